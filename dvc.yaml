@@ -1,0 +1,188 @@
+# `etabli init` derives every study's dvc.yaml from this one.
+# No stage depends on `compute`: it changes how fast a result comes, and not the result.
+stages:
+  ingest:
+    cmd: python -m pipeline.stages.ingest
+    deps:
+      - data/raw
+      - requirements.txt
+      - pipeline/__init__.py
+      - pipeline/stages/__init__.py
+      - pipeline/stages/ingest.py
+      - pipeline/core
+      - pipeline/config
+      - pipeline/data
+      - pipeline/learners
+      - pipeline/scoring
+      - pipeline/tasks
+    params: [task, data, split]
+    outs:
+      - data/interim
+
+  preprocess:
+    cmd: python -m pipeline.stages.preprocess
+    deps:
+      - data/interim
+      - requirements.txt
+      - pipeline/__init__.py
+      - pipeline/stages/__init__.py
+      - pipeline/stages/preprocess.py
+      - pipeline/core
+      - pipeline/config
+      - pipeline/data
+      - pipeline/learners
+      - pipeline/scoring
+      - pipeline/tasks
+    params: [seed, task, data, preprocess, split, validation]
+    outs:
+      - data/processed
+      - metrics/audit.json: {cache: false}
+
+  split:
+    cmd: python -m pipeline.stages.split
+    deps:
+      - data/interim/rows.parquet
+      - data/processed/partition.npz
+      - data/processed/plan.json
+      - requirements.txt
+      - pipeline/__init__.py
+      - pipeline/stages/__init__.py
+      - pipeline/stages/split.py
+      - pipeline/core
+      - pipeline/config
+      - pipeline/data
+    outs:
+      - data/split/train.parquet
+      - data/split/folds.npz
+      - data/split/test_features.parquet
+      - data/split/test_labels.parquet
+
+  train:
+    foreach: ${models}
+    do:
+      cmd: python -m pipeline.stages.train ${key}
+      deps:
+        - data/processed/plan.json
+        - data/split/train.parquet
+        - data/split/folds.npz
+        - data/processed/encoder.pkl
+        - data/split/test_features.parquet
+        - requirements.txt
+        - pipeline/__init__.py
+        - pipeline/stages/__init__.py
+        - pipeline/stages/train.py
+        - pipeline/core
+        - pipeline/config
+        - pipeline/data
+        - pipeline/learners
+        - pipeline/scoring
+        - pipeline/tasks
+      params: [seed, task, preprocess, validation, "models.${key}"]
+      outs:
+        - models/trained/${key}
+
+  select:
+    cmd: python -m pipeline.stages.select
+    deps:
+      - data/processed/plan.json
+      - data/split/train.parquet
+      - data/split/folds.npz
+      - models/trained
+      - requirements.txt
+      - pipeline/__init__.py
+      - pipeline/stages/__init__.py
+      - pipeline/stages/select.py
+      - pipeline/core
+      - pipeline/config
+      - pipeline/data
+      - pipeline/learners
+      - pipeline/scoring
+      - pipeline/tasks
+    params: [seed, task, validation, models, evaluate]
+    outs:
+      - models/selection.json
+
+  evaluate:
+    cmd: python -m pipeline.stages.evaluate
+    deps:
+      - data/processed/plan.json
+      - data/split
+      - models/trained
+      - models/selection.json
+      - requirements.txt
+      - pipeline/__init__.py
+      - pipeline/stages/__init__.py
+      - pipeline/stages/evaluate.py
+      - pipeline/core
+      - pipeline/config
+      - pipeline/data
+      - pipeline/learners
+      - pipeline/scoring
+      - pipeline/tasks
+    params: [seed, task, models, evaluate]
+    metrics:
+      - metrics/scores: {cache: false}
+    outs:
+      - metrics/leaderboard.json: {cache: false}
+      - metrics/tables.json
+      - metrics/plots
+
+  plot:
+    cmd: python -m pipeline.stages.plot
+    deps:
+      - data/interim/source.json
+      - metrics/audit.json
+      - metrics/leaderboard.json
+      - metrics/tables.json
+      - requirements.txt
+      - pipeline/__init__.py
+      - pipeline/stages/__init__.py
+      - pipeline/stages/plot.py
+      - pipeline/core
+      - pipeline/config
+      - pipeline/figures
+    params: [seed, task, data, preprocess, split, validation, models, evaluate]
+    outs:
+      - metrics/figures
+      - metrics/report.html
+
+  track:
+    cmd: python -m pipeline.stages.track
+    deps:
+      - data/interim/source.json
+      - metrics/audit.json
+      - metrics/leaderboard.json
+      - metrics/tables.json
+      - metrics/figures
+      - metrics/report.html
+      - models/trained
+      - models/selection.json
+      - requirements.txt
+      - pipeline/__init__.py
+      - pipeline/stages/__init__.py
+      - pipeline/stages/track.py
+      - pipeline/core
+      - pipeline/config
+      - pipeline/data
+      - pipeline/learners
+      - pipeline/scoring
+      - pipeline/tasks
+      - pipeline/prediction
+      - pipeline/tracking
+    params: [seed, task, data, preprocess, split, validation, models, evaluate, tracking]
+    outs:
+      # Missing in a fresh clone and once the store is deleted, which makes this stage run again.
+      - mlruns/receipt.txt: {cache: false}
+
+plots:
+  - metrics/plots/roc:
+      template: simple
+      x: fpr
+      y: tpr
+      x_label: False positive rate
+      y_label: True positive rate
+  - metrics/plots/confusion:
+      template: confusion
+      x: actual
+      y: predicted
+      title: The best model on the test rows

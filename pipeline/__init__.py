@@ -1,0 +1,21 @@
+"""Établi: a workbench for machine-learning experiments."""
+
+from __future__ import annotations
+
+from os import PathLike
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pipeline.prediction.predictor import Predictor
+
+__all__ = ["load"]
+
+
+def load(study_dir: str | PathLike[str], model: str | None = None) -> Predictor:
+    """Open a study's best model, or the named one, to predict from raw rows.
+
+    Models are pickles, and loading a pickle runs code: open only studies that you trust.
+    """
+    from pipeline.prediction.predictor import Predictor
+
+    return Predictor(study_dir, model)

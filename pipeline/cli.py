@@ -1,0 +1,189 @@
+"""The `etabli` command. Each command imports what it needs, so that the others start at once."""
+
+import io
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, get_args
+
+import typer
+
+from pipeline.config.loading import read_settings
+from pipeline.config.settings import TaskName
+from pipeline.core import layout
+from pipeline.core.errors import EtabliError, choices
+from pipeline.core.terminal import plain_failures, printable
+from pipeline.study.examples import EXAMPLES
+
+app = typer.Typer(
+    help="A workbench for machine-learning experiments, on DVC and MLflow.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+ModelOption = Annotated[str | None, typer.Option(metavar="NAME", help="Instead of the best model.")]
+
+
+def _enter_study() -> None:
+    """Like git, work from anywhere inside a study."""
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        if (folder / layout.PARAMS).is_file() and (folder / layout.STAGES).is_file():
+            os.chdir(folder)
+            return
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"etabli {version('etabli')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to make the study.")],
+    data: Annotated[Path | None, typer.Option(help="Your table.")] = None,
+    target: Annotated[str | None, typer.Option(metavar="COLUMN", help="What to predict.")] = None,
+    task: Annotated[str | None, typer.Option(help=", ".join(get_args(TaskName)))] = None,
+    test: Annotated[Path | None, typer.Option(help="A separate test file.")] = None,
+    models: Annotated[str, typer.Option(metavar="KIND,…", help="See `etabli models`.")] = "",
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Any setting, such as seed=1."),
+    ] = None,
+    example: Annotated[
+        str | None, typer.Option(metavar="NAME", help="See `etabli examples`.")
+    ] = None,
+) -> None:
+    """Make a study of your data, or of an example."""
+    if (data is None) == (example is None):
+        raise typer.BadParameter("give either --data PATH or --example NAME.")
+    if example and example not in EXAMPLES:
+        raise typer.BadParameter(choices(example, EXAMPLES), param_hint="--example")
+    if task and task not in get_args(TaskName):
+        raise typer.BadParameter(choices(task, get_args(TaskName)), param_hint="--task")
+    if wrong := [one for one in assignments or [] if "=" not in one]:
+        raise typer.BadParameter(f"write KEY=VALUE, not {wrong[0]!r}.", param_hint="--set")
+    from pipeline.study.creating import create_example, create_study
+    from pipeline.study.proposing import Request
+
+    kinds = [kind.strip() for kind in models.split(",") if kind.strip()]
+    request = Request(data or Path(), target, task, test, kinds, assignments or [])
+    if example:
+        create_example(folder, EXAMPLES[example], request)
+    else:
+        create_study(folder, request)
+
+
+@app.command()
+def run() -> None:
+    """Run the stages that are out of date, and print the leaderboard."""
+    from pipeline.study.running import run_study
+    from pipeline.study.summary import print_leaderboard
+
+    _enter_study()
+    run_study()
+    print_leaderboard()
+
+
+@app.command()
+def ui(port: Annotated[int, typer.Option(min=1, max=65535)] = 5000) -> None:
+    """Compare the runs in MLflow's interface."""
+    from pipeline.tracking.ui import serve
+
+    _enter_study()
+    serve(read_settings().tracking, port)
+
+
+@app.command()
+def predict(
+    path: Annotated[
+        Path, typer.Argument(metavar="PATH", help="New rows, in any supported format.")
+    ],
+    model: ModelOption = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", metavar="FILE", help="Instead of CSV on standard output."),
+    ] = None,
+    keep: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="Copy this column to the output.")
+    ] = None,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="For an ambiguous file: data.decimal=,"),
+    ] = None,
+) -> None:
+    """Predict for each row of a file."""
+    from pipeline.data.exporting import check_format
+    from pipeline.prediction.batch import predict_file, reading_for
+    from pipeline.prediction.predictor import Predictor
+
+    path, output = path.absolute(), output and output.absolute()
+    if output:
+        check_format(output)
+    _enter_study()
+    predictor = Predictor(Path(), model)
+    predict_file(predictor, path, output, keep or [], reading_for(assignments or []))
+
+
+@app.command()
+def check(
+    tolerance: Annotated[
+        float, typer.Option(min=0, help="Allowed difference; relative for figures above 1.")
+    ] = 1e-4,
+) -> None:
+    """Rerun from nothing in a copy, compare with the recorded results, and test the criteria."""
+    from pipeline.study.checking import check_study
+
+    _enter_study()
+    if problems := check_study(tolerance):
+        print(printable("\n".join(problems)))
+        raise EtabliError(f"the check failed (tolerance {tolerance:g}).")
+    print(f"The results reproduce within {tolerance:g}, and no criterion fails.")
+
+
+@app.command()
+def promote(model: ModelOption = None) -> None:
+    """Register the best model in MLflow's registry, unless it fails a criterion."""
+    from pipeline.study.running import require_up_to_date
+    from pipeline.tracking import registry
+
+    _enter_study()
+    settings = read_settings()
+    require_up_to_date()
+    print(registry.promote(settings, model))
+
+
+@app.command()
+def models() -> None:
+    """List the kinds of model, with their tasks and defaults."""
+    from pipeline.study.summary import print_catalogue
+
+    print_catalogue()
+
+
+@app.command()
+def examples() -> None:
+    """List the examples for `etabli init DIR --example NAME`."""
+    width = max(map(len, EXAMPLES))
+    for name, example in EXAMPLES.items():
+        print(f"{name:<{width}}  {example.summary}")
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    with plain_failures():
+        app()

@@ -1,0 +1,1 @@
+"""What every layer shares: errors, paths, files, the terminal and worker processes."""

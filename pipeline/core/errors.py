@@ -1,0 +1,36 @@
+"""Mistakes that the user can mend, and the wording that helps them do it."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class EtabliError(ValueError):
+    """A refusal that is shown without a traceback: what is wrong, where, and what to write."""
+
+
+def listing(values: Iterable[object], most: int = 20) -> str:
+    names = [str(value) for value in values]
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def choices(wrong: object, valid: Iterable[str]) -> str:
+    """Name the valid choice nearest to `wrong`, then all of them."""
+    by_lower_case = {name.lower(): name for name in valid}
+    near = difflib.get_close_matches(str(wrong).lower(), by_lower_case, n=1, cutoff=0.5)
+    hint = f"Did you mean {by_lower_case[near[0]]!r}? " if near else ""
+    return f"{hint}Choose from: {listing(by_lower_case.values(), 30)}."
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Say where a refusal raised inside the block comes from."""
+    try:
+        yield
+    except EtabliError as error:
+        raise EtabliError(f"{place}: {error}") from error.__cause__

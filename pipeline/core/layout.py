@@ -1,0 +1,37 @@
+"""Where a study keeps its files, relative to its folder. dvc.yaml declares the same paths."""
+
+from pathlib import Path
+
+FORMAT = 1
+
+PARAMS = Path("params.yaml")
+STAGES = Path("dvc.yaml")
+LOCK = Path("dvc.lock")
+PINS = Path("pins.txt")
+CUSTOM = Path("custom")
+
+RAW = Path("data/raw")
+ROWS = Path("data/interim/rows.parquet")
+SOURCE = Path("data/interim/source.json")
+PARTITION = Path("data/processed/partition.npz")
+PLAN = Path("data/processed/plan.json")
+ENCODER = Path("data/processed/encoder.pkl")
+TRAIN = Path("data/split/train.parquet")
+FOLDS = Path("data/split/folds.npz")
+TEST_FEATURES = Path("data/split/test_features.parquet")
+TEST_LABELS = Path("data/split/test_labels.parquet")
+
+TRAINED = Path("models/trained")
+SELECTION = Path("models/selection.json")
+
+AUDIT = Path("metrics/audit.json")
+LEADERBOARD = Path("metrics/leaderboard.json")
+SCORES = Path("metrics/scores")
+TABLES = Path("metrics/tables.json")
+PLOTS = Path("metrics/plots")
+FIGURES = Path("metrics/figures")
+REPORT = Path("metrics/report.html")
+
+DATABASE = Path("mlflow.db")
+ARTIFACTS = Path("mlruns")
+RECEIPT = ARTIFACTS / "receipt.txt"

@@ -1,0 +1,67 @@
+"""Worker processes that receive the data once and return results in a fixed order."""
+
+import multiprocessing
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from functools import partial
+from typing import Any, Generic, Self, TypeVar
+
+from pipeline.core.errors import EtabliError
+
+Shared = TypeVar("Shared")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_shared: Any = None
+
+
+class Workers(Generic[Shared]):
+    """Calls `function(shared, item)` for each item, in `jobs` processes."""
+
+    def __init__(self, shared: Shared, jobs: int) -> None:
+        self.shared = shared
+        self.pool = None
+        if jobs > 1:
+            # A forked worker neither imports again nor copies the data; only Linux forks safely.
+            context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+            self.pool = ProcessPoolExecutor(jobs, context, _start_worker, (shared,))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self.pool:
+            self.pool.shutdown(cancel_futures=True)
+
+    def map(
+        self, function: Callable[[Shared, Item], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
+        if not self.pool:
+            yield from (function(self.shared, item) for item in items)
+            return
+        try:
+            yield from self.pool.map(partial(_call, function), items)
+        except BrokenProcessPool:
+            raise EtabliError(
+                "a worker process died, most often for lack of memory. Lower compute.jobs."
+            ) from None
+
+
+def _start_worker(shared: Any) -> None:
+    global _shared
+    _shared = shared
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _call(function: Callable[[Any, Item], Result], item: Item) -> Result:
+    return function(_shared, item)

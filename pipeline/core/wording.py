@@ -1,0 +1,53 @@
+"""How results are put into words, alike in the terminal, the report and MLflow."""
+
+from typing import Any
+
+METRIC_TITLES = {
+    "roc_auc": "ROC AUC",
+    "f1": "F1",
+    "f_beta": "F-beta",
+    "fpr": "FPR",
+    "tpr": "TPR",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
+    "brier": "Brier score",
+    "membership_auc": "membership AUC",
+}
+
+
+def metric_title(metric: str) -> str:
+    return METRIC_TITLES.get(metric, metric.replace("_", " "))
+
+
+def figure(value: Any) -> str:
+    """A score with the digits worth reading, whatever its scale."""
+    if value is None or isinstance(value, str):
+        return value or "–"
+    if isinstance(value, int) or abs(value) >= 1000:
+        return f"{value:,.0f}"
+    return (
+        f"{value:.2e}" if 0 < abs(value) < 0.001 else f"{value:.{1 if abs(value) >= 100 else 3}f}"
+    )
+
+
+def span(bounds: list[float] | None) -> str:
+    return f"{figure(bounds[0])} to {figure(bounds[1])}" if bounds else "–"
+
+
+def finding_line(finding: dict[str, Any]) -> str:
+    return f"{'!!! LEAK' if finding['kind'] == 'leak' else 'Audit'}: {finding['message']}"
+
+
+def failed_criteria(name: str, entry: dict[str, Any]) -> list[str]:
+    """One sentence for each criterion that a model of the leaderboard misses."""
+    failures = []
+    for one in entry.get("criteria", []):
+        missed = [
+            f"{figure(entry[part].get(one['metric']))} on {place}"
+            for part, place in (("validation", "validation"), ("test", "the test"))
+            if not one[f"met_on_{part}"]
+        ]
+        if missed:
+            failures.append(f"{name} fails {one['criterion']}: {' and '.join(missed)}.")
+    return failures

@@ -1,0 +1,1 @@
+"""Users' data: reading, column types, encoding, the partition and the audit."""

@@ -1,0 +1,1 @@
+"""What in the data would make the scores a lie."""

@@ -1,0 +1,17 @@
+"""The ways in which files say that a value is missing. Marks are compared in lower case."""
+
+SPREADSHEET_ERRORS = {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+
+# Never a value, in any column.
+CERTAIN_MARKS = frozenset({"", "?", "<na>", "\\n"} | SPREADSHEET_ERRORS)
+
+# Missing among numbers, but possibly a label elsewhere: NA is North America, None is no garage.
+DOUBTFUL_MARKS = frozenset({"na", "n/a", "n.a.", "nan", "null", "none", "nil", "nat", "missing"})
+
+# Missing among numbers and dates only.
+FIGURE_MARKS = frozenset(
+    {"-", "--", "–", "—", ".", "..", "...", "unknown"}
+    | {sign + word for sign in ("", "+", "-") for word in ("inf", "infinity", "∞")}
+)
+
+ALL_MARKS = CERTAIN_MARKS | DOUBTFUL_MARKS | FIGURE_MARKS

@@ -1,0 +1,38 @@
+"""What the models are to learn, as settled from the training rows."""
+
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel
+
+from pipeline.config.settings import ColumnType, TaskName
+from pipeline.core import layout
+from pipeline.core.files import read_json, write_json
+from pipeline.data.schema import Schema
+
+
+class Plan(BaseModel):
+    format: int = layout.FORMAT
+    task: TaskName
+    table: Schema
+    features: list[str]
+    classes: list[str] = []
+    positive: str | None = None  # only with two classes
+    group: str | None = None
+
+    @property
+    def feature_types(self) -> dict[str, ColumnType]:
+        return {name: self.table.columns[name].type for name in self.features}
+
+    @property
+    def target(self) -> str:
+        if self.table.target is None:
+            raise LookupError("this study has no target")
+        return self.table.target
+
+    def save(self) -> None:
+        write_json(layout.PLAN, self.model_dump())
+
+    @classmethod
+    def load(cls, study: Path = Path()) -> Self:
+        return cls.model_validate(read_json(study / layout.PLAN))

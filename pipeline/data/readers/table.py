@@ -1,0 +1,53 @@
+"""The one way in for a table, whatever its format."""
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+import charset_normalizer
+
+from pipeline.config.settings import Reading
+from pipeline.core.errors import EtabliError
+from pipeline.data.readers import records
+from pipeline.data.readers.cells import Table
+from pipeline.data.readers.delimited import read_rows
+from pipeline.data.readers.grid import find_table
+from pipeline.data.readers.unpacking import ZIP, unpack
+from pipeline.data.readers.workbook import read_sheet
+
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
+BINARY = re.compile(r"[\x00-\x08\x0e-\x19]")
+
+
+def read_table(path: Path, reading: Reading, names: Collection[str] = ()) -> Table:
+    """Read a file. `names` are columns that it is expected to have, which settle doubts."""
+    content = unpack(path, reading.limits)
+    if content.startswith(b"PAR1") and (content.endswith(b"PAR1") or b"\0" in content[:200]):
+        table = records.read_parquet(content, reading.limits)
+    elif content.startswith((ZIP, OLD_EXCEL)):
+        rows, sheet = read_sheet(content, reading.sheet, names)
+        table = find_table(rows, reading, names)
+        table.notes.insert(0, f"Read the sheet {sheet!r}.")
+    elif JSON_START.match(text := _decode(content, reading.encoding)):
+        table = records.read_json(text, reading.limits)
+    else:
+        rows, separator = read_rows(text, reading.separator, names)
+        table = find_table(rows, reading, names)
+        table.separator = separator
+    if table.cells.empty:
+        raise EtabliError("the file has no rows.")
+    return table
+
+
+def _decode(content: bytes, encoding: str | None) -> str:
+    allowed = [encoding] if encoding else ENCODINGS
+    match = charset_normalizer.from_bytes(content, cp_isolation=allowed, threshold=1.0).best()
+    text = str(match).removeprefix("\ufeff")
+    if match is None or len(BINARY.findall(text[:4000])) > len(text[:4000]) / 10:
+        raise EtabliError(
+            f"this is not text in {' or '.join(allowed)}, nor a workbook or a Parquet file. "
+            "If it is text, name its encoding in data.encoding."
+        )
+    return text

@@ -1,0 +1,91 @@
+"""One look for every figure."""
+
+import warnings
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart, and three of Paul Tol's.
+COLOURS = [
+    "#0072B2",
+    "#D55E00",
+    "#009E73",
+    "#CC79A7",
+    "#E69F00",
+    "#56B4E9",
+    "#332288",
+    "#882255",
+    "#999933",
+]
+BLUE, RED, GREEN = COLOURS[:3]
+GREY = "#777777"
+DASHES = ["-", "--", "-.", ":"]
+GUIDE: dict[str, Any] = {"color": GREY, "linestyle": ":", "linewidth": 1.1, "zorder": 1}
+SQUARE, WIDE = (5.4, 5.0), (6.4, 4.2)
+
+RC: Any = {
+    "figure.dpi": 150,
+    "font.size": 10,
+    "axes.titlesize": 11,
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.grid": True,
+    "axes.formatter.limits": (-5, 8),
+    "axes.formatter.useoffset": False,
+    "grid.color": "#E8E8E8",
+    "legend.fontsize": 8.5,
+    "legend.edgecolor": "none",
+    "legend.framealpha": 0.85,
+    "lines.linewidth": 1.6,
+    "text.parse_math": False,  # a $ in a label is a dollar
+}
+
+
+@dataclass
+class Chart:
+    """A figure yet to be drawn. A model's own figures are named `<model>/<figure>`."""
+
+    name: str
+    caption: str
+    draw: Callable[[Axes], None]
+    size: tuple[float, float] = WIDE
+
+    def save(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with matplotlib.rc_context(RC), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+            figure = Figure(self.size, layout="constrained")
+            self.draw(figure.add_subplot())
+            figure.savefig(path, metadata={"Software": None})
+
+
+def line_styles(names: Iterable[str]) -> dict[str, dict[str, Any]]:
+    """By alphabetical order, so that a model keeps its colour when its rank changes."""
+    return {
+        name: {
+            "color": COLOURS[place % len(COLOURS)],
+            "linestyle": DASHES[place // len(COLOURS) % 4],
+        }
+        for place, name in enumerate(sorted(names))
+    }
+
+
+def short(label: object, most: int = 28) -> str:
+    text = " ".join(str(label).split())
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def for_rows(count: int) -> tuple[float, float]:
+    """The size of a figure with one line for each of `count` things."""
+    return WIDE[0], max(2.4, 1.3 + 0.32 * count)
+
+
+def unit_square(axes: Axes, x: str, y: str, title: str) -> None:
+    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel=x, ylabel=y, title=title)

@@ -1,0 +1,78 @@
+"""What the estimators written here have in common."""
+
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+COUNT = [Interval(Integral, 1, None, closed="left")]
+POSITIVE = [Interval(Real, 0, None, closed="neither")]
+NOT_NEGATIVE = [Interval(Real, 0, None, closed="left")]
+SHARE = [Interval(Real, 0, 1, closed="right")]
+SHARE_BELOW_ONE = [Interval(Real, 0, 1, closed="left")]
+CLASS_WEIGHT = [StrOptions({"balanced"}), dict, None]
+FLOATS = [np.float64, np.float32]
+
+
+def one_of(*options: str) -> list[Any]:
+    return [StrOptions(set(options))]
+
+
+class Learner(BaseEstimator):
+    """Takes dense or sparse rows, and checks its parameters and input as scikit-learn does."""
+
+    def _rows_to_fit(self, X: Any, y: Any, **checks: Any) -> Any:
+        self._validate_params()
+        return validate_data(self, X, y, accept_sparse="csr", dtype=FLOATS, **checks)
+
+    def _rows_to_score(self, X: Any) -> Any:
+        check_is_fitted(self)
+        return validate_data(self, X, accept_sparse="csr", dtype=FLOATS, reset=False)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class Classifier(ClassifierMixin, Learner):
+    def _begin(self, X: Any, y: Any) -> tuple[Any, np.ndarray, np.ndarray]:
+        """The checked rows, each one's class as a number, and each one's weight."""
+        X, y = self._rows_to_fit(X, y)
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise ValueError("there is only one class to learn")
+        return X, codes, compute_sample_weight(getattr(self, "class_weight", None), y)
+
+    def predict(self, X: Any) -> np.ndarray:
+        best = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])
+
+
+class Regressor(RegressorMixin, Learner):
+    """Learns a standardised target, so that its defaults suit any unit."""
+
+    def _begin(self, X: Any, y: Any) -> tuple[Any, np.ndarray]:
+        X, y = self._rows_to_fit(X, y, y_numeric=True)
+        self.center_, self.spread_ = float(np.mean(y)), float(np.std(y)) or 1.0
+        return X, (y - self.center_) / self.spread_
+
+    def _in_units(self, standard: np.ndarray) -> np.ndarray:
+        return np.asarray(standard, float) * self.spread_ + self.center_
+
+
+def hold_out(strata: np.ndarray, share: float, seed: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Rows to learn from, and rows to stop on. Every stratum keeps rows to learn from."""
+    order = check_random_state(seed).permutation(len(strata))
+    held = np.zeros(len(strata), bool)
+    for stratum in np.unique(strata):
+        members = order[strata[order] == stratum]
+        held[members[: min(round(share * len(members)), len(members) - 1)]] = True
+    return np.flatnonzero(~held), np.flatnonzero(held)

@@ -1,0 +1,1 @@
+"""Torch models. Torch is imported only when one is fitted or used."""

@@ -1,0 +1,35 @@
+"""Score the saved test predictions against the test labels. Nothing is chosen here."""
+
+import pandas as pd
+
+from pipeline.config.settings import Settings
+from pipeline.core import layout
+from pipeline.core.files import empty_folder, plain, write_json
+from pipeline.data.dataset import read_rows
+from pipeline.stages import run
+from pipeline.tasks import checked_task
+from pipeline.tasks.artifacts import Selection, Trained, TrainingSet
+
+
+def evaluate(settings: Settings) -> None:
+    test = pd.concat([read_rows(layout.TEST_FEATURES), read_rows(layout.TEST_LABELS)], axis=1)
+    trained = {name: Trained.load(name) for name in settings.models}
+    task = checked_task(settings)
+    evaluation = task.evaluate(settings, TrainingSet.load(), trained, Selection.load(), test)
+
+    board = plain(evaluation.leaderboard)
+    write_json(layout.LEADERBOARD, board)
+    write_json(layout.TABLES, evaluation.tables, indent=None)
+    for folder in (layout.SCORES, layout.PLOTS / "roc", layout.PLOTS / "confusion"):
+        empty_folder(folder)
+    for name, entry in board["models"].items():
+        headline = [("validation", board["metric"]), *(("test", one) for one in board["headline"])]
+        scores = {f"{part}_{metric}": entry[part].get(metric) for part, metric in headline}
+        defined = {key: score for key, score in scores.items() if score is not None}
+        write_json(layout.SCORES / f"{name}.json", defined)
+    for name, points in evaluation.plots.items():
+        write_json(layout.PLOTS / f"{name}.json", points, indent=None)
+
+
+if __name__ == "__main__":
+    run(evaluate)

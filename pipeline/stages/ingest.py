@@ -1,0 +1,20 @@
+"""The user's files to typed rows, with the schema that was found."""
+
+from pathlib import Path
+
+from pipeline.config.settings import Settings
+from pipeline.core.errors import counted
+from pipeline.core.terminal import say
+from pipeline.stages import run
+from pipeline.tasks import checked_task
+
+
+def ingest(settings: Settings) -> None:
+    test_path = Path(settings.split.test_path) if settings.split.test_path else None
+    dataset = checked_task(settings).ingest(settings, Path(settings.data.path), test_path)
+    dataset.save()
+    say(f"Read {counted(len(dataset.rows), 'row')} of {counted(dataset.rows.shape[1], 'column')}.")
+
+
+if __name__ == "__main__":
+    run(ingest)

@@ -1,0 +1,26 @@
+"""Choose thresholds, ensemble weights and the best model, from out-of-fold predictions."""
+
+import shutil
+
+from pipeline.config.settings import Settings
+from pipeline.core import layout
+from pipeline.core.errors import located
+from pipeline.stages import run
+from pipeline.tasks import checked_task
+from pipeline.tasks.artifacts import Trained, TrainingSet
+
+
+def select(settings: Settings) -> None:
+    # DVC leaves behind the outputs of a model that was removed from params.yaml.
+    for folder in layout.TRAINED.iterdir():
+        if folder.is_dir() and folder.name not in settings.models:
+            shutil.rmtree(folder)
+    task, training = checked_task(settings), TrainingSet.load()
+    with located(str(layout.PARAMS)):
+        task.check_evaluation(settings, training)
+    trained = {name: Trained.load(name) for name in settings.models}
+    task.select(settings, training, trained).save()
+
+
+if __name__ == "__main__":
+    run(select)

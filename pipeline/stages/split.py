@@ -1,0 +1,27 @@
+"""Write the training rows, the test features and the test labels as separate files."""
+
+import numpy as np
+
+from pipeline.config.settings import Settings
+from pipeline.core import layout
+from pipeline.core.terminal import say
+from pipeline.data.dataset import read_rows, write_rows
+from pipeline.data.partition import Validation, write_arrays
+from pipeline.data.plan import Plan
+from pipeline.stages import run
+
+
+def split(_: Settings) -> None:
+    rows, plan = read_rows(layout.ROWS), Plan.load()
+    with np.load(layout.PARTITION) as partition:
+        train, test = rows.iloc[partition["train"]], rows.iloc[partition["test"]]
+        write_arrays(layout.FOLDS, Validation.from_arrays(partition).arrays())
+    write_rows(layout.TRAIN, train)
+    write_rows(layout.TEST_FEATURES, test[plan.features])
+    # The columns that no model sees go with the labels: evaluation may group by them.
+    write_rows(layout.TEST_LABELS, test.drop(columns=plan.features))
+    say(f"{len(train):,} rows for training, {len(test):,} for the test.")
+
+
+if __name__ == "__main__":
+    run(split)

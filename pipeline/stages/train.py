@@ -1,0 +1,29 @@
+"""Validate and fit the model named on the command line. The test labels are never opened."""
+
+import sys
+from pathlib import Path
+
+from pipeline.config.settings import Settings
+from pipeline.core import layout
+from pipeline.core.errors import located
+from pipeline.data.dataset import read_rows
+from pipeline.learners.building import allow_custom_code
+from pipeline.stages import run
+from pipeline.tasks import checked_task
+from pipeline.tasks.artifacts import TrainingSet, load_encoder
+
+
+def train(settings: Settings, name: str) -> None:
+    allow_custom_code(Path())
+    task, training = checked_task(settings), TrainingSet.load()
+    with located(str(layout.PARAMS)):
+        task.check_against(settings, training)
+    with located(f"the model {name!r} failed"):
+        trained = task.train(
+            name, settings, training, load_encoder(), read_rows(layout.TEST_FEATURES)
+        )
+    trained.save(name)
+
+
+if __name__ == "__main__":
+    run(lambda settings: train(settings, sys.argv[1]))

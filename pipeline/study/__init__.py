@@ -1,0 +1,1 @@
+"""The life of a study: making it, running it, and checking that it reproduces."""

@@ -1,0 +1,151 @@
+"""The settings that `etabli init` proposes for some data, tried before anything is written."""
+
+import copy
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pipeline.config.loading import assign, validated
+from pipeline.config.settings import Compute, Data, Settings, Split
+from pipeline.core import layout
+from pipeline.core.errors import EtabliError, counted, listing
+from pipeline.data.audit.findings import audit_lines
+from pipeline.data.dataset import Dataset
+from pipeline.data.ingesting import ingest_table
+from pipeline.learners.building import check_params
+from pipeline.learners.catalogue import CATALOGUE
+from pipeline.tasks import task_named
+from pipeline.tasks.artifacts import Prepared, TrainingSet
+
+MOST_NUMBERED_CLASSES = 10
+
+
+@dataclass
+class Request:
+    data: Path
+    target: str | None = None
+    task: str | None = None
+    test: Path | None = None
+    kinds: list[str] = field(default_factory=list)
+    assignments: list[str] = field(default_factory=list)
+
+    @property
+    def files(self) -> dict[str, Path]:
+        """Each input, by its place in the study."""
+        files = {(layout.RAW / self.data.resolve().name).as_posix(): self.data}
+        if self.test:
+            name = self.test.name
+            name = f"test-{name}" if (layout.RAW / name).as_posix() in files else name
+            files[(layout.RAW / name).as_posix()] = self.test
+        return files
+
+
+def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str]]:
+    """The content of params.yaml, and what to tell the user of how it was arrived at."""
+    params = _skeleton(request, experiment)
+    task_name = _assigned(params, request)["task"]
+    params["task"] = task_name or _infer_task(request, _assigned(params, request))
+    # Until the data is read, any model will do: only the other settings are needed.
+    early = validated(Settings, _assigned(params, request) | {"models": {"any": {"kind": ""}}})
+    task = task_named(early.task)
+    task.check_data(early)
+    dataset = task.ingest(early, request.data, request.test)
+    prepared = task.prepare(dataset, early)
+
+    plan = prepared.plan
+    params["data"]["target"] = plan.table.target
+    if plan.positive is not None:
+        params["data"]["positive"] = plan.positive
+        params["evaluate"] = {"threshold": 0.5} | params["evaluate"]
+    params["validation"]["metric"] = task.ranking_metric(early, plan)
+    params["models"] = _models(request.kinds or task.default_kinds(dataset), early.task)
+    params = _assigned(params, request)
+    order = ["path", "target", "positive"]
+    params["data"] = {key: params["data"][key] for key in order if key in params["data"]} | params[
+        "data"
+    ]
+
+    settings = validated(Settings, params)
+    task.check(settings)
+    rows = dataset.rows.iloc[prepared.partition.train]
+    task.check_evaluation(settings, TrainingSet(plan, rows, prepared.partition.validation))
+    for name, model in settings.models.items():
+        if model.kind in CATALOGUE:  # the user's own estimators come later, in custom/
+            check_params(model, settings.task, f"models.{name}")
+    return params, _explanation(dataset, prepared, settings, inferred=not task_name)
+
+
+def _skeleton(request: Request, experiment: str) -> dict[str, Any]:
+    path, *test_path = request.files
+    return {
+        "seed": 0,
+        "task": request.task,
+        "data": {"path": path, "target": request.target, "ignore": [], "types": {}},
+        "preprocess": {"scale": "minmax", "max_categories": 50},
+        "split": {"test_path": test_path[0]} if test_path else {"test_size": 0.2},
+        "validation": {"folds": 5},
+        "models": {},
+        "evaluate": {"groups": [], "require": []},
+        "compute": {"jobs": Compute().jobs},
+        "tracking": {"uri": None, "experiment": experiment},
+    }
+
+
+def _assigned(params: dict[str, Any], request: Request) -> dict[str, Any]:
+    params = copy.deepcopy(params)
+    for assignment in request.assignments:
+        assign(params, assignment)
+    return params
+
+
+def _infer_task(request: Request, params: dict[str, Any]) -> str:
+    data = validated(Data, params["data"], "data.")
+    dataset = ingest_table(request.data, None, data, Split(), None)
+    target = dataset.schema.target
+    if target is None:
+        raise EtabliError(
+            "name the column to predict with --target, or another task with --task. "
+            f"The columns are: {listing(dataset.schema.columns, 40)}."
+        )
+    type_, values = dataset.schema.columns[target].type, dataset.rows[target].dropna()
+    if type_ == "date":
+        raise EtabliError(f"--target: {target!r} holds dates. Name a column of classes or numbers.")
+    if type_ != "number" or values.nunique() <= 2:
+        return "classification"
+    are_codes = (values % 1 == 0).all() and values.nunique() <= min(
+        MOST_NUMBERED_CLASSES, len(values) / 2
+    )
+    return "classification" if are_codes else "regression"
+
+
+def _models(kinds: list[str], task: str) -> dict[str, Any]:
+    """With their main parameters written out, which lets `dvc exp run -S` find them."""
+    models: dict[str, Any] = {}
+    for kind in kinds:
+        defaults = CATALOGUE[kind].defaults_for(task) if kind in CATALOGUE else {}
+        models[kind.rpartition(".")[2]] = {"kind": kind} | (
+            {"params": defaults} if defaults else {}
+        )
+    return models
+
+
+def _explanation(
+    dataset: Dataset, prepared: Prepared, settings: Settings, inferred: bool
+) -> list[str]:
+    plan, by_type = prepared.plan, defaultdict(list)
+    for name, type_ in plan.feature_types.items():
+        by_type[type_].append(name)
+    lines = [f"Task: {plan.task}" + (" (inferred; --task overrules it)" if inferred else "")]
+    if plan.table.target:
+        classes = f", with the classes {listing(plan.classes)}" if plan.classes else ""
+        lines.append(f"Target: {plan.table.target}{classes}")
+    if plan.positive:
+        lines.append(f"Positive class: {plan.positive}")
+    return [
+        *lines,
+        f"Data: {counted(len(dataset.rows), 'row')}",
+        *(f"  {type_}: {listing(names, 12)}" for type_, names in by_type.items()),
+        *audit_lines(prepared.audit),
+        f"Models: {listing(settings.models)}",
+    ]

@@ -1,0 +1,57 @@
+"""`etabli run`: `dvc repro`, with what DVC can't see by itself."""
+
+import hashlib
+import json
+import re
+from pathlib import Path
+
+from pipeline.config.loading import read_settings
+from pipeline.config.settings import Settings
+from pipeline.core import layout
+from pipeline.core.addresses import database_file, tracking_uri, without_password
+from pipeline.core.errors import EtabliError
+from pipeline.core.files import write_text
+from pipeline.study.pins import update_pins
+from pipeline.study.processes import DVC, ensure_git, quietly, reproduce
+
+LAST_STORE = layout.ARTIFACTS / ".store"
+
+
+def run_study() -> None:
+    settings, study = read_settings(), Path()
+    ensure_git(study)
+    update_pins(study)
+    _notice_another_store(settings)
+    _forget_removed_models(settings)
+    if not reproduce(study):
+        raise EtabliError("the run stopped; the cause is above. Finished stages are kept.")
+
+
+def _notice_another_store(settings: Settings) -> None:
+    """DVC sees neither the database nor MLFLOW_TRACKING_URI: tell it by taking the receipt."""
+    uri = tracking_uri(settings.tracking.uri, Path())
+    store, database = hashlib.sha256(without_password(uri).encode()).hexdigest(), database_file(uri)
+    is_same = LAST_STORE.exists() and LAST_STORE.read_text("utf-8") == store
+    if not is_same or (database and not database.exists()):
+        layout.RECEIPT.unlink(missing_ok=True)
+        write_text(LAST_STORE, store)
+
+
+def _forget_removed_models(settings: Settings) -> None:
+    """DVC keeps the entry of a stage that no longer exists."""
+    if not layout.LOCK.exists():
+        return
+    current = {f"train@{name}" for name in settings.models}
+    locked = re.findall(r"^  (train@\S+):$", layout.LOCK.read_text("utf-8"), re.MULTILINE)
+    if removed := set(locked) - current:
+        from dvc.utils.serialize import modify_yaml
+
+        with modify_yaml(layout.LOCK) as lock:
+            for stage in removed:
+                del lock["stages"][stage]
+
+
+def require_up_to_date() -> None:
+    """Refuse to act on results that the settings, the data or the code have left behind."""
+    if json.loads(quietly([*DVC, "status", "--json", "--with-deps", "evaluate"], Path())):
+        raise EtabliError("the results are out of date. Run `etabli run` first.")

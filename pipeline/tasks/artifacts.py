@@ -1,0 +1,126 @@
+"""What passes from one stage to the next, and how it is stored."""
+
+import pickle
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+
+from pipeline.core import layout
+from pipeline.core.errors import EtabliError
+from pipeline.core.files import empty_folder, read_json, write_bytes, write_json
+from pipeline.data.dataset import read_rows
+from pipeline.data.encoding import Encoder
+from pipeline.data.partition import Partition, Validation, write_arrays
+from pipeline.data.plan import Plan
+from pipeline.learners.building import allow_custom_code
+from pipeline.learners.models import Blend, Model, thaw
+
+RECORD, PREDICTIONS = "training.json", "predictions.npz"
+
+
+@dataclass
+class Prepared:
+    plan: Plan
+    partition: Partition
+    encoder: Encoder
+    audit: dict[str, Any]
+
+
+@dataclass
+class TrainingSet:
+    plan: Plan
+    rows: pd.DataFrame
+    validation: Validation
+
+    @classmethod
+    def load(cls) -> Self:
+        with np.load(layout.FOLDS) as arrays:
+            return cls(Plan.load(), read_rows(layout.TRAIN), Validation.from_arrays(arrays))
+
+
+def load_encoder() -> Encoder:
+    encoder: Encoder = pickle.loads(layout.ENCODER.read_bytes())
+    return encoder
+
+
+@dataclass
+class Trained:
+    record: dict[str, Any]
+    predictions: dict[str, np.ndarray] = field(default_factory=dict)
+    frozen: list[bytes] = field(default_factory=list)  # several when the folds are bagged
+
+    def save(self, name: str) -> None:
+        folder = layout.TRAINED / name
+        empty_folder(folder)
+        for number, model in enumerate(self.frozen, 1):
+            stem = "model" if len(self.frozen) == 1 else f"model-{number:03}"
+            write_bytes(folder / f"{stem}.pkl", model)
+        if self.predictions:
+            write_arrays(folder / PREDICTIONS, self.predictions)
+        write_json(folder / RECORD, {"format": layout.FORMAT} | self.record)
+
+    @classmethod
+    def load(cls, name: str) -> Self:
+        """The record and the predictions. Choosing and scoring need no model."""
+        folder = layout.TRAINED / name
+        if not (folder / PREDICTIONS).exists():
+            return cls(read_json(folder / RECORD))
+        with np.load(folder / PREDICTIONS) as arrays:
+            return cls(read_json(folder / RECORD), dict(arrays))
+
+
+class Choice(BaseModel):
+    """What was settled for one model on the training rows."""
+
+    kind: str
+    validation: dict[str, float | None]
+    threshold: float | None = None
+    weights: dict[str, float] | None = None  # of an ensemble's members
+
+
+class Selection(BaseModel):
+    format: int = layout.FORMAT
+    metric: str | None
+    best: str
+    models: dict[str, Choice]
+    warnings: list[str] = []
+    plan: Plan  # so that models/ alone is enough to predict
+
+    def save(self, study: Path = Path()) -> None:
+        write_json(study / layout.SELECTION, self.model_dump())
+
+    @classmethod
+    def load(cls, study: Path = Path()) -> Self:
+        if not (study / layout.SELECTION).is_file():
+            raise EtabliError(
+                f"{study.resolve()} has no trained model yet. Run `etabli run` there."
+            )
+        stored = read_json(study / layout.SELECTION)
+        if stored["format"] > layout.FORMAT:
+            raise EtabliError("this study was trained by a later version of Établi. Upgrade.")
+        return cls.model_validate(stored)
+
+    def members(self, name: str) -> dict[str, float]:
+        """The trained models that this one is made of, with their weights."""
+        return self.models[name].weights or {name: 1.0}
+
+    def model(self, name: str, study: Path = Path()) -> Model:
+        allow_custom_code(study)
+        members = []
+        for member in self.members(name):
+            files = sorted((study / layout.TRAINED / member).glob("*.pkl"))
+            if not files:
+                raise EtabliError(f"the files of {member!r} are missing. Run `etabli run`.")
+            members.append(thaw([file.read_bytes() for file in files]))
+        return Blend(members, list(self.members(name).values()))
+
+
+@dataclass
+class Evaluation:
+    leaderboard: dict[str, Any]
+    tables: dict[str, Any]  # what the figures draw
+    plots: dict[str, list[dict[str, Any]]] = field(default_factory=dict)  # for `dvc plots`

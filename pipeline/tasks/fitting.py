@@ -1,0 +1,58 @@
+"""Fitting one estimator the same way every time, and naming what goes wrong."""
+
+import random
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from pipeline.config.settings import Settings
+from pipeline.core.errors import EtabliError
+from pipeline.data.encoding import Encoder
+
+MOST_DENSE_CELLS = 500_000_000
+
+
+@contextmanager
+def guarded_fit(seed: int) -> Iterator[list[str]]:
+    """Yield a list that receives the estimator's warnings.
+
+    Sums differ with the number of threads, so a fit gets one. The global generators are seeded
+    for estimators that have no random_state.
+    """
+    notes: list[str] = []
+    random.seed(seed)
+    np.random.seed(seed)
+    with threadpool_limits(1), warnings.catch_warnings(record=True) as caught:
+        try:
+            yield notes
+        except EtabliError:
+            raise
+        except Exception as error:  # the estimator may be anyone's, and fail in any way
+            raise EtabliError(f"{type(error).__name__}: {error}") from None
+    notes.extend(str(one.message).splitlines()[0] for one in caught)
+
+
+def context(settings: Settings, encoder: Encoder, training_rows: int) -> dict[str, Any]:
+    """What the study tells any estimator that has a parameter of that name."""
+    return {
+        "random_state": settings.seed,
+        "device": settings.compute.device,
+        "likelihoods": encoder.likelihoods,
+        "training_rows": training_rows,
+    }
+
+
+def needs_dense(estimator: Any, encoder: Encoder, rows: int) -> bool:
+    tags = getattr(estimator, "__sklearn_tags__", None)
+    if "text" not in encoder.types.values() or (tags and tags().input_tags.sparse):
+        return False
+    if rows * encoder.width > MOST_DENSE_CELLS:
+        raise EtabliError(
+            f"it takes no sparse input, and {rows:,} rows of {encoder.width:,} words are too many "
+            "to make dense. Lower preprocess.max_words."
+        )
+    return True

@@ -1,0 +1,40 @@
+"""Predicting a number."""
+
+from typing import Any
+
+import numpy as np
+
+from pipeline.config.settings import Settings
+from pipeline.core.errors import EtabliError
+from pipeline.data.plan import Plan
+from pipeline.tasks.artifacts import Choice
+from pipeline.tasks.preparing import Preparation
+from pipeline.tasks.supervised.quantities import QuantityTarget
+from pipeline.tasks.supervised.task import Supervised
+
+
+class Regression(Supervised):
+    name = "regression"
+    target_type = "number"
+    target = QuantityTarget
+    linear_kind = "linear_regression"
+    ranking_metrics = ("rmse", "mae", "r2")
+    headline_metrics = ranking_metrics
+
+    def check(self, settings: Settings) -> None:
+        super().check(settings)
+        if settings.evaluate.threshold != 0.5:
+            raise EtabliError("evaluate.threshold: regression has no threshold. Remove it.")
+
+    def settle_target(self, preparation: Preparation) -> None:
+        target = preparation.plan.target
+        if preparation.train[target].nunique() == 1:
+            raise EtabliError(
+                f"data.target: {target!r} has one value, so there is nothing to learn."
+            )
+
+    def answers(self, plan: Plan, choice: Choice, outputs: np.ndarray) -> dict[str, Any]:
+        return {"prediction": outputs}
+
+
+TASK = Regression()

@@ -1,0 +1,1 @@
+"""What classification and regression share: cross-validation, ensembles and the test."""

@@ -1,0 +1,135 @@
+"""The steps of a supervised study, for either kind of target."""
+
+from abc import abstractmethod
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from pipeline.config.settings import Settings
+from pipeline.core.errors import EtabliError, counted
+from pipeline.data.audit.findings import Finding
+from pipeline.data.audit.leaks import leaks
+from pipeline.data.dataset import Dataset
+from pipeline.data.encoding import Encoder
+from pipeline.learners.building import kind_of, params_of
+from pipeline.learners.catalogue import is_blend
+from pipeline.tasks.artifacts import Evaluation, Prepared, Selection, Trained, TrainingSet
+from pipeline.tasks.base import Task
+from pipeline.tasks.preparing import Preparation, prepare_table
+from pipeline.tasks.ranking import choose_best
+from pipeline.tasks.supervised.evaluating import evaluate_models
+from pipeline.tasks.supervised.selecting import OutOfFold
+from pipeline.tasks.supervised.target import Target
+from pipeline.tasks.supervised.training import Job, train_model
+
+MOST_GROUPS = 100
+
+
+class Supervised(Task):
+    target: ClassVar[type[Target]]
+    linear_kind: ClassVar[str]
+
+    def metrics(self, settings: Settings) -> list[str]:
+        return [*self.ranking_metrics, "membership_auc"]
+
+    def check_data(self, settings: Settings) -> None:
+        if settings.data.target is None:
+            raise EtabliError(f"data.target: {self.name} needs the column to predict.")
+        if not settings.split.test_size and not settings.split.test_path:
+            raise EtabliError("split.test_size: scores need test rows. Write a share above 0.")
+
+    def check_against(self, settings: Settings, training: TrainingSet) -> None:
+        super().check_against(settings, training)
+        folds = training.validation.folds
+        fewest = min(len(folds.rows(fold)[0]) for fold in range(len(folds)))
+        for name, model in settings.models.items():
+            neighbours = params_of(model, self.name).get("n_neighbors")
+            if isinstance(neighbours, int) and neighbours > fewest:
+                raise EtabliError(
+                    f"models.{name}.params.n_neighbors: {neighbours} neighbours are more than the "
+                    f"{counted(fewest, 'row')} that a fold learns from. Write at most {fewest}."
+                )
+
+    def check_evaluation(self, settings: Settings, training: TrainingSet) -> None:
+        super().check_evaluation(settings, training)
+        for name in settings.evaluate.groups:
+            column = training.rows[training.plan.table.column(name, "evaluate.groups")]
+            if column.dtype.kind not in "fM" and column.nunique() > MOST_GROUPS:
+                raise EtabliError(
+                    f"evaluate.groups: {name!r} has {column.nunique():,} values, too many to "
+                    f"compare. Name a column with at most {MOST_GROUPS}."
+                )
+
+    def default_kinds(self, dataset: Dataset) -> list[str]:
+        rows = len(dataset.rows) - dataset.source.test_rows
+        kinds = ["baseline", self.linear_kind, "random_forest", "gradient_boosting"]
+        if rows <= 10_000:
+            kinds += ["extra_trees", "svm", "mlp"]
+        return [*kinds, "ensemble"]
+
+    def strata(self, labels: pd.Series, settings: Settings) -> np.ndarray:
+        return np.zeros(len(labels), int)
+
+    @abstractmethod
+    def settle_target(self, preparation: Preparation) -> None:
+        """Check the training rows' target, and add to the plan and the findings."""
+
+    def prepare(self, dataset: Dataset, settings: Settings) -> Prepared:
+        target = str(dataset.schema.target)
+        labels = dataset.rows[target]
+        usable = labels.notna().to_numpy()
+        if not usable[: len(labels) - dataset.source.test_rows].any():
+            raise EtabliError(f"data.target: {target!r} is missing in every row.")
+        preparation = prepare_table(dataset, settings, usable, self.strata(labels, settings))
+        if not len(preparation.partition.test):
+            raise EtabliError(f"no test row with a {target!r} is left to score.")
+        if blank := int((~usable).sum()):
+            verbs = ("has", "is") if blank == 1 else ("have", "are")
+            message = f"{counted(blank, 'row')} {verbs[0]} no {target} and {verbs[1]} left out."
+            preparation.findings.append(Finding("missing_target", target, message, blank))
+        self.settle_target(preparation)
+        types, is_numeric = preparation.plan.feature_types, self.target_type == "number"
+        preparation.findings += leaks(preparation.train, types, target, is_numeric)
+        return preparation.finish()
+
+    def train(
+        self,
+        name: str,
+        settings: Settings,
+        training: TrainingSet,
+        encoder: Encoder,
+        test: pd.DataFrame,
+    ) -> Trained:
+        model = settings.models[name]
+        if is_blend(model.kind):  # only its recipe: `select` weighs the members
+            return Trained({"kind": model.kind, "params": params_of(model, self.name)})
+        path, target = kind_of(model, self.name).estimators[self.name], self.target(training.plan)
+        metric, truth = self.ranking_metric(settings, training.plan), target.truth(training.rows)
+        return train_model(
+            name, Job(path, settings, training, target, truth, encoder, test, metric)
+        )
+
+    def select(
+        self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]
+    ) -> Selection:
+        fold = OutOfFold(settings, training, trained, self.target(training.plan))
+        outcomes = {name: fold.choice(name) for name in trained}
+        models = {name: choice for name, (choice, _) in outcomes.items()}
+        metric = self.ranking_metric(settings, training.plan)
+        best, warnings = choose_best(models, metric, settings.evaluate.require)
+        warnings += [warning for _, own in outcomes.values() for warning in own]
+        return Selection(
+            metric=metric, best=best, models=models, warnings=warnings, plan=training.plan
+        )
+
+    def evaluate(
+        self,
+        settings: Settings,
+        training: TrainingSet,
+        trained: dict[str, Trained],
+        selection: Selection,
+        test: pd.DataFrame,
+    ) -> Evaluation:
+        fold = OutOfFold(settings, training, trained, self.target(training.plan))
+        return evaluate_models(fold, selection, test, list(self.headline_metrics))
