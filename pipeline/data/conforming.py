@@ -52,10 +52,11 @@ def name_by_place(table: Table, schema: Schema, classes: Sequence[str]) -> Table
     """Name the columns of a table with no header: their count tells if the target is one."""
     features = [name for name in schema.columns if name != schema.target]
     width = table.cells.shape[1]
-    if width == len(features):
-        return replace(table, cells=table.cells.set_axis(features, axis=1))
-    if _holds_target(table, schema, classes):
-        return replace(table, cells=table.cells.set_axis(list(schema.columns), axis=1))
+    if width == len(features) or _holds_target(table, schema, classes):
+        names = features if width == len(features) else list(schema.columns)
+        notes = ["No header was found: columns are taken in the training file's order."]
+        cells = table.cells.set_axis(names, axis=1)
+        return replace(table, cells=cells, notes=table.notes + notes * schema.has_header)
     if width == len(schema.columns):
         raise EtabliError(
             f"the file has no header, and where {schema.target!r} should stand there are none of "

@@ -71,8 +71,8 @@ class DateBlock:
             "days": (column - pd.Timestamp(0).as_unit("us")) / pd.Timedelta(days=1),
             "month": column.dt.month,
             "day": column.dt.day,
-            "weekday": column.dt.weekday,
-            "weekend": column.dt.weekday // 5,
+            "weekday": column.dt.day_of_week,
+            "weekend": column.dt.day_of_week // 5,
             "hour": column.dt.hour + column.dt.minute / 60,
         }
 

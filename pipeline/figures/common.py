@@ -93,10 +93,11 @@ def groups(values: dict[str, dict[str, Any]], title: str, axes: Axes) -> None:
 def losses(curves: dict[str, list[float]], model: str, axes: Axes) -> None:
     for colour, (part, curve) in zip(COLOURS, curves.items(), strict=False):
         axes.plot(range(1, len(curve) + 1), curve, color=colour, label=part)
+    step = "Epoch" if "training" in curves else "Boosting round"
     if held := curves.get("validation"):
         axes.scatter([np.argmin(held) + 1], [min(held)], 30, "black", zorder=3, label="kept")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.set(xlabel="Epoch, or boosting round", ylabel="Loss", title=f"Loss curve: {model}")
+    axes.set(xlabel=step, ylabel="Loss", title=f"Loss curve: {model}")
     axes.legend()
 
 

@@ -1,7 +1,7 @@
 """One look for every figure."""
 
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -25,7 +25,7 @@ COLOURS = [
 BLUE, RED, GREEN = COLOURS[:3]
 GREY = "#777777"
 DASHES = ["-", "--", "-.", ":"]
-GUIDE: dict[str, Any] = {"color": GREY, "linestyle": ":", "linewidth": 1.1, "zorder": 1}
+GUIDE: dict[str, Any] = {"color": "black", "linestyle": ":", "linewidth": 1.1, "zorder": 4}
 SQUARE, WIDE = (5.4, 5.0), (6.4, 4.2)
 
 RC: Any = {
@@ -66,15 +66,14 @@ class Chart:
             figure.savefig(path, metadata={"Software": None})
 
 
-def line_styles(names: Iterable[str]) -> dict[str, dict[str, Any]]:
+def line_styles(models: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
     """By alphabetical order, so that a model keeps its colour when its rank changes."""
-    return {
-        name: {
-            "color": COLOURS[place % len(COLOURS)],
-            "linestyle": DASHES[place // len(COLOURS) % 4],
-        }
-        for place, name in enumerate(sorted(names))
-    }
+    learners = sorted(name for name, entry in models.items() if entry["kind"] != "baseline")
+    styles: dict[str, dict[str, Any]] = {name: {"color": "#C4C4C4"} for name in models}
+    for place, name in enumerate(learners):
+        cycle, colour = divmod(place, len(COLOURS))
+        styles[name] = {"color": COLOURS[colour], "linestyle": DASHES[cycle % len(DASHES)]}
+    return styles
 
 
 def short(label: object, most: int = 28) -> str:

@@ -35,10 +35,12 @@ def params_of(model: ModelSettings, task: str) -> dict[str, Any]:
 
 
 def space_of(model: ModelSettings, task: str) -> Space:
-    """The user's own space, or the kind's without the parameters that the user has fixed."""
+    """The user's own space, or the kind's without what the user has changed from its default."""
     if model.search and model.search.space:
         return model.search.space
-    return {k: v for k, v in kind_of(model, task).space.items() if k not in model.params}
+    kind = kind_of(model, task)
+    changed = [k for k, v in model.params.items() if v != kind.defaults_for(task).get(k, ...)]
+    return {name: values for name, values in kind.space.items() if name not in changed}
 
 
 def estimator_class(path: str) -> type:

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import cross_val_predict
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.preprocessing import StandardScaler
 
 from pipeline.learners.base import Classifier
@@ -20,7 +20,7 @@ class PlattScaled(Classifier):
     back to the margins of the training rows themselves.
     """
 
-    _parameter_constraints: ClassVar = {}
+    _parameter_constraints: ClassVar[dict[str, Any]] = {}
 
     def __init__(self, estimator: Any, class_weight: Any = None) -> None:
         self.estimator = estimator
@@ -30,8 +30,10 @@ class PlattScaled(Classifier):
         X, codes, weights = self._begin(X, y)
         self.estimator_ = clone(self.estimator).fit(X, codes)
         if np.bincount(codes).min() >= FOLDS:
+            # Shuffled, because in a file sorted by time each stretch is a different problem.
+            folds = StratifiedKFold(FOLDS, shuffle=True, random_state=0)
             margins = cross_val_predict(
-                self.estimator, X, codes, cv=FOLDS, method="decision_function"
+                self.estimator, X, codes, cv=folds, method="decision_function"
             )
         else:
             margins = self.estimator_.decision_function(X)

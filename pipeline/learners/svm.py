@@ -32,7 +32,7 @@ class _SupportVector(base.Learner):
         degree: int = 3,
         epsilon: float = 0.05,
         max_exact_rows: int = 5000,
-        landmarks: int = 400,
+        landmarks: int = 300,
         class_weight: Any = None,
         random_state: int | None = None,
         training_rows: int | None = None,
@@ -59,11 +59,11 @@ class _SupportVector(base.Learner):
             return f"an exact kernel on {rows:,} rows may take hours. Lower max_exact_rows."
         return None
 
-    def _machine(self, X: Any, exact: Any, linear: Any) -> Any:
+    def _machine(self, X: Any, exact: Any, linear: Any, wrap: Any = lambda machine: machine) -> Any:
         kernel = {"kernel": self.kernel, "gamma": self._gamma(X), "degree": self.degree}
         if (self.training_rows or X.shape[0]) <= self.max_exact_rows:
-            return exact.set_params(C=self.C, **kernel)
-        linear.set_params(C=self.C, dual=False, tol=1e-3)
+            return wrap(exact.set_params(C=self.C, **kernel))
+        linear = wrap(linear.set_params(C=self.C, dual=False, tol=3e-3))
         # Words are already so many dimensions that a few landmarks would lose most of them.
         if self.kernel == "linear" or sparse.issparse(X):
             return linear
@@ -82,13 +82,14 @@ class SupportVectorClassifier(base.Classifier, _SupportVector):
     def fit(self, X: Any, y: Any) -> Self:
         X, codes, weights = self._begin(X, y)
         by_code = dict(enumerate((np.bincount(codes, weights) / np.bincount(codes)).tolist()))
-        machine = self._machine(X, SVC(class_weight=by_code), LinearSVC(class_weight=by_code))
-        self.machine_ = PlattScaled(machine, by_code).fit(X, codes)
+        exact, linear = SVC(class_weight=by_code), LinearSVC(class_weight=by_code)
+        self.machine_ = self._machine(X, exact, linear, lambda one: PlattScaled(one, by_code))
+        self.machine_.fit(X, codes)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
         X = self._rows_to_score(X)
-        return self.machine_.predict_proba(X)
+        return np.asarray(self.machine_.predict_proba(X))
 
 
 class SupportVectorRegressor(base.Regressor, _SupportVector):

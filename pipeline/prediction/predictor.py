@@ -3,6 +3,7 @@
 import warnings
 from os import PathLike
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from pipeline.data.readers.cells import Table, from_frame
 from pipeline.tasks import task_named
 from pipeline.tasks.artifacts import Selection
 
-Rows = pd.DataFrame | str | PathLike[str]
+Rows: TypeAlias = pd.DataFrame | str | PathLike[str]
 
 
 class Predictor:

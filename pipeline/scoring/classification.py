@@ -58,7 +58,7 @@ class ClassScorer:
         chances = np.pad(chances, [(0, 0), (0, count - chances.shape[1])])
         ranked = list(range(count)) if positive is None else [positive]
         self.rankings = [Ranking(actual == one, chances[:, one]) for one in ranked]
-        self.squared = sum((chances[:, one] - (actual == one)) ** 2 for one in ranked)
+        self.squared = ((chances[:, ranked] - (actual[:, None] == ranked)) ** 2).sum(axis=1)
 
     def by_class(self, weights: np.ndarray) -> Scores:
         """Each class against the rest: one row for each class."""

@@ -98,7 +98,7 @@ def params_text(params: dict[str, Any]) -> str:
         line = f"{'  ' * (len(path) - 1)}{_flow(path[-1])}:" + (
             "" if is_open else f" {_flow(value)}"
         )
-        comment = COMMENTS.get(".".join(path))
+        comment = COMMENTS.get(".".join(map(str, path)))
         lines.append(f"{line:<26}  # {comment}" if comment else line)
         for key, inner in value.items() if is_open else ():
             write((*path, key), inner)
@@ -119,4 +119,6 @@ def _flow(value: Any) -> str:
     is_word = isinstance(value, str) and re.fullmatch(r"[^\W\d][\w./-]*", value)
     if is_word and yaml.safe_load(value) == value:
         return str(value)
-    return json.dumps(value, ensure_ascii=False)
+    if isinstance(value, str):
+        return yaml.safe_dump(value, default_style='"', allow_unicode=True, width=2**30).strip()
+    return json.dumps(value)

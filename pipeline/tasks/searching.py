@@ -114,7 +114,7 @@ def _is_whole(values: Range) -> bool:
 
 
 def _within(space: Space, params: Params) -> Params:
-    inside = {}
+    inside: Params = {}
     for name, values in space.items():
         value = params.get(name)
         if isinstance(values, list):

@@ -35,7 +35,7 @@ def safe_key(key: str) -> str:
 
 
 def as_params(values: dict[str, Any], prefix: str = "") -> dict[str, str]:
-    flat = {}
+    flat: dict[str, str] = {}
     for key, value in values.items():
         if isinstance(value, dict):
             flat |= as_params(value, f"{prefix}{key}.")

@@ -62,7 +62,7 @@ def read_numbers(cells: pd.Index) -> Numbers:
     point[is_simple] = cells[is_simple].astype("float64[pyarrow]").to_numpy(float)
     is_whole = is_simple & ~np.asarray(cells.str.contains(".", regex=False))
     comma[is_whole] = point[is_whole]
-    units = {}
+    units: dict[str, None] = {}
     rest = np.flatnonzero(~is_simple & np.asarray(cells.str.len() < 50))
     for place, cell in zip(rest, cells[rest], strict=True):
         if match := DRESSED.fullmatch(cell.replace("−", "-").replace("’", "'")):

@@ -44,10 +44,11 @@ def _find_separator(lines: list[str], names: set[str]) -> str:
     fits = [_fit(sample, separator, names) for separator in SEPARATORS]
     spaced = _fit(sample, WHITESPACE, names)
     usable = [fit for fit in fits if fit.width > 1 and fit.regular >= 0.5]
+    whole_line_is_named = any(name_key(line.strip('"')) in names for line in sample[:1])
+    if whole_line_is_named and not any(fit.named for fit in usable):
+        return ONE_COLUMN
     if not usable:
-        is_spaced = spaced.width > 1 and spaced.regular >= 0.5
-        whole_line_is_named = any(name_key(line) in names for line in sample[:1])
-        return WHITESPACE if is_spaced and not whole_line_is_named else ONE_COLUMN
+        return WHITESPACE if spaced.width > 1 and spaced.regular >= 0.5 else ONE_COLUMN
 
     # Commas that stand only between digits are decimal or thousands marks if anything else fits.
     commas_in_numbers = not re.search(r"(?<!\d),|,(?!\d)", _unquoted(sample[len(sample) // 2 :]))
@@ -96,7 +97,7 @@ def _fit(sample: list[str], separator: str, names: set[str]) -> _Fit:
     if titles and len(widths) > 1:
         del widths[1]
         width = max(widths, key=lambda width: (widths[width], width))
-    named = max((len(names & set(map(name_key, row))) for row in rows[:20]), default=0)
+    named = max((len(names & set(map(name_key, row))) for row in rows[:20] if row[1:]), default=0)
     regular = widths[width] / (len(rows) - titles + titles / 100) if rows else 0
     return _Fit(separator, width, regular, named)
 
@@ -105,7 +106,8 @@ def _split(lines: list[str], separator: str) -> list[Row]:
     numbered = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
     if separator == WHITESPACE:
         return [(n, [q.replace('""', '"') or w for q, w in WORD.findall(x)]) for n, x in numbered]
-    rows, spanning = [], []
+    rows: list[Row] = []
+    spanning = []
     for start, stop, fields in _records(lines, separator):
         if stop - start > 1:
             spanning.append((len(rows), start, stop))

@@ -161,8 +161,10 @@ def _looks_like_header(
 ) -> bool:
     if _has_words(first, figures):
         return True
+    if len(names) > 1 or _all_unnamed(names):
+        return False  # the caller knows the names, and none of them is here
     if not below:
-        return not names or (not any(map(_is_figure, first)) and not _all_unnamed(names))
+        return not any(map(_is_figure, first))
     recurs = any(
         _is_word(cell) and any(row[place : place + 1] == [cell] for row in below)
         for place, cell in enumerate(first)
@@ -170,7 +172,7 @@ def _looks_like_header(
     numbered = [first[c] for c in figures if c < len(first)]
     if len(numbered) > 2 and numbered == [str(place) for place in range(len(numbered))]:
         return not recurs  # the 0, 1, 2, … that pandas writes over unnamed columns
-    if recurs or _all_unnamed(names):
+    if recurs:
         return False
     return any(map(_is_word, numbered)) or not any(map(_is_figure, numbered))
 

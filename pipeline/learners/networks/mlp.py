@@ -114,12 +114,17 @@ class _Dense(base.Learner):
 
 
 def _standardisation(X: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Centre and widen skewed inputs, which min-max squeezes. Indicators keep their scale."""
-    if sparse.issparse(X):
-        return np.zeros(X.shape[1], X.dtype), np.ones(X.shape[1], X.dtype)
-    is_indicator = ((X == 0) | (X == 1)).all(axis=0)
-    spread = X.std(axis=0)
-    return X.mean(axis=0), np.where(is_indicator | (spread == 0), 1, spread).astype(X.dtype)
+    """Centre and widen skewed inputs, which min-max squeezes. Indicators and words stay."""
+    means, scales = np.zeros(X.shape[1], X.dtype), np.ones(X.shape[1], X.dtype)
+    is_sparse = sparse.issparse(X)
+    full = np.flatnonzero((X != 0).sum(axis=0) > X.shape[0] / 2) if is_sparse else slice(None)
+    columns = X[:, full].toarray() if is_sparse else X
+    is_indicator, spread = ((columns == 0) | (columns == 1)).all(axis=0), columns.std(axis=0)
+    means[full], scales[full] = (
+        columns.mean(axis=0),
+        np.where(is_indicator | (spread == 0), 1, spread),
+    )
+    return means, scales
 
 
 class DenseClassifier(base.Classifier, _Dense):

@@ -24,6 +24,7 @@ from pipeline.tasks.supervised.target import Target
 from pipeline.tasks.supervised.training import Job, train_model
 
 MOST_GROUPS = 100
+MOST_SVM_ROWS = 6_000
 
 
 class Supervised(Task):
@@ -62,10 +63,10 @@ class Supervised(Task):
                 )
 
     def default_kinds(self, dataset: Dataset) -> list[str]:
-        rows = len(dataset.rows) - dataset.source.test_rows
-        kinds = ["baseline", self.linear_kind, "random_forest", "gradient_boosting"]
-        if rows <= 10_000:
-            kinds += ["extra_trees", "svm", "mlp"]
+        """Chosen by benchmarks/defaults.py."""
+        kinds = ["baseline", self.linear_kind, "random_forest", "gradient_boosting", "mlp"]
+        if len(dataset.rows) - dataset.source.test_rows <= MOST_SVM_ROWS:
+            kinds.append("svm")
         return [*kinds, "ensemble"]
 
     def strata(self, labels: pd.Series, settings: Settings) -> np.ndarray:

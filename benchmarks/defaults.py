@@ -1,0 +1,100 @@
+"""What each candidate adds to the default models, judged without any test row.
+
+Each table's training rows are split once more, and the inner hold-out is what is scored.
+CatBoost takes part if it is installed.
+"""
+
+import time
+from collections import defaultdict
+from importlib.util import find_spec
+from statistics import mean
+from typing import Any
+
+from benchmarks.tables import SCORE, TABLES, Table, print_row, public
+from pipeline.config.loading import validated
+from pipeline.config.settings import Settings
+from pipeline.data.dataset import Dataset
+from pipeline.scoring.weighted import unweighted
+from pipeline.study.proposing import Request, propose
+from pipeline.tasks import task_named
+from pipeline.tasks.artifacts import TrainingSet
+from pipeline.tasks.supervised.selecting import OutOfFold
+from pipeline.tasks.supervised.target import Scored
+from pipeline.tasks.supervised.task import Supervised
+
+
+def candidates(task: Supervised) -> dict[str, dict[str, Any]]:
+    suffix = "Classifier" if task.name == "classification" else "Regressor"
+    models: dict[str, dict[str, Any]] = {
+        "linear": {"kind": task.linear_kind},
+        **{kind: {"kind": kind} for kind in ("random_forest", "extra_trees", "svm")},
+        "lightgbm": {"kind": "gradient_boosting"},
+        "lightgbm_unbagged": {"kind": "gradient_boosting", "bagging": False},
+        "mlp": {"kind": "mlp"},
+        "mlp_unbagged": {"kind": "mlp", "bagging": False},
+    }
+    if find_spec("catboost"):
+        quiet = {"thread_count": 1, "verbose": 0, "allow_writing_files": False, "random_seed": 0}
+        models["catboost"] = {
+            "kind": f"catboost.CatBoost{suffix}",
+            "params": quiet | {"iterations": 500},
+        }
+    return models
+
+
+KEPT = {"linear", "random_forest", "lightgbm", "mlp", "svm"}
+ENSEMBLES = {
+    "ensemble": KEPT,
+    **{f"ensemble without {name}": KEPT - {name} for name in sorted(KEPT)},
+    **{f"ensemble with {name}": KEPT | {name} for name in ("extra_trees", "catboost")},
+}
+
+
+def measure(table: Table) -> dict[str, tuple[float, float]]:
+    """Each candidate's score and seconds."""
+    params, _ = propose(Request(public(table.file), table.target, assignments=table.settings), "x")
+    task = task_named(params["task"])
+    assert isinstance(task, Supervised)
+    models = candidates(task)
+    settings = validated(Settings, params | {"models": models | {"mix": {"kind": "ensemble"}}})
+    whole = task.ingest(settings, public(table.file), None)
+    inner = Dataset(whole.rows.iloc[task.prepare(whole, settings).partition.train], whole.source)
+    prepared = task.prepare(inner, settings)
+    rows, held = (
+        inner.rows.iloc[side] for side in (prepared.partition.train, prepared.partition.test)
+    )
+    training = TrainingSet(prepared.plan, rows, prepared.partition.validation)
+    target = task.target(prepared.plan)
+
+    trained, seconds = {}, {}
+    for name in settings.models:
+        start = time.perf_counter()
+        trained[name] = task.train(name, settings, training, prepared.encoder, held)
+        seconds[name] = time.perf_counter() - start
+
+    results = {}
+    for label, members in ({name: {name} for name in models} | ENSEMBLES).items():
+        if members <= set(trained):
+            fold = OutOfFold(
+                settings, training, {n: trained[n] for n in [*sorted(members), "mix"]}, target
+            )
+            outputs = fold.saved(fold.validated("mix")[1] or {}, "test")
+            scores = unweighted(
+                target.scorer(Scored(target.truth(held), outputs, 0.5, {})), len(held)
+            )
+            results[label] = scores[SCORE[task.name]], sum(seconds[name] for name in members)
+    return results
+
+
+def main() -> None:
+    measured = defaultdict(list)
+    for table in TABLES:
+        for label, result in measure(table).items():
+            measured[label].append(result)
+    print_row("Candidate", "Mean AUC or R²", "Seconds")
+    for label, results in measured.items():
+        print_row(label, mean(score for score, _ in results), round(sum(s for _, s in results)))
+
+
+if __name__ == "__main__":
+    main()

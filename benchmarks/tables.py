@@ -1,0 +1,75 @@
+"""The public supervised tables, and running a study of one as a user would."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Table:
+    file: str
+    target: str
+    test: str | None = None
+    ignore: str | None = None  # a column that gives the target away
+
+    @property
+    def settings(self) -> list[str]:
+        return [f"data.ignore=[{self.ignore}]"] if self.ignore else []
+
+
+TABLES = [
+    Table("iris.data", "column_5"),
+    Table("penguins_raw.csv", "Species"),
+    Table("breastw.csv", "label"),
+    Table("titanic.csv", "Survived"),
+    Table("cardio.csv", "label"),
+    Table("thyroid.csv", "label"),
+    Table("bank.csv", "y"),
+    Table("SMSSpamCollection", "column_1"),
+    Table("compas.csv", "two_year_recid", ignore="is_recid"),
+    Table("adult.data.gz", "column_15", test="adult.test.gz"),
+    Table("bank-full.csv.gz", "y"),
+    Table("auto-mpg.data", "column_1"),
+    Table("ENB2012_data.xlsx", "Y1", ignore="Y2"),
+    Table("AmesHousing.csv", "SalePrice"),
+]
+SCORE = {"classification": "roc_auc", "regression": "r2"}
+
+
+def public(name: str) -> Path:
+    if "ETABLI_DATA" not in os.environ:
+        sys.exit("Set ETABLI_DATA to the folder of public data.")
+    return Path(os.environ["ETABLI_DATA"], name).resolve()
+
+
+def etabli(folder: Path, *words: object) -> float:
+    """Run a command, and give the seconds that it took."""
+    start = time.perf_counter()
+    command = [str(Path(sys.executable).with_name("etabli")), *map(str, words)]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr)
+    return time.perf_counter() - start
+
+
+def run_study(table: Table, study: Path, *options: str) -> tuple[dict[str, Any], float]:
+    """The leaderboard, and the seconds that `etabli run` took."""
+    given = ["--data", str(public(table.file)), "--target", table.target, *options]
+    given += ["--test", str(public(table.test))] if table.test else []
+    etabli(study.parent, "init", study, *given, *(f"--set={one}" for one in table.settings))
+    seconds = etabli(study, "run")
+    return json.loads((study / "metrics/leaderboard.json").read_bytes()), seconds
+
+
+def print_row(*cells: object) -> None:
+    print(
+        "|",
+        " | ".join(f"{c:.4f}" if isinstance(c, float) else str(c) for c in cells),
+        "|",
+        flush=True,
+    )

@@ -1,0 +1,218 @@
+"""Ways to make and run studies: quickly in this process, or through the real commands."""
+
+import contextlib
+import hashlib
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pipeline.config.loading import assign, parse_yaml, read_settings
+from pipeline.stages.evaluate import evaluate
+from pipeline.stages.ingest import ingest
+from pipeline.stages.plot import plot
+from pipeline.stages.preprocess import preprocess
+from pipeline.stages.select import select
+from pipeline.stages.split import split
+from pipeline.stages.train import train
+from pipeline.study.proposing import Request, propose
+from pipeline.study.template import params_text
+
+REPOSITORY = Path(__file__).parent.parent
+PENGUINS = REPOSITORY / "data/raw/penguins.csv"
+BIN = Path(sys.executable).parent
+
+
+def public(name):
+    if not os.environ.get("ETABLI_DATA"):
+        pytest.skip("ETABLI_DATA does not name the folder of public data")
+    return Path(os.environ["ETABLI_DATA"], name)
+
+
+def customers(rows=300, seed=0):
+    """A small table with every usual kind of column, and a target that can be learnt."""
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(
+        {
+            "age": rng.integers(18, 80, rows),
+            "income": rng.normal(3000, 900, rows).round(2),
+            "plan": rng.choice(["basic", "plus", "été"], rows),
+            "region": rng.choice(["north", "south"], rows),
+        }
+    )
+    score = (table.age - 50) / 12 + (table.income - 3000) / 900 + (table.plan == "plus")
+    table["churn"] = np.where(score + rng.normal(0, 1, rows) > 1, "yes", "no")
+    return table
+
+
+def spending(rows=300, seed=0):
+    table = customers(rows, seed).drop(columns="churn")
+    noise = np.random.default_rng(seed + 1).normal(0, 2000, rows)
+    return table.assign(spent=(200_000 + 900 * table.age + 20 * table.income + noise).round())
+
+
+class Study:
+    """A study whose stages run in this process, without DVC."""
+
+    def __init__(self, folder, data, target=None, models="", settings=(), test=None, task=None):
+        self.folder = Path(folder)
+        (self.folder / "data/raw").mkdir(parents=True)
+        data, test = self._placed(data, "rows.csv"), self._placed(test, "test.csv")
+        kinds = [kind for kind in models.split(",") if kind]
+        settings = ["compute.jobs=1", "evaluate.resamples=200", *settings]
+        params, self.explanation = propose(
+            Request(data, target, task, test, kinds, settings), "test"
+        )
+        (self.folder / "params.yaml").write_text(params_text(params), "utf-8")
+
+    def _placed(self, data, name):
+        if isinstance(data, pd.DataFrame):
+            data.to_csv(self.folder / "data/raw" / name, index=False)
+            return self.folder / "data/raw" / name
+        if data and data.is_dir():
+            return Path(shutil.copytree(data, self.folder / "data/raw" / data.name))
+        return data and Path(shutil.copy(data, self.folder / "data/raw"))
+
+    def set(self, *assignments):
+        set_params(self.folder, *assignments)
+        return self
+
+    def run(self, *stages):
+        with contextlib.chdir(self.folder):
+            settings = read_settings()
+            for stage in stages or (ingest, preprocess, split, train, select, evaluate):
+                for names in [[name] for name in settings.models] if stage is train else [[]]:
+                    stage(settings, *names)
+        return self
+
+    def prepare(self):
+        return self.run(ingest, preprocess, split)
+
+    def rescore(self):
+        return self.run(select, evaluate)
+
+    def draw(self):
+        return self.run(plot)
+
+    def json(self, path):
+        return json.loads((self.folder / path).read_bytes())
+
+    @property
+    def board(self):
+        return self.json("metrics/leaderboard.json")
+
+    @property
+    def models(self):
+        return self.board["models"]
+
+    @property
+    def best(self):
+        return self.models[self.board["best"]]
+
+    @property
+    def audit(self):
+        return self.json("metrics/audit.json")
+
+    def findings(self, kind):
+        return [one for one in self.audit["findings"] if one["kind"] == kind]
+
+    def flagged(self, kind):
+        return [one["column"] for one in self.findings(kind)]
+
+    def rows(self, part):
+        return pd.read_parquet(self.folder / f"data/split/{part}.parquet")
+
+
+def set_params(folder, *assignments):
+    params = parse_yaml((folder / "params.yaml").read_bytes())
+    for assignment in assignments:
+        assign(params, assignment)
+    (folder / "params.yaml").write_text(params_text(params), "utf-8")
+
+
+def hashes(folder, pattern="*"):
+    files = sorted(path for path in Path(folder).rglob(pattern) if path.is_file())
+    return {str(f.relative_to(folder)): hashlib.md5(f.read_bytes()).hexdigest() for f in files}
+
+
+def environment(activated=True, **extra):
+    """As on a user's machine, where Python writes __pycache__ folders."""
+    dropped = ("PYTHONDONTWRITEBYTECODE", "MLFLOW_TRACKING_URI", "PYTHONPATH")
+    variables = {key: value for key, value in os.environ.items() if key not in dropped}
+    others = [one for one in variables["PATH"].split(os.pathsep) if Path(one) != BIN]
+    variables["PATH"] = os.pathsep.join([str(BIN)] * activated + others)
+    return variables | {"MLFLOW_DISABLE_TELEMETRY": "true", "DVC_NO_ANALYTICS": "1"} | extra
+
+
+def command(*words, cwd, status=0, activated=True, **variables):
+    """Run a real command, and give all that it printed."""
+    done = subprocess.run(
+        list(map(str, words)),
+        cwd=cwd,
+        env=environment(activated, **variables),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    assert done.returncode == status, done.stdout
+    assert "Traceback" not in done.stdout, done.stdout
+    return done.stdout
+
+
+def etabli(*words, **options):
+    return command(BIN / "etabli", *words, activated=False, **options)
+
+
+def stages_run(output):
+    return [line.split("'")[1] for line in output.splitlines() if line.startswith("Running stage")]
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@contextlib.contextmanager
+def serving(*words, cwd, port, path="/health", **variables):
+    """Start a server on loopback, wait until it answers, and end it with its children."""
+    log = Path(cwd, f"server-{port}.log")
+    variables = environment(MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false", **variables)
+    with log.open("wb") as output:
+        server = subprocess.Popen(
+            list(map(str, words)),
+            cwd=cwd,
+            env=variables,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+    try:
+        for _ in range(600):
+            assert server.poll() is None, log.read_text()
+            with contextlib.suppress(OSError):
+                urllib.request.urlopen(f"http://127.0.0.1:{port}{path}", timeout=5).close()
+                break
+            time.sleep(0.2)
+        yield log
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(server.pid, signal.SIGKILL)
+        server.wait()
+
+
+def mlflow_runs(uri, experiment):
+    import mlflow
+
+    client = mlflow.MlflowClient(uri)
+    return client, client.search_runs([client.get_experiment_by_name(experiment).experiment_id])

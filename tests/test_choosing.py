@@ -1,0 +1,170 @@
+"""Search, ensembles, thresholds and criteria: all that is chosen on validation."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pipeline
+from pipeline.config.settings import Range
+from pipeline.core.errors import EtabliError
+from pipeline.learners.catalogue import CATALOGUE, kinds_for
+from pipeline.scoring.blending import error_products, greedy_weights
+from pipeline.scoring.thresholds import choose_threshold
+from pipeline.tasks.searching import search
+from tests.support import customers, hashes
+
+
+def noise(rows, seed):
+    rng = np.random.default_rng(seed)
+    return pd.DataFrame(rng.normal(size=(rows, 4)), columns=list("abcd")).assign(
+        y=rng.integers(2, size=rows)
+    )
+
+
+def test_a_search_finds_the_optimum_and_stops_poor_trials():
+    def score(trials, step):
+        return ["too large" if one["x"] > 9 else (one["x"] - 3) ** 2 for one in trials]
+
+    space = {"x": Range(low=0.0, high=10.0), "shape": [[1], [2, 2]]}
+    found = search("toy", space, {"x": 8.0, "shape": [2, 2]}, 40, 5, score, "rmse", seed=0)
+    assert found["trials"][0]["params"] == {"x": 8.0, "shape": [2, 2]}
+    assert found["trials"][found["best"]]["params"]["x"] == pytest.approx(3, abs=0.3)
+    stopped = [one for one in found["trials"] if one["state"] == "pruned"]
+    assert len(stopped) >= 10 and {one["steps"] for one in stopped} == {1}
+    with pytest.raises(EtabliError, match="every trial of the search failed"):
+        search("toy", {"x": [10]}, {}, 3, 5, score, "rmse", seed=0)
+
+
+@pytest.mark.parametrize("kind", [k for k in kinds_for("classification") if CATALOGUE[k].space])
+def test_each_kind_has_a_space_that_works(study, kind):
+    few = {
+        "mlp": "{epochs: 2}",
+        "random_forest": "{n_estimators: 5}",
+        "extra_trees": "{n_estimators: 5}",
+    }
+    settings = [
+        f"models.{kind}.search={{trials: 4}}",
+        f"models.{kind}.params={few.get(kind, '{}')}",
+    ]
+    made = study(customers(), "churn", kind, [*settings, "validation.folds=2"]).run()
+    record = made.json(f"models/trained/{kind}/training.json")
+    trials = record["search"]["trials"]
+    assert [one["state"] for one in trials] == ["complete"] * 4
+    assert trials[record["search"]["best"]]["params"].items() <= record["params"].items()
+
+
+def test_searching_buys_no_rank(study):
+    space = "{max_depth: {low: 1, high: 12}, min_samples_leaf: {low: 1, high: 12}, max_features: [1, 2]}"
+    searched, validated = [], []
+    for seed in range(5):
+        setting = f"models.decision_tree.search={{trials: 20, space: {space}}}"
+        made = study(noise(150, seed), "y", "decision_tree", [setting, "validation.folds=3"]).run()
+        found = made.json("models/trained/decision_tree/training.json")["search"]
+        searched.append(found["trials"][found["best"]]["score"])
+        validated.append(made.best["validation"]["roc_auc"])
+    assert np.mean(validated) < 0.54 < np.mean(searched)
+
+
+def test_greedy_weights_cancel_opposite_errors():
+    error = np.random.default_rng(0).normal(size=100)
+    weights = greedy_weights(error_products(np.array([error, -3 * error, error + 5])), 20)
+    assert weights.tolist() == [0.75, 0.25, 0]
+
+
+def test_an_ensemble_is_not_scored_on_the_rows_that_weighed_it(study):
+    trees = ", ".join(
+        f"t{n}: {{kind: decision_tree, params: {{max_features: 1, random_state: {n}}}}}"
+        for n in range(12)
+    )
+    made = study(
+        noise(120, 0), "y", settings=[f"models={{{trees}, mix: {{kind: ensemble}}}}"]
+    ).run()
+    mix, truth = made.models["mix"], made.rows("train").y.astype(int)
+    saved = {
+        name: np.load(made.folder / f"models/trained/{name}/predictions.npz")
+        for name in mix["weights"]
+    }
+    flattered = sum(
+        weight * saved[name]["validation"][:, 1] for name, weight in mix["weights"].items()
+    )
+    assert mix["validation"]["brier"] > np.mean((flattered - truth) ** 2) + 0.005
+    assert list(hashes(made.folder / "models/trained/mix")) == ["training.json"]
+
+    rows = noise(10, 1)
+    members = (
+        w * pipeline.load(made.folder, n).predict_proba(rows) for n, w in mix["weights"].items()
+    )
+    np.testing.assert_allclose(pipeline.load(made.folder, "mix").predict_proba(rows), sum(members))
+
+
+@pytest.mark.parametrize(
+    ("aim", "expected"),
+    [
+        (0.3, (0.3, True)),
+        ("f1", (0.55, True)),
+        ("recall >= 1", (0.15, True)),
+        ("precision >= 1", (0.85, True)),
+        ("fpr <= 0.25", (0.55, True)),
+        ("recall > 1", (0.15, False)),
+    ],
+)
+def test_thresholds(aim, expected):
+    is_positive = np.array([0, 1, 0, 0, 0, 1, 1, 0, 1], bool)
+    assert choose_threshold(aim, is_positive, np.arange(1, 10) / 10) == pytest.approx(expected)
+
+
+def test_a_tuned_threshold_is_used_to_predict(study):
+    table = customers(600)
+    settings = ["evaluate.threshold=recall >= 0.95", "evaluate.beta=2"]
+    made = study(table, "churn", "logistic_regression,baseline", settings).run()
+    model, threshold = pipeline.load(made.folder), made.best["threshold"]
+    assert threshold < 0.4 and made.best["validation"]["recall"] >= 0.95
+    assert (
+        (model.predict(table) == "yes") == (model.predict_proba(table)[:, 1] >= threshold)
+    ).all()
+    assert made.best["test"]["f_beta"] > made.best["test"]["f1"]
+    assert made.models["baseline"]["validation"]["fpr"] == 1
+
+
+def test_the_best_model_is_one_that_meets_the_criteria(study):
+    models = "models={deep: {kind: knn, params: {n_neighbors: 25, weights: distance}}, stump: {kind: decision_tree, params: {max_depth: 1}}}"
+    made = study(customers(600), "churn", settings=[models]).run()
+    assert made.board["best"] == "deep" and made.best["test"]["membership_auc"] > 0.85
+    made.set('evaluate.require=["membership_auc < 0.6"]').rescore()
+    assert made.board["best"] == "stump"
+    assert not made.models["deep"]["criteria"][0]["met_on_validation"]
+    made.set('evaluate.require=["f1 > 0.99"]').rescore()
+    assert made.board["best"] == "deep" and "No model meets" in made.board["warnings"][0]
+
+
+def test_groups_may_be_ignored_columns(study):
+    settings = [
+        "data.ignore=[region]",
+        "evaluate.groups=[region, age]",
+        'evaluate.require="equalized_odds_gap <= 1"',
+    ]
+    made = study(customers(), "churn", "logistic_regression", settings).run()
+    groups = made.best["groups"]
+    sizes = {name: one["size"] for name, one in groups["region"]["values"].items()}
+    assert sizes == made.rows("test_labels").region.value_counts().to_dict()
+    assert (
+        made.best["test"]["demographic_parity_gap"] == groups["age"]["demographic_parity_gap"] > 0.3
+    )
+    assert made.best["criteria"][0]["met_on_test"]
+
+
+def test_warnings_about_empty_accuracy_and_small_tests(study):
+    rare = noise(2000, 0).assign(y=[1] + [0] * 9 + [1, 0, 0, 0, 0, 0, 0, 0, 0, 0] * 199)
+    made = study(rare, "y", "logistic_regression").run()
+    assert (
+        len(made.board["warnings"]) == 1 and "majority answer (0.900)" in made.board["warnings"][0]
+    )
+    assert made.best["comparison"]["baseline"]["with"] == "the constant answer"
+    assert study(customers(2000), "churn", "logistic_regression").run().board["warnings"] == []
+    assert "only 60 rows" in study(customers(), "churn", "knn").run().board["warnings"][0]
+
+
+def test_importance_names_the_columns_that_matter(study):
+    made = study(customers(1000), "churn", "logistic_regression").run()
+    drops = made.json("metrics/tables.json")["importance"]["columns"]
+    assert list(drops) == ["age", "income", "plan", "region"] and abs(drops["region"]) < 0.01

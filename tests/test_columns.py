@@ -1,0 +1,157 @@
+"""Column types, targets, and what the encoder makes of them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+import pipeline
+from pipeline.config.settings import Data, Preprocess, Split
+from pipeline.core.errors import EtabliError
+from pipeline.data.encoding import Encoder
+from pipeline.data.ingesting import ingest_table
+from tests.support import customers
+
+MANY = [str(number) for number in range(100, 160)]
+
+
+@pytest.fixture
+def column(tmp_path):
+    def column(cells, **data):
+        pd.DataFrame({"a": cells, "b": "x"}).to_csv(tmp_path / "a.csv", index=False)
+        data = Data(path="data/raw/a", header=True, **data)
+        dataset = ingest_table(tmp_path / "a.csv", None, data, Split(), None)
+        values = dataset.rows.a.astype(object).where(dataset.rows.a.notna(), None).tolist()
+        return dataset.schema.columns["a"].type, values, " ".join(dataset.source.notes)
+
+    return column
+
+
+@pytest.mark.parametrize(
+    ("cells", "type_", "values"),
+    [
+        (["1e3", "3504.", ".5", "+2", "Inf"], "number", [1000, 3504, 0.5, 2, None]),
+        (["$1,200", "$3", "-$4.50"], "number", [1200, 3, -4.5]),
+        (["45%", "7.5 %"], "number", [45, 7.5]),
+        (["1,00,000", "12"], "number", [100_000, 12]),
+        (["1.5", "2,5"], "number", [1.5, 2.5]),
+        (["007", "120"], "category", ["007", "120"]),
+        (["2", "3", "5more"], "category", ["2", "3", "5more"]),
+        (["3 kg", "4 lb"], "category", ["3 kg", "4 lb"]),
+        (["1.2.10", "1.3.11"], "category", ["1.2.10", "1.3.11"]),
+        (["EU", "NA", "None", "?"], "category", ["EU", "NA", "None", None]),
+        (["TRUE", "false", "TRUE", "true"], "boolean", ["TRUE", "false", "TRUE", "TRUE"]),
+        (["f", "m"], "category", ["f", "m"]),
+    ],
+)
+def test_types_and_values(column, cells, type_, values):
+    assert column(cells)[:2] == (type_, values)
+
+
+def test_dates_take_one_order_and_one_zone(column):
+    assert [day.month for day in column(["01/02/2024", "13/03/2024"])[1]] == [2, 3]
+    assert [day.month for day in column(["01/02/2024", "03/13/2024"])[1]] == [1, 3]
+    first, second = column(["2024-01-01T12:00:00Z", "2024-01-01 17:30:00+05:30"])[1]
+    assert first == second == pd.Timestamp("2024-01-01 12:00")
+
+
+def test_a_word_among_numbers_is_named(column):
+    type_, values, notes = column([*MANY, "about 12"])
+    assert (type_, values[-1]) == ("number", None)
+    assert "line 62" in notes and "'about 12' is not a number" in notes
+
+
+def test_settings_overrule(column):
+    assert column(["1", "2"], types={"a": "category"})[:2] == ("category", ["1", "2"])
+    assert column(["007", "12"], types={"a": "number"})[1] == [7, 12]
+    assert column(["-200.0", "5"], missing=[-200])[1] == [None, 5]
+    assert column(["Unknown", "p"], missing=["unknown"])[1] == [None, "p"]
+    assert column(["01/02/2024", "03/04/2024"], ignore=["a"])[0] == "category"
+    with pytest.raises(EtabliError, match="'red' is not a number"):
+        column(["red", "blue"], types={"a": "number"})
+
+
+def encoded(type_, train, new, **settings):
+    encoder = Encoder({"a": type_}, Preprocess(**settings)).fit(pd.DataFrame({"a": train}))
+    return encoder.transform(pd.DataFrame({"a": new}))
+
+
+def test_gaps_and_values_out_of_range():
+    found = encoded("number", [0, 2, 10, np.nan], [np.nan, 20, -10])
+    assert found.tolist() == [[0.2, 1], [2, 0], [-1, 0]]
+    assert encoded("number", [1.0, 3.0], [3.0], scale="standard").tolist() == [[1]]
+    assert encoded("number", [1.0, 3.0], [3.0], scale="none").tolist() == [[3]]
+
+
+def test_categories_are_capped_and_may_be_unseen():
+    assert encoded("category", ["a", "b"], ["B.", "new", None]).tolist() == [[0, 1], [0, 0], [0, 0]]
+    capped = encoded("category", ["a", "a", "b", "c", "d"], ["a", "d", "new"], max_categories=2)
+    assert capped.tolist() == [[1, 0], [0, 1], [0, 1]]
+    assert encoded("category", ["020", "120"], ["20"]).tolist() == [[1, 0]]
+    assert encoded("boolean", ["no", "yes"], ["True", "0"]).tolist() == [[0, 1], [1, 0]]
+
+
+def test_text_stays_sparse():
+    matrix = encoded("text", ["red fox", "red hen", "你好"], ["RED wolf", None, "好"])
+    assert sparse.issparse(matrix)
+    assert matrix.getnnz(axis=1).tolist() == [1, 0, 1]
+
+
+def test_a_model_learns_the_weekday_from_a_date(study):
+    days = pd.date_range("2020-01-01", periods=400)
+    table = pd.DataFrame({"day": days.strftime("%d/%m/%Y"), "open": days.day_of_week != 2})
+    assert study(table, "open", "decision_tree").run().best["test"]["accuracy"] == 1
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ("None", "some"),
+        ("NA", "EU"),
+        ("true", "false"),
+        ("1", "2"),
+        ("-1", "1"),
+        ("01", "02"),
+        ("0.0", "1.0"),
+        ("no", "On"),
+    ],
+)
+def test_labels_come_back_as_written(study, labels):
+    table = customers(80)
+    table["churn"] = np.where(table.age > 50, *labels)
+    made = study(table, "churn", "decision_tree").run()
+    answers = pipeline.load(made.folder).predict_table(table)
+    assert set(answers.prediction.astype(str)) == set(labels)
+    assert (answers.prediction.astype(str) == table.churn).mean() > 0.9
+    assert set(answers) == {"prediction", *(f"probability_{label}" for label in labels)}
+
+
+def test_na_as_a_gap_or_a_class_is_not_guessed(study):
+    table = customers(90).astype({"age": str})
+    table.loc[0, "age"] = "NA"
+    table["churn"] = ["EU", "NA", "AS"] * 30
+    with pytest.raises(EtabliError, match=r"data\.not_missing"):
+        study(table, "churn")
+    for setting, classes in (("data.missing=[NA]", 2), ("data.not_missing=[NA]", 3)):
+        made = study(table, "churn", settings=[setting]).prepare()
+        assert len(made.json("data/processed/plan.json")["classes"]) == classes
+
+
+@pytest.mark.parametrize(
+    ("change", "target", "settings", "message"),
+    [
+        ({}, "chrun", [], "Did you mean 'churn'"),
+        ({"churn": "yes"}, "churn", [], "only one class"),
+        ({"churn": None}, "churn", [], "missing in every row"),
+        ({}, "churn", ["data.positive=maybe"], "no class 'maybe'"),
+        ({}, "churn", ["data.ignore=[age, income, plan, region]"], "no column is left"),
+        ({}, "plan", ["data.limits.classes=2"], "data.limits.classes"),
+        ({}, "income", ["task=classification"], "task: regression"),
+        ({}, "plan", ["task=regression"], "is not a number"),
+        ({}, "churn", ["validation.folds=200"], "can't fill 200 folds"),
+        ({}, "churn", ["models.knn.params.n_neighbors=70"], "more than the 51 rows"),
+    ],
+)
+def test_clear_errors(study, change, target, settings, message):
+    with pytest.raises(EtabliError, match=message):
+        study(customers(80).assign(**change), target, "knn", settings).run()

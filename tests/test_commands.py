@@ -1,0 +1,136 @@
+import shutil
+import sys
+import sysconfig
+import tomllib
+import venv
+
+import pandas as pd
+import pytest
+
+from pipeline.learners.catalogue import CATALOGUE
+from pipeline.study.examples import EXAMPLES
+from tests.support import PENGUINS, REPOSITORY, Study, command, customers, etabli, spending
+
+
+def test_the_listings(tmp_path):
+    assert set(CATALOGUE) <= set(etabli("models", cwd=tmp_path).split())
+    assert set(EXAMPLES) <= set(etabli("examples", cwd=tmp_path).split())
+
+
+def test_the_command_starts_without_a_numerical_library(tmp_path):
+    code = (
+        "import sys, pipeline.cli; print(*{'numpy', 'pandas', 'mlflow', 'dvc'} & set(sys.modules))"
+    )
+    assert command(sys.executable, "-c", code, cwd=tmp_path).strip() == ""
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "message"),
+    [
+        (["init", "new"], 2, "either --data"),
+        (["init", "new", "--example", "irs"], 2, "Did you mean 'iris'"),
+        (["init", "new", "--data", "nowhere.csv"], 1, "no file nowhere.csv"),
+        (["init", "new", "--data", PENGUINS], 1, "The columns are: species, island"),
+        (["init", "new", "--data", PENGUINS, "--target", "sexe"], 1, "Did you mean 'sex'"),
+        (["init", "new", "--example", "penguins", "--models", "forest"], 1, "'random_forest'"),
+        (["run"], 1, "no params.yaml"),
+        (["predict", "rows.csv"], 1, "no trained model"),
+        (["predict", "rows.csv", "-o", "out.pdf"], 1, ".csv, .tsv, .xlsx"),
+    ],
+)
+def test_mistakes_are_explained_and_leave_nothing(tmp_path, words, status, message):
+    assert message in etabli(*words, cwd=tmp_path, status=status)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_init_overwrites_nothing(tmp_path):
+    (tmp_path / "data/processed").mkdir(parents=True)
+    assert "already has data/processed" in etabli(
+        "init", ".", "--example", "penguins", cwd=tmp_path, status=1
+    )
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_each_example_makes_a_valid_study(tmp_path, name):
+    example = EXAMPLES[name]
+    example.write(tmp_path / example.file)
+    made = Study(tmp_path / "study", tmp_path / example.file, settings=example.settings).prepare()
+    assert (
+        made.flagged("leak") + made.flagged("identifier") == [] and len(made.rows("train")) >= 100
+    )
+
+
+@pytest.mark.parametrize(
+    ("table", "target", "task"),
+    [
+        (spending(), "spent", "regression"),
+        (customers(), "age", "regression"),
+        (customers().assign(n=[1, 2, 3] * 100), "n", "classification"),
+    ],
+)
+def test_the_task_is_inferred(study, table, target, task):
+    assert study(table, target).explanation[0].startswith(f"Task: {task} (inferred")
+
+
+def test_the_lock_agrees_with_the_declared_pins():
+    project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text("utf-8"))["project"]
+    locked = (REPOSITORY / "requirements.txt").read_text("utf-8").lower().splitlines()
+    assert {*project["dependencies"], *project["optional-dependencies"]["dev"]} <= set(locked)
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_installed_outside_the_checkout(tmp_path, source):
+    clone, home = tmp_path / "clone", tmp_path / "home"
+    shutil.copytree(
+        REPOSITORY / "pipeline", clone / "pipeline", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    shutil.copytree(REPOSITORY / "data/raw", clone / "data/raw")
+    for name in ("pyproject.toml", "README.md", "LICENSE", "dvc.yaml", ".gitignore"):
+        shutil.copy(REPOSITORY / name, clone)
+    pip = (sys.executable, "-m", "pip")
+    build = ("--quiet", "--no-deps", "--no-build-isolation", "--no-index")
+    if source == "wheel":
+        origin = clone
+    else:
+        identity = ("-c", "user.name=Test", "-c", "user.email=test@example.org")
+        for words in (["init"], ["add", "."], [*identity, "commit", "-m", "All"]):
+            command("git", *words, cwd=clone)
+        origin = f"git+{clone.as_uri()}"
+    command(*pip, "wheel", *build, "--wheel-dir", tmp_path, origin, cwd=tmp_path)
+    shutil.rmtree(clone)
+
+    # A new environment that borrows the libraries. Their .pth files, and so the checkout, stay out.
+    venv.create(home)
+    next(home.glob("lib/*/site-packages")).joinpath("libraries.pth").write_text(
+        sysconfig.get_path("purelib")
+    )
+    wheel = next(tmp_path.glob("*.whl"))
+    command(
+        *pip,
+        "--python",
+        home / "bin/python",
+        "install",
+        *build,
+        "--ignore-installed",
+        wheel,
+        cwd=home,
+    )
+    where = command(
+        home / "bin/python", "-c", "import pipeline; print(pipeline.__file__)", cwd=home
+    )
+    assert where.startswith(str(home))
+
+    customers().to_csv(home / "rows.csv", index=False)
+    data = (
+        ("--example", "penguins")
+        if source == "git"
+        else ("--data", "rows.csv", "--target", "churn")
+    )
+    new = PENGUINS if source == "git" else home / "rows.csv"
+    installed = {"cwd": home / "study", "activated": False}
+    command(
+        home / "bin/etabli", "init", "study", *data, "--models", "knn", cwd=home, activated=False
+    )
+    command(home / "bin/etabli", "run", **installed)
+    command(home / "bin/etabli", "predict", new, "-o", "out.csv", **installed)
+    assert len(pd.read_csv(home / "study/out.csv")) == len(pd.read_csv(new))

@@ -1,0 +1,139 @@
+"""Our weighted metrics against scikit-learn's and Fairlearn's, and their intervals by simulation."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from fairlearn import metrics as fair
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.special import expit
+from sklearn import metrics as reference
+
+from pipeline.scoring.bootstrap import compare, interval, resample
+from pipeline.scoring.classification import ClassScorer
+from pipeline.scoring.groups import GroupRates, group_names
+from pipeline.scoring.membership import membership_scorer
+from pipeline.scoring.regression import regression_scorer
+from pipeline.scoring.weighted import unweighted
+
+
+@settings(max_examples=30)
+@given(seed=st.integers(0, 10**6), classes=st.integers(2, 4), threshold=st.sampled_from([0.3, 0.5]))
+def test_classification_agrees_with_scikit_learn(seed, classes, threshold):
+    rng = np.random.default_rng(seed)
+    actual = np.append(np.arange(classes), rng.integers(classes, size=60))
+    votes = rng.integers(1, 5, (len(actual), classes))  # few levels, so that scores tie
+    chances, weights = votes / votes.sum(axis=1, keepdims=True), rng.integers(1, 4, len(actual))
+    is_binary, weighted = classes == 2, {"sample_weight": weights}
+    predicted = (chances[:, 1] >= threshold) * 1 if is_binary else chances.argmax(axis=1)
+    scores, truth = (chances[:, 1], actual) if is_binary else (chances, np.eye(classes)[actual])
+    averaged = weighted | {"average": "binary" if is_binary else "macro", "zero_division": 0}
+    expected = {
+        "roc_auc": reference.roc_auc_score(truth, scores, **weighted),
+        "average_precision": reference.average_precision_score(truth, scores, **weighted),
+        "accuracy": reference.accuracy_score(actual, predicted, **weighted),
+        "balanced_accuracy": reference.balanced_accuracy_score(actual, predicted, **weighted),
+        "precision": reference.precision_score(actual, predicted, **averaged),
+        "recall": reference.recall_score(actual, predicted, **averaged),
+        "f1": reference.f1_score(actual, predicted, **averaged),
+        "f_beta": reference.fbeta_score(actual, predicted, beta=2, **averaged),
+        "log_loss": reference.log_loss(actual, chances, **weighted),
+        "brier": reference.brier_score_loss(actual, scores, **weighted),
+    }
+    scorer = ClassScorer(actual, chances, 1 if is_binary else None, threshold, beta=2)
+    found = scorer(weights[:, None].astype(float))
+    assert {name: found[name][0] for name in expected} == pytest.approx(expected)
+
+
+def test_regression_agrees_with_scikit_learn():
+    actual, predicted = np.random.default_rng(0).normal(1e9, 5, (2, 50))
+    assert unweighted(regression_scorer(actual, predicted), 50) == pytest.approx(
+        {
+            "rmse": reference.root_mean_squared_error(actual, predicted),
+            "mae": reference.mean_absolute_error(actual, predicted),
+            "r2": reference.r2_score(actual, predicted),
+        }
+    )
+
+
+def test_groups_agree_with_fairlearn():
+    rng = np.random.default_rng(0)
+    groups, actual = pd.Series(rng.choice(list("abc"), 500)), rng.random(500) < 0.4
+    selected = rng.random(500) < 0.2 + 0.4 * actual + 0.2 * (groups == "a").to_numpy()
+    rates, ones = GroupRates(groups, actual, selected), np.ones((500, 1))
+    given = {"y_true": actual * 1, "y_pred": selected * 1, "sensitive_features": groups}
+    measures = {
+        "selection_rate": fair.selection_rate,
+        "tpr": fair.true_positive_rate,
+        "fpr": fair.false_positive_rate,
+        "accuracy": reference.accuracy_score,
+    }
+    for name, expected in fair.MetricFrame(metrics=measures, **given).by_group.items():
+        np.testing.assert_allclose(rates(ones)[name][:, 0], expected)
+    assert unweighted(rates.gaps, 500) == pytest.approx(
+        {
+            "demographic_parity_gap": fair.demographic_parity_difference(**given),
+            "equalized_odds_gap": fair.equalized_odds_difference(**given),
+        }
+    )
+
+
+def test_numbers_are_grouped_by_the_training_quartiles():
+    names = group_names(pd.Series([10, 25, 26, 99, np.nan]), pd.Series(np.arange(101.0)))
+    assert names.tolist() == ["up to 25", "up to 25", "over 25, up to 50", "over 75", "(missing)"]
+
+
+def test_membership_is_the_auc_of_the_loss():
+    members, unseen = np.random.default_rng(0).poisson([[2], [3]], (2, 80))
+    expected = reference.roc_auc_score([1] * 80 + [0] * 80, -np.append(members, unseen))
+    found = unweighted(membership_scorer(members, unseen), 80)
+    assert found["membership_auc"] == pytest.approx(expected)
+
+
+def simulated_scorer(rng, rows):
+    signal = rng.normal(-0.8, 1.5, rows)
+    actual, scores = (
+        (rng.random(rows) < expit(signal)) * 1,
+        expit(signal + rng.normal(0, 0.5, rows)),
+    )
+    classes = ClassScorer(actual, np.column_stack([1 - scores, scores]), 1, 0.5)
+    numbers = regression_scorer(signal, signal + rng.normal(0, 1, rows))
+    return lambda weights: classes(weights) | numbers(weights)
+
+
+def test_intervals_cover_the_truth_95_times_in_100():
+    rng, tests, metrics = np.random.default_rng(0), 1000, ("accuracy", "f1", "roc_auc", "rmse")
+    truth = unweighted(simulated_scorer(rng, 2_000_000), 2_000_000)
+    covered = dict.fromkeys(metrics, 0)
+    for seed in range(tests):
+        drawn = resample({"model": simulated_scorer(rng, 1000)}, np.arange(1000), 1000, seed)[
+            "model"
+        ]
+        for metric in metrics:
+            low, high = interval(drawn[metric])
+            covered[metric] += low <= truth[metric] <= high
+    print(covered)
+    assert all(0.93 <= count / tests <= 0.97 for count in covered.values()), covered
+
+
+def test_whole_groups_are_resampled():
+    errors = np.repeat(np.random.default_rng(0).normal(size=40), 25)
+    scorer = {"model": regression_scorer(np.arange(1000.0), np.arange(1000.0) + errors)}
+    by_row, by_group = (
+        np.ptp(interval(resample(scorer, units, 500, 0)["model"]["mae"]))
+        for units in (np.arange(1000), np.arange(1000) // 25)
+    )
+    assert 4 < by_group / by_row < 6
+
+
+@pytest.mark.parametrize(
+    ("metric", "differences", "verdict"),
+    [
+        ("f1", [0.1, 0.2], "better than forest"),
+        ("rmse", [0.1, 0.2], "worse than forest"),
+        ("f1", [-0.1, 0.2], "not distinguishable from forest"),
+        ("f1", [0.0, 0.0], "not distinguishable from forest"),
+    ],
+)
+def test_comparisons_in_words(metric, differences, verdict):
+    assert compare(metric, 0, np.array(differences), "forest")["verdict"] == verdict

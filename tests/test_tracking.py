@@ -1,0 +1,163 @@
+"""Runs in a real `mlflow server`, its UI in a real browser, and a real `mlflow models serve`."""
+
+import json
+import sys
+import urllib.request
+
+import mlflow
+import numpy as np
+import pandas as pd
+import pytest
+
+import pipeline
+from tests.support import BIN, Study, command, customers, free_port, mlflow_runs, serving
+
+NEW = customers(12, 9).assign(plan=["gold", None, *["plus"] * 10])
+
+
+def track(folder, status=0, **variables):
+    return command(
+        sys.executable, "-m", "pipeline.stages.track", cwd=folder, status=status, **variables
+    )
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    table = customers().replace({"churn": {"yes": ">50K (a+b)", "no": "<=50K"}})
+    settings = [
+        "models.knn.search={trials: 3}",
+        "evaluate.threshold=f1",
+        "tracking.experiment=churn",
+    ]
+    study = Study(
+        tmp_path_factory.mktemp("study"),
+        table,
+        "churn",
+        "logistic_regression,knn,ensemble",
+        settings,
+    )
+    command("git", "init", cwd=study.folder)
+    identity = ("-c", "user.name=Test", "-c", "user.email=test@example.org")
+    command("git", *identity, "commit", "--allow-empty", "-m", "Start", cwd=study.folder)
+    return study.run().draw()
+
+
+@pytest.fixture(scope="module")
+def server(made, tmp_path_factory):
+    port = free_port()
+    words = (
+        BIN / "mlflow",
+        "server",
+        "--port",
+        port,
+        "--workers",
+        1,
+        "--backend-store-uri",
+        "sqlite:///a.db",
+    )
+    with serving(*words, cwd=tmp_path_factory.mktemp("server"), port=port):
+        uri = f"http://127.0.0.1:{port}"
+        assert "Logged 3 new runs" in track(made.folder, MLFLOW_TRACKING_URI=uri)
+        yield uri
+
+
+def by_name(uri):
+    client, runs = mlflow_runs(uri, "churn")
+    return client, {run.info.run_name: run for run in runs}
+
+
+def test_a_run_holds_all_that_is_needed_to_compare_it(made, server):
+    client, runs = by_name(server)
+    run, entry = runs["logistic_regression"], made.models["logistic_regression"]
+    for part in ("validation", "test"):
+        assert {name: run.data.metrics[f"{part}_{name}"] for name in entry[part]} == entry[part]
+    assert {
+        "params.C": "10.0",
+        "seed": "0",
+        "preprocess.scale": "minmax",
+    }.items() <= run.data.params.items()
+    assert (
+        run.data.tags["mlflow.source.git.commit"]
+        == command("git", "rev-parse", "HEAD", cwd=made.folder).strip()
+    )
+    assert run.data.tags["data_sha256"] == made.json("data/interim/source.json")["sha256"]
+    curve = sorted(
+        (m.step, m.value) for m in client.get_metric_history(run.info.run_id, "test_roc_curve")
+    )
+    assert np.trapezoid([tpr for _, tpr in curve], dx=0.01) == pytest.approx(
+        entry["test"]["roc_auc"], abs=0.01
+    )
+    files = {
+        one.path
+        for folder in (None, "figures")
+        for one in client.list_artifacts(run.info.run_id, folder)
+    }
+    assert {"report.html", "audit.json", "figures/roc.png", "figures/confusion.png"} <= files
+    parents = {
+        name: one.data.tags.get("mlflow.parentRunId")
+        for name, one in runs.items()
+        if "trial" in name
+    }
+    assert parents == {f"knn trial {number}": runs["knn"].info.run_id for number in (1, 2, 3)}
+
+
+def test_repeats_add_nothing_and_an_interrupted_run_is_replaced(made, server):
+    assert "Logged 0 new runs" in track(made.folder, MLFLOW_TRACKING_URI=server)
+    client, runs = by_name(server)
+    client.update_run(runs["knn"].info.run_id, "RUNNING")
+    assert "Logged 1 new run " in track(made.folder, MLFLOW_TRACKING_URI=server)
+    assert [run.info.status for run in mlflow_runs(server, "churn")[1]] == ["FINISHED"] * 6
+
+
+@pytest.mark.filterwarnings("ignore:.*not seen in training")
+def test_the_logged_model_gives_the_same_answers_loaded_or_served(made, server, tmp_path):
+    uri = f"runs:/{by_name(server)[1]['ensemble'].info.run_id}/model"
+    expected = pipeline.load(made.folder, "ensemble").predict_table(NEW)
+    mlflow.set_tracking_uri(server)
+    loaded = mlflow.pyfunc.load_model(uri)
+    pd.testing.assert_frame_equal(loaded.predict(NEW), expected)
+    assert loaded.metadata.signature.inputs.input_names() == ["age", "income", "plan", "region"]
+    assert loaded.metadata.signature.outputs.input_names() == list(expected)
+
+    port = free_port()
+    words = (BIN / "mlflow", "models", "serve", "-m", uri, "--port", port, "--env-manager", "local")
+    with serving(*words, cwd=tmp_path, port=port, MLFLOW_TRACKING_URI=server):
+        body = json.dumps({"dataframe_split": json.loads(NEW.to_json(orient="split", index=False))})
+        request = urllib.request.Request(
+            f"http://127.0.0.1:{port}/invocations",
+            body.encode(),
+            {"Content-Type": "application/json"},
+        )
+        served = pd.DataFrame(json.load(urllib.request.urlopen(request))["predictions"])
+    pd.testing.assert_frame_equal(served, expected)
+
+
+def test_a_server_that_is_down_is_a_clear_error_without_the_password(made):
+    output = track(made.folder, 1, MLFLOW_TRACKING_URI=f"http://me:s3cret@127.0.0.1:{free_port()}")
+    assert "The results are kept" in output and "s3cret" not in output
+
+
+def test_the_ui_shows_the_runs_their_f1_and_the_roc_chart(made, browser):
+    track(made.folder)
+    port = free_port()
+    with serving(BIN / "etabli", "ui", "--port", port, cwd=made.folder, port=port) as log:
+        link = next(word for word in log.read_text().split() if word.startswith("http://"))
+        page = browser.new_page(viewport={"width": 1600, "height": 1100})
+        page.set_default_timeout(90_000)
+        page.goto(link)
+        for name in made.models:
+            page.get_by_role("link", name=name, exact=True).first.wait_for()
+
+        def chart(metric):
+            page.get_by_placeholder("Search metric charts").fill(metric)
+            card = page.locator(
+                "[data-testid='experiment-view-compare-runs-card']", has_text=metric
+            )
+            card.locator(".main-svg").first.wait_for()
+            return card
+
+        shown = chart("test_f1").locator(".bartext").all_text_contents()
+        expected = [entry["test"]["f1"] for entry in made.models.values()]
+        assert sorted(map(float, filter(None, shown))) == pytest.approx(sorted(expected), abs=0.006)
+        lines = chart("test_roc_curve").locator(".scatterlayer .trace .js-line")
+        assert len(set(lines.evaluate_all("all => all.map((line) => line.style.stroke)"))) == 3

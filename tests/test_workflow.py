@@ -1,0 +1,167 @@
+"""One study through its life, with the real commands, DVC and MLflow. The tests run in order."""
+
+import json
+import shutil
+
+import mlflow
+import numpy as np
+import pandas as pd
+import pytest
+
+import pipeline
+from tests.support import command, customers, etabli, hashes, mlflow_runs, set_params, stages_run
+
+AFTER_TRAINING = ["select", "evaluate", "plot", "track"]
+CUSTOM = """
+from sklearn.tree import DecisionTreeClassifier
+
+class Stump(DecisionTreeClassifier):
+    def __init__(self, max_depth=1, random_state=None):
+        super().__init__(max_depth=max_depth, random_state=random_state)
+"""
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    customers().to_csv(home / "my $rows.csv", index=False, sep=";", decimal=",")
+    printed = etabli(
+        *("init", "my study", "--data", "my $rows.csv", "--target", "churn"),
+        *(
+            "--models",
+            "logistic_regression,custom.trees.Stump",
+            "--set",
+            "tracking.experiment=churn",
+        ),
+        cwd=home,
+        HOME=str(home),  # git knows no user there
+        GIT_CONFIG_NOSYSTEM="1",
+    )
+    assert "Task: classification (inferred" in printed and "Positive class: yes" in printed
+    folder = home / "my study"
+    assert command("git", "status", "--porcelain", cwd=folder) == ""
+    (folder / "custom/trees.py").write_text(CUSTOM)
+    (folder / "pipeline.py").write_text("raise SystemExit('the script of the user was imported')")
+    for key, value in (("user.name", "Test"), ("user.email", "test@example.org")):
+        command("git", "config", key, value, cwd=folder)
+    assert "Best: logistic_regression" in etabli("run", cwd=folder)
+    command("git", "add", ".", cwd=folder)
+    command("git", "commit", "-m", "First results", cwd=folder)
+    return folder
+
+
+def runs(folder):
+    return mlflow_runs(f"sqlite:///{folder}/mlflow.db", "churn")[1]
+
+
+def names(folder):
+    return sorted(run.info.run_name for run in runs(folder))
+
+
+def test_a_second_run_does_nothing(folder):
+    assert "up to date" in command("dvc", "repro", cwd=folder)
+    assert names(folder) == ["Stump", "logistic_regression"]
+
+
+def test_check_passes_then_names_an_edited_figure(folder):
+    scores = folder / "metrics/scores/Stump.json"
+    before, recorded = hashes(folder), scores.read_text()
+    assert "The results reproduce" in etabli("check", cwd=folder)
+    assert hashes(folder) == before
+    scores.write_text(json.dumps(json.loads(recorded) | {"test_f1": 0.99}))
+    assert "Stump.json: test_f1 is recorded as 0.99" in etabli("check", cwd=folder, status=1)
+    scores.write_text(recorded)
+
+
+def test_without_any_cache_the_same_bytes_come_back(folder):
+    lock = (folder / "dvc.lock").read_bytes()
+    for path in (
+        ".dvc/cache",
+        ".dvc/tmp",
+        "data/interim",
+        "data/processed",
+        "data/split",
+        "models",
+        "metrics",
+    ):
+        shutil.rmtree(folder / path)
+    (folder / "dvc.lock").unlink()
+    assert len(stages_run(command("dvc", "repro", cwd=folder))) == 9
+    assert (folder / "dvc.lock").read_bytes() == lock
+    assert len(runs(folder)) == 2
+
+
+def test_an_experiment_in_a_temporary_copy_reaches_mlflow(folder):
+    setting = "models.logistic_regression.params.C=0.5"
+    command("dvc", "exp", "run", "--temp", "-S", setting, cwd=folder)
+    assert names(folder) == ["Stump", "logistic_regression", "logistic_regression"]
+    assert runs(folder)[0].data.params["params.C"] == "0.5"
+    assert "test_f1" in command("dvc", "exp", "show", "--csv", cwd=folder)
+
+
+def test_one_changed_parameter_retrains_that_model_alone(folder):
+    output = command(
+        "dvc", "exp", "run", "-S", "models.logistic_regression.params.C=0.01", cwd=folder
+    )
+    assert stages_run(output) == ["train@logistic_regression", *AFTER_TRAINING]
+    assert names(folder).count("logistic_regression") == 3 and names(folder).count("Stump") == 1
+    assert "logistic_regression.json" in command("dvc", "metrics", "diff", cwd=folder)
+    plots = json.loads(command("dvc", "plots", "diff", "--json", cwd=folder))
+    assert not plots.get("errors") and len(plots["data"]) == 3
+    assert all(len(one[0]["revisions"]) == 2 for one in plots["data"].values())
+
+
+def test_a_threshold_and_a_failed_criterion_retrain_nothing(folder):
+    set_params(folder, "evaluate.threshold=f1", 'evaluate.require=["f1 >= 0.999"]')
+    assert "out of date" in etabli("promote", cwd=folder, status=1)
+    output = etabli("run", cwd=folder)
+    assert stages_run(output) == AFTER_TRAINING and "FAILED" in output
+    assert runs(folder)[0].data.tags["criteria"] == "failed"
+    assert "fails f1 >= 0.999" in etabli("check", cwd=folder, status=1)
+    assert "not promoted" in etabli("promote", cwd=folder, status=1)
+
+
+def test_a_removed_model_leaves_every_output(folder):
+    kept = (folder / "params.yaml").read_text("utf-8")
+    set_params(folder, "evaluate.require=[]", "models={Stump: {kind: custom.trees.Stump}}")
+    assert "logistic_regression" in kept and stages_run(etabli("run", cwd=folder)) == AFTER_TRAINING
+    files = [folder / "dvc.lock", *folder.glob("models/**/*"), *folder.glob("metrics/**/*")]
+    assert not [
+        f for f in files if "logistic" in f.name or (f.is_file() and b"logistic" in f.read_bytes())
+    ]
+
+
+def test_a_deleted_store_is_rebuilt_without_training(folder):
+    (folder / "mlflow.db").unlink()
+    assert stages_run(etabli("run", cwd=folder)) == ["track"]
+    shutil.rmtree(folder / "mlruns")
+    assert stages_run(command("dvc", "repro", cwd=folder)) == ["track"]
+
+
+def test_a_moved_study_predicts_and_promotes(folder, tmp_path):
+    moved = shutil.copytree(folder, tmp_path / "ailleurs é")
+    shutil.rmtree(folder / "mlruns")
+    (moved / "mlflow.db").unlink()
+    assert stages_run(etabli("run", cwd=moved)) == ["track"]
+    moved = moved.rename(tmp_path / "again")
+    assert "version 1 of churn" in etabli("promote", cwd=moved)
+    assert "version 1 of churn" in etabli("promote", cwd=moved)
+
+    new = customers(10, 3)
+    new.to_csv(moved / "data/new.csv", index=False)
+    etabli("predict", "new.csv", "-o", "out.csv", "--keep", "age", cwd=moved / "data")
+    written = pd.read_csv(moved / "data/out.csv")
+    mlflow.set_tracking_uri(f"sqlite:///{moved}/mlflow.db")
+    registered = mlflow.pyfunc.load_model("models:/churn@champion").predict(new)
+    assert written.prediction.tolist() == registered.prediction.tolist()
+    np.testing.assert_allclose(
+        written.probability_yes, pipeline.load(moved).predict_proba(new)[:, 1]
+    )
+
+
+def test_other_versions_rerun_the_stages(folder):
+    pins = folder / "pins.txt"
+    pins.write_text(pins.read_text("utf-8").replace("pandas==", "pandas==0."), "utf-8")
+    assert "ingest" in command("dvc", "status", cwd=folder)
+    assert "pandas 0." in etabli("run", cwd=folder)
+    assert "pandas==0." not in pins.read_text("utf-8")
