@@ -54,7 +54,7 @@ def test_each_kind_has_a_space_that_works(study, kind):
 
 
 def test_searching_buys_no_rank(study):
-    space = "{max_depth: {low: 1, high: 12}, min_samples_leaf: {low: 1, high: 12}, max_features: [1, 2]}"
+    space = "{max_depth: {low: 1, high: 12}, min_samples_leaf: {low: 1, high: 12}}"
     searched, validated = [], []
     for seed in range(5):
         setting = f"models.decision_tree.search={{trials: 20, space: {space}}}"
@@ -127,7 +127,8 @@ def test_a_tuned_threshold_is_used_to_predict(study):
 
 
 def test_the_best_model_is_one_that_meets_the_criteria(study):
-    models = "models={deep: {kind: knn, params: {n_neighbors: 25, weights: distance}}, stump: {kind: decision_tree, params: {max_depth: 1}}}"
+    deep = "{kind: knn, params: {n_neighbors: 25, weights: distance}}"
+    models = f"models={{deep: {deep}, stump: {{kind: decision_tree, params: {{max_depth: 1}}}}}}"
     made = study(customers(600), "churn", settings=[models]).run()
     assert made.board["best"] == "deep" and made.best["test"]["membership_auc"] > 0.85
     made.set('evaluate.require=["membership_auc < 0.6"]').rescore()

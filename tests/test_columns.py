@@ -55,6 +55,13 @@ def test_dates_take_one_order_and_one_zone(column):
     assert first == second == pd.Timestamp("2024-01-01 12:00")
 
 
+def test_numbers_become_dates_only_when_that_is_stated(column, study):
+    cells = ["45322", "20240131", "1706659200", "1706659200000"]
+    assert column(cells, types={"a": "date"})[1] == [pd.Timestamp("2024-01-31")] * 4
+    made = study(customers().assign(day=45_000 + np.arange(300) // 2), "churn").prepare()
+    assert "day is read as numbers, which may be dates" in made.audit["notes"][0]
+
+
 def test_a_word_among_numbers_is_named(column):
     type_, values, notes = column([*MANY, "about 12"])
     assert (type_, values[-1]) == ("number", None)

@@ -1,4 +1,4 @@
-"""Our weighted metrics against scikit-learn's and Fairlearn's, and their intervals by simulation."""
+"""Our metrics against scikit-learn's and Fairlearn's, and their intervals by simulation."""
 
 import numpy as np
 import pandas as pd

@@ -131,6 +131,7 @@ TWINS = {
     "excel": workbook(notes=[["Read me"]], data=[["Title"], [], TITLES, *TYPED], empty=[]),
     "parquet": FRAME.to_parquet(),
     "json lines": FRAME.astype({"day": str}).to_json(orient="records", lines=True),
+    "json in a fence": "```json\n" + FRAME.astype({"day": str}).to_json(orient="records") + "\n```",
     "json array": FRAME.astype({"day": str}).to_json(orient="records", indent=2),
 }
 

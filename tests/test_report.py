@@ -38,9 +38,8 @@ def opened(browser, made, width=1280):
 def test_the_verdict_comes_first_and_text_stays_text(browser, made):
     page = opened(browser, made)
     sections = page.evaluate("[...document.querySelectorAll('section')].map((one) => one.id)")
-    assert (
-        sections
-        == ["verdict", "leaderboard", "audit", "curves", "threshold", "groups", "importance", "errors", "reproduce"]
+    assert " ".join(sections) == (
+        "verdict leaderboard audit curves threshold groups importance errors reproduce"
     )
     verdict = page.inner_text("#verdict")
     assert "logistic_regression is the best" in verdict and "fails f1 > 0.99" in verdict

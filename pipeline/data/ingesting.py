@@ -1,5 +1,6 @@
 """From the user's table, and its test file if there is one, to a typed dataset."""
 
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -15,6 +16,11 @@ from pipeline.data.dataset import Dataset, Source, digest
 from pipeline.data.readers.table import read_table
 from pipeline.data.schema import Column, Schema, find_column, named_column
 
+DATE_NAME = re.compile(
+    r"date|day|time|stamp|epoch|creat|updat|birth|born|dob|datum|fecha|_(at|on)$", re.I
+)
+# Spreadsheets' day numbers, 20240131, and Unix time in seconds and in milliseconds.
+DATE_RANGES = [(10_000, 60_000), (19000101, 21000101), (3e8, 3e9), (3e11, 3e12)]
 RARE_MARK, COMMON_MARK = 0.05, 0.1  # shares of the target's rows
 
 
@@ -32,7 +38,7 @@ def ingest_table(
                 for name in schema.columns
             }
         )
-    notes = [*table.notes, *notes, *converter.warnings]
+    notes = [*table.notes, *notes, *converter.warnings, *_dates_among_numbers(rows, data)]
 
     labelled = [name for name, one in schema.columns.items() if one.type in ("category", "boolean")]
     spellings = {name: usual_spellings(rows[name]) for name in labelled}
@@ -129,6 +135,17 @@ def _settle_columns(converter: Converter, schema: Schema) -> list[str]:
                     f"{listing(map(repr, words), 3)}. data.types or data.missing changes that."
                 )
     return notes
+
+
+def _dates_among_numbers(rows: pd.DataFrame, data: Data) -> list[str]:
+    """Nothing proves that 45322 is a day, so it stays a number and the user is told."""
+    return [
+        f"{name} is read as numbers, which may be dates. If they are, say so in data.types."
+        for name, column in rows.select_dtypes("number").items()
+        if DATE_NAME.search(name)
+        and not find_column(name, data.types)
+        and any(low <= column.min() and column.max() <= high for low, high in DATE_RANGES)
+    ]
 
 
 def _settle_marks(converter: Converter, schema: Schema) -> list[str]:

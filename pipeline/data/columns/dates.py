@@ -8,6 +8,7 @@ import pandas as pd
 
 from pipeline.config.settings import DateOrder
 
+UNIX_DAY_NUMBER = 25_569  # 1 January 1970, as spreadsheets count
 TIME = r"(?:[T ,]+(?P<time>\d{1,2}:\d\d.*))?"
 YEAR_FIRST = re.compile(r"(?P<year>\d{4})[-/.](?P<a>\d\d?)[-/.](?P<b>\d\d?)" + TIME)
 YEAR_MONTH = re.compile(r"(?:1[89]|20)\d\d[-/](?:0[1-9]|1[0-2])")
@@ -47,11 +48,25 @@ class Dates:
         return self.cells[both & (self.day_first != self.month_first)]
 
 
-def read_dates(cells: pd.Index) -> Dates:
-    spellings = [_year_first(cell) for cell in cells]
+def read_dates(cells: pd.Index, from_numbers: bool = False) -> Dates:
+    """`from_numbers` also reads numbers, for a column that is known to hold dates."""
+    spellings = [_year_first(_spelled_out(cell) if from_numbers else cell) for cell in cells]
     day_first, month_first = [pair[0] for pair in spellings], [pair[1] for pair in spellings]
     moments = _moments(day_first)
     return Dates(cells, moments, moments if month_first == day_first else _moments(month_first))
+
+
+def _spelled_out(cell: str) -> str:
+    """A year, 20240131, a spreadsheet's day number, or Unix time in seconds or milliseconds."""
+    if re.fullmatch(r"(1[6-9]|2[01])\d\d([01]\d[0-3]\d)?", cell):
+        return f"{cell[:4]}-{cell[4:6] or 1}-{cell[6:] or 1}"
+    if not (match := re.fullmatch(r"(\d{5}|\d{9,10}|\d{12,13})([.,]\d+)?", cell)):
+        return cell
+    number, digits = float(cell.replace(",", ".")), len(match[1])
+    seconds = (
+        (number - UNIX_DAY_NUMBER) * 86_400 if digits == 5 else number / (1, 1000)[digits > 10]
+    )
+    return str(np.datetime64(round(seconds), "s"))
 
 
 def _year_first(cell: str) -> tuple[str | None, str | None]:

@@ -40,7 +40,7 @@ class Cells:
 
     @cached_property
     def dates(self) -> Dates:
-        return read_dates(self.distinct)
+        return read_dates(self.distinct, from_numbers=True)
 
     def line_of(self, cell: str) -> int:
         return int(self.lines[np.argmax(self.distinct[self.codes] == cell)])
@@ -60,7 +60,10 @@ def infer_type(cells: Cells) -> ColumnType:
         return "category"
     if _holds_numbers(cells):
         return "category" if values.str.fullmatch(CODE).any() else "number"
-    if read_dates(values[:SAMPLE]).readable.any() and cells.share(cells.dates.readable) >= 0.9:
+    if (
+        read_dates(values[:SAMPLE]).readable.mean() > 0.5
+        and cells.share(cells.dates.readable) >= 0.9
+    ):
         return "date"
     keys = {label_key(value) for value in values[:SAMPLE]}
     if keys <= TRUE | FALSE and len(keys & TRUE) == len(keys & FALSE) == 1:

@@ -1,6 +1,7 @@
 """Formats whose rows carry their own names and types: JSON and Parquet."""
 
 import json
+import re
 from typing import Any
 
 import pandas as pd
@@ -11,6 +12,9 @@ from pipeline.config.settings import Limits
 from pipeline.core.errors import EtabliError
 from pipeline.data.readers.cells import Table, check_width, from_frame
 from pipeline.data.readers.unpacking import check_decompressed
+
+REMARK = r"(?:#|//|```)[^\r\n]*"  # comments, and the fences of text copied from a page
+BETWEEN_RECORDS = re.compile(rf"[\s,]+|{REMARK}")
 
 
 def read_parquet(content: bytes, limits: Limits) -> Table:
@@ -38,8 +42,8 @@ def _records(text: str) -> list[dict[str, Any]]:
     decoder, records = json.JSONDecoder(), []
     text, place = text.replace("\r\n", "\n").replace("\r", "\n"), 0
     while place < len(text):
-        if text[place] in " \t\n,":
-            place += 1
+        if skipped := BETWEEN_RECORDS.match(text, place):
+            place = skipped.end()
             continue
         try:
             value, place = decoder.raw_decode(text, place)

@@ -17,7 +17,7 @@ from pipeline.data.readers.workbook import read_sheet
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 OLD_EXCEL = b"\xd0\xcf\x11\xe0"
-JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
+JSON_START = re.compile(rf'(\s*{records.REMARK}[\r\n])*\s*(\[\s*)?\{{\s*"')
 BINARY = re.compile(r"[\x00-\x08\x0e-\x19]")
 
 

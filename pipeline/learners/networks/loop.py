@@ -25,6 +25,7 @@ class Schedule:
     batch_size: int
     epochs: int
     patience: int
+    momentum: float = 0.9
 
 
 def find_device(name: str) -> torch.device:
@@ -51,10 +52,11 @@ def train(
 ) -> dict[str, list[float]]:
     """Leave the network at its best epoch, and return both loss curves."""
     rate, decay = plan.learning_rate, plan.weight_decay
+    # SGD adds the decay to the gradient, where momentum and a higher rate multiply it.
     optimizer = (
         torch.optim.AdamW(network.parameters(), rate, weight_decay=decay, fused=True)
         if plan.optimizer == "adam"
-        else torch.optim.SGD(network.parameters(), rate, momentum=0.9, weight_decay=decay / 100)
+        else torch.optim.SGD(network.parameters(), rate, plan.momentum, weight_decay=decay / 100)
     )
     curves: dict[str, list[float]] = {"training": [], "validation": []}
     best_loss, best_epoch, best_weights = np.inf, 0, None
