@@ -125,6 +125,7 @@ stages:
     outs:
       - metrics/leaderboard.json: {cache: false}
       - metrics/tables.json
+      - metrics/listings
       - metrics/plots
 
   plot:
@@ -153,6 +154,7 @@ stages:
       - metrics/audit.json
       - metrics/leaderboard.json
       - metrics/tables.json
+      - metrics/listings
       - metrics/figures
       - metrics/report.html
       - models/trained

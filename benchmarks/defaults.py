@@ -42,11 +42,11 @@ def candidates(task: Supervised) -> dict[str, dict[str, Any]]:
     return models
 
 
-KEPT = {"linear", "random_forest", "lightgbm", "mlp", "svm"}
+FIVE = {"linear", "random_forest", "lightgbm", "mlp", "svm"}
 ENSEMBLES = {
-    "ensemble": KEPT,
-    **{f"ensemble without {name}": KEPT - {name} for name in sorted(KEPT)},
-    **{f"ensemble with {name}": KEPT | {name} for name in ("extra_trees", "catboost")},
+    "ensemble of five": FIVE,
+    **{f"ensemble without {name}": FIVE - {name} for name in sorted(FIVE)},
+    **{f"ensemble with {name}": FIVE | {name} for name in ("extra_trees", "catboost")},
 }
 
 

@@ -57,8 +57,8 @@ def neighbours(axes: Axes) -> None:
     )
     labels, new = np.array(["square"] * 3 + ["circle"] * 3), np.array([[0.5, 0.5]])
     for label, colour, marker in (("square", RED, "s"), ("circle", BLUE, "o")):
-        axes.scatter(*points[labels == label].T, s=80, color=colour, marker=marker, zorder=3)
-    axes.scatter(*new.T, s=130, color="black", marker="*", label="the new row")
+        axes.plot(*points[labels == label].T, linestyle="", markersize=9, color=colour, marker=marker, zorder=3)
+    axes.plot(*new.T, "k*", markersize=12, label="the new row")
     turn = np.linspace(0, 2 * np.pi, 200)
     for k, dashes in ((1, "-"), (3, "--")):
         model = classifier("knn", n_neighbors=k).fit(points, labels)
@@ -125,7 +125,7 @@ def against_threshold(axes: Axes) -> None:
     sweep = Sweep.at(curves.PERCENTS, actual == 1, model.predict_proba(rows)[:, 1])
     classification.thresholds(vars(sweep) | sweep.metrics(), 0.5, "the same model", axes)
     for tau in (0.3, 0.7):
-        axes.axvline(tau, **GUIDE | {"color": GREY})
+        axes.axvline(tau, color=GREY, linestyle=":")
 
 
 def misleading_accuracy(axes: Axes) -> None:

@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from scipy.special import expit
 from sklearn import metrics as reference
 
+from pipeline.data.bands import bands
 from pipeline.scoring.bootstrap import compare, interval, resample
 from pipeline.scoring.classification import ClassScorer
-from pipeline.scoring.groups import GroupRates, group_names
+from pipeline.scoring.groups import GroupRates
 from pipeline.scoring.membership import membership_scorer
 from pipeline.scoring.regression import regression_scorer
 from pipeline.scoring.weighted import unweighted
@@ -79,8 +80,8 @@ def test_groups_agree_with_fairlearn():
 
 
 def test_numbers_are_grouped_by_the_training_quartiles():
-    names = group_names(pd.Series([10, 25, 26, 99, np.nan]), pd.Series(np.arange(101.0)))
-    assert names.tolist() == ["up to 25", "up to 25", "over 25, up to 50", "over 75", "(missing)"]
+    names = bands(pd.Series(np.arange(101.0)))(pd.Series([10, 25, 26, 99]))
+    assert names.tolist() == ["up to 25", "up to 25", "over 25, up to 50", "over 75"]
 
 
 def test_membership_is_the_auc_of_the_loss():

@@ -18,9 +18,10 @@ from pydantic import (
 
 from pipeline.config.criteria import Criterion
 
-TaskName = Literal["classification", "regression"]
+TaskName = Literal["classification", "regression", "clustering", "anomaly", "reduction", "rules"]
 ColumnType = Literal["number", "category", "boolean", "date", "text"]
 DateOrder = Literal["day_first", "month_first"]
+Layout = Literal["baskets", "pairs", "columns"]
 Scale = Literal["minmax", "standard", "none"]
 
 MODEL_NAME = re.compile(r"[^\W\d_][\w-]{0,63}")
@@ -116,12 +117,21 @@ class Data(Reading):
     missing: Texts = []
     not_missing: Texts = []
     types: dict[Text, ColumnType] = {}
+    layout: Layout | None = None
+    basket: Texts = []
+    item: Text | None = None
+
+
+class Reduce(Section):
+    kind: str
+    params: dict[str, Any] = {}
 
 
 class Preprocess(Section):
     scale: Scale = "minmax"
     max_categories: int = Field(default=50, ge=2)
     max_words: Count = 20_000
+    reduce: Reduce | None = None
 
 
 class Split(Section):
@@ -185,6 +195,7 @@ class Evaluate(Section):
         list[Annotated[str, AfterValidator(_condition)]], BeforeValidator(_as_list)
     ] = []
     beta: float | None = Field(default=None, gt=0)
+    contamination: float = Field(default=0.05, gt=0, le=0.5)
     resamples: int = Field(default=1_000, ge=100)
 
     @field_validator("threshold")

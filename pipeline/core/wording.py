@@ -10,6 +10,7 @@ METRIC_TITLES = {
     "tpr": "TPR",
     "rmse": "RMSE",
     "mae": "MAE",
+    "adjusted_rand": "adjusted Rand index",
     "r2": "R²",
     "brier": "Brier score",
     "membership_auc": "membership AUC",

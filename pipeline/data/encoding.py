@@ -182,6 +182,10 @@ class Encoder:
         ]
 
     @property
+    def is_sparse(self) -> bool:
+        return "text" in self.types.values()
+
+    @property
     def width(self) -> int:
         return sum(len(block.likelihood) for block in self.blocks_.values())
 

@@ -48,7 +48,7 @@ def as_csv(rows: pd.DataFrame, separator: str = ",") -> str:
             return f"'{cell}"
         return cell
 
-    safe = rows.apply(lambda column: column.map(guard) if column.dtype.kind == "O" else column)
+    safe = rows.astype(object).map(guard)
     text = safe.rename(columns=guard).to_csv(index=False, sep=separator, lineterminator="\n")
     if guarded:
         warn(

@@ -31,7 +31,7 @@ def ingest_table(
     with located(path.name):
         table = read_table(path, data, [data.target] if data.target else [])
         converter = Converter(table, data, data.missing)
-        schema, notes = _describe(converter, data, split, target_type)
+        schema, notes = describe(converter, data, split, target_type)
         rows = pd.DataFrame(
             {
                 name: converter.convert(name, schema, name == schema.target)
@@ -59,7 +59,7 @@ def ingest_table(
     return Dataset(rows, Source(table=schema, sha256=sha256, test_rows=test_rows, notes=notes))
 
 
-def _describe(
+def describe(
     converter: Converter, data: Data, split: Split, target_type: ColumnType | None
 ) -> tuple[Schema, list[str]]:
     table = converter.table

@@ -15,6 +15,14 @@ class Column(BaseModel):
     date_order: DateOrder | None = None
 
 
+class Baskets(BaseModel):
+    """For a file of (basket, item) rows, its columns; otherwise each line is a basket."""
+
+    keys: list[str] = []
+    item: str | None = None
+    columns: list[str] = []
+
+
 class Schema(BaseModel):
     columns: dict[str, Column]
     target: str | None = None
@@ -25,6 +33,7 @@ class Schema(BaseModel):
     missing_labels: list[str] = []  # marks such as NA that this data also uses among labels
     labels_like_marks: list[str] = []  # marks such as NA that are labels in this data
     not_missing: list[str] = []
+    baskets: Baskets | None = None
 
     def column(self, name: str, setting: str) -> str:
         return named_column(name, self.columns, setting)

@@ -15,32 +15,41 @@ MOST_NUMBERED_CLASSES, MOST_NAMED_CLASSES = 15, 40
 MOST_CALIBRATED_MODELS = 5
 
 
-def charts(results: Results) -> Iterator[Chart]:
-    positive, styles = results.board.get("positive"), line_styles(results.models)
+def _lines(results: Results, table: str, metric: str, abbreviation: str) -> dict[str, Any]:
+    found, styles = {}, line_styles(results.models)
+    for name, curve in results.having(table).items():
+        label = f"{short(name)} ({abbreviation} {figure(results.models[name]['test'][metric])})"
+        found[name] = curve | {"label": label, "style": styles[name]}
+    return found
+
+
+def ranking_charts(results: Results) -> Iterator[Chart]:
+    """For any scores that are meant to put the positive rows first."""
+    if not (rocs := _lines(results, "roc", "roc_auc", "AUC")):
+        return
+    positive = results.board.get("positive")
     about = f"positive: {short(positive, 22)}" if positive else "macro average"
+    title = f"ROC on the test ({about})"
+    caption = "True against false positives, as the threshold moves."
+    yield Chart("roc", caption, partial(roc, list(rocs.values()), title), SQUARE)
+    for name, line in rocs.items():
+        yield Chart(f"{name}/roc", caption, partial(roc, [line], title), SQUARE)
+    share = results.tables["models"][results.best].get("positive_share")
+    curves = list(_lines(results, "precision_recall", "average_precision", "AP").values())
+    draw = partial(precision_recall, curves, share, about)
+    yield Chart(
+        "precision_recall", "Precision against recall, as the threshold moves.", draw, SQUARE
+    )
 
-    def lines(table: str, metric: str, abbreviation: str) -> dict[str, dict[str, Any]]:
-        found = {}
-        for name, curve in results.having(table).items():
-            label = f"{short(name)} ({abbreviation} {figure(results.models[name]['test'][metric])})"
-            found[name] = curve | {"label": label, "style": styles[name]}
-        return found
 
-    if rocs := lines("roc", "roc_auc", "AUC"):
-        title = f"ROC on the test ({about})"
-        caption = "True against false positives, as the threshold moves."
-        yield Chart("roc", caption, partial(roc, list(rocs.values()), title), SQUARE)
-        for name, line in rocs.items():
-            yield Chart(f"{name}/roc", caption, partial(roc, [line], title), SQUARE)
-        share = results.tables["models"][results.best].get("positive_share")
-        curves = list(lines("precision_recall", "average_precision", "AP").values())
-        caption = "Precision against recall, as the threshold moves."
-        yield Chart(
-            "precision_recall", caption, partial(precision_recall, curves, share, about), SQUARE
-        )
-    calibrated = list(lines("calibration", "brier", "Brier").values())[:MOST_CALIBRATED_MODELS]
+def charts(results: Results) -> Iterator[Chart]:
+    yield from ranking_charts(results)
+    leading = list(_lines(results, "calibration", "brier", "Brier").values())[
+        :MOST_CALIBRATED_MODELS
+    ]
     caption = "Whether the leading models' probabilities come true as often as they state."
-    yield Chart("calibration", caption, partial(calibration, calibrated, positive), SQUARE)
+    draw = partial(calibration, leading, results.board.get("positive"))
+    yield Chart("calibration", caption, draw, SQUARE)
 
     for name, entry in results.models.items():
         at = f", threshold {entry['threshold']:.3g}" if "threshold" in entry else ""

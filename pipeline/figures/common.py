@@ -13,14 +13,15 @@ from pipeline.core.wording import metric_title
 from pipeline.figures.style import BLUE, COLOURS, GREY, RED, Chart, for_rows, short
 
 MOST_BARS = 20
-GROUP_MEASURES = ("selection_rate", "tpr", "fpr", "accuracy", "rmse", "mae")
+GROUP_MEASURES: tuple[str, ...] = ("selection_rate", "tpr", "fpr", "accuracy", "rmse", "mae")
+GROUP_MEASURES += ("silhouette", "flagged_share", "reconstruction_error")
 
 
-def leaderboard_chart(results: Results) -> Chart:
-    metric = results.board["metric"] or results.board["headline"][0]
-    caption = "Every model's score on validation and on the test, with the test's 95% interval."
-    draw = partial(leaderboard, results.models, metric, results.best)
-    return Chart("leaderboard", caption, draw, for_rows(len(results.models) + 1))
+def leaderboard_charts(results: Results) -> Iterator[Chart]:
+    if "interval" in results.models[results.best]:
+        caption = "Every model's score on validation and on the test, with the test's 95% interval."
+        draw = partial(leaderboard, results.models, results.board["headline"][0], results.best)
+        yield Chart("leaderboard", caption, draw, for_rows(len(results.models) + 1))
 
 
 def charts(results: Results) -> Iterator[Chart]:
@@ -35,6 +36,8 @@ def charts(results: Results) -> Iterator[Chart]:
         yield Chart(f"groups_{number}", f"The best model's test scores by {column}.", draw, size)
     for name, curves in results.having("loss_curve").items():
         caption = "The loss while learning. The validation rows here are held out of the fit."
+        if "log-likelihood" in curves:
+            caption = "The log-likelihood of a training row. No step of EM lowers it."
         yield Chart(f"{name}/loss", caption, partial(losses, curves, name))
     for name, trials in results.having("search").items():
         caption = "Each trial of the search. A stopped trial was scored on fewer folds."
@@ -93,11 +96,13 @@ def groups(values: dict[str, dict[str, Any]], title: str, axes: Axes) -> None:
 def losses(curves: dict[str, list[float]], model: str, axes: Axes) -> None:
     for colour, (part, curve) in zip(COLOURS, curves.items(), strict=False):
         axes.plot(range(1, len(curve) + 1), curve, color=colour, label=part)
-    step = "Epoch" if "training" in curves else "Boosting round"
+    step, measure = "Epoch" if "training" in curves else "Boosting round", "Loss"
+    if "log-likelihood" in curves:
+        step, measure = "EM iteration", "Log-likelihood"
     if held := curves.get("validation"):
         axes.scatter([np.argmin(held) + 1], [min(held)], 30, "black", zorder=3, label="kept")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.set(xlabel=step, ylabel="Loss", title=f"Loss curve: {model}")
+    axes.set(xlabel=step, ylabel=measure, title=f"{measure} curve: {model}")
     axes.legend()
 
 

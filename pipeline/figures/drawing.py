@@ -18,7 +18,7 @@ def path_of(chart: Chart) -> Path:
 
 def draw_all(results: Results, jobs: int) -> list[Chart]:
     family = importlib.import_module(f"pipeline.figures.{results.board['task']}")
-    charts = [common.leaderboard_chart(results), *family.charts(results), *common.charts(results)]
+    charts = [*common.leaderboard_charts(results), *family.charts(results), *common.charts(results)]
     empty_folder(layout.FIGURES)
     with Workers(charts, jobs) as workers:
         list(progress(workers.map(_draw, range(len(charts))), len(charts), "Figures"))

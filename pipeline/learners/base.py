@@ -1,7 +1,7 @@
 """What the estimators written here have in common."""
 
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -24,20 +24,38 @@ def one_of(*options: str) -> list[Any]:
     return [StrOptions(set(options))]
 
 
+# The parameters of the training loop, which every network takes.
+SCHEDULE = {
+    "optimizer": one_of("adam", "sgd"),
+    "learning_rate": POSITIVE,
+    "weight_decay": NOT_NEGATIVE,
+    "batch_size": [*COUNT, None],
+    "epochs": COUNT,
+    "patience": [*COUNT, None],
+    "validation_fraction": SHARE_BELOW_ONE,
+}
+
+
 class Learner(BaseEstimator):
     """Takes dense or sparse rows, and checks its parameters and input as scikit-learn does."""
 
-    def _rows_to_fit(self, X: Any, y: Any, **checks: Any) -> Any:
+    takes_sparse: ClassVar[bool] = True
+
+    def _checked(self, X: Any, y: Any = "no_validation", **checks: Any) -> Any:
+        sparse = "csr" if self.takes_sparse else False
+        return validate_data(self, X, y, accept_sparse=sparse, dtype=FLOATS, **checks)
+
+    def _rows_to_fit(self, X: Any, y: Any = "no_validation", **checks: Any) -> Any:
         self._validate_params()
-        return validate_data(self, X, y, accept_sparse="csr", dtype=FLOATS, **checks)
+        return self._checked(X, y, **checks)
 
     def _rows_to_score(self, X: Any) -> Any:
         check_is_fitted(self)
-        return validate_data(self, X, accept_sparse="csr", dtype=FLOATS, reset=False)
+        return self._checked(X, reset=False)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        tags.input_tags.sparse = self.takes_sparse
         return tags
 
 

@@ -15,7 +15,7 @@ class Kind:
     defaults: dict[str, Any] = field(default_factory=dict)
     space: Space = field(default_factory=dict)
     task_defaults: dict[str, dict[str, Any]] = field(default_factory=dict)
-    bagging: bool = False
+    bagged_in: tuple[str, ...] = ()  # the tasks in which bagging is the default
 
     def defaults_for(self, task: str) -> dict[str, Any]:
         return self.defaults | self.task_defaults.get(task, {})
@@ -33,6 +33,8 @@ def _log(low: float, high: float) -> Range:
 
 
 FOREST_SPACE: Space = {"min_samples_leaf": _log(1, 30), "max_features": Range(low=0.05, high=1.0)}
+
+CLUSTER_SPACE: Space = {"n_clusters": Range(low=2, high=10)}
 
 CATALOGUE: dict[str, Kind] = {
     "baseline": Kind(
@@ -105,7 +107,7 @@ CATALOGUE: dict[str, Kind] = {
             "colsample_bytree": Range(low=0.2, high=1.0),
             "reg_lambda": _log(0.001, 30.0),
         },
-        bagging=True,
+        bagged_in=("classification", "regression"),
     ),
     "mlp": Kind(
         "A torch network of dense ReLU layers, with early stopping",
@@ -118,12 +120,70 @@ CATALOGUE: dict[str, Kind] = {
             "weight_decay": _log(0.0001, 1.0),
         },
         {"classification": {"loss": "cross_entropy"}, "regression": {"loss": "mse"}},
-        bagging=True,
+        bagged_in=("classification", "regression"),
     ),
     "ensemble": Kind(
         "A weighted mean of the other models, chosen on their out-of-fold predictions",
         {"classification": "", "regression": ""},
         {"rounds": 100},
+    ),
+    "kmeans": Kind(
+        "Clusters around their means",
+        {"clustering": "sklearn.cluster.KMeans"},
+        {"n_clusters": "silhouette", "n_init": 10},
+        CLUSTER_SPACE,
+    ),
+    "kmedoids": Kind(
+        "Clusters around actual rows, less swayed by outliers",
+        {"clustering": "pipeline.learners.kmedoids.KMedoids"},
+        {"n_clusters": "silhouette", "metric": "euclidean"},
+        CLUSTER_SPACE | {"metric": ["euclidean", "manhattan"]},
+    ),
+    "gaussian_mixture": Kind(
+        "Gaussians of any shape, fitted by expectation-maximisation",
+        {"clustering": "pipeline.learners.mixture.Mixture"},
+        {"n_clusters": "bic", "covariance_type": "auto"},
+        CLUSTER_SPACE | {"covariance_type": ["full", "tied", "diag", "spherical"]},
+    ),
+    "moments": Kind(
+        "Round Gaussians of one size, from second- and third-order moments",
+        {"clustering": "pipeline.learners.moments.MomentMixture"},
+        {"n_clusters": "silhouette"},
+        CLUSTER_SPACE,
+    ),
+    "isolation_forest": Kind(
+        "Strange rows are those that few random cuts isolate",
+        {"anomaly": "sklearn.ensemble.IsolationForest"},
+        {"n_estimators": 200},
+    ),
+    "lof": Kind(
+        "Local outlier factor: strange rows lie in thinner surroundings than their neighbours",
+        {"anomaly": "pipeline.learners.lof.LocalOutliers"},
+        {"n_neighbors": 20, "max_rows": 20_000},
+    ),
+    "pca": Kind(
+        "The straight directions in which the rows vary most",
+        {"reduction": "pipeline.learners.pca.PrincipalComponents"},
+        {"n_components": 2},
+    ),
+    "autoencoder": Kind(
+        "A torch network that rebuilds each row from a few numbers; strange rows rebuild badly",
+        dict.fromkeys(
+            ["anomaly", "reduction"], "pipeline.learners.networks.autoencoder.Autoencoder"
+        ),
+        {"n_components": 2, "learning_rate": 0.003},
+        {"hidden": [[32], [128, 64], [256, 128, 32]], "learning_rate": _log(0.0003, 0.02)},
+        # A detector must not learn the strange rows too, so it is small and brief.
+        {
+            "anomaly": {"hidden": [16], "epochs": 20},
+            "reduction": {"hidden": [128, 64], "epochs": 200},
+        },
+        bagged_in=("anomaly",),
+    ),
+    "association_rules": Kind(
+        "Items that are found together: if these, then that",
+        {"rules": "pipeline.learners.rules.AssociationRules"},
+        {"min_support": 0.005, "min_confidence": 0.5},
     ),
 }
 

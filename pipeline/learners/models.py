@@ -10,6 +10,8 @@ import pandas as pd
 from pipeline.data.encoding import Encoder
 
 ROWS_AT_ONCE = 20_000
+MOST_DENSE_CELLS = 5_000_000
+MOST_SUGGESTIONS = 5
 
 
 class Model(Protocol):
@@ -28,6 +30,10 @@ class Fitted:
     def encode(self, rows: pd.DataFrame) -> Any:
         matrix = self.encoder.transform(rows)
         return matrix.toarray() if self.needs_dense and hasattr(matrix, "toarray") else matrix
+
+    def learn(self, matrix: Any) -> None:
+        """Fit with no target."""
+        self.estimator.fit(matrix)
 
     def outputs(self, rows: pd.DataFrame) -> np.ndarray:
         starts = range(0, len(rows), ROWS_AT_ONCE)
@@ -53,6 +59,63 @@ class FittedClassifier(Fitted):
         else:
             chances[np.arange(len(chances)), self.learnt[self.estimator.predict(matrix)]] = 1
         return chances
+
+
+class FittedClusters(Fitted):
+    """Clusters are numbered from 0 by falling size, whatever the estimator calls them."""
+
+    def learn(self, matrix: Any) -> None:
+        super().learn(matrix)
+        sizes = pd.Series(self.estimator.predict(matrix)).value_counts(sort=False)
+        self.by_size = sizes.sort_values(ascending=False, kind="stable").index.tolist()
+
+    def outputs_of(self, matrix: Any) -> np.ndarray:
+        numbers = pd.Index(self.by_size).get_indexer(self.estimator.predict(matrix))
+        return np.where(numbers < 0, len(self.by_size), numbers).astype(float)
+
+
+class FittedDetector(Fitted):
+    """Higher is stranger: the opposite of scikit-learn's sign."""
+
+    def outputs_of(self, matrix: Any) -> np.ndarray:
+        return -np.asarray(self.estimator.score_samples(matrix), float)
+
+
+class FittedReducer(Fitted):
+    def outputs_of(self, matrix: Any) -> np.ndarray:
+        return np.asarray(self.estimator.transform(matrix), float)
+
+
+class FittedRules(Fitted):
+    """Its outputs are records: the best item to add to a basket, why, and the next best."""
+
+    def outputs_of(self, matrix: Any) -> np.ndarray:
+        miner, items = self.estimator, self.encoder.items_  # type: ignore[attr-defined]
+        measures, chosen = miner.counts_.measures(), miner.suggest(matrix, MOST_SUGGESTIONS)
+        names = [[items[miner.rules_[rule][1]] for rule in rules] for rules in chosen]
+        columns = {
+            "prediction": [one[0] if one else "" for one in names],
+            **{
+                measure: [measures[measure][rules[0]] if rules else np.nan for rules in chosen]
+                for measure in ("confidence", "lift")
+            },
+            "suggestions": ["; ".join(one) for one in names],
+        }
+        arrays: Any = list(map(np.array, columns.values()))
+        return np.rec.fromarrays(arrays, [(n, a.dtype) for n, a in zip(columns, arrays, strict=True)])
+
+
+def reconstruction_errors(reducer: Any, matrix: Any) -> np.ndarray:
+    """Each row's mean squared difference from what the reducer rebuilds of it."""
+    step, errors = max(MOST_DENSE_CELLS // matrix.shape[1], 1), []
+    for start in range(0, matrix.shape[0], step):
+        part = matrix[start : start + step]
+        errors.append(
+            np.square(np.asarray(reducer.inverse_transform(reducer.transform(part)) - part)).mean(
+                axis=1
+            )
+        )
+    return np.concatenate(errors)
 
 
 @dataclass

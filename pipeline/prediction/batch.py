@@ -33,6 +33,8 @@ def predict_file(
         raise EtabliError(f"-o {output} would replace the input. Choose another name.")
     with located(path.name):
         table = predictor.read(path, reading)
+        baskets = predictor.plan.table.baskets
+        keep = [key for key in (baskets.keys if baskets else []) if key in table.cells] + keep
         kept = dict.fromkeys(named_column(name, list(table.cells), "--keep") for name in keep)
         answers, notes = predictor.answer(table, reading)
     for note in notes:

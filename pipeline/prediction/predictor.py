@@ -12,8 +12,8 @@ from threadpoolctl import threadpool_limits
 from pipeline.config.settings import Reading
 from pipeline.core.errors import EtabliError, choices, counted, listing, located
 from pipeline.data.columns.labels import native_labels
-from pipeline.data.conforming import conform, name_by_place, read_like
-from pipeline.data.readers.cells import Table, from_frame
+from pipeline.data.conforming import conform
+from pipeline.data.readers.cells import Table
 from pipeline.tasks import task_named
 from pipeline.tasks.artifacts import Selection
 
@@ -50,8 +50,9 @@ class Predictor:
     def predict_table(self, rows: Rows) -> pd.DataFrame:
         """The columns that `etabli predict` writes."""
         if isinstance(rows, pd.DataFrame):
-            answers, notes = self.answer(self._table_of(rows), Reading())
-            answers.index = rows.index
+            answers, notes = self.answer(self.read(rows, Reading()), Reading())
+            if len(answers) == len(rows):  # several rows may make one basket
+                answers.index = rows.index
         else:
             with located(Path(rows).name):
                 answers, notes = self.answer(self.read(Path(rows), Reading()), Reading())
@@ -59,8 +60,8 @@ class Predictor:
             warnings.warn(note, stacklevel=2)
         return answers
 
-    def read(self, path: Path, reading: Reading) -> Table:
-        return read_like(path, self.plan.table, reading, self.plan.classes)
+    def read(self, rows: Path | pd.DataFrame, reading: Reading) -> Table:
+        return task_named(self.plan.task).read_new(rows, self.plan, reading)
 
     def answer(self, table: Table, reading: Reading) -> tuple[pd.DataFrame, list[str]]:
         """The answers, and what the caller should be told about the rows."""
@@ -76,10 +77,3 @@ class Predictor:
             outputs = self._model.outputs(rows)
         answers = task_named(self.plan.task).answers(self.plan, self._choice, outputs)
         return pd.DataFrame(answers), table.notes + notes
-
-    def _table_of(self, rows: pd.DataFrame) -> Table:
-        table = from_frame(rows)
-        # pandas numbers the columns of a file that it read with header=None.
-        if list(rows.columns) == list(range(rows.shape[1])) and "0" not in self.features:
-            return name_by_place(table, self.plan.table, self.plan.classes)
-        return table

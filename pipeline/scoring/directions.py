@@ -10,6 +10,7 @@ LOWER_IS_BETTER = frozenset(
         "brier",
         "rmse",
         "mae",
+        "reconstruction_error",
         "membership_auc",
         "demographic_parity_gap",
         "equalized_odds_gap",

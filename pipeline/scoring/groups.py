@@ -1,28 +1,9 @@
 """Scores for each group of rows, and the gaps between groups."""
 
-from itertools import pairwise
-
 import numpy as np
 import pandas as pd
 
 from pipeline.scoring.weighted import Scores, ratio, tally
-
-MOST_NUMERIC_GROUPS = 12
-MISSING = "(missing)"
-
-
-def group_names(column: pd.Series, training: pd.Series) -> pd.Series:
-    """Each row's group. Many numbers are cut at the quartiles of the training rows."""
-    if column.dtype.kind == "M":
-        column, training = column.dt.year.astype(float), training.dt.year.astype(float)
-    if column.dtype.kind == "f" and training.nunique() > MOST_NUMERIC_GROUPS:
-        cuts = np.unique(training.quantile([0.25, 0.5, 0.75], "lower"))
-        middle = [f"over {low:g}, up to {high:g}" for low, high in pairwise(cuts)]
-        names = np.array([f"up to {cuts[0]:g}", *middle, f"over {cuts[-1]:g}"])
-        column = pd.Series(names[np.searchsorted(cuts, column)], column.index).where(column.notna())
-    elif column.dtype.kind == "f":
-        column = column.map("{:.12g}".format, na_action="ignore")
-    return column.astype("str").fillna(MISSING)
 
 
 class GroupRates:

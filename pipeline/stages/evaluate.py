@@ -6,6 +6,7 @@ from pipeline.config.settings import Settings
 from pipeline.core import layout
 from pipeline.core.files import empty_folder, plain, write_json
 from pipeline.data.dataset import read_rows
+from pipeline.data.exporting import export
 from pipeline.stages import run
 from pipeline.tasks import checked_task
 from pipeline.tasks.artifacts import Selection, Trained, TrainingSet
@@ -19,14 +20,22 @@ def evaluate(settings: Settings) -> None:
 
     board = plain(evaluation.leaderboard)
     write_json(layout.LEADERBOARD, board)
-    write_json(layout.TABLES, evaluation.tables, indent=None)
-    for folder in (layout.SCORES, layout.PLOTS / "roc", layout.PLOTS / "confusion"):
+    excerpts = [one.excerpt() for one in evaluation.listings if one.is_in_report]
+    write_json(layout.TABLES, evaluation.tables | {"listings": excerpts}, indent=None)
+    for folder in (
+        layout.SCORES,
+        layout.LISTINGS,
+        layout.PLOTS / "roc",
+        layout.PLOTS / "confusion",
+    ):
         empty_folder(folder)
     for name, entry in board["models"].items():
         headline = [("validation", board["metric"]), *(("test", one) for one in board["headline"])]
         scores = {f"{part}_{metric}": entry[part].get(metric) for part, metric in headline}
         defined = {key: score for key, score in scores.items() if score is not None}
         write_json(layout.SCORES / f"{name}.json", defined)
+    for listing in evaluation.listings:
+        export(listing.rows, layout.LISTINGS / f"{listing.name}.csv")
     for name, points in evaluation.plots.items():
         write_json(layout.PLOTS / f"{name}.json", points, indent=None)
 

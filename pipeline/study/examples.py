@@ -1,5 +1,6 @@
 """Examples that need no download."""
 
+import random
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -30,6 +31,33 @@ def _from_scikit_learn(loader: str, target: str, path: Path, **options: bool) ->
     bunch.data.assign(**{target: labels}).to_csv(path, index=False, lineterminator="\n")
 
 
+def _tumours(path: Path) -> None:
+    import pandas as pd
+
+    _from_scikit_learn("load_breast_cancer", "diagnosis", path)
+    rows = pd.read_csv(path)
+    is_kept = (rows.diagnosis == "benign") | (rows.groupby("diagnosis").cumcount() < 25)
+    rows[is_kept].to_csv(path, index=False, lineterminator="\n")
+
+
+def _baskets(path: Path) -> None:
+    """Each shopper has a meal or two in mind, forgets some of it, and picks up something else."""
+    meals = [
+        ["pasta", "tomatoes", "parmesan"],
+        ["bread", "butter", "jam"],
+        ["rice", "chicken", "curry paste"],
+        ["flour", "eggs", "milk", "sugar"],
+        ["beer", "crisps"],
+    ]
+    shelf = [item for meal in meals for item in meal] + ["soap", "apples", "coffee", "tea"]
+    rng, lines = random.Random(0), []
+    for _ in range(2_000):
+        wanted = [item for meal in rng.sample(meals, rng.choice([1, 1, 2])) for item in meal]
+        bought = [item for item in wanted if rng.random() < 0.7] + [rng.choice(shelf)]
+        lines.append(",".join(dict.fromkeys(bought)) + "\n")
+    path.write_bytes("".join(lines).encode())
+
+
 EXAMPLES = {
     "penguins": Example(
         "Two classes: the sex of 344 Palmer penguins (Gorman, Williams and Fraser; CC0)",
@@ -53,5 +81,29 @@ EXAMPLES = {
         "diabetes.csv",
         partial(_from_scikit_learn, "load_diabetes", "progression", scaled=False),
         ["data.target=progression"],
+    ),
+    "wine-clusters": Example(
+        "Clustering: the chemistry of 178 wines of three cultivars (Forina and others)",
+        "wine.csv",
+        partial(_from_scikit_learn, "load_wine", "cultivar"),
+        ["task=clustering", "data.target=cultivar"],
+    ),
+    "tumour-anomalies": Example(
+        "Anomalies: 357 benign tumours and 25 malignant ones (Wolberg, Street and Mangasarian)",
+        "tumours.csv",
+        _tumours,
+        ["task=anomaly", "data.target=diagnosis", "evaluate.contamination=0.07"],
+    ),
+    "digits-map": Example(
+        "Reduction: 1,797 handwritten digits of 64 pixels (Alpaydin and Kaynak)",
+        "digits.csv",
+        partial(_from_scikit_learn, "load_digits", "digit"),
+        ["task=reduction", "data.target=digit"],
+    ),
+    "baskets": Example(
+        "Association rules: 2,000 simulated shopping baskets",
+        "baskets.csv",
+        _baskets,
+        ["task=rules", "models.association_rules.params.min_support=0.02"],
     ),
 }

@@ -13,7 +13,6 @@ from pipeline.core.errors import EtabliError, counted, listing
 from pipeline.data.audit.findings import audit_lines
 from pipeline.data.dataset import Dataset
 from pipeline.data.ingesting import ingest_table
-from pipeline.learners.building import check_params
 from pipeline.learners.catalogue import CATALOGUE
 from pipeline.tasks import task_named
 from pipeline.tasks.artifacts import Prepared, TrainingSet
@@ -57,9 +56,12 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
     params["data"]["target"] = plan.table.target
     if plan.positive is not None:
         params["data"]["positive"] = plan.positive
-        params["evaluate"] = {"threshold": 0.5} | params["evaluate"]
     params["validation"]["metric"] = task.ranking_metric(early, plan)
-    params["models"] = _models(request.kinds or task.default_kinds(dataset), early.task)
+    params["models"] = _models(request.kinds or task.default_kinds(dataset, plan), early.task)
+    task.propose(params, plan)
+    for section, key in (("data", "target"), ("validation", "metric")):
+        if params[section][key] is None:
+            del params[section][key]
     params = _assigned(params, request)
     order = ["path", "target", "positive"]
     params["data"] = {key: params["data"][key] for key in order if key in params["data"]} | params[
@@ -69,10 +71,10 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
     settings = validated(Settings, params)
     task.check(settings)
     rows = dataset.rows.iloc[prepared.partition.train]
-    task.check_evaluation(settings, TrainingSet(plan, rows, prepared.partition.validation))
-    for name, model in settings.models.items():
-        if model.kind in CATALOGUE:  # the user's own estimators come later, in custom/
-            check_params(model, settings.task, f"models.{name}")
+    # The user's own estimators come later, in custom/.
+    known = {name: model for name, model in settings.models.items() if model.kind in CATALOGUE}
+    training = TrainingSet(plan, rows, prepared.partition.validation)
+    task.check_against(settings.model_copy(update={"models": known}), training)
     return params, _explanation(dataset, prepared, settings, inferred=not task_name)
 
 

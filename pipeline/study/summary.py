@@ -28,7 +28,9 @@ def print_leaderboard() -> None:
     console.print(_leaderboard(board, console.width))
     entry = board["models"][best]
     chosen = (
-        f"chosen on validation by {metric}" if metric else "the first listed, as no metric ranks"
+        f"chosen on validation by {metric}"
+        if metric
+        else "the first listed, as no score ranks these models without labels"
     )
     verdict = entry.get("comparison", {}).get("baseline", {}).get("verdict")
     lines = [

@@ -24,6 +24,8 @@ COMMENTS = {
     "validation.metric": "ranks the models and steers any search",
     "models": "`etabli models` lists the kinds; `search: {trials: 30}` tunes one",
     "evaluate.threshold": 'or a metric to maximise, such as f1, or "recall >= 0.95"',
+    "evaluate.contamination": "the share of rows to flag",
+    "data.layout": "baskets (one a line), pairs (basket, item) or columns",
     "evaluate.groups": "columns to compare the scores across",
     "evaluate.require": 'success criteria, such as "f1 >= 0.85"',
     "compute.jobs": "processes; the results are the same with any number",

@@ -20,6 +20,7 @@ from pipeline.learners.building import allow_custom_code
 from pipeline.learners.models import Blend, Model, thaw
 
 RECORD, PREDICTIONS = "training.json", "predictions.npz"
+MOST_SHOWN_ROWS = 30
 
 
 @dataclass
@@ -35,6 +36,12 @@ class TrainingSet:
     plan: Plan
     rows: pd.DataFrame
     validation: Validation
+
+    @property
+    def fewest_learnt(self) -> int:
+        """The rows that the smallest fold learns from."""
+        folds = self.validation.folds
+        return min(len(folds.rows(fold)[0]) for fold in range(len(folds)))
 
     @classmethod
     def load(cls) -> Self:
@@ -52,6 +59,11 @@ class Trained:
     record: dict[str, Any]
     predictions: dict[str, np.ndarray] = field(default_factory=dict)
     frozen: list[bytes] = field(default_factory=list)  # several when the folds are bagged
+
+    @property
+    def curves(self) -> dict[str, Any]:
+        """What the figures draw of the training itself."""
+        return {key: self.record[key] for key in ("loss_curve", "search") if self.record.get(key)}
 
     def save(self, name: str) -> None:
         folder = layout.TRAINED / name
@@ -116,11 +128,29 @@ class Selection(BaseModel):
             if not files:
                 raise EtabliError(f"the files of {member!r} are missing. Run `etabli run`.")
             members.append(thaw([file.read_bytes() for file in files]))
+        if len(members) == 1:
+            return members[0]
         return Blend(members, list(self.members(name).values()))
+
+
+@dataclass
+class Listing:
+    """A table for people to read: whole in a CSV file, and its first rows in the report."""
+
+    name: str
+    title: str
+    rows: pd.DataFrame
+    is_in_report: bool = True
+
+    def excerpt(self) -> dict[str, Any]:
+        shown = self.rows.head(MOST_SHOWN_ROWS).to_numpy(object)
+        about = {"name": self.name, "title": self.title, "size": len(self.rows)}
+        return about | {"columns": list(self.rows), "rows": shown}
 
 
 @dataclass
 class Evaluation:
     leaderboard: dict[str, Any]
     tables: dict[str, Any]  # what the figures draw
+    listings: list[Listing]
     plots: dict[str, list[dict[str, Any]]] = field(default_factory=dict)  # for `dvc plots`

@@ -8,21 +8,26 @@ import numpy as np
 import pandas as pd
 
 from pipeline.config.criteria import Criterion
-from pipeline.config.settings import ColumnType, Settings
+from pipeline.config.settings import ColumnType, Reading, Settings
 from pipeline.core import layout
-from pipeline.core.errors import EtabliError, choices, listing, located
+from pipeline.core.errors import EtabliError, choices, counted, listing, located
+from pipeline.data.conforming import name_by_place, read_like
 from pipeline.data.dataset import Dataset
 from pipeline.data.encoding import Encoder
 from pipeline.data.ingesting import ingest_table
 from pipeline.data.plan import Plan
-from pipeline.learners.building import check_params, kind_of
+from pipeline.data.readers.cells import Table, from_frame
+from pipeline.learners.building import check_params, kind_of, params_of
 from pipeline.learners.catalogue import is_blend
 from pipeline.tasks.artifacts import Choice, Evaluation, Prepared, Selection, Trained, TrainingSet
+
+MOST_GROUPS = 100
 
 
 class Task(ABC):
     name: ClassVar[str]
-    target_type: ClassVar[ColumnType]
+    target_type: ClassVar[ColumnType | None]  # None leaves it to inference
+    has_threshold: ClassVar[bool] = False
     ranking_metrics: ClassVar[tuple[str, ...]]  # the choices for validation.metric
     headline_metrics: ClassVar[tuple[str, ...]]
 
@@ -30,12 +35,16 @@ class Task(ABC):
         """Every metric that a criterion may name."""
         return list(self.ranking_metrics)
 
-    def ranking_metric(self, settings: Settings, plan: Plan) -> str:
-        return settings.validation.metric or self.ranking_metrics[0]
+    def ranking_metric(self, settings: Settings, plan: Plan) -> str | None:
+        return settings.validation.metric or next(iter(self.ranking_metrics), None)
 
-    @abstractmethod
     def check_data(self, settings: Settings) -> None:
         """The part of `check` that must pass before the data can be read and split."""
+        if not settings.split.test_size and not settings.split.test_path:
+            raise EtabliError("split.test_size: scores need test rows. Write a share above 0.")
+        for key in ("layout", "basket", "item"):
+            if getattr(settings.data, key):
+                raise EtabliError(f"data.{key}: this is for the task rules. Remove it.")
 
     def check(self, settings: Settings) -> None:
         """Refuse what is wrong whatever the data. Every stage starts here, so it stays light."""
@@ -45,8 +54,12 @@ class Task(ABC):
                 kind_of(model, self.name)
             if is_blend(model.kind) and model.search:
                 raise EtabliError(f"models.{name}.search: an ensemble has nothing to search.")
+            if model.search and not self.ranking_metrics:
+                raise EtabliError(f"models.{name}.search: no metric ranks {self.name} models.")
         if all(is_blend(model.kind) for model in settings.models.values()):
             raise EtabliError("models: an ensemble needs other models to weigh. Add some.")
+        if settings.evaluate.threshold != 0.5 and not self.has_threshold:
+            raise EtabliError("evaluate.threshold: this is for classification. Remove it.")
         metric = settings.validation.metric
         if metric and metric not in self.ranking_metrics:
             raise EtabliError(
@@ -60,27 +73,59 @@ class Task(ABC):
                     + choices(criterion.metric, self.metrics(settings))
                 )
 
+    def check_model(self, name: str, settings: Settings) -> None:
+        """This imports the estimator, so it is not part of `check`."""
+        check_params(settings.models[name], self.name, f"models.{name}")
+
     def check_against(self, settings: Settings, training: TrainingSet) -> None:
         """Refuse what is wrong for this data, in any model, before the first is trained."""
         for name, model in settings.models.items():
-            check_params(model, self.name, f"models.{name}")
+            self.check_model(name, settings)
+            for key, things in (("n_neighbors", "neighbours"), ("n_clusters", "clusters")):
+                count = params_of(model, self.name).get(key)
+                if isinstance(count, int) and count > (fewest := training.fewest_learnt):
+                    raise EtabliError(
+                        f"models.{name}.params.{key}: {count} {things} are more than the "
+                        f"{counted(fewest, 'row')} that a fold learns from. Write at most {fewest}."
+                    )
         self.check_evaluation(settings, training)
 
     def check_evaluation(self, settings: Settings, training: TrainingSet) -> None:
         """The part of `check_against` that can change without any model being retrained."""
-        for column in settings.evaluate.groups:
-            training.plan.table.column(column, "evaluate.groups")
+        for name in settings.evaluate.groups:
+            column = training.rows[training.plan.table.column(name, "evaluate.groups")]
+            if column.dtype.kind not in "fM" and column.nunique() > MOST_GROUPS:
+                raise EtabliError(
+                    f"evaluate.groups: {name!r} has {column.nunique():,} values, too many to "
+                    f"compare. Name a column with at most {MOST_GROUPS}."
+                )
 
     def ingest(self, settings: Settings, path: Path, test_path: Path | None) -> Dataset:
         for key, file in (("data.path", path), ("split.test_path", test_path)):
             if file and not file.exists():
                 present = sorted(one.as_posix() for one in layout.RAW.glob("*"))
                 raise EtabliError(f"{key}: there is no {file}. There is: {listing(present)}.")
+        return self.read(settings, path, test_path)
+
+    def read(self, settings: Settings, path: Path, test_path: Path | None) -> Dataset:
         return ingest_table(path, test_path, settings.data, settings.split, self.target_type)
 
+    def read_new(self, rows: Path | pd.DataFrame, plan: Plan, reading: Reading) -> Table:
+        """The cells of rows to predict for."""
+        if isinstance(rows, Path):
+            return read_like(rows, plan.table, reading, plan.classes)
+        table = from_frame(rows)
+        # pandas numbers the columns of a file that it read with header=None.
+        if list(rows.columns) == list(range(rows.shape[1])) and "0" not in plan.features:
+            return name_by_place(table, plan.table, plan.classes)
+        return table
+
     @abstractmethod
-    def default_kinds(self, dataset: Dataset) -> list[str]:
+    def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
         """The models that `etabli init` writes for this data."""
+
+    def propose(self, params: dict[str, Any], plan: Plan) -> None:  # noqa: B027
+        """Adjust the rest of the params.yaml that `etabli init` writes."""
 
     @abstractmethod
     def prepare(self, dataset: Dataset, settings: Settings) -> Prepared: ...

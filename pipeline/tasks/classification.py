@@ -25,6 +25,7 @@ class Classification(Supervised):
     name = "classification"
     target_type = "category"
     target = ClassTarget
+    has_threshold = True
     linear_kind = "logistic_regression"
     ranking_metrics = (
         "roc_auc",
@@ -48,6 +49,10 @@ class Classification(Supervised):
     def ranking_metric(self, settings: Settings, plan: Plan) -> str:
         usual = "balanced_accuracy" if plan.positive is None else "roc_auc"
         return settings.validation.metric or usual
+
+    def propose(self, params: dict[str, Any], plan: Plan) -> None:
+        if plan.positive is not None:
+            params["evaluate"] = {"threshold": 0.5} | params["evaluate"]
 
     def check(self, settings: Settings) -> None:
         evaluate = settings.evaluate

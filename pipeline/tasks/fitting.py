@@ -48,7 +48,7 @@ def context(settings: Settings, encoder: Encoder, training_rows: int) -> dict[st
 
 def needs_dense(estimator: Any, encoder: Encoder, rows: int) -> bool:
     tags = getattr(estimator, "__sklearn_tags__", None)
-    if "text" not in encoder.types.values() or (tags and tags().input_tags.sparse):
+    if not encoder.is_sparse or (tags and tags().input_tags.sparse):
         return False
     if rows * encoder.width > MOST_DENSE_CELLS:
         raise EtabliError(

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from pipeline.config.settings import ColumnType, Settings
-from pipeline.core.errors import EtabliError, counted, listing
+from pipeline.config.settings import ColumnType, ModelSettings, Settings
+from pipeline.core.errors import EtabliError, counted, listing, located
 from pipeline.data.audit import sides
 from pipeline.data.audit.findings import Finding, audit_record
 from pipeline.data.audit.useless_columns import useless_columns
@@ -14,7 +14,10 @@ from pipeline.data.dataset import Dataset
 from pipeline.data.encoding import Encoder
 from pipeline.data.partition import Partition, Rules, choose_test, make_validation
 from pipeline.data.plan import Plan
+from pipeline.learners.building import check_params, kind_of
+from pipeline.learners.reducing import make_encoder
 from pipeline.tasks.artifacts import Prepared
+from pipeline.tasks.fitting import guarded_fit
 
 
 @dataclass
@@ -36,8 +39,26 @@ class Preparation:
     def test(self) -> pd.DataFrame:
         return self.dataset.rows.iloc[self.partition.test]
 
+    def _fitted_encoder(self) -> Encoder:
+        types, reduce = self.plan.feature_types, self.settings.preprocess.reduce
+        if reduce is None:
+            encoder = make_encoder(types, self.settings).fit(self.train)
+        else:
+            model = ModelSettings(kind=reduce.kind, params=reduce.params)
+            with located("preprocess.reduce.kind"):
+                kind_of(model, "reduction")
+            check_params(model, "reduction", "preprocess.reduce")
+            with located("preprocess.reduce"), guarded_fit(self.settings.seed):
+                encoder = make_encoder(types, self.settings).fit(self.train)
+        if not encoder.width:
+            raise EtabliError(
+                f"{listing(types)}: the text has no word that stands in two rows. "
+                "Give it the type category in data.types."
+            )
+        return encoder
+
     def finish(self) -> Prepared:
-        encoder = Encoder(self.plan.feature_types, self.settings.preprocess).fit(self.train)
+        encoder = self._fitted_encoder()
         audit = audit_record(self.dataset, self.plan.features, self.findings, self.notes)
         return Prepared(self.plan, self.partition, encoder, audit)
 

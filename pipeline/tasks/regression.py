@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.config.settings import Settings
 from pipeline.core.errors import EtabliError
 from pipeline.data.plan import Plan
 from pipeline.tasks.artifacts import Choice
@@ -20,11 +19,6 @@ class Regression(Supervised):
     linear_kind = "linear_regression"
     ranking_metrics = ("rmse", "mae", "r2")
     headline_metrics = ranking_metrics
-
-    def check(self, settings: Settings) -> None:
-        super().check(settings)
-        if settings.evaluate.threshold != 0.5:
-            raise EtabliError("evaluate.threshold: regression has no threshold. Remove it.")
 
     def settle_target(self, preparation: Preparation) -> None:
         target = preparation.plan.target

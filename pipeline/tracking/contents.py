@@ -15,6 +15,11 @@ from pipeline.data.dataset import digest
 from pipeline.tasks.artifacts import RECORD, Selection
 
 FINGERPRINT = "etabli.fingerprint"
+CURVES = {
+    "training": "training_loss_curve",
+    "validation": "validation_loss_curve",
+    "log-likelihood": "log_likelihood_curve",
+}
 LONGEST_KEY, LONGEST_VALUE = 250, 6_000
 
 
@@ -52,7 +57,7 @@ def contents_of(name: str, settings: Settings, selection: Selection, results: Re
         exclude={
             **dict.fromkeys(["models", "compute", "tracking"], True),
             "data": {"limits"},
-            "evaluate": {"require"},
+            "evaluate": {"require", "contamination", "threshold"},
         }
     )
     own = settings.models[name].model_dump(exclude={"params"}) | {
@@ -61,6 +66,10 @@ def contents_of(name: str, settings: Settings, selection: Selection, results: Re
         "threshold": entry.get("threshold"),
         "weights": entry.get("weights"),
     }
+    # What was asked of the threshold, where it was stated: a default may not apply to this task.
+    study["evaluate"] |= settings.evaluate.model_dump(
+        include={"contamination", "threshold"}, exclude_unset=True
+    )
     params, metrics = as_params(own | study), _metrics(entry, results.tables["models"][name])
     folders = [layout.TRAINED / member for member in selection.members(name)]
     files = digest([file for folder in folders for file in sorted(folder.glob("*.pkl"))])
@@ -78,7 +87,7 @@ def _metrics(entry: dict[str, Any], tables: dict[str, Any]) -> list[tuple[str, f
         scores |= {f"interval/{metric}_low": low, f"interval/{metric}_high": high}
     # The UI overlays step metrics and not images: the step is the false positive rate in percent.
     series = {"test_roc_curve": tables.get("roc_by_percent", [])}
-    series |= {f"{part}_loss_curve": one for part, one in tables.get("loss_curve", {}).items()}
+    series |= {CURVES.get(part, part): one for part, one in tables.get("loss_curve", {}).items()}
     points = [(key, value, 0) for key, value in scores.items()]
     points += [(key, value, step) for key, one in series.items() for step, value in enumerate(one)]
     return [point for point in points if point[1] is not None]

@@ -105,6 +105,7 @@ def _refresh(store: Store, run: Run, name: str, results: Results) -> None:
     """Bring up to date what depends on the other models, or on the code of the figures."""
     files: dict[Path, str | None] = dict.fromkeys([layout.AUDIT, layout.LEADERBOARD, layout.REPORT])
     files |= dict.fromkeys(sorted((layout.FIGURES / name).glob("*.*")), "figures")
+    files |= dict.fromkeys(sorted(layout.LISTINGS.glob("*.csv")), "listings")
     files |= dict.fromkeys(sorted(layout.FIGURES.glob("*.*")), "comparison")
     tags = standing(name, results) | {FILES: digest(list(files))}
     if run.data.tags.get(FILES) != tags[FILES]:

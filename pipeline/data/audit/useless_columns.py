@@ -22,7 +22,10 @@ def useless_columns(
     A column whose type the user has stated is never taken for an identifier.
     """
     findings, notes = [], []
+    if not types:
+        return [], []
     # Rows that stand twice would hide that a column is different in every record.
+    train = train[list(types)]
     records = train[~pd.util.hash_pandas_object(train, index=False).duplicated().to_numpy()]
     for name, type_ in types.items():
         if train[name].nunique(dropna=False) == 1:

@@ -13,7 +13,7 @@ from pipeline.data.readers.cells import Table
 from pipeline.data.readers.delimited import read_rows
 from pipeline.data.readers.grid import find_table
 from pipeline.data.readers.unpacking import ZIP, unpack
-from pipeline.data.readers.workbook import read_sheet
+from pipeline.data.readers.workbook import Sheet, read_sheet
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 OLD_EXCEL = b"\xd0\xcf\x11\xe0"
@@ -23,22 +23,30 @@ BINARY = re.compile(r"[\x00-\x08\x0e-\x19]")
 
 def read_table(path: Path, reading: Reading, names: Collection[str] = ()) -> Table:
     """Read a file. `names` are columns that it is expected to have, which settle doubts."""
-    content = unpack(path, reading.limits)
-    if content.startswith(b"PAR1") and (content.endswith(b"PAR1") or b"\0" in content[:200]):
-        table = records.read_parquet(content, reading.limits)
-    elif content.startswith((ZIP, OLD_EXCEL)):
-        rows, sheet = read_sheet(content, reading.sheet, names)
-        table = find_table(rows, reading, names)
-        table.notes.insert(0, f"Read the sheet {sheet!r}.")
-    elif JSON_START.match(text := _decode(content, reading.encoding)):
-        table = records.read_json(text, reading.limits)
-    else:
-        rows, separator = read_rows(text, reading.separator, names)
+    content = open_content(path, reading, names)
+    if isinstance(content, Table):
+        table = content
+    elif isinstance(content, str):
+        rows, separator = read_rows(content, reading.separator, names)
         table = find_table(rows, reading, names)
         table.separator = separator
+    else:
+        table = find_table(content.rows, reading, names)
+        table.notes.insert(0, f"Read the sheet {content.title!r}.")
     if table.cells.empty:
         raise EtabliError("the file has no rows.")
     return table
+
+
+def open_content(path: Path, reading: Reading, names: Collection[str]) -> Table | Sheet | str:
+    """As much structure as the format itself gives."""
+    content = unpack(path, reading.limits)
+    if content.startswith(b"PAR1") and (content.endswith(b"PAR1") or b"\0" in content[:200]):
+        return records.read_parquet(content, reading.limits)
+    if content.startswith((ZIP, OLD_EXCEL)):
+        return read_sheet(content, reading.sheet, names)
+    text = _decode(content, reading.encoding)
+    return records.read_json(text, reading.limits) if JSON_START.match(text) else text
 
 
 def _decode(content: bytes, encoding: str | None) -> str:

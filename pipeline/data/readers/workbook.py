@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Collection
+from typing import NamedTuple
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
 
@@ -10,8 +11,13 @@ from pipeline.data.readers.cells import as_text, name_key
 from pipeline.data.readers.delimited import Row
 
 
-def read_sheet(content: bytes, sheet: str | None, names: Collection[str]) -> tuple[list[Row], str]:
-    """The rows and the name of the stated sheet, or of the only one that holds the table."""
+class Sheet(NamedTuple):
+    title: str
+    rows: list[Row]
+
+
+def read_sheet(content: bytes, sheet: str | None, names: Collection[str]) -> Sheet:
+    """The stated sheet, or the only one that holds the table."""
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         titles = [one.name for one in book.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet]
@@ -32,7 +38,7 @@ def read_sheet(content: bytes, sheet: str | None, names: Collection[str]) -> tup
     best = [title for title in sheets if promise(title) == top]
     if len(best) > 1 and sheets[best[0]]:
         raise EtabliError(f"several sheets hold a table: {listing(best)}. Name one in data.sheet.")
-    return sheets[best[0]], best[0]
+    return Sheet(best[0], sheets[best[0]])
 
 
 def _rows(book: CalamineWorkbook, title: str) -> list[Row]:

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -26,6 +27,15 @@ class Schedule:
     epochs: int
     patience: int
     momentum: float = 0.9
+
+
+def schedule_of(estimator: Any, rows: int) -> Schedule:
+    """An estimator's own parameters, with those that it leaves open fitted to the data's size."""
+    batch_size = estimator.batch_size or int(np.clip(rows // 32, 32, 512))
+    # Small data makes short epochs, and takes more of them to show that progress has ended.
+    patience = estimator.patience or int(np.clip(20_000 // rows, 5, 20))
+    rate, decay = estimator.learning_rate, estimator.weight_decay
+    return Schedule(estimator.optimizer, rate, decay, batch_size, estimator.epochs, patience)
 
 
 def find_device(name: str) -> torch.device:

@@ -1,6 +1,5 @@
 """A network of dense ReLU layers."""
 
-from itertools import pairwise
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,19 +8,13 @@ from scipy.special import softmax
 from sklearn.utils import check_random_state
 
 from pipeline.learners import base
+from pipeline.learners.networks.layers import dense_layers, forward
 
 
 class _Dense(base.Learner):
-    _parameter_constraints: ClassVar = {
+    _parameter_constraints: ClassVar = base.SCHEDULE | {
         "hidden": [list, tuple],
-        "optimizer": base.one_of("adam", "sgd"),
-        "learning_rate": base.POSITIVE,
-        "weight_decay": base.NOT_NEGATIVE,
         "dropout": base.SHARE_BELOW_ONE,
-        "batch_size": [*base.COUNT, None],
-        "epochs": base.COUNT,
-        "patience": [*base.COUNT, None],
-        "validation_fraction": base.SHARE_BELOW_ONE,
         "class_weight": base.CLASS_WEIGHT,
     }
 
@@ -60,14 +53,6 @@ class _Dense(base.Learner):
         if not all(isinstance(width, int) and width > 0 for width in self.hidden):
             raise ValueError("hidden must list the layers' widths, such as [64, 32].")
 
-    def _network(self) -> Any:
-        from torch import nn
-
-        layers: list[nn.Module] = []
-        for inputs, outputs in pairwise(self.widths_):
-            layers += [nn.Linear(inputs, outputs), nn.ReLU(), nn.Dropout(self.dropout)]
-        return nn.Sequential(*layers[:-2])
-
     def _inputs(self, X: Any, like: Any) -> Any:
         rows = X.toarray() if sparse.issparse(X) else X
         return like.new_tensor((rows - self.means_) / self.scales_)
@@ -80,15 +65,10 @@ class _Dense(base.Learner):
         rng = check_random_state(self.random_state)
         self.widths_ = [X.shape[1], *self.hidden, targets.shape[1]]
         self.means_, self.scales_ = _standardisation(X)
-        batch_size = self.batch_size or int(np.clip(len(targets) // 32, 32, 512))
-        # Small data makes short epochs, and takes more of them to show that progress has ended.
-        patience = self.patience or int(np.clip(20_000 // len(targets), 5, 20))
-        schedule = loop.Schedule(
-            self.optimizer, self.learning_rate, self.weight_decay, batch_size, self.epochs, patience
-        )
+        schedule = loop.schedule_of(self, len(targets))
         with loop.seeded(rng.randint(2**31 - 1)):
             like = torch.from_numpy(self.means_.copy()).to(loop.find_device(self.device))
-            network = self._network().to(like)
+            network = dense_layers(self.widths_, self.dropout).to(like)
             wanted, importance = like.new_tensor(targets), like.new_tensor(weights / weights.mean())
 
             def loss_of(rows: np.ndarray) -> torch.Tensor:
@@ -103,14 +83,10 @@ class _Dense(base.Learner):
         raise NotImplementedError
 
     def _outputs(self, X: Any) -> np.ndarray:
-        """The forward pass in NumPy, so that predicting does not wait for torch to load."""
         X = self._rows_to_score(X)
         first, bias, *rest = (one.astype(float) for one in self.weights_.values())
         first = first / self.scales_
-        signal = X @ first.T + (bias - first @ self.means_)
-        for matrix, bias in zip(rest[::2], rest[1::2], strict=True):
-            signal = np.maximum(signal, 0) @ matrix.T + bias
-        return np.asarray(signal)
+        return forward(X, [first, bias - first @ self.means_, *rest])
 
 
 def _standardisation(X: Any) -> tuple[np.ndarray, np.ndarray]:

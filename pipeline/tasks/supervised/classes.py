@@ -1,5 +1,6 @@
 """A target that is one of several classes."""
 
+import re
 from functools import cached_property
 from typing import Any
 
@@ -186,21 +187,11 @@ class ClassTarget(Target):
         order = np.argsort(-chance, kind="stable")
         return table.iloc[order[(predicted != scored.actual)[order]]]
 
-    def plots(self, scored: dict[str, Scored], best: str) -> dict[str, list[dict[str, Any]]]:
-        files = {}
-        for name, one in scored.items():
-            if roc := self._curve(one, curves.roc):
-                files[f"roc/{name}"] = pd.DataFrame(roc).to_dict("records")
-        # DVC puts these labels inside a script element, which "</" would end.
-        names = np.array(
-            [
-                name.replace("<", "＜") if "</" in name or "<!" in name else name
-                for name in self.names
-            ],
-            object,
-        )
-        pairs = zip(names[scored[best].actual], names[self._predicted(scored[best])], strict=True)
-        return files | {"confusion/best": [{"actual": a, "predicted": p} for a, p in pairs]}
+    def plots(self, best: Scored) -> dict[str, list[dict[str, Any]]]:
+        # DVC puts these labels inside a script element, which a tag in one could end.
+        names = np.array([re.sub("<(?=[/!])", "＜", name) for name in self.names], object)
+        pairs = zip(names[best.actual], names[self._predicted(best)], strict=True)
+        return {"confusion/best": [{"actual": a, "predicted": p} for a, p in pairs]}
 
     def small_test_reason(self, actual: np.ndarray) -> str | None:
         sizes = np.bincount(actual, minlength=len(self.plan.classes))[: len(self.plan.classes)]

@@ -4,18 +4,18 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from pipeline.config.settings import Settings
 from pipeline.learners.catalogue import is_blend
 from pipeline.learners.models import weighted_mean
 from pipeline.scoring.blending import error_products, greedy_weights
-from pipeline.scoring.groups import group_names
 from pipeline.scoring.membership import membership_scorer
 from pipeline.scoring.weighted import Scorer, mean_of_defined, unweighted
 from pipeline.tasks.artifacts import Choice, Trained, TrainingSet
-from pipeline.tasks.supervised.target import Groups, Scored, Target
-from pipeline.tasks.supervised.training import member_rows
+from pipeline.tasks.measuring import Groups, groups_of
+from pipeline.tasks.supervised.job import MOST_MEMBER_ROWS
+from pipeline.tasks.supervised.target import Scored, Target
+from pipeline.tasks.training import sample_places
 
 # The folds' models score on scales of their own, so rankings are judged fold by fold.
 BY_FOLD = ("roc_auc", "average_precision")
@@ -38,14 +38,9 @@ class OutOfFold:
         self.actual = self.truth[self.scored_rows]
         self.members = [name for name, one in self.trained.items() if one.predictions]
 
-    def groups_of(self, rows: pd.DataFrame) -> Groups:
-        table = self.training.plan.table
-        names = [table.column(name, "evaluate.groups") for name in self.settings.evaluate.groups]
-        return {name: group_names(rows[name], self.training.rows[name]) for name in names}
-
     @cached_property
     def groups(self) -> Groups:
-        return self.groups_of(self.training.rows.iloc[self.scored_rows])
+        return groups_of(self.training.rows.iloc[self.scored_rows], self.training, self.settings)
 
     def saved(self, weights: dict[str, float], part: str) -> np.ndarray:
         outputs = [self.trained[name].predictions[part] for name in weights]
@@ -73,7 +68,7 @@ class OutOfFold:
 
     def scorer(self, scored: Scored, weights: dict[str, float]) -> Scorer:
         """Every metric, for rows that the model made of `weights` has not seen."""
-        members = member_rows(len(self.truth), self.settings.seed)
+        members = sample_places(len(self.truth), MOST_MEMBER_ROWS, self.settings.seed)
         membership = membership_scorer(
             self.target.losses(self.truth[members], self.saved(weights, "members")),
             self.target.losses(scored.actual, scored.outputs),

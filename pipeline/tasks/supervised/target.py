@@ -12,8 +12,7 @@ from pipeline.data.encoding import Encoder
 from pipeline.data.plan import Plan
 from pipeline.learners.models import Fitted
 from pipeline.scoring.weighted import Scorer
-
-Groups = dict[str, pd.Series]  # for each column of evaluate.groups, each row's group
+from pipeline.tasks.measuring import Groups
 
 
 @dataclass
@@ -69,8 +68,8 @@ class Target(ABC):
         """More entries for one model in the leaderboard."""
         return {}
 
-    def plots(self, scored: dict[str, Scored], best: str) -> dict[str, list[dict[str, Any]]]:
-        """Files for `dvc plots`."""
+    def plots(self, best: Scored) -> dict[str, list[dict[str, Any]]]:
+        """More files for `dvc plots`, about the best model."""
         return {}
 
     def small_test_reason(self, actual: np.ndarray) -> str | None:

@@ -12,19 +12,20 @@ from pipeline.data.audit.findings import Finding
 from pipeline.data.audit.leaks import leaks
 from pipeline.data.dataset import Dataset
 from pipeline.data.encoding import Encoder
-from pipeline.learners.building import kind_of, params_of
+from pipeline.data.plan import Plan
+from pipeline.learners.building import params_of
 from pipeline.learners.catalogue import is_blend
 from pipeline.tasks.artifacts import Evaluation, Prepared, Selection, Trained, TrainingSet
 from pipeline.tasks.base import Task
 from pipeline.tasks.preparing import Preparation, prepare_table
 from pipeline.tasks.ranking import choose_best
 from pipeline.tasks.supervised.evaluating import evaluate_models
+from pipeline.tasks.supervised.job import SupervisedJob
 from pipeline.tasks.supervised.selecting import OutOfFold
 from pipeline.tasks.supervised.target import Target
-from pipeline.tasks.supervised.training import Job, train_model
+from pipeline.tasks.training import train_model
 
-MOST_GROUPS = 100
-MOST_SVM_ROWS = 6_000
+MOST_EXTRA_TREES_ROWS = 10_000
 
 
 class Supervised(Task):
@@ -37,36 +38,13 @@ class Supervised(Task):
     def check_data(self, settings: Settings) -> None:
         if settings.data.target is None:
             raise EtabliError(f"data.target: {self.name} needs the column to predict.")
-        if not settings.split.test_size and not settings.split.test_path:
-            raise EtabliError("split.test_size: scores need test rows. Write a share above 0.")
+        super().check_data(settings)
 
-    def check_against(self, settings: Settings, training: TrainingSet) -> None:
-        super().check_against(settings, training)
-        folds = training.validation.folds
-        fewest = min(len(folds.rows(fold)[0]) for fold in range(len(folds)))
-        for name, model in settings.models.items():
-            neighbours = params_of(model, self.name).get("n_neighbors")
-            if isinstance(neighbours, int) and neighbours > fewest:
-                raise EtabliError(
-                    f"models.{name}.params.n_neighbors: {neighbours} neighbours are more than the "
-                    f"{counted(fewest, 'row')} that a fold learns from. Write at most {fewest}."
-                )
-
-    def check_evaluation(self, settings: Settings, training: TrainingSet) -> None:
-        super().check_evaluation(settings, training)
-        for name in settings.evaluate.groups:
-            column = training.rows[training.plan.table.column(name, "evaluate.groups")]
-            if column.dtype.kind not in "fM" and column.nunique() > MOST_GROUPS:
-                raise EtabliError(
-                    f"evaluate.groups: {name!r} has {column.nunique():,} values, too many to "
-                    f"compare. Name a column with at most {MOST_GROUPS}."
-                )
-
-    def default_kinds(self, dataset: Dataset) -> list[str]:
+    def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
         """Chosen by benchmarks/defaults.py."""
         kinds = ["baseline", self.linear_kind, "random_forest", "gradient_boosting", "mlp"]
-        if len(dataset.rows) - dataset.source.test_rows <= MOST_SVM_ROWS:
-            kinds.append("svm")
+        if len(dataset.rows) - dataset.source.test_rows <= MOST_EXTRA_TREES_ROWS:
+            kinds.append("extra_trees")
         return [*kinds, "ensemble"]
 
     def strata(self, labels: pd.Series, settings: Settings) -> np.ndarray:
@@ -105,11 +83,8 @@ class Supervised(Task):
         model = settings.models[name]
         if is_blend(model.kind):  # only its recipe: `select` weighs the members
             return Trained({"kind": model.kind, "params": params_of(model, self.name)})
-        path, target = kind_of(model, self.name).estimators[self.name], self.target(training.plan)
-        metric, truth = self.ranking_metric(settings, training.plan), target.truth(training.rows)
-        return train_model(
-            name, Job(path, settings, training, target, truth, encoder, test, metric)
-        )
+        metric, target = self.ranking_metric(settings, training.plan), self.target(training.plan)
+        return train_model(SupervisedJob(name, settings, training, encoder, test, metric, target))
 
     def select(
         self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]

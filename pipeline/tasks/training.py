@@ -1,0 +1,167 @@
+"""Training one model on a table: an optional search, cross-validation, and the final fit."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pipeline.config.settings import Settings
+from pipeline.core.errors import EtabliError
+from pipeline.core.parallel import Workers
+from pipeline.core.terminal import progress, say, warn
+from pipeline.data.encoding import Encoder
+from pipeline.learners.building import build, kind_of, params_of, space_of
+from pipeline.learners.models import Fitted, freeze, weighted_mean
+from pipeline.learners.reducing import make_encoder
+from pipeline.tasks.artifacts import Trained, TrainingSet
+from pipeline.tasks.fitting import context, guarded_fit, needs_dense
+from pipeline.tasks.searching import Params, search
+
+Arrays = dict[str, np.ndarray]
+Order = tuple[Params, int | None, bool]  # what to fit, on which fold or on all, and if it is kept
+
+
+@dataclass
+class Job(ABC):
+    """All that a worker needs, sent to it once."""
+
+    name: str
+    settings: Settings
+    training: TrainingSet
+    encoder: Encoder
+    test: pd.DataFrame
+    metric: str | None
+
+    @property
+    def path(self) -> str:
+        task = self.settings.task
+        return kind_of(self.settings.models[self.name], task).estimators[task]
+
+    def params(self) -> Params:
+        """What the estimator is built with."""
+        return params_of(self.settings.models[self.name], self.settings.task)
+
+    def fit(self, params: Params, places: np.ndarray | None) -> Fitted:
+        """Fit on some training rows with an encoder of their own, or on all with the study's."""
+        rows, encoder = self.training.rows, self.encoder
+        if places is not None:
+            rows = rows.iloc[places]
+            encoder = make_encoder(encoder.types, self.settings).fit(rows)
+        supplied = context(self.settings, encoder, len(self.training.rows))
+        estimator = build(self.path, params, supplied)
+        return self.fit_rows(estimator, encoder, needs_dense(estimator, encoder, len(rows)), rows)
+
+    @abstractmethod
+    def fit_rows(
+        self, estimator: Any, encoder: Encoder, dense: bool, rows: pd.DataFrame
+    ) -> Fitted: ...
+
+    def predict(self, model: Fitted, rows: pd.DataFrame, part: str) -> Arrays:
+        """What is saved for each row of a part that the model has not seen."""
+        return {part: model.outputs(rows)}
+
+    @abstractmethod
+    def in_sample(self, model: Fitted) -> Arrays:
+        """What is saved of the kept model's own training rows."""
+
+    @abstractmethod
+    def score(self, model: Fitted, rows: pd.DataFrame) -> float:
+        """The ranking metric, for a search."""
+
+    def settle(self, params: Params, workers: Workers[Any]) -> tuple[Params, dict[str, Any]]:
+        """Parameters to fix before all else, and what to record of how."""
+        return params, {}
+
+
+@dataclass
+class Outcome:
+    kept: Arrays = field(default_factory=dict)
+    held: Arrays = field(default_factory=dict)
+    frozen: bytes | None = None
+    loss_curve: dict[str, list[float]] | None = None
+    warnings: list[str] = field(default_factory=list)
+
+
+def train_model(job: Job) -> Trained:
+    name, settings, folds = job.name, job.settings, job.training.validation.folds
+    model, size = settings.models[name], len(job.training.rows)
+    params = job.params()
+    # Under a time split the early folds know too little to have a vote.
+    usual = settings.task in kind_of(model, settings.task).bagged_in and not folds.forward
+    bagging = usual if model.bagging is None else model.bagging
+    unfitted = build(job.path, params, {})
+    if hasattr(unfitted, "cost_notice") and (notice := unfitted.cost_notice(size)):
+        say(f"{name}: {notice}")
+
+    with Workers(job, settings.compute.jobs) as workers:
+        params, record = job.settle(params, workers)
+        if model.search:
+            record["search"] = search(
+                name,
+                space_of(model, settings.task),
+                unfitted.get_params() | params,
+                model.search.trials,
+                len(job.training.validation.search_folds),
+                lambda trials, fold: list(workers.map(_try, [(params | t, fold) for t in trials])),
+                str(job.metric),
+                settings.seed,
+            )
+            params |= record["search"]["trials"][record["search"]["best"]]["params"]
+        # The final fit is the longest, so it starts first.
+        orders: list[Order] = [] if bagging else [(params, None, True)]
+        orders += [(params, fold, bagging) for fold in range(len(folds))]
+        outcomes = list(progress(workers.map(_fit, orders), len(orders), f"{name}: fits"))
+
+    for message in dict.fromkeys(one for outcome in outcomes for one in outcome.warnings):
+        warn(f"{name}: {message}")
+    kept = [outcome for outcome in outcomes if outcome.frozen]
+    predictions = {
+        part: weighted_mean([one.kept[part] for one in kept], [1 / len(kept)] * len(kept))
+        for part in kept[0].kept
+    }
+    for fold, outcome in enumerate(outcomes[-len(folds) :]):
+        for part, values in outcome.held.items():
+            whole = predictions.setdefault(part, np.full((size, *values.shape[1:]), np.nan))
+            whole[folds.rows(fold)[1]] = values
+    summary = {"kind": model.kind, "estimator": job.path, "params": params, "bagging": bagging}
+    frozen = [outcome.frozen for outcome in kept if outcome.frozen]
+    return Trained(summary | record | {"loss_curve": kept[0].loss_curve}, predictions, frozen)
+
+
+def _fit(job: Job, order: Order) -> Outcome:
+    params, fold, keep = order
+    outcome = Outcome()
+    learnt, held = (None, None) if fold is None else job.training.validation.folds.rows(fold)
+    with guarded_fit(job.settings.seed) as outcome.warnings:
+        model = job.fit(params, learnt)
+        if keep:  # before it predicts, since predicting may leave caches in the estimator
+            outcome.frozen, outcome.loss_curve = freeze(model), _loss_curve(model.estimator)
+            outcome.kept = job.predict(model, job.test, "test") | job.in_sample(model)
+        if held is not None:
+            outcome.held = job.predict(model, job.training.rows.iloc[held], "validation")
+    for outputs in (outcome.kept.get("test", 0), outcome.held.get("validation", 0)):
+        if not np.isfinite(outputs).all():
+            raise EtabliError("some of its predictions are not finite numbers.")
+    return outcome
+
+
+def _loss_curve(estimator: Any) -> dict[str, list[float]] | None:
+    curve = getattr(estimator, "loss_curve_", None)
+    return {"training": curve} if isinstance(curve, list) else curve
+
+
+def _try(job: Job, order: tuple[Params, int]) -> float | str:
+    params, fold = order
+    learnt, held = job.training.validation.search_folds.rows(fold)
+    try:
+        with guarded_fit(job.settings.seed):
+            return job.score(job.fit(params, learnt), job.training.rows.iloc[held])
+    except EtabliError as error:
+        return str(error)
+
+
+def sample_places(rows: int, most: int, seed: int) -> np.ndarray:
+    """Up to `most` of so many rows, in their order, and the same ones in every stage."""
+    return np.sort(np.random.default_rng([seed, 4]).permutation(rows)[:most])

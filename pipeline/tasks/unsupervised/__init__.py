@@ -1,0 +1,1 @@
+"""What clustering, anomaly detection and reduction share: learning with no target."""
