@@ -13,7 +13,7 @@ from pipeline.config.settings import Preprocess
 from pipeline.data.encoding import Encoder
 from pipeline.data.partition import Rules, choose_test, make_validation
 from pipeline.figures import classification
-from pipeline.figures.style import BLUE, COLOURS, GREEN, GREY, GUIDE, RED, SQUARE, Chart
+from pipeline.figures.style import BLUE, COLOURS, GREEN, GREY, RED, SQUARE, Chart
 from pipeline.learners.building import build
 from pipeline.learners.catalogue import CATALOGUE
 from pipeline.learners.networks.loop import Schedule, train
@@ -57,7 +57,14 @@ def neighbours(axes: Axes) -> None:
     )
     labels, new = np.array(["square"] * 3 + ["circle"] * 3), np.array([[0.5, 0.5]])
     for label, colour, marker in (("square", RED, "s"), ("circle", BLUE, "o")):
-        axes.plot(*points[labels == label].T, linestyle="", markersize=9, color=colour, marker=marker, zorder=3)
+        axes.plot(
+            *points[labels == label].T,
+            linestyle="",
+            markersize=9,
+            color=colour,
+            marker=marker,
+            zorder=3,
+        )
     axes.plot(*new.T, "k*", markersize=12, label="the new row")
     turn = np.linspace(0, 2 * np.pi, 200)
     for k, dashes in ((1, "-"), (3, "--")):
@@ -167,6 +174,24 @@ def gradient_descent(axes: Axes) -> None:
     axes.legend(loc="lower left")
 
 
+def kmeans_step(step: int, axes: Axes) -> None:
+    rng = np.random.default_rng(0)
+    points = np.repeat([(0, 0), (4, 1), (1.5, 4)], 30, axis=0) + rng.normal(0, 0.7, (90, 2))
+    path = [np.array([(-1, 2.0), (0.5, 1.5), (0, 4.0)])]
+    for _ in range(step):
+        once = {"n_clusters": 3, "init": path[-1], "n_init": 1, "max_iter": 1}
+        model = build(CATALOGUE["kmeans"].estimators["clustering"], once, {}).fit(points)
+        path.append(model.cluster_centers_)
+    assigned = np.linalg.norm(points[:, None] - path[-2], axis=2).argmin(axis=1)
+    for cluster, (before, after) in enumerate(zip(*path[-2:], strict=True)):
+        axes.plot(
+            *points[assigned == cluster].T, "o", color=COLOURS[cluster], markersize=4, alpha=0.6
+        )
+        axes.plot(*before, "X", color=COLOURS[cluster], markersize=12, markeredgecolor="black")
+        axes.annotate("", after, before, arrowprops={"arrowstyle": "->", "linewidth": 1.6})
+    axes.set(xticks=[], yticks=[], aspect=1, title=f"Step {step}: assign, then move")
+
+
 def partition(axes: Axes) -> None:
     rules = Rules(np.arange(50) % 2, np.arange(50))
     is_test = choose_test(rules, 0.2, seed=0)
@@ -200,6 +225,7 @@ CHARTS = [
     Chart("threshold", "", against_threshold),
     Chart("accuracy", "", misleading_accuracy, (6.4, 3.4)),
     Chart("descent", "", gradient_descent, (6.4, 3.6)),
+    *(Chart(f"kmeans_{n}", "", partial(kmeans_step, n), (3.2, 3.2)) for n in (1, 2, 3)),
     Chart("partition", "", partition, (6.4, 2.8)),
 ]
 

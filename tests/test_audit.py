@@ -32,6 +32,24 @@ def test_leaks_are_flagged_even_in_pairs(study, capsys):
     assert study(twice, "churn").prepare().flagged("leak") == ["a", "b"]
 
 
+def test_leaks_of_a_rare_class_and_through_mere_presence(study):
+    is_churn = np.arange(3000) % 100 == 0
+    table = customers(3000).assign(churn=is_churn, refund=is_churn * np.linspace(1, 999, 3000))
+    assert study(table, "churn").prepare().flagged("leak") == ["refund"]
+    table = customers(200)
+    table["ticket"] = pd.Series([f"T{n}" for n in range(200)]).where(table.churn == "yes")
+    assert study(table, "churn").prepare().flagged("leak") == ["ticket"]
+
+
+def test_identifiers_are_told_from_measurements(study):
+    numbers = np.random.default_rng(0).permutation(10**7)[:280].reshape(4, 70)
+    named = dict(
+        zip(["userid", "CustomerNumber", "amount_paid", "Reynolds number"], numbers, strict=True)
+    )
+    table = customers(70).assign(year=range(1950, 2020), **named)
+    assert study(table, "churn").prepare().flagged("identifier") == ["userid", "CustomerNumber"]
+
+
 def test_a_leak_of_a_quantity(study):
     table = spending().drop(columns="income")
     assert study(table.assign(tax=table.spent * 0.2), "spent").prepare().flagged("leak") == ["tax"]

@@ -55,6 +55,26 @@ def test_dates_take_one_order_and_one_zone(column):
     assert first == second == pd.Timestamp("2024-01-01 12:00")
 
 
+@pytest.mark.parametrize(
+    ("cell", "moment"),
+    [
+        ("Dec-2011", "2011-12-01"),
+        ("01JAN2020", "2020-01-01"),
+        ("Tue Feb 24 11:35:52 +0000 2015", "2015-02-24 11:35:52"),
+        ("15/03/55", "1955-03-15"),
+        ("17:24:00", "1970-01-01 17:24"),
+    ],
+)
+def test_other_spellings_of_dates(column, cell, moment):
+    assert column([cell])[:2] == ("date", [pd.Timestamp(moment)])
+
+
+def test_a_test_file_may_spell_yes_and_no_otherwise(study):
+    test = customers(100, 1).replace({"churn": {"yes": "1", "no": "0"}})
+    made = study(customers(), "churn", "logistic_regression", test=test).run()
+    assert made.best["test"]["accuracy"] > 0.7 and made.audit["findings"] == []
+
+
 def test_numbers_become_dates_only_when_that_is_stated(column, study):
     cells = ["45322", "20240131", "1706659200", "1706659200000"]
     assert column(cells, types={"a": "date"})[1] == [pd.Timestamp("2024-01-31")] * 4

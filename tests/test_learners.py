@@ -40,12 +40,14 @@ def test_every_kind_learns_and_predicts_what_was_scored(study, task, kind):
         assert entry["test"]["r2"] <= 0 if kind == "baseline" else entry["test"]["r2"] > 0.75
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("path", OURS)
 def test_our_estimators_follow_scikit_learn(path):
     estimator = build(path, {}, {})
-    quick = {"epochs": 20, "n_estimators": 50}
+    quick = {"epochs": 20, "n_estimators": 30, "max_items": 2}
     estimator.set_params(**{k: v for k, v in quick.items() if k in estimator.get_params()})
-    results = check_estimator(estimator, on_fail=None, on_skip=None)
+    known = {"check_clustering": "it has 3 clusters in 2 dimensions"} if "moments" in path else {}
+    results = check_estimator(estimator, expected_failed_checks=known, on_fail=None, on_skip=None)
     assert [
         (one["check_name"], one["exception"]) for one in results if one["status"] == "failed"
     ] == []

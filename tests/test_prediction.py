@@ -73,6 +73,29 @@ def test_a_single_row(model, predict, header, dialect):
     np.testing.assert_allclose(found.iloc[:, 1:], model.predict_proba(NEW[:1]))
 
 
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        ("age,income,plan,region\n-,,,\n40,2000,plus,south\n41,2000,plus,south\n", 3),
+        ("age,income,plan,region\n,,,\n40,2000,plus,south\n,,,\n41,9,plus,south\n,,,\n", 4),
+        (",,plus,\n40,2000,plus,south\n41,2000,plus,south\n", 3),
+        ("0,1,2,3\n40,2000,plus,south\n", 1),
+    ],
+    ids=range(4),
+)
+def test_one_answer_for_each_row(predict, content, rows):
+    assert len(predict(content)) == rows
+
+
+def test_percentages_that_a_spreadsheet_stored_as_fractions(study, predict):
+    table = customers().assign(age=lambda rows: rows.age.astype(str) + "%")
+    model = pipeline.load(study(table, "churn", "logistic_regression").run().folder)
+    as_text = predict(NEW.assign(age=NEW.age.astype(str) + "%").to_csv(index=False), using=model)
+    pd.testing.assert_frame_equal(
+        predict(workbook(NEW.assign(age=NEW.age / 100)), using=model), as_text
+    )
+
+
 def test_blanks_and_unseen_categories(predict, capsys):
     found = predict("age,income,plan,region\n,,gold,north\n40,?,gold,\n200,-5,,\n")
     assert len(found) == 3 and found.probability_yes.between(0, 1).all()
@@ -86,10 +109,11 @@ def test_blanks_and_unseen_categories(predict, capsys):
         (NEW.rename(columns={"income": "incom"}).to_csv(index=False), "Did you mean 'incom'"),
         (NEW.iloc[:, :3].to_csv(index=False, header=False), "no header and 3 columns"),
         (FEATURES.to_csv(header=False), "none of its labels"),
+        ("age,income,plan,region\n30,3000,5,plus,north\n", "line 2 has 5 fields"),
         (NEW.assign(age="old").to_csv(index=False), "'old' is not a number"),
         ("age;income;plan;region\n30;2.500;plus;north\n", "data.decimal"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_refusals(predict, content, message):
     with pytest.raises(EtabliError, match=message):
@@ -137,7 +161,8 @@ def test_the_python_interface(model, tmp_path):
     assert model.classes_.tolist() == ["no", "yes"]
     assert model.predict_table(NEW[5:8]).index.tolist() == [5, 6, 7]
     numbered = NEW.set_axis(range(5), axis=1)
-    assert (model.predict(numbered) == model.predict(NEW.astype(object))).all()
+    with pytest.warns(UserWarning, match="No header"):
+        assert (model.predict(numbered) == model.predict(NEW.astype(object))).all()
     with pytest.warns(UserWarning, match="not seen in training"):
         model.predict(NEW.assign(plan="gold"))
     with pytest.raises(EtabliError, match="no trained model yet"):

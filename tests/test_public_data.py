@@ -3,7 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import adjusted_rand_score
 
+import pipeline
 from pipeline.scoring.groups import GroupRates
 from tests.support import public
 
@@ -97,3 +99,38 @@ def test_thresholds_on_bank_marketing(study):
     at_a_half = made.best["test"]["f1"]
     assert made.set("evaluate.threshold=f1").rescore().best["test"]["f1"] > at_a_half
     assert made.set("evaluate.threshold=recall >= 0.9").rescore().best["test"]["recall"] >= 0.87
+
+
+def test_the_clusters_of_iris(study):
+    floors = {"kmeans": 0.68, "kmedoids": 0.68, "gaussian_mixture": 0.85}
+    settings = [f"models.{kind}.params.n_clusters=3" for kind in floors]
+    made = study(
+        public("iris.data"), "column_5", ",".join(floors), settings, task="clustering"
+    ).run()
+    species = pd.read_csv(public("iris.data"), header=None)[4]
+    for kind, floor in floors.items():
+        clusters = pipeline.load(made.folder, kind).predict(public("iris.data"))
+        assert adjusted_rand_score(species, clusters) >= floor
+
+
+@pytest.mark.parametrize(
+    ("name", "floor"), [("thyroid", 0.96), ("breastw", 0.96), ("cardio", 0.88)]
+)
+def test_isolation_forest(study, name, floor):
+    made = study(public(f"{name}.csv"), "label", "isolation_forest", task="anomaly").run()
+    assert made.best["test"]["roc_auc"] >= floor
+
+
+def test_the_rules_of_groceries(study):
+    counts = {0.01: 15, 0.005: 120, 0.001: 5_668}
+    models = [
+        f"models.m{count}={{kind: association_rules, params: {{min_support: {support}}}}}"
+        for support, count in counts.items()
+    ]
+    made = study(
+        public("groceries.csv"), settings=["split.test_size=0", *models], task="rules"
+    ).run()
+    assert made.board["rows"] == {"train": 9_835, "test": 0}
+    assert [made.models[f"m{n}"]["test"]["rule_count"] for n in counts.values()] == [
+        *counts.values()
+    ]

@@ -123,6 +123,15 @@ TWINS = {
     "spellings": CLEAN.replace("03-15,a", "03-15, A."),
     "day first": CLEAN.replace("2024-01-31", "31/01/2024").replace("2024-02-01", "01/02/2024"),
     "month names": CLEAN.replace("2024-01-31", "31 Jan 2024"),
+    "whole lines quoted": written(
+        rows=[[x] for x in written(";", quoting=csv.QUOTE_ALL).splitlines()]
+    ),
+    "tabs as padding": written(";").replace(";", ";\t"),
+    "total and mean": CLEAN + "Total,4.25,24208.75,,\nAverage,1.42,6052.19,,\n",
+    "unlabelled total": CLEAN + ",4.25,24208.75,,\n",
+    "footnotes": CLEAN + ",,,,\nSource: the shop,,,,\nLast updated: 2024,,,,\n",
+    "second header": CLEAN.replace("kind\n", "kind\nname,metres,euros,when,class\n"),
+    "ruled header": CLEAN.replace("kind\n", "kind\n----,------,-----,---,----\n"),
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
@@ -172,6 +181,31 @@ def test_numbers_can_be_names(read):
     assert list(read("0,1,2\n5.5,1,2\n4,3,4\n").rows) == ["0", "1", "2"]
 
 
+@pytest.mark.parametrize(
+    ("text", "names", "last"),
+    [
+        ("1 2\t3 0\n4 5\t6 1\n7 8\t9 0\n", 4, [7, 8, 9, 0]),
+        ("1.5\t2\t1\n2.5\t3\t1\n3.5\t\t4\t2\n", 3, [3.5, 4, 2]),
+        ("1.5\t\t1\n2.5\t3\t1\n3.5\t4\t7\n", 3, [3.5, 4, 7]),
+        ("# x y\n1 2\n3 4\n", "x y", [3, 4]),
+        ("# x,y\n1,2\n3,4\n", "x y", [3, 4]),
+        (",0,1,2\n0,1.5,2.5,1\n1,3.5,4.5,0\n", "column_1 0 1 2", [1, 3.5, 4.5, 0]),
+        ('n,t,k\n2,x,b\n1,"he said \\"hi\\", ok",a\n', "n t k", [1, 'he said "hi", ok', "a"]),
+        ("firm,sales,y\nShell,3,1\nBP,4,0\nEni,4,1\nTotal,5,1\n", "firm sales y", ["Total", 5, 1]),
+        (
+            'n,t,k\n2,nice,neg\n3,bad,pos\n1,"Hi, thanks\nsee you, bye",pos\n',
+            "n t k",
+            [1, "Hi, thanks\nsee you, bye", "pos"],
+        ),
+    ],
+    ids=range(9),
+)
+def test_layouts_of_well_known_programs(read, text, names, last):
+    rows = read(text).rows
+    assert (rows.shape[1] if isinstance(names, int) else " ".join(rows)) == names
+    assert rows.iloc[-1].tolist() == last
+
+
 def test_awkward_names(read):
     rows = read('a,a,,"é (µ/m²)", b \n1,2,3,4,5\n6,7,8,9,0\n').rows
     assert list(rows) == ["a", "a.1", "column_3", "é (µ/m²)", "b"]
@@ -213,6 +247,10 @@ def test_a_quoted_value_may_span_lines(read):
         ("a,b\n", "no rows"),
         (CLEAN + "Pau,1,2,2024-01-01,a,extra\n", "line 6 has 6 fields"),
         (CLEAN + "Pau,1\n", "line 6 has 2 fields"),
+        ("id,age,price\n1,30,10,5\n2,41,20,25\n3,25,15,75\n", "line 2 has 4 fields"),
+        ("name age city\nAl 30 New York\nBo 41 San Jose\n", "line 2 has 4 fields"),
+        ("a,b\n100,x\n1.5 million,y\n", "has a unit and line 2 has none"),
+        ("a,b\n5%,x\n0.07,y\n", "has a unit"),
         ("a;b\n1.234;x\n950;y\n", "data.decimal"),
         ("a\tb\n1,234\tx\n950\ty\n", "data.decimal"),
         ("a,b\n01/02/2024,x\n03/04/2024,y\n", "data.date_order"),

@@ -202,7 +202,9 @@ class Evaluate(Section):
     @classmethod
     def _number_metric_or_condition(cls, threshold: float | str) -> float | str:
         if isinstance(threshold, str):
-            return threshold if threshold.isidentifier() else _condition(threshold)
+            if not threshold.isidentifier() and not 0 <= Criterion.parse(threshold).bound <= 1:
+                raise ValueError("the bound must lie between 0 and 1, such as 0.95")
+            return threshold
         if not 0 <= threshold <= 1:
             raise ValueError("write a number from 0 to 1, a metric, or a condition")
         return threshold

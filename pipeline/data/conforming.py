@@ -11,7 +11,8 @@ from pipeline.core.errors import EtabliError, choices, counted, listing
 from pipeline.data.columns.conversion import Converter
 from pipeline.data.columns.labels import label_key
 from pipeline.data.readers.cells import Table, as_text, name_key
-from pipeline.data.readers.delimited import ONE_COLUMN
+from pipeline.data.readers.fields import ONE_COLUMN
+from pipeline.data.readers.headers import is_numbering
 from pipeline.data.readers.table import read_table
 from pipeline.data.schema import Schema, find_column
 
@@ -22,6 +23,8 @@ def read_like(path: Path, schema: Schema, reading: Reading, classes: Sequence[st
     features = [name for name in every if name != schema.target]
     try:
         table = read_table(path, reading, every)
+        if is_numbering(list(table.cells)) and not _has_names(table, every):
+            table.has_header = False
         if len(features) > 1 or _has_names(table, every) or _holds_target(table, schema, classes):
             return table if table.has_header else name_by_place(table, schema, classes)
     except EtabliError:

@@ -12,9 +12,8 @@ import numpy as np
 import pandas as pd
 
 from pipeline.config.settings import ColumnType, Preprocess, Scale
-from pipeline.data.columns.labels import FALSE, TRUE, in_order, label_key
+from pipeline.data.columns.labels import TRUTH, in_order, label_key
 
-TRUTH = dict.fromkeys(TRUE | {"1"}, "true") | dict.fromkeys(FALSE | {"0"}, "false")
 # Words, signs that carry meaning, and single characters of scripts that have no spaces.
 TOKEN = r"[぀-鿿]|[^\W぀-鿿]+|[$€£!?%]"
 # Past this many cells, single precision halves the memory and much of the time.

@@ -6,10 +6,10 @@ from pathlib import Path
 import pandas as pd
 
 from pipeline.config.settings import ColumnType, Data, Reading, Split
-from pipeline.core.errors import EtabliError, listing, located
+from pipeline.core.errors import EtabliError, counted, listing, located
 from pipeline.data.columns.conversion import Converter
 from pipeline.data.columns.inference import Cells, infer_type, is_text
-from pipeline.data.columns.labels import respell, usual_spellings
+from pipeline.data.columns.labels import TRUTH, label_key, respell, usual_spellings, with_synonyms
 from pipeline.data.columns.missing import DOUBTFUL_MARKS
 from pipeline.data.conforming import conform, read_like
 from pipeline.data.dataset import Dataset, Source, digest
@@ -38,6 +38,8 @@ def ingest_table(
                 for name in schema.columns
             }
         )
+    if table.blank_lines:
+        notes.append(f"Skipped {counted(len(table.blank_lines), 'empty row')}.")
     notes = [*table.notes, *notes, *converter.warnings, *_dates_among_numbers(rows, data)]
 
     labelled = [name for name, one in schema.columns.items() if one.type in ("category", "boolean")]
@@ -47,7 +49,7 @@ def ingest_table(
         with located(test_path.name):
             test, test_notes = _read_test(test_path, schema, data)
         notes += [f"{test_path.name}: {note}" for note in test_notes]
-        spellings = {name: usual_spellings(test[name]) | spellings[name] for name in labelled}
+        spellings = {n: usual_spellings(test[n]) | with_synonyms(spellings[n]) for n in labelled}
         rows, test_rows = pd.concat([rows, test]), len(test)
 
     for name in labelled:
@@ -124,6 +126,12 @@ def _settle_columns(converter: Converter, schema: Schema) -> list[str]:
             column.date_order = converter.order_of(name, schema)
             if column.date_order:
                 notes.append(f"Dates in {name} are read {column.date_order.replace('_', ' ')}.")
+            if cells.distinct.str.match(r"\d\d?[-/.]\d\d?[-/.]\d\d\b").any():
+                notes.append(f"Two-digit years in {name} are read as 1950 to 2049.")
+        elif column.type == "boolean" and (
+            len(other := cells.distinct[cells.present & ~cells.distinct.map(label_key).isin(TRUTH)])
+        ):
+            raise EtabliError(f"data.types: {name!r} is no boolean: it holds {other[0]!r}.")
         elif column.type == "number" and cells.numbers.units:
             column.unit = cells.numbers.units[0]
             notes.append(f"{name} is read as numbers in {column.unit}.")

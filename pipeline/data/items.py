@@ -9,8 +9,8 @@ import pandas as pd
 
 from pipeline.config.settings import ColumnType
 from pipeline.data.bands import bands
-from pipeline.data.columns.labels import label_key
-from pipeline.data.encoding import TRUTH, Encoder
+from pipeline.data.columns.labels import TRUTH, label_key
+from pipeline.data.encoding import Encoder
 from pipeline.data.readers.baskets import ITEMS
 
 

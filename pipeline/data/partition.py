@@ -95,6 +95,11 @@ def choose_test(rules: Rules, share: float, seed: int) -> np.ndarray:
 
 
 def make_validation(rules: Rules, count: int, seed: int) -> Validation:
+    if (rules.units == rules.units[:1]).all():
+        raise EtabliError(
+            "the split leaves at most one row or group to learn from. "
+            "Add rows, or change split.test_size or split.group."
+        )
     if rules.times is not None:
         return Validation(
             _forward_folds(rules.times, count, 1), _forward_folds(rules.times, count, 1.5)

@@ -102,7 +102,9 @@ class FittedRules(Fitted):
             "suggestions": ["; ".join(one) for one in names],
         }
         arrays: Any = list(map(np.array, columns.values()))
-        return np.rec.fromarrays(arrays, [(n, a.dtype) for n, a in zip(columns, arrays, strict=True)])
+        return np.rec.fromarrays(
+            arrays, [(n, a.dtype) for n, a in zip(columns, arrays, strict=True)]
+        )
 
 
 def reconstruction_errors(reducer: Any, matrix: Any) -> np.ndarray:

@@ -113,7 +113,7 @@ class Task(ABC):
     def read_new(self, rows: Path | pd.DataFrame, plan: Plan, reading: Reading) -> Table:
         """The cells of rows to predict for."""
         if isinstance(rows, Path):
-            return read_like(rows, plan.table, reading, plan.classes)
+            return read_like(rows, plan.table, reading, plan.classes).with_blank_rows()
         table = from_frame(rows)
         # pandas numbers the columns of a file that it read with header=None.
         if list(rows.columns) == list(range(rows.shape[1])) and "0" not in plan.features:

@@ -11,7 +11,7 @@ from pipeline.core.parallel import Workers
 from pipeline.core.terminal import progress
 from pipeline.data.dataset import Dataset
 from pipeline.data.plan import Plan
-from pipeline.learners.building import check_params, estimator_class, kind_of, params_of
+from pipeline.learners.building import check_params, estimator_class, kind_of, params_of, space_of
 from pipeline.learners.models import Fitted, FittedClusters
 from pipeline.scoring.unsupervised import adjusted_rand_scorer, silhouettes
 from pipeline.scoring.weighted import Scorer, tally
@@ -114,8 +114,11 @@ class Clustering(Unsupervised):
             )
         if not isinstance(most, int) or most < 2:
             raise EtabliError(f"{key}.params.max_clusters: write a whole number from 2 up.")
-        own = {k: v for k, v in params.items() if k != "max_clusters"}
+        own = {k: v for k, v in model.params.items() if k != "max_clusters"}
         own |= {"n_clusters": 2} if count in RULES else {}
+        if model.search:  # by what the user wrote, and not by the stand-in
+            search = model.search.model_copy(update={"space": space_of(model, self.name)})
+            model = model.model_copy(update={"search": search})
         check_params(model.model_copy(update={"params": own}), self.name, key)
         factory = estimator_class(kind_of(model, self.name).estimators[self.name])
         if not hasattr(factory, "predict"):

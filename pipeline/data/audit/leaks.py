@@ -13,6 +13,7 @@ from pipeline.data.encoding import Encoder
 
 MOST_ROWS, FEWEST_ROWS = 5_000, 30
 FOLDS = 5
+FINE_LEVEL = 6
 SUSPECT_ERROR = 0.2
 MOST_SUSPECTS = 8
 
@@ -66,10 +67,25 @@ def _relative_error(guesses: np.ndarray, answers: np.ndarray) -> float:
 def _error_alone(
     column: pd.Series, type_: ColumnType, answers: np.ndarray, fold: np.ndarray
 ) -> float:
-    """Guess the mean answer of the rows with the same value, or in the same band of values."""
-    if type_ in ("number", "date") and column.nunique() > len(column) ** 0.5:
-        column = np.floor(column.rank(pct=True) * min(len(column) ** 0.5, 50))
-    level = pd.factorize(column, use_na_sentinel=False)[0]
+    """The best of a coarse look at the column and a fine one, which a rare class needs."""
+    sizes = (max(len(column) // 50, round(len(column) ** 0.5)), FINE_LEVEL)
+    return min(_error_by_level(_levels(column, type_, size), answers, fold) for size in sizes)
+
+
+def _levels(column: pd.Series, type_: ColumnType, size: int) -> np.ndarray:
+    """A common value is a level. Rare ones go into bands, or all into one if they have no order."""
+    codes = pd.factorize(column, use_na_sentinel=False)[0]
+    is_rare = (np.bincount(codes)[codes] < size) & column.notna().to_numpy()
+    if type_ not in ("number", "date"):
+        return np.where(is_rare & (np.bincount(codes)[codes] < 3), codes.max() + 1, codes)
+    band = column[is_rare].rank().to_numpy() // size
+    codes[is_rare] = codes.max() + 1 + band
+    return np.asarray(codes)
+
+
+def _error_by_level(level: np.ndarray, answers: np.ndarray, fold: np.ndarray) -> float:
+    """Guess the mean answer of the other folds' rows of the same level."""
+    level = pd.factorize(level)[0]
     guesses = np.empty_like(answers)
     for held in range(FOLDS):
         learnt = fold != held

@@ -8,9 +8,14 @@ import pandas as pd
 from pipeline.config.settings import ColumnType
 from pipeline.data.audit.findings import Finding
 
-IDENTIFIER_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|guid|pid|uid)$|^id[\W_]|^(index|idx|row|rownames?|#)$)|[a-z]I[dD]$"
+THINGS = (
+    "customer|cust|client|user|patient|employee|student|member|order|account|record|case|sample|row"
 )
+IDENTIFIER_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|guid|pid|uid)$|^id[\W_]|^(index|idx|row|rownames?|#)$"
+    rf"|({THINGS})[\W_]?(id|no|nr|num|number|code|key)\.?$)|[a-z]I[dD]$"
+)
+YEARS = (1500, 2100)
 FEWEST_ROWS = 20  # in fewer, any column may be all different by chance
 
 
@@ -32,7 +37,11 @@ def useless_columns(
             what = "is empty" if train[name].isna().all() else "has one value"
             message = f"{name} {what} in all training rows and is left out."
             findings.append(Finding("constant", name, message))
-        elif name not in stated and len(types) > 1 and _identifies(name, records[name], type_):
+        elif (
+            name not in stated
+            and len(types) > 1
+            and _identifies_records(name, type_, train, records)
+        ):
             message = (
                 f"{name} identifies rows and is left out. To keep it, give it a type in data.types."
             )
@@ -43,6 +52,17 @@ def useless_columns(
                 "together, name it in split.group, or they will stand on both sides of the split."
             )
     return findings, notes
+
+
+def _identifies_records(
+    name: str, type_: ColumnType, rows: pd.DataFrame, records: pd.DataFrame
+) -> bool:
+    if not _identifies(name, records[name], type_):
+        return False
+    # In a table of few distinct rows, any column may be all that tells them apart.
+    return (
+        _identifies(name, rows[name], type_) or records.drop(columns=name).duplicated().mean() < 0.1
+    )
 
 
 def _identifies(name: str, column: pd.Series, type_: ColumnType) -> bool:
@@ -56,7 +76,7 @@ def _identifies(name: str, column: pd.Series, type_: ColumnType) -> bool:
     if len(values) < FEWEST_ROWS:
         return False
     # Measurements that fill their range this densely would repeat; a row counter does not.
-    if is_whole:
+    if is_whole and not values.between(*YEARS).all():
         fill = len(values) / (values.max() - values.min() + 1)
         return bool(variety == 1 and fill >= 0.3 and fill * len(values) >= 14)
     return type_ == "category" and variety >= 0.95

@@ -1,5 +1,6 @@
 """A table's cells as typed values. A doubt is settled by evidence in the file, or refused."""
 
+import re
 from collections.abc import Sequence
 from typing import cast
 
@@ -11,7 +12,7 @@ from pipeline.core.errors import EtabliError, counted, listing
 from pipeline.data.columns.inference import Cells, is_text
 from pipeline.data.columns.labels import label_key
 from pipeline.data.columns.missing import CERTAIN_MARKS, DOUBTFUL_MARKS
-from pipeline.data.columns.numbers import read_numbers
+from pipeline.data.columns.numbers import CURRENCY, read_numbers
 from pipeline.data.readers.cells import Table
 from pipeline.data.schema import Column, Schema
 
@@ -76,7 +77,6 @@ class Converter:
     def _numbers(self, name: str, column: Column, schema: Schema, strict: bool) -> np.ndarray:
         if is_text(self.table.cells[name]):
             cells = self.cells(name)
-            self._check_units(name, cells.numbers.units, column)
             decimal = self._decimal_of(name, cells, schema)
             other = cells.numbers.values("," if decimal == "." else ".")
             distinct = np.where(
@@ -87,14 +87,34 @@ class Converter:
         else:
             values = self.table.cells[name].to_numpy(float, na_value=np.nan)
         marks = read_numbers(pd.Index(self.missing, dtype="str")).point
-        return np.where(np.isfinite(values) & ~np.isin(values, marks), values, np.nan)
+        values = np.where(np.isfinite(values) & ~np.isin(values, marks), values, np.nan)
+        return self._in_unit(name, values, column.unit)
 
-    def _check_units(self, name: str, units: list[str], column: Column) -> None:
-        all_units = dict.fromkeys([*filter(None, [column.unit]), *units])
-        if len(all_units) > 1:
+    def _in_unit(self, name: str, values: np.ndarray, trained: str | None) -> np.ndarray:
+        """Numbers in two units, or with and without one, are not one quantity."""
+        cells = self.cells(name) if is_text(self.table.cells[name]) else None
+        units = cells.numbers.units if cells else []
+        if len(every := dict.fromkeys([*filter(None, [trained]), *units])) > 1:
             raise EtabliError(
-                f"column {name!r} mixes the units {listing(all_units)}. Convert them to one."
+                f"column {name!r} mixes the units {listing(every)}. Convert them to one."
             )
+        if cells and units and not _goes_without_saying(units[0], name):
+            is_bare = ~cells.numbers.has_unit[cells.codes] & (np.abs(values) > 0)
+            if is_bare.any():
+                cell = cells.distinct[cells.numbers.has_unit][0]
+                raise EtabliError(
+                    f"line {cells.line_of(cell)}, column {name!r}: {cell!r} has a unit and line "
+                    f"{cells.lines[is_bare][0]} has none. Write them alike, or give the column "
+                    "another type in data.types."
+                )
+            if not trained:
+                self.warnings.append(f"{name} is in {units[0]} here, and had no unit in training.")
+        if trained == "%" and not units and 0 < np.abs(np.nan_to_num(values)).max(initial=0) <= 1:
+            self.warnings.append(
+                f"{name} was in % and is now 1 at most, so it is read as fractions."
+            )
+            return values * 100  # as a spreadsheet stores a cell that it shows as 15%
+        return values
 
     def _decimal_of(self, name: str, cells: Cells, schema: Schema) -> str:
         if cells.numbers.doubtful.empty:
@@ -103,7 +123,7 @@ class Converter:
         decimal = self.decimal([cells])
         if not decimal and not len(cells.numbers.only_with(".")):
             decimal = self.decimal(self.written(schema, "number"))
-            if not decimal and separator == schema.separator:
+            if not decimal and separator == schema.separator and (separator == ";" or "," in cell):
                 decimal = schema.decimal
             # Where commas separate fields, a quoted one marks thousands; where semicolons do,
             # a point may too.
@@ -168,3 +188,9 @@ class Converter:
             )
         count = counted(int(cells.counts[unreadable].sum()), "such cell")
         self.warnings.append(f"On {problem}. Counted as missing: {count}.")
+
+
+def _goes_without_saying(unit: str, name: str) -> bool:
+    words = re.split(r"[\W_]+", name.lower())
+    is_percent = unit == "%" and ("%" in name or bool({"pct", "percent"} & set(words)))
+    return is_percent or unit.lower() in words or bool(re.fullmatch(CURRENCY, unit))

@@ -20,6 +20,11 @@ NAMED_MONTH = re.compile(
     + TIME,
     re.IGNORECASE,
 )
+PACKED = re.compile(
+    rf"(?P<day>\d\d)?(?P<month>{MONTH})-?(?P<year>\d{{4}})", re.I
+)  # 01JAN2020, Dec-2011
+STAMP = re.compile(rf"[a-z]{{3}} {MONTH} +\d\d? \d\d:\d\d:\d\d( [-+]\d{{4}})? \d{{4}}", re.I)
+CLOCK = re.compile(r"([01]?\d|2[0-3]):[0-5]\d(:[0-5]\d)?( ?[ap]m)?", re.I)
 
 
 @dataclass
@@ -78,11 +83,15 @@ def _year_first(cell: str) -> tuple[str | None, str | None]:
         if len(year) == 2:
             if match["mark"] == "." and (len(a), len(b)) != (2, 2):
                 return None, None  # 1.2.10 is a version
-            year = ("19" if year >= "69" else "20") + year
+            year = ("19" if year >= "50" else "20") + year
         return _iso(year, b, a, time), _iso(year, a, b, time)
     if YEAR_MONTH.fullmatch(cell):
         return (_iso(cell[:4], cell[5:], "1", None),) * 2
-    return (cell, cell) if NAMED_MONTH.fullmatch(cell) else (None, None)
+    if CLOCK.fullmatch(cell):
+        return (f"1970-01-01 {cell}",) * 2
+    if match := PACKED.fullmatch(cell):
+        return (f"{match['day'] or 1} {match['month']} {match['year']}",) * 2
+    return (cell, cell) if STAMP.fullmatch(cell) or NAMED_MONTH.fullmatch(cell) else (None, None)
 
 
 def _iso(year: str, month: str, day: str, time: str | None) -> str | None:

@@ -8,6 +8,7 @@ import pandas as pd
 
 TRUE = frozenset({"true", "yes", "y", "t"})
 FALSE = frozenset({"false", "no", "n", "f"})
+TRUTH = dict.fromkeys(TRUE | {"1"}, "true") | dict.fromkeys(FALSE | {"0"}, "false")
 DECIMAL = re.compile(r"(-?\d+)[.,](\d{1,2}|\d{4,})")
 NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
 TYPOGRAPHY = str.maketrans("’‘–—−", "''---")
@@ -40,6 +41,14 @@ def usual_spellings(labels: pd.Series) -> dict[str, str]:
     for label in labels.value_counts(sort=False).sort_values(ascending=False, kind="stable").index:
         usual.setdefault(label_key(label), label)
     return usual
+
+
+def with_synonyms(usual: dict[str, str]) -> dict[str, str]:
+    """If the labels are a yes and a no, a later file may say true and false, or 1 and 0."""
+    by_truth = {TRUTH.get(key): label for key, label in usual.items()}
+    if len(usual) != 2 or set(by_truth) != {"true", "false"}:
+        return usual
+    return {key: by_truth[truth] for key, truth in TRUTH.items()}
 
 
 def respell(labels: pd.Series, usual: dict[str, str]) -> tuple[pd.Series, dict[str, str]]:

@@ -35,6 +35,7 @@ class Numbers:
     point: np.ndarray
     comma: np.ndarray
     units: list[str]
+    has_unit: np.ndarray
 
     def values(self, decimal: str) -> np.ndarray:
         return self.point if decimal == "." else self.comma
@@ -63,14 +64,15 @@ def read_numbers(cells: pd.Index) -> Numbers:
     is_whole = is_simple & ~np.asarray(cells.str.contains(".", regex=False))
     comma[is_whole] = point[is_whole]
     units: dict[str, None] = {}
+    has_unit = np.zeros(len(cells), bool)
     rest = np.flatnonzero(~is_simple & np.asarray(cells.str.len() < 50))
     for place, cell in zip(rest, cells[rest], strict=True):
         if match := DRESSED.fullmatch(cell.replace("−", "-").replace("’", "'")):
             point[place], comma[place] = _value(match, "."), _value(match, ",")
             if unit := match["before"] or match["after"] or match["word"]:
-                units[unit] = None
+                units[unit], has_unit[place] = None, True
     point[np.isinf(point)] = comma[np.isinf(comma)] = np.nan
-    return Numbers(cells, point, comma, list(units))
+    return Numbers(cells, point, comma, list(units), has_unit)
 
 
 def _value(match: re.Match[str], decimal: str) -> float:

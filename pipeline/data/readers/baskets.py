@@ -11,11 +11,13 @@ import pandas as pd
 
 from pipeline.config.settings import Layout, Reading
 from pipeline.core.errors import EtabliError
-from pipeline.data.columns.labels import FALSE, TRUE, label_key
+from pipeline.data.columns.labels import TRUTH, label_key
 from pipeline.data.columns.missing import CERTAIN_MARKS
-from pipeline.data.readers.cells import Table, as_text, tidy
-from pipeline.data.readers.delimited import ONE_COLUMN, SEPARATORS, WHITESPACE, Row, read_rows
-from pipeline.data.readers.grid import FIGURE
+from pipeline.data.readers.cells import FIGURE, Row, Table, as_text, tidy
+from pipeline.data.readers.delimited import read_rows
+from pipeline.data.readers.fields import ONE_COLUMN, WHITESPACE
+from pipeline.data.readers.headers import is_numbering
+from pipeline.data.readers.separators import SEPARATORS
 from pipeline.data.readers.table import open_content
 
 ITEMS = "items"
@@ -70,7 +72,8 @@ def find_layout(content: list[Row] | Table) -> Layout:
     if isinstance(content, Table):
         cells = content.cells.head(SAMPLE_ROWS).map(as_text)
     else:
-        cells = pd.DataFrame([fields for _, fields in content[1:SAMPLE_ROWS] or content]).fillna("")
+        lines = [dict(enumerate(fields)) for _, fields in content[1:SAMPLE_ROWS] or content]
+        cells = pd.DataFrame(lines).fillna("")
     cells = cells.loc[:, (cells != "").any()]
     if cells.shape[1] == 1:
         return "baskets"
@@ -80,7 +83,7 @@ def find_layout(content: list[Row] | Table) -> Layout:
         len(set(row[mask])) < mask.sum()
         for row, mask in zip(cells.to_numpy(), filled.to_numpy(), strict=True)
     ]
-    is_ticked = set.union(*values) <= TRUE | FALSE | {"0", "1"}
+    is_ticked = set.union(*values) <= set(TRUTH)
     # Baskets fill from the left, and hold no item twice. Answers on one scale do neither.
     is_packed = filled.eq(filled.cummin(axis=1)).all(axis=None)
     is_ragged = filled.sum(axis=1).nunique() > 1
@@ -99,8 +102,7 @@ def baskets_of_lines(content: list[Row] | Table, header: bool | None) -> Table:
     else:
         rows = content
         first = [cell for cell in rows[0][1] if cell]
-        is_numbering = len(first) > 2 and first == [str(place) for place in range(len(first))]
-        is_heading = all(map(HEADING.fullmatch, first)) or is_numbering
+        is_heading = all(map(HEADING.fullmatch, first)) or is_numbering(rows[0][1])
         recurs = any(set(first) & set(fields) for _, fields in rows[1:SAMPLE_ROWS])
         if header or (header is None and is_heading and not recurs):
             notes.append(f"Skipped line {rows[0][0]} as a header.")

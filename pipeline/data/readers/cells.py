@@ -5,20 +5,23 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pipeline.config.settings import Limits
-from pipeline.core.errors import EtabliError
+from pipeline.core.errors import EtabliError, counted
 
 # Control codes, zero-width spaces and byte-order marks: invisible, and never part of a value.
 INVISIBLE = re.compile(r"[\x00\x1a\u200b\ufeff]")
 LIKE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}")
 FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 ODD_SPACES = dict.fromkeys([0xA0, 0x2007, 0x2009, 0x202F, 0x3000], 0x20)
+FIGURE = re.compile(r"[-+−(]?[$€£¥]? ?\.?\d[\d.,' :/TZeE+-]*(%|\)| ?[$€£¥]| [^\W\d]+)?")
+
+Row = tuple[int, list[str]]  # the line on which a row starts, and its fields
 
 
 @dataclass
@@ -32,6 +35,20 @@ class Table:
     has_header: bool = True
     separator: str | None = None
     notes: list[str] = field(default_factory=list)
+    blank_lines: list[int] = field(default_factory=list)  # rows with no value, left out of `cells`
+
+    def with_blank_rows(self) -> "Table":
+        if not self.blank_lines:
+            return self
+        lines = self.cells.index.union(self.blank_lines)
+        note = f"No value at all stands in {counted(len(self.blank_lines), 'row')}."
+        cells = self.cells.reindex(lines, fill_value="")
+        return replace(self, cells=cells, notes=[*self.notes, note], blank_lines=[])
+
+
+def is_figure(cell: str) -> bool:
+    """Whether it looks like a number or a date, however it is written."""
+    return FIGURE.fullmatch(cell) is not None
 
 
 def tidy(text: str) -> str:

@@ -7,8 +7,7 @@ from typing import NamedTuple
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
 
 from pipeline.core.errors import EtabliError, choices, listing
-from pipeline.data.readers.cells import as_text, name_key
-from pipeline.data.readers.delimited import Row
+from pipeline.data.readers.cells import Row, as_text, name_key
 
 
 class Sheet(NamedTuple):
