@@ -10,10 +10,10 @@ from tempfile import TemporaryDirectory
 from benchmarks.tables import SCORE, TABLES, print_row, run_study
 
 
-def main(their_python: str) -> None:
+def main(their_python: str, *files: str) -> None:
     print_row("Table", "Score", "Établi", "AutoGluon", "Difference", "Our best", "Our s", "Their s")
     differences = []
-    for table in TABLES:
+    for table in [one for one in TABLES if one.file in files or not files]:
         with TemporaryDirectory() as scratch:
             study = Path(scratch, "study")
             board, seconds = run_study(table, study)
@@ -31,4 +31,4 @@ def main(their_python: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])

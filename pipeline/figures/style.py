@@ -10,7 +10,7 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart, and three of Paul Tol's.
+# Okabe and Ito's colours, which colour-blind readers can tell apart, with three of Paul Tol's.
 COLOURS = [
     "#0072B2",
     "#D55E00",
@@ -21,6 +21,7 @@ COLOURS = [
     "#332288",
     "#882255",
     "#999933",
+    "#000000",
 ]
 BLUE, RED, GREEN = COLOURS[:3]
 GREY = "#777777"

@@ -1,6 +1,8 @@
 """`etabli predict`: from a file of rows to a file of answers."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -26,12 +28,23 @@ def reading_for(assignments: list[str]) -> Reading:
     return validated(Reading, given["data"], "--set data.")
 
 
+@contextmanager
+def _naming_the_option() -> Iterator[None]:
+    """In params.yaml, a reading setting would describe the training file."""
+    try:
+        yield
+    except EtabliError as error:
+        if key := next((key for key in Reading.model_fields if f"data.{key}" in str(error)), None):
+            raise EtabliError(f"{error} For this file, add --set data.{key}=…") from None
+        raise
+
+
 def predict_file(
     predictor: Predictor, path: Path, output: Path | None, keep: list[str], reading: Reading
 ) -> None:
     if output and output.exists() and path.exists() and output.samefile(path):
         raise EtabliError(f"-o {output} would replace the input. Choose another name.")
-    with located(path.name):
+    with located(path.name), _naming_the_option():
         table = predictor.read(path, reading)
         baskets = predictor.plan.table.baskets
         keep = [key for key in (baskets.keys if baskets else []) if key in table.cells] + keep
