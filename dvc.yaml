@@ -54,6 +54,7 @@ stages:
     outs:
       - data/split/train.parquet
       - data/split/folds.npz
+      - data/split/unlabelled.parquet
       - data/split/test_features.parquet
       - data/split/test_labels.parquet
 
@@ -66,6 +67,7 @@ stages:
         - data/split/train.parquet
         - data/split/folds.npz
         - data/processed/encoder.pkl
+        - data/split/unlabelled.parquet
         - data/split/test_features.parquet
         - requirements.txt
         - pipeline/__init__.py

@@ -7,7 +7,8 @@ from pathlib import Path
 from statistics import mean
 from tempfile import TemporaryDirectory
 
-from benchmarks.tables import SCORE, TABLES, print_row, run_study
+from benchmarks.measuring import print_row
+from benchmarks.tables import SCORE, TABLES, run_study
 
 
 def main(their_python: str, *files: str) -> None:

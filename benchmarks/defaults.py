@@ -10,7 +10,8 @@ from importlib.util import find_spec
 from statistics import mean
 from typing import Any
 
-from benchmarks.tables import SCORE, TABLES, Table, print_row, public
+from benchmarks.measuring import print_row
+from benchmarks.tables import SCORE, TABLES, Table, public
 from pipeline.config.loading import validated
 from pipeline.config.settings import Settings
 from pipeline.data.dataset import Dataset

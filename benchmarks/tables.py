@@ -1,13 +1,12 @@
 """The public supervised tables, and running a study of one as a user would."""
 
-import json
 import os
-import subprocess
 import sys
-import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from benchmarks.measuring import etabli, init, leaderboard
 
 
 @dataclass(frozen=True)
@@ -47,29 +46,9 @@ def public(name: str) -> Path:
     return Path(os.environ["ETABLI_DATA"], name).resolve()
 
 
-def etabli(folder: Path, *words: object) -> float:
-    """Run a command, and give the seconds that it took."""
-    start = time.perf_counter()
-    command = [str(Path(sys.executable).with_name("etabli")), *map(str, words)]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(done.stderr)
-    return time.perf_counter() - start
-
-
 def run_study(table: Table, study: Path, *options: str) -> tuple[dict[str, Any], float]:
     """The leaderboard, and the seconds that `etabli run` took."""
     given = ["--data", str(public(table.file)), "--target", table.target, *options]
     given += ["--test", str(public(table.test))] if table.test else []
-    etabli(study.parent, "init", study, *given, *(f"--set={one}" for one in table.settings))
-    seconds = etabli(study, "run")
-    return json.loads((study / "metrics/leaderboard.json").read_bytes()), seconds
-
-
-def print_row(*cells: object) -> None:
-    print(
-        "|",
-        " | ".join(f"{c:.4f}" if isinstance(c, float) else str(c) for c in cells),
-        "|",
-        flush=True,
-    )
+    seconds = etabli(init(study, *given, settings=tuple(table.settings)), "run")
+    return leaderboard(study), seconds

@@ -54,7 +54,9 @@ def options(
 @app.command()
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to make the study.")],
-    data: Annotated[Path | None, typer.Option(help="Your table.")] = None,
+    data: Annotated[
+        Path | None, typer.Option(help="A table, or images, sounds or signals.")
+    ] = None,
     target: Annotated[str | None, typer.Option(metavar="COLUMN", help="What to predict.")] = None,
     task: Annotated[str | None, typer.Option(help=", ".join(get_args(TaskName)))] = None,
     test: Annotated[Path | None, typer.Option(help="A separate test file.")] = None,
@@ -68,8 +70,11 @@ def init(
     ] = None,
 ) -> None:
     """Make a study of your data, or of an example."""
-    if (data is None) == (example is None):
-        raise typer.BadParameter("give either --data PATH or --example NAME.")
+    has_environment = any(one.startswith("data.environment=") for one in assignments or [])
+    if (data and example) or not (data or example or has_environment):
+        raise typer.BadParameter(
+            "give either --data PATH or --example NAME, or --set data.environment=ID."
+        )
     if example and example not in EXAMPLES:
         raise typer.BadParameter(choices(example, EXAMPLES), param_hint="--example")
     if task and task not in get_args(TaskName):
@@ -80,7 +85,7 @@ def init(
     from pipeline.study.proposing import Request
 
     kinds = [kind.strip() for kind in models.split(",") if kind.strip()]
-    request = Request(data or Path(), target, task, test, kinds, assignments or [])
+    request = Request(data, target, task, test, kinds, assignments or [])
     if example:
         create_example(folder, EXAMPLES[example], request)
     else:
@@ -110,7 +115,7 @@ def ui(port: Annotated[int, typer.Option(min=1, max=65535)] = 5000) -> None:
 @app.command()
 def predict(
     path: Annotated[
-        Path, typer.Argument(metavar="PATH", help="New rows, in any supported format.")
+        Path, typer.Argument(metavar="PATH", help="A table, an image or a sound, or a folder.")
     ],
     model: ModelOption = None,
     output: Annotated[
@@ -136,6 +141,25 @@ def predict(
     _enter_study()
     predictor = Predictor(Path(), model)
     predict_file(predictor, path, output, keep or [], reading_for(assignments or []))
+
+
+@app.command()
+def sample(
+    count: Annotated[int, typer.Argument(metavar="N", min=1, help="How many rows or images.")],
+    model: ModelOption = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", metavar="FILE", help="A table, or a folder for images."),
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, help="The same seed draws the same rows.")] = 0,
+) -> None:
+    """Draw synthetic rows or images from a generator."""
+    from pipeline.prediction.predictor import Predictor
+    from pipeline.prediction.sampling import sample_to
+
+    output = output and output.absolute()
+    _enter_study()
+    sample_to(Predictor(Path(), model), count, output, seed)
 
 
 @app.command()

@@ -18,8 +18,19 @@ from pydantic import (
 
 from pipeline.config.criteria import Criterion
 
-TaskName = Literal["classification", "regression", "clustering", "anomaly", "reduction", "rules"]
-ColumnType = Literal["number", "category", "boolean", "date", "text"]
+TaskName = Literal[
+    "classification",
+    "regression",
+    "clustering",
+    "anomaly",
+    "reduction",
+    "rules",
+    "generation",
+    "reinforcement",
+]
+StatedType = Literal["number", "category", "boolean", "date", "text"]
+ColumnType = Literal[StatedType, "array"]  # an array is an image, a spectrogram or a signal
+Medium = Literal["image", "signal"]
 DateOrder = Literal["day_first", "month_first"]
 Layout = Literal["baskets", "pairs", "columns"]
 Scale = Literal["minmax", "standard", "none"]
@@ -110,16 +121,29 @@ class Reading(Section):
 
 
 class Data(Reading):
-    path: RawPath
+    path: RawPath | None = None
+    environment: str | None = None
+    arguments: dict[str, Any] = {}
+    max_steps: Count | None = None
     target: Text | None = None
     positive: Text | None = None
     ignore: Texts = []
     missing: Texts = []
     not_missing: Texts = []
-    types: dict[Text, ColumnType] = {}
+    types: dict[Text, StatedType] = {}
     layout: Layout | None = None
     basket: Texts = []
     item: Text | None = None
+    medium: Medium | None = None
+    side: int | None = Field(default=None, ge=4, le=1024)
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.path is None) == (self.environment is None):
+            raise ValueError("give a path, or for reinforcement learning an environment, not both")
+        if self.path and (self.arguments or self.max_steps):
+            raise ValueError("arguments and max_steps are for an environment. Remove them")
+        return self
 
 
 class Reduce(Section):
@@ -132,6 +156,7 @@ class Preprocess(Section):
     max_categories: int = Field(default=50, ge=2)
     max_words: Count = 20_000
     reduce: Reduce | None = None
+    bins: int = Field(default=8, ge=2)
 
 
 class Split(Section):
@@ -140,6 +165,9 @@ class Split(Section):
     group: Text | None = None
     time: Text | None = None
     duplicates: Literal["anywhere", "together"] = "anywhere"
+    training_seeds: int = Field(default=5, ge=1, le=100)
+    validation_episodes: int | None = Field(default=None, ge=1, le=1_000_000)
+    test_episodes: int | None = Field(default=None, ge=1, le=1_000_000)
 
     @model_validator(mode="after")
     def _one_rule(self) -> Self:
@@ -150,6 +178,7 @@ class Split(Section):
 
 class Validation(Section):
     folds: int = Field(default=5, ge=2)
+    holdout: float | None = Field(default=None, gt=0, lt=1)
     metric: str | None = None
 
 
@@ -213,6 +242,7 @@ class Evaluate(Section):
 class Compute(Section):
     jobs: Count = Field(default_factory=lambda: min(os.cpu_count() or 1, 6))
     device: Literal["auto", "cpu", "cuda"] = "auto"
+    scheduler: str | None = None
 
 
 class Tracking(Section):

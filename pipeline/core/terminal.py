@@ -1,5 +1,6 @@
 """Messages and progress. They go to standard error, which leaves standard output to results."""
 
+import multiprocessing
 import re
 import sys
 import time
@@ -13,6 +14,8 @@ Item = TypeVar("Item")
 
 SECONDS_BETWEEN_LINES = 5
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+_bars: list[str] = []  # one bar at a time: inside it, and in workers, progress is told in lines
 
 
 def printable(text: str) -> str:
@@ -30,13 +33,19 @@ def warn(message: str) -> None:
 
 def progress(items: Iterable[Item], total: int, what: str) -> Iterator[Item]:
     """Show a bar on a terminal, and a line now and then in a log."""
-    if sys.stderr.isatty():
+    if sys.stderr.isatty() and not _bars and not multiprocessing.parent_process():
         from rich.console import Console
         from rich.progress import track
 
         # No refresh thread: worker processes are forked while the bar is up.
         console = Console(stderr=True)
-        yield from track(items, what, total, auto_refresh=False, console=console, transient=True)
+        _bars.append(what)
+        try:
+            yield from track(
+                items, what, total, auto_refresh=False, console=console, transient=True
+            )
+        finally:
+            _bars.pop()
         return
     last = time.monotonic()
     for done, item in enumerate(items, 1):

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+LEAK = "!!! LEAK"
+MOST_FINDINGS_OF_A_KIND = 3
 METRIC_TITLES = {
     "roc_auc": "ROC AUC",
     "f1": "F1",
@@ -11,6 +13,7 @@ METRIC_TITLES = {
     "rmse": "RMSE",
     "mae": "MAE",
     "adjusted_rand": "adjusted Rand index",
+    "detection_auc": "detection AUC",
     "r2": "R²",
     "brier": "Brier score",
     "membership_auc": "membership AUC",
@@ -36,8 +39,16 @@ def span(bounds: list[float] | None) -> str:
     return f"{figure(bounds[0])} to {figure(bounds[1])}" if bounds else "–"
 
 
-def finding_line(finding: dict[str, Any]) -> str:
-    return f"{'!!! LEAK' if finding['kind'] == 'leak' else 'Audit'}: {finding['message']}"
+def finding_lines(findings: list[dict[str, Any]]) -> list[str]:
+    """For the terminal, where a thousand constant columns would bury a leak."""
+    lines = []
+    for kind in dict.fromkeys(one["kind"] for one in findings):
+        messages = [one["message"] for one in findings if one["kind"] == kind]
+        if kind != "leak" and (more := len(messages) - MOST_FINDINGS_OF_A_KIND) > 1:
+            rest = f"{more:,} more findings of the kind {kind} are in metrics/audit.json."
+            messages = [*messages[:MOST_FINDINGS_OF_A_KIND], rest]
+        lines += [f"{LEAK if kind == 'leak' else 'Audit'}: {message}" for message in messages]
+    return lines
 
 
 def failed_criteria(name: str, entry: dict[str, Any]) -> list[str]:

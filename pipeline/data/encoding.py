@@ -13,6 +13,7 @@ import pandas as pd
 
 from pipeline.config.settings import ColumnType, Preprocess, Scale
 from pipeline.data.columns.labels import TRUTH, in_order, label_key
+from pipeline.data.schema import CONTENT, Media
 
 # Words, signs that carry meaning, and single characters of scripts that have no spaces.
 TOKEN = r"[぀-鿿]|[^\W぀-鿿]+|[$€£!?%]"
@@ -143,6 +144,36 @@ class TextBlock:
         return self.weights.transform(counter.transform(column.fillna("")))
 
 
+def stacked(column: pd.Series, dtype: str) -> np.ndarray:
+    """Cells of bytes as the rows of a matrix."""
+    return np.frombuffer(b"".join(column), dtype).reshape(len(column), -1)
+
+
+class ArrayBlock:
+    """Pixels, or a signal's values, side by side. Min-max goes by channel."""
+
+    def __init__(self, column: pd.Series, media: Media) -> None:
+        self.dtype, self.channels = media.dtype, media.shape[0]
+        self.likelihood = ["gaussian"] * int(np.prod(media.shape))
+        self.origin, self.span, self.middle = np.float32([[[0]], [[255]], [[0]]])
+        if media.medium == "signal":
+            values = self._by_channel(column).swapaxes(0, 1).reshape(self.channels, -1)
+            self.origin, self.middle, top = np.nan_to_num(np.nanquantile(values, [0, 0.5, 1], 1))[
+                ..., None
+            ]
+            self.span = np.where(top > self.origin, top - self.origin, 1)
+
+    def _by_channel(self, column: pd.Series) -> np.ndarray:
+        return stacked(column, self.dtype).reshape(len(column), self.channels, -1)
+
+    def transform(self, column: pd.Series) -> np.ndarray:
+        values = self._by_channel(column)
+        values = (
+            np.where(np.isnan(values), self.middle, values) if self.dtype != "uint8" else values
+        )
+        return np.asarray((values - self.origin) / self.span).reshape(len(column), -1)
+
+
 class Encoder:
     """
     >>> people = pd.DataFrame({"height": [175.0, 185.0, 160.0]})
@@ -150,8 +181,11 @@ class Encoder:
     array([0.6, 1. , 0. ])
     """
 
-    def __init__(self, types: dict[str, ColumnType], settings: Preprocess) -> None:
+    def __init__(
+        self, types: dict[str, ColumnType], settings: Preprocess, media: Media | None = None
+    ) -> None:
         self.types = types
+        self.media = media
         self.scale = settings.scale
         self.max_categories = settings.max_categories
         self.max_words = settings.max_words
@@ -167,6 +201,8 @@ class Encoder:
             return NumberBlock(column, self.scale)
         if type_ == "date":
             return DateBlock(column, self.scale)
+        if type_ == "array" and self.media:
+            return ArrayBlock(column, self.media)
         if type_ == "text":
             return TextBlock(column, self.max_words)
         return CategoryBlock(column, self.max_categories, type_ == "boolean")
@@ -201,6 +237,15 @@ class Encoder:
             matrix[:, start : start + part.shape[1]] = part
             start += part.shape[1]
         return matrix
+
+    def raw(self, rows: pd.DataFrame) -> Any:
+        """For networks: arrays as they are stored, or the table with its text left as text."""
+        if self.media:
+            return stacked(rows[CONTENT], self.media.dtype)
+        texts = [name for name, type_ in self.types.items() if type_ == "text"]
+        others = [block.transform(rows[n]) for n, block in self.blocks_.items() if n not in texts]
+        encoded = pd.DataFrame(np.hstack([np.empty((len(rows), 0)), *others]))
+        return pd.concat([encoded, rows[texts].reset_index(drop=True)], axis=1)
 
     def unseen(self, rows: pd.DataFrame) -> dict[str, pd.Series]:
         """For each column that has any, the values that the training rows never showed."""

@@ -3,7 +3,7 @@
 import heapq
 import io
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -32,14 +32,29 @@ class Rules:
 class Folds:
     number: np.ndarray  # each row's fold; -1 for a row that is only ever learnt from
     forward: bool = False
+    unlabelled: np.ndarray = field(default_factory=lambda: np.arange(0))  # likewise
 
     def __len__(self) -> int:
         return int(self.number.max()) + 1
 
     def rows(self, fold: int) -> tuple[np.ndarray, np.ndarray]:
         """The rows to learn from, and the rows to score."""
-        learnt = self.number < fold if self.forward else self.number != fold
-        return np.flatnonzero(learnt), np.flatnonzero(self.number == fold)
+        return self._learnt(self.number, fold), np.flatnonzero(self.number == fold)
+
+    def unlabelled_rows(self, fold: int) -> np.ndarray:
+        return self._learnt(self.unlabelled, fold)
+
+    def _learnt(self, number: np.ndarray, fold: int) -> np.ndarray:
+        return np.flatnonzero(number < fold if self.forward else number != fold)
+
+    def place_unlabelled(self, labelled: Rules, unlabelled: Rules) -> None:
+        """Each goes with its period or its group, so that no fold learns from what it scores."""
+        if labelled.times is not None and unlabelled.times is not None:
+            starts = [labelled.times[self.number == fold].min() for fold in range(len(self))]
+            self.unlabelled = np.searchsorted(starts, unlabelled.times, "right") - 1
+        else:
+            by_unit = pd.Series(self.number).groupby(labelled.units).first()
+            self.unlabelled = by_unit.reindex(unlabelled.units, fill_value=-1).to_numpy()
 
 
 @dataclass
@@ -51,19 +66,23 @@ class Validation:
         return {
             "folds": self.folds.number,
             "search_folds": self.search_folds.number,
+            "unlabelled_folds": self.folds.unlabelled,
+            "unlabelled_search_folds": self.search_folds.unlabelled,
             "forward": np.array(self.folds.forward),
         }
 
     @classmethod
     def from_arrays(cls, arrays: Any) -> Self:
         forward = bool(arrays["forward"])
-        return cls(Folds(arrays["folds"], forward), Folds(arrays["search_folds"], forward))
+        names = ("folds", "search_folds")
+        return cls(*(Folds(arrays[name], forward, arrays[f"unlabelled_{name}"]) for name in names))
 
 
 @dataclass
 class Partition:
     train: np.ndarray  # positions in the dataset
     test: np.ndarray
+    unlabelled: np.ndarray
     validation: Validation
 
 
@@ -94,12 +113,20 @@ def choose_test(rules: Rules, share: float, seed: int) -> np.ndarray:
     return np.isin(unit_of_row, queue[:taken])
 
 
-def make_validation(rules: Rules, count: int, seed: int) -> Validation:
+def make_validation(
+    rules: Rules, count: int, seed: int, holdout: float | None = None
+) -> Validation:
     if (rules.units == rules.units[:1]).all():
         raise EtabliError(
             "the split leaves at most one row or group to learn from. "
             "Add rows, or change split.test_size or split.group."
         )
+    if holdout:
+        # Under a time split, the search's hold-out starts earlier than the one that scores.
+        forward = rules.times is not None
+        shares = holdout, (min(2 * holdout, (1 + holdout) / 2) if forward else holdout)
+        held = (choose_test(rules, share, seed + n) for n, share in enumerate(shares, 1))
+        return Validation(*(Folds(mask.astype(np.int32) - 1, forward) for mask in held))
     if rules.times is not None:
         return Validation(
             _forward_folds(rules.times, count, 1), _forward_folds(rules.times, count, 1.5)

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from pipeline.config.settings import ColumnType, TaskName
 from pipeline.core import layout
 from pipeline.core.files import read_json, write_json
-from pipeline.data.schema import Schema
+from pipeline.data.schema import FILE, Schema
 
 
 class Plan(BaseModel):
@@ -19,6 +19,12 @@ class Plan(BaseModel):
     classes: list[str] = []
     positive: str | None = None  # only with two classes
     group: str | None = None
+    identifiers: list[str] = []  # which a generator numbers afresh
+
+    @property
+    def shown(self) -> list[str]:
+        """The columns by which a person would know a row."""
+        return [FILE] if self.table.media else self.features
 
     @property
     def feature_types(self) -> dict[str, ColumnType]:

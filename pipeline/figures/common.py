@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from pipeline.core.results import Results
 from pipeline.core.wording import metric_title
+from pipeline.figures.pictures import picture_chart
 from pipeline.figures.style import BLUE, COLOURS, GREY, RED, Chart, for_rows, short
 
 MOST_BARS = 20
@@ -18,14 +19,17 @@ GROUP_MEASURES += ("silhouette", "flagged_share", "reconstruction_error")
 
 
 def leaderboard_charts(results: Results) -> Iterator[Chart]:
-    if "interval" in results.models[results.best]:
-        caption = "Every model's score on validation and on the test, with the test's 95% interval."
+    if results.board["metric"] or "interval" in results.models[results.best]:
+        caption = "Every model's score on validation and on the test."
         draw = partial(leaderboard, results.models, results.board["headline"][0], results.best)
         yield Chart("leaderboard", caption, draw, for_rows(len(results.models) + 1))
 
 
 def charts(results: Results) -> Iterator[Chart]:
     best = results.best
+    if found := results.tables.get("mistakes"):
+        caption = "The test rows that the best model got most confidently wrong."
+        yield picture_chart("mistakes", caption, f"The worst mistakes of {short(best)}", found)
     if found := results.tables.get("importance"):
         caption = "How much the test score suffers when one column's values are shuffled."
         size = for_rows(min(len(found["columns"]), MOST_BARS))
@@ -36,11 +40,13 @@ def charts(results: Results) -> Iterator[Chart]:
         yield Chart(f"groups_{number}", f"The best model's test scores by {column}.", draw, size)
     for name, curves in results.having("loss_curve").items():
         caption = "The loss while learning. The validation rows here are held out of the fit."
+        if "generator" in curves:
+            caption = "The two losses. They work against each other, so neither need fall."
         if "log-likelihood" in curves:
             caption = "The log-likelihood of a training row. No step of EM lowers it."
         yield Chart(f"{name}/loss", caption, partial(losses, curves, name))
     for name, trials in results.having("search").items():
-        caption = "Each trial of the search. A stopped trial was scored on fewer folds."
+        caption = "Each trial of the search. A stopped trial was scored on fewer folds or seeds."
         yield Chart(f"{name}/search", caption, partial(search, trials, name))
 
 
@@ -55,7 +61,7 @@ def leaderboard(models: dict[str, Any], metric: str, best: str, axes: Axes) -> N
     ):
         scores = np.array([entry[part].get(metric) for entry in models.values()], float)
         colour, marker, area = look
-        label = "test, with 95% interval" if part == "test" else part
+        label = "test, with 95% interval" if part == "test" and "interval" in models[best] else part
         axes.scatter(scores, places + shift, area, colour, marker=marker, label=label, zorder=3)
     axes.set_yticks(places, [short(name) for name in models])
     axes.get_yticklabels()[list(models).index(best)].set_fontweight("bold")
@@ -96,7 +102,7 @@ def groups(values: dict[str, dict[str, Any]], title: str, axes: Axes) -> None:
 def losses(curves: dict[str, list[float]], model: str, axes: Axes) -> None:
     for colour, (part, curve) in zip(COLOURS, curves.items(), strict=False):
         axes.plot(range(1, len(curve) + 1), curve, color=colour, label=part)
-    step, measure = "Epoch" if "training" in curves else "Boosting round", "Loss"
+    step, measure = "Boosting round" if list(curves) == ["validation"] else "Epoch", "Loss"
     if "log-likelihood" in curves:
         step, measure = "EM iteration", "Log-likelihood"
     if held := curves.get("validation"):
@@ -120,7 +126,7 @@ def search(found: dict[str, Any], model: str, axes: Axes) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set(
         xlabel="Trial",
-        ylabel=f"{metric_title(found['metric'])} on the search's folds",
+        ylabel=f"{metric_title(found['metric'])} in the search",
         title=f"Search: {model}",
     )
     axes.legend()

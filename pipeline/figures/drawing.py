@@ -13,7 +13,7 @@ from pipeline.figures.style import Chart
 
 
 def path_of(chart: Chart) -> Path:
-    return layout.FIGURES / f"{chart.name}.png"
+    return layout.FIGURES / f"{chart.name}{chart.suffix}"
 
 
 def draw_all(results: Results, jobs: int) -> list[Chart]:

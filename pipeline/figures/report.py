@@ -35,7 +35,7 @@ def render_report(results: Results, charts: list[Chart], settings: Settings) -> 
         for chart in charts
         if ("/" not in chart.name and not chart.name.startswith(OWN_SECTIONS))
         or (chart.name.startswith(f"{best}/") and chart.name.partition("/")[2] not in by_name)
-        or chart.name.endswith(("/loss", "/search"))
+        or chart.name.endswith(("/loss", "/search", "/policy"))
     ]
     # How fast it ran and where it is tracked are no part of the result, and may hold a password.
     recipe = settings.model_dump(exclude={"compute", "tracking"}, exclude_unset=True)
@@ -61,4 +61,5 @@ def render_report(results: Results, charts: list[Chart], settings: Settings) -> 
 
 
 def _embedded(chart: Chart) -> str:
-    return "data:image/png;base64," + base64.b64encode(path_of(chart).read_bytes()).decode()
+    content = base64.b64encode(path_of(chart).read_bytes()).decode()
+    return f"data:image/{chart.suffix[1:]};base64,{content}"

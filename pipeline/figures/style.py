@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -57,6 +57,7 @@ class Chart:
     caption: str
     draw: Callable[[Axes], None]
     size: tuple[float, float] = WIDE
+    suffix: ClassVar[str] = ".png"
 
     def save(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)

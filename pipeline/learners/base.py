@@ -17,7 +17,6 @@ NOT_NEGATIVE = [Interval(Real, 0, None, closed="left")]
 SHARE = [Interval(Real, 0, 1, closed="right")]
 SHARE_BELOW_ONE = [Interval(Real, 0, 1, closed="left")]
 CLASS_WEIGHT = [StrOptions({"balanced"}), dict, None]
-FLOATS = [np.float64, np.float32]
 
 
 def one_of(*options: str) -> list[Any]:
@@ -40,10 +39,21 @@ class Learner(BaseEstimator):
     """Takes dense or sparse rows, and checks its parameters and input as scikit-learn does."""
 
     takes_sparse: ClassVar[bool] = True
+    allows_gaps: ClassVar[bool] = False
+    dtypes: ClassVar[tuple[type, ...]] = (np.float64, np.float32)
 
     def _checked(self, X: Any, y: Any = "no_validation", **checks: Any) -> Any:
         sparse = "csr" if self.takes_sparse else False
-        return validate_data(self, X, y, accept_sparse=sparse, dtype=FLOATS, **checks)
+        finite = "allow-nan" if self.allows_gaps else True
+        return validate_data(
+            self,
+            X,
+            y,
+            accept_sparse=sparse,
+            dtype=list(self.dtypes),
+            ensure_all_finite=finite,
+            **checks,
+        )
 
     def _rows_to_fit(self, X: Any, y: Any = "no_validation", **checks: Any) -> Any:
         self._validate_params()
@@ -56,6 +66,7 @@ class Learner(BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = self.takes_sparse
+        tags.input_tags.allow_nan = self.allows_gaps
         return tags
 
 

@@ -11,9 +11,18 @@ from pipeline.core import layout
 from pipeline.core.errors import EtabliError, choices
 from pipeline.learners.catalogue import CATALOGUE, Kind, Space, kinds_for
 
+_study = Path()
+
+
+def in_study(path: str) -> Path:
+    """A path from params.yaml, in the study whose model is at work."""
+    return _study / path
+
 
 def allow_custom_code(study: Path) -> None:
     """Make `custom.module` and `module` importable, behind every installed package."""
+    global _study
+    _study = study.resolve()
     if (study / layout.CUSTOM).is_dir():
         folders = [str(folder.resolve()) for folder in (study, study / layout.CUSTOM)]
         sys.path.extend(folder for folder in folders if folder not in sys.path)
@@ -63,7 +72,8 @@ def build(path: str, params: dict[str, Any], context: dict[str, Any]) -> Any:
     accepted = estimator.get_params(deep=False)
     supplied = {k: v for k, v in context.items() if k in accepted and k not in params}
     if not path.startswith("pipeline."):
-        supplied.pop("device", None)  # other libraries spell their devices in other ways
+        for name in ("device", "input_shape"):  # other libraries mean other things by these
+            supplied.pop(name, None)
     return estimator.set_params(**supplied)
 
 

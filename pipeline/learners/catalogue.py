@@ -15,6 +15,7 @@ class Kind:
     defaults: dict[str, Any] = field(default_factory=dict)
     space: Space = field(default_factory=dict)
     task_defaults: dict[str, dict[str, Any]] = field(default_factory=dict)
+    needs: tuple[str, ...] = ()  # column types, of which the data must have one
     bagged_in: tuple[str, ...] = ()  # the tasks in which bagging is the default
 
     def defaults_for(self, task: str) -> dict[str, Any]:
@@ -28,6 +29,10 @@ def _both(module: str, stem: str) -> dict[str, str]:
     }
 
 
+def _agent(path: str) -> dict[str, str]:
+    return {"reinforcement": f"pipeline.learners.agents.{path}"}
+
+
 def _log(low: float, high: float) -> Range:
     return Range(low=low, high=high, log=True)
 
@@ -35,6 +40,13 @@ def _log(low: float, high: float) -> Range:
 FOREST_SPACE: Space = {"min_samples_leaf": _log(1, 30), "max_features": Range(low=0.05, high=1.0)}
 
 CLUSTER_SPACE: Space = {"n_clusters": Range(low=2, high=10)}
+
+TABLE_DEFAULTS = {"steps": 300_000, "gamma": 0.99, "learning_rate": 0.3, "final_epsilon": 0.05}
+TABLE_SPACE: Space = {
+    "learning_rate": _log(0.03, 1.0),
+    "final_epsilon": _log(0.005, 0.2),
+    "exploring_share": Range(low=0.1, high=0.9),
+}
 
 CATALOGUE: dict[str, Kind] = {
     "baseline": Kind(
@@ -122,6 +134,37 @@ CATALOGUE: dict[str, Kind] = {
         {"classification": {"loss": "cross_entropy"}, "regression": {"loss": "mse"}},
         bagged_in=("classification", "regression"),
     ),
+    "cnn": Kind(
+        "Convolutions, ReLU and pooling, then dense layers: for images, sounds and signals",
+        {"classification": "pipeline.learners.networks.cnn.ConvolutionalClassifier"},
+        {"channels": [32, 64], "hidden": [128], "learning_rate": 0.003, "augment": []},
+        {
+            "channels": [[16, 32], [32, 64], [32, 64, 128]],
+            "learning_rate": _log(0.0005, 0.01),
+            "dropout": Range(low=0.0, high=0.5),
+        },
+        needs=("array",),
+        bagged_in=("classification",),
+    ),
+    "transfer": Kind(
+        "Starts from the cnn of another study, or from a pretrained model of images or of text",
+        {"classification": "pipeline.learners.networks.transfer.TransferClassifier"},
+        {"frozen": True},
+        {"C": _log(0.01, 100.0)},
+        needs=("array", "text"),
+    ),
+    "self_training": Kind(
+        "Logistic regression that adopts its confident answers on the rows with no target",
+        {"classification": "pipeline.learners.semi_supervised.SelfTraining"},
+        {"C": 10.0, "threshold": 0.8},
+        {"C": _log(0.1, 100.0), "threshold": Range(low=0.5, high=0.99)},
+    ),
+    "label_spreading": Kind(
+        "Labels flow between neighbours, through the rows with no target",
+        {"classification": "pipeline.learners.semi_supervised.Spreading"},
+        {"n_neighbors": 7, "alpha": 0.9},
+        {"n_neighbors": _log(3, 30), "alpha": Range(low=0.1, high=0.99)},
+    ),
     "ensemble": Kind(
         "A weighted mean of the other models, chosen on their out-of-fold predictions",
         {"classification": "", "regression": ""},
@@ -180,10 +223,50 @@ CATALOGUE: dict[str, Kind] = {
         },
         bagged_in=("anomaly",),
     ),
+    "identity": Kind(
+        "Real rows: the yardstick that no generator beats on utility, and never the best",
+        {"generation": "pipeline.learners.identity.Identity"},
+    ),
+    "gan": Kind(
+        "A generator from normal noise, trained against a discriminator",
+        {"generation": "pipeline.learners.networks.gan.Adversarial"},
+        {"steps": 3000, "hidden": [256, 256], "learning_rate": 0.003},
+    ),
     "association_rules": Kind(
         "Items that are found together: if these, then that",
         {"rules": "pipeline.learners.rules.AssociationRules"},
         {"min_support": 0.005, "min_confidence": 0.5},
+    ),
+    "random": Kind("Any action: what any agent must beat", _agent("random_play.RandomPlay")),
+    "monte_carlo": Kind(
+        "First-visit Monte Carlo control: a table of values, from whole episodes' returns",
+        _agent("monte_carlo.MonteCarlo"),
+        {"steps": 500_000, "gamma": 0.99, "learning_rate": 0.02, "final_learning_rate": 0.002},
+        TABLE_SPACE | {"learning_rate": _log(0.003, 0.2)},
+    ),
+    "q_learning": Kind(
+        "A table of the best policy's values, whatever it does to explore",
+        _agent("q_learning.QLearning"),
+        TABLE_DEFAULTS,
+        TABLE_SPACE,
+    ),
+    "sarsa": Kind(
+        "A table of its own policy's values, exploration included",
+        _agent("sarsa.Sarsa"),
+        TABLE_DEFAULTS,
+        TABLE_SPACE,
+    ),
+    "dqn": Kind(
+        "Q-learning with a network, a replay memory and a target network",
+        _agent("dqn.DeepQ"),
+        {"steps": 60_000, "gamma": 0.99, "hidden": [128, 128], "learning_rate": 0.002},
+        {"learning_rate": _log(0.0002, 0.005), "target_every": _log(50, 2000)},
+    ),
+    "a3c": Kind(
+        "An actor and a critic, which several workers update",
+        _agent("a3c.ActorCritic"),
+        {"steps": 150_000, "gamma": 0.99, "learning_rate": 0.001, "asynchronous": False},
+        {"learning_rate": _log(0.0002, 0.005), "n_steps": _log(5, 50), "entropy": _log(0.001, 0.1)},
     ),
 }
 

@@ -1,15 +1,15 @@
 """Fitted models: an encoder with its estimator, and weighted means of those. These are pickled."""
 
-import pickle
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 import pandas as pd
 
+from pipeline.data.codec import Codec
 from pipeline.data.encoding import Encoder
 
-ROWS_AT_ONCE = 20_000
+ROWS_AT_ONCE, ARRAYS_AT_ONCE = 20_000, 4_096
 MOST_DENSE_CELLS = 5_000_000
 MOST_SUGGESTIONS = 5
 
@@ -28,6 +28,8 @@ class Fitted:
     needs_dense: bool = False
 
     def encode(self, rows: pd.DataFrame) -> Any:
+        if getattr(self.estimator, "takes_raw", False):
+            return self.encoder.raw(rows)
         matrix = self.encoder.transform(rows)
         return matrix.toarray() if self.needs_dense and hasattr(matrix, "toarray") else matrix
 
@@ -36,8 +38,10 @@ class Fitted:
         self.estimator.fit(matrix)
 
     def outputs(self, rows: pd.DataFrame) -> np.ndarray:
-        starts = range(0, len(rows), ROWS_AT_ONCE)
-        parts = (self.encode(rows.iloc[start : start + ROWS_AT_ONCE]) for start in starts)
+        step = ARRAYS_AT_ONCE if "array" in self.encoder.types.values() else ROWS_AT_ONCE
+        parts = (
+            self.encode(rows.iloc[start : start + step]) for start in range(0, len(rows), step)
+        )
         return np.concatenate([self.outputs_of(part) for part in parts])
 
     def outputs_of(self, matrix: Any) -> np.ndarray:
@@ -107,6 +111,16 @@ class FittedRules(Fitted):
         )
 
 
+class FittedGenerator(Fitted):
+    def sample(self, count: int, seed: int) -> pd.DataFrame:
+        rng, codec = np.random.default_rng([seed, 6]), cast(Codec, self.encoder)
+        if getattr(self.estimator, "takes_raw", False):
+            return self.estimator.sample(count, rng)
+        sizes = [min(ROWS_AT_ONCE, count - start) for start in range(0, count, ROWS_AT_ONCE)]
+        parts = [codec.decode(self.estimator.sample(size, rng), rng) for size in sizes]
+        return pd.concat(parts, ignore_index=True)
+
+
 def reconstruction_errors(reducer: Any, matrix: Any) -> np.ndarray:
     """Each row's mean squared difference from what the reducer rebuilds of it."""
     step, errors = max(MOST_DENSE_CELLS // matrix.shape[1], 1), []
@@ -140,12 +154,5 @@ def weighted_mean(outputs: list[np.ndarray], weights: list[float]) -> np.ndarray
     return np.sum([one * weight for one, weight in zip(outputs, weights, strict=True)], axis=0)
 
 
-def freeze(model: Any) -> bytes:
-    """Pickle a model where it was fitted: one that is loaded and dumped again changes its bytes."""
-    return pickle.dumps(model, protocol=5)
-
-
-def thaw(frozen: list[bytes]) -> Model:
-    """One model, or the plain mean of several."""
-    members = [pickle.loads(one) for one in frozen]
-    return members[0] if len(members) == 1 else Blend(members, [1 / len(members)] * len(members))
+def blend(members: list[Model], weights: list[float]) -> Model:
+    return members[0] if len(members) == 1 else Blend(members, weights)

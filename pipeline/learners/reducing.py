@@ -5,18 +5,17 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from pipeline.config.settings import ColumnType, ModelSettings, Settings
+from pipeline.config.settings import ModelSettings, Settings
 from pipeline.data.encoding import Encoder
+from pipeline.data.plan import Plan
 from pipeline.learners.building import build, kind_of, params_of
 
 
 class ReducingEncoder(Encoder):
     """It is an encoder, so each fold fits its own."""
 
-    def __init__(
-        self, types: dict[str, ColumnType], settings: Settings, model: ModelSettings
-    ) -> None:
-        super().__init__(types, settings.preprocess)
+    def __init__(self, plan: Plan, settings: Settings, model: ModelSettings) -> None:
+        super().__init__(plan.feature_types, settings.preprocess, plan.table.media)
         path = kind_of(model, "reduction").estimators["reduction"]
         supplied = {"random_state": settings.seed, "device": settings.compute.device}
         self.reducer = build(path, params_of(model, "reduction"), supplied)
@@ -38,8 +37,8 @@ class ReducingEncoder(Encoder):
         return np.asarray(self.reducer.transform(super().transform(rows)), self.dtype_)
 
 
-def make_encoder(types: dict[str, ColumnType], settings: Settings) -> Encoder:
+def make_encoder(plan: Plan, settings: Settings) -> Encoder:
     reduce = settings.preprocess.reduce
     if reduce is None:
-        return Encoder(types, settings.preprocess)
-    return ReducingEncoder(types, settings, ModelSettings(kind=reduce.kind, params=reduce.params))
+        return Encoder(plan.feature_types, settings.preprocess, plan.table.media)
+    return ReducingEncoder(plan, settings, ModelSettings(kind=reduce.kind, params=reduce.params))

@@ -14,7 +14,7 @@ from pipeline.core import layout
 from pipeline.core.errors import EtabliError, counted, located
 from pipeline.core.terminal import say, warn
 from pipeline.data.exporting import as_csv, export
-from pipeline.data.schema import named_column
+from pipeline.data.schema import FILE, named_column
 from pipeline.prediction.predictor import Predictor
 
 
@@ -48,6 +48,7 @@ def predict_file(
         table = predictor.read(path, reading)
         baskets = predictor.plan.table.baskets
         keep = [key for key in (baskets.keys if baskets else []) if key in table.cells] + keep
+        keep = [FILE] if predictor.plan.table.media else keep
         kept = dict.fromkeys(named_column(name, list(table.cells), "--keep") for name in keep)
         answers, notes = predictor.answer(table, reading)
     for note in notes:

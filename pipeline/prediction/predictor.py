@@ -3,7 +3,7 @@
 import warnings
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,10 +14,13 @@ from pipeline.core.errors import EtabliError, choices, counted, listing, located
 from pipeline.data.columns.labels import native_labels
 from pipeline.data.conforming import conform
 from pipeline.data.readers.cells import Table
+from pipeline.data.schema import CONTENT
+from pipeline.learners.building import allow_custom_code
+from pipeline.learners.models import FittedGenerator
 from pipeline.tasks import task_named
 from pipeline.tasks.artifacts import Selection
 
-Rows: TypeAlias = pd.DataFrame | str | PathLike[str]
+Rows: TypeAlias = pd.DataFrame | np.ndarray | str | PathLike[str]
 
 
 class Predictor:
@@ -33,7 +36,9 @@ class Predictor:
         self.classes_ = native_labels(self.plan.classes)
         self.threshold = selection.models[self.name].threshold
         self._choice = selection.models[self.name]
-        self._model = selection.model(self.name, Path(study))
+        self._study = Path(study).resolve()
+        self._model = selection.model(self.name, self._study)
+        self.is_generator = isinstance(self._model, FittedGenerator)
 
     def predict(self, rows: Rows) -> np.ndarray:
         """One answer for each row."""
@@ -49,6 +54,8 @@ class Predictor:
 
     def predict_table(self, rows: Rows) -> pd.DataFrame:
         """The columns that `etabli predict` writes."""
+        if isinstance(rows, np.ndarray):
+            rows = pd.DataFrame({CONTENT: list(rows)} if self.plan.table.media else rows)
         if isinstance(rows, pd.DataFrame):
             answers, notes = self.answer(self.read(rows, Reading()), Reading())
             if len(answers) == len(rows):  # several rows may make one basket
@@ -60,7 +67,31 @@ class Predictor:
             warnings.warn(note, stacklevel=2)
         return answers
 
+    def act(self, observation: Any) -> Any:
+        """An agent's action, as the environment's `step` takes it."""
+        if not hasattr(self._model, "act"):
+            raise EtabliError(f"a {self.plan.task} model does not act. Use predict.")
+        return self._model.act(observation)
+
+    def sample(self, count: int, seed: int = 0) -> pd.DataFrame:
+        """Rows drawn from a generator. The same seed gives the same rows."""
+        if not isinstance(self._model, FittedGenerator):
+            raise EtabliError(
+                f"a {self.plan.task} model draws no rows. That takes task: generation."
+            )
+        with threadpool_limits(1):
+            rows = self._model.sample(count, seed)
+        for name, column in rows.select_dtypes("number").items():
+            if (column.dropna() % 1 == 0).all() and column.abs().max() < 2**53:
+                rows[name] = column.astype("Int64")
+        rows = rows.assign(**dict.fromkeys(self.plan.identifiers, np.arange(1, count + 1)))
+        return rows[[name for name in self.plan.table.columns if name in rows]]
+
     def read(self, rows: Path | pd.DataFrame, reading: Reading) -> Table:
+        if self.is_generator:
+            raise EtabliError(
+                "a generator predicts nothing. Draw rows from it with `etabli sample`."
+            )
         return task_named(self.plan.task).read_new(rows, self.plan, reading)
 
     def answer(self, table: Table, reading: Reading) -> tuple[pd.DataFrame, list[str]]:
@@ -73,6 +104,7 @@ class Predictor:
             f"({listing(map(repr, cells.unique()), 5)})."
             for name, cells in self._model.unseen(rows).items()
         ]
+        allow_custom_code(self._study)
         with threadpool_limits(1):
             outputs = self._model.outputs(rows)
         answers = task_named(self.plan.task).answers(self.plan, self._choice, outputs)

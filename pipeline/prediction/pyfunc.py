@@ -12,7 +12,10 @@ class LoggedModel:
         self.predictor = predictor
 
     def predict(self, rows: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        return self.predictor.predict_table(rows)
+        if not self.predictor.is_generator:
+            return self.predictor.predict_table(rows)
+        request = rows.iloc[0]
+        return self.predictor.sample(int(request["count"]), int(request.get("seed", 0)))
 
 
 def _load_pyfunc(data_path: str) -> LoggedModel:

@@ -41,9 +41,10 @@ def interval(values: np.ndarray) -> list[float] | None:
     return list(map(float, np.percentile(defined, [2.5, 97.5]))) if len(defined) else None
 
 
-def compare(metric: str, difference: float, resampled: np.ndarray, other: str) -> dict[str, Any]:
-    """`difference` is this model's score less the other's, and `resampled` its resamples."""
-    bounds = interval(resampled)
+def compare(
+    metric: str, difference: float, bounds: list[float] | None, other: str
+) -> dict[str, Any]:
+    """`difference` is this model's score less the other's, and `bounds` its interval."""
     verdict = f"not distinguishable from {other}"
     if bounds is None:
         verdict = f"not comparable with {other}"

@@ -10,6 +10,8 @@ LOWER_IS_BETTER = frozenset(
         "brier",
         "rmse",
         "mae",
+        "detection_auc",
+        "copied_share",
         "reconstruction_error",
         "membership_auc",
         "demographic_parity_gap",
@@ -24,4 +26,6 @@ def sign(metric: str) -> int:
 
 def merit(metric: str, value: float | None) -> float:
     """Higher is better, and an undefined score is the worst."""
-    return -math.inf if value is None or math.isnan(value) else sign(metric) * value
+    if value is None or math.isnan(value):
+        return -math.inf
+    return -abs(value - 0.5) if metric == "detection_auc" else sign(metric) * value

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from pipeline.config.settings import Settings
+from pipeline.core import layout
 from pipeline.core.errors import counted
 from pipeline.core.terminal import say
 from pipeline.stages import run
@@ -11,7 +12,8 @@ from pipeline.tasks import checked_task
 
 def ingest(settings: Settings) -> None:
     test_path = Path(settings.split.test_path) if settings.split.test_path else None
-    dataset = checked_task(settings).ingest(settings, Path(settings.data.path), test_path)
+    path = Path(settings.data.path or layout.RAW)
+    dataset = checked_task(settings).ingest(settings, path, test_path)
     dataset.save()
     say(f"Read {counted(len(dataset.rows), 'row')} of {counted(dataset.rows.shape[1], 'column')}.")
 

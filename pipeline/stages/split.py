@@ -15,6 +15,7 @@ def split(_: Settings) -> None:
     rows, plan = read_rows(layout.ROWS), Plan.load()
     with np.load(layout.PARTITION) as partition:
         train, test = rows.iloc[partition["train"]], rows.iloc[partition["test"]]
+        write_rows(layout.UNLABELLED, rows[plan.features].iloc[partition["unlabelled"]])
         write_arrays(layout.FOLDS, Validation.from_arrays(partition).arrays())
     write_rows(layout.TRAIN, train)
     write_rows(layout.TEST_FEATURES, test[plan.features])

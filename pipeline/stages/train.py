@@ -16,6 +16,7 @@ from pipeline.tasks.artifacts import TrainingSet, load_encoder
 def train(settings: Settings, name: str) -> None:
     allow_custom_code(Path())
     task, training = checked_task(settings), TrainingSet.load()
+    training.unlabelled = read_rows(layout.UNLABELLED)
     with located(str(layout.PARAMS)):
         task.check_against(settings, training)
     with located(f"the model {name!r} failed"):

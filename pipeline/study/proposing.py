@@ -13,6 +13,8 @@ from pipeline.core.errors import EtabliError, counted, listing
 from pipeline.data.audit.findings import audit_lines
 from pipeline.data.dataset import Dataset
 from pipeline.data.ingesting import ingest_table
+from pipeline.data.media.ingesting import holds_media
+from pipeline.data.schema import LABEL
 from pipeline.learners.catalogue import CATALOGUE
 from pipeline.tasks import task_named
 from pipeline.tasks.artifacts import Prepared, TrainingSet
@@ -22,7 +24,7 @@ MOST_NUMBERED_CLASSES = 10
 
 @dataclass
 class Request:
-    data: Path
+    data: Path | None  # None for an environment
     target: str | None = None
     task: str | None = None
     test: Path | None = None
@@ -32,9 +34,11 @@ class Request:
     @property
     def files(self) -> dict[str, Path]:
         """Each input, by its place in the study."""
+        if self.data is None:
+            return {}
         files = {(layout.RAW / self.data.resolve().name).as_posix(): self.data}
         if self.test:
-            name = self.test.name
+            name = self.test.resolve().name
             name = f"test-{name}" if (layout.RAW / name).as_posix() in files else name
             files[(layout.RAW / name).as_posix()] = self.test
         return files
@@ -43,13 +47,20 @@ class Request:
 def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str]]:
     """The content of params.yaml, and what to tell the user of how it was arrived at."""
     params = _skeleton(request, experiment)
-    task_name = _assigned(params, request)["task"]
-    params["task"] = task_name or _infer_task(request, _assigned(params, request))
+    given = _assigned(params, request)
+    task_name, data = given["task"], validated(Data, given["data"], "data.")
+    if request.data is None:
+        params["task"] = task_name or "reinforcement"
+    elif holds_media(request.data, data.limits):
+        params |= {"task": task_name or "classification", "preprocess": {}}
+        params["data"] = {"path": params["data"]["path"], "target": LABEL}
+    else:
+        params["task"] = task_name or _infer_task(request.data, data)
     # Until the data is read, any model will do: only the other settings are needed.
     early = validated(Settings, _assigned(params, request) | {"models": {"any": {"kind": ""}}})
     task = task_named(early.task)
     task.check_data(early)
-    dataset = task.ingest(early, request.data, request.test)
+    dataset = task.ingest(early, request.data or layout.RAW, request.test)
     prepared = task.prepare(dataset, early)
 
     plan = prepared.plan
@@ -58,10 +69,10 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
         params["data"]["positive"] = plan.positive
     params["validation"]["metric"] = task.ranking_metric(early, plan)
     params["models"] = _models(request.kinds or task.default_kinds(dataset, plan), early.task)
-    task.propose(params, plan)
+    task.propose(params, plan, len(prepared.partition.train))
     for section, key in (("data", "target"), ("validation", "metric")):
-        if params[section][key] is None:
-            del params[section][key]
+        if params[section].get(key) is None:
+            params[section].pop(key, None)
     params = _assigned(params, request)
     order = ["path", "target", "positive"]
     params["data"] = {key: params["data"][key] for key in order if key in params["data"]} | params[
@@ -71,15 +82,19 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
     settings = validated(Settings, params)
     task.check(settings)
     rows = dataset.rows.iloc[prepared.partition.train]
-    # The user's own estimators come later, in custom/.
-    known = {name: model for name, model in settings.models.items() if model.kind in CATALOGUE}
+    # The user's own estimators and source models come later, in custom/.
+    known = {
+        name: model
+        for name, model in settings.models.items()
+        if model.kind in CATALOGUE and not model.params.get("source")
+    }
     training = TrainingSet(plan, rows, prepared.partition.validation)
     task.check_against(settings.model_copy(update={"models": known}), training)
     return params, _explanation(dataset, prepared, settings, inferred=not task_name)
 
 
 def _skeleton(request: Request, experiment: str) -> dict[str, Any]:
-    path, *test_path = request.files
+    path, *test_path = request.files or [None]
     return {
         "seed": 0,
         "task": request.task,
@@ -101,9 +116,8 @@ def _assigned(params: dict[str, Any], request: Request) -> dict[str, Any]:
     return params
 
 
-def _infer_task(request: Request, params: dict[str, Any]) -> str:
-    data = validated(Data, params["data"], "data.")
-    dataset = ingest_table(request.data, None, data, Split(), None)
+def _infer_task(path: Path, data: Data) -> str:
+    dataset = ingest_table(path, None, data, Split(), None)
     target = dataset.schema.target
     if target is None:
         raise EtabliError(
@@ -144,10 +158,9 @@ def _explanation(
         lines.append(f"Target: {plan.table.target}{classes}")
     if plan.positive:
         lines.append(f"Positive class: {plan.positive}")
-    return [
-        *lines,
-        f"Data: {counted(len(dataset.rows), 'row')}",
-        *(f"  {type_}: {listing(names, 12)}" for type_, names in by_type.items()),
-        *audit_lines(prepared.audit),
-        f"Models: {listing(settings.models)}",
-    ]
+    if plan.table.environment:
+        lines.append(f"Environment: {plan.table.environment.name}")
+    else:
+        lines.append(f"Data: {counted(len(dataset.rows), 'row')}")
+        lines += [f"  {type_}: {listing(names, 12)}" for type_, names in by_type.items()]
+    return [*lines, *audit_lines(prepared.audit), f"Models: {listing(settings.models)}"]

@@ -11,7 +11,7 @@ from rich.table import Table
 from pipeline.core import layout
 from pipeline.core.files import read_json
 from pipeline.core.terminal import printable
-from pipeline.core.wording import failed_criteria, figure, finding_line, span
+from pipeline.core.wording import LEAK, failed_criteria, figure, finding_lines, span
 from pipeline.learners.catalogue import CATALOGUE
 
 WIDTH_OF_A_LOG = 160
@@ -39,8 +39,8 @@ def print_leaderboard() -> None:
     lines += [(f"Criterion: {failure}", "red") for failure in failed_criteria(best, entry)]
     lines += [(f"Warning: {warning}", "yellow") for warning in board["warnings"]]
     lines += [
-        (finding_line(finding), "bold red" if finding["kind"] == "leak" else "")
-        for finding in read_json(layout.AUDIT)["findings"]
+        (line, "bold red" if line.startswith(LEAK) else "")
+        for line in finding_lines(read_json(layout.AUDIT)["findings"])
     ]
     lines += [
         (f"Report: {layout.REPORT.resolve()}", ""),

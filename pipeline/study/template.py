@@ -26,6 +26,10 @@ COMMENTS = {
     "evaluate.threshold": 'or a metric to maximise, such as f1, or "recall >= 0.95"',
     "evaluate.contamination": "the share of rows to flag",
     "data.layout": "baskets (one a line), pairs (basket, item) or columns",
+    "data.arguments": "the environment's own, such as {is_slippery: false}",
+    "preprocess.bins": "into which a table cuts each continuous number",
+    "split.training_seeds": "each agent is trained so many times",
+    "split.test_episodes": "for each training seed",
     "evaluate.groups": "columns to compare the scores across",
     "evaluate.require": 'success criteria, such as "f1 >= 0.85"',
     "compute.jobs": "processes; the results are the same with any number",
@@ -45,7 +49,8 @@ def study_stages() -> str:
         stage["cmd"] = stage["cmd"].replace("python -m", "python -P -m")
         stage["deps"] = [dep for dep in stage["deps"] if not dep.startswith(CODE)]
         stage["deps"].append(layout.PINS.as_posix())
-    stages["stages"]["train"]["do"]["deps"].append(layout.CUSTOM.as_posix())
+    for stage in (stages["stages"]["ingest"], stages["stages"]["train"]["do"]):
+        stage["deps"].append(layout.CUSTOM.as_posix())
     return STAGES_HEADING + yaml.safe_dump(stages, sort_keys=False)
 
 
@@ -82,7 +87,6 @@ def ignored_by_git() -> str:
     declared = _outputs(parse_yaml(shipped(layout.STAGES).read_bytes()))
     cached = [output for output, is_cached in declared.items() if is_cached]
     paths = [
-        layout.RAW.as_posix(),
         *cached,
         "dvc_plots/",
         f"{layout.DATABASE}*",

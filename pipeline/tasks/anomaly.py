@@ -11,6 +11,7 @@ from pipeline.core.errors import EtabliError, listing
 from pipeline.data.columns.labels import in_order
 from pipeline.data.plan import Plan
 from pipeline.data.readers.cells import as_text
+from pipeline.data.schema import CONTENT
 from pipeline.learners.building import check_params, estimator_class, kind_of
 from pipeline.learners.models import Fitted, FittedDetector, Model
 from pipeline.scoring import curves
@@ -56,7 +57,7 @@ class Anomaly(Unsupervised):
     def metrics(self, settings: Settings) -> list[str]:
         return ["flagged_share", *super().metrics(settings)]
 
-    def propose(self, params: dict[str, Any], plan: Plan) -> None:
+    def propose(self, params: dict[str, Any], plan: Plan, rows: int) -> None:
         params["evaluate"] = {"contamination": 0.05} | params["evaluate"]
 
     def check_model(self, name: str, settings: Settings) -> None:
@@ -150,7 +151,7 @@ class Anomaly(Unsupervised):
                 ),
             }
         )
-        shown = rows[[*filter(None, [plan.table.target]), *plan.features]]
+        shown = rows[[*filter(None, [plan.table.target]), *plan.shown]]
         return [with_their_cells("strangest", f"The strangest rows, by {best}", facts, shown)]
 
     def answers(self, plan: Plan, choice: Choice, outputs: np.ndarray) -> dict[str, Any]:
@@ -164,6 +165,8 @@ def _labels(plan: Plan, rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
 
 def _reasons(model: Model, rows: pd.DataFrame, training: pd.DataFrame) -> list[str]:
     """The columns that, given their usual value, would lower each row's score the most."""
+    if CONTENT in training and isinstance(training[CONTENT].iloc[0], bytes):
+        return [""] * len(rows)  # an image is one column
     usual = {
         name: column.median() if column.dtype.kind in "fM" else column.mode(dropna=False).iloc[0]
         for name, column in training.iloc[:, :MOST_TRIED_COLUMNS].items()

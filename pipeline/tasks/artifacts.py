@@ -17,7 +17,8 @@ from pipeline.data.encoding import Encoder
 from pipeline.data.partition import Partition, Validation, write_arrays
 from pipeline.data.plan import Plan
 from pipeline.learners.building import allow_custom_code
-from pipeline.learners.models import Blend, Model, thaw
+from pipeline.learners.models import Model, blend
+from pipeline.learners.storing import Frozen, thaw
 
 RECORD, PREDICTIONS = "training.json", "predictions.npz"
 MOST_SHOWN_ROWS = 30
@@ -36,6 +37,7 @@ class TrainingSet:
     plan: Plan
     rows: pd.DataFrame
     validation: Validation
+    unlabelled: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @property
     def fewest_learnt(self) -> int:
@@ -58,7 +60,7 @@ def load_encoder() -> Encoder:
 class Trained:
     record: dict[str, Any]
     predictions: dict[str, np.ndarray] = field(default_factory=dict)
-    frozen: list[bytes] = field(default_factory=list)  # several when the folds are bagged
+    frozen: list[Frozen] = field(default_factory=list)  # several when the folds are bagged
 
     @property
     def curves(self) -> dict[str, Any]:
@@ -70,7 +72,8 @@ class Trained:
         empty_folder(folder)
         for number, model in enumerate(self.frozen, 1):
             stem = "model" if len(self.frozen) == 1 else f"model-{number:03}"
-            write_bytes(folder / f"{stem}.pkl", model)
+            for suffix, content in model.items():
+                write_bytes(folder / f"{stem}{suffix}", content)
         if self.predictions:
             write_arrays(folder / PREDICTIONS, self.predictions)
         write_json(folder / RECORD, {"format": layout.FORMAT} | self.record)
@@ -127,10 +130,8 @@ class Selection(BaseModel):
             files = sorted((study / layout.TRAINED / member).glob("*.pkl"))
             if not files:
                 raise EtabliError(f"the files of {member!r} are missing. Run `etabli run`.")
-            members.append(thaw([file.read_bytes() for file in files]))
-        if len(members) == 1:
-            return members[0]
-        return Blend(members, list(self.members(name).values()))
+            members.append(blend(list(map(thaw, files)), [1 / len(files)] * len(files)))
+        return blend(members, list(self.members(name).values()))
 
 
 @dataclass

@@ -15,6 +15,7 @@ from pipeline.data.conforming import name_by_place, read_like
 from pipeline.data.dataset import Dataset
 from pipeline.data.encoding import Encoder
 from pipeline.data.ingesting import ingest_table
+from pipeline.data.media.ingesting import holds_media, ingest_media, read_new_media
 from pipeline.data.plan import Plan
 from pipeline.data.readers.cells import Table, from_frame
 from pipeline.learners.building import check_params, kind_of, params_of
@@ -40,6 +41,8 @@ class Task(ABC):
 
     def check_data(self, settings: Settings) -> None:
         """The part of `check` that must pass before the data can be read and split."""
+        if settings.data.environment:
+            raise EtabliError("data.environment: this is for the task reinforcement.")
         if not settings.split.test_size and not settings.split.test_path:
             raise EtabliError("split.test_size: scores need test rows. Write a share above 0.")
         for key in ("layout", "basket", "item"):
@@ -81,6 +84,10 @@ class Task(ABC):
         """Refuse what is wrong for this data, in any model, before the first is trained."""
         for name, model in settings.models.items():
             self.check_model(name, settings)
+            needs = kind_of(model, self.name).needs
+            if needs and not set(needs) & set(training.plan.feature_types.values()):
+                what = "images, sounds or signals" + ", or a column of text" * ("text" in needs)
+                raise EtabliError(f"models.{name}.kind: {model.kind} needs {what}.")
             for key, things in (("n_neighbors", "neighbours"), ("n_clusters", "clusters")):
                 count = params_of(model, self.name).get(key)
                 if isinstance(count, int) and count > (fewest := training.fewest_learnt):
@@ -108,10 +115,14 @@ class Task(ABC):
         return self.read(settings, path, test_path)
 
     def read(self, settings: Settings, path: Path, test_path: Path | None) -> Dataset:
+        if holds_media(path, settings.data.limits):
+            return ingest_media(path, test_path, settings.data, self.target_type)
         return ingest_table(path, test_path, settings.data, settings.split, self.target_type)
 
     def read_new(self, rows: Path | pd.DataFrame, plan: Plan, reading: Reading) -> Table:
         """The cells of rows to predict for."""
+        if plan.table.media:
+            return read_new_media(rows, plan.table.media, reading.limits)
         if isinstance(rows, Path):
             return read_like(rows, plan.table, reading, plan.classes).with_blank_rows()
         table = from_frame(rows)
@@ -124,7 +135,7 @@ class Task(ABC):
     def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
         """The models that `etabli init` writes for this data."""
 
-    def propose(self, params: dict[str, Any], plan: Plan) -> None:  # noqa: B027
+    def propose(self, params: dict[str, Any], plan: Plan, rows: int) -> None:  # noqa: B027
         """Adjust the rest of the params.yaml that `etabli init` writes."""
 
     @abstractmethod

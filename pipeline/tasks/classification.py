@@ -10,6 +10,7 @@ from pipeline.config.settings import Settings
 from pipeline.core.errors import EtabliError, choices
 from pipeline.data.audit.sides import rare_classes
 from pipeline.data.columns.labels import in_order, native_labels
+from pipeline.data.dataset import Dataset
 from pipeline.data.plan import Plan
 from pipeline.scoring.classification import decide
 from pipeline.scoring.thresholds import TUNABLE
@@ -19,6 +20,8 @@ from pipeline.tasks.supervised.classes import ClassTarget, find_class, rarer_cla
 from pipeline.tasks.supervised.task import Supervised
 
 GAPS = ("demographic_parity_gap", "equalized_odds_gap")
+MOST_FOLDED_ARRAYS = 5_000
+UNLABELLED_SHARE, MOST_SPREAD_ROWS = 0.2, 50_000  # when `init` adds the semi-supervised kinds
 
 
 class Classification(Supervised):
@@ -50,7 +53,22 @@ class Classification(Supervised):
         usual = "balanced_accuracy" if plan.positive is None else "roc_auc"
         return settings.validation.metric or usual
 
-    def propose(self, params: dict[str, Any], plan: Plan) -> None:
+    def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
+        kinds, labels = super().default_kinds(dataset, plan), dataset.rows[plan.target]
+        if plan.table.media:
+            is_small = int(labels.count()) <= MOST_FOLDED_ARRAYS
+            kinds = ["baseline", *[self.linear_kind] * is_small, "cnn", *["ensemble"] * is_small]
+        if labels.isna().mean() >= UNLABELLED_SHARE and len(labels) <= MOST_SPREAD_ROWS:
+            kinds[2:2] = ["self_training", "label_spreading"]
+        return kinds
+
+    def propose(self, params: dict[str, Any], plan: Plan, rows: int) -> None:
+        if plan.table.media and rows > MOST_FOLDED_ARRAYS:
+            # One fit in place of five, so its cores are better spent inside the network.
+            params["validation"] = {"holdout": 0.05, "metric": params["validation"]["metric"]}
+            for model in params["models"].values():
+                if model["kind"] in ("cnn", "transfer"):
+                    model["params"]["threads"] = params["compute"]["jobs"]
         if plan.positive is not None:
             params["evaluate"] = {"threshold": 0.5} | params["evaluate"]
 

@@ -42,13 +42,15 @@ def context(settings: Settings, encoder: Encoder, training_rows: int) -> dict[st
         "random_state": settings.seed,
         "device": settings.compute.device,
         "likelihoods": encoder.likelihoods,
+        "input_shape": tuple(encoder.media.shape) if encoder.media else None,
         "training_rows": training_rows,
     }
 
 
 def needs_dense(estimator: Any, encoder: Encoder, rows: int) -> bool:
     tags = getattr(estimator, "__sklearn_tags__", None)
-    if not encoder.is_sparse or (tags and tags().input_tags.sparse):
+    takes_raw = getattr(estimator, "takes_raw", False)
+    if not encoder.is_sparse or takes_raw or (tags and tags().input_tags.sparse):
         return False
     if rows * encoder.width > MOST_DENSE_CELLS:
         raise EtabliError(

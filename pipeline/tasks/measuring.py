@@ -1,5 +1,6 @@
 """Test scores with their intervals and comparisons, and tables of rows for people to read."""
 
+import base64
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from pipeline.config.settings import Settings
 from pipeline.core.errors import counted
 from pipeline.data.bands import bands
 from pipeline.data.readers.cells import as_text
+from pipeline.data.schema import Media
 from pipeline.scoring.bootstrap import compare, interval, resample
 from pipeline.scoring.weighted import Scorer, unweighted
 from pipeline.tasks.artifacts import Listing, TrainingSet
@@ -42,7 +44,7 @@ class Measurements:
                 role: compare(
                     metric,
                     self.scores[name][metric] - self.scores[rival][metric],
-                    own[metric] - self.resampled[rival][metric],
+                    interval(own[metric] - self.resampled[rival][metric]),
                     rival,
                 )
                 for role, rival in rivals.items()
@@ -80,3 +82,8 @@ def roc_plots(tables: dict[str, Any]) -> dict[str, list[dict[str, Any]]]:
     """The ROC curves among the models' tables, as `dvc plots` takes them."""
     drawn = {name: own["roc"] for name, own in tables.items() if "roc" in own}
     return {f"roc/{name}": pd.DataFrame(roc).to_dict("records") for name, roc in drawn.items()}
+
+
+def pictures(contents: pd.Series, captions: list[str], media: Media) -> dict[str, Any]:
+    values = base64.b64encode(b"".join(contents)).decode()
+    return {"values": values, "dtype": media.dtype, "shape": media.shape, "captions": captions}

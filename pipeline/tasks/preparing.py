@@ -14,6 +14,7 @@ from pipeline.data.dataset import Dataset
 from pipeline.data.encoding import Encoder
 from pipeline.data.partition import Partition, Rules, choose_test, make_validation
 from pipeline.data.plan import Plan
+from pipeline.data.schema import FILE
 from pipeline.learners.building import check_params, kind_of
 from pipeline.learners.reducing import make_encoder
 from pipeline.tasks.artifacts import Prepared
@@ -42,14 +43,14 @@ class Preparation:
     def _fitted_encoder(self) -> Encoder:
         types, reduce = self.plan.feature_types, self.settings.preprocess.reduce
         if reduce is None:
-            encoder = make_encoder(types, self.settings).fit(self.train)
+            encoder = make_encoder(self.plan, self.settings).fit(self.train)
         else:
             model = ModelSettings(kind=reduce.kind, params=reduce.params)
             with located("preprocess.reduce.kind"):
                 kind_of(model, "reduction")
             check_params(model, "reduction", "preprocess.reduce")
             with located("preprocess.reduce"), guarded_fit(self.settings.seed):
-                encoder = make_encoder(types, self.settings).fit(self.train)
+                encoder = make_encoder(self.plan, self.settings).fit(self.train)
         if not encoder.width:
             raise EtabliError(
                 f"{listing(types)}: the text has no word that stands in two rows. "
@@ -72,6 +73,7 @@ def prepare_table(
     unused = {
         schema.target,
         group,
+        FILE if schema.media else None,
         *(schema.column(n, "data.ignore") for n in settings.data.ignore),
     }
     types = {name: one.type for name, one in schema.columns.items() if name not in unused}
@@ -101,13 +103,20 @@ def prepare_table(
         notes.append(
             f"The test file has {counted(shared.sum(), 'row')} of a {group} seen in training."
         )
-    validation = make_validation(rules.of(train), settings.validation.folds, settings.seed)
+    # A row with no label may be learnt from, unless it is of a test group or of the test's time.
+    spare = np.flatnonzero(~usable & ~is_test & ~np.isin(rules.units, rules.units[test]))
+    if rules.times is not None and len(test):
+        spare = spare[rules.times[spare] < rules.times[test].min()]
+    folds, holdout = settings.validation.folds, settings.validation.holdout
+    validation = make_validation(rules.of(train), folds, settings.seed, holdout)
+    for one in (validation.folds, validation.search_folds):
+        one.place_unlabelled(rules.of(train), rules.of(spare))
 
     findings, identifier_notes = useless_columns(rows.iloc[train], types, stated)
     types = _without(types, findings)
     findings += _compare_sides(rows.iloc[train], rows.iloc[test], types, dataset)
     plan = Plan(task=settings.task, table=schema, features=list(types), group=group)
-    partition = Partition(train, test, validation)
+    partition = Partition(train, test, spare, validation)
     return Preparation(dataset, settings, plan, partition, findings, notes + identifier_notes)
 
 

@@ -6,8 +6,9 @@ from pipeline.config.criteria import Criterion
 from pipeline.config.settings import Settings
 from pipeline.core import layout
 from pipeline.core.errors import listing
+from pipeline.data.plan import Plan
 from pipeline.scoring.directions import merit
-from pipeline.tasks.artifacts import Choice, Selection
+from pipeline.tasks.artifacts import Choice, Selection, Trained
 
 
 def in_rank_order(models: dict[str, Choice], metric: str | None) -> list[str]:
@@ -28,6 +29,23 @@ def choose_best(
             return name, []
     warning = f"No model meets all criteria ({listing(require)}) on validation."
     return ranked[0], [f"{warning} {ranked[0]} is the best without them."]
+
+
+def select_by_records(
+    settings: Settings,
+    plan: Plan,
+    trained: dict[str, Trained],
+    metric: str | None,
+    yardstick: str | None = None,
+) -> Selection:
+    """For models that saved their own validation scores. The yardstick's kind is never the best."""
+    models = {
+        name: Choice(kind=one.record["kind"], validation=one.record["validation"])
+        for name, one in trained.items()
+    }
+    candidates = {name: choice for name, choice in models.items() if choice.kind != yardstick}
+    best, warnings = choose_best(candidates, metric, settings.evaluate.require)
+    return Selection(metric=metric, best=best, models=models, warnings=warnings, plan=plan)
 
 
 def leaderboard(

@@ -20,7 +20,8 @@ from pipeline.data.readers.baskets import ITEMS
 from pipeline.data.readers.cells import Table, from_frame
 from pipeline.learners.building import build, kind_of, params_of
 from pipeline.learners.catalogue import kinds_for
-from pipeline.learners.models import FittedRules, freeze
+from pipeline.learners.models import FittedRules
+from pipeline.learners.storing import freeze
 from pipeline.tasks.artifacts import (
     Choice,
     Evaluation,
@@ -32,7 +33,7 @@ from pipeline.tasks.artifacts import (
 )
 from pipeline.tasks.base import Task
 from pipeline.tasks.preparing import prepare_table
-from pipeline.tasks.ranking import choose_best, leaderboard
+from pipeline.tasks.ranking import leaderboard, select_by_records
 
 FEWEST_BASKETS = 5  # with the antecedent, to judge a rule by
 SIGNIFICANCE = 0.05
@@ -52,6 +53,7 @@ class Rules(Task):
     def check_data(self, settings: Settings) -> None:
         unused = {
             "data.target": settings.data.target,
+            "data.environment": settings.data.environment,
             "preprocess.reduce": settings.preprocess.reduce,
             "evaluate.groups": settings.evaluate.groups,
             "split.duplicates": settings.split.duplicates == "together",
@@ -80,7 +82,7 @@ class Rules(Task):
     def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
         return kinds_for(self.name)
 
-    def propose(self, params: dict[str, Any], plan: Plan) -> None:
+    def propose(self, params: dict[str, Any], plan: Plan, rows: int) -> None:
         baskets = plan.table.baskets
         params["preprocess"] = {}
         params["evaluate"].pop("groups")
@@ -134,14 +136,7 @@ class Rules(Task):
     def select(
         self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]
     ) -> Selection:
-        models = {
-            name: Choice(kind=one.record["kind"], validation=one.record["validation"])
-            for name, one in trained.items()
-        }
-        best, warnings = choose_best(models, None, settings.evaluate.require)
-        return Selection(
-            metric=None, best=best, models=models, warnings=warnings, plan=training.plan
-        )
+        return select_by_records(settings, training.plan, trained, None)
 
     def evaluate(
         self,

@@ -13,8 +13,10 @@ from pipeline.core.parallel import Workers
 from pipeline.core.terminal import progress, say, warn
 from pipeline.data.encoding import Encoder
 from pipeline.learners.building import build, kind_of, params_of, space_of
-from pipeline.learners.models import Fitted, freeze, weighted_mean
+from pipeline.learners.models import Fitted, weighted_mean
 from pipeline.learners.reducing import make_encoder
+from pipeline.learners.remembering import Memory, remembering
+from pipeline.learners.storing import Frozen, freeze
 from pipeline.tasks.artifacts import Trained, TrainingSet
 from pipeline.tasks.fitting import context, guarded_fit, needs_dense
 from pipeline.tasks.searching import Params, search
@@ -33,6 +35,7 @@ class Job(ABC):
     encoder: Encoder
     test: pd.DataFrame
     metric: str | None
+    features: Memory = field(default_factory=dict, kw_only=True)
 
     @property
     def path(self) -> str:
@@ -43,19 +46,34 @@ class Job(ABC):
         """What the estimator is built with."""
         return params_of(self.settings.models[self.name], self.settings.task)
 
-    def fit(self, params: Params, places: np.ndarray | None) -> Fitted:
-        """Fit on some training rows with an encoder of their own, or on all with the study's."""
-        rows, encoder = self.training.rows, self.encoder
+    def estimator(self, params: Params, encoder: Encoder) -> Any:
+        return build(self.path, params, context(self.settings, encoder, len(self.training.rows)))
+
+    def fit(
+        self, params: Params, places: np.ndarray | None, spare: np.ndarray | None = None
+    ) -> Fitted:
+        """Fit on some training rows with an encoder of their own, or on all with the study's.
+
+        `spare` limits the unlabelled rows likewise.
+        """
+        rows, unlabelled, encoder = self.training.rows, self.training.unlabelled, self.encoder
         if places is not None:
             rows = rows.iloc[places]
-            encoder = make_encoder(encoder.types, self.settings).fit(rows)
-        supplied = context(self.settings, encoder, len(self.training.rows))
-        estimator = build(self.path, params, supplied)
-        return self.fit_rows(estimator, encoder, needs_dense(estimator, encoder, len(rows)), rows)
+            encoder = make_encoder(self.training.plan, self.settings).fit(rows)
+        estimator = self.estimator(params, encoder)
+        if spare is not None and len(unlabelled):
+            unlabelled = unlabelled.iloc[spare]
+        dense = needs_dense(estimator, encoder, len(rows))
+        return self.fit_rows(estimator, encoder, dense, rows, unlabelled)
 
     @abstractmethod
     def fit_rows(
-        self, estimator: Any, encoder: Encoder, dense: bool, rows: pd.DataFrame
+        self,
+        estimator: Any,
+        encoder: Encoder,
+        dense: bool,
+        rows: pd.DataFrame,
+        unlabelled: pd.DataFrame,
     ) -> Fitted: ...
 
     def predict(self, model: Fitted, rows: pd.DataFrame, part: str) -> Arrays:
@@ -79,7 +97,7 @@ class Job(ABC):
 class Outcome:
     kept: Arrays = field(default_factory=dict)
     held: Arrays = field(default_factory=dict)
-    frozen: bytes | None = None
+    frozen: Frozen | None = None
     loss_curve: dict[str, list[float]] | None = None
     warnings: list[str] = field(default_factory=list)
 
@@ -91,9 +109,13 @@ def train_model(job: Job) -> Trained:
     # Under a time split the early folds know too little to have a vote.
     usual = settings.task in kind_of(model, settings.task).bagged_in and not folds.forward
     bagging = usual if model.bagging is None else model.bagging
-    unfitted = build(job.path, params, {})
+    unfitted = job.estimator(params, job.encoder)
     if hasattr(unfitted, "cost_notice") and (notice := unfitted.cost_notice(size)):
         say(f"{name}: {notice}")
+    if getattr(unfitted, "frozen", False) and hasattr(unfitted, "features"):
+        with guarded_fit(settings.seed), remembering(job.features):
+            for rows in (job.training.rows, job.test):  # apart, as a batch sways its last digits
+                unfitted.features(job.encoder.raw(rows))
 
     with Workers(job, settings.compute.jobs) as workers:
         params, record = job.settle(params, workers)
@@ -133,9 +155,10 @@ def train_model(job: Job) -> Trained:
 def _fit(job: Job, order: Order) -> Outcome:
     params, fold, keep = order
     outcome = Outcome()
-    learnt, held = (None, None) if fold is None else job.training.validation.folds.rows(fold)
-    with guarded_fit(job.settings.seed) as outcome.warnings:
-        model = job.fit(params, learnt)
+    folds = job.training.validation.folds
+    learnt, held = (None, None) if fold is None else folds.rows(fold)
+    with guarded_fit(job.settings.seed) as outcome.warnings, remembering(job.features):
+        model = job.fit(params, learnt, None if fold is None else folds.unlabelled_rows(fold))
         if keep:  # before it predicts, since predicting may leave caches in the estimator
             outcome.frozen, outcome.loss_curve = freeze(model), _loss_curve(model.estimator)
             outcome.kept = job.predict(model, job.test, "test") | job.in_sample(model)
@@ -154,10 +177,12 @@ def _loss_curve(estimator: Any) -> dict[str, list[float]] | None:
 
 def _try(job: Job, order: tuple[Params, int]) -> float | str:
     params, fold = order
-    learnt, held = job.training.validation.search_folds.rows(fold)
+    folds = job.training.validation.search_folds
+    learnt, held = folds.rows(fold)
     try:
-        with guarded_fit(job.settings.seed):
-            return job.score(job.fit(params, learnt), job.training.rows.iloc[held])
+        with guarded_fit(job.settings.seed), remembering(job.features):
+            model = job.fit(params, learnt, folds.unlabelled_rows(fold))
+            return job.score(model, job.training.rows.iloc[held])
     except EtabliError as error:
         return str(error)
 

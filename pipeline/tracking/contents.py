@@ -72,7 +72,7 @@ def contents_of(name: str, settings: Settings, selection: Selection, results: Re
     )
     params, metrics = as_params(own | study), _metrics(entry, results.tables["models"][name])
     folders = [layout.TRAINED / member for member in selection.members(name)]
-    files = digest([file for folder in folders for file in sorted(folder.glob("*.pkl"))])
+    files = digest([file for folder in folders for file in sorted(folder.glob("model*"))])
     identity = json.dumps([name, params, metrics, files, results.data_sha256], sort_keys=True)
     fingerprint = hashlib.sha256(identity.encode()).hexdigest()
     return Contents(params, metrics, fingerprint, record.get("search"))
@@ -90,6 +90,9 @@ def _metrics(entry: dict[str, Any], tables: dict[str, Any]) -> list[tuple[str, f
     series |= {CURVES.get(part, part): one for part, one in tables.get("loss_curve", {}).items()}
     points = [(key, value, 0) for key, value in scores.items()]
     points += [(key, value, step) for key, one in series.items() for step, value in enumerate(one)]
+    points += [
+        (k, value, step) for k, one in tables.get("series", {}).items() for step, value in one
+    ]
     return [point for point in points if point[1] is not None]
 
 

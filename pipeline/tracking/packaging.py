@@ -14,7 +14,7 @@ from mlflow.types.schema import AnyType, ColSpec, Schema
 from pipeline.core import layout
 from pipeline.core.versions import DISTRIBUTION, installed_versions
 from pipeline.tasks import task_named
-from pipeline.tasks.artifacts import PREDICTIONS, Selection
+from pipeline.tasks.artifacts import PREDICTIONS, RECORD, Selection
 
 NOT_FOR_PREDICTION = ("__pycache__", "cli.py", "figures", "stages", "study", "tracking")
 OUTPUT_TYPES = {"f": "double", "i": "long", "b": "boolean"}
@@ -32,10 +32,9 @@ def log_model(name: str, selection: Selection) -> str:
         skip = shutil.ignore_patterns(PREDICTIONS, *NOT_FOR_PREDICTION)
         for member in members:
             shutil.copytree(layout.TRAINED / member, study / layout.TRAINED / member, ignore=skip)
-        if (
-            any("." in selection.models[member].kind for member in members)
-            and layout.CUSTOM.is_dir()
-        ):
+        records = [(layout.TRAINED / member / RECORD).read_text("utf-8") for member in members]
+        is_custom = any("." in selection.models[member].kind for member in members)
+        if (is_custom or f'"{layout.CUSTOM}/' in "".join(records)) and layout.CUSTOM.is_dir():
             shutil.copytree(
                 layout.CUSTOM, study / layout.CUSTOM, ignore=shutil.ignore_patterns("__pycache__")
             )
@@ -61,7 +60,11 @@ def log_model(name: str, selection: Selection) -> str:
 def _signature(name: str, selection: Selection) -> ModelSignature:
     """Inputs are of any type, as the model reads them itself: MLflow would refuse 3 for 3.0."""
     plan = selection.plan
-    with np.load(layout.TRAINED / next(iter(selection.members(name))) / PREDICTIONS) as saved:
+    predictions = layout.TRAINED / next(iter(selection.members(name))) / PREDICTIONS
+    if not predictions.exists():  # a generator, which is asked for a number of rows
+        inputs = Schema([ColSpec("long", "count"), ColSpec("long", "seed", required=False)])
+        return ModelSignature(inputs, Schema([ColSpec(AnyType(), one) for one in plan.features]))
+    with np.load(predictions) as saved:
         answers = task_named(plan.task).answers(plan, selection.models[name], saved["test"][:1])
     return ModelSignature(
         Schema([ColSpec(AnyType(), feature) for feature in plan.features]),

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from pipeline.core import layout
-from pipeline.core.wording import finding_line
+from pipeline.core.wording import finding_lines
 from pipeline.data.dataset import Dataset
 
 Kind = Literal[
@@ -47,4 +47,4 @@ def audit_record(
 
 def audit_lines(audit: dict[str, Any]) -> list[str]:
     notes = [f"Note: {note}" for note in audit["notes"]]
-    return notes + [finding_line(finding) for finding in audit["findings"]]
+    return notes + finding_lines(audit["findings"])

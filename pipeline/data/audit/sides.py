@@ -55,6 +55,8 @@ def drift(train: pd.DataFrame, test: pd.DataFrame, types: dict[str, ColumnType])
     """Columns whose distribution differs by more than chance, and by enough to matter."""
     findings = []
     for name, type_ in types.items():
+        if type_ == "array":
+            continue
         before, after = train[name], test[name]
         if type_ == "text":
             before, after = before.str.len(), after.str.len()

@@ -60,6 +60,8 @@ class Converter:
         column = schema.columns[name]
         if column.type == "number":
             values = self._numbers(name, column, schema, strict)
+        elif column.type == "array":
+            return self.table.cells[name]
         elif column.type == "date":
             values = self._dates(name, schema)
         else:

@@ -8,7 +8,8 @@ import re
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -29,6 +30,15 @@ DAMAGED = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.
 
 
 def unpack(path: Path, limits: Limits) -> bytes:
+    """The bytes of a file, or of the one file in an archive."""
+    content = decompress(path, limits)
+    with damage_explained():
+        if content.startswith(ZIP):
+            return _from_zip(content, limits)
+        return _from_tar(content, limits) if is_tar(content) else content
+
+
+def decompress(path: Path, limits: Limits) -> bytes:
     """Go by the content and not by the extension, which downloads and renames often get wrong."""
     if not path.is_file():
         raise EtabliError("this is a folder, not a table." if path.is_dir() else "no such file.")
@@ -37,17 +47,23 @@ def unpack(path: Path, limits: Limits) -> bytes:
             f"the file is over the limit of {limits.file_mb:g} MB. Raise data.limits.file_mb."
         )
     content = path.read_bytes()
-    try:
+    with damage_explained():
         for signature, opener in STREAMS.items():
             if re.match(signature, content):
                 content = _inflate(content, opener, limits)
-        if content.startswith(ZIP):
-            return _from_zip(content, limits)
-        if content[257:263] in (b"ustar\0", b"ustar "):
-            return _from_tar(content, limits)
+    return content
+
+
+def is_tar(content: bytes) -> bool:
+    return content[257:263] in (b"ustar\0", b"ustar ")
+
+
+@contextmanager
+def damage_explained() -> Iterator[None]:
+    try:
+        yield
     except (*DAMAGED, tarfile.TarError) as error:
         raise EtabliError(f"the archive is damaged, cut short or locked ({error}).") from None
-    return content
 
 
 def check_decompressed(size: int, limits: Limits) -> None:

@@ -10,6 +10,7 @@ from sklearn.utils import check_random_state
 from pipeline.learners import base
 from pipeline.learners.models import reconstruction_errors
 from pipeline.learners.networks.layers import dense_layers, forward
+from pipeline.learners.storing import weights_of
 
 
 class Autoencoder(TransformerMixin, base.Learner):
@@ -68,9 +69,8 @@ class Autoencoder(TransformerMixin, base.Learner):
             learnt, held = base.hold_out(np.zeros(X.shape[0]), self.validation_fraction, rng)
             schedule = loop.schedule_of(self, X.shape[0])
             self.loss_curve_ = loop.train(network, loss_of, learnt, held, schedule)
-        self.encoder_, self.decoder_ = (
-            [one.detach().cpu().numpy() for one in half.parameters()] for half in network
-        )
+        self.encoder_ = weights_of(network[0], widths=widths, activation="relu")
+        self.decoder_ = weights_of(network[1], widths=widths[::-1], activation="relu")
         return self
 
     def _standard(self, X: Any) -> np.ndarray:
@@ -78,12 +78,12 @@ class Autoencoder(TransformerMixin, base.Learner):
 
     def transform(self, X: Any) -> np.ndarray:
         X = self._rows_to_score(X)
-        first, bias, *rest = (one.astype(float) for one in self.encoder_)
+        first, bias, *rest = (one.astype(float) for one in self.encoder_.values())
         first = first / self.scale_
         return forward(X, [first, bias - first @ self.means_, *rest])
 
     def inverse_transform(self, codes: np.ndarray) -> np.ndarray:
-        return np.asarray(forward(codes, self.decoder_) * self.scale_ + self.means_)
+        return np.asarray(forward(codes, list(self.decoder_.values())) * self.scale_ + self.means_)
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Higher is more usual, as with scikit-learn's detectors."""

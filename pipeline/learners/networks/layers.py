@@ -6,12 +6,16 @@ from typing import Any
 import numpy as np
 
 
-def dense_layers(widths: list[int], dropout: float = 0.0) -> Any:
+def dense_layers(widths: list[int], dropout: float = 0.0, slope: float = 0.0) -> Any:
     from torch import nn
 
     layers: list[nn.Module] = []
     for inputs, outputs in pairwise(widths):
-        layers += [nn.Linear(inputs, outputs), nn.ReLU(), nn.Dropout(dropout)]
+        layers += [
+            nn.Linear(inputs, outputs),
+            nn.LeakyReLU(slope) if slope else nn.ReLU(),
+            nn.Dropout(dropout),
+        ]
     return nn.Sequential(*layers[:-2])
 
 

@@ -1,6 +1,7 @@
 """The one training loop: seeded minibatches, with early stopping on held-out rows."""
 
 import copy
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,11 +12,14 @@ import torch
 from torch import nn
 
 from pipeline.core.errors import EtabliError
+from pipeline.core.terminal import progress
 
-ROWS_SCORED_AT_ONCE = 2048
+ROWS_SCORED_AT_ONCE = 512
+WARM_UP = 0.05
 LEAST_GAIN = 1e-4
 
-BatchLoss = Callable[[np.ndarray], torch.Tensor]  # from row numbers to their mean loss
+# From row numbers to their mean loss, or to several named losses that are lowered together.
+BatchLoss = Callable[[np.ndarray], Any]
 
 
 @dataclass
@@ -27,6 +31,8 @@ class Schedule:
     epochs: int
     patience: int
     momentum: float = 0.9
+    betas: tuple[float, float] = (0.9, 0.999)
+    anneal: bool = False  # warm the rate up, then lower it to nothing along a cosine
 
 
 def schedule_of(estimator: Any, rows: int) -> Schedule:
@@ -36,6 +42,15 @@ def schedule_of(estimator: Any, rows: int) -> Schedule:
     patience = estimator.patience or int(np.clip(20_000 // rows, 5, 20))
     rate, decay = estimator.learning_rate, estimator.weight_decay
     return Schedule(estimator.optimizer, rate, decay, batch_size, estimator.epochs, patience)
+
+
+def annealed_schedule_of(estimator: Any, rows: int) -> Schedule:
+    batch_size = estimator.batch_size or int(np.clip(rows // 32, 16, 128))
+    epochs = estimator.epochs or int(np.clip(100_000 // rows, 15, 40))
+    # The best epochs are the last, when the rate is low, so stopping early is the exception.
+    patience = estimator.patience or epochs // 2 + 1
+    rate, decay = estimator.learning_rate, estimator.weight_decay
+    return Schedule(estimator.optimizer, rate, decay, batch_size, epochs, patience, anneal=True)
 
 
 def find_device(name: str) -> torch.device:
@@ -64,33 +79,42 @@ def train(
     rate, decay = plan.learning_rate, plan.weight_decay
     # SGD adds the decay to the gradient, where momentum and a higher rate multiply it.
     optimizer = (
-        torch.optim.AdamW(network.parameters(), rate, weight_decay=decay, fused=True)
+        torch.optim.AdamW(network.parameters(), rate, plan.betas, weight_decay=decay, fused=True)
         if plan.optimizer == "adam"
         else torch.optim.SGD(network.parameters(), rate, plan.momentum, weight_decay=decay / 100)
     )
-    curves: dict[str, list[float]] = {"training": [], "validation": []}
+    curves: dict[str, list[float]] = defaultdict(list)
     best_loss, best_epoch, best_weights = np.inf, 0, None
-    for epoch in range(plan.epochs):
+    for epoch in progress(range(plan.epochs), plan.epochs, "Epochs"):
         network.train()
-        total = 0.0
-        for batch in _batches(learnt[torch.randperm(len(learnt)).numpy()], plan.batch_size):
-            loss = loss_of(batch)
+        totals: dict[str, float] = defaultdict(float)
+        batches = _batches(learnt[torch.randperm(len(learnt)).numpy()], plan.batch_size)
+        for step, batch in enumerate(batches, 1):
+            if plan.anneal:
+                done = (epoch + step / len(batches)) / plan.epochs
+                optimizer.param_groups[0]["lr"] = (
+                    rate * min(done / WARM_UP, 1) * (1 + np.cos(np.pi * done)) / 2
+                )
+            losses = loss_of(batch)
+            losses = losses if isinstance(losses, dict) else {"training": losses}
             optimizer.zero_grad()
-            loss.backward()
+            torch.stack(list(losses.values())).sum().backward()
             optimizer.step()
-            total += loss.item() * len(batch)
-        if not np.isfinite(total):
-            raise EtabliError(
-                f"the loss became infinite in epoch {epoch + 1}. Lower learning_rate."
-            )
-        curves["training"].append(total / len(learnt))
+            for name, loss in losses.items():
+                totals[name] += loss.item() * len(batch)
+        for name, total in totals.items():
+            if not np.isfinite(total):
+                raise EtabliError(
+                    f"the loss became infinite in epoch {epoch + 1}. Lower learning_rate."
+                )
+            curves[name].append(total / len(learnt))
         if not len(held):
             continue
 
         network.eval()
         with torch.no_grad():
-            losses = [loss_of(b).item() * len(b) for b in _batches(held, ROWS_SCORED_AT_ONCE)]
-        curves["validation"].append(sum(losses) / len(held))
+            sums = [loss_of(b).item() * len(b) for b in _batches(held, ROWS_SCORED_AT_ONCE)]
+        curves["validation"].append(sum(sums) / len(held))
         if curves["validation"][-1] < best_loss - LEAST_GAIN:
             best_loss, best_epoch = curves["validation"][-1], epoch
             best_weights = copy.deepcopy(network.state_dict())
@@ -99,8 +123,9 @@ def train(
     if best_weights:
         network.load_state_dict(best_weights)
     network.eval()
-    return {name: curve for name, curve in curves.items() if curve}
+    return dict(curves)
 
 
 def _batches(rows: np.ndarray, size: int) -> list[np.ndarray]:
-    return [rows[start : start + size] for start in range(0, len(rows), size)]
+    """Of even sizes: a last batch of one row would be a wild step, and breaks batch norm."""
+    return np.array_split(rows, -(-len(rows) // size))

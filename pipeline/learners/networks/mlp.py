@@ -9,6 +9,7 @@ from sklearn.utils import check_random_state
 
 from pipeline.learners import base
 from pipeline.learners.networks.layers import dense_layers, forward
+from pipeline.learners.storing import weights_of
 
 
 class _Dense(base.Learner):
@@ -77,7 +78,7 @@ class _Dense(base.Learner):
 
             learnt, held = base.hold_out(strata, self.validation_fraction, rng)
             self.loss_curve_ = loop.train(network, loss_of, learnt, held, schedule)
-        self.weights_ = {name: one.cpu().numpy() for name, one in network.state_dict().items()}
+        self.weights_ = weights_of(network, widths=self.widths_, activation="relu")
 
     def _row_losses(self, outputs: Any, wanted: Any) -> Any:
         raise NotImplementedError

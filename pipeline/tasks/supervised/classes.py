@@ -1,5 +1,6 @@
 """A target that is one of several classes."""
 
+import inspect
 import re
 from functools import cached_property
 from typing import Any
@@ -48,14 +49,19 @@ class ClassTarget(Target):
         return np.where(codes < 0, len(self.plan.classes), codes)
 
     def fit(
-        self, estimator: Any, encoder: Encoder, dense: bool, rows: pd.DataFrame, truth: np.ndarray
+        self,
+        estimator: Any,
+        encoder: Encoder,
+        dense: bool,
+        rows: pd.DataFrame,
+        unlabelled: pd.DataFrame,
     ) -> Fitted:
         from sklearn.dummy import DummyClassifier
 
         from pipeline.learners.calibration import PlattScaled
 
         # A fold may lack a class, and some estimators insist on classes numbered without gaps.
-        learnt, codes = np.unique(truth, return_inverse=True)
+        learnt, codes = np.unique(self.truth(rows), return_inverse=True)
         if isinstance(weights := getattr(estimator, "class_weight", None), dict):
             named = {
                 find_class(k, self.plan.classes, "class_weight"): w for k, w in weights.items()
@@ -68,7 +74,9 @@ class ClassTarget(Target):
             estimator = PlattScaled(estimator, getattr(estimator, "class_weight", None))
         classes = len(self.plan.classes)
         model = FittedClassifier(encoder, estimator, dense, learnt=learnt, classes=classes)
-        estimator.fit(model.encode(rows), codes)
+        wants_more = len(unlabelled) and "unlabelled" in inspect.signature(estimator.fit).parameters
+        more = {"unlabelled": model.encode(unlabelled)} if wants_more else {}
+        estimator.fit(model.encode(rows), codes, **more)
         return model
 
     def ideal(self, actual: np.ndarray) -> np.ndarray:

@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 
 from pipeline.core.errors import listing
+from pipeline.core.wording import figure
+from pipeline.data.schema import CONTENT
 from pipeline.tasks.artifacts import Evaluation, Selection
-from pipeline.tasks.measuring import Measurements, groups_of, roc_plots, with_their_cells
+from pipeline.tasks.measuring import Measurements, groups_of, pictures, roc_plots, with_their_cells
 from pipeline.tasks.ranking import leaderboard
 from pipeline.tasks.supervised.importance import permutation_importance
 from pipeline.tasks.supervised.selecting import OutOfFold
@@ -13,7 +15,7 @@ from pipeline.tasks.supervised.target import Scored
 
 CONSTANT = "the constant answer"  # no model can have this name
 HIGH_ACCURACY = 0.7
-WORST_ERRORS = 10
+WORST_ERRORS = 16
 
 
 def evaluate_models(
@@ -45,11 +47,16 @@ def evaluate_models(
     warnings += _empty_accuracy([name for name in scored if name != baseline], measured)
     rows = {"train": len(fold.truth), "test": len(test)}
     worst = target.mistakes(scored[best]).head(WORST_ERRORS)
-    cells = test[selection.plan.features].iloc[worst.index]
+    cells, shown = test[selection.plan.shown].iloc[worst.index], {}
+    if (media := selection.plan.table.media) and len(worst):
+        captions = [
+            f"is {figure(a)}\nsaid {figure(p)}" for a, p in worst.iloc[:, :2].to_numpy(object)
+        ]
+        shown["mistakes"] = pictures(test[CONTENT].iloc[worst.index], captions, media)
     importance = permutation_importance(selection, target, scored[best], test, settings)
     return Evaluation(
         leaderboard(settings, selection, rows, headline, results, warnings),
-        {"models": tables, "importance": importance},
+        {"models": tables, "importance": importance} | shown,
         [with_their_cells("errors", f"The worst errors of {best} on the test", worst, cells)],
         roc_plots(tables) | target.plots(scored[best]),
     )

@@ -35,7 +35,7 @@ def permutation_importance(
     selection: Selection, target: Target, scored: Scored, test: pd.DataFrame, settings: Settings
 ) -> dict[str, Any] | None:
     features, metric = selection.plan.features, str(selection.metric)
-    if len(features) > MOST_COLUMNS:
+    if len(features) > MOST_COLUMNS or selection.plan.table.media:
         return None
     rng = np.random.default_rng([settings.seed, 5])
     budget = max(PREDICTED_ROWS // len(features), FEWEST_ROWS)

@@ -19,8 +19,15 @@ MOST_MEMBER_ROWS = 2_000
 class SupervisedJob(Job):
     target: Target
 
-    def fit_rows(self, estimator: Any, encoder: Encoder, dense: bool, rows: pd.DataFrame) -> Fitted:
-        return self.target.fit(estimator, encoder, dense, rows, self.target.truth(rows))
+    def fit_rows(
+        self,
+        estimator: Any,
+        encoder: Encoder,
+        dense: bool,
+        rows: pd.DataFrame,
+        unlabelled: pd.DataFrame,
+    ) -> Fitted:
+        return self.target.fit(estimator, encoder, dense, rows, unlabelled)
 
     def in_sample(self, model: Fitted) -> Arrays:
         members = sample_places(len(self.training.rows), MOST_MEMBER_ROWS, self.settings.seed)

@@ -19,10 +19,15 @@ class QuantityTarget(Target):
         return np.asarray(rows[self.plan.target], float)
 
     def fit(
-        self, estimator: Any, encoder: Encoder, dense: bool, rows: pd.DataFrame, truth: np.ndarray
+        self,
+        estimator: Any,
+        encoder: Encoder,
+        dense: bool,
+        rows: pd.DataFrame,
+        unlabelled: pd.DataFrame,
     ) -> Fitted:
         model = Fitted(encoder, estimator, dense)
-        estimator.fit(model.encode(rows), truth)
+        estimator.fit(model.encode(rows), self.truth(rows))
         return model
 
     def ideal(self, actual: np.ndarray) -> np.ndarray:

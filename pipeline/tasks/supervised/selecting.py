@@ -17,6 +17,7 @@ from pipeline.tasks.supervised.job import MOST_MEMBER_ROWS
 from pipeline.tasks.supervised.target import Scored, Target
 from pipeline.tasks.training import sample_places
 
+HOLDOUT_PARTS = 5  # that stand in for folds when an ensemble is weighed on one hold-out
 # The folds' models score on scales of their own, so rankings are judged fold by fold.
 BY_FOLD = ("roc_auc", "average_precision")
 
@@ -57,7 +58,8 @@ class OutOfFold:
         rounds = self.trained[name].record["params"]["rounds"]
         stacked = np.stack([self.validated(member)[0] for member in self.members])
         errors = stacked - self.target.ideal(self.actual)
-        masks = [self.fold == fold for fold in np.unique(self.fold)]
+        parts = self.fold if self.fold.any() else np.arange(len(self.fold)) % HOLDOUT_PARTS
+        masks = [parts == part for part in np.unique(parts)]
         products = [error_products(errors[:, mask]) for mask in masks]
         total, outputs = np.sum(products, axis=0), np.empty(stacked.shape[1:])
         for mask, own in zip(masks, products, strict=True):

@@ -34,7 +34,12 @@ class Target(ABC):
 
     @abstractmethod
     def fit(
-        self, estimator: Any, encoder: Encoder, dense: bool, rows: pd.DataFrame, truth: np.ndarray
+        self,
+        estimator: Any,
+        encoder: Encoder,
+        dense: bool,
+        rows: pd.DataFrame,
+        unlabelled: pd.DataFrame,
     ) -> Fitted: ...
 
     @abstractmethod

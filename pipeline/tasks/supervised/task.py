@@ -55,7 +55,10 @@ class Supervised(Task):
         """Check the training rows' target, and add to the plan and the findings."""
 
     def prepare(self, dataset: Dataset, settings: Settings) -> Prepared:
-        target = str(dataset.schema.target)
+        if (target := dataset.schema.target) is None:
+            raise EtabliError(
+                "data.path: nothing has a label. Put each class in a folder, or add y."
+            )
         labels = dataset.rows[target]
         usable = labels.notna().to_numpy()
         if not usable[: len(labels) - dataset.source.test_rows].any():
@@ -66,6 +69,8 @@ class Supervised(Task):
         if blank := int((~usable).sum()):
             verbs = ("has", "is") if blank == 1 else ("have", "are")
             message = f"{counted(blank, 'row')} {verbs[0]} no {target} and {verbs[1]} left out."
+            if blank > len(usable) / 10 and self.target_type == "category":
+                message += " Only self_training and label_spreading learn from them."
             preparation.findings.append(Finding("missing_target", target, message, blank))
         self.settle_target(preparation)
         types, is_numeric = preparation.plan.feature_types, self.target_type == "number"

@@ -17,7 +17,14 @@ class UnsupervisedJob(Job):
 
     model: ClassVar[type[Fitted]]
 
-    def fit_rows(self, estimator: Any, encoder: Any, dense: bool, rows: pd.DataFrame) -> Fitted:
+    def fit_rows(
+        self,
+        estimator: Any,
+        encoder: Any,
+        dense: bool,
+        rows: pd.DataFrame,
+        unlabelled: pd.DataFrame,
+    ) -> Fitted:
         model = self.model(encoder, estimator, dense)
         model.learn(model.encode(rows))
         return model

@@ -21,7 +21,11 @@ def profiles(
     """
     names, sizes = np.unique(clusters, return_counts=True)
     members = [clusters == name for name in names]
-    columns = {name: _describe(rows[name], type_, members) for name, type_ in types.items()}
+    columns = {
+        name: _describe(rows[name], type_, members)
+        for name, type_ in types.items()
+        if type_ != "array"
+    }
     ranked = sorted(columns, key=lambda name: -float(np.square(columns[name]["shifts"]) @ sizes))
     return {"clusters": names, "sizes": sizes, "columns": {name: columns[name] for name in ranked}}
 

@@ -1,0 +1,112 @@
+"""Images, sound, transfer, few labels and a generator. Name some of them, or none for all.
+
+Each study is run twice from nothing, to compare the bytes.
+"""
+
+import shutil
+import sys
+from pathlib import Path
+from statistics import mean
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import load_digits
+
+import pipeline
+from benchmarks.measuring import etabli, init, leaderboard, measured, print_row
+from benchmarks.tables import public
+from pipeline.config.settings import Limits
+from pipeline.data.media.arrays import read_arrays
+
+FASHION = Path("/usr/share/datasets/fashion-mnist")  # Debian's dataset-fashion-mnist
+TRAIN, TEST = (FASHION / f"{part}-images-idx3-ubyte.gz" for part in ("train", "t10k"))
+SEEDS = (0, 1, 2)
+TRANSFER_TEST_IMAGES = 1_000
+
+
+def run(study: Path, twice: bool = True) -> dict[str, Any]:
+    """Each model's test scores."""
+    twin = shutil.copytree(study, study.with_name(f"{study.name}-again"))
+    with measured() as cost:
+        etabli(study, "run")
+    verdict = ""
+    if twice:
+        etabli(twin, "run")
+        is_same = (study / "dvc.lock").read_bytes() == (twin / "dvc.lock").read_bytes()
+        verdict = "the same bytes twice" if is_same else "OTHER BYTES"
+    print_row(study.name, f"{cost.seconds:.0f} s", f"{cost.megabytes} MB", verdict)
+    return {name: entry["test"] for name, entry in leaderboard(study)["models"].items()}
+
+
+def print_accuracies(runs: list[dict[str, Any]]) -> None:
+    for name in runs[0]:
+        scores = [one[name]["accuracy"] for one in runs]
+        print_row(name, "accuracy", mean(scores), *(scores if runs[1:] else []))
+
+
+def fashion(folder: Path) -> None:
+    print_accuracies([run(init(folder / "fashion", "--data", TRAIN, "--test", TEST))])
+
+
+def spoken(folder: Path) -> None:
+    print_accuracies([run(init(folder / "spoken", "--data", public("spoken-digits.tar.gz")))])
+
+
+def transfer(folder: Path) -> None:
+    """Ten images of each class, drawn anew for each seed."""
+    (x, y), (test_x, test_y) = (read_arrays(file, Limits()) for file in (TRAIN, TEST))
+    assert y is not None and test_y is not None
+    np.savez(folder / "test.npz", x=test_x[:TRANSFER_TEST_IMAGES], y=test_y[:TRANSFER_TEST_IMAGES])
+    source = "{source: facebook/dinov2-small, side: 112}"
+    models = f"models={{cnn: {{kind: cnn}}, transfer: {{kind: transfer, params: {source}}}}}"
+    runs = []
+    for seed in SEEDS:
+        rng = np.random.default_rng(seed)
+        few = np.concatenate([rng.choice(np.flatnonzero(y == c), 10, False) for c in range(10)])
+        np.savez(folder / "few.npz", x=x[few], y=y[few])
+        files = "--data", "few.npz", "--test", "test.npz"
+        study = init(folder / f"transfer-{seed}", *files, settings=(f"seed={seed}", models))
+        runs.append(run(study, twice=not seed))
+    print_accuracies(runs)
+
+
+def few_labels(folder: Path) -> None:
+    """A quarter of the digits are the test. Of the others, 5% keep their label."""
+    digits, runs = load_digits(as_frame=True).frame, []
+    for seed in SEEDS:
+        test = digits.groupby("target").sample(frac=0.25, random_state=seed)
+        train = digits.drop(test.index).astype({"target": "Int64"})
+        train["target"] = train.groupby("target").target.sample(frac=0.05, random_state=seed)
+        for name, rows in (("train", train), ("test", test)):
+            rows.to_csv(folder / f"{name}.csv", index=False)
+        given = "--data", "train.csv", "--test", "test.csv", "--target", "target"
+        kinds = "logistic_regression,self_training,label_spreading"
+        study = init(folder / f"few-{seed}", *given, "--models", kinds, settings=(f"seed={seed}",))
+        runs.append(run(study, twice=not seed))
+    print_accuracies(runs)
+
+
+def generator(folder: Path) -> None:
+    files = "--data", public("adult.data.gz"), "--test", public("adult.test.gz")
+    study = init(folder / "generator", *files, "--target", "column_15", "--task", "generation")
+    for name, scores in run(study).items():
+        print_row(name, *(f"{metric} {value:.4f}" for metric, value in scores.items()))
+    real = pd.read_parquet(study / "data/split/train.parquet").select_dtypes("str")
+    drawn = pipeline.load(study).sample(len(real))
+    common = [
+        value in set(drawn[name])
+        for name, column in real.items()
+        for value, count in column.value_counts().items()
+        if count > len(real) / 100
+    ]
+    print_row("categories over 1% that are drawn", f"{sum(common)} of {len(common)}")
+
+
+BENCHMARKS = {one.__name__: one for one in (fashion, spoken, transfer, few_labels, generator)}
+
+if __name__ == "__main__":
+    for chosen in sys.argv[1:] or BENCHMARKS:
+        with TemporaryDirectory() as scratch:
+            BENCHMARKS[chosen](Path(scratch))

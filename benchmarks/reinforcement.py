@@ -1,0 +1,30 @@
+"""The agents with their defaults, each as a mean over five training seeds."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.measuring import etabli, init, leaderboard, print_row
+from pipeline.core.wording import span
+
+STUDIES = [
+    ("FrozenLake-v1", "random,monte_carlo,q_learning,sarsa"),
+    ("Taxi-v4", "q_learning,sarsa"),
+    ("CartPole-v1", "dqn"),
+    ("CartPole-v1", "a3c"),
+]
+
+
+def main() -> None:
+    print_row("Environment", "Agent", "Test return", "95% interval", "Seconds for the study")
+    for environment, kinds in STUDIES:
+        with TemporaryDirectory() as scratch:
+            settings = (f"data.environment={environment}",)
+            study = init(Path(scratch, "study"), "--models", kinds, settings=settings)
+            seconds = round(etabli(study, "run"))
+            for name, entry in leaderboard(study)["models"].items():
+                bounds = span(entry["interval"]["mean_return"])
+                print_row(environment, name, entry["test"]["mean_return"], bounds, seconds)
+
+
+if __name__ == "__main__":
+    main()

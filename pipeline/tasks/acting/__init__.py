@@ -1,0 +1,1 @@
+"""Training agents on several seeds, and showing what they do."""

@@ -1,0 +1,1 @@
+"""Judging synthetic rows against real ones."""
