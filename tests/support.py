@@ -25,6 +25,7 @@ from pipeline.stages.preprocess import preprocess
 from pipeline.stages.select import select
 from pipeline.stages.split import split
 from pipeline.stages.train import train
+from pipeline.study.examples import EXAMPLES
 from pipeline.study.proposing import Request, propose
 from pipeline.study.template import params_text
 
@@ -104,6 +105,18 @@ class Study:
     def draw(self):
         return self.run(plot)
 
+    def logged(self):
+        """Log to the study's own store, and give each model's run and a way to load its model."""
+        import mlflow
+
+        from pipeline.stages.track import track
+
+        os.environ.pop("MLFLOW_TRACKING_URI", None)  # MLflow leaves the last store's there
+        self.draw().run(track)
+        self.client, runs = mlflow_runs(f"sqlite:///{self.folder}/mlflow.db", "test")
+        self.loaded = lambda run: mlflow.pyfunc.load_model(run.data.tags["etabli.model"])
+        return {run.info.run_name: run for run in runs}
+
     def json(self, path):
         return json.loads((self.folder / path).read_bytes())
 
@@ -131,6 +144,12 @@ class Study:
 
     def rows(self, part):
         return pd.read_parquet(self.folder / f"data/split/{part}.parquet")
+
+
+def example_study(folder, name, *settings):
+    example = EXAMPLES[name]
+    data, settings = example.written(folder), [*example.settings, *settings]
+    return Study(folder / "study", data, models=example.kinds, settings=settings)
 
 
 def set_params(folder, *assignments):
@@ -216,3 +235,12 @@ def mlflow_runs(uri, experiment):
 
     client = mlflow.MlflowClient(uri)
     return client, client.search_runs([client.get_experiment_by_name(experiment).experiment_id])
+
+
+def stripes(count, seed=0, side=12):
+    """Noisy grey pictures whose stripes, of any phase, run across, down, or not at all."""
+    rng, labels = np.random.default_rng(seed), np.resize(["across", "down", "plain"], count)
+    waves = np.sin(1.5 * np.arange(side) + rng.uniform(0, 6, (count, 1)))
+    x = np.where((labels == "across")[:, None, None], waves[:, :, None], waves[:, None, :])
+    x = x * (labels != "plain")[:, None, None] + rng.normal(0, 0.3, (count, side, side))
+    return (128 + 70 * x).clip(0, 255).astype(np.uint8), labels

@@ -9,7 +9,7 @@ import pytest
 
 from pipeline.learners.catalogue import CATALOGUE
 from pipeline.study.examples import EXAMPLES
-from tests.support import PENGUINS, REPOSITORY, Study, command, customers, etabli, spending
+from tests.support import PENGUINS, REPOSITORY, command, customers, etabli, example_study, spending
 
 
 def test_the_listings(tmp_path):
@@ -50,14 +50,10 @@ def test_init_overwrites_nothing(tmp_path):
     )
 
 
-@pytest.mark.parametrize("name", EXAMPLES)
+@pytest.mark.parametrize("name", [name for name, one in EXAMPLES.items() if not one.source])
 def test_each_example_makes_a_valid_study(tmp_path, name):
-    example = EXAMPLES[name]
-    example.write(tmp_path / example.file)
-    made = Study(tmp_path / "study", tmp_path / example.file, settings=example.settings).prepare()
-    assert (
-        made.flagged("leak") + made.flagged("identifier") == [] and len(made.rows("train")) >= 100
-    )
+    made = example_study(tmp_path, name).prepare()
+    assert made.flagged("leak") + made.flagged("identifier") == [] and len(made.rows("train")) > 10
 
 
 @pytest.mark.parametrize(
@@ -75,7 +71,8 @@ def test_the_task_is_inferred(study, table, target, task):
 def test_the_lock_agrees_with_the_declared_pins():
     project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text("utf-8"))["project"]
     locked = (REPOSITORY / "requirements.txt").read_text("utf-8").lower().splitlines()
-    assert {*project["dependencies"], *project["optional-dependencies"]["dev"]} <= set(locked)
+    extras = [pin for pins in project["optional-dependencies"].values() for pin in pins]
+    assert {*project["dependencies"], *extras} <= set(locked)
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -18,9 +19,12 @@ SUPERVISED = {"classification": (customers, "churn"), "regression": (spending, "
 OURS = sorted(
     {path for kind in CATALOGUE.values() for path in kind.estimators.values() if "pipeline" in path}
 )
+# Agents and identity take no matrix, and transfer needs a source.
+ON_MATRICES = [path for path in OURS if not re.search("agents|identity|transfer", path)]
+ON_TABLES = [(t, kind) for t in SUPERVISED for kind in kinds_for(t) if not CATALOGUE[kind].needs]
 
 
-@pytest.mark.parametrize(("task", "kind"), [(t, k) for t in SUPERVISED for k in kinds_for(t)])
+@pytest.mark.parametrize(("task", "kind"), ON_TABLES)
 def test_every_kind_learns_and_predicts_what_was_scored(study, task, kind):
     make, target = SUPERVISED[task]
     table, kinds = make(), f"{kind},knn" if is_blend(kind) else kind
@@ -41,10 +45,12 @@ def test_every_kind_learns_and_predicts_what_was_scored(study, task, kind):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("path", OURS)
+@pytest.mark.parametrize("path", ON_MATRICES)
 def test_our_estimators_follow_scikit_learn(path):
     estimator = build(path, {}, {})
-    quick = {"epochs": 20, "n_estimators": 30, "max_items": 2}
+    quick = {"epochs": 20, "n_estimators": 30, "max_items": 2, "steps": 2}
+    if "cnn" in path:
+        quick |= {"channels": [4], "hidden": [], "epochs": 4, "learning_rate": 0.05}
     estimator.set_params(**{k: v for k, v in quick.items() if k in estimator.get_params()})
     known = {"check_clustering": "it has 3 clusters in 2 dimensions"} if "moments" in path else {}
     results = check_estimator(estimator, expected_failed_checks=known, on_fail=None, on_skip=None)

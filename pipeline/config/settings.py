@@ -215,6 +215,7 @@ class ModelSettings(Section):
     params: dict[str, Any] = {}
     search: Search | None = None
     bagging: bool | None = None
+    max_rows: int | None = Field(default=None, ge=10)
 
 
 class Evaluate(Section):

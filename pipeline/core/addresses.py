@@ -22,4 +22,5 @@ def database_file(uri: str) -> Path | None:
 
 
 def without_password(text: str) -> str:
+    text = re.sub(r"(?i)([?&;](?:password|pwd|token)=)[^&;\s]+", r"\1***", text)
     return re.sub(r"(://[^/\s:@]*):\S*@", r"\1:***@", text)

@@ -9,6 +9,10 @@ class EtabliError(ValueError):
     """A refusal that is shown without a traceback: what is wrong, where, and what to write."""
 
 
+class ModelError(EtabliError):
+    """A fault of one model, which is no reason to leave the others untrained."""
+
+
 def listing(values: Iterable[object], most: int = 20) -> str:
     names = [str(value) for value in values]
     rest = f" and {len(names) - most} more" if len(names) > most else ""

@@ -51,15 +51,6 @@ class Workers(Generic[Shared]):
             ) from None
 
 
-def workers_for(shared: Shared, jobs: int, scheduler: str | None) -> Workers[Shared]:
-    """On the Dask cluster at that address if there is one, otherwise in local processes."""
-    if scheduler is None:
-        return Workers(shared, jobs)
-    from pipeline.core.cluster import Cluster
-
-    return Cluster(shared, scheduler)
-
-
 def _start_worker(shared: Any) -> None:
     global _shared
     _shared = shared

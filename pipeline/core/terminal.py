@@ -8,10 +8,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
-from pipeline.core.errors import EtabliError
+from pipeline.core.addresses import without_password
+from pipeline.core.errors import EtabliError, ModelError
 
 Item = TypeVar("Item")
 
+MODEL_FAILED, INTERRUPTED = 3, 130  # exit statuses; the first is only that of a stage
 SECONDS_BETWEEN_LINES = 5
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -24,7 +26,7 @@ def printable(text: str) -> str:
 
 
 def say(message: str) -> None:
-    print(printable(message), file=sys.stderr, flush=True)
+    print(printable(without_password(message)), file=sys.stderr, flush=True)
 
 
 def warn(message: str) -> None:
@@ -62,6 +64,6 @@ def plain_failures() -> Iterator[None]:
         yield
     except (EtabliError, OSError) as error:
         say(f"Error: {error}")
-        sys.exit(1)
+        sys.exit(MODEL_FAILED if isinstance(error, ModelError) else 1)
     except KeyboardInterrupt:
-        sys.exit(130)
+        sys.exit(INTERRUPTED)

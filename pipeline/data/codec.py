@@ -49,7 +49,7 @@ class Quantities:
         )
         rest = known[~np.isin(known, alone)]
         bands = int(np.clip(3 * BANDS * len(rest) / max(len(known), 1), 1, BANDS))
-        cuts = rest[np.arange(bands) * len(rest) // bands] if len(rest) else []
+        cuts = rest[np.arange(bands) * len(rest) // bands] if len(rest) else rest
         following = distinct[(np.searchsorted(distinct, alone) + 1).clip(max=len(distinct) - 1)]
         self.starts = np.unique(np.concatenate([cuts, alone, following]))
         parts = np.split(known, np.searchsorted(known, self.starts[1:])) if len(known) else []

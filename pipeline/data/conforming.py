@@ -1,6 +1,6 @@
 """Reading a later file, for the test or for prediction, with the schema of the training file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,29 +10,49 @@ from pipeline.config.settings import Reading
 from pipeline.core.errors import EtabliError, choices, counted, listing
 from pipeline.data.columns.conversion import Converter
 from pipeline.data.columns.labels import label_key
-from pipeline.data.readers.cells import Table, as_text, name_key
+from pipeline.data.readers.cells import Table, as_text, joined, name_key
 from pipeline.data.readers.fields import ONE_COLUMN
 from pipeline.data.readers.headers import is_numbering
-from pipeline.data.readers.table import read_table
+from pipeline.data.readers.table import read_pieces
 from pipeline.data.schema import Schema, find_column
 
 
-def read_like(path: Path, schema: Schema, reading: Reading, classes: Sequence[str] = ()) -> Table:
+def read_like(path: Path, schema: Schema, reading: Reading) -> Table:
+    return joined(pieces_like(path, schema, reading, ()))
+
+
+def pieces_like(
+    path: Path, schema: Schema, reading: Reading, classes: Sequence[str]
+) -> Iterator[Table]:
     """Read a file of any dialect. If it has no header, its columns are named by their count."""
+    first, rest = _opened(path, schema, reading, classes)
+    if first.has_header:
+        yield first
+        yield from rest
+    else:
+        yield (first := name_by_place(first, schema, classes))
+        yield from (
+            replace(one, cells=one.cells.set_axis(list(first.cells), axis=1)) for one in rest
+        )
+
+
+def _opened(
+    path: Path, schema: Schema, reading: Reading, classes: Sequence[str]
+) -> tuple[Table, Iterator[Table]]:
     every = list(schema.columns)
     features = [name for name in every if name != schema.target]
     try:
-        table = read_table(path, reading, every)
+        table = next(rest := read_pieces(path, reading, every))
         if is_numbering(list(table.cells)) and not _has_names(table, every):
             table.has_header = False
         if len(features) > 1 or _has_names(table, every) or _holds_target(table, schema, classes):
-            return table if table.has_header else name_by_place(table, schema, classes)
+            return table, rest
     except EtabliError:
         if len(features) > 1 or reading.separator:
             raise
     # With one feature, a line is one value, and the commas in a sentence separate nothing.
-    table = read_table(path, reading.model_copy(update={"separator": ONE_COLUMN}), every)
-    return table if table.has_header else name_by_place(table, schema, classes)
+    rest = read_pieces(path, reading.model_copy(update={"separator": ONE_COLUMN}), every)
+    return next(rest), rest
 
 
 def _has_names(table: Table, names: Sequence[str]) -> bool:

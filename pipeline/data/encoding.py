@@ -155,7 +155,7 @@ class ArrayBlock:
     def __init__(self, column: pd.Series, media: Media) -> None:
         self.dtype, self.channels = media.dtype, media.shape[0]
         self.likelihood = ["gaussian"] * int(np.prod(media.shape))
-        self.origin, self.span, self.middle = np.float32([[[0]], [[255]], [[0]]])
+        self.origin, self.span, self.middle = np.array([[[0]], [[255]], [[0]]], np.float32)
         if media.medium == "signal":
             values = self._by_channel(column).swapaxes(0, 1).reshape(self.channels, -1)
             self.origin, self.middle, top = np.nan_to_num(np.nanquantile(values, [0, 0.5, 1], 1))[

@@ -67,7 +67,9 @@ def describe(
     table = converter.table
     names = dict.fromkeys(table.cells)
     target = _target(data, names, table.has_header)
-    stated = {named_column(name, names, "data.types"): one for name, one in data.types.items()}
+    stated: dict[str, ColumnType] = {
+        named_column(name, names, "data.types"): one for name, one in data.types.items()
+    }
     if target and target_type:
         stated[target] = target_type
     ignored = {named_column(name, names, "data.ignore") for name in data.ignore}

@@ -33,7 +33,7 @@ def marginals(columns: dict[str, Any], across: int, model: str, axes: Axes) -> N
     for place, (name, shares) in enumerate(columns.items(), 1):
         cell = figure.add_subplot(math.ceil(len(columns) / across), across, place)
         if "edges" in shares:
-            real = cell.stairs(shares["real"], shares["edges"], fill=True, color=REAL)
+            real: Any = cell.stairs(shares["real"], shares["edges"], fill=True, color=REAL)
             drawn: Any = cell.stairs(shares["synthetic"], shares["edges"], color=RED, linewidth=1.3)
             cell.locator_params(nbins=3)
         else:

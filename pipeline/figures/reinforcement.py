@@ -78,7 +78,7 @@ def policy(grid: dict[str, Any], model: str, axes: Axes) -> None:
     image = axes.imshow(values, colormaps["YlGnBu"].with_extremes(bad="#D8D8D8"))
     for cell in grid["cells"]:
         (y, x), (down, right) = cell["place"], np.multiply(cell["move"], 0.2)
-        colour = "white" if image.norm(cell["value"]) > 0.55 else "black"
+        colour = "white" if np.greater(image.norm(cell["value"]), 0.55) else "black"
         look = {"arrowstyle": "-|>", "color": colour, "shrinkA": 0, "shrinkB": 0}
         axes.annotate("", (x + right, y + down), (x - right, y - down), arrowprops=look)
         if values.size <= MOST_NUMBERED_CELLS:

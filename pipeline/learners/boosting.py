@@ -10,6 +10,8 @@ from pipeline.learners import base
 # On fewer rows, what early stopping sees is mostly noise, so several hold-outs are averaged.
 STEADY_HELD_ROWS = 1_000
 MOST_HOLD_OUTS = 3
+# From so many rows on, a small hold-out is steady, and too small to be worth a second fit.
+PLENTY_OF_ROWS, PLENTY_OF_HELD_ROWS = 200_000, 20_000
 
 
 class _Boosting(base.Learner):
@@ -84,6 +86,20 @@ class _Boosting(base.Learner):
             "verbosity": -1,
         }
         rows = lightgbm.Dataset(X, y, weight=weights, params=params).construct()
+        stop = lightgbm.early_stopping(self.patience, verbose=False)
+        if self.validation_fraction and len(y) >= PLENTY_OF_ROWS:
+            share = min(self.validation_fraction, PLENTY_OF_HELD_ROWS / len(y))
+            sides: Any = base.hold_out(strata, share, rng)
+            learnt, held = map(rows.subset, sides)
+            record: dict[str, Any] = {}
+            callbacks: Any = [stop, lightgbm.record_evaluation(record)]
+            self.booster_ = lightgbm.train(
+                params, learnt, self.n_estimators, [held], callbacks=callbacks
+            )
+            self.loss_curve_ = {
+                "validation": list(map(float, next(iter(record["valid_0"].values()))))
+            }
+            return
         wanted = STEADY_HELD_ROWS // max(self.validation_fraction * len(y), 1)
         splits = [
             base.hold_out(strata, self.validation_fraction, rng)
@@ -91,7 +107,6 @@ class _Boosting(base.Learner):
         ]
         rounds = self.n_estimators if not self.validation_fraction else min(self.n_estimators, 100)
         if len(splits[0][1]):
-            stop = lightgbm.early_stopping(self.patience, verbose=False)
             curve = lightgbm.cv(params, rows, self.n_estimators, folds=splits, callbacks=[stop])
             losses: Any = next(iter(curve.values()))
             rounds = len(losses)

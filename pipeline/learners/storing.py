@@ -37,10 +37,15 @@ class _Pickler(pickle.Pickler):
         return len(self.networks) - 1, list(value), value.architecture
 
 
-def freeze(model: Any) -> Frozen:
-    """Do this where it was fitted: a model that is loaded and pickled again changes its bytes."""
+def freeze(model: Any, by_value: bool) -> Frozen:
+    """Do this where it was fitted: a model that is loaded and pickled again changes its bytes.
+
+    A pickle records which equal objects are one object, and that depends on which of them have
+    passed between processes. `by_value` leaves this out, for models known not to rely on it.
+    """
     file = io.BytesIO()
     pickler = _Pickler(file)
+    pickler.fast = by_value
     pickler.dump(model)
     if not pickler.networks:
         return {".pkl": file.getvalue()}

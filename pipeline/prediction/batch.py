@@ -1,5 +1,6 @@
 """`etabli predict`: from a file of rows to a file of answers."""
 
+import itertools
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,9 +14,12 @@ from pipeline.config.settings import Reading
 from pipeline.core import layout
 from pipeline.core.errors import EtabliError, counted, located
 from pipeline.core.terminal import say, warn
-from pipeline.data.exporting import as_csv, export
+from pipeline.data.exporting import export, write_csv
 from pipeline.data.schema import FILE, named_column
+from pipeline.data.witnesses import find_witnesses, with_witnesses
 from pipeline.prediction.predictor import Predictor
+
+MOST_WARNINGS = 20
 
 
 def reading_for(assignments: list[str]) -> Reading:
@@ -44,20 +48,43 @@ def predict_file(
 ) -> None:
     if output and output.exists() and path.exists() and output.samefile(path):
         raise EtabliError(f"-o {output} would replace the input. Choose another name.")
-    with located(path.name), _naming_the_option():
-        table = predictor.read(path, reading)
-        baskets = predictor.plan.table.baskets
-        keep = [key for key in (baskets.keys if baskets else []) if key in table.cells] + keep
-        keep = [FILE] if predictor.plan.table.media else keep
-        kept = dict.fromkeys(named_column(name, list(table.cells), "--keep") for name in keep)
-        answers, notes = predictor.answer(table, reading)
-    for note in notes:
-        warn(note)
-    columns = table.cells[list(kept)].reset_index(drop=True)
-    columns = columns.rename(columns={name: f"input_{name}" for name in answers})
-    rows = pd.concat([columns, answers], axis=1)
+    sizes: list[int] = []
+    pieces = _answered(predictor, path, keep, reading, sizes)
     if output:
-        export(rows, output)
-        say(f"Wrote {counted(len(rows), 'prediction')} by {predictor.name} to {output}.")
+        export(pieces, output)
+        say(f"Wrote {counted(sum(sizes), 'prediction')} by {predictor.name} to {output}.")
     else:
-        sys.stdout.buffer.write(as_csv(rows).encode())
+        write_csv(pieces, sys.stdout.buffer)
+
+
+def _answered(
+    predictor: Predictor, path: Path, keep: list[str], reading: Reading, sizes: list[int]
+) -> Iterator[pd.DataFrame]:
+    """A long file is read twice: for what settles its doubts, then piece by piece to answer."""
+    schema, warned = predictor.plan.table, 0
+    with located(path.name), _naming_the_option():
+        pieces = iter(predictor.read(path, reading))
+        ahead = list(itertools.islice(pieces, 2))
+        names, witnesses = list(ahead[0].cells), pd.DataFrame()
+        if is_long := len(ahead) > 1:
+            witnesses, names = find_witnesses(itertools.chain(ahead, pieces), schema)
+        keep = [
+            key for key in (schema.baskets.keys if schema.baskets else []) if key in names
+        ] + keep
+        keep = [FILE] if schema.media else keep
+        kept = list(dict.fromkeys(named_column(name, names, "--keep") for name in keep))
+        for piece in predictor.read(path, reading) if is_long else ahead:
+            if piece.cells.empty:
+                continue
+            piece.cells = piece.cells.reindex(columns=names, fill_value="")
+            answers, notes = predictor.answer(with_witnesses(piece, witnesses), reading)
+            lines = f"Lines {piece.cells.index[0]:,} to {piece.cells.index[-1]:,}: " * is_long
+            for note in notes if warned < MOST_WARNINGS else ():
+                warn(lines + note)
+            warned += len(notes)
+            columns = piece.cells[kept].reset_index(drop=True)
+            columns = columns.rename(columns={name: f"input_{name}" for name in answers})
+            sizes.append(len(columns))
+            yield pd.concat([columns, answers[: len(columns)]], axis=1)
+    if is_long and warned >= MOST_WARNINGS:
+        warn(f"There were {warned:,} warnings in all.")

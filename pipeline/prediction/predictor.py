@@ -1,6 +1,7 @@
 """A trained model with its schema, encoder and threshold: raw rows in, answers out."""
 
 import warnings
+from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -13,7 +14,7 @@ from pipeline.config.settings import Reading
 from pipeline.core.errors import EtabliError, choices, counted, listing, located
 from pipeline.data.columns.labels import native_labels
 from pipeline.data.conforming import conform
-from pipeline.data.readers.cells import Table
+from pipeline.data.readers.cells import Table, joined
 from pipeline.data.schema import CONTENT
 from pipeline.learners.building import allow_custom_code
 from pipeline.learners.models import FittedGenerator
@@ -57,12 +58,12 @@ class Predictor:
         if isinstance(rows, np.ndarray):
             rows = pd.DataFrame({CONTENT: list(rows)} if self.plan.table.media else rows)
         if isinstance(rows, pd.DataFrame):
-            answers, notes = self.answer(self.read(rows, Reading()), Reading())
+            answers, notes = self.answer(joined(self.read(rows, Reading())), Reading())
             if len(answers) == len(rows):  # several rows may make one basket
                 answers.index = rows.index
         else:
             with located(Path(rows).name):
-                answers, notes = self.answer(self.read(Path(rows), Reading()), Reading())
+                answers, notes = self.answer(joined(self.read(Path(rows), Reading())), Reading())
         for note in notes:
             warnings.warn(note, stacklevel=2)
         return answers
@@ -87,7 +88,7 @@ class Predictor:
         rows = rows.assign(**dict.fromkeys(self.plan.identifiers, np.arange(1, count + 1)))
         return rows[[name for name in self.plan.table.columns if name in rows]]
 
-    def read(self, rows: Path | pd.DataFrame, reading: Reading) -> Table:
+    def read(self, rows: Path | pd.DataFrame, reading: Reading) -> Iterable[Table]:
         if self.is_generator:
             raise EtabliError(
                 "a generator predicts nothing. Draw rows from it with `etabli sample`."

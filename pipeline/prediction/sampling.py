@@ -9,7 +9,7 @@ import pandas as pd
 from pipeline.core.errors import EtabliError, counted
 from pipeline.core.terminal import say
 from pipeline.data.encoding import stacked
-from pipeline.data.exporting import as_csv, export
+from pipeline.data.exporting import export, write_csv
 from pipeline.data.readers.cells import as_text
 from pipeline.data.schema import CONTENT, LABEL, Media
 from pipeline.prediction.predictor import Predictor
@@ -23,9 +23,9 @@ def sample_to(predictor: Predictor, count: int, output: Path | None, seed: int) 
         output = output or Path("samples")
         _write_images(rows, media, output)
     elif output:
-        export(rows, output)
+        export([rows], output)
     else:
-        sys.stdout.buffer.write(as_csv(rows).encode())
+        write_csv([rows], sys.stdout.buffer)
         return
     say(f"Wrote {counted(count, 'image' if media else 'row')} from {predictor.name} to {output}.")
 

@@ -35,7 +35,7 @@ def evaluate(settings: Settings) -> None:
         defined = {key: score for key, score in scores.items() if score is not None}
         write_json(layout.SCORES / f"{name}.json", defined)
     for listing in evaluation.listings:
-        export(listing.rows, layout.LISTINGS / f"{listing.name}.csv")
+        export([listing.rows], layout.LISTINGS / f"{listing.name}.csv")
     for name, points in evaluation.plots.items():
         write_json(layout.PLOTS / f"{name}.json", points, indent=None)
 

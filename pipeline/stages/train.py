@@ -5,12 +5,13 @@ from pathlib import Path
 
 from pipeline.config.settings import Settings
 from pipeline.core import layout
-from pipeline.core.errors import located
+from pipeline.core.errors import EtabliError, ModelError, located
 from pipeline.data.dataset import read_rows
 from pipeline.learners.building import allow_custom_code
 from pipeline.stages import run
 from pipeline.tasks import checked_task
 from pipeline.tasks.artifacts import TrainingSet, load_encoder
+from pipeline.tasks.cluster import Unreachable
 
 
 def train(settings: Settings, name: str) -> None:
@@ -19,10 +20,13 @@ def train(settings: Settings, name: str) -> None:
     training.unlabelled = read_rows(layout.UNLABELLED)
     with located(str(layout.PARAMS)):
         task.check_against(settings, training)
-    with located(f"the model {name!r} failed"):
-        trained = task.train(
-            name, settings, training, load_encoder(), read_rows(layout.TEST_FEATURES)
-        )
+    encoder, test = load_encoder(), read_rows(layout.TEST_FEATURES)
+    try:
+        trained = task.train(name, settings, training, encoder, test)
+    except Unreachable:
+        raise
+    except EtabliError as error:
+        raise ModelError(f"the model {name!r} failed: {error}") from None
     trained.save(name)
 
 

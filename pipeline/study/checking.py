@@ -13,7 +13,8 @@ from pipeline.core.files import read_json, write_text
 from pipeline.core.terminal import say
 from pipeline.core.wording import failed_criteria
 from pipeline.study.pins import changed_pins
-from pipeline.study.processes import DVC, quietly, reproduce
+from pipeline.study.processes import DVC, quietly
+from pipeline.study.reproducing import reproduce
 from pipeline.study.template import DVC_CONFIG, stage_inputs
 
 ABSENT = "nothing"
@@ -31,8 +32,12 @@ def check_study(tolerance: float) -> list[str]:
         _copy_inputs(copy)
         quietly([*DVC, "init", "--no-scm"], copy)
         write_text(copy / ".dvc/config", DVC_CONFIG + "    no_scm = true\n")
-        if not reproduce(copy, "plot"):
-            raise EtabliError("the study can't be rerun from nothing; the cause is above.")
+        try:
+            reproduce(copy, "plot")
+        except EtabliError:
+            raise EtabliError(
+                "the study can't be rerun from nothing; the cause is above."
+            ) from None
         recorded, fresh = _results(Path()), _results(copy)
     problems = [
         f"{file}: {difference}"

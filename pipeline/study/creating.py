@@ -60,8 +60,8 @@ def _trained(example: Example, scratch: Path) -> Path:
 
 def create_study(folder: Path, request: Request) -> None:
     _check_place(folder, request)
-    for place in (folder, Path()):  # where an environment of the user's may be
-        allow_custom_code(place)
+    for home in (folder, Path()):  # where an environment of the user's may be
+        allow_custom_code(home)
     sys.path.append(str(Path.cwd()))
     params, explanation = propose(request, folder.resolve().name)
     sources = adopt_sources(params)

@@ -47,14 +47,6 @@ def quietly(command: list[str], folder: Path) -> str:
     return done.stdout
 
 
-def reproduce(folder: Path, *targets: str) -> bool:
-    with own_python() as environment:
-        command = [*DVC, "repro", *targets]
-        return (
-            subprocess.run(command, cwd=folder, env=environment, stdout=sys.stderr).returncode == 0
-        )
-
-
 def ensure_git(folder: Path) -> None:
     """DVC refuses to start without git, which a downloaded archive lacks."""
     if not any((one / ".git").exists() for one in (folder.resolve(), *folder.resolve().parents)):

@@ -12,7 +12,9 @@ from pipeline.core.addresses import database_file, tracking_uri, without_passwor
 from pipeline.core.errors import EtabliError
 from pipeline.core.files import write_text
 from pipeline.study.pins import update_pins
-from pipeline.study.processes import DVC, ensure_git, quietly, reproduce
+from pipeline.study.processes import DVC, ensure_git, quietly
+from pipeline.study.recovering import alone, clear_remains
+from pipeline.study.reproducing import reproduce
 
 LAST_STORE = layout.ARTIFACTS / ".store"
 
@@ -20,11 +22,12 @@ LAST_STORE = layout.ARTIFACTS / ".store"
 def run_study() -> None:
     settings, study = read_settings(), Path()
     ensure_git(study)
-    update_pins(study)
-    _notice_another_store(settings)
-    _forget_removed_models(settings)
-    if not reproduce(study):
-        raise EtabliError("the run stopped; the cause is above. Finished stages are kept.")
+    with alone():
+        clear_remains()
+        update_pins(study)
+        _notice_another_store(settings)
+        _forget_removed_models(settings)
+        reproduce(study)
 
 
 def _notice_another_store(settings: Settings) -> None:
@@ -42,13 +45,10 @@ def _forget_removed_models(settings: Settings) -> None:
     if not layout.LOCK.exists():
         return
     current = {f"train@{name}" for name in settings.models}
-    locked = re.findall(r"^  (train@\S+):$", layout.LOCK.read_text("utf-8"), re.MULTILINE)
-    if removed := set(locked) - current:
-        from dvc.utils.serialize import modify_yaml
-
-        with modify_yaml(layout.LOCK) as lock:
-            for stage in removed:
-                del lock["stages"][stage]
+    text = layout.LOCK.read_text("utf-8")
+    entries = re.compile(r"^  (train@\S+):\n(?:    .*\n|\n)*", re.MULTILINE)
+    if (kept := entries.sub(lambda entry: entry[0] * (entry[1] in current), text)) != text:
+        write_text(layout.LOCK, kept)
 
 
 def require_up_to_date() -> None:

@@ -130,7 +130,13 @@ class Selection(BaseModel):
             files = sorted((study / layout.TRAINED / member).glob("*.pkl"))
             if not files:
                 raise EtabliError(f"the files of {member!r} are missing. Run `etabli run`.")
-            members.append(blend(list(map(thaw, files)), [1 / len(files)] * len(files)))
+            try:
+                members.append(blend(list(map(thaw, files)), [1 / len(files)] * len(files)))
+            except Exception as error:  # a pickle of another library version fails in any way
+                raise EtabliError(
+                    f"{member!r} can't be loaded ({type(error).__name__}: {error}). If a library "
+                    "has changed since it was trained, `etabli run` trains it again."
+                ) from None
         return blend(members, list(self.members(name).values()))
 
 

@@ -1,6 +1,7 @@
 """What the stages ask of a task. They never look at its name."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -11,7 +12,7 @@ from pipeline.config.criteria import Criterion
 from pipeline.config.settings import ColumnType, Reading, Settings
 from pipeline.core import layout
 from pipeline.core.errors import EtabliError, choices, counted, listing, located
-from pipeline.data.conforming import name_by_place, read_like
+from pipeline.data.conforming import name_by_place, pieces_like
 from pipeline.data.dataset import Dataset
 from pipeline.data.encoding import Encoder
 from pipeline.data.ingesting import ingest_table
@@ -119,17 +120,17 @@ class Task(ABC):
             return ingest_media(path, test_path, settings.data, self.target_type)
         return ingest_table(path, test_path, settings.data, settings.split, self.target_type)
 
-    def read_new(self, rows: Path | pd.DataFrame, plan: Plan, reading: Reading) -> Table:
-        """The cells of rows to predict for."""
+    def read_new(self, rows: Path | pd.DataFrame, plan: Plan, reading: Reading) -> Iterable[Table]:
+        """The cells of rows to predict for, in pieces."""
         if plan.table.media:
-            return read_new_media(rows, plan.table.media, reading.limits)
+            return [read_new_media(rows, plan.table.media, reading.limits)]
         if isinstance(rows, Path):
-            return read_like(rows, plan.table, reading, plan.classes).with_blank_rows()
+            return map(Table.with_blank_rows, pieces_like(rows, plan.table, reading, plan.classes))
         table = from_frame(rows)
         # pandas numbers the columns of a file that it read with header=None.
         if list(rows.columns) == list(range(rows.shape[1])) and "0" not in plan.features:
-            return name_by_place(table, plan.table, plan.classes)
-        return table
+            return [name_by_place(table, plan.table, plan.classes)]
+        return [table]
 
     @abstractmethod
     def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:

@@ -1,6 +1,7 @@
 """Fitting one estimator the same way every time, and naming what goes wrong."""
 
 import random
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,8 +13,14 @@ from threadpoolctl import threadpool_limits
 from pipeline.config.settings import Settings
 from pipeline.core.errors import EtabliError
 from pipeline.data.encoding import Encoder
+from pipeline.tasks.artifacts import TrainingSet
 
 MOST_DENSE_CELLS = 500_000_000
+# Estimators that compare every row with every other, and from how many rows that takes minutes.
+QUADRATIC = {
+    re.compile("Neighbors|Spreading|Propagation|LocalOutlierFactor|MeanShift"): 50_000,
+    re.compile("^(Nu|OneClass)?SV[CRM]$|GaussianProcess|KernelRidge|KernelPCA"): 10_000,
+}
 
 
 @contextmanager
@@ -45,6 +52,20 @@ def context(settings: Settings, encoder: Encoder, training_rows: int) -> dict[st
         "input_shape": tuple(encoder.media.shape) if encoder.media else None,
         "training_rows": training_rows,
     }
+
+
+def cost_notice(estimator: Any, training: TrainingSet, name: str, most: int | None) -> str | None:
+    """What to say before a fit that may take far longer than its rows suggest."""
+    kind, rows = type(estimator).__name__, len(training.rows)
+    if hasattr(estimator, "cost_notice"):
+        return estimator.cost_notice(min(rows, most or rows))
+    rows += len(training.unlabelled) * ("Spreading" in kind)
+    if not most and any(form.search(kind) and rows > many for form, many in QUADRATIC.items()):
+        return (
+            f"its time grows with the square of the rows, and there are {rows:,}. "
+            f"To learn from a sample of them, set models.{name}.max_rows."
+        )
+    return None
 
 
 def needs_dense(estimator: Any, encoder: Encoder, rows: int) -> bool:

@@ -8,7 +8,6 @@ import pandas as pd
 
 from pipeline.config.settings import Settings
 from pipeline.core.errors import EtabliError
-from pipeline.core.parallel import Workers
 from pipeline.core.terminal import progress
 from pipeline.data.audit.findings import audit_record
 from pipeline.data.codec import Codec
@@ -19,7 +18,7 @@ from pipeline.data.plan import Plan
 from pipeline.data.readers.cells import as_text
 from pipeline.data.schema import CONTENT
 from pipeline.learners.building import build, kind_of, params_of
-from pipeline.learners.catalogue import kinds_for
+from pipeline.learners.catalogue import CATALOGUE, kinds_for
 from pipeline.learners.models import FittedGenerator
 from pipeline.learners.storing import Frozen, freeze
 from pipeline.tasks.artifacts import (
@@ -32,6 +31,7 @@ from pipeline.tasks.artifacts import (
     TrainingSet,
 )
 from pipeline.tasks.base import Task
+from pipeline.tasks.cluster import workers_for
 from pipeline.tasks.fitting import guarded_fit
 from pipeline.tasks.generating.judging import Judge, sample_size
 from pipeline.tasks.generating.marginals import marginals
@@ -62,9 +62,14 @@ class Generation(Task):
         if settings.preprocess.reduce or settings.evaluate.groups:
             raise EtabliError("preprocess.reduce and evaluate.groups do not apply to generation.")
         for name, model in settings.models.items():
-            if model.kind not in kinds_for(self.name) or model.bagging or model.search:
+            if (
+                model.kind not in kinds_for(self.name)
+                or model.bagging
+                or model.search
+                or model.max_rows
+            ):
                 raise EtabliError(
-                    f"models.{name}: write identity or gan, with no search or bagging."
+                    f"models.{name}: write identity or gan, with no search, bagging or max_rows."
                 )
         if all(model.kind == YARDSTICK for model in settings.models.values()):
             raise EtabliError("models: identity is only a yardstick. Add a gan.")
@@ -145,7 +150,7 @@ class Generation(Task):
         test: pd.DataFrame,
     ) -> Trained:
         model, folds = settings.models[name], [None, *range(len(training.validation.folds))]
-        with Workers(_Job(name, settings, training), settings.compute.jobs) as workers:
+        with workers_for(_Job(name, settings, training), settings.compute) as workers:
             final, *validated = progress(workers.map(_fit, folds), len(folds), f"{name}: fits")
         scores = pd.DataFrame([outcome.scores for outcome in validated]).mean().to_dict()
         record = {"kind": model.kind, "params": params_of(model, self.name), "validation": scores}
@@ -228,7 +233,8 @@ def _fit(job: _Job, fold: int | None) -> _Outcome:
         model = FittedGenerator(codec, estimator)
         model.learn(model.encode(learnt))
         if fold is None:
-            return _Outcome(freeze(model), getattr(estimator, "loss_curve_", None), {})
+            frozen = freeze(model, job.settings.models[job.name].kind in CATALOGUE)
+            return _Outcome(frozen, getattr(estimator, "loss_curve_", None), {})
         synthetic = model.sample(sample_size(plan, len(learnt)), settings.seed)
         return _Outcome({}, None, Judge(plan, learnt, held, settings.seed).scores(synthetic))
 

@@ -1,5 +1,6 @@
 """Learning to act in an environment."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, cast
 
@@ -50,7 +51,7 @@ class Reinforcement(Task):
             raise EtabliError(
                 "data.environment: name one, such as FrozenLake-v1, in place of data."
             )
-        unused = {
+        unused: dict[str, object] = {
             "data.target": settings.data.target,
             "split.test_path": settings.split.test_path,
             "split.group": settings.split.group,
@@ -58,7 +59,8 @@ class Reinforcement(Task):
             "preprocess.reduce": settings.preprocess.reduce,
             "evaluate.groups": settings.evaluate.groups,
         }
-        unused |= {f"models.{name}.bagging": one.bagging for name, one in settings.models.items()}
+        for name, one in settings.models.items():
+            unused |= {f"models.{name}.{key}": getattr(one, key) for key in ("bagging", "max_rows")}
         for key in filter(unused.get, unused):
             raise EtabliError(f"{key}: this does not apply to reinforcement learning. Remove it.")
 
@@ -79,7 +81,7 @@ class Reinforcement(Task):
         with located("data.environment"):
             return ingest_environment(settings.data, settings.split)
 
-    def read_new(self, rows: Path | pd.DataFrame, plan: Plan, reading: Reading) -> Table:
+    def read_new(self, rows: Path | pd.DataFrame, plan: Plan, reading: Reading) -> Iterable[Table]:
         """Observations alone: the other columns are no part of a file with no header."""
         columns = {name: plan.table.columns[name] for name in plan.features}
         table = plan.table.model_copy(update={"columns": columns})
@@ -144,8 +146,8 @@ class Reinforcement(Task):
         with Workers((agents, test), settings.compute.jobs) as workers:
             played = list(progress(workers.map(_test, orders), len(orders), "Test episodes"))
         scores = pd.DataFrame(played, pd.MultiIndex.from_tuples(orders))
-        rivals = {"best": selection.best}
-        rivals |= {"baseline": n for n, one in selection.models.items() if one.kind == BASELINE}
+        baselines = [name for name, one in selection.models.items() if one.kind == BASELINE]
+        rivals = dict(zip(("best", "baseline"), (selection.best, *baselines), strict=False))
 
         results, tables = {}, {}
         with faults_named(environment.name):

@@ -1,5 +1,6 @@
 """Finding which items go together, and whether that holds in baskets that were not mined."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,6 @@ import pandas as pd
 
 from pipeline.config.settings import Reading, Settings
 from pipeline.core.errors import EtabliError
-from pipeline.core.parallel import Workers
 from pipeline.core.terminal import progress
 from pipeline.data.audit.findings import audit_record
 from pipeline.data.dataset import Dataset
@@ -32,6 +32,7 @@ from pipeline.tasks.artifacts import (
     TrainingSet,
 )
 from pipeline.tasks.base import Task
+from pipeline.tasks.cluster import workers_for
 from pipeline.tasks.preparing import prepare_table
 from pipeline.tasks.ranking import leaderboard, select_by_records
 
@@ -64,20 +65,20 @@ class Rules(Task):
     def check(self, settings: Settings) -> None:
         super().check(settings)
         for name, model in settings.models.items():
-            if model.kind not in kinds_for(self.name) or model.bagging:
+            if model.kind not in kinds_for(self.name) or model.bagging or model.max_rows:
                 raise EtabliError(
-                    f"models.{name}: rules are mined by association_rules, without bagging."
+                    f"models.{name}: write association_rules, with no bagging or max_rows."
                 )
 
     def read(self, settings: Settings, path: Path, test_path: Path | None) -> Dataset:
         return ingest_baskets(path, test_path, settings.data, settings.split)
 
-    def read_new(self, rows: Path | pd.DataFrame, plan: Plan, reading: Reading) -> Table:
+    def read_new(self, rows: Path | pd.DataFrame, plan: Plan, reading: Reading) -> Iterable[Table]:
         if plan.table.baskets is None:
             return super().read_new(rows, plan, reading)
         if isinstance(rows, Path):
-            return read_baskets(rows, reading, plan.table.baskets)
-        return as_baskets(from_frame(rows), plan.table.baskets)
+            return [read_baskets(rows, reading, plan.table.baskets)]
+        return [as_baskets(from_frame(rows), plan.table.baskets)]
 
     def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
         return kinds_for(self.name)
@@ -126,8 +127,8 @@ class Rules(Task):
         path, params = kind_of(model, self.name).estimators[self.name], params_of(model, self.name)
         fitted = FittedRules(encoder, build(path, params, {}))
         fitted.learn(fitted.encode(training.rows))
-        frozen, count = freeze(fitted), len(training.validation.folds)
-        with Workers((training, path, params), settings.compute.jobs) as workers:
+        frozen, count = freeze(fitted, by_value=True), len(training.validation.folds)
+        with workers_for((training, path, params), settings.compute) as workers:
             folds = list(progress(workers.map(_validate, range(count)), count, f"{name}: folds"))
         validation = pd.DataFrame(folds, dtype=float).mean().to_dict()
         record = {"kind": model.kind, "estimator": path, "params": params, "validation": validation}

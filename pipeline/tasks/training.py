@@ -13,12 +13,14 @@ from pipeline.core.parallel import Workers
 from pipeline.core.terminal import progress, say, warn
 from pipeline.data.encoding import Encoder
 from pipeline.learners.building import build, kind_of, params_of, space_of
+from pipeline.learners.catalogue import CATALOGUE
 from pipeline.learners.models import Fitted, weighted_mean
 from pipeline.learners.reducing import make_encoder
 from pipeline.learners.remembering import Memory, remembering
 from pipeline.learners.storing import Frozen, freeze
 from pipeline.tasks.artifacts import Trained, TrainingSet
-from pipeline.tasks.fitting import context, guarded_fit, needs_dense
+from pipeline.tasks.cluster import workers_for
+from pipeline.tasks.fitting import context, cost_notice, guarded_fit, needs_dense
 from pipeline.tasks.searching import Params, search
 
 Arrays = dict[str, np.ndarray]
@@ -57,6 +59,11 @@ class Job(ABC):
         `spare` limits the unlabelled rows likewise.
         """
         rows, unlabelled, encoder = self.training.rows, self.training.unlabelled, self.encoder
+        if (most := self.settings.models[self.name].max_rows) and most < len(rows) + len(
+            unlabelled
+        ):
+            places = _at_most(most, places, len(rows), self.settings.seed)
+            spare = _at_most(most, spare, len(unlabelled), self.settings.seed)
         if places is not None:
             rows = rows.iloc[places]
             encoder = make_encoder(self.training.plan, self.settings).fit(rows)
@@ -110,14 +117,14 @@ def train_model(job: Job) -> Trained:
     usual = settings.task in kind_of(model, settings.task).bagged_in and not folds.forward
     bagging = usual if model.bagging is None else model.bagging
     unfitted = job.estimator(params, job.encoder)
-    if hasattr(unfitted, "cost_notice") and (notice := unfitted.cost_notice(size)):
+    if notice := cost_notice(unfitted, job.training, name, model.max_rows):
         say(f"{name}: {notice}")
     if getattr(unfitted, "frozen", False) and hasattr(unfitted, "features"):
         with guarded_fit(settings.seed), remembering(job.features):
             for rows in (job.training.rows, job.test):  # apart, as a batch sways its last digits
                 unfitted.features(job.encoder.raw(rows))
 
-    with Workers(job, settings.compute.jobs) as workers:
+    with workers_for(job, settings.compute) as workers:
         params, record = job.settle(params, workers)
         if model.search:
             record["search"] = search(
@@ -160,7 +167,8 @@ def _fit(job: Job, order: Order) -> Outcome:
     with guarded_fit(job.settings.seed) as outcome.warnings, remembering(job.features):
         model = job.fit(params, learnt, None if fold is None else folds.unlabelled_rows(fold))
         if keep:  # before it predicts, since predicting may leave caches in the estimator
-            outcome.frozen, outcome.loss_curve = freeze(model), _loss_curve(model.estimator)
+            outcome.frozen = freeze(model, job.settings.models[job.name].kind in CATALOGUE)
+            outcome.loss_curve = _loss_curve(model.estimator)
             outcome.kept = job.predict(model, job.test, "test") | job.in_sample(model)
         if held is not None:
             outcome.held = job.predict(model, job.training.rows.iloc[held], "validation")
@@ -185,6 +193,11 @@ def _try(job: Job, order: tuple[Params, int]) -> float | str:
             return job.score(model, job.training.rows.iloc[held])
     except EtabliError as error:
         return str(error)
+
+
+def _at_most(most: int, places: np.ndarray | None, rows: int, seed: int) -> np.ndarray:
+    places = np.arange(rows) if places is None else places
+    return np.asarray(places[sample_places(len(places), most, seed)])
 
 
 def sample_places(rows: int, most: int, seed: int) -> np.ndarray:

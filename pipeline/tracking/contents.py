@@ -19,6 +19,8 @@ CURVES = {
     "training": "training_loss_curve",
     "validation": "validation_loss_curve",
     "log-likelihood": "log_likelihood_curve",
+    "generator": "generator_loss_curve",
+    "discriminator": "discriminator_loss_curve",
 }
 LONGEST_KEY, LONGEST_VALUE = 250, 6_000
 

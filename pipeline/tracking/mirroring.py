@@ -10,7 +10,7 @@ from mlflow.entities import Metric, Param, Run, RunTag
 
 from pipeline.config.settings import Settings
 from pipeline.core import layout
-from pipeline.core.addresses import without_password
+from pipeline.core.addresses import database_file
 from pipeline.core.errors import counted
 from pipeline.core.results import Results
 from pipeline.core.terminal import progress, say
@@ -27,6 +27,9 @@ def mirror(settings: Settings) -> None:
     results, selection = Results.load(), Selection.load()
     added, current = 0, set()
     with open_store(settings.tracking) as store:
+        if database_file(store.uri):  # it is locked, so what runs there was interrupted
+            for cut in _search(store, f"tags.`{FINGERPRINT}` LIKE '%' and status = 'RUNNING'"):
+                finished_run(store, cut.data.tags[FINGERPRINT])
         # The UI lists the latest run first, so the best model goes last.
         for name in progress(reversed(results.models), len(results.models), "Logging to MLflow"):
             contents = contents_of(name, settings, selection, results)
@@ -41,7 +44,7 @@ def mirror(settings: Settings) -> None:
         ):
             if run.info.run_id not in current:
                 store.client.set_tag(run.info.run_id, "best", "false")
-    say(without_password(f"Logged {counted(added, 'new run')} to {store.uri}."))
+    say(f"Logged {counted(added, 'new run')} to {store.uri}.")
 
 
 def _search(store: Store, condition: str) -> list[Run]:

@@ -40,6 +40,14 @@ class Store:
     experiment_id: str
 
 
+def create_local_store(tracking: Tracking) -> None:
+    """It takes seconds, which can pass while the models are trained."""
+    database = database_file(tracking_uri(tracking.uri, Path()))
+    if database and not database.exists():
+        with open_store(tracking):
+            pass
+
+
 @contextmanager
 def open_store(tracking: Tracking) -> Iterator[Store]:
     # `dvc exp run --temp` works in a copy that it then deletes, and names the original here.

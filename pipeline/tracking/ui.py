@@ -24,9 +24,10 @@ def serve(tracking: Tracking, port: int) -> None:
             raise EtabliError(f"port {port} is taken. Choose another with --port.")
     print(f"Compare the runs at http://{HOST}:{port}{page}", flush=True)
     print("The page opens in a few seconds. Ctrl-C stops it.", flush=True)
-    command = [sys.executable, "-P", "-m", "mlflow", "ui", "--backend-store-uri", store.uri]
+    command = [sys.executable, "-P", "-m", "mlflow", "ui"]
     options = ["--host", HOST, "--port", str(port), "--workers", "1"]
     quiet = ["--uvicorn-opts", "--log-level warning"]
     # Its job runner, which nothing here uses, would take gigabytes.
     environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    environment["MLFLOW_BACKEND_STORE_URI"] = store.uri  # any user can read a command's words
     os.execve(sys.executable, command + options + quiet, environment)

@@ -46,6 +46,26 @@ class Table:
         return replace(self, cells=cells, notes=[*self.notes, note], blank_lines=[])
 
 
+def joined(pieces: Iterable[Table]) -> Table:
+    """Pieces of JSON may differ in their columns, and of Parquet in whether one is text."""
+    first, *rest = tables = list(pieces)
+    if not rest:
+        return first
+    frames = [one.cells for one in tables]
+    if not all(frame.dtypes.equals(first.cells.dtypes) for frame in frames):
+        texts = {name for frame in frames for name in frame.select_dtypes("str")}
+        for place, frame in enumerate(frames):
+            numbers = texts & set(frame.select_dtypes(exclude="str"))
+            frames[place] = frame.assign(**{n: text_column(frame[n]).array for n in numbers})
+        cells = pd.concat(frames)
+        cells = cells.fillna(dict.fromkeys(texts, "")).astype(dict.fromkeys(texts, "str"))
+    else:
+        cells = pd.concat(frames)
+    notes = [note for one in tables for note in one.notes]
+    blank = [line for one in tables for line in one.blank_lines]
+    return replace(first, cells=cells, notes=notes, blank_lines=blank)
+
+
 def is_figure(cell: str) -> bool:
     """Whether it looks like a number or a date, however it is written."""
     return FIGURE.fullmatch(cell) is not None
@@ -81,6 +101,13 @@ def text_column(values: Sequence[Any] | pd.Series) -> pd.Series:
     return pd.Series([as_text(value) for value in values], dtype="str")
 
 
+def _spelt(column: pd.Series) -> pd.Series:
+    if column.dtype == object:  # where 1, 1.0 and True would count as one value
+        return text_column(column)
+    codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    return pd.Series(text_column(distinct).array.take(codes))
+
+
 def name_key(name: str) -> str:
     """What stays of a column's name when case, spacing and word separators change."""
     return re.sub(r"[\s_.-]+", "", tidy(name).casefold())
@@ -109,12 +136,12 @@ def check_width(columns: int, limits: Limits) -> None:
         )
 
 
-def from_frame(frame: pd.DataFrame) -> Table:
+def from_frame(frame: pd.DataFrame, first_line: int = 1) -> Table:
     """Take rows that already have names and types: Parquet, JSON, or the caller's DataFrame."""
     columns = [
-        column.reset_index(drop=True) if column.dtype.kind in "iuf" else text_column(column)
+        column.reset_index(drop=True) if column.dtype.kind in "iuf" else _spelt(column)
         for _, column in frame.items()
     ]
     names = unique_names(as_text(name) for name in frame.columns)
     cells = pd.DataFrame(dict(zip(names, columns, strict=True)), index=range(len(frame)))
-    return Table(cells.set_axis(cells.index + 1))
+    return Table(cells.set_axis(cells.index + first_line))

@@ -13,10 +13,11 @@ QUOTED_LINE = re.compile(r'"((?:[^"]|"")*)"')
 
 def read_rows(text: str, separator: str | None, names: Collection[str]) -> tuple[list[Row], str]:
     """Split text into rows. `names` are columns expected in the header, which settle a doubt."""
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    lines = lines_of(text)
     if hint := SEPARATOR_HINT.fullmatch(tidy(lines[0]) or lines[0]):
         separator, lines[0] = separator or hint[1], ""
-    lines = _unwrapped(lines)
+    if is_wrapped(lines):
+        lines = [x[1:-1].replace('""', '"') if QUOTED_LINE.fullmatch(x) else x for x in lines]
     separator = separator or find_separator(lines, {name_key(name) for name in names})
     rows = split_lines(lines, separator)
     _uncomment_header(rows)
@@ -24,16 +25,16 @@ def read_rows(text: str, separator: str | None, names: Collection[str]) -> tuple
     return rows, separator
 
 
-def _unwrapped(lines: list[str]) -> list[str]:
+def lines_of(text: str) -> list[str]:
+    return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+
+
+def is_wrapped(lines: list[str]) -> bool:
     """A spreadsheet that opened the file as one column saves each whole line in quotes."""
-    sample = list(filter(None, lines[:SAMPLE_LINES]))
-    if sample and all(
+    sample = [x for x in lines[:SAMPLE_LINES] if x and not SEPARATOR_HINT.fullmatch(x)]
+    return bool(sample) and all(
         QUOTED_LINE.fullmatch(x) and re.search('[;,\t]""|""[;,\t]', x) for x in sample
-    ):
-        return [
-            line[1:-1].replace('""', '"') if QUOTED_LINE.fullmatch(line) else line for line in lines
-        ]
-    return lines
+    )
 
 
 def _uncomment_header(rows: list[Row]) -> None:

@@ -20,7 +20,7 @@ from pipeline.core.errors import EtabliError, listing
 
 MEGABYTE = 1_000_000
 ZIP = b"PK\x03\x04"
-STREAMS: dict[bytes, Callable[[io.BytesIO], Any]] = {
+STREAMS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh\d1AY&SY": bz2.open,
     rb"\xfd7zXZ": lzma.open,
@@ -40,18 +40,22 @@ def unpack(path: Path, limits: Limits) -> bytes:
 
 def decompress(path: Path, limits: Limits) -> bytes:
     """Go by the content and not by the extension, which downloads and renames often get wrong."""
-    if not path.is_file():
-        raise EtabliError("this is a folder, not a table." if path.is_dir() else "no such file.")
-    if path.stat().st_size > limits.file_mb * MEGABYTE:
-        raise EtabliError(
-            f"the file is over the limit of {limits.file_mb:g} MB. Raise data.limits.file_mb."
-        )
+    check_file(path, limits)
     content = path.read_bytes()
     with damage_explained():
         for signature, opener in STREAMS.items():
             if re.match(signature, content):
                 content = _inflate(content, opener, limits)
     return content
+
+
+def check_file(path: Path, limits: Limits) -> None:
+    if not path.is_file():
+        raise EtabliError("this is a folder, not a table." if path.is_dir() else "no such file.")
+    if path.stat().st_size > limits.file_mb * MEGABYTE:
+        raise EtabliError(
+            f"the file is over the limit of {limits.file_mb:g} MB. Raise data.limits.file_mb."
+        )
 
 
 def is_tar(content: bytes) -> bool:

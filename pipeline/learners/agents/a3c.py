@@ -57,7 +57,8 @@ class ActorCritic(Agent):
         world = new_world(0)
         self.is_continuous_, self.widths_ = not world.actions, [world.width, *self.hidden]
         with loop.seeded(self.random_state):
-            shared = self.shared_ = torch.nn.Module()
+            shared: Any = torch.nn.Module()
+            self.shared_ = shared
             shared.actor = dense_layers([*self.widths_, world.actions or len(world.space.low)])
             shared.critic = dense_layers([*self.widths_, 1])
             shared.log_spread = torch.nn.Parameter(torch.full([len(world.space.low)], -0.5))
@@ -74,7 +75,8 @@ class ActorCritic(Agent):
         rng, state = np.random.default_rng([self.random_state, worker]), world.reset()
         pairs = list(zip(local.parameters(), self.shared_.parameters(), strict=True))
         while True:
-            states, actions, rewards, is_over = [], [], [], False
+            states: list[np.ndarray] = []
+            actions, rewards, is_over = [], [], False
             with torch.no_grad():
                 for own, shared in pairs:
                     own.copy_(shared)

@@ -68,7 +68,9 @@ class Agent(BaseEstimator):
                 every += latest
             if policy and score >= best:
                 self.policy_, best = policy, score
-            for name, value in zip(self.curves_, (goal, np.mean(returns), score), strict=True):
+            for name, value in zip(
+                self.curves_, (goal, float(np.mean(returns)), score), strict=True
+            ):
                 self.curves_[name].append(float(value))
         episodes.close()  # type: ignore[attr-defined]
         self.best_return_, self.training_return_ = best, float(np.mean(every))

@@ -8,7 +8,6 @@ import pandas as pd
 
 from pipeline.config.settings import Settings
 from pipeline.core.errors import EtabliError
-from pipeline.core.parallel import workers_for
 from pipeline.core.terminal import progress
 from pipeline.data.environments.encoding import ObservationEncoder
 from pipeline.data.environments.ingesting import PARTS, SEEDS_OF_A_PART
@@ -19,6 +18,7 @@ from pipeline.learners.agents.world import World
 from pipeline.learners.building import build, kind_of, params_of, space_of
 from pipeline.learners.storing import freeze
 from pipeline.tasks.artifacts import Trained
+from pipeline.tasks.cluster import workers_for
 from pipeline.tasks.fitting import guarded_fit
 from pipeline.tasks.searching import Params, search
 
@@ -69,7 +69,7 @@ def train_agent(job: Job) -> Trained:
     settings, model = job.settings, job.settings.models[job.name]
     params, count = params_of(model, settings.task), int(job.rows[RUN].max()) + 1
     record: dict[str, Any] = {}
-    with workers_for(job, settings.compute.jobs, settings.compute.scheduler) as workers:
+    with workers_for(job, settings.compute) as workers:
         if model.search:
             found = record["search"] = search(
                 job.name,
@@ -95,7 +95,7 @@ def train_agent(job: Job) -> Trained:
         "training_return": np.mean([run.training_return for run in runs]),
         "returns": [run.curves for run in runs],
     }
-    return Trained(record, {"test": fitted.outputs(job.rows[:1])}, [freeze(fitted)])
+    return Trained(record, {"test": fitted.outputs(job.rows[:1])}, [freeze(fitted, by_value=True)])
 
 
 def _run(job: Job, order: tuple[Params, int]) -> _Run:

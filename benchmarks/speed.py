@@ -1,0 +1,80 @@
+"""What reproducibility costs, as ratios. Takes the Python of PyCaret's environment, if any."""
+
+import json
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from benchmarks.adult import adult
+from benchmarks.measuring import etabli, init, leaderboard, print_row, timed
+from pipeline.study.shipping import shipped
+
+KINDS = "baseline,logistic_regression,knn,naive_bayes,decision_tree,random_forest,gradient_boosting"
+REPEATS = 3
+
+
+def script(python: str, name: str, folder: Path) -> tuple[float, float]:
+    """Its seconds, and the test AUC of its best model."""
+    words = [python, "-P", str(Path(__file__).with_name(name)), "train.csv", "test.csv"]
+    start = time.perf_counter()
+    printed = subprocess.run(words, cwd=folder, check=True, capture_output=True).stdout
+    return time.perf_counter() - start, json.loads(printed.splitlines()[-1])
+
+
+def from_nothing(fresh: Path, number: int) -> tuple[Path, float]:
+    study = shutil.copytree(fresh, fresh.with_name(f"{fresh.name}-{number}"))
+    return study, etabli(study, "run")
+
+
+def adult_study(folder: Path, their_python: str | None) -> None:
+    for part, name in (("data", "train.csv"), ("test", "test.csv")):
+        adult(part).to_csv(folder / name, index=False)
+    given = "--data", "train.csv", "--test", "test.csv", "--target", "income", "--models", KINDS
+    fresh = init(
+        folder / "adult", *given, settings=("models.random_forest.params.n_estimators=100",)
+    )
+    ours, plain = [], []
+    for number in range(REPEATS):  # in turns, so that a slow minute of the machine hits both
+        study, seconds = from_nothing(fresh, number)
+        board = leaderboard(study)
+        ours.append((seconds, board["models"][board["best"]]["test"]["roc_auc"]))
+        plain.append(script(sys.executable, "plain_side.py", folder))
+    sides = {"Établi": ours, "plain script": plain}
+    if their_python:
+        sides["PyCaret"] = [script(their_python, "pycaret_side.py", folder)]
+    print_row("Adult study", "Seconds", "Ours ÷ this", "Test AUC")
+    for name, runs in sides.items():
+        seconds = median(one for one, _ in runs)
+        ratio = median(one for one, _ in ours) / seconds
+        print_row(name, f"{seconds:.1f}", f"{ratio:.2f}", runs[0][1])
+
+
+def penguins(folder: Path) -> None:
+    """The repository's own models."""
+    fresh = init(folder / "penguins", "--example", "penguins")
+    params = shipped(Path("params.yaml")).read_text("utf-8")
+    (fresh / "params.yaml").write_text(params, "utf-8")
+    rounds = []
+    for number in range(REPEATS):
+        study, full = from_nothing(fresh, number)
+        (study / "params.yaml").write_text(params.replace("C: 10.0", "C: 5.0"), "utf-8")
+        changed, idle = etabli(study, "run"), etabli(study, "run")
+        status = timed(study, Path(sys.executable).with_name("dvc"), "status")
+        rounds.append((changed, full, idle, status))
+    changed, full, idle, status = map(median, zip(*rounds, strict=True))
+    print_row("Penguins", "Seconds", "Against", "Ratio")
+    for what, seconds, other, theirs in (
+        ("one parameter changed", changed, "a full run", full),
+        ("nothing changed", idle, "dvc status", status),
+    ):
+        print_row(what, f"{seconds:.2f}", f"{other}, {theirs:.2f}", f"{seconds / theirs:.2f}")
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as scratch:
+        adult_study(Path(scratch), next(iter(sys.argv[1:]), None))
+        penguins(Path(scratch))

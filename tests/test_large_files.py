@@ -1,0 +1,141 @@
+"""A file that is read a piece at a time gives what it would give whole."""
+
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import pipeline
+from pipeline.config.settings import Reading
+from pipeline.core.errors import EtabliError
+from pipeline.data.readers import blocks, records, table
+from pipeline.prediction.batch import predict_file
+from tests.support import Study, customers
+
+ODD_CELLS = ['"a, b"', '"two\nlines"', '"say ""hi"""', '5" disk', " é ", "", '""', " \u00a0x", "#1"]
+ODD_LINES = ["", "  ", ",,", "word,n,size", "# a comment"]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def small_pieces():
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in (("HEAD_LINES", 320), ("HEAD_BYTES", 0), ("BLOCK_BYTES", 4_000)):
+            patch.setattr(blocks, name, value)
+        patch.setattr(blocks, "MOST_LINES_IN_A_CELL", 50)
+        patch.setattr(records, "CELLS_IN_A_PIECE", 1)
+        yield
+
+
+def lines_of(count):
+    return ["word,n,size", *(f"w{n % 7},{n},{n % 5}.5" for n in range(count))]
+
+
+def assert_same_as_whole(path):
+    assert len(list(table.read_pieces(path, Reading()))) > 1
+    pieces, whole = table.read_table(path, Reading()), table._whole(path, Reading(), ())
+    pd.testing.assert_frame_equal(pieces.cells, whole.cells, check_index_type=False)
+    assert (pieces.notes, pieces.blank_lines) == (whole.notes, whole.blank_lines)
+    return pieces
+
+
+@settings(max_examples=40)
+@given(
+    st.dictionaries(st.integers(1, 1200), st.sampled_from(ODD_CELLS), max_size=8),
+    st.dictionaries(st.integers(5, 1200), st.sampled_from(ODD_LINES), max_size=3),
+    st.sampled_from(["\n", "\r\n"]),
+    st.sampled_from(["utf-8", "utf-8-sig", "cp1252"]),
+    st.sampled_from([bytes, gzip.compress]),
+)
+def test_pieces_join_to_the_whole(tmp_path_factory, cells, others, end, encoding, packed):
+    lines = lines_of(1200)
+    for place, line in ({n: f"w,{cell},1" for n, cell in cells.items()} | others).items():
+        lines[place] = line
+    path = tmp_path_factory.getbasetemp() / "odd.csv"
+    path.write_bytes(packed((end.join(lines) + end).encode(encoding)))
+    assert_same_as_whole(path)
+
+
+def test_a_total_is_checked_against_every_piece_and_errors_name_their_line(tmp_path):
+    path, lines = tmp_path / "a.csv", lines_of(2000)
+    path.write_text("\n".join([*lines, f"Total,{sum(range(2000))},5000", "", "Source: a survey"]))
+    assert len(assert_same_as_whole(path).cells) == 2000
+    lines[1500] += ",slipped"
+    path.write_text("\n".join(lines))
+    with pytest.raises(EtabliError, match="line 1501 has 4 fields"):
+        table.read_table(path, Reading())
+
+
+def test_a_column_that_starts_late_is_not_lost(tmp_path):
+    lines = [line + "," for line in lines_of(2000)]
+    lines[1900] += "late"
+    (tmp_path / "a.csv").write_text("\n".join(lines))
+    assert table.read_table(tmp_path / "a.csv", Reading()).cells.column_4[1901] == "late"
+
+
+def test_json_lines_and_parquet_come_in_pieces_too(tmp_path):
+    rows = customers(2500).rename_axis("number").astype({"age": "Int64"})
+    rows.loc[2400, "age"] = None
+    rows.to_json(tmp_path / "a.jsonl", orient="records", lines=True)
+    with (tmp_path / "a.jsonl").open("a") as file:
+        file.write('{"late": 1}\n')
+    assert assert_same_as_whole(tmp_path / "a.jsonl").cells.late.tolist() == [""] * 2500 + ["1"]
+    rows.to_parquet(tmp_path / "a.parquet")
+    cells = assert_same_as_whole(tmp_path / "a.parquet").cells
+    assert cells.number.tolist() == list(range(2500)) and cells.index[-1] == 2500
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    rows = customers().assign(since=[f"{1 + n % 28:02}/{1 + n % 12:02}/2020" for n in range(300)])
+    made = Study(tmp_path_factory.mktemp("study"), rows, "churn", "logistic_regression")
+    return pipeline.load(made.run().folder)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet", ".json", ".jsonl", ".xlsx"])
+def test_the_last_line_settles_how_the_first_is_read(model, tmp_path, suffix):
+    """Training had the day first, and decimal points."""
+    rows = customers(1500, 3).assign(since="02/11/2020", income="2,500")
+    rows.loc[1499, ["since", "income"]] = "12/31/2020", "2,5"
+    rows.to_csv(tmp_path / "new.csv", index=False)
+    predict_file(model, tmp_path / "new.csv", tmp_path / f"out{suffix}", ["age"], Reading())
+    written = table.read_table(tmp_path / f"out{suffix}", Reading()).cells
+    meant = rows.assign(since=pd.to_datetime(rows.since, format="%m/%d/%Y"), income=2.5)
+    np.testing.assert_allclose(
+        written.probability_yes.astype(float), model.predict_proba(meant)[:, 1], atol=1e-12
+    )
+    assert written.age.astype(int).tolist() == rows.age.tolist()
+
+
+def test_a_late_error_leaves_the_output_as_it_was(model, tmp_path):
+    rows = customers(1500).assign(since="2020-01-01").to_csv(index=False)
+    (tmp_path / "new.csv").write_text(rows + "1,2\n" + rows.partition("\n")[2], "utf-8")
+    (tmp_path / "out.csv").write_text("earlier")
+    with pytest.raises(EtabliError, match="line 1502"):
+        predict_file(model, tmp_path / "new.csv", tmp_path / "out.csv", [], Reading())
+    assert [file.name for file in tmp_path.glob("*out*")] == ["out.csv"]
+    assert (tmp_path / "out.csv").read_text() == "earlier"
+
+
+def test_a_quadratic_model_says_so_and_can_be_bounded(study, capsys, monkeypatch):
+    from pipeline.tasks import fitting
+
+    monkeypatch.setattr(fitting, "QUADRATIC", dict.fromkeys(fitting.QUADRATIC, 100))
+    made = study(customers(), "churn", "knn,sklearn.svm.SVC,decision_tree").run()
+    printed = capsys.readouterr().err
+    assert "set models.knn.max_rows" in printed and printed.count("square of the rows") == 2
+    made.set("models={knn: {kind: knn, max_rows: 50}}").run()
+    assert "square" not in capsys.readouterr().err
+    assert pipeline.load(made.folder)._model.estimator.n_samples_fit_ == 50
+
+
+def test_boosting_on_plenty_of_rows_keeps_its_best_round(monkeypatch):
+    from pipeline.learners import boosting
+
+    monkeypatch.setattr(boosting, "PLENTY_OF_ROWS", 100)
+    X = np.random.default_rng(0).normal(size=(2000, 3))
+    model = boosting.BoostingClassifier(random_state=0).fit(X[:, :2], X.sum(axis=1) > 0)
+    assert model.booster_.num_trees() == np.argmin(model.loss_curve_["validation"]) + 1 < 500
+    assert model.score(X[:, :2], X.sum(axis=1) > 0) > 0.78
