@@ -12,6 +12,7 @@ from pipeline.config.loading import read_settings
 from pipeline.config.settings import TaskName
 from pipeline.core import layout
 from pipeline.core.errors import EtabliError, choices
+from pipeline.core.memory import few_collections
 from pipeline.core.terminal import plain_failures, printable
 from pipeline.study.examples import EXAMPLES
 
@@ -209,5 +210,5 @@ def examples() -> None:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    with plain_failures():
+    with plain_failures(), few_collections():
         app()

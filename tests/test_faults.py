@@ -51,15 +51,19 @@ def folder(fresh, tmp_path):
     return shutil.copytree(fresh, tmp_path / "mon étude")
 
 
-def start(folder, **options):
+def start(folder, limit=lambda: None):
+    def prepare():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell's background job ignores it
+        limit()
+
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     return subprocess.Popen(
         [BIN / "etabli", "run"],
         cwd=folder,
         env=environment(),
         start_new_session=True,
+        preexec_fn=prepare,
         **pipes,
-        **options,
     )
 
 
@@ -126,12 +130,19 @@ def test_no_room_no_permission_and_no_server_each_lose_nothing(folder, undisturb
     def without_privilege():  # which would let root write anywhere
         ctypes.CDLL(None).prctl(PR_CAPBSET_DROP, CAP_DAC_OVERRIDE)
 
+    def refused(run, cause):
+        printed = run.stdout.read()
+        assert run.wait() == 1 and cause in printed and "Traceback" not in printed, printed
+
     (folder / "data").chmod(0o555)
-    for limit, cause in ((without_privilege, "Permission denied"), (without_room, "too large")):
-        run = start(folder, preexec_fn=limit)
-        printed = run.communicate()[0]
-        assert run.returncode == 1 and cause in printed and "Traceback" not in printed, printed
-        (folder / "data").chmod(0o755)
+    refused(start(folder, without_privilege), "Permission denied")
+    (folder / "data").chmod(0o755)
+    refused(start(folder, without_room), "disk I/O error")  # DVC's own files meet it first
+    run = start(folder)
+    next(line for line in run.stdout if "Running stage" in line)
+    for host in psutil.Process(run.pid).children():
+        host.rlimit(resource.RLIMIT_FSIZE, (60_000, 60_000))
+    refused(run, "File too large")
 
     down = f"http://me:s3cret@127.0.0.1:{free_port()}"
     printed = etabli("run", cwd=folder, status=1, MLFLOW_TRACKING_URI=down)

@@ -9,6 +9,7 @@ STAGES = Path("dvc.yaml")
 LOCK = Path("dvc.lock")
 PINS = Path("pins.txt")
 CUSTOM = Path("custom")
+SCRATCH = Path(".dvc/tmp")  # may be deleted at any time between runs
 
 RAW = Path("data/raw")
 ROWS = Path("data/interim/rows.parquet")

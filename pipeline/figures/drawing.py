@@ -1,15 +1,21 @@
-"""Drawing all of a study's figures."""
+"""Drawing all of a study's figures. One that is the same as last time is copied."""
 
+import hashlib
 import importlib
+import io
+import pickle
 from pathlib import Path
 
-from pipeline.core import layout
-from pipeline.core.files import empty_folder
+from pipeline.core import layout, wording
+from pipeline.core.files import empty_folder, write_bytes
 from pipeline.core.parallel import Workers
 from pipeline.core.results import Results
 from pipeline.core.terminal import progress
+from pipeline.core.versions import installed_versions
 from pipeline.figures import common
 from pipeline.figures.style import Chart
+
+KEPT = layout.SCRATCH / "figures"
 
 
 def path_of(chart: Chart) -> Path:
@@ -20,10 +26,34 @@ def draw_all(results: Results, jobs: int) -> list[Chart]:
     family = importlib.import_module(f"pipeline.figures.{results.board['task']}")
     charts = [*common.leaderboard_charts(results), *family.charts(results), *common.charts(results)]
     empty_folder(layout.FIGURES)
-    with Workers(charts, jobs) as workers:
-        list(progress(workers.map(_draw, range(len(charts))), len(charts), "Figures"))
+    code = _code()
+    copies = {KEPT / _fingerprint(chart, code): chart for chart in charts}
+    new = [chart for copy, chart in copies.items() if not copy.exists()]
+    with Workers(new, jobs) as workers:
+        list(progress(workers.map(_draw, range(len(new))), len(new), "Figures"))
+    for copy, chart in copies.items():
+        if copy.exists():
+            write_bytes(path_of(chart), copy.read_bytes())
+        elif layout.SCRATCH.is_dir():
+            write_bytes(copy, path_of(chart).read_bytes())
+    for stale in set(KEPT.glob("*")) - set(copies):
+        stale.unlink()
     return charts
 
 
 def _draw(charts: list[Chart], place: int) -> None:
     charts[place].save(path_of(charts[place]))
+
+
+def _code() -> bytes:
+    files = [*sorted(Path(__file__).parent.glob("*.py")), Path(wording.__file__)]
+    return b"".join(map(Path.read_bytes, files)) + repr(installed_versions()).encode()
+
+
+def _fingerprint(chart: Chart, code: bytes) -> str:
+    """A chart holds all the values that it draws."""
+    file = io.BytesIO()
+    pickler = pickle.Pickler(file)
+    pickler.fast = True  # equal values give equal bytes, whichever of them are one object
+    pickler.dump(chart)
+    return hashlib.sha256(code + file.getvalue()).hexdigest()

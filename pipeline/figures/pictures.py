@@ -2,6 +2,7 @@
 
 import base64
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,7 @@ ACROSS = 8
 
 def picture_chart(name: str, caption: str, title: str, found: dict[str, Any]) -> Chart:
     down = math.ceil(len(found["captions"]) / ACROSS)
-    return Chart(
-        name, caption, lambda axes: _grid(found, title, down, axes), (8.4, 0.5 + 1.3 * down)
-    )
+    return Chart(name, caption, partial(_grid, found, title, down), (8.4, 0.5 + 1.3 * down))
 
 
 def _grid(found: dict[str, Any], title: str, down: int, axes: Axes) -> None:

@@ -47,7 +47,7 @@ def charts(results: Results) -> Iterator[Chart]:
     if episode := results.tables["episode"]:
         outcome = f"a return of {figure(episode['return'])} in {episode['length']} steps"
         caption = f"The first test episode of {results.best}: {outcome}."
-        yield Film("episode", caption, lambda axes: None, episode=episode)
+        yield Film("episode", caption, Axes.clear, episode=episode)
 
 
 def returns(results: Results, part: str, axes: Axes) -> None:

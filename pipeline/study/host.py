@@ -35,11 +35,11 @@ class Order:
 
 
 class Host:
-    """`chores` are done while it waits, in the order in which the stages will want them."""
+    """`chores` are done while it waits: from the start if `eager`, or else from the first order."""
 
-    def __init__(self, chores: list[Chore]) -> None:
+    def __init__(self, chores: list[Chore], eager: bool) -> None:
         self.link, theirs = multiprocessing.Pipe()
-        self.pid = _fork(lambda: _serve(theirs, chores))
+        self.pid = _fork(lambda: _serve(theirs, chores, eager))
         theirs.close()
 
     def __enter__(self) -> Self:
@@ -78,10 +78,11 @@ def _fork(work: Callable[[], object]) -> int:
         os._exit(status)
 
 
-def _serve(link: Connection, chores: list[Chore]) -> None:
+def _serve(link: Connection, chores: list[Chore], eager: bool) -> None:
     os.dup2(sys.__stderr__.fileno(), 1)  # type: ignore[union-attr]
     gc.disable()
     stage = None
+    link.poll(0 if eager else None)
     while True:
         if stage and (ended := os.waitpid(stage, os.WNOHANG))[0]:
             if ended[1]:  # it was killed, so it has not reported

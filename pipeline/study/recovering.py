@@ -11,15 +11,14 @@ from filelock import FileLock, Timeout
 from pipeline.core import layout
 from pipeline.core.terminal import say
 
-SCRATCH = Path(".dvc/tmp")
 PARTIAL = (".*.partial*", "models/.*.partial", "metrics/.*.partial", "mlruns/.*.partial")
 
 
 @contextmanager
 def alone() -> Iterator[None]:
     """The system lets go of this lock when its holder dies, so it can't get stuck."""
-    SCRATCH.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(SCRATCH / "etabli.lock")
+    layout.SCRATCH.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(layout.SCRATCH / "etabli.lock")
     try:
         lock.acquire(timeout=1)
     except Timeout:
@@ -40,7 +39,7 @@ def clear_remains() -> None:
         try:
             yaml.load(layout.LOCK.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
         except yaml.YAMLError:  # plain `dvc repro` writes it in place
-            aside = layout.LOCK.replace(SCRATCH / "damaged.lock")
+            aside = layout.LOCK.replace(layout.SCRATCH / "damaged.lock")
             say(f"{layout.LOCK} is damaged, and is now {aside}. DVC's cache restores what it can.")
 
 
@@ -48,7 +47,7 @@ def _drop_dead_claims() -> None:
     """DVC can't read its list of claims if it is cut short, and trusts a reused process id."""
     import psutil
 
-    claims = SCRATCH / "rwlock"
+    claims = layout.SCRATCH / "rwlock"
     if not claims.exists():
         return
     with suppress(ValueError, psutil.Error):

@@ -7,8 +7,9 @@ private functions of DVC, whose version is pinned; tests/test_faults.py fails if
 import io
 import os
 import re
+import shutil
 import sys
-from contextlib import ExitStack, chdir, redirect_stdout
+from contextlib import ExitStack, chdir, redirect_stdout, suppress
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -20,10 +21,11 @@ from pipeline.core.files import write_text
 from pipeline.core.terminal import INTERRUPTED, MODEL_FAILED, say
 from pipeline.study.host import Host, Order
 from pipeline.study.processes import own_python
-from pipeline.study.warming import chores, needs
+from pipeline.study.warming import chores, expects_work, needs
 
 STAGE = re.compile(r"python (?:-P )?-m (pipeline\.stages\.(\w+))((?: [\w-]+)*)")
 KEPT = "Finished stages are kept."
+FEWEST_FREE_BYTES = 1_000_000
 
 
 class _Stop(BaseException):
@@ -34,7 +36,11 @@ def reproduce(folder: Path, *targets: str) -> None:
     with chdir(folder), own_python() as environment, ExitStack() as stack:
         stack.enter_context(patch.dict(os.environ, environment, clear=True))
         stack.enter_context(redirect_stdout(sys.stderr))
-        runner = _Runner(stack, tracks=not targets)
+        eager = expects_work()
+        runner = _Runner(stack, eager, tracks=not targets)  # before DVC, which no stage needs
+        if not eager and _is_up_to_date():
+            say("Data and pipelines are up to date.")
+            return
         from dvc.cli import main
         from dvc.stage import run
 
@@ -48,14 +54,25 @@ def reproduce(folder: Path, *targets: str) -> None:
             status = 1
     if status == 252 or runner.is_interrupted:  # DVC's status for Ctrl-C
         raise KeyboardInterrupt
+    if status and shutil.disk_usage(folder).free < FEWEST_FREE_BYTES:
+        raise EtabliError(f"the disk is full. Make room and run again. {KEPT}")
     if runner.failed:
         raise EtabliError(f"{listing(runner.failed)} failed; the cause is above. {KEPT}")
     if status:
         raise EtabliError(f"the run stopped; the cause is above. {KEPT}")
 
 
+def _is_up_to_date() -> bool:
+    """`dvc status` says so in half the time of `dvc repro`."""
+    from dvc.repo import Repo
+
+    with suppress(Exception), Repo() as repo:  # `dvc repro` meets the fault too, and explains it
+        return not repo.status()
+    return False
+
+
 class _Runner:
-    def __init__(self, stack: ExitStack, tracks: bool) -> None:
+    def __init__(self, stack: ExitStack, eager: bool, tracks: bool) -> None:
         self.settings, self.by_shell, self.is_interrupted = read_settings(), None, False
         self.failed: list[str] = []
         # In a clone, the stages run the clone's code, which may not be what is running here.
@@ -63,7 +80,7 @@ class _Runner:
         is_ours = not (own / "stages").is_dir() or _code(own) == _code(running)
         self.host = None
         if sys.platform == "linux" and is_ours:
-            self.host = stack.enter_context(Host(chores(self.settings, tracks)))
+            self.host = stack.enter_context(Host(chores(self.settings, tracks), eager))
 
     def __call__(self, executable: str, command: str, /, **options: Any) -> None:
         from dvc.stage.exceptions import StageCmdFailedError

@@ -3,13 +3,20 @@
 from functools import partial
 
 from pipeline.config.settings import Settings
+from pipeline.core import layout
 from pipeline.learners.catalogue import CATALOGUE
 from pipeline.study.host import Chore
 
 TORCH = ("networks.", "agents.dqn", "agents.a3c")
 
 
+def expects_work() -> bool:
+    """Imports for a run that has nothing to do would only slow it down."""
+    return not layout.LOCK.exists() or layout.PARAMS.stat().st_mtime > layout.LOCK.stat().st_mtime
+
+
 def chores(settings: Settings, tracks: bool) -> list[Chore]:
+    """In the order in which the stages will want them."""
     learners = [_module(settings, name) for name in settings.models]
     tracking: list[Chore] = ["pipeline.tracking.mirroring", partial(_open_local_store, settings)]
     return [
