@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.ensemble import HistGradientBoostingClassifier
 
 from benchmarks.tables import public
 
@@ -21,10 +22,18 @@ def adult(part: str) -> pd.DataFrame:
 
 
 def write_adult_like(path: Path, count: int) -> Path:
-    """Real rows drawn with replacement. Three numbers are jittered, so that few rows repeat."""
+    """Real rows drawn with replacement, with three numbers jittered.
+
+    Each label is drawn afresh from a model of the real ones: copied labels could be memorised.
+    """
     real, rng = adult("data"), np.random.default_rng(0)
+    real = real.astype(dict.fromkeys(real.select_dtypes("str"), "category"))
+    labels = real.pop("income")
+    teacher = HistGradientBoostingClassifier(random_state=0).fit(real, labels)
+    real["income"] = teacher.predict_proba(real)[:, 1]
     for start in range(0, count, ROWS_AT_ONCE):
         rows = real.sample(min(ROWS_AT_ONCE, count - start), replace=True, random_state=rng)
+        rows["income"] = teacher.classes_[(rng.random(len(rows)) < rows.income).astype(int)]
         for name in ("age", "hours_per_week"):
             rows[name] = (rows[name] + rng.integers(-3, 4, len(rows))).clip(lower=1)
         rows["fnlwgt"] = rng.choice(real.fnlwgt, len(rows)) + rng.integers(1000, size=len(rows))

@@ -18,6 +18,7 @@ import pandas as pd
 import pytest
 
 from pipeline.config.loading import assign, parse_yaml, read_settings
+from pipeline.learners.catalogue import CATALOGUE, kinds_for
 from pipeline.stages.evaluate import evaluate
 from pipeline.stages.ingest import ingest
 from pipeline.stages.plot import plot
@@ -38,6 +39,10 @@ def public(name):
     if not os.environ.get("ETABLI_DATA"):
         pytest.skip("ETABLI_DATA does not name the folder of public data")
     return Path(os.environ["ETABLI_DATA"], name)
+
+
+def table_kinds(task):
+    return [kind for kind in kinds_for(task) if not CATALOGUE[kind].needs]
 
 
 def customers(rows=300, seed=0):

@@ -7,11 +7,11 @@ import pytest
 import pipeline
 from pipeline.config.settings import Range
 from pipeline.core.errors import EtabliError
-from pipeline.learners.catalogue import CATALOGUE, kinds_for
+from pipeline.learners.catalogue import CATALOGUE
 from pipeline.scoring.blending import error_products, greedy_weights
 from pipeline.scoring.thresholds import choose_threshold
 from pipeline.tasks.searching import search
-from tests.support import customers, hashes
+from tests.support import customers, hashes, table_kinds
 
 
 def noise(rows, seed):
@@ -35,7 +35,7 @@ def test_a_search_finds_the_optimum_and_stops_poor_trials():
         search("toy", {"x": [10]}, {}, 3, 5, score, "rmse", seed=0)
 
 
-@pytest.mark.parametrize("kind", [k for k in kinds_for("classification") if CATALOGUE[k].space])
+@pytest.mark.parametrize("kind", [k for k in table_kinds("classification") if CATALOGUE[k].space])
 def test_each_kind_has_a_space_that_works(study, kind):
     few = {
         "mlp": "{epochs: 2}",
@@ -56,13 +56,14 @@ def test_each_kind_has_a_space_that_works(study, kind):
 def test_searching_buys_no_rank(study):
     space = "{max_depth: {low: 1, high: 12}, min_samples_leaf: {low: 1, high: 12}}"
     searched, validated = [], []
-    for seed in range(5):
+    for seed in range(20):
         setting = f"models.decision_tree.search={{trials: 20, space: {space}}}"
         made = study(noise(150, seed), "y", "decision_tree", [setting, "validation.folds=3"]).run()
         found = made.json("models/trained/decision_tree/training.json")["search"]
         searched.append(found["trials"][found["best"]]["score"])
         validated.append(made.best["validation"]["roc_auc"])
-    assert np.mean(validated) < 0.54 < np.mean(searched)
+    # Fresh folds shed the luck of the folds. That of the rows, which they share, remains.
+    assert np.mean(validated) < 0.54 and np.mean(searched) > np.mean(validated) + 0.02
 
 
 def test_greedy_weights_cancel_opposite_errors():

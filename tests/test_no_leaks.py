@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pipeline.learners.catalogue import kinds_for
-from tests.support import customers, hashes, spending
+from tests.support import customers, hashes, spending, table_kinds
 
 
 def with_everything(table):
@@ -40,7 +39,7 @@ def test_changing_the_test_rows_changes_no_fit_and_no_choice(study, task, table,
     quick = [f"models.{kind}.params.n_estimators=10" for kind in ("random_forest", "extra_trees")]
     quick += ["models.mlp.params.epochs=3", "models.decision_tree.search={trials: 5}"]
     made = study(
-        table, target, ",".join(kinds_for(task)), [*settings, *quick, "validation.folds=3"]
+        table, target, ",".join(table_kinds(task)), [*settings, *quick, "validation.folds=3"]
     ).run()
     before, scores = everything_chosen(made), made.best["test"]
 

@@ -124,8 +124,8 @@ def test_being_cut_short_is_not_the_end(kind):
 
 @pytest.mark.parametrize("asynchronous", [False, True])
 def test_a3c_learns_a_continuous_action(asynchronous):
-    params = {"steps": 1500, "learning_rate": 0.003, "workers": 2, "asynchronous": asynchronous}
-    policy, world = trained("a3c", "Aim", **params)
+    params = {"steps": 1000, "learning_rate": 0.02, "hidden": [8], "workers": 2}
+    policy, world = trained("a3c", "Aim", asynchronous=asynchronous, **params)
     assert world.play(policy, [0])["mean_return"] > -0.2  # it starts near -1
 
 

@@ -83,3 +83,15 @@ def test_several_classes_get_a_table_and_no_slider(browser, study):
         browser, study(customers(), "plan", "knn", ["evaluate.groups=[region]"]).run().draw()
     )
     assert "été" in page.inner_text("#leaderboard") and page.locator("#slider").count() == 0
+
+
+def test_a_figure_is_drawn_again_only_if_its_values_changed(study):
+    made = study(customers(), "churn", "knn,decision_tree")
+    (made.folder / ".dvc/tmp").mkdir(parents=True)
+    made.run().draw()
+    for copy in made.folder.glob(".dvc/tmp/figures/*"):
+        copy.write_bytes(b"copied")
+    made.set("models.knn.params.n_neighbors=9").run().draw()
+    figures = made.folder / "metrics/figures"
+    copied = {f.parent.name for f in figures.rglob("*.png") if f.read_bytes() == b"copied"}
+    assert copied == {"decision_tree"}

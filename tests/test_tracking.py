@@ -10,8 +10,19 @@ import pandas as pd
 import pytest
 
 import pipeline
-from tests.support import BIN, Study, command, customers, free_port, mlflow_runs, serving
+from tests.support import (
+    BIN,
+    Study,
+    command,
+    customers,
+    etabli,
+    free_port,
+    mlflow_runs,
+    serving,
+    stages_run,
+)
 
+IDENTITY = "-c", "user.name=Test", "-c", "user.email=test@example.org"
 NEW = customers(12, 9).assign(plan=["gold", None, *["plus"] * 10])
 
 
@@ -37,8 +48,7 @@ def made(tmp_path_factory):
         settings,
     )
     command("git", "init", cwd=study.folder)
-    identity = ("-c", "user.name=Test", "-c", "user.email=test@example.org")
-    command("git", *identity, "commit", "--allow-empty", "-m", "Start", cwd=study.folder)
+    command("git", *IDENTITY, "commit", "--allow-empty", "-m", "Start", cwd=study.folder)
     return study.run().draw()
 
 
@@ -130,6 +140,26 @@ def test_the_logged_model_gives_the_same_answers_loaded_or_served(made, server, 
         )
         served = pd.DataFrame(json.load(urllib.request.urlopen(request))["predictions"])
     pd.testing.assert_frame_equal(served, expected)
+
+
+def test_a_colleague_pulls_retrains_nothing_and_fills_the_shared_server(server, tmp_path):
+    customers().to_csv(tmp_path / "rows.csv", index=False)
+    given = "--data", "rows.csv", "--target", "churn", "--models", "knn,decision_tree"
+    etabli("init", "team", *given, cwd=tmp_path)
+    mine, theirs = tmp_path / "team", tmp_path / "theirs"
+    etabli("run", cwd=mine)
+    command("dvc", "remote", "add", "--default", "shelf", tmp_path / "shelf", cwd=mine)
+    command("dvc", "push", cwd=mine)
+    command("git", "add", ".", cwd=mine)
+    command("git", *IDENTITY, "commit", "-m", "Results", cwd=mine)
+
+    command("git", "clone", mine, theirs, cwd=tmp_path)
+    command("dvc", "pull", cwd=theirs)
+    assert stages_run(command("dvc", "repro", cwd=theirs, MLFLOW_TRACKING_URI=server)) == ["track"]
+    assert command("git", "status", "--porcelain", cwd=theirs) == ""
+    assert "Logged 0 new runs" in etabli("run", cwd=mine, MLFLOW_TRACKING_URI=server)
+    names = sorted(run.info.run_name for run in mlflow_runs(server, "team")[1])
+    assert names == ["decision_tree", "knn"]
 
 
 def test_a_server_that_is_down_is_a_clear_error_without_the_password(made):
