@@ -78,8 +78,10 @@ def test_a_test_file_may_spell_yes_and_no_otherwise(study):
 def test_numbers_become_dates_only_when_that_is_stated(column, study):
     cells = ["45322", "20240131", "1706659200", "1706659200000"]
     assert column(cells, types={"a": "date"})[1] == [pd.Timestamp("2024-01-31")] * 4
-    made = study(customers().assign(day=45_000 + np.arange(300) // 2), "churn").prepare()
-    assert "day is read as numbers, which may be dates" in made.audit["notes"][0]
+    days = np.arange(300) // 2
+    rows = customers().assign(day=20_000 + days, joined=45_000 + days, rent=20_000 + days)
+    notes = study(rows, "churn").prepare().audit["notes"]
+    assert [note.split()[0] for note in notes if "may be dates" in note] == ["day", "joined"]
 
 
 def test_a_word_among_numbers_is_named(column):

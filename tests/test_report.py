@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 from tests.support import Study, customers, hashes, spending
@@ -43,6 +44,7 @@ def test_the_verdict_comes_first_and_text_stays_text(browser, made):
     )
     verdict = page.inner_text("#verdict")
     assert "logistic_regression is the best" in verdict and "fails f1 > 0.99" in verdict
+    assert "It is better than baseline. The " in verdict
     assert HOSTILE in verdict and HOSTILE in page.inner_text("#groups")
     assert "<b>age</b>" in page.inner_text("#errors")
     assert page.evaluate("window.broken") is None and "s3cret" not in page.content()
@@ -95,3 +97,9 @@ def test_a_figure_is_drawn_again_only_if_its_values_changed(study):
     figures = made.folder / "metrics/figures"
     copied = {f.parent.name for f in figures.rglob("*.png") if f.read_bytes() == b"copied"}
     assert copied == {"decision_tree"}
+
+
+def test_the_leaderboard_is_also_a_table_for_spreadsheets(made):
+    table = pd.read_csv(made.folder / "metrics/listings/leaderboard.csv", index_col="model")
+    assert list(table.index) == list(made.models)
+    assert list(table.test_f1) == pytest.approx([one["test"]["f1"] for one in made.models.values()])

@@ -21,6 +21,7 @@ DATE_NAME = re.compile(
 )
 # Spreadsheets' day numbers, 20240131, and Unix time in seconds and in milliseconds.
 DATE_RANGES = [(10_000, 60_000), (19000101, 21000101), (3e8, 3e9), (3e11, 3e12)]
+RECENT_DAYS = (32_874, 51_136)  # 1990 to 2039, as spreadsheets count
 RARE_MARK, COMMON_MARK = 0.05, 0.1  # shares of the target's rows
 
 
@@ -152,10 +153,16 @@ def _dates_among_numbers(rows: pd.DataFrame, data: Data) -> list[str]:
     return [
         f"{name} is read as numbers, which may be dates. If they are, say so in data.types."
         for name, column in rows.select_dtypes("number").items()
-        if DATE_NAME.search(name)
-        and not find_column(name, data.types)
-        and any(low <= column.min() and column.max() <= high for low, high in DATE_RANGES)
+        if _may_be_dates(name, column) and not find_column(name, data.types)
     ]
+
+
+def _may_be_dates(name: str, column: pd.Series) -> bool:
+    least, most = column.min(), column.max()
+    if DATE_NAME.search(name):
+        return any(low <= least and most <= high for low, high in DATE_RANGES)
+    is_recent = RECENT_DAYS[0] <= least < most <= RECENT_DAYS[1]
+    return bool(is_recent and (column.dropna() % 1 == 0).all())
 
 
 def _settle_marks(converter: Converter, schema: Schema) -> list[str]:

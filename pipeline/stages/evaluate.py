@@ -1,5 +1,7 @@
 """Score the saved test predictions against the test labels. Nothing is chosen here."""
 
+from typing import Any
+
 import pandas as pd
 
 from pipeline.config.settings import Settings
@@ -34,10 +36,19 @@ def evaluate(settings: Settings) -> None:
         scores = {f"{part}_{metric}": entry[part].get(metric) for part, metric in headline}
         defined = {key: score for key, score in scores.items() if score is not None}
         write_json(layout.SCORES / f"{name}.json", defined)
+    export([_flat(board["models"])], layout.LISTINGS / "leaderboard.csv")
     for listing in evaluation.listings:
         export([listing.rows], layout.LISTINGS / f"{listing.name}.csv")
     for name, points in evaluation.plots.items():
         write_json(layout.PLOTS / f"{name}.json", points, indent=None)
+
+
+def _flat(models: dict[str, Any]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"model": name, "kind": entry["kind"]}
+        | {f"{part}_{k}": v for part in ("validation", "test") for k, v in entry[part].items()}
+        for name, entry in models.items()
+    )
 
 
 if __name__ == "__main__":

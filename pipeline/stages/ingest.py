@@ -15,7 +15,8 @@ def ingest(settings: Settings) -> None:
     path = Path(settings.data.path or layout.RAW)
     dataset = checked_task(settings).ingest(settings, path, test_path)
     dataset.save()
-    say(f"Read {counted(len(dataset.rows), 'row')} of {counted(dataset.rows.shape[1], 'column')}.")
+    if settings.data.path:
+        say(f"Read {counted(len(dataset.rows), 'row')} from {path.name}.")
 
 
 if __name__ == "__main__":

@@ -21,7 +21,8 @@ def split(_: Settings) -> None:
     write_rows(layout.TEST_FEATURES, test[plan.features])
     # The columns that no model sees go with the labels: evaluation may group by them.
     write_rows(layout.TEST_LABELS, test.drop(columns=plan.features))
-    say(f"{len(train):,} rows for training, {len(test):,} for the test.")
+    if not plan.table.environment:
+        say(f"{len(train):,} rows for training, {len(test):,} for the test.")
 
 
 if __name__ == "__main__":

@@ -135,7 +135,7 @@ EXAMPLES = {
         "Clustering: the chemistry of 178 wines of three cultivars (Forina and others)",
         "wine.csv",
         partial(_from_scikit_learn, "load_wine", "cultivar"),
-        ["task=clustering", "data.target=cultivar"],
+        ["task=clustering", "data.target=cultivar", "preprocess.scale=standard"],
     ),
     "tumour-anomalies": Example(
         "Anomalies: 357 benign tumours and 25 malignant ones (Wolberg, Street and Mangasarian)",

@@ -14,6 +14,7 @@ from pipeline.data.audit.findings import audit_lines
 from pipeline.data.dataset import Dataset
 from pipeline.data.ingesting import ingest_table
 from pipeline.data.media.ingesting import holds_media
+from pipeline.data.readers.baskets import ITEMS
 from pipeline.data.schema import LABEL
 from pipeline.learners.catalogue import CATALOGUE
 from pipeline.tasks import task_named
@@ -74,10 +75,8 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
         if params[section].get(key) is None:
             params[section].pop(key, None)
     params = _assigned(params, request)
-    order = ["path", "target", "positive"]
-    params["data"] = {key: params["data"][key] for key in order if key in params["data"]} | params[
-        "data"
-    ]
+    first = [key for key in ("path", "target", "positive") if key in params["data"]]
+    params["data"] = dict.fromkeys(first) | params["data"]
 
     settings = validated(Settings, params)
     task.check(settings)
@@ -162,5 +161,6 @@ def _explanation(
         lines.append(f"Environment: {plan.table.environment.name}")
     else:
         lines.append(f"Data: {counted(len(dataset.rows), 'row')}")
+    if not (plan.table.environment or plan.table.media or plan.features == [ITEMS]):
         lines += [f"  {type_}: {listing(names, 12)}" for type_, names in by_type.items()]
     return [*lines, *audit_lines(prepared.audit), f"Models: {listing(settings.models)}"]
