@@ -167,3 +167,30 @@ def test_the_python_interface(model, tmp_path):
         model.predict(NEW.assign(plan="gold"))
     with pytest.raises(EtabliError, match="no trained model yet"):
         pipeline.load(tmp_path)
+
+
+SAYS = """
+from sklearn.dummy import DummyClassifier
+
+class Fixed(DummyClassifier):
+    def predict_proba(self, x):
+        from custom.chance import YES
+
+        return [[1 - YES, YES]] * x.shape[0]
+"""
+
+
+def test_studies_whose_own_modules_share_a_name_each_run_their_own(study, monkeypatch):
+    models = {}
+    for chance in (0.25, 0.75):
+        made = study(customers(), "churn", "baseline").set(
+            "models={own: {kind: custom.says.Fixed}}"
+        )
+        (made.folder / "custom").mkdir()
+        (made.folder / "custom/__init__.py").touch()
+        (made.folder / "custom/says.py").write_text(SAYS)
+        (made.folder / "custom/chance.py").write_text(f"YES = {chance}")
+        models[chance] = pipeline.load(made.run().folder)
+        monkeypatch.syspath_prepend(made.folder)  # as for a notebook in the study's folder
+    for chance in (0.25, 0.75, 0.25):
+        assert set(models[chance].predict_proba(NEW)[:, 1]) == {chance}

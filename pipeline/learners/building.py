@@ -2,30 +2,11 @@
 
 import importlib
 import inspect
-import sys
-from pathlib import Path
 from typing import Any
 
 from pipeline.config.settings import ModelSettings, Range
-from pipeline.core import layout
 from pipeline.core.errors import EtabliError, choices
 from pipeline.learners.catalogue import CATALOGUE, Kind, Space, kinds_for
-
-_study = Path()
-
-
-def in_study(path: str) -> Path:
-    """A path from params.yaml, in the study whose model is at work."""
-    return _study / path
-
-
-def allow_custom_code(study: Path) -> None:
-    """Make `custom.module` and `module` importable, behind every installed package."""
-    global _study
-    _study = study.resolve()
-    if (study / layout.CUSTOM).is_dir():
-        folders = [str(folder.resolve()) for folder in (study, study / layout.CUSTOM)]
-        sys.path.extend(folder for folder in folders if folder not in sys.path)
 
 
 def kind_of(model: ModelSettings, task: str) -> Kind:

@@ -16,7 +16,7 @@ from pipeline.data.columns.labels import native_labels
 from pipeline.data.conforming import conform
 from pipeline.data.readers.cells import Table, joined
 from pipeline.data.schema import CONTENT
-from pipeline.learners.building import allow_custom_code
+from pipeline.learners.custom import allow_custom_code
 from pipeline.learners.models import FittedGenerator
 from pipeline.tasks import task_named
 from pipeline.tasks.artifacts import Selection

@@ -7,7 +7,7 @@ from pipeline.config.settings import Settings
 from pipeline.core import layout
 from pipeline.core.errors import EtabliError, ModelError, located
 from pipeline.data.dataset import read_rows
-from pipeline.learners.building import allow_custom_code
+from pipeline.learners.custom import allow_custom_code
 from pipeline.stages import run
 from pipeline.tasks import checked_task
 from pipeline.tasks.artifacts import TrainingSet, load_encoder

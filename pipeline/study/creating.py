@@ -16,8 +16,8 @@ from pipeline.core.errors import EtabliError, listing
 from pipeline.core.files import write_text
 from pipeline.core.terminal import printable, say
 from pipeline.data.media.arrays import labels_beside
-from pipeline.learners.building import allow_custom_code
 from pipeline.learners.catalogue import CATALOGUE
+from pipeline.learners.custom import allow_custom_code
 from pipeline.study import template
 from pipeline.study.examples import Example
 from pipeline.study.pins import write_pins

@@ -16,7 +16,7 @@ from pipeline.data.dataset import read_rows
 from pipeline.data.encoding import Encoder
 from pipeline.data.partition import Partition, Validation, write_arrays
 from pipeline.data.plan import Plan
-from pipeline.learners.building import allow_custom_code
+from pipeline.learners.custom import allow_custom_code
 from pipeline.learners.models import Model, blend
 from pipeline.learners.storing import Frozen, thaw
 

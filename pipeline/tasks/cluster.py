@@ -1,9 +1,7 @@
 """Folds, trials and seeds on a Dask cluster, with the results of a local run."""
 
-import importlib
 import logging
 import pickle
-import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -20,7 +18,7 @@ from pipeline.core.errors import EtabliError, listing
 from pipeline.core.files import write_bytes
 from pipeline.core.parallel import Item, Result, Shared, Workers
 from pipeline.core.versions import installed_versions
-from pipeline.learners.building import allow_custom_code
+from pipeline.learners.custom import allow_custom_code
 
 SECONDS_TO_CONNECT, SECONDS_FOR_A_WORKER = 5, 15
 
@@ -130,8 +128,6 @@ def _call(parcel: _Parcel, order: bytes) -> bytes:
     global _opened
     with _one_at_a_time:
         if _opened is None or _opened[0] is not parcel:
-            if _opened:
-                _forget(_opened[2].name)
             folder = TemporaryDirectory(prefix="etabli-")
             for name, content in parcel.custom.items():
                 write_bytes(Path(folder.name, name), content)
@@ -139,15 +135,3 @@ def _call(parcel: _Parcel, order: bytes) -> bytes:
             _opened = parcel, pickle.loads(parcel.shared), folder
         function, item = pickle.loads(order)
         return pickle.dumps(function(_opened[1], item), protocol=5)
-
-
-def _forget(folder: str) -> None:
-    """A worker outlives a study, whose custom code must not pass for the next one's."""
-    folder = str(Path(folder).resolve())
-    sys.path[:] = [entry for entry in sys.path if not entry.startswith(folder)]
-    for name, module in list(sys.modules.items()):
-        if str(vars(module).get("__file__") if hasattr(module, "__dict__") else "").startswith(
-            folder
-        ):
-            del sys.modules[name]
-    importlib.invalidate_caches()

@@ -23,8 +23,9 @@ from pipeline.data.readers.cells import Table
 from pipeline.data.schema import PART, RUN, Environment
 from pipeline.learners.agents.base import Agent
 from pipeline.learners.agents.policies import FittedAgent
-from pipeline.learners.building import allow_custom_code, build, params_of
+from pipeline.learners.building import build, params_of
 from pipeline.learners.catalogue import CATALOGUE, kinds_for
+from pipeline.learners.custom import allow_custom_code
 from pipeline.scoring.bootstrap import compare
 from pipeline.scoring.seeds import across_seeds
 from pipeline.tasks.acting.runs import Job, play, seeds_of, train_agent

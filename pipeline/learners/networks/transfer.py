@@ -13,7 +13,7 @@ from pipeline.core import layout
 from pipeline.core.errors import EtabliError, listing
 from pipeline.core.files import read_json
 from pipeline.learners import base
-from pipeline.learners.building import in_study
+from pipeline.learners.custom import in_study
 from pipeline.learners.networks import pretrained, vision
 from pipeline.learners.networks.cnn import ConvolutionalClassifier
 from pipeline.learners.remembering import remembered
