@@ -2,15 +2,19 @@
 PYTHON ?= $(shell for python in python3.11 python3; do \
 	if $$python -c '' 2>/dev/null; then echo $$python; break; fi; done)
 BIN := .venv/bin
+PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 READY := .venv/ready
 
-.PHONY: run test install lint
+.PHONY: run test test-slow install lint
 
 run: $(READY)
 	$(BIN)/etabli run
 
 test: $(READY)
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+	$(PYTEST) -m "not slow"
+
+test-slow: $(READY)
+	$(PYTEST) -m slow
 
 install: $(READY)
 
@@ -22,5 +26,7 @@ lint: $(READY)
 
 $(READY): pyproject.toml requirements.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --requirement requirements.txt --editable .
+	$(BIN)/python -m pip install --quiet --no-compile --requirement requirements.txt --editable .
+	@# pip would compile on one core. A few packages ship files that are not meant to compile.
+	$(BIN)/python -W ignore -m compileall -qq -j 0 -x /tests/ .venv/lib || true
 	touch $@

@@ -53,6 +53,7 @@ def test_each_kind_has_a_space_that_works(study, kind):
     assert trials[record["search"]["best"]]["params"].items() <= record["params"].items()
 
 
+@pytest.mark.slow
 def test_searching_buys_no_rank(study):
     space = "{max_depth: {low: 1, high: 12}, min_samples_leaf: {low: 1, high: 12}}"
     searched, validated = [], []

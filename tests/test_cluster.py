@@ -10,6 +10,8 @@ import pytest
 from pipeline.core.errors import EtabliError
 from tests.support import BIN, customers, environment, free_port, hashes
 
+pytestmark = pytest.mark.slow
+
 # The first worker to fit it dies, and leaves its name.
 FRAGILE = """
 import os, pathlib, signal

@@ -75,7 +75,7 @@ def test_the_lock_agrees_with_the_declared_pins():
     assert {*project["dependencies"], *extras} <= set(locked)
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
 def test_installed_outside_the_checkout(tmp_path, source):
     clone, home = tmp_path / "clone", tmp_path / "home"
     shutil.copytree(

@@ -26,6 +26,8 @@ from tests.support import (
     stages_run,
 )
 
+pytestmark = pytest.mark.slow
+
 KINDS = ["logistic_regression", "decision_tree"]
 PR_CAPBSET_DROP, CAP_DAC_OVERRIDE = 24, 1
 

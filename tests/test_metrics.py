@@ -6,9 +6,9 @@ import pytest
 from fairlearn import metrics as fair
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.special import expit
 from sklearn import metrics as reference
 
+from benchmarks.coverage import coverage
 from pipeline.data.bands import bands
 from pipeline.scoring.bootstrap import compare, interval, resample
 from pipeline.scoring.classification import ClassScorer
@@ -91,30 +91,9 @@ def test_membership_is_the_auc_of_the_loss():
     assert found["membership_auc"] == pytest.approx(expected)
 
 
-def simulated_scorer(rng, rows):
-    signal = rng.normal(-0.8, 1.5, rows)
-    actual, scores = (
-        (rng.random(rows) < expit(signal)) * 1,
-        expit(signal + rng.normal(0, 0.5, rows)),
-    )
-    classes = ClassScorer(actual, np.column_stack([1 - scores, scores]), 1, 0.5)
-    numbers = regression_scorer(signal, signal + rng.normal(0, 1, rows))
-    return lambda weights: classes(weights) | numbers(weights)
-
-
-def test_intervals_cover_the_truth_95_times_in_100():
-    rng, tests, metrics = np.random.default_rng(0), 1000, ("accuracy", "f1", "roc_auc", "rmse")
-    truth = unweighted(simulated_scorer(rng, 2_000_000), 2_000_000)
-    covered = dict.fromkeys(metrics, 0)
-    for seed in range(tests):
-        drawn = resample({"model": simulated_scorer(rng, 1000)}, np.arange(1000), 1000, seed)[
-            "model"
-        ]
-        for metric in metrics:
-            low, high = interval(drawn[metric])
-            covered[metric] += low <= truth[metric] <= high
-    print(covered)
-    assert all(0.93 <= count / tests <= 0.97 for count in covered.values()), covered
+def test_intervals_cover_the_truth_about_95_times_in_100():
+    # Three standard errors of 400 tests. The benchmark runs enough of them to tell 93 from 95.
+    assert all(0.915 <= share <= 0.985 for share in coverage(tests=400, resamples=200).values())
 
 
 def test_whole_groups_are_resampled():

@@ -36,7 +36,8 @@ def everything_chosen(made):
 )
 def test_changing_the_test_rows_changes_no_fit_and_no_choice(study, task, table, target, settings):
     table = with_everything(table)
-    quick = [f"models.{kind}.params.n_estimators=10" for kind in ("random_forest", "extra_trees")]
+    woods = "random_forest", "extra_trees", "gradient_boosting"
+    quick = [f"models.{kind}.params.n_estimators=10" for kind in woods]
     quick += ["models.mlp.params.epochs=3", "models.decision_tree.search={trials: 5}"]
     made = study(
         table, target, ",".join(table_kinds(task)), [*settings, *quick, "validation.folds=3"]

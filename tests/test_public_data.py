@@ -9,6 +9,8 @@ import pipeline
 from pipeline.scoring.groups import GroupRates
 from tests.support import public
 
+pytestmark = pytest.mark.slow
+
 
 def test_adult_from_its_raw_files(study):
     kinds = "logistic_regression,naive_bayes,gradient_boosting,mlp,ensemble"

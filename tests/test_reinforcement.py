@@ -192,6 +192,7 @@ def test_init_picks_the_agents_that_suit_the_spaces(study):
     assert made.explanation[-1] == "Models: random, a3c"
 
 
+@pytest.mark.slow
 def test_a_users_own_environment_from_init_to_check(tmp_path):
     (tmp_path / "games.py").write_text(GUESSING)
     settings = ["data.environment=games.Guess", "data.arguments={prize: 2}", FEW]

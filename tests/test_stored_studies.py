@@ -36,6 +36,7 @@ def test_each_model_gives_the_answers_that_it_gave(folder):
         assert_as_stored(answers, folder, name)
 
 
+@pytest.mark.slow
 def test_it_reruns_to_its_scores_and_keeps_its_store(folder):
     before, store = board(folder), f"sqlite:///{folder}/mlflow.db"
     runs = {run.info.run_id for run in mlflow_runs(store, "churn")[1]}

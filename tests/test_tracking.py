@@ -142,6 +142,7 @@ def test_the_logged_model_gives_the_same_answers_loaded_or_served(made, server, 
     pd.testing.assert_frame_equal(served, expected)
 
 
+@pytest.mark.slow
 def test_a_colleague_pulls_retrains_nothing_and_fills_the_shared_server(server, tmp_path):
     customers().to_csv(tmp_path / "rows.csv", index=False)
     given = "--data", "rows.csv", "--target", "churn", "--models", "knn,decision_tree"

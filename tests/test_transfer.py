@@ -66,6 +66,7 @@ def test_frozen_features_are_computed_once(study, source, tmp_path, monkeypatch)
     assert sum(counts) == 60
 
 
+@pytest.mark.slow
 def test_the_source_is_a_dependency_and_is_logged_with_the_model(source, tmp_path):
     given = f"models.transfer.params.source={json.dumps(str(source))}"
     data = pictures(tmp_path, 30, 2)

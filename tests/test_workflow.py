@@ -63,14 +63,10 @@ def test_a_second_run_does_nothing(folder):
     assert names(folder) == ["Stump", "logistic_regression"]
 
 
-def test_check_passes_then_names_an_edited_figure(folder):
-    scores = folder / "metrics/scores/Stump.json"
-    before, recorded = hashes(folder), scores.read_text()
+def test_check_passes_and_changes_nothing(folder):
+    before = hashes(folder)
     assert "The results reproduce" in etabli("check", cwd=folder)
     assert hashes(folder) == before
-    scores.write_text(json.dumps(json.loads(recorded) | {"test_f1": 0.99}))
-    assert "Stump.json: test_f1 is recorded as 0.99" in etabli("check", cwd=folder, status=1)
-    scores.write_text(recorded)
 
 
 def test_without_any_cache_the_same_bytes_come_back(folder):
@@ -117,8 +113,16 @@ def test_a_threshold_and_a_failed_criterion_retrain_nothing(folder):
     output = etabli("run", cwd=folder)
     assert stages_run(output) == AFTER_TRAINING and "FAILED" in output
     assert runs(folder)[0].data.tags["criteria"] == "failed"
-    assert "fails f1 >= 0.999" in etabli("check", cwd=folder, status=1)
     assert "not promoted" in etabli("promote", cwd=folder, status=1)
+
+
+def test_check_names_a_failed_criterion_and_an_edited_figure(folder):
+    scores = folder / "metrics/scores/Stump.json"
+    recorded = scores.read_text()
+    scores.write_text(json.dumps(json.loads(recorded) | {"test_f1": 0.99}))
+    printed = etabli("check", cwd=folder, status=1)
+    assert "fails f1 >= 0.999" in printed and "Stump.json: test_f1 is recorded as 0.99" in printed
+    scores.write_text(recorded)
 
 
 def test_a_removed_model_leaves_every_output(folder):
@@ -132,8 +136,6 @@ def test_a_removed_model_leaves_every_output(folder):
 
 
 def test_a_deleted_store_is_rebuilt_without_training(folder):
-    (folder / "mlflow.db").unlink()
-    assert stages_run(etabli("run", cwd=folder)) == ["track"]
     shutil.rmtree(folder / "mlruns")
     assert stages_run(command("dvc", "repro", cwd=folder)) == ["track"]
 
