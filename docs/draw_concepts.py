@@ -10,10 +10,11 @@ import torch
 from matplotlib.axes import Axes
 
 from pipeline.config.settings import Preprocess
+from pipeline.core.palette import COLOURS
 from pipeline.data.encoding import Encoder
 from pipeline.data.partition import Rules, choose_test, make_validation
 from pipeline.figures import classification
-from pipeline.figures.style import BLUE, COLOURS, GREEN, GREY, RED, SQUARE, Chart
+from pipeline.figures.style import BLUE, GREEN, GREY, RED, SQUARE, Chart
 from pipeline.learners.building import build
 from pipeline.learners.catalogue import CATALOGUE
 from pipeline.learners.networks.loop import Schedule, train

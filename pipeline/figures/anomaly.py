@@ -6,9 +6,10 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
+from pipeline.core.palette import COLOURS
 from pipeline.core.results import Results
 from pipeline.figures.classification import ranking_charts
-from pipeline.figures.style import COLOURS, GUIDE, Chart, short
+from pipeline.figures.style import GUIDE, Chart, short
 
 
 def charts(results: Results) -> Iterator[Chart]:

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from pipeline.core.palette import COLOURS
 from pipeline.core.results import Results
 from pipeline.core.wording import figure, metric_title
-from pipeline.figures.style import COLOURS, GUIDE, SQUARE, Chart, line_styles, short, unit_square
+from pipeline.figures.style import GUIDE, SQUARE, Chart, line_styles, short, unit_square
 
 MOST_NUMBERED_CLASSES, MOST_NAMED_CLASSES = 15, 40
 MOST_CALIBRATED_MODELS = 5

@@ -8,10 +8,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from pipeline.core.palette import COLOURS
 from pipeline.core.results import Results
 from pipeline.core.wording import metric_title
 from pipeline.figures.pictures import picture_chart
-from pipeline.figures.style import BLUE, COLOURS, GREY, RED, Chart, for_rows, short
+from pipeline.figures.style import BLUE, GREY, RED, Chart, for_rows, short
 
 MOST_BARS = 20
 GROUP_MEASURES: tuple[str, ...] = ("selection_rate", "tpr", "fpr", "accuracy", "rmse", "mae")

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from pipeline.figures.style import COLOURS, short
+from pipeline.core.palette import COLOURS
+from pipeline.figures.style import short
 
 MARKERS = "os^D"
 MOST_IN_LEGEND = 18

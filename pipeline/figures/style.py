@@ -10,19 +10,8 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart, with three of Paul Tol's.
-COLOURS = [
-    "#0072B2",
-    "#D55E00",
-    "#009E73",
-    "#CC79A7",
-    "#E69F00",
-    "#56B4E9",
-    "#332288",
-    "#882255",
-    "#999933",
-    "#000000",
-]
+from pipeline.core.palette import COLOURS
+
 BLUE, RED, GREEN = COLOURS[:3]
 GREY = "#777777"
 DASHES = ["-", "--", "-.", ":"]

@@ -12,6 +12,7 @@ from pipeline.config.settings import Settings
 from pipeline.core import layout
 from pipeline.core.addresses import database_file
 from pipeline.core.errors import counted
+from pipeline.core.palette import COLOURS
 from pipeline.core.results import Results
 from pipeline.core.terminal import progress, say
 from pipeline.data.dataset import digest
@@ -21,6 +22,7 @@ from pipeline.tracking.packaging import log_model
 from pipeline.tracking.store import Store, open_store
 
 FILES, MODEL, PARENT = "etabli.files", "etabli.model", "mlflow.parentRunId"
+COLOUR, ANY_MODEL = "mlflow.runColor", f"tags.`{FINGERPRINT}` LIKE '%'"
 
 
 def mirror(settings: Settings) -> None:
@@ -28,7 +30,7 @@ def mirror(settings: Settings) -> None:
     added, current = 0, set()
     with open_store(settings.tracking) as store:
         if database_file(store.uri):  # it is locked, so what runs there was interrupted
-            for cut in _search(store, f"tags.`{FINGERPRINT}` LIKE '%' and status = 'RUNNING'"):
+            for cut in _search(store, f"{ANY_MODEL} and status = 'RUNNING'"):
                 finished_run(store, cut.data.tags[FINGERPRINT])
         # The UI lists the latest run first, so the best model goes last.
         for name in progress(reversed(results.models), len(results.models), "Logging to MLflow"):
@@ -72,6 +74,7 @@ def _log_run(
         "kind": selection.models[name].kind,
         "data_sha256": results.data_sha256,
         "mlflow.source.name": "etabli",
+        COLOUR: _next_colour(store),
         **_git_tags(),
     }
     with mlflow.start_run(experiment_id=store.experiment_id, run_name=name, tags=tags) as active:
@@ -83,6 +86,13 @@ def _log_run(
         if contents.search:
             _log_trials(store, run_id, name, contents.search)
     return store.client.get_run(run_id)
+
+
+def _next_colour(store: Store) -> str:
+    """Left to itself, the UI draws colours at random, and runs side by side often share one."""
+    latest = store.client.search_runs([store.experiment_id], ANY_MODEL, max_results=1)
+    last = latest[0].data.tags.get(COLOUR) if latest else None
+    return COLOURS[(COLOURS.index(last) + 1) % len(COLOURS) if last in COLOURS else 0]
 
 
 def _log_values(
