@@ -59,7 +59,7 @@ def transfer(folder: Path) -> None:
     (x, y), (test_x, test_y) = (read_arrays(file, Limits()) for file in (TRAIN, TEST))
     assert y is not None and test_y is not None
     np.savez(folder / "test.npz", x=test_x[:TRANSFER_TEST_IMAGES], y=test_y[:TRANSFER_TEST_IMAGES])
-    source = "{source: facebook/dinov2-small, side: 112}"
+    source = "{source: facebook/dinov2-small}"
     models = f"models={{cnn: {{kind: cnn}}, transfer: {{kind: transfer, params: {source}}}}}"
     runs = []
     for seed in SEEDS:
