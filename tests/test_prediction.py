@@ -102,6 +102,14 @@ def test_blanks_and_unseen_categories(predict, capsys):
     assert "plan: 2 rows with a category not seen in training ('gold')" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("column", ["income", "plan"])
+def test_a_column_that_an_export_left_empty_is_named(predict, capsys, column):
+    predict(NEW.assign(**{column: None}).head(3).to_csv(index=False))
+    assert "No row has" not in capsys.readouterr().err
+    assert len(predict(NEW.assign(**{column: None}).to_csv(index=False))) == len(NEW)
+    assert f"No row has a value in '{column}'" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [

@@ -130,4 +130,4 @@ def search(found: dict[str, Any], model: str, axes: Axes) -> None:
         ylabel=f"{metric_title(found['metric'])} in the search",
         title=f"Search: {model}",
     )
-    axes.legend()
+    axes.figure.legend(loc="outside lower center", ncols=3)  # inside, its marks pass for trials

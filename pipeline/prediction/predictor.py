@@ -23,6 +23,8 @@ from pipeline.tasks.artifacts import Selection
 
 Rows: TypeAlias = pd.DataFrame | np.ndarray | str | PathLike[str]
 
+FEWEST_TO_CALL_EMPTY = 10  # in fewer rows, a column may well be blank by chance
+
 
 class Predictor:
     """What `pipeline.load` returns. Its methods take a raw DataFrame, or the path of a file."""
@@ -105,6 +107,8 @@ class Predictor:
             f"({listing(map(repr, cells.unique()), 5)})."
             for name, cells in self._model.unseen(rows).items()
         ]
+        if len(rows) >= FEWEST_TO_CALL_EMPTY and (empty := list(rows.columns[rows.isna().all()])):
+            notes.append(f"No row has a value in {listing(map(repr, empty), 5)}.")
         allow_custom_code(self._study)
         with threadpool_limits(1):
             outputs = self._model.outputs(rows)
