@@ -26,11 +26,15 @@ def measured() -> Iterator[Cost]:
     cost, done, start = Cost(), threading.Event(), time.perf_counter()
 
     def watch() -> None:
-        while not done.wait(0.25):
+        pause = 0.25
+        while not done.wait(pause):
+            before = time.thread_time()
             with contextlib.suppress(psutil.Error):
                 children = psutil.Process().children(recursive=True)
                 size = sum(child.memory_full_info().pss for child in children)
                 cost.megabytes = max(cost.megabytes, round(size / 1e6))
+            # Counting gigabytes of pages takes time, which the run would lose.
+            pause = max(0.25, 20 * (time.thread_time() - before))
 
     threading.Thread(target=watch, daemon=True).start()
     try:

@@ -10,6 +10,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import pipeline
 from pipeline.core.errors import EtabliError
+from pipeline.learners.boosting import BoostingRegressor
 from pipeline.learners.building import build
 from pipeline.learners.catalogue import CATALOGUE, is_blend, kinds_for
 from pipeline.learners.naive_bayes import MixedNaiveBayes
@@ -128,6 +129,17 @@ def test_any_estimator_works_by_its_path_even_on_text(study, path):
         for c, a, r in table[["churn", "age", "region"]].to_numpy()
     ]
     assert study(table, "churn", path, ["validation.folds=2"]).run().best["test"]["roc_auc"] > 0.95
+
+
+@pytest.mark.parametrize(
+    ("numbers", "flags", "asked", "used"),
+    [(10, 0, None, 1023), (10, 400, None, 1023), (400, 0, None, 250), (400, 0, 500, 500)],
+)
+def test_boosting_bounds_the_bins_of_a_wide_table(numbers, flags, asked, used):
+    rng = np.random.default_rng(0)
+    X = np.hstack([rng.normal(size=(1000, numbers)), rng.integers(2, size=(1000, flags))])
+    model = BoostingRegressor(n_estimators=2, validation_fraction=0, max_bin=asked).fit(X, X[:, 0])
+    assert model.booster_.params["max_bin"] == used
 
 
 def test_a_model_that_fails_is_named(study):

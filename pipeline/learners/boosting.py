@@ -12,6 +12,8 @@ STEADY_HELD_ROWS = 1_000
 MOST_HOLD_OUTS = 3
 # From so many rows on, a small hold-out is steady, and too small to be worth a second fit.
 PLENTY_OF_ROWS, PLENTY_OF_HELD_ROWS = 200_000, 20_000
+# Each leaf keeps, and searches, a histogram of all the columns' bins together.
+MOST_BINS, FEWEST_BINS, MOST_BINS_IN_ALL = 1023, 15, 100_000
 
 
 class _Boosting(base.Learner):
@@ -26,7 +28,7 @@ class _Boosting(base.Learner):
         "colsample_bytree": base.SHARE,
         "subsample": base.SHARE,
         "reg_lambda": base.NOT_NEGATIVE,
-        "max_bin": [base.Interval(base.Integral, 2, None, closed="left")],
+        "max_bin": [base.Interval(base.Integral, 2, None, closed="left"), None],
         "validation_fraction": base.SHARE_BELOW_ONE,
         "patience": base.COUNT,
         "class_weight": base.CLASS_WEIGHT,
@@ -42,7 +44,7 @@ class _Boosting(base.Learner):
         colsample_bytree: float = 0.5,
         subsample: float = 1.0,
         reg_lambda: float = 1.0,
-        max_bin: int = 1023,
+        max_bin: int | None = None,
         validation_fraction: float = 0.15,
         patience: int = 30,
         class_weight: Any = None,
@@ -77,7 +79,7 @@ class _Boosting(base.Learner):
             "bagging_fraction": self.subsample,
             "bagging_freq": int(self.subsample < 1),
             "lambda_l2": self.reg_lambda,
-            "max_bin": self.max_bin,
+            "max_bin": self.max_bin or MOST_BINS,
             "min_data_in_bin": 1,
             "seed": int(rng.randint(2**31 - 1)),
             "deterministic": True,
@@ -86,6 +88,9 @@ class _Boosting(base.Learner):
             "verbosity": -1,
         }
         rows = lightgbm.Dataset(X, y, weight=weights, params=params).construct()
+        if not self.max_bin and (affordable := _affordable_bins(rows)) < MOST_BINS:
+            params["max_bin"] = affordable
+            rows = lightgbm.Dataset(X, y, weight=weights, params=params).construct()
         stop = lightgbm.early_stopping(self.patience, verbose=False)
         if self.validation_fraction and len(y) >= PLENTY_OF_ROWS:
             share = min(self.validation_fraction, PLENTY_OF_HELD_ROWS / len(y))
@@ -116,6 +121,17 @@ class _Boosting(base.Learner):
     def _outputs(self, X: Any) -> np.ndarray:
         X = self._rows_to_score(X)
         return np.asarray(self.booster_.predict(X, num_threads=1))
+
+
+def _affordable_bins(rows: Any) -> int:
+    """The most bins for one column. One-hot columns and rare words leave their share to others."""
+    wanted = np.array([rows.feature_num_bin(column) for column in range(rows.num_feature())])
+    fitting = (
+        most
+        for most in range(MOST_BINS, FEWEST_BINS, -1)
+        if np.minimum(wanted, most).sum() <= MOST_BINS_IN_ALL
+    )
+    return next(fitting, FEWEST_BINS)
 
 
 class BoostingClassifier(base.Classifier, _Boosting):
