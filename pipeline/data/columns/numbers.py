@@ -59,13 +59,14 @@ def read_numbers(cells: pd.Index) -> Numbers:
     point, comma = np.full(len(cells), np.nan), np.full(len(cells), np.nan)
     # Most cells are plain, and are converted at once. The rest go one by one.
     is_plain = np.asarray(cells.str.fullmatch(PLAIN))
-    is_simple = is_plain & ~np.asarray(cells.str.fullmatch(LIKE_THOUSANDS.pattern))
-    point[is_simple] = cells[is_simple].astype("float64[pyarrow]").to_numpy(float)
-    is_whole = is_simple & ~np.asarray(cells.str.contains(".", regex=False))
+    point[is_plain] = _floats(cells[is_plain])
+    is_whole = is_plain & ~np.asarray(cells.str.contains(".", regex=False))
     comma[is_whole] = point[is_whole]
+    is_grouped = np.asarray(cells.str.fullmatch(LIKE_THOUSANDS.pattern))
+    comma[is_grouped] = _floats(cells[is_grouped].str.replace(".", ""))
     units: dict[str, None] = {}
     has_unit = np.zeros(len(cells), bool)
-    rest = np.flatnonzero(~is_simple & np.asarray(cells.str.len() < 50))
+    rest = np.flatnonzero(~is_plain & np.asarray(cells.str.len() < 50))
     for place, cell in zip(rest, cells[rest], strict=True):
         if match := DRESSED.fullmatch(cell.replace("−", "-").replace("’", "'")):
             point[place], comma[place] = _value(match, "."), _value(match, ",")
@@ -73,6 +74,10 @@ def read_numbers(cells: pd.Index) -> Numbers:
                 units[unit], has_unit[place] = None, True
     point[np.isinf(point)] = comma[np.isinf(comma)] = np.nan
     return Numbers(cells, point, comma, list(units), has_unit)
+
+
+def _floats(cells: pd.Index) -> np.ndarray:
+    return cells.astype("float64[pyarrow]").to_numpy(float)
 
 
 def _value(match: re.Match[str], decimal: str) -> float:
