@@ -5,6 +5,7 @@ import gzip
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -13,7 +14,7 @@ from pipeline.config.settings import Reading
 from pipeline.core.errors import EtabliError
 from pipeline.data.readers import blocks, records, table
 from pipeline.prediction.batch import predict_file
-from tests.support import Study, customers
+from tests.support import Study, customers, spending
 
 ODD_CELLS = ['"a, b"', '"two\nlines"', '"say ""hi"""', '5" disk', " é ", "", '""', " \u00a0x", "#1"]
 ODD_LINES = ["", "  ", ",,", "word,n,size", "# a comment"]
@@ -129,6 +130,19 @@ def test_a_quadratic_model_says_so_and_can_be_bounded(study, capsys, monkeypatch
     made.set("models={knn: {kind: knn, max_rows: 50}}").run()
     assert "square" not in capsys.readouterr().err
     assert pipeline.load(made.folder)._model.estimator.n_samples_fit_ == 50
+
+
+@pytest.mark.parametrize(("make", "target"), [(customers, "churn"), (spending, "spent")])
+def test_init_gives_boosting_longer_steps_on_more_rows(study, monkeypatch, make, target):
+    monkeypatch.setattr("pipeline.tasks.supervised.task.MOST_ROWS_AT_USUAL_RATE", 40)
+
+    def rate(rows, *settings):
+        made = study(make(rows), target, "gradient_boosting", ["validation.folds=2", *settings])
+        params = yaml.safe_load((made.folder / "params.yaml").read_text())
+        return params["models"]["gradient_boosting"]["params"]["learning_rate"]
+
+    assert [rate(40), rate(400), rate(4000)] == [0.05, 0.1, 0.2]
+    assert rate(400, "models.gradient_boosting.params.learning_rate=0.01") == 0.01
 
 
 def test_boosting_on_plenty_of_rows_keeps_its_best_round(monkeypatch):

@@ -63,6 +63,7 @@ class Classification(Supervised):
         return kinds
 
     def propose(self, params: dict[str, Any], plan: Plan, rows: int) -> None:
+        super().propose(params, plan, rows)
         if plan.table.media and rows > MOST_FOLDED_ARRAYS:
             # One fit in place of five, so its cores are better spent inside the network.
             params["validation"] = {"holdout": 0.05, "metric": params["validation"]["metric"]}

@@ -1,7 +1,7 @@
 """The steps of a supervised study, for either kind of target."""
 
 from abc import abstractmethod
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -26,6 +26,7 @@ from pipeline.tasks.supervised.target import Target
 from pipeline.tasks.training import train_model
 
 MOST_EXTRA_TREES_ROWS = 10_000
+MOST_ROWS_AT_USUAL_RATE, HIGHEST_RATE = 200_000, 0.2
 
 
 class Supervised(Task):
@@ -46,6 +47,14 @@ class Supervised(Task):
         if len(dataset.rows) - dataset.source.test_rows <= MOST_EXTRA_TREES_ROWS:
             kinds.append("extra_trees")
         return [*kinds, "ensemble"]
+
+    def propose(self, params: dict[str, Any], plan: Plan, rows: int) -> None:
+        # More rows bear longer steps. At one rate the trees, too, would grow in number with them.
+        longer = max(rows / MOST_ROWS_AT_USUAL_RATE, 1) ** (1 / 3)
+        for model in params["models"].values():
+            if model["kind"] == "gradient_boosting":
+                rate = min(model["params"]["learning_rate"] * longer, HIGHEST_RATE)
+                model["params"]["learning_rate"] = round(rate, 3)
 
     def strata(self, labels: pd.Series, settings: Settings) -> np.ndarray:
         return np.zeros(len(labels), int)
