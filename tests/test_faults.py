@@ -80,6 +80,41 @@ def assert_as_undisturbed(folder, undisturbed):
     ]
 
 
+INTERRUPTED_WORKERS = """
+import os, signal, sys, time
+from pipeline.core.parallel import Workers
+from pipeline.core.terminal import plain_failures
+
+def ctrl_c():
+    os.killpg(0, signal.SIGINT)
+
+def work(moment, item):
+    if moment == "busy" and item == 0:
+        ctrl_c()
+    if moment == "stuck":  # as in a long call to a library: the user presses again
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        for pause in (0.5, 1) if item == 0 else ():
+            time.sleep(pause)
+            ctrl_c()
+    while moment != "idle":  # Python would miss a signal that came just before one long sleep
+        time.sleep(0.01)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+if sys.argv[1] == "starting":
+    os.register_at_fork(after_in_child=ctrl_c)
+with plain_failures(), Workers(sys.argv[1], 2) as workers:
+    list(workers.map(work, range(10)))
+    ctrl_c()
+"""
+
+
+@pytest.mark.parametrize("moment", ["starting", "busy", "stuck", "idle"])
+def test_ctrl_c_ends_workers_quietly_whatever_they_do(moment):
+    words = [BIN / "python", "-c", INTERRUPTED_WORKERS, moment]
+    ended = subprocess.run(words, capture_output=True, start_new_session=True, timeout=120)
+    assert (ended.returncode, ended.stderr) == (130, b"")
+
+
 def test_a_run_that_is_killed_in_every_stage_ends_with_the_same_bytes(folder, undisturbed):
     rng, finished = random.Random(0), set()
     stages = ["ingest", "preprocess", "split", *(f"train@{k}" for k in KINDS), "select", "evaluate"]

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import signal
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -11,12 +12,14 @@ from functools import partial
 from typing import Any, Generic, Self, TypeVar
 
 from pipeline.core.errors import EtabliError
+from pipeline.core.interrupts import accept_interrupts, interrupts_held
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _shared: Any = None
+_busy = _interrupted = False
 
 
 class Workers(Generic[Shared]):
@@ -34,8 +37,15 @@ class Workers(Generic[Shared]):
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self.pool:
+        if not self.pool:
+            return
+        workers = list(self.pool._processes.values())  # Python 3.14 has kill_workers for this
+        try:
             self.pool.shutdown(cancel_futures=True)
+        except KeyboardInterrupt:  # or Python would wait at its exit for workers that never end
+            for worker in workers:
+                worker.kill()
+            raise
 
     def map(
         self, function: Callable[[Shared, Item], Result], items: Iterable[Item]
@@ -44,7 +54,9 @@ class Workers(Generic[Shared]):
             yield from (function(self.shared, item) for item in items)
             return
         try:
-            yield from self.pool.map(partial(_call, function), items)
+            with interrupts_held():  # the workers start with the first item
+                results = self.pool.map(partial(_call, function), items)
+            yield from results
         except BrokenProcessPool:
             raise EtabliError(
                 "a worker process died, most often for lack of memory. Lower compute.jobs."
@@ -55,6 +67,17 @@ def _start_worker(shared: Any) -> None:
     global _shared
     _shared = shared
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:
+        signal.signal(signal.SIGINT, _interrupt)
+    accept_interrupts()
+
+
+def _interrupt(*_: object) -> None:
+    """Only a call is cut short. A worker that died between calls could jam the pool's pipes."""
+    global _interrupted
+    _interrupted = True
+    if _busy:
+        raise KeyboardInterrupt
 
 
 def _exit_with_parent() -> None:
@@ -64,4 +87,11 @@ def _exit_with_parent() -> None:
 
 
 def _call(function: Callable[[Any, Item], Result], item: Item) -> Result:
-    return function(_shared, item)
+    global _busy
+    try:
+        _busy = True
+        if _interrupted:
+            raise KeyboardInterrupt
+        return function(_shared, item)
+    finally:
+        _busy = False

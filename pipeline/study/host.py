@@ -17,9 +17,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 from pipeline.core.errors import EtabliError
+from pipeline.core.interrupts import accept_interrupts, interrupts_held
 
 PR_SET_PDEATHSIG = 1
 
@@ -62,11 +63,15 @@ def _fork(work: Callable[[], object]) -> int:
     """The child dies with its parent, and never returns to the parent's code."""
     parent = os.getpid()
     sys.stdout.flush()
-    if pid := os.fork():
-        return pid
+    with interrupts_held():
+        return os.fork() or _be_child(work, parent)
+
+
+def _be_child(work: Callable[[], object], parent: int) -> NoReturn:
     status = 1
     try:
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+        accept_interrupts()
         if os.getppid() == parent:
             work()
             status = 0

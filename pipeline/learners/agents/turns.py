@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from pipeline.core.errors import EtabliError
+from pipeline.core.interrupts import interrupts_held
 from pipeline.learners.agents.base import Episodes
 
 Turn = tuple[int, float | None]  # the steps of one update, and the return if an episode ended
@@ -41,7 +42,8 @@ def racing(work: Work, workers: int) -> Episodes:
             ours, theirs = context.Pipe()
             links.append(ours)
             processes.append(context.Process(target=_report, args=(work, worker, theirs, links)))
-            processes[-1].start()
+            with interrupts_held():  # for good: it is killed below
+                processes[-1].start()
             theirs.close()
         yield from _episodes(_reports(links))
     finally:
