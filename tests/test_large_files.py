@@ -5,11 +5,11 @@ import gzip
 import numpy as np
 import pandas as pd
 import pytest
-import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pipeline
+from pipeline.config.loading import read_settings
 from pipeline.config.settings import Reading
 from pipeline.core.errors import EtabliError
 from pipeline.data.readers import blocks, records, table
@@ -138,8 +138,7 @@ def test_init_gives_boosting_longer_steps_on_more_rows(study, monkeypatch, make,
 
     def rate(rows, *settings):
         made = study(make(rows), target, "gradient_boosting", ["validation.folds=2", *settings])
-        params = yaml.safe_load((made.folder / "params.yaml").read_text())
-        return params["models"]["gradient_boosting"]["params"]["learning_rate"]
+        return read_settings(made.folder).models["gradient_boosting"].params["learning_rate"]
 
     assert [rate(40), rate(400), rate(4000)] == [0.05, 0.1, 0.2]
     assert rate(400, "models.gradient_boosting.params.learning_rate=0.01") == 0.01
