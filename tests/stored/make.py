@@ -1,29 +1,28 @@
-"""Store a small study of the current format, with the answers that it gave."""
+"""Store a tiny study of each family, with the answers that it gave.
 
+`python -m tests.stored.make [COMMAND]` takes another installation's `etabli`, such as a release's.
+"""
+
+import json
 import shutil
 import sqlite3
+import sys
 import tarfile
 from contextlib import closing
 from pathlib import Path
 
-from pipeline.core.layout import FORMAT
-from tests.support import customers, etabli
+from tests.stored.studies import RECIPES
+from tests.support import BIN, command
 
-KINDS = "logistic_regression,naive_bayes,random_forest,gradient_boosting,mlp,ensemble"
-SMALL = (
-    "validation.folds=2",
-    "evaluate.threshold=f1",
-    "models.random_forest.params.n_estimators=5",
-    "models.gradient_boosting.params.n_estimators=10",
-    "models.mlp.params={hidden: [8], epochs: 5}",
-)
 # MLflow records absolute paths and the user's name, so both are neutral ones.
 HOME, USER = Path("/tmp/stored"), "etabli"
 SOURCE = "mlflow.source.name"
+# Figures would be nine tenths of the archive, and the next run draws them again.
+LEFT_OUT = (".git", ".dvc/cache", ".dvc/tmp", "__pycache__", "figures", "comparison", "report.html")
 
 
 def anonymous(member):
-    if not member.name.endswith((".git", ".dvc/cache", ".dvc/tmp", "__pycache__")):
+    if not member.name.endswith(LEFT_OUT):
         return member.replace(uid=0, gid=0, uname="", gname="", mtime=0, deep=False)
     return None
 
@@ -36,28 +35,39 @@ def forget_command_path(store):
         database.execute("VACUUM")
 
 
-def main():
-    target = Path(__file__).with_name(f"format-{FORMAT}.tar.xz")
-    if target.exists():
-        raise SystemExit(f"{target.name} exists, and later versions must open it as it is.")
-    HOME.mkdir()
-    study, rows = HOME / "churn", customers(160)
-    remarks = [f"{a} years, from the {r}, on {p}" for a, _, p, r, _ in rows.to_numpy()]
-    dates = [f"2020-{1 + n % 12:02}-{1 + n % 28:02}" for n in range(len(rows))]
-    rows = rows.assign(remark=remarks, since=dates)
-    rows[:140].to_csv(HOME / "rows.csv", index=False)
-    given = "--data", "rows.csv", "--target", "churn", "--models", KINDS
-    etabli("init", "churn", *given, *(f"--set={one}" for one in SMALL), cwd=HOME)
-    rows[140:].to_csv(study / "new.csv", index=False)
-    for words in (["run"], ["promote"]):
-        etabli(*words, cwd=study, LOGNAME=USER)
-    for kind in KINDS.split(","):
-        etabli("predict", "new.csv", "--model", kind, "-o", f"answers/{kind}.csv", cwd=study)
+def make(name, recipe, program):
+    """Its rows to predict are `new` or `new.*`, and each model's answers are in answers/."""
+    study, inputs = HOME / name, HOME / f"{name}-inputs"
+    inputs.mkdir()
+    data, new = recipe.write(inputs)
+    given = ["--data", data] if data else []
+    command(program, "init", study, *given, *recipe.init_options(), cwd=inputs)
+    shutil.move(inputs / new, study)
+    for file, code in recipe.custom.items():
+        (study / "custom" / file).write_text(code)
+    for word in ("run", "promote"):
+        command(program, word, cwd=study, LOGNAME=USER)
+    board = json.loads((study / "metrics/leaderboard.json").read_bytes())
+    ask = ("sample", 8) if board["task"] == "generation" else ("predict", new)
+    for model in board["models"]:
+        command(program, *ask, "--model", model, "-o", f"answers/{model}.csv", cwd=study)
     forget_command_path(study / "mlflow.db")
-    with tarfile.open(target, "w:xz", preset=9) as archive:
-        archive.add(study, study.name, filter=anonymous)
-    shutil.rmtree(HOME)
+    return json.loads((study / "models/selection.json").read_bytes())["format"]
+
+
+def main(program=BIN / "etabli"):
+    HOME.mkdir()
+    try:
+        (format_,) = {make(name, recipe, program) for name, recipe in RECIPES.items()}
+        target = Path(__file__).with_name(f"format-{format_}-families.tar.xz")
+        if target.exists():
+            raise SystemExit(f"{target.name} exists, and later versions must open it as it is.")
+        with tarfile.open(target, "w:xz", preset=9) as archive:
+            for name in RECIPES:
+                archive.add(HOME / name, name, filter=anonymous)
+    finally:
+        shutil.rmtree(HOME)
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -1,0 +1,181 @@
+"""A tiny study of each family and modality: its files, and what `etabli init` is told."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+import soundfile
+from PIL import Image
+
+from tests.support import customers, spending, stripes
+
+SMALL = {
+    "random_forest": "{n_estimators: 3}",
+    "gradient_boosting": "{n_estimators: 8}",
+    "mlp": "{hidden: [4], epochs: 3}",
+    "cnn": "{channels: [2], hidden: [], epochs: 2}",
+    "autoencoder": "{hidden: [4], epochs: 3}",
+    "isolation_forest": "{n_estimators: 5}",
+    "gan": "{steps: 6, hidden: [8], noise: 4, batch_size: 16}",
+    "association_rules": "{min_support: 0.1}",
+    "dqn": "{steps: 100, hidden: [4], batch_size: 8}",
+    "a3c": "{steps: 100, hidden: [4], workers: 2}",
+    **dict.fromkeys(["kmeans", "kmedoids", "gaussian_mixture", "moments"], "{n_clusters: 2}"),
+    **dict.fromkeys(["monte_carlo", "q_learning", "sarsa"], "{steps: 500}"),
+}
+# As a user of the first release would write it.
+OWN_ESTIMATORS = """\
+from sklearn.tree import DecisionTreeClassifier
+
+from pipeline.learners.naive_bayes import MixedNaiveBayes
+
+
+class Stump(DecisionTreeClassifier):
+    def __init__(self, max_depth=1, random_state=None):
+        super().__init__(max_depth=max_depth, random_state=random_state)
+
+
+class Timid(MixedNaiveBayes):
+    def predict_proba(self, X):
+        return 0.25 + super().predict_proba(X) / 2
+"""
+
+
+@dataclass
+class Recipe:
+    write: Callable  # puts the data and the rows to predict in a folder, and names both
+    options: str
+    kinds: str
+    settings: list[str] = field(default_factory=list)
+    custom: dict[str, str] = field(default_factory=dict)
+
+    def init_options(self):
+        small = [f"models.{k}.params={SMALL[k]}" for k in self.kinds.split(",") if k in SMALL]
+        settings = ["validation.folds=2", "evaluate.resamples=100", "compute.jobs=1"]
+        assignments = [f"--set={one}" for one in (*settings, *small, *self.settings)]
+        return [*self.options.split(), "--models", self.kinds, *assignments]
+
+
+def table(rows):
+    def write(folder):
+        rows[:-8].to_csv(folder / "rows.csv", index=False)
+        rows[-8:].to_csv(folder / "new.csv", index=False)
+        return "rows.csv", "new.csv"
+
+    return write
+
+
+def with_text_and_dates(rows):
+    remarks = [f"{a} years, from the {r}, on {p}" for a, _, p, r, _ in rows.to_numpy()]
+    dates = [f"{1 + n % 28:02}/{1 + n % 12:02}/2020" for n in range(len(rows))]
+    return rows.assign(remark=remarks, since=dates, income=rows.income.mask(rows.age < 22))
+
+
+def baskets(folder):
+    rng, items = np.random.default_rng(0), np.array(["bread", "butter", "jam", "tea"])
+    pairs = [(n, item) for n in range(70) for item in items[: rng.integers(1, 5)]]
+    rows = pd.DataFrame(pairs, columns=["order", "product"])
+    rows[rows.order < 62].to_csv(folder / "rows.csv", index=False)
+    rows[rows.order >= 62].to_csv(folder / "new.csv", index=False)
+    return "rows.csv", "new.csv"
+
+
+def images(folder):
+    for number, (pixels, label) in enumerate(zip(*stripes(36, side=8), strict=True)):
+        place = folder / ("new" if number >= 30 else f"pictures/{label}")
+        place.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(pixels).save(place / f"{number}.png")
+    return "pictures", "new"
+
+
+def sounds(folder):
+    for number in range(24):
+        label, pitch = [("low", 300), ("high", 1500)][number % 2]
+        place = folder / ("new" if number >= 20 else f"tones/{label}")
+        place.mkdir(parents=True, exist_ok=True)
+        tone = np.sin(2 * np.pi * (pitch + 50 * number) * np.arange(400) / 8000) / 2
+        soundfile.write(place / f"{number}.wav", tone, 8000)
+    return "tones", "new"
+
+
+def signals(folder):
+    rng, y = np.random.default_rng(0), np.arange(36) % 2
+    x = np.sin(np.arange(8) * (0.3 + y[:, None, None]) + rng.uniform(0, 6, (36, 2, 1))).round(2)
+    np.savez(folder / "rows.npz", x=x[:30], y=y[:30])
+    np.savez(folder / "new.npz", x=x[30:])
+    return "rows.npz", "new.npz"
+
+
+def lake(folder):
+    pd.DataFrame({"observation_1": range(16)}).to_csv(folder / "new.csv", index=False)
+    return None, "new.csv"
+
+
+CUSTOMERS = customers(88)
+RECIPES = {
+    "regression": Recipe(
+        table(with_text_and_dates(spending(88))),
+        "--target spent",
+        "linear_regression,svm,random_forest,gradient_boosting,mlp,ensemble",
+    ),
+    "clustering": Recipe(
+        table(CUSTOMERS),
+        "--task clustering --target churn",
+        "kmeans,kmedoids,gaussian_mixture,moments",
+    ),
+    "anomaly": Recipe(
+        table(CUSTOMERS), "--task anomaly --target churn", "isolation_forest,lof,autoencoder"
+    ),
+    "reduction": Recipe(table(CUSTOMERS), "--task reduction", "pca,autoencoder"),
+    "rules": Recipe(baskets, "--task rules", "association_rules"),
+    "generation": Recipe(
+        table(with_text_and_dates(CUSTOMERS)), "--task generation --target churn", "identity,gan"
+    ),
+    "reinforcement": Recipe(
+        lake,
+        "--task reinforcement",
+        "random,monte_carlo,q_learning,sarsa,dqn,a3c",
+        [
+            "data.environment=FrozenLake-v1",
+            "data.arguments={is_slippery: false}",
+            "data.max_steps=20",
+            "split={training_seeds: 2, validation_episodes: 2, test_episodes: 2}",
+        ],
+    ),
+    "images": Recipe(images, "", "logistic_regression,cnn"),
+    "sounds": Recipe(sounds, "", "logistic_regression,cnn"),
+    "signals": Recipe(signals, "", "logistic_regression,cnn"),
+    "semi-supervised": Recipe(
+        table(CUSTOMERS.assign(churn=CUSTOMERS.churn.mask(CUSTOMERS.index % 3 == 0))),
+        "--target churn",
+        "self_training,label_spreading",
+    ),
+    "transfer": Recipe(
+        images,
+        "",
+        "transfer",
+        [
+            "models.transfer.params.source=../images",
+            "models.tuned={kind: transfer, params: {source: ../images, frozen: false, epochs: 2}}",
+        ],
+    ),
+    "custom": Recipe(
+        table(CUSTOMERS),
+        "--target churn",
+        "custom.own.Stump,custom.own.Timid,sklearn.svm.LinearSVC,"
+        "pipeline.learners.svm.SupportVectorClassifier",
+        custom={"own.py": OWN_ESTIMATORS},
+    ),
+    "reduced": Recipe(
+        table(CUSTOMERS.assign(family=np.arange(88) // 4)),
+        "--target churn",
+        "logistic_regression,naive_bayes",
+        [
+            "preprocess.reduce={kind: pca, params: {n_components: 3}}",
+            "split.group=family",
+            "evaluate.groups=[region]",
+            "evaluate.beta=2",
+        ],
+    ),
+}
