@@ -7,14 +7,20 @@ stages:
       - data/raw
       - requirements.txt
       - pipeline/__init__.py
+      - pipeline/released_imports.py
       - pipeline/stages/__init__.py
       - pipeline/stages/ingest.py
-      - pipeline/core
-      - pipeline/config
-      - pipeline/data
-      - pipeline/learners
-      - pipeline/scoring
-      - pipeline/tasks
+      - etabli/__init__.py
+      - etabli/compatibility
+      - etabli/core
+      - etabli/settings
+      - etabli/data
+      - etabli/execution
+      - etabli/metrics
+      - etabli/estimators
+      - etabli/models
+      - etabli/engine
+      - etabli/tasks
     params: [task, data, split]
     outs:
       - data/interim
@@ -25,14 +31,20 @@ stages:
       - data/interim
       - requirements.txt
       - pipeline/__init__.py
+      - pipeline/released_imports.py
       - pipeline/stages/__init__.py
       - pipeline/stages/preprocess.py
-      - pipeline/core
-      - pipeline/config
-      - pipeline/data
-      - pipeline/learners
-      - pipeline/scoring
-      - pipeline/tasks
+      - etabli/__init__.py
+      - etabli/compatibility
+      - etabli/core
+      - etabli/settings
+      - etabli/data
+      - etabli/execution
+      - etabli/metrics
+      - etabli/estimators
+      - etabli/models
+      - etabli/engine
+      - etabli/tasks
     params: [seed, task, data, preprocess, split, validation]
     outs:
       - data/processed
@@ -46,11 +58,14 @@ stages:
       - data/processed/plan.json
       - requirements.txt
       - pipeline/__init__.py
+      - pipeline/released_imports.py
       - pipeline/stages/__init__.py
       - pipeline/stages/split.py
-      - pipeline/core
-      - pipeline/config
-      - pipeline/data
+      - etabli/__init__.py
+      - etabli/compatibility
+      - etabli/core
+      - etabli/settings
+      - etabli/data
     outs:
       - data/split/train.parquet
       - data/split/folds.npz
@@ -71,14 +86,20 @@ stages:
         - data/split/test_features.parquet
         - requirements.txt
         - pipeline/__init__.py
+        - pipeline/released_imports.py
         - pipeline/stages/__init__.py
         - pipeline/stages/train.py
-        - pipeline/core
-        - pipeline/config
-        - pipeline/data
-        - pipeline/learners
-        - pipeline/scoring
-        - pipeline/tasks
+        - etabli/__init__.py
+        - etabli/compatibility
+        - etabli/core
+        - etabli/settings
+        - etabli/data
+        - etabli/execution
+        - etabli/metrics
+        - etabli/estimators
+        - etabli/models
+        - etabli/engine
+        - etabli/tasks
       params: [seed, task, preprocess, validation, "models.${key}"]
       outs:
         - models/trained/${key}
@@ -92,14 +113,20 @@ stages:
       - models/trained
       - requirements.txt
       - pipeline/__init__.py
+      - pipeline/released_imports.py
       - pipeline/stages/__init__.py
       - pipeline/stages/select.py
-      - pipeline/core
-      - pipeline/config
-      - pipeline/data
-      - pipeline/learners
-      - pipeline/scoring
-      - pipeline/tasks
+      - etabli/__init__.py
+      - etabli/compatibility
+      - etabli/core
+      - etabli/settings
+      - etabli/data
+      - etabli/execution
+      - etabli/metrics
+      - etabli/estimators
+      - etabli/models
+      - etabli/engine
+      - etabli/tasks
     params: [seed, task, validation, models, evaluate]
     outs:
       - models/selection.json
@@ -113,14 +140,20 @@ stages:
       - models/selection.json
       - requirements.txt
       - pipeline/__init__.py
+      - pipeline/released_imports.py
       - pipeline/stages/__init__.py
       - pipeline/stages/evaluate.py
-      - pipeline/core
-      - pipeline/config
-      - pipeline/data
-      - pipeline/learners
-      - pipeline/scoring
-      - pipeline/tasks
+      - etabli/__init__.py
+      - etabli/compatibility
+      - etabli/core
+      - etabli/settings
+      - etabli/data
+      - etabli/execution
+      - etabli/metrics
+      - etabli/estimators
+      - etabli/models
+      - etabli/engine
+      - etabli/tasks
     params: [seed, task, models, evaluate]
     metrics:
       - metrics/scores: {cache: false}
@@ -139,11 +172,16 @@ stages:
       - metrics/tables.json
       - requirements.txt
       - pipeline/__init__.py
+      - pipeline/released_imports.py
       - pipeline/stages/__init__.py
       - pipeline/stages/plot.py
-      - pipeline/core
-      - pipeline/config
-      - pipeline/figures
+      - etabli/__init__.py
+      - etabli/compatibility
+      - etabli/core
+      - etabli/settings
+      - etabli/execution
+      - etabli/metrics
+      - etabli/report
     params: [seed, task, data, preprocess, split, validation, models, evaluate]
     outs:
       - metrics/figures
@@ -163,16 +201,22 @@ stages:
       - models/selection.json
       - requirements.txt
       - pipeline/__init__.py
+      - pipeline/released_imports.py
       - pipeline/stages/__init__.py
       - pipeline/stages/track.py
-      - pipeline/core
-      - pipeline/config
-      - pipeline/data
-      - pipeline/learners
-      - pipeline/scoring
-      - pipeline/tasks
-      - pipeline/prediction
-      - pipeline/tracking
+      - etabli/__init__.py
+      - etabli/compatibility
+      - etabli/core
+      - etabli/settings
+      - etabli/data
+      - etabli/execution
+      - etabli/metrics
+      - etabli/estimators
+      - etabli/models
+      - etabli/engine
+      - etabli/tasks
+      - etabli/prediction
+      - etabli/tracking
     params: [seed, task, data, preprocess, split, validation, models, evaluate, tracking]
     outs:
       # Missing in a fresh clone and once the store is deleted, which makes this stage run again.

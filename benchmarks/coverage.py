@@ -4,10 +4,10 @@ import numpy as np
 from scipy.special import expit
 
 from benchmarks.measuring import print_row
-from pipeline.scoring.bootstrap import interval, resample
-from pipeline.scoring.classification import ClassScorer
-from pipeline.scoring.regression import regression_scorer
-from pipeline.scoring.weighted import Scorer, unweighted
+from etabli.metrics.bootstrap import interval, resample
+from etabli.metrics.classification import ClassScorer
+from etabli.metrics.regression import regression_scorer
+from etabli.metrics.weighted import Scorer, unweighted
 
 METRICS = ("accuracy", "f1", "roc_auc", "rmse")
 ROWS, POPULATION = 1_000, 2_000_000

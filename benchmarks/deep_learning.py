@@ -14,11 +14,11 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import load_digits
 
-import pipeline
-from benchmarks.measuring import etabli, init, leaderboard, measured, print_row
+import etabli
+from benchmarks.measuring import cli, init, leaderboard, measured, print_row
 from benchmarks.tables import public
-from pipeline.config.settings import Limits
-from pipeline.data.media.arrays import read_arrays
+from etabli.data.media.arrays import read_arrays
+from etabli.settings.sections import Limits
 
 FASHION = Path("/usr/share/datasets/fashion-mnist")  # Debian's dataset-fashion-mnist
 TRAIN, TEST = (FASHION / f"{part}-images-idx3-ubyte.gz" for part in ("train", "t10k"))
@@ -30,10 +30,10 @@ def run(study: Path, twice: bool = True) -> dict[str, Any]:
     """Each model's test scores."""
     twin = shutil.copytree(study, study.with_name(f"{study.name}-again"))
     with measured() as cost:
-        etabli(study, "run")
+        cli(study, "run")
     verdict = ""
     if twice:
-        etabli(twin, "run")
+        cli(twin, "run")
         is_same = (study / "dvc.lock").read_bytes() == (twin / "dvc.lock").read_bytes()
         verdict = "the same bytes twice" if is_same else "OTHER BYTES"
     print_row(study.name, f"{cost.seconds:.0f} s", f"{cost.megabytes} MB", verdict)
@@ -94,7 +94,7 @@ def generator(folder: Path) -> None:
     for name, scores in run(study).items():
         print_row(name, *(f"{metric} {value:.4f}" for metric, value in scores.items()))
     real = pd.read_parquet(study / "data/split/train.parquet").select_dtypes("str")
-    drawn = pipeline.load(study).sample(len(real))
+    drawn = etabli.load(study).sample(len(real))
     common = [
         value in set(drawn[name])
         for name, column in real.items()

@@ -12,16 +12,16 @@ from typing import Any
 
 from benchmarks.measuring import print_row
 from benchmarks.tables import SCORE, TABLES, Table, public
-from pipeline.config.loading import validated
-from pipeline.config.settings import Settings
-from pipeline.data.dataset import Dataset
-from pipeline.scoring.weighted import unweighted
-from pipeline.study.proposing import Request, propose
-from pipeline.tasks import task_named
-from pipeline.tasks.artifacts import TrainingSet
-from pipeline.tasks.supervised.selecting import OutOfFold
-from pipeline.tasks.supervised.target import Scored
-from pipeline.tasks.supervised.task import Supervised
+from etabli.data.dataset import Dataset
+from etabli.engine.artifacts import TrainingSet
+from etabli.metrics.weighted import unweighted
+from etabli.settings.loader import validated
+from etabli.settings.sections import Settings
+from etabli.study.proposal import Request, propose
+from etabli.tasks import task_named
+from etabli.tasks.supervised.base import Supervised
+from etabli.tasks.supervised.out_of_fold import OutOfFold
+from etabli.tasks.supervised.target import Scored
 
 
 def candidates(task: Supervised) -> dict[str, dict[str, Any]]:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.adult import write_adult_like
-from benchmarks.measuring import Cost, etabli, init, measured, print_row
+from benchmarks.measuring import Cost, cli, init, measured, print_row
 
 KINDS = "baseline,logistic_regression,gradient_boosting"
 
@@ -22,7 +22,7 @@ def made(file: Path) -> Path:
 
 def cost_of(study: Path, *words: object) -> Cost:
     with measured() as cost:
-        etabli(study, *words)
+        cli(study, *words)
     return cost
 
 
@@ -57,7 +57,7 @@ def shapes(folder: Path) -> None:
 
 def predict(folder: Path) -> None:
     study = made(write_adult_like(folder / "rows.csv", 50_000))
-    etabli(study, "run")
+    cli(study, "run")
     print_row("Rows predicted", "Seconds", "Peak MB")
     for count in (250_000, 1_000_000, 3_000_000):
         file = write_adult_like(folder / "new.csv", count)

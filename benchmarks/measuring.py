@@ -52,13 +52,13 @@ def timed(folder: Path, *words: object) -> float:
     return time.perf_counter() - start
 
 
-def etabli(folder: Path, *words: object) -> float:
+def cli(folder: Path, *words: object) -> float:
     return timed(folder, Path(sys.executable).with_name("etabli"), *words)
 
 
 def init(study: Path, *options: object, settings: tuple[str, ...] = ()) -> Path:
     assignments = (f"--set={one}" for one in ("compute.jobs=2", *settings))
-    etabli(study.parent, "init", study, *options, *assignments)
+    cli(study.parent, "init", study, *options, *assignments)
     return study
 
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.measuring import etabli, init, leaderboard, print_row
-from pipeline.core.wording import span
+from benchmarks.measuring import cli, init, leaderboard, print_row
+from etabli.core.phrases import span
 
 STUDIES = [
     ("FrozenLake-v1", "random,monte_carlo,q_learning,sarsa"),
@@ -20,7 +20,7 @@ def main() -> None:
         with TemporaryDirectory() as scratch:
             settings = (f"data.environment={environment}",)
             study = init(Path(scratch, "study"), "--models", kinds, settings=settings)
-            seconds = round(etabli(study, "run"))
+            seconds = round(cli(study, "run"))
             for name, entry in leaderboard(study)["models"].items():
                 bounds = span(entry["interval"]["mean_return"])
                 print_row(environment, name, entry["test"]["mean_return"], bounds, seconds)

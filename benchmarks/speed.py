@@ -10,8 +10,8 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from benchmarks.adult import adult
-from benchmarks.measuring import etabli, init, leaderboard, print_row, timed
-from pipeline.study.shipping import shipped
+from benchmarks.measuring import cli, init, leaderboard, print_row, timed
+from etabli.study.shipped_files import shipped
 
 KINDS = "baseline,logistic_regression,knn,naive_bayes,decision_tree,random_forest,gradient_boosting"
 REPEATS = 3
@@ -27,7 +27,7 @@ def script(python: str, name: str, folder: Path) -> tuple[float, float]:
 
 def from_nothing(fresh: Path, number: int) -> tuple[Path, float]:
     study = shutil.copytree(fresh, fresh.with_name(f"{fresh.name}-{number}"))
-    return study, etabli(study, "run")
+    return study, cli(study, "run")
 
 
 def adult_study(folder: Path, their_python: str | None) -> None:
@@ -62,7 +62,7 @@ def penguins(folder: Path) -> None:
     for number in range(REPEATS):
         study, full = from_nothing(fresh, number)
         (study / "params.yaml").write_text(params.replace("C: 10.0", "C: 5.0"), "utf-8")
-        changed, idle = etabli(study, "run"), etabli(study, "run")
+        changed, idle = cli(study, "run"), cli(study, "run")
         status = timed(study, Path(sys.executable).with_name("dvc"), "status")
         rounds.append((changed, full, idle, status))
     changed, full, idle, status = map(median, zip(*rounds, strict=True))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from benchmarks.measuring import etabli, init, leaderboard
+from benchmarks.measuring import cli, init, leaderboard
 
 
 @dataclass(frozen=True)
@@ -50,5 +50,5 @@ def run_study(table: Table, study: Path, *options: str) -> tuple[dict[str, Any],
     """The leaderboard, and the seconds that `etabli run` took."""
     given = ["--data", str(public(table.file)), "--target", table.target, *options]
     given += ["--test", str(public(table.test))] if table.test else []
-    seconds = etabli(init(study, *given, settings=tuple(table.settings)), "run")
+    seconds = cli(init(study, *given, settings=tuple(table.settings)), "run")
     return leaderboard(study), seconds

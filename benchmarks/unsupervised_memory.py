@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from benchmarks.measuring import etabli, init, measured, print_row
+from benchmarks.measuring import cli, init, measured, print_row
 
 ROWS = 100_000
 
@@ -30,7 +30,7 @@ def main() -> None:
         for task in ("clustering", "anomaly"):
             study = init(folder / task, "--data", "rows.csv", "--task", task)
             with measured() as cost:
-                etabli(study, "run")
+                cli(study, "run")
             print_row(task, cost.megabytes, round(cost.seconds))
 
 

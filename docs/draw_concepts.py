@@ -9,19 +9,19 @@ import pandas as pd
 import torch
 from matplotlib.axes import Axes
 
-from pipeline.config.settings import Preprocess
-from pipeline.core.palette import COLOURS
-from pipeline.data.encoding import Encoder
-from pipeline.data.partition import Rules, choose_test, make_validation
-from pipeline.figures import classification
-from pipeline.figures.style import BLUE, GREEN, GREY, RED, SQUARE, Chart
-from pipeline.learners.building import build
-from pipeline.learners.catalogue import CATALOGUE
-from pipeline.learners.networks.loop import Schedule, train
-from pipeline.scoring import curves
-from pipeline.scoring.classification import ClassScorer
-from pipeline.scoring.thresholds import Sweep
-from pipeline.scoring.weighted import unweighted
+from etabli.core.palette import COLOURS
+from etabli.data.encoders.columns import Encoder
+from etabli.data.partition import Rules, choose_test, make_validation
+from etabli.estimators.networks.loop import Schedule, train
+from etabli.metrics import curves
+from etabli.metrics.classification import ClassScorer
+from etabli.metrics.thresholds import Sweep
+from etabli.metrics.weighted import unweighted
+from etabli.models.catalogue import CATALOGUE
+from etabli.models.factory import build
+from etabli.report.figures import classification
+from etabli.report.style import BLUE, GREEN, GREY, RED, SQUARE, Chart
+from etabli.settings.sections import Preprocess
 
 FOLDER = Path(__file__).parent / "figures"
 

@@ -1,21 +1,8 @@
-"""Établi: a workbench for machine-learning experiments."""
+"""The stages that `dvc repro` runs, and the import names of the first release."""
 
-from __future__ import annotations
-
-from os import PathLike
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from pipeline.prediction.predictor import Predictor
+from etabli import load
+from pipeline.released_imports import answer_released_imports
 
 __all__ = ["load"]
 
-
-def load(study_dir: str | PathLike[str], model: str | None = None) -> Predictor:
-    """Open a study's best model, or the named one, to predict from raw rows.
-
-    Models are pickles, and loading a pickle runs code: open only studies that you trust.
-    """
-    from pipeline.prediction.predictor import Predictor
-
-    return Predictor(study_dir, model)
+answer_released_imports()

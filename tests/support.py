@@ -17,8 +17,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pipeline.config.loading import assign, parse_yaml, read_settings
-from pipeline.learners.catalogue import CATALOGUE, kinds_for
+from etabli.models.catalogue import CATALOGUE, kinds_for
+from etabli.settings.loader import assign, parse_yaml, read_settings
+from etabli.study.dvc_file import params_text
+from etabli.study.examples import EXAMPLES
+from etabli.study.proposal import Request, propose
 from pipeline.stages.evaluate import evaluate
 from pipeline.stages.ingest import ingest
 from pipeline.stages.plot import plot
@@ -26,9 +29,6 @@ from pipeline.stages.preprocess import preprocess
 from pipeline.stages.select import select
 from pipeline.stages.split import split
 from pipeline.stages.train import train
-from pipeline.study.examples import EXAMPLES
-from pipeline.study.proposing import Request, propose
-from pipeline.study.template import params_text
 
 REPOSITORY = Path(__file__).parent.parent
 PENGUINS = REPOSITORY / "data/raw/penguins.csv"
@@ -193,7 +193,7 @@ def command(*words, cwd, status=0, activated=True, **variables):
     return done.stdout
 
 
-def etabli(*words, **options):
+def cli(*words, **options):
     return command(BIN / "etabli", *words, activated=False, **options)
 
 

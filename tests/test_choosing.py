@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import pipeline
-from pipeline.config.settings import Range
-from pipeline.core.errors import EtabliError
-from pipeline.learners.catalogue import CATALOGUE
-from pipeline.scoring.blending import error_products, greedy_weights
-from pipeline.scoring.thresholds import choose_threshold
-from pipeline.tasks.searching import search
+import etabli
+from etabli.core.errors import EtabliError
+from etabli.engine.search import search
+from etabli.metrics.ensemble_weights import error_products, greedy_weights
+from etabli.metrics.thresholds import choose_threshold
+from etabli.models.catalogue import CATALOGUE
+from etabli.settings.sections import Range
 from tests.support import customers, hashes, table_kinds
 
 
@@ -94,9 +94,9 @@ def test_an_ensemble_is_not_scored_on_the_rows_that_weighed_it(study):
 
     rows = noise(10, 1)
     members = (
-        w * pipeline.load(made.folder, n).predict_proba(rows) for n, w in mix["weights"].items()
+        w * etabli.load(made.folder, n).predict_proba(rows) for n, w in mix["weights"].items()
     )
-    np.testing.assert_allclose(pipeline.load(made.folder, "mix").predict_proba(rows), sum(members))
+    np.testing.assert_allclose(etabli.load(made.folder, "mix").predict_proba(rows), sum(members))
 
 
 @pytest.mark.parametrize(
@@ -119,7 +119,7 @@ def test_a_tuned_threshold_is_used_to_predict(study):
     table = customers(600)
     settings = ["evaluate.threshold=recall >= 0.95", "evaluate.beta=2"]
     made = study(table, "churn", "logistic_regression,baseline", settings).run()
-    model, threshold = pipeline.load(made.folder), made.best["threshold"]
+    model, threshold = etabli.load(made.folder), made.best["threshold"]
     assert threshold < 0.4 and made.best["validation"]["recall"] >= 0.95
     assert (
         (model.predict(table) == "yes") == (model.predict_proba(table)[:, 1] >= threshold)

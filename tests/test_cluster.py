@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from pipeline.core.errors import EtabliError
+from etabli.core.errors import EtabliError
 from tests.support import BIN, customers, environment, free_port, hashes
 
 pytestmark = pytest.mark.slow

@@ -7,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score, pairwise_distances, silhouette_samples
 
-import pipeline
-from pipeline.core.errors import EtabliError
-from pipeline.learners.catalogue import kinds_for
-from pipeline.learners.kmedoids import KMedoids
-from pipeline.learners.moments import MomentMixture
-from pipeline.scoring.unsupervised import adjusted_rand_scorer, silhouettes
-from pipeline.scoring.weighted import unweighted
+import etabli
+from etabli.core.errors import EtabliError
+from etabli.estimators.kmedoids import KMedoids
+from etabli.estimators.moments import MomentMixture
+from etabli.metrics.unsupervised import adjusted_rand_scorer, silhouettes
+from etabli.metrics.weighted import unweighted
+from etabli.models.catalogue import kinds_for
 from tests.support import hashes
 
 MEANS = np.array([[0, 0, 0, 0], [4, 0, 1, 0], [0, 5, 0, -2]])
@@ -100,7 +100,7 @@ def test_each_kind_finds_the_number_of_clusters(study, kind):
     made = study(table, "kind", kind, settings, task="clustering").run()
     assert made.best["n_clusters"] == 3 and made.best["test"]["adjusted_rand"] == 1
     assert made.best["validation"]["silhouette"] > 0.7
-    clusters = pipeline.load(made.folder).predict(table)
+    clusters = etabli.load(made.folder).predict(table)
     assert dict(zip(table.kind, clusters, strict=True)) == {"x": 0, "y": 1, "z": 2}  # by size
 
 

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-import pipeline
-from pipeline.config.settings import Data, Preprocess, Split
-from pipeline.core.errors import EtabliError
-from pipeline.data.encoding import Encoder
-from pipeline.data.ingesting import ingest_table
+import etabli
+from etabli.core.errors import EtabliError
+from etabli.data.encoders.columns import Encoder
+from etabli.data.tables.ingestion import ingest_table
+from etabli.settings.sections import Data, Preprocess, Split
 from tests.support import customers
 
 MANY = [str(number) for number in range(100, 160)]
@@ -149,7 +149,7 @@ def test_labels_come_back_as_written(study, labels):
     table = customers(80)
     table["churn"] = np.where(table.age > 50, *labels)
     made = study(table, "churn", "decision_tree").run()
-    answers = pipeline.load(made.folder).predict_table(table)
+    answers = etabli.load(made.folder).predict_table(table)
     assert set(answers.prediction.astype(str)) == set(labels)
     assert (answers.prediction.astype(str) == table.churn).mean() > 0.9
     assert set(answers) == {"prediction", *(f"probability_{label}" for label in labels)}

@@ -7,20 +7,19 @@ import venv
 import pandas as pd
 import pytest
 
-from pipeline.learners.catalogue import CATALOGUE
-from pipeline.study.examples import EXAMPLES
-from tests.support import PENGUINS, REPOSITORY, command, customers, etabli, example_study, spending
+from etabli.models.catalogue import CATALOGUE
+from etabli.study.examples import EXAMPLES
+from tests.support import PENGUINS, REPOSITORY, cli, command, customers, example_study, spending
 
 
 def test_the_listings(tmp_path):
-    assert set(CATALOGUE) <= set(etabli("models", cwd=tmp_path).split())
-    assert set(EXAMPLES) <= set(etabli("examples", cwd=tmp_path).split())
+    assert set(CATALOGUE) <= set(cli("models", cwd=tmp_path).split())
+    assert set(EXAMPLES) <= set(cli("examples", cwd=tmp_path).split())
 
 
 def test_the_command_starts_without_a_numerical_library(tmp_path):
-    code = (
-        "import sys, pipeline.cli; print(*{'numpy', 'pandas', 'mlflow', 'dvc'} & set(sys.modules))"
-    )
+    heavy = {"numpy", "pandas", "mlflow", "dvc"}
+    code = f"import sys, etabli.cli.commands; print(*{heavy} & set(sys.modules))"
     assert command(sys.executable, "-c", code, cwd=tmp_path).strip() == ""
 
 
@@ -39,13 +38,13 @@ def test_the_command_starts_without_a_numerical_library(tmp_path):
     ],
 )
 def test_mistakes_are_explained_and_leave_nothing(tmp_path, words, status, message):
-    assert message in etabli(*words, cwd=tmp_path, status=status)
+    assert message in cli(*words, cwd=tmp_path, status=status)
     assert list(tmp_path.iterdir()) == []
 
 
 def test_init_overwrites_nothing(tmp_path):
     (tmp_path / "data/processed").mkdir(parents=True)
-    assert "already has data/processed" in etabli(
+    assert "already has data/processed" in cli(
         "init", ".", "--example", "penguins", cwd=tmp_path, status=1
     )
 
@@ -78,10 +77,10 @@ def test_the_lock_agrees_with_the_declared_pins():
 @pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
 def test_installed_outside_the_checkout(tmp_path, source):
     clone, home = tmp_path / "clone", tmp_path / "home"
-    shutil.copytree(
-        REPOSITORY / "pipeline", clone / "pipeline", ignore=shutil.ignore_patterns("__pycache__")
-    )
-    shutil.copytree(REPOSITORY / "data/raw", clone / "data/raw")
+    for part in ("etabli", "pipeline", "data/raw"):
+        shutil.copytree(
+            REPOSITORY / part, clone / part, ignore=shutil.ignore_patterns("__pycache__")
+        )
     for name in ("pyproject.toml", "README.md", "LICENSE", "dvc.yaml", ".gitignore"):
         shutil.copy(REPOSITORY / name, clone)
     pip = (sys.executable, "-m", "pip")
@@ -112,9 +111,7 @@ def test_installed_outside_the_checkout(tmp_path, source):
         wheel,
         cwd=home,
     )
-    where = command(
-        home / "bin/python", "-c", "import pipeline; print(pipeline.__file__)", cwd=home
-    )
+    where = command(home / "bin/python", "-c", "import etabli; print(etabli.__file__)", cwd=home)
     assert where.startswith(str(home))
 
     customers().to_csv(home / "rows.csv", index=False)

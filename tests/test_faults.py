@@ -15,10 +15,10 @@ import pytest
 
 from tests.support import (
     BIN,
+    cli,
     command,
     customers,
     environment,
-    etabli,
     free_port,
     hashes,
     mlflow_runs,
@@ -37,14 +37,14 @@ def fresh(tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
     customers().to_csv(home / "rows.csv", index=False)
     given = "--data", "rows.csv", "--target", "churn", "--models", ",".join(KINDS)
-    etabli("init", "churn", *given, "--set", "compute.jobs=2", cwd=home)
+    cli("init", "churn", *given, "--set", "compute.jobs=2", cwd=home)
     return home / "churn"
 
 
 @pytest.fixture(scope="module")
 def undisturbed(fresh):
     folder = shutil.copytree(fresh, fresh.with_name("undisturbed"))
-    etabli("run", cwd=folder)
+    cli("run", cwd=folder)
     return folder
 
 
@@ -82,8 +82,8 @@ def assert_as_undisturbed(folder, undisturbed):
 
 INTERRUPTED_WORKERS = """
 import os, signal, sys, time
-from pipeline.core.parallel import Workers
-from pipeline.core.terminal import plain_failures
+from etabli.execution.local import Workers
+from etabli.core.terminal import plain_failures
 
 def ctrl_c():
     os.killpg(0, signal.SIGINT)
@@ -139,7 +139,7 @@ def test_a_run_that_is_killed_in_every_stage_ends_with_the_same_bytes(folder, un
                 assert one.status() in ("zombie", "dead") or one.wait(5) is None
         assert not finished & set(stages_run(printed))
         finished |= set(stages_run(printed)[:-1])
-    assert stages_run(etabli("run", cwd=folder)) == ["track"]
+    assert stages_run(cli("run", cwd=folder)) == ["track"]
     assert_as_undisturbed(folder, undisturbed)
 
 
@@ -148,7 +148,7 @@ def test_what_a_killed_dvc_leaves_is_cleared_without_retraining(undisturbed, tmp
     (folder / ".dvc/tmp/rwlock").write_text('{"write": {"mod')
     (folder / "dvc.lock").write_text("schema: '2.0'\nstages:\n  ingest:\n    cmd: 'pyth")
     (folder / "metrics/.audit.json.1.partial").write_text("{")
-    assert not [stage for stage in stages_run(etabli("run", cwd=folder)) if "train" in stage]
+    assert not [stage for stage in stages_run(cli("run", cwd=folder)) if "train" in stage]
     assert_as_undisturbed(folder, undisturbed)
 
 
@@ -182,16 +182,16 @@ def test_no_room_no_permission_and_no_server_each_lose_nothing(folder, undisturb
     refused(run, "File too large")
 
     down = f"http://me:s3cret@127.0.0.1:{free_port()}"
-    printed = etabli("run", cwd=folder, status=1, MLFLOW_TRACKING_URI=down)
+    printed = cli("run", cwd=folder, status=1, MLFLOW_TRACKING_URI=down)
     assert "The results are kept" in printed and "s3cret" not in printed
     assert not [f for f in folder.rglob("*") if f.is_file() and b"s3cret" in f.read_bytes()]
-    assert stages_run(etabli("run", cwd=folder)) == ["track"]
+    assert stages_run(cli("run", cwd=folder)) == ["track"]
     assert_as_undisturbed(folder, undisturbed)
 
 
 def test_a_model_that_fails_is_named_and_the_later_ones_are_trained(folder):
     set_params(folder, "models.logistic_regression.params.l1_ratio=1")
-    printed = etabli("run", cwd=folder, status=1)
+    printed = cli("run", cwd=folder, status=1)
     assert "'logistic_regression' failed: ValueError" in printed and "lbfgs" in printed
     assert stages_run(printed)[-1] == "train@decision_tree"
     assert "train@decision_tree" not in command("dvc", "status", cwd=folder)

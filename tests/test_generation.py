@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-import pipeline
-from pipeline.core.errors import EtabliError
-from pipeline.data.codec import Codec
-from pipeline.prediction.sampling import sample_to
-from tests.support import Study, customers, etabli, stripes
+import etabli
+from etabli.core.errors import EtabliError
+from etabli.data.encoders.codec import Codec
+from etabli.prediction.samples import sample_to
+from tests.support import Study, cli, customers, stripes
 
 SMALL = "models.gan.params={steps: 250, hidden: [64, 64], batch_size: 128}"
 
@@ -43,7 +43,7 @@ def test_identity_is_the_most_useful_the_least_private_and_never_the_best(made):
 
 
 def test_a_sample_has_the_users_columns_types_categories_and_ranges(made, table):
-    etabli("sample", 2000, "-o", "drawn.csv", cwd=made.folder)
+    cli("sample", 2000, "-o", "drawn.csv", cwd=made.folder)
     drawn = pd.read_csv(made.folder / "drawn.csv", dtype={"code": "str"}, parse_dates=["since"])
     assert list(drawn) == list(table) and len(drawn) == drawn.customer_id.nunique() == 2000
     for name in ("plan", "code", "churn"):
@@ -56,7 +56,7 @@ def test_a_sample_has_the_users_columns_types_categories_and_ranges(made, table)
 
 
 def test_the_seed_decides_the_rows_here_and_in_mlflow(made):
-    model, run = pipeline.load(made.folder), made.logged()["gan"]
+    model, run = etabli.load(made.folder), made.logged()["gan"]
     assert model.sample(5, 1).equals(
         made.loaded(run).predict(pd.DataFrame({"count": [5], "seed": [1]}))
     )
@@ -75,10 +75,10 @@ def test_images_are_drawn_as_png_files_and_overwrite_nothing(study, tmp_path):
     quick = [SMALL, "models.gan.params.steps=20"]
     made = study(tmp_path / "a.npz", settings=quick, task="generation").run().draw()
     assert (made.folder / "metrics/figures/gan/samples.png").exists()
-    sample_to(pipeline.load(made.folder), 12, tmp_path / "drawn", 0)
+    sample_to(etabli.load(made.folder), 12, tmp_path / "drawn", 0)
     assert [Image.open(file).size for file in (tmp_path / "drawn").iterdir()] == [(6, 6)] * 12
     with pytest.raises(EtabliError, match="new or empty folder"):
-        sample_to(pipeline.load(made.folder), 12, tmp_path / "drawn", 0)
+        sample_to(etabli.load(made.folder), 12, tmp_path / "drawn", 0)
 
 
 @settings(max_examples=60)

@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import pipeline
-from pipeline.config.loading import read_settings
-from pipeline.config.settings import Reading
-from pipeline.core.errors import EtabliError
-from pipeline.data.readers import blocks, records, table
-from pipeline.prediction.batch import predict_file
+import etabli
+from etabli.core.errors import EtabliError
+from etabli.data.tables.readers import chunks, records, table
+from etabli.prediction.batch import predict_file
+from etabli.settings.loader import read_settings
+from etabli.settings.sections import Reading
 from tests.support import Study, customers, spending
 
 ODD_CELLS = ['"a, b"', '"two\nlines"', '"say ""hi"""', '5" disk', " é ", "", '""', " \u00a0x", "#1"]
@@ -24,8 +24,8 @@ ODD_LINES = ["", "  ", ",,", "word,n,size", "# a comment"]
 def small_pieces():
     with pytest.MonkeyPatch.context() as patch:
         for name, value in (("HEAD_LINES", 320), ("HEAD_BYTES", 0), ("BLOCK_BYTES", 4_000)):
-            patch.setattr(blocks, name, value)
-        patch.setattr(blocks, "MOST_LINES_IN_A_CELL", 50)
+            patch.setattr(chunks, name, value)
+        patch.setattr(chunks, "MOST_LINES_IN_A_CELL", 50)
         patch.setattr(records, "CELLS_IN_A_PIECE", 1)
         yield
 
@@ -92,7 +92,7 @@ def test_json_lines_and_parquet_come_in_pieces_too(tmp_path):
 def model(tmp_path_factory):
     rows = customers().assign(since=[f"{1 + n % 28:02}/{1 + n % 12:02}/2020" for n in range(300)])
     made = Study(tmp_path_factory.mktemp("study"), rows, "churn", "logistic_regression")
-    return pipeline.load(made.run().folder)
+    return etabli.load(made.run().folder)
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".parquet", ".json", ".jsonl", ".xlsx"])
@@ -121,20 +121,20 @@ def test_a_late_error_leaves_the_output_as_it_was(model, tmp_path):
 
 
 def test_a_quadratic_model_says_so_and_can_be_bounded(study, capsys, monkeypatch):
-    from pipeline.tasks import fitting
+    from etabli.engine import fit_guard
 
-    monkeypatch.setattr(fitting, "QUADRATIC", dict.fromkeys(fitting.QUADRATIC, 100))
+    monkeypatch.setattr(fit_guard, "QUADRATIC", dict.fromkeys(fit_guard.QUADRATIC, 100))
     made = study(customers(), "churn", "knn,sklearn.svm.SVC,decision_tree").run()
     printed = capsys.readouterr().err
     assert "set models.knn.max_rows" in printed and printed.count("square of the rows") == 2
     made.set("models={knn: {kind: knn, max_rows: 50}}").run()
     assert "square" not in capsys.readouterr().err
-    assert pipeline.load(made.folder)._model.estimator.n_samples_fit_ == 50
+    assert etabli.load(made.folder)._model.estimator.n_samples_fit_ == 50
 
 
 @pytest.mark.parametrize(("make", "target"), [(customers, "churn"), (spending, "spent")])
 def test_init_gives_boosting_longer_steps_on_more_rows(study, monkeypatch, make, target):
-    monkeypatch.setattr("pipeline.tasks.supervised.task.MOST_ROWS_AT_USUAL_RATE", 40)
+    monkeypatch.setattr("etabli.tasks.supervised.base.MOST_ROWS_AT_USUAL_RATE", 40)
 
     def rate(rows, *settings):
         made = study(make(rows), target, "gradient_boosting", ["validation.folds=2", *settings])
@@ -145,7 +145,7 @@ def test_init_gives_boosting_longer_steps_on_more_rows(study, monkeypatch, make,
 
 
 def test_boosting_on_plenty_of_rows_keeps_its_best_round(monkeypatch):
-    from pipeline.learners import boosting
+    from etabli.estimators import boosting
 
     monkeypatch.setattr(boosting, "PLENTY_OF_ROWS", 100)
     X = np.random.default_rng(0).normal(size=(2000, 3))

@@ -8,17 +8,17 @@ import pytest
 from sklearn.naive_bayes import CategoricalNB, GaussianNB, MultinomialNB
 from sklearn.utils.estimator_checks import check_estimator
 
-import pipeline
-from pipeline.core.errors import EtabliError
-from pipeline.learners.boosting import BoostingRegressor
-from pipeline.learners.building import build
-from pipeline.learners.catalogue import CATALOGUE, is_blend, kinds_for
-from pipeline.learners.naive_bayes import MixedNaiveBayes
+import etabli
+from etabli.core.errors import EtabliError
+from etabli.estimators.boosting import BoostingRegressor
+from etabli.estimators.naive_bayes import MixedNaiveBayes
+from etabli.models.catalogue import CATALOGUE, is_blend, kinds_for
+from etabli.models.factory import build
 from tests.support import customers, hashes, spending
 
 SUPERVISED = {"classification": (customers, "churn"), "regression": (spending, "spent")}
 OURS = sorted(
-    {path for kind in CATALOGUE.values() for path in kind.estimators.values() if "pipeline" in path}
+    {path for kind in CATALOGUE.values() for path in kind.estimators.values() if "etabli" in path}
 )
 # Agents and identity take no matrix, and transfer needs a source.
 ON_MATRICES = [path for path in OURS if not re.search("agents|identity|transfer", path)]
@@ -31,7 +31,7 @@ def test_every_kind_learns_and_predicts_what_was_scored(study, task, kind):
     table, kinds = make(), f"{kind},knn" if is_blend(kind) else kind
     made = study(table, target, kinds, ["validation.folds=3"]).run()
     tested = table.iloc[made.rows("test_labels").index - 2]
-    predicted, entry = pipeline.load(made.folder, kind).predict(tested), made.models[kind]
+    predicted, entry = etabli.load(made.folder, kind).predict(tested), made.models[kind]
     assert set(entry["validation"]) == set(entry["test"]) == set(entry["interval"])
     if task == "classification":
         assert (predicted == tested.churn).mean() == pytest.approx(entry["test"]["accuracy"])

@@ -10,12 +10,12 @@ import soundfile
 from PIL import Image
 from safetensors.numpy import load_file
 
-import pipeline
-from pipeline.config.settings import Data, Reading
-from pipeline.core.errors import EtabliError
-from pipeline.data.encoding import stacked
-from pipeline.data.media.ingesting import ingest_media
-from pipeline.prediction.batch import predict_file
+import etabli
+from etabli.core.errors import EtabliError
+from etabli.data.encoders.columns import stacked
+from etabli.data.media.ingestion import ingest_media
+from etabli.prediction.batch import predict_file
+from etabli.settings.sections import Data, Reading
 from tests.support import Study, customers, stripes
 
 QUICK = ["validation.folds=2", "models.cnn.params={channels: [8], hidden: [], learning_rate: 0.02}"]
@@ -60,7 +60,7 @@ def test_a_folder_is_learnt_by_networks_and_classical_kinds_alike(made):
 
 
 def test_predictions_name_each_file(made, folder, tmp_path):
-    model, output = pipeline.load(made.folder, "cnn"), tmp_path / "out.csv"
+    model, output = etabli.load(made.folder, "cnn"), tmp_path / "out.csv"
     predict_file(model, folder, output, [], Reading())
     answers = pd.read_csv(output)
     assert (answers.file.str.partition("/")[0] == answers.prediction).mean() > 0.9
@@ -153,11 +153,11 @@ def test_signals_get_one_dimensional_convolutions(study, tmp_path):
     np.savez(tmp_path / "sensors.npz", x=x, y=y)
     made = study(tmp_path / "sensors.npz", models="cnn", settings=QUICK).run()
     assert "Conv1d" in str(made.json("models/trained/cnn/model-001.json"))
-    assert (pipeline.load(made.folder).predict(x) == y).mean() > 0.9
+    assert (etabli.load(made.folder).predict(x) == y).mean() > 0.9
 
 
 def test_a_cnn_refuses_a_table_and_a_file_that_is_no_picture(study, made):
     with pytest.raises(EtabliError, match="cnn needs images"):
         study(customers(), "churn", "cnn")
     with pytest.raises(EtabliError, match="is no image file"):
-        pipeline.load(made.folder).predict(pd.DataFrame({"content": [b"x"]}))
+        etabli.load(made.folder).predict(pd.DataFrame({"content": [b"x"]}))

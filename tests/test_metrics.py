@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from sklearn import metrics as reference
 
 from benchmarks.coverage import coverage
-from pipeline.data.bands import bands
-from pipeline.scoring.bootstrap import compare, interval, resample
-from pipeline.scoring.classification import ClassScorer
-from pipeline.scoring.groups import GroupRates
-from pipeline.scoring.membership import membership_scorer
-from pipeline.scoring.regression import regression_scorer
-from pipeline.scoring.weighted import unweighted
+from etabli.data.bands import bands
+from etabli.metrics.bootstrap import compare, interval, resample
+from etabli.metrics.classification import ClassScorer
+from etabli.metrics.groups import GroupRates
+from etabli.metrics.membership import membership_scorer
+from etabli.metrics.regression import regression_scorer
+from etabli.metrics.weighted import unweighted
 
 
 @settings(max_examples=30)

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.core.errors import EtabliError
-from pipeline.data.partition import Rules, Validation, choose_test, make_validation
+from etabli.core.errors import EtabliError
+from etabli.data.partition import Rules, Validation, choose_test, make_validation
 from tests.support import customers
 
 

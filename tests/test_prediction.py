@@ -6,9 +6,9 @@ import openpyxl
 import pandas as pd
 import pytest
 
-import pipeline
-from pipeline.core.errors import EtabliError
-from pipeline.prediction.batch import predict_file, reading_for
+import etabli
+from etabli.core.errors import EtabliError
+from etabli.prediction.batch import predict_file, reading_for
 from tests.support import Study, customers
 
 NEW = customers(20, seed=5)
@@ -18,7 +18,7 @@ FEATURES = NEW.drop(columns="churn")
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     made = Study(tmp_path_factory.mktemp("study"), customers(), "churn", "logistic_regression")
-    return pipeline.load(made.run().folder)
+    return etabli.load(made.run().folder)
 
 
 @pytest.fixture
@@ -89,7 +89,7 @@ def test_one_answer_for_each_row(predict, content, rows):
 
 def test_percentages_that_a_spreadsheet_stored_as_fractions(study, predict):
     table = customers().assign(age=lambda rows: rows.age.astype(str) + "%")
-    model = pipeline.load(study(table, "churn", "logistic_regression").run().folder)
+    model = etabli.load(study(table, "churn", "logistic_regression").run().folder)
     as_text = predict(NEW.assign(age=NEW.age.astype(str) + "%").to_csv(index=False), using=model)
     pd.testing.assert_frame_equal(
         predict(workbook(NEW.assign(age=NEW.age / 100)), using=model), as_text
@@ -139,7 +139,7 @@ def test_a_doubt_can_be_settled_for_one_file(model, predict):
 def test_lines_of_text_are_not_split_at_their_commas(study, predict):
     texts = [f"{word}, said customer {n} to us" for n in range(40) for word in ("great", "awful")]
     made = study(pd.DataFrame({"mood": ["good", "bad"] * 40, "text": texts}), "mood", "naive_bayes")
-    model = pipeline.load(made.run().folder)
+    model = etabli.load(made.run().folder)
     for content in ("text\ngreat, he said\nawful, she said\n", "great, he said\nawful, she said\n"):
         assert predict(content, using=model).prediction.tolist() == ["good", "bad"]
 
@@ -174,7 +174,7 @@ def test_the_python_interface(model, tmp_path):
     with pytest.warns(UserWarning, match="not seen in training"):
         model.predict(NEW.assign(plan="gold"))
     with pytest.raises(EtabliError, match="no trained model yet"):
-        pipeline.load(tmp_path)
+        etabli.load(tmp_path)
 
 
 SAYS = """
@@ -198,7 +198,7 @@ def test_studies_whose_own_modules_share_a_name_each_run_their_own(study, monkey
         (made.folder / "custom/__init__.py").touch()
         (made.folder / "custom/says.py").write_text(SAYS)
         (made.folder / "custom/chance.py").write_text(f"YES = {chance}")
-        models[chance] = pipeline.load(made.run().folder)
+        models[chance] = etabli.load(made.run().folder)
         monkeypatch.syspath_prepend(made.folder)  # as for a notebook in the study's folder
     for chance in (0.25, 0.75, 0.25):
         assert set(models[chance].predict_proba(NEW)[:, 1]) == {chance}

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-import pipeline
-from pipeline.scoring.groups import GroupRates
+import etabli
+from etabli.metrics.groups import GroupRates
 from tests.support import public
 
 pytestmark = pytest.mark.slow
@@ -111,7 +111,7 @@ def test_the_clusters_of_iris(study):
     ).run()
     species = pd.read_csv(public("iris.data"), header=None)[4]
     for kind, floor in floors.items():
-        clusters = pipeline.load(made.folder, kind).predict(public("iris.data"))
+        clusters = etabli.load(made.folder, kind).predict(public("iris.data"))
         assert adjusted_rand_score(species, clusters) >= floor
 
 

@@ -15,9 +15,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.config.settings import Data, Limits, Split
-from pipeline.core.errors import EtabliError
-from pipeline.data.ingesting import ingest_table
+from etabli.core.errors import EtabliError
+from etabli.data.tables.ingestion import ingest_table
+from etabli.settings.sections import Data, Limits, Split
 
 CLEAN = """\
 city,height,sales,day,kind

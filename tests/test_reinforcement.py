@@ -9,16 +9,16 @@ import pytest
 from gymnasium import spaces
 from PIL import Image
 
-import pipeline
-from pipeline.config.settings import Data, Split
-from pipeline.core.errors import EtabliError
-from pipeline.data.environments.encoding import ObservationEncoder
-from pipeline.data.environments.ingesting import ingest_environment
-from pipeline.learners.agents.a3c import ActorCritic
-from pipeline.learners.agents.world import World
-from pipeline.learners.building import build
-from pipeline.learners.catalogue import CATALOGUE
-from tests.support import etabli, example_study, hashes
+import etabli
+from etabli.core.errors import EtabliError
+from etabli.data.environments.episodes import ingest_environment
+from etabli.data.environments.observations import ObservationEncoder
+from etabli.estimators.agents.a3c import ActorCritic
+from etabli.estimators.agents.world import World
+from etabli.models.catalogue import CATALOGUE
+from etabli.models.factory import build
+from etabli.settings.sections import Data, Split
+from tests.support import cli, example_study, hashes
 
 FEW = "split={training_seeds: 2, validation_episodes: 5, test_episodes: 10}"
 CHANCES = np.random.default_rng(0).dirichlet(np.ones(4), (3, 2))  # the fourth state is terminal
@@ -199,13 +199,13 @@ def test_a_users_own_environment_from_init_to_check(tmp_path):
     settings += [f"models.{kind}.params.steps=900" for kind in ("monte_carlo", "dqn", "a3c")]
     kinds = "random,monte_carlo,dqn,a3c"
     options = ["--task", "reinforcement", "--models", kinds, *(f"--set={one}" for one in settings)]
-    etabli("init", "study", *options, cwd=tmp_path)
+    cli("init", "study", *options, cwd=tmp_path)
     (tmp_path / "games.py").unlink()
     folder = tmp_path / "study"
-    etabli("run", cwd=folder)
-    assert "The results reproduce" in etabli("check", cwd=folder)
+    cli("run", cwd=folder)
+    assert "The results reproduce" in cli("check", cwd=folder)
     for kind in ("monte_carlo", "dqn", "a3c"):
-        policy = pipeline.load(folder, kind)
+        policy = etabli.load(folder, kind)
         assert [policy.act({"sign": sign, "noise": [0.1]}) for sign in (5, 6)] == [5, 6]
     with pytest.raises(EtabliError, match="is no observation"):
         policy.act({"sign": 2, "noise": [0.1]})

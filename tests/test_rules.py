@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import pipeline
-from pipeline.core.errors import EtabliError
-from pipeline.learners.rules import AssociationRules
-from pipeline.prediction.batch import predict_file, reading_for
+import etabli
+from etabli.core.errors import EtabliError
+from etabli.estimators.association_rules import AssociationRules
+from etabli.prediction.batch import predict_file, reading_for
 
 BASKETS = [
     ["bread", "butter", "jam"],
@@ -121,7 +121,7 @@ def test_a_rule_that_does_not_hold_stands_out(study, tmp_path):
 @pytest.mark.parametrize("layout", ["ragged", "pairs"])
 def test_suggestions(mined, layout, tmp_path):
     made = mined(LAYOUTS[layout], *ALL)
-    model = pipeline.load(made.folder)
+    model = etabli.load(made.folder)
     with pytest.warns(UserWarning, match="'soap'"):
         found = model.predict_table(pd.DataFrame({"items": [["jam"], "Bread, soap", ["tea"]]}))
     assert [sorted(one.split("; ")) for one in found.suggestions] == [

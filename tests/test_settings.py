@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.config.loading import parse_yaml, read_settings
-from pipeline.core.errors import EtabliError
-from pipeline.study.template import params_text
+from etabli.core.errors import EtabliError
+from etabli.settings.loader import parse_yaml, read_settings
+from etabli.study.dvc_file import params_text
 from tests.support import customers
 
 

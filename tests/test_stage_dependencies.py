@@ -10,8 +10,8 @@ import sys
 
 import pytest
 
-from pipeline.config.loading import parse_yaml
-from pipeline.study.template import params_text
+from etabli.settings.loader import parse_yaml
+from etabli.study.dvc_file import params_text
 from tests.support import REPOSITORY, Study, command, customers, hashes
 
 STAGES = {
@@ -88,7 +88,5 @@ def test_nothing_before_evaluate_can_see_the_test_labels():
 
 
 def test_learners_retrain_and_figures_do_not():
-    assert "pipeline/learners" in STAGES["train"]["deps"]
-    assert [name for name, stage in STAGES.items() if "pipeline/figures" in stage["deps"]] == [
-        "plot"
-    ]
+    assert "etabli/estimators" in STAGES["train"]["deps"]
+    assert [name for name, stage in STAGES.items() if "etabli/report" in stage["deps"]] == ["plot"]

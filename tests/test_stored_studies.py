@@ -8,9 +8,9 @@ import mlflow
 import pandas as pd
 import pytest
 
-import pipeline
-from pipeline.core.layout import FORMAT
-from tests.support import etabli, mlflow_runs, set_params, stages_run
+import etabli
+from etabli.core.layout import FORMAT
+from tests.support import cli, mlflow_runs, set_params, stages_run
 
 
 @pytest.fixture(scope="module", params=range(1, FORMAT + 1))
@@ -32,7 +32,7 @@ def assert_as_stored(answers, folder, name):
 
 def test_each_model_gives_the_answers_that_it_gave(folder):
     for name in board(folder)["models"]:
-        answers = pipeline.load(folder, name).predict_table(folder / "new.csv")
+        answers = etabli.load(folder, name).predict_table(folder / "new.csv")
         assert_as_stored(answers, folder, name)
 
 
@@ -42,7 +42,7 @@ def test_it_reruns_to_its_scores_and_keeps_its_store(folder):
     runs = {run.info.run_id for run in mlflow_runs(store, "churn")[1]}
     set_params(folder, "models.tree={kind: decision_tree}")
     (folder / "dvc.lock").unlink()
-    assert "train@mlp" in stages_run(etabli("run", cwd=folder))
+    assert "train@mlp" in stages_run(cli("run", cwd=folder))
     for name in set(before["models"]) - {"ensemble"}:
         found, stored = (one["models"][name]["test"]["log_loss"] for one in (board(folder), before))
         assert found == pytest.approx(stored, abs=1e-3)

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import pipeline
+import etabli
 from tests.support import (
     BIN,
     Study,
+    cli,
     command,
     customers,
-    etabli,
     free_port,
     mlflow_runs,
     serving,
@@ -122,7 +122,7 @@ def test_repeats_add_nothing_and_an_interrupted_run_is_replaced(made, server):
 @pytest.mark.filterwarnings("ignore:.*not seen in training")
 def test_the_logged_model_gives_the_same_answers_loaded_or_served(made, server, tmp_path):
     uri = f"runs:/{by_name(server)[1]['ensemble'].info.run_id}/model"
-    expected = pipeline.load(made.folder, "ensemble").predict_table(NEW)
+    expected = etabli.load(made.folder, "ensemble").predict_table(NEW)
     mlflow.set_tracking_uri(server)
     loaded = mlflow.pyfunc.load_model(uri)
     pd.testing.assert_frame_equal(loaded.predict(NEW), expected)
@@ -146,9 +146,9 @@ def test_the_logged_model_gives_the_same_answers_loaded_or_served(made, server, 
 def test_a_colleague_pulls_retrains_nothing_and_fills_the_shared_server(server, tmp_path):
     customers().to_csv(tmp_path / "rows.csv", index=False)
     given = "--data", "rows.csv", "--target", "churn", "--models", "knn,decision_tree"
-    etabli("init", "team", *given, cwd=tmp_path)
+    cli("init", "team", *given, cwd=tmp_path)
     mine, theirs = tmp_path / "team", tmp_path / "theirs"
-    etabli("run", cwd=mine)
+    cli("run", cwd=mine)
     command("dvc", "remote", "add", "--default", "shelf", tmp_path / "shelf", cwd=mine)
     command("dvc", "push", cwd=mine)
     command("git", "add", ".", cwd=mine)
@@ -158,7 +158,7 @@ def test_a_colleague_pulls_retrains_nothing_and_fills_the_shared_server(server, 
     command("dvc", "pull", cwd=theirs)
     assert stages_run(command("dvc", "repro", cwd=theirs, MLFLOW_TRACKING_URI=server)) == ["track"]
     assert command("git", "status", "--porcelain", cwd=theirs) == ""
-    assert "Logged 0 new runs" in etabli("run", cwd=mine, MLFLOW_TRACKING_URI=server)
+    assert "Logged 0 new runs" in cli("run", cwd=mine, MLFLOW_TRACKING_URI=server)
     names = sorted(run.info.run_name for run in mlflow_runs(server, "team")[1])
     assert names == ["decision_tree", "knn"]
 

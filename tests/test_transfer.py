@@ -10,11 +10,11 @@ import pytest
 import torch
 from sklearn.datasets import load_digits
 
-import pipeline
-from pipeline.core.errors import EtabliError
-from pipeline.learners.networks import pretrained
-from pipeline.learners.networks.transfer import TransferClassifier
-from tests.support import Study, command, customers, etabli, hashes, stripes
+import etabli
+from etabli.core.errors import EtabliError
+from etabli.estimators.networks import pretrained
+from etabli.estimators.networks.transfer import TransferClassifier
+from tests.support import Study, cli, command, customers, hashes, stripes
 
 SENTENCES = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -53,7 +53,7 @@ def test_another_studys_network_makes_up_for_few_pictures(study, source, tmp_pat
     assert scores["transfer"] > max(0.9, scores["pixels"] + 0.05)
     x, y = stripes(30, 3)
     moved = made.folder.rename(tmp_path / "moved")
-    assert (pipeline.load(moved, "transfer").predict(x) == y).mean() > 0.9
+    assert (etabli.load(moved, "transfer").predict(x) == y).mean() > 0.9
 
 
 def test_frozen_features_are_computed_once(study, source, tmp_path, monkeypatch):
@@ -70,9 +70,9 @@ def test_frozen_features_are_computed_once(study, source, tmp_path, monkeypatch)
 def test_the_source_is_a_dependency_and_is_logged_with_the_model(source, tmp_path):
     given = f"models.transfer.params.source={json.dumps(str(source))}"
     data = pictures(tmp_path, 30, 2)
-    etabli("init", "s", "--data", data, "--models", "transfer", "--set", given, cwd=tmp_path)
+    cli("init", "s", "--data", data, "--models", "transfer", "--set", given, cwd=tmp_path)
     folder = tmp_path / "s"
-    assert "Best: transfer" in etabli("run", cwd=folder)
+    assert "Best: transfer" in cli("run", cwd=folder)
     assert list(folder.glob("mlruns/**/custom/study/models/trained/cnn/*.safetensors"))
     next(folder.glob("custom/study/models/trained/cnn/*.safetensors")).write_bytes(b"another")
     assert "train@transfer" in command("dvc", "status", cwd=folder)
@@ -105,7 +105,7 @@ def test_sentence_embeddings_know_words_that_training_never_had(study):
         made.run()
     made.set(f'models.transfer.params.revision="{revision}"').run()
     new = pd.DataFrame({"remark": ["a zebra", "a spanner"]})
-    assert pipeline.load(made.folder, "transfer").predict(new).tolist() == ["animal", "tool"]
+    assert etabli.load(made.folder, "transfer").predict(new).tolist() == ["animal", "tool"]
 
 
 def test_a_missing_extra_gives_the_command(monkeypatch):

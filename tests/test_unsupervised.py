@@ -6,10 +6,10 @@ import pytest
 from sklearn import manifold
 from sklearn.datasets import load_digits
 
-import pipeline
-from pipeline.core.errors import EtabliError
-from pipeline.learners.catalogue import kinds_for
-from pipeline.scoring.unsupervised import trustworthiness
+import etabli
+from etabli.core.errors import EtabliError
+from etabli.metrics.unsupervised import trustworthiness
+from etabli.models.catalogue import kinds_for
 from tests.support import customers, hashes
 
 
@@ -30,7 +30,7 @@ def test_a_higher_score_is_stranger(study, kind):
     made = study(table, "label", kind, settings, task="anomaly").run()
     assert made.board["positive"] == "odd" and made.best["test"]["roc_auc"] > 0.97
     assert made.best["validation"]["flagged_share"] == pytest.approx(0.04, abs=0.003)
-    answers = pipeline.load(made.folder).predict_table(table)
+    answers = etabli.load(made.folder).predict_table(table)
     assert list(answers) == ["prediction", "score"]
     assert (answers.prediction == (answers.score >= made.best["threshold"])).all()
     assert (answers.prediction == (table.label == "odd")).mean() > 0.97
@@ -58,8 +58,8 @@ def test_an_autoencoder_rebuilds_digits_better_than_pca(study):
     made = study(digits, "target", settings=settings, task="reduction").run().draw()
     assert made.board["best"] == "autoencoder"
     assert made.models["pca"]["comparison"]["best"]["verdict"] == "worse than autoencoder"
-    assert list(pipeline.load(made.folder).predict_table(digits)) == ["component_1", "component_2"]
-    assert pipeline.load(made.folder, "pca").predict(digits).shape == (1797, 2)
+    assert list(etabli.load(made.folder).predict_table(digits)) == ["component_1", "component_2"]
+    assert etabli.load(made.folder, "pca").predict(digits).shape == (1797, 2)
 
 
 def test_trustworthiness_agrees_with_scikit_learn():
@@ -80,7 +80,7 @@ def test_a_reducer_in_front_of_another_task(study, reduce):
     settings = [f"preprocess.reduce={reduce}", "validation.folds=2"]
     made = study(table, "churn", "logistic_regression,naive_bayes", settings).run()
     assert made.best["test"]["roc_auc"] > 0.8
-    assert pipeline.load(made.folder, "logistic_regression")._model.estimator.n_features_in_ == 5
+    assert etabli.load(made.folder, "logistic_regression")._model.estimator.n_features_in_ == 5
 
     # One row of a fold changes; its fold's other rows are scored by a reducer that never saw it.
     path = made.folder / "models/trained/logistic_regression/predictions.npz"

@@ -4,16 +4,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pipeline.config.settings import Preprocess
-from pipeline.data.encoding import Encoder
-from pipeline.data.plan import Plan
-from pipeline.data.schema import Schema
-from pipeline.learners.building import build
-from pipeline.learners.catalogue import CATALOGUE
-from pipeline.scoring.classification import ClassScorer, decide
-from pipeline.scoring.weighted import unweighted
-from pipeline.tasks.supervised.classes import ClassTarget
-from pipeline.tasks.supervised.target import Scored
+from etabli.data.encoders.columns import Encoder
+from etabli.data.plan import Plan
+from etabli.data.schema import Schema
+from etabli.metrics.classification import ClassScorer, decide
+from etabli.metrics.weighted import unweighted
+from etabli.models.catalogue import CATALOGUE
+from etabli.models.factory import build
+from etabli.settings.sections import Preprocess
+from etabli.tasks.supervised.class_target import ClassTarget
+from etabli.tasks.supervised.target import Scored
 
 
 def chances(scores):

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import pipeline
-from tests.support import command, customers, etabli, hashes, mlflow_runs, set_params, stages_run
+import etabli
+from tests.support import cli, command, customers, hashes, mlflow_runs, set_params, stages_run
 
 AFTER_TRAINING = ["select", "evaluate", "plot", "track"]
 CUSTOM = """
@@ -25,7 +25,7 @@ class Stump(DecisionTreeClassifier):
 def folder(tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
     customers().to_csv(home / "my $rows.csv", index=False, sep=";", decimal=",")
-    printed = etabli(
+    printed = cli(
         *("init", "my study", "--data", "my $rows.csv", "--target", "churn"),
         *(
             "--models",
@@ -44,7 +44,7 @@ def folder(tmp_path_factory):
     (folder / "pipeline.py").write_text("raise SystemExit('the script of the user was imported')")
     for key, value in (("user.name", "Test"), ("user.email", "test@example.org")):
         command("git", "config", key, value, cwd=folder)
-    assert "Best: logistic_regression" in etabli("run", cwd=folder)
+    assert "Best: logistic_regression" in cli("run", cwd=folder)
     command("git", "add", ".", cwd=folder)
     command("git", "commit", "-m", "First results", cwd=folder)
     return folder
@@ -65,7 +65,7 @@ def test_a_second_run_does_nothing(folder):
 
 def test_check_passes_and_changes_nothing(folder):
     before = hashes(folder)
-    assert "The results reproduce" in etabli("check", cwd=folder)
+    assert "The results reproduce" in cli("check", cwd=folder)
     assert hashes(folder) == before
 
 
@@ -109,18 +109,18 @@ def test_one_changed_parameter_retrains_that_model_alone(folder):
 
 def test_a_threshold_and_a_failed_criterion_retrain_nothing(folder):
     set_params(folder, "evaluate.threshold=f1", 'evaluate.require=["f1 >= 0.999"]')
-    assert "out of date" in etabli("promote", cwd=folder, status=1)
-    output = etabli("run", cwd=folder)
+    assert "out of date" in cli("promote", cwd=folder, status=1)
+    output = cli("run", cwd=folder)
     assert stages_run(output) == AFTER_TRAINING and "FAILED" in output
     assert runs(folder)[0].data.tags["criteria"] == "failed"
-    assert "not promoted" in etabli("promote", cwd=folder, status=1)
+    assert "not promoted" in cli("promote", cwd=folder, status=1)
 
 
 def test_check_names_a_failed_criterion_and_an_edited_figure(folder):
     scores = folder / "metrics/scores/Stump.json"
     recorded = scores.read_text()
     scores.write_text(json.dumps(json.loads(recorded) | {"test_f1": 0.99}))
-    printed = etabli("check", cwd=folder, status=1)
+    printed = cli("check", cwd=folder, status=1)
     assert "fails f1 >= 0.999" in printed and "Stump.json: test_f1 is recorded as 0.99" in printed
     scores.write_text(recorded)
 
@@ -128,7 +128,7 @@ def test_check_names_a_failed_criterion_and_an_edited_figure(folder):
 def test_a_removed_model_leaves_every_output(folder):
     kept = (folder / "params.yaml").read_text("utf-8")
     set_params(folder, "evaluate.require=[]", "models={Stump: {kind: custom.trees.Stump}}")
-    assert "logistic_regression" in kept and stages_run(etabli("run", cwd=folder)) == AFTER_TRAINING
+    assert "logistic_regression" in kept and stages_run(cli("run", cwd=folder)) == AFTER_TRAINING
     files = [folder / "dvc.lock", *folder.glob("models/**/*"), *folder.glob("metrics/**/*")]
     assert not [
         f for f in files if "logistic" in f.name or (f.is_file() and b"logistic" in f.read_bytes())
@@ -144,26 +144,24 @@ def test_a_moved_study_predicts_and_promotes(folder, tmp_path):
     moved = shutil.copytree(folder, tmp_path / "ailleurs é")
     shutil.rmtree(folder / "mlruns")
     (moved / "mlflow.db").unlink()
-    assert stages_run(etabli("run", cwd=moved)) == ["track"]
+    assert stages_run(cli("run", cwd=moved)) == ["track"]
     moved = moved.rename(tmp_path / "again")
-    assert "version 1 of churn" in etabli("promote", cwd=moved)
-    assert "version 1 of churn" in etabli("promote", cwd=moved)
+    assert "version 1 of churn" in cli("promote", cwd=moved)
+    assert "version 1 of churn" in cli("promote", cwd=moved)
 
     new = customers(10, 3)
     new.to_csv(moved / "data/new.csv", index=False)
-    etabli("predict", "new.csv", "-o", "out.csv", "--keep", "age", cwd=moved / "data")
+    cli("predict", "new.csv", "-o", "out.csv", "--keep", "age", cwd=moved / "data")
     written = pd.read_csv(moved / "data/out.csv")
     mlflow.set_tracking_uri(f"sqlite:///{moved}/mlflow.db")
     registered = mlflow.pyfunc.load_model("models:/churn@champion").predict(new)
     assert written.prediction.tolist() == registered.prediction.tolist()
-    np.testing.assert_allclose(
-        written.probability_yes, pipeline.load(moved).predict_proba(new)[:, 1]
-    )
+    np.testing.assert_allclose(written.probability_yes, etabli.load(moved).predict_proba(new)[:, 1])
 
 
 def test_other_versions_rerun_the_stages(folder):
     pins = folder / "pins.txt"
     pins.write_text(pins.read_text("utf-8").replace("pandas==", "pandas==0."), "utf-8")
     assert "ingest" in command("dvc", "status", cwd=folder)
-    assert "pandas 0." in etabli("run", cwd=folder)
+    assert "pandas 0." in cli("run", cwd=folder)
     assert "pandas==0." not in pins.read_text("utf-8")

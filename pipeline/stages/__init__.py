@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from pipeline.config.loading import read_settings
-from pipeline.config.settings import Settings
-from pipeline.core.memory import few_collections
-from pipeline.core.terminal import plain_failures
+from etabli.core.garbage_collector import few_collections
+from etabli.core.terminal import plain_failures
+from etabli.settings.loader import read_settings
+from etabli.settings.sections import Settings
 
 
 def run(stage: Callable[[Settings], None]) -> None:

@@ -4,14 +4,14 @@ from typing import Any
 
 import pandas as pd
 
-from pipeline.config.settings import Settings
-from pipeline.core import layout
-from pipeline.core.files import empty_folder, plain, write_json
-from pipeline.data.dataset import read_rows
-from pipeline.data.exporting import export
+from etabli.core import layout
+from etabli.core.files import empty_folder, plain, write_json
+from etabli.data.dataset import read_rows
+from etabli.data.tables.writers import export
+from etabli.engine.artifacts import Selection, Trained, TrainingSet
+from etabli.settings.sections import Settings
+from etabli.tasks import checked_task
 from pipeline.stages import run
-from pipeline.tasks import checked_task
-from pipeline.tasks.artifacts import Selection, Trained, TrainingSet
 
 
 def evaluate(settings: Settings) -> None:

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from pipeline.config.settings import Settings
-from pipeline.core import layout
-from pipeline.core.errors import counted
-from pipeline.core.terminal import say
+from etabli.core import layout
+from etabli.core.errors import counted
+from etabli.core.terminal import say
+from etabli.settings.sections import Settings
+from etabli.tasks import checked_task
 from pipeline.stages import run
-from pipeline.tasks import checked_task
 
 
 def ingest(settings: Settings) -> None:

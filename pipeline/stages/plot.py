@@ -1,11 +1,11 @@
 """Draw the figures and write the report, from the tables of `evaluate`."""
 
-from pipeline.config.settings import Settings
-from pipeline.core import layout
-from pipeline.core.files import write_text
-from pipeline.core.results import Results
-from pipeline.figures.drawing import draw_all
-from pipeline.figures.report import render_report
+from etabli.core import layout
+from etabli.core.files import write_text
+from etabli.core.results import Results
+from etabli.report.gallery import draw_all
+from etabli.report.page import render_report
+from etabli.settings.sections import Settings
 from pipeline.stages import run
 
 

@@ -2,15 +2,15 @@
 
 import pickle
 
-from pipeline.config.settings import Settings
-from pipeline.core import layout
-from pipeline.core.files import write_bytes, write_json
-from pipeline.core.terminal import say
-from pipeline.data.audit.findings import audit_lines
-from pipeline.data.dataset import Dataset
-from pipeline.data.partition import write_arrays
+from etabli.core import layout
+from etabli.core.files import write_bytes, write_json
+from etabli.core.terminal import say
+from etabli.data.audit.findings import audit_lines
+from etabli.data.dataset import Dataset
+from etabli.data.partition import write_arrays
+from etabli.settings.sections import Settings
+from etabli.tasks import checked_task
 from pipeline.stages import run
-from pipeline.tasks import checked_task
 
 
 def preprocess(settings: Settings) -> None:

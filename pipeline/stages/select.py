@@ -2,12 +2,12 @@
 
 import shutil
 
-from pipeline.config.settings import Settings
-from pipeline.core import layout
-from pipeline.core.errors import located
+from etabli.core import layout
+from etabli.core.errors import located
+from etabli.engine.artifacts import Trained, TrainingSet
+from etabli.settings.sections import Settings
+from etabli.tasks import checked_task
 from pipeline.stages import run
-from pipeline.tasks import checked_task
-from pipeline.tasks.artifacts import Trained, TrainingSet
 
 
 def select(settings: Settings) -> None:

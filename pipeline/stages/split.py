@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from pipeline.config.settings import Settings
-from pipeline.core import layout
-from pipeline.core.terminal import say
-from pipeline.data.dataset import read_rows, write_rows
-from pipeline.data.partition import Validation, write_arrays
-from pipeline.data.plan import Plan
+from etabli.core import layout
+from etabli.core.terminal import say
+from etabli.data.dataset import read_rows, write_rows
+from etabli.data.partition import Validation, write_arrays
+from etabli.data.plan import Plan
+from etabli.settings.sections import Settings
 from pipeline.stages import run
 
 

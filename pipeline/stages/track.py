@@ -1,10 +1,10 @@
 """Mirror the results into MLflow. The files stay the truth, whatever happens here."""
 
-from pipeline.config.settings import Settings
-from pipeline.core import layout
-from pipeline.core.files import write_text
+from etabli.core import layout
+from etabli.core.files import write_text
+from etabli.settings.sections import Settings
+from etabli.tracking.runs import mirror
 from pipeline.stages import run
-from pipeline.tracking.mirroring import mirror
 
 RECEIPT = "The results are in MLflow. Delete this file to have them logged again.\n"
 

@@ -3,15 +3,15 @@
 import sys
 from pathlib import Path
 
-from pipeline.config.settings import Settings
-from pipeline.core import layout
-from pipeline.core.errors import EtabliError, ModelError, located
-from pipeline.data.dataset import read_rows
-from pipeline.learners.custom import allow_custom_code
+from etabli.core import layout
+from etabli.core.custom_code import allow_custom_code
+from etabli.core.errors import EtabliError, ModelError, located
+from etabli.data.dataset import read_rows
+from etabli.engine.artifacts import TrainingSet, load_encoder
+from etabli.execution.dask_cluster import Unreachable
+from etabli.settings.sections import Settings
+from etabli.tasks import checked_task
 from pipeline.stages import run
-from pipeline.tasks import checked_task
-from pipeline.tasks.artifacts import TrainingSet, load_encoder
-from pipeline.tasks.cluster import Unreachable
 
 
 def train(settings: Settings, name: str) -> None:

@@ -1,0 +1,25 @@
+"""Établi: a workbench for machine-learning experiments."""
+
+from __future__ import annotations
+
+from os import PathLike
+from typing import TYPE_CHECKING
+
+from etabli.compatibility.carried_code import prefer_installed_code
+
+if TYPE_CHECKING:
+    from etabli.prediction.predictor import Predictor
+
+__all__ = ["load"]
+
+prefer_installed_code()
+
+
+def load(study_dir: str | PathLike[str], model: str | None = None) -> Predictor:
+    """Open a study's best model, or the named one, to predict from raw rows.
+
+    Models are pickles, and loading a pickle runs code: open only studies that you trust.
+    """
+    from etabli.prediction.predictor import Predictor
+
+    return Predictor(study_dir, model)

@@ -1,0 +1,1 @@
+"""The `etabli` command: thin callers of the library, and what they print."""

@@ -1,0 +1,1 @@
+"""What every layer shares: errors, paths, files, pickles and the terminal."""

@@ -1,0 +1,1 @@
+"""Users' data: one package for each modality, then encoders, the partition and the audit."""

@@ -1,0 +1,115 @@
+"""A file's bytes, decompressed, within the size limits."""
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import pyarrow
+
+from etabli.core.errors import EtabliError, listing
+from etabli.settings.sections import Limits
+
+MEGABYTE = 1_000_000
+ZIP = b"PK\x03\x04"
+STREAMS: dict[bytes, Callable[[Any], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh\d1AY&SY": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+    rb"\x28\xb5\x2f\xfd": lambda packed: pyarrow.input_stream(packed, "zstd"),
+}
+DAMAGED = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+
+
+def unpack(path: Path, limits: Limits) -> bytes:
+    """The bytes of a file, or of the one file in an archive."""
+    content = decompress(path, limits)
+    with damage_explained():
+        if content.startswith(ZIP):
+            return _from_zip(content, limits)
+        return _from_tar(content, limits) if is_tar(content) else content
+
+
+def decompress(path: Path, limits: Limits) -> bytes:
+    """Go by the content and not by the extension, which downloads and renames often get wrong."""
+    check_file(path, limits)
+    content = path.read_bytes()
+    with damage_explained():
+        for signature, opener in STREAMS.items():
+            if re.match(signature, content):
+                content = _inflate(content, opener, limits)
+    return content
+
+
+def check_file(path: Path, limits: Limits) -> None:
+    if not path.is_file():
+        raise EtabliError("this is a folder, not a table." if path.is_dir() else "no such file.")
+    if path.stat().st_size > limits.file_mb * MEGABYTE:
+        raise EtabliError(
+            f"the file is over the limit of {limits.file_mb:g} MB. Raise data.limits.file_mb."
+        )
+
+
+def is_tar(content: bytes) -> bool:
+    return content[257:263] in (b"ustar\0", b"ustar ")
+
+
+@contextmanager
+def damage_explained() -> Iterator[None]:
+    try:
+        yield
+    except (*DAMAGED, tarfile.TarError) as error:
+        raise EtabliError(f"the archive is damaged, cut short or locked ({error}).") from None
+
+
+def check_decompressed(size: int, limits: Limits) -> None:
+    if size > limits.decompressed_mb * MEGABYTE:
+        raise EtabliError(
+            f"decompressed, the file is over the limit of {limits.decompressed_mb:g} MB. "
+            "Raise data.limits.decompressed_mb."
+        )
+
+
+def _inflate(packed: bytes, opener: Callable[[io.BytesIO], Any], limits: Limits) -> bytes:
+    # Measure first, so that a file past the limit is refused without filling the memory.
+    size = 0
+    with opener(io.BytesIO(packed)) as stream:
+        while block := stream.read(16 * MEGABYTE):
+            size += len(block)
+            check_decompressed(size, limits)
+    with opener(io.BytesIO(packed)) as stream:
+        return bytes(stream.read())
+
+
+def _from_zip(content: bytes, limits: Limits) -> bytes:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        check_decompressed(sum(member.file_size for member in archive.infolist()), limits)
+        names = [member.filename for member in archive.infolist() if not member.is_dir()]
+        is_workbook = "[Content_Types].xml" in names or "content.xml" in names
+        return content if is_workbook else archive.read(_only_file(names))
+
+
+def _from_tar(content: bytes, limits: Limits) -> bytes:
+    with tarfile.open(fileobj=io.BytesIO(content)) as archive:
+        member = archive.getmember(_only_file([one.name for one in archive if one.isfile()]))
+        check_decompressed(member.size, limits)
+        stream = archive.extractfile(member)
+        return stream.read() if stream else b""
+
+
+def _only_file(names: list[str]) -> str:
+    visible = [name for name in names if not PurePosixPath(name).name.startswith(".")]
+    if len(visible) != 1:
+        raise EtabliError(
+            f"the archive holds {len(visible)} files ({listing(visible, 5)}). "
+            "Extract the table and name that file."
+        )
+    return visible[0]

@@ -1,0 +1,50 @@
+"""The audit's findings, and the file that holds them."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from etabli.core import layout
+from etabli.core.phrases import finding_lines
+from etabli.data.dataset import Dataset
+
+Kind = Literal[
+    "leak", "duplicate_rows", "drift", "identifier", "constant", "missing_target", "rare_class"
+]
+
+
+@dataclass
+class Finding:
+    kind: Kind
+    column: str | None
+    message: str
+    rows: int | None = None
+
+
+def audit_record(
+    dataset: Dataset, features: list[str], findings: list[Finding], notes: list[str]
+) -> dict[str, Any]:
+    def role(name: str) -> str:
+        return (
+            "target"
+            if name == dataset.schema.target
+            else "feature"
+            if name in features
+            else "unused"
+        )
+
+    missing = dataset.rows.isna().sum()
+    return {
+        "format": layout.FORMAT,
+        "rows": len(dataset.rows),
+        "columns": {
+            name: {"type": column.type, "missing": missing[name], "role": role(name)}
+            for name, column in dataset.schema.columns.items()
+        },
+        "findings": [asdict(one) for one in sorted(findings, key=lambda one: one.kind != "leak")],
+        "notes": dataset.source.notes + notes,
+    }
+
+
+def audit_lines(audit: dict[str, Any]) -> list[str]:
+    notes = [f"Note: {note}" for note in audit["notes"]]
+    return notes + finding_lines(audit["findings"])

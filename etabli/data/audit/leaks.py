@@ -1,0 +1,111 @@
+"""Columns that all but give the target away, far beyond what the others do together.
+
+An error here is the out-of-fold squared error as a share of a constant guess's: 0 for a perfect
+answer, 1 for a useless one. Only training rows are looked at.
+"""
+
+import numpy as np
+import pandas as pd
+
+from etabli.data.audit.findings import Finding
+from etabli.data.encoders.columns import Encoder
+from etabli.settings.sections import ColumnType, Preprocess
+
+MOST_ROWS, FEWEST_ROWS = 5_000, 30
+FOLDS = 5
+FINE_LEVEL = 6
+SUSPECT_ERROR = 0.2
+MOST_SUSPECTS = 8
+
+
+def leaks(
+    train: pd.DataFrame, types: dict[str, ColumnType], target: str, is_numeric: bool
+) -> list[Finding]:
+    if len(train) < FEWEST_ROWS or len(types) < 2:
+        return []
+    rows = train.iloc[np.random.default_rng(0).permutation(len(train))[:MOST_ROWS]]
+    # Ranks, so that a few extreme targets don't decide.
+    truth = rows[[target]].rank() if is_numeric else pd.get_dummies(rows[target])
+    answers, fold = truth.to_numpy(float), np.arange(len(rows)) % FOLDS
+    alone = {name: _error_alone(rows[name], type_, answers, fold) for name, type_ in types.items()}
+    suspects = sorted((n for n in types if alone[n] <= SUSPECT_ERROR), key=alone.__getitem__)
+    if not suspects:
+        return []
+
+    def error_without(names: list[str]) -> float:
+        others = {name: type_ for name, type_ in types.items() if name not in names}
+        return _error_together(rows, others, answers, fold) if others else 0.0
+
+    # Two copies of a leak would vouch for each other, so suspects are also left out together.
+    innocents = error_without(suspects)
+    findings = []
+    for name in suspects[:MOST_SUSPECTS]:
+        error, others = alone[name], innocents
+        if not _far_beyond(error, others):
+            continue
+        if len(suspects) > 1 and error > 0.02 and innocents - error < 0.6:
+            others = error_without([name])
+        if _far_beyond(error, others):
+            message = (
+                f"{name} alone explains {1 - error:.0%} of {target}, where the other columns "
+                f"together explain {max(1 - others, 0):.0%}. If it is not known before {target} "
+                "is, every score here is too good: add it to data.ignore."
+            )
+            findings.append(Finding("leak", name, message))
+    return findings
+
+
+def _far_beyond(error: float, others: float) -> bool:
+    return others >= 4 * error + 0.05
+
+
+def _relative_error(guesses: np.ndarray, answers: np.ndarray) -> float:
+    spread = ((answers - answers.mean(axis=0)) ** 2).sum()
+    return float(((guesses - answers) ** 2).sum() / spread) if spread else 1.0
+
+
+def _error_alone(
+    column: pd.Series, type_: ColumnType, answers: np.ndarray, fold: np.ndarray
+) -> float:
+    """The best of a coarse look at the column and a fine one, which a rare class needs."""
+    sizes = (max(len(column) // 50, round(len(column) ** 0.5)), FINE_LEVEL)
+    return min(_error_by_level(_levels(column, type_, size), answers, fold) for size in sizes)
+
+
+def _levels(column: pd.Series, type_: ColumnType, size: int) -> np.ndarray:
+    """A common value is a level. Rare ones go into bands, or all into one if they have no order."""
+    codes = pd.factorize(column, use_na_sentinel=False)[0]
+    is_rare = (np.bincount(codes)[codes] < size) & column.notna().to_numpy()
+    if type_ not in ("number", "date"):
+        return np.where(is_rare & (np.bincount(codes)[codes] < 3), codes.max() + 1, codes)
+    band = column[is_rare].rank().to_numpy() // size
+    codes[is_rare] = codes.max() + 1 + band
+    return np.asarray(codes)
+
+
+def _error_by_level(level: np.ndarray, answers: np.ndarray, fold: np.ndarray) -> float:
+    """Guess the mean answer of the other folds' rows of the same level."""
+    level = pd.factorize(level)[0]
+    guesses = np.empty_like(answers)
+    for held in range(FOLDS):
+        learnt = fold != held
+        sums = np.tile(answers[learnt].mean(axis=0) * 1e-3, (level.max() + 1, 1))
+        np.add.at(sums, level[learnt], answers[learnt])
+        counts = np.bincount(level[learnt], minlength=len(sums)) + 1e-3
+        guesses[~learnt] = (sums / counts[:, None])[level[~learnt]]
+    return _relative_error(guesses, answers)
+
+
+def _error_together(
+    rows: pd.DataFrame, types: dict[str, ColumnType], answers: np.ndarray, fold: np.ndarray
+) -> float:
+    from sklearn.ensemble import ExtraTreesRegressor
+    from sklearn.model_selection import PredefinedSplit, cross_val_predict
+
+    matrix = Encoder(types, Preprocess(max_words=500)).fit(rows).transform(rows)
+    if not matrix.shape[1]:
+        return 1.0
+    forest = ExtraTreesRegressor(30, min_samples_leaf=2, max_features=0.5, random_state=0)
+    flat = answers.ravel() if answers.shape[1] == 1 else answers
+    guesses = cross_val_predict(forest, matrix, flat, cv=PredefinedSplit(fold % 3))
+    return _relative_error(guesses.reshape(answers.shape), answers)

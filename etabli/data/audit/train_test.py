@@ -1,0 +1,97 @@
+"""Comparisons of the training rows with the test rows. They inform, and change no model."""
+
+import numpy as np
+import pandas as pd
+
+from etabli.core.errors import counted
+from etabli.data.audit.findings import Finding
+from etabli.settings.sections import ColumnType
+
+NOTABLE_SHIFT = 0.15
+FEW_ROWS = 10
+
+
+def row_identities(rows: pd.DataFrame) -> np.ndarray:
+    """Equal for identical rows."""
+    return np.asarray(pd.util.hash_pandas_object(rows, index=False))
+
+
+def duplicates(train: np.ndarray, test: np.ndarray) -> list[Finding]:
+    """Takes the row identities of both sides."""
+    shared = int(np.isin(test, train).sum())
+    if not shared:
+        return []
+    message = (
+        f"{counted(shared, 'test row')} of {len(test):,} ({shared / len(test):.1%}) also "
+        f"stand{'s' * (shared == 1)} in training, where a model can learn the answer by heart. "
+        "Unless they are different cases that only look alike, set split.duplicates: together."
+    )
+    return [Finding("duplicate_rows", None, message, shared)]
+
+
+def rare_classes(train: pd.Series, test: pd.Series, fold: np.ndarray) -> list[Finding]:
+    learnt, tested = train.value_counts(), test.value_counts()
+    scored = fold >= 0
+    folds_with = pd.Series(fold[scored]).groupby(train.to_numpy()[scored]).nunique()
+    findings = []
+    for label in sorted({*learnt.index, *tested.index}):
+        count = int(learnt.get(label, 0))
+        lacks = []
+        if folds_with.get(label, 0) <= fold.max() and count:
+            lacks.append("some validation folds")
+        if label not in tested:
+            lacks.append("the test")
+        if count < FEW_ROWS or lacks or count < len(train) / len(learnt) / 50:
+            absence = f" and is absent from {' and from '.join(lacks)}" if lacks else ""
+            outcome = "Its scores are uncertain." if count else "No model can predict it."
+            message = (
+                f"The class {label!r} has {counted(count, 'training row')}{absence}. {outcome}"
+            )
+            findings.append(Finding("rare_class", str(train.name), message, count))
+    return findings
+
+
+def drift(train: pd.DataFrame, test: pd.DataFrame, types: dict[str, ColumnType]) -> list[Finding]:
+    """Columns whose distribution differs by more than chance, and by enough to matter."""
+    findings = []
+    for name, type_ in types.items():
+        if type_ == "array":
+            continue
+        before, after = train[name], test[name]
+        if type_ == "text":
+            before, after = before.str.len(), after.str.len()
+        if type_ in ("category", "boolean"):
+            shift, chance = _category_shift(before, after)
+        else:
+            shift, chance = max(
+                _ordered_shift(before.dropna(), after.dropna()),
+                _category_shift(before.isna(), after.isna()),
+                key=lambda pair: pair[0] - pair[1],
+            )
+        if shift > max(NOTABLE_SHIFT, chance):
+            message = (
+                f"{name} is distributed differently in the test file (a distance of {shift:.2f}, "
+                "from 0 to 1). Test scores may differ from validation for that reason."
+            )
+            findings.append(Finding("drift", name, message))
+    return findings
+
+
+def _ordered_shift(before: pd.Series, after: pd.Series) -> tuple[float, float]:
+    """The Kolmogorov-Smirnov distance, and what chance reaches once in a thousand times."""
+    if before.empty or after.empty:
+        return 0.0, 1.0
+    a, b = np.sort(before.to_numpy()), np.sort(after.to_numpy())
+    points = np.concatenate([a, b])
+    gap = np.searchsorted(a, points, "right") / len(a) - np.searchsorted(b, points, "right") / len(
+        b
+    )
+    return float(np.abs(gap).max()), 1.95 * (1 / len(a) + 1 / len(b)) ** 0.5
+
+
+def _category_shift(before: pd.Series, after: pd.Series) -> tuple[float, float]:
+    """The total variation distance, and a generous bound on what chance reaches."""
+    a, b = (side.value_counts(normalize=True, dropna=False) for side in (before, after))
+    noise = (1 / len(before) + 1 / len(after)) ** 0.5
+    expected = 0.4 * float(np.sqrt(a.add(b, fill_value=0) / 2).sum())
+    return float(a.sub(b, fill_value=0).abs().sum() / 2), (expected + 1.5) * noise

@@ -1,0 +1,1 @@
+"""Baskets of items, for association rules."""

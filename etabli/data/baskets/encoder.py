@@ -1,0 +1,78 @@
+"""Typed rows to a matrix of baskets by items, for association rules."""
+
+import json
+from collections import Counter
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from etabli.data.bands import bands
+from etabli.data.baskets.layouts import ITEMS
+from etabli.data.encoders.columns import Encoder
+from etabli.data.tables.columns.labels import TRUTH, label_key
+from etabli.settings.sections import ColumnType
+
+
+class ItemEncoder(Encoder):
+    """A basket gives its items, a ticked column its name, and any other column `name=value`."""
+
+    def __init__(self, types: dict[str, ColumnType], holds_baskets: bool) -> None:
+        self.types = types
+        self.holds_baskets = holds_baskets
+
+    def fit(self, rows: pd.DataFrame) -> Self:
+        self.bands_ = {name: bands(rows[name]) for name in self.types}
+        keys = {
+            name: set(self.bands_[name](rows[name]).dropna().map(label_key)) for name in self.types
+        }
+        # Where all columns are ticks, as in a one-hot table of purchases, an absence is no item.
+        self.ticked_ = not self.holds_baskets and all(
+            values <= set(TRUTH) for values in keys.values()
+        )
+        counts = Counter(item for basket in self._baskets(rows) for item in basket)
+        usual: dict[str, str] = {}
+        for item, _ in counts.most_common():
+            usual.setdefault(label_key(item), item)
+        self.places_ = {key: place for place, key in enumerate(sorted(usual))}
+        self.items_ = [usual[key] for key in self.places_]
+        return self
+
+    def _baskets(self, rows: pd.DataFrame) -> list[list[str]]:
+        if self.holds_baskets:
+            return [json.loads(cell) for cell in rows[ITEMS]]
+        baskets: list[list[str]] = [[] for _ in range(len(rows))]
+        for name in self.types:
+            codes, values = pd.factorize(self.bands_[name](rows[name]))
+            items = [self._item(name, value) for value in values] + [None]
+            for basket, code in zip(baskets, codes, strict=True):
+                if item := items[code]:
+                    basket.append(item)
+        return baskets
+
+    def _item(self, name: str, value: str) -> str | None:
+        if self.ticked_:
+            return name if TRUTH.get(label_key(value)) == "true" else None
+        return f"{name}={value}"
+
+    @property
+    def is_sparse(self) -> bool:
+        return True
+
+    @property
+    def width(self) -> int:
+        return len(self.items_)
+
+    def transform(self, rows: pd.DataFrame) -> Any:
+        from scipy import sparse
+
+        baskets = self._baskets(rows)
+        place = {item: self.places_.get(label_key(item)) for item in set().union(*baskets)}
+        cells = {(row, place[item]) for row, basket in enumerate(baskets) for item in basket}
+        known = np.array([cell for cell in cells if cell[1] is not None], int).reshape(-1, 2)
+        return sparse.csr_matrix((np.ones(len(known)), known.T), (len(baskets), self.width))
+
+    def unseen(self, rows: pd.DataFrame) -> dict[str, pd.Series]:
+        items = (item for basket in self._baskets(rows) for item in basket)
+        unknown = [item for item in items if label_key(item) not in self.places_]
+        return {ITEMS: pd.Series(unknown)} if unknown else {}

@@ -1,0 +1,89 @@
+"""From a file of baskets, in any of its layouts, to a dataset; and later files likewise."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from etabli.core.errors import EtabliError, listing, located
+from etabli.data.baskets.layouts import (
+    ITEMS,
+    baskets_of_lines,
+    baskets_of_pairs,
+    find_layout,
+    read_lines,
+)
+from etabli.data.dataset import Dataset, Source, digest
+from etabli.data.schema import Baskets, find_column, named_column
+from etabli.data.tables.columns.conversion import Converter
+from etabli.data.tables.ingestion import describe, ingest_table
+from etabli.data.tables.later_files import conform
+from etabli.data.tables.readers.cells import Table
+from etabli.data.tables.readers.table import read_table
+from etabli.settings.sections import Data, Reading, Split
+
+HOW = {
+    "baskets": "Each line is read as one basket.",
+    "pairs": "Each row is read as one item of one basket.",
+    "columns": "Each row is read as a basket of column=value items.",
+}
+
+
+def ingest_baskets(path: Path, test_path: Path | None, data: Data, split: Split) -> Dataset:
+    with located(path.name):
+        layout = data.layout or ("pairs" if data.basket or data.item else None)
+        layout = layout or find_layout(read_lines(path, data))
+    notes = [] if data.layout else [f"{HOW[layout]} data.layout overrules that."]
+    if layout == "columns":
+        dataset = ingest_table(path, test_path, data, split, None)
+        dataset.source.notes += notes
+        return dataset
+
+    with located(path.name):
+        baskets = _pair_columns(path, data) if layout == "pairs" else Baskets()
+        table = read_baskets(path, data, baskets)
+        stated = data.model_copy(update={"types": data.types | {ITEMS: "text"}})
+        converter = Converter(table, data, data.missing)
+        schema, _ = describe(converter, stated, split, None)
+        rows = pd.DataFrame({name: converter.convert(name, schema) for name in schema.columns})
+    schema.baskets, test = baskets, rows[:0]
+    if test_path:
+        with located(test_path.name):
+            test, _ = conform(read_baskets(test_path, data, baskets), schema, list(rows), data)
+    sha256 = digest([path, *filter(None, [test_path])])
+    source = Source(table=schema, sha256=sha256, test_rows=len(test), notes=notes + table.notes)
+    return Dataset(pd.concat([rows, test]), source)
+
+
+def _pair_columns(path: Path, data: Data) -> Baskets:
+    names = list(read_table(path, data, [*data.basket, *filter(None, [data.item])]).cells)
+    keys = [named_column(name, names, "data.basket") for name in data.basket]
+    item = named_column(data.item, names, "data.item") if data.item else None
+    rest = [name for name in names if name not in (*keys, item)]
+    if (not keys or not item) and len(rest) != (not keys) + (not item):
+        raise EtabliError(
+            f"name the columns in data.basket and data.item. There are: {listing(names)}."
+        )
+    return Baskets(keys=keys or rest[:1], item=item or rest[-1], columns=names)
+
+
+def read_baskets(path: Path, reading: Reading, baskets: Baskets) -> Table:
+    """A study of (basket, item) rows also takes a later file with one basket a line."""
+    lines = read_lines(path, reading)
+    if baskets.item:
+        top = [lines.cells] if isinstance(lines, Table) else [fields for _, fields in lines[:20]]
+        if (
+            any(find_column(baskets.item, list(row)) for row in top)
+            or find_layout(lines) != "baskets"
+        ):
+            return as_baskets(read_table(path, reading, baskets.columns), baskets)
+    return baskets_of_lines(lines, reading.header)
+
+
+def as_baskets(table: Table, baskets: Baskets) -> Table:
+    names = list(table.cells)
+    if not baskets.item or (ITEMS in names and not find_column(baskets.item, names)):
+        return baskets_of_lines(table, None)
+    if not table.has_header and len(names) == len(baskets.columns):
+        table.cells.columns = names = baskets.columns
+    keys = [named_column(key, names, "data.basket") for key in baskets.keys]
+    return baskets_of_pairs(table, keys, named_column(baskets.item, names, "data.item"))

@@ -1,0 +1,60 @@
+"""Typed rows with all that is known of their source, as ingest hands them on."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import pandas as pd
+from pydantic import BaseModel
+
+from etabli.core import layout
+from etabli.core.files import read_json, replacing, write_json
+from etabli.data.schema import Schema
+
+
+class Source(BaseModel):
+    format: int = layout.FORMAT
+    table: Schema
+    sha256: str
+    test_rows: int = 0  # how many of the last rows come from a separate test file
+    notes: list[str] = []
+
+
+@dataclass
+class Dataset:
+    """The index of `rows` is each row's line in its file."""
+
+    rows: pd.DataFrame
+    source: Source
+
+    @property
+    def schema(self) -> Schema:
+        return self.source.table
+
+    def save(self) -> None:
+        write_rows(layout.ROWS, self.rows)
+        write_json(layout.SOURCE, self.source.model_dump())
+
+    @classmethod
+    def load(cls) -> Self:
+        return cls(read_rows(layout.ROWS), Source.model_validate(read_json(layout.SOURCE)))
+
+
+def write_rows(path: Path, rows: pd.DataFrame) -> None:
+    with replacing(path) as scratch:
+        rows.to_parquet(scratch, index=True)
+
+
+def read_rows(path: Path) -> pd.DataFrame:
+    return pd.read_parquet(path)
+
+
+def digest(paths: list[Path]) -> str:
+    """The SHA-256 of the files, one after the other."""
+    total = hashlib.sha256()
+    for path in paths:
+        with path.open("rb") as file:
+            while block := file.read(1 << 20):
+                total.update(block)
+    return total.hexdigest()

@@ -1,0 +1,1 @@
+"""scikit-learn transformers from typed rows to a matrix."""

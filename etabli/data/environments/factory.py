@@ -1,0 +1,52 @@
+"""From the name of an environment to one that runs."""
+
+import importlib
+import os
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from etabli.core.errors import EtabliError, choices
+
+REGISTERED = re.compile(r".*-v\d+|[^.:]+")
+
+
+@contextmanager
+def faults_named(name: str) -> Iterator[None]:
+    try:
+        yield
+    except EtabliError:
+        raise
+    except Exception as error:  # the environment may be anyone's, and fail in any way
+        raise EtabliError(f"{name} failed: {type(error).__name__}: {error}") from None
+
+
+def make(name: str, arguments: dict[str, Any], max_steps: int | None, **more: Any) -> Any:
+    """`name` is a Gymnasium id, or the import path of a class or of a function that gives one."""
+    # Nothing is shown or played, and a server has neither screen nor speakers.
+    os.environ.update(SDL_VIDEODRIVER="dummy", SDL_AUDIODRIVER="dummy")
+    os.environ.update(PYGAME_HIDE_SUPPORT_PROMPT="1")
+    import gymnasium
+
+    with faults_named(name), warnings.catch_warnings(action="ignore"):
+        if not REGISTERED.fullmatch(name):
+            environment = _imported(name)(**arguments | more)
+            return (
+                gymnasium.wrappers.TimeLimit(environment, max_steps) if max_steps else environment
+            )
+        if ":" not in name and name not in gymnasium.registry:
+            raise EtabliError(f"there is no {name!r}. {choices(name, gymnasium.registry)}")
+        return gymnasium.make(name, max_steps, disable_env_checker=True, **arguments | more)
+
+
+def _imported(path: str) -> Any:
+    module, _, name = path.replace(":", ".").rpartition(".")
+    try:
+        return getattr(importlib.import_module(module), name)
+    except (ImportError, AttributeError) as error:
+        raise EtabliError(
+            f"can't import {path} ({error}). Put your module in custom/ and write "
+            "custom.module.Class."
+        ) from None

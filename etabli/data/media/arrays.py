@@ -1,0 +1,112 @@
+"""Images and signals that come as arrays: IDX files, and .npz with `x` and `y`."""
+
+import io
+import re
+import zipfile
+from pathlib import Path
+
+import numpy as np
+
+from etabli.core.errors import EtabliError, listing
+from etabli.data.archives import check_decompressed, decompress
+from etabli.data.schema import Media
+from etabli.settings.sections import Limits, Medium
+
+IDX_IMAGES = b"\0\0\x08\x03"
+CHANNELS = (1, 3, 4)
+
+
+def labels_beside(path: Path) -> Path | None:
+    """train-images-idx3-ubyte.gz has its labels in train-labels-idx1-ubyte.gz."""
+    name = re.sub(r"images(.*)idx3", r"labels\1idx1", path.name)
+    names = [name, name.removesuffix(".gz"), f"{name}.gz"] if name != path.name else []
+    return next((path.with_name(one) for one in names if path.with_name(one).is_file()), None)
+
+
+def read_arrays(path: Path, limits: Limits) -> tuple[np.ndarray, np.ndarray | None]:
+    content = decompress(path, limits)
+    if content.startswith(IDX_IMAGES):
+        beside = labels_beside(path)
+        x, y = _idx(content), _idx(decompress(beside, limits)) if beside else None
+    else:
+        try:
+            saved = np.load(io.BytesIO(content), allow_pickle=False)
+            check_decompressed(sum(one.file_size for one in saved.zip.infolist()), limits)
+            if "x" not in saved:
+                raise EtabliError(f"it needs the arrays x and y, and has: {listing(saved)}.")
+            x, y = saved["x"], saved.get("y")
+        except EtabliError:
+            raise
+        except (ValueError, OSError, EOFError, AttributeError, zipfile.BadZipFile) as error:
+            raise EtabliError(f"this is no .npz of plain arrays: {error}") from None
+    if y is not None:
+        y = y.argmax(axis=1) if y.ndim == 2 and y.shape[1] > 1 and _is_one_hot(y) else y.ravel()
+        if len(y) != len(x):
+            raise EtabliError(f"there are {len(x):,} rows of data and {len(y):,} labels.")
+    return x, y
+
+
+def _is_one_hot(y: np.ndarray) -> bool:
+    return bool(np.isin(y, (0, 1)).all() and (y.sum(axis=1) == 1).all())
+
+
+def _idx(content: bytes) -> np.ndarray:
+    shape = np.frombuffer(content, ">u4", content[3], 4).tolist()
+    values = np.frombuffer(content, np.uint8, offset=4 + 4 * len(shape))
+    if values.size != np.prod(shape):
+        raise EtabliError("the IDX file is cut short.")
+    return values.reshape(shape)
+
+
+def settle(x: np.ndarray, stated: Medium | None) -> Media:
+    if x.dtype.kind not in "buif" or not 2 <= x.ndim <= 4 or not len(x):
+        raise EtabliError(
+            f"x must be numbers, as rows of images or of channels × time, not {x.shape}."
+        )
+    is_picture = x.ndim == 4 or (x.ndim == 3 and (x.dtype == np.uint8 or x.shape[1] == x.shape[2]))
+    if (stated or ("image" if is_picture else "signal")) != "image":
+        return Media(medium="signal", shape=list(_signals(x).shape[1:]))
+    low, high = float(np.nanmin(x)), float(np.nanmax(x))
+    span = (
+        [0.0, 255.0]
+        if x.dtype == np.uint8
+        else [0.0, 1.0]
+        if 0 <= low <= high <= 1
+        else [low, high]
+    )
+    return Media(medium="image", shape=list(_images(x).shape[1:]), span=span)
+
+
+def convert(x: np.ndarray, media: Media) -> np.ndarray:
+    """One row for each image or signal, with its values in the study's order and type."""
+    rows = _signals(x) if media.medium == "signal" else _images(x)
+    if list(rows.shape[1:]) != media.shape:
+        raise EtabliError(
+            f"each row must have the shape {tuple(media.shape)}, not {rows.shape[1:]}."
+        )
+    if media.medium == "signal":
+        return np.where(np.isfinite(rows), rows, np.nan).astype(np.float32)
+    if rows.dtype == np.uint8:
+        return rows
+    low, high = media.span
+    if high > 2 and rows.dtype.kind == "f" and 0 < np.nanmax(rows) <= 1:
+        raise EtabliError(
+            f"these pixels are at most 1, where training's went from {low:g} to {high:g}."
+        )
+    return np.asarray(
+        np.nan_to_num((rows - low) / (high - low or 1) * 255).round().clip(0, 255), np.uint8
+    )
+
+
+def _signals(x: np.ndarray) -> np.ndarray:
+    return x[:, None] if x.ndim == 2 else x
+
+
+def _images(x: np.ndarray) -> np.ndarray:
+    if x.ndim == 3:
+        return x[:, None]
+    if x.ndim != 4 or not {x.shape[1], x.shape[3]} & set(CHANNELS):
+        raise EtabliError(
+            f"images need a height, a width and 1, 3 or 4 channels, not {x.shape[1:]}."
+        )
+    return (x.transpose(0, 3, 1, 2) if x.shape[3] in CHANNELS else x)[:, :3]

@@ -1,0 +1,169 @@
+"""From a folder, an archive or a file of arrays to a dataset; and later files likewise."""
+
+import base64
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from etabli.core.errors import EtabliError, counted, listing, located
+from etabli.core.terminal import progress
+from etabli.data.archives import decompress
+from etabli.data.dataset import Dataset, Source
+from etabli.data.media import arrays
+from etabli.data.media.files import File, classes_of, list_files
+from etabli.data.schema import CONTENT, FILE, LABEL, Column, Media, Schema
+from etabli.data.tables.columns.labels import respell, usual_spellings
+from etabli.data.tables.readers.cells import Table, text_column
+from etabli.settings.sections import ColumnType, Data, Limits
+
+
+def holds_media(path: Path, limits: Limits) -> bool:
+    if path.is_dir() or _holds_arrays(path, limits):
+        return True
+    with located(path.name):
+        files = (
+            list_files(path, limits)
+            if path.name.lower().endswith((".zip", ".tar", ".tar.gz", ".tgz"))
+            else []
+        )
+    is_workbook = any(file.name.suffix == ".xml" for file in files[:3])
+    return not is_workbook and sum(bool(file.medium) for file in files) > 1
+
+
+def _holds_arrays(path: Path, limits: Limits) -> bool:
+    if path.suffix.lower() == ".npz":
+        return True
+    return (
+        "idx" in path.name
+        and path.is_file()
+        and decompress(path, limits).startswith(arrays.IDX_IMAGES)
+    )
+
+
+def ingest_media(
+    path: Path, test_path: Path | None, data: Data, type_: ColumnType | None
+) -> Dataset:
+    with located(path.name):
+        rows, media, notes = _read(path, data.limits, None, data)
+    test = rows[:0]
+    if test_path:
+        with located(test_path.name):
+            test, _, test_notes = _read(test_path, data.limits, media, data)
+        rows, notes = pd.concat([rows, test]), notes + test_notes
+    columns = {FILE: Column(type="text"), CONTENT: Column(type="array")}
+    if is_labelled := bool(rows[LABEL].notna().any()):
+        columns[LABEL] = Column(type="number" if type_ == "number" else "category")
+        rows[LABEL] = _typed_labels(rows[LABEL], columns[LABEL], notes)
+    size = " × ".join(map(str, media.shape))
+    notes.insert(
+        0,
+        f"Each row is read as {'an' if media.medium == 'image' else 'a'} {media.medium} of {size}.",
+    )
+    schema = Schema(columns=columns, target=LABEL if is_labelled else None, media=media)
+    total = hashlib.sha256(rows[LABEL].to_json(orient="values").encode())
+    for content in rows[CONTENT]:
+        total.update(content)
+    source = Source(table=schema, sha256=total.hexdigest(), test_rows=len(test), notes=notes)
+    return Dataset(rows[list(columns)], source)
+
+
+def _typed_labels(labels: pd.Series, column: Column, notes: list[str]) -> pd.Series:
+    if column.type == "number":
+        try:
+            return labels.astype(float)
+        except ValueError as error:
+            raise EtabliError(f"regression needs labels that are numbers: {error}.") from None
+    labels, changed = respell(labels, usual_spellings(labels))
+    notes.extend(f"The class {old!r} is merged with {new!r}." for old, new in changed.items())
+    return labels
+
+
+def _read(
+    path: Path, limits: Limits, media: Media | None, data: Data | None
+) -> tuple[pd.DataFrame, Media, list[str]]:
+    """`media` is the shape to bring the rows to, if it is already settled."""
+    if _holds_arrays(path, limits):
+        x, y = arrays.read_arrays(path, limits)
+        is_inferred = data and not media and not data.medium and x.ndim == 3
+        notes = ["data.medium says whether the rows are images or signals."] * bool(is_inferred)
+        media = media or arrays.settle(x, data.medium if data else None)
+        labels = text_column(y.tolist()).replace("", None) if y is not None else [None] * len(x)
+        names = [f"{path.name}[{place}]" for place in range(len(x))]
+        return _frame(names, list(arrays.convert(x, media)), labels), media, notes
+
+    files = list_files(path, limits)
+    media_seen = Counter(file.medium for file in files if file.medium)
+    medium = media.medium if media else max(media_seen, key=media_seen.__getitem__, default="image")
+    if medium == "signal":
+        raise EtabliError("signals are read from an .npz file with the array x.")
+    others = [file.name for file in files if file.medium != medium]
+    notes = [
+        f"Skipped {counted(len(others), 'file')} of another kind: {listing(others, 5)}."
+    ] * bool(others)
+    files, reader = [file for file in files if file.medium == medium], _reader(medium)
+    if media is None:
+        measured = list(_each_readable(files, reader.measure, reader.UNREADABLE, notes))
+        files = [file for file, _ in measured]
+        media = reader.settle(np.array([one for _, one in measured]), data.side if data else None)
+    done = list(
+        _each_readable(files, partial(reader.convert, media=media), reader.UNREADABLE, notes)
+    )
+    files = [file for file, _ in done]
+    labels = classes_of(files) if data else [None] * len(files)
+    return (
+        _frame([str(file.name) for file in files], [one for _, one in done], labels),
+        media,
+        notes,
+    )
+
+
+def _reader(medium: str) -> Any:
+    return import_module(f"etabli.data.media.{medium}s")
+
+
+def _each_readable(
+    files: list[File], read: Callable[[bytes], Any], faults: Any, notes: list[str]
+) -> Iterator[tuple[File, Any]]:
+    found = 0
+    for file in progress(files, len(files), "Reading files"):
+        try:
+            result = read(file.read())
+        except faults:
+            notes.append(f"Skipped {file.name}, which can't be read.")
+        else:
+            found += 1
+            yield file, result
+    if not found:
+        raise EtabliError(" ".join(["there is no readable image or sound here.", *notes[:3]]))
+
+
+def _frame(names: list[str], values: list[np.ndarray], labels: Any) -> pd.DataFrame:
+    rows = pd.DataFrame({FILE: pd.array(names, "str"), CONTENT: [one.tobytes() for one in values]})
+    return rows.assign(**{LABEL: pd.array(labels, "str")}).set_axis(rows.index + 1)
+
+
+def read_new_media(rows: Path | pd.DataFrame, media: Media, limits: Limits) -> Table:
+    """A DataFrame's `content` holds arrays, or each file's bytes, plain or in base64."""
+    if isinstance(rows, Path):
+        found, _, notes = _read(rows, limits, media, None)
+        return Table(found[[FILE, CONTENT]], notes=notes)
+    if CONTENT not in rows:
+        raise EtabliError(f"give a path, an array, or a DataFrame with the column {CONTENT!r}.")
+    cells = rows[CONTENT].tolist()
+    if not all(isinstance(cell, bytes | str) for cell in cells):
+        values = list(arrays.convert(np.array(cells), media))
+    else:
+        reader = _reader(media.medium)
+        try:
+            contents = [base64.b64decode(cell) if isinstance(cell, str) else cell for cell in cells]
+            values = [reader.convert(content, media) for content in contents]
+        except reader.UNREADABLE as error:
+            raise EtabliError(f"a cell of {CONTENT!r} is no {media.medium} file: {error}") from None
+    return Table(pd.DataFrame({CONTENT: [one.tobytes() for one in values]}))

@@ -1,0 +1,71 @@
+"""Recordings of any rate and length, to log-mel spectrograms that are stored as grey images."""
+
+import io
+import math
+
+import numpy as np
+import soundfile
+
+from etabli.data.schema import Media
+
+HIGHEST_RATE, LONGEST_SECONDS = 16_000, 30
+BANDS, MOST_FRAMES = 40, 96
+WINDOW_SECONDS, HOP_SECONDS = 0.032, 0.016
+DECIBELS = 70  # what is this far below a recording's peak counts as silence
+UNREADABLE = (soundfile.SoundFileError, ValueError)
+
+
+def _open(content: bytes) -> tuple[np.ndarray, int]:
+    samples, rate = soundfile.read(io.BytesIO(content), always_2d=True)
+    if not len(samples):
+        raise ValueError("it holds no sound")
+    return np.nan_to_num(samples.mean(axis=1)), rate
+
+
+def measure(content: bytes) -> tuple[float, ...]:
+    samples, rate = _open(content)
+    return rate, len(samples) / rate
+
+
+def settle(measures: np.ndarray, side: int | None) -> Media:
+    """A length that most fit, and the lowest rate: or the top bands would tell the rate."""
+    seconds = float(np.clip(np.quantile(measures[:, 1], 0.95), 0.1, LONGEST_SECONDS))
+    frames = side or min(math.ceil(seconds / HOP_SECONDS), MOST_FRAMES)
+    rate = int(min(measures[:, 0].min(), HIGHEST_RATE))
+    return Media(medium="sound", shape=[1, BANDS, frames], rate=rate, seconds=round(seconds, 3))
+
+
+def convert(content: bytes, media: Media) -> np.ndarray:
+    from scipy.signal import resample_poly
+
+    samples, rate = _open(content)
+    samples = resample_poly(samples - samples.mean(), media.rate, rate)
+    _, bands, frames = media.shape
+    window, length = round(WINDOW_SECONDS * media.rate), round(media.seconds * media.rate)
+    samples = _loudest_stretch(samples, length)
+    # A long recording has more windows than frames: each frame is then the mean of several.
+    each = math.ceil(media.seconds / HOP_SECONDS / frames)
+    starts = np.linspace(0, length - window, frames * each).astype(int)
+    power = (
+        np.abs(np.fft.rfft(samples[starts[:, None] + np.arange(window)] * np.hanning(window))) ** 2
+    )
+    energy = (
+        (power @ _mel_filters(bands, window, media.rate).T).reshape(frames, each, bands).mean(1)
+    )
+    level = 10 * np.log10(energy.T[::-1] / max(energy.max(), 1e-20) + 1e-20)
+    return np.asarray((255 * (1 + level / DECIBELS).clip(0, 1)).round().astype(np.uint8)[None])
+
+
+def _loudest_stretch(samples: np.ndarray, length: int) -> np.ndarray:
+    if (spare := length - len(samples)) >= 0:
+        return np.pad(samples, (spare // 2, spare - spare // 2))
+    energy = np.cumsum(samples**2)
+    start = (energy[length:] - energy[:-length]).argmax()
+    return samples[start : start + length]
+
+
+def _mel_filters(bands: int, window: int, rate: int) -> np.ndarray:
+    """Triangles, evenly spaced in pitch as it is heard."""
+    mels = np.log1p(np.fft.rfftfreq(window, 1 / rate) / 700)
+    centres, step = np.linspace(0, mels[-1], bands + 2, retstep=True)
+    return np.asarray((1 - np.abs(mels - centres[1:-1, None]) / step).clip(0))

@@ -1,0 +1,177 @@
+"""Which rows are for the test, and which validation fold each training row belongs to."""
+
+import heapq
+import io
+import math
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from etabli.core.errors import EtabliError, counted
+from etabli.core.files import write_bytes
+
+
+@dataclass
+class Rules:
+    """What a split must respect, with one entry for each row."""
+
+    strata: np.ndarray  # classes, to be spread evenly
+    units: np.ndarray  # rows of one unit stay on one side
+    times: np.ndarray | None = None  # later rows are never used to predict earlier ones
+
+    def of(self, rows: np.ndarray) -> "Rules":
+        return Rules(
+            self.strata[rows], self.units[rows], None if self.times is None else self.times[rows]
+        )
+
+
+@dataclass
+class Folds:
+    number: np.ndarray  # each row's fold; -1 for a row that is only ever learnt from
+    forward: bool = False
+    unlabelled: np.ndarray = field(default_factory=lambda: np.arange(0))  # likewise
+
+    def __len__(self) -> int:
+        return int(self.number.max()) + 1
+
+    def rows(self, fold: int) -> tuple[np.ndarray, np.ndarray]:
+        """The rows to learn from, and the rows to score."""
+        return self._learnt(self.number, fold), np.flatnonzero(self.number == fold)
+
+    def unlabelled_rows(self, fold: int) -> np.ndarray:
+        return self._learnt(self.unlabelled, fold)
+
+    def _learnt(self, number: np.ndarray, fold: int) -> np.ndarray:
+        return np.flatnonzero(number < fold if self.forward else number != fold)
+
+    def place_unlabelled(self, labelled: Rules, unlabelled: Rules) -> None:
+        """Each goes with its period or its group, so that no fold learns from what it scores."""
+        if labelled.times is not None and unlabelled.times is not None:
+            starts = [labelled.times[self.number == fold].min() for fold in range(len(self))]
+            self.unlabelled = np.searchsorted(starts, unlabelled.times, "right") - 1
+        else:
+            by_unit = pd.Series(self.number).groupby(labelled.units).first()
+            self.unlabelled = by_unit.reindex(unlabelled.units, fill_value=-1).to_numpy()
+
+
+@dataclass
+class Validation:
+    folds: Folds
+    search_folds: Folds  # drawn apart, so that a search can't fit itself to the scoring folds
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {
+            "folds": self.folds.number,
+            "search_folds": self.search_folds.number,
+            "unlabelled_folds": self.folds.unlabelled,
+            "unlabelled_search_folds": self.search_folds.unlabelled,
+            "forward": np.array(self.folds.forward),
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Any) -> Self:
+        forward = bool(arrays["forward"])
+        names = ("folds", "search_folds")
+        return cls(*(Folds(arrays[name], forward, arrays[f"unlabelled_{name}"]) for name in names))
+
+
+@dataclass
+class Partition:
+    train: np.ndarray  # positions in the dataset
+    test: np.ndarray
+    unlabelled: np.ndarray
+    validation: Validation
+
+
+def write_arrays(path: Path, arrays: dict[str, Any]) -> None:
+    buffer = io.BytesIO()
+    np.savez(buffer, **arrays)
+    write_bytes(path, buffer.getvalue())
+
+
+def choose_test(rules: Rules, share: float, seed: int) -> np.ndarray:
+    """A mask of the test rows: the latest ones, or a seeded draw with each class in proportion."""
+    wanted = math.ceil(round(share * len(rules.units), 6))
+    if not wanted:
+        return np.zeros(len(rules.units), bool)
+    if rules.times is not None:
+        later = rules.times[rules.times > rules.times.min()]
+        if not len(later):
+            raise EtabliError("split.time: every row has the same time. Name another column.")
+        return np.asarray(rules.times >= np.sort(later)[-min(wanted, len(later))])
+    unit_of_row, strata, sizes, order = _shuffled_units(rules, np.random.default_rng([seed, 0]))
+    # How far through its class each unit stands: any first stretch is a stratified sample.
+    by_class = pd.Series(sizes[order]).groupby(strata[order])
+    depth = np.empty(len(sizes))
+    depth[order] = (by_class.cumsum() - sizes[order] / 2) / by_class.transform("sum")
+    depth[order[by_class.cumcount(ascending=False) == 0]] += 1  # each class keeps a unit to learn
+    queue = order[np.argsort(depth[order], kind="stable")]
+    taken = np.abs(np.cumsum(sizes[queue]) - wanted).argmin() + 1
+    return np.isin(unit_of_row, queue[:taken])
+
+
+def make_validation(
+    rules: Rules, count: int, seed: int, holdout: float | None = None
+) -> Validation:
+    if (rules.units == rules.units[:1]).all():
+        raise EtabliError(
+            "the split leaves at most one row or group to learn from. "
+            "Add rows, or change split.test_size or split.group."
+        )
+    if holdout:
+        # Under a time split, the search's hold-out starts earlier than the one that scores.
+        forward = rules.times is not None
+        shares = holdout, (min(2 * holdout, (1 + holdout) / 2) if forward else holdout)
+        held = (choose_test(rules, share, seed + n) for n, share in enumerate(shares, 1))
+        return Validation(*(Folds(mask.astype(np.int32) - 1, forward) for mask in held))
+    if rules.times is not None:
+        return Validation(
+            _forward_folds(rules.times, count, 1), _forward_folds(rules.times, count, 1.5)
+        )
+    folds, search = (_even_folds(rules, count, np.random.default_rng([seed, n])) for n in (1, 2))
+    return Validation(folds, search)
+
+
+def _shuffled_units(rules: Rules, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    unit_of_row = pd.factorize(rules.units)[0]
+    sizes = np.bincount(unit_of_row)
+    # A unit of mixed classes counts under its rarest, which is the one that a fold could lack.
+    rarity = np.argsort(np.argsort(np.bincount(rules.strata), kind="stable"))[rules.strata]
+    strata = pd.Series(rarity).groupby(unit_of_row).min().to_numpy()
+    return unit_of_row, strata, sizes, np.lexsort((rng.permutation(len(sizes)), strata))
+
+
+def _even_folds(rules: Rules, count: int, rng: np.random.Generator) -> Folds:
+    unit_of_row, _, sizes, order = _shuffled_units(rules, rng)
+    if len(sizes) < count:
+        what = counted(len(sizes), "training row" if sizes.max() == 1 else "training group")
+        raise EtabliError(f"validation.folds: {what} can't fill {count} folds. Ask for fewer.")
+    fold_of_unit = np.empty(len(sizes), np.int32)
+    if sizes.max() == 1:
+        fold_of_unit[order] = np.arange(len(sizes)) % count
+    else:
+        loads = [(0, fold) for fold in range(count)]
+        for unit in order:
+            load, fold = loads[0]
+            heapq.heapreplace(loads, (load + sizes[unit], fold))
+            fold_of_unit[unit] = fold
+    return Folds(fold_of_unit[unit_of_row])
+
+
+def _forward_folds(times: np.ndarray, count: int, lead: float) -> Folds:
+    """Consecutive periods. The first, `lead` folds long, is only learnt from."""
+    moments, moment_of_row, sizes = np.unique(times, return_inverse=True, return_counts=True)
+    if len(moments) <= count:
+        raise EtabliError(
+            f"validation.folds: {counted(len(moments), 'distinct time')} in the training rows "
+            f"can't make {count} folds, each after some rows to learn from. Ask for fewer."
+        )
+    elapsed = (np.cumsum(sizes) - sizes) / len(times)
+    starts = np.searchsorted(elapsed, (lead + np.arange(count)) / (lead + count))
+    for fold in range(count):  # however the times are bunched, no period is empty
+        earliest = starts[fold - 1] + 1 if fold else 1
+        starts[fold] = np.clip(starts[fold], earliest, len(moments) - count + fold)
+    return Folds(np.searchsorted(starts, moment_of_row, side="right").astype(np.int32) - 1, True)

@@ -1,0 +1,1 @@
+"""Tables: any format and dialect, to typed columns."""

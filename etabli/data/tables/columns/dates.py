@@ -1,0 +1,103 @@
+"""Dates, read with one order of day and month for a whole column."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from etabli.settings.sections import DateOrder
+
+UNIX_DAY_NUMBER = 25_569  # 1 January 1970, as spreadsheets count
+TIME = r"(?:[T ,]+(?P<time>\d{1,2}:\d\d.*))?"
+YEAR_FIRST = re.compile(r"(?P<year>\d{4})[-/.](?P<a>\d\d?)[-/.](?P<b>\d\d?)" + TIME)
+YEAR_MONTH = re.compile(r"(?:1[89]|20)\d\d[-/](?:0[1-9]|1[0-2])")
+YEAR_LAST = re.compile(r"(?P<a>\d\d?)(?P<mark>[-/.])(?P<b>\d\d?)\2(?P<year>\d{4}|\d\d)" + TIME)
+MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+DAY = r"\d\d?(?:st|nd|rd|th)?"
+NAMED_MONTH = re.compile(
+    rf"(?:[a-z]{{3,9}},? )?(?:{DAY}[ -]{MONTH},?[ -](?:\d\d){{1,2}}|{MONTH} (?:{DAY},? )?\d{{4}})"
+    + TIME,
+    re.IGNORECASE,
+)
+PACKED = re.compile(
+    rf"(?P<day>\d\d)?(?P<month>{MONTH})-?(?P<year>\d{{4}})", re.I
+)  # 01JAN2020, Dec-2011
+STAMP = re.compile(rf"[a-z]{{3}} {MONTH} +\d\d? \d\d:\d\d:\d\d( [-+]\d{{4}})? \d{{4}}", re.I)
+CLOCK = re.compile(r"([01]?\d|2[0-3]):[0-5]\d(:[0-5]\d)?( ?[ap]m)?", re.I)
+
+
+@dataclass
+class Dates:
+    """Distinct cells read both ways, as UTC moments. NaT stands where a reading fails."""
+
+    cells: pd.Index
+    day_first: np.ndarray
+    month_first: np.ndarray
+
+    def values(self, order: DateOrder) -> np.ndarray:
+        return self.day_first if order == "day_first" else self.month_first
+
+    @property
+    def readable(self) -> np.ndarray:
+        return ~(np.isnat(self.day_first) & np.isnat(self.month_first))
+
+    def only_with(self, order: DateOrder) -> pd.Index:
+        """The cells that prove this order."""
+        other = self.values("month_first" if order == "day_first" else "day_first")
+        return self.cells[self.readable & np.isnat(other)]
+
+    @property
+    def doubtful(self) -> pd.Index:
+        both = ~np.isnat(self.day_first) & ~np.isnat(self.month_first)
+        return self.cells[both & (self.day_first != self.month_first)]
+
+
+def read_dates(cells: pd.Index, from_numbers: bool = False) -> Dates:
+    """`from_numbers` also reads numbers, for a column that is known to hold dates."""
+    spellings = [_year_first(_spelled_out(cell) if from_numbers else cell) for cell in cells]
+    day_first, month_first = [pair[0] for pair in spellings], [pair[1] for pair in spellings]
+    moments = _moments(day_first)
+    return Dates(cells, moments, moments if month_first == day_first else _moments(month_first))
+
+
+def _spelled_out(cell: str) -> str:
+    """A year, 20240131, a spreadsheet's day number, or Unix time in seconds or milliseconds."""
+    if re.fullmatch(r"(1[6-9]|2[01])\d\d([01]\d[0-3]\d)?", cell):
+        return f"{cell[:4]}-{cell[4:6] or 1}-{cell[6:] or 1}"
+    if not (match := re.fullmatch(r"(\d{5}|\d{9,10}|\d{12,13})([.,]\d+)?", cell)):
+        return cell
+    number, digits = float(cell.replace(",", ".")), len(match[1])
+    seconds = (
+        (number - UNIX_DAY_NUMBER) * 86_400 if digits == 5 else number / (1, 1000)[digits > 10]
+    )
+    return str(np.datetime64(round(seconds), "s"))
+
+
+def _year_first(cell: str) -> tuple[str | None, str | None]:
+    """The cell in an order that leaves no doubt, read day first and month first."""
+    if match := YEAR_FIRST.fullmatch(cell):
+        return (_iso(match["year"], match["a"], match["b"], match["time"]),) * 2
+    if match := YEAR_LAST.fullmatch(cell):
+        year, a, b, time = match.group("year", "a", "b", "time")
+        if len(year) == 2:
+            if match["mark"] == "." and (len(a), len(b)) != (2, 2):
+                return None, None  # 1.2.10 is a version
+            year = ("19" if year >= "50" else "20") + year
+        return _iso(year, b, a, time), _iso(year, a, b, time)
+    if YEAR_MONTH.fullmatch(cell):
+        return (_iso(cell[:4], cell[5:], "1", None),) * 2
+    if CLOCK.fullmatch(cell):
+        return (f"1970-01-01 {cell}",) * 2
+    if match := PACKED.fullmatch(cell):
+        return (f"{match['day'] or 1} {match['month']} {match['year']}",) * 2
+    return (cell, cell) if STAMP.fullmatch(cell) or NAMED_MONTH.fullmatch(cell) else (None, None)
+
+
+def _iso(year: str, month: str, day: str, time: str | None) -> str | None:
+    return f"{year}-{month:0>2}-{day:0>2} {time or ''}".strip() if int(month) <= 12 else None
+
+
+def _moments(spellings: list[str | None]) -> np.ndarray:
+    moments = pd.to_datetime(spellings, format="mixed", utc=True, errors="coerce")
+    return moments.tz_localize(None).as_unit("us").to_numpy()

@@ -1,0 +1,92 @@
+"""Which type a column holds, judged from its distinct cells."""
+
+from collections.abc import Collection
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from etabli.data.tables.columns.dates import Dates, read_dates
+from etabli.data.tables.columns.labels import FALSE, TRUE, label_key
+from etabli.data.tables.columns.missing import ALL_MARKS
+from etabli.data.tables.columns.numbers import Numbers, read_numbers
+from etabli.data.tables.readers.cells import text_column
+from etabli.settings.sections import ColumnType
+
+CODE = r"0[0-9]+|[0-9]{17,}"  # a leading zero, or more digits than a float holds
+CJK = r"[぀-鿿]"
+SAMPLE = 500
+
+
+class Cells:
+    """One column of text, reduced to its distinct cells so that each is read once."""
+
+    def __init__(self, column: pd.Series, marks: Collection[str]) -> None:
+        self.lines = column.index
+        self.codes, distinct = pd.factorize(column)
+        self.distinct = (
+            pd.Index(distinct, dtype="str") if is_text(column) else pd.Index(text_column(distinct))
+        )
+        if (self.codes < 0).any():
+            self.codes = np.where(self.codes < 0, len(self.distinct), self.codes)
+            self.distinct = self.distinct.append(pd.Index([""], dtype="str"))
+        self.counts = np.bincount(self.codes, minlength=len(self.distinct))
+        self.lower = self.distinct.str.lower()
+        self.present = ~self.lower.isin(ALL_MARKS | {mark.lower() for mark in marks})
+
+    @cached_property
+    def numbers(self) -> Numbers:
+        return read_numbers(self.distinct)
+
+    @cached_property
+    def dates(self) -> Dates:
+        return read_dates(self.distinct, from_numbers=True)
+
+    def line_of(self, cell: str) -> int:
+        return int(self.lines[np.argmax(self.distinct[self.codes] == cell)])
+
+    def share(self, chosen: np.ndarray) -> float:
+        """The share of the rows with a value whose cell is among the chosen."""
+        return float(self.counts[chosen & self.present].sum() / self.counts[self.present].sum())
+
+
+def is_text(column: pd.Series) -> bool:
+    return column.dtype.kind not in "iuf"
+
+
+def infer_type(cells: Cells) -> ColumnType:
+    values = cells.distinct[cells.present]
+    if values.empty:
+        return "category"
+    if _holds_numbers(cells):
+        return "category" if values.str.fullmatch(CODE).any() else "number"
+    if (
+        read_dates(values[:SAMPLE]).readable.mean() > 0.5
+        and cells.share(cells.dates.readable) >= 0.9
+    ):
+        return "date"
+    keys = {label_key(value) for value in values[:SAMPLE]}
+    if keys <= TRUE | FALSE and len(keys & TRUE) == len(keys & FALSE) == 1:
+        return "boolean"
+    return "text" if _holds_text(values, cells.counts[cells.present].sum()) else "category"
+
+
+def _holds_numbers(cells: Cells) -> bool:
+    readable = cells.numbers.readable & cells.present
+    words = (cells.present & ~readable).sum()
+    if not readable.any() or len(cells.numbers.units) > 1:
+        return False
+    # A few words among many numbers are slips. Among few, as in 2, 3, 4, 5more, they are levels.
+    if readable.sum() > 10:
+        share = cells.share(readable)
+        return share >= 0.95 or (words <= 3 and share >= 0.5)
+    return not words or cells.share(readable) >= 0.98
+
+
+def _holds_text(values: pd.Index, rows: int) -> bool:
+    sample = values[:SAMPLE]
+    words = np.mean(sample.str.count(r"\S+") + sample.str.count(CJK) / 2)
+    variety = len(values) / rows
+    return len(values) >= 8 and (
+        (words >= 2 and variety > 0.5) or (words >= 5 and (variety > 0.1 or len(values) > 50))
+    )

@@ -1,0 +1,84 @@
+"""Labels: when two spellings are one, and in which order labels stand."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from etabli.core.errors import EtabliError, choices
+
+TRUE = frozenset({"true", "yes", "y", "t"})
+FALSE = frozenset({"false", "no", "n", "f"})
+TRUTH = dict.fromkeys(TRUE | {"1"}, "true") | dict.fromkeys(FALSE | {"0"}, "false")
+DECIMAL = re.compile(r"(-?\d+)[.,](\d{1,2}|\d{4,})")
+NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
+TYPOGRAPHY = str.maketrans("’‘–—−", "''---")
+
+
+def label_key(label: str) -> str:
+    """What two spellings of one label share. 1 and 1.0 are one; 01 and 1 are two codes."""
+    key = " ".join(label.casefold().translate(TYPOGRAPHY).split())
+    key = key.removesuffix(".").rstrip() or key
+    if match := DECIMAL.fullmatch(key):
+        # 1.10 is not 1.1 when both are versions, but a long fraction's last zeros say nothing.
+        fraction = match[2].rstrip("0") if len(match[2]) > 2 else match[2]
+        return f"{match[1]}.{fraction}" if int(match[2]) else match[1]
+    return key
+
+
+def in_order(labels: Iterable[str]) -> list[str]:
+    """Numbers by value, then words."""
+
+    def place(label: str) -> tuple[bool, float, str]:
+        key = label_key(label)
+        return (False, float(key), key) if NUMBER.fullmatch(key) else (True, 0, key)
+
+    return sorted(labels, key=place)
+
+
+def usual_spellings(labels: pd.Series) -> dict[str, str]:
+    """For each label's key, its most frequent spelling."""
+    usual: dict[str, str] = {}
+    for label in labels.value_counts(sort=False).sort_values(ascending=False, kind="stable").index:
+        usual.setdefault(label_key(label), label)
+    return usual
+
+
+def with_synonyms(usual: dict[str, str]) -> dict[str, str]:
+    """If the labels are a yes and a no, a later file may say true and false, or 1 and 0."""
+    by_truth = {TRUTH.get(key): label for key, label in usual.items()}
+    if len(usual) != 2 or set(by_truth) != {"true", "false"}:
+        return usual
+    return {key: by_truth[truth] for key, truth in TRUTH.items()}
+
+
+def respell(labels: pd.Series, usual: dict[str, str]) -> tuple[pd.Series, dict[str, str]]:
+    """Give each label its usual spelling, and tell which spellings were changed to which."""
+    spelled = {label: usual.get(label_key(label), label) for label in labels.dropna().unique()}
+    changed = {old: new for old, new in spelled.items() if old != new}
+    return (labels.map(spelled).astype("str") if changed else labels), changed
+
+
+def native_labels(labels: list[str]) -> np.ndarray:
+    """Whole numbers or booleans, where they print exactly as written; otherwise the text."""
+    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", label) for label in labels):
+        return np.array(labels).astype(np.int64)
+    if set(labels) <= {"True", "False"}:
+        return np.array([label == "True" for label in labels])
+    return np.array(labels, object)
+
+
+def find_class(label: object, classes: list[str], setting: str) -> str:
+    key = label_key(str(label))
+    # YAML has already made 1 of a code such as 01.
+    for matches in (lambda k: k == key, lambda k: k.lstrip("0") == key.lstrip("0")):
+        if found := [one for one in classes if matches(label_key(one))]:
+            return found[0]
+    raise EtabliError(f"{setting}: there is no class {label!r}. {choices(label, classes)}")
+
+
+def rarer_class(labels: pd.Series) -> str:
+    """Of two classes of one size, the later in order: 1 and yes, not 0 and no."""
+    sizes = labels.value_counts()
+    return min(reversed(in_order(sizes.index)), key=sizes.__getitem__)

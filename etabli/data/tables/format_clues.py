@@ -1,0 +1,52 @@
+"""The few cells that settle how a whole file is read, so that each piece of it is read alike.
+
+One 31/01/2024 at the end of a file decides every 02/03/2024 above it.
+"""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pandas as pd
+
+from etabli.data.schema import Schema, find_column
+from etabli.data.tables.columns.conversion import ORDERS
+from etabli.data.tables.columns.inference import Cells, is_text
+from etabli.data.tables.columns.missing import DOUBTFUL_MARKS
+from etabli.data.tables.readers.cells import Table, joined
+
+
+def find_witnesses(pieces: Iterable[Table], schema: Schema) -> tuple[pd.DataFrame, list[str]]:
+    """Rows that hold nothing but those cells, at their own lines; and all the file's columns."""
+    present: dict[str, None] = {}
+    found: dict[tuple[str, str], tuple[int, str]] = {}
+    for piece in pieces:
+        present |= dict.fromkeys(piece.cells)
+        for name, column in schema.columns.items():
+            own = find_column(name, present) if column.type in ("number", "date") else None
+            if own and own in piece.cells and is_text(piece.cells[own]):
+                cells = Cells(piece.cells[own], schema.missing)
+                for proof, examples in _proofs(cells, column.type):
+                    if len(examples) and (own, proof) not in found:
+                        found[own, proof] = cells.line_of(examples[0]), examples[0]
+    rows: dict[int, dict[str, str]] = {}
+    for (name, _), (line, cell) in found.items():
+        rows.setdefault(line, {})[name] = cell
+    return pd.DataFrame.from_dict(rows, "index", "str").fillna(""), list(present)
+
+
+def _proofs(cells: Cells, type_: str) -> Iterator[tuple[str, pd.Index]]:
+    if type_ == "date":
+        yield from ((order, cells.dates.only_with(order)) for order in ORDERS)
+        return
+    numbers, size = cells.numbers, np.abs(np.fmax(cells.numbers.point, cells.numbers.comma))
+    yield from ((mark, numbers.only_with(mark)) for mark in ".,")
+    yield from ((mark, cells.distinct[cells.lower == mark]) for mark in sorted(DOUBTFUL_MARKS))
+    yield from ((f"in {unit}", cells.distinct[numbers.has_unit]) for unit in numbers.units[:1])
+    yield "no fraction", cells.distinct[cells.present & (size > 1)]
+
+
+def with_witnesses(piece: Table, witnesses: pd.DataFrame) -> Table:
+    """They follow the piece's own rows."""
+    if witnesses.empty:
+        return piece
+    return joined([piece, Table(witnesses)])

@@ -1,0 +1,120 @@
+"""Reading a later file, for the test or for prediction, with the schema of the training file."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from etabli.core.errors import EtabliError, choices, counted, listing
+from etabli.data.schema import Schema, find_column
+from etabli.data.tables.columns.conversion import Converter
+from etabli.data.tables.columns.labels import label_key
+from etabli.data.tables.readers.cells import Table, as_text, joined, name_key
+from etabli.data.tables.readers.fields import ONE_COLUMN
+from etabli.data.tables.readers.headers import is_numbering
+from etabli.data.tables.readers.table import read_pieces
+from etabli.settings.sections import Reading
+
+
+def read_like(path: Path, schema: Schema, reading: Reading) -> Table:
+    return joined(pieces_like(path, schema, reading, ()))
+
+
+def pieces_like(
+    path: Path, schema: Schema, reading: Reading, classes: Sequence[str]
+) -> Iterator[Table]:
+    """Read a file of any dialect. If it has no header, its columns are named by their count."""
+    first, rest = _opened(path, schema, reading, classes)
+    if first.has_header:
+        yield first
+        yield from rest
+    else:
+        yield (first := name_by_place(first, schema, classes))
+        yield from (
+            replace(one, cells=one.cells.set_axis(list(first.cells), axis=1)) for one in rest
+        )
+
+
+def _opened(
+    path: Path, schema: Schema, reading: Reading, classes: Sequence[str]
+) -> tuple[Table, Iterator[Table]]:
+    every = list(schema.columns)
+    features = [name for name in every if name != schema.target]
+    try:
+        table = next(rest := read_pieces(path, reading, every))
+        if is_numbering(list(table.cells)) and not _has_names(table, every):
+            table.has_header = False
+        if len(features) > 1 or _has_names(table, every) or _holds_target(table, schema, classes):
+            return table, rest
+    except EtabliError:
+        if len(features) > 1 or reading.separator:
+            raise
+    # With one feature, a line is one value, and the commas in a sentence separate nothing.
+    rest = read_pieces(path, reading.model_copy(update={"separator": ONE_COLUMN}), every)
+    return next(rest), rest
+
+
+def _has_names(table: Table, names: Sequence[str]) -> bool:
+    return table.has_header and bool(set(map(name_key, names)) & set(map(name_key, table.cells)))
+
+
+def _holds_target(table: Table, schema: Schema, classes: Sequence[str]) -> bool:
+    """Whether a file with no header has every column, with labels where the target belongs."""
+    if table.cells.shape[1] != len(schema.columns):
+        return False
+    if not classes or schema.target is None:
+        return True
+    place = list(schema.columns).index(schema.target)
+    known = {"", "?", *schema.missing_labels, *map(label_key, classes)}
+    labels = table.cells.iloc[:1000, place].map(as_text).map(label_key)
+    return bool(labels.isin(known).mean() >= 0.5)
+
+
+def name_by_place(table: Table, schema: Schema, classes: Sequence[str]) -> Table:
+    """Name the columns of a table with no header: their count tells if the target is one."""
+    features = [name for name in schema.columns if name != schema.target]
+    width = table.cells.shape[1]
+    if width == len(features) or _holds_target(table, schema, classes):
+        names = features if width == len(features) else list(schema.columns)
+        notes = ["No header was found: columns are taken in the training file's order."]
+        cells = table.cells.set_axis(names, axis=1)
+        return replace(table, cells=cells, notes=table.notes + notes * schema.has_header)
+    if width == len(schema.columns):
+        raise EtabliError(
+            f"the file has no header, and where {schema.target!r} should stand there are none of "
+            f"its labels ({listing(classes)}). Add a header."
+        )
+    raise EtabliError(
+        f"the file has no header and {counted(width, 'column')}. Add a header, or give the "
+        f"{len(schema.columns)} columns of the training file in order, with or without the "
+        f"target: {listing(schema.columns)}."
+    )
+
+
+def conform(
+    table: Table, schema: Schema, needed: Sequence[str], reading: Reading
+) -> tuple[pd.DataFrame, list[str]]:
+    """The needed columns, under their training names and types, and any warnings."""
+    present = dict.fromkeys(table.cells)
+    found = {name: find_column(name, present) for name in needed}
+    # A column that is there under its own name can't also stand in for a near namesake.
+    absent = [
+        name
+        for name, own in found.items()
+        if own is None or (own != name and own in schema.columns)
+    ]
+    if absent:
+        unused = [name for name in present if name not in schema.columns]
+        raise EtabliError(
+            f"{counted(len(absent), 'column')} missing: {listing(map(repr, absent))}."
+            + (f" {choices(absent[0], unused)}" if unused else "")
+        )
+    cells = table.cells[list(found.values())].set_axis(list(found), axis=1)
+    converter = Converter(replace(table, cells=cells), reading, schema.missing)
+    marks = {*schema.missing_labels, *converter.marks_among_numbers(schema)} - set(
+        schema.labels_like_marks
+    )
+    schema = schema.model_copy(update={"missing_labels": sorted(marks)})
+    typed = {name: converter.convert(name, schema) for name in needed}
+    return pd.DataFrame(typed, index=cells.index), converter.warnings

@@ -1,0 +1,147 @@
+"""What the readers hand on: a table of named columns that are not yet typed."""
+
+import datetime
+import json
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from etabli.core.errors import EtabliError, counted
+from etabli.settings.sections import Limits
+
+# Control codes, zero-width spaces and byte-order marks: invisible, and never part of a value.
+INVISIBLE = re.compile(r"[\x00\x1a\u200b\ufeff]")
+LIKE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}")
+FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+ODD_SPACES = dict.fromkeys([0xA0, 0x2007, 0x2009, 0x202F, 0x3000], 0x20)
+FIGURE = re.compile(r"[-+−(]?[$€£¥]? ?\.?\d[\d.,' :/TZeE+-]*(%|\)| ?[$€£¥]| [^\W\d]+)?")
+
+Row = tuple[int, list[str]]  # the line on which a row starts, and its fields
+
+
+@dataclass
+class Table:
+    """Columns hold tidy text, where "" is a blank, or numbers that the format itself typed.
+
+    The index is each row's line in the file, for messages.
+    """
+
+    cells: pd.DataFrame
+    has_header: bool = True
+    separator: str | None = None
+    notes: list[str] = field(default_factory=list)
+    blank_lines: list[int] = field(default_factory=list)  # rows with no value, left out of `cells`
+
+    def with_blank_rows(self) -> "Table":
+        if not self.blank_lines:
+            return self
+        lines = self.cells.index.union(self.blank_lines)
+        note = f"No value at all stands in {counted(len(self.blank_lines), 'row')}."
+        cells = self.cells.reindex(lines, fill_value="")
+        return replace(self, cells=cells, notes=[*self.notes, note], blank_lines=[])
+
+
+def joined(pieces: Iterable[Table]) -> Table:
+    """Pieces of JSON may differ in their columns, and of Parquet in whether one is text."""
+    first, *rest = tables = list(pieces)
+    if not rest:
+        return first
+    frames = [one.cells for one in tables]
+    if not all(frame.dtypes.equals(first.cells.dtypes) for frame in frames):
+        texts = {name for frame in frames for name in frame.select_dtypes("str")}
+        for place, frame in enumerate(frames):
+            numbers = texts & set(frame.select_dtypes(exclude="str"))
+            frames[place] = frame.assign(**{n: text_column(frame[n]).array for n in numbers})
+        cells = pd.concat(frames)
+        cells = cells.fillna(dict.fromkeys(texts, "")).astype(dict.fromkeys(texts, "str"))
+    else:
+        cells = pd.concat(frames)
+    notes = [note for one in tables for note in one.notes]
+    blank = [line for one in tables for line in one.blank_lines]
+    return replace(first, cells=cells, notes=notes, blank_lines=blank)
+
+
+def is_figure(cell: str) -> bool:
+    """Whether it looks like a number or a date, however it is written."""
+    return FIGURE.fullmatch(cell) is not None
+
+
+def tidy(text: str) -> str:
+    """Remove the differences that can't be seen."""
+    if text.isascii() and text.isprintable():
+        return text.strip()
+    text = INVISIBLE.sub("", text).translate(FULL_WIDTH | ODD_SPACES)
+    return unicodedata.normalize("NFC", text).strip()
+
+
+def as_text(value: Any) -> str:
+    """Spell a typed value as a CSV file would."""
+    if isinstance(value, str):
+        return tidy(value)
+    if isinstance(value, list | dict | tuple | np.ndarray):
+        nested = value.tolist() if isinstance(value, np.ndarray) else value
+        return json.dumps(nested, ensure_ascii=False, default=str)
+    if pd.isna(value):
+        return ""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
+        return str(int(value))
+    if isinstance(value, float) and LIKE_THOUSANDS.fullmatch(str(value)):
+        return f"{value}0"  # so that no later step takes this point for a thousands mark
+    if isinstance(value, datetime.date):
+        return value.isoformat().removesuffix("T00:00:00")
+    return tidy(value.decode(errors="replace") if isinstance(value, bytes) else str(value))
+
+
+def text_column(values: Sequence[Any] | pd.Series) -> pd.Series:
+    return pd.Series([as_text(value) for value in values], dtype="str")
+
+
+def _spelt(column: pd.Series) -> pd.Series:
+    if column.dtype == object:  # where 1, 1.0 and True would count as one value
+        return text_column(column)
+    codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    return pd.Series(text_column(distinct).array.take(codes))
+
+
+def name_key(name: str) -> str:
+    """What stays of a column's name when case, spacing and word separators change."""
+    return re.sub(r"[\s_.-]+", "", tidy(name).casefold())
+
+
+def unique_names(header: Iterable[str]) -> list[str]:
+    """Name blank columns by their place, and number repeats as pandas does: a, a.1, a.2."""
+    names: dict[str, None] = {}
+    for place, cell in enumerate(header, 1):
+        base = " ".join(cell.split())
+        if not base or re.fullmatch(r"Unnamed: \d+", base):
+            base = f"column_{place}"
+        name, repeat = base, 0
+        while name in names:
+            repeat += 1
+            name = f"{base}.{repeat}"
+        names[name] = None
+    return list(names)
+
+
+def check_width(columns: int, limits: Limits) -> None:
+    if columns > limits.columns:
+        raise EtabliError(
+            f"{columns:,} columns are over the limit of {limits.columns:,}. "
+            "Raise data.limits.columns."
+        )
+
+
+def from_frame(frame: pd.DataFrame, first_line: int = 1) -> Table:
+    """Take rows that already have names and types: Parquet, JSON, or the caller's DataFrame."""
+    columns = [
+        column.reset_index(drop=True) if column.dtype.kind in "iuf" else _spelt(column)
+        for _, column in frame.items()
+    ]
+    names = unique_names(as_text(name) for name in frame.columns)
+    cells = pd.DataFrame(dict(zip(names, columns, strict=True)), index=range(len(frame)))
+    return Table(cells.set_axis(cells.index + first_line))

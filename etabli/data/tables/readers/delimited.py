@@ -1,0 +1,62 @@
+"""Delimited text to rows, with the habits of the programs that write it undone."""
+
+import re
+from collections.abc import Collection
+
+from etabli.data.tables.readers.cells import Row, is_figure, name_key, tidy
+from etabli.data.tables.readers.fields import split_lines
+from etabli.data.tables.readers.separators import SAMPLE_LINES, find_separator
+
+SEPARATOR_HINT = re.compile(r'"?sep=(.)"?', re.IGNORECASE)
+QUOTED_LINE = re.compile(r'"((?:[^"]|"")*)"')
+
+
+def read_rows(text: str, separator: str | None, names: Collection[str]) -> tuple[list[Row], str]:
+    """Split text into rows. `names` are columns expected in the header, which settle a doubt."""
+    lines = lines_of(text)
+    if hint := SEPARATOR_HINT.fullmatch(tidy(lines[0]) or lines[0]):
+        separator, lines[0] = separator or hint[1], ""
+    if is_wrapped(lines):
+        lines = [x[1:-1].replace('""', '"') if QUOTED_LINE.fullmatch(x) else x for x in lines]
+    separator = separator or find_separator(lines, {name_key(name) for name in names})
+    rows = split_lines(lines, separator)
+    _uncomment_header(rows)
+    _name_row_names(rows, lines)
+    return rows, separator
+
+
+def lines_of(text: str) -> list[str]:
+    return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+
+
+def is_wrapped(lines: list[str]) -> bool:
+    """A spreadsheet that opened the file as one column saves each whole line in quotes."""
+    sample = [x for x in lines[:SAMPLE_LINES] if x and not SEPARATOR_HINT.fullmatch(x)]
+    return bool(sample) and all(
+        QUOTED_LINE.fullmatch(x) and re.search('[;,\t]""|""[;,\t]', x) for x in sample
+    )
+
+
+def _uncomment_header(rows: list[Row]) -> None:
+    """NumPy and gnuplot write the names as a last comment above the numbers."""
+    start = next((n for n, (_, row) in enumerate(rows) if not row[0].startswith("#")), 0)
+    if start and all(is_figure(cell.strip()) for cell in rows[start][1]):
+        line, (first, *rest) = rows[start - 1]
+        names = rest if first == "#" else [first[2:], *rest] if first.startswith("# ") else []
+        if len(names) == len(rows[start][1]) > 1:
+            rows[start - 1] = line, names
+
+
+def _name_row_names(rows: list[Row], lines: list[str]) -> None:
+    """R starts each row with its quoted name, and leaves that column out of the header.
+
+    Without those signs, a header that is one name short is an error: the rows may have slipped.
+    """
+    below = rows[1:SAMPLE_LINES]
+    if (
+        len({fields[0] for _, fields in below}) == len(below) > 1
+        and all(len(fields) == len(rows[0][1]) + 1 for _, fields in below)
+        and all(lines[line - 1].startswith('"') for line, _ in rows[:SAMPLE_LINES])
+        and any(fields[-1] for _, fields in below)
+    ):
+        rows[0][1].insert(0, "")

@@ -1,0 +1,110 @@
+"""Finding the table in rows of cells."""
+
+from collections import Counter
+from collections.abc import Collection
+
+import pandas as pd
+
+from etabli.core.errors import EtabliError, counted
+from etabli.data.tables.readers.cells import Row, Table, check_width, tidy, unique_names
+from etabli.data.tables.readers.footers import Earlier, without_asides, without_footers
+from etabli.data.tables.readers.headers import split_header
+from etabli.settings.sections import Reading
+
+
+class LateColumnError(EtabliError):
+    """A column shows itself only below the rows that settled the table's shape."""
+
+
+def find_table(rows: list[Row], reading: Reading, names: Collection[str]) -> Table:
+    """`names` are columns that the caller expects, which tell a header from a first row."""
+    return Grid().top(rows, reading, names, is_all=True)
+
+
+class Grid:
+    """The top of a table settles its shape. Any further rows must fit it."""
+
+    def top(self, rows: list[Row], reading: Reading, names: Collection[str], is_all: bool) -> Table:
+        width = _usual_width(rows)
+        check_width(width, reading.limits)
+        rows = _tidied(rows)
+        filled = [row for row in rows if any(row[1])]
+        if not filled:
+            raise EtabliError("the file is empty.")
+
+        notes: list[str] = []
+        self.header, body = split_header(filled, width, reading.header, names, notes)
+        body = without_asides(body, self.header, width, notes)
+        body = without_footers(body, width, notes, list) if is_all else body
+        if not body:
+            raise EtabliError("the file has a header and no rows.")
+        self.usual_width, self.width = width, len(self.header) if self.header else width
+        # Rows of bare separators count only above the last row, and below all that is skipped.
+        top = max((line for line, _ in filled if line < body[0][0]), default=0)
+        cells = self._cells(body)
+        self._name_columns(cells, names)
+        return self.table(cells, notes, _blank(rows, top, body, is_all))
+
+    def more(self, rows: list[Row], earlier: Earlier | None) -> Table:
+        """The last rows come with `earlier`, which reads the others again to check a total."""
+        rows, notes = _tidied(rows), list[str]()
+        body = without_asides([r for r in rows if any(r[1])], self.header, self.usual_width, notes)
+        if earlier:
+            body = without_footers(
+                body, self.usual_width, notes, lambda: map(self._wide, earlier())
+            )
+        return self.table(self._cells(body), notes, _blank(rows, 0, body, bool(earlier)))
+
+    def table(self, cells: pd.DataFrame, notes: list[str], blank: list[int]) -> Table:
+        for place in set(cells) - set(self.places):
+            if len(lines := cells.index[cells[place] != ""]):
+                raise LateColumnError(
+                    f"line {lines[0]} has a value in column {place + 1}, which has no name and "
+                    "is empty at the top of the file. Give the column a name."
+                )
+        cells = cells[self.places].set_axis(self.names, axis=1)
+        return Table(cells, self.header is not None, notes=notes, blank_lines=blank)
+
+    def _wide(self, cells: pd.DataFrame) -> pd.DataFrame:
+        return cells.set_axis(self.places, axis=1).reindex(columns=range(self.width), fill_value="")
+
+    def _name_columns(self, cells: pd.DataFrame, names: Collection[str]) -> None:
+        width, titles = self.width, self.header or [""] * self.width
+        self.places = [c for c in range(width) if titles[c] or (cells[c] != "").any()]
+        if self.header is None:
+            # Without names, an empty column may still hold a place: only the margins go.
+            keep_all = width in (len(names), len(names) - 1)
+            self.places = list(
+                range(width) if keep_all else range(self.places[0], self.places[-1] + 1)
+            )
+        self.names = unique_names(titles[place] for place in self.places)
+
+    def _cells(self, body: list[Row]) -> pd.DataFrame:
+        """Refuse a row whose values may have slipped into the wrong columns."""
+        width = self.width
+        needed = max(n for n, cell in enumerate(self.header, 1) if cell) if self.header else width
+        for line, row in body:
+            if len(row) < needed or any(row[width:]):
+                raise EtabliError(
+                    f"line {line} has {counted(len(row), 'field')} where {width} are expected. "
+                    "Complete the line or the header, quote values that hold the separator, or set "
+                    "data.separator (a character, tab or whitespace) if the split is wrong."
+                )
+        fields = [row if len(row) == width else (row + [""] * width)[:width] for _, row in body]
+        return pd.DataFrame(fields, [line for line, _ in body], range(width), "str")
+
+
+def _tidied(rows: list[Row]) -> list[Row]:
+    return [(line, list(map(tidy, fields))) for line, fields in rows]
+
+
+def _blank(rows: list[Row], top: int, body: list[Row], is_last: bool) -> list[int]:
+    bottom = (body[-1][0] if body else 0) if is_last else float("inf")
+    return [line for line, cells in rows if top < line < bottom and not any(cells)]
+
+
+def _usual_width(rows: list[Row]) -> int:
+    widths = Counter(len(fields) for _, fields in rows)
+    if len(widths) > 1 and rows and len(rows[-1][1]) > 1:
+        widths.pop(1, None)  # titles may outnumber the rows of a short file
+    return max(widths, key=lambda width: (widths[width], width), default=0)

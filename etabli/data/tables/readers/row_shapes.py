@@ -1,0 +1,32 @@
+"""What rows of cells look like, for telling a table from what stands around it."""
+
+from etabli.data.tables.columns.missing import ALL_MARKS
+from etabli.data.tables.readers.cells import Row, is_figure
+
+SAMPLE_ROWS = 300
+
+
+def is_word(cell: str) -> bool:
+    return cell.lower() not in ALL_MARKS and not is_figure(cell)
+
+
+def filled(row: list[str]) -> int:
+    return sum(map(bool, row))
+
+
+def figure_columns(rows: list[list[str]], width: int) -> list[int]:
+    """The columns that hold numbers or dates."""
+    full = [row for row in rows if len(row) >= width]
+    return [
+        column
+        for column in range(width)
+        if sum(is_figure(row[column]) for row in full) > sum(is_word(row[column]) for row in full)
+    ]
+
+
+def quoted(row: Row) -> str:
+    return repr(" ".join(filter(None, row[1]))[:60])
+
+
+def skipped(row: Row, what: str) -> str:
+    return f"Skipped line {row[0]} as {what}: {quoted(row)}."

@@ -1,0 +1,89 @@
+"""Which character separates the fields of a text: the one that splits its lines most evenly."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from etabli.core.errors import EtabliError
+from etabli.data.tables.readers.cells import name_key
+from etabli.data.tables.readers.fields import ONE_COLUMN, WHITESPACE, split_lines
+
+SEPARATORS = ("\t", ";", "|", ",")
+SAMPLE_LINES = 200
+ONLY_NUMBERS = re.compile(r'(\s*([-+]?[\d.,]+([eE][-+]?\d+)?|\?|NA|"")(?!\S))+\s*')
+
+
+@dataclass
+class _Fit:
+    separator: str
+    width: int
+    regular: float  # the share of rows that have this width
+    named: int  # how many expected names stand in one row
+
+
+def find_separator(lines: list[str], names: set[str]) -> str:
+    sample = [line for line in lines[: 5 * SAMPLE_LINES] if line.strip()][:SAMPLE_LINES]
+    fits = [_fit(sample, separator, names) for separator in SEPARATORS]
+    spaced = _fit(sample, WHITESPACE, names)
+    usable = [fit for fit in fits if fit.width > 1 and fit.regular >= 0.5]
+    if not any(re.search(r"[^,;\s]\t", line) for line in sample):  # tabs only pad the fields
+        usable = [fit for fit in usable if fit.separator != "\t"] or usable
+    whole_line_is_named = any(name_key(line.strip('"')) in names for line in sample[:1])
+    if whole_line_is_named and not any(fit.named for fit in usable):
+        return ONE_COLUMN
+    if not usable:
+        return WHITESPACE if spaced.width > 1 and spaced.regular >= 0.5 else ONE_COLUMN
+
+    # Commas that stand only between digits are decimal or thousands marks if anything else fits.
+    commas_in_numbers = not re.search(r"(?<!\d),|,(?!\d)", _unquoted(sample[len(sample) // 2 :]))
+    if spaced.width > 1 and _spaces_separate(sample, usable, spaced, commas_in_numbers):
+        return WHITESPACE
+
+    def rank(fit: _Fit) -> tuple[int, float, bool, int]:
+        is_mark = fit.separator == "," and commas_in_numbers
+        return fit.named, fit.regular, not is_mark, fit.width + (fit.separator == "\t") * 1000
+
+    best, *others = sorted(usable, key=rank, reverse=True)
+    if others and rank(others[0]) == rank(best):
+        raise EtabliError(
+            f"both {best.separator!r} and {others[0].separator!r} split every line into "
+            f"{best.width} fields. Say which is meant with data.separator."
+        )
+    return best.separator
+
+
+def _spaces_separate(sample: list[str], usable: list[_Fit], spaced: _Fit, marks: bool) -> bool:
+    """Spaces also stand inside values, so they separate only where the others can't be meant."""
+    best = max(usable, key=lambda fit: (fit.named, fit.regular))
+    if spaced.regular < best.regular or spaced.named < best.named:
+        return False
+    if best.separator == ",":
+        return (marks and not re.search(r"[^\d\s,.+eE-]", sample[-1].replace('"', ""))) or (
+            marks and spaced.regular > best.regular
+        )
+    # Columns lined up with spaces, and a tab here and there.
+    last = _unquoted(sample[len(sample) // 2 :]).splitlines()
+    is_closer = spaced.width > best.width or spaced.regular > best.regular
+    if best.separator != "\t" or not is_closer:
+        return False
+    is_aligned = all(re.search(r"[\d?.] +[-\d?.]", line) and "  " in line for line in last)
+    return is_aligned or all(map(ONLY_NUMBERS.fullmatch, last))
+
+
+def _unquoted(lines: list[str]) -> str:
+    return re.sub(r'"[^"\n]*"', '""', "\n".join(lines))
+
+
+def _fit(sample: list[str], separator: str, names: set[str]) -> _Fit:
+    rows = [fields for _, fields in split_lines(sample, separator)]
+    widths = Counter(map(len, rows))
+    width = max(widths, key=lambda width: (widths[width], width), default=0)
+    # Titles above the table say nothing against a separator.
+    start = next((place for place, row in enumerate(rows) if len(row) > 1), 0)
+    titles = start if widths[1] == start and start < len(rows) - 1 else 0
+    if titles and len(widths) > 1:
+        del widths[1]
+        width = max(widths, key=lambda width: (widths[width], width))
+    named = max((len(names & set(map(name_key, row))) for row in rows[:20] if row[1:]), default=0)
+    regular = widths[width] / (len(rows) - titles + titles / 100) if rows else 0
+    return _Fit(separator, width, regular, named)

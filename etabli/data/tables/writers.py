@@ -1,0 +1,118 @@
+"""Writing results in the format of a file's extension, with users' text kept as text."""
+
+import itertools
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO
+
+import pandas as pd
+
+from etabli.core.errors import EtabliError, counted, listing
+from etabli.core.files import replacing
+from etabli.core.terminal import warn
+
+FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+HARMLESS = re.compile(r"[+-]|[+-]?(\d[\d.,' ]*|[.,]\d+)([eE][+-]?\d+)?%?")
+MOST_SHEET_ROWS, MOST_CELL_CHARACTERS = 1_048_575, 32_767
+
+Pieces = Iterable[pd.DataFrame]  # one table's rows, of which only a piece need be in memory
+
+
+def check_format(path: Path) -> None:
+    if path.suffix.lower() not in WRITERS:
+        raise EtabliError(f"can't write {path.name}. End its name in one of: {listing(WRITERS)}.")
+
+
+def export(pieces: Pieces, path: Path) -> None:
+    check_format(path)
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        WRITERS[path.suffix.lower()](pieces, file)
+
+
+def write_csv(pieces: Pieces, file: BinaryIO, separator: str = ",") -> None:
+    """CSV has no text cells, so what a spreadsheet would run gets an apostrophe in front."""
+    guarded = 0
+
+    def guard(cell: object) -> object:
+        nonlocal guarded
+        if isinstance(cell, str) and FORMULA.match(cell) and not HARMLESS.fullmatch(cell):
+            guarded += 1
+            return f"'{cell}"
+        return cell
+
+    for number, rows in enumerate(pieces):
+        columns = [
+            c if c.dtype.kind in "iuf" else c.astype(object).map(guard) for _, c in rows.items()
+        ]
+        header = [str(guard(name)) for name in rows] if number == 0 else False
+        safe = pd.concat(columns, axis=1)
+        file.write(
+            safe.to_csv(index=False, header=header, sep=separator, lineterminator="\n").encode()
+        )
+    if guarded:
+        warn(
+            f"{counted(guarded, 'cell')} that a spreadsheet would run as a formula got an "
+            "apostrophe in front. Write .xlsx or .parquet to keep the text as it is."
+        )
+
+
+def _records(pieces: Pieces, lines: bool) -> Iterator[str]:
+    for rows in pieces:
+        yield rows.to_json(orient="records", lines=lines, force_ascii=False, double_precision=15)
+
+
+def _write_json_lines(pieces: Pieces, file: BinaryIO) -> None:
+    file.writelines(text.encode() for text in _records(pieces, lines=True))
+
+
+def _write_json(pieces: Pieces, file: BinaryIO) -> None:
+    file.write(b"[")
+    for number, text in enumerate(_records(pieces, lines=False)):
+        file.write(b"," * bool(number) + text[1:-1].encode())
+    file.write(b"]")
+
+
+def _write_parquet(pieces: Pieces, file: BinaryIO) -> None:
+    import pyarrow.parquet
+
+    tables = (pyarrow.Table.from_pandas(rows, preserve_index=False) for rows in pieces)
+    first = next(tables)
+    with pyarrow.parquet.ParquetWriter(file, first.schema) as writer:
+        for table in itertools.chain([first], tables):
+            writer.write_table(table.cast(first.schema))
+
+
+def _write_workbook(pieces: Pieces, file: BinaryIO) -> None:
+    import xlsxwriter
+
+    def lines() -> Iterator[Iterable[object]]:
+        for number, rows in enumerate(pieces):
+            yield from [rows.columns] * (number == 0)
+            yield from rows.itertuples(index=False)
+
+    with xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
+        sheet = book.add_worksheet()
+        for line, row in enumerate(lines()):
+            if line > MOST_SHEET_ROWS:
+                raise EtabliError(
+                    f"a sheet holds {MOST_SHEET_ROWS:,} rows. Write .csv or .parquet."
+                )
+            for place, cell in enumerate(row):
+                if isinstance(cell, str) and len(cell) > MOST_CELL_CHARACTERS:
+                    raise EtabliError(f"row {line} has a text too long for a sheet. Write .csv.")
+                if isinstance(cell, str):
+                    sheet.write_string(line, place, cell)
+                elif pd.notna(cell) and cell not in (float("inf"), -float("inf")):
+                    sheet.write(line, place, cell)
+
+
+WRITERS: dict[str, Callable[[Pieces, BinaryIO], None]] = {
+    ".csv": write_csv,
+    ".tsv": partial(write_csv, separator="\t"),
+    ".xlsx": _write_workbook,
+    ".parquet": _write_parquet,
+    ".jsonl": _write_json_lines,
+    ".json": _write_json,
+}

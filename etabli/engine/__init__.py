@@ -1,0 +1,1 @@
+"""What all families share: preparation, cross-validation, search and the leaderboard."""

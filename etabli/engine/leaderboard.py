@@ -1,0 +1,87 @@
+"""Choosing the best model on validation, and laying out the leaderboard."""
+
+from typing import Any
+
+from etabli.core import layout
+from etabli.core.errors import listing
+from etabli.data.plan import Plan
+from etabli.engine.artifacts import Choice, Selection, Trained
+from etabli.metrics.registry import merit
+from etabli.settings.criteria import Criterion
+from etabli.settings.sections import Settings
+
+
+def in_rank_order(models: dict[str, Choice], metric: str | None) -> list[str]:
+    """Ties, and all models where no metric ranks, keep the order of params.yaml."""
+    if metric is None:
+        return list(models)
+    return sorted(models, key=lambda name: -merit(metric, models[name].validation[metric]))
+
+
+def choose_best(
+    models: dict[str, Choice], metric: str | None, require: list[str]
+) -> tuple[str, list[str]]:
+    """The top model among those that meet every criterion, and a warning if none does."""
+    criteria = [Criterion.parse(text) for text in require]
+    ranked = in_rank_order(models, metric)
+    for name in ranked:
+        if all(one.holds(models[name].validation[one.metric]) for one in criteria):
+            return name, []
+    warning = f"No model meets all criteria ({listing(require)}) on validation."
+    return ranked[0], [f"{warning} {ranked[0]} is the best without them."]
+
+
+def select_by_records(
+    settings: Settings,
+    plan: Plan,
+    trained: dict[str, Trained],
+    metric: str | None,
+    yardstick: str | None = None,
+) -> Selection:
+    """For models that saved their own validation scores. The yardstick's kind is never the best."""
+    models = {
+        name: Choice(kind=one.record["kind"], validation=one.record["validation"])
+        for name, one in trained.items()
+    }
+    candidates = {name: choice for name, choice in models.items() if choice.kind != yardstick}
+    best, warnings = choose_best(candidates, metric, settings.evaluate.require)
+    return Selection(metric=metric, best=best, models=models, warnings=warnings, plan=plan)
+
+
+def leaderboard(
+    settings: Settings,
+    selection: Selection,
+    rows: dict[str, int],
+    headline: list[str],
+    results: dict[str, dict[str, Any]],
+    warnings: list[str],
+) -> dict[str, Any]:
+    """`results` holds, for each model, its `test` scores and whatever else the task reports."""
+    models = {}
+    for name in in_rank_order(selection.models, selection.metric):
+        entry = selection.models[name].model_dump(exclude_none=True) | results[name]
+        if settings.evaluate.require:
+            entry["criteria"] = [_verdict(text, entry) for text in settings.evaluate.require]
+        models[name] = entry
+    plan, scored = selection.plan, results[selection.best]["test"]
+    return {
+        "format": layout.FORMAT,
+        "task": settings.task,
+        "metric": selection.metric,
+        "best": selection.best,
+        "rows": rows,
+        "target": plan.table.target,
+        **plan.model_dump(include={"classes", "positive"}, exclude_defaults=True),
+        "headline": [one for one in dict.fromkeys([selection.metric, *headline]) if one in scored],
+        "warnings": selection.warnings + warnings,
+        "models": models,
+    }
+
+
+def _verdict(text: str, entry: dict[str, Any]) -> dict[str, Any]:
+    criterion = Criterion.parse(text)
+    met = {
+        f"met_on_{part}": bool(criterion.holds(entry[part].get(criterion.metric)))
+        for part in ("validation", "test")
+    }
+    return {"criterion": text, "metric": criterion.metric} | met

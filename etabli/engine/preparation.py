@@ -1,0 +1,177 @@
+"""Preprocessing of a table: the partition first, then all that is learnt from training rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from etabli.core.errors import EtabliError, counted, listing, located
+from etabli.data.audit import train_test
+from etabli.data.audit.findings import Finding, audit_record
+from etabli.data.audit.useless_columns import useless_columns
+from etabli.data.dataset import Dataset
+from etabli.data.encoders.columns import Encoder
+from etabli.data.partition import Partition, Rules, choose_test, make_validation
+from etabli.data.plan import Plan
+from etabli.data.schema import FILE
+from etabli.engine.artifacts import Prepared
+from etabli.engine.fit_guard import guarded_fit
+from etabli.models.factory import check_params, kind_of
+from etabli.models.reduced_encoder import make_encoder
+from etabli.settings.sections import ColumnType, ModelSettings, Settings
+
+
+@dataclass
+class Preparation:
+    """A task may add to the plan and to the findings before it finishes this."""
+
+    dataset: Dataset
+    settings: Settings
+    plan: Plan
+    partition: Partition
+    findings: list[Finding]
+    notes: list[str]
+
+    @property
+    def train(self) -> pd.DataFrame:
+        return self.dataset.rows.iloc[self.partition.train]
+
+    @property
+    def test(self) -> pd.DataFrame:
+        return self.dataset.rows.iloc[self.partition.test]
+
+    def _fitted_encoder(self) -> Encoder:
+        types, reduce = self.plan.feature_types, self.settings.preprocess.reduce
+        if reduce is None:
+            encoder = make_encoder(self.plan, self.settings).fit(self.train)
+        else:
+            model = ModelSettings(kind=reduce.kind, params=reduce.params)
+            with located("preprocess.reduce.kind"):
+                kind_of(model, "reduction")
+            check_params(model, "reduction", "preprocess.reduce")
+            with located("preprocess.reduce"), guarded_fit(self.settings.seed):
+                encoder = make_encoder(self.plan, self.settings).fit(self.train)
+        if not encoder.width:
+            raise EtabliError(
+                f"{listing(types)}: the text has no word that stands in two rows. "
+                "Give it the type category in data.types."
+            )
+        return encoder
+
+    def finish(self) -> Prepared:
+        encoder = self._fitted_encoder()
+        audit = audit_record(self.dataset, self.plan.features, self.findings, self.notes)
+        return Prepared(self.plan, self.partition, encoder, audit)
+
+
+def prepare_table(
+    dataset: Dataset, settings: Settings, usable: np.ndarray, strata: np.ndarray
+) -> Preparation:
+    """`usable` marks the rows that take part; `strata` are to be spread evenly over the parts."""
+    rows, schema, split = dataset.rows, dataset.schema, settings.split
+    group = schema.column(split.group, "split.group") if split.group else None
+    unused = {
+        schema.target,
+        group,
+        FILE if schema.media else None,
+        *(schema.column(n, "data.ignore") for n in settings.data.ignore),
+    }
+    types = {name: one.type for name, one in schema.columns.items() if name not in unused}
+    stated = {schema.column(name, "data.types") for name in settings.data.types}
+    notes = [f"{group} decides the split and is not a feature."] if group else []
+
+    rules = Rules(strata, group_units(rows, group), _times(dataset, settings, usable))
+    in_test_file = np.arange(len(rows)) >= len(rows) - dataset.source.test_rows
+    if split.duplicates == "together":
+        # Copies of a record often differ in their identifier.
+        useless, _ = useless_columns(rows[usable & ~in_test_file], types, stated)
+        compared = [name for name in types if name not in {one.column for one in useless}]
+        identity = train_test.row_identities(rows[compared or list(types)])
+        rules.units = _joined(rules.units, identity) if group else identity
+
+    is_test = in_test_file
+    if not dataset.source.test_rows:
+        is_test[usable] = choose_test(rules.of(usable), split.test_size, settings.seed)
+    train, test = np.flatnonzero(usable & ~is_test), np.flatnonzero(usable & is_test)
+    if (
+        split.duplicates == "together"
+        and (copies := np.isin(identity[test], identity[train])).any()
+    ):
+        notes.append(f"Left out {counted(copies.sum(), 'test row')} that also stand in training.")
+        test = test[~copies]
+    if group and (shared := np.isin(rules.units[test], rules.units[train])).any():
+        notes.append(
+            f"The test file has {counted(shared.sum(), 'row')} of a {group} seen in training."
+        )
+    # A row with no label may be learnt from, unless it is of a test group or of the test's time.
+    spare = np.flatnonzero(~usable & ~is_test & ~np.isin(rules.units, rules.units[test]))
+    if rules.times is not None and len(test):
+        spare = spare[rules.times[spare] < rules.times[test].min()]
+    folds, holdout = settings.validation.folds, settings.validation.holdout
+    validation = make_validation(rules.of(train), folds, settings.seed, holdout)
+    for one in (validation.folds, validation.search_folds):
+        one.place_unlabelled(rules.of(train), rules.of(spare))
+
+    findings, identifier_notes = useless_columns(rows.iloc[train], types, stated)
+    types = _without(types, findings)
+    findings += _compare_sides(rows.iloc[train], rows.iloc[test], types, dataset)
+    plan = Plan(task=settings.task, table=schema, features=list(types), group=group)
+    partition = Partition(train, test, spare, validation)
+    return Preparation(dataset, settings, plan, partition, findings, notes + identifier_notes)
+
+
+def _without(types: dict[str, ColumnType], useless: list[Finding]) -> dict[str, ColumnType]:
+    names = [finding.column for finding in useless]
+    kept = {name: type_ for name, type_ in types.items() if name not in names}
+    if not kept:
+        cause = f"{listing(names)}: constant or identifying" if names else "all are ignored"
+        raise EtabliError(f"no column is left to learn from ({cause}).")
+    return kept
+
+
+def _compare_sides(
+    train: pd.DataFrame, test: pd.DataFrame, types: dict[str, ColumnType], dataset: Dataset
+) -> list[Finding]:
+    if test.empty:
+        return []
+    target = dataset.schema.target
+    types = types | ({target: dataset.schema.columns[target].type} if target else {})
+    identities = (train_test.row_identities(side[list(types)]) for side in (train, test))
+    drift = train_test.drift(train, test, types) if dataset.source.test_rows else []
+    return train_test.duplicates(*identities) + drift
+
+
+def group_units(rows: pd.DataFrame, group: str | None) -> np.ndarray:
+    """A row with no group is a group of its own."""
+    alone = np.arange(len(rows))
+    if group is None:
+        return alone
+    codes = pd.factorize(rows[group])[0]
+    return np.where(codes < 0, len(rows) + alone, codes)
+
+
+def _joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Units that keep together whatever either grouping does."""
+    from scipy.sparse import coo_matrix
+    from scipy.sparse.csgraph import connected_components
+
+    a, b = pd.factorize(first)[0], pd.factorize(second)[0] + len(first)
+    links = coo_matrix((np.ones(len(a)), (a, b)), (2 * len(a), 2 * len(a)))
+    return np.asarray(connected_components(links, directed=False)[1][a])
+
+
+def _times(dataset: Dataset, settings: Settings, usable: np.ndarray) -> np.ndarray | None:
+    if not settings.split.time:
+        return None
+    name = dataset.schema.column(settings.split.time, "split.time")
+    if (type_ := dataset.schema.columns[name].type) not in ("date", "number"):
+        raise EtabliError(
+            f"split.time: {name!r} is read as {type_}, which has no order. "
+            "Name a column of dates or numbers, or set its type in data.types."
+        )
+    if len(blank := dataset.rows.index[dataset.rows[name].isna().to_numpy() & usable]):
+        raise EtabliError(
+            f"split.time: {name!r} is missing in {counted(len(blank), 'row')}, first on line "
+            f"{blank[0]}. Every row needs a time."
+        )
+    return np.asarray(dataset.rows[name])

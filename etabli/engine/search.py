@@ -1,0 +1,125 @@
+"""A seeded Optuna search whose result does not depend on how many processes run it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from etabli.core.errors import EtabliError
+from etabli.core.terminal import progress
+from etabli.metrics.registry import sign
+from etabli.models.catalogue import Space
+from etabli.settings.sections import Range
+
+# Trials are proposed in batches of a fixed size, not as workers fall free.
+BATCH = 4
+
+Params = dict[str, Any]
+# Scores one step, such as a fold, for several trials. Text in place of a score tells a failure.
+StepScorer = Callable[[list[Params], int], list[float | str]]
+
+
+@dataclass
+class _Trial:
+    handle: Any
+    params: Params
+    scores: list[float] = field(default_factory=list)
+    state: str = "complete"
+    error: str | None = None
+
+    @property
+    def score(self) -> float | None:
+        defined = [score for score in self.scores if np.isfinite(score)]
+        return float(np.mean(defined)) if defined else None
+
+
+def search(
+    name: str,
+    space: Space,
+    start: Params,
+    trials: int,
+    steps: int,
+    score_step: StepScorer,
+    metric: str,
+    seed: int,
+) -> dict[str, Any]:
+    """Try `start` first. A trial below the median of the finished ones stops at that step."""
+    import optuna
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    study = optuna.create_study(
+        direction="maximize" if sign(metric) > 0 else "minimize",
+        sampler=optuna.samplers.TPESampler(n_startup_trials=2 * BATCH, seed=seed),
+        pruner=optuna.pruners.MedianPruner(n_startup_trials=BATCH),
+    )
+    study.enqueue_trial(_within(space, start))
+    history: list[_Trial] = []
+    batches = range(0, trials, BATCH)
+    for first in progress(batches, len(batches), f"{name}: batches of trials"):
+        handles = [study.ask() for _ in range(min(BATCH, trials - first))]
+        batch = [_Trial(handle, _propose(handle, space)) for handle in handles]
+        for step in range(steps):
+            running = [trial for trial in batch if trial.state == "complete"]
+            for trial, score in zip(
+                running, score_step([t.params for t in running], step), strict=True
+            ):
+                _advance(trial, score, step, step == steps - 1)
+        for trial in batch:
+            state = {"complete": "COMPLETE", "pruned": "PRUNED", "failed": "FAIL"}[trial.state]
+            value = trial.score if trial.state == "complete" else None
+            study.tell(trial.handle, value, optuna.trial.TrialState[state])
+        history += batch
+
+    if all(trial.state == "failed" for trial in history):
+        raise EtabliError(f"every trial of the search failed. The first: {history[0].error}")
+    return {
+        "metric": metric,
+        "best": study.best_trial.number,
+        "trials": [
+            {"params": t.params, "score": t.score, "steps": len(t.scores), "state": t.state}
+            | ({"error": t.error} if t.error else {})
+            for t in history
+        ],
+    }
+
+
+def _advance(trial: _Trial, score: float | str, step: int, is_last: bool) -> None:
+    if isinstance(score, str):
+        trial.state, trial.error = "failed", score
+        return
+    trial.scores.append(score)
+    if trial.score is not None:
+        trial.handle.report(trial.score, step)
+        if not is_last and trial.handle.should_prune():
+            trial.state = "pruned"
+    elif is_last:
+        trial.state, trial.error = "failed", "the metric is undefined in every fold."
+
+
+def _propose(trial: Any, space: Space) -> Params:
+    params = {}
+    for name, values in space.items():
+        if isinstance(values, list):  # by place, as Optuna takes no list as a choice
+            params[name] = values[trial.suggest_categorical(name, range(len(values)))]
+        elif _is_whole(values):
+            params[name] = trial.suggest_int(name, values.low, values.high, log=values.log)
+        else:
+            params[name] = trial.suggest_float(name, values.low, values.high, log=values.log)
+    return params
+
+
+def _is_whole(values: Range) -> bool:
+    return isinstance(values.low, int) and isinstance(values.high, int)
+
+
+def _within(space: Space, params: Params) -> Params:
+    inside: Params = {}
+    for name, values in space.items():
+        value = params.get(name)
+        if isinstance(values, list):
+            if value in values:
+                inside[name] = values.index(value)
+        elif isinstance(value, int | float) and values.low <= value <= values.high:
+            inside[name] = round(value) if _is_whole(values) else value
+    return inside

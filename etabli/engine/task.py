@@ -1,0 +1,173 @@
+"""What the stages ask of a task. They never look at its name."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from etabli.core import layout
+from etabli.core.errors import EtabliError, choices, counted, listing, located
+from etabli.data.dataset import Dataset
+from etabli.data.encoders.columns import Encoder
+from etabli.data.media.ingestion import holds_media, ingest_media, read_new_media
+from etabli.data.plan import Plan
+from etabli.data.tables.ingestion import ingest_table
+from etabli.data.tables.later_files import name_by_place, pieces_like
+from etabli.data.tables.readers.cells import Table, from_frame
+from etabli.engine.artifacts import Choice, Evaluation, Prepared, Selection, Trained, TrainingSet
+from etabli.models.catalogue import is_blend
+from etabli.models.factory import check_params, kind_of, params_of
+from etabli.settings.criteria import Criterion
+from etabli.settings.sections import ColumnType, Reading, Settings
+
+MOST_GROUPS = 100
+
+
+class Task(ABC):
+    name: ClassVar[str]
+    target_type: ClassVar[ColumnType | None]  # None leaves it to inference
+    has_threshold: ClassVar[bool] = False
+    ranking_metrics: ClassVar[tuple[str, ...]]  # the choices for validation.metric
+    headline_metrics: ClassVar[tuple[str, ...]]
+
+    def metrics(self, settings: Settings) -> list[str]:
+        """Every metric that a criterion may name."""
+        return list(self.ranking_metrics)
+
+    def ranking_metric(self, settings: Settings, plan: Plan) -> str | None:
+        return settings.validation.metric or next(iter(self.ranking_metrics), None)
+
+    def check_data(self, settings: Settings) -> None:
+        """The part of `check` that must pass before the data can be read and split."""
+        if settings.data.environment:
+            raise EtabliError("data.environment: this is for the task reinforcement.")
+        if not settings.split.test_size and not settings.split.test_path:
+            raise EtabliError("split.test_size: scores need test rows. Write a share above 0.")
+        for key in ("layout", "basket", "item"):
+            if getattr(settings.data, key):
+                raise EtabliError(f"data.{key}: this is for the task rules. Remove it.")
+
+    def check(self, settings: Settings) -> None:
+        """Refuse what is wrong whatever the data. Every stage starts here, so it stays light."""
+        self.check_data(settings)
+        for name, model in settings.models.items():
+            with located(f"models.{name}.kind"):
+                kind_of(model, self.name)
+            if is_blend(model.kind) and model.search:
+                raise EtabliError(f"models.{name}.search: an ensemble has nothing to search.")
+            if model.search and not self.ranking_metrics:
+                raise EtabliError(f"models.{name}.search: no metric ranks {self.name} models.")
+        if all(is_blend(model.kind) for model in settings.models.values()):
+            raise EtabliError("models: an ensemble needs other models to weigh. Add some.")
+        if settings.evaluate.threshold != 0.5 and not self.has_threshold:
+            raise EtabliError("evaluate.threshold: this is for classification. Remove it.")
+        metric = settings.validation.metric
+        if metric and metric not in self.ranking_metrics:
+            raise EtabliError(
+                f"validation.metric: {metric!r} can't rank {self.name} models. "
+                + (choices(metric, self.ranking_metrics) if self.ranking_metrics else "Remove it.")
+            )
+        for criterion in map(Criterion.parse, settings.evaluate.require):
+            if criterion.metric not in self.metrics(settings):
+                raise EtabliError(
+                    f"evaluate.require: this study has no metric {criterion.metric!r}. "
+                    + choices(criterion.metric, self.metrics(settings))
+                )
+
+    def check_model(self, name: str, settings: Settings) -> None:
+        """This imports the estimator, so it is not part of `check`."""
+        check_params(settings.models[name], self.name, f"models.{name}")
+
+    def check_against(self, settings: Settings, training: TrainingSet) -> None:
+        """Refuse what is wrong for this data, in any model, before the first is trained."""
+        for name, model in settings.models.items():
+            self.check_model(name, settings)
+            needs = kind_of(model, self.name).needs
+            if needs and not set(needs) & set(training.plan.feature_types.values()):
+                what = "images, sounds or signals" + ", or a column of text" * ("text" in needs)
+                raise EtabliError(f"models.{name}.kind: {model.kind} needs {what}.")
+            for key, things in (("n_neighbors", "neighbours"), ("n_clusters", "clusters")):
+                count = params_of(model, self.name).get(key)
+                if isinstance(count, int) and count > (fewest := training.fewest_learnt):
+                    raise EtabliError(
+                        f"models.{name}.params.{key}: {count} {things} are more than the "
+                        f"{counted(fewest, 'row')} that a fold learns from. Write at most {fewest}."
+                    )
+        self.check_evaluation(settings, training)
+
+    def check_evaluation(self, settings: Settings, training: TrainingSet) -> None:
+        """The part of `check_against` that can change without any model being retrained."""
+        for name in settings.evaluate.groups:
+            column = training.rows[training.plan.table.column(name, "evaluate.groups")]
+            if column.dtype.kind not in "fM" and column.nunique() > MOST_GROUPS:
+                raise EtabliError(
+                    f"evaluate.groups: {name!r} has {column.nunique():,} values, too many to "
+                    f"compare. Name a column with at most {MOST_GROUPS}."
+                )
+
+    def ingest(self, settings: Settings, path: Path, test_path: Path | None) -> Dataset:
+        for key, file in (("data.path", path), ("split.test_path", test_path)):
+            if file and not file.exists():
+                present = sorted(one.as_posix() for one in layout.RAW.glob("*"))
+                raise EtabliError(f"{key}: there is no {file}. There is: {listing(present)}.")
+        return self.read(settings, path, test_path)
+
+    def read(self, settings: Settings, path: Path, test_path: Path | None) -> Dataset:
+        if holds_media(path, settings.data.limits):
+            return ingest_media(path, test_path, settings.data, self.target_type)
+        return ingest_table(path, test_path, settings.data, settings.split, self.target_type)
+
+    def read_new(self, rows: Path | pd.DataFrame, plan: Plan, reading: Reading) -> Iterable[Table]:
+        """The cells of rows to predict for, in pieces."""
+        if plan.table.media:
+            return [read_new_media(rows, plan.table.media, reading.limits)]
+        if isinstance(rows, Path):
+            return map(Table.with_blank_rows, pieces_like(rows, plan.table, reading, plan.classes))
+        table = from_frame(rows)
+        # pandas numbers the columns of a file that it read with header=None.
+        if list(rows.columns) == list(range(rows.shape[1])) and "0" not in plan.features:
+            return [name_by_place(table, plan.table, plan.classes)]
+        return [table]
+
+    @abstractmethod
+    def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
+        """The models that `etabli init` writes for this data."""
+
+    def propose(self, params: dict[str, Any], plan: Plan, rows: int) -> None:  # noqa: B027
+        """Adjust the rest of the params.yaml that `etabli init` writes."""
+
+    @abstractmethod
+    def prepare(self, dataset: Dataset, settings: Settings) -> Prepared: ...
+
+    @abstractmethod
+    def train(
+        self,
+        name: str,
+        settings: Settings,
+        training: TrainingSet,
+        encoder: Encoder,
+        test: pd.DataFrame,
+    ) -> Trained:
+        """Validate and fit one model, and predict the test rows, whose labels are not given."""
+
+    @abstractmethod
+    def select(
+        self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]
+    ) -> Selection: ...
+
+    @abstractmethod
+    def evaluate(
+        self,
+        settings: Settings,
+        training: TrainingSet,
+        trained: dict[str, Trained],
+        selection: Selection,
+        test: pd.DataFrame,
+    ) -> Evaluation: ...
+
+    @abstractmethod
+    def answers(self, plan: Plan, choice: Choice, outputs: np.ndarray) -> dict[str, Any]:
+        """The columns that `etabli predict` writes, from a model's outputs."""

@@ -1,0 +1,130 @@
+"""Asynchronous advantage actor-critic (Mnih and others, 2016)."""
+
+import copy
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+
+from etabli.core.pickles import weights_of
+from etabli.estimators import base
+from etabli.estimators.agents import a3c_workers
+from etabli.estimators.agents.base import Agent, Episodes, NewWorld, sliding
+from etabli.estimators.agents.policies import NetworkPolicy
+from etabli.estimators.networks.layers import dense_layers
+
+
+class ActorCritic(Agent):
+    """Its workers take turns, which repeats, or with `asynchronous` are processes that race."""
+
+    takes_continuous_actions = True
+    _parameter_constraints: ClassVar = Agent._parameter_constraints | {
+        "hidden": [list, tuple],
+        "workers": base.COUNT,
+        "n_steps": base.COUNT,
+        "entropy": base.NOT_NEGATIVE,
+        "asynchronous": ["boolean"],
+    }
+
+    def __init__(
+        self,
+        steps: int = 150_000,
+        gamma: float = 0.99,
+        hidden: tuple[int, ...] | list[int] = (64, 64),
+        learning_rate: float = 0.001,
+        workers: int = 4,
+        n_steps: int = 20,
+        entropy: float = 0.01,
+        asynchronous: bool = False,
+        random_state: int = 0,
+    ) -> None:
+        self.steps = steps
+        self.gamma = gamma
+        self.hidden = hidden
+        self.learning_rate = learning_rate
+        self.workers = workers
+        self.n_steps = n_steps
+        self.entropy = entropy
+        self.asynchronous = asynchronous
+        self.random_state = random_state
+
+    def learn(self, new_world: NewWorld) -> Episodes:
+        import torch
+
+        from etabli.estimators.networks import loop
+
+        world = new_world(0)
+        self.is_continuous_, self.widths_ = not world.actions, [world.width, *self.hidden]
+        with loop.seeded(self.random_state):
+            shared: Any = torch.nn.Module()
+            self.shared_ = shared
+            shared.actor = dense_layers([*self.widths_, world.actions or len(world.space.low)])
+            shared.critic = dense_layers([*self.widths_, 1])
+            shared.log_spread = torch.nn.Parameter(torch.full([len(world.space.low)], -0.5))
+            optimizer = torch.optim.Adam(shared.parameters(), self.learning_rate, fused=True)
+            work = partial(self._work, new_world, optimizer)
+            if self.asynchronous:
+                a3c_workers.share(shared, optimizer)
+            yield from (a3c_workers.racing if self.asynchronous else a3c_workers.in_turn)(
+                work, self.workers
+            )
+
+    def _work(self, new_world: NewWorld, optimizer: Any, worker: int) -> Iterator[a3c_workers.Turn]:
+        import torch
+
+        world, local = new_world(worker), copy.deepcopy(self.shared_)
+        rng, state = np.random.default_rng([self.random_state, worker]), world.reset()
+        pairs = list(zip(local.parameters(), self.shared_.parameters(), strict=True))
+        while True:
+            states: list[np.ndarray] = []
+            actions, rewards, is_over = [], [], False
+            with torch.no_grad():
+                for own, shared in pairs:
+                    own.copy_(shared)
+                while len(states) < self.n_steps and not is_over:
+                    states.append(state)
+                    actions.append(self._drawn(local, torch.from_numpy(state), rng))
+                    state, reward, is_terminal, is_over = world.step(actions[-1])
+                    rewards.append(reward)
+                returns = [0.0 if is_terminal else float(local.critic(torch.from_numpy(state)))]
+            for reward in reversed(rewards):
+                returns.append(reward + self.gamma * returns[-1])
+
+            seen = torch.from_numpy(np.array(states))
+            advantage = torch.tensor(returns[:0:-1]) - local.critic(seen)[:, 0]
+            chances = self._distribution(local, seen)
+            gain = chances.log_prob(torch.from_numpy(np.array(actions))) * advantage.detach()
+            loss = (advantage.square() / 2 - gain - self.entropy * chances.entropy()).sum()
+            local.zero_grad()
+            loss.backward()
+            for network in (local.actor, local.critic):
+                torch.nn.utils.clip_grad_norm_(network.parameters(), 40, foreach=True)
+            for own, shared in pairs:
+                shared.grad = own.grad
+            done = world.steps * self.workers / self.steps
+            optimizer.param_groups[0]["lr"] = sliding(self.learning_rate, 0, done)
+            optimizer.step()
+            yield len(rewards), world.total if is_over else None
+            if is_over:
+                state = world.reset()
+
+    def _drawn(self, network: Any, state: Any, rng: np.random.Generator) -> Any:
+        outputs = network.actor(state).numpy()
+        if self.is_continuous_:
+            return rng.normal(outputs, network.log_spread.exp().numpy()).astype(np.float32)
+        return int((outputs + rng.gumbel(size=len(outputs))).argmax())  # a draw from the softmax
+
+    def _distribution(self, network: Any, states: Any) -> Any:
+        from torch.distributions import Categorical, Independent, Normal
+
+        if self.is_continuous_:
+            return Independent(Normal(network.actor(states), network.log_spread.exp()), 1)
+        return Categorical(logits=network.actor(states), validate_args=False)
+
+    def policy(self) -> NetworkPolicy:
+        actor, critic = (
+            weights_of(one, widths=[*self.widths_, one[-1].out_features], activation="relu")
+            for one in (self.shared_.actor, self.shared_.critic)
+        )
+        return NetworkPolicy(actor, critic, self.is_continuous_)

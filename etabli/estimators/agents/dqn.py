@@ -1,0 +1,93 @@
+"""Deep Q-learning, with a replay memory and a target network (Mnih and others, 2015)."""
+
+import copy
+from typing import ClassVar
+
+import numpy as np
+
+from etabli.core.pickles import weights_of
+from etabli.estimators import base
+from etabli.estimators.agents.base import Agent, Episodes, NewWorld, sliding
+from etabli.estimators.agents.policies import NetworkPolicy
+from etabli.estimators.networks.layers import dense_layers
+
+
+class DeepQ(Agent):
+    _parameter_constraints: ClassVar = (
+        Agent._parameter_constraints
+        | dict.fromkeys(["memory", "batch_size", "learn_every", "target_every"], base.COUNT)
+        | {"hidden": [list, tuple]}
+    )
+
+    def __init__(
+        self,
+        steps: int = 60_000,
+        gamma: float = 0.99,
+        hidden: tuple[int, ...] | list[int] = (128, 128),
+        learning_rate: float = 0.002,
+        final_epsilon: float = 0.05,
+        exploring_share: float = 0.2,
+        memory: int = 100_000,
+        batch_size: int = 128,
+        learn_every: int = 4,
+        target_every: int = 200,
+        random_state: int = 0,
+        device: str = "cpu",
+    ) -> None:
+        self.steps = steps
+        self.gamma = gamma
+        self.hidden = hidden
+        self.learning_rate = learning_rate
+        self.final_epsilon = final_epsilon
+        self.exploring_share = exploring_share
+        self.memory = memory
+        self.batch_size = batch_size
+        self.learn_every = learn_every
+        self.target_every = target_every
+        self.random_state = random_state
+        self.device = device
+
+    def learn(self, new_world: NewWorld) -> Episodes:
+        import torch
+
+        from etabli.estimators.networks import loop
+
+        world, rng = new_world(0), np.random.default_rng(self.random_state)
+        device, self.widths_ = loop.find_device(self.device), [world.width, *self.hidden]
+        self.widths_.append(world.actions)
+        with loop.seeded(self.random_state):
+            q = self.q_ = dense_layers(self.widths_).to(device)
+            target = copy.deepcopy(q).requires_grad_(False)
+            optimizer = torch.optim.Adam(q.parameters(), self.learning_rate, fused=True)
+            # A row is a transition: both states, the action, the reward, and the future's weight.
+            memory = np.zeros((min(self.memory, self.steps), 2 * world.width + 3), np.float32)
+            while True:
+                state, is_over = world.reset(), False
+                while not is_over:
+                    done = world.steps / self.steps
+                    if rng.random() < sliding(1, self.final_epsilon, done / self.exploring_share):
+                        action = int(rng.integers(world.actions))
+                    else:
+                        with torch.no_grad():
+                            action = int(q(torch.from_numpy(state).to(device)).argmax())
+                    following, reward, is_terminal, is_over = world.step(action)
+                    facts = action, reward, 0 if is_terminal else self.gamma
+                    memory[(world.steps - 1) % len(memory)] = np.hstack([state, following, facts])
+                    state = following
+
+                    if world.steps % self.learn_every == 0 and world.steps >= self.batch_size:
+                        drawn = rng.integers(min(world.steps, len(memory)), size=self.batch_size)
+                        batch = torch.from_numpy(memory[drawn]).to(device)
+                        s, s2, a, r, discount = batch.split([world.width, world.width, 1, 1, 1], 1)
+                        wanted = r + discount * target(s2).amax(1, keepdim=True)
+                        loss = torch.nn.functional.mse_loss(q(s).gather(1, a.long()), wanted)
+                        optimizer.param_groups[0]["lr"] = sliding(self.learning_rate, 0, done)
+                        optimizer.zero_grad()
+                        loss.backward()
+                        optimizer.step()
+                    if world.steps % self.target_every == 0:
+                        target.load_state_dict(q.state_dict())
+                yield world.steps, world.total
+
+    def policy(self) -> NetworkPolicy:
+        return NetworkPolicy(weights_of(self.q_, widths=self.widths_, activation="relu"))

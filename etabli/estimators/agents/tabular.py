@@ -1,0 +1,66 @@
+"""What the tabular agents share: a table of action values, and ε-greedy choices from it."""
+
+import random
+from collections import defaultdict
+
+from etabli.data.environments.observations import ObservationEncoder, State
+from etabli.estimators.agents.base import Agent, NewWorld, sliding
+from etabli.estimators.agents.policies import TablePolicy
+from etabli.estimators.agents.world import World
+
+MOST_BINNED_STATES = 10_000_000
+
+
+class Tabular(Agent):
+    """ε slides to its final value over `exploring_share` of the steps, and α over all of them."""
+
+    tabular = True
+
+    def __init__(
+        self,
+        steps: int = 300_000,
+        gamma: float = 0.99,
+        learning_rate: float = 0.3,
+        final_learning_rate: float = 0.01,
+        epsilon: float = 1.0,
+        final_epsilon: float = 0.05,
+        exploring_share: float = 0.5,
+        random_state: int = 0,
+    ) -> None:
+        self.steps = steps
+        self.gamma = gamma
+        self.learning_rate = learning_rate
+        self.final_learning_rate = final_learning_rate
+        self.epsilon = epsilon
+        self.final_epsilon = final_epsilon
+        self.exploring_share = exploring_share
+        self.random_state = random_state
+
+    def refusal(self, encoder: ObservationEncoder) -> str | None:
+        binned = encoder.environment.observations.whole.count(False)
+        if encoder.bins**binned > MOST_BINNED_STATES:
+            return (
+                f"{binned} numbers in {encoder.bins} bins each make too many states for a table. "
+                "Lower preprocess.bins, or use dqn or a3c."
+            )
+        return super().refusal(encoder)
+
+    def begin(self, new_world: NewWorld) -> tuple[World, dict[State, list[float]]]:
+        world, self.rng_ = new_world(0), random.Random(self.random_state)
+        self.q_: dict[State, list[float]] = defaultdict(lambda: [0.0] * world.actions)
+        return world, self.q_
+
+    def rates(self, steps: int) -> tuple[float, float]:
+        """α and ε."""
+        done = steps / self.steps
+        alpha = self.learning_rate * (self.final_learning_rate / self.learning_rate) ** done
+        return alpha, sliding(self.epsilon, self.final_epsilon, done / self.exploring_share)
+
+    def choose(self, values: list[float], epsilon: float) -> int:
+        if self.rng_.random() < epsilon:
+            return self.rng_.randrange(len(values))
+        best = max(values)
+        return self.rng_.choice([action for action, value in enumerate(values) if value == best])
+
+    def policy(self) -> TablePolicy:
+        return TablePolicy({state: list(values) for state, values in self.q_.items()})

@@ -1,0 +1,158 @@
+"""LightGBM, with the number of trees chosen on rows held out of the training rows."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from etabli.estimators import base
+
+# On fewer rows, what early stopping sees is mostly noise, so several hold-outs are averaged.
+STEADY_HELD_ROWS = 1_000
+MOST_HOLD_OUTS = 3
+# From so many rows on, a small hold-out is steady, and too small to be worth a second fit.
+PLENTY_OF_ROWS, PLENTY_OF_HELD_ROWS = 200_000, 20_000
+# Each leaf keeps, and searches, a histogram of all the columns' bins together.
+MOST_BINS, FEWEST_BINS, MOST_BINS_IN_ALL = 1023, 15, 100_000
+
+
+class _Boosting(base.Learner):
+    """`n_estimators` is the most trees; with `validation_fraction: 0` it is the exact number."""
+
+    _parameter_constraints: ClassVar = {
+        "n_estimators": base.COUNT,
+        "learning_rate": base.POSITIVE,
+        "num_leaves": [base.Interval(base.Integral, 2, 131_072, closed="both")],
+        "max_depth": [*base.COUNT, None],
+        "min_child_samples": [*base.COUNT, None],
+        "colsample_bytree": base.SHARE,
+        "subsample": base.SHARE,
+        "reg_lambda": base.NOT_NEGATIVE,
+        "max_bin": [base.Interval(base.Integral, 2, None, closed="left"), None],
+        "validation_fraction": base.SHARE_BELOW_ONE,
+        "patience": base.COUNT,
+        "class_weight": base.CLASS_WEIGHT,
+    }
+
+    def __init__(
+        self,
+        n_estimators: int = 2000,
+        learning_rate: float = 0.05,
+        num_leaves: int = 16,
+        max_depth: int | None = None,
+        min_child_samples: int | None = None,
+        colsample_bytree: float = 0.5,
+        subsample: float = 1.0,
+        reg_lambda: float = 1.0,
+        max_bin: int | None = None,
+        validation_fraction: float = 0.15,
+        patience: int = 30,
+        class_weight: Any = None,
+        random_state: int | None = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.learning_rate = learning_rate
+        self.num_leaves = num_leaves
+        self.max_depth = max_depth
+        self.min_child_samples = min_child_samples
+        self.colsample_bytree = colsample_bytree
+        self.subsample = subsample
+        self.reg_lambda = reg_lambda
+        self.max_bin = max_bin
+        self.validation_fraction = validation_fraction
+        self.patience = patience
+        self.class_weight = class_weight
+        self.random_state = random_state
+
+    def _boost(
+        self, X: Any, y: np.ndarray, weights: np.ndarray | None, strata: np.ndarray, **aim: Any
+    ) -> None:
+        import lightgbm
+
+        rng = check_random_state(self.random_state)
+        params = aim | {
+            "learning_rate": self.learning_rate,
+            "num_leaves": self.num_leaves,
+            "max_depth": self.max_depth or -1,
+            "min_data_in_leaf": self.min_child_samples or int(np.clip(len(y) // 50, 1, 10)),
+            "feature_fraction": self.colsample_bytree if X.shape[1] > 4 else 1.0,
+            "bagging_fraction": self.subsample,
+            "bagging_freq": int(self.subsample < 1),
+            "lambda_l2": self.reg_lambda,
+            "max_bin": self.max_bin or MOST_BINS,
+            "min_data_in_bin": 1,
+            "seed": int(rng.randint(2**31 - 1)),
+            "deterministic": True,
+            "force_row_wise": True,
+            "num_threads": 1,
+            "verbosity": -1,
+        }
+        rows = lightgbm.Dataset(X, y, weight=weights, params=params).construct()
+        if not self.max_bin and (affordable := _affordable_bins(rows)) < MOST_BINS:
+            params["max_bin"] = affordable
+            rows = lightgbm.Dataset(X, y, weight=weights, params=params).construct()
+        stop = lightgbm.early_stopping(self.patience, verbose=False)
+        if self.validation_fraction and len(y) >= PLENTY_OF_ROWS:
+            share = min(self.validation_fraction, PLENTY_OF_HELD_ROWS / len(y))
+            sides: Any = base.hold_out(strata, share, rng)
+            learnt, held = map(rows.subset, sides)
+            record: dict[str, Any] = {}
+            callbacks: Any = [stop, lightgbm.record_evaluation(record)]
+            self.booster_ = lightgbm.train(
+                params, learnt, self.n_estimators, [held], callbacks=callbacks
+            )
+            self.loss_curve_ = {
+                "validation": list(map(float, next(iter(record["valid_0"].values()))))
+            }
+            return
+        wanted = STEADY_HELD_ROWS // max(self.validation_fraction * len(y), 1)
+        splits = [
+            base.hold_out(strata, self.validation_fraction, rng)
+            for _ in range(int(np.clip(wanted, 1, MOST_HOLD_OUTS)))
+        ]
+        rounds = self.n_estimators if not self.validation_fraction else min(self.n_estimators, 100)
+        if len(splits[0][1]):
+            curve = lightgbm.cv(params, rows, self.n_estimators, folds=splits, callbacks=[stop])
+            losses: Any = next(iter(curve.values()))
+            rounds = len(losses)
+            self.loss_curve_ = {"validation": [float(loss) for loss in losses]}
+        self.booster_ = lightgbm.train(params, rows, rounds)
+
+    def _outputs(self, X: Any) -> np.ndarray:
+        X = self._rows_to_score(X)
+        return np.asarray(self.booster_.predict(X, num_threads=1))
+
+
+def _affordable_bins(rows: Any) -> int:
+    """The most bins for one column. One-hot columns and rare words leave their share to others."""
+    wanted = np.array([rows.feature_num_bin(column) for column in range(rows.num_feature())])
+    fitting = (
+        most
+        for most in range(MOST_BINS, FEWEST_BINS, -1)
+        if np.minimum(wanted, most).sum() <= MOST_BINS_IN_ALL
+    )
+    return next(fitting, FEWEST_BINS)
+
+
+class BoostingClassifier(base.Classifier, _Boosting):
+    def fit(self, X: Any, y: Any) -> Self:
+        X, codes, weights = self._begin(X, y)
+        if len(self.classes_) == 2:
+            self._boost(X, codes, weights, codes, objective="binary")
+        else:
+            self._boost(X, codes, weights, codes, objective="multiclass", num_class=codes.max() + 1)
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        chances = self._outputs(X)
+        return np.column_stack([1 - chances, chances]) if chances.ndim == 1 else chances
+
+
+class BoostingRegressor(base.Regressor, _Boosting):
+    def fit(self, X: Any, y: Any) -> Self:
+        X, standard = self._begin(X, y)
+        self._boost(X, standard, None, np.zeros(len(standard)), objective="regression")
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._in_units(self._outputs(X))

@@ -1,0 +1,94 @@
+"""k-medoids: PAM with the eager swap of FasterPAM (Schubert and Rousseeuw, 2021)."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import ClusterMixin
+from sklearn.metrics import pairwise_distances, pairwise_distances_argmin_min
+from sklearn.utils import check_random_state
+
+from etabli.estimators import base
+
+
+class KMedoids(ClusterMixin, base.Learner):
+    """Clusters around actual rows.
+
+    Each of `n_init` tries works on at most `max_rows` rows, which bounds the matrix of distances,
+    and the medoids that are nearest to all the rows win.
+    """
+
+    _parameter_constraints: ClassVar = {
+        "n_clusters": base.COUNT,
+        "metric": base.one_of("euclidean", "manhattan"),
+        "max_rows": base.COUNT,
+        "n_init": base.COUNT,
+    }
+
+    def __init__(
+        self,
+        n_clusters: int = 3,
+        metric: str = "euclidean",
+        max_rows: int = 1500,
+        n_init: int = 3,
+        random_state: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.metric = metric
+        self.max_rows = max_rows
+        self.n_init = n_init
+        self.random_state = random_state
+
+    def cost_notice(self, rows: int) -> str | None:
+        if rows > self.max_rows:
+            return f"medoids are sought in samples of {self.max_rows:,} rows (max_rows)."
+        return None
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        X = self._rows_to_fit(X, ensure_min_samples=self.n_clusters)
+        rng, self.inertia_ = check_random_state(self.random_state), np.inf
+        for _ in range(self.n_init):
+            sample = rng.permutation(X.shape[0])[: max(self.max_rows, self.n_clusters)]
+            distances = pairwise_distances(X[sample].astype(float), metric=self.metric)
+            medoids = sample[swap(distances, _spread_out(distances, self.n_clusters, rng))]
+            labels, nearest = pairwise_distances_argmin_min(X, X[medoids], metric=self.metric)
+            if nearest.sum() < self.inertia_:
+                self.medoid_indices_, self.cluster_centers_ = medoids, X[medoids]
+                self.labels_, self.inertia_ = labels, float(nearest.sum())
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        X = self._rows_to_score(X)
+        return np.asarray(
+            pairwise_distances_argmin_min(X, self.cluster_centers_, metric=self.metric)[0]
+        )
+
+
+def _spread_out(distances: np.ndarray, count: int, rng: np.random.RandomState) -> np.ndarray:
+    """A start in which each medoid is drawn in proportion to its distance from the others."""
+    medoids = [rng.randint(len(distances))]
+    while len(medoids) < count:
+        weights = distances[medoids].min(axis=0) + 1e-12
+        weights[medoids] = 0
+        medoids.append(rng.choice(len(distances), p=weights / weights.sum()))
+    return np.array(medoids)
+
+
+def swap(distances: np.ndarray, medoids: np.ndarray) -> np.ndarray:
+    """Swap a medoid for another row as soon as that gains, until no single swap does."""
+    if len(medoids) == 1:
+        return np.array([distances.sum(axis=1).argmin()])
+    medoids, size = medoids.copy(), len(distances)
+    candidate, untried = 0, size
+    while untried:
+        own = distances[medoids].argmin(axis=0)
+        nearest, second = np.partition(distances[medoids], 1, axis=0)[:2]
+        for _ in range(untried):
+            reach, candidate, untried = distances[candidate], (candidate + 1) % size, untried - 1
+            # One pass prices all k swaps: what the newcomer gains, whichever medoid leaves,
+            # and what each medoid's own rows lose if it is the one.
+            kept = np.minimum(reach, nearest)
+            losses = np.bincount(own, np.minimum(reach, second) - kept, len(medoids))
+            if (kept - nearest).sum() + losses.min() < -1e-10:
+                medoids[losses.argmin()], untried = (candidate - 1) % size, size
+                break
+    return medoids

@@ -1,0 +1,50 @@
+"""The local outlier factor of new rows, at a bounded cost."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.neighbors import LocalOutlierFactor
+from sklearn.utils import check_random_state
+
+from etabli.estimators import base
+
+
+class LocalOutliers(base.Learner):
+    _parameter_constraints: ClassVar = {
+        "n_neighbors": base.COUNT,
+        "metric": base.one_of("euclidean", "manhattan", "cosine"),
+        "max_rows": base.COUNT,
+    }
+
+    def __init__(
+        self,
+        n_neighbors: int = 20,
+        metric: str = "euclidean",
+        max_rows: int = 20_000,
+        random_state: int | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.metric = metric
+        self.max_rows = max_rows
+        self.random_state = random_state
+
+    def cost_notice(self, rows: int) -> str | None:
+        if rows > self.max_rows:
+            return f"neighbours are sought among {self.max_rows:,} of the rows (max_rows)."
+        return None
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        X = self._rows_to_fit(X, ensure_min_samples=2)
+        X = X[
+            np.sort(check_random_state(self.random_state).permutation(X.shape[0])[: self.max_rows])
+        ]
+        # Copies of one row have an infinite density, which would make all around them outliers.
+        projection = X @ np.random.default_rng(0).normal(size=X.shape[1])
+        distinct = np.sort(np.unique(projection.round(9), return_index=True)[1])
+        self.factor_ = LocalOutlierFactor(self.n_neighbors, metric=self.metric, novelty=True)
+        self.factor_.fit(X[distinct] if len(distinct) > self.n_neighbors else X)
+        return self
+
+    def score_samples(self, X: Any) -> np.ndarray:
+        X = self._rows_to_score(X)
+        return np.asarray(self.factor_.score_samples(X))

@@ -1,0 +1,76 @@
+"""Naive Bayes with a likelihood that suits each column."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+from scipy.special import softmax
+
+from etabli.estimators.base import CLASS_WEIGHT, POSITIVE, Classifier
+
+
+class MixedNaiveBayes(Classifier):
+    """`likelihoods` lists runs of columns as (kind, width). Without it, all are Gaussian.
+
+    A categorical run is the one-hot columns of one variable; a multinomial one is word weights.
+    """
+
+    _parameter_constraints: ClassVar = {
+        "alpha": POSITIVE,
+        "word_alpha": POSITIVE,
+        "var_smoothing": POSITIVE,
+        "class_weight": CLASS_WEIGHT,
+    }
+
+    def __init__(
+        self,
+        alpha: float = 1.0,
+        word_alpha: float = 0.1,
+        var_smoothing: float = 1e-3,
+        class_weight: Any = None,
+        likelihoods: list[tuple[str, int]] | None = None,
+    ) -> None:
+        self.alpha = alpha
+        self.word_alpha = word_alpha
+        self.var_smoothing = var_smoothing
+        self.class_weight = class_weight
+        self.likelihoods = likelihoods
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, codes, weights = self._begin(X, y)
+        members = sparse.csr_matrix((np.ones(len(codes)), (codes, np.arange(len(codes)))))
+        sizes, sums = np.bincount(codes)[:, None], _dense(members @ X)
+        # All but the Gaussian columns add to the log-likelihood linearly.
+        self.bias_ = np.log(np.bincount(codes, weights) / weights.sum())
+        self.slopes_ = np.zeros(sums.shape)
+        self.gaussian_ = np.zeros(X.shape[1], bool)
+        start = 0
+        for kind, width in self.likelihoods or [("gaussian", X.shape[1])]:
+            run, start = slice(start, start + width), start + width
+            if kind == "gaussian":
+                self.gaussian_[run] = True
+            elif kind == "bernoulli":
+                chance = (sums[:, run] + self.alpha) / (sizes + 2 * self.alpha)
+                self.slopes_[:, run] = np.log(chance / (1 - chance))
+                self.bias_ += np.log(1 - chance).sum(axis=1)
+            else:
+                counts = sums[:, run] + (self.word_alpha if kind == "multinomial" else self.alpha)
+                self.slopes_[:, run] = np.log(counts / counts.sum(axis=1, keepdims=True))
+        numbers = _dense(X[:, self.gaussian_])
+        self.means_ = sums[:, self.gaussian_] / sizes
+        # A column that is constant within a class must not rule out every other value.
+        floor = self.var_smoothing * numbers.var(axis=0) + 1e-12
+        self.variances_ = members @ (numbers - self.means_[codes]) ** 2 / sizes + floor
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        X = self._rows_to_score(X)
+        numbers = _dense(X[:, self.gaussian_])
+        scores = X @ self.slopes_.T + self.bias_
+        for code, (mean, variance) in enumerate(zip(self.means_, self.variances_, strict=True)):
+            scores[:, code] -= ((numbers - mean) ** 2 / variance + np.log(variance)).sum(axis=1) / 2
+        return np.asarray(softmax(scores, axis=1))
+
+
+def _dense(matrix: Any) -> np.ndarray:
+    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix, float)

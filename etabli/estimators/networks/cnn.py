@@ -1,0 +1,105 @@
+"""A convolutional network: 2-D for images and spectrograms, 1-D for signals."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from etabli.estimators import base
+from etabli.estimators.networks import vision
+from etabli.estimators.networks.layers import dense_layers
+
+MOST_POSITIONS = 7  # along each side, where the dense layers begin
+SAMPLE_ROWS = 2_000
+
+
+class ConvolutionalClassifier(vision.VisionClassifier):
+    """Each entry of `channels` is a block: padded convolutions, batch norm, ReLU, then pooling."""
+
+    _parameter_constraints: ClassVar = vision.CONSTRAINTS | {
+        "channels": [list, tuple],
+        "hidden": [list, tuple],
+        "convolutions": base.COUNT,
+        "kernel_size": base.COUNT,
+        "pool": base.COUNT,
+        "dropout": base.SHARE_BELOW_ONE,
+    }
+
+    def __init__(
+        self,
+        channels: tuple[int, ...] | list[int] = (32, 64),
+        convolutions: int = 1,
+        kernel_size: int = 3,
+        pool: int = 2,
+        hidden: tuple[int, ...] | list[int] = (128,),
+        dropout: float = 0.3,
+        augment: tuple[str, ...] | list[str] = (),
+        optimizer: str = "adam",
+        learning_rate: float = 0.003,
+        weight_decay: float = 0.05,
+        batch_size: int | None = None,
+        epochs: int | None = None,
+        patience: int | None = None,
+        validation_fraction: float = 0.05,
+        threads: int = 1,
+        class_weight: Any = None,
+        random_state: int | None = None,
+        device: str = "cpu",
+        input_shape: tuple[int, ...] | None = None,
+    ) -> None:
+        self.channels = channels
+        self.convolutions = convolutions
+        self.kernel_size = kernel_size
+        self.pool = pool
+        self.hidden = hidden
+        self.dropout = dropout
+        self.augment = augment
+        self.optimizer = optimizer
+        self.learning_rate = learning_rate
+        self.weight_decay = weight_decay
+        self.batch_size = batch_size
+        self.epochs = epochs
+        self.patience = patience
+        self.validation_fraction = validation_fraction
+        self.threads = threads
+        self.class_weight = class_weight
+        self.random_state = random_state
+        self.device = device
+        self.input_shape = input_shape
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, codes, weights = self._begin(X, y)
+        self.shape_ = tuple(self.input_shape or (1, X.shape[1]))
+        sample = X[:: max(len(X) // SAMPLE_ROWS, 1)].astype(np.float32)
+        sample = sample.reshape(len(sample), self.shape_[0], -1)
+        self.mean_ = np.nan_to_num(np.nanmean(sample, axis=(0, 2)))
+        spread = np.nanstd(sample, axis=(0, 2))
+        self.spread_ = np.where(spread > 0, spread, 1)
+        return self._learn(X, codes, weights, self._network)
+
+    def _network(self) -> Any:
+        """Its first half gives the features that `transfer` starts from."""
+        from torch import nn
+
+        from etabli.estimators.networks.modules import Standardise
+
+        width, *sides = self.shape_
+        Conv, Norm, MaxPool, MeanPool = (
+            getattr(nn, f"{name}{len(sides)}d")
+            for name in ("Conv", "BatchNorm", "MaxPool", "AdaptiveAvgPool")
+        )
+        layers: list[nn.Module] = [Standardise(self.mean_, self.spread_)]
+        for channels in self.channels:
+            for _ in range(self.convolutions):
+                convolution = Conv(width, channels, self.kernel_size, padding="same", bias=False)
+                layers, width = (
+                    [*layers, convolution, Norm(channels), nn.ReLU(inplace=True)],
+                    channels,
+                )
+            if min(sides) >= 2 * self.pool:
+                layers, sides = [*layers, MaxPool(self.pool)], [side // self.pool for side in sides]
+        if max(sides) > MOST_POSITIONS:
+            sides = [min(side, MOST_POSITIONS) for side in sides]
+            layers.append(MeanPool(tuple(sides)))
+        widths = [width * int(np.prod(sides)), *self.hidden, len(self.classes_)]
+        head = nn.Sequential(nn.Dropout(self.dropout), *dense_layers(widths, self.dropout))
+        return nn.Sequential(nn.Sequential(*layers, nn.Flatten()), head)

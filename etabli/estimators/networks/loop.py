@@ -1,0 +1,131 @@
+"""The one training loop: seeded minibatches, with early stopping on held-out rows."""
+
+import copy
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from etabli.core.errors import EtabliError
+from etabli.core.terminal import progress
+
+ROWS_SCORED_AT_ONCE = 512
+WARM_UP = 0.05
+LEAST_GAIN = 1e-4
+
+# From row numbers to their mean loss, or to several named losses that are lowered together.
+BatchLoss = Callable[[np.ndarray], Any]
+
+
+@dataclass
+class Schedule:
+    optimizer: str
+    learning_rate: float
+    weight_decay: float
+    batch_size: int
+    epochs: int
+    patience: int
+    momentum: float = 0.9
+    betas: tuple[float, float] = (0.9, 0.999)
+    anneal: bool = False  # warm the rate up, then lower it to nothing along a cosine
+
+
+def schedule_of(estimator: Any, rows: int) -> Schedule:
+    """An estimator's own parameters, with those that it leaves open fitted to the data's size."""
+    batch_size = estimator.batch_size or int(np.clip(rows // 32, 32, 512))
+    # Small data makes short epochs, and takes more of them to show that progress has ended.
+    patience = estimator.patience or int(np.clip(20_000 // rows, 5, 20))
+    rate, decay = estimator.learning_rate, estimator.weight_decay
+    return Schedule(estimator.optimizer, rate, decay, batch_size, estimator.epochs, patience)
+
+
+def annealed_schedule_of(estimator: Any, rows: int) -> Schedule:
+    batch_size = estimator.batch_size or int(np.clip(rows // 32, 16, 128))
+    epochs = estimator.epochs or int(np.clip(100_000 // rows, 15, 40))
+    # The best epochs are the last, when the rate is low, so stopping early is the exception.
+    patience = estimator.patience or epochs // 2 + 1
+    rate, decay = estimator.learning_rate, estimator.weight_decay
+    return Schedule(estimator.optimizer, rate, decay, batch_size, epochs, patience, anneal=True)
+
+
+def find_device(name: str) -> torch.device:
+    if name == "cuda" and not torch.cuda.is_available():
+        raise EtabliError("compute.device: torch finds no CUDA device. Write auto or cpu.")
+    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+@contextmanager
+def seeded(seed: int, threads: int = 1) -> Iterator[None]:
+    """Fix what torch's results depend on, and leave the caller's settings as they were."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    try:
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(seed)
+            yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def train(
+    network: nn.Module, loss_of: BatchLoss, learnt: np.ndarray, held: np.ndarray, plan: Schedule
+) -> dict[str, list[float]]:
+    """Leave the network at its best epoch, and return both loss curves."""
+    rate, decay = plan.learning_rate, plan.weight_decay
+    # SGD adds the decay to the gradient, where momentum and a higher rate multiply it.
+    optimizer = (
+        torch.optim.AdamW(network.parameters(), rate, plan.betas, weight_decay=decay, fused=True)
+        if plan.optimizer == "adam"
+        else torch.optim.SGD(network.parameters(), rate, plan.momentum, weight_decay=decay / 100)
+    )
+    curves: dict[str, list[float]] = defaultdict(list)
+    best_loss, best_epoch, best_weights = np.inf, 0, None
+    for epoch in progress(range(plan.epochs), plan.epochs, "Epochs"):
+        network.train()
+        totals: dict[str, float] = defaultdict(float)
+        batches = _batches(learnt[torch.randperm(len(learnt)).numpy()], plan.batch_size)
+        for step, batch in enumerate(batches, 1):
+            if plan.anneal:
+                done = (epoch + step / len(batches)) / plan.epochs
+                optimizer.param_groups[0]["lr"] = (
+                    rate * min(done / WARM_UP, 1) * (1 + np.cos(np.pi * done)) / 2
+                )
+            losses = loss_of(batch)
+            losses = losses if isinstance(losses, dict) else {"training": losses}
+            optimizer.zero_grad()
+            torch.stack(list(losses.values())).sum().backward()
+            optimizer.step()
+            for name, loss in losses.items():
+                totals[name] += loss.item() * len(batch)
+        for name, total in totals.items():
+            if not np.isfinite(total):
+                raise EtabliError(
+                    f"the loss became infinite in epoch {epoch + 1}. Lower learning_rate."
+                )
+            curves[name].append(total / len(learnt))
+        if not len(held):
+            continue
+
+        network.eval()
+        with torch.no_grad():
+            sums = [loss_of(b).item() * len(b) for b in _batches(held, ROWS_SCORED_AT_ONCE)]
+        curves["validation"].append(sum(sums) / len(held))
+        if curves["validation"][-1] < best_loss - LEAST_GAIN:
+            best_loss, best_epoch = curves["validation"][-1], epoch
+            best_weights = copy.deepcopy(network.state_dict())
+        elif epoch - best_epoch >= plan.patience:
+            break
+    if best_weights:
+        network.load_state_dict(best_weights)
+    network.eval()
+    return dict(curves)
+
+
+def _batches(rows: np.ndarray, size: int) -> list[np.ndarray]:
+    """Of even sizes: a last batch of one row would be a wild step, and breaks batch norm."""
+    return np.array_split(rows, -(-len(rows) // size))

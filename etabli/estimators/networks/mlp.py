@@ -1,0 +1,144 @@
+"""A network of dense ReLU layers."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+from scipy.special import softmax
+from sklearn.utils import check_random_state
+
+from etabli.core.pickles import weights_of
+from etabli.estimators import base
+from etabli.estimators.networks.layers import dense_layers, forward
+
+
+class _Dense(base.Learner):
+    _parameter_constraints: ClassVar = base.SCHEDULE | {
+        "hidden": [list, tuple],
+        "dropout": base.SHARE_BELOW_ONE,
+        "class_weight": base.CLASS_WEIGHT,
+    }
+
+    def __init__(
+        self,
+        hidden: tuple[int, ...] | list[int] = (128, 64),
+        loss: str | None = None,
+        optimizer: str = "adam",
+        learning_rate: float = 0.003,
+        weight_decay: float = 0.01,
+        dropout: float = 0.1,
+        batch_size: int | None = None,
+        epochs: int = 200,
+        patience: int | None = None,
+        validation_fraction: float = 0.15,
+        class_weight: Any = None,
+        random_state: int | None = None,
+        device: str = "cpu",
+    ) -> None:
+        self.hidden = hidden
+        self.loss = loss
+        self.optimizer = optimizer
+        self.learning_rate = learning_rate
+        self.weight_decay = weight_decay
+        self.dropout = dropout
+        self.batch_size = batch_size
+        self.epochs = epochs
+        self.patience = patience
+        self.validation_fraction = validation_fraction
+        self.class_weight = class_weight
+        self.random_state = random_state
+        self.device = device
+
+    def _validate_params(self) -> None:
+        super()._validate_params()
+        if not all(isinstance(width, int) and width > 0 for width in self.hidden):
+            raise ValueError("hidden must list the layers' widths, such as [64, 32].")
+
+    def _inputs(self, X: Any, like: Any) -> Any:
+        rows = X.toarray() if sparse.issparse(X) else X
+        return like.new_tensor((rows - self.means_) / self.scales_)
+
+    def _learn(self, X: Any, targets: np.ndarray, weights: np.ndarray, strata: np.ndarray) -> None:
+        import torch
+
+        from etabli.estimators.networks import loop
+
+        rng = check_random_state(self.random_state)
+        self.widths_ = [X.shape[1], *self.hidden, targets.shape[1]]
+        self.means_, self.scales_ = _standardisation(X)
+        schedule = loop.schedule_of(self, len(targets))
+        with loop.seeded(rng.randint(2**31 - 1)):
+            like = torch.from_numpy(self.means_.copy()).to(loop.find_device(self.device))
+            network = dense_layers(self.widths_, self.dropout).to(like)
+            wanted, importance = like.new_tensor(targets), like.new_tensor(weights / weights.mean())
+
+            def loss_of(rows: np.ndarray) -> torch.Tensor:
+                losses = self._row_losses(network(self._inputs(X[rows], like)), wanted[rows])
+                return (losses * importance[rows]).mean()
+
+            learnt, held = base.hold_out(strata, self.validation_fraction, rng)
+            self.loss_curve_ = loop.train(network, loss_of, learnt, held, schedule)
+        self.weights_ = weights_of(network, widths=self.widths_, activation="relu")
+
+    def _row_losses(self, outputs: Any, wanted: Any) -> Any:
+        raise NotImplementedError
+
+    def _outputs(self, X: Any) -> np.ndarray:
+        X = self._rows_to_score(X)
+        first, bias, *rest = (one.astype(float) for one in self.weights_.values())
+        first = first / self.scales_
+        return forward(X, [first, bias - first @ self.means_, *rest])
+
+
+def _standardisation(X: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Centre and widen skewed inputs, which min-max squeezes. Indicators and words stay."""
+    means, scales = np.zeros(X.shape[1], X.dtype), np.ones(X.shape[1], X.dtype)
+    is_sparse = sparse.issparse(X)
+    full = np.flatnonzero((X != 0).sum(axis=0) > X.shape[0] / 2) if is_sparse else slice(None)
+    columns = X[:, full].toarray() if is_sparse else X
+    is_indicator, spread = ((columns == 0) | (columns == 1)).all(axis=0), columns.std(axis=0)
+    means[full], scales[full] = (
+        columns.mean(axis=0),
+        np.where(is_indicator | (spread == 0), 1, spread),
+    )
+    return means, scales
+
+
+class DenseClassifier(base.Classifier, _Dense):
+    _parameter_constraints: ClassVar = _Dense._parameter_constraints | {
+        "loss": [*base.one_of("cross_entropy", "mse"), None]
+    }
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, codes, weights = self._begin(X, y)
+        self._learn(X, np.eye(len(self.classes_), dtype=X.dtype)[codes], weights, codes)
+        return self
+
+    def _row_losses(self, outputs: Any, wanted: Any) -> Any:
+        if self.loss == "mse":
+            return (outputs.softmax(dim=1) - wanted).square().sum(dim=1)
+        return -(outputs.log_softmax(dim=1) * wanted).sum(dim=1)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return np.asarray(softmax(self._outputs(X), axis=1))
+
+
+class DenseRegressor(base.Regressor, _Dense):
+    _parameter_constraints: ClassVar = _Dense._parameter_constraints | {
+        "loss": [*base.one_of("mse", "mae", "huber"), None]
+    }
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, standard = self._begin(X, y)
+        self._learn(X, standard[:, None], np.ones(len(standard)), np.zeros(len(standard)))
+        return self
+
+    def _row_losses(self, outputs: Any, wanted: Any) -> Any:
+        from torch.nn import functional
+
+        costs = {"mae": functional.l1_loss, "huber": functional.huber_loss}
+        cost: Any = costs.get(self.loss or "mse", functional.mse_loss)
+        return cost(outputs, wanted, reduction="none")[:, 0]
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._in_units(self._outputs(X)[:, 0])

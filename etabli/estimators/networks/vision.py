@@ -1,0 +1,116 @@
+"""What networks over images and signals share: bytes go in, and become floats a batch at a time."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.utils import check_random_state
+
+from etabli.core.pickles import weights_of
+from etabli.estimators import base
+
+BATCH_TO_PREDICT = 256
+CONSTRAINTS = base.SCHEDULE | {
+    "epochs": [*base.COUNT, None],
+    "augment": [list, tuple],
+    "threads": base.COUNT,
+    "class_weight": base.CLASS_WEIGHT,
+}
+
+
+class VisionClassifier(base.Classifier):
+    """Rows are flat, as scikit-learn wants them; `input_shape` gives them their shape back."""
+
+    takes_raw = True
+    takes_sparse = False
+    dtypes = (np.float32, np.uint8)
+    allows_gaps = True
+
+    augment: Any
+    input_shape: Any
+    threads: int
+    random_state: Any
+    device: str
+    validation_fraction: float
+
+    def _validate_params(self) -> None:
+        super()._validate_params()
+        if not set(self.augment) <= {"shift", "flip"}:
+            raise ValueError("augment must list any of shift and flip.")
+
+    def _network(self) -> Any:
+        raise NotImplementedError
+
+    def _batch(self, X: np.ndarray, device: Any) -> Any:
+        import torch
+
+        shape = self.input_shape or (1, X.shape[1])
+        return torch.from_numpy(X.astype(np.float32)).to(device).view(len(X), *shape)
+
+    def _learn(self, X: np.ndarray, codes: np.ndarray, weights: np.ndarray, start: Any) -> Self:
+        """`start` makes the network to begin with, once torch is seeded."""
+        import torch
+
+        from etabli.estimators.networks import loop
+
+        rng, device = check_random_state(self.random_state), loop.find_device(self.device)
+        with loop.seeded(rng.randint(2**31 - 1), self.threads):
+            network = start().to(device)
+            wanted = torch.from_numpy(codes).to(device)
+            importance = torch.from_numpy(weights / weights.mean()).float().to(device)
+
+            def loss_of(rows: np.ndarray) -> torch.Tensor:
+                batch = self._batch(X[rows], device)
+                batch = augmented(batch, self.augment) if network.training else batch
+                losses = torch.nn.functional.cross_entropy(
+                    network(batch), wanted[rows], reduction="none"
+                )
+                return (losses * importance[rows]).mean()
+
+            learnt, held = base.hold_out(codes, self.validation_fraction, rng)
+            schedule = loop.annealed_schedule_of(self, len(learnt))
+            self.loss_curve_ = loop.train(network, loss_of, learnt, held, schedule)
+        self.weights_ = weights_of(
+            network, input_shape=self.input_shape, layers=str(network).splitlines()
+        )
+        return self
+
+    def restored(self) -> Any:
+        """The fitted torch network."""
+        import torch
+
+        with torch.random.fork_rng(devices=[]):
+            network = self._network()
+        network.load_state_dict({name: torch.tensor(one) for name, one in self.weights_.items()})
+        return network.eval()
+
+    def _through(self, network: Any, X: np.ndarray) -> np.ndarray:
+        import torch
+
+        from etabli.estimators.networks import loop
+
+        device = loop.find_device("auto" if self.device == "cuda" else self.device)
+        with loop.seeded(0, self.threads), torch.no_grad():
+            network = network.to(device).eval()
+            batches = (X[s : s + BATCH_TO_PREDICT] for s in range(0, len(X), BATCH_TO_PREDICT))
+            return np.concatenate(
+                [network(self._batch(one, device)).cpu().numpy() for one in batches]
+            )
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        X = self._rows_to_score(X)
+        return np.asarray(softmax(self._through(self.restored(), X).astype(float), axis=1))
+
+
+def augmented(batch: Any, kinds: Any) -> Any:
+    """Mirror half of the rows, and move the batch by up to a sixteenth of each side."""
+    import torch
+
+    if "flip" in kinds:
+        is_flipped = (torch.rand(len(batch)) < 0.5).to(batch.device)
+        batch = torch.where(is_flipped.view(-1, *[1] * (batch.ndim - 1)), batch.flip(-1), batch)
+    for axis in range(2, batch.ndim) if "shift" in kinds else ():
+        size, reach = batch.shape[axis], max(batch.shape[axis] // 16, 1)
+        places = (torch.arange(size) + torch.randint(-reach, reach + 1, ())).clamp(0, size - 1)
+        batch = batch.index_select(axis, places.to(batch.device))
+    return batch

@@ -1,0 +1,104 @@
+"""Support vector machines whose cost stays bounded on large tables."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.kernel_approximation import Nystroem
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
+
+from etabli.estimators import base
+from etabli.estimators.calibration import PlattScaled
+
+
+class _SupportVector(base.Learner):
+    _parameter_constraints: ClassVar = {
+        "C": base.POSITIVE,
+        "kernel": base.one_of("rbf", "linear", "poly", "sigmoid"),
+        "gamma": base.one_of("scale", "auto") + base.POSITIVE,
+        "degree": base.COUNT,
+        "epsilon": base.NOT_NEGATIVE,
+        "max_exact_rows": base.COUNT,
+        "landmarks": base.COUNT,
+        "class_weight": base.CLASS_WEIGHT,
+    }
+
+    def __init__(
+        self,
+        C: float = 3.0,
+        kernel: str = "rbf",
+        gamma: float | str = "scale",
+        degree: int = 3,
+        epsilon: float = 0.05,
+        max_exact_rows: int = 5000,
+        landmarks: int = 300,
+        class_weight: Any = None,
+        random_state: int | None = None,
+        training_rows: int | None = None,
+    ) -> None:
+        self.C = C
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.epsilon = epsilon
+        self.max_exact_rows = max_exact_rows
+        self.landmarks = landmarks
+        self.class_weight = class_weight
+        self.random_state = random_state
+        # The size of the final fit, so that the smaller folds validate the same method.
+        self.training_rows = training_rows
+
+    def cost_notice(self, rows: int) -> str | None:
+        if self.kernel != "linear" and rows > self.max_exact_rows:
+            return (
+                f"with {rows:,} rows the kernel is approximated from {self.landmarks} of them. "
+                "Raise max_exact_rows for the exact one, whose time grows with the rows squared."
+            )
+        if 20_000 < rows <= self.max_exact_rows:
+            return f"an exact kernel on {rows:,} rows may take hours. Lower max_exact_rows."
+        return None
+
+    def _machine(self, X: Any, exact: Any, linear: Any, wrap: Any = lambda machine: machine) -> Any:
+        kernel = {"kernel": self.kernel, "gamma": self._gamma(X), "degree": self.degree}
+        if (self.training_rows or X.shape[0]) <= self.max_exact_rows:
+            return wrap(exact.set_params(C=self.C, **kernel))
+        linear = wrap(linear.set_params(C=self.C, dual=False, tol=3e-3))
+        # Words are already so many dimensions that a few landmarks would lose most of them.
+        if self.kernel == "linear" or sparse.issparse(X):
+            return linear
+        count = min(self.landmarks, X.shape[0])
+        features = Nystroem(**kernel, coef0=0, n_components=count, random_state=self.random_state)
+        return make_pipeline(features, linear)
+
+    def _gamma(self, X: Any) -> float:
+        if not isinstance(self.gamma, str):
+            return self.gamma
+        variance = X.multiply(X).mean() - X.mean() ** 2 if sparse.issparse(X) else X.var()
+        return float(1 / (X.shape[1] * (variance or 1 if self.gamma == "scale" else 1)))
+
+
+class SupportVectorClassifier(base.Classifier, _SupportVector):
+    def fit(self, X: Any, y: Any) -> Self:
+        X, codes, weights = self._begin(X, y)
+        by_code = dict(enumerate((np.bincount(codes, weights) / np.bincount(codes)).tolist()))
+        exact, linear = SVC(class_weight=by_code), LinearSVC(class_weight=by_code)
+        self.machine_ = self._machine(X, exact, linear, lambda one: PlattScaled(one, by_code))
+        self.machine_.fit(X, codes)
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        X = self._rows_to_score(X)
+        return np.asarray(self.machine_.predict_proba(X))
+
+
+class SupportVectorRegressor(base.Regressor, _SupportVector):
+    def fit(self, X: Any, y: Any) -> Self:
+        X, standard = self._begin(X, y)
+        linear = LinearSVR(epsilon=self.epsilon, loss="squared_epsilon_insensitive")
+        self.machine_ = self._machine(X, SVR(epsilon=self.epsilon), linear).fit(X, standard)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        X = self._rows_to_score(X)
+        return self._in_units(self.machine_.predict(X))

@@ -1,0 +1,1 @@
+"""Local workers and a Dask cluster, behind one `map`."""

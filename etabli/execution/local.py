@@ -1,0 +1,97 @@
+"""Worker processes that receive the data once and return results in a fixed order."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from functools import partial
+from typing import Any, Generic, Self, TypeVar
+
+from etabli.core.errors import EtabliError
+from etabli.core.interrupts import accept_interrupts, interrupts_held
+
+Shared = TypeVar("Shared")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_shared: Any = None
+_busy = _interrupted = False
+
+
+class Workers(Generic[Shared]):
+    """Calls `function(shared, item)` for each item, in `jobs` processes."""
+
+    def __init__(self, shared: Shared, jobs: int) -> None:
+        self.shared = shared
+        self.pool = None
+        if jobs > 1:
+            # A forked worker neither imports again nor copies the data; only Linux forks safely.
+            context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+            self.pool = ProcessPoolExecutor(jobs, context, _start_worker, (shared,))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self.pool:
+            return
+        workers = list(self.pool._processes.values())  # Python 3.14 has kill_workers for this
+        try:
+            self.pool.shutdown(cancel_futures=True)
+        except KeyboardInterrupt:  # or Python would wait at its exit for workers that never end
+            for worker in workers:
+                worker.kill()
+            raise
+
+    def map(
+        self, function: Callable[[Shared, Item], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
+        if not self.pool:
+            yield from (function(self.shared, item) for item in items)
+            return
+        try:
+            with interrupts_held():  # the workers start with the first item
+                results = self.pool.map(partial(_call, function), items)
+            yield from results
+        except BrokenProcessPool:
+            raise EtabliError(
+                "a worker process died, most often for lack of memory. Lower compute.jobs."
+            ) from None
+
+
+def _start_worker(shared: Any) -> None:
+    global _shared
+    _shared = shared
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:
+        signal.signal(signal.SIGINT, _interrupt)
+    accept_interrupts()
+
+
+def _interrupt(*_: object) -> None:
+    """Only a call is cut short. A worker that died between calls could jam the pool's pipes."""
+    global _interrupted
+    _interrupted = True
+    if _busy:
+        raise KeyboardInterrupt
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _call(function: Callable[[Any, Item], Result], item: Item) -> Result:
+    global _busy
+    try:
+        _busy = True
+        if _interrupted:
+            raise KeyboardInterrupt
+        return function(_shared, item)
+    finally:
+        _busy = False

@@ -1,0 +1,53 @@
+"""Percentile bootstrap intervals, and paired comparisons from the same resamples."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from etabli.metrics.registry import sign
+from etabli.metrics.weighted import Scorer, Scores
+
+CELLS_AT_ONCE = 1_000_000
+
+
+def resample(
+    scorers: dict[str, Scorer], units: np.ndarray, resamples: int, seed: int
+) -> dict[str, Scores]:
+    """Every scorer's metrics on the same resamples. Rows of one unit are drawn together."""
+    unit_of_row, distinct = pd.factorize(units)
+    rng, count = np.random.default_rng([seed, 3]), len(distinct)
+    parts: dict[str, dict[str, list[np.ndarray]]] = {name: defaultdict(list) for name in scorers}
+    step = max(CELLS_AT_ONCE // len(units), 8)
+    for start in range(0, resamples, step):
+        draws = [
+            np.bincount(rng.integers(count, size=count), minlength=count)
+            for _ in range(min(step, resamples - start))
+        ]
+        weights = np.stack(draws, axis=1).astype(float)[unit_of_row]
+        for name, scorer in scorers.items():
+            for metric, values in scorer(weights).items():
+                parts[name][metric].append(values)
+    return {
+        name: {metric: np.concatenate(values) for metric, values in metrics.items()}
+        for name, metrics in parts.items()
+    }
+
+
+def interval(values: np.ndarray) -> list[float] | None:
+    """The middle 95% of the resamples in which the metric is defined."""
+    defined = values[~np.isnan(values)]
+    return list(map(float, np.percentile(defined, [2.5, 97.5]))) if len(defined) else None
+
+
+def compare(
+    metric: str, difference: float, bounds: list[float] | None, other: str
+) -> dict[str, Any]:
+    """`difference` is this model's score less the other's, and `bounds` its interval."""
+    verdict = f"not distinguishable from {other}"
+    if bounds is None:
+        verdict = f"not comparable with {other}"
+    elif bounds[0] > 0 or bounds[1] < 0:
+        verdict = f"{'better' if sign(metric) * bounds[0] > 0 else 'worse'} than {other}"
+    return {"with": other, "difference": difference, "interval": bounds, "verdict": verdict}

@@ -1,0 +1,55 @@
+"""The points of the curves that the figures draw."""
+
+import numpy as np
+
+from etabli.metrics.thresholds import Sweep
+from etabli.metrics.weighted import ratio
+
+MOST_POINTS = 400
+PERCENTS = np.linspace(0, 1, 101)
+
+Curve = dict[str, np.ndarray]
+
+
+def _at_every_score(is_positive: np.ndarray, scores: np.ndarray) -> Sweep:
+    return Sweep.at(np.append(np.inf, np.unique(scores)[::-1]), is_positive, scores)
+
+
+def _thinned(curve: Curve) -> Curve:
+    size = len(next(iter(curve.values())))
+    kept = np.unique(np.linspace(0, size - 1, MOST_POINTS).round().astype(int))
+    return {name: values[kept].round(5) for name, values in curve.items()}
+
+
+def roc(is_positive: np.ndarray, scores: np.ndarray) -> Curve:
+    rates = _at_every_score(is_positive, scores).metrics()
+    return _thinned({"fpr": rates["fpr"], "tpr": rates["recall"]})
+
+
+def precision_recall(is_positive: np.ndarray, scores: np.ndarray) -> Curve:
+    rates = _at_every_score(is_positive, scores).metrics()
+    rates["precision"][0] = rates["precision"][1]
+    return _thinned({"recall": rates["recall"], "precision": rates["precision"]})
+
+
+def on_grid(curve: Curve, x: str, y: str) -> np.ndarray:
+    """The curve's height at each whole percent, at the top of any vertical step."""
+    return np.asarray(np.interp(PERCENTS + 1e-9, curve[x], curve[y]).round(5))
+
+
+def macro_average(curves: list[Curve]) -> Curve:
+    x, y = curves[0]
+    heights = np.mean([on_grid(curve, x, y) for curve in curves], axis=0)
+    return {x: np.append(0, PERCENTS).round(2), y: np.append(curves[0][y][0], heights).round(5)}
+
+
+def calibration(happened: np.ndarray, chances: np.ndarray) -> Curve:
+    """In bands of about equal size: the mean stated chance, and how often it came true."""
+    bands = int(np.clip(len(chances) // 15, 2, 10))
+    cuts = np.unique(np.quantile(chances, np.linspace(0, 1, bands + 1)[1:-1]))
+    band = np.unique(np.searchsorted(cuts, chances), return_inverse=True)[1]
+    rows = np.bincount(band)
+    return {
+        "stated": ratio(np.bincount(band, chances), rows).round(5),
+        "observed": ratio(np.bincount(band, happened), rows).round(5),
+    }

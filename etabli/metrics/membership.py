@@ -1,0 +1,13 @@
+"""How well a model's loss tells its training rows from rows that it has not seen."""
+
+import numpy as np
+
+from etabli.metrics.weighted import Scorer, mean
+
+
+def membership_scorer(member_losses: np.ndarray, unseen_losses: np.ndarray) -> Scorer:
+    """The chance that a training row has a lower loss than an unseen one. 0.5 reveals nothing."""
+    members = np.sort(member_losses)
+    sides = (np.searchsorted(members, unseen_losses, side) for side in ("left", "right"))
+    share_lower = sum(sides) / (2 * len(members))
+    return lambda weights: {"membership_auc": mean(np.asarray(share_lower), weights)}

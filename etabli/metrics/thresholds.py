@@ -1,0 +1,68 @@
+"""What each threshold on a score would give, and choosing one."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from etabli.metrics.classification import count_metrics
+from etabli.metrics.registry import sign
+from etabli.metrics.weighted import Scores
+from etabli.settings.criteria import Criterion
+
+TUNABLE = (
+    "accuracy",
+    "error_rate",
+    "balanced_accuracy",
+    "precision",
+    "recall",
+    "f1",
+    "fpr",
+    "f_beta",
+)
+
+
+@dataclass
+class Sweep:
+    """The confusion matrix at each threshold."""
+
+    thresholds: np.ndarray
+    tp: np.ndarray
+    fp: np.ndarray
+    fn: np.ndarray
+    tn: np.ndarray
+
+    @classmethod
+    def at(cls, thresholds: np.ndarray, is_positive: np.ndarray, scores: np.ndarray) -> Self:
+        positives, negatives = np.sort(scores[is_positive]), np.sort(scores[~is_positive])
+        fn, tn = np.searchsorted(positives, thresholds), np.searchsorted(negatives, thresholds)
+        return cls(thresholds, len(positives) - fn, len(negatives) - tn, fn, tn)
+
+    def metrics(self, beta: float | None = None) -> Scores:
+        return count_metrics(self.tp, self.fp, self.fn, self.tn, beta)
+
+
+def choose_threshold(
+    aim: float | str, is_positive: np.ndarray, scores: np.ndarray, beta: float | None = None
+) -> tuple[float, bool]:
+    """The threshold for a number, a metric or a constraint, and whether the aim could be met."""
+    if not isinstance(aim, str):
+        return float(aim), True
+    # Midway between neighbouring scores, so that rounding never moves a row across.
+    levels = np.unique(scores)
+    candidates = np.concatenate([[0], (levels[:-1] + levels[1:]) / 2, [(levels[-1] + 1) / 2]])
+    metrics = Sweep.at(candidates, is_positive, scores).metrics(beta)
+    met = True
+    if aim.isidentifier():
+        gain = sign(aim) * metrics[aim]
+    else:
+        constraint = Criterion.parse(aim)
+        value = metrics[constraint.metric]
+        allowed = constraint.holds(value)
+        # Under a bound on precision or false alarms, what is left to gain is recall.
+        wanted = "recall" if constraint.metric in ("precision", "fpr") else "precision"
+        met = bool(allowed.any())
+        gain = np.where(allowed, metrics[wanted], -1) if met else -np.abs(value - constraint.bound)
+    gain = np.nan_to_num(gain, nan=-np.inf)
+    tied = np.flatnonzero(gain == gain.max())
+    return float(candidates[tied[np.nan_to_num(metrics["f1"][tied]).argmax()]]), met

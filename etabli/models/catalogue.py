@@ -1,0 +1,279 @@
+"""Every kind of model: its estimator, defaults and search space. Nothing heavy is imported."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from etabli.settings.sections import Range
+
+Space = dict[str, Range | list[Any]]
+
+
+@dataclass(frozen=True)
+class Kind:
+    summary: str
+    estimators: dict[str, str]  # task: import path; "" for a blend of the other models
+    defaults: dict[str, Any] = field(default_factory=dict)
+    space: Space = field(default_factory=dict)
+    task_defaults: dict[str, dict[str, Any]] = field(default_factory=dict)
+    needs: tuple[str, ...] = ()  # column types, of which the data must have one
+    bagged_in: tuple[str, ...] = ()  # the tasks in which bagging is the default
+
+    def defaults_for(self, task: str) -> dict[str, Any]:
+        return self.defaults | self.task_defaults.get(task, {})
+
+
+def _both(module: str, stem: str) -> dict[str, str]:
+    return {
+        "classification": f"{module}.{stem}Classifier",
+        "regression": f"{module}.{stem}Regressor",
+    }
+
+
+def _agent(path: str) -> dict[str, str]:
+    return {"reinforcement": f"etabli.estimators.agents.{path}"}
+
+
+def _log(low: float, high: float) -> Range:
+    return Range(low=low, high=high, log=True)
+
+
+FOREST_SPACE: Space = {"min_samples_leaf": _log(1, 30), "max_features": Range(low=0.05, high=1.0)}
+
+CLUSTER_SPACE: Space = {"n_clusters": Range(low=2, high=10)}
+
+TABLE_DEFAULTS = {"steps": 300_000, "gamma": 0.99, "learning_rate": 0.3, "final_epsilon": 0.05}
+TABLE_SPACE: Space = {
+    "learning_rate": _log(0.03, 1.0),
+    "final_epsilon": _log(0.005, 0.2),
+    "exploring_share": Range(low=0.1, high=0.9),
+}
+
+CATALOGUE: dict[str, Kind] = {
+    "baseline": Kind(
+        "Always the most frequent class, or the mean: what any model must beat",
+        _both("sklearn.dummy", "Dummy"),
+    ),
+    # Min-max inputs have a small spread, so the usual penalties would be far too strong.
+    "logistic_regression": Kind(
+        "A linear score turned into a probability",
+        {"classification": "sklearn.linear_model.LogisticRegression"},
+        {"C": 10.0, "max_iter": 2000},
+        {"C": _log(0.01, 1000.0)},
+    ),
+    "linear_regression": Kind(
+        "Least squares, with a light penalty that steadies one-hot columns",
+        {"regression": "sklearn.linear_model.Ridge"},
+        {"alpha": 0.1},
+        {"alpha": _log(0.0001, 100.0)},
+    ),
+    "knn": Kind(
+        "The vote, or the mean, of the nearest training rows",
+        _both("sklearn.neighbors", "KNeighbors"),
+        {"n_neighbors": 5},
+        {"n_neighbors": _log(1, 50), "weights": ["uniform", "distance"]},
+    ),
+    "svm": Kind(
+        "Support vector machine; past max_exact_rows its kernel is approximated",
+        _both("etabli.estimators.svm", "SupportVector"),
+        {"C": 3.0, "kernel": "rbf", "gamma": "scale", "max_exact_rows": 5000},
+        {"C": _log(0.1, 100.0), "gamma": _log(0.003, 10.0)},
+    ),
+    "naive_bayes": Kind(
+        "Gaussian for numbers, categorical for categories, multinomial for words",
+        {"classification": "etabli.estimators.naive_bayes.MixedNaiveBayes"},
+        {"alpha": 1.0, "word_alpha": 0.1},
+        {
+            "alpha": _log(0.01, 10.0),
+            "word_alpha": _log(0.01, 1.0),
+            "var_smoothing": _log(1e-6, 1.0),
+        },
+    ),
+    "decision_tree": Kind(
+        "One tree of questions",
+        _both("sklearn.tree", "DecisionTree"),
+        {"max_depth": 10, "min_samples_leaf": 5},
+        {"max_depth": Range(low=2, high=20), "min_samples_leaf": _log(1, 50)},
+    ),
+    "random_forest": Kind(
+        "The mean of many trees, each grown on a resample",
+        _both("sklearn.ensemble", "RandomForest"),
+        {"n_estimators": 200, "min_samples_leaf": 2},
+        FOREST_SPACE,
+        {"regression": {"max_features": 0.4}},
+    ),
+    "extra_trees": Kind(
+        "The mean of many trees with random cuts",
+        _both("sklearn.ensemble", "ExtraTrees"),
+        {"n_estimators": 200, "min_samples_leaf": 2},
+        FOREST_SPACE,
+        {"regression": {"max_features": 0.6}},
+    ),
+    "gradient_boosting": Kind(
+        "LightGBM: trees that each correct the last, stopped when held-out rows stop gaining",
+        _both("etabli.estimators.boosting", "Boosting"),
+        {"n_estimators": 2000, "learning_rate": 0.05, "num_leaves": 16},
+        {
+            "learning_rate": _log(0.02, 0.2),
+            "num_leaves": _log(4, 64),
+            "min_child_samples": _log(2, 60),
+            "colsample_bytree": Range(low=0.2, high=1.0),
+            "reg_lambda": _log(0.001, 30.0),
+        },
+        bagged_in=("classification", "regression"),
+    ),
+    "mlp": Kind(
+        "A torch network of dense ReLU layers, with early stopping",
+        _both("etabli.estimators.networks.mlp", "Dense"),
+        {"hidden": [128, 64], "optimizer": "adam", "learning_rate": 0.003, "epochs": 200},
+        {
+            "hidden": [[32], [128], [128, 64], [256, 128]],
+            "learning_rate": _log(0.0003, 0.02),
+            "dropout": Range(low=0.0, high=0.5),
+            "weight_decay": _log(0.0001, 1.0),
+        },
+        {"classification": {"loss": "cross_entropy"}, "regression": {"loss": "mse"}},
+        bagged_in=("classification", "regression"),
+    ),
+    "cnn": Kind(
+        "Convolutions, ReLU and pooling, then dense layers: for images, sounds and signals",
+        {"classification": "etabli.estimators.networks.cnn.ConvolutionalClassifier"},
+        {"channels": [32, 64], "hidden": [128], "learning_rate": 0.003, "augment": []},
+        {
+            "channels": [[16, 32], [32, 64], [32, 64, 128]],
+            "learning_rate": _log(0.0005, 0.01),
+            "dropout": Range(low=0.0, high=0.5),
+        },
+        needs=("array",),
+        bagged_in=("classification",),
+    ),
+    "transfer": Kind(
+        "Starts from the cnn of another study, or from a pretrained model of images or of text",
+        {"classification": "etabli.estimators.networks.transfer.TransferClassifier"},
+        {"frozen": True},
+        {"C": _log(0.01, 100.0)},
+        needs=("array", "text"),
+    ),
+    "self_training": Kind(
+        "Logistic regression that adopts its confident answers on the rows with no target",
+        {"classification": "etabli.estimators.semi_supervised.SelfTraining"},
+        {"C": 10.0, "threshold": 0.8},
+        {"C": _log(0.1, 100.0), "threshold": Range(low=0.5, high=0.99)},
+    ),
+    "label_spreading": Kind(
+        "Labels flow between neighbours, through the rows with no target",
+        {"classification": "etabli.estimators.semi_supervised.Spreading"},
+        {"n_neighbors": 7, "alpha": 0.9},
+        {"n_neighbors": _log(3, 30), "alpha": Range(low=0.1, high=0.99)},
+    ),
+    "ensemble": Kind(
+        "A weighted mean of the other models, chosen on their out-of-fold predictions",
+        {"classification": "", "regression": ""},
+        {"rounds": 100},
+    ),
+    "kmeans": Kind(
+        "Clusters around their means",
+        {"clustering": "sklearn.cluster.KMeans"},
+        {"n_clusters": "silhouette", "n_init": 10},
+        CLUSTER_SPACE,
+    ),
+    "kmedoids": Kind(
+        "Clusters around actual rows, less swayed by outliers",
+        {"clustering": "etabli.estimators.kmedoids.KMedoids"},
+        {"n_clusters": "silhouette", "metric": "euclidean"},
+        CLUSTER_SPACE | {"metric": ["euclidean", "manhattan"]},
+    ),
+    "gaussian_mixture": Kind(
+        "Gaussians of any shape, fitted by expectation-maximisation",
+        {"clustering": "etabli.estimators.mixture.Mixture"},
+        {"n_clusters": "bic", "covariance_type": "auto"},
+        CLUSTER_SPACE | {"covariance_type": ["full", "tied", "diag", "spherical"]},
+    ),
+    "moments": Kind(
+        "Round Gaussians of one size, from second- and third-order moments",
+        {"clustering": "etabli.estimators.moments.MomentMixture"},
+        {"n_clusters": "silhouette"},
+        CLUSTER_SPACE,
+    ),
+    "isolation_forest": Kind(
+        "Strange rows are those that few random cuts isolate",
+        {"anomaly": "sklearn.ensemble.IsolationForest"},
+        {"n_estimators": 200},
+    ),
+    "lof": Kind(
+        "Local outlier factor: strange rows lie in thinner surroundings than their neighbours",
+        {"anomaly": "etabli.estimators.lof.LocalOutliers"},
+        {"n_neighbors": 20, "max_rows": 20_000},
+    ),
+    "pca": Kind(
+        "The straight directions in which the rows vary most",
+        {"reduction": "etabli.estimators.pca.PrincipalComponents"},
+        {"n_components": 2},
+    ),
+    "autoencoder": Kind(
+        "A torch network that rebuilds each row from a few numbers; strange rows rebuild badly",
+        dict.fromkeys(
+            ["anomaly", "reduction"], "etabli.estimators.networks.autoencoder.Autoencoder"
+        ),
+        {"n_components": 2, "learning_rate": 0.003},
+        {"hidden": [[32], [128, 64], [256, 128, 32]], "learning_rate": _log(0.0003, 0.02)},
+        # A detector must not learn the strange rows too, so it is small and brief.
+        {
+            "anomaly": {"hidden": [16], "epochs": 20},
+            "reduction": {"hidden": [128, 64], "epochs": 200},
+        },
+        bagged_in=("anomaly",),
+    ),
+    "identity": Kind(
+        "Real rows: the yardstick that no generator beats on utility, and never the best",
+        {"generation": "etabli.estimators.identity.Identity"},
+    ),
+    "gan": Kind(
+        "A generator from normal noise, trained against a discriminator",
+        {"generation": "etabli.estimators.networks.gan.Adversarial"},
+        {"steps": 3000, "hidden": [256, 256], "learning_rate": 0.003},
+    ),
+    "association_rules": Kind(
+        "Items that are found together: if these, then that",
+        {"rules": "etabli.estimators.association_rules.AssociationRules"},
+        {"min_support": 0.005, "min_confidence": 0.5},
+    ),
+    "random": Kind("Any action: what any agent must beat", _agent("random_play.RandomPlay")),
+    "monte_carlo": Kind(
+        "First-visit Monte Carlo control: a table of values, from whole episodes' returns",
+        _agent("monte_carlo.MonteCarlo"),
+        {"steps": 500_000, "gamma": 0.99, "learning_rate": 0.02, "final_learning_rate": 0.002},
+        TABLE_SPACE | {"learning_rate": _log(0.003, 0.2)},
+    ),
+    "q_learning": Kind(
+        "A table of the best policy's values, whatever it does to explore",
+        _agent("q_learning.QLearning"),
+        TABLE_DEFAULTS,
+        TABLE_SPACE,
+    ),
+    "sarsa": Kind(
+        "A table of its own policy's values, exploration included",
+        _agent("sarsa.Sarsa"),
+        TABLE_DEFAULTS,
+        TABLE_SPACE,
+    ),
+    "dqn": Kind(
+        "Q-learning with a network, a replay memory and a target network",
+        _agent("dqn.DeepQ"),
+        {"steps": 60_000, "gamma": 0.99, "hidden": [128, 128], "learning_rate": 0.002},
+        {"learning_rate": _log(0.0002, 0.005), "target_every": _log(50, 2000)},
+    ),
+    "a3c": Kind(
+        "An actor and a critic, which several workers update",
+        _agent("a3c.ActorCritic"),
+        {"steps": 150_000, "gamma": 0.99, "learning_rate": 0.001, "asynchronous": False},
+        {"learning_rate": _log(0.0002, 0.005), "n_steps": _log(5, 50), "entropy": _log(0.001, 0.1)},
+    ),
+}
+
+
+def kinds_for(task: str) -> list[str]:
+    return [name for name, kind in CATALOGUE.items() if task in kind.estimators]
+
+
+def is_blend(kind: str) -> bool:
+    return kind in CATALOGUE and not any(CATALOGUE[kind].estimators.values())

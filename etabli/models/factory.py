@@ -1,0 +1,101 @@
+"""From a model's settings to an estimator, or to an error that names the setting."""
+
+import importlib
+import inspect
+from typing import Any
+
+from etabli.compatibility.names import current_path
+from etabli.core.errors import EtabliError, choices
+from etabli.models.catalogue import CATALOGUE, Kind, Space, kinds_for
+from etabli.settings.sections import ModelSettings, Range
+
+
+def kind_of(model: ModelSettings, task: str) -> Kind:
+    if model.kind in kinds_for(task):
+        return CATALOGUE[model.kind]
+    if "." in model.kind:
+        return Kind("an estimator named by its import path", {task: model.kind})
+    raise EtabliError(
+        f"{model.kind!r} is not a kind of {task} model. {choices(model.kind, kinds_for(task))} "
+        "An estimator's import path works too."
+    )
+
+
+def params_of(model: ModelSettings, task: str) -> dict[str, Any]:
+    return kind_of(model, task).defaults_for(task) | model.params
+
+
+def space_of(model: ModelSettings, task: str) -> Space:
+    """The user's own space, or the kind's without what the user has changed from its default."""
+    if model.search and model.search.space:
+        return model.search.space
+    kind = kind_of(model, task)
+    changed = [k for k, v in model.params.items() if v != kind.defaults_for(task).get(k, ...)]
+    return {name: values for name, values in kind.space.items() if name not in changed}
+
+
+def estimator_class(path: str) -> type:
+    module, _, name = current_path(path).rpartition(".")
+    try:
+        found = getattr(importlib.import_module(module), name)
+    except Exception as error:  # the module may be the user's own, and fail in any way
+        raise EtabliError(
+            f"can't import {path} ({type(error).__name__}: {error}). Install its package, "
+            "or put your module in custom/ and write custom.module.Class."
+        ) from None
+    if not inspect.isclass(found) or not all(hasattr(found, m) for m in ("fit", "get_params")):
+        raise EtabliError(f"{path} is not a scikit-learn estimator: it needs fit and get_params.")
+    return found
+
+
+def build(path: str, params: dict[str, Any], context: dict[str, Any]) -> Any:
+    """`context` holds what the study supplies, such as the seed, to estimators that take it."""
+    estimator = estimator_class(path)(**params)
+    accepted = estimator.get_params(deep=False)
+    supplied = {k: v for k, v in context.items() if k in accepted and k not in params}
+    if not type(estimator).__module__.startswith("etabli."):
+        for name in ("device", "input_shape"):  # other libraries mean other things by these
+            supplied.pop(name, None)
+    return estimator.set_params(**supplied)
+
+
+def check_params(model: ModelSettings, task: str, key: str) -> None:
+    """Refuse an unknown parameter or a wrong value without fitting anything."""
+    kind = kind_of(model, task)
+    path = kind.estimators[task]
+    if not path:
+        _check_names(model.params, list(kind.defaults), f"{key}.params")
+        if not isinstance(rounds := params_of(model, task)["rounds"], int) or rounds < 1:
+            raise EtabliError(f"{key}.params.rounds: write a whole number above 0.")
+        return
+    try:
+        factory = estimator_class(path)
+    except EtabliError as error:
+        raise EtabliError(f"{key}.kind: {error}") from None
+    space = space_of(model, task) if model.search else {}
+    if model.search and not space:
+        raise EtabliError(f"{key}.search: nothing is left to search. Give it a space.")
+    signature = inspect.signature(factory).parameters
+    if not any(one.kind is one.VAR_KEYWORD for one in signature.values()):
+        _check_names(model.params, list(signature), f"{key}.params")
+        _check_names(space, list(signature), f"{key}.search.space")
+    params = params_of(model, task)
+    _check_values(factory, params, f"{key}.params")
+    for name, values in space.items():
+        for value in [values.low, values.high] if isinstance(values, Range) else values:
+            _check_values(factory, params | {name: value}, f"{key}.search.space")
+
+
+def _check_names(given: dict[str, Any], valid: list[str], key: str) -> None:
+    for name in given:
+        if name not in valid:
+            raise EtabliError(f"{key}.{name}: unknown parameter. {choices(name, valid)}")
+
+
+def _check_values(factory: type, params: dict[str, Any], key: str) -> None:
+    try:
+        estimator = factory(**params)
+        if hasattr(estimator, "_parameter_constraints"):
+            estimator._validate_params()
+    except (TypeError, ValueError) as error:
+        raise EtabliError(f"{key}: {error}") from None

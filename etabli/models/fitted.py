@@ -1,0 +1,144 @@
+"""Fitted models: an encoder with its estimator, and weighted means of those. These are pickled."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol, cast
+
+import numpy as np
+import pandas as pd
+
+from etabli.data.encoders.codec import Codec
+from etabli.data.encoders.columns import Encoder
+
+ROWS_AT_ONCE, ARRAYS_AT_ONCE = 20_000, 4_096
+MOST_SUGGESTIONS = 5
+
+
+class Model(Protocol):
+    def outputs(self, rows: pd.DataFrame) -> np.ndarray:
+        """One row of numbers for each typed row, such as the probability of each class."""
+
+    def unseen(self, rows: pd.DataFrame) -> dict[str, pd.Series]: ...
+
+
+@dataclass
+class Fitted:
+    encoder: Encoder
+    estimator: Any
+    needs_dense: bool = False
+
+    def encode(self, rows: pd.DataFrame) -> Any:
+        if getattr(self.estimator, "takes_raw", False):
+            return self.encoder.raw(rows)
+        matrix = self.encoder.transform(rows)
+        return matrix.toarray() if self.needs_dense and hasattr(matrix, "toarray") else matrix
+
+    def learn(self, matrix: Any) -> None:
+        """Fit with no target."""
+        self.estimator.fit(matrix)
+
+    def outputs(self, rows: pd.DataFrame) -> np.ndarray:
+        step = ARRAYS_AT_ONCE if "array" in self.encoder.types.values() else ROWS_AT_ONCE
+        parts = (
+            self.encode(rows.iloc[start : start + step]) for start in range(0, len(rows), step)
+        )
+        return np.concatenate([self.outputs_of(part) for part in parts])
+
+    def outputs_of(self, matrix: Any) -> np.ndarray:
+        return np.asarray(self.estimator.predict(matrix), float).reshape(matrix.shape[0])
+
+    def unseen(self, rows: pd.DataFrame) -> dict[str, pd.Series]:
+        return self.encoder.unseen(rows)
+
+
+@dataclass(kw_only=True)
+class FittedClassifier(Fitted):
+    learnt: np.ndarray  # which of the study's classes its rows held
+    classes: int
+
+    def outputs_of(self, matrix: Any) -> np.ndarray:
+        chances = np.zeros((matrix.shape[0], self.classes))
+        if hasattr(self.estimator, "predict_proba"):
+            chances[:, self.learnt] = self.estimator.predict_proba(matrix)
+        else:
+            chances[np.arange(len(chances)), self.learnt[self.estimator.predict(matrix)]] = 1
+        return chances
+
+
+class FittedClusters(Fitted):
+    """Clusters are numbered from 0 by falling size, whatever the estimator calls them."""
+
+    def learn(self, matrix: Any) -> None:
+        super().learn(matrix)
+        sizes = pd.Series(self.estimator.predict(matrix)).value_counts(sort=False)
+        self.by_size = sizes.sort_values(ascending=False, kind="stable").index.tolist()
+
+    def outputs_of(self, matrix: Any) -> np.ndarray:
+        numbers = pd.Index(self.by_size).get_indexer(self.estimator.predict(matrix))
+        return np.where(numbers < 0, len(self.by_size), numbers).astype(float)
+
+
+class FittedDetector(Fitted):
+    """Higher is stranger: the opposite of scikit-learn's sign."""
+
+    def outputs_of(self, matrix: Any) -> np.ndarray:
+        return -np.asarray(self.estimator.score_samples(matrix), float)
+
+
+class FittedReducer(Fitted):
+    def outputs_of(self, matrix: Any) -> np.ndarray:
+        return np.asarray(self.estimator.transform(matrix), float)
+
+
+class FittedRules(Fitted):
+    """Its outputs are records: the best item to add to a basket, why, and the next best."""
+
+    def outputs_of(self, matrix: Any) -> np.ndarray:
+        miner, items = self.estimator, self.encoder.items_  # type: ignore[attr-defined]
+        measures, chosen = miner.counts_.measures(), miner.suggest(matrix, MOST_SUGGESTIONS)
+        names = [[items[miner.rules_[rule][1]] for rule in rules] for rules in chosen]
+        columns = {
+            "prediction": [one[0] if one else "" for one in names],
+            **{
+                measure: [measures[measure][rules[0]] if rules else np.nan for rules in chosen]
+                for measure in ("confidence", "lift")
+            },
+            "suggestions": ["; ".join(one) for one in names],
+        }
+        arrays: Any = list(map(np.array, columns.values()))
+        return np.rec.fromarrays(
+            arrays, [(n, a.dtype) for n, a in zip(columns, arrays, strict=True)]
+        )
+
+
+class FittedGenerator(Fitted):
+    def sample(self, count: int, seed: int) -> pd.DataFrame:
+        rng, codec = np.random.default_rng([seed, 6]), cast(Codec, self.encoder)
+        if getattr(self.estimator, "takes_raw", False):
+            return self.estimator.sample(count, rng)
+        sizes = [min(ROWS_AT_ONCE, count - start) for start in range(0, count, ROWS_AT_ONCE)]
+        parts = [codec.decode(self.estimator.sample(size, rng), rng) for size in sizes]
+        return pd.concat(parts, ignore_index=True)
+
+
+@dataclass
+class Blend:
+    members: list[Model]
+    weights: list[float]
+
+    def outputs(self, rows: pd.DataFrame) -> np.ndarray:
+        return weighted_mean([member.outputs(rows) for member in self.members], self.weights)
+
+    def unseen(self, rows: pd.DataFrame) -> dict[str, pd.Series]:
+        """What no member has seen."""
+        first, *others = (member.unseen(rows) for member in self.members)
+        for other in others:
+            first = {n: cells[cells.isin(other[n])] for n, cells in first.items() if n in other}
+        return {name: cells for name, cells in first.items() if len(cells)}
+
+
+def weighted_mean(outputs: list[np.ndarray], weights: list[float]) -> np.ndarray:
+    return np.sum([one * weight for one, weight in zip(outputs, weights, strict=True)], axis=0)
+
+
+def blend(members: list[Model], weights: list[float]) -> Model:
+    return members[0] if len(members) == 1 else Blend(members, weights)

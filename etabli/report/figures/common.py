@@ -1,0 +1,133 @@
+"""Figures that any task may have: the leaderboard, losses, a search, importance and groups."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from etabli.core.palette import COLOURS
+from etabli.core.phrases import metric_title
+from etabli.core.results import Results
+from etabli.report.figures.pictures import picture_chart
+from etabli.report.style import BLUE, GREY, RED, Chart, for_rows, short
+
+MOST_BARS = 20
+GROUP_MEASURES: tuple[str, ...] = ("selection_rate", "tpr", "fpr", "accuracy", "rmse", "mae")
+GROUP_MEASURES += ("silhouette", "flagged_share", "reconstruction_error")
+
+
+def leaderboard_charts(results: Results) -> Iterator[Chart]:
+    if results.board["metric"] or "interval" in results.models[results.best]:
+        caption = "Every model's score on validation and on the test."
+        draw = partial(leaderboard, results.models, results.board["headline"][0], results.best)
+        yield Chart("leaderboard", caption, draw, for_rows(len(results.models) + 1))
+
+
+def charts(results: Results) -> Iterator[Chart]:
+    best = results.best
+    if found := results.tables.get("mistakes"):
+        caption = "The test rows that the best model got most confidently wrong."
+        yield picture_chart("mistakes", caption, f"The worst mistakes of {short(best)}", found)
+    if found := results.tables.get("importance"):
+        caption = "How much the test score suffers when one column's values are shuffled."
+        size = for_rows(min(len(found["columns"]), MOST_BARS))
+        yield Chart("importance", caption, partial(importance, found, best), size)
+    for number, (column, table) in enumerate(results.models[best].get("groups", {}).items(), 1):
+        size = for_rows(min(len(table["values"]), MOST_BARS) + 1)
+        draw = partial(groups, table["values"], f"{best}, by {short(column)}")
+        yield Chart(f"groups_{number}", f"The best model's test scores by {column}.", draw, size)
+    for name, curves in results.having("loss_curve").items():
+        caption = "The loss while learning. The validation rows here are held out of the fit."
+        if "generator" in curves:
+            caption = "The two losses. They work against each other, so neither need fall."
+        if "log-likelihood" in curves:
+            caption = "The log-likelihood of a training row. No step of EM lowers it."
+        yield Chart(f"{name}/loss", caption, partial(losses, curves, name))
+    for name, trials in results.having("search").items():
+        caption = "Each trial of the search. A stopped trial was scored on fewer folds or seeds."
+        yield Chart(f"{name}/search", caption, partial(search, trials, name))
+
+
+def leaderboard(models: dict[str, Any], metric: str, best: str, axes: Axes) -> None:
+    places = np.arange(len(models))
+    for place, entry in zip(places, models.values(), strict=True):
+        if bounds := entry.get("interval", {}).get(metric):
+            axes.plot(bounds, [place + 0.13] * 2, color=BLUE, linewidth=1.4)
+    for part, shift, look in (
+        ("validation", -0.13, (RED, "D", 20)),
+        ("test", 0.13, (BLUE, "o", 30)),
+    ):
+        scores = np.array([entry[part].get(metric) for entry in models.values()], float)
+        colour, marker, area = look
+        label = "test, with 95% interval" if part == "test" and "interval" in models[best] else part
+        axes.scatter(scores, places + shift, area, colour, marker=marker, label=label, zorder=3)
+    axes.set_yticks(places, [short(name) for name in models])
+    axes.get_yticklabels()[list(models).index(best)].set_fontweight("bold")
+    axes.set(ylim=(len(models) - 0.5, -0.5), xlabel=metric_title(metric), title="Leaderboard")
+    axes.figure.legend(loc="outside lower center", ncols=2)
+
+
+def importance(found: dict[str, Any], model: str, axes: Axes) -> None:
+    drops = dict(list(found["columns"].items())[:MOST_BARS])
+    axes.barh(range(len(drops)), list(drops.values()), 0.65, color=BLUE)
+    axes.set_yticks(range(len(drops)), map(short, drops))
+    axes.axvline(0, color=GREY, linewidth=0.8)
+    axes.yaxis.grid(False)
+    axes.invert_yaxis()
+    axes.locator_params("x", nbins=6)
+    axes.set(
+        xlabel=f"Worsening of {metric_title(found['metric'])} when shuffled",
+        title=f"Permutation importance: {model}",
+    )
+
+
+def groups(values: dict[str, dict[str, Any]], title: str, axes: Axes) -> None:
+    largest = sorted(values, key=lambda name: -values[name]["size"])[:MOST_BARS]
+    measures = [one for one in GROUP_MEASURES if one in values[largest[0]]]
+    for place, measure in enumerate(measures):
+        scores = np.array([values[name][measure] for name in largest], float)
+        heights = np.arange(len(largest)) + 0.16 * (place - (len(measures) - 1) / 2)
+        axes.scatter(
+            scores, heights, 30, COLOURS[place], marker="osD^"[place], label=metric_title(measure)
+        )
+    axes.set_yticks(
+        range(len(largest)), [f"{short(n, 22)} ({values[n]['size']:,})" for n in largest]
+    )
+    axes.set(ylim=(len(largest) - 0.5, -0.5), title=title, ylabel="Group (test rows)")
+    axes.figure.legend(loc="outside lower center", ncols=len(measures))
+
+
+def losses(curves: dict[str, list[float]], model: str, axes: Axes) -> None:
+    for colour, (part, curve) in zip(COLOURS, curves.items(), strict=False):
+        axes.plot(range(1, len(curve) + 1), curve, color=colour, label=part)
+    step, measure = "Boosting round" if list(curves) == ["validation"] else "Epoch", "Loss"
+    if "log-likelihood" in curves:
+        step, measure = "EM iteration", "Log-likelihood"
+    if held := curves.get("validation"):
+        axes.scatter([np.argmin(held) + 1], [min(held)], 30, "black", zorder=3, label="kept")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.set(xlabel=step, ylabel=measure, title=f"{measure} curve: {model}")
+    axes.legend()
+
+
+def search(found: dict[str, Any], model: str, axes: Axes) -> None:
+    numbered = list(enumerate(found["trials"], 1))
+    for state, label, colour, marker in (
+        ("complete", "finished", BLUE, "o"),
+        ("pruned", "stopped early", GREY, "x"),
+    ):
+        if points := [(number, one["score"]) for number, one in numbered if one["state"] == state]:
+            x, y = zip(*points, strict=True)
+            axes.scatter(x, y, 26, colour, marker=marker, label=label)
+    number, winner = numbered[found["best"]]
+    axes.scatter([number], [winner["score"]], 170, RED, marker="*", label="winner", zorder=3)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.set(
+        xlabel="Trial",
+        ylabel=f"{metric_title(found['metric'])} in the search",
+        title=f"Search: {model}",
+    )
+    axes.figure.legend(loc="outside lower center", ncols=3)  # inside, its marks pass for trials

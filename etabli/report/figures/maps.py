@@ -1,0 +1,40 @@
+"""Rows as points on a plane, coloured by cluster or by label."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from etabli.core.palette import COLOURS
+from etabli.report.style import short
+
+MARKERS = "os^D"
+MOST_IN_LEGEND = 18
+SIZE = (6.6, 4.8)
+
+
+def plane(sides: dict[str, Any], names: dict[Any, str], axis: str, title: str, axes: Axes) -> None:
+    """`names` labels each shade in the legend. Training rows are paler than test rows."""
+    for place, (shade, label) in enumerate(names.items()):
+        cycle, colour = divmod(place, len(COLOURS))
+        for part, side in sides.items():
+            points = np.array(side["points"])[np.array(side["shades"]) == shade]
+            is_test = part == "test"
+            axes.scatter(
+                points[:, 0],
+                points[:, 1],
+                20 if len(side["points"]) < 500 else 9,
+                COLOURS[colour],
+                marker=MARKERS[cycle % len(MARKERS)],
+                alpha=0.9 if is_test else 0.3,
+                linewidths=0,
+                zorder=2 + is_test,
+                label=short(label, 22) if is_test and label and place < MOST_IN_LEGEND else None,
+            )
+    axes.set(xlabel=f"{axis} 1", ylabel=f"{axis} 2", title=f"{title} (training rows are pale)")
+    if any(names.values()):
+        axes.figure.legend(loc="outside right center", markerscale=1.5)
+
+
+def shades_of(sides: dict[str, Any]) -> list[Any]:
+    return sorted({shade for side in sides.values() for shade in side["shades"]})

@@ -1,0 +1,46 @@
+"""Figures of regression models."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from matplotlib.axes import Axes
+
+from etabli.core.phrases import figure
+from etabli.core.results import Results
+from etabli.report.style import BLUE, GUIDE, SQUARE, Chart, short
+
+
+def charts(results: Results) -> Iterator[Chart]:
+    target = short(results.board["target"])
+    for name, points in results.having("points").items():
+        test = results.models[name]["test"]
+        title = f"{short(name)}: test R² {figure(test['r2'])}, RMSE {figure(test['rmse'])}"
+        caption = "Predicted against actual values. A perfect model lies on the diagonal."
+        yield Chart(f"{name}/predicted", caption, partial(predicted, points, target, title), SQUARE)
+        caption = "Residuals. A curve or a funnel shows a pattern that the model misses."
+        yield Chart(f"{name}/residuals", caption, partial(residuals, points, target, name))
+
+
+def _scatter(axes: Axes, x: list[float], y: list[float]) -> None:
+    axes.scatter(x, y, 16, BLUE, alpha=0.7 if len(x) < 300 else 0.35, linewidths=0)
+    axes.locator_params(nbins=6)
+
+
+def predicted(points: dict[str, Any], target: str, title: str, axes: Axes) -> None:
+    _scatter(axes, points["actual"], points["predicted"])
+    values = points["actual"] + points["predicted"]
+    ends = [min(values), max(values)]
+    axes.plot(ends, ends, label="perfect prediction", **GUIDE)
+    axes.set(xlabel=f"Actual {target}", ylabel=f"Predicted {target}", title=title)
+    axes.legend(loc="upper left")
+
+
+def residuals(points: dict[str, Any], target: str, model: str, axes: Axes) -> None:
+    _scatter(axes, points["predicted"], points["residual"])
+    axes.axhline(0, **GUIDE)
+    axes.set(
+        xlabel=f"Predicted {target}",
+        ylabel="Actual − predicted",
+        title=f"Residuals on the test: {short(model)}",
+    )

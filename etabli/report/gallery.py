@@ -1,0 +1,59 @@
+"""Drawing all of a study's figures. One that is the same as last time is copied."""
+
+import hashlib
+import importlib
+import io
+import pickle
+from pathlib import Path
+
+from etabli.core import layout, phrases
+from etabli.core.files import empty_folder, write_bytes
+from etabli.core.results import Results
+from etabli.core.terminal import progress
+from etabli.core.versions import installed_versions
+from etabli.execution.local import Workers
+from etabli.report.figures import common
+from etabli.report.style import Chart
+
+KEPT = layout.SCRATCH / "figures"
+
+
+def path_of(chart: Chart) -> Path:
+    return layout.FIGURES / f"{chart.name}{chart.suffix}"
+
+
+def draw_all(results: Results, jobs: int) -> list[Chart]:
+    family = importlib.import_module(f"etabli.report.figures.{results.board['task']}")
+    charts = [*common.leaderboard_charts(results), *family.charts(results), *common.charts(results)]
+    empty_folder(layout.FIGURES)
+    code = _code()
+    copies = {KEPT / _fingerprint(chart, code): chart for chart in charts}
+    new = [chart for copy, chart in copies.items() if not copy.exists()]
+    with Workers(new, jobs) as workers:
+        list(progress(workers.map(_draw, range(len(new))), len(new), "Figures"))
+    for copy, chart in copies.items():
+        if copy.exists():
+            write_bytes(path_of(chart), copy.read_bytes())
+        elif layout.SCRATCH.is_dir():
+            write_bytes(copy, path_of(chart).read_bytes())
+    for stale in set(KEPT.glob("*")) - set(copies):
+        stale.unlink()
+    return charts
+
+
+def _draw(charts: list[Chart], place: int) -> None:
+    charts[place].save(path_of(charts[place]))
+
+
+def _code() -> bytes:
+    files = [*sorted(Path(__file__).parent.rglob("*.py")), Path(phrases.__file__)]
+    return b"".join(map(Path.read_bytes, files)) + repr(installed_versions()).encode()
+
+
+def _fingerprint(chart: Chart, code: bytes) -> str:
+    """A chart holds all the values that it draws."""
+    file = io.BytesIO()
+    pickler = pickle.Pickler(file)
+    pickler.fast = True  # equal values give equal bytes, whichever of them are one object
+    pickler.dump(chart)
+    return hashlib.sha256(code + file.getvalue()).hexdigest()

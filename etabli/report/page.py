@@ -1,0 +1,65 @@
+"""metrics/report.html: one file that needs no network."""
+
+import base64
+
+import yaml
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from etabli.core import phrases
+from etabli.core.results import Results
+from etabli.report.gallery import path_of
+from etabli.report.style import Chart
+from etabli.settings.sections import Settings
+
+OWN_SECTIONS = ("leaderboard", "importance", "groups_")
+
+
+def render_report(results: Results, charts: list[Chart], settings: Settings) -> str:
+    environment = Environment(
+        loader=PackageLoader("etabli.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "figure": phrases.figure,
+        "span": phrases.span,
+        "metric": phrases.metric_title,
+        "embedded": _embedded,
+    }
+    best, by_name = results.best, {chart.name: chart for chart in charts}
+    # A model's own ROC repeats the shared one, and the other models' figures would bury the best.
+    shown = [
+        chart
+        for chart in charts
+        if ("/" not in chart.name and not chart.name.startswith(OWN_SECTIONS))
+        or (chart.name.startswith(f"{best}/") and chart.name.partition("/")[2] not in by_name)
+        or chart.name.endswith(("/loss", "/search", "/policy"))
+    ]
+    # How fast it ran and where it is tracked are no part of the result, and may hold a password.
+    recipe = settings.model_dump(exclude={"compute", "tracking"}, exclude_unset=True)
+    recipe |= {"compute": {}, "tracking": {}}
+    return environment.get_template("report.html").render(
+        board=results.board,
+        models=results.models,
+        best=results.models[best],
+        tables=results.tables,
+        audit=results.audit,
+        failures=phrases.failed_criteria(best, results.models[best]),
+        peers=[
+            name
+            for name, entry in results.models.items()
+            if entry.get("comparison", {}).get("best", {}).get("verdict", "").startswith("not dist")
+        ],
+        charts=by_name,
+        curves=shown,
+        sweeps=results.having("test_thresholds"),
+        recipe=yaml.safe_dump(recipe, sort_keys=False, allow_unicode=True, default_flow_style=None),
+        data_sha256=results.data_sha256,
+    )
+
+
+def _embedded(chart: Chart) -> str:
+    content = base64.b64encode(path_of(chart).read_bytes()).decode()
+    return f"data:image/{chart.suffix[1:]};base64,{content}"

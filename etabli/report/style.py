@@ -1,0 +1,81 @@
+"""One look for every figure."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from etabli.core.palette import COLOURS
+
+BLUE, RED, GREEN = COLOURS[:3]
+GREY = "#777777"
+DASHES = ["-", "--", "-.", ":"]
+GUIDE: dict[str, Any] = {"color": "black", "linestyle": ":", "linewidth": 1.1, "zorder": 4}
+SQUARE, WIDE = (5.4, 5.0), (6.4, 4.2)
+
+RC: Any = {
+    "figure.dpi": 150,
+    "font.size": 10,
+    "axes.titlesize": 11,
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.grid": True,
+    "axes.formatter.limits": (-5, 8),
+    "axes.formatter.useoffset": False,
+    "grid.color": "#E8E8E8",
+    "legend.fontsize": 8.5,
+    "legend.edgecolor": "none",
+    "legend.framealpha": 0.85,
+    "lines.linewidth": 1.6,
+    "text.parse_math": False,  # a $ in a label is a dollar
+}
+
+
+@dataclass
+class Chart:
+    """A figure yet to be drawn. A model's own figures are named `<model>/<figure>`."""
+
+    name: str
+    caption: str
+    draw: Callable[[Axes], None]
+    size: tuple[float, float] = WIDE
+    suffix: ClassVar[str] = ".png"
+
+    def save(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with matplotlib.rc_context(RC), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+            figure = Figure(self.size, layout="constrained")
+            self.draw(figure.add_subplot())
+            figure.savefig(path, metadata={"Software": None})
+
+
+def line_styles(models: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """By alphabetical order, so that a model keeps its colour when its rank changes."""
+    learners = sorted(name for name, entry in models.items() if entry["kind"] != "baseline")
+    styles: dict[str, dict[str, Any]] = {name: {"color": "#C4C4C4"} for name in models}
+    for place, name in enumerate(learners):
+        cycle, colour = divmod(place, len(COLOURS))
+        styles[name] = {"color": COLOURS[colour], "linestyle": DASHES[cycle % len(DASHES)]}
+    return styles
+
+
+def short(label: object, most: int = 28) -> str:
+    text = " ".join(str(label).split())
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def for_rows(count: int) -> tuple[float, float]:
+    """The size of a figure with one line for each of `count` things."""
+    return WIDE[0], max(2.4, 1.3 + 0.32 * count)
+
+
+def unit_square(axes: Axes, x: str, y: str, title: str) -> None:
+    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel=x, ylabel=y, title=title)

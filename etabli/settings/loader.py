@@ -1,0 +1,106 @@
+"""From params.yaml to settings, or to an error that names the key and the valid choices."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import yaml
+from pydantic import ValidationError
+from yamlcore import CoreLoader
+
+from etabli.core import layout
+from etabli.core.errors import EtabliError, choices, listing, located
+from etabli.settings.sections import Section, Settings
+
+AnySection = TypeVar("AnySection", bound=Section)
+
+
+def parse_yaml(text: str | bytes) -> Any:
+    """Read YAML 1.2, as DVC does."""
+    try:
+        return yaml.load(text, CoreLoader)
+    except yaml.YAMLError as error:
+        raise EtabliError(f"this is not valid YAML. {error}") from None
+
+
+def read_settings(study: Path = Path()) -> Settings:
+    path = study / layout.PARAMS
+    if not path.is_file():
+        raise EtabliError(
+            f"there is no {layout.PARAMS} in {study.resolve()}. "
+            "Go to a study's folder, or make one with `etabli init`."
+        )
+    with located(str(layout.PARAMS)):
+        given = parse_yaml(path.read_bytes())
+        settings = validated(Settings, given)
+        if absent := [key for key in Settings.model_fields if key not in given]:
+            raise EtabliError(
+                f"DVC needs every top-level key. Add {listing(absent)}; {{}} keeps the defaults."
+            )
+    return settings
+
+
+def validated(section: type[AnySection], given: Any, prefix: str = "") -> AnySection:
+    try:
+        return section.model_validate(given)
+    except ValidationError as error:
+        # A value that fits no member of a union is reported once for each: keep the first.
+        problems: dict[str, str] = {}
+        for detail in error.errors():
+            key, problem = _explain(section, detail)
+            problems.setdefault(prefix + key, problem)
+        lines = [f"{key}: {problem}" if key else problem for key, problem in problems.items()]
+        raise EtabliError("\n  ".join(lines)) from None
+
+
+def assign(params: dict[str, Any], assignment: str) -> None:
+    """Apply `dotted.key=YAML value`, replacing what stood at that key."""
+    key, equals, text = assignment.partition("=")
+    if not equals or not key:
+        raise EtabliError(f"--set {assignment}: write KEY=VALUE, such as validation.folds=3.")
+    # What follows data.types is a column's name, whose dots are its own.
+    *parents, last = key.split(".", 2 if key.startswith("data.types.") else -1)
+    for parent in parents:
+        if not isinstance(params.get(parent), dict):
+            params[parent] = {}
+        params = params[parent]
+    with located(f"--set {key}"):
+        params[last] = text if text in (",", "|", "?", "-", "\t", " ") else parse_yaml(text)
+
+
+def _explain(root: type[Section], detail: Mapping[str, Any]) -> tuple[str, str]:
+    keys, owner = _follow(root, detail["loc"])
+    if detail["type"] == "extra_forbidden":
+        wrong = str(detail["loc"][-1])
+        return ".".join([*keys, wrong]), f"unknown key. {choices(wrong, owner.model_fields)}"
+    if detail["type"] == "missing":
+        problem = "this key is required."
+    elif detail["type"] == "value_error":
+        problem = f"{detail['ctx']['error']}."
+    elif detail["type"] in ("model_type", "dict_type"):
+        problem = f"write keys and values here, not {detail['input']!r}."
+    else:
+        problem = (
+            f"{detail['msg'].replace('Input should', 'this should')}, not {detail['input']!r}."
+        )
+    return ".".join(keys), problem
+
+
+def _follow(root: type[Section], location: tuple[Any, ...]) -> tuple[list[str], type[Section]]:
+    """The keys along pydantic's location, without its own tags, and the last section reached."""
+    keys, section, in_mapping = [], root, False
+    for step in location:
+        if in_mapping:
+            keys.append(str(step))
+            in_mapping = False
+        elif field := section.model_fields.get(step):
+            keys.append(step)
+            in_mapping = "dict[" in str(field.annotation)
+            section = _section_in(field.annotation) or section
+    return keys, section
+
+
+def _section_in(annotation: Any) -> type[Section] | None:
+    if isinstance(annotation, type) and issubclass(annotation, Section):
+        return annotation
+    return next(filter(None, map(_section_in, get_args(annotation))), None)

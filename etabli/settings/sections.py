@@ -1,0 +1,275 @@
+"""The keys of params.yaml, with their types and defaults."""
+
+import codecs
+import os
+import re
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    field_validator,
+    model_validator,
+)
+
+from etabli.settings.criteria import Criterion
+from etabli.settings.task_names import TASKS
+
+if TYPE_CHECKING:
+    TaskName = str
+else:
+    TaskName = Literal[*TASKS]
+StatedType = Literal["number", "category", "boolean", "date", "text"]
+ColumnType = Literal[StatedType, "array"]  # an array is an image, a spectrogram or a signal
+Medium = Literal["image", "signal"]
+DateOrder = Literal["day_first", "month_first"]
+Layout = Literal["baskets", "pairs", "columns"]
+Scale = Literal["minmax", "standard", "none"]
+
+MODEL_NAME = re.compile(r"[^\W\d_][\w-]{0,63}")
+
+
+def _as_text(value: Any) -> Any:
+    """YAML reads a label such as 1 or true as a number or a boolean; a file holds it as text."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value) if isinstance(value, int | float) else value
+
+
+def _as_list(value: Any) -> Any:
+    return [] if value is None else value if isinstance(value, list | dict) else [value]
+
+
+def _under_raw(path: str) -> str:
+    parts = PurePosixPath(path).parts
+    if parts[:2] != ("data", "raw") or ".." in parts:
+        raise ValueError(
+            f"{path!r} is outside data/raw/, where DVC would not see it change. "
+            "Copy the file there and write data/raw/ before its name"
+        )
+    return path
+
+
+def _condition(text: str) -> str:
+    Criterion.parse(text)
+    return text
+
+
+Text = Annotated[str, BeforeValidator(_as_text)]
+Texts = Annotated[list[Text], BeforeValidator(_as_list)]
+RawPath = Annotated[str, AfterValidator(_under_raw)]
+Count = Annotated[int, Field(ge=1)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_means_default(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            known = cls.model_fields
+            return {k: v for k, v in given.items() if v is not None or k not in known}
+        return given
+
+
+class Limits(Section):
+    file_mb: float = Field(default=4_000, gt=0)
+    decompressed_mb: float = Field(default=4_000, gt=0)
+    columns: Count = 20_000
+    classes: Count = 1_000
+
+
+class Reading(Section):
+    """How to read a file. Each key is needed only where the file itself leaves a doubt."""
+
+    header: bool | None = None
+    separator: str | None = None
+    decimal: Literal[".", ","] | None = None
+    encoding: str | None = None
+    sheet: Text | None = None
+    date_order: DateOrder | None = None
+    limits: Limits = Limits()
+
+    @field_validator("separator")
+    @classmethod
+    def _one_character(cls, separator: str) -> str:
+        separator = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " "}.get(
+            separator, separator
+        )
+        if len(separator) != 1 or separator in '"\r\n':
+            raise ValueError('write one character such as ";", or tab, or whitespace')
+        return separator
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str) -> str:
+        try:
+            codecs.lookup(encoding)
+        except LookupError:
+            raise ValueError(f"{encoding!r} is no encoding. Try utf-8, utf-16 or cp1252") from None
+        return encoding
+
+
+class Data(Reading):
+    path: RawPath | None = None
+    environment: str | None = None
+    arguments: dict[str, Any] = {}
+    max_steps: Count | None = None
+    target: Text | None = None
+    positive: Text | None = None
+    ignore: Texts = []
+    missing: Texts = []
+    not_missing: Texts = []
+    types: dict[Text, StatedType] = {}
+    layout: Layout | None = None
+    basket: Texts = []
+    item: Text | None = None
+    medium: Medium | None = None
+    side: int | None = Field(default=None, ge=4, le=1024)
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.path is None) == (self.environment is None):
+            raise ValueError("give a path, or for reinforcement learning an environment, not both")
+        if self.path and (self.arguments or self.max_steps):
+            raise ValueError("arguments and max_steps are for an environment. Remove them")
+        return self
+
+
+class Reduce(Section):
+    kind: str
+    params: dict[str, Any] = {}
+
+
+class Preprocess(Section):
+    scale: Scale = "minmax"
+    max_categories: int = Field(default=50, ge=2)
+    max_words: Count = 20_000
+    reduce: Reduce | None = None
+    bins: int = Field(default=8, ge=2)
+
+
+class Split(Section):
+    test_size: float = Field(default=0.2, ge=0, lt=1)
+    test_path: RawPath | None = None
+    group: Text | None = None
+    time: Text | None = None
+    duplicates: Literal["anywhere", "together"] = "anywhere"
+    training_seeds: int = Field(default=5, ge=1, le=100)
+    validation_episodes: int | None = Field(default=None, ge=1, le=1_000_000)
+    test_episodes: int | None = Field(default=None, ge=1, le=1_000_000)
+
+    @model_validator(mode="after")
+    def _one_rule(self) -> Self:
+        if self.group and self.time:
+            raise ValueError("group and time can't both decide the split. Keep one")
+        return self
+
+
+class Validation(Section):
+    folds: int = Field(default=5, ge=2)
+    holdout: float | None = Field(default=None, gt=0, lt=1)
+    metric: str | None = None
+
+
+class Range(Section):
+    low: int | float
+    high: int | float
+    log: bool = False
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.low > self.high or (self.log and self.low <= 0):
+            raise ValueError("low must not exceed high, and must be above 0 with log: true")
+        return self
+
+
+class Search(Section):
+    trials: Count = 30
+    space: dict[str, Range | list[Any]] | None = None
+
+    @field_validator("space", mode="before")
+    @classmethod
+    def _ranges_or_choices(cls, space: Any) -> Any:
+        for name, values in space.items() if isinstance(space, dict) else ():
+            is_range = isinstance(values, dict) and set(values) - {"log"} == {"low", "high"}
+            if not is_range and not (isinstance(values, list) and values):
+                raise ValueError(
+                    f"give {name} a list of choices, or a range: {{low: 1, high: 100, log: true}}"
+                )
+        return space
+
+
+class ModelSettings(Section):
+    kind: str
+    params: dict[str, Any] = {}
+    search: Search | None = None
+    bagging: bool | None = None
+    max_rows: int | None = Field(default=None, ge=10)
+
+
+class Evaluate(Section):
+    threshold: float | str = 0.5
+    groups: Texts = []
+    require: Annotated[
+        list[Annotated[str, AfterValidator(_condition)]], BeforeValidator(_as_list)
+    ] = []
+    beta: float | None = Field(default=None, gt=0)
+    contamination: float = Field(default=0.05, gt=0, le=0.5)
+    resamples: int = Field(default=1_000, ge=100)
+
+    @field_validator("threshold")
+    @classmethod
+    def _number_metric_or_condition(cls, threshold: float | str) -> float | str:
+        if isinstance(threshold, str):
+            if not threshold.isidentifier() and not 0 <= Criterion.parse(threshold).bound <= 1:
+                raise ValueError("the bound must lie between 0 and 1, such as 0.95")
+            return threshold
+        if not 0 <= threshold <= 1:
+            raise ValueError("write a number from 0 to 1, a metric, or a condition")
+        return threshold
+
+
+class Compute(Section):
+    jobs: Count = Field(default_factory=lambda: min(os.cpu_count() or 1, 6))
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    scheduler: str | None = None
+
+
+class Tracking(Section):
+    uri: str | None = None
+    experiment: Text = Field(default="etabli", min_length=1)
+
+
+class Settings(Section):
+    seed: int = Field(default=0, ge=0, lt=2**31)
+    task: TaskName
+    data: Data
+    preprocess: Preprocess = Preprocess()
+    split: Split = Split()
+    validation: Validation = Validation()
+    models: dict[str, ModelSettings]
+    evaluate: Evaluate = Evaluate()
+    compute: Compute = Compute()
+    tracking: Tracking = Tracking()
+
+    @field_validator("models", mode="before")
+    @classmethod
+    def _usable_names(cls, models: Any) -> Any:
+        if not isinstance(models, dict) or not models:
+            raise ValueError("give at least one model, such as forest: {kind: random_forest}")
+        # A name becomes a DVC stage and a folder, on file systems that may ignore case.
+        for name in models:
+            if not isinstance(name, str) or not MODEL_NAME.fullmatch(name):
+                raise ValueError(
+                    f"{name!r} can't name a model. Start with a letter, "
+                    "then use letters, digits, _ and -"
+                )
+        if len({name.lower() for name in models}) < len(models):
+            raise ValueError("two names differ only in letter case. Rename one")
+        return models

@@ -1,0 +1,98 @@
+"""`etabli check`: do the recorded results come back from nothing, and meet their criteria?"""
+
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from etabli.core import layout
+from etabli.core.errors import EtabliError, listing
+from etabli.core.files import read_json, write_text
+from etabli.core.phrases import failed_criteria
+from etabli.core.terminal import say
+from etabli.settings.loader import read_settings
+from etabli.study.dvc_file import DVC_CONFIG, stage_inputs
+from etabli.study.dvc_runner import reproduce
+from etabli.study.pins import changed_pins
+from etabli.study.subprocesses import DVC, quietly
+
+ABSENT = "nothing"
+
+
+def check_study(tolerance: float) -> list[str]:
+    """One sentence for each difference and for each failed criterion."""
+    read_settings()
+    if not layout.LEADERBOARD.exists():
+        raise EtabliError("there are no recorded results to check. Run `etabli run` first.")
+    if changes := changed_pins(Path()):
+        say(f"Checking with other versions than the results were made with: {listing(changes)}.")
+    with TemporaryDirectory(prefix="etabli-check-") as scratch:
+        copy = Path(scratch)
+        _copy_inputs(copy)
+        quietly([*DVC, "init", "--no-scm"], copy)
+        write_text(copy / ".dvc/config", DVC_CONFIG + "    no_scm = true\n")
+        try:
+            reproduce(copy, "plot")
+        except EtabliError:
+            raise EtabliError(
+                "the study can't be rerun from nothing; the cause is above."
+            ) from None
+        recorded, fresh = _results(Path()), _results(copy)
+    problems = [
+        f"{file}: {difference}"
+        for file in dict.fromkeys([*recorded, *fresh])
+        for difference in _differences(
+            recorded.get(file, ABSENT), fresh.get(file, ABSENT), tolerance, ""
+        )
+    ]
+    board = fresh[layout.LEADERBOARD.as_posix()]
+    return problems + failed_criteria(board["best"], board["models"][board["best"]])
+
+
+def _copy_inputs(copy: Path) -> None:
+    for path in [layout.PARAMS, layout.STAGES, Path(".dvcignore"), *stage_inputs(layout.STAGES)]:
+        if not path.exists():
+            hint = " Fetch it with `dvc pull`." if path == layout.RAW else ""
+            raise EtabliError(f"{path} is missing, and the stages need it.{hint}")
+        (copy / path).parent.mkdir(parents=True, exist_ok=True)
+        if path.is_dir():
+            shutil.copytree(path, copy / path, dirs_exist_ok=True)
+        else:
+            shutil.copy(path, copy / path)
+
+
+def _results(study: Path) -> dict[str, Any]:
+    files = [
+        study / layout.LEADERBOARD,
+        study / layout.AUDIT,
+        *sorted((study / layout.SCORES).glob("*.json")),
+    ]
+    results = {}
+    for file in filter(Path.exists, files):
+        try:
+            results[file.relative_to(study).as_posix()] = read_json(file)
+        except ValueError as error:
+            raise EtabliError(f"{file} is not valid JSON: {error}") from None
+    return results
+
+
+def _differences(recorded: Any, fresh: Any, tolerance: float, key: str) -> Iterator[str]:
+    if isinstance(recorded, list) and isinstance(fresh, list):
+        recorded, fresh = dict(enumerate(recorded)), dict(enumerate(fresh))
+    if isinstance(recorded, dict) and isinstance(fresh, dict):
+        for name in {**recorded, **fresh}:
+            pair = recorded.get(name, ABSENT), fresh.get(name, ABSENT)
+            yield from _differences(*pair, tolerance, f"{key}.{name}".lstrip("."))
+        return
+    if isinstance(fresh, float) and type(recorded) in (int, float):
+        # Absolute up to 1, where most scores lie, and relative beyond, as for an error in euros.
+        if abs(recorded - fresh) <= tolerance * max(1, abs(fresh)):
+            return
+    elif recorded == fresh:
+        return
+    yield f"{key or 'the file'} is recorded as {_brief(recorded)}; the rerun gives {_brief(fresh)}."
+
+
+def _brief(value: Any) -> str:
+    return f"{value:.8g}" if isinstance(value, float) else str(value)[:80]

@@ -1,0 +1,41 @@
+"""The models and the environment that a new study uses: copied into custom/, or pinned."""
+
+import re
+import shutil
+from pathlib import Path
+from typing import Any
+
+from etabli.core import layout
+from etabli.core.errors import located
+
+
+def adopt_sources(params: dict[str, Any]) -> dict[str, Path]:
+    """Point each `source` at its place in the study, and give the folders to copy there."""
+    copies = {}
+    for name, model in params["models"].items():
+        own = model.get("params") or {}
+        if model["kind"] != "transfer" or not isinstance(own.get("source"), str):
+            continue
+        source = Path(own["source"])
+        if source.is_dir():
+            own["source"] = (layout.CUSTOM / source.resolve().name).as_posix()
+            part = "models" if (source / layout.SELECTION).exists() else ""  # not its data
+            copies[Path(own["source"], part).as_posix()] = source / part
+        elif not own.get("revision") and not own["source"].startswith(f"{layout.CUSTOM}/"):
+            from etabli.estimators.networks.pretrained import latest_revision
+
+            with located(f"models.{name}.params.source"):
+                own["revision"] = latest_revision(own["source"])
+    return copies
+
+
+def adopt_environment(params: dict[str, Any], study: Path) -> None:
+    """Copy the user's module or package from the working folder, unless the study has it."""
+    path = params["data"].get("environment", "").removeprefix(f"{layout.CUSTOM}.")
+    name = re.split("[.:]", path)[0]
+    for folder in (layout.CUSTOM, Path()) if name != path else ():
+        for source in (folder / f"{name}.py", folder / name):
+            place = study / layout.CUSTOM / source.name
+            is_code = source.is_file() or (source / "__init__.py").is_file()
+            if is_code and not place.exists():
+                (shutil.copyfile if source.is_file() else shutil.copytree)(source, place)

@@ -1,0 +1,166 @@
+"""The settings that `etabli init` proposes for some data, tried before anything is written."""
+
+import copy
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from etabli.core import layout
+from etabli.core.errors import EtabliError, counted, listing
+from etabli.data.audit.findings import audit_lines
+from etabli.data.baskets.layouts import ITEMS
+from etabli.data.dataset import Dataset
+from etabli.data.media.ingestion import holds_media
+from etabli.data.schema import LABEL
+from etabli.data.tables.ingestion import ingest_table
+from etabli.engine.artifacts import Prepared, TrainingSet
+from etabli.models.catalogue import CATALOGUE
+from etabli.settings.loader import assign, validated
+from etabli.settings.sections import Compute, Data, Settings, Split
+from etabli.tasks import task_named
+
+MOST_NUMBERED_CLASSES = 10
+
+
+@dataclass
+class Request:
+    data: Path | None  # None for an environment
+    target: str | None = None
+    task: str | None = None
+    test: Path | None = None
+    kinds: list[str] = field(default_factory=list)
+    assignments: list[str] = field(default_factory=list)
+
+    @property
+    def files(self) -> dict[str, Path]:
+        """Each input, by its place in the study."""
+        if self.data is None:
+            return {}
+        files = {(layout.RAW / self.data.resolve().name).as_posix(): self.data}
+        if self.test:
+            name = self.test.resolve().name
+            name = f"test-{name}" if (layout.RAW / name).as_posix() in files else name
+            files[(layout.RAW / name).as_posix()] = self.test
+        return files
+
+
+def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str]]:
+    """The content of params.yaml, and what to tell the user of how it was arrived at."""
+    params = _skeleton(request, experiment)
+    given = _assigned(params, request)
+    task_name, data = given["task"], validated(Data, given["data"], "data.")
+    if request.data is None:
+        params["task"] = task_name or "reinforcement"
+    elif holds_media(request.data, data.limits):
+        params |= {"task": task_name or "classification", "preprocess": {}}
+        params["data"] = {"path": params["data"]["path"], "target": LABEL}
+    else:
+        params["task"] = task_name or _infer_task(request.data, data)
+    # Until the data is read, any model will do: only the other settings are needed.
+    early = validated(Settings, _assigned(params, request) | {"models": {"any": {"kind": ""}}})
+    task = task_named(early.task)
+    task.check_data(early)
+    dataset = task.ingest(early, request.data or layout.RAW, request.test)
+    prepared = task.prepare(dataset, early)
+
+    plan = prepared.plan
+    params["data"]["target"] = plan.table.target
+    if plan.positive is not None:
+        params["data"]["positive"] = plan.positive
+    params["validation"]["metric"] = task.ranking_metric(early, plan)
+    params["models"] = _models(request.kinds or task.default_kinds(dataset, plan), early.task)
+    task.propose(params, plan, len(prepared.partition.train))
+    for section, key in (("data", "target"), ("validation", "metric")):
+        if params[section].get(key) is None:
+            params[section].pop(key, None)
+    params = _assigned(params, request)
+    first = [key for key in ("path", "target", "positive") if key in params["data"]]
+    params["data"] = dict.fromkeys(first) | params["data"]
+
+    settings = validated(Settings, params)
+    task.check(settings)
+    rows = dataset.rows.iloc[prepared.partition.train]
+    # The user's own estimators and source models come later, in custom/.
+    known = {
+        name: model
+        for name, model in settings.models.items()
+        if model.kind in CATALOGUE and not model.params.get("source")
+    }
+    training = TrainingSet(plan, rows, prepared.partition.validation)
+    task.check_against(settings.model_copy(update={"models": known}), training)
+    return params, _explanation(dataset, prepared, settings, inferred=not task_name)
+
+
+def _skeleton(request: Request, experiment: str) -> dict[str, Any]:
+    path, *test_path = request.files or [None]
+    return {
+        "seed": 0,
+        "task": request.task,
+        "data": {"path": path, "target": request.target, "ignore": [], "types": {}},
+        "preprocess": {"scale": "minmax", "max_categories": 50},
+        "split": {"test_path": test_path[0]} if test_path else {"test_size": 0.2},
+        "validation": {"folds": 5},
+        "models": {},
+        "evaluate": {"groups": [], "require": []},
+        "compute": {"jobs": Compute().jobs},
+        "tracking": {"uri": None, "experiment": experiment},
+    }
+
+
+def _assigned(params: dict[str, Any], request: Request) -> dict[str, Any]:
+    params = copy.deepcopy(params)
+    for assignment in request.assignments:
+        assign(params, assignment)
+    return params
+
+
+def _infer_task(path: Path, data: Data) -> str:
+    dataset = ingest_table(path, None, data, Split(), None)
+    target = dataset.schema.target
+    if target is None:
+        raise EtabliError(
+            "name the column to predict with --target, or another task with --task. "
+            f"The columns are: {listing(dataset.schema.columns, 40)}."
+        )
+    type_, values = dataset.schema.columns[target].type, dataset.rows[target].dropna()
+    if type_ == "date":
+        raise EtabliError(f"--target: {target!r} holds dates. Name a column of classes or numbers.")
+    if type_ != "number" or values.nunique() <= 2:
+        return "classification"
+    are_codes = (values % 1 == 0).all() and values.nunique() <= min(
+        MOST_NUMBERED_CLASSES, len(values) / 2
+    )
+    return "classification" if are_codes else "regression"
+
+
+def _models(kinds: list[str], task: str) -> dict[str, Any]:
+    """With their main parameters written out, which lets `dvc exp run -S` find them."""
+    models: dict[str, Any] = {}
+    for kind in kinds:
+        defaults = CATALOGUE[kind].defaults_for(task) if kind in CATALOGUE else {}
+        models[kind.rpartition(".")[2]] = {"kind": kind} | (
+            {"params": defaults} if defaults else {}
+        )
+    return models
+
+
+def _explanation(
+    dataset: Dataset, prepared: Prepared, settings: Settings, inferred: bool
+) -> list[str]:
+    plan, by_type = prepared.plan, defaultdict(list)
+    for name, type_ in plan.feature_types.items():
+        by_type[type_].append(name)
+    lines = [f"Task: {plan.task}" + (" (inferred; --task overrules it)" if inferred else "")]
+    if plan.table.target:
+        classes = f", with the classes {listing(plan.classes)}" if plan.classes else ""
+        lines.append(f"Target: {plan.table.target}{classes}")
+    if plan.positive:
+        lines.append(f"Positive class: {plan.positive}")
+    if plan.table.environment:
+        lines.append(f"Environment: {plan.table.environment.name}")
+    else:
+        lines.append(f"Data: {counted(len(dataset.rows), 'row')}")
+    if not (plan.table.environment or plan.table.media or plan.features == [ITEMS]):
+        lines += [f"  {type_}: {listing(names, 12)}" for type_, names in by_type.items()]
+    return [*lines, *audit_lines(prepared.audit), f"Models: {listing(settings.models)}"]

@@ -1,0 +1,1 @@
+"""Making new rows that pass for real ones."""

@@ -1,0 +1,117 @@
+"""How real, how useful and how private synthetic rows are."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from etabli.data.audit.train_test import row_identities
+from etabli.data.encoders.columns import Encoder
+from etabli.data.plan import Plan
+from etabli.engine.cross_validation import sample_places
+from etabli.metrics.classification import ClassScorer
+from etabli.metrics.membership import membership_scorer
+from etabli.metrics.regression import regression_scorer
+from etabli.metrics.weighted import unweighted
+from etabli.models.fitted import FittedClassifier
+from etabli.settings.sections import ColumnType, Preprocess
+
+MOST_ROWS, MOST_IMAGES = 50_000, 3_000
+MOST_DETECTED_ROWS, MOST_ATTACKED_ROWS = 5_000, 1_000
+# The judge is the same for every generator, and quick.
+JUDGE: dict[str, Any] = {
+    "n_estimators": 100,
+    "learning_rate": 0.1,
+    "validation_fraction": 0,
+    "max_bin": 255,
+}
+
+
+def sample_size(plan: Plan, training_rows: int) -> int:
+    return min(training_rows, MOST_IMAGES if plan.table.media else MOST_ROWS)
+
+
+@dataclass
+class Judge:
+    plan: Plan
+    learnt: pd.DataFrame  # what the generator was trained on
+    held: pd.DataFrame  # real rows that it has not seen
+    seed: int
+
+    def scores(self, synthetic: pd.DataFrame) -> dict[str, float]:
+        encoder = self._encoder(self.plan.feature_types, self.learnt)
+        names = self.plan.features
+        copies = np.isin(row_identities(synthetic[names]), row_identities(self.learnt[names]))
+        utility = {"utility": self._utility(synthetic)} if self.plan.table.target else {}
+        return {
+            "detection_auc": self._detection(synthetic, encoder),
+            **utility,
+            "copied_share": float(copies.mean()),
+            "membership_auc": self._membership(synthetic, encoder),
+        }
+
+    def _encoder(self, types: dict[str, ColumnType], rows: pd.DataFrame) -> Encoder:
+        return Encoder(types, Preprocess(), self.plan.table.media).fit(rows)
+
+    def _some(self, rows: pd.DataFrame, most: int) -> pd.DataFrame:
+        return rows.iloc[sample_places(len(rows), most, self.seed)]
+
+    def _detection(self, synthetic: pd.DataFrame, encoder: Encoder) -> float:
+        """How well boosting tells synthetic rows from held-out real ones, out of fold."""
+        from sklearn.model_selection import StratifiedKFold, cross_val_predict
+
+        from etabli.estimators.boosting import BoostingClassifier
+
+        size = min(len(self.held), len(synthetic), MOST_DETECTED_ROWS)
+        if size < 3:
+            return np.nan
+        matrix = np.vstack(
+            [encoder.transform(self._some(one, size)) for one in (self.held, synthetic)]
+        )
+        is_synthetic, folds = (
+            np.repeat([0, 1], size),
+            StratifiedKFold(3, shuffle=True, random_state=self.seed),
+        )
+        judge = BoostingClassifier(**JUDGE, random_state=self.seed)
+        chances = cross_val_predict(judge, matrix, is_synthetic, cv=folds, method="predict_proba")
+        return unweighted(ClassScorer(is_synthetic, chances, 1, 0.5), 2 * size)["roc_auc"]
+
+    def _utility(self, synthetic: pd.DataFrame) -> float:
+        """F1 or R², on real held-out rows, of boosting trained on the synthetic ones."""
+        from etabli.estimators.boosting import BoostingClassifier, BoostingRegressor
+
+        plan, target = self.plan, self.plan.target
+        train, test = (rows.dropna(subset=target) for rows in (synthetic, self.held))
+        types = {name: type_ for name, type_ in plan.feature_types.items() if name != target}
+        if train[target].nunique() < 2 or test.empty or not types:
+            return 0.0
+        encoder = self._encoder(types, train)
+        matrix = encoder.transform(train)
+        if not plan.classes:
+            judge = BoostingRegressor(**JUDGE, random_state=self.seed).fit(matrix, train[target])
+            scorer = regression_scorer(
+                test[target].to_numpy(), judge.predict(encoder.transform(test))
+            )
+            return unweighted(scorer, len(test))["r2"]
+        learnt, actual = (
+            pd.Index(plan.classes).get_indexer(rows[target]) for rows in (train, test)
+        )
+        fitted = BoostingClassifier(**JUDGE, random_state=self.seed).fit(matrix, learnt)
+        model = FittedClassifier(encoder, fitted, learnt=fitted.classes_, classes=len(plan.classes))
+        positive = None if plan.positive is None else plan.classes.index(plan.positive)
+        actual = np.where(actual < 0, len(plan.classes), actual)
+        return unweighted(ClassScorer(actual, model.outputs(test), positive, 0.5), len(test))["f1"]
+
+    def _membership(self, synthetic: pd.DataFrame, encoder: Encoder) -> float:
+        """Whether training rows lie nearer to a synthetic row than unseen rows do."""
+        from sklearn.metrics import pairwise_distances_argmin_min
+
+        matrix = encoder.transform(synthetic).astype(float)
+        members, unseen = (
+            pairwise_distances_argmin_min(
+                encoder.transform(self._some(rows, MOST_ATTACKED_ROWS)).astype(float), matrix
+            )[1].round(5)
+            for rows in (self.learnt, self.held)
+        )
+        return unweighted(membership_scorer(members, unseen), len(unseen))["membership_auc"]

@@ -1,0 +1,1 @@
+"""Predicting a target: classification and regression."""

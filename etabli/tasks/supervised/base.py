@@ -1,0 +1,125 @@
+"""The steps of a supervised study, for either kind of target."""
+
+from abc import abstractmethod
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from etabli.core.errors import EtabliError, counted
+from etabli.data.audit.findings import Finding
+from etabli.data.audit.leaks import leaks
+from etabli.data.dataset import Dataset
+from etabli.data.encoders.columns import Encoder
+from etabli.data.plan import Plan
+from etabli.engine.artifacts import Evaluation, Prepared, Selection, Trained, TrainingSet
+from etabli.engine.cross_validation import train_model
+from etabli.engine.leaderboard import choose_best
+from etabli.engine.preparation import Preparation, prepare_table
+from etabli.engine.task import Task
+from etabli.models.catalogue import is_blend
+from etabli.models.factory import params_of
+from etabli.settings.sections import Settings
+from etabli.tasks.supervised.evaluation import evaluate_models
+from etabli.tasks.supervised.out_of_fold import OutOfFold
+from etabli.tasks.supervised.target import Target
+from etabli.tasks.supervised.trainer import SupervisedJob
+
+MOST_EXTRA_TREES_ROWS = 10_000
+MOST_ROWS_AT_USUAL_RATE, HIGHEST_RATE = 200_000, 0.2
+
+
+class Supervised(Task):
+    target: ClassVar[type[Target]]
+    linear_kind: ClassVar[str]
+
+    def metrics(self, settings: Settings) -> list[str]:
+        return [*self.ranking_metrics, "membership_auc"]
+
+    def check_data(self, settings: Settings) -> None:
+        if settings.data.target is None:
+            raise EtabliError(f"data.target: {self.name} needs the column to predict.")
+        super().check_data(settings)
+
+    def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
+        """Chosen by benchmarks/defaults.py."""
+        kinds = ["baseline", self.linear_kind, "random_forest", "gradient_boosting", "mlp"]
+        if len(dataset.rows) - dataset.source.test_rows <= MOST_EXTRA_TREES_ROWS:
+            kinds.append("extra_trees")
+        return [*kinds, "ensemble"]
+
+    def propose(self, params: dict[str, Any], plan: Plan, rows: int) -> None:
+        # More rows bear longer steps. At one rate the trees, too, would grow in number with them.
+        longer = max(rows / MOST_ROWS_AT_USUAL_RATE, 1) ** (1 / 3)
+        for model in params["models"].values():
+            if model["kind"] == "gradient_boosting":
+                rate = min(model["params"]["learning_rate"] * longer, HIGHEST_RATE)
+                model["params"]["learning_rate"] = round(rate, 3)
+
+    def strata(self, labels: pd.Series, settings: Settings) -> np.ndarray:
+        return np.zeros(len(labels), int)
+
+    @abstractmethod
+    def settle_target(self, preparation: Preparation) -> None:
+        """Check the training rows' target, and add to the plan and the findings."""
+
+    def prepare(self, dataset: Dataset, settings: Settings) -> Prepared:
+        if (target := dataset.schema.target) is None:
+            raise EtabliError(
+                "data.path: nothing has a label. Put each class in a folder, or add y."
+            )
+        labels = dataset.rows[target]
+        usable = labels.notna().to_numpy()
+        if not usable[: len(labels) - dataset.source.test_rows].any():
+            raise EtabliError(f"data.target: {target!r} is missing in every row.")
+        preparation = prepare_table(dataset, settings, usable, self.strata(labels, settings))
+        if not len(preparation.partition.test):
+            raise EtabliError(f"no test row with a {target!r} is left to score.")
+        if blank := int((~usable).sum()):
+            verbs = ("has", "is") if blank == 1 else ("have", "are")
+            message = f"{counted(blank, 'row')} {verbs[0]} no {target} and {verbs[1]} left out."
+            if blank > len(usable) / 10 and self.target_type == "category":
+                message += " Only self_training and label_spreading learn from them."
+            preparation.findings.append(Finding("missing_target", target, message, blank))
+        self.settle_target(preparation)
+        types, is_numeric = preparation.plan.feature_types, self.target_type == "number"
+        preparation.findings += leaks(preparation.train, types, target, is_numeric)
+        return preparation.finish()
+
+    def train(
+        self,
+        name: str,
+        settings: Settings,
+        training: TrainingSet,
+        encoder: Encoder,
+        test: pd.DataFrame,
+    ) -> Trained:
+        model = settings.models[name]
+        if is_blend(model.kind):  # only its recipe: `select` weighs the members
+            return Trained({"kind": model.kind, "params": params_of(model, self.name)})
+        metric, target = self.ranking_metric(settings, training.plan), self.target(training.plan)
+        return train_model(SupervisedJob(name, settings, training, encoder, test, metric, target))
+
+    def select(
+        self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]
+    ) -> Selection:
+        fold = OutOfFold(settings, training, trained, self.target(training.plan))
+        outcomes = {name: fold.choice(name) for name in trained}
+        models = {name: choice for name, (choice, _) in outcomes.items()}
+        metric = self.ranking_metric(settings, training.plan)
+        best, warnings = choose_best(models, metric, settings.evaluate.require)
+        warnings += [warning for _, own in outcomes.values() for warning in own]
+        return Selection(
+            metric=metric, best=best, models=models, warnings=warnings, plan=training.plan
+        )
+
+    def evaluate(
+        self,
+        settings: Settings,
+        training: TrainingSet,
+        trained: dict[str, Trained],
+        selection: Selection,
+        test: pd.DataFrame,
+    ) -> Evaluation:
+        fold = OutOfFold(settings, training, trained, self.target(training.plan))
+        return evaluate_models(fold, selection, test, list(self.headline_metrics))

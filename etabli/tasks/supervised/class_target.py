@@ -1,0 +1,199 @@
+"""A target that is one of several classes."""
+
+import inspect
+import re
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from etabli.core.errors import counted
+from etabli.data.encoders.columns import Encoder
+from etabli.data.tables.columns.labels import find_class
+from etabli.metrics import curves
+from etabli.metrics.classification import ClassScorer, decide, row_losses
+from etabli.metrics.groups import GroupRates
+from etabli.metrics.thresholds import Sweep, choose_threshold
+from etabli.metrics.weighted import Scorer, Scores
+from etabli.models.fitted import Fitted, FittedClassifier
+from etabli.settings.sections import Evaluate
+from etabli.tasks.supervised.target import Scored, Target
+
+FEWEST_TRUSTED_CLASS_ROWS = 30
+UNSEEN = "(not in training)"
+
+
+class ClassTarget(Target):
+    @cached_property
+    def positive(self) -> int | None:
+        plan = self.plan
+        return None if plan.positive is None else plan.classes.index(plan.positive)
+
+    @cached_property
+    def names(self) -> np.ndarray:
+        return np.array([*self.plan.classes, UNSEEN], object)
+
+    def truth(self, rows: pd.DataFrame) -> np.ndarray:
+        """Each class's place in the plan. Classes that only the test has share one more."""
+        codes = pd.Index(self.plan.classes).get_indexer(rows[self.plan.target])
+        return np.where(codes < 0, len(self.plan.classes), codes)
+
+    def fit(
+        self,
+        estimator: Any,
+        encoder: Encoder,
+        dense: bool,
+        rows: pd.DataFrame,
+        unlabelled: pd.DataFrame,
+    ) -> Fitted:
+        from sklearn.dummy import DummyClassifier
+
+        from etabli.estimators.calibration import PlattScaled
+
+        # A fold may lack a class, and some estimators insist on classes numbered without gaps.
+        learnt, codes = np.unique(self.truth(rows), return_inverse=True)
+        if isinstance(weights := getattr(estimator, "class_weight", None), dict):
+            named = {
+                find_class(k, self.plan.classes, "class_weight"): w for k, w in weights.items()
+            }
+            by_code = {code: named.get(self.names[one], 1) for code, one in enumerate(learnt)}
+            estimator.set_params(class_weight=by_code)
+        if len(learnt) == 1:
+            estimator = DummyClassifier()
+        elif not hasattr(estimator, "predict_proba") and hasattr(estimator, "decision_function"):
+            estimator = PlattScaled(estimator, getattr(estimator, "class_weight", None))
+        classes = len(self.plan.classes)
+        model = FittedClassifier(encoder, estimator, dense, learnt=learnt, classes=classes)
+        wants_more = len(unlabelled) and "unlabelled" in inspect.signature(estimator.fit).parameters
+        more = {"unlabelled": model.encode(unlabelled)} if wants_more else {}
+        estimator.fit(model.encode(rows), codes, **more)
+        return model
+
+    def ideal(self, actual: np.ndarray) -> np.ndarray:
+        return np.asarray(actual[:, None] == np.arange(len(self.plan.classes)), float)
+
+    def losses(self, actual: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+        return row_losses(actual, outputs)
+
+    def threshold(
+        self, settings: Evaluate, actual: np.ndarray, outputs: np.ndarray, fold: np.ndarray
+    ) -> tuple[float | None, bool]:
+        if self.positive is None:
+            return None, True
+        scores = outputs[:, self.positive]
+        if (pd.Series(scores).groupby(fold).nunique() == 1).all():
+            # A constant model differs between folds by chance, and no threshold should use that.
+            scores = np.full(len(scores), scores.mean())
+        return choose_threshold(settings.threshold, actual == self.positive, scores, settings.beta)
+
+    def _predicted(self, scored: Scored) -> np.ndarray:
+        return decide(scored.outputs, self.positive, scored.threshold)
+
+    def _class_scorer(self, scored: Scored, beta: float | None = None) -> ClassScorer:
+        return ClassScorer(scored.actual, scored.outputs, self.positive, scored.threshold, beta)
+
+    def _rates(self, scored: Scored, groups: pd.Series) -> GroupRates:
+        selected = self._predicted(scored) == self.positive
+        return GroupRates(groups, scored.actual == self.positive, selected)
+
+    def scorer(self, scored: Scored, beta: float | None = None) -> Scorer:
+        quality = self._class_scorer(scored, beta)
+        if self.positive is None or not scored.groups:
+            return quality
+        rates = [self._rates(scored, groups) for groups in scored.groups.values()]
+
+        def score(weights: np.ndarray) -> Scores:
+            gaps = [one.gaps(weights) for one in rates]
+            widest = {name: np.fmax.reduce([one[name] for one in gaps]) for name in gaps[0]}
+            return quality(weights) | widest
+
+        return score
+
+    def by_group(self, scored: Scored, groups: pd.Series) -> dict[str, Any]:
+        sizes = groups.value_counts()
+        if self.positive is None:
+            right = pd.Series(self._predicted(scored) == scored.actual).groupby(groups.to_numpy())
+            values = {g: {"size": sizes[g], "accuracy": v} for g, v in right.mean().items()}
+            return {"values": values}
+        rates, ones = self._rates(scored, groups), np.ones((len(groups), 1))
+        table = pd.DataFrame({n: one[:, 0] for n, one in rates(ones).items()}, rates.names)
+        table = table.astype(dict.fromkeys(["tp", "fp", "fn", "tn"], int))
+        table.insert(0, "size", sizes)
+        gaps = {name: gap[0] for name, gap in rates.gaps(ones).items()}
+        return gaps | {"values": table.to_dict("index")}
+
+    def details(self, scored: Scored, beta: float | None) -> dict[str, Any]:
+        """The confusion matrix has a row for each predicted class, the positive one first."""
+        size = len(self.plan.classes) + (scored.actual == len(self.plan.classes)).any()
+        order = sorted(range(size), key=lambda code: code != self.positive)
+        cells = np.bincount(self._predicted(scored) * size + scored.actual, minlength=size * size)
+        matrix = cells.reshape(size, size)[np.ix_(order, order)]
+        details: dict[str, Any] = {"confusion": {"classes": self.names[order], "counts": matrix}}
+        if self.positive is None:
+            scorer, ones = self._class_scorer(scored, beta), np.ones((len(scored.actual), 1))
+            scores = scorer.by_class(ones)
+            details["classes"] = {
+                label: {
+                    "size": int(scores["rows"][code, 0]),
+                    **{name: scores[name][code, 0] for name in ("precision", "recall", "f1")},
+                    "roc_auc": scorer.rankings[code](ones)[0][0],
+                }
+                for code, label in enumerate(self.plan.classes)
+            }
+        return details
+
+    def _ranked(self, scored: Scored) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Each class against the rest, or the positive one, where both sides have rows."""
+        codes = range(len(self.plan.classes)) if self.positive is None else [self.positive]
+        pairs = [(scored.actual == code, scored.outputs[:, code]) for code in codes]
+        return [(is_it, scores) for is_it, scores in pairs if 0 < is_it.sum() < len(is_it)]
+
+    def _curve(self, scored: Scored, draw: Any) -> curves.Curve | None:
+        drawn = [draw(*pair) for pair in self._ranked(scored)]
+        return None if not drawn else drawn[0] if len(drawn) == 1 else curves.macro_average(drawn)
+
+    def tables(self, scored: Scored, validated: Scored) -> dict[str, Any]:
+        tables: dict[str, Any] = {}
+        if roc := self._curve(scored, curves.roc):
+            tables["roc"], tables["roc_by_percent"] = roc, curves.on_grid(roc, "fpr", "tpr")
+            tables["precision_recall"] = self._curve(scored, curves.precision_recall)
+        if self.positive is None:
+            is_right = self._predicted(scored) == scored.actual
+            return tables | {
+                "calibration": curves.calibration(is_right, scored.outputs.max(axis=1))
+            }
+        grid = np.unique([*curves.PERCENTS.round(2), scored.threshold or 0])
+        test, folds = (
+            Sweep.at(grid, part.actual == self.positive, part.outputs[:, self.positive])
+            for part in (scored, validated)
+        )
+        is_positive, scores = scored.actual == self.positive, scored.outputs[:, self.positive]
+        return tables | {
+            "calibration": curves.calibration(is_positive, scores),
+            "positive_share": is_positive.mean(),
+            "test_thresholds": vars(test) | {n: v.round(5) for n, v in test.metrics().items()},
+            "validation_thresholds": {"thresholds": grid}
+            | {name: values.round(5) for name, values in folds.metrics().items()},
+        }
+
+    def mistakes(self, scored: Scored) -> pd.DataFrame:
+        predicted = self._predicted(scored)
+        chance = scored.outputs[np.arange(len(predicted)), predicted]
+        table = pd.DataFrame(
+            {"actual": self.names[scored.actual], "predicted": self.names[predicted]}
+        ).assign(probability=chance.round(3))
+        order = np.argsort(-chance, kind="stable")
+        return table.iloc[order[(predicted != scored.actual)[order]]]
+
+    def plots(self, best: Scored) -> dict[str, list[dict[str, Any]]]:
+        # DVC puts these labels inside a script element, which a tag in one could end.
+        names = np.array([re.sub("<(?=[/!])", "＜", name) for name in self.names], object)
+        pairs = zip(names[best.actual], names[self._predicted(best)], strict=True)
+        return {"confusion/best": [{"actual": a, "predicted": p} for a, p in pairs]}
+
+    def small_test_reason(self, actual: np.ndarray) -> str | None:
+        sizes = np.bincount(actual, minlength=len(self.plan.classes))[: len(self.plan.classes)]
+        if sizes.min() >= FEWEST_TRUSTED_CLASS_ROWS:
+            return None
+        return f"{counted(sizes.min(), 'row')} of the class {self.names[sizes.argmin()]!r}"

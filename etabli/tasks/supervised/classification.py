@@ -1,0 +1,149 @@
+"""Predicting one of two or more classes."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from etabli.core.errors import EtabliError, choices
+from etabli.data.audit.train_test import rare_classes
+from etabli.data.dataset import Dataset
+from etabli.data.plan import Plan
+from etabli.data.tables.columns.labels import find_class, in_order, native_labels, rarer_class
+from etabli.engine.artifacts import Choice, TrainingSet
+from etabli.engine.preparation import Preparation
+from etabli.metrics.classification import decide
+from etabli.metrics.thresholds import TUNABLE
+from etabli.settings.criteria import Criterion
+from etabli.settings.sections import Settings
+from etabli.tasks.supervised.base import Supervised
+from etabli.tasks.supervised.class_target import ClassTarget
+
+GAPS = ("demographic_parity_gap", "equalized_odds_gap")
+MOST_FOLDED_ARRAYS = 5_000
+UNLABELLED_SHARE, MOST_SPREAD_ROWS = 0.2, 50_000  # when `init` adds the semi-supervised kinds
+
+
+class Classification(Supervised):
+    name = "classification"
+    target_type = "category"
+    target = ClassTarget
+    has_threshold = True
+    linear_kind = "logistic_regression"
+    ranking_metrics = (
+        "roc_auc",
+        "accuracy",
+        "error_rate",
+        "balanced_accuracy",
+        "precision",
+        "recall",
+        "f1",
+        "fpr",
+        "average_precision",
+        "log_loss",
+        "brier",
+    )
+    headline_metrics = ("roc_auc", "f1", "accuracy")
+
+    def metrics(self, settings: Settings) -> list[str]:
+        beta = ["f_beta"] if settings.evaluate.beta else []
+        return [*super().metrics(settings), *beta, *(GAPS if settings.evaluate.groups else ())]
+
+    def ranking_metric(self, settings: Settings, plan: Plan) -> str:
+        usual = "balanced_accuracy" if plan.positive is None else "roc_auc"
+        return settings.validation.metric or usual
+
+    def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
+        kinds, labels = super().default_kinds(dataset, plan), dataset.rows[plan.target]
+        if plan.table.media:
+            is_small = int(labels.count()) <= MOST_FOLDED_ARRAYS
+            kinds = ["baseline", *[self.linear_kind] * is_small, "cnn", *["ensemble"] * is_small]
+        if labels.isna().mean() >= UNLABELLED_SHARE and len(labels) <= MOST_SPREAD_ROWS:
+            kinds[2:2] = ["self_training", "label_spreading"]
+        return kinds
+
+    def propose(self, params: dict[str, Any], plan: Plan, rows: int) -> None:
+        super().propose(params, plan, rows)
+        if plan.table.media and rows > MOST_FOLDED_ARRAYS:
+            # One fit in place of five, so its cores are better spent inside the network.
+            params["validation"] = {"holdout": 0.05, "metric": params["validation"]["metric"]}
+            for model in params["models"].values():
+                if model["kind"] in ("cnn", "transfer"):
+                    model["params"]["threads"] = params["compute"]["jobs"]
+        if plan.positive is not None:
+            params["evaluate"] = {"threshold": 0.5} | params["evaluate"]
+
+    def check(self, settings: Settings) -> None:
+        evaluate = settings.evaluate
+        named = {Criterion.parse(text).metric for text in evaluate.require}
+        if isinstance(aim := evaluate.threshold, str):
+            metric = aim if aim.isidentifier() else Criterion.parse(aim).metric
+            named.add(metric)
+            if metric not in TUNABLE:
+                raise EtabliError(
+                    f"evaluate.threshold: a threshold can't be tuned for {metric!r}. "
+                    + choices(metric, TUNABLE)
+                )
+        if "f_beta" in named and not evaluate.beta:
+            raise EtabliError("evaluate.beta: f_beta needs it. 2 weighs recall twice as much.")
+        if named & set(GAPS) and not evaluate.groups:
+            raise EtabliError("evaluate.groups: a gap needs the columns whose groups it compares.")
+        super().check(settings)
+
+    def check_against(self, settings: Settings, training: TrainingSet) -> None:
+        super().check_against(settings, training)
+        classes = training.plan.classes
+        for name, model in settings.models.items():
+            if isinstance(weights := model.params.get("class_weight"), dict):
+                for label in weights:
+                    find_class(label, classes, f"models.{name}.params.class_weight")
+
+    def check_evaluation(self, settings: Settings, training: TrainingSet) -> None:
+        super().check_evaluation(settings, training)
+        classes = training.plan.classes
+        if training.plan.positive is None:
+            only_two = f"applies to two classes, and this target has {len(classes)}. Remove it."
+            if settings.evaluate.threshold != 0.5:
+                raise EtabliError(f"evaluate.threshold: a threshold {only_two}")
+            if any(Criterion.parse(text).metric in GAPS for text in settings.evaluate.require):
+                raise EtabliError(f"evaluate.require: a gap between groups {only_two}")
+
+    def strata(self, labels: pd.Series, settings: Settings) -> np.ndarray:
+        codes, classes = pd.factorize(labels, use_na_sentinel=False)
+        count, limit = classes.notna().sum(), settings.data.limits.classes
+        if count > limit:
+            raise EtabliError(
+                f"data.target: {labels.name!r} has {count:,} classes, over the limit of {limit:,}. "
+                "For a quantity, write task: regression. Otherwise raise data.limits.classes."
+            )
+        if count > 10 and count > 0.9 * labels.count():
+            raise EtabliError(
+                f"data.target: nearly every row has its own {labels.name!r}, so there are no "
+                "classes to learn. Name another column, or for a quantity write task: regression."
+            )
+        return np.asarray(codes)
+
+    def settle_target(self, preparation: Preparation) -> None:
+        plan, stated = preparation.plan, preparation.settings.data.positive
+        labels = preparation.train[plan.target]
+        plan.classes = in_order(labels.unique())
+        if len(plan.classes) == 1:
+            raise EtabliError(
+                f"data.target: {plan.target!r} has only one class in the training rows, "
+                f"{plan.classes[0]!r}. Classification needs at least two."
+            )
+        if stated is not None:
+            stated = find_class(stated, plan.classes, "data.positive")
+        if len(plan.classes) == 2:
+            plan.positive = stated or rarer_class(labels)
+        elif stated is not None:
+            preparation.notes.append(
+                f"data.positive is not used: there are {len(plan.classes)} classes."
+            )
+        folds = preparation.partition.validation.folds
+        preparation.findings += rare_classes(labels, preparation.test[plan.target], folds.number)
+
+    def answers(self, plan: Plan, choice: Choice, outputs: np.ndarray) -> dict[str, Any]:
+        predicted = decide(outputs, ClassTarget(plan).positive, choice.threshold)
+        chances = {f"probability_{label}": outputs[:, c] for c, label in enumerate(plan.classes)}
+        return {"prediction": native_labels(plan.classes)[predicted]} | chances

@@ -1,0 +1,88 @@
+"""Scores on the test rows, their intervals, and what they allow one to say. Nothing is chosen."""
+
+import numpy as np
+import pandas as pd
+
+from etabli.core.errors import listing
+from etabli.core.phrases import figure
+from etabli.data.schema import CONTENT
+from etabli.engine.artifacts import Evaluation, Selection
+from etabli.engine.leaderboard import leaderboard
+from etabli.engine.measurements import (
+    Measurements,
+    groups_of,
+    pictures,
+    roc_plots,
+    with_their_cells,
+)
+from etabli.tasks.supervised.importance import permutation_importance
+from etabli.tasks.supervised.out_of_fold import OutOfFold
+from etabli.tasks.supervised.target import Scored
+
+CONSTANT = "the constant answer"  # no model can have this name
+HIGH_ACCURACY = 0.7
+WORST_ERRORS = 16
+
+
+def evaluate_models(
+    fold: OutOfFold, selection: Selection, test: pd.DataFrame, headline: list[str]
+) -> Evaluation:
+    settings, target, best = fold.settings, fold.target, selection.best
+    actual, groups = target.truth(test), groups_of(test, fold.training, settings)
+    scored = {
+        name: Scored(actual, fold.saved(selection.members(name), "test"), one.threshold, groups)
+        for name, one in selection.models.items()
+    }
+    scorers = {name: fold.scorer(scored[name], selection.members(name)) for name in scored}
+    constant = np.broadcast_to(target.ideal(fold.truth).mean(axis=0), scored[best].outputs.shape)
+    scorers[CONSTANT] = target.scorer(Scored(actual, constant, None, {}))
+    baseline = next((n for n, one in selection.models.items() if one.kind == "baseline"), CONSTANT)
+
+    measured = Measurements(scorers, test, selection.plan.group, settings)
+
+    results, tables = {}, {}
+    for name, one in scored.items():
+        results[name] = measured.of(name, selection.metric, {"best": best, "baseline": baseline})
+        results[name] |= target.details(one, settings.evaluate.beta)
+        if groups:
+            results[name]["groups"] = {c: target.by_group(one, g) for c, g in groups.items()}
+        validated = Scored(fold.actual, fold.validated(name)[0], one.threshold, {})
+        tables[name] = target.tables(one, validated) | fold.trained[name].curves
+
+    warnings = measured.small_test_warning(target.small_test_reason(actual))
+    warnings += _empty_accuracy([name for name in scored if name != baseline], measured)
+    rows = {"train": len(fold.truth), "test": len(test)}
+    worst = target.mistakes(scored[best]).head(WORST_ERRORS)
+    cells, shown = test[selection.plan.shown].iloc[worst.index], {}
+    if (media := selection.plan.table.media) and len(worst):
+        captions = [
+            f"is {figure(a)}\nsaid {figure(p)}" for a, p in worst.iloc[:, :2].to_numpy(object)
+        ]
+        shown["mistakes"] = pictures(test[CONTENT].iloc[worst.index], captions, media)
+    importance = permutation_importance(selection, target, scored[best], test, settings)
+    return Evaluation(
+        leaderboard(settings, selection, rows, headline, results, warnings),
+        {"models": tables, "importance": importance} | shown,
+        [with_their_cells("errors", f"The worst errors of {best} on the test", worst, cells)],
+        roc_plots(tables) | target.plots(scored[best]),
+    )
+
+
+def _empty_accuracy(names: list[str], measured: Measurements) -> list[str]:
+    """High accuracy that the majority answer may well reach too."""
+    scores, resampled = measured.scores, measured.resampled
+    if "accuracy" not in scores[CONSTANT]:
+        return []
+    empty = [
+        f"{name} ({scores[name]['accuracy']:.3f})"
+        for name in names
+        if scores[name]["accuracy"] >= HIGH_ACCURACY
+        and np.percentile(resampled[name]["accuracy"] - resampled[CONSTANT]["accuracy"], 2.5) <= 0
+    ]
+    if not empty:
+        return []
+    return [
+        f"Accuracy looks high for {listing(empty)}, but the test does not show it to be better "
+        f"than always giving the majority answer ({scores[CONSTANT]['accuracy']:.3f}). "
+        "Judge by balanced_accuracy or f1."
+    ]

@@ -1,0 +1,79 @@
+"""How much the best model's test score suffers when one original column is shuffled."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from etabli.core.terminal import progress
+from etabli.engine.artifacts import Selection
+from etabli.execution.local import Workers
+from etabli.metrics.registry import sign
+from etabli.metrics.weighted import unweighted
+from etabli.models.fitted import Model
+from etabli.settings.sections import Settings
+from etabli.tasks.supervised.target import Scored, Target
+
+# One shuffle of many rows, or several of few, within a bounded number of predictions.
+PREDICTED_ROWS = 30_000
+MOST_ROWS, FEWEST_ROWS = 2_000, 150
+MOST_SHUFFLES = 10
+MOST_COLUMNS = 500
+ROWS_AT_ONCE = 15_000
+
+
+@dataclass
+class _Shuffling:
+    model: Model
+    rows: pd.DataFrame
+    orders: list[np.ndarray]
+
+
+def permutation_importance(
+    selection: Selection, target: Target, scored: Scored, test: pd.DataFrame, settings: Settings
+) -> dict[str, Any] | None:
+    features, metric = selection.plan.features, str(selection.metric)
+    if len(features) > MOST_COLUMNS or selection.plan.table.media:
+        return None
+    rng = np.random.default_rng([settings.seed, 5])
+    budget = max(PREDICTED_ROWS // len(features), FEWEST_ROWS)
+    sample = rng.permutation(len(test))[: min(budget, MOST_ROWS)]
+    orders = [
+        rng.permutation(len(sample)) for _ in range(min(budget // len(sample), MOST_SHUFFLES))
+    ]
+    shuffling = _Shuffling(selection.model(selection.best), test[features].iloc[sample], orders)
+
+    def score(outputs: np.ndarray) -> float:
+        scorer = target.scorer(Scored(scored.actual[sample], outputs, scored.threshold, {}))
+        return unweighted(scorer, len(sample))[metric]
+
+    step = max(ROWS_AT_ONCE // (len(sample) * len(orders)), 1)
+    batches = [features[start : start + step] for start in range(0, len(features), step)]
+    with Workers(shuffling, min(settings.compute.jobs, len(batches))) as workers:
+        done = progress(workers.map(_shuffled_outputs, batches), len(batches), "Importance")
+        shuffled = [score(outputs) for batch in done for outputs in batch]
+    drops = sign(metric) * (score(scored.outputs[sample]) - np.array(shuffled))
+    drops = np.nan_to_num(drops).reshape(len(features), -1).mean(axis=1)
+    ranked = np.argsort(-drops, kind="stable")
+    return {
+        "metric": metric,
+        "rows": len(sample),
+        "columns": {features[i]: drops[i] for i in ranked},
+    }
+
+
+def _shuffled_outputs(job: _Shuffling, names: list[str]) -> list[np.ndarray]:
+    """One call to the model for many shuffles: on few rows, a call costs more than its rows."""
+    size, count = len(job.rows), len(names) * len(job.orders)
+    straight = np.tile(np.arange(size), count)
+    columns = {}
+    for name, column in job.rows.items():
+        places = straight.copy()
+        if name in names:
+            start = names.index(name) * len(job.orders) * size
+            places[start : start + len(job.orders) * size] = np.concatenate(job.orders)
+        columns[name] = column.array.take(places)
+    with threadpool_limits(1):
+        return np.split(job.model.outputs(pd.DataFrame(columns)), count)

@@ -1,0 +1,31 @@
+"""Predicting a number."""
+
+from typing import Any
+
+import numpy as np
+
+from etabli.core.errors import EtabliError
+from etabli.data.plan import Plan
+from etabli.engine.artifacts import Choice
+from etabli.engine.preparation import Preparation
+from etabli.tasks.supervised.base import Supervised
+from etabli.tasks.supervised.number_target import QuantityTarget
+
+
+class Regression(Supervised):
+    name = "regression"
+    target_type = "number"
+    target = QuantityTarget
+    linear_kind = "linear_regression"
+    ranking_metrics = ("rmse", "mae", "r2")
+    headline_metrics = ranking_metrics
+
+    def settle_target(self, preparation: Preparation) -> None:
+        target = preparation.plan.target
+        if preparation.train[target].nunique() == 1:
+            raise EtabliError(
+                f"data.target: {target!r} has one value, so there is nothing to learn."
+            )
+
+    def answers(self, plan: Plan, choice: Choice, outputs: np.ndarray) -> dict[str, Any]:
+        return {"prediction": outputs}

@@ -1,0 +1,39 @@
+"""Fitting a model to the target."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from etabli.data.encoders.columns import Encoder
+from etabli.engine.cross_validation import Arrays, Job, sample_places
+from etabli.metrics.weighted import unweighted
+from etabli.models.fitted import Fitted
+from etabli.tasks.supervised.target import Scored, Target
+
+# Training rows whose in-sample loss is kept, to measure what a model memorises.
+MOST_MEMBER_ROWS = 2_000
+
+
+@dataclass
+class SupervisedJob(Job):
+    target: Target
+
+    def fit_rows(
+        self,
+        estimator: Any,
+        encoder: Encoder,
+        dense: bool,
+        rows: pd.DataFrame,
+        unlabelled: pd.DataFrame,
+    ) -> Fitted:
+        return self.target.fit(estimator, encoder, dense, rows, unlabelled)
+
+    def in_sample(self, model: Fitted) -> Arrays:
+        members = sample_places(len(self.training.rows), MOST_MEMBER_ROWS, self.settings.seed)
+        return {"members": model.outputs(self.training.rows.iloc[members])}
+
+    def score(self, model: Fitted, rows: pd.DataFrame) -> float:
+        # evaluate.threshold is not used here, so that changing it retrains nothing.
+        scored = Scored(self.target.truth(rows), model.outputs(rows), 0.5, {})
+        return unweighted(self.target.scorer(scored), len(rows))[str(self.metric)]

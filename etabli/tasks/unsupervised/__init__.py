@@ -1,0 +1,1 @@
+"""Learning with no target: clustering, anomalies, reduction and association rules."""

@@ -1,0 +1,190 @@
+"""Finding the rows that are unlike the others."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from etabli.core.errors import EtabliError, listing
+from etabli.data.plan import Plan
+from etabli.data.schema import CONTENT
+from etabli.data.tables.columns.labels import find_class, in_order, rarer_class
+from etabli.data.tables.readers.cells import as_text
+from etabli.engine.artifacts import Choice, Listing
+from etabli.engine.cross_validation import Arrays
+from etabli.engine.measurements import with_their_cells
+from etabli.engine.preparation import Preparation
+from etabli.engine.search import Params
+from etabli.metrics import curves
+from etabli.metrics.classification import count_metrics
+from etabli.metrics.weighted import Ranking, Scorer, Scores, mean, tally
+from etabli.models.factory import check_params, estimator_class, kind_of
+from etabli.models.fitted import Fitted, FittedDetector, Model
+from etabli.settings.loader import validated
+from etabli.settings.sections import Evaluate, Settings
+from etabli.tasks.unsupervised.base import Findings, Unsupervised
+from etabli.tasks.unsupervised.trainer import UnsupervisedJob
+
+STRANGEST_ROWS, MOST_REASONS, MOST_TRIED_COLUMNS = 20, 3, 500
+BINS = 40
+
+
+class AnomalyJob(UnsupervisedJob):
+    model = FittedDetector
+
+    def params(self) -> Params:
+        """A model's own contamination sets its threshold, and is no business of the estimator."""
+        return {name: value for name, value in super().params().items() if name != "contamination"}
+
+    def row_scores(self, model: Fitted, matrix: Any, outputs: np.ndarray) -> Arrays:
+        return {}
+
+    def in_sample(self, model: Fitted) -> Arrays:
+        """Nothing: a row that the model has seen looks more usual than it is."""
+        return {}
+
+
+class AnomalyDetection(Unsupervised):
+    name = "anomaly"
+    target_type = "category"
+    job = AnomalyJob
+    can_bag = True
+    ranking_metrics = ()
+    label_metrics = ("roc_auc", "average_precision", "precision", "recall", "f1")
+    headline_metrics = ("roc_auc", "f1", "flagged_share")
+
+    def metrics(self, settings: Settings) -> list[str]:
+        return ["flagged_share", *super().metrics(settings)]
+
+    def propose(self, params: dict[str, Any], plan: Plan, rows: int) -> None:
+        params["evaluate"] = {"contamination": 0.05} | params["evaluate"]
+
+    def check_model(self, name: str, settings: Settings) -> None:
+        model = settings.models[name]
+        params = dict(model.params)
+        if "contamination" in params:
+            validated(
+                Evaluate, {"contamination": params.pop("contamination")}, f"models.{name}.params."
+            )
+        check_params(model.model_copy(update={"params": params}), self.name, f"models.{name}")
+        if not hasattr(
+            estimator_class(kind_of(model, self.name).estimators[self.name]), "score_samples"
+        ):
+            raise EtabliError(f"models.{name}.kind: {model.kind} has no score_samples.")
+
+    def settle_labels(self, preparation: Preparation) -> None:
+        plan, stated = preparation.plan, preparation.settings.data.positive
+        labels = preparation.dataset.rows[plan.target].dropna()
+        plan.classes = in_order(labels.unique())
+        if stated is None and len(plan.classes) != 2:
+            raise EtabliError(
+                f"data.positive: say which label marks an anomaly: {listing(plan.classes)}."
+            )
+        plan.positive = (
+            rarer_class(labels)
+            if stated is None
+            else find_class(stated, plan.classes, "data.positive")
+        )
+
+    def threshold(self, name: str, settings: Settings, out_of_fold: np.ndarray) -> float:
+        """Just above the scores of the usual rows, so that a tie among them flags none."""
+        share = settings.models[name].params.get("contamination", settings.evaluate.contamination)
+        usual = np.quantile(out_of_fold, 1 - share, method="inverted_cdf")
+        stranger = out_of_fold[out_of_fold > usual + 1e-9 * abs(usual)]
+        return float(
+            (usual + stranger.min()) / 2 if len(stranger) else usual + 1e-6 * (1 + abs(usual))
+        )
+
+    def output_scorer(
+        self, plan: Plan, rows: pd.DataFrame, outputs: np.ndarray, threshold: float | None
+    ) -> Scorer:
+        flagged = outputs >= threshold
+        if plan.positive is None:
+            return lambda weights: {"flagged_share": mean(flagged, weights)}
+        known, is_anomaly = _labels(plan, rows)
+        ranking = Ranking(is_anomaly[known], outputs[known])
+        cells = tally(2 * ~flagged + ~is_anomaly, 4, known.astype(float))
+
+        def score(weights: np.ndarray) -> Scores:
+            (area, precision), counts = ranking(weights[known]), count_metrics(*(cells @ weights))
+            scores = {"roc_auc": area, "average_precision": precision}
+            scores |= {name: counts[name] for name in ("precision", "recall", "f1")}
+            return {"flagged_share": mean(flagged, weights)} | scores
+
+        return score
+
+    def tables(self, name: str, findings: Findings) -> dict[str, Any]:
+        plan, scores = findings.training.plan, findings.trained[name].predictions["test"]
+        threshold = findings.selection.models[name].threshold
+        # A few extreme scores would squeeze all the others into one bar.
+        top = max(np.quantile(scores, 0.995), threshold or 0)
+        edges, shown = np.histogram_bin_edges([scores.min(), top], BINS), np.minimum(scores, top)
+        tables: dict[str, Any] = {}
+        parts = {"all rows": shown}
+        if plan.positive is not None:
+            known, is_anomaly = _labels(plan, findings.test)
+            parts = {"other rows": shown[~is_anomaly], "known anomalies": shown[is_anomaly]}
+            if 0 < is_anomaly.sum() < known.sum():
+                tables["roc"] = curves.roc(is_anomaly[known], scores[known])
+                tables["roc_by_percent"] = curves.on_grid(tables["roc"], "fpr", "tpr")
+                tables["precision_recall"] = curves.precision_recall(
+                    is_anomaly[known], scores[known]
+                )
+                tables["positive_share"] = is_anomaly[known].mean()
+        counts = {label: np.histogram(values, edges)[0] for label, values in parts.items()}
+        return tables | {"scores": {"edges": edges, "counts": counts}}
+
+    def listings(self, findings: Findings, tables: dict[str, Any]) -> list[Listing]:
+        """Among all rows, each scored by a model that had not seen it."""
+        best, plan, train = findings.selection.best, findings.training.plan, findings.training.rows
+        saved = findings.trained[best].predictions
+        scores = np.concatenate([np.nan_to_num(saved["validation"], nan=-np.inf), saved["test"]])
+        top = np.argsort(-scores, kind="stable")[: min(STRANGEST_ROWS, np.isfinite(scores).sum())]
+        rows = pd.concat([train, findings.test]).iloc[top]
+        facts = pd.DataFrame(
+            {
+                "part": np.where(top < len(train), "training", "test"),
+                "score": scores[top],
+                "set apart by": _reasons(
+                    findings.selection.model(best), rows, train[plan.features]
+                ),
+            }
+        )
+        shown = rows[[*filter(None, [plan.table.target]), *plan.shown]]
+        return [with_their_cells("strangest", f"The strangest rows, by {best}", facts, shown)]
+
+    def answers(self, plan: Plan, choice: Choice, outputs: np.ndarray) -> dict[str, Any]:
+        return {"prediction": (outputs >= choice.threshold).astype(np.int64), "score": outputs}
+
+
+def _labels(plan: Plan, rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Which rows have a label, and which are known anomalies."""
+    return rows[plan.target].notna().to_numpy(), (rows[plan.target] == plan.positive).to_numpy()
+
+
+def _reasons(model: Model, rows: pd.DataFrame, training: pd.DataFrame) -> list[str]:
+    """The columns that, given their usual value, would lower each row's score the most."""
+    if CONTENT in training and isinstance(training[CONTENT].iloc[0], bytes):
+        return [""] * len(rows)  # an image is one column
+    usual = {
+        name: column.median() if column.dtype.kind in "fM" else column.mode(dropna=False).iloc[0]
+        for name, column in training.iloc[:, :MOST_TRIED_COLUMNS].items()
+    }
+    rows = rows[training.columns]
+    mended = [rows.assign(**{name: value}).astype(rows.dtypes) for name, value in usual.items()]
+    scores = model.outputs(pd.concat([rows, *mended])).reshape(-1, len(rows))
+    names, reasons = list(usual), []
+    for place, drops in enumerate((scores[0] - scores[1:]).T):
+        top = np.argsort(-drops, kind="stable")[:MOST_REASONS]
+        telling = [names[column] for column in top if drops[column] > drops.max() / 5 > 0]
+        reasons.append(
+            "; ".join(
+                f"{n} = {_brief(rows[n].iloc[place])} (usually {_brief(usual[n])})" for n in telling
+            )
+        )
+    return reasons
+
+
+def _brief(value: Any) -> str:
+    is_number = isinstance(value, float) and value == value
+    return f"{value:.4g}" if is_number and abs(value) < 10_000 else as_text(value)[:40] or "missing"

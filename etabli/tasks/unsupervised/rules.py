@@ -1,0 +1,213 @@
+"""Finding which items go together, and whether that holds in baskets that were not mined."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from etabli.core.errors import EtabliError
+from etabli.core.pickles import freeze
+from etabli.core.terminal import progress
+from etabli.data.audit.findings import audit_record
+from etabli.data.baskets.encoder import ItemEncoder
+from etabli.data.baskets.ingestion import as_baskets, ingest_baskets, read_baskets
+from etabli.data.baskets.layouts import ITEMS
+from etabli.data.dataset import Dataset
+from etabli.data.encoders.columns import Encoder
+from etabli.data.plan import Plan
+from etabli.data.tables.readers.cells import Table, from_frame
+from etabli.engine.artifacts import (
+    Choice,
+    Evaluation,
+    Listing,
+    Prepared,
+    Selection,
+    Trained,
+    TrainingSet,
+)
+from etabli.engine.leaderboard import leaderboard, select_by_records
+from etabli.engine.preparation import prepare_table
+from etabli.engine.task import Task
+from etabli.execution.dask_cluster import workers_for
+from etabli.models.catalogue import kinds_for
+from etabli.models.factory import build, kind_of, params_of
+from etabli.models.fitted import FittedRules
+from etabli.settings.sections import Reading, Settings
+
+FEWEST_BASKETS = 5  # with the antecedent, to judge a rule by
+SIGNIFICANCE = 0.05
+HOLDS, FAILS, UNJUDGED = "holds", "does not hold", "too few baskets"
+MOST_DRAWN_RULES = 2_000
+
+
+class RuleMining(Task):
+    name = "rules"
+    target_type = None
+    ranking_metrics = ()
+    headline_metrics = ("rule_count", "holding_share")
+
+    def metrics(self, settings: Settings) -> list[str]:
+        return list(self.headline_metrics)
+
+    def check_data(self, settings: Settings) -> None:
+        unused = {
+            "data.target": settings.data.target,
+            "data.environment": settings.data.environment,
+            "preprocess.reduce": settings.preprocess.reduce,
+            "evaluate.groups": settings.evaluate.groups,
+            "split.duplicates": settings.split.duplicates == "together",
+        }
+        for key in filter(unused.get, unused):
+            raise EtabliError(f"{key}: this does not apply to rules. Remove it.")
+
+    def check(self, settings: Settings) -> None:
+        super().check(settings)
+        for name, model in settings.models.items():
+            if model.kind not in kinds_for(self.name) or model.bagging or model.max_rows:
+                raise EtabliError(
+                    f"models.{name}: write association_rules, with no bagging or max_rows."
+                )
+
+    def read(self, settings: Settings, path: Path, test_path: Path | None) -> Dataset:
+        return ingest_baskets(path, test_path, settings.data, settings.split)
+
+    def read_new(self, rows: Path | pd.DataFrame, plan: Plan, reading: Reading) -> Iterable[Table]:
+        if plan.table.baskets is None:
+            return super().read_new(rows, plan, reading)
+        if isinstance(rows, Path):
+            return [read_baskets(rows, reading, plan.table.baskets)]
+        return [as_baskets(from_frame(rows), plan.table.baskets)]
+
+    def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
+        return kinds_for(self.name)
+
+    def propose(self, params: dict[str, Any], plan: Plan, rows: int) -> None:
+        baskets = plan.table.baskets
+        params["preprocess"] = {}
+        params["evaluate"].pop("groups")
+        params["data"]["layout"] = (
+            "columns" if not baskets else "pairs" if baskets.item else "baskets"
+        )
+        if baskets and baskets.item:
+            params["data"] |= {"basket": baskets.keys, "item": baskets.item}
+        if not baskets:  # every row has an item from every column, so far more sets are frequent
+            for model in params["models"].values():
+                model.get("params", {}).update(min_support=0.05, min_confidence=0.8, max_items=3)
+
+    def prepare(self, dataset: Dataset, settings: Settings) -> Prepared:
+        everyone, holds_baskets = np.ones(len(dataset.rows), bool), bool(dataset.schema.baskets)
+        columns = dataset.schema.columns
+        if holds_baskets:
+            others = [name for name in columns if name != ITEMS]
+        else:
+            others = [name for name, column in columns.items() if column.type == "text"]
+        data = settings.data.model_copy(update={"ignore": [*settings.data.ignore, *others]})
+        narrowed = settings.model_copy(update={"data": data})
+        done = prepare_table(dataset, narrowed, everyone, np.zeros(len(everyone), int))
+        encoder = ItemEncoder(done.plan.feature_types, holds_baskets).fit(done.train)
+        if encoder.width < 2:
+            raise EtabliError("there are fewer than two different items. Check data.separator.")
+        # Two shoppers who buy the same things are two baskets, not a copy.
+        findings = [finding for finding in done.findings if finding.kind != "duplicate_rows"]
+        notes = [*done.notes, f"The training baskets hold {encoder.width:,} different items."]
+        audit = audit_record(dataset, done.plan.features, findings, notes)
+        return Prepared(done.plan, done.partition, encoder, audit)
+
+    def train(
+        self,
+        name: str,
+        settings: Settings,
+        training: TrainingSet,
+        encoder: Encoder,
+        test: pd.DataFrame,
+    ) -> Trained:
+        model = settings.models[name]
+        path, params = kind_of(model, self.name).estimators[self.name], params_of(model, self.name)
+        fitted = FittedRules(encoder, build(path, params, {}))
+        fitted.learn(fitted.encode(training.rows))
+        frozen, count = freeze(fitted, by_value=True), len(training.validation.folds)
+        with workers_for((training, path, params), settings.compute) as workers:
+            folds = list(progress(workers.map(_validate, range(count)), count, f"{name}: folds"))
+        validation = pd.DataFrame(folds, dtype=float).mean().to_dict()
+        record = {"kind": model.kind, "estimator": path, "params": params, "validation": validation}
+        return Trained(record, {"test": fitted.outputs(training.rows[:1])}, [frozen])
+
+    def select(
+        self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]
+    ) -> Selection:
+        return select_by_records(settings, training.plan, trained, None)
+
+    def evaluate(
+        self,
+        settings: Settings,
+        training: TrainingSet,
+        trained: dict[str, Trained],
+        selection: Selection,
+        test: pd.DataFrame,
+    ) -> Evaluation:
+        results, tables, listings, warnings = {}, {}, [], []
+        for name in selection.models:
+            rules = _judged(selection.model(name), test)
+            results[name] = {"test": _summary(rules)}
+            tables[name] = {
+                "rules": rules.head(MOST_DRAWN_RULES).to_dict("list") if len(rules) else None
+            }
+            listings.append(Listing(f"rules_{name}", f"The rules of {name}, by lift", rules))
+            if rules.empty:
+                warnings.append(f"{name} found no rule. Lower its min_support or min_confidence.")
+        rows = {"train": len(training.rows), "test": len(test)}
+        board = leaderboard(
+            settings, selection, rows, list(self.headline_metrics), results, warnings
+        )
+        return Evaluation(board, {"models": tables}, listings)
+
+    def answers(self, plan: Plan, choice: Choice, outputs: np.ndarray) -> dict[str, Any]:
+        return {name: outputs[name] for name in outputs.dtype.names or ()}
+
+
+def _validate(job: tuple[TrainingSet, str, dict[str, Any]], fold: int) -> dict[str, float | None]:
+    training, path, params = job
+    learnt, held = (training.rows.iloc[side] for side in training.validation.folds.rows(fold))
+    encoder = ItemEncoder(training.plan.feature_types, bool(training.plan.table.baskets)).fit(
+        learnt
+    )
+    # A smaller sample has more chance rules, and must not be refused for that.
+    miner = build(path, params, {})
+    fitted = FittedRules(encoder, miner.set_params(max_rules=10 * miner.max_rules))
+    fitted.learn(fitted.encode(learnt))
+    return _summary(_judged(fitted, held))
+
+
+def _judged(model: Any, held_out: pd.DataFrame) -> pd.DataFrame:
+    """Each rule's measures on the mined baskets, and again on held-out ones if there are any."""
+    from scipy.special import bdtr
+
+    miner, items = model.estimator, model.encoder.items_
+    rules = pd.DataFrame(
+        {
+            "antecedent": [" + ".join(items[item] for item in one) for one, _ in miner.rules_],
+            "consequent": [items[item] for _, item in miner.rules_],
+            **miner.counts_.measures(),
+        }
+    )
+    if not len(held_out):
+        return rules
+    counts = miner.count(model.encode(held_out))
+    again = counts.measures()
+    # Either the confidence fell by more than chance explains, or the antecedent no longer helps.
+    fell = bdtr(counts.both, counts.antecedent, rules.confidence) < SIGNIFICANCE
+    fails = fell | ((again["lift"] <= 1) & (rules.lift > 1))
+    verdict = np.where(counts.antecedent < FEWEST_BASKETS, UNJUDGED, np.where(fails, FAILS, HOLDS))
+    return rules.assign(
+        **{f"test_{name}": values for name, values in again.items()}, verdict=verdict
+    )
+
+
+def _summary(rules: pd.DataFrame) -> dict[str, float | None]:
+    judged = rules.verdict[rules.verdict != UNJUDGED] if "verdict" in rules else []
+    return {
+        "rule_count": len(rules),
+        "holding_share": float(np.mean(judged == HOLDS)) if len(judged) else None,
+    }

@@ -1,0 +1,72 @@
+"""Logging a model with all that it needs to predict from raw rows."""
+
+import shutil
+import warnings
+from importlib import resources
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import mlflow
+import numpy as np
+from mlflow.models import ModelSignature
+from mlflow.types.schema import AnyType, ColSpec, Schema
+
+from etabli.core import layout
+from etabli.core.versions import DISTRIBUTION, installed_versions
+from etabli.engine.artifacts import PREDICTIONS, RECORD, Selection
+from etabli.tasks import task_named
+
+NOT_FOR_PREDICTION = ("__pycache__", "cli", "report", "stages", "study", "tracking")
+OUTPUT_TYPES = {"f": "double", "i": "long", "b": "boolean"}
+
+
+def log_model(name: str, selection: Selection) -> str:
+    """Log to the active run, and return the model's URI."""
+    with TemporaryDirectory() as scratch, warnings.catch_warnings():
+        # Given an example, MLflow would load every model again to try it.
+        warnings.filterwarnings("ignore", ".*An input example was not provided")
+        study, code = Path(scratch, "study"), Path(scratch, "etabli")
+        members = selection.members(name)
+        own = {"best": name, "models": {name: selection.models[name]}, "warnings": []}
+        selection.model_copy(update=own).save(study)
+        skip = shutil.ignore_patterns(PREDICTIONS, *NOT_FOR_PREDICTION)
+        for member in members:
+            shutil.copytree(layout.TRAINED / member, study / layout.TRAINED / member, ignore=skip)
+        records = [(layout.TRAINED / member / RECORD).read_text("utf-8") for member in members]
+        is_custom = any("." in selection.models[member].kind for member in members)
+        if (is_custom or f'"{layout.CUSTOM}/' in "".join(records)) and layout.CUSTOM.is_dir():
+            shutil.copytree(
+                layout.CUSTOM, study / layout.CUSTOM, ignore=shutil.ignore_patterns("__pycache__")
+            )
+        # The code travels with the model, because no package index has it.
+        shutil.copytree(str(resources.files("etabli")), code, ignore=skip)
+        versions = installed_versions()
+        logged = mlflow.pyfunc.log_model(
+            name="model",
+            loader_module="etabli.prediction.pyfunc",
+            data_path=str(study),
+            code_paths=[str(code)],
+            signature=_signature(name, selection),
+            pip_requirements=[
+                f"{library}=={version}"
+                for library, version in versions.items()
+                if library not in (DISTRIBUTION, "dvc")
+            ],
+            metadata={DISTRIBUTION: versions[DISTRIBUTION], "types": selection.plan.feature_types},
+        )
+    return str(logged.model_uri)
+
+
+def _signature(name: str, selection: Selection) -> ModelSignature:
+    """Inputs are of any type, as the model reads them itself: MLflow would refuse 3 for 3.0."""
+    plan = selection.plan
+    predictions = layout.TRAINED / next(iter(selection.members(name))) / PREDICTIONS
+    if not predictions.exists():  # a generator, which is asked for a number of rows
+        inputs = Schema([ColSpec("long", "count"), ColSpec("long", "seed", required=False)])
+        return ModelSignature(inputs, Schema([ColSpec(AnyType(), one) for one in plan.features]))
+    with np.load(predictions) as saved:
+        answers = task_named(plan.task).answers(plan, selection.models[name], saved["test"][:1])
+    return ModelSignature(
+        Schema([ColSpec(AnyType(), feature) for feature in plan.features]),
+        Schema([ColSpec(OUTPUT_TYPES.get(v.dtype.kind, "string"), k) for k, v in answers.items()]),
+    )

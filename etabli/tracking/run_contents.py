@@ -1,0 +1,117 @@
+"""What one model's run holds: its parameters, metrics and tags, and what identifies it."""
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from etabli.core import layout
+from etabli.core.files import read_json
+from etabli.core.phrases import failed_criteria
+from etabli.core.results import Results
+from etabli.data.dataset import digest
+from etabli.engine.artifacts import RECORD, Selection
+from etabli.settings.sections import Settings
+
+FINGERPRINT = "etabli.fingerprint"
+CURVES = {
+    "training": "training_loss_curve",
+    "validation": "validation_loss_curve",
+    "log-likelihood": "log_likelihood_curve",
+    "generator": "generator_loss_curve",
+    "discriminator": "discriminator_loss_curve",
+}
+LONGEST_KEY, LONGEST_VALUE = 250, 6_000
+
+
+@dataclass
+class Contents:
+    params: dict[str, str]
+    metrics: list[tuple[str, float, int]]  # name, value, step
+    fingerprint: str
+    search: dict[str, Any] | None
+
+
+def safe_key(key: str) -> str:
+    """One key that MLflow refuses loses the whole batch, and users' text ends up in keys."""
+    safe = re.sub(r"\.{2,}", "_", re.sub(r"[^\w .-]", "_", key)).rstrip(". ")
+    if safe == key and len(key) <= LONGEST_KEY:
+        return key
+    return f"{safe[: LONGEST_KEY - 7]}_{hashlib.sha256(key.encode()).hexdigest()[:6]}"
+
+
+def as_params(values: dict[str, Any], prefix: str = "") -> dict[str, str]:
+    flat: dict[str, str] = {}
+    for key, value in values.items():
+        if isinstance(value, dict):
+            flat |= as_params(value, f"{prefix}{key}.")
+        elif value is not None and value != []:
+            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            flat[safe_key(f"{prefix}{key}")] = text[:LONGEST_VALUE]
+    return flat
+
+
+def contents_of(name: str, settings: Settings, selection: Selection, results: Results) -> Contents:
+    """All of it follows from this model alone, so that another model's change adds no run here."""
+    entry, record = results.models[name], read_json(layout.TRAINED / name / RECORD)
+    study = settings.model_dump(
+        exclude={
+            **dict.fromkeys(["models", "compute", "tracking"], True),
+            "data": {"limits"},
+            "evaluate": {"require", "contamination", "threshold"},
+        }
+    )
+    own = settings.models[name].model_dump(exclude={"params"}) | {
+        "params": record["params"],
+        "bagging": record.get("bagging"),
+        "threshold": entry.get("threshold"),
+        "weights": entry.get("weights"),
+    }
+    # What was asked of the threshold, where it was stated: a default may not apply to this task.
+    study["evaluate"] |= settings.evaluate.model_dump(
+        include={"contamination", "threshold"}, exclude_unset=True
+    )
+    params, metrics = as_params(own | study), _metrics(entry, results.tables["models"][name])
+    folders = [layout.TRAINED / member for member in selection.members(name)]
+    files = digest([file for folder in folders for file in sorted(folder.glob("model*"))])
+    identity = json.dumps([name, params, metrics, files, results.data_sha256], sort_keys=True)
+    fingerprint = hashlib.sha256(identity.encode()).hexdigest()
+    return Contents(params, metrics, fingerprint, record.get("search"))
+
+
+def _metrics(entry: dict[str, Any], tables: dict[str, Any]) -> list[tuple[str, float, int]]:
+    scores = {f"{part}_{k}": v for part in ("validation", "test") for k, v in entry[part].items()}
+    for label, own in entry.get("classes", {}).items():
+        scores[f"class_f1/{safe_key(label)[:200]}"] = own["f1"]
+    for metric, bounds in entry.get("interval", {}).items():
+        low, high = bounds or (None, None)
+        scores |= {f"interval/{metric}_low": low, f"interval/{metric}_high": high}
+    # The UI overlays step metrics and not images: the step is the false positive rate in percent.
+    series = {"test_roc_curve": tables.get("roc_by_percent", [])}
+    series |= {CURVES.get(part, part): one for part, one in tables.get("loss_curve", {}).items()}
+    points = [(key, value, 0) for key, value in scores.items()]
+    points += [(key, value, step) for key, one in series.items() for step, value in enumerate(one)]
+    points += [
+        (k, value, step) for k, one in tables.get("series", {}).items() for step, value in one
+    ]
+    return [point for point in points if point[1] is not None]
+
+
+def standing(name: str, results: Results) -> dict[str, str]:
+    """Tags that may change while the model stays the same."""
+    entry = results.models[name]
+    failures = failed_criteria(name, entry)
+    findings = results.audit["findings"]
+    comparisons = [one["verdict"] for one in entry.get("comparison", {}).values()]
+    description = [
+        f"{'The best model' if name == results.best else 'A model'} of kind {entry['kind']}.",
+        *(f"On the test it is {verdict}." for verdict in dict.fromkeys(comparisons)),
+        *failures,
+    ]
+    return {
+        "best": str(name == results.best).lower(),
+        "criteria": "failed" if failures else "met" if entry.get("criteria") else "none",
+        "audit": ", ".join(dict.fromkeys(one["kind"] for one in findings)) or "clean",
+        "mlflow.note.content": " ".join(description)[:LONGEST_VALUE],
+    }

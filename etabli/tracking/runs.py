@@ -1,0 +1,133 @@
+"""One run for each trained model. Logging the same work again adds nothing."""
+
+import subprocess
+import time
+from pathlib import Path
+from typing import Any
+
+import mlflow
+from mlflow.entities import Metric, Param, Run, RunTag
+
+from etabli.core import layout
+from etabli.core.errors import counted
+from etabli.core.palette import COLOURS
+from etabli.core.results import Results
+from etabli.core.terminal import progress, say
+from etabli.core.tracking_uri import database_file
+from etabli.data.dataset import digest
+from etabli.engine.artifacts import Selection
+from etabli.settings.sections import Settings
+from etabli.tracking.logged_model import log_model
+from etabli.tracking.run_contents import FINGERPRINT, Contents, as_params, contents_of, standing
+from etabli.tracking.store import Store, open_store
+
+FILES, MODEL, PARENT = "etabli.files", "etabli.model", "mlflow.parentRunId"
+COLOUR, ANY_MODEL = "mlflow.runColor", f"tags.`{FINGERPRINT}` LIKE '%'"
+
+
+def mirror(settings: Settings) -> None:
+    results, selection = Results.load(), Selection.load()
+    added, current = 0, set()
+    with open_store(settings.tracking) as store:
+        if database_file(store.uri):  # it is locked, so what runs there was interrupted
+            for cut in _search(store, f"{ANY_MODEL} and status = 'RUNNING'"):
+                finished_run(store, cut.data.tags[FINGERPRINT])
+        # The UI lists the latest run first, so the best model goes last.
+        for name in progress(reversed(results.models), len(results.models), "Logging to MLflow"):
+            contents = contents_of(name, settings, selection, results)
+            run = finished_run(store, contents.fingerprint)
+            if run is None:
+                run = _log_run(store, name, contents, selection, results)
+                added += 1
+            _refresh(store, run, name, results)
+            current.add(run.info.run_id)
+        for run in _search(
+            store, f"tags.best = 'true' and tags.data_sha256 = '{results.data_sha256}'"
+        ):
+            if run.info.run_id not in current:
+                store.client.set_tag(run.info.run_id, "best", "false")
+    say(f"Logged {counted(added, 'new run')} to {store.uri}.")
+
+
+def _search(store: Store, condition: str) -> list[Run]:
+    return list(store.client.search_runs([store.experiment_id], condition))
+
+
+def finished_run(store: Store, fingerprint: str) -> Run | None:
+    """The run of this very work. One that was interrupted is deleted, to be logged again."""
+    finished = None
+    for run in _search(store, f"tags.`{FINGERPRINT}` = '{fingerprint}'"):
+        if run.info.status == "FINISHED":
+            finished = run
+            continue
+        for broken in [*_search(store, f"tags.`{PARENT}` = '{run.info.run_id}'"), run]:
+            store.client.set_terminated(broken.info.run_id, "KILLED")
+            store.client.delete_run(broken.info.run_id)
+    return finished
+
+
+def _log_run(
+    store: Store, name: str, contents: Contents, selection: Selection, results: Results
+) -> Run:
+    tags = {
+        FINGERPRINT: contents.fingerprint,
+        "kind": selection.models[name].kind,
+        "data_sha256": results.data_sha256,
+        "mlflow.source.name": "etabli",
+        COLOUR: _next_colour(store),
+        **_git_tags(),
+    }
+    with mlflow.start_run(experiment_id=store.experiment_id, run_name=name, tags=tags) as active:
+        run_id = active.info.run_id
+        _log_values(store, run_id, contents.params, [])
+        # Before the metrics: MLflow would log again, for the model, all those at step 0.
+        store.client.set_tag(run_id, MODEL, log_model(name, selection))
+        _log_values(store, run_id, {}, contents.metrics)
+        if contents.search:
+            _log_trials(store, run_id, name, contents.search)
+    return store.client.get_run(run_id)
+
+
+def _next_colour(store: Store) -> str:
+    """Left to itself, the UI draws colours at random, and runs side by side often share one."""
+    latest = store.client.search_runs([store.experiment_id], ANY_MODEL, max_results=1)
+    last = latest[0].data.tags.get(COLOUR) if latest else None
+    return COLOURS[(COLOURS.index(last) + 1) % len(COLOURS) if last in COLOURS else 0]
+
+
+def _log_values(
+    store: Store, run_id: str, params: dict[str, str], metrics: list[tuple[str, float, int]]
+) -> None:
+    now = int(time.time() * 1000)
+    points = [Metric(key, value, now, step) for key, value, step in metrics]
+    store.client.log_batch(run_id, points, [Param(*pair) for pair in params.items()])
+
+
+def _log_trials(store: Store, parent: str, name: str, search: dict[str, Any]) -> None:
+    for number, trial in enumerate(search["trials"]):
+        tags = {PARENT: parent, "trial": "winner" if number == search["best"] else trial["state"]}
+        run = store.client.create_run(store.experiment_id, None, tags, f"{name} trial {number + 1}")
+        scores = (
+            [] if trial["score"] is None else [(f"search_{search['metric']}", trial["score"], 0)]
+        )
+        _log_values(store, run.info.run_id, as_params(trial["params"], "params."), scores)
+        store.client.set_terminated(run.info.run_id, "FAILED" if "error" in trial else "FINISHED")
+
+
+def _refresh(store: Store, run: Run, name: str, results: Results) -> None:
+    """Bring up to date what depends on the other models, or on the code of the figures."""
+    files: dict[Path, str | None] = dict.fromkeys([layout.AUDIT, layout.LEADERBOARD, layout.REPORT])
+    files |= dict.fromkeys(sorted((layout.FIGURES / name).glob("*.*")), "figures")
+    files |= dict.fromkeys(sorted(layout.LISTINGS.glob("*.csv")), "listings")
+    files |= dict.fromkeys(sorted(layout.FIGURES.glob("*.*")), "comparison")
+    tags = standing(name, results) | {FILES: digest(list(files))}
+    if run.data.tags.get(FILES) != tags[FILES]:
+        for path, folder in files.items():
+            store.client.log_artifact(run.info.run_id, str(path), folder)
+    changed = [RunTag(key, value) for key, value in tags.items() if run.data.tags.get(key) != value]
+    store.client.log_batch(run.info.run_id, tags=changed)
+
+
+def _git_tags() -> dict[str, str]:
+    head = subprocess.run(["git", "rev-parse", "HEAD"], capture_output=True, text=True)
+    return {"mlflow.source.git.commit": head.stdout.strip()} if head.returncode == 0 else {}

@@ -1,0 +1,131 @@
+"""Opening a study's MLflow store and experiment."""
+
+import hashlib
+import os
+import sqlite3
+import ssl
+import urllib.error
+import urllib.parse
+import urllib.request
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import mlflow
+from filelock import FileLock
+from mlflow.exceptions import MlflowException
+from sqlalchemy import create_engine, event
+from sqlalchemy.exc import SQLAlchemyError
+
+from etabli.core import layout
+from etabli.core.errors import EtabliError
+from etabli.core.files import replacing
+from etabli.core.tracking_uri import SQLITE, database_file, tracking_uri, without_password
+from etabli.settings.sections import Tracking
+
+SECONDS_TO_ANSWER = 8
+ARTIFACT_COLUMNS = {
+    "experiments": "artifact_location",
+    "runs": "artifact_uri",
+    "logged_models": "artifact_location",
+    "model_versions": "storage_location",
+}
+
+
+@dataclass
+class Store:
+    uri: str
+    client: mlflow.MlflowClient
+    experiment_id: str
+
+
+def create_local_store(tracking: Tracking) -> None:
+    """It takes seconds, which can pass while the models are trained."""
+    database = database_file(tracking_uri(tracking.uri, Path()))
+    if database and not database.exists():
+        with open_store(tracking):
+            pass
+
+
+@contextmanager
+def open_store(tracking: Tracking) -> Iterator[Store]:
+    # `dvc exp run --temp` works in a copy that it then deletes, and names the original here.
+    study = Path(os.environ.get("DVC_ROOT", ".")).resolve()
+    uri = tracking_uri(tracking.uri, study)
+    try:
+        with ExitStack() as stack:
+            artifacts = None
+            if database := database_file(uri):
+                artifacts = database.parent / layout.ARTIFACTS
+                artifacts.mkdir(parents=True, exist_ok=True)
+                stack.enter_context(FileLock(artifacts / ".lock"))
+                _create(database)
+                _follow_move(database, artifacts)
+            elif uri.startswith("http"):
+                _knock(uri)
+            mlflow.set_tracking_uri(uri)
+            client = mlflow.MlflowClient(uri, registry_uri=uri)
+            yield Store(uri, client, _experiment(client, tracking.experiment, artifacts))
+    except (MlflowException, SQLAlchemyError, sqlite3.Error, OSError) as error:
+        raise EtabliError(
+            without_password(
+                f"MLflow at {uri} failed: {str(error)[:400]}\n"
+                "The results are kept in metrics/, and the next run logs them."
+            )
+        ) from None
+
+
+def _knock(uri: str) -> None:
+    """Fail soon on a server that is down, however long MLflow itself would wait."""
+    address = urllib.parse.urlsplit(uri)
+    health = (
+        f"{address.scheme}://{address.netloc.rpartition('@')[2]}{address.path.rstrip('/')}/health"
+    )
+    try:
+        urllib.request.urlopen(health, timeout=SECONDS_TO_ANSWER).close()
+    except urllib.error.HTTPError:
+        return  # it answers, if only to ask for a password
+    except urllib.error.URLError as error:
+        if isinstance(error.reason, ssl.SSLError):
+            return  # MLflow has its own settings for certificates
+        raise
+
+
+def _create(database: Path) -> None:
+    """Build it under another name: a database that is interrupted while it is made is lost."""
+    if database.exists():
+        return
+    from mlflow.store.db.utils import _initialize_tables
+
+    with replacing(database) as scratch:
+        engine = create_engine(SQLITE + scratch.as_posix())
+        event.listen(engine, "connect", lambda link, _: link.execute("PRAGMA synchronous = OFF"))
+        _initialize_tables(engine)
+        engine.dispose()
+
+
+def _follow_move(database: Path, artifacts: Path) -> None:
+    """MLflow stores absolute paths, which would point to where the study used to be."""
+    with closing(sqlite3.connect(database)) as link, link:
+        for (location,) in link.execute("SELECT artifact_location FROM experiments").fetchall():
+            folder = location.rpartition("/")[2]
+            here = (artifacts / folder).as_uri()
+            if location != here and folder.startswith("etabli-") and (artifacts / folder).is_dir():
+                for table, column in ARTIFACT_COLUMNS.items():
+                    link.execute(
+                        f"UPDATE {table} SET {column} = replace({column}, ?, ?)", (location, here)
+                    )
+
+
+def _experiment(client: mlflow.MlflowClient, name: str, artifacts: Path | None) -> str:
+    if found := client.get_experiment_by_name(name):
+        if found.lifecycle_stage == "deleted":
+            client.restore_experiment(found.experiment_id)
+        return str(found.experiment_id)
+    folder = f"etabli-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+    location = (artifacts / folder).as_uri() if artifacts else None
+    # The tag opens the UI on its pages for model training, not on those for language models.
+    return client.create_experiment(
+        name, location, {"mlflow.experimentKind": "custom_model_development"}
+    )

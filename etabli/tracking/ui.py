@@ -1,0 +1,33 @@
+"""`etabli ui`: MLflow's own interface, on loopback."""
+
+import os
+import socket
+import sys
+
+from etabli.core.errors import EtabliError
+from etabli.core.tracking_uri import without_password
+from etabli.settings.sections import Tracking
+from etabli.tracking.store import open_store
+
+HOST = "127.0.0.1"
+CHARTS = "/#/experiments/{}/runs?workflowType=machine_learning&compareRunsMode=CHART"
+
+
+def serve(tracking: Tracking, port: int) -> None:
+    with open_store(tracking) as store:
+        page = CHARTS.format(store.experiment_id)
+    if store.uri.startswith("http"):
+        print(f"This study's runs are on a server: {without_password(store.uri).rstrip('/')}{page}")
+        return
+    with socket.socket() as probe:
+        if probe.connect_ex((HOST, port)) == 0:
+            raise EtabliError(f"port {port} is taken. Choose another with --port.")
+    print(f"Compare the runs at http://{HOST}:{port}{page}", flush=True)
+    print("The page opens in a few seconds. Ctrl-C stops it.", flush=True)
+    command = [sys.executable, "-P", "-m", "mlflow", "ui"]
+    options = ["--host", HOST, "--port", str(port), "--workers", "1"]
+    quiet = ["--uvicorn-opts", "--log-level warning"]
+    # Its job runner, which nothing here uses, would take gigabytes.
+    environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    environment["MLFLOW_BACKEND_STORE_URI"] = store.uri  # any user can read a command's words
+    os.execve(sys.executable, command + options + quiet, environment)

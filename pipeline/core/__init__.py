@@ -1,1 +1,0 @@
-"""What every layer shares: errors, paths, files, the terminal and worker processes."""

@@ -1,1 +1,0 @@
-"""Users' data: reading, column types, encoding, the partition and the audit."""

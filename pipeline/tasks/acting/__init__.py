@@ -1,1 +1,0 @@
-"""Training agents on several seeds, and showing what they do."""

@@ -1,1 +1,0 @@
-"""Judging synthetic rows against real ones."""

@@ -1,1 +1,0 @@
-"""What classification and regression share: cross-validation, ensembles and the test."""

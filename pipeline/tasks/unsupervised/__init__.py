@@ -1,1 +1,0 @@
-"""What clustering, anomaly detection and reduction share: learning with no target."""
