@@ -61,7 +61,7 @@ def measure(table: Table) -> dict[str, tuple[float, float]]:
     whole = task.ingest(settings, public(table.file), None)
     inner = Dataset(whole.rows.iloc[task.prepare(whole, settings).partition.train], whole.source)
     prepared = task.prepare(inner, settings)
-    rows, held = (
+    rows, validation = (
         inner.rows.iloc[side] for side in (prepared.partition.train, prepared.partition.test)
     )
     training = TrainingSet(prepared.plan, rows, prepared.partition.validation)
@@ -70,7 +70,7 @@ def measure(table: Table) -> dict[str, tuple[float, float]]:
     trained, seconds = {}, {}
     for name in settings.models:
         start = time.perf_counter()
-        trained[name] = task.train(name, settings, training, prepared.encoder, held)
+        trained[name] = task.train(name, settings, training, prepared.encoder, validation)
         seconds[name] = time.perf_counter() - start
 
     results = {}
@@ -81,7 +81,7 @@ def measure(table: Table) -> dict[str, tuple[float, float]]:
             )
             outputs = fold.saved(fold.validated("mix")[1] or {}, "test")
             scores = unweighted(
-                target.scorer(Scored(target.truth(held), outputs, 0.5, {})), len(held)
+                target.scorer(Scored(target.truth(validation), outputs, 0.5, {})), len(validation)
             )
             results[label] = scores[SCORE[task.name]], sum(seconds[name] for name in members)
     return results

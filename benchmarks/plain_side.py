@@ -38,8 +38,8 @@ def main(train_file: str, test_file: str) -> None:
     for name, model in MODELS.items():
         whole = make_pipeline(encoder, model)
         validated = cross_val_score(whole, train, labels, cv=folds, scoring="roc_auc", n_jobs=2)
-        chances = whole.fit(train, labels).predict_proba(test)[:, 1]
-        scores[name] = validated.mean(), roc_auc_score(test_labels, chances)
+        probabilities = whole.fit(train, labels).predict_proba(test)[:, 1]
+        scores[name] = validated.mean(), roc_auc_score(test_labels, probabilities)
     print(json.dumps(max(scores.values())[1]))
 
 

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 
 from etabli.core.palette import COLOURS
 from etabli.data.encoders.columns import Encoder
-from etabli.data.partition import Rules, choose_test, make_validation
+from etabli.data.partition import SplitConstraints, choose_test, make_validation
 from etabli.estimators.networks.loop import Schedule, train
 from etabli.metrics import curves
 from etabli.metrics.classification import ClassScorer
@@ -32,8 +32,8 @@ def classifier(kind: str, **params: Any) -> Any:
 
 
 def metrics(actual: np.ndarray, scores: np.ndarray) -> dict[str, float]:
-    chances = np.column_stack([1 - scores, scores])
-    return unweighted(ClassScorer(actual, chances, 1, 0.5), len(actual))
+    probabilities = np.column_stack([1 - scores, scores])
+    return unweighted(ClassScorer(actual, probabilities, 1, 0.5), len(actual))
 
 
 def min_max(axes: Axes) -> None:
@@ -42,9 +42,9 @@ def min_max(axes: Axes) -> None:
     for name, colour, row, raw in zip("ABC", COLOURS, scaled, people.to_numpy(), strict=False):
         distance = f": {np.linalg.norm(row - scaled[0]):.3f} from A" if name != "A" else ""
         axes.plot(list(people), row, "o-", color=colour, label=name + distance)
-        for place, (height, value) in enumerate(zip(row, raw, strict=True)):
+        for index, (height, value) in enumerate(zip(row, raw, strict=True)):
             axes.annotate(
-                str(value), (place, height), (0, 7), textcoords="offset points", ha="center"
+                str(value), (index, height), (0, 7), textcoords="offset points", ha="center"
             )
     axes.set(
         ylim=(-0.05, 1.12), ylabel="(v − min) / (max − min)", title="Three people, after min-max"
@@ -116,10 +116,10 @@ def logistic_curve(axes: Axes) -> None:
     axes.plot(grid, chance, color="black")
     sweep = Sweep.at(np.array([0.3, 0.5, 0.7]), actual == 1, model.predict_proba(rows)[:, 1])
     precision, recall = (sweep.metrics()[name] for name in ("precision", "recall"))
-    for place, tau in enumerate(sweep.thresholds):
+    for index, tau in enumerate(sweep.thresholds):
         cut = np.interp(tau, chance, grid)
-        label = f"τ = {tau}: precision {precision[place]:.2f}, recall {recall[place]:.2f}"
-        axes.plot([grid[0], cut, cut], [tau, tau, 0], "--", color=COLOURS[place], label=label)
+        label = f"τ = {tau}: precision {precision[index]:.2f}, recall {recall[index]:.2f}"
+        axes.plot([grid[0], cut, cut], [tau, tau, 0], "--", color=COLOURS[index], label=label)
     axes.set(
         xlabel="Input",
         ylabel="Probability of the positive class",
@@ -194,9 +194,9 @@ def kmeans_step(step: int, axes: Axes) -> None:
 
 
 def partition(axes: Axes) -> None:
-    rules = Rules(np.arange(50) % 2, np.arange(50))
-    is_test = choose_test(rules, 0.2, seed=0)
-    fold = np.sort(make_validation(rules.of(~is_test), 5, seed=0).folds.number)
+    constraints = SplitConstraints(np.arange(50) % 2, np.arange(50))
+    is_test = choose_test(constraints, 0.2, seed=0)
+    fold = np.sort(make_validation(constraints.of(~is_test), 5, seed=0).folds.number)
     cell = partial(axes.barh, width=0.85, height=0.7)
     for line in range(6):
         cell(line, left=np.arange(len(fold)), color=np.where(fold == line, RED, "#BFD7EA"))

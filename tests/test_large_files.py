@@ -13,7 +13,7 @@ from etabli.core.errors import EtabliError
 from etabli.data.tables.readers import chunks, records, table
 from etabli.prediction.batch import predict_file
 from etabli.settings.loader import read_settings
-from etabli.settings.sections import Reading
+from etabli.settings.sections import ReadOptions
 from tests.support import Study, customers, spending
 
 ODD_CELLS = ['"a, b"', '"two\nlines"', '"say ""hi"""', '5" disk', " é ", "", '""', " \u00a0x", "#1"]
@@ -23,7 +23,7 @@ ODD_LINES = ["", "  ", ",,", "word,n,size", "# a comment"]
 @pytest.fixture(scope="module", autouse=True)
 def small_pieces():
     with pytest.MonkeyPatch.context() as patch:
-        for name, value in (("HEAD_LINES", 320), ("HEAD_BYTES", 0), ("BLOCK_BYTES", 4_000)):
+        for name, value in (("HEAD_LINES", 320), ("HEAD_BYTES", 0), ("CHUNK_BYTES", 4_000)):
             patch.setattr(chunks, name, value)
         patch.setattr(chunks, "MOST_LINES_IN_A_CELL", 50)
         patch.setattr(records, "CELLS_IN_A_PIECE", 1)
@@ -35,8 +35,8 @@ def lines_of(count):
 
 
 def assert_same_as_whole(path):
-    assert len(list(table.read_pieces(path, Reading()))) > 1
-    pieces, whole = table.read_table(path, Reading()), table._whole(path, Reading(), ())
+    assert len(list(table.read_pieces(path, ReadOptions()))) > 1
+    pieces, whole = table.read_table(path, ReadOptions()), table._whole(path, ReadOptions(), ())
     pd.testing.assert_frame_equal(pieces.cells, whole.cells, check_index_type=False)
     assert (pieces.notes, pieces.blank_lines) == (whole.notes, whole.blank_lines)
     return pieces
@@ -52,8 +52,8 @@ def assert_same_as_whole(path):
 )
 def test_pieces_join_to_the_whole(tmp_path_factory, cells, others, end, encoding, packed):
     lines = lines_of(1200)
-    for place, line in ({n: f"w,{cell},1" for n, cell in cells.items()} | others).items():
-        lines[place] = line
+    for index, line in ({n: f"w,{cell},1" for n, cell in cells.items()} | others).items():
+        lines[index] = line
     path = tmp_path_factory.getbasetemp() / "odd.csv"
     path.write_bytes(packed((end.join(lines) + end).encode(encoding)))
     assert_same_as_whole(path)
@@ -66,14 +66,14 @@ def test_a_total_is_checked_against_every_piece_and_errors_name_their_line(tmp_p
     lines[1500] += ",slipped"
     path.write_text("\n".join(lines))
     with pytest.raises(EtabliError, match="line 1501 has 4 fields"):
-        table.read_table(path, Reading())
+        table.read_table(path, ReadOptions())
 
 
 def test_a_column_that_starts_late_is_not_lost(tmp_path):
     lines = [line + "," for line in lines_of(2000)]
     lines[1900] += "late"
     (tmp_path / "a.csv").write_text("\n".join(lines))
-    assert table.read_table(tmp_path / "a.csv", Reading()).cells.column_4[1901] == "late"
+    assert table.read_table(tmp_path / "a.csv", ReadOptions()).cells.column_4[1901] == "late"
 
 
 def test_json_lines_and_parquet_come_in_pieces_too(tmp_path):
@@ -101,8 +101,8 @@ def test_the_last_line_settles_how_the_first_is_read(model, tmp_path, suffix):
     rows = customers(1500, 3).assign(since="02/11/2020", income="2,500")
     rows.loc[1499, ["since", "income"]] = "12/31/2020", "2,5"
     rows.to_csv(tmp_path / "new.csv", index=False)
-    predict_file(model, tmp_path / "new.csv", tmp_path / f"out{suffix}", ["age"], Reading())
-    written = table.read_table(tmp_path / f"out{suffix}", Reading()).cells
+    predict_file(model, tmp_path / "new.csv", tmp_path / f"out{suffix}", ["age"], ReadOptions())
+    written = table.read_table(tmp_path / f"out{suffix}", ReadOptions()).cells
     meant = rows.assign(since=pd.to_datetime(rows.since, format="%m/%d/%Y"), income=2.5)
     np.testing.assert_allclose(
         written.probability_yes.astype(float), model.predict_proba(meant)[:, 1], atol=1e-12
@@ -115,7 +115,7 @@ def test_a_late_error_leaves_the_output_as_it_was(model, tmp_path):
     (tmp_path / "new.csv").write_text(rows + "1,2\n" + rows.partition("\n")[2], "utf-8")
     (tmp_path / "out.csv").write_text("earlier")
     with pytest.raises(EtabliError, match="line 1502"):
-        predict_file(model, tmp_path / "new.csv", tmp_path / "out.csv", [], Reading())
+        predict_file(model, tmp_path / "new.csv", tmp_path / "out.csv", [], ReadOptions())
     assert [file.name for file in tmp_path.glob("*out*")] == ["out.csv"]
     assert (tmp_path / "out.csv").read_text() == "earlier"
 

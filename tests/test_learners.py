@@ -12,7 +12,7 @@ import etabli
 from etabli.core.errors import EtabliError
 from etabli.estimators.boosting import BoostingRegressor
 from etabli.estimators.naive_bayes import MixedNaiveBayes
-from etabli.models.catalogue import CATALOGUE, is_blend, kinds_for
+from etabli.models.catalogue import CATALOGUE, is_ensemble, kinds_for
 from etabli.models.factory import build
 from tests.support import customers, hashes, spending
 
@@ -28,7 +28,7 @@ ON_TABLES = [(t, kind) for t in SUPERVISED for kind in kinds_for(t) if not CATAL
 @pytest.mark.parametrize(("task", "kind"), ON_TABLES)
 def test_every_kind_learns_and_predicts_what_was_scored(study, task, kind):
     make, target = SUPERVISED[task]
-    table, kinds = make(), f"{kind},knn" if is_blend(kind) else kind
+    table, kinds = make(), f"{kind},knn" if is_ensemble(kind) else kind
     made = study(table, target, kinds, ["validation.folds=3"]).run()
     tested = table.iloc[made.rows("test_labels").index - 2]
     predicted, entry = etabli.load(made.folder, kind).predict(tested), made.models[kind]

@@ -15,7 +15,7 @@ from etabli.core.errors import EtabliError
 from etabli.data.encoders.columns import stacked
 from etabli.data.media.ingestion import ingest_media
 from etabli.prediction.batch import predict_file
-from etabli.settings.sections import Data, Reading
+from etabli.settings.sections import Data, ReadOptions
 from tests.support import Study, customers, stripes
 
 QUICK = ["validation.folds=2", "models.cnn.params={channels: [8], hidden: [], learning_rate: 0.02}"]
@@ -61,11 +61,11 @@ def test_a_folder_is_learnt_by_networks_and_classical_kinds_alike(made):
 
 def test_predictions_name_each_file(made, folder, tmp_path):
     model, output = etabli.load(made.folder, "cnn"), tmp_path / "out.csv"
-    predict_file(model, folder, output, [], Reading())
+    predict_file(model, folder, output, [], ReadOptions())
     answers = pd.read_csv(output)
     assert (answers.file.str.partition("/")[0] == answers.prediction).mean() > 0.9
     assert len(answers) == 90
-    predict_file(model, folder / answers.file[0], output, [], Reading())
+    predict_file(model, folder / answers.file[0], output, [], ReadOptions())
     assert pd.read_csv(output).iloc[0, 2:].tolist() == pytest.approx(
         answers.iloc[0, 2:].tolist(), abs=1e-5
     )

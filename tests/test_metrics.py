@@ -24,10 +24,17 @@ def test_classification_agrees_with_scikit_learn(seed, classes, threshold):
     rng = np.random.default_rng(seed)
     actual = np.append(np.arange(classes), rng.integers(classes, size=60))
     votes = rng.integers(1, 5, (len(actual), classes))  # few levels, so that scores tie
-    chances, weights = votes / votes.sum(axis=1, keepdims=True), rng.integers(1, 4, len(actual))
+    probabilities, weights = (
+        votes / votes.sum(axis=1, keepdims=True),
+        rng.integers(1, 4, len(actual)),
+    )
     is_binary, weighted = classes == 2, {"sample_weight": weights}
-    predicted = (chances[:, 1] >= threshold) * 1 if is_binary else chances.argmax(axis=1)
-    scores, truth = (chances[:, 1], actual) if is_binary else (chances, np.eye(classes)[actual])
+    predicted = (
+        (probabilities[:, 1] >= threshold) * 1 if is_binary else probabilities.argmax(axis=1)
+    )
+    scores, truth = (
+        (probabilities[:, 1], actual) if is_binary else (probabilities, np.eye(classes)[actual])
+    )
     averaged = weighted | {"average": "binary" if is_binary else "macro", "zero_division": 0}
     expected = {
         "roc_auc": reference.roc_auc_score(truth, scores, **weighted),
@@ -38,10 +45,10 @@ def test_classification_agrees_with_scikit_learn(seed, classes, threshold):
         "recall": reference.recall_score(actual, predicted, **averaged),
         "f1": reference.f1_score(actual, predicted, **averaged),
         "f_beta": reference.fbeta_score(actual, predicted, beta=2, **averaged),
-        "log_loss": reference.log_loss(actual, chances, **weighted),
+        "log_loss": reference.log_loss(actual, probabilities, **weighted),
         "brier": reference.brier_score_loss(actual, scores, **weighted),
     }
-    scorer = ClassScorer(actual, chances, 1 if is_binary else None, threshold, beta=2)
+    scorer = ClassScorer(actual, probabilities, 1 if is_binary else None, threshold, beta=2)
     found = scorer(weights[:, None].astype(float))
     assert {name: found[name][0] for name in expected} == pytest.approx(expected)
 

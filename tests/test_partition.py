@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from etabli.core.errors import EtabliError
-from etabli.data.partition import Rules, Validation, choose_test, make_validation
+from etabli.data.partition import SplitConstraints, ValidationFolds, choose_test, make_validation
 from tests.support import customers
 
 
@@ -15,23 +15,23 @@ from tests.support import customers
 )
 def test_each_class_is_split_in_proportion(sizes, seed):
     strata = np.repeat(range(len(sizes)), sizes)
-    rules = Rules(strata, np.arange(len(strata)))
-    is_test = choose_test(rules, 0.25, seed)
+    constraints = SplitConstraints(strata, np.arange(len(strata)))
+    is_test = choose_test(constraints, 0.25, seed)
     assert is_test.sum() == np.ceil(len(strata) / 4)
     tested = np.bincount(strata[is_test], minlength=len(sizes))
     assert (np.abs(tested - np.array(sizes) / 4) <= 2).all() and (tested < sizes).all()
-    counts = pd.crosstab(strata, make_validation(rules, 5, seed).folds.number)
+    counts = pd.crosstab(strata, make_validation(constraints, 5, seed).folds.number)
     assert (counts.max(axis=1) - counts.min(axis=1) <= 1).all()
 
 
 def test_the_seed_decides():
-    rules = Rules(np.arange(100) % 2, np.arange(100))
-    assert (choose_test(rules, 0.2, 1) == choose_test(rules, 0.2, 1)).all()
-    assert (choose_test(rules, 0.2, 1) != choose_test(rules, 0.2, 2)).any()
+    constraints = SplitConstraints(np.arange(100) % 2, np.arange(100))
+    assert (choose_test(constraints, 0.2, 1) == choose_test(constraints, 0.2, 1)).all()
+    assert (choose_test(constraints, 0.2, 1) != choose_test(constraints, 0.2, 2)).any()
 
 
 def every_fold(made):
-    validation = Validation.from_arrays(np.load(made.folder / "data/split/folds.npz"))
+    validation = ValidationFolds.from_arrays(np.load(made.folder / "data/split/folds.npz"))
     assert (validation.folds.number != validation.search_folds.number).any()
     for folds in (validation.folds, validation.search_folds):
         assert len(folds) == 5
@@ -45,8 +45,8 @@ def test_groups_stay_on_one_side_of_the_test_and_of_each_fold(study):
     assert not set(family) & set(made.rows("test_labels").family)
     assert "family" not in made.rows("test_features")
     assert 50 <= made.board["rows"]["test"] <= 70
-    for learnt, held in every_fold(made):
-        assert not set(family.iloc[learnt]) & set(family.iloc[held])
+    for train, validation in every_fold(made):
+        assert not set(family.iloc[train]) & set(family.iloc[validation])
 
 
 def test_the_future_is_never_learnt_from(study):
@@ -57,8 +57,8 @@ def test_the_future_is_never_learnt_from(study):
     made = study(customers().assign(day=days), "churn", kinds, ["split.time=day"]).run()
     day = made.rows("train").day
     assert day.max() < made.rows("test_features").day.min()
-    for learnt, held in every_fold(made):
-        assert day.iloc[learnt].max() < day.iloc[held].min()
+    for train, validation in every_fold(made):
+        assert day.iloc[train].max() < day.iloc[validation].min()
     assert made.best["validation"]["roc_auc"] > 0.8
 
 

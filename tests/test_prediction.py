@@ -8,7 +8,7 @@ import pytest
 
 import etabli
 from etabli.core.errors import EtabliError
-from etabli.prediction.batch import predict_file, reading_for
+from etabli.prediction.batch import predict_file, read_options_for
 from tests.support import Study, customers
 
 NEW = customers(20, seed=5)
@@ -27,7 +27,11 @@ def predict(model, tmp_path):
         (tmp_path / "new").write_bytes(content.encode() if isinstance(content, str) else content)
         with contextlib.chdir(tmp_path):
             predict_file(
-                using, tmp_path / "new", tmp_path / output, list(keep), reading_for(list(settings))
+                using,
+                tmp_path / "new",
+                tmp_path / output,
+                list(keep),
+                read_options_for(list(settings)),
             )
         return (
             pd.read_csv(tmp_path / output, keep_default_na=False)

@@ -13,7 +13,7 @@ import etabli
 from etabli.core.errors import EtabliError
 from etabli.data.environments.episodes import ingest_environment
 from etabli.data.environments.observations import ObservationEncoder
-from etabli.estimators.agents.a3c import ActorCritic
+from etabli.estimators.agents.a3c import A3C
 from etabli.estimators.agents.world import World
 from etabli.models.catalogue import CATALOGUE
 from etabli.models.factory import build
@@ -21,7 +21,7 @@ from etabli.settings.sections import Data, Split
 from tests.support import cli, example_study, hashes
 
 FEW = "split={training_seeds: 2, validation_episodes: 5, test_episodes: 10}"
-CHANCES = np.random.default_rng(0).dirichlet(np.ones(4), (3, 2))  # the fourth state is terminal
+TRANSITIONS = np.random.default_rng(0).dirichlet(np.ones(4), (3, 2))  # the fourth state is terminal
 REWARDS = np.random.default_rng(1).normal(size=(3, 2))
 GUESSING = '''
 import gymnasium
@@ -60,7 +60,7 @@ class Known(gymnasium.Env):
         return 0, {}
 
     def step(self, action):
-        reward, ends = REWARDS[self.state, action], CHANCES[self.state, action].cumsum()
+        reward, ends = REWARDS[self.state, action], TRANSITIONS[self.state, action].cumsum()
         self.state = int(ends.searchsorted(self.np_random.random()))
         return self.state, reward, self.state == 3, False, {}
 
@@ -109,7 +109,7 @@ def trained(kind, environment, max_steps=None, **params):
 def test_q_learning_converges_to_value_iteration():
     values = np.zeros((3, 2))
     for _ in range(200):
-        values = REWARDS + 0.9 * CHANCES[..., :3] @ values.max(axis=1)
+        values = REWARDS + 0.9 * TRANSITIONS[..., :3] @ values.max(axis=1)
     slow = {"final_learning_rate": 0.0003, "final_epsilon": 1.0}
     policy, _ = trained("q_learning", "Known", steps=200_000, gamma=0.9, **slow)
     np.testing.assert_allclose([policy.q[state,] for state in range(3)], values, atol=0.07)
@@ -131,7 +131,7 @@ def test_a3c_learns_a_continuous_action(asynchronous):
 
 def test_asynchronous_workers_are_processes_of_their_own():
     for asynchronous, expected in ((False, 1), (True, 3)):
-        episodes = ActorCritic(workers=3, asynchronous=asynchronous).learn(worlds("Signed", False))
+        episodes = A3C(workers=3, asynchronous=asynchronous).learn(worlds("Signed", False))
         seen = {total for _, (_, total) in zip(range(300), episodes, strict=False)}
         episodes.close()
         assert len(seen) == expected and (os.getpid() in seen) != asynchronous
@@ -143,7 +143,7 @@ def test_on_the_cliff_q_learning_takes_the_edge_and_sarsa_fares_better_while_lea
     assert bold["by_seed"] == [-13] * 3 and set(careful["by_seed"]) <= {-15, -17}
     assert careful["training_return"] > bold["training_return"] + 10
     grid = made.json("metrics/tables.json")["models"]["q_learning"]["grid"]
-    moves = {tuple(cell["place"]): cell["move"] for cell in grid["cells"]}
+    moves = {tuple(cell["position"]): cell["move"] for cell in grid["cells"]}
     assert [moves[2, column] for column in range(11)] == [[0, 1]] * 11 and (3, 5) not in moves
 
     run = made.logged()["sarsa"]

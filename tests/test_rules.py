@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import etabli
 from etabli.core.errors import EtabliError
 from etabli.estimators.association_rules import AssociationRules
-from etabli.prediction.batch import predict_file, reading_for
+from etabli.prediction.batch import predict_file, read_options_for
 
 BASKETS = [
     ["bread", "butter", "jam"],
@@ -134,7 +134,7 @@ def test_suggestions(mined, layout, tmp_path):
     new = {"ragged": "butter\nbread,tea\n", "pairs": "order,product\n7,butter\n8,bread\n8,tea\n"}
     (tmp_path / "new").write_text(new[layout])
     with contextlib.chdir(tmp_path):
-        predict_file(model, tmp_path / "new", tmp_path / "out.csv", [], reading_for([]))
+        predict_file(model, tmp_path / "new", tmp_path / "out.csv", [], read_options_for([]))
     written = pd.read_csv(tmp_path / "out.csv")
     assert written.prediction.tolist() == ["bread", "butter"] and ("order" in written) == (
         layout == "pairs"

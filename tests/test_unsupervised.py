@@ -18,8 +18,8 @@ def with_outliers(rows=500):
     shared = rng.normal(size=(rows, 1))
     table = pd.DataFrame(shared + rng.normal(0, 0.3, (rows, 5)), columns=list("abcde"))
     odd = np.arange(rows) % 25 == 0
-    for place in np.flatnonzero(odd):
-        table.iloc[place, rng.permutation(5)[:2]] += rng.choice([-1, 1], 2) * rng.uniform(5, 9, 2)
+    for index in np.flatnonzero(odd):
+        table.iloc[index, rng.permutation(5)[:2]] += rng.choice([-1, 1], 2) * rng.uniform(5, 9, 2)
     return table.assign(label=np.where(odd, "odd", "usual"))
 
 

@@ -16,12 +16,12 @@ from etabli.tasks.supervised.class_target import ClassTarget
 from etabli.tasks.supervised.target import Scored
 
 
-def chances(scores):
+def probabilities(scores):
     return np.column_stack([1 - np.array(scores, float), scores])
 
 
 def metrics(actual, scores):
-    return unweighted(ClassScorer(np.array(actual), chances(scores), 1, 0.5), len(actual))
+    return unweighted(ClassScorer(np.array(actual), probabilities(scores), 1, 0.5), len(actual))
 
 
 def test_min_max_and_the_nearest_neighbour():
@@ -42,8 +42,8 @@ def test_one_hot_drops_no_column():
 
 
 def test_a_score_at_the_threshold_is_positive():
-    assert decide(chances([0.49, 0.5, 0.51]), 1, 0.5).tolist() == [0, 1, 1]
-    assert decide(chances([0.49, 0.5, 0.51]), 0, 0.5).tolist() == [0, 0, 1]
+    assert decide(probabilities([0.49, 0.5, 0.51]), 1, 0.5).tolist() == [0, 1, 1]
+    assert decide(probabilities([0.49, 0.5, 0.51]), 0, 0.5).tolist() == [0, 0, 1]
 
 
 def test_perfect_and_constant_scorers():
@@ -71,7 +71,9 @@ def test_confusion_matrix(counts, expected):
         classes=["a", "b"],
         positive="b",
     )
-    matrix = ClassTarget(plan).details(Scored(actual, chances(scores), 0.5, {}), None)["confusion"]
+    matrix = ClassTarget(plan).details(Scored(actual, probabilities(scores), 0.5, {}), None)[
+        "confusion"
+    ]
     assert list(matrix["classes"]) == ["b", "a"]
     assert tuple(matrix["counts"].ravel()) == counts
 

@@ -133,7 +133,7 @@ def predict(
 ) -> None:
     """Predict for each row of a file."""
     from etabli.data.tables.writers import check_format
-    from etabli.prediction.batch import predict_file, reading_for
+    from etabli.prediction.batch import predict_file, read_options_for
     from etabli.prediction.predictor import Predictor
 
     path, output = path.absolute(), output and output.absolute()
@@ -141,7 +141,7 @@ def predict(
         check_format(output)
     _enter_study()
     predictor = Predictor(Path(), model)
-    predict_file(predictor, path, output, keep or [], reading_for(assignments or []))
+    predict_file(predictor, path, output, keep or [], read_options_for(assignments or []))
 
 
 @app.command()

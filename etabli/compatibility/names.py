@@ -3,6 +3,8 @@
 Pickles, a model's `kind`, logged models and users' own code all name these paths.
 """
 
+from typing import Any
+
 PACKAGE = "pipeline"
 
 # A module stands for all that it holds, except the members below.
@@ -71,7 +73,52 @@ MODULES = {
     "pipeline.tasks": "etabli.tasks",
     "pipeline.tracking": "etabli.tracking",
 }
-MEMBERS: dict[str, str] = {}
+MEMBERS = {
+    "pipeline.config.settings.Reading": "etabli.settings.sections.ReadOptions",
+    "pipeline.data.codec.Categories": "etabli.data.encoders.codec.CategoryLevels",
+    "pipeline.data.codec.Quantities": "etabli.data.encoders.codec.QuantileLevels",
+    "pipeline.learners.agents.a3c.ActorCritic": "etabli.estimators.agents.a3c.A3C",
+    "pipeline.learners.agents.dqn.DeepQ": "etabli.estimators.agents.dqn.DQN",
+    "pipeline.learners.agents.random_play.RandomPlay": (
+        "etabli.estimators.agents.random_agent.RandomAgent"
+    ),
+    "pipeline.learners.agents.tabular.Tabular": "etabli.estimators.agents.tabular.TabularAgent",
+    "pipeline.learners.base.Learner": "etabli.estimators.base.Estimator",
+    "pipeline.learners.calibration.PlattScaled": (
+        "etabli.estimators.calibration.PlattCalibratedClassifier"
+    ),
+    "pipeline.learners.identity.Identity": "etabli.estimators.identity.IdentityGenerator",
+    "pipeline.learners.lof.LocalOutliers": "etabli.estimators.lof.LocalOutlierDetector",
+    "pipeline.learners.mixture.Mixture": "etabli.estimators.mixture.GaussianMixtureClusterer",
+    "pipeline.learners.models.Blend": "etabli.models.fitted.Ensemble",
+    "pipeline.learners.networks.cnn.ConvolutionalClassifier": (
+        "etabli.estimators.networks.cnn.CNNClassifier"
+    ),
+    "pipeline.learners.networks.gan.Adversarial": "etabli.estimators.networks.gan.GAN",
+    "pipeline.learners.networks.mlp.DenseClassifier": (
+        "etabli.estimators.networks.mlp.MLPClassifier"
+    ),
+    "pipeline.learners.networks.mlp.DenseRegressor": (
+        "etabli.estimators.networks.mlp.MLPRegressor"
+    ),
+    "pipeline.learners.reducing.ReducingEncoder": "etabli.models.reduced_encoder.ReducedEncoder",
+    "pipeline.learners.rules.Counts": "etabli.estimators.association_rules.RuleCounts",
+    "pipeline.learners.semi_supervised.SelfTraining": (
+        "etabli.estimators.semi_supervised.SelfTrainingLogistic"
+    ),
+    "pipeline.learners.semi_supervised.Spreading": (
+        "etabli.estimators.semi_supervised.LabelSpreadingClassifier"
+    ),
+    "pipeline.learners.storing.freeze": "etabli.core.pickles.dump",
+    "pipeline.learners.storing.thaw": "etabli.core.pickles.load",
+}
+# For each of today's classes, the attributes that its pickles hold under another name.
+ATTRIBUTES = {
+    "CategoryBlock": {"places": "indices"},
+    "FittedClassifier": {"learnt": "seen_classes"},
+    "ItemEncoder": {"places_": "indices_"},
+    "LabelSpreadingClassifier": {"chances_": "label_distributions_"},
+}
 
 
 def is_released(module: str) -> bool:
@@ -84,3 +131,12 @@ def current_path(path: str) -> str:
     if not is_released(module):
         return path
     return MEMBERS.get(path, f"{MODULES[module]}.{name}")
+
+
+class RenamedAttributes:
+    """For a class in ATTRIBUTES, so that its old pickles load whoever unpickles them."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        classes = [one for one in type(self).__mro__ if RenamedAttributes in one.__bases__]
+        renamed = {old: new for one in classes for old, new in ATTRIBUTES[one.__name__].items()}
+        vars(self).update({renamed.get(name, name): value for name, value in state.items()})

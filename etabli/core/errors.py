@@ -32,9 +32,9 @@ def counted(number: int, noun: str, plural: str | None = None) -> str:
 
 
 @contextmanager
-def located(place: str) -> Iterator[None]:
+def located(where: str) -> Iterator[None]:
     """Say where a refusal raised inside the block comes from."""
     try:
         yield
     except EtabliError as error:
-        raise EtabliError(f"{place}: {error}") from error.__cause__
+        raise EtabliError(f"{where}: {error}") from error.__cause__

@@ -56,8 +56,8 @@ def failed_criteria(name: str, entry: dict[str, Any]) -> list[str]:
     failures = []
     for one in entry.get("criteria", []):
         missed = [
-            f"{figure(entry[part].get(one['metric']))} on {place}"
-            for part, place in (("validation", "validation"), ("test", "the test"))
+            f"{figure(entry[part].get(one['metric']))} on {where}"
+            for part, where in (("validation", "validation"), ("test", "the test"))
             if not one[f"met_on_{part}"]
         ]
         if missed:

@@ -10,7 +10,7 @@ import numpy as np
 
 from etabli.compatibility.names import current_path, is_released
 
-Frozen = dict[str, bytes]  # each file's content, by its suffix
+ModelFiles = dict[str, bytes]  # each file's content, by its suffix
 
 
 class Weights(dict[str, np.ndarray]):
@@ -39,7 +39,7 @@ class _Pickler(pickle.Pickler):
         return len(self.networks) - 1, list(value), value.architecture
 
 
-def freeze(model: Any, by_value: bool) -> Frozen:
+def dump(model: Any, by_value: bool) -> ModelFiles:
     """Do this where it was fitted: a model that is loaded and pickled again changes its bytes.
 
     A pickle records which equal objects are one object, and that depends on which of them have
@@ -59,7 +59,7 @@ def freeze(model: Any, by_value: bool) -> Frozen:
     return {".pkl": file.getvalue(), ".safetensors": save(tensors), ".json": architectures.encode()}
 
 
-def thaw(path: Path) -> Any:
+def load(path: Path) -> Any:
     """Load the model whose pickle this is."""
     tensors: dict[str, np.ndarray] = {}
     if path.with_suffix(".safetensors").exists():

@@ -11,7 +11,7 @@ from typing import TypeVar
 from etabli.core.errors import EtabliError, ModelError
 from etabli.core.tracking_uri import without_password
 
-Item = TypeVar("Item")
+Step = TypeVar("Step")
 
 MODEL_FAILED, INTERRUPTED = 3, 130  # exit statuses; the first is only that of a stage
 SECONDS_BETWEEN_LINES = 5
@@ -33,7 +33,7 @@ def warn(message: str) -> None:
     say(f"Warning: {message}")
 
 
-def progress(items: Iterable[Item], total: int, what: str) -> Iterator[Item]:
+def progress(items: Iterable[Step], total: int, what: str) -> Iterator[Step]:
     """Show a bar on a terminal, and a line now and then in a log."""
     if sys.stderr.isatty() and not _bars and not multiprocessing.parent_process():
         from rich.console import Console

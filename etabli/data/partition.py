@@ -15,22 +15,22 @@ from etabli.core.files import write_bytes
 
 
 @dataclass
-class Rules:
+class SplitConstraints:
     """What a split must respect, with one entry for each row."""
 
     strata: np.ndarray  # classes, to be spread evenly
     units: np.ndarray  # rows of one unit stay on one side
     times: np.ndarray | None = None  # later rows are never used to predict earlier ones
 
-    def of(self, rows: np.ndarray) -> "Rules":
-        return Rules(
+    def of(self, rows: np.ndarray) -> "SplitConstraints":
+        return SplitConstraints(
             self.strata[rows], self.units[rows], None if self.times is None else self.times[rows]
         )
 
 
 @dataclass
 class Folds:
-    number: np.ndarray  # each row's fold; -1 for a row that is only ever learnt from
+    number: np.ndarray  # each row's fold; -1 for a row that is only ever learned from
     forward: bool = False
     unlabelled: np.ndarray = field(default_factory=lambda: np.arange(0))  # likewise
 
@@ -39,15 +39,15 @@ class Folds:
 
     def rows(self, fold: int) -> tuple[np.ndarray, np.ndarray]:
         """The rows to learn from, and the rows to score."""
-        return self._learnt(self.number, fold), np.flatnonzero(self.number == fold)
+        return self._train_rows(self.number, fold), np.flatnonzero(self.number == fold)
 
     def unlabelled_rows(self, fold: int) -> np.ndarray:
-        return self._learnt(self.unlabelled, fold)
+        return self._train_rows(self.unlabelled, fold)
 
-    def _learnt(self, number: np.ndarray, fold: int) -> np.ndarray:
+    def _train_rows(self, number: np.ndarray, fold: int) -> np.ndarray:
         return np.flatnonzero(number < fold if self.forward else number != fold)
 
-    def place_unlabelled(self, labelled: Rules, unlabelled: Rules) -> None:
+    def place_unlabelled(self, labelled: SplitConstraints, unlabelled: SplitConstraints) -> None:
         """Each goes with its period or its group, so that no fold learns from what it scores."""
         if labelled.times is not None and unlabelled.times is not None:
             starts = [labelled.times[self.number == fold].min() for fold in range(len(self))]
@@ -58,7 +58,7 @@ class Folds:
 
 
 @dataclass
-class Validation:
+class ValidationFolds:
     folds: Folds
     search_folds: Folds  # drawn apart, so that a search can't fit itself to the scoring folds
 
@@ -83,7 +83,7 @@ class Partition:
     train: np.ndarray  # positions in the dataset
     test: np.ndarray
     unlabelled: np.ndarray
-    validation: Validation
+    validation: ValidationFolds
 
 
 def write_arrays(path: Path, arrays: dict[str, Any]) -> None:
@@ -92,17 +92,19 @@ def write_arrays(path: Path, arrays: dict[str, Any]) -> None:
     write_bytes(path, buffer.getvalue())
 
 
-def choose_test(rules: Rules, share: float, seed: int) -> np.ndarray:
+def choose_test(constraints: SplitConstraints, share: float, seed: int) -> np.ndarray:
     """A mask of the test rows: the latest ones, or a seeded draw with each class in proportion."""
-    wanted = math.ceil(round(share * len(rules.units), 6))
+    wanted = math.ceil(round(share * len(constraints.units), 6))
     if not wanted:
-        return np.zeros(len(rules.units), bool)
-    if rules.times is not None:
-        later = rules.times[rules.times > rules.times.min()]
+        return np.zeros(len(constraints.units), bool)
+    if constraints.times is not None:
+        later = constraints.times[constraints.times > constraints.times.min()]
         if not len(later):
             raise EtabliError("split.time: every row has the same time. Name another column.")
-        return np.asarray(rules.times >= np.sort(later)[-min(wanted, len(later))])
-    unit_of_row, strata, sizes, order = _shuffled_units(rules, np.random.default_rng([seed, 0]))
+        return np.asarray(constraints.times >= np.sort(later)[-min(wanted, len(later))])
+    unit_of_row, strata, sizes, order = _shuffled_units(
+        constraints, np.random.default_rng([seed, 0])
+    )
     # How far through its class each unit stands: any first stretch is a stratified sample.
     by_class = pd.Series(sizes[order]).groupby(strata[order])
     depth = np.empty(len(sizes))
@@ -114,38 +116,45 @@ def choose_test(rules: Rules, share: float, seed: int) -> np.ndarray:
 
 
 def make_validation(
-    rules: Rules, count: int, seed: int, holdout: float | None = None
-) -> Validation:
-    if (rules.units == rules.units[:1]).all():
+    constraints: SplitConstraints, count: int, seed: int, holdout: float | None = None
+) -> ValidationFolds:
+    if (constraints.units == constraints.units[:1]).all():
         raise EtabliError(
             "the split leaves at most one row or group to learn from. "
             "Add rows, or change split.test_size or split.group."
         )
     if holdout:
         # Under a time split, the search's hold-out starts earlier than the one that scores.
-        forward = rules.times is not None
+        forward = constraints.times is not None
         shares = holdout, (min(2 * holdout, (1 + holdout) / 2) if forward else holdout)
-        held = (choose_test(rules, share, seed + n) for n, share in enumerate(shares, 1))
-        return Validation(*(Folds(mask.astype(np.int32) - 1, forward) for mask in held))
-    if rules.times is not None:
-        return Validation(
-            _forward_folds(rules.times, count, 1), _forward_folds(rules.times, count, 1.5)
+        masks = (choose_test(constraints, share, seed + n) for n, share in enumerate(shares, 1))
+        return ValidationFolds(*(Folds(mask.astype(np.int32) - 1, forward) for mask in masks))
+    if constraints.times is not None:
+        return ValidationFolds(
+            _forward_folds(constraints.times, count, 1),
+            _forward_folds(constraints.times, count, 1.5),
         )
-    folds, search = (_even_folds(rules, count, np.random.default_rng([seed, n])) for n in (1, 2))
-    return Validation(folds, search)
+    folds, search = (
+        _even_folds(constraints, count, np.random.default_rng([seed, n])) for n in (1, 2)
+    )
+    return ValidationFolds(folds, search)
 
 
-def _shuffled_units(rules: Rules, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-    unit_of_row = pd.factorize(rules.units)[0]
+def _shuffled_units(
+    constraints: SplitConstraints, rng: np.random.Generator
+) -> tuple[np.ndarray, ...]:
+    unit_of_row = pd.factorize(constraints.units)[0]
     sizes = np.bincount(unit_of_row)
     # A unit of mixed classes counts under its rarest, which is the one that a fold could lack.
-    rarity = np.argsort(np.argsort(np.bincount(rules.strata), kind="stable"))[rules.strata]
+    rarity = np.argsort(np.argsort(np.bincount(constraints.strata), kind="stable"))[
+        constraints.strata
+    ]
     strata = pd.Series(rarity).groupby(unit_of_row).min().to_numpy()
     return unit_of_row, strata, sizes, np.lexsort((rng.permutation(len(sizes)), strata))
 
 
-def _even_folds(rules: Rules, count: int, rng: np.random.Generator) -> Folds:
-    unit_of_row, _, sizes, order = _shuffled_units(rules, rng)
+def _even_folds(constraints: SplitConstraints, count: int, rng: np.random.Generator) -> Folds:
+    unit_of_row, _, sizes, order = _shuffled_units(constraints, rng)
     if len(sizes) < count:
         what = counted(len(sizes), "training row" if sizes.max() == 1 else "training group")
         raise EtabliError(f"validation.folds: {what} can't fill {count} folds. Ask for fewer.")
@@ -162,7 +171,7 @@ def _even_folds(rules: Rules, count: int, rng: np.random.Generator) -> Folds:
 
 
 def _forward_folds(times: np.ndarray, count: int, lead: float) -> Folds:
-    """Consecutive periods. The first, `lead` folds long, is only learnt from."""
+    """Consecutive periods. The first, `lead` folds long, is only learned from."""
     moments, moment_of_row, sizes = np.unique(times, return_inverse=True, return_counts=True)
     if len(moments) <= count:
         raise EtabliError(

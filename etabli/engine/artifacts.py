@@ -12,10 +12,10 @@ from etabli.core import layout
 from etabli.core.custom_code import allow_custom_code
 from etabli.core.errors import EtabliError
 from etabli.core.files import empty_folder, read_json, write_bytes, write_json
-from etabli.core.pickles import Frozen, thaw
+from etabli.core.pickles import ModelFiles, load
 from etabli.data.dataset import read_rows
 from etabli.data.encoders.columns import Encoder
-from etabli.data.partition import Partition, Validation, write_arrays
+from etabli.data.partition import Partition, ValidationFolds, write_arrays
 from etabli.data.plan import Plan
 from etabli.models.fitted import Model, blend
 
@@ -35,11 +35,11 @@ class Prepared:
 class TrainingSet:
     plan: Plan
     rows: pd.DataFrame
-    validation: Validation
+    validation: ValidationFolds
     unlabelled: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @property
-    def fewest_learnt(self) -> int:
+    def fewest_train_rows(self) -> int:
         """The rows that the smallest fold learns from."""
         folds = self.validation.folds
         return min(len(folds.rows(fold)[0]) for fold in range(len(folds)))
@@ -47,11 +47,11 @@ class TrainingSet:
     @classmethod
     def load(cls) -> Self:
         with np.load(layout.FOLDS) as arrays:
-            return cls(Plan.load(), read_rows(layout.TRAIN), Validation.from_arrays(arrays))
+            return cls(Plan.load(), read_rows(layout.TRAIN), ValidationFolds.from_arrays(arrays))
 
 
 def load_encoder() -> Encoder:
-    encoder: Encoder = thaw(layout.ENCODER)
+    encoder: Encoder = load(layout.ENCODER)
     return encoder
 
 
@@ -59,7 +59,7 @@ def load_encoder() -> Encoder:
 class Trained:
     record: dict[str, Any]
     predictions: dict[str, np.ndarray] = field(default_factory=dict)
-    frozen: list[Frozen] = field(default_factory=list)  # several when the folds are bagged
+    files: list[ModelFiles] = field(default_factory=list)  # several when the folds are bagged
 
     @property
     def curves(self) -> dict[str, Any]:
@@ -69,8 +69,8 @@ class Trained:
     def save(self, name: str) -> None:
         folder = layout.TRAINED / name
         empty_folder(folder)
-        for number, model in enumerate(self.frozen, 1):
-            stem = "model" if len(self.frozen) == 1 else f"model-{number:03}"
+        for number, model in enumerate(self.files, 1):
+            stem = "model" if len(self.files) == 1 else f"model-{number:03}"
             for suffix, content in model.items():
                 write_bytes(folder / f"{stem}{suffix}", content)
         if self.predictions:
@@ -130,7 +130,7 @@ class Selection(BaseModel):
             if not files:
                 raise EtabliError(f"the files of {member!r} are missing. Run `etabli run`.")
             try:
-                members.append(blend(list(map(thaw, files)), [1 / len(files)] * len(files)))
+                members.append(blend(list(map(load, files)), [1 / len(files)] * len(files)))
             except Exception as error:  # a pickle of another library version fails in any way
                 raise EtabliError(
                     f"{member!r} can't be loaded ({type(error).__name__}: {error}). If a library "

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from etabli.core.errors import EtabliError
-from etabli.core.pickles import Frozen, freeze
+from etabli.core.pickles import ModelFiles, dump
 from etabli.core.terminal import progress, say, warn
 from etabli.data.encoders.columns import Encoder
 from etabli.engine.artifacts import Trained, TrainingSet
 from etabli.engine.fit_guard import context, cost_notice, guarded_fit, needs_dense
 from etabli.engine.search import Params, search
-from etabli.estimators.feature_cache import Memory, remembering
+from etabli.estimators.feature_cache import FeatureCache, using_cache
 from etabli.execution.dask_cluster import workers_for
 from etabli.execution.local import Workers
 from etabli.models.catalogue import CATALOGUE
@@ -24,11 +24,13 @@ from etabli.models.reduced_encoder import make_encoder
 from etabli.settings.sections import Settings
 
 Arrays = dict[str, np.ndarray]
-Order = tuple[Params, int | None, bool]  # what to fit, on which fold or on all, and if it is kept
+FitRequest = tuple[
+    Params, int | None, bool
+]  # what to fit, on which fold or on all, and if it is kept
 
 
 @dataclass
-class Job(ABC):
+class Trainer(ABC):
     """All that a worker needs, sent to it once."""
 
     name: str
@@ -37,7 +39,7 @@ class Job(ABC):
     encoder: Encoder
     test: pd.DataFrame
     metric: str | None
-    features: Memory = field(default_factory=dict, kw_only=True)
+    features: FeatureCache = field(default_factory=dict, kw_only=True)
 
     @property
     def path(self) -> str:
@@ -52,7 +54,7 @@ class Job(ABC):
         return build(self.path, params, context(self.settings, encoder, len(self.training.rows)))
 
     def fit(
-        self, params: Params, places: np.ndarray | None, spare: np.ndarray | None = None
+        self, params: Params, indices: np.ndarray | None, spare: np.ndarray | None = None
     ) -> Fitted:
         """Fit on some training rows with an encoder of their own, or on all with the study's.
 
@@ -62,10 +64,10 @@ class Job(ABC):
         if (most := self.settings.models[self.name].max_rows) and most < len(rows) + len(
             unlabelled
         ):
-            places = _at_most(most, places, len(rows), self.settings.seed)
+            indices = _at_most(most, indices, len(rows), self.settings.seed)
             spare = _at_most(most, spare, len(unlabelled), self.settings.seed)
-        if places is not None:
-            rows = rows.iloc[places]
+        if indices is not None:
+            rows = rows.iloc[indices]
             encoder = make_encoder(self.training.plan, self.settings).fit(rows)
         estimator = self.estimator(params, encoder)
         if spare is not None and len(unlabelled):
@@ -101,81 +103,86 @@ class Job(ABC):
 
 
 @dataclass
-class Outcome:
+class FitResult:
     kept: Arrays = field(default_factory=dict)
-    held: Arrays = field(default_factory=dict)
-    frozen: Frozen | None = None
+    validation: Arrays = field(default_factory=dict)
+    files: ModelFiles | None = None
     loss_curve: dict[str, list[float]] | None = None
     warnings: list[str] = field(default_factory=list)
 
 
-def train_model(job: Job) -> Trained:
-    name, settings, folds = job.name, job.settings, job.training.validation.folds
-    model, size = settings.models[name], len(job.training.rows)
-    params = job.params()
+def train_model(trainer: Trainer) -> Trained:
+    name, settings, folds = trainer.name, trainer.settings, trainer.training.validation.folds
+    model, size = settings.models[name], len(trainer.training.rows)
+    params = trainer.params()
     # Under a time split the early folds know too little to have a vote.
     usual = settings.task in kind_of(model, settings.task).bagged_in and not folds.forward
     bagging = usual if model.bagging is None else model.bagging
-    unfitted = job.estimator(params, job.encoder)
-    if notice := cost_notice(unfitted, job.training, name, model.max_rows):
+    unfitted = trainer.estimator(params, trainer.encoder)
+    if notice := cost_notice(unfitted, trainer.training, name, model.max_rows):
         say(f"{name}: {notice}")
     if getattr(unfitted, "frozen", False) and hasattr(unfitted, "features"):
-        with guarded_fit(settings.seed), remembering(job.features):
-            for rows in (job.training.rows, job.test):  # apart, as a batch sways its last digits
-                unfitted.features(job.encoder.raw(rows))
+        with guarded_fit(settings.seed), using_cache(trainer.features):
+            for rows in (
+                trainer.training.rows,
+                trainer.test,
+            ):  # apart, as a batch sways its last digits
+                unfitted.features(trainer.encoder.raw(rows))
 
-    with workers_for(job, settings.compute) as workers:
-        params, record = job.settle(params, workers)
+    with workers_for(trainer, settings.compute) as workers:
+        params, record = trainer.settle(params, workers)
         if model.search:
             record["search"] = search(
                 name,
                 space_of(model, settings.task),
                 unfitted.get_params() | params,
                 model.search.trials,
-                len(job.training.validation.search_folds),
+                len(trainer.training.validation.search_folds),
                 lambda trials, fold: list(workers.map(_try, [(params | t, fold) for t in trials])),
-                str(job.metric),
+                str(trainer.metric),
                 settings.seed,
             )
             params |= record["search"]["trials"][record["search"]["best"]]["params"]
         # The final fit is the longest, so it starts first.
-        orders: list[Order] = [] if bagging else [(params, None, True)]
-        orders += [(params, fold, bagging) for fold in range(len(folds))]
-        outcomes = list(progress(workers.map(_fit, orders), len(orders), f"{name}: fits"))
+        requests: list[FitRequest] = [] if bagging else [(params, None, True)]
+        requests += [(params, fold, bagging) for fold in range(len(folds))]
+        results = list(progress(workers.map(_fit, requests), len(requests), f"{name}: fits"))
 
-    for message in dict.fromkeys(one for outcome in outcomes for one in outcome.warnings):
+    for message in dict.fromkeys(one for result in results for one in result.warnings):
         warn(f"{name}: {message}")
-    kept = [outcome for outcome in outcomes if outcome.frozen]
+    kept = [result for result in results if result.files]
     predictions = {
         part: weighted_mean([one.kept[part] for one in kept], [1 / len(kept)] * len(kept))
         for part in kept[0].kept
     }
-    for fold, outcome in enumerate(outcomes[-len(folds) :]):
-        for part, values in outcome.held.items():
+    for fold, result in enumerate(results[-len(folds) :]):
+        for part, values in result.validation.items():
             whole = predictions.setdefault(part, np.full((size, *values.shape[1:]), np.nan))
             whole[folds.rows(fold)[1]] = values
-    summary = {"kind": model.kind, "estimator": job.path, "params": params, "bagging": bagging}
-    frozen = [outcome.frozen for outcome in kept if outcome.frozen]
-    return Trained(summary | record | {"loss_curve": kept[0].loss_curve}, predictions, frozen)
+    summary = {"kind": model.kind, "estimator": trainer.path, "params": params, "bagging": bagging}
+    files = [result.files for result in kept if result.files]
+    return Trained(summary | record | {"loss_curve": kept[0].loss_curve}, predictions, files)
 
 
-def _fit(job: Job, order: Order) -> Outcome:
-    params, fold, keep = order
-    outcome = Outcome()
-    folds = job.training.validation.folds
-    learnt, held = (None, None) if fold is None else folds.rows(fold)
-    with guarded_fit(job.settings.seed) as outcome.warnings, remembering(job.features):
-        model = job.fit(params, learnt, None if fold is None else folds.unlabelled_rows(fold))
+def _fit(trainer: Trainer, request: FitRequest) -> FitResult:
+    params, fold, keep = request
+    result = FitResult()
+    folds = trainer.training.validation.folds
+    train, validation = (None, None) if fold is None else folds.rows(fold)
+    with guarded_fit(trainer.settings.seed) as result.warnings, using_cache(trainer.features):
+        model = trainer.fit(params, train, None if fold is None else folds.unlabelled_rows(fold))
         if keep:  # before it predicts, since predicting may leave caches in the estimator
-            outcome.frozen = freeze(model, job.settings.models[job.name].kind in CATALOGUE)
-            outcome.loss_curve = _loss_curve(model.estimator)
-            outcome.kept = job.predict(model, job.test, "test") | job.in_sample(model)
-        if held is not None:
-            outcome.held = job.predict(model, job.training.rows.iloc[held], "validation")
-    for outputs in (outcome.kept.get("test", 0), outcome.held.get("validation", 0)):
+            result.files = dump(model, trainer.settings.models[trainer.name].kind in CATALOGUE)
+            result.loss_curve = _loss_curve(model.estimator)
+            result.kept = trainer.predict(model, trainer.test, "test") | trainer.in_sample(model)
+        if validation is not None:
+            result.validation = trainer.predict(
+                model, trainer.training.rows.iloc[validation], "validation"
+            )
+    for outputs in (result.kept.get("test", 0), result.validation.get("validation", 0)):
         if not np.isfinite(outputs).all():
             raise EtabliError("some of its predictions are not finite numbers.")
-    return outcome
+    return result
 
 
 def _loss_curve(estimator: Any) -> dict[str, list[float]] | None:
@@ -183,23 +190,23 @@ def _loss_curve(estimator: Any) -> dict[str, list[float]] | None:
     return {"training": curve} if isinstance(curve, list) else curve
 
 
-def _try(job: Job, order: tuple[Params, int]) -> float | str:
-    params, fold = order
-    folds = job.training.validation.search_folds
-    learnt, held = folds.rows(fold)
+def _try(trainer: Trainer, request: tuple[Params, int]) -> float | str:
+    params, fold = request
+    folds = trainer.training.validation.search_folds
+    train, validation = folds.rows(fold)
     try:
-        with guarded_fit(job.settings.seed), remembering(job.features):
-            model = job.fit(params, learnt, folds.unlabelled_rows(fold))
-            return job.score(model, job.training.rows.iloc[held])
+        with guarded_fit(trainer.settings.seed), using_cache(trainer.features):
+            model = trainer.fit(params, train, folds.unlabelled_rows(fold))
+            return trainer.score(model, trainer.training.rows.iloc[validation])
     except EtabliError as error:
         return str(error)
 
 
-def _at_most(most: int, places: np.ndarray | None, rows: int, seed: int) -> np.ndarray:
-    places = np.arange(rows) if places is None else places
-    return np.asarray(places[sample_places(len(places), most, seed)])
+def _at_most(most: int, indices: np.ndarray | None, rows: int, seed: int) -> np.ndarray:
+    indices = np.arange(rows) if indices is None else indices
+    return np.asarray(indices[sample_indices(len(indices), most, seed)])
 
 
-def sample_places(rows: int, most: int, seed: int) -> np.ndarray:
+def sample_indices(rows: int, most: int, seed: int) -> np.ndarray:
     """Up to `most` of so many rows, in their order, and the same ones in every stage."""
     return np.sort(np.random.default_rng([seed, 4]).permutation(rows)[:most])

@@ -1,4 +1,4 @@
-"""Preprocessing of a table: the partition first, then all that is learnt from training rows."""
+"""Preprocessing of a table: the partition first, then all that is learned from training rows."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ from etabli.data.audit.findings import Finding, audit_record
 from etabli.data.audit.useless_columns import useless_columns
 from etabli.data.dataset import Dataset
 from etabli.data.encoders.columns import Encoder
-from etabli.data.partition import Partition, Rules, choose_test, make_validation
+from etabli.data.partition import Partition, SplitConstraints, choose_test, make_validation
 from etabli.data.plan import Plan
 from etabli.data.schema import FILE
 from etabli.engine.artifacts import Prepared
@@ -80,18 +80,20 @@ def prepare_table(
     stated = {schema.column(name, "data.types") for name in settings.data.types}
     notes = [f"{group} decides the split and is not a feature."] if group else []
 
-    rules = Rules(strata, group_units(rows, group), _times(dataset, settings, usable))
+    constraints = SplitConstraints(
+        strata, group_units(rows, group), _times(dataset, settings, usable)
+    )
     in_test_file = np.arange(len(rows)) >= len(rows) - dataset.source.test_rows
     if split.duplicates == "together":
         # Copies of a record often differ in their identifier.
         useless, _ = useless_columns(rows[usable & ~in_test_file], types, stated)
         compared = [name for name in types if name not in {one.column for one in useless}]
         identity = train_test.row_identities(rows[compared or list(types)])
-        rules.units = _joined(rules.units, identity) if group else identity
+        constraints.units = _joined(constraints.units, identity) if group else identity
 
     is_test = in_test_file
     if not dataset.source.test_rows:
-        is_test[usable] = choose_test(rules.of(usable), split.test_size, settings.seed)
+        is_test[usable] = choose_test(constraints.of(usable), split.test_size, settings.seed)
     train, test = np.flatnonzero(usable & ~is_test), np.flatnonzero(usable & is_test)
     if (
         split.duplicates == "together"
@@ -99,18 +101,20 @@ def prepare_table(
     ):
         notes.append(f"Left out {counted(copies.sum(), 'test row')} that also stand in training.")
         test = test[~copies]
-    if group and (shared := np.isin(rules.units[test], rules.units[train])).any():
+    if group and (shared := np.isin(constraints.units[test], constraints.units[train])).any():
         notes.append(
             f"The test file has {counted(shared.sum(), 'row')} of a {group} seen in training."
         )
-    # A row with no label may be learnt from, unless it is of a test group or of the test's time.
-    spare = np.flatnonzero(~usable & ~is_test & ~np.isin(rules.units, rules.units[test]))
-    if rules.times is not None and len(test):
-        spare = spare[rules.times[spare] < rules.times[test].min()]
+    # A row with no label may be learned from, unless it is of a test group or of the test's time.
+    spare = np.flatnonzero(
+        ~usable & ~is_test & ~np.isin(constraints.units, constraints.units[test])
+    )
+    if constraints.times is not None and len(test):
+        spare = spare[constraints.times[spare] < constraints.times[test].min()]
     folds, holdout = settings.validation.folds, settings.validation.holdout
-    validation = make_validation(rules.of(train), folds, settings.seed, holdout)
+    validation = make_validation(constraints.of(train), folds, settings.seed, holdout)
     for one in (validation.folds, validation.search_folds):
-        one.place_unlabelled(rules.of(train), rules.of(spare))
+        one.place_unlabelled(constraints.of(train), constraints.of(spare))
 
     findings, identifier_notes = useless_columns(rows.iloc[train], types, stated)
     types = _without(types, findings)

@@ -9,7 +9,7 @@ import numpy as np
 from etabli.core.errors import EtabliError
 from etabli.core.terminal import progress
 from etabli.metrics.registry import sign
-from etabli.models.catalogue import Space
+from etabli.models.catalogue import SearchSpace
 from etabli.settings.sections import Range
 
 # Trials are proposed in batches of a fixed size, not as workers fall free.
@@ -36,7 +36,7 @@ class _Trial:
 
 def search(
     name: str,
-    space: Space,
+    space: SearchSpace,
     start: Params,
     trials: int,
     steps: int,
@@ -97,10 +97,10 @@ def _advance(trial: _Trial, score: float | str, step: int, is_last: bool) -> Non
         trial.state, trial.error = "failed", "the metric is undefined in every fold."
 
 
-def _propose(trial: Any, space: Space) -> Params:
+def _propose(trial: Any, space: SearchSpace) -> Params:
     params = {}
     for name, values in space.items():
-        if isinstance(values, list):  # by place, as Optuna takes no list as a choice
+        if isinstance(values, list):  # by index, as Optuna takes no list as a choice
             params[name] = values[trial.suggest_categorical(name, range(len(values)))]
         elif _is_whole(values):
             params[name] = trial.suggest_int(name, values.low, values.high, log=values.log)
@@ -113,7 +113,7 @@ def _is_whole(values: Range) -> bool:
     return isinstance(values.low, int) and isinstance(values.high, int)
 
 
-def _within(space: Space, params: Params) -> Params:
+def _within(space: SearchSpace, params: Params) -> Params:
     inside: Params = {}
     for name, values in space.items():
         value = params.get(name)

@@ -15,15 +15,16 @@ from etabli.data.encoders.columns import Encoder
 from etabli.data.media.ingestion import holds_media, ingest_media, read_new_media
 from etabli.data.plan import Plan
 from etabli.data.tables.ingestion import ingest_table
-from etabli.data.tables.later_files import name_by_place, pieces_like
+from etabli.data.tables.later_files import name_by_position, pieces_like
 from etabli.data.tables.readers.cells import Table, from_frame
 from etabli.engine.artifacts import Choice, Evaluation, Prepared, Selection, Trained, TrainingSet
-from etabli.models.catalogue import is_blend
+from etabli.models.catalogue import is_ensemble
 from etabli.models.factory import check_params, kind_of, params_of
 from etabli.settings.criteria import Criterion
-from etabli.settings.sections import ColumnType, Reading, Settings
+from etabli.settings.sections import ColumnType, ReadOptions, Settings
 
 MOST_GROUPS = 100
+NEEDED = {"array": "images, sounds or signals", "text": "a column of text"}
 
 
 class Task(ABC):
@@ -56,11 +57,11 @@ class Task(ABC):
         for name, model in settings.models.items():
             with located(f"models.{name}.kind"):
                 kind_of(model, self.name)
-            if is_blend(model.kind) and model.search:
+            if is_ensemble(model.kind) and model.search:
                 raise EtabliError(f"models.{name}.search: an ensemble has nothing to search.")
             if model.search and not self.ranking_metrics:
                 raise EtabliError(f"models.{name}.search: no metric ranks {self.name} models.")
-        if all(is_blend(model.kind) for model in settings.models.values()):
+        if all(is_ensemble(model.kind) for model in settings.models.values()):
             raise EtabliError("models: an ensemble needs other models to weigh. Add some.")
         if settings.evaluate.threshold != 0.5 and not self.has_threshold:
             raise EtabliError("evaluate.threshold: this is for classification. Remove it.")
@@ -87,11 +88,11 @@ class Task(ABC):
             self.check_model(name, settings)
             needs = kind_of(model, self.name).needs
             if needs and not set(needs) & set(training.plan.feature_types.values()):
-                what = "images, sounds or signals" + ", or a column of text" * ("text" in needs)
+                what = ", or ".join(NEEDED[type_] for type_ in needs)
                 raise EtabliError(f"models.{name}.kind: {model.kind} needs {what}.")
             for key, things in (("n_neighbors", "neighbours"), ("n_clusters", "clusters")):
                 count = params_of(model, self.name).get(key)
-                if isinstance(count, int) and count > (fewest := training.fewest_learnt):
+                if isinstance(count, int) and count > (fewest := training.fewest_train_rows):
                     raise EtabliError(
                         f"models.{name}.params.{key}: {count} {things} are more than the "
                         f"{counted(fewest, 'row')} that a fold learns from. Write at most {fewest}."
@@ -120,16 +121,18 @@ class Task(ABC):
             return ingest_media(path, test_path, settings.data, self.target_type)
         return ingest_table(path, test_path, settings.data, settings.split, self.target_type)
 
-    def read_new(self, rows: Path | pd.DataFrame, plan: Plan, reading: Reading) -> Iterable[Table]:
+    def read_new(
+        self, rows: Path | pd.DataFrame, plan: Plan, options: ReadOptions
+    ) -> Iterable[Table]:
         """The cells of rows to predict for, in pieces."""
         if plan.table.media:
-            return [read_new_media(rows, plan.table.media, reading.limits)]
+            return [read_new_media(rows, plan.table.media, options.limits)]
         if isinstance(rows, Path):
-            return map(Table.with_blank_rows, pieces_like(rows, plan.table, reading, plan.classes))
+            return map(Table.with_blank_rows, pieces_like(rows, plan.table, options, plan.classes))
         table = from_frame(rows)
         # pandas numbers the columns of a file that it read with header=None.
         if list(rows.columns) == list(range(rows.shape[1])) and "0" not in plan.features:
-            return [name_by_place(table, plan.table, plan.classes)]
+            return [name_by_position(table, plan.table, plan.classes)]
         return [table]
 
     @abstractmethod

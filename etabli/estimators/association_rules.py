@@ -15,7 +15,7 @@ Items = tuple[int, ...]
 
 
 @dataclass
-class Counts:
+class RuleCounts:
     """For each rule: the baskets with its antecedent, with its consequent, and with both."""
 
     baskets: int
@@ -30,7 +30,7 @@ class Counts:
             return {"support": self.both / self.baskets, "confidence": confidence, "lift": lift}
 
 
-class AssociationRules(base.Learner):
+class AssociationRules(base.Estimator):
     """Takes a matrix of baskets by items. A rule's consequent is one item.
 
     The search counts as it goes and stops at `max_rules`, which is why it is written here: a miner
@@ -64,11 +64,11 @@ class AssociationRules(base.Learner):
             self._check_size(len(frequent), "frequent itemsets")
         found = []
         for items, count in frequent.items():
-            for place in range(len(items)) if len(items) > 1 else ():
-                antecedent = items[:place] + items[place + 1 :]
+            for index in range(len(items)) if len(items) > 1 else ():
+                antecedent = items[:index] + items[index + 1 :]
                 if count >= self.min_confidence * frequent[antecedent] - 1e-9:
-                    lift = count / frequent[antecedent] / frequent[items[place],]
-                    found.append((-lift, -count, antecedent, items[place]))
+                    lift = count / frequent[antecedent] / frequent[items[index],]
+                    found.append((-lift, -count, antecedent, items[index]))
             self._check_size(len(found), "rules")
         self.rules_ = [(antecedent, consequent) for _, _, antecedent, consequent in sorted(found)]
         self.counts_ = self.count(baskets)
@@ -89,12 +89,14 @@ class AssociationRules(base.Learner):
         whole = baskets[:, common].astype(np.int32)
         pairs = sparse.triu(whole.T @ whole >= least, 1).tolil().rows
 
-        def extend(items: Items, held: int, others: Sequence[int]) -> Iterator[tuple[Items, int]]:
-            yield items, held.bit_count()
+        def extend(
+            items: Items, covered: int, others: Sequence[int]
+        ) -> Iterator[tuple[Items, int]]:
+            yield items, covered.bit_count()
             if len(items) != self.max_items:
-                kept = [other for other in others if (held & bits[other]).bit_count() >= least]
-                for place, other in enumerate(kept):
-                    yield from extend((*items, other), held & bits[other], kept[place + 1 :])
+                kept = [other for other in others if (covered & bits[other]).bit_count() >= least]
+                for index, other in enumerate(kept):
+                    yield from extend((*items, other), covered & bits[other], kept[index + 1 :])
 
         for item, partners in zip(common.tolist(), pairs, strict=True):
             yield from extend((item,), bits[item], common[partners].tolist())
@@ -106,14 +108,14 @@ class AssociationRules(base.Learner):
         }
         bits = _bits(sparse.csc_matrix(X), sorted(used))
         for (first, *rest), consequent in self.rules_:
-            held = bits[first]
+            covered = bits[first]
             for item in rest:
-                held &= bits[item]
-            yield held, bits[consequent]
+                covered &= bits[item]
+            yield covered, bits[consequent]
 
-    def count(self, X: Any) -> Counts:
+    def count(self, X: Any) -> RuleCounts:
         sizes = [(a.bit_count(), c.bit_count(), (a & c).bit_count()) for a, c in self._matches(X)]
-        return Counts(X.shape[0], *np.array(sizes, int).reshape(-1, 3).T)
+        return RuleCounts(X.shape[0], *np.array(sizes, int).reshape(-1, 3).T)
 
     def suggest(self, X: Any, most: int) -> list[list[int]]:
         """For each basket, the most confident rules that add an item to it, one for each item."""
@@ -124,7 +126,7 @@ class AssociationRules(base.Learner):
             (antecedent, consequent), item = matches[rule], self.rules_[rule][1]
             new = antecedent & ~(closed.setdefault(item, consequent) | full)
             closed[item] |= new
-            for basket in _places(new):
+            for basket in _indices(new):
                 chosen[basket].append(rule)
                 if len(chosen[basket]) == most:
                     full |= 1 << basket
@@ -140,6 +142,6 @@ def _bits(baskets: Any, items: list[int]) -> dict[int, int]:
     return bits
 
 
-def _places(bits: int) -> list[int]:
+def _indices(bits: int) -> list[int]:
     packed = np.frombuffer(bits.to_bytes((bits.bit_length() + 7) // 8, "little"), np.uint8)
     return list(np.flatnonzero(np.unpackbits(packed, bitorder="little")).tolist())

@@ -35,7 +35,7 @@ SCHEDULE = {
 }
 
 
-class Learner(BaseEstimator):
+class Estimator(BaseEstimator):
     """Takes dense or sparse rows, and checks its parameters and input as scikit-learn does."""
 
     takes_sparse: ClassVar[bool] = True
@@ -70,7 +70,7 @@ class Learner(BaseEstimator):
         return tags
 
 
-class Classifier(ClassifierMixin, Learner):
+class Classifier(ClassifierMixin, Estimator):
     def _begin(self, X: Any, y: Any) -> tuple[Any, np.ndarray, np.ndarray]:
         """The checked rows, each one's class as a number, and each one's weight."""
         X, y = self._rows_to_fit(X, y)
@@ -85,7 +85,7 @@ class Classifier(ClassifierMixin, Learner):
         return np.asarray(self.classes_[best])
 
 
-class Regressor(RegressorMixin, Learner):
+class Regressor(RegressorMixin, Estimator):
     """Learns a standardised target, so that its defaults suit any unit."""
 
     def _begin(self, X: Any, y: Any) -> tuple[Any, np.ndarray]:
@@ -100,8 +100,8 @@ class Regressor(RegressorMixin, Learner):
 def hold_out(strata: np.ndarray, share: float, seed: Any) -> tuple[np.ndarray, np.ndarray]:
     """Rows to learn from, and rows to stop on. Every stratum keeps rows to learn from."""
     order = check_random_state(seed).permutation(len(strata))
-    held = np.zeros(len(strata), bool)
+    is_validation = np.zeros(len(strata), bool)
     for stratum in np.unique(strata):
         members = order[strata[order] == stratum]
-        held[members[: min(round(share * len(members)), len(members) - 1)]] = True
-    return np.flatnonzero(~held), np.flatnonzero(held)
+        is_validation[members[: min(round(share * len(members)), len(members) - 1)]] = True
+    return np.flatnonzero(~is_validation), np.flatnonzero(is_validation)

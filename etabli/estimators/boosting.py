@@ -8,15 +8,15 @@ from sklearn.utils import check_random_state
 from etabli.estimators import base
 
 # On fewer rows, what early stopping sees is mostly noise, so several hold-outs are averaged.
-STEADY_HELD_ROWS = 1_000
+STEADY_VALIDATION_ROWS = 1_000
 MOST_HOLD_OUTS = 3
 # From so many rows on, a small hold-out is steady, and too small to be worth a second fit.
-PLENTY_OF_ROWS, PLENTY_OF_HELD_ROWS = 200_000, 20_000
+PLENTY_OF_ROWS, PLENTY_OF_VALIDATION_ROWS = 200_000, 20_000
 # Each leaf keeps, and searches, a histogram of all the columns' bins together.
 MOST_BINS, FEWEST_BINS, MOST_BINS_IN_ALL = 1023, 15, 100_000
 
 
-class _Boosting(base.Learner):
+class _Boosting(base.Estimator):
     """`n_estimators` is the most trees; with `validation_fraction: 0` it is the exact number."""
 
     _parameter_constraints: ClassVar = {
@@ -93,19 +93,19 @@ class _Boosting(base.Learner):
             rows = lightgbm.Dataset(X, y, weight=weights, params=params).construct()
         stop = lightgbm.early_stopping(self.patience, verbose=False)
         if self.validation_fraction and len(y) >= PLENTY_OF_ROWS:
-            share = min(self.validation_fraction, PLENTY_OF_HELD_ROWS / len(y))
+            share = min(self.validation_fraction, PLENTY_OF_VALIDATION_ROWS / len(y))
             sides: Any = base.hold_out(strata, share, rng)
-            learnt, held = map(rows.subset, sides)
+            train, validation = map(rows.subset, sides)
             record: dict[str, Any] = {}
             callbacks: Any = [stop, lightgbm.record_evaluation(record)]
             self.booster_ = lightgbm.train(
-                params, learnt, self.n_estimators, [held], callbacks=callbacks
+                params, train, self.n_estimators, [validation], callbacks=callbacks
             )
             self.loss_curve_ = {
                 "validation": list(map(float, next(iter(record["valid_0"].values()))))
             }
             return
-        wanted = STEADY_HELD_ROWS // max(self.validation_fraction * len(y), 1)
+        wanted = STEADY_VALIDATION_ROWS // max(self.validation_fraction * len(y), 1)
         splits = [
             base.hold_out(strata, self.validation_fraction, rng)
             for _ in range(int(np.clip(wanted, 1, MOST_HOLD_OUTS)))
@@ -144,8 +144,12 @@ class BoostingClassifier(base.Classifier, _Boosting):
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        chances = self._outputs(X)
-        return np.column_stack([1 - chances, chances]) if chances.ndim == 1 else chances
+        probabilities = self._outputs(X)
+        return (
+            np.column_stack([1 - probabilities, probabilities])
+            if probabilities.ndim == 1
+            else probabilities
+        )
 
 
 class BoostingRegressor(base.Regressor, _Boosting):

@@ -13,7 +13,7 @@ from etabli.estimators.base import Classifier
 FOLDS = 3
 
 
-class PlattScaled(Classifier):
+class PlattCalibratedClassifier(Classifier):
     """Fits a logistic curve to out-of-fold margins.
 
     scikit-learn's calibrator refuses a class with fewer rows than folds. Here such data falls

@@ -6,28 +6,28 @@ from contextlib import contextmanager
 
 import numpy as np
 
-Memory = dict[bytes, np.ndarray]
+FeatureCache = dict[bytes, np.ndarray]
 
-_memory: Memory | None = None
+_cache: FeatureCache | None = None
 
 
 @contextmanager
-def remembering(memory: Memory) -> Iterator[None]:
+def using_cache(cache: FeatureCache) -> Iterator[None]:
     """Only while a model is trained: a server that remembered every row would fill up."""
-    global _memory
-    _memory = memory
+    global _cache
+    _cache = cache
     try:
         yield
     finally:
-        _memory = None
+        _cache = None
 
 
-def remembered(
+def cached(
     name: str, rows: Sequence[bytes], compute: Callable[[list[int]], np.ndarray]
 ) -> np.ndarray:
-    """`compute` is given the places of the rows that the model of this name has not met."""
-    known = {} if _memory is None else _memory
+    """`compute` is given the indices of the rows that the model of this name has not met."""
+    known = {} if _cache is None else _cache
     keys = [hashlib.sha256(name.encode() + row).digest() for row in rows]
-    if new := list({key: place for place, key in enumerate(keys) if key not in known}.values()):
-        known.update(zip([keys[place] for place in new], compute(new), strict=True))
+    if new := list({key: index for index, key in enumerate(keys) if key not in known}.values()):
+        known.update(zip([keys[index] for index in new], compute(new), strict=True))
     return np.stack([known[key] for key in keys])

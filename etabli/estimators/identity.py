@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 
-class Identity(BaseEstimator):
+class IdentityGenerator(BaseEstimator):
     """No generator can be more useful, or less private."""
 
     takes_raw = True

@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state
 from etabli.estimators import base
 
 
-class KMedoids(ClusterMixin, base.Learner):
+class KMedoids(ClusterMixin, base.Estimator):
     """Clusters around actual rows.
 
     Each of `n_init` tries works on at most `max_rows` rows, which bounds the matrix of distances,

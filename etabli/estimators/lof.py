@@ -9,7 +9,7 @@ from sklearn.utils import check_random_state
 from etabli.estimators import base
 
 
-class LocalOutliers(base.Learner):
+class LocalOutlierDetector(base.Estimator):
     _parameter_constraints: ClassVar = {
         "n_neighbors": base.COUNT,
         "metric": base.one_of("euclidean", "manhattan", "cosine"),

@@ -11,7 +11,7 @@ from etabli.estimators import base
 MOST_FULL_COVARIANCE_COLUMNS = 60
 
 
-class Mixture(ClusterMixin, base.Learner):
+class GaussianMixtureClusterer(ClusterMixin, base.Estimator):
     """`reg_covar` is far above scikit-learn's: a one-hot column has no spread inside a cluster."""
 
     takes_sparse = False

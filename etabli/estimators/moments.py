@@ -20,7 +20,7 @@ from etabli.estimators import base
 RESTARTS, ITERATIONS = 30, 60
 
 
-class MomentMixture(ClusterMixin, base.Learner):
+class MomentMixture(ClusterMixin, base.Estimator):
     takes_sparse = False
     _parameter_constraints: ClassVar = {"n_clusters": base.COUNT}
 

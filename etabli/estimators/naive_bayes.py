@@ -50,9 +50,9 @@ class MixedNaiveBayes(Classifier):
             if kind == "gaussian":
                 self.gaussian_[run] = True
             elif kind == "bernoulli":
-                chance = (sums[:, run] + self.alpha) / (sizes + 2 * self.alpha)
-                self.slopes_[:, run] = np.log(chance / (1 - chance))
-                self.bias_ += np.log(1 - chance).sum(axis=1)
+                probability = (sums[:, run] + self.alpha) / (sizes + 2 * self.alpha)
+                self.slopes_[:, run] = np.log(probability / (1 - probability))
+                self.bias_ += np.log(1 - probability).sum(axis=1)
             else:
                 counts = sums[:, run] + (self.word_alpha if kind == "multinomial" else self.alpha)
                 self.slopes_[:, run] = np.log(counts / counts.sum(axis=1, keepdims=True))

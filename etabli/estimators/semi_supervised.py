@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import NearestNeighbors
 from sklearn.semi_supervised import LabelSpreading, SelfTrainingClassifier
 
+from etabli.compatibility.names import RenamedAttributes
 from etabli.estimators import base
 
 
@@ -18,7 +19,7 @@ def _with_unlabelled(X: Any, codes: np.ndarray, unlabelled: Any) -> tuple[Any, n
     return stack([X, unlabelled]), np.append(codes, np.full(unlabelled.shape[0], -1))
 
 
-class SelfTraining(base.Classifier):
+class SelfTrainingLogistic(base.Classifier):
     """A logistic regression that adopts its own confident answers as labels, round by round."""
 
     _parameter_constraints: ClassVar = {
@@ -48,7 +49,7 @@ class SelfTraining(base.Classifier):
         return np.asarray(self.model_.predict_proba(X))
 
 
-class Spreading(base.Classifier):
+class LabelSpreadingClassifier(RenamedAttributes, base.Classifier):
     """Labels flow along the graph of nearest neighbours. A new row takes its neighbours' mean."""
 
     _parameter_constraints: ClassVar = {
@@ -70,9 +71,9 @@ class Spreading(base.Classifier):
         graph = graph.maximum(graph.T)
         spread = LabelSpreading(lambda *_: graph, alpha=self.alpha, max_iter=1000).fit(X, codes)
         is_reached = spread.label_distributions_.sum(axis=1, keepdims=True) > 0
-        self.chances_ = np.where(is_reached, spread.label_distributions_, prior)
+        self.label_distributions_ = np.where(is_reached, spread.label_distributions_, prior)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
         X = self._rows_to_score(X)
-        return np.asarray(self.chances_[self.neighbours_.kneighbors(X)[1]].mean(axis=1))
+        return np.asarray(self.label_distributions_[self.neighbours_.kneighbors(X)[1]].mean(axis=1))

@@ -9,10 +9,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 
 from etabli.estimators import base
-from etabli.estimators.calibration import PlattScaled
+from etabli.estimators.calibration import PlattCalibratedClassifier
 
 
-class _SupportVector(base.Learner):
+class _SupportVector(base.Estimator):
     _parameter_constraints: ClassVar = {
         "C": base.POSITIVE,
         "kernel": base.one_of("rbf", "linear", "poly", "sigmoid"),
@@ -83,7 +83,9 @@ class SupportVectorClassifier(base.Classifier, _SupportVector):
         X, codes, weights = self._begin(X, y)
         by_code = dict(enumerate((np.bincount(codes, weights) / np.bincount(codes)).tolist()))
         exact, linear = SVC(class_weight=by_code), LinearSVC(class_weight=by_code)
-        self.machine_ = self._machine(X, exact, linear, lambda one: PlattScaled(one, by_code))
+        self.machine_ = self._machine(
+            X, exact, linear, lambda one: PlattCalibratedClassifier(one, by_code)
+        )
         self.machine_.fit(X, codes)
         return self
 

@@ -28,14 +28,16 @@ _one_at_a_time = threading.Lock()
 
 def workers_for(shared: Shared, compute: Compute) -> Workers[Shared]:
     return (
-        Cluster(shared, compute.scheduler) if compute.scheduler else Workers(shared, compute.jobs)
+        DaskWorkers(shared, compute.scheduler)
+        if compute.scheduler
+        else Workers(shared, compute.jobs)
     )
 
 
-class Cluster(Workers[Shared]):
+class DaskWorkers(Workers[Shared]):
     def __init__(self, shared: Shared, address: str) -> None:
         if not find_spec("distributed"):
-            raise Unreachable(
+            raise ClusterError(
                 'compute.scheduler needs an extra. In the clone, run: pip install ".[cluster]"'
             )
         logging.getLogger("distributed").setLevel(logging.CRITICAL)
@@ -77,13 +79,13 @@ def _connected(address: str) -> Any:
     try:
         return Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise Unreachable(
+        raise ClusterError(
             f"compute.scheduler: no Dask scheduler answers at {address} ({error}). "
             "Start one, or remove the setting to train here."
         ) from None
 
 
-class Unreachable(EtabliError):
+class ClusterError(EtabliError):
     """The cluster's fault, which every other model would meet too."""
 
 
@@ -92,15 +94,15 @@ def _check_workers(client: Any, address: str) -> None:
         client.wait_for_workers(1, SECONDS_FOR_A_WORKER)
         reports = client.run(installed_versions, on_error="return")
     except TimeoutError:
-        raise Unreachable(f"compute.scheduler: no worker has joined {address}.") from None
+        raise ClusterError(f"compute.scheduler: no worker has joined {address}.") from None
     ours = installed_versions()
     for worker, theirs in reports.items():
         if isinstance(theirs, ImportError):
-            raise Unreachable(f"compute.scheduler: install Établi for the worker {worker}.")
+            raise ClusterError(f"compute.scheduler: install Établi for the worker {worker}.")
         if isinstance(theirs, dict) and (
             other := [f"{n} {v}" for n, v in theirs.items() if ours.get(n, v) != v]
         ):
-            raise Unreachable(
+            raise ClusterError(
                 f"compute.scheduler: the worker {worker} has other versions ({listing(other)}), "
                 "which would give other results."
             )

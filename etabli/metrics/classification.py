@@ -4,14 +4,14 @@ import numpy as np
 
 from etabli.metrics.weighted import Ranking, Scores, mean, mean_of_defined, ratio, tally
 
-SMALLEST_CHANCE = 1e-15
+SMALLEST_PROBABILITY = 1e-15
 
 
-def decide(chances: np.ndarray, positive: int | None, threshold: float | None) -> np.ndarray:
+def decide(probabilities: np.ndarray, positive: int | None, threshold: float | None) -> np.ndarray:
     """With two classes, a row is positive when its score is at least the threshold."""
     if positive is None or threshold is None:
-        return np.asarray(chances.argmax(axis=1))
-    return np.where(chances[:, positive] >= threshold, positive, 1 - positive)
+        return np.asarray(probabilities.argmax(axis=1))
+    return np.where(probabilities[:, positive] >= threshold, positive, 1 - positive)
 
 
 def count_metrics(
@@ -33,32 +33,32 @@ def count_metrics(
     return scores
 
 
-def row_losses(actual: np.ndarray, chances: np.ndarray) -> np.ndarray:
-    """Cross-entropy. A class beyond the model's own, which it never saw, has no chance."""
-    is_known = actual < chances.shape[1]
-    own = chances[np.arange(len(actual)), np.where(is_known, actual, 0)] * is_known
-    return np.asarray(-np.log(own.clip(SMALLEST_CHANCE, 1)))
+def row_losses(actual: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """Cross-entropy. A class beyond the model's own, which it never saw, has probability 0."""
+    is_known = actual < probabilities.shape[1]
+    own = probabilities[np.arange(len(actual)), np.where(is_known, actual, 0)] * is_known
+    return np.asarray(-np.log(own.clip(SMALLEST_PROBABILITY, 1)))
 
 
 class ClassScorer:
     def __init__(
         self,
         actual: np.ndarray,
-        chances: np.ndarray,
+        probabilities: np.ndarray,
         positive: int | None = None,
         threshold: float | None = None,
         beta: float | None = None,
     ) -> None:
         self.positive, self.beta = positive, beta
-        count = max(chances.shape[1], int(actual.max()) + 1)
-        predicted = decide(chances, positive, threshold)
+        count = max(probabilities.shape[1], int(actual.max()) + 1)
+        predicted = decide(probabilities, positive, threshold)
         self.actual, self.predicted = tally(actual, count), tally(predicted, count)
         self.right = tally(actual, count, (actual == predicted).astype(float))
-        self.losses = row_losses(actual, chances)
-        chances = np.pad(chances, [(0, 0), (0, count - chances.shape[1])])
+        self.losses = row_losses(actual, probabilities)
+        probabilities = np.pad(probabilities, [(0, 0), (0, count - probabilities.shape[1])])
         ranked = list(range(count)) if positive is None else [positive]
-        self.rankings = [Ranking(actual == one, chances[:, one]) for one in ranked]
-        self.squared = ((chances[:, ranked] - (actual[:, None] == ranked)) ** 2).sum(axis=1)
+        self.rankings = [Ranking(actual == one, probabilities[:, one]) for one in ranked]
+        self.squared = ((probabilities[:, ranked] - (actual[:, None] == ranked)) ** 2).sum(axis=1)
 
     def by_class(self, weights: np.ndarray) -> Scores:
         """Each class against the rest: one row for each class."""

@@ -43,13 +43,13 @@ def macro_average(curves: list[Curve]) -> Curve:
     return {x: np.append(0, PERCENTS).round(2), y: np.append(curves[0][y][0], heights).round(5)}
 
 
-def calibration(happened: np.ndarray, chances: np.ndarray) -> Curve:
-    """In bands of about equal size: the mean stated chance, and how often it came true."""
-    bands = int(np.clip(len(chances) // 15, 2, 10))
-    cuts = np.unique(np.quantile(chances, np.linspace(0, 1, bands + 1)[1:-1]))
-    band = np.unique(np.searchsorted(cuts, chances), return_inverse=True)[1]
+def calibration(happened: np.ndarray, probabilities: np.ndarray) -> Curve:
+    """In bands of about equal size: the mean stated probability, and how often it came true."""
+    bands = int(np.clip(len(probabilities) // 15, 2, 10))
+    cuts = np.unique(np.quantile(probabilities, np.linspace(0, 1, bands + 1)[1:-1]))
+    band = np.unique(np.searchsorted(cuts, probabilities), return_inverse=True)[1]
     rows = np.bincount(band)
     return {
-        "stated": ratio(np.bincount(band, chances), rows).round(5),
+        "stated": ratio(np.bincount(band, probabilities), rows).round(5),
         "observed": ratio(np.bincount(band, happened), rows).round(5),
     }

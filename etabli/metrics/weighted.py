@@ -43,12 +43,12 @@ class Ranking:
 
     def __init__(self, is_positive: np.ndarray, scores: np.ndarray) -> None:
         levels = np.unique(-scores[is_positive])  # the positives' scores, best first
-        place = np.searchsorted(levels, -scores)
-        is_tied = np.append(levels, np.nan)[place] == -scores
+        index = np.searchsorted(levels, -scores)
+        is_tied = np.append(levels, np.nan)[index] == -scores
         size = len(levels) + 1
-        self.positives = tally(place, size, is_positive.astype(float))
-        self.negatives = tally(place, size, (~is_positive).astype(float))
-        self.tied = tally(place, size, (~is_positive & is_tied).astype(float))
+        self.positives = tally(index, size, is_positive.astype(float))
+        self.negatives = tally(index, size, (~is_positive).astype(float))
+        self.tied = tally(index, size, (~is_positive & is_tied).astype(float))
         for matrix in (self.positives, self.negatives, self.tied):
             matrix.eliminate_zeros()
 

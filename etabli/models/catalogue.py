@@ -5,15 +5,15 @@ from typing import Any
 
 from etabli.settings.sections import Range
 
-Space = dict[str, Range | list[Any]]
+SearchSpace = dict[str, Range | list[Any]]
 
 
 @dataclass(frozen=True)
 class Kind:
     summary: str
-    estimators: dict[str, str]  # task: import path; "" for a blend of the other models
+    estimators: dict[str, str]  # task: import path; "" for an ensemble of the other models
     defaults: dict[str, Any] = field(default_factory=dict)
-    space: Space = field(default_factory=dict)
+    space: SearchSpace = field(default_factory=dict)
     task_defaults: dict[str, dict[str, Any]] = field(default_factory=dict)
     needs: tuple[str, ...] = ()  # column types, of which the data must have one
     bagged_in: tuple[str, ...] = ()  # the tasks in which bagging is the default
@@ -37,12 +37,15 @@ def _log(low: float, high: float) -> Range:
     return Range(low=low, high=high, log=True)
 
 
-FOREST_SPACE: Space = {"min_samples_leaf": _log(1, 30), "max_features": Range(low=0.05, high=1.0)}
+FOREST_SPACE: SearchSpace = {
+    "min_samples_leaf": _log(1, 30),
+    "max_features": Range(low=0.05, high=1.0),
+}
 
-CLUSTER_SPACE: Space = {"n_clusters": Range(low=2, high=10)}
+CLUSTER_SPACE: SearchSpace = {"n_clusters": Range(low=2, high=10)}
 
 TABLE_DEFAULTS = {"steps": 300_000, "gamma": 0.99, "learning_rate": 0.3, "final_epsilon": 0.05}
-TABLE_SPACE: Space = {
+TABLE_SPACE: SearchSpace = {
     "learning_rate": _log(0.03, 1.0),
     "final_epsilon": _log(0.005, 0.2),
     "exploring_share": Range(low=0.1, high=0.9),
@@ -123,7 +126,7 @@ CATALOGUE: dict[str, Kind] = {
     ),
     "mlp": Kind(
         "A torch network of dense ReLU layers, with early stopping",
-        _both("etabli.estimators.networks.mlp", "Dense"),
+        _both("etabli.estimators.networks.mlp", "MLP"),
         {"hidden": [128, 64], "optimizer": "adam", "learning_rate": 0.003, "epochs": 200},
         {
             "hidden": [[32], [128], [128, 64], [256, 128]],
@@ -136,7 +139,7 @@ CATALOGUE: dict[str, Kind] = {
     ),
     "cnn": Kind(
         "Convolutions, ReLU and pooling, then dense layers: for images, sounds and signals",
-        {"classification": "etabli.estimators.networks.cnn.ConvolutionalClassifier"},
+        {"classification": "etabli.estimators.networks.cnn.CNNClassifier"},
         {"channels": [32, 64], "hidden": [128], "learning_rate": 0.003, "augment": []},
         {
             "channels": [[16, 32], [32, 64], [32, 64, 128]],
@@ -155,13 +158,13 @@ CATALOGUE: dict[str, Kind] = {
     ),
     "self_training": Kind(
         "Logistic regression that adopts its confident answers on the rows with no target",
-        {"classification": "etabli.estimators.semi_supervised.SelfTraining"},
+        {"classification": "etabli.estimators.semi_supervised.SelfTrainingLogistic"},
         {"C": 10.0, "threshold": 0.8},
         {"C": _log(0.1, 100.0), "threshold": Range(low=0.5, high=0.99)},
     ),
     "label_spreading": Kind(
         "Labels flow between neighbours, through the rows with no target",
-        {"classification": "etabli.estimators.semi_supervised.Spreading"},
+        {"classification": "etabli.estimators.semi_supervised.LabelSpreadingClassifier"},
         {"n_neighbors": 7, "alpha": 0.9},
         {"n_neighbors": _log(3, 30), "alpha": Range(low=0.1, high=0.99)},
     ),
@@ -184,7 +187,7 @@ CATALOGUE: dict[str, Kind] = {
     ),
     "gaussian_mixture": Kind(
         "Gaussians of any shape, fitted by expectation-maximisation",
-        {"clustering": "etabli.estimators.mixture.Mixture"},
+        {"clustering": "etabli.estimators.mixture.GaussianMixtureClusterer"},
         {"n_clusters": "bic", "covariance_type": "auto"},
         CLUSTER_SPACE | {"covariance_type": ["full", "tied", "diag", "spherical"]},
     ),
@@ -201,7 +204,7 @@ CATALOGUE: dict[str, Kind] = {
     ),
     "lof": Kind(
         "Local outlier factor: strange rows lie in thinner surroundings than their neighbours",
-        {"anomaly": "etabli.estimators.lof.LocalOutliers"},
+        {"anomaly": "etabli.estimators.lof.LocalOutlierDetector"},
         {"n_neighbors": 20, "max_rows": 20_000},
     ),
     "pca": Kind(
@@ -225,11 +228,11 @@ CATALOGUE: dict[str, Kind] = {
     ),
     "identity": Kind(
         "Real rows: the yardstick that no generator beats on utility, and never the best",
-        {"generation": "etabli.estimators.identity.Identity"},
+        {"generation": "etabli.estimators.identity.IdentityGenerator"},
     ),
     "gan": Kind(
         "A generator from normal noise, trained against a discriminator",
-        {"generation": "etabli.estimators.networks.gan.Adversarial"},
+        {"generation": "etabli.estimators.networks.gan.GAN"},
         {"steps": 3000, "hidden": [256, 256], "learning_rate": 0.003},
     ),
     "association_rules": Kind(
@@ -237,7 +240,7 @@ CATALOGUE: dict[str, Kind] = {
         {"rules": "etabli.estimators.association_rules.AssociationRules"},
         {"min_support": 0.005, "min_confidence": 0.5},
     ),
-    "random": Kind("Any action: what any agent must beat", _agent("random_play.RandomPlay")),
+    "random": Kind("Any action: what any agent must beat", _agent("random_agent.RandomAgent")),
     "monte_carlo": Kind(
         "First-visit Monte Carlo control: a table of values, from whole episodes' returns",
         _agent("monte_carlo.MonteCarlo"),
@@ -258,13 +261,13 @@ CATALOGUE: dict[str, Kind] = {
     ),
     "dqn": Kind(
         "Q-learning with a network, a replay memory and a target network",
-        _agent("dqn.DeepQ"),
+        _agent("dqn.DQN"),
         {"steps": 60_000, "gamma": 0.99, "hidden": [128, 128], "learning_rate": 0.002},
         {"learning_rate": _log(0.0002, 0.005), "target_every": _log(50, 2000)},
     ),
     "a3c": Kind(
         "An actor and a critic, which several workers update",
-        _agent("a3c.ActorCritic"),
+        _agent("a3c.A3C"),
         {"steps": 150_000, "gamma": 0.99, "learning_rate": 0.001, "asynchronous": False},
         {"learning_rate": _log(0.0002, 0.005), "n_steps": _log(5, 50), "entropy": _log(0.001, 0.1)},
     ),
@@ -275,5 +278,5 @@ def kinds_for(task: str) -> list[str]:
     return [name for name, kind in CATALOGUE.items() if task in kind.estimators]
 
 
-def is_blend(kind: str) -> bool:
+def is_ensemble(kind: str) -> bool:
     return kind in CATALOGUE and not any(CATALOGUE[kind].estimators.values())

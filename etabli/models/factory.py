@@ -6,7 +6,7 @@ from typing import Any
 
 from etabli.compatibility.names import current_path
 from etabli.core.errors import EtabliError, choices
-from etabli.models.catalogue import CATALOGUE, Kind, Space, kinds_for
+from etabli.models.catalogue import CATALOGUE, Kind, SearchSpace, kinds_for
 from etabli.settings.sections import ModelSettings, Range
 
 
@@ -25,7 +25,7 @@ def params_of(model: ModelSettings, task: str) -> dict[str, Any]:
     return kind_of(model, task).defaults_for(task) | model.params
 
 
-def space_of(model: ModelSettings, task: str) -> Space:
+def space_of(model: ModelSettings, task: str) -> SearchSpace:
     """The user's own space, or the kind's without what the user has changed from its default."""
     if model.search and model.search.space:
         return model.search.space

@@ -6,6 +6,7 @@ from typing import Any, Protocol, cast
 import numpy as np
 import pandas as pd
 
+from etabli.compatibility.names import RenamedAttributes
 from etabli.data.encoders.codec import Codec
 from etabli.data.encoders.columns import Encoder
 
@@ -51,17 +52,19 @@ class Fitted:
 
 
 @dataclass(kw_only=True)
-class FittedClassifier(Fitted):
-    learnt: np.ndarray  # which of the study's classes its rows held
+class FittedClassifier(RenamedAttributes, Fitted):
+    seen_classes: np.ndarray  # which of the study's classes its rows held
     classes: int
 
     def outputs_of(self, matrix: Any) -> np.ndarray:
-        chances = np.zeros((matrix.shape[0], self.classes))
+        probabilities = np.zeros((matrix.shape[0], self.classes))
         if hasattr(self.estimator, "predict_proba"):
-            chances[:, self.learnt] = self.estimator.predict_proba(matrix)
+            probabilities[:, self.seen_classes] = self.estimator.predict_proba(matrix)
         else:
-            chances[np.arange(len(chances)), self.learnt[self.estimator.predict(matrix)]] = 1
-        return chances
+            probabilities[
+                np.arange(len(probabilities)), self.seen_classes[self.estimator.predict(matrix)]
+            ] = 1
+        return probabilities
 
 
 class FittedClusters(Fitted):
@@ -121,7 +124,7 @@ class FittedGenerator(Fitted):
 
 
 @dataclass
-class Blend:
+class Ensemble:
     members: list[Model]
     weights: list[float]
 
@@ -141,4 +144,4 @@ def weighted_mean(outputs: list[np.ndarray], weights: list[float]) -> np.ndarray
 
 
 def blend(members: list[Model], weights: list[float]) -> Model:
-    return members[0] if len(members) == 1 else Blend(members, weights)
+    return members[0] if len(members) == 1 else Ensemble(members, weights)

@@ -11,7 +11,7 @@ from etabli.models.factory import build, kind_of, params_of
 from etabli.settings.sections import ModelSettings, Settings
 
 
-class ReducingEncoder(Encoder):
+class ReducedEncoder(Encoder):
     """It is an encoder, so each fold fits its own."""
 
     def __init__(self, plan: Plan, settings: Settings, model: ModelSettings) -> None:
@@ -41,4 +41,4 @@ def make_encoder(plan: Plan, settings: Settings) -> Encoder:
     reduce = settings.preprocess.reduce
     if reduce is None:
         return Encoder(plan.feature_types, settings.preprocess, plan.table.media)
-    return ReducingEncoder(plan, settings, ModelSettings(kind=reduce.kind, params=reduce.params))
+    return ReducedEncoder(plan, settings, ModelSettings(kind=reduce.kind, params=reduce.params))

@@ -13,23 +13,23 @@ from etabli.core import layout
 from etabli.core.errors import EtabliError, counted, located
 from etabli.core.terminal import say, warn
 from etabli.data.schema import FILE, named_column
-from etabli.data.tables.format_clues import find_witnesses, with_witnesses
+from etabli.data.tables.format_clues import find_clues, with_clues
 from etabli.data.tables.writers import export, write_csv
 from etabli.prediction.predictor import Predictor
 from etabli.settings.loader import assign, read_settings, validated
-from etabli.settings.sections import Reading
+from etabli.settings.sections import ReadOptions
 
 MOST_WARNINGS = 20
 
 
-def reading_for(assignments: list[str]) -> Reading:
+def read_options_for(assignments: list[str]) -> ReadOptions:
     """The training file's dialect says nothing of a new file's, but the study's limits hold."""
     given: dict[str, Any] = {"data": {}}
     if layout.PARAMS.exists():
         given["data"]["limits"] = read_settings().data.limits.model_dump()
     for assignment in assignments:
         assign(given, assignment if assignment.startswith("data.") else f"data.{assignment}")
-    return validated(Reading, given["data"], "--set data.")
+    return validated(ReadOptions, given["data"], "--set data.")
 
 
 @contextmanager
@@ -38,18 +38,20 @@ def _naming_the_option() -> Iterator[None]:
     try:
         yield
     except EtabliError as error:
-        if key := next((key for key in Reading.model_fields if f"data.{key}" in str(error)), None):
+        if key := next(
+            (key for key in ReadOptions.model_fields if f"data.{key}" in str(error)), None
+        ):
             raise EtabliError(f"{error} For this file, add --set data.{key}=…") from None
         raise
 
 
 def predict_file(
-    predictor: Predictor, path: Path, output: Path | None, keep: list[str], reading: Reading
+    predictor: Predictor, path: Path, output: Path | None, keep: list[str], options: ReadOptions
 ) -> None:
     if output and output.exists() and path.exists() and output.samefile(path):
         raise EtabliError(f"-o {output} would replace the input. Choose another name.")
     sizes: list[int] = []
-    pieces = _answered(predictor, path, keep, reading, sizes)
+    pieces = _answered(predictor, path, keep, options, sizes)
     if output:
         export(pieces, output)
         say(f"Wrote {counted(sum(sizes), 'prediction')} by {predictor.name} to {output}.")
@@ -58,29 +60,29 @@ def predict_file(
 
 
 def _answered(
-    predictor: Predictor, path: Path, keep: list[str], reading: Reading, sizes: list[int]
+    predictor: Predictor, path: Path, keep: list[str], options: ReadOptions, sizes: list[int]
 ) -> Iterator[pd.DataFrame]:
     """A long file is read twice: for what settles its doubts, then piece by piece to answer."""
     schema, warned = predictor.plan.table, 0
     with located(path.name), _naming_the_option():
-        pieces = iter(predictor.read(path, reading))
+        pieces = iter(predictor.read(path, options))
         ahead = list(itertools.islice(pieces, 2))
-        names, witnesses = list(ahead[0].cells), pd.DataFrame()
+        names, clues = list(ahead[0].cells), pd.DataFrame()
         if is_long := len(ahead) > 1:
-            witnesses, names = find_witnesses(itertools.chain(ahead, pieces), schema)
+            clues, names = find_clues(itertools.chain(ahead, pieces), schema)
         keep = [
             key for key in (schema.baskets.keys if schema.baskets else []) if key in names
         ] + keep
         keep = [FILE] if schema.media else keep
         kept = list(dict.fromkeys(named_column(name, names, "--keep") for name in keep))
-        for piece in predictor.read(path, reading) if is_long else ahead:
+        for piece in predictor.read(path, options) if is_long else ahead:
             if piece.cells.empty:
                 continue
             piece.cells = piece.cells.reindex(columns=names, fill_value="")
-            answers, notes = predictor.answer(with_witnesses(piece, witnesses), reading)
-            lines = f"Lines {piece.cells.index[0]:,} to {piece.cells.index[-1]:,}: " * is_long
+            answers, notes = predictor.answer(with_clues(piece, clues), options)
+            lines = f"Lines {piece.cells.index[0]:,} to {piece.cells.index[-1]:,}: "
             for note in notes if warned < MOST_WARNINGS else ():
-                warn(lines + note)
+                warn(lines + note if is_long else note)
             warned += len(notes)
             columns = piece.cells[kept].reset_index(drop=True)
             columns = columns.rename(columns={name: f"input_{name}" for name in answers})

@@ -18,10 +18,10 @@ from etabli.data.tables.later_files import conform
 from etabli.data.tables.readers.cells import Table, joined
 from etabli.engine.artifacts import Selection
 from etabli.models.fitted import FittedGenerator
-from etabli.settings.sections import Reading
+from etabli.settings.sections import ReadOptions
 from etabli.tasks import task_named
 
-Rows: TypeAlias = pd.DataFrame | np.ndarray | str | PathLike[str]
+RawRows: TypeAlias = pd.DataFrame | np.ndarray | str | PathLike[str]
 
 FEWEST_TO_CALL_EMPTY = 10  # in fewer rows, a column may well be blank by chance
 
@@ -43,29 +43,31 @@ class Predictor:
         self._model = selection.model(self.name, self._study)
         self.is_generator = isinstance(self._model, FittedGenerator)
 
-    def predict(self, rows: Rows) -> np.ndarray:
+    def predict(self, rows: RawRows) -> np.ndarray:
         """One answer for each row."""
         answers = self.predict_table(rows)
         return np.asarray(answers.get("prediction", answers))
 
-    def predict_proba(self, rows: Rows) -> np.ndarray:
+    def predict_proba(self, rows: RawRows) -> np.ndarray:
         """One column for each class, in the order of `classes_`."""
-        chances = self.predict_table(rows).filter(regex="^probability_")
-        if not chances.shape[1]:
+        probabilities = self.predict_table(rows).filter(regex="^probability_")
+        if not probabilities.shape[1]:
             raise EtabliError(f"a {self.plan.task} model gives no probabilities. Use predict.")
-        return np.asarray(chances)
+        return np.asarray(probabilities)
 
-    def predict_table(self, rows: Rows) -> pd.DataFrame:
+    def predict_table(self, rows: RawRows) -> pd.DataFrame:
         """The columns that `etabli predict` writes."""
         if isinstance(rows, np.ndarray):
             rows = pd.DataFrame({CONTENT: list(rows)} if self.plan.table.media else rows)
         if isinstance(rows, pd.DataFrame):
-            answers, notes = self.answer(joined(self.read(rows, Reading())), Reading())
+            answers, notes = self.answer(joined(self.read(rows, ReadOptions())), ReadOptions())
             if len(answers) == len(rows):  # several rows may make one basket
                 answers.index = rows.index
         else:
             with located(Path(rows).name):
-                answers, notes = self.answer(joined(self.read(Path(rows), Reading())), Reading())
+                answers, notes = self.answer(
+                    joined(self.read(Path(rows), ReadOptions())), ReadOptions()
+                )
         for note in notes:
             warnings.warn(note, stacklevel=2)
         return answers
@@ -90,16 +92,16 @@ class Predictor:
         rows = rows.assign(**dict.fromkeys(self.plan.identifiers, np.arange(1, count + 1)))
         return rows[[name for name in self.plan.table.columns if name in rows]]
 
-    def read(self, rows: Path | pd.DataFrame, reading: Reading) -> Iterable[Table]:
+    def read(self, rows: Path | pd.DataFrame, options: ReadOptions) -> Iterable[Table]:
         if self.is_generator:
             raise EtabliError(
                 "a generator predicts nothing. Draw rows from it with `etabli sample`."
             )
-        return task_named(self.plan.task).read_new(rows, self.plan, reading)
+        return task_named(self.plan.task).read_new(rows, self.plan, options)
 
-    def answer(self, table: Table, reading: Reading) -> tuple[pd.DataFrame, list[str]]:
+    def answer(self, table: Table, options: ReadOptions) -> tuple[pd.DataFrame, list[str]]:
         """The answers, and what the caller should be told about the rows."""
-        rows, notes = conform(table, self.plan.table, self.features, reading)
+        rows, notes = conform(table, self.plan.table, self.features, options)
         if rows.empty:
             raise EtabliError("there are no rows to predict.")
         notes += [

@@ -41,8 +41,8 @@ def draw_all(results: Results, jobs: int) -> list[Chart]:
     return charts
 
 
-def _draw(charts: list[Chart], place: int) -> None:
-    charts[place].save(path_of(charts[place]))
+def _draw(charts: list[Chart], index: int) -> None:
+    charts[index].save(path_of(charts[index]))
 
 
 def _code() -> bytes:

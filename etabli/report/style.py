@@ -61,8 +61,8 @@ def line_styles(models: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
     """By alphabetical order, so that a model keeps its colour when its rank changes."""
     learners = sorted(name for name, entry in models.items() if entry["kind"] != "baseline")
     styles: dict[str, dict[str, Any]] = {name: {"color": "#C4C4C4"} for name in models}
-    for place, name in enumerate(learners):
-        cycle, colour = divmod(place, len(COLOURS))
+    for index, name in enumerate(learners):
+        cycle, colour = divmod(index, len(COLOURS))
         styles[name] = {"color": COLOURS[colour], "linestyle": DASHES[cycle % len(DASHES)]}
     return styles
 

@@ -27,7 +27,7 @@ StatedType = Literal["number", "category", "boolean", "date", "text"]
 ColumnType = Literal[StatedType, "array"]  # an array is an image, a spectrogram or a signal
 Medium = Literal["image", "signal"]
 DateOrder = Literal["day_first", "month_first"]
-Layout = Literal["baskets", "pairs", "columns"]
+BasketLayout = Literal["baskets", "pairs", "columns"]
 Scale = Literal["minmax", "standard", "none"]
 
 MODEL_NAME = re.compile(r"[^\W\d_][\w-]{0,63}")
@@ -84,7 +84,7 @@ class Limits(Section):
     classes: Count = 1_000
 
 
-class Reading(Section):
+class ReadOptions(Section):
     """How to read a file. Each key is needed only where the file itself leaves a doubt."""
 
     header: bool | None = None
@@ -115,7 +115,7 @@ class Reading(Section):
         return encoding
 
 
-class Data(Reading):
+class Data(ReadOptions):
     path: RawPath | None = None
     environment: str | None = None
     arguments: dict[str, Any] = {}
@@ -126,7 +126,7 @@ class Data(Reading):
     missing: Texts = []
     not_missing: Texts = []
     types: dict[Text, StatedType] = {}
-    layout: Layout | None = None
+    layout: BasketLayout | None = None
     basket: Texts = []
     item: Text | None = None
     medium: Medium | None = None

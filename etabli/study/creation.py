@@ -31,6 +31,7 @@ CUSTOM_MODULE = (
 GIT_ATTRIBUTES = (
     "# DVC hashes bytes, so line ends must be the same on every system.\n* text=auto eol=lf\n"
 )
+STAND_IN_AUTHOR = ["-c", "user.name=Établi", "-c", "user.email=etabli@localhost"]
 HIDDEN = shutil.ignore_patterns(".*")
 DVC_IGNORE = "__pycache__\n.DS_Store\n*.partial\n"
 
@@ -68,10 +69,10 @@ def create_study(folder: Path, request: Request) -> None:
     is_new = not folder.exists()
     try:
         _write_files(folder, request, dvc_file.params_text(params))
-        for place, source in sources.items():
-            shutil.copytree(source, folder / place, ignore=HIDDEN)
+        for destination, source in sources.items():
+            shutil.copytree(source, folder / destination, ignore=HIDDEN)
         adopt_environment(params, folder)
-        _commit(folder, [layout.RAW.as_posix()] * bool(request.data) + list(sources))
+        _commit(folder, [layout.RAW.as_posix(), *sources] if request.data else list(sources))
     except BaseException:
         if is_new:
             shutil.rmtree(folder, ignore_errors=True)
@@ -99,9 +100,9 @@ def _check_place(folder: Path, request: Request) -> None:
         *dvc_file.outputs(),
     ]
     ours += [
-        Path(place)
-        for place, source in request.files.items()
-        if (folder / place).exists() and not (folder / place).samefile(source)
+        Path(destination)
+        for destination, source in request.files.items()
+        if (folder / destination).exists() and not (folder / destination).samefile(source)
     ]
     if taken := [path.as_posix() for path in ours if (folder / path).exists()]:
         raise EtabliError(f"{folder} already has {listing(taken, 4)}. Choose another folder.")
@@ -109,12 +110,12 @@ def _check_place(folder: Path, request: Request) -> None:
 
 def _write_files(folder: Path, request: Request, params: str) -> None:
     (folder / layout.RAW).mkdir(parents=True, exist_ok=True)
-    for place, source in request.files.items():
-        if not (folder / place).exists():
+    for destination, source in request.files.items():
+        if not (folder / destination).exists():
             copy = partial(shutil.copytree, copy_function=shutil.copyfile, ignore=HIDDEN)
-            (copy if source.is_dir() else shutil.copyfile)(source, folder / place)
+            (copy if source.is_dir() else shutil.copyfile)(source, folder / destination)
             if labels := labels_beside(source):  # under the same prefix, if the images got one
-                shutil.copyfile(labels, folder / place.replace(source.name, labels.name))
+                shutil.copyfile(labels, folder / destination.replace(source.name, labels.name))
     if not request.data:  # the stages depend on this folder, and git keeps no empty one
         write_text(folder / layout.RAW / ".gitkeep", "")
     write_text(folder / layout.PARAMS, params)
@@ -122,11 +123,9 @@ def _write_files(folder: Path, request: Request, params: str) -> None:
     write_pins(folder)
     if not (folder / layout.CUSTOM / "__init__.py").exists():
         write_text(folder / layout.CUSTOM / "__init__.py", CUSTOM_MODULE)
+    ignored = dvc_file.ignored_by_git()
     for name, text in (
-        (
-            ".gitignore",
-            f"/{layout.RAW.as_posix()}\n" * bool(request.data) + dvc_file.ignored_by_git(),
-        ),
+        (".gitignore", f"/{layout.RAW.as_posix()}\n{ignored}" if request.data else ignored),
         (".gitattributes", GIT_ATTRIBUTES),
         (".dvcignore", DVC_IGNORE),
     ):
@@ -146,7 +145,5 @@ def _commit(folder: Path, by_dvc: list[str]) -> None:
     files += map(str, (layout.PARAMS, layout.STAGES, layout.PINS, layout.CUSTOM))
     quietly(["git", "add", "--", *files], folder)
     known = subprocess.run(["git", "var", "GIT_COMMITTER_IDENT"], cwd=folder, capture_output=True)
-    stand_in = ["-c", "user.name=Établi", "-c", "user.email=etabli@localhost"] * bool(
-        known.returncode
-    )
+    stand_in = STAND_IN_AUTHOR if known.returncode else []
     quietly(["git", *stand_in, "commit", "--quiet", "-m", "Start the study", "--", *files], folder)

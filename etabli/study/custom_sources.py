@@ -35,7 +35,7 @@ def adopt_environment(params: dict[str, Any], study: Path) -> None:
     name = re.split("[.:]", path)[0]
     for folder in (layout.CUSTOM, Path()) if name != path else ():
         for source in (folder / f"{name}.py", folder / name):
-            place = study / layout.CUSTOM / source.name
+            destination = study / layout.CUSTOM / source.name
             is_code = source.is_file() or (source / "__init__.py").is_file()
-            if is_code and not place.exists():
-                (shutil.copyfile if source.is_file() else shutil.copytree)(source, place)
+            if is_code and not destination.exists():
+                (shutil.copyfile if source.is_file() else shutil.copytree)(source, destination)

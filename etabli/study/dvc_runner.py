@@ -19,8 +19,8 @@ from etabli.core.errors import EtabliError, listing
 from etabli.core.files import write_text
 from etabli.core.terminal import INTERRUPTED, MODEL_FAILED, say
 from etabli.settings.loader import read_settings
-from etabli.study.preload import chores, expects_work, needs
-from etabli.study.stage_host import Host, Order
+from etabli.study.preload import expects_work, needs, preloads
+from etabli.study.stage_host import StageCall, StageHost
 from etabli.study.subprocesses import own_python
 
 STAGE = re.compile(r"python (?:-P )?-m (pipeline\.stages\.(\w+))((?: [\w-]+)*)")
@@ -82,7 +82,7 @@ class _Runner:
         )
         self.host = None
         if sys.platform == "linux" and is_ours:
-            self.host = stack.enter_context(Host(chores(self.settings, tracks), eager))
+            self.host = stack.enter_context(StageHost(preloads(self.settings, tracks), eager))
 
     def __call__(self, executable: str, command: str, /, **options: Any) -> None:
         from dvc.stage.exceptions import StageCmdFailedError
@@ -93,7 +93,7 @@ class _Runner:
             return
         arguments = match[3].split()
         wanted = needs(self.settings, match[2], arguments)
-        status = self.host.run(Order(match[1], arguments, options["env"], wanted))
+        status = self.host.run(StageCall(match[1], arguments, options["env"], wanted))
         if status < 0:
             say(f"Error: the stage was ended by signal {-status}, most often for lack of memory.")
         self.is_interrupted = status == INTERRUPTED

@@ -6,7 +6,7 @@ from etabli.core import layout
 from etabli.models.catalogue import CATALOGUE
 from etabli.settings.sections import Settings
 from etabli.settings.task_names import TASKS
-from etabli.study.stage_host import Chore
+from etabli.study.stage_host import Preload
 
 TORCH = ("networks.", "agents.dqn", "agents.a3c")
 
@@ -16,10 +16,10 @@ def expects_work() -> bool:
     return not layout.LOCK.exists() or layout.PARAMS.stat().st_mtime > layout.LOCK.stat().st_mtime
 
 
-def chores(settings: Settings, tracks: bool) -> list[Chore]:
+def preloads(settings: Settings, tracks: bool) -> list[Preload]:
     """In the order in which the stages will want them."""
     learners = [_module(settings, name) for name in settings.models]
-    tracking: list[Chore] = ["etabli.tracking.runs", partial(_open_local_store, settings)]
+    tracking: list[Preload] = ["etabli.tracking.runs", partial(_open_local_store, settings)]
     return [
         TASKS[settings.task].rpartition(".")[0],
         "pyarrow.dataset",

@@ -51,8 +51,8 @@ def _drop_dead_claims() -> None:
     if not claims.exists():
         return
     with suppress(ValueError, psutil.Error):
-        held = json.loads(claims.read_bytes())
-        holders = [*held.get("write", {}).values(), *sum(held.get("read", {}).values(), [])]  # noqa: RUF017
+        claimed = json.loads(claims.read_bytes())
+        holders = [*claimed.get("write", {}).values(), *sum(claimed.get("read", {}).values(), [])]  # noqa: RUF017
         if any("dvc" in " ".join(psutil.Process(one["pid"]).cmdline()) for one in holders):
             return
     claims.unlink()

@@ -24,23 +24,23 @@ from etabli.core.interrupts import accept_interrupts, interrupts_held
 
 PR_SET_PDEATHSIG = 1
 
-Chore = str | Callable[[], object]  # a module to import, or work to do in a fork of its own
+Preload = str | Callable[[], object]  # a module to import, or work to do in a fork of its own
 
 
 @dataclass
-class Order:
+class StageCall:
     module: str
     arguments: list[str]
     environment: dict[str, str]
     needs: list[str]  # imported before the fork, so that later stages have them too
 
 
-class Host:
-    """`chores` are done while it waits: from the start if `eager`, or else from the first order."""
+class StageHost:
+    """It preloads while it waits: from the start if `eager`, or else from the first call."""
 
-    def __init__(self, chores: list[Chore], eager: bool) -> None:
+    def __init__(self, preloads: list[Preload], eager: bool) -> None:
         self.link, theirs = multiprocessing.Pipe()
-        self.pid = _fork(lambda: _serve(theirs, chores, eager))
+        self.pid = _fork(lambda: _serve(theirs, preloads, eager))
         theirs.close()
 
     def __enter__(self) -> Self:
@@ -50,10 +50,10 @@ class Host:
         os.kill(self.pid, signal.SIGKILL)
         os.waitpid(self.pid, 0)
 
-    def run(self, order: Order) -> int:
+    def run(self, call: StageCall) -> int:
         """The stage's exit status."""
         try:
-            self.link.send(order)
+            self.link.send(call)
             return int(self.link.recv())
         except (EOFError, ConnectionError):
             raise EtabliError("the process that starts the stages died.") from None
@@ -83,7 +83,7 @@ def _be_child(work: Callable[[], object], parent: int) -> NoReturn:
         os._exit(status)
 
 
-def _serve(link: Connection, chores: list[Chore], eager: bool) -> None:
+def _serve(link: Connection, preloads: list[Preload], eager: bool) -> None:
     os.dup2(sys.__stderr__.fileno(), 1)  # type: ignore[union-attr]
     gc.disable()
     stage = None
@@ -93,30 +93,30 @@ def _serve(link: Connection, chores: list[Chore], eager: bool) -> None:
             if ended[1]:  # it was killed, so it has not reported
                 link.send(os.waitstatus_to_exitcode(ended[1]))
             stage = None
-        if link.poll(0 if chores else 0.05):
-            order = link.recv()
-            for module in (order.module.rpartition(".")[0], *order.needs):
+        if link.poll(0 if preloads else 0.05):
+            call = link.recv()
+            for module in (call.module.rpartition(".")[0], *call.needs):
                 _do(module)
             gc.freeze()  # or collections would copy every page that the forks share
-            stage = _fork(lambda order=order: link.send(_stage(order)))  # type: ignore[misc]
-        elif chores:
-            _do(chores.pop(0))
+            stage = _fork(lambda call=call: link.send(_stage(call)))  # type: ignore[misc]
+        elif preloads:
+            _do(preloads.pop(0))
 
 
-def _do(chore: Chore) -> None:
+def _do(preload: Preload) -> None:
     def quietly() -> None:
         with suppress(Exception):  # the stage that needs it will fail too, and say why
-            importlib.import_module(chore) if isinstance(chore, str) else chore()
+            importlib.import_module(preload) if isinstance(preload, str) else preload()
 
-    quietly() if isinstance(chore, str) else _fork(quietly)
+    quietly() if isinstance(preload, str) else _fork(quietly)
 
 
-def _stage(order: Order) -> Any:
+def _stage(call: StageCall) -> Any:
     gc.enable()
-    os.environ.update(order.environment)
-    sys.argv[1:] = order.arguments
+    os.environ.update(call.environment)
+    sys.argv[1:] = call.arguments
     try:
-        runpy.run_module(order.module, run_name="__main__")
+        runpy.run_module(call.module, run_name="__main__")
     except SystemExit as stop:
         return stop.code if isinstance(stop.code, int) else int(stop.code is not None)
     finally:

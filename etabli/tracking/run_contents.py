@@ -26,7 +26,7 @@ LONGEST_KEY, LONGEST_VALUE = 250, 6_000
 
 
 @dataclass
-class Contents:
+class RunContents:
     params: dict[str, str]
     metrics: list[tuple[str, float, int]]  # name, value, step
     fingerprint: str
@@ -52,7 +52,9 @@ def as_params(values: dict[str, Any], prefix: str = "") -> dict[str, str]:
     return flat
 
 
-def contents_of(name: str, settings: Settings, selection: Selection, results: Results) -> Contents:
+def contents_of(
+    name: str, settings: Settings, selection: Selection, results: Results
+) -> RunContents:
     """All of it follows from this model alone, so that another model's change adds no run here."""
     entry, record = results.models[name], read_json(layout.TRAINED / name / RECORD)
     study = settings.model_dump(
@@ -77,7 +79,7 @@ def contents_of(name: str, settings: Settings, selection: Selection, results: Re
     files = digest([file for folder in folders for file in sorted(folder.glob("model*"))])
     identity = json.dumps([name, params, metrics, files, results.data_sha256], sort_keys=True)
     fingerprint = hashlib.sha256(identity.encode()).hexdigest()
-    return Contents(params, metrics, fingerprint, record.get("search"))
+    return RunContents(params, metrics, fingerprint, record.get("search"))
 
 
 def _metrics(entry: dict[str, Any], tables: dict[str, Any]) -> list[tuple[str, float, int]]:

@@ -18,7 +18,7 @@ from etabli.data.dataset import digest
 from etabli.engine.artifacts import Selection
 from etabli.settings.sections import Settings
 from etabli.tracking.logged_model import log_model
-from etabli.tracking.run_contents import FINGERPRINT, Contents, as_params, contents_of, standing
+from etabli.tracking.run_contents import FINGERPRINT, RunContents, as_params, contents_of, standing
 from etabli.tracking.store import Store, open_store
 
 FILES, MODEL, PARENT = "etabli.files", "etabli.model", "mlflow.parentRunId"
@@ -67,7 +67,7 @@ def finished_run(store: Store, fingerprint: str) -> Run | None:
 
 
 def _log_run(
-    store: Store, name: str, contents: Contents, selection: Selection, results: Results
+    store: Store, name: str, contents: RunContents, selection: Selection, results: Results
 ) -> Run:
     tags = {
         FINGERPRINT: contents.fingerprint,

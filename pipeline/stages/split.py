@@ -5,7 +5,7 @@ import numpy as np
 from etabli.core import layout
 from etabli.core.terminal import say
 from etabli.data.dataset import read_rows, write_rows
-from etabli.data.partition import Validation, write_arrays
+from etabli.data.partition import ValidationFolds, write_arrays
 from etabli.data.plan import Plan
 from etabli.settings.sections import Settings
 from pipeline.stages import run
@@ -16,7 +16,7 @@ def split(_: Settings) -> None:
     with np.load(layout.PARTITION) as partition:
         train, test = rows.iloc[partition["train"]], rows.iloc[partition["test"]]
         write_rows(layout.UNLABELLED, rows[plan.features].iloc[partition["unlabelled"]])
-        write_arrays(layout.FOLDS, Validation.from_arrays(partition).arrays())
+        write_arrays(layout.FOLDS, ValidationFolds.from_arrays(partition).arrays())
     write_rows(layout.TRAIN, train)
     write_rows(layout.TEST_FEATURES, test[plan.features])
     # The columns that no model sees go with the labels: evaluation may group by them.

@@ -8,7 +8,7 @@ from etabli.core.custom_code import allow_custom_code
 from etabli.core.errors import EtabliError, ModelError, located
 from etabli.data.dataset import read_rows
 from etabli.engine.artifacts import TrainingSet, load_encoder
-from etabli.execution.dask_cluster import Unreachable
+from etabli.execution.dask_cluster import ClusterError
 from etabli.settings.sections import Settings
 from etabli.tasks import checked_task
 from pipeline.stages import run
@@ -23,7 +23,7 @@ def train(settings: Settings, name: str) -> None:
     encoder, test = load_encoder(), read_rows(layout.TEST_FEATURES)
     try:
         trained = task.train(name, settings, training, encoder, test)
-    except Unreachable:
+    except ClusterError:
         raise
     except EtabliError as error:
         raise ModelError(f"the model {name!r} failed: {error}") from None

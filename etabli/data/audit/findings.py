@@ -7,14 +7,14 @@ from etabli.core import layout
 from etabli.core.phrases import finding_lines
 from etabli.data.dataset import Dataset
 
-Kind = Literal[
+FindingKind = Literal[
     "leak", "duplicate_rows", "drift", "identifier", "constant", "missing_target", "rare_class"
 ]
 
 
 @dataclass
 class Finding:
-    kind: Kind
+    kind: FindingKind
     column: str | None
     message: str
     rows: int | None = None

@@ -87,12 +87,12 @@ def _error_by_level(level: np.ndarray, answers: np.ndarray, fold: np.ndarray) ->
     """Guess the mean answer of the other folds' rows of the same level."""
     level = pd.factorize(level)[0]
     guesses = np.empty_like(answers)
-    for held in range(FOLDS):
-        learnt = fold != held
-        sums = np.tile(answers[learnt].mean(axis=0) * 1e-3, (level.max() + 1, 1))
-        np.add.at(sums, level[learnt], answers[learnt])
-        counts = np.bincount(level[learnt], minlength=len(sums)) + 1e-3
-        guesses[~learnt] = (sums / counts[:, None])[level[~learnt]]
+    for number in range(FOLDS):
+        is_train = fold != number
+        sums = np.tile(answers[is_train].mean(axis=0) * 1e-3, (level.max() + 1, 1))
+        np.add.at(sums, level[is_train], answers[is_train])
+        counts = np.bincount(level[is_train], minlength=len(sums)) + 1e-3
+        guesses[~is_train] = (sums / counts[:, None])[level[~is_train]]
     return _relative_error(guesses, answers)
 
 

@@ -21,27 +21,28 @@ def duplicates(train: np.ndarray, test: np.ndarray) -> list[Finding]:
     shared = int(np.isin(test, train).sum())
     if not shared:
         return []
+    verb = "stands" if shared == 1 else "stand"
     message = (
         f"{counted(shared, 'test row')} of {len(test):,} ({shared / len(test):.1%}) also "
-        f"stand{'s' * (shared == 1)} in training, where a model can learn the answer by heart. "
+        f"{verb} in training, where a model can learn the answer by heart. "
         "Unless they are different cases that only look alike, set split.duplicates: together."
     )
     return [Finding("duplicate_rows", None, message, shared)]
 
 
 def rare_classes(train: pd.Series, test: pd.Series, fold: np.ndarray) -> list[Finding]:
-    learnt, tested = train.value_counts(), test.value_counts()
+    trained, tested = train.value_counts(), test.value_counts()
     scored = fold >= 0
     folds_with = pd.Series(fold[scored]).groupby(train.to_numpy()[scored]).nunique()
     findings = []
-    for label in sorted({*learnt.index, *tested.index}):
-        count = int(learnt.get(label, 0))
+    for label in sorted({*trained.index, *tested.index}):
+        count = int(trained.get(label, 0))
         lacks = []
         if folds_with.get(label, 0) <= fold.max() and count:
             lacks.append("some validation folds")
         if label not in tested:
             lacks.append("the test")
-        if count < FEW_ROWS or lacks or count < len(train) / len(learnt) / 50:
+        if count < FEW_ROWS or lacks or count < len(train) / len(trained) / 50:
             absence = f" and is absent from {' and from '.join(lacks)}" if lacks else ""
             outcome = "Its scores are uncertain." if count else "No model can predict it."
             message = (

@@ -1,4 +1,4 @@
-"""Columns that are left out because nothing general can be learnt from them."""
+"""Columns that are left out because nothing general can be learned from them."""
 
 import re
 

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from etabli.compatibility.names import RenamedAttributes
 from etabli.data.bands import bands
 from etabli.data.baskets.layouts import ITEMS
 from etabli.data.encoders.columns import Encoder
@@ -14,7 +15,7 @@ from etabli.data.tables.columns.labels import TRUTH, label_key
 from etabli.settings.sections import ColumnType
 
 
-class ItemEncoder(Encoder):
+class ItemEncoder(RenamedAttributes, Encoder):
     """A basket gives its items, a ticked column its name, and any other column `name=value`."""
 
     def __init__(self, types: dict[str, ColumnType], holds_baskets: bool) -> None:
@@ -34,8 +35,8 @@ class ItemEncoder(Encoder):
         usual: dict[str, str] = {}
         for item, _ in counts.most_common():
             usual.setdefault(label_key(item), item)
-        self.places_ = {key: place for place, key in enumerate(sorted(usual))}
-        self.items_ = [usual[key] for key in self.places_]
+        self.indices_ = {key: index for index, key in enumerate(sorted(usual))}
+        self.items_ = [usual[key] for key in self.indices_]
         return self
 
     def _baskets(self, rows: pd.DataFrame) -> list[list[str]]:
@@ -67,12 +68,12 @@ class ItemEncoder(Encoder):
         from scipy import sparse
 
         baskets = self._baskets(rows)
-        place = {item: self.places_.get(label_key(item)) for item in set().union(*baskets)}
-        cells = {(row, place[item]) for row, basket in enumerate(baskets) for item in basket}
+        index = {item: self.indices_.get(label_key(item)) for item in set().union(*baskets)}
+        cells = {(row, index[item]) for row, basket in enumerate(baskets) for item in basket}
         known = np.array([cell for cell in cells if cell[1] is not None], int).reshape(-1, 2)
         return sparse.csr_matrix((np.ones(len(known)), known.T), (len(baskets), self.width))
 
     def unseen(self, rows: pd.DataFrame) -> dict[str, pd.Series]:
         items = (item for basket in self._baskets(rows) for item in basket)
-        unknown = [item for item in items if label_key(item) not in self.places_]
+        unknown = [item for item in items if label_key(item) not in self.indices_]
         return {ITEMS: pd.Series(unknown)} if unknown else {}

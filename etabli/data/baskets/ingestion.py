@@ -19,7 +19,7 @@ from etabli.data.tables.ingestion import describe, ingest_table
 from etabli.data.tables.later_files import conform
 from etabli.data.tables.readers.cells import Table
 from etabli.data.tables.readers.table import read_table
-from etabli.settings.sections import Data, Reading, Split
+from etabli.settings.sections import Data, ReadOptions, Split
 
 HOW = {
     "baskets": "Each line is read as one basket.",
@@ -66,17 +66,17 @@ def _pair_columns(path: Path, data: Data) -> Baskets:
     return Baskets(keys=keys or rest[:1], item=item or rest[-1], columns=names)
 
 
-def read_baskets(path: Path, reading: Reading, baskets: Baskets) -> Table:
+def read_baskets(path: Path, options: ReadOptions, baskets: Baskets) -> Table:
     """A study of (basket, item) rows also takes a later file with one basket a line."""
-    lines = read_lines(path, reading)
+    lines = read_lines(path, options)
     if baskets.item:
         top = [lines.cells] if isinstance(lines, Table) else [fields for _, fields in lines[:20]]
         if (
             any(find_column(baskets.item, list(row)) for row in top)
             or find_layout(lines) != "baskets"
         ):
-            return as_baskets(read_table(path, reading, baskets.columns), baskets)
-    return baskets_of_lines(lines, reading.header)
+            return as_baskets(read_table(path, options, baskets.columns), baskets)
+    return baskets_of_lines(lines, options.header)
 
 
 def as_baskets(table: Table, baskets: Baskets) -> Table:

@@ -18,7 +18,7 @@ from etabli.data.tables.readers.fields import ONE_COLUMN, WHITESPACE
 from etabli.data.tables.readers.headers import is_numbering
 from etabli.data.tables.readers.separators import SEPARATORS
 from etabli.data.tables.readers.table import open_content
-from etabli.settings.sections import Layout, Reading
+from etabli.settings.sections import BasketLayout, ReadOptions
 
 ITEMS = "items"
 SAMPLE_ROWS = 2_000
@@ -42,13 +42,13 @@ def unpack_cell(cell: str) -> list[str]:
     return [tidy(item) for item in cell.split(",") if item.strip()]
 
 
-def read_lines(path: Path, reading: Reading) -> list[Row] | Table:
+def read_lines(path: Path, options: ReadOptions) -> list[Row] | Table:
     """Each line's fields, however many. A format that names its columns gives its table."""
-    content = open_content(path, reading, [])
+    content = open_content(path, options, [])
     if isinstance(content, Table):
         return content
     if isinstance(content, str):
-        rows = read_rows(content, reading.separator or _separator(content), [])[0]
+        rows = read_rows(content, options.separator or _separator(content), [])[0]
     else:
         rows = content.rows
     rows = [(line, list(map(tidy, fields))) for line, fields in rows]
@@ -67,7 +67,7 @@ def _separator(text: str) -> str:
     return WHITESPACE if all(re.fullmatch(r"[\d\s]*", line) for line in lines) else ONE_COLUMN
 
 
-def find_layout(content: list[Row] | Table) -> Layout:
+def find_layout(content: list[Row] | Table) -> BasketLayout:
     """In baskets, an item may stand in any column. In a table, each has values of its own."""
     if isinstance(content, Table):
         cells = content.cells.head(SAMPLE_ROWS).map(as_text)

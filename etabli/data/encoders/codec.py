@@ -15,7 +15,7 @@ MOST_LEVELS = 300
 POINTS_IN_A_BAND = 9
 
 
-class Categories:
+class CategoryLevels:
     """The commonest values are levels. The others share one, and are drawn in proportion."""
 
     def __init__(self, column: pd.Series) -> None:
@@ -34,8 +34,8 @@ class Categories:
         return pd.array(self.values, "str").take(np.where(levels == self.width - 1, drawn, levels))
 
 
-class Quantities:
-    """Bands of about equal size, so that any shape can be learnt, spikes such as 0 included."""
+class QuantileLevels:
+    """Bands of about equal size, so that any shape can be learned, spikes such as 0 included."""
 
     def __init__(self, column: pd.Series) -> None:
         self.is_date = column.dtype.kind == "M"
@@ -54,7 +54,9 @@ class Quantities:
         self.starts = np.unique(np.concatenate([cuts, alone, following]))
         parts = np.split(known, np.searchsorted(known, self.starts[1:])) if len(known) else []
         shapes = [np.quantile(part, np.linspace(0, 1, POINTS_IN_A_BAND)) for part in parts]
-        self.shapes = np.array(shapes + [[np.nan] * POINTS_IN_A_BAND] * (len(known) < len(values)))
+        if len(known) < len(values):  # a gap is a level too
+            shapes.append(np.full(POINTS_IN_A_BAND, np.nan))
+        self.shapes = np.array(shapes)
         self.width = len(self.shapes)
         self.decimals = next((d for d in range(10) if (known.round(d) == known).all()), 15)
 
@@ -86,7 +88,7 @@ class Codec(Encoder):
 
     def fit(self, rows: pd.DataFrame) -> Self:
         self.columns_ = {
-            name: (Quantities if type_ in ("number", "date") else Categories)(rows[name])
+            name: (QuantileLevels if type_ in ("number", "date") else CategoryLevels)(rows[name])
             for name, type_ in self.types.items()
             if type_ != "array"
         }

@@ -11,6 +11,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 import pandas as pd
 
+from etabli.compatibility.names import RenamedAttributes
 from etabli.data.schema import CONTENT, Media
 from etabli.data.tables.columns.labels import TRUTH, in_order, label_key
 from etabli.settings.sections import ColumnType, Preprocess, Scale
@@ -41,7 +42,7 @@ class NumberBlock:
                 self.origin, self.span = float(known.min()), float(np.ptp(known)) or 1.0
             elif scale == "standard":
                 self.origin, self.span = float(known.mean()), float(known.std()) or 1.0
-        self.likelihood = ["gaussian"] + ["bernoulli"] * self.marks_gaps
+        self.likelihood = ["gaussian", "bernoulli"] if self.marks_gaps else ["gaussian"]
 
     def transform(self, column: pd.Series) -> np.ndarray:
         values = column.to_numpy(float)
@@ -81,7 +82,7 @@ class DateBlock:
         return np.hstack([part.transform(values[name]) for name, part in self.parts.items()])
 
 
-class CategoryBlock:
+class CategoryBlock(RenamedAttributes):
     """One column for each value, a missing one included. The rarest share the last column."""
 
     def __init__(self, column: pd.Series, most: int, is_boolean: bool) -> None:
@@ -92,14 +93,14 @@ class CategoryBlock:
             counts[key] += int(count)
         ranked = sorted(+counts, key=lambda key: (-counts[key], key))
         kept = in_order(ranked if len(ranked) <= most else ranked[: most - 1])
-        self.places = {key: place for place, key in enumerate(kept)}
-        self.places |= dict.fromkeys(ranked[len(kept) :], len(kept))
+        self.indices = {key: index for index, key in enumerate(kept)}
+        self.indices |= dict.fromkeys(ranked[len(kept) :], len(kept))
         self.other = len(kept) if len(ranked) > most else -1
         self.likelihood = ["categorical"] * min(len(ranked), most)
         # Spreadsheets and pandas drop leading zeros: 20 is still the code 020.
-        self.places = {
-            k.lstrip("0") or "0": p for k, p in self.places.items() if k.isdigit()
-        } | self.places
+        self.indices = {
+            k.lstrip("0") or "0": p for k, p in self.indices.items() if k.isdigit()
+        } | self.indices
 
     def _keys(self, column: pd.Series) -> tuple[np.ndarray, list[str]]:
         codes, distinct = pd.factorize(column)
@@ -110,12 +111,12 @@ class CategoryBlock:
 
     def unseen(self, column: pd.Series) -> pd.Series:
         codes, keys = self._keys(column)
-        return column[np.array([bool(key) and key not in self.places for key in keys])[codes]]
+        return column[np.array([bool(key) and key not in self.indices for key in keys])[codes]]
 
     def transform(self, column: pd.Series) -> np.ndarray:
         codes, keys = self._keys(column)
-        places = np.array([self.places.get(key, self.other) for key in keys])[codes]
-        return np.asarray(places[:, None] == np.arange(len(self.likelihood)))
+        indices = np.array([self.indices.get(key, self.other) for key in keys])[codes]
+        return np.asarray(indices[:, None] == np.arange(len(self.likelihood)))
 
 
 class TextBlock:

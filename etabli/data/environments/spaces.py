@@ -73,5 +73,5 @@ def action_of(choice: Any, space: Space) -> Any:
         return action.astype(np.float32).reshape(space.shape or ())
     if not space.shape:
         return int(choice + (space.low[0] or 0))
-    places = np.unravel_index(choice, space.levels)
-    return (np.array(places) + space.bounds(0, 0)[0]).astype(np.int64).reshape(space.shape)
+    indices = np.unravel_index(choice, space.levels)
+    return (np.array(indices) + space.bounds(0, 0)[0]).astype(np.int64).reshape(space.shape)

@@ -92,10 +92,10 @@ def _read(
     if _holds_arrays(path, limits):
         x, y = arrays.read_arrays(path, limits)
         is_inferred = data and not media and not data.medium and x.ndim == 3
-        notes = ["data.medium says whether the rows are images or signals."] * bool(is_inferred)
+        notes = ["data.medium says whether the rows are images or signals."] if is_inferred else []
         media = media or arrays.settle(x, data.medium if data else None)
         labels = text_column(y.tolist()).replace("", None) if y is not None else [None] * len(x)
-        names = [f"{path.name}[{place}]" for place in range(len(x))]
+        names = [f"{path.name}[{index}]" for index in range(len(x))]
         return _frame(names, list(arrays.convert(x, media)), labels), media, notes
 
     files = list_files(path, limits)
@@ -104,9 +104,11 @@ def _read(
     if medium == "signal":
         raise EtabliError("signals are read from an .npz file with the array x.")
     others = [file.name for file in files if file.medium != medium]
-    notes = [
-        f"Skipped {counted(len(others), 'file')} of another kind: {listing(others, 5)}."
-    ] * bool(others)
+    notes = []
+    if others:
+        notes.append(
+            f"Skipped {counted(len(others), 'file')} of another kind: {listing(others, 5)}."
+        )
     files, reader = [file for file in files if file.medium == medium], _reader(medium)
     if media is None:
         measured = list(_each_readable(files, reader.measure, reader.UNREADABLE, notes))

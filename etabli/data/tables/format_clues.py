@@ -15,7 +15,7 @@ from etabli.data.tables.columns.missing import DOUBTFUL_MARKS
 from etabli.data.tables.readers.cells import Table, joined
 
 
-def find_witnesses(pieces: Iterable[Table], schema: Schema) -> tuple[pd.DataFrame, list[str]]:
+def find_clues(pieces: Iterable[Table], schema: Schema) -> tuple[pd.DataFrame, list[str]]:
     """Rows that hold nothing but those cells, at their own lines; and all the file's columns."""
     present: dict[str, None] = {}
     found: dict[tuple[str, str], tuple[int, str]] = {}
@@ -45,8 +45,8 @@ def _proofs(cells: Cells, type_: str) -> Iterator[tuple[str, pd.Index]]:
     yield "no fraction", cells.distinct[cells.present & (size > 1)]
 
 
-def with_witnesses(piece: Table, witnesses: pd.DataFrame) -> Table:
+def with_clues(piece: Table, clues: pd.DataFrame) -> Table:
     """They follow the piece's own rows."""
-    if witnesses.empty:
+    if clues.empty:
         return piece
-    return joined([piece, Table(witnesses)])
+    return joined([piece, Table(clues)])

@@ -20,7 +20,7 @@ from etabli.data.tables.columns.labels import (
 from etabli.data.tables.columns.missing import DOUBTFUL_MARKS
 from etabli.data.tables.later_files import conform, read_like
 from etabli.data.tables.readers.table import read_table
-from etabli.settings.sections import ColumnType, Data, Reading, Split
+from etabli.settings.sections import ColumnType, Data, ReadOptions, Split
 
 DATE_NAME = re.compile(
     r"date|day|time|stamp|epoch|creat|updat|birth|born|dob|datum|fecha|_(at|on)$", re.I
@@ -216,8 +216,8 @@ def _is_a_gap(mark: str, cells: Cells, target: str, gap_among_numbers: bool) -> 
 
 
 def _read_test(path: Path, schema: Schema, data: Data) -> tuple[pd.DataFrame, list[str]]:
-    reading = Reading.model_validate(data.model_dump(include=set(Reading.model_fields)))
-    table = read_like(path, schema, reading)
+    options = ReadOptions.model_validate(data.model_dump(include=set(ReadOptions.model_fields)))
+    table = read_like(path, schema, options)
     if schema.target and not find_column(schema.target, list(table.cells)):
         raise EtabliError(
             f"the test file has no {schema.target!r} to score against. "
@@ -226,5 +226,5 @@ def _read_test(path: Path, schema: Schema, data: Data) -> tuple[pd.DataFrame, li
     optional = {schema.column(name, "data.ignore") for name in data.ignore}
     present = list(table.cells)
     needed = [n for n in schema.columns if n not in optional or find_column(n, present)]
-    rows, warnings = conform(table, schema, needed, reading)
+    rows, warnings = conform(table, schema, needed, options)
     return rows.reindex(columns=list(schema.columns)), [*table.notes, *warnings]

@@ -14,44 +14,44 @@ from etabli.data.tables.readers.cells import Table, as_text, joined, name_key
 from etabli.data.tables.readers.fields import ONE_COLUMN
 from etabli.data.tables.readers.headers import is_numbering
 from etabli.data.tables.readers.table import read_pieces
-from etabli.settings.sections import Reading
+from etabli.settings.sections import ReadOptions
 
 
-def read_like(path: Path, schema: Schema, reading: Reading) -> Table:
-    return joined(pieces_like(path, schema, reading, ()))
+def read_like(path: Path, schema: Schema, options: ReadOptions) -> Table:
+    return joined(pieces_like(path, schema, options, ()))
 
 
 def pieces_like(
-    path: Path, schema: Schema, reading: Reading, classes: Sequence[str]
+    path: Path, schema: Schema, options: ReadOptions, classes: Sequence[str]
 ) -> Iterator[Table]:
     """Read a file of any dialect. If it has no header, its columns are named by their count."""
-    first, rest = _opened(path, schema, reading, classes)
+    first, rest = _opened(path, schema, options, classes)
     if first.has_header:
         yield first
         yield from rest
     else:
-        yield (first := name_by_place(first, schema, classes))
+        yield (first := name_by_position(first, schema, classes))
         yield from (
             replace(one, cells=one.cells.set_axis(list(first.cells), axis=1)) for one in rest
         )
 
 
 def _opened(
-    path: Path, schema: Schema, reading: Reading, classes: Sequence[str]
+    path: Path, schema: Schema, options: ReadOptions, classes: Sequence[str]
 ) -> tuple[Table, Iterator[Table]]:
     every = list(schema.columns)
     features = [name for name in every if name != schema.target]
     try:
-        table = next(rest := read_pieces(path, reading, every))
+        table = next(rest := read_pieces(path, options, every))
         if is_numbering(list(table.cells)) and not _has_names(table, every):
             table.has_header = False
         if len(features) > 1 or _has_names(table, every) or _holds_target(table, schema, classes):
             return table, rest
     except EtabliError:
-        if len(features) > 1 or reading.separator:
+        if len(features) > 1 or options.separator:
             raise
     # With one feature, a line is one value, and the commas in a sentence separate nothing.
-    rest = read_pieces(path, reading.model_copy(update={"separator": ONE_COLUMN}), every)
+    rest = read_pieces(path, options.model_copy(update={"separator": ONE_COLUMN}), every)
     return next(rest), rest
 
 
@@ -65,21 +65,23 @@ def _holds_target(table: Table, schema: Schema, classes: Sequence[str]) -> bool:
         return False
     if not classes or schema.target is None:
         return True
-    place = list(schema.columns).index(schema.target)
+    index = list(schema.columns).index(schema.target)
     known = {"", "?", *schema.missing_labels, *map(label_key, classes)}
-    labels = table.cells.iloc[:1000, place].map(as_text).map(label_key)
+    labels = table.cells.iloc[:1000, index].map(as_text).map(label_key)
     return bool(labels.isin(known).mean() >= 0.5)
 
 
-def name_by_place(table: Table, schema: Schema, classes: Sequence[str]) -> Table:
+def name_by_position(table: Table, schema: Schema, classes: Sequence[str]) -> Table:
     """Name the columns of a table with no header: their count tells if the target is one."""
     features = [name for name in schema.columns if name != schema.target]
     width = table.cells.shape[1]
     if width == len(features) or _holds_target(table, schema, classes):
         names = features if width == len(features) else list(schema.columns)
-        notes = ["No header was found: columns are taken in the training file's order."]
+        notes = list(table.notes)
+        if schema.has_header:
+            notes.append("No header was found: columns are taken in the training file's order.")
         cells = table.cells.set_axis(names, axis=1)
-        return replace(table, cells=cells, notes=table.notes + notes * schema.has_header)
+        return replace(table, cells=cells, notes=notes)
     if width == len(schema.columns):
         raise EtabliError(
             f"the file has no header, and where {schema.target!r} should stand there are none of "
@@ -93,7 +95,7 @@ def name_by_place(table: Table, schema: Schema, classes: Sequence[str]) -> Table
 
 
 def conform(
-    table: Table, schema: Schema, needed: Sequence[str], reading: Reading
+    table: Table, schema: Schema, needed: Sequence[str], options: ReadOptions
 ) -> tuple[pd.DataFrame, list[str]]:
     """The needed columns, under their training names and types, and any warnings."""
     present = dict.fromkeys(table.cells)
@@ -111,7 +113,7 @@ def conform(
             + (f" {choices(absent[0], unused)}" if unused else "")
         )
     cells = table.cells[list(found.values())].set_axis(list(found), axis=1)
-    converter = Converter(replace(table, cells=cells), reading, schema.missing)
+    converter = Converter(replace(table, cells=cells), options, schema.missing)
     marks = {*schema.missing_labels, *converter.marks_among_numbers(schema)} - set(
         schema.labels_like_marks
     )

@@ -70,7 +70,7 @@ def _write_json_lines(pieces: Pieces, file: BinaryIO) -> None:
 def _write_json(pieces: Pieces, file: BinaryIO) -> None:
     file.write(b"[")
     for number, text in enumerate(_records(pieces, lines=False)):
-        file.write(b"," * bool(number) + text[1:-1].encode())
+        file.write((b"," if number else b"") + text[1:-1].encode())
     file.write(b"]")
 
 
@@ -89,7 +89,8 @@ def _write_workbook(pieces: Pieces, file: BinaryIO) -> None:
 
     def lines() -> Iterator[Iterable[object]]:
         for number, rows in enumerate(pieces):
-            yield from [rows.columns] * (number == 0)
+            if number == 0:
+                yield rows.columns
             yield from rows.itertuples(index=False)
 
     with xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
@@ -99,13 +100,13 @@ def _write_workbook(pieces: Pieces, file: BinaryIO) -> None:
                 raise EtabliError(
                     f"a sheet holds {MOST_SHEET_ROWS:,} rows. Write .csv or .parquet."
                 )
-            for place, cell in enumerate(row):
+            for index, cell in enumerate(row):
                 if isinstance(cell, str) and len(cell) > MOST_CELL_CHARACTERS:
                     raise EtabliError(f"row {line} has a text too long for a sheet. Write .csv.")
                 if isinstance(cell, str):
-                    sheet.write_string(line, place, cell)
+                    sheet.write_string(line, index, cell)
                 elif pd.notna(cell) and cell not in (float("inf"), -float("inf")):
-                    sheet.write(line, place, cell)
+                    sheet.write(line, index, cell)
 
 
 WRITERS: dict[str, Callable[[Pieces, BinaryIO], None]] = {

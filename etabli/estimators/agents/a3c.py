@@ -15,7 +15,7 @@ from etabli.estimators.agents.policies import NetworkPolicy
 from etabli.estimators.networks.layers import dense_layers
 
 
-class ActorCritic(Agent):
+class A3C(Agent):
     """Its workers take turns, which repeats, or with `asynchronous` are processes that race."""
 
     takes_continuous_actions = True
@@ -93,9 +93,9 @@ class ActorCritic(Agent):
 
             seen = torch.from_numpy(np.array(states))
             advantage = torch.tensor(returns[:0:-1]) - local.critic(seen)[:, 0]
-            chances = self._distribution(local, seen)
-            gain = chances.log_prob(torch.from_numpy(np.array(actions))) * advantage.detach()
-            loss = (advantage.square() / 2 - gain - self.entropy * chances.entropy()).sum()
+            distribution = self._distribution(local, seen)
+            gain = distribution.log_prob(torch.from_numpy(np.array(actions))) * advantage.detach()
+            loss = (advantage.square() / 2 - gain - self.entropy * distribution.entropy()).sum()
             local.zero_grad()
             loss.backward()
             for network in (local.actor, local.critic):

@@ -12,7 +12,7 @@ from etabli.estimators.agents.policies import NetworkPolicy
 from etabli.estimators.networks.layers import dense_layers
 
 
-class DeepQ(Agent):
+class DQN(Agent):
     _parameter_constraints: ClassVar = (
         Agent._parameter_constraints
         | dict.fromkeys(["memory", "batch_size", "learn_every", "target_every"], base.COUNT)

@@ -4,10 +4,10 @@ from collections import Counter
 
 from etabli.data.environments.observations import State
 from etabli.estimators.agents.base import Episodes, NewWorld
-from etabli.estimators.agents.tabular import Tabular
+from etabli.estimators.agents.tabular import TabularAgent
 
 
-class MonteCarlo(Tabular):
+class MonteCarlo(TabularAgent):
     def learn(self, new_world: NewWorld) -> Episodes:
         world, q = self.begin(new_world)
         visits: Counter[tuple[State, int]] = Counter()

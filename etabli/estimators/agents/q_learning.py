@@ -1,10 +1,10 @@
 """Q-learning (Watkins, 1989): it learns the values of the best policy while following another."""
 
 from etabli.estimators.agents.base import Episodes, NewWorld
-from etabli.estimators.agents.tabular import Tabular
+from etabli.estimators.agents.tabular import TabularAgent
 
 
-class QLearning(Tabular):
+class QLearning(TabularAgent):
     def learn(self, new_world: NewWorld) -> Episodes:
         world, q = self.begin(new_world)
         while True:

@@ -4,7 +4,7 @@ from etabli.estimators.agents.base import Agent, Episodes, NewWorld
 from etabli.estimators.agents.policies import RandomPolicy
 
 
-class RandomPlay(Agent):
+class RandomAgent(Agent):
     tabular = takes_continuous_actions = True
 
     def __init__(self, steps: int = 1, random_state: int = 0) -> None:

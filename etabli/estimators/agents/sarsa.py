@@ -1,10 +1,10 @@
 """SARSA (Rummery and Niranjan, 1994): it learns the values of its own policy, slips included."""
 
 from etabli.estimators.agents.base import Episodes, NewWorld
-from etabli.estimators.agents.tabular import Tabular
+from etabli.estimators.agents.tabular import TabularAgent
 
 
-class Sarsa(Tabular):
+class Sarsa(TabularAgent):
     def learn(self, new_world: NewWorld) -> Episodes:
         world, q = self.begin(new_world)
         while True:

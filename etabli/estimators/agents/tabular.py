@@ -11,7 +11,7 @@ from etabli.estimators.agents.world import World
 MOST_BINNED_STATES = 10_000_000
 
 
-class Tabular(Agent):
+class TabularAgent(Agent):
     """ε slides to its final value over `exploring_share` of the steps, and α over all of them."""
 
     tabular = True

@@ -13,7 +13,7 @@ from etabli.estimators.networks.layers import dense_layers, forward
 from etabli.metrics.unsupervised import reconstruction_errors
 
 
-class Autoencoder(TransformerMixin, base.Learner):
+class Autoencoder(TransformerMixin, base.Estimator):
     """A reducer, and a detector: a row that it rebuilds badly is a strange one."""
 
     _parameter_constraints: ClassVar = base.SCHEDULE | {
@@ -66,9 +66,11 @@ class Autoencoder(TransformerMixin, base.Learner):
                 batch = like.new_tensor(self._standard(X[rows]))
                 return torch.nn.functional.mse_loss(network(batch), batch)
 
-            learnt, held = base.hold_out(np.zeros(X.shape[0]), self.validation_fraction, rng)
+            train_rows, validation_rows = base.hold_out(
+                np.zeros(X.shape[0]), self.validation_fraction, rng
+            )
             schedule = loop.schedule_of(self, X.shape[0])
-            self.loss_curve_ = loop.train(network, loss_of, learnt, held, schedule)
+            self.loss_curve_ = loop.train(network, loss_of, train_rows, validation_rows, schedule)
         self.encoder_ = weights_of(network[0], widths=widths, activation="relu")
         self.decoder_ = weights_of(network[1], widths=widths[::-1], activation="relu")
         return self

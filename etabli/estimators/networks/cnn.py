@@ -12,7 +12,7 @@ MOST_POSITIONS = 7  # along each side, where the dense layers begin
 SAMPLE_ROWS = 2_000
 
 
-class ConvolutionalClassifier(vision.VisionClassifier):
+class CNNClassifier(vision.VisionClassifier):
     """Each entry of `channels` is a block: padded convolutions, batch norm, ReLU, then pooling."""
 
     _parameter_constraints: ClassVar = vision.CONSTRAINTS | {

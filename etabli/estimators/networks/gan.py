@@ -20,7 +20,7 @@ FLATNESS = 0.02
 LARGEST_LOGIT = 15  # past it a softmax has no gradient left, and can never turn back
 
 
-class Adversarial(base.Learner):
+class GAN(base.Estimator):
     """Rows are bytes. `likelihoods` lists their runs of columns: one-hot ones, and pixels."""
 
     takes_sparse = False
@@ -61,13 +61,13 @@ class Adversarial(base.Learner):
         from torch.nn.functional import softplus
 
         from etabli.estimators.networks import loop
-        from etabli.estimators.networks.gan_rows import Layout, MomentGap
+        from etabli.estimators.networks.gan_rows import MomentGap, RowLayout
 
         X, device = self._rows_to_fit(X), loop.find_device(self.device)
         self.runs_ = self.likelihoods or [("pixels", X.shape[1])]
         widths = [self.noise, *self.hidden, X.shape[1]]
         with loop.seeded(check_random_state(self.random_state).randint(2**31 - 1)):
-            layout = Layout(self.runs_, device)
+            layout = RowLayout(self.runs_, device)
             gap = MomentGap(X, layout)
             generator = _generator(widths).to(device)
             judge = dense_layers([*widths[:0:-1], 1], slope=0.2).to(device)
@@ -77,16 +77,18 @@ class Adversarial(base.Learner):
             def losses_of(rows: np.ndarray) -> dict[str, torch.Tensor]:
                 real = layout.tensor(X[rows]).requires_grad_()
                 logits = generator(torch.randn(self.batch_size, self.noise).to(device))
-                chances = layout.chances(LARGEST_LOGIT * torch.tanh(logits / LARGEST_LOGIT))
-                # The discriminator sees drawn categories; the gradient goes through their chances.
-                fake = layout.drawn(chances.detach()) + chances - chances.detach()
+                probabilities = layout.probabilities(
+                    LARGEST_LOGIT * torch.tanh(logits / LARGEST_LOGIT)
+                )
+                # The judge sees drawn categories; the gradient goes through their probabilities.
+                fake = layout.drawn(probabilities.detach()) + probabilities - probabilities.detach()
                 # Both learn in one step, so each loss must reach its own network alone.
                 fooled = judge.requires_grad_(False)(fake).mean()
                 on_real, on_fake = judge.requires_grad_(True)(real), judge(fake.detach())
                 slope = torch.autograd.grad(on_real.sum(), real, create_graph=True)[0]
                 errors = softplus(-on_real).mean() + softplus(on_fake).mean()
                 return {
-                    "generator": self.moments * gap(chances) - fooled,
+                    "generator": self.moments * gap(probabilities) - fooled,
                     "discriminator": errors + FLATNESS * slope.square().sum(1).mean(),
                 }
 

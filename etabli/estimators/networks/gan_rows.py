@@ -9,7 +9,7 @@ MOST_PAIRED_COLUMNS = 500
 ROWS_AT_ONCE = 2_000
 
 
-class Layout:
+class RowLayout:
     def __init__(self, runs: list[tuple[str, int]], device: torch.device) -> None:
         widths = torch.tensor([width for _, width in runs])
         self.device, self.count = device, len(runs)
@@ -21,36 +21,36 @@ class Layout:
     def tensor(self, rows: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(rows.astype(np.float32) / FULL).to(self.device)
 
-    def logits(self, chances: torch.Tensor) -> torch.Tensor:
-        chances = chances.clamp(1e-4, 1 - 1e-4)
-        return torch.where(self.is_pixel, chances.logit(), chances.log())
+    def logits(self, probabilities: torch.Tensor) -> torch.Tensor:
+        probabilities = probabilities.clamp(1e-4, 1 - 1e-4)
+        return torch.where(self.is_pixel, probabilities.logit(), probabilities.log())
 
-    def chances(self, logits: torch.Tensor) -> torch.Tensor:
+    def probabilities(self, logits: torch.Tensor) -> torch.Tensor:
         """A softmax over each one-hot run, and a sigmoid of each pixel."""
         odds = logits.exp()
         sums = odds.new_zeros(len(odds), self.count).index_add(1, self.run, odds)
         return odds / torch.where(self.is_pixel, 1 + odds, sums.index_select(1, self.run))
 
-    def drawn(self, chances: torch.Tensor) -> torch.Tensor:
-        """Each run's chances sum to 1, so the k-th run covers k to k + 1 of their running sum."""
-        rows = chances * self.is_pixel
+    def drawn(self, probabilities: torch.Tensor) -> torch.Tensor:
+        """Each run sums to 1, so the k-th run covers k to k + 1 of the running sum."""
+        rows = probabilities * self.is_pixel
         if not self.variables:
             return rows
         points = torch.rand(len(rows), self.variables).double() + torch.arange(self.variables)
-        ends = chances[:, self.one_hot].double().cumsum(1)
-        places = torch.searchsorted(ends, points.to(self.device)).clamp(max=len(self.one_hot) - 1)
-        return rows.scatter_(1, self.one_hot[places], 1.0)
+        ends = probabilities[:, self.one_hot].double().cumsum(1)
+        indices = torch.searchsorted(ends, points.to(self.device)).clamp(max=len(self.one_hot) - 1)
+        return rows.scatter_(1, self.one_hot[indices], 1.0)
 
 
 class MomentGap:
     """How far a batch's means and covariances are from the real rows'. Rare columns weigh more."""
 
-    def __init__(self, rows: np.ndarray, layout: Layout) -> None:
+    def __init__(self, rows: np.ndarray, layout: RowLayout) -> None:
         self.mean = layout.tensor(rows.mean(axis=0))
         self.scale, self.runs = (self.mean + 0.01).rsqrt(), layout.count
         order = torch.rand(len(self.mean)).to(layout.device) + layout.is_pixel  # categories first
         self.paired = order.argsort()[:MOST_PAIRED_COLUMNS]
-        # Within a run, the chances say nothing of how its drawn columns vary together.
+        # Within a run, the probabilities say nothing of how its drawn columns vary together.
         self.counts = (layout.run[self.paired, None] != layout.run) | layout.is_pixel
         starts = range(0, len(rows), ROWS_AT_ONCE)
         parts = (self._centred(layout.tensor(rows[s : s + ROWS_AT_ONCE])) for s in starts)
@@ -61,9 +61,9 @@ class MomentGap:
     def _centred(self, rows: torch.Tensor) -> torch.Tensor:
         return (rows - self.mean) * self.scale
 
-    def __call__(self, chances: torch.Tensor) -> torch.Tensor:
+    def __call__(self, probabilities: torch.Tensor) -> torch.Tensor:
         """The product of two halves' errors: a square would also punish the batch's variety."""
-        halves = self._centred(chances).chunk(2)
+        halves = self._centred(probabilities).chunk(2)
         first, second = (one[:, self.paired].T @ one / len(one) - self.covariance for one in halves)
         means = halves[0].mean(0) @ halves[1].mean(0)
         return self.weight * ((first * second * self.counts).sum() / 2 + self.runs * means)

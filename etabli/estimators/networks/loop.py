@@ -73,7 +73,11 @@ def seeded(seed: int, threads: int = 1) -> Iterator[None]:
 
 
 def train(
-    network: nn.Module, loss_of: BatchLoss, learnt: np.ndarray, held: np.ndarray, plan: Schedule
+    network: nn.Module,
+    loss_of: BatchLoss,
+    train_rows: np.ndarray,
+    validation_rows: np.ndarray,
+    plan: Schedule,
 ) -> dict[str, list[float]]:
     """Leave the network at its best epoch, and return both loss curves."""
     rate, decay = plan.learning_rate, plan.weight_decay
@@ -88,7 +92,7 @@ def train(
     for epoch in progress(range(plan.epochs), plan.epochs, "Epochs"):
         network.train()
         totals: dict[str, float] = defaultdict(float)
-        batches = _batches(learnt[torch.randperm(len(learnt)).numpy()], plan.batch_size)
+        batches = _batches(train_rows[torch.randperm(len(train_rows)).numpy()], plan.batch_size)
         for step, batch in enumerate(batches, 1):
             if plan.anneal:
                 done = (epoch + step / len(batches)) / plan.epochs
@@ -107,14 +111,16 @@ def train(
                 raise EtabliError(
                     f"the loss became infinite in epoch {epoch + 1}. Lower learning_rate."
                 )
-            curves[name].append(total / len(learnt))
-        if not len(held):
+            curves[name].append(total / len(train_rows))
+        if not len(validation_rows):
             continue
 
         network.eval()
         with torch.no_grad():
-            sums = [loss_of(b).item() * len(b) for b in _batches(held, ROWS_SCORED_AT_ONCE)]
-        curves["validation"].append(sum(sums) / len(held))
+            sums = [
+                loss_of(b).item() * len(b) for b in _batches(validation_rows, ROWS_SCORED_AT_ONCE)
+            ]
+        curves["validation"].append(sum(sums) / len(validation_rows))
         if curves["validation"][-1] < best_loss - LEAST_GAIN:
             best_loss, best_epoch = curves["validation"][-1], epoch
             best_weights = copy.deepcopy(network.state_dict())

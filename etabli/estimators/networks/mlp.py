@@ -12,7 +12,7 @@ from etabli.estimators import base
 from etabli.estimators.networks.layers import dense_layers, forward
 
 
-class _Dense(base.Learner):
+class _MLP(base.Estimator):
     _parameter_constraints: ClassVar = base.SCHEDULE | {
         "hidden": [list, tuple],
         "dropout": base.SHARE_BELOW_ONE,
@@ -76,8 +76,8 @@ class _Dense(base.Learner):
                 losses = self._row_losses(network(self._inputs(X[rows], like)), wanted[rows])
                 return (losses * importance[rows]).mean()
 
-            learnt, held = base.hold_out(strata, self.validation_fraction, rng)
-            self.loss_curve_ = loop.train(network, loss_of, learnt, held, schedule)
+            train_rows, validation_rows = base.hold_out(strata, self.validation_fraction, rng)
+            self.loss_curve_ = loop.train(network, loss_of, train_rows, validation_rows, schedule)
         self.weights_ = weights_of(network, widths=self.widths_, activation="relu")
 
     def _row_losses(self, outputs: Any, wanted: Any) -> Any:
@@ -104,8 +104,8 @@ def _standardisation(X: Any) -> tuple[np.ndarray, np.ndarray]:
     return means, scales
 
 
-class DenseClassifier(base.Classifier, _Dense):
-    _parameter_constraints: ClassVar = _Dense._parameter_constraints | {
+class MLPClassifier(base.Classifier, _MLP):
+    _parameter_constraints: ClassVar = _MLP._parameter_constraints | {
         "loss": [*base.one_of("cross_entropy", "mse"), None]
     }
 
@@ -123,8 +123,8 @@ class DenseClassifier(base.Classifier, _Dense):
         return np.asarray(softmax(self._outputs(X), axis=1))
 
 
-class DenseRegressor(base.Regressor, _Dense):
-    _parameter_constraints: ClassVar = _Dense._parameter_constraints | {
+class MLPRegressor(base.Regressor, _MLP):
+    _parameter_constraints: ClassVar = _MLP._parameter_constraints | {
         "loss": [*base.one_of("mse", "mae", "huber"), None]
     }
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from etabli.core.errors import EtabliError
 from etabli.core.terminal import progress
-from etabli.estimators.feature_cache import remembered
+from etabli.estimators.feature_cache import cached
 
 INSTALL = 'pip install ".[pretrained]"'
 IMAGENET = {"image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]}
@@ -82,17 +82,17 @@ def _text_model(source: str, revision: str | None) -> tuple[Any, Any]:
 def embed(texts: list[str], source: str, revision: str | None) -> np.ndarray:
     """Each text's mean token at unit length, as sentence-transformers models expect."""
 
-    def compute(places: list[int]) -> np.ndarray:
+    def compute(indices: list[int]) -> np.ndarray:
         import torch
 
         from etabli.estimators.networks import loop
 
         tokenizer, model = _text_model(source, revision)
-        order, vectors = np.argsort([len(texts[place]) for place in places], kind="stable"), []
+        order, vectors = np.argsort([len(texts[index]) for index in indices], kind="stable"), []
         starts = range(0, len(order), TEXTS_AT_ONCE)
         with loop.seeded(0), torch.no_grad():
             for start in progress(starts, len(starts), "Embedding text"):
-                batch = [texts[places[one]] for one in order[start : start + TEXTS_AT_ONCE]]
+                batch = [texts[indices[one]] for one in order[start : start + TEXTS_AT_ONCE]]
                 tokens = tokenizer(
                     batch,
                     padding=True,
@@ -106,4 +106,4 @@ def embed(texts: list[str], source: str, revision: str | None) -> np.ndarray:
                 vectors.append(torch.nn.functional.normalize(summed).numpy())
         return np.asarray(np.concatenate(vectors)[np.argsort(order)])
 
-    return remembered(f"{Path(source).name}@{revision}", [text.encode() for text in texts], compute)
+    return cached(f"{Path(source).name}@{revision}", [text.encode() for text in texts], compute)

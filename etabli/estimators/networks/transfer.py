@@ -13,11 +13,11 @@ from etabli.core import layout
 from etabli.core.custom_code import in_study
 from etabli.core.errors import EtabliError, listing
 from etabli.core.files import read_json
-from etabli.core.pickles import thaw
+from etabli.core.pickles import load
 from etabli.estimators import base
-from etabli.estimators.feature_cache import remembered
+from etabli.estimators.feature_cache import cached
 from etabli.estimators.networks import pretrained, vision
-from etabli.estimators.networks.cnn import ConvolutionalClassifier
+from etabli.estimators.networks.cnn import CNNClassifier
 
 
 class TransferClassifier(vision.VisionClassifier):
@@ -99,12 +99,12 @@ class TransferClassifier(vision.VisionClassifier):
         if not (source / layout.SELECTION).exists():
             pretrained.require_transformers()
 
-    def _place(self) -> str:
+    def _location(self) -> str:
         folder = in_study(str(self.source))
         return str(folder) if folder.is_dir() else str(self.source)
 
-    def _study_network(self) -> ConvolutionalClassifier | None:
-        study = Path(self._place())
+    def _study_network(self) -> CNNClassifier | None:
+        study = Path(self._location())
         if not (study / layout.SELECTION).exists():
             return None
         selection = read_json(study / layout.SELECTION)
@@ -116,7 +116,7 @@ class TransferClassifier(vision.VisionClassifier):
             raise EtabliError(
                 f"source_model: name a cnn of {self.source}. It has: {listing(networks) or 'none'}."
             )
-        found: ConvolutionalClassifier = thaw(
+        found: CNNClassifier = load(
             min((study / layout.TRAINED / str(name)).glob("*.pkl"))
         ).estimator
         if len(found.shape_) != len(self.input_shape or ()):
@@ -130,19 +130,19 @@ class TransferClassifier(vision.VisionClassifier):
 
         if found := self._study_network():
             return nn.Sequential(Reshape(found.shape_), found.restored()[0])
-        return pretrained.image_network(self._place(), self.revision, self.side)
+        return pretrained.image_network(self._location(), self.revision, self.side)
 
     def features(self, X: Any) -> np.ndarray:
         """What the frozen source makes of each row."""
         if isinstance(X, pd.DataFrame):
             texts = X.select_dtypes("str").fillna("")
             vectors = [
-                pretrained.embed(texts[name].tolist(), self._place(), self.revision)
+                pretrained.embed(texts[name].tolist(), self._location(), self.revision)
                 for name in texts
             ]
             return np.hstack([X.drop(columns=list(texts)).to_numpy(np.float32), *vectors])
         name = str([self.source, self.source_model, self.revision, self.side])
-        return remembered(
+        return cached(
             name, [row.tobytes() for row in X], lambda new: self._through(self._body(), X[new])
         )
 

@@ -67,9 +67,9 @@ class VisionClassifier(base.Classifier):
                 )
                 return (losses * importance[rows]).mean()
 
-            learnt, held = base.hold_out(codes, self.validation_fraction, rng)
-            schedule = loop.annealed_schedule_of(self, len(learnt))
-            self.loss_curve_ = loop.train(network, loss_of, learnt, held, schedule)
+            train_rows, validation_rows = base.hold_out(codes, self.validation_fraction, rng)
+            schedule = loop.annealed_schedule_of(self, len(train_rows))
+            self.loss_curve_ = loop.train(network, loss_of, train_rows, validation_rows, schedule)
         self.weights_ = weights_of(
             network, input_shape=self.input_shape, layers=str(network).splitlines()
         )
@@ -111,6 +111,6 @@ def augmented(batch: Any, kinds: Any) -> Any:
         batch = torch.where(is_flipped.view(-1, *[1] * (batch.ndim - 1)), batch.flip(-1), batch)
     for axis in range(2, batch.ndim) if "shift" in kinds else ():
         size, reach = batch.shape[axis], max(batch.shape[axis] // 16, 1)
-        places = (torch.arange(size) + torch.randint(-reach, reach + 1, ())).clamp(0, size - 1)
-        batch = batch.index_select(axis, places.to(batch.device))
+        indices = (torch.arange(size) + torch.randint(-reach, reach + 1, ())).clamp(0, size - 1)
+        batch = batch.index_select(axis, indices.to(batch.device))
     return batch

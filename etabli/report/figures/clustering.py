@@ -58,11 +58,11 @@ def profiles(found: dict[str, Any], columns: dict[str, Any], model: str, axes: A
     shifts = np.array([one["shifts"][:MOST_CLUSTERS] for one in columns.values()])
     image = axes.imshow(shifts, cmap="RdBu_r", vmin=-2, vmax=2, aspect="auto")
     for row, one in enumerate(columns.values()):
-        for place, value in enumerate(one["values"][:MOST_CLUSTERS]):
+        for index, value in enumerate(one["values"][:MOST_CLUSTERS]):
             label, bracket, share = value.rpartition(" (")
             text = f"{short(label, 15)}\n({share}" if bracket else value
-            colour = "white" if abs(shifts[row, place]) > 1.2 else "black"
-            axes.text(place, row, text, ha="center", va="center", color=colour, size=8)
+            colour = "white" if abs(shifts[row, index]) > 1.2 else "black"
+            axes.text(index, row, text, ha="center", va="center", color=colour, size=8)
     heads = [
         f"cluster {c}\n{n:,} rows" for c, n in zip(found["clusters"], found["sizes"], strict=True)
     ]

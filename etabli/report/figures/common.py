@@ -52,10 +52,10 @@ def charts(results: Results) -> Iterator[Chart]:
 
 
 def leaderboard(models: dict[str, Any], metric: str, best: str, axes: Axes) -> None:
-    places = np.arange(len(models))
-    for place, entry in zip(places, models.values(), strict=True):
+    indices = np.arange(len(models))
+    for index, entry in zip(indices, models.values(), strict=True):
         if bounds := entry.get("interval", {}).get(metric):
-            axes.plot(bounds, [place + 0.13] * 2, color=BLUE, linewidth=1.4)
+            axes.plot(bounds, [index + 0.13] * 2, color=BLUE, linewidth=1.4)
     for part, shift, look in (
         ("validation", -0.13, (RED, "D", 20)),
         ("test", 0.13, (BLUE, "o", 30)),
@@ -63,8 +63,8 @@ def leaderboard(models: dict[str, Any], metric: str, best: str, axes: Axes) -> N
         scores = np.array([entry[part].get(metric) for entry in models.values()], float)
         colour, marker, area = look
         label = "test, with 95% interval" if part == "test" and "interval" in models[best] else part
-        axes.scatter(scores, places + shift, area, colour, marker=marker, label=label, zorder=3)
-    axes.set_yticks(places, [short(name) for name in models])
+        axes.scatter(scores, indices + shift, area, colour, marker=marker, label=label, zorder=3)
+    axes.set_yticks(indices, [short(name) for name in models])
     axes.get_yticklabels()[list(models).index(best)].set_fontweight("bold")
     axes.set(ylim=(len(models) - 0.5, -0.5), xlabel=metric_title(metric), title="Leaderboard")
     axes.figure.legend(loc="outside lower center", ncols=2)
@@ -87,11 +87,11 @@ def importance(found: dict[str, Any], model: str, axes: Axes) -> None:
 def groups(values: dict[str, dict[str, Any]], title: str, axes: Axes) -> None:
     largest = sorted(values, key=lambda name: -values[name]["size"])[:MOST_BARS]
     measures = [one for one in GROUP_MEASURES if one in values[largest[0]]]
-    for place, measure in enumerate(measures):
+    for index, measure in enumerate(measures):
         scores = np.array([values[name][measure] for name in largest], float)
-        heights = np.arange(len(largest)) + 0.16 * (place - (len(measures) - 1) / 2)
+        heights = np.arange(len(largest)) + 0.16 * (index - (len(measures) - 1) / 2)
         axes.scatter(
-            scores, heights, 30, COLOURS[place], marker="osD^"[place], label=metric_title(measure)
+            scores, heights, 30, COLOURS[index], marker="osD^"[index], label=metric_title(measure)
         )
     axes.set_yticks(
         range(len(largest)), [f"{short(n, 22)} ({values[n]['size']:,})" for n in largest]
@@ -106,8 +106,10 @@ def losses(curves: dict[str, list[float]], model: str, axes: Axes) -> None:
     step, measure = "Boosting round" if list(curves) == ["validation"] else "Epoch", "Loss"
     if "log-likelihood" in curves:
         step, measure = "EM iteration", "Log-likelihood"
-    if held := curves.get("validation"):
-        axes.scatter([np.argmin(held) + 1], [min(held)], 30, "black", zorder=3, label="kept")
+    if validation := curves.get("validation"):
+        axes.scatter(
+            [np.argmin(validation) + 1], [min(validation)], 30, "black", zorder=3, label="kept"
+        )
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set(xlabel=step, ylabel=measure, title=f"{measure} curve: {model}")
     axes.legend()

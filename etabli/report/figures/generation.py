@@ -30,17 +30,17 @@ def charts(results: Results) -> Iterator[Chart]:
 def marginals(columns: dict[str, Any], across: int, model: str, axes: Axes) -> None:
     figure = axes.figure
     axes.remove()
-    for place, (name, shares) in enumerate(columns.items(), 1):
-        cell = figure.add_subplot(math.ceil(len(columns) / across), across, place)
+    for index, (name, shares) in enumerate(columns.items(), 1):
+        cell = figure.add_subplot(math.ceil(len(columns) / across), across, index)
         if "edges" in shares:
             real: Any = cell.stairs(shares["real"], shares["edges"], fill=True, color=REAL)
             drawn: Any = cell.stairs(shares["synthetic"], shares["edges"], color=RED, linewidth=1.3)
             cell.locator_params(nbins=3)
         else:
-            places = np.arange(len(shares["labels"]))
-            real = cell.barh(places, shares["real"], color=REAL)
-            drawn = cell.scatter(shares["synthetic"], places, 16, RED, zorder=3)
-            cell.set_yticks(places, [short(label, 13) for label in shares["labels"]])
+            indices = np.arange(len(shares["labels"]))
+            real = cell.barh(indices, shares["real"], color=REAL)
+            drawn = cell.scatter(shares["synthetic"], indices, 16, RED, zorder=3)
+            cell.set_yticks(indices, [short(label, 13) for label in shares["labels"]])
             cell.invert_yaxis()
         cell.set_title(short(name, 20), size=9)
         cell.tick_params(labelsize=7)

@@ -15,8 +15,8 @@ SIZE = (6.6, 4.8)
 
 def plane(sides: dict[str, Any], names: dict[Any, str], axis: str, title: str, axes: Axes) -> None:
     """`names` labels each shade in the legend. Training rows are paler than test rows."""
-    for place, (shade, label) in enumerate(names.items()):
-        cycle, colour = divmod(place, len(COLOURS))
+    for index, (shade, label) in enumerate(names.items()):
+        cycle, colour = divmod(index, len(COLOURS))
         for part, side in sides.items():
             points = np.array(side["points"])[np.array(side["shades"]) == shade]
             is_test = part == "test"
@@ -29,7 +29,7 @@ def plane(sides: dict[str, Any], names: dict[Any, str], axis: str, title: str, a
                 alpha=0.9 if is_test else 0.3,
                 linewidths=0,
                 zorder=2 + is_test,
-                label=short(label, 22) if is_test and label and place < MOST_IN_LEGEND else None,
+                label=short(label, 22) if is_test and label and index < MOST_IN_LEGEND else None,
             )
     axes.set(xlabel=f"{axis} 1", ylabel=f"{axis} 2", title=f"{title} (training rows are pale)")
     if any(names.values()):

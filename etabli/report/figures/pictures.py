@@ -25,8 +25,8 @@ def _grid(found: dict[str, Any], title: str, down: int, axes: Axes) -> None:
     values = np.frombuffer(base64.b64decode(found["values"]), found["dtype"]).reshape(
         -1, *found["shape"]
     )
-    for place, (one, caption) in enumerate(zip(values, found["captions"], strict=True), 1):
-        cell = figure.add_subplot(down, ACROSS, place)
+    for index, (one, caption) in enumerate(zip(values, found["captions"], strict=True), 1):
+        cell = figure.add_subplot(down, ACROSS, index)
         if one.ndim == 2:
             cell.plot(one.T, linewidth=0.7)
         else:

@@ -25,7 +25,7 @@ CAPTIONS = {
 
 
 @dataclass
-class Film(Chart):
+class Animation(Chart):
     suffix = ".gif"
     episode: dict[str, Any] = field(default_factory=dict)
 
@@ -47,7 +47,7 @@ def charts(results: Results) -> Iterator[Chart]:
     if episode := results.tables["episode"]:
         outcome = f"a return of {figure(episode['return'])} in {episode['length']} steps"
         caption = f"The first test episode of {results.best}: {outcome}."
-        yield Film("episode", caption, Axes.clear, episode=episode)
+        yield Animation("episode", caption, Axes.clear, episode=episode)
 
 
 def returns(results: Results, part: str, axes: Axes) -> None:
@@ -74,10 +74,10 @@ def returns(results: Results, part: str, axes: Axes) -> None:
 def policy(grid: dict[str, Any], model: str, axes: Axes) -> None:
     values = np.full(grid["shape"], np.nan)
     for cell in grid["cells"]:
-        values[tuple(cell["place"])] = cell["value"]
+        values[tuple(cell["position"])] = cell["value"]
     image = axes.imshow(values, colormaps["YlGnBu"].with_extremes(bad="#D8D8D8"))
     for cell in grid["cells"]:
-        (y, x), (down, right) = cell["place"], np.multiply(cell["move"], 0.2)
+        (y, x), (down, right) = cell["position"], np.multiply(cell["move"], 0.2)
         colour = "white" if np.greater(image.norm(cell["value"]), 0.55) else "black"
         look = {"arrowstyle": "-|>", "color": colour, "shrinkA": 0, "shrinkB": 0}
         axes.annotate("", (x + right, y + down), (x - right, y - down), arrowprops=look)
@@ -86,7 +86,7 @@ def policy(grid: dict[str, Any], model: str, axes: Axes) -> None:
                 x, y + 0.36, f"{cell['value']:.3g}", color=colour, size=7, ha="center", va="center"
             )
     for mark in grid["marks"]:
-        y, x = mark["place"]
+        y, x = mark["position"]
         shade = {"facecolor": "white", "edgecolor": "none", "pad": 1}
         is_free = np.isnan(values[y, x])
         axes.text(

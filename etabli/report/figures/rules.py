@@ -27,13 +27,15 @@ def charts(results: Results) -> Iterator[Chart]:
 
 def strongest(rules: dict[str, list[Any]], model: str, axes: Axes) -> None:
     pairs = list(zip(rules["antecedent"], rules["consequent"], strict=True))[:MOST_RULES]
-    places = np.arange(len(pairs))
-    axes.barh(places, rules["lift"][:MOST_RULES], 0.6, color="#BFD7EA", label="mined baskets")
+    indices = np.arange(len(pairs))
+    axes.barh(indices, rules["lift"][:MOST_RULES], 0.6, color="#BFD7EA", label="mined baskets")
     if "verdict" in rules:
-        _by_verdict(axes, np.array(rules["test_lift"][:MOST_RULES], float), places, rules, "test: ")
+        _by_verdict(
+            axes, np.array(rules["test_lift"][:MOST_RULES], float), indices, rules, "test: "
+        )
     axes.axvline(1, **GUIDE)
     axes.set_yticks(
-        places, [textwrap.fill(f"{short(a, 66)} → {short(c)}", 52) for a, c in pairs], size=8
+        indices, [textwrap.fill(f"{short(a, 66)} → {short(c)}", 52) for a, c in pairs], size=8
     )
     axes.yaxis.grid(False)
     axes.set(

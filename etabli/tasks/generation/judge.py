@@ -9,7 +9,7 @@ import pandas as pd
 from etabli.data.audit.train_test import row_identities
 from etabli.data.encoders.columns import Encoder
 from etabli.data.plan import Plan
-from etabli.engine.cross_validation import sample_places
+from etabli.engine.cross_validation import sample_indices
 from etabli.metrics.classification import ClassScorer
 from etabli.metrics.membership import membership_scorer
 from etabli.metrics.regression import regression_scorer
@@ -35,14 +35,14 @@ def sample_size(plan: Plan, training_rows: int) -> int:
 @dataclass
 class Judge:
     plan: Plan
-    learnt: pd.DataFrame  # what the generator was trained on
-    held: pd.DataFrame  # real rows that it has not seen
+    train: pd.DataFrame  # what the generator was trained on
+    validation: pd.DataFrame  # real rows that it has not seen
     seed: int
 
     def scores(self, synthetic: pd.DataFrame) -> dict[str, float]:
-        encoder = self._encoder(self.plan.feature_types, self.learnt)
+        encoder = self._encoder(self.plan.feature_types, self.train)
         names = self.plan.features
-        copies = np.isin(row_identities(synthetic[names]), row_identities(self.learnt[names]))
+        copies = np.isin(row_identities(synthetic[names]), row_identities(self.train[names]))
         utility = {"utility": self._utility(synthetic)} if self.plan.table.target else {}
         return {
             "detection_auc": self._detection(synthetic, encoder),
@@ -55,7 +55,7 @@ class Judge:
         return Encoder(types, Preprocess(), self.plan.table.media).fit(rows)
 
     def _some(self, rows: pd.DataFrame, most: int) -> pd.DataFrame:
-        return rows.iloc[sample_places(len(rows), most, self.seed)]
+        return rows.iloc[sample_indices(len(rows), most, self.seed)]
 
     def _detection(self, synthetic: pd.DataFrame, encoder: Encoder) -> float:
         """How well boosting tells synthetic rows from held-out real ones, out of fold."""
@@ -63,26 +63,28 @@ class Judge:
 
         from etabli.estimators.boosting import BoostingClassifier
 
-        size = min(len(self.held), len(synthetic), MOST_DETECTED_ROWS)
+        size = min(len(self.validation), len(synthetic), MOST_DETECTED_ROWS)
         if size < 3:
             return np.nan
         matrix = np.vstack(
-            [encoder.transform(self._some(one, size)) for one in (self.held, synthetic)]
+            [encoder.transform(self._some(one, size)) for one in (self.validation, synthetic)]
         )
         is_synthetic, folds = (
             np.repeat([0, 1], size),
             StratifiedKFold(3, shuffle=True, random_state=self.seed),
         )
         judge = BoostingClassifier(**JUDGE, random_state=self.seed)
-        chances = cross_val_predict(judge, matrix, is_synthetic, cv=folds, method="predict_proba")
-        return unweighted(ClassScorer(is_synthetic, chances, 1, 0.5), 2 * size)["roc_auc"]
+        probabilities = cross_val_predict(
+            judge, matrix, is_synthetic, cv=folds, method="predict_proba"
+        )
+        return unweighted(ClassScorer(is_synthetic, probabilities, 1, 0.5), 2 * size)["roc_auc"]
 
     def _utility(self, synthetic: pd.DataFrame) -> float:
         """F1 or R², on real held-out rows, of boosting trained on the synthetic ones."""
         from etabli.estimators.boosting import BoostingClassifier, BoostingRegressor
 
         plan, target = self.plan, self.plan.target
-        train, test = (rows.dropna(subset=target) for rows in (synthetic, self.held))
+        train, test = (rows.dropna(subset=target) for rows in (synthetic, self.validation))
         types = {name: type_ for name, type_ in plan.feature_types.items() if name != target}
         if train[target].nunique() < 2 or test.empty or not types:
             return 0.0
@@ -94,11 +96,11 @@ class Judge:
                 test[target].to_numpy(), judge.predict(encoder.transform(test))
             )
             return unweighted(scorer, len(test))["r2"]
-        learnt, actual = (
-            pd.Index(plan.classes).get_indexer(rows[target]) for rows in (train, test)
+        codes, actual = (pd.Index(plan.classes).get_indexer(rows[target]) for rows in (train, test))
+        fitted = BoostingClassifier(**JUDGE, random_state=self.seed).fit(matrix, codes)
+        model = FittedClassifier(
+            encoder, fitted, seen_classes=fitted.classes_, classes=len(plan.classes)
         )
-        fitted = BoostingClassifier(**JUDGE, random_state=self.seed).fit(matrix, learnt)
-        model = FittedClassifier(encoder, fitted, learnt=fitted.classes_, classes=len(plan.classes))
         positive = None if plan.positive is None else plan.classes.index(plan.positive)
         actual = np.where(actual < 0, len(plan.classes), actual)
         return unweighted(ClassScorer(actual, model.outputs(test), positive, 0.5), len(test))["f1"]
@@ -112,6 +114,6 @@ class Judge:
             pairwise_distances_argmin_min(
                 encoder.transform(self._some(rows, MOST_ATTACKED_ROWS)).astype(float), matrix
             )[1].round(5)
-            for rows in (self.learnt, self.held)
+            for rows in (self.train, self.validation)
         )
         return unweighted(membership_scorer(members, unseen), len(unseen))["membership_auc"]

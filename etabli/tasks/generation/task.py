@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from etabli.core.errors import EtabliError
-from etabli.core.pickles import Frozen, freeze
+from etabli.core.pickles import ModelFiles, dump
 from etabli.core.terminal import progress
 from etabli.data.audit.findings import audit_record
 from etabli.data.dataset import Dataset
@@ -149,11 +149,11 @@ class Generation(Task):
         test: pd.DataFrame,
     ) -> Trained:
         model, folds = settings.models[name], [None, *range(len(training.validation.folds))]
-        with workers_for(_Job(name, settings, training), settings.compute) as workers:
+        with workers_for(_GeneratorTrainer(name, settings, training), settings.compute) as workers:
             final, *validated = progress(workers.map(_fit, folds), len(folds), f"{name}: fits")
         scores = pd.DataFrame([outcome.scores for outcome in validated]).mean().to_dict()
         record = {"kind": model.kind, "params": params_of(model, self.name), "validation": scores}
-        return Trained(record | {"loss_curve": final.loss_curve}, {}, [final.frozen])
+        return Trained(record | {"loss_curve": final.loss_curve}, {}, [final.files])
 
     def select(
         self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]
@@ -202,24 +202,24 @@ class Generation(Task):
 
 
 @dataclass
-class _Job:
+class _GeneratorTrainer:
     name: str
     settings: Settings
     training: TrainingSet
 
 
 @dataclass
-class _Outcome:
-    frozen: Frozen
+class _GeneratorFit:
+    files: ModelFiles
     loss_curve: dict[str, list[float]] | None
     scores: dict[str, float]
 
 
-def _fit(job: _Job, fold: int | None) -> _Outcome:
-    settings, plan, rows = job.settings, job.training.plan, job.training.rows
-    sides = (slice(None), []) if fold is None else job.training.validation.folds.rows(fold)
-    learnt, held = (rows.iloc[side] for side in sides)
-    own, codec = settings.models[job.name], Codec(plan.feature_types).fit(learnt)
+def _fit(trainer: _GeneratorTrainer, fold: int | None) -> _GeneratorFit:
+    settings, plan, rows = trainer.settings, trainer.training.plan, trainer.training.rows
+    sides = (slice(None), []) if fold is None else trainer.training.validation.folds.rows(fold)
+    train, validation = (rows.iloc[side] for side in sides)
+    own, codec = settings.models[trainer.name], Codec(plan.feature_types).fit(train)
     supplied = {
         "random_state": settings.seed,
         "device": settings.compute.device,
@@ -230,9 +230,11 @@ def _fit(job: _Job, fold: int | None) -> _Outcome:
             kind_of(own, plan.task).estimators[plan.task], params_of(own, plan.task), supplied
         )
         model = FittedGenerator(codec, estimator)
-        model.learn(model.encode(learnt))
+        model.learn(model.encode(train))
         if fold is None:
-            frozen = freeze(model, job.settings.models[job.name].kind in CATALOGUE)
-            return _Outcome(frozen, getattr(estimator, "loss_curve_", None), {})
-        synthetic = model.sample(sample_size(plan, len(learnt)), settings.seed)
-        return _Outcome({}, None, Judge(plan, learnt, held, settings.seed).scores(synthetic))
+            files = dump(model, trainer.settings.models[trainer.name].kind in CATALOGUE)
+            return _GeneratorFit(files, getattr(estimator, "loss_curve_", None), {})
+        synthetic = model.sample(sample_size(plan, len(train)), settings.seed)
+        return _GeneratorFit(
+            {}, None, Judge(plan, train, validation, settings.seed).scores(synthetic)
+        )

@@ -31,14 +31,14 @@ def grid_of(agent: FittedAgent) -> dict[str, Any] | None:
     acting, ends = _reachable(table, start)
     moves = _moves(table, shape[1], world.actions)
     cells = [
-        {"place": divmod(cell, shape[1]), "move": moves[policy(state)], "value": value}
+        {"position": divmod(cell, shape[1]), "move": moves[policy(state)], "value": value}
         for cell in sorted(acting)
         if (value := policy.value(state := world.encode(cell))) is not None
     ]
     marks = {start: "start"} | dict.fromkeys(ends, "end")
     if hasattr(own, "desc"):
         marks |= {cell: np.ravel(own.desc).astype(str)[cell] for cell in ends}
-    labelled = [{"place": divmod(cell, shape[1]), "text": text} for cell, text in marks.items()]
+    labelled = [{"position": divmod(cell, shape[1]), "text": text} for cell, text in marks.items()]
     return {"shape": shape, "cells": cells, "marks": labelled} if cells else None
 
 
@@ -61,9 +61,9 @@ def _moves(table: dict[int, Any], width: int, actions: int) -> list[list[int]]:
     drift = np.zeros((actions, 2))
     for cell, by_action in table.items():
         for action, outcomes in by_action.items():
-            for chance, following, *_ in outcomes:
+            for probability, following, *_ in outcomes:
                 step = np.subtract(divmod(following, width), divmod(cell, width))
-                drift[action] += chance * step * (np.abs(step).max() <= 1)
+                drift[action] += probability * step * (np.abs(step).max() <= 1)
     return [np.round(one / (np.abs(one).max() or 1)).astype(int).tolist() for one in drift]
 
 

@@ -16,7 +16,7 @@ from etabli.data.encoders.columns import Encoder
 from etabli.data.environments.episodes import ingest_environment, usual_episodes
 from etabli.data.environments.factory import faults_named
 from etabli.data.environments.observations import ObservationEncoder
-from etabli.data.partition import Folds, Partition, Validation
+from etabli.data.partition import Folds, Partition, ValidationFolds
 from etabli.data.plan import Plan
 from etabli.data.schema import PART, RUN, Environment
 from etabli.data.tables.readers.cells import Table
@@ -30,9 +30,9 @@ from etabli.metrics.bootstrap import compare
 from etabli.metrics.seeds import across_seeds
 from etabli.models.catalogue import CATALOGUE, kinds_for
 from etabli.models.factory import build, params_of
-from etabli.settings.sections import Preprocess, Reading, Settings, Split
+from etabli.settings.sections import Preprocess, ReadOptions, Settings, Split
 from etabli.tasks.reinforcement.policy_views import episode_of, grid_of
-from etabli.tasks.reinforcement.trainer import Job, play, seeds_of, train_agent
+from etabli.tasks.reinforcement.trainer import AgentTrainer, play, seeds_of, train_agent
 
 BASELINE = "random"
 FEWEST_TRUSTED_SEEDS = 3
@@ -69,7 +69,9 @@ class Reinforcement(Task):
         encoder = ObservationEncoder(_environment(training.plan), settings.preprocess.bins)
         for name, model in settings.models.items():
             self.check_model(name, settings)
-            agent = Job(name, settings, training.rows, encoder).agent(params_of(model, self.name))
+            agent = AgentTrainer(name, settings, training.rows, encoder).agent(
+                params_of(model, self.name)
+            )
             if not isinstance(agent, Agent):
                 raise EtabliError(
                     f"models.{name}.kind: {model.kind} is no {Agent.__module__}.Agent."
@@ -82,11 +84,13 @@ class Reinforcement(Task):
         with located("data.environment"):
             return ingest_environment(settings.data, settings.split)
 
-    def read_new(self, rows: Path | pd.DataFrame, plan: Plan, reading: Reading) -> Iterable[Table]:
+    def read_new(
+        self, rows: Path | pd.DataFrame, plan: Plan, options: ReadOptions
+    ) -> Iterable[Table]:
         """Observations alone: the other columns are no part of a file with no header."""
         columns = {name: plan.table.columns[name] for name in plan.features}
         table = plan.table.model_copy(update={"columns": columns})
-        return super().read_new(rows, plan.model_copy(update={"table": table}), reading)
+        return super().read_new(rows, plan.model_copy(update={"table": table}), options)
 
     def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
         encoder = ObservationEncoder(_environment(plan), Preprocess().bins)
@@ -113,7 +117,7 @@ class Reinforcement(Task):
         plan = Plan(task=settings.task, table=dataset.schema, features=environment.columns)
         train, test = np.flatnonzero(part != "test"), np.flatnonzero(part == "test")
         folds = (Folds(np.where(part[train] == one, 0, -1)) for one in ("validation", "checkpoint"))
-        partition = Partition(train, test, np.arange(0), Validation(*folds))
+        partition = Partition(train, test, np.arange(0), ValidationFolds(*folds))
         encoder = ObservationEncoder(environment, settings.preprocess.bins)
         encoder.fit(dataset.rows[part == "training"])
         return Prepared(plan, partition, encoder, audit_record(dataset, plan.features, [], []))
@@ -126,7 +130,9 @@ class Reinforcement(Task):
         encoder: Encoder,
         test: pd.DataFrame,
     ) -> Trained:
-        return train_agent(Job(name, settings, training.rows, cast(ObservationEncoder, encoder)))
+        return train_agent(
+            AgentTrainer(name, settings, training.rows, cast(ObservationEncoder, encoder))
+        )
 
     def select(
         self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]
@@ -161,7 +167,7 @@ class Reinforcement(Task):
             best = agents[selection.best]
             episode = episode_of(best, seeds_of(test, "test", best.chosen)[0])
         warning = "Results swing with the seed. Raise split.training_seeds before you compare."
-        warnings = [warning] * (len(runs) < FEWEST_TRUSTED_SEEDS)
+        warnings = [warning] if len(runs) < FEWEST_TRUSTED_SEEDS else []
         rows = {"train": len(runs), "test": len(test)}
         board = leaderboard(
             settings, selection, rows, list(self.headline_metrics), results, warnings
@@ -179,8 +185,8 @@ def _environment(plan: Plan) -> Environment:
     return cast(Environment, plan.table.environment)
 
 
-def _test(job: tuple[dict[str, FittedAgent], pd.DataFrame], order: tuple[str, int]) -> Any:
-    (agents, test), (name, run) = job, order
+def _test(trainer: tuple[dict[str, FittedAgent], pd.DataFrame], order: tuple[str, int]) -> Any:
+    (agents, test), (name, run) = trainer, order
     return play(agents[name].encoder, agents[name].policies[run], seeds_of(test, "test", run))
 
 

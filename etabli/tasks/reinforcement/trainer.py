@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from etabli.core.errors import EtabliError
-from etabli.core.pickles import freeze
+from etabli.core.pickles import dump
 from etabli.core.terminal import progress
 from etabli.data.environments.episodes import PARTS, SEEDS_OF_A_PART
 from etabli.data.environments.observations import ObservationEncoder
@@ -30,7 +30,7 @@ def seeds_of(rows: pd.DataFrame, part: str, run: int) -> list[int]:
 
 
 @dataclass
-class Job:
+class AgentTrainer:
     name: str
     settings: Settings
     rows: pd.DataFrame
@@ -65,16 +65,16 @@ class _Run:
     training_return: float
 
 
-def train_agent(job: Job) -> Trained:
-    settings, model = job.settings, job.settings.models[job.name]
-    params, count = params_of(model, settings.task), int(job.rows[RUN].max()) + 1
+def train_agent(trainer: AgentTrainer) -> Trained:
+    settings, model = trainer.settings, trainer.settings.models[trainer.name]
+    params, count = params_of(model, settings.task), int(trainer.rows[RUN].max()) + 1
     record: dict[str, Any] = {}
-    with workers_for(job, settings.compute) as workers:
+    with workers_for(trainer, settings.compute) as workers:
         if model.search:
             found = record["search"] = search(
-                job.name,
+                trainer.name,
                 space_of(model, settings.task),
-                job.agent(params).get_params(),
+                trainer.agent(params).get_params(),
                 model.search.trials,
                 min(count, MOST_SEARCH_RUNS),
                 lambda trials, run: list(workers.map(_try, [(params | t, run) for t in trials])),
@@ -83,10 +83,10 @@ def train_agent(job: Job) -> Trained:
             )
             params |= found["trials"][found["best"]]["params"]
         orders = [(params, run) for run in range(count)]
-        runs = list(progress(workers.map(_run, orders), count, f"{job.name}: seeds"))
+        runs = list(progress(workers.map(_run, orders), count, f"{trainer.name}: seeds"))
     scores = pd.DataFrame([run.validation for run in runs])
     fitted = FittedAgent(
-        job.encoder, [run.policy for run in runs], int(scores.mean_return.argmax())
+        trainer.encoder, [run.policy for run in runs], int(scores.mean_return.argmax())
     )
     record |= {
         "kind": model.kind,
@@ -95,19 +95,21 @@ def train_agent(job: Job) -> Trained:
         "training_return": np.mean([run.training_return for run in runs]),
         "returns": [run.curves for run in runs],
     }
-    return Trained(record, {"test": fitted.outputs(job.rows[:1])}, [freeze(fitted, by_value=True)])
+    return Trained(
+        record, {"test": fitted.outputs(trainer.rows[:1])}, [dump(fitted, by_value=True)]
+    )
 
 
-def _run(job: Job, order: tuple[Params, int]) -> _Run:
+def _run(trainer: AgentTrainer, order: tuple[Params, int]) -> _Run:
     params, run = order
-    agent = job.fitted(params, run, is_trial=False)
-    scores = play(job.encoder, agent.policy_, seeds_of(job.rows, "validation", run))
+    agent = trainer.fitted(params, run, is_trial=False)
+    scores = play(trainer.encoder, agent.policy_, seeds_of(trainer.rows, "validation", run))
     return _Run(agent.policy_, scores, agent.curves_, agent.training_return_)
 
 
-def _try(job: Job, order: tuple[Params, int]) -> float | str:
+def _try(trainer: AgentTrainer, order: tuple[Params, int]) -> float | str:
     try:
-        return job.fitted(*order, is_trial=True).best_return_
+        return trainer.fitted(*order, is_trial=True).best_return_
     except EtabliError as error:
         return str(error)
 

@@ -17,13 +17,13 @@ from etabli.engine.cross_validation import train_model
 from etabli.engine.leaderboard import choose_best
 from etabli.engine.preparation import Preparation, prepare_table
 from etabli.engine.task import Task
-from etabli.models.catalogue import is_blend
+from etabli.models.catalogue import is_ensemble
 from etabli.models.factory import params_of
 from etabli.settings.sections import Settings
 from etabli.tasks.supervised.evaluation import evaluate_models
 from etabli.tasks.supervised.out_of_fold import OutOfFold
 from etabli.tasks.supervised.target import Target
-from etabli.tasks.supervised.trainer import SupervisedJob
+from etabli.tasks.supervised.trainer import SupervisedTrainer
 
 MOST_EXTRA_TREES_ROWS = 10_000
 MOST_ROWS_AT_USUAL_RATE, HIGHEST_RATE = 200_000, 0.2
@@ -95,10 +95,12 @@ class Supervised(Task):
         test: pd.DataFrame,
     ) -> Trained:
         model = settings.models[name]
-        if is_blend(model.kind):  # only its recipe: `select` weighs the members
+        if is_ensemble(model.kind):  # only its recipe: `select` weighs the members
             return Trained({"kind": model.kind, "params": params_of(model, self.name)})
         metric, target = self.ranking_metric(settings, training.plan), self.target(training.plan)
-        return train_model(SupervisedJob(name, settings, training, encoder, test, metric, target))
+        return train_model(
+            SupervisedTrainer(name, settings, training, encoder, test, metric, target)
+        )
 
     def select(
         self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]

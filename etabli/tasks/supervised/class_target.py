@@ -35,7 +35,7 @@ class ClassTarget(Target):
         return np.array([*self.plan.classes, UNSEEN], object)
 
     def truth(self, rows: pd.DataFrame) -> np.ndarray:
-        """Each class's place in the plan. Classes that only the test has share one more."""
+        """Each class's index in the plan. Classes that only the test has share one more."""
         codes = pd.Index(self.plan.classes).get_indexer(rows[self.plan.target])
         return np.where(codes < 0, len(self.plan.classes), codes)
 
@@ -49,22 +49,26 @@ class ClassTarget(Target):
     ) -> Fitted:
         from sklearn.dummy import DummyClassifier
 
-        from etabli.estimators.calibration import PlattScaled
+        from etabli.estimators.calibration import PlattCalibratedClassifier
 
         # A fold may lack a class, and some estimators insist on classes numbered without gaps.
-        learnt, codes = np.unique(self.truth(rows), return_inverse=True)
+        seen_classes, codes = np.unique(self.truth(rows), return_inverse=True)
         if isinstance(weights := getattr(estimator, "class_weight", None), dict):
             named = {
                 find_class(k, self.plan.classes, "class_weight"): w for k, w in weights.items()
             }
-            by_code = {code: named.get(self.names[one], 1) for code, one in enumerate(learnt)}
+            by_code = {code: named.get(self.names[one], 1) for code, one in enumerate(seen_classes)}
             estimator.set_params(class_weight=by_code)
-        if len(learnt) == 1:
+        if len(seen_classes) == 1:
             estimator = DummyClassifier()
         elif not hasattr(estimator, "predict_proba") and hasattr(estimator, "decision_function"):
-            estimator = PlattScaled(estimator, getattr(estimator, "class_weight", None))
+            estimator = PlattCalibratedClassifier(
+                estimator, getattr(estimator, "class_weight", None)
+            )
         classes = len(self.plan.classes)
-        model = FittedClassifier(encoder, estimator, dense, learnt=learnt, classes=classes)
+        model = FittedClassifier(
+            encoder, estimator, dense, seen_classes=seen_classes, classes=classes
+        )
         wants_more = len(unlabelled) and "unlabelled" in inspect.signature(estimator.fit).parameters
         more = {"unlabelled": model.encode(unlabelled)} if wants_more else {}
         estimator.fit(model.encode(rows), codes, **more)
@@ -179,11 +183,11 @@ class ClassTarget(Target):
 
     def mistakes(self, scored: Scored) -> pd.DataFrame:
         predicted = self._predicted(scored)
-        chance = scored.outputs[np.arange(len(predicted)), predicted]
+        confidence = scored.outputs[np.arange(len(predicted)), predicted]
         table = pd.DataFrame(
             {"actual": self.names[scored.actual], "predicted": self.names[predicted]}
-        ).assign(probability=chance.round(3))
-        order = np.argsort(-chance, kind="stable")
+        ).assign(probability=confidence.round(3))
+        order = np.argsort(-confidence, kind="stable")
         return table.iloc[order[(predicted != scored.actual)[order]]]
 
     def plots(self, best: Scored) -> dict[str, list[dict[str, Any]]]:

@@ -56,8 +56,9 @@ class Classification(Supervised):
     def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
         kinds, labels = super().default_kinds(dataset, plan), dataset.rows[plan.target]
         if plan.table.media:
-            is_small = int(labels.count()) <= MOST_FOLDED_ARRAYS
-            kinds = ["baseline", *[self.linear_kind] * is_small, "cnn", *["ensemble"] * is_small]
+            kinds = ["baseline", "cnn"]
+            if labels.count() <= MOST_FOLDED_ARRAYS:
+                kinds = ["baseline", self.linear_kind, "cnn", "ensemble"]
         if labels.isna().mean() >= UNLABELLED_SHARE and len(labels) <= MOST_SPREAD_ROWS:
             kinds[2:2] = ["self_training", "label_spreading"]
         return kinds
@@ -145,5 +146,7 @@ class Classification(Supervised):
 
     def answers(self, plan: Plan, choice: Choice, outputs: np.ndarray) -> dict[str, Any]:
         predicted = decide(outputs, ClassTarget(plan).positive, choice.threshold)
-        chances = {f"probability_{label}": outputs[:, c] for c, label in enumerate(plan.classes)}
-        return {"prediction": native_labels(plan.classes)[predicted]} | chances
+        probabilities = {
+            f"probability_{label}": outputs[:, c] for c, label in enumerate(plan.classes)
+        }
+        return {"prediction": native_labels(plan.classes)[predicted]} | probabilities

@@ -25,7 +25,7 @@ ROWS_AT_ONCE = 15_000
 
 
 @dataclass
-class _Shuffling:
+class _Permutations:
     model: Model
     rows: pd.DataFrame
     orders: list[np.ndarray]
@@ -43,7 +43,9 @@ def permutation_importance(
     orders = [
         rng.permutation(len(sample)) for _ in range(min(budget // len(sample), MOST_SHUFFLES))
     ]
-    shuffling = _Shuffling(selection.model(selection.best), test[features].iloc[sample], orders)
+    permutations = _Permutations(
+        selection.model(selection.best), test[features].iloc[sample], orders
+    )
 
     def score(outputs: np.ndarray) -> float:
         scorer = target.scorer(Scored(scored.actual[sample], outputs, scored.threshold, {}))
@@ -51,7 +53,7 @@ def permutation_importance(
 
     step = max(ROWS_AT_ONCE // (len(sample) * len(orders)), 1)
     batches = [features[start : start + step] for start in range(0, len(features), step)]
-    with Workers(shuffling, min(settings.compute.jobs, len(batches))) as workers:
+    with Workers(permutations, min(settings.compute.jobs, len(batches))) as workers:
         done = progress(workers.map(_shuffled_outputs, batches), len(batches), "Importance")
         shuffled = [score(outputs) for batch in done for outputs in batch]
     drops = sign(metric) * (score(scored.outputs[sample]) - np.array(shuffled))
@@ -64,16 +66,18 @@ def permutation_importance(
     }
 
 
-def _shuffled_outputs(job: _Shuffling, names: list[str]) -> list[np.ndarray]:
+def _shuffled_outputs(permutations: _Permutations, names: list[str]) -> list[np.ndarray]:
     """One call to the model for many shuffles: on few rows, a call costs more than its rows."""
-    size, count = len(job.rows), len(names) * len(job.orders)
+    size, count = len(permutations.rows), len(names) * len(permutations.orders)
     straight = np.tile(np.arange(size), count)
     columns = {}
-    for name, column in job.rows.items():
-        places = straight.copy()
+    for name, column in permutations.rows.items():
+        indices = straight.copy()
         if name in names:
-            start = names.index(name) * len(job.orders) * size
-            places[start : start + len(job.orders) * size] = np.concatenate(job.orders)
-        columns[name] = column.array.take(places)
+            start = names.index(name) * len(permutations.orders) * size
+            indices[start : start + len(permutations.orders) * size] = np.concatenate(
+                permutations.orders
+            )
+        columns[name] = column.array.take(indices)
     with threadpool_limits(1):
-        return np.split(job.model.outputs(pd.DataFrame(columns)), count)
+        return np.split(permutations.model.outputs(pd.DataFrame(columns)), count)

@@ -14,7 +14,7 @@ from etabli.tasks.supervised.target import Scored, Target
 MOST_POINTS = 2_000
 
 
-class QuantityTarget(Target):
+class NumberTarget(Target):
     def truth(self, rows: pd.DataFrame) -> np.ndarray:
         return np.asarray(rows[self.plan.target], float)
 

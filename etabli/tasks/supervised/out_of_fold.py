@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from etabli.engine.artifacts import Choice, Trained, TrainingSet
-from etabli.engine.cross_validation import sample_places
+from etabli.engine.cross_validation import sample_indices
 from etabli.engine.measurements import Groups, groups_of
 from etabli.metrics.ensemble_weights import error_products, greedy_weights
 from etabli.metrics.membership import membership_scorer
 from etabli.metrics.weighted import Scorer, mean_of_defined, unweighted
-from etabli.models.catalogue import is_blend
+from etabli.models.catalogue import is_ensemble
 from etabli.models.fitted import weighted_mean
 from etabli.settings.sections import Settings
 from etabli.tasks.supervised.target import Scored, Target
@@ -53,7 +53,7 @@ class OutOfFold:
         An ensemble scores each fold with weights chosen on the other folds, so that choosing
         them does not flatter it.
         """
-        if not is_blend(self.settings.models[name].kind):
+        if not is_ensemble(self.settings.models[name].kind):
             return self.trained[name].predictions["validation"][self.scored_rows], None
         rounds = self.trained[name].record["params"]["rounds"]
         stacked = np.stack([self.validated(member)[0] for member in self.members])
@@ -70,7 +70,7 @@ class OutOfFold:
 
     def scorer(self, scored: Scored, weights: dict[str, float]) -> Scorer:
         """Every metric, for rows that the model made of `weights` has not seen."""
-        members = sample_places(len(self.truth), MOST_MEMBER_ROWS, self.settings.seed)
+        members = sample_indices(len(self.truth), MOST_MEMBER_ROWS, self.settings.seed)
         membership = membership_scorer(
             self.target.losses(self.truth[members], self.saved(weights, "members")),
             self.target.losses(scored.actual, scored.outputs),

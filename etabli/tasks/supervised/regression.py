@@ -9,13 +9,13 @@ from etabli.data.plan import Plan
 from etabli.engine.artifacts import Choice
 from etabli.engine.preparation import Preparation
 from etabli.tasks.supervised.base import Supervised
-from etabli.tasks.supervised.number_target import QuantityTarget
+from etabli.tasks.supervised.number_target import NumberTarget
 
 
 class Regression(Supervised):
     name = "regression"
     target_type = "number"
-    target = QuantityTarget
+    target = NumberTarget
     linear_kind = "linear_regression"
     ranking_metrics = ("rmse", "mae", "r2")
     headline_metrics = ranking_metrics

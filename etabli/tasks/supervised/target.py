@@ -61,7 +61,7 @@ class Target(ABC):
 
     @abstractmethod
     def mistakes(self, scored: Scored) -> pd.DataFrame:
-        """The wrong answers, the worst first, indexed by place among the scored rows."""
+        """The wrong answers, the worst first, indexed by position among the scored rows."""
 
     def threshold(
         self, settings: Evaluate, actual: np.ndarray, outputs: np.ndarray, fold: np.ndarray

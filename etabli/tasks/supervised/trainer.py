@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from etabli.data.encoders.columns import Encoder
-from etabli.engine.cross_validation import Arrays, Job, sample_places
+from etabli.engine.cross_validation import Arrays, Trainer, sample_indices
 from etabli.metrics.weighted import unweighted
 from etabli.models.fitted import Fitted
 from etabli.tasks.supervised.target import Scored, Target
@@ -16,7 +16,7 @@ MOST_MEMBER_ROWS = 2_000
 
 
 @dataclass
-class SupervisedJob(Job):
+class SupervisedTrainer(Trainer):
     target: Target
 
     def fit_rows(
@@ -30,7 +30,7 @@ class SupervisedJob(Job):
         return self.target.fit(estimator, encoder, dense, rows, unlabelled)
 
     def in_sample(self, model: Fitted) -> Arrays:
-        members = sample_places(len(self.training.rows), MOST_MEMBER_ROWS, self.settings.seed)
+        members = sample_indices(len(self.training.rows), MOST_MEMBER_ROWS, self.settings.seed)
         return {"members": model.outputs(self.training.rows.iloc[members])}
 
     def score(self, model: Fitted, rows: pd.DataFrame) -> float:

@@ -22,14 +22,14 @@ from etabli.models.factory import check_params, estimator_class, kind_of
 from etabli.models.fitted import Fitted, FittedDetector, Model
 from etabli.settings.loader import validated
 from etabli.settings.sections import Evaluate, Settings
-from etabli.tasks.unsupervised.base import Findings, Unsupervised
-from etabli.tasks.unsupervised.trainer import UnsupervisedJob
+from etabli.tasks.unsupervised.base import FinishedModels, Unsupervised
+from etabli.tasks.unsupervised.trainer import UnsupervisedTrainer
 
 STRANGEST_ROWS, MOST_REASONS, MOST_TRIED_COLUMNS = 20, 3, 500
 BINS = 40
 
 
-class AnomalyJob(UnsupervisedJob):
+class AnomalyTrainer(UnsupervisedTrainer):
     model = FittedDetector
 
     def params(self) -> Params:
@@ -47,7 +47,7 @@ class AnomalyJob(UnsupervisedJob):
 class AnomalyDetection(Unsupervised):
     name = "anomaly"
     target_type = "category"
-    job = AnomalyJob
+    trainer = AnomalyTrainer
     can_bag = True
     ranking_metrics = ()
     label_metrics = ("roc_auc", "average_precision", "precision", "recall", "f1")
@@ -113,16 +113,16 @@ class AnomalyDetection(Unsupervised):
 
         return score
 
-    def tables(self, name: str, findings: Findings) -> dict[str, Any]:
-        plan, scores = findings.training.plan, findings.trained[name].predictions["test"]
-        threshold = findings.selection.models[name].threshold
+    def tables(self, name: str, finished: FinishedModels) -> dict[str, Any]:
+        plan, scores = finished.training.plan, finished.trained[name].predictions["test"]
+        threshold = finished.selection.models[name].threshold
         # A few extreme scores would squeeze all the others into one bar.
         top = max(np.quantile(scores, 0.995), threshold or 0)
         edges, shown = np.histogram_bin_edges([scores.min(), top], BINS), np.minimum(scores, top)
         tables: dict[str, Any] = {}
         parts = {"all rows": shown}
         if plan.positive is not None:
-            known, is_anomaly = _labels(plan, findings.test)
+            known, is_anomaly = _labels(plan, finished.test)
             parts = {"other rows": shown[~is_anomaly], "known anomalies": shown[is_anomaly]}
             if 0 < is_anomaly.sum() < known.sum():
                 tables["roc"] = curves.roc(is_anomaly[known], scores[known])
@@ -134,19 +134,19 @@ class AnomalyDetection(Unsupervised):
         counts = {label: np.histogram(values, edges)[0] for label, values in parts.items()}
         return tables | {"scores": {"edges": edges, "counts": counts}}
 
-    def listings(self, findings: Findings, tables: dict[str, Any]) -> list[Listing]:
+    def listings(self, finished: FinishedModels, tables: dict[str, Any]) -> list[Listing]:
         """Among all rows, each scored by a model that had not seen it."""
-        best, plan, train = findings.selection.best, findings.training.plan, findings.training.rows
-        saved = findings.trained[best].predictions
+        best, plan, train = finished.selection.best, finished.training.plan, finished.training.rows
+        saved = finished.trained[best].predictions
         scores = np.concatenate([np.nan_to_num(saved["validation"], nan=-np.inf), saved["test"]])
         top = np.argsort(-scores, kind="stable")[: min(STRANGEST_ROWS, np.isfinite(scores).sum())]
-        rows = pd.concat([train, findings.test]).iloc[top]
+        rows = pd.concat([train, finished.test]).iloc[top]
         facts = pd.DataFrame(
             {
                 "part": np.where(top < len(train), "training", "test"),
                 "score": scores[top],
                 "set apart by": _reasons(
-                    findings.selection.model(best), rows, train[plan.features]
+                    finished.selection.model(best), rows, train[plan.features]
                 ),
             }
         )
@@ -174,12 +174,12 @@ def _reasons(model: Model, rows: pd.DataFrame, training: pd.DataFrame) -> list[s
     mended = [rows.assign(**{name: value}).astype(rows.dtypes) for name, value in usual.items()]
     scores = model.outputs(pd.concat([rows, *mended])).reshape(-1, len(rows))
     names, reasons = list(usual), []
-    for place, drops in enumerate((scores[0] - scores[1:]).T):
+    for index, drops in enumerate((scores[0] - scores[1:]).T):
         top = np.argsort(-drops, kind="stable")[:MOST_REASONS]
         telling = [names[column] for column in top if drops[column] > drops.max() / 5 > 0]
         reasons.append(
             "; ".join(
-                f"{n} = {_brief(rows[n].iloc[place])} (usually {_brief(usual[n])})" for n in telling
+                f"{n} = {_brief(rows[n].iloc[index])} (usually {_brief(usual[n])})" for n in telling
             )
         )
     return reasons

@@ -30,11 +30,11 @@ from etabli.metrics.weighted import Scorer, mean_of_defined
 from etabli.models.catalogue import kinds_for
 from etabli.settings.criteria import Criterion
 from etabli.settings.sections import Settings
-from etabli.tasks.unsupervised.trainer import UnsupervisedJob, mapped
+from etabli.tasks.unsupervised.trainer import UnsupervisedTrainer, mapped
 
 
 @dataclass
-class Findings:
+class FinishedModels:
     """All that describing the models may look at."""
 
     settings: Settings
@@ -60,7 +60,7 @@ class Findings:
 
 
 class Unsupervised(Task):
-    job: ClassVar[type[UnsupervisedJob]]
+    trainer: ClassVar[type[UnsupervisedTrainer]]
     label_metrics: ClassVar[tuple[str, ...]] = ()
     can_bag: ClassVar[bool] = False
 
@@ -102,7 +102,7 @@ class Unsupervised(Task):
         plan = training.plan
         blind = TrainingSet(plan, training.rows[plan.features], training.validation)
         metric = self.ranking_metric(settings, plan)
-        return train_model(self.job(name, settings, blind, encoder, test, metric))
+        return train_model(self.trainer(name, settings, blind, encoder, test, metric))
 
     def threshold(self, name: str, settings: Settings, out_of_fold: np.ndarray) -> float | None:
         return None
@@ -148,10 +148,10 @@ class Unsupervised(Task):
         return Selection(metric=metric, best=best, models=models, warnings=warnings, plan=plan)
 
     @abstractmethod
-    def tables(self, name: str, findings: Findings) -> dict[str, Any]:
+    def tables(self, name: str, finished: FinishedModels) -> dict[str, Any]:
         """What one model's figures draw."""
 
-    def listings(self, findings: Findings, tables: dict[str, Any]) -> list[Listing]:
+    def listings(self, finished: FinishedModels, tables: dict[str, Any]) -> list[Listing]:
         return []
 
     def details(self, trained: Trained) -> dict[str, Any]:
@@ -166,7 +166,7 @@ class Unsupervised(Task):
         selection: Selection,
         test: pd.DataFrame,
     ) -> Evaluation:
-        plan, findings = training.plan, Findings(settings, training, trained, selection, test)
+        plan, finished = training.plan, FinishedModels(settings, training, trained, selection, test)
         scorers = {
             name: self._scorer(plan, test, trained[name].predictions, "test", choice.threshold)
             for name, choice in selection.models.items()
@@ -178,14 +178,14 @@ class Unsupervised(Task):
             results[name] |= self.details(trained[name])
             if groups := groups_of(test, training, settings):
                 results[name]["groups"] = {c: _by_group(scorer, g) for c, g in groups.items()}
-            tables[name] = self.tables(name, findings) | trained[name].curves
+            tables[name] = self.tables(name, finished) | trained[name].curves
         rows = {"train": len(training.rows), "test": len(test)}
         warnings = measured.small_test_warning()
         board = leaderboard(
             settings, selection, rows, list(self.headline_metrics), results, warnings
         )
         return Evaluation(
-            board, {"models": tables}, self.listings(findings, tables), roc_plots(tables)
+            board, {"models": tables}, self.listings(finished, tables), roc_plots(tables)
         )
 
 

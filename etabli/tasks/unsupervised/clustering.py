@@ -10,7 +10,7 @@ from etabli.core.terminal import progress
 from etabli.data.dataset import Dataset
 from etabli.data.plan import Plan
 from etabli.engine.artifacts import Choice, Listing, Trained
-from etabli.engine.cross_validation import Arrays, sample_places
+from etabli.engine.cross_validation import Arrays, sample_indices
 from etabli.engine.fit_guard import guarded_fit
 from etabli.engine.search import Params
 from etabli.execution.local import Workers
@@ -19,16 +19,16 @@ from etabli.metrics.weighted import Scorer, tally
 from etabli.models.factory import check_params, estimator_class, kind_of, params_of, space_of
 from etabli.models.fitted import Fitted, FittedClusters
 from etabli.settings.sections import Settings
-from etabli.tasks.unsupervised.base import Findings, Unsupervised
+from etabli.tasks.unsupervised.base import FinishedModels, Unsupervised
 from etabli.tasks.unsupervised.profiles import profiles
-from etabli.tasks.unsupervised.trainer import UnsupervisedJob
+from etabli.tasks.unsupervised.trainer import UnsupervisedTrainer
 
 RULES = ("silhouette", "bic", "auto")  # what n_clusters may say in place of a number
 MAX_CLUSTERS = 10
 MOST_ELBOW_ROWS = 5_000
 
 
-class ClusteringJob(UnsupervisedJob):
+class ClusteringTrainer(UnsupervisedTrainer):
     model = FittedClusters
 
     def row_scores(self, model: Fitted, matrix: Any, outputs: np.ndarray) -> Arrays:
@@ -64,12 +64,12 @@ class ClusteringJob(UnsupervisedJob):
         return params, {"elbow": {"chosen_by": rule, "points": elbow}}
 
 
-def _try_count(job: ClusteringJob, params: Params) -> dict[str, float] | str:
-    places = sample_places(len(job.training.rows), MOST_ELBOW_ROWS, job.settings.seed)
+def _try_count(trainer: ClusteringTrainer, params: Params) -> dict[str, float] | str:
+    indices = sample_indices(len(trainer.training.rows), MOST_ELBOW_ROWS, trainer.settings.seed)
     try:
-        with guarded_fit(job.settings.seed):
-            model = job.fit(params, places)
-            matrix = model.encode(job.training.rows.iloc[places])
+        with guarded_fit(trainer.settings.seed):
+            model = trainer.fit(params, indices)
+            matrix = model.encode(trainer.training.rows.iloc[indices])
             clusters = model.outputs_of(matrix)
             point = {"bic": model.estimator.bic(matrix)} if hasattr(model.estimator, "bic") else {}
             return point | {
@@ -93,7 +93,7 @@ def _spread(matrix: Any, clusters: np.ndarray) -> float:
 class Clustering(Unsupervised):
     name = "clustering"
     target_type = "category"
-    job = ClusteringJob
+    trainer = ClusteringTrainer
     ranking_metrics = ("silhouette",)
     label_metrics = ("adjusted_rand",)
     headline_metrics = ("silhouette", "adjusted_rand")
@@ -138,24 +138,24 @@ class Clustering(Unsupervised):
     def details(self, trained: Trained) -> dict[str, Any]:
         return {"n_clusters": len(np.unique(trained.predictions["train"]))}
 
-    def _profiles(self, name: str, findings: Findings) -> dict[str, Any]:
-        plan, clusters = findings.training.plan, findings.trained[name].predictions["train"]
+    def _profiles(self, name: str, finished: FinishedModels) -> dict[str, Any]:
+        plan, clusters = finished.training.plan, finished.trained[name].predictions["train"]
         labels = {plan.target: self.target_type} if plan.table.target else {}
-        return profiles(findings.training.rows, plan.feature_types | labels, clusters.astype(int))
+        return profiles(finished.training.rows, plan.feature_types | labels, clusters.astype(int))
 
-    def tables(self, name: str, findings: Findings) -> dict[str, Any]:
-        saved, record = findings.trained[name].predictions, findings.trained[name].record
+    def tables(self, name: str, finished: FinishedModels) -> dict[str, Any]:
+        saved, record = finished.trained[name].predictions, finished.trained[name].record
         tables = {
-            "map": findings.map_of(
+            "map": finished.map_of(
                 (saved["train_plane"], saved["test_plane"]), (saved["train"], saved["test"])
             ),
-            "profiles": self._profiles(name, findings),
+            "profiles": self._profiles(name, finished),
         }
         if record.get("elbow", {}).get("points"):
             tables["elbow"] = record["elbow"] | {"n_clusters": record["params"]["n_clusters"]}
         return tables
 
-    def listings(self, findings: Findings, tables: dict[str, Any]) -> list[Listing]:
+    def listings(self, finished: FinishedModels, tables: dict[str, Any]) -> list[Listing]:
         listings = []
         for name, own in tables.items():
             found = own["profiles"]
@@ -166,7 +166,7 @@ class Clustering(Unsupervised):
             )
             title = f"The clusters of {name}: medians, commonest categories and top words"
             listings.append(
-                Listing(f"clusters_{name}", title, table, name == findings.selection.best)
+                Listing(f"clusters_{name}", title, table, name == finished.selection.best)
             )
         return listings
 

@@ -74,7 +74,7 @@ def _top_words(column: pd.Series, members: list[np.ndarray]) -> list[str]:
         own = np.asarray(weights[one].mean(axis=0)).ravel()
         telling = own * np.log((own + 1e-12) / overall)
         best = [
-            place for place in np.argsort(-telling, kind="stable")[:TOP_WORDS] if telling[place] > 0
+            index for index in np.argsort(-telling, kind="stable")[:TOP_WORDS] if telling[index] > 0
         ]
-        tops.append(", ".join(block.words[place] for place in best))
+        tops.append(", ".join(block.words[index] for index in best))
     return tops

@@ -13,11 +13,11 @@ from etabli.metrics.unsupervised import reconstruction_errors, trustworthiness
 from etabli.models.factory import estimator_class, kind_of
 from etabli.models.fitted import Fitted, FittedReducer
 from etabli.settings.sections import Settings
-from etabli.tasks.unsupervised.base import Findings, Unsupervised
-from etabli.tasks.unsupervised.trainer import UnsupervisedJob, mapped
+from etabli.tasks.unsupervised.base import FinishedModels, Unsupervised
+from etabli.tasks.unsupervised.trainer import UnsupervisedTrainer, mapped
 
 
-class ReductionJob(UnsupervisedJob):
+class ReductionTrainer(UnsupervisedTrainer):
     model = FittedReducer
 
     def row_scores(self, model: Fitted, matrix: Any, outputs: np.ndarray) -> Arrays:
@@ -34,7 +34,7 @@ class ReductionJob(UnsupervisedJob):
 class Reduction(Unsupervised):
     name = "reduction"
     target_type = None
-    job = ReductionJob
+    trainer = ReductionTrainer
     ranking_metrics = ("reconstruction_error", "trustworthiness")
     headline_metrics = ranking_metrics
 
@@ -50,16 +50,16 @@ class Reduction(Unsupervised):
     def details(self, trained: Trained) -> dict[str, Any]:
         return {"n_components": trained.predictions["test"].shape[1]}
 
-    def tables(self, name: str, findings: Findings) -> dict[str, Any]:
-        saved, target = findings.trained[name].predictions, findings.training.plan.table.target
-        train, test = findings.training.rows, findings.test
-        codes = saved["train_mapped"], saved["test"][mapped(test, findings.settings.seed)]
+    def tables(self, name: str, finished: FinishedModels) -> dict[str, Any]:
+        saved, target = finished.trained[name].predictions, finished.training.plan.table.target
+        train, test = finished.training.rows, finished.test
+        codes = saved["train_mapped"], saved["test"][mapped(test, finished.settings.seed)]
         first, second = (np.pad(one, [(0, 0), (0, 1)])[:, :2] for one in codes)
         on_train, on_test = (
             bands(train[target])(rows[target]).fillna("(missing)") if target else [""] * len(rows)
             for rows in (train, test)
         )
-        return {"map": findings.map_of((first, second), (on_train, on_test))}
+        return {"map": finished.map_of((first, second), (on_train, on_test))}
 
     def answers(self, plan: Plan, choice: Choice, outputs: np.ndarray) -> dict[str, Any]:
         return {f"component_{number}": column for number, column in enumerate(outputs.T, 1)}

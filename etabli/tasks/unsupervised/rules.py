@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from etabli.core.errors import EtabliError
-from etabli.core.pickles import freeze
+from etabli.core.pickles import dump
 from etabli.core.terminal import progress
 from etabli.data.audit.findings import audit_record
 from etabli.data.baskets.encoder import ItemEncoder
@@ -34,7 +34,7 @@ from etabli.execution.dask_cluster import workers_for
 from etabli.models.catalogue import kinds_for
 from etabli.models.factory import build, kind_of, params_of
 from etabli.models.fitted import FittedRules
-from etabli.settings.sections import Reading, Settings
+from etabli.settings.sections import ReadOptions, Settings
 
 FEWEST_BASKETS = 5  # with the antecedent, to judge a rule by
 SIGNIFICANCE = 0.05
@@ -73,11 +73,13 @@ class RuleMining(Task):
     def read(self, settings: Settings, path: Path, test_path: Path | None) -> Dataset:
         return ingest_baskets(path, test_path, settings.data, settings.split)
 
-    def read_new(self, rows: Path | pd.DataFrame, plan: Plan, reading: Reading) -> Iterable[Table]:
+    def read_new(
+        self, rows: Path | pd.DataFrame, plan: Plan, options: ReadOptions
+    ) -> Iterable[Table]:
         if plan.table.baskets is None:
-            return super().read_new(rows, plan, reading)
+            return super().read_new(rows, plan, options)
         if isinstance(rows, Path):
-            return [read_baskets(rows, reading, plan.table.baskets)]
+            return [read_baskets(rows, options, plan.table.baskets)]
         return [as_baskets(from_frame(rows), plan.table.baskets)]
 
     def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
@@ -127,12 +129,12 @@ class RuleMining(Task):
         path, params = kind_of(model, self.name).estimators[self.name], params_of(model, self.name)
         fitted = FittedRules(encoder, build(path, params, {}))
         fitted.learn(fitted.encode(training.rows))
-        frozen, count = freeze(fitted, by_value=True), len(training.validation.folds)
+        files, count = dump(fitted, by_value=True), len(training.validation.folds)
         with workers_for((training, path, params), settings.compute) as workers:
             folds = list(progress(workers.map(_validate, range(count)), count, f"{name}: folds"))
         validation = pd.DataFrame(folds, dtype=float).mean().to_dict()
         record = {"kind": model.kind, "estimator": path, "params": params, "validation": validation}
-        return Trained(record, {"test": fitted.outputs(training.rows[:1])}, [frozen])
+        return Trained(record, {"test": fitted.outputs(training.rows[:1])}, [files])
 
     def select(
         self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]
@@ -167,17 +169,17 @@ class RuleMining(Task):
         return {name: outputs[name] for name in outputs.dtype.names or ()}
 
 
-def _validate(job: tuple[TrainingSet, str, dict[str, Any]], fold: int) -> dict[str, float | None]:
-    training, path, params = job
-    learnt, held = (training.rows.iloc[side] for side in training.validation.folds.rows(fold))
-    encoder = ItemEncoder(training.plan.feature_types, bool(training.plan.table.baskets)).fit(
-        learnt
-    )
+def _validate(
+    trainer: tuple[TrainingSet, str, dict[str, Any]], fold: int
+) -> dict[str, float | None]:
+    training, path, params = trainer
+    train, validation = (training.rows.iloc[side] for side in training.validation.folds.rows(fold))
+    encoder = ItemEncoder(training.plan.feature_types, bool(training.plan.table.baskets)).fit(train)
     # A smaller sample has more chance rules, and must not be refused for that.
     miner = build(path, params, {})
     fitted = FittedRules(encoder, miner.set_params(max_rules=10 * miner.max_rules))
-    fitted.learn(fitted.encode(learnt))
-    return _summary(_judged(fitted, held))
+    fitted.learn(fitted.encode(train))
+    return _summary(_judged(fitted, validation))
 
 
 def _judged(model: Any, held_out: pd.DataFrame) -> pd.DataFrame:

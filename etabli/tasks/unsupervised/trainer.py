@@ -6,13 +6,13 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from etabli.engine.cross_validation import Arrays, Job, sample_places
+from etabli.engine.cross_validation import Arrays, Trainer, sample_indices
 from etabli.models.fitted import Fitted
 
 MOST_MAPPED_ROWS = 2_000
 
 
-class UnsupervisedJob(Job):
+class UnsupervisedTrainer(Trainer):
     """It also saves each held-out row's own scores, as `<part>_<metric>`."""
 
     model: ClassVar[type[Fitted]]
@@ -60,5 +60,5 @@ class UnsupervisedJob(Job):
 
 
 def mapped(rows: pd.DataFrame, seed: int) -> np.ndarray:
-    """The places of the rows that a map shows."""
-    return sample_places(len(rows), MOST_MAPPED_ROWS, seed)
+    """The indices of the rows that a map shows."""
+    return sample_indices(len(rows), MOST_MAPPED_ROWS, seed)

@@ -14,15 +14,15 @@ from etabli.data.tables.columns.labels import label_key
 from etabli.data.tables.columns.missing import CERTAIN_MARKS, DOUBTFUL_MARKS
 from etabli.data.tables.columns.numbers import CURRENCY, read_numbers
 from etabli.data.tables.readers.cells import Table
-from etabli.settings.sections import DateOrder, Reading
+from etabli.settings.sections import DateOrder, ReadOptions
 
 ORDERS: tuple[DateOrder, ...] = ("day_first", "month_first")
 
 
 class Converter:
-    def __init__(self, table: Table, reading: Reading, missing: Sequence[str]) -> None:
+    def __init__(self, table: Table, options: ReadOptions, missing: Sequence[str]) -> None:
         self.table = table
-        self.reading = reading
+        self.options = options
         self.missing = missing
         self.warnings: list[str] = []
         self._cells: dict[str, Cells] = {}
@@ -49,11 +49,11 @@ class Converter:
     def decimal(self, among: list[Cells]) -> str | None:
         """The decimal mark that is stated, or that these columns prove."""
         proven = [mark for mark in ".," if any(len(c.numbers.only_with(mark)) for c in among)]
-        return self.reading.decimal or (proven[0] if len(proven) == 1 else None)
+        return self.options.decimal or (proven[0] if len(proven) == 1 else None)
 
     def date_order(self, among: list[Cells]) -> DateOrder | None:
         proven = [one for one in ORDERS if any(len(c.dates.only_with(one)) for c in among)]
-        return self.reading.date_order or (proven[0] if len(proven) == 1 else None)
+        return self.options.date_order or (proven[0] if len(proven) == 1 else None)
 
     def convert(self, name: str, schema: Schema, strict: bool = False) -> pd.Series:
         """With `strict`, a cell that can't be read is an error and not a missing value."""
@@ -141,7 +141,7 @@ class Converter:
     def order_of(self, name: str, schema: Schema) -> DateOrder | None:
         cells = self.cells(name)
         proofs = [cells.dates.only_with(order) for order in ORDERS]
-        stated = self.reading.date_order
+        stated = self.options.date_order
         if all(map(len, proofs)):
             day, month = proofs[0][0], proofs[1][0]
             raise EtabliError(

@@ -69,7 +69,9 @@ def _spelled_out(cell: str) -> str:
         return cell
     number, digits = float(cell.replace(",", ".")), len(match[1])
     seconds = (
-        (number - UNIX_DAY_NUMBER) * 86_400 if digits == 5 else number / (1, 1000)[digits > 10]
+        (number - UNIX_DAY_NUMBER) * 86_400
+        if digits == 5
+        else number / (1000 if digits > 10 else 1)
     )
     return str(np.datetime64(round(seconds), "s"))
 

@@ -30,11 +30,11 @@ def label_key(label: str) -> str:
 def in_order(labels: Iterable[str]) -> list[str]:
     """Numbers by value, then words."""
 
-    def place(label: str) -> tuple[bool, float, str]:
+    def sort_key(label: str) -> tuple[bool, float, str]:
         key = label_key(label)
         return (False, float(key), key) if NUMBER.fullmatch(key) else (True, 0, key)
 
-    return sorted(labels, key=place)
+    return sorted(labels, key=sort_key)
 
 
 def usual_spellings(labels: pd.Series) -> dict[str, str]:

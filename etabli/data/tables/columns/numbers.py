@@ -67,11 +67,11 @@ def read_numbers(cells: pd.Index) -> Numbers:
     units: dict[str, None] = {}
     has_unit = np.zeros(len(cells), bool)
     rest = np.flatnonzero(~is_plain & np.asarray(cells.str.len() < 50))
-    for place, cell in zip(rest, cells[rest], strict=True):
+    for index, cell in zip(rest, cells[rest], strict=True):
         if match := DRESSED.fullmatch(cell.replace("−", "-").replace("’", "'")):
-            point[place], comma[place] = _value(match, "."), _value(match, ",")
+            point[index], comma[index] = _value(match, "."), _value(match, ",")
             if unit := match["before"] or match["after"] or match["word"]:
-                units[unit], has_unit[place] = None, True
+                units[unit], has_unit[index] = None, True
     point[np.isinf(point)] = comma[np.isinf(comma)] = np.nan
     return Numbers(cells, point, comma, list(units), has_unit)
 

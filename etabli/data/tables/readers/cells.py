@@ -54,9 +54,9 @@ def joined(pieces: Iterable[Table]) -> Table:
     frames = [one.cells for one in tables]
     if not all(frame.dtypes.equals(first.cells.dtypes) for frame in frames):
         texts = {name for frame in frames for name in frame.select_dtypes("str")}
-        for place, frame in enumerate(frames):
+        for index, frame in enumerate(frames):
             numbers = texts & set(frame.select_dtypes(exclude="str"))
-            frames[place] = frame.assign(**{n: text_column(frame[n]).array for n in numbers})
+            frames[index] = frame.assign(**{n: text_column(frame[n]).array for n in numbers})
         cells = pd.concat(frames)
         cells = cells.fillna(dict.fromkeys(texts, "")).astype(dict.fromkeys(texts, "str"))
     else:
@@ -114,12 +114,12 @@ def name_key(name: str) -> str:
 
 
 def unique_names(header: Iterable[str]) -> list[str]:
-    """Name blank columns by their place, and number repeats as pandas does: a, a.1, a.2."""
+    """Name blank columns by their position, and number repeats as pandas does: a, a.1, a.2."""
     names: dict[str, None] = {}
-    for place, cell in enumerate(header, 1):
+    for index, cell in enumerate(header, 1):
         base = " ".join(cell.split())
         if not base or re.fullmatch(r"Unnamed: \d+", base):
-            base = f"column_{place}"
+            base = f"column_{index}"
         name, repeat = base, 0
         while name in names:
             repeat += 1

@@ -1,4 +1,4 @@
-"""A large file a block at a time, so that its size does not decide the memory that is needed."""
+"""A large file a chunk at a time, so that its size does not decide the memory that is needed."""
 
 import io
 import itertools
@@ -16,13 +16,13 @@ from etabli.data.archives import (
 from etabli.settings.sections import Limits
 
 HEAD_LINES = 1_200  # more than any rule about the top of a table looks at
-HEAD_BYTES, BLOCK_BYTES = 100_000, 4_000_000
+HEAD_BYTES, CHUNK_BYTES = 100_000, 4_000_000
 TAIL_LINES = 100  # likewise, about its foot
 MOST_LINES_IN_A_CELL = 2_000
 
 
-def read_blocks(path: Path, limits: Limits) -> Iterator[tuple[bytes, bool]]:
-    """Whole lines, decompressed, and whether they are the last. The first block is short."""
+def read_chunks(path: Path, limits: Limits) -> Iterator[tuple[bytes, bool]]:
+    """Whole lines, decompressed, and whether they are the last. The first chunk is short."""
     check_file(path, limits)
     with ExitStack() as stack, damage_explained():
         stream = stack.enter_context(path.open("rb"))
@@ -31,25 +31,25 @@ def read_blocks(path: Path, limits: Limits) -> Iterator[tuple[bytes, bool]]:
                 stream = io.BufferedReader(stack.enter_context(opener(stream)))
         # A line is cut where it grows past any row, so that an endless one meets the limit.
         lines = iter(lambda: stream.readline(int(limits.decompressed_mb * 1e6) + 1), b"")
-        block, size = b"".join(itertools.islice(lines, HEAD_LINES)), 0
+        chunk, size = b"".join(itertools.islice(lines, HEAD_LINES)), 0
         wanted = HEAD_BYTES
         while True:
-            block += stream.read(max(wanted - len(block), 0))
-            block += b"" if block.endswith(b"\n") else next(lines, b"")
-            ahead = _until_quotes_close(block, lines)
-            block += ahead.pop(0)
+            chunk += stream.read(max(wanted - len(chunk), 0))
+            chunk += b"" if chunk.endswith(b"\n") else next(lines, b"")
+            ahead = _until_quotes_close(chunk, lines)
+            chunk += ahead.pop(0)
             following = b"".join([*ahead, *itertools.islice(lines, TAIL_LINES)])
             is_last = not stream.peek(1)
-            check_decompressed((size := size + len(block)) + len(following), limits)
-            yield block + following * is_last, is_last
+            check_decompressed((size := size + len(chunk)) + len(following), limits)
+            yield chunk + following if is_last else chunk, is_last
             if is_last:
                 return
-            block, wanted = following, BLOCK_BYTES
+            chunk, wanted = following, CHUNK_BYTES
 
 
-def _until_quotes_close(block: bytes, lines: Iterator[bytes]) -> list[bytes]:
+def _until_quotes_close(chunk: bytes, lines: Iterator[bytes]) -> list[bytes]:
     """The lines that end a quoted cell; or nothing, and then those read in vain for a stray one."""
-    quotes = block.count(b'"')
+    quotes = chunk.count(b'"')
     more: list[bytes] = []
     while quotes % 2 and len(more) < MOST_LINES_IN_A_CELL and (line := next(lines, b"")):
         quotes += line.count(b'"')

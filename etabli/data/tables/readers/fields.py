@@ -37,7 +37,7 @@ def _records(lines: list[str], separator: str) -> Iterator[tuple[int, int, list[
     start = 0
     while start < len(lines):
         first = start
-        rest = (lines[place] + "\n" for place in range(first, len(lines)))
+        rest = (lines[index] + "\n" for index in range(first, len(lines)))
         reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=True, strict=True)
         try:
             for fields in reader:
@@ -51,7 +51,7 @@ def _records(lines: list[str], separator: str) -> Iterator[tuple[int, int, list[
 
 @cache
 def _field_pattern(separator: str, has_escapes: bool) -> re.Pattern[str]:
-    mark, escape = re.escape(separator), r'\\"|' * has_escapes
+    mark, escape = re.escape(separator), r'\\"|' if has_escapes else ""
     return re.compile(rf'(?: *"((?:{escape}""|[^"])*)" *|([^{mark}]*)){mark}')
 
 
@@ -65,8 +65,8 @@ def _restore_swallowed_rows(
     rows: list[Row], spanning: list[tuple[int, int, int]], lines: list[str], separator: str
 ) -> None:
     """Two stray quotes pass for one value of many lines. Its lines then look like other rows."""
-    places = {place for place, _, _ in spanning}
-    plain = [fields for place, (_, fields) in enumerate(rows) if place not in places][:5000]
+    indices = {index for index, _, _ in spanning}
+    plain = [fields for index, (_, fields) in enumerate(rows) if index not in indices][:5000]
     width = Counter(map(len, plain)).most_common(1)[0][0] if plain else 0
     plain = [row for row in plain if len(row) == width]
     # Only columns of numbers or of a few labels can tell a row from a line of prose.
@@ -76,13 +76,13 @@ def _restore_swallowed_rows(
     def is_a_row(fields: list[str]) -> bool:
         return sum(_shape(fields[c]) in seen for c, seen in known.items()) > 0.75 * len(known)
 
-    for place, start, stop in reversed(spanning):
+    for index, start, stop in reversed(spanning):
         numbers = [number for number in range(start, stop) if lines[number].strip()]
         pieces = [(number + 1, _lenient_fields(lines[number], separator)) for number in numbers]
         if width > 1 and all(len(fields) == width for _, fields in pieces):
-            is_valid = len(rows[place][1]) == width
+            is_valid = len(rows[index][1]) == width
             if not is_valid or all(is_a_row(fields) for _, fields in pieces):
-                rows[place : place + 1] = pieces
+                rows[index : index + 1] = pieces
 
 
 def _shape(field: str) -> str:

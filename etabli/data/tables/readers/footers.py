@@ -67,9 +67,9 @@ def _is_footnote(row: list[str], figures: list[int]) -> bool:
 
 
 def _is_called_a_summary(row: list[str], data: list[Row]) -> bool:
-    place, cell = next(((place, cell) for place, cell in enumerate(row) if cell), (0, ""))
+    index, cell = next(((index, cell) for index, cell in enumerate(row) if cell), (0, ""))
     return bool(SUMMARY.fullmatch(cell)) and all(
-        one[place : place + 1] != [cell] for _, one in data
+        one[index : index + 1] != [cell] for _, one in data
     )
 
 
@@ -89,7 +89,7 @@ def _sums_up(row: list[str], data: list[Row], figures: list[int], earlier: Earli
         values = np.array([_both_ways(piece[column]) for column in columns])
         totals, counts = totals + np.nansum(values, 2), counts + np.isfinite(values).sum(2)
     stated = _both_ways([row[column] for column in columns]).T
-    candidates = [totals, totals / counts.clip(1)][: 1 + is_called]
+    candidates = [totals, totals / counts.clip(1)] if is_called else [totals]
     matches = (np.isclose(candidates, stated, 0.01) & (stated != 0)).any(axis=(0, 2)).sum()
     return bool(2 * matches >= len(columns) if is_called else matches == len(columns))
 

@@ -9,31 +9,33 @@ from etabli.core.errors import EtabliError, counted
 from etabli.data.tables.readers.cells import Row, Table, check_width, tidy, unique_names
 from etabli.data.tables.readers.footers import Earlier, without_asides, without_footers
 from etabli.data.tables.readers.headers import split_header
-from etabli.settings.sections import Reading
+from etabli.settings.sections import ReadOptions
 
 
 class LateColumnError(EtabliError):
     """A column shows itself only below the rows that settled the table's shape."""
 
 
-def find_table(rows: list[Row], reading: Reading, names: Collection[str]) -> Table:
+def find_table(rows: list[Row], options: ReadOptions, names: Collection[str]) -> Table:
     """`names` are columns that the caller expects, which tell a header from a first row."""
-    return Grid().top(rows, reading, names, is_all=True)
+    return Grid().top(rows, options, names, is_all=True)
 
 
 class Grid:
     """The top of a table settles its shape. Any further rows must fit it."""
 
-    def top(self, rows: list[Row], reading: Reading, names: Collection[str], is_all: bool) -> Table:
+    def top(
+        self, rows: list[Row], options: ReadOptions, names: Collection[str], is_all: bool
+    ) -> Table:
         width = _usual_width(rows)
-        check_width(width, reading.limits)
+        check_width(width, options.limits)
         rows = _tidied(rows)
         filled = [row for row in rows if any(row[1])]
         if not filled:
             raise EtabliError("the file is empty.")
 
         notes: list[str] = []
-        self.header, body = split_header(filled, width, reading.header, names, notes)
+        self.header, body = split_header(filled, width, options.header, names, notes)
         body = without_asides(body, self.header, width, notes)
         body = without_footers(body, width, notes, list) if is_all else body
         if not body:
@@ -56,28 +58,30 @@ class Grid:
         return self.table(self._cells(body), notes, _blank(rows, 0, body, bool(earlier)))
 
     def table(self, cells: pd.DataFrame, notes: list[str], blank: list[int]) -> Table:
-        for place in set(cells) - set(self.places):
-            if len(lines := cells.index[cells[place] != ""]):
+        for index in set(cells) - set(self.indices):
+            if len(lines := cells.index[cells[index] != ""]):
                 raise LateColumnError(
-                    f"line {lines[0]} has a value in column {place + 1}, which has no name and "
+                    f"line {lines[0]} has a value in column {index + 1}, which has no name and "
                     "is empty at the top of the file. Give the column a name."
                 )
-        cells = cells[self.places].set_axis(self.names, axis=1)
+        cells = cells[self.indices].set_axis(self.names, axis=1)
         return Table(cells, self.header is not None, notes=notes, blank_lines=blank)
 
     def _wide(self, cells: pd.DataFrame) -> pd.DataFrame:
-        return cells.set_axis(self.places, axis=1).reindex(columns=range(self.width), fill_value="")
+        return cells.set_axis(self.indices, axis=1).reindex(
+            columns=range(self.width), fill_value=""
+        )
 
     def _name_columns(self, cells: pd.DataFrame, names: Collection[str]) -> None:
         width, titles = self.width, self.header or [""] * self.width
-        self.places = [c for c in range(width) if titles[c] or (cells[c] != "").any()]
+        self.indices = [c for c in range(width) if titles[c] or (cells[c] != "").any()]
         if self.header is None:
             # Without names, an empty column may still hold a place: only the margins go.
             keep_all = width in (len(names), len(names) - 1)
-            self.places = list(
-                range(width) if keep_all else range(self.places[0], self.places[-1] + 1)
+            self.indices = list(
+                range(width) if keep_all else range(self.indices[0], self.indices[-1] + 1)
             )
-        self.names = unique_names(titles[place] for place in self.places)
+        self.names = unique_names(titles[index] for index in self.indices)
 
     def _cells(self, body: list[Row]) -> pd.DataFrame:
         """Refuse a row whose values may have slipped into the wrong columns."""

@@ -15,12 +15,12 @@ from etabli.data.tables.readers.row_shapes import (
 MOST_TITLE_ROWS = 50
 UNNAMED = re.compile(r"column_\d+")
 
-Cells = list[str]
+Fields = list[str]
 
 
 def split_header(
     rows: list[Row], width: int, stated: bool | None, names: Collection[str], notes: list[str]
-) -> tuple[Cells | None, list[Row]]:
+) -> tuple[Fields | None, list[Row]]:
     top = [fields for _, fields in rows[:SAMPLE_ROWS]]
     named = None if stated is False else _named_row(top[:1] if width == 1 else top, names)
     start = _first_table_row(top, width) if named is None else named
@@ -39,60 +39,60 @@ def split_header(
     return first, body
 
 
-def is_numbering(row: Cells) -> bool:
+def is_numbering(row: Fields) -> bool:
     """The 0, 1, 2, … that pandas writes over unnamed columns."""
     cells = row[1:] if not row[0] else row
-    return len(cells) > 2 and cells == [str(place) for place in range(len(cells))]
+    return len(cells) > 2 and cells == [str(index) for index in range(len(cells))]
 
 
-def _recurs(row: Cells, below: list[Cells]) -> bool:
+def _recurs(row: Fields, below: list[Fields]) -> bool:
     """Whether one of its words is also a value of its column."""
     return any(
-        is_word(cell) and any(other[place : place + 1] == [cell] for other in below)
-        for place, cell in enumerate(row)
+        is_word(cell) and any(other[index : index + 1] == [cell] for other in below)
+        for index, cell in enumerate(row)
     )
 
 
-def _named_row(top: list[Cells], names: Collection[str]) -> int | None:
+def _named_row(top: list[Fields], names: Collection[str]) -> int | None:
     """The row that holds the most expected names, each of them once in its column."""
     keys = {name_key(name) for name in names}
     hits = [len(keys & set(map(name_key, row))) for row in top[:MOST_TITLE_ROWS]]
     if not max(hits):
         return None
     # A title may be the target's very name: of two such rows, the fuller one is the header.
-    place = max(range(len(hits)), key=lambda place: (hits[place], filled(top[place])))
-    repeats = sum(bool(hit) and row != top[place] for hit, row in zip(hits, top, strict=False))
-    is_a_value = repeats > 1 and hits[place] == 1
+    index = max(range(len(hits)), key=lambda index: (hits[index], filled(top[index])))
+    repeats = sum(bool(hit) and row != top[index] for hit, row in zip(hits, top, strict=False))
+    is_a_value = repeats > 1 and hits[index] == 1
     has_data_above = any(
-        len(row) == len(top[place]) and filled(row) == len(row) and any(map(is_figure, row))
-        for row in top[:place]
+        len(row) == len(top[index]) and filled(row) == len(row) and any(map(is_figure, row))
+        for row in top[:index]
     )
-    return None if is_a_value or (has_data_above and len(top[place]) > 2) else place
+    return None if is_a_value or (has_data_above and len(top[index]) > 2) else index
 
 
-def _first_table_row(top: list[Cells], width: int) -> int:
+def _first_table_row(top: list[Fields], width: int) -> int:
     usual = sorted(map(filled, top))[len(top) // 2]
-    for place, row in enumerate(top[: min(len(top) - 1, MOST_TITLE_ROWS)]):
-        following, figures = top[place + 1], figure_columns(top[place + 2 :], width)
+    for index, row in enumerate(top[: min(len(top) - 1, MOST_TITLE_ROWS)]):
+        following, figures = top[index + 1], figure_columns(top[index + 2 :], width)
         over_header = filled(row) < filled(following) and _has_words(following, figures)
         is_alone = filled(row) == 1 < usual
-        is_title = is_alone and is_word(max(row)) and not _recurs(row, top[place + 2 :])
+        is_title = is_alone and is_word(max(row)) and not _recurs(row, top[index + 2 :])
         # A short line that starts with a figure is a broken row, not a title.
         is_broken = len(row) > 1 and is_figure(row[0])
         is_short = (len(row) < width - 1 or (len(row) < width and is_alone)) and not is_broken
         is_comment = row[0].startswith("#") and len(row) != width
         if not (is_title or is_comment or over_header or is_short):
-            return place
+            return index
     return min(len(top) - 1, MOST_TITLE_ROWS)
 
 
-def _has_words(row: Cells, figures: list[int]) -> bool:
+def _has_words(row: Fields, figures: list[int]) -> bool:
     """Whether words stand over most of the columns of figures."""
     return 2 * sum(is_word(row[c]) for c in figures if c < len(row)) > len(figures)
 
 
 def _looks_like_header(
-    first: Cells, below: list[Cells], figures: list[int], names: Collection[str]
+    first: Fields, below: list[Fields], figures: list[int], names: Collection[str]
 ) -> bool:
     if _has_words(first, figures):
         return True
@@ -112,7 +112,7 @@ def _looks_like_header(
     )
 
 
-def _is_more_heading(row: Cells, below: list[Cells], figures: list[int]) -> bool:
+def _is_more_heading(row: Fields, below: list[Fields], figures: list[int]) -> bool:
     """Units, descriptions or a rule, where a first row with a few gaps or slips is none."""
     if re.fullmatch(r"[-=:+]*--[-=:+]*", "".join(row)) and "--" in max(row, key=len):
         return True

@@ -1,4 +1,4 @@
-"""Arrow's quick parser, for a block that has none of the oddities which need the careful one."""
+"""Arrow's quick parser, for a chunk that has none of the oddities which need the careful one."""
 
 import re
 
@@ -34,13 +34,13 @@ def plain_cells(
         )
     except pyarrow.ArrowInvalid:
         return None
-    places = np.flatnonzero(np.fromiter(map(bool, lines), bool, len(lines)))
+    indices = np.flatnonzero(np.fromiter(map(bool, lines), bool, len(lines)))
     columns = [_tidied(column.combine_chunks()) for column in table.columns]
-    cells = pd.DataFrame({place: pd.array(one, "str") for place, one in enumerate(columns)})
+    cells = pd.DataFrame({index: pd.array(one, "str") for index, one in enumerate(columns)})
     for special in filter(None, ([""] * width, header)):  # no value at all, or the header again
         if cells[cells[0] == special[0]].eq(special).all(axis=1).any():
             return None
-    return cells.set_axis(first_line + places) if len(cells) == len(places) else None
+    return cells.set_axis(first_line + indices) if len(cells) == len(indices) else None
 
 
 def _tidied(column: pyarrow.Array) -> pyarrow.Array:

@@ -69,13 +69,13 @@ def read_json(text: str, limits: Limits, rows_before: int = 0, lines_before: int
 
 def _records(text: str, lines_before: int) -> list[dict[str, Any]]:
     decoder, records = json.JSONDecoder(), []
-    text, place = text.replace("\r\n", "\n").replace("\r", "\n"), 0
-    while place < len(text):
-        if skipped := BETWEEN_RECORDS.match(text, place):
-            place = skipped.end()
+    text, index = text.replace("\r\n", "\n").replace("\r", "\n"), 0
+    while index < len(text):
+        if skipped := BETWEEN_RECORDS.match(text, index):
+            index = skipped.end()
             continue
         try:
-            value, place = decoder.raw_decode(text, place)
+            value, index = decoder.raw_decode(text, index)
         except json.JSONDecodeError as error:
             line = lines_before + error.lineno
             raise EtabliError(f"line {line} is not valid JSON: {error.msg}.") from None

@@ -39,9 +39,9 @@ def find_separator(lines: list[str], names: set[str]) -> str:
     if spaced.width > 1 and _spaces_separate(sample, usable, spaced, commas_in_numbers):
         return WHITESPACE
 
-    def rank(fit: _Fit) -> tuple[int, float, bool, int]:
+    def rank(fit: _Fit) -> tuple[int, float, bool, bool, int]:
         is_mark = fit.separator == "," and commas_in_numbers
-        return fit.named, fit.regular, not is_mark, fit.width + (fit.separator == "\t") * 1000
+        return fit.named, fit.regular, not is_mark, fit.separator == "\t", fit.width
 
     best, *others = sorted(usable, key=rank, reverse=True)
     if others and rank(others[0]) == rank(best):
@@ -79,7 +79,7 @@ def _fit(sample: list[str], separator: str, names: set[str]) -> _Fit:
     widths = Counter(map(len, rows))
     width = max(widths, key=lambda width: (widths[width], width), default=0)
     # Titles above the table say nothing against a separator.
-    start = next((place for place, row in enumerate(rows) if len(row) > 1), 0)
+    start = next((index for index, row in enumerate(rows) if len(row) > 1), 0)
     titles = start if widths[1] == start and start < len(rows) - 1 else 0
     if titles and len(widths) > 1:
         del widths[1]

@@ -13,13 +13,13 @@ from etabli.core.errors import EtabliError
 from etabli.data.archives import ZIP, check_file, unpack
 from etabli.data.tables.readers import records
 from etabli.data.tables.readers.cells import Table, joined
-from etabli.data.tables.readers.chunks import TAIL_LINES, read_blocks
+from etabli.data.tables.readers.chunks import TAIL_LINES, read_chunks
 from etabli.data.tables.readers.delimited import is_wrapped, lines_of, read_rows
 from etabli.data.tables.readers.fields import split_lines
 from etabli.data.tables.readers.grid import Grid, LateColumnError, find_table
 from etabli.data.tables.readers.plain_rows import plain_cells
 from etabli.data.tables.readers.workbook import Sheet, read_sheet
-from etabli.settings.sections import Reading
+from etabli.settings.sections import ReadOptions
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 OLD_EXCEL, PARQUET = b"\xd0\xcf\x11\xe0", b"PAR1"
@@ -27,69 +27,69 @@ JSON_START = re.compile(rf'(\s*{records.REMARK}[\r\n])*\s*(\[\s*)?\{{\s*"')
 BINARY = re.compile(r"[\x00-\x08\x0e-\x19]")
 
 
-def read_table(path: Path, reading: Reading, names: Collection[str] = ()) -> Table:
+def read_table(path: Path, options: ReadOptions, names: Collection[str] = ()) -> Table:
     """Read a file. `names` are columns that it is expected to have, which settle doubts."""
     try:
-        return joined(read_pieces(path, reading, names))
+        return joined(read_pieces(path, options, names))
     except LateColumnError:
-        return _whole(path, reading, names)
+        return _whole(path, options, names)
 
 
-def read_pieces(path: Path, reading: Reading, names: Collection[str] = ()) -> Iterator[Table]:
+def read_pieces(path: Path, options: ReadOptions, names: Collection[str] = ()) -> Iterator[Table]:
     """The same table, a bounded piece at a time where the format allows it."""
-    check_file(path, reading.limits)
+    check_file(path, options.limits)
     with path.open("rb") as file:
         start = file.read(200)
     if start.startswith(PARQUET) and b"\0" in start:
-        pieces = records.parquet_pieces(path, reading.limits)
+        pieces = records.parquet_pieces(path, options.limits)
     else:
-        pieces = _text_pieces(path, reading, names)
-    if (first := next(pieces, None) or _whole(path, reading, names)).cells.empty:
+        pieces = _text_pieces(path, options, names)
+    if (first := next(pieces, None) or _whole(path, options, names)).cells.empty:
         raise EtabliError("the file has no rows.")
     yield first
     yield from pieces
 
 
-def _whole(path: Path, reading: Reading, names: Collection[str]) -> Table:
-    content = open_content(path, reading, names)
+def _whole(path: Path, options: ReadOptions, names: Collection[str]) -> Table:
+    content = open_content(path, options, names)
     if isinstance(content, Table):
         return content
     if isinstance(content, str):
-        rows, separator = read_rows(content, reading.separator, names)
-        table = find_table(rows, reading, names)
+        rows, separator = read_rows(content, options.separator, names)
+        table = find_table(rows, options, names)
         table.separator = separator
     else:
-        table = find_table(content.rows, reading, names)
+        table = find_table(content.rows, options, names)
         table.notes.insert(0, f"Read the sheet {content.title!r}.")
     return table
 
 
-def _text_pieces(path: Path, reading: Reading, names: Collection[str]) -> Iterator[Table]:
+def _text_pieces(path: Path, options: ReadOptions, names: Collection[str]) -> Iterator[Table]:
     """Nothing, for a file that is short or that can only be read whole."""
-    blocks = read_blocks(path, reading.limits)
-    head, is_last = next(blocks)
+    chunks = read_chunks(path, options.limits)
+    head, is_last = next(chunks)
     if is_last or b"\0" in head:  # archives, workbooks and UTF-16 have such bytes
         return
-    text = _decode(head, reading.encoding)
+    text = _decode(head, options.encoding)
     if JSON_START.match(text):
         if records.is_one_a_line(text):
-            texts = (_decode(block, reading.encoding) for block, _ in blocks)
-            yield from records.json_pieces(itertools.chain([text], texts), reading.limits)
+            texts = (_decode(chunk, options.encoding) for chunk, _ in chunks)
+            yield from records.json_pieces(itertools.chain([text], texts), options.limits)
         return
     if is_wrapped(lines := lines_of(text)):
         return
-    grid, (rows, separator) = Grid(), read_rows(text, reading.separator, names)
-    first = grid.top(rows, reading, names, is_all=False)
+    grid, (rows, separator) = Grid(), read_rows(text, options.separator, names)
+    first = grid.top(rows, options, names, is_all=False)
     first.separator = separator
     yield first
 
-    start, count = len(lines), 1  # a block's last line end begins the next one's first line
+    start, count = len(lines), 1  # a chunk's last line end begins the next one's first line
 
     def earlier() -> Iterator[pd.DataFrame]:
-        return (one.cells for one in itertools.islice(read_pieces(path, reading, names), count))
+        return (one.cells for one in itertools.islice(read_pieces(path, options, names), count))
 
-    for block, is_last in blocks:
-        lines = lines_of(_decode(block.rstrip(b"\r\n") if is_last else block, reading.encoding))
+    for chunk, is_last in chunks:
+        lines = lines_of(_decode(chunk.rstrip(b"\r\n") if is_last else chunk, options.encoding))
         plain = lines[:-TAIL_LINES] if is_last else lines[:-1]  # totals and notes are at the foot
         if (cells := plain_cells(plain, start, separator, grid.width, grid.header)) is not None:
             yield replace(grid.table(cells, [], []), separator=separator)
@@ -101,15 +101,15 @@ def _text_pieces(path: Path, reading: Reading, names: Collection[str]) -> Iterat
         start += len(lines) - 1
 
 
-def open_content(path: Path, reading: Reading, names: Collection[str]) -> Table | Sheet | str:
+def open_content(path: Path, options: ReadOptions, names: Collection[str]) -> Table | Sheet | str:
     """As much structure as the format itself gives."""
-    content = unpack(path, reading.limits)
+    content = unpack(path, options.limits)
     if content.startswith(PARQUET) and (content.endswith(PARQUET) or b"\0" in content[:200]):
-        return joined(records.parquet_pieces(content, reading.limits))
+        return joined(records.parquet_pieces(content, options.limits))
     if content.startswith((ZIP, OLD_EXCEL)):
-        return read_sheet(content, reading.sheet, names)
-    text = _decode(content, reading.encoding)
-    return records.read_json(text, reading.limits) if JSON_START.match(text) else text
+        return read_sheet(content, options.sheet, names)
+    text = _decode(content, options.encoding)
+    return records.read_json(text, options.limits) if JSON_START.match(text) else text
 
 
 def _decode(content: bytes, encoding: str | None) -> str:
