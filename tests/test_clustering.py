@@ -11,7 +11,8 @@ import etabli
 from etabli.core.errors import EtabliError
 from etabli.estimators.kmedoids import KMedoids
 from etabli.estimators.moments import MomentMixture
-from etabli.metrics.unsupervised import adjusted_rand_scorer, silhouettes
+from etabli.metrics.row_scores import silhouettes
+from etabli.metrics.unsupervised import agreement_scorer
 from etabli.metrics.weighted import unweighted
 from etabli.models.catalogue import kinds_for
 from tests.support import hashes
@@ -86,7 +87,7 @@ def test_scores_agree_with_scikit_learn():
         silhouettes(points, clusters), silhouette_samples(points, clusters), atol=1e-6
     )
     known = pd.Series(labels).where(np.arange(150) >= 30)
-    found = unweighted(adjusted_rand_scorer(known, clusters), 150)["adjusted_rand"]
+    found = unweighted(agreement_scorer(known, clusters), 150)["adjusted_rand"]
     assert found == pytest.approx(adjusted_rand_score(labels[30:], clusters[30:]))
 
 

@@ -8,7 +8,7 @@ from sklearn.datasets import load_digits
 
 import etabli
 from etabli.core.errors import EtabliError
-from etabli.metrics.unsupervised import trustworthiness
+from etabli.metrics.row_scores import trustworthiness
 from etabli.models.catalogue import kinds_for
 from tests.support import customers, hashes
 

@@ -4,24 +4,6 @@ from typing import Any
 
 LEAK = "!!! LEAK"
 MOST_FINDINGS_OF_A_KIND = 3
-METRIC_TITLES = {
-    "roc_auc": "ROC AUC",
-    "f1": "F1",
-    "f_beta": "F-beta",
-    "fpr": "FPR",
-    "tpr": "TPR",
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "adjusted_rand": "adjusted Rand index",
-    "detection_auc": "detection AUC",
-    "r2": "R²",
-    "brier": "Brier score",
-    "membership_auc": "membership AUC",
-}
-
-
-def metric_title(metric: str) -> str:
-    return METRIC_TITLES.get(metric, metric.replace("_", " "))
 
 
 def figure(value: Any) -> str:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -18,6 +19,7 @@ from etabli.data.tables.ingestion import ingest_table
 from etabli.data.tables.later_files import name_by_position, pieces_like
 from etabli.data.tables.readers.cells import Table, from_frame
 from etabli.engine.artifacts import Choice, Evaluation, Prepared, Selection, Trained, TrainingSet
+from etabli.metrics.registry import METRICS, names_for
 from etabli.models.catalogue import is_ensemble
 from etabli.models.factory import check_params, kind_of, params_of
 from etabli.settings.criteria import Criterion
@@ -31,12 +33,23 @@ class Task(ABC):
     name: ClassVar[str]
     target_type: ClassVar[ColumnType | None]  # None leaves it to inference
     has_threshold: ClassVar[bool] = False
-    ranking_metrics: ClassVar[tuple[str, ...]]  # the choices for validation.metric
+    # The inputs of metrics that it gives. Those of the first may rank models.
+    ranked_by: ClassVar[tuple[type, ...]] = ()
+    also_scored_by: ClassVar[tuple[type, ...]] = ()
     headline_metrics: ClassVar[tuple[str, ...]]
+
+    @property
+    def ranking_metrics(self) -> list[str]:
+        """The choices for validation.metric."""
+        return [name for name in names_for(*self.ranked_by) if METRICS[name].ranks]
 
     def metrics(self, settings: Settings) -> list[str]:
         """Every metric that a criterion may name."""
-        return list(self.ranking_metrics)
+        return [
+            name
+            for name in names_for(*self.ranked_by, *self.also_scored_by)
+            if not (key := METRICS[name].setting) or attrgetter(key)(settings)
+        ]
 
     def ranking_metric(self, settings: Settings, plan: Plan) -> str | None:
         return settings.validation.metric or next(iter(self.ranking_metrics), None)
@@ -71,6 +84,8 @@ class Task(ABC):
                 f"validation.metric: {metric!r} can't rank {self.name} models. "
                 + (choices(metric, self.ranking_metrics) if self.ranking_metrics else "Remove it.")
             )
+        if metric and metric not in self.metrics(settings):
+            raise EtabliError(f"validation.metric: {metric} needs {METRICS[metric].setting}.")
         for criterion in map(Criterion.parse, settings.evaluate.require):
             if criterion.metric not in self.metrics(settings):
                 raise EtabliError(

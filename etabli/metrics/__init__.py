@@ -1,1 +1,1 @@
-"""Metrics, and what is built on them: intervals, thresholds, groups and ensemble weights."""
+"""One registry of metrics, their scorers, and what is built on them: intervals and thresholds."""

@@ -4,7 +4,6 @@ from collections import defaultdict
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from etabli.metrics.registry import sign
 from etabli.metrics.weighted import Scorer, Scores
@@ -16,6 +15,8 @@ def resample(
     scorers: dict[str, Scorer], units: np.ndarray, resamples: int, seed: int
 ) -> dict[str, Scores]:
     """Every scorer's metrics on the same resamples. Rows of one unit are drawn together."""
+    import pandas as pd
+
     unit_of_row, distinct = pd.factorize(units)
     rng, count = np.random.default_rng([seed, 3]), len(distinct)
     parts: dict[str, dict[str, list[np.ndarray]]] = {name: defaultdict(list) for name in scorers}
@@ -41,6 +42,11 @@ def interval(values: np.ndarray) -> list[float] | None:
     return list(map(float, np.percentile(defined, [2.5, 97.5]))) if len(defined) else None
 
 
+def is_distinguishable(bounds: list[float]) -> bool:
+    """Whether the interval of a difference leaves out 0."""
+    return bounds[0] > 0 or bounds[1] < 0
+
+
 def compare(
     metric: str, difference: float, bounds: list[float] | None, other: str
 ) -> dict[str, Any]:
@@ -48,6 +54,6 @@ def compare(
     verdict = f"not distinguishable from {other}"
     if bounds is None:
         verdict = f"not comparable with {other}"
-    elif bounds[0] > 0 or bounds[1] < 0:
+    elif is_distinguishable(bounds):
         verdict = f"{'better' if sign(metric) * bounds[0] > 0 else 'worse'} than {other}"
     return {"with": other, "difference": difference, "interval": bounds, "verdict": verdict}

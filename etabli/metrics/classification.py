@@ -1,8 +1,10 @@
-"""Metrics of classifiers. Classes are numbered, and outputs hold one probability for each."""
+"""Scoring classifiers. Classes are numbered, and outputs hold one probability for each."""
 
 import numpy as np
 
-from etabli.metrics.weighted import Ranking, Scores, mean, mean_of_defined, ratio, tally
+from etabli.metrics.inputs import ClassCounts, Confusion, Probabilities, RankedCounts
+from etabli.metrics.registry import in_order, measure
+from etabli.metrics.weighted import Scores, mean_of_defined, tally
 
 SMALLEST_PROBABILITY = 1e-15
 
@@ -17,20 +19,9 @@ def decide(probabilities: np.ndarray, positive: int | None, threshold: float | N
 def count_metrics(
     tp: np.ndarray, fp: np.ndarray, fn: np.ndarray, tn: np.ndarray, beta: float | None = None
 ) -> Scores:
-    """What follows from a confusion matrix. With no positive answer, precision and F1 are 0."""
-    recall, specificity = ratio(tp, tp + fn), ratio(tn, tn + fp)
-    scores = {
-        "accuracy": ratio(tp + tn, tp + fp + fn + tn),
-        "error_rate": ratio(fp + fn, tp + fp + fn + tn),
-        "balanced_accuracy": mean_of_defined(np.stack([recall, specificity])),
-        "precision": ratio(tp, tp + fp, 0),
-        "recall": recall,
-        "f1": ratio(2 * tp, 2 * tp + fp + fn, 0),
-        "fpr": ratio(fp, fp + tn),
-    }
-    if beta:
-        scores["f_beta"] = ratio((1 + beta**2) * tp, (1 + beta**2) * tp + beta**2 * fn + fp, 0)
-    return scores
+    """All that follows from a confusion matrix of two classes."""
+    both = Confusion(np.stack([tp, tn]), np.stack([fp, fn]), np.stack([fn, fp]), np.stack([tn, tp]))
+    return in_order(measure(both) | measure(ClassCounts(tp, fp, fn, tn, beta)))
 
 
 def row_losses(actual: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
@@ -38,6 +29,25 @@ def row_losses(actual: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
     is_known = actual < probabilities.shape[1]
     own = probabilities[np.arange(len(actual)), np.where(is_known, actual, 0)] * is_known
     return np.asarray(-np.log(own.clip(SMALLEST_PROBABILITY, 1)))
+
+
+class Ranking:
+    """Scores sorted once, to be counted under any weights."""
+
+    def __init__(self, is_positive: np.ndarray, scores: np.ndarray) -> None:
+        levels = np.unique(-scores[is_positive])  # the positives' scores, best first
+        index = np.searchsorted(levels, -scores)
+        is_tied = np.append(levels, np.nan)[index] == -scores
+        size = len(levels) + 1
+        self.positives = tally(index, size, is_positive.astype(float))
+        self.negatives = tally(index, size, (~is_positive).astype(float))
+        self.tied = tally(index, size, (~is_positive & is_tied).astype(float))
+        for matrix in (self.positives, self.negatives, self.tied):
+            matrix.eliminate_zeros()
+
+    def __call__(self, weights: np.ndarray) -> RankedCounts:
+        found, alarms = self.positives @ weights, self.negatives @ weights
+        return RankedCounts(found, self.tied @ weights, found.cumsum(axis=0), alarms.cumsum(axis=0))
 
 
 class ClassScorer:
@@ -50,6 +60,7 @@ class ClassScorer:
         beta: float | None = None,
     ) -> None:
         self.positive, self.beta = positive, beta
+        self.codes, self.probabilities = actual, probabilities
         count = max(probabilities.shape[1], int(actual.max()) + 1)
         predicted = decide(probabilities, positive, threshold)
         self.actual, self.predicted = tally(actual, count), tally(predicted, count)
@@ -60,32 +71,24 @@ class ClassScorer:
         self.rankings = [Ranking(actual == one, probabilities[:, one]) for one in ranked]
         self.squared = ((probabilities[:, ranked] - (actual[:, None] == ranked)) ** 2).sum(axis=1)
 
-    def by_class(self, weights: np.ndarray) -> Scores:
+    def by_class(self, weights: np.ndarray) -> ClassCounts:
         """Each class against the rest: one row for each class."""
         tp, actual, predicted = (m @ weights for m in (self.right, self.actual, self.predicted))
         rest = actual.sum(axis=0) - actual - predicted + tp
-        scores = count_metrics(tp, predicted - tp, actual - tp, rest, self.beta)
-        return scores | {"rows": actual, "right": tp, "predicted": predicted}
+        return ClassCounts(tp, predicted - tp, actual - tp, rest, self.beta)
 
     def __call__(self, weights: np.ndarray) -> Scores:
-        classes = self.by_class(weights)
-        accuracy = ratio(classes["right"].sum(axis=0), classes["rows"].sum(axis=0))
-        areas = np.array([ranking(weights) for ranking in self.rankings])
-        occurs = classes["rows"] + classes["predicted"] > 0
-
-        def summary(name: str) -> np.ndarray:
-            if self.positive is not None:
-                return np.asarray(classes[name][self.positive])
-            return mean_of_defined(np.where(occurs, np.nan_to_num(classes[name]), np.nan))
-
-        names = ["precision", "recall", "f1", *(["f_beta"] if self.beta else []), "fpr"]
-        return {
-            "roc_auc": mean_of_defined(areas[:, 0]),
-            "accuracy": accuracy,
-            "error_rate": 1 - accuracy,
-            "balanced_accuracy": mean_of_defined(classes["recall"]),
-            **{name: summary(name) for name in names},
-            "average_precision": mean_of_defined(areas[:, 1]),
-            "log_loss": mean(self.losses, weights),
-            "brier": mean(self.squared, weights),
+        counts = self.by_class(weights)
+        scores = measure(Confusion(**vars(counts)))
+        occurs = counts.tp + counts.fp + counts.fn > 0
+        for name, values in measure(counts).items():
+            if self.positive is None:
+                scores[name] = mean_of_defined(np.where(occurs, np.nan_to_num(values), np.nan))
+            else:
+                scores[name] = values[self.positive]
+        areas = [measure(ranking(weights)) for ranking in self.rankings]
+        scores |= {
+            name: mean_of_defined(np.array([one[name] for one in areas])) for name in areas[0]
         }
+        rows = Probabilities(weights, self.codes, self.probabilities, self.losses, self.squared)
+        return in_order(scores | measure(rows))

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from etabli.metrics.inputs import RatesByGroup
+from etabli.metrics.registry import measure
 from etabli.metrics.weighted import Scores, ratio, tally
 
 
@@ -23,9 +25,5 @@ class GroupRates:
         } | {"tp": tp, "fp": fp, "fn": fn, "tn": tn}
 
     def gaps(self, weights: np.ndarray) -> Scores:
-        """The highest rate less the lowest, among the groups in which the rate is defined."""
-        spread = {n: np.fmax.reduce(one) - np.fmin.reduce(one) for n, one in self(weights).items()}
-        return {
-            "demographic_parity_gap": spread["selection_rate"],
-            "equalized_odds_gap": np.fmax(spread["tpr"], spread["fpr"]),
-        }
+        rates = self(weights)
+        return measure(RatesByGroup(rates["selection_rate"], rates["tpr"], rates["fpr"]))

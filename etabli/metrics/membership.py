@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from etabli.metrics.weighted import Scorer, mean
+from etabli.metrics.inputs import Membership
+from etabli.metrics.registry import measure
+from etabli.metrics.weighted import Scorer
 
 
 def membership_scorer(member_losses: np.ndarray, unseen_losses: np.ndarray) -> Scorer:
@@ -10,4 +12,4 @@ def membership_scorer(member_losses: np.ndarray, unseen_losses: np.ndarray) -> S
     members = np.sort(member_losses)
     sides = (np.searchsorted(members, unseen_losses, side) for side in ("left", "right"))
     share_lower = sum(sides) / (2 * len(members))
-    return lambda weights: {"membership_auc": mean(np.asarray(share_lower), weights)}
+    return lambda weights: measure(Membership(weights, np.asarray(share_lower)))

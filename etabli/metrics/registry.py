@@ -1,31 +1,286 @@
-"""Which way each metric is better."""
+"""Every metric, in one entry each. The leaderboard has them in this order."""
 
 import math
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
 
-LOWER_IS_BETTER = frozenset(
-    {
+import numpy as np
+
+from etabli.metrics import formulas, inputs, row_scores
+from etabli.metrics.weighted import Scores, mean_of_defined, ratio
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    title: str
+    meaning: str  # one sentence for the reader
+    needs: type  # one of the inputs; every task that gives it has this metric
+    function: Callable[[Any], Any]  # from that input. None leaves the metric out
+    _: KW_ONLY
+    higher_is_better: bool = True
+    ideal: float | None = None  # where neither end is the best
+    setting: str | None = None  # without which it is not defined
+    ranks: bool = True  # whether validation.metric may name it
+
+
+_ENTRIES = [
+    Metric(
+        "roc_auc",
+        "ROC AUC",
+        "How often a positive row scores above a negative one: 0.5 by guessing, 1 at best.",
+        inputs.RankedCounts,
+        formulas.roc_area,
+    ),
+    Metric(
+        "accuracy",
+        "accuracy",
+        "The share of rows that get the right class.",
+        inputs.Confusion,
+        formulas.accuracy,
+    ),
+    Metric(
         "error_rate",
+        "error rate",
+        "The share of rows that get a wrong class.",
+        inputs.Confusion,
+        lambda classes: 1 - formulas.accuracy(classes),
+        higher_is_better=False,
+    ),
+    Metric(
+        "balanced_accuracy",
+        "balanced accuracy",
+        "The mean of the classes' recalls, in which a rare class counts as much as a common one.",
+        inputs.Confusion,
+        lambda classes: mean_of_defined(ratio(classes.tp, classes.tp + classes.fn)),
+    ),
+    Metric(
+        "precision",
+        "precision",
+        "The share of the rows called positive that are positive; 0 if none is called so.",
+        inputs.ClassCounts,
+        lambda counts: ratio(counts.tp, counts.tp + counts.fp, 0),
+    ),
+    Metric(
+        "recall",
+        "recall",
+        "The share of the positive rows that are found.",
+        inputs.ClassCounts,
+        lambda counts: ratio(counts.tp, counts.tp + counts.fn),
+    ),
+    Metric(
+        "f1",
+        "F1",
+        "The harmonic mean of precision and recall, which is high only if both are.",
+        inputs.ClassCounts,
+        lambda counts: formulas.f_score(counts, 1),
+    ),
+    Metric(
+        "f_beta",
+        "F-beta",
+        "Like F1, with recall counting beta times as much as precision.",
+        inputs.ClassCounts,
+        lambda counts: formulas.f_score(counts, counts.beta) if counts.beta else None,
+        setting="evaluate.beta",
+        ranks=False,  # a search would then depend on `evaluate`, which retrains nothing
+    ),
+    Metric(
         "fpr",
+        "FPR",
+        "The share of the negative rows that are called positive.",
+        inputs.ClassCounts,
+        lambda counts: ratio(counts.fp, counts.fp + counts.tn),
+        higher_is_better=False,
+    ),
+    Metric(
+        "average_precision",
+        "average precision",
+        "The mean precision at each positive row, going down from the highest score.",
+        inputs.RankedCounts,
+        formulas.average_precision,
+    ),
+    Metric(
         "log_loss",
+        "log loss",
+        "How unlikely the model found the true classes; a confident mistake costs the most.",
+        inputs.Probabilities,
+        lambda rows: rows.mean(rows.cross_entropies),
+        higher_is_better=False,
+    ),
+    Metric(
         "brier",
-        "rmse",
-        "mae",
-        "detection_auc",
-        "copied_share",
-        "reconstruction_error",
-        "membership_auc",
+        "Brier score",
+        "The mean squared gap between the probabilities and what happened.",
+        inputs.Probabilities,
+        lambda rows: rows.mean(rows.squared_errors),
+        higher_is_better=False,
+    ),
+    Metric(
         "demographic_parity_gap",
+        "demographic parity gap",
+        "How much more often one group is called positive than another.",
+        inputs.RatesByGroup,
+        lambda groups: formulas.gap(groups.selection_rate),
+        higher_is_better=False,
+        setting="evaluate.groups",
+    ),
+    Metric(
         "equalized_odds_gap",
-    }
-)
+        "equalized odds gap",
+        "The widest gap between two groups in the true or the false positive rate.",
+        inputs.RatesByGroup,
+        lambda groups: np.fmax(formulas.gap(groups.tpr), formulas.gap(groups.fpr)),
+        higher_is_better=False,
+        setting="evaluate.groups",
+    ),
+    Metric(
+        "rmse",
+        "RMSE",
+        "The root of the mean squared error, in the target's unit; large errors weigh the most.",
+        inputs.Residuals,
+        lambda rows: np.sqrt(rows.mean_square),
+        higher_is_better=False,
+    ),
+    Metric(
+        "mae",
+        "MAE",
+        "The mean size of an error, in the target's unit.",
+        inputs.Residuals,
+        lambda rows: rows.mean(np.abs(rows.errors)),
+        higher_is_better=False,
+    ),
+    Metric(
+        "r2",
+        "R²",
+        "The share of the target's variance that is explained: 0 for its mean, 1 at best.",
+        inputs.Residuals,
+        lambda rows: 1 - ratio(rows.mean_square, rows.variance),
+    ),
+    Metric(
+        "silhouette",
+        "silhouette",
+        "From −1 to 1: how much nearer rows are to their own cluster than to the next.",
+        inputs.Clusters,
+        lambda rows: row_scores.silhouettes(rows.matrix, rows.clusters),
+    ),
+    Metric(
+        "adjusted_rand",
+        "adjusted Rand index",
+        "How well the clusters agree with the known labels: 0 by chance, 1 at best.",
+        inputs.PairCounts,
+        formulas.adjusted_rand,
+        setting="data.target",
+    ),
+    Metric(
+        "flagged_share",
+        "flagged share",
+        "The share of rows that are flagged as anomalies.",
+        inputs.Flags,
+        lambda rows: rows.mean(rows.is_flagged),
+    ),
+    Metric(
+        "reconstruction_error",
+        "reconstruction error",
+        "The mean squared difference between an encoded row and what is rebuilt of it.",
+        inputs.Embedding,
+        lambda rows: row_scores.reconstruction_errors(rows.reducer, rows.matrix),
+        higher_is_better=False,
+    ),
+    Metric(
+        "trustworthiness",
+        "trustworthiness",
+        "Up to 1: whether a row's neighbours on the map are near it in the data too.",
+        inputs.Embedding,
+        lambda rows: row_scores.trustworthiness(rows.matrix, rows.codes),
+    ),
+    Metric(
+        "rule_count",
+        "rule count",
+        "How many rules were found.",
+        inputs.Verdicts,
+        lambda found: found.rules,
+    ),
+    Metric(
+        "holding_share",
+        "holding share",
+        "The share of the rules that hold in baskets that were not mined.",
+        inputs.Verdicts,
+        lambda found: float(ratio(found.holds.sum(), len(found.holds))),
+    ),
+    Metric(
+        "detection_auc",
+        "detection AUC",
+        "How well a classifier tells synthetic rows from real ones: at 0.5 it can't.",
+        inputs.Synthetic,
+        lambda rows: float(formulas.roc_area(rows.detection)[0]) if rows.detection else math.nan,
+        higher_is_better=False,
+        ideal=0.5,
+    ),
+    Metric(
+        "utility",
+        "utility",
+        "The F1 or R², on real rows, of a model that was trained on synthetic ones.",
+        inputs.Synthetic,
+        lambda rows: rows.utility,
+        setting="data.target",
+    ),
+    Metric(
+        "copied_share",
+        "copied share",
+        "The share of synthetic rows that equal a training row.",
+        inputs.Synthetic,
+        lambda rows: float(rows.is_copy.mean()),
+        higher_is_better=False,
+    ),
+    Metric(
+        "membership_auc",
+        "membership AUC",
+        "How well the model betrays which rows it was trained on: at 0.5 it does not.",
+        inputs.Membership,
+        lambda rows: rows.mean(rows.share_nearer),
+        higher_is_better=False,
+    ),
+    Metric(
+        "mean_return",
+        "mean return",
+        "The sum of an episode's rewards, as a mean over the episodes.",
+        inputs.PlayedEpisodes,
+        lambda played: float(played.totals.mean(axis=0)[0]),
+    ),
+    Metric(
+        "mean_length",
+        "mean length",
+        "The number of steps in an episode, as a mean over the episodes.",
+        inputs.PlayedEpisodes,
+        lambda played: float(played.totals.mean(axis=0)[1]),
+        ranks=False,
+    ),
+]
+METRICS = {metric.name: metric for metric in _ENTRIES}
+
+
+def names_for(*needs: type) -> list[str]:
+    return [name for name, metric in METRICS.items() if metric.needs in needs]
+
+
+def measure(given: object) -> dict[str, Any]:
+    """Every metric that needs this input."""
+    values = {name: METRICS[name].function(given) for name in names_for(type(given))}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def in_order(scores: Scores) -> Scores:
+    return {name: scores[name] for name in METRICS if name in scores}
 
 
 def sign(metric: str) -> int:
-    return -1 if metric in LOWER_IS_BETTER else 1
+    return 1 if METRICS[metric].higher_is_better else -1
 
 
 def merit(metric: str, value: float | None) -> float:
     """Higher is better, and an undefined score is the worst."""
     if value is None or math.isnan(value):
         return -math.inf
-    return -abs(value - 0.5) if metric == "detection_auc" else sign(metric) * value
+    ideal = METRICS[metric].ideal
+    return sign(metric) * value if ideal is None else -abs(value - ideal)

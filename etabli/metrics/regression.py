@@ -1,21 +1,12 @@
-"""Metrics of regression."""
+"""Scoring predicted numbers."""
 
 import numpy as np
 
-from etabli.metrics.weighted import Scorer, Scores, mean, ratio
+from etabli.metrics.inputs import Residuals
+from etabli.metrics.registry import measure
+from etabli.metrics.weighted import Scorer
 
 
 def regression_scorer(actual: np.ndarray, predicted: np.ndarray) -> Scorer:
-    errors, centred = predicted - actual, actual - actual.mean()
-
-    def score(weights: np.ndarray) -> Scores:
-        squared, power = mean(errors**2, weights), mean(centred**2, weights)
-        variance = power - mean(centred, weights) ** 2
-        variance[variance <= 1e-12 * power] = 0  # rows of one value, up to rounding
-        return {
-            "rmse": np.sqrt(squared),
-            "mae": mean(np.abs(errors), weights),
-            "r2": 1 - ratio(squared, variance),
-        }
-
-    return score
+    errors = predicted - actual
+    return lambda weights: measure(Residuals(weights, actual, errors))

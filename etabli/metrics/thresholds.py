@@ -6,20 +6,12 @@ from typing import Self
 import numpy as np
 
 from etabli.metrics.classification import count_metrics
-from etabli.metrics.registry import sign
+from etabli.metrics.inputs import ClassCounts, Confusion
+from etabli.metrics.registry import names_for, sign
 from etabli.metrics.weighted import Scores
 from etabli.settings.criteria import Criterion
 
-TUNABLE = (
-    "accuracy",
-    "error_rate",
-    "balanced_accuracy",
-    "precision",
-    "recall",
-    "f1",
-    "fpr",
-    "f_beta",
-)
+TUNABLE = names_for(Confusion, ClassCounts)
 
 
 @dataclass
@@ -57,7 +49,7 @@ def choose_threshold(
         gain = sign(aim) * metrics[aim]
     else:
         constraint = Criterion.parse(aim)
-        value = metrics[constraint.metric]
+        value = metrics[constraint.metric].round(12)  # or 1 − 0.7 would be above 0.3
         allowed = constraint.holds(value)
         # Under a bound on precision or false alarms, what is left to gain is recall.
         wanted = "recall" if constraint.metric in ("precision", "fpr") else "precision"

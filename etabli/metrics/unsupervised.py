@@ -1,69 +1,11 @@
-"""Scores that need no target, row by row so that they can be resampled, and the adjusted Rand."""
-
-from typing import Any
+"""Scoring models that have no target."""
 
 import numpy as np
 import pandas as pd
 
+from etabli.metrics.inputs import PairCounts
+from etabli.metrics.registry import measure
 from etabli.metrics.weighted import Scorer, ratio, tally
-
-# Rows are compared with at most this many others, so that neither time nor memory is quadratic.
-MOST_REFERENCE_ROWS = 2_000
-ROWS_AT_ONCE = 4_000
-NEIGHBOURS = 5
-MOST_DENSE_CELLS = 5_000_000
-
-
-def _reference(rows: int) -> np.ndarray:
-    return np.sort(np.random.default_rng(0).permutation(rows)[:MOST_REFERENCE_ROWS])
-
-
-def silhouettes(matrix: Any, clusters: np.ndarray) -> np.ndarray:
-    """From −1 to 1: how much nearer each row is to its own cluster than to the next. Alone, 0."""
-    from sklearn.metrics import euclidean_distances
-
-    clusters, reference = pd.factorize(clusters)[0], _reference(len(clusters))
-    members = tally(clusters[reference], clusters.max() + 1)
-    starts = range(0, len(clusters), ROWS_AT_ONCE)
-    parts = (euclidean_distances(matrix[reference], matrix[s : s + ROWS_AT_ONCE]) for s in starts)
-    sums = np.hstack([members @ part for part in parts]).T
-    sizes = np.tile(members.getnnz(axis=1), (len(clusters), 1))
-    sizes[reference, clusters[reference]] -= 1  # a row is not its own neighbour
-    means, everyone = ratio(sums, sizes), np.arange(len(clusters))
-    inside = means[everyone, clusters]
-    means[everyone, clusters] = np.nan
-    outside = np.fmin.reduce(means, axis=1)
-    return np.asarray(np.nan_to_num(ratio(outside - inside, np.maximum(inside, outside))))
-
-
-def trustworthiness(matrix: Any, codes: np.ndarray) -> np.ndarray:
-    """1 where a row's neighbours on the map are its neighbours in the data; NaN if not sampled."""
-    from sklearn.metrics import euclidean_distances
-
-    scores, sample = np.full(len(codes), np.nan), _reference(len(codes))
-    size = len(sample)
-    if (k := min(NEIGHBOURS, (size - 1) // 2)) < 1:
-        return scores
-    real, mapped = (euclidean_distances(one[sample]) for one in (matrix, codes))
-    np.fill_diagonal(real, np.inf)
-    np.fill_diagonal(mapped, np.inf)
-    reach = np.take_along_axis(real, np.argpartition(mapped, k, axis=1)[:, :k], axis=1)
-    ranks = np.stack([(real < one[:, None]).sum(axis=1) + 1 for one in reach.T])
-    scores[sample] = 1 - (ranks - k).clip(0).sum(axis=0) * 2 / (k * (2 * size - 3 * k - 1))
-    return scores
-
-
-def reconstruction_errors(reducer: Any, matrix: Any) -> np.ndarray:
-    """Each row's mean squared difference from what the reducer rebuilds of it."""
-    step, errors = max(MOST_DENSE_CELLS // matrix.shape[1], 1), []
-    for start in range(0, matrix.shape[0], step):
-        part = matrix[start : start + step]
-        errors.append(
-            np.square(np.asarray(reducer.inverse_transform(reducer.transform(part)) - part)).mean(
-                axis=1
-            )
-        )
-    return np.concatenate(errors)
 
 
 def mean_scorer(values: dict[str, np.ndarray]) -> Scorer:
@@ -74,8 +16,8 @@ def mean_scorer(values: dict[str, np.ndarray]) -> Scorer:
     }
 
 
-def adjusted_rand_scorer(labels: pd.Series, clusters: np.ndarray) -> Scorer:
-    """Agreement on which pairs of rows belong together: 1 is perfect, 0 is chance."""
+def agreement_scorer(labels: pd.Series, clusters: np.ndarray) -> Scorer:
+    """How far clusters and labels agree on which pairs of rows belong together."""
     known = labels.notna().to_numpy(float)
     a, b = (pd.factorize(one, use_na_sentinel=False)[0] for one in (labels, clusters))
     tables = [
@@ -84,8 +26,6 @@ def adjusted_rand_scorer(labels: pd.Series, clusters: np.ndarray) -> Scorer:
 
     def score(weights: np.ndarray) -> dict[str, np.ndarray]:
         sizes = (table @ weights for table in tables)
-        both, by_label, by_cluster, every = ((n * (n - 1) / 2).sum(axis=0) for n in sizes)
-        chance = ratio(by_label * by_cluster, every)
-        return {"adjusted_rand": ratio(both - chance, (by_label + by_cluster) / 2 - chance)}
+        return measure(PairCounts(*((n * (n - 1) / 2).sum(axis=0) for n in sizes)))
 
     return score

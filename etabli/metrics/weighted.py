@@ -9,7 +9,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 Scores = dict[str, np.ndarray]
 Scorer = Callable[[np.ndarray], Scores]
@@ -17,6 +16,8 @@ Scorer = Callable[[np.ndarray], Scores]
 
 def tally(cells: np.ndarray, count: int, values: np.ndarray | None = None) -> Any:
     """A matrix that, times row weights, sums them in each of `count` cells."""
+    from scipy import sparse
+
     values = np.ones(len(cells)) if values is None else values
     return sparse.csr_matrix((values, (cells, np.arange(len(cells)))), (count, len(cells)))
 
@@ -36,29 +37,3 @@ def mean_of_defined(values: np.ndarray) -> np.ndarray:
 
 def unweighted(scorer: Scorer, rows: int) -> dict[str, float]:
     return {name: float(value[0]) for name, value in scorer(np.ones((rows, 1))).items()}
-
-
-class Ranking:
-    """How well scores put positive rows above the others. A tie counts half."""
-
-    def __init__(self, is_positive: np.ndarray, scores: np.ndarray) -> None:
-        levels = np.unique(-scores[is_positive])  # the positives' scores, best first
-        index = np.searchsorted(levels, -scores)
-        is_tied = np.append(levels, np.nan)[index] == -scores
-        size = len(levels) + 1
-        self.positives = tally(index, size, is_positive.astype(float))
-        self.negatives = tally(index, size, (~is_positive).astype(float))
-        self.tied = tally(index, size, (~is_positive & is_tied).astype(float))
-        for matrix in (self.positives, self.negatives, self.tied):
-            matrix.eliminate_zeros()
-
-    def __call__(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The area under the ROC curve, and the average precision."""
-        found = self.positives @ weights
-        hits, alarms = found.cumsum(axis=0), (self.negatives @ weights).cumsum(axis=0)
-        misordered = np.einsum("lw,lw->w", found, alarms - self.tied @ weights / 2)
-        precision = hits / np.maximum(hits + alarms, 1e-300)
-        return (
-            1 - ratio(misordered, hits[-1] * alarms[-1]),
-            ratio(np.einsum("lw,lw->w", found, precision), hits[-1]),
-        )

@@ -12,6 +12,7 @@ from etabli.core.results import Results
 from etabli.core.terminal import progress
 from etabli.core.versions import installed_versions
 from etabli.execution.local import Workers
+from etabli.metrics import registry
 from etabli.report.figures import common
 from etabli.report.style import Chart
 
@@ -46,7 +47,10 @@ def _draw(charts: list[Chart], index: int) -> None:
 
 
 def _code() -> bytes:
-    files = [*sorted(Path(__file__).parent.rglob("*.py")), Path(phrases.__file__)]
+    files = [
+        *sorted(Path(__file__).parent.rglob("*.py")),
+        *(Path(str(one.__file__)) for one in (phrases, registry)),
+    ]
     return b"".join(map(Path.read_bytes, files)) + repr(installed_versions()).encode()
 
 

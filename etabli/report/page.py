@@ -7,8 +7,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from etabli.core import phrases
 from etabli.core.results import Results
+from etabli.metrics.bootstrap import is_distinguishable
+from etabli.metrics.registry import METRICS
 from etabli.report.gallery import path_of
-from etabli.report.style import Chart
+from etabli.report.style import Chart, metric_title
 from etabli.settings.sections import Settings
 
 OWN_SECTIONS = ("leaderboard", "importance", "groups_")
@@ -25,7 +27,8 @@ def render_report(results: Results, charts: list[Chart], settings: Settings) -> 
     environment.filters |= {
         "figure": phrases.figure,
         "span": phrases.span,
-        "metric": phrases.metric_title,
+        "metric": metric_title,
+        "meaning": lambda name: METRICS[name].meaning,
         "embedded": _embedded,
     }
     best, by_name = results.best, {chart.name: chart for chart in charts}
@@ -50,7 +53,8 @@ def render_report(results: Results, charts: list[Chart], settings: Settings) -> 
         peers=[
             name
             for name, entry in results.models.items()
-            if entry.get("comparison", {}).get("best", {}).get("verdict", "").startswith("not dist")
+            if (bounds := entry.get("comparison", {}).get("best", {}).get("interval"))
+            and not is_distinguishable(bounds)
         ],
         charts=by_name,
         curves=shown,

@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from etabli.core.palette import COLOURS
+from etabli.metrics.registry import METRICS
 
 BLUE, RED, GREEN = COLOURS[:3]
 GREY = "#777777"
@@ -65,6 +66,13 @@ def line_styles(models: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
         cycle, colour = divmod(index, len(COLOURS))
         styles[name] = {"color": COLOURS[colour], "linestyle": DASHES[cycle % len(DASHES)]}
     return styles
+
+
+def metric_title(name: str) -> str:
+    """Tables of groups and of classes also have columns that are no metric."""
+    if name in METRICS:
+        return METRICS[name].title
+    return "TPR" if name == "tpr" else name.replace("_", " ")
 
 
 def short(label: object, most: int = 28) -> str:

@@ -9,6 +9,8 @@ from etabli.data.environments.factory import make
 from etabli.data.environments.observations import ObservationEncoder
 from etabli.data.environments.spaces import action_of
 from etabli.estimators.agents.policies import Policy
+from etabli.metrics import inputs
+from etabli.metrics.registry import measure
 
 
 class World:
@@ -47,7 +49,6 @@ class World:
             while not is_over:
                 state, _, _, is_over = self.step(policy(state))
             episodes.append((self.total, self.length))
-        returns, lengths = np.mean(episodes, axis=0).tolist()
-        if not np.isfinite(returns):
+        if not np.isfinite(episodes).all():
             raise EtabliError("some rewards are not finite numbers.")
-        return {"mean_return": returns, "mean_length": lengths}
+        return measure(inputs.PlayedEpisodes(np.array(episodes)))

@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state
 from etabli.core.pickles import weights_of
 from etabli.estimators import base
 from etabli.estimators.networks.layers import dense_layers, forward
-from etabli.metrics.unsupervised import reconstruction_errors
+from etabli.metrics.row_scores import reconstruction_errors
 
 
 class Autoencoder(TransformerMixin, base.Estimator):

@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from etabli.core.palette import COLOURS
-from etabli.core.phrases import figure, metric_title
+from etabli.core.phrases import figure
 from etabli.core.results import Results
-from etabli.report.style import GUIDE, SQUARE, Chart, line_styles, short, unit_square
+from etabli.report.style import GUIDE, SQUARE, Chart, line_styles, metric_title, short, unit_square
 
 MOST_NUMBERED_CLASSES, MOST_NAMED_CLASSES = 15, 40
 MOST_CALIBRATED_MODELS = 5

@@ -10,8 +10,10 @@ from etabli.data.audit.train_test import row_identities
 from etabli.data.encoders.columns import Encoder
 from etabli.data.plan import Plan
 from etabli.engine.cross_validation import sample_indices
-from etabli.metrics.classification import ClassScorer
+from etabli.metrics import inputs
+from etabli.metrics.classification import ClassScorer, Ranking
 from etabli.metrics.membership import membership_scorer
+from etabli.metrics.registry import measure
 from etabli.metrics.regression import regression_scorer
 from etabli.metrics.weighted import unweighted
 from etabli.models.fitted import FittedClassifier
@@ -43,13 +45,9 @@ class Judge:
         encoder = self._encoder(self.plan.feature_types, self.train)
         names = self.plan.features
         copies = np.isin(row_identities(synthetic[names]), row_identities(self.train[names]))
-        utility = {"utility": self._utility(synthetic)} if self.plan.table.target else {}
-        return {
-            "detection_auc": self._detection(synthetic, encoder),
-            **utility,
-            "copied_share": float(copies.mean()),
-            "membership_auc": self._membership(synthetic, encoder),
-        }
+        utility = self._utility(synthetic) if self.plan.table.target else None
+        found = inputs.Synthetic(self._detection(synthetic, encoder), utility, copies)
+        return measure(found) | self._membership(synthetic, encoder)
 
     def _encoder(self, types: dict[str, ColumnType], rows: pd.DataFrame) -> Encoder:
         return Encoder(types, Preprocess(), self.plan.table.media).fit(rows)
@@ -57,7 +55,7 @@ class Judge:
     def _some(self, rows: pd.DataFrame, most: int) -> pd.DataFrame:
         return rows.iloc[sample_indices(len(rows), most, self.seed)]
 
-    def _detection(self, synthetic: pd.DataFrame, encoder: Encoder) -> float:
+    def _detection(self, synthetic: pd.DataFrame, encoder: Encoder) -> inputs.RankedCounts | None:
         """How well boosting tells synthetic rows from held-out real ones, out of fold."""
         from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
@@ -65,7 +63,7 @@ class Judge:
 
         size = min(len(self.validation), len(synthetic), MOST_DETECTED_ROWS)
         if size < 3:
-            return np.nan
+            return None
         matrix = np.vstack(
             [encoder.transform(self._some(one, size)) for one in (self.validation, synthetic)]
         )
@@ -77,7 +75,7 @@ class Judge:
         probabilities = cross_val_predict(
             judge, matrix, is_synthetic, cv=folds, method="predict_proba"
         )
-        return unweighted(ClassScorer(is_synthetic, probabilities, 1, 0.5), 2 * size)["roc_auc"]
+        return Ranking(is_synthetic == 1, probabilities[:, 1])(np.ones((2 * size, 1)))
 
     def _utility(self, synthetic: pd.DataFrame) -> float:
         """F1 or R², on real held-out rows, of boosting trained on the synthetic ones."""
@@ -105,7 +103,7 @@ class Judge:
         actual = np.where(actual < 0, len(plan.classes), actual)
         return unweighted(ClassScorer(actual, model.outputs(test), positive, 0.5), len(test))["f1"]
 
-    def _membership(self, synthetic: pd.DataFrame, encoder: Encoder) -> float:
+    def _membership(self, synthetic: pd.DataFrame, encoder: Encoder) -> dict[str, float]:
         """Whether training rows lie nearer to a synthetic row than unseen rows do."""
         from sklearn.metrics import pairwise_distances_argmin_min
 
@@ -116,4 +114,4 @@ class Judge:
             )[1].round(5)
             for rows in (self.train, self.validation)
         )
-        return unweighted(membership_scorer(members, unseen), len(unseen))["membership_auc"]
+        return unweighted(membership_scorer(members, unseen), len(unseen))

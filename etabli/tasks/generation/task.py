@@ -32,6 +32,7 @@ from etabli.engine.measurements import pictures
 from etabli.engine.preparation import prepare_table
 from etabli.engine.task import Task
 from etabli.execution.dask_cluster import workers_for
+from etabli.metrics import inputs
 from etabli.models.catalogue import CATALOGUE, kinds_for
 from etabli.models.factory import build, kind_of, params_of
 from etabli.models.fitted import FittedGenerator
@@ -48,16 +49,11 @@ SHOWN_ROWS, SHOWN_IMAGES = 10, 32
 class Generation(Task):
     name = "generation"
     target_type = None
-    ranking_metrics = ("detection_auc", "utility", "copied_share", "membership_auc")
-    headline_metrics = ranking_metrics
-
-    def metrics(self, settings: Settings) -> list[str]:
-        return [one for one in self.ranking_metrics if one != "utility" or settings.data.target]
+    ranked_by = (inputs.Synthetic, inputs.Membership)
+    headline_metrics = ("detection_auc", "utility", "copied_share", "membership_auc")
 
     def check(self, settings: Settings) -> None:
         super().check(settings)
-        if settings.validation.metric not in (None, *self.metrics(settings)):
-            raise EtabliError("validation.metric: utility needs data.target.")
         if settings.preprocess.reduce or settings.evaluate.groups:
             raise EtabliError("preprocess.reduce and evaluate.groups do not apply to generation.")
         for name, model in settings.models.items():

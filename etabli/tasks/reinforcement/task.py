@@ -26,6 +26,7 @@ from etabli.engine.task import Task
 from etabli.estimators.agents.base import Agent
 from etabli.estimators.agents.policies import FittedAgent
 from etabli.execution.local import Workers
+from etabli.metrics import inputs
 from etabli.metrics.bootstrap import compare
 from etabli.metrics.seeds import across_seeds
 from etabli.models.catalogue import CATALOGUE, kinds_for
@@ -41,11 +42,8 @@ FEWEST_TRUSTED_SEEDS = 3
 class Reinforcement(Task):
     name = "reinforcement"
     target_type = None
-    ranking_metrics = ("mean_return",)
+    ranked_by = (inputs.PlayedEpisodes,)
     headline_metrics = ("mean_return", "mean_length")
-
-    def metrics(self, settings: Settings) -> list[str]:
-        return list(self.headline_metrics)
 
     def check_data(self, settings: Settings) -> None:
         if not settings.data.environment:

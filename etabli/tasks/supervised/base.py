@@ -33,9 +33,6 @@ class Supervised(Task):
     target: ClassVar[type[Target]]
     linear_kind: ClassVar[str]
 
-    def metrics(self, settings: Settings) -> list[str]:
-        return [*self.ranking_metrics, "membership_auc"]
-
     def check_data(self, settings: Settings) -> None:
         if settings.data.target is None:
             raise EtabliError(f"data.target: {self.name} needs the column to predict.")

@@ -14,6 +14,7 @@ from etabli.data.tables.columns.labels import find_class
 from etabli.metrics import curves
 from etabli.metrics.classification import ClassScorer, decide, row_losses
 from etabli.metrics.groups import GroupRates
+from etabli.metrics.registry import measure
 from etabli.metrics.thresholds import Sweep, choose_threshold
 from etabli.metrics.weighted import Scorer, Scores
 from etabli.models.fitted import Fitted, FittedClassifier
@@ -136,12 +137,13 @@ class ClassTarget(Target):
         details: dict[str, Any] = {"confusion": {"classes": self.names[order], "counts": matrix}}
         if self.positive is None:
             scorer, ones = self._class_scorer(scored, beta), np.ones((len(scored.actual), 1))
-            scores = scorer.by_class(ones)
+            counts = scorer.by_class(ones)
+            sizes, scores = counts.tp + counts.fn, measure(counts)
             details["classes"] = {
                 label: {
-                    "size": int(scores["rows"][code, 0]),
+                    "size": int(sizes[code, 0]),
                     **{name: scores[name][code, 0] for name in ("precision", "recall", "f1")},
-                    "roc_auc": scorer.rankings[code](ones)[0][0],
+                    "roc_auc": measure(scorer.rankings[code](ones))["roc_auc"][0],
                 }
                 for code, label in enumerate(self.plan.classes)
             }

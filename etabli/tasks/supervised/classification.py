@@ -12,14 +12,16 @@ from etabli.data.plan import Plan
 from etabli.data.tables.columns.labels import find_class, in_order, native_labels, rarer_class
 from etabli.engine.artifacts import Choice, TrainingSet
 from etabli.engine.preparation import Preparation
+from etabli.metrics import inputs
 from etabli.metrics.classification import decide
+from etabli.metrics.registry import names_for
 from etabli.metrics.thresholds import TUNABLE
 from etabli.settings.criteria import Criterion
 from etabli.settings.sections import Settings
 from etabli.tasks.supervised.base import Supervised
 from etabli.tasks.supervised.class_target import ClassTarget
 
-GAPS = ("demographic_parity_gap", "equalized_odds_gap")
+GAPS = names_for(inputs.RatesByGroup)
 MOST_FOLDED_ARRAYS = 5_000
 UNLABELLED_SHARE, MOST_SPREAD_ROWS = 0.2, 50_000  # when `init` adds the semi-supervised kinds
 
@@ -30,24 +32,9 @@ class Classification(Supervised):
     target = ClassTarget
     has_threshold = True
     linear_kind = "logistic_regression"
-    ranking_metrics = (
-        "roc_auc",
-        "accuracy",
-        "error_rate",
-        "balanced_accuracy",
-        "precision",
-        "recall",
-        "f1",
-        "fpr",
-        "average_precision",
-        "log_loss",
-        "brier",
-    )
+    ranked_by = (inputs.RankedCounts, inputs.Confusion, inputs.ClassCounts, inputs.Probabilities)
+    also_scored_by = (inputs.RatesByGroup, inputs.Membership)
     headline_metrics = ("roc_auc", "f1", "accuracy")
-
-    def metrics(self, settings: Settings) -> list[str]:
-        beta = ["f_beta"] if settings.evaluate.beta else []
-        return [*super().metrics(settings), *beta, *(GAPS if settings.evaluate.groups else ())]
 
     def ranking_metric(self, settings: Settings, plan: Plan) -> str:
         usual = "balanced_accuracy" if plan.positive is None else "roc_auc"

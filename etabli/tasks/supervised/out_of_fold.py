@@ -8,8 +8,10 @@ import numpy as np
 from etabli.engine.artifacts import Choice, Trained, TrainingSet
 from etabli.engine.cross_validation import sample_indices
 from etabli.engine.measurements import Groups, groups_of
+from etabli.metrics import inputs
 from etabli.metrics.ensemble_weights import error_products, greedy_weights
 from etabli.metrics.membership import membership_scorer
+from etabli.metrics.registry import names_for
 from etabli.metrics.weighted import Scorer, mean_of_defined, unweighted
 from etabli.models.catalogue import is_ensemble
 from etabli.models.fitted import weighted_mean
@@ -19,7 +21,7 @@ from etabli.tasks.supervised.trainer import MOST_MEMBER_ROWS
 
 HOLDOUT_PARTS = 5  # that stand in for folds when an ensemble is weighed on one hold-out
 # The folds' models score on scales of their own, so rankings are judged fold by fold.
-BY_FOLD = ("roc_auc", "average_precision")
+BY_FOLD = names_for(inputs.RankedCounts)
 
 
 @dataclass

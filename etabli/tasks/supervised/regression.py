@@ -8,6 +8,7 @@ from etabli.core.errors import EtabliError
 from etabli.data.plan import Plan
 from etabli.engine.artifacts import Choice
 from etabli.engine.preparation import Preparation
+from etabli.metrics import inputs
 from etabli.tasks.supervised.base import Supervised
 from etabli.tasks.supervised.number_target import NumberTarget
 
@@ -17,8 +18,9 @@ class Regression(Supervised):
     target_type = "number"
     target = NumberTarget
     linear_kind = "linear_regression"
-    ranking_metrics = ("rmse", "mae", "r2")
-    headline_metrics = ranking_metrics
+    ranked_by = (inputs.Residuals,)
+    also_scored_by = (inputs.Membership,)
+    headline_metrics = ("rmse", "mae", "r2")
 
     def settle_target(self, preparation: Preparation) -> None:
         target = preparation.plan.target

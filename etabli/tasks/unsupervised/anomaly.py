@@ -15,9 +15,10 @@ from etabli.engine.cross_validation import Arrays
 from etabli.engine.measurements import with_their_cells
 from etabli.engine.preparation import Preparation
 from etabli.engine.search import Params
-from etabli.metrics import curves
-from etabli.metrics.classification import count_metrics
-from etabli.metrics.weighted import Ranking, Scorer, Scores, mean, tally
+from etabli.metrics import curves, inputs
+from etabli.metrics.classification import Ranking
+from etabli.metrics.registry import measure, names_for
+from etabli.metrics.weighted import Scorer, Scores, tally
 from etabli.models.factory import check_params, estimator_class, kind_of
 from etabli.models.fitted import Fitted, FittedDetector, Model
 from etabli.settings.loader import validated
@@ -27,6 +28,7 @@ from etabli.tasks.unsupervised.trainer import UnsupervisedTrainer
 
 STRANGEST_ROWS, MOST_REASONS, MOST_TRIED_COLUMNS = 20, 3, 500
 BINS = 40
+COUNTED = ("precision", "recall", "f1")  # accuracy says nothing where nearly every row is usual
 
 
 class AnomalyTrainer(UnsupervisedTrainer):
@@ -49,12 +51,15 @@ class AnomalyDetection(Unsupervised):
     target_type = "category"
     trainer = AnomalyTrainer
     can_bag = True
-    ranking_metrics = ()
-    label_metrics = ("roc_auc", "average_precision", "precision", "recall", "f1")
+    also_scored_by = (inputs.Flags,)
     headline_metrics = ("roc_auc", "f1", "flagged_share")
 
+    @property
+    def label_metrics(self) -> list[str]:
+        return [*names_for(inputs.RankedCounts), *COUNTED]
+
     def metrics(self, settings: Settings) -> list[str]:
-        return ["flagged_share", *super().metrics(settings)]
+        return super().metrics(settings) + (self.label_metrics if settings.data.target else [])
 
     def propose(self, params: dict[str, Any], plan: Plan, rows: int) -> None:
         params["evaluate"] = {"contamination": 0.05} | params["evaluate"]
@@ -100,16 +105,15 @@ class AnomalyDetection(Unsupervised):
     ) -> Scorer:
         flagged = outputs >= threshold
         if plan.positive is None:
-            return lambda weights: {"flagged_share": mean(flagged, weights)}
+            return lambda weights: measure(inputs.Flags(weights, flagged))
         known, is_anomaly = _labels(plan, rows)
         ranking = Ranking(is_anomaly[known], outputs[known])
         cells = tally(2 * ~flagged + ~is_anomaly, 4, known.astype(float))
 
         def score(weights: np.ndarray) -> Scores:
-            (area, precision), counts = ranking(weights[known]), count_metrics(*(cells @ weights))
-            scores = {"roc_auc": area, "average_precision": precision}
-            scores |= {name: counts[name] for name in ("precision", "recall", "f1")}
-            return {"flagged_share": mean(flagged, weights)} | scores
+            scores = measure(inputs.Flags(weights, flagged)) | measure(ranking(weights[known]))
+            counted = measure(inputs.ClassCounts(*(cells @ weights)))
+            return scores | {name: counted[name] for name in COUNTED}
 
         return score
 

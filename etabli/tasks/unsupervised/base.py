@@ -25,6 +25,7 @@ from etabli.engine.leaderboard import choose_best, leaderboard
 from etabli.engine.measurements import Measurements, groups_of, roc_plots
 from etabli.engine.preparation import Preparation, prepare_table
 from etabli.engine.task import Task
+from etabli.metrics.registry import names_for
 from etabli.metrics.unsupervised import mean_scorer
 from etabli.metrics.weighted import Scorer, mean_of_defined
 from etabli.models.catalogue import kinds_for
@@ -61,11 +62,12 @@ class FinishedModels:
 
 class Unsupervised(Task):
     trainer: ClassVar[type[UnsupervisedTrainer]]
-    label_metrics: ClassVar[tuple[str, ...]] = ()
     can_bag: ClassVar[bool] = False
 
-    def metrics(self, settings: Settings) -> list[str]:
-        return [*self.ranking_metrics, *(self.label_metrics if settings.data.target else ())]
+    @property
+    def label_metrics(self) -> list[str]:
+        """Those that need known labels, and so choose nothing."""
+        return []
 
     def check(self, settings: Settings) -> None:
         super().check(settings)
@@ -116,7 +118,7 @@ class Unsupervised(Task):
     def _scorer(
         self, plan: Plan, rows: pd.DataFrame, saved: Arrays, part: str, threshold: float | None
     ) -> Scorer:
-        own = mean_scorer({name: saved[f"{part}_{name}"] for name in self.ranking_metrics})
+        own = mean_scorer({name: saved[f"{part}_{name}"] for name in names_for(*self.ranked_by)})
         others = self.output_scorer(plan, rows, saved[part], threshold)
         return lambda weights: own(weights) | others(weights)
 

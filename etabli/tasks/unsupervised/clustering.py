@@ -14,7 +14,10 @@ from etabli.engine.cross_validation import Arrays, sample_indices
 from etabli.engine.fit_guard import guarded_fit
 from etabli.engine.search import Params
 from etabli.execution.local import Workers
-from etabli.metrics.unsupervised import adjusted_rand_scorer, silhouettes
+from etabli.metrics import inputs
+from etabli.metrics.registry import measure, names_for
+from etabli.metrics.row_scores import silhouettes
+from etabli.metrics.unsupervised import agreement_scorer
 from etabli.metrics.weighted import Scorer, tally
 from etabli.models.factory import check_params, estimator_class, kind_of, params_of, space_of
 from etabli.models.fitted import Fitted, FittedClusters
@@ -32,7 +35,7 @@ class ClusteringTrainer(UnsupervisedTrainer):
     model = FittedClusters
 
     def row_scores(self, model: Fitted, matrix: Any, outputs: np.ndarray) -> Arrays:
-        return {"silhouette": silhouettes(matrix, outputs)}
+        return measure(inputs.Clusters(matrix, outputs))
 
     def in_sample(self, model: Fitted) -> Arrays:
         return super().in_sample(model) | self.plane(model)
@@ -94,9 +97,13 @@ class Clustering(Unsupervised):
     name = "clustering"
     target_type = "category"
     trainer = ClusteringTrainer
-    ranking_metrics = ("silhouette",)
-    label_metrics = ("adjusted_rand",)
+    ranked_by = (inputs.Clusters,)
+    also_scored_by = (inputs.PairCounts,)
     headline_metrics = ("silhouette", "adjusted_rand")
+
+    @property
+    def label_metrics(self) -> list[str]:
+        return names_for(inputs.PairCounts)
 
     def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
         types = list(plan.feature_types.values())
@@ -133,7 +140,7 @@ class Clustering(Unsupervised):
     ) -> Scorer:
         if plan.table.target is None:
             return super().output_scorer(plan, rows, outputs, threshold)
-        return adjusted_rand_scorer(rows[plan.target], outputs)
+        return agreement_scorer(rows[plan.target], outputs)
 
     def details(self, trained: Trained) -> dict[str, Any]:
         return {"n_clusters": len(np.unique(trained.predictions["train"]))}

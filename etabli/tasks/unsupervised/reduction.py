@@ -9,7 +9,8 @@ from etabli.data.bands import bands
 from etabli.data.plan import Plan
 from etabli.engine.artifacts import Choice, Trained
 from etabli.engine.cross_validation import Arrays
-from etabli.metrics.unsupervised import reconstruction_errors, trustworthiness
+from etabli.metrics import inputs
+from etabli.metrics.registry import measure
 from etabli.models.factory import estimator_class, kind_of
 from etabli.models.fitted import Fitted, FittedReducer
 from etabli.settings.sections import Settings
@@ -21,10 +22,7 @@ class ReductionTrainer(UnsupervisedTrainer):
     model = FittedReducer
 
     def row_scores(self, model: Fitted, matrix: Any, outputs: np.ndarray) -> Arrays:
-        return {
-            "reconstruction_error": reconstruction_errors(model.estimator, matrix),
-            "trustworthiness": trustworthiness(matrix, outputs),
-        }
+        return measure(inputs.Embedding(matrix, outputs, model.estimator))
 
     def in_sample(self, model: Fitted) -> Arrays:
         rows = self.training.rows
@@ -35,8 +33,8 @@ class Reduction(Unsupervised):
     name = "reduction"
     target_type = None
     trainer = ReductionTrainer
-    ranking_metrics = ("reconstruction_error", "trustworthiness")
-    headline_metrics = ranking_metrics
+    ranked_by = (inputs.Embedding,)
+    headline_metrics = ("reconstruction_error", "trustworthiness")
 
     def check_model(self, name: str, settings: Settings) -> None:
         super().check_model(name, settings)

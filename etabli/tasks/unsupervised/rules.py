@@ -31,6 +31,8 @@ from etabli.engine.leaderboard import leaderboard, select_by_records
 from etabli.engine.preparation import prepare_table
 from etabli.engine.task import Task
 from etabli.execution.dask_cluster import workers_for
+from etabli.metrics import inputs
+from etabli.metrics.registry import measure
 from etabli.models.catalogue import kinds_for
 from etabli.models.factory import build, kind_of, params_of
 from etabli.models.fitted import FittedRules
@@ -45,11 +47,8 @@ MOST_DRAWN_RULES = 2_000
 class RuleMining(Task):
     name = "rules"
     target_type = None
-    ranking_metrics = ()
+    also_scored_by = (inputs.Verdicts,)
     headline_metrics = ("rule_count", "holding_share")
-
-    def metrics(self, settings: Settings) -> list[str]:
-        return list(self.headline_metrics)
 
     def check_data(self, settings: Settings) -> None:
         unused = {
@@ -169,9 +168,7 @@ class RuleMining(Task):
         return {name: outputs[name] for name in outputs.dtype.names or ()}
 
 
-def _validate(
-    trainer: tuple[TrainingSet, str, dict[str, Any]], fold: int
-) -> dict[str, float | None]:
+def _validate(trainer: tuple[TrainingSet, str, dict[str, Any]], fold: int) -> dict[str, float]:
     training, path, params = trainer
     train, validation = (training.rows.iloc[side] for side in training.validation.folds.rows(fold))
     encoder = ItemEncoder(training.plan.feature_types, bool(training.plan.table.baskets)).fit(train)
@@ -207,9 +204,6 @@ def _judged(model: Any, held_out: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _summary(rules: pd.DataFrame) -> dict[str, float | None]:
-    judged = rules.verdict[rules.verdict != UNJUDGED] if "verdict" in rules else []
-    return {
-        "rule_count": len(rules),
-        "holding_share": float(np.mean(judged == HOLDS)) if len(judged) else None,
-    }
+def _summary(rules: pd.DataFrame) -> dict[str, float]:
+    verdicts = np.asarray(rules.get("verdict", []), str)
+    return measure(inputs.Verdicts(len(rules), verdicts[verdicts != UNJUDGED] == HOLDS))

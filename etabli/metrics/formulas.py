@@ -1,0 +1,36 @@
+"""The formulas that are too long for a metric's entry, or that several share."""
+
+import numpy as np
+
+from etabli.metrics.inputs import ClassCounts, Confusion, PairCounts, RankedCounts
+from etabli.metrics.weighted import ratio
+
+
+def accuracy(classes: Confusion) -> np.ndarray:
+    return ratio(classes.tp.sum(axis=0), (classes.tp + classes.fn).sum(axis=0))
+
+
+def f_score(counts: ClassCounts, beta: float) -> np.ndarray:
+    hits = (1 + beta**2) * counts.tp
+    return ratio(hits, hits + beta**2 * counts.fn + counts.fp, 0)
+
+
+def roc_area(ranked: RankedCounts) -> np.ndarray:
+    """A tie counts half."""
+    misordered = np.einsum("lw,lw->w", ranked.found, ranked.fp - ranked.tied / 2)
+    return 1 - ratio(misordered, ranked.tp[-1] * ranked.fp[-1])
+
+
+def average_precision(ranked: RankedCounts) -> np.ndarray:
+    precision = ranked.tp / np.maximum(ranked.tp + ranked.fp, 1e-300)
+    return ratio(np.einsum("lw,lw->w", ranked.found, precision), ranked.tp[-1])
+
+
+def gap(rates: np.ndarray) -> np.ndarray:
+    """The highest rate less the lowest, among the groups in which the rate is defined."""
+    return np.asarray(np.fmax.reduce(rates) - np.fmin.reduce(rates))
+
+
+def adjusted_rand(pairs: PairCounts) -> np.ndarray:
+    expected = ratio(pairs.same_label * pairs.same_cluster, pairs.every)
+    return ratio(pairs.both - expected, (pairs.same_label + pairs.same_cluster) / 2 - expected)
