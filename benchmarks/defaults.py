@@ -13,7 +13,7 @@ from typing import Any
 from benchmarks.measuring import print_row
 from benchmarks.tables import SCORE, TABLES, Table, public
 from etabli.data.dataset import Dataset
-from etabli.engine.artifacts import TrainingSet
+from etabli.engine.training_set import TrainingSet
 from etabli.metrics.weighted import unweighted
 from etabli.settings.loader import validated
 from etabli.settings.sections import Settings
@@ -64,8 +64,8 @@ def measure(table: Table) -> dict[str, tuple[float, float]]:
     rows, validation = (
         inner.rows.iloc[side] for side in (prepared.partition.train, prepared.partition.test)
     )
-    training = TrainingSet(prepared.plan, rows, prepared.partition.validation)
-    target = task.target(prepared.plan)
+    training = TrainingSet.of(prepared.plan, rows, prepared.partition.validation)
+    target = task.target(prepared.plan.target)
 
     trained, seconds = {}, {}
     for name in settings.models:
@@ -81,7 +81,10 @@ def measure(table: Table) -> dict[str, tuple[float, float]]:
             )
             outputs = fold.saved(fold.validated("mix")[1] or {}, "test")
             scores = unweighted(
-                target.scorer(Scored(target.truth(validation), outputs, 0.5, {})), len(validation)
+                target.scorer(
+                    Scored(target.truth(prepared.plan.rows(validation)), outputs, 0.5, {})
+                ),
+                len(validation),
             )
             results[label] = scores[SCORE[task.name]], sum(seconds[name] for name in members)
     return results

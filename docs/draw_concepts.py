@@ -10,7 +10,7 @@ import torch
 from matplotlib.axes import Axes
 
 from etabli.core.palette import COLOURS
-from etabli.data.encoders.columns import Encoder
+from etabli.data.encoders.columns import ColumnEncoder
 from etabli.data.partition import SplitConstraints, choose_test, make_validation
 from etabli.estimators.networks.loop import Schedule, train
 from etabli.metrics import curves
@@ -21,7 +21,6 @@ from etabli.models.catalogue import CATALOGUE
 from etabli.models.factory import build
 from etabli.report.figures import classification
 from etabli.report.style import BLUE, GREEN, GREY, RED, SQUARE, Chart
-from etabli.settings.sections import Preprocess
 
 FOLDER = Path(__file__).parent / "figures"
 
@@ -38,7 +37,7 @@ def metrics(actual: np.ndarray, scores: np.ndarray) -> dict[str, float]:
 
 def min_max(axes: Axes) -> None:
     people = pd.DataFrame({"height": [175, 185, 160], "weight": [65, 62, 55], "age": [20, 30, 25]})
-    scaled = Encoder(dict.fromkeys(people, "number"), Preprocess()).fit(people).transform(people)
+    scaled = ColumnEncoder(dict.fromkeys(people, "number")).fit(people).transform(people)
     for name, colour, row, raw in zip("ABC", COLOURS, scaled, people.to_numpy(), strict=False):
         distance = f": {np.linalg.norm(row - scaled[0]):.3f} from A" if name != "A" else ""
         axes.plot(list(people), row, "o-", color=colour, label=name + distance)

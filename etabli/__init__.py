@@ -16,9 +16,28 @@ prefer_installed_code()
 
 
 def load(study_dir: str | PathLike[str], model: str | None = None) -> Predictor:
-    """Open a study's best model, or the named one, to predict from raw rows.
+    """Open a study's model, to predict from raw rows.
 
     Models are pickles, and loading a pickle runs code: open only studies that you trust.
+
+    Parameters
+    ----------
+    study_dir : str or path
+        The study's folder.
+    model : str, optional
+        A model's name. By default, the best.
+
+    Returns
+    -------
+    Predictor
+
+    Examples
+    --------
+    After `etabli init iris --example iris`, and `etabli run` there:
+
+    >>> import etabli
+    >>> etabli.load("iris").predict("iris/data/raw/iris.csv")[::50].tolist()
+    ['setosa', 'versicolor', 'virginica']
     """
     from etabli.prediction.predictor import Predictor
 

@@ -7,9 +7,9 @@ from scipy import sparse
 
 import etabli
 from etabli.core.errors import EtabliError
-from etabli.data.encoders.columns import Encoder
+from etabli.data.encoders.columns import ColumnEncoder
 from etabli.data.tables.ingestion import ingest_table
-from etabli.settings.sections import Data, Preprocess, Split
+from etabli.settings.sections import Data, Split
 from tests.support import customers
 
 MANY = [str(number) for number in range(100, 160)]
@@ -101,7 +101,7 @@ def test_settings_overrule(column):
 
 
 def encoded(type_, train, new, **settings):
-    encoder = Encoder({"a": type_}, Preprocess(**settings)).fit(pd.DataFrame({"a": train}))
+    encoder = ColumnEncoder({"a": type_}, **settings).fit(pd.DataFrame({"a": train}))
     return encoder.transform(pd.DataFrame({"a": new}))
 
 
@@ -163,7 +163,7 @@ def test_na_as_a_gap_or_a_class_is_not_guessed(study):
         study(table, "churn")
     for setting, classes in (("data.missing=[NA]", 2), ("data.not_missing=[NA]", 3)):
         made = study(table, "churn", settings=[setting]).prepare()
-        assert len(made.json("data/processed/plan.json")["classes"]) == classes
+        assert len(made.json("data/processed/plan.json")["targets"][0]["classes"]) == classes
 
 
 @pytest.mark.parametrize(

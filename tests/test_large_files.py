@@ -1,6 +1,7 @@
 """A file that is read a piece at a time gives what it would give whole."""
 
 import gzip
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,8 @@ from hypothesis import strategies as st
 import etabli
 from etabli.core.errors import EtabliError
 from etabli.data.tables.readers import chunks, records, table
+from etabli.models import factory
+from etabli.models.catalogue import CATALOGUE
 from etabli.prediction.batch import predict_file
 from etabli.settings.loader import read_settings
 from etabli.settings.sections import ReadOptions
@@ -121,9 +124,8 @@ def test_a_late_error_leaves_the_output_as_it_was(model, tmp_path):
 
 
 def test_a_quadratic_model_says_so_and_can_be_bounded(study, capsys, monkeypatch):
-    from etabli.engine import fit_guard
-
-    monkeypatch.setattr(fit_guard, "QUADRATIC", dict.fromkeys(fit_guard.QUADRATIC, 100))
+    monkeypatch.setattr(factory, "QUADRATIC", dict.fromkeys(factory.QUADRATIC, 100))
+    monkeypatch.setitem(CATALOGUE, "knn", replace(CATALOGUE["knn"], quadratic_from=100))
     made = study(customers(), "churn", "knn,sklearn.svm.SVC,decision_tree").run()
     printed = capsys.readouterr().err
     assert "set models.knn.max_rows" in printed and printed.count("square of the rows") == 2

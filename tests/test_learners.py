@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+from pkgutil import resolve_name
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,11 @@ OURS = sorted(
     {path for kind in CATALOGUE.values() for path in kind.estimators.values() if "etabli" in path}
 )
 # Agents and identity take no matrix, and transfer needs a source.
-ON_MATRICES = [path for path in OURS if not re.search("agents|identity|transfer", path)]
+ON_MATRICES = [
+    path
+    for path in OURS
+    if not re.search("agents|identity|transfer", resolve_name(path).__module__)
+]
 ON_TABLES = [(t, kind) for t in SUPERVISED for kind in kinds_for(t) if not CATALOGUE[kind].needs]
 
 
@@ -50,10 +55,10 @@ def test_every_kind_learns_and_predicts_what_was_scored(study, task, kind):
 def test_our_estimators_follow_scikit_learn(path):
     estimator = build(path, {}, {})
     quick = {"epochs": 20, "n_estimators": 30, "max_items": 2, "steps": 2}
-    if "cnn" in path:
+    if "CNN" in path:
         quick |= {"channels": [4], "hidden": [], "epochs": 4, "learning_rate": 0.05}
     estimator.set_params(**{k: v for k, v in quick.items() if k in estimator.get_params()})
-    known = {"check_clustering": "it has 3 clusters in 2 dimensions"} if "moments" in path else {}
+    known = {"check_clustering": "it has 3 clusters in 2 dimensions"} if "Moment" in path else {}
     results = check_estimator(estimator, expected_failed_checks=known, on_fail=None, on_skip=None)
     assert [
         (one["check_name"], one["exception"]) for one in results if one["status"] == "failed"
@@ -61,8 +66,7 @@ def test_our_estimators_follow_scikit_learn(path):
 
 
 def test_learners_import_without_the_heavy_libraries():
-    modules = ", ".join(path.rpartition(".")[0] for path in OURS)
-    code = f"import sys, {modules}; print(*{{'dvc', 'mlflow', 'torch'}} & set(sys.modules))"
+    code = "import sys, etabli.estimators; print(*{'dvc', 'mlflow', 'torch'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
 
 

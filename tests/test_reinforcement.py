@@ -12,12 +12,12 @@ from PIL import Image
 import etabli
 from etabli.core.errors import EtabliError
 from etabli.data.environments.episodes import ingest_environment
-from etabli.data.environments.observations import ObservationEncoder
+from etabli.data.modality import modality_of
 from etabli.estimators.agents.a3c import A3C
 from etabli.estimators.agents.world import World
 from etabli.models.catalogue import CATALOGUE
 from etabli.models.factory import build
-from etabli.settings.sections import Data, Split
+from etabli.settings.sections import Data, Preprocess, Split
 from tests.support import cli, example_study, hashes
 
 FEW = "split={training_seeds: 2, validation_episodes: 5, test_episodes: 10}"
@@ -96,7 +96,7 @@ def worlds(environment, tabular, max_steps=None):
     dataset = ingest_environment(
         data, Split(training_seeds=1, validation_episodes=9, test_episodes=9)
     )
-    encoder = ObservationEncoder(dataset.schema.environment, 8).fit(dataset.rows)
+    encoder = modality_of(dataset.schema).encoder({}, Preprocess()).fit(dataset.rows)
     return lambda worker: World(encoder, tabular, worker)
 
 

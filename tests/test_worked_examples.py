@@ -4,14 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from etabli.data.encoders.columns import Encoder
-from etabli.data.plan import Plan
-from etabli.data.schema import Schema
+from etabli.data.encoders.columns import ColumnEncoder
+from etabli.data.plan import TargetColumn
 from etabli.metrics.classification import ClassScorer, decide
 from etabli.metrics.weighted import unweighted
 from etabli.models.catalogue import CATALOGUE
 from etabli.models.factory import build
-from etabli.settings.sections import Preprocess
 from etabli.tasks.supervised.class_target import ClassTarget
 from etabli.tasks.supervised.target import Scored
 
@@ -26,7 +24,7 @@ def metrics(actual, scores):
 
 def test_min_max_and_the_nearest_neighbour():
     people = pd.DataFrame([(175, 65, 20), (185, 62, 30), (160, 55, 25)], columns=list("hwa"))
-    encoder = Encoder(dict.fromkeys("hwa", "number"), Preprocess()).fit(people)
+    encoder = ColumnEncoder(dict.fromkeys("hwa", "number")).fit(people)
     a, b, c = encoder.transform(people)
     np.testing.assert_allclose([a, b, c], [(0.6, 1, 0), (1, 0.7, 1), (0, 0, 0.5)])
     knn = build(CATALOGUE["knn"].estimators["classification"], {"n_neighbors": 1}, {})
@@ -37,7 +35,7 @@ def test_min_max_and_the_nearest_neighbour():
 
 def test_one_hot_drops_no_column():
     pets = pd.DataFrame({"pet": ["chat", "chien", "autre"]})
-    matrix = Encoder({"pet": "category"}, Preprocess()).fit(pets).transform(pets)
+    matrix = ColumnEncoder({"pet": "category"}).fit(pets).transform(pets)
     assert matrix.tolist() == [[0, 1, 0], [0, 0, 1], [1, 0, 0]]
 
 
@@ -64,14 +62,8 @@ def test_confusion_matrix(counts, expected):
     names = ("accuracy", "error_rate", "precision", "recall", "f1")
     assert [found[name] for name in names] == pytest.approx(expected, abs=5e-5)
 
-    plan = Plan(
-        task="classification",
-        table=Schema(columns={}),
-        features=[],
-        classes=["a", "b"],
-        positive="b",
-    )
-    matrix = ClassTarget(plan).details(Scored(actual, probabilities(scores), 0.5, {}), None)[
+    column = TargetColumn(name="y", classes=["a", "b"], positive="b")
+    matrix = ClassTarget(column).details(Scored(actual, probabilities(scores), 0.5, {}), None)[
         "confusion"
     ]
     assert list(matrix["classes"]) == ["b", "a"]

@@ -20,7 +20,7 @@ MODULES = {
     "pipeline.data": "etabli.data",
     "pipeline.data.bands": "etabli.data.bands",
     "pipeline.data.codec": "etabli.data.encoders.codec",
-    "pipeline.data.encoding": "etabli.data.encoders.columns",
+    "pipeline.data.encoding": "etabli.data.encoders.blocks",
     "pipeline.data.environments": "etabli.data.environments",
     "pipeline.data.environments.encoding": "etabli.data.environments.observations",
     "pipeline.data.items": "etabli.data.baskets.encoder",
@@ -77,45 +77,42 @@ MEMBERS = {
     "pipeline.config.settings.Reading": "etabli.settings.sections.ReadOptions",
     "pipeline.data.codec.Categories": "etabli.data.encoders.codec.CategoryLevels",
     "pipeline.data.codec.Quantities": "etabli.data.encoders.codec.QuantileLevels",
-    "pipeline.learners.agents.a3c.ActorCritic": "etabli.estimators.agents.a3c.A3C",
-    "pipeline.learners.agents.dqn.DeepQ": "etabli.estimators.agents.dqn.DQN",
-    "pipeline.learners.agents.random_play.RandomPlay": (
-        "etabli.estimators.agents.random_agent.RandomAgent"
-    ),
+    "pipeline.data.encoding.ArrayBlock": "etabli.data.media.encoder.ArrayBlock",
+    "pipeline.data.encoding.Encoder": "etabli.models.released_classes.Format1Encoder",
+    "pipeline.data.schema.Baskets": "etabli.data.baskets.layouts.Baskets",
+    "pipeline.data.schema.Environment": "etabli.data.environments.description.Environment",
+    "pipeline.data.schema.Media": "etabli.data.media.description.Media",
+    "pipeline.data.schema.Space": "etabli.data.environments.description.Space",
+    "pipeline.learners.agents.a3c.ActorCritic": "etabli.estimators.A3C",
+    "pipeline.learners.agents.dqn.DeepQ": "etabli.estimators.DQN",
+    "pipeline.learners.agents.random_play.RandomPlay": "etabli.estimators.RandomAgent",
     "pipeline.learners.agents.tabular.Tabular": "etabli.estimators.agents.tabular.TabularAgent",
     "pipeline.learners.base.Learner": "etabli.estimators.base.Estimator",
-    "pipeline.learners.calibration.PlattScaled": (
-        "etabli.estimators.calibration.PlattCalibratedClassifier"
-    ),
-    "pipeline.learners.identity.Identity": "etabli.estimators.identity.IdentityGenerator",
-    "pipeline.learners.lof.LocalOutliers": "etabli.estimators.lof.LocalOutlierDetector",
-    "pipeline.learners.mixture.Mixture": "etabli.estimators.mixture.GaussianMixtureClusterer",
+    "pipeline.learners.base.hold_out": "etabli.estimators.inner_splits.hold_out",
+    "pipeline.learners.calibration.PlattScaled": "etabli.estimators.PlattCalibratedClassifier",
+    "pipeline.learners.identity.Identity": "etabli.estimators.IdentityGenerator",
+    "pipeline.learners.lof.LocalOutliers": "etabli.estimators.LocalOutlierDetector",
+    "pipeline.learners.mixture.Mixture": "etabli.estimators.GaussianMixtureClusterer",
     "pipeline.learners.models.Blend": "etabli.models.fitted.Ensemble",
-    "pipeline.learners.networks.cnn.ConvolutionalClassifier": (
-        "etabli.estimators.networks.cnn.CNNClassifier"
+    "pipeline.learners.models.FittedClassifier": (
+        "etabli.models.released_classes.Format1FittedClassifier"
     ),
-    "pipeline.learners.networks.gan.Adversarial": "etabli.estimators.networks.gan.GAN",
-    "pipeline.learners.networks.mlp.DenseClassifier": (
-        "etabli.estimators.networks.mlp.MLPClassifier"
+    "pipeline.learners.networks.cnn.ConvolutionalClassifier": "etabli.estimators.CNNClassifier",
+    "pipeline.learners.networks.gan.Adversarial": "etabli.estimators.GAN",
+    "pipeline.learners.networks.mlp.DenseClassifier": "etabli.estimators.MLPClassifier",
+    "pipeline.learners.networks.mlp.DenseRegressor": "etabli.estimators.MLPRegressor",
+    "pipeline.learners.reducing.ReducingEncoder": (
+        "etabli.models.released_classes.Format1ReducedEncoder"
     ),
-    "pipeline.learners.networks.mlp.DenseRegressor": (
-        "etabli.estimators.networks.mlp.MLPRegressor"
-    ),
-    "pipeline.learners.reducing.ReducingEncoder": "etabli.models.reduced_encoder.ReducedEncoder",
     "pipeline.learners.rules.Counts": "etabli.estimators.association_rules.RuleCounts",
-    "pipeline.learners.semi_supervised.SelfTraining": (
-        "etabli.estimators.semi_supervised.SelfTrainingLogistic"
-    ),
-    "pipeline.learners.semi_supervised.Spreading": (
-        "etabli.estimators.semi_supervised.LabelSpreadingClassifier"
-    ),
+    "pipeline.learners.semi_supervised.SelfTraining": "etabli.estimators.SelfTrainingLogistic",
+    "pipeline.learners.semi_supervised.Spreading": "etabli.estimators.LabelSpreadingClassifier",
     "pipeline.learners.storing.freeze": "etabli.core.pickles.dump",
     "pipeline.learners.storing.thaw": "etabli.core.pickles.load",
 }
 # For each of today's classes, the attributes that its pickles hold under another name.
 ATTRIBUTES = {
     "CategoryBlock": {"places": "indices"},
-    "FittedClassifier": {"learnt": "seen_classes"},
     "ItemEncoder": {"places_": "indices_"},
     "LabelSpreadingClassifier": {"chances_": "label_distributions_"},
 }

@@ -8,6 +8,11 @@ from contextlib import contextmanager
 class EtabliError(ValueError):
     """A refusal that is shown without a traceback: what is wrong, where, and what to write."""
 
+    def __init__(self, message: str, option: str | None = None) -> None:
+        """`option` is the way to read a file, such as `decimal`, that would settle it."""
+        super().__init__(message)
+        self.option = option
+
 
 class ModelError(EtabliError):
     """A fault of one model, which is no reason to leave the others untrained."""
@@ -37,4 +42,4 @@ def located(where: str) -> Iterator[None]:
     try:
         yield
     except EtabliError as error:
-        raise EtabliError(f"{where}: {error}") from error.__cause__
+        raise EtabliError(f"{where}: {error}", error.option) from error.__cause__

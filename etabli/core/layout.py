@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-FORMAT = 1
+FORMAT = 2  # of data/ and models/
+RESULTS_FORMAT = 1  # of metrics/, which users' programs read
 
 PARAMS = Path("params.yaml")
 STAGES = Path("dvc.yaml")

@@ -19,12 +19,12 @@ class SplitConstraints:
     """What a split must respect, with one entry for each row."""
 
     strata: np.ndarray  # classes, to be spread evenly
-    units: np.ndarray  # rows of one unit stay on one side
+    groups: np.ndarray  # rows of one group stay on one side
     times: np.ndarray | None = None  # later rows are never used to predict earlier ones
 
     def of(self, rows: np.ndarray) -> "SplitConstraints":
         return SplitConstraints(
-            self.strata[rows], self.units[rows], None if self.times is None else self.times[rows]
+            self.strata[rows], self.groups[rows], None if self.times is None else self.times[rows]
         )
 
 
@@ -47,20 +47,22 @@ class Folds:
     def _train_rows(self, number: np.ndarray, fold: int) -> np.ndarray:
         return np.flatnonzero(number < fold if self.forward else number != fold)
 
-    def place_unlabelled(self, labelled: SplitConstraints, unlabelled: SplitConstraints) -> None:
+    def assign_unlabelled(self, labelled: SplitConstraints, unlabelled: SplitConstraints) -> None:
         """Each goes with its period or its group, so that no fold learns from what it scores."""
         if labelled.times is not None and unlabelled.times is not None:
             starts = [labelled.times[self.number == fold].min() for fold in range(len(self))]
             self.unlabelled = np.searchsorted(starts, unlabelled.times, "right") - 1
         else:
-            by_unit = pd.Series(self.number).groupby(labelled.units).first()
-            self.unlabelled = by_unit.reindex(unlabelled.units, fill_value=-1).to_numpy()
+            by_group = pd.Series(self.number).groupby(labelled.groups).first()
+            self.unlabelled = by_group.reindex(unlabelled.groups, fill_value=-1).to_numpy()
 
 
 @dataclass
 class ValidationFolds:
     folds: Folds
     search_folds: Folds  # drawn apart, so that a search can't fit itself to the scoring folds
+    # With split.duplicates, the sets of copies and groups that stay together.
+    groups: np.ndarray | None = None
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {
@@ -69,13 +71,14 @@ class ValidationFolds:
             "unlabelled_folds": self.folds.unlabelled,
             "unlabelled_search_folds": self.search_folds.unlabelled,
             "forward": np.array(self.folds.forward),
-        }
+        } | ({} if self.groups is None else {"groups": self.groups})
 
     @classmethod
     def from_arrays(cls, arrays: Any) -> Self:
         forward = bool(arrays["forward"])
         names = ("folds", "search_folds")
-        return cls(*(Folds(arrays[name], forward, arrays[f"unlabelled_{name}"]) for name in names))
+        folds, search = (Folds(arrays[n], forward, arrays[f"unlabelled_{n}"]) for n in names)
+        return cls(folds, search, arrays.get("groups"))
 
 
 @dataclass
@@ -94,31 +97,31 @@ def write_arrays(path: Path, arrays: dict[str, Any]) -> None:
 
 def choose_test(constraints: SplitConstraints, share: float, seed: int) -> np.ndarray:
     """A mask of the test rows: the latest ones, or a seeded draw with each class in proportion."""
-    wanted = math.ceil(round(share * len(constraints.units), 6))
+    wanted = math.ceil(round(share * len(constraints.groups), 6))
     if not wanted:
-        return np.zeros(len(constraints.units), bool)
+        return np.zeros(len(constraints.groups), bool)
     if constraints.times is not None:
         later = constraints.times[constraints.times > constraints.times.min()]
         if not len(later):
             raise EtabliError("split.time: every row has the same time. Name another column.")
         return np.asarray(constraints.times >= np.sort(later)[-min(wanted, len(later))])
-    unit_of_row, strata, sizes, order = _shuffled_units(
+    group_of_row, strata, sizes, order = _shuffled_groups(
         constraints, np.random.default_rng([seed, 0])
     )
-    # How far through its class each unit stands: any first stretch is a stratified sample.
+    # How far through its class each group stands: any first stretch is a stratified sample.
     by_class = pd.Series(sizes[order]).groupby(strata[order])
     depth = np.empty(len(sizes))
     depth[order] = (by_class.cumsum() - sizes[order] / 2) / by_class.transform("sum")
-    depth[order[by_class.cumcount(ascending=False) == 0]] += 1  # each class keeps a unit to learn
+    depth[order[by_class.cumcount(ascending=False) == 0]] += 1  # each class keeps a group to learn
     queue = order[np.argsort(depth[order], kind="stable")]
     taken = np.abs(np.cumsum(sizes[queue]) - wanted).argmin() + 1
-    return np.isin(unit_of_row, queue[:taken])
+    return np.isin(group_of_row, queue[:taken])
 
 
 def make_validation(
     constraints: SplitConstraints, count: int, seed: int, holdout: float | None = None
 ) -> ValidationFolds:
-    if (constraints.units == constraints.units[:1]).all():
+    if (constraints.groups == constraints.groups[:1]).all():
         raise EtabliError(
             "the split leaves at most one row or group to learn from. "
             "Add rows, or change split.test_size or split.group."
@@ -128,49 +131,50 @@ def make_validation(
         forward = constraints.times is not None
         shares = holdout, (min(2 * holdout, (1 + holdout) / 2) if forward else holdout)
         masks = (choose_test(constraints, share, seed + n) for n, share in enumerate(shares, 1))
-        return ValidationFolds(*(Folds(mask.astype(np.int32) - 1, forward) for mask in masks))
+        folds, search = (Folds(mask.astype(np.int32) - 1, forward) for mask in masks)
+        return ValidationFolds(folds, search)
     if constraints.times is not None:
         return ValidationFolds(
-            _forward_folds(constraints.times, count, 1),
-            _forward_folds(constraints.times, count, 1.5),
+            forward_folds(constraints.times, count, 1),
+            forward_folds(constraints.times, count, 1.5),
         )
     folds, search = (
-        _even_folds(constraints, count, np.random.default_rng([seed, n])) for n in (1, 2)
+        even_folds(constraints, count, np.random.default_rng([seed, n])) for n in (1, 2)
     )
     return ValidationFolds(folds, search)
 
 
-def _shuffled_units(
+def _shuffled_groups(
     constraints: SplitConstraints, rng: np.random.Generator
 ) -> tuple[np.ndarray, ...]:
-    unit_of_row = pd.factorize(constraints.units)[0]
-    sizes = np.bincount(unit_of_row)
-    # A unit of mixed classes counts under its rarest, which is the one that a fold could lack.
+    group_of_row = pd.factorize(constraints.groups)[0]
+    sizes = np.bincount(group_of_row)
+    # A group of mixed classes counts under its rarest, which is the one that a fold could lack.
     rarity = np.argsort(np.argsort(np.bincount(constraints.strata), kind="stable"))[
         constraints.strata
     ]
-    strata = pd.Series(rarity).groupby(unit_of_row).min().to_numpy()
-    return unit_of_row, strata, sizes, np.lexsort((rng.permutation(len(sizes)), strata))
+    strata = pd.Series(rarity).groupby(group_of_row).min().to_numpy()
+    return group_of_row, strata, sizes, np.lexsort((rng.permutation(len(sizes)), strata))
 
 
-def _even_folds(constraints: SplitConstraints, count: int, rng: np.random.Generator) -> Folds:
-    unit_of_row, _, sizes, order = _shuffled_units(constraints, rng)
+def even_folds(constraints: SplitConstraints, count: int, rng: np.random.Generator) -> Folds:
+    group_of_row, _, sizes, order = _shuffled_groups(constraints, rng)
     if len(sizes) < count:
         what = counted(len(sizes), "training row" if sizes.max() == 1 else "training group")
         raise EtabliError(f"validation.folds: {what} can't fill {count} folds. Ask for fewer.")
-    fold_of_unit = np.empty(len(sizes), np.int32)
+    fold_of_group = np.empty(len(sizes), np.int32)
     if sizes.max() == 1:
-        fold_of_unit[order] = np.arange(len(sizes)) % count
+        fold_of_group[order] = np.arange(len(sizes)) % count
     else:
         loads = [(0, fold) for fold in range(count)]
-        for unit in order:
+        for group in order:
             load, fold = loads[0]
-            heapq.heapreplace(loads, (load + sizes[unit], fold))
-            fold_of_unit[unit] = fold
-    return Folds(fold_of_unit[unit_of_row])
+            heapq.heapreplace(loads, (load + sizes[group], fold))
+            fold_of_group[group] = fold
+    return Folds(fold_of_group[group_of_row])
 
 
-def _forward_folds(times: np.ndarray, count: int, lead: float) -> Folds:
+def forward_folds(times: np.ndarray, count: int, lead: float) -> Folds:
     """Consecutive periods. The first, `lead` folds long, is only learned from."""
     moments, moment_of_row, sizes = np.unique(times, return_inverse=True, return_counts=True)
     if len(moments) <= count:
@@ -184,3 +188,8 @@ def _forward_folds(times: np.ndarray, count: int, lead: float) -> Folds:
         earliest = starts[fold - 1] + 1 if fold else 1
         starts[fold] = np.clip(starts[fold], earliest, len(moments) - count + fold)
     return Folds(np.searchsorted(starts, moment_of_row, side="right").astype(np.int32) - 1, True)
+
+
+def sample_indices(rows: int, most: int, seed: int) -> np.ndarray:
+    """Up to `most` of so many rows, in their order, and the same ones in every stage."""
+    return np.sort(np.random.default_rng([seed, 4]).permutation(rows)[:most])

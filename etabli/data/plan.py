@@ -3,12 +3,23 @@
 from pathlib import Path
 from typing import Self
 
-from pydantic import BaseModel
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, model_validator
 
+from etabli.compatibility.records import current_plan
 from etabli.core import layout
 from etabli.core.files import read_json, write_json
-from etabli.data.schema import FILE, Schema
+from etabli.data.modality import Modality, modality_of
+from etabli.data.rows import Rows, group_codes
+from etabli.data.schema import Schema
 from etabli.settings.sections import ColumnType, TaskName
+
+
+class TargetColumn(BaseModel):
+    name: str
+    classes: list[str] = []
+    positive: str | None = None  # only with two classes
 
 
 class Plan(BaseModel):
@@ -16,25 +27,40 @@ class Plan(BaseModel):
     task: TaskName
     table: Schema
     features: list[str]
-    classes: list[str] = []
-    positive: str | None = None  # only with two classes
+    targets: list[TargetColumn] = []
     group: str | None = None
+    time: str | None = None
     identifiers: list[str] = []  # which a generator numbers afresh
 
+    _from_earlier_formats = model_validator(mode="before")(current_plan)
+
     @property
-    def shown(self) -> list[str]:
-        """The columns by which a person would know a row."""
-        return [FILE] if self.table.media else self.features
+    def modality(self) -> Modality:
+        return modality_of(self.table)
 
     @property
     def feature_types(self) -> dict[str, ColumnType]:
         return {name: self.table.columns[name].type for name in self.features}
 
     @property
-    def target(self) -> str:
-        if self.table.target is None:
-            raise LookupError("this study has no target")
-        return self.table.target
+    def classes(self) -> dict[str, list[str]]:
+        return {target.name: target.classes for target in self.targets if target.classes}
+
+    @property
+    def target(self) -> TargetColumn:
+        """For what takes one column only."""
+        (target,) = self.targets
+        return target
+
+    def rows(self, table: pd.DataFrame) -> Rows:
+        """Give each of a dataset's columns its role."""
+        return Rows(
+            table[self.features],
+            table[self.table.targets],
+            table.drop(columns=[*self.features, *self.table.targets]),
+            groups=group_codes(table[self.group]) if self.group else None,
+            times=np.asarray(table[self.time]) if self.time else None,
+        )
 
     def save(self) -> None:
         write_json(layout.PLAN, self.model_dump())

@@ -1,105 +1,27 @@
 """Training one model on a table: an optional search, cross-validation, and the final fit."""
 
-from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from etabli.core.errors import EtabliError
+from etabli.core.feature_cache import using_cache
 from etabli.core.pickles import ModelFiles, dump
 from etabli.core.terminal import progress, say, warn
-from etabli.data.encoders.columns import Encoder
-from etabli.engine.artifacts import Trained, TrainingSet
-from etabli.engine.fit_guard import context, cost_notice, guarded_fit, needs_dense
+from etabli.engine.fit_guard import guarded_fit
 from etabli.engine.search import Params, search
-from etabli.estimators.feature_cache import FeatureCache, using_cache
-from etabli.execution.dask_cluster import workers_for
-from etabli.execution.local import Workers
+from etabli.engine.trained import Arrays, Trained
+from etabli.engine.trainer import Trainer
+from etabli.execution import workers_for
+from etabli.models import capabilities
 from etabli.models.catalogue import CATALOGUE
-from etabli.models.factory import build, kind_of, params_of, space_of
-from etabli.models.fitted import Fitted, weighted_mean
-from etabli.models.reduced_encoder import make_encoder
-from etabli.settings.sections import Settings
+from etabli.models.factory import kind_of, space_of
+from etabli.models.fitted import weighted_mean
 
-Arrays = dict[str, np.ndarray]
 FitRequest = tuple[
     Params, int | None, bool
 ]  # what to fit, on which fold or on all, and if it is kept
-
-
-@dataclass
-class Trainer(ABC):
-    """All that a worker needs, sent to it once."""
-
-    name: str
-    settings: Settings
-    training: TrainingSet
-    encoder: Encoder
-    test: pd.DataFrame
-    metric: str | None
-    features: FeatureCache = field(default_factory=dict, kw_only=True)
-
-    @property
-    def path(self) -> str:
-        task = self.settings.task
-        return kind_of(self.settings.models[self.name], task).estimators[task]
-
-    def params(self) -> Params:
-        """What the estimator is built with."""
-        return params_of(self.settings.models[self.name], self.settings.task)
-
-    def estimator(self, params: Params, encoder: Encoder) -> Any:
-        return build(self.path, params, context(self.settings, encoder, len(self.training.rows)))
-
-    def fit(
-        self, params: Params, indices: np.ndarray | None, spare: np.ndarray | None = None
-    ) -> Fitted:
-        """Fit on some training rows with an encoder of their own, or on all with the study's.
-
-        `spare` limits the unlabelled rows likewise.
-        """
-        rows, unlabelled, encoder = self.training.rows, self.training.unlabelled, self.encoder
-        if (most := self.settings.models[self.name].max_rows) and most < len(rows) + len(
-            unlabelled
-        ):
-            indices = _at_most(most, indices, len(rows), self.settings.seed)
-            spare = _at_most(most, spare, len(unlabelled), self.settings.seed)
-        if indices is not None:
-            rows = rows.iloc[indices]
-            encoder = make_encoder(self.training.plan, self.settings).fit(rows)
-        estimator = self.estimator(params, encoder)
-        if spare is not None and len(unlabelled):
-            unlabelled = unlabelled.iloc[spare]
-        dense = needs_dense(estimator, encoder, len(rows))
-        return self.fit_rows(estimator, encoder, dense, rows, unlabelled)
-
-    @abstractmethod
-    def fit_rows(
-        self,
-        estimator: Any,
-        encoder: Encoder,
-        dense: bool,
-        rows: pd.DataFrame,
-        unlabelled: pd.DataFrame,
-    ) -> Fitted: ...
-
-    def predict(self, model: Fitted, rows: pd.DataFrame, part: str) -> Arrays:
-        """What is saved for each row of a part that the model has not seen."""
-        return {part: model.outputs(rows)}
-
-    @abstractmethod
-    def in_sample(self, model: Fitted) -> Arrays:
-        """What is saved of the kept model's own training rows."""
-
-    @abstractmethod
-    def score(self, model: Fitted, rows: pd.DataFrame) -> float:
-        """The ranking metric, for a search."""
-
-    def settle(self, params: Params, workers: Workers[Any]) -> tuple[Params, dict[str, Any]]:
-        """Parameters to fix before all else, and what to record of how."""
-        return params, {}
 
 
 @dataclass
@@ -119,15 +41,13 @@ def train_model(trainer: Trainer) -> Trained:
     usual = settings.task in kind_of(model, settings.task).bagged_in and not folds.forward
     bagging = usual if model.bagging is None else model.bagging
     unfitted = trainer.estimator(params, trainer.encoder)
-    if notice := cost_notice(unfitted, trainer.training, name, model.max_rows):
+    if notice := _cost_notice(unfitted, trainer):
         say(f"{name}: {notice}")
-    if getattr(unfitted, "frozen", False) and hasattr(unfitted, "features"):
-        with guarded_fit(settings.seed), using_cache(trainer.features):
-            for rows in (
-                trainer.training.rows,
-                trainer.test,
-            ):  # apart, as a batch sways its last digits
-                unfitted.features(trainer.encoder.raw(rows))
+    if isinstance(unfitted, capabilities.Precomputes):
+        with guarded_fit(settings.seed), using_cache(trainer.cache):
+            # Apart, as a batch sways its last digits.
+            for features in (trainer.training.rows.features, trainer.test):
+                unfitted.precompute(trainer.encoder.raw(features))
 
     with workers_for(trainer, settings.compute) as workers:
         params, record = trainer.settle(params, workers)
@@ -164,20 +84,36 @@ def train_model(trainer: Trainer) -> Trained:
     return Trained(summary | record | {"loss_curve": kept[0].loss_curve}, predictions, files)
 
 
+def _cost_notice(estimator: Any, trainer: Trainer) -> str | None:
+    """What to say before a fit that may take far longer than its rows suggest."""
+    model, rows = trainer.settings.models[trainer.name], len(trainer.training.rows)
+    if isinstance(estimator, capabilities.StatesCost):
+        return estimator.cost_notice(min(rows, model.max_rows or rows))
+    if capabilities.fit_takes(estimator, "unlabelled"):
+        rows += len(trainer.training.unlabelled)
+    many = kind_of(model, trainer.settings.task).quadratic_from
+    if many and rows > many and not model.max_rows:
+        return (
+            f"its time grows with the square of the rows, and there are {rows:,}. "
+            f"To learn from a sample of them, set models.{trainer.name}.max_rows."
+        )
+    return None
+
+
 def _fit(trainer: Trainer, request: FitRequest) -> FitResult:
     params, fold, keep = request
     result = FitResult()
     folds = trainer.training.validation.folds
     train, validation = (None, None) if fold is None else folds.rows(fold)
-    with guarded_fit(trainer.settings.seed) as result.warnings, using_cache(trainer.features):
+    with guarded_fit(trainer.settings.seed) as result.warnings, using_cache(trainer.cache):
         model = trainer.fit(params, train, None if fold is None else folds.unlabelled_rows(fold))
         if keep:  # before it predicts, since predicting may leave caches in the estimator
             result.files = dump(model, trainer.settings.models[trainer.name].kind in CATALOGUE)
-            result.loss_curve = _loss_curve(model.estimator)
+            result.loss_curve = capabilities.loss_curves(model.estimator)
             result.kept = trainer.predict(model, trainer.test, "test") | trainer.in_sample(model)
         if validation is not None:
             result.validation = trainer.predict(
-                model, trainer.training.rows.iloc[validation], "validation"
+                model, trainer.training.rows.features.iloc[validation], "validation"
             )
     for outputs in (result.kept.get("test", 0), result.validation.get("validation", 0)):
         if not np.isfinite(outputs).all():
@@ -185,28 +121,13 @@ def _fit(trainer: Trainer, request: FitRequest) -> FitResult:
     return result
 
 
-def _loss_curve(estimator: Any) -> dict[str, list[float]] | None:
-    curve = getattr(estimator, "loss_curve_", None)
-    return {"training": curve} if isinstance(curve, list) else curve
-
-
 def _try(trainer: Trainer, request: tuple[Params, int]) -> float | str:
     params, fold = request
     folds = trainer.training.validation.search_folds
     train, validation = folds.rows(fold)
     try:
-        with guarded_fit(trainer.settings.seed), using_cache(trainer.features):
+        with guarded_fit(trainer.settings.seed), using_cache(trainer.cache):
             model = trainer.fit(params, train, folds.unlabelled_rows(fold))
-            return trainer.score(model, trainer.training.rows.iloc[validation])
+            return trainer.score(model, trainer.training.rows[validation])
     except EtabliError as error:
         return str(error)
-
-
-def _at_most(most: int, indices: np.ndarray | None, rows: int, seed: int) -> np.ndarray:
-    indices = np.arange(rows) if indices is None else indices
-    return np.asarray(indices[sample_indices(len(indices), most, seed)])
-
-
-def sample_indices(rows: int, most: int, seed: int) -> np.ndarray:
-    """Up to `most` of so many rows, in their order, and the same ones in every stage."""
-    return np.sort(np.random.default_rng([seed, 4]).permutation(rows)[:most])

@@ -5,7 +5,8 @@ from typing import Any
 from etabli.core import layout
 from etabli.core.errors import listing
 from etabli.data.plan import Plan
-from etabli.engine.artifacts import Choice, Selection, Trained
+from etabli.engine.selection import Choice, Selection
+from etabli.engine.trained import Trained
 from etabli.metrics.registry import merit
 from etabli.settings.criteria import Criterion
 from etabli.settings.sections import Settings
@@ -65,17 +66,23 @@ def leaderboard(
         models[name] = entry
     plan, scored = selection.plan, results[selection.best]["test"]
     return {
-        "format": layout.FORMAT,
+        "format": layout.RESULTS_FORMAT,
         "task": settings.task,
         "metric": selection.metric,
         "best": selection.best,
         "rows": rows,
-        "target": plan.table.target,
-        **plan.model_dump(include={"classes", "positive"}, exclude_defaults=True),
+        **_about_targets(plan),
         "headline": [one for one in dict.fromkeys([selection.metric, *headline]) if one in scored],
         "warnings": selection.warnings + warnings,
         "models": models,
     }
+
+
+def _about_targets(plan: Plan) -> dict[str, Any]:
+    if not plan.targets:
+        return {"target": None}
+    about = plan.target.model_dump(exclude_defaults=True)
+    return {"target": about.pop("name")} | about
 
 
 def _verdict(text: str, entry: dict[str, Any]) -> dict[str, Any]:

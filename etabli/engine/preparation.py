@@ -1,6 +1,7 @@
 """Preprocessing of a table: the partition first, then all that is learned from training rows."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,15 +11,23 @@ from etabli.data.audit import train_test
 from etabli.data.audit.findings import Finding, audit_record
 from etabli.data.audit.useless_columns import useless_columns
 from etabli.data.dataset import Dataset
-from etabli.data.encoders.columns import Encoder
+from etabli.data.modality import modality_of
 from etabli.data.partition import Partition, SplitConstraints, choose_test, make_validation
-from etabli.data.plan import Plan
-from etabli.data.schema import FILE
-from etabli.engine.artifacts import Prepared
+from etabli.data.plan import Plan, TargetColumn
+from etabli.data.rows import group_codes
 from etabli.engine.fit_guard import guarded_fit
+from etabli.engine.training_set import TrainingSet
+from etabli.models.encoder_factory import fit_encoder, reducer_of
 from etabli.models.factory import check_params, kind_of
-from etabli.models.reduced_encoder import make_encoder
-from etabli.settings.sections import ColumnType, ModelSettings, Settings
+from etabli.settings.sections import ColumnType, Settings
+
+
+@dataclass
+class Prepared:
+    plan: Plan
+    partition: Partition
+    encoder: Any  # fitted on the training rows, of the class that the plan's modality gives
+    audit: dict[str, Any]
 
 
 @dataclass
@@ -40,20 +49,22 @@ class Preparation:
     def test(self) -> pd.DataFrame:
         return self.dataset.rows.iloc[self.partition.test]
 
-    def _fitted_encoder(self) -> Encoder:
-        types, reduce = self.plan.feature_types, self.settings.preprocess.reduce
-        if reduce is None:
-            encoder = make_encoder(self.plan, self.settings).fit(self.train)
+    @property
+    def training(self) -> TrainingSet:
+        return TrainingSet.of(self.plan, self.train, self.partition.validation)
+
+    def _fitted_encoder(self) -> Any:
+        if (reducer := reducer_of(self.settings)) is None:
+            encoder = fit_encoder(self.plan, self.settings, self.training.rows)
         else:
-            model = ModelSettings(kind=reduce.kind, params=reduce.params)
             with located("preprocess.reduce.kind"):
-                kind_of(model, "reduction")
-            check_params(model, "reduction", "preprocess.reduce")
+                kind_of(reducer, "reduction")
+            check_params(reducer, "reduction", "preprocess.reduce")
             with located("preprocess.reduce"), guarded_fit(self.settings.seed):
-                encoder = make_encoder(self.plan, self.settings).fit(self.train)
+                encoder = fit_encoder(self.plan, self.settings, self.training.rows)
         if not encoder.width:
             raise EtabliError(
-                f"{listing(types)}: the text has no word that stands in two rows. "
+                f"{listing(self.plan.features)}: the text has no word that stands in two rows. "
                 "Give it the type category in data.types."
             )
         return encoder
@@ -65,23 +76,30 @@ class Preparation:
 
 
 def prepare_table(
-    dataset: Dataset, settings: Settings, usable: np.ndarray, strata: np.ndarray
+    dataset: Dataset,
+    settings: Settings,
+    usable: np.ndarray | None = None,
+    strata: np.ndarray | None = None,
 ) -> Preparation:
     """`usable` marks the rows that take part; `strata` are to be spread evenly over the parts."""
     rows, schema, split = dataset.rows, dataset.schema, settings.split
+    usable = np.ones(len(rows), bool) if usable is None else usable
     group = schema.column(split.group, "split.group") if split.group else None
     unused = {
-        schema.target,
+        *schema.targets,
         group,
-        FILE if schema.media else None,
+        *modality_of(schema).bookkeeping,
         *(schema.column(n, "data.ignore") for n in settings.data.ignore),
     }
     types = {name: one.type for name, one in schema.columns.items() if name not in unused}
     stated = {schema.column(name, "data.types") for name in settings.data.types}
     notes = [f"{group} decides the split and is not a feature."] if group else []
 
+    time = schema.column(split.time, "split.time") if split.time else None
     constraints = SplitConstraints(
-        strata, group_units(rows, group), _times(dataset, settings, usable)
+        np.zeros(len(rows), int) if strata is None else strata,
+        group_codes(rows[group]) if group else np.arange(len(rows)),
+        _times(dataset, time, usable) if time else None,
     )
     in_test_file = np.arange(len(rows)) >= len(rows) - dataset.source.test_rows
     if split.duplicates == "together":
@@ -89,7 +107,7 @@ def prepare_table(
         useless, _ = useless_columns(rows[usable & ~in_test_file], types, stated)
         compared = [name for name in types if name not in {one.column for one in useless}]
         identity = train_test.row_identities(rows[compared or list(types)])
-        constraints.units = _joined(constraints.units, identity) if group else identity
+        constraints.groups = _joined(constraints.groups, identity) if group else identity
 
     is_test = in_test_file
     if not dataset.source.test_rows:
@@ -101,25 +119,34 @@ def prepare_table(
     ):
         notes.append(f"Left out {counted(copies.sum(), 'test row')} that also stand in training.")
         test = test[~copies]
-    if group and (shared := np.isin(constraints.units[test], constraints.units[train])).any():
+    if group and (shared := np.isin(constraints.groups[test], constraints.groups[train])).any():
         notes.append(
             f"The test file has {counted(shared.sum(), 'row')} of a {group} seen in training."
         )
     # A row with no label may be learned from, unless it is of a test group or of the test's time.
     spare = np.flatnonzero(
-        ~usable & ~is_test & ~np.isin(constraints.units, constraints.units[test])
+        ~usable & ~is_test & ~np.isin(constraints.groups, constraints.groups[test])
     )
     if constraints.times is not None and len(test):
         spare = spare[constraints.times[spare] < constraints.times[test].min()]
     folds, holdout = settings.validation.folds, settings.validation.holdout
     validation = make_validation(constraints.of(train), folds, settings.seed, holdout)
     for one in (validation.folds, validation.search_folds):
-        one.place_unlabelled(constraints.of(train), constraints.of(spare))
+        one.assign_unlabelled(constraints.of(train), constraints.of(spare))
+    if split.duplicates == "together":
+        validation.groups = constraints.groups[train]
 
     findings, identifier_notes = useless_columns(rows.iloc[train], types, stated)
     types = _without(types, findings)
     findings += _compare_sides(rows.iloc[train], rows.iloc[test], types, dataset)
-    plan = Plan(task=settings.task, table=schema, features=list(types), group=group)
+    plan = Plan(
+        task=settings.task,
+        table=schema,
+        features=list(types),
+        targets=[TargetColumn(name=name) for name in schema.targets],
+        group=group,
+        time=time,
+    )
     partition = Partition(train, test, spare, validation)
     return Preparation(dataset, settings, plan, partition, findings, notes + identifier_notes)
 
@@ -138,24 +165,14 @@ def _compare_sides(
 ) -> list[Finding]:
     if test.empty:
         return []
-    target = dataset.schema.target
-    types = types | ({target: dataset.schema.columns[target].type} if target else {})
+    types = types | {name: dataset.schema.columns[name].type for name in dataset.schema.targets}
     identities = (train_test.row_identities(side[list(types)]) for side in (train, test))
     drift = train_test.drift(train, test, types) if dataset.source.test_rows else []
     return train_test.duplicates(*identities) + drift
 
 
-def group_units(rows: pd.DataFrame, group: str | None) -> np.ndarray:
-    """A row with no group is a group of its own."""
-    alone = np.arange(len(rows))
-    if group is None:
-        return alone
-    codes = pd.factorize(rows[group])[0]
-    return np.where(codes < 0, len(rows) + alone, codes)
-
-
 def _joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Units that keep together whatever either grouping does."""
+    """Groups that keep together whatever either grouping does."""
     from scipy.sparse import coo_matrix
     from scipy.sparse.csgraph import connected_components
 
@@ -164,10 +181,7 @@ def _joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.asarray(connected_components(links, directed=False)[1][a])
 
 
-def _times(dataset: Dataset, settings: Settings, usable: np.ndarray) -> np.ndarray | None:
-    if not settings.split.time:
-        return None
-    name = dataset.schema.column(settings.split.time, "split.time")
+def _times(dataset: Dataset, name: str, usable: np.ndarray) -> np.ndarray:
     if (type_ := dataset.schema.columns[name].type) not in ("date", "number"):
         raise EtabliError(
             f"split.time: {name!r} is read as {type_}, which has no order. "

@@ -1,7 +1,6 @@
 """What the stages ask of a task. They never look at its name."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, ClassVar
@@ -12,18 +11,19 @@ import pandas as pd
 from etabli.core import layout
 from etabli.core.errors import EtabliError, choices, counted, listing, located
 from etabli.data.dataset import Dataset
-from etabli.data.encoders.columns import Encoder
-from etabli.data.media.ingestion import holds_media, ingest_media, read_new_media
+from etabli.data.modality import modality_named, recognise
 from etabli.data.plan import Plan
-from etabli.data.tables.ingestion import ingest_table
-from etabli.data.tables.later_files import name_by_position, pieces_like
-from etabli.data.tables.readers.cells import Table, from_frame
-from etabli.engine.artifacts import Choice, Evaluation, Prepared, Selection, Trained, TrainingSet
+from etabli.data.rows import Rows
+from etabli.engine.evaluation import Evaluation
+from etabli.engine.preparation import Prepared
+from etabli.engine.selection import Choice, Selection
+from etabli.engine.trained import Trained
+from etabli.engine.training_set import TrainingSet
 from etabli.metrics.registry import METRICS, names_for
 from etabli.models.catalogue import is_ensemble
 from etabli.models.factory import check_params, kind_of, params_of
 from etabli.settings.criteria import Criterion
-from etabli.settings.sections import ColumnType, ReadOptions, Settings
+from etabli.settings.sections import ColumnType, Settings
 
 MOST_GROUPS = 100
 NEEDED = {"array": "images, sounds or signals", "text": "a column of text"}
@@ -32,6 +32,7 @@ NEEDED = {"array": "images, sounds or signals", "text": "a column of text"}
 class Task(ABC):
     name: ClassVar[str]
     target_type: ClassVar[ColumnType | None]  # None leaves it to inference
+    modality: ClassVar[str | None] = None  # None reads the data as what it looks like
     has_threshold: ClassVar[bool] = False
     # The inputs of metrics that it gives. Those of the first may rank models.
     ranked_by: ClassVar[tuple[type, ...]] = ()
@@ -117,7 +118,7 @@ class Task(ABC):
     def check_evaluation(self, settings: Settings, training: TrainingSet) -> None:
         """The part of `check_against` that can change without any model being retrained."""
         for name in settings.evaluate.groups:
-            column = training.rows[training.plan.table.column(name, "evaluate.groups")]
+            column = training.rows.column(training.plan.table.column(name, "evaluate.groups"))
             if column.dtype.kind not in "fM" and column.nunique() > MOST_GROUPS:
                 raise EtabliError(
                     f"evaluate.groups: {name!r} has {column.nunique():,} values, too many to "
@@ -126,29 +127,12 @@ class Task(ABC):
 
     def ingest(self, settings: Settings, path: Path, test_path: Path | None) -> Dataset:
         for key, file in (("data.path", path), ("split.test_path", test_path)):
-            if file and not file.exists():
+            if settings.data.path and file and not file.exists():
                 present = sorted(one.as_posix() for one in layout.RAW.glob("*"))
                 raise EtabliError(f"{key}: there is no {file}. There is: {listing(present)}.")
-        return self.read(settings, path, test_path)
-
-    def read(self, settings: Settings, path: Path, test_path: Path | None) -> Dataset:
-        if holds_media(path, settings.data.limits):
-            return ingest_media(path, test_path, settings.data, self.target_type)
-        return ingest_table(path, test_path, settings.data, settings.split, self.target_type)
-
-    def read_new(
-        self, rows: Path | pd.DataFrame, plan: Plan, options: ReadOptions
-    ) -> Iterable[Table]:
-        """The cells of rows to predict for, in pieces."""
-        if plan.table.media:
-            return [read_new_media(rows, plan.table.media, options.limits)]
-        if isinstance(rows, Path):
-            return map(Table.with_blank_rows, pieces_like(rows, plan.table, options, plan.classes))
-        table = from_frame(rows)
-        # pandas numbers the columns of a file that it read with header=None.
-        if list(rows.columns) == list(range(rows.shape[1])) and "0" not in plan.features:
-            return [name_by_position(table, plan.table, plan.classes)]
-        return [table]
+        data = settings.data
+        modality = modality_named(self.modality) if self.modality else recognise(path, data)
+        return modality.read(path, test_path, data, settings.split, self.target_type)
 
     @abstractmethod
     def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
@@ -166,7 +150,7 @@ class Task(ABC):
         name: str,
         settings: Settings,
         training: TrainingSet,
-        encoder: Encoder,
+        encoder: Any,
         test: pd.DataFrame,
     ) -> Trained:
         """Validate and fit one model, and predict the test rows, whose labels are not given."""
@@ -183,7 +167,7 @@ class Task(ABC):
         training: TrainingSet,
         trained: dict[str, Trained],
         selection: Selection,
-        test: pd.DataFrame,
+        test: Rows,
     ) -> Evaluation: ...
 
     @abstractmethod

@@ -1,1 +1,57 @@
-"""The catalogue of model kinds, and the scikit-learn estimators that are written here."""
+"""Every estimator that is written here. They follow scikit-learn, and need no study."""
+
+from etabli.estimators.agents.a3c import A3C
+from etabli.estimators.agents.dqn import DQN
+from etabli.estimators.agents.monte_carlo import MonteCarlo
+from etabli.estimators.agents.q_learning import QLearning
+from etabli.estimators.agents.random_agent import RandomAgent
+from etabli.estimators.agents.sarsa import Sarsa
+from etabli.estimators.association_rules import AssociationRules
+from etabli.estimators.boosting import BoostingClassifier, BoostingRegressor
+from etabli.estimators.calibration import PlattCalibratedClassifier
+from etabli.estimators.identity import IdentityGenerator
+from etabli.estimators.kmedoids import KMedoids
+from etabli.estimators.lof import LocalOutlierDetector
+from etabli.estimators.mixture import GaussianMixtureClusterer
+from etabli.estimators.moments import MomentMixture
+from etabli.estimators.naive_bayes import MixedNaiveBayes
+from etabli.estimators.networks.autoencoder import Autoencoder
+from etabli.estimators.networks.cnn import CNNClassifier
+from etabli.estimators.networks.gan import GAN
+from etabli.estimators.networks.mlp import MLPClassifier, MLPRegressor
+from etabli.estimators.networks.transfer import TransferClassifier
+from etabli.estimators.pca import PrincipalComponents
+from etabli.estimators.semi_supervised import LabelSpreadingClassifier, SelfTrainingLogistic
+from etabli.estimators.svm import SupportVectorClassifier, SupportVectorRegressor
+from etabli.estimators.table_encoder import TableEncoder
+
+__all__ = [
+    "A3C",
+    "DQN",
+    "GAN",
+    "AssociationRules",
+    "Autoencoder",
+    "BoostingClassifier",
+    "BoostingRegressor",
+    "CNNClassifier",
+    "GaussianMixtureClusterer",
+    "IdentityGenerator",
+    "KMedoids",
+    "LabelSpreadingClassifier",
+    "LocalOutlierDetector",
+    "MLPClassifier",
+    "MLPRegressor",
+    "MixedNaiveBayes",
+    "MomentMixture",
+    "MonteCarlo",
+    "PlattCalibratedClassifier",
+    "PrincipalComponents",
+    "QLearning",
+    "RandomAgent",
+    "Sarsa",
+    "SelfTrainingLogistic",
+    "SupportVectorClassifier",
+    "SupportVectorRegressor",
+    "TableEncoder",
+    "TransferClassifier",
+]

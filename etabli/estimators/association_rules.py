@@ -31,10 +31,30 @@ class RuleCounts:
 
 
 class AssociationRules(base.Estimator):
-    """Takes a matrix of baskets by items. A rule's consequent is one item.
+    """Rules with one item as their consequent, from a matrix of baskets by items.
 
     The search counts as it goes and stops at `max_rules`, which is why it is written here: a miner
     that returns only when it is done can't refuse a support that is too low.
+
+    Parameters
+    ----------
+    min_support : float, default=0.01
+        The least share of baskets that hold all of a rule's items.
+    min_confidence : float, default=0.5
+        The least share of baskets with the antecedent that also hold the consequent.
+    max_items : int, optional
+        The most items in a rule.
+    max_rules : int, default=200000
+
+    Attributes
+    ----------
+    rules_ : list of (tuple of int, int)
+        Each rule's antecedent and consequent, as columns, by falling lift.
+
+    Examples
+    --------
+    >>> AssociationRules(0.5, 1).fit([[1, 1], [1, 1], [1, 0]]).rules_
+    [((1,), 0)]
     """
 
     _parameter_constraints: ClassVar = {

@@ -1,11 +1,10 @@
 """What the estimators written here have in common."""
 
 from numbers import Integral, Real
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
@@ -63,6 +62,26 @@ class Estimator(BaseEstimator):
         check_is_fitted(self)
         return self._checked(X, reset=False)
 
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn from some rows.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (rows, features)
+        y : array of shape (rows,)
+            The target. An estimator that needs none ignores it.
+        groups, times : array of shape (rows,), optional
+            For one that stops early or calibrates: it holds out whole groups, or the latest
+            rows.
+        unlabelled : array or sparse matrix, optional
+            For a semi-supervised one: further rows, whose target is not known.
+
+        Returns
+        -------
+        self
+        """
+        raise NotImplementedError
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = self.takes_sparse
@@ -78,9 +97,32 @@ class Classifier(ClassifierMixin, Estimator):
         self.classes_, codes = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("there is only one class to learn")
-        return X, codes, compute_sample_weight(getattr(self, "class_weight", None), y)
+        return X, codes, compute_sample_weight(self.get_params(deep=False).get("class_weight"), y)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Give each row a probability for each of `classes_`.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (rows, features)
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+        """
+        raise NotImplementedError
 
     def predict(self, X: Any) -> np.ndarray:
+        """Give each row its most probable class, by `predict_proba`.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (rows, features)
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
         best = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[best])
 
@@ -93,15 +135,18 @@ class Regressor(RegressorMixin, Estimator):
         self.center_, self.spread_ = float(np.mean(y)), float(np.std(y)) or 1.0
         return X, (y - self.center_) / self.spread_
 
+    def predict(self, X: Any) -> np.ndarray:
+        """Give each row a number, in the target's unit.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (rows, features)
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
+        raise NotImplementedError
+
     def _in_units(self, standard: np.ndarray) -> np.ndarray:
         return np.asarray(standard, float) * self.spread_ + self.center_
-
-
-def hold_out(strata: np.ndarray, share: float, seed: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Rows to learn from, and rows to stop on. Every stratum keeps rows to learn from."""
-    order = check_random_state(seed).permutation(len(strata))
-    is_validation = np.zeros(len(strata), bool)
-    for stratum in np.unique(strata):
-        members = order[strata[order] == stratum]
-        is_validation[members[: min(round(share * len(members)), len(members) - 1)]] = True
-    return np.flatnonzero(~is_validation), np.flatnonzero(is_validation)

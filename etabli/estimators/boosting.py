@@ -1,11 +1,12 @@
 """LightGBM, with the number of trees chosen on rows held out of the training rows."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 from sklearn.utils import check_random_state
 
 from etabli.estimators import base
+from etabli.estimators.inner_splits import hold_out
 
 # On fewer rows, what early stopping sees is mostly noise, so several hold-outs are averaged.
 STEADY_VALIDATION_ROWS = 1_000
@@ -17,8 +18,6 @@ MOST_BINS, FEWEST_BINS, MOST_BINS_IN_ALL = 1023, 15, 100_000
 
 
 class _Boosting(base.Estimator):
-    """`n_estimators` is the most trees; with `validation_fraction: 0` it is the exact number."""
-
     _parameter_constraints: ClassVar = {
         "n_estimators": base.COUNT,
         "learning_rate": base.POSITIVE,
@@ -65,7 +64,14 @@ class _Boosting(base.Estimator):
         self.random_state = random_state
 
     def _boost(
-        self, X: Any, y: np.ndarray, weights: np.ndarray | None, strata: np.ndarray, **aim: Any
+        self,
+        X: Any,
+        y: np.ndarray,
+        weights: np.ndarray | None,
+        strata: np.ndarray,
+        groups: Any,
+        times: Any,
+        **aim: Any,
     ) -> None:
         import lightgbm
 
@@ -92,10 +98,17 @@ class _Boosting(base.Estimator):
             params["max_bin"] = affordable
             rows = lightgbm.Dataset(X, y, weight=weights, params=params).construct()
         stop = lightgbm.early_stopping(self.patience, verbose=False)
-        if self.validation_fraction and len(y) >= PLENTY_OF_ROWS:
-            share = min(self.validation_fraction, PLENTY_OF_VALIDATION_ROWS / len(y))
-            sides: Any = base.hold_out(strata, share, rng)
-            train, validation = map(rows.subset, sides)
+        share, is_plenty = self.validation_fraction, len(y) >= PLENTY_OF_ROWS
+        if is_plenty:
+            share = min(share, PLENTY_OF_VALIDATION_ROWS / len(y))
+        # There is only one stretch of latest rows, and they are too telling to leave unlearned.
+        wanted = STEADY_VALIDATION_ROWS // max(share * len(y), 1) if times is None else 1
+        splits = [
+            hold_out(strata, share, rng, groups, times)
+            for _ in range(int(np.clip(wanted, 1, MOST_HOLD_OUTS)))
+        ]
+        if is_plenty and times is None and len(splits[0][1]):
+            train, validation = (rows.subset(cast(Any, side)) for side in splits[0])
             record: dict[str, Any] = {}
             callbacks: Any = [stop, lightgbm.record_evaluation(record)]
             self.booster_ = lightgbm.train(
@@ -105,11 +118,6 @@ class _Boosting(base.Estimator):
                 "validation": list(map(float, next(iter(record["valid_0"].values()))))
             }
             return
-        wanted = STEADY_VALIDATION_ROWS // max(self.validation_fraction * len(y), 1)
-        splits = [
-            base.hold_out(strata, self.validation_fraction, rng)
-            for _ in range(int(np.clip(wanted, 1, MOST_HOLD_OUTS)))
-        ]
         rounds = self.n_estimators if not self.validation_fraction else min(self.n_estimators, 100)
         if len(splits[0][1]):
             curve = lightgbm.cv(params, rows, self.n_estimators, folds=splits, callbacks=[stop])
@@ -135,12 +143,39 @@ def _affordable_bins(rows: Any) -> int:
 
 
 class BoostingClassifier(base.Classifier, _Boosting):
-    def fit(self, X: Any, y: Any) -> Self:
+    """Gradient-boosted trees, as many as held-out rows gain from.
+
+    Parameters
+    ----------
+    n_estimators : int, default=2000
+        The most trees; with `validation_fraction=0`, the exact number.
+    learning_rate, num_leaves, max_depth, colsample_bytree, subsample, reg_lambda
+        As in LightGBM.
+    min_child_samples : int, optional
+        By default from 1 to 10, by the number of rows.
+    max_bin : int, optional
+        By default 1,023, and fewer on a wide table.
+    validation_fraction : float, default=0.15
+        The share of rows on which the number of trees is found.
+    patience : int, default=30
+        The trees to try after the last gain.
+    class_weight : "balanced" or dict, optional
+    random_state : int, optional
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> BoostingClassifier(random_state=0).fit(X, y).predict(X[[0, 50, 100]])
+    array([0, 1, 2])
+    """
+
+    def fit(self, X: Any, y: Any, groups: Any = None, times: Any = None) -> Self:
         X, codes, weights = self._begin(X, y)
-        if len(self.classes_) == 2:
-            self._boost(X, codes, weights, codes, objective="binary")
-        else:
-            self._boost(X, codes, weights, codes, objective="multiclass", num_class=codes.max() + 1)
+        aim: dict[str, Any] = {"objective": "binary"}
+        if len(self.classes_) > 2:
+            aim = {"objective": "multiclass", "num_class": codes.max() + 1}
+        self._boost(X, codes, weights, codes, groups, times, **aim)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -153,9 +188,38 @@ class BoostingClassifier(base.Classifier, _Boosting):
 
 
 class BoostingRegressor(base.Regressor, _Boosting):
-    def fit(self, X: Any, y: Any) -> Self:
+    """Gradient-boosted trees on a standardised target, as many as held-out rows gain from.
+
+    Parameters
+    ----------
+    n_estimators : int, default=2000
+        The most trees; with `validation_fraction=0`, the exact number.
+    learning_rate, num_leaves, max_depth, colsample_bytree, subsample, reg_lambda
+        As in LightGBM.
+    min_child_samples : int, optional
+        By default from 1 to 10, by the number of rows.
+    max_bin : int, optional
+        By default 1,023, and fewer on a wide table.
+    validation_fraction : float, default=0.15
+        The share of rows on which the number of trees is found.
+    patience : int, default=30
+        The trees to try after the last gain.
+    class_weight : ignored
+    random_state : int, optional
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.linspace(0, 1, 200)[:, None]
+    >>> BoostingRegressor(random_state=0).fit(X, 10 * X[:, 0]).predict([[0.5]]).round()
+    array([5.])
+    """
+
+    def fit(self, X: Any, y: Any, groups: Any = None, times: Any = None) -> Self:
         X, standard = self._begin(X, y)
-        self._boost(X, standard, None, np.zeros(len(standard)), objective="regression")
+        self._boost(
+            X, standard, None, np.zeros(len(standard)), groups, times, objective="regression"
+        )
         return self
 
     def predict(self, X: Any) -> np.ndarray:

@@ -5,19 +5,34 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.preprocessing import StandardScaler
 
 from etabli.estimators.base import Classifier
+from etabli.estimators.inner_splits import folds_with_every_class
 
 FOLDS = 3
 
 
 class PlattCalibratedClassifier(Classifier):
-    """Fits a logistic curve to out-of-fold margins.
+    """Probabilities from a logistic curve, fitted to a classifier's out-of-fold margins.
 
     scikit-learn's calibrator refuses a class with fewer rows than folds. Here such data falls
     back to the margins of the training rows themselves.
+
+    Parameters
+    ----------
+    estimator : classifier
+        Any with `decision_function`.
+    class_weight : "balanced" or dict, optional
+        Of the curve.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> from sklearn.svm import LinearSVC
+    >>> PlattCalibratedClassifier(LinearSVC()).fit(X, y).predict_proba(X[:1]).round(1)
+    array([[1., 0., 0.]])
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {}
@@ -26,22 +41,27 @@ class PlattCalibratedClassifier(Classifier):
         self.estimator = estimator
         self.class_weight = class_weight
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None, times: Any = None) -> Self:
         X, codes, weights = self._begin(X, y)
         self.estimator_ = clone(self.estimator).fit(X, codes)
-        if np.bincount(codes).min() >= FOLDS:
-            # Shuffled, because in a file sorted by time each stretch is a different problem.
-            folds = StratifiedKFold(FOLDS, shuffle=True, random_state=0)
-            margins = cross_val_predict(
-                self.estimator, X, codes, cv=folds, method="decision_function"
-            )
+        scored, margins = np.arange(len(codes)), []
+        if folds := folds_with_every_class(codes, FOLDS, groups, times):
+            scored = np.concatenate([validation for _, validation in folds])
+            for train, validation in folds:
+                fitted = clone(self.estimator).fit(X[train], codes[train])
+                margins.append(fitted.decision_function(X[validation]))
         else:
-            margins = self.estimator_.decision_function(X)
-        margins = margins.reshape(len(codes), -1)
+            margins.append(self.estimator_.decision_function(X))
+        self._fit_curve(
+            np.concatenate(margins)[np.argsort(scored)], np.sort(scored), codes, weights
+        )
+        return self
+
+    def _fit_curve(self, margins: Any, rows: np.ndarray, codes: Any, weights: Any) -> None:
+        margins = margins.reshape(len(rows), -1)
         self.scaler_ = StandardScaler().fit(margins)
         self.curve_ = LogisticRegression(C=10, max_iter=1000)
-        self.curve_.fit(self.scaler_.transform(margins), codes, weights)
-        return self
+        self.curve_.fit(self.scaler_.transform(margins), codes[rows], weights[rows])
 
     def predict_proba(self, X: Any) -> np.ndarray:
         X = self._rows_to_score(X)

@@ -13,8 +13,26 @@ from etabli.estimators import base
 class KMedoids(ClusterMixin, base.Estimator):
     """Clusters around actual rows.
 
-    Each of `n_init` tries works on at most `max_rows` rows, which bounds the matrix of distances,
-    and the medoids that are nearest to all the rows win.
+    Parameters
+    ----------
+    n_clusters : int, default=3
+    metric : {"euclidean", "manhattan"}, default="euclidean"
+    max_rows : int, default=1500
+        The rows that one try works on, which bounds the matrix of distances.
+    n_init : int, default=3
+        The tries. The medoids that are nearest to all the rows win.
+    random_state : int, optional
+
+    Attributes
+    ----------
+    cluster_centers_, medoid_indices_, labels_ : ndarray
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.array([[0, 0], [0, 1], [1, 0], [8, 8], [8, 9], [9, 8]])
+    >>> sorted(KMedoids(2, random_state=0).fit(X).cluster_centers_.tolist())
+    [[0.0, 0.0], [8.0, 8.0]]
     """
 
     _parameter_constraints: ClassVar = {
@@ -57,6 +75,16 @@ class KMedoids(ClusterMixin, base.Estimator):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
+        """Give each row its cluster.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (rows, features)
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
         X = self._rows_to_score(X)
         return np.asarray(
             pairwise_distances_argmin_min(X, self.cluster_centers_, metric=self.metric)[0]

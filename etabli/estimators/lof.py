@@ -10,6 +10,24 @@ from etabli.estimators import base
 
 
 class LocalOutlierDetector(base.Estimator):
+    """The local outlier factor of new rows. Identical training rows count once.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=20
+    metric : {"euclidean", "manhattan", "cosine"}, default="euclidean"
+    max_rows : int, default=20000
+        Neighbours are sought in a sample of at most so many rows.
+    random_state : int, optional
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> int(LocalOutlierDetector().fit(X).score_samples([X[0], [9, 0, 0, 9]]).argmin())
+    1
+    """
+
     _parameter_constraints: ClassVar = {
         "n_neighbors": base.COUNT,
         "metric": base.one_of("euclidean", "manhattan", "cosine"),
@@ -46,5 +64,15 @@ class LocalOutlierDetector(base.Estimator):
         return self
 
     def score_samples(self, X: Any) -> np.ndarray:
+        """Score each row. Higher is more usual, as with scikit-learn's detectors.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (rows, features)
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
         X = self._rows_to_score(X)
         return np.asarray(self.factor_.score_samples(X))

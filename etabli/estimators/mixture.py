@@ -12,7 +12,25 @@ MOST_FULL_COVARIANCE_COLUMNS = 60
 
 
 class GaussianMixtureClusterer(ClusterMixin, base.Estimator):
-    """`reg_covar` is far above scikit-learn's: a one-hot column has no spread inside a cluster."""
+    """Clusters from a mixture of Gaussians, fitted by expectation-maximisation.
+
+    Parameters
+    ----------
+    n_clusters : int, default=3
+    covariance_type : {"auto", "full", "tied", "diag", "spherical"}, default="auto"
+        "auto" is full up to 60 columns, then diagonal.
+    reg_covar : float, default=1e-4
+        Far above scikit-learn's: a one-hot column has no spread inside a cluster.
+    n_init, max_iter : int
+    random_state : int, optional
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.array([[0, 0], [0, 1], [1, 0], [8, 8], [8, 9], [9, 8]])
+    >>> np.bincount(GaussianMixtureClusterer(2, random_state=0).fit_predict(X))
+    array([3, 3])
+    """
 
     takes_sparse = False
     _parameter_constraints: ClassVar = {
@@ -53,6 +71,16 @@ class GaussianMixtureClusterer(ClusterMixin, base.Estimator):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
+        """Give each row its cluster.
+
+        Parameters
+        ----------
+        X : array of shape (rows, features)
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
         X = self._rows_to_score(X)
         return np.asarray(self.mixture_.predict(X))
 

@@ -21,6 +21,26 @@ RESTARTS, ITERATIONS = 30, 60
 
 
 class MomentMixture(ClusterMixin, base.Estimator):
+    """Clusters from round Gaussians of one size, by the method of moments.
+
+    Parameters
+    ----------
+    n_clusters : int, default=2
+        At most the number of directions in which the rows vary.
+    random_state : int, optional
+
+    Attributes
+    ----------
+    means_, weights_, labels_ : ndarray
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(2000, 2)) + np.repeat([[2, 2], [8, 8]], 1000, 0)
+    >>> np.sort(MomentMixture(2, random_state=0).fit(X).means_[:, 0]).round()
+    array([2., 8.])
+    """
+
     takes_sparse = False
     _parameter_constraints: ClassVar = {"n_clusters": base.COUNT}
 
@@ -69,6 +89,16 @@ class MomentMixture(ClusterMixin, base.Estimator):
         return np.asarray(np.log(self.weights_) - (squared + volume) / 2)
 
     def predict(self, X: Any) -> np.ndarray:
+        """Give each row its cluster.
+
+        Parameters
+        ----------
+        X : array of shape (rows, features)
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
         return np.asarray(self._log_densities(self._rows_to_score(X)).argmax(axis=1))
 
     def bic(self, X: Any) -> float:

@@ -10,9 +10,24 @@ from etabli.estimators.base import CLASS_WEIGHT, POSITIVE, Classifier
 
 
 class MixedNaiveBayes(Classifier):
-    """`likelihoods` lists runs of columns as (kind, width). Without it, all are Gaussian.
+    """Naive Bayes with a likelihood that suits each column.
 
-    A categorical run is the one-hot columns of one variable; a multinomial one is word weights.
+    Parameters
+    ----------
+    alpha, word_alpha, var_smoothing : float
+        The smoothing of categories, of words and of numbers.
+    class_weight : "balanced" or dict, optional
+    likelihoods : list of (str, int), optional
+        Runs of columns, each with its width: "gaussian", "bernoulli", "categorical" for the
+        one-hot columns of one variable, or "multinomial" for words. By default all are
+        Gaussian.
+
+    Examples
+    --------
+    >>> X, y = [[0.1, 1, 0], [0.2, 1, 0], [0.8, 0, 1], [0.9, 0, 1]], ["a", "a", "b", "b"]
+    >>> model = MixedNaiveBayes(likelihoods=[("gaussian", 1), ("categorical", 2)]).fit(X, y)
+    >>> model.predict([[0.7, 0, 1]]).tolist()
+    ['b']
     """
 
     _parameter_constraints: ClassVar = {

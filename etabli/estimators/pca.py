@@ -2,18 +2,32 @@
 
 from typing import Any
 
+from scipy import sparse
 from sklearn.decomposition import PCA
 
 from etabli.core.errors import EtabliError
 
 
 class PrincipalComponents(PCA):
-    """scikit-learn's, with a refusal that names the setting."""
+    """scikit-learn's `PCA`, with a refusal that says how many components are possible.
+
+    Parameters
+    ----------
+    n_components : int, optional
+        The other parameters are those of `PCA` too.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> PrincipalComponents(2).fit_transform(X).shape
+    (150, 2)
+    """
 
     def _fit(self, X: Any) -> Any:
         shape: tuple[int, ...] = getattr(X, "shape", ())
         if len(shape) == 2 and isinstance(self.n_components, int):
-            most = min(shape) - hasattr(X, "toarray")
+            most = min(shape) - 1 if sparse.issparse(X) else min(shape)
             if self.n_components > most > 0:
                 raise EtabliError(
                     f"n_components: {self.n_components} are too many for n_samples={shape[0]} rows "

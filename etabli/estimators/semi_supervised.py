@@ -20,7 +20,24 @@ def _with_unlabelled(X: Any, codes: np.ndarray, unlabelled: Any) -> tuple[Any, n
 
 
 class SelfTrainingLogistic(base.Classifier):
-    """A logistic regression that adopts its own confident answers as labels, round by round."""
+    """A logistic regression that adopts its own confident answers as labels, round by round.
+
+    Parameters
+    ----------
+    C : float, default=10.0
+        The inverse of the penalty.
+    threshold : float, default=0.8
+        The probability from which an answer is adopted.
+    max_iter : int, default=10
+        The most rounds.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> unlabelled = np.array([[1.0], [2.0], [3.0], [17.0], [18.0], [19.0]])
+    >>> SelfTrainingLogistic().fit([[0], [20]], [0, 1], unlabelled).predict([[4], [16]])
+    array([0, 1])
+    """
 
     _parameter_constraints: ClassVar = {
         "C": base.POSITIVE,
@@ -50,7 +67,21 @@ class SelfTrainingLogistic(base.Classifier):
 
 
 class LabelSpreadingClassifier(RenamedAttributes, base.Classifier):
-    """Labels flow along the graph of nearest neighbours. A new row takes its neighbours' mean."""
+    """Labels flow along the graph of nearest neighbours. A new row takes its neighbours' mean.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=7
+    alpha : float, default=0.9
+        How much a row takes from its neighbours, against keeping its own label.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> unlabelled = np.array([[1.0], [2.0], [3.0], [17.0], [18.0], [19.0]])
+    >>> LabelSpreadingClassifier(3).fit([[0], [20]], [0, 1], unlabelled).predict([[4], [16]])
+    array([0, 1])
+    """
 
     _parameter_constraints: ClassVar = {
         "n_neighbors": base.COUNT,

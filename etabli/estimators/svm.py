@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy import sparse
 from sklearn.kernel_approximation import Nystroem
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 
 from etabli.estimators import base
@@ -46,7 +46,6 @@ class _SupportVector(base.Estimator):
         self.landmarks = landmarks
         self.class_weight = class_weight
         self.random_state = random_state
-        # The size of the final fit, so that the smaller folds validate the same method.
         self.training_rows = training_rows
 
     def cost_notice(self, rows: int) -> str | None:
@@ -79,14 +78,40 @@ class _SupportVector(base.Estimator):
 
 
 class SupportVectorClassifier(base.Classifier, _SupportVector):
-    def fit(self, X: Any, y: Any) -> Self:
+    """A support vector machine with probabilities, whose cost stays bounded.
+
+    Parameters
+    ----------
+    C, kernel, gamma, degree
+        As in scikit-learn's `SVC`.
+    epsilon : float, default=0.05
+        For regression, the error that costs nothing, in standard deviations of the target.
+    max_exact_rows : int, default=5000
+        Past so many rows the kernel is approximated, or on sparse rows linear.
+    landmarks : int, default=300
+        The rows that the approximation is made from.
+    class_weight : "balanced" or dict, optional
+    random_state : int, optional
+    training_rows : int, optional
+        Counts in place of the rows given, so that folds use the final fit's method.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> SupportVectorClassifier().fit(X, y).predict(X[[0, 60, 100]])
+    array([0, 1, 2])
+    """
+
+    def fit(self, X: Any, y: Any, groups: Any = None, times: Any = None) -> Self:
         X, codes, weights = self._begin(X, y)
         by_code = dict(enumerate((np.bincount(codes, weights) / np.bincount(codes)).tolist()))
         exact, linear = SVC(class_weight=by_code), LinearSVC(class_weight=by_code)
         self.machine_ = self._machine(
             X, exact, linear, lambda one: PlattCalibratedClassifier(one, by_code)
         )
-        self.machine_.fit(X, codes)
+        step = f"{self.machine_.steps[-1][0]}__" if isinstance(self.machine_, Pipeline) else ""
+        self.machine_.fit(X, codes, **{f"{step}groups": groups, f"{step}times": times})
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -95,6 +120,31 @@ class SupportVectorClassifier(base.Classifier, _SupportVector):
 
 
 class SupportVectorRegressor(base.Regressor, _SupportVector):
+    """Support vector regression on a standardised target, whose cost stays bounded.
+
+    Parameters
+    ----------
+    C, kernel, gamma, degree
+        As in scikit-learn's `SVC`.
+    epsilon : float, default=0.05
+        For regression, the error that costs nothing, in standard deviations of the target.
+    max_exact_rows : int, default=5000
+        Past so many rows the kernel is approximated, or on sparse rows linear.
+    landmarks : int, default=300
+        The rows that the approximation is made from.
+    class_weight : ignored
+    random_state : int, optional
+    training_rows : int, optional
+        Counts in place of the rows given, so that folds use the final fit's method.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.linspace(0, 1, 200)[:, None]
+    >>> SupportVectorRegressor().fit(X, 10 * X[:, 0]).predict([[0.5]]).round()
+    array([5.])
+    """
+
     def fit(self, X: Any, y: Any) -> Self:
         X, standard = self._begin(X, y)
         linear = LinearSVR(epsilon=self.epsilon, loss="squared_epsilon_insensitive")

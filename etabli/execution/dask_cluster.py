@@ -18,20 +18,11 @@ from etabli.core.errors import EtabliError, listing
 from etabli.core.files import write_bytes
 from etabli.core.versions import installed_versions
 from etabli.execution.local import Item, Result, Shared, Workers
-from etabli.settings.sections import Compute
 
 SECONDS_TO_CONNECT, SECONDS_FOR_A_WORKER = 5, 15
 
 # A fit sets seeds and thread limits for its whole process, so a worker's threads take turns.
 _one_at_a_time = threading.Lock()
-
-
-def workers_for(shared: Shared, compute: Compute) -> Workers[Shared]:
-    return (
-        DaskWorkers(shared, compute.scheduler)
-        if compute.scheduler
-        else Workers(shared, compute.jobs)
-    )
 
 
 class DaskWorkers(Workers[Shared]):

@@ -5,6 +5,8 @@ from typing import Any
 
 from etabli.settings.sections import Range
 
+OURS = "etabli.estimators"
+
 SearchSpace = dict[str, Range | list[Any]]
 
 
@@ -17,6 +19,8 @@ class Kind:
     task_defaults: dict[str, dict[str, Any]] = field(default_factory=dict)
     needs: tuple[str, ...] = ()  # column types, of which the data must have one
     bagged_in: tuple[str, ...] = ()  # the tasks in which bagging is the default
+    quadratic_from: int | None = None  # the rows from which comparing every pair takes minutes
+    imports: tuple[str, ...] = ()  # slow ones that only its fit makes, for `etabli run` to preload
 
     def defaults_for(self, task: str) -> dict[str, Any]:
         return self.defaults | self.task_defaults.get(task, {})
@@ -29,13 +33,16 @@ def _both(module: str, stem: str) -> dict[str, str]:
     }
 
 
-def _agent(path: str) -> dict[str, str]:
-    return {"reinforcement": f"etabli.estimators.agents.{path}"}
+def _agent(name: str) -> dict[str, str]:
+    return {"reinforcement": f"{OURS}.{name}"}
 
 
 def _log(low: float, high: float) -> Range:
     return Range(low=low, high=high, log=True)
 
+
+TORCH = ("etabli.estimators.networks.loop",)
+MANY_NEIGHBOURS = 50_000
 
 FOREST_SPACE: SearchSpace = {
     "min_samples_leaf": _log(1, 30),
@@ -74,16 +81,17 @@ CATALOGUE: dict[str, Kind] = {
         _both("sklearn.neighbors", "KNeighbors"),
         {"n_neighbors": 5},
         {"n_neighbors": _log(1, 50), "weights": ["uniform", "distance"]},
+        quadratic_from=MANY_NEIGHBOURS,
     ),
     "svm": Kind(
         "Support vector machine; past max_exact_rows its kernel is approximated",
-        _both("etabli.estimators.svm", "SupportVector"),
+        _both(OURS, "SupportVector"),
         {"C": 3.0, "kernel": "rbf", "gamma": "scale", "max_exact_rows": 5000},
         {"C": _log(0.1, 100.0), "gamma": _log(0.003, 10.0)},
     ),
     "naive_bayes": Kind(
         "Gaussian for numbers, categorical for categories, multinomial for words",
-        {"classification": "etabli.estimators.naive_bayes.MixedNaiveBayes"},
+        {"classification": f"{OURS}.MixedNaiveBayes"},
         {"alpha": 1.0, "word_alpha": 0.1},
         {
             "alpha": _log(0.01, 10.0),
@@ -113,7 +121,7 @@ CATALOGUE: dict[str, Kind] = {
     ),
     "gradient_boosting": Kind(
         "LightGBM: trees that each correct the last, stopped when held-out rows stop gaining",
-        _both("etabli.estimators.boosting", "Boosting"),
+        _both(OURS, "Boosting"),
         {"n_estimators": 2000, "learning_rate": 0.05, "num_leaves": 16},
         {
             "learning_rate": _log(0.02, 0.2),
@@ -123,10 +131,11 @@ CATALOGUE: dict[str, Kind] = {
             "reg_lambda": _log(0.001, 30.0),
         },
         bagged_in=("classification", "regression"),
+        imports=("lightgbm",),
     ),
     "mlp": Kind(
         "A torch network of dense ReLU layers, with early stopping",
-        _both("etabli.estimators.networks.mlp", "MLP"),
+        _both(OURS, "MLP"),
         {"hidden": [128, 64], "optimizer": "adam", "learning_rate": 0.003, "epochs": 200},
         {
             "hidden": [[32], [128], [128, 64], [256, 128]],
@@ -136,10 +145,11 @@ CATALOGUE: dict[str, Kind] = {
         },
         {"classification": {"loss": "cross_entropy"}, "regression": {"loss": "mse"}},
         bagged_in=("classification", "regression"),
+        imports=TORCH,
     ),
     "cnn": Kind(
         "Convolutions, ReLU and pooling, then dense layers: for images, sounds and signals",
-        {"classification": "etabli.estimators.networks.cnn.CNNClassifier"},
+        {"classification": f"{OURS}.CNNClassifier"},
         {"channels": [32, 64], "hidden": [128], "learning_rate": 0.003, "augment": []},
         {
             "channels": [[16, 32], [32, 64], [32, 64, 128]],
@@ -148,25 +158,28 @@ CATALOGUE: dict[str, Kind] = {
         },
         needs=("array",),
         bagged_in=("classification",),
+        imports=TORCH,
     ),
     "transfer": Kind(
         "Starts from the cnn of another study, or from a pretrained model of images or of text",
-        {"classification": "etabli.estimators.networks.transfer.TransferClassifier"},
+        {"classification": f"{OURS}.TransferClassifier"},
         {"frozen": True},
         {"C": _log(0.01, 100.0)},
         needs=("array", "text"),
+        imports=TORCH,
     ),
     "self_training": Kind(
         "Logistic regression that adopts its confident answers on the rows with no target",
-        {"classification": "etabli.estimators.semi_supervised.SelfTrainingLogistic"},
+        {"classification": f"{OURS}.SelfTrainingLogistic"},
         {"C": 10.0, "threshold": 0.8},
         {"C": _log(0.1, 100.0), "threshold": Range(low=0.5, high=0.99)},
     ),
     "label_spreading": Kind(
         "Labels flow between neighbours, through the rows with no target",
-        {"classification": "etabli.estimators.semi_supervised.LabelSpreadingClassifier"},
+        {"classification": f"{OURS}.LabelSpreadingClassifier"},
         {"n_neighbors": 7, "alpha": 0.9},
         {"n_neighbors": _log(3, 30), "alpha": Range(low=0.1, high=0.99)},
+        quadratic_from=MANY_NEIGHBOURS,
     ),
     "ensemble": Kind(
         "A weighted mean of the other models, chosen on their out-of-fold predictions",
@@ -181,19 +194,19 @@ CATALOGUE: dict[str, Kind] = {
     ),
     "kmedoids": Kind(
         "Clusters around actual rows, less swayed by outliers",
-        {"clustering": "etabli.estimators.kmedoids.KMedoids"},
+        {"clustering": f"{OURS}.KMedoids"},
         {"n_clusters": "silhouette", "metric": "euclidean"},
         CLUSTER_SPACE | {"metric": ["euclidean", "manhattan"]},
     ),
     "gaussian_mixture": Kind(
         "Gaussians of any shape, fitted by expectation-maximisation",
-        {"clustering": "etabli.estimators.mixture.GaussianMixtureClusterer"},
+        {"clustering": f"{OURS}.GaussianMixtureClusterer"},
         {"n_clusters": "bic", "covariance_type": "auto"},
         CLUSTER_SPACE | {"covariance_type": ["full", "tied", "diag", "spherical"]},
     ),
     "moments": Kind(
         "Round Gaussians of one size, from second- and third-order moments",
-        {"clustering": "etabli.estimators.moments.MomentMixture"},
+        {"clustering": f"{OURS}.MomentMixture"},
         {"n_clusters": "silhouette"},
         CLUSTER_SPACE,
     ),
@@ -204,19 +217,17 @@ CATALOGUE: dict[str, Kind] = {
     ),
     "lof": Kind(
         "Local outlier factor: strange rows lie in thinner surroundings than their neighbours",
-        {"anomaly": "etabli.estimators.lof.LocalOutlierDetector"},
+        {"anomaly": f"{OURS}.LocalOutlierDetector"},
         {"n_neighbors": 20, "max_rows": 20_000},
     ),
     "pca": Kind(
         "The straight directions in which the rows vary most",
-        {"reduction": "etabli.estimators.pca.PrincipalComponents"},
+        {"reduction": f"{OURS}.PrincipalComponents"},
         {"n_components": 2},
     ),
     "autoencoder": Kind(
         "A torch network that rebuilds each row from a few numbers; strange rows rebuild badly",
-        dict.fromkeys(
-            ["anomaly", "reduction"], "etabli.estimators.networks.autoencoder.Autoencoder"
-        ),
+        dict.fromkeys(["anomaly", "reduction"], f"{OURS}.Autoencoder"),
         {"n_components": 2, "learning_rate": 0.003},
         {"hidden": [[32], [128, 64], [256, 128, 32]], "learning_rate": _log(0.0003, 0.02)},
         # A detector must not learn the strange rows too, so it is small and brief.
@@ -225,51 +236,55 @@ CATALOGUE: dict[str, Kind] = {
             "reduction": {"hidden": [128, 64], "epochs": 200},
         },
         bagged_in=("anomaly",),
+        imports=TORCH,
     ),
     "identity": Kind(
         "Real rows: the yardstick that no generator beats on utility, and never the best",
-        {"generation": "etabli.estimators.identity.IdentityGenerator"},
+        {"generation": f"{OURS}.IdentityGenerator"},
     ),
     "gan": Kind(
         "A generator from normal noise, trained against a discriminator",
-        {"generation": "etabli.estimators.networks.gan.GAN"},
+        {"generation": f"{OURS}.GAN"},
         {"steps": 3000, "hidden": [256, 256], "learning_rate": 0.003},
+        imports=TORCH,
     ),
     "association_rules": Kind(
         "Items that are found together: if these, then that",
-        {"rules": "etabli.estimators.association_rules.AssociationRules"},
+        {"rules": f"{OURS}.AssociationRules"},
         {"min_support": 0.005, "min_confidence": 0.5},
     ),
-    "random": Kind("Any action: what any agent must beat", _agent("random_agent.RandomAgent")),
+    "random": Kind("Any action: what any agent must beat", _agent("RandomAgent")),
     "monte_carlo": Kind(
         "First-visit Monte Carlo control: a table of values, from whole episodes' returns",
-        _agent("monte_carlo.MonteCarlo"),
+        _agent("MonteCarlo"),
         {"steps": 500_000, "gamma": 0.99, "learning_rate": 0.02, "final_learning_rate": 0.002},
         TABLE_SPACE | {"learning_rate": _log(0.003, 0.2)},
     ),
     "q_learning": Kind(
         "A table of the best policy's values, whatever it does to explore",
-        _agent("q_learning.QLearning"),
+        _agent("QLearning"),
         TABLE_DEFAULTS,
         TABLE_SPACE,
     ),
     "sarsa": Kind(
         "A table of its own policy's values, exploration included",
-        _agent("sarsa.Sarsa"),
+        _agent("Sarsa"),
         TABLE_DEFAULTS,
         TABLE_SPACE,
     ),
     "dqn": Kind(
         "Q-learning with a network, a replay memory and a target network",
-        _agent("dqn.DQN"),
+        _agent("DQN"),
         {"steps": 60_000, "gamma": 0.99, "hidden": [128, 128], "learning_rate": 0.002},
         {"learning_rate": _log(0.0002, 0.005), "target_every": _log(50, 2000)},
+        imports=TORCH,
     ),
     "a3c": Kind(
         "An actor and a critic, which several workers update",
-        _agent("a3c.A3C"),
+        _agent("A3C"),
         {"steps": 150_000, "gamma": 0.99, "learning_rate": 0.001, "asynchronous": False},
         {"learning_rate": _log(0.0002, 0.005), "n_steps": _log(5, 50), "entropy": _log(0.001, 0.1)},
+        imports=TORCH,
     ),
 }
 

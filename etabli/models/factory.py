@@ -2,19 +2,32 @@
 
 import importlib
 import inspect
+import re
 from typing import Any
 
 from etabli.compatibility.names import current_path
 from etabli.core.errors import EtabliError, choices
-from etabli.models.catalogue import CATALOGUE, Kind, SearchSpace, kinds_for
+from etabli.models import capabilities
+from etabli.models.catalogue import CATALOGUE, MANY_NEIGHBOURS, Kind, SearchSpace, kinds_for
 from etabli.settings.sections import ModelSettings, Range
+
+# Other libraries' estimators declare no cost, so those that compare every row with every other are
+# known by their names.
+QUADRATIC = {
+    re.compile("Neighbors|Spreading|Propagation|LocalOutlierFactor|MeanShift"): MANY_NEIGHBOURS,
+    re.compile("^(Nu|OneClass)?SV[CRM]$|GaussianProcess|KernelRidge|KernelPCA"): 10_000,
+}
 
 
 def kind_of(model: ModelSettings, task: str) -> Kind:
     if model.kind in kinds_for(task):
         return CATALOGUE[model.kind]
     if "." in model.kind:
-        return Kind("an estimator named by its import path", {task: model.kind})
+        name = model.kind.rpartition(".")[2]
+        rows = next((many for form, many in QUADRATIC.items() if form.search(name)), None)
+        return Kind(
+            "an estimator named by its import path", {task: model.kind}, quadratic_from=rows
+        )
     raise EtabliError(
         f"{model.kind!r} is not a kind of {task} model. {choices(model.kind, kinds_for(task))} "
         "An estimator's import path works too."
@@ -46,6 +59,10 @@ def estimator_class(path: str) -> type:
     if not inspect.isclass(found) or not all(hasattr(found, m) for m in ("fit", "get_params")):
         raise EtabliError(f"{path} is not a scikit-learn estimator: it needs fit and get_params.")
     return found
+
+
+def class_of(model: ModelSettings, task: str) -> type:
+    return estimator_class(kind_of(model, task).estimators[task])
 
 
 def build(path: str, params: dict[str, Any], context: dict[str, Any]) -> Any:
@@ -97,5 +114,7 @@ def _check_values(factory: type, params: dict[str, Any], key: str) -> None:
         estimator = factory(**params)
         if hasattr(estimator, "_parameter_constraints"):
             estimator._validate_params()
+        if isinstance(estimator, capabilities.HasSource):
+            estimator.check_source()
     except (TypeError, ValueError) as error:
         raise EtabliError(f"{key}: {error}") from None

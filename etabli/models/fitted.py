@@ -1,14 +1,21 @@
 """Fitted models: an encoder with its estimator, and weighted means of those. These are pickled."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
-from typing import Any, Protocol, cast
+from typing import TYPE_CHECKING, Any, Protocol, cast, runtime_checkable
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from etabli.compatibility.names import RenamedAttributes
-from etabli.data.encoders.codec import Codec
-from etabli.data.encoders.columns import Encoder
+from etabli.data.rows import Rows
+from etabli.models.capabilities import fit_params, gives_probabilities, takes_raw
+
+if TYPE_CHECKING:
+    from etabli.data.baskets.encoder import ItemEncoder
+    from etabli.data.encoders.base import Encoder
+    from etabli.data.encoders.codec import Codec
 
 ROWS_AT_ONCE, ARRAYS_AT_ONCE = 20_000, 4_096
 MOST_SUGGESTIONS = 5
@@ -21,6 +28,11 @@ class Model(Protocol):
     def unseen(self, rows: pd.DataFrame) -> dict[str, pd.Series]: ...
 
 
+@runtime_checkable
+class Acts(Protocol):
+    def act(self, observation: Any) -> Any: ...
+
+
 @dataclass
 class Fitted:
     encoder: Encoder
@@ -28,17 +40,20 @@ class Fitted:
     needs_dense: bool = False
 
     def encode(self, rows: pd.DataFrame) -> Any:
-        if getattr(self.estimator, "takes_raw", False):
+        if takes_raw(self.estimator):
             return self.encoder.raw(rows)
         matrix = self.encoder.transform(rows)
-        return matrix.toarray() if self.needs_dense and hasattr(matrix, "toarray") else matrix
+        return matrix.toarray() if self.needs_dense and sparse.issparse(matrix) else matrix
 
-    def learn(self, matrix: Any) -> None:
-        """Fit with no target."""
-        self.estimator.fit(matrix)
+    def fit(self, rows: Rows, *y: np.ndarray, **more: Any) -> None:
+        """The encoder is already fitted. `y` is the target as the estimator takes it, if any."""
+        self.fit_matrix(self.encode(rows.features), *y, **fit_params(self.estimator, rows), **more)
+
+    def fit_matrix(self, matrix: Any, *y: np.ndarray, **params: Any) -> None:
+        self.estimator.fit(matrix, *y, **params)
 
     def outputs(self, rows: pd.DataFrame) -> np.ndarray:
-        step = ARRAYS_AT_ONCE if "array" in self.encoder.types.values() else ROWS_AT_ONCE
+        step = ARRAYS_AT_ONCE if self.encoder.input_shape else ROWS_AT_ONCE
         parts = (
             self.encode(rows.iloc[start : start + step]) for start in range(0, len(rows), step)
         )
@@ -52,13 +67,13 @@ class Fitted:
 
 
 @dataclass(kw_only=True)
-class FittedClassifier(RenamedAttributes, Fitted):
+class FittedClassifier(Fitted):
     seen_classes: np.ndarray  # which of the study's classes its rows held
     classes: int
 
     def outputs_of(self, matrix: Any) -> np.ndarray:
         probabilities = np.zeros((matrix.shape[0], self.classes))
-        if hasattr(self.estimator, "predict_proba"):
+        if gives_probabilities(self.estimator):
             probabilities[:, self.seen_classes] = self.estimator.predict_proba(matrix)
         else:
             probabilities[
@@ -70,8 +85,8 @@ class FittedClassifier(RenamedAttributes, Fitted):
 class FittedClusters(Fitted):
     """Clusters are numbered from 0 by falling size, whatever the estimator calls them."""
 
-    def learn(self, matrix: Any) -> None:
-        super().learn(matrix)
+    def fit_matrix(self, matrix: Any, *y: np.ndarray, **params: Any) -> None:
+        super().fit_matrix(matrix, *y, **params)
         sizes = pd.Series(self.estimator.predict(matrix)).value_counts(sort=False)
         self.by_size = sizes.sort_values(ascending=False, kind="stable").index.tolist()
 
@@ -96,7 +111,7 @@ class FittedRules(Fitted):
     """Its outputs are records: the best item to add to a basket, why, and the next best."""
 
     def outputs_of(self, matrix: Any) -> np.ndarray:
-        miner, items = self.estimator, self.encoder.items_  # type: ignore[attr-defined]
+        miner, items = self.estimator, cast("ItemEncoder", self.encoder).items_
         measures, chosen = miner.counts_.measures(), miner.suggest(matrix, MOST_SUGGESTIONS)
         names = [[items[miner.rules_[rule][1]] for rule in rules] for rules in chosen]
         columns = {
@@ -115,8 +130,8 @@ class FittedRules(Fitted):
 
 class FittedGenerator(Fitted):
     def sample(self, count: int, seed: int) -> pd.DataFrame:
-        rng, codec = np.random.default_rng([seed, 6]), cast(Codec, self.encoder)
-        if getattr(self.estimator, "takes_raw", False):
+        rng, codec = np.random.default_rng([seed, 6]), cast("Codec", self.encoder)
+        if takes_raw(self.estimator):
             return self.estimator.sample(count, rng)
         sizes = [min(ROWS_AT_ONCE, count - start) for start in range(0, count, ROWS_AT_ONCE)]
         parts = [codec.decode(self.estimator.sample(size, rng), rng) for size in sizes]
@@ -143,5 +158,5 @@ def weighted_mean(outputs: list[np.ndarray], weights: list[float]) -> np.ndarray
     return np.sum([one * weight for one, weight in zip(outputs, weights, strict=True)], axis=0)
 
 
-def blend(members: list[Model], weights: list[float]) -> Model:
+def ensemble_of(members: list[Model], weights: list[float]) -> Model:
     return members[0] if len(members) == 1 else Ensemble(members, weights)

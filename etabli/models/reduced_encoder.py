@@ -5,40 +5,37 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from etabli.data.encoders.columns import Encoder
-from etabli.data.plan import Plan
-from etabli.models.factory import build, kind_of, params_of
-from etabli.settings.sections import ModelSettings, Settings
+from etabli.data.encoders.base import Encoder, Feature
+from etabli.models.capabilities import fit_takes
 
 
 class ReducedEncoder(Encoder):
-    """It is an encoder, so each fold fits its own."""
+    """It is an encoder, so each fold fits its own. As in a Pipeline, its steps are not cloned."""
 
-    def __init__(self, plan: Plan, settings: Settings, model: ModelSettings) -> None:
-        super().__init__(plan.feature_types, settings.preprocess, plan.table.media)
-        path = kind_of(model, "reduction").estimators["reduction"]
-        supplied = {"random_state": settings.seed, "device": settings.compute.device}
-        self.reducer = build(path, params_of(model, "reduction"), supplied)
+    def __init__(self, encoder: Encoder, reducer: Any) -> None:
+        self.encoder = encoder
+        self.reducer = reducer
 
-    def fit(self, rows: pd.DataFrame) -> Self:
-        matrix = Encoder.transform(super().fit(rows), rows)
-        self.components_ = self.reducer.fit(matrix).transform(matrix[:1]).shape[1]
+    def fit(self, X: pd.DataFrame, y: Any = None, groups: Any = None, times: Any = None) -> Self:
+        matrix = self.encoder.fit_transform(X)
+        known = {"groups": groups, "times": times}
+        self.reducer.fit(matrix, **{k: v for k, v in known.items() if fit_takes(self.reducer, k)})
+        self.components_ = self.reducer.transform(matrix[:1]).shape[1]
         return self
 
-    @property
-    def is_sparse(self) -> bool:
-        return False
+    def transform(self, X: pd.DataFrame) -> np.ndarray:
+        matrix = self.encoder.transform(X)
+        return np.asarray(self.reducer.transform(matrix), matrix.dtype)
+
+    def features(self) -> list[Feature]:
+        return [(f"component_{number + 1}", None) for number in range(self.components_)]
 
     @property
-    def likelihoods(self) -> list[tuple[str, int]]:
-        return [("gaussian", self.components_)]
+    def input_shape(self) -> tuple[int, ...] | None:
+        return self.encoder.input_shape
 
-    def transform(self, rows: pd.DataFrame) -> Any:
-        return np.asarray(self.reducer.transform(super().transform(rows)), self.dtype_)
+    def raw(self, X: pd.DataFrame) -> Any:
+        return self.encoder.raw(X)
 
-
-def make_encoder(plan: Plan, settings: Settings) -> Encoder:
-    reduce = settings.preprocess.reduce
-    if reduce is None:
-        return Encoder(plan.feature_types, settings.preprocess, plan.table.media)
-    return ReducedEncoder(plan, settings, ModelSettings(kind=reduce.kind, params=reduce.params))
+    def unseen(self, X: pd.DataFrame) -> dict[str, pd.Series]:
+        return self.encoder.unseen(X)

@@ -12,7 +12,7 @@ import pandas as pd
 from etabli.core import layout
 from etabli.core.errors import EtabliError, counted, located
 from etabli.core.terminal import say, warn
-from etabli.data.schema import FILE, named_column
+from etabli.data.schema import named_column
 from etabli.data.tables.format_clues import find_clues, with_clues
 from etabli.data.tables.writers import export, write_csv
 from etabli.prediction.predictor import Predictor
@@ -38,10 +38,8 @@ def _naming_the_option() -> Iterator[None]:
     try:
         yield
     except EtabliError as error:
-        if key := next(
-            (key for key in ReadOptions.model_fields if f"data.{key}" in str(error)), None
-        ):
-            raise EtabliError(f"{error} For this file, add --set data.{key}=…") from None
+        if error.option:
+            raise EtabliError(f"{error} For this file, add --set data.{error.option}=…") from None
         raise
 
 
@@ -70,10 +68,7 @@ def _answered(
         names, clues = list(ahead[0].cells), pd.DataFrame()
         if is_long := len(ahead) > 1:
             clues, names = find_clues(itertools.chain(ahead, pieces), schema)
-        keep = [
-            key for key in (schema.baskets.keys if schema.baskets else []) if key in names
-        ] + keep
-        keep = [FILE] if schema.media else keep
+        keep = predictor.plan.modality.kept_columns(names, keep)
         kept = list(dict.fromkeys(named_column(name, names, "--keep") for name in keep))
         for piece in predictor.read(path, options) if is_long else ahead:
             if piece.cells.empty:

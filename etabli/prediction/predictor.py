@@ -12,12 +12,12 @@ from threadpoolctl import threadpool_limits
 
 from etabli.core.custom_code import allow_custom_code
 from etabli.core.errors import EtabliError, choices, counted, listing, located
-from etabli.data.schema import CONTENT
+from etabli.data.modality import NewRows
 from etabli.data.tables.columns.labels import native_labels
 from etabli.data.tables.later_files import conform
 from etabli.data.tables.readers.cells import Table, joined
-from etabli.engine.artifacts import Selection
-from etabli.models.fitted import FittedGenerator
+from etabli.engine.selection import Selection
+from etabli.models.fitted import Acts, FittedGenerator
 from etabli.settings.sections import ReadOptions
 from etabli.tasks import task_named
 
@@ -27,7 +27,36 @@ FEWEST_TO_CALL_EMPTY = 10  # in fewer rows, a column may well be blank by chance
 
 
 class Predictor:
-    """What `etabli.load` returns. Its methods take a raw DataFrame, or the path of a file."""
+    """A study's model with its schema, encoder and threshold. `etabli.load` returns one.
+
+    What is wrong with some rows is a `ValueError`, and what is odd about them is a warning.
+
+    Parameters
+    ----------
+    study : str or path
+        The study's folder.
+    model : str, optional
+        A model's name. By default, the best.
+
+    Attributes
+    ----------
+    name : str
+    features : list of str
+        The columns that it needs.
+    classes_ : ndarray
+        As the training file wrote them.
+    threshold : float or None
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> model = Predictor("iris")
+    >>> flower = pd.DataFrame([[5.0, 3.4, 1.5, 0.2]], columns=model.features)
+    >>> model.predict(flower).tolist()
+    ['setosa']
+    >>> model.predict_proba(flower).round(1)
+    array([[1., 0., 0.]])
+    """
 
     def __init__(self, study: str | PathLike[str], model: str | None = None) -> None:
         selection = Selection.load(Path(study))
@@ -36,7 +65,7 @@ class Predictor:
             raise EtabliError(f"there is no model {model!r}. {choices(model, selection.models)}")
         self.plan = selection.plan
         self.features = list(self.plan.features)
-        self.classes_ = native_labels(self.plan.classes)
+        self.classes_ = native_labels(next(iter(self.plan.classes.values()), []))
         self.threshold = selection.models[self.name].threshold
         self._choice = selection.models[self.name]
         self._study = Path(study).resolve()
@@ -44,42 +73,97 @@ class Predictor:
         self.is_generator = isinstance(self._model, FittedGenerator)
 
     def predict(self, rows: RawRows) -> np.ndarray:
-        """One answer for each row."""
+        """Answer each row.
+
+        Parameters
+        ----------
+        rows : DataFrame, array or path
+            Raw rows with the training file's columns, in any order; or images, sounds or
+            signals.
+
+        Returns
+        -------
+        ndarray
+            A class, a number, a cluster or a flag for each row; or a row of components.
+        """
         answers = self.predict_table(rows)
         return np.asarray(answers.get("prediction", answers))
 
     def predict_proba(self, rows: RawRows) -> np.ndarray:
-        """One column for each class, in the order of `classes_`."""
+        """Give each row a probability for each of `classes_`.
+
+        Parameters
+        ----------
+        rows : DataFrame, array or path
+            Raw rows with the training file's columns, in any order; or images, sounds or
+            signals.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+        """
         probabilities = self.predict_table(rows).filter(regex="^probability_")
         if not probabilities.shape[1]:
             raise EtabliError(f"a {self.plan.task} model gives no probabilities. Use predict.")
         return np.asarray(probabilities)
 
     def predict_table(self, rows: RawRows) -> pd.DataFrame:
-        """The columns that `etabli predict` writes."""
-        if isinstance(rows, np.ndarray):
-            rows = pd.DataFrame({CONTENT: list(rows)} if self.plan.table.media else rows)
-        if isinstance(rows, pd.DataFrame):
-            answers, notes = self.answer(joined(self.read(rows, ReadOptions())), ReadOptions())
-            if len(answers) == len(rows):  # several rows may make one basket
-                answers.index = rows.index
+        """Give the columns that `etabli predict` writes.
+
+        Parameters
+        ----------
+        rows : DataFrame, array or path
+            Raw rows with the training file's columns, in any order; or images, sounds or
+            signals.
+
+        Returns
+        -------
+        DataFrame
+            With the index of `rows`, if that is a DataFrame.
+        """
+        options = ReadOptions()
+        if isinstance(rows, pd.DataFrame | np.ndarray):
+            answers, notes = self.answer(joined(self.read(rows, options)), options)
         else:
             with located(Path(rows).name):
-                answers, notes = self.answer(
-                    joined(self.read(Path(rows), ReadOptions())), ReadOptions()
-                )
+                answers, notes = self.answer(joined(self.read(Path(rows), options)), options)
+        if isinstance(rows, pd.DataFrame) and len(answers) == len(rows):  # or rows make baskets
+            answers.index = rows.index
         for note in notes:
             warnings.warn(note, stacklevel=2)
         return answers
 
     def act(self, observation: Any) -> Any:
-        """An agent's action, as the environment's `step` takes it."""
-        if not hasattr(self._model, "act"):
+        """Choose an agent's action.
+
+        Parameters
+        ----------
+        observation
+            As the environment's `reset` and `step` give it.
+
+        Returns
+        -------
+        action
+            As the environment's `step` takes it.
+        """
+        if not isinstance(self._model, Acts):
             raise EtabliError(f"a {self.plan.task} model does not act. Use predict.")
         return self._model.act(observation)
 
     def sample(self, count: int, seed: int = 0) -> pd.DataFrame:
-        """Rows drawn from a generator. The same seed gives the same rows."""
+        """Draw rows from a generator.
+
+        Parameters
+        ----------
+        count : int
+        seed : int, default=0
+            The same seed gives the same rows.
+
+        Returns
+        -------
+        DataFrame
+            With the training file's columns and types.
+        """
         if not isinstance(self._model, FittedGenerator):
             raise EtabliError(
                 f"a {self.plan.task} model draws no rows. That takes task: generation."
@@ -92,12 +176,12 @@ class Predictor:
         rows = rows.assign(**dict.fromkeys(self.plan.identifiers, np.arange(1, count + 1)))
         return rows[[name for name in self.plan.table.columns if name in rows]]
 
-    def read(self, rows: Path | pd.DataFrame, options: ReadOptions) -> Iterable[Table]:
+    def read(self, rows: NewRows, options: ReadOptions) -> Iterable[Table]:
         if self.is_generator:
             raise EtabliError(
                 "a generator predicts nothing. Draw rows from it with `etabli sample`."
             )
-        return task_named(self.plan.task).read_new(rows, self.plan, options)
+        return self.plan.modality.read_new(rows, self.plan, options)
 
     def answer(self, table: Table, options: ReadOptions) -> tuple[pd.DataFrame, list[str]]:
         """The answers, and what the caller should be told about the rows."""

@@ -132,6 +132,10 @@ class Data(ReadOptions):
     medium: Medium | None = None
     side: int | None = Field(default=None, ge=4, le=1024)
 
+    @property
+    def targets(self) -> list[str]:
+        return [] if self.target is None else [self.target]
+
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         if (self.path is None) == (self.environment is None):

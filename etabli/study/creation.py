@@ -61,8 +61,8 @@ def _trained(example: Example, scratch: Path) -> Path:
 
 def create_study(folder: Path, request: Request) -> None:
     _check_place(folder, request)
-    for home in (folder, Path()):  # where an environment of the user's may be
-        allow_custom_code(home)
+    # Where an environment of the user's may be.
+    allow_custom_code(Path() if layout.CUSTOM.is_dir() else folder)
     sys.path.append(str(Path.cwd()))
     params, explanation = propose(request, folder.resolve().name)
     sources = adopt_sources(params)

@@ -7,14 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from etabli.core import layout
-from etabli.core.errors import EtabliError, counted, listing
+from etabli.core.errors import EtabliError, listing
 from etabli.data.audit.findings import audit_lines
-from etabli.data.baskets.layouts import ITEMS
 from etabli.data.dataset import Dataset
-from etabli.data.media.ingestion import holds_media
-from etabli.data.schema import LABEL
+from etabli.data.modality import recognise
 from etabli.data.tables.ingestion import ingest_table
-from etabli.engine.artifacts import Prepared, TrainingSet
+from etabli.engine.preparation import Prepared
+from etabli.engine.training_set import TrainingSet
 from etabli.models.catalogue import CATALOGUE
 from etabli.settings.loader import assign, validated
 from etabli.settings.sections import Compute, Data, Settings, Split
@@ -50,28 +49,26 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
     params = _skeleton(request, experiment)
     given = _assigned(params, request)
     task_name, data = given["task"], validated(Data, given["data"], "data.")
-    if request.data is None:
-        params["task"] = task_name or "reinforcement"
-    elif holds_media(request.data, data.limits):
-        params |= {"task": task_name or "classification", "preprocess": {}}
-        params["data"] = {"path": params["data"]["path"], "target": LABEL}
-    else:
-        params["task"] = task_name or _infer_task(request.data, data)
+    path = request.data or layout.RAW
+    modality = recognise(path, data)
+    modality.propose_before_reading(params)
+    params["task"] = task_name or modality.usual_task or _infer_task(path, data)
     # Until the data is read, any model will do: only the other settings are needed.
     early = validated(Settings, _assigned(params, request) | {"models": {"any": {"kind": ""}}})
     task = task_named(early.task)
     task.check_data(early)
-    dataset = task.ingest(early, request.data or layout.RAW, request.test)
-    prepared = task.prepare(dataset, early)
+    dataset = task.ingest(early, path, request.test)
+    prepared = task.prepare(dataset, _without_later_code(early))
 
     plan = prepared.plan
-    params["data"]["target"] = plan.table.target
-    if plan.positive is not None:
-        params["data"]["positive"] = plan.positive
+    params["data"]["target"] = None
+    for target in plan.targets:
+        params["data"] |= {"target": target.name, "positive": target.positive}
     params["validation"]["metric"] = task.ranking_metric(early, plan)
     params["models"] = _models(request.kinds or task.default_kinds(dataset, plan), early.task)
+    plan.modality.propose(params)
     task.propose(params, plan, len(prepared.partition.train))
-    for section, key in (("data", "target"), ("validation", "metric")):
+    for section, key in (("data", "target"), ("data", "positive"), ("validation", "metric")):
         if params[section].get(key) is None:
             params[section].pop(key, None)
     params = _assigned(params, request)
@@ -87,9 +84,18 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
         for name, model in settings.models.items()
         if model.kind in CATALOGUE and not model.params.get("source")
     }
-    training = TrainingSet(plan, rows, prepared.partition.validation)
+    training = TrainingSet.of(plan, rows, prepared.partition.validation)
     task.check_against(settings.model_copy(update={"models": known}), training)
     return params, _explanation(dataset, prepared, settings, inferred=not task_name)
+
+
+def _without_later_code(settings: Settings) -> Settings:
+    """The user's own reducer comes later, in custom/."""
+    reduce = settings.preprocess.reduce
+    if reduce is None or not reduce.kind.startswith(f"{layout.CUSTOM}."):
+        return settings
+    preprocess = settings.preprocess.model_copy(update={"reduce": None})
+    return settings.model_copy(update={"preprocess": preprocess})
 
 
 def _skeleton(request: Request, experiment: str) -> dict[str, Any]:
@@ -117,12 +123,12 @@ def _assigned(params: dict[str, Any], request: Request) -> dict[str, Any]:
 
 def _infer_task(path: Path, data: Data) -> str:
     dataset = ingest_table(path, None, data, Split(), None)
-    target = dataset.schema.target
-    if target is None:
+    if not dataset.schema.targets:
         raise EtabliError(
             "name the column to predict with --target, or another task with --task. "
             f"The columns are: {listing(dataset.schema.columns, 40)}."
         )
+    (target,) = dataset.schema.targets
     type_, values = dataset.schema.columns[target].type, dataset.rows[target].dropna()
     if type_ == "date":
         raise EtabliError(f"--target: {target!r} holds dates. Name a column of classes or numbers.")
@@ -152,15 +158,12 @@ def _explanation(
     for name, type_ in plan.feature_types.items():
         by_type[type_].append(name)
     lines = [f"Task: {plan.task}" + (" (inferred; --task overrules it)" if inferred else "")]
-    if plan.table.target:
-        classes = f", with the classes {listing(plan.classes)}" if plan.classes else ""
-        lines.append(f"Target: {plan.table.target}{classes}")
-    if plan.positive:
-        lines.append(f"Positive class: {plan.positive}")
-    if plan.table.environment:
-        lines.append(f"Environment: {plan.table.environment.name}")
-    else:
-        lines.append(f"Data: {counted(len(dataset.rows), 'row')}")
-    if not (plan.table.environment or plan.table.media or plan.features == [ITEMS]):
+    for target in plan.targets:
+        classes = f", with the classes {listing(target.classes)}" if target.classes else ""
+        lines.append(f"Target: {target.name}{classes}")
+        if target.positive:
+            lines.append(f"Positive class: {target.positive}")
+    lines.append(plan.modality.headline(len(dataset.rows)))
+    if plan.modality.has_columns:
         lines += [f"  {type_}: {listing(names, 12)}" for type_, names in by_type.items()]
     return [*lines, *audit_lines(prepared.audit), f"Models: {listing(settings.models)}"]

@@ -13,7 +13,8 @@ from mlflow.types.schema import AnyType, ColSpec, Schema
 
 from etabli.core import layout
 from etabli.core.versions import DISTRIBUTION, installed_versions
-from etabli.engine.artifacts import PREDICTIONS, RECORD, Selection
+from etabli.engine.selection import Selection
+from etabli.engine.trained import PREDICTIONS, RECORD
 from etabli.tasks import task_named
 
 NOT_FOR_PREDICTION = ("__pycache__", "cli", "report", "stages", "study", "tracking")

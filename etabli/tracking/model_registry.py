@@ -3,7 +3,7 @@
 from etabli.core.errors import EtabliError, choices
 from etabli.core.phrases import failed_criteria
 from etabli.core.results import Results
-from etabli.engine.artifacts import Selection
+from etabli.engine.selection import Selection
 from etabli.settings.sections import Settings
 from etabli.tracking.run_contents import contents_of
 from etabli.tracking.runs import MODEL, finished_run

@@ -11,7 +11,8 @@ from etabli.core.files import read_json
 from etabli.core.phrases import failed_criteria
 from etabli.core.results import Results
 from etabli.data.dataset import digest
-from etabli.engine.artifacts import RECORD, Selection
+from etabli.engine.selection import Selection
+from etabli.engine.trained import RECORD
 from etabli.settings.sections import Settings
 
 FINGERPRINT = "etabli.fingerprint"

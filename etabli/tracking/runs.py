@@ -15,7 +15,7 @@ from etabli.core.results import Results
 from etabli.core.terminal import progress, say
 from etabli.core.tracking_uri import database_file
 from etabli.data.dataset import digest
-from etabli.engine.artifacts import Selection
+from etabli.engine.selection import Selection
 from etabli.settings.sections import Settings
 from etabli.tracking.logged_model import log_model
 from etabli.tracking.run_contents import FINGERPRINT, RunContents, as_params, contents_of, standing

@@ -8,7 +8,9 @@ from etabli.core import layout
 from etabli.core.files import empty_folder, plain, write_json
 from etabli.data.dataset import read_rows
 from etabli.data.tables.writers import export
-from etabli.engine.artifacts import Selection, Trained, TrainingSet
+from etabli.engine.selection import Selection
+from etabli.engine.trained import Trained
+from etabli.engine.training_set import TrainingSet
 from etabli.settings.sections import Settings
 from etabli.tasks import checked_task
 from pipeline.stages import run
@@ -17,8 +19,9 @@ from pipeline.stages import run
 def evaluate(settings: Settings) -> None:
     test = pd.concat([read_rows(layout.TEST_FEATURES), read_rows(layout.TEST_LABELS)], axis=1)
     trained = {name: Trained.load(name) for name in settings.models}
-    task = checked_task(settings)
-    evaluation = task.evaluate(settings, TrainingSet.load(), trained, Selection.load(), test)
+    task, training = checked_task(settings), TrainingSet.load()
+    rows = training.plan.rows(test)
+    evaluation = task.evaluate(settings, training, trained, Selection.load(), rows)
 
     board = plain(evaluation.leaderboard)
     write_json(layout.LEADERBOARD, board)

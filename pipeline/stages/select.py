@@ -4,7 +4,8 @@ import shutil
 
 from etabli.core import layout
 from etabli.core.errors import located
-from etabli.engine.artifacts import Trained, TrainingSet
+from etabli.engine.trained import Trained
+from etabli.engine.training_set import TrainingSet
 from etabli.settings.sections import Settings
 from etabli.tasks import checked_task
 from pipeline.stages import run

@@ -24,17 +24,13 @@ def audit_record(
     dataset: Dataset, features: list[str], findings: list[Finding], notes: list[str]
 ) -> dict[str, Any]:
     def role(name: str) -> str:
-        return (
-            "target"
-            if name == dataset.schema.target
-            else "feature"
-            if name in features
-            else "unused"
-        )
+        if name in dataset.schema.targets:
+            return "target"
+        return "feature" if name in features else "unused"
 
     missing = dataset.rows.isna().sum()
     return {
-        "format": layout.FORMAT,
+        "format": layout.RESULTS_FORMAT,
         "rows": len(dataset.rows),
         "columns": {
             name: {"type": column.type, "missing": missing[name], "role": role(name)}

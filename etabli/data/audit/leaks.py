@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from etabli.data.audit.findings import Finding
-from etabli.data.encoders.columns import Encoder
-from etabli.settings.sections import ColumnType, Preprocess
+from etabli.settings.sections import ColumnType
 
 MOST_ROWS, FEWEST_ROWS = 5_000, 30
 FOLDS = 5
@@ -102,7 +101,9 @@ def _error_together(
     from sklearn.ensemble import ExtraTreesRegressor
     from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
-    matrix = Encoder(types, Preprocess(max_words=500)).fit(rows).transform(rows)
+    from etabli.data.encoders.columns import ColumnEncoder
+
+    matrix = ColumnEncoder(types, max_words=500).fit_transform(rows)
     if not matrix.shape[1]:
         return 1.0
     forest = ExtraTreesRegressor(30, min_samples_leaf=2, max_features=0.5, random_state=0)

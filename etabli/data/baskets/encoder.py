@@ -10,7 +10,7 @@ import pandas as pd
 from etabli.compatibility.names import RenamedAttributes
 from etabli.data.bands import bands
 from etabli.data.baskets.layouts import ITEMS
-from etabli.data.encoders.columns import Encoder
+from etabli.data.encoders.base import Encoder, Feature
 from etabli.data.tables.columns.labels import TRUTH, label_key
 from etabli.settings.sections import ColumnType
 
@@ -22,16 +22,16 @@ class ItemEncoder(RenamedAttributes, Encoder):
         self.types = types
         self.holds_baskets = holds_baskets
 
-    def fit(self, rows: pd.DataFrame) -> Self:
-        self.bands_ = {name: bands(rows[name]) for name in self.types}
+    def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
+        self.bands_ = {name: bands(X[name]) for name in self.types}
         keys = {
-            name: set(self.bands_[name](rows[name]).dropna().map(label_key)) for name in self.types
+            name: set(self.bands_[name](X[name]).dropna().map(label_key)) for name in self.types
         }
         # Where all columns are ticks, as in a one-hot table of purchases, an absence is no item.
         self.ticked_ = not self.holds_baskets and all(
             values <= set(TRUTH) for values in keys.values()
         )
-        counts = Counter(item for basket in self._baskets(rows) for item in basket)
+        counts = Counter(item for basket in self._baskets(X) for item in basket)
         usual: dict[str, str] = {}
         for item, _ in counts.most_common():
             usual.setdefault(label_key(item), item)
@@ -39,12 +39,12 @@ class ItemEncoder(RenamedAttributes, Encoder):
         self.items_ = [usual[key] for key in self.indices_]
         return self
 
-    def _baskets(self, rows: pd.DataFrame) -> list[list[str]]:
+    def _baskets(self, X: pd.DataFrame) -> list[list[str]]:
         if self.holds_baskets:
-            return [json.loads(cell) for cell in rows[ITEMS]]
-        baskets: list[list[str]] = [[] for _ in range(len(rows))]
+            return [json.loads(cell) for cell in X[ITEMS]]
+        baskets: list[list[str]] = [[] for _ in range(len(X))]
         for name in self.types:
-            codes, values = pd.factorize(self.bands_[name](rows[name]))
+            codes, values = pd.factorize(self.bands_[name](X[name]))
             items = [self._item(name, value) for value in values] + [None]
             for basket, code in zip(baskets, codes, strict=True):
                 if item := items[code]:
@@ -60,20 +60,27 @@ class ItemEncoder(RenamedAttributes, Encoder):
     def is_sparse(self) -> bool:
         return True
 
+    def features(self) -> list[Feature]:
+        def source(item: str) -> str:
+            """Of the columns a and a=b, the item a=b=c comes from the second."""
+            return max((one for one in self.types if f"{item}=".startswith(f"{one}=")), key=len)
+
+        return [(item, ITEMS if self.holds_baskets else source(item)) for item in self.items_]
+
     @property
     def width(self) -> int:
         return len(self.items_)
 
-    def transform(self, rows: pd.DataFrame) -> Any:
+    def transform(self, X: pd.DataFrame) -> Any:
         from scipy import sparse
 
-        baskets = self._baskets(rows)
+        baskets = self._baskets(X)
         index = {item: self.indices_.get(label_key(item)) for item in set().union(*baskets)}
         cells = {(row, index[item]) for row, basket in enumerate(baskets) for item in basket}
         known = np.array([cell for cell in cells if cell[1] is not None], int).reshape(-1, 2)
         return sparse.csr_matrix((np.ones(len(known)), known.T), (len(baskets), self.width))
 
-    def unseen(self, rows: pd.DataFrame) -> dict[str, pd.Series]:
-        items = (item for basket in self._baskets(rows) for item in basket)
+    def unseen(self, X: pd.DataFrame) -> dict[str, pd.Series]:
+        items = (item for basket in self._baskets(X) for item in basket)
         unknown = [item for item in items if label_key(item) not in self.indices_]
         return {ITEMS: pd.Series(unknown)} if unknown else {}

@@ -7,13 +7,14 @@ import pandas as pd
 from etabli.core.errors import EtabliError, listing, located
 from etabli.data.baskets.layouts import (
     ITEMS,
+    Baskets,
     baskets_of_lines,
     baskets_of_pairs,
     find_layout,
     read_lines,
 )
 from etabli.data.dataset import Dataset, Source, digest
-from etabli.data.schema import Baskets, find_column, named_column
+from etabli.data.schema import find_column, named_column
 from etabli.data.tables.columns.conversion import Converter
 from etabli.data.tables.ingestion import describe, ingest_table
 from etabli.data.tables.later_files import conform
@@ -45,7 +46,8 @@ def ingest_baskets(path: Path, test_path: Path | None, data: Data, split: Split)
         converter = Converter(table, data, data.missing)
         schema, _ = describe(converter, stated, split, None)
         rows = pd.DataFrame({name: converter.convert(name, schema) for name in schema.columns})
-    schema.baskets, test = baskets, rows[:0]
+    schema.modality, schema.details = "baskets", baskets.model_dump()
+    test = rows[:0]
     if test_path:
         with located(test_path.name):
             test, _ = conform(read_baskets(test_path, data, baskets), schema, list(rows), data)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
+from pydantic import BaseModel
 
 from etabli.core.errors import EtabliError
 from etabli.data.tables.columns.labels import TRUTH, label_key
@@ -24,6 +25,14 @@ ITEMS = "items"
 SAMPLE_ROWS = 2_000
 HEADING = re.compile(r"(item|product|article|basket|produit|v|x)s?(\(s\))?[ _]?\d*", re.IGNORECASE)
 GAPS = CERTAIN_MARKS | {"nan"}  # pandas pads short baskets with NaN
+
+
+class Baskets(BaseModel):
+    """For a file of (basket, item) rows, its columns; otherwise each line is a basket."""
+
+    keys: list[str] = []
+    item: str | None = None
+    columns: list[str] = []
 
 
 def pack(items: Iterable[str]) -> str:

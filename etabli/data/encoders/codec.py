@@ -5,7 +5,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from etabli.data.encoders.columns import Encoder, stacked
+from etabli.data.encoders.base import Encoder, Feature
+from etabli.data.media.description import stacked
 from etabli.settings.sections import ColumnType
 
 FULL = 255
@@ -86,17 +87,21 @@ class Codec(Encoder):
     def __init__(self, types: dict[str, ColumnType]) -> None:
         self.types = types
 
-    def fit(self, rows: pd.DataFrame) -> Self:
+    def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
         self.columns_ = {
-            name: (QuantileLevels if type_ in ("number", "date") else CategoryLevels)(rows[name])
+            name: (QuantileLevels if type_ in ("number", "date") else CategoryLevels)(X[name])
             for name, type_ in self.types.items()
             if type_ != "array"
         }
         self.widths_ = {
-            name: self.columns_[name].width if name in self.columns_ else len(rows[name].iloc[0])
+            name: self.columns_[name].width if name in self.columns_ else len(X[name].iloc[0])
             for name in self.types
         }
         return self
+
+    def features(self) -> list[Feature]:
+        widths = self.widths_.items()
+        return [(f"{name}_{level}", name) for name, width in widths for level in range(width)]
 
     @property
     def likelihoods(self) -> list[tuple[str, int]]:
@@ -104,15 +109,15 @@ class Codec(Encoder):
             ("categorical" if n in self.columns_ else "pixels", w) for n, w in self.widths_.items()
         ]
 
-    def raw(self, rows: pd.DataFrame) -> pd.DataFrame:
-        return rows[list(self.types)]
+    def raw(self, X: pd.DataFrame) -> pd.DataFrame:
+        return X[list(self.types)]
 
-    def transform(self, rows: pd.DataFrame) -> np.ndarray:
+    def transform(self, X: pd.DataFrame) -> np.ndarray:
         return np.hstack(
             [
-                (FULL * np.eye(width, dtype=np.uint8))[self.columns_[name].encode(rows[name])]
+                (FULL * np.eye(width, dtype=np.uint8))[self.columns_[name].encode(X[name])]
                 if name in self.columns_
-                else stacked(rows[name], "uint8")
+                else stacked(X[name], "uint8")
                 for name, width in self.widths_.items()
             ]
         )

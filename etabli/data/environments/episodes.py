@@ -8,9 +8,10 @@ import pandas as pd
 from etabli.core import layout
 from etabli.core.errors import EtabliError
 from etabli.data.dataset import Dataset, Source, digest
+from etabli.data.environments.description import PART, RUN, SEED, Environment
 from etabli.data.environments.factory import faults_named, make
 from etabli.data.environments.spaces import describe, flat
-from etabli.data.schema import PART, RUN, SEED, Column, Environment, Schema
+from etabli.data.schema import Column, Schema
 from etabli.settings.sections import Data, Split
 
 USUAL_MAX_STEPS = 500
@@ -54,7 +55,7 @@ def ingest_environment(data: Data, split: Split) -> Dataset:
         notes.append(f"Episodes are cut at {USUAL_MAX_STEPS} steps. data.max_steps changes that.")
     columns = {one: Column(type="category" if one == PART else "number") for one in rows}
     sha256 = hashlib.sha256(environment.model_dump_json().encode()).hexdigest()
-    schema = Schema(columns=columns, environment=environment)
+    schema = Schema(columns=columns, modality="environment", details=environment.model_dump())
     return Dataset(rows, Source(table=schema, sha256=sha256, notes=notes))
 
 

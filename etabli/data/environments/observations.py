@@ -5,10 +5,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from etabli.data.encoders.columns import Encoder
+from etabli.data.environments.description import SEED, Environment
 from etabli.data.environments.factory import faults_named, make
 from etabli.data.environments.spaces import flat
-from etabli.data.schema import SEED, Environment
 
 EXPLORED_STEPS = 5_000
 MOST_ONE_HOT = 5_000
@@ -16,13 +15,15 @@ MOST_ONE_HOT = 5_000
 State = tuple[int, ...]
 
 
-class ObservationEncoder(Encoder):
-    """Whole numbers are one-hot, and each value is a state. Others are min-max, or cut in bins."""
+class ObservationEncoder:
+    """Whole numbers are one-hot, and each value is a state. Others are min-max, or cut in bins.
+
+    It takes one observation at a time, and so is no scikit-learn transformer.
+    """
 
     def __init__(self, environment: Environment, bins: int) -> None:
         self.environment = environment
         self.bins = bins
-        self.types = dict.fromkeys(environment.columns, "number")
 
     def fit(self, rows: pd.DataFrame) -> Self:
         """Where the space states no bound, take what random play from these rows' seeds sees."""
@@ -74,6 +75,3 @@ class ObservationEncoder(Encoder):
         vector = np.zeros(self.width_, np.float32)
         vector[self.starts_ + self.hot_ * self._levels(numbers)] = np.where(self.hot_, 1, scaled)
         return vector
-
-    def unseen(self, rows: pd.DataFrame) -> dict[str, pd.Series]:
-        return {}

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from etabli.core.errors import EtabliError
-from etabli.data.schema import Space
+from etabli.data.environments.description import Space
 
 MOST_NUMBERS = 2_000
 FARTHEST_BOUND = 1e6  # beyond it, a bound only says that there is none

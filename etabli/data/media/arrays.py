@@ -9,7 +9,7 @@ import numpy as np
 
 from etabli.core.errors import EtabliError, listing
 from etabli.data.archives import check_decompressed, decompress
-from etabli.data.schema import Media
+from etabli.data.media.description import Media
 from etabli.settings.sections import Limits, Medium
 
 IDX_IMAGES = b"\0\0\x08\x03"

@@ -5,7 +5,7 @@ import io
 import numpy as np
 from PIL import Image, ImageOps
 
-from etabli.data.schema import Media
+from etabli.data.media.description import Media
 
 LONGEST_SIDE = 64
 UNREADABLE = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)

@@ -17,8 +17,9 @@ from etabli.core.terminal import progress
 from etabli.data.archives import decompress
 from etabli.data.dataset import Dataset, Source
 from etabli.data.media import arrays
+from etabli.data.media.description import CONTENT, FILE, LABEL, Media
 from etabli.data.media.files import File, classes_of, list_files
-from etabli.data.schema import CONTENT, FILE, LABEL, Column, Media, Schema
+from etabli.data.schema import Column, Schema
 from etabli.data.tables.columns.labels import respell, usual_spellings
 from etabli.data.tables.readers.cells import Table, text_column
 from etabli.settings.sections import ColumnType, Data, Limits
@@ -66,7 +67,12 @@ def ingest_media(
         0,
         f"Each row is read as {'an' if media.medium == 'image' else 'a'} {media.medium} of {size}.",
     )
-    schema = Schema(columns=columns, target=LABEL if is_labelled else None, media=media)
+    schema = Schema(
+        columns=columns,
+        targets=[LABEL] if is_labelled else [],
+        modality="media",
+        details=media.model_dump(),
+    )
     total = hashlib.sha256(rows[LABEL].to_json(orient="values").encode())
     for content in rows[CONTENT]:
         total.update(content)

@@ -6,7 +6,7 @@ import math
 import numpy as np
 import soundfile
 
-from etabli.data.schema import Media
+from etabli.data.media.description import Media
 
 HIGHEST_RATE, LONGEST_SECONDS = 16_000, 30
 BANDS, MOST_FRAMES = 40, 96

@@ -36,12 +36,12 @@ def ingest_table(
 ) -> Dataset:
     """`target_type` is what the task needs the target to be; None leaves it to inference."""
     with located(path.name):
-        table = read_table(path, data, [data.target] if data.target else [])
+        table = read_table(path, data, data.targets)
         converter = Converter(table, data, data.missing)
         schema, notes = describe(converter, data, split, target_type)
         rows = pd.DataFrame(
             {
-                name: converter.convert(name, schema, name == schema.target)
+                name: converter.convert(name, schema, name in schema.targets)
                 for name in schema.columns
             }
         )
@@ -73,14 +73,14 @@ def describe(
 ) -> tuple[Schema, list[str]]:
     table = converter.table
     names = dict.fromkeys(table.cells)
-    target = _target(data, names, table.has_header)
+    targets = [_target(name, names, table.has_header) for name in data.targets]
     stated: dict[str, ColumnType] = {
         named_column(name, names, "data.types"): one for name, one in data.types.items()
     }
-    if target and target_type:
-        stated[target] = target_type
+    if target_type:
+        stated |= dict.fromkeys(targets, target_type)
     ignored = {named_column(name, names, "data.ignore") for name in data.ignore}
-    if target in ignored:
+    for target in ignored.intersection(targets):
         raise EtabliError(f"data.ignore: {target!r} is the target. Take it off this list.")
     if split.time:
         ignored.discard(named_column(split.time, names, "split.time"))
@@ -92,7 +92,7 @@ def describe(
 
     schema = Schema(
         columns={name: Column(type=type_of(name)) for name in names},
-        target=target,
+        targets=targets,
         has_header=table.has_header,
         separator=table.separator,
         missing=data.missing,
@@ -110,17 +110,16 @@ def describe(
     return schema, notes + _settle_marks(converter, schema)
 
 
-def _target(data: Data, names: dict[str, None], has_header: bool) -> str | None:
-    if data.target is None:
-        return None
+def _target(name: str, names: dict[str, None], has_header: bool) -> str:
     try:
-        return named_column(data.target, names, "data.target")
+        return named_column(name, names, "data.target")
     except EtabliError as error:
-        if has_header and not data.target.startswith("column_"):
+        if has_header and not name.startswith("column_"):
             raise
         found = "a" if has_header else "no"
         raise EtabliError(
-            f"{error} The file seems to have {found} header; data.header overrules that."
+            f"{error} The file seems to have {found} header; data.header overrules that.",
+            option="header",
         ) from None
 
 
@@ -144,7 +143,7 @@ def _settle_columns(converter: Converter, schema: Schema) -> list[str]:
         elif column.type == "number" and cells.numbers.units:
             column.unit = cells.numbers.units[0]
             notes.append(f"{name} is read as numbers in {column.unit}.")
-        elif column.type == "category" and cells.present.any() and name != schema.target:
+        elif column.type == "category" and cells.present.any() and name not in schema.targets:
             words = cells.distinct[cells.present & ~cells.numbers.readable]
             if len(words) and cells.share(cells.numbers.readable) > 0.8:
                 notes.append(
@@ -174,11 +173,11 @@ def _may_be_dates(name: str, column: pd.Series) -> bool:
 def _settle_marks(converter: Converter, schema: Schema) -> list[str]:
     """Decide whether NA and its like are labels. They are, unless numbers use them as gaps."""
     marks, notes = set(converter.marks_among_numbers(schema)), []
-    if schema.target and schema.columns[schema.target].type != "number":
-        cells = converter.cells(schema.target)
+    for target in (name for name in schema.targets if schema.columns[name].type != "number"):
+        cells = converter.cells(target)
         stated = {mark.lower() for mark in (*schema.missing, *schema.not_missing)}
         for cell in cells.distinct[cells.lower.isin(DOUBTFUL_MARKS - stated)]:
-            if _is_a_gap(cell, cells, schema.target, cell.lower() in marks):
+            if _is_a_gap(cell, cells, target, cell.lower() in marks):
                 marks.add(cell.lower())
                 notes.append(
                     f"{cell!r} counts as missing. If it is a label, list it in data.not_missing."
@@ -218,9 +217,9 @@ def _is_a_gap(mark: str, cells: Cells, target: str, gap_among_numbers: bool) -> 
 def _read_test(path: Path, schema: Schema, data: Data) -> tuple[pd.DataFrame, list[str]]:
     options = ReadOptions.model_validate(data.model_dump(include=set(ReadOptions.model_fields)))
     table = read_like(path, schema, options)
-    if schema.target and not find_column(schema.target, list(table.cells)):
+    for target in (name for name in schema.targets if not find_column(name, list(table.cells))):
         raise EtabliError(
-            f"the test file has no {schema.target!r} to score against. "
+            f"the test file has no {target!r} to score against. "
             "Remove split.test_path, and give this file to `etabli predict`."
         )
     optional = {schema.column(name, "data.ignore") for name in data.ignore}

@@ -1,28 +1,44 @@
 """Reading a later file, for the test or for prediction, with the schema of the training file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from etabli.core.errors import EtabliError, choices, counted, listing
+from etabli.data.modality import NewRows
+from etabli.data.plan import Plan
 from etabli.data.schema import Schema, find_column
 from etabli.data.tables.columns.conversion import Converter
 from etabli.data.tables.columns.labels import label_key
-from etabli.data.tables.readers.cells import Table, as_text, joined, name_key
+from etabli.data.tables.readers.cells import Table, as_text, from_frame, joined, name_key
 from etabli.data.tables.readers.fields import ONE_COLUMN
 from etabli.data.tables.readers.headers import is_numbering
 from etabli.data.tables.readers.table import read_pieces
 from etabli.settings.sections import ReadOptions
 
+Classes = Mapping[str, Sequence[str]]  # of each target that has any
+
+
+def read_new_rows(
+    rows: NewRows, schema: Schema, plan: Plan, options: ReadOptions
+) -> Iterable[Table]:
+    if isinstance(rows, Path):
+        return map(Table.with_blank_rows, pieces_like(rows, schema, options, plan.classes))
+    frame = pd.DataFrame(rows)
+    # pandas numbers the columns of a file that it read with header=None.
+    if list(frame.columns) == list(range(frame.shape[1])) and "0" not in plan.features:
+        return [name_by_position(from_frame(frame), schema, plan.classes)]
+    return [from_frame(frame)]
+
 
 def read_like(path: Path, schema: Schema, options: ReadOptions) -> Table:
-    return joined(pieces_like(path, schema, options, ()))
+    return joined(pieces_like(path, schema, options, {}))
 
 
 def pieces_like(
-    path: Path, schema: Schema, options: ReadOptions, classes: Sequence[str]
+    path: Path, schema: Schema, options: ReadOptions, classes: Classes
 ) -> Iterator[Table]:
     """Read a file of any dialect. If it has no header, its columns are named by their count."""
     first, rest = _opened(path, schema, options, classes)
@@ -37,15 +53,15 @@ def pieces_like(
 
 
 def _opened(
-    path: Path, schema: Schema, options: ReadOptions, classes: Sequence[str]
+    path: Path, schema: Schema, options: ReadOptions, classes: Classes
 ) -> tuple[Table, Iterator[Table]]:
     every = list(schema.columns)
-    features = [name for name in every if name != schema.target]
+    features = [name for name in every if name not in schema.targets]
     try:
         table = next(rest := read_pieces(path, options, every))
         if is_numbering(list(table.cells)) and not _has_names(table, every):
             table.has_header = False
-        if len(features) > 1 or _has_names(table, every) or _holds_target(table, schema, classes):
+        if len(features) > 1 or _has_names(table, every) or _holds_targets(table, schema, classes):
             return table, rest
     except EtabliError:
         if len(features) > 1 or options.separator:
@@ -59,23 +75,25 @@ def _has_names(table: Table, names: Sequence[str]) -> bool:
     return table.has_header and bool(set(map(name_key, names)) & set(map(name_key, table.cells)))
 
 
-def _holds_target(table: Table, schema: Schema, classes: Sequence[str]) -> bool:
-    """Whether a file with no header has every column, with labels where the target belongs."""
-    if table.cells.shape[1] != len(schema.columns):
-        return False
-    if not classes or schema.target is None:
-        return True
-    index = list(schema.columns).index(schema.target)
-    known = {"", "?", *schema.missing_labels, *map(label_key, classes)}
-    labels = table.cells.iloc[:1000, index].map(as_text).map(label_key)
-    return bool(labels.isin(known).mean() >= 0.5)
+def _holds_targets(table: Table, schema: Schema, classes: Classes) -> bool:
+    """Whether a file with no header has every column, with labels where each target belongs."""
+    return table.cells.shape[1] == len(schema.columns) and not _misplaced(table, schema, classes)
 
 
-def name_by_position(table: Table, schema: Schema, classes: Sequence[str]) -> Table:
+def _misplaced(table: Table, schema: Schema, classes: Classes) -> list[str]:
+    def has_labels(target: str) -> bool:
+        known = {"", "?", *schema.missing_labels, *map(label_key, classes[target])}
+        cells = table.cells.iloc[:1000, list(schema.columns).index(target)]
+        return bool(cells.map(as_text).map(label_key).isin(known).mean() >= 0.5)
+
+    return [target for target in classes if not has_labels(target)]
+
+
+def name_by_position(table: Table, schema: Schema, classes: Classes) -> Table:
     """Name the columns of a table with no header: their count tells if the target is one."""
-    features = [name for name in schema.columns if name != schema.target]
+    features = [name for name in schema.columns if name not in schema.targets]
     width = table.cells.shape[1]
-    if width == len(features) or _holds_target(table, schema, classes):
+    if width == len(features) or _holds_targets(table, schema, classes):
         names = features if width == len(features) else list(schema.columns)
         notes = list(table.notes)
         if schema.has_header:
@@ -83,9 +101,10 @@ def name_by_position(table: Table, schema: Schema, classes: Sequence[str]) -> Ta
         cells = table.cells.set_axis(names, axis=1)
         return replace(table, cells=cells, notes=notes)
     if width == len(schema.columns):
+        target = _misplaced(table, schema, classes)[0]
         raise EtabliError(
-            f"the file has no header, and where {schema.target!r} should stand there are none of "
-            f"its labels ({listing(classes)}). Add a header."
+            f"the file has no header, and where {target!r} should stand there are none of "
+            f"its labels ({listing(classes[target])}). Add a header."
         )
     raise EtabliError(
         f"the file has no header and {counted(width, 'column')}. Add a header, or give the "

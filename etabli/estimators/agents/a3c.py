@@ -16,7 +16,31 @@ from etabli.estimators.networks.layers import dense_layers
 
 
 class A3C(Agent):
-    """Its workers take turns, which repeats, or with `asynchronous` are processes that race."""
+    """An actor and a critic, which several workers update. It takes continuous actions too.
+
+    Parameters
+    ----------
+    steps : int
+        How many it takes in the environment.
+    gamma : float, default=0.99
+        The discount.
+    hidden : list of int, default=(64, 64)
+    learning_rate : float, default=0.001
+        It falls to 0 over all the steps.
+    workers : int, default=4
+    n_steps : int, default=20
+        The steps of one update.
+    entropy : float, default=0.01
+        The reward for keeping its choices open.
+    asynchronous : bool, default=False
+        Workers take turns, which repeats, or with this are processes that race.
+    random_state : int, default=0
+
+    Examples
+    --------
+    >>> A3C(steps=200, hidden=[8], workers=1).fit("Pendulum-v1").act([1, 0, 0]).shape
+    (1,)
+    """
 
     takes_continuous_actions = True
     _parameter_constraints: ClassVar = Agent._parameter_constraints | {

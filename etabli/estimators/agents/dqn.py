@@ -13,6 +13,32 @@ from etabli.estimators.networks.layers import dense_layers
 
 
 class DQN(Agent):
+    """Q-learning with a network, a replay memory and a target network.
+
+    Parameters
+    ----------
+    steps : int
+        How many it takes in the environment.
+    gamma : float, default=0.99
+        The discount.
+    hidden : list of int, default=(128, 128)
+    learning_rate : float, default=0.002
+        It falls to 0 over all the steps.
+    final_epsilon, exploring_share : float
+        ε falls from 1 to this over that share of the steps.
+    memory, batch_size : int
+        The transitions that are kept, and those drawn for one update.
+    learn_every, target_every : int
+        The steps between two updates, and between two copies to the target network.
+    random_state : int, default=0
+    device : {"cpu", "cuda", "auto"}, default="cpu"
+
+    Examples
+    --------
+    >>> DQN(steps=300, hidden=[8]).fit("CartPole-v1").act([0, 0, 0.1, 0]) in (0, 1)
+    True
+    """
+
     _parameter_constraints: ClassVar = (
         Agent._parameter_constraints
         | dict.fromkeys(["memory", "batch_size", "learn_every", "target_every"], base.COUNT)

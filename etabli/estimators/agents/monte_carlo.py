@@ -8,6 +8,26 @@ from etabli.estimators.agents.tabular import TabularAgent
 
 
 class MonteCarlo(TabularAgent):
+    """A table of values, from the returns of whole episodes.
+
+    Parameters
+    ----------
+    steps : int
+        How many it takes in the environment.
+    gamma : float, default=0.99
+        The discount.
+    learning_rate, final_learning_rate : float
+        α falls from the one to the other over all the steps.
+    epsilon, final_epsilon, exploring_share : float
+        ε falls likewise, over that share of the steps.
+    random_state : int, default=0
+
+    Examples
+    --------
+    >>> MonteCarlo(steps=2000).fit("Blackjack-v1").act((21, 10, 0))  # at 21, it sticks
+    0
+    """
+
     def learn(self, new_world: NewWorld) -> Episodes:
         world, q = self.begin(new_world)
         visits: Counter[tuple[State, int]] = Counter()

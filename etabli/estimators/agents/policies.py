@@ -9,9 +9,9 @@ import pandas as pd
 
 from etabli.core.errors import EtabliError
 from etabli.core.pickles import Weights
+from etabli.data.environments.description import Space
 from etabli.data.environments.observations import ObservationEncoder, State
 from etabli.data.environments.spaces import action_of, flat
-from etabli.data.schema import Space
 from etabli.estimators.networks.layers import forward
 
 

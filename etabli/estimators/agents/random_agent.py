@@ -5,6 +5,20 @@ from etabli.estimators.agents.policies import RandomPolicy
 
 
 class RandomAgent(Agent):
+    """Any action, whatever the state: what every agent must beat.
+
+    Parameters
+    ----------
+    steps : int, default=1
+        It learns nothing from them.
+    random_state : int, default=0
+
+    Examples
+    --------
+    >>> RandomAgent().fit("FrozenLake-v1").act(0) in range(4)
+    True
+    """
+
     tabular = takes_continuous_actions = True
 
     def __init__(self, steps: int = 1, random_state: int = 0) -> None:

@@ -9,12 +9,38 @@ from sklearn.utils import check_random_state
 
 from etabli.core.pickles import weights_of
 from etabli.estimators import base
+from etabli.estimators.inner_splits import hold_out
 from etabli.estimators.networks.layers import dense_layers, forward
 from etabli.metrics.row_scores import reconstruction_errors
 
 
 class Autoencoder(TransformerMixin, base.Estimator):
-    """A reducer, and a detector: a row that it rebuilds badly is a strange one."""
+    """A reducer, and a detector: a row that it rebuilds badly is a strange one.
+
+    Parameters
+    ----------
+    n_components : int, default=2
+    hidden : list of int, default=(128, 64)
+        The widths of the encoder's layers, mirrored in the decoder.
+    optimizer : {"adam", "sgd"}, default="adam"
+    learning_rate, weight_decay : float
+    batch_size, epochs, patience : int
+        Where one is None, it follows from the number of rows.
+    validation_fraction : float
+        The share of rows on which the best epoch is found.
+    random_state : int, optional
+    device : {"cpu", "cuda", "auto"}, default="cpu"
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = Autoencoder(hidden=[16], epochs=20, random_state=0).fit(X)
+    >>> model.transform(X).shape
+    (150, 2)
+    >>> int(model.score_samples([X[0], [9, 0, 0, 9]]).argmin())
+    1
+    """
 
     _parameter_constraints: ClassVar = base.SCHEDULE | {
         "n_components": base.COUNT,
@@ -47,7 +73,7 @@ class Autoencoder(TransformerMixin, base.Estimator):
         self.random_state = random_state
         self.device = device
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, groups: Any = None, times: Any = None) -> Self:
         import torch
 
         from etabli.estimators.networks import loop
@@ -66,8 +92,8 @@ class Autoencoder(TransformerMixin, base.Estimator):
                 batch = like.new_tensor(self._standard(X[rows]))
                 return torch.nn.functional.mse_loss(network(batch), batch)
 
-            train_rows, validation_rows = base.hold_out(
-                np.zeros(X.shape[0]), self.validation_fraction, rng
+            train_rows, validation_rows = hold_out(
+                np.zeros(X.shape[0]), self.validation_fraction, rng, groups, times
             )
             schedule = loop.schedule_of(self, X.shape[0])
             self.loss_curve_ = loop.train(network, loss_of, train_rows, validation_rows, schedule)
@@ -79,14 +105,43 @@ class Autoencoder(TransformerMixin, base.Estimator):
         return np.asarray(((X.toarray() if sparse.issparse(X) else X) - self.means_) / self.scale_)
 
     def transform(self, X: Any) -> np.ndarray:
+        """Squeeze each row into a few numbers.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (rows, features)
+
+        Returns
+        -------
+        ndarray of shape (rows, n_components)
+        """
         X = self._rows_to_score(X)
         first, bias, *rest = (one.astype(float) for one in self.encoder_.values())
         first = first / self.scale_
         return forward(X, [first, bias - first @ self.means_, *rest])
 
     def inverse_transform(self, codes: np.ndarray) -> np.ndarray:
+        """Rebuild rows.
+
+        Parameters
+        ----------
+        codes : array of shape (rows, n_components)
+
+        Returns
+        -------
+        ndarray of shape (rows, features)
+        """
         return np.asarray(forward(codes, list(self.decoder_.values())) * self.scale_ + self.means_)
 
     def score_samples(self, X: Any) -> np.ndarray:
-        """Higher is more usual, as with scikit-learn's detectors."""
+        """Score each row. Higher is more usual, as with scikit-learn's detectors.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (rows, features)
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
         return -reconstruction_errors(self, self._rows_to_score(X))

@@ -13,7 +13,40 @@ SAMPLE_ROWS = 2_000
 
 
 class CNNClassifier(vision.VisionClassifier):
-    """Each entry of `channels` is a block: padded convolutions, batch norm, ReLU, then pooling."""
+    """A convolutional network: 2-D for images and spectrograms, 1-D for signals.
+
+    Parameters
+    ----------
+    channels : list of int, default=(32, 64)
+        One block each: padded convolutions, batch norm, ReLU, then pooling.
+    convolutions, kernel_size, pool : int
+        Of each block.
+    hidden : list of int, default=(128,)
+        The width of each dense layer.
+    dropout : float, default=0.3
+    augment : list of {"shift", "flip"}
+    optimizer : {"adam", "sgd"}, default="adam"
+    learning_rate, weight_decay : float
+    batch_size, epochs, patience : int
+        Where one is None, it follows from the number of rows.
+    validation_fraction : float
+        The share of rows on which the best epoch is found.
+    threads : int, default=1
+        Torch's threads. They change the last digits.
+    class_weight : "balanced" or dict, optional
+    random_state : int, optional
+    device : {"cpu", "cuda", "auto"}, default="cpu"
+    input_shape : tuple of int, optional
+        That of one row, channels first. By default, a signal with one channel.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> X, y = load_digits(n_class=2, return_X_y=True)
+    >>> model = CNNClassifier(channels=[8], epochs=3, input_shape=(1, 8, 8), random_state=0)
+    >>> model.fit(X, y).predict(X[:2])
+    array([0, 1])
+    """
 
     _parameter_constraints: ClassVar = vision.CONSTRAINTS | {
         "channels": [list, tuple],
@@ -66,7 +99,7 @@ class CNNClassifier(vision.VisionClassifier):
         self.device = device
         self.input_shape = input_shape
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None, times: Any = None) -> Self:
         X, codes, weights = self._begin(X, y)
         self.shape_ = tuple(self.input_shape or (1, X.shape[1]))
         sample = X[:: max(len(X) // SAMPLE_ROWS, 1)].astype(np.float32)
@@ -74,7 +107,7 @@ class CNNClassifier(vision.VisionClassifier):
         self.mean_ = np.nan_to_num(np.nanmean(sample, axis=(0, 2)))
         spread = np.nanstd(sample, axis=(0, 2))
         self.spread_ = np.where(spread > 0, spread, 1)
-        return self._learn(X, codes, weights, self._network)
+        return self._learn(X, codes, weights, groups, times)
 
     def _network(self) -> Any:
         """Its first half gives the features that `transfer` starts from."""

@@ -21,7 +21,31 @@ LARGEST_LOGIT = 15  # past it a softmax has no gradient left, and can never turn
 
 
 class GAN(base.Estimator):
-    """Rows are bytes. `likelihoods` lists their runs of columns: one-hot ones, and pixels."""
+    """A generator from normal noise, trained against a discriminator. Rows are bytes, up to 255.
+
+    Parameters
+    ----------
+    noise : int, default=64
+        The numbers that each row is made from.
+    hidden : list of int, default=(256, 256)
+        The widths of the generator's layers, mirrored in the discriminator.
+    steps, batch_size, learning_rate
+    moments : float, default=0.2
+        The weight of matching the real rows' means and covariances.
+    random_state : int, optional
+    device : {"cpu", "cuda", "auto"}, default="cpu"
+    likelihoods : list of (str, int), optional
+        Runs of columns, each with its width: "categorical" for the one-hot columns of one
+        variable, or "pixels". By default all are pixels.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.array([[255, 0], [0, 255]] * 20, np.uint8)
+    >>> model = GAN(hidden=[8], steps=20, likelihoods=[("categorical", 2)], random_state=0).fit(X)
+    >>> model.sample(3, np.random.default_rng(0)).sum(axis=1).tolist()
+    [255, 255, 255]
+    """
 
     takes_sparse = False
     dtypes = (np.float32, np.uint8)
@@ -101,6 +125,17 @@ class GAN(base.Estimator):
         return self
 
     def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Draw new rows.
+
+        Parameters
+        ----------
+        count : int
+        rng : numpy.random.Generator
+
+        Returns
+        -------
+        ndarray of shape (count, features)
+        """
         logits = forward(rng.normal(size=(count, self.noise)), list(self.weights_.values()))
         logits = LARGEST_LOGIT * np.tanh(logits / LARGEST_LOGIT)
         rows, start = np.zeros(logits.shape, np.uint8), 0

@@ -9,6 +9,7 @@ from sklearn.utils import check_random_state
 
 from etabli.core.pickles import weights_of
 from etabli.estimators import base
+from etabli.estimators.inner_splits import hold_out
 from etabli.estimators.networks.layers import dense_layers, forward
 
 
@@ -58,7 +59,15 @@ class _MLP(base.Estimator):
         rows = X.toarray() if sparse.issparse(X) else X
         return like.new_tensor((rows - self.means_) / self.scales_)
 
-    def _learn(self, X: Any, targets: np.ndarray, weights: np.ndarray, strata: np.ndarray) -> None:
+    def _learn(
+        self,
+        X: Any,
+        targets: np.ndarray,
+        weights: np.ndarray,
+        strata: np.ndarray,
+        groups: Any,
+        times: Any,
+    ) -> None:
         import torch
 
         from etabli.estimators.networks import loop
@@ -76,7 +85,9 @@ class _MLP(base.Estimator):
                 losses = self._row_losses(network(self._inputs(X[rows], like)), wanted[rows])
                 return (losses * importance[rows]).mean()
 
-            train_rows, validation_rows = base.hold_out(strata, self.validation_fraction, rng)
+            train_rows, validation_rows = hold_out(
+                strata, self.validation_fraction, rng, groups, times
+            )
             self.loss_curve_ = loop.train(network, loss_of, train_rows, validation_rows, schedule)
         self.weights_ = weights_of(network, widths=self.widths_, activation="relu")
 
@@ -105,13 +116,41 @@ def _standardisation(X: Any) -> tuple[np.ndarray, np.ndarray]:
 
 
 class MLPClassifier(base.Classifier, _MLP):
+    """A torch network of dense ReLU layers, with early stopping. Predicting needs no torch.
+
+    Parameters
+    ----------
+    hidden : list of int, default=(128, 64)
+        The width of each layer.
+    loss : {"cross_entropy", "mse"}, optional
+    dropout : float, default=0.1
+    optimizer : {"adam", "sgd"}, default="adam"
+    learning_rate, weight_decay : float
+    batch_size, epochs, patience : int
+        Where one is None, it follows from the number of rows.
+    validation_fraction : float
+        The share of rows on which the best epoch is found.
+    class_weight : "balanced" or dict, optional
+    random_state : int, optional
+    device : {"cpu", "cuda", "auto"}, default="cpu"
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> MLPClassifier(hidden=[16], random_state=0).fit(X, y).predict(X[[0, 60, 100]])
+    array([0, 1, 2])
+    """
+
     _parameter_constraints: ClassVar = _MLP._parameter_constraints | {
         "loss": [*base.one_of("cross_entropy", "mse"), None]
     }
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None, times: Any = None) -> Self:
         X, codes, weights = self._begin(X, y)
-        self._learn(X, np.eye(len(self.classes_), dtype=X.dtype)[codes], weights, codes)
+        self._learn(
+            X, np.eye(len(self.classes_), dtype=X.dtype)[codes], weights, codes, groups, times
+        )
         return self
 
     def _row_losses(self, outputs: Any, wanted: Any) -> Any:
@@ -124,13 +163,41 @@ class MLPClassifier(base.Classifier, _MLP):
 
 
 class MLPRegressor(base.Regressor, _MLP):
+    """A torch network of dense ReLU layers, on a standardised target, with early stopping.
+
+    Parameters
+    ----------
+    hidden : list of int, default=(128, 64)
+        The width of each layer.
+    loss : {"mse", "mae", "huber"}, optional
+    dropout : float, default=0.1
+    optimizer : {"adam", "sgd"}, default="adam"
+    learning_rate, weight_decay : float
+    batch_size, epochs, patience : int
+        Where one is None, it follows from the number of rows.
+    validation_fraction : float
+        The share of rows on which the best epoch is found.
+    class_weight : ignored
+    random_state : int, optional
+    device : {"cpu", "cuda", "auto"}, default="cpu"
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.linspace(0, 1, 200)[:, None]
+    >>> MLPRegressor(hidden=[16], random_state=0).fit(X, 10 * X[:, 0]).predict([[0.5]]).round()
+    array([5.])
+    """
+
     _parameter_constraints: ClassVar = _MLP._parameter_constraints | {
         "loss": [*base.one_of("mse", "mae", "huber"), None]
     }
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None, times: Any = None) -> Self:
         X, standard = self._begin(X, y)
-        self._learn(X, standard[:, None], np.ones(len(standard)), np.zeros(len(standard)))
+        self._learn(
+            X, standard[:, None], np.ones(len(standard)), np.zeros(len(standard)), groups, times
+        )
         return self
 
     def _row_losses(self, outputs: Any, wanted: Any) -> Any:

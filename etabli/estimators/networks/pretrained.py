@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from etabli.core.errors import EtabliError
+from etabli.core.feature_cache import cached
 from etabli.core.terminal import progress
-from etabli.estimators.feature_cache import cached
 
 INSTALL = 'pip install ".[pretrained]"'
 IMAGENET = {"image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]}

@@ -12,19 +12,57 @@ from sklearn.preprocessing import StandardScaler
 from etabli.core import layout
 from etabli.core.custom_code import in_study
 from etabli.core.errors import EtabliError, listing
+from etabli.core.feature_cache import cached
 from etabli.core.files import read_json
 from etabli.core.pickles import load
 from etabli.estimators import base
-from etabli.estimators.feature_cache import cached
 from etabli.estimators.networks import pretrained, vision
 from etabli.estimators.networks.cnn import CNNClassifier
 
 
 class TransferClassifier(vision.VisionClassifier):
-    """Frozen, a logistic regression learns from the source's features. Otherwise the source learns
+    """A classifier that starts from what another network has learned.
+
+    Frozen, a logistic regression learns from the source's features. Otherwise the source learns
     too, starting from that regression, so that a random head does not undo what it knows.
 
-    With `input_shape` it takes flat images. Otherwise it takes a DataFrame, and embeds its text.
+    Parameters
+    ----------
+    source : str
+        The folder of a study with a `cnn`, or of a Transformers model, or a name on Hugging
+        Face.
+    source_model : str, optional
+        Which of the study's networks.
+    revision : str, optional
+        The commit on Hugging Face.
+    frozen : bool, default=True
+    side : int, optional
+        The size at which a pretrained model sees an image.
+    C : float, default=1.0
+        The inverse of the regression's penalty.
+    augment : list of {"shift", "flip"}
+    optimizer : {"adam", "sgd"}, default="adam"
+    learning_rate, weight_decay : float
+    batch_size, epochs, patience : int
+        Where one is None, it follows from the number of rows.
+    validation_fraction : float
+        The share of rows on which the best epoch is found.
+    threads : int, default=1
+        Torch's threads. They change the last digits.
+    class_weight : "balanced" or dict, optional
+    random_state : int, optional
+    device : {"cpu", "cuda", "auto"}, default="cpu"
+    input_shape : tuple of int, optional
+        With it, rows are flat images. Without it, X is a DataFrame whose text is embedded.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> from transformers import ResNetConfig, ResNetModel
+    >>> ResNetModel(ResNetConfig(hidden_sizes=[32], depths=[1])).save_pretrained("resnet")
+    >>> X, y = load_digits(n_class=2, return_X_y=True)
+    >>> TransferClassifier("resnet", side=32, input_shape=(1, 8, 8)).fit(16 * X, y).classes_
+    array([0, 1])
     """
 
     _parameter_constraints: ClassVar = vision.CONSTRAINTS | {
@@ -79,14 +117,18 @@ class TransferClassifier(vision.VisionClassifier):
         self.input_shape = input_shape
 
     def _validate_params(self) -> None:
-        """A result can only be repeated if DVC watches its source, or a commit names it."""
         if not self.source:
             raise EtabliError(
                 "source: name a study's folder, a model's, or a model on Hugging Face."
             )
         super()._validate_params()
-        source = in_study(self.source)
-        if source.exists() or self.source.startswith((f"{layout.CUSTOM}/", ".", "/")):
+        if not (in_study(self.source) / layout.SELECTION).exists():
+            pretrained.require_transformers()
+
+    def check_source(self) -> None:
+        """A study can only be repeated if DVC watches its source, or a commit names it."""
+        source = in_study(str(self.source))
+        if source.exists() or str(self.source).startswith((f"{layout.CUSTOM}/", ".", "/")):
             if not source.is_dir() or not source.resolve().is_relative_to(
                 in_study(layout.CUSTOM.name)
             ):
@@ -96,8 +138,6 @@ class TransferClassifier(vision.VisionClassifier):
             raise EtabliError(
                 f'revision: pin the version of {self.source}. The latest is "{latest}".'
             )
-        if not (source / layout.SELECTION).exists():
-            pretrained.require_transformers()
 
     def _location(self) -> str:
         folder = in_study(str(self.source))
@@ -146,7 +186,12 @@ class TransferClassifier(vision.VisionClassifier):
             name, [row.tobytes() for row in X], lambda new: self._through(self._body(), X[new])
         )
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def precompute(self, X: Any) -> None:
+        if self.frozen:
+            self.features(X)
+
+    def fit(self, X: Any, y: Any, groups: Any = None, times: Any = None) -> Self:
+        self._validate_params()
         features, codes, weights = self._begin(self.features(X), y)
         self.head_ = make_pipeline(StandardScaler(), LogisticRegression(C=self.C, max_iter=2000))
         # A feature that barely varies in a few rows must not be blown up.
@@ -157,7 +202,7 @@ class TransferClassifier(vision.VisionClassifier):
             return self
         if isinstance(X, pd.DataFrame):
             raise EtabliError("frozen: sentence embeddings can only be used frozen.")
-        return self._learn(X, codes, weights, self._network)
+        return self._learn(X, codes, weights, groups, times)
 
     def _network(self) -> Any:
         import torch

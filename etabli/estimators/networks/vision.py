@@ -8,6 +8,7 @@ from sklearn.utils import check_random_state
 
 from etabli.core.pickles import weights_of
 from etabli.estimators import base
+from etabli.estimators.inner_splits import hold_out
 
 BATCH_TO_PREDICT = 256
 CONSTRAINTS = base.SCHEDULE | {
@@ -47,15 +48,16 @@ class VisionClassifier(base.Classifier):
         shape = self.input_shape or (1, X.shape[1])
         return torch.from_numpy(X.astype(np.float32)).to(device).view(len(X), *shape)
 
-    def _learn(self, X: np.ndarray, codes: np.ndarray, weights: np.ndarray, start: Any) -> Self:
-        """`start` makes the network to begin with, once torch is seeded."""
+    def _learn(
+        self, X: np.ndarray, codes: np.ndarray, weights: np.ndarray, groups: Any, times: Any
+    ) -> Self:
         import torch
 
         from etabli.estimators.networks import loop
 
         rng, device = check_random_state(self.random_state), loop.find_device(self.device)
         with loop.seeded(rng.randint(2**31 - 1), self.threads):
-            network = start().to(device)
+            network = self._network().to(device)
             wanted = torch.from_numpy(codes).to(device)
             importance = torch.from_numpy(weights / weights.mean()).float().to(device)
 
@@ -67,7 +69,9 @@ class VisionClassifier(base.Classifier):
                 )
                 return (losses * importance[rows]).mean()
 
-            train_rows, validation_rows = base.hold_out(codes, self.validation_fraction, rng)
+            train_rows, validation_rows = hold_out(
+                codes, self.validation_fraction, rng, groups, times
+            )
             schedule = loop.annealed_schedule_of(self, len(train_rows))
             self.loss_curve_ = loop.train(network, loss_of, train_rows, validation_rows, schedule)
         self.weights_ = weights_of(

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from etabli.data.audit.train_test import row_identities
-from etabli.data.encoders.columns import Encoder
+from etabli.data.partition import sample_indices
 from etabli.data.plan import Plan
-from etabli.engine.cross_validation import sample_indices
 from etabli.metrics import inputs
 from etabli.metrics.classification import ClassScorer, Ranking
 from etabli.metrics.membership import membership_scorer
@@ -19,7 +18,6 @@ from etabli.metrics.weighted import unweighted
 from etabli.models.fitted import FittedClassifier
 from etabli.settings.sections import ColumnType, Preprocess
 
-MOST_ROWS, MOST_IMAGES = 50_000, 3_000
 MOST_DETECTED_ROWS, MOST_ATTACKED_ROWS = 5_000, 1_000
 # The judge is the same for every generator, and quick.
 JUDGE: dict[str, Any] = {
@@ -31,7 +29,7 @@ JUDGE: dict[str, Any] = {
 
 
 def sample_size(plan: Plan, training_rows: int) -> int:
-    return min(training_rows, MOST_IMAGES if plan.table.media else MOST_ROWS)
+    return min(training_rows, plan.modality.most_generated_rows)
 
 
 @dataclass
@@ -45,21 +43,21 @@ class Judge:
         encoder = self._encoder(self.plan.feature_types, self.train)
         names = self.plan.features
         copies = np.isin(row_identities(synthetic[names]), row_identities(self.train[names]))
-        utility = self._utility(synthetic) if self.plan.table.target else None
+        utility = self._utility(synthetic) if self.plan.targets else None
         found = inputs.Synthetic(self._detection(synthetic, encoder), utility, copies)
         return measure(found) | self._membership(synthetic, encoder)
 
-    def _encoder(self, types: dict[str, ColumnType], rows: pd.DataFrame) -> Encoder:
-        return Encoder(types, Preprocess(), self.plan.table.media).fit(rows)
+    def _encoder(self, types: dict[str, ColumnType], rows: pd.DataFrame) -> Any:
+        return self.plan.modality.encoder(types, Preprocess()).fit(rows)
 
     def _some(self, rows: pd.DataFrame, most: int) -> pd.DataFrame:
         return rows.iloc[sample_indices(len(rows), most, self.seed)]
 
-    def _detection(self, synthetic: pd.DataFrame, encoder: Encoder) -> inputs.RankedCounts | None:
+    def _detection(self, synthetic: pd.DataFrame, encoder: Any) -> inputs.RankedCounts | None:
         """How well boosting tells synthetic rows from held-out real ones, out of fold."""
         from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
-        from etabli.estimators.boosting import BoostingClassifier
+        from etabli.estimators import BoostingClassifier
 
         size = min(len(self.validation), len(synthetic), MOST_DETECTED_ROWS)
         if size < 3:
@@ -79,31 +77,34 @@ class Judge:
 
     def _utility(self, synthetic: pd.DataFrame) -> float:
         """F1 or R², on real held-out rows, of boosting trained on the synthetic ones."""
-        from etabli.estimators.boosting import BoostingClassifier, BoostingRegressor
+        from etabli.estimators import BoostingClassifier, BoostingRegressor
 
-        plan, target = self.plan, self.plan.target
+        plan, column = self.plan, self.plan.target
+        target = column.name
         train, test = (rows.dropna(subset=target) for rows in (synthetic, self.validation))
         types = {name: type_ for name, type_ in plan.feature_types.items() if name != target}
         if train[target].nunique() < 2 or test.empty or not types:
             return 0.0
         encoder = self._encoder(types, train)
         matrix = encoder.transform(train)
-        if not plan.classes:
+        if not column.classes:
             judge = BoostingRegressor(**JUDGE, random_state=self.seed).fit(matrix, train[target])
             scorer = regression_scorer(
                 test[target].to_numpy(), judge.predict(encoder.transform(test))
             )
             return unweighted(scorer, len(test))["r2"]
-        codes, actual = (pd.Index(plan.classes).get_indexer(rows[target]) for rows in (train, test))
+        codes, actual = (
+            pd.Index(column.classes).get_indexer(rows[target]) for rows in (train, test)
+        )
         fitted = BoostingClassifier(**JUDGE, random_state=self.seed).fit(matrix, codes)
         model = FittedClassifier(
-            encoder, fitted, seen_classes=fitted.classes_, classes=len(plan.classes)
+            encoder, fitted, seen_classes=fitted.classes_, classes=len(column.classes)
         )
-        positive = None if plan.positive is None else plan.classes.index(plan.positive)
-        actual = np.where(actual < 0, len(plan.classes), actual)
+        positive = None if column.positive is None else column.classes.index(column.positive)
+        actual = np.where(actual < 0, len(column.classes), actual)
         return unweighted(ClassScorer(actual, model.outputs(test), positive, 0.5), len(test))["f1"]
 
-    def _membership(self, synthetic: pd.DataFrame, encoder: Encoder) -> dict[str, float]:
+    def _membership(self, synthetic: pd.DataFrame, encoder: Any) -> dict[str, float]:
         """Whether training rows lie nearer to a synthetic row than unseen rows do."""
         from sklearn.metrics import pairwise_distances_argmin_min
 

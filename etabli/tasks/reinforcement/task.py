@@ -1,28 +1,28 @@
 """Learning to act in an environment."""
 
-from collections.abc import Iterable
-from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
-from etabli.core.custom_code import allow_custom_code
-from etabli.core.errors import EtabliError, located
+from etabli.core.errors import EtabliError
 from etabli.core.terminal import progress
 from etabli.data.audit.findings import audit_record
 from etabli.data.dataset import Dataset
-from etabli.data.encoders.columns import Encoder
-from etabli.data.environments.episodes import ingest_environment, usual_episodes
+from etabli.data.environments.description import PART, RUN, Environment
 from etabli.data.environments.factory import faults_named
-from etabli.data.environments.observations import ObservationEncoder
+from etabli.data.environments.modality import EnvironmentModality
 from etabli.data.partition import Folds, Partition, ValidationFolds
 from etabli.data.plan import Plan
-from etabli.data.schema import PART, RUN, Environment
-from etabli.data.tables.readers.cells import Table
-from etabli.engine.artifacts import Choice, Evaluation, Prepared, Selection, Trained, TrainingSet
+from etabli.data.rows import Rows
+from etabli.data.schema import Schema
+from etabli.engine.evaluation import Evaluation
 from etabli.engine.leaderboard import leaderboard, select_by_records
+from etabli.engine.preparation import Prepared
+from etabli.engine.selection import Choice, Selection
 from etabli.engine.task import Task
+from etabli.engine.trained import Trained
+from etabli.engine.training_set import TrainingSet
 from etabli.estimators.agents.base import Agent
 from etabli.estimators.agents.policies import FittedAgent
 from etabli.execution.local import Workers
@@ -31,7 +31,7 @@ from etabli.metrics.bootstrap import compare
 from etabli.metrics.seeds import across_seeds
 from etabli.models.catalogue import CATALOGUE, kinds_for
 from etabli.models.factory import build, params_of
-from etabli.settings.sections import Preprocess, ReadOptions, Settings, Split
+from etabli.settings.sections import Preprocess, Settings
 from etabli.tasks.reinforcement.policy_views import episode_of, grid_of
 from etabli.tasks.reinforcement.trainer import AgentTrainer, play, seeds_of, train_agent
 
@@ -42,6 +42,7 @@ FEWEST_TRUSTED_SEEDS = 3
 class Reinforcement(Task):
     name = "reinforcement"
     target_type = None
+    modality = "environment"
     ranked_by = (inputs.PlayedEpisodes,)
     headline_metrics = ("mean_return", "mean_length")
 
@@ -64,7 +65,7 @@ class Reinforcement(Task):
             raise EtabliError(f"{key}: this does not apply to reinforcement learning. Remove it.")
 
     def check_against(self, settings: Settings, training: TrainingSet) -> None:
-        encoder = ObservationEncoder(_environment(training.plan), settings.preprocess.bins)
+        encoder = training.plan.modality.encoder({}, settings.preprocess)
         for name, model in settings.models.items():
             self.check_model(name, settings)
             agent = AgentTrainer(name, settings, training.rows, encoder).agent(
@@ -77,21 +78,8 @@ class Reinforcement(Task):
             if refusal := agent.refusal(encoder):
                 raise EtabliError(f"models.{name}: {model.kind} can't learn here: {refusal}")
 
-    def ingest(self, settings: Settings, path: Path, test_path: Path | None) -> Dataset:
-        allow_custom_code(Path())
-        with located("data.environment"):
-            return ingest_environment(settings.data, settings.split)
-
-    def read_new(
-        self, rows: Path | pd.DataFrame, plan: Plan, options: ReadOptions
-    ) -> Iterable[Table]:
-        """Observations alone: the other columns are no part of a file with no header."""
-        columns = {name: plan.table.columns[name] for name in plan.features}
-        table = plan.table.model_copy(update={"columns": columns})
-        return super().read_new(rows, plan.model_copy(update={"table": table}), options)
-
     def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
-        encoder = ObservationEncoder(_environment(plan), Preprocess().bins)
+        encoder = plan.modality.encoder({}, Preprocess())
         return [
             kind
             for kind in kinds_for(self.name)
@@ -99,24 +87,18 @@ class Reinforcement(Task):
         ]
 
     def propose(self, params: dict[str, Any], plan: Plan, rows: int) -> None:
-        environment = _environment(plan)
-        params["data"] = {"environment": environment.name, "arguments": {}}
-        params["preprocess"] = (
-            {} if all(environment.observations.whole) else {"bins": Preprocess().bins}
-        )
-        params["split"] = {"training_seeds": Split().training_seeds} | usual_episodes(environment)
         params["validation"].pop("folds")
         params["evaluate"].pop("groups")
 
     def prepare(self, dataset: Dataset, settings: Settings) -> Prepared:
-        allow_custom_code(Path())
-        environment, part = dataset.schema.environment, dataset.rows[PART].to_numpy()
-        assert environment
-        plan = Plan(task=settings.task, table=dataset.schema, features=environment.columns)
+        part, features = dataset.rows[PART].to_numpy(), _environment(dataset.schema).columns
+        plan = Plan(task=settings.task, table=dataset.schema, features=features)
         train, test = np.flatnonzero(part != "test"), np.flatnonzero(part == "test")
-        folds = (Folds(np.where(part[train] == one, 0, -1)) for one in ("validation", "checkpoint"))
-        partition = Partition(train, test, np.arange(0), ValidationFolds(*folds))
-        encoder = ObservationEncoder(environment, settings.preprocess.bins)
+        folds, search = (
+            Folds(np.where(part[train] == one, 0, -1)) for one in ("validation", "checkpoint")
+        )
+        partition = Partition(train, test, np.arange(0), ValidationFolds(folds, search))
+        encoder = plan.modality.encoder({}, settings.preprocess)
         encoder.fit(dataset.rows[part == "training"])
         return Prepared(plan, partition, encoder, audit_record(dataset, plan.features, [], []))
 
@@ -125,12 +107,10 @@ class Reinforcement(Task):
         name: str,
         settings: Settings,
         training: TrainingSet,
-        encoder: Encoder,
+        encoder: Any,
         test: pd.DataFrame,
     ) -> Trained:
-        return train_agent(
-            AgentTrainer(name, settings, training.rows, cast(ObservationEncoder, encoder))
-        )
+        return train_agent(AgentTrainer(name, settings, training.rows, encoder))
 
     def select(
         self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]
@@ -143,10 +123,13 @@ class Reinforcement(Task):
         training: TrainingSet,
         trained: dict[str, Trained],
         selection: Selection,
-        test: pd.DataFrame,
+        test: Rows,
     ) -> Evaluation:
         agents = {name: cast(FittedAgent, selection.model(name)) for name in selection.models}
-        runs, environment = range(int(test[RUN].max()) + 1), _environment(training.plan)
+        runs, environment = (
+            range(int(test.others[RUN].max()) + 1),
+            _environment(training.plan.table),
+        )
         orders = [(name, run) for name in agents for run in runs]
         with Workers((agents, test), settings.compute.jobs) as workers:
             played = list(progress(workers.map(_test, orders), len(orders), "Test episodes"))
@@ -179,12 +162,12 @@ class Reinforcement(Task):
         return {f"action_{number}": column for number, column in enumerate(outputs.T, 1)}
 
 
-def _environment(plan: Plan) -> Environment:
-    return cast(Environment, plan.table.environment)
+def _environment(schema: Schema) -> Environment:
+    return EnvironmentModality(schema).environment
 
 
-def _test(trainer: tuple[dict[str, FittedAgent], pd.DataFrame], order: tuple[str, int]) -> Any:
-    (agents, test), (name, run) = trainer, order
+def _test(shared: tuple[dict[str, FittedAgent], Rows], order: tuple[str, int]) -> Any:
+    (agents, test), (name, run) = shared, order
     return play(agents[name].encoder, agents[name].policies[run], seeds_of(test, "test", run))
 
 

@@ -9,31 +9,33 @@ import pandas as pd
 from etabli.core.errors import EtabliError
 from etabli.core.pickles import dump
 from etabli.core.terminal import progress
+from etabli.data.environments.description import PART, RUN, SEED
 from etabli.data.environments.episodes import PARTS, SEEDS_OF_A_PART
 from etabli.data.environments.observations import ObservationEncoder
-from etabli.data.schema import PART, RUN, SEED
-from etabli.engine.artifacts import Trained
+from etabli.data.rows import Rows
 from etabli.engine.fit_guard import guarded_fit
 from etabli.engine.search import Params, search
+from etabli.engine.trained import Trained
 from etabli.estimators.agents.base import Agent
 from etabli.estimators.agents.policies import FittedAgent, Policy
 from etabli.estimators.agents.world import World
-from etabli.execution.dask_cluster import workers_for
+from etabli.execution import workers_for
 from etabli.models.factory import build, kind_of, params_of, space_of
 from etabli.settings.sections import Settings
 
 MOST_SEARCH_RUNS = 3
 
 
-def seeds_of(rows: pd.DataFrame, part: str, run: int) -> list[int]:
-    return [int(seed) for seed in rows[SEED][(rows[PART] == part) & (rows[RUN] == run)]]
+def seeds_of(rows: Rows, part: str, run: int) -> list[int]:
+    about = rows.others
+    return [int(seed) for seed in about[SEED][(about[PART] == part) & (about[RUN] == run)]]
 
 
 @dataclass
 class AgentTrainer:
     name: str
     settings: Settings
-    rows: pd.DataFrame
+    rows: Rows
     encoder: ObservationEncoder
 
     def agent(self, params: Params, seed: int = 0) -> Agent:
@@ -67,7 +69,7 @@ class _Run:
 
 def train_agent(trainer: AgentTrainer) -> Trained:
     settings, model = trainer.settings, trainer.settings.models[trainer.name]
-    params, count = params_of(model, settings.task), int(trainer.rows[RUN].max()) + 1
+    params, count = params_of(model, settings.task), int(trainer.rows.others[RUN].max()) + 1
     record: dict[str, Any] = {}
     with workers_for(trainer, settings.compute) as workers:
         if model.search:
@@ -96,7 +98,7 @@ def train_agent(trainer: AgentTrainer) -> Trained:
         "returns": [run.curves for run in runs],
     }
     return Trained(
-        record, {"test": fitted.outputs(trainer.rows[:1])}, [dump(fitted, by_value=True)]
+        record, {"test": fitted.outputs(trainer.rows.features[:1])}, [dump(fitted, by_value=True)]
     )
 
 

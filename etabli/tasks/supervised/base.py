@@ -10,13 +10,16 @@ from etabli.core.errors import EtabliError, counted
 from etabli.data.audit.findings import Finding
 from etabli.data.audit.leaks import leaks
 from etabli.data.dataset import Dataset
-from etabli.data.encoders.columns import Encoder
 from etabli.data.plan import Plan
-from etabli.engine.artifacts import Evaluation, Prepared, Selection, Trained, TrainingSet
+from etabli.data.rows import Rows
 from etabli.engine.cross_validation import train_model
+from etabli.engine.evaluation import Evaluation
 from etabli.engine.leaderboard import choose_best
-from etabli.engine.preparation import Preparation, prepare_table
+from etabli.engine.preparation import Preparation, Prepared, prepare_table
+from etabli.engine.selection import Selection
 from etabli.engine.task import Task
+from etabli.engine.trained import Trained
+from etabli.engine.training_set import TrainingSet
 from etabli.models.catalogue import is_ensemble
 from etabli.models.factory import params_of
 from etabli.settings.sections import Settings
@@ -34,7 +37,7 @@ class Supervised(Task):
     linear_kind: ClassVar[str]
 
     def check_data(self, settings: Settings) -> None:
-        if settings.data.target is None:
+        if not settings.data.targets:
             raise EtabliError(f"data.target: {self.name} needs the column to predict.")
         super().check_data(settings)
 
@@ -61,10 +64,11 @@ class Supervised(Task):
         """Check the training rows' target, and add to the plan and the findings."""
 
     def prepare(self, dataset: Dataset, settings: Settings) -> Prepared:
-        if (target := dataset.schema.target) is None:
+        if not dataset.schema.targets:
             raise EtabliError(
                 "data.path: nothing has a label. Put each class in a folder, or add y."
             )
+        (target,) = dataset.schema.targets
         labels = dataset.rows[target]
         usable = labels.notna().to_numpy()
         if not usable[: len(labels) - dataset.source.test_rows].any():
@@ -88,13 +92,16 @@ class Supervised(Task):
         name: str,
         settings: Settings,
         training: TrainingSet,
-        encoder: Encoder,
+        encoder: Any,
         test: pd.DataFrame,
     ) -> Trained:
         model = settings.models[name]
         if is_ensemble(model.kind):  # only its recipe: `select` weighs the members
             return Trained({"kind": model.kind, "params": params_of(model, self.name)})
-        metric, target = self.ranking_metric(settings, training.plan), self.target(training.plan)
+        metric, target = (
+            self.ranking_metric(settings, training.plan),
+            self.target(training.plan.target),
+        )
         return train_model(
             SupervisedTrainer(name, settings, training, encoder, test, metric, target)
         )
@@ -102,7 +109,7 @@ class Supervised(Task):
     def select(
         self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]
     ) -> Selection:
-        fold = OutOfFold(settings, training, trained, self.target(training.plan))
+        fold = OutOfFold(settings, training, trained, self.target(training.plan.target))
         outcomes = {name: fold.choice(name) for name in trained}
         models = {name: choice for name, (choice, _) in outcomes.items()}
         metric = self.ranking_metric(settings, training.plan)
@@ -118,7 +125,7 @@ class Supervised(Task):
         training: TrainingSet,
         trained: dict[str, Trained],
         selection: Selection,
-        test: pd.DataFrame,
+        test: Rows,
     ) -> Evaluation:
-        fold = OutOfFold(settings, training, trained, self.target(training.plan))
+        fold = OutOfFold(settings, training, trained, self.target(training.plan.target))
         return evaluate_models(fold, selection, test, list(self.headline_metrics))

@@ -1,6 +1,5 @@
 """A target that is one of several classes."""
 
-import inspect
 import re
 from functools import cached_property
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from etabli.core.errors import counted
-from etabli.data.encoders.columns import Encoder
+from etabli.data.rows import Rows
 from etabli.data.tables.columns.labels import find_class
 from etabli.metrics import curves
 from etabli.metrics.classification import ClassScorer, decide, row_losses
@@ -17,6 +16,7 @@ from etabli.metrics.groups import GroupRates
 from etabli.metrics.registry import measure
 from etabli.metrics.thresholds import Sweep, choose_threshold
 from etabli.metrics.weighted import Scorer, Scores
+from etabli.models.capabilities import fit_takes, gives_margins, gives_probabilities
 from etabli.models.fitted import Fitted, FittedClassifier
 from etabli.settings.sections import Evaluate
 from etabli.tasks.supervised.target import Scored, Target
@@ -28,55 +28,51 @@ UNSEEN = "(not in training)"
 class ClassTarget(Target):
     @cached_property
     def positive(self) -> int | None:
-        plan = self.plan
-        return None if plan.positive is None else plan.classes.index(plan.positive)
+        column = self.column
+        return None if column.positive is None else column.classes.index(column.positive)
 
     @cached_property
     def names(self) -> np.ndarray:
-        return np.array([*self.plan.classes, UNSEEN], object)
+        return np.array([*self.column.classes, UNSEEN], object)
 
-    def truth(self, rows: pd.DataFrame) -> np.ndarray:
+    def truth(self, rows: Rows) -> np.ndarray:
         """Each class's index in the plan. Classes that only the test has share one more."""
-        codes = pd.Index(self.plan.classes).get_indexer(rows[self.plan.target])
-        return np.where(codes < 0, len(self.plan.classes), codes)
+        codes = pd.Index(self.column.classes).get_indexer(rows.targets[self.column.name])
+        return np.where(codes < 0, len(self.column.classes), codes)
 
-    def fit(
-        self,
-        estimator: Any,
-        encoder: Encoder,
-        dense: bool,
-        rows: pd.DataFrame,
-        unlabelled: pd.DataFrame,
-    ) -> Fitted:
+    def fit(self, unfitted: Fitted, rows: Rows, unlabelled: pd.DataFrame) -> Fitted:
         from sklearn.dummy import DummyClassifier
 
-        from etabli.estimators.calibration import PlattCalibratedClassifier
+        from etabli.estimators import PlattCalibratedClassifier
 
         # A fold may lack a class, and some estimators insist on classes numbered without gaps.
         seen_classes, codes = np.unique(self.truth(rows), return_inverse=True)
-        if isinstance(weights := getattr(estimator, "class_weight", None), dict):
+        estimator = unfitted.estimator
+        if isinstance(weights := estimator.get_params().get("class_weight"), dict):
             named = {
-                find_class(k, self.plan.classes, "class_weight"): w for k, w in weights.items()
+                find_class(k, self.column.classes, "class_weight"): w for k, w in weights.items()
             }
-            by_code = {code: named.get(self.names[one], 1) for code, one in enumerate(seen_classes)}
-            estimator.set_params(class_weight=by_code)
+            weights = {code: named.get(self.names[one], 1) for code, one in enumerate(seen_classes)}
+            estimator.set_params(class_weight=weights)
         if len(seen_classes) == 1:
             estimator = DummyClassifier()
-        elif not hasattr(estimator, "predict_proba") and hasattr(estimator, "decision_function"):
-            estimator = PlattCalibratedClassifier(
-                estimator, getattr(estimator, "class_weight", None)
-            )
-        classes = len(self.plan.classes)
+        elif gives_margins(estimator) and not gives_probabilities(estimator):
+            estimator = PlattCalibratedClassifier(estimator, weights)
         model = FittedClassifier(
-            encoder, estimator, dense, seen_classes=seen_classes, classes=classes
+            unfitted.encoder,
+            estimator,
+            unfitted.needs_dense,
+            seen_classes=seen_classes,
+            classes=len(self.column.classes),
         )
-        wants_more = len(unlabelled) and "unlabelled" in inspect.signature(estimator.fit).parameters
-        more = {"unlabelled": model.encode(unlabelled)} if wants_more else {}
-        estimator.fit(model.encode(rows), codes, **more)
+        if len(unlabelled) and fit_takes(estimator, "unlabelled"):
+            model.fit(rows, codes, unlabelled=model.encode(unlabelled))
+        else:
+            model.fit(rows, codes)
         return model
 
     def ideal(self, actual: np.ndarray) -> np.ndarray:
-        return np.asarray(actual[:, None] == np.arange(len(self.plan.classes)), float)
+        return np.asarray(actual[:, None] == np.arange(len(self.column.classes)), float)
 
     def losses(self, actual: np.ndarray, outputs: np.ndarray) -> np.ndarray:
         return row_losses(actual, outputs)
@@ -130,7 +126,7 @@ class ClassTarget(Target):
 
     def details(self, scored: Scored, beta: float | None) -> dict[str, Any]:
         """The confusion matrix has a row for each predicted class, the positive one first."""
-        size = len(self.plan.classes) + (scored.actual == len(self.plan.classes)).any()
+        size = len(self.column.classes) + (scored.actual == len(self.column.classes)).any()
         order = sorted(range(size), key=lambda code: code != self.positive)
         cells = np.bincount(self._predicted(scored) * size + scored.actual, minlength=size * size)
         matrix = cells.reshape(size, size)[np.ix_(order, order)]
@@ -145,13 +141,13 @@ class ClassTarget(Target):
                     **{name: scores[name][code, 0] for name in ("precision", "recall", "f1")},
                     "roc_auc": measure(scorer.rankings[code](ones))["roc_auc"][0],
                 }
-                for code, label in enumerate(self.plan.classes)
+                for code, label in enumerate(self.column.classes)
             }
         return details
 
     def _ranked(self, scored: Scored) -> list[tuple[np.ndarray, np.ndarray]]:
         """Each class against the rest, or the positive one, where both sides have rows."""
-        codes = range(len(self.plan.classes)) if self.positive is None else [self.positive]
+        codes = range(len(self.column.classes)) if self.positive is None else [self.positive]
         pairs = [(scored.actual == code, scored.outputs[:, code]) for code in codes]
         return [(is_it, scores) for is_it, scores in pairs if 0 < is_it.sum() < len(is_it)]
 
@@ -199,7 +195,7 @@ class ClassTarget(Target):
         return {"confusion/best": [{"actual": a, "predicted": p} for a, p in pairs]}
 
     def small_test_reason(self, actual: np.ndarray) -> str | None:
-        sizes = np.bincount(actual, minlength=len(self.plan.classes))[: len(self.plan.classes)]
+        sizes = np.bincount(actual, minlength=len(self.column.classes))[: len(self.column.classes)]
         if sizes.min() >= FEWEST_TRUSTED_CLASS_ROWS:
             return None
         return f"{counted(sizes.min(), 'row')} of the class {self.names[sizes.argmin()]!r}"

@@ -10,8 +10,9 @@ from etabli.data.audit.train_test import rare_classes
 from etabli.data.dataset import Dataset
 from etabli.data.plan import Plan
 from etabli.data.tables.columns.labels import find_class, in_order, native_labels, rarer_class
-from etabli.engine.artifacts import Choice, TrainingSet
 from etabli.engine.preparation import Preparation
+from etabli.engine.selection import Choice
+from etabli.engine.training_set import TrainingSet
 from etabli.metrics import inputs
 from etabli.metrics.classification import decide
 from etabli.metrics.registry import names_for
@@ -37,28 +38,28 @@ class Classification(Supervised):
     headline_metrics = ("roc_auc", "f1", "accuracy")
 
     def ranking_metric(self, settings: Settings, plan: Plan) -> str:
-        usual = "balanced_accuracy" if plan.positive is None else "roc_auc"
+        usual = "balanced_accuracy" if plan.target.positive is None else "roc_auc"
         return settings.validation.metric or usual
 
     def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
-        kinds, labels = super().default_kinds(dataset, plan), dataset.rows[plan.target]
-        if plan.table.media:
-            kinds = ["baseline", "cnn"]
+        kinds, labels = super().default_kinds(dataset, plan), dataset.rows[plan.target.name]
+        if network := plan.modality.network:
+            kinds = ["baseline", network]
             if labels.count() <= MOST_FOLDED_ARRAYS:
-                kinds = ["baseline", self.linear_kind, "cnn", "ensemble"]
+                kinds = ["baseline", self.linear_kind, network, "ensemble"]
         if labels.isna().mean() >= UNLABELLED_SHARE and len(labels) <= MOST_SPREAD_ROWS:
             kinds[2:2] = ["self_training", "label_spreading"]
         return kinds
 
     def propose(self, params: dict[str, Any], plan: Plan, rows: int) -> None:
         super().propose(params, plan, rows)
-        if plan.table.media and rows > MOST_FOLDED_ARRAYS:
+        if plan.modality.network and rows > MOST_FOLDED_ARRAYS:
             # One fit in place of five, so its cores are better spent inside the network.
             params["validation"] = {"holdout": 0.05, "metric": params["validation"]["metric"]}
             for model in params["models"].values():
                 if model["kind"] in ("cnn", "transfer"):
                     model["params"]["threads"] = params["compute"]["jobs"]
-        if plan.positive is not None:
+        if plan.target.positive is not None:
             params["evaluate"] = {"threshold": 0.5} | params["evaluate"]
 
     def check(self, settings: Settings) -> None:
@@ -80,7 +81,7 @@ class Classification(Supervised):
 
     def check_against(self, settings: Settings, training: TrainingSet) -> None:
         super().check_against(settings, training)
-        classes = training.plan.classes
+        classes = training.plan.target.classes
         for name, model in settings.models.items():
             if isinstance(weights := model.params.get("class_weight"), dict):
                 for label in weights:
@@ -88,8 +89,8 @@ class Classification(Supervised):
 
     def check_evaluation(self, settings: Settings, training: TrainingSet) -> None:
         super().check_evaluation(settings, training)
-        classes = training.plan.classes
-        if training.plan.positive is None:
+        classes = training.plan.target.classes
+        if training.plan.target.positive is None:
             only_two = f"applies to two classes, and this target has {len(classes)}. Remove it."
             if settings.evaluate.threshold != 0.5:
                 raise EtabliError(f"evaluate.threshold: a threshold {only_two}")
@@ -112,28 +113,29 @@ class Classification(Supervised):
         return np.asarray(codes)
 
     def settle_target(self, preparation: Preparation) -> None:
-        plan, stated = preparation.plan, preparation.settings.data.positive
-        labels = preparation.train[plan.target]
-        plan.classes = in_order(labels.unique())
-        if len(plan.classes) == 1:
+        target, stated = preparation.plan.target, preparation.settings.data.positive
+        labels = preparation.train[target.name]
+        target.classes = in_order(labels.unique())
+        if len(target.classes) == 1:
             raise EtabliError(
-                f"data.target: {plan.target!r} has only one class in the training rows, "
-                f"{plan.classes[0]!r}. Classification needs at least two."
+                f"data.target: {target.name!r} has only one class in the training rows, "
+                f"{target.classes[0]!r}. Classification needs at least two."
             )
         if stated is not None:
-            stated = find_class(stated, plan.classes, "data.positive")
-        if len(plan.classes) == 2:
-            plan.positive = stated or rarer_class(labels)
+            stated = find_class(stated, target.classes, "data.positive")
+        if len(target.classes) == 2:
+            target.positive = stated or rarer_class(labels)
         elif stated is not None:
             preparation.notes.append(
-                f"data.positive is not used: there are {len(plan.classes)} classes."
+                f"data.positive is not used: there are {len(target.classes)} classes."
             )
         folds = preparation.partition.validation.folds
-        preparation.findings += rare_classes(labels, preparation.test[plan.target], folds.number)
+        preparation.findings += rare_classes(labels, preparation.test[target.name], folds.number)
 
     def answers(self, plan: Plan, choice: Choice, outputs: np.ndarray) -> dict[str, Any]:
-        predicted = decide(outputs, ClassTarget(plan).positive, choice.threshold)
+        target = plan.target
+        predicted = decide(outputs, ClassTarget(target).positive, choice.threshold)
         probabilities = {
-            f"probability_{label}": outputs[:, c] for c, label in enumerate(plan.classes)
+            f"probability_{label}": outputs[:, c] for c, label in enumerate(target.classes)
         }
-        return {"prediction": native_labels(plan.classes)[predicted]} | probabilities
+        return {"prediction": native_labels(target.classes)[predicted]} | probabilities

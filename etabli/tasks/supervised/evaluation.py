@@ -1,20 +1,14 @@
 """Scores on the test rows, their intervals, and what they allow one to say. Nothing is chosen."""
 
 import numpy as np
-import pandas as pd
 
 from etabli.core.errors import listing
 from etabli.core.phrases import figure
-from etabli.data.schema import CONTENT
-from etabli.engine.artifacts import Evaluation, Selection
+from etabli.data.rows import Rows
+from etabli.engine.evaluation import Evaluation, roc_plots, with_their_cells
 from etabli.engine.leaderboard import leaderboard
-from etabli.engine.measurements import (
-    Measurements,
-    groups_of,
-    pictures,
-    roc_plots,
-    with_their_cells,
-)
+from etabli.engine.measurements import Measurements, groups_of
+from etabli.engine.selection import Selection
 from etabli.tasks.supervised.importance import permutation_importance
 from etabli.tasks.supervised.out_of_fold import OutOfFold
 from etabli.tasks.supervised.target import Scored
@@ -25,7 +19,7 @@ WORST_ERRORS = 16
 
 
 def evaluate_models(
-    fold: OutOfFold, selection: Selection, test: pd.DataFrame, headline: list[str]
+    fold: OutOfFold, selection: Selection, test: Rows, headline: list[str]
 ) -> Evaluation:
     settings, target, best = fold.settings, fold.target, selection.best
     actual, groups = target.truth(test), groups_of(test, fold.training, settings)
@@ -38,7 +32,7 @@ def evaluate_models(
     scorers[CONSTANT] = target.scorer(Scored(actual, constant, None, {}))
     baseline = next((n for n, one in selection.models.items() if one.kind == "baseline"), CONSTANT)
 
-    measured = Measurements(scorers, test, selection.plan.group, settings)
+    measured = Measurements(scorers, test, settings)
 
     results, tables = {}, {}
     for name, one in scored.items():
@@ -53,12 +47,11 @@ def evaluate_models(
     warnings += _empty_accuracy([name for name in scored if name != baseline], measured)
     rows = {"train": len(fold.truth), "test": len(test)}
     worst = target.mistakes(scored[best]).head(WORST_ERRORS)
-    cells, shown = test[selection.plan.shown].iloc[worst.index], {}
-    if (media := selection.plan.table.media) and len(worst):
-        captions = [
-            f"is {figure(a)}\nsaid {figure(p)}" for a, p in worst.iloc[:, :2].to_numpy(object)
-        ]
-        shown["mistakes"] = pictures(test[CONTENT].iloc[worst.index], captions, media)
+    features, modality = test.features.iloc[worst.index], selection.plan.modality
+    cells = test[worst.index.to_numpy()].columns(modality.shown_columns(selection.plan.features))
+    captions = [f"is {figure(a)}\nsaid {figure(p)}" for a, p in worst.iloc[:, :2].to_numpy(object)]
+    pictures = modality.show(features, captions) if len(worst) else None
+    shown = {"mistakes": pictures} if pictures else {}
     importance = permutation_importance(selection, target, scored[best], test, settings)
     return Evaluation(
         leaderboard(settings, selection, rows, headline, results, warnings),

@@ -8,7 +8,8 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from etabli.core.terminal import progress
-from etabli.engine.artifacts import Selection
+from etabli.data.rows import Rows
+from etabli.engine.selection import Selection
 from etabli.execution.local import Workers
 from etabli.metrics.registry import sign
 from etabli.metrics.weighted import unweighted
@@ -32,10 +33,10 @@ class _Permutations:
 
 
 def permutation_importance(
-    selection: Selection, target: Target, scored: Scored, test: pd.DataFrame, settings: Settings
+    selection: Selection, target: Target, scored: Scored, test: Rows, settings: Settings
 ) -> dict[str, Any] | None:
     features, metric = selection.plan.features, str(selection.metric)
-    if len(features) > MOST_COLUMNS or selection.plan.table.media:
+    if len(features) > MOST_COLUMNS or not selection.plan.modality.has_columns:
         return None
     rng = np.random.default_rng([settings.seed, 5])
     budget = max(PREDICTED_ROWS // len(features), FEWEST_ROWS)
@@ -44,7 +45,7 @@ def permutation_importance(
         rng.permutation(len(sample)) for _ in range(min(budget // len(sample), MOST_SHUFFLES))
     ]
     permutations = _Permutations(
-        selection.model(selection.best), test[features].iloc[sample], orders
+        selection.model(selection.best), test.features.iloc[sample], orders
     )
 
     def score(outputs: np.ndarray) -> float:

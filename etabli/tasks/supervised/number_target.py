@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from etabli.data.encoders.columns import Encoder
+from etabli.data.rows import Rows
 from etabli.metrics.regression import regression_scorer
 from etabli.metrics.weighted import Scorer, unweighted
 from etabli.models.fitted import Fitted
@@ -15,20 +15,12 @@ MOST_POINTS = 2_000
 
 
 class NumberTarget(Target):
-    def truth(self, rows: pd.DataFrame) -> np.ndarray:
-        return np.asarray(rows[self.plan.target], float)
+    def truth(self, rows: Rows) -> np.ndarray:
+        return np.asarray(rows.targets[self.column.name], float)
 
-    def fit(
-        self,
-        estimator: Any,
-        encoder: Encoder,
-        dense: bool,
-        rows: pd.DataFrame,
-        unlabelled: pd.DataFrame,
-    ) -> Fitted:
-        model = Fitted(encoder, estimator, dense)
-        estimator.fit(model.encode(rows), self.truth(rows))
-        return model
+    def fit(self, unfitted: Fitted, rows: Rows, unlabelled: pd.DataFrame) -> Fitted:
+        unfitted.fit(rows, self.truth(rows))
+        return unfitted
 
     def ideal(self, actual: np.ndarray) -> np.ndarray:
         return actual

@@ -4,10 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
-from etabli.engine.artifacts import Choice, Trained, TrainingSet
-from etabli.engine.cross_validation import sample_indices
+from etabli.data.partition import sample_indices
 from etabli.engine.measurements import Groups, groups_of
+from etabli.engine.selection import Choice
+from etabli.engine.trained import Trained
+from etabli.engine.training_set import TrainingSet
 from etabli.metrics import inputs
 from etabli.metrics.ensemble_weights import error_products, greedy_weights
 from etabli.metrics.membership import membership_scorer
@@ -43,7 +46,7 @@ class OutOfFold:
 
     @cached_property
     def groups(self) -> Groups:
-        return groups_of(self.training.rows.iloc[self.scored_rows], self.training, self.settings)
+        return groups_of(self.training.rows[self.scored_rows], self.training, self.settings)
 
     def saved(self, weights: dict[str, float], part: str) -> np.ndarray:
         outputs = [self.trained[name].predictions[part] for name in weights]
@@ -60,7 +63,7 @@ class OutOfFold:
         rounds = self.trained[name].record["params"]["rounds"]
         stacked = np.stack([self.validated(member)[0] for member in self.members])
         errors = stacked - self.target.ideal(self.actual)
-        parts = self.fold if self.fold.any() else np.arange(len(self.fold)) % HOLDOUT_PARTS
+        parts = self.fold if self.fold.any() else self._holdout_parts()
         masks = [parts == part for part in np.unique(parts)]
         products = [error_products(errors[:, mask]) for mask in masks]
         total, outputs = np.sum(products, axis=0), np.empty(stacked.shape[1:])
@@ -69,6 +72,18 @@ class OutOfFold:
             outputs[mask] = weighted_mean(list(stacked[:, mask]), list(weights))
         final = zip(self.members, greedy_weights(total, rounds), strict=True)
         return outputs, {member: float(weight) for member, weight in final if weight}
+
+    def _holdout_parts(self) -> np.ndarray:
+        """Like the folds that they stand in for, they are periods, or keep groups whole."""
+        rows = self.training.rows[self.scored_rows]
+        if rows.times is not None:
+            earlier = np.searchsorted(np.sort(rows.times), rows.times)
+            parts = earlier * HOLDOUT_PARTS // len(rows)
+        else:
+            groups = np.arange(len(rows)) if rows.groups is None else pd.factorize(rows.groups)[0]
+            parts = groups % HOLDOUT_PARTS
+        # One moment or one group would leave nothing to choose the weights on.
+        return np.asarray(parts if parts.any() else np.arange(len(rows)) % HOLDOUT_PARTS)
 
     def scorer(self, scored: Scored, weights: dict[str, float]) -> Scorer:
         """Every metric, for rows that the model made of `weights` has not seen."""

@@ -6,8 +6,8 @@ import numpy as np
 
 from etabli.core.errors import EtabliError
 from etabli.data.plan import Plan
-from etabli.engine.artifacts import Choice
 from etabli.engine.preparation import Preparation
+from etabli.engine.selection import Choice
 from etabli.metrics import inputs
 from etabli.tasks.supervised.base import Supervised
 from etabli.tasks.supervised.number_target import NumberTarget
@@ -23,7 +23,7 @@ class Regression(Supervised):
     headline_metrics = ("rmse", "mae", "r2")
 
     def settle_target(self, preparation: Preparation) -> None:
-        target = preparation.plan.target
+        target = preparation.plan.target.name
         if preparation.train[target].nunique() == 1:
             raise EtabliError(
                 f"data.target: {target!r} has one value, so there is nothing to learn."

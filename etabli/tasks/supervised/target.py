@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from etabli.data.encoders.columns import Encoder
-from etabli.data.plan import Plan
+from etabli.data.plan import TargetColumn
+from etabli.data.rows import Rows
 from etabli.engine.measurements import Groups
 from etabli.metrics.weighted import Scorer
 from etabli.models.fitted import Fitted
@@ -27,20 +27,13 @@ class Scored:
 
 @dataclass
 class Target(ABC):
-    plan: Plan
+    column: TargetColumn
 
     @abstractmethod
-    def truth(self, rows: pd.DataFrame) -> np.ndarray: ...
+    def truth(self, rows: Rows) -> np.ndarray: ...
 
     @abstractmethod
-    def fit(
-        self,
-        estimator: Any,
-        encoder: Encoder,
-        dense: bool,
-        rows: pd.DataFrame,
-        unlabelled: pd.DataFrame,
-    ) -> Fitted: ...
+    def fit(self, unfitted: Fitted, rows: Rows, unlabelled: pd.DataFrame) -> Fitted: ...
 
     @abstractmethod
     def ideal(self, actual: np.ndarray) -> np.ndarray:

@@ -1,12 +1,13 @@
 """Fitting a model to the target."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import pandas as pd
 
-from etabli.data.encoders.columns import Encoder
-from etabli.engine.cross_validation import Arrays, Trainer, sample_indices
+from etabli.data.partition import sample_indices
+from etabli.data.rows import Rows
+from etabli.engine.trained import Arrays
+from etabli.engine.trainer import Trainer
 from etabli.metrics.weighted import unweighted
 from etabli.models.fitted import Fitted
 from etabli.tasks.supervised.target import Scored, Target
@@ -19,21 +20,14 @@ MOST_MEMBER_ROWS = 2_000
 class SupervisedTrainer(Trainer):
     target: Target
 
-    def fit_rows(
-        self,
-        estimator: Any,
-        encoder: Encoder,
-        dense: bool,
-        rows: pd.DataFrame,
-        unlabelled: pd.DataFrame,
-    ) -> Fitted:
-        return self.target.fit(estimator, encoder, dense, rows, unlabelled)
+    def fit_rows(self, unfitted: Fitted, rows: Rows, unlabelled: pd.DataFrame) -> Fitted:
+        return self.target.fit(unfitted, rows, unlabelled)
 
     def in_sample(self, model: Fitted) -> Arrays:
         members = sample_indices(len(self.training.rows), MOST_MEMBER_ROWS, self.settings.seed)
-        return {"members": model.outputs(self.training.rows.iloc[members])}
+        return {"members": model.outputs(self.training.rows.features.iloc[members])}
 
-    def score(self, model: Fitted, rows: pd.DataFrame) -> float:
+    def score(self, model: Fitted, rows: Rows) -> float:
         # evaluate.threshold is not used here, so that changing it retrains nothing.
-        scored = Scored(self.target.truth(rows), model.outputs(rows), 0.5, {})
+        scored = Scored(self.target.truth(rows), model.outputs(rows.features), 0.5, {})
         return unweighted(self.target.scorer(scored), len(rows))[str(self.metric)]

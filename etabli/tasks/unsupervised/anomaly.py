@@ -7,19 +7,20 @@ import pandas as pd
 
 from etabli.core.errors import EtabliError, listing
 from etabli.data.plan import Plan
-from etabli.data.schema import CONTENT
+from etabli.data.rows import Rows
 from etabli.data.tables.columns.labels import find_class, in_order, rarer_class
 from etabli.data.tables.readers.cells import as_text
-from etabli.engine.artifacts import Choice, Listing
-from etabli.engine.cross_validation import Arrays
-from etabli.engine.measurements import with_their_cells
+from etabli.engine.evaluation import Listing, with_their_cells
 from etabli.engine.preparation import Preparation
 from etabli.engine.search import Params
+from etabli.engine.selection import Choice
+from etabli.engine.trained import Arrays
 from etabli.metrics import curves, inputs
 from etabli.metrics.classification import Ranking
 from etabli.metrics.registry import measure, names_for
 from etabli.metrics.weighted import Scorer, Scores, tally
-from etabli.models.factory import check_params, estimator_class, kind_of
+from etabli.models import capabilities
+from etabli.models.factory import check_params, class_of
 from etabli.models.fitted import Fitted, FittedDetector, Model
 from etabli.settings.loader import validated
 from etabli.settings.sections import Evaluate, Settings
@@ -39,10 +40,6 @@ class AnomalyTrainer(UnsupervisedTrainer):
         return {name: value for name, value in super().params().items() if name != "contamination"}
 
     def row_scores(self, model: Fitted, matrix: Any, outputs: np.ndarray) -> Arrays:
-        return {}
-
-    def in_sample(self, model: Fitted) -> Arrays:
-        """Nothing: a row that the model has seen looks more usual than it is."""
         return {}
 
 
@@ -72,23 +69,21 @@ class AnomalyDetection(Unsupervised):
                 Evaluate, {"contamination": params.pop("contamination")}, f"models.{name}.params."
             )
         check_params(model.model_copy(update={"params": params}), self.name, f"models.{name}")
-        if not hasattr(
-            estimator_class(kind_of(model, self.name).estimators[self.name]), "score_samples"
-        ):
+        if not issubclass(class_of(model, self.name), capabilities.ScoresSamples):
             raise EtabliError(f"models.{name}.kind: {model.kind} has no score_samples.")
 
     def settle_labels(self, preparation: Preparation) -> None:
-        plan, stated = preparation.plan, preparation.settings.data.positive
-        labels = preparation.dataset.rows[plan.target].dropna()
-        plan.classes = in_order(labels.unique())
-        if stated is None and len(plan.classes) != 2:
+        target, stated = preparation.plan.target, preparation.settings.data.positive
+        labels = preparation.dataset.rows[target.name].dropna()
+        target.classes = in_order(labels.unique())
+        if stated is None and len(target.classes) != 2:
             raise EtabliError(
-                f"data.positive: say which label marks an anomaly: {listing(plan.classes)}."
+                f"data.positive: say which label marks an anomaly: {listing(target.classes)}."
             )
-        plan.positive = (
+        target.positive = (
             rarer_class(labels)
             if stated is None
-            else find_class(stated, plan.classes, "data.positive")
+            else find_class(stated, target.classes, "data.positive")
         )
 
     def threshold(self, name: str, settings: Settings, out_of_fold: np.ndarray) -> float:
@@ -101,10 +96,10 @@ class AnomalyDetection(Unsupervised):
         )
 
     def output_scorer(
-        self, plan: Plan, rows: pd.DataFrame, outputs: np.ndarray, threshold: float | None
+        self, plan: Plan, rows: Rows, outputs: np.ndarray, threshold: float | None
     ) -> Scorer:
         flagged = outputs >= threshold
-        if plan.positive is None:
+        if not plan.targets:
             return lambda weights: measure(inputs.Flags(weights, flagged))
         known, is_anomaly = _labels(plan, rows)
         ranking = Ranking(is_anomaly[known], outputs[known])
@@ -125,7 +120,7 @@ class AnomalyDetection(Unsupervised):
         edges, shown = np.histogram_bin_edges([scores.min(), top], BINS), np.minimum(scores, top)
         tables: dict[str, Any] = {}
         parts = {"all rows": shown}
-        if plan.positive is not None:
+        if plan.targets:
             known, is_anomaly = _labels(plan, finished.test)
             parts = {"other rows": shown[~is_anomaly], "known anomalies": shown[is_anomaly]}
             if 0 < is_anomaly.sum() < known.sum():
@@ -144,32 +139,33 @@ class AnomalyDetection(Unsupervised):
         saved = finished.trained[best].predictions
         scores = np.concatenate([np.nan_to_num(saved["validation"], nan=-np.inf), saved["test"]])
         top = np.argsort(-scores, kind="stable")[: min(STRANGEST_ROWS, np.isfinite(scores).sum())]
-        rows = pd.concat([train, finished.test]).iloc[top]
+        names = [*plan.table.targets, *plan.modality.shown_columns(plan.features)]
+        sides = (train, finished.test)
+        shown = pd.concat([side.columns(names) for side in sides]).iloc[top]
+        reasons = [""] * len(top)
+        if plan.modality.has_columns:
+            reasons = _reasons(finished.selection.model(best), shown, train.features)
         facts = pd.DataFrame(
             {
                 "part": np.where(top < len(train), "training", "test"),
                 "score": scores[top],
-                "set apart by": _reasons(
-                    finished.selection.model(best), rows, train[plan.features]
-                ),
+                "set apart by": reasons,
             }
         )
-        shown = rows[[*filter(None, [plan.table.target]), *plan.shown]]
         return [with_their_cells("strangest", f"The strangest rows, by {best}", facts, shown)]
 
     def answers(self, plan: Plan, choice: Choice, outputs: np.ndarray) -> dict[str, Any]:
         return {"prediction": (outputs >= choice.threshold).astype(np.int64), "score": outputs}
 
 
-def _labels(plan: Plan, rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+def _labels(plan: Plan, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
     """Which rows have a label, and which are known anomalies."""
-    return rows[plan.target].notna().to_numpy(), (rows[plan.target] == plan.positive).to_numpy()
+    labels = rows.targets[plan.target.name]
+    return labels.notna().to_numpy(), (labels == plan.target.positive).to_numpy()
 
 
 def _reasons(model: Model, rows: pd.DataFrame, training: pd.DataFrame) -> list[str]:
     """The columns that, given their usual value, would lower each row's score the most."""
-    if CONTENT in training and isinstance(training[CONTENT].iloc[0], bytes):
-        return [""] * len(rows)  # an image is one column
     usual = {
         name: column.median() if column.dtype.kind in "fM" else column.mode(dropna=False).iloc[0]
         for name, column in training.iloc[:, :MOST_TRIED_COLUMNS].items()

@@ -9,22 +9,17 @@ import pandas as pd
 
 from etabli.core.errors import EtabliError
 from etabli.data.dataset import Dataset
-from etabli.data.encoders.columns import Encoder
 from etabli.data.plan import Plan
-from etabli.engine.artifacts import (
-    Choice,
-    Evaluation,
-    Listing,
-    Prepared,
-    Selection,
-    Trained,
-    TrainingSet,
-)
-from etabli.engine.cross_validation import Arrays, train_model
+from etabli.data.rows import Rows
+from etabli.engine.cross_validation import train_model
+from etabli.engine.evaluation import Evaluation, Listing, roc_plots
 from etabli.engine.leaderboard import choose_best, leaderboard
-from etabli.engine.measurements import Measurements, groups_of, roc_plots
-from etabli.engine.preparation import Preparation, prepare_table
+from etabli.engine.measurements import Measurements, groups_of
+from etabli.engine.preparation import Preparation, Prepared, prepare_table
+from etabli.engine.selection import Choice, Selection
 from etabli.engine.task import Task
+from etabli.engine.trained import Arrays, Trained
+from etabli.engine.training_set import TrainingSet
 from etabli.metrics.registry import names_for
 from etabli.metrics.unsupervised import mean_scorer
 from etabli.metrics.weighted import Scorer, mean_of_defined
@@ -42,7 +37,7 @@ class FinishedModels:
     training: TrainingSet
     trained: dict[str, Trained]
     selection: Selection
-    test: pd.DataFrame
+    test: Rows
 
     def map_of(
         self, points: tuple[np.ndarray, np.ndarray], shades: tuple[Any, Any]
@@ -85,11 +80,10 @@ class Unsupervised(Task):
 
     def prepare(self, dataset: Dataset, settings: Settings) -> Prepared:
         # Not even the partition looks at the labels.
-        everyone = np.ones(len(dataset.rows), bool)
-        preparation = prepare_table(dataset, settings, everyone, np.zeros(len(everyone), int))
+        preparation = prepare_table(dataset, settings)
         if not len(preparation.partition.test):
             raise EtabliError("no test row is left to score.")
-        if dataset.schema.target:
+        if dataset.schema.targets:
             self.settle_labels(preparation)
         return preparation.finish()
 
@@ -98,25 +92,23 @@ class Unsupervised(Task):
         name: str,
         settings: Settings,
         training: TrainingSet,
-        encoder: Encoder,
+        encoder: Any,
         test: pd.DataFrame,
     ) -> Trained:
-        plan = training.plan
-        blind = TrainingSet(plan, training.rows[plan.features], training.validation)
-        metric = self.ranking_metric(settings, plan)
+        blind, metric = training.without_targets(), self.ranking_metric(settings, training.plan)
         return train_model(self.trainer(name, settings, blind, encoder, test, metric))
 
     def threshold(self, name: str, settings: Settings, out_of_fold: np.ndarray) -> float | None:
         return None
 
     def output_scorer(
-        self, plan: Plan, rows: pd.DataFrame, outputs: np.ndarray, threshold: float | None
+        self, plan: Plan, rows: Rows, outputs: np.ndarray, threshold: float | None
     ) -> Scorer:
         """The metrics that follow from the outputs and any labels."""
         return lambda weights: {}
 
     def _scorer(
-        self, plan: Plan, rows: pd.DataFrame, saved: Arrays, part: str, threshold: float | None
+        self, plan: Plan, rows: Rows, saved: Arrays, part: str, threshold: float | None
     ) -> Scorer:
         own = mean_scorer({name: saved[f"{part}_{name}"] for name in names_for(*self.ranked_by)})
         others = self.output_scorer(plan, rows, saved[part], threshold)
@@ -166,14 +158,14 @@ class Unsupervised(Task):
         training: TrainingSet,
         trained: dict[str, Trained],
         selection: Selection,
-        test: pd.DataFrame,
+        test: Rows,
     ) -> Evaluation:
         plan, finished = training.plan, FinishedModels(settings, training, trained, selection, test)
         scorers = {
             name: self._scorer(plan, test, trained[name].predictions, "test", choice.threshold)
             for name, choice in selection.models.items()
         }
-        measured = Measurements(scorers, test, plan.group, settings)
+        measured = Measurements(scorers, test, settings)
         results, tables = {}, {}
         for name, scorer in scorers.items():
             results[name] = measured.of(name, selection.metric, {"best": selection.best})

@@ -8,18 +8,27 @@ import pandas as pd
 from etabli.core.errors import EtabliError, choices
 from etabli.core.terminal import progress
 from etabli.data.dataset import Dataset
+from etabli.data.partition import sample_indices
 from etabli.data.plan import Plan
-from etabli.engine.artifacts import Choice, Listing, Trained
-from etabli.engine.cross_validation import Arrays, sample_indices
+from etabli.data.rows import Rows
+from etabli.engine.evaluation import Listing
 from etabli.engine.fit_guard import guarded_fit
 from etabli.engine.search import Params
+from etabli.engine.selection import Choice
+from etabli.engine.trained import Arrays, Trained
 from etabli.execution.local import Workers
 from etabli.metrics import inputs
 from etabli.metrics.registry import measure, names_for
 from etabli.metrics.row_scores import silhouettes
 from etabli.metrics.unsupervised import agreement_scorer
 from etabli.metrics.weighted import Scorer, tally
-from etabli.models.factory import check_params, estimator_class, kind_of, params_of, space_of
+from etabli.models import capabilities
+from etabli.models.factory import (
+    check_params,
+    class_of,
+    params_of,
+    space_of,
+)
 from etabli.models.fitted import Fitted, FittedClusters
 from etabli.settings.sections import Settings
 from etabli.tasks.unsupervised.base import FinishedModels, Unsupervised
@@ -38,7 +47,7 @@ class ClusteringTrainer(UnsupervisedTrainer):
         return measure(inputs.Clusters(matrix, outputs))
 
     def in_sample(self, model: Fitted) -> Arrays:
-        return super().in_sample(model) | self.plane(model)
+        return {"train": model.outputs(self.training.rows.features)} | self.plane(model)
 
     def params(self) -> Params:
         """Until `settle` has chosen the number of clusters, 2 stands in for it."""
@@ -72,9 +81,11 @@ def _try_count(trainer: ClusteringTrainer, params: Params) -> dict[str, float] |
     try:
         with guarded_fit(trainer.settings.seed):
             model = trainer.fit(params, indices)
-            matrix = model.encode(trainer.training.rows.iloc[indices])
+            matrix = model.encode(trainer.training.rows.features.iloc[indices])
             clusters = model.outputs_of(matrix)
-            point = {"bic": model.estimator.bic(matrix)} if hasattr(model.estimator, "bic") else {}
+            point = {}
+            if isinstance(model.estimator, capabilities.HasLikelihood):
+                point["bic"] = model.estimator.bic(matrix)
             return point | {
                 "n_clusters": params["n_clusters"],
                 "spread": _spread(matrix, pd.factorize(clusters)[0]),
@@ -127,28 +138,28 @@ class Clustering(Unsupervised):
             search = model.search.model_copy(update={"space": space_of(model, self.name)})
             model = model.model_copy(update={"search": search})
         check_params(model.model_copy(update={"params": own}), self.name, key)
-        factory = estimator_class(kind_of(model, self.name).estimators[self.name])
-        if not hasattr(factory, "predict"):
+        factory = class_of(model, self.name)
+        if not issubclass(factory, capabilities.Predicts):
             raise EtabliError(
                 f"{key}.kind: {model.kind} has no predict, so it can't place new rows."
             )
-        if count == "bic" and not hasattr(factory, "bic"):
+        if count == "bic" and not issubclass(factory, capabilities.HasLikelihood):
             raise EtabliError(f"{key}.params.n_clusters: bic needs a likelihood. Write silhouette.")
 
     def output_scorer(
-        self, plan: Plan, rows: pd.DataFrame, outputs: np.ndarray, threshold: float | None
+        self, plan: Plan, rows: Rows, outputs: np.ndarray, threshold: float | None
     ) -> Scorer:
-        if plan.table.target is None:
+        if not plan.targets:
             return super().output_scorer(plan, rows, outputs, threshold)
-        return agreement_scorer(rows[plan.target], outputs)
+        return agreement_scorer(rows.targets[plan.target.name], outputs)
 
     def details(self, trained: Trained) -> dict[str, Any]:
         return {"n_clusters": len(np.unique(trained.predictions["train"]))}
 
     def _profiles(self, name: str, finished: FinishedModels) -> dict[str, Any]:
         plan, clusters = finished.training.plan, finished.trained[name].predictions["train"]
-        labels = {plan.target: self.target_type} if plan.table.target else {}
-        return profiles(finished.training.rows, plan.feature_types | labels, clusters.astype(int))
+        types = plan.feature_types | dict.fromkeys(plan.table.targets, self.target_type)
+        return profiles(finished.training.rows.columns(list(types)), types, clusters.astype(int))
 
     def tables(self, name: str, finished: FinishedModels) -> dict[str, Any]:
         saved, record = finished.trained[name].predictions, finished.trained[name].record

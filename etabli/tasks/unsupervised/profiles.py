@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from etabli.core.phrases import figure
-from etabli.data.encoders.columns import TextBlock
+from etabli.data.encoders.blocks import TextBlock
 from etabli.settings.sections import ColumnType
 
 TOP_WORDS, MOST_WORDS = 8, 5_000
+WIDEST_SPREAD_OF_A_SHARE = 0.5
 
 
 def profiles(
@@ -50,9 +51,7 @@ def _describe(column: pd.Series, type_: ColumnType, members: list[np.ndarray]) -
         usual = column.value_counts(normalize=True)
         modes = [next(iter(column[one].value_counts(normalize=True).items())) for one in members]
         values = [f"{label} ({share:.0%})" for label, share in modes]
-        shifts = [
-            (share - usual[label]) / 0.5 for label, share in modes
-        ]  # 0.5: a share's most spread
+        shifts = [(share - usual[label]) / WIDEST_SPREAD_OF_A_SHARE for label, share in modes]
     return {
         "values": values,
         "shifts": np.nan_to_num(np.array(shifts, float)).round(3),

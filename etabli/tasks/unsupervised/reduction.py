@@ -7,11 +7,12 @@ import numpy as np
 from etabli.core.errors import EtabliError
 from etabli.data.bands import bands
 from etabli.data.plan import Plan
-from etabli.engine.artifacts import Choice, Trained
-from etabli.engine.cross_validation import Arrays
+from etabli.engine.selection import Choice
+from etabli.engine.trained import Arrays, Trained
 from etabli.metrics import inputs
 from etabli.metrics.registry import measure
-from etabli.models.factory import estimator_class, kind_of
+from etabli.models import capabilities
+from etabli.models.factory import class_of
 from etabli.models.fitted import Fitted, FittedReducer
 from etabli.settings.sections import Settings
 from etabli.tasks.unsupervised.base import FinishedModels, Unsupervised
@@ -25,7 +26,7 @@ class ReductionTrainer(UnsupervisedTrainer):
         return measure(inputs.Embedding(matrix, outputs, model.estimator))
 
     def in_sample(self, model: Fitted) -> Arrays:
-        rows = self.training.rows
+        rows = self.training.rows.features
         return {"train_mapped": model.outputs(rows.iloc[mapped(rows, self.settings.seed)])}
 
 
@@ -39,8 +40,7 @@ class Reduction(Unsupervised):
     def check_model(self, name: str, settings: Settings) -> None:
         super().check_model(name, settings)
         model = settings.models[name]
-        factory = estimator_class(kind_of(model, self.name).estimators[self.name])
-        if not all(hasattr(factory, method) for method in ("transform", "inverse_transform")):
+        if not issubclass(class_of(model, self.name), capabilities.Invertible):
             raise EtabliError(
                 f"models.{name}.kind: {model.kind} needs transform and inverse_transform."
             )
@@ -49,14 +49,16 @@ class Reduction(Unsupervised):
         return {"n_components": trained.predictions["test"].shape[1]}
 
     def tables(self, name: str, finished: FinishedModels) -> dict[str, Any]:
-        saved, target = finished.trained[name].predictions, finished.training.plan.table.target
+        saved = finished.trained[name].predictions
         train, test = finished.training.rows, finished.test
         codes = saved["train_mapped"], saved["test"][mapped(test, finished.settings.seed)]
         first, second = (np.pad(one, [(0, 0), (0, 1)])[:, :2] for one in codes)
-        on_train, on_test = (
-            bands(train[target])(rows[target]).fillna("(missing)") if target else [""] * len(rows)
-            for rows in (train, test)
-        )
+        on_train, on_test = [""] * len(train), [""] * len(test)
+        for label in finished.training.plan.table.targets[:1]:
+            band = bands(train.targets[label])
+            on_train, on_test = (
+                band(one.targets[label]).fillna("(missing)") for one in (train, test)
+            )
         return {"map": finished.map_of((first, second), (on_train, on_test))}
 
     def answers(self, plan: Plan, choice: Choice, outputs: np.ndarray) -> dict[str, Any]:

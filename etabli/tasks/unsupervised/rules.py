@@ -1,7 +1,5 @@
 """Finding which items go together, and whether that holds in baskets that were not mined."""
 
-from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,32 +9,24 @@ from etabli.core.errors import EtabliError
 from etabli.core.pickles import dump
 from etabli.core.terminal import progress
 from etabli.data.audit.findings import audit_record
-from etabli.data.baskets.encoder import ItemEncoder
-from etabli.data.baskets.ingestion import as_baskets, ingest_baskets, read_baskets
-from etabli.data.baskets.layouts import ITEMS
 from etabli.data.dataset import Dataset
-from etabli.data.encoders.columns import Encoder
+from etabli.data.modality import modality_of
 from etabli.data.plan import Plan
-from etabli.data.tables.readers.cells import Table, from_frame
-from etabli.engine.artifacts import (
-    Choice,
-    Evaluation,
-    Listing,
-    Prepared,
-    Selection,
-    Trained,
-    TrainingSet,
-)
+from etabli.data.rows import Rows
+from etabli.engine.evaluation import Evaluation, Listing
 from etabli.engine.leaderboard import leaderboard, select_by_records
-from etabli.engine.preparation import prepare_table
+from etabli.engine.preparation import Prepared, prepare_table
+from etabli.engine.selection import Choice, Selection
 from etabli.engine.task import Task
-from etabli.execution.dask_cluster import workers_for
+from etabli.engine.trained import Trained
+from etabli.engine.training_set import TrainingSet
+from etabli.execution import workers_for
 from etabli.metrics import inputs
 from etabli.metrics.registry import measure
 from etabli.models.catalogue import kinds_for
 from etabli.models.factory import build, kind_of, params_of
 from etabli.models.fitted import FittedRules
-from etabli.settings.sections import ReadOptions, Settings
+from etabli.settings.sections import Settings
 
 FEWEST_BASKETS = 5  # with the antecedent, to judge a rule by
 SIGNIFICANCE = 0.05
@@ -47,6 +37,7 @@ MOST_DRAWN_RULES = 2_000
 class RuleMining(Task):
     name = "rules"
     target_type = None
+    modality = "baskets"
     also_scored_by = (inputs.Verdicts,)
     headline_metrics = ("rule_count", "holding_share")
 
@@ -69,45 +60,25 @@ class RuleMining(Task):
                     f"models.{name}: write association_rules, with no bagging or max_rows."
                 )
 
-    def read(self, settings: Settings, path: Path, test_path: Path | None) -> Dataset:
-        return ingest_baskets(path, test_path, settings.data, settings.split)
-
-    def read_new(
-        self, rows: Path | pd.DataFrame, plan: Plan, options: ReadOptions
-    ) -> Iterable[Table]:
-        if plan.table.baskets is None:
-            return super().read_new(rows, plan, options)
-        if isinstance(rows, Path):
-            return [read_baskets(rows, options, plan.table.baskets)]
-        return [as_baskets(from_frame(rows), plan.table.baskets)]
-
     def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
         return kinds_for(self.name)
 
     def propose(self, params: dict[str, Any], plan: Plan, rows: int) -> None:
-        baskets = plan.table.baskets
         params["preprocess"] = {}
         params["evaluate"].pop("groups")
-        params["data"]["layout"] = (
-            "columns" if not baskets else "pairs" if baskets.item else "baskets"
-        )
-        if baskets and baskets.item:
-            params["data"] |= {"basket": baskets.keys, "item": baskets.item}
-        if not baskets:  # every row has an item from every column, so far more sets are frequent
+        if plan.modality.has_columns:
+            params["data"]["layout"] = "columns"
+            # Every row has an item from every column, so far more sets are frequent.
             for model in params["models"].values():
                 model.get("params", {}).update(min_support=0.05, min_confidence=0.8, max_items=3)
 
     def prepare(self, dataset: Dataset, settings: Settings) -> Prepared:
-        everyone, holds_baskets = np.ones(len(dataset.rows), bool), bool(dataset.schema.baskets)
         columns = dataset.schema.columns
-        if holds_baskets:
-            others = [name for name in columns if name != ITEMS]
-        else:
-            others = [name for name, column in columns.items() if column.type == "text"]
-        data = settings.data.model_copy(update={"ignore": [*settings.data.ignore, *others]})
-        narrowed = settings.model_copy(update={"data": data})
-        done = prepare_table(dataset, narrowed, everyone, np.zeros(len(everyone), int))
-        encoder = ItemEncoder(done.plan.feature_types, holds_baskets).fit(done.train)
+        texts = [name for name, one in columns.items() if one.type == "text"]
+        ignored = settings.data.ignore + (texts if modality_of(dataset.schema).has_columns else [])
+        data = settings.data.model_copy(update={"ignore": ignored})
+        done = prepare_table(dataset, settings.model_copy(update={"data": data}))
+        encoder = _item_encoder(done.plan, settings).fit(done.train)
         if encoder.width < 2:
             raise EtabliError("there are fewer than two different items. Check data.separator.")
         # Two shoppers who buy the same things are two baskets, not a copy.
@@ -121,19 +92,19 @@ class RuleMining(Task):
         name: str,
         settings: Settings,
         training: TrainingSet,
-        encoder: Encoder,
+        encoder: Any,
         test: pd.DataFrame,
     ) -> Trained:
         model = settings.models[name]
         path, params = kind_of(model, self.name).estimators[self.name], params_of(model, self.name)
         fitted = FittedRules(encoder, build(path, params, {}))
-        fitted.learn(fitted.encode(training.rows))
+        fitted.fit(training.rows)
         files, count = dump(fitted, by_value=True), len(training.validation.folds)
-        with workers_for((training, path, params), settings.compute) as workers:
+        with workers_for((training, settings, path, params), settings.compute) as workers:
             folds = list(progress(workers.map(_validate, range(count)), count, f"{name}: folds"))
         validation = pd.DataFrame(folds, dtype=float).mean().to_dict()
         record = {"kind": model.kind, "estimator": path, "params": params, "validation": validation}
-        return Trained(record, {"test": fitted.outputs(training.rows[:1])}, [files])
+        return Trained(record, {"test": fitted.outputs(training.rows.features[:1])}, [files])
 
     def select(
         self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]
@@ -146,11 +117,11 @@ class RuleMining(Task):
         training: TrainingSet,
         trained: dict[str, Trained],
         selection: Selection,
-        test: pd.DataFrame,
+        test: Rows,
     ) -> Evaluation:
         results, tables, listings, warnings = {}, {}, [], []
         for name in selection.models:
-            rules = _judged(selection.model(name), test)
+            rules = _judged(selection.model(name), test.features)
             results[name] = {"test": _summary(rules)}
             tables[name] = {
                 "rules": rules.head(MOST_DRAWN_RULES).to_dict("list") if len(rules) else None
@@ -168,15 +139,25 @@ class RuleMining(Task):
         return {name: outputs[name] for name in outputs.dtype.names or ()}
 
 
-def _validate(trainer: tuple[TrainingSet, str, dict[str, Any]], fold: int) -> dict[str, float]:
-    training, path, params = trainer
-    train, validation = (training.rows.iloc[side] for side in training.validation.folds.rows(fold))
-    encoder = ItemEncoder(training.plan.feature_types, bool(training.plan.table.baskets)).fit(train)
+def _item_encoder(plan: Plan, settings: Settings) -> Any:
+    from etabli.data.baskets.encoder import ItemEncoder
+
+    if plan.modality.has_columns:  # in a table, each cell is an item
+        return ItemEncoder(plan.feature_types, holds_baskets=False)
+    return plan.modality.encoder(plan.feature_types, settings.preprocess)
+
+
+def _validate(
+    shared: tuple[TrainingSet, Settings, str, dict[str, Any]], fold: int
+) -> dict[str, float]:
+    training, settings, path, params = shared
+    train, validation = (training.rows[side] for side in training.validation.folds.rows(fold))
+    encoder = _item_encoder(training.plan, settings).fit(train.features)
     # A smaller sample has more chance rules, and must not be refused for that.
     miner = build(path, params, {})
     fitted = FittedRules(encoder, miner.set_params(max_rules=10 * miner.max_rules))
-    fitted.learn(fitted.encode(train))
-    return _summary(_judged(fitted, validation))
+    fitted.fit(train)
+    return _summary(_judged(fitted, validation.features))
 
 
 def _judged(model: Any, held_out: pd.DataFrame) -> pd.DataFrame:

@@ -1,12 +1,17 @@
 """Fitting a model to the features alone."""
 
 from abc import abstractmethod
+from collections.abc import Sized
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from etabli.engine.cross_validation import Arrays, Trainer, sample_indices
+from etabli.data.partition import sample_indices
+from etabli.data.rows import Rows
+from etabli.engine.trained import Arrays
+from etabli.engine.trainer import Trainer
 from etabli.models.fitted import Fitted
 
 MOST_MAPPED_ROWS = 2_000
@@ -17,31 +22,23 @@ class UnsupervisedTrainer(Trainer):
 
     model: ClassVar[type[Fitted]]
 
-    def fit_rows(
-        self,
-        estimator: Any,
-        encoder: Any,
-        dense: bool,
-        rows: pd.DataFrame,
-        unlabelled: pd.DataFrame,
-    ) -> Fitted:
-        model = self.model(encoder, estimator, dense)
-        model.learn(model.encode(rows))
+    def fit_rows(self, unfitted: Fitted, rows: Rows, unlabelled: pd.DataFrame) -> Fitted:
+        model = self.model(unfitted.encoder, unfitted.estimator, unfitted.needs_dense)
+        model.fit(rows)
         return model
 
     @abstractmethod
     def row_scores(self, model: Fitted, matrix: Any, outputs: np.ndarray) -> Arrays: ...
 
-    def predict(self, model: Fitted, rows: pd.DataFrame, part: str) -> Arrays:
-        outputs = model.outputs(rows)
-        scores = self.row_scores(model, model.encode(rows), outputs)
+    def predict(self, model: Fitted, features: pd.DataFrame, part: str) -> Arrays:
+        outputs = model.outputs(features)
+        scores = self.row_scores(model, model.encode(features), outputs)
         return {part: outputs} | {f"{part}_{name}": values for name, values in scores.items()}
 
-    def in_sample(self, model: Fitted) -> Arrays:
-        return {"train": model.outputs(self.training.rows)}
-
-    def score(self, model: Fitted, rows: pd.DataFrame) -> float:
-        return float(np.nanmean(self.predict(model, rows, "search")[f"search_{self.metric}"]))
+    def score(self, model: Fitted, rows: Rows) -> float:
+        return float(
+            np.nanmean(self.predict(model, rows.features, "search")[f"search_{self.metric}"])
+        )
 
     def plane(self, model: Fitted) -> Arrays:
         """Where the mapped rows lie on the training rows' first two principal components."""
@@ -49,16 +46,16 @@ class UnsupervisedTrainer(Trainer):
 
         train, test = (
             model.encoder.transform(rows.iloc[mapped(rows, self.settings.seed)])
-            for rows in (self.training.rows, self.test)
+            for rows in (self.training.rows.features, self.test)
         )
         if min(train.shape) <= 2:
-            flat = (one.toarray() if hasattr(one, "toarray") else one for one in (train, test))
+            flat = (one.toarray() if sparse.issparse(one) else one for one in (train, test))
             points = [np.pad(one, [(0, 0), (0, 1)])[:, :2] for one in flat]
         else:
             points = list(map(PCA(2, random_state=0).fit(train).transform, (train, test)))
         return {"train_plane": points[0], "test_plane": points[1]}
 
 
-def mapped(rows: pd.DataFrame, seed: int) -> np.ndarray:
+def mapped(rows: Sized, seed: int) -> np.ndarray:
     """The indices of the rows that a map shows."""
     return sample_indices(len(rows), MOST_MAPPED_ROWS, seed)

@@ -134,7 +134,8 @@ class Converter:
         if not decimal:
             raise EtabliError(
                 f"line {cells.line_of(cell)}, column {name!r}: the mark in {cell!r} may be a "
-                'decimal or a thousands mark. Name the decimal mark in data.decimal: "." or ",".'
+                'decimal or a thousands mark. Name the decimal mark in data.decimal: "." or ",".',
+                option="decimal",
             )
         return decimal
 
@@ -152,7 +153,8 @@ class Converter:
             if len(proof) and stated and stated != order:
                 raise EtabliError(
                     f"line {cells.line_of(proof[0])}, column {name!r}: {proof[0]} contradicts "
-                    f"data.date_order: {stated}."
+                    f"data.date_order: {stated}.",
+                    option="date_order",
                 )
             if len(proof):
                 return order
@@ -163,7 +165,8 @@ class Converter:
         if not found and cell.count(".") < 2:
             raise EtabliError(
                 f"line {cells.line_of(cell)}, column {name!r}: {cell} may have the day or the "
-                "month first. Set data.date_order to day_first or month_first."
+                "month first. Set data.date_order to day_first or month_first.",
+                option="date_order",
             )
         return found or "day_first"  # dates with dots have the day first everywhere
 

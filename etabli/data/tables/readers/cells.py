@@ -132,7 +132,8 @@ def check_width(columns: int, limits: Limits) -> None:
     if columns > limits.columns:
         raise EtabliError(
             f"{columns:,} columns are over the limit of {limits.columns:,}. "
-            "Raise data.limits.columns."
+            "Raise data.limits.columns.",
+            option="limits",
         )
 
 

@@ -92,7 +92,8 @@ class Grid:
                 raise EtabliError(
                     f"line {line} has {counted(len(row), 'field')} where {width} are expected. "
                     "Complete the line or the header, quote values that hold the separator, or set "
-                    "data.separator (a character, tab or whitespace) if the split is wrong."
+                    "data.separator (a character, tab or whitespace) if the split is wrong.",
+                    option="separator",
                 )
         fields = [row if len(row) == width else (row + [""] * width)[:width] for _, row in body]
         return pd.DataFrame(fields, [line for line, _ in body], range(width), "str")

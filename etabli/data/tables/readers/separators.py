@@ -47,7 +47,8 @@ def find_separator(lines: list[str], names: set[str]) -> str:
     if others and rank(others[0]) == rank(best):
         raise EtabliError(
             f"both {best.separator!r} and {others[0].separator!r} split every line into "
-            f"{best.width} fields. Say which is meant with data.separator."
+            f"{best.width} fields. Say which is meant with data.separator.",
+            option="separator",
         )
     return best.separator
 

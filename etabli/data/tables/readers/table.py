@@ -10,19 +10,19 @@ import charset_normalizer
 import pandas as pd
 
 from etabli.core.errors import EtabliError
-from etabli.data.archives import ZIP, check_file, unpack
+from etabli.data.archives import check_file, unpack
 from etabli.data.tables.readers import records
 from etabli.data.tables.readers.cells import Table, joined
 from etabli.data.tables.readers.chunks import TAIL_LINES, read_chunks
 from etabli.data.tables.readers.delimited import is_wrapped, lines_of, read_rows
 from etabli.data.tables.readers.fields import split_lines
+from etabli.data.tables.readers.formats import format_of
 from etabli.data.tables.readers.grid import Grid, LateColumnError, find_table
 from etabli.data.tables.readers.plain_rows import plain_cells
-from etabli.data.tables.readers.workbook import Sheet, read_sheet
+from etabli.data.tables.readers.workbook import Sheet
 from etabli.settings.sections import ReadOptions
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-OLD_EXCEL, PARQUET = b"\xd0\xcf\x11\xe0", b"PAR1"
 JSON_START = re.compile(rf'(\s*{records.REMARK}[\r\n])*\s*(\[\s*)?\{{\s*"')
 BINARY = re.compile(r"[\x00-\x08\x0e-\x19]")
 
@@ -40,8 +40,8 @@ def read_pieces(path: Path, options: ReadOptions, names: Collection[str] = ()) -
     check_file(path, options.limits)
     with path.open("rb") as file:
         start = file.read(200)
-    if start.startswith(PARQUET) and b"\0" in start:
-        pieces = records.parquet_pieces(path, options.limits)
+    if (found := format_of(start)) and found.stream:
+        pieces = found.stream(path, options.limits)
     else:
         pieces = _text_pieces(path, options, names)
     if (first := next(pieces, None) or _whole(path, options, names)).cells.empty:
@@ -68,7 +68,7 @@ def _text_pieces(path: Path, options: ReadOptions, names: Collection[str]) -> It
     """Nothing, for a file that is short or that can only be read whole."""
     chunks = read_chunks(path, options.limits)
     head, is_last = next(chunks)
-    if is_last or b"\0" in head:  # archives, workbooks and UTF-16 have such bytes
+    if is_last or format_of(head) or b"\0" in head:  # archives and UTF-16 have such bytes
         return
     text = _decode(head, options.encoding)
     if JSON_START.match(text):
@@ -104,10 +104,8 @@ def _text_pieces(path: Path, options: ReadOptions, names: Collection[str]) -> It
 def open_content(path: Path, options: ReadOptions, names: Collection[str]) -> Table | Sheet | str:
     """As much structure as the format itself gives."""
     content = unpack(path, options.limits)
-    if content.startswith(PARQUET) and (content.endswith(PARQUET) or b"\0" in content[:200]):
-        return joined(records.parquet_pieces(content, options.limits))
-    if content.startswith((ZIP, OLD_EXCEL)):
-        return read_sheet(content, options.sheet, names)
+    if found := format_of(content):
+        return found.read(content, options, names)
     text = _decode(content, options.encoding)
     return records.read_json(text, options.limits) if JSON_START.match(text) else text
 
@@ -119,6 +117,7 @@ def _decode(content: bytes, encoding: str | None) -> str:
     if match is None or len(BINARY.findall(text[:4000])) > len(text[:4000]) / 10:
         raise EtabliError(
             f"this is not text in {' or '.join(allowed)}, nor a workbook or a Parquet file. "
-            "If it is text, name its encoding in data.encoding."
+            "If it is text, name its encoding in data.encoding.",
+            option="encoding",
         )
     return text

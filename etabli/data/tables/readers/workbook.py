@@ -21,7 +21,9 @@ def read_sheet(content: bytes, sheet: str | None, names: Collection[str]) -> She
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         titles = [one.name for one in book.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet]
         if sheet is not None and sheet not in titles:
-            raise EtabliError(f"data.sheet: there is no sheet {sheet!r}. {choices(sheet, titles)}")
+            raise EtabliError(
+                f"data.sheet: there is no sheet {sheet!r}. {choices(sheet, titles)}", option="sheet"
+            )
         sheets = {title: _rows(book, title) for title in ([sheet] if sheet else titles)}
     except CalamineError as error:
         raise EtabliError(f"the workbook is damaged or locked ({error}).") from None
@@ -36,7 +38,9 @@ def read_sheet(content: bytes, sheet: str | None, names: Collection[str]) -> She
     top = max(map(promise, sheets))
     best = [title for title in sheets if promise(title) == top]
     if len(best) > 1 and sheets[best[0]]:
-        raise EtabliError(f"several sheets hold a table: {listing(best)}. Name one in data.sheet.")
+        raise EtabliError(
+            f"several sheets hold a table: {listing(best)}. Name one in data.sheet.", option="sheet"
+        )
     return Sheet(best[0], sheets[best[0]])
 
 

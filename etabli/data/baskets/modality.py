@@ -1,0 +1,61 @@
+"""Lists of items. Only the task `rules` reads a file so."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from etabli.data.baskets.ingestion import as_baskets, ingest_baskets, read_baskets
+from etabli.data.baskets.layouts import ITEMS, Baskets
+from etabli.data.dataset import Dataset
+from etabli.data.modality import Modality, NewRows
+from etabli.data.plan import Plan
+from etabli.data.tables.readers.cells import Table, from_frame
+from etabli.settings.sections import ColumnType, Data, Preprocess, ReadOptions, Split
+
+
+class BasketModality(Modality):
+    @cached_property
+    def baskets(self) -> Baskets:
+        return Baskets.model_validate(self.schema.details)
+
+    @classmethod
+    def recognises(cls, path: Path, data: Data) -> bool:
+        return False
+
+    @classmethod
+    def read(
+        cls,
+        path: Path,
+        test_path: Path | None,
+        data: Data,
+        split: Split,
+        target_type: ColumnType | None,
+    ) -> Dataset:
+        """In the layout `columns`, the file is read as the table that it is."""
+        return ingest_baskets(path, test_path, data, split)
+
+    def read_new(self, rows: NewRows, plan: Plan, options: ReadOptions) -> Iterable[Table]:
+        if isinstance(rows, Path):
+            return [read_baskets(rows, options, self.baskets)]
+        return [as_baskets(from_frame(pd.DataFrame(rows)), self.baskets)]
+
+    def encoder(self, types: dict[str, ColumnType], preprocess: Preprocess) -> Any:
+        from etabli.data.baskets.encoder import ItemEncoder
+
+        return ItemEncoder(types, holds_baskets=True)
+
+    @property
+    def bookkeeping(self) -> list[str]:
+        return [name for name in self.schema.columns if name != ITEMS]
+
+    def kept_columns(self, present: list[str], asked: list[str]) -> list[str]:
+        return [key for key in self.baskets.keys if key in present] + asked
+
+    def propose(self, params: dict[str, Any]) -> None:
+        if item := self.baskets.item:
+            params["data"] |= {"layout": "pairs", "basket": self.baskets.keys, "item": item}
+        else:
+            params["data"]["layout"] = "baskets"

@@ -1,0 +1,95 @@
+"""Images, sounds and signals."""
+
+import base64
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from etabli.core.errors import EtabliError
+from etabli.data.dataset import Dataset
+from etabli.data.media.description import CONTENT, FILE, LABEL, Media, stacked
+from etabli.data.media.ingestion import holds_media, ingest_media, read_new_media
+from etabli.data.modality import Modality, NewRows
+from etabli.data.plan import Plan
+from etabli.data.tables.readers.cells import Table
+from etabli.settings.sections import ColumnType, Data, Preprocess, ReadOptions, Split
+
+MOST_GENERATED_PIXELS = 3 * 64 * 64  # the generator's layers are dense
+
+
+class MediaModality(Modality):
+    usual_task = "classification"
+    network = "cnn"
+    most_generated_rows = 3_000
+
+    @cached_property
+    def media(self) -> Media:
+        return Media.model_validate(self.schema.details)
+
+    @classmethod
+    def recognises(cls, path: Path, data: Data) -> bool:
+        return holds_media(path, data.limits)
+
+    @classmethod
+    def read(
+        cls,
+        path: Path,
+        test_path: Path | None,
+        data: Data,
+        split: Split,
+        target_type: ColumnType | None,
+    ) -> Dataset:
+        return ingest_media(path, test_path, data, target_type)
+
+    def read_new(self, rows: NewRows, plan: Plan, options: ReadOptions) -> Iterable[Table]:
+        if isinstance(rows, np.ndarray):
+            rows = pd.DataFrame({CONTENT: list(rows)})
+        return [read_new_media(rows, self.media, options.limits)]
+
+    def encoder(self, types: dict[str, ColumnType], preprocess: Preprocess) -> Any:
+        from etabli.data.media.encoder import MediaEncoder
+
+        return MediaEncoder(types, self.media)
+
+    def show(self, features: pd.DataFrame, captions: list[str]) -> dict[str, Any]:
+        values, media = base64.b64encode(b"".join(features[CONTENT])).decode(), self.media
+        return {"values": values, "dtype": media.dtype, "shape": media.shape, "captions": captions}
+
+    @property
+    def bookkeeping(self) -> list[str]:
+        return [FILE]
+
+    def shown_columns(self, features: list[str]) -> list[str]:
+        return [FILE]
+
+    def kept_columns(self, present: list[str], asked: list[str]) -> list[str]:
+        return [FILE]
+
+    @classmethod
+    def propose_before_reading(cls, params: dict[str, Any]) -> None:
+        params |= {"data": {"path": params["data"]["path"], "target": LABEL}, "preprocess": {}}
+
+    def check_generation(self) -> None:
+        if self.media.medium != "image" or np.prod(self.media.shape) > MOST_GENERATED_PIXELS:
+            raise EtabliError(
+                "data.path: only images of up to 64 × 64 can be generated (data.side)."
+            )
+
+    def write(self, rows: pd.DataFrame, output: Path | None) -> tuple[str, Path]:
+        from etabli.data.media.images import as_picture
+
+        folder = output or Path("samples")
+        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+            raise EtabliError(f"-o {folder}: images go to a new or empty folder.")
+        folder.mkdir(parents=True, exist_ok=True)
+        labels = rows[LABEL].fillna("") if LABEL in rows else [""] * len(rows)
+        images = stacked(rows[CONTENT], self.media.dtype).reshape(-1, *self.media.shape)
+        for number, (pixels, label) in enumerate(zip(images, labels, strict=True), 1):
+            suffix = "_" + re.sub(r"[^\w-]+", "-", label)[:60] if label else ""
+            as_picture(pixels).save(folder / f"{number:0{len(str(len(rows)))}}{suffix}.png")
+        return "image", folder

@@ -1,0 +1,116 @@
+"""What the rest of the library asks of a kind of data. No caller looks at which kind it is."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from etabli.core.errors import EtabliError, counted
+from etabli.data.schema import Schema
+from etabli.settings.sections import ColumnType, Data, Preprocess, ReadOptions, Split
+
+if TYPE_CHECKING:
+    from etabli.data.dataset import Dataset
+    from etabli.data.plan import Plan
+    from etabli.data.tables.readers.cells import Table
+
+# The first that recognises the data reads it, and any file may be a table.
+MODALITIES = {
+    "environment": "etabli.data.environments.modality.EnvironmentModality",
+    "media": "etabli.data.media.modality.MediaModality",
+    "baskets": "etabli.data.baskets.modality.BasketModality",
+    "table": "etabli.data.tables.modality.TableModality",
+}
+
+NewRows: TypeAlias = Path | pd.DataFrame | np.ndarray
+
+
+class Modality(ABC):
+    """Its class finds and reads data. An instance knows what was found in one study's."""
+
+    usual_task: ClassVar[str | None] = None  # None: `etabli init` infers it from the target
+    network: ClassVar[str | None] = None  # the kind of model that is made for it
+    has_columns: ClassVar[bool] = False  # whether its features are columns that the user named
+    is_simulated: ClassVar[bool] = False  # whether its rows are made, and come from no file
+    most_generated_rows: ClassVar[int] = 50_000  # to judge a generator by
+
+    def __init__(self, schema: Schema) -> None:
+        self.schema = schema
+
+    @classmethod
+    @abstractmethod
+    def recognises(cls, path: Path, data: Data) -> bool: ...
+
+    @classmethod
+    @abstractmethod
+    def read(
+        cls,
+        path: Path,
+        test_path: Path | None,
+        data: Data,
+        split: Split,
+        target_type: ColumnType | None,
+    ) -> Dataset:
+        """Its schema names this modality. A `target_type` of None leaves that to inference."""
+
+    @abstractmethod
+    def read_new(self, rows: NewRows, plan: Plan, options: ReadOptions) -> Iterable[Table]:
+        """The cells of rows to predict for, in pieces."""
+
+    @abstractmethod
+    def encoder(self, types: dict[str, ColumnType], preprocess: Preprocess) -> Any:
+        """An unfitted `Encoder` of these columns, or what its one task takes in place of that."""
+
+    def show(self, features: pd.DataFrame, captions: list[str]) -> dict[str, Any] | None:
+        """Some rows as pictures for the report, where a table's cells would not show them."""
+        return None
+
+    @property
+    def bookkeeping(self) -> list[str]:
+        """Columns of its own that are never features, such as each file's name."""
+        return []
+
+    def shown_columns(self, features: list[str]) -> list[str]:
+        """Those by which a person would know a row."""
+        return features
+
+    def kept_columns(self, present: list[str], asked: list[str]) -> list[str]:
+        """Those that `etabli predict` copies beside the answers."""
+        return asked
+
+    @classmethod  # noqa: B027
+    def propose_before_reading(cls, params: dict[str, Any]) -> None:
+        """Adjust the params.yaml that `etabli init` starts from."""
+
+    def propose(self, params: dict[str, Any]) -> None:  # noqa: B027
+        """Write into params.yaml what was found."""
+
+    def headline(self, rows: int) -> str:
+        """For `etabli init` to print."""
+        return f"Data: {counted(rows, 'row')}"
+
+    def check_generation(self) -> None:
+        raise EtabliError(f"task: data of the kind {self.schema.modality} can't be generated.")
+
+    def write(self, rows: pd.DataFrame, output: Path | None) -> tuple[str, Path] | None:
+        """Write generated rows. Unless they were printed, say what one is called, and where."""
+        raise NotImplementedError
+
+
+def modality_named(name: str) -> type[Modality]:
+    modality: type[Modality] = resolve_name(MODALITIES[name])
+    return modality
+
+
+def modality_of(schema: Schema) -> Modality:
+    return modality_named(schema.modality)(schema)
+
+
+def recognise(path: Path, data: Data) -> type[Modality]:
+    return next(one for one in map(modality_named, MODALITIES) if one.recognises(path, data))

@@ -1,0 +1,58 @@
+"""Rows and named columns."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from etabli.data.dataset import Dataset
+from etabli.data.modality import Modality, NewRows
+from etabli.data.plan import Plan
+from etabli.data.tables.ingestion import ingest_table
+from etabli.data.tables.later_files import read_new_rows
+from etabli.data.tables.readers.cells import Table, as_text
+from etabli.data.tables.writers import export, write_csv
+from etabli.settings.sections import ColumnType, Data, Preprocess, ReadOptions, Split
+
+
+class TableModality(Modality):
+    has_columns = True
+
+    @classmethod
+    def recognises(cls, path: Path, data: Data) -> bool:
+        return True
+
+    @classmethod
+    def read(
+        cls,
+        path: Path,
+        test_path: Path | None,
+        data: Data,
+        split: Split,
+        target_type: ColumnType | None,
+    ) -> Dataset:
+        return ingest_table(path, test_path, data, split, target_type)
+
+    def read_new(self, rows: NewRows, plan: Plan, options: ReadOptions) -> Iterable[Table]:
+        return read_new_rows(rows, self.schema, plan, options)
+
+    def encoder(self, types: dict[str, ColumnType], preprocess: Preprocess) -> Any:
+        from etabli.data.encoders.columns import ColumnEncoder
+
+        return ColumnEncoder(
+            types, preprocess.scale, preprocess.max_categories, preprocess.max_words
+        )
+
+    def check_generation(self) -> None:
+        """Any table can be generated."""
+
+    def write(self, rows: pd.DataFrame, output: Path | None) -> tuple[str, Path] | None:
+        for name, column in rows.select_dtypes("datetime").items():
+            rows[name] = column.map(as_text)
+        if output is None:
+            write_csv([rows], sys.stdout.buffer)
+            return None
+        export([rows], output)
+        return "row", output

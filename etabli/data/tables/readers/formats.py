@@ -1,0 +1,43 @@
+"""The formats that a file's first bytes give away. Any other file is JSON or delimited text."""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from etabli.data.archives import ZIP
+from etabli.data.tables.readers.cells import Table, joined
+from etabli.data.tables.readers.records import parquet_pieces
+from etabli.data.tables.readers.workbook import Sheet, read_sheet
+from etabli.settings.sections import Limits, ReadOptions
+
+OLD_EXCEL, PARQUET = b"\xd0\xcf\x11\xe0", b"PAR1"
+
+
+@dataclass(frozen=True)
+class Format:
+    matches: Callable[[bytes], bool]  # from the start of the content, or from all of it
+    # From the decompressed content, and the names of the columns that are expected.
+    read: Callable[[bytes, ReadOptions, Collection[str]], Table | Sheet]
+    stream: Callable[[Path, Limits], Iterator[Table]] | None = None  # if it can be read in pieces
+
+
+def _is_parquet(start: bytes) -> bool:
+    """Text may start with these letters too."""
+    return start.startswith(PARQUET) and (start.endswith(PARQUET) or b"\0" in start[:200])
+
+
+FORMATS = {
+    "Parquet": Format(
+        _is_parquet,
+        lambda content, options, _: joined(parquet_pieces(content, options.limits)),
+        parquet_pieces,
+    ),
+    "workbook": Format(
+        lambda start: start.startswith((ZIP, OLD_EXCEL)),
+        lambda content, options, names: read_sheet(content, options.sheet, names),
+    ),
+}
+
+
+def format_of(start: bytes) -> Format | None:
+    return next((one for one in FORMATS.values() if one.matches(start)), None)

@@ -1,0 +1,47 @@
+"""What `evaluate` hands on: the leaderboard, the figures' values, and tables for people to read."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from etabli.data.tables.readers.cells import as_text
+
+MOST_SHOWN_ROWS, MOST_LISTED_COLUMNS = 30, 30
+
+
+@dataclass
+class Listing:
+    """A table for people to read: whole in a CSV file, and its first rows in the report."""
+
+    name: str
+    title: str
+    rows: pd.DataFrame
+    is_in_report: bool = True
+
+    def excerpt(self) -> dict[str, Any]:
+        shown = self.rows.head(MOST_SHOWN_ROWS).to_numpy(object)
+        about = {"name": self.name, "title": self.title, "size": len(self.rows)}
+        return about | {"columns": list(self.rows), "rows": shown}
+
+
+@dataclass
+class Evaluation:
+    leaderboard: dict[str, Any]
+    tables: dict[str, Any]  # what the figures draw
+    listings: list[Listing]
+    plots: dict[str, list[dict[str, Any]]] = field(default_factory=dict)  # for `dvc plots`
+
+
+def with_their_cells(name: str, title: str, facts: pd.DataFrame, rows: pd.DataFrame) -> Listing:
+    """Some facts about each row, between its line in the file and its values."""
+    cells = rows.iloc[:, :MOST_LISTED_COLUMNS].astype(object).map(as_text)
+    lines = pd.DataFrame({"line": rows.index.astype(str)})
+    parts = [part.reset_index(drop=True) for part in (lines, facts, cells)]
+    return Listing(name, title, pd.concat(parts, axis=1))
+
+
+def roc_plots(tables: dict[str, Any]) -> dict[str, list[dict[str, Any]]]:
+    """The ROC curves among the models' tables, as `dvc plots` takes them."""
+    drawn = {name: own["roc"] for name, own in tables.items() if "roc" in own}
+    return {f"roc/{name}": pd.DataFrame(roc).to_dict("records") for name, roc in drawn.items()}

@@ -1,0 +1,53 @@
+"""What was chosen on validation. With the trained models, it is all that prediction needs."""
+
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel
+
+from etabli.core import layout
+from etabli.core.errors import EtabliError
+from etabli.core.files import read_json, write_json
+from etabli.data.plan import Plan
+from etabli.models.fitted import Model, ensemble_of
+from etabli.models.storage import load_model
+
+
+class Choice(BaseModel):
+    """What was settled for one model on the training rows."""
+
+    kind: str
+    validation: dict[str, float | None]
+    threshold: float | None = None
+    weights: dict[str, float] | None = None  # of an ensemble's members
+
+
+class Selection(BaseModel):
+    format: int = layout.FORMAT
+    metric: str | None
+    best: str
+    models: dict[str, Choice]
+    warnings: list[str] = []
+    plan: Plan  # so that models/ alone is enough to predict
+
+    def save(self, study: Path = Path()) -> None:
+        write_json(study / layout.SELECTION, self.model_dump())
+
+    @classmethod
+    def load(cls, study: Path = Path()) -> Self:
+        if not (study / layout.SELECTION).is_file():
+            raise EtabliError(
+                f"{study.resolve()} has no trained model yet. Run `etabli run` there."
+            )
+        stored = read_json(study / layout.SELECTION)
+        if stored["format"] > layout.FORMAT:
+            raise EtabliError("this study was trained by a later version of Établi. Upgrade.")
+        return cls.model_validate(stored)
+
+    def members(self, name: str) -> dict[str, float]:
+        """The trained models that this one is made of, with their weights."""
+        return self.models[name].weights or {name: 1.0}
+
+    def model(self, name: str, study: Path = Path()) -> Model:
+        members = self.members(name)
+        return ensemble_of([load_model(one, study) for one in members], list(members.values()))

@@ -1,0 +1,158 @@
+"""A raw DataFrame to a matrix, as a study would read and encode it."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from etabli.core import layout
+from etabli.core.errors import EtabliError
+from etabli.data.encoders.base import Encoder, Feature
+from etabli.data.encoders.columns import USUAL, ColumnEncoder
+from etabli.data.tables.columns.conversion import Converter
+from etabli.data.tables.ingestion import describe
+from etabli.data.tables.later_files import conform
+from etabli.data.tables.readers.cells import Table, from_frame
+from etabli.settings.loader import validated
+from etabli.settings.sections import Data, DateOrder, Preprocess, Scale, Split, StatedType
+
+
+class TableEncoder(Encoder, auto_wrap_output_keys=("transform",)):
+    """Type, impute, scale and encode the columns of a raw DataFrame.
+
+    Numbers are scaled, categories are one-hot, dates are taken apart, and text becomes TF-IDF.
+    Values may be written as in a file: "1 200,50 €" is a number.
+
+    Parameters
+    ----------
+    types : dict, optional
+        For any column, "number", "category", "boolean", "date" or "text". The others are inferred.
+    scale : {"minmax", "standard", "none"}, default="minmax"
+    max_categories : int, default=50
+        Past so many, the rarest categories of a column share one feature.
+    max_words : int, default=20000
+        The most words of a column of text.
+    missing : list of str, optional
+        Further marks of a missing value, such as "-999".
+    decimal : {".", ","}, optional
+        Only where the values leave a doubt.
+    date_order : {"day_first", "month_first"}, optional
+        Likewise.
+
+    Attributes
+    ----------
+    types_ : dict
+        Each column's type.
+    source_columns_ : list of str
+        For each feature, the column that it comes from.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> rows = pd.DataFrame({"price": ["$10", "$30", None], "pet": ["cat", "dog", "cat"]})
+    >>> encoder = TableEncoder()
+    >>> encoder.fit_transform(rows)
+    array([[0. , 0. , 1. , 0. ],
+           [1. , 0. , 0. , 1. ],
+           [0.5, 1. , 1. , 0. ]])
+    >>> encoder.get_feature_names_out().tolist()
+    ['price', 'price_missing', 'pet_cat', 'pet_dog']
+    >>> encoder.source_columns_
+    ['price', 'price', 'pet', 'pet']
+    """
+
+    def __init__(
+        self,
+        types: dict[str, StatedType] | None = None,
+        scale: Scale = USUAL.scale,
+        max_categories: int = USUAL.max_categories,
+        max_words: int = USUAL.max_words,
+        missing: Sequence[str] | None = None,
+        decimal: str | None = None,
+        date_order: DateOrder | None = None,
+    ) -> None:
+        self.types = types
+        self.scale = scale
+        self.max_categories = max_categories
+        self.max_words = max_words
+        self.missing = missing
+        self.decimal = decimal
+        self.date_order = date_order
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn each column's type, range, categories and words.
+
+        Parameters
+        ----------
+        X : DataFrame
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
+        frame = pd.DataFrame(X)
+        if frame.empty:
+            raise EtabliError("there is nothing to encode: the table has no rows or no columns.")
+        table, params = from_frame(frame), self.get_params()
+        sizes = {name: params[name] for name in ("scale", "max_categories", "max_words")}
+        validated(
+            Preprocess, {k: v.item() if isinstance(v, np.generic) else v for k, v in sizes.items()}
+        )
+        given = {name: params[name] for name in ("decimal", "date_order")} | {
+            "path": layout.RAW.as_posix(),
+            "missing": list(self.missing or ()),
+            "types": _types_by_dtype(frame, table) | (self.types or {}),
+        }
+        self.options_ = validated(Data, given)
+        converter = Converter(table, self.options_, self.options_.missing)
+        self.schema_, _ = describe(converter, self.options_, Split(), None)
+        self.types_ = {name: column.type for name, column in self.schema_.columns.items()}
+        typed = pd.DataFrame({name: converter.convert(name, self.schema_) for name in self.types_})
+        _warn(converter.warnings)
+        self.encoder_ = ColumnEncoder(self.types_, **sizes).fit(typed)
+        self.n_features_in_ = len(self.types_)
+        self.feature_names_in_ = np.array(list(self.types_), object)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """Encode rows, whatever they hold: an unseen category or a gap is no error.
+
+        Parameters
+        ----------
+        X : DataFrame
+            With the columns that `fit` had, in any order. Others are ignored.
+
+        Returns
+        -------
+        ndarray, or a sparse matrix if any column is text
+        """
+        check_is_fitted(self)
+        frame = pd.DataFrame(X)
+        if not isinstance(X, pd.DataFrame) and frame.shape[1] == self.n_features_in_:
+            frame.columns = self.feature_names_in_
+        typed, notes = conform(from_frame(frame), self.schema_, list(self.types_), self.options_)
+        _warn(notes)
+        return self.encoder_.transform(typed)
+
+    def features(self) -> list[Feature]:
+        return self.encoder_.features()
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
+        return tags
+
+
+def _types_by_dtype(frame: pd.DataFrame, table: Table) -> dict[str, StatedType]:
+    """Codes that the caller has made categorical are no quantities."""
+    named = zip(table.cells, frame.dtypes, strict=True)
+    return {name: "category" for name, dtype in named if isinstance(dtype, pd.CategoricalDtype)}
+
+
+def _warn(notes: list[str]) -> None:
+    for note in notes:
+        warnings.warn(note, stacklevel=3)

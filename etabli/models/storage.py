@@ -1,0 +1,31 @@
+"""A trained model's files, in its folder under models/trained/."""
+
+from pathlib import Path
+
+from etabli.core import layout
+from etabli.core.custom_code import allow_custom_code
+from etabli.core.errors import EtabliError
+from etabli.core.files import write_bytes
+from etabli.core.pickles import ModelFiles, load
+from etabli.models.fitted import Model, ensemble_of
+
+
+def save_model(name: str, bagged: list[ModelFiles]) -> None:
+    for number, files in enumerate(bagged, 1):
+        stem = "model" if len(bagged) == 1 else f"model-{number:03}"
+        for suffix, content in files.items():
+            write_bytes(layout.TRAINED / name / f"{stem}{suffix}", content)
+
+
+def load_model(name: str, study: Path) -> Model:
+    allow_custom_code(study)
+    files = sorted((study / layout.TRAINED / name).glob("*.pkl"))
+    if not files:
+        raise EtabliError(f"the files of {name!r} are missing. Run `etabli run`.")
+    try:
+        return ensemble_of(list(map(load, files)), [1 / len(files)] * len(files))
+    except Exception as error:  # a pickle of another library version fails in any way
+        raise EtabliError(
+            f"{name!r} can't be loaded ({type(error).__name__}: {error}). If a library "
+            "has changed since it was trained, `etabli run` trains it again."
+        ) from None
