@@ -19,8 +19,8 @@ import pytest
 
 from etabli.models.catalogue import CATALOGUE, kinds_for
 from etabli.settings.loader import assign, parse_yaml, read_settings
-from etabli.study.dvc_file import params_text
 from etabli.study.examples import EXAMPLES
+from etabli.study.params_file import params_text
 from etabli.study.proposal import Request, propose
 from pipeline.stages.evaluate import evaluate
 from pipeline.stages.ingest import ingest

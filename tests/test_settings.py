@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from etabli.core.errors import EtabliError
 from etabli.settings.loader import parse_yaml, read_settings
-from etabli.study.dvc_file import params_text
+from etabli.study.params_file import params_text
 from tests.support import customers
 
 

@@ -11,7 +11,7 @@ import sys
 import pytest
 
 from etabli.settings.loader import parse_yaml
-from etabli.study.dvc_file import params_text
+from etabli.study.params_file import params_text
 from tests.support import REPOSITORY, Study, command, customers, hashes
 
 STAGES = {

@@ -10,7 +10,7 @@ from rich.table import Table
 
 from etabli.core import layout
 from etabli.core.files import read_json
-from etabli.core.phrases import LEAK, failed_criteria, figure, finding_lines, span
+from etabli.core.phrases import failed_criteria, figure, finding_lines, span
 from etabli.core.terminal import printable
 from etabli.models.catalogue import CATALOGUE
 
@@ -39,8 +39,8 @@ def print_leaderboard() -> None:
     lines += [(f"Criterion: {failure}", "red") for failure in failed_criteria(best, entry)]
     lines += [(f"Warning: {warning}", "yellow") for warning in board["warnings"]]
     lines += [
-        (line, "bold red" if line.startswith(LEAK) else "")
-        for line in finding_lines(read_json(layout.AUDIT)["findings"])
+        (line, "bold red" if is_leak else "")
+        for line, is_leak in finding_lines(read_json(layout.AUDIT)["findings"])
     ]
     lines += [
         (f"Report: {layout.REPORT.resolve()}", ""),

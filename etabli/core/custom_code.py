@@ -15,6 +15,10 @@ _added_paths: list[str] = []
 _set_aside: dict[Path, dict[str, ModuleType]] = {}
 
 
+def study_at_work() -> Path:
+    return _study.resolve()
+
+
 def in_study(path: str) -> Path:
     """A path from params.yaml, in the study whose model is at work."""
     return _study / path

@@ -1,5 +1,6 @@
 """Writing files whole or not at all, with the same bytes every time."""
 
+import itertools
 import json
 import math
 import os
@@ -9,12 +10,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+_scratches = itertools.count()  # a library may remember what it found under a name
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Give a scratch path that takes the place of `path` once the block has succeeded."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    scratch = path.with_name(f".{path.name}.{os.getpid()}-{next(_scratches)}.partial")
     try:
         yield scratch
         scratch.replace(path)

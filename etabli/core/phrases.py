@@ -21,15 +21,16 @@ def span(bounds: list[float] | None) -> str:
     return f"{figure(bounds[0])} to {figure(bounds[1])}" if bounds else "–"
 
 
-def finding_lines(findings: list[dict[str, Any]]) -> list[str]:
-    """For the terminal, where a thousand constant columns would bury a leak."""
+def finding_lines(findings: list[dict[str, Any]]) -> list[tuple[str, bool]]:
+    """Each line, and whether it is of a leak, which a thousand constant columns must not bury."""
     lines = []
     for kind in dict.fromkeys(one["kind"] for one in findings):
         messages = [one["message"] for one in findings if one["kind"] == kind]
-        if kind != "leak" and (more := len(messages) - MOST_FINDINGS_OF_A_KIND) > 1:
+        is_leak = kind == "leak"
+        if not is_leak and (more := len(messages) - MOST_FINDINGS_OF_A_KIND) > 1:
             rest = f"{more:,} more findings of the kind {kind} are in metrics/audit.json."
             messages = [*messages[:MOST_FINDINGS_OF_A_KIND], rest]
-        lines += [f"{LEAK if kind == 'leak' else 'Audit'}: {message}" for message in messages]
+        lines += [(f"{LEAK if is_leak else 'Audit'}: {one}", is_leak) for one in messages]
     return lines
 
 

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import pickle
 import signal
 import sys
 import threading
@@ -9,8 +10,10 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from functools import partial
+from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
 
+from etabli.core.custom_code import allow_custom_code, study_at_work
 from etabli.core.errors import EtabliError
 from etabli.core.interrupts import accept_interrupts, interrupts_held
 
@@ -29,9 +32,15 @@ class Workers(Generic[Shared]):
         self.shared = shared
         self.pool = None
         if jobs > 1:
+            self.others = set(multiprocessing.active_children())
             # A forked worker neither imports again nor copies the data; only Linux forks safely.
-            context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-            self.pool = ProcessPoolExecutor(jobs, context, _start_worker, (shared,))
+            if sys.platform == "linux" and multiprocessing.get_start_method(True) != "spawn":
+                context = multiprocessing.get_context("fork")
+                self.pool = ProcessPoolExecutor(jobs, context, _start_worker, (shared,))
+            else:
+                parcel = study_at_work(), pickle.dumps(shared, protocol=5)
+                fresh = multiprocessing.get_context("spawn")
+                self.pool = ProcessPoolExecutor(jobs, fresh, _start_spawned_worker, parcel)
 
     def __enter__(self) -> Self:
         return self
@@ -39,7 +48,7 @@ class Workers(Generic[Shared]):
     def __exit__(self, *_: object) -> None:
         if not self.pool:
             return
-        workers = list(self.pool._processes.values())  # Python 3.14 has kill_workers for this
+        workers = set(multiprocessing.active_children()) - self.others
         try:
             self.pool.shutdown(cancel_futures=True)
         except KeyboardInterrupt:  # or Python would wait at its exit for workers that never end
@@ -61,6 +70,12 @@ class Workers(Generic[Shared]):
             raise EtabliError(
                 "a worker process died, most often for lack of memory. Lower compute.jobs."
             ) from None
+
+
+def _start_spawned_worker(study: Path, shared: bytes) -> None:
+    """What it shares may hold the user's own classes, which must be importable first."""
+    allow_custom_code(study)
+    _start_worker(pickle.loads(shared))
 
 
 def _start_worker(shared: Any) -> None:

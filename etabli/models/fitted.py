@@ -47,9 +47,9 @@ class Fitted:
 
     def fit(self, rows: Rows, *y: np.ndarray, **more: Any) -> None:
         """The encoder is already fitted. `y` is the target as the estimator takes it, if any."""
-        self.fit_matrix(self.encode(rows.features), *y, **fit_params(self.estimator, rows), **more)
+        self.learn(self.encode(rows.features), *y, **fit_params(self.estimator, rows), **more)
 
-    def fit_matrix(self, matrix: Any, *y: np.ndarray, **params: Any) -> None:
+    def learn(self, matrix: Any, *y: np.ndarray, **params: Any) -> None:
         self.estimator.fit(matrix, *y, **params)
 
     def outputs(self, rows: pd.DataFrame) -> np.ndarray:
@@ -85,8 +85,8 @@ class FittedClassifier(Fitted):
 class FittedClusters(Fitted):
     """Clusters are numbered from 0 by falling size, whatever the estimator calls them."""
 
-    def fit_matrix(self, matrix: Any, *y: np.ndarray, **params: Any) -> None:
-        super().fit_matrix(matrix, *y, **params)
+    def learn(self, matrix: Any, *y: np.ndarray, **params: Any) -> None:
+        super().learn(matrix, *y, **params)
         sizes = pd.Series(self.estimator.predict(matrix)).value_counts(sort=False)
         self.by_size = sizes.sort_values(ascending=False, kind="stable").index.tolist()
 

@@ -42,8 +42,11 @@ class Format1ReducedEncoder(ReducedEncoder):
 
 
 class Format1FittedClassifier(fitted.FittedClassifier):
-    def __init__(self, *given: Any, learnt: Any, **named: Any) -> None:
-        _become(self, fitted.FittedClassifier(*given, seen_classes=learnt, **named))
+    def __init__(
+        self, encoder: Any, estimator: Any, needs_dense: bool = False, *, learnt: Any, classes: int
+    ) -> None:
+        given = encoder, estimator, needs_dense
+        _become(self, fitted.FittedClassifier(*given, seen_classes=learnt, classes=classes))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Format1FittedClassifier.__init__(self, **state)

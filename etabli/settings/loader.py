@@ -1,6 +1,7 @@
 """From params.yaml to settings, or to an error that names the key and the valid choices."""
 
 from collections.abc import Mapping
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -14,6 +15,23 @@ from etabli.settings.sections import Section, Settings
 
 AnySection = TypeVar("AnySection", bound=Section)
 
+# Every study's dvc.yaml names these. A later key is never listed here: an older study has neither
+# the key nor a stage that names it, until `etabli run` adds both.
+REQUIRED_KEYS = (
+    "seed",
+    "task",
+    "data",
+    "preprocess",
+    "split",
+    "validation",
+    "models",
+    "evaluate",
+    "compute",
+    "tracking",
+)
+# Settings that one stage carries out, where the others would run without it.
+STAGE_OF_SETTING = {"tracking.uri": "track"}
+
 
 def parse_yaml(text: str | bytes) -> Any:
     """Read YAML 1.2, as DVC does."""
@@ -24,6 +42,23 @@ def parse_yaml(text: str | bytes) -> Any:
 
 
 def read_settings(study: Path = Path()) -> Settings:
+    """Refuses a setting that this study's dvc.yaml would silently do nothing about."""
+    settings = read_params(study)
+    needed = {key: stage for key, stage in STAGE_OF_SETTING.items() if attrgetter(key)(settings)}
+    if not needed or not (study / layout.STAGES).is_file():
+        return settings
+    with located(str(layout.STAGES)):
+        stages = parse_yaml((study / layout.STAGES).read_bytes())["stages"]
+    for key, stage in needed.items():
+        if stage not in stages:
+            raise EtabliError(
+                f"{layout.PARAMS}: {key} needs the stage {stage}, which {layout.STAGES} lacks. "
+                "`etabli run` adds it."
+            )
+    return settings
+
+
+def read_params(study: Path = Path()) -> Settings:
     path = study / layout.PARAMS
     if not path.is_file():
         raise EtabliError(
@@ -33,7 +68,7 @@ def read_settings(study: Path = Path()) -> Settings:
     with located(str(layout.PARAMS)):
         given = parse_yaml(path.read_bytes())
         settings = validated(Settings, given)
-        if absent := [key for key in Settings.model_fields if key not in given]:
+        if absent := [key for key in REQUIRED_KEYS if key not in given]:
             raise EtabliError(
                 f"DVC needs every top-level key. Add {listing(absent)}; {{}} keeps the defaults."
             )

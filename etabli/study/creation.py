@@ -21,6 +21,7 @@ from etabli.models.catalogue import CATALOGUE
 from etabli.study import dvc_file
 from etabli.study.custom_sources import adopt_environment, adopt_sources
 from etabli.study.examples import Example
+from etabli.study.params_file import params_text
 from etabli.study.pins import write_pins
 from etabli.study.proposal import Request, propose
 from etabli.study.subprocesses import DVC, quietly
@@ -68,7 +69,7 @@ def create_study(folder: Path, request: Request) -> None:
     sources = adopt_sources(params)
     is_new = not folder.exists()
     try:
-        _write_files(folder, request, dvc_file.params_text(params))
+        _write_files(folder, request, params_text(params))
         for destination, source in sources.items():
             shutil.copytree(source, folder / destination, ignore=HIDDEN)
         adopt_environment(params, folder)
@@ -119,7 +120,7 @@ def _write_files(folder: Path, request: Request, params: str) -> None:
     if not request.data:  # the stages depend on this folder, and git keeps no empty one
         write_text(folder / layout.RAW / ".gitkeep", "")
     write_text(folder / layout.PARAMS, params)
-    write_text(folder / layout.STAGES, dvc_file.study_stages())
+    write_text(folder / layout.STAGES, dvc_file.stages_text())
     write_pins(folder)
     if not (folder / layout.CUSTOM / "__init__.py").exists():
         write_text(folder / layout.CUSTOM / "__init__.py", CUSTOM_MODULE)

@@ -1,28 +1,34 @@
-"""`dvc repro` in this process, with two changes to what DVC does by itself.
+"""`dvc repro`. No other module knows DVC's insides.
 
-Its stages are forked from a host, and its YAML files are written whole or not at all. Both replace
-private functions of DVC, whose version is pinned; tests/test_faults.py fails if they move.
+With a version that is known here, DVC runs in this process, its stages are forked from a host, and
+its YAML files are written whole or not at all. That replaces two of its private functions. Any
+other version is run as the plain command, which gives the same results more slowly.
 """
 
 import io
+import json
 import os
 import re
 import shutil
+import subprocess
 import sys
 from contextlib import ExitStack, chdir, redirect_stdout, suppress
-from importlib import resources
+from importlib import metadata
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
+from etabli.core import layout
 from etabli.core.errors import EtabliError, listing
 from etabli.core.files import write_text
 from etabli.core.terminal import INTERRUPTED, MODEL_FAILED, say
 from etabli.settings.loader import read_settings
+from etabli.study.dvc_file import is_clone
 from etabli.study.preload import expects_work, needs, preloads
 from etabli.study.stage_host import StageCall, StageHost
-from etabli.study.subprocesses import own_python
+from etabli.study.subprocesses import DVC, own_python
 
+KNOWN_VERSIONS = ("3.67.1",)  # tests/end_to_end/test_faults.py has passed with each
+DVC_INTERRUPTED = 252
 STAGE = re.compile(r"python (?:-P )?-m (pipeline\.stages\.(\w+))((?: [\w-]+)*)")
 KEPT = "Finished stages are kept."
 FEWEST_FREE_BYTES = 1_000_000
@@ -33,33 +39,74 @@ class _Stop(BaseException):
 
 
 def reproduce(folder: Path, *targets: str) -> None:
-    with chdir(folder), own_python() as environment, ExitStack() as stack:
-        stack.enter_context(patch.dict(os.environ, environment, clear=True))
-        stack.enter_context(redirect_stdout(sys.stderr))
-        eager = expects_work()
-        runner = _Runner(stack, eager, tracks=not targets)  # before DVC, which no stage needs
-        if not eager and _is_up_to_date():
-            say("Data and pipelines are up to date.")
-            return
-        from dvc.cli import main
-        from dvc.stage import run
-
-        runner.by_shell = run._run
-        stack.enter_context(patch("dvc.stage.run._run", runner))
-        for module in ("_common", "_yaml"):
-            stack.enter_context(patch(f"dvc.utils.serialize.{module}._dump_data", _dump_whole))
-        try:
-            status = main(["repro", "--keep-going", *targets])
-        except _Stop:
-            status = 1
-    if status == 252 or runner.is_interrupted:  # DVC's status for Ctrl-C
+    words, failed = ["repro", "--keep-going", *targets], list[str]()
+    with chdir(folder), own_python() as environment:
+        if metadata.version("dvc") in KNOWN_VERSIONS:
+            status, failed = _in_this_process(words, environment, tracks=not targets)
+        else:
+            status = subprocess.run([*DVC, *words], env=environment, stdout=sys.stderr).returncode
+    if status == DVC_INTERRUPTED:
         raise KeyboardInterrupt
     if status and shutil.disk_usage(folder).free < FEWEST_FREE_BYTES:
         raise EtabliError(f"the disk is full. Make room and run again. {KEPT}")
-    if runner.failed:
-        raise EtabliError(f"{listing(runner.failed)} failed; the cause is above. {KEPT}")
+    if failed:
+        raise EtabliError(f"{listing(failed)} failed; the cause is above. {KEPT}")
     if status:
         raise EtabliError(f"the run stopped; the cause is above. {KEPT}")
+
+
+def _in_this_process(
+    words: list[str], environment: dict[str, str], tracks: bool
+) -> tuple[int, list[str]]:
+    """DVC's exit status, and the models that failed."""
+    with ExitStack() as stack:
+        stack.callback(_set_environment, dict(os.environ))
+        _set_environment(environment)
+        stack.enter_context(redirect_stdout(sys.stderr))
+        _drop_dead_claims()
+        eager = expects_work()
+        runner = _Runner(stack, eager, tracks)  # before DVC, which no stage needs
+        if not eager and _is_up_to_date():
+            say("Data and pipelines are up to date.")
+            return 0, []
+        from dvc.cli import main
+        from dvc.stage import run
+        from dvc.utils.serialize import _common, _yaml
+
+        runner.by_shell = run._run
+        for module, name, ours in (
+            (run, "_run", runner),
+            (_common, "_dump_data", _dump_whole),
+            (_yaml, "_dump_data", _dump_whole),
+        ):
+            stack.callback(setattr, module, name, getattr(module, name))
+            setattr(module, name, ours)
+        try:
+            status = main(words)
+        except _Stop:
+            status = 1
+    return DVC_INTERRUPTED if runner.is_interrupted else status, runner.failed
+
+
+def _set_environment(variables: dict[str, str]) -> None:
+    for name in set(os.environ) - set(variables):
+        del os.environ[name]
+    os.environ.update(variables)
+
+
+def _drop_dead_claims() -> None:
+    """DVC can't read its list of claims if it is cut short, and trusts a reused process id."""
+    import psutil
+
+    claims = layout.SCRATCH / "rwlock"
+    if not claims.exists():
+        return
+    with suppress(ValueError, psutil.Error):
+        claimed = json.loads(claims.read_bytes())
+        holders = [*claimed.get("write", {}).values(), *sum(claimed.get("read", {}).values(), [])]  # noqa: RUF017
+        if any("dvc" in " ".join(psutil.Process(one["pid"]).cmdline()) for one in holders):
+            return
+    claims.unlink()
 
 
 def _is_up_to_date() -> bool:
@@ -76,8 +123,8 @@ class _Runner:
         self.settings, self.by_shell, self.is_interrupted = read_settings(), None, False
         self.failed: list[str] = []
         # In a clone, the stages run the clone's code, which may not be what is running here.
-        installed = Path(str(resources.files("etabli"))).parent
-        is_ours = not Path("pipeline/stages").is_dir() or all(
+        installed = Path(__file__).parents[2]
+        is_ours = not is_clone() or all(
             _code(Path(package)) == _code(installed / package) for package in ("etabli", "pipeline")
         )
         self.host = None

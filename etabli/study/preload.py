@@ -8,7 +8,7 @@ from etabli.settings.sections import Settings
 from etabli.settings.task_names import TASKS
 from etabli.study.stage_host import Preload
 
-TORCH = ("networks.", "agents.dqn", "agents.a3c")
+ENCODERS = "etabli.data.encoders.columns"
 
 
 def expects_work() -> bool:
@@ -18,33 +18,31 @@ def expects_work() -> bool:
 
 def preloads(settings: Settings, tracks: bool) -> list[Preload]:
     """In the order in which the stages will want them."""
-    learners = [_module(settings, name) for name in settings.models]
-    tracking: list[Preload] = ["etabli.tracking.runs", partial(_open_local_store, settings)]
-    return [
-        TASKS[settings.task].rpartition(".")[0],
-        "pyarrow.dataset",
-        *filter(None, learners),
-        "etabli.report.page",
-        "matplotlib.backends.backend_agg",
-        *(["etabli.tracking", "mlflow.store.tracking.sqlalchemy_store", *tracking] * tracks),
-    ]
-
-
-def needs(settings: Settings, stage: str, arguments: list[str]) -> list[str]:
-    modules = [TASKS[settings.task].rpartition(".")[0]]
-    if stage == "train" and arguments and arguments[0] in settings.models:
-        modules += filter(None, (_module(settings, name) for name in settings.models))
-        if any(mark in _module(settings, arguments[0]) for mark in TORCH):
-            modules.append("etabli.estimators.networks.loop")
-        if settings.models[arguments[0]].kind == "gradient_boosting":
-            modules.append("lightgbm")
+    modules: list[Preload] = [_task(settings), "pyarrow.dataset", ENCODERS, *_estimators(settings)]
+    modules += ["etabli.report.page", "matplotlib.backends.backend_agg"]
+    if tracks:
+        modules += ["etabli.tracking", "mlflow.store.tracking.sqlalchemy_store"]
+        modules += ["etabli.tracking.runs", partial(_open_local_store, settings)]
     return modules
 
 
-def _module(settings: Settings, name: str) -> str:
-    """Of a kind in the catalogue. The user's own code runs in no stage but its own."""
-    kind = CATALOGUE.get(settings.models[name].kind)
-    return kind.estimators.get(settings.task, "").rpartition(".")[0] if kind else ""
+def needs(settings: Settings, stage: str, arguments: list[str]) -> list[str]:
+    modules = [_task(settings)]
+    if stage == "train" and arguments and arguments[0] in settings.models:
+        kind = CATALOGUE.get(settings.models[arguments[0]].kind)
+        modules += [*_estimators(settings), *(kind.imports if kind else ())]
+    return modules
+
+
+def _task(settings: Settings) -> str:
+    return TASKS[settings.task].rpartition(".")[0]
+
+
+def _estimators(settings: Settings) -> list[str]:
+    """Of the kinds in the catalogue. The user's own code runs in no stage but its own."""
+    kinds = [CATALOGUE[one.kind] for one in settings.models.values() if one.kind in CATALOGUE]
+    paths = filter(None, (kind.estimators.get(settings.task) for kind in kinds))
+    return [path.rpartition(".")[0] for path in paths]
 
 
 def _open_local_store(settings: Settings) -> None:

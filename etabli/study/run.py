@@ -2,31 +2,33 @@
 
 import hashlib
 import json
-import re
 from pathlib import Path
 
 from etabli.core import layout
 from etabli.core.errors import EtabliError
 from etabli.core.files import write_text
 from etabli.core.tracking_uri import database_file, tracking_uri, without_password
-from etabli.settings.loader import read_settings
+from etabli.settings.loader import read_params
 from etabli.settings.sections import Settings
 from etabli.study.dvc_runner import reproduce
+from etabli.study.lock_file import mend_lock
 from etabli.study.pins import update_pins
-from etabli.study.recovery import alone, clear_remains
+from etabli.study.recovery import alone, clear_partial_files
 from etabli.study.subprocesses import DVC, ensure_git, quietly
+from etabli.study.upgrade import upgrade
 
 LAST_STORE = layout.ARTIFACTS / ".store"
 
 
 def run_study() -> None:
-    settings, study = read_settings(), Path()
+    settings, study = read_params(), Path()
     ensure_git(study)
     with alone():
-        clear_remains()
+        clear_partial_files()
+        upgrade()
         update_pins(study)
         _notice_another_store(settings)
-        _forget_removed_models(settings)
+        mend_lock(settings.models)
         reproduce(study)
 
 
@@ -38,17 +40,6 @@ def _notice_another_store(settings: Settings) -> None:
     if not is_same or (database and not database.exists()):
         layout.RECEIPT.unlink(missing_ok=True)
         write_text(LAST_STORE, store)
-
-
-def _forget_removed_models(settings: Settings) -> None:
-    """DVC keeps the entry of a stage that no longer exists."""
-    if not layout.LOCK.exists():
-        return
-    current = {f"train@{name}" for name in settings.models}
-    text = layout.LOCK.read_text("utf-8")
-    entries = re.compile(r"^  (train@\S+):\n(?:    .*\n|\n)*", re.MULTILINE)
-    if (kept := entries.sub(lambda entry: entry[0] * (entry[1] in current), text)) != text:
-        write_text(layout.LOCK, kept)
 
 
 def require_up_to_date() -> None:

@@ -37,7 +37,7 @@ def mirror(settings: Settings) -> None:
             contents = contents_of(name, settings, selection, results)
             run = finished_run(store, contents.fingerprint)
             if run is None:
-                run = _log_run(store, name, contents, selection, results)
+                run = _log_run(store, name, contents, selection, results, settings)
                 added += 1
             _refresh(store, run, name, results)
             current.add(run.info.run_id)
@@ -67,7 +67,12 @@ def finished_run(store: Store, fingerprint: str) -> Run | None:
 
 
 def _log_run(
-    store: Store, name: str, contents: RunContents, selection: Selection, results: Results
+    store: Store,
+    name: str,
+    contents: RunContents,
+    selection: Selection,
+    results: Results,
+    settings: Settings,
 ) -> Run:
     tags = {
         FINGERPRINT: contents.fingerprint,
@@ -81,7 +86,7 @@ def _log_run(
         run_id = active.info.run_id
         _log_values(store, run_id, contents.params, [])
         # Before the metrics: MLflow would log again, for the model, all those at step 0.
-        store.client.set_tag(run_id, MODEL, log_model(name, selection))
+        store.client.set_tag(run_id, MODEL, log_model(name, selection, settings))
         _log_values(store, run_id, {}, contents.metrics)
         if contents.search:
             _log_trials(store, run_id, name, contents.search)

@@ -15,7 +15,7 @@ from pathlib import Path
 import mlflow
 from filelock import FileLock
 from mlflow.exceptions import MlflowException
-from sqlalchemy import create_engine, event
+from sqlalchemy import Connection, Engine, event
 from sqlalchemy.exc import SQLAlchemyError
 
 from etabli.core import layout
@@ -96,13 +96,21 @@ def _create(database: Path) -> None:
     """Build it under another name: a database that is interrupted while it is made is lost."""
     if database.exists():
         return
-    from mlflow.store.db.utils import _initialize_tables
+    engines: set[Engine] = set()
+
+    def without_waiting_for_the_disk(connection: Connection) -> None:
+        if connection.engine.url.database == scratch.as_posix():
+            engines.add(connection.engine)
+            connection.connection.cursor().execute("PRAGMA synchronous = OFF")
 
     with replacing(database) as scratch:
-        engine = create_engine(SQLITE + scratch.as_posix())
-        event.listen(engine, "connect", lambda link, _: link.execute("PRAGMA synchronous = OFF"))
-        _initialize_tables(engine)
-        engine.dispose()
+        event.listen(Engine, "engine_connect", without_waiting_for_the_disk)
+        try:
+            mlflow.MlflowClient(SQLITE + scratch.as_posix()).search_experiments(max_results=1)
+        finally:
+            event.remove(Engine, "engine_connect", without_waiting_for_the_disk)
+            for engine in engines:  # MLflow would keep the file open
+                engine.dispose()
 
 
 def _follow_move(database: Path, artifacts: Path) -> None:

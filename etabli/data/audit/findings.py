@@ -43,4 +43,4 @@ def audit_record(
 
 def audit_lines(audit: dict[str, Any]) -> list[str]:
     notes = [f"Note: {note}" for note in audit["notes"]]
-    return notes + finding_lines(audit["findings"])
+    return notes + [line for line, _ in finding_lines(audit["findings"])]

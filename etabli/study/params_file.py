@@ -1,0 +1,68 @@
+"""The text of a new study's params.yaml."""
+
+import json
+import re
+from typing import Any
+
+import yaml
+
+PARAMS_HEADING = "# After a change, `etabli run` repeats only what the change affects.\n"
+COMMENTS = {
+    "data.positive": "the class that precision, recall and F1 are about",
+    "data.ignore": "columns that the models must not see",
+    "data.types": "where the inferred type is wrong: {zip: category}",
+    "preprocess.scale": "or standard, none",
+    "split.test_size": "also: group: COLUMN, time: COLUMN, duplicates: together",
+    "validation.metric": "ranks the models and steers any search",
+    "models": "`etabli models` lists the kinds; `search: {trials: 30}` tunes one",
+    "evaluate.threshold": 'or a metric to maximise, such as f1, or "recall >= 0.95"',
+    "evaluate.contamination": "the share of rows to flag",
+    "data.layout": "baskets (one a line), pairs (basket, item) or columns",
+    "data.arguments": "the environment's own, such as {is_slippery: false}",
+    "preprocess.bins": "into which a table cuts each continuous number",
+    "split.training_seeds": "each agent is trained so many times",
+    "split.test_episodes": "for each training seed",
+    "evaluate.groups": "columns to compare the scores across",
+    "evaluate.require": 'success criteria, such as "f1 >= 0.85"',
+    "compute.jobs": "processes; the results are the same with any number",
+    "tracking.uri": "SQLite in this folder, or MLFLOW_TRACKING_URI if it is set",
+}
+
+
+def params_text(params: dict[str, Any]) -> str:
+    return PARAMS_HEADING + params_lines(params)
+
+
+def params_lines(params: dict[str, Any]) -> str:
+    lines = []
+
+    def write(path: tuple[str, ...], value: Any) -> None:
+        depth = 2 if path[0] == "models" else 1
+        is_open = isinstance(value, dict) and value and len(path) <= depth
+        line = f"{'  ' * (len(path) - 1)}{_flow(path[-1])}:" + (
+            "" if is_open else f" {_flow(value)}"
+        )
+        comment = COMMENTS.get(".".join(map(str, path)))
+        lines.append(f"{line:<26}  # {comment}" if comment else line)
+        for key, inner in value.items() if is_open else ():
+            write((*path, key), inner)
+
+    for key, value in params.items():
+        write((key,), value)
+    return "\n".join(lines) + "\n"
+
+
+def _flow(value: Any) -> str:
+    """YAML on one line. Text is quoted unless every YAML version reads it bare as that text."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_flow(k)}: {_flow(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_flow, value)) + "]"
+    if isinstance(value, float):
+        return yaml.safe_dump(value).split()[0]
+    is_word = isinstance(value, str) and re.fullmatch(r"[^\W\d][\w./-]*", value)
+    if is_word and yaml.safe_load(value) == value:
+        return str(value)
+    if isinstance(value, str):
+        return yaml.safe_dump(value, default_style='"', allow_unicode=True, width=2**30).strip()
+    return json.dumps(value)

@@ -1,0 +1,98 @@
+"""Bringing an older study's dvc.yaml and params.yaml up to date.
+
+Whatever a new study would have and this one lacks is added. Nothing is removed or reworded, so a
+later version need only change the repository's dvc.yaml and the settings.
+"""
+
+from pathlib import PurePosixPath
+from typing import Any
+
+from etabli.core import layout
+from etabli.core.errors import EtabliError
+from etabli.core.files import write_bytes
+from etabli.core.terminal import say
+from etabli.settings.loader import parse_yaml
+from etabli.settings.sections import Section, Settings
+from etabli.study.dvc_file import body_of, entry_name, is_clone, study_stages
+from etabli.study.params_file import params_lines
+from etabli.study.yaml_edits import YamlFile
+
+LISTS = {
+    "deps": "depends on",
+    "params": "depends on the setting",
+    "metrics": "writes",
+    "outs": "writes",
+}
+
+
+def upgrade() -> None:
+    """Say what was changed. The settings come first, since the new stages may name them."""
+    if is_clone() or not layout.STAGES.is_file():
+        return
+    for file, changes in ((layout.PARAMS, _add_settings()), (layout.STAGES, _add_stages())):
+        for change in changes:
+            say(f"Upgraded {file}: {change}.")
+
+
+def _add_settings() -> list[str]:
+    content = layout.PARAMS.read_bytes()
+    given = parse_yaml(content)
+    added: dict[str, Any] = {
+        key: {} if isinstance(field.default, Section) else field.default
+        for key, field in Settings.model_fields.items()
+        if key not in given
+    }
+    if not added:
+        return []
+    lines = params_lines(added)
+    longer = content + (b"" if content.endswith(b"\n") else b"\n") + lines.encode()
+    try:
+        is_right = parse_yaml(longer) == given | added
+    except EtabliError:  # such as a file that is one {…}, or in UTF-16
+        is_right = False
+    if not is_right:
+        raise EtabliError(f"{layout.PARAMS} can't be upgraded as it is written. Add:\n{lines}")
+    write_bytes(layout.PARAMS, longer)
+    return [f"added {key}, with its default" for key in added]
+
+
+def _add_stages() -> list[str]:
+    file, changes = YamlFile(layout.STAGES), []
+    stages = file.content.get("stages") if isinstance(file.content, dict) else None
+    if not isinstance(stages, dict) or not all(isinstance(one, dict) for one in stages.values()):
+        return []  # DVC says what is wrong with it
+    for name, wanted in study_stages()["stages"].items():
+        module = f"pipeline.stages.{name}"
+        ours = [key for key, one in stages.items() if module in _command_words(body_of(one))]
+        for key in ours:
+            changes += [
+                f"{key} now {one}" for one in _extend(body_of(stages[key]), body_of(wanted))
+            ]
+        # A stage of that name with another command is the user's own, and stands in for ours.
+        if not ours and name not in stages:
+            stages[name] = wanted
+            changes.append(f"added the stage {name}")
+    if changes:
+        file.yaml.width = 2**16  # or the user's long commands would be folded
+        file.save()
+    return changes
+
+
+def _command_words(body: dict[str, Any]) -> list[str]:
+    command = body.get("cmd", "")
+    return " ".join(map(str, command if isinstance(command, list) else [command])).split()
+
+
+def _extend(body: dict[str, Any], wanted: dict[str, Any]) -> list[str]:
+    changes = []
+    for key, verb in LISTS.items():
+        # The user may have made an output a metric or a plot, or the reverse.
+        alike = ("outs", "metrics", "plots") if verb == "writes" else (key,)
+        present = [entry_name(one) for other in alike for one in body.get(other) or []]
+        for entry in wanted.get(key, []):
+            if not any(PurePosixPath(entry_name(entry)).is_relative_to(one) for one in present):
+                entries = body[key] = body.get(key) or []
+                # Before the last, which any comment above the next stage is attached to.
+                entries.insert(max(len(entries) - 1, 0), entry)
+                changes.append(f"{verb} {entry_name(entry)}")
+    return changes
