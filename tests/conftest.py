@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, settings
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 os.environ.pop("MLFLOW_TRACKING_URI", None)
-pytest.register_assert_rewrite("tests.support")
+pytest.register_assert_rewrite("tests.support", "tests.stored.archives")
 
 settings.register_profile(
     "seeded",
@@ -16,6 +16,12 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def no_store_of_another_test():
+    yield
+    os.environ.pop("MLFLOW_TRACKING_URI", None)  # MLflow leaves the last store's there
 
 
 @pytest.fixture

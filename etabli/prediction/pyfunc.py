@@ -11,6 +11,10 @@ class LoggedModel:
     def __init__(self, predictor: Predictor) -> None:
         self.predictor = predictor
 
+    def get_raw_model(self) -> Predictor:
+        """What MLflow's method of this name gives: the same as `etabli.load` would."""
+        return self.predictor
+
     def predict(self, rows: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
         if not self.predictor.is_generator:
             return self.predictor.predict_table(rows)

@@ -6,6 +6,7 @@ import venv
 
 import pandas as pd
 import pytest
+from packaging.requirements import Requirement
 
 from etabli.models.catalogue import CATALOGUE
 from etabli.study.examples import EXAMPLES
@@ -67,11 +68,13 @@ def test_the_task_is_inferred(study, table, target, task):
     assert study(table, target).explanation[0].startswith(f"Task: {task} (inferred")
 
 
-def test_the_lock_agrees_with_the_declared_pins():
+def test_the_lock_is_exact_and_within_the_declared_ranges():
     project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text("utf-8"))["project"]
-    locked = (REPOSITORY / "requirements.txt").read_text("utf-8").lower().splitlines()
-    extras = [pin for pins in project["optional-dependencies"].values() for pin in pins]
-    assert {*project["dependencies"], *extras} <= set(locked)
+    lines = (REPOSITORY / "requirements.txt").read_text("utf-8").lower().splitlines()
+    locked = dict(line.split("==") for line in lines if not line.startswith("#"))
+    extras = [one for extra in project["optional-dependencies"].values() for one in extra]
+    for declared in map(Requirement, [*project["dependencies"], *extras]):
+        assert locked[declared.name] in declared.specifier and "==" not in str(declared)
 
 
 @pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.slow)])

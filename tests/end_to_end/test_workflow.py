@@ -1,4 +1,4 @@
-"""One study through its life, with the real commands, DVC and MLflow. The tests run in order."""
+"""One study through its life, with the real commands, DVC and MLflow."""
 
 import json
 import shutil
@@ -22,7 +22,7 @@ class Stump(DecisionTreeClassifier):
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
+def first_results(tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
     customers().to_csv(home / "my $rows.csv", index=False, sep=";", decimal=",")
     printed = cli(
@@ -48,6 +48,11 @@ def folder(tmp_path_factory):
     command("git", "add", ".", cwd=folder)
     command("git", "commit", "-m", "First results", cwd=folder)
     return folder
+
+
+@pytest.fixture
+def folder(first_results, tmp_path):
+    return shutil.copytree(first_results, tmp_path / first_results.name)
 
 
 def runs(folder):
@@ -100,7 +105,7 @@ def test_one_changed_parameter_retrains_that_model_alone(folder):
         "dvc", "exp", "run", "-S", "models.logistic_regression.params.C=0.01", cwd=folder
     )
     assert stages_run(output) == ["train@logistic_regression", *AFTER_TRAINING]
-    assert names(folder).count("logistic_regression") == 3 and names(folder).count("Stump") == 1
+    assert names(folder).count("logistic_regression") == 2 and names(folder).count("Stump") == 1
     assert "logistic_regression.json" in command("dvc", "metrics", "diff", cwd=folder)
     plots = json.loads(command("dvc", "plots", "diff", "--json", cwd=folder))
     assert not plots.get("errors") and len(plots["data"]) == 3
@@ -117,17 +122,16 @@ def test_a_threshold_and_a_failed_criterion_retrain_nothing(folder):
 
 
 def test_check_names_a_failed_criterion_and_an_edited_figure(folder):
+    set_params(folder, 'evaluate.require=["f1 >= 0.999"]')
     scores = folder / "metrics/scores/Stump.json"
-    recorded = scores.read_text()
-    scores.write_text(json.dumps(json.loads(recorded) | {"test_f1": 0.99}))
+    scores.write_text(json.dumps(json.loads(scores.read_text()) | {"test_f1": 0.99}))
     printed = cli("check", cwd=folder, status=1)
     assert "fails f1 >= 0.999" in printed and "Stump.json: test_f1 is recorded as 0.99" in printed
-    scores.write_text(recorded)
 
 
 def test_a_removed_model_leaves_every_output(folder):
     kept = (folder / "params.yaml").read_text("utf-8")
-    set_params(folder, "evaluate.require=[]", "models={Stump: {kind: custom.trees.Stump}}")
+    set_params(folder, "models={Stump: {kind: custom.trees.Stump}}")
     assert "logistic_regression" in kept and stages_run(cli("run", cwd=folder)) == AFTER_TRAINING
     files = [folder / "dvc.lock", *folder.glob("models/**/*"), *folder.glob("metrics/**/*")]
     assert not [
@@ -141,8 +145,7 @@ def test_a_deleted_store_is_rebuilt_without_training(folder):
 
 
 def test_a_moved_study_predicts_and_promotes(folder, tmp_path):
-    moved = shutil.copytree(folder, tmp_path / "ailleurs é")
-    shutil.rmtree(folder / "mlruns")
+    moved = folder.rename(tmp_path / "ailleurs é")
     (moved / "mlflow.db").unlink()
     assert stages_run(cli("run", cwd=moved)) == ["track"]
     moved = moved.rename(tmp_path / "again")

@@ -1,0 +1,126 @@
+"""A study that an earlier version stored opens, gives its answers, reruns and promotes."""
+
+import sys
+
+import mlflow
+import pandas as pd
+import pytest
+
+import etabli
+from etabli.core.layout import FORMAT
+from etabli.prediction.batch import predict_file
+from etabli.prediction.samples import sample_to
+from etabli.settings.sections import ReadOptions
+from tests.stored.archives import (
+    STORED,
+    assert_as_stored,
+    board,
+    new_rows,
+    stored_study,
+    with_git_and_cache,
+)
+from tests.support import cli, command, mlflow_runs, set_params, stages_run
+
+# Pickles of another scikit-learn say so, and are held to the stored answers all the same.
+pytestmark = pytest.mark.filterwarnings("ignore:Trying to unpickle estimator")
+
+SCRIPT_OF_THE_USER = "raise SystemExit('the script of the user was imported')"
+LOGGED_THEN_STORED = """
+import sys, warnings
+import pandas as pd
+warnings.simplefilter("ignore")
+for name in sys.argv[1].split(","):
+    __import__(name)
+import mlflow
+
+rows = pd.read_csv("new.csv")
+for number, folder in enumerate(sys.argv[2:]):
+    mlflow.pyfunc.load_model(folder).predict(rows).to_csv(f"logged-{number}.csv", index=False)
+import etabli, pipeline
+assert pipeline.load is etabli.load, pipeline.__file__
+pipeline.load(".", "Timid").predict_table(rows).to_csv("loaded.csv", index=False)
+"""
+
+
+def assert_answers_as_stored(model, folder, name):
+    output = folder / "output.csv"
+    if model.is_generator:
+        sample_to(model, 8, output, 0)
+    else:
+        predict_file(model, new_rows(folder), output, [], ReadOptions())
+    assert list(pd.read_csv(output)) == list(pd.read_csv(folder / f"answers/{name}.csv"))
+    assert_as_stored(pd.read_csv(output), folder, name)
+
+
+@pytest.mark.parametrize(("format_", "name"), STORED)
+def test_each_model_gives_the_answers_that_it_gave(tmp_path_factory, format_, name):
+    folder = stored_study(tmp_path_factory, format_, name)
+    for model in board(folder)["models"]:
+        assert_answers_as_stored(etabli.load(folder, model), folder, model)
+
+
+def scores(folder):
+    return {
+        (name, part, metric): value
+        for name, entry in board(folder)["models"].items()
+        for part in ("validation", "test")
+        for metric, value in entry[part].items()
+    }
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("format_", "name"), [one for one in STORED if one[0] < FORMAT])
+def test_it_promotes_reruns_to_its_scores_and_keeps_its_store(tmp_path_factory, format_, name):
+    folder = with_git_and_cache(stored_study(tmp_path_factory, format_, name))
+    before, best, store = scores(folder), board(folder)["best"], f"sqlite:///{folder}/mlflow.db"
+    runs = {run.info.run_id for run in mlflow_runs(store, name)[1]}
+    assert f"is version 1 of {name}" in cli("promote", cwd=folder)
+
+    printed = cli("run", cwd=folder)
+    assert f"train@{best}" in stages_run(printed) and "will be trained again" in printed
+    after = scores(folder)
+    assert {key: after[key] for key in before} == pytest.approx(before, rel=1e-3, abs=1e-3)
+    assert runs < {run.info.run_id for run in mlflow_runs(store, name)[1]}
+    assert f"is version 2 of {name}" in cli("promote", "--model", best, cwd=folder)
+
+    mlflow.set_tracking_uri(store)
+    for version in (1, 2):
+        logged = mlflow.pyfunc.load_model(f"models:/{name}/{version}").get_raw_model()
+        assert_answers_as_stored(logged, folder, best)
+
+
+def test_plain_dvc_trains_a_further_model_from_the_old_files(tmp_path_factory):
+    folder = with_git_and_cache(stored_study(tmp_path_factory, 1, "reduced"))
+    stages, before = (folder / "dvc.yaml").read_bytes(), scores(folder)
+    (folder / "pipeline.py").write_text(SCRIPT_OF_THE_USER)
+    set_params(folder, "models.again={kind: logistic_regression}")
+    printed = command("dvc", "repro", "evaluate", cwd=folder)
+    assert stages_run(printed) == ["train@again", "select", "evaluate"]
+    assert (folder / "dvc.yaml").read_bytes() == stages
+    after = scores(folder)
+    assert {key: after[key] for key in before} == pytest.approx(before)
+    assert after["again", "test", "brier"] == pytest.approx(
+        before["logistic_regression", "test", "brier"], abs=1e-4
+    )
+
+
+def test_a_pipeline_py_of_the_user_hides_nothing(tmp_path_factory):
+    folder = stored_study(tmp_path_factory, 1, "churn")
+    (folder / "pipeline.py").write_text(SCRIPT_OF_THE_USER)
+    code = "import etabli; etabli.load('.').predict_table('new.csv').to_csv('a.csv', index=False)"
+    command(sys.executable, "-c", code, cwd=folder)
+    assert_as_stored(pd.read_csv(folder / "a.csv"), folder, board(folder)["best"])
+
+
+@pytest.mark.parametrize("imported", ["etabli", "pipeline"])
+def test_old_logged_models_load_beside_the_new_code(tmp_path_factory, imported):
+    folder = stored_study(tmp_path_factory, 1, "custom")
+    logged = {
+        next(one.parent.glob("data/study/models/trained/*")).name: one.parent
+        for one in folder.glob("mlruns/**/MLmodel")
+    }
+    assert len(logged) == 4
+    command(sys.executable, "-c", LOGGED_THEN_STORED, imported, *logged.values(), cwd=folder)
+    for number, name in enumerate(logged):
+        assert_as_stored(pd.read_csv(folder / f"logged-{number}.csv"), folder, name)
+    assert_as_stored(pd.read_csv(folder / "loaded.csv"), folder, "Timid")

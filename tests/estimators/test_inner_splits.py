@@ -1,0 +1,124 @@
+"""Early stopping and calibration hold out whole groups, or the latest rows."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import etabli
+from etabli import estimators
+from etabli.estimators import calibration, inner_splits
+from etabli.estimators.inner_splits import folds_with_every_class, hold_out
+from tests.support import stripes
+
+ROWS = st.lists(st.tuples(st.integers(0, 2), st.integers(0, 12)), min_size=2, max_size=60)
+
+
+def visits(patients=300):
+    """Three near-copies of each patient, whose state was drawn by lot."""
+    rng = np.random.default_rng(0)
+    traits = np.repeat(rng.normal(size=(patients, 6)), 3, axis=0)
+    table = pd.DataFrame(traits + rng.normal(0, 0.05, traits.shape)).add_prefix("x")
+    return table.assign(
+        patient=np.repeat(np.arange(patients), 3),
+        state=np.repeat(rng.choice(["ill", "well"], patients), 3),
+    )
+
+
+@given(ROWS, st.sampled_from([0, 0.15, 0.9]), st.integers(0, 99))
+def test_no_group_and_no_later_time_stands_on_the_training_side(rows, share, seed):
+    strata, marks = np.array(rows).T
+    for kind in ("groups", "times"):
+        train, validation = hold_out(strata, share, seed, **{kind: marks})
+        assert len(train) and sorted([*train, *validation]) == list(range(len(rows)))
+        codes = np.unique(strata, return_inverse=True)[1]
+        for before, after in [
+            (train, validation),
+            *folds_with_every_class(codes, 3, **{kind: marks}),
+        ]:
+            if kind == "groups":
+                assert not set(marks[before]) & set(marks[after])
+            elif len(after) and len(set(marks)) > 1:
+                assert marks[before].max() < marks[after].min()
+
+
+def test_groups_of_one_row_change_nothing():
+    strata = np.arange(50) % 2
+    free, alone = (
+        hold_out(strata, 0.2, 0, groups)[1] for groups in (None, [*range(48), None, None])
+    )
+    assert free.tolist() == alone.tolist()
+
+
+def test_boosting_grows_few_trees_on_the_noise_of_repeated_patients(study):
+    made = study(visits(), "state", "gradient_boosting", ["split.group=patient"]).run()
+    folds = etabli.load(made.folder)._model.members
+    assert max(fold.estimator.booster_.num_trees() for fold in folds) < 100
+    assert made.best["validation"]["log_loss"] < 0.72 and made.best["test"]["log_loss"] < 0.72
+
+
+@pytest.fixture
+def constraints(monkeypatch):
+    """Those of every inner split that is drawn."""
+    seen, real = [], inner_splits.constraints_of
+    monkeypatch.setattr(
+        inner_splits, "constraints_of", lambda *given: seen.append(real(*given)) or seen[-1]
+    )
+    return seen
+
+
+@pytest.mark.parametrize("split", ["group=patient", "time=patient", "duplicates=together"])
+@pytest.mark.parametrize(
+    ("kind", "target", "settings"),
+    [
+        ("gradient_boosting", "x0", ["models.gradient_boosting.search={trials: 1}"]),
+        ("mlp", "state", ["models.mlp.params.epochs=1", "models.mlp.max_rows=40"]),
+        ("svm", "state", ["models.svm.params.max_exact_rows=10"]),
+        ("sklearn.svm.LinearSVC", "state", []),
+        ("knn", "state", ["preprocess.reduce={kind: autoencoder, params: {epochs: 1}}"]),
+        ("autoencoder", None, ["task=reduction", "models.autoencoder.params.epochs=1"]),
+    ],
+)
+def test_the_split_of_the_study_reaches_every_inner_one(
+    study, constraints, split, kind, target, settings
+):
+    table = pd.concat([visits(20)] * 2)
+    study(table, target, kind, [f"split.{split}", "validation.folds=2", *settings]).run()
+    assert constraints and None not in constraints
+    assert all((one.times is not None) == split.startswith("time") for one in constraints)
+
+
+def test_a_convolutional_network_takes_groups(constraints):
+    x, y = stripes(30)
+    network = estimators.CNNClassifier([2], epochs=1, input_shape=(1, 12, 12))
+    network.fit(x.reshape(30, -1), y, groups=np.arange(30) // 3)
+    assert len(set(constraints[0].groups)) == 10
+
+
+def test_calibration_is_not_sure_of_new_groups():
+    from sklearn.svm import SVC
+
+    table = visits()
+    X, known = table.filter(like="x").to_numpy(), table.patient < 200
+    spreads = [
+        calibration.PlattCalibratedClassifier(SVC(C=100))
+        .fit(X[known], table.state[known], groups)
+        .predict_proba(X[~known])[:, 0]
+        .std()
+        for groups in (None, table.patient[known])
+    ]
+    assert spreads[0] > 0.3 and spreads[1] < 0.1
+
+
+def test_the_ensemble_of_a_hold_out_is_weighed_on_other_groups(study):
+    trees = ", ".join(
+        f"t{n}: {{kind: decision_tree, params: {{max_features: 1, random_state: {n}}}}}"
+        for n in range(20)
+    )
+    table = visits(60).loc[lambda rows: rows.index.repeat(3)]
+    settings = ["split.group=patient", "validation.holdout=0.3"]
+    made = study(
+        table, "state", settings=[*settings, f"models={{{trees}, mix: {{kind: ensemble}}}}"]
+    )
+    assert made.run().models["mix"]["validation"]["brier"] > 0.23  # 0.25 is a constant's

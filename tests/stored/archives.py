@@ -1,0 +1,51 @@
+"""The stored studies of every format, unpacked."""
+
+import json
+import shutil
+import tarfile
+from functools import cache
+from pathlib import Path
+
+import pandas as pd
+
+from etabli.core.layout import FORMAT
+from tests.stored.studies import RECIPES
+from tests.support import command
+
+STORED = [(1, "churn"), *((n, name) for n in range(1, FORMAT + 1) for name in RECIPES)]
+
+
+@cache
+def _unpacked(home, format_):
+    archives = list(Path(__file__).parent.glob(f"format-{format_}[.-]*xz"))
+    assert archives, f"format {format_} has no stored studies: python -m tests.stored.make"
+    for archive in archives:
+        with tarfile.open(archive) as tar:
+            tar.extractall(home / f"format-{format_}", filter="data")
+    return home / f"format-{format_}"
+
+
+def stored_study(tmp_path_factory, format_, name):
+    """A copy, which a test may change."""
+    original = _unpacked(tmp_path_factory.getbasetemp(), format_) / name
+    return shutil.copytree(original, tmp_path_factory.mktemp("stored") / name)
+
+
+def with_git_and_cache(folder):
+    """As its user had it: the archive leaves both out."""
+    command("git", "init", "--quiet", cwd=folder)
+    command("dvc", "commit", "--force", "--with-deps", "evaluate", cwd=folder)
+    return folder
+
+
+def board(folder):
+    return json.loads((folder / "metrics/leaderboard.json").read_bytes())
+
+
+def new_rows(folder):
+    return next(folder.glob("new*"))
+
+
+def assert_as_stored(answers, folder, model):
+    stored = pd.read_csv(folder / f"answers/{model}.csv")[list(answers)]
+    pd.testing.assert_frame_equal(answers, stored, check_dtype=False, atol=1e-5)

@@ -1,0 +1,106 @@
+"""An older study's dvc.yaml and params.yaml are brought up to date, and lose nothing."""
+
+import contextlib
+
+import pytest
+
+from etabli.core.errors import EtabliError
+from etabli.settings import loader
+from etabli.settings.loader import parse_yaml, read_settings
+from etabli.study.dvc_file import body_of, study_stages
+from etabli.study.upgrade import upgrade
+from tests.stored.archives import stored_study, with_git_and_cache
+from tests.support import REPOSITORY, cli, command, hashes, set_params, stages_run
+
+OWN_STAGE = """\
+  # Mine: the best model's name, for the team's page.
+  announce:
+    cmd: "grep '\\"best\\"' metrics/leaderboard.json > best.txt && echo 'A long command, which an upgrade must leave on its one line'"
+    deps: [metrics/leaderboard.json]  # after the test
+    outs:
+    - best.txt: {cache: false}
+"""  # noqa: E501
+
+
+@pytest.fixture
+def old(tmp_path_factory):
+    return stored_study(tmp_path_factory, 1, "reduction")
+
+
+def edit(file, before, after):
+    text = file.read_text("utf-8")
+    assert before in text
+    file.write_text(text.replace(before, after, 1), "utf-8")
+
+
+def remove_track(folder):
+    text = (folder / "dvc.yaml").read_text("utf-8")
+    edit(folder / "dvc.yaml", text[text.index("  track:") : text.index("\nplots:") + 1], "")
+
+
+def upgraded(folder, capsys):
+    with contextlib.chdir(folder):
+        upgrade()
+    return capsys.readouterr().err.splitlines()
+
+
+def test_it_only_adds_says_so_and_is_then_done(old, capsys):
+    edit(old / "dvc.yaml", "  split:\n", OWN_STAGE + "  # Theirs again.\n  split:\n")
+    before = (old / "dvc.yaml").read_text("utf-8").splitlines()
+    assert upgraded(old, capsys) == ["Upgraded dvc.yaml: preprocess now depends on custom."]
+    after = (old / "dvc.yaml").read_text("utf-8").splitlines()
+    lines = iter(after)
+    assert all(line in lines for line in before) and len(after) == len(before) + 1
+
+    found = parse_yaml("\n".join(after))["stages"]
+    for name, wanted in study_stages()["stages"].items():
+        for key, entries in body_of(wanted).items():
+            assert sorted(map(str, body_of(found[name])[key])) == sorted(map(str, entries))
+    files = hashes(old)
+    assert upgraded(old, capsys) == [] and hashes(old) == files
+
+
+def test_a_stage_that_the_user_renamed_or_replaced_is_not_doubled(old, capsys):
+    edit(old / "dvc.yaml", "  preprocess:\n    cmd: python", "  prepare:\n    cmd: nice python")
+    edit(old / "dvc.yaml", "python -P -m pipeline.stages.plot", "python my_plots.py")
+    assert upgraded(old, capsys) == ["Upgraded dvc.yaml: prepare now depends on custom."]
+
+
+def test_the_repository_is_left_alone(tmp_path, capsys):
+    for name in ("etabli", "pipeline/stages"):
+        (tmp_path / name).mkdir(parents=True)
+    for name in ("dvc.yaml", "params.yaml"):
+        (tmp_path / name).write_bytes((REPOSITORY / name).read_bytes())
+    assert upgraded(tmp_path, capsys) == []
+
+
+def test_a_key_that_came_later_may_be_absent_until_it_is_added(old, capsys, monkeypatch):
+    """No key has come later yet, so `compute` plays one."""
+    monkeypatch.setattr(loader, "REQUIRED_KEYS", set(loader.REQUIRED_KEYS) - {"compute"})
+    text = (old / "params.yaml").read_text("utf-8")
+    older = text[: text.index("compute:")] + text[text.index("tracking:") :] + "# My last word"
+    (old / "params.yaml").write_text(older, "utf-8")
+    settings = read_settings(old)
+    assert "Upgraded params.yaml: added compute, with its default." in upgraded(old, capsys)
+    assert (old / "params.yaml").read_text("utf-8") == older + "\ncompute: {}\n"
+    assert read_settings(old).model_dump() == settings.model_dump()
+
+    (old / "params.yaml").write_text(older, "utf-16")
+    with pytest.raises(EtabliError, match=r"Add:\ncompute: \{\}"):
+        upgraded(old, capsys)
+    assert (old / "params.yaml").read_text("utf-16") == older
+
+
+def test_a_setting_without_its_stage_names_the_command_that_adds_it(old):
+    remove_track(old)
+    edit(old / "dvc.yaml", "  split:\n", OWN_STAGE + "  split:\n")
+    read_settings(with_git_and_cache(old))
+    set_params(old, "tracking.uri=sqlite:///other.db")
+    message = "tracking.uri needs the stage track, which dvc.yaml lacks. `etabli run` adds it."
+    assert message in command("dvc", "repro", "plot", cwd=old, status=255)
+    assert message in cli("promote", cwd=old, status=1)
+
+    printed = cli("run", cwd=old)
+    assert "Upgraded dvc.yaml: added the stage track." in printed
+    assert {"announce", "track"} <= set(stages_run(printed)) and (old / "other.db").exists()
+    assert "best" in (old / "best.txt").read_text()

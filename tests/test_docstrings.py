@@ -1,0 +1,62 @@
+"""What users import is documented, and every example in the library runs."""
+
+import doctest
+import inspect
+import pkgutil
+from importlib import import_module
+
+import pytest
+from sklearn.base import BaseEstimator
+
+import etabli
+from etabli import estimators
+from etabli.prediction.predictor import Predictor
+from tests.support import REPOSITORY, example_study
+
+WITH_EXAMPLES = [
+    ".".join(file.relative_to(REPOSITORY).with_suffix("").parts).removesuffix(".__init__")
+    for file in sorted((REPOSITORY / "etabli").rglob("*.py"))
+    if ">>>" in file.read_text("utf-8")
+]
+PUBLIC = [etabli.load, Predictor, *(getattr(estimators, name) for name in estimators.__all__)]
+METHODS = ["fit", "predict", "predict_proba", "predict_table", "transform", "score_samples"]
+METHODS += ["sample", "act"]
+
+
+@pytest.fixture(scope="module")
+def beside_a_study(tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    example_study(home, "iris", "models={a: {kind: logistic_regression}}").run().folder.rename(
+        home / "iris"
+    )
+    return home
+
+
+@pytest.mark.parametrize("name", WITH_EXAMPLES)
+def test_the_examples_run(beside_a_study, monkeypatch, name):
+    monkeypatch.chdir(beside_a_study)
+    failed, attempted = doctest.testmod(import_module(name))[:2]
+    assert attempted and not failed
+
+
+@pytest.mark.parametrize("public", PUBLIC, ids=lambda one: one.__name__)
+def test_parameters_returns_and_an_example(public):
+    text = inspect.getdoc(public)
+    assert "Parameters\n---" in text and ">>>" in text
+    if public is not estimators.PrincipalComponents:  # which refers to scikit-learn's
+        assert [name for name in inspect.signature(public).parameters if name not in text] == []
+    methods = [getattr(public, name) for name in METHODS if hasattr(public, name)]
+    for function in methods or [public]:
+        assert "Returns\n---" in inspect.getdoc(function), function
+
+
+def test_every_estimator_that_is_written_here_is_exported():
+    for module in pkgutil.walk_packages(estimators.__path__, "etabli.estimators."):
+        import_module(module.name)
+
+    def ends(parent):
+        ours = [one for one in parent.__subclasses__() if not one.__module__.startswith("custom")]
+        return {end for one in ours for end in ends(one)} if ours else {parent}
+
+    written = {one for one in ends(BaseEstimator) if one.__module__.startswith("etabli.estimators")}
+    assert {one.__name__ for one in written} == set(estimators.__all__)
