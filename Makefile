@@ -1,6 +1,9 @@
 # The first of these that exists; the pins were resolved for Python 3.11.
 PYTHON ?= $(shell for python in python3.11 python3; do \
 	if $$python -c '' 2>/dev/null; then echo $$python; break; fi; done)
+# Empty for the newest versions that pyproject.toml allows.
+LOCK ?= requirements.txt
+PACKAGES := $(if $(LOCK),--requirement $(LOCK) --editable .,--editable '.[cluster,pretrained,dev]')
 BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 READY := .venv/ready
@@ -26,7 +29,7 @@ lint: $(READY)
 
 $(READY): pyproject.toml requirements.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --no-compile --requirement requirements.txt --editable .
+	$(BIN)/python -m pip install --quiet --no-compile $(PACKAGES)
 	@# pip would compile on one core. A few packages ship files that are not meant to compile.
 	$(BIN)/python -W ignore -m compileall -qq -j 0 -x /tests/ .venv/lib || true
 	touch $@

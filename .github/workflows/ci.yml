@@ -19,3 +19,14 @@ jobs:
           python-version: "3.11"
           cache: pip
       - run: bash .ci/run
+
+  # The other end of the ranges: the newest Python and packages, with no lock.
+  newest:
+    runs-on: ubuntu-latest
+    timeout-minutes: 40
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.15"
+      - run: make test test-slow PYTHON=python3.15 LOCK=

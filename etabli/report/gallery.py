@@ -1,9 +1,11 @@
 """Drawing all of a study's figures. One that is the same as last time is copied."""
 
 import hashlib
-import importlib
 import io
 import pickle
+from collections.abc import Iterable
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 from etabli.core import layout, phrases
@@ -24,8 +26,7 @@ def path_of(chart: Chart) -> Path:
 
 
 def draw_all(results: Results, jobs: int) -> list[Chart]:
-    family = importlib.import_module(f"etabli.report.figures.{results.board['task']}")
-    charts = [*common.leaderboard_charts(results), *family.charts(results), *common.charts(results)]
+    charts = [*common.leaderboard_charts(results), *_own_charts(results), *common.charts(results)]
     empty_folder(layout.FIGURES)
     code = _code()
     copies = {KEPT / _fingerprint(chart, code): chart for chart in charts}
@@ -40,6 +41,12 @@ def draw_all(results: Results, jobs: int) -> list[Chart]:
     for stale in set(KEPT.glob("*")) - set(copies):
         stale.unlink()
     return charts
+
+
+def _own_charts(results: Results) -> Iterable[Chart]:
+    """A task's own figures are in the module of its name, if it has any."""
+    module = f"etabli.report.figures.{results.board['task']}"
+    return import_module(module).charts(results) if find_spec(module) else []
 
 
 def _draw(charts: list[Chart], index: int) -> None:
