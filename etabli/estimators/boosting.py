@@ -15,6 +15,8 @@ MOST_HOLD_OUTS = 3
 PLENTY_OF_ROWS, PLENTY_OF_VALIDATION_ROWS = 200_000, 20_000
 # Each leaf keeps, and searches, a histogram of all the columns' bins together.
 MOST_BINS, FEWEST_BINS, MOST_BINS_IN_ALL = 1023, 15, 100_000
+FEW_COLUMNS = 4  # a tree that saw half of so few would often lack the one that matters
+TREES_WITHOUT_HOLD_OUT = 100  # where the rows are too few to hold any out; LightGBM's default
 
 
 class _Boosting(base.Estimator):
@@ -81,7 +83,7 @@ class _Boosting(base.Estimator):
             "num_leaves": self.num_leaves,
             "max_depth": self.max_depth or -1,
             "min_data_in_leaf": self.min_child_samples or int(np.clip(len(y) // 50, 1, 10)),
-            "feature_fraction": self.colsample_bytree if X.shape[1] > 4 else 1.0,
+            "feature_fraction": self.colsample_bytree if X.shape[1] > FEW_COLUMNS else 1.0,
             "bagging_fraction": self.subsample,
             "bagging_freq": int(self.subsample < 1),
             "lambda_l2": self.reg_lambda,
@@ -118,7 +120,9 @@ class _Boosting(base.Estimator):
                 "validation": list(map(float, next(iter(record["valid_0"].values()))))
             }
             return
-        rounds = self.n_estimators if not self.validation_fraction else min(self.n_estimators, 100)
+        rounds = self.n_estimators
+        if self.validation_fraction:
+            rounds = min(rounds, TREES_WITHOUT_HOLD_OUT)
         if len(splits[0][1]):
             curve = lightgbm.cv(params, rows, self.n_estimators, folds=splits, callbacks=[stop])
             losses: Any = next(iter(curve.values()))

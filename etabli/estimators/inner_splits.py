@@ -1,5 +1,6 @@
 """Splits that an estimator makes of its own rows. Like a study's, they keep to groups and times."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,13 @@ def hold_out(
 ) -> Sides:
     """Rows to learn from, and rows to stop on: the latest, whole groups, or some of each class."""
     rng, is_validation = check_random_state(seed), np.zeros(len(strata), bool)
-    if constraints := constraints_of(strata, groups, times):
+    constraints = constraints_of(strata, groups, times)
+    if constraints and constraints.times is not None:
+        is_late = _latest(constraints.times, share, rng)
+        # A class that begins late would only tell the model to stop before it has learned.
+        is_scored = is_late & np.isin(strata, strata[~is_late])
+        return np.flatnonzero(~is_late), np.flatnonzero(is_scored)
+    if constraints:
         is_validation = choose_test(constraints, share, rng.randint(2**31 - 1))
         if is_validation.all():  # there is only one group
             is_validation = ~is_validation
@@ -39,6 +46,15 @@ def hold_out(
             members = order[strata[order] == stratum]
             is_validation[members[: min(round(share * len(members)), len(members) - 1)]] = True
     return np.flatnonzero(~is_validation), np.flatnonzero(is_validation)
+
+
+def _latest(times: np.ndarray, share: float, rng: np.random.RandomState) -> np.ndarray:
+    """A mask. Rows of one time stay together, unless that would hold out most of the rows."""
+    wanted = min(math.ceil(share * len(times)), len(times) - 1)
+    last = np.lexsort((rng.permutation(len(times)), times))[len(times) - wanted :]
+    if wanted and (whole := times >= times[last[0]]).sum() <= len(times) / 2:
+        return np.asarray(whole)
+    return np.isin(np.arange(len(times)), last)
 
 
 def folds_with_every_class(

@@ -12,6 +12,7 @@ from yamlcore import CoreLoader
 from etabli.core import layout
 from etabli.core.errors import EtabliError, choices, listing, located
 from etabli.settings.sections import Section, Settings
+from etabli.settings.stages import STAGE_OF_SETTING, find_stage
 
 AnySection = TypeVar("AnySection", bound=Section)
 
@@ -29,8 +30,6 @@ REQUIRED_KEYS = (
     "compute",
     "tracking",
 )
-# Settings that one stage carries out, where the others would run without it.
-STAGE_OF_SETTING = {"tracking.uri": "track"}
 
 
 def parse_yaml(text: str | bytes) -> Any:
@@ -50,7 +49,7 @@ def read_settings(study: Path = Path()) -> Settings:
     with located(str(layout.STAGES)):
         stages = parse_yaml((study / layout.STAGES).read_bytes())["stages"]
     for key, stage in needed.items():
-        if stage not in stages:
+        if not find_stage(stages, stage):
             raise EtabliError(
                 f"{layout.PARAMS}: {key} needs the stage {stage}, which {layout.STAGES} lacks. "
                 "`etabli run` adds it."

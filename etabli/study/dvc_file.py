@@ -7,6 +7,7 @@ import yaml
 
 from etabli.core import layout
 from etabli.settings.loader import parse_yaml
+from etabli.settings.stages import body_of
 from etabli.study.shipped_files import shipped
 
 CODE = ("etabli/", "pipeline/", "requirements.txt")
@@ -18,11 +19,6 @@ STAGES_HEADING = "# Written by `etabli init`. The settings are in params.yaml.\n
 def is_clone() -> bool:
     """Whether this study is the repository, whose stages depend on the code beside them."""
     return Path("pipeline/stages").is_dir() and Path("etabli").is_dir()
-
-
-def body_of(stage: dict[str, Any]) -> dict[str, Any]:
-    body: dict[str, Any] = stage.get("do", stage)
-    return body
 
 
 def entry_name(entry: str | dict[str, Any]) -> str:

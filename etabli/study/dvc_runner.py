@@ -14,6 +14,7 @@ import subprocess
 import sys
 from contextlib import ExitStack, chdir, redirect_stdout, suppress
 from importlib import metadata
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -96,17 +97,23 @@ def _set_environment(variables: dict[str, str]) -> None:
 
 def _drop_dead_claims() -> None:
     """DVC can't read its list of claims if it is cut short, and trusts a reused process id."""
-    import psutil
-
     claims = layout.SCRATCH / "rwlock"
     if not claims.exists():
         return
-    with suppress(ValueError, psutil.Error):
+    with suppress(ValueError):
         claimed = json.loads(claims.read_bytes())
-        holders = [*claimed.get("write", {}).values(), *sum(claimed.get("read", {}).values(), [])]  # noqa: RUF017
-        if any("dvc" in " ".join(psutil.Process(one["pid"]).cmdline()) for one in holders):
+        holders = chain(claimed.get("write", {}).values(), *claimed.get("read", {}).values())
+        if any(_is_dvc(holder["pid"]) for holder in holders):
             return
     claims.unlink()
+
+
+def _is_dvc(process_id: int) -> bool:
+    import psutil
+
+    with suppress(psutil.Error):
+        return "dvc" in " ".join(psutil.Process(process_id).cmdline())
+    return False
 
 
 def _is_up_to_date() -> bool:

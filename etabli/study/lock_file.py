@@ -1,6 +1,7 @@
 """What DVC leaves wrong in dvc.lock: half a file, or the entry of a stage that is gone."""
 
 from collections.abc import Collection
+from typing import Any
 
 import yaml
 
@@ -14,16 +15,33 @@ QUICK_LOADER = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
 def mend_lock(models: Collection[str]) -> None:
     if not layout.LOCK.exists():
         return
-    try:
-        lock = yaml.load(layout.LOCK.read_bytes(), QUICK_LOADER)
-    except yaml.YAMLError:  # plain `dvc repro` writes it in place
+    stages = _stages(layout.LOCK.read_bytes())
+    if stages is None:
         aside = layout.LOCK.replace(layout.SCRATCH / "damaged.lock")
         say(f"{layout.LOCK} is damaged, and is now {aside}. DVC's cache restores what it can.")
         return
-    stages = (lock.get("stages") if isinstance(lock, dict) else None) or {}
     trained = {stage.removeprefix("train@") for stage in stages if stage.startswith("train@")}
     if removed := trained - set(models):
         file = YamlFile(layout.LOCK)
         for name in removed:
             del file.content["stages"][f"train@{name}"]
         file.save()
+
+
+def _stages(content: bytes) -> dict[str, Any] | None:
+    """None for half a file: plain `dvc repro` writes in place, and half may still be YAML."""
+    try:
+        stages: dict[str, Any] = yaml.load(content, QUICK_LOADER)["stages"]
+        is_whole = content.endswith(b"\n") and all(map(_is_whole, stages.values()))
+    except (yaml.YAMLError, TypeError, KeyError, AttributeError):
+        return None
+    return stages if is_whole else None
+
+
+def _is_whole(stage: dict[str, Any]) -> bool:
+    files = [*stage.get("deps", []), *stage.get("outs", [])]
+    return (
+        bool(stage["cmd"])
+        and all(file["path"] for file in files)
+        and all(isinstance(values, dict) for values in stage.get("params", {}).values())
+    )

@@ -13,7 +13,8 @@ from etabli.core.files import write_bytes
 from etabli.core.terminal import say
 from etabli.settings.loader import parse_yaml
 from etabli.settings.sections import Section, Settings
-from etabli.study.dvc_file import body_of, entry_name, is_clone, study_stages
+from etabli.settings.stages import body_of, find_stage, runs_ours
+from etabli.study.dvc_file import entry_name, is_clone, study_stages
 from etabli.study.params_file import params_lines
 from etabli.study.yaml_edits import YamlFile
 
@@ -62,25 +63,17 @@ def _add_stages() -> list[str]:
     if not isinstance(stages, dict) or not all(isinstance(one, dict) for one in stages.values()):
         return []  # DVC says what is wrong with it
     for name, wanted in study_stages()["stages"].items():
-        module = f"pipeline.stages.{name}"
-        ours = [key for key, one in stages.items() if module in _command_words(body_of(one))]
-        for key in ours:
-            changes += [
-                f"{key} now {one}" for one in _extend(body_of(stages[key]), body_of(wanted))
-            ]
-        # A stage of that name with another command is the user's own, and stands in for ours.
-        if not ours and name not in stages:
+        key = find_stage(stages, name)
+        if key is None:
             stages[name] = wanted
             changes.append(f"added the stage {name}")
+        elif runs_ours(stages[key], name):
+            added = _extend(body_of(stages[key]), body_of(wanted))
+            changes += [f"{key} now {one}" for one in added]
     if changes:
         file.yaml.width = 2**16  # or the user's long commands would be folded
         file.save()
     return changes
-
-
-def _command_words(body: dict[str, Any]) -> list[str]:
-    command = body.get("cmd", "")
-    return " ".join(map(str, command if isinstance(command, list) else [command])).split()
 
 
 def _extend(body: dict[str, Any], wanted: dict[str, Any]) -> list[str]:

@@ -31,16 +31,32 @@ def test_no_group_and_no_later_time_stands_on_the_training_side(rows, share, see
     strata, marks = np.array(rows).T
     for kind in ("groups", "times"):
         train, validation = hold_out(strata, share, seed, **{kind: marks})
-        assert len(train) and sorted([*train, *validation]) == list(range(len(rows)))
-        codes = np.unique(strata, return_inverse=True)[1]
-        for before, after in [
-            (train, validation),
-            *folds_with_every_class(codes, 3, **{kind: marks}),
-        ]:
-            if kind == "groups":
-                assert not set(marks[before]) & set(marks[after])
-            elif len(after) and len(set(marks)) > 1:
-                assert marks[before].max() < marks[after].min()
+        assert len(train) and not set(train) & set(validation)
+        folds = folds_with_every_class(
+            np.unique(strata, return_inverse=True)[1], 3, **{kind: marks}
+        )
+        if kind == "groups":
+            assert len(train) + len(validation) == len(rows)
+            assert not any(set(marks[a]) & set(marks[b]) for a, b in [(train, validation), *folds])
+        elif len(set(marks)) > 1:
+            assert marks[train].max() <= marks[validation].min(initial=99)
+            assert all(marks[a].max() < marks[b].min() for a, b in folds)
+
+
+def test_rows_of_one_time_stay_together_unless_they_are_most_of_the_rows():
+    strata = np.zeros(100)
+    assert hold_out(strata, 0.15, 0, times=np.arange(100) // 10)[1].tolist() == [*range(80, 100)]
+    train, validation = hold_out(strata, 0.15, 0, times=np.arange(100) >= 10)
+    assert len(train) == 85 and validation.min() >= 10
+
+
+@pytest.mark.parametrize("kind", ["BoostingClassifier", "MLPClassifier"])
+def test_a_class_that_begins_among_the_latest_rows_is_learned(kind):
+    rng = np.random.default_rng(0)
+    y = np.append(rng.integers(0, 2, 540), rng.integers(0, 3, 60))
+    X = np.eye(3)[y] + rng.normal(0, 0.1, (600, 3))
+    model = getattr(estimators, kind)(random_state=0).fit(X, y, times=np.arange(600))
+    assert model.predict_proba(np.eye(3)).diagonal().min() > 0.9
 
 
 def test_groups_of_one_row_change_nothing():

@@ -7,7 +7,8 @@ import pytest
 from etabli.core.errors import EtabliError
 from etabli.settings import loader
 from etabli.settings.loader import parse_yaml, read_settings
-from etabli.study.dvc_file import body_of, study_stages
+from etabli.settings.stages import body_of
+from etabli.study.dvc_file import study_stages
 from etabli.study.upgrade import upgrade
 from tests.stored.archives import stored_study, with_git_and_cache
 from tests.support import REPOSITORY, cli, command, hashes, set_params, stages_run
@@ -66,6 +67,18 @@ def test_a_stage_that_the_user_renamed_or_replaced_is_not_doubled(old, capsys):
     assert upgraded(old, capsys) == ["Upgraded dvc.yaml: prepare now depends on custom."]
 
 
+def test_a_second_stage_of_the_users_that_runs_ours_is_left_alone(old, capsys):
+    mine = "  mine:\n    cmd: cd other && python -m pipeline.stages.preprocess\n"
+    edit(old / "dvc.yaml", "  split:\n", mine + "  split:\n")
+    assert upgraded(old, capsys) == ["Upgraded dvc.yaml: preprocess now depends on custom."]
+
+
+def test_a_renamed_stage_still_carries_out_its_setting(old):
+    edit(old / "dvc.yaml", "  track:\n", "  log:\n")
+    set_params(old, "tracking.uri=sqlite:///other.db")
+    assert read_settings(old).tracking.uri == "sqlite:///other.db"
+
+
 def test_the_repository_is_left_alone(tmp_path, capsys):
     for name in ("etabli", "pipeline/stages"):
         (tmp_path / name).mkdir(parents=True)
@@ -91,6 +104,7 @@ def test_a_key_that_came_later_may_be_absent_until_it_is_added(old, capsys, monk
     assert (old / "params.yaml").read_text("utf-16") == older
 
 
+@pytest.mark.slow
 def test_a_setting_without_its_stage_names_the_command_that_adds_it(old):
     remove_track(old)
     edit(old / "dvc.yaml", "  split:\n", OWN_STAGE + "  split:\n")

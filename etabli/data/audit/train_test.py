@@ -9,6 +9,8 @@ from etabli.settings.sections import ColumnType
 
 NOTABLE_SHIFT = 0.15
 FEW_ROWS = 10
+FAR_SMALLER = 50  # times fewer rows than the average class
+KS_ONE_IN_A_THOUSAND = 1.95  # the Kolmogorov distribution's 99.9th percentile
 
 
 def row_identities(rows: pd.DataFrame) -> np.ndarray:
@@ -42,7 +44,7 @@ def rare_classes(train: pd.Series, test: pd.Series, fold: np.ndarray) -> list[Fi
             lacks.append("some validation folds")
         if label not in tested:
             lacks.append("the test")
-        if count < FEW_ROWS or lacks or count < len(train) / len(trained) / 50:
+        if count < FEW_ROWS or lacks or count < len(train) / len(trained) / FAR_SMALLER:
             absence = f" and is absent from {' and from '.join(lacks)}" if lacks else ""
             outcome = "Its scores are uncertain." if count else "No model can predict it."
             message = (
@@ -87,7 +89,7 @@ def _ordered_shift(before: pd.Series, after: pd.Series) -> tuple[float, float]:
     gap = np.searchsorted(a, points, "right") / len(a) - np.searchsorted(b, points, "right") / len(
         b
     )
-    return float(np.abs(gap).max()), 1.95 * (1 / len(a) + 1 / len(b)) ** 0.5
+    return float(np.abs(gap).max()), KS_ONE_IN_A_THOUSAND * (1 / len(a) + 1 / len(b)) ** 0.5
 
 
 def _category_shift(before: pd.Series, after: pd.Series) -> tuple[float, float]:

@@ -92,11 +92,9 @@ class Autoencoder(TransformerMixin, base.Estimator):
                 batch = like.new_tensor(self._standard(X[rows]))
                 return torch.nn.functional.mse_loss(network(batch), batch)
 
-            train_rows, validation_rows = hold_out(
-                np.zeros(X.shape[0]), self.validation_fraction, rng, groups, times
-            )
+            sides = hold_out(np.zeros(X.shape[0]), self.validation_fraction, rng, groups, times)
             schedule = loop.schedule_of(self, X.shape[0])
-            self.loss_curve_ = loop.train(network, loss_of, train_rows, validation_rows, schedule)
+            self.loss_curve_ = loop.train_and_stop_early(network, loss_of, sides, schedule, times)
         self.encoder_ = weights_of(network[0], widths=widths, activation="relu")
         self.decoder_ = weights_of(network[1], widths=widths[::-1], activation="relu")
         return self

@@ -4,7 +4,7 @@ import copy
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from torch import nn
 
 from etabli.core.errors import EtabliError
 from etabli.core.terminal import progress
+from etabli.estimators.inner_splits import Sides
 
 ROWS_SCORED_AT_ONCE = 512
 WARM_UP = 0.05
@@ -70,6 +71,20 @@ def seeded(seed: int, threads: int = 1) -> Iterator[None]:
             yield
     finally:
         torch.set_num_threads(before)
+
+
+def train_and_stop_early(
+    network: nn.Module, loss_of: BatchLoss, sides: Sides, plan: Schedule, times: Any
+) -> dict[str, list[float]]:
+    """Held out by time, rows are too telling to leave unlearned: start again with them."""
+    if times is None or not len(sides[1]):
+        return train(network, loss_of, *sides, plan)
+    untrained = copy.deepcopy(network.state_dict())
+    curves = train(network, loss_of, *sides, plan)
+    network.load_state_dict(untrained)
+    shorter = replace(plan, epochs=int(np.argmin(curves["validation"])) + 1)
+    train(network, loss_of, np.arange(len(times)), np.arange(0), shorter)
+    return curves
 
 
 def train(

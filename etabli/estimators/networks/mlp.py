@@ -85,10 +85,8 @@ class _MLP(base.Estimator):
                 losses = self._row_losses(network(self._inputs(X[rows], like)), wanted[rows])
                 return (losses * importance[rows]).mean()
 
-            train_rows, validation_rows = hold_out(
-                strata, self.validation_fraction, rng, groups, times
-            )
-            self.loss_curve_ = loop.train(network, loss_of, train_rows, validation_rows, schedule)
+            sides = hold_out(strata, self.validation_fraction, rng, groups, times)
+            self.loss_curve_ = loop.train_and_stop_early(network, loss_of, sides, schedule, times)
         self.weights_ = weights_of(network, widths=self.widths_, activation="relu")
 
     def _row_losses(self, outputs: Any, wanted: Any) -> Any:

@@ -69,11 +69,9 @@ class VisionClassifier(base.Classifier):
                 )
                 return (losses * importance[rows]).mean()
 
-            train_rows, validation_rows = hold_out(
-                codes, self.validation_fraction, rng, groups, times
-            )
-            schedule = loop.annealed_schedule_of(self, len(train_rows))
-            self.loss_curve_ = loop.train(network, loss_of, train_rows, validation_rows, schedule)
+            sides = hold_out(codes, self.validation_fraction, rng, groups, times)
+            schedule = loop.annealed_schedule_of(self, len(sides[0]))
+            self.loss_curve_ = loop.train_and_stop_early(network, loss_of, sides, schedule, times)
         self.weights_ = weights_of(
             network, input_shape=self.input_shape, layers=str(network).splitlines()
         )

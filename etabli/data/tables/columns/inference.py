@@ -16,6 +16,14 @@ from etabli.settings.sections import ColumnType
 CODE = r"0[0-9]+|[0-9]{17,}"  # a leading zero, or more digits than a float holds
 CJK = r"[぀-鿿]"
 SAMPLE = 500
+LEAST_SHARE_OF_DATES = 0.9
+# A few words among many numbers are slips. Among few, as in 2, 3, 4, 5more, they are levels.
+MANY_NUMBERS, FEW_WORDS = 10, 3
+SHARE_AMONG_MANY, SHARE_AMONG_FEW = 0.95, 0.98  # of rows that hold a number
+# Short phrases are text only where they seldom repeat; sentences also where they often do.
+FEWEST_TEXTS, MANY_TEXTS = 8, 50
+PHRASE_WORDS, PHRASE_VARIETY = 2, 0.5
+SENTENCE_WORDS, SENTENCE_VARIETY = 5, 0.1
 
 
 class Cells:
@@ -62,7 +70,7 @@ def infer_type(cells: Cells) -> ColumnType:
         return "category" if values.str.fullmatch(CODE).any() else "number"
     if (
         read_dates(values[:SAMPLE]).readable.mean() > 0.5
-        and cells.share(cells.dates.readable) >= 0.9
+        and cells.share(cells.dates.readable) >= LEAST_SHARE_OF_DATES
     ):
         return "date"
     keys = {label_key(value) for value in values[:SAMPLE]}
@@ -76,17 +84,18 @@ def _holds_numbers(cells: Cells) -> bool:
     words = (cells.present & ~readable).sum()
     if not readable.any() or len(cells.numbers.units) > 1:
         return False
-    # A few words among many numbers are slips. Among few, as in 2, 3, 4, 5more, they are levels.
-    if readable.sum() > 10:
+    if readable.sum() > MANY_NUMBERS:
         share = cells.share(readable)
-        return share >= 0.95 or (words <= 3 and share >= 0.5)
-    return not words or cells.share(readable) >= 0.98
+        return share >= SHARE_AMONG_MANY or (words <= FEW_WORDS and share >= 0.5)
+    return not words or cells.share(readable) >= SHARE_AMONG_FEW
 
 
 def _holds_text(values: pd.Index, rows: int) -> bool:
     sample = values[:SAMPLE]
     words = np.mean(sample.str.count(r"\S+") + sample.str.count(CJK) / 2)
     variety = len(values) / rows
-    return len(values) >= 8 and (
-        (words >= 2 and variety > 0.5) or (words >= 5 and (variety > 0.1 or len(values) > 50))
+    is_phrases = words >= PHRASE_WORDS and variety > PHRASE_VARIETY
+    is_sentences = words >= SENTENCE_WORDS and (
+        variety > SENTENCE_VARIETY or len(values) > MANY_TEXTS
     )
+    return len(values) >= FEWEST_TEXTS and bool(is_phrases or is_sentences)

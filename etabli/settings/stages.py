@@ -1,0 +1,24 @@
+"""Finding Établi's stages in a dvc.yaml that the user may have renamed, replaced or added to."""
+
+from typing import Any
+
+# Settings that one stage carries out, where the others would run without it.
+STAGE_OF_SETTING = {"tracking.uri": "track"}
+
+
+def body_of(stage: dict[str, Any]) -> dict[str, Any]:
+    body: dict[str, Any] = stage.get("do", stage)
+    return body
+
+
+def runs_ours(stage: dict[str, Any], name: str) -> bool:
+    command = body_of(stage).get("cmd", "")
+    words = " ".join(map(str, command if isinstance(command, list) else [command])).split()
+    return f"pipeline.stages.{name}" in words
+
+
+def find_stage(stages: dict[str, Any], name: str) -> str | None:
+    """The stage of that name, even with the user's own command; else the first that runs ours."""
+    if name in stages:
+        return name
+    return next((key for key, stage in stages.items() if runs_ours(stage, name)), None)
