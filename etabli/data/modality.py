@@ -18,7 +18,7 @@ from etabli.settings.sections import ColumnType, Data, Preprocess, ReadOptions, 
 if TYPE_CHECKING:
     from etabli.data.dataset import Dataset
     from etabli.data.plan import Plan
-    from etabli.data.tables.readers.cells import Table
+    from etabli.data.tables.readers.table import Table
 
 # The first that recognises the data reads it, and any file may be a table.
 MODALITIES = {

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, model_validator
 
-from etabli.compatibility.records import current_plan
+from etabli.compatibility.old_records import current_plan
 from etabli.core import layout
 from etabli.core.files import read_json, write_json
 from etabli.data.modality import Modality, modality_of

@@ -5,9 +5,9 @@ from typing import Any
 
 from pydantic import BaseModel, model_validator
 
-from etabli.compatibility.records import current_schema
+from etabli.compatibility.old_records import current_schema
 from etabli.core.errors import EtabliError, choices
-from etabli.data.tables.readers.cells import name_key
+from etabli.data.tables.readers.table import name_key
 from etabli.settings.sections import ColumnType, DateOrder
 
 

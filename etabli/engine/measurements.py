@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from etabli.core.errors import counted
-from etabli.data.bands import bands
 from etabli.data.rows import Rows
+from etabli.data.value_bands import bands
 from etabli.engine.training_set import TrainingSet
 from etabli.metrics.bootstrap import compare, interval, resample
 from etabli.metrics.weighted import Scorer, unweighted

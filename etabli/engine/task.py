@@ -14,7 +14,7 @@ from etabli.data.dataset import Dataset
 from etabli.data.modality import modality_named, recognise
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
-from etabli.engine.evaluation import Evaluation
+from etabli.engine.evaluation_outputs import Evaluation
 from etabli.engine.preparation import Prepared
 from etabli.engine.selection import Choice, Selection
 from etabli.engine.trained import Trained

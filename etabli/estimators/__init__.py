@@ -9,11 +9,11 @@ from etabli.estimators.agents.sarsa import Sarsa
 from etabli.estimators.association_rules import AssociationRules
 from etabli.estimators.boosting import BoostingClassifier, BoostingRegressor
 from etabli.estimators.calibration import PlattCalibratedClassifier
-from etabli.estimators.identity import IdentityGenerator
+from etabli.estimators.gaussian_mixture import GaussianMixtureClusterer
+from etabli.estimators.identity_generator import IdentityGenerator
 from etabli.estimators.kmedoids import KMedoids
 from etabli.estimators.lof import LocalOutlierDetector
-from etabli.estimators.mixture import GaussianMixtureClusterer
-from etabli.estimators.moments import MomentMixture
+from etabli.estimators.moment_mixture import MomentMixture
 from etabli.estimators.naive_bayes import MixedNaiveBayes
 from etabli.estimators.networks.autoencoder import Autoencoder
 from etabli.estimators.networks.cnn import CNNClassifier

@@ -15,7 +15,7 @@ from etabli.data.encoders.columns import USUAL, ColumnEncoder
 from etabli.data.tables.columns.conversion import Converter
 from etabli.data.tables.ingestion import describe
 from etabli.data.tables.later_files import conform
-from etabli.data.tables.readers.cells import Table, from_frame
+from etabli.data.tables.readers.table import Table, from_frame
 from etabli.settings.loader import validated
 from etabli.settings.sections import Data, DateOrder, Preprocess, Scale, Split, StatedType
 

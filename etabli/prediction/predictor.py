@@ -15,7 +15,7 @@ from etabli.core.errors import EtabliError, choices, counted, listing, located
 from etabli.data.modality import NewRows
 from etabli.data.tables.columns.labels import native_labels
 from etabli.data.tables.later_files import conform
-from etabli.data.tables.readers.cells import Table, joined
+from etabli.data.tables.readers.table import Table, joined
 from etabli.engine.selection import Selection
 from etabli.models.fitted import Acts, FittedGenerator
 from etabli.settings.sections import ReadOptions

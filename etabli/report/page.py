@@ -9,7 +9,7 @@ from etabli.core import phrases
 from etabli.core.results import Results
 from etabli.metrics.bootstrap import is_distinguishable
 from etabli.metrics.registry import METRICS
-from etabli.report.gallery import path_of
+from etabli.report.figure_files import path_of
 from etabli.report.style import Chart, metric_title
 from etabli.settings.sections import Settings
 

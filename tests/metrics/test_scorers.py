@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as reference
 
 from benchmarks.coverage import coverage
-from etabli.data.bands import bands
+from etabli.data.value_bands import bands
 from etabli.metrics.bootstrap import compare, interval, resample
 from etabli.metrics.classification import ClassScorer
 from etabli.metrics.groups import GroupRates

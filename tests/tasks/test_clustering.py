@@ -10,7 +10,7 @@ from sklearn.metrics import adjusted_rand_score, pairwise_distances, silhouette_
 import etabli
 from etabli.core.errors import EtabliError
 from etabli.estimators.kmedoids import KMedoids
-from etabli.estimators.moments import MomentMixture
+from etabli.estimators.moment_mixture import MomentMixture
 from etabli.metrics.row_scores import silhouettes
 from etabli.metrics.unsupervised import agreement_scorer
 from etabli.metrics.weighted import unweighted

@@ -11,10 +11,10 @@ from PIL import Image
 
 import etabli
 from etabli.core.errors import EtabliError
-from etabli.data.environments.episodes import ingest_environment
+from etabli.data.environments.ingestion import ingest_environment
 from etabli.data.modality import modality_of
 from etabli.estimators.agents.a3c import A3C
-from etabli.estimators.agents.world import World
+from etabli.estimators.agents.encoded_environment import World
 from etabli.models.catalogue import CATALOGUE
 from etabli.models.factory import build
 from etabli.settings.sections import Data, Preprocess, Split

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from etabli.compatibility.names import RenamedAttributes
-from etabli.data.bands import bands
 from etabli.data.baskets.layouts import ITEMS
 from etabli.data.encoders.base import Encoder, Feature
 from etabli.data.tables.columns.labels import TRUTH, label_key
+from etabli.data.value_bands import bands
 from etabli.settings.sections import ColumnType
 
 

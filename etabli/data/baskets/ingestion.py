@@ -18,8 +18,8 @@ from etabli.data.schema import find_column, named_column
 from etabli.data.tables.columns.conversion import Converter
 from etabli.data.tables.ingestion import describe, ingest_table
 from etabli.data.tables.later_files import conform
-from etabli.data.tables.readers.cells import Table
-from etabli.data.tables.readers.table import read_table
+from etabli.data.tables.readers.reader import read_table
+from etabli.data.tables.readers.table import Table
 from etabli.settings.sections import Data, ReadOptions, Split
 
 HOW = {

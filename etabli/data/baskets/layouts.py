@@ -13,12 +13,12 @@ from pydantic import BaseModel
 from etabli.core.errors import EtabliError
 from etabli.data.tables.columns.labels import TRUTH, label_key
 from etabli.data.tables.columns.missing import CERTAIN_MARKS
-from etabli.data.tables.readers.cells import FIGURE, Row, Table, as_text, tidy
-from etabli.data.tables.readers.delimited import read_rows
+from etabli.data.tables.readers.delimited import delimited_rows
 from etabli.data.tables.readers.fields import ONE_COLUMN, WHITESPACE
 from etabli.data.tables.readers.headers import is_numbering
+from etabli.data.tables.readers.reader import open_content
 from etabli.data.tables.readers.separators import SEPARATORS
-from etabli.data.tables.readers.table import open_content
+from etabli.data.tables.readers.table import FIGURE, Row, Table, as_text, tidy
 from etabli.settings.sections import BasketLayout, ReadOptions
 
 ITEMS = "items"
@@ -57,7 +57,7 @@ def read_lines(path: Path, options: ReadOptions) -> list[Row] | Table:
     if isinstance(content, Table):
         return content
     if isinstance(content, str):
-        rows = read_rows(content, options.separator or _separator(content), [])[0]
+        rows = delimited_rows(content, options.separator or _separator(content), [])[0]
     else:
         rows = content.rows
     rows = [(line, list(map(tidy, fields))) for line, fields in rows]

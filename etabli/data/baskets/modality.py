@@ -12,7 +12,7 @@ from etabli.data.baskets.layouts import ITEMS, Baskets
 from etabli.data.dataset import Dataset
 from etabli.data.modality import Modality, NewRows
 from etabli.data.plan import Plan
-from etabli.data.tables.readers.cells import Table, from_frame
+from etabli.data.tables.readers.table import Table, from_frame
 from etabli.settings.sections import ColumnType, Data, Preprocess, ReadOptions, Split
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from etabli.data.tables.readers.cells import unique_names
+from etabli.data.tables.readers.table import unique_names
 
 Feature = tuple[str, str | None]  # its name, and its source column: None if it mixes several
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from etabli.compatibility.names import RenamedAttributes
-from etabli.data.tables.columns.labels import TRUTH, in_order, label_key
+from etabli.data.tables.columns.labels import TRUTH, label_key, sorted_labels
 from etabli.settings.sections import Scale
 
 # Words, signs that carry meaning, and single characters of scripts that have no spaces.
@@ -98,7 +98,7 @@ class CategoryBlock(RenamedAttributes):
         for key, count in zip(keys, np.bincount(codes, minlength=len(keys)), strict=True):
             counts[key] += int(count)
         ranked = sorted(+counts, key=lambda key: (-counts[key], key))
-        kept = in_order(ranked if len(ranked) <= most else ranked[: most - 1])
+        kept = sorted_labels(ranked if len(ranked) <= most else ranked[: most - 1])
         self.indices = {key: index for index, key in enumerate(kept)}
         self.indices |= dict.fromkeys(ranked[len(kept) :], len(kept))
         self.other = len(kept) if len(ranked) > most else -1

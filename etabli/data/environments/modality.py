@@ -8,12 +8,12 @@ from typing import Any
 from etabli.core.errors import located
 from etabli.data.dataset import Dataset
 from etabli.data.environments.description import Environment
-from etabli.data.environments.episodes import ingest_environment, usual_episodes
+from etabli.data.environments.ingestion import ingest_environment, usual_episodes
 from etabli.data.environments.observations import ObservationEncoder
 from etabli.data.modality import Modality, NewRows
 from etabli.data.plan import Plan
 from etabli.data.tables.later_files import read_new_rows
-from etabli.data.tables.readers.cells import Table
+from etabli.data.tables.readers.table import Table
 from etabli.settings.sections import ColumnType, Data, Preprocess, ReadOptions, Split
 
 

@@ -17,7 +17,7 @@ from etabli.data.archives import (
     decompress,
     is_tar,
 )
-from etabli.data.tables.readers.cells import tidy
+from etabli.data.tables.readers.table import tidy
 from etabli.settings.sections import Limits
 
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp"}

@@ -21,7 +21,7 @@ from etabli.data.media.description import CONTENT, FILE, LABEL, Media
 from etabli.data.media.files import File, classes_of, list_files
 from etabli.data.schema import Column, Schema
 from etabli.data.tables.columns.labels import respell, usual_spellings
-from etabli.data.tables.readers.cells import Table, text_column
+from etabli.data.tables.readers.table import Table, text_column
 from etabli.settings.sections import ColumnType, Data, Limits
 
 

@@ -16,7 +16,7 @@ from etabli.data.media.description import CONTENT, FILE, LABEL, Media, stacked
 from etabli.data.media.ingestion import holds_media, ingest_media, read_new_media
 from etabli.data.modality import Modality, NewRows
 from etabli.data.plan import Plan
-from etabli.data.tables.readers.cells import Table
+from etabli.data.tables.readers.table import Table
 from etabli.settings.sections import ColumnType, Data, Preprocess, ReadOptions, Split
 
 MOST_GENERATED_PIXELS = 3 * 64 * 64  # the generator's layers are dense

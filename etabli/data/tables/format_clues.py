@@ -12,7 +12,7 @@ from etabli.data.schema import Schema, find_column
 from etabli.data.tables.columns.conversion import ORDERS
 from etabli.data.tables.columns.inference import Cells, is_text
 from etabli.data.tables.columns.missing import DOUBTFUL_MARKS
-from etabli.data.tables.readers.cells import Table, joined
+from etabli.data.tables.readers.table import Table, joined
 
 
 def find_clues(pieces: Iterable[Table], schema: Schema) -> tuple[pd.DataFrame, list[str]]:

@@ -19,7 +19,7 @@ from etabli.data.tables.columns.labels import (
 )
 from etabli.data.tables.columns.missing import DOUBTFUL_MARKS
 from etabli.data.tables.later_files import conform, read_like
-from etabli.data.tables.readers.table import read_table
+from etabli.data.tables.readers.reader import read_table
 from etabli.settings.sections import ColumnType, Data, ReadOptions, Split
 
 DATE_NAME = re.compile(

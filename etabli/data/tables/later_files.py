@@ -12,10 +12,10 @@ from etabli.data.plan import Plan
 from etabli.data.schema import Schema, find_column
 from etabli.data.tables.columns.conversion import Converter
 from etabli.data.tables.columns.labels import label_key
-from etabli.data.tables.readers.cells import Table, as_text, from_frame, joined, name_key
 from etabli.data.tables.readers.fields import ONE_COLUMN
 from etabli.data.tables.readers.headers import is_numbering
-from etabli.data.tables.readers.table import read_pieces
+from etabli.data.tables.readers.reader import read_pieces
+from etabli.data.tables.readers.table import Table, as_text, from_frame, joined, name_key
 from etabli.settings.sections import ReadOptions
 
 Classes = Mapping[str, Sequence[str]]  # of each target that has any

@@ -12,7 +12,7 @@ from etabli.data.modality import Modality, NewRows
 from etabli.data.plan import Plan
 from etabli.data.tables.ingestion import ingest_table
 from etabli.data.tables.later_files import read_new_rows
-from etabli.data.tables.readers.cells import Table, as_text
+from etabli.data.tables.readers.table import Table, as_text
 from etabli.data.tables.writers import export, write_csv
 from etabli.settings.sections import ColumnType, Data, Preprocess, ReadOptions, Split
 

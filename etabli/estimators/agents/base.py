@@ -12,11 +12,11 @@ from sklearn.utils.validation import check_is_fitted
 from etabli.core.errors import EtabliError
 from etabli.core.terminal import progress
 from etabli.data.environments.description import Environment
-from etabli.data.environments.episodes import SEEDS_OF_A_PART, ingest_environment
+from etabli.data.environments.ingestion import SEEDS_OF_A_PART, ingest_environment
 from etabli.data.environments.observations import ObservationEncoder
 from etabli.estimators import base
+from etabli.estimators.agents.encoded_environment import World
 from etabli.estimators.agents.policies import FittedAgent, Policy
-from etabli.estimators.agents.world import World
 from etabli.settings.sections import Data, Preprocess, Split
 
 CHECKPOINTS, CHECKPOINT_EPISODES = 20, 20

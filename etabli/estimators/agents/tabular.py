@@ -5,8 +5,8 @@ from collections import defaultdict
 
 from etabli.data.environments.observations import ObservationEncoder, State
 from etabli.estimators.agents.base import Agent, NewWorld, sliding
+from etabli.estimators.agents.encoded_environment import World
 from etabli.estimators.agents.policies import TablePolicy
-from etabli.estimators.agents.world import World
 
 MOST_BINNED_STATES = 10_000_000
 

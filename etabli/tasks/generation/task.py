@@ -13,9 +13,9 @@ from etabli.data.encoders.codec import Codec
 from etabli.data.modality import modality_of
 from etabli.data.plan import Plan, TargetColumn
 from etabli.data.rows import Rows
-from etabli.data.tables.columns.labels import find_class, in_order, rarer_class
-from etabli.data.tables.readers.cells import as_text
-from etabli.engine.evaluation import Evaluation, Listing
+from etabli.data.tables.columns.labels import find_class, rarer_class, sorted_labels
+from etabli.data.tables.readers.table import as_text
+from etabli.engine.evaluation_outputs import Evaluation, Listing
 from etabli.engine.fit_guard import guarded_fit
 from etabli.engine.leaderboard import leaderboard, select_by_records
 from etabli.engine.preparation import Prepared, prepare_table
@@ -159,7 +159,7 @@ def _settle_classes(target: TargetColumn, labels: pd.Series, settings: Settings)
         raise EtabliError("data.target: utility needs classes or numbers, not dates.")
     if labels.dtype.kind == "f":
         return
-    target.classes, stated = in_order(labels.dropna().unique()), settings.data.positive
+    target.classes, stated = sorted_labels(labels.dropna().unique()), settings.data.positive
     if len(target.classes) == 2:
         target.positive = (
             find_class(stated, target.classes, "data.positive") if stated else rarer_class(labels)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from etabli.core.errors import EtabliError
+from etabli.estimators.agents.encoded_environment import World
 from etabli.estimators.agents.policies import FittedAgent
-from etabli.estimators.agents.world import World
 
 MOST_CELLS = 900
 MOST_FRAMES, LONGEST_SIDE = 80, 360

@@ -16,7 +16,7 @@ from etabli.data.partition import Folds, Partition, ValidationFolds
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
 from etabli.data.schema import Schema
-from etabli.engine.evaluation import Evaluation
+from etabli.engine.evaluation_outputs import Evaluation
 from etabli.engine.leaderboard import leaderboard, select_by_records
 from etabli.engine.preparation import Prepared
 from etabli.engine.selection import Choice, Selection
@@ -28,7 +28,7 @@ from etabli.estimators.agents.policies import FittedAgent
 from etabli.execution.local import Workers
 from etabli.metrics import inputs
 from etabli.metrics.bootstrap import compare
-from etabli.metrics.seeds import across_seeds
+from etabli.metrics.seed_intervals import across_seeds
 from etabli.models.catalogue import CATALOGUE, kinds_for
 from etabli.models.factory import build, params_of
 from etabli.settings.sections import Preprocess, Settings

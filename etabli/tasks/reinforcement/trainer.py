@@ -10,15 +10,15 @@ from etabli.core.errors import EtabliError
 from etabli.core.pickles import dump
 from etabli.core.terminal import progress
 from etabli.data.environments.description import PART, RUN, SEED
-from etabli.data.environments.episodes import PARTS, SEEDS_OF_A_PART
+from etabli.data.environments.ingestion import PARTS, SEEDS_OF_A_PART
 from etabli.data.environments.observations import ObservationEncoder
 from etabli.data.rows import Rows
 from etabli.engine.fit_guard import guarded_fit
 from etabli.engine.search import Params, search
 from etabli.engine.trained import Trained
 from etabli.estimators.agents.base import Agent
+from etabli.estimators.agents.encoded_environment import World
 from etabli.estimators.agents.policies import FittedAgent, Policy
-from etabli.estimators.agents.world import World
 from etabli.execution import workers_for
 from etabli.models.factory import build, kind_of, params_of, space_of
 from etabli.settings.sections import Settings

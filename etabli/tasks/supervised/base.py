@@ -13,7 +13,7 @@ from etabli.data.dataset import Dataset
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
 from etabli.engine.cross_validation import train_model
-from etabli.engine.evaluation import Evaluation
+from etabli.engine.evaluation_outputs import Evaluation
 from etabli.engine.leaderboard import choose_best
 from etabli.engine.preparation import Preparation, Prepared, prepare_table
 from etabli.engine.selection import Selection

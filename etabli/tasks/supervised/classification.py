@@ -9,7 +9,7 @@ from etabli.core.errors import EtabliError, choices
 from etabli.data.audit.train_test import rare_classes
 from etabli.data.dataset import Dataset
 from etabli.data.plan import Plan
-from etabli.data.tables.columns.labels import find_class, in_order, native_labels, rarer_class
+from etabli.data.tables.columns.labels import find_class, native_labels, rarer_class, sorted_labels
 from etabli.engine.preparation import Preparation
 from etabli.engine.selection import Choice
 from etabli.engine.training_set import TrainingSet
@@ -115,7 +115,7 @@ class Classification(Supervised):
     def settle_target(self, preparation: Preparation) -> None:
         target, stated = preparation.plan.target, preparation.settings.data.positive
         labels = preparation.train[target.name]
-        target.classes = in_order(labels.unique())
+        target.classes = sorted_labels(labels.unique())
         if len(target.classes) == 1:
             raise EtabliError(
                 f"data.target: {target.name!r} has only one class in the training rows, "

@@ -5,7 +5,7 @@ import numpy as np
 from etabli.core.errors import listing
 from etabli.core.phrases import figure
 from etabli.data.rows import Rows
-from etabli.engine.evaluation import Evaluation, roc_plots, with_their_cells
+from etabli.engine.evaluation_outputs import Evaluation, roc_plots, with_their_cells
 from etabli.engine.leaderboard import leaderboard
 from etabli.engine.measurements import Measurements, groups_of
 from etabli.engine.selection import Selection

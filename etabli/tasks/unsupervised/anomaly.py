@@ -8,9 +8,9 @@ import pandas as pd
 from etabli.core.errors import EtabliError, listing
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
-from etabli.data.tables.columns.labels import find_class, in_order, rarer_class
-from etabli.data.tables.readers.cells import as_text
-from etabli.engine.evaluation import Listing, with_their_cells
+from etabli.data.tables.columns.labels import find_class, rarer_class, sorted_labels
+from etabli.data.tables.readers.table import as_text
+from etabli.engine.evaluation_outputs import Listing, with_their_cells
 from etabli.engine.preparation import Preparation
 from etabli.engine.search import Params
 from etabli.engine.selection import Choice
@@ -75,7 +75,7 @@ class AnomalyDetection(Unsupervised):
     def settle_labels(self, preparation: Preparation) -> None:
         target, stated = preparation.plan.target, preparation.settings.data.positive
         labels = preparation.dataset.rows[target.name].dropna()
-        target.classes = in_order(labels.unique())
+        target.classes = sorted_labels(labels.unique())
         if stated is None and len(target.classes) != 2:
             raise EtabliError(
                 f"data.positive: say which label marks an anomaly: {listing(target.classes)}."

@@ -12,7 +12,7 @@ from etabli.data.dataset import Dataset
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
 from etabli.engine.cross_validation import train_model
-from etabli.engine.evaluation import Evaluation, Listing, roc_plots
+from etabli.engine.evaluation_outputs import Evaluation, Listing, roc_plots
 from etabli.engine.leaderboard import choose_best, leaderboard
 from etabli.engine.measurements import Measurements, groups_of
 from etabli.engine.preparation import Preparation, Prepared, prepare_table

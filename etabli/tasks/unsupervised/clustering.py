@@ -11,7 +11,7 @@ from etabli.data.dataset import Dataset
 from etabli.data.partition import sample_indices
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
-from etabli.engine.evaluation import Listing
+from etabli.engine.evaluation_outputs import Listing
 from etabli.engine.fit_guard import guarded_fit
 from etabli.engine.search import Params
 from etabli.engine.selection import Choice

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from etabli.core.errors import EtabliError
-from etabli.data.bands import bands
 from etabli.data.plan import Plan
+from etabli.data.value_bands import bands
 from etabli.engine.selection import Choice
 from etabli.engine.trained import Arrays, Trained
 from etabli.metrics import inputs

@@ -13,7 +13,7 @@ from etabli.data.dataset import Dataset
 from etabli.data.modality import modality_of
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
-from etabli.engine.evaluation import Evaluation, Listing
+from etabli.engine.evaluation_outputs import Evaluation, Listing
 from etabli.engine.leaderboard import leaderboard, select_by_records
 from etabli.engine.preparation import Prepared, prepare_table
 from etabli.engine.selection import Choice, Selection

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import etabli
 from etabli.core.errors import EtabliError
-from etabli.data.tables.readers import chunks, records, table
+from etabli.data.tables.readers import chunks, reader, records
 from etabli.models import factory
 from etabli.models.catalogue import CATALOGUE
 from etabli.prediction.batch import predict_file
@@ -38,8 +38,8 @@ def lines_of(count):
 
 
 def assert_same_as_whole(path):
-    assert len(list(table.read_pieces(path, ReadOptions()))) > 1
-    pieces, whole = table.read_table(path, ReadOptions()), table._whole(path, ReadOptions(), ())
+    assert len(list(reader.read_pieces(path, ReadOptions()))) > 1
+    pieces, whole = reader.read_table(path, ReadOptions()), reader._whole(path, ReadOptions(), ())
     pd.testing.assert_frame_equal(pieces.cells, whole.cells, check_index_type=False)
     assert (pieces.notes, pieces.blank_lines) == (whole.notes, whole.blank_lines)
     return pieces
@@ -69,14 +69,14 @@ def test_a_total_is_checked_against_every_piece_and_errors_name_their_line(tmp_p
     lines[1500] += ",slipped"
     path.write_text("\n".join(lines))
     with pytest.raises(EtabliError, match="line 1501 has 4 fields"):
-        table.read_table(path, ReadOptions())
+        reader.read_table(path, ReadOptions())
 
 
 def test_a_column_that_starts_late_is_not_lost(tmp_path):
     lines = [line + "," for line in lines_of(2000)]
     lines[1900] += "late"
     (tmp_path / "a.csv").write_text("\n".join(lines))
-    assert table.read_table(tmp_path / "a.csv", ReadOptions()).cells.column_4[1901] == "late"
+    assert reader.read_table(tmp_path / "a.csv", ReadOptions()).cells.column_4[1901] == "late"
 
 
 def test_json_lines_and_parquet_come_in_pieces_too(tmp_path):
@@ -105,7 +105,7 @@ def test_the_last_line_settles_how_the_first_is_read(model, tmp_path, suffix):
     rows.loc[1499, ["since", "income"]] = "12/31/2020", "2,5"
     rows.to_csv(tmp_path / "new.csv", index=False)
     predict_file(model, tmp_path / "new.csv", tmp_path / f"out{suffix}", ["age"], ReadOptions())
-    written = table.read_table(tmp_path / f"out{suffix}", ReadOptions()).cells
+    written = reader.read_table(tmp_path / f"out{suffix}", ReadOptions()).cells
     meant = rows.assign(since=pd.to_datetime(rows.since, format="%m/%d/%Y"), income=2.5)
     np.testing.assert_allclose(
         written.probability_yes.astype(float), model.predict_proba(meant)[:, 1], atol=1e-12

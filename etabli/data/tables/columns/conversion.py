@@ -13,7 +13,7 @@ from etabli.data.tables.columns.inference import Cells, is_text
 from etabli.data.tables.columns.labels import label_key
 from etabli.data.tables.columns.missing import CERTAIN_MARKS, DOUBTFUL_MARKS
 from etabli.data.tables.columns.numbers import CURRENCY, read_numbers
-from etabli.data.tables.readers.cells import Table
+from etabli.data.tables.readers.table import Table
 from etabli.settings.sections import DateOrder, ReadOptions
 
 ORDERS: tuple[DateOrder, ...] = ("day_first", "month_first")

@@ -10,7 +10,7 @@ from etabli.data.tables.columns.dates import Dates, read_dates
 from etabli.data.tables.columns.labels import FALSE, TRUE, label_key
 from etabli.data.tables.columns.missing import ALL_MARKS
 from etabli.data.tables.columns.numbers import Numbers, read_numbers
-from etabli.data.tables.readers.cells import text_column
+from etabli.data.tables.readers.table import text_column
 from etabli.settings.sections import ColumnType
 
 CODE = r"0[0-9]+|[0-9]{17,}"  # a leading zero, or more digits than a float holds

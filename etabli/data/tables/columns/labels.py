@@ -27,7 +27,7 @@ def label_key(label: str) -> str:
     return key
 
 
-def in_order(labels: Iterable[str]) -> list[str]:
+def sorted_labels(labels: Iterable[str]) -> list[str]:
     """Numbers by value, then words."""
 
     def sort_key(label: str) -> tuple[bool, float, str]:
@@ -81,4 +81,4 @@ def find_class(label: object, classes: list[str], setting: str) -> str:
 def rarer_class(labels: pd.Series) -> str:
     """Of two classes of one size, the later in order: 1 and yes, not 0 and no."""
     sizes = labels.value_counts()
-    return min(reversed(in_order(sizes.index)), key=sizes.__getitem__)
+    return min(reversed(sorted_labels(sizes.index)), key=sizes.__getitem__)

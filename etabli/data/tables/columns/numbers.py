@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from etabli.data.tables.readers.cells import LIKE_THOUSANDS
+from etabli.data.tables.readers.table import LIKE_THOUSANDS
 
 PLAIN = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?"
 CURRENCY = "[$€£¥₹]"

@@ -3,15 +3,17 @@
 import re
 from collections.abc import Collection
 
-from etabli.data.tables.readers.cells import Row, is_figure, name_key, tidy
 from etabli.data.tables.readers.fields import split_lines
 from etabli.data.tables.readers.separators import SAMPLE_LINES, find_separator
+from etabli.data.tables.readers.table import Row, is_figure, name_key, tidy
 
 SEPARATOR_HINT = re.compile(r'"?sep=(.)"?', re.IGNORECASE)
 QUOTED_LINE = re.compile(r'"((?:[^"]|"")*)"')
 
 
-def read_rows(text: str, separator: str | None, names: Collection[str]) -> tuple[list[Row], str]:
+def delimited_rows(
+    text: str, separator: str | None, names: Collection[str]
+) -> tuple[list[Row], str]:
     """Split text into rows. `names` are columns expected in the header, which settle a doubt."""
     lines = lines_of(text)
     if hint := SEPARATOR_HINT.fullmatch(tidy(lines[0]) or lines[0]):

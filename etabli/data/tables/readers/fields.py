@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 
-from etabli.data.tables.readers.cells import Row
+from etabli.data.tables.readers.table import Row
 
 WHITESPACE = " "
 ONE_COLUMN = "\n"

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from etabli.data.tables.columns.numbers import read_numbers
-from etabli.data.tables.readers.cells import Row
 from etabli.data.tables.readers.row_shapes import (
     SAMPLE_ROWS,
     figure_columns,
@@ -17,6 +16,7 @@ from etabli.data.tables.readers.row_shapes import (
     quoted,
     skipped,
 )
+from etabli.data.tables.readers.table import Row
 
 SUMMARY = re.compile(
     r"(grand |sub)?(tota(ls?|le|al)|sum|somme|summe|gesamt|all|average|avg|mean|moyenne)\W*",

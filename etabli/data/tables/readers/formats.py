@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from etabli.data.archives import ZIP
-from etabli.data.tables.readers.cells import Table, joined
 from etabli.data.tables.readers.records import parquet_pieces
+from etabli.data.tables.readers.table import Table, joined
 from etabli.data.tables.readers.workbook import Sheet, read_sheet
 from etabli.settings.sections import Limits, ReadOptions
 

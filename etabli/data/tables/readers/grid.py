@@ -6,9 +6,9 @@ from collections.abc import Collection
 import pandas as pd
 
 from etabli.core.errors import EtabliError, counted
-from etabli.data.tables.readers.cells import Row, Table, check_width, tidy, unique_names
 from etabli.data.tables.readers.footers import Earlier, without_asides, without_footers
 from etabli.data.tables.readers.headers import split_header
+from etabli.data.tables.readers.table import Row, Table, check_width, tidy, unique_names
 from etabli.settings.sections import ReadOptions
 
 

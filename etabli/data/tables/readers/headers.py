@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection
 
-from etabli.data.tables.readers.cells import Row, is_figure, name_key
 from etabli.data.tables.readers.row_shapes import (
     SAMPLE_ROWS,
     figure_columns,
@@ -11,6 +10,7 @@ from etabli.data.tables.readers.row_shapes import (
     is_word,
     skipped,
 )
+from etabli.data.tables.readers.table import Row, is_figure, name_key
 
 MOST_TITLE_ROWS = 50
 UNNAMED = re.compile(r"column_\d+")

@@ -8,7 +8,7 @@ import pyarrow
 import pyarrow.compute as compute
 import pyarrow.csv
 
-from etabli.data.tables.readers.cells import tidy
+from etabli.data.tables.readers.table import tidy
 
 UNTIDY = r"[^ -~]"
 

@@ -12,7 +12,7 @@ import pyarrow.parquet
 
 from etabli.core.errors import EtabliError
 from etabli.data.archives import check_decompressed
-from etabli.data.tables.readers.cells import Table, check_width, from_frame
+from etabli.data.tables.readers.table import Table, check_width, from_frame
 from etabli.settings.sections import Limits
 
 REMARK = r"(?:#|//|```)[^\r\n]*"  # comments, and the fences of text copied from a page
@@ -56,11 +56,11 @@ def is_one_a_line(text: str) -> bool:
 def json_pieces(texts: Iterable[str], limits: Limits) -> Iterator[Table]:
     rows, lines = 0, 0
     for text in texts:
-        yield (piece := read_json(text, limits, rows, lines))
+        yield (piece := json_table(text, limits, rows, lines))
         rows, lines = rows + len(piece.cells), lines + text.count("\n")
 
 
-def read_json(text: str, limits: Limits, rows_before: int = 0, lines_before: int = 0) -> Table:
+def json_table(text: str, limits: Limits, rows_before: int = 0, lines_before: int = 0) -> Table:
     """One object a line, or one array of objects. Nested objects become dotted columns."""
     records = [_flat(record) for record in _records(text, lines_before)]
     check_width(len({name for record in records for name in record}), limits)

@@ -1,7 +1,7 @@
 """What rows of cells look like, for telling a table from what stands around it."""
 
 from etabli.data.tables.columns.missing import ALL_MARKS
-from etabli.data.tables.readers.cells import Row, is_figure
+from etabli.data.tables.readers.table import Row, is_figure
 
 SAMPLE_ROWS = 300
 

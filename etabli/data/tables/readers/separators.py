@@ -5,8 +5,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 from etabli.core.errors import EtabliError
-from etabli.data.tables.readers.cells import name_key
 from etabli.data.tables.readers.fields import ONE_COLUMN, WHITESPACE, split_lines
+from etabli.data.tables.readers.table import name_key
 
 SEPARATORS = ("\t", ";", "|", ",")
 SAMPLE_LINES = 200

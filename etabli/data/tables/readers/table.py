@@ -1,123 +1,148 @@
-"""The one way in for a table, whatever its format."""
+"""What the readers hand on: a table of named columns that are not yet typed."""
 
-import itertools
+import datetime
+import json
 import re
-from collections.abc import Collection, Iterator
-from dataclasses import replace
-from pathlib import Path
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-import charset_normalizer
+import numpy as np
 import pandas as pd
 
-from etabli.core.errors import EtabliError
-from etabli.data.archives import check_file, unpack
-from etabli.data.tables.readers import records
-from etabli.data.tables.readers.cells import Table, joined
-from etabli.data.tables.readers.chunks import TAIL_LINES, read_chunks
-from etabli.data.tables.readers.delimited import is_wrapped, lines_of, read_rows
-from etabli.data.tables.readers.fields import split_lines
-from etabli.data.tables.readers.formats import format_of
-from etabli.data.tables.readers.grid import Grid, LateColumnError, find_table
-from etabli.data.tables.readers.plain_rows import plain_cells
-from etabli.data.tables.readers.workbook import Sheet
-from etabli.settings.sections import ReadOptions
+from etabli.core.errors import EtabliError, counted
+from etabli.settings.sections import Limits
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-JSON_START = re.compile(rf'(\s*{records.REMARK}[\r\n])*\s*(\[\s*)?\{{\s*"')
-BINARY = re.compile(r"[\x00-\x08\x0e-\x19]")
+# Control codes, zero-width spaces and byte-order marks: invisible, and never part of a value.
+INVISIBLE = re.compile(r"[\x00\x1a\u200b\ufeff]")
+LIKE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}")
+FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+ODD_SPACES = dict.fromkeys([0xA0, 0x2007, 0x2009, 0x202F, 0x3000], 0x20)
+FIGURE = re.compile(r"[-+−(]?[$€£¥]? ?\.?\d[\d.,' :/TZeE+-]*(%|\)| ?[$€£¥]| [^\W\d]+)?")
+
+Row = tuple[int, list[str]]  # the line on which a row starts, and its fields
 
 
-def read_table(path: Path, options: ReadOptions, names: Collection[str] = ()) -> Table:
-    """Read a file. `names` are columns that it is expected to have, which settle doubts."""
-    try:
-        return joined(read_pieces(path, options, names))
-    except LateColumnError:
-        return _whole(path, options, names)
+@dataclass
+class Table:
+    """Columns hold tidy text, where "" is a blank, or numbers that the format itself typed.
+
+    The index is each row's line in the file, for messages.
+    """
+
+    cells: pd.DataFrame
+    has_header: bool = True
+    separator: str | None = None
+    notes: list[str] = field(default_factory=list)
+    blank_lines: list[int] = field(default_factory=list)  # rows with no value, left out of `cells`
+
+    def with_blank_rows(self) -> "Table":
+        if not self.blank_lines:
+            return self
+        lines = self.cells.index.union(self.blank_lines)
+        note = f"No value at all stands in {counted(len(self.blank_lines), 'row')}."
+        cells = self.cells.reindex(lines, fill_value="")
+        return replace(self, cells=cells, notes=[*self.notes, note], blank_lines=[])
 
 
-def read_pieces(path: Path, options: ReadOptions, names: Collection[str] = ()) -> Iterator[Table]:
-    """The same table, a bounded piece at a time where the format allows it."""
-    check_file(path, options.limits)
-    with path.open("rb") as file:
-        start = file.read(200)
-    if (found := format_of(start)) and found.stream:
-        pieces = found.stream(path, options.limits)
+def joined(pieces: Iterable[Table]) -> Table:
+    """Pieces of JSON may differ in their columns, and of Parquet in whether one is text."""
+    first, *rest = tables = list(pieces)
+    if not rest:
+        return first
+    frames = [one.cells for one in tables]
+    if not all(frame.dtypes.equals(first.cells.dtypes) for frame in frames):
+        texts = {name for frame in frames for name in frame.select_dtypes("str")}
+        for index, frame in enumerate(frames):
+            numbers = texts & set(frame.select_dtypes(exclude="str"))
+            frames[index] = frame.assign(**{n: text_column(frame[n]).array for n in numbers})
+        cells = pd.concat(frames)
+        cells = cells.fillna(dict.fromkeys(texts, "")).astype(dict.fromkeys(texts, "str"))
     else:
-        pieces = _text_pieces(path, options, names)
-    if (first := next(pieces, None) or _whole(path, options, names)).cells.empty:
-        raise EtabliError("the file has no rows.")
-    yield first
-    yield from pieces
+        cells = pd.concat(frames)
+    notes = [note for one in tables for note in one.notes]
+    blank = [line for one in tables for line in one.blank_lines]
+    return replace(first, cells=cells, notes=notes, blank_lines=blank)
 
 
-def _whole(path: Path, options: ReadOptions, names: Collection[str]) -> Table:
-    content = open_content(path, options, names)
-    if isinstance(content, Table):
-        return content
-    if isinstance(content, str):
-        rows, separator = read_rows(content, options.separator, names)
-        table = find_table(rows, options, names)
-        table.separator = separator
-    else:
-        table = find_table(content.rows, options, names)
-        table.notes.insert(0, f"Read the sheet {content.title!r}.")
-    return table
+def is_figure(cell: str) -> bool:
+    """Whether it looks like a number or a date, however it is written."""
+    return FIGURE.fullmatch(cell) is not None
 
 
-def _text_pieces(path: Path, options: ReadOptions, names: Collection[str]) -> Iterator[Table]:
-    """Nothing, for a file that is short or that can only be read whole."""
-    chunks = read_chunks(path, options.limits)
-    head, is_last = next(chunks)
-    if is_last or format_of(head) or b"\0" in head:  # archives and UTF-16 have such bytes
-        return
-    text = _decode(head, options.encoding)
-    if JSON_START.match(text):
-        if records.is_one_a_line(text):
-            texts = (_decode(chunk, options.encoding) for chunk, _ in chunks)
-            yield from records.json_pieces(itertools.chain([text], texts), options.limits)
-        return
-    if is_wrapped(lines := lines_of(text)):
-        return
-    grid, (rows, separator) = Grid(), read_rows(text, options.separator, names)
-    first = grid.top(rows, options, names, is_all=False)
-    first.separator = separator
-    yield first
-
-    start, count = len(lines), 1  # a chunk's last line end begins the next one's first line
-
-    def earlier() -> Iterator[pd.DataFrame]:
-        return (one.cells for one in itertools.islice(read_pieces(path, options, names), count))
-
-    for chunk, is_last in chunks:
-        lines = lines_of(_decode(chunk.rstrip(b"\r\n") if is_last else chunk, options.encoding))
-        plain = lines[:-TAIL_LINES] if is_last else lines[:-1]  # totals and notes are at the foot
-        if (cells := plain_cells(plain, start, separator, grid.width, grid.header)) is not None:
-            yield replace(grid.table(cells, [], []), separator=separator)
-            start, count, lines = start + len(plain), count + 1, lines[len(plain) :]
-        if any(lines):
-            rows = [(start + line - 1, row) for line, row in split_lines(lines, separator)]
-            yield replace(grid.more(rows, earlier if is_last else None), separator=separator)
-            count += 1
-        start += len(lines) - 1
+def tidy(text: str) -> str:
+    """Remove the differences that can't be seen."""
+    if text.isascii() and text.isprintable():
+        return text.strip()
+    text = INVISIBLE.sub("", text).translate(FULL_WIDTH | ODD_SPACES)
+    return unicodedata.normalize("NFC", text).strip()
 
 
-def open_content(path: Path, options: ReadOptions, names: Collection[str]) -> Table | Sheet | str:
-    """As much structure as the format itself gives."""
-    content = unpack(path, options.limits)
-    if found := format_of(content):
-        return found.read(content, options, names)
-    text = _decode(content, options.encoding)
-    return records.read_json(text, options.limits) if JSON_START.match(text) else text
+def as_text(value: Any) -> str:
+    """Spell a typed value as a CSV file would."""
+    if isinstance(value, str):
+        return tidy(value)
+    if isinstance(value, list | dict | tuple | np.ndarray):
+        nested = value.tolist() if isinstance(value, np.ndarray) else value
+        return json.dumps(nested, ensure_ascii=False, default=str)
+    if pd.isna(value):
+        return ""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
+        return str(int(value))
+    if isinstance(value, float) and LIKE_THOUSANDS.fullmatch(str(value)):
+        return f"{value}0"  # so that no later step takes this point for a thousands mark
+    if isinstance(value, datetime.date):
+        return value.isoformat().removesuffix("T00:00:00")
+    return tidy(value.decode(errors="replace") if isinstance(value, bytes) else str(value))
 
 
-def _decode(content: bytes, encoding: str | None) -> str:
-    allowed = [encoding] if encoding else ENCODINGS
-    match = charset_normalizer.from_bytes(content, cp_isolation=allowed, threshold=1.0).best()
-    text = str(match).removeprefix("\ufeff")
-    if match is None or len(BINARY.findall(text[:4000])) > len(text[:4000]) / 10:
+def text_column(values: Sequence[Any] | pd.Series) -> pd.Series:
+    return pd.Series([as_text(value) for value in values], dtype="str")
+
+
+def _spelt(column: pd.Series) -> pd.Series:
+    if column.dtype == object:  # where 1, 1.0 and True would count as one value
+        return text_column(column)
+    codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    return pd.Series(text_column(distinct).array.take(codes))
+
+
+def name_key(name: str) -> str:
+    """What stays of a column's name when case, spacing and word separators change."""
+    return re.sub(r"[\s_.-]+", "", tidy(name).casefold())
+
+
+def unique_names(header: Iterable[str]) -> list[str]:
+    """Name blank columns by their position, and number repeats as pandas does: a, a.1, a.2."""
+    names: dict[str, None] = {}
+    for index, cell in enumerate(header, 1):
+        base = " ".join(cell.split())
+        if not base or re.fullmatch(r"Unnamed: \d+", base):
+            base = f"column_{index}"
+        name, repeat = base, 0
+        while name in names:
+            repeat += 1
+            name = f"{base}.{repeat}"
+        names[name] = None
+    return list(names)
+
+
+def check_width(columns: int, limits: Limits) -> None:
+    if columns > limits.columns:
         raise EtabliError(
-            f"this is not text in {' or '.join(allowed)}, nor a workbook or a Parquet file. "
-            "If it is text, name its encoding in data.encoding.",
-            option="encoding",
+            f"{columns:,} columns are over the limit of {limits.columns:,}. "
+            "Raise data.limits.columns.",
+            option="limits",
         )
-    return text
+
+
+def from_frame(frame: pd.DataFrame, first_line: int = 1) -> Table:
+    """Take rows that already have names and types: Parquet, JSON, or the caller's DataFrame."""
+    columns = [
+        column.reset_index(drop=True) if column.dtype.kind in "iuf" else _spelt(column)
+        for _, column in frame.items()
+    ]
+    names = unique_names(as_text(name) for name in frame.columns)
+    cells = pd.DataFrame(dict(zip(names, columns, strict=True)), index=range(len(frame)))
+    return Table(cells.set_axis(cells.index + first_line))

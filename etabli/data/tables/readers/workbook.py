@@ -7,7 +7,7 @@ from typing import NamedTuple
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
 
 from etabli.core.errors import EtabliError, choices, listing
-from etabli.data.tables.readers.cells import Row, as_text, name_key
+from etabli.data.tables.readers.table import Row, as_text, name_key
 
 
 class Sheet(NamedTuple):

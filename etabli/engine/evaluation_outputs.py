@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from etabli.data.tables.readers.cells import as_text
+from etabli.data.tables.readers.table import as_text
 
 MOST_SHOWN_ROWS, MOST_LISTED_COLUMNS = 30, 30
 
