@@ -57,7 +57,9 @@ def cli(folder: Path, *words: object) -> float:
 
 
 def init(study: Path, *options: object, settings: tuple[str, ...] = ()) -> Path:
-    assignments = (f"--set={one}" for one in ("compute.jobs=2", *settings))
+    usual = {"compute.jobs": "2", "split.method": "random"}
+    chosen = usual | dict(one.split("=", 1) for one in settings)
+    assignments = (f"--set={key}={value}" for key, value in chosen.items())
     cli(study.parent, "init", study, *options, *assignments)
     return study
 

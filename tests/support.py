@@ -67,6 +67,17 @@ def spending(rows=300, seed=0):
     return table.assign(spent=(200_000 + 900 * table.age + 20 * table.income + noise).round())
 
 
+def visits(patients=300, times=3):
+    """Near-copies of each patient, whose state was drawn by lot."""
+    rng = np.random.default_rng(0)
+    traits = np.repeat(rng.normal(size=(patients, 6)), times, axis=0)
+    table = pd.DataFrame(traits + rng.normal(0, 0.05, traits.shape)).add_prefix("x")
+    return table.assign(
+        patient=np.repeat(np.arange(patients), times),
+        state=np.repeat(rng.choice(["ill", "well"], patients), times),
+    )
+
+
 class Study:
     """A study whose stages run in this process, without DVC."""
 
@@ -76,9 +87,9 @@ class Study:
         data, test = self._placed(data, "rows.csv"), self._placed(test, "test.csv")
         kinds = [kind for kind in models.split(",") if kind]
         settings = ["compute.jobs=1", "evaluate.resamples=200", *settings]
-        params, self.explanation = propose(
-            Request(data, target, task, test, kinds, settings), "test"
-        )
+        # As an example, it is split at random unless a test asks for the hash.
+        request = Request(data, target, task, test, kinds, settings, is_example=True)
+        params, self.explanation = propose(request, "test")
         (self.folder / "params.yaml").write_text(params_text(params), "utf-8")
 
     def _placed(self, data, name):

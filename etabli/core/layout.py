@@ -14,6 +14,7 @@ SCRATCH = Path(".dvc/tmp")  # may be deleted at any time between runs
 
 RAW = Path("data/raw")
 ROWS = Path("data/interim/rows.parquet")
+ROW_HASHES = Path("data/interim/row_hashes.parquet")
 SOURCE = Path("data/interim/source.json")
 PARTITION = Path("data/processed/partition.npz")
 PLAN = Path("data/processed/plan.json")

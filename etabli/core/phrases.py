@@ -3,6 +3,7 @@
 from typing import Any
 
 LEAK = "!!! LEAK"
+LEAKS = ("leak", "repeated_entity", "time_order")  # the findings that make every score too good
 MOST_FINDINGS_OF_A_KIND = 3
 
 
@@ -26,7 +27,7 @@ def finding_lines(findings: list[dict[str, Any]]) -> list[tuple[str, bool]]:
     lines = []
     for kind in dict.fromkeys(one["kind"] for one in findings):
         messages = [one["message"] for one in findings if one["kind"] == kind]
-        is_leak = kind == "leak"
+        is_leak = kind in LEAKS
         if not is_leak and (more := len(messages) - MOST_FINDINGS_OF_A_KIND) > 1:
             rest = f"{more:,} more findings of the kind {kind} are in metrics/audit.json."
             messages = [*messages[:MOST_FINDINGS_OF_A_KIND], rest]

@@ -10,7 +10,9 @@ from pydantic import BaseModel
 
 from etabli.core import layout
 from etabli.core.files import read_json, replacing, write_json
+from etabli.data.row_hashes import row_hashes
 from etabli.data.schema import Schema
+from etabli.settings.sections import Data, Split
 
 
 class Source(BaseModel):
@@ -27,6 +29,7 @@ class Dataset:
 
     rows: pd.DataFrame
     source: Source
+    hashes: pd.DataFrame | None = None  # of each row as it was read, for a split by hash
 
     @property
     def schema(self) -> Schema:
@@ -34,11 +37,20 @@ class Dataset:
 
     def save(self) -> None:
         write_rows(layout.ROWS, self.rows)
+        layout.ROW_HASHES.unlink(missing_ok=True)
+        if self.hashes is not None:
+            write_rows(layout.ROW_HASHES, self.hashes)
         write_json(layout.SOURCE, self.source.model_dump())
+
+    def hash_rows(self, cells: pd.DataFrame, data: Data, split: Split) -> None:
+        group = self.schema.column(split.group, "split.group") if split.group else None
+        id_ = self.schema.column(data.id, "data.id") if data.id else None
+        self.hashes = row_hashes(cells, self.schema.targets, group, id_)
 
     @classmethod
     def load(cls) -> Self:
-        return cls(read_rows(layout.ROWS), Source.model_validate(read_json(layout.SOURCE)))
+        hashes = read_rows(layout.ROW_HASHES) if layout.ROW_HASHES.exists() else None
+        return cls(read_rows(layout.ROWS), Source.model_validate(read_json(layout.SOURCE)), hashes)
 
 
 def write_rows(path: Path, rows: pd.DataFrame) -> None:

@@ -193,3 +193,18 @@ def forward_folds(times: np.ndarray, count: int, lead: float) -> Folds:
 def sample_indices(rows: int, most: int, seed: int) -> np.ndarray:
     """Up to `most` of so many rows, in their order, and the same ones in every stage."""
     return np.sort(np.random.default_rng([seed, 4]).permutation(rows)[:most])
+
+
+def linked_groups(size: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """A group for each of so many things, such that `first[i]` and `second[i]` share theirs."""
+    from scipy.sparse import coo_matrix
+    from scipy.sparse.csgraph import connected_components
+
+    links = coo_matrix((np.ones(len(first)), (first, second)), (size, size))
+    return np.asarray(connected_components(links, directed=False)[1])
+
+
+def joined_groups(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Groups that keep together whatever either grouping does."""
+    a, b = pd.factorize(first)[0], pd.factorize(second)[0] + len(first)
+    return np.asarray(linked_groups(2 * len(a), a, b)[a])

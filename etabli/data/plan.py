@@ -11,6 +11,7 @@ from etabli.compatibility.old_records import current_plan
 from etabli.core import layout
 from etabli.core.files import read_json, write_json
 from etabli.data.modality import Modality, modality_of
+from etabli.data.ranges import Ranges
 from etabli.data.rows import Rows, group_codes
 from etabli.data.schema import Schema
 from etabli.settings.sections import ColumnType, TaskName
@@ -30,6 +31,8 @@ class Plan(BaseModel):
     targets: list[TargetColumn] = []
     group: str | None = None
     time: str | None = None
+    id: str | None = None
+    ranges: Ranges = {}  # of the training rows
     identifiers: list[str] = []  # which a generator numbers afresh
 
     _from_earlier_formats = model_validator(mode="before")(current_plan)
@@ -51,6 +54,12 @@ class Plan(BaseModel):
         """For what takes one column only."""
         (target,) = self.targets
         return target
+
+    @property
+    def shown_columns(self) -> list[str]:
+        """Those by which a person would know a row."""
+        shown = self.modality.shown_columns(self.features)
+        return list(dict.fromkeys([self.id, *shown] if self.id else shown))
 
     def rows(self, table: pd.DataFrame) -> Rows:
         """Give each of a dataset's columns its role."""

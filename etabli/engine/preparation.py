@@ -9,11 +9,20 @@ import pandas as pd
 from etabli.core.errors import EtabliError, counted, listing, located
 from etabli.data.audit import train_test
 from etabli.data.audit.findings import Finding, audit_record
+from etabli.data.audit.odd_values import mostly_missing, odd_values
 from etabli.data.audit.useless_columns import useless_columns
 from etabli.data.dataset import Dataset
 from etabli.data.modality import modality_of
-from etabli.data.partition import Partition, SplitConstraints, choose_test, make_validation
+from etabli.data.partition import (
+    Partition,
+    SplitConstraints,
+    choose_test,
+    joined_groups,
+    make_validation,
+)
 from etabli.data.plan import Plan, TargetColumn
+from etabli.data.ranges import ranges_of
+from etabli.data.row_hashes import in_share, side_keys
 from etabli.data.rows import group_codes
 from etabli.engine.fit_guard import guarded_fit
 from etabli.engine.training_set import TrainingSet
@@ -85,9 +94,11 @@ def prepare_table(
     rows, schema, split = dataset.rows, dataset.schema, settings.split
     usable = np.ones(len(rows), bool) if usable is None else usable
     group = schema.column(split.group, "split.group") if split.group else None
+    id_ = schema.column(settings.data.id, "data.id") if settings.data.id else None
     unused = {
         *schema.targets,
         group,
+        id_,
         *modality_of(schema).bookkeeping,
         *(schema.column(n, "data.ignore") for n in settings.data.ignore),
     }
@@ -101,17 +112,30 @@ def prepare_table(
         group_codes(rows[group]) if group else np.arange(len(rows)),
         _times(dataset, time, usable) if time else None,
     )
+    # Without strata, a task's labels only score it, and must sway nothing here.
+    labels = [] if strata is None else schema.targets
     in_test_file = np.arange(len(rows)) >= len(rows) - dataset.source.test_rows
     if split.duplicates == "together":
         # Copies of a record often differ in their identifier.
-        useless, _ = useless_columns(rows[usable & ~in_test_file], types, stated)
+        useless, _ = useless_columns(rows[usable & ~in_test_file], types, stated, labels)
         compared = [name for name in types if name not in {one.column for one in useless}]
         identity = train_test.row_identities(rows[compared or list(types)])
-        constraints.groups = _joined(constraints.groups, identity) if group else identity
+        constraints.groups = joined_groups(constraints.groups, identity) if group else identity
 
     is_test = in_test_file
-    if not dataset.source.test_rows:
+    if split.is_by_hash:
+        keys = identity if split.duplicates == "together" and not group else None
+        is_test = usable & _test_by_hash(dataset, settings, constraints, keys, bool(labels))
+    elif not dataset.source.test_rows:
         is_test[usable] = choose_test(constraints.of(usable), split.test_size, settings.seed)
+    if split.method == "hash" and not split.is_by_hash:
+        rule = "split.time" if time else "split.test_path"
+        notes.append(f"{rule} decides the test, so split.method does nothing.")
+    if id_ and id_ != group and (repeats := rows[id_].dropna().duplicated().sum()):
+        notes.append(
+            f"data.id: {id_} repeats in {counted(repeats, 'row')}. If rows that share one belong "
+            "together, name it in split.group too."
+        )
     train, test = np.flatnonzero(usable & ~is_test), np.flatnonzero(usable & is_test)
     if (
         split.duplicates == "together"
@@ -136,9 +160,11 @@ def prepare_table(
     if split.duplicates == "together":
         validation.groups = constraints.groups[train]
 
-    findings, identifier_notes = useless_columns(rows.iloc[train], types, stated)
+    findings, identifier_notes = useless_columns(rows.iloc[train], types, stated, labels)
     types = _without(types, findings)
     findings += _compare_sides(rows.iloc[train], rows.iloc[test], types, dataset)
+    if modality_of(schema).has_columns:
+        findings += odd_values(dataset, [*types, *labels]) + mostly_missing(rows.iloc[train], types)
     plan = Plan(
         task=settings.task,
         table=schema,
@@ -146,9 +172,32 @@ def prepare_table(
         targets=[TargetColumn(name=name) for name in schema.targets],
         group=group,
         time=time,
+        id=id_,
+        ranges=ranges_of(rows.iloc[train], types),
     )
     partition = Partition(train, test, spare, validation)
     return Preparation(dataset, settings, plan, partition, findings, notes + identifier_notes)
+
+
+def _test_by_hash(
+    dataset: Dataset,
+    settings: Settings,
+    constraints: SplitConstraints,
+    keys: np.ndarray | None,
+    with_targets: bool,
+) -> np.ndarray:
+    if keys is None:
+        assert dataset.hashes is not None
+        keys = side_keys(dataset.hashes, with_targets)
+    # Rows that must stay together may have been read otherwise, as 1,000 and 1000 are.
+    keys = pd.Series(keys).groupby(constraints.groups).transform("min").to_numpy()
+    is_test = in_share(keys, settings.split.test_size, settings.seed)
+    if settings.split.test_size and (is_test.all() or not is_test.any()):
+        raise EtabliError(
+            "split.method: with so few rows or groups, the hash puts them all on one side. "
+            "Write random."
+        )
+    return is_test
 
 
 def _without(types: dict[str, ColumnType], useless: list[Finding]) -> dict[str, ColumnType]:
@@ -169,16 +218,6 @@ def _compare_sides(
     identities = (train_test.row_identities(side[list(types)]) for side in (train, test))
     drift = train_test.drift(train, test, types) if dataset.source.test_rows else []
     return train_test.duplicates(*identities) + drift
-
-
-def _joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Groups that keep together whatever either grouping does."""
-    from scipy.sparse import coo_matrix
-    from scipy.sparse.csgraph import connected_components
-
-    a, b = pd.factorize(first)[0], pd.factorize(second)[0] + len(first)
-    links = coo_matrix((np.ones(len(a)), (a, b)), (2 * len(a), 2 * len(a)))
-    return np.asarray(connected_components(links, directed=False)[1][a])
 
 
 def _times(dataset: Dataset, name: str, usable: np.ndarray) -> np.ndarray:

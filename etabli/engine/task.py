@@ -11,7 +11,7 @@ import pandas as pd
 from etabli.core import layout
 from etabli.core.errors import EtabliError, choices, counted, listing, located
 from etabli.data.dataset import Dataset
-from etabli.data.modality import modality_named, recognise
+from etabli.data.modality import modality_named, modality_of, recognise
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
 from etabli.engine.evaluation_outputs import Evaluation
@@ -132,7 +132,11 @@ class Task(ABC):
                 raise EtabliError(f"{key}: there is no {file}. There is: {listing(present)}.")
         data = settings.data
         modality = modality_named(self.modality) if self.modality else recognise(path, data)
-        return modality.read(path, test_path, data, settings.split, self.target_type)
+        dataset = modality.read(path, test_path, data, settings.split, self.target_type)
+        if settings.split.is_by_hash and dataset.hashes is None:  # its rows are as they were read
+            content = dataset.rows.drop(columns=modality_of(dataset.schema).bookkeeping)
+            dataset.hash_rows(dataset.rows if data.id else content, data, settings.split)
+        return dataset
 
     @abstractmethod
     def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:

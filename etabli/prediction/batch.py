@@ -12,7 +12,7 @@ import pandas as pd
 from etabli.core import layout
 from etabli.core.errors import EtabliError, counted, located
 from etabli.core.terminal import say, warn
-from etabli.data.schema import named_column
+from etabli.data.schema import find_column, named_column
 from etabli.data.tables.format_clues import find_clues, with_clues
 from etabli.data.tables.writers import export, write_csv
 from etabli.prediction.predictor import Predictor
@@ -69,6 +69,8 @@ def _answered(
         if is_long := len(ahead) > 1:
             clues, names = find_clues(itertools.chain(ahead, pieces), schema)
         keep = predictor.plan.modality.kept_columns(names, keep)
+        if predictor.plan.id and find_column(predictor.plan.id, names):
+            keep = [predictor.plan.id, *keep]
         kept = list(dict.fromkeys(named_column(name, names, "--keep") for name in keep))
         for piece in predictor.read(path, options) if is_long else ahead:
             if piece.cells.empty:

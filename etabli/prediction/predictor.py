@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from etabli.core.custom_code import allow_custom_code
 from etabli.core.errors import EtabliError, choices, counted, listing, located
 from etabli.data.modality import NewRows
+from etabli.data.ranges import far_values
 from etabli.data.tables.columns.labels import native_labels
 from etabli.data.tables.later_files import conform
 from etabli.data.tables.readers.table import Table, joined
@@ -193,6 +194,7 @@ class Predictor:
             f"({listing(map(repr, cells.unique()), 5)})."
             for name, cells in self._model.unseen(rows).items()
         ]
+        notes += far_values(rows, self.plan.ranges)
         if len(rows) >= FEWEST_TO_CALL_EMPTY and (empty := list(rows.columns[rows.isna().all()])):
             notes.append(f"No row has a value in {listing(map(repr, empty), 5)}.")
         allow_custom_code(self._study)

@@ -49,6 +49,7 @@ def render_report(results: Results, charts: list[Chart], settings: Settings) -> 
         best=results.models[best],
         tables=results.tables,
         audit=results.audit,
+        leak_kinds=phrases.LEAKS,
         failures=phrases.failed_criteria(best, results.models[best]),
         peers=[
             name

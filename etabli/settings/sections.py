@@ -122,6 +122,7 @@ class Data(ReadOptions):
     max_steps: Count | None = None
     target: Text | None = None
     positive: Text | None = None
+    id: Text | None = None
     ignore: Texts = []
     missing: Texts = []
     not_missing: Texts = []
@@ -160,6 +161,7 @@ class Preprocess(Section):
 
 class Split(Section):
     test_size: float = Field(default=0.2, ge=0, lt=1)
+    method: Literal["random", "hash"] = "random"
     test_path: RawPath | None = None
     group: Text | None = None
     time: Text | None = None
@@ -167,6 +169,11 @@ class Split(Section):
     training_seeds: int = Field(default=5, ge=1, le=100)
     validation_episodes: int | None = Field(default=None, ge=1, le=1_000_000)
     test_episodes: int | None = Field(default=None, ge=1, le=1_000_000)
+
+    @property
+    def is_by_hash(self) -> bool:
+        """A time or a test file says by itself where the test begins."""
+        return self.method == "hash" and not self.time and not self.test_path
 
     @model_validator(mode="after")
     def _one_rule(self) -> Self:

@@ -48,7 +48,8 @@ def create_example(folder: Path, example: Example, request: Request) -> None:
         # What the example says of a model that --models leaves out must not bring it back.
         absent = tuple(f"models.{kind}." for kind in CATALOGUE if kinds and kind not in kinds)
         settings = [one for one in settings if not one.startswith(absent)] + request.assignments
-        create_study(folder, replace(request, data=file, kinds=kinds, assignments=settings))
+        request = replace(request, data=file, kinds=kinds, assignments=settings, is_example=True)
+        create_study(folder, request)
 
 
 def _trained(example: Example, scratch: Path) -> Path:

@@ -13,6 +13,7 @@ COMMENTS = {
     "data.types": "where the inferred type is wrong: {zip: category}",
     "preprocess.scale": "or standard, none",
     "split.test_size": "also: group: COLUMN, time: COLUMN, duplicates: together",
+    "split.method": "a row keeps its side as others come; or random",
     "validation.metric": "ranks the models and steers any search",
     "models": "`etabli models` lists the kinds; `search: {trials: 30}` tunes one",
     "evaluate.threshold": 'or a metric to maximise, such as f1, or "recall >= 0.95"',

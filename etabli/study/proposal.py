@@ -6,11 +6,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from etabli.core import layout
 from etabli.core.errors import EtabliError, listing
 from etabli.data.audit.findings import audit_lines
 from etabli.data.dataset import Dataset
 from etabli.data.modality import recognise
+from etabli.data.rows import group_codes
 from etabli.data.tables.ingestion import ingest_table
 from etabli.engine.preparation import Prepared
 from etabli.engine.training_set import TrainingSet
@@ -20,6 +24,8 @@ from etabli.settings.sections import Compute, Data, Settings, Split
 from etabli.tasks import task_named
 
 MOST_NUMBERED_CLASSES = 10
+# Of each class in the test, on average. A hash gives half as many about once in fifty times.
+FEWEST_TO_HASH = 15
 
 
 @dataclass
@@ -30,6 +36,7 @@ class Request:
     test: Path | None = None
     kinds: list[str] = field(default_factory=list)
     assignments: list[str] = field(default_factory=list)
+    is_example: bool = False
 
     @property
     def files(self) -> dict[str, Path]:
@@ -57,7 +64,13 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
     early = validated(Settings, _assigned(params, request) | {"models": {"any": {"kind": ""}}})
     task = task_named(early.task)
     task.check_data(early)
-    dataset = task.ingest(early, path, request.test)
+    may_hash = not request.is_example and "method" not in early.split.model_fields_set
+    hashed = early.model_copy(update={"split": early.split.model_copy(update={"method": "hash"})})
+    # Read once, with the hashes, before it is known whether the rows are enough for them.
+    may_hash &= hashed.split.is_by_hash and modality.has_columns
+    dataset = task.ingest(hashed if may_hash else early, path, request.test)
+    if may_hash and _fills_the_test(dataset, early, task.target_type == "category"):
+        early, params["split"]["method"] = hashed, "hash"
     prepared = task.prepare(dataset, _without_later_code(early))
 
     plan = prepared.plan
@@ -87,6 +100,18 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
     training = TrainingSet.of(plan, rows, prepared.partition.validation)
     task.check_against(settings.model_copy(update={"models": known}), training)
     return params, _explanation(dataset, prepared, settings, inferred=not task_name)
+
+
+def _fills_the_test(dataset: Dataset, settings: Settings, has_classes: bool) -> bool:
+    """Whether a split by hash, which keeps proportions only on average, leaves no class thin."""
+    rows, schema, split = dataset.rows, dataset.schema, settings.split
+    group = schema.column(split.group, "split.group") if split.group else None
+    units = pd.Series(group_codes(rows[group]) if group else np.arange(len(rows)))
+    sizes = [units.nunique()]
+    for target in schema.targets:
+        labels = rows[target].to_numpy()
+        sizes += list(units.groupby(labels).nunique()) if has_classes else [pd.notna(labels).sum()]
+    return bool(min(sizes) * split.test_size >= FEWEST_TO_HASH)
 
 
 def _without_later_code(settings: Settings) -> Settings:
@@ -166,4 +191,6 @@ def _explanation(
     lines.append(plan.modality.headline(len(dataset.rows)))
     if plan.modality.has_columns:
         lines += [f"  {type_}: {listing(names, 12)}" for type_, names in by_type.items()]
+    if settings.split.is_by_hash:
+        lines.append("Split: by hash, so that a row keeps its side when others are added")
     return [*lines, *audit_lines(prepared.audit), f"Models: {listing(settings.models)}"]

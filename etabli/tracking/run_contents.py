@@ -65,6 +65,8 @@ def contents_of(
             "evaluate": {"require", "contamination", "threshold"},
         }
     )
+    if not settings.split.is_by_hash:  # as in the runs from before there was a choice
+        del study["split"]["method"]
     own = settings.models[name].model_dump(exclude={"params"}) | {
         "params": record["params"],
         "bagging": record.get("bagging"),

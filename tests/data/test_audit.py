@@ -1,9 +1,13 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import load_breast_cancer, load_iris, load_wine
 
-from tests.support import PENGUINS, customers, spending
+from benchmarks import simulated_tables
+from benchmarks.audit import kinds_found
+from tests.support import PENGUINS, customers, spending, visits
 
 
 def test_identifiers_and_constants_are_left_out(study):
@@ -115,3 +119,155 @@ def test_a_class_that_only_the_test_has_counts_as_an_error(study):
     assert any("No model can predict it" in one["message"] for one in made.findings("rare_class"))
     assert made.best["test"]["accuracy"] == 0
     assert made.best["test"]["roc_auc"] is None
+
+
+NEW_KINDS = ("repeated_entity", "time_order", "placeholder", "outlier", "mostly_missing")
+
+
+def kinds(made):
+    return [(one["kind"], one["column"]) for one in made.audit["findings"]]
+
+
+@pytest.mark.parametrize("times", [3, 6])
+def test_a_patient_on_both_sides_is_named_and_is_no_leak(study, capsys, times):
+    made = study(visits(300, times), "state", "knn").prepare()
+    assert kinds(made) == [("repeated_entity", "patient")]
+    assert "set split.group: patient." in capsys.readouterr().err
+    assert kinds(made.set("data.ignore=[patient]").prepare()) == [("repeated_entity", "patient")]
+    assert kinds(made.set("split.group=patient").prepare()) == []
+
+
+def test_near_copies_are_found_where_no_column_ties_them(study):
+    made = study(visits().drop(columns="patient"), "state", "knn").prepare()
+    assert kinds(made) == [("repeated_entity", None)]
+    first, second = re.findall(r"lines (\d+) and (\d+)", made.audit["findings"][0]["message"])[0]
+    assert (int(first) - 2) // 3 == (int(second) - 2) // 3
+
+
+def test_a_real_leak_is_still_found_beside_a_repeated_patient(study):
+    table = visits()
+    made = study(table.assign(treated=table.state), "state", "knn", ["split.group=patient"])
+    assert kinds(made.prepare()) == [("leak", "treated")]
+
+
+def test_entities_and_times_are_measured_on_training_rows_alone(study):
+    train, test = visits(), visits(50)
+    before = study(train, "state", "knn", test=test).prepare().findings("repeated_entity")
+    after = study(train, "state", "knn", test=test.assign(state="ill", x0=0)).prepare()
+    assert before and after.findings("repeated_entity") == before
+
+
+def sales(noise, step=1.0):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"day": pd.date_range("2022", periods=500), "price": rng.normal(size=500)})
+    level = step * rng.normal(0.3, 1, 500).cumsum()
+    return table.assign(sales=level + noise * (rng.normal(size=500) - table.price))
+
+
+@pytest.mark.parametrize("noise", [0.1, 10])
+@pytest.mark.parametrize("order", ["in time", "shuffled", "numbered"])
+def test_a_drifting_series_is_named_and_is_no_leak(study, noise, order):
+    table = sales(noise).sample(frac=1, random_state=0) if order == "shuffled" else sales(noise)
+    table = table.assign(day=range(500)) if order == "numbered" else table
+    made = study(table, "sales", "knn").prepare()
+    assert kinds(made) == [("time_order", "day")]
+    assert "set split.time: day." in made.audit["findings"][0]["message"]
+    assert kinds(made.set("split.time=day").prepare()) == []
+
+
+def test_a_date_that_tells_nothing_and_a_birthday_are_no_times(study):
+    assert kinds(study(sales(1, step=0), "sales", "knn").prepare()) == []
+    assert kinds(study(sales(20).rename(columns={"day": "born"}), "sales", "knn").prepare()) == []
+
+
+@pytest.mark.parametrize(
+    ("column", "values", "kind", "setting"),
+    [
+        ("income", [999999], "placeholder", "999999"),
+        ("age", [-200] * 9, "placeholder", "-200"),
+        ("age", [-1] * 4, "placeholder", "-1"),
+        ("age", [998, 999, -999], None, "-999, 998, 999"),
+        ("rating", [99] * 12, "placeholder", "99"),
+        ("income", [314159.2], "outlier", "314159.2"),
+        ("income", [-412000, -520000], "outlier", "-520000, -412000"),
+        ("joined", ["31/12/9999"] * 30, "placeholder", '"9999-12-31"'),
+        ("joined", ["01/01/1900"], "placeholder", '"1900-01-01"'),
+    ],
+)
+def test_a_value_that_stands_apart_is_named_with_a_setting_that_works(
+    study, column, values, kind, setting
+):
+    days = pd.date_range("2020", periods=300).strftime("%d/%m/%Y")
+    table = customers().assign(rating=np.arange(300) % 5 + 1, joined=days).astype(object)
+    table.loc[5 : 4 + len(values), column] = values
+    made = study(table, "churn", "knn").prepare()
+    found = [one for one in made.audit["findings"] if one["kind"] in NEW_KINDS]
+    assert {one["column"] for one in found} == {column}
+    assert sum(one["rows"] for one in found) == len(values)
+    if kind:
+        (finding,) = found
+        assert finding["kind"] == kind and re.search(r"\(lines? 7\b", finding["message"])
+        assert f"add {setting} to data.missing." in finding["message"]
+    made.set(f"data.missing=[{setting}]").prepare()
+    assert not set(NEW_KINDS) & {one["kind"] for one in made.audit["findings"]}
+    assert made.audit["columns"][column]["missing"] == len(values)
+
+
+def test_the_setting_for_a_mark_warns_of_the_real_values_that_it_would_take(study):
+    table = customers().assign(
+        rating=[99] * 9 + [1, 2, 3, 4, 5, 3] * 48 + [1] * 3, score=range(-99, 501, 2)
+    )
+    (finding,) = study(table, "churn", "knn").prepare().findings("placeholder")
+    assert finding["message"].endswith("That would also blank it in score.")
+
+
+def test_a_column_that_is_mostly_missing(study):
+    table = customers()
+    rare, usual = table.income.where(table.index % 10 == 0), table.age.where(table.index % 3 > 0)
+    made = study(table.assign(rare=rare, usual=usual), "churn", "knn").prepare()
+    assert made.flagged("mostly_missing") == ["rare"] and "rare" in made.rows("test_features")
+
+
+def test_honest_tables_seldom_get_a_finding():
+    assert sum(map(bool, kinds_found(simulated_tables.honest, range(300, 320)))) <= 1
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "is_kept"),
+    [
+        ("weight", lambda rng: 2500 + rng.permutation(300), True),
+        ("x7", lambda rng: rng.permutation(300), True),
+        ("dose", lambda rng: np.arange(300), True),
+        ("index", lambda rng: 100 * rng.permutation(10**4)[:300], True),
+        ("revenue", lambda rng: rng.integers(10**9, 10**10, 300), True),
+        ("phone_minutes", lambda rng: rng.integers(10**6, 10**7, 300), True),
+        ("No", lambda rng: rng.permutation(300), False),
+        ("entry", lambda rng: np.arange(300), False),
+        ("Phone", lambda rng: rng.integers(10**6, 10**7, 300), False),
+        (
+            "day_phone",
+            lambda rng: [f"212 555 {n}" for n in 100 + rng.permutation(900)[:300]],
+            False,
+        ),
+        ("caller", lambda rng: rng.integers(2 * 10**9, 10**10, 300), False),
+        ("x8", lambda rng: [f"+33{n}" for n in rng.integers(10**8, 10**9, 300)], False),
+    ],
+)
+def test_a_measurement_is_kept_and_a_code_is_not(study, name, values, is_kept):
+    table = customers().assign(**{name: values(np.random.default_rng(1))})
+    made = study(table, "churn", "knn").prepare()
+    assert (name in made.rows("test_features")) == is_kept
+
+
+def test_a_telephone_number_that_repeats_is_a_label(study):
+    table = customers().assign(mobile=612345000 + np.arange(300) % 40)
+    assert study(table, "churn", "knn").prepare().audit["columns"]["mobile"]["type"] == "category"
+
+
+def test_a_series_of_settings_is_kept_unless_the_file_is_merely_sorted(study):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": range(200), "other": rng.normal(size=200)})
+    table["y"] = np.sin(table.x / 20) + rng.normal(0, 0.3, 200)
+    assert study(table, "y", "knn").prepare().flagged("identifier") == []
+    ranked = table.sort_values("y").assign(x=range(200))
+    assert study(ranked, "y", "knn").prepare().flagged("identifier") == ["x"]

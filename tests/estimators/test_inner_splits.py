@@ -10,20 +10,9 @@ import etabli
 from etabli import estimators
 from etabli.estimators import calibration, inner_splits
 from etabli.estimators.inner_splits import folds_with_every_class, hold_out
-from tests.support import stripes
+from tests.support import stripes, visits
 
 ROWS = st.lists(st.tuples(st.integers(0, 2), st.integers(0, 12)), min_size=2, max_size=60)
-
-
-def visits(patients=300):
-    """Three near-copies of each patient, whose state was drawn by lot."""
-    rng = np.random.default_rng(0)
-    traits = np.repeat(rng.normal(size=(patients, 6)), 3, axis=0)
-    table = pd.DataFrame(traits + rng.normal(0, 0.05, traits.shape)).add_prefix("x")
-    return table.assign(
-        patient=np.repeat(np.arange(patients), 3),
-        state=np.repeat(rng.choice(["ill", "well"], patients), 3),
-    )
 
 
 @given(ROWS, st.sampled_from([0, 0.15, 0.9]), st.integers(0, 99))

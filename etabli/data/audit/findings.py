@@ -4,11 +4,22 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from etabli.core import layout
-from etabli.core.phrases import finding_lines
+from etabli.core.phrases import LEAKS, finding_lines
 from etabli.data.dataset import Dataset
 
 FindingKind = Literal[
-    "leak", "duplicate_rows", "drift", "identifier", "constant", "missing_target", "rare_class"
+    "leak",
+    "repeated_entity",
+    "time_order",
+    "placeholder",
+    "outlier",
+    "mostly_missing",
+    "duplicate_rows",
+    "drift",
+    "identifier",
+    "constant",
+    "missing_target",
+    "rare_class",
 ]
 
 
@@ -36,7 +47,9 @@ def audit_record(
             name: {"type": column.type, "missing": missing[name], "role": role(name)}
             for name, column in dataset.schema.columns.items()
         },
-        "findings": [asdict(one) for one in sorted(findings, key=lambda one: one.kind != "leak")],
+        "findings": [
+            asdict(one) for one in sorted(findings, key=lambda one: one.kind not in LEAKS)
+        ],
         "notes": dataset.source.notes + notes,
     }
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from etabli.data.audit.findings import Finding
+from etabli.data.audit.probe import encoded
 from etabli.settings.sections import ColumnType
 
 MOST_ROWS, FEWEST_ROWS = 5_000, 30
@@ -15,17 +16,25 @@ FOLDS = 5
 FINE_LEVEL = 6
 SUSPECT_ERROR = 0.2
 MOST_SUSPECTS = 8
+TIMES_WORSE, LEAST_LEAD = 4, 0.05  # the other columns together, beside a leak
+# Strong columns vouch for each other, unless one is flawless or the rest know next to nothing.
+FLAWLESS, UNAIDED = 0.02, 0.6
 
 
 def leaks(
-    train: pd.DataFrame, types: dict[str, ColumnType], target: str, is_numeric: bool
+    train: pd.DataFrame, types: dict[str, ColumnType], target: str, groups: np.ndarray | None
 ) -> list[Finding]:
+    """With `groups` kept together, a column that only tells which of them a row is of is none."""
     if len(train) < FEWEST_ROWS or len(types) < 2:
         return []
-    rows = train.iloc[np.random.default_rng(0).permutation(len(train))[:MOST_ROWS]]
+    sample = np.random.default_rng(0).permutation(len(train))[:MOST_ROWS]
+    rows, is_numeric = train.iloc[sample], train[target].dtype.kind == "f"
+    units = np.arange(len(rows)) if groups is None else pd.factorize(groups[sample])[0]
+    if units.max() + 1 < FOLDS:
+        units = np.arange(len(rows))
     # Ranks, so that a few extreme targets don't decide.
     truth = rows[[target]].rank() if is_numeric else pd.get_dummies(rows[target])
-    answers, fold = truth.to_numpy(float), np.arange(len(rows)) % FOLDS
+    answers, fold = truth.to_numpy(float), units % FOLDS
     alone = {name: _error_alone(rows[name], type_, answers, fold) for name, type_ in types.items()}
     suspects = sorted((n for n in types if alone[n] <= SUSPECT_ERROR), key=alone.__getitem__)
     if not suspects:
@@ -42,7 +51,7 @@ def leaks(
         error, others = alone[name], innocents
         if not _far_beyond(error, others):
             continue
-        if len(suspects) > 1 and error > 0.02 and innocents - error < 0.6:
+        if len(suspects) > 1 and error > FLAWLESS and innocents - error < UNAIDED:
             others = error_without([name])
         if _far_beyond(error, others):
             message = (
@@ -55,7 +64,7 @@ def leaks(
 
 
 def _far_beyond(error: float, others: float) -> bool:
-    return others >= 4 * error + 0.05
+    return others >= TIMES_WORSE * error + LEAST_LEAD
 
 
 def _relative_error(guesses: np.ndarray, answers: np.ndarray) -> float:
@@ -101,9 +110,7 @@ def _error_together(
     from sklearn.ensemble import ExtraTreesRegressor
     from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
-    from etabli.data.encoders.columns import ColumnEncoder
-
-    matrix = ColumnEncoder(types, max_words=500).fit_transform(rows)
+    matrix = encoded(rows, types, max_words=500)
     if not matrix.shape[1]:
         return 1.0
     forest = ExtraTreesRegressor(30, min_samples_leaf=2, max_features=0.5, random_state=0)

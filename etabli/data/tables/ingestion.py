@@ -18,6 +18,7 @@ from etabli.data.tables.columns.labels import (
     with_synonyms,
 )
 from etabli.data.tables.columns.missing import DOUBTFUL_MARKS
+from etabli.data.tables.columns.telephone_numbers import holds_telephone_numbers
 from etabli.data.tables.later_files import conform, read_like
 from etabli.data.tables.readers.reader import read_table
 from etabli.settings.sections import ColumnType, Data, ReadOptions, Split
@@ -65,7 +66,10 @@ def ingest_table(
             pairs = listing((f"{old!r} as {new!r}" for old, new in changed.items()), 5)
             notes.append(f"In {name}, spellings of one label were merged: read {pairs}.")
     sha256 = digest([path, *filter(None, [test_path])])
-    return Dataset(rows, Source(table=schema, sha256=sha256, test_rows=test_rows, notes=notes))
+    dataset = Dataset(rows, Source(table=schema, sha256=sha256, test_rows=test_rows, notes=notes))
+    if split.is_by_hash:
+        dataset.hash_rows(table.cells, data, split)
+    return dataset
 
 
 def describe(
@@ -82,12 +86,19 @@ def describe(
     ignored = {named_column(name, names, "data.ignore") for name in data.ignore}
     for target in ignored.intersection(targets):
         raise EtabliError(f"data.ignore: {target!r} is the target. Take it off this list.")
+    id_ = named_column(data.id, names, "data.id") if data.id else None
+    if id_ in targets:
+        raise EtabliError(f"data.id: {id_!r} is the target. Name another column.")
     if split.time:
         ignored.discard(named_column(split.time, names, "split.time"))
 
     def type_of(name: str) -> ColumnType:
         if name in stated:
             return stated[name]
+        if name == id_ and not (split.time and find_column(split.time, [name])):
+            return "text"  # which keeps every digit and every spelling
+        if name not in targets and holds_telephone_numbers(name, table.cells[name]):
+            return "category"
         return infer_type(converter.cells(name)) if is_text(table.cells[name]) else "number"
 
     schema = Schema(
@@ -223,6 +234,7 @@ def _read_test(path: Path, schema: Schema, data: Data) -> tuple[pd.DataFrame, li
             "Remove split.test_path, and give this file to `etabli predict`."
         )
     optional = {schema.column(name, "data.ignore") for name in data.ignore}
+    optional |= {schema.column(data.id, "data.id")} if data.id else set()
     present = list(table.cells)
     needed = [n for n in schema.columns if n not in optional or find_column(n, present)]
     rows, warnings = conform(table, schema, needed, options)

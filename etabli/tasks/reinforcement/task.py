@@ -53,6 +53,8 @@ class Reinforcement(Task):
             )
         unused: dict[str, object] = {
             "data.target": settings.data.target,
+            "data.id": settings.data.id,
+            "split.method": settings.split.method != "random",
             "split.test_path": settings.split.test_path,
             "split.group": settings.split.group,
             "split.time": settings.split.time,

@@ -8,7 +8,7 @@ import pandas as pd
 
 from etabli.core.errors import EtabliError, counted
 from etabli.data.audit.findings import Finding
-from etabli.data.audit.leaks import leaks
+from etabli.data.audit.flattery import flattery
 from etabli.data.dataset import Dataset
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
@@ -83,8 +83,8 @@ class Supervised(Task):
                 message += " Only self_training and label_spreading learn from them."
             preparation.findings.append(Finding("missing_target", target, message, blank))
         self.settle_target(preparation)
-        types, is_numeric = preparation.plan.feature_types, self.target_type == "number"
-        preparation.findings += leaks(preparation.train, types, target, is_numeric)
+        groups = preparation.training.rows.groups
+        preparation.findings += flattery(preparation.train, preparation.plan, groups)
         return preparation.finish()
 
     def train(

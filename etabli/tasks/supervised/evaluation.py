@@ -48,7 +48,7 @@ def evaluate_models(
     rows = {"train": len(fold.truth), "test": len(test)}
     worst = target.mistakes(scored[best]).head(WORST_ERRORS)
     features, modality = test.features.iloc[worst.index], selection.plan.modality
-    cells = test[worst.index.to_numpy()].columns(modality.shown_columns(selection.plan.features))
+    cells = test[worst.index.to_numpy()].columns(selection.plan.shown_columns)
     captions = [f"is {figure(a)}\nsaid {figure(p)}" for a, p in worst.iloc[:, :2].to_numpy(object)]
     pictures = modality.show(features, captions) if len(worst) else None
     shown = {"mistakes": pictures} if pictures else {}

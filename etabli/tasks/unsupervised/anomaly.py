@@ -48,6 +48,7 @@ class AnomalyDetection(Unsupervised):
     target_type = "category"
     trainer = AnomalyTrainer
     can_bag = True
+    expected = ("outlier",)
     also_scored_by = (inputs.Flags,)
     headline_metrics = ("roc_auc", "f1", "flagged_share")
 
@@ -139,7 +140,7 @@ class AnomalyDetection(Unsupervised):
         saved = finished.trained[best].predictions
         scores = np.concatenate([np.nan_to_num(saved["validation"], nan=-np.inf), saved["test"]])
         top = np.argsort(-scores, kind="stable")[: min(STRANGEST_ROWS, np.isfinite(scores).sum())]
-        names = [*plan.table.targets, *plan.modality.shown_columns(plan.features)]
+        names = [*plan.table.targets, *plan.shown_columns]
         sides = (train, finished.test)
         shown = pd.concat([side.columns(names) for side in sides]).iloc[top]
         reasons = [""] * len(top)

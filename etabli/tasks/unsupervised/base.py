@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from etabli.core.errors import EtabliError
+from etabli.data.audit.findings import FindingKind
 from etabli.data.dataset import Dataset
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
@@ -56,6 +57,7 @@ class FinishedModels:
 
 
 class Unsupervised(Task):
+    expected: ClassVar[tuple[FindingKind, ...]] = ()  # what is no fault in this task's data
     trainer: ClassVar[type[UnsupervisedTrainer]]
     can_bag: ClassVar[bool] = False
 
@@ -85,6 +87,7 @@ class Unsupervised(Task):
             raise EtabliError("no test row is left to score.")
         if dataset.schema.targets:
             self.settle_labels(preparation)
+        preparation.findings = [f for f in preparation.findings if f.kind not in self.expected]
         return preparation.finish()
 
     def train(

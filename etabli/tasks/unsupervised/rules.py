@@ -82,7 +82,9 @@ class RuleMining(Task):
         if encoder.width < 2:
             raise EtabliError("there are fewer than two different items. Check data.separator.")
         # Two shoppers who buy the same things are two baskets, not a copy.
-        findings = [finding for finding in done.findings if finding.kind != "duplicate_rows"]
+        # Nor does a gap or a far value harm a rule.
+        harmless = ("duplicate_rows", "mostly_missing", "outlier")
+        findings = [finding for finding in done.findings if finding.kind not in harmless]
         notes = [*done.notes, f"The training baskets hold {encoder.width:,} different items."]
         audit = audit_record(dataset, done.plan.features, findings, notes)
         return Prepared(done.plan, done.partition, encoder, audit)

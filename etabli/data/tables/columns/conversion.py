@@ -9,6 +9,7 @@ import pandas as pd
 
 from etabli.core.errors import EtabliError, counted, listing
 from etabli.data.schema import Column, Schema
+from etabli.data.tables.columns.dates import read_dates
 from etabli.data.tables.columns.inference import Cells, is_text
 from etabli.data.tables.columns.labels import label_key
 from etabli.data.tables.columns.missing import CERTAIN_MARKS, DOUBTFUL_MARKS
@@ -174,8 +175,13 @@ class Converter:
         cells = self.cells(name)
         distinct = cells.dates.values(self.order_of(name, schema) or "day_first")
         self._report_unreadable(name, cells, cells.dates.readable, "a date", strict=False)
+        # A date among the marks is missing however the file spells it.
+        marks = read_dates(pd.Index(self.missing, dtype="str"))
+        is_value = cells.present & ~np.isin(
+            distinct, marks.day_first[~marks.cells.isin(marks.doubtful)]
+        )
         return cast(
-            np.ndarray, np.where(cells.present, distinct, np.datetime64("NaT", "us"))[cells.codes]
+            np.ndarray, np.where(is_value, distinct, np.datetime64("NaT", "us"))[cells.codes]
         )
 
     def _report_unreadable(

@@ -1,0 +1,33 @@
+"""All that would make a supervised study's scores too good, each under its true cause."""
+
+import numpy as np
+import pandas as pd
+
+from etabli.data.audit.findings import Finding
+from etabli.data.audit.leaks import leaks
+from etabli.data.audit.repeated_entities import repeated_entity
+from etabli.data.audit.time_order import time_order
+from etabli.data.plan import Plan
+
+IN_STEP = 0.99  # the rank correlation from which a column is the time under another name
+
+
+def flattery(train: pd.DataFrame, plan: Plan, groups: np.ndarray | None) -> list[Finding]:
+    """`groups` are those that the study's split keeps together."""
+    types, target, time, findings = plan.feature_types, plan.target.name, plan.time, []
+    # A split is by time or by group, so with one of them the other would be advice in vain.
+    is_open = plan.modality.has_columns and not plan.time
+    if is_open and (entity := repeated_entity(train, types, target, groups)):
+        findings, groups = [entity.finding], entity.groups
+    suspects = {str(leak.column): leak for leak in leaks(train, types, target, groups)}
+    if is_open and not plan.group and (drift := time_order(train, types, target, suspects)):
+        findings, time = [*findings, drift], drift.column
+    return findings + [
+        leak
+        for name, leak in suspects.items()
+        if not (time and _is_in_step(train[name], train[time]))
+    ]
+
+
+def _is_in_step(column: pd.Series, time: pd.Series) -> bool:
+    return column.dtype.kind in "fM" and abs(column.rank().corr(time.rank())) >= IN_STEP

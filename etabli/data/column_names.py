@@ -1,0 +1,52 @@
+"""What a column's name says of it. A name is a hint, and its values must bear it out."""
+
+import re
+import unicodedata
+from collections.abc import Set
+
+_ENTITIES = """account animal athlete author borrower buyer case child client cust customer device
+donor driver employee family farm firm household individual machine member mouse order owner
+participant patient person player plot pupil record respondent sample seller series session speaker
+student subject user vehicle"""
+_MEASURES = """age altitude amount angle area balance bytes capacity cm concentration cost count
+current day days depth diameter distance dose duration elevation energy eur fee frequency g gram
+grams height hour hours hz income kg km length level load m mass metres meters mg mileage minute
+minutes mm month months ms odometer percent population power pressure price quantity radius rate
+revenue rpm salary sales score second seconds size speed step steps temp temperature time total
+traffic usage usd value voltage volume wavelength week weeks weight width year years"""
+_COUNTERS = "counter id idx index n no nr num number obs order ref row rowname rownames seq serial"
+_TELEPHONES = """cell cellphone contact fax gsm handy landline mobile movil msisdn phone phoneno
+phonenumber portable tel telefon telefone telefono telefonnummer telephone whatsapp"""
+_TIMES = "date datetime day epoch hour month period quarter step t time timestamp week year yr"
+
+ENTITY, MEASURE, COUNTER, TELEPHONE, TIME = (
+    frozenset(words.split()) for words in (_ENTITIES, _MEASURES, _COUNTERS, _TELEPHONES, _TIMES)
+)
+IDENTIFIER = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|guid|pid|uid)$|^id[\W_]"
+    rf"|(^|[\W_])({'|'.join(sorted(ENTITY))}|row)[\W_]?(id|no|nr|num|number|code|key)\.?$)"
+    r"|[a-z]I[dD]$"
+)
+
+
+def words_of(name: str) -> list[str]:
+    """In lower case and without accents, split at separators, digits and capitals."""
+    plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", plain)]
+
+
+def says(name: str, words: Set[str]) -> bool:
+    return not words.isdisjoint(words_of(name))
+
+
+def says_only(name: str, words: Set[str]) -> bool:
+    return bool(words_of(name)) and set(words_of(name)) <= words
+
+
+def is_identifier(name: str) -> bool:
+    return bool(IDENTIFIER.search(name))
+
+
+def is_measure(name: str) -> bool:
+    """The last word is what it holds: phone_usage is a measure, and day_phone is not."""
+    return says(name, MEASURE) and words_of(name)[-1] not in TELEPHONE | COUNTER
