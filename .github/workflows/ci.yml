@@ -29,4 +29,4 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.15"
-      - run: make test test-slow PYTHON=python3.15 LOCK=
+      - run: bash .ci/run test test-slow PYTHON=python3.15 LOCK=

@@ -3,18 +3,23 @@
 import io
 import os
 import sys
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from etabli.core import layout
+from etabli.cli.repeated_options import EachOptionOnce
 from etabli.core.errors import EtabliError, choices
 from etabli.core.garbage_collector import few_collections
-from etabli.core.terminal import plain_failures, printable
+from etabli.core.terminal import plain_failures, plain_warnings, printable, warn
 from etabli.settings.loader import read_settings
 from etabli.settings.task_names import TASKS
 from etabli.study.examples import EXAMPLES
+from etabli.study.own_files import is_study, refuse_own_file
+
+if TYPE_CHECKING:
+    from etabli.prediction.predictor import Predictor
 
 app = typer.Typer(
     help="A workbench for machine-learning experiments, on DVC and MLflow.",
@@ -24,15 +29,35 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
+command = partial(app.command, cls=EachOptionOnce)
+
 ModelOption = Annotated[str | None, typer.Option(metavar="NAME", help="Instead of the best model.")]
 
 
 def _enter_study() -> None:
     """Like git, work from anywhere inside a study."""
     for folder in (Path.cwd(), *Path.cwd().parents):
-        if (folder / layout.PARAMS).is_file() and (folder / layout.STAGES).is_file():
+        if is_study(folder):
             os.chdir(folder)
             return
+
+
+def _warn_of_repeats(assignments: list[str]) -> None:
+    """A script may mean a later one to overrule its defaults, so this is no error."""
+    last = {one.partition("=")[0]: one for one in assignments}
+    for one in assignments:
+        if one != (later := last[one.partition("=")[0]]):
+            warn(f"--set {later} takes the place of --set {one}.")
+
+
+def _open_model(name: str | None, output: Path | None) -> "Predictor":
+    from etabli.prediction.predictor import Predictor
+
+    _enter_study()
+    if output:
+        refuse_own_file(output)
+    with plain_warnings():
+        return Predictor(Path(), name)
 
 
 def _print_version(wanted: bool) -> None:
@@ -52,7 +77,7 @@ def options(
     pass
 
 
-@app.command()
+@command()
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to make the study.")],
     data: Annotated[
@@ -61,7 +86,9 @@ def init(
     target: Annotated[str | None, typer.Option(metavar="COLUMN", help="What to predict.")] = None,
     task: Annotated[str | None, typer.Option(help=", ".join(TASKS))] = None,
     test: Annotated[Path | None, typer.Option(help="A separate test file.")] = None,
-    models: Annotated[str, typer.Option(metavar="KIND,…", help="See `etabli models`.")] = "",
+    models: Annotated[
+        list[str] | None, typer.Option(metavar="KIND,…", help="See `etabli models`.")
+    ] = None,
     assignments: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Any setting, such as seed=1."),
@@ -82,10 +109,11 @@ def init(
         raise typer.BadParameter(choices(task, TASKS), param_hint="--task")
     if wrong := [one for one in assignments or [] if "=" not in one]:
         raise typer.BadParameter(f"write KEY=VALUE, not {wrong[0]!r}.", param_hint="--set")
+    _warn_of_repeats(assignments or [])
     from etabli.study.creation import create_example, create_study
     from etabli.study.proposal import Request
 
-    kinds = [kind.strip() for kind in models.split(",") if kind.strip()]
+    kinds = [kind.strip() for kind in ",".join(models or []).split(",") if kind.strip()]
     request = Request(data, target, task, test, kinds, assignments or [])
     if example:
         create_example(folder, EXAMPLES[example], request)
@@ -93,7 +121,7 @@ def init(
         create_study(folder, request)
 
 
-@app.command()
+@command()
 def run() -> None:
     """Run the stages that are out of date, and print the leaderboard."""
     from etabli.cli.summary import print_leaderboard
@@ -104,7 +132,7 @@ def run() -> None:
     print_leaderboard()
 
 
-@app.command()
+@command()
 def ui(port: Annotated[int, typer.Option(min=1, max=65535)] = 5000) -> None:
     """Compare the runs in MLflow's interface."""
     from etabli.tracking.ui import serve
@@ -113,7 +141,7 @@ def ui(port: Annotated[int, typer.Option(min=1, max=65535)] = 5000) -> None:
     serve(read_settings().tracking, port)
 
 
-@app.command()
+@command()
 def predict(
     path: Annotated[
         Path, typer.Argument(metavar="PATH", help="A table, an image or a sound, or a folder.")
@@ -134,17 +162,16 @@ def predict(
     """Predict for each row of a file."""
     from etabli.data.tables.writers import check_format
     from etabli.prediction.batch import predict_file, read_options_for
-    from etabli.prediction.predictor import Predictor
 
+    _warn_of_repeats(assignments or [])
     path, output = path.absolute(), output and output.absolute()
     if output:
         check_format(output)
-    _enter_study()
-    predictor = Predictor(Path(), model)
+    predictor = _open_model(model, output)
     predict_file(predictor, path, output, keep or [], read_options_for(assignments or []))
 
 
-@app.command()
+@command()
 def sample(
     count: Annotated[int, typer.Argument(metavar="N", min=1, help="How many rows or images.")],
     model: ModelOption = None,
@@ -155,15 +182,13 @@ def sample(
     seed: Annotated[int, typer.Option(min=0, help="The same seed draws the same rows.")] = 0,
 ) -> None:
     """Draw synthetic rows or images from a generator."""
-    from etabli.prediction.predictor import Predictor
     from etabli.prediction.samples import sample_to
 
     output = output and output.absolute()
-    _enter_study()
-    sample_to(Predictor(Path(), model), count, output, seed)
+    sample_to(_open_model(model, output), count, output, seed)
 
 
-@app.command()
+@command()
 def check(
     tolerance: Annotated[
         float, typer.Option(min=0, help="Allowed difference; relative for figures above 1.")
@@ -179,8 +204,13 @@ def check(
     print(f"The results reproduce within {tolerance:g}, and no criterion fails.")
 
 
-@app.command()
-def promote(model: ModelOption = None) -> None:
+@command()
+def promote(
+    model: ModelOption = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace a champion that predicts something else.")
+    ] = False,
+) -> None:
     """Register the best model in MLflow's registry, unless it fails a criterion."""
     from etabli.study.run import require_up_to_date
     from etabli.tracking import model_registry
@@ -188,10 +218,10 @@ def promote(model: ModelOption = None) -> None:
     _enter_study()
     settings = read_settings()
     require_up_to_date()
-    print(model_registry.promote(settings, model))
+    print(model_registry.promote(settings, model, force))
 
 
-@app.command()
+@command()
 def models() -> None:
     """List the kinds of model, with their tasks and defaults."""
     from etabli.cli.summary import print_catalogue
@@ -199,7 +229,7 @@ def models() -> None:
     print_catalogue()
 
 
-@app.command()
+@command()
 def examples() -> None:
     """List the examples for `etabli init DIR --example NAME`."""
     width = max(map(len, EXAMPLES))

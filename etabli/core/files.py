@@ -55,6 +55,23 @@ def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
 
 
+def load_yaml(content: str | bytes) -> Any:
+    """YAML 1.2, as DVC reads it, by the C parser where there is one."""
+    import yaml
+    import yamlcore
+
+    return yaml.load(
+        content, yamlcore.CCoreLoader if yaml.__with_libyaml__ else yamlcore.CoreLoader
+    )
+
+
+def at_key(values: Any, dotted: str) -> Any:
+    """None where there is no such key."""
+    for key in dotted.split("."):
+        values = values.get(key) if isinstance(values, dict) else None
+    return values
+
+
 def empty_folder(path: Path) -> None:
     shutil.rmtree(path, ignore_errors=True)
     path.mkdir(parents=True, exist_ok=True)

@@ -47,3 +47,7 @@ def failed_criteria(name: str, entry: dict[str, Any]) -> list[str]:
         if missed:
             failures.append(f"{name} fails {one['criterion']}: {' and '.join(missed)}.")
     return failures
+
+
+def only_baseline(best: str) -> str:
+    return f"The best model ignores the data, and is promoted only with --model {best}."

@@ -1,6 +1,5 @@
 """Typed rows with all that is known of their source, as ingest hands them on."""
 
-import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -19,6 +18,7 @@ class Source(BaseModel):
     format: int = layout.FORMAT
     table: Schema
     sha256: str
+    files_sha256: str | None = None  # of the files as they were read, whatever they hold
     test_rows: int = 0  # how many of the last rows come from a separate test file
     notes: list[str] = []
 
@@ -60,13 +60,3 @@ def write_rows(path: Path, rows: pd.DataFrame) -> None:
 
 def read_rows(path: Path) -> pd.DataFrame:
     return pd.read_parquet(path)
-
-
-def digest(paths: list[Path]) -> str:
-    """The SHA-256 of the files, one after the other."""
-    total = hashlib.sha256()
-    for path in paths:
-        with path.open("rb") as file:
-            while block := file.read(1 << 20):
-                total.update(block)
-    return total.hexdigest()

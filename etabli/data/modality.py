@@ -72,6 +72,11 @@ class Modality(ABC):
         return None
 
     @property
+    def libraries(self) -> list[str]:
+        """Those that a logged model needs to read new rows, besides a table's."""
+        return []
+
+    @property
     def bookkeeping(self) -> list[str]:
         """Columns of its own that are never features, such as each file's name."""
         return []

@@ -8,6 +8,7 @@ from etabli.data.plan import Plan
 from etabli.engine.selection import Choice, Selection
 from etabli.engine.trained import Trained
 from etabli.metrics.registry import merit
+from etabli.models.catalogue import is_baseline
 from etabli.settings.criteria import Criterion
 from etabli.settings.sections import Settings
 
@@ -22,14 +23,37 @@ def in_rank_order(models: dict[str, Choice], metric: str | None) -> list[str]:
 def choose_best(
     models: dict[str, Choice], metric: str | None, require: list[str]
 ) -> tuple[str, list[str]]:
-    """The top model among those that meet every criterion, and a warning if none does."""
+    """The top model among those that meet every criterion, and a warning if that is no good one."""
     criteria = [Criterion.parse(text) for text in require]
     ranked = in_rank_order(models, metric)
     for name in ranked:
         if all(one.holds(models[name].validation[one.metric]) for one in criteria):
-            return name, []
+            return name, _baseline_warnings(name, models, ranked[0], require)
     warning = f"No model meets all criteria ({listing(require)}) on validation."
     return ranked[0], [f"{warning} {ranked[0]} is the best without them."]
+
+
+def wins_by_default(name: str, models: dict[str, Choice]) -> bool:
+    """Whether this one, as the best, has learned nothing, though others were tried."""
+
+    def is_constant(one: str) -> bool:
+        return all(is_baseline(models[member].kind) for member in models[one].weights or [one])
+
+    return is_constant(name) and not all(map(is_constant, models))
+
+
+def _baseline_warnings(
+    name: str, models: dict[str, Choice], top: str, require: list[str]
+) -> list[str]:
+    if not wins_by_default(name, models):
+        return []
+    cause = "No model does better than the baseline on validation"
+    if top != name:
+        cause = (
+            f"The criteria ({listing(require)}) leave nothing better than the baseline: "
+            f"{top} scores higher, and fails them"
+        )
+    return [f"{cause}. The best model, {name}, has learned nothing from the data."]
 
 
 def select_by_records(
@@ -70,6 +94,7 @@ def leaderboard(
         "task": settings.task,
         "metric": selection.metric,
         "best": selection.best,
+        **({"best_is_baseline": True} if wins_by_default(selection.best, selection.models) else {}),
         "rows": rows,
         **_about_targets(plan),
         "headline": [one for one in dict.fromkeys([selection.metric, *headline]) if one in scored],

@@ -14,6 +14,8 @@ from etabli.metrics.weighted import Scorer, unweighted
 from etabli.settings.sections import Settings
 
 FEWEST_TRUSTED_ROWS, FEWEST_TRUSTED_GROUPS = 200, 30
+# Resamples of fewer hold too little of what could have happened for one model to be called better.
+FEWEST_COMPARED_ROWS, FEWEST_COMPARED_GROUPS, FEWEST_UNLIKE_THE_REST = 20, 6, 5
 
 Groups = dict[str, pd.Series]  # for each column of evaluate.groups, each row's group
 
@@ -23,6 +25,14 @@ class Measurements:
 
     def __init__(self, scorers: dict[str, Scorer], test: Rows, settings: Settings) -> None:
         self.units = np.arange(len(test)) if test.groups is None else test.groups
+        unlike = (
+            column.count() - column.value_counts().max() for _, column in test.targets.items()
+        )
+        self.is_conclusive = (
+            len(test) >= FEWEST_COMPARED_ROWS
+            and len(np.unique(self.units)) >= FEWEST_COMPARED_GROUPS
+            and not any(count < FEWEST_UNLIKE_THE_REST for count in unlike)
+        )
         self.scores = {name: unweighted(scorer, len(test)) for name, scorer in scorers.items()}
         self.resampled = resample(scorers, self.units, settings.evaluate.resamples, settings.seed)
 
@@ -40,6 +50,7 @@ class Measurements:
                     self.scores[name][metric] - self.scores[rival][metric],
                     interval(own[metric] - self.resampled[rival][metric]),
                     rival,
+                    self.is_conclusive,
                 )
                 for role, rival in rivals.items()
                 if rival != name

@@ -1,14 +1,17 @@
 """What was chosen on validation. With the trained models, it is all that prediction needs."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
 
 from pydantic import BaseModel
 
 from etabli.core import layout
+from etabli.core.dvc_lock import trained_since_selection
 from etabli.core.errors import EtabliError
 from etabli.core.files import read_json, write_json
 from etabli.data.plan import Plan
+from etabli.engine.trained import MIXED, RECORD, model_digest
 from etabli.models.fitted import Model, ensemble_of
 from etabli.models.storage import load_model
 
@@ -29,6 +32,26 @@ class Selection(BaseModel):
     models: dict[str, Choice]
     warnings: list[str] = []
     plan: Plan  # so that models/ alone is enough to predict
+    digests: dict[str, str] = {}  # of the trained models that all this was chosen for
+
+    def seal(self) -> Self:
+        return self.model_copy(
+            update={"digests": {name: model_digest(name) for name in self.models}}
+        )
+
+    def require_same_run(self, names: Iterable[str], study: Path = Path()) -> None:
+        """Classes, thresholds and weights mean nothing for a model that was trained since."""
+        for name in names:
+            if not (record := study / layout.TRAINED / name / RECORD).exists():
+                raise EtabliError(f"the files of {name!r} are missing. Run `etabli run`.")
+            if name in self.digests:
+                is_same = model_digest(name, study) == self.digests[name]
+            else:  # format 1 has no digests, and only DVC's record can tell
+                is_same = read_json(record)[
+                    "format"
+                ] <= self.format and not trained_since_selection(study, name)
+            if not is_same:
+                raise EtabliError(MIXED.format(f"{name} is not the model that was scored"))
 
     def save(self, study: Path = Path()) -> None:
         write_json(study / layout.SELECTION, self.model_dump())
@@ -50,4 +73,5 @@ class Selection(BaseModel):
 
     def model(self, name: str, study: Path = Path()) -> Model:
         members = self.members(name)
+        self.require_same_run(members, study)
         return ensemble_of([load_model(one, study) for one in members], list(members.values()))

@@ -1,17 +1,23 @@
 """What `train` keeps of one model: a record, its predictions, and its files."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from etabli.core import layout
+from etabli.core.errors import EtabliError, listing
 from etabli.core.files import empty_folder, read_json, write_json
+from etabli.core.fingerprints import digest
 from etabli.core.pickles import ModelFiles
 from etabli.data.partition import write_arrays
 from etabli.models.storage import save_model
 
 RECORD, PREDICTIONS = "training.json", "predictions.npz"
+INPUTS = "inputs_sha256"
+MIXED = "the last run stopped halfway, and {}. Run `etabli run`."
 
 Arrays = dict[str, np.ndarray]
 
@@ -27,13 +33,13 @@ class Trained:
         """What the figures draw of the training itself."""
         return {key: self.record[key] for key in ("loss_curve", "search") if self.record.get(key)}
 
-    def save(self, name: str) -> None:
+    def save(self, name: str, learned_from: str) -> None:
         folder = layout.TRAINED / name
         empty_folder(folder)
         save_model(name, self.files)
         if self.predictions:
             write_arrays(folder / PREDICTIONS, self.predictions)
-        write_json(folder / RECORD, {"format": layout.FORMAT} | self.record)
+        write_json(folder / RECORD, {"format": layout.FORMAT, INPUTS: learned_from} | self.record)
 
     @classmethod
     def load(cls, name: str) -> Self:
@@ -43,3 +49,22 @@ class Trained:
             return cls(read_json(folder / RECORD))
         with np.load(folder / PREDICTIONS) as arrays:
             return cls(read_json(folder / RECORD), dict(arrays))
+
+
+def inputs_digest() -> str:
+    """Of what every model learns from."""
+    return digest([layout.PLAN, layout.FOLDS, layout.TRAIN])
+
+
+def model_digest(name: str, study: Path = Path()) -> str:
+    """Its record says what it learned from, so this changes with the meaning of its outputs too."""
+    folder = study / layout.TRAINED / name
+    return digest([*sorted(folder.glob("model*")), *folder.glob(RECORD)])
+
+
+def load_trained(names: Iterable[str]) -> dict[str, Trained]:
+    """Refuses a model that learned from other rows or classes than those that are there now."""
+    trained, inputs = {name: Trained.load(name) for name in names}, inputs_digest()
+    if older := [name for name, one in trained.items() if one.record.get(INPUTS, inputs) != inputs]:
+        raise EtabliError(MIXED.format(f"{listing(older)} learned from other rows"))
+    return trained

@@ -48,12 +48,18 @@ def is_distinguishable(bounds: list[float]) -> bool:
 
 
 def compare(
-    metric: str, difference: float, bounds: list[float] | None, other: str
+    metric: str,
+    difference: float,
+    bounds: list[float] | None,
+    other: str,
+    is_conclusive: bool = True,
 ) -> dict[str, Any]:
     """`difference` is this model's score less the other's, and `bounds` its interval."""
     verdict = f"not distinguishable from {other}"
     if bounds is None:
         verdict = f"not comparable with {other}"
-    elif is_distinguishable(bounds):
+    elif is_conclusive and is_distinguishable(bounds):
         verdict = f"{'better' if sign(metric) * bounds[0] > 0 else 'worse'} than {other}"
-    return {"with": other, "difference": difference, "interval": bounds, "verdict": verdict}
+    return {"with": other, "difference": difference, "interval": bounds, "verdict": verdict} | (
+        {} if is_conclusive else {"too_few_rows": True}
+    )

@@ -20,6 +20,8 @@ class Kind:
     needs: tuple[str, ...] = ()  # column types, of which the data must have one
     bagged_in: tuple[str, ...] = ()  # the tasks in which bagging is the default
     quadratic_from: int | None = None  # the rows from which comparing every pair takes minutes
+    is_baseline: bool = False  # it learns nothing, and is there to be beaten
+    libraries: tuple[str, ...] = ()  # that it needs to predict, besides those that all kinds do
     imports: tuple[str, ...] = ()  # slow ones that only its fit makes, for `etabli run` to preload
 
     def defaults_for(self, task: str) -> dict[str, Any]:
@@ -62,6 +64,7 @@ CATALOGUE: dict[str, Kind] = {
     "baseline": Kind(
         "Always the most frequent class, or the mean: what any model must beat",
         _both("sklearn.dummy", "Dummy"),
+        is_baseline=True,
     ),
     # Min-max inputs have a small spread, so the usual penalties would be far too strong.
     "logistic_regression": Kind(
@@ -131,6 +134,7 @@ CATALOGUE: dict[str, Kind] = {
             "reg_lambda": _log(0.001, 30.0),
         },
         bagged_in=("classification", "regression"),
+        libraries=("lightgbm",),
         imports=("lightgbm",),
     ),
     "mlp": Kind(
@@ -157,6 +161,7 @@ CATALOGUE: dict[str, Kind] = {
             "dropout": Range(low=0.0, high=0.5),
         },
         needs=("array",),
+        libraries=("torch",),
         bagged_in=("classification",),
         imports=TORCH,
     ),
@@ -166,6 +171,7 @@ CATALOGUE: dict[str, Kind] = {
         {"frozen": True},
         {"C": _log(0.01, 100.0)},
         needs=("array", "text"),
+        libraries=("torch", "transformers"),
         imports=TORCH,
     ),
     "self_training": Kind(
@@ -253,7 +259,7 @@ CATALOGUE: dict[str, Kind] = {
         {"rules": f"{OURS}.AssociationRules"},
         {"min_support": 0.005, "min_confidence": 0.5},
     ),
-    "random": Kind("Any action: what any agent must beat", _agent("RandomAgent")),
+    "random": Kind("Any action: what any agent must beat", _agent("RandomAgent"), is_baseline=True),
     "monte_carlo": Kind(
         "First-visit Monte Carlo control: a table of values, from whole episodes' returns",
         _agent("MonteCarlo"),
@@ -295,3 +301,7 @@ def kinds_for(task: str) -> list[str]:
 
 def is_ensemble(kind: str) -> bool:
     return kind in CATALOGUE and not any(CATALOGUE[kind].estimators.values())
+
+
+def is_baseline(kind: str) -> bool:
+    return kind in CATALOGUE and CATALOGUE[kind].is_baseline

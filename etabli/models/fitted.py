@@ -82,6 +82,16 @@ class FittedClassifier(Fitted):
         return probabilities
 
 
+@dataclass(kw_only=True)
+class FittedInUnit(Fitted):
+    """A regressor that learned its target divided by `unit`."""
+
+    unit: float
+
+    def outputs_of(self, matrix: Any) -> np.ndarray:
+        return super().outputs_of(matrix) * self.unit
+
+
 class FittedClusters(Fitted):
     """Clusters are numbered from 0 by falling size, whatever the estimator calls them."""
 

@@ -19,6 +19,7 @@ from etabli.data.tables.later_files import conform
 from etabli.data.tables.readers.table import Table, joined
 from etabli.engine.selection import Selection
 from etabli.models.fitted import Acts, FittedGenerator
+from etabli.prediction.staleness import staleness
 from etabli.settings.sections import ReadOptions
 from etabli.tasks import task_named
 
@@ -72,6 +73,8 @@ class Predictor:
         self._study = Path(study).resolve()
         self._model = selection.model(self.name, self._study)
         self.is_generator = isinstance(self._model, FittedGenerator)
+        if warning := staleness(self._study):
+            warnings.warn(warning, stacklevel=3)  # the caller of `etabli.load`
 
     def predict(self, rows: RawRows) -> np.ndarray:
         """Answer each row.

@@ -3,8 +3,16 @@
 from typing import Any
 
 import pandas as pd
+from mlflow.exceptions import MlflowException
+from mlflow.protos.databricks_pb2 import INVALID_PARAMETER_VALUE
 
+from etabli.core.errors import EtabliError
 from etabli.prediction.predictor import Predictor
+from etabli.prediction.requests import rows_of
+
+
+class Refusal(MlflowException, EtabliError):
+    """A server answers this with status 400 and its message, and Python with a ValueError."""
 
 
 class LoggedModel:
@@ -15,11 +23,14 @@ class LoggedModel:
         """What MLflow's method of this name gives: the same as `etabli.load` would."""
         return self.predictor
 
-    def predict(self, rows: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        if not self.predictor.is_generator:
-            return self.predictor.predict_table(rows)
-        request = rows.iloc[0]
-        return self.predictor.sample(int(request["count"]), int(request.get("seed", 0)))
+    def predict(self, request: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        try:
+            if not self.predictor.is_generator:
+                return self.predictor.predict_table(rows_of(request, self.predictor.features))
+            asked = request.iloc[0]
+            return self.predictor.sample(int(asked["count"]), int(asked.get("seed", 0)))
+        except EtabliError as error:
+            raise Refusal(str(error), INVALID_PARAMETER_VALUE) from None
 
 
 def _load_pyfunc(data_path: str) -> LoggedModel:

@@ -49,13 +49,14 @@ def render_report(results: Results, charts: list[Chart], settings: Settings) -> 
         best=results.models[best],
         tables=results.tables,
         audit=results.audit,
+        only_baseline=phrases.only_baseline(best),
         leak_kinds=phrases.LEAKS,
         failures=phrases.failed_criteria(best, results.models[best]),
         peers=[
             name
             for name, entry in results.models.items()
             if (bounds := entry.get("comparison", {}).get("best", {}).get("interval"))
-            and not is_distinguishable(bounds)
+            and (not is_distinguishable(bounds) or entry["comparison"]["best"].get("too_few_rows"))
         ],
         charts=by_name,
         curves=shown,

@@ -11,6 +11,7 @@ from yamlcore import CoreLoader
 
 from etabli.core import layout
 from etabli.core.errors import EtabliError, choices, listing, located
+from etabli.settings.dvc_limits import check_for_dvc
 from etabli.settings.sections import Section, Settings
 from etabli.settings.stages import STAGE_OF_SETTING, find_stage
 
@@ -67,6 +68,7 @@ def read_params(study: Path = Path()) -> Settings:
     with located(str(layout.PARAMS)):
         given = parse_yaml(path.read_bytes())
         settings = validated(Settings, given)
+        check_for_dvc(path.read_bytes())
         if absent := [key for key in REQUIRED_KEYS if key not in given]:
             raise EtabliError(
                 f"DVC needs every top-level key. Add {listing(absent)}; {{}} keeps the defaults."

@@ -2,6 +2,9 @@
 
 from typing import Any
 
+from etabli.core import layout
+from etabli.core.files import load_yaml
+
 # Settings that one stage carries out, where the others would run without it.
 STAGE_OF_SETTING = {"tracking.uri": "track"}
 
@@ -9,6 +12,20 @@ STAGE_OF_SETTING = {"tracking.uri": "track"}
 def body_of(stage: dict[str, Any]) -> dict[str, Any]:
     body: dict[str, Any] = stage.get("do", stage)
     return body
+
+
+def entry_name(entry: str | dict[str, Any]) -> str:
+    """An entry of a stage's list is a name, or a name with its options."""
+    return str(next(iter(entry)) if isinstance(entry, dict) else entry)
+
+
+def our_stage(name: str) -> dict[str, Any] | None:
+    """Its body in this study's dvc.yaml, if there is one."""
+    if not layout.STAGES.is_file():
+        return None
+    stages = load_yaml(layout.STAGES.read_bytes())["stages"]
+    key = find_stage(stages, name)
+    return body_of(stages[key]) if key else None
 
 
 def runs_ours(stage: dict[str, Any], name: str) -> bool:

@@ -9,8 +9,8 @@ from typing import Any
 from etabli.core import layout
 from etabli.core.errors import EtabliError, listing
 from etabli.core.files import read_json, write_text
-from etabli.core.phrases import failed_criteria
-from etabli.core.terminal import say
+from etabli.core.phrases import failed_criteria, only_baseline
+from etabli.core.terminal import say, warn
 from etabli.settings.loader import read_settings
 from etabli.study.dvc_file import DVC_CONFIG, stage_inputs
 from etabli.study.dvc_runner import reproduce
@@ -22,10 +22,10 @@ ABSENT = "nothing"
 
 def check_study(tolerance: float) -> list[str]:
     """One sentence for each difference and for each failed criterion."""
-    read_settings()
+    settings = read_settings()
     if not layout.LEADERBOARD.exists():
         raise EtabliError("there are no recorded results to check. Run `etabli run` first.")
-    if changes := changed_pins(Path()):
+    if changes := changed_pins(Path(), settings):
         say(f"Checking with other versions than the results were made with: {listing(changes)}.")
     with TemporaryDirectory(prefix="etabli-check-") as scratch:
         copy = Path(scratch)
@@ -47,6 +47,8 @@ def check_study(tolerance: float) -> list[str]:
         )
     ]
     board = fresh[layout.LEADERBOARD.as_posix()]
+    if board.get("best_is_baseline"):
+        warn(only_baseline(board["best"]))
     return problems + failed_criteria(board["best"], board["models"][board["best"]])
 
 

@@ -18,12 +18,14 @@ from etabli.core.files import write_text
 from etabli.core.terminal import printable, say
 from etabli.data.media.arrays import labels_beside
 from etabli.models.catalogue import CATALOGUE
+from etabli.settings.loader import read_params
 from etabli.study import dvc_file
 from etabli.study.custom_sources import adopt_environment, adopt_sources
 from etabli.study.examples import Example
 from etabli.study.params_file import params_text
 from etabli.study.pins import write_pins
 from etabli.study.proposal import Request, propose
+from etabli.study.rollback import undone_on_failure
 from etabli.study.subprocesses import DVC, quietly
 
 CUSTOM_MODULE = (
@@ -68,17 +70,13 @@ def create_study(folder: Path, request: Request) -> None:
     sys.path.append(str(Path.cwd()))
     params, explanation = propose(request, folder.resolve().name)
     sources = adopt_sources(params)
-    is_new = not folder.exists()
-    try:
+    with undone_on_failure(folder):
         _write_files(folder, request, params_text(params))
         for destination, source in sources.items():
             shutil.copytree(source, folder / destination, ignore=HIDDEN)
         adopt_environment(params, folder)
+        write_pins(folder, read_params(folder))
         _commit(folder, [layout.RAW.as_posix(), *sources] if request.data else list(sources))
-    except BaseException:
-        if is_new:
-            shutil.rmtree(folder, ignore_errors=True)
-        raise
     print(printable("\n".join(explanation)))
     print(f"\nThe study is ready. Look over its {layout.PARAMS}, then:")
     print(f"  cd {shlex.quote(str(folder))} && etabli run")
@@ -122,7 +120,6 @@ def _write_files(folder: Path, request: Request, params: str) -> None:
         write_text(folder / layout.RAW / ".gitkeep", "")
     write_text(folder / layout.PARAMS, params)
     write_text(folder / layout.STAGES, dvc_file.stages_text())
-    write_pins(folder)
     if not (folder / layout.CUSTOM / "__init__.py").exists():
         write_text(folder / layout.CUSTOM / "__init__.py", CUSTOM_MODULE)
     ignored = dvc_file.ignored_by_git()
@@ -137,10 +134,11 @@ def _write_files(folder: Path, request: Request, params: str) -> None:
 
 def _commit(folder: Path, by_dvc: list[str]) -> None:
     quietly(["git", "init", "--quiet"], folder)
-    quietly([*DVC, "init", "--quiet"], folder)
+    quietly([*DVC, "init"], folder)
     write_text(folder / ".dvc/config", dvc_file.DVC_CONFIG)
     if by_dvc:
-        quietly([*DVC, "add", "--quiet", *by_dvc], folder)
+        _refuse_ignored(folder, by_dvc)
+        quietly([*DVC, "add", *by_dvc], folder)
     raw = layout.RAW.as_posix()
     files = [".dvc", ".dvcignore", ".gitignore", ".gitattributes"]
     files.append(f"{raw}.dvc" if raw in by_dvc else raw)
@@ -149,3 +147,15 @@ def _commit(folder: Path, by_dvc: list[str]) -> None:
     known = subprocess.run(["git", "var", "GIT_COMMITTER_IDENT"], cwd=folder, capture_output=True)
     stand_in = STAND_IN_AUTHOR if known.returncode else []
     quietly(["git", *stand_in, "commit", "--quiet", "-m", "Start the study", "--", *files], folder)
+
+
+def _refuse_ignored(folder: Path, by_dvc: list[str]) -> None:
+    """DVC's record of the data must be committed, and a rule such as `data/` hides it from git."""
+    for record in (f"{path}.dvc" for path in by_dvc):
+        words = ["git", "check-ignore", "--verbose", record]
+        found = subprocess.run(words, cwd=folder, capture_output=True, text=True).stdout
+        if found and not (rule := found.partition("\t")[0]).split(":", 2)[-1].startswith("!"):
+            raise EtabliError(
+                f"git ignores {record}, which the study must commit, because of {rule}. "
+                "Remove that line: the study ignores the data itself."
+            )

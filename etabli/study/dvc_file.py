@@ -6,8 +6,9 @@ from typing import Any
 import yaml
 
 from etabli.core import layout
+from etabli.settings.data_files import LINKED
 from etabli.settings.loader import parse_yaml
-from etabli.settings.stages import body_of
+from etabli.settings.stages import body_of, entry_name
 from etabli.study.shipped_files import shipped
 
 CODE = ("etabli/", "pipeline/", "requirements.txt")
@@ -19,11 +20,6 @@ STAGES_HEADING = "# Written by `etabli init`. The settings are in params.yaml.\n
 def is_clone() -> bool:
     """Whether this study is the repository, whose stages depend on the code beside them."""
     return Path("pipeline/stages").is_dir() and Path("etabli").is_dir()
-
-
-def entry_name(entry: str | dict[str, Any]) -> str:
-    """An entry of a stage's list is a name, or a name with its options."""
-    return str(next(iter(entry)) if isinstance(entry, dict) else entry)
 
 
 def _bodies(stages: dict[str, Any]) -> list[dict[str, Any]]:
@@ -63,7 +59,8 @@ def stage_inputs(file: Path) -> list[Path]:
     """What the stages depend on and no stage makes."""
     stages = parse_yaml(file.read_bytes())
     made = [Path(output) for output in _outputs(stages)]
-    needed = {Path(dep) for body in _bodies(stages) for dep in body.get("deps", [])}
+    deps = {dep for body in _bodies(stages) for dep in body.get("deps", [])}
+    needed = set(map(Path, deps - set(LINKED.values())))  # those lie in data/raw/
     return sorted(
         dep
         for dep in needed

@@ -56,6 +56,8 @@ def params_lines(params: dict[str, Any]) -> str:
 def _flow(value: Any) -> str:
     """YAML on one line. Text is quoted unless every YAML version reads it bare as that text."""
     if isinstance(value, dict):
+        if any(isinstance(key, str) for key in value):  # DVC takes no keys of mixed types
+            value = {k if isinstance(k, str) else json.dumps(k): v for k, v in value.items()}
         return "{" + ", ".join(f"{_flow(k)}: {_flow(v)}" for k, v in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(_flow, value)) + "]"

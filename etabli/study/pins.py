@@ -6,30 +6,38 @@ from etabli.core import layout
 from etabli.core.errors import listing
 from etabli.core.files import write_text
 from etabli.core.terminal import say
-from etabli.core.versions import installed_versions
+from etabli.core.versions import installed_versions, required_libraries
+from etabli.models.libraries import foreign_libraries, parts_of
+from etabli.settings.sections import Settings
 
 HEADING = "# The versions that made this study's results. `etabli run` keeps them up to date.\n"
 
 
-def write_pins(study: Path) -> None:
-    lines = [f"{name}=={version}\n" for name, version in installed_versions().items()]
+def _versions(study: Path, settings: Settings) -> dict[str, str]:
+    paths = [part.kind for part in parts_of(settings.models, settings)]
+    paths += filter(None, [settings.data.environment])
+    return installed_versions([*required_libraries(), *foreign_libraries(paths, study)])
+
+
+def write_pins(study: Path, settings: Settings) -> None:
+    lines = [f"{name}=={version}\n" for name, version in _versions(study, settings).items()]
     write_text(study / layout.PINS, HEADING + "".join(lines))
 
 
-def changed_pins(study: Path) -> list[str]:
+def changed_pins(study: Path, settings: Settings) -> list[str]:
     if not (study / layout.PINS).exists():
         return []
     lines = (study / layout.PINS).read_text("utf-8").splitlines()
     pinned = dict(line.split("==", 1) for line in lines if "==" in line)
     return [
         f"{name} {pinned.get(name, 'unpinned')} → {version}"
-        for name, version in installed_versions().items()
+        for name, version in _versions(study, settings).items()
         if pinned.get(name) != version
     ]
 
 
-def update_pins(study: Path) -> None:
-    if changes := changed_pins(study):
+def update_pins(study: Path, settings: Settings) -> None:
+    if changes := changed_pins(study, settings):
         say(f"The installed versions differ from {layout.PINS}: {listing(changes)}.")
         say("The pins are updated, and the models will be trained again.")
-        write_pins(study)
+        write_pins(study, settings)

@@ -4,12 +4,15 @@ import hashlib
 import json
 from pathlib import Path
 
-from etabli.core import layout
+from etabli.core import dvc_lock, layout
 from etabli.core.errors import EtabliError
 from etabli.core.files import write_text
+from etabli.core.terminal import say
 from etabli.core.tracking_uri import database_file, tracking_uri, without_password
+from etabli.settings.data_files import changed_since_read
 from etabli.settings.loader import read_params
 from etabli.settings.sections import Settings
+from etabli.settings.stages import find_stage
 from etabli.study.dvc_runner import reproduce
 from etabli.study.lock_file import mend_lock
 from etabli.study.pins import update_pins
@@ -26,10 +29,27 @@ def run_study() -> None:
     with alone():
         clear_partial_files()
         upgrade()
-        update_pins(study)
+        update_pins(study, settings)
         _notice_another_store(settings)
         mend_lock(settings.models)
+        if _is_misrecorded(settings):
+            say("The data changed just as it had been read, so it is read again.")
+            reproduce(
+                study,
+                "--force",
+                "--single-item",
+                find_stage(dvc_lock.locked_stages(Path()), "ingest") or "ingest",
+            )
         reproduce(study)
+
+
+def _is_misrecorded(settings: Settings) -> bool:
+    """Whether DVC takes for read the data that stands there now, though other data was."""
+    if not changed_since_read(settings):
+        return False
+    stage = dvc_lock.maker_of(layout.SOURCE.parent, dvc_lock.locked_stages(Path()))
+    entries = dvc_lock.files_of(stage, "deps") | dvc_lock.files_of(stage, "outs")
+    return bool(stage) and all(dvc_lock.is_as_locked(one, Path()) for one in entries.values())
 
 
 def _notice_another_store(settings: Settings) -> None:

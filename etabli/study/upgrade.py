@@ -1,7 +1,7 @@
 """Bringing an older study's dvc.yaml and params.yaml up to date.
 
-Whatever a new study would have and this one lacks is added. Nothing is removed or reworded, so a
-later version need only change the repository's dvc.yaml and the settings.
+Whatever a new study would have and this one lacks is added. Nothing of the user's is removed or
+reworded, and a later version need only change the repository's dvc.yaml and the settings.
 """
 
 from pathlib import PurePosixPath
@@ -11,10 +11,11 @@ from etabli.core import layout
 from etabli.core.errors import EtabliError
 from etabli.core.files import write_bytes
 from etabli.core.terminal import say
-from etabli.settings.loader import parse_yaml
+from etabli.settings.data_files import LINKED, linked_deps
+from etabli.settings.loader import parse_yaml, read_params
 from etabli.settings.sections import Section, Settings
-from etabli.settings.stages import body_of, find_stage, runs_ours
-from etabli.study.dvc_file import entry_name, is_clone, study_stages
+from etabli.settings.stages import body_of, entry_name, find_stage, runs_ours
+from etabli.study.dvc_file import is_clone, study_stages
 from etabli.study.params_file import params_lines
 from etabli.study.yaml_edits import YamlFile
 
@@ -62,7 +63,9 @@ def _add_stages() -> list[str]:
     stages = file.content.get("stages") if isinstance(file.content, dict) else None
     if not isinstance(stages, dict) or not all(isinstance(one, dict) for one in stages.values()):
         return []  # DVC says what is wrong with it
-    for name, wanted in study_stages()["stages"].items():
+    ours, linked = study_stages()["stages"], linked_deps(read_params())
+    ours["ingest"]["deps"] += linked
+    for name, wanted in ours.items():
         key = find_stage(stages, name)
         if key is None:
             stages[name] = wanted
@@ -70,6 +73,11 @@ def _add_stages() -> list[str]:
         elif runs_ours(stages[key], name):
             added = _extend(body_of(stages[key]), body_of(wanted))
             changes += [f"{key} now {one}" for one in added]
+            # DVC would fail on the name of a setting that is gone.
+            deps = body_of(stages[key]).get("deps", [])
+            for gone in [dep for dep in deps if dep in LINKED.values() and dep not in linked]:
+                deps.remove(gone)
+                changes.append(f"{key} no longer depends on {gone}")
     if changes:
         file.yaml.width = 2**16  # or the user's long commands would be folded
         file.save()

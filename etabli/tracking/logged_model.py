@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 import mlflow
 import numpy as np
+from mlflow.exceptions import MlflowException
 from mlflow.models import ModelSignature
 from mlflow.types.schema import AnyType, ColSpec, Schema
 
@@ -17,8 +18,7 @@ from etabli.core import layout
 from etabli.core.versions import DISTRIBUTION, installed_versions
 from etabli.engine.selection import Selection
 from etabli.engine.trained import PREDICTIONS
-from etabli.models.catalogue import CATALOGUE
-from etabli.models.encoder_factory import reducer_of
+from etabli.models.libraries import may_use_custom, parts_of, to_predict_with
 from etabli.settings.sections import Settings
 from etabli.tasks import task_named
 
@@ -40,46 +40,34 @@ def log_model(name: str, selection: Selection, settings: Settings) -> str:
         for member in members:
             shutil.copytree(layout.TRAINED / member, study / layout.TRAINED / member, ignore=skip)
         # The code travels with the model, because no package index has it.
-        packages = [DISTRIBUTION]
-        if layout.CUSTOM.is_dir() and _may_use_custom(members, settings):
+        packages, parts = [DISTRIBUTION], parts_of(members, settings)
+        if layout.CUSTOM.is_dir() and may_use_custom(parts):
             shutil.copytree(layout.CUSTOM, study / layout.CUSTOM, ignore=COMPILED)
             packages.append(PACKAGE)  # the user's code may import by the released names
         code = [
             shutil.copytree(INSTALLED / package, Path(scratch, package), ignore=skip)
             for package in packages
         ]
-        versions = installed_versions()
+        libraries = [*to_predict_with(parts, Path()), *selection.plan.modality.libraries]
+        libraries += ["safetensors"] if any(study.rglob("*.safetensors")) else []
         logged = mlflow.pyfunc.log_model(
             name="model",
             loader_module="etabli.prediction.pyfunc",
             data_path=str(study),
             code_paths=list(map(str, code)),
             signature=_signature(name, selection),
-            pip_requirements=[
-                f"{library}=={version}"
-                for library, version in versions.items()
-                if library not in (DISTRIBUTION, "dvc", "ruamel.yaml")
-            ],
-            metadata={DISTRIBUTION: versions[DISTRIBUTION], "types": selection.plan.feature_types},
+            pip_requirements=[f"{one}=={v}" for one, v in installed_versions(libraries).items()],
+            metadata=installed_versions([DISTRIBUTION]) | {"types": selection.plan.feature_types},
         )
     return str(logged.model_uri)
 
 
-def _may_use_custom(members: Iterable[str], settings: Settings) -> bool:
-    """An import path may lead there, and so may a parameter such as a source."""
-    parts = [settings.models[member] for member in members]
-    parts += filter(None, [reducer_of(settings)])
-    return any(part.kind not in CATALOGUE or _names_custom(part.params) for part in parts)
-
-
-def _names_custom(value: object) -> bool:
-    if isinstance(value, dict | list):
-        return any(map(_names_custom, value.values() if isinstance(value, dict) else value))
-    return isinstance(value, str) and value.startswith(f"{layout.CUSTOM}/")
-
-
 def _signature(name: str, selection: Selection) -> ModelSignature:
-    """Inputs are of any type, as the model reads them itself: MLflow would refuse 3 for 3.0."""
+    """The model reads its inputs itself, and the metadata names them.
+
+    Told of them, MLflow would refuse CSV or 3 for 3.0, drop a column whose name is spelt otherwise,
+    and take a list of texts for one row.
+    """
     plan = selection.plan
     predictions = layout.TRAINED / next(iter(selection.members(name))) / PREDICTIONS
     if not predictions.exists():  # a generator, which is asked for a number of rows
@@ -88,6 +76,26 @@ def _signature(name: str, selection: Selection) -> ModelSignature:
     with np.load(predictions) as saved:
         answers = task_named(plan.task).answers(plan, selection.models[name], saved["test"][:1])
     return ModelSignature(
-        Schema([ColSpec(AnyType(), feature) for feature in plan.features]),
+        None,
         Schema([ColSpec(OUTPUT_TYPES.get(v.dtype.kind, "string"), k) for k, v in answers.items()]),
     )
+
+
+def is_whole(uri: str, members: Iterable[str]) -> bool:
+    """Whether the store still has the model's files. Its database outlives a deleted mlruns/."""
+    client, model_id = mlflow.MlflowClient(), uri.rpartition("/")[2]
+
+    def names(folder: str | None) -> set[str]:
+        found = client.list_logged_model_artifacts(model_id, folder)
+        return {file.path.rpartition("/")[2] for file in found}
+
+    try:
+        return {"MLmodel", "code", "data"} <= names(None) and all(
+            {file.name for file in (layout.TRAINED / member).glob("model*")}
+            <= names(f"data/study/{layout.TRAINED.as_posix()}/{member}")
+            for member in members
+        )
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+            raise
+        return False

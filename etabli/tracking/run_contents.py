@@ -8,9 +8,9 @@ from typing import Any
 
 from etabli.core import layout
 from etabli.core.files import read_json
+from etabli.core.fingerprints import digest
 from etabli.core.phrases import failed_criteria
 from etabli.core.results import Results
-from etabli.data.dataset import digest
 from etabli.engine.selection import Selection
 from etabli.engine.trained import RECORD
 from etabli.settings.sections import Settings

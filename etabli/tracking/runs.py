@@ -1,7 +1,10 @@
 """One run for each trained model. Logging the same work again adds nothing."""
 
+import hashlib
+import socket
 import subprocess
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,37 +12,34 @@ import mlflow
 from mlflow.entities import Metric, Param, Run, RunTag
 
 from etabli.core import layout
-from etabli.core.errors import counted
+from etabli.core.errors import EtabliError, counted
+from etabli.core.files import plain
+from etabli.core.fingerprints import digest
 from etabli.core.palette import COLOURS
 from etabli.core.results import Results
 from etabli.core.terminal import progress, say
 from etabli.core.tracking_uri import database_file
-from etabli.data.dataset import digest
 from etabli.engine.selection import Selection
+from etabli.engine.trained import MIXED
 from etabli.settings.sections import Settings
-from etabli.tracking.logged_model import log_model
+from etabli.tracking.logged_model import is_whole, log_model
 from etabli.tracking.run_contents import FINGERPRINT, RunContents, as_params, contents_of, standing
-from etabli.tracking.store import Store, open_store
+from etabli.tracking.store import Store, every_page, open_store
 
-FILES, MODEL, PARENT = "etabli.files", "etabli.model", "mlflow.parentRunId"
+FILES, MODEL, LOGGER = "etabli.files", "etabli.model", "etabli.logger"
+PARENT = "mlflow.parentRunId"
 COLOUR, ANY_MODEL = "mlflow.runColor", f"tags.`{FINGERPRINT}` LIKE '%'"
 
 
 def mirror(settings: Settings) -> None:
-    results, selection = Results.load(), Selection.load()
+    results, selection = whole_results()
     added, current = 0, set()
     with open_store(settings.tracking) as store:
-        if database_file(store.uri):  # it is locked, so what runs there was interrupted
-            for cut in _search(store, f"{ANY_MODEL} and status = 'RUNNING'"):
-                finished_run(store, cut.data.tags[FINGERPRINT])
+        _clear_interrupted(store)
         # The UI lists the latest run first, so the best model goes last.
         for name in progress(reversed(results.models), len(results.models), "Logging to MLflow"):
-            contents = contents_of(name, settings, selection, results)
-            run = finished_run(store, contents.fingerprint)
-            if run is None:
-                run = _log_run(store, name, contents, selection, results, settings)
-                added += 1
-            _refresh(store, run, name, results)
+            run, is_new = logged_run(store, name, selection, results, settings)
+            added += is_new
             current.add(run.info.run_id)
         for run in _search(
             store, f"tags.best = 'true' and tags.data_sha256 = '{results.data_sha256}'"
@@ -49,21 +49,53 @@ def mirror(settings: Settings) -> None:
     say(f"Logged {counted(added, 'new run')} to {store.uri}.")
 
 
+def whole_results() -> tuple[Results, Selection]:
+    """Refuses scores that are not those of the models that are there."""
+    results, selection = Results.load(), Selection.load()
+    selection.require_same_run(selection.models)
+    for name, choice in selection.models.items():
+        scored, chosen = results.models.get(name, {}), plain(choice.model_dump(exclude_none=True))
+        if any(scored.get(key) != value for key, value in chosen.items()):
+            raise EtabliError(MIXED.format(f"the leaderboard is not of today's {name}"))
+    return results, selection
+
+
+def logged_run(
+    store: Store, name: str, selection: Selection, results: Results, settings: Settings
+) -> tuple[Run, bool]:
+    """The run of this very work, with all its files, and whether it had to be added."""
+    contents = contents_of(name, settings, selection, results)
+    alike = _search(
+        store, f"tags.`{FINGERPRINT}` = '{contents.fingerprint}' and status = 'FINISHED'"
+    )
+    run = alike[-1] if alike else _log_run(store, name, contents, selection, results, settings)
+    if alike and not is_whole(run.data.tags[MODEL], selection.members(name)):
+        say(f"The files of {name} were gone from the store, and are logged again.")
+        with mlflow.start_run(run.info.run_id):
+            mlflow.set_tags({MODEL: log_model(name, selection, settings), FILES: ""})
+        run = store.client.get_run(run.info.run_id)
+    _refresh(store, run, name, results)
+    return run, not alike
+
+
 def _search(store: Store, condition: str) -> list[Run]:
-    return list(store.client.search_runs([store.experiment_id], condition))
+    return every_page(partial(store.client.search_runs, [store.experiment_id], condition))
 
 
-def finished_run(store: Store, fingerprint: str) -> Run | None:
-    """The run of this very work. One that was interrupted is deleted, to be logged again."""
-    finished = None
-    for run in _search(store, f"tags.`{FINGERPRINT}` = '{fingerprint}'"):
-        if run.info.status == "FINISHED":
-            finished = run
-            continue
+def _logger() -> str:
+    """This folder on this machine, where DVC lets one run work at a time."""
+    return hashlib.sha256(
+        f"{socket.gethostname()}:{Path.cwd()}".encode(errors="replace")
+    ).hexdigest()[:16]
+
+
+def _clear_interrupted(store: Store) -> None:
+    """On a shared server, someone else's unfinished run may be at work. A file is locked."""
+    ours = ANY_MODEL if database_file(store.uri) else f"tags.`{LOGGER}` = '{_logger()}'"
+    for run in _search(store, f"{ours} and status != 'FINISHED'"):
         for broken in [*_search(store, f"tags.`{PARENT}` = '{run.info.run_id}'"), run]:
             store.client.set_terminated(broken.info.run_id, "KILLED")
             store.client.delete_run(broken.info.run_id)
-    return finished
 
 
 def _log_run(
@@ -76,6 +108,7 @@ def _log_run(
 ) -> Run:
     tags = {
         FINGERPRINT: contents.fingerprint,
+        LOGGER: _logger(),
         "kind": selection.models[name].kind,
         "data_sha256": results.data_sha256,
         "mlflow.source.name": "etabli",

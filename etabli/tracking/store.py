@@ -7,24 +7,27 @@ import ssl
 import urllib.error
 import urllib.parse
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import mlflow
 from filelock import FileLock
 from mlflow.exceptions import MlflowException
-from sqlalchemy import Connection, Engine, event
-from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event
+from sqlalchemy.exc import NoSuchModuleError, SQLAlchemyError
 
 from etabli.core import layout
 from etabli.core.errors import EtabliError
 from etabli.core.files import replacing
-from etabli.core.tracking_uri import SQLITE, database_file, tracking_uri, without_password
+from etabli.core.tracking_uri import database_file, tracking_uri, without_password
 from etabli.settings.sections import Tracking
 
 SECONDS_TO_ANSWER = 8
+DATABASE_SERVERS = ("postgres", "mysql", "mssql")
+DRIVERS = {"psycopg": '"psycopg[binary]"', "psycopg2": "psycopg2-binary", "MySQLdb": "mysqlclient"}
 ARTIFACT_COLUMNS = {
     "experiments": "artifact_location",
     "runs": "artifact_uri",
@@ -36,6 +39,7 @@ ARTIFACT_COLUMNS = {
 @dataclass
 class Store:
     uri: str
+    address: str  # the same, as MLflow takes it
     client: mlflow.MlflowClient
     experiment_id: str
 
@@ -55,25 +59,71 @@ def open_store(tracking: Tracking) -> Iterator[Store]:
     uri = tracking_uri(tracking.uri, study)
     try:
         with ExitStack() as stack:
-            artifacts = None
+            address, artifacts = uri, None
             if database := database_file(uri):
-                artifacts = database.parent / layout.ARTIFACTS
+                address, artifacts = _address_of(database), database.parent / layout.ARTIFACTS
                 artifacts.mkdir(parents=True, exist_ok=True)
                 stack.enter_context(FileLock(artifacts / ".lock"))
                 _create(database)
                 _follow_move(database, artifacts)
             elif uri.startswith("http"):
                 _knock(uri)
-            mlflow.set_tracking_uri(uri)
-            client = mlflow.MlflowClient(uri, registry_uri=uri)
-            yield Store(uri, client, _experiment(client, tracking.experiment, artifacts))
+            elif uri.startswith(DATABASE_SERVERS):
+                _connect(uri)
+                artifacts = study / layout.ARTIFACTS
+            mlflow.set_tracking_uri(address)
+            client = mlflow.MlflowClient(address, registry_uri=address)
+            yield Store(uri, address, client, _experiment(client, tracking.experiment, artifacts))
     except (MlflowException, SQLAlchemyError, sqlite3.Error, OSError) as error:
+        cause, database = without_password(str(error))[:400], database_file(uri)
+        if database and _is_damaged(database):
+            raise EtabliError(
+                f"{database} is damaged. Restore it from a backup, or move it away: the next "
+                "`etabli run` then starts a new store with the results in metrics/."
+            ) from None
         raise EtabliError(
-            without_password(
-                f"MLflow at {uri} failed: {str(error)[:400]}\n"
-                "The results are kept in metrics/, and the next run logs them."
-            )
+            f"MLflow at {without_password(uri)} failed: {cause}\n"
+            "The results are kept in metrics/, and the next run logs them."
         ) from None
+
+
+def every_page(search: Callable[..., Any]) -> list[Any]:
+    found = list(page := search())
+    while page.token:
+        found += (page := search(page_token=page.token))
+    return found
+
+
+def _address_of(database: Path) -> str:
+    """A path may hold % or ?, which mean something else in a URI."""
+    return URL.create("sqlite", database=database.as_posix()).render_as_string()
+
+
+def _is_damaged(database: Path) -> bool:
+    if not database.is_file():
+        return False
+    try:
+        with closing(sqlite3.connect(database)) as link:
+            tables = link.execute("SELECT name FROM sqlite_master").fetchall()
+            return ("experiments",) not in tables or link.execute(
+                "PRAGMA quick_check"
+            ).fetchone() != ("ok",)
+    except sqlite3.DatabaseError as error:
+        return not isinstance(error, sqlite3.OperationalError)  # such as one that is locked
+
+
+def _connect(uri: str) -> None:
+    """Once, where MLflow would try for minutes."""
+    try:
+        engine = create_engine(uri, poolclass=NullPool)
+    except NoSuchModuleError:
+        raise EtabliError(
+            f"{without_password(uri)} names no known database. PostgreSQL's is postgresql://."
+        ) from None
+    except ImportError as error:
+        way = f"pip install {DRIVERS.get(str(error.name), error.name)}"
+        raise EtabliError(f"{without_password(uri)} needs a driver. Run: {way}") from None
+    engine.connect().close()
 
 
 def _knock(uri: str) -> None:
@@ -94,7 +144,7 @@ def _knock(uri: str) -> None:
 
 def _create(database: Path) -> None:
     """Build it under another name: a database that is interrupted while it is made is lost."""
-    if database.exists():
+    if database.exists() and database.stat().st_size:
         return
     engines: set[Engine] = set()
 
@@ -106,7 +156,7 @@ def _create(database: Path) -> None:
     with replacing(database) as scratch:
         event.listen(Engine, "engine_connect", without_waiting_for_the_disk)
         try:
-            mlflow.MlflowClient(SQLITE + scratch.as_posix()).search_experiments(max_results=1)
+            mlflow.MlflowClient(_address_of(scratch)).search_experiments(max_results=1)
         finally:
             event.remove(Engine, "engine_connect", without_waiting_for_the_disk)
             for engine in engines:  # MLflow would keep the file open

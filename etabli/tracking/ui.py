@@ -29,5 +29,5 @@ def serve(tracking: Tracking, port: int) -> None:
     quiet = ["--uvicorn-opts", "--log-level warning"]
     # Its job runner, which nothing here uses, would take gigabytes.
     environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    environment["MLFLOW_BACKEND_STORE_URI"] = store.uri  # any user can read a command's words
+    environment["MLFLOW_BACKEND_STORE_URI"] = store.address  # any user can read a command's words
     os.execve(sys.executable, command + options + quiet, environment)

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from etabli.core.garbage_collector import few_collections
 from etabli.core.terminal import plain_failures
+from etabli.settings.edit_guard import without_edits
 from etabli.settings.loader import read_settings
-from etabli.settings.sections import Settings
 
 
-def run(stage: Callable[[Settings], None]) -> None:
-    with plain_failures(), few_collections():
-        stage(read_settings())
+def run(stage: Callable[..., None], *arguments: str) -> None:
+    with plain_failures(), few_collections(), without_edits(stage.__name__, *arguments):
+        stage(read_settings(), *arguments)

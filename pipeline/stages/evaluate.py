@@ -9,7 +9,7 @@ from etabli.core.files import empty_folder, plain, write_json
 from etabli.data.dataset import read_rows
 from etabli.data.tables.writers import export
 from etabli.engine.selection import Selection
-from etabli.engine.trained import Trained
+from etabli.engine.trained import load_trained
 from etabli.engine.training_set import TrainingSet
 from etabli.settings.sections import Settings
 from etabli.tasks import checked_task
@@ -18,10 +18,11 @@ from pipeline.stages import run
 
 def evaluate(settings: Settings) -> None:
     test = pd.concat([read_rows(layout.TEST_FEATURES), read_rows(layout.TEST_LABELS)], axis=1)
-    trained = {name: Trained.load(name) for name in settings.models}
+    trained, selection = load_trained(settings.models), Selection.load()
+    selection.require_same_run(settings.models)
     task, training = checked_task(settings), TrainingSet.load()
     rows = training.plan.rows(test)
-    evaluation = task.evaluate(settings, training, trained, Selection.load(), rows)
+    evaluation = task.evaluate(settings, training, trained, selection, rows)
 
     board = plain(evaluation.leaderboard)
     write_json(layout.LEADERBOARD, board)

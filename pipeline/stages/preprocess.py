@@ -3,17 +3,21 @@
 import pickle
 
 from etabli.core import layout
+from etabli.core.errors import EtabliError
 from etabli.core.files import write_bytes, write_json
 from etabli.core.terminal import say
 from etabli.data.audit.findings import audit_lines
 from etabli.data.dataset import Dataset
 from etabli.data.partition import write_arrays
+from etabli.settings.data_files import changed_since_read
 from etabli.settings.sections import Settings
 from etabli.tasks import checked_task
 from pipeline.stages import run
 
 
 def preprocess(settings: Settings) -> None:
+    if changed_since_read(settings):
+        raise EtabliError("the data changed after it was read. `etabli run` reads it again.")
     prepared = checked_task(settings).prepare(Dataset.load(), settings)
     partition = prepared.partition
     sides = {"train": partition.train, "test": partition.test, "unlabelled": partition.unlabelled}

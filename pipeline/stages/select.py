@@ -4,7 +4,7 @@ import shutil
 
 from etabli.core import layout
 from etabli.core.errors import located
-from etabli.engine.trained import Trained
+from etabli.engine.trained import load_trained
 from etabli.engine.training_set import TrainingSet
 from etabli.settings.sections import Settings
 from etabli.tasks import checked_task
@@ -19,8 +19,7 @@ def select(settings: Settings) -> None:
     task, training = checked_task(settings), TrainingSet.load()
     with located(str(layout.PARAMS)):
         task.check_evaluation(settings, training)
-    trained = {name: Trained.load(name) for name in settings.models}
-    task.select(settings, training, trained).save()
+    task.select(settings, training, load_trained(settings.models)).seal().save()
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from etabli.core import layout
 from etabli.core.errors import EtabliError, ModelError, located
 from etabli.core.pickles import load
 from etabli.data.dataset import read_rows
+from etabli.engine.trained import inputs_digest
 from etabli.engine.training_set import TrainingSet
 from etabli.execution.dask_cluster import ClusterError
 from etabli.settings.sections import Settings
@@ -25,8 +26,8 @@ def train(settings: Settings, name: str) -> None:
         raise
     except EtabliError as error:
         raise ModelError(f"the model {name!r} failed: {error}") from None
-    trained.save(name)
+    trained.save(name, inputs_digest())
 
 
 if __name__ == "__main__":
-    run(lambda settings: train(settings, sys.argv[1]))
+    run(train, sys.argv[1])

@@ -10,7 +10,16 @@ from packaging.requirements import Requirement
 
 from etabli.models.catalogue import CATALOGUE
 from etabli.study.examples import EXAMPLES
-from tests.support import PENGUINS, REPOSITORY, cli, command, customers, example_study, spending
+from tests.support import (
+    PENGUINS,
+    REPOSITORY,
+    cli,
+    command,
+    customers,
+    example_study,
+    hashes,
+    spending,
+)
 
 
 def test_the_listings(tmp_path):
@@ -33,6 +42,12 @@ def test_the_command_starts_without_a_numerical_library(tmp_path):
         (["init", "new", "--data", PENGUINS], 1, "The columns are: species, island"),
         (["init", "new", "--data", PENGUINS, "--target", "sexe"], 1, "Did you mean 'sex'"),
         (["init", "new", "--example", "penguins", "--models", "forest"], 1, "'random_forest'"),
+        (["init", "new", "--data", "a", "--data", "b"], 2, "--data is given 2 times"),
+        (["init", "new", "--data", PENGUINS, "--target=sex", "--target", "year"], 2, "2 times"),
+        (["predict", "a.csv", "-o", "b.csv", "--output", "c.csv"], 2, "--output is given 2 times"),
+        (["init", "new", "--data", "a", "--set=seed=1", "--set=seed=2"], 1, "takes the place of"),
+        (["init", "new", "--example=iris", "--models=oak", "--models=knn"], 1, "'oak' is not"),
+        (["predict", "rows.csv", "-o", "models/selection.json"], 1, "the study's own files"),
         (["run"], 1, "no params.yaml"),
         (["predict", "rows.csv"], 1, "no trained model"),
         (["predict", "rows.csv", "-o", "out.pdf"], 1, ".csv, .tsv, .xlsx"),
@@ -41,6 +56,25 @@ def test_the_command_starts_without_a_numerical_library(tmp_path):
 def test_mistakes_are_explained_and_leave_nothing(tmp_path, words, status, message):
     assert message in cli(*words, cwd=tmp_path, status=status)
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("rule", "cause"), [("data/", "because of .gitignore:2:data/"), ("*.yaml", "params.yaml")]
+)
+def test_a_failed_init_leaves_the_folder_as_it_was(tmp_path, rule, cause):
+    (tmp_path / "data/raw").mkdir(parents=True)
+    (tmp_path / "data/raw/mine.csv").write_text("a\n1\n")
+    (tmp_path / ".gitignore").write_text(f"*.log\n{rule}\n")
+    command("git", "init", cwd=tmp_path)
+    command("git", "add", ".gitignore", cwd=tmp_path)
+
+    def state():
+        files = {name: md5 for name, md5 in hashes(tmp_path).items() if ".git/objects" not in name}
+        return files, sorted(tmp_path.iterdir())
+
+    before = state()
+    assert cause in cli("init", ".", "--example=iris", "--models=knn", cwd=tmp_path, status=1)
+    assert state() == before
 
 
 def test_init_overwrites_nothing(tmp_path):

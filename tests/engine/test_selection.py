@@ -1,17 +1,22 @@
 """Search, ensembles, thresholds and criteria: all that is chosen on validation."""
 
+import contextlib
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import etabli
+from etabli.cli.summary import print_leaderboard
 from etabli.core.errors import EtabliError
 from etabli.engine.search import search
 from etabli.metrics.ensemble_weights import error_products, greedy_weights
 from etabli.metrics.thresholds import choose_threshold
 from etabli.models.catalogue import CATALOGUE
+from etabli.settings.loader import read_settings
 from etabli.settings.sections import Range
-from tests.support import customers, hashes, table_kinds
+from etabli.tracking.model_registry import promote
+from tests.support import customers, hashes, spending, table_kinds
 
 
 def noise(rows, seed):
@@ -171,3 +176,51 @@ def test_importance_names_the_columns_that_matter(study):
     made = study(customers(1000), "churn", "logistic_regression").run()
     drops = made.json("metrics/tables.json")["importance"]["columns"]
     assert list(drops) == ["age", "income", "plan", "region"] and abs(drops["region"]) < 0.01
+
+
+def test_criteria_that_leave_only_the_baseline_say_so(study, capsys):
+    table = customers().assign(old=lambda rows: rows.age > 50)
+    settings = ["evaluate.groups=[old]", 'evaluate.require=["demographic_parity_gap <= 0.01"]']
+    made = study(table, "churn", "baseline,logistic_regression", settings).run().draw()
+    assert made.board["best"] == "baseline"
+    assert (
+        "leave nothing better than the baseline: logistic_regression" in made.board["warnings"][0]
+    )
+    assert 'alarm"><strong>Only the baseline' in (made.folder / "metrics/report.html").read_text()
+    with contextlib.chdir(made.folder):
+        print_leaderboard()
+        assert "!!! BASELINE" in capsys.readouterr().out
+        with pytest.raises(EtabliError, match="only with --model baseline"):
+            promote(read_settings(), None)
+        assert "baseline is version 1" in promote(read_settings(), "baseline")
+    assert "best_is_baseline" not in made.set("evaluate.require=[]").rescore().board
+
+
+@pytest.mark.parametrize(
+    ("rows", "every", "verdict"),
+    [(10, 2, "not disting"), (50, 2, "not disting"), (300, 20, "not disting"), (300, 2, "better")],
+)
+def test_few_test_rows_are_never_better_than_the_baseline(study, rows, every, verdict):
+    is_rare = np.arange(rows) % every == 0
+    table = pd.DataFrame({"x": is_rare + np.linspace(0, 0.1, rows), "y": is_rare})
+    made = study(table, "y", "baseline,logistic_regression", ["validation.folds=2"]).run()
+    assert made.best["test"]["roc_auc"] == 1
+    assert made.best["comparison"]["baseline"]["verdict"].startswith(verdict)
+
+
+def test_no_score_depends_on_the_targets_unit(study):
+    kinds = ",".join([*table_kinds("regression"), "sklearn.ensemble.GradientBoostingRegressor"])
+    quick = [f"models.{kind}.params.n_estimators=30" for kind in ("random_forest", "extra_trees")]
+    quick += ["models.mlp.params.epochs=5", "validation.folds=2"]
+    table = spending(200)
+    usual, *others = (
+        study(table.assign(spent=table.spent * unit), "spent", kinds, quick).run()
+        for unit in (1, 1e-15, 1e25)
+    )
+    for made, unit in zip(others, (1e-15, 1e25), strict=True):
+        for name, entry in made.models.items():
+            assert entry["test"]["r2"] == pytest.approx(usual.models[name]["test"]["r2"], abs=0.005)
+        answers = (
+            etabli.load(one.folder, "linear_regression").predict(table) for one in (made, usual)
+        )
+        assert next(answers) / unit == pytest.approx(next(answers))

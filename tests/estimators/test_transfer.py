@@ -1,6 +1,7 @@
 """Starting from another study's network, from a pretrained model, and from rows with no label."""
 
 import json
+import os
 import shutil
 import sys
 
@@ -12,7 +13,7 @@ from sklearn.datasets import load_digits
 
 import etabli
 from etabli.core.errors import EtabliError
-from etabli.estimators.networks import pretrained
+from etabli.estimators.networks import loop, pretrained
 from etabli.estimators.networks.transfer import TransferClassifier
 from tests.support import Study, cli, command, customers, hashes, stripes
 
@@ -137,3 +138,31 @@ def test_no_model_learns_from_unlabelled_rows_of_the_test_file(study):
     first, second = (study(train, "churn", kinds, test=one).run() for one in (test, other))
     assert len(first.rows("unlabelled")) == 100
     assert hashes(first.folder / "models/trained") == hashes(second.folder / "models/trained")
+
+
+@pytest.mark.parametrize(("own_side", "side"), [(32, None), (32, 16), (384, None)])
+@pytest.mark.parametrize("frozen", [True, False])
+def test_a_vision_transformer_in_bfloat16_at_any_side(tmp_path, own_side, side, frozen):
+    import transformers
+
+    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    config = transformers.ViTConfig(
+        image_size=own_side, patch_size=own_side // 12 * 2, intermediate_size=16, **sizes
+    )
+    transformers.ViTModel(config).to(torch.bfloat16).save_pretrained(tmp_path)
+    x, y = stripes(18)
+    x = x.reshape(18, -1) // np.where(y == "plain", 4, 1).astype(np.uint8)[:, None]
+    model = TransferClassifier(
+        str(tmp_path), frozen=frozen, side=side, epochs=1, input_shape=(1, 12, 12)
+    )
+    assert ((model.fit(x, y).predict(x) == "plain") == (y == "plain")).all()
+
+
+def test_cuda_is_asked_for_deterministic_kernels_and_then_left_as_it_was(monkeypatch):
+    """The switches are real; only the presence of a GPU is pretended."""
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(os, "environ", {})
+    with loop._deterministic_kernels():
+        assert torch.are_deterministic_algorithms_enabled() and torch.backends.cudnn.deterministic
+        assert "CUBLAS_WORKSPACE_CONFIG" in os.environ
+    assert not torch.are_deterministic_algorithms_enabled()

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from etabli.core.errors import EtabliError
-from etabli.settings.loader import parse_yaml, read_settings
+from etabli.settings.loader import REQUIRED_KEYS, parse_yaml, read_settings
 from etabli.study.params_file import params_text
 from tests.support import customers
 
@@ -92,3 +92,39 @@ def test_any_value_survives_being_written_to_params(value):
         == as_dvc_reads(params_text(params), "params.yaml")
         == params
     )
+
+
+@pytest.mark.parametrize(
+    ("written", "message"),
+    [
+        ("data: {path: data/raw/a.csv, missing: [1900-01-01]}", 'data.missing: .*"1900-01-01"'),
+        ("data: {path: data/raw/a.csv, types: {2024-01-31: number}}", 'quotes: "2024-01-31"'),
+        ("data: {path: data/raw/a.csv, types: {zip: text, 2024: number}}", 'quotes: "2024"'),
+        (
+            "data: {path: data/raw/a.csv, missing: ['1900-01-01'], types: {1: text, 2.5: text}}",
+            None,
+        ),
+    ],
+)
+def test_what_dvc_would_fail_on_is_refused_with_what_to_quote(tmp_path, written, message):
+    rest = dict.fromkeys(set(REQUIRED_KEYS) - {"data"}, "{}")
+    rest |= {"seed": "0", "task": "regression", "models": "{a: {kind: knn}}"}
+    (tmp_path / "params.yaml").write_text("\n".join([written, *map(": ".join, rest.items())]))
+    with pytest.raises(EtabliError, match=message) if message else contextlib.nullcontext():
+        assert read_settings(tmp_path).data.missing == ["1900-01-01"]
+
+
+def test_init_quotes_keys_of_mixed_types_and_they_still_name_their_classes(study):
+    table = customers().replace({"churn": {"yes": "1", "no": "none"}})
+    recalls = [
+        study(
+            table,
+            "churn",
+            "logistic_regression",
+            [f"models.logistic_regression.params.class_weight={weights}"],
+        )
+        .run()
+        .best["validation"]["recall"]
+        for weights in ("{none: 1, 1: 1}", "{none: 1, 1: 20}")
+    ]
+    assert recalls[1] > recalls[0] + 0.1

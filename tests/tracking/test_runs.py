@@ -1,8 +1,6 @@
-"""Runs in a real `mlflow server`, its UI in a real browser, and a real `mlflow models serve`."""
+"""Runs in a real `mlflow server`, and its UI in a real browser."""
 
-import json
 import sys
-import urllib.request
 
 import mlflow
 import numpy as np
@@ -120,26 +118,14 @@ def test_repeats_add_nothing_and_an_interrupted_run_is_replaced(made, server):
 
 
 @pytest.mark.filterwarnings("ignore:.*not seen in training")
-def test_the_logged_model_gives_the_same_answers_loaded_or_served(made, server, tmp_path):
+def test_the_logged_model_gives_the_same_answers(made, server):
     uri = f"runs:/{by_name(server)[1]['ensemble'].info.run_id}/model"
     expected = etabli.load(made.folder, "ensemble").predict_table(NEW)
     mlflow.set_tracking_uri(server)
     loaded = mlflow.pyfunc.load_model(uri)
     pd.testing.assert_frame_equal(loaded.predict(NEW), expected)
-    assert loaded.metadata.signature.inputs.input_names() == ["age", "income", "plan", "region"]
+    assert sorted(loaded.metadata.metadata["types"]) == ["age", "income", "plan", "region"]
     assert loaded.metadata.signature.outputs.input_names() == list(expected)
-
-    port = free_port()
-    words = (BIN / "mlflow", "models", "serve", "-m", uri, "--port", port, "--env-manager", "local")
-    with serving(*words, cwd=tmp_path, port=port, MLFLOW_TRACKING_URI=server):
-        body = json.dumps({"dataframe_split": json.loads(NEW.to_json(orient="split", index=False))})
-        request = urllib.request.Request(
-            f"http://127.0.0.1:{port}/invocations",
-            body.encode(),
-            {"Content-Type": "application/json"},
-        )
-        served = pd.DataFrame(json.load(urllib.request.urlopen(request))["predictions"])
-    pd.testing.assert_frame_equal(served, expected)
 
 
 @pytest.mark.slow

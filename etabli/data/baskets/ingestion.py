@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from etabli.core.errors import EtabliError, listing, located
+from etabli.core.fingerprints import digest
 from etabli.data.baskets.layouts import (
     ITEMS,
     Baskets,
@@ -13,7 +14,7 @@ from etabli.data.baskets.layouts import (
     find_layout,
     read_lines,
 )
-from etabli.data.dataset import Dataset, Source, digest
+from etabli.data.dataset import Dataset, Source
 from etabli.data.schema import find_column, named_column
 from etabli.data.tables.columns.conversion import Converter
 from etabli.data.tables.ingestion import describe, ingest_table

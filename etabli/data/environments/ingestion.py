@@ -7,7 +7,8 @@ import pandas as pd
 
 from etabli.core import layout
 from etabli.core.errors import EtabliError
-from etabli.data.dataset import Dataset, Source, digest
+from etabli.core.fingerprints import digest
+from etabli.data.dataset import Dataset, Source
 from etabli.data.environments.description import PART, RUN, SEED, Environment
 from etabli.data.environments.factory import faults_named, make
 from etabli.data.environments.spaces import describe, flat

@@ -61,6 +61,10 @@ class MediaModality(Modality):
         return {"values": values, "dtype": media.dtype, "shape": media.shape, "captions": captions}
 
     @property
+    def libraries(self) -> list[str]:
+        return {"image": ["pillow"], "sound": ["soundfile"]}.get(self.media.medium, [])
+
+    @property
     def bookkeeping(self) -> list[str]:
         return [FILE]
 

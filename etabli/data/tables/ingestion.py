@@ -6,7 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from etabli.core.errors import EtabliError, counted, listing, located
-from etabli.data.dataset import Dataset, Source, digest
+from etabli.core.fingerprints import digest
+from etabli.data.dataset import Dataset, Source
 from etabli.data.schema import Column, Schema, find_column, named_column
 from etabli.data.tables.columns.conversion import Converter
 from etabli.data.tables.columns.inference import Cells, infer_type, is_text

@@ -1,5 +1,6 @@
 """Small torch modules. Importing this imports torch."""
 
+from inspect import signature
 from typing import Any
 
 import torch
@@ -48,9 +49,14 @@ class Pooled(nn.Module):
     def __init__(self, model: nn.Module) -> None:
         super().__init__()
         self.model = model
+        # A vision transformer refuses another side than its own, unless it may stretch positions.
+        stretch = "interpolate_pos_encoding"
+        self.options = {stretch: True} if stretch in signature(model.forward).parameters else {}
 
     def forward(self, batch: torch.Tensor) -> torch.Tensor:
-        states: torch.Tensor = self.model(pixel_values=batch.contiguous()).last_hidden_state
+        states: torch.Tensor = self.model(
+            pixel_values=batch.contiguous(), **self.options
+        ).last_hidden_state
         if states.ndim == 4:
             return states.mean(dim=(2, 3))
         return torch.cat([states[:, 0], states.mean(dim=1)], dim=1)

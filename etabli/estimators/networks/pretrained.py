@@ -14,6 +14,7 @@ from etabli.core.terminal import progress
 
 INSTALL = 'pip install ".[pretrained]"'
 IMAGENET = {"image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]}
+USUAL_SIDE = 224
 TEXTS_AT_ONCE, MOST_TOKENS = 64, 256
 
 
@@ -28,7 +29,8 @@ def _loaded(factory: str, source: str, revision: str | None) -> Any:
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    options = {"use_safetensors": True} if factory == "AutoModel" else {}
+    # Weights may be stored in half precision, which a CPU lacks and NumPy can't take.
+    options = {"use_safetensors": True, "dtype": "float32"} if factory == "AutoModel" else {}
     try:
         return getattr(transformers, factory).from_pretrained(source, revision=revision, **options)
     except (OSError, ValueError) as error:
@@ -68,10 +70,17 @@ def image_network(source: str, revision: str | None, side: int | None) -> Any:
     stated = IMAGENET | (json.loads(Path(file).read_bytes()) if file else {})
     channels, side = (
         getattr(model.config, "num_channels", 3),
-        side or min(getattr(model.config, "image_size", 224), 224),
+        side or _usual_side(model),
     )
     mean, spread = (255 * np.array(stated[key][:channels]) for key in IMAGENET)
     return nn.Sequential(Reshape((channels, side, side)), Standardise(mean, spread), Pooled(model))
+
+
+def _usual_side(model: Any) -> int:
+    """Its own, but no more than the usual one: time grows with the square."""
+    own = getattr(model.config, "image_size", USUAL_SIDE)
+    own = own if isinstance(own, int) else own[0]
+    return int(min(own, USUAL_SIDE))
 
 
 @cache

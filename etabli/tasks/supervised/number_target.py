@@ -8,10 +8,13 @@ import pandas as pd
 from etabli.data.rows import Rows
 from etabli.metrics.regression import regression_scorer
 from etabli.metrics.weighted import Scorer, unweighted
-from etabli.models.fitted import Fitted
+from etabli.models.fitted import Fitted, FittedInUnit
 from etabli.tasks.supervised.target import Scored, Target
 
 MOST_POINTS = 2_000
+# Outside these, libraries take a variance for zero, or overflow. Within them the target is left
+# as it is, since a parameter such as a Lasso's alpha is in its unit.
+USUAL_SPREADS = (1e-3, 1e15)
 
 
 class NumberTarget(Target):
@@ -19,8 +22,13 @@ class NumberTarget(Target):
         return np.asarray(rows.targets[self.column.name], float)
 
     def fit(self, unfitted: Fitted, rows: Rows, unlabelled: pd.DataFrame) -> Fitted:
-        unfitted.fit(rows, self.truth(rows))
-        return unfitted
+        truth = self.truth(rows)
+        if not (spread := truth.std()) or USUAL_SPREADS[0] <= spread <= USUAL_SPREADS[1]:
+            unfitted.fit(rows, truth)
+            return unfitted
+        model = FittedInUnit(**vars(unfitted), unit=float(10 ** np.floor(np.log10(spread))))
+        model.fit(rows, truth / model.unit)
+        return model
 
     def ideal(self, actual: np.ndarray) -> np.ndarray:
         return actual

@@ -1,0 +1,49 @@
+"""Whether a study's models are still those of its settings, its data and its commit."""
+
+from pathlib import Path
+
+import yaml
+
+from etabli.core import dvc_lock, layout
+from etabli.core.errors import listing
+from etabli.core.files import at_key, load_yaml
+
+
+def staleness(study: Path) -> str | None:
+    """A warning, or None. A models/ folder on its own has nothing to differ from."""
+    if not (study / layout.STAGES).is_file() or not (study / layout.PARAMS).is_file():
+        return None
+    cause = _cause(study)
+    return cause and (
+        f"the results are out of date: {cause}. The answers are those of the last whole run. "
+        "`etabli run` brings it up to date."
+    )
+
+
+def _cause(study: Path) -> str | None:
+    stages = dvc_lock.leading_to(layout.SELECTION, dvc_lock.locked_stages(study))
+    if not stages or not dvc_lock.is_as_locked(
+        dvc_lock.files_of(stages[0], "outs")[layout.SELECTION], study
+    ):
+        return f"the models are not those of this commit's {layout.LOCK}"
+    try:
+        params = load_yaml((study / layout.PARAMS).read_bytes())
+    except yaml.YAMLError:
+        return f"{layout.PARAMS} can't be read"
+    settings = [pair for stage in stages for pair in dvc_lock.settings_of(stage).items()]
+    # By their text too, since NaN equals nothing.
+    keys = {
+        key.partition(".")[0]: None
+        for key, then in settings
+        if (now := at_key(params, key)) != then and str(now) != str(then)
+    }
+    if keys:
+        return f"{listing(keys)} changed in {layout.PARAMS}"
+    inputs = {
+        (path, entry.get("md5")): entry
+        for stage in reversed(stages)
+        for path, entry in dvc_lock.files_of(stage, "deps").items()
+        if path != layout.TRAINED  # whose files the selection itself vouches for
+    }
+    changed = (one["path"] for one in inputs.values() if not dvc_lock.is_as_locked(one, study))
+    return next((f"{path} changed" for path in changed), None)

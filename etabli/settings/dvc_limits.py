@@ -1,0 +1,38 @@
+"""Valid YAML that DVC fails on, with errors that name no key."""
+
+import re
+
+import yaml
+from yamlcore import CoreLoader
+
+from etabli.core.errors import EtabliError
+
+DATE = re.compile(r"\d{4}-\d\d-\d\d|\d{4}-\d\d?-\d\d?([Tt]|\s+)\d\d?:\d\d:\d\d.*")
+TEXT, NUMBERS = "tag:yaml.org,2002:str", ("tag:yaml.org,2002:int", "tag:yaml.org,2002:float")
+
+
+def check_for_dvc(content: str | bytes) -> None:
+    _check(yaml.compose(content, CoreLoader), [])
+
+
+def _check(node: yaml.Node | None, keys: list[str]) -> None:
+    where = ".".join(keys)
+    if isinstance(node, yaml.ScalarNode):
+        if not node.style and DATE.fullmatch(node.value):
+            raise EtabliError(f'{where}: DVC takes no dates. Put it in quotes: "{node.value}".')
+    elif isinstance(node, yaml.SequenceNode):
+        for item in node.value:
+            _check(item, keys)
+    elif isinstance(node, yaml.MappingNode):
+        others = [key for key, _ in node.value if key.tag != TEXT]
+        if (
+            others
+            and len({NUMBERS[0] if key.tag in NUMBERS else key.tag for key, _ in node.value}) > 1
+        ):
+            quoted = ", ".join(f'"{key.value}"' for key in others)
+            raise EtabliError(
+                f"{where}: DVC takes no keys of mixed types. Put these in quotes: {quoted}."
+            )
+        for key, value in node.value:
+            _check(key, keys)
+            _check(value, [*keys, str(key.value)])

@@ -1,0 +1,46 @@
+"""Failing a stage whose inputs were edited under it.
+
+DVC hashes a stage's inputs after it has run, and would record the old result for the new inputs.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from etabli.core import layout
+from etabli.core.errors import EtabliError
+from etabli.core.files import at_key, load_yaml
+from etabli.core.fingerprints import stamps
+from etabli.settings.data_files import LINKED
+from etabli.settings.stages import our_stage
+
+MADE_BY_STAGES = (layout.TRAINED.parent, layout.AUDIT.parent)  # `select` prunes the first
+
+
+@contextmanager
+def without_edits(stage: str, argument: str = "") -> Iterator[None]:
+    """Only this stage's inputs count, so one model may be edited while another trains."""
+    body = our_stage(stage) or {}
+    before = _inputs(body, argument)
+    yield
+    after = _inputs(body, argument)
+    if changed := [name for name in before | after if before.get(name) != after.get(name)]:
+        raise EtabliError(f"{changed[0]} changed while {stage} was running. Run again.")
+
+
+def _inputs(body: dict[str, Any], argument: str) -> dict[str, Any]:
+    params = None
+    with suppress(OSError, yaml.YAMLError):  # reading the settings says what is wrong
+        params = load_yaml(layout.PARAMS.read_bytes())
+    keys = [
+        key.replace("${key}", argument) for key in body.get("params", []) if isinstance(key, str)
+    ]
+    linked = {dep: at_key(params, key) for key, dep in LINKED.items()}
+    paths = [Path(linked.get(dep) or dep) for dep in body.get("deps", [])]
+    editable = [path for path in paths if not any(map(path.is_relative_to, MADE_BY_STAGES))]
+    return {f"{layout.PARAMS}: {key}": repr(at_key(params, key)) for key in keys} | {
+        file.as_posix(): stamp for file, stamp in stamps(*editable).items()
+    }
