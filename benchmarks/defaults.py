@@ -53,7 +53,8 @@ ENSEMBLES = {
 
 def measure(table: Table) -> dict[str, tuple[float, float]]:
     """Each candidate's score and seconds."""
-    params, _ = propose(Request(public(table.file), table.target, assignments=table.settings), "x")
+    assignments = [*table.settings, "split.method=random"]
+    params, _ = propose(Request(public(table.file), table.target, assignments=assignments), "x")
     task = task_named(params["task"])
     assert isinstance(task, Supervised)
     models = candidates(task)
