@@ -7,11 +7,12 @@ from pathlib import Path
 from etabli.core import layout
 
 SQLITE = "sqlite:///"
+URI_VARIABLE = "MLFLOW_TRACKING_URI"
 
 
 def tracking_uri(stated: str | None, study: Path) -> str:
     """The study's own setting, then the environment's, then SQLite in the study."""
-    uri = stated or os.environ.get("MLFLOW_TRACKING_URI") or f"{SQLITE}{layout.DATABASE}"
+    uri = stated or os.environ.get(URI_VARIABLE) or f"{SQLITE}{layout.DATABASE}"
     if uri.startswith(SQLITE):
         return SQLITE + (study / uri.removeprefix(SQLITE)).resolve().as_posix()
     return uri

@@ -22,7 +22,7 @@ from sqlalchemy.exc import NoSuchModuleError, SQLAlchemyError
 from etabli.core import layout
 from etabli.core.errors import EtabliError
 from etabli.core.files import replacing
-from etabli.core.tracking_uri import database_file, tracking_uri, without_password
+from etabli.core.tracking_uri import URI_VARIABLE, database_file, tracking_uri, without_password
 from etabli.settings.sections import Tracking
 
 SECONDS_TO_ANSWER = 8
@@ -71,7 +71,7 @@ def open_store(tracking: Tracking) -> Iterator[Store]:
             elif uri.startswith(DATABASE_SERVERS):
                 _connect(uri)
                 artifacts = study / layout.ARTIFACTS
-            mlflow.set_tracking_uri(address)
+            _select(address)
             client = mlflow.MlflowClient(address, registry_uri=address)
             yield Store(uri, address, client, _experiment(client, tracking.experiment, artifacts))
     except (MlflowException, SQLAlchemyError, sqlite3.Error, OSError) as error:
@@ -92,6 +92,15 @@ def every_page(search: Callable[..., Any]) -> list[Any]:
     while page.token:
         found += (page := search(page_token=page.token))
     return found
+
+
+def _select(address: str) -> None:
+    """MLflow also writes it to the environment, where it would pass for the user's own choice."""
+    own = os.environ.get(URI_VARIABLE)
+    mlflow.set_tracking_uri(address)
+    os.environ.pop(URI_VARIABLE, None)
+    if own is not None:
+        os.environ[URI_VARIABLE] = own
 
 
 def _address_of(database: Path) -> str:
