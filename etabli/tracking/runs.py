@@ -158,6 +158,7 @@ def _refresh(store: Store, run: Run, name: str, results: Results) -> None:
     files |= dict.fromkeys(sorted((layout.FIGURES / name).glob("*.*")), "figures")
     files |= dict.fromkeys(sorted(layout.LISTINGS.glob("*.csv")), "listings")
     files |= dict.fromkeys(sorted(layout.FIGURES.glob("*.*")), "comparison")
+    files = {path: folder for path, folder in files.items() if path.exists()}  # git has no report
     tags = standing(name, results) | {FILES: digest(list(files))}
     if run.data.tags.get(FILES) != tags[FILES]:
         for path, folder in files.items():
