@@ -18,9 +18,13 @@ _COUNTERS = "counter id idx index n no nr num number obs order ref row rowname r
 _TELEPHONES = """cell cellphone contact fax gsm handy landline mobile movil msisdn phone phoneno
 phonenumber portable tel telefon telefone telefono telefonnummer telephone whatsapp"""
 _TIMES = "date datetime day epoch hour month period quarter step t time timestamp week year yr"
+_DURATIONS = (
+    "delay downtime duration duree elapsed lap length pace runtime spent uptime wait waiting"
+)
 
-ENTITY, MEASURE, COUNTER, TELEPHONE, TIME = (
-    frozenset(words.split()) for words in (_ENTITIES, _MEASURES, _COUNTERS, _TELEPHONES, _TIMES)
+ENTITY, MEASURE, COUNTER, TELEPHONE, TIME, DURATION = (
+    frozenset(words.split())
+    for words in (_ENTITIES, _MEASURES, _COUNTERS, _TELEPHONES, _TIMES, _DURATIONS)
 )
 IDENTIFIER = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid|pid|uid)$|^id[\W_]"

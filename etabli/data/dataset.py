@@ -1,8 +1,8 @@
 """Typed rows with all that is known of their source, as ingest hands them on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import pandas as pd
 from pydantic import BaseModel
@@ -23,6 +23,11 @@ class Source(BaseModel):
     notes: list[str] = []
 
 
+class Suggestion(NamedTuple):
+    value: str
+    reason: str
+
+
 @dataclass
 class Dataset:
     """The index of `rows` is each row's line in its file."""
@@ -30,6 +35,7 @@ class Dataset:
     rows: pd.DataFrame
     source: Source
     hashes: pd.DataFrame | None = None  # of each row as it was read, for a split by hash
+    suggested: dict[str, Suggestion] = field(default_factory=dict)  # `data` keys, for `etabli init`
 
     @property
     def schema(self) -> Schema:

@@ -42,8 +42,13 @@ class Plan(BaseModel):
         return modality_of(self.table)
 
     @property
-    def feature_types(self) -> dict[str, ColumnType]:
+    def column_types(self) -> dict[str, ColumnType]:
+        """The features' types as the user knows them."""
         return {name: self.table.columns[name].type for name in self.features}
+
+    @property
+    def feature_types(self) -> dict[str, ColumnType]:
+        return {name: self.table.columns[name].held_as for name in self.features}
 
     @property
     def classes(self) -> dict[str, list[str]]:

@@ -8,13 +8,20 @@ from pydantic import BaseModel, model_validator
 from etabli.compatibility.old_records import current_schema
 from etabli.core.errors import EtabliError, choices
 from etabli.data.tables.readers.table import name_key
-from etabli.settings.sections import ColumnType, DateOrder
+from etabli.settings.sections import Case, ColumnType, DateOrder
 
 
 class Column(BaseModel):
     type: ColumnType
-    unit: str | None = None
+    unit: str | None = None  # of numbers; or of the first part of a duration such as 1:30
     date_order: DateOrder | None = None
+    separator: str | None = None  # between tags
+    is_index: bool = False  # the row numbers that pandas or R wrote beside the data
+
+    @property
+    def held_as(self) -> ColumnType:
+        """The type of its values once they are read. Durations are seconds."""
+        return "number" if self.type == "duration" else self.type
 
 
 class Pickled(BaseModel):
@@ -30,6 +37,8 @@ class Schema(BaseModel):
     has_header: bool = True
     separator: str | None = None
     decimal: str | None = None
+    has_short_rows: bool = False
+    case: Case = "merge"
     missing: list[str] = []  # the user's marks, for every column
     missing_labels: list[str] = []  # marks such as NA that this data also uses among labels
     labels_like_marks: list[str] = []  # marks such as NA that are labels in this data

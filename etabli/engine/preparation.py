@@ -102,8 +102,9 @@ def prepare_table(
         *modality_of(schema).bookkeeping,
         *(schema.column(n, "data.ignore") for n in settings.data.ignore),
     }
-    types = {name: one.type for name, one in schema.columns.items() if name not in unused}
+    types = {name: one.held_as for name, one in schema.columns.items() if name not in unused}
     stated = {schema.column(name, "data.types") for name in settings.data.types}
+    indices = {name for name, one in schema.columns.items() if one.is_index}
     notes = [f"{group} decides the split and is not a feature."] if group else []
 
     time = schema.column(split.time, "split.time") if split.time else None
@@ -117,7 +118,7 @@ def prepare_table(
     in_test_file = np.arange(len(rows)) >= len(rows) - dataset.source.test_rows
     if split.duplicates == "together":
         # Copies of a record often differ in their identifier.
-        useless, _ = useless_columns(rows[usable & ~in_test_file], types, stated, labels)
+        useless, _ = useless_columns(rows[usable & ~in_test_file], types, stated, labels, indices)
         compared = [name for name in types if name not in {one.column for one in useless}]
         identity = train_test.row_identities(rows[compared or list(types)])
         constraints.groups = joined_groups(constraints.groups, identity) if group else identity
@@ -160,7 +161,7 @@ def prepare_table(
     if split.duplicates == "together":
         validation.groups = constraints.groups[train]
 
-    findings, identifier_notes = useless_columns(rows.iloc[train], types, stated, labels)
+    findings, identifier_notes = useless_columns(rows.iloc[train], types, stated, labels, indices)
     types = _without(types, findings)
     findings += _compare_sides(rows.iloc[train], rows.iloc[test], types, dataset)
     if modality_of(schema).has_columns:
@@ -214,14 +215,14 @@ def _compare_sides(
 ) -> list[Finding]:
     if test.empty:
         return []
-    types = types | {name: dataset.schema.columns[name].type for name in dataset.schema.targets}
+    types = types | {name: dataset.schema.columns[name].held_as for name in dataset.schema.targets}
     identities = (train_test.row_identities(side[list(types)]) for side in (train, test))
     drift = train_test.drift(train, test, types) if dataset.source.test_rows else []
     return train_test.duplicates(*identities) + drift
 
 
 def _times(dataset: Dataset, name: str, usable: np.ndarray) -> np.ndarray:
-    if (type_ := dataset.schema.columns[name].type) not in ("date", "number"):
+    if (type_ := dataset.schema.columns[name].held_as) not in ("date", "number"):
         raise EtabliError(
             f"split.time: {name!r} is read as {type_}, which has no order. "
             "Name a column of dates or numbers, or set its type in data.types."

@@ -12,12 +12,13 @@ from etabli.core import layout
 from etabli.core.errors import EtabliError
 from etabli.data.encoders.base import Encoder, Feature
 from etabli.data.encoders.columns import USUAL, ColumnEncoder
+from etabli.data.ranges import ranges_of
 from etabli.data.tables.columns.conversion import Converter
-from etabli.data.tables.ingestion import describe
+from etabli.data.tables.description import describe
 from etabli.data.tables.later_files import conform
 from etabli.data.tables.readers.table import Table, from_frame
 from etabli.settings.loader import validated
-from etabli.settings.sections import Data, DateOrder, Preprocess, Scale, Split, StatedType
+from etabli.settings.sections import Case, Data, DateOrder, Preprocess, Scale, Split, StatedType
 
 
 class TableEncoder(Encoder, auto_wrap_output_keys=("transform",)):
@@ -29,7 +30,8 @@ class TableEncoder(Encoder, auto_wrap_output_keys=("transform",)):
     Parameters
     ----------
     types : dict, optional
-        For any column, "number", "category", "boolean", "date" or "text". The others are inferred.
+        For any column, "number", "category", "boolean", "date", "duration", "tags" or "text".
+        The others are inferred.
     scale : {"minmax", "standard", "none"}, default="minmax"
     max_categories : int, default=50
         Past so many, the rarest categories of a column share one feature.
@@ -41,6 +43,8 @@ class TableEncoder(Encoder, auto_wrap_output_keys=("transform",)):
         Only where the values leave a doubt.
     date_order : {"day_first", "month_first"}, optional
         Likewise.
+    case : {"merge", "keep"}, default="merge"
+        Whether labels that differ only in letter case are one.
 
     Attributes
     ----------
@@ -73,6 +77,7 @@ class TableEncoder(Encoder, auto_wrap_output_keys=("transform",)):
         missing: Sequence[str] | None = None,
         decimal: str | None = None,
         date_order: DateOrder | None = None,
+        case: Case = "merge",
     ) -> None:
         self.types = types
         self.scale = scale
@@ -81,6 +86,7 @@ class TableEncoder(Encoder, auto_wrap_output_keys=("transform",)):
         self.missing = missing
         self.decimal = decimal
         self.date_order = date_order
+        self.case = case
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn each column's type, range, categories and words.
@@ -102,7 +108,7 @@ class TableEncoder(Encoder, auto_wrap_output_keys=("transform",)):
         validated(
             Preprocess, {k: v.item() if isinstance(v, np.generic) else v for k, v in sizes.items()}
         )
-        given = {name: params[name] for name in ("decimal", "date_order")} | {
+        given = {name: params[name] for name in ("decimal", "date_order", "case")} | {
             "path": layout.RAW.as_posix(),
             "missing": list(self.missing or ()),
             "types": _types_by_dtype(frame, table) | (self.types or {}),
@@ -113,7 +119,9 @@ class TableEncoder(Encoder, auto_wrap_output_keys=("transform",)):
         self.types_ = {name: column.type for name, column in self.schema_.columns.items()}
         typed = pd.DataFrame({name: converter.convert(name, self.schema_) for name in self.types_})
         _warn(converter.warnings)
-        self.encoder_ = ColumnEncoder(self.types_, **sizes).fit(typed)
+        held = {name: column.held_as for name, column in self.schema_.columns.items()}
+        self.ranges_ = ranges_of(typed, held)
+        self.encoder_ = ColumnEncoder(held, case=self.case, **sizes).fit(typed)
         self.n_features_in_ = len(self.types_)
         self.feature_names_in_ = np.array(list(self.types_), object)
         return self
@@ -134,7 +142,9 @@ class TableEncoder(Encoder, auto_wrap_output_keys=("transform",)):
         frame = pd.DataFrame(X)
         if not isinstance(X, pd.DataFrame) and frame.shape[1] == self.n_features_in_:
             frame.columns = self.feature_names_in_
-        typed, notes = conform(from_frame(frame), self.schema_, list(self.types_), self.options_)
+        typed, notes = conform(
+            from_frame(frame), self.schema_, list(self.types_), self.options_, self.ranges_
+        )
         _warn(notes)
         return self.encoder_.transform(typed)
 

@@ -14,7 +14,7 @@ Part = ModelSettings | Reduce
 
 # For any model to read a table or a file of one, and to answer.
 FOR_PREDICTION = (
-    "charset-normalizer",
+    "beautifulsoup4",
     "mlflow",
     "numpy",
     "pandas",
@@ -22,6 +22,7 @@ FOR_PREDICTION = (
     "pydantic",
     "python-calamine",
     "pyyaml",
+    "regex",
     "rich",
     "scikit-learn",
     "scipy",

@@ -15,6 +15,7 @@ from etabli.core.errors import EtabliError, choices, counted, listing, located
 from etabli.data.modality import NewRows
 from etabli.data.ranges import far_values
 from etabli.data.tables.columns.labels import native_labels
+from etabli.data.tables.columns.writing import as_written
 from etabli.data.tables.later_files import conform
 from etabli.data.tables.readers.table import Table, joined
 from etabli.engine.selection import Selection
@@ -174,6 +175,7 @@ class Predictor:
             )
         with threadpool_limits(1):
             rows = self._model.sample(count, seed)
+        rows = as_written(rows, self.plan.table)
         for name, column in rows.select_dtypes("number").items():
             if (column.dropna() % 1 == 0).all() and column.abs().max() < 2**53:
                 rows[name] = column.astype("Int64")
@@ -189,7 +191,7 @@ class Predictor:
 
     def answer(self, table: Table, options: ReadOptions) -> tuple[pd.DataFrame, list[str]]:
         """The answers, and what the caller should be told about the rows."""
-        rows, notes = conform(table, self.plan.table, self.features, options)
+        rows, notes = conform(table, self.plan.table, self.features, options, self.plan.ranges)
         if rows.empty:
             raise EtabliError("there are no rows to predict.")
         notes += [

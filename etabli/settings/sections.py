@@ -1,6 +1,5 @@
 """The keys of params.yaml, with their types and defaults."""
 
-import codecs
 import os
 import re
 from pathlib import PurePosixPath
@@ -23,13 +22,15 @@ if TYPE_CHECKING:
     TaskName = str
 else:
     TaskName = Literal[*TASKS]
-StatedType = Literal["number", "category", "boolean", "date", "text"]
+StatedType = Literal["number", "category", "boolean", "date", "duration", "tags", "text"]
 ColumnType = Literal[StatedType, "array"]  # an array is an image, a spectrogram or a signal
 Medium = Literal["image", "signal"]
 DateOrder = Literal["day_first", "month_first"]
+Case = Literal["merge", "keep"]
 BasketLayout = Literal["baskets", "pairs", "columns"]
 Scale = Literal["minmax", "standard", "none"]
 
+FIXED_WIDTH = "fixed"
 MODEL_NAME = re.compile(r"[^\W\d_][\w-]{0,63}")
 
 
@@ -82,6 +83,7 @@ class Limits(Section):
     decompressed_mb: float = Field(default=4_000, gt=0)
     columns: Count = 20_000
     classes: Count = 1_000
+    empty_cells: Count = 5_000_000
 
 
 class ReadOptions(Section):
@@ -93,6 +95,7 @@ class ReadOptions(Section):
     encoding: str | None = None
     sheet: Text | None = None
     date_order: DateOrder | None = None
+    short_rows: Literal["fill"] | None = None
     limits: Limits = Limits()
 
     @field_validator("separator")
@@ -101,16 +104,16 @@ class ReadOptions(Section):
         separator = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " "}.get(
             separator, separator
         )
-        if len(separator) != 1 or separator in '"\r\n':
-            raise ValueError('write one character such as ";", or tab, or whitespace')
+        if separator != FIXED_WIDTH and (len(separator) != 1 or separator in '"\r\n'):
+            raise ValueError('write one character such as ";", or tab, whitespace or fixed')
         return separator
 
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, encoding: str) -> str:
         try:
-            codecs.lookup(encoding)
-        except LookupError:
+            "".encode(encoding)
+        except (LookupError, ValueError):
             raise ValueError(f"{encoding!r} is no encoding. Try utf-8, utf-16 or cp1252") from None
         return encoding
 
@@ -127,6 +130,7 @@ class Data(ReadOptions):
     missing: Texts = []
     not_missing: Texts = []
     types: dict[Text, StatedType] = {}
+    case: Case = "merge"
     layout: BasketLayout | None = None
     basket: Texts = []
     item: Text | None = None

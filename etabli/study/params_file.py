@@ -11,6 +11,7 @@ COMMENTS = {
     "data.positive": "the class that precision, recall and F1 are about",
     "data.ignore": "columns that the models must not see",
     "data.types": "where the inferred type is wrong: {zip: category}",
+    "data.case": "AA and aa are two labels; or merge",
     "preprocess.scale": "or standard, none",
     "split.test_size": "also: group: COLUMN, time: COLUMN, duplicates: together",
     "split.method": "a row keeps its side as others come; or random",

@@ -2,7 +2,7 @@
 
 import copy
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -69,6 +69,14 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
     # Read once, with the hashes, before it is known whether the rows are enough for them.
     may_hash &= hashed.split.is_by_hash and modality.has_columns
     dataset = task.ingest(hashed if may_hash else early, path, request.test)
+    advice = {k: one for k, one in dataset.suggested.items() if k not in data.model_fields_set}
+    if advice:
+        written = [f"data.{key}={one.value}" for key, one in advice.items()]
+        params, lines = propose(
+            replace(request, assignments=written + request.assignments), experiment
+        )
+        told = [f"Wrote data.{k}: {one.value}, since {one.reason}." for k, one in advice.items()]
+        return params, [*lines[:-1], *told, lines[-1]]
     if may_hash and _fills_the_test(dataset, early, task.target_type == "category"):
         early, params["split"]["method"] = hashed, "hash"
     prepared = task.prepare(dataset, _without_later_code(early))
@@ -154,7 +162,7 @@ def _infer_task(path: Path, data: Data) -> str:
             f"The columns are: {listing(dataset.schema.columns, 40)}."
         )
     (target,) = dataset.schema.targets
-    type_, values = dataset.schema.columns[target].type, dataset.rows[target].dropna()
+    type_, values = dataset.schema.columns[target].held_as, dataset.rows[target].dropna()
     if type_ == "date":
         raise EtabliError(f"--target: {target!r} holds dates. Name a column of classes or numbers.")
     if type_ != "number" or values.nunique() <= 2:
@@ -180,7 +188,7 @@ def _explanation(
     dataset: Dataset, prepared: Prepared, settings: Settings, inferred: bool
 ) -> list[str]:
     plan, by_type = prepared.plan, defaultdict(list)
-    for name, type_ in plan.feature_types.items():
+    for name, type_ in plan.column_types.items():
         by_type[type_].append(name)
     lines = [f"Task: {plan.task}" + (" (inferred; --task overrules it)" if inferred else "")]
     for target in plan.targets:

@@ -57,7 +57,7 @@ def log_model(name: str, selection: Selection, settings: Settings) -> str:
             code_paths=list(map(str, code)),
             signature=_signature(name, selection),
             pip_requirements=[f"{one}=={v}" for one, v in installed_versions(libraries).items()],
-            metadata=installed_versions([DISTRIBUTION]) | {"types": selection.plan.feature_types},
+            metadata=installed_versions([DISTRIBUTION]) | {"types": selection.plan.column_types},
         )
     return str(logged.model_uri)
 

@@ -63,7 +63,7 @@ def drift(train: pd.DataFrame, test: pd.DataFrame, types: dict[str, ColumnType])
         before, after = train[name], test[name]
         if type_ == "text":
             before, after = before.str.len(), after.str.len()
-        if type_ in ("category", "boolean"):
+        if type_ in ("category", "boolean", "tags"):
             shift, chance = _category_shift(before, after)
         else:
             shift, chance = max(

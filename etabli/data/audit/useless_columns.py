@@ -17,7 +17,11 @@ BEYOND_CHANCE = 3.3  # standard errors: once in a thousand
 
 
 def useless_columns(
-    train: pd.DataFrame, types: dict[str, ColumnType], stated: set[str], targets: list[str]
+    train: pd.DataFrame,
+    types: dict[str, ColumnType],
+    stated: set[str],
+    targets: list[str],
+    indices: set[str],
 ) -> tuple[list[Finding], list[str]]:
     """Constants and identifiers among the training rows, and notes on repeated identifiers.
 
@@ -37,7 +41,7 @@ def useless_columns(
         elif (
             name not in stated
             and len(types) > 1
-            and _identifies_records(name, type_, train, records, targets)
+            and (name in indices or _identifies_records(name, type_, train, records, targets))
         ):
             message = (
                 f"{name} identifies rows and is left out. To keep it, give it a type in data.types."

@@ -11,15 +11,21 @@ from etabli.compatibility.names import RenamedAttributes
 from etabli.data.baskets.layouts import ITEMS
 from etabli.data.encoders.base import Encoder, Feature
 from etabli.data.tables.columns.labels import TRUTH, label_key
+from etabli.data.tables.columns.tags import JOINER
 from etabli.data.value_bands import bands
-from etabli.settings.sections import ColumnType
+from etabli.settings.sections import Case, ColumnType
 
 
 class ItemEncoder(RenamedAttributes, Encoder):
     """A basket gives its items, a ticked column its name, and any other column `name=value`."""
 
-    def __init__(self, types: dict[str, ColumnType], holds_baskets: bool) -> None:
+    case: Case = "merge"  # in a model of format 1
+
+    def __init__(
+        self, types: dict[str, ColumnType], holds_baskets: bool, case: Case = "merge"
+    ) -> None:
         self.types = types
+        self.case = case
         self.holds_baskets = holds_baskets
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
@@ -34,7 +40,7 @@ class ItemEncoder(RenamedAttributes, Encoder):
         counts = Counter(item for basket in self._baskets(X) for item in basket)
         usual: dict[str, str] = {}
         for item, _ in counts.most_common():
-            usual.setdefault(label_key(item), item)
+            usual.setdefault(label_key(item, self.case), item)
         self.indices_ = {key: index for index, key in enumerate(sorted(usual))}
         self.items_ = [usual[key] for key in self.indices_]
         return self
@@ -43,7 +49,11 @@ class ItemEncoder(RenamedAttributes, Encoder):
         if self.holds_baskets:
             return [json.loads(cell) for cell in X[ITEMS]]
         baskets: list[list[str]] = [[] for _ in range(len(X))]
-        for name in self.types:
+        for name, type_ in self.types.items():
+            if type_ == "tags":
+                for basket, cell in zip(baskets, X[name].fillna(""), strict=True):
+                    basket += [f"{name}={choice}" for choice in cell.split(JOINER) if choice]
+                continue
             codes, values = pd.factorize(self.bands_[name](X[name]))
             items = [self._item(name, value) for value in values] + [None]
             for basket, code in zip(baskets, codes, strict=True):
@@ -75,12 +85,14 @@ class ItemEncoder(RenamedAttributes, Encoder):
         from scipy import sparse
 
         baskets = self._baskets(X)
-        index = {item: self.indices_.get(label_key(item)) for item in set().union(*baskets)}
+        index = {
+            item: self.indices_.get(label_key(item, self.case)) for item in set().union(*baskets)
+        }
         cells = {(row, index[item]) for row, basket in enumerate(baskets) for item in basket}
         known = np.array([cell for cell in cells if cell[1] is not None], int).reshape(-1, 2)
         return sparse.csr_matrix((np.ones(len(known)), known.T), (len(baskets), self.width))
 
     def unseen(self, X: pd.DataFrame) -> dict[str, pd.Series]:
         items = (item for basket in self._baskets(X) for item in basket)
-        unknown = [item for item in items if label_key(item) not in self.indices_]
+        unknown = [item for item in items if label_key(item, self.case) not in self.indices_]
         return {ITEMS: pd.Series(unknown)} if unknown else {}

@@ -17,7 +17,8 @@ from etabli.data.baskets.layouts import (
 from etabli.data.dataset import Dataset, Source
 from etabli.data.schema import find_column, named_column
 from etabli.data.tables.columns.conversion import Converter
-from etabli.data.tables.ingestion import describe, ingest_table
+from etabli.data.tables.description import describe
+from etabli.data.tables.ingestion import ingest_table
 from etabli.data.tables.later_files import conform
 from etabli.data.tables.readers.reader import read_table
 from etabli.data.tables.readers.table import Table
@@ -33,7 +34,7 @@ HOW = {
 def ingest_baskets(path: Path, test_path: Path | None, data: Data, split: Split) -> Dataset:
     with located(path.name):
         layout = data.layout or ("pairs" if data.basket or data.item else None)
-        layout = layout or find_layout(read_lines(path, data))
+        layout = layout or find_layout(read_lines(path, data, []))
     notes = [] if data.layout else [f"{HOW[layout]} data.layout overrules that."]
     if layout == "columns":
         dataset = ingest_table(path, test_path, data, split, None)
@@ -71,7 +72,8 @@ def _pair_columns(path: Path, data: Data) -> Baskets:
 
 def read_baskets(path: Path, options: ReadOptions, baskets: Baskets) -> Table:
     """A study of (basket, item) rows also takes a later file with one basket a line."""
-    lines = read_lines(path, options)
+    notes: list[str] = []
+    lines = read_lines(path, options, notes)
     if baskets.item:
         top = [lines.cells] if isinstance(lines, Table) else [fields for _, fields in lines[:20]]
         if (
@@ -79,7 +81,9 @@ def read_baskets(path: Path, options: ReadOptions, baskets: Baskets) -> Table:
             or find_layout(lines) != "baskets"
         ):
             return as_baskets(read_table(path, options, baskets.columns), baskets)
-    return baskets_of_lines(lines, options.header)
+    table = baskets_of_lines(lines, options.header)
+    table.notes += notes
+    return table
 
 
 def as_baskets(table: Table, baskets: Baskets) -> Table:

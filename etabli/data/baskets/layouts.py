@@ -46,14 +46,15 @@ def unpack_cell(cell: str) -> list[str]:
     if cell.startswith("[") and cell.endswith("]"):
         try:
             return [as_text(item) for item in ast.literal_eval(cell)]
-        except (ValueError, SyntaxError):
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             cell = cell[1:-1]
     return [tidy(item) for item in cell.split(",") if item.strip()]
 
 
-def read_lines(path: Path, options: ReadOptions) -> list[Row] | Table:
+def read_lines(path: Path, options: ReadOptions, told: list[str]) -> list[Row] | Table:
     """Each line's fields, however many. A format that names its columns gives its table."""
-    content = open_content(path, options, [])
+    content, notes = open_content(path, options, [])
+    told += notes
     if isinstance(content, Table):
         return content
     if isinstance(content, str):

@@ -45,7 +45,7 @@ class BasketModality(Modality):
     def encoder(self, types: dict[str, ColumnType], preprocess: Preprocess) -> Any:
         from etabli.data.baskets.encoder import ItemEncoder
 
-        return ItemEncoder(types, holds_baskets=True)
+        return ItemEncoder(types, holds_baskets=True, case=self.schema.case)
 
     @property
     def bookkeeping(self) -> list[str]:

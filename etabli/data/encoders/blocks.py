@@ -11,11 +11,10 @@ import numpy as np
 import pandas as pd
 
 from etabli.compatibility.names import RenamedAttributes
+from etabli.data.encoders.words import TOKENISERS
 from etabli.data.tables.columns.labels import TRUTH, label_key, sorted_labels
-from etabli.settings.sections import Scale
-
-# Words, signs that carry meaning, and single characters of scripts that have no spaces.
-TOKEN = r"[぀-鿿]|[^\W぀-鿿]+|[$€£!?%]"
+from etabli.data.tables.columns.tags import JOINER
+from etabli.settings.sections import Case, Scale
 
 
 class Block(Protocol):
@@ -91,8 +90,12 @@ class DateBlock:
 class CategoryBlock(RenamedAttributes):
     """One column for each value, a missing one included. The rarest share the last column."""
 
-    def __init__(self, column: pd.Series, most: int, is_boolean: bool) -> None:
-        self.is_boolean = is_boolean
+    case: Case = "merge"  # in a model of format 1
+
+    def __init__(
+        self, column: pd.Series, most: int, is_boolean: bool, case: Case = "merge"
+    ) -> None:
+        self.is_boolean, self.case = is_boolean, "merge" if is_boolean else case
         codes, keys = self._keys(column)
         counts: Counter[str] = Counter()
         for key, count in zip(keys, np.bincount(codes, minlength=len(keys)), strict=True):
@@ -110,14 +113,14 @@ class CategoryBlock(RenamedAttributes):
 
     @property
     def suffixes(self) -> list[str]:
-        """Labels as they are compared, and so in lower case."""
+        """Labels as they are compared, and so in lower case unless that is kept."""
         keys = {index: key or "missing" for key, index in self.indices.items()}
         keys[self.other] = "infrequent"
         return [f"_{keys[index]}" for index in range(len(self.likelihood))]
 
     def _keys(self, column: pd.Series) -> tuple[np.ndarray, list[str]]:
         codes, distinct = pd.factorize(column)
-        keys = [label_key(value) for value in distinct]
+        keys = [label_key(value, self.case) for value in distinct]
         if self.is_boolean:
             keys = [TRUTH.get(key, key) for key in keys]
         return np.where(codes < 0, len(keys), codes), [*keys, ""]
@@ -132,12 +135,42 @@ class CategoryBlock(RenamedAttributes):
         return np.asarray(indices[:, None] == np.arange(len(self.likelihood)))
 
 
-class TextBlock:
-    def __init__(self, column: pd.Series, most: int) -> None:
-        from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
+class TagBlock:
+    """One column for each choice, and for none at all. The rarest share the last column."""
 
+    def __init__(self, column: pd.Series, most: int, case: Case) -> None:
+        self.choices = CategoryBlock(self._each(column), most, False, case)
+        self.likelihood = ["bernoulli"] * len(self.choices.likelihood)
+
+    @property
+    def suffixes(self) -> list[str]:
+        return self.choices.suffixes
+
+    @staticmethod
+    def _each(column: pd.Series) -> pd.Series:
+        """A row for each choice, indexed by the position of its cell."""
+        cells = column.astype("str").reset_index(drop=True)
+        return cells.str.split(JOINER, regex=False).explode().astype("str")
+
+    def unseen(self, column: pd.Series) -> pd.Series:
+        return self.choices.unseen(self._each(column))
+
+    def transform(self, column: pd.Series) -> np.ndarray:
+        each, ticks = self._each(column), np.zeros((len(column), len(self.likelihood)), bool)
+        rows, choices = np.nonzero(self.choices.transform(each))
+        ticks[each.index[rows], choices] = True
+        return ticks
+
+
+class TextBlock:
+    tokeniser = 1  # in a model of format 1
+
+    def __init__(self, column: pd.Series, most: int) -> None:
+        from sklearn.feature_extraction.text import TfidfTransformer
+
+        self.tokeniser = max(TOKENISERS)
         self.words: list[str] = []
-        counter = CountVectorizer(token_pattern=TOKEN, min_df=2 if len(column) >= 50 else 1)
+        counter = self._counter(min_df=2 if len(column) >= 50 else 1)
         try:
             counts = counter.fit_transform(column.fillna(""))
         except ValueError:  # no word at all in these rows
@@ -153,10 +186,13 @@ class TextBlock:
     def suffixes(self) -> list[str]:
         return [f"_{word}" for word in self.words]
 
-    def transform(self, column: pd.Series) -> Any:
+    def _counter(self, **options: Any) -> Any:
         from sklearn.feature_extraction.text import CountVectorizer
 
+        return CountVectorizer(tokenizer=TOKENISERS[self.tokeniser], token_pattern=None, **options)
+
+    def transform(self, column: pd.Series) -> Any:
         if not self.words:
             return np.empty((len(column), 0))
-        counter = CountVectorizer(token_pattern=TOKEN, vocabulary=self.words)
+        counter = self._counter(vocabulary=self.words)
         return self.weights.transform(counter.transform(column.fillna("")))

@@ -7,8 +7,15 @@ import numpy as np
 import pandas as pd
 
 from etabli.data.encoders.base import Encoder, Feature
-from etabli.data.encoders.blocks import Block, CategoryBlock, DateBlock, NumberBlock, TextBlock
-from etabli.settings.sections import ColumnType, Preprocess, Scale
+from etabli.data.encoders.blocks import (
+    Block,
+    CategoryBlock,
+    DateBlock,
+    NumberBlock,
+    TagBlock,
+    TextBlock,
+)
+from etabli.settings.sections import Case, ColumnType, Preprocess, Scale
 
 USUAL = Preprocess()
 # Past this many cells, single precision halves the memory and much of the time.
@@ -22,17 +29,21 @@ class ColumnEncoder(Encoder):
     array([0.6, 1. , 0. ])
     """
 
+    case: Case = "merge"  # in a model of format 1
+
     def __init__(
         self,
         types: dict[str, ColumnType],
         scale: Scale = USUAL.scale,
         max_categories: int = USUAL.max_categories,
         max_words: int = USUAL.max_words,
+        case: Case = "merge",
     ) -> None:
         self.types = types
         self.scale = scale
         self.max_categories = max_categories
         self.max_words = max_words
+        self.case = case
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
         self.blocks_ = {name: self._block(X[name], one) for name, one in self.types.items()}
@@ -47,7 +58,9 @@ class ColumnEncoder(Encoder):
             return DateBlock(column, self.scale)
         if type_ == "text":
             return TextBlock(column, self.max_words)
-        return CategoryBlock(column, self.max_categories, type_ == "boolean")
+        if type_ == "tags":
+            return TagBlock(column, self.max_categories, self.case)
+        return CategoryBlock(column, self.max_categories, type_ == "boolean", self.case)
 
     def features(self) -> list[Feature]:
         blocks = self.blocks_.items()
@@ -94,6 +107,6 @@ class ColumnEncoder(Encoder):
         found = {
             name: block.unseen(X[name])
             for name, block in self.blocks_.items()
-            if isinstance(block, CategoryBlock)
+            if isinstance(block, CategoryBlock | TagBlock)
         }
         return {name: values for name, values in found.items() if len(values)}

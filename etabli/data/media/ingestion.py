@@ -22,7 +22,7 @@ from etabli.data.media.files import File, classes_of, list_files
 from etabli.data.schema import Column, Schema
 from etabli.data.tables.columns.labels import respell, usual_spellings
 from etabli.data.tables.readers.table import Table, text_column
-from etabli.settings.sections import ColumnType, Data, Limits
+from etabli.settings.sections import Case, ColumnType, Data, Limits
 
 
 def holds_media(path: Path, limits: Limits) -> bool:
@@ -61,12 +61,15 @@ def ingest_media(
     columns = {FILE: Column(type="text"), CONTENT: Column(type="array")}
     if is_labelled := bool(rows[LABEL].notna().any()):
         columns[LABEL] = Column(type="number" if type_ == "number" else "category")
-        rows[LABEL] = _typed_labels(rows[LABEL], columns[LABEL], notes)
+        rows[LABEL] = _typed_labels(rows[LABEL], columns[LABEL], data.case, notes)
     size = " × ".join(map(str, media.shape))
     notes.insert(
         0,
         f"Each row is read as {'an' if media.medium == 'image' else 'a'} {media.medium} of {size}.",
     )
+    if media.deep_span:
+        low, high = media.deep_span
+        notes.insert(1, f"In images of over eight bits, {low:g} is black and {high:g} is white.")
     schema = Schema(
         columns=columns,
         targets=[LABEL] if is_labelled else [],
@@ -80,13 +83,13 @@ def ingest_media(
     return Dataset(rows[list(columns)], source)
 
 
-def _typed_labels(labels: pd.Series, column: Column, notes: list[str]) -> pd.Series:
+def _typed_labels(labels: pd.Series, column: Column, case: Case, notes: list[str]) -> pd.Series:
     if column.type == "number":
         try:
             return labels.astype(float)
         except ValueError as error:
             raise EtabliError(f"regression needs labels that are numbers: {error}.") from None
-    labels, changed = respell(labels, usual_spellings(labels))
+    labels, changed = respell(labels, usual_spellings(labels, case), case)
     notes.extend(f"The class {old!r} is merged with {new!r}." for old, new in changed.items())
     return labels
 

@@ -11,7 +11,6 @@ import pandas as pd
 from etabli.data.schema import Schema, find_column
 from etabli.data.tables.columns.conversion import ORDERS
 from etabli.data.tables.columns.inference import Cells, is_text
-from etabli.data.tables.columns.missing import DOUBTFUL_MARKS
 from etabli.data.tables.readers.table import Table, joined
 
 
@@ -40,8 +39,7 @@ def _proofs(cells: Cells, type_: str) -> Iterator[tuple[str, pd.Index]]:
         return
     numbers, size = cells.numbers, np.abs(np.fmax(cells.numbers.point, cells.numbers.comma))
     yield from ((mark, numbers.only_with(mark)) for mark in ".,")
-    yield from ((mark, cells.distinct[cells.lower == mark]) for mark in sorted(DOUBTFUL_MARKS))
-    yield from ((f"in {unit}", cells.distinct[numbers.has_unit]) for unit in numbers.units[:1])
+    yield from ((f"in {unit}", cells.distinct[own]) for unit, own in numbers.in_unit.items())
     yield "no fraction", cells.distinct[cells.present & (size > 1)]
 
 

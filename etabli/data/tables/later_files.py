@@ -9,9 +9,11 @@ import pandas as pd
 from etabli.core.errors import EtabliError, choices, counted, listing
 from etabli.data.modality import NewRows
 from etabli.data.plan import Plan
+from etabli.data.ranges import Ranges
 from etabli.data.schema import Schema, find_column
 from etabli.data.tables.columns.conversion import Converter
 from etabli.data.tables.columns.labels import label_key
+from etabli.data.tables.columns.row_by_row import RowByRowConverter
 from etabli.data.tables.readers.fields import ONE_COLUMN
 from etabli.data.tables.readers.headers import is_numbering
 from etabli.data.tables.readers.reader import read_pieces
@@ -41,6 +43,8 @@ def pieces_like(
     path: Path, schema: Schema, options: ReadOptions, classes: Classes
 ) -> Iterator[Table]:
     """Read a file of any dialect. If it has no header, its columns are named by their count."""
+    if schema.has_short_rows:
+        options = options.model_copy(update={"short_rows": "fill"})
     first, rest = _opened(path, schema, options, classes)
     if first.has_header:
         yield first
@@ -114,9 +118,16 @@ def name_by_position(table: Table, schema: Schema, classes: Classes) -> Table:
 
 
 def conform(
-    table: Table, schema: Schema, needed: Sequence[str], options: ReadOptions
+    table: Table,
+    schema: Schema,
+    needed: Sequence[str],
+    options: ReadOptions,
+    ranges: Ranges | None = None,
 ) -> tuple[pd.DataFrame, list[str]]:
-    """The needed columns, under their training names and types, and any warnings."""
+    """The needed columns, under their training names and types, and any warnings.
+
+    Rows to predict for come with the training `ranges`. A test file is read as one whole.
+    """
     present = dict.fromkeys(table.cells)
     found = {name: find_column(name, present) for name in needed}
     # A column that is there under its own name can't also stand in for a near namesake.
@@ -131,11 +142,15 @@ def conform(
             f"{counted(len(absent), 'column')} missing: {listing(map(repr, absent))}."
             + (f" {choices(absent[0], unused)}" if unused else "")
         )
+    table = table.as_typed({str(own): schema.columns[name].type for name, own in found.items()})
     cells = table.cells[list(found.values())].set_axis(list(found), axis=1)
-    converter = Converter(replace(table, cells=cells), options, schema.missing)
-    marks = {*schema.missing_labels, *converter.marks_among_numbers(schema)} - set(
-        schema.labels_like_marks
-    )
-    schema = schema.model_copy(update={"missing_labels": sorted(marks)})
+    if ranges is None:
+        converter = Converter(replace(table, cells=cells), options, schema.missing)
+        marks = {*schema.missing_labels, *converter.marks_among_numbers(schema)}
+        schema = schema.model_copy(
+            update={"missing_labels": sorted(marks - set(schema.labels_like_marks))}
+        )
+    else:
+        converter = RowByRowConverter(replace(table, cells=cells), options, schema, ranges)
     typed = {name: converter.convert(name, schema) for name in needed}
     return pd.DataFrame(typed, index=cells.index), converter.warnings

@@ -42,7 +42,11 @@ class TableModality(Modality):
         from etabli.data.encoders.columns import ColumnEncoder
 
         return ColumnEncoder(
-            types, preprocess.scale, preprocess.max_categories, preprocess.max_words
+            types,
+            preprocess.scale,
+            preprocess.max_categories,
+            preprocess.max_words,
+            self.schema.case,
         )
 
     def check_generation(self) -> None:

@@ -4,6 +4,7 @@ import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from numbers import Integral
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,6 +17,7 @@ from etabli.core.terminal import warn
 FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 HARMLESS = re.compile(r"[+-]|[+-]?(\d[\d.,' ]*|[.,]\d+)([eE][+-]?\d+)?%?")
 MOST_SHEET_ROWS, MOST_CELL_CHARACTERS = 1_048_575, 32_767
+MOST_EXACT_IN_A_SHEET = 10**15
 
 Pieces = Iterable[pd.DataFrame]  # one table's rows, of which only a piece need be in memory
 
@@ -103,8 +105,9 @@ def _write_workbook(pieces: Pieces, file: BinaryIO) -> None:
             for index, cell in enumerate(row):
                 if isinstance(cell, str) and len(cell) > MOST_CELL_CHARACTERS:
                     raise EtabliError(f"row {line} has a text too long for a sheet. Write .csv.")
-                if isinstance(cell, str):
-                    sheet.write_string(line, index, cell)
+                is_long = isinstance(cell, Integral) and abs(int(cell)) >= MOST_EXACT_IN_A_SHEET
+                if isinstance(cell, str) or is_long:
+                    sheet.write_string(line, index, str(cell))
                 elif pd.notna(cell) and cell not in (float("inf"), -float("inf")):
                     sheet.write(line, index, cell)
 

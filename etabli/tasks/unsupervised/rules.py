@@ -145,7 +145,7 @@ def _item_encoder(plan: Plan, settings: Settings) -> Any:
     from etabli.data.baskets.encoder import ItemEncoder
 
     if plan.modality.has_columns:  # in a table, each cell is an item
-        return ItemEncoder(plan.feature_types, holds_baskets=False)
+        return ItemEncoder(plan.feature_types, holds_baskets=False, case=plan.table.case)
     return plan.modality.encoder(plan.feature_types, settings.preprocess)
 
 

@@ -8,23 +8,9 @@ from scipy import sparse
 import etabli
 from etabli.core.errors import EtabliError
 from etabli.data.encoders.columns import ColumnEncoder
-from etabli.data.tables.ingestion import ingest_table
-from etabli.settings.sections import Data, Split
 from tests.support import customers
 
 MANY = [str(number) for number in range(100, 160)]
-
-
-@pytest.fixture
-def column(tmp_path):
-    def column(cells, **data):
-        pd.DataFrame({"a": cells, "b": "x"}).to_csv(tmp_path / "a.csv", index=False)
-        data = Data(path="data/raw/a", header=True, **data)
-        dataset = ingest_table(tmp_path / "a.csv", None, data, Split(), None)
-        values = dataset.rows.a.astype(object).where(dataset.rows.a.notna(), None).tolist()
-        return dataset.schema.columns["a"].type, values, " ".join(dataset.source.notes)
-
-    return column
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import etabli
 from etabli.core.errors import EtabliError
-from etabli.data.tables.readers import chunks, reader, records
+from etabli.data.tables.readers import chunks, parquet, reader
 from etabli.models import factory
 from etabli.models.catalogue import CATALOGUE
 from etabli.prediction.batch import predict_file
@@ -29,7 +29,7 @@ def small_pieces():
         for name, value in (("HEAD_LINES", 320), ("HEAD_BYTES", 0), ("CHUNK_BYTES", 4_000)):
             patch.setattr(chunks, name, value)
         patch.setattr(chunks, "MOST_LINES_IN_A_CELL", 50)
-        patch.setattr(records, "CELLS_IN_A_PIECE", 1)
+        patch.setattr(parquet, "CELLS_IN_A_PIECE", 1)
         yield
 
 
@@ -41,7 +41,7 @@ def assert_same_as_whole(path):
     assert len(list(reader.read_pieces(path, ReadOptions()))) > 1
     pieces, whole = reader.read_table(path, ReadOptions()), reader._whole(path, ReadOptions(), ())
     pd.testing.assert_frame_equal(pieces.cells, whole.cells, check_index_type=False)
-    assert (pieces.notes, pieces.blank_lines) == (whole.notes, whole.blank_lines)
+    assert (sorted(pieces.notes), pieces.blank_lines) == (sorted(whole.notes), whole.blank_lines)
     return pieces
 
 
@@ -99,12 +99,17 @@ def model(tmp_path_factory):
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".parquet", ".json", ".jsonl", ".xlsx"])
-def test_the_last_line_settles_how_the_first_is_read(model, tmp_path, suffix):
+def test_the_last_line_casts_doubt_on_the_first(model, tmp_path, suffix):
     """Training had the day first, and decimal points."""
     rows = customers(1500, 3).assign(since="02/11/2020", income="2,500")
     rows.loc[1499, ["since", "income"]] = "12/31/2020", "2,5"
     rows.to_csv(tmp_path / "new.csv", index=False)
-    predict_file(model, tmp_path / "new.csv", tmp_path / f"out{suffix}", ["age"], ReadOptions())
+    paths = tmp_path / "new.csv", tmp_path / f"out{suffix}"
+    with pytest.raises(EtabliError, match=r"line 2, column 'income'.*--set data\.decimal"):
+        predict_file(model, *paths, ["age"], ReadOptions())
+    with pytest.raises(EtabliError, match=r"line 2, column 'since'.*--set data\.date_order"):
+        predict_file(model, *paths, ["age"], ReadOptions(decimal=","))
+    predict_file(model, *paths, ["age"], ReadOptions(decimal=",", date_order="month_first"))
     written = reader.read_table(tmp_path / f"out{suffix}", ReadOptions()).cells
     meant = rows.assign(since=pd.to_datetime(rows.since, format="%m/%d/%Y"), income=2.5)
     np.testing.assert_allclose(

@@ -29,16 +29,6 @@ Metz,0.5,-7,2024-12-02,b
 TITLES, *BODY = csv.reader(CLEAN.splitlines())
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="file.csv", **data):
-        path = tmp_path / name
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return ingest_table(path, None, Data(path="data/raw/x", **data), Split(), None)
-
-    return read
-
-
 def assert_same(found, expected):
     pd.testing.assert_frame_equal(*(one.rows.reset_index(drop=True) for one in (found, expected)))
 

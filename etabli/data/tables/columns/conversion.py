@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -10,10 +9,12 @@ import pandas as pd
 from etabli.core.errors import EtabliError, counted, listing
 from etabli.data.schema import Column, Schema
 from etabli.data.tables.columns.dates import read_dates
+from etabli.data.tables.columns.durations import read_durations
 from etabli.data.tables.columns.inference import Cells, is_text
 from etabli.data.tables.columns.labels import label_key
 from etabli.data.tables.columns.missing import CERTAIN_MARKS, DOUBTFUL_MARKS
-from etabli.data.tables.columns.numbers import CURRENCY, read_numbers
+from etabli.data.tables.columns.numbers import PLAIN, is_currency, read_numbers, takes_flags
+from etabli.data.tables.columns.tags import packed
 from etabli.data.tables.readers.table import Table
 from etabli.settings.sections import DateOrder, ReadOptions
 
@@ -65,80 +66,119 @@ class Converter:
             return self.table.cells[name]
         elif column.type == "date":
             values = self._dates(name, schema)
+        elif column.type == "duration":
+            values = self._durations(name, column, strict)
         else:
             values = self._labels(name, schema)
         return pd.Series(values, index=self.table.cells.index, name=name)
 
     def _labels(self, name: str, schema: Schema) -> pd.Index:
         cells = self.cells(name)
-        marks = CERTAIN_MARKS | set(schema.missing_labels) | {m.lower() for m in self.missing}
+        marks = (
+            CERTAIN_MARKS | self._missing_labels(name, schema) | {m.lower() for m in self.missing}
+        )
         is_missing = cells.lower.isin(marks - {mark.lower() for mark in schema.not_missing})
         if self.missing and schema.columns[name].type != "text":
             is_missing |= cells.distinct.map(label_key).isin(set(map(label_key, self.missing)))
-        return cells.distinct.where(~is_missing).take(cells.codes)
+        labels = cells.distinct
+        if (column := schema.columns[name]).type == "tags":
+            labels = pd.Index([packed(cell, column.separator) for cell in labels], dtype="str")
+        return labels.where(~is_missing).take(cells.codes)
+
+    def _missing_labels(self, name: str, schema: Schema) -> set[str]:
+        return set(schema.missing_labels)
+
+    def _durations(self, name: str, column: Column, strict: bool) -> np.ndarray:
+        cells = self.cells(name)
+        seconds = read_durations(cells.distinct, column.unit)
+        is_bare = np.isnan(seconds) & cells.distinct.str.fullmatch(PLAIN) & cells.present
+        seconds[is_bare] = cells.numbers.point[is_bare] if is_bare.any() else 0
+        if (seconds[is_bare] != 0).any():
+            self.warnings.append(f"In {name}, numbers with no unit are read as seconds.")
+        self._report_unreadable(name, cells, ~np.isnan(seconds), "a duration", strict)
+        return np.asarray(np.where(cells.present, seconds, np.nan)[cells.codes])
 
     def _numbers(self, name: str, column: Column, schema: Schema, strict: bool) -> np.ndarray:
         if is_text(self.table.cells[name]):
             cells = self.cells(name)
-            decimal = self._decimal_of(name, cells, schema)
-            other = cells.numbers.values("," if decimal == "." else ".")
-            distinct = np.where(
-                np.isnan(cells.numbers.values(decimal)), other, cells.numbers.values(decimal)
-            )
+            point, comma = cells.numbers.point, cells.numbers.comma
+            with_comma = self._with_comma(name, schema) if len(cells.numbers.doubtful) else False
+            distinct = np.where(np.isnan(point) | (with_comma & ~np.isnan(comma)), comma, point)
             self._report_unreadable(name, cells, cells.numbers.readable, "a number", strict)
             values = np.where(cells.present, distinct, np.nan)[cells.codes]
         else:
             values = self.table.cells[name].to_numpy(float, na_value=np.nan)
         marks = read_numbers(pd.Index(self.missing, dtype="str")).point
         values = np.where(np.isfinite(values) & ~np.isin(values, marks), values, np.nan)
-        return self._in_unit(name, values, column.unit)
+        has_units = is_text(self.table.cells[name]) and self._check_units(name, values, column.unit)
+        return self._in_percent(name, values, has_units) if column.unit == "%" else values
 
-    def _in_unit(self, name: str, values: np.ndarray, trained: str | None) -> np.ndarray:
+    def _check_units(self, name: str, values: np.ndarray, trained: str | None) -> bool:
         """Numbers in two units, or with and without one, are not one quantity."""
-        cells = self.cells(name) if is_text(self.table.cells[name]) else None
-        units = cells.numbers.units if cells else []
+        numbers = (cells := self.cells(name)).numbers
+        has_flags = takes_flags(trained) and all(map(takes_flags, numbers.in_unit))
+        if has_flags and numbers.flagged:
+            count = counted(int(cells.counts[numbers.mask(numbers.flagged)].sum()), "number")
+            self.warnings.append(
+                f"{name} has flags ({listing(map(repr, numbers.flagged), 5)}) on {count}. "
+                "The numbers are kept, and the flags are not."
+            )
+        units = numbers.units(has_flags)
         if len(every := dict.fromkeys([*filter(None, [trained]), *units])) > 1:
             raise EtabliError(
                 f"column {name!r} mixes the units {listing(every)}. Convert them to one."
             )
-        if cells and units and not _goes_without_saying(units[0], name):
-            is_bare = ~cells.numbers.has_unit[cells.codes] & (np.abs(values) > 0)
-            if is_bare.any():
-                cell = cells.distinct[cells.numbers.has_unit][0]
+        if units and not _goes_without_saying(unit := next(iter(units)), name):
+            has_unit = numbers.mask(units)
+            if (is_bare := ~has_unit[cells.codes] & (np.abs(values) > 0)).any():
+                cell = cells.distinct[has_unit][0]
                 raise EtabliError(
                     f"line {cells.line_of(cell)}, column {name!r}: {cell!r} has a unit and line "
                     f"{cells.lines[is_bare][0]} has none. Write them alike, or give the column "
                     "another type in data.types."
                 )
             if not trained:
-                self.warnings.append(f"{name} is in {units[0]} here, and had no unit in training.")
-        if trained == "%" and not units and 0 < np.abs(np.nan_to_num(values)).max(initial=0) <= 1:
-            self.warnings.append(
-                f"{name} was in % and is now 1 at most, so it is read as fractions."
-            )
-            return values * 100  # as a spreadsheet stores a cell that it shows as 15%
-        return values
+                self.warnings.append(f"{name} is in {unit} here, and had no unit in training.")
+        return bool(units)
 
-    def _decimal_of(self, name: str, cells: Cells, schema: Schema) -> str:
-        if cells.numbers.doubtful.empty:
-            return "."
-        cell, separator = cells.numbers.doubtful[0], self.table.separator
-        decimal = self.decimal([cells])
-        if not decimal and not len(cells.numbers.only_with(".")):
-            decimal = self.decimal(self.written(schema, "number"))
-            if not decimal and separator == schema.separator and (separator == ";" or "," in cell):
-                decimal = schema.decimal
-            # Where commas separate fields, a quoted one marks thousands; where semicolons do,
-            # a point may too.
-            if not decimal and (separator == "," or (separator != ";" and "," not in cell)):
-                decimal = "."
+    def _in_percent(self, name: str, values: np.ndarray, has_signs: bool) -> np.ndarray:
+        """A spreadsheet stores as 0.15 the cell that it shows as 15%."""
+        if has_signs or not 0 < np.abs(np.nan_to_num(values)).max(initial=0) <= 1:
+            return values
+        self.warnings.append(f"{name} was in % and is now 1 at most, so it is read as fractions.")
+        return values * 100
+
+    def _with_comma(self, name: str, schema: Schema) -> np.ndarray | bool:
+        """For a column with cells such as 1,234: whether its decimal mark is a comma."""
+        cell = self.cells(name).numbers.doubtful[0]
+        decimal = self._proven_decimal(name, schema) or self._usual_decimal(name, cell, schema)
         if not decimal:
-            raise EtabliError(
-                f"line {cells.line_of(cell)}, column {name!r}: the mark in {cell!r} may be a "
-                'decimal or a thousands mark. Name the decimal mark in data.decimal: "." or ",".',
-                option="decimal",
-            )
-        return decimal
+            raise self._decimal_in_doubt(name, cell)
+        return decimal == ","
+
+    def _proven_decimal(self, name: str, schema: Schema) -> str | None:
+        own = self.decimal([cells := self.cells(name)])
+        if own or len(cells.numbers.only_with(".")):
+            return own
+        return self.decimal(self.written(schema, "number"))
+
+    def _usual_decimal(self, name: str, cell: str, schema: Schema) -> str | None:
+        """What the dialect suggests, unless the column itself has both marks."""
+        separator = self.table.separator
+        if len(self.cells(name).numbers.only_with(".")) and not self.decimal([self.cells(name)]):
+            return None
+        if separator == schema.separator and (separator == ";" or "," in cell) and schema.decimal:
+            return schema.decimal
+        # Where commas separate fields, a quoted one marks thousands; where semicolons do,
+        # a point may too.
+        return "." if separator == "," or (separator != ";" and "," not in cell) else None
+
+    def _decimal_in_doubt(self, name: str, cell: str) -> EtabliError:
+        return EtabliError(
+            f"line {self.cells(name).line_of(cell)}, column {name!r}: the mark in {cell!r} may be "
+            'a decimal or a thousands mark. Name the decimal mark in data.decimal: "." or ",".',
+            option="decimal",
+        )
 
     def order_of(self, name: str, schema: Schema) -> DateOrder | None:
         cells = self.cells(name)
@@ -180,9 +220,7 @@ class Converter:
         is_value = cells.present & ~np.isin(
             distinct, marks.day_first[~marks.cells.isin(marks.doubtful)]
         )
-        return cast(
-            np.ndarray, np.where(is_value, distinct, np.datetime64("NaT", "us"))[cells.codes]
-        )
+        return np.asarray(np.where(is_value, distinct, np.datetime64("NaT", "us"))[cells.codes])
 
     def _report_unreadable(
         self, name: str, cells: Cells, readable: np.ndarray, what: str, strict: bool
@@ -204,4 +242,4 @@ class Converter:
 def _goes_without_saying(unit: str, name: str) -> bool:
     words = re.split(r"[\W_]+", name.lower())
     is_percent = unit == "%" and ("%" in name or bool({"pct", "percent"} & set(words)))
-    return is_percent or unit.lower() in words or bool(re.fullmatch(CURRENCY, unit))
+    return is_percent or unit.lower() in words or is_currency(unit)

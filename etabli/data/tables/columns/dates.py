@@ -24,6 +24,7 @@ PACKED = re.compile(
     rf"(?P<day>\d\d)?(?P<month>{MONTH})-?(?P<year>\d{{4}})", re.I
 )  # 01JAN2020, Dec-2011
 STAMP = re.compile(rf"[a-z]{{3}} {MONTH} +\d\d? \d\d:\d\d:\d\d( [-+]\d{{4}})? \d{{4}}", re.I)
+NAMED_OFFSET = re.compile(r"(?:GMT|UTC?|Z) ?([-+−]) ?(\d\d??):?(\d\d)?\b(?: \(.*\))?", re.I)
 CLOCK = re.compile(r"([01]?\d|2[0-3]):[0-5]\d(:[0-5]\d)?( ?[ap]m)?", re.I)
 
 
@@ -100,6 +101,16 @@ def _iso(year: str, month: str, day: str, time: str | None) -> str | None:
     return f"{year}-{month:0>2}-{day:0>2} {time or ''}".strip() if int(month) <= 12 else None
 
 
+def _offset(match: re.Match[str]) -> str:
+    return f"{match[1].replace('−', '-')}{match[2]:0>2}:{match[3] or '00'}"
+
+
 def _moments(spellings: list[str | None]) -> np.ndarray:
-    moments = pd.to_datetime(spellings, format="mixed", utc=True, errors="coerce")
+    texts = pd.Series(spellings, dtype="str")
+    # The parser counts GMT+2 westwards, as POSIX does. And one nanosecond would cost the other
+    # cells every year before 1677 and after 2262.
+    if texts.str.contains(r"(?i)(?:GMT|UTC?|Z) ?[-+−]|\.\d{7}").any():
+        texts = texts.str.replace(NAMED_OFFSET, _offset, regex=True)
+        texts = texts.str.replace(r"(\.\d{6})\d+", r"\1", regex=True)
+    moments = pd.DatetimeIndex(pd.to_datetime(texts, format="mixed", utc=True, errors="coerce"))
     return moments.tz_localize(None).as_unit("us").to_numpy()

@@ -6,17 +6,24 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from etabli.data.tables.columns.codes import holds_codes
 from etabli.data.tables.columns.dates import Dates, read_dates
+from etabli.data.tables.columns.durations import holds_durations
 from etabli.data.tables.columns.labels import FALSE, TRUE, label_key
 from etabli.data.tables.columns.missing import ALL_MARKS
 from etabli.data.tables.columns.numbers import Numbers, read_numbers
+from etabli.data.tables.columns.tags import holds_tags
 from etabli.data.tables.readers.table import text_column
 from etabli.settings.sections import ColumnType
 
-CODE = r"0[0-9]+|[0-9]{17,}"  # a leading zero, or more digits than a float holds
-CJK = r"[぀-鿿]"
+# About how many characters make a word, where no space parts them. An emoji is a word.
+UNSPACED = {
+    "[぀-鿿]": 2,
+    "[\u0e00-\u109f\u1780-\u17ff]": 4,
+    "[\u2600-\u27bf\U0001f300-\U0001faff]": 1,
+}
 SAMPLE = 500
-LEAST_SHARE_OF_DATES = 0.9
+LEAST_SHARE_OF_DATES = 0.9  # or of durations
 # A few words among many numbers are slips. Among few, as in 2, 3, 4, 5more, they are levels.
 MANY_NUMBERS, FEW_WORDS = 10, 3
 SHARE_AMONG_MANY, SHARE_AMONG_FEW = 0.95, 0.98  # of rows that hold a number
@@ -43,6 +50,10 @@ class Cells:
         self.present = ~self.lower.isin(ALL_MARKS | {mark.lower() for mark in marks})
 
     @cached_property
+    def values(self) -> pd.Index:
+        return self.distinct[self.present]
+
+    @cached_property
     def numbers(self) -> Numbers:
         return read_numbers(self.distinct)
 
@@ -62,12 +73,15 @@ def is_text(column: pd.Series) -> bool:
     return column.dtype.kind not in "iuf"
 
 
-def infer_type(cells: Cells) -> ColumnType:
-    values = cells.distinct[cells.present]
-    if values.empty:
+def infer_type(name: str, cells: Cells) -> ColumnType:
+    if (values := cells.values).empty:
         return "category"
+    if holds_tags(values):
+        return "tags"
     if _holds_numbers(cells):
-        return "category" if values.str.fullmatch(CODE).any() else "number"
+        return "category" if holds_codes(values) else "number"
+    if holds_durations(name, values[:SAMPLE], LEAST_SHARE_OF_DATES):
+        return "duration"
     if (
         read_dates(values[:SAMPLE]).readable.mean() > 0.5
         and cells.share(cells.dates.readable) >= LEAST_SHARE_OF_DATES
@@ -82,7 +96,9 @@ def infer_type(cells: Cells) -> ColumnType:
 def _holds_numbers(cells: Cells) -> bool:
     readable = cells.numbers.readable & cells.present
     words = (cells.present & ~readable).sum()
-    if not readable.any() or len(cells.numbers.units) > 1:
+    units = cells.numbers.own_units
+    is_all_starred = any(unit in cells.numbers.flagged and not unit.isalpha() for unit in units)
+    if not readable.any() or len(units) > 1 or is_all_starred:
         return False
     if readable.sum() > MANY_NUMBERS:
         share = cells.share(readable)
@@ -92,7 +108,8 @@ def _holds_numbers(cells: Cells) -> bool:
 
 def _holds_text(values: pd.Index, rows: int) -> bool:
     sample = values[:SAMPLE]
-    words = np.mean(sample.str.count(r"\S+") + sample.str.count(CJK) / 2)
+    words = np.mean(sample.str.count(r"\S+"))
+    words += sum(np.mean(sample.str.count(script)) / size for script, size in UNSPACED.items())
     variety = len(values) / rows
     is_phrases = words >= PHRASE_WORDS and variety > PHRASE_VARIETY
     is_sentences = words >= SENTENCE_WORDS and (

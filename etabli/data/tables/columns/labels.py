@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from etabli.core.errors import EtabliError, choices
+from etabli.settings.sections import Case
 
 TRUE = frozenset({"true", "yes", "y", "t"})
 FALSE = frozenset({"false", "no", "n", "f"})
@@ -16,9 +17,9 @@ NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
 TYPOGRAPHY = str.maketrans("’‘–—−", "''---")
 
 
-def label_key(label: str) -> str:
+def label_key(label: str, case: Case = "merge") -> str:
     """What two spellings of one label share. 1 and 1.0 are one; 01 and 1 are two codes."""
-    key = " ".join(label.casefold().translate(TYPOGRAPHY).split())
+    key = " ".join((label if case == "keep" else label.casefold()).translate(TYPOGRAPHY).split())
     key = key.removesuffix(".").rstrip() or key
     if match := DECIMAL.fullmatch(key):
         # 1.10 is not 1.1 when both are versions, but a long fraction's last zeros say nothing.
@@ -30,32 +31,37 @@ def label_key(label: str) -> str:
 def sorted_labels(labels: Iterable[str]) -> list[str]:
     """Numbers by value, then words."""
 
-    def sort_key(label: str) -> tuple[bool, float, str]:
+    def sort_key(label: str) -> tuple[bool, float, str, str]:
         key = label_key(label)
-        return (False, float(key), key) if NUMBER.fullmatch(key) else (True, 0, key)
+        return (False, float(key), key, label) if NUMBER.fullmatch(key) else (True, 0, key, label)
 
     return sorted(labels, key=sort_key)
 
 
-def usual_spellings(labels: pd.Series) -> dict[str, str]:
+def usual_spellings(labels: pd.Series, case: Case) -> dict[str, str]:
     """For each label's key, its most frequent spelling."""
     usual: dict[str, str] = {}
     for label in labels.value_counts(sort=False).sort_values(ascending=False, kind="stable").index:
-        usual.setdefault(label_key(label), label)
+        usual.setdefault(label_key(label, case), label)
     return usual
 
 
 def with_synonyms(usual: dict[str, str]) -> dict[str, str]:
     """If the labels are a yes and a no, a later file may say true and false, or 1 and 0."""
-    by_truth = {TRUTH.get(key): label for key, label in usual.items()}
+    by_truth = {TRUTH.get(key.lower()): label for key, label in usual.items()}
     if len(usual) != 2 or set(by_truth) != {"true", "false"}:
         return usual
-    return {key: by_truth[truth] for key, truth in TRUTH.items()}
+    styles = (str.lower, str.title, str.upper)  # for data.case: keep
+    return {style(key): by_truth[truth] for key, truth in TRUTH.items() for style in styles}
 
 
-def respell(labels: pd.Series, usual: dict[str, str]) -> tuple[pd.Series, dict[str, str]]:
+def respell(
+    labels: pd.Series, usual: dict[str, str], case: Case
+) -> tuple[pd.Series, dict[str, str]]:
     """Give each label its usual spelling, and tell which spellings were changed to which."""
-    spelled = {label: usual.get(label_key(label), label) for label in labels.dropna().unique()}
+    spelled = {
+        label: usual.get(label_key(label, case), label) for label in labels.dropna().unique()
+    }
     changed = {old: new for old, new in spelled.items() if old != new}
     return (labels.map(spelled).astype("str") if changed else labels), changed
 
@@ -70,6 +76,8 @@ def native_labels(labels: list[str]) -> np.ndarray:
 
 
 def find_class(label: object, classes: list[str], setting: str) -> str:
+    if label in classes:
+        return str(label)
     key = label_key(str(label))
     # YAML has already made 1 of a code such as 01.
     for matches in (lambda k: k == key, lambda k: k.lstrip("0") == key.lstrip("0")):

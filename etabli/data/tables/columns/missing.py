@@ -1,6 +1,7 @@
 """The ways in which files say that a value is missing. Marks are compared in lower case."""
 
 SPREADSHEET_ERRORS = {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+FLAG_LETTERS = "bcdefnprsuz"  # Eurostat's: a break, confidential, estimated, provisional…
 
 # Never a value, in any column.
 CERTAIN_MARKS = frozenset({"", "?", "<na>", "\\n"} | SPREADSHEET_ERRORS)
@@ -10,7 +11,8 @@ DOUBTFUL_MARKS = frozenset({"na", "n/a", "n.a.", "nan", "null", "none", "nil", "
 
 # Missing among numbers and dates only.
 FIGURE_MARKS = frozenset(
-    {"-", "--", "–", "—", ".", "..", "...", "unknown"}
+    {"-", "--", "---", "----", "–", "—", ".", "..", "...", "…", ":", "*", "**", "***", "unknown"}
+    | {f": {a}{b}" for a in FLAG_LETTERS for b in ("", *FLAG_LETTERS)}
     | {sign + word for sign in ("", "+", "-") for word in ("inf", "infinity", "∞")}
 )
 

@@ -1,20 +1,26 @@
-"""Numbers as people write them: 1,234.5, 1 234,5, (12), 12-, $3, 45 %."""
+"""Numbers as people write them: 1,234.5, 1 234,5, (12), 12-, $3, CHF 3.-, 45 %, 12.3 p."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from etabli.data.tables.columns.currencies import CURRENCY
+from etabli.data.tables.columns.missing import FLAG_LETTERS
 from etabli.data.tables.readers.table import LIKE_THOUSANDS
 
 PLAIN = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?"
-CURRENCY = "[$€£¥₹]"
 DRESSED = re.compile(
+    r"(?:'(?=[-+]|[0-9]+[.,]))?"  # which keeps a spreadsheet from running a formula
     rf"(?P<open>\()?(?P<sign>[-+])?(?:(?P<before>{CURRENCY}) ?)?(?P<inner>-)?"
-    r"(?P<digits>[0-9.,](?:[0-9.,' ]*[0-9.])?)(?P<exponent>[eE][-+]?[0-9]+)?(?P<trailing>-)?"
-    rf"(?: ?(?P<after>%|{CURRENCY}|°[CF]?)| (?P<word>[^\W\d][\w/]{{0,11}}))?(?(open)\))"
+    r"(?P<digits>[0-9.,](?:[0-9.,' ]*[0-9.])??)(?:[.,][-–]{1,2}|(?P<exponent>[eE][-+]?[0-9]+)?"
+    rf"(?P<trailing>(?<![.,])-)?)(?: ?(?P<after>%|{CURRENCY}|°[CF]?))?"
+    r"(?: (?P<inside>[^\W\d][\w/]{0,11})(?=\)))?(?(open)\))"
+    rf"(?:(?P<flag> ?[*#†‡§]+| ?\([a-z]{{1,2}}\)| ?\[[a-z]{{1,2}}\]| [{FLAG_LETTERS}]{{1,3}}"
+    r"|(?<=[.,][0-9])[pr]|(?<=[.,][0-9][0-9])[pr])| (?P<word>[^\W\d][\w/]{0,11}))?"
 )
 
 
@@ -34,8 +40,27 @@ class Numbers:
     cells: pd.Index
     point: np.ndarray
     comma: np.ndarray
-    units: list[str]
-    has_unit: np.ndarray
+    in_unit: dict[str, list[int]]  # the cells that have each unit
+    flagged: dict[str, list[int]]  # likewise, for what may be a statistical flag: p, *, (e)
+
+    @cached_property
+    def has_flags(self) -> bool:
+        """A flag marks some numbers and not others. The s of 12 s and 30 s is a unit."""
+        is_plain = self.readable & ~self.mask(self.flagged)
+        return bool(is_plain.any()) and all(map(takes_flags, self.in_unit))
+
+    def units(self, has_flags: bool) -> dict[str, list[int]]:
+        return self.in_unit if has_flags else self.in_unit | self.flagged
+
+    @property
+    def own_units(self) -> list[str]:
+        return list(self.units(not self.flagged or self.has_flags))
+
+    def mask(self, marked: dict[str, list[int]]) -> np.ndarray:
+        mask = np.zeros(len(self.cells), bool)
+        for indices in marked.values():
+            mask[indices] = True
+        return mask
 
     def values(self, decimal: str) -> np.ndarray:
         return self.point if decimal == "." else self.comma
@@ -55,6 +80,15 @@ class Numbers:
         return self.cells[np.abs(self.point - self.comma) > 0]
 
 
+def takes_flags(unit: str | None) -> bool:
+    """Beside 900 m, the b of 1.5 b is no flag."""
+    return unit in (None, "%") or is_currency(str(unit))
+
+
+def is_currency(unit: str) -> bool:
+    return re.fullmatch(CURRENCY, unit) is not None
+
+
 def read_numbers(cells: pd.Index) -> Numbers:
     point, comma = np.full(len(cells), np.nan), np.full(len(cells), np.nan)
     # Most cells are plain, and are converted at once. The rest go one by one.
@@ -64,16 +98,21 @@ def read_numbers(cells: pd.Index) -> Numbers:
     comma[is_whole] = point[is_whole]
     is_grouped = np.asarray(cells.str.fullmatch(LIKE_THOUSANDS.pattern))
     comma[is_grouped] = _floats(cells[is_grouped].str.replace(".", ""))
-    units: dict[str, None] = {}
-    has_unit = np.zeros(len(cells), bool)
+    in_unit, flagged, in_words = (defaultdict[str, list[int]](list) for _ in range(3))
     rest = np.flatnonzero(~is_plain & np.asarray(cells.str.len() < 50))
-    for index, cell in zip(rest, cells[rest], strict=True):
+    for index, cell in zip(rest.tolist(), cells[rest], strict=True):
         if match := DRESSED.fullmatch(cell.replace("−", "-").replace("’", "'")):
             point[index], comma[index] = _value(match, "."), _value(match, ",")
-            if unit := match["before"] or match["after"] or match["word"]:
-                units[unit], has_unit[index] = None, True
+            word = match["word"] or match["inside"]
+            if unit := match["before"] or match["after"] or word:
+                in_unit[unit].append(index)
+                in_words[word if word and word != unit else ""].append(index)
+            if flag := match["flag"]:
+                flagged[flag.strip()].append(index)
+    if len(in_words) > 1:  # $3 million and $900 are two units
+        in_unit |= {word: own for word, own in in_words.items() if not takes_flags(word or None)}
     point[np.isinf(point)] = comma[np.isinf(comma)] = np.nan
-    return Numbers(cells, point, comma, list(units), has_unit)
+    return Numbers(cells, point, comma, dict(in_unit), dict(flagged))
 
 
 def _floats(cells: pd.Index) -> np.ndarray:

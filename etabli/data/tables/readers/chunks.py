@@ -13,12 +13,14 @@ from etabli.data.archives import (
     check_file,
     damage_explained,
 )
+from etabli.data.tables.readers.row_shapes import COMMENT
 from etabli.settings.sections import Limits
 
 HEAD_LINES = 1_200  # more than any rule about the top of a table looks at
 HEAD_BYTES, CHUNK_BYTES = 100_000, 4_000_000
 TAIL_LINES = 100  # likewise, about its foot
 MOST_LINES_IN_A_CELL = 2_000
+MOST_COMMENT_LINES = 100_000
 
 
 def read_chunks(path: Path, limits: Limits) -> Iterator[tuple[bytes, bool]]:
@@ -31,7 +33,8 @@ def read_chunks(path: Path, limits: Limits) -> Iterator[tuple[bytes, bool]]:
                 stream = io.BufferedReader(stack.enter_context(opener(stream)))
         # A line is cut where it grows past any row, so that an endless one meets the limit.
         lines = iter(lambda: stream.readline(int(limits.decompressed_mb * 1e6) + 1), b"")
-        chunk, size = b"".join(itertools.islice(lines, HEAD_LINES)), 0
+        comments = _comments(lines)
+        chunk, size = b"".join([*comments, *itertools.islice(lines, HEAD_LINES)]), 0
         wanted = HEAD_BYTES
         while True:
             chunk += stream.read(max(wanted - len(chunk), 0))
@@ -45,6 +48,14 @@ def read_chunks(path: Path, limits: Limits) -> Iterator[tuple[bytes, bool]]:
             if is_last:
                 return
             chunk, wanted = following, CHUNK_BYTES
+
+
+def _comments(lines: Iterator[bytes]) -> Iterator[bytes]:
+    """Those at the top, and the line after them. They don't count towards the head."""
+    for line in itertools.islice(lines, MOST_COMMENT_LINES):
+        yield line
+        if line.strip() and not line[:8].decode("ascii", "ignore").startswith(COMMENT):
+            return
 
 
 def _until_quotes_close(chunk: bytes, lines: Iterator[bytes]) -> list[bytes]:

@@ -3,9 +3,12 @@
 import re
 from collections.abc import Collection
 
-from etabli.data.tables.readers.fields import split_lines
-from etabli.data.tables.readers.separators import SAMPLE_LINES, find_separator
+from etabli.core.errors import EtabliError
+from etabli.data.tables.readers.fields import ONE_COLUMN, WHITESPACE, split_lines
+from etabli.data.tables.readers.fixed_width import fixed_width_rows
+from etabli.data.tables.readers.separators import SAMPLE_LINES, comment_lines, find_separator
 from etabli.data.tables.readers.table import Row, is_figure, name_key, tidy
+from etabli.settings.sections import FIXED_WIDTH
 
 SEPARATOR_HINT = re.compile(r'"?sep=(.)"?', re.IGNORECASE)
 QUOTED_LINE = re.compile(r'"((?:[^"]|"")*)"')
@@ -20,11 +23,27 @@ def delimited_rows(
         separator, lines[0] = separator or hint[1], ""
     if is_wrapped(lines):
         lines = [x[1:-1].replace('""', '"') if QUOTED_LINE.fullmatch(x) else x for x in lines]
-    separator = separator or find_separator(lines, {name_key(name) for name in names})
-    rows = split_lines(lines, separator)
+    found = separator or find_separator(lines, {name_key(name) for name in names})
+    if separator == FIXED_WIDTH or (not separator and _may_be_lined_up(lines, found)):
+        if rows := fixed_width_rows(lines, comment_lines(lines), bool(separator)):
+            return rows, FIXED_WIDTH
+        if separator:
+            raise EtabliError("data.separator: no columns are lined up here.", option="separator")
+    rows = split_lines(lines, found)
     _uncomment_header(rows)
     _name_row_names(rows, lines)
-    return rows, separator
+    return rows, found
+
+
+def _may_be_lined_up(lines: list[str], separator: str) -> bool:
+    start = comment_lines(lines)
+    sample = "\n".join(lines[start : start + SAMPLE_LINES])
+    has_commas_in_values = separator == "," and not re.search(r",  | ,|,$|,[^\d ]", sample, re.M)
+    return (
+        (separator in (WHITESPACE, ONE_COLUMN) or has_commas_in_values)
+        and "  " in sample
+        and not re.search(r'["\t]', sample)
+    )
 
 
 def lines_of(text: str) -> list[str]:

@@ -1,11 +1,16 @@
 """The formats that a file's first bytes give away. Any other file is JSON or delimited text."""
 
+import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from etabli.data.archives import ZIP
-from etabli.data.tables.readers.records import parquet_pieces
+from etabli.data.tables.readers.arff import ARFF_START, read_arff
+from etabli.data.tables.readers.libsvm import is_libsvm, read_libsvm
+from etabli.data.tables.readers.parquet import parquet_pieces
+from etabli.data.tables.readers.statistical import SIGNATURES, read_statistical
 from etabli.data.tables.readers.table import Table, joined
 from etabli.data.tables.readers.workbook import Sheet, read_sheet
 from etabli.settings.sections import Limits, ReadOptions
@@ -15,7 +20,7 @@ OLD_EXCEL, PARQUET = b"\xd0\xcf\x11\xe0", b"PAR1"
 
 @dataclass(frozen=True)
 class Format:
-    matches: Callable[[bytes], bool]  # from the start of the content, or from all of it
+    matches: Callable[[bytes], object]  # from the start of the content, or from all of it
     # From the decompressed content, and the names of the columns that are expected.
     read: Callable[[bytes, ReadOptions, Collection[str]], Table | Sheet]
     stream: Callable[[Path, Limits], Iterator[Table]] | None = None  # if it can be read in pieces
@@ -32,10 +37,13 @@ FORMATS = {
         lambda content, options, _: joined(parquet_pieces(content, options.limits)),
         parquet_pieces,
     ),
-    "workbook": Format(
-        lambda start: start.startswith((ZIP, OLD_EXCEL)),
-        lambda content, options, names: read_sheet(content, options.sheet, names),
-    ),
+    "workbook": Format(lambda start: start.startswith((ZIP, OLD_EXCEL)), read_sheet),
+    "ARFF": Format(ARFF_START.match, read_arff),
+    "LibSVM": Format(is_libsvm, read_libsvm),
+    **{
+        kind: Format(re.compile(signature).match, partial(read_statistical, kind))
+        for kind, signature in SIGNATURES.items()
+    },
 }
 
 

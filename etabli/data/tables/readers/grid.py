@@ -8,6 +8,8 @@ import pandas as pd
 from etabli.core.errors import EtabliError, counted
 from etabli.data.tables.readers.footers import Earlier, without_asides, without_footers
 from etabli.data.tables.readers.headers import split_header
+from etabli.data.tables.readers.row_shapes import COMMENT, skipped_all
+from etabli.data.tables.readers.short_rows import SHORT_NOTE, ShortRows
 from etabli.data.tables.readers.table import Row, Table, check_width, tidy, unique_names
 from etabli.settings.sections import ReadOptions
 
@@ -27,7 +29,8 @@ class Grid:
     def top(
         self, rows: list[Row], options: ReadOptions, names: Collection[str], is_all: bool
     ) -> Table:
-        width = _usual_width(rows)
+        comments = _comments(rows)
+        width = _usual_width(rows := rows[len(comments) :])
         check_width(width, options.limits)
         rows = _tidied(rows)
         filled = [row for row in rows if any(row[1])]
@@ -35,7 +38,8 @@ class Grid:
             raise EtabliError("the file is empty.")
 
         notes: list[str] = []
-        self.header, body = split_header(filled, width, options.header, names, notes)
+        titles, self.header, body = split_header(filled, width, options.header, names, notes)
+        notes[:0] = skipped_all(comments + titles, "comments" if comments else "a title")
         body = without_asides(body, self.header, width, notes)
         body = without_footers(body, width, notes, list) if is_all else body
         if not body:
@@ -43,7 +47,8 @@ class Grid:
         self.usual_width, self.width = width, len(self.header) if self.header else width
         # Rows of bare separators count only above the last row, and below all that is skipped.
         top = max((line for line, _ in filled if line < body[0][0]), default=0)
-        cells = self._cells(body)
+        self.short_rows = ShortRows(body, self.header, options.short_rows == "fill")
+        cells = self._cells(body, notes)
         self._name_columns(cells, names)
         return self.table(cells, notes, _blank(rows, top, body, is_all))
 
@@ -55,7 +60,7 @@ class Grid:
             body = without_footers(
                 body, self.usual_width, notes, lambda: map(self._wide, earlier())
             )
-        return self.table(self._cells(body), notes, _blank(rows, 0, body, bool(earlier)))
+        return self.table(self._cells(body, notes), notes, _blank(rows, 0, body, bool(earlier)))
 
     def table(self, cells: pd.DataFrame, notes: list[str], blank: list[int]) -> Table:
         for index in set(cells) - set(self.indices):
@@ -65,7 +70,8 @@ class Grid:
                     "is empty at the top of the file. Give the column a name."
                 )
         cells = cells[self.indices].set_axis(self.names, axis=1)
-        return Table(cells, self.header is not None, notes=notes, blank_lines=blank)
+        has_header, is_short = self.header is not None, SHORT_NOTE in notes
+        return Table(cells, has_header, notes=notes, blank_lines=blank, has_short_rows=is_short)
 
     def _wide(self, cells: pd.DataFrame) -> pd.DataFrame:
         return cells.set_axis(self.indices, axis=1).reindex(
@@ -83,20 +89,38 @@ class Grid:
             )
         self.names = unique_names(titles[index] for index in self.indices)
 
-    def _cells(self, body: list[Row]) -> pd.DataFrame:
+    def _cells(self, body: list[Row], notes: list[str]) -> pd.DataFrame:
         """Refuse a row whose values may have slipped into the wrong columns."""
         width = self.width
         needed = max(n for n, cell in enumerate(self.header, 1) if cell) if self.header else width
         for line, row in body:
-            if len(row) < needed or any(row[width:]):
+            is_short = len(row) < needed
+            if any(row[width:]) or (is_short and not self.short_rows.may_be_filled(row)):
                 raise EtabliError(
                     f"line {line} has {counted(len(row), 'field')} where {width} are expected. "
                     "Complete the line or the header, quote values that hold the separator, or set "
-                    "data.separator (a character, tab or whitespace) if the split is wrong.",
-                    option="separator",
+                    "data.separator (a character, tab, whitespace or fixed) if the split is wrong."
+                    + " If only empty last cells are left off, set data.short_rows: fill."
+                    * is_short,
+                    option="short_rows" if is_short else "separator",
                 )
+            if is_short and SHORT_NOTE not in notes:
+                notes.append(SHORT_NOTE)
         fields = [row if len(row) == width else (row + [""] * width)[:width] for _, row in body]
         return pd.DataFrame(fields, [line for line, _ in body], range(width), "str")
+
+
+def _comments(rows: list[Row]) -> list[Row]:
+    """Those at the top. One that has the table's width may be its header, or a row such as #1."""
+    count = next((n for n, (_, row) in enumerate(rows) if not row[0].startswith(COMMENT)), 0)
+    width = _usual_width(rows[count:])
+    for index, (_, row) in enumerate(rows[:count]):
+        is_prose = (
+            row[0].lstrip("#%/").startswith(" ") or row[0].startswith("##") or not any(row[1:])
+        )
+        if len(row) == width and (index == count - 1 or width == 1 or not is_prose):
+            return rows[:index]
+    return rows[:count]
 
 
 def _tidied(rows: list[Row]) -> list[Row]:

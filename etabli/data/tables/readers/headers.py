@@ -1,6 +1,7 @@
 """The top of a table: titles, the header if there is one, and a second row of headings."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 
 from etabli.data.tables.readers.row_shapes import (
@@ -13,6 +14,8 @@ from etabli.data.tables.readers.row_shapes import (
 from etabli.data.tables.readers.table import Row, is_figure, name_key
 
 MOST_TITLE_ROWS = 50
+FEWEST_ANSWERS = 20
+SURVEY_HEADINGS = {"Response", "Open-Ended Response"}
 UNNAMED = re.compile(r"column_\d+")
 
 Fields = list[str]
@@ -20,7 +23,8 @@ Fields = list[str]
 
 def split_header(
     rows: list[Row], width: int, stated: bool | None, names: Collection[str], notes: list[str]
-) -> tuple[Fields | None, list[Row]]:
+) -> tuple[list[Row], Fields | None, list[Row]]:
+    """The titles, the header and the body."""
     top = [fields for _, fields in rows[:SAMPLE_ROWS]]
     named = None if stated is False else _named_row(top[:1] if width == 1 else top, names)
     start = _first_table_row(top, width) if named is None else named
@@ -29,14 +33,20 @@ def split_header(
     has_header = stated
     if has_header is None:
         has_header = named is not None or _looks_like_header(first, below, figures, names)
-    notes.extend(skipped(row, "a title") for row in rows[:start])
     if not has_header:
-        return None, rows[start:]
+        return rows[:start], None, rows[start:]
     body = rows[start + 1 :]
-    while len(below) > 1 and _is_more_heading(below[0], below[1:], figures):
+    while len(below) > 1 and (
+        (is_survey := _heads_answers(below[0], below[1:], figures))
+        or _is_more_heading(below[0], below[1:], figures)
+    ):
+        if is_survey:  # a choice that nobody ticked is still a column
+            first = [
+                x or ("Unnamed: 0" if any(below[0][n : n + 1]) else "") for n, x in enumerate(first)
+            ]
         notes.append(skipped(body.pop(0), "units or further headings"))
         below = below[1:]
-    return first, body
+    return rows[:start], first, body
 
 
 def is_numbering(row: Fields) -> bool:
@@ -122,3 +132,22 @@ def _is_more_heading(row: Fields, below: list[Fields], figures: list[int]) -> bo
     if len(over_figures) == filled(row):
         return 2 * len(over_figures) > len(figures) or len(over_figures) > 1
     return sum(map(is_word, over_figures)) == len(figures) and not _recurs(row, below)
+
+
+def _heads_answers(row: Fields, below: list[Fields], figures: list[int]) -> bool:
+    """A survey's second header. No cell is an answer, but for the name of a box to tick."""
+
+    def answers(index: int) -> Counter[str]:
+        return Counter(x[index].casefold() for x in below if index < len(x) and x[index])
+
+    if any(c in SURVEY_HEADINGS and c.casefold() not in answers(n) for n, c in enumerate(row)):
+        return True
+    strange = 0
+    for index, cell in ((index, cell) for index, cell in enumerate(row) if cell):
+        given = answers(index)
+        is_new = cell.casefold() not in given
+        if not is_word(cell) or (not is_new and len(given) > 1):
+            return False
+        is_closed = index in figures or min(given.values(), default=0) > 1
+        strange += is_new and is_closed and given.total() >= FEWEST_ANSWERS
+    return strange > 1

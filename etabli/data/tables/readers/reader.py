@@ -6,13 +6,13 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-import charset_normalizer
 import pandas as pd
 
 from etabli.core.errors import EtabliError
 from etabli.data.archives import check_file, unpack
-from etabli.data.tables.readers import records
+from etabli.data.tables.readers import json_records
 from etabli.data.tables.readers.chunks import TAIL_LINES, read_chunks
+from etabli.data.tables.readers.decoding import decode
 from etabli.data.tables.readers.delimited import delimited_rows, is_wrapped, lines_of
 from etabli.data.tables.readers.fields import split_lines
 from etabli.data.tables.readers.formats import format_of
@@ -20,11 +20,9 @@ from etabli.data.tables.readers.grid import Grid, LateColumnError, find_table
 from etabli.data.tables.readers.plain_rows import plain_cells
 from etabli.data.tables.readers.table import Table, joined
 from etabli.data.tables.readers.workbook import Sheet
-from etabli.settings.sections import ReadOptions
+from etabli.settings.sections import FIXED_WIDTH, ReadOptions
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-JSON_START = re.compile(rf'(\s*{records.REMARK}[\r\n])*\s*(\[\s*)?\{{\s*"')
-BINARY = re.compile(r"[\x00-\x08\x0e-\x19]")
+JSON_START = re.compile(rf'(\s*{json_records.REMARK}[\r\n])*\s*(\[\s*)?\{{\s*"')
 
 
 def read_table(path: Path, options: ReadOptions, names: Collection[str] = ()) -> Table:
@@ -47,21 +45,27 @@ def read_pieces(path: Path, options: ReadOptions, names: Collection[str] = ()) -
     if (first := next(pieces, None) or _whole(path, options, names)).cells.empty:
         raise EtabliError("the file has no rows.")
     yield first
-    yield from pieces
+    told = set(first.notes)
+    for piece in pieces:
+        piece.notes = [note for note in piece.notes if note not in told]
+        told.update(piece.notes)
+        yield piece
 
 
 def _whole(path: Path, options: ReadOptions, names: Collection[str]) -> Table:
-    content = open_content(path, options, names)
+    content, notes = open_content(path, options, names)
     if isinstance(content, Table):
-        return content
-    if isinstance(content, str):
+        table = content
+    elif isinstance(content, str):
         rows, separator = delimited_rows(content, options.separator, names)
-        table = find_table(rows, options, names)
-        table.separator = separator
+        table = replace(find_table(rows, options, names), separator=separator)
     else:
-        table = find_table(content.rows, options, names)
-        table.notes.insert(0, f"Read the sheet {content.title!r}.")
-    return table
+        table, notes = find_table(content.rows, options, names), content.notes
+    return _noted(table, notes)
+
+
+def _noted(table: Table, notes: list[str]) -> Table:
+    return replace(table, notes=[*notes, *table.notes])
 
 
 def _text_pieces(path: Path, options: ReadOptions, names: Collection[str]) -> Iterator[Table]:
@@ -70,18 +74,17 @@ def _text_pieces(path: Path, options: ReadOptions, names: Collection[str]) -> It
     head, is_last = next(chunks)
     if is_last or format_of(head) or b"\0" in head:  # archives and UTF-16 have such bytes
         return
-    text = _decode(head, options.encoding)
+    text, notes = decode(head, options.encoding)
     if JSON_START.match(text):
-        if records.is_one_a_line(text):
-            texts = (_decode(chunk, options.encoding) for chunk, _ in chunks)
-            yield from records.json_pieces(itertools.chain([text], texts), options.limits)
-        return
-    if is_wrapped(lines := lines_of(text)):
+        if json_records.is_one_a_line(text):
+            rest = (decode(chunk, options.encoding) for chunk, _ in chunks)
+            texts = itertools.chain([(text, notes)], rest)
+            yield from json_records.json_pieces(texts, options.limits)
         return
     grid, (rows, separator) = Grid(), delimited_rows(text, options.separator, names)
-    first = grid.top(rows, options, names, is_all=False)
-    first.separator = separator
-    yield first
+    if is_wrapped(lines := lines_of(text)) or separator == FIXED_WIDTH:
+        return
+    yield _noted(replace(grid.top(rows, options, names, is_all=False), separator=separator), notes)
 
     start, count = len(lines), 1  # a chunk's last line end begins the next one's first line
 
@@ -89,35 +92,26 @@ def _text_pieces(path: Path, options: ReadOptions, names: Collection[str]) -> It
         return (one.cells for one in itertools.islice(read_pieces(path, options, names), count))
 
     for chunk, is_last in chunks:
-        lines = lines_of(_decode(chunk.rstrip(b"\r\n") if is_last else chunk, options.encoding))
+        text, notes = decode(chunk.rstrip(b"\r\n") if is_last else chunk, options.encoding)
+        lines = lines_of(text)
         plain = lines[:-TAIL_LINES] if is_last else lines[:-1]  # totals and notes are at the foot
         if (cells := plain_cells(plain, start, separator, grid.width, grid.header)) is not None:
-            yield replace(grid.table(cells, [], []), separator=separator)
+            yield replace(grid.table(cells, notes, []), separator=separator)
             start, count, lines = start + len(plain), count + 1, lines[len(plain) :]
         if any(lines):
             rows = [(start + line - 1, row) for line, row in split_lines(lines, separator)]
-            yield replace(grid.more(rows, earlier if is_last else None), separator=separator)
+            piece = grid.more(rows, earlier if is_last else None)
+            yield _noted(replace(piece, separator=separator), notes)
             count += 1
         start += len(lines) - 1
 
 
-def open_content(path: Path, options: ReadOptions, names: Collection[str]) -> Table | Sheet | str:
-    """As much structure as the format itself gives."""
+def open_content(
+    path: Path, options: ReadOptions, names: Collection[str]
+) -> tuple[Table | Sheet | str, list[str]]:
+    """As much structure as the format itself gives, and any note on the encoding."""
     content = unpack(path, options.limits)
     if found := format_of(content):
-        return found.read(content, options, names)
-    text = _decode(content, options.encoding)
-    return records.json_table(text, options.limits) if JSON_START.match(text) else text
-
-
-def _decode(content: bytes, encoding: str | None) -> str:
-    allowed = [encoding] if encoding else ENCODINGS
-    match = charset_normalizer.from_bytes(content, cp_isolation=allowed, threshold=1.0).best()
-    text = str(match).removeprefix("\ufeff")
-    if match is None or len(BINARY.findall(text[:4000])) > len(text[:4000]) / 10:
-        raise EtabliError(
-            f"this is not text in {' or '.join(allowed)}, nor a workbook or a Parquet file. "
-            "If it is text, name its encoding in data.encoding.",
-            option="encoding",
-        )
-    return text
+        return found.read(content, options, names), []
+    text, notes = decode(content, options.encoding)
+    return json_records.json_table(text, options.limits) if JSON_START.match(text) else text, notes

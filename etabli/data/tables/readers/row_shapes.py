@@ -4,6 +4,7 @@ from etabli.data.tables.columns.missing import ALL_MARKS
 from etabli.data.tables.readers.table import Row, is_figure
 
 SAMPLE_ROWS = 300
+COMMENT = ("#", "%", "//")
 
 
 def is_word(cell: str) -> bool:
@@ -26,6 +27,13 @@ def figure_columns(rows: list[list[str]], width: int) -> list[int]:
 
 def quoted(row: Row) -> str:
     return repr(" ".join(filter(None, row[1]))[:60])
+
+
+def skipped_all(rows: list[Row], what: str) -> list[str]:
+    """One note, however many they are."""
+    if len(rows) < 2:
+        return [skipped(row, what) for row in rows]
+    return [f"Skipped lines {rows[0][0]} to {rows[-1][0]} as {what}, from {quoted(rows[0])} on."]
 
 
 def skipped(row: Row, what: str) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from etabli.core.errors import EtabliError
 from etabli.data.tables.readers.fields import ONE_COLUMN, WHITESPACE, split_lines
+from etabli.data.tables.readers.row_shapes import COMMENT
 from etabli.data.tables.readers.table import name_key
 
 SEPARATORS = ("\t", ";", "|", ",")
@@ -22,7 +23,8 @@ class _Fit:
 
 
 def find_separator(lines: list[str], names: set[str]) -> str:
-    sample = [line for line in lines[: 5 * SAMPLE_LINES] if line.strip()][:SAMPLE_LINES]
+    start = max(comment_lines(lines) - 1, 0)  # the last comment may be the header
+    sample = [x for x in lines[start : start + 5 * SAMPLE_LINES] if x.strip()][:SAMPLE_LINES]
     fits = [_fit(sample, separator, names) for separator in SEPARATORS]
     spaced = _fit(sample, WHITESPACE, names)
     usable = [fit for fit in fits if fit.width > 1 and fit.regular >= 0.5]
@@ -51,6 +53,11 @@ def find_separator(lines: list[str], names: set[str]) -> str:
             option="separator",
         )
     return best.separator
+
+
+def comment_lines(lines: list[str]) -> int:
+    """How many lines at the top are comments. If all are, they are data."""
+    return next((n for n, x in enumerate(lines) if x.strip() and not x.startswith(COMMENT)), 0)
 
 
 def _spaces_separate(sample: list[str], usable: list[_Fit], spaced: _Fit, marks: bool) -> bool:
@@ -87,4 +94,7 @@ def _fit(sample: list[str], separator: str, names: set[str]) -> _Fit:
         width = max(widths, key=lambda width: (widths[width], width))
     named = max((len(names & set(map(name_key, row))) for row in rows[:20] if row[1:]), default=0)
     regular = widths[width] / (len(rows) - titles + titles / 100) if rows else 0
+    table = [len(row) for row in rows[start:]]
+    if named and separator != WHITESPACE and min(table) > 1 and max(table) == table[0]:
+        regular = max(regular, 0.5)  # rows may leave off their empty last cells
     return _Fit(separator, width, regular, named)

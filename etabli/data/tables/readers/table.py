@@ -4,7 +4,7 @@ import datetime
 import json
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from etabli.core.errors import EtabliError, counted
+from etabli.data.tables.columns.currencies import CURRENCY, CURRENCY_SIGN
 from etabli.settings.sections import Limits
 
 # Control codes, zero-width spaces and byte-order marks: invisible, and never part of a value.
@@ -19,7 +20,12 @@ INVISIBLE = re.compile(r"[\x00\x1a\u200b\ufeff]")
 LIKE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}")
 FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 ODD_SPACES = dict.fromkeys([0xA0, 0x2007, 0x2009, 0x202F, 0x3000], 0x20)
-FIGURE = re.compile(r"[-+−(]?[$€£¥]? ?\.?\d[\d.,' :/TZeE+-]*(%|\)| ?[$€£¥]| [^\W\d]+)?")
+HALF_CHARACTERS = dict.fromkeys(range(0xD800, 0xE000), 0xFFFD)  # JSON can hold half an emoji
+PLAIN_FORMS = FULL_WIDTH | ODD_SPACES | HALF_CHARACTERS
+FIGURE = re.compile(
+    rf"'?[-+−(]?(?:{CURRENCY})? ?-?\.?\d[\d.,'’ :/TZeE+-]*(%|\)|\*+| ?{CURRENCY_SIGN}| [^\W\d]+)?"
+)
+LEAST_FILL = 0.02  # below it, a table is far larger in memory than in its file
 
 Row = tuple[int, list[str]]  # the line on which a row starts, and its fields
 
@@ -36,6 +42,15 @@ class Table:
     separator: str | None = None
     notes: list[str] = field(default_factory=list)
     blank_lines: list[int] = field(default_factory=list)  # rows with no value, left out of `cells`
+    has_short_rows: bool = False  # whether empty last cells were left off
+    # Columns that the format stores as codes with labels: as the codes, and as the labels.
+    coded: dict[str, tuple[pd.Series, pd.Series]] = field(default_factory=dict)
+    categories: list[str] = field(default_factory=list)  # columns that the format declares so
+
+    def as_typed(self, types: Mapping[str, str]) -> "Table":
+        """A coded column gives its codes if it is to hold numbers, and otherwise its labels."""
+        chosen = {n: pair[types[n] != "number"] for n, pair in self.coded.items() if n in types}
+        return replace(self, cells=self.cells.assign(**chosen)) if chosen else self
 
     def with_blank_rows(self) -> "Table":
         if not self.blank_lines:
@@ -63,7 +78,8 @@ def joined(pieces: Iterable[Table]) -> Table:
         cells = pd.concat(frames)
     notes = [note for one in tables for note in one.notes]
     blank = [line for one in tables for line in one.blank_lines]
-    return replace(first, cells=cells, notes=notes, blank_lines=blank)
+    short = any(one.has_short_rows for one in tables)
+    return replace(first, cells=cells, notes=notes, blank_lines=blank, has_short_rows=short)
 
 
 def is_figure(cell: str) -> bool:
@@ -75,7 +91,7 @@ def tidy(text: str) -> str:
     """Remove the differences that can't be seen."""
     if text.isascii() and text.isprintable():
         return text.strip()
-    text = INVISIBLE.sub("", text).translate(FULL_WIDTH | ODD_SPACES)
+    text = INVISIBLE.sub("", text).translate(PLAIN_FORMS)
     return unicodedata.normalize("NFC", text).strip()
 
 
@@ -84,17 +100,22 @@ def as_text(value: Any) -> str:
     if isinstance(value, str):
         return tidy(value)
     if isinstance(value, list | dict | tuple | np.ndarray):
-        nested = value.tolist() if isinstance(value, np.ndarray) else value
-        return json.dumps(nested, ensure_ascii=False, default=str)
+        return json.dumps(value, ensure_ascii=False, default=_for_json).translate(HALF_CHARACTERS)
     if pd.isna(value):
         return ""
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
         return str(int(value))
     if isinstance(value, float) and LIKE_THOUSANDS.fullmatch(str(value)):
         return f"{value}0"  # so that no later step takes this point for a thousands mark
+    if isinstance(value, datetime.timedelta):  # with its days, or it would pass for a time of day
+        return str(value) if value.days or isinstance(value, pd.Timedelta) else f"0 days {value}"
     if isinstance(value, datetime.date):
         return value.isoformat().removesuffix("T00:00:00")
     return tidy(value.decode(errors="replace") if isinstance(value, bytes) else str(value))
+
+
+def _for_json(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray) else str(value)
 
 
 def text_column(values: Sequence[Any] | pd.Series) -> pd.Series:
@@ -133,6 +154,22 @@ def check_width(columns: int, limits: Limits) -> None:
         raise EtabliError(
             f"{columns:,} columns are over the limit of {limits.columns:,}. "
             "Raise data.limits.columns.",
+            option="limits",
+        )
+
+
+def is_too_empty(rows: int, columns: int, values: int, limits: Limits) -> bool:
+    return rows * columns - values > limits.empty_cells and values < LEAST_FILL * rows * columns
+
+
+def check_size(rows: int, columns: int, values: int, limits: Limits) -> None:
+    """For formats that leave empty cells out, before the table is made."""
+    check_width(columns, limits)
+    if is_too_empty(rows, columns, values, limits):
+        raise EtabliError(
+            f"{rows:,} rows with {columns:,} different columns hold only {values:,} values, and so "
+            f"are over the limit of {limits.empty_cells:,} empty cells. Keep the columns that "
+            "matter, or raise data.limits.empty_cells.",
             option="limits",
         )
 

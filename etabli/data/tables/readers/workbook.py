@@ -1,51 +1,119 @@
 """Excel and OpenDocument workbooks."""
 
 import io
+import itertools
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from xml.etree.ElementTree import ParseError
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
 
 from etabli.core.errors import EtabliError, choices, listing
-from etabli.data.tables.readers.table import Row, as_text, name_key
+from etabli.data.archives import DAMAGED, ZIP
+from etabli.data.tables.readers.row_shapes import filled
+from etabli.data.tables.readers.sheet_xml import Outline, Span, column_letters, outlined
+from etabli.data.tables.readers.table import Row, as_text, is_figure, is_too_empty, name_key
+from etabli.settings.sections import Limits, ReadOptions
+
+MOST_EXACT = 1e15
+TOP_ROWS = 20
 
 
 class Sheet(NamedTuple):
-    title: str
     rows: list[Row]
+    notes: list[str]
 
 
-def read_sheet(content: bytes, sheet: str | None, names: Collection[str]) -> Sheet:
+def read_sheet(content: bytes, options: ReadOptions, names: Collection[str]) -> Sheet:
     """The stated sheet, or the only one that holds the table."""
     try:
+        content, outlines = outlined(content) if content.startswith(ZIP) else (content, {})
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         titles = [one.name for one in book.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet]
-        if sheet is not None and sheet not in titles:
+        if (stated := options.sheet) is not None and stated not in titles:
             raise EtabliError(
-                f"data.sheet: there is no sheet {sheet!r}. {choices(sheet, titles)}", option="sheet"
+                f"data.sheet: there is no sheet {stated!r}. {choices(stated, titles)}",
+                option="sheet",
             )
-        sheets = {title: _rows(book, title) for title in ([sheet] if sheet else titles)}
-    except CalamineError as error:
+        sheets = {
+            title: _sheet(book, title, outlines.get(title, Outline()), options.limits)
+            for title in ([stated] if stated else titles)
+        }
+    except (CalamineError, ParseError, KeyError, *DAMAGED) as error:
         raise EtabliError(f"the workbook is damaged or locked ({error}).") from None
 
     keys = {name_key(name) for name in names}
-
-    def promise(title: str) -> tuple[int, bool, bool]:
-        rows = [fields for _, fields in sheets[title]]
-        named = max((len(keys & set(map(name_key, row))) for row in rows[:20]), default=0)
-        return named, len(rows) > 1 and len(rows[0]) > 1, bool(rows)
-
-    top = max(map(promise, sheets))
-    best = [title for title in sheets if promise(title) == top]
-    if len(best) > 1 and sheets[best[0]]:
+    promises = {title: _promise(sheet.rows, keys) for title, sheet in sheets.items()}
+    best = [title for title in sheets if promises[title] == max(promises.values())]
+    if len(best) > 1 and sheets[best[0]].rows:
         raise EtabliError(
             f"several sheets hold a table: {listing(best)}. Name one in data.sheet.", option="sheet"
         )
-    return Sheet(best[0], sheets[best[0]])
+    return sheets[best[0]] if best else Sheet([], [])
 
 
-def _rows(book: CalamineWorkbook, title: str) -> list[Row]:
+def _promise(rows: list[Row], keys: set[str]) -> tuple[int, bool, bool, bool, bool]:
+    """A sheet of notes may list the same names, but below its own header, and beside no figure."""
+    top = [fields for _, fields in rows[:TOP_ROWS]]
+    hits = [len(keys & set(map(name_key, row))) for row in top]
+    named = max(hits, default=0)
+    at = hits.index(named) if named else 0
+    is_header = named > 0 and all(filled(row) < filled(top[at]) for row in top[:at])
+    has_figures = named > 0 and any(is_figure(cell) for row in top[at + 1 :] for cell in row)
+    return named, is_header, has_figures, len(top) > 1 and len(top[0]) > 1, bool(top)
+
+
+def _sheet(book: CalamineWorkbook, title: str, outline: Outline, limits: Limits) -> Sheet:
+    if is_too_empty(outline.rows, outline.columns, outline.values, limits):
+        raise EtabliError(
+            f"the sheet {title!r} reaches as far as the cell {outline.far_cell}, and is almost "
+            f"empty up to there: over the limit of {limits.empty_cells:,} empty cells. "
+            "Clear that cell, or raise data.limits.empty_cells.",
+            option="limits",
+        )
     sheet = book.get_sheet_by_name(title)
-    first = sheet.start[0] + 1 if sheet.start else 1
-    rows = [(line, list(map(as_text, row))) for line, row in enumerate(sheet.to_python(), first)]
-    return [row for row in rows if any(row[1])]
+    values, (top, left) = sheet.to_python(), sheet.start or (0, 0)
+    _fill_merged(values, [*(sheet.merged_cell_ranges or ()), *outline.merged], top, left)
+    numbered = [(n, row) for n, row in enumerate(values, top + 1) if row.count("") < len(row)]
+    rows = [(line, list(map(as_text, row))) for line, row in numbered]
+    rows = [row for row in rows if any(row[1])]
+    return Sheet(rows, [f"Read the sheet {title!r}.", *_lost_digits(numbered, left)])
+
+
+def _fill_merged(values: list[list[Any]], merged: list[Span], top: int, left: int) -> None:
+    """Downwards, and across the columns of a row of data. A title or a margin stays one cell."""
+    if not merged:
+        return
+    is_used = [any(cell != "" for cell in column) for column in zip(*values, strict=True)]
+    typed = (n for n, row in enumerate(values) if n and not all(isinstance(x, str) for x in row))
+    first_of_data = next(typed, len(values))
+    for (first_row, first), (last_row, last) in merged:
+        y, x = first_row - top, first - left
+        if not (0 <= y < len(values) and 0 <= x < len(is_used)):
+            continue
+        value = values[y][x]
+        for row in values[y : last_row - top + 1]:
+            row[x] = value
+            if y >= first_of_data and len(row) - row.count("") > 1:
+                for across in range(x + 1, min(last - left + 1, len(row))):
+                    row[across] = value if is_used[across] else ""
+
+
+def _lost_digits(rows: list[tuple[int, list[Any]]], left: int) -> list[str]:
+    long = {
+        index
+        for _, row in rows[:1000]
+        for index, cell in enumerate(row)
+        if isinstance(cell, float) and MOST_EXACT <= abs(cell) < 1e25
+    }
+    return [
+        f"Column {column_letters(left + index + 1)} ({_heading(rows, index)}) holds numbers of "
+        "over 15 digits, and the workbook has kept only 15. If they are identifiers, different "
+        "ones may have become one: export them again as text."
+        for index in sorted(long)
+    ]
+
+
+def _heading(rows: list[tuple[int, list[Any]]], index: int) -> str:
+    above = itertools.takewhile(lambda cell: isinstance(cell, str), (r[index] for _, r in rows))
+    return next(filter(None, reversed(list(above))), "unnamed")

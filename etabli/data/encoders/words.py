@@ -1,0 +1,49 @@
+"""A text's words, in any script."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+
+# Words, signs that carry meaning, and single characters of Chinese and Japanese.
+FIRST_PATTERN = re.compile(r"[぀-鿿]|[^\W぀-鿿]+|[$€£!?%]")
+
+IDEOGRAPHS = r"[[぀-鿿\p{Han}]&&[\p{L}\p{N}]]"
+UNSPACED = r"[[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]&&[\p{L}\p{M}]]"
+LETTER = rf"[[\p{{L}}\p{{N}}_]--{IDEOGRAPHS}--{UNSPACED}]"
+EMOJI = r"[[\p{Extended_Pictographic}\p{Regional_Indicator}]--[©®™]]"
+# Skin tones, and the choice between a drawn and a printed sign.
+STYLES = dict.fromkeys([0xFE0E, 0xFE0F, *range(0x1F3FB, 0x1F400)])
+# Arabic and Hebrew are written with their vowels or without.
+VOWEL_POINTS = dict.fromkeys(
+    [*range(0x591, 0x5BE), 0x5C1, 0x5C2, 0x640, *range(0x64B, 0x660), 0x670]
+)
+
+
+@cache
+def _patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
+    import regex
+
+    word = rf"{LETTER}(?:{LETTER}|[\p{{M}}\u200c\u200d])*|(?={EMOJI})\X|[$€£!?%]"
+    return regex.compile(rf"(?V1)({IDEOGRAPHS}+)|({UNSPACED}+)|({word})"), regex.compile(r"\X")
+
+
+def words_in_any_script(text: str) -> list[str]:
+    """Where no space parts the words, each short run of characters stands for one."""
+    if text.isascii():
+        return FIRST_PATTERN.findall(text)
+    (token, character), words = _patterns(), list[str]()
+    for ideographs, unspaced, word in token.findall(text.translate(STYLES)):
+        if word:
+            words += filter(None, dict.fromkeys([word, word.translate(VOWEL_POINTS)]))
+            continue
+        run = character.findall(ideographs or unspaced)
+        for size in (1, 2) if ideographs else (1, 2, 3):
+            words += ["".join(run[start : start + size]) for start in range(len(run) - size + 1)]
+    return words
+
+
+# A stored model names its own, so an entry never changes: a better one takes the next number.
+TOKENISERS: dict[int, Callable[[str], list[str]]] = {
+    1: FIRST_PATTERN.findall,
+    2: words_in_any_script,
+}

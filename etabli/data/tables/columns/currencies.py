@@ -1,0 +1,8 @@
+"""The signs and codes of money. Codes are listed, since INV 120 is no amount."""
+
+_CODES = """AED ARS AUD BDT BGN BRL CAD CHF CLP CNY COP CZK DKK DZD EGP EUR GBP GHS HKD HUF IDR ILS
+INR ISK JPY KES KRW KWD KZT LKR MAD MXN MYR NGN NOK NZD PEN PHP PKR PLN QAR RMB RON RSD RUB SAR SEK
+SGD THB TND TRY TWD TZS UAH UGX USD VND XAF XOF ZAR"""
+
+CURRENCY_SIGN = "[$¢£¥฿\u20a0-\u20c0]"
+CURRENCY = "|".join([f"[A-Z]{{0,3}}{CURRENCY_SIGN}", *_CODES.split(), r"(?:S?Fr|Rs|Rp|kr)\.?"])

@@ -1,0 +1,81 @@
+"""Lengths of time, in seconds: 28:20:00, 2 days 06:56:00, 1h 30m, PT1H30M."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from etabli.data.column_names import DURATION, says
+
+SECONDS = {"w": 604_800, "d": 86_400, "h": 3_600, "m": 60, "s": 1}
+AMOUNT = r"[0-9]{1,9}(?:[.,][0-9]{1,9})?"
+UNIT = r"w(?:ks?|eeks?)?|d(?:ays?)?|h(?:rs?|ours?)?|m(?:ins?|inutes?|n)?|s(?:ecs?|econds?)?"
+PART = re.compile(rf"({AMOUNT}) ?({UNIT})", re.I | re.A)
+IN_WORDS = re.compile(rf"(?:{AMOUNT} ?(?:{UNIT})(?:,? (?:and )?)?){{1,5}}", re.I | re.A)
+HOURS_AND_MINUTES = re.compile(r"([0-9]{1,6}) ?h ?([0-5][0-9])", re.I | re.A)
+ISO = re.compile(rf"P(?=.*[0-9])(?:{AMOUNT}[WD]){{0,2}}(?:T(?:{AMOUNT}[HMS]){{1,3}})?")
+CLOCK = re.compile(
+    r"(?:(?P<days>-?[0-9]{1,6}) days?,? \+?|(?P<dotted>[0-9]{1,6})\.(?=\d\d:\d\d:))?"
+    r"(?P<first>[0-9]{1,6}):(?P<second>[0-5][0-9])(?::(?P<third>[0-5][0-9]))?"
+    r"(?P<fraction>[.,][0-9]{1,9})?",
+)
+TIME_OF_DAY = r"([01]?[0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9])?|24:00(:00)?"
+LONE_LETTER = rf"{AMOUNT} ?[wdmsWDHMS]"  # 5m may be metres, and 1990s a decade
+EARLY_HOURS = 6 * 3_600
+
+
+def read_durations(cells: pd.Index, first_part: str | None) -> np.ndarray:
+    """`first_part` is the unit of the 1 in 1:30: h, or min."""
+    return np.array([_seconds(cell, first_part == "min") for cell in cells], float)
+
+
+def holds_durations(name: str, values: pd.Index, least_share: float) -> bool:
+    """Times of day are dates, unless the name says otherwise or most are before six."""
+    seconds = read_durations(values, None)
+    if (is_read := ~np.isnan(seconds)).mean() < least_share:
+        return False
+    if says(name, DURATION):
+        return True
+    if values[is_read].str.fullmatch(TIME_OF_DAY).all():
+        return bool(np.median(seconds[is_read]) < EARLY_HOURS)
+    return not values[is_read].str.fullmatch(LONE_LETTER).all()
+
+
+def first_part_of(values: pd.Index) -> str | None:
+    """Beside 1:02:10, or with a fraction, 59:30 is minutes. None if no cell has two parts."""
+    pairs = values[values.str.fullmatch(r"-?[0-9]+:[0-9]{2}")]
+    if pairs.empty:
+        return None
+    has_seconds = values.str.contains(r":[0-9]{2}[:.,]").any()
+    return "min" if has_seconds and pairs.str.match(r"-?[0-5]?[0-9]:").all() else "h"
+
+
+def written(seconds: float) -> str:
+    minutes, rest = divmod(round(abs(seconds), 6), 60)
+    last = f"{rest:09.6f}".rstrip("0").removesuffix(".")
+    return f"{'-' * bool(seconds < 0)}{minutes // 60:.0f}:{minutes % 60:02.0f}:{last}"
+
+
+def _seconds(cell: str, pairs_are_minutes: bool) -> float:
+    if len(cell) > 60:
+        return np.nan
+    # pandas writes an hour less than nothing as -1 days +23:00:00, so that sign is the days' own.
+    if match := CLOCK.fullmatch(cell):
+        return _on_the_clock(match, pairs_are_minutes)
+    sign, cell = (-1, cell[1:]) if cell.startswith(("-", "−")) else (1, cell)
+    if match := CLOCK.fullmatch(cell):
+        return sign * _on_the_clock(match, pairs_are_minutes)
+    if match := HOURS_AND_MINUTES.fullmatch(cell):
+        return sign * (int(match[1]) * 3_600 + int(match[2]) * 60)
+    if not IN_WORDS.fullmatch(cell) and not ISO.fullmatch(cell):
+        return np.nan
+    parts = PART.findall(cell)
+    return sign * sum(float(n.replace(",", ".")) * SECONDS[u.casefold()[0]] for n, u in parts)
+
+
+def _on_the_clock(match: re.Match[str], pairs_are_minutes: bool) -> float:
+    days, fraction = match["days"] or match["dotted"], (match["fraction"] or "").replace(",", ".")
+    total = int(match["first"]) * 60 + int(match["second"])
+    if match["third"] or days or not (fraction or pairs_are_minutes):
+        total = total * 60 + int(match["third"] or 0)
+    return int(days or 0) * SECONDS["d"] + total + float(f"0{fraction}")

@@ -1,0 +1,49 @@
+"""LibSVM files: a label, then index:value for each value that is not zero."""
+
+import io
+import re
+from collections.abc import Collection
+
+import pandas as pd
+
+from etabli.core.errors import EtabliError
+from etabli.data.tables.readers.table import Table, check_size, from_frame
+from etabli.settings.sections import ReadOptions
+
+LINE = re.compile(rb"[-+]?[\d.][\d.eE+-]*+(?:\s+qid:\d+)?+((?:\s+(?:0|[1-9]\d*):[-+\d.eE]++)*+)")
+CLOCK = re.compile(rb"([01]?\d|2[0-4]):[0-5]\d")
+LABEL_NAMES = ("label", "column_1", "target", "class", "y")  # the file itself gives it none
+FEATURE = re.compile(r"feature_(\d+)")
+BOM = b"\xef\xbb\xbf"
+
+
+def is_libsvm(start: bytes) -> bool:
+    """Unless its pairs could all be times of day."""
+    lines = start[:100_000].removeprefix(BOM).splitlines()[:100]
+    lines = lines[:-1] if len(start) > 100_000 and lines[1:] else lines  # which may be cut
+    matches = [LINE.fullmatch(x) for line in lines if (x := line.partition(b"#")[0].strip())]
+    pairs = [pair for match in matches if match for pair in match[1].split()]
+    return all(matches) and not all(map(CLOCK.fullmatch, pairs))
+
+
+def read_libsvm(content: bytes, options: ReadOptions, names: Collection[str]) -> Table:
+    """Columns are named by their own index, so that no other row can shift them."""
+    from sklearn.datasets import load_svmlight_file
+
+    try:
+        lines = io.BytesIO(b"\n".join(content.removeprefix(BOM).splitlines()))
+        matrix, labels = load_svmlight_file(lines, zero_based=True)
+    except (ValueError, OverflowError) as error:
+        raise EtabliError(f"the LibSVM file can't be read: {error}") from None
+    expected = [int(match[1]) for name in names if (match := FEATURE.fullmatch(name))]
+    first = min(1, *expected, matrix.indices.min(initial=1))
+    width = max(2, matrix.shape[1], *(index + 1 for index in expected))
+    check_size(len(labels), width - first + 1, matrix.nnz + len(labels), options.limits)
+    matrix.resize(len(labels), width)
+    columns = [f"feature_{index}" for index in range(first, width)]
+    frame = pd.DataFrame(matrix[:, first:].toarray(), columns=columns)
+    label = next((name for name in names if name in LABEL_NAMES), LABEL_NAMES[0])
+    frame.insert(0, label, labels)
+    table = from_frame(frame)
+    table.notes.append(f"Read as LibSVM: {label}, then {columns[0]} to {columns[-1]}.")
+    return table

@@ -1,0 +1,70 @@
+"""Parquet files, with or without what pandas adds to them."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow
+import pyarrow.parquet
+
+from etabli.core.errors import EtabliError
+from etabli.data.archives import check_decompressed
+from etabli.data.tables.readers.table import Table, check_width, from_frame
+from etabli.settings.sections import Limits
+
+CELLS_IN_A_PIECE = 500_000
+# A column of whole numbers has one type in every piece, whether or not that piece has a null.
+NULLABLE = {
+    pyarrow.type_for_alias(name.lower()): pd.api.types.pandas_dtype(name)
+    for name in (f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64))
+}
+
+
+def parquet_pieces(source: Path | bytes, limits: Limits) -> Iterator[Table]:
+    line = 1
+    try:
+        file = pyarrow.parquet.ParquetFile(
+            pyarrow.BufferReader(source) if isinstance(source, bytes) else source,
+            buffer_size=1 << 20,
+            pre_buffer=False,
+            coerce_int96_timestamp_unit="us",  # nanoseconds reach back to 1677 only
+        )
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        check_decompressed(sum(group.total_byte_size for group in groups), limits)
+        check_width(width := len(file.schema_arrow), limits)
+        metadata = _readable_metadata(file.schema_arrow)
+        for batch in file.iter_batches(max(CELLS_IN_A_PIECE // max(width, 1), 1_000)):
+            frame = batch.replace_schema_metadata(metadata).to_pandas(
+                integer_object_nulls=True, types_mapper=NULLABLE.get
+            )
+            yield from_frame(_with_index(frame, file, line - 1), line)
+            line += len(frame)
+    except EtabliError:
+        raise
+    except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
+        raise EtabliError(f"the Parquet file is damaged ({error}).") from None
+    if line == 1:
+        raise EtabliError("the file has no rows.")
+
+
+def _readable_metadata(schema: pyarrow.Schema) -> dict[str, str] | None:
+    """pandas records types, such as its Arrow lists, that it can't read back."""
+    if not (metadata := schema.pandas_metadata):
+        return None
+    for column in metadata["columns"]:
+        if str(column["numpy_type"]).endswith("[pyarrow]"):
+            column["numpy_type"] = "object"
+    return {"pandas": json.dumps(metadata)}
+
+
+def _with_index(frame: pd.DataFrame, file: Any, before: int) -> pd.DataFrame:
+    """pandas stores a named index apart, and an even one as a range. To the user it is a column."""
+    for one in (file.schema_arrow.pandas_metadata or {}).get("index_columns", []):
+        if isinstance(one, dict):
+            whole = pd.RangeIndex(one["start"], one["stop"], one["step"], name=one["name"])
+            if len(whole) == file.metadata.num_rows:
+                frame.index = whole[before : before + len(frame)]
+    named = [name for name in frame.index.names if name is not None and name not in frame]
+    return frame.reset_index(named) if named else frame
