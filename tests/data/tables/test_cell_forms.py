@@ -188,7 +188,7 @@ def test_a_duration_is_predicted_in_seconds(study):
 
 def test_every_family_takes_tags_and_durations(study):
     drawn = study(
-        chores(), None, "gan,identity", ["models.gan.params.epochs=1"], task="generation"
+        chores(), None, "gan,identity", ["models.gan.params.steps=1"], task="generation"
     ).run()
     sample = etabli.load(drawn.folder, "identity").sample(20)
     assert set(sample.took) <= set(chores().took) and sample.tools.str.fullmatch("[a-d;]+").all()

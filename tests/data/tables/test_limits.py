@@ -48,7 +48,7 @@ def files():
         (far("XFD1048576", is_only_styled=True), "(60, 2)"),
         (open_document(">" + word("a"), blank, ">" + skipped + word(1)), "cell ALL1000000"),
         (('{"a":' * 2000 + "1" + "}" * 2000).encode(), "limit of 100 levels"),
-        (('{"a":' + "[" * 500 + "]" * 500 + "}").encode(), "limit of 100 levels"),
+        (('{"y":1,"a":' + "[" * 500 + "]" * 500 + "}").encode(), "limit of 100 levels"),
         (keys.encode(), "data.limits.empty_cells"),
         (f"[{keys.replace(chr(10), ',')}]".encode(), "data.limits.empty_cells"),
         (b"1 1:1 2000000000:1\n", "data.limits.columns"),

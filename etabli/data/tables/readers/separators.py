@@ -94,7 +94,7 @@ def _fit(sample: list[str], separator: str, names: set[str]) -> _Fit:
         width = max(widths, key=lambda width: (widths[width], width))
     named = max((len(names & set(map(name_key, row))) for row in rows[:20] if row[1:]), default=0)
     regular = widths[width] / (len(rows) - titles + titles / 100) if rows else 0
-    table = [len(row) for row in rows[start:]]
-    if named and separator != WHITESPACE and min(table) > 1 and max(table) == table[0]:
-        regular = max(regular, 0.5)  # rows may leave off their empty last cells
+    is_header = named and start < len(rows) and not names.isdisjoint(map(name_key, rows[start]))
+    if is_header and separator != WHITESPACE and len(rows[start]) == max(widths) > width:
+        width, regular = max(widths), max(regular, 0.5)  # rows may leave off their empty last cells
     return _Fit(separator, width, regular, named)

@@ -25,6 +25,7 @@ class Outline:
     values: int = 0
     far_cell: str = ""
     merged: list[Span] = field(default_factory=list)
+    is_always_read: bool = False  # even if another sheet is asked for
 
 
 def outlined(content: bytes) -> tuple[bytes, dict[str, Outline]]:
@@ -100,7 +101,7 @@ def _open_document(xml: bytes) -> dict[str, Outline]:
                     values += 1
             row = below
         outlines[sheet.get(f"{TABLE}name", "")] = outline = _reach(ends, values)
-        outline.merged = merged
+        outline.merged, outline.is_always_read = merged, True
     return outlines
 
 

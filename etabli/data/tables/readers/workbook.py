@@ -28,6 +28,9 @@ def read_sheet(content: bytes, options: ReadOptions, names: Collection[str]) -> 
     """The stated sheet, or the only one that holds the table."""
     try:
         content, outlines = outlined(content) if content.startswith(ZIP) else (content, {})
+        for title, outline in outlines.items():
+            if options.sheet in (None, title) or outline.is_always_read:
+                _check_reach(title, outline, options.limits)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         titles = [one.name for one in book.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet]
         if (stated := options.sheet) is not None and stated not in titles:
@@ -36,7 +39,7 @@ def read_sheet(content: bytes, options: ReadOptions, names: Collection[str]) -> 
                 option="sheet",
             )
         sheets = {
-            title: _sheet(book, title, outlines.get(title, Outline()), options.limits)
+            title: _sheet(book, title, outlines.get(title, Outline()))
             for title in ([stated] if stated else titles)
         }
     except (CalamineError, ParseError, KeyError, *DAMAGED) as error:
@@ -63,7 +66,7 @@ def _promise(rows: list[Row], keys: set[str]) -> tuple[int, bool, bool, bool, bo
     return named, is_header, has_figures, len(top) > 1 and len(top[0]) > 1, bool(top)
 
 
-def _sheet(book: CalamineWorkbook, title: str, outline: Outline, limits: Limits) -> Sheet:
+def _check_reach(title: str, outline: Outline, limits: Limits) -> None:
     if is_too_empty(outline.rows, outline.columns, outline.values, limits):
         raise EtabliError(
             f"the sheet {title!r} reaches as far as the cell {outline.far_cell}, and is almost "
@@ -71,6 +74,9 @@ def _sheet(book: CalamineWorkbook, title: str, outline: Outline, limits: Limits)
             "Clear that cell, or raise data.limits.empty_cells.",
             option="limits",
         )
+
+
+def _sheet(book: CalamineWorkbook, title: str, outline: Outline) -> Sheet:
     sheet = book.get_sheet_by_name(title)
     values, (top, left) = sheet.to_python(), sheet.start or (0, 0)
     _fill_merged(values, [*(sheet.merged_cell_ranges or ()), *outline.merged], top, left)
