@@ -12,7 +12,9 @@ from etabli.core.layout import FORMAT
 from tests.stored.studies import RECIPES
 from tests.support import command
 
-STORED = [(1, "churn"), *((n, name) for n in range(1, FORMAT + 1) for name in RECIPES)]
+STORED = [(1, "churn")] + [
+    (n, name) for name, recipe in RECIPES.items() for n in range(recipe.since, FORMAT + 1)
+]
 
 
 @cache

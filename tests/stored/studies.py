@@ -49,6 +49,7 @@ class Recipe:
     kinds: str
     settings: list[str] = field(default_factory=list)
     custom: dict[str, str] = field(default_factory=dict)
+    since: int = 1  # the first format that has it
 
     def init_options(self):
         small = [f"models.{k}.params={SMALL[k]}" for k in self.kinds.split(",") if k in SMALL]
@@ -70,6 +71,17 @@ def with_text_and_dates(rows):
     remarks = [f"{a} years, from the {r}, on {p}" for a, _, p, r, _ in rows.to_numpy()]
     dates = [f"{1 + n % 28:02}/{1 + n % 12:02}/2020" for n in range(len(rows))]
     return rows.assign(remark=remarks, since=dates, income=rows.income.mask(rows.age < 22))
+
+
+def with_every_form(rows):
+    number, words = np.arange(len(rows)), np.array(["อร่อยมาก", "दिल खुश", "很好 🎉", "سيء جدا"])
+    return rows.assign(
+        code=[f"c{n}" for n in number],
+        genotype=np.resize(["AA", "Aa", "aa"], len(rows)),
+        ways=np.resize(["1,2", "1,3", "2,3", "1", "2"], len(rows)),
+        took=[f"{age}:10:00" for age in rows.age],
+        remark=[f"{words[n % 4]} {words[n // 4 % 4]} {n}" for n in number],
+    )
 
 
 def baskets(folder):
@@ -118,6 +130,13 @@ RECIPES = {
         table(with_text_and_dates(spending(88))),
         "--target spent",
         "linear_regression,svm,random_forest,gradient_boosting,mlp,ensemble",
+    ),
+    "forms": Recipe(
+        table(with_every_form(CUSTOMERS)),
+        "--target churn",
+        "logistic_regression",
+        ["data.id=code", "split.method=hash"],
+        since=2,
     ),
     "clustering": Recipe(
         table(CUSTOMERS),

@@ -7,7 +7,7 @@ from functools import cache
 # Words, signs that carry meaning, and single characters of Chinese and Japanese.
 FIRST_PATTERN = re.compile(r"[぀-鿿]|[^\W぀-鿿]+|[$€£!?%]")
 
-IDEOGRAPHS = r"[[぀-鿿\p{Han}]&&[\p{L}\p{N}]]"
+IDEOGRAPHS = r"[[぀-鿿\p{Han}]&&\p{L}]"
 UNSPACED = r"[[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]&&[\p{L}\p{M}]]"
 LETTER = rf"[[\p{{L}}\p{{N}}_]--{IDEOGRAPHS}--{UNSPACED}]"
 EMOJI = r"[[\p{Extended_Pictographic}\p{Regional_Indicator}]--[©®™]]"

@@ -13,7 +13,7 @@ from etabli.data.tables.columns.conversion import Converter
 from etabli.data.tables.description import describe
 from etabli.data.tables.later_files import conform, read_like
 from etabli.data.tables.readers.reader import read_table
-from etabli.data.tables.spellings import merge_spellings, where_case_matters
+from etabli.data.tables.spellings import merge_spellings, variously_spelt, where_case_matters
 from etabli.settings.sections import ColumnType, Data, ReadOptions, Split
 
 DATE_NAME = re.compile(
@@ -43,16 +43,16 @@ def ingest_table(
     notes = [*table.notes, *notes, *converter.warnings, *_dates_among_numbers(rows, schema, data)]
 
     suggested, training_rows = {}, len(rows)
-    if data.case == "merge" and (sets := where_case_matters(rows, schema)):
-        suggested["case"] = Suggestion(
-            value="keep", reason=f"letter case tells labels apart: {'; '.join(sets[:3])}"
-        )
     if test_path:
         with located(test_path.name):
             test, test_notes = _read_test(test_path, schema, data)
         notes += [f"{test_path.name}: {note}" for note in test_notes]
         rows = pd.concat([rows, test])
-    notes += merge_spellings(rows, training_rows, schema)
+    names = variously_spelt(rows, schema)
+    if data.case == "merge" and (sets := where_case_matters(rows[:training_rows], names, schema)):
+        reason = f"letter case tells labels apart: {'; '.join(sets[:3])}"
+        suggested["case"] = Suggestion("keep", reason)
+    notes += merge_spellings(rows, names, training_rows, schema)
     sha256 = digest([path, *filter(None, [test_path])])
     source = Source(table=schema, sha256=sha256, test_rows=len(rows) - training_rows, notes=notes)
     dataset = Dataset(rows, source, suggested=suggested)

@@ -10,6 +10,7 @@ from etabli.core.errors import listing
 from etabli.data.schema import Schema
 from etabli.data.tables.columns.labels import (
     TRUTH,
+    are_all_apart,
     label_key,
     respell,
     usual_spellings,
@@ -19,10 +20,24 @@ from etabli.data.tables.columns.labels import (
 SLIP_SHARE, FEWEST_ROWS = 0.1, 3  # a slip is rarer than this beside the next commoner spelling
 
 
-def merge_spellings(rows: pd.DataFrame, training_rows: int, schema: Schema) -> list[str]:
+def variously_spelt(rows: pd.DataFrame, schema: Schema) -> list[str]:
+    """The columns that have anything to merge, such as a test file's other words for yes and no."""
+    names = [name for name, one in schema.columns.items() if one.type in ("category", "boolean")]
+    distinct = {name: pd.Index(rows[name].unique(), dtype="str").dropna() for name in names}
+    return [
+        name
+        for name, labels in distinct.items()
+        if not are_all_apart(labels)
+        or (len(labels) < 20 and labels.map(label_key).isin(TRUTH).sum() > 2)
+    ]
+
+
+def merge_spellings(
+    rows: pd.DataFrame, names: list[str], training_rows: int, schema: Schema
+) -> list[str]:
     """In place. The first rows, which are the training file's, decide."""
     notes = []
-    for name in _labelled(schema):
+    for name in names:
         case = "merge" if schema.columns[name].type == "boolean" else schema.case
         own, later = rows[name].iloc[:training_rows], rows[name].iloc[training_rows:]
         usual = usual_spellings(own, case)
@@ -37,10 +52,10 @@ def merge_spellings(rows: pd.DataFrame, training_rows: int, schema: Schema) -> l
     return notes
 
 
-def where_case_matters(rows: pd.DataFrame, schema: Schema) -> list[str]:
+def where_case_matters(rows: pd.DataFrame, names: list[str], schema: Schema) -> list[str]:
     """Sets of labels that differ only by case, in words. None, if any such label is a slip."""
     found = []
-    for name in _labelled(schema):
+    for name in names:
         spellings: dict[str, Counter[str]] = defaultdict(Counter)
         counts = rows[name].value_counts(sort=False)
         if schema.columns[name].type == "boolean" or counts.index.str.lower().is_unique:
@@ -54,10 +69,6 @@ def where_case_matters(rows: pd.DataFrame, schema: Schema) -> list[str]:
                 return []
             found.append(f"{listing(map(repr, alike))} in {name}")
     return found
-
-
-def _labelled(schema: Schema) -> list[str]:
-    return [name for name, one in schema.columns.items() if one.type in ("category", "boolean")]
 
 
 def _is_yes_no(keys: Collection[str]) -> bool:

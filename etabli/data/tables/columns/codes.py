@@ -5,6 +5,7 @@ import pandas as pd
 CODE = r"'?0[0-9]+|[0-9]{17,}"  # a leading zero, or more digits than a float holds
 PADDED = r"0[0-9]+\.[0-9]+"
 LIKE_AN_EXPONENT = r"[0-9]+E[0-9]+|[0-9]{2,}e[0-9]+"  # programs write 1.2E+04, and people 1e3
+TENTH = r"\.10?$"  # as versions and sections are numbered
 FEW_VALUES = 1_000
 
 
@@ -24,7 +25,7 @@ def doubt_about(values: pd.Index) -> str | None:
     """For a column that is read as numbers: what suggests codes all the same."""
     if len(padded := values[:FEW_VALUES][values[:FEW_VALUES].str.fullmatch(PADDED)]):
         return f"{padded[0]!r} has a leading zero"
-    if len(values) <= FEW_VALUES and len(twins := _twins(values)):
+    if len(values) <= FEW_VALUES and len(twins := _twins(values[values.str.contains(TENTH)])):
         return f"{twins[0]!r} and {twins[1]!r} are then one"
     return None
 

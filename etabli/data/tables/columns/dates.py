@@ -9,6 +9,7 @@ import pandas as pd
 from etabli.settings.sections import DateOrder
 
 UNIX_DAY_NUMBER = 25_569  # 1 January 1970, as spreadsheets count
+ISO = r"[0-9]{4}-(0[1-9]|1[0-2])-[0-9]{2}([T ][0-9]{2}:[0-9]{2}(:[0-9]{2})?)?"
 TIME = r"(?:[T ,]+(?P<time>\d{1,2}:\d\d.*))?"
 YEAR_FIRST = re.compile(r"(?P<year>\d{4})[-/.](?P<a>\d\d?)[-/.](?P<b>\d\d?)" + TIME)
 YEAR_MONTH = re.compile(r"(?:1[89]|20)\d\d[-/](?:0[1-9]|1[0-2])")
@@ -56,10 +57,13 @@ class Dates:
 
 def read_dates(cells: pd.Index, from_numbers: bool = False) -> Dates:
     """`from_numbers` also reads numbers, for a column that is known to hold dates."""
-    spellings = [_year_first(_spelled_out(cell) if from_numbers else cell) for cell in cells]
-    day_first, month_first = [pair[0] for pair in spellings], [pair[1] for pair in spellings]
-    moments = _moments(day_first)
-    return Dates(cells, moments, moments if month_first == day_first else _moments(month_first))
+    day_first = cells.to_numpy(object, copy=True)
+    month_first, rest = day_first.copy(), np.flatnonzero(~cells.str.fullmatch(ISO))
+    for index in rest:
+        cell = _spelled_out(day_first[index]) if from_numbers else day_first[index]
+        day_first[index], month_first[index] = _year_first(cell)
+    moments, is_same = _moments(day_first), (day_first[rest] == month_first[rest]).all()
+    return Dates(cells, moments, moments if is_same else _moments(month_first))
 
 
 def _spelled_out(cell: str) -> str:
@@ -105,7 +109,7 @@ def _offset(match: re.Match[str]) -> str:
     return f"{match[1].replace('−', '-')}{match[2]:0>2}:{match[3] or '00'}"
 
 
-def _moments(spellings: list[str | None]) -> np.ndarray:
+def _moments(spellings: np.ndarray) -> np.ndarray:
     texts = pd.Series(spellings, dtype="str")
     # The parser counts GMT+2 westwards, as POSIX does. And one nanosecond would cost the other
     # cells every year before 1677 and after 2262.

@@ -28,6 +28,13 @@ def label_key(label: str, case: Case = "merge") -> str:
     return key
 
 
+def are_all_apart(labels: pd.Index) -> bool:
+    """Whether no two of these distinct labels share a key."""
+    is_plain = labels.str.fullmatch(r"[!-+/-~-]+( [!-+/-~-]+)*")  # which needs only lower case
+    keys = pd.Index(list(map(label_key, labels[~is_plain])), dtype="str")
+    return bool(labels[is_plain].str.lower().append(keys).is_unique)
+
+
 def sorted_labels(labels: Iterable[str]) -> list[str]:
     """Numbers by value, then words."""
 

@@ -22,6 +22,8 @@ DRESSED = re.compile(
     rf"(?:(?P<flag> ?[*#†‡§]+| ?\([a-z]{{1,2}}\)| ?\[[a-z]{{1,2}}\]| [{FLAG_LETTERS}]{{1,3}}"
     r"|(?<=[.,][0-9])[pr]|(?<=[.,][0-9][0-9])[pr])| (?P<word>[^\W\d][\w/]{0,11}))?"
 )
+# How any of those begins, which spares the ids, dates and words of a long column their turn.
+LEAD = rf"['’(+−-]*(?:{CURRENCY})? ?[−-]?[0-9.,][0-9.,'’ ]*(?:$|[^0-9.,'’ /:-]|-(?:$|[^0-9]))"
 
 
 def _grouped(thousands: str, decimal: str) -> re.Pattern[str]:
@@ -99,7 +101,7 @@ def read_numbers(cells: pd.Index) -> Numbers:
     is_grouped = np.asarray(cells.str.fullmatch(LIKE_THOUSANDS.pattern))
     comma[is_grouped] = _floats(cells[is_grouped].str.replace(".", ""))
     in_unit, flagged, in_words = (defaultdict[str, list[int]](list) for _ in range(3))
-    rest = np.flatnonzero(~is_plain & np.asarray(cells.str.len() < 50))
+    rest = np.flatnonzero(~is_plain & np.asarray((cells.str.len() < 50) & cells.str.match(LEAD)))
     for index, cell in zip(rest.tolist(), cells[rest], strict=True):
         if match := DRESSED.fullmatch(cell.replace("−", "-").replace("’", "'")):
             point[index], comma[index] = _value(match, "."), _value(match, ",")

@@ -10,8 +10,6 @@ import pyarrow.csv
 
 from etabli.data.tables.readers.table import tidy
 
-UNTIDY = r"[^ -~]"
-
 
 def plain_cells(
     lines: list[str], first_line: int, separator: str, width: int, header: list[str] | None
@@ -44,7 +42,7 @@ def plain_cells(
 
 
 def _tidied(column: pyarrow.Array) -> pyarrow.Array:
-    if not compute.any(compute.match_substring_regex(column, UNTIDY)).as_py():
+    if compute.all(compute.ascii_is_printable(column)).as_py():
         return compute.ascii_trim_whitespace(column)
     coded = column.dictionary_encode()
     return pyarrow.array(map(tidy, coded.dictionary.to_pylist()), column.type).take(coded.indices)
