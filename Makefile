@@ -5,7 +5,7 @@ PYTHON ?= $(shell for python in python3.11 python3; do \
 LOCK ?= requirements.txt
 PACKAGES := $(if $(LOCK),--requirement $(LOCK) --editable .,--editable '.[cluster,postgres,pretrained,dev]')
 BIN := .venv/bin
-PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+PYTEST := $(BIN)/python -m pytest --numprocesses 2
 READY := .venv/ready
 
 .PHONY: run test test-slow install lint
@@ -14,10 +14,10 @@ run: $(READY)
 	$(BIN)/etabli run
 
 test: $(READY)
-	$(PYTEST) -m "not slow"
+	$(PYTEST) --dist loadfile -m "not slow"
 
 test-slow: $(READY)
-	$(PYTEST) -m slow
+	$(PYTEST) --dist worksteal -m slow
 
 install: $(READY)
 
