@@ -89,6 +89,7 @@ def test_it_promotes_reruns_to_its_scores_and_keeps_its_store(tmp_path_factory, 
         assert_answers_as_stored(logged, folder, best)
 
 
+@pytest.mark.slow
 def test_plain_dvc_trains_a_further_model_from_the_old_files(tmp_path_factory):
     folder = with_git_and_cache(stored_study(tmp_path_factory, 1, "reduced"))
     stages, before = (folder / "dvc.yaml").read_bytes(), scores(folder)

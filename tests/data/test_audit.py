@@ -228,6 +228,7 @@ def test_a_column_that_is_mostly_missing(study):
     assert made.flagged("mostly_missing") == ["rare"] and "rare" in made.rows("test_features")
 
 
+@pytest.mark.slow
 def test_honest_tables_seldom_get_a_finding():
     assert sum(map(bool, kinds_found(simulated_tables.honest, range(300, 320)))) <= 1
 

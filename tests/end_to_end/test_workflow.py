@@ -92,6 +92,7 @@ def test_without_any_cache_the_same_bytes_come_back(folder):
     assert len(runs(folder)) == 2
 
 
+@pytest.mark.slow
 def test_an_experiment_in_a_temporary_copy_reaches_mlflow(folder):
     setting = "models.logistic_regression.params.C=0.5"
     command("dvc", "exp", "run", "--temp", "-S", setting, cwd=folder)
@@ -112,6 +113,7 @@ def test_one_changed_parameter_retrains_that_model_alone(folder):
     assert all(len(one[0]["revisions"]) == 2 for one in plots["data"].values())
 
 
+@pytest.mark.slow
 def test_a_threshold_and_a_failed_criterion_retrain_nothing(folder):
     set_params(folder, "evaluate.threshold=f1", 'evaluate.require=["f1 >= 0.999"]')
     assert "out of date" in cli("promote", cwd=folder, status=1)
@@ -121,6 +123,7 @@ def test_a_threshold_and_a_failed_criterion_retrain_nothing(folder):
     assert "not promoted" in cli("promote", cwd=folder, status=1)
 
 
+@pytest.mark.slow
 def test_check_names_a_failed_criterion_and_an_edited_figure(folder):
     set_params(folder, 'evaluate.require=["f1 >= 0.999"]')
     scores = folder / "metrics/scores/Stump.json"
@@ -144,6 +147,7 @@ def test_a_deleted_store_is_rebuilt_without_training(folder):
     assert stages_run(command("dvc", "repro", cwd=folder)) == ["track"]
 
 
+@pytest.mark.slow
 def test_a_moved_study_predicts_and_promotes(folder, tmp_path):
     moved = folder.rename(tmp_path / "ailleurs é")
     (moved / "mlflow.db").unlink()

@@ -44,6 +44,7 @@ def assert_as_alone(made):
     assert made.set("compute.jobs=2").run().board == alone
 
 
+@pytest.mark.slow
 def test_a_search_and_a_custom_reducer(study, spawn):
     settings = ["validation.folds=2", "preprocess.reduce={kind: custom.reducers.Two}"]
     made = study(customers(), "churn", "knn", [*settings, "models.knn.search={trials: 2}"])
@@ -55,6 +56,7 @@ def test_a_search_and_a_custom_reducer(study, spawn):
     assert hashes(made.set("compute.jobs=1").draw().folder / "metrics/figures") == drawn
 
 
+@pytest.mark.slow
 def test_transfer_finds_its_source(study, spawn, tmp_path):
     x, y = stripes(60)
     np.savez(tmp_path / "a.npz", x=x, y=y)

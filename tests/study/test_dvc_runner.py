@@ -17,6 +17,7 @@ class Telling(DecisionTreeClassifier):
 """
 
 
+@pytest.mark.slow
 def test_a_version_that_is_not_known_runs_as_the_plain_command(tmp_path, monkeypatch, capfd):
     customers(60).to_csv(tmp_path / "rows.csv", index=False)
     given = "--data", "rows.csv", "--target", "churn", "--models", "custom.parent.Telling"

@@ -137,6 +137,7 @@ def test_asynchronous_workers_are_processes_of_their_own():
         assert len(seen) == expected and (os.getpid() in seen) != asynchronous
 
 
+@pytest.mark.slow
 def test_on_the_cliff_q_learning_takes_the_edge_and_sarsa_fares_better_while_learning(tmp_path):
     made = example_study(tmp_path, "cliff-walking", "split.training_seeds=3").run()
     bold, careful = made.models["q_learning"], made.models["sarsa"]

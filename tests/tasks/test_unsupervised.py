@@ -52,6 +52,7 @@ def test_the_strangest_row_is_listed_with_its_reason(study):
         made.set("models.lof.search={trials: 2}").run()
 
 
+@pytest.mark.slow
 def test_an_autoencoder_rebuilds_digits_better_than_pca(study):
     digits = load_digits(as_frame=True).frame
     settings = ["validation.folds=2", "models.autoencoder.params.epochs=40"]

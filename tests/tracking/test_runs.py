@@ -154,6 +154,7 @@ def test_a_server_that_is_down_is_a_clear_error_without_the_password(made):
     assert "The results are kept" in output and "s3cret" not in output
 
 
+@pytest.mark.slow
 def test_the_ui_shows_the_runs_their_f1_and_the_roc_chart(made, browser):
     track(made.folder)
     port = free_port()
