@@ -158,6 +158,13 @@ def test_arff(read, rows, end):
     assert cells(dataset) == ARFF_ROWS and dataset.rows.columns[0] == "wind speed"
 
 
+def test_what_else_weka_takes(read):
+    head = '@relation r\n@attribute n real [0,9] % size\n@attribute d date "MM/dd/yyyy"\n'
+    rows = "@attribute y{a,'5 %'}\n@data\n1,02/03/2024,'5 %' % first\n2\t02/04/2024\ta\n"
+    days = pd.date_range("2024-02-03", periods=2)
+    assert cells(read(head + rows)) == [[1, days[0], "5 %"], [2, days[1], "a"]]
+
+
 @pytest.mark.parametrize("row", ["1,3,2024-01-31,2,no", "5%,1", "x,1,2024-01-31,2,no"])
 def test_a_wrong_row_of_arff_is_named(read, row):
     with pytest.raises(EtabliError, match="line 9"):
@@ -168,6 +175,7 @@ def test_libsvm_columns_keep_their_numbers(read, study, tmp_path):
     dataset = read("+1 1:0.5 3:-2 # a remark\n-1 2:1e3\n-1\n")
     assert list(dataset.rows) == ["label", "feature_1", "feature_2", "feature_3"]
     assert cells(dataset) == [[1, 0.5, 0, -2], [-1, 0, 1000, 0], [-1, 0, 0, 0]]
+    assert cells(read("+1 1:34 2:25\n-1 1:51 2:30\n"))[0] == [1, 34, 25]
     assert read("1 8:30\n2 17:45\n").rows.shape == (2, 2)
     lines = [f"{n % 2} 0:{n % 7} {1 + n % 2}:1.5 3:{n % 3}" for n in range(60)]
     (tmp_path / "train").write_text("\n".join(lines))
@@ -189,6 +197,14 @@ def test_spss_labels_and_declared_gaps(read, tmp_path):
     assert cells(turned)[:2] == [[1, "Awful", 10], [2, "3", None]]
     with pytest.raises(EtabliError, match="damaged"):
         read(content[:200])
+
+
+def test_spss_durations_pass_a_day_and_like_labels_stay_apart(read, tmp_path):
+    frame = pd.DataFrame({"took": [3600, 90_000, None], "mood": [1, 2, 3]})
+    about = {"variable_value_labels": {"mood": {1: "Low", 2: ".", 3: "."}}}
+    pyreadstat.write_sav(frame, tmp_path / "a", variable_format={"took": "TIME10"}, **about)
+    found = cells(read((tmp_path / "a").read_bytes()))
+    assert found == [[3600, "Low"], [90_000, "2 ."], [None, "3 ."]]
 
 
 def test_stata_labels_dates_and_single_precision(read):

@@ -2,6 +2,7 @@
 
 import gzip
 
+import pandas as pd
 import pytest
 
 import etabli
@@ -44,6 +45,8 @@ def test_any_number_of_comments_is_one_note(read, count, comment):
 
 def test_a_sign_of_comment_may_begin_a_name_or_a_value(read):
     assert cells(read("#,name\n#1,Al\n#2,Bo\n3,Cy\n")) == [["#1", "Al"], ["#2", "Bo"], ["3", "Cy"]]
+    assert list(read("# of rooms,y\n#N/A,1\n3,2\n4,1\n").rows) == ["# of rooms", "y"]
+    assert list(read("% fat,y\n# in grams\n3,2\n4,1\n", target="y").rows) == ["% fat", "y"]
     assert list(read("% done,n\n5,1\n7,2\n").rows) == ["% done", "n"]
 
 
@@ -115,7 +118,14 @@ def test_a_second_header_is_no_data(read, second):
 
 def test_a_first_row_with_rare_answers_is_data(read):
     answers = "Rarely,good,No\nOften,bad,Yes\n" * 15
-    assert len(read(f"visit,hours,back\nNever,awful,No\n{answers}", target="back").rows) == 31
+    assert len(read(f"visit,hours,back\nNever,awful,Maybe\n{answers}", target="back").rows) == 31
+    assert len(read("n,state\n5,Response\n" + "6,Stable\n" * 30).rows) == 31
+
+
+def test_tables_as_pandas_and_r_print_them(read):
+    rows = pd.DataFrame({"n": [100, 2, 3], "when": pd.date_range("2024-01-31 08:30", periods=3)})
+    assert cells(read(rows.to_string(index=False))) == rows.to_numpy().tolist()
+    assert cells(read("x\ty\n1\t5.5\ta\n2\t6\tb\n")) == [[1, 5.5, "a"], [2, 6, "b"]]
 
 
 def test_half_an_emoji_in_json(read):

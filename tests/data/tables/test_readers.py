@@ -101,6 +101,7 @@ TWINS = {
     "separator hint": "sep=;\n" + written(";"),
     "group header": "Place,Figures,,,\n" + CLEAN,
     "units row": CLEAN.replace("kind\n", "kind\n,m,EUR,,\n"),
+    "one unit": CLEAN.replace("kind\n", "kind\n,,$,,\n"),
     "totals": CLEAN + "Total,4.25,24208.75,,\n",
     "repeated header": CLEAN.replace("Nice", "city,height,sales,day,kind\nNice"),
     "empty rows": CLEAN.replace("Nice", "\n,,,,\n  \nNice") + ",,,,\n",

@@ -15,7 +15,7 @@ def holds_codes(values: pd.Index) -> bool:
         return not odd.empty
     if odd.str.fullmatch(PADDED).any():
         # Instruments pad their readings too, but all to one shape.
-        unsigned = values.str.lstrip("+-")
+        unsigned = values[~values.str.fullmatch(r"-[0-9]+|9{3,}")].str.lstrip("+-")  # but for gaps
         decimals = unsigned.str.len() - unsigned.str.find(".")
         return bool(decimals.nunique() > 1 or len(_twins(values)))
     return not values.str.contains(r"[.,+-]").any()

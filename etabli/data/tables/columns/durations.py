@@ -21,6 +21,7 @@ CLOCK = re.compile(
 )
 TIME_OF_DAY = r"([01]?[0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9])?|24:00(:00)?"
 LONE_LETTER = rf"{AMOUNT} ?[wdmsWDHMS]"  # 5m may be metres, and 1990s a decade
+RATIOS = frozenset({"odds", "ratio", "score", "verse"})
 EARLY_HOURS = 6 * 3_600
 
 
@@ -34,6 +35,9 @@ def holds_durations(name: str, values: pd.Index, least_share: float) -> bool:
     seconds = read_durations(values, None)
     if (is_read := ~np.isnan(seconds)).mean() < least_share:
         return False
+    letters = set(re.findall(r"[0-9] ?([wdhms])\b", " ".join(values).lower()))
+    if says(name, RATIOS) or ("m" in letters and letters & {"w", "d"} and "h" not in letters):
+        return False  # a score of 31:24, or 6M beside 1W, which is months
     if says(name, DURATION):
         return True
     if values[is_read].str.fullmatch(TIME_OF_DAY).all():
@@ -47,7 +51,7 @@ def first_part_of(values: pd.Index) -> str | None:
     if pairs.empty:
         return None
     has_seconds = values.str.contains(r":[0-9]{2}[:.,]").any()
-    return "min" if has_seconds and pairs.str.match(r"-?[0-5]?[0-9]:").all() else "h"
+    return "min" if has_seconds and pairs.str.match(r"-?[0-9]{1,2}:").all() else "h"
 
 
 def written(seconds: float) -> str:

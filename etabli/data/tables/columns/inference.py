@@ -100,10 +100,17 @@ def _holds_numbers(cells: Cells) -> bool:
     is_all_starred = any(unit in cells.numbers.flagged and not unit.isalpha() for unit in units)
     if not readable.any() or len(units) > 1 or is_all_starred:
         return False
+    if cells.numbers.flagged and _are_levels(cells.numbers.point[readable], cells.counts.sum()):
+        return False
     if readable.sum() > MANY_NUMBERS:
         share = cells.share(readable)
         return share >= SHARE_AMONG_MANY or (words <= FEW_WORDS and share >= 0.5)
     return not words or cells.share(readable) >= SHARE_AMONG_FEW
+
+
+def _are_levels(numbers: np.ndarray, rows: int) -> bool:
+    """The grades 2, 2* and 3 are three."""
+    return len(set(numbers)) <= min(MANY_NUMBERS, rows / 2) and bool((numbers % 1 == 0).all())
 
 
 def _holds_text(values: pd.Index, rows: int) -> bool:

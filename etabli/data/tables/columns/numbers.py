@@ -13,17 +13,26 @@ from etabli.data.tables.columns.missing import FLAG_LETTERS
 from etabli.data.tables.readers.table import LIKE_THOUSANDS
 
 PLAIN = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?"
+FLAG = (
+    rf" ?[*#†‡§]+| ?\([A-Za-z]{{1,2}}\)| ?\[[a-z]{{1,2}}\]| (?:[{FLAG_LETTERS}]{{1,3}}|[EP])"
+    r"|(?:(?<=[.,][0-9])|(?<=[.,][0-9][0-9]))[prE]"
+)
+WORD = r"[^\W\d][\w/]{0,11}"
 DRESSED = re.compile(
     r"(?:'(?=[-+]|[0-9]+[.,]))?"  # which keeps a spreadsheet from running a formula
-    rf"(?P<open>\()?(?P<sign>[-+])?(?:(?P<before>{CURRENCY}) ?)?(?P<inner>-)?"
-    r"(?P<digits>[0-9.,](?:[0-9.,' ]*[0-9.])??)(?:[.,][-–]{1,2}|(?P<exponent>[eE][-+]?[0-9]+)?"
-    rf"(?P<trailing>(?<![.,])-)?)(?: ?(?P<after>%|{CURRENCY}|°[CF]?))?"
-    r"(?: (?P<inside>[^\W\d][\w/]{0,11})(?=\)))?(?(open)\))"
-    rf"(?:(?P<flag> ?[*#†‡§]+| ?\([a-z]{{1,2}}\)| ?\[[a-z]{{1,2}}\]| [{FLAG_LETTERS}]{{1,3}}"
-    r"|(?<=[.,][0-9])[pr]|(?<=[.,][0-9][0-9])[pr])| (?P<word>[^\W\d][\w/]{0,11}))?"
+    rf"(?P<open>\()?(?P<sign>[-+])?(?:(?P<before>{CURRENCY}|RM?(?=.*[.,]\d\d$)) *)?(?P<inner>-)?"
+    r"(?P<digits>[0-9.,](?:[0-9.,' ]*[0-9.])??)"
+    r"(?:[.,][-–]{1,2}|(?P<exponent>[eE][-+]?[0-9]+)?(?P<trailing>(?<![.,])-)?)"
+    rf"(?: ?(?P<after>%|{CURRENCY}|°[CF]?))?(?: (?P<inside>{WORD})(?=\)))?(?(open)\))"
+    rf"(?:(?P<flag>{FLAG})| (?P<word>{WORD}))?"
 )
+# A spreadsheet's format for accounts: $ (806.50) is negative, and $ - is nothing.
+ACCOUNTING = re.compile(rf"({CURRENCY}) *(?:\((.*)\)|-+)")
 # How any of those begins, which spares the ids, dates and words of a long column their turn.
-LEAD = rf"['’(+−-]*(?:{CURRENCY})? ?[−-]?[0-9.,][0-9.,'’ ]*(?:$|[^0-9.,'’ /:-]|-(?:$|[^0-9]))"
+LEAD = (
+    rf"['’(+−-]*(?:{CURRENCY}|RM?)? *[(−-]?[0-9.,][0-9.,'’ ]*(?:$|[^0-9.,'’ /:-]|-(?:$|[^0-9]))"
+    rf"|(?:{CURRENCY}) *-+$"
+)
 
 
 def _grouped(thousands: str, decimal: str) -> re.Pattern[str]:
@@ -49,7 +58,11 @@ class Numbers:
     def has_flags(self) -> bool:
         """A flag marks some numbers and not others. The s of 12 s and 30 s is a unit."""
         is_plain = self.readable & ~self.mask(self.flagged)
-        return bool(is_plain.any()) and all(map(takes_flags, self.in_unit))
+        if not is_plain.any() or not all(map(takes_flags, self.in_unit)):
+            return False
+        sizes = np.abs(np.fmin(self.point, self.comma))  # the b of 9.8 b among 900,000 is billions
+        billions = sizes[self.flagged.get("b", [])]
+        return not (billions > 0).any() or bool(1000 * np.nanmax(billions) > sizes[is_plain].min())
 
     def units(self, has_flags: bool) -> dict[str, list[int]]:
         return self.in_unit if has_flags else self.in_unit | self.flagged
@@ -101,8 +114,12 @@ def read_numbers(cells: pd.Index) -> Numbers:
     is_grouped = np.asarray(cells.str.fullmatch(LIKE_THOUSANDS.pattern))
     comma[is_grouped] = _floats(cells[is_grouped].str.replace(".", ""))
     in_unit, flagged, in_words = (defaultdict[str, list[int]](list) for _ in range(3))
-    rest = np.flatnonzero(~is_plain & np.asarray((cells.str.len() < 50) & cells.str.match(LEAD)))
+    rest = np.flatnonzero(
+        ~is_plain & np.asarray((cells.str.len() < 50) & cells.str.match(f"(?:{LEAD})"))
+    )
     for index, cell in zip(rest.tolist(), cells[rest], strict=True):
+        if account := ACCOUNTING.fullmatch(cell):
+            cell = f"({account[1]}{account[2]})" if account[2] else f"{account[1]}0"
         if match := DRESSED.fullmatch(cell.replace("−", "-").replace("’", "'")):
             point[index], comma[index] = _value(match, "."), _value(match, ",")
             word = match["word"] or match["inside"]

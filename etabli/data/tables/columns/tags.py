@@ -1,6 +1,7 @@
 """Cells that hold any number of choices: 1,3 or bus; bike or ["bus", "bike"]."""
 
 import json
+import math
 import re
 from collections.abc import Iterable
 
@@ -53,9 +54,10 @@ def holds_tags(values: pd.Index) -> bool:
         return not is_prose and len(set(map(len, lists))) > 1 and 2 * len(moving) > len(later)
     if any(len(one) > 2 for one in several):
         return True
-    return (
-        all(int(a) < int(b) for a, b in several) and len(later) > 1 and 2 * len(moving) > len(later)
-    )
+    # Decimals too may all rise, but they seldom make most of the pairs that there could be.
+    possible = math.comb(len({choice for one in several for choice in one}), 2)
+    are_rising = all(int(a) < int(b) for a, b in several)
+    return are_rising and 3 * len(several) >= 2 * possible and 2 * len(moving) > len(later) > 1
 
 
 def may_hold_tags(values: pd.Index) -> bool:

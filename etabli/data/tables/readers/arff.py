@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
 
 import pandas as pd
 
@@ -12,8 +13,11 @@ from etabli.data.tables.readers.table import Table, check_size, from_frame
 from etabli.settings.sections import ReadOptions
 
 ARFF_START = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s|%[^\r\n]*+)*+@relation\s", re.IGNORECASE)
-# The library knows no dates, and cuts 2.5 to 2 where a file wrongly declares integers.
-DECLARED = re.compile(r"""(@attribute)\s+('.*?'|".*?"|\S+)\s+(?:(date\b.*)|integer\b.*)""", re.I)
+DECLARATION = re.compile(r"""@attribute\s+('.*?'|".*?"|[^\s{]+)\s*(.*)""", re.IGNORECASE)
+BEFORE_COMMENT = re.compile(
+    r"""(?:'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+"|[^%\s]|\s(?!%)|(?<=\S)%)*+"""
+)
+DATE_PARTS = {"yyyy": "%Y", "MM": "%m", "dd": "%d", "HH": "%H", "mm": "%M", "ss": "%S"}
 WEIGHT = re.compile(r",\s*\{[\d.eE+-]+\}$")
 
 
@@ -31,7 +35,7 @@ def read_arff(content: bytes, options: ReadOptions, _: Collection[str]) -> Table
         loaded = arff.load(lines)
         frame = pd.DataFrame(loaded["data"], columns=[name for name, _ in loaded["attributes"]])
         numbers = [name for name, type_ in loaded["attributes"] if type_ in ("NUMERIC", "REAL")]
-        table = from_frame(frame.astype(dict.fromkeys(numbers, float)))
+        table = from_frame(_with_dates(frame.astype(dict.fromkeys(numbers, float)), lines_of(text)))
     except (arff.ArffException, ValueError, IndexError) as error:
         raise EtabliError(f"the ARFF file can't be read: {_cause(error)}") from None
     if len(rows) == len(frame):
@@ -43,9 +47,28 @@ def read_arff(content: bytes, options: ReadOptions, _: Collection[str]) -> Table
 
 
 def _understood(line: str) -> str:
-    if match := DECLARED.fullmatch(line):
-        return f"{match[1]} {match[2]} {'string' if match[3] else 'numeric'}"
-    return re.sub(r"^(@\w+)\s+", r"\1 ", line)
+    """What Weka takes and the library does not: comments at the end, tabs, ranges and dates."""
+    if "%" in line and (code := BEFORE_COMMENT.match(line)):
+        line = code[0].rstrip()
+    if match := DECLARATION.fullmatch(line):
+        name, type_ = match.groups()
+        # It would also cut 2.5 to 2, where a file wrongly declares integers.
+        type_ = re.sub(r"(?i)^(integer|real|numeric)\b.*", "numeric", type_)
+        return f"@attribute {name} {re.sub(r'(?i)^date.*', 'string', type_)}"
+    if line.startswith("@"):
+        return " ".join(line.split(maxsplit=1))
+    return line if "," in line or line.startswith("{") else line.replace("\t", ",")
+
+
+def _with_dates(frame: pd.DataFrame, lines: list[str]) -> pd.DataFrame:
+    """A declared pattern says whether the day or the month is first."""
+    declared = [match[2] for line in lines if (match := DECLARATION.fullmatch(line.strip()))]
+    for name, type_ in zip(list(frame), declared, strict=True):
+        if stated := re.match(r"""(?i)date\s+["']?((?:[-/.: ]|yyyy|mm|dd|hh|ss)+)["']?$""", type_):
+            pattern = re.sub("|".join(DATE_PARTS), lambda part: DATE_PARTS[part[0]], stated[1])
+            with suppress(ValueError):
+                frame[name] = pd.to_datetime(frame[name], format=pattern)
+    return frame
 
 
 def _cause(error: Exception) -> str:

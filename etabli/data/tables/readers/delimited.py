@@ -31,7 +31,7 @@ def delimited_rows(
             raise EtabliError("data.separator: no columns are lined up here.", option="separator")
     rows = split_lines(lines, found)
     _uncomment_header(rows)
-    _name_row_names(rows, lines)
+    _name_row_names(rows, lines, found)
     return rows, found
 
 
@@ -68,16 +68,16 @@ def _uncomment_header(rows: list[Row]) -> None:
             rows[start - 1] = line, names
 
 
-def _name_row_names(rows: list[Row], lines: list[str]) -> None:
+def _name_row_names(rows: list[Row], lines: list[str], separator: str) -> None:
     """R starts each row with its quoted name, and leaves that column out of the header.
 
-    Without those signs, a header that is one name short is an error: the rows may have slipped.
+    Without quotes or tabs, a header that is one name short is an error: the rows may have slipped.
     """
     below = rows[1:SAMPLE_LINES]
     if (
         len({fields[0] for _, fields in below}) == len(below) > 1
         and all(len(fields) == len(rows[0][1]) + 1 for _, fields in below)
-        and all(lines[line - 1].startswith('"') for line, _ in rows[:SAMPLE_LINES])
+        and (separator == "\t" or all(lines[n - 1].startswith('"') for n, _ in rows[:SAMPLE_LINES]))
         and any(fields[-1] for _, fields in below)
     ):
         rows[0][1].insert(0, "")

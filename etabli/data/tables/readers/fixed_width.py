@@ -53,9 +53,11 @@ def _are_apart(lines: list[str], before: tuple[int, int], now: tuple[int, int]) 
     left, right = ([x[slice(*run)].strip() for x in lines[:SAMPLE_ROWS]] for run in (before, now))
     if not any(left[1:]) or not any(right[1:]):
         return False
-    if right[0] and not is_figure(right[0]) and left[0]:
-        return True  # each has a name
-    return any(map(is_figure, right)) and (bool(right[0]) or any(map(is_figure, left)))
+    if left[0] and right[0]:  # two names, or two values
+        return True
+    if right[0]:
+        return all(map(str.isdigit, left[1:]))  # row numbers have no name
+    return is_figure(left[0]) and any(map(is_figure, right))
 
 
 def _fits(line: str, cuts: list[int]) -> bool:

@@ -10,7 +10,15 @@ from etabli.data.tables.readers.footers import Earlier, without_asides, without_
 from etabli.data.tables.readers.headers import split_header
 from etabli.data.tables.readers.row_shapes import COMMENT, skipped_all
 from etabli.data.tables.readers.short_rows import SHORT_NOTE, ShortRows
-from etabli.data.tables.readers.table import Row, Table, check_width, tidy, unique_names
+from etabli.data.tables.readers.table import (
+    Row,
+    Table,
+    check_width,
+    is_figure,
+    name_key,
+    tidy,
+    unique_names,
+)
 from etabli.settings.sections import ReadOptions
 
 
@@ -29,7 +37,7 @@ class Grid:
     def top(
         self, rows: list[Row], options: ReadOptions, names: Collection[str], is_all: bool
     ) -> Table:
-        comments = _comments(rows)
+        comments = _comments(rows, {name_key(name) for name in names})
         width = _usual_width(rows := rows[len(comments) :])
         check_width(width, options.limits)
         rows = _tidied(rows)
@@ -110,7 +118,7 @@ class Grid:
         return pd.DataFrame(fields, [line for line, _ in body], range(width), "str")
 
 
-def _comments(rows: list[Row]) -> list[Row]:
+def _comments(rows: list[Row], keys: set[str]) -> list[Row]:
     """Those at the top. One that has the table's width may be its header, or a row such as #1."""
     count = next((n for n, (_, row) in enumerate(rows) if not row[0].startswith(COMMENT)), 0)
     width = _usual_width(rows[count:])
@@ -118,8 +126,15 @@ def _comments(rows: list[Row]) -> list[Row]:
         is_prose = (
             row[0].lstrip("#%/").startswith(" ") or row[0].startswith("##") or not any(row[1:])
         )
-        if len(row) == width and (index == count - 1 or width == 1 or not is_prose):
+        if len(row) != width:
+            continue
+        if (index == count - 1 and is_prose) or width == 1 or keys & set(map(name_key, row)):
             return rows[:index]
+        if not is_prose:  # a row, or a header such as #,name: the line above may be its header
+            return rows[
+                : index
+                - (index > 0 and len(rows[index - 1][1]) == width and any(map(is_figure, row)))
+            ]
     return rows[:count]
 
 

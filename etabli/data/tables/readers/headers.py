@@ -16,6 +16,7 @@ from etabli.data.tables.readers.table import Row, is_figure, name_key
 MOST_TITLE_ROWS = 50
 FEWEST_ANSWERS = 20
 SURVEY_HEADINGS = {"Response", "Open-Ended Response"}
+QUALTRICS = '{"ImportId"'  # its third row, below the questions
 UNNAMED = re.compile(r"column_\d+")
 
 Fields = list[str]
@@ -37,7 +38,7 @@ def split_header(
         return rows[:start], None, rows[start:]
     body = rows[start + 1 :]
     while len(below) > 1 and (
-        (is_survey := _heads_answers(below[0], below[1:], figures))
+        (is_survey := _heads_answers(first, below[0], below[1:], figures))
         or _is_more_heading(below[0], below[1:], figures)
     ):
         if is_survey:  # a choice that nobody ticked is still a column
@@ -130,17 +131,24 @@ def _is_more_heading(row: Fields, below: list[Fields], figures: list[int]) -> bo
     if not over_figures or not all(is_word(cell) or cell == "-" for cell in over_figures):
         return False
     if len(over_figures) == filled(row):
-        return 2 * len(over_figures) > len(figures) or len(over_figures) > 1
+        return len(row) > 2 or 2 * len(over_figures) > len(figures)
     return sum(map(is_word, over_figures)) == len(figures) and not _recurs(row, below)
 
 
-def _heads_answers(row: Fields, below: list[Fields], figures: list[int]) -> bool:
+def _heads_answers(header: Fields, row: Fields, below: list[Fields], figures: list[int]) -> bool:
     """A survey's second header. No cell is an answer, but for the name of a box to tick."""
 
     def answers(index: int) -> Counter[str]:
         return Counter(x[index].casefold() for x in below if index < len(x) and x[index])
 
-    if any(c in SURVEY_HEADINGS and c.casefold() not in answers(n) for n, c in enumerate(row)):
+    # A question with several boxes has one heading, over the first of them.
+    has_boxes = any(cell and not title for title, cell in zip(header[1:], row[1:], strict=False))
+    marked = [
+        n for n, c in enumerate(row) if c in SURVEY_HEADINGS and c.casefold() not in answers(n)
+    ]
+    if len(marked) + has_boxes > 1 or set(marked) & set(figures):
+        return True
+    if any(cell.startswith(QUALTRICS) for cell in row + below[0]):
         return True
     strange = 0
     for index, cell in ((index, cell) for index, cell in enumerate(row) if cell):
@@ -150,4 +158,4 @@ def _heads_answers(row: Fields, below: list[Fields], figures: list[int]) -> bool
             return False
         is_closed = index in figures or min(given.values(), default=0) > 1
         strange += is_new and is_closed and given.total() >= FEWEST_ANSWERS
-    return strange > 1
+    return strange > 1 and (has_boxes or any(any(row[n : n + 1]) for n in figures))

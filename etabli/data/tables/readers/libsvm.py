@@ -23,7 +23,11 @@ def is_libsvm(start: bytes) -> bool:
     lines = lines[:-1] if len(start) > 100_000 and lines[1:] else lines  # which may be cut
     matches = [LINE.fullmatch(x) for line in lines if (x := line.partition(b"#")[0].strip())]
     pairs = [pair for match in matches if match for pair in match[1].split()]
-    return all(matches) and not all(map(CLOCK.fullmatch, pairs))
+    are_times = all(map(CLOCK.fullmatch, pairs)) and not all(
+        match and match[1].lstrip().startswith(b"1:") and match[1].count(b":") > 1
+        for match in matches
+    )
+    return bool(pairs) and all(matches) and not are_times
 
 
 def read_libsvm(content: bytes, options: ReadOptions, names: Collection[str]) -> Table:

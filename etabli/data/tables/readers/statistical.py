@@ -1,6 +1,8 @@
 """Files of Stata, SPSS and SAS, with their value labels and their declared missing values."""
 
 import io
+import re
+from collections import Counter
 from collections.abc import Collection
 from typing import Any
 
@@ -8,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from etabli.core.errors import EtabliError, listing
+from etabli.data.tables.columns.durations import written
 from etabli.data.tables.readers.table import Table, as_text, check_width, from_frame
 from etabli.settings.sections import ReadOptions
 
@@ -18,6 +21,7 @@ SIGNATURES = {
     "sas7bdat": rb"\x00{12}\xc2\xea\x81\x60",
     "xport": rb"HEADER RECORD\*{7}LIB",
 }
+TIME_FORMAT = re.compile(r"([DM]?TIME|HHMM|MMSS|HOUR)[0-9.]*")
 
 
 def read_statistical(kind: str, content: bytes, options: ReadOptions, _: Collection[str]) -> Table:
@@ -26,6 +30,12 @@ def read_statistical(kind: str, content: bytes, options: ReadOptions, _: Collect
     read = getattr(pyreadstat, f"read_{kind}")
     try:
         frame, about = read(io.BytesIO(content), encoding=options.encoding)
+        formats = about.original_variable_types.items()
+        if times := [name for name, one in formats if TIME_FORMAT.fullmatch(one or "")]:
+            # As times of day, they would start again after 24 hours.
+            raw = {"usecols": times, "disable_datetime_conversion": True}
+            seconds, _about = read(io.BytesIO(content), encoding=options.encoding, **raw)
+            frame[times] = seconds[times].map(written, "ignore")
     except (
         pyreadstat.ReadstatError,
         pyreadstat.PyreadstatError,
@@ -53,7 +63,9 @@ def read_statistical(kind: str, content: bytes, options: ReadOptions, _: Collect
 
 
 def _label(table: Table, name: str, codes: pd.Series, labels: dict[Any, str]) -> None:
-    spelt = {code: as_text(labels.get(code) or code) for code in codes.dropna().unique()}
+    uses = Counter(labels.values())  # the middle of a scale may be all dots
+    own = {c: text if uses[text] == 1 else f"{as_text(c)} {text}" for c, text in labels.items()}
+    spelt = {code: as_text(own.get(code) or code) for code in codes.dropna().unique()}
     named = codes.map(spelt).astype("str").fillna("").set_axis(table.cells.index)
     table.coded[name] = table.cells[name], named
     if spelt.keys() <= labels.keys() or table.cells[name].dtype == "str":

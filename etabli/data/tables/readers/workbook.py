@@ -87,7 +87,7 @@ def _sheet(book: CalamineWorkbook, title: str, outline: Outline) -> Sheet:
 
 
 def _fill_merged(values: list[list[Any]], merged: list[Span], top: int, left: int) -> None:
-    """Downwards, and across the columns of a row of data. A title or a margin stays one cell."""
+    """Downwards; a figure also across. A title, a remark or a margin stays one cell."""
     if not merged:
         return
     is_used = [any(cell != "" for cell in column) for column in zip(*values, strict=True)]
@@ -100,7 +100,7 @@ def _fill_merged(values: list[list[Any]], merged: list[Span], top: int, left: in
         value = values[y][x]
         for row in values[y : last_row - top + 1]:
             row[x] = value
-            if y >= first_of_data and len(row) - row.count("") > 1:
+            if y >= first_of_data and not isinstance(value, str) and len(row) - row.count("") > 1:
                 for across in range(x + 1, min(last - left + 1, len(row))):
                     row[across] = value if is_used[across] else ""
 
