@@ -57,7 +57,8 @@ def _are_apart(lines: list[str], before: tuple[int, int], now: tuple[int, int]) 
         return True
     if right[0]:
         return all(map(str.isdigit, left[1:]))  # row numbers have no name
-    return is_figure(left[0]) and any(map(is_figure, right))
+    are_numbers = all(re.fullmatch(r"-?[\d.,]*", cell) for cell in left[1:])  # and no dates
+    return (are_numbers or is_figure(left[0])) and any(map(is_figure, right))
 
 
 def _fits(line: str, cuts: list[int]) -> bool:
