@@ -12,6 +12,7 @@ from etabli.settings.sections import ColumnType
 MOST_ROWS, MOST_COLUMNS, MOST_WORDS = 3_000, 100, 300
 FOLDS, TREES = 3, 15  # few, since the audit must stay a small part of a study
 # A fall in the share of the target that is explained: large enough to mislead, and beyond chance.
+LEAST_FALL_IN_SCORE = 0.02
 NOTABLE_FALL, LEAST_RISE_IN_ERROR, BEYOND_CHANCE = 0.1, 1.15, 3.0
 
 Sides = tuple[np.ndarray, np.ndarray]  # the rows to learn from, and the rows to guess
@@ -85,9 +86,13 @@ class Contrast:
     @property
     def is_worse(self) -> bool:
         lenient, strict = self._errors(self.lenient), self._errors(self.strict)
-        return bool(
-            strict.sum() > LEAST_RISE_IN_ERROR * lenient.sum() and self.answers.std(axis=0).any()
-        )
+        if (
+            strict.sum() <= LEAST_RISE_IN_ERROR * lenient.sum()
+            or not self.answers.std(axis=0).any()
+        ):
+            return False
+        _, before, after = self._scores()
+        return before - after >= LEAST_FALL_IN_SCORE  # less sure, but as right, is no alarm
 
     @property
     def fall(self) -> float:
@@ -104,6 +109,10 @@ class Contrast:
 
     def scores(self) -> tuple[str, str]:
         """Both, in the words that the leaderboard uses."""
+        name, lenient, strict = self._scores()
+        return f"{name} of {lenient:.2f}", f"{strict:.2f}"
+
+    def _scores(self) -> tuple[str, float, float]:
         from sklearn.metrics import r2_score, roc_auc_score
 
         both = self.lenient, self.strict
@@ -113,4 +122,4 @@ class Contrast:
             seen = self.answers.std(axis=0) > 0
             name = "a ROC AUC"
             scores = [roc_auc_score(self.answers[:, seen], one[:, seen]) for one in both]
-        return f"{name} of {scores[0]:.2f}", f"{scores[1]:.2f}"
+        return name, float(scores[0]), float(scores[1])
