@@ -12,8 +12,8 @@ from etabli.settings.sections import ColumnType
 MOST_ROWS, MOST_COLUMNS, MOST_WORDS = 3_000, 100, 300
 FOLDS, TREES = 3, 15  # few, since the audit must stay a small part of a study
 # A fall in the share of the target that is explained: large enough to mislead, and beyond chance.
-LEAST_FALL_IN_SCORE = 0.02
 NOTABLE_FALL, LEAST_RISE_IN_ERROR, BEYOND_CHANCE = 0.1, 1.15, 3.0
+LEAST_FALL_IN_SCORE = 0.02
 
 Sides = tuple[np.ndarray, np.ndarray]  # the rows to learn from, and the rows to guess
 

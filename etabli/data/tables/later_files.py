@@ -1,6 +1,7 @@
 """Reading a later file, for the test or for prediction, with the schema of the training file."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from etabli.data.tables.readers.fields import ONE_COLUMN
 from etabli.data.tables.readers.headers import is_numbering
 from etabli.data.tables.readers.reader import read_pieces
 from etabli.data.tables.readers.table import Table, as_text, from_frame, joined, name_key
-from etabli.settings.sections import ReadOptions
+from etabli.settings.sections import FIXED_WIDTH, ReadOptions
 
 Classes = Mapping[str, Sequence[str]]  # of each target that has any
 
@@ -61,6 +62,13 @@ def _opened(
 ) -> tuple[Table, Iterator[Table]]:
     every = list(schema.columns)
     features = [name for name in every if name not in schema.targets]
+    if schema.separator == FIXED_WIDTH and not options.separator:
+        # A few rows may split evenly at their spaces, and wrongly.
+        with suppress(EtabliError):
+            rest = read_pieces(path, options.model_copy(update={"separator": FIXED_WIDTH}), every)
+            names = list((table := next(rest)).cells)
+            if all(name in names for name in features):
+                return table, rest
     try:
         table = next(rest := read_pieces(path, options, every))
         if is_numbering(list(table.cells)) and not _has_names(table, every):

@@ -7,6 +7,8 @@ import pytest
 
 import etabli
 from etabli.core.errors import EtabliError
+from etabli.data.tables.later_files import read_like
+from etabli.settings.sections import ReadOptions
 from tests.support import customers
 
 
@@ -98,6 +100,13 @@ def test_fixed_width(read, text):
         ["Weir", None, 12.4, 40],
         ["South Bay", 138.8, None, 143],
     ]
+
+
+def test_one_new_row_is_cut_as_in_training(read, tmp_path):
+    schema, (header, *_, last) = read(LINED_UP, target="fish").schema, LINED_UP.splitlines()
+    (tmp_path / "new").write_text(f"{header}\n{last}\n")
+    table = read_like(tmp_path / "new", schema, ReadOptions())
+    assert table.cells.to_numpy().tolist() == [["South Bay", "138.8", "", "143"]]
 
 
 def test_fixed_width_can_be_stated(read):

@@ -94,8 +94,8 @@ def _year_first(cell: str) -> tuple[str | None, str | None]:
         return _iso(year, b, a, time), _iso(year, a, b, time)
     if YEAR_MONTH.fullmatch(cell):
         return (_iso(cell[:4], cell[5:], "1", None),) * 2
-    if CLOCK.fullmatch(cell):
-        return (f"1970-01-01 {cell}",) * 2
+    if CLOCK.fullmatch(time := cell.removeprefix("0 days ")):  # a duration, in a column of times
+        return (f"1970-01-01 {time}",) * 2
     if match := PACKED.fullmatch(cell):
         return (f"{match['day'] or 1} {match['month']} {match['year']}",) * 2
     return (cell, cell) if STAMP.fullmatch(cell) or NAMED_MONTH.fullmatch(cell) else (None, None)

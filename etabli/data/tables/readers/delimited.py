@@ -23,9 +23,10 @@ def delimited_rows(
         separator, lines[0] = separator or hint[1], ""
     if is_wrapped(lines):
         lines = [x[1:-1].replace('""', '"') if QUOTED_LINE.fullmatch(x) else x for x in lines]
-    found = separator or find_separator(lines, {name_key(name) for name in names})
+    keys = {name_key(name) for name in names}
+    found = separator or find_separator(lines, keys)
     if separator == FIXED_WIDTH or (not separator and _may_be_lined_up(lines, found)):
-        if rows := fixed_width_rows(lines, comment_lines(lines), bool(separator)):
+        if rows := fixed_width_rows(lines, comment_lines(lines), bool(separator), keys):
             return rows, FIXED_WIDTH
         if separator:
             raise EtabliError("data.separator: no columns are lined up here.", option="separator")

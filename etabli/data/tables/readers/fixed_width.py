@@ -6,24 +6,29 @@ import re
 import numpy as np
 
 from etabli.data.tables.readers.row_shapes import SAMPLE_ROWS
-from etabli.data.tables.readers.table import Row, is_figure
+from etabli.data.tables.readers.table import Row, is_figure, name_key
 
 MOST_TITLES = 20
 LONGEST_LINE = 5_000
 
 
-def fixed_width_rows(lines: list[str], start: int, is_stated: bool) -> list[Row] | None:
-    """None if nothing lines up or, unless `is_stated`, if splitting at spaces does as well."""
+def fixed_width_rows(
+    lines: list[str], start: int, is_stated: bool, keys: set[str]
+) -> list[Row] | None:
+    """None if nothing lines up or, unless `is_stated`, if splitting at spaces does as well.
+
+    `keys` are those of the names that the caller expects.
+    """
     numbered = [(number, line.rstrip()) for number, line in enumerate(lines, 1) if line.strip()]
     first = sum(number <= start for number, _ in numbered)
     stop = len(numbered)
     while stop > max(first + 3, len(numbered) - 5) and "  " not in numbered[stop - 1][1]:
         stop -= 1  # footnotes
     for top in range(first, min(first + MOST_TITLES, stop - 1)):
-        if _cuts([line for _, line in numbered[top:stop][:SAMPLE_ROWS]], is_stated):
+        if _cuts([line for _, line in numbered[top:stop][:SAMPLE_ROWS]], is_stated, keys):
             table = [line for _, line in numbered[top:stop]]
             is_even = len({len(line.split()) for line in table}) == 1
-            if (is_even and not is_stated) or not (cuts := _cuts(table, is_stated)):
+            if (is_even and not is_stated) or not (cuts := _cuts(table, is_stated, keys)):
                 return None
             return [
                 (number, _split(line, cuts) if index >= top and _fits(line, cuts) else [line])
@@ -32,7 +37,7 @@ def fixed_width_rows(lines: list[str], start: int, is_stated: bool) -> list[Row]
     return None
 
 
-def _cuts(lines: list[str], is_stated: bool) -> list[int]:
+def _cuts(lines: list[str], is_stated: bool, keys: set[str]) -> list[int]:
     """Where each column but the first starts."""
     if (width := max(map(len, lines))) > LONGEST_LINE:
         return []
@@ -40,19 +45,23 @@ def _cuts(lines: list[str], is_stated: bool) -> list[int]:
     for line in lines:
         inked[: len(line)] |= np.frombuffer(line.encode("utf-32-le", "replace"), "<u4") != ord(" ")
     runs = [match.span() for match in re.finditer(b"\x01+", inked.tobytes())]
-    cuts = [now[0] for before, now in itertools.pairwise(runs) if _are_apart(lines, before, now)]
+    cuts = [
+        now[0] for before, now in itertools.pairwise(runs) if _are_apart(lines, before, now, keys)
+    ]
     cells = [cell for line in lines[:SAMPLE_ROWS] for cell in _split(line, cuts)]
     is_padded = is_stated or (len(lines) > 2 and any("  " in line.strip() for line in lines))
     return cuts if is_padded and not any("  " in cell for cell in cells) else []
 
 
-def _are_apart(lines: list[str], before: tuple[int, int], now: tuple[int, int]) -> bool:
+def _are_apart(
+    lines: list[str], before: tuple[int, int], now: tuple[int, int], keys: set[str]
+) -> bool:
     """One space may also stand inside each value of a column, or inside its name."""
     if now[0] - before[1] > 1:
         return True
     left, right = ([x[slice(*run)].strip() for x in lines[:SAMPLE_ROWS]] for run in (before, now))
-    if not any(left[1:]) or not any(right[1:]):
-        return False
+    if not any(left[1:]) or not any(right[1:]):  # an empty column, or half of a name
+        return name_key(left[0]) in keys and name_key(right[0]) in keys
     if left[0] and right[0]:  # two names, or two values
         return True
     if right[0]:
