@@ -27,6 +27,10 @@ MORE_TABLES = [
     Table("stallion.parquet", "volume"),
     Table("tourism_quarterly.csv.gz", "value"),
     Table("m4_hourly.csv.gz", "value"),
+    Table("emotions.arff", "happy-pleased"),
+    Table("yeast.arff.gz", "Class1"),
+    Table("jura.arff", "Cd"),
+    Table("heart_scale", "label"),
 ]
 
 

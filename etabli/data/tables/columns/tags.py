@@ -57,7 +57,8 @@ def holds_tags(values: pd.Index) -> bool:
     # Decimals too may all rise, but they seldom make most of the pairs that there could be.
     possible = math.comb(len({choice for one in several for choice in one}), 2)
     are_rising = all(int(a) < int(b) for a, b in several)
-    return are_rising and 3 * len(several) >= 2 * possible and 2 * len(moving) > len(later) > 1
+    are_mixed = len(several) == possible or 2 * len(moving) > len(later) > 1
+    return are_rising and are_mixed and 3 * len(several) >= 2 * possible
 
 
 def may_hold_tags(values: pd.Index) -> bool:
