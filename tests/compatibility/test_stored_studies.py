@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import etabli
+from etabli.core.errors import EtabliError
 from etabli.core.layout import FORMAT
 from etabli.prediction.batch import predict_file
 from etabli.prediction.samples import sample_to
@@ -15,7 +16,9 @@ from tests.stored.archives import (
     STORED,
     assert_as_stored,
     board,
+    has_library_moved,
     new_rows,
+    skip_if_library_moved,
     stored_study,
     with_git_and_cache,
 )
@@ -56,7 +59,12 @@ def assert_answers_as_stored(model, folder, name):
 def test_each_model_gives_the_answers_that_it_gave(tmp_path_factory, format_, name):
     folder = stored_study(tmp_path_factory, format_, name)
     for model in board(folder)["models"]:
-        assert_answers_as_stored(etabli.load(folder, model), folder, model)
+        try:
+            loaded = etabli.load(folder, model)
+        except EtabliError as error:
+            assert has_library_moved(folder) and "`etabli run` trains it again" in str(error)
+        else:
+            assert_answers_as_stored(loaded, folder, model)
 
 
 def scores(folder):
@@ -75,16 +83,19 @@ def test_it_promotes_reruns_to_its_scores_and_keeps_its_store(tmp_path_factory, 
     before, best, store = scores(folder), board(folder)["best"], f"sqlite:///{folder}/mlflow.db"
     runs = {run.info.run_id for run in mlflow_runs(store, name)[1]}
     assert f"is version 1 of {name}" in cli("promote", cwd=folder)
+    is_exact = not has_library_moved(folder)
 
     printed = cli("run", cwd=folder)
     assert f"train@{best}" in stages_run(printed) and "will be trained again" in printed
     after = scores(folder)
-    assert {key: after[key] for key in before} == pytest.approx(before, rel=1e-3, abs=1e-3)
+    assert before.keys() <= after.keys()
+    if is_exact:
+        assert {key: after[key] for key in before} == pytest.approx(before, rel=1e-3, abs=1e-3)
     assert runs < {run.info.run_id for run in mlflow_runs(store, name)[1]}
     assert f"is version 2 of {name}" in cli("promote", "--model", best, cwd=folder)
 
     mlflow.set_tracking_uri(store)
-    for version in (1, 2):
+    for version in (1, 2) if is_exact else ():
         logged = mlflow.pyfunc.load_model(f"models:/{name}/{version}").get_raw_model()
         assert_answers_as_stored(logged, folder, best)
 
@@ -116,6 +127,7 @@ def test_a_pipeline_py_of_the_user_hides_nothing(tmp_path_factory):
 @pytest.mark.parametrize("imported", ["etabli", "pipeline"])
 def test_old_logged_models_load_beside_the_new_code(tmp_path_factory, imported):
     folder = stored_study(tmp_path_factory, 1, "custom")
+    skip_if_library_moved(folder)
     logged = {
         next(one.parent.glob("data/study/models/trained/*")).name: one.parent
         for one in folder.glob("mlruns/**/MLmodel")

@@ -190,7 +190,7 @@ def test_no_room_no_permission_and_no_server_each_lose_nothing(folder, undisturb
 
 
 def test_a_model_that_fails_is_named_and_the_later_ones_are_trained(folder):
-    set_params(folder, "models.logistic_regression.params.l1_ratio=1")
+    set_params(folder, "models.logistic_regression.params.dual=true")
     printed = cli("run", cwd=folder, status=1)
     assert "'logistic_regression' failed: ValueError" in printed and "lbfgs" in printed
     assert stages_run(printed)[-1] == "train@decision_tree"

@@ -151,7 +151,7 @@ def test_a_model_that_fails_is_named(study):
         customers(),
         "churn",
         "logistic_regression",
-        ["models.logistic_regression.params.l1_ratio=1"],
+        ["models.logistic_regression.params.dual=true"],
     )
     with pytest.raises(EtabliError, match=r"'logistic_regression' failed: ValueError: .*lbfgs"):
         made.run()

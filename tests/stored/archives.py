@@ -4,9 +4,11 @@ import json
 import shutil
 import tarfile
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
 from etabli.core.layout import FORMAT
 from tests.stored.studies import RECIPES
@@ -38,6 +40,18 @@ def with_git_and_cache(folder):
     command("git", "init", "--quiet", cwd=folder)
     command("dvc", "commit", "--force", "--with-deps", "evaluate", cwd=folder)
     return folder
+
+
+def has_library_moved(folder):
+    """Its pickled trees may then not load, and a retraining is announced."""
+    return (
+        f"scikit-learn=={version('scikit-learn')}" not in (folder / "pins.txt").read_text().split()
+    )
+
+
+def skip_if_library_moved(folder):
+    if has_library_moved(folder):
+        pytest.skip("its logged models ask for another scikit-learn")
 
 
 def board(folder):

@@ -20,7 +20,7 @@ from etabli.core.layout import FORMAT
 from etabli.models.libraries import parts_of, to_predict_with
 from etabli.settings.loader import read_settings
 from etabli.study.pins import write_pins
-from tests.stored.archives import stored_study
+from tests.stored.archives import skip_if_library_moved, stored_study
 from tests.stored.studies import RECIPES
 from tests.support import BIN, command, customers, free_port, serving, stripes
 
@@ -161,6 +161,7 @@ def with_theirs(names):
 def test_each_stored_model_answers_with_only_the_libraries_that_it_lists(tmp_path_factory):
     by_needs = {}
     for folder in (stored_study(tmp_path_factory, FORMAT, name) for name in RECIPES):
+        skip_if_library_moved(folder)
         for model in (file.parent for file in folder.glob("mlruns/**/MLmodel")):
             rows = next(map(str, folder.glob("new*")), None)
             by_needs.setdefault(frozenset(requirements(model)), []).append([str(model), rows])

@@ -15,10 +15,10 @@ class Media(Pickled):
     medium: Literal["image", "sound", "signal"]
     shape: list[int]  # channels first
     span: list[float] = Field(default=[0, 255])  # the values that stood for black and for white
-    # Likewise, in files of more than eight bits. None: the high byte of sixteen bits is taken.
-    deep_span: list[float] | None = None
     rate: int = 0
     seconds: float = 0
+    # The span of files of more than eight bits. None: the high byte of sixteen bits is taken.
+    deep_span: list[float] | None = None
 
     @property
     def dtype(self) -> str:

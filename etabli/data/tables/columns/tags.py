@@ -22,7 +22,7 @@ def choices_in(cell: str, separator: str | None) -> list[str]:
     return [
         part.strip()
         for item in _listed(cell)
-        for part in re.split(f"[;|{separator or ''}]", item)
+        for part in re.split(f"[;|{(separator or '').strip(';|')}]", item)
         if part.strip()
     ]
 

@@ -131,7 +131,8 @@ def _is_more_heading(row: Fields, below: list[Fields], figures: list[int]) -> bo
     if not over_figures or not all(is_word(cell) or cell == "-" for cell in over_figures):
         return False
     if len(over_figures) == filled(row):
-        return len(row) > 2 or 2 * len(over_figures) > len(figures)
+        is_lone_unit = len(row) > 2 and is_word(over_figures[0])
+        return is_lone_unit or 2 * len(over_figures) > len(figures) or len(over_figures) > 1
     return sum(map(is_word, over_figures)) == len(figures) and not _recurs(row, below)
 
 

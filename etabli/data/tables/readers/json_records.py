@@ -76,6 +76,7 @@ def _records(text: str, lines_before: int) -> list[dict[str, Any]]:
         and all(isinstance(value, list | dict) for value in records[0].values())
     )
     if is_columns or not all(isinstance(record, dict) for record in records):
+        _check_depth(records, 0)
         raise EtabliError('JSON must hold one object for each row, such as {"age": 31}.')
     return records
 
