@@ -136,8 +136,9 @@ def test_an_estimator_of_another_library_is_listed(study):
 
 WITH_NOTHING_ELSE = """
 import json, sys
-for name in json.loads(sys.argv[1]):
-    sys.modules[name] = None  # which makes its import fail
+from importlib.machinery import PathFinder
+absent, find = set(json.loads(sys.argv[1])), PathFinder.find_spec
+PathFinder.find_spec = lambda name, *more: None if name in absent else find(name, *more)
 import mlflow
 for folder, rows in json.loads(sys.argv[2]):
     model = mlflow.pyfunc.load_model(folder).get_raw_model()
