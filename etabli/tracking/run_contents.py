@@ -67,9 +67,8 @@ def contents_of(
     )
     if not settings.split.is_by_hash:  # as in the runs from before there was a choice
         del study["split"]["method"]
-    if selection.format == 1:  # its runs are known by settings that had neither
+    if selection.format == 1:  # its runs are known by settings that had no such key
         del study["data"]["case"]
-        study["data"].get("limits", {}).pop("empty_cells", None)
     own = settings.models[name].model_dump(exclude={"params"}) | {
         "params": record["params"],
         "bagging": record.get("bagging"),

@@ -74,6 +74,7 @@ def test_check_passes_and_changes_nothing(folder):
     assert hashes(folder) == before
 
 
+@pytest.mark.slow
 def test_without_any_cache_the_same_bytes_come_back(folder):
     lock = (folder / "dvc.lock").read_bytes()
     for path in (
@@ -101,6 +102,7 @@ def test_an_experiment_in_a_temporary_copy_reaches_mlflow(folder):
     assert "test_f1" in command("dvc", "exp", "show", "--csv", cwd=folder)
 
 
+@pytest.mark.slow
 def test_one_changed_parameter_retrains_that_model_alone(folder):
     output = command(
         "dvc", "exp", "run", "-S", "models.logistic_regression.params.C=0.01", cwd=folder
