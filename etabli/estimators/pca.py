@@ -2,14 +2,17 @@
 
 from typing import Any
 
+import numpy as np
 from scipy import sparse
 from sklearn.decomposition import PCA
 
 from etabli.core.errors import EtabliError
 
+TIED = 1e-4
+
 
 class PrincipalComponents(PCA):
-    """scikit-learn's `PCA`, with a refusal that says how many components are possible.
+    """scikit-learn's `PCA`, with the same signs on every machine.
 
     Parameters
     ----------
@@ -33,4 +36,12 @@ class PrincipalComponents(PCA):
                     f"n_components: {self.n_components} are too many for n_samples={shape[0]} rows "
                     f"of n_features={shape[1]} encoded columns. Write at most {most}."
                 )
-        return super()._fit(X)
+        scores, *rest = super()._fit(X)
+        # The largest loading is positive. Between two one-hot columns, rounding would decide.
+        sizes = np.abs(self.components_)
+        first = (sizes >= (1 - TIED) * sizes.max(axis=1, keepdims=True)).argmax(axis=1)
+        is_flipped = np.flatnonzero(self.components_[np.arange(len(first)), first] < 0)
+        self.components_[is_flipped] *= -1
+        if scores is not None:
+            scores[:, is_flipped] *= -1
+        return scores, *rest

@@ -3,6 +3,7 @@
 import sys
 
 import mlflow
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -45,14 +46,18 @@ pipeline.load(".", "Timid").predict_table(rows).to_csv("loaded.csv", index=False
 """
 
 
-def assert_answers_as_stored(model, folder, name):
+def assert_answers_as_stored(model, folder, name, is_retrained=False):
     output = folder / "output.csv"
     if model.is_generator:
         sample_to(model, 8, output, 0)
     else:
         predict_file(model, new_rows(folder), output, [], ReadOptions())
     assert list(pd.read_csv(output)) == list(pd.read_csv(folder / f"answers/{name}.csv"))
-    assert_as_stored(pd.read_csv(output), folder, name)
+    answers, stored = pd.read_csv(output), pd.read_csv(folder / f"answers/{name}.csv")
+    if is_retrained:  # format 1 left the sign of a component to the machine's rounding
+        for column in answers.filter(like="component_"):
+            answers[column] *= np.sign(answers[column] @ stored[column])
+    assert_as_stored(answers, folder, name)
 
 
 @pytest.mark.parametrize(("format_", "name"), STORED)
@@ -97,7 +102,7 @@ def test_it_promotes_reruns_to_its_scores_and_keeps_its_store(tmp_path_factory, 
     mlflow.set_tracking_uri(store)
     for version in (1, 2) if is_exact else ():
         logged = mlflow.pyfunc.load_model(f"models:/{name}/{version}").get_raw_model()
-        assert_answers_as_stored(logged, folder, best)
+        assert_answers_as_stored(logged, folder, best, is_retrained=version == 2)
 
 
 @pytest.mark.slow

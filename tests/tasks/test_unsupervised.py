@@ -8,6 +8,7 @@ from sklearn.datasets import load_digits
 
 import etabli
 from etabli.core.errors import EtabliError
+from etabli.estimators import PrincipalComponents
 from etabli.metrics.row_scores import trustworthiness
 from etabli.models.catalogue import kinds_for
 from tests.support import customers, hashes
@@ -136,3 +137,16 @@ def test_neither_labels_nor_test_rows_reach_a_fit_or_the_choice(study, task, kin
     table.to_csv(made.folder / "data/raw/rows.csv", index=False)
     made.run()
     assert chosen() == before and made.best["test"] != scores
+
+
+@pytest.mark.parametrize("solver", ["full", "covariance_eigh", "arpack"])
+def test_rounding_does_not_decide_the_sign_of_a_component(solver):
+    rng = np.random.default_rng(0)
+    side = rng.integers(2, size=200)
+    X = np.column_stack([side, 1 - side, rng.random((200, 2))])
+    for seed in range(8):
+        nudged = X + np.random.default_rng(seed).normal(0, 1e-12, X.shape)
+        pca = PrincipalComponents(2, svd_solver=solver, random_state=0)
+        codes = pca.fit_transform(nudged)
+        assert pca.components_[0, 0] > 0
+        np.testing.assert_allclose(codes, pca.transform(nudged), atol=1e-9)
