@@ -73,6 +73,22 @@ stages:
       - data/split/test_features.parquet
       - data/split/test_labels.parquet
 
+  aim:
+    cmd: python -m pipeline.stages.aim
+    deps:
+      - requirements.txt
+      - pipeline/__init__.py
+      - pipeline/released_imports.py
+      - pipeline/stages/__init__.py
+      - pipeline/stages/aim.py
+      - etabli/__init__.py
+      - etabli/compatibility
+      - etabli/core
+      - etabli/settings
+    params: [validation, models, evaluate]
+    outs:
+      - models/aims
+
   train:
     foreach: ${models}
     do:
@@ -84,6 +100,7 @@ stages:
         - data/processed/encoder.pkl
         - data/split/unlabelled.parquet
         - data/split/test_features.parquet
+        - models/aims/${key}.json
         - requirements.txt
         - pipeline/__init__.py
         - pipeline/released_imports.py
@@ -156,6 +173,7 @@ stages:
       - etabli/tasks
     params: [seed, task, models, evaluate]
     metrics:
+      - metrics/best.json: {cache: false}
       - metrics/scores: {cache: false}
     outs:
       - metrics/leaderboard.json: {cache: false}

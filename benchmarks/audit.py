@@ -14,7 +14,8 @@ from benchmarks.measuring import print_row
 from benchmarks.tables import TABLES, Table, public
 from etabli.settings.loader import assign, validated
 from etabli.settings.sections import Settings
-from etabli.study.proposal import Request, propose
+from etabli.study.proposal import propose
+from etabli.study.request import Request
 from etabli.tasks import task_named
 
 KINDS = ("repeated_entity", "time_order", "placeholder", "outlier", "mostly_missing")
@@ -35,10 +36,10 @@ MORE_TABLES = [
 
 
 def findings(path: Path, target: str, settings: list[str]) -> list[dict[str, str]]:
-    params, _ = propose(Request(path, target, kinds=["baseline"], assignments=settings), "audit")
+    params, _ = propose(Request([path], target, kinds=["baseline"], assignments=settings), "audit")
     assign(params, "split.method=random")
     checked, task = validated(Settings, params), task_named(params["task"])
-    audit = task.prepare(task.ingest(checked, path, None), checked).audit
+    audit = task.prepare(task.ingest(checked, [path], None), checked).audit
     return [one for one in audit["findings"] if one["kind"] in KINDS]
 
 
@@ -75,9 +76,9 @@ def added_seconds() -> None:
     from etabli.data.audit.time_order import time_order
 
     path, test = public("adult.data.gz"), public("adult.test.gz")
-    params, _ = propose(Request(path, "column_15", test=test), "audit")
+    params, _ = propose(Request([path], "column_15", test=test), "audit")
     settings, task = validated(Settings, params), task_named("classification")
-    dataset = task.ingest(settings, path, test)
+    dataset = task.ingest(settings, [path], test)
     prepared = task.prepare(dataset, settings)
     train, types = dataset.rows.iloc[prepared.partition.train], prepared.plan.feature_types
     start = time.perf_counter()

@@ -17,7 +17,8 @@ from etabli.engine.training_set import TrainingSet
 from etabli.metrics.weighted import unweighted
 from etabli.settings.loader import validated
 from etabli.settings.sections import Settings
-from etabli.study.proposal import Request, propose
+from etabli.study.proposal import propose
+from etabli.study.request import Request
 from etabli.tasks import task_named
 from etabli.tasks.supervised.base import Supervised
 from etabli.tasks.supervised.out_of_fold import OutOfFold
@@ -54,12 +55,12 @@ ENSEMBLES = {
 def measure(table: Table) -> dict[str, tuple[float, float]]:
     """Each candidate's score and seconds."""
     assignments = [*table.settings, "split.method=random"]
-    params, _ = propose(Request(public(table.file), table.target, assignments=assignments), "x")
+    params, _ = propose(Request([public(table.file)], table.target, assignments=assignments), "x")
     task = task_named(params["task"])
     assert isinstance(task, Supervised)
     models = candidates(task)
     settings = validated(Settings, params | {"models": models | {"mix": {"kind": "ensemble"}}})
-    whole = task.ingest(settings, public(table.file), None)
+    whole = task.ingest(settings, [public(table.file)], None)
     inner = Dataset(whole.rows.iloc[task.prepare(whole, settings).partition.train], whole.source)
     prepared = task.prepare(inner, settings)
     rows, validation = (

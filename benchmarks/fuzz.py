@@ -43,7 +43,7 @@ def parser(name: str, path: Path) -> Callable[[bytes], None]:
                 csv.writer(file).writerows([["a", "b"], *([cell, 1] for cell in cells)])
         data = settings[len(content) % len(settings)]
         with contextlib.suppress(EtabliError):
-            schema = ingest_table(path, None, data, Split(), None).schema
+            schema = ingest_table([path], None, data, Split(), None).schema
             conform(read_like(path, schema, data), schema, list(schema.columns), data, {})
 
     return parse

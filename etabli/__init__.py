@@ -2,17 +2,30 @@
 
 from __future__ import annotations
 
+from importlib import import_module
 from os import PathLike
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from etabli.compatibility.carried_code import prefer_installed_code
 
 if TYPE_CHECKING:
     from etabli.prediction.predictor import Predictor
+    from etabli.study.interface import Study, examples, init, kinds
 
-__all__ = ["load"]
+__all__ = ["Study", "examples", "init", "kinds", "load"]
 
 prefer_installed_code()
+
+
+def __getattr__(name: str) -> Any:
+    """When it is first used: neither a stage nor a logged model has `etabli.study`."""
+    if name in __all__:
+        return getattr(import_module("etabli.study.interface"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 def load(study_dir: str | PathLike[str], model: str | None = None) -> Predictor:

@@ -21,7 +21,9 @@ from etabli.models.catalogue import CATALOGUE, kinds_for
 from etabli.settings.loader import assign, parse_yaml, read_settings
 from etabli.study.examples import EXAMPLES
 from etabli.study.params_file import params_text
-from etabli.study.proposal import Request, propose
+from etabli.study.proposal import propose
+from etabli.study.request import Request
+from pipeline.stages.aim import aim
 from pipeline.stages.evaluate import evaluate
 from pipeline.stages.ingest import ingest
 from pipeline.stages.plot import plot
@@ -84,7 +86,9 @@ class Study:
     def __init__(self, folder, data, target=None, models="", settings=(), test=None, task=None):
         self.folder = Path(folder)
         (self.folder / "data/raw").mkdir(parents=True)
-        data, test = self._placed(data, "rows.csv"), self._placed(test, "test.csv")
+        files = data if isinstance(data, dict) else {} if data is None else {"rows.csv": data}
+        data = [self._placed(one, name) for name, one in files.items()]
+        test = self._placed(test, "test.csv")
         kinds = [kind for kind in models.split(",") if kind]
         settings = ["compute.jobs=1", "evaluate.resamples=200", *settings]
         # As an example, it is split at random unless a test asks for the hash.
@@ -95,6 +99,9 @@ class Study:
     def _placed(self, data, name):
         if isinstance(data, pd.DataFrame):
             data.to_csv(self.folder / "data/raw" / name, index=False)
+            return self.folder / "data/raw" / name
+        if isinstance(data, str):
+            (self.folder / "data/raw" / name).write_text(data, "utf-8")
             return self.folder / "data/raw" / name
         if data and data.is_dir():
             return Path(shutil.copytree(data, self.folder / "data/raw" / data.name))
@@ -107,7 +114,7 @@ class Study:
     def run(self, *stages):
         with contextlib.chdir(self.folder):
             settings = read_settings()
-            for stage in stages or (ingest, preprocess, split, train, select, evaluate):
+            for stage in stages or (ingest, preprocess, split, aim, train, select, evaluate):
                 for names in [[name] for name in settings.models] if stage is train else [[]]:
                     stage(settings, *names)
         return self

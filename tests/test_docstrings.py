@@ -18,7 +18,13 @@ WITH_EXAMPLES = [
     for file in sorted((REPOSITORY / "etabli").rglob("*.py"))
     if ">>>" in file.read_text("utf-8")
 ]
-PUBLIC = [etabli.load, Predictor, *(getattr(estimators, name) for name in estimators.__all__)]
+PUBLIC = [
+    etabli.load,
+    etabli.init,
+    etabli.Study,
+    Predictor,
+    *(getattr(estimators, name) for name in estimators.__all__),
+]
 METHODS = ["fit", "predict", "predict_proba", "predict_table", "transform", "score_samples"]
 METHODS += ["sample", "act"]
 

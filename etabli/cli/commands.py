@@ -5,21 +5,19 @@ import os
 import sys
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from etabli.cli.repeated_options import EachOptionOnce
-from etabli.core.errors import EtabliError, choices
+from etabli.core.errors import CheckError, WrongCallError
 from etabli.core.garbage_collector import few_collections
 from etabli.core.terminal import plain_failures, plain_warnings, printable, warn
-from etabli.settings.loader import read_settings
+from etabli.core.tracking_uri import without_password
 from etabli.settings.task_names import TASKS
-from etabli.study.examples import EXAMPLES
-from etabli.study.own_files import is_study, refuse_own_file
-
-if TYPE_CHECKING:
-    from etabli.prediction.predictor import Predictor
+from etabli.study import interface
+from etabli.study.child_process import in_this_process
+from etabli.study.interface import STANDARD_OUTPUT, Study
 
 app = typer.Typer(
     help="A workbench for machine-learning experiments, on DVC and MLflow.",
@@ -34,12 +32,11 @@ command = partial(app.command, cls=EachOptionOnce)
 ModelOption = Annotated[str | None, typer.Option(metavar="NAME", help="Instead of the best model.")]
 
 
-def _enter_study() -> None:
+def _study() -> Study:
     """Like git, work from anywhere inside a study."""
-    for folder in (Path.cwd(), *Path.cwd().parents):
-        if is_study(folder):
-            os.chdir(folder)
-            return
+    study = Study.around()
+    os.chdir(study.folder)
+    return study
 
 
 def _warn_of_repeats(assignments: list[str]) -> None:
@@ -48,16 +45,6 @@ def _warn_of_repeats(assignments: list[str]) -> None:
     for one in assignments:
         if one != (later := last[one.partition("=")[0]]):
             warn(f"--set {later} takes the place of --set {one}.")
-
-
-def _open_model(name: str | None, output: Path | None) -> "Predictor":
-    from etabli.prediction.predictor import Predictor
-
-    _enter_study()
-    if output:
-        refuse_own_file(output)
-    with plain_warnings():
-        return Predictor(Path(), name)
 
 
 def _print_version(wanted: bool) -> None:
@@ -81,7 +68,14 @@ def options(
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to make the study.")],
     data: Annotated[
-        Path | None, typer.Option(help="A table, or images, sounds or signals.")
+        list[str] | None,
+        typer.Option(
+            metavar="PATH",
+            help="A table, or images, sounds or signals; several tables; or a database's URL.",
+        ),
+    ] = None,
+    query: Annotated[
+        str | None, typer.Option(metavar="SQL", help="Joins the tables, or asks the database.")
     ] = None,
     target: Annotated[str | None, typer.Option(metavar="COLUMN", help="What to predict.")] = None,
     task: Annotated[str | None, typer.Option(help=", ".join(TASKS))] = None,
@@ -96,49 +90,48 @@ def init(
     example: Annotated[
         str | None, typer.Option(metavar="NAME", help="See `etabli examples`.")
     ] = None,
+    ci: Annotated[
+        str | None, typer.Option(metavar="SERVICE", help="Write a workflow for github or gitlab.")
+    ] = None,
 ) -> None:
     """Make a study of your data, or of an example."""
-    has_environment = any(one.startswith("data.environment=") for one in assignments or [])
-    if (data and example) or not (data or example or has_environment):
-        raise typer.BadParameter(
-            "give either --data PATH or --example NAME, or --set data.environment=ID."
-        )
-    if example and example not in EXAMPLES:
-        raise typer.BadParameter(choices(example, EXAMPLES), param_hint="--example")
-    if task and task not in TASKS:
-        raise typer.BadParameter(choices(task, TASKS), param_hint="--task")
-    if wrong := [one for one in assignments or [] if "=" not in one]:
-        raise typer.BadParameter(f"write KEY=VALUE, not {wrong[0]!r}.", param_hint="--set")
     _warn_of_repeats(assignments or [])
-    from etabli.study.creation import create_example, create_study
-    from etabli.study.proposal import Request
-
-    kinds = [kind.strip() for kind in ",".join(models or []).split(",") if kind.strip()]
-    request = Request(data, target, task, test, kinds, assignments or [])
-    if example:
-        create_example(folder, EXAMPLES[example], request)
-    else:
-        create_study(folder, request)
+    try:
+        interface.init(
+            folder,
+            data,
+            target,
+            task=task,
+            test=test,
+            models=models or (),
+            settings=assignments or (),
+            example=example,
+            query=query,
+            ci=ci,
+        )
+    except WrongCallError as error:
+        raise typer.BadParameter(without_password(str(error))) from None
 
 
 @command()
 def run() -> None:
     """Run the stages that are out of date, and print the leaderboard."""
     from etabli.cli.summary import print_leaderboard
-    from etabli.study.run import run_study
 
-    _enter_study()
-    run_study()
+    _study().run()
     print_leaderboard()
+
+
+@command()
+def refresh() -> None:
+    """Take a new snapshot of the study's database."""
+    _study().refresh()
 
 
 @command()
 def ui(port: Annotated[int, typer.Option(min=1, max=65535)] = 5000) -> None:
     """Compare the runs in MLflow's interface."""
-    from etabli.tracking.ui import serve
-
-    _enter_study()
-    serve(read_settings().tracking, port)
+    _study().ui(port)
 
 
 @command()
@@ -160,15 +153,10 @@ def predict(
     ] = None,
 ) -> None:
     """Predict for each row of a file."""
-    from etabli.data.tables.writers import check_format
-    from etabli.prediction.batch import predict_file, read_options_for
-
     _warn_of_repeats(assignments or [])
-    path, output = path.absolute(), output and output.absolute()
-    if output:
-        check_format(output)
-    predictor = _open_model(model, output)
-    predict_file(predictor, path, output, keep or [], read_options_for(assignments or []))
+    path, place = path.absolute(), output.absolute() if output else STANDARD_OUTPUT
+    with plain_warnings():
+        _study().predict(path, place, model=model, keep=keep or (), settings=assignments or ())
 
 
 @command()
@@ -182,10 +170,9 @@ def sample(
     seed: Annotated[int, typer.Option(min=0, help="The same seed draws the same rows.")] = 0,
 ) -> None:
     """Draw synthetic rows or images from a generator."""
-    from etabli.prediction.samples import sample_to
-
-    output = output and output.absolute()
-    sample_to(_open_model(model, output), count, output, seed)
+    place = output.absolute() if output else STANDARD_OUTPUT
+    with plain_warnings():
+        _study().sample(count, place, model=model, seed=seed)
 
 
 @command()
@@ -195,12 +182,11 @@ def check(
     ] = 1e-4,
 ) -> None:
     """Rerun from nothing in a copy, compare with the recorded results, and test the criteria."""
-    from etabli.study.check import check_study
-
-    _enter_study()
-    if problems := check_study(tolerance):
-        print(printable("\n".join(problems)))
-        raise EtabliError(f"the check failed (tolerance {tolerance:g}).")
+    try:
+        _study().check(tolerance)
+    except CheckError as error:
+        print(printable("\n".join(error.problems)))
+        raise
     print(f"The results reproduce within {tolerance:g}, and no criterion fails.")
 
 
@@ -212,13 +198,7 @@ def promote(
     ] = False,
 ) -> None:
     """Register the best model in MLflow's registry, unless it fails a criterion."""
-    from etabli.study.run import require_up_to_date
-    from etabli.tracking import model_registry
-
-    _enter_study()
-    settings = read_settings()
-    require_up_to_date()
-    print(model_registry.promote(settings, model, force))
+    print(_study().promote(model, force))
 
 
 @command()
@@ -232,13 +212,13 @@ def models() -> None:
 @command()
 def examples() -> None:
     """List the examples for `etabli init DIR --example NAME`."""
-    width = max(map(len, EXAMPLES))
-    for name, example in EXAMPLES.items():
-        print(f"{name:<{width}}  {example.summary}")
+    summaries = interface.examples()
+    for name, summary in summaries.items():
+        print(f"{name:<{max(map(len, summaries))}}  {summary}")
 
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    with plain_failures(), few_collections():
+    with plain_failures(), few_collections(), in_this_process():
         app()

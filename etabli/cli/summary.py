@@ -10,7 +10,7 @@ from rich.table import Table
 
 from etabli.core import layout
 from etabli.core.files import read_json
-from etabli.core.phrases import failed_criteria, figure, finding_lines, only_baseline, span
+from etabli.core.phrases import failed_criteria, figure, finding_lines, only_baseline, savings, span
 from etabli.core.terminal import printable
 from etabli.models.catalogue import CATALOGUE
 
@@ -36,6 +36,8 @@ def print_leaderboard() -> None:
     lines = [
         (f"Best: {best}, {chosen}." + (f" On the test it is {verdict}." if verdict else ""), "bold")
     ]
+    if saved := savings(best, entry):
+        lines.append((saved, ""))
     if board.get("best_is_baseline"):
         lines.append((f"!!! BASELINE: {only_baseline(best)}", "bold red"))
     lines += [(f"Criterion: {failure}", "red") for failure in failed_criteria(best, entry)]

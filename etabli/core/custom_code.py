@@ -3,16 +3,21 @@
 import importlib
 import os
 import sys
+import traceback
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from etabli.core import layout
+from etabli.core.errors import EtabliError
+from etabli.core.fingerprints import Stamps, stamps
 
 _study = Path()
 _added_paths: list[str] = []
 # Kept, so that a study that is at work again has the very classes of its loaded models.
 _set_aside: dict[Path, dict[str, ModuleType]] = {}
+_imported_from: dict[Path, Stamps] = {}
 
 
 def study_at_work() -> Path:
@@ -38,6 +43,47 @@ def allow_custom_code(study: Path) -> None:
         _added_paths.extend(new)
         if _Package not in sys.meta_path:
             sys.meta_path.insert(0, _Package)
+
+
+def forget_edited_code(study: Path) -> None:
+    """A notebook outlives the edits of custom/, and would go on with what it first imported."""
+    study = study.resolve()
+    now = stamps(study / layout.CUSTOM)
+    if _imported_from.setdefault(study, now) != now:
+        if study == _study:
+            _withdraw()
+        _set_aside.pop(study, None)
+        _imported_from[study] = now
+
+
+def imported(path: str) -> Any:
+    """What an import path in the settings names."""
+    module, _, name = path.rpartition(".")
+    try:
+        return getattr(importlib.import_module(module), name)
+    except (
+        Exception,
+        SystemExit,
+    ) as error:  # the module may be the user's own, and fail in any way
+        raise EtabliError(
+            f"can't import {path} ({described(error)}). Install its package, "
+            f"or put your module in custom/ and write custom.module.{name}."
+        ) from None
+
+
+def described(error: BaseException) -> str:
+    """The fault, with the last line of the user's own code that it passed through."""
+    places = [(one.filename, one.lineno) for one in traceback.extract_tb(error.__traceback__)]
+    message = str(error)
+    if isinstance(error, SyntaxError):
+        places, message = [*places, (str(error.filename), error.lineno)], error.msg
+    folder = study_at_work() / layout.CUSTOM
+    own = [
+        f"{Path(file).resolve().relative_to(folder.parent).as_posix()}, line {line}: "
+        for file, line in places
+        if Path(file).resolve().is_relative_to(folder)
+    ]
+    return f"{''.join(own[-1:])}{type(error).__name__}: {message}"
 
 
 class _Package:

@@ -18,6 +18,16 @@ class ModelError(EtabliError):
     """A fault of one model, which is no reason to leave the others untrained."""
 
 
+class WrongCallError(EtabliError):
+    """Arguments that make no sense together, whatever the files hold."""
+
+
+class CheckError(EtabliError):
+    """Results that do not reproduce, or that miss a criterion."""
+
+    problems: list[str]
+
+
 def listing(values: Iterable[object], most: int = 20) -> str:
     names = [str(value) for value in values]
     rest = f" and {len(names) - most} more" if len(names) > most else ""

@@ -13,6 +13,7 @@ CUSTOM = Path("custom")
 SCRATCH = Path(".dvc/tmp")  # may be deleted at any time between runs
 
 RAW = Path("data/raw")
+SNAPSHOT = RAW / "snapshot.parquet"
 ROWS = Path("data/interim/rows.parquet")
 ROW_HASHES = Path("data/interim/row_hashes.parquet")
 SOURCE = Path("data/interim/source.json")
@@ -25,12 +26,14 @@ FOLDS = Path("data/split/folds.npz")
 TEST_FEATURES = Path("data/split/test_features.parquet")
 TEST_LABELS = Path("data/split/test_labels.parquet")
 
+AIMS = Path("models/aims")
 TRAINED = Path("models/trained")
 SELECTION = Path("models/selection.json")
 
 AUDIT = Path("metrics/audit.json")
 LEADERBOARD = Path("metrics/leaderboard.json")
 SCORES = Path("metrics/scores")
+BEST = Path("metrics/best.json")
 TABLES = Path("metrics/tables.json")
 LISTINGS = Path("metrics/listings")
 PLOTS = Path("metrics/plots")

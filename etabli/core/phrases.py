@@ -51,3 +51,25 @@ def failed_criteria(name: str, entry: dict[str, Any]) -> list[str]:
 
 def only_baseline(best: str) -> str:
     return f"The best model ignores the data, and is promoted only with --model {best}."
+
+
+def savings(name: str, entry: dict[str, Any]) -> str | None:
+    """What the cheapest threshold is worth on the test, if the study has costs."""
+    if not (costs := entry.get("costs")):
+        return None
+    against = [
+        f"{figure(abs(saved))} {'less' if saved >= 0 else 'more'} than acting on {who} "
+        f"({figure(costs[who])})"
+        for who in ("nobody", "everybody")
+        for saved in [costs[f"saving_against_{who}"]]
+    ]
+    sentence = (
+        f"The cheapest threshold of {name} on validation is {entry['cheapest_threshold']:.3g}. "
+        f"On the test, a row then costs {figure(costs['cheapest'])}: {' and '.join(against)}."
+    )
+    if entry["threshold"] == entry["cheapest_threshold"]:
+        return sentence
+    return (
+        f"{sentence} At {entry['threshold']:.3g}, which is in use, it costs "
+        f"{figure(entry['test']['cost'])}. To change that, write evaluate.threshold: cost."
+    )

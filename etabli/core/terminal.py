@@ -15,6 +15,7 @@ from etabli.core.tracking_uri import without_password
 Step = TypeVar("Step")
 
 MODEL_FAILED, INTERRUPTED = 3, 130  # exit statuses; the first is only that of a stage
+ERROR = "Error: "
 SECONDS_BETWEEN_LINES = 5
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -72,7 +73,7 @@ def plain_failures() -> Iterator[None]:
     try:
         yield
     except (EtabliError, OSError) as error:
-        say(f"Error: {error}")
+        say(f"{ERROR}{error}")
         sys.exit(MODEL_FAILED if isinstance(error, ModelError) else 1)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)

@@ -66,3 +66,8 @@ def write_rows(path: Path, rows: pd.DataFrame) -> None:
 
 def read_rows(path: Path) -> pd.DataFrame:
     return pd.read_parquet(path)
+
+
+def read_test_rows(study: Path = Path()) -> pd.DataFrame:
+    parts = (layout.TEST_FEATURES, layout.TEST_LABELS)
+    return pd.concat([read_rows(study / part) for part in parts], axis=1)

@@ -59,6 +59,20 @@ class Modality(ABC):
     ) -> Dataset:
         """Its schema names this modality. A `target_type` of None leaves that to inference."""
 
+    @classmethod
+    def read_several(
+        cls,
+        paths: list[Path],
+        test_path: Path | None,
+        data: Data,
+        split: Split,
+        target_type: ColumnType | None,
+    ) -> Dataset:
+        """Stacked, or as the tables of data.query."""
+        raise EtabliError(
+            "data.path: only tables can be stacked. Put it all in one file or folder."
+        )
+
     @abstractmethod
     def read_new(self, rows: NewRows, plan: Plan, options: ReadOptions) -> Iterable[Table]:
         """The cells of rows to predict for, in pieces."""
@@ -117,5 +131,7 @@ def modality_of(schema: Schema) -> Modality:
     return modality_named(schema.modality)(schema)
 
 
-def recognise(path: Path, data: Data) -> type[Modality]:
-    return next(one for one in map(modality_named, MODALITIES) if one.recognises(path, data))
+def recognise(paths: list[Path], data: Data) -> type[Modality]:
+    if data.query:
+        return modality_named("table")
+    return next(one for one in map(modality_named, MODALITIES) if one.recognises(paths[0], data))

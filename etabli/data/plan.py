@@ -32,6 +32,7 @@ class Plan(BaseModel):
     group: str | None = None
     time: str | None = None
     id: str | None = None
+    weight: str | None = None
     ranges: Ranges = {}  # of the training rows
     identifiers: list[str] = []  # which a generator numbers afresh
 
@@ -42,9 +43,15 @@ class Plan(BaseModel):
         return modality_of(self.table)
 
     @property
+    def inputs(self) -> list[str]:
+        """The columns that a new row must have."""
+        needed = self.table.with_sources(self.features)
+        return [name for name in needed if not self.table.columns[name].expression]
+
+    @property
     def column_types(self) -> dict[str, ColumnType]:
-        """The features' types as the user knows them."""
-        return {name: self.table.columns[name].type for name in self.features}
+        """The inputs' types as the user knows them."""
+        return {name: self.table.columns[name].type for name in self.inputs}
 
     @property
     def feature_types(self) -> dict[str, ColumnType]:
@@ -72,6 +79,7 @@ class Plan(BaseModel):
             table[self.features],
             table[self.table.targets],
             table.drop(columns=[*self.features, *self.table.targets]),
+            weights=np.asarray(table[self.weight], float) if self.weight else None,
             groups=group_codes(table[self.group]) if self.group else None,
             times=np.asarray(table[self.time]) if self.time else None,
         )

@@ -1,7 +1,7 @@
 """What was found in the training file, and how any later file is to be read."""
 
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Collection, Iterable
+from typing import Any, Self
 
 from pydantic import BaseModel, model_validator
 
@@ -17,6 +17,11 @@ class Column(BaseModel):
     date_order: DateOrder | None = None
     separator: str | None = None  # between tags
     is_index: bool = False  # the row numbers that pandas or R wrote beside the data
+    expression: str | None = None  # the SQL of a derived column
+    sources: dict[str, str] = {}  # the columns that it reads, by the names that it gives them
+    # Of a column that SQL reads, so that later rows reach it as those of training did.
+    is_whole: bool = False
+    labels: list[str] = []
 
     @property
     def held_as(self) -> ColumnType:
@@ -50,6 +55,19 @@ class Schema(BaseModel):
 
     def column(self, name: str, setting: str) -> str:
         return named_column(name, self.columns, setting)
+
+    def as_read(self) -> Self:
+        """Without the derived columns, which no file has."""
+        read = {name: one for name, one in self.columns.items() if not one.expression}
+        return self.model_copy(update={"columns": read})
+
+    def with_sources(self, names: Iterable[str]) -> list[str]:
+        """These columns and all that they are derived from, in the order of the table."""
+        needed = set(names)
+        for name, column in reversed(self.columns.items()):
+            if name in needed:
+                needed.update(column.sources.values())
+        return [name for name in self.columns if name in needed]
 
 
 def find_column(name: str, columns: Collection[str]) -> str | None:

@@ -15,9 +15,14 @@ from etabli.engine.trained import Arrays, Trained
 from etabli.engine.trainer import Trainer
 from etabli.execution import workers_for
 from etabli.models import capabilities
-from etabli.models.catalogue import CATALOGUE
 from etabli.models.factory import kind_of, space_of
 from etabli.models.fitted import weighted_mean
+
+UNWEIGHTED = "ignores_weights"  # in a model's record
+TAKES_NO_WEIGHTS = (
+    "this kind takes no weights, so it learns from all rows alike, but for those of weight 0. "
+    "Its scores are weighted."
+)
 
 FitRequest = tuple[
     Params, int | None, bool
@@ -43,6 +48,9 @@ def train_model(trainer: Trainer) -> Trained:
     unfitted = trainer.estimator(params, trainer.encoder)
     if notice := _cost_notice(unfitted, trainer):
         say(f"{name}: {notice}")
+    is_weighted = trainer.training.rows.weights is not None
+    if is_deaf := is_weighted and not capabilities.fit_takes(unfitted, "sample_weight"):
+        say(f"{name}: {TAKES_NO_WEIGHTS}")
     if isinstance(unfitted, capabilities.Precomputes):
         with guarded_fit(settings.seed), using_cache(trainer.cache):
             # Apart, as a batch sways its last digits.
@@ -80,6 +88,8 @@ def train_model(trainer: Trainer) -> Trained:
             whole = predictions.setdefault(part, np.full((size, *values.shape[1:]), np.nan))
             whole[folds.rows(fold)[1]] = values
     summary = {"kind": model.kind, "estimator": trainer.path, "params": params, "bagging": bagging}
+    if is_deaf:
+        summary[UNWEIGHTED] = True
     files = [result.files for result in kept if result.files]
     return Trained(summary | record | {"loss_curve": kept[0].loss_curve}, predictions, files)
 
@@ -108,7 +118,9 @@ def _fit(trainer: Trainer, request: FitRequest) -> FitResult:
     with guarded_fit(trainer.settings.seed) as result.warnings, using_cache(trainer.cache):
         model = trainer.fit(params, train, None if fold is None else folds.unlabelled_rows(fold))
         if keep:  # before it predicts, since predicting may leave caches in the estimator
-            result.files = dump(model, trainer.settings.models[trainer.name].kind in CATALOGUE)
+            result.files = dump(
+                model, trainer.is_catalogued and not trainer.settings.preprocess.steps
+            )
             result.loss_curve = capabilities.loss_curves(model.estimator)
             result.kept = trainer.predict(model, trainer.test, "test") | trainer.in_sample(model)
         if validation is not None:

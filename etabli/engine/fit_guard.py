@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from etabli.core.custom_code import described
 from etabli.core.errors import EtabliError
 
 
@@ -27,5 +28,5 @@ def guarded_fit(seed: int) -> Iterator[list[str]]:
         except EtabliError:
             raise
         except Exception as error:  # the estimator may be anyone's, and fail in any way
-            raise EtabliError(f"{type(error).__name__}: {error}") from None
+            raise EtabliError(described(error)) from None
     notes.extend(str(one.message).splitlines()[0] for one in caught)

@@ -84,7 +84,7 @@ def leaderboard(
     """`results` holds, for each model, its `test` scores and whatever else the task reports."""
     models = {}
     for name in in_rank_order(selection.models, selection.metric):
-        entry = selection.models[name].model_dump(exclude_none=True) | results[name]
+        entry = selection.models[name].entry() | results[name]
         if settings.evaluate.require:
             entry["criteria"] = [_verdict(text, entry) for text in settings.evaluate.require]
         models[name] = entry

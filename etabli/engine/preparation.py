@@ -24,9 +24,11 @@ from etabli.data.plan import Plan, TargetColumn
 from etabli.data.ranges import ranges_of
 from etabli.data.row_hashes import in_share, side_keys
 from etabli.data.rows import group_codes
+from etabli.data.schema import find_column
+from etabli.data.weights import check_weights
 from etabli.engine.fit_guard import guarded_fit
 from etabli.engine.training_set import TrainingSet
-from etabli.models.encoder_factory import fit_encoder, reducer_of
+from etabli.models.encoder_factory import fit_encoder, fit_stepped_encoder, reducer_of
 from etabli.models.factory import check_params, kind_of
 from etabli.settings.sections import ColumnType, Settings
 
@@ -63,19 +65,31 @@ class Preparation:
         return TrainingSet.of(self.plan, self.train, self.partition.validation)
 
     def _fitted_encoder(self) -> Any:
-        if (reducer := reducer_of(self.settings)) is None:
-            encoder = fit_encoder(self.plan, self.settings, self.training.rows)
-        else:
+        if reducer := reducer_of(self.settings):
             with located("preprocess.reduce.kind"):
                 kind_of(reducer, "reduction")
             check_params(reducer, "reduction", "preprocess.reduce")
+        if self.settings.preprocess.steps:
+            encoder: Any = self._stepped_encoder()
+        elif reducer:
             with located("preprocess.reduce"), guarded_fit(self.settings.seed):
                 encoder = fit_encoder(self.plan, self.settings, self.training.rows)
+        else:
+            encoder = fit_encoder(self.plan, self.settings, self.training.rows)
         if not encoder.width:
             raise EtabliError(
                 f"{listing(self.plan.features)}: the text has no word that stands in two rows. "
                 "Give it the type category in data.types."
             )
+        return encoder
+
+    def _stepped_encoder(self) -> Any:
+        if not self.plan.modality.has_columns:
+            raise EtabliError("preprocess.steps: this is for the columns of a table. Remove it.")
+        rows = self.training.rows
+        with guarded_fit(self.settings.seed):
+            encoder, _ = fit_stepped_encoder(self.plan, self.settings, rows)
+            encoder.steps.require_row_by_row(rows.features)
         return encoder
 
     def finish(self) -> Prepared:
@@ -95,15 +109,22 @@ def prepare_table(
     usable = np.ones(len(rows), bool) if usable is None else usable
     group = schema.column(split.group, "split.group") if split.group else None
     id_ = schema.column(settings.data.id, "data.id") if settings.data.id else None
+    weight = schema.column(settings.data.weight, "data.weight") if settings.data.weight else None
     unused = {
         *schema.targets,
         group,
         id_,
+        weight,
         *modality_of(schema).bookkeeping,
         *(schema.column(n, "data.ignore") for n in settings.data.ignore),
     }
     types = {name: one.held_as for name, one in schema.columns.items() if name not in unused}
-    stated = {schema.column(name, "data.types") for name in settings.data.types}
+    stated = {
+        # With data.query, a name may be that of a file's column.
+        column
+        for name in settings.data.types
+        if (column := find_column(name, schema.columns))
+    }
     indices = {name for name, one in schema.columns.items() if one.is_index}
     notes = [f"{group} decides the split and is not a feature."] if group else []
 
@@ -161,6 +182,9 @@ def prepare_table(
     if split.duplicates == "together":
         validation.groups = constraints.groups[train]
 
+    if weight:
+        check_weights(dataset, weight, train, test, validation)
+
     findings, identifier_notes = useless_columns(rows.iloc[train], types, stated, labels, indices)
     types = _without(types, findings)
     findings += _compare_sides(rows.iloc[train], rows.iloc[test], types, dataset)
@@ -174,7 +198,10 @@ def prepare_table(
         group=group,
         time=time,
         id=id_,
-        ranges=ranges_of(rows.iloc[train], types),
+        weight=weight,
+        ranges=ranges_of(
+            rows.iloc[train], {n: schema.columns[n].held_as for n in schema.with_sources(types)}
+        ),
     )
     partition = Partition(train, test, spare, validation)
     return Preparation(dataset, settings, plan, partition, findings, notes + identifier_notes)

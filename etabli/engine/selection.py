@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import BaseModel
 
@@ -12,6 +12,7 @@ from etabli.core.errors import EtabliError
 from etabli.core.files import read_json, write_json
 from etabli.data.plan import Plan
 from etabli.engine.trained import MIXED, RECORD, model_digest
+from etabli.metrics.calibration import Calibration
 from etabli.models.fitted import Model, ensemble_of
 from etabli.models.storage import load_model
 
@@ -23,6 +24,12 @@ class Choice(BaseModel):
     validation: dict[str, float | None]
     threshold: float | None = None
     weights: dict[str, float] | None = None  # of an ensemble's members
+    cheapest_threshold: float | None = None  # by evaluate.costs, whether or not it is in use
+    calibration: Calibration | None = None
+
+    def entry(self) -> dict[str, Any]:
+        """What the leaderboard shows of it."""
+        return self.model_dump(exclude_none=True, exclude={"calibration"})
 
 
 class Selection(BaseModel):

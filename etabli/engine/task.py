@@ -19,10 +19,11 @@ from etabli.engine.preparation import Prepared
 from etabli.engine.selection import Choice, Selection
 from etabli.engine.trained import Trained
 from etabli.engine.training_set import TrainingSet
-from etabli.metrics.registry import METRICS, names_for
+from etabli.metrics.registry import METRICS, names_for, register_own
 from etabli.models.catalogue import is_ensemble
 from etabli.models.factory import check_params, kind_of, params_of
 from etabli.settings.criteria import Criterion
+from etabli.settings.scopes import refuse_out_of_scope
 from etabli.settings.sections import ColumnType, Settings
 
 MOST_GROUPS = 100
@@ -67,6 +68,8 @@ class Task(ABC):
 
     def check(self, settings: Settings) -> None:
         """Refuse what is wrong whatever the data. Every stage starts here, so it stays light."""
+        refuse_out_of_scope(settings)
+        register_own(settings.evaluate.metrics)
         self.check_data(settings)
         for name, model in settings.models.items():
             with located(f"models.{name}.kind"):
@@ -88,6 +91,11 @@ class Task(ABC):
         if metric and metric not in self.metrics(settings):
             raise EtabliError(f"validation.metric: {metric} needs {METRICS[metric].setting}.")
         for criterion in map(Criterion.parse, settings.evaluate.require):
+            if criterion.metric in self.ranking_metrics and criterion.metric not in self.metrics(
+                settings
+            ):
+                needed = METRICS[criterion.metric].setting
+                raise EtabliError(f"evaluate.require: {criterion.metric} needs {needed}.")
             if criterion.metric not in self.metrics(settings):
                 raise EtabliError(
                     f"evaluate.require: this study has no metric {criterion.metric!r}. "
@@ -125,14 +133,21 @@ class Task(ABC):
                     f"compare. Name a column with at most {MOST_GROUPS}."
                 )
 
-    def ingest(self, settings: Settings, path: Path, test_path: Path | None) -> Dataset:
-        for key, file in (("data.path", path), ("split.test_path", test_path)):
-            if settings.data.path and file and not file.exists():
+    def ingest(self, settings: Settings, paths: list[Path], test_path: Path | None) -> Dataset:
+        """Several `paths` are stacked, or are the tables of data.query."""
+        data, split = settings.data, settings.split
+        for key, file in (*(("data.path", one) for one in paths), ("split.test_path", test_path)):
+            if not data.environment and file and not file.exists():
                 present = sorted(one.as_posix() for one in layout.RAW.glob("*"))
                 raise EtabliError(f"{key}: there is no {file}. There is: {listing(present)}.")
-        data = settings.data
-        modality = modality_named(self.modality) if self.modality else recognise(path, data)
-        dataset = modality.read(path, test_path, data, settings.split, self.target_type)
+        modality = modality_named(self.modality) if self.modality else recognise(paths, data)
+        if data.query or len(paths) > 1:
+            dataset = modality.read_several(paths, test_path, data, split, self.target_type)
+        else:
+            dataset = modality.read(paths[0], test_path, data, split, self.target_type)
+        for key in ("where", "derive"):
+            if getattr(data, key) and not modality_of(dataset.schema).has_columns:
+                raise EtabliError(f"data.{key}: this is for the columns of a table. Remove it.")
         if settings.split.is_by_hash and dataset.hashes is None:  # its rows are as they were read
             content = dataset.rows.drop(columns=modality_of(dataset.schema).bookkeeping)
             dataset.hash_rows(dataset.rows if data.id else content, data, settings.split)
@@ -173,6 +188,23 @@ class Task(ABC):
         selection: Selection,
         test: Rows,
     ) -> Evaluation: ...
+
+    def scored_answers(
+        self,
+        settings: Settings,
+        training: TrainingSet,
+        trained: dict[str, Trained],
+        selection: Selection,
+        name: str,
+        part: str,
+    ) -> dict[str, Any]:
+        """What was scored of a model: for the `test` rows, or for those of `validation`."""
+        outputs = trained[name].predictions.get(part)
+        if outputs is None or training.plan.modality.is_simulated:
+            raise EtabliError(f"a {self.name} study keeps no {part} predictions.")
+        if part == "validation":
+            outputs = outputs[training.validation.folds.number >= 0]
+        return self.answers(training.plan, selection.models[name], outputs)
 
     @abstractmethod
     def answers(self, plan: Plan, choice: Choice, outputs: np.ndarray) -> dict[str, Any]:

@@ -42,18 +42,18 @@ class Trained:
         write_json(folder / RECORD, {"format": layout.FORMAT, INPUTS: learned_from} | self.record)
 
     @classmethod
-    def load(cls, name: str) -> Self:
+    def load(cls, name: str, study: Path = Path()) -> Self:
         """The record and the predictions. Choosing and scoring need no model."""
-        folder = layout.TRAINED / name
+        folder = study / layout.TRAINED / name
         if not (folder / PREDICTIONS).exists():
             return cls(read_json(folder / RECORD))
         with np.load(folder / PREDICTIONS) as arrays:
             return cls(read_json(folder / RECORD), dict(arrays))
 
 
-def inputs_digest() -> str:
+def inputs_digest(study: Path = Path()) -> str:
     """Of what every model learns from."""
-    return digest([layout.PLAN, layout.FOLDS, layout.TRAIN])
+    return digest([study / layout.PLAN, study / layout.FOLDS, study / layout.TRAIN])
 
 
 def model_digest(name: str, study: Path = Path()) -> str:
@@ -62,9 +62,9 @@ def model_digest(name: str, study: Path = Path()) -> str:
     return digest([*sorted(folder.glob("model*")), *folder.glob(RECORD)])
 
 
-def load_trained(names: Iterable[str]) -> dict[str, Trained]:
+def load_trained(names: Iterable[str], study: Path = Path()) -> dict[str, Trained]:
     """Refuses a model that learned from other rows or classes than those that are there now."""
-    trained, inputs = {name: Trained.load(name) for name in names}, inputs_digest()
+    trained, inputs = {name: Trained.load(name, study) for name in names}, inputs_digest(study)
     if older := [name for name, one in trained.items() if one.record.get(INPUTS, inputs) != inputs]:
         raise EtabliError(MIXED.format(f"{listing(older)} learned from other rows"))
     return trained

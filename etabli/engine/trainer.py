@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,7 +18,8 @@ from etabli.engine.trained import Arrays
 from etabli.engine.training_set import TrainingSet
 from etabli.execution.local import Workers
 from etabli.models.capabilities import takes_raw, takes_sparse
-from etabli.models.encoder_factory import fit_encoder
+from etabli.models.catalogue import CATALOGUE
+from etabli.models.encoder_factory import fit_encoder, fit_stepped_encoder
 from etabli.models.factory import build, kind_of, params_of
 from etabli.models.fitted import Fitted
 from etabli.settings.sections import Settings
@@ -45,6 +46,10 @@ class Trainer(ABC):
     def path(self) -> str:
         task = self.settings.task
         return kind_of(self.settings.models[self.name], task).estimators[task]
+
+    @property
+    def is_catalogued(self) -> bool:
+        return self.settings.models[self.name].kind in CATALOGUE
 
     def params(self) -> Params:
         """What the estimator is built with."""
@@ -74,12 +79,30 @@ class Trainer(ABC):
             spare = _at_most(most, spare, len(unlabelled), self.settings.seed)
         if indices is not None:
             rows = rows[indices]
-            encoder = fit_encoder(self.training.plan, self.settings, rows)
-        estimator = self.estimator(params, encoder)
         if spare is not None and len(unlabelled):
             unlabelled = unlabelled.iloc[spare]
+        stepped = None
+        if self.settings.preprocess.steps:
+            # A step may give its own rows other values than later ones, as a target encoder does.
+            stepped, rows = fit_stepped_encoder(self.training.plan, self.settings, rows)
+            encoder = stepped.encoder
+            unlabelled = stepped.steps.transform(unlabelled) if len(unlabelled) else unlabelled
+        elif indices is not None:
+            encoder = fit_encoder(self.training.plan, self.settings, rows)
+        estimator = self.estimator(params, encoder)
         unfitted = Fitted(encoder, estimator, _needs_dense(estimator, encoder, len(rows)))
-        return self.fit_rows(unfitted, rows, unlabelled)
+        model = self.fit_rows(unfitted, self._weighed(rows), unlabelled)
+        if stepped:
+            model.encoder = stepped
+        return model
+
+    def _weighed(self, rows: Rows) -> Rows:
+        if rows.weights is None:
+            return rows
+        counted = np.flatnonzero(rows.weights)
+        # A kind's penalty is set for rows that weigh 1 on average, whatever the weights' unit.
+        unit = rows.weights[counted].mean() if self.is_catalogued else 1
+        return replace(rows, weights=rows.weights / unit)[counted]
 
     @abstractmethod
     def fit_rows(self, unfitted: Fitted, rows: Rows, unlabelled: pd.DataFrame) -> Fitted:

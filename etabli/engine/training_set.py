@@ -1,6 +1,7 @@
 """The training rows with their plan and folds: all that a fit or a choice may see."""
 
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -38,6 +39,7 @@ class TrainingSet:
         return cls(plan, rows, validation)
 
     @classmethod
-    def load(cls) -> Self:
-        with np.load(layout.FOLDS) as arrays:
-            return cls.of(Plan.load(), read_rows(layout.TRAIN), ValidationFolds.from_arrays(arrays))
+    def load(cls, study: Path = Path()) -> Self:
+        with np.load(study / layout.FOLDS) as arrays:
+            folds = ValidationFolds.from_arrays(arrays)
+        return cls.of(Plan.load(study), read_rows(study / layout.TRAIN), folds)

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 COUNT = [Interval(Integral, 1, None, closed="left")]
 POSITIVE = [Interval(Real, 0, None, closed="neither")]
@@ -32,6 +32,12 @@ SCHEDULE = {
     "patience": [*COUNT, None],
     "validation_fraction": SHARE_BELOW_ONE,
 }
+
+
+def row_weights(sample_weight: Any, X: Any) -> np.ndarray | None:
+    if sample_weight is None:
+        return None
+    return np.asarray(_check_sample_weight(sample_weight, X, dtype=float, ensure_non_negative=True))
 
 
 class Estimator(BaseEstimator):
@@ -73,6 +79,8 @@ class Estimator(BaseEstimator):
         groups, times : array of shape (rows,), optional
             For one that stops early or calibrates: it holds out whole groups, or the latest
             rows.
+        sample_weight : array of shape (rows,), optional
+            For a supervised one: how much each row counts.
         unlabelled : array or sparse matrix, optional
             For a semi-supervised one: further rows, whose target is not known.
 
@@ -90,14 +98,24 @@ class Estimator(BaseEstimator):
 
 
 class Classifier(ClassifierMixin, Estimator):
-    def _begin(self, X: Any, y: Any) -> tuple[Any, np.ndarray, np.ndarray]:
+    def _begin(
+        self, X: Any, y: Any, sample_weight: Any = None
+    ) -> tuple[Any, np.ndarray, np.ndarray]:
         """The checked rows, each one's class as a number, and each one's weight."""
         X, y = self._rows_to_fit(X, y)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("there is only one class to learn")
-        return X, codes, compute_sample_weight(self.get_params(deep=False).get("class_weight"), y)
+        by_class = self.get_params(deep=False).get("class_weight")
+        if (own := row_weights(sample_weight, X)) is None:
+            return X, codes, compute_sample_weight(by_class, y)
+        totals = np.bincount(codes, own)
+        if np.count_nonzero(totals) < 2:
+            raise ValueError("there is only one class with any weight")
+        if by_class == "balanced":
+            return X, codes, own * totals.mean() / np.where(totals > 0, totals, 1)[codes]
+        return X, codes, own * compute_sample_weight(by_class, y)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Give each row a probability for each of `classes_`.

@@ -174,8 +174,10 @@ class BoostingClassifier(base.Classifier, _Boosting):
     array([0, 1, 2])
     """
 
-    def fit(self, X: Any, y: Any, groups: Any = None, times: Any = None) -> Self:
-        X, codes, weights = self._begin(X, y)
+    def fit(
+        self, X: Any, y: Any, groups: Any = None, times: Any = None, sample_weight: Any = None
+    ) -> Self:
+        X, codes, weights = self._begin(X, y, sample_weight)
         aim: dict[str, Any] = {"objective": "binary"}
         if len(self.classes_) > 2:
             aim = {"objective": "multiclass", "num_class": codes.max() + 1}
@@ -219,10 +221,13 @@ class BoostingRegressor(base.Regressor, _Boosting):
     array([5.])
     """
 
-    def fit(self, X: Any, y: Any, groups: Any = None, times: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, groups: Any = None, times: Any = None, sample_weight: Any = None
+    ) -> Self:
         X, standard = self._begin(X, y)
+        weights = base.row_weights(sample_weight, X)
         self._boost(
-            X, standard, None, np.zeros(len(standard)), groups, times, objective="regression"
+            X, standard, weights, np.zeros(len(standard)), groups, times, objective="regression"
         )
         return self
 

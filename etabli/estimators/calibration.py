@@ -6,8 +6,9 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.validation import has_fit_parameter
 
-from etabli.estimators.base import Classifier
+from etabli.estimators.base import Classifier, row_weights
 from etabli.estimators.inner_splits import folds_with_every_class
 
 FOLDS = 3
@@ -41,15 +42,23 @@ class PlattCalibratedClassifier(Classifier):
         self.estimator = estimator
         self.class_weight = class_weight
 
-    def fit(self, X: Any, y: Any, groups: Any = None, times: Any = None) -> Self:
-        X, codes, weights = self._begin(X, y)
-        self.estimator_ = clone(self.estimator).fit(X, codes)
+    def fit(
+        self, X: Any, y: Any, groups: Any = None, times: Any = None, sample_weight: Any = None
+    ) -> Self:
+        X, codes, weights = self._begin(X, y, sample_weight)
+        own = row_weights(sample_weight, X)
+
+        def fitted_on(rows: np.ndarray | slice) -> Any:
+            if own is None or not has_fit_parameter(self.estimator, "sample_weight"):
+                return clone(self.estimator).fit(X[rows], codes[rows])
+            return clone(self.estimator).fit(X[rows], codes[rows], sample_weight=own[rows])
+
+        self.estimator_ = fitted_on(slice(None))
         scored, margins = np.arange(len(codes)), []
         if folds := folds_with_every_class(codes, FOLDS, groups, times):
             scored = np.concatenate([validation for _, validation in folds])
             for train, validation in folds:
-                fitted = clone(self.estimator).fit(X[train], codes[train])
-                margins.append(fitted.decision_function(X[validation]))
+                margins.append(fitted_on(train).decision_function(X[validation]))
         else:
             margins.append(self.estimator_.decision_function(X))
         self._fit_curve(

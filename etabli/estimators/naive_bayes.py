@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
-from etabli.estimators.base import CLASS_WEIGHT, POSITIVE, Classifier
+from etabli.estimators.base import CLASS_WEIGHT, POSITIVE, Classifier, row_weights
 
 
 class MixedNaiveBayes(Classifier):
@@ -51,10 +51,12 @@ class MixedNaiveBayes(Classifier):
         self.class_weight = class_weight
         self.likelihoods = likelihoods
 
-    def fit(self, X: Any, y: Any) -> Self:
-        X, codes, weights = self._begin(X, y)
-        members = sparse.csr_matrix((np.ones(len(codes)), (codes, np.arange(len(codes)))))
-        sizes, sums = np.bincount(codes)[:, None], _dense(members @ X)
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        X, codes, weights = self._begin(X, y, sample_weight)
+        if (own := row_weights(sample_weight, X)) is None:
+            own = np.ones(len(codes))
+        members = sparse.csr_matrix((own, (codes, np.arange(len(codes)))))
+        sizes, sums = np.bincount(codes, own).clip(1e-300)[:, None], _dense(members @ X)
         # All but the Gaussian columns add to the log-likelihood linearly.
         self.bias_ = np.log(np.bincount(codes, weights) / weights.sum())
         self.slopes_ = np.zeros(sums.shape)
@@ -74,7 +76,10 @@ class MixedNaiveBayes(Classifier):
         numbers = _dense(X[:, self.gaussian_])
         self.means_ = sums[:, self.gaussian_] / sizes
         # A column that is constant within a class must not rule out every other value.
-        floor = self.var_smoothing * numbers.var(axis=0) + 1e-12
+        spread = numbers.var(axis=0)
+        if sample_weight is not None:
+            spread = own @ (numbers - own @ numbers / own.sum()) ** 2 / own.sum()
+        floor = self.var_smoothing * spread + 1e-12
         self.variances_ = members @ (numbers - self.means_[codes]) ** 2 / sizes + floor
         return self
 

@@ -70,6 +70,10 @@ class _SupportVector(base.Estimator):
         features = Nystroem(**kernel, coef0=0, n_components=count, random_state=self.random_state)
         return make_pipeline(features, linear)
 
+    def _fit_machine(self, X: Any, y: np.ndarray, **known: Any) -> None:
+        step = f"{self.machine_.steps[-1][0]}__" if isinstance(self.machine_, Pipeline) else ""
+        self.machine_.fit(X, y, **{step + name: values for name, values in known.items()})
+
     def _gamma(self, X: Any) -> float:
         if not isinstance(self.gamma, str):
             return self.gamma
@@ -103,15 +107,20 @@ class SupportVectorClassifier(base.Classifier, _SupportVector):
     array([0, 1, 2])
     """
 
-    def fit(self, X: Any, y: Any, groups: Any = None, times: Any = None) -> Self:
-        X, codes, weights = self._begin(X, y)
-        by_code = dict(enumerate((np.bincount(codes, weights) / np.bincount(codes)).tolist()))
+    def fit(
+        self, X: Any, y: Any, groups: Any = None, times: Any = None, sample_weight: Any = None
+    ) -> Self:
+        X, codes, weights = self._begin(X, y, sample_weight)
+        own = base.row_weights(sample_weight, X)
+        totals = np.bincount(codes, own)
+        by_code = dict(
+            enumerate((np.bincount(codes, weights) / np.where(totals > 0, totals, 1)).tolist())
+        )
         exact, linear = SVC(class_weight=by_code), LinearSVC(class_weight=by_code)
         self.machine_ = self._machine(
             X, exact, linear, lambda one: PlattCalibratedClassifier(one, by_code)
         )
-        step = f"{self.machine_.steps[-1][0]}__" if isinstance(self.machine_, Pipeline) else ""
-        self.machine_.fit(X, codes, **{f"{step}groups": groups, f"{step}times": times})
+        self._fit_machine(X, codes, groups=groups, times=times, sample_weight=own)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -145,10 +154,11 @@ class SupportVectorRegressor(base.Regressor, _SupportVector):
     array([5.])
     """
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         X, standard = self._begin(X, y)
         linear = LinearSVR(epsilon=self.epsilon, loss="squared_epsilon_insensitive")
-        self.machine_ = self._machine(X, SVR(epsilon=self.epsilon), linear).fit(X, standard)
+        self.machine_ = self._machine(X, SVR(epsilon=self.epsilon), linear)
+        self._fit_machine(X, standard, sample_weight=base.row_weights(sample_weight, X))
         return self
 
     def predict(self, X: Any) -> np.ndarray:

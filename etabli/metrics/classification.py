@@ -5,6 +5,7 @@ import numpy as np
 from etabli.metrics.inputs import ClassCounts, Confusion, Probabilities, RankedCounts
 from etabli.metrics.registry import in_order, measure
 from etabli.metrics.weighted import Scores, mean_of_defined, tally
+from etabli.settings.sections import Costs
 
 SMALLEST_PROBABILITY = 1e-15
 
@@ -17,11 +18,16 @@ def decide(probabilities: np.ndarray, positive: int | None, threshold: float | N
 
 
 def count_metrics(
-    tp: np.ndarray, fp: np.ndarray, fn: np.ndarray, tn: np.ndarray, beta: float | None = None
+    tp: np.ndarray,
+    fp: np.ndarray,
+    fn: np.ndarray,
+    tn: np.ndarray,
+    beta: float | None = None,
+    costs: Costs | None = None,
 ) -> Scores:
     """All that follows from a confusion matrix of two classes."""
     both = Confusion(np.stack([tp, tn]), np.stack([fp, fn]), np.stack([fn, fp]), np.stack([tn, tp]))
-    return in_order(measure(both) | measure(ClassCounts(tp, fp, fn, tn, beta)))
+    return in_order(measure(both) | measure(ClassCounts(tp, fp, fn, tn, beta, costs)))
 
 
 def row_losses(actual: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
@@ -34,7 +40,10 @@ def row_losses(actual: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
 class Ranking:
     """Scores sorted once, to be counted under any weights."""
 
-    def __init__(self, is_positive: np.ndarray, scores: np.ndarray) -> None:
+    def __init__(
+        self, is_positive: np.ndarray, scores: np.ndarray, top: float | None = None
+    ) -> None:
+        self.top = top
         levels = np.unique(-scores[is_positive])  # the positives' scores, best first
         index = np.searchsorted(levels, -scores)
         is_tied = np.append(levels, np.nan)[index] == -scores
@@ -47,7 +56,9 @@ class Ranking:
 
     def __call__(self, weights: np.ndarray) -> RankedCounts:
         found, alarms = self.positives @ weights, self.negatives @ weights
-        return RankedCounts(found, self.tied @ weights, found.cumsum(axis=0), alarms.cumsum(axis=0))
+        return RankedCounts(
+            found, self.tied @ weights, found.cumsum(axis=0), alarms.cumsum(axis=0), self.top
+        )
 
 
 class ClassScorer:
@@ -58,8 +69,10 @@ class ClassScorer:
         positive: int | None = None,
         threshold: float | None = None,
         beta: float | None = None,
+        costs: Costs | None = None,
+        top: float | None = None,
     ) -> None:
-        self.positive, self.beta = positive, beta
+        self.positive, self.beta, self.costs = positive, beta, costs
         self.codes, self.probabilities = actual, probabilities
         count = max(probabilities.shape[1], int(actual.max()) + 1)
         predicted = decide(probabilities, positive, threshold)
@@ -68,14 +81,14 @@ class ClassScorer:
         self.losses = row_losses(actual, probabilities)
         probabilities = np.pad(probabilities, [(0, 0), (0, count - probabilities.shape[1])])
         ranked = list(range(count)) if positive is None else [positive]
-        self.rankings = [Ranking(actual == one, probabilities[:, one]) for one in ranked]
+        self.rankings = [Ranking(actual == one, probabilities[:, one], top) for one in ranked]
         self.squared = ((probabilities[:, ranked] - (actual[:, None] == ranked)) ** 2).sum(axis=1)
 
     def by_class(self, weights: np.ndarray) -> ClassCounts:
         """Each class against the rest: one row for each class."""
         tp, actual, predicted = (m @ weights for m in (self.right, self.actual, self.predicted))
         rest = actual.sum(axis=0) - actual - predicted + tp
-        return ClassCounts(tp, predicted - tp, actual - tp, rest, self.beta)
+        return ClassCounts(tp, predicted - tp, actual - tp, rest, self.beta, self.costs)
 
     def __call__(self, weights: np.ndarray) -> Scores:
         counts = self.by_class(weights)

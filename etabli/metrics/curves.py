@@ -9,10 +9,12 @@ MOST_POINTS = 400
 PERCENTS = np.linspace(0, 1, 101)
 
 Curve = dict[str, np.ndarray]
+Weights = np.ndarray | None
 
 
-def _at_every_score(is_positive: np.ndarray, scores: np.ndarray) -> Sweep:
-    return Sweep.at(np.append(np.inf, np.unique(scores)[::-1]), is_positive, scores)
+def _at_every_score(is_positive: np.ndarray, scores: np.ndarray, weights: Weights) -> Sweep:
+    levels = np.unique(scores if weights is None else scores[weights > 0])
+    return Sweep.at(np.append(np.inf, levels[::-1]), is_positive, scores, weights)
 
 
 def _thinned(curve: Curve) -> Curve:
@@ -21,15 +23,22 @@ def _thinned(curve: Curve) -> Curve:
     return {name: values[kept].round(5) for name, values in curve.items()}
 
 
-def roc(is_positive: np.ndarray, scores: np.ndarray) -> Curve:
-    rates = _at_every_score(is_positive, scores).metrics()
+def roc(is_positive: np.ndarray, scores: np.ndarray, weights: Weights = None) -> Curve:
+    rates = _at_every_score(is_positive, scores, weights).metrics()
     return _thinned({"fpr": rates["fpr"], "tpr": rates["recall"]})
 
 
-def precision_recall(is_positive: np.ndarray, scores: np.ndarray) -> Curve:
-    rates = _at_every_score(is_positive, scores).metrics()
+def precision_recall(is_positive: np.ndarray, scores: np.ndarray, weights: Weights = None) -> Curve:
+    rates = _at_every_score(is_positive, scores, weights).metrics()
     rates["precision"][0] = rates["precision"][1]
     return _thinned({"recall": rates["recall"], "precision": rates["precision"]})
+
+
+def gains(is_positive: np.ndarray, scores: np.ndarray, weights: Weights = None) -> Curve:
+    """The share of the positives found, against that of the rows acted on, the highest first."""
+    sweep = _at_every_score(is_positive, scores, weights)
+    acted = sweep.tp + sweep.fp
+    return _thinned({"acted": acted / acted[-1], "found": sweep.tp / sweep.tp[-1]})
 
 
 def on_grid(curve: Curve, x: str, y: str) -> np.ndarray:
@@ -43,13 +52,14 @@ def macro_average(curves: list[Curve]) -> Curve:
     return {x: np.append(0, PERCENTS).round(2), y: np.append(curves[0][y][0], heights).round(5)}
 
 
-def calibration(happened: np.ndarray, probabilities: np.ndarray) -> Curve:
+def calibration(happened: np.ndarray, probabilities: np.ndarray, weights: Weights = None) -> Curve:
     """In bands of about equal size: the mean stated probability, and how often it came true."""
     bands = int(np.clip(len(probabilities) // 15, 2, 10))
     cuts = np.unique(np.quantile(probabilities, np.linspace(0, 1, bands + 1)[1:-1]))
     band = np.unique(np.searchsorted(cuts, probabilities), return_inverse=True)[1]
-    rows = np.bincount(band)
+    weights = np.ones(len(band)) if weights is None else weights
+    rows = np.bincount(band, weights)
     return {
-        "stated": ratio(np.bincount(band, probabilities), rows).round(5),
-        "observed": ratio(np.bincount(band, happened), rows).round(5),
+        "stated": ratio(np.bincount(band, probabilities * weights), rows)[rows > 0].round(5),
+        "observed": ratio(np.bincount(band, happened * weights), rows)[rows > 0].round(5),
     }

@@ -26,6 +26,30 @@ def average_precision(ranked: RankedCounts) -> np.ndarray:
     return ratio(np.einsum("lw,lw->w", ranked.found, precision), ranked.tp[-1])
 
 
+def cost(counts: ClassCounts) -> np.ndarray | None:
+    if counts.costs is None:
+        return None
+    total = sum(price * getattr(counts, outcome) for outcome, price in counts.costs)
+    return ratio(total, counts.tp + counts.fp + counts.fn + counts.tn)
+
+
+def found_at_top(ranked: RankedCounts, share: float) -> np.ndarray:
+    """The share of the positives among the top rows. Rows tied at the cut are taken in part."""
+    rows, level = ranked.tp + ranked.fp, ranked.found + ranked.tied
+    taken = ratio(share * rows[-1] - (rows - level), level, 0).clip(0, 1)
+    return ratio(np.einsum("lw,lw->w", ranked.found, taken), ranked.tp[-1])
+
+
+def lift(ranked: RankedCounts) -> np.ndarray | None:
+    return found_at_top(ranked, ranked.top) / ranked.top if ranked.top else None
+
+
+def precision_at_top(ranked: RankedCounts) -> np.ndarray | None:
+    if (times := lift(ranked)) is None:
+        return None
+    return times * ratio(ranked.tp[-1], ranked.tp[-1] + ranked.fp[-1])
+
+
 def gap(rates: np.ndarray) -> np.ndarray:
     """The highest rate less the lowest, among the groups in which the rate is defined."""
     return np.asarray(np.fmax.reduce(rates) - np.fmin.reduce(rates))

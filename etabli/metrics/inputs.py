@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from etabli.metrics.weighted import mean
+from etabli.settings.sections import Costs
 
 
 @dataclass
@@ -21,6 +22,7 @@ class ClassCounts:
     fn: np.ndarray
     tn: np.ndarray
     beta: float | None = None
+    costs: Costs | None = None
 
 
 class Confusion(ClassCounts):
@@ -35,6 +37,7 @@ class RankedCounts:
     tied: np.ndarray  # negatives with this score
     tp: np.ndarray  # positives with this score or a higher one
     fp: np.ndarray
+    top: float | None = None  # the share of the rows that are acted on
 
 
 @dataclass
@@ -70,6 +73,10 @@ class Residuals(_Weighted):
         power = self.mean(centred**2)
         variance = power - self.mean(centred) ** 2
         return np.where(variance <= 1e-12 * power, 0, variance)  # one value, up to rounding
+
+
+class Answers:
+    """The truth and a model's answers, which the functions of evaluate.metrics are called with."""
 
 
 @dataclass

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from etabli.core.errors import EtabliError
 from etabli.metrics import formulas, inputs, row_scores
 from etabli.metrics.weighted import Scores, mean_of_defined, ratio
+from etabli.settings.sections import OwnMetric
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,6 @@ _ENTRIES = [
         inputs.ClassCounts,
         lambda counts: formulas.f_score(counts, counts.beta) if counts.beta else None,
         setting="evaluate.beta",
-        ranks=False,  # a search would then depend on `evaluate`, which retrains nothing
     ),
     Metric(
         "fpr",
@@ -115,6 +116,31 @@ _ENTRIES = [
         inputs.Probabilities,
         lambda rows: rows.mean(rows.squared_errors),
         higher_is_better=False,
+    ),
+    Metric(
+        "cost",
+        "cost",
+        "What a row costs on average, at the prices of evaluate.costs.",
+        inputs.ClassCounts,
+        formulas.cost,
+        higher_is_better=False,
+        setting="evaluate.costs",
+    ),
+    Metric(
+        "lift",
+        "lift",
+        "How many times more positives the highest-scored rows hold than as many drawn by lot.",
+        inputs.RankedCounts,
+        formulas.lift,
+        setting="evaluate.top",
+    ),
+    Metric(
+        "precision_at_top",
+        "precision at the top",
+        "The share of the highest-scored rows that are positive.",
+        inputs.RankedCounts,
+        formulas.precision_at_top,
+        setting="evaluate.top",
     ),
     Metric(
         "demographic_parity_gap",
@@ -258,6 +284,26 @@ _ENTRIES = [
     ),
 ]
 METRICS = {metric.name: metric for metric in _ENTRIES}
+
+
+def register_own(own: dict[str, OwnMetric]) -> None:
+    """Enter the metrics of the study at work, in place of any other study's."""
+    for name in names_for(inputs.Answers):
+        del METRICS[name]
+    for name, metric in own.items():
+        if name in METRICS:
+            raise EtabliError(
+                f"evaluate.metrics.{name}: Établi has a metric of that name. Choose another."
+            )
+        better = "higher" if metric.higher_is_better else "lower"
+        METRICS[name] = Metric(
+            name,
+            name,
+            f"This study's own: {metric.function}; {better} is better.",
+            inputs.Answers,
+            lambda _: None,  # `own_scorer` calls it, also in workers that have no such entry
+            higher_is_better=metric.higher_is_better,
+        )
 
 
 def names_for(*needs: type) -> list[str]:

@@ -8,8 +8,9 @@ import numpy as np
 from etabli.metrics.classification import count_metrics
 from etabli.metrics.inputs import ClassCounts, Confusion
 from etabli.metrics.registry import names_for, sign
-from etabli.metrics.weighted import Scores
+from etabli.metrics.weighted import Scores, weight_below
 from etabli.settings.criteria import Criterion
+from etabli.settings.sections import Costs
 
 TUNABLE = names_for(Confusion, ClassCounts)
 
@@ -25,25 +26,42 @@ class Sweep:
     tn: np.ndarray
 
     @classmethod
-    def at(cls, thresholds: np.ndarray, is_positive: np.ndarray, scores: np.ndarray) -> Self:
-        positives, negatives = np.sort(scores[is_positive]), np.sort(scores[~is_positive])
-        fn, tn = np.searchsorted(positives, thresholds), np.searchsorted(negatives, thresholds)
-        return cls(thresholds, len(positives) - fn, len(negatives) - tn, fn, tn)
+    def at(
+        cls,
+        thresholds: np.ndarray,
+        is_positive: np.ndarray,
+        scores: np.ndarray,
+        weights: np.ndarray | None = None,
+    ) -> Self:
+        def sides(chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            ordered, sums = weight_below(
+                scores[chosen], None if weights is None else weights[chosen]
+            )
+            below = sums[np.searchsorted(ordered, thresholds)]
+            return sums[-1] - below, below
 
-    def metrics(self, beta: float | None = None) -> Scores:
-        return count_metrics(self.tp, self.fp, self.fn, self.tn, beta)
+        (tp, fn), (fp, tn) = sides(is_positive), sides(~is_positive)
+        return cls(thresholds, tp, fp, fn, tn)
+
+    def metrics(self, beta: float | None = None, costs: Costs | None = None) -> Scores:
+        return count_metrics(self.tp, self.fp, self.fn, self.tn, beta, costs)
 
 
 def choose_threshold(
-    aim: float | str, is_positive: np.ndarray, scores: np.ndarray, beta: float | None = None
+    aim: float | str,
+    is_positive: np.ndarray,
+    scores: np.ndarray,
+    beta: float | None = None,
+    costs: Costs | None = None,
+    weights: np.ndarray | None = None,
 ) -> tuple[float, bool]:
     """The threshold for a number, a metric or a constraint, and whether the aim could be met."""
     if not isinstance(aim, str):
         return float(aim), True
     # Midway between neighbouring scores, so that rounding never moves a row across.
-    levels = np.unique(scores)
+    levels = np.unique(scores if weights is None else scores[weights > 0])
     candidates = np.concatenate([[0], (levels[:-1] + levels[1:]) / 2, [(levels[-1] + 1) / 2]])
-    metrics = Sweep.at(candidates, is_positive, scores).metrics(beta)
+    metrics = Sweep.at(candidates, is_positive, scores, weights).metrics(beta, costs)
     met = True
     if aim.isidentifier():
         gain = sign(aim) * metrics[aim]

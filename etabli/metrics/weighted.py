@@ -37,3 +37,22 @@ def mean_of_defined(values: np.ndarray) -> np.ndarray:
 
 def unweighted(scorer: Scorer, rows: int) -> dict[str, float]:
     return {name: float(value[0]) for name, value in scorer(np.ones((rows, 1))).items()}
+
+
+def with_weights(scorer: Scorer, own: np.ndarray | None) -> Scorer:
+    """Each row's own weight counts in every weighting: in a fold, a group or a resample."""
+    return scorer if own is None else lambda weights: scorer(weights * own[:, None])
+
+
+def as_counts(sums: np.ndarray) -> np.ndarray:
+    """Sums of weights, for a person to read: whole numbers where they all are."""
+    sums = np.round(sums, 6)
+    return sums.astype(int) if (sums % 1 == 0).all() else sums
+
+
+def weight_below(values: np.ndarray, own: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """The values in order, and the weight of the first 0, 1, 2, … of them."""
+    if own is None:
+        return np.sort(values), np.arange(len(values) + 1)
+    order = np.argsort(values, kind="stable")
+    return values[order], np.append(0, own[order].cumsum())

@@ -1,15 +1,20 @@
 """The encoder that a study's settings ask for."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
 from etabli.models.capabilities import fit_params
 from etabli.models.factory import build, kind_of, params_of
-from etabli.settings.sections import ModelSettings, Settings
+from etabli.settings.scopes import SUPERVISED
+from etabli.settings.sections import ColumnType, ModelSettings, Settings
 
 if TYPE_CHECKING:
     from etabli.data.encoders.base import Encoder
+    from etabli.models.stepped_encoder import SteppedEncoder
 
 
 def reducer_of(settings: Settings) -> ModelSettings | None:
@@ -17,8 +22,13 @@ def reducer_of(settings: Settings) -> ModelSettings | None:
     return None if reduce is None else ModelSettings(kind=reduce.kind, params=reduce.params)
 
 
-def make_encoder(plan: Plan, settings: Settings, reducer: ModelSettings | None) -> "Encoder":
-    encoder: Encoder = plan.modality.encoder(plan.feature_types, settings.preprocess)
+def make_encoder(
+    plan: Plan,
+    settings: Settings,
+    reducer: ModelSettings | None,
+    types: dict[str, ColumnType] | None = None,
+) -> "Encoder":
+    encoder: Encoder = plan.modality.encoder(types or plan.feature_types, settings.preprocess)
     if reducer is None:
         return encoder
     from etabli.models.reduced_encoder import ReducedEncoder
@@ -29,5 +39,33 @@ def make_encoder(plan: Plan, settings: Settings, reducer: ModelSettings | None) 
 
 
 def fit_encoder(plan: Plan, settings: Settings, rows: Rows) -> "Encoder":
+    if settings.preprocess.steps:
+        return fit_stepped_encoder(plan, settings, rows)[0]
     encoder = make_encoder(plan, settings, reducer_of(settings))
     return encoder.fit(rows.features, **fit_params(encoder, rows))
+
+
+def fit_stepped_encoder(
+    plan: Plan, settings: Settings, rows: Rows
+) -> tuple["SteppedEncoder", Rows]:
+    """The encoder, and the rows as its steps have left them."""
+    from etabli.models.stepped_encoder import SteppedEncoder
+    from etabli.models.steps import Steps
+
+    steps = Steps(settings.preprocess.steps, settings.seed)
+    features = steps.fit_transform(rows, _target_for_steps(plan, rows), plan.feature_types)
+    rows = replace(rows, features=features)
+    encoder = make_encoder(plan, settings, reducer_of(settings), steps.types)
+    return SteppedEncoder(steps, encoder.fit(features, **fit_params(encoder, rows))), rows
+
+
+def _target_for_steps(plan: Plan, rows: Rows) -> pd.Series | None:
+    """Classes as 0, 1, …, as an estimator gets them. Labels that only score a task stay hidden."""
+    if plan.task not in SUPERVISED:
+        return None
+    column = rows.targets[plan.target.name]
+    if not plan.target.classes:
+        return column
+    return pd.Series(
+        pd.Index(plan.target.classes).get_indexer(column), column.index, name=column.name
+    )

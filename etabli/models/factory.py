@@ -1,11 +1,11 @@
 """From a model's settings to an estimator, or to an error that names the setting."""
 
-import importlib
 import inspect
 import re
 from typing import Any
 
 from etabli.compatibility.names import current_path
+from etabli.core.custom_code import imported
 from etabli.core.errors import EtabliError, choices
 from etabli.models import capabilities
 from etabli.models.catalogue import CATALOGUE, MANY_NEIGHBOURS, Kind, SearchSpace, kinds_for
@@ -48,14 +48,7 @@ def space_of(model: ModelSettings, task: str) -> SearchSpace:
 
 
 def estimator_class(path: str) -> type:
-    module, _, name = current_path(path).rpartition(".")
-    try:
-        found = getattr(importlib.import_module(module), name)
-    except Exception as error:  # the module may be the user's own, and fail in any way
-        raise EtabliError(
-            f"can't import {path} ({type(error).__name__}: {error}). Install its package, "
-            "or put your module in custom/ and write custom.module.Class."
-        ) from None
+    found = imported(current_path(path))
     if not inspect.isclass(found) or not all(hasattr(found, m) for m in ("fit", "get_params")):
         raise EtabliError(f"{path} is not a scikit-learn estimator: it needs fit and get_params.")
     return found

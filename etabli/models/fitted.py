@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 ROWS_AT_ONCE, ARRAYS_AT_ONCE = 20_000, 4_096
 MOST_SUGGESTIONS = 5
+LARGEST_LOG = 100  # a line runs on without end, and the square of an error must stay finite
 
 
 class Model(Protocol):
@@ -90,6 +91,13 @@ class FittedInUnit(Fitted):
 
     def outputs_of(self, matrix: Any) -> np.ndarray:
         return super().outputs_of(matrix) * self.unit
+
+
+class FittedOnLog(Fitted):
+    """A regressor that learned log(1 + y), of a target that is never negative."""
+
+    def outputs_of(self, matrix: Any) -> np.ndarray:
+        return np.asarray(np.expm1(super().outputs_of(matrix).clip(0, LARGEST_LOG)))
 
 
 class FittedClusters(Fitted):

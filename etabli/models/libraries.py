@@ -8,9 +8,9 @@ from etabli.compatibility.names import MEMBERS
 from etabli.core import layout
 from etabli.core.versions import imports_in, libraries_of
 from etabli.models.catalogue import CATALOGUE, Kind
-from etabli.settings.sections import ModelSettings, Reduce, Settings
+from etabli.settings.sections import ModelSettings, Reduce, Settings, Step
 
-Part = ModelSettings | Reduce
+Part = ModelSettings | Reduce | Step
 
 # For any model to read a table or a file of one, and to answer.
 FOR_PREDICTION = (
@@ -32,8 +32,9 @@ FOR_PREDICTION = (
 
 
 def parts_of(names: Iterable[str], settings: Settings) -> list[Part]:
-    """These models, and the reducer in front of them."""
-    return [*(settings.models[name] for name in names), *filter(None, [settings.preprocess.reduce])]
+    """These models, and the steps and the reducer in front of them."""
+    before: list[Part] = [*settings.preprocess.steps, *filter(None, [settings.preprocess.reduce])]
+    return [*(settings.models[name] for name in names), *before]
 
 
 def may_use_custom(parts: list[Part]) -> bool:

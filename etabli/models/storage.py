@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from etabli.core import layout
-from etabli.core.custom_code import allow_custom_code
+from etabli.core.custom_code import allow_custom_code, forget_edited_code
 from etabli.core.errors import EtabliError
 from etabli.core.files import write_bytes
 from etabli.core.pickles import ModelFiles, load
@@ -18,6 +18,7 @@ def save_model(name: str, bagged: list[ModelFiles]) -> None:
 
 
 def load_model(name: str, study: Path) -> Model:
+    forget_edited_code(study)
     allow_custom_code(study)
     files = sorted((study / layout.TRAINED / name).glob("*.pkl"))
     if not files:

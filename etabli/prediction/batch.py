@@ -11,22 +11,24 @@ import pandas as pd
 
 from etabli.core import layout
 from etabli.core.errors import EtabliError, counted, located
+from etabli.core.fingerprints import files_in
 from etabli.core.terminal import say, warn
+from etabli.data.modality import NewRows
 from etabli.data.schema import find_column, named_column
 from etabli.data.tables.format_clues import find_clues, with_clues
 from etabli.data.tables.writers import export, write_csv
 from etabli.prediction.predictor import Predictor
-from etabli.settings.loader import assign, read_settings, validated
+from etabli.settings.loader import assign, read_params, validated
 from etabli.settings.sections import ReadOptions
 
 MOST_WARNINGS = 20
 
 
-def read_options_for(assignments: list[str]) -> ReadOptions:
+def read_options_for(assignments: list[str], study: Path = Path()) -> ReadOptions:
     """The training file's dialect says nothing of a new file's, but the study's limits hold."""
     given: dict[str, Any] = {"data": {}}
-    if layout.PARAMS.exists():
-        given["data"]["limits"] = read_settings().data.limits.model_dump()
+    if (study / layout.PARAMS).exists():
+        given["data"]["limits"] = read_params(study).data.limits.model_dump()
     for assignment in assignments:
         assign(given, assignment if assignment.startswith("data.") else f"data.{assignment}")
     return validated(ReadOptions, given["data"], "--set data.")
@@ -44,9 +46,10 @@ def _naming_the_option() -> Iterator[None]:
 
 
 def predict_file(
-    predictor: Predictor, path: Path, output: Path | None, keep: list[str], options: ReadOptions
+    predictor: Predictor, path: NewRows, output: Path | None, keep: list[str], options: ReadOptions
 ) -> None:
-    if output and output.exists() and path.exists() and output.samefile(path):
+    inputs = files_in(path) if isinstance(path, Path) else []
+    if output and output.exists() and any(map(output.samefile, inputs)):
         raise EtabliError(f"-o {output} would replace the input. Choose another name.")
     sizes: list[int] = []
     pieces = _answered(predictor, path, keep, options, sizes)
@@ -57,12 +60,18 @@ def predict_file(
         write_csv(pieces, sys.stdout.buffer)
 
 
+def predict_frame(
+    predictor: Predictor, rows: NewRows, keep: list[str], options: ReadOptions
+) -> pd.DataFrame:
+    return pd.concat(_answered(predictor, rows, keep, options, []), ignore_index=True)
+
+
 def _answered(
-    predictor: Predictor, path: Path, keep: list[str], options: ReadOptions, sizes: list[int]
+    predictor: Predictor, path: NewRows, keep: list[str], options: ReadOptions, sizes: list[int]
 ) -> Iterator[pd.DataFrame]:
     """A long file is read twice: for what settles its doubts, then piece by piece to answer."""
-    schema, warned = predictor.plan.table, 0
-    with located(path.name), _naming_the_option():
+    schema, warned = predictor.plan.table.as_read(), 0
+    with located(path.name if isinstance(path, Path) else "rows"), _naming_the_option():
         pieces = iter(predictor.read(path, options))
         ahead = list(itertools.islice(pieces, 2))
         names, clues = list(ahead[0].cells), pd.DataFrame()

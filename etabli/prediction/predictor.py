@@ -18,6 +18,7 @@ from etabli.data.tables.columns.labels import native_labels
 from etabli.data.tables.columns.writing import as_written
 from etabli.data.tables.later_files import conform
 from etabli.data.tables.readers.table import Table, joined
+from etabli.data.tables.sql.row_expressions import with_derived
 from etabli.engine.selection import Selection
 from etabli.models.fitted import Acts, FittedGenerator
 from etabli.prediction.staleness import staleness
@@ -67,7 +68,7 @@ class Predictor:
         if self.name not in selection.models:
             raise EtabliError(f"there is no model {model!r}. {choices(model, selection.models)}")
         self.plan = selection.plan
-        self.features = list(self.plan.features)
+        self.features = self.plan.inputs
         self.classes_ = native_labels(next(iter(self.plan.classes.values()), []))
         self.threshold = selection.models[self.name].threshold
         self._choice = selection.models[self.name]
@@ -194,16 +195,18 @@ class Predictor:
         rows, notes = conform(table, self.plan.table, self.features, options, self.plan.ranges)
         if rows.empty:
             raise EtabliError("there are no rows to predict.")
+        allow_custom_code(self._study)
+        rows = with_derived(rows, self.plan.table, self.plan.features)
+        features = rows[self.plan.features]
         notes += [
             f"{name}: {counted(len(cells), 'row')} with a category not seen in training "
             f"({listing(map(repr, cells.unique()), 5)})."
-            for name, cells in self._model.unseen(rows).items()
+            for name, cells in self._model.unseen(features).items()
         ]
         notes += far_values(rows, self.plan.ranges)
         if len(rows) >= FEWEST_TO_CALL_EMPTY and (empty := list(rows.columns[rows.isna().all()])):
             notes.append(f"No row has a value in {listing(map(repr, empty), 5)}.")
-        allow_custom_code(self._study)
         with threadpool_limits(1):
-            outputs = self._model.outputs(rows)
+            outputs = self._model.outputs(features)
         answers = task_named(self.plan.task).answers(self.plan, self._choice, outputs)
         return pd.DataFrame(answers), table.notes + notes

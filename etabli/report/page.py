@@ -50,6 +50,9 @@ def render_report(results: Results, charts: list[Chart], settings: Settings) -> 
         tables=results.tables,
         audit=results.audit,
         only_baseline=phrases.only_baseline(best),
+        savings=phrases.savings(best, results.models[best]),
+        weight=settings.data.weight,
+        calibrate=settings.evaluate.calibrate,
         leak_kinds=phrases.LEAKS,
         failures=phrases.failed_criteria(best, results.models[best]),
         peers=[

@@ -1,5 +1,6 @@
 """The files that the settings name as data, and whether DVC can see them change."""
 
+import glob
 import os
 from operator import attrgetter
 from pathlib import Path
@@ -15,22 +16,55 @@ from etabli.settings.stages import our_stage
 LINKED = {key: f"${{{key}}}" for key in ("data.path", "split.test_path")}
 
 
-def data_files(settings: Settings) -> dict[str, Path]:
+def data_files(settings: Settings) -> dict[str, list[Path]]:
     """By their settings."""
-    return {key: Path(path) for key in LINKED if (path := attrgetter(key)(settings))}
+    data, test = settings.data, [Path(one) for one in filter(None, [settings.split.test_path])]
+    if data.query:
+        return {"data.query": [one for one in matching(f"{layout.RAW}/*") if one not in test]} | (
+            {"split.test_path": test} if test else {}
+        )
+    named = [data.path] if isinstance(data.path, str) else data.path or []
+    paths = [
+        path
+        for one in named
+        for path in ([p for p in matching(one) if p not in test] if is_glob(one) else [])
+        or [Path(one)]
+    ]
+    return {"data.path": list(dict.fromkeys(paths)), "split.test_path": test}
+
+
+def is_glob(path: str) -> bool:
+    """A file may well have brackets in its name."""
+    return glob.escape(path) != path and not Path(path).exists()
+
+
+def matching(pattern: str) -> list[Path]:
+    """In order, without hidden files and the lock files of open workbooks."""
+    found = map(Path, glob.glob(pattern, recursive=True))  # noqa: PTH207, as it may be absolute
+    return sorted(one for one in found if one.is_file() and not one.name.startswith("~$"))
+
+
+def _all_of(settings: Settings) -> list[Path]:
+    return [path for paths in data_files(settings).values() for path in paths]
 
 
 def data_digest(settings: Settings) -> str:
-    return digest(files_in(*data_files(settings).values()))
+    return digest(files_in(*_all_of(settings)))
 
 
 def linked_deps(settings: Settings) -> list[str]:
     """What `ingest` must depend on, besides data/raw/."""
     return [
-        LINKED[key]
-        for key, path in data_files(settings).items()
-        if any(_is_linked_folder(one) for one in (path, *path.parents) if layout.RAW in one.parents)
+        dep
+        for key, dep in LINKED.items()
+        if isinstance(path := attrgetter(key)(settings), str)
+        and not is_glob(path)
+        and _leads_through_link(Path(path))
     ]
+
+
+def _leads_through_link(path: Path) -> bool:
+    return any(_is_linked_folder(one) for one in (path, *path.parents) if layout.RAW in one.parents)
 
 
 def links_within(path: Path) -> list[Path]:
@@ -43,7 +77,12 @@ def _is_linked_folder(path: Path) -> bool:
 
 
 def require_seen_by_dvc(settings: Settings) -> None:
-    for key, path in data_files(settings).items():
+    for key, path in ((k, one) for k, paths in data_files(settings).items() for one in paths):
+        if _leads_through_link(path) and LINKED.get(key) not in linked_deps(settings):
+            raise EtabliError(
+                f"{key}: {path} lies in a linked folder, in which DVC would see no change. "
+                "Copy the files, or link each of them."
+            )
         for link in links_within(path):
             raise EtabliError(
                 f"{key}: {link} is a link to a folder, in which DVC would see no change. "
@@ -62,6 +101,6 @@ def changed_since_read(settings: Settings) -> bool:
     if not layout.SOURCE.exists():
         return False
     read = layout.SOURCE.stat().st_mtime_ns
-    if all(written < read for _, written in stamps(*data_files(settings).values()).values()):
+    if all(written < read for _, written in stamps(*_all_of(settings)).values()):
         return False
     return read_json(layout.SOURCE).get("files_sha256") not in (None, data_digest(settings))

@@ -1,7 +1,7 @@
 """From params.yaml to settings, or to an error that names the key and the valid choices."""
 
+import re
 from collections.abc import Mapping
-from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -31,6 +31,8 @@ REQUIRED_KEYS = (
     "compute",
     "tracking",
 )
+SQL_KEYS = ("data.query", "data.where", "data.database.query")
+QUOTED_OR_NOTHING = re.compile(r""" "([^"\\]|\\.)*" | '([^']|'')*' | null | """, re.VERBOSE)
 
 
 def parse_yaml(text: str | bytes) -> Any:
@@ -44,7 +46,7 @@ def parse_yaml(text: str | bytes) -> Any:
 def read_settings(study: Path = Path()) -> Settings:
     """Refuses a setting that this study's dvc.yaml would silently do nothing about."""
     settings = read_params(study)
-    needed = {key: stage for key, stage in STAGE_OF_SETTING.items() if attrgetter(key)(settings)}
+    needed = {key: stage for key, (stage, is_set) in STAGE_OF_SETTING.items() if is_set(settings)}
     if not needed or not (study / layout.STAGES).is_file():
         return settings
     with located(str(layout.STAGES)):
@@ -94,14 +96,26 @@ def assign(params: dict[str, Any], assignment: str) -> None:
     key, equals, text = assignment.partition("=")
     if not equals or not key:
         raise EtabliError(f"--set {assignment}: write KEY=VALUE, such as validation.folds=3.")
-    # What follows data.types is a column's name, whose dots are its own.
-    *parents, last = key.split(".", 2 if key.startswith("data.types.") else -1)
+    with located(f"--set {key}"):
+        put(params, key, _value(key, text))
+
+
+def put(params: dict[str, Any], key: str, value: Any) -> None:
+    # What follows these is a column's name, whose dots are its own.
+    *parents, last = key.split(".", 2 if key.startswith(("data.types.", "data.derive.")) else -1)
     for parent in parents:
         if not isinstance(params.get(parent), dict):
             params[parent] = {}
         params = params[parent]
-    with located(f"--set {key}"):
-        params[last] = text if text in (",", "|", "?", "-", "\t", " ") else parse_yaml(text)
+    params[last] = value
+
+
+def _value(key: str, text: str) -> Any:
+    if text in (",", "|", "?", "-", "\t", " "):
+        return text
+    # YAML would end SQL at a # and choke on a colon, so it reads SQL only if all of it is quoted.
+    is_sql = key in SQL_KEYS or key.startswith("data.derive.")
+    return text if is_sql and not QUOTED_OR_NOTHING.fullmatch(text) else parse_yaml(text)
 
 
 def _explain(root: type[Section], detail: Mapping[str, Any]) -> tuple[str, str]:

@@ -15,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from etabli.core.tracking_uri import without_password
 from etabli.settings.criteria import Criterion
 from etabli.settings.task_names import TASKS
 
@@ -31,6 +32,7 @@ BasketLayout = Literal["baskets", "pairs", "columns"]
 Scale = Literal["minmax", "standard", "none"]
 
 FIXED_WIDTH = "fixed"
+METRIC_NAME = re.compile(r"[^\W\d_]\w{0,63}")
 MODEL_NAME = re.compile(r"[^\W\d_][\w-]{0,63}")
 
 
@@ -60,10 +62,22 @@ def _condition(text: str) -> str:
     return text
 
 
+def _import_path(path: str) -> str:
+    if "." not in path or not all(part.isidentifier() for part in path.split(".")):
+        raise ValueError(
+            f"{path!r} is no import path. For add_ratios in custom/features.py, "
+            "write custom.features.add_ratios"
+        )
+    return path
+
+
+ImportPath = Annotated[str, AfterValidator(_import_path)]
 Text = Annotated[str, BeforeValidator(_as_text)]
 Texts = Annotated[list[Text], BeforeValidator(_as_list)]
+Sql = Annotated[str, BeforeValidator(_as_text), Field(min_length=1)]
 RawPath = Annotated[str, AfterValidator(_under_raw)]
 Count = Annotated[int, Field(ge=1)]
+Amount = Annotated[float, Field(allow_inf_nan=False)]
 
 
 class Section(BaseModel):
@@ -118,8 +132,25 @@ class ReadOptions(Section):
         return encoding
 
 
+class Database(Section):
+    """Where `etabli refresh` takes the snapshot from."""
+
+    url: str
+    query: Sql
+
+    @field_validator("url")
+    @classmethod
+    def _no_password(cls, url: str) -> str:
+        if without_password(url) != url:
+            raise ValueError(
+                "this file is committed, so leave the password out. "
+                "Give the whole URL in ETABLI_DATABASE_URL"
+            )
+        return url
+
+
 class Data(ReadOptions):
-    path: RawPath | None = None
+    path: RawPath | Annotated[list[RawPath], Field(min_length=1)] | None = None
     environment: str | None = None
     arguments: dict[str, Any] = {}
     max_steps: Count | None = None
@@ -136,6 +167,19 @@ class Data(ReadOptions):
     item: Text | None = None
     medium: Medium | None = None
     side: int | None = Field(default=None, ge=4, le=1024)
+    weight: Text | None = None
+    query: Sql | None = None
+    database: Database | None = None
+    where: Sql | None = None
+    derive: dict[Text, Sql] = {}
+
+    @field_validator("path", mode="before")
+    @classmethod
+    def _each_under_raw(cls, path: Any) -> Any:
+        """Before the union, whose first complaint about a list would be that it is no text."""
+        for one in path if isinstance(path, list) else ():
+            _under_raw(str(one))
+        return path
 
     @property
     def targets(self) -> list[str]:
@@ -143,9 +187,9 @@ class Data(ReadOptions):
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        if (self.path is None) == (self.environment is None):
+        if bool(self.path or self.query) == (self.environment is not None):
             raise ValueError("give a path, or for reinforcement learning an environment, not both")
-        if self.path and (self.arguments or self.max_steps):
+        if not self.environment and (self.arguments or self.max_steps):
             raise ValueError("arguments and max_steps are for an environment. Remove them")
         return self
 
@@ -155,12 +199,25 @@ class Reduce(Section):
     params: dict[str, Any] = {}
 
 
+class Step(Section):
+    kind: ImportPath
+    params: dict[str, Any] = {}
+    columns: Text | list[Text] | None = None  # a lone name gives it a Series, as text needs
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_path_is_enough(cls, given: Any) -> Any:
+        return {"kind": given} if isinstance(given, str) else given
+
+
 class Preprocess(Section):
     scale: Scale = "minmax"
     max_categories: int = Field(default=50, ge=2)
     max_words: Count = 20_000
     reduce: Reduce | None = None
     bins: int = Field(default=8, ge=2)
+    steps: Annotated[list[Step], BeforeValidator(_as_list)] = []
+    target: Literal["log"] | None = None
 
 
 class Split(Section):
@@ -228,6 +285,31 @@ class ModelSettings(Section):
     max_rows: int | None = Field(default=None, ge=10)
 
 
+class Costs(Section):
+    """Of one row with each outcome. A gain is a negative cost."""
+
+    fp: Amount = 0
+    fn: Amount = 0
+    tp: Amount = 0
+    tn: Amount = 0
+
+    @model_validator(mode="after")
+    def _errors_cost_more(self) -> Self:
+        if self.fp <= self.tn or self.fn <= self.tp:
+            raise ValueError(
+                "an error must cost more than the right answer: fp more than tn, and fn more "
+                "than tp, such as {fp: 5, fn: 100}. A gain is a negative cost"
+            )
+        return self
+
+
+class OwnMetric(Section):
+    function: ImportPath
+    higher_is_better: bool = True
+    needs: Literal["predictions", "probabilities"] = "predictions"
+    params: dict[str, Any] = {}
+
+
 class Evaluate(Section):
     threshold: float | str = 0.5
     groups: Texts = []
@@ -237,6 +319,19 @@ class Evaluate(Section):
     beta: float | None = Field(default=None, gt=0)
     contamination: float = Field(default=0.05, gt=0, le=0.5)
     resamples: int = Field(default=1_000, ge=100)
+    costs: Costs | None = None
+    top: float | None = Field(default=None, gt=0, lt=1)
+    calibrate: Literal["isotonic", "sigmoid"] | None = None
+    metrics: dict[str, OwnMetric] = {}
+
+    @field_validator("metrics")
+    @classmethod
+    def _usable_names(cls, metrics: dict[str, OwnMetric]) -> dict[str, OwnMetric]:
+        for name in (name for name in metrics if not METRIC_NAME.fullmatch(name)):
+            raise ValueError(
+                f"{name!r} can't name a metric. Start with a letter, then use letters, digits and _"
+            )
+        return metrics
 
     @field_validator("threshold")
     @classmethod

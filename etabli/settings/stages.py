@@ -1,12 +1,18 @@
 """Finding Établi's stages in a dvc.yaml that the user may have renamed, replaced or added to."""
 
+from collections.abc import Callable
 from typing import Any
 
 from etabli.core import layout
 from etabli.core.files import load_yaml
+from etabli.settings.aims import has_aims
+from etabli.settings.sections import Settings
 
 # Settings that one stage carries out, where the others would run without it.
-STAGE_OF_SETTING = {"tracking.uri": "track"}
+STAGE_OF_SETTING: dict[str, tuple[str, Callable[[Settings], object]]] = {
+    "tracking.uri": ("track", lambda settings: settings.tracking.uri),
+    "a search by this validation.metric": ("aim", has_aims),
+}
 
 
 def body_of(stage: dict[str, Any]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from etabli.core import layout
-from etabli.core.errors import EtabliError, listing
+from etabli.core.errors import CheckError, EtabliError, listing
 from etabli.core.files import read_json, write_text
 from etabli.core.phrases import failed_criteria, only_baseline
 from etabli.core.terminal import say, warn
@@ -20,7 +20,15 @@ from etabli.study.subprocesses import DVC, quietly
 ABSENT = "nothing"
 
 
-def check_study(tolerance: float) -> list[str]:
+def check_study(tolerance: float) -> None:
+    if problems := _problems(tolerance):
+        error = CheckError(f"the check failed (tolerance {tolerance:g}).")
+        error.problems = problems
+        error.add_note("\n".join(problems))
+        raise error
+
+
+def _problems(tolerance: float) -> list[str]:
     """One sentence for each difference and for each failed criterion."""
     settings = read_settings()
     if not layout.LEADERBOARD.exists():
@@ -39,6 +47,8 @@ def check_study(tolerance: float) -> list[str]:
                 "the study can't be rerun from nothing; the cause is above."
             ) from None
         recorded, fresh = _results(Path()), _results(copy)
+    if layout.BEST.as_posix() not in recorded:  # results of format 1 have none
+        del fresh[layout.BEST.as_posix()]
     problems = [
         f"{file}: {difference}"
         for file in dict.fromkeys([*recorded, *fresh])
@@ -68,6 +78,7 @@ def _results(study: Path) -> dict[str, Any]:
     files = [
         study / layout.LEADERBOARD,
         study / layout.AUDIT,
+        study / layout.BEST,
         *sorted((study / layout.SCORES).glob("*.json")),
     ]
     results = {}

@@ -1,9 +1,9 @@
 """`etabli init`: a folder with git, DVC, the data and the settings, in a first commit."""
 
 import json
+import os
 import shlex
 import shutil
-import subprocess
 import sys
 from contextlib import redirect_stdout
 from dataclasses import replace
@@ -20,37 +20,44 @@ from etabli.data.media.arrays import labels_beside
 from etabli.models.catalogue import CATALOGUE
 from etabli.settings.loader import read_params
 from etabli.study import dvc_file
-from etabli.study.custom_sources import adopt_environment, adopt_sources
+from etabli.study.ci_files import ci_file
+from etabli.study.custom_sources import adopt_code, adopt_sources
+from etabli.study.dvc_runner import keep_database_url
 from etabli.study.examples import Example
 from etabli.study.params_file import params_text
 from etabli.study.pins import write_pins
-from etabli.study.proposal import Request, propose
+from etabli.study.proposal import propose
+from etabli.study.repository import Repository
+from etabli.study.request import Request
 from etabli.study.rollback import undone_on_failure
 from etabli.study.subprocesses import DVC, quietly
 
 CUSTOM_MODULE = (
-    '"""Your own estimators. A class here is named in params.yaml as custom.module.Class."""\n'
+    '"""Your own steps, metrics and estimators. params.yaml names one as custom.module.name."""\n'
 )
 GIT_ATTRIBUTES = (
     "# DVC hashes bytes, so line ends must be the same on every system.\n* text=auto eol=lf\n"
 )
-STAND_IN_AUTHOR = ["-c", "user.name=Établi", "-c", "user.email=etabli@localhost"]
+# The rules of a team's repository often hide these, and git must have some files of each.
+NOT_IGNORED = (
+    "!/data/\n!/data/*.dvc\n!/metrics/\n!/metrics/**/*.json\n!/models/\n!/dvc.lock\n!/pins.txt\n"
+)
 HIDDEN = shutil.ignore_patterns(".*")
 DVC_IGNORE = "__pycache__\n.DS_Store\n*.partial\n"
 
 
 def create_example(folder: Path, example: Example, request: Request) -> None:
     with TemporaryDirectory() as scratch:
-        file, settings = example.written(Path(scratch)), example.settings
+        files, settings = list(filter(None, [example.written(Path(scratch))])), example.settings
         if example.source:
-            _check_place(folder, replace(request, data=file))
+            _check_place(folder, replace(request, data=files))
             source = _trained(example.source, Path(scratch))
             settings = [*settings, f"models.transfer.params.source={json.dumps(str(source))}"]
         kinds = request.kinds or list(filter(None, example.kinds.split(",")))
         # What the example says of a model that --models leaves out must not bring it back.
         absent = tuple(f"models.{kind}." for kind in CATALOGUE if kinds and kind not in kinds)
         settings = [one for one in settings if not one.startswith(absent)] + request.assignments
-        request = replace(request, data=file, kinds=kinds, assignments=settings, is_example=True)
+        request = replace(request, data=files, kinds=kinds, assignments=settings, is_example=True)
         create_study(folder, request)
 
 
@@ -58,7 +65,7 @@ def _trained(example: Example, scratch: Path) -> Path:
     study = scratch / str(example.file)
     say(f"Training the source, {study.name}.")
     with redirect_stdout(None):
-        create_example(study, example, Request(None))
+        create_example(study, example, Request([]))
     quietly([*DVC, "repro", "select"], study)
     return study
 
@@ -70,13 +77,29 @@ def create_study(folder: Path, request: Request) -> None:
     sys.path.append(str(Path.cwd()))
     params, explanation = propose(request, folder.resolve().name)
     sources = adopt_sources(params)
-    with undone_on_failure(folder):
-        _write_files(folder, request, params_text(params))
+    repository, workflows = Repository.around(folder), {}
+    if request.ci:
+        workflows = dict(
+            [ci_file(request.ci, repository.root, repository.folder, bool(request.data))]
+        )
+    with undone_on_failure(folder, [repository.index, *workflows]):
+        _write_files(folder, request, params_text(params), repository.is_shared)
         for destination, source in sources.items():
             shutil.copytree(source, folder / destination, ignore=HIDDEN)
-        adopt_environment(params, folder)
-        write_pins(folder, read_params(folder))
-        _commit(folder, [layout.RAW.as_posix(), *sources] if request.data else list(sources))
+        for path, text in workflows.items():
+            write_text(path, text)
+        adopt_code(settings := read_params(folder), folder)
+        write_pins(folder, settings)
+        raw = [layout.RAW.as_posix()] if request.data else []
+        repository.start([*raw, *sources], list(workflows))
+        if request.database_url:
+            keep_database_url(folder, request.database_url)
+    for path in workflows:
+        explanation.append(f"Wrote {os.path.relpath(path)}. Its first lines say what it needs.")
+        if path.parent == repository.folder and path.name[0] != ".":
+            explanation.append("Name it under include: in .gitlab-ci.yml.")
+    if repository.has_commits:
+        explanation.append("The study's files are staged in your repository. Nothing is committed.")
     print(printable("\n".join(explanation)))
     print(f"\nThe study is ready. Look over its {layout.PARAMS}, then:")
     print(f"  cd {shlex.quote(str(folder))} && etabli run")
@@ -108,7 +131,7 @@ def _check_place(folder: Path, request: Request) -> None:
         raise EtabliError(f"{folder} already has {listing(taken, 4)}. Choose another folder.")
 
 
-def _write_files(folder: Path, request: Request, params: str) -> None:
+def _write_files(folder: Path, request: Request, params: str, is_shared: bool) -> None:
     (folder / layout.RAW).mkdir(parents=True, exist_ok=True)
     for destination, source in request.files.items():
         if not (folder / destination).exists():
@@ -123,39 +146,11 @@ def _write_files(folder: Path, request: Request, params: str) -> None:
     if not (folder / layout.CUSTOM / "__init__.py").exists():
         write_text(folder / layout.CUSTOM / "__init__.py", CUSTOM_MODULE)
     ignored = dvc_file.ignored_by_git()
+    ignored = f"/{layout.RAW.as_posix()}\n{ignored}" if request.data else ignored
     for name, text in (
-        (".gitignore", f"/{layout.RAW.as_posix()}\n{ignored}" if request.data else ignored),
+        (".gitignore", NOT_IGNORED + ignored if is_shared else ignored),
         (".gitattributes", GIT_ATTRIBUTES),
         (".dvcignore", DVC_IGNORE),
     ):
         before = (folder / name).read_bytes() + b"\n" if (folder / name).exists() else b""
         (folder / name).write_bytes(before + text.encode())
-
-
-def _commit(folder: Path, by_dvc: list[str]) -> None:
-    quietly(["git", "init", "--quiet"], folder)
-    quietly([*DVC, "init"], folder)
-    write_text(folder / ".dvc/config", dvc_file.DVC_CONFIG)
-    if by_dvc:
-        _refuse_ignored(folder, by_dvc)
-        quietly([*DVC, "add", *by_dvc], folder)
-    raw = layout.RAW.as_posix()
-    files = [".dvc", ".dvcignore", ".gitignore", ".gitattributes"]
-    files.append(f"{raw}.dvc" if raw in by_dvc else raw)
-    files += map(str, (layout.PARAMS, layout.STAGES, layout.PINS, layout.CUSTOM))
-    quietly(["git", "add", "--", *files], folder)
-    known = subprocess.run(["git", "var", "GIT_COMMITTER_IDENT"], cwd=folder, capture_output=True)
-    stand_in = STAND_IN_AUTHOR if known.returncode else []
-    quietly(["git", *stand_in, "commit", "--quiet", "-m", "Start the study", "--", *files], folder)
-
-
-def _refuse_ignored(folder: Path, by_dvc: list[str]) -> None:
-    """DVC's record of the data must be committed, and a rule such as `data/` hides it from git."""
-    for record in (f"{path}.dvc" for path in by_dvc):
-        words = ["git", "check-ignore", "--verbose", record]
-        found = subprocess.run(words, cwd=folder, capture_output=True, text=True).stdout
-        if found and not (rule := found.partition("\t")[0]).split(":", 2)[-1].startswith("!"):
-            raise EtabliError(
-                f"git ignores {record}, which the study must commit, because of {rule}. "
-                "Remove that line: the study ignores the data itself."
-            )

@@ -1,4 +1,4 @@
-"""The models and the environment that a new study uses: copied into custom/, or pinned."""
+"""The models and the code that a new study uses: copied into custom/, or pinned."""
 
 import re
 import shutil
@@ -7,6 +7,8 @@ from typing import Any
 
 from etabli.core import layout
 from etabli.core.errors import located
+from etabli.models.libraries import parts_of
+from etabli.settings.sections import Settings
 
 
 def adopt_sources(params: dict[str, Any]) -> dict[str, Path]:
@@ -29,13 +31,20 @@ def adopt_sources(params: dict[str, Any]) -> dict[str, Path]:
     return copies
 
 
-def adopt_environment(params: dict[str, Any], study: Path) -> None:
-    """Copy the user's module or package from the working folder, unless the study has it."""
-    path = params["data"].get("environment", "").removeprefix(f"{layout.CUSTOM}.")
-    name = re.split("[.:]", path)[0]
-    for folder in (layout.CUSTOM, Path()) if name != path else ():
-        for source in (folder / f"{name}.py", folder / name):
-            destination = study / layout.CUSTOM / source.name
-            is_code = source.is_file() or (source / "__init__.py").is_file()
-            if is_code and not destination.exists():
-                (shutil.copyfile if source.is_file() else shutil.copytree)(source, destination)
+def is_custom(path: str) -> bool:
+    return path.startswith(f"{layout.CUSTOM}.")
+
+
+def adopt_code(settings: Settings, study: Path) -> None:
+    """Copy the user's modules or packages from the working folder, unless the study has them."""
+    paths = [part.kind for part in parts_of(settings.models, settings)]
+    paths += [metric.function for metric in settings.evaluate.metrics.values()]
+    for named in [*filter(is_custom, paths), *filter(None, [settings.data.environment])]:
+        path = named.removeprefix(f"{layout.CUSTOM}.")
+        name = re.split("[.:]", path)[0]
+        for folder in (layout.CUSTOM, Path()) if name != path else ():
+            for source in (folder / f"{name}.py", folder / name):
+                destination = study / layout.CUSTOM / source.name
+                is_code = source.is_file() or (source / "__init__.py").is_file()
+                if is_code and not destination.exists():
+                    (shutil.copyfile if source.is_file() else shutil.copytree)(source, destination)

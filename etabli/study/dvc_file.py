@@ -12,7 +12,8 @@ from etabli.settings.stages import body_of, entry_name
 from etabli.study.shipped_files import shipped
 
 CODE = ("etabli/", "pipeline/", "requirements.txt")
-RUN_CUSTOM_CODE = ("ingest", "preprocess", "train")  # an environment, a reducer, an estimator
+# An environment; a step or a reducer; an estimator; a metric.
+RUN_CUSTOM_CODE = ("ingest", "preprocess", "train", "select", "evaluate")
 DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
 STAGES_HEADING = "# Written by `etabli init`. The settings are in params.yaml.\n"
 

@@ -167,3 +167,21 @@ def _dump_whole(path: str, data: Any, dumper: Any, fs: Any = None, **options: An
     text = io.StringIO()
     dumper(data, text, **options)
     write_text(Path(path), text.getvalue())
+
+
+def keep_database_url(study: Path, url: str) -> None:
+    """In DVC's own place for secrets, which git ignores."""
+    from dvc.config import Config
+
+    (study / ".dvc/config.local").touch(0o600)
+    with Config(str(study / ".dvc")).edit("local") as config:
+        config["db"][layout.SNAPSHOT.stem] = {"url": url}
+
+
+def local_database_url(study: Path) -> str | None:
+    from dvc.config import Config
+
+    url: str | None = (
+        Config(str(study / ".dvc")).get("db", {}).get(layout.SNAPSHOT.stem, {}).get("url")
+    )
+    return url

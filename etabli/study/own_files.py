@@ -17,10 +17,10 @@ def is_study(folder: Path) -> bool:
     return (folder / layout.PARAMS).is_file() and (folder / layout.STAGES).is_file()
 
 
-def refuse_own_file(output: Path) -> None:
-    """Of the study in the working folder, or of any other that the output lies in."""
+def refuse_own_file(output: Path, at_work: Path = Path()) -> None:
+    """Of the study at work, or of any other that the output lies in."""
     around = {*output.absolute().parents, *output.resolve().parents}
-    for study in {Path.cwd(), *filter(is_study, around)}:
+    for study in {at_work.resolve(), *filter(is_study, around)}:
         own = [study / one for one in (*outputs(), *MANAGED, *RECORDS)]
         # File by file, since any of them may be a link that leads elsewhere.
         tops = [top for one in INPUTS for top in (study / one).glob("*")]

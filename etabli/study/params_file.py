@@ -7,7 +7,9 @@ from typing import Any
 import yaml
 
 PARAMS_HEADING = "# After a change, `etabli run` repeats only what the change affects.\n"
+OPENED = ("data.derive", "data.database", "evaluate.metrics")  # a line for each entry
 COMMENTS = {
+    "data.database": "`etabli refresh` takes a new snapshot",
     "data.positive": "the class that precision, recall and F1 are about",
     "data.ignore": "columns that the models must not see",
     "data.types": "where the inferred type is wrong: {zip: category}",
@@ -39,11 +41,14 @@ def params_lines(params: dict[str, Any]) -> str:
     lines = []
 
     def write(path: tuple[str, ...], value: Any) -> None:
-        depth = 2 if path[0] == "models" else 1
+        depth = 2 if path[0] == "models" or ".".join(map(str, path[:2])) in OPENED else 1
+        indent = "  " * (len(path) - 1)
+        if isinstance(value, str) and (block := _block(value)):
+            lines.append(f"{indent}{flow(path[-1])}: {block[0]}")
+            lines.extend(indent + line if line else "" for line in block[1:])
+            return
         is_open = isinstance(value, dict) and value and len(path) <= depth
-        line = f"{'  ' * (len(path) - 1)}{_flow(path[-1])}:" + (
-            "" if is_open else f" {_flow(value)}"
-        )
+        line = f"{indent}{flow(path[-1])}:" + ("" if is_open else f" {flow(value)}")
         comment = COMMENTS.get(".".join(map(str, path)))
         lines.append(f"{line:<26}  # {comment}" if comment else line)
         for key, inner in value.items() if is_open else ():
@@ -54,14 +59,23 @@ def params_lines(params: dict[str, Any]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _flow(value: Any) -> str:
+def _block(text: str) -> list[str] | None:
+    """The lines of a literal block, for a query of several lines that YAML can hold so."""
+    if "\n" not in text.strip():
+        return None
+    dumped = yaml.safe_dump(text, default_style="|", allow_unicode=True, width=2**30)
+    lines = dumped.removesuffix("\n").split("\n")
+    return lines if lines[0] in ("|", "|-") else None
+
+
+def flow(value: Any) -> str:
     """YAML on one line. Text is quoted unless every YAML version reads it bare as that text."""
     if isinstance(value, dict):
         if any(isinstance(key, str) for key in value):  # DVC takes no keys of mixed types
             value = {k if isinstance(k, str) else json.dumps(k): v for k, v in value.items()}
-        return "{" + ", ".join(f"{_flow(k)}: {_flow(v)}" for k, v in value.items()) + "}"
+        return "{" + ", ".join(f"{flow(k)}: {flow(v)}" for k, v in value.items()) + "}"
     if isinstance(value, list):
-        return "[" + ", ".join(map(_flow, value)) + "]"
+        return "[" + ", ".join(map(flow, value)) + "]"
     if isinstance(value, float):
         return yaml.safe_dump(value).split()[0]
     is_word = isinstance(value, str) and re.fullmatch(r"[^\W\d][\w./-]*", value)

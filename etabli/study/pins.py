@@ -15,6 +15,7 @@ HEADING = "# The versions that made this study's results. `etabli run` keeps the
 
 def _versions(study: Path, settings: Settings) -> dict[str, str]:
     paths = [part.kind for part in parts_of(settings.models, settings)]
+    paths += [metric.function for metric in settings.evaluate.metrics.values()]
     paths += filter(None, [settings.data.environment])
     return installed_versions([*required_libraries(), *foreign_libraries(paths, study)])
 

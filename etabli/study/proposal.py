@@ -2,7 +2,7 @@
 
 import copy
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,10 @@ from etabli.engine.preparation import Prepared
 from etabli.engine.training_set import TrainingSet
 from etabli.models.catalogue import CATALOGUE
 from etabli.settings.loader import assign, validated
-from etabli.settings.sections import Compute, Data, Settings, Split
+from etabli.settings.scopes import refuse_out_of_scope
+from etabli.settings.sections import Compute, Data, Reduce, Settings, Split, Step
+from etabli.study.custom_sources import is_custom
+from etabli.study.request import Request
 from etabli.tasks import task_named
 
 MOST_NUMBERED_CLASSES = 10
@@ -28,47 +31,27 @@ MOST_NUMBERED_CLASSES = 10
 FEWEST_TO_HASH = 15
 
 
-@dataclass
-class Request:
-    data: Path | None  # None for an environment
-    target: str | None = None
-    task: str | None = None
-    test: Path | None = None
-    kinds: list[str] = field(default_factory=list)
-    assignments: list[str] = field(default_factory=list)
-    is_example: bool = False
-
-    @property
-    def files(self) -> dict[str, Path]:
-        """Each input, by its place in the study."""
-        if self.data is None:
-            return {}
-        files = {(layout.RAW / self.data.resolve().name).as_posix(): self.data}
-        if self.test:
-            name = self.test.resolve().name
-            name = f"test-{name}" if (layout.RAW / name).as_posix() in files else name
-            files[(layout.RAW / name).as_posix()] = self.test
-        return files
-
-
 def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str]]:
     """The content of params.yaml, and what to tell the user of how it was arrived at."""
     params = _skeleton(request, experiment)
+    if _assigned(params, request)["data"].get("query"):  # every file is then a table
+        del params["data"]["path"]
     given = _assigned(params, request)
     task_name, data = given["task"], validated(Data, given["data"], "data.")
-    path = request.data or layout.RAW
-    modality = recognise(path, data)
+    paths = request.data or [layout.RAW]
+    modality = recognise(paths, data)
     modality.propose_before_reading(params)
-    params["task"] = task_name or modality.usual_task or _infer_task(path, data)
+    params["task"] = task_name or modality.usual_task or _infer_task(paths, data)
     # Until the data is read, any model will do: only the other settings are needed.
     early = validated(Settings, _assigned(params, request) | {"models": {"any": {"kind": ""}}})
     task = task_named(early.task)
+    refuse_out_of_scope(early)
     task.check_data(early)
     may_hash = not request.is_example and "method" not in early.split.model_fields_set
     hashed = early.model_copy(update={"split": early.split.model_copy(update={"method": "hash"})})
     # Read once, with the hashes, before it is known whether the rows are enough for them.
     may_hash &= hashed.split.is_by_hash and modality.has_columns
-    dataset = task.ingest(hashed if may_hash else early, path, request.test)
+    dataset = task.ingest(hashed if may_hash else early, paths, request.test)
     advice = {k: one for k, one in dataset.suggested.items() if k not in data.model_fields_set}
     if advice:
         written = [f"data.{key}={one.value}" for key, one in advice.items()]
@@ -93,7 +76,9 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
         if params[section].get(key) is None:
             params[section].pop(key, None)
     params = _assigned(params, request)
-    first = [key for key in ("path", "target", "positive") if key in params["data"]]
+    first = [
+        key for key in ("path", "database", "query", "target", "positive") if key in params["data"]
+    ]
     params["data"] = dict.fromkeys(first) | params["data"]
 
     settings = validated(Settings, params)
@@ -106,7 +91,7 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
         if model.kind in CATALOGUE and not model.params.get("source")
     }
     training = TrainingSet.of(plan, rows, prepared.partition.validation)
-    task.check_against(settings.model_copy(update={"models": known}), training)
+    task.check_against(_without_later_code(settings).model_copy(update={"models": known}), training)
     return params, _explanation(dataset, prepared, settings, inferred=not task_name)
 
 
@@ -123,22 +108,24 @@ def _fills_the_test(dataset: Dataset, settings: Settings, has_classes: bool) -> 
 
 
 def _without_later_code(settings: Settings) -> Settings:
-    """The user's own reducer comes later, in custom/."""
-    reduce = settings.preprocess.reduce
-    if reduce is None or not reduce.kind.startswith(f"{layout.CUSTOM}."):
-        return settings
-    preprocess = settings.preprocess.model_copy(update={"reduce": None})
-    return settings.model_copy(update={"preprocess": preprocess})
+    """The user's own steps, reducer and metrics may come later, in custom/."""
+    preprocess, evaluate = settings.preprocess, settings.evaluate
+    parts: list[Step | Reduce] = [*preprocess.steps, *filter(None, [preprocess.reduce])]
+    if any(is_custom(part.kind) for part in parts):
+        preprocess = preprocess.model_copy(update={"steps": [], "reduce": None})
+    metrics = {name: one for name, one in evaluate.metrics.items() if not is_custom(one.function)}
+    evaluate = evaluate.model_copy(update={"metrics": metrics})
+    return settings.model_copy(update={"preprocess": preprocess, "evaluate": evaluate})
 
 
 def _skeleton(request: Request, experiment: str) -> dict[str, Any]:
-    path, *test_path = request.files or [None]
+    path, test_path = request.data_path, request.test_place
     return {
         "seed": 0,
         "task": request.task,
         "data": {"path": path, "target": request.target, "ignore": [], "types": {}},
         "preprocess": {"scale": "minmax", "max_categories": 50},
-        "split": {"test_path": test_path[0]} if test_path else {"test_size": 0.2},
+        "split": {"test_path": test_path} if test_path else {"test_size": 0.2},
         "validation": {"folds": 5},
         "models": {},
         "evaluate": {"groups": [], "require": []},
@@ -154,8 +141,8 @@ def _assigned(params: dict[str, Any], request: Request) -> dict[str, Any]:
     return params
 
 
-def _infer_task(path: Path, data: Data) -> str:
-    dataset = ingest_table(path, None, data, Split(), None)
+def _infer_task(paths: list[Path], data: Data) -> str:
+    dataset = ingest_table(paths, None, data, Split(), None)
     if not dataset.schema.targets:
         raise EtabliError(
             "name the column to predict with --target, or another task with --task. "
@@ -188,8 +175,8 @@ def _explanation(
     dataset: Dataset, prepared: Prepared, settings: Settings, inferred: bool
 ) -> list[str]:
     plan, by_type = prepared.plan, defaultdict(list)
-    for name, type_ in plan.column_types.items():
-        by_type[type_].append(name)
+    for name in plan.features:
+        by_type[plan.table.columns[name].type].append(name)
     lines = [f"Task: {plan.task}" + (" (inferred; --task overrules it)" if inferred else "")]
     for target in plan.targets:
         classes = f", with the classes {listing(target.classes)}" if target.classes else ""

@@ -9,19 +9,20 @@ from etabli.core import layout
 
 # What `init` may write at the top, and the folders whose entries it may add to.
 FILES = (layout.PARAMS, layout.STAGES, layout.PINS, ".gitignore", ".gitattributes", ".dvcignore")
-INNER_FILES = (".git/index", "data/.gitignore", "custom/.gitignore", "data/raw.dvc")
+INNER_FILES = ("data/.gitignore", "custom/.gitignore", "data/raw.dvc")
 FOLDERS = (".git", ".dvc", layout.RAW.parent, layout.RAW, layout.CUSTOM)
 ADDED_TO = (layout.RAW, layout.CUSTOM)
 
 
 @contextmanager
-def undone_on_failure(folder: Path) -> Iterator[None]:
+def undone_on_failure(folder: Path, elsewhere: list[Path]) -> Iterator[None]:
     """Only names that `init` writes are touched, whatever else comes to the folder meanwhile."""
-    files = [folder / name for name in (*FILES, *INNER_FILES)]
+    files = [folder / name for name in (*FILES, *INNER_FILES)] + elsewhere
     contents = {file: file.read_bytes() for file in files if file.is_file()}
     absent = [one for one in (*files, *(folder / name for name in FOLDERS)) if not one.exists()]
     entries = {folder / name: set((folder / name).glob("*")) for name in ADDED_TO}
-    new_parents = [one for one in (folder, *folder.parents) if not one.exists()]
+    parents = [*(parent for file in elsewhere for parent in file.parents), folder, *folder.parents]
+    new_parents = [one for one in parents if not one.exists()]
     try:
         yield
     except BaseException:

@@ -1,11 +1,9 @@
 """`etabli run`: `dvc repro`, with what DVC can't see by itself."""
 
 import hashlib
-import json
 from pathlib import Path
 
 from etabli.core import dvc_lock, layout
-from etabli.core.errors import EtabliError
 from etabli.core.files import write_text
 from etabli.core.terminal import say
 from etabli.core.tracking_uri import database_file, tracking_uri, without_password
@@ -17,7 +15,7 @@ from etabli.study.dvc_runner import reproduce
 from etabli.study.lock_file import mend_lock
 from etabli.study.pins import update_pins
 from etabli.study.recovery import alone, clear_partial_files
-from etabli.study.subprocesses import DVC, ensure_git, quietly
+from etabli.study.subprocesses import ensure_git
 from etabli.study.upgrade import upgrade
 
 LAST_STORE = layout.ARTIFACTS / ".store"
@@ -60,9 +58,3 @@ def _notice_another_store(settings: Settings) -> None:
     if not is_same or (database and not database.exists()):
         layout.RECEIPT.unlink(missing_ok=True)
         write_text(LAST_STORE, store)
-
-
-def require_up_to_date() -> None:
-    """Refuse to act on results that the settings, the data or the code have left behind."""
-    if json.loads(quietly([*DVC, "status", "--json", "--with-deps", "evaluate"], Path())):
-        raise EtabliError("the results are out of date. Run `etabli run` first.")

@@ -4,7 +4,6 @@ Started afresh, every stage would spend seconds on the same imports. A fork stil
 memory, so no stage sees what another did, and the results are those of a plain `dvc repro`.
 """
 
-import ctypes
 import gc
 import importlib
 import multiprocessing
@@ -20,9 +19,7 @@ from multiprocessing.connection import Connection
 from typing import Any, NoReturn, Self
 
 from etabli.core.errors import EtabliError
-from etabli.core.interrupts import accept_interrupts, interrupts_held
-
-PR_SET_PDEATHSIG = 1
+from etabli.core.interrupts import accept_interrupts, die_with_parent, interrupts_held
 
 Preload = str | Callable[[], object]  # a module to import, or work to do in a fork of its own
 
@@ -70,7 +67,7 @@ def _fork(work: Callable[[], object]) -> int:
 def _be_child(work: Callable[[], object], parent: int) -> NoReturn:
     status = 1
     try:
-        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+        die_with_parent()
         accept_interrupts()
         if os.getppid() == parent:
             work()

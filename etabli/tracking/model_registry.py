@@ -76,8 +76,8 @@ def _difference(client: mlflow.MlflowClient, champion: Any, run: Any, plan: Plan
     with suppress(MlflowException, OSError):  # without its files, it serves nobody
         logged = mlflow.models.get_model_info(champion.source)
         columns = (logged.metadata or {}).get("types", {})
-        shared = set(map(name_key, columns)) & set(map(name_key, plan.features))
-        if len(shared) < min(len(columns), len(plan.features)) / 2:
+        shared = set(map(name_key, columns)) & set(map(name_key, plan.inputs))
+        if len(shared) < min(len(columns), len(plan.inputs)) / 2:
             return f"takes other columns: {listing(columns, 8)}"
         outputs = [
             one.removeprefix("probability_")

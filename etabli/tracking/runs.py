@@ -54,7 +54,7 @@ def whole_results() -> tuple[Results, Selection]:
     results, selection = Results.load(), Selection.load()
     selection.require_same_run(selection.models)
     for name, choice in selection.models.items():
-        scored, chosen = results.models.get(name, {}), plain(choice.model_dump(exclude_none=True))
+        scored, chosen = results.models.get(name, {}), plain(choice.entry())
         if any(scored.get(key) != value for key, value in chosen.items()):
             raise EtabliError(MIXED.format(f"the leaderboard is not of today's {name}"))
     return results, selection

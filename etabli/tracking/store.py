@@ -23,11 +23,11 @@ from etabli.core import layout
 from etabli.core.errors import EtabliError
 from etabli.core.files import replacing
 from etabli.core.tracking_uri import URI_VARIABLE, database_file, tracking_uri, without_password
+from etabli.data.tables.snapshots import DRIVERS
 from etabli.settings.sections import Tracking
 
 SECONDS_TO_ANSWER = 8
 DATABASE_SERVERS = ("postgres", "mysql", "mssql")
-DRIVERS = {"psycopg": '"psycopg[binary]"', "psycopg2": "psycopg2-binary", "MySQLdb": "mysqlclient"}
 ARTIFACT_COLUMNS = {
     "experiments": "artifact_location",
     "runs": "artifact_uri",

@@ -6,7 +6,7 @@ import pandas as pd
 
 from etabli.core import layout
 from etabli.core.files import empty_folder, plain, write_json
-from etabli.data.dataset import read_rows
+from etabli.data.dataset import read_test_rows
 from etabli.data.tables.writers import export
 from etabli.engine.selection import Selection
 from etabli.engine.trained import load_trained
@@ -17,7 +17,7 @@ from pipeline.stages import run
 
 
 def evaluate(settings: Settings) -> None:
-    test = pd.concat([read_rows(layout.TEST_FEATURES), read_rows(layout.TEST_LABELS)], axis=1)
+    test = read_test_rows()
     trained, selection = load_trained(settings.models), Selection.load()
     selection.require_same_run(settings.models)
     task, training = checked_task(settings), TrainingSet.load()
@@ -40,6 +40,9 @@ def evaluate(settings: Settings) -> None:
         scores = {f"{part}_{metric}": entry[part].get(metric) for part, metric in headline}
         defined = {key: score for key, score in scores.items() if score is not None}
         write_json(layout.SCORES / f"{name}.json", defined)
+        if name == board["best"]:
+            first = list(defined.items())[: 2 if board["metric"] else 1]
+            write_json(layout.BEST, {"best_model": name} | {f"best_{k}": v for k, v in first})
     export([_flat(board["models"])], layout.LISTINGS / "leaderboard.csv")
     for listing in evaluation.listings:
         export([listing.rows], layout.LISTINGS / f"{listing.name}.csv")

@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from etabli.core import layout
-from etabli.core.errors import counted
+from etabli.core.errors import counted, listing
 from etabli.core.terminal import say
-from etabli.settings.data_files import data_digest, require_seen_by_dvc
+from etabli.data.tables.snapshots import require_current_snapshot
+from etabli.settings.data_files import data_digest, data_files, require_seen_by_dvc
 from etabli.settings.sections import Settings
 from etabli.tasks import checked_task
 from pipeline.stages import run
@@ -13,13 +14,16 @@ from pipeline.stages import run
 
 def ingest(settings: Settings) -> None:
     test_path = Path(settings.split.test_path) if settings.split.test_path else None
-    path = Path(settings.data.path or layout.RAW)
+    files = data_files(settings)
+    paths = files["data.query"] if settings.data.query else files["data.path"] or [layout.RAW]
     require_seen_by_dvc(settings)
-    dataset = checked_task(settings).ingest(settings, path, test_path)
+    require_current_snapshot(settings.data)
+    dataset = checked_task(settings).ingest(settings, paths, test_path)
     dataset.source.files_sha256 = data_digest(settings)
     dataset.save()
-    if settings.data.path:
-        say(f"Read {counted(len(dataset.rows), 'row')} from {path.name}.")
+    if not settings.data.environment:
+        source = "data.query" if settings.data.query else listing((one.name for one in paths), 3)
+        say(f"Read {counted(len(dataset.rows), 'row')} from {source}.")
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 from etabli.core import layout
 from etabli.core.files import write_text
 from etabli.core.results import Results
+from etabli.metrics.registry import register_own
 from etabli.report.figure_files import draw_all
 from etabli.report.page import render_report
 from etabli.settings.sections import Settings
@@ -10,6 +11,7 @@ from pipeline.stages import run
 
 
 def plot(settings: Settings) -> None:
+    register_own(settings.evaluate.metrics)
     results = Results.load()
     charts = draw_all(results, settings.compute.jobs)
     write_text(layout.REPORT, render_report(results, charts, settings))

@@ -12,7 +12,8 @@ from etabli.data.row_hashes import in_share, row_hashes, side_keys
 from etabli.data.tables.readers.table import text_column
 from etabli.prediction.batch import predict_file
 from etabli.settings.sections import ReadOptions
-from etabli.study.proposal import Request, propose
+from etabli.study.proposal import propose
+from etabli.study.request import Request
 from tests.support import customers, spending, stripes, visits
 
 HASH = "split.method=hash"
@@ -143,5 +144,5 @@ def test_a_time_overrules_it_and_says_so(study):
 def test_when_init_writes_it(tmp_path, table, given, method):
     table.to_csv(path := tmp_path / "rows.csv", index=False)
     given = given | ({"test": path} if "test" in given else {})
-    params, _ = propose(Request(path, "churn", kinds=["knn"], **given), "study")
+    params, _ = propose(Request([path], "churn", kinds=["knn"], **given), "study")
     assert params["split"].get("method") == method

@@ -1,5 +1,6 @@
 """One study through its life, with the real commands, DVC and MLflow."""
 
+import io
 import json
 import shutil
 
@@ -88,7 +89,7 @@ def test_without_any_cache_the_same_bytes_come_back(folder):
     ):
         shutil.rmtree(folder / path)
     (folder / "dvc.lock").unlink()
-    assert len(stages_run(command("dvc", "repro", cwd=folder))) == 9
+    assert len(stages_run(command("dvc", "repro", cwd=folder))) == 10
     assert (folder / "dvc.lock").read_bytes() == lock
     assert len(runs(folder)) == 2
 
@@ -100,6 +101,10 @@ def test_an_experiment_in_a_temporary_copy_reaches_mlflow(folder):
     assert names(folder) == ["Stump", "logistic_regression", "logistic_regression"]
     assert runs(folder)[0].data.params["params.C"] == "0.5"
     assert "test_f1" in command("dvc", "exp", "show", "--csv", cwd=folder)
+    few = command("dvc", "exp", "show", "--csv", "--drop", ".*", "--keep", "^best_", cwd=folder)
+    shown = pd.read_csv(io.StringIO(few)).dropna()
+    assert list(shown) == ["best_model", "best_validation_roc_auc", "best_test_roc_auc"]
+    assert shown.best_validation_roc_auc.nunique() == 2 and "logistic_regression" in few
 
 
 @pytest.mark.slow
@@ -107,7 +112,7 @@ def test_one_changed_parameter_retrains_that_model_alone(folder):
     output = command(
         "dvc", "exp", "run", "-S", "models.logistic_regression.params.C=0.01", cwd=folder
     )
-    assert stages_run(output) == ["train@logistic_regression", *AFTER_TRAINING]
+    assert stages_run(output) == ["aim", "train@logistic_regression", *AFTER_TRAINING]
     assert names(folder).count("logistic_regression") == 2 and names(folder).count("Stump") == 1
     assert "logistic_regression.json" in command("dvc", "metrics", "diff", cwd=folder)
     plots = json.loads(command("dvc", "plots", "diff", "--json", cwd=folder))
@@ -120,7 +125,7 @@ def test_a_threshold_and_a_failed_criterion_retrain_nothing(folder):
     set_params(folder, "evaluate.threshold=f1", 'evaluate.require=["f1 >= 0.999"]')
     assert "out of date" in cli("promote", cwd=folder, status=1)
     output = cli("run", cwd=folder)
-    assert stages_run(output) == AFTER_TRAINING and "FAILED" in output
+    assert stages_run(output) == ["aim", *AFTER_TRAINING] and "FAILED" in output
     assert runs(folder)[0].data.tags["criteria"] == "failed"
     assert "not promoted" in cli("promote", cwd=folder, status=1)
 
@@ -137,7 +142,8 @@ def test_check_names_a_failed_criterion_and_an_edited_figure(folder):
 def test_a_removed_model_leaves_every_output(folder):
     kept = (folder / "params.yaml").read_text("utf-8")
     set_params(folder, "models={Stump: {kind: custom.trees.Stump}}")
-    assert "logistic_regression" in kept and stages_run(cli("run", cwd=folder)) == AFTER_TRAINING
+    assert "logistic_regression" in kept
+    assert stages_run(cli("run", cwd=folder)) == ["aim", *AFTER_TRAINING]
     files = [folder / "dvc.lock", *folder.glob("models/**/*"), *folder.glob("metrics/**/*")]
     assert not [
         f for f in files if "logistic" in f.name or (f.is_file() and b"logistic" in f.read_bytes())

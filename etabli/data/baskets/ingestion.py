@@ -37,7 +37,7 @@ def ingest_baskets(path: Path, test_path: Path | None, data: Data, split: Split)
         layout = layout or find_layout(read_lines(path, data, []))
     notes = [] if data.layout else [f"{HOW[layout]} data.layout overrules that."]
     if layout == "columns":
-        dataset = ingest_table(path, test_path, data, split, None)
+        dataset = ingest_table([path], test_path, data, split, None)
         dataset.source.notes += notes
         return dataset
 

@@ -7,11 +7,13 @@ from typing import Any
 
 import pandas as pd
 
+from etabli.core.errors import EtabliError
 from etabli.data.baskets.ingestion import as_baskets, ingest_baskets, read_baskets
 from etabli.data.baskets.layouts import ITEMS, Baskets
 from etabli.data.dataset import Dataset
 from etabli.data.modality import Modality, NewRows
 from etabli.data.plan import Plan
+from etabli.data.tables.ingestion import ingest_table
 from etabli.data.tables.readers.table import Table, from_frame
 from etabli.settings.sections import ColumnType, Data, Preprocess, ReadOptions, Split
 
@@ -36,6 +38,21 @@ class BasketModality(Modality):
     ) -> Dataset:
         """In the layout `columns`, the file is read as the table that it is."""
         return ingest_baskets(path, test_path, data, split)
+
+    @classmethod
+    def read_several(
+        cls,
+        paths: list[Path],
+        test_path: Path | None,
+        data: Data,
+        split: Split,
+        target_type: ColumnType | None,
+    ) -> Dataset:
+        if data.layout != "columns":
+            raise EtabliError(
+                "data.layout: rules take several files or a query only as a table. Write columns."
+            )
+        return ingest_table(paths, test_path, data, split, None)
 
     def read_new(self, rows: NewRows, plan: Plan, options: ReadOptions) -> Iterable[Table]:
         if isinstance(rows, Path):

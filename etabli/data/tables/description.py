@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import cast
 
 import pandas as pd
 
@@ -17,6 +18,7 @@ from etabli.data.tables.missing_labels import settle_marks
 from etabli.settings.sections import ColumnType, Data, Split
 
 INDEX_NAME = re.compile(r"__index_level_\d+__|Unnamed: 0(\.\d+)+")
+ISO_DATE = r"\d{4}-\d\d-\d\d($|[T ])"
 OVERRULES = "data.types overrules that."
 YEARS = (1500, 2100)
 LEAST_VARIETY = 0.2  # an index repeats in tables that were put end to end
@@ -44,6 +46,8 @@ def describe(
 
     converter.table = table = table.as_typed(stated)
 
+    unread: list[str] = []
+
     def type_of(name: str) -> ColumnType:
         if stated.get(name) == "number" and _has_durations_for_numbers(name, converter):
             return "duration"
@@ -53,7 +57,14 @@ def describe(
             return "text"  # which keeps every digit and every spelling
         if name not in targets and holds_telephone_numbers(name, table.cells[name]):
             return "category"
-        return _inferred(name, converter)
+        found = _inferred(name, converter)
+        is_time = bool(split.time and find_column(split.time, [name]))
+        if (declared := table.declared.get(name)) is None or (is_time and declared == "string"):
+            return found
+        believed = _believed(declared, found, converter.cells(name))
+        if declared == "string" and believed != found:
+            unread.append(f"{name} is held as text, so it is not read as {found}s. {OVERRULES}")
+        return believed
 
     schema = Schema(
         columns={name: Column(type=type_of(name)) for name in names},
@@ -76,8 +87,10 @@ def describe(
     for name, column in schema.columns.items():
         column.is_index = column.type == "number" and _is_index(name, converter)
         if is_text(table.cells[name]):
-            notes += _settle(name, converter, schema, name in stated or name in table.categories)
-    return schema, notes + settle_marks(converter, schema)
+            notes += _settle(
+                name, converter, schema, name in (*stated, *table.categories, *table.declared)
+            )
+    return schema, notes + unread + settle_marks(converter, schema)
 
 
 def _target(name: str, names: dict[str, None], has_header: bool) -> str:
@@ -101,6 +114,18 @@ def _inferred(name: str, converter: Converter) -> ColumnType:
         return "category" if is_declared else found
     is_cut = column.dtype.kind in "iu" and (column.abs() > 2**53).any()
     return "category" if is_cut and column.astype(float).nunique() < column.nunique() else "number"
+
+
+def _believed(declared: str, found: ColumnType, cells: Cells) -> ColumnType:
+    if declared == "number":
+        return found  # a number, unless it is too long for a float
+    if declared != "string":
+        return cast(ColumnType, declared)
+    # SQLite has no other way to hold a date, and this form can be nothing else.
+    is_date = found == "date" and cells.values.str.match(ISO_DATE).all()
+    if is_date or found not in ("number", "duration", "date"):
+        return found
+    return "category"
 
 
 def _has_durations_for_numbers(name: str, converter: Converter) -> bool:

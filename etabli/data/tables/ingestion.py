@@ -1,12 +1,16 @@
 """From the user's table, and its test file if there is one, to a typed dataset."""
 
 import re
+from collections.abc import Collection
+from contextlib import nullcontext
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from etabli.core.errors import EtabliError, counted, located
-from etabli.core.fingerprints import digest
+from etabli.core.fingerprints import digest, files_in
 from etabli.data.dataset import Dataset, Source, Suggestion
 from etabli.data.schema import Schema, find_column
 from etabli.data.tables.columns.conversion import Converter
@@ -14,6 +18,9 @@ from etabli.data.tables.description import describe
 from etabli.data.tables.later_files import conform, read_like
 from etabli.data.tables.readers.reader import read_table
 from etabli.data.tables.spellings import merge_spellings, variously_spelt, where_case_matters
+from etabli.data.tables.sql.query import Query, files_of, query_again, query_files
+from etabli.data.tables.sql.row_expressions import chosen_rows, derive, sources_of
+from etabli.data.tables.stacking import stack
 from etabli.settings.sections import ColumnType, Data, ReadOptions, Split
 
 DATE_NAME = re.compile(
@@ -25,19 +32,24 @@ RECENT_DAYS = (32_874, 51_136)  # 1990 to 2039, as spreadsheets count
 
 
 def ingest_table(
-    path: Path, test_path: Path | None, data: Data, split: Split, target_type: ColumnType | None
+    paths: list[Path],
+    test_path: Path | None,
+    data: Data,
+    split: Split,
+    target_type: ColumnType | None,
 ) -> Dataset:
     """`target_type` is what the task needs the target to be; None leaves it to inference."""
-    with located(path.name):
-        table = read_table(path, data, data.targets)
-        converter = Converter(table, data, data.missing)
-        schema, notes = describe(converter, data, split, target_type)
+    origin = _origin(paths, data, target_type)
+    converter, table = origin.converter, origin.converter.table
+    with located(origin.name) if origin.name else nullcontext():
+        schema, notes = describe(converter, *_as_read(data, split, origin), target_type)
         rows = pd.DataFrame(
             {
                 name: converter.convert(name, schema, name in schema.targets)
                 for name in schema.columns
             }
         )
+    schema.details = origin.query.model_dump() if origin.query else {}
     if table.blank_lines:
         notes.append(f"Skipped {counted(len(table.blank_lines), 'empty row')}.")
     notes = [*table.notes, *notes, *converter.warnings, *_dates_among_numbers(rows, schema, data)]
@@ -53,12 +65,74 @@ def ingest_table(
         reason = f"letter case tells labels apart: {'; '.join(sets[:3])}"
         suggested["case"] = Suggestion("keep", reason)
     notes += merge_spellings(rows, names, training_rows, schema)
-    sha256 = digest([path, *filter(None, [test_path])])
+    rows = derive(rows, schema, data)
+    sha256 = digest(files_in(*origin.files, *filter(None, [test_path])))
     source = Source(table=schema, sha256=sha256, test_rows=len(rows) - training_rows, notes=notes)
     dataset = Dataset(rows, source, suggested=suggested)
     if split.is_by_hash:
-        dataset.hash_rows(table.cells, data, split)
+        # A new derived column moves no row, unless it is what decides the side.
+        keys = [n for n in data.derive if find_column(n, [split.group or "", data.id or ""])]
+        dataset.hash_rows(table.cells.assign(**{n: rows[n] for n in keys}), data, split)
+    if data.where:
+        _keep(dataset, chosen_rows(rows, schema, data), data.where)
     return dataset
+
+
+class _Origin(NamedTuple):
+    converter: Converter
+    name: str | None  # for messages, unless they name their file themselves
+    files: list[Path]
+    query: Query | None = None
+
+
+def _origin(paths: list[Path], data: Data, target_type: ColumnType | None) -> _Origin:
+    if data.query:
+        files = files_of(data.query, paths)
+        table, query = query_files(files, data, target_type)
+        return _Origin(
+            Converter(table, data, data.missing), "data.query", list(files.values()), query
+        )
+    if len(paths) > 1:
+        return _Origin(stack(paths, data, target_type), None, paths)
+    with located(paths[0].name):
+        table = read_table(paths[0], data, data.targets)
+    return _Origin(Converter(table, data, data.missing), paths[0].name, paths)
+
+
+def _as_read(data: Data, split: Split, origin: _Origin) -> tuple[Data, Split]:
+    """The settings without the columns that are derived later, or that a query has left behind."""
+    present = list(origin.converter.table.cells)
+    sources = (
+        [n for one in origin.query.tables.values() for n in one.columns] if origin.query else []
+    )
+
+    def is_here(name: str | None, others: Collection[str] = data.derive) -> bool:
+        return not name or bool(find_column(name, present)) or not find_column(name, others)
+
+    if not is_here(data.target):
+        raise EtabliError(
+            f"data.target: {data.target!r} is derived, so its sources would give it away. "
+            "Make it in data.query, and leave them out there."
+        )
+    own = {
+        "types": {n: one for n, one in data.types.items() if is_here(n, {*data.derive, *sources})},
+        "ignore": list(filter(is_here, data.ignore)),
+        "id": data.id if is_here(data.id) else None,
+    }
+    time = split.time if is_here(split.time) else None
+    return data.model_copy(update=own), split.model_copy(update={"time": time})
+
+
+def _keep(dataset: Dataset, is_chosen: np.ndarray, condition: str) -> None:
+    source, first_test = dataset.source, len(is_chosen) - dataset.source.test_rows
+    if not is_chosen[:first_test].any() or (source.test_rows and not is_chosen[first_test:].any()):
+        where = " of the test file" if is_chosen[:first_test].any() else ""
+        raise EtabliError(f"data.where: no row{where} meets {condition.strip()}.")
+    dataset.rows, source.test_rows = dataset.rows[is_chosen], int(is_chosen[first_test:].sum())
+    dataset.hashes = None if dataset.hashes is None else dataset.hashes[is_chosen]
+    source.notes.append(
+        f"data.where keeps {is_chosen.sum():,} of {counted(len(is_chosen), 'row')}."
+    )
 
 
 def _dates_among_numbers(rows: pd.DataFrame, schema: Schema, data: Data) -> list[str]:
@@ -82,15 +156,24 @@ def _may_be_dates(name: str, column: pd.Series) -> bool:
 
 def _read_test(path: Path, schema: Schema, data: Data) -> tuple[pd.DataFrame, list[str]]:
     options = ReadOptions.model_validate(data.model_dump(include=set(ReadOptions.model_fields)))
-    table = read_like(path, schema, options)
+    optional = {find_column(n, schema.columns) for n in [*data.ignore, *filter(None, [data.id])]}
+    known = [*schema.columns, *data.derive]
+    expressions = {f"data.derive.{name}": sql for name, sql in data.derive.items()}
+    expressions |= {"data.where": data.where} if data.where else {}
+    read_by_sql = {
+        n for key, sql in expressions.items() for n in sources_of(sql, known, key).values()
+    }
+    required = [n for n in schema.columns if n in read_by_sql or n not in optional]
+    if path.is_dir() and schema.details:
+        table = query_again(path, schema, required, options)
+    else:
+        table = read_like(path, schema, options)
     for target in (name for name in schema.targets if not find_column(name, list(table.cells))):
         raise EtabliError(
             f"the test file has no {target!r} to score against. "
             "Remove split.test_path, and give this file to `etabli predict`."
         )
-    optional = {schema.column(name, "data.ignore") for name in data.ignore}
-    optional |= {schema.column(data.id, "data.id")} if data.id else set()
     present = list(table.cells)
-    needed = [n for n in schema.columns if n not in optional or find_column(n, present)]
+    needed = [n for n in schema.columns if n in required or find_column(n, present)]
     rows, warnings = conform(table, schema, needed, options)
     return rows.reindex(columns=list(schema.columns)), [*table.notes, *warnings]

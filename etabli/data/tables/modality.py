@@ -13,6 +13,7 @@ from etabli.data.plan import Plan
 from etabli.data.tables.ingestion import ingest_table
 from etabli.data.tables.later_files import read_new_rows
 from etabli.data.tables.readers.table import Table, as_text
+from etabli.data.tables.sql.query import query_again
 from etabli.data.tables.writers import export, write_csv
 from etabli.settings.sections import ColumnType, Data, Preprocess, ReadOptions, Split
 
@@ -33,10 +34,23 @@ class TableModality(Modality):
         split: Split,
         target_type: ColumnType | None,
     ) -> Dataset:
-        return ingest_table(path, test_path, data, split, target_type)
+        return ingest_table([path], test_path, data, split, target_type)
+
+    @classmethod
+    def read_several(
+        cls,
+        paths: list[Path],
+        test_path: Path | None,
+        data: Data,
+        split: Split,
+        target_type: ColumnType | None,
+    ) -> Dataset:
+        return ingest_table(paths, test_path, data, split, target_type)
 
     def read_new(self, rows: NewRows, plan: Plan, options: ReadOptions) -> Iterable[Table]:
-        return read_new_rows(rows, self.schema, plan, options)
+        if isinstance(rows, Path) and rows.is_dir() and self.schema.details:
+            return [query_again(rows, self.schema, plan.inputs, options)]
+        return read_new_rows(rows, self.schema.as_read(), plan, options)
 
     def encoder(self, types: dict[str, ColumnType], preprocess: Preprocess) -> Any:
         from etabli.data.encoders.columns import ColumnEncoder
@@ -48,6 +62,10 @@ class TableModality(Modality):
             preprocess.max_words,
             self.schema.case,
         )
+
+    @property
+    def libraries(self) -> list[str]:
+        return ["duckdb"] if any(one.expression for one in self.schema.columns.values()) else []
 
     def check_generation(self) -> None:
         """Any table can be generated."""

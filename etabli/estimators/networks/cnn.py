@@ -99,8 +99,10 @@ class CNNClassifier(vision.VisionClassifier):
         self.device = device
         self.input_shape = input_shape
 
-    def fit(self, X: Any, y: Any, groups: Any = None, times: Any = None) -> Self:
-        X, codes, weights = self._begin(X, y)
+    def fit(
+        self, X: Any, y: Any, groups: Any = None, times: Any = None, sample_weight: Any = None
+    ) -> Self:
+        X, codes, weights = self._begin(X, y, sample_weight)
         self.shape_ = tuple(self.input_shape or (1, X.shape[1]))
         sample = X[:: max(len(X) // SAMPLE_ROWS, 1)].astype(np.float32)
         sample = sample.reshape(len(sample), self.shape_[0], -1)

@@ -144,8 +144,10 @@ class MLPClassifier(base.Classifier, _MLP):
         "loss": [*base.one_of("cross_entropy", "mse"), None]
     }
 
-    def fit(self, X: Any, y: Any, groups: Any = None, times: Any = None) -> Self:
-        X, codes, weights = self._begin(X, y)
+    def fit(
+        self, X: Any, y: Any, groups: Any = None, times: Any = None, sample_weight: Any = None
+    ) -> Self:
+        X, codes, weights = self._begin(X, y, sample_weight)
         self._learn(
             X, np.eye(len(self.classes_), dtype=X.dtype)[codes], weights, codes, groups, times
         )
@@ -191,11 +193,13 @@ class MLPRegressor(base.Regressor, _MLP):
         "loss": [*base.one_of("mse", "mae", "huber"), None]
     }
 
-    def fit(self, X: Any, y: Any, groups: Any = None, times: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, groups: Any = None, times: Any = None, sample_weight: Any = None
+    ) -> Self:
         X, standard = self._begin(X, y)
-        self._learn(
-            X, standard[:, None], np.ones(len(standard)), np.zeros(len(standard)), groups, times
-        )
+        if (weights := base.row_weights(sample_weight, X)) is None:
+            weights = np.ones(len(standard))
+        self._learn(X, standard[:, None], weights, np.zeros(len(standard)), groups, times)
         return self
 
     def _row_losses(self, outputs: Any, wanted: Any) -> Any:

@@ -190,9 +190,11 @@ class TransferClassifier(vision.VisionClassifier):
         if self.frozen:
             self.features(X)
 
-    def fit(self, X: Any, y: Any, groups: Any = None, times: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, groups: Any = None, times: Any = None, sample_weight: Any = None
+    ) -> Self:
         self._validate_params()
-        features, codes, weights = self._begin(self.features(X), y)
+        features, codes, weights = self._begin(self.features(X), y, sample_weight)
         self.head_ = make_pipeline(StandardScaler(), LogisticRegression(C=self.C, max_iter=2000))
         # A feature that barely varies in a few rows must not be blown up.
         scaler = self.head_[0].fit(features)

@@ -10,7 +10,18 @@ from matplotlib.axes import Axes
 from etabli.core.palette import COLOURS
 from etabli.core.phrases import figure
 from etabli.core.results import Results
-from etabli.report.style import GUIDE, SQUARE, Chart, line_styles, metric_title, short, unit_square
+from etabli.report.style import (
+    BLUE,
+    GREY,
+    GUIDE,
+    RED,
+    SQUARE,
+    Chart,
+    line_styles,
+    metric_title,
+    short,
+    unit_square,
+)
 
 MOST_NUMBERED_CLASSES, MOST_NAMED_CLASSES = 15, 40
 MOST_CALIBRATED_MODELS = 5
@@ -51,6 +62,10 @@ def charts(results: Results) -> Iterator[Chart]:
     caption = "Whether the leading models' probabilities come true as often as they state."
     draw = partial(calibration, leading, results.board.get("positive"))
     yield Chart("calibration", caption, draw, SQUARE)
+    if lines := _lines(results, "gains", "lift", "lift"):
+        top = results.tables["models"][results.best]["top"]
+        caption = "How many of the positives are found by acting on the highest-scored rows first."
+        yield Chart("gains", caption, partial(gains, list(lines.values()), top), SQUARE)
 
     for name, entry in results.models.items():
         at = f", threshold {entry['threshold']:.3g}" if "threshold" in entry else ""
@@ -62,6 +77,9 @@ def charts(results: Results) -> Iterator[Chart]:
         )
         caption = "Metrics against the threshold, on validation: the rows to choose it by."
         yield Chart(f"{name}/threshold", caption, draw)
+        if "cost" in sweep:
+            caption = "The cost of a row against the threshold, on validation."
+            yield Chart(f"{name}/cost", caption, partial(cost, sweep, results.models[name], name))
 
 
 def _plot_lines(axes: Axes, lines: list[dict[str, Any]], x: str, y: str, **look: Any) -> None:
@@ -88,6 +106,27 @@ def precision_recall(
     axes.legend(loc="lower left")
 
 
+def gains(lines: list[dict[str, Any]], top: float, axes: Axes) -> None:
+    _plot_lines(axes, lines, "acted", "found")
+    axes.plot([0, 1], [0, 1], label="chance (lift 1.000)", **GUIDE)
+    axes.axvline(top, color=GREY, linewidth=1, label=f"the top {100 * top:.3g}%")
+    unit_square(axes, "Share of rows acted on", "Share of positives found", "Gains on the test")
+    axes.legend(loc="lower right")
+
+
+def cost(sweep: dict[str, Any], entry: dict[str, Any], name: str, axes: Axes) -> None:
+    axes.plot(sweep["thresholds"], sweep["cost"], color=BLUE, label="cost")
+    cheapest, in_use = entry["cheapest_threshold"], entry["threshold"]
+    axes.axvline(cheapest, color=RED, linewidth=1.1, label=f"cheapest: {cheapest:.3g}")
+    axes.axvline(in_use, label=f"in use: {in_use:.3g}", **GUIDE)
+    axes.set(
+        xlabel="Threshold τ, from acting on everybody to acting on nobody",
+        ylabel="Mean cost of a row",
+        title=f"Cost against the threshold: {short(name)}, out of fold",
+    )
+    axes.figure.legend(loc="outside lower center", ncols=3)
+
+
 def calibration(lines: list[dict[str, Any]], positive: str | None, axes: Axes) -> None:
     _plot_lines(axes, lines, "stated", "observed", marker="o", markersize=4)
     axes.plot([0, 1], [0, 1], label="perfectly calibrated", **GUIDE)
@@ -105,7 +144,7 @@ def confusion(matrix: dict[str, Any], title: str, axes: Axes) -> None:
     if len(labels) <= MOST_NUMBERED_CLASSES:
         roles = [["TP", "FP"], ["FN", "TN"]] if len(labels) == 2 else None
         for (row, column), count in np.ndenumerate(counts):
-            text = f"{count:,}" + (f"\n{roles[row][column]}" if roles else "")
+            text = figure(count.item()) + (f"\n{roles[row][column]}" if roles else "")
             colour = "white" if shares[row, column] > 0.55 else "black"
             size = 13 if len(labels) <= 4 else 80 / len(labels)
             axes.text(column, row, text, ha="center", va="center", color=colour, size=size)

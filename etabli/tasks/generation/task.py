@@ -91,9 +91,9 @@ class Generation(Task):
         audit = audit_record(dataset, plan.features, findings, done.notes + notes)
         return Prepared(plan, done.partition, Codec(plan.feature_types).fit(done.train), audit)
 
-    def ingest(self, settings: Settings, path: Path, test_path: Path | None) -> Dataset:
+    def ingest(self, settings: Settings, paths: list[Path], test_path: Path | None) -> Dataset:
         """A target of a few whole numbers is classes, as it is for `etabli init`."""
-        dataset = super().ingest(settings, path, test_path)
+        dataset = super().ingest(settings, paths, test_path)
         for target in dataset.schema.targets:
             column, values = dataset.schema.columns[target], dataset.rows[target]
             if column.type != "number" or settings.data.types.get(target):

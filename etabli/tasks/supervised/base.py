@@ -6,13 +6,13 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from etabli.core.errors import EtabliError, counted
+from etabli.core.errors import EtabliError, counted, listing
 from etabli.data.audit.findings import Finding
 from etabli.data.audit.flattery import flattery
 from etabli.data.dataset import Dataset
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
-from etabli.engine.cross_validation import train_model
+from etabli.engine.cross_validation import TAKES_NO_WEIGHTS, UNWEIGHTED, train_model
 from etabli.engine.evaluation_outputs import Evaluation
 from etabli.engine.leaderboard import choose_best
 from etabli.engine.preparation import Preparation, Prepared, prepare_table
@@ -20,9 +20,12 @@ from etabli.engine.selection import Selection
 from etabli.engine.task import Task
 from etabli.engine.trained import Trained
 from etabli.engine.training_set import TrainingSet
+from etabli.metrics.calibration import method_of
+from etabli.metrics.own_metrics import check_weights, function_of
 from etabli.models.catalogue import is_ensemble
 from etabli.models.factory import params_of
-from etabli.settings.sections import Settings
+from etabli.settings.aims import aim_of
+from etabli.settings.sections import Evaluate, Settings
 from etabli.tasks.supervised.evaluation import evaluate_models
 from etabli.tasks.supervised.out_of_fold import OutOfFold
 from etabli.tasks.supervised.target import Target
@@ -40,6 +43,12 @@ class Supervised(Task):
         if not settings.data.targets:
             raise EtabliError(f"data.target: {self.name} needs the column to predict.")
         super().check_data(settings)
+
+    def check_evaluation(self, settings: Settings, training: TrainingSet) -> None:
+        super().check_evaluation(settings, training)
+        for name, metric in settings.evaluate.metrics.items():
+            function_of(name, metric)
+            check_weights(name, metric, training.rows.weights)
 
     def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
         """Chosen by benchmarks/defaults.py."""
@@ -98,23 +107,31 @@ class Supervised(Task):
         model = settings.models[name]
         if is_ensemble(model.kind):  # only its recipe: `select` weighs the members
             return Trained({"kind": model.kind, "params": params_of(model, self.name)})
-        metric, target = (
-            self.ranking_metric(settings, training.plan),
-            self.target(training.plan.target),
-        )
+        metric = self.ranking_metric(settings, training.plan)
+        is_log = settings.preprocess.target == "log"
+        target = self.target(training.plan.target, aim_of(name, settings), is_log)
         return train_model(
             SupervisedTrainer(name, settings, training, encoder, test, metric, target)
         )
 
+    def _out_of_fold(
+        self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]
+    ) -> OutOfFold:
+        target = self.target(training.plan.target, settings.evaluate)
+        return OutOfFold(settings, training, trained, target)
+
     def select(
         self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]
     ) -> Selection:
-        fold = OutOfFold(settings, training, trained, self.target(training.plan.target))
+        fold = self._out_of_fold(settings, training, trained)
         outcomes = {name: fold.choice(name) for name in trained}
         models = {name: choice for name, (choice, _) in outcomes.items()}
         metric = self.ranking_metric(settings, training.plan)
         best, warnings = choose_best(models, metric, settings.evaluate.require)
         warnings += [warning for _, own in outcomes.values() for warning in own]
+        warnings += fold.direction_warnings()
+        if deaf := [name for name, one in trained.items() if one.record.get(UNWEIGHTED)]:
+            warnings.append(f"{listing(deaf)}: {TAKES_NO_WEIGHTS}")
         return Selection(
             metric=metric, best=best, models=models, warnings=warnings, plan=training.plan
         )
@@ -127,5 +144,25 @@ class Supervised(Task):
         selection: Selection,
         test: Rows,
     ) -> Evaluation:
-        fold = OutOfFold(settings, training, trained, self.target(training.plan.target))
-        return evaluate_models(fold, selection, test, list(self.headline_metrics))
+        fold = self._out_of_fold(settings, training, trained)
+        # What the user asked for stands beside the usual scores.
+        headline = [*self.headline_metrics, "cost", "lift", *settings.evaluate.metrics]
+        return evaluate_models(fold, selection, test, headline)
+
+    def scored_answers(
+        self,
+        settings: Settings,
+        training: TrainingSet,
+        trained: dict[str, Trained],
+        selection: Selection,
+        name: str,
+        part: str,
+    ) -> dict[str, Any]:
+        choice = selection.models[name]
+        # The settings may have been edited since.
+        asked = Evaluate(calibrate=method_of(choice.calibration))
+        fold = OutOfFold(settings, training, trained, self.target(training.plan.target, asked))
+        if part == "test":
+            return self.answers(training.plan, choice, fold.saved(selection.members(name), part))
+        as_they_are = choice.model_copy(update={"calibration": None})
+        return self.answers(training.plan, as_they_are, fold.validated(name).outputs)

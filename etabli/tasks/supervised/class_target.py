@@ -9,19 +9,23 @@ import pandas as pd
 
 from etabli.core.errors import counted
 from etabli.data.rows import Rows
-from etabli.data.tables.columns.labels import find_class
+from etabli.data.tables.columns.labels import find_class, native_labels
+from etabli.engine.selection import Choice
 from etabli.metrics import curves
+from etabli.metrics.calibration import Calibration, calibrated, fit_calibration
 from etabli.metrics.classification import ClassScorer, decide, row_losses
 from etabli.metrics.groups import GroupRates
+from etabli.metrics.own_metrics import own_scorer
 from etabli.metrics.registry import measure
 from etabli.metrics.thresholds import Sweep, choose_threshold
-from etabli.metrics.weighted import Scorer, Scores
+from etabli.metrics.weighted import Scorer, Scores, as_counts
 from etabli.models.capabilities import fit_takes, gives_margins, gives_probabilities
 from etabli.models.fitted import Fitted, FittedClassifier
-from etabli.settings.sections import Evaluate
+from etabli.settings.sections import OwnMetric
 from etabli.tasks.supervised.target import Scored, Target
 
 FEWEST_TRUSTED_CLASS_ROWS = 30
+OUTCOMES = ("tp", "fp", "fn", "tn")
 UNSEEN = "(not in training)"
 
 
@@ -78,28 +82,53 @@ class ClassTarget(Target):
         return row_losses(actual, outputs)
 
     def threshold(
-        self, settings: Evaluate, actual: np.ndarray, outputs: np.ndarray, fold: np.ndarray
+        self, aim: float | str, scored: Scored, fold: np.ndarray
     ) -> tuple[float | None, bool]:
         if self.positive is None:
             return None, True
-        scores = outputs[:, self.positive]
+        scores, asked = scored.outputs[:, self.positive], self.asked
         if (pd.Series(scores).groupby(fold).nunique() == 1).all():
             # A constant model differs between folds by chance, and no threshold should use that.
             scores = np.full(len(scores), scores.mean())
-        return choose_threshold(settings.threshold, actual == self.positive, scores, settings.beta)
+        is_positive = scored.actual == self.positive
+        return choose_threshold(aim, is_positive, scores, asked.beta, asked.costs, scored.weights)
+
+    def calibration(self, scored: Scored) -> Calibration | None:
+        if (method := self.asked.calibrate) is None:
+            return None
+        return fit_calibration(method, scored.actual, scored.outputs, self.positive, scored.weights)
+
+    def calibrated(self, outputs: np.ndarray, calibration: Calibration | None) -> np.ndarray:
+        return calibrated(outputs, calibration, self.positive)
 
     def _predicted(self, scored: Scored) -> np.ndarray:
         return decide(scored.outputs, self.positive, scored.threshold)
 
-    def _class_scorer(self, scored: Scored, beta: float | None = None) -> ClassScorer:
-        return ClassScorer(scored.actual, scored.outputs, self.positive, scored.threshold, beta)
+    def _class_scorer(self, scored: Scored) -> ClassScorer:
+        beta, costs, top = self.asked.beta, self.asked.costs, self.asked.top
+        return ClassScorer(
+            scored.actual, scored.outputs, self.positive, scored.threshold, beta, costs, top
+        )
+
+    def own_scorer(self, name: str, metric: OwnMetric, scored: Scored) -> Scorer:
+        """Labels as the user wrote them. Beside probabilities, the truth is numbers too."""
+        actual, predicted, positive = scored.actual, scored.outputs, None
+        if metric.needs == "predictions":
+            labels = np.array(native_labels(self.column.classes).tolist())
+            if (actual == len(labels)).any():
+                labels = np.append(labels, UNSEEN if labels.dtype.kind == "U" else labels.max() + 1)
+            actual, predicted = labels[actual], labels[self._predicted(scored)]
+            positive = None if self.positive is None else labels[self.positive].item()
+        elif self.positive is not None:
+            actual, predicted = (actual == self.positive).astype(int), predicted[:, self.positive]
+        return own_scorer(name, metric, actual, predicted, scored.weights, positive)
 
     def _rates(self, scored: Scored, groups: pd.Series) -> GroupRates:
         selected = self._predicted(scored) == self.positive
         return GroupRates(groups, scored.actual == self.positive, selected)
 
-    def scorer(self, scored: Scored, beta: float | None = None) -> Scorer:
-        quality = self._class_scorer(scored, beta)
+    def built_in_scorer(self, scored: Scored) -> Scorer:
+        quality = self._class_scorer(scored)
         if self.positive is None or not scored.groups:
             return quality
         rates = [self._rates(scored, groups) for groups in scored.groups.values()]
@@ -112,47 +141,68 @@ class ClassTarget(Target):
         return score
 
     def by_group(self, scored: Scored, groups: pd.Series) -> dict[str, Any]:
-        sizes = groups.value_counts()
+        sizes, weights = groups.value_counts(), _weights(scored)
         if self.positive is None:
-            right = pd.Series(self._predicted(scored) == scored.actual).groupby(groups.to_numpy())
-            values = {g: {"size": sizes[g], "accuracy": v} for g, v in right.mean().items()}
-            return {"values": values}
-        rates, ones = self._rates(scored, groups), np.ones((len(groups), 1))
-        table = pd.DataFrame({n: one[:, 0] for n, one in rates(ones).items()}, rates.names)
-        table = table.astype(dict.fromkeys(["tp", "fp", "fn", "tn"], int))
+            both = {"right": weights * (self._predicted(scored) == scored.actual), "all": weights}
+            sums = pd.DataFrame(both).groupby(groups.to_numpy()).sum()
+            shares = (sums["right"] / sums["all"]).items()
+            return {"values": {g: {"size": sizes[g], "accuracy": v} for g, v in shares}}
+        rates, column = self._rates(scored, groups), weights[:, None]
+        table = pd.DataFrame({n: one[:, 0] for n, one in rates(column).items()}, rates.names)
+        table = table.assign(**{n: as_counts(table[n].to_numpy()) for n in OUTCOMES})
         table.insert(0, "size", sizes)
-        gaps = {name: gap[0] for name, gap in rates.gaps(ones).items()}
+        gaps = {name: gap[0] for name, gap in rates.gaps(column).items()}
         return gaps | {"values": table.to_dict("index")}
 
-    def details(self, scored: Scored, beta: float | None) -> dict[str, Any]:
+    def details(self, scored: Scored, choice: Choice) -> dict[str, Any]:
         """The confusion matrix has a row for each predicted class, the positive one first."""
         size = len(self.column.classes) + (scored.actual == len(self.column.classes)).any()
-        order = sorted(range(size), key=lambda code: code != self.positive)
-        cells = np.bincount(self._predicted(scored) * size + scored.actual, minlength=size * size)
-        matrix = cells.reshape(size, size)[np.ix_(order, order)]
+        order, weights = (
+            sorted(range(size), key=lambda code: code != self.positive),
+            _weights(scored),
+        )
+        cells = np.bincount(self._predicted(scored) * size + scored.actual, weights, size * size)
+        matrix = as_counts(cells).reshape(size, size)[np.ix_(order, order)]
         details: dict[str, Any] = {"confusion": {"classes": self.names[order], "counts": matrix}}
         if self.positive is None:
-            scorer, ones = self._class_scorer(scored, beta), np.ones((len(scored.actual), 1))
-            counts = scorer.by_class(ones)
-            sizes, scores = counts.tp + counts.fn, measure(counts)
+            scorer, column = self._class_scorer(scored), weights[:, None]
+            scores = measure(scorer.by_class(column))
             details["classes"] = {
                 label: {
-                    "size": int(sizes[code, 0]),
+                    "size": int((scored.actual == code).sum()),
                     **{name: scores[name][code, 0] for name in ("precision", "recall", "f1")},
-                    "roc_auc": measure(scorer.rankings[code](ones))["roc_auc"][0],
+                    "roc_auc": measure(scorer.rankings[code](column))["roc_auc"][0],
                 }
                 for code, label in enumerate(self.column.classes)
             }
+        elif choice.cheapest_threshold is not None:
+            details["costs"] = self._savings(scored, choice.cheapest_threshold)
         return details
+
+    def _savings(self, scored: Scored, threshold: float) -> dict[str, float]:
+        sweep = self._sweep(np.array([threshold, np.inf, 0]), scored)
+        cheapest, nobody, everybody = sweep.metrics(costs=self.asked.costs)["cost"]
+        return {
+            "cheapest": cheapest,
+            "nobody": nobody,
+            "everybody": everybody,
+            "saving_against_nobody": nobody - cheapest,
+            "saving_against_everybody": everybody - cheapest,
+        }
+
+    def _sweep(self, thresholds: np.ndarray, scored: Scored) -> Sweep:
+        is_positive, scores = scored.actual == self.positive, scored.outputs[:, self.positive]
+        return Sweep.at(thresholds, is_positive, scores, scored.weights)
 
     def _ranked(self, scored: Scored) -> list[tuple[np.ndarray, np.ndarray]]:
         """Each class against the rest, or the positive one, where both sides have rows."""
         codes = range(len(self.column.classes)) if self.positive is None else [self.positive]
         pairs = [(scored.actual == code, scored.outputs[:, code]) for code in codes]
-        return [(is_it, scores) for is_it, scores in pairs if 0 < is_it.sum() < len(is_it)]
+        counts = _weights(scored) > 0
+        return [(is_it, scores) for is_it, scores in pairs if 0 < is_it[counts].mean() < 1]
 
     def _curve(self, scored: Scored, draw: Any) -> curves.Curve | None:
-        drawn = [draw(*pair) for pair in self._ranked(scored)]
+        drawn = [draw(*pair, scored.weights) for pair in self._ranked(scored)]
         return None if not drawn else drawn[0] if len(drawn) == 1 else curves.macro_average(drawn)
 
     def tables(self, scored: Scored, validated: Scored) -> dict[str, Any]:
@@ -160,23 +210,23 @@ class ClassTarget(Target):
         if roc := self._curve(scored, curves.roc):
             tables["roc"], tables["roc_by_percent"] = roc, curves.on_grid(roc, "fpr", "tpr")
             tables["precision_recall"] = self._curve(scored, curves.precision_recall)
+            if self.asked.top:
+                tables |= {"gains": self._curve(scored, curves.gains), "top": self.asked.top}
         if self.positive is None:
-            is_right = self._predicted(scored) == scored.actual
-            return tables | {
-                "calibration": curves.calibration(is_right, scored.outputs.max(axis=1))
-            }
+            is_right, stated = self._predicted(scored) == scored.actual, scored.outputs.max(axis=1)
+            return tables | {"calibration": curves.calibration(is_right, stated, scored.weights)}
         grid = np.unique([*curves.PERCENTS.round(2), scored.threshold or 0])
-        test, folds = (
-            Sweep.at(grid, part.actual == self.positive, part.outputs[:, self.positive])
-            for part in (scored, validated)
-        )
+        test, folds = (self._sweep(grid, part) for part in (scored, validated))
         is_positive, scores = scored.actual == self.positive, scored.outputs[:, self.positive]
+
+        def rounded(sweep: Sweep) -> Scores:
+            return {n: one.round(5) for n, one in sweep.metrics(costs=self.asked.costs).items()}
+
         return tables | {
-            "calibration": curves.calibration(is_positive, scores),
-            "positive_share": is_positive.mean(),
-            "test_thresholds": vars(test) | {n: v.round(5) for n, v in test.metrics().items()},
-            "validation_thresholds": {"thresholds": grid}
-            | {name: values.round(5) for name, values in folds.metrics().items()},
+            "calibration": curves.calibration(is_positive, scores, scored.weights),
+            "positive_share": np.average(is_positive, weights=scored.weights),
+            "test_thresholds": vars(test) | rounded(test),
+            "validation_thresholds": {"thresholds": grid} | rounded(folds),
         }
 
     def mistakes(self, scored: Scored) -> pd.DataFrame:
@@ -199,3 +249,7 @@ class ClassTarget(Target):
         if sizes.min() >= FEWEST_TRUSTED_CLASS_ROWS:
             return None
         return f"{counted(sizes.min(), 'row')} of the class {self.names[sizes.argmin()]!r}"
+
+
+def _weights(scored: Scored) -> np.ndarray:
+    return np.ones(len(scored.actual)) if scored.weights is None else scored.weights

@@ -14,6 +14,7 @@ from etabli.engine.preparation import Preparation
 from etabli.engine.selection import Choice
 from etabli.engine.training_set import TrainingSet
 from etabli.metrics import inputs
+from etabli.metrics.calibration import calibrated
 from etabli.metrics.classification import decide
 from etabli.metrics.registry import names_for
 from etabli.metrics.thresholds import TUNABLE
@@ -33,7 +34,13 @@ class Classification(Supervised):
     target = ClassTarget
     has_threshold = True
     linear_kind = "logistic_regression"
-    ranked_by = (inputs.RankedCounts, inputs.Confusion, inputs.ClassCounts, inputs.Probabilities)
+    ranked_by = (
+        inputs.RankedCounts,
+        inputs.Confusion,
+        inputs.ClassCounts,
+        inputs.Probabilities,
+        inputs.Answers,
+    )
     also_scored_by = (inputs.RatesByGroup, inputs.Membership)
     headline_metrics = ("roc_auc", "f1", "accuracy")
 
@@ -75,6 +82,8 @@ class Classification(Supervised):
                 )
         if "f_beta" in named and not evaluate.beta:
             raise EtabliError("evaluate.beta: f_beta needs it. 2 weighs recall twice as much.")
+        if "cost" in named and not evaluate.costs:
+            raise EtabliError("evaluate.costs: the metric cost needs it, such as {fp: 5, fn: 100}.")
         if named & set(GAPS) and not evaluate.groups:
             raise EtabliError("evaluate.groups: a gap needs the columns whose groups it compares.")
         super().check(settings)
@@ -94,6 +103,8 @@ class Classification(Supervised):
             only_two = f"applies to two classes, and this target has {len(classes)}. Remove it."
             if settings.evaluate.threshold != 0.5:
                 raise EtabliError(f"evaluate.threshold: a threshold {only_two}")
+            for key in (key for key in ("costs", "top") if getattr(settings.evaluate, key)):
+                raise EtabliError(f"evaluate.{key}: this {only_two}")
             if any(Criterion.parse(text).metric in GAPS for text in settings.evaluate.require):
                 raise EtabliError(f"evaluate.require: a gap between groups {only_two}")
 
@@ -134,7 +145,9 @@ class Classification(Supervised):
 
     def answers(self, plan: Plan, choice: Choice, outputs: np.ndarray) -> dict[str, Any]:
         target = plan.target
-        predicted = decide(outputs, ClassTarget(target).positive, choice.threshold)
+        positive = ClassTarget(target).positive
+        outputs = calibrated(outputs, choice.calibration, positive)
+        predicted = decide(outputs, positive, choice.threshold)
         probabilities = {
             f"probability_{label}": outputs[:, c] for c, label in enumerate(target.classes)
         }

@@ -23,13 +23,17 @@ def evaluate_models(
 ) -> Evaluation:
     settings, target, best = fold.settings, fold.target, selection.best
     actual, groups = target.truth(test), groups_of(test, fold.training, settings)
-    scored = {
-        name: Scored(actual, fold.saved(selection.members(name), "test"), one.threshold, groups)
-        for name, one in selection.models.items()
-    }
-    scorers = {name: fold.scorer(scored[name], selection.members(name)) for name in scored}
-    constant = np.broadcast_to(target.ideal(fold.truth).mean(axis=0), scored[best].outputs.shape)
-    scorers[CONSTANT] = target.scorer(Scored(actual, constant, None, {}))
+    scored, scorers = {}, {}
+    for name, choice in selection.models.items():
+        members = selection.members(name)
+        outputs = target.calibrated(fold.saved(members, "test"), choice.calibration)
+        scored[name] = Scored(actual, outputs, choice.threshold, groups, test.weights)
+        scorers[name] = fold.scorer(scored[name], members, choice.calibration)
+    usual = np.average(target.ideal(fold.truth), axis=0, weights=fold.training.rows.weights)
+    constant = np.broadcast_to(usual, scored[best].outputs.shape)
+    scorers[CONSTANT] = target.only(str(selection.metric)).scorer(
+        Scored(actual, constant, None, {}, test.weights)
+    )
     baseline = next((n for n, one in selection.models.items() if one.kind == "baseline"), CONSTANT)
 
     measured = Measurements(scorers, test, settings)
@@ -37,10 +41,12 @@ def evaluate_models(
     results, tables = {}, {}
     for name, one in scored.items():
         results[name] = measured.of(name, selection.metric, {"best": best, "baseline": baseline})
-        results[name] |= target.details(one, settings.evaluate.beta)
+        results[name] |= target.details(one, selection.models[name])
         if groups:
             results[name]["groups"] = {c: target.by_group(one, g) for c, g in groups.items()}
-        validated = Scored(fold.actual, fold.validated(name)[0], one.threshold, {})
+        validated = Scored(
+            fold.actual, fold.validated(name).outputs, one.threshold, {}, fold.row_weights
+        )
         tables[name] = target.tables(one, validated) | fold.trained[name].curves
 
     warnings = measured.small_test_warning(target.small_test_reason(actual))

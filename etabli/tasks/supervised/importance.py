@@ -47,16 +47,17 @@ def permutation_importance(
     permutations = _Permutations(
         selection.model(selection.best), test.features.iloc[sample], orders
     )
+    weights, calibration = test[sample].weights, selection.models[selection.best].calibration
 
     def score(outputs: np.ndarray) -> float:
-        scorer = target.scorer(Scored(scored.actual[sample], outputs, scored.threshold, {}))
-        return unweighted(scorer, len(sample))[metric]
+        answered = Scored(scored.actual[sample], outputs, scored.threshold, {}, weights)
+        return unweighted(target.only(metric).scorer(answered), len(sample))[metric]
 
     step = max(ROWS_AT_ONCE // (len(sample) * len(orders)), 1)
     batches = [features[start : start + step] for start in range(0, len(features), step)]
     with Workers(permutations, min(settings.compute.jobs, len(batches))) as workers:
         done = progress(workers.map(_shuffled_outputs, batches), len(batches), "Importance")
-        shuffled = [score(outputs) for batch in done for outputs in batch]
+        shuffled = [score(target.calibrated(one, calibration)) for batch in done for one in batch]
     drops = sign(metric) * (score(scored.outputs[sample]) - np.array(shuffled))
     drops = np.nan_to_num(drops).reshape(len(features), -1).mean(axis=1)
     ranked = np.argsort(-drops, kind="stable")

@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 
 from etabli.data.rows import Rows
+from etabli.metrics.own_metrics import own_scorer
 from etabli.metrics.regression import regression_scorer
-from etabli.metrics.weighted import Scorer, unweighted
-from etabli.models.fitted import Fitted, FittedInUnit
+from etabli.metrics.weighted import Scorer, unweighted, with_weights
+from etabli.models.fitted import Fitted, FittedInUnit, FittedOnLog
+from etabli.settings.sections import OwnMetric
 from etabli.tasks.supervised.target import Scored, Target
 
 MOST_POINTS = 2_000
@@ -23,6 +25,10 @@ class NumberTarget(Target):
 
     def fit(self, unfitted: Fitted, rows: Rows, unlabelled: pd.DataFrame) -> Fitted:
         truth = self.truth(rows)
+        if self.is_log:
+            on_log = FittedOnLog(**vars(unfitted))
+            on_log.fit(rows, np.log1p(truth))
+            return on_log
         if not (spread := truth.std()) or USUAL_SPREADS[0] <= spread <= USUAL_SPREADS[1]:
             unfitted.fit(rows, truth)
             return unfitted
@@ -36,15 +42,23 @@ class NumberTarget(Target):
     def losses(self, actual: np.ndarray, outputs: np.ndarray) -> np.ndarray:
         return np.asarray((outputs - actual) ** 2)
 
-    def scorer(self, scored: Scored, beta: float | None = None) -> Scorer:
+    def built_in_scorer(self, scored: Scored) -> Scorer:
         return regression_scorer(scored.actual, scored.outputs)
+
+    def own_scorer(self, name: str, metric: OwnMetric, scored: Scored) -> Scorer:
+        return own_scorer(name, metric, scored.actual, scored.outputs, scored.weights)
 
     def by_group(self, scored: Scored, groups: pd.Series) -> dict[str, Any]:
         values = {}
         for name, rows in groups.groupby(groups.to_numpy()).indices.items():
             actual, predicted = scored.actual[rows], scored.outputs[rows]
-            scores = unweighted(regression_scorer(actual, predicted), len(rows))
-            values[name] = {"size": len(rows), **scores, "bias": np.mean(predicted - actual)}
+            weights = None if scored.weights is None else scored.weights[rows]
+            scores = unweighted(
+                with_weights(regression_scorer(actual, predicted), weights), len(rows)
+            )
+            is_void = weights is not None and not weights.any()
+            bias = np.nan if is_void else np.average(predicted - actual, weights=weights)
+            values[name] = {"size": len(rows), **scores, "bias": bias}
         return {"values": values}
 
     def tables(self, scored: Scored, validated: Scored) -> dict[str, Any]:

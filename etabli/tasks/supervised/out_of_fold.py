@@ -1,21 +1,26 @@
 """Ensemble weights, thresholds and validation scores, from out-of-fold predictions alone."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from etabli.core.errors import EtabliError
+from etabli.core.phrases import figure
 from etabli.data.partition import sample_indices
 from etabli.engine.measurements import Groups, groups_of
 from etabli.engine.selection import Choice
 from etabli.engine.trained import Trained
 from etabli.engine.training_set import TrainingSet
 from etabli.metrics import inputs
+from etabli.metrics.calibration import Calibration
 from etabli.metrics.ensemble_weights import error_products, greedy_weights
 from etabli.metrics.membership import membership_scorer
 from etabli.metrics.registry import names_for
-from etabli.metrics.weighted import Scorer, mean_of_defined, unweighted
+from etabli.metrics.weighted import Scorer, mean_of_defined, unweighted, with_weights
 from etabli.models.catalogue import is_ensemble
 from etabli.models.fitted import weighted_mean
 from etabli.settings.sections import Settings
@@ -25,6 +30,12 @@ from etabli.tasks.supervised.trainer import MOST_MEMBER_ROWS
 HOLDOUT_PARTS = 5  # that stand in for folds when an ensemble is weighed on one hold-out
 # The folds' models score on scales of their own, so rankings are judged fold by fold.
 BY_FOLD = names_for(inputs.RankedCounts)
+
+
+class Validated(NamedTuple):
+    outputs: np.ndarray
+    weights: dict[str, float] | None  # of an ensemble's members
+    calibration: Calibration | None  # for new rows, from all the folds
 
 
 @dataclass
@@ -42,6 +53,8 @@ class OutOfFold:
         self.fold = number[self.scored_rows]
         self.truth = self.target.truth(self.training.rows)
         self.actual = self.truth[self.scored_rows]
+        weights = self.training.rows.weights
+        self.row_weights = None if weights is None else weights[self.scored_rows]
         self.members = [name for name, one in self.trained.items() if one.predictions]
 
     @cached_property
@@ -52,26 +65,46 @@ class OutOfFold:
         outputs = [self.trained[name].predictions[part] for name in weights]
         return weighted_mean(outputs, list(weights.values()))
 
-    def validated(self, name: str) -> tuple[np.ndarray, dict[str, float] | None]:
+    def validated(self, name: str) -> Validated:
+        """Each fold is calibrated by the others, so that calibrating does not flatter it."""
+        outputs, weights = self._blended(name)
+        if not self.target.asked.calibrate:
+            return Validated(outputs, weights, None)
+
+        def fitted_on(rows: np.ndarray | slice) -> Calibration | None:
+            own = None if self.row_weights is None else self.row_weights[rows]
+            return self.target.calibration(Scored(self.actual[rows], outputs[rows], None, {}, own))
+
+        calibrated = np.empty_like(outputs)
+        for mask in self._parts:
+            calibrated[mask] = self.target.calibrated(outputs[mask], fitted_on(~mask))
+        return Validated(calibrated, weights, fitted_on(slice(None)))
+
+    def _blended(self, name: str) -> tuple[np.ndarray, dict[str, float] | None]:
         """A model's out-of-fold outputs, and its weights if it is an ensemble.
 
         An ensemble scores each fold with weights chosen on the other folds, so that choosing
         them does not flatter it.
         """
-        if not is_ensemble(self.settings.models[name].kind):
+        if not is_ensemble(self.trained[name].record["kind"]):
             return self.trained[name].predictions["validation"][self.scored_rows], None
         rounds = self.trained[name].record["params"]["rounds"]
-        stacked = np.stack([self.validated(member)[0] for member in self.members])
+        stacked = np.stack([self._blended(member)[0] for member in self.members])
         errors = stacked - self.target.ideal(self.actual)
-        parts = self.fold if self.fold.any() else self._holdout_parts()
-        masks = [parts == part for part in np.unique(parts)]
-        products = [error_products(errors[:, mask]) for mask in masks]
+        if self.row_weights is not None:  # the errors are squared
+            errors = errors * np.sqrt(self.row_weights).reshape(-1, *[1] * (errors.ndim - 2))
+        products = [error_products(errors[:, mask]) for mask in self._parts]
         total, outputs = np.sum(products, axis=0), np.empty(stacked.shape[1:])
-        for mask, own in zip(masks, products, strict=True):
+        for mask, own in zip(self._parts, products, strict=True):
             weights = greedy_weights(total - own, rounds)
             outputs[mask] = weighted_mean(list(stacked[:, mask]), list(weights))
         final = zip(self.members, greedy_weights(total, rounds), strict=True)
         return outputs, {member: float(weight) for member, weight in final if weight}
+
+    @cached_property
+    def _parts(self) -> list[np.ndarray]:
+        parts = self.fold if self.fold.any() else self._holdout_parts()
+        return [parts == part for part in np.unique(parts)]
 
     def _holdout_parts(self) -> np.ndarray:
         """Like the folds that they stand in for, they are periods, or keep groups whole."""
@@ -85,28 +118,64 @@ class OutOfFold:
         # One moment or one group would leave nothing to choose the weights on.
         return np.asarray(parts if parts.any() else np.arange(len(rows)) % HOLDOUT_PARTS)
 
-    def scorer(self, scored: Scored, weights: dict[str, float]) -> Scorer:
+    def scorer(
+        self, scored: Scored, weights: dict[str, float], calibration: Calibration | None
+    ) -> Scorer:
         """Every metric, for rows that the model made of `weights` has not seen."""
         members = sample_indices(len(self.truth), MOST_MEMBER_ROWS, self.settings.seed)
+        in_sample = self.target.calibrated(self.saved(weights, "members"), calibration)
         membership = membership_scorer(
-            self.target.losses(self.truth[members], self.saved(weights, "members")),
+            self.target.losses(self.truth[members], in_sample),
             self.target.losses(scored.actual, scored.outputs),
+            self.training.rows[members].weights,
         )
-        quality = self.target.scorer(scored, self.settings.evaluate.beta)
-        return lambda row_weights: quality(row_weights) | membership(row_weights)
+        quality, privacy = self.target.scorer(scored), with_weights(membership, scored.weights)
+        return lambda row_weights: quality(row_weights) | privacy(row_weights)
 
     def choice(self, name: str) -> tuple[Choice, list[str]]:
         evaluate = self.settings.evaluate
-        outputs, weights = self.validated(name)
-        threshold, is_met = self.target.threshold(evaluate, self.actual, outputs, self.fold)
-        scored = Scored(self.actual, outputs, threshold, self.groups)
-        scorer = self.scorer(scored, weights or {name: 1.0})
+        outputs, weights, calibration = self.validated(name)
+        scored = Scored(self.actual, outputs, None, self.groups, self.row_weights)
+        scored.threshold, is_met = self.target.threshold(evaluate.threshold, scored, self.fold)
+        scorer = self.scorer(scored, weights or {name: 1.0}, calibration)
         scores = unweighted(scorer, len(self.actual))
         by_fold = scorer((self.fold[:, None] == np.unique(self.fold)).astype(float))
         for metric in set(BY_FOLD) & set(scores):
             if not np.isnan(by_fold[metric]).all():
                 scores[metric] = float(mean_of_defined(by_fold[metric]))
-        kind = self.settings.models[name].kind
+        choice = Choice(
+            kind=self.settings.models[name].kind,
+            validation=dict(scores),
+            threshold=scored.threshold,
+            weights=weights,
+            calibration=calibration,
+        )
+        if evaluate.costs:
+            choice.cheapest_threshold, _ = self.target.threshold("cost", scored, self.fold)
         warning = f"{name} meets {evaluate.threshold} at no threshold, and uses the nearest."
-        choice = Choice(kind=kind, validation=dict(scores), threshold=threshold, weights=weights)
         return choice, [] if is_met else [warning]
+
+    def direction_warnings(self) -> list[str]:
+        """A function that is ranked the wrong way up would make the worst model the best."""
+        right = self.target.ideal(self.actual)
+        wrong = np.roll(right, 1, axis=1) if right.ndim > 1 else np.full(len(right), right.max())
+        warnings = []
+        for name, metric in self.target.asked.metrics.items():
+            with suppress(EtabliError):  # it may be undefined for answers as extreme as these
+                ends = (
+                    Scored(self.actual, one, 0.5, {}, self.row_weights) for one in (right, wrong)
+                )
+                best, worst = (
+                    unweighted(self.target.only(name).scorer(one), len(right))[name] for one in ends
+                )
+                if best == worst:
+                    warnings.append(
+                        f"{name} scores right and wrong answers alike, at {figure(best)}. "
+                        f"Check the labels that {metric.function} compares with."
+                    )
+                elif (best < worst) if metric.higher_is_better else (best > worst):
+                    warnings.append(
+                        f"{name} is {figure(best)} for perfect answers and {figure(worst)} for "
+                        f"wrong ones. Check evaluate.metrics.{name}.higher_is_better."
+                    )
+        return warnings

@@ -1,8 +1,8 @@
 """The little that differs between predicting a class and predicting a number."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -10,9 +10,11 @@ import pandas as pd
 from etabli.data.plan import TargetColumn
 from etabli.data.rows import Rows
 from etabli.engine.measurements import Groups
-from etabli.metrics.weighted import Scorer
+from etabli.engine.selection import Choice
+from etabli.metrics.calibration import Calibration
+from etabli.metrics.weighted import Scorer, with_weights
 from etabli.models.fitted import Fitted
-from etabli.settings.sections import Evaluate
+from etabli.settings.sections import Evaluate, OwnMetric
 
 
 @dataclass
@@ -23,11 +25,14 @@ class Scored:
     outputs: np.ndarray
     threshold: float | None
     groups: Groups
+    weights: np.ndarray | None = None
 
 
 @dataclass
 class Target(ABC):
     column: TargetColumn
+    asked: Evaluate = field(default_factory=Evaluate)  # the settings of the metrics
+    is_log: bool = False
 
     @abstractmethod
     def truth(self, rows: Rows) -> np.ndarray: ...
@@ -43,7 +48,23 @@ class Target(ABC):
     def losses(self, actual: np.ndarray, outputs: np.ndarray) -> np.ndarray: ...
 
     @abstractmethod
-    def scorer(self, scored: Scored, beta: float | None = None) -> Scorer: ...
+    def built_in_scorer(self, scored: Scored) -> Scorer: ...
+
+    @abstractmethod
+    def own_scorer(self, name: str, metric: OwnMetric, scored: Scored) -> Scorer: ...
+
+    def scorer(self, scored: Scored) -> Scorer:
+        own = [self.own_scorer(name, one, scored) for name, one in self.asked.metrics.items()]
+        parts = [self.built_in_scorer(scored), *own]
+        return with_weights(
+            lambda weights: {k: v for part in parts for k, v in part(weights).items()},
+            scored.weights,
+        )
+
+    def only(self, metric: str) -> Self:
+        """Without the user's other functions, for where one metric is wanted many times."""
+        own = {name: one for name, one in self.asked.metrics.items() if name == metric}
+        return replace(self, asked=self.asked.model_copy(update={"metrics": own}))
 
     @abstractmethod
     def by_group(self, scored: Scored, groups: pd.Series) -> dict[str, Any]: ...
@@ -57,12 +78,18 @@ class Target(ABC):
         """The wrong answers, the worst first, indexed by position among the scored rows."""
 
     def threshold(
-        self, settings: Evaluate, actual: np.ndarray, outputs: np.ndarray, fold: np.ndarray
+        self, aim: float | str, scored: Scored, fold: np.ndarray
     ) -> tuple[float | None, bool]:
         """The threshold, if the task has one, and whether it meets what was asked."""
         return None, True
 
-    def details(self, scored: Scored, beta: float | None) -> dict[str, Any]:
+    def calibration(self, scored: Scored) -> Calibration | None:
+        return None
+
+    def calibrated(self, outputs: np.ndarray, calibration: Calibration | None) -> np.ndarray:
+        return outputs
+
+    def details(self, scored: Scored, choice: Choice) -> dict[str, Any]:
         """More entries for one model in the leaderboard."""
         return {}
 

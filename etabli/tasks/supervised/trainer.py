@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from etabli.data.partition import sample_indices
@@ -28,6 +29,9 @@ class SupervisedTrainer(Trainer):
         return {"members": model.outputs(self.training.rows.features.iloc[members])}
 
     def score(self, model: Fitted, rows: Rows) -> float:
-        # evaluate.threshold is not used here, so that changing it retrains nothing.
-        scored = Scored(self.target.truth(rows), model.outputs(rows.features), 0.5, {})
+        scored = Scored(
+            self.target.truth(rows), model.outputs(rows.features), None, {}, rows.weights
+        )
+        aim, fold = self.target.asked.threshold, np.zeros(len(rows))
+        scored.threshold, _ = self.target.threshold(aim, scored, fold)
         return unweighted(self.target.scorer(scored), len(rows))[str(self.metric)]

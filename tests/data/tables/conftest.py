@@ -10,7 +10,7 @@ def read(tmp_path):
     def read(content, name="file.csv", **data):
         path = tmp_path / name
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return ingest_table(path, None, Data(path="data/raw/x", **data), Split(), None)
+        return ingest_table([path], None, Data(path="data/raw/x", **data), Split(), None)
 
     return read
 

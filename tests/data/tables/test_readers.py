@@ -346,7 +346,7 @@ def test_any_table_in_any_dialect_reads_back(
     path = tmp_path_factory.mktemp("dialect") / "table"
     path.write_bytes(packed(text.replace("\n", line_end).encode(encoding)))
 
-    found = ingest_table(path, None, Data(path="data/raw/x"), Split(), None).rows
+    found = ingest_table([path], None, Data(path="data/raw/x"), Split(), None).rows
     assert list(found) == names
     assert found.astype(object).where(found.notna(), None).to_numpy().tolist() == [
         [word, number, pd.Timestamp(day), f"{code:03}"] for word, number, day, code in rows

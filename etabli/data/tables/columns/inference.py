@@ -90,7 +90,7 @@ def infer_type(name: str, cells: Cells) -> ColumnType:
     keys = {label_key(value) for value in values[:SAMPLE]}
     if keys <= TRUE | FALSE and len(keys & TRUE) == len(keys & FALSE) == 1:
         return "boolean"
-    return "text" if _holds_text(values, cells.counts[cells.present].sum()) else "category"
+    return "text" if holds_text(values, cells.counts[cells.present].sum()) else "category"
 
 
 def _holds_numbers(cells: Cells) -> bool:
@@ -113,7 +113,7 @@ def _are_levels(numbers: np.ndarray, rows: int) -> bool:
     return len(set(numbers)) <= min(MANY_NUMBERS, rows / 2) and bool((numbers % 1 == 0).all())
 
 
-def _holds_text(values: pd.Index, rows: int) -> bool:
+def holds_text(values: pd.Index, rows: int) -> bool:
     sample = values[:SAMPLE]
     words = np.mean(sample.str.count(r"\S+"))
     words += sum(np.mean(sample.str.count(script)) / size for script, size in UNSPACED.items())

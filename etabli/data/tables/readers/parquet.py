@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import pyarrow.parquet
 
 from etabli.core.errors import EtabliError
 from etabli.data.archives import check_decompressed
+from etabli.data.tables.readers.declared import record_in
 from etabli.data.tables.readers.table import Table, check_width, from_frame
 from etabli.settings.sections import Limits
 
@@ -35,11 +37,12 @@ def parquet_pieces(source: Path | bytes, limits: Limits) -> Iterator[Table]:
         check_decompressed(sum(group.total_byte_size for group in groups), limits)
         check_width(width := len(file.schema_arrow), limits)
         metadata = _readable_metadata(file.schema_arrow)
+        declared = record_in(file.schema_arrow).get("types", {})
         for batch in file.iter_batches(max(CELLS_IN_A_PIECE // max(width, 1), 1_000)):
             frame = batch.replace_schema_metadata(metadata).to_pandas(
                 integer_object_nulls=True, types_mapper=NULLABLE.get
             )
-            yield from_frame(_with_index(frame, file, line - 1), line)
+            yield replace(from_frame(_with_index(frame, file, line - 1), line), declared=declared)
             line += len(frame)
     except EtabliError:
         raise

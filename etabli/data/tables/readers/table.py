@@ -46,6 +46,8 @@ class Table:
     # Columns that the format stores as codes with labels: as the codes, and as the labels.
     coded: dict[str, tuple[pd.Series, pd.Series]] = field(default_factory=dict)
     categories: list[str] = field(default_factory=list)  # columns that the format declares so
+    # What a DataFrame's or a database's own types say of each column; "string" rules out numbers.
+    declared: dict[str, str] = field(default_factory=dict)
 
     def as_typed(self, types: Mapping[str, str]) -> "Table":
         """A coded column gives its codes if it is to hold numbers, and otherwise its labels."""

@@ -1,0 +1,40 @@
+"""Columns whose dtype says what they hold."""
+
+import numpy as np
+import pandas as pd
+
+from etabli.core.errors import EtabliError
+from etabli.data.tables.columns.inference import Cells, holds_text
+from etabli.data.tables.readers.table import text_column
+from etabli.settings.sections import ColumnType
+
+WORDS = ("category", "boolean", "tags", "text")
+TYPE_OF_KIND: dict[str, ColumnType] = dict.fromkeys("iufm", "number")
+TYPE_OF_KIND |= {"b": "boolean", "M": "date"}
+
+
+def type_of_dtype(column: pd.Series, before: ColumnType | None) -> ColumnType:
+    """`before` is the type that a column of this name had, which words keep."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return "category"
+    if column.dtype.kind in TYPE_OF_KIND:
+        return TYPE_OF_KIND[column.dtype.kind]
+    if before in WORDS:
+        return before
+    cells = Cells(text_column(column), ())
+    is_text = len(cells.values) and holds_text(cells.values, cells.counts[cells.present].sum())
+    return "text" if is_text else "category"
+
+
+def with_dtype(column: pd.Series, type_: ColumnType) -> pd.Series:
+    """As the readers would hold a column of this type."""
+    if type_ in WORDS:
+        labels = column if column.dtype == "str" else text_column(column).set_axis(column.index)
+        return labels.where(labels != "")
+    try:
+        if type_ == "date":
+            return pd.to_datetime(column, utc=True).dt.tz_localize(None).dt.as_unit("us")
+        values = column.dt.total_seconds() if column.dtype.kind == "m" else column.astype(float)
+    except (TypeError, ValueError) as error:
+        raise EtabliError(f"{column.name!r} held a {type_} in training: {error}") from None
+    return values.where(np.isfinite(values))

@@ -1,0 +1,69 @@
+"""Tables whose types are believed: a DataFrame, a database's rows, or the result of a query."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow
+import pyarrow.parquet
+
+from etabli.core.files import replacing
+from etabli.data.tables.readers.table import Table, as_text, from_frame, text_column, unique_names
+
+KEY = b"etabli"  # in a Parquet file's metadata
+TYPES = {
+    "number": ("integer", "floating", "mixed-integer-float", "decimal"),
+    "boolean": ("boolean",),
+    "date": ("datetime64", "datetime", "date"),
+    "duration": ("timedelta64", "timedelta"),
+    "category": ("categorical",),
+}
+
+
+def _declared(column: pd.Series) -> tuple[str, pd.Series]:
+    """Its type, and the column in a dtype that Parquet and the readers both keep."""
+    if isinstance(column.dtype, pd.PeriodDtype):
+        column = column.dt.to_timestamp()
+    if isinstance(column.dtype, pd.SparseDtype):
+        column = column.sparse.to_dense()
+    found = pd.api.types.infer_dtype(column)
+    type_ = next((name for name, kinds in TYPES.items() if found in kinds), "string")
+    if type_ == "number" and column.dtype.kind not in "iuf":
+        numbers = [None if pd.isna(one) else one for one in column]
+        if all(one is None or (abs(one) < 2**63 and one % 1 == 0) for one in numbers):
+            return type_, pd.Series(
+                [None if one is None else int(one) for one in numbers], dtype="Int64"
+            )
+        return type_, pd.Series(numbers, dtype=float)
+    if column.dtype.kind in "iufbM" or column.dtype == "str":
+        return type_, column
+    return type_, text_column(column).replace("", None).set_axis(column.index)
+
+
+def _normal(frame: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
+    frame = frame.reset_index(drop=True)
+    names = unique_names(as_text(name) for name in frame.columns)
+    pairs = dict(zip(names, (_declared(column) for _, column in frame.items()), strict=True))
+    columns = {name: column for name, (_, column) in pairs.items()}
+    return pd.DataFrame(columns), {name: type_ for name, (type_, _) in pairs.items()}
+
+
+def declared_table(frame: pd.DataFrame) -> Table:
+    frame, types = _normal(frame)
+    return replace(from_frame(frame), declared=types)
+
+
+def write_declared(frame: pd.DataFrame, path: Path, **about: str) -> None:
+    """As Parquet, with a mark that its text is not to be taken for numbers."""
+    frame, types = _normal(frame)
+    table = pyarrow.Table.from_pandas(frame, preserve_index=False)
+    record = json.dumps({"types": types} | about)
+    with replacing(path) as scratch:
+        pyarrow.parquet.write_table(table.replace_schema_metadata({KEY: record}), scratch)
+
+
+def record_in(schema: pyarrow.Schema) -> dict[str, Any]:
+    """What `write_declared` wrote, and nothing for any other file."""
+    return dict(json.loads((schema.metadata or {}).get(KEY, "{}")))

@@ -1,0 +1,98 @@
+"""A database's answer to one query, kept as a file so that the study repeats."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow.parquet
+
+from etabli.core import layout
+from etabli.core.errors import EtabliError
+from etabli.data.tables.readers.declared import record_in, write_declared
+from etabli.settings.sections import Data
+
+SECRET_OPTION = re.compile(r"pass|pwd|token|secret|key|credential|odbc_connect", re.IGNORECASE)
+READ_ONLY = {"sqlite": "PRAGMA query_only = ON", "postgresql": "SET TRANSACTION READ ONLY"}
+DRIVERS = {"psycopg": '"psycopg[binary]"', "psycopg2": "psycopg2-binary", "MySQLdb": "mysqlclient"}
+
+
+def parsed_url(text: str) -> Any:
+    """No message repeats it, since it may hold a password."""
+    from sqlalchemy import make_url
+    from sqlalchemy.exc import ArgumentError
+
+    try:
+        url = make_url(text)
+    except (ArgumentError, ValueError):
+        url = None
+    if url is None or "@" in f"{url.host}{url.database if url.host else ''}":
+        raise EtabliError(
+            "the database's URL can't be read. Write postgresql://user:password@host/name or "
+            "sqlite:///file.db, with %40 for an @ in the password."
+        )
+    return url
+
+
+def without_secrets(url: Any) -> str:
+    options = {key: value for key, value in url.query.items() if not SECRET_OPTION.search(key)}
+    public = url.create(
+        url.drivername, url.username, None, url.host, url.port, url.database, options
+    )
+    return str(public.render_as_string())
+
+
+def sqlite_file(url: Any) -> Path | None:
+    return Path(url.database or "") if url.get_backend_name() == "sqlite" else None
+
+
+def take_snapshot(url: Any, query: str, path: Path) -> int:
+    """Its number of rows. A failure leaves what was at the path."""
+    frame = _fetch(url, query)
+    if frame.empty:
+        raise EtabliError("the database's query gives no rows.")
+    write_declared(frame, path, query=query.strip())
+    return len(frame)
+
+
+def _fetch(url: Any, query: str) -> pd.DataFrame:
+    from sqlalchemy import NullPool, create_engine
+    from sqlalchemy.exc import DBAPIError, NoSuchModuleError, SQLAlchemyError
+
+    if (file := sqlite_file(url)) and not file.is_file():  # SQLite would make an empty one
+        raise EtabliError(f"there is no database {file}.")
+    try:
+        # Never committed, and sent as it is: a % or a :name is the user's own.
+        with create_engine(url, poolclass=NullPool).connect() as link:
+            if guard := READ_ONLY.get(url.get_backend_name()):
+                link.exec_driver_sql(guard)
+            result = link.execution_options(no_parameters=True).exec_driver_sql(query)
+            # As objects, or a long integer beside a NULL would become a float.
+            return pd.DataFrame(list(map(tuple, result)), columns=list(result.keys()), dtype=object)
+    except NoSuchModuleError:
+        raise EtabliError(
+            f"{url.drivername}:// names no known database. PostgreSQL's is postgresql://, and "
+            "a file on the web must be downloaded first."
+        ) from None
+    except ImportError as error:
+        way = f"pip install {DRIVERS.get(str(error.name), error.name)}"
+        raise EtabliError(f"{without_secrets(url)} needs a driver. Run: {way}") from None
+    except SQLAlchemyError as error:
+        cause = str(error.orig if isinstance(error, DBAPIError) else error).strip()
+        secrets = [url.password, *(v for k, v in url.query.items() if SECRET_OPTION.search(k))]
+        for secret in filter(None, secrets):
+            cause = cause.replace(str(secret), "***")
+        raise EtabliError(f"{without_secrets(url)} did not answer the query: {cause}") from None
+
+
+def require_current_snapshot(data: Data) -> None:
+    """No stage asks the database, so an edited query would change nothing without a word."""
+    if not data.database:
+        return
+    is_there = layout.SNAPSHOT.is_file()
+    taken = record_in(pyarrow.parquet.read_schema(layout.SNAPSHOT)) if is_there else {}
+    if taken.get("query") != data.database.query.strip():
+        raise EtabliError(
+            f"data.database: {layout.SNAPSHOT} is not the answer to this query. "
+            "`etabli refresh` takes it."
+        )

@@ -1,0 +1,1 @@
+"""The user's SQL, run by DuckDB on rows that our own readers have typed."""

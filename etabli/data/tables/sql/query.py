@@ -1,0 +1,184 @@
+"""`data.query`: one table out of several files, in training and again for a folder of new ones."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow
+from pydantic import BaseModel
+
+from etabli.core.errors import EtabliError, choices, counted, listing, located
+from etabli.data.schema import Schema, find_column
+from etabli.data.tables.columns.conversion import Converter
+from etabli.data.tables.columns.writing import as_written
+from etabli.data.tables.description import describe
+from etabli.data.tables.later_files import conform, read_like
+from etabli.data.tables.readers.declared import declared_table
+from etabli.data.tables.readers.reader import read_table
+from etabli.data.tables.readers.table import Table
+from etabli.data.tables.spellings import merge_spellings, variously_spelt
+from etabli.data.tables.sql.joins import join_notes
+from etabli.data.tables.sql.refusals import refuse_unrepeatable
+from etabli.data.tables.sql.session import Node, names_in, nodes_in, parsed, session
+from etabli.data.tables.sql.values import LARGEST_EXACT, for_sql, remember
+from etabli.settings.sections import ColumnType, Data, ReadOptions, Split
+
+COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst", ".zip", ".tar")
+
+
+class Query(BaseModel):
+    """Kept in the details of the result's schema."""
+
+    sql: str
+    tables: dict[str, Schema]  # by the names that the query gives them
+
+
+def table_name(path: Path) -> str:
+    while path.suffix.lower() in COMPRESSIONS:
+        path = Path(path.stem)
+    return path.stem
+
+
+def _file_of(name: str, paths: Collection[Path]) -> Path | None:
+    stem = find_column(name, {table_name(path) for path in paths})
+    found = [path for path in paths if table_name(path) == stem]
+    if len(found) > 1:
+        raise EtabliError(
+            f"{listing(one.name for one in found)} would both be the table {stem}. Rename one."
+        )
+    return next(iter(found), None)
+
+
+def files_of(sql: str, paths: list[Path]) -> dict[str, Path]:
+    """The file of each table that the query names. It is refused if it is unfit."""
+    with located("data.query"), session() as database:
+        refuse_unrepeatable(database, tree := parsed(database, sql))
+        nodes, files = list(nodes_in(tree)), {}
+        own = {
+            one["key"].lower() for node in nodes for one in node.get("cte_map", {}).get("map", [])
+        }
+        for name in (node["table_name"] for node in nodes if node.get("type") == "BASE_TABLE"):
+            if path := _file_of(name, paths):
+                files[name.lower()] = path
+            elif name.lower() not in own:
+                raise EtabliError(
+                    f"there is no table {name!r}. Each file in data/raw/ is one, named after its "
+                    f"stem. {choices(name, map(table_name, paths))}"
+                )
+    return files
+
+
+def query_files(
+    files: dict[str, Path], data: Data, target_type: ColumnType | None
+) -> tuple[Table, Query]:
+    query, frames, notes = Query(sql=str(data.query), tables={}), {}, []
+    for name, path in files.items():
+        with located(path.name):
+            frames[name], query.tables[name], own = _typed(path, data, target_type)
+        notes += [f"{path.name}: {note}" for note in own]
+    return _result(query, frames, notes), query
+
+
+def _typed(
+    path: Path, data: Data, target_type: ColumnType | None
+) -> tuple[pd.DataFrame, Schema, list[str]]:
+    """The settings that name columns apply to those that this file has."""
+    table = read_table(path, data)
+    present = list(table.cells)
+    own = {
+        "target": data.target if data.target and find_column(data.target, present) else None,
+        "types": {name: one for name, one in data.types.items() if find_column(name, present)},
+        "ignore": [name for name in data.ignore if find_column(name, present)],
+        "id": None,  # a key must have the same type in every file
+    }
+    converter = Converter(table, data, data.missing)
+    as_number = target_type if target_type == "number" else None  # SQL may compare classes with 0
+    schema, notes = describe(converter, data.model_copy(update=own), Split(), as_number)
+    columns: dict[str, pd.Series] = {}
+    for name, column in schema.columns.items():
+        values = converter.convert(name, schema, name in schema.targets)
+        if (
+            column.type == "number"
+            and values.abs().max() >= LARGEST_EXACT
+            and _are_digits(name, converter)
+        ):
+            column.type = "category"  # as floats, such keys would match their neighbours
+            values = converter.convert(name, schema)
+        columns[name] = values
+        remember(name, values, schema)
+    rows = pd.DataFrame(columns)
+    labelled = [name for name in variously_spelt(rows, schema) if schema.columns[name].labels]
+    notes += merge_spellings(rows, labelled, len(rows), schema)
+    return rows, schema, [*table.notes, *notes, *converter.warnings]
+
+
+def _are_digits(name: str, converter: Converter) -> bool:
+    return bool(converter.cells(name).values.str.fullmatch(r"\d+").all())
+
+
+def _result(query: Query, frames: dict[str, pd.DataFrame], notes: list[str]) -> Table:
+    with located("data.query"), session() as database:
+        for name, rows in frames.items():
+            schema = query.tables[name]
+            tags = [column for column, one in schema.columns.items() if one.type == "tags"]
+            rows = rows.assign(**as_written(rows[tags], schema))
+            database.register(name, pyarrow.table({n: for_sql(n, rows[n], schema) for n in rows}))
+        tree, result = parsed(database, query.sql), database.sql(query.sql)
+        # Without an ORDER BY, SQL promises no order, and the split would follow DuckDB's whims.
+        is_ordered = any(one["type"] == "ORDER_MODIFIER" for one in tree["modifiers"])
+        frame = (result if is_ordered else result.order("ALL")).df()
+        joins = join_notes(database, tree)
+        if frame.empty:
+            raise EtabliError(" ".join(["it gives no rows.", *joins]))
+    for name, column in frame.select_dtypes("timedelta").items():
+        frame[name] = column.dt.total_seconds()
+    table = declared_table(frame)
+    table.notes = notes + joins
+    return table
+
+
+def query_again(folder: Path, result: Schema, needed: list[str], options: ReadOptions) -> Table:
+    """The same query on new files. They may lack what no `needed` column is made from."""
+    query = Query.model_validate(result.details)
+    paths = sorted(one for one in folder.iterdir() if one.is_file() and one.name[0] not in ".~")
+    with session() as database:
+        used = _used_names(parsed(database, query.sql), result, needed)
+    frames, notes = {}, []
+    for name, schema in query.tables.items():
+        if (path := _file_of(name, paths)) is None:
+            if schema.targets and not any(find_column(n, schema.columns) for n in needed):
+                frames[name] = _with_gaps(pd.DataFrame(), schema)  # it gave only the labels
+                continue
+            raise EtabliError(
+                f"data.query needs {counted(len(query.tables), 'table')}, and no file here is "
+                f"named {name}. There is: {listing(one.name for one in paths) or 'nothing'}."
+            )
+        with located(path.name):
+            table = read_like(path, schema, options)
+            present = list(table.cells)
+            wanted = [n for n in schema.columns if find_column(n, present) or n.lower() in used]
+            rows, warnings = conform(table, schema, wanted, options)
+        frames[name] = _with_gaps(rows, schema)
+        notes += [f"{path.name}: {note}" for note in (*table.notes, *warnings)]
+    return _result(query, frames, notes)
+
+
+def _used_names(tree: Node, result: Schema, needed: list[str]) -> set[str]:
+    """In lower case, the names that the query reads other than to make an unneeded column."""
+
+    def is_spare(item: Node) -> bool:
+        name = item["alias"] or (item.get("column_names") or [""])[-1]
+        return bool(column := find_column(name, result.columns)) and column not in needed
+
+    kept = [item for item in tree.get("select_list", []) if not is_spare(item)]
+    names = {name.lower() for name in (*names_in(tree | {"select_list": kept}), *needed)}
+    return names - {name.lower() for name in result.targets if name not in needed}
+
+
+def _with_gaps(rows: pd.DataFrame, schema: Schema) -> pd.DataFrame:
+    dtypes: dict[str, Any] = {"number": float, "date": "datetime64[us]"}
+    absent = {
+        n: dtypes.get(one.held_as, "str") for n, one in schema.columns.items() if n not in rows
+    }
+    return rows.reindex(columns=list(schema.columns)).astype(absent)

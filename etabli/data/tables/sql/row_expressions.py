@@ -1,0 +1,132 @@
+"""`data.derive` and `data.where`: SQL that sees one row."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow
+
+from etabli.core.errors import EtabliError, located
+from etabli.data.schema import Column, Schema, find_column, named_column
+from etabli.data.tables.columns.dtypes import type_of_dtype, with_dtype
+from etabli.data.tables.columns.labels import native_labels
+from etabli.data.tables.sql.refusals import refuse_other_rows, refuse_unrepeatable
+from etabli.data.tables.sql.session import names_in, nodes_in, parsed, session
+from etabli.data.tables.sql.values import are_whole, for_sql, remember
+from etabli.settings.sections import Data
+
+CLAUSES = ("modifiers", "where_clause", "group_expressions", "having", "qualify", "sample")
+
+
+def sources_of(expression: str, columns: Collection[str], setting: str) -> dict[str, str]:
+    """The columns that it reads, by the names that it gives them. It is refused if it is unfit."""
+    with located(setting), session() as database:
+        tree = parsed(database, f"SELECT {expression}")
+        items = tree.get("select_list", [])
+        if len(items) != 1 or tree["from_table"]["type"] != "EMPTY" or any(map(tree.get, CLAUSES)):
+            raise EtabliError("write one expression, such as debt / income, or age >= 18.")
+        if alias := items[0]["alias"]:
+            raise EtabliError(
+                f"{alias!r} stands after the end of the expression. "
+                'A name with a space goes in double quotes: "annual income".'
+            )
+        refuse_unrepeatable(database, tree)
+        refuse_other_rows(database, tree)
+    plain = [one["column_names"] for one in nodes_in(tree) if one.get("class") == "COLUMN_REF"]
+    if not any(
+        one.get("class") == "LAMBDA" for one in nodes_in(tree)
+    ):  # which has names of its own
+        for parts in plain:
+            if not find_column(parts[0], columns) and find_column(".".join(parts), columns):
+                raise EtabliError(
+                    f'{setting}: a name with a dot goes in quotes: "{".".join(parts)}".'
+                )
+            named_column(parts[0], columns, setting)
+    found = {name: column for name in names_in(tree) if (column := find_column(name, columns))}
+    sources = {name.lower(): column for name, column in found.items()}
+    if set(sources.values()) != set(found.values()):
+        raise EtabliError(f"{setting}: SQL can't tell apart names that differ only in letter case.")
+    return sources
+
+
+def _run(database: Any, expression: str, columns: dict[str, Any], count: int) -> pd.Series:
+    database.register("rows", pyarrow.table(columns or {" ": np.zeros(count)}))
+    result = database.sql(f"SELECT {expression.rstrip().rstrip(';')}\nFROM rows")
+    if result.types[0].id in ("list", "array", "struct", "map"):
+        raise EtabliError(f"this gives a {result.types[0].id}, and a cell holds one value.")
+    return result.df().iloc[:, 0]
+
+
+def _values(database: Any, column: Column, rows: pd.DataFrame, schema: Schema) -> pd.Series:
+    # A fraction among whole numbers changes their SQL type, and must not for the other rows.
+    whole = [name for name in column.sources.values() if schema.columns[name].is_whole]
+    shapes = pd.DataFrame(
+        {" ": True} | {name: are_whole(rows[name]) for name in whole}, range(len(rows))
+    )
+    parts = []
+    for indices in shapes.groupby(list(shapes)).indices.values():
+        given = {
+            k: for_sql(name, rows[name].iloc[indices], schema) for k, name in column.sources.items()
+        }
+        part = _run(database, str(column.expression), given, len(indices)).set_axis(indices)
+        parts.append(part.astype(float) if part.dtype.kind in "iu" else part)
+    return pd.concat(parts).sort_index().set_axis(rows.index)
+
+
+def derive(rows: pd.DataFrame, schema: Schema, data: Data) -> pd.DataFrame:
+    """Add the columns of data.derive to the training file's rows, and to their schema."""
+    for name, expression in data.derive.items():
+        setting = f"data.derive.{name}"
+        if taken := find_column(name, schema.columns):
+            raise EtabliError(
+                f"{setting}: there is a column {taken!r} already. Choose another name."
+            )
+        sources = sources_of(expression, schema.columns, setting)
+        for target in set(sources.values()) & set(schema.targets):
+            raise EtabliError(f"{setting}: {target!r} is the target, which no feature may know.")
+        for source in sources.values():
+            remember(source, rows[source], schema)
+        column = Column(type="number", expression=expression, sources=sources)
+        with located(setting), session() as database:
+            values = _values(database, column, rows, schema).rename(name)
+            stated = find_column(name, data.types)
+            column.type = data.types[stated] if stated else type_of_dtype(values, None)
+            rows = rows.assign(**{name: with_dtype(values, column.held_as).array})
+        schema.columns[name] = column
+    return rows
+
+
+def with_derived(rows: pd.DataFrame, schema: Schema, needed: Collection[str]) -> pd.DataFrame:
+    """Add to later rows the derived columns among those needed."""
+    if not (names := [n for n in schema.with_sources(needed) if schema.columns[n].expression]):
+        return rows
+    with located("data.derive"), session() as database:
+        for name in names:
+            values = _values(database, column := schema.columns[name], rows, schema).rename(name)
+            rows = rows.assign(**{name: with_dtype(values, column.held_as).array})
+    return rows
+
+
+def chosen_rows(rows: pd.DataFrame, schema: Schema, data: Data) -> np.ndarray:
+    """A mask. As in SQL, a row for which the condition is unknown is left out."""
+    condition, schema = str(data.where), schema.model_copy(deep=True)
+    columns = {}
+    for written, name in sources_of(condition, schema.columns, "data.where").items():
+        values = rows[name]
+        # Classes and ids are held as text, though the user may know them as numbers.
+        is_key = name in schema.targets or find_column(name, [data.id or ""])
+        if is_key and values.dtype == "str" and _are_integers(values):
+            columns[written] = pyarrow.array(values, from_pandas=True).cast("int64")
+            continue
+        remember(name, values, schema)
+        columns[written] = for_sql(name, values, schema)
+    with located("data.where"), session() as database:
+        truth = _run(
+            database, f"CAST({condition.rstrip().rstrip(';')}\nAS BOOLEAN)", columns, len(rows)
+        )
+    return np.asarray(truth.fillna(False), bool)
+
+
+def _are_integers(labels: pd.Series) -> bool:
+    return native_labels(list(labels.dropna().unique())).dtype.kind == "i"

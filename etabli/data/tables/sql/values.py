@@ -1,0 +1,56 @@
+"""Typed rows as SQL sees them: alike in training and later, however a later file spells them."""
+
+import numpy as np
+import pandas as pd
+import pyarrow
+
+from etabli.data.column_names import is_identifier
+from etabli.data.schema import Column, Schema
+from etabli.data.tables.columns.labels import (
+    TRUTH,
+    label_key,
+    respell,
+    usual_spellings,
+    with_synonyms,
+)
+from etabli.settings.sections import Case
+
+MOST_LABELS = 1_000  # past these, a column holds keys, which are compared as they are written
+LARGEST_EXACT = 2**53
+
+
+def are_whole(values: pd.Series) -> np.ndarray:
+    return np.asarray(values.isna() | ((values % 1 == 0) & (values.abs() < LARGEST_EXACT)))
+
+
+def _case(column: Column, schema: Schema) -> Case:
+    return "merge" if column.type == "boolean" else schema.case
+
+
+def remember(name: str, values: pd.Series, schema: Schema) -> None:
+    """Record in the schema what `for_sql` needs to know of a column."""
+    column = schema.columns[name]
+    column.is_whole = column.type == "number" and bool(are_whole(values).all())
+    has_labels = column.type in ("category", "boolean") and not is_identifier(name)
+    if has_labels and values.nunique() <= MOST_LABELS:
+        column.labels = sorted(usual_spellings(values, _case(column, schema)).values())
+
+
+def for_sql(name: str, values: pd.Series, schema: Schema) -> pyarrow.Array:
+    column = schema.columns[name]
+    if column.held_as == "number":
+        # 7 // 2 is 3 only between integers, and 7 prints as 7.0 otherwise.
+        is_whole = column.is_whole and are_whole(values).all()
+        return pyarrow.array(values, from_pandas=True).cast("int64" if is_whole else "float64")
+    if column.type == "date":
+        return pyarrow.array(values, from_pandas=True).cast(pyarrow.timestamp("us"))
+    values, case = values.astype("str"), _case(column, schema)
+    usual = {label_key(label, case): label for label in column.labels}
+    if usual:
+        # Spreadsheets and pandas drop leading zeros: 20 is still the code 020.
+        short = {key.lstrip("0") or "0": label for key, label in usual.items() if key.isdigit()}
+        values, _ = respell(values, short | usual | with_synonyms(usual), case)
+    if column.type == "boolean" and set(usual) <= {"true", "false"}:
+        truth = values.str.lower().map({word: one == "true" for word, one in TRUTH.items()})
+        return pyarrow.array(truth, pyarrow.bool_(), from_pandas=True)
+    return pyarrow.array(values, pyarrow.large_string(), from_pandas=True)

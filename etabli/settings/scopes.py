@@ -1,0 +1,30 @@
+"""Settings that only some tasks carry out. The others refuse them."""
+
+from operator import attrgetter
+
+from etabli.core.errors import EtabliError, listing
+from etabli.settings.sections import Settings
+
+SUPERVISED = ("classification", "regression")
+ENCODING = (*SUPERVISED, "clustering", "anomaly", "reduction")
+
+TASKS_OF_SETTING = {
+    "data.where": (*ENCODING, "rules", "generation"),
+    "data.derive": (*ENCODING, "rules"),  # a generator would draw it apart from its sources
+    "data.weight": SUPERVISED,
+    "preprocess.steps": ENCODING,
+    "preprocess.target": ("regression",),
+    "evaluate.costs": ("classification",),
+    "evaluate.top": ("classification",),
+    "evaluate.calibrate": ("classification",),
+    "evaluate.metrics": SUPERVISED,
+}
+
+
+def refuse_out_of_scope(settings: Settings) -> None:
+    for key, tasks in TASKS_OF_SETTING.items():
+        if attrgetter(key)(settings) and settings.task not in tasks:
+            raise EtabliError(
+                f"{key}: this does not apply to {settings.task}, only to {listing(tasks)}. "
+                "Remove it."
+            )

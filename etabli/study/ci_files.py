@@ -1,0 +1,89 @@
+"""`etabli init --ci`: a workflow that pulls the data, checks the study and shows what moved."""
+
+import hashlib
+import re
+import shlex
+import sys
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from etabli.core.errors import EtabliError
+
+SERVICES = ("github", "gitlab")
+HEADING = """\
+# Written by `etabli init`. Set the CI variable ETABLI_SOURCE to what pip installs Établi from:
+# a git URL or a wheel. The data must be in a DVC remote. For one in the cloud, install its
+# extra too, such as "dvc[s3]", and give the job its secrets.
+"""
+# No index has Établi, so its name alone could fetch a stranger's package.
+INSTALL = (
+    'pip install --requirement <(grep -v "^etabli==" pins.txt) '
+    '"${ETABLI_SOURCE:?set it to a git URL or a wheel of Établi}"'
+)
+# A new branch has no commit before it.
+DIFFERENCE = 'dvc metrics diff --md "$(git rev-parse -q --verify "$BASE^{commit}" || echo HEAD)"'
+PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
+
+
+def ci_file(service: str, root: Path, study: Path, has_data: bool) -> tuple[Path, str]:
+    """Its path and its text. It replaces nothing."""
+    place = study.relative_to(root).as_posix()
+    if re.search(r"[$*?\[\]!+\\\n]", place):
+        raise EtabliError(
+            f"--ci: a workflow would misread the folder {place}. Give it a plainer name."
+        )
+    name = "etabli" if place == "." else f"etabli-{re.sub(r'[^A-Za-z0-9]+', '-', place).strip('-')}"
+    pull = ["dvc pull data/raw.dvc"] if has_data else []
+    if service == "github":
+        path = root / ".github/workflows" / f"{name}.yml"
+        if path.exists():  # another study's name may differ only in its accents
+            path = path.with_stem(f"{name}-{hashlib.sha256(place.encode()).hexdigest()[:6]}")
+        content = _github(name, place, pull, path.relative_to(root).as_posix())
+    else:
+        path = root / ".gitlab-ci.yml"
+        path, content = (
+            study / "gitlab-ci.yml" if path.exists() else path,
+            _gitlab(name, place, pull),
+        )
+    if path.exists():
+        raise EtabliError(f"--ci: there is a {path} already.")
+    return path, HEADING + yaml.safe_dump(content, sort_keys=False, allow_unicode=True, width=2**16)
+
+
+def _github(name: str, place: str, pull: list[str], own: str) -> dict[str, Any]:
+    def touched() -> dict[str, list[str]] | None:
+        return None if place == "." else {"paths": [f"{place}/**", own]}
+
+    difference = {
+        "name": "The metrics' difference",
+        "if": "${{ !cancelled() }}",
+        "env": {"BASE": "${{ github.event.pull_request.base.sha || github.event.before }}"},
+        "run": f'{DIFFERENCE} | tee -a "$GITHUB_STEP_SUMMARY"',
+    }
+    steps = [
+        {"uses": "actions/checkout@v4", "with": {"fetch-depth": 0}},
+        {"uses": "actions/setup-python@v5", "with": {"python-version": PYTHON}},
+        {"name": "Install", "env": {"ETABLI_SOURCE": "${{ vars.ETABLI_SOURCE }}"}, "run": INSTALL},
+        *({"run": command} for command in (*pull, "etabli check")),
+        difference,
+    ]
+    defaults = {"run": {"shell": "bash", "working-directory": place}}
+    return {
+        "name": name,
+        "on": {"push": touched(), "pull_request": touched()},
+        "permissions": {"contents": "read"},
+        "jobs": {"check": {"runs-on": "ubuntu-latest", "defaults": defaults, "steps": steps}},
+    }
+
+
+def _gitlab(name: str, place: str, pull: list[str]) -> dict[str, Any]:
+    base = 'BASE="${CI_MERGE_REQUEST_DIFF_BASE_SHA:-$CI_COMMIT_BEFORE_SHA}"'
+    enter = f"cd {shlex.quote(f'./{place}')}"
+    job = {
+        "image": f"python:{PYTHON}",
+        "variables": {"GIT_DEPTH": "0"},
+        "script": [enter, INSTALL, *pull, base, DIFFERENCE, "etabli check"],
+    }
+    return {name: job}

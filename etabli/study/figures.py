@@ -1,0 +1,29 @@
+"""A study's figures, for a notebook to show."""
+
+import base64
+from dataclasses import dataclass
+from pathlib import Path
+
+from etabli.core import layout
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One file of metrics/figures/. A notebook shows it inline."""
+
+    path: Path
+
+    def _repr_png_(self) -> bytes | None:
+        return self.path.read_bytes() if self.path.suffix == ".png" else None
+
+    def _repr_html_(self) -> str | None:
+        if self.path.suffix == ".png":
+            return None
+        content = base64.b64encode(self.path.read_bytes()).decode()
+        return f'<img src="data:image/{self.path.suffix[1:]};base64,{content}">'
+
+
+def figures_of(study: Path) -> dict[str, Figure]:
+    folder = study / layout.FIGURES
+    files = sorted(folder.rglob("*.*"))
+    return {file.relative_to(folder).with_suffix("").as_posix(): Figure(file) for file in files}

@@ -1,0 +1,113 @@
+"""A study's results as DataFrames, and a caller's DataFrames as files."""
+
+import html
+from collections.abc import Mapping
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from etabli.core.errors import EtabliError, WrongCallError, choices
+from etabli.core.phrases import failed_criteria, figure, finding_lines, savings
+from etabli.data.dataset import read_test_rows
+from etabli.data.tables.columns.labels import native_labels
+from etabli.data.tables.readers.declared import write_declared
+from etabli.engine.selection import Selection
+from etabli.engine.trained import load_trained
+from etabli.engine.training_set import TrainingSet
+from etabli.settings.loader import read_params
+from etabli.tasks import task_named
+
+PARTS = ("test", "validation")
+
+
+def as_files(data: Any, name: str, scratch: Path) -> list[str]:
+    """A path stays one. A DataFrame is written under this name, or under its key in a dict."""
+    if isinstance(data, str | PathLike):
+        return [str(fspath(data))]
+    if isinstance(data, Mapping):
+        return [file for key, one in data.items() for file in _named(one, str(key), scratch)]
+    if isinstance(data, list | tuple):
+        parts = (as_files(one, f"{name}_{number}", scratch) for number, one in enumerate(data, 1))
+        return [file for files in parts for file in files]
+    if not isinstance(data, pd.DataFrame):
+        raise WrongCallError(
+            f"{name}: give a pandas DataFrame, a path, or several, not a {type(data).__name__}."
+        )
+    if data.empty:
+        raise EtabliError(f"{name}: the DataFrame is empty.")
+    named = [level for level in data.index.names if level is not None and level not in data]
+    write_declared(data.reset_index(named) if named else data, scratch / f"{name}.parquet")
+    return [str(scratch / f"{name}.parquet")]
+
+
+def _named(data: Any, name: str, scratch: Path) -> list[str]:
+    if not isinstance(data, pd.DataFrame) or not name.replace("-", "_").isidentifier():
+        raise WrongCallError(f"data: {name!r} must be a plain name, of a DataFrame.")
+    return as_files(data, name, scratch)
+
+
+def leaderboard_frame(board: dict[str, Any]) -> pd.DataFrame:
+    models = board["models"]
+    scores = [
+        {f"{part}_{k}": v for part in PARTS[::-1] for k, v in entry[part].items()}
+        for entry in models.values()
+    ]
+    frame = pd.DataFrame(scores, pd.Index(list(models), name="model"), dtype=float)
+    frame.insert(0, "kind", [entry["kind"] for entry in models.values()])
+    return frame
+
+
+def leaderboard_html(title: str, board: dict[str, Any], audit: dict[str, Any]) -> str:
+    """The headline scores, with all that the terminal would warn of."""
+    best, frame = board["best"], leaderboard_frame(board)
+    shown = [f"validation_{board['metric']}", *(f"test_{one}" for one in board["headline"])]
+    table = frame[["kind", *(name for name in shown if name in frame)]]
+    entry = board["models"][best]
+    lines = [
+        *filter(None, [savings(best, entry)]),
+        *failed_criteria(best, entry),
+        *board["warnings"],
+    ]
+    lines += [line for line, _ in finding_lines(audit["findings"])]
+    return (
+        f"<p>{title}: the best model is {html.escape(best)}.</p>"
+        + str(table.to_html(float_format=figure, na_rep="–"))
+        + "".join(f"<p>{html.escape(line)}</p>" for line in lines)
+    )
+
+
+def findings_frame(audit: dict[str, Any]) -> pd.DataFrame:
+    return pd.DataFrame(audit["findings"], columns=["kind", "column", "message"])
+
+
+def predictions_frame(study: Path, part: str, name: str | None) -> pd.DataFrame:
+    if part not in PARTS:
+        raise WrongCallError(f"there is no part {part!r}. {choices(part, PARTS)}")
+    selection = Selection.load(study)
+    if (name := name or selection.best) not in selection.models:
+        raise EtabliError(f"there is no model {name!r}. {choices(name, selection.models)}")
+    selection.require_same_run(selection.models, study)
+    training, trained = TrainingSet.load(study), load_trained(selection.models, study)
+    plan = training.plan
+    answers = task_named(plan.task).scored_answers(
+        read_params(study), training, trained, selection, name, part
+    )
+    if part == "test":
+        rows = plan.rows(read_test_rows(study))
+    else:
+        rows = training.rows[training.validation.folds.number >= 0]
+    known = ({plan.id: plan.id} if plan.id else {}) | (
+        {"actual": plan.target.name} if plan.targets else {}
+    )
+    columns = {title: _native(rows.column(column)) for title, column in known.items()}
+    return pd.DataFrame(columns | answers, rows.ids.rename("line"))
+
+
+def _native(column: pd.Series) -> Any:
+    """As `predict` gives labels: integers or booleans where they print the same."""
+    if column.dtype != "str" or column.isna().any():
+        return column.array
+    codes, labels = pd.factorize(column)
+    return native_labels(list(labels))[codes]

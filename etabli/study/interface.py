@@ -1,0 +1,333 @@
+"""`etabli.init` and `etabli.Study`. Each command is a thin caller of one of these methods.
+
+They import what they need when they are called, so that the command starts at once.
+"""
+
+from __future__ import annotations
+
+import html
+import warnings
+from collections.abc import Mapping, Sequence
+from os import PathLike, fspath
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any, Self
+
+from etabli.core import layout
+from etabli.core.errors import EtabliError, choices
+from etabli.core.files import read_json
+from etabli.study.child_process import call
+from etabli.study.figures import Figure, figures_of
+from etabli.study.own_files import is_study, refuse_own_file
+from etabli.study.params_edits import as_setting, edit_params
+from etabli.study.params_file import flow
+from etabli.study.request import Request
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from etabli.prediction.predictor import Predictor, RawRows
+
+Place = str | PathLike[str]
+Changes = Mapping[str, Any] | Sequence[str]  # by dotted key, or as --set takes them
+
+STANDARD_OUTPUT = "-"
+
+
+def init(
+    folder: Place,
+    data: Any = None,
+    target: str | None = None,
+    *,
+    task: str | None = None,
+    test: Any = None,
+    models: str | Sequence[str] = (),
+    settings: Changes = (),
+    example: str | None = None,
+    query: str | None = None,
+    ci: str | None = None,
+) -> Study:
+    """Make a study, as `etabli init` does.
+
+    Parameters
+    ----------
+    folder : str or path
+    data : DataFrame, path, glob or database URL
+        Or a list of several, or a dict of DataFrames by the names that `query` gives them.
+        A DataFrame's dtypes are believed.
+    target : str, optional
+    task : str, optional
+        By default, inferred.
+    test : DataFrame or path, optional
+        Separate test rows.
+    models : list of str, optional
+        Kinds, or import paths.
+    settings : dict, optional
+        Any of params.yaml, by dotted key.
+    example : str, optional
+        In place of `data`.
+    query : str, optional
+        SQL that joins the data, or that the database answers.
+    ci : {"github", "gitlab"}, optional
+
+    Returns
+    -------
+    Study
+
+    Examples
+    --------
+    >>> import etabli
+    >>> etabli.init("flowers", example="iris", models=["knn"], settings={"seed": 1}).folder.name
+    'flowers'
+    """
+    names = [models] if isinstance(models, str) else models
+    kinds = [kind.strip() for one in names for kind in as_setting("models", one).split(",")]
+    with TemporaryDirectory() as scratch:
+        files, tests = _files(data, "data", scratch), _files(test, "test", scratch)
+        if len(tests) > 1:
+            raise EtabliError("test: give one table.")
+        request = Request([], None if target is None else str(target), task, ci=ci)
+        request.test = Path(tests[0]) if tests else None
+        request.kinds, request.assignments = list(filter(None, kinds)), _assignments(settings)
+        call(
+            Path(),
+            "etabli.study.arguments:init_study",
+            Path(folder),
+            files,
+            query,
+            example,
+            request,
+        )
+    return Study(folder)
+
+
+def _files(data: Any, name: str, scratch: str) -> list[str]:
+    given = data if isinstance(data, list | tuple) else [] if data is None else [data]
+    if all(isinstance(one, str | PathLike) for one in given):
+        return list(map(fspath, given))
+    from etabli.study.frames import as_files
+
+    return as_files(data, name, Path(scratch))
+
+
+def _assignments(settings: Changes | None) -> list[str]:
+    if isinstance(settings, Mapping):
+        return [f"{key}={flow(as_setting(key, value))}" for key, value in settings.items()]
+    return list(settings or ())
+
+
+class Study:
+    """A study's folder, with a method for each command and its results as DataFrames.
+
+    No method changes the working directory or the environment. A refusal is a `ValueError`.
+
+    Parameters
+    ----------
+    folder : str or path
+
+    Examples
+    --------
+    >>> study = Study("iris")
+    >>> study.leaderboard.kind[study.best]
+    'logistic_regression'
+    >>> list(study.predictions("test"))[:3]
+    ['actual', 'prediction', 'probability_setosa']
+    """
+
+    def __init__(self, folder: Place = ".") -> None:
+        self.folder = Path(folder).resolve()
+        if not (self.folder / layout.PARAMS).is_file():
+            raise EtabliError(
+                f"there is no {layout.PARAMS} in {self.folder}. Make a study with etabli.init."
+            )
+
+    @classmethod
+    def around(cls, folder: Place = ".") -> Self:
+        """The study that this folder lies in, as git finds its repository; or else the folder."""
+        study, folder = cls.__new__(cls), Path(folder).resolve()
+        study.folder = next(filter(is_study, (folder, *folder.parents)), folder)
+        return study
+
+    def set(self, settings: Mapping[str, Any]) -> Self:
+        """Edit params.yaml by dotted keys, and keep its comments. None restores a default."""
+        edit_params(self.folder, settings)
+        return self
+
+    def run(self) -> Self:
+        """Run the stages that are out of date. After an interrupt, the finished ones are kept."""
+        call(self.folder, "etabli.study.run:run_study")
+        return self
+
+    def refresh(self) -> Self:
+        """Take a new snapshot of the study's database."""
+        call(self.folder, "etabli.study.refresh:refresh_snapshot")
+        return self
+
+    def check(self, tolerance: float = 1e-4) -> Self:
+        """Rerun from nothing in a copy. If that differs or a criterion fails, raise an error.
+
+        Its `problems` have a sentence for each.
+        """
+        call(self.folder, "etabli.study.check:check_study", tolerance)
+        return self
+
+    def promote(self, model: str | None = None, force: bool = False) -> str:
+        """Register the best model in MLflow's registry, and say how to load it."""
+        return str(call(self.folder, "etabli.study.publishing:promote_model", model, force))
+
+    def ui(self, port: int = 5000) -> None:
+        """Serve MLflow's interface, until it is interrupted."""
+        call(self.folder, "etabli.study.publishing:serve_runs", port)
+
+    def model(self, name: str | None = None) -> Predictor:
+        """The best model, or the one of this name, as `etabli.load` gives it."""
+        from etabli.prediction.predictor import Predictor
+
+        return Predictor(self.folder, name)
+
+    def predict(
+        self,
+        rows: RawRows,
+        output: Place | None = None,
+        *,
+        model: str | None = None,
+        keep: Sequence[str] = (),
+        settings: Changes = (),
+    ) -> pd.DataFrame | None:
+        """Answer new rows, as `etabli predict` does.
+
+        Parameters
+        ----------
+        rows : DataFrame or path
+            With `data.query`, also a folder of new files.
+        output : str or path, optional
+            A file to write, or "-" for standard output.
+        model : str, optional
+        keep : list of str, optional
+            Columns to copy beside the answers.
+        settings : dict, optional
+            For an ambiguous file, such as {"data.decimal": ","}.
+
+        Returns
+        -------
+        DataFrame, unless there is an `output`
+        """
+        from etabli.data.tables.writers import check_format
+        from etabli.prediction import batch
+
+        if file := self._output_file(output):
+            check_format(file)
+        new = Path(rows) if isinstance(rows, str | PathLike) else rows
+        kept, predictor = [keep] if isinstance(keep, str) else list(keep), self.model(model)
+        options = batch.read_options_for(_assignments(settings), self.folder)
+        if output is None:
+            return batch.predict_frame(predictor, new, kept, options)
+        batch.predict_file(predictor, new, file, kept, options)
+        return None
+
+    def sample(
+        self, count: int, output: Place | None = None, *, model: str | None = None, seed: int = 0
+    ) -> pd.DataFrame | None:
+        """Draw synthetic rows, as `etabli sample` does.
+
+        Returns
+        -------
+        DataFrame, unless there is an `output`
+        """
+        from etabli.prediction.samples import sample_to
+
+        if output is None:
+            return self.model(model).sample(count, seed)
+        file = self._output_file(output)
+        sample_to(self.model(model), count, file, seed)
+        return None
+
+    def _output_file(self, output: Place | None) -> Path | None:
+        if output in (None, STANDARD_OUTPUT):
+            return None
+        refuse_own_file(file := Path(str(output)).absolute(), self.folder)
+        return file
+
+    @property
+    def leaderboard(self) -> pd.DataFrame:
+        """By model, in rank order: `kind`, `validation_<metric>` and `test_<metric>`."""
+        from etabli.study.frames import leaderboard_frame
+
+        return leaderboard_frame(self._result(layout.LEADERBOARD))
+
+    @property
+    def best(self) -> str:
+        return str(self._result(layout.LEADERBOARD)["best"])
+
+    @property
+    def findings(self) -> pd.DataFrame:
+        """The audit's: `kind`, `column` and `message`."""
+        from etabli.study.frames import findings_frame
+
+        return findings_frame(self._result(layout.AUDIT))
+
+    @property
+    def notes(self) -> list[str]:
+        """What the audit says of how the data was read, joined and filtered."""
+        return list(self._result(layout.AUDIT)["notes"])
+
+    def predictions(self, part: str = "test", model: str | None = None) -> pd.DataFrame:
+        """What was scored: the "test" rows, or those of "validation", each out of its fold.
+
+        By each row's line: its `data.id`, `actual`, and the columns of `predict`.
+        """
+        from etabli.study.frames import predictions_frame
+
+        self._result(layout.LEADERBOARD)
+        return predictions_frame(self.folder, part, model)
+
+    @property
+    def figures(self) -> dict[str, Figure]:
+        """By name, such as "roc" or "forest/confusion"."""
+        return figures_of(self.folder)
+
+    def figure(self, name: str) -> Figure:
+        """One of `figures`. A model's own, such as "confusion", is the best model's."""
+        best, figures = self.best, self.figures
+        if found := figures.get(name) or figures.get(f"{best}/{name}"):
+            return found
+        raise EtabliError(f"there is no figure {name!r}. {choices(name, figures)}")
+
+    def _result(self, file: Path) -> Any:
+        from etabli.prediction.staleness import staleness
+
+        if not (self.folder / file).is_file():
+            raise EtabliError(f"{self.folder} has no results yet. Run it first.")
+        if (self.folder / layout.LOCK).exists() and (warning := staleness(self.folder)):
+            warnings.warn(warning, stacklevel=3)
+        return read_json(self.folder / file)
+
+    def __repr__(self) -> str:
+        return f"Study({str(self.folder)!r})"
+
+    def _repr_html_(self) -> str:
+        title = f"<strong>{html.escape(self.folder.name)}</strong>"
+        if not (self.folder / layout.LEADERBOARD).is_file():
+            return f"<p>{title} has no results yet.</p>"
+        from etabli.study.frames import leaderboard_html
+
+        return leaderboard_html(title, self._result(layout.LEADERBOARD), self._result(layout.AUDIT))
+
+
+def kinds() -> pd.DataFrame:
+    """The kinds of model, as `etabli models` lists them."""
+    import pandas as pd
+
+    from etabli.models.catalogue import CATALOGUE
+
+    rows = [
+        (name, list(one.estimators), one.summary, one.defaults) for name, one in CATALOGUE.items()
+    ]
+    return pd.DataFrame(rows, columns=["kind", "tasks", "summary", "defaults"]).set_index("kind")
+
+
+def examples() -> dict[str, str]:
+    """What `example=` takes, and what each is about."""
+    from etabli.study.examples import EXAMPLES
+
+    return {name: example.summary for name, example in EXAMPLES.items()}

@@ -1,0 +1,38 @@
+"""`etabli refresh`: the next snapshot of a study's database."""
+
+import os
+from pathlib import Path
+
+from etabli.core import layout
+from etabli.core.errors import EtabliError, counted
+from etabli.core.fingerprints import digest, files_in
+from etabli.core.terminal import say
+from etabli.data.tables.snapshots import parsed_url, take_snapshot, without_secrets
+from etabli.settings.loader import read_params
+from etabli.study.dvc_runner import local_database_url
+from etabli.study.recovery import alone
+from etabli.study.subprocesses import DVC, quietly
+
+URL_VARIABLE = "ETABLI_DATABASE_URL"
+
+
+def refresh_snapshot() -> None:
+    database = read_params().data.database
+    if database is None:
+        raise EtabliError(
+            "this study reads no database. Make one that does with "
+            "`etabli init DIR --data URL --query SQL`."
+        )
+    url = parsed_url(os.environ.get(URL_VARIABLE) or database.url)
+    # A password is never sent to another server than the one that it was given for.
+    if URL_VARIABLE not in os.environ and (kept := local_database_url(Path())):
+        url = parsed_url(kept) if without_secrets(parsed_url(kept)) == without_secrets(url) else url
+    with alone():
+        before = digest(files_in(layout.SNAPSHOT))
+        rows = counted(take_snapshot(url, database.query, layout.SNAPSHOT), "row")
+        if layout.RAW.with_suffix(".dvc").exists():
+            quietly([*DVC, "add", layout.RAW.as_posix()], Path())
+    if digest([layout.SNAPSHOT]) == before:
+        say(f"The database gives the same {rows} as before.")
+    else:
+        say(f"Took a snapshot of {rows}. `etabli run` learns from it.")

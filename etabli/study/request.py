@@ -1,0 +1,61 @@
+"""What `init` is asked for, and where each of the user's files goes in the study."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from etabli.core import layout
+
+
+@dataclass
+class Request:
+    data: list[Path]  # none for an environment
+    target: str | None = None
+    task: str | None = None
+    test: Path | None = None
+    kinds: list[str] = field(default_factory=list)
+    assignments: list[str] = field(default_factory=list)
+    is_example: bool = False
+    pattern: str | None = None  # the glob that found the data
+    database_url: str | None = field(default=None, repr=False)  # if it holds a password
+    ci: str | None = None
+
+    @property
+    def data_files(self) -> dict[str, Path]:
+        """By their places in the study. Namesakes get their folder's name: 2023-sales.csv."""
+        names = [_name(path) if len(self.data) == 1 else path.name for path in self.data]
+        counts, files = Counter(name.lower() for name in names), dict[str, Path]()
+        for number, (name, path) in enumerate(zip(names, self.data, strict=True), 1):
+            if counts[name.lower()] > 1:
+                name = f"{_name(path.parent)}-{name}"
+            files[_place(f"{number}-{name}" if _place(name) in files else name)] = path
+        return files
+
+    @property
+    def test_place(self) -> str | None:
+        if self.test is None or not self.data:
+            return None
+        name = _name(self.test)
+        return _place(f"test-{name}" if _place(name) in self.data_files else name)
+
+    @property
+    def files(self) -> dict[str, Path]:
+        place = self.test_place
+        return self.data_files | ({place: self.test} if place and self.test else {})
+
+    @property
+    def data_path(self) -> str | list[str] | None:
+        """For params.yaml. A glob stays one, so that next month's file is found too."""
+        places = list(self.data_files)
+        pattern = Path(self.pattern).name if self.pattern else None
+        if pattern and all(Path(place).match(pattern) for place in places):
+            return _place(pattern)
+        return places if len(places) > 1 else next(iter(places), None)
+
+
+def _name(path: Path) -> str:
+    return path.resolve().name
+
+
+def _place(name: str) -> str:
+    return (layout.RAW / name).as_posix()

@@ -1,0 +1,57 @@
+"""The commands of docs/guide.md, as they stand there, and the model that they put in service."""
+
+import json
+import re
+import urllib.request
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import etabli
+from tests.shop import shop
+from tests.support import BIN, REPOSITORY, command, free_port, serving
+
+pytestmark = pytest.mark.slow
+AUTHOR = {
+    f"GIT_{who}_{what}": "test" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")
+}
+
+
+def test_from_two_files_to_a_served_decision(tmp_path):
+    (customers, orders), (later, later_orders) = shop(1200), shop(40, 1)
+    customers.to_csv(tmp_path / "customers.csv", index=False)
+    orders.to_csv(tmp_path / "orders.csv", index=False)
+    (tmp_path / "new").mkdir()
+    later.drop(columns="churned").to_csv(tmp_path / "new/customers.csv", index=False)
+    later_orders.to_csv(tmp_path / "new/orders.csv", index=False, sep=";", decimal=",")
+    guide = (REPOSITORY / "docs/guide.md").read_text("utf-8")
+    script = "".join(re.findall(r"```sh\n(.*?)```", guide, re.DOTALL))
+    printed = command("bash", "-e", "-c", script, cwd=tmp_path, **AUTHOR)
+    assert "less than acting on nobody" in printed and "is version 1 of churn" in printed
+    assert "train@" not in "".join(re.findall("Running.*", printed.split("First results")[1])[:5])
+
+    study = etabli.Study(tmp_path / "churn")
+    best = json.loads((study.folder / "metrics/leaderboard.json").read_bytes())["models"][
+        study.best
+    ]
+    assert best["threshold"] < 0.3 and best["test"]["cost"] < best["costs"]["everybody"]
+    assert {"gains", f"{study.best}/cost"} <= set(study.figures)
+
+    amounts = later_orders.groupby("customer").amount.agg(orders="count", spent="sum")
+    joined = (
+        later.drop(columns="churned").join(amounts, "customer").fillna(0).sort_values("customer")
+    )
+    port, store = free_port(), f"sqlite:///{study.folder}/mlflow.db"
+    serve = (BIN / "mlflow", "models", "serve", "-m", "models:/churn@champion", "--port", port)
+    with serving(
+        *serve, "--env-manager", "local", cwd=tmp_path, port=port, MLFLOW_TRACKING_URI=store
+    ):
+        body, address = joined.to_csv(index=False).encode(), f"http://127.0.0.1:{port}/invocations"
+        request = urllib.request.Request(address, body, {"Content-Type": "text/csv"})
+        with urllib.request.urlopen(request) as response:
+            served = pd.DataFrame(json.load(response)["predictions"])
+    calls = pd.read_csv(tmp_path / "calls.csv")
+    assert calls.customer.tolist() == joined.customer.tolist() and calls.prediction.nunique() == 2
+    assert served.prediction.tolist() == calls.prediction.tolist()
+    np.testing.assert_allclose(served.probability_yes, calls.probability_yes, atol=1e-9)
