@@ -235,6 +235,7 @@ stages:
       - etabli/tasks
       - etabli/prediction
       - etabli/tracking
+      - etabli/study
     params: [seed, task, data, preprocess, split, validation, models, evaluate, tracking]
     outs:
       # Missing in a fresh clone and once the store is deleted, which makes this stage run again.

@@ -18,7 +18,7 @@ prefer_installed_code()
 
 
 def __getattr__(name: str) -> Any:
-    """When it is first used: neither a stage nor a logged model has `etabli.study`."""
+    """When it is first used, so that no stage depends on `etabli.study`."""
     if name in __all__:
         return getattr(import_module("etabli.study.interface"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

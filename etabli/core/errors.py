@@ -18,6 +18,10 @@ class ModelError(EtabliError):
     """A fault of one model, which is no reason to leave the others untrained."""
 
 
+class NoRowsError(EtabliError):
+    """A table with none, which only a query's new files may be."""
+
+
 class WrongCallError(EtabliError):
     """Arguments that make no sense together, whatever the files hold."""
 

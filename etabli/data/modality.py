@@ -99,6 +99,10 @@ class Modality(ABC):
         """Those by which a person would know a row."""
         return features
 
+    def files_read(self, path: Path) -> list[Path]:
+        """Of the new rows at this path, the files that an output could replace."""
+        return [path] if path.exists() else []
+
     def kept_columns(self, present: list[str], asked: list[str]) -> list[str]:
         """Those that `etabli predict` copies beside the answers."""
         return asked

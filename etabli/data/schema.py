@@ -22,6 +22,7 @@ class Column(BaseModel):
     # Of a column that SQL reads, so that later rows reach it as those of training did.
     is_whole: bool = False
     labels: list[str] = []
+    digits: int | None = None  # of codes that are padded with zeros
 
     @property
     def held_as(self) -> ColumnType:

@@ -13,6 +13,7 @@ from etabli.core.errors import EtabliError, located
 from etabli.metrics.weighted import Scorer
 from etabli.settings.sections import OwnMetric
 
+SCORE_ARGUMENTS = ("y_score", "y_prob", "y_proba")  # given 0 and 1, it would answer all the same
 MOST_REPEATED_ROWS = 5_000_000
 
 
@@ -21,6 +22,10 @@ def function_of(name: str, metric: OwnMetric) -> Callable[..., Any]:
         function = imported(metric.function)
         if not callable(function) or inspect.isclass(function):
             raise EtabliError(f"{metric.function} is not a function of (actual, predicted).")
+    if metric.needs == "predictions" and any(_takes(function, one) for one in SCORE_ARGUMENTS):
+        raise EtabliError(
+            f"evaluate.metrics.{name}: {metric.function} takes scores. Add needs: probabilities."
+        )
     return function
 
 

@@ -52,7 +52,7 @@ def fit_stepped_encoder(
     from etabli.models.stepped_encoder import SteppedEncoder
     from etabli.models.steps import Steps
 
-    steps = Steps(settings.preprocess.steps, settings.seed)
+    steps = Steps(settings.preprocess.steps, settings.seed, plan.table.case)
     features = steps.fit_transform(rows, _target_for_steps(plan, rows), plan.feature_types)
     rows = replace(rows, features=features)
     encoder = make_encoder(plan, settings, reducer_of(settings), steps.types)

@@ -80,7 +80,9 @@ class FittedStep:
 
     def _given(self, rows: pd.DataFrame) -> Any:
         """A copy, which the step may change in place."""
-        return (rows if self.columns is None else rows[self.columns]).copy()
+        given = rows if self.columns is None else rows[self.columns]
+        is_text = isinstance(given, pd.Series) and given.dtype == "str"
+        return given.fillna("") if is_text else given.copy()  # a vectoriser takes no gap
 
     def fit_transform(self, table: pd.DataFrame, y: pd.Series | None, rows: Rows) -> pd.DataFrame:
         transformer = self.transformer

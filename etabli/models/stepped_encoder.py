@@ -40,4 +40,4 @@ class SteppedEncoder(Encoder):
         return self.encoder.raw(self.steps.transform(X))
 
     def unseen(self, X: pd.DataFrame) -> dict[str, pd.Series]:
-        return self.encoder.unseen(self.steps.transform(X))
+        return self.encoder.unseen(self.steps.transform(X)) | self.steps.unseen(X)

@@ -1,29 +1,32 @@
 """`preprocess.steps`: from typed rows to typed rows."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
-from etabli.core.errors import EtabliError, located
+from etabli.core.errors import EtabliError, counted, located
 from etabli.data.rows import Rows
 from etabli.data.tables.columns.dtypes import type_of_dtype, with_dtype
+from etabli.data.tables.columns.labels import later_spellings, respell, usual_spellings
+from etabli.data.tables.readers.table import text_column
 from etabli.models.fitted_step import FittedStep
-from etabli.settings.sections import ColumnType, Step
+from etabli.settings.sections import Case, ColumnType, Step
 
-ROWS_TRIED_TOGETHER, ROWS_TRIED_ALONE = 200, 5
+ROWS_TRIED, BATCHES_TRIED, ROWS_TRIED_ALONE = 2_000, 10, 3
 
 
 class Steps:
     """All of `preprocess.steps`, in order. The dtypes of what they return are believed."""
 
-    def __init__(self, steps: list[Step], seed: int) -> None:
+    def __init__(self, steps: list[Step], seed: int, case: Case) -> None:
+        self.case = case
         self.steps = [FittedStep(step, seed) for step in steps]
 
     def fit_transform(
         self, rows: Rows, y: pd.Series | None, types: dict[str, ColumnType]
     ) -> pd.DataFrame:
         table = _with_unique_index(rows.features)
+        labelled = (name for name, type_ in types.items() if type_ in ("category", "boolean"))
+        self.labels = {n: later_spellings(usual_spellings(table[n], self.case)) for n in labelled}
         y = None if y is None else y.set_axis(table.index)
         for step in self.steps:
             table = step.fit_transform(table, y, rows)
@@ -33,10 +36,25 @@ class Steps:
         return self._typed(table).set_axis(rows.features.index)
 
     def transform(self, features: pd.DataFrame) -> pd.DataFrame:
-        table = _with_unique_index(features)
+        table = self._as_in_training(_with_unique_index(features))
         for step in self.steps:
             table = step.transform(table)
         return self._typed(table).set_axis(features.index)
+
+    def _as_in_training(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """The encoder knows SOUTH for South by itself, and a step does not."""
+        respelt = {
+            n: respell(rows[n], usual, self.case)[0].array for n, usual in self.labels.items()
+        }
+        return rows.assign(**respelt)
+
+    def unseen(self, features: pd.DataFrame) -> dict[str, pd.Series]:
+        rows = self._as_in_training(features)
+        new = {
+            n: rows[n][~rows[n].isin(list(usual.values()))].dropna()
+            for n, usual in self.labels.items()
+        }
+        return {name: cells for name, cells in new.items() if len(cells)}
 
     def _typed(self, table: pd.DataFrame) -> pd.DataFrame:
         with located("preprocess.steps"):
@@ -44,26 +62,22 @@ class Steps:
 
     def require_row_by_row(self, features: pd.DataFrame) -> None:
         """A mean over the batch would leak between test rows, and change with each request."""
-        table = _with_unique_index(features.iloc[:: max(len(features) // ROWS_TRIED_TOGETHER, 1)])
-        # Rows with a gap come first, since filling one from the batch shows nowhere else.
-        gaps = np.unique(table.isna().to_numpy().argmax(axis=0))
-        tried = [
-            *gaps[:ROWS_TRIED_ALONE],
-            *np.linspace(0, len(table) - 1, ROWS_TRIED_ALONE, dtype=int),
-        ]
+        table = _with_unique_index(features.iloc[:: max(len(features) // ROWS_TRIED, 1)])
+        # A quantile or a count differs between small batches, in whichever rows it touches.
+        batches = np.array_split(np.arange(len(table)), min(BATCHES_TRIED, len(table)))
+        batches += [batch[:1] for batch in batches[:ROWS_TRIED_ALONE]]
         for step in self.steps:
             together = step.transform(table)
-            for row in dict.fromkeys(tried):
-                with located("for a single row"):
-                    alone = step.transform(table.iloc[[row]])
-                for name in (
-                    n for n in together if not _agree(alone[n].iloc[0], together[n].iloc[row])
-                ):
-                    raise EtabliError(
-                        f"preprocess.steps: {step.path} gives line {table.index[row]} another "
-                        f"{name!r} alone than among other rows. Learn what it needs of them, "
-                        "such as a mean, in a transformer's fit, and draw nothing at random."
-                    )
+            for batch in batches:
+                with located(f"in a batch of {counted(len(batch), 'row')}"):
+                    apart = step.transform(table.iloc[batch])
+                for name in together:
+                    if len(lines := apart.index[_differ(apart[name], together[name].iloc[batch])]):
+                        raise EtabliError(
+                            f"preprocess.steps: {step.path} gives line {lines[0]} another {name!r} "
+                            "among other rows. Learn what it needs of them, such as a mean, in a "
+                            "transformer's fit, and draw nothing at random."
+                        )
             table = together
 
 
@@ -71,11 +85,8 @@ def _with_unique_index(table: pd.DataFrame) -> pd.DataFrame:
     return table if table.index.is_unique else table.reset_index(drop=True)
 
 
-def _agree(first: Any, second: Any) -> bool:
-    if np.ndim(first) or np.ndim(second):
-        return bool(np.array_equal(first, second))
-    if pd.isna(first) or pd.isna(second):
-        return bool(pd.isna(first) and pd.isna(second))
-    if isinstance(first, float | np.floating) and isinstance(second, float | np.floating):
-        return bool(np.isclose(first, second, rtol=1e-4, atol=1e-6))  # a batch sways last digits
-    return bool(first == second)
+def _differ(first: pd.Series, second: pd.Series) -> np.ndarray:
+    if first.dtype.kind in "iufb" and second.dtype.kind in "iufb":  # a batch sways last digits
+        a, b = (one.to_numpy(float, na_value=np.nan) for one in (first, second))
+        return ~np.isclose(a, b, rtol=1e-4, atol=1e-6, equal_nan=True)
+    return np.asarray(text_column(first) != text_column(second))

@@ -11,7 +11,6 @@ import pandas as pd
 
 from etabli.core import layout
 from etabli.core.errors import EtabliError, counted, located
-from etabli.core.fingerprints import files_in
 from etabli.core.terminal import say, warn
 from etabli.data.modality import NewRows
 from etabli.data.schema import find_column, named_column
@@ -48,7 +47,7 @@ def _naming_the_option() -> Iterator[None]:
 def predict_file(
     predictor: Predictor, path: NewRows, output: Path | None, keep: list[str], options: ReadOptions
 ) -> None:
-    inputs = files_in(path) if isinstance(path, Path) else []
+    inputs = predictor.plan.modality.files_read(path) if isinstance(path, Path) else []
     if output and output.exists() and any(map(output.samefile, inputs)):
         raise EtabliError(f"-o {output} would replace the input. Choose another name.")
     sizes: list[int] = []

@@ -39,9 +39,16 @@ GIT_ATTRIBUTES = (
     "# DVC hashes bytes, so line ends must be the same on every system.\n* text=auto eol=lf\n"
 )
 # The rules of a team's repository often hide these, and git must have some files of each.
-NOT_IGNORED = (
-    "!/data/\n!/data/*.dvc\n!/metrics/\n!/metrics/**/*.json\n!/models/\n!/dvc.lock\n!/pins.txt\n"
-)
+NOT_IGNORED = """\
+!/custom/
+!/data/
+!/data/*.dvc
+!/dvc.lock
+!/metrics/
+!/metrics/**/*.json
+!/models/
+!/pins.txt
+"""
 HIDDEN = shutil.ignore_patterns(".*")
 DVC_IGNORE = "__pycache__\n.DS_Store\n*.partial\n"
 

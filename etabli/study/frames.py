@@ -12,7 +12,7 @@ from etabli.core.errors import EtabliError, WrongCallError, choices
 from etabli.core.phrases import failed_criteria, figure, finding_lines, savings
 from etabli.data.dataset import read_test_rows
 from etabli.data.tables.columns.labels import native_labels
-from etabli.data.tables.readers.declared import write_declared
+from etabli.data.tables.readers.declared import with_index_columns, write_declared
 from etabli.engine.selection import Selection
 from etabli.engine.trained import load_trained
 from etabli.engine.training_set import TrainingSet
@@ -37,8 +37,7 @@ def as_files(data: Any, name: str, scratch: Path) -> list[str]:
         )
     if data.empty:
         raise EtabliError(f"{name}: the DataFrame is empty.")
-    named = [level for level in data.index.names if level is not None and level not in data]
-    write_declared(data.reset_index(named) if named else data, scratch / f"{name}.parquet")
+    write_declared(with_index_columns(data), scratch / f"{name}.parquet")
     return [str(scratch / f"{name}.parquet")]
 
 

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Self
 
 from etabli.core import layout
-from etabli.core.errors import EtabliError, choices
+from etabli.core.errors import EtabliError, WrongCallError, choices
 from etabli.core.files import read_json
 from etabli.study.child_process import call
 from etabli.study.figures import Figure, figures_of
@@ -86,6 +86,8 @@ def init(
         files, tests = _files(data, "data", scratch), _files(test, "test", scratch)
         if len(tests) > 1:
             raise EtabliError("test: give one table.")
+        if not isinstance(target, str | int | None):
+            raise WrongCallError(f"target: give a column's name, not a {type(target).__name__}.")
         request = Request([], None if target is None else str(target), task, ci=ci)
         request.test = Path(tests[0]) if tests else None
         request.kinds, request.assignments = list(filter(None, kinds)), _assignments(settings)
@@ -187,7 +189,7 @@ class Study:
 
     def predict(
         self,
-        rows: RawRows,
+        rows: RawRows | Mapping[str, pd.DataFrame],
         output: Place | None = None,
         *,
         model: str | None = None,
@@ -199,7 +201,7 @@ class Study:
         Parameters
         ----------
         rows : DataFrame or path
-            With `data.query`, also a folder of new files.
+            With `data.query`, also a folder of new files, or a dict of DataFrames.
         output : str or path, optional
             A file to write, or "-" for standard output.
         model : str, optional
@@ -215,6 +217,10 @@ class Study:
         from etabli.data.tables.writers import check_format
         from etabli.prediction import batch
 
+        if isinstance(rows, Mapping):
+            with TemporaryDirectory() as folder:
+                _files(rows, "rows", folder)
+                return self.predict(folder, output, model=model, keep=keep, settings=settings)
         if file := self._output_file(output):
             check_format(file)
         new = Path(rows) if isinstance(rows, str | PathLike) else rows

@@ -22,7 +22,8 @@ from etabli.models.libraries import may_use_custom, parts_of, to_predict_with
 from etabli.settings.sections import Settings
 from etabli.tasks import task_named
 
-NOT_FOR_PREDICTION = ("__pycache__", "cli", "report", "stages", "study", "tracking")
+# `study` stays: once MLflow has loaded this copy, `import etabli` gives it, for `Study` too.
+NOT_FOR_PREDICTION = ("__pycache__", "cli", "report", "stages", "tracking")
 COMPILED = shutil.ignore_patterns("__pycache__")
 OUTPUT_TYPES = {"f": "double", "i": "long", "b": "boolean"}
 

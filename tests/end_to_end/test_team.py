@@ -22,7 +22,7 @@ def team(tmp_path):
     """With a staged change, an unstaged one, and the rules that such repositories have."""
     (root := tmp_path / "team").mkdir()
     customers().to_csv(root / "rows.csv", index=False)
-    (root / ".gitignore").write_text("data/\nmodels/\n*.csv\n*.lock\n")
+    (root / ".gitignore").write_text("data/\nmodels/\ncustom/\n*.csv\n*.lock\n")
     (root / "app.py").write_text("1\n")
     for words in (["init"], ["add", "."], ["commit", "-m", "Ours"]):
         git(root, *words)

@@ -6,6 +6,7 @@ import pytest
 
 from etabli.data.encoders.columns import ColumnEncoder
 from etabli.data.plan import TargetColumn
+from etabli.engine.selection import Choice
 from etabli.metrics.classification import ClassScorer, decide
 from etabli.metrics.weighted import unweighted
 from etabli.models.catalogue import CATALOGUE
@@ -63,9 +64,9 @@ def test_confusion_matrix(counts, expected):
     assert [found[name] for name in names] == pytest.approx(expected, abs=5e-5)
 
     column = TargetColumn(name="y", classes=["a", "b"], positive="b")
-    matrix = ClassTarget(column).details(Scored(actual, probabilities(scores), 0.5, {}), None)[
-        "confusion"
-    ]
+    matrix = ClassTarget(column).details(
+        Scored(actual, probabilities(scores), 0.5, {}), Choice(kind="", validation={})
+    )["confusion"]
     assert list(matrix["classes"]) == ["b", "a"]
     assert tuple(matrix["counts"].ravel()) == counts
 

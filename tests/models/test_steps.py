@@ -24,6 +24,7 @@ def broken(rows):
 
 centred = lambda rows: rows.assign(age=rows.age - rows.age.mean())
 noisy = lambda rows: rows.assign(luck=np.random.random(len(rows)))
+clipped = lambda rows: rows.assign(income=rows.income.clip(upper=rows.income.quantile(0.99)))
 fewer = lambda rows: rows[rows.age > 30]
 nothing = lambda rows: None
 dummies = pd.get_dummies
@@ -83,8 +84,18 @@ def test_a_target_encoder_crosses_its_own_rows(stepped):
     assert hashes(made.set("compute.jobs=2").run().folder / "models") == first
 
 
+def test_a_step_gets_later_labels_as_they_were_in_training(stepped):
+    made = stepped("[{kind: sklearn.preprocessing.TargetEncoder, columns: [plan]}]").run()
+    model, new = etabli.load(made.folder), customers(9, 2)
+    assert (
+        model.predict_proba(new.assign(plan=new.plan.str.upper())) == model.predict_proba(new)
+    ).all()
+    with pytest.warns(match="plan: 9 rows with a category not seen"):
+        model.predict(new.assign(plan="gold"))
+
+
 def test_transformers_of_arrays_and_of_text(stepped):
-    table = customers().assign(remark=lambda t: t.churn.map({"yes": "too dear", "no": "all fine"}))
+    table = customers().assign(remark=lambda t: t.churn.map({"yes": "too dear", "no": None}))
     steps = (
         "[{kind: sklearn.preprocessing.PolynomialFeatures, columns: [Age, income]}, "
         "{kind: sklearn.feature_extraction.text.CountVectorizer, columns: remark}]"
@@ -104,9 +115,10 @@ def test_labels_that_only_score_reach_no_step(stepped):
     ("step", "message"),
     [
         ("custom.mine.broken", r"custom/mine\.py, line 12: AttributeError.*gets the features: age"),
-        ("custom.mine.centred", "another 'age' alone than among other rows"),
+        ("custom.mine.centred", "another 'age' among other rows"),
+        ("custom.mine.clipped", "another 'income' among other rows"),
         ("custom.mine.noisy", "another 'luck'"),
-        ("custom.mine.dummies", "made the columns plan_"),
+        ("custom.mine.dummies", "made the columns (plan|region)_"),
         ("custom.mine.fewer", "Every row needs an answer"),
         ("custom.mine.nothing", "returned NoneType"),
         ("custom.mine.absent", "can't import custom.mine.absent"),

@@ -47,7 +47,7 @@ def paths(entries):
 @pytest.mark.parametrize("name", STAGES)
 def test_a_stage_needs_only_what_it_declares(finished, tmp_path, name):
     stage = STAGES[name]
-    for dep in stage["deps"]:
+    for dep in paths(stage["deps"]):
         source = finished / dep if (finished / dep).exists() else REPOSITORY / dep
         (tmp_path / dep).parent.mkdir(parents=True, exist_ok=True)
         (shutil.copytree if source.is_dir() else shutil.copy)(source, tmp_path / dep)

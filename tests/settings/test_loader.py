@@ -55,7 +55,7 @@ def test_a_mistake_is_refused_before_any_training(study, setting, message):
     made = study(customers(60), "churn", "baseline,knn").set(setting)
     with pytest.raises(EtabliError, match=message):
         made.run()
-    assert not (made.folder / "models").exists()
+    assert not (made.folder / "models/trained").exists()
 
 
 @pytest.mark.parametrize(

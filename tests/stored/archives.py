@@ -22,7 +22,7 @@ STORED = [(1, "churn")] + [
 @cache
 def _unpacked(home, format_):
     archives = list(Path(__file__).parent.glob(f"format-{format_}[.-]*xz"))
-    assert archives, f"format {format_} has no stored studies: python -m tests.stored.make"
+    assert archives, f"format {format_} has no stored studies: python -m tests.stored.make families"
     for archive in archives:
         with tarfile.open(archive) as tar:
             tar.extractall(home / f"format-{format_}", filter="data")

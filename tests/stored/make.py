@@ -1,6 +1,7 @@
 """Store a tiny study of each family, with the answers that it gave.
 
-`python -m tests.stored.make [COMMAND]` takes another installation's `etabli`, such as a release's.
+`python -m tests.stored.make NAME [COMMAND]` archives those that this format lacks, under that name.
+COMMAND is another installation's `etabli`, such as a release's.
 """
 
 import json
@@ -11,6 +12,7 @@ import tarfile
 from contextlib import closing
 from pathlib import Path
 
+from etabli.core.layout import FORMAT
 from tests.stored.studies import RECIPES
 from tests.support import BIN, command
 
@@ -55,15 +57,24 @@ def make(name, recipe, program):
     return json.loads((study / "models/selection.json").read_bytes())["format"]
 
 
-def main(program=BIN / "etabli"):
+def stored_already():
+    names = set()
+    for file in Path(__file__).parent.glob(f"format-{FORMAT}[.-]*xz"):
+        with tarfile.open(file) as archive:
+            names |= {name.partition("/")[0] for name in archive.getnames()}
+    return names
+
+
+def main(title, program=BIN / "etabli"):
+    names = sorted(RECIPES.keys() - stored_already())
     HOME.mkdir()
     try:
-        (format_,) = {make(name, recipe, program) for name, recipe in RECIPES.items()}
-        target = Path(__file__).with_name(f"format-{format_}-families.tar.xz")
+        (format_,) = {make(name, RECIPES[name], program) for name in names}
+        target = Path(__file__).with_name(f"format-{format_}-{title}.tar.xz")
         if target.exists():
             raise SystemExit(f"{target.name} exists, and later versions must open it as it is.")
         with tarfile.open(target, "w:xz", preset=9) as archive:
-            for name in RECIPES:
+            for name in names:
                 archive.add(HOME / name, name, filter=anonymous)
     finally:
         shutil.rmtree(HOME)

@@ -8,6 +8,7 @@ import pandas as pd
 import soundfile
 from PIL import Image
 
+from tests.shop import QUERY, shop
 from tests.support import customers, spending, stripes
 
 SMALL = {
@@ -40,6 +41,22 @@ class Timid(MixedNaiveBayes):
     def predict_proba(self, X):
         return 0.25 + super().predict_proba(X) / 2
 """
+OWN_STEPS = """\
+import numpy as np
+
+
+def logs(rows):
+    return rows.assign(log_income=np.log(rows.income))
+
+
+class Centre:
+    def fit(self, X, y):
+        self.means = X.mean()
+        return self
+
+    def transform(self, X):
+        return X - self.means
+"""
 
 
 @dataclass
@@ -65,6 +82,14 @@ def table(rows):
         return "rows.csv", "new.csv"
 
     return write
+
+
+def two_files(folder):
+    (folder / "new").mkdir()
+    for place, (people, orders) in ((folder, shop(120)), (folder / "new", shop(8, 1))):
+        people.to_csv(place / "customers.csv", index=False)
+        orders.to_csv(place / "orders.csv", index=False)
+    return "customers.csv", "new"
 
 
 def with_text_and_dates(rows):
@@ -196,5 +221,29 @@ RECIPES = {
             "evaluate.groups=[region]",
             "evaluate.beta=2",
         ],
+    ),
+    "joined": Recipe(
+        two_files,
+        "--target churned --data orders.csv",
+        "logistic_regression,naive_bayes,ensemble",
+        [
+            f"data.query={QUERY}",
+            "data.id=customer",
+            "data.derive={share: spent / income, is_north: \"region = 'north'\", w: 1 + orders}",
+            "data.weight=w",
+            "preprocess.steps=[custom.own.logs, {kind: custom.own.Centre, columns: [share]}]",
+            "evaluate.costs={fp: 1, fn: 4}",
+            "evaluate.threshold=cost",
+            "evaluate.calibrate=isotonic",
+        ],
+        custom={"own.py": OWN_STEPS},
+        since=2,
+    ),
+    "logarithm": Recipe(
+        table(spending(88)),
+        "--target spent",
+        "linear_regression",
+        ["preprocess.target=log"],
+        since=2,
     ),
 }

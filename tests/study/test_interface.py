@@ -46,7 +46,7 @@ def test_the_results_as_frames(finished):
 
 
 def test_predict_gives_a_frame_or_writes_a_file(finished, tmp_path):
-    answers = finished.predict(ROWS[:5], keep="age")
+    answers = finished.predict(ROWS[:5].set_index("number"), keep="age")
     assert list(answers)[:3] == ["number", "age", "prediction"]
     assert finished.predict(ROWS[:5], tmp_path / "a.parquet", keep="age") is None
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "a.parquet"), answers)

@@ -45,13 +45,36 @@ def upgraded(folder, capsys):
     return capsys.readouterr().err.splitlines()
 
 
+def changes(preprocess):
+    return [
+        f"Upgraded dvc.yaml: {one}."
+        for one in (
+            f"{preprocess} now depends on custom",
+            "added the stage aim",
+            "train now depends on models/aims/${key}.json",
+            "select now depends on custom",
+            "evaluate now depends on custom",
+            "evaluate now writes metrics/best.json",
+        )
+    ]
+
+
+def test_a_search_by_cost_needs_the_stage_that_notices_the_costs(tmp_path_factory, capsys):
+    folder = stored_study(tmp_path_factory, 1, "reduced")
+    costs = "evaluate.costs={fp: 1, fn: 9}"
+    set_params(folder, costs, "validation.metric=cost", "models.naive_bayes.search={trials: 2}")
+    with pytest.raises(EtabliError, match="needs the stage aim"):
+        read_settings(folder)
+    assert upgraded(folder, capsys) and read_settings(folder).evaluate.costs
+
+
 def test_it_only_adds_says_so_and_is_then_done(old, capsys):
     edit(old / "dvc.yaml", "  split:\n", OWN_STAGE + "  # Theirs again.\n  split:\n")
     before = (old / "dvc.yaml").read_text("utf-8").splitlines()
-    assert upgraded(old, capsys) == ["Upgraded dvc.yaml: preprocess now depends on custom."]
+    assert upgraded(old, capsys) == changes("preprocess")
     after = (old / "dvc.yaml").read_text("utf-8").splitlines()
     lines = iter(after)
-    assert all(line in lines for line in before) and len(after) == len(before) + 1
+    assert all(line in lines for line in before)
 
     found = parse_yaml("\n".join(after))["stages"]
     for name, wanted in study_stages()["stages"].items():
@@ -64,13 +87,13 @@ def test_it_only_adds_says_so_and_is_then_done(old, capsys):
 def test_a_stage_that_the_user_renamed_or_replaced_is_not_doubled(old, capsys):
     edit(old / "dvc.yaml", "  preprocess:\n    cmd: python", "  prepare:\n    cmd: nice python")
     edit(old / "dvc.yaml", "python -P -m pipeline.stages.plot", "python my_plots.py")
-    assert upgraded(old, capsys) == ["Upgraded dvc.yaml: prepare now depends on custom."]
+    assert upgraded(old, capsys) == changes("prepare")
 
 
 def test_a_second_stage_of_the_users_that_runs_ours_is_left_alone(old, capsys):
     mine = "  mine:\n    cmd: cd other && python -m pipeline.stages.preprocess\n"
     edit(old / "dvc.yaml", "  split:\n", mine + "  split:\n")
-    assert upgraded(old, capsys) == ["Upgraded dvc.yaml: preprocess now depends on custom."]
+    assert upgraded(old, capsys) == changes("preprocess")
 
 
 def test_a_renamed_stage_still_carries_out_its_setting(old):

@@ -172,6 +172,7 @@ def test_a_function_that_would_rank_wrongly_gets_a_warning(trained, function, wa
         ("metrics: {m: {function: custom.mine.absent}}", r"metrics\.m\.function: can't import"),
         ("metrics: {f1: {function: custom.mine.missed}}", "has a metric of that name"),
         ("metrics: {a b: {function: custom.mine.missed}}", "can't name a metric"),
+        ("metrics: {m: {function: sklearn.metrics.roc_auc_score}}", "needs: probabilities"),
         ("threshold: cost", "evaluate.costs: the metric cost needs it"),
         ("require: [lift >= 2]", "lift needs evaluate.top"),
         ("costs: {fp: -5, fn: 100}", "an error must cost more"),

@@ -84,9 +84,7 @@ def two_worlds(task):
     x, is_heavy = rng.normal(size=600), np.arange(600) % 3 == 0
     y = np.where(is_heavy, x, -x) + rng.normal(0, 0.1, 600)
     y = y if task == "regression" else np.where(y > 0, "up", "down")
-    return pd.DataFrame(
-        {"x": x, "z": rng.normal(size=600), "w": np.where(is_heavy, 500, 1), "y": y}
-    )
+    return pd.DataFrame({"x": x, "w": np.where(is_heavy, 500, 1), "y": y})
 
 
 @pytest.mark.parametrize("task", ["classification", "regression"])

@@ -53,6 +53,7 @@ def ingest_table(
     if table.blank_lines:
         notes.append(f"Skipped {counted(len(table.blank_lines), 'empty row')}.")
     notes = [*table.notes, *notes, *converter.warnings, *_dates_among_numbers(rows, schema, data)]
+    notes += converter.remarks(rows, schema)
 
     suggested, training_rows = {}, len(rows)
     if test_path:

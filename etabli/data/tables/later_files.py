@@ -15,6 +15,7 @@ from etabli.data.schema import Schema, find_column
 from etabli.data.tables.columns.conversion import Converter
 from etabli.data.tables.columns.labels import label_key
 from etabli.data.tables.columns.row_by_row import RowByRowConverter
+from etabli.data.tables.readers.declared import with_index_columns
 from etabli.data.tables.readers.fields import ONE_COLUMN
 from etabli.data.tables.readers.headers import is_numbering
 from etabli.data.tables.readers.reader import read_pieces
@@ -33,7 +34,7 @@ def read_new_rows(
     # pandas numbers the columns of a file that it read with header=None.
     if list(frame.columns) == list(range(frame.shape[1])) and "0" not in plan.features:
         return [name_by_position(from_frame(frame), schema, plan.classes)]
-    return [from_frame(frame)]
+    return [from_frame(with_index_columns(frame))]
 
 
 def read_like(path: Path, schema: Schema, options: ReadOptions) -> Table:

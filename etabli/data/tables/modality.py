@@ -10,10 +10,11 @@ import pandas as pd
 from etabli.data.dataset import Dataset
 from etabli.data.modality import Modality, NewRows
 from etabli.data.plan import Plan
+from etabli.data.schema import find_column
 from etabli.data.tables.ingestion import ingest_table
 from etabli.data.tables.later_files import read_new_rows
 from etabli.data.tables.readers.table import Table, as_text
-from etabli.data.tables.sql.query import query_again
+from etabli.data.tables.sql.query import query_again, table_name
 from etabli.data.tables.writers import export, write_csv
 from etabli.settings.sections import ColumnType, Data, Preprocess, ReadOptions, Split
 
@@ -51,6 +52,11 @@ class TableModality(Modality):
         if isinstance(rows, Path) and rows.is_dir() and self.schema.details:
             return [query_again(rows, self.schema, plan.inputs, options)]
         return read_new_rows(rows, self.schema.as_read(), plan, options)
+
+    def files_read(self, path: Path) -> list[Path]:
+        tables = self.schema.details.get("tables", {})
+        inside = [file for file in path.glob("*") if find_column(table_name(file), tables)]
+        return super().files_read(path) + inside
 
     def encoder(self, types: dict[str, ColumnType], preprocess: Preprocess) -> Any:
         from etabli.data.encoders.columns import ColumnEncoder

@@ -1,52 +1,20 @@
 """Several files as one table. Their columns are matched by name, and each keeps its own dialect."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from etabli.core.errors import EtabliError, listing, located
-from etabli.data.schema import Schema, find_column
-from etabli.data.tables.columns.conversion import ORDERS, Converter
+from etabli.data.schema import find_column
+from etabli.data.tables.columns.inference import Cells, is_text
+from etabli.data.tables.columns.labels import FALSE, TRUE, label_key, usual_spellings, with_synonyms
+from etabli.data.tables.columns.missing import ALL_MARKS
+from etabli.data.tables.columns.stacked import StackConverter
 from etabli.data.tables.readers.reader import read_table
-from etabli.data.tables.readers.table import Table, joined
-from etabli.settings.sections import ColumnType, Data, DateOrder
+from etabli.data.tables.readers.table import Table
+from etabli.settings.sections import ColumnType, Data
 
-
-class StackConverter(Converter):
-    """Types are judged from all the files, and doubts are settled within each."""
-
-    def __init__(self, parts: list[tuple[str, Table]], data: Data) -> None:
-        super().__init__(_stacked(parts), data, data.missing)
-        names = list(self.table.cells)
-        self.parts = [
-            (
-                file,
-                Converter(
-                    replace(one, cells=one.cells.reindex(columns=names, fill_value="")),
-                    data,
-                    data.missing,
-                ),
-            )
-            for file, one in parts
-        ]
-
-    def convert(self, name: str, schema: Schema, strict: bool = False) -> pd.Series:
-        values = []
-        for file, part in self.parts:
-            with located(file):
-                values.append(part.convert(name, schema, strict))
-            self.warnings += [f"{file}: {warning}" for warning in part.warnings]
-            part.warnings.clear()
-        return pd.concat(values).set_axis(self.table.cells.index)
-
-    def order_of(self, name: str, schema: Schema) -> DateOrder | None:
-        """For a file that proves none, the order on which all the others agree."""
-        proven = [one for one in ORDERS if len(self.cells(name).dates.only_with(one))]
-        if len(proven) > 1:
-            return None
-        with located(listing((file for file, _ in self.parts), 3)):
-            return super().order_of(name, schema)
+MOST_SPELLINGS = 12  # of yes and no, with the marks of a gap
 
 
 def stack(paths: list[Path], data: Data, target_type: ColumnType | None) -> StackConverter:
@@ -54,8 +22,10 @@ def stack(paths: list[Path], data: Data, target_type: ColumnType | None) -> Stac
         data.targets if target_type else [], str(target_type)
     )
     parts, names = [], dict[str, None]()
-    for path in paths:
-        with located(path.name):
+    are_namesakes = len({path.name for path in paths}) < len(paths)
+    files = [f"{path.parent.name}/{path.name}" if are_namesakes else path.name for path in paths]
+    for file, path in zip(files, paths, strict=True):
+        with located(file):
             table = read_table(path, data, [*data.targets, *names])
         own = list(table.cells)
         table = table.as_typed(
@@ -67,44 +37,49 @@ def stack(paths: list[Path], data: Data, target_type: ColumnType | None) -> Stac
         table.declared = {alike.get(name, name): one for name, one in table.declared.items()}
         if table.cells.columns.has_duplicates:
             raise EtabliError(
-                f"{path.name}: two of its columns would both be the same one of {paths[0].name}."
+                f"{file}: two of its columns would both be the same one of {files[0]}."
             )
-        if names and 2 * len(names.keys() & set(table.cells)) < min(len(names), len(own)):
+        if names and 2 * len(names.keys() & set(table.cells)) <= min(len(names), len(own)):
             raise EtabliError(
-                f"{path.name} has mostly other columns than {paths[0].name}: {listing(own, 8)}. "
+                f"{file} has mostly other columns than {files[0]}: {listing(own, 8)}. "
                 "Several files are stacked. To join them, give SQL in --query or data.query."
             )
         names |= dict.fromkeys(table.cells)
-        parts.append((path.name, table))
+        parts.append((file, table))
+    for name in names:
+        _spell_alike(name, [table for _, table in parts if name in table.cells])
     return StackConverter(parts, data)
 
 
-def _stacked(parts: list[tuple[str, Table]]) -> Table:
-    names = list(dict.fromkeys(name for _, table in parts for name in table.cells))
-    pieces, starts, last = [], [], 0
-    for file, table in parts:
-        notes = [f"{file}: {note}" for note in table.notes]
-        if absent := [name for name in names if name not in table.cells]:
-            notes.append(f"{file} lacks {listing(map(repr, absent))}: its rows have a gap there.")
-        # So that a line still names one row.
-        cells = table.cells.set_axis(table.cells.index + last)
-        pieces.append(replace(table, cells=cells, notes=notes))
-        starts.append(f"{file} from {cells.index[0]:,}")
-        last = cells.index[-1]
-    whole, tables = joined(pieces), [table for _, table in parts]
-    declared = {
-        name: kinds[0]
-        for name in names
-        if len(kinds := list({one.declared.get(name) for one in tables if name in one.cells})) == 1
-        and kinds[0]
-    }
-    return replace(
-        whole,
-        notes=[
-            f"The files are stacked, and lines are counted on: {listing(starts, 6)}.",
-            *whole.notes,
-        ],
-        coded={},
-        categories=[name for table in tables for name in table.categories],
-        declared=declared,
+def _spell_alike(name: str, tables: list[Table]) -> None:
+    """In place. One file's yes is another's TRUE or 1, and a workbook's 1000 is the code 01000."""
+    texts = [table for table in tables if is_text(table.cells[name])]
+    padded: dict[str, str] = {}
+    for table in texts:
+        distinct = pd.Index(table.cells[name].unique())
+        padded |= {code.lstrip("0"): code for code in distinct[distinct.str.fullmatch(r"0\d+")]}
+    few = (table.cells[name] for table in texts if table.cells[name].nunique() <= MOST_SPELLINGS)
+    pairs = (usual_spellings(one[~one.str.lower().isin(ALL_MARKS)], "merge") for one in few)
+    words = next(
+        (
+            with_synonyms(one)
+            for one in pairs
+            if one.keys() <= TRUE | FALSE and with_synonyms(one) != one
+        ),
+        {},
     )
+    for table in tables if padded or words else ():
+        cells = Cells(table.cells[name], ())
+        if words and all(label_key(value) in words for value in cells.values):
+            new = {value: words[label_key(value)] for value in cells.values}
+        elif not cells.values.str.fullmatch(r"0\d+").any():
+            new = {value: padded[value] for value in cells.values if value in padded}
+        else:
+            continue
+        if changed := [f"{old!r} as {one!r}" for old, one in new.items() if old != one]:
+            table.cells[name] = (
+                cells.distinct.map(lambda one, new=new: new.get(one, one))
+                .take(cells.codes)
+                .astype("str")
+            )
+            table.notes.append(f"In {name}, read {listing(changed, 3)}, as another file writes it.")

@@ -93,6 +93,7 @@ def test_a_join_that_multiplies_or_loses_rows_is_a_note(queried, sql, notes):
         ("SELECT churned,\nincom FROM customers", "(?s)incom.*income"),
         ("SELECT *, random() AS r FROM customers", r"random\(\) gives another value"),
         ("SELECT *, current_date - joined AS age FROM customers", "current_date gives"),
+        ("FROM customers c WHERE c.region <> 'NORTH'", "never 'NORTH'"),
         ("FROM customers USING SAMPLE 50%", "SAMPLE"),
         ("FROM customers WHERE income < 0", "no rows"),
     ],
@@ -113,7 +114,7 @@ def test_the_engine_itself_is_closed(tmp_path):
         database.execute(f"FROM read_csv('{tmp_path}/outside.csv')")
 
 
-@pytest.mark.parametrize("labels", ["column", "file", "computed"])
+@pytest.mark.parametrize("labels", ["column", "file", "computed", "presence"])
 def test_new_files_may_lack_only_what_makes_the_target(queried, tmp_path, labels):
     sql, files, new = QUERY, FILES, CUSTOMERS.drop(columns="churned")
     if labels == "file":
@@ -126,6 +127,12 @@ def test_new_files_may_lack_only_what_makes_the_target(queried, tmp_path, labels
         files = FILES | {
             "customers.csv": new.assign(gone=new.joined.where(CUSTOMERS.churned == "yes"))
         }
+    if labels == "presence":
+        sql = QUERY.replace("c.*", "c.*, customer IN (FROM gone) AS churned")
+        files = FILES | {
+            "customers.csv": new,
+            "gone.csv": new[["customer"]][CUSTOMERS.churned == "yes"],
+        }
     made = queried(sql, files, "data.id=customer").run()
     model = etabli.load(made.folder)
     new.to_parquet(tmp_path / "customers.parquet")
@@ -137,3 +144,21 @@ def test_new_files_may_lack_only_what_makes_the_target(queried, tmp_path, labels
     ORDERS.rename(columns={"amount": "total"}).to_csv(tmp_path / "orders.csv.gz", index=False)
     with pytest.raises(EtabliError, match=r"orders\.csv\.gz: 1 column missing: 'amount'"):
         model.predict(tmp_path)
+
+
+def test_new_keys_may_have_lost_their_zeros_and_a_new_file_may_be_empty(queried, tmp_path):
+    files = {n: one.assign(customer=one.customer.map("{:07}".format)) for n, one in FILES.items()}
+    made = queried(QUERY, files, "data.id=customer").run()
+    model, rows = etabli.load(made.folder), typed(made)
+    files["customers.csv"].to_csv(tmp_path / "customers.csv", index=False)
+    ORDERS.to_parquet(tmp_path / "orders")
+    np.testing.assert_allclose(model.predict_proba(tmp_path), model.predict_proba(rows))
+    (tmp_path / "orders").write_text("customer,amount\n")
+    with pytest.warns(match="orders has no rows"):
+        answers = model.predict_proba(tmp_path)
+    np.testing.assert_allclose(answers, model.predict_proba(rows.assign(orders=0, spent=0)))
+
+    study = etabli.Study(made.folder)
+    assert len(study.predict({"customers": CUSTOMERS, "orders": ORDERS})) == 200
+    with pytest.raises(EtabliError, match="would replace the input"):
+        study.predict(tmp_path, tmp_path / "customers.csv")

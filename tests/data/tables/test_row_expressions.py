@@ -87,6 +87,7 @@ def test_a_rows_answer_never_depends_on_its_batch(derived, ages):
         ("age, income", "one expression"),
         ("annual income", "double quotes"),
         ("incom * 2", "Did you mean 'income'"),
+        ("region IN ('North', 'east')", "region holds 'north', and never 'North'"),
         ("age +", "syntax error"),
         ("plan * 2", "No function matches"),
         ("string_split(plan, 'a')", "a cell holds one value"),

@@ -49,7 +49,7 @@ def test_columns_that_differ_are_named(study):
 
 
 def test_tables_of_other_things_are_not_stacked(study):
-    orders = pd.DataFrame({"age": [1, 2], "item": ["a", "b"], "price": [3, 4]})
+    orders = pd.DataFrame({"age": [1, 2], "price": [3, 4]})
     with pytest.raises(EtabliError, match="To join them"):
         study({"a.csv": ROWS, "b.csv": orders}, "churn", "knn")
 
@@ -61,3 +61,44 @@ def test_a_glob_finds_a_later_file_and_never_the_test_file(study):
     assert len(made.prepare().rows("train")) == 250 and len(made.rows("test_labels")) == 50
     with pytest.raises(EtabliError, match=r"there is no data/raw/\*\.tsv"):
         made.set("data.path=data/raw/*.tsv").prepare()
+
+
+def test_a_workbook_spells_truth_and_codes_its_own_way(study, tmp_path):
+    table = ROWS.assign(zip=["01000", "75001", "02100"] * 100, member=["yes", "no"] * 150)
+    other = table.assign(
+        zip=table.zip.astype(int), member=table.member == "yes", churn=(table.churn == "yes") * 1
+    )
+    other[150:].to_excel(tmp_path / "b.xlsx", index=False)
+    stacked = typed(study({"a.csv": table[:150], "b.xlsx": tmp_path / "b.xlsx"}, "churn", "knn"))
+    for name in ("zip", "member", "churn"):
+        assert stacked[name].tolist() == table[name].tolist()
+
+
+def test_other_units_are_refused(study):
+    files = {
+        f"{unit}.csv": ROWS.assign(mass=ROWS.age.astype(str) + f" {unit}") for unit in ("kg", "lb")
+    }
+    with pytest.raises(EtabliError, match=r"kg in kg\.csv, lb in lb\.csv"):
+        study(files, "churn", "knn")
+
+
+def test_an_order_of_dates_is_borrowed_only_within_a_dialect(study):
+    first = ROWS.to_csv(index=False, sep=";", date_format="%d/%m/%Y")
+    second = ROWS.assign(day="01/02/2021")
+    made = study({"a.csv": first, "b.csv": second.to_csv(index=False, sep=";")}, "churn", "knn")
+    assert typed(made).day.iloc[-1] == pd.Timestamp("2021-02-01")
+    assert "b.csv: the order of the dates in day" in " ".join(made.audit["notes"])
+    with pytest.raises(EtabliError, match=r"b\.csv: line 2.*day or the month first"):
+        study({"a.csv": first, "b.csv": second}, "churn", "knn")
+
+
+def test_exports_that_overlap_or_name_their_classes_otherwise(study):
+    files = {
+        "a.csv": ROWS[:200],
+        "b.csv": ROWS[150:],
+        "c.csv": ROWS.replace({"yes": "oui", "no": "non"}),
+    }
+    notes = " ".join(study(files, "churn", "knn").prepare().audit["notes"])
+    assert (
+        "b.csv has 50 rows that an earlier" in notes and "c.csv and a.csv share no class" in notes
+    )

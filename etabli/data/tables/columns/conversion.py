@@ -72,6 +72,10 @@ class Converter:
             values = self._labels(name, schema)
         return pd.Series(values, index=self.table.cells.index, name=name)
 
+    def remarks(self, rows: pd.DataFrame, schema: Schema) -> list[str]:
+        """What is left to say once all the columns are converted."""
+        return []
+
     def _labels(self, name: str, schema: Schema) -> pd.Index:
         cells = self.cells(name)
         marks = (

@@ -62,6 +62,12 @@ def with_synonyms(usual: dict[str, str]) -> dict[str, str]:
     return {style(key): by_truth[truth] for key, truth in TRUTH.items() for style in styles}
 
 
+def later_spellings(usual: dict[str, str]) -> dict[str, str]:
+    """All that later rows may write for these labels. Spreadsheets drop the zero of 020."""
+    short = {key.lstrip("0") or "0": label for key, label in usual.items() if key.isdigit()}
+    return short | usual | with_synonyms(usual)
+
+
 def respell(
     labels: pd.Series, usual: dict[str, str], case: Case
 ) -> tuple[pd.Series, dict[str, str]]:

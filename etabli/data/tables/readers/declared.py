@@ -13,6 +13,7 @@ from etabli.core.files import replacing
 from etabli.data.tables.readers.table import Table, as_text, from_frame, text_column, unique_names
 
 KEY = b"etabli"  # in a Parquet file's metadata
+MIXED = ("mixed", "mixed-integer")
 TYPES = {
     "number": ("integer", "floating", "mixed-integer-float", "decimal"),
     "boolean": ("boolean",),
@@ -28,8 +29,15 @@ def _declared(column: pd.Series) -> tuple[str, pd.Series]:
         column = column.dt.to_timestamp()
     if isinstance(column.dtype, pd.SparseDtype):
         column = column.sparse.to_dense()
+    if column.dtype == "float16":
+        column = column.astype(float)
     found = pd.api.types.infer_dtype(column)
+    if found in MIXED:  # as where SQLite has imported an empty cell among numbers
+        column = column.mask(column.map(lambda one: isinstance(one, str) and not one.strip()))
+        found = pd.api.types.infer_dtype(column)
     type_ = next((name for name, kinds in TYPES.items() if found in kinds), "string")
+    if found in MIXED:  # it declares nothing, and is read as a file's would be
+        type_ = ""
     if type_ == "number" and column.dtype.kind not in "iuf":
         numbers = [None if pd.isna(one) else one for one in column]
         if all(one is None or (abs(one) < 2**63 and one % 1 == 0) for one in numbers):
@@ -47,7 +55,15 @@ def _normal(frame: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
     names = unique_names(as_text(name) for name in frame.columns)
     pairs = dict(zip(names, (_declared(column) for _, column in frame.items()), strict=True))
     columns = {name: column for name, (_, column) in pairs.items()}
-    return pd.DataFrame(columns), {name: type_ for name, (type_, _) in pairs.items()}
+    return pd.DataFrame(columns), {name: type_ for name, (type_, _) in pairs.items() if type_}
+
+
+def with_index_columns(frame: pd.DataFrame) -> pd.DataFrame:
+    """A named index is a column to the user, and so is one of dates."""
+    if isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex) and frame.index.name is None:
+        frame = frame.rename_axis("date")
+    named = [level for level in frame.index.names if level is not None and level not in frame]
+    return frame.reset_index(named) if named else frame
 
 
 def declared_table(frame: pd.DataFrame) -> Table:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from etabli.core.errors import EtabliError
 from etabli.data.archives import ZIP
 from etabli.data.tables.readers.arff import ARFF_START, read_arff
 from etabli.data.tables.readers.libsvm import is_libsvm, read_libsvm
@@ -31,6 +32,10 @@ def _is_parquet(start: bytes) -> bool:
     return start.startswith(PARQUET) and (start.endswith(PARQUET) or b"\0" in start[:200])
 
 
+def _refuse_database(*_: object) -> Table:
+    raise EtabliError("this is a database. Give it as --data sqlite:///PATH, with --query SQL.")
+
+
 FORMATS = {
     "Parquet": Format(
         _is_parquet,
@@ -38,6 +43,7 @@ FORMATS = {
         parquet_pieces,
     ),
     "workbook": Format(lambda start: start.startswith((ZIP, OLD_EXCEL)), read_sheet),
+    "SQLite": Format(lambda start: start.startswith(b"SQLite format 3\0"), _refuse_database),
     "ARFF": Format(ARFF_START.match, read_arff),
     "LibSVM": Format(is_libsvm, read_libsvm),
     **{

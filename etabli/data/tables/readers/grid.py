@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from etabli.core.errors import EtabliError, counted
+from etabli.core.errors import EtabliError, NoRowsError, counted
 from etabli.data.tables.readers.footers import Earlier, without_asides, without_footers
 from etabli.data.tables.readers.headers import split_header
 from etabli.data.tables.readers.row_shapes import COMMENT, skipped_all
@@ -51,7 +51,7 @@ class Grid:
         body = without_asides(body, self.header, width, notes)
         body = without_footers(body, width, notes, list) if is_all else body
         if not body:
-            raise EtabliError("the file has a header and no rows.")
+            raise NoRowsError("the file has a header and no rows.")
         self.usual_width, self.width = width, len(self.header) if self.header else width
         # Rows of bare separators count only above the last row, and below all that is skipped.
         top = max((line for line, _ in filled if line < body[0][0]), default=0)

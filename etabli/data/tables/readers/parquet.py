@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow
 import pyarrow.parquet
 
-from etabli.core.errors import EtabliError
+from etabli.core.errors import EtabliError, NoRowsError
 from etabli.data.archives import check_decompressed
 from etabli.data.tables.readers.declared import record_in
 from etabli.data.tables.readers.table import Table, check_width, from_frame
@@ -49,7 +49,7 @@ def parquet_pieces(source: Path | bytes, limits: Limits) -> Iterator[Table]:
     except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
         raise EtabliError(f"the Parquet file is damaged ({error}).") from None
     if line == 1:
-        raise EtabliError("the file has no rows.")
+        raise NoRowsError("the file has no rows.")
 
 
 def _readable_metadata(schema: pyarrow.Schema) -> dict[str, str] | None:

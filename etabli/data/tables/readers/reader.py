@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from etabli.core.errors import EtabliError
+from etabli.core.errors import NoRowsError
 from etabli.data.archives import check_file, unpack
 from etabli.data.tables.readers import json_records
 from etabli.data.tables.readers.chunks import TAIL_LINES, read_chunks
@@ -43,7 +43,7 @@ def read_pieces(path: Path, options: ReadOptions, names: Collection[str] = ()) -
     else:
         pieces = _text_pieces(path, options, names)
     if (first := next(pieces, None) or _whole(path, options, names)).cells.empty:
-        raise EtabliError("the file has no rows.")
+        raise NoRowsError("the file has no rows.")
     yield first
     told = set(first.notes)
     for piece in pieces:

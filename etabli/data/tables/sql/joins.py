@@ -87,6 +87,6 @@ def _changes(database: Any, join: Node, select: Node, scope: list[Node]) -> tupl
             f"{start} loses {before - matched:,} of {counted(before, 'row')}, which have no match "
             f"in {right}. A LEFT JOIN keeps them."
         )
-    elif before and not matched:
+    elif before and not matched and count(join["right"]):
         loss = f"{start} matches no row. Check how the key is written in each."
     return gain, loss

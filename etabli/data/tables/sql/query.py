@@ -1,6 +1,7 @@
 """`data.query`: one table out of several files, in training and again for a folder of new ones."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ import pandas as pd
 import pyarrow
 from pydantic import BaseModel
 
-from etabli.core.errors import EtabliError, choices, counted, listing, located
+from etabli.core.errors import EtabliError, NoRowsError, choices, counted, listing, located
 from etabli.data.schema import Schema, find_column
 from etabli.data.tables.columns.conversion import Converter
 from etabli.data.tables.columns.writing import as_written
@@ -19,7 +20,7 @@ from etabli.data.tables.readers.reader import read_table
 from etabli.data.tables.readers.table import Table
 from etabli.data.tables.spellings import merge_spellings, variously_spelt
 from etabli.data.tables.sql.joins import join_notes
-from etabli.data.tables.sql.refusals import refuse_unrepeatable
+from etabli.data.tables.sql.refusals import refuse_misspelt_labels, refuse_unrepeatable
 from etabli.data.tables.sql.session import Node, names_in, nodes_in, parsed, session
 from etabli.data.tables.sql.values import LARGEST_EXACT, for_sql, remember
 from etabli.settings.sections import ColumnType, Data, ReadOptions, Split
@@ -32,6 +33,7 @@ class Query(BaseModel):
 
     sql: str
     tables: dict[str, Schema]  # by the names that the query gives them
+    for_labels: list[str] = []  # the tables without whose rows only the target would change
 
 
 def table_name(path: Path) -> str:
@@ -64,7 +66,8 @@ def files_of(sql: str, paths: list[Path]) -> dict[str, Path]:
             elif name.lower() not in own:
                 raise EtabliError(
                     f"there is no table {name!r}. Each file in data/raw/ is one, named after its "
-                    f"stem. {choices(name, map(table_name, paths))}"
+                    f"stem; a database is given as sqlite:///PATH. "
+                    f"{choices(name, map(table_name, paths))}"
                 )
     return files
 
@@ -77,7 +80,30 @@ def query_files(
         with located(path.name):
             frames[name], query.tables[name], own = _typed(path, data, target_type)
         notes += [f"{path.name}: {note}" for note in own]
-    return _result(query, frames, notes), query
+    result = _result(query, frames, notes)
+    if targets := [name for name in result.cells if find_column(name, data.targets)]:
+        query.for_labels = [
+            n for n in frames if len(frames) > 1 and _gives_only(targets, n, query, frames)
+        ]
+    return result, query
+
+
+def _gives_only(
+    targets: list[str], name: str, query: Query, frames: dict[str, pd.DataFrame]
+) -> bool:
+    """Found by trying, since a query can make a target out of a table in any number of ways."""
+
+    def features(given: dict[str, pd.DataFrame]) -> Any:
+        with session() as database:
+            _register(database, query, given)
+            result = database.sql(query.sql)
+            others = [c for c in result.columns if not find_column(c, targets)]
+            cells = ", ".join('"' + column.replace('"', '""') + '"' for column in others)
+            return result.aggregate(f"count(*), sum(hash({cells}))").fetchall()
+
+    with suppress(EtabliError):
+        return bool(features(frames | {name: frames[name][:0]}) == features(frames))
+    return False
 
 
 def _typed(
@@ -117,14 +143,21 @@ def _are_digits(name: str, converter: Converter) -> bool:
     return bool(converter.cells(name).values.str.fullmatch(r"\d+").all())
 
 
+def _register(database: Any, query: Query, frames: dict[str, pd.DataFrame]) -> None:
+    for name, rows in frames.items():
+        schema = query.tables[name]
+        tags = [column for column, one in schema.columns.items() if one.type == "tags"]
+        rows = rows.assign(**as_written(rows[tags], schema))
+        database.register(name, pyarrow.table({n: for_sql(n, rows[n], schema) for n in rows}))
+
+
 def _result(query: Query, frames: dict[str, pd.DataFrame], notes: list[str]) -> Table:
     with located("data.query"), session() as database:
-        for name, rows in frames.items():
-            schema = query.tables[name]
-            tags = [column for column, one in schema.columns.items() if one.type == "tags"]
-            rows = rows.assign(**as_written(rows[tags], schema))
-            database.register(name, pyarrow.table({n: for_sql(n, rows[n], schema) for n in rows}))
+        _register(database, query, frames)
         tree, result = parsed(database, query.sql), database.sql(query.sql)
+        refuse_misspelt_labels(
+            tree, [pair for one in query.tables.values() for pair in one.columns.items()]
+        )
         # Without an ORDER BY, SQL promises no order, and the split would follow DuckDB's whims.
         is_ordered = any(one["type"] == "ORDER_MODIFIER" for one in tree["modifiers"])
         frame = (result if is_ordered else result.order("ALL")).df()
@@ -146,21 +179,22 @@ def query_again(folder: Path, result: Schema, needed: list[str], options: ReadOp
         used = _used_names(parsed(database, query.sql), result, needed)
     frames, notes = {}, []
     for name, schema in query.tables.items():
-        if (path := _file_of(name, paths)) is None:
-            if schema.targets and not any(find_column(n, schema.columns) for n in needed):
-                frames[name] = _with_gaps(pd.DataFrame(), schema)  # it gave only the labels
-                continue
+        path, rows = _file_of(name, paths), pd.DataFrame()
+        if path is None and (name not in query.for_labels or set(result.targets) & set(needed)):
             raise EtabliError(
                 f"data.query needs {counted(len(query.tables), 'table')}, and no file here is "
                 f"named {name}. There is: {listing(one.name for one in paths) or 'nothing'}."
             )
-        with located(path.name):
-            table = read_like(path, schema, options)
-            present = list(table.cells)
-            wanted = [n for n in schema.columns if find_column(n, present) or n.lower() in used]
-            rows, warnings = conform(table, schema, wanted, options)
+        if path:
+            with located(path.name), suppress(NoRowsError):  # new customers have no orders yet
+                table = read_like(path, schema, options)
+                present = list(table.cells)
+                wanted = [n for n in schema.columns if find_column(n, present) or n.lower() in used]
+                rows, warnings = conform(table, schema, wanted, options)
+                notes += [f"{path.name}: {note}" for note in (*table.notes, *warnings)]
+            if rows.empty:
+                notes.append(f"{path.name} has no rows.")
         frames[name] = _with_gaps(rows, schema)
-        notes += [f"{path.name}: {note}" for note in (*table.notes, *warnings)]
     return _result(query, frames, notes)
 
 

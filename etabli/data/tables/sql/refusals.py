@@ -1,4 +1,4 @@
-"""SQL that would not repeat, or that would let one row see another."""
+"""SQL that would not repeat, would let one row see another, or would silently match nothing."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -6,6 +6,8 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from etabli.core.errors import EtabliError
+from etabli.data.schema import Column, find_column
+from etabli.data.tables.columns.labels import label_key
 from etabli.data.tables.sql.session import Node, nodes_in, parsed, session
 
 CLOCKS = ("current_date", "current_time", "current_timestamp", "localtime", "localtimestamp")
@@ -93,3 +95,31 @@ def refuse_other_rows(database: Any, tree: Node) -> None:
             )
         if node.get("class") in ("STAR", "POSITIONAL_REFERENCE") or node["name"] == "unnest":
             raise EtabliError("this must give one value for a row, from columns that it names.")
+
+
+def refuse_misspelt_labels(tree: Node, columns: list[tuple[str, Column]]) -> None:
+    """The readers merge north into North, and region <> 'north' would then hold for every row."""
+    for node in nodes_in(tree):
+        if node.get("type") in (
+            "COMPARE_EQUAL",
+            "COMPARE_NOTEQUAL",
+            "COMPARE_IN",
+            "COMPARE_NOT_IN",
+        ):
+            sides = node.get("children") or [node["left"], node["right"]]
+            names = [side["column_names"][-1] for side in sides if side["class"] == "COLUMN_REF"]
+            own = (one for name, one in columns if find_column(name, names))
+            labels = [label for one in own for label in one.labels]
+            texts = [
+                one["text"]
+                for side in sides
+                if (one := side.get("literal", {})).get("kind") == "STRING"
+            ]
+            for text in (text for text in texts if text not in labels):
+                key = label_key(text)
+                for label in (
+                    one for one in labels if label_key(one) == key not in ("true", "false")
+                ):
+                    raise EtabliError(
+                        f"{names[0]} holds {label!r}, and never {text!r}. Write that."
+                    )

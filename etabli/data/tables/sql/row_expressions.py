@@ -11,7 +11,11 @@ from etabli.core.errors import EtabliError, located
 from etabli.data.schema import Column, Schema, find_column, named_column
 from etabli.data.tables.columns.dtypes import type_of_dtype, with_dtype
 from etabli.data.tables.columns.labels import native_labels
-from etabli.data.tables.sql.refusals import refuse_other_rows, refuse_unrepeatable
+from etabli.data.tables.sql.refusals import (
+    refuse_misspelt_labels,
+    refuse_other_rows,
+    refuse_unrepeatable,
+)
 from etabli.data.tables.sql.session import names_in, nodes_in, parsed, session
 from etabli.data.tables.sql.values import are_whole, for_sql, remember
 from etabli.settings.sections import Data
@@ -48,6 +52,10 @@ def sources_of(expression: str, columns: Collection[str], setting: str) -> dict[
     if set(sources.values()) != set(found.values()):
         raise EtabliError(f"{setting}: SQL can't tell apart names that differ only in letter case.")
     return sources
+
+
+def _check_labels(database: Any, expression: str, schema: Schema) -> None:
+    refuse_misspelt_labels(parsed(database, f"SELECT {expression}"), list(schema.columns.items()))
 
 
 def _run(database: Any, expression: str, columns: dict[str, Any], count: int) -> pd.Series:
@@ -89,6 +97,7 @@ def derive(rows: pd.DataFrame, schema: Schema, data: Data) -> pd.DataFrame:
             remember(source, rows[source], schema)
         column = Column(type="number", expression=expression, sources=sources)
         with located(setting), session() as database:
+            _check_labels(database, expression, schema)
             values = _values(database, column, rows, schema).rename(name)
             stated = find_column(name, data.types)
             column.type = data.types[stated] if stated else type_of_dtype(values, None)
@@ -122,6 +131,7 @@ def chosen_rows(rows: pd.DataFrame, schema: Schema, data: Data) -> np.ndarray:
         remember(name, values, schema)
         columns[written] = for_sql(name, values, schema)
     with located("data.where"), session() as database:
+        _check_labels(database, condition, schema)
         truth = _run(
             database, f"CAST({condition.rstrip().rstrip(';')}\nAS BOOLEAN)", columns, len(rows)
         )

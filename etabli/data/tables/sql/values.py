@@ -9,9 +9,9 @@ from etabli.data.schema import Column, Schema
 from etabli.data.tables.columns.labels import (
     TRUTH,
     label_key,
+    later_spellings,
     respell,
     usual_spellings,
-    with_synonyms,
 )
 from etabli.settings.sections import Case
 
@@ -31,6 +31,14 @@ def remember(name: str, values: pd.Series, schema: Schema) -> None:
     """Record in the schema what `for_sql` needs to know of a column."""
     column = schema.columns[name]
     column.is_whole = column.type == "number" and bool(are_whole(values).all())
+    if column.type in ("category", "text") and values.dtype == "str":
+        codes = values.dropna()
+        if (
+            codes.str.isdigit().all()
+            and codes.str.len().nunique() == 1
+            and codes.str.startswith("0").any()
+        ):
+            column.digits = len(codes.iloc[0])
     has_labels = column.type in ("category", "boolean") and not is_identifier(name)
     if has_labels and values.nunique() <= MOST_LABELS:
         column.labels = sorted(usual_spellings(values, _case(column, schema)).values())
@@ -47,9 +55,9 @@ def for_sql(name: str, values: pd.Series, schema: Schema) -> pyarrow.Array:
     values, case = values.astype("str"), _case(column, schema)
     usual = {label_key(label, case): label for label in column.labels}
     if usual:
-        # Spreadsheets and pandas drop leading zeros: 20 is still the code 020.
-        short = {key.lstrip("0") or "0": label for key, label in usual.items() if key.isdigit()}
-        values, _ = respell(values, short | usual | with_synonyms(usual), case)
+        values, _ = respell(values, later_spellings(usual), case)
+    if column.digits:
+        values = values.mask(values.str.isdigit(), values.str.zfill(column.digits))
     if column.type == "boolean" and set(usual) <= {"true", "false"}:
         truth = values.str.lower().map({word: one == "true" for word, one in TRUTH.items()})
         return pyarrow.array(truth, pyarrow.bool_(), from_pandas=True)
