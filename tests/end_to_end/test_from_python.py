@@ -39,7 +39,7 @@ def test_python_and_the_command_give_the_same_study(tmp_path, monkeypatch):
     before = Path.cwd(), dict(os.environ)
     study = etabli.init("ours", ROWS, "churn", models=["knn", "naive_bayes"], settings=SETTINGS)
     assert study.run() is study
-    assert "version 1 of x" in study.check().promote()
+    assert "version 1 of x" in study.promote()
     assert (Path.cwd(), dict(os.environ)) == before
 
     ROWS.to_csv("rows.csv", index=False)

@@ -10,7 +10,7 @@ import pytest
 
 import etabli
 from tests.shop import shop
-from tests.support import BIN, REPOSITORY, command, free_port, serving
+from tests.support import BIN, REPOSITORY, command, free_port, serving, stages_run
 
 pytestmark = pytest.mark.slow
 AUTHOR = {
@@ -29,7 +29,8 @@ def test_from_two_files_to_a_served_decision(tmp_path):
     script = "".join(re.findall(r"```sh\n(.*?)```", guide, re.DOTALL))
     printed = command("bash", "-e", "-c", script, cwd=tmp_path, **AUTHOR)
     assert "less than acting on nobody" in printed and "is version 1 of churn" in printed
-    assert "train@" not in "".join(re.findall("Running.*", printed.split("First results")[1])[:5])
+    experiment = printed[printed.index("Reproducing experiment") : printed.index("Ran experiment")]
+    assert stages_run(experiment) == ["aim", "select", "evaluate", "plot", "track"]
 
     study = etabli.Study(tmp_path / "churn")
     best = json.loads((study.folder / "metrics/leaderboard.json").read_bytes())["models"][

@@ -139,6 +139,7 @@ def test_a_syntax_error_names_its_line(stepped):
         made.prepare()
 
 
+@pytest.mark.slow
 def test_a_logged_model_carries_its_steps_and_derived_columns(stepped):
     made = stepped("[custom.mine.wealth]", None, "churn", "knn", "data.derive.x=income / age").run()
     new, run = customers(9, 4), made.logged()["knn"]

@@ -108,6 +108,7 @@ def test_calibration_does_not_flatter_validation(study):
     assert brier > (rows.actual == "yes").var(ddof=0)
 
 
+@pytest.mark.slow
 def test_a_function_ranks_steers_is_required_and_has_an_interval(study):
     settings = [
         f"evaluate.metrics.mape={{function: {MAPE}, higher_is_better: false}}",
