@@ -1,5 +1,6 @@
 """From the arguments of `init`, as the command or Python gives them, to a study."""
 
+import glob
 import os
 import re
 from dataclasses import replace
@@ -38,6 +39,8 @@ def init_study(
         if any(map(URL.match, data)):
             request = _from_database(folder, data, query, request, Path(scratch))
         else:
+            if query or stated.get("query"):  # a folder's files are the tables
+                data = [f"{glob.escape(one)}/*" if Path(one).is_dir() else one for one in data]
             request = _setting(_from_files(data, request), "data.query", query)
         create_study(folder, request)
 

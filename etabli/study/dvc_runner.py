@@ -42,6 +42,7 @@ class _Stop(BaseException):
 def reproduce(folder: Path, *targets: str) -> None:
     words, failed = ["repro", "--keep-going", *targets], list[str]()
     with chdir(folder), own_python() as environment:
+        _drop_dead_claims()
         if metadata.version("dvc") in KNOWN_VERSIONS:
             status, failed = _in_this_process(words, environment, tracks=not targets)
         else:
@@ -64,7 +65,6 @@ def _in_this_process(
         stack.callback(_set_environment, dict(os.environ))
         _set_environment(environment)
         stack.enter_context(redirect_stdout(sys.stderr))
-        _drop_dead_claims()
         eager = expects_work()
         runner = _Runner(stack, eager, tracks)  # before DVC, which no stage needs
         if not eager and _is_up_to_date():

@@ -8,11 +8,12 @@ from typing import Any
 
 from etabli.core import layout
 from etabli.core.files import read_json
-from etabli.core.fingerprints import digest
+from etabli.core.fingerprints import digest, files_in
 from etabli.core.phrases import failed_criteria
 from etabli.core.results import Results
 from etabli.engine.selection import Selection
 from etabli.engine.trained import RECORD
+from etabli.models.libraries import may_use_custom, parts_of
 from etabli.settings.sections import Settings
 
 FINGERPRINT = "etabli.fingerprint"
@@ -81,7 +82,11 @@ def contents_of(
     )
     params, metrics = as_params(own | study), _metrics(entry, results.tables["models"][name])
     folders = [layout.TRAINED / member for member in selection.members(name)]
-    files = digest([file for folder in folders for file in sorted(folder.glob("model*"))])
+    own_files = [file for folder in folders for file in sorted(folder.glob("model*"))]
+    # A pickle only names the user's code, and an edit may change no score.
+    if selection.format > 1 and may_use_custom(parts_of(selection.members(name), settings)):
+        own_files += files_in(layout.CUSTOM)
+    files = digest(own_files)
     identity = json.dumps([name, params, metrics, files, results.data_sha256], sort_keys=True)
     fingerprint = hashlib.sha256(identity.encode()).hexdigest()
     return RunContents(params, metrics, fingerprint, record.get("search"))

@@ -156,7 +156,7 @@ def test_two_runs_at_once_take_turns(folder, undisturbed):
     runs = [start(folder), start(folder)]
     printed = "".join(run.communicate()[0] for run in runs)
     assert [run.returncode for run in runs] == [0, 0] and "Waiting for it" in printed
-    assert len(stages_run(printed)) == 9
+    assert len(stages_run(printed)) == 10
     assert_as_undisturbed(folder, undisturbed)
 
 

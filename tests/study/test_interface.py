@@ -7,6 +7,7 @@ import pytest
 import etabli
 from etabli.settings.loader import assign, parse_yaml, read_params
 from etabli.study.params_file import flow, params_text
+from tests.shop import QUERY, shop
 from tests.support import Study, customers
 
 ROWS = customers().assign(number=np.arange(300) + 7, same="x", churn=lambda t: t.churn == "yes")
@@ -102,6 +103,18 @@ def test_sql_stays_as_it_was_written(study):
             assign(params := {}, f"data.where={text}")
             assert parse_yaml(params_text(params)) == {"data": {"where": sql}}
         assert read_params(made.set({"data.derive.a.b": sql}).folder).data.derive == {"a.b": sql}
+
+
+@pytest.mark.slow
+def test_a_query_takes_a_folder_or_frames_by_name(tmp_path, capsys):
+    frames = dict(zip(("customers", "orders"), shop(100), strict=True))
+    (tmp_path / "exports").mkdir()
+    for name, frame in frames.items():
+        frame.to_csv(tmp_path / f"exports/{name}.csv", index=False)
+    for name, data in (("a", frames), ("b", tmp_path / "exports")):
+        made = etabli.init(tmp_path / name, data, "churned", query=QUERY, models="knn")
+        assert sorted(file.stem for file in made.folder.glob("data/raw/*")) == list(frames)
+        assert "number: income, orders, spent" in capsys.readouterr().err
 
 
 def test_mistakes_are_value_errors(finished, tmp_path):

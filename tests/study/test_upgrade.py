@@ -55,6 +55,7 @@ def changes(preprocess):
             "select now depends on custom",
             "evaluate now depends on custom",
             "evaluate now writes metrics/best.json",
+            "track now depends on custom",
         )
     ]
 

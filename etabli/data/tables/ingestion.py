@@ -1,10 +1,8 @@
 """From the user's table, and its test file if there is one, to a typed dataset."""
 
 import re
-from collections.abc import Collection
 from contextlib import nullcontext
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,14 +11,12 @@ from etabli.core.errors import EtabliError, counted, located
 from etabli.core.fingerprints import digest, files_in
 from etabli.data.dataset import Dataset, Source, Suggestion
 from etabli.data.schema import Schema, find_column
-from etabli.data.tables.columns.conversion import Converter
 from etabli.data.tables.description import describe
 from etabli.data.tables.later_files import conform, read_like
-from etabli.data.tables.readers.reader import read_table
+from etabli.data.tables.origin import origin_of, settings_as_read
 from etabli.data.tables.spellings import merge_spellings, variously_spelt, where_case_matters
-from etabli.data.tables.sql.query import Query, files_of, query_again, query_files
+from etabli.data.tables.sql.query import query_again
 from etabli.data.tables.sql.row_expressions import chosen_rows, derive, sources_of
-from etabli.data.tables.stacking import stack
 from etabli.settings.sections import ColumnType, Data, ReadOptions, Split
 
 DATE_NAME = re.compile(
@@ -39,10 +35,10 @@ def ingest_table(
     target_type: ColumnType | None,
 ) -> Dataset:
     """`target_type` is what the task needs the target to be; None leaves it to inference."""
-    origin = _origin(paths, data, target_type)
+    origin = origin_of(paths, data, target_type)
     converter, table = origin.converter, origin.converter.table
     with located(origin.name) if origin.name else nullcontext():
-        schema, notes = describe(converter, *_as_read(data, split, origin), target_type)
+        schema, notes = describe(converter, *settings_as_read(data, split, origin), target_type)
         rows = pd.DataFrame(
             {
                 name: converter.convert(name, schema, name in schema.targets)
@@ -77,51 +73,6 @@ def ingest_table(
     if data.where:
         _keep(dataset, chosen_rows(rows, schema, data), data.where)
     return dataset
-
-
-class _Origin(NamedTuple):
-    converter: Converter
-    name: str | None  # for messages, unless they name their file themselves
-    files: list[Path]
-    query: Query | None = None
-
-
-def _origin(paths: list[Path], data: Data, target_type: ColumnType | None) -> _Origin:
-    if data.query:
-        files = files_of(data.query, paths)
-        table, query = query_files(files, data, target_type)
-        return _Origin(
-            Converter(table, data, data.missing), "data.query", list(files.values()), query
-        )
-    if len(paths) > 1:
-        return _Origin(stack(paths, data, target_type), None, paths)
-    with located(paths[0].name):
-        table = read_table(paths[0], data, data.targets)
-    return _Origin(Converter(table, data, data.missing), paths[0].name, paths)
-
-
-def _as_read(data: Data, split: Split, origin: _Origin) -> tuple[Data, Split]:
-    """The settings without the columns that are derived later, or that a query has left behind."""
-    present = list(origin.converter.table.cells)
-    sources = (
-        [n for one in origin.query.tables.values() for n in one.columns] if origin.query else []
-    )
-
-    def is_here(name: str | None, others: Collection[str] = data.derive) -> bool:
-        return not name or bool(find_column(name, present)) or not find_column(name, others)
-
-    if not is_here(data.target):
-        raise EtabliError(
-            f"data.target: {data.target!r} is derived, so its sources would give it away. "
-            "Make it in data.query, and leave them out there."
-        )
-    own = {
-        "types": {n: one for n, one in data.types.items() if is_here(n, {*data.derive, *sources})},
-        "ignore": list(filter(is_here, data.ignore)),
-        "id": data.id if is_here(data.id) else None,
-    }
-    time = split.time if is_here(split.time) else None
-    return data.model_copy(update=own), split.model_copy(update={"time": time})
 
 
 def _keep(dataset: Dataset, is_chosen: np.ndarray, condition: str) -> None:

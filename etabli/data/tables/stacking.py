@@ -14,13 +14,14 @@ from etabli.data.tables.readers.reader import read_table
 from etabli.data.tables.readers.table import Table
 from etabli.settings.sections import ColumnType, Data
 
+PADDED = r"0\d+"
 MOST_SPELLINGS = 12  # of yes and no, with the marks of a gap
 
 
 def stack(paths: list[Path], data: Data, target_type: ColumnType | None) -> StackConverter:
-    stated: dict[str, str] = dict(data.types) | dict.fromkeys(
-        data.targets if target_type else [], str(target_type)
-    )
+    stated: dict[str, str] = dict(data.types)
+    if target_type:
+        stated |= dict.fromkeys(data.targets, target_type)
     parts, names = [], dict[str, None]()
     are_namesakes = len({path.name for path in paths}) < len(paths)
     files = [f"{path.parent.name}/{path.name}" if are_namesakes else path.name for path in paths]
@@ -53,33 +54,32 @@ def stack(paths: list[Path], data: Data, target_type: ColumnType | None) -> Stac
 
 def _spell_alike(name: str, tables: list[Table]) -> None:
     """In place. One file's yes is another's TRUE or 1, and a workbook's 1000 is the code 01000."""
-    texts = [table for table in tables if is_text(table.cells[name])]
-    padded: dict[str, str] = {}
-    for table in texts:
-        distinct = pd.Index(table.cells[name].unique())
-        padded |= {code.lstrip("0"): code for code in distinct[distinct.str.fullmatch(r"0\d+")]}
-    few = (table.cells[name] for table in texts if table.cells[name].nunique() <= MOST_SPELLINGS)
-    pairs = (usual_spellings(one[~one.str.lower().isin(ALL_MARKS)], "merge") for one in few)
-    words = next(
-        (
-            with_synonyms(one)
-            for one in pairs
-            if one.keys() <= TRUE | FALSE and with_synonyms(one) != one
-        ),
-        {},
-    )
+    texts = [table.cells[name] for table in tables if is_text(table.cells[name])]
+    words, padded = _yes_and_no(texts), _padded_codes(texts)
     for table in tables if padded or words else ():
         cells = Cells(table.cells[name], ())
         if words and all(label_key(value) in words for value in cells.values):
             new = {value: words[label_key(value)] for value in cells.values}
-        elif not cells.values.str.fullmatch(r"0\d+").any():
+        elif not cells.values.str.fullmatch(PADDED).any():
             new = {value: padded[value] for value in cells.values if value in padded}
         else:
             continue
         if changed := [f"{old!r} as {one!r}" for old, one in new.items() if old != one]:
-            table.cells[name] = (
-                cells.distinct.map(lambda one, new=new: new.get(one, one))
-                .take(cells.codes)
-                .astype("str")
-            )
+            respelt = pd.Index([new.get(one, one) for one in cells.distinct], dtype="str")
+            table.cells[name] = respelt.take(cells.codes)
             table.notes.append(f"In {name}, read {listing(changed, 3)}, as another file writes it.")
+
+
+def _yes_and_no(columns: list[pd.Series]) -> dict[str, str]:
+    """Every word for either, with its spelling in the first column that holds just these two."""
+    for column in (one for one in columns if one.nunique() <= MOST_SPELLINGS):
+        usual = usual_spellings(column[~column.str.lower().isin(ALL_MARKS)], "merge")
+        if usual.keys() <= TRUE | FALSE and (words := with_synonyms(usual)) != usual:
+            return words
+    return {}
+
+
+def _padded_codes(columns: list[pd.Series]) -> dict[str, str]:
+    """By what is left of each without its zeros."""
+    distinct = (pd.Index(column.unique()) for column in columns)
+    return {code.lstrip("0"): code for one in distinct for code in one[one.str.fullmatch(PADDED)]}
