@@ -28,7 +28,7 @@ from etabli.study.preload import expects_work, needs, preloads
 from etabli.study.stage_host import StageCall, StageHost
 from etabli.study.subprocesses import DVC, own_python
 
-KNOWN_VERSIONS = ("3.67.1",)  # tests/end_to_end/test_faults.py has passed with each
+KNOWN_VERSIONS = ("3.67.1", "3.68.0")  # tests/end_to_end/test_faults.py has passed with each
 DVC_INTERRUPTED = 252
 STAGE = re.compile(r"python (?:-P )?-m (pipeline\.stages\.(\w+))((?: [\w-]+)*)")
 KEPT = "Finished stages are kept."

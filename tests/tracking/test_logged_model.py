@@ -22,7 +22,7 @@ from etabli.settings.loader import read_settings
 from etabli.study.pins import write_pins
 from tests.stored.archives import skip_if_library_moved, stored_study
 from tests.stored.studies import RECIPES
-from tests.support import BIN, command, customers, free_port, serving, stripes
+from tests.support import BIN, command, customers, free_port, hashes, serving, stripes
 
 WORDS = {"happy": ["lovely", "warm", "kind", "room"], "angry": ["rude", "cold", "staff", "room"]}
 
@@ -165,10 +165,13 @@ def test_each_stored_model_answers_with_only_the_libraries_that_it_lists(tmp_pat
         skip_if_library_moved(folder)
         for model in (file.parent for file in folder.glob("mlruns/**/MLmodel")):
             rows = next(map(str, folder.glob("new*")), None)
-            by_needs.setdefault(frozenset(requirements(model)), []).append([str(model), rows])
+            # A process runs the first copy of the code that it meets.
+            code = frozenset(hashes(model / "code/etabli", "*.py").items())
+            key = frozenset(requirements(model)), code
+            by_needs.setdefault(key, []).append([str(model), rows])
     assert len(by_needs) > 3
     owners = metadata.packages_distributions()
-    for needs, models in by_needs.items():
+    for (needs, _), models in by_needs.items():
         there = with_theirs(needs) | {"etabli", "setuptools"}
         absent = [
             m for m, names in owners.items() if not there & set(map(canonicalize_name, names))
