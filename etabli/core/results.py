@@ -7,6 +7,11 @@ from etabli.core import layout
 from etabli.core.files import read_json
 
 
+def flat_scores(entry: dict[str, Any]) -> dict[str, Any]:
+    """Those of one model in the leaderboard, as `validation_<metric>` and `test_<metric>`."""
+    return {f"{part}_{k}": v for part in ("validation", "test") for k, v in entry[part].items()}
+
+
 @dataclass
 class Results:
     board: dict[str, Any]

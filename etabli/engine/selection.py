@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from etabli.core import layout
 from etabli.core.dvc_lock import trained_since_selection
-from etabli.core.errors import EtabliError
+from etabli.core.errors import EtabliError, choices
 from etabli.core.files import read_json, write_json
 from etabli.data.plan import Plan
 from etabli.engine.trained import MIXED, RECORD, model_digest
@@ -73,6 +73,12 @@ class Selection(BaseModel):
         if stored["format"] > layout.FORMAT:
             raise EtabliError("this study was trained by a later version of Établi. Upgrade.")
         return cls.model_validate(stored)
+
+    def name_of(self, asked: str | None) -> str:
+        """The model that is asked for; by default, the best."""
+        if (name := asked or self.best) not in self.models:
+            raise EtabliError(f"there is no model {name!r}. {choices(name, self.models)}")
+        return name
 
     def members(self, name: str) -> dict[str, float]:
         """The trained models that this one is made of, with their weights."""

@@ -91,16 +91,15 @@ class Task(ABC):
         if metric and metric not in self.metrics(settings):
             raise EtabliError(f"validation.metric: {metric} needs {METRICS[metric].setting}.")
         for criterion in map(Criterion.parse, settings.evaluate.require):
-            if criterion.metric in self.ranking_metrics and criterion.metric not in self.metrics(
-                settings
-            ):
+            if criterion.metric in self.metrics(settings):
+                continue
+            if criterion.metric in self.ranking_metrics:
                 needed = METRICS[criterion.metric].setting
                 raise EtabliError(f"evaluate.require: {criterion.metric} needs {needed}.")
-            if criterion.metric not in self.metrics(settings):
-                raise EtabliError(
-                    f"evaluate.require: this study has no metric {criterion.metric!r}. "
-                    + choices(criterion.metric, self.metrics(settings))
-                )
+            raise EtabliError(
+                f"evaluate.require: this study has no metric {criterion.metric!r}. "
+                + choices(criterion.metric, self.metrics(settings))
+            )
 
     def check_model(self, name: str, settings: Settings) -> None:
         """This imports the estimator, so it is not part of `check`."""

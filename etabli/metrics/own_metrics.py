@@ -59,10 +59,11 @@ def own_scorer(
     check_weights(name, metric, own_weights)
     if positive is not None and _takes(function, "pos_label"):
         params.setdefault("pos_label", positive)
+    is_weighed = own_weights is not None and _takes(function, "sample_weight")
 
     def call(weights: np.ndarray, may_be_undefined: bool) -> float:
         rows, more = np.flatnonzero(weights), {}
-        if own_weights is not None and _takes(function, "sample_weight"):
+        if is_weighed:
             more["sample_weight"] = weights[rows]
         else:
             rows = np.repeat(rows, weights[rows].round().astype(int))

@@ -39,8 +39,7 @@ def make_encoder(
 
 
 def fit_encoder(plan: Plan, settings: Settings, rows: Rows) -> "Encoder":
-    if settings.preprocess.steps:
-        return fit_stepped_encoder(plan, settings, rows)[0]
+    """For a study with no steps."""
     encoder = make_encoder(plan, settings, reducer_of(settings))
     return encoder.fit(rows.features, **fit_params(encoder, rows))
 

@@ -134,10 +134,8 @@ class FittedStep:
         return made.set_axis(unique_names(map(str, made.columns)), axis=1)
 
     def _names_for(self, width: int, table: pd.DataFrame) -> list[str]:
-        if hasattr(self.transformer, "get_feature_names_out"):
-            # A Pipeline has the method even where one of its own steps lacks it.
-            with suppress(AttributeError):
-                return list(self.transformer.get_feature_names_out())
+        with suppress(AttributeError):  # it, or a step of its Pipeline, names no outputs
+            return list(self.transformer.get_feature_names_out())
         given = list(pd.DataFrame(table if self.columns is None else table[self.columns]))
         stem = self.path.rpartition(".")[2]
         return given if len(given) == width else [f"{stem}_{n + 1}" for n in range(width)]

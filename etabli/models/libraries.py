@@ -37,6 +37,12 @@ def parts_of(names: Iterable[str], settings: Settings) -> list[Part]:
     return [*(settings.models[name] for name in names), *before]
 
 
+def code_named(settings: Settings) -> list[str]:
+    """The kind or the import path of every model, step, reducer and metric."""
+    kinds = [part.kind for part in parts_of(settings.models, settings)]
+    return kinds + [metric.function for metric in settings.evaluate.metrics.values()]
+
+
 def may_use_custom(parts: list[Part]) -> bool:
     """An import path may lead there, and so may a parameter such as a source."""
     return any(part.kind not in CATALOGUE or _names_custom(part.params) for part in parts)

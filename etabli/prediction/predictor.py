@@ -11,7 +11,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from etabli.core.custom_code import allow_custom_code
-from etabli.core.errors import EtabliError, choices, counted, listing, located
+from etabli.core.errors import EtabliError, counted, listing, located
 from etabli.data.modality import NewRows
 from etabli.data.ranges import far_values
 from etabli.data.tables.columns.labels import native_labels
@@ -64,9 +64,7 @@ class Predictor:
 
     def __init__(self, study: str | PathLike[str], model: str | None = None) -> None:
         selection = Selection.load(Path(study))
-        self.name = model or selection.best
-        if self.name not in selection.models:
-            raise EtabliError(f"there is no model {model!r}. {choices(model, selection.models)}")
+        self.name = selection.name_of(model)
         self.plan = selection.plan
         self.features = self.plan.inputs
         self.classes_ = native_labels(next(iter(self.plan.classes.values()), []))

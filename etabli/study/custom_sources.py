@@ -7,7 +7,7 @@ from typing import Any
 
 from etabli.core import layout
 from etabli.core.errors import located
-from etabli.models.libraries import parts_of
+from etabli.models.libraries import code_named
 from etabli.settings.sections import Settings
 
 
@@ -37,8 +37,7 @@ def is_custom(path: str) -> bool:
 
 def adopt_code(settings: Settings, study: Path) -> None:
     """Copy the user's modules or packages from the working folder, unless the study has them."""
-    paths = [part.kind for part in parts_of(settings.models, settings)]
-    paths += [metric.function for metric in settings.evaluate.metrics.values()]
+    paths = code_named(settings)
     for named in [*filter(is_custom, paths), *filter(None, [settings.data.environment])]:
         path = named.removeprefix(f"{layout.CUSTOM}.")
         name = re.split("[.:]", path)[0]

@@ -10,6 +10,7 @@ import pandas as pd
 
 from etabli.core.errors import EtabliError, WrongCallError, choices
 from etabli.core.phrases import failed_criteria, figure, finding_lines, savings
+from etabli.core.results import flat_scores
 from etabli.data.dataset import read_test_rows
 from etabli.data.tables.columns.labels import native_labels
 from etabli.data.tables.readers.declared import with_index_columns, write_declared
@@ -49,10 +50,7 @@ def _named(data: Any, name: str, scratch: Path) -> list[str]:
 
 def leaderboard_frame(board: dict[str, Any]) -> pd.DataFrame:
     models = board["models"]
-    scores = [
-        {f"{part}_{k}": v for part in PARTS[::-1] for k, v in entry[part].items()}
-        for entry in models.values()
-    ]
+    scores = list(map(flat_scores, models.values()))
     frame = pd.DataFrame(scores, pd.Index(list(models), name="model"), dtype=float)
     frame.insert(0, "kind", [entry["kind"] for entry in models.values()])
     return frame
@@ -85,8 +83,7 @@ def predictions_frame(study: Path, part: str, name: str | None) -> pd.DataFrame:
     if part not in PARTS:
         raise WrongCallError(f"there is no part {part!r}. {choices(part, PARTS)}")
     selection = Selection.load(study)
-    if (name := name or selection.best) not in selection.models:
-        raise EtabliError(f"there is no model {name!r}. {choices(name, selection.models)}")
+    name = selection.name_of(name)
     selection.require_same_run(selection.models, study)
     training, trained = TrainingSet.load(study), load_trained(selection.models, study)
     plan = training.plan

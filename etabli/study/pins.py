@@ -7,15 +7,14 @@ from etabli.core.errors import listing
 from etabli.core.files import write_text
 from etabli.core.terminal import say
 from etabli.core.versions import installed_versions, required_libraries
-from etabli.models.libraries import foreign_libraries, parts_of
+from etabli.models.libraries import code_named, foreign_libraries
 from etabli.settings.sections import Settings
 
 HEADING = "# The versions that made this study's results. `etabli run` keeps them up to date.\n"
 
 
 def _versions(study: Path, settings: Settings) -> dict[str, str]:
-    paths = [part.kind for part in parts_of(settings.models, settings)]
-    paths += [metric.function for metric in settings.evaluate.metrics.values()]
+    paths = code_named(settings)
     paths += filter(None, [settings.data.environment])
     return installed_versions([*required_libraries(), *foreign_libraries(paths, study)])
 

@@ -10,7 +10,7 @@ from etabli.core import layout
 from etabli.core.files import read_json
 from etabli.core.fingerprints import digest, files_in
 from etabli.core.phrases import failed_criteria
-from etabli.core.results import Results
+from etabli.core.results import Results, flat_scores
 from etabli.engine.selection import Selection
 from etabli.engine.trained import RECORD
 from etabli.models.libraries import may_use_custom, parts_of
@@ -93,7 +93,7 @@ def contents_of(
 
 
 def _metrics(entry: dict[str, Any], tables: dict[str, Any]) -> list[tuple[str, float, int]]:
-    scores = {f"{part}_{k}": v for part in ("validation", "test") for k, v in entry[part].items()}
+    scores = flat_scores(entry)
     for label, own in entry.get("classes", {}).items():
         scores[f"class_f1/{safe_key(label)[:200]}"] = own["f1"]
     for metric, bounds in entry.get("interval", {}).items():

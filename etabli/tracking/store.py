@@ -23,7 +23,7 @@ from etabli.core import layout
 from etabli.core.errors import EtabliError
 from etabli.core.files import replacing
 from etabli.core.tracking_uri import URI_VARIABLE, database_file, tracking_uri, without_password
-from etabli.data.tables.snapshots import DRIVERS
+from etabli.data.tables.snapshots import missing_driver
 from etabli.settings.sections import Tracking
 
 SECONDS_TO_ANSWER = 8
@@ -130,8 +130,7 @@ def _connect(uri: str) -> None:
             f"{without_password(uri)} names no known database. PostgreSQL's is postgresql://."
         ) from None
     except ImportError as error:
-        way = f"pip install {DRIVERS.get(str(error.name), error.name)}"
-        raise EtabliError(f"{without_password(uri)} needs a driver. Run: {way}") from None
+        raise missing_driver(without_password(uri), error) from None
     engine.connect().close()
 
 

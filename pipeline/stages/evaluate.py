@@ -6,6 +6,7 @@ import pandas as pd
 
 from etabli.core import layout
 from etabli.core.files import empty_folder, plain, write_json
+from etabli.core.results import flat_scores
 from etabli.data.dataset import read_test_rows
 from etabli.data.tables.writers import export
 from etabli.engine.selection import Selection
@@ -52,8 +53,7 @@ def evaluate(settings: Settings) -> None:
 
 def _flat(models: dict[str, Any]) -> pd.DataFrame:
     return pd.DataFrame(
-        {"model": name, "kind": entry["kind"]}
-        | {f"{part}_{k}": v for part in ("validation", "test") for k, v in entry[part].items()}
+        {"model": name, "kind": entry["kind"]} | flat_scores(entry)
         for name, entry in models.items()
     )
 

@@ -12,7 +12,7 @@ import pandas as pd
 
 from etabli.compatibility.names import RenamedAttributes
 from etabli.data.encoders.words import TOKENISERS
-from etabli.data.tables.columns.labels import TRUTH, label_key, sorted_labels
+from etabli.data.tables.columns.labels import TRUTH, label_key, sorted_labels, with_short_codes
 from etabli.data.tables.columns.tags import JOINER
 from etabli.settings.sections import Case, Scale
 
@@ -106,10 +106,7 @@ class CategoryBlock(RenamedAttributes):
         self.indices |= dict.fromkeys(ranked[len(kept) :], len(kept))
         self.other = len(kept) if len(ranked) > most else -1
         self.likelihood = ["categorical"] * min(len(ranked), most)
-        # Spreadsheets and pandas drop leading zeros: 20 is still the code 020.
-        self.indices = {
-            k.lstrip("0") or "0": p for k, p in self.indices.items() if k.isdigit()
-        } | self.indices
+        self.indices = with_short_codes(self.indices)
 
     @property
     def suffixes(self) -> list[str]:

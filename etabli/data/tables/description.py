@@ -84,12 +84,11 @@ def describe(
             schema.columns[name].type = "category"
     converter.warnings.clear()
     notes = [] if table.has_header else ["No header was found: columns are column_1, column_2, …"]
+    not_inferred = {*stated, *table.categories, *table.declared}
     for name, column in schema.columns.items():
         column.is_index = column.type == "number" and _is_index(name, converter)
         if is_text(table.cells[name]):
-            notes += _settle(
-                name, converter, schema, name in (*stated, *table.categories, *table.declared)
-            )
+            notes += _settle(name, converter, schema, name in not_inferred)
     return schema, notes + unread + settle_marks(converter, schema)
 
 

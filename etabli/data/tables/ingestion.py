@@ -115,7 +115,7 @@ def _read_test(path: Path, schema: Schema, data: Data) -> tuple[pd.DataFrame, li
     read_by_sql = {
         n for key, sql in expressions.items() for n in sources_of(sql, known, key).values()
     }
-    required = [n for n in schema.columns if n in read_by_sql or n not in optional]
+    required = {n for n in schema.columns if n in read_by_sql or n not in optional}
     if path.is_dir() and schema.details:
         table = query_again(path, schema, required, options)
     else:

@@ -42,6 +42,11 @@ def without_secrets(url: Any) -> str:
     return str(public.render_as_string())
 
 
+def missing_driver(shown_url: str, error: ImportError) -> EtabliError:
+    package = DRIVERS.get(str(error.name), error.name)
+    return EtabliError(f"{shown_url} needs a driver. Run: pip install {package}")
+
+
 def sqlite_file(url: Any) -> Path | None:
     return Path(url.database or "") if url.get_backend_name() == "sqlite" else None
 
@@ -75,8 +80,7 @@ def _fetch(url: Any, query: str) -> pd.DataFrame:
             "a file on the web must be downloaded first."
         ) from None
     except ImportError as error:
-        way = f"pip install {DRIVERS.get(str(error.name), error.name)}"
-        raise EtabliError(f"{without_secrets(url)} needs a driver. Run: {way}") from None
+        raise missing_driver(without_secrets(url), error) from None
     except SQLAlchemyError as error:
         cause = str(error.orig if isinstance(error, DBAPIError) else error).strip()
         secrets = [url.password, *(v for k, v in url.query.items() if SECRET_OPTION.search(k))]

@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterable
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
 from etabli.core.errors import EtabliError, choices
 from etabli.settings.sections import Case
+
+Value = TypeVar("Value")
 
 TRUE = frozenset({"true", "yes", "y", "t"})
 FALSE = frozenset({"false", "no", "n", "f"})
@@ -62,10 +65,14 @@ def with_synonyms(usual: dict[str, str]) -> dict[str, str]:
     return {style(key): by_truth[truth] for key, truth in TRUTH.items() for style in styles}
 
 
+def with_short_codes(by_key: dict[str, Value]) -> dict[str, Value]:
+    """Spreadsheets and pandas drop leading zeros: 20 is still the code 020."""
+    return {key.lstrip("0") or "0": one for key, one in by_key.items() if key.isdigit()} | by_key
+
+
 def later_spellings(usual: dict[str, str]) -> dict[str, str]:
-    """All that later rows may write for these labels. Spreadsheets drop the zero of 020."""
-    short = {key.lstrip("0") or "0": label for key, label in usual.items() if key.isdigit()}
-    return short | usual | with_synonyms(usual)
+    """All that later rows may write for these labels."""
+    return with_short_codes(usual) | with_synonyms(usual)
 
 
 def respell(

@@ -81,29 +81,25 @@ def query_files(
             frames[name], query.tables[name], own = _typed(path, data, target_type)
         notes += [f"{path.name}: {note}" for note in own]
     result = _result(query, frames, notes)
-    if targets := [name for name in result.cells if find_column(name, data.targets)]:
-        query.for_labels = [
-            n for n in frames if len(frames) > 1 and _gives_only(targets, n, query, frames)
-        ]
+    targets = [name for name in result.cells if find_column(name, data.targets)]
+    if targets and len(frames) > 1:
+        query.for_labels = _giving_only(targets, query, frames)
     return result, query
 
 
-def _gives_only(
-    targets: list[str], name: str, query: Query, frames: dict[str, pd.DataFrame]
-) -> bool:
+def _giving_only(targets: list[str], query: Query, frames: dict[str, pd.DataFrame]) -> list[str]:
     """Found by trying, since a query can make a target out of a table in any number of ways."""
 
     def features(given: dict[str, pd.DataFrame]) -> Any:
-        with session() as database:
+        with suppress(EtabliError), session() as database:
             _register(database, query, given)
             result = database.sql(query.sql)
             others = [c for c in result.columns if not find_column(c, targets)]
             cells = ", ".join('"' + column.replace('"', '""') + '"' for column in others)
             return result.aggregate(f"count(*), sum(hash({cells}))").fetchall()
 
-    with suppress(EtabliError):
-        return bool(features(frames | {name: frames[name][:0]}) == features(frames))
-    return False
+    whole = features(frames)  # None if it fails
+    return [n for n, rows in frames.items() if whole and features(frames | {n: rows[:0]}) == whole]
 
 
 def _typed(
@@ -171,7 +167,9 @@ def _result(query: Query, frames: dict[str, pd.DataFrame], notes: list[str]) -> 
     return table
 
 
-def query_again(folder: Path, result: Schema, needed: list[str], options: ReadOptions) -> Table:
+def query_again(
+    folder: Path, result: Schema, needed: Collection[str], options: ReadOptions
+) -> Table:
     """The same query on new files. They may lack what no `needed` column is made from."""
     query = Query.model_validate(result.details)
     paths = sorted(one for one in folder.iterdir() if one.is_file() and one.name[0] not in ".~")
@@ -198,7 +196,7 @@ def query_again(folder: Path, result: Schema, needed: list[str], options: ReadOp
     return _result(query, frames, notes)
 
 
-def _used_names(tree: Node, result: Schema, needed: list[str]) -> set[str]:
+def _used_names(tree: Node, result: Schema, needed: Collection[str]) -> set[str]:
     """In lower case, the names that the query reads other than to make an unneeded column."""
 
     def is_spare(item: Node) -> bool:
