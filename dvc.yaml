@@ -1,5 +1,8 @@
 # `etabli init` derives every study's dvc.yaml from this one.
 # No stage depends on `compute`: it changes how fast a result comes, and not the result.
+vars:
+  - deploy: {}  # so that params.yaml may lack it, and there is then no stage refit
+
 stages:
   ingest:
     cmd: python -m pipeline.stages.ingest
@@ -180,6 +183,36 @@ stages:
       - metrics/tables.json
       - metrics/listings
       - metrics/plots
+
+  refit:
+    foreach: ${deploy}
+    do:
+      cmd: python -m pipeline.stages.refit
+      deps:
+        - data/processed/plan.json
+        - data/split
+        - models/trained
+        - models/selection.json
+        - metrics/leaderboard.json  # which it never reads: the scores are settled before it starts
+        - requirements.txt
+        - pipeline/__init__.py
+        - pipeline/released_imports.py
+        - pipeline/stages/__init__.py
+        - pipeline/stages/refit.py
+        - etabli/__init__.py
+        - etabli/compatibility
+        - etabli/core
+        - etabli/settings
+        - etabli/data
+        - etabli/execution
+        - etabli/metrics
+        - etabli/estimators
+        - etabli/models
+        - etabli/engine
+        - etabli/tasks
+      params: [seed, task, preprocess, models, deploy]
+      outs:
+        - models/refit
 
   plot:
     cmd: python -m pipeline.stages.plot

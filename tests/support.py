@@ -28,6 +28,7 @@ from pipeline.stages.evaluate import evaluate
 from pipeline.stages.ingest import ingest
 from pipeline.stages.plot import plot
 from pipeline.stages.preprocess import preprocess
+from pipeline.stages.refit import refit
 from pipeline.stages.select import select
 from pipeline.stages.split import split
 from pipeline.stages.train import train
@@ -124,6 +125,9 @@ class Study:
 
     def rescore(self):
         return self.run(select, evaluate)
+
+    def refit(self):
+        return self.set("deploy.refit=true").run(refit)
 
     def draw(self):
         return self.run(plot)

@@ -5,7 +5,7 @@ import os
 import sys
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -30,6 +30,22 @@ app = typer.Typer(
 command = partial(app.command, cls=EachOptionOnce)
 
 ModelOption = Annotated[str | None, typer.Option(metavar="NAME", help="Instead of the best model.")]
+RowsArgument = Annotated[Path, typer.Argument(metavar="PATH", help="A table of new rows.")]
+AnswersOption = Annotated[
+    Path | None,
+    typer.Option("-o", "--output", metavar="FILE", help="Instead of CSV on standard output."),
+]
+KeepOption = Annotated[
+    list[str] | None, typer.Option(metavar="COLUMN", help="Copy this column to the output.")
+]
+ReadingOption = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="For an ambiguous file: data.decimal=,"),
+]
+DataOption = Annotated[
+    Path | None,
+    typer.Option(metavar="PATH", help="Rows with their target to compare on, instead of the test."),
+]
 
 
 def _study() -> Study:
@@ -39,12 +55,19 @@ def _study() -> Study:
     return study
 
 
-def _warn_of_repeats(assignments: list[str]) -> None:
+def _absolute(path: Path | None) -> Path | None:
+    """Before `_study` changes the folder."""
+    return path and path.absolute()
+
+
+def _settings(given: list[str] | None) -> list[str]:
     """A script may mean a later one to overrule its defaults, so this is no error."""
+    assignments = given or []
     last = {one.partition("=")[0]: one for one in assignments}
     for one in assignments:
         if one != (later := last[one.partition("=")[0]]):
             warn(f"--set {later} takes the place of --set {one}.")
+    return assignments
 
 
 def _print_version(wanted: bool) -> None:
@@ -95,7 +118,6 @@ def init(
     ] = None,
 ) -> None:
     """Make a study of your data, or of an example."""
-    _warn_of_repeats(assignments or [])
     try:
         interface.init(
             folder,
@@ -104,7 +126,7 @@ def init(
             task=task,
             test=test,
             models=models or (),
-            settings=assignments or (),
+            settings=_settings(assignments),
             example=example,
             query=query,
             ci=ci,
@@ -140,23 +162,36 @@ def predict(
         Path, typer.Argument(metavar="PATH", help="A table, an image or a sound, or a folder.")
     ],
     model: ModelOption = None,
-    output: Annotated[
-        Path | None,
-        typer.Option("-o", "--output", metavar="FILE", help="Instead of CSV on standard output."),
+    output: AnswersOption = None,
+    keep: KeepOption = None,
+    assignments: ReadingOption = None,
+    interval: Annotated[
+        float | None,
+        typer.Option(metavar="LEVEL", help="Add bounds, or a set of labels: such as 0.9."),
     ] = None,
-    keep: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN", help="Copy this column to the output.")
-    ] = None,
-    assignments: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="For an ambiguous file: data.decimal=,"),
-    ] = None,
+    reasons: Annotated[
+        int, typer.Option(metavar="N", min=0, help="Add the columns that moved each row most.")
+    ] = 0,
 ) -> None:
     """Predict for each row of a file."""
-    _warn_of_repeats(assignments or [])
-    path, place = path.absolute(), output.absolute() if output else STANDARD_OUTPUT
+    path, place = path.absolute(), _absolute(output) or STANDARD_OUTPUT
+    asked: dict[str, Any] = {"model": model, "keep": keep or (), "settings": _settings(assignments)}
     with plain_warnings():
-        _study().predict(path, place, model=model, keep=keep or (), settings=assignments or ())
+        _study().predict(path, place, interval=interval, reasons=reasons, **asked)
+
+
+@command()
+def explain(
+    path: RowsArgument,
+    model: ModelOption = None,
+    output: AnswersOption = None,
+    keep: KeepOption = None,
+    assignments: ReadingOption = None,
+) -> None:
+    """Share each row's answer out among its columns."""
+    path, place = path.absolute(), _absolute(output) or STANDARD_OUTPUT
+    with plain_warnings():
+        _study().explain(path, place, model=model, keep=keep or (), settings=_settings(assignments))
 
 
 @command()
@@ -196,9 +231,72 @@ def promote(
     force: Annotated[
         bool, typer.Option("--force", help="Replace a champion that predicts something else.")
     ] = False,
+    if_better: Annotated[
+        bool, typer.Option("--if-better", help="Refuse unless it is better than the champion.")
+    ] = False,
+    data: DataOption = None,
+    assignments: ReadingOption = None,
 ) -> None:
     """Register the best model in MLflow's registry, unless it fails a criterion."""
-    print(_study().promote(model, force))
+    data, settings = _absolute(data), _settings(assignments)
+    print(_study().promote(model, force, if_better=if_better, data=data, settings=settings))
+
+
+@command()
+def rollback() -> None:
+    """Make the version that the champion replaced the champion again."""
+    print(_study().rollback())
+
+
+@command()
+def compare(
+    a: Annotated[
+        str | None,
+        typer.Argument(help="A model's name, champion, or a git revision. Default: the best."),
+    ] = None,
+    b: Annotated[str | None, typer.Argument(help="Likewise. Default: champion.")] = None,
+    data: DataOption = None,
+    output: Annotated[
+        Path | None, typer.Option("-o", "--output", metavar="FILE", help="A .json file.")
+    ] = None,
+    assignments: ReadingOption = None,
+) -> None:
+    """Score two models on the same rows, which neither learned from."""
+    from etabli.core.phrases import comparison_lines
+
+    data, output = _absolute(data), _absolute(output)
+    found = _study().compare(a, b, data, output, settings=_settings(assignments))
+    print(printable("\n".join(comparison_lines(found))))
+
+
+@command()
+def monitor(
+    path: RowsArgument,
+    output: Annotated[
+        Path | None, typer.Option("-o", "--output", metavar="FILE", help="A .html or .json file.")
+    ] = None,
+    assignments: ReadingOption = None,
+) -> None:
+    """Hold new rows against the training rows. Exits with 1 on drift or a failed criterion."""
+    from etabli.cli.summary import print_monitoring
+
+    path, output = path.absolute(), _absolute(output)
+    found = _study().monitor(path, output, settings=_settings(assignments))
+    print_monitoring(found)
+    raise typer.Exit(int(found["alarm"]))
+
+
+@command()
+def export(
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="PATH", help="A folder, or a .onnx file.")
+    ],
+    model: ModelOption = None,
+) -> None:
+    """Write a model that predicts with no study."""
+    output = output.absolute()
+    with plain_warnings():
+        _study().export(output, model)
 
 
 @command()

@@ -10,11 +10,21 @@ from rich.table import Table
 
 from etabli.core import layout
 from etabli.core.files import read_json
-from etabli.core.phrases import failed_criteria, figure, finding_lines, only_baseline, savings, span
+from etabli.core.phrases import (
+    column_remarks,
+    failed_criteria,
+    figure,
+    finding_lines,
+    monitor_verdict,
+    only_baseline,
+    savings,
+    span,
+)
 from etabli.core.terminal import printable
 from etabli.models.catalogue import CATALOGUE
 
 WIDTH_OF_A_LOG = 160
+MOST_COLUMN_LINES = 30
 
 
 def _console() -> Console:
@@ -80,6 +90,38 @@ def _leaderboard(board: dict[str, Any], width: int) -> Table:
     for row in rows:
         table.add_row(*row.values(), style="bold" if row["model"] == board["best"] else None)
     return table
+
+
+def print_monitoring(found: dict[str, Any]) -> None:
+    console, columns = _console(), dict(found["columns"])
+    if found["predictions"]:
+        columns["(predictions)"] = found["predictions"]
+    remarked = {name: one for name, one in columns.items() if column_remarks(one)}
+    lines = [
+        (
+            f"{found['data']}: {found['rows']:,} rows against {found['training_rows']:,} training "
+            f"rows. The model is {found['model']}.",
+            "",
+        ),
+        *(
+            (f"{name}: {'; '.join(column_remarks(one))} (distance {one['distance']:.2f}).", "")
+            for name, one in list(remarked.items())[:MOST_COLUMN_LINES]
+        ),
+        *(
+            (
+                f"{name}: {figure(found['scores'][name])} ({span(found['intervals'][name])}), "
+                f"against {figure(found['test_scores'].get(name))} on the test.",
+                "",
+            )
+            for name in found["headline"]
+        ),
+        *((note, "") for note in found["notes"]),
+        *((f"Criterion: {failure}", "red") for failure in found["failed_criteria"]),
+        (monitor_verdict(found), "bold red" if found["alarm"] else "bold"),
+        (f"Page: {found['page']}", ""),
+    ]
+    for line, style in lines:
+        console.print(printable(line), style=style, soft_wrap=True)
 
 
 def print_catalogue() -> None:

@@ -29,6 +29,7 @@ TEST_LABELS = Path("data/split/test_labels.parquet")
 AIMS = Path("models/aims")
 TRAINED = Path("models/trained")
 SELECTION = Path("models/selection.json")
+REFIT = Path("models/refit")  # laid out as a study of one model
 
 AUDIT = Path("metrics/audit.json")
 LEADERBOARD = Path("metrics/leaderboard.json")
@@ -39,6 +40,7 @@ LISTINGS = Path("metrics/listings")
 PLOTS = Path("metrics/plots")
 FIGURES = Path("metrics/figures")
 REPORT = Path("metrics/report.html")
+MONITORED = Path("metrics/monitor")
 
 DATABASE = Path("mlflow.db")
 ARTIFACTS = Path("mlruns")

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from etabli.core.errors import counted, listing
+
 LEAK = "!!! LEAK"
 LEAKS = ("leak", "repeated_entity", "time_order")  # the findings that make every score too good
 MOST_FINDINGS_OF_A_KIND = 3
@@ -16,6 +18,21 @@ def figure(value: Any) -> str:
     return (
         f"{value:.2e}" if 0 < abs(value) < 0.001 else f"{value:.{1 if abs(value) >= 100 else 3}f}"
     )
+
+
+def percent(share: float) -> str:
+    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}".replace(".0%", "%")
+
+
+def value_of(number: float, unit: str | None = None) -> str:
+    """A cell's own number, with no mark between thousands: it may be a year or a code."""
+    digits = f"{number:.0f}" if abs(number) >= 1e10 else f"{number:.10g}"
+    return digits + ("" if not unit else unit if unit == "%" else f" {unit}")
+
+
+def short(label: object, most: int = 28) -> str:
+    text = " ".join(str(label).split())
+    return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def span(bounds: list[float] | None) -> str:
@@ -49,6 +66,10 @@ def failed_criteria(name: str, entry: dict[str, Any]) -> list[str]:
     return failures
 
 
+def refitted(name: str, rows: int | None) -> str:
+    return f"{name}, refitted on all {rows:,} labelled rows" if rows else name
+
+
 def only_baseline(best: str) -> str:
     return f"The best model ignores the data, and is promoted only with --model {best}."
 
@@ -73,3 +94,39 @@ def savings(name: str, entry: dict[str, Any]) -> str | None:
         f"{sentence} At {entry['threshold']:.3g}, which is in use, it costs "
         f"{figure(entry['test']['cost'])}. To change that, write evaluate.threshold: cost."
     )
+
+
+def monitor_verdict(found: dict[str, Any]) -> str:
+    drifted = [listing(found["drifted"], 8)] if found["drifted"] else []
+    drifted += ["the predictions"] if (found["predictions"] or {}).get("drifted") else []
+    verdict = f"Drift in {', and in '.join(drifted)}." if drifted else "No drift."
+    return verdict + (" A criterion fails." if found["failed_criteria"] else "")
+
+
+def column_remarks(column: dict[str, Any]) -> list[str]:
+    """What `etabli monitor` has to say of one column, alarming or not."""
+    remarks, gaps = list(column["changes"]), column["gaps"]
+    if count := column.get("new_category_rows"):
+        labels = listing((repr(short(one)) for one in column["new_categories"]), 5)
+        remarks.append(f"{counted(count, 'row')} with a new category ({labels})")
+    if gaps["new"] and not gaps["training"] and not column["drifted"]:
+        remarks.append(f"{percent(gaps['new'])} are missing, and none was in training")
+    return remarks
+
+
+def comparison_lines(found: dict[str, Any]) -> list[str]:
+    a, b, word = found["a_model"], found["b_model"], found["verdict"]
+    rows = f"Compared on {counted(found['rows'], 'row')} of {found['data']}."
+    if found["learned_rows"]:
+        rows += f" Left out {found['learned_rows']:,} that one of the two learned from."
+    if found["unusable_rows"]:
+        rows += f" Left out {found['unusable_rows']:,} with no target, or outside data.where."
+    return [
+        f"A: {a}",
+        f"B: {b}",
+        rows,
+        f"{found['metric']}: {figure(found['a'])} for A and {figure(found['b'])} for B. "
+        f"A − B is {figure(found['a'] - found['b'])} (95% interval: {span(found['interval'])}).",
+        *found["notes"],
+        f"A is {word} {'than' if word in ('better', 'worse') else 'from'} B.",
+    ]

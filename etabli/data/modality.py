@@ -91,6 +91,11 @@ class Modality(ABC):
         return []
 
     @property
+    def libraries_for_files(self) -> list[str]:
+        """Those that only an exported model needs, since no request holds a folder."""
+        return []
+
+    @property
     def bookkeeping(self) -> list[str]:
         """Columns of its own that are never features, such as each file's name."""
         return []

@@ -23,6 +23,11 @@ class Rows:
         """What names each row for a person: its line in its file."""
         return self.features.index
 
+    @property
+    def have_weight(self) -> np.ndarray:
+        """A mask of the rows that count."""
+        return np.ones(len(self), bool) if self.weights is None else self.weights > 0
+
     def __len__(self) -> int:
         return len(self.features)
 

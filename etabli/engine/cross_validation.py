@@ -16,7 +16,7 @@ from etabli.engine.trainer import Trainer
 from etabli.execution import workers_for
 from etabli.models import capabilities
 from etabli.models.factory import kind_of, space_of
-from etabli.models.fitted import weighted_mean
+from etabli.models.fitted import Fitted, weighted_mean
 
 UNWEIGHTED = "ignores_weights"  # in a model's record
 TAKES_NO_WEIGHTS = (
@@ -94,6 +94,30 @@ def train_model(trainer: Trainer) -> Trained:
     return Trained(summary | record | {"loss_curve": kept[0].loss_curve}, predictions, files)
 
 
+def refit_model(trainer: Trainer, record: dict[str, Any]) -> Trained:
+    """As `record` says that it was fitted, on the trainer's rows. Nothing is searched or scored."""
+    folds = trainer.training.validation.folds
+    # A lone hold-out would leave its rows unlearned, and so would the last period.
+    is_bagged = record["bagging"] and len(folds) > 1 and not folds.forward
+    requests = [(record["params"], n) for n in (range(len(folds)) if is_bagged else [None])]
+    with workers_for(trainer, trainer.settings.compute) as workers:
+        done = workers.map(_refit, requests)
+        files = list(progress(done, len(requests), f"{trainer.name}: fits"))
+    summary = {key: record[key] for key in ("kind", "estimator", "params")}
+    return Trained(summary | {"bagging": is_bagged}, files=files)
+
+
+def _refit(trainer: Trainer, request: tuple[Params, int | None]) -> ModelFiles:
+    params, fold = request
+    folds, every = trainer.training.validation.folds, np.arange(len(trainer.training.rows))
+    with guarded_fit(trainer.settings.seed), using_cache(trainer.cache):
+        return _files(trainer, trainer.fit(params, every if fold is None else folds.rows(fold)[0]))
+
+
+def _files(trainer: Trainer, model: Fitted) -> ModelFiles:
+    return dump(model, trainer.is_catalogued and not trainer.settings.preprocess.steps)
+
+
 def _cost_notice(estimator: Any, trainer: Trainer) -> str | None:
     """What to say before a fit that may take far longer than its rows suggest."""
     model, rows = trainer.settings.models[trainer.name], len(trainer.training.rows)
@@ -118,9 +142,7 @@ def _fit(trainer: Trainer, request: FitRequest) -> FitResult:
     with guarded_fit(trainer.settings.seed) as result.warnings, using_cache(trainer.cache):
         model = trainer.fit(params, train, None if fold is None else folds.unlabelled_rows(fold))
         if keep:  # before it predicts, since predicting may leave caches in the estimator
-            result.files = dump(
-                model, trainer.is_catalogued and not trainer.settings.preprocess.steps
-            )
+            result.files = _files(trainer, model)
             result.loss_curve = capabilities.loss_curves(model.estimator)
             result.kept = trainer.predict(model, trainer.test, "test") | trainer.in_sample(model)
         if validation is not None:

@@ -18,10 +18,11 @@ class Listing:
     title: str
     rows: pd.DataFrame
     is_in_report: bool = True
+    note: str = ""  # how to read it
 
     def excerpt(self) -> dict[str, Any]:
         shown = self.rows.head(MOST_SHOWN_ROWS).to_numpy(object)
-        about = {"name": self.name, "title": self.title, "size": len(self.rows)}
+        about = {"name": self.name, "title": self.title, "note": self.note, "size": len(self.rows)}
         return about | {"columns": list(self.rows), "rows": shown}
 
 

@@ -7,12 +7,14 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 from etabli.core import layout
+from etabli.core.custom_code import allow_custom_code, forget_edited_code
 from etabli.core.dvc_lock import trained_since_selection
 from etabli.core.errors import EtabliError, choices
 from etabli.core.files import read_json, write_json
 from etabli.data.plan import Plan
 from etabli.engine.trained import MIXED, RECORD, model_digest
 from etabli.metrics.calibration import Calibration
+from etabli.metrics.conformal import Conformal
 from etabli.models.fitted import Model, ensemble_of
 from etabli.models.storage import load_model
 
@@ -26,10 +28,16 @@ class Choice(BaseModel):
     weights: dict[str, float] | None = None  # of an ensemble's members
     cheapest_threshold: float | None = None  # by evaluate.costs, whether or not it is in use
     calibration: Calibration | None = None
+    conformal: Conformal | None = None
 
     def entry(self) -> dict[str, Any]:
         """What the leaderboard shows of it."""
-        return self.model_dump(exclude_none=True, exclude={"calibration"})
+        return self.model_dump(exclude_none=True, exclude={"calibration", "conformal"})
+
+
+class Refit(BaseModel):
+    rows: int  # all the labelled ones
+    of: str  # a digest of the selection that it follows from
 
 
 class Selection(BaseModel):
@@ -40,11 +48,11 @@ class Selection(BaseModel):
     warnings: list[str] = []
     plan: Plan  # so that models/ alone is enough to predict
     digests: dict[str, str] = {}  # of the trained models that all this was chosen for
+    refit: Refit | None = None  # only in models/refit/, and in copies of it
 
-    def seal(self) -> Self:
-        return self.model_copy(
-            update={"digests": {name: model_digest(name) for name in self.models}}
-        )
+    def seal(self, study: Path = Path()) -> Self:
+        names = dict.fromkeys(one for name in self.models for one in (name, *self.members(name)))
+        return self.model_copy(update={"digests": {n: model_digest(n, study) for n in names}})
 
     def require_same_run(self, names: Iterable[str], study: Path = Path()) -> None:
         """Classes, thresholds and weights mean nothing for a model that was trained since."""
@@ -80,11 +88,19 @@ class Selection(BaseModel):
             raise EtabliError(f"there is no model {name!r}. {choices(name, self.models)}")
         return name
 
+    def only(self, name: str) -> Self:
+        """What one model needs to answer on its own."""
+        return self.model_copy(
+            update={"best": name, "models": {name: self.models[name]}, "warnings": []}
+        )
+
     def members(self, name: str) -> dict[str, float]:
         """The trained models that this one is made of, with their weights."""
         return self.models[name].weights or {name: 1.0}
 
-    def model(self, name: str, study: Path = Path()) -> Model:
-        members = self.members(name)
-        self.require_same_run(members, study)
-        return ensemble_of([load_model(one, study) for one in members], list(members.values()))
+    def model(self, name: str, study: Path = Path(), stored_in: Path | None = None) -> Model:
+        members, stored_in = self.members(name), stored_in or study
+        self.require_same_run(members, stored_in)
+        forget_edited_code(study)
+        allow_custom_code(study)
+        return ensemble_of([load_model(one, stored_in) for one in members], list(members.values()))

@@ -208,3 +208,19 @@ class Task(ABC):
     @abstractmethod
     def answers(self, plan: Plan, choice: Choice, outputs: np.ndarray) -> dict[str, Any]:
         """The columns that `etabli predict` writes, from a model's outputs."""
+
+    def intervals(
+        self, plan: Plan, choice: Choice, outputs: np.ndarray, spreads: Any, level: float
+    ) -> dict[str, Any]:
+        """The columns that `--interval` adds. A task has them if its choices are conformal."""
+        raise NotImplementedError
+
+    def refit(
+        self,
+        settings: Settings,
+        training: TrainingSet,
+        table: pd.DataFrame,
+        records: dict[str, dict[str, Any]],
+    ) -> tuple[dict[str, Trained], int]:
+        """These models again, on all the labelled rows; and how many they learned from."""
+        raise NotImplementedError

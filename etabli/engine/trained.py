@@ -9,14 +9,15 @@ import numpy as np
 
 from etabli.core import layout
 from etabli.core.errors import EtabliError, listing
-from etabli.core.files import empty_folder, read_json, write_json
+from etabli.core.files import empty_folder, read_json, write_bytes, write_json
 from etabli.core.fingerprints import digest
 from etabli.core.pickles import ModelFiles
 from etabli.data.partition import write_arrays
-from etabli.models.storage import save_model
+from etabli.models.storage import SPREAD, save_model
 
 RECORD, PREDICTIONS = "training.json", "predictions.npz"
 INPUTS = "inputs_sha256"
+VALIDATION_SPREAD, TEST_SPREAD = "validation_spread", "test_spread"  # among the predictions
 MIXED = "the last run stopped halfway, and {}. Run `etabli run`."
 
 Arrays = dict[str, np.ndarray]
@@ -27,16 +28,19 @@ class Trained:
     record: dict[str, Any]
     predictions: Arrays = field(default_factory=dict)
     files: list[ModelFiles] = field(default_factory=list)  # several when the folds are bagged
+    spread: bytes | None = None
 
     @property
     def curves(self) -> dict[str, Any]:
         """What the figures draw of the training itself."""
         return {key: self.record[key] for key in ("loss_curve", "search") if self.record.get(key)}
 
-    def save(self, name: str, learned_from: str) -> None:
-        folder = layout.TRAINED / name
+    def save(self, name: str, learned_from: str, study: Path = Path()) -> None:
+        folder = study / layout.TRAINED / name
         empty_folder(folder)
-        save_model(name, self.files)
+        save_model(folder, self.files)
+        if self.spread:
+            write_bytes(folder / SPREAD, self.spread)
         if self.predictions:
             write_arrays(folder / PREDICTIONS, self.predictions)
         write_json(folder / RECORD, {"format": layout.FORMAT, INPUTS: learned_from} | self.record)
@@ -59,7 +63,7 @@ def inputs_digest(study: Path = Path()) -> str:
 def model_digest(name: str, study: Path = Path()) -> str:
     """Its record says what it learned from, so this changes with the meaning of its outputs too."""
     folder = study / layout.TRAINED / name
-    return digest([*sorted(folder.glob("model*")), *folder.glob(RECORD)])
+    return digest([*sorted(folder.glob("model*")), *folder.glob(RECORD), *folder.glob(SPREAD)])
 
 
 def load_trained(names: Iterable[str], study: Path = Path()) -> dict[str, Trained]:

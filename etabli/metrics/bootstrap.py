@@ -9,6 +9,7 @@ from etabli.metrics.registry import sign
 from etabli.metrics.weighted import Scorer, Scores
 
 CELLS_AT_ONCE = 1_000_000
+BETTER, ALIKE = "better", "not distinguishable"
 
 
 def resample(
@@ -47,6 +48,13 @@ def is_distinguishable(bounds: list[float]) -> bool:
     return bounds[0] > 0 or bounds[1] < 0
 
 
+def verdict(metric: str, bounds: list[float] | None, is_conclusive: bool) -> str:
+    """Of the first of two models, from the interval of their difference."""
+    if bounds is None or not is_conclusive or not is_distinguishable(bounds):
+        return ALIKE
+    return BETTER if sign(metric) * bounds[0] > 0 else "worse"
+
+
 def compare(
     metric: str,
     difference: float,
@@ -55,11 +63,9 @@ def compare(
     is_conclusive: bool = True,
 ) -> dict[str, Any]:
     """`difference` is this model's score less the other's, and `bounds` its interval."""
-    verdict = f"not distinguishable from {other}"
-    if bounds is None:
-        verdict = f"not comparable with {other}"
-    elif is_conclusive and is_distinguishable(bounds):
-        verdict = f"{'better' if sign(metric) * bounds[0] > 0 else 'worse'} than {other}"
-    return {"with": other, "difference": difference, "interval": bounds, "verdict": verdict} | (
-        {} if is_conclusive else {"too_few_rows": True}
+    word = verdict(metric, bounds, is_conclusive)
+    said = f"{word} {'from' if word == ALIKE else 'than'}" if bounds else "not comparable with"
+    about = {"with": other, "difference": difference, "interval": bounds}
+    return (
+        about | {"verdict": f"{said} {other}"} | ({} if is_conclusive else {"too_few_rows": True})
     )

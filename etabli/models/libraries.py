@@ -15,7 +15,6 @@ Part = ModelSettings | Reduce | Step
 # For any model to read a table or a file of one, and to answer.
 FOR_PREDICTION = (
     "beautifulsoup4",
-    "mlflow",
     "numpy",
     "pandas",
     "pyarrow",

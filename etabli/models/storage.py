@@ -3,24 +3,24 @@
 from pathlib import Path
 
 from etabli.core import layout
-from etabli.core.custom_code import allow_custom_code, forget_edited_code
 from etabli.core.errors import EtabliError
 from etabli.core.files import write_bytes
 from etabli.core.pickles import ModelFiles, load
 from etabli.models.fitted import Model, ensemble_of
 
+SPREAD = "spread.pkl"  # of a regressor, for its intervals
 
-def save_model(name: str, bagged: list[ModelFiles]) -> None:
+
+def save_model(folder: Path, bagged: list[ModelFiles]) -> None:
     for number, files in enumerate(bagged, 1):
         stem = "model" if len(bagged) == 1 else f"model-{number:03}"
         for suffix, content in files.items():
-            write_bytes(layout.TRAINED / name / f"{stem}{suffix}", content)
+            write_bytes(folder / f"{stem}{suffix}", content)
 
 
 def load_model(name: str, study: Path) -> Model:
-    forget_edited_code(study)
-    allow_custom_code(study)
-    files = sorted((study / layout.TRAINED / name).glob("*.pkl"))
+    """The study's own code must be importable already."""
+    files = sorted((study / layout.TRAINED / name).glob("model*.pkl"))
     if not files:
         raise EtabliError(f"the files of {name!r} are missing. Run `etabli run`.")
     try:

@@ -1,10 +1,12 @@
 """A trained model with its schema, encoder and threshold: raw rows in, answers out."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,22 +14,31 @@ from threadpoolctl import threadpool_limits
 
 from etabli.core.custom_code import allow_custom_code
 from etabli.core.errors import EtabliError, counted, listing, located
+from etabli.core.extras import require_extra
 from etabli.data.modality import NewRows
 from etabli.data.ranges import far_values
+from etabli.data.schema import find_column
 from etabli.data.tables.columns.labels import native_labels
 from etabli.data.tables.columns.writing import as_written
 from etabli.data.tables.later_files import conform
 from etabli.data.tables.readers.table import Table, joined
 from etabli.data.tables.sql.row_expressions import with_derived
-from etabli.engine.selection import Selection
 from etabli.models.fitted import Acts, FittedGenerator
 from etabli.prediction.staleness import staleness
+from etabli.prediction.stored_model import StoredModel
 from etabli.settings.sections import ReadOptions
-from etabli.tasks import task_named
+
+if TYPE_CHECKING:
+    from etabli.prediction.explaining.explainer import Explainer
 
 RawRows: TypeAlias = pd.DataFrame | np.ndarray | str | PathLike[str]
+Question: TypeAlias = Callable[[pd.DataFrame], pd.DataFrame]  # from typed features to columns
 
 FEWEST_TO_CALL_EMPTY = 10  # in fewer rows, a column may well be blank by chance
+NO_REFIT = (
+    "deploy.refit is set, but the refit is not done. The answers are those of the model as it was "
+    "scored. `etabli run` brings it up to date."
+)
 
 
 class Predictor:
@@ -41,6 +52,8 @@ class Predictor:
         The study's folder.
     model : str, optional
         A model's name. By default, the best.
+    refit : bool, default=True
+        With `deploy.refit`, False gives the best model as it was scored, before its refit.
 
     Attributes
     ----------
@@ -50,6 +63,8 @@ class Predictor:
     classes_ : ndarray
         As the training file wrote them.
     threshold : float or None
+    refit_rows : int or None
+        If it is the refit, how many rows it learned from.
 
     Examples
     --------
@@ -62,19 +77,22 @@ class Predictor:
     array([[1., 0., 0.]])
     """
 
-    def __init__(self, study: str | PathLike[str], model: str | None = None) -> None:
-        selection = Selection.load(Path(study))
-        self.name = selection.name_of(model)
-        self.plan = selection.plan
+    def __init__(
+        self, study: str | PathLike[str], model: str | None = None, refit: bool = True
+    ) -> None:
+        self.stored = stored = StoredModel.open(Path(study), model, refit)
+        self.name, self.plan, self.refit_rows = stored.name, stored.plan, stored.refit_rows
         self.features = self.plan.inputs
         self.classes_ = native_labels(next(iter(self.plan.classes.values()), []))
-        self.threshold = selection.models[self.name].threshold
-        self._choice = selection.models[self.name]
-        self._study = Path(study).resolve()
-        self._model = selection.model(self.name, self._study)
+        self.threshold = stored.choice.threshold
+        self._model = stored.model
         self.is_generator = isinstance(self._model, FittedGenerator)
-        if warning := staleness(self._study):
+        self.jobs = 1  # for explanations. Only the command, whose process it is, forks workers
+        if warning := staleness(stored.study) or (stored.lacks_refit and NO_REFIT):
             warnings.warn(warning, stacklevel=3)  # the caller of `etabli.load`
+
+    def __repr__(self) -> str:
+        return f"<Predictor: {self.stored.title}>"
 
     def predict(self, rows: RawRows) -> np.ndarray:
         """Answer each row.
@@ -111,7 +129,9 @@ class Predictor:
             raise EtabliError(f"a {self.plan.task} model gives no probabilities. Use predict.")
         return np.asarray(probabilities)
 
-    def predict_table(self, rows: RawRows) -> pd.DataFrame:
+    def predict_table(
+        self, rows: RawRows, interval: float | None = None, reasons: int = 0
+    ) -> pd.DataFrame:
         """Give the columns that `etabli predict` writes.
 
         Parameters
@@ -119,22 +139,44 @@ class Predictor:
         rows : DataFrame, array or path
             Raw rows with the training file's columns, in any order; or images, sounds or
             signals.
+        interval : float, optional
+            Such as 0.9. Adds `lower` and `upper`, or for classes `prediction_set`, which hold
+            the truth for that share of rows.
+        reasons : int, default=0
+            Adds `reason_1`…: so many of the columns that moved each row most, in words.
 
         Returns
         -------
         DataFrame
             With the index of `rows`, if that is a DataFrame.
         """
-        options = ReadOptions()
-        if isinstance(rows, pd.DataFrame | np.ndarray):
-            answers, notes = self.answer(joined(self.read(rows, options)), options)
-        else:
-            with located(Path(rows).name):
-                answers, notes = self.answer(joined(self.read(Path(rows), options)), options)
+        return self._asked(rows, partial(self.answers, interval=interval, reasons=reasons))
+
+    def explain(self, rows: RawRows) -> pd.DataFrame:
+        """Share each answer out among the columns, as `etabli explain` does.
+
+        Parameters
+        ----------
+        rows : DataFrame, array or path
+            Raw rows with the training file's columns, in any order.
+
+        Returns
+        -------
+        DataFrame
+            `prediction`, `score`, `base`, and `contribution_<column>` for each column. The base
+            and the contributions add up to the score.
+        """
+        return self._asked(rows, self.explanations)
+
+    def _asked(self, rows: RawRows, ask: Question) -> pd.DataFrame:
+        options, new = ReadOptions(), Path(rows) if isinstance(rows, str | PathLike) else rows
+        with located(new.name) if isinstance(new, Path) else nullcontext():
+            typed, notes = self.typed(joined(self.read(new, options)), options)
+        answers = ask(typed[self.plan.features])
         if isinstance(rows, pd.DataFrame) and len(answers) == len(rows):  # or rows make baskets
             answers.index = rows.index
         for note in notes:
-            warnings.warn(note, stacklevel=2)
+            warnings.warn(note, stacklevel=3)
         return answers
 
     def act(self, observation: Any) -> Any:
@@ -181,30 +223,71 @@ class Predictor:
         rows = rows.assign(**dict.fromkeys(self.plan.identifiers, np.arange(1, count + 1)))
         return rows[[name for name in self.plan.table.columns if name in rows]]
 
-    def read(self, rows: NewRows, options: ReadOptions) -> Iterable[Table]:
+    def read(
+        self, rows: NewRows, options: ReadOptions, also: Sequence[str] = ()
+    ) -> Iterable[Table]:
+        """A query is asked for `also` too. A file has whichever columns it has."""
         if self.is_generator:
             raise EtabliError(
                 "a generator predicts nothing. Draw rows from it with `etabli sample`."
             )
-        return self.plan.modality.read_new(rows, self.plan, options)
+        plan = self.plan.model_copy(update={"features": [*self.plan.features, *also]})
+        return plan.modality.read_new(rows, plan, options)
 
-    def answer(self, table: Table, options: ReadOptions) -> tuple[pd.DataFrame, list[str]]:
-        """The answers, and what the caller should be told about the rows."""
-        rows, notes = conform(table, self.plan.table, self.features, options, self.plan.ranges)
+    def typed(
+        self, table: Table, options: ReadOptions, also: Sequence[str] = ()
+    ) -> tuple[pd.DataFrame, list[str]]:
+        """The rows, with those of `also` that they have; and what the caller should be told."""
+        schema, present = self.plan.table, list(table.cells)
+
+        def read_for(*names: str) -> list[str]:
+            return [n for n in schema.with_sources(names) if not schema.columns[n].expression]
+
+        wanted = [n for n in also if all(find_column(one, present) for one in read_for(n))]
+        wanted = [*self.plan.features, *wanted]
+        rows, notes = conform(table, schema, read_for(*wanted), options, self.plan.ranges)
         if rows.empty:
             raise EtabliError("there are no rows to predict.")
-        allow_custom_code(self._study)
-        rows = with_derived(rows, self.plan.table, self.plan.features)
-        features = rows[self.plan.features]
+        allow_custom_code(self.stored.study)
+        rows = with_derived(rows, schema, wanted)
         notes += [
             f"{name}: {counted(len(cells), 'row')} with a category not seen in training "
             f"({listing(map(repr, cells.unique()), 5)})."
-            for name, cells in self._model.unseen(features).items()
+            for name, cells in self._model.unseen(rows[self.plan.features]).items()
         ]
         notes += far_values(rows, self.plan.ranges)
         if len(rows) >= FEWEST_TO_CALL_EMPTY and (empty := list(rows.columns[rows.isna().all()])):
             notes.append(f"No row has a value in {listing(map(repr, empty), 5)}.")
-        with threadpool_limits(1):
-            outputs = self._model.outputs(features)
-        answers = task_named(self.plan.task).answers(self.plan, self._choice, outputs)
-        return pd.DataFrame(answers), table.notes + notes
+        return rows, table.notes + notes
+
+    def answers(
+        self, features: pd.DataFrame, interval: float | None = None, reasons: int = 0
+    ) -> pd.DataFrame:
+        outputs = self.stored.outputs(features)
+        columns = self.stored.answers(outputs)
+        if interval is not None:
+            columns |= self.stored.intervals(features, outputs, interval)
+        if reasons:
+            from etabli.prediction.explaining.reasons import check_count, reasons_for
+
+            check_count(reasons)
+            explained = self._explainer.explain(features, outputs, self.jobs)
+            columns |= reasons_for(explained, features, self.plan, reasons)
+        return pd.DataFrame(columns)
+
+    def explanations(self, features: pd.DataFrame) -> pd.DataFrame:
+        outputs = self.stored.outputs(features)
+        explained = self._explainer.explain(features, outputs, self.jobs)
+        contributions = explained.contributions.add_prefix("contribution_")
+        head = {"prediction": self.stored.answers(outputs)["prediction"]}
+        head |= {"score": explained.scores, "base": explained.bases}
+        return pd.concat([pd.DataFrame(head), contributions], axis=1)
+
+    @cached_property
+    def _explainer(self) -> "Explainer":
+        self.stored.require_supervised("an explanation")
+        self.stored.require_columns("an explanation")
+        require_extra("explain", "an explanation", "shap")
+        from etabli.prediction.explaining.explainer import Explainer
+
+        return Explainer(self.stored)

@@ -26,7 +26,8 @@ class LoggedModel:
     def predict(self, request: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
         try:
             if not self.predictor.is_generator:
-                return self.predictor.predict_table(rows_of(request, self.predictor.features))
+                rows = rows_of(request, self.predictor.features)
+                return self.predictor.predict_table(rows, (params or {}).get("interval") or None)
             asked = request.iloc[0]
             return self.predictor.sample(int(asked["count"]), int(asked.get("seed", 0)))
         except EtabliError as error:

@@ -15,7 +15,7 @@ from etabli.core.terminal import progress
 from etabli.core.versions import installed_versions
 from etabli.execution.local import Workers
 from etabli.metrics import registry
-from etabli.report.figures import common
+from etabli.report.figures import common, explanations
 from etabli.report.style import Chart
 
 KEPT = layout.SCRATCH / "figures"
@@ -27,6 +27,7 @@ def path_of(chart: Chart) -> Path:
 
 def draw_all(results: Results, jobs: int) -> list[Chart]:
     charts = [*common.leaderboard_charts(results), *_own_charts(results), *common.charts(results)]
+    charts += explanations.charts(results)
     empty_folder(layout.FIGURES)
     code = _code()
     copies = {KEPT / _fingerprint(chart, code): chart for chart in charts}

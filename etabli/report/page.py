@@ -3,7 +3,7 @@
 import base64
 
 import yaml
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from etabli.core import phrases
 from etabli.core.results import Results
@@ -13,10 +13,10 @@ from etabli.report.figure_files import path_of
 from etabli.report.style import Chart, metric_title
 from etabli.settings.sections import Settings
 
-OWN_SECTIONS = ("leaderboard", "importance", "groups_")
+OWN_SECTIONS = ("leaderboard", "importance", "groups_", "effect_")
 
 
-def render_report(results: Results, charts: list[Chart], settings: Settings) -> str:
+def template(name: str) -> Template:
     environment = Environment(
         loader=PackageLoader("etabli.report"),
         autoescape=True,
@@ -27,23 +27,29 @@ def render_report(results: Results, charts: list[Chart], settings: Settings) -> 
     environment.filters |= {
         "figure": phrases.figure,
         "span": phrases.span,
+        "percent": phrases.percent,
         "metric": metric_title,
         "meaning": lambda name: METRICS[name].meaning,
         "embedded": _embedded,
     }
+    return environment.get_template(name)
+
+
+def render_report(results: Results, charts: list[Chart], settings: Settings) -> str:
     best, by_name = results.best, {chart.name: chart for chart in charts}
+    elsewhere = {*by_name, "tree"}
     # A model's own ROC repeats the shared one, and the other models' figures would bury the best.
     shown = [
         chart
         for chart in charts
         if ("/" not in chart.name and not chart.name.startswith(OWN_SECTIONS))
-        or (chart.name.startswith(f"{best}/") and chart.name.partition("/")[2] not in by_name)
+        or (chart.name.startswith(f"{best}/") and chart.name.partition("/")[2] not in elsewhere)
         or chart.name.endswith(("/loss", "/search", "/policy"))
     ]
     # How fast it ran and where it is tracked are no part of the result, and may hold a password.
-    recipe = settings.model_dump(exclude={"compute", "tracking"}, exclude_unset=True)
+    recipe = settings.model_dump(exclude={"deploy", "compute", "tracking"}, exclude_unset=True)
     recipe |= {"compute": {}, "tracking": {}}
-    return environment.get_template("report.html").render(
+    return template("report.html").render(
         board=results.board,
         models=results.models,
         best=results.models[best],
@@ -52,6 +58,8 @@ def render_report(results: Results, charts: list[Chart], settings: Settings) -> 
         only_baseline=phrases.only_baseline(best),
         savings=phrases.savings(best, results.models[best]),
         weight=settings.data.weight,
+        time=settings.split.time,
+        has_test_file=bool(settings.split.test_path),
         calibrate=settings.evaluate.calibrate,
         leak_kinds=phrases.LEAKS,
         failures=phrases.failed_criteria(best, results.models[best]),

@@ -75,11 +75,6 @@ def metric_title(name: str) -> str:
     return "TPR" if name == "tpr" else name.replace("_", " ")
 
 
-def short(label: object, most: int = 28) -> str:
-    text = " ".join(str(label).split())
-    return text if len(text) <= most else text[: most - 1] + "…"
-
-
 def for_rows(count: int) -> tuple[float, float]:
     """The size of a figure with one line for each of `count` things."""
     return WIDE[0], max(2.4, 1.3 + 0.32 * count)

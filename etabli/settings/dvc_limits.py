@@ -9,6 +9,7 @@ from etabli.core.errors import EtabliError
 
 DATE = re.compile(r"\d{4}-\d\d-\d\d|\d{4}-\d\d?-\d\d?([Tt]|\s+)\d\d?:\d\d:\d\d.*")
 TEXT, NUMBERS = "tag:yaml.org,2002:str", ("tag:yaml.org,2002:int", "tag:yaml.org,2002:float")
+NOTHING = "tag:yaml.org,2002:null"
 
 
 def check_for_dvc(content: str | bytes) -> None:
@@ -18,6 +19,8 @@ def check_for_dvc(content: str | bytes) -> None:
 def _check(node: yaml.Node | None, keys: list[str]) -> None:
     where = ".".join(keys)
     if isinstance(node, yaml.ScalarNode):
+        if where == "deploy" and node.tag == NOTHING:
+            raise EtabliError("deploy: DVC can't take this empty. Write deploy: {}, or remove it.")
         if not node.style and DATE.fullmatch(node.value):
             raise EtabliError(f'{where}: DVC takes no dates. Put it in quotes: "{node.value}".')
     elif isinstance(node, yaml.SequenceNode):

@@ -345,6 +345,10 @@ class Evaluate(Section):
         return threshold
 
 
+class Deploy(Section):
+    refit: bool = False
+
+
 class Compute(Section):
     jobs: Count = Field(default_factory=lambda: min(os.cpu_count() or 1, 6))
     device: Literal["auto", "cpu", "cuda"] = "auto"
@@ -365,6 +369,7 @@ class Settings(Section):
     validation: Validation = Validation()
     models: dict[str, ModelSettings]
     evaluate: Evaluate = Evaluate()
+    deploy: Deploy = Deploy()
     compute: Compute = Compute()
     tracking: Tracking = Tracking()
 

@@ -48,7 +48,7 @@ def _problems(tolerance: float) -> list[str]:
             ) from None
         recorded, fresh = _results(Path()), _results(copy)
     if layout.BEST.as_posix() not in recorded:  # results of format 1 have none
-        del fresh[layout.BEST.as_posix()]
+        fresh.pop(layout.BEST.as_posix(), None)
     problems = [
         f"{file}: {difference}"
         for file in dict.fromkeys([*recorded, *fresh])

@@ -37,6 +37,10 @@ def in_this_process() -> Iterator[None]:
         _is_our_process = False
 
 
+def owns_process() -> bool:
+    return _is_our_process
+
+
 def call(folder: Path, function: str, *arguments: Any) -> Any:
     """The function is named by its import path, so that the caller need not import it."""
     if _is_our_process:

@@ -13,7 +13,7 @@ from etabli.study.shipped_files import shipped
 
 CODE = ("etabli/", "pipeline/", "requirements.txt")
 # An environment; a step or a reducer; an estimator; a metric; the copy in a logged model.
-RUN_CUSTOM_CODE = ("ingest", "preprocess", "train", "select", "evaluate", "track")
+RUN_CUSTOM_CODE = ("ingest", "preprocess", "train", "select", "evaluate", "refit", "track")
 DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
 STAGES_HEADING = "# Written by `etabli init`. The settings are in params.yaml.\n"
 

@@ -12,6 +12,7 @@ import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Sequence
 from contextlib import ExitStack, chdir, redirect_stdout, suppress
 from importlib import metadata
 from itertools import chain
@@ -185,3 +186,22 @@ def local_database_url(study: Path) -> str | None:
         Config(str(study / ".dvc")).get("db", {}).get(layout.SNAPSHOT.stem, {}).get("url")
     )
     return url
+
+
+def restore_revision(
+    commit: str, needed: Sequence[Path], optional: Sequence[Path], folder: Path
+) -> None:
+    """Copy what git, and DVC's cache or remote, have of the study at that commit."""
+    from dvc.api import DVCFileSystem
+    from dvc.exceptions import DvcException
+
+    try:
+        files = DVCFileSystem(rev=commit)
+        for path in (*needed, *(one for one in optional if files.exists(one.as_posix()))):
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            files.get(path.as_posix(), str(folder / path), recursive=True)
+    except (OSError, DvcException):
+        raise EtabliError(
+            f"DVC has no trained models for this revision. It needs their {layout.LOCK} in the "
+            "commit, and their files in its cache or remote (`dvc fetch --all-commits`)."
+        ) from None

@@ -8,6 +8,7 @@ from __future__ import annotations
 import html
 import warnings
 from collections.abc import Mapping, Sequence
+from functools import partial
 from os import PathLike, fspath
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,8 +16,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 from etabli.core import layout
 from etabli.core.errors import EtabliError, WrongCallError, choices
-from etabli.core.files import read_json
-from etabli.study.child_process import call
+from etabli.core.files import plain, read_json, write_json
+from etabli.core.terminal import say
+from etabli.study.child_process import call, owns_process
 from etabli.study.figures import Figure, figures_of
 from etabli.study.own_files import is_study, refuse_own_file
 from etabli.study.params_edits import as_setting, edit_params
@@ -26,7 +28,7 @@ from etabli.study.request import Request
 if TYPE_CHECKING:
     import pandas as pd
 
-    from etabli.prediction.predictor import Predictor, RawRows
+    from etabli.prediction.predictor import Predictor, Question, RawRows
 
 Place = str | PathLike[str]
 Changes = Mapping[str, Any] | Sequence[str]  # by dotted key, or as --set takes them
@@ -112,6 +114,10 @@ def _files(data: Any, name: str, scratch: str) -> list[str]:
     return as_files(data, name, Path(scratch))
 
 
+def _new_rows(rows: Any) -> Any:
+    return Path(rows).absolute() if isinstance(rows, str | PathLike) else rows
+
+
 def _assignments(settings: Changes | None) -> list[str]:
     if isinstance(settings, Mapping):
         return [f"{key}={flow(as_setting(key, value))}" for key, value in settings.items()]
@@ -173,9 +179,95 @@ class Study:
         call(self.folder, "etabli.study.check:check_study", tolerance)
         return self
 
-    def promote(self, model: str | None = None, force: bool = False) -> str:
-        """Register the best model in MLflow's registry, and say how to load it."""
-        return str(call(self.folder, "etabli.study.publishing:promote_model", model, force))
+    def promote(
+        self,
+        model: str | None = None,
+        force: bool = False,
+        *,
+        if_better: bool = False,
+        data: RawRows | None = None,
+        settings: Changes = (),
+    ) -> str:
+        """Register the best model in MLflow's registry, and say how to load it.
+
+        It is first compared with the champion, on `data` if that is given. `if_better` refuses
+        unless the verdict is "better", or there is no champion.
+        """
+        arguments = model, force, if_better, _new_rows(data), _assignments(settings)
+        return str(call(self.folder, "etabli.study.publishing:promote_model", *arguments))
+
+    def rollback(self) -> str:
+        """Make the version that the champion replaced the champion again."""
+        return str(call(self.folder, "etabli.study.publishing:restore_champion"))
+
+    def compare(
+        self,
+        a: str | None = None,
+        b: str | None = None,
+        data: RawRows | None = None,
+        output: Place | None = None,
+        *,
+        settings: Changes = (),
+    ) -> dict[str, Any]:
+        """Score two models on the same rows, which neither learned from.
+
+        Parameters
+        ----------
+        a, b : str, optional
+            A model's name, "champion", or a git revision. By default, the best and the champion.
+        data : DataFrame or path, optional
+            Rows with their target. By default, the test rows.
+        output : str or path, optional
+            A .json file.
+        settings : dict, optional
+            For an ambiguous file.
+
+        Returns
+        -------
+        dict
+            `rows`, `metric`, the scores `a` and `b`, the `interval` of a − b, and the `verdict`.
+        """
+        file, rows = self._output_file(output, ".json"), _new_rows(data)
+        if file and isinstance(rows, Path) and file.resolve() == rows.resolve():
+            raise EtabliError(f"-o {file} would replace the input. Choose another name.")
+        function = "etabli.study.contenders:compare_named"
+        found = plain(call(self.folder, function, a, b, rows, _assignments(settings)))
+        if file:
+            write_json(file, found)
+        return dict(found)
+
+    def monitor(
+        self, rows: RawRows, output: Place | None = None, *, settings: Changes = ()
+    ) -> dict[str, Any]:
+        """Hold new rows against the training rows, write a page, and log to MLflow.
+
+        Parameters
+        ----------
+        rows : DataFrame or path
+        output : str or path, optional
+            A .html or a .json file.
+        settings : dict, optional
+            For an ambiguous file.
+
+        Returns
+        -------
+        dict
+            The columns that have `drifted`, the `scores` if the rows have their target, and
+            `alarm`, which is True where the command exits with 1.
+        """
+        file = self._output_file(output, ".html", ".json")
+        function = "etabli.study.monitoring:monitor_study"
+        return dict(call(self.folder, function, _new_rows(rows), file, _assignments(settings)))
+
+    def export(self, output: Place, model: str | None = None) -> Path:
+        """Write a folder that predicts on its own or, if the name ends in .onnx, one ONNX file."""
+        from etabli.prediction.export.destination import export_model
+
+        refuse_own_file(place := Path(output).absolute(), self.folder)
+        if place.resolve().is_relative_to(self.folder / layout.RAW.parent):
+            raise EtabliError(f"-o {place} lies among the study's data. Choose another name.")
+        say(export_model(self.model(model), place))
+        return place
 
     def ui(self, port: int = 5000) -> None:
         """Serve MLflow's interface, until it is interrupted."""
@@ -195,6 +287,8 @@ class Study:
         model: str | None = None,
         keep: Sequence[str] = (),
         settings: Changes = (),
+        interval: float | None = None,
+        reasons: int = 0,
     ) -> pd.DataFrame | None:
         """Answer new rows, as `etabli predict` does.
 
@@ -209,26 +303,68 @@ class Study:
             Columns to copy beside the answers.
         settings : dict, optional
             For an ambiguous file, such as {"data.decimal": ","}.
+        interval : float, optional
+            Such as 0.9. Adds `lower` and `upper`, or for classes `prediction_set`.
+        reasons : int, default=0
+            Adds so many of the columns that moved each row most, in words.
 
         Returns
         -------
         DataFrame, unless there is an `output`
         """
+        predictor = self.model(model)
+        ask = partial(predictor.answers, interval=interval, reasons=reasons)
+        return self._answer(predictor, ask, "prediction", rows, output, keep, settings)
+
+    def explain(
+        self,
+        rows: RawRows | Mapping[str, pd.DataFrame],
+        output: Place | None = None,
+        *,
+        model: str | None = None,
+        keep: Sequence[str] = (),
+        settings: Changes = (),
+    ) -> pd.DataFrame | None:
+        """Share each row's answer out among the columns. The arguments are those of `predict`.
+
+        Returns
+        -------
+        DataFrame, unless there is an `output`
+            `prediction`, `score`, `base`, and `contribution_<column>` for each column.
+        """
+        predictor = self.model(model)
+        return self._answer(
+            predictor, predictor.explanations, "explanation", rows, output, keep, settings
+        )
+
+    def _answer(
+        self,
+        predictor: Predictor,
+        ask: Question,
+        noun: str,
+        rows: RawRows | Mapping[str, pd.DataFrame],
+        output: Place | None,
+        keep: Sequence[str],
+        settings: Changes,
+    ) -> pd.DataFrame | None:
         from etabli.data.tables.writers import check_format
-        from etabli.prediction import batch
+        from etabli.prediction.batch import predict_file, predict_frame
+        from etabli.prediction.pieces import read_options_for
+        from etabli.settings.loader import read_params
 
         if isinstance(rows, Mapping):
             with TemporaryDirectory() as folder:
                 _files(rows, "rows", folder)
-                return self.predict(folder, output, model=model, keep=keep, settings=settings)
+                return self._answer(predictor, ask, noun, folder, output, keep, settings)
         if file := self._output_file(output):
             check_format(file)
-        new = Path(rows) if isinstance(rows, str | PathLike) else rows
-        kept, predictor = [keep] if isinstance(keep, str) else list(keep), self.model(model)
-        options = batch.read_options_for(_assignments(settings), self.folder)
+        if owns_process() and (self.folder / layout.PARAMS).is_file():
+            predictor.jobs = read_params(self.folder).compute.jobs
+        new, kept = _new_rows(rows), [keep] if isinstance(keep, str) else list(keep)
+        options = read_options_for(_assignments(settings), self.folder)
         if output is None:
-            return batch.predict_frame(predictor, new, kept, options)
-        batch.predict_file(predictor, new, file, kept, options)
+            return predict_frame(predictor, new, kept, options, ask)
+        predict_file(predictor, new, file, kept, options, ask, noun)
         return None
 
     def sample(
@@ -248,10 +384,12 @@ class Study:
         sample_to(self.model(model), count, file, seed)
         return None
 
-    def _output_file(self, output: Place | None) -> Path | None:
+    def _output_file(self, output: Place | None, *suffixes: str) -> Path | None:
         if output in (None, STANDARD_OUTPUT):
             return None
         refuse_own_file(file := Path(str(output)).absolute(), self.folder)
+        if suffixes and file.suffix.lower() not in suffixes:
+            raise EtabliError(f"can't write {file.name}. End its name in {' or '.join(suffixes)}.")
         return file
 
     @property

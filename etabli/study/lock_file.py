@@ -12,7 +12,7 @@ from etabli.study.yaml_edits import YamlFile
 QUICK_LOADER = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
 
 
-def mend_lock(models: Collection[str]) -> None:
+def mend_lock(models: Collection[str], has_refit: bool = False) -> None:
     if not layout.LOCK.exists():
         return
     stages = _stages(layout.LOCK.read_bytes())
@@ -20,11 +20,11 @@ def mend_lock(models: Collection[str]) -> None:
         aside = layout.LOCK.replace(layout.SCRATCH / "damaged.lock")
         say(f"{layout.LOCK} is damaged, and is now {aside}. DVC's cache restores what it can.")
         return
-    trained = {stage.removeprefix("train@") for stage in stages if stage.startswith("train@")}
-    if removed := trained - set(models):
+    present = {*(f"train@{name}" for name in models), *(["refit@refit"] if has_refit else [])}
+    if removed := {name for name in stages if name.startswith(("train@", "refit@"))} - present:
         file = YamlFile(layout.LOCK)
         for name in removed:
-            del file.content["stages"][f"train@{name}"]
+            del file.content["stages"][name]
         file.save()
 
 

@@ -28,6 +28,7 @@ COMMENTS = {
     "split.test_episodes": "for each training seed",
     "evaluate.groups": "columns to compare the scores across",
     "evaluate.require": 'success criteria, such as "f1 >= 0.85"',
+    "deploy": "{refit: true} fits the best model again, on all rows",
     "compute.jobs": "processes; the results are the same with any number",
     "tracking.uri": "SQLite in this folder, or MLFLOW_TRACKING_URI if it is set",
 }

@@ -129,6 +129,7 @@ def _skeleton(request: Request, experiment: str) -> dict[str, Any]:
         "validation": {"folds": 5},
         "models": {},
         "evaluate": {"groups": [], "require": []},
+        "deploy": {},
         "compute": {"jobs": Compute().jobs},
         "tracking": {"uri": None, "experiment": experiment},
     }

@@ -1,10 +1,11 @@
 """`etabli run`: `dvc repro`, with what DVC can't see by itself."""
 
 import hashlib
+import shutil
 from pathlib import Path
 
 from etabli.core import dvc_lock, layout
-from etabli.core.files import write_text
+from etabli.core.files import load_yaml, write_text
 from etabli.core.terminal import say
 from etabli.core.tracking_uri import database_file, tracking_uri, without_password
 from etabli.settings.data_files import changed_since_read
@@ -29,7 +30,10 @@ def run_study() -> None:
         upgrade()
         update_pins(study, settings)
         _notice_another_store(settings)
-        mend_lock(settings.models)
+        has_refit = "refit" in (load_yaml(layout.PARAMS.read_bytes()).get("deploy") or {})
+        mend_lock(settings.models, has_refit)
+        if not has_refit:  # DVC leaves behind the outputs of a stage that is gone
+            shutil.rmtree(layout.REFIT, ignore_errors=True)
         if _is_misrecorded(settings):
             say("The data changed just as it had been read, so it is read again.")
             reproduce(

@@ -63,7 +63,13 @@ def _add_stages() -> list[str]:
     stages = file.content.get("stages") if isinstance(file.content, dict) else None
     if not isinstance(stages, dict) or not all(isinstance(one, dict) for one in stages.values()):
         return []  # DVC says what is wrong with it
-    ours, linked = study_stages()["stages"], linked_deps(read_params())
+    whole, linked = study_stages(), linked_deps(read_params())
+    ours, variables = whole["stages"], file.content.get("vars") or []
+    named = {key for one in variables if isinstance(one, dict) for key in one}
+    if lacking := [one for one in whole["vars"] if not named & set(one)]:
+        file.content["vars"] = variables
+        variables.extend(lacking)
+        changes += [f"added a default for {key}" for one in lacking for key in one]
     ours["ingest"]["deps"] += linked
     for name, wanted in ours.items():
         key = find_stage(stages, name)

@@ -2,66 +2,184 @@
 
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import mlflow
-from mlflow.entities.model_registry import RegisteredModel
+from mlflow.entities import Run
+from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
-from etabli.core.errors import EtabliError, choices, listing
-from etabli.core.phrases import failed_criteria, only_baseline
+from etabli.core import layout
+from etabli.core.errors import EtabliError, listing
+from etabli.core.fingerprints import digest
+from etabli.core.phrases import comparison_lines, failed_criteria, only_baseline
+from etabli.core.results import Results, flat_scores
+from etabli.core.terminal import say
+from etabli.data.modality import NewRows
 from etabli.data.plan import Plan
 from etabli.data.tables.readers.table import name_key
 from etabli.engine.leaderboard import wins_by_default
-from etabli.settings.sections import Settings
-from etabli.tracking.runs import MODEL, logged_run, whole_results
-from etabli.tracking.store import every_page, open_store
+from etabli.metrics.bootstrap import BETTER
+from etabli.prediction.comparison import Contender, compare_models
+from etabli.prediction.stored_model import StoredModel
+from etabli.settings.scopes import SUPERVISED
+from etabli.settings.sections import ReadOptions, Settings
+from etabli.tracking.champion import (
+    ALIAS,
+    as_contender,
+    champion_version,
+    log_learned_rows,
+    registered_name,
+)
+from etabli.tracking.logged_model import is_whole, log_model
+from etabli.tracking.run_contents import as_params
+from etabli.tracking.runs import (
+    COMMIT,
+    DIRTY,
+    MODEL,
+    PARENT,
+    git_tags,
+    logged_run,
+    search_runs,
+    whole_results,
+)
+from etabli.tracking.store import Store, every_page, open_store
 
-ALIAS = "champion"
+REFIT = "etabli.refit"  # a digest, on the run that holds a refit
+REPLACED = "replaced"  # on a version: the one that was the champion before it
 
 
-def promote(settings: Settings, model: str | None, force: bool = False) -> str:
+def promote(
+    settings: Settings,
+    model: str | None,
+    force: bool = False,
+    if_better: bool = False,
+    data: NewRows | None = None,
+    options: ReadOptions | None = None,
+) -> str:
     """Register the model, or find it registered, and return the URI that now loads it."""
     results, selection = whole_results()
-    name = model or results.best
-    if name not in results.models:
-        raise EtabliError(f"there is no model {name!r}. {choices(name, results.models)}")
+    name = selection.name_of(model)
     if failures := failed_criteria(name, results.models[name]):
         raise EtabliError(" ".join(["not promoted.", *failures]))
     if not model and wins_by_default(name, selection.models):
         raise EtabliError(" ".join(["not promoted.", *selection.warnings, only_baseline(name)]))
-    # The registry refuses these two characters in a name.
-    registered = settings.tracking.experiment.replace("/", "-").replace(":", "-")
+    stored, registered = StoredModel.open(Path(), name), registered_name(settings.tracking)
+    if stored.lacks_refit:
+        raise EtabliError("deploy.refit is set, but the refit is not done. Run `etabli run` first.")
     with open_store(settings.tracking) as store:
-        client = store.client
+        client, tags = store.client, _version_tags(stored, results)
         run, _ = logged_run(store, name, selection, results, settings)
-        champion = _registered_model(client, registered).aliases.get(ALIAS)
-        if champion and not force:
-            theirs = client.get_model_version(registered, champion)
-            if difference := _difference(client, theirs, run, selection.plan):
+        if champion := champion_version(store, settings.tracking):
+            if not force and (difference := _difference(client, champion, run, selection.plan)):
                 raise EtabliError(
                     f"not promoted. {registered}@{ALIAS} {difference}. Give this study another "
                     "name in tracking.experiment, or replace that model with --force."
                 )
-        source = run.data.tags[MODEL]
-        versions = every_page(
-            partial(client.search_model_versions, f"run_id = '{run.info.run_id}'")
-        )
-        version = next((v for v in versions if (v.name, v.source) == (registered, source)), None)
-        version = version or client.create_model_version(
-            registered, source, run.info.run_id, {"model": name}, model_id=source.rpartition("/")[2]
-        )
+            tags |= _contest(name, champion, settings, if_better, data, options or ReadOptions())
+        source = _refit_source(store, run, stored, settings) or run.data.tags[MODEL]
+        if stored.plan.task in SUPERVISED:
+            log_learned_rows(store, source, stored)
+        version = _version_of(client, registered, source, run.info.run_id, tags)
+        if champion and str(champion.version) != str(version.version):
+            client.set_model_version_tag(registered, version.version, REPLACED, champion.version)
         client.set_registered_model_alias(registered, ALIAS, version.version)
-    return f"{name} is version {version.version} of {registered}: models:/{registered}@{ALIAS}"
+    if stored.refit_rows:
+        say(f"The model is {stored.title}. Its scores are from before that.")
+    return _announcement(name, version)
 
 
-def _registered_model(client: mlflow.MlflowClient, name: str) -> RegisteredModel:
+def roll_back(settings: Settings) -> str:
+    with open_store(settings.tracking) as store:
+        if not (champion := champion_version(store, settings.tracking)):
+            raise EtabliError("there is no champion to take back. `etabli promote` makes one.")
+        versions = every_page(store.client.search_model_versions)
+        earlier = {
+            int(one.version): one
+            for one in versions
+            if one.name == champion.name and one.version != champion.version
+        }
+        # A version of format 1 does not say which it replaced.
+        before = max((number for number in earlier if number < int(champion.version)), default=0)
+        if not (previous := earlier.get(int(champion.tags.get(REPLACED, before)))):
+            raise EtabliError(
+                f"the registry has no champion from before version {champion.version}."
+            )
+        store.client.set_registered_model_alias(champion.name, ALIAS, previous.version)
+    return _announcement(previous.tags.get("model", "The champion"), previous)
+
+
+def _announcement(name: str, version: ModelVersion) -> str:
+    return f"{name} is version {version.version} of {version.name}: models:/{version.name}@{ALIAS}"
+
+
+def _contest(
+    name: str,
+    champion: ModelVersion,
+    settings: Settings,
+    if_better: bool,
+    data: NewRows | None,
+    options: ReadOptions,
+) -> dict[str, str]:
+    """Show the comparison, and give the tags that record it."""
     try:
-        return client.create_registered_model(name)
+        challenger = Contender.of_study(Path(), name, refit=data is not None)
+        with as_contender(champion) as theirs:
+            found = compare_models(challenger, theirs, settings, data, options)
+    except EtabliError as error:
+        if if_better or data is not None:
+            raise EtabliError(f"not promoted. No comparison is possible: {error}") from None
+        say(f"No comparison with the champion is possible: {error}")
+        return {}
+    for line in comparison_lines(found):
+        say(line)
+    if if_better and found["verdict"] != BETTER:
+        raise EtabliError(
+            f"not promoted. --if-better asks for better, and the verdict is {found['verdict']}. "
+            f"Version {champion.version} stays the champion."
+        )
+    return {"comparison": f"{found['verdict']}, against version {champion.version}"}
+
+
+def _version_tags(stored: StoredModel, results: Results) -> dict[str, str]:
+    scores = flat_scores(results.models[stored.name])
+    about = {"model": stored.name, "kind": stored.choice.kind, "metric": stored.selection.metric}
+    data = {"data_sha256": results.data_sha256, "refit_rows": stored.refit_rows}
+    git = git_tags()
+    return as_params(about | data | {"commit": git.get(COMMIT), "dirty": git.get(DIRTY)} | scores)
+
+
+def _refit_source(store: Store, run: Run, stored: StoredModel, settings: Settings) -> str | None:
+    """In a run of its own, under the model's: MLflow would give it the scores of its run."""
+    if not stored.refit_rows:
+        return None
+    tags = {PARENT: run.info.run_id, REFIT: digest([stored.folder / layout.SELECTION])}
+    alike = " and ".join(f"tags.`{key}` = '{value}'" for key, value in tags.items())
+    for one in search_runs(store, f"{alike} and status = 'FINISHED'"):
+        if is_whole(one.data.tags[MODEL], stored):
+            return str(one.data.tags[MODEL])
+    with mlflow.start_run(None, store.experiment_id, f"{stored.name} refit", tags=tags):
+        mlflow.set_tag(MODEL, source := log_model(stored, settings))
+    return source
+
+
+def _version_of(
+    client: mlflow.MlflowClient, name: str, source: str, run_id: str, tags: dict[str, str]
+) -> ModelVersion:
+    try:
+        client.create_registered_model(name)
     except MlflowException as error:
         if error.error_code != "RESOURCE_ALREADY_EXISTS":
             raise
-        return client.get_registered_model(name)
+    versions = every_page(partial(client.search_model_versions, f"run_id = '{run_id}'"))
+    if found := next((one for one in versions if (one.name, one.source) == (name, source)), None):
+        for key in tags.keys() - {*found.tags, "comparison"}:  # such as one of format 1 lacks
+            client.set_model_version_tag(name, found.version, key, tags[key])
+        return found
+    return client.create_model_version(
+        name, source, run_id, tags, model_id=source.rpartition("/")[2]
+    )
 
 
 def _difference(client: mlflow.MlflowClient, champion: Any, run: Any, plan: Plan) -> str | None:

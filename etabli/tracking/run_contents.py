@@ -61,7 +61,7 @@ def contents_of(
     entry, record = results.models[name], read_json(layout.TRAINED / name / RECORD)
     study = settings.model_dump(
         exclude={
-            **dict.fromkeys(["models", "compute", "tracking"], True),
+            **dict.fromkeys(["models", "deploy", "compute", "tracking"], True),
             "data": {"limits"},
             "evaluate": {"require", "contamination", "threshold"},
         }

@@ -21,6 +21,7 @@ from etabli.core.terminal import progress, say
 from etabli.core.tracking_uri import database_file
 from etabli.engine.selection import Selection
 from etabli.engine.trained import MIXED
+from etabli.prediction.stored_model import StoredModel
 from etabli.settings.sections import Settings
 from etabli.tracking.logged_model import is_whole, log_model
 from etabli.tracking.run_contents import FINGERPRINT, RunContents, as_params, contents_of, standing
@@ -28,6 +29,7 @@ from etabli.tracking.store import Store, every_page, open_store
 
 FILES, MODEL, LOGGER = "etabli.files", "etabli.model", "etabli.logger"
 PARENT = "mlflow.parentRunId"
+COMMIT, DIRTY = "mlflow.source.git.commit", "mlflow.source.git.dirty"
 COLOUR, ANY_MODEL = "mlflow.runColor", f"tags.`{FINGERPRINT}` LIKE '%'"
 
 
@@ -41,7 +43,7 @@ def mirror(settings: Settings) -> None:
             run, is_new = logged_run(store, name, selection, results, settings)
             added += is_new
             current.add(run.info.run_id)
-        for run in _search(
+        for run in search_runs(
             store, f"tags.best = 'true' and tags.data_sha256 = '{results.data_sha256}'"
         ):
             if run.info.run_id not in current:
@@ -65,20 +67,21 @@ def logged_run(
 ) -> tuple[Run, bool]:
     """The run of this very work, with all its files, and whether it had to be added."""
     contents = contents_of(name, settings, selection, results)
-    alike = _search(
+    alike = search_runs(
         store, f"tags.`{FINGERPRINT}` = '{contents.fingerprint}' and status = 'FINISHED'"
     )
-    run = alike[-1] if alike else _log_run(store, name, contents, selection, results, settings)
-    if alike and not is_whole(run.data.tags[MODEL], selection.members(name)):
+    stored = StoredModel(Path(), Path(), selection, name)
+    run = alike[-1] if alike else _log_run(store, stored, contents, results, settings)
+    if alike and not is_whole(run.data.tags[MODEL], stored):
         say(f"The files of {name} were gone from the store, and are logged again.")
         with mlflow.start_run(run.info.run_id):
-            mlflow.set_tags({MODEL: log_model(name, selection, settings), FILES: ""})
+            mlflow.set_tags({MODEL: log_model(stored, settings), FILES: ""})
         run = store.client.get_run(run.info.run_id)
     _refresh(store, run, name, results)
     return run, not alike
 
 
-def _search(store: Store, condition: str) -> list[Run]:
+def search_runs(store: Store, condition: str) -> list[Run]:
     return every_page(partial(store.client.search_runs, [store.experiment_id], condition))
 
 
@@ -92,35 +95,31 @@ def _logger() -> str:
 def _clear_interrupted(store: Store) -> None:
     """On a shared server, someone else's unfinished run may be at work. A file is locked."""
     ours = ANY_MODEL if database_file(store.uri) else f"tags.`{LOGGER}` = '{_logger()}'"
-    for run in _search(store, f"{ours} and status != 'FINISHED'"):
-        for broken in [*_search(store, f"tags.`{PARENT}` = '{run.info.run_id}'"), run]:
+    for run in search_runs(store, f"{ours} and status != 'FINISHED'"):
+        for broken in [*search_runs(store, f"tags.`{PARENT}` = '{run.info.run_id}'"), run]:
             store.client.set_terminated(broken.info.run_id, "KILLED")
             store.client.delete_run(broken.info.run_id)
 
 
 def _log_run(
-    store: Store,
-    name: str,
-    contents: RunContents,
-    selection: Selection,
-    results: Results,
-    settings: Settings,
+    store: Store, stored: StoredModel, contents: RunContents, results: Results, settings: Settings
 ) -> Run:
+    name = stored.name
     tags = {
         FINGERPRINT: contents.fingerprint,
         LOGGER: _logger(),
-        "kind": selection.models[name].kind,
+        "kind": stored.choice.kind,
         "data_sha256": results.data_sha256,
         "mlflow.source.name": "etabli",
         COLOUR: _next_colour(store),
-        **_git_tags(),
+        **git_tags(),
     }
     with mlflow.start_run(experiment_id=store.experiment_id, run_name=name, tags=tags) as active:
         run_id = active.info.run_id
-        _log_values(store, run_id, contents.params, [])
+        log_values(store, run_id, contents.params, [])
         # Before the metrics: MLflow would log again, for the model, all those at step 0.
-        store.client.set_tag(run_id, MODEL, log_model(name, selection, settings))
-        _log_values(store, run_id, {}, contents.metrics)
+        store.client.set_tag(run_id, MODEL, log_model(stored, settings))
+        log_values(store, run_id, {}, contents.metrics)
         if contents.search:
             _log_trials(store, run_id, name, contents.search)
     return store.client.get_run(run_id)
@@ -133,7 +132,7 @@ def _next_colour(store: Store) -> str:
     return COLOURS[(COLOURS.index(last) + 1) % len(COLOURS) if last in COLOURS else 0]
 
 
-def _log_values(
+def log_values(
     store: Store, run_id: str, params: dict[str, str], metrics: list[tuple[str, float, int]]
 ) -> None:
     now = int(time.time() * 1000)
@@ -148,7 +147,7 @@ def _log_trials(store: Store, parent: str, name: str, search: dict[str, Any]) ->
         scores = (
             [] if trial["score"] is None else [(f"search_{search['metric']}", trial["score"], 0)]
         )
-        _log_values(store, run.info.run_id, as_params(trial["params"], "params."), scores)
+        log_values(store, run.info.run_id, as_params(trial["params"], "params."), scores)
         store.client.set_terminated(run.info.run_id, "FAILED" if "error" in trial else "FINISHED")
 
 
@@ -167,6 +166,11 @@ def _refresh(store: Store, run: Run, name: str, results: Results) -> None:
     store.client.log_batch(run.info.run_id, tags=changed)
 
 
-def _git_tags() -> dict[str, str]:
-    head = subprocess.run(["git", "rev-parse", "HEAD"], capture_output=True, text=True)
-    return {"mlflow.source.git.commit": head.stdout.strip()} if head.returncode == 0 else {}
+def git_tags() -> dict[str, str]:
+    def git(*words: str) -> str:
+        done = subprocess.run(["git", *words], capture_output=True, text=True, errors="replace")
+        return "" if done.returncode else done.stdout.strip()
+
+    if not (commit := git("rev-parse", "HEAD")):
+        return {}
+    return {COMMIT: commit, DIRTY: str(bool(git("status", "--porcelain", "."))).lower()}

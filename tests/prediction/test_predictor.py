@@ -8,7 +8,8 @@ import pytest
 
 import etabli
 from etabli.core.errors import EtabliError
-from etabli.prediction.batch import predict_file, read_options_for
+from etabli.prediction.batch import predict_file
+from etabli.prediction.pieces import read_options_for
 from tests.support import Study, customers
 
 NEW = customers(20, seed=5)

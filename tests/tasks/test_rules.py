@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 import etabli
 from etabli.core.errors import EtabliError
 from etabli.estimators.association_rules import AssociationRules
-from etabli.prediction.batch import predict_file, read_options_for
+from etabli.prediction.batch import predict_file
+from etabli.prediction.pieces import read_options_for
 
 BASKETS = [
     ["bread", "butter", "jam"],

@@ -126,10 +126,13 @@ class CategoryBlock(RenamedAttributes):
         codes, keys = self._keys(column)
         return column[np.array([bool(key) and key not in self.indices for key in keys])[codes]]
 
-    def transform(self, column: pd.Series) -> np.ndarray:
+    def places(self, column: pd.Series) -> np.ndarray:
+        """The output that each cell sets, or -1."""
         codes, keys = self._keys(column)
-        indices = np.array([self.indices.get(key, self.other) for key in keys])[codes]
-        return np.asarray(indices[:, None] == np.arange(len(self.likelihood)))
+        return np.asarray(np.array([self.indices.get(key, self.other) for key in keys])[codes])
+
+    def transform(self, column: pd.Series) -> np.ndarray:
+        return np.asarray(self.places(column)[:, None] == np.arange(len(self.likelihood)))
 
 
 class TagBlock:

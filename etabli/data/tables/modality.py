@@ -73,6 +73,10 @@ class TableModality(Modality):
     def libraries(self) -> list[str]:
         return ["duckdb"] if any(one.expression for one in self.schema.columns.values()) else []
 
+    @property
+    def libraries_for_files(self) -> list[str]:
+        return ["duckdb"] if self.schema.details else []
+
     def check_generation(self) -> None:
         """Any table can be generated."""
 

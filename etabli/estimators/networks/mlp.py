@@ -92,11 +92,14 @@ class _MLP(base.Estimator):
     def _row_losses(self, outputs: Any, wanted: Any) -> Any:
         raise NotImplementedError
 
-    def _outputs(self, X: Any) -> np.ndarray:
-        X = self._rows_to_score(X)
+    def layers(self) -> list[np.ndarray]:
+        """Each layer's matrix and bias in turn, with the inputs' scaling folded into the first."""
         first, bias, *rest = (one.astype(float) for one in self.weights_.values())
         first = first / self.scales_
-        return forward(X, [first, bias - first @ self.means_, *rest])
+        return [first, bias - first @ self.means_, *rest]
+
+    def _outputs(self, X: Any) -> np.ndarray:
+        return forward(self._rows_to_score(X), self.layers())
 
 
 def _standardisation(X: Any) -> tuple[np.ndarray, np.ndarray]:

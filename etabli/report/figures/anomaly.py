@@ -7,9 +7,10 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from etabli.core.palette import COLOURS
+from etabli.core.phrases import short
 from etabli.core.results import Results
 from etabli.report.figures.classification import ranking_charts
-from etabli.report.style import GUIDE, Chart, short
+from etabli.report.style import GUIDE, Chart
 
 
 def charts(results: Results) -> Iterator[Chart]:

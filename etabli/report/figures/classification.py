@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from etabli.core.palette import COLOURS
-from etabli.core.phrases import figure
+from etabli.core.phrases import figure, short
 from etabli.core.results import Results
 from etabli.report.style import (
     BLUE,
@@ -19,7 +19,6 @@ from etabli.report.style import (
     Chart,
     line_styles,
     metric_title,
-    short,
     unit_square,
 )
 

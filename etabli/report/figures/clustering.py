@@ -8,9 +8,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from etabli.core.phrases import short
 from etabli.core.results import Results
 from etabli.report.figures import maps
-from etabli.report.style import BLUE, GUIDE, RED, Chart, short
+from etabli.report.style import BLUE, GUIDE, RED, Chart
 
 MOST_COLUMNS, MOST_CLUSTERS = 14, 12
 

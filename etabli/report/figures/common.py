@@ -9,9 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from etabli.core.palette import COLOURS
+from etabli.core.phrases import short
 from etabli.core.results import Results
 from etabli.report.figures.pictures import picture_chart
-from etabli.report.style import BLUE, GREY, RED, Chart, for_rows, metric_title, short
+from etabli.report.style import BLUE, GREY, RED, Chart, for_rows, metric_title
 
 MOST_BARS = 20
 GROUP_MEASURES: tuple[str, ...] = ("selection_rate", "tpr", "fpr", "accuracy", "rmse", "mae")

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from etabli.core.phrases import short
 from etabli.core.results import Results
 from etabli.report.figures.pictures import picture_chart
-from etabli.report.style import RED, Chart, short
+from etabli.report.style import RED, Chart
 
 ACROSS = 4
 REAL = "#BFD7EA"

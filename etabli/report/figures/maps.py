@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from etabli.core.palette import COLOURS
-from etabli.report.style import short
+from etabli.core.phrases import short
 
 MARKERS = "os^D"
 MOST_IN_LEGEND = 18

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from etabli.report.style import Chart, short
+from etabli.core.phrases import short
+from etabli.report.style import Chart
 
 ACROSS = 8
 

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from functools import partial
 
+from etabli.core.phrases import short
 from etabli.core.results import Results
 from etabli.report.figures import maps
-from etabli.report.style import Chart, short
+from etabli.report.style import Chart
 
 
 def charts(results: Results) -> Iterator[Chart]:

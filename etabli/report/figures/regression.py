@@ -6,9 +6,9 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from etabli.core.phrases import figure
+from etabli.core.phrases import figure, short
 from etabli.core.results import Results
-from etabli.report.style import BLUE, GUIDE, SQUARE, Chart, short
+from etabli.report.style import BLUE, GUIDE, SQUARE, Chart
 
 
 def charts(results: Results) -> Iterator[Chart]:

@@ -13,9 +13,9 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from PIL import Image
 
-from etabli.core.phrases import figure
+from etabli.core.phrases import figure, short
 from etabli.core.results import Results
-from etabli.report.style import GUIDE, Chart, line_styles, short
+from etabli.report.style import GUIDE, Chart, line_styles
 
 MOST_NUMBERED_CELLS = 100
 CAPTIONS = {

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from etabli.core.phrases import short
 from etabli.core.results import Results
-from etabli.report.style import BLUE, GREY, GUIDE, RED, SQUARE, Chart, short, unit_square
+from etabli.report.style import BLUE, GREY, GUIDE, RED, SQUARE, Chart, unit_square
 
 MOST_RULES = 15
 VERDICTS = {"holds": (BLUE, "o"), "does not hold": (RED, "X"), "too few baskets": (GREY, ".")}

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from etabli.core.errors import EtabliError, counted, listing
+from etabli.core.terminal import warn
 from etabli.data.audit.findings import Finding
 from etabli.data.audit.flattery import flattery
 from etabli.data.dataset import Dataset
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
-from etabli.engine.cross_validation import TAKES_NO_WEIGHTS, UNWEIGHTED, train_model
+from etabli.engine.cross_validation import TAKES_NO_WEIGHTS, UNWEIGHTED, refit_model, train_model
 from etabli.engine.evaluation_outputs import Evaluation
 from etabli.engine.leaderboard import choose_best
 from etabli.engine.preparation import Preparation, Prepared, prepare_table
@@ -23,6 +24,7 @@ from etabli.engine.training_set import TrainingSet
 from etabli.metrics.calibration import method_of
 from etabli.metrics.own_metrics import check_weights, function_of
 from etabli.models.catalogue import is_ensemble
+from etabli.models.encoder_factory import make_encoder
 from etabli.models.factory import params_of
 from etabli.settings.aims import aim_of
 from etabli.settings.sections import Evaluate, Settings
@@ -113,6 +115,29 @@ class Supervised(Task):
         return train_model(
             SupervisedTrainer(name, settings, training, encoder, test, metric, target)
         )
+
+    def refit(
+        self,
+        settings: Settings,
+        training: TrainingSet,
+        table: pd.DataFrame,
+        records: dict[str, dict[str, Any]],
+    ) -> tuple[dict[str, Trained], int]:
+        column = training.plan.target
+        if column.classes and (is_new := ~table[column.name].isin(column.classes)).any():
+            left = counted(is_new.sum(), "row")
+            warn(f"the refit leaves out {left} of classes that only the test has.")
+            table = table[~is_new]
+        everything = training.with_rows(
+            table, self.strata(table[column.name], settings), settings.seed
+        )
+        target = self.target(column, is_log=settings.preprocess.target == "log")
+        unused = make_encoder(training.plan, settings, None)  # each fit makes its own
+        trainers = (
+            SupervisedTrainer(name, settings, everything, unused, table[:0], None, target)
+            for name in records
+        )
+        return {one.name: refit_model(one, records[one.name]) for one in trainers}, len(table)
 
     def _out_of_fold(
         self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]

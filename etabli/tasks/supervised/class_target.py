@@ -14,6 +14,7 @@ from etabli.engine.selection import Choice
 from etabli.metrics import curves
 from etabli.metrics.calibration import Calibration, calibrated, fit_calibration
 from etabli.metrics.classification import ClassScorer, decide, row_losses
+from etabli.metrics.conformal import Conformal
 from etabli.metrics.groups import GroupRates
 from etabli.metrics.own_metrics import own_scorer
 from etabli.metrics.registry import measure
@@ -80,6 +81,21 @@ class ClassTarget(Target):
 
     def losses(self, actual: np.ndarray, outputs: np.ndarray) -> np.ndarray:
         return row_losses(actual, outputs)
+
+    def label_misfits(self, outputs: np.ndarray, threshold: float | None) -> np.ndarray:
+        """For every class of every row. The predicted one has none, so that no set is empty."""
+        misfits = 1 - outputs.clip(0, 1)
+        misfits[np.arange(len(outputs)), decide(outputs, self.positive, threshold)] = 0
+        return np.asarray(misfits)
+
+    def misfits(self, scored: Scored) -> np.ndarray:
+        known = self.label_misfits(scored.outputs, scored.threshold)
+        with_unseen = np.column_stack([known, np.full(len(known), np.inf)])
+        return np.asarray(with_unseen[np.arange(len(known)), scored.actual])
+
+    def widths(self, scored: Scored, conformal: Conformal, level: float) -> np.ndarray:
+        misfits = self.label_misfits(scored.outputs, scored.threshold)
+        return np.asarray((misfits <= conformal.bound(level)).sum(axis=1))
 
     def threshold(
         self, aim: float | str, scored: Scored, fold: np.ndarray

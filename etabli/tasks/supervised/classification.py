@@ -152,3 +152,18 @@ class Classification(Supervised):
             f"probability_{label}": outputs[:, c] for c, label in enumerate(target.classes)
         }
         return {"prediction": native_labels(target.classes)[predicted]} | probabilities
+
+    def intervals(
+        self, plan: Plan, choice: Choice, outputs: np.ndarray, spreads: Any, level: float
+    ) -> dict[str, Any]:
+        assert choice.conformal
+        target = ClassTarget(plan.target)
+        misfits = target.label_misfits(
+            target.calibrated(outputs, choice.calibration), choice.threshold
+        )
+        sets, set_of_row = np.unique(
+            misfits <= choice.conformal.bound(level), axis=0, return_inverse=True
+        )
+        labels = np.array([one.replace("|", r"\|") for one in plan.target.classes], object)
+        written = np.array(["|".join(labels[is_in]) for is_in in sets], object)
+        return {"prediction_set": written[set_of_row]}

@@ -1,5 +1,7 @@
 """Scores on the test rows, their intervals, and what they allow one to say. Nothing is chosen."""
 
+from typing import Any
+
 import numpy as np
 
 from etabli.core.errors import listing
@@ -9,8 +11,12 @@ from etabli.engine.evaluation_outputs import Evaluation, roc_plots, with_their_c
 from etabli.engine.leaderboard import leaderboard
 from etabli.engine.measurements import Measurements, groups_of
 from etabli.engine.selection import Selection
-from etabli.tasks.supervised.importance import permutation_importance
+from etabli.engine.trained import TEST_SPREAD
+from etabli.tasks.supervised.coverage import coverage_table
+from etabli.tasks.supervised.effects import column_effects
+from etabli.tasks.supervised.importance import MOST_COLUMNS, permutation_importance
 from etabli.tasks.supervised.out_of_fold import OutOfFold
+from etabli.tasks.supervised.readable_models import readable_models
 from etabli.tasks.supervised.target import Scored
 
 CONSTANT = "the constant answer"  # no model can have this name
@@ -27,7 +33,8 @@ def evaluate_models(
     for name, choice in selection.models.items():
         members = selection.members(name)
         outputs = target.calibrated(fold.saved(members, "test"), choice.calibration)
-        scored[name] = Scored(actual, outputs, choice.threshold, groups, test.weights)
+        spreads = fold.spreads(members, TEST_SPREAD)
+        scored[name] = Scored(actual, outputs, choice.threshold, groups, test.weights, spreads)
         scorers[name] = fold.scorer(scored[name], members, choice.calibration)
     usual = np.average(target.ideal(fold.truth), axis=0, weights=fold.training.rows.weights)
     constant = np.broadcast_to(usual, scored[best].outputs.shape)
@@ -48,6 +55,8 @@ def evaluate_models(
             fold.actual, fold.validated(name).outputs, one.threshold, {}, fold.row_weights
         )
         tables[name] = target.tables(one, validated) | fold.trained[name].curves
+        if conformal := selection.models[name].conformal:
+            tables[name]["coverage"] = coverage_table(target, one, conformal)
 
     warnings = measured.small_test_warning(target.small_test_reason(actual))
     warnings += _empty_accuracy([name for name in scored if name != baseline], measured)
@@ -58,13 +67,33 @@ def evaluate_models(
     captions = [f"is {figure(a)}\nsaid {figure(p)}" for a, p in worst.iloc[:, :2].to_numpy(object)]
     pictures = modality.show(features, captions) if len(worst) else None
     shown = {"mistakes": pictures} if pictures else {}
-    importance = permutation_importance(selection, target, scored[best], test, settings)
+    coefficients, trees = readable_models(selection, fold.trained, fold.training, settings.seed)
+    for name, tree in trees.items():
+        tables[name]["tree"] = tree
+    errors = with_their_cells("errors", f"The worst errors of {best} on the test", worst, cells)
     return Evaluation(
         leaderboard(settings, selection, rows, headline, results, warnings),
-        {"models": tables, "importance": importance} | shown,
-        [with_their_cells("errors", f"The worst errors of {best} on the test", worst, cells)],
+        {"models": tables} | _reliance(fold, selection, scored[best], test) | shown,
+        [*coefficients, errors],
         roc_plots(tables) | target.plots(scored[best]),
     )
+
+
+def _reliance(fold: OutOfFold, selection: Selection, scored: Scored, test: Rows) -> dict[str, Any]:
+    """Which columns the best model relies on, and what the leading ones do to its answer."""
+    plan, settings, target = selection.plan, fold.settings, fold.target
+    if len(plan.features) > MOST_COLUMNS or not plan.modality.has_columns:
+        return {"importance": None}
+    model, choice = selection.model(selection.best), selection.models[selection.best]
+    importance = permutation_importance(model, selection, target, scored, test, settings)
+    effects = column_effects(
+        lambda rows: target.calibrated(model.outputs(rows), choice.calibration),
+        plan,
+        fold.training.rows,
+        importance["columns"],
+        settings.seed,
+    )
+    return {"importance": importance, "effects": effects}
 
 
 def _empty_accuracy(names: list[str], measured: Measurements) -> list[str]:

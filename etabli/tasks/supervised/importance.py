@@ -33,20 +33,21 @@ class _Permutations:
 
 
 def permutation_importance(
-    selection: Selection, target: Target, scored: Scored, test: Rows, settings: Settings
-) -> dict[str, Any] | None:
+    model: Model,
+    selection: Selection,
+    target: Target,
+    scored: Scored,
+    test: Rows,
+    settings: Settings,
+) -> dict[str, Any]:
     features, metric = selection.plan.features, str(selection.metric)
-    if len(features) > MOST_COLUMNS or not selection.plan.modality.has_columns:
-        return None
     rng = np.random.default_rng([settings.seed, 5])
     budget = max(PREDICTED_ROWS // len(features), FEWEST_ROWS)
     sample = rng.permutation(len(test))[: min(budget, MOST_ROWS)]
     orders = [
         rng.permutation(len(sample)) for _ in range(min(budget // len(sample), MOST_SHUFFLES))
     ]
-    permutations = _Permutations(
-        selection.model(selection.best), test.features.iloc[sample], orders
-    )
+    permutations = _Permutations(model, test.features.iloc[sample], orders)
     weights, calibration = test[sample].weights, selection.models[selection.best].calibration
 
     def score(outputs: np.ndarray) -> float:

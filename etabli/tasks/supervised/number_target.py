@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from etabli.data.rows import Rows
+from etabli.metrics.conformal import Conformal
 from etabli.metrics.own_metrics import own_scorer
 from etabli.metrics.regression import regression_scorer
 from etabli.metrics.weighted import Scorer, unweighted, with_weights
@@ -20,6 +21,8 @@ USUAL_SPREADS = (1e-3, 1e15)
 
 
 class NumberTarget(Target):
+    needs_spreads = True
+
     def truth(self, rows: Rows) -> np.ndarray:
         return np.asarray(rows.targets[self.column.name], float)
 
@@ -41,6 +44,20 @@ class NumberTarget(Target):
 
     def losses(self, actual: np.ndarray, outputs: np.ndarray) -> np.ndarray:
         return np.asarray((outputs - actual) ** 2)
+
+    def misfits(self, scored: Scored) -> np.ndarray:
+        return np.asarray(np.abs(scored.outputs - scored.actual) / scored.spreads)
+
+    def floor(self, truth: np.ndarray) -> float | None:
+        return None if (truth < 0).any() else 0.0
+
+    def covers(self, scored: Scored, conformal: Conformal, level: float) -> np.ndarray:
+        lower, upper = bounds(scored.outputs, scored.spreads, conformal, level)
+        return np.asarray((lower <= scored.actual) & (scored.actual <= upper))
+
+    def widths(self, scored: Scored, conformal: Conformal, level: float) -> np.ndarray:
+        lower, upper = bounds(scored.outputs, scored.spreads, conformal, level)
+        return np.asarray(upper - lower)
 
     def built_in_scorer(self, scored: Scored) -> Scorer:
         return regression_scorer(scored.actual, scored.outputs)
@@ -74,3 +91,11 @@ class NumberTarget(Target):
             {"actual": scored.actual, "predicted": scored.outputs, "error": errors}
         )
         return table.iloc[np.argsort(-np.abs(errors), kind="stable")]
+
+
+def bounds(
+    outputs: np.ndarray, spreads: Any, conformal: Conformal, level: float
+) -> tuple[np.ndarray, np.ndarray]:
+    reach = conformal.bound(level) * spreads
+    floor = -np.inf if conformal.floor is None else conformal.floor
+    return np.maximum(outputs - reach, floor), np.maximum(outputs + reach, floor)

@@ -1,7 +1,7 @@
 """Ensemble weights, thresholds and validation scores, from out-of-fold predictions alone."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,10 +13,11 @@ from etabli.core.phrases import figure
 from etabli.data.partition import sample_indices
 from etabli.engine.measurements import Groups, groups_of
 from etabli.engine.selection import Choice
-from etabli.engine.trained import Trained
+from etabli.engine.trained import VALIDATION_SPREAD, Trained
 from etabli.engine.training_set import TrainingSet
 from etabli.metrics import inputs
 from etabli.metrics.calibration import Calibration
+from etabli.metrics.conformal import Conformal
 from etabli.metrics.ensemble_weights import error_products, greedy_weights
 from etabli.metrics.membership import membership_scorer
 from etabli.metrics.registry import names_for
@@ -149,11 +150,26 @@ class OutOfFold:
             threshold=scored.threshold,
             weights=weights,
             calibration=calibration,
+            conformal=self._conformal(scored, weights or {name: 1.0}),
         )
         if evaluate.costs:
             choice.cheapest_threshold, _ = self.target.threshold("cost", scored, self.fold)
         warning = f"{name} meets {evaluate.threshold} at no threshold, and uses the nearest."
         return choice, [] if is_met else [warning]
+
+    def spreads(self, weights: dict[str, float], part: str) -> np.ndarray | None:
+        """Of regressors, unless an earlier version trained them."""
+        is_kept = all(part in self.trained[name].predictions for name in weights)
+        return np.exp(self.saved(weights, part)) if is_kept else None
+
+    def _conformal(self, scored: Scored, weights: dict[str, float]) -> Conformal | None:
+        counts = self.training.rows.have_weight[self.scored_rows]
+        if (spreads := self.spreads(weights, VALIDATION_SPREAD)) is not None:
+            scored = replace(scored, spreads=spreads[self.scored_rows])
+        elif self.target.needs_spreads:
+            return None
+        misfits = self.target.misfits(scored)[counts]
+        return Conformal.of(misfits[~np.isnan(misfits)], self.target.floor(self.truth))
 
     def direction_warnings(self) -> list[str]:
         """A function that is ranked the wrong way up would make the worst model the best."""

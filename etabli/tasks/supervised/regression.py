@@ -3,15 +3,24 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from etabli.core.errors import EtabliError
+from etabli.core.pickles import dump
+from etabli.data.partition import sample_indices
 from etabli.data.plan import Plan
+from etabli.engine.fit_guard import guarded_fit
 from etabli.engine.preparation import Preparation
 from etabli.engine.selection import Choice
+from etabli.engine.trained import TEST_SPREAD, VALIDATION_SPREAD, Trained
+from etabli.engine.training_set import TrainingSet
 from etabli.metrics import inputs
+from etabli.models.spread import fit_spread
 from etabli.settings.sections import Settings
 from etabli.tasks.supervised.base import Supervised
-from etabli.tasks.supervised.number_target import NumberTarget
+from etabli.tasks.supervised.number_target import NumberTarget, bounds
+
+MOST_SPREAD_ROWS, FEWEST_SPREAD_ROWS, MOST_SPREAD_CELLS = 20_000, 1_000, 2_000_000
 
 
 class Regression(Supervised):
@@ -42,5 +51,43 @@ class Regression(Supervised):
                 "logarithm is for a quantity that never is. Remove it."
             )
 
+    def train(
+        self,
+        name: str,
+        settings: Settings,
+        training: TrainingSet,
+        encoder: Any,
+        test: pd.DataFrame,
+    ) -> Trained:
+        trained = super().train(name, settings, training, encoder, test)
+        if trained.predictions:
+            _add_spread(trained, settings, training, test)
+        return trained
+
     def answers(self, plan: Plan, choice: Choice, outputs: np.ndarray) -> dict[str, Any]:
         return {"prediction": outputs}
+
+    def intervals(
+        self, plan: Plan, choice: Choice, outputs: np.ndarray, spreads: Any, level: float
+    ) -> dict[str, Any]:
+        assert choice.conformal
+        lower, upper = bounds(outputs, spreads, choice.conformal, level)
+        return {"lower": lower, "upper": upper}
+
+
+def _add_spread(
+    trained: Trained, settings: Settings, training: TrainingSet, test: pd.DataFrame
+) -> None:
+    saved, plan = trained.predictions, training.plan
+    is_scored = training.validation.folds.number >= 0
+    scored = np.flatnonzero(is_scored & training.rows.have_weight)
+    most = np.clip(MOST_SPREAD_CELLS // len(plan.features), FEWEST_SPREAD_ROWS, MOST_SPREAD_ROWS)
+    scored = scored[sample_indices(len(scored), int(most), settings.seed)]
+    rows, outputs = training.rows[scored], saved["validation"][scored]
+    errors = outputs - NumberTarget(plan.target).truth(rows)
+    with guarded_fit(settings.seed):
+        spread, unseen = fit_spread(plan, settings, rows, outputs, errors)
+        saved[TEST_SPREAD] = spread.of(test, saved["test"])
+    saved[VALIDATION_SPREAD] = np.full(len(training.rows), np.nan)
+    saved[VALIDATION_SPREAD][scored] = unseen
+    trained.spread = dump(spread, by_value=True)[".pkl"]

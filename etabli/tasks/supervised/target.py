@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from etabli.data.rows import Rows
 from etabli.engine.measurements import Groups
 from etabli.engine.selection import Choice
 from etabli.metrics.calibration import Calibration
+from etabli.metrics.conformal import Conformal
 from etabli.metrics.weighted import Scorer, with_weights
 from etabli.models.fitted import Fitted
 from etabli.settings.sections import Evaluate, OwnMetric
@@ -26,6 +27,7 @@ class Scored:
     threshold: float | None
     groups: Groups
     weights: np.ndarray | None = None
+    spreads: np.ndarray | None = None  # how large each row's error tends to be, for a number
 
 
 @dataclass
@@ -33,6 +35,7 @@ class Target(ABC):
     column: TargetColumn
     asked: Evaluate = field(default_factory=Evaluate)  # the settings of the metrics
     is_log: bool = False
+    needs_spreads: ClassVar[bool] = False  # for its intervals
 
     @abstractmethod
     def truth(self, rows: Rows) -> np.ndarray: ...
@@ -76,6 +79,20 @@ class Target(ABC):
     @abstractmethod
     def mistakes(self, scored: Scored) -> pd.DataFrame:
         """The wrong answers, the worst first, indexed by position among the scored rows."""
+
+    @abstractmethod
+    def misfits(self, scored: Scored) -> np.ndarray:
+        """How far each truth is from its answer: an interval holds it if its bound is as high."""
+
+    @abstractmethod
+    def widths(self, scored: Scored, conformal: Conformal, level: float) -> np.ndarray:
+        """Of each row's interval, or the size of its set of labels."""
+
+    def covers(self, scored: Scored, conformal: Conformal, level: float) -> np.ndarray:
+        return self.misfits(scored) <= conformal.bound(level)
+
+    def floor(self, truth: np.ndarray) -> float | None:
+        return None
 
     def threshold(
         self, aim: float | str, scored: Scored, fold: np.ndarray

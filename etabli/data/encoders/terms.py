@@ -1,0 +1,45 @@
+"""Each feature of an encoded table, in the user's words and units."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import pandas as pd
+
+from etabli.data.encoders.blocks import CategoryBlock, DateBlock, NumberBlock, TagBlock
+from etabli.data.encoders.columns import ColumnEncoder
+from etabli.data.tables.columns.labels import usual_spellings
+
+DAYS = " (days since 1970)"
+
+
+class Term(NamedTuple):
+    """The feature is (value − origin) / span, where a statement's value is 1 or 0."""
+
+    name: str
+    is_statement: bool = True
+    origin: float = 0
+    span: float = 1
+
+
+def terms_of(encoder: ColumnEncoder, rows: pd.DataFrame) -> Iterator[Term]:
+    """`rows` only give the labels their spelling."""
+    for name, block in encoder.blocks_.items():
+        if isinstance(block, NumberBlock):
+            yield from _number_terms(name, name, block)
+        elif isinstance(block, DateBlock):
+            for part, own in block.parts.items():
+                yield from _number_terms(
+                    name + (DAYS if part == "days" else f" ({part})"), name, own
+                )
+        elif isinstance(block, CategoryBlock):
+            usual = usual_spellings(rows[name].dropna(), block.case) if name in rows else {}
+            yield from (Term(f"{name} is {usual.get(one[1:], one[1:])}") for one in block.suffixes)
+        else:
+            is_ticked = isinstance(block, TagBlock)
+            yield from (Term(f"{name} has {one[1:]}", is_ticked) for one in block.suffixes)
+
+
+def _number_terms(title: str, column: str, block: NumberBlock) -> Iterator[Term]:
+    yield Term(title, False, block.origin, block.span)
+    if block.marks_gaps:
+        yield Term(f"{column} is missing")

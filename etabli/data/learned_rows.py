@@ -1,0 +1,88 @@
+"""Which rows a model learned from, as hashes: enough to know one again, and never the row."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from etabli.data.partition import write_arrays
+from etabli.data.plan import Plan
+from etabli.data.row_hashes import row_hashes
+from etabli.data.tables.columns.labels import TRUTH, label_key
+
+DISTINCTIVE = 0.9  # the share of distinct rows from which columns are taken to tell rows apart
+
+
+@dataclass
+class Key:
+    columns: list[str]
+    is_distinctive: bool
+    hashes: np.ndarray  # sorted
+
+
+@dataclass
+class LearnedRows:
+    """The target is in no key: a row whose label was corrected is still the same row."""
+
+    keys: list[Key]  # from the narrowest to the widest
+    source: str  # a digest of the files that held them
+
+    @classmethod
+    def of(cls, rows: pd.DataFrame, plan: Plan, source: str) -> Self:
+        read = plan.table.as_read().columns
+        every = [n for n, one in read.items() if n not in plan.table.targets and not one.is_index]
+        candidates = [[plan.id]] if plan.id else []
+        candidates += [plan.inputs] if set(every) <= set(plan.inputs) else [plan.inputs, every]
+        distinct = (np.unique(_hashes(rows[columns], plan)) for columns in candidates)
+        keys = [
+            Key(columns, len(hashes) >= DISTINCTIVE * len(rows), hashes)
+            for columns, hashes in zip(candidates, distinct, strict=True)
+        ]
+        return cls(keys, source)
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(name for key in self.keys for name in key.columns))
+
+    def keys_for(self, rows: pd.DataFrame) -> list[Key]:
+        """Every distinctive one that these rows have. Failing that, the widest must do."""
+        usable = [key for key in self.keys if set(key.columns) <= set(rows)]
+        return [key for key in usable if key.is_distinctive] or usable[-1:]
+
+    def holds(self, rows: pd.DataFrame, plan: Plan) -> np.ndarray:
+        found = np.zeros(len(rows), bool)
+        for key in self.keys_for(rows):
+            found |= np.isin(_hashes(rows[key.columns], plan), key.hashes)
+        return found
+
+    def save(self, path: Path) -> None:
+        keys = [[key.columns, key.is_distinctive] for key in self.keys]
+        about = np.array(json.dumps({"source": self.source, "keys": keys}))
+        hashes = {f"hashes_{number}": key.hashes for number, key in enumerate(self.keys)}
+        write_arrays(path, {"about": about} | hashes)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        with np.load(path) as arrays:
+            about = json.loads(str(arrays["about"]))
+            keys = [
+                Key(columns, is_distinctive, arrays[f"hashes_{number}"])
+                for number, (columns, is_distinctive) in enumerate(about["keys"])
+            ]
+        return cls(keys, about["source"])
+
+
+def _hashes(rows: pd.DataFrame, plan: Plan) -> np.ndarray:
+    """Alike however a later export writes a yes, or the last digits of a fraction."""
+    rows = rows.copy()
+    for name, column in rows.items():
+        if column.dtype.kind == "f":
+            is_kept = (column % 1 == 0) | (column.abs() > np.finfo(np.float32).max)
+            rows[name] = column.where(is_kept, column.mask(is_kept).astype(np.float32))
+        elif plan.table.columns[name].type == "boolean":
+            truths = {one: TRUTH.get(label_key(one), one) for one in column.dropna().unique()}
+            rows[name] = column.map(truths).astype("str")
+    return np.asarray(row_hashes(rows, (), None, None)["others"])

@@ -1,0 +1,45 @@
+"""A model with all that it needs to answer raw rows elsewhere: its files, and the code."""
+
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+from etabli.compatibility.carried_code import INSTALLED
+from etabli.compatibility.names import PACKAGE
+from etabli.core import layout
+from etabli.core.versions import DISTRIBUTION
+from etabli.engine.trained import PREDICTIONS
+from etabli.models import spread
+from etabli.models.libraries import may_use_custom, parts_of, to_predict_with
+from etabli.prediction.stored_model import StoredModel
+from etabli.settings.sections import Settings
+
+STUDY = "study"
+# `study` stays: once MLflow has loaded this copy, `import etabli` gives it, for `Study` too.
+NOT_FOR_PREDICTION = ("__pycache__", "cli", "report", "stages", "tracking")
+
+
+class Bundle(NamedTuple):
+    study: Path
+    code: list[Path]
+    libraries: list[str]
+
+
+def write_bundle(stored: StoredModel, settings: Settings, folder: Path) -> Bundle:
+    study, custom = folder / STUDY, stored.study / layout.CUSTOM
+    stored.selection.require_same_run(stored.members, stored.folder)
+    stored.selection.only(stored.name).save(study)
+    skip = shutil.ignore_patterns(PREDICTIONS, *NOT_FOR_PREDICTION)
+    for member in stored.members:
+        own = layout.TRAINED / member
+        shutil.copytree(stored.folder / own, study / own, ignore=skip)
+    # The code travels with the model, because no package index has it.
+    packages, parts = [DISTRIBUTION], parts_of(stored.members, settings)
+    if custom.is_dir() and may_use_custom(parts):
+        shutil.copytree(custom, study / layout.CUSTOM, ignore=shutil.ignore_patterns("__pycache__"))
+        packages.append(PACKAGE)  # the user's code may import by the released names
+    code = [shutil.copytree(INSTALLED / one, folder / one, ignore=skip) for one in packages]
+    libraries = [*to_predict_with(parts, stored.study), *stored.plan.modality.libraries]
+    libraries += ["safetensors"] if any(study.rglob("*.safetensors")) else []
+    libraries += [spread.LIBRARY] if stored.spread_files else []
+    return Bundle(study, code, libraries)

@@ -1,0 +1,221 @@
+"""Two models on the same rows, which neither learned from."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from etabli.core import layout
+from etabli.core.custom_code import allow_custom_code
+from etabli.core.errors import EtabliError, counted, listing, located
+from etabli.core.fingerprints import digest
+from etabli.data.learned_rows import LearnedRows
+from etabli.data.modality import NewRows
+from etabli.data.plan import Plan, TargetColumn
+from etabli.data.rows import Rows
+from etabli.data.schema import find_column
+from etabli.data.tables.columns.writing import as_written
+from etabli.data.tables.later_files import conform
+from etabli.data.tables.readers.table import from_frame, name_key
+from etabli.data.tables.sql.row_expressions import with_derived
+from etabli.engine.measurements import Measurements
+from etabli.engine.selection import Selection
+from etabli.metrics.bootstrap import interval, verdict
+from etabli.metrics.calibration import calibrated
+from etabli.prediction import labelled_rows
+from etabli.prediction.pieces import name_of, pieces_of
+from etabli.prediction.predictor import Predictor
+from etabli.prediction.stored_model import StoredModel
+from etabli.settings.sections import ReadOptions, Settings
+from etabli.tasks import checked_task
+from etabli.tasks.supervised.class_target import ClassTarget
+from etabli.tasks.supervised.number_target import NumberTarget
+from etabli.tasks.supervised.target import Scored
+
+
+@dataclass
+class Contender:
+    title: str
+    predictor: Predictor
+    learned: LearnedRows | None  # None where nothing was kept of it
+
+    @classmethod
+    def of_study(cls, study: Path, name: str | None, refit: bool, where: str = "") -> Self:
+        predictor = Predictor(study, name, refit)
+        predictor.stored.require_supervised("a comparison")
+        return cls(predictor.stored.title + where, predictor, predictor.stored.learned_hashes())
+
+    @property
+    def plan(self) -> Plan:
+        return self.predictor.plan
+
+    @property
+    def key_columns(self) -> list[str]:
+        return self.learned.columns if self.learned else []
+
+
+def compare_models(
+    a: Contender, b: Contender, settings: Settings, data: NewRows | None, options: ReadOptions
+) -> dict[str, Any]:
+    """Without `data`, on the test rows of A, or of whichever has any. It is the study's metric."""
+    checked_task(settings)
+    here = StoredModel.open(Path(), refit=False)
+    here.require_supervised("a comparison")
+    for side in (a, b):
+        if _subject(side.plan) != _subject(here.plan):
+            theirs, ours = _subject(side.plan), _subject(here.plan)
+            raise EtabliError(f"{side.title} is for {theirs}, and the study for {ours}.")
+    if data is None:
+        owner = next(
+            (one.predictor.stored for one in (a, b) if one.predictor.stored.has_rows), here
+        )
+        rows, plan, source = owner.test_rows(), owner.plan, "the test"
+        typed = [_retyped(rows, plan, side) for side in (a, b)]
+        is_usable, same_split = np.ones(len(rows), bool), digest([owner.study / layout.TRAIN])
+    else:
+        typed = [_read(data, side, settings, options) for side in (a, b)]
+        rows, plan, source, same_split = typed[0], a.plan, name_of(data), None
+        if not rows.index.equals(typed[1].index):
+            raise EtabliError(f"{a.title} and {b.title} make different rows of {source}.")
+        is_usable = labelled_rows.can_be_scored(rows, plan)
+        is_usable = is_usable & labelled_rows.in_scope(rows, plan, settings)
+    is_learned, notes = np.zeros(len(rows), bool), list[str]()
+    for side, own in zip((a, b), typed, strict=True):
+        is_learned |= is_usable & _learned(side, own, same_split, notes)
+    kept = is_usable & ~is_learned
+    if not kept.any():
+        cause = "was learned from by one of them" if is_learned.any() else "has no target"
+        lead = (
+            f"no row is left to compare {a.title} and {b.title} on: every row of {source} {cause}."
+        )
+        raise EtabliError(" ".join([lead, *notes, "Give newer labelled rows with --data."]))
+    if plan.weight and plan.weight not in rows:
+        notes.append(f"There is no {plan.weight}, so all rows weigh alike.")
+    about = {"rows": int(kept.sum()), "learned_rows": int(is_learned.sum())}
+    about["unusable_rows"] = int((~is_usable).sum())
+    scores = _scores(
+        (a, b), [own[kept] for own in typed], rows[kept], plan, here.selection, settings
+    )
+    notes += scores.pop("notes")
+    names = {"a_model": a.title, "b_model": b.title, "data": source}
+    return about | scores | names | {"notes": list(dict.fromkeys(notes))}
+
+
+def _subject(plan: Plan) -> str:
+    return " of ".join([plan.task, *map(name_key, plan.table.targets)])
+
+
+def _read(data: NewRows, side: Contender, settings: Settings, options: ReadOptions) -> pd.DataFrame:
+    also = [*labelled_rows.columns_for_scores(side.plan, settings), *side.key_columns]
+    rows = pd.concat(piece.rows for piece in pieces_of(side.predictor, data, options, also))
+    if side.plan.target.name not in rows:
+        raise EtabliError(f"{name_of(data)} has no {side.plan.target.name!r} to score against.")
+    return rows
+
+
+def _retyped(rows: pd.DataFrame, theirs: Plan, side: Contender) -> pd.DataFrame:
+    """Another plan's typed rows, as this side would have read them."""
+    schema, present = side.plan.table, list(rows)
+    found = {n: find_column(n, present) for n in [*side.plan.inputs, *side.key_columns]}
+    if absent := [name for name in side.plan.inputs if not found[name]]:
+        raise EtabliError(
+            f"{side.title} needs {listing(map(repr, absent), 5)}, which the test rows lack. "
+            "Give --data with the columns of both."
+        )
+    if not side.plan.modality.has_columns and schema.details != theirs.table.details:
+        raise EtabliError(f"{side.title} takes its data in another shape than the test rows have.")
+    names = {name: own for name, own in found.items() if own}
+    others = [
+        n for n, own in names.items() if schema.columns[n].type != theirs.table.columns[own].type
+    ]
+    for name in set(side.plan.inputs) - set(others):
+        units = schema.columns[name].unit, theirs.table.columns[names[name]].unit
+        if all(units) and units[0] != units[1] and schema.columns[name].type == "number":
+            raise EtabliError(
+                f"{side.title} has {name!r} in {units[0]}, and the test in {units[1]}."
+            )
+    typed = pd.DataFrame({name: rows[own].array for name, own in names.items()})
+    if others:
+        written = as_written(rows[[names[name] for name in others]], theirs.table)
+        with located(side.title):
+            table = from_frame(written.set_axis(others, axis=1))
+            again, _ = conform(table, schema, others, ReadOptions(), side.plan.ranges)
+        typed = typed.assign(**{name: again[name].array for name in others})
+    return with_derived(typed, schema, side.plan.features)
+
+
+def _learned(
+    side: Contender, rows: pd.DataFrame, same_split: str | None, notes: list[str]
+) -> np.ndarray:
+    if side.learned is None:
+        notes.append(
+            f"It is not known which rows {side.title} learned from: it was registered without "
+            "their hashes. If it learned from some of these, its score is too good."
+        )
+        return np.zeros(len(rows), bool)
+    found = side.learned.holds(rows, side.plan)
+    if found.any() and not side.learned.keys_for(rows)[0].is_distinctive:
+        if side.learned.source == same_split:  # so its training rows are others, however alike
+            return np.zeros(len(rows), bool)
+        notes.append(
+            "Many rows are alike in every column, and those that look like a learned one are left "
+            "out too. With data.id they could be told apart."
+        )
+    return found
+
+
+def _scores(
+    sides: tuple[Contender, Contender],
+    typed: list[pd.DataFrame],
+    rows: pd.DataFrame,
+    plan: Plan,
+    selection: Selection,
+    settings: Settings,
+) -> dict[str, Any]:
+    column, metric = _shared_target(selection.plan, sides, plan), str(selection.metric)
+    test = labelled_rows.with_roles(rows, plan, column.classes)
+    target = (ClassTarget if column.classes else NumberTarget)(column, settings.evaluate)
+    actual = target.truth(test)
+    scored = [_scored(*pair, column, actual, test) for pair in zip(sides, typed, strict=True)]
+    allow_custom_code(Path())  # a metric of the study's own
+    scorers = {key: target.only(metric).scorer(one) for key, one in zip("ab", scored, strict=True)}
+    measured = Measurements(scorers, test, settings)
+    a, b = (measured.scores[key].get(metric, np.nan) for key in "ab")
+    if np.isnan(a - b):
+        raise EtabliError(
+            f"{metric} is not defined on the {counted(len(test), 'row')} that remain."
+        )
+    bounds = interval(measured.resampled["a"][metric] - measured.resampled["b"][metric])
+    notes = [] if measured.is_conclusive else ["These are too few to call either model better."]
+    outcome = {"interval": bounds, "verdict": verdict(metric, bounds, measured.is_conclusive)}
+    return {"metric": metric, "a": a, "b": b} | outcome | {"notes": notes}
+
+
+def _shared_target(study: Plan, sides: tuple[Contender, ...], plan: Plan) -> TargetColumn:
+    """The study's classes and its positive one, with any that only a contender knows."""
+    classes = list(study.target.classes)
+    for side in sides:
+        classes += [one for one in _classes_of(side, classes) if one not in classes]
+    positive = study.target.positive if len(classes) == 2 else None
+    return TargetColumn(name=plan.target.name, classes=classes, positive=positive)
+
+
+def _classes_of(side: Contender, classes: list[str]) -> list[str]:
+    own = pd.Series(side.plan.target.classes, dtype="str")
+    return list(labelled_rows.as_classes(own, classes, side.plan))
+
+
+def _scored(
+    side: Contender, rows: pd.DataFrame, column: TargetColumn, actual: np.ndarray, test: Rows
+) -> Scored:
+    stored = side.predictor.stored
+    outputs, threshold = stored.outputs(rows[side.plan.features]), stored.choice.threshold
+    if column.classes:
+        own, positive = _classes_of(side, column.classes), ClassTarget(side.plan.target).positive
+        outputs = calibrated(outputs, stored.choice.calibration, positive)
+        outputs = outputs @ (np.array(own)[:, None] == np.array(column.classes))
+        if positive is not None and threshold is not None and own[positive] != column.positive:
+            threshold = float(np.nextafter(1 - threshold, 2))
+    return Scored(actual, outputs, threshold, {}, test.weights)

@@ -1,0 +1,125 @@
+"""Shapley values that follow from a model's own numbers: those of a line, and of trees.
+
+They are found for the encoded features, and summed over those of each column.
+"""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import shap
+from scipy import sparse
+
+from etabli.metrics.weighted import tally
+from etabli.models.anatomy import LEAF, Forest, Line, forest_of, line_of, unit_of
+from etabli.models.fitted import ROWS_AT_ONCE, Fitted, FittedClassifier, FittedOnLog
+
+MOST_NODES = 2**15 - 1  # shap numbers a tree's nodes in 16 bits
+
+
+class Exact(ABC):
+    bases: np.ndarray  # one for each class that may be explained, or one for a number
+
+    def __init__(self, fitted: Fitted, columns: pd.Index) -> None:
+        self.fitted = fitted
+        self.summing = tally(columns.get_indexer(fitted.encoder.source_columns_), len(columns))
+
+    @abstractmethod
+    def contributions(self, rows: pd.DataFrame) -> np.ndarray:
+        """By row, column, and entry of `bases`."""
+
+
+class ExactLine(Exact):
+    def __init__(self, fitted: Fitted, line: Line, training: pd.DataFrame) -> None:
+        super().__init__(fitted, training.columns)
+        sums = (
+            fitted.encode(training[start : start + ROWS_AT_ONCE]).astype(float).sum(axis=0)
+            for start in range(0, len(training), ROWS_AT_ONCE)
+        )
+        mean, unit = np.asarray(sum(sums)).reshape(1, -1) / len(training), unit_of(fitted)
+        self.explainer = shap.LinearExplainer(
+            (line.coefficients[:, 0] * unit, line.intercepts[0] * unit), mean
+        )
+        self.bases = np.atleast_1d(self.explainer.expected_value)
+
+    def contributions(self, rows: pd.DataFrame) -> np.ndarray:
+        values = self.explainer.shap_values(_dense(self.fitted.encode(rows)).astype(float))
+        return np.asarray(values @ self.summing.T)[:, :, None]
+
+
+class ExactForest(Exact):
+    """shap compares in single precision, so it gets each threshold's rank and not its value."""
+
+    def __init__(
+        self, fitted: Fitted, forest: Forest, mixing: np.ndarray, background: pd.DataFrame
+    ) -> None:
+        super().__init__(fitted, background.columns)
+        features, thresholds = (
+            np.concatenate([getattr(tree, key)[tree.left != LEAF] for tree in forest.trees])
+            for key in ("feature", "threshold")
+        )
+        self.used, self.dtype, self.cuts = np.unique(features), forest.dtype, np.unique(thresholds)
+        self.summing = self.summing[:, self.used]
+        trees = [
+            {
+                "children_left": tree.left,
+                "children_right": tree.right,
+                "children_default": tree.left,
+                "features": np.where(tree.left == LEAF, LEAF, self.used.searchsorted(tree.feature)),
+                "thresholds": self.cuts.searchsorted(tree.threshold) + 0.5,
+                "values": tree.values @ mixing,
+                "node_sample_weight": np.ones(len(tree.left)),
+            }
+            for tree in forest.trees
+        ]
+        is_logistic = forest.link == "logistic"
+        model = {"trees": trees, "tree_output": "log_odds" if is_logistic else "raw_value"}
+        model["base_offset"] = forest.offset * mixing[0]
+        self.explainer = shap.TreeExplainer(
+            model,
+            self._ranks(background),
+            model_output="probability" if is_logistic else "raw",
+            feature_perturbation="interventional",
+        )
+        self.bases = np.atleast_1d(self.explainer.expected_value)
+
+    def _ranks(self, rows: pd.DataFrame) -> np.ndarray:
+        matrix = _dense(self.fitted.encode(rows)[:, self.used]).astype(self.dtype)
+        return self.cuts.searchsorted(matrix).astype(float)
+
+    def contributions(self, rows: pd.DataFrame) -> np.ndarray:
+        values = self.explainer.shap_values(self._ranks(rows), check_additivity=False)
+        by_class = values.reshape(len(rows), len(self.used), -1).transpose(2, 0, 1)
+        return np.stack([one @ self.summing.T for one in by_class], axis=2)
+
+
+def exact_for(
+    fitted: Fitted, classes: np.ndarray, background: pd.DataFrame, training: pd.DataFrame
+) -> Exact | None:
+    """None where the columns are mixed before the model, or its sums are bent after it."""
+    if None in fitted.encoder.source_columns_ or isinstance(fitted, FittedOnLog):
+        return None
+    if (line := line_of(fitted.estimator)) and line.link == "identity":
+        return ExactLine(fitted, line, training)
+    forest = forest_of(fitted.estimator)
+    if not forest or forest.link == "softmax" or not _suits_shap(forest):
+        return None
+    mixing = np.array([[unit_of(fitted)]])
+    if isinstance(fitted, FittedClassifier):
+        mixing = (fitted.seen_classes[:, None] == classes).astype(float)
+        if forest.link == "logistic":  # one sum, for the second class and against the first
+            if len(classes) > 1:
+                return None
+            mixing = mixing[1:] - mixing[:1]
+    return ExactForest(fitted, forest, mixing, background)
+
+
+def _suits_shap(forest: Forest) -> bool:
+    sizes = [len(tree.left) for tree in forest.trees]
+    # Single precision tells so many ranks and their halves apart.
+    return 1 < max(sizes) <= MOST_NODES and sum(sizes) // 2 < 2**23
+
+
+def _dense(matrix: Any) -> np.ndarray:
+    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)

@@ -1,0 +1,1 @@
+"""`etabli export`: a model that answers with no study."""

@@ -1,0 +1,28 @@
+"""The name of the output says which form a model is exported in."""
+
+from pathlib import Path
+
+from etabli.core.errors import EtabliError
+from etabli.core.extras import require_extra
+from etabli.prediction.export.folder import export_folder
+from etabli.prediction.predictor import Predictor
+from etabli.settings.loader import read_params
+
+
+def export_model(predictor: Predictor, output: Path) -> str:
+    stored = predictor.stored
+    if output.suffix.lower() == ".onnx":
+        stored.require_supervised("ONNX")
+        stored.require_columns("ONNX")
+        require_extra("onnx", "ONNX", "onnx", "onnxruntime")
+        from etabli.prediction.export.onnx_file import export_onnx
+
+        return f"{output} holds {stored.title}. {export_onnx(stored, output)}"
+    settings = read_params(stored.study)
+    if gone := [name for name in stored.members if name not in settings.models]:
+        raise EtabliError(f"params.yaml no longer has the model {gone[0]}. Run `etabli run` first.")
+    export_folder(stored, settings, output)
+    use = "`python predict.py PATH -o FILE`"
+    if predictor.is_generator:
+        use = "`from predict import model`"
+    return f"{output} holds {stored.title}. In it, `pip install -r requirements.txt`, then {use}."

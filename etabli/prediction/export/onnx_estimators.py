@@ -1,0 +1,82 @@
+"""Fitted estimators in ONNX, in double precision."""
+
+from typing import Any
+
+import numpy as np
+from onnx import numpy_helper
+from sklearn.dummy import DummyClassifier, DummyRegressor
+
+from etabli.estimators.networks.mlp import MLPClassifier, MLPRegressor
+from etabli.models.anatomy import LEAF, Forest, Link, forest_of, line_of, unit_of
+from etabli.models.fitted import LARGEST_LOG, Fitted, FittedClassifier, FittedOnLog
+from etabli.prediction.export.graph import ML, Graph, Value
+
+
+def outputs_of(graph: Graph, fitted: Fitted, matrix: Value) -> Value | None:
+    """A column for each of the study's classes, or one for a number. None for other kinds."""
+    if (own := _estimator(graph, fitted.estimator, matrix, fitted.encoder.width)) is None:
+        return None
+    if isinstance(fitted, FittedClassifier):
+        return graph("MatMul", own, np.eye(fitted.classes)[fitted.seen_classes])
+    if isinstance(fitted, FittedOnLog):
+        return graph("Sub", graph("Exp", graph.clip(own, 0, LARGEST_LOG)), 1.0)
+    return graph("Mul", own, unit_of(fitted))
+
+
+def _estimator(graph: Graph, estimator: Any, matrix: Value, width: int) -> Value | None:
+    if line := line_of(estimator):
+        return _linked(graph, graph.affine(matrix, line.coefficients, line.intercepts), line.link)
+    if forest := forest_of(estimator):
+        if forest.dtype == "float32":
+            matrix = graph.double(graph.single(matrix))
+        sums = graph("Add", graph.double(_trees(graph, forest, matrix)), float(forest.offset))
+        return _linked(graph, sums, forest.link)
+    if type(estimator) in (MLPClassifier, MLPRegressor):
+        first, bias, *rest = estimator.layers()
+        signal = graph.affine(matrix, first.T, bias)
+        for weights, bias in zip(rest[::2], rest[1::2], strict=True):
+            signal = graph.affine(graph("Max", signal, 0.0), weights.T, bias)
+        if isinstance(estimator, MLPClassifier):
+            return _linked(graph, signal, "softmax")
+        return graph.affine(signal, [[estimator.spread_]], estimator.center_)
+    if type(estimator) in (DummyClassifier, DummyRegressor):
+        answer = (
+            estimator.predict_proba if type(estimator) is DummyClassifier else estimator.predict
+        )
+        constant = answer(np.zeros((1, width))).ravel()
+        return graph.affine(matrix, np.zeros((width, len(constant))), constant)
+    return None
+
+
+def _linked(graph: Graph, sums: Value, link: Link) -> Value:
+    if link == "logistic":  # the first class has a sum of 0
+        sums = graph("MatMul", sums, np.array([[0.0, 1.0]]))
+    return sums if link == "identity" else graph("Softmax", sums, axis=1)
+
+
+def _trees(graph: Graph, forest: Forest, matrix: Value) -> Value:
+    def joined(key: str) -> np.ndarray:
+        return np.concatenate([getattr(tree, key) for tree in forest.trees])
+
+    sizes, is_leaf = [len(tree.left) for tree in forest.trees], joined("left") == LEAF
+    tree = np.repeat(np.arange(len(sizes)), sizes)
+    node, values = np.concatenate(list(map(np.arange, sizes))), joined("values")
+    is_stated = is_leaf[:, None] & ((values != 0) | (np.arange(values.shape[1]) == 0))
+    leaves, sums = np.nonzero(is_stated)
+    return graph(
+        "TreeEnsembleRegressor",
+        matrix,
+        n_targets=values.shape[1],
+        nodes_treeids=tree.tolist(),
+        nodes_nodeids=node.tolist(),
+        nodes_modes=np.where(is_leaf, "LEAF", "BRANCH_LEQ").tolist(),
+        nodes_featureids=joined("feature").clip(0).tolist(),
+        nodes_values_as_tensor=numpy_helper.from_array(joined("threshold")),
+        nodes_truenodeids=joined("left").clip(0).tolist(),
+        nodes_falsenodeids=joined("right").clip(0).tolist(),
+        target_treeids=tree[leaves].tolist(),
+        target_nodeids=node[leaves].tolist(),
+        target_ids=sums.tolist(),
+        target_weights_as_tensor=numpy_helper.from_array(values[is_stated]),
+        domain=ML,
+    )

@@ -1,0 +1,166 @@
+"""One ONNX file from the user's columns to the answer, and its check against the model."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import pandas as pd
+
+from etabli.core.errors import EtabliError, counted, listing
+from etabli.core.files import write_bytes
+from etabli.data.encoders.columns import ColumnEncoder
+from etabli.data.plan import Plan
+from etabli.data.tables.columns.labels import native_labels
+from etabli.metrics.calibration import EDGE, RAW_SHARE, Calibration
+from etabli.models.anatomy import fitted_parts
+from etabli.models.storage import load_model
+from etabli.prediction.export.graph import Graph, Value
+from etabli.prediction.export.onnx_columns import Columns
+from etabli.prediction.export.onnx_estimators import outputs_of
+from etabli.prediction.stored_model import StoredModel
+from etabli.tasks.supervised.class_target import ClassTarget
+
+TYPES = ("number", "category", "boolean")
+PREDICTION, PROBABILITIES = "prediction", "probabilities"
+INSTEAD = "An exported folder carries any model: give -o a name without .onnx."
+TOLERANCE = 1e-4  # of a probability, or of a number's size and spread
+LEAST_AGREEMENT = 0.99  # a float can't hold every number, so a few rows may take another branch
+ROWS_AT_ONCE = 20_000
+
+
+def export_onnx(stored: StoredModel, output: Path) -> str:
+    """Write it if it answers as the model does, and say how nearly."""
+    _refuse_columns(stored.plan)
+    model = onnx_model(stored)
+    if model.ByteSize() > onnx.checker.MAXIMUM_PROTOBUF:
+        raise EtabliError(f"{stored.name} is larger than the 2 GB of an ONNX file. {INSTEAD}")
+    content, rows = model.SerializeToString(), stored.test_rows()[stored.plan.features]
+    session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
+    parts = (rows[start : start + ROWS_AT_ONCE] for start in range(0, len(rows), ROWS_AT_ONCE))
+    agrees = np.concatenate([_agrees(session, stored, part) for part in parts])
+    outcome = f"gives the model's answer on {agrees.sum():,} of {counted(len(rows), 'test row')}"
+    if agrees.mean() < LEAST_AGREEMENT and (~agrees).sum() > 1:
+        raise EtabliError(f"the file only {outcome}, and is not written.{_coarse(rows)} {INSTEAD}")
+    write_bytes(output, content)
+    return f"In onnxruntime it {outcome}."
+
+
+def _refuse_columns(plan: Plan) -> None:
+    columns = {name: plan.table.columns[name] for name in plan.features}
+    unfit = [
+        f"{name!r} ({'derived' if column.expression else column.type})"
+        for name, column in columns.items()
+        if column.expression or column.type not in TYPES
+    ]
+    unfit += [f"{n!r} (an output's name)" for n in columns if n in (PREDICTION, PROBABILITIES)]
+    if unfit:
+        raise EtabliError(
+            f"ONNX can't carry {listing(unfit, 8)}: it takes the file's own columns of numbers, "
+            f"categories and booleans. {INSTEAD}"
+        )
+
+
+def onnx_model(stored: StoredModel) -> onnx.ModelProto:
+    plan, graph = stored.plan, Graph(stored.plan.features)
+    columns, weighted = Columns(graph, plan.table, stored.learned_rows()[plan.features]), []
+    for member, share in stored.members.items():
+        for fitted, weight in fitted_parts(load_model(member, stored.folder), share):
+            if type(fitted.encoder) is not ColumnEncoder:
+                raise EtabliError(
+                    f"ONNX can't carry preprocess.steps or preprocess.reduce. {INSTEAD}"
+                )
+            if (outputs := outputs_of(graph, fitted, columns.encoded(fitted.encoder))) is None:
+                raise _unfit_kind(stored, member)
+            weighted.append(graph("Mul", outputs, weight))
+    total = graph("Sum", *weighted)
+    inputs = {name: "f" if type_ == "number" else "O" for name, type_ in plan.column_types.items()}
+    about = {"model": stored.title, "target": plan.target.name}
+    if labels := plan.target.classes:
+        _decide(graph, total, stored)
+        kind = native_labels(labels).dtype.kind
+        model = graph.model(inputs, {PREDICTION: (kind, []), PROBABILITIES: ("f", [len(labels)])})
+        about["classes"] = json.dumps(labels, ensure_ascii=False)
+    else:
+        graph.single(graph("Reshape", total, [-1]), PREDICTION)
+        model = graph.model(inputs, {PREDICTION: ("f", [])})
+    onnx.helper.set_model_props(model, about)
+    return model
+
+
+def _unfit_kind(stored: StoredModel, member: str) -> EtabliError:
+    kind = stored.trained()[member].record["kind"]
+    whose = member if member == stored.name else f"{member}, a member of {stored.name}"
+    return EtabliError(
+        f"ONNX can't carry the kind {kind} ({whose}). It takes linear models, trees, forests, "
+        f"boosting and mlp: choose one with --model. {INSTEAD}"
+    )
+
+
+def _decide(graph: Graph, probabilities: Value, stored: StoredModel) -> None:
+    labels, choice = native_labels(stored.plan.target.classes), stored.choice
+    positive = ClassTarget(stored.plan.target).positive
+    if choice.calibration:
+        probabilities = _calibrated(graph, probabilities, choice.calibration, positive)
+    graph.single(probabilities, PROBABILITIES)
+    if positive is None:
+        chosen = graph("ArgMax", probabilities, axis=1, keepdims=0)
+    else:
+        score = graph("Gather", probabilities, positive, axis=1)
+        chosen = graph.whole(graph("GreaterOrEqual", score, choice.threshold))
+        labels = labels[[1 - positive, positive]]
+    graph("Gather", labels, chosen, to_name=PREDICTION)
+
+
+def _calibrated(
+    graph: Graph, probabilities: Value, calibration: Calibration, positive: int | None
+) -> Value:
+    def mapped(curve: dict[str, list[float]], code: int) -> Value:
+        stated = graph("Gather", probabilities, [code], axis=1)
+        if "line" in curve:
+            inner, (slope, offset) = graph.clip(stated, EDGE, 1 - EDGE), curve["line"]
+            logit = graph("Log", graph("Div", inner, graph("Sub", 1.0, inner)))
+            odds_against = graph("Exp", graph.affine(logit, [[-slope]], -offset))
+            new = graph("Div", 1.0, graph("Add", 1.0, odds_against))
+        else:  # the sum of one ramp for each stretch of the curve
+            x, y = np.append(curve["x"], 2), np.append(curve["y"], curve["y"][-1])
+            ramps = graph.clip(graph("Sub", stated, x[:-1]), 0, np.diff(x))
+            new = graph.affine(ramps, (np.diff(y) / np.diff(x))[:, None], y[0])
+        return graph("Add", graph("Mul", new, 1 - RAW_SHARE), graph("Mul", stated, RAW_SHARE))
+
+    if positive is not None:
+        signs = np.array([-1, 1] if positive else [1, -1])
+        return graph.affine(mapped(calibration[0], positive), [signs], signs < 0)
+    each = graph("Concat", *(mapped(one, code) for code, one in enumerate(calibration)), axis=1)
+    return graph("Div", each, graph("ReduceSum", each, [1]))
+
+
+def as_inputs(rows: pd.DataFrame) -> dict[str, np.ndarray]:
+    return {
+        name: column.to_numpy(np.float32)[:, None]
+        if column.dtype.kind == "f"
+        else column.fillna("").to_numpy(object)[:, None]
+        for name, column in rows.items()
+    }
+
+
+def _agrees(
+    session: onnxruntime.InferenceSession, stored: StoredModel, rows: pd.DataFrame
+) -> np.ndarray:
+    expected = pd.DataFrame(stored.answers(stored.outputs(rows))).to_numpy(object)
+    prediction, *probabilities = session.run(None, as_inputs(rows))
+    if not probabilities:
+        numbers = expected[:, 0].astype(float)
+        return np.asarray(np.isclose(prediction, numbers, TOLERANCE, TOLERANCE * numbers.std()))
+    is_near = np.abs(probabilities[0] - expected[:, 1:].astype(float)).max(axis=1) <= TOLERANCE
+    return np.asarray(is_near & (prediction == expected[:, 0]))
+
+
+def _coarse(rows: pd.DataFrame) -> str:
+    names = [
+        repr(name)
+        for name, column in rows.select_dtypes("number").items()
+        if (column - column.astype(np.float32)).abs().max() > TOLERANCE * column.std()
+    ]
+    return f" A float has too few digits for {listing(names, 5)}." if names else ""

@@ -1,0 +1,49 @@
+"""New rows that come with their target, made fit to be scored as the test rows were."""
+
+import numpy as np
+import pandas as pd
+
+from etabli.data.plan import Plan
+from etabli.data.rows import Rows, group_codes
+from etabli.data.tables.columns.labels import label_key, later_spellings, respell
+from etabli.data.tables.sql.row_expressions import chosen_rows, sources_of
+from etabli.settings.sections import Settings
+
+
+def columns_for_scores(plan: Plan, settings: Settings) -> list[str]:
+    roles = [*plan.table.targets, plan.weight, plan.group]
+    return [*filter(None, roles), *_filter_columns(plan, settings)]
+
+
+def _filter_columns(plan: Plan, settings: Settings) -> list[str]:
+    where = settings.data.where
+    return list(sources_of(where, plan.table.columns, "data.where").values()) if where else []
+
+
+def in_scope(rows: pd.DataFrame, plan: Plan, settings: Settings) -> np.ndarray:
+    """A mask of those that data.where would keep. Without its columns, all are taken to be."""
+    if not settings.data.where or not set(_filter_columns(plan, settings)) <= set(rows):
+        return np.ones(len(rows), bool)
+    return chosen_rows(rows, plan.table, settings.data)
+
+
+def can_be_scored(rows: pd.DataFrame, plan: Plan) -> np.ndarray:
+    has_weight = rows[plan.weight] >= 0 if plan.weight in rows else True
+    return np.asarray(rows[plan.target.name].notna() & has_weight)
+
+
+def as_classes(labels: pd.Series, classes: list[str], plan: Plan) -> pd.Series:
+    """In the spelling of the class that each label means. Others stay as they are."""
+    usual = {label_key(one, plan.table.case): one for one in classes}
+    return respell(labels, later_spellings(usual), plan.table.case)[0]
+
+
+def with_roles(rows: pd.DataFrame, plan: Plan, classes: list[str]) -> Rows:
+    actual = rows[plan.target.name]
+    return Rows(
+        rows[[]],
+        (as_classes(actual, classes, plan) if classes else actual).to_frame(),
+        rows,
+        weights=np.asarray(rows[plan.weight], float) if plan.weight in rows else None,
+        groups=group_codes(rows[plan.group]) if plan.group in rows else None,
+    )

@@ -1,0 +1,1 @@
+"""`etabli monitor`: new rows against the training rows."""

@@ -1,0 +1,170 @@
+"""One pass over the new rows, and what it finds."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from etabli.core import layout
+from etabli.core.errors import EtabliError, counted
+from etabli.core.files import plain, read_json
+from etabli.data.modality import NewRows
+from etabli.data.plan import Plan
+from etabli.data.rows import group_codes
+from etabli.models.fitted import weighted_mean
+from etabli.prediction import labelled_rows
+from etabli.prediction.monitoring.new_scores import NewScores
+from etabli.prediction.monitoring.watches import Watch, watch_for
+from etabli.prediction.pieces import name_of, pieces_of
+from etabli.prediction.predictor import Predictor
+from etabli.prediction.stored_model import StoredModel
+from etabli.settings.scopes import SUPERVISED
+from etabli.settings.sections import ReadOptions, Settings
+
+FALSE_ALARMS = 0.01  # the chance of any alarm on an unchanged population, shared by all the tests
+FEW_ROWS = 100
+
+
+def monitor_rows(
+    predictor: Predictor, data: NewRows, settings: Settings, options: ReadOptions
+) -> dict[str, Any]:
+    stored, plan, notes = predictor.stored, predictor.plan, list[str]()
+    stored.require_columns("monitoring")
+    if predictor.is_generator:
+        raise EtabliError(
+            "monitoring is for a model that answers rows, and a generator draws them."
+        )
+    training = stored.training_rows()
+    independence = (
+        len(np.unique(group_codes(training[plan.group]))) / len(training) if plan.group else 1
+    )
+    reliance = _reliance(stored)
+    watches = {
+        name: watch_for(
+            training[name],
+            plan.table.columns[name].held_as,
+            plan.table.case,
+            independence,
+            name == plan.time,
+        )
+        for name in reliance
+    }
+    # The test's predictions are the yardstick, so new rows are put to the model that made those.
+    tested = (
+        StoredModel.open(stored.study, stored.name, refit=False) if stored.refit_rows else stored
+    )
+    answers = _answer_watch(tested, independence)
+    scores = NewScores(stored, settings, training) if plan.task in SUPERVISED else None
+    also = scores.columns if scores else labelled_rows.columns_for_scores(plan, settings)
+    count = skipped = 0
+    for _, rows in pieces_of(predictor, data, options, _available(predictor, data, options, also)):
+        is_kept = labelled_rows.in_scope(rows, plan, settings)
+        count, skipped = count + int(is_kept.sum()), skipped + int((~is_kept).sum())
+        if (rows := rows[is_kept]).empty:
+            continue
+        for name, watch in watches.items():
+            watch.add(rows[name])
+        outputs = tested.outputs(rows[plan.features])
+        if answers:
+            answers[1].add(_answer(tested, outputs, answers[0]))
+        if scores:
+            scores.add(rows, outputs if tested is stored else stored.outputs(rows[plan.features]))
+    if not count:
+        raise EtabliError(f"{name_of(data)}: no row meets data.where.")
+    if skipped:
+        notes.append(f"Left out {counted(skipped, 'row')} outside data.where.")
+    if count < FEW_ROWS:
+        notes.append(f"In only {counted(count, 'row')}, nothing but a large drift can show.")
+    *columns, predictions = _judged([*watches.values(), answers[1] if answers else None])
+    found: dict[str, Any] = {
+        "drifted": [name for name, one in zip(watches, columns, strict=True) if one["drifted"]],
+        "scores": {},
+        "intervals": {},
+        "failed_criteria": [],
+        "data": name_of(data),
+        "rows": count,
+        "training_rows": len(training),
+        "model": stored.title,
+        "metric": stored.selection.metric,
+        "columns": {
+            n: {"reliance": reliance[n]} | one for n, one in zip(watches, columns, strict=True)
+        },
+        "predictions": answers and {"column": answers[0]} | predictions,
+        **(scores.result(notes) if scores else {}),
+        "notes": notes,
+    }
+    found["alarm"] = bool(
+        found["drifted"] or predictions.get("drifted") or found["failed_criteria"]
+    )
+    return dict(plain(found))
+
+
+def _available(
+    predictor: Predictor, data: NewRows, options: ReadOptions, also: list[str]
+) -> list[str]:
+    """A query that lacks the file of its labels would still make some up, out of its gaps."""
+    try:
+        if isinstance(data, Path) and data.is_dir():
+            predictor.read(data, options, also)
+    except EtabliError:
+        return []
+    return also
+
+
+def _reliance(stored: StoredModel) -> dict[str, float | None]:
+    """Each column that the model uses, those that it relies on most first."""
+    tables, schema = stored.study / layout.TABLES, stored.plan.table
+    measured = (read_json(tables).get("importance") or {}) if tables.is_file() else {}
+    reliance: dict[str, Any] = dict.fromkeys(schema.with_sources(stored.plan.features))
+    for feature, drop in measured.get("columns", {}).items():  # from the largest down
+        for name in schema.with_sources([feature]):  # a source matters as what is made of it does
+            if name in reliance and reliance[name] is None:
+                reliance[name] = drop
+    return dict(sorted(reliance.items(), key=lambda pair: -(pair[1] or 0)))
+
+
+def _answer_watch(tested: StoredModel, independence: float) -> tuple[str, Watch] | None:
+    saved = [one.predictions.get("test") for one in tested.trained().values()]
+    if any(one is None for one in saved):
+        return None
+    outputs = weighted_mean(saved, list(tested.members.values()))  # type: ignore[arg-type]
+    if (name := _telling_answer(tested.plan)) not in tested.answers(outputs[:1]):
+        return None
+    column = _answer(tested, outputs, name)
+    type_: Any = "number" if column.dtype.kind == "f" else "category"
+    return name, watch_for(column, type_, "keep", independence)
+
+
+def _telling_answer(plan: Plan) -> str:
+    positive = plan.target.positive if plan.task in SUPERVISED else None
+    return "prediction" if positive is None else f"probability_{positive}"
+
+
+def _answer(stored: StoredModel, outputs: np.ndarray, name: str) -> pd.Series:
+    """In single precision: a batch may sway the last digits, and equal answers must stay equal."""
+    column = pd.Series(stored.answers(outputs)[name])
+    return column.astype(np.float32).astype(float) if column.dtype.kind == "f" else column
+
+
+def _judged(watches: list[Watch | None]) -> list[dict[str, Any]]:
+    tests = [watch.tests() if watch else [] for watch in watches]
+    level = FALSE_ALARMS / sum(map(len, tests))
+    judged: list[dict[str, Any]] = []
+    for watch, own in zip(watches, tests, strict=True):
+        sure = [one for one in own if one.shift.p_value <= level]
+        changes = [one.change for one in sure if one.shift.size >= one.notable]
+        expected = [one.change for one in sure if one.notable == np.inf]
+        judged.append(
+            {
+                "drifted": bool(changes),
+                "distance": own[0].shift.size,
+                "p_value": own[0].shift.p_value,
+                "beyond_chance": bool(sure),
+                "changes": changes or [f"{one}, as time goes on" for one in expected[:1]],
+                **watch.description(),
+            }
+            if watch
+            else {}
+        )
+    return judged

@@ -1,0 +1,218 @@
+"""One column's counts in the training rows and in new ones, which come piece by piece."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from etabli.core.phrases import value_of
+from etabli.data.tables.columns.labels import TRUTH, label_key, with_short_codes
+from etabli.data.tables.readers.table import as_text
+from etabli.metrics.drift import Shift, category_shift, ordered_shift, share_shift
+from etabli.settings.sections import Case, ColumnType
+
+# The sizes from which a change matters, however sure it is. A move of a quarter of a standard
+# deviation is a distance of 0.1.
+NOTABLE, NOTABLE_SHARE, NOTABLE_AMONG_FEW = 0.1, 0.05, 0.25
+CUTS, MOST_BANDS, MOST_KEPT_LABELS, MOST_NAMED_LABELS = 200, 8, 10_000, 10
+
+
+class Test(NamedTuple):
+    shift: Shift
+    notable: float
+    change: str  # in words, should it be found
+
+
+class Watch(ABC):
+    """`independence` is the share of rows that count as draws: those of a group are nearly one."""
+
+    before: np.ndarray
+    after: np.ndarray
+
+    def __init__(self, training: pd.Series, independence: float) -> None:
+        self.independence = independence
+        self.gaps, self.rows = np.array([training.isna().sum(), 0]), np.array([len(training), 0])
+
+    def add(self, column: pd.Series) -> None:
+        self.gaps[1] += column.isna().sum()
+        self.rows[1] += len(column)
+        self.after += self._counts(column.dropna())
+
+    @abstractmethod
+    def _counts(self, values: pd.Series) -> np.ndarray: ...
+
+    @abstractmethod
+    def _value_tests(self) -> list[Test]:
+        """The first is of the whole distribution."""
+
+    @abstractmethod
+    def _bands(self) -> list[tuple[str, np.ndarray | slice]]:
+        """A few named sets of cells, to draw."""
+
+    def tests(self) -> list[Test]:
+        (before, after), (of, among) = self.gaps * self.independence, self.rows * self.independence
+        change = f"gaps went from {before / of:.0%} to {after / among:.0%} of the rows"
+        return [
+            *self._value_tests(),
+            Test(share_shift(before, of, after, among), NOTABLE_SHARE, change),
+        ]
+
+    def description(self) -> dict[str, Any]:
+        counts = [
+            (name, self.before[cells].sum(), self.after[cells].sum())
+            for name, cells in self._bands()
+        ]
+        bands = [
+            {"values": name, "training": before / self.rows[0], "new": after / self.rows[1]}
+            for name, before, after in [*counts, ("(missing)", *self.gaps)]
+            if before or after
+        ]
+        return {
+            "gaps": dict(zip(("training", "new"), self.gaps / self.rows, strict=True)),
+            "bands": bands,
+        }
+
+
+class OrderedWatch(Watch):
+    """A cell for each quantile of the training rows, and one for what lies between two."""
+
+    def __init__(
+        self, training: pd.Series, independence: float, type_: ColumnType, grows: bool
+    ) -> None:
+        super().__init__(training, independence)
+        self.type, self.grows = type_, grows
+        values = self._numbers(training.dropna())
+        distinct, counts = np.unique(values, return_counts=True)
+        # In a column that is mostly 0, all that can change is among its other values.
+        self.usual = distinct[counts > len(values) / 2]
+        parts = [one for one in (values, values[~np.isin(values, self.usual)]) if len(one)]
+        levels = np.linspace(0, 1, CUTS + 1)
+        self.cuts = np.unique([np.quantile(one, levels, method="nearest") for one in parts])
+        self.before = self._counts(training.dropna())
+        self.after = np.zeros_like(self.before)
+
+    def _numbers(self, values: pd.Series) -> np.ndarray:
+        if self.type == "date":
+            return np.asarray(values.to_numpy("datetime64[s]").astype(float))
+        return np.asarray((values.str.len() if self.type == "text" else values).to_numpy(float))
+
+    def _cells(self, numbers: np.ndarray) -> np.ndarray:
+        return self.cuts.searchsorted(numbers, "left") + self.cuts.searchsorted(numbers, "right")
+
+    def _counts(self, values: pd.Series) -> np.ndarray:
+        return np.bincount(self._cells(self._numbers(values)), minlength=2 * len(self.cuts) + 1)
+
+    def _value_tests(self) -> list[Test]:
+        tests = [self._test(self.before, self.after, NOTABLE, "")]
+        for cell, usual in zip(self._cells(self.usual), self.usual, strict=True):
+            before, after = (np.delete(one, cell) for one in (self.before, self.after))
+            tests.append(
+                self._test(before, after, NOTABLE_AMONG_FEW, f"other than {self._said(usual)} ")
+            )
+        return tests
+
+    def _test(self, before: np.ndarray, after: np.ndarray, notable: float, which: str) -> Test:
+        shift = ordered_shift(before * self.independence, after * self.independence)
+        gaps = before.cumsum() / max(before.sum(), 1) - after.cumsum() / max(after.sum(), 1)
+        up, down = gaps.max(), -gaps.min()
+        higher, lower = {"date": ("later", "earlier"), "text": ("longer", "shorter")}.get(
+            self.type, ("higher", "lower")
+        )
+        way = higher if up > 2 * down else lower if down > 2 * up else "spread otherwise"
+        is_expected = self.grows and way == higher  # time goes on, and would alarm every month
+        return Test(shift, np.inf if is_expected else notable, f"its values {which}are {way}")
+
+    def _said(self, number: float) -> str:
+        if self.type == "date":
+            return str(np.datetime64(int(number), "s").astype("datetime64[D]"))
+        return value_of(float(f"{number:.6g}")) + (" characters" if self.type == "text" else "")
+
+    def _bands(self) -> list[tuple[str, np.ndarray | slice]]:
+        if not len(self.cuts):
+            return [("any", slice(None))]
+        ends = np.arange(len(self.cuts))
+        if len(self.cuts) > MOST_BANDS:
+            reached = self.before.cumsum()[1::2] / self.before.sum()
+            ends = np.unique(reached.searchsorted(np.arange(1, MOST_BANDS + 1) / MOST_BANDS))
+        starts = [1, *(2 * ends[:-1] + 2)]
+        return [
+            (f"below {self._said(self.cuts[0])}", slice(1)),
+            *(
+                (f"up to {self._said(self.cuts[end])}", slice(start, 2 * end + 2))
+                for start, end in zip(starts, ends, strict=True)
+            ),
+            (f"over {self._said(self.cuts[-1])}", slice(-1, None)),
+        ]
+
+
+class CategoryWatch(Watch):
+    """A cell for each label of the training rows, and a last one for all others."""
+
+    def __init__(
+        self, training: pd.Series, independence: float, is_boolean: bool, case: Case
+    ) -> None:
+        super().__init__(training, independence)
+        self.is_boolean, self.case = is_boolean, case
+        self.new_labels: Counter[str] = Counter()
+        self.labels = {self._key(one): as_text(one) for one in training.value_counts().index}
+        self.cells = with_short_codes({key: cell for cell, key in enumerate(self.labels)})
+        self.before = self._counts(training.dropna())
+        self.after = np.zeros_like(self.before)
+
+    def _key(self, label: Any) -> str:
+        key = label_key(as_text(label), "merge" if self.is_boolean else self.case)
+        return TRUTH.get(key, key) if self.is_boolean else key
+
+    def _counts(self, values: pd.Series) -> np.ndarray:
+        counts = np.zeros(len(self.labels) + 1, int)
+        for label, count in values.value_counts().items():
+            counts[cell := self.cells.get(self._key(label), -1)] += count
+            if cell < 0 and (label in self.new_labels or len(self.new_labels) < MOST_KEPT_LABELS):
+                self.new_labels[as_text(label)] += count
+        return counts
+
+    def _value_tests(self) -> list[Test]:
+        before, after = self.before * self.independence, self.after * self.independence
+        shares = self.before / max(self.before.sum(), 1), self.after / max(self.after.sum(), 1)
+        most = int(np.abs(shares[1] - shares[0]).argmax())
+        label = [*map(repr, self.labels.values()), "new categories"][most]
+        change = f"{label} went from {shares[0][most]:.0%} to {shares[1][most]:.0%} of the values"
+        # A label is new about as often as one stood alone in training (Good and Turing). That
+        # count varies up to twice as much as a plain one, and with groups a label stands in runs.
+        alone = before[(before > 0) & (before <= 1)].sum()
+        unseen = share_shift(alone / 2, before.sum() / 2, after[-1] / 2, after.sum() / 2)
+        is_more = after[-1] * before.sum() > alone * after.sum()
+        # Each new label has a cell too. Together they would be one that training can't have filled.
+        apart = np.array(list(self.new_labels.values()), int)
+        apart = np.append(apart, np.ones(self.after[-1] - apart.sum())) * self.independence
+        cells = np.append(before[:-1], 0 * apart), np.append(after[:-1], apart)
+        return [
+            Test(category_shift(*cells), NOTABLE, change),
+            Test(
+                unseen if is_more else Shift(),
+                NOTABLE_SHARE,
+                f"{shares[1][-1]:.0%} of its values are new categories",
+            ),
+        ]
+
+    def _bands(self) -> list[tuple[str, np.ndarray | slice]]:
+        first = list(self.labels.values())[:MOST_BANDS]
+        return [
+            *((label, slice(cell, cell + 1)) for cell, label in enumerate(first)),
+            ("(others)", slice(len(first), -1)),
+            ("(new)", slice(-1, None)),
+        ]
+
+    def description(self) -> dict[str, Any]:
+        new = {"new_categories": dict(self.new_labels.most_common(MOST_NAMED_LABELS))}
+        return super().description() | new | {"new_category_rows": self.after[-1]}
+
+
+def watch_for(
+    training: pd.Series, type_: ColumnType, case: Case, independence: float, grows: bool = False
+) -> Watch:
+    if type_ in ("number", "date", "text"):
+        return OrderedWatch(training, independence, type_, grows or type_ == "date")
+    return CategoryWatch(training, independence, type_ == "boolean", case)

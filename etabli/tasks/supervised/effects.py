@@ -1,0 +1,73 @@
+"""Partial dependence: the best model's mean answer as one column is set to each of its values."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from etabli.data.partition import sample_indices
+from etabli.data.plan import Plan
+from etabli.data.rows import Rows
+from etabli.data.tables.readers.table import as_text
+
+MOST_COLUMNS, MOST_ROWS, MOST_CLASSES = 4, 100, 6
+LEVELS = np.linspace(0.025, 0.975, 12)  # of the training rows, so that no outlier sets the axis
+MOST_LABELS = 10
+
+
+def column_effects(
+    answers: Callable[[pd.DataFrame], np.ndarray],
+    plan: Plan,
+    training: Rows,
+    importance: dict[str, float],
+    seed: int,
+) -> list[dict[str, Any]]:
+    types = plan.feature_types
+    leading = [n for n, drop in importance.items() if drop > 0 and types[n] not in ("text", "tags")]
+    grids = {name: _grid(training.features[name]) for name in leading[:MOST_COLUMNS]}
+    if not (grids := {name: grid for name, grid in grids.items() if len(grid) > 1}):
+        return []
+    sample = training[sample_indices(len(training), MOST_ROWS, seed)]
+    weights = sample.weights if sample.have_weight.any() else None
+    varied = []
+    for name, grid in grids.items():
+        rows = sample.features.iloc[np.tile(np.arange(len(sample)), len(grid))]
+        varied.append(rows.assign(**{name: grid.repeat(len(sample)).array}))
+    with threadpool_limits(1):
+        outputs = answers(pd.concat(varied, ignore_index=True))
+    means = np.average(outputs.reshape(-1, len(sample), outputs[0].size), 1, weights)
+    ends = np.cumsum([len(grid) for grid in grids.values()])
+    return [
+        {
+            "column": name,
+            "type": plan.table.columns[name].type,
+            "unit": plan.table.columns[name].unit,
+            "values": grid.tolist() if grid.dtype.kind == "f" else list(map(as_text, grid)),
+            "means": _lines(own, plan, training),
+        }
+        for (name, grid), own in zip(grids.items(), np.split(means, ends[:-1]), strict=True)
+    ]
+
+
+def _grid(column: pd.Series) -> pd.Series:
+    known = column.dropna()
+    if column.dtype.kind not in "fM":
+        return pd.Series(known.value_counts().index[:MOST_LABELS], dtype=column.dtype)
+    if (distinct := known.drop_duplicates()).size <= len(LEVELS):
+        return distinct.sort_values()
+    # Among its distinct values too, or a column that is mostly 0 would show little else.
+    grids = [one.quantile(LEVELS, "nearest").drop_duplicates() for one in (known, distinct)]
+    is_enough = len(grids[0]) > len(LEVELS) / 2
+    return grids[0] if is_enough else pd.concat(grids).drop_duplicates().sort_values()
+
+
+def _lines(means: np.ndarray, plan: Plan, training: Rows) -> dict[str, np.ndarray]:
+    """Of the number, of the positive class, or of each of the commonest classes."""
+    target = plan.target
+    if not target.classes:
+        return {target.name: means[:, 0]}
+    common = training.targets[target.name].value_counts().index[:MOST_CLASSES]
+    shown = [target.positive] if target.positive else [c for c in target.classes if c in common]
+    return {label: means[:, target.classes.index(label)] for label in shown}

@@ -1,0 +1,42 @@
+"""All that `etabli monitor` found, as one run with a step for each file, for one chart."""
+
+from pathlib import Path
+from typing import Any
+
+from mlflow.entities import RunTag
+
+from etabli.settings.sections import Tracking
+from etabli.tracking.run_contents import LONGEST_VALUE, safe_key
+from etabli.tracking.runs import log_values, search_runs
+from etabli.tracking.store import open_store
+
+MARK, STEP, SEEN = "etabli.monitor", "step_", "etabli.monitored."
+MOST_CHARTED_COLUMNS = 50
+
+
+def log_findings(found: dict[str, Any], page: Path, identity: str, tracking: Tracking) -> int:
+    """Its step. The same rows, put to the same model again, keep theirs."""
+    with open_store(tracking) as store:
+        runs = search_runs(store, f"tags.`{MARK}` = 'true'")
+        tags = {MARK: "true", "mlflow.source.name": "etabli"}
+        run = (
+            runs[-1]
+            if runs
+            else store.client.create_run(store.experiment_id, None, tags, "monitor")
+        )
+        if known := run.data.tags.get(SEEN + identity):
+            return int(known)
+        run_id, step = run.info.run_id, 1 + sum(key.startswith(SEEN) for key in run.data.tags)
+        values = {f"monitor/{safe_key(name)[:200]}": one for name, one in found["scores"].items()}
+        values |= {"monitor/rows": found["rows"], "monitor/drifted_columns": len(found["drifted"])}
+        if found["predictions"]:
+            values["monitor/prediction_drift"] = found["predictions"]["distance"]
+        for name, column in list(found["columns"].items())[:MOST_CHARTED_COLUMNS]:
+            values[f"drift/{safe_key(name)[:200]}"] = column["distance"]
+        log_values(store, run_id, {}, [(key, value, step) for key, value in values.items()])
+        store.client.log_artifact(run_id, str(page), f"{STEP}{step:03}")
+        title = f"{found['data']}, by {found['model']}"[:LONGEST_VALUE]
+        marks = [RunTag(f"{STEP}{step:03}", title), RunTag(SEEN + identity, str(step))]
+        store.client.log_batch(run_id, tags=marks)
+        store.client.set_terminated(run_id)
+    return step

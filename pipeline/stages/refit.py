@@ -1,0 +1,22 @@
+"""Fit the best model again on all labelled rows, once it has been scored without them."""
+
+from etabli.core import layout
+from etabli.core.files import empty_folder
+from etabli.core.phrases import refitted
+from etabli.core.terminal import say
+from etabli.engine.refit import refit_best
+from etabli.settings.sections import Settings
+from etabli.tasks import checked_task
+from pipeline.stages import run
+
+
+def refit(settings: Settings) -> None:
+    task = checked_task(settings)
+    if not settings.deploy.refit:
+        empty_folder(layout.REFIT)
+        return
+    say(f"Predictions now come from {refitted(*refit_best(task, settings))}.")
+
+
+if __name__ == "__main__":
+    run(refit)

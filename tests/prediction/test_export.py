@@ -1,0 +1,152 @@
+"""An exported folder and an ONNX file answer as the model does."""
+
+import json
+import sys
+
+import numpy as np
+import onnx
+import onnxruntime
+import pandas as pd
+import pytest
+
+import etabli
+from etabli.core.errors import EtabliError
+from tests.prediction.test_explanations import SMALL, three_classes
+from tests.support import command, customers, spending
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*(not seen in training|far outside)")
+
+CARRIED = "baseline,decision_tree,random_forest,extra_trees,gradient_boosting,mlp,ensemble"
+# As in an environment that lacks them.
+WITHOUT = """
+import runpy, sys
+class Absent:
+    def find_spec(name, *_):
+        if name in ("torch", "dvc", "mlflow", "matplotlib", "typer", "duckdb"):
+            raise ModuleNotFoundError(name)
+sys.meta_path.insert(0, Absent)
+sys.argv[0] = "predict.py"
+runpy.run_path("predict.py", run_name="__main__")
+assert "exported" in sys.modules["etabli"].__file__
+"""
+
+
+def awkward(table):
+    """Tenths in even steps, so that new rows with odd ones lie exactly on the trees' cuts."""
+    rng = np.random.default_rng(len(table))
+    return table.assign(
+        age=table.age // 2 * 2 / 10,
+        income=table.income.mask(rng.random(len(table)) < 0.1),
+        region=table.region.mask(rng.random(len(table)) < 0.1),
+        **{"_is member?": rng.choice(["Yes", "No"], len(table))},
+    )
+
+
+def run_onnx(file, rows):
+    onnx.checker.check_model(file, full_check=True)
+    session, given = onnxruntime.InferenceSession(file), {}
+    for one in session.get_inputs():
+        assert one.shape == ["rows", 1]
+        column, is_number = rows[one.name], one.type == "tensor(float)"
+        cells = column.to_numpy(np.float32) if is_number else column.fillna("").to_numpy(object)
+        given[one.name] = cells[:, None]
+    return dict(
+        zip([one.name for one in session.get_outputs()], session.run(None, given), strict=True)
+    )
+
+
+def assert_alike(made, name, new, tmp_path):
+    model = etabli.load(made.folder, name)
+    found = run_onnx(etabli.Study(made.folder).export(tmp_path / "model.onnx", name), new)
+    if not len(model.classes_):
+        assert list(found) == ["prediction"]
+        np.testing.assert_allclose(found["prediction"], model.predict(new), rtol=1e-5)
+        return
+    expected = model.predict_proba(new)
+    np.testing.assert_allclose(found["probabilities"], expected, atol=1e-5)
+    is_clear = np.abs(expected - (model.threshold or -1)).min(axis=1) > 1e-6
+    np.testing.assert_array_equal(found["prediction"][is_clear], model.predict(new)[is_clear])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("make", "target", "setting"),
+    [
+        (customers, "churn", "evaluate.threshold=f1"),
+        (customers, "churn", "evaluate.calibrate=isotonic"),
+        (customers, "churn", "preprocess.max_categories=2"),
+        (three_classes, "churn", "evaluate.calibrate=sigmoid"),
+        (spending, "spent", "preprocess.scale=standard"),
+        (spending, "spent", "preprocess.target=log"),
+    ],
+)
+def test_onnx_answers_as_each_kind_does(study, tmp_path, make, target, setting):
+    linear = "linear_regression" if target == "spent" else "logistic_regression"
+    made = study(awkward(make(300)), target, f"{linear},{CARRIED}", [*SMALL, setting]).run()
+    new = awkward(make(200, 1)).assign(age=np.arange(200) % 62 / 10 + 1.8).round(2)
+    new.loc[:4, "plan"] = ["PLUS", " plus", "gold", "?", "Été"]
+    new.loc[:2, "_is member?"] = ["true", "0", "y"]
+    for name in made.models:
+        assert_alike(made, name, new, tmp_path)
+
+
+@pytest.mark.parametrize("labels", [(7, 3), (False, True)])
+def test_onnx_keeps_the_labels_and_takes_the_refit(study, tmp_path, capsys, labels):
+    table = customers().assign(churn=lambda rows: np.where(rows.churn == "yes", *labels))
+    made = study(table, "churn", "logistic_regression", ["evaluate.threshold=0.3"]).run().refit()
+    assert_alike(made, None, table, tmp_path)
+    assert (
+        "refitted on all 300 labelled rows. In onnxruntime it gives the model's answer on 60 of 60"
+        in capsys.readouterr().err
+    )
+    about = {one.key: one.value for one in onnx.load(tmp_path / "model.onnx").metadata_props}
+    assert json.loads(about["classes"]) == list(map(str, sorted(labels)))
+
+
+@pytest.mark.parametrize(
+    ("change", "kinds", "settings", "message"),
+    [
+        ({"since": "2020-01-01"}, "decision_tree", [], r"can't carry 'since' \(date\)"),
+        ({}, "decision_tree", ["data.derive.rate=income / age"], r"'rate' \(derived\)"),
+        ({}, "decision_tree", ["preprocess.reduce.kind=pca"], "preprocess.reduce"),
+        ({}, "knn,ensemble", [], r"the kind knn \(knn, a member of ensemble\)"),
+        ({"age": 1e9}, "decision_tree", [], "too few digits for 'age'"),
+    ],
+)
+def test_onnx_names_what_it_cannot_carry(study, tmp_path, change, kinds, settings, message):
+    table = customers(100)
+    if "since" in change:
+        table["since"] = pd.date_range(change["since"], periods=50).repeat(2)
+    table["age"] += change.get("age", 0)
+    made = study(table, "churn", kinds, settings).run()
+    with pytest.raises(EtabliError, match=message):
+        etabli.Study(made.folder).export(tmp_path / "model.onnx", kinds.split(",")[-1])
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.slow
+def test_a_folder_answers_without_torch_dvc_or_mlflow(study, tmp_path):
+    made = study(spending(), "spent", "gradient_boosting,mlp,ensemble", [SMALL[0], *SMALL[3:]])
+    folder = etabli.Study(made.run().refit().folder).export(tmp_path / "exported")
+    needed = (folder / "requirements.txt").read_text()
+    assert "lightgbm==" in needed and not any(one in needed for one in ("torch", "dvc", "mlflow"))
+    assert not [*folder.rglob("*.parquet"), *folder.rglob("*.npz")]
+    spending(20, 1).to_csv(tmp_path / "new.csv", sep=";", decimal=",", index=False)
+    words = tmp_path / "new.csv", "-o", tmp_path / "out.csv", "--interval", 0.9
+    assert "refitted on all 300" in command(sys.executable, "-c", WITHOUT, *words, cwd=folder)
+    expected = etabli.load(made.folder).predict_table(spending(20, 1), interval=0.9)
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "out.csv"), expected)
+    script = "from predict import model; print(model.features)"
+    assert "'age'" in command(sys.executable, "-c", script, cwd=folder)
+
+
+def test_an_export_renews_an_earlier_one_and_replaces_nothing_else(study, tmp_path):
+    made = etabli.Study(study(customers(80), "churn", "decision_tree,knn").run().folder)
+    folder = made.export(tmp_path / "out", "knn")
+    (folder / "notes.txt").write_text("mine")
+    made.export(folder, "decision_tree")
+    assert [one.name for one in (folder / "study/models/trained").iterdir()] == ["decision_tree"]
+    assert (folder / "notes.txt").read_text() == "mine"
+    for taken in (tmp_path, folder / "notes.txt", made.folder, made.folder / "data/raw/model"):
+        with pytest.raises(EtabliError, match=r"is taken|among the study's data"):
+            made.export(taken)
