@@ -7,6 +7,7 @@ import time
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from typing import TypeVar
 
 from etabli.core.errors import EtabliError, ModelError
@@ -45,7 +46,8 @@ def plain_warnings() -> Iterator[None]:
 
 def progress(items: Iterable[Step], total: int, what: str) -> Iterator[Step]:
     """Show a bar on a terminal, and a line now and then in a log."""
-    if sys.stderr.isatty() and not _bars and not multiprocessing.parent_process():
+    is_first = not _bars and not multiprocessing.parent_process()
+    if sys.stderr.isatty() and is_first and find_spec("rich"):  # an exported model does without
         from rich.console import Console
         from rich.progress import track
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from etabli.data.tables.readers.table import as_text
@@ -19,11 +20,18 @@ class Listing:
     rows: pd.DataFrame
     is_in_report: bool = True
     note: str = ""  # how to read it
+    digits: int | None = None  # significant ones in the report, for numbers of any scale
 
     def excerpt(self) -> dict[str, Any]:
         shown = self.rows.head(MOST_SHOWN_ROWS).to_numpy(object)
+        if self.digits:
+            shown = np.frompyfunc(self._rounded, 1, 1)(shown)
         about = {"name": self.name, "title": self.title, "note": self.note, "size": len(self.rows)}
         return about | {"columns": list(self.rows), "rows": shown}
+
+    def _rounded(self, cell: Any) -> Any:
+        is_small = isinstance(cell, float) and abs(cell) < 10 ** (self.digits or 0)
+        return f"{cell:.{self.digits}g}" if is_small else cell
 
 
 @dataclass

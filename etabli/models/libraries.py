@@ -21,8 +21,6 @@ FOR_PREDICTION = (
     "pydantic",
     "python-calamine",
     "pyyaml",
-    "regex",
-    "rich",
     "scikit-learn",
     "scipy",
     "threadpoolctl",

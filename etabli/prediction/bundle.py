@@ -41,5 +41,7 @@ def write_bundle(stored: StoredModel, settings: Settings, folder: Path) -> Bundl
     code = [shutil.copytree(INSTALLED / one, folder / one, ignore=skip) for one in packages]
     libraries = [*to_predict_with(parts, stored.study), *stored.plan.modality.libraries]
     libraries += ["safetensors"] if any(study.rglob("*.safetensors")) else []
+    has_words = "text" in stored.plan.feature_types.values() or settings.preprocess.steps
+    libraries += ["regex"] if has_words else []
     libraries += [spread.LIBRARY] if stored.spread_files else []
     return Bundle(study, code, libraries)

@@ -273,11 +273,11 @@ class Study:
         """Serve MLflow's interface, until it is interrupted."""
         call(self.folder, "etabli.study.publishing:serve_runs", port)
 
-    def model(self, name: str | None = None) -> Predictor:
-        """The best model, or the one of this name, as `etabli.load` gives it."""
+    def model(self, name: str | None = None, refit: bool = True) -> Predictor:
+        """The best model or the one named, as `etabli.load` gives it; or from before its refit."""
         from etabli.prediction.predictor import Predictor
 
-        return Predictor(self.folder, name)
+        return Predictor(self.folder, name, refit)
 
     def predict(
         self,

@@ -10,6 +10,7 @@ import pytest
 import etabli
 from etabli.core.errors import EtabliError
 from etabli.core.layout import FORMAT
+from etabli.data.learned_rows import LearnedRows
 from etabli.prediction.batch import predict_file
 from etabli.prediction.samples import sample_to
 from etabli.settings.sections import ReadOptions
@@ -70,6 +71,16 @@ def test_each_model_gives_the_answers_that_it_gave(tmp_path_factory, format_, na
             assert has_library_moved(folder) and "`etabli run` trains it again" in str(error)
         else:
             assert_answers_as_stored(loaded, folder, model)
+
+
+def test_a_stored_refit_keeps_its_intervals_and_its_champion_its_hashes(tmp_path_factory):
+    folder = stored_study(tmp_path_factory, 2, "refit")
+    skip_if_library_moved(folder)
+    answers = etabli.load(folder).predict_table(new_rows(folder), interval=0.9)
+    assert (answers.lower < answers.prediction).all() and etabli.load(folder).refit_rows == 80
+    (hashes,) = folder.glob("mlruns/**/learned_rows.npz")
+    stored = etabli.load(folder).stored
+    assert LearnedRows.load(hashes).holds(stored.learned_rows(), stored.plan).all()
 
 
 def scores(folder):

@@ -22,7 +22,7 @@ WITHOUT = """
 import runpy, sys
 class Absent:
     def find_spec(name, *_):
-        if name in ("torch", "dvc", "mlflow", "matplotlib", "typer", "duckdb"):
+        if name in ("torch", "dvc", "mlflow", "matplotlib", "typer", "duckdb", "rich", "regex"):
             raise ModuleNotFoundError(name)
 sys.meta_path.insert(0, Absent)
 sys.argv[0] = "predict.py"

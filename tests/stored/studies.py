@@ -239,6 +239,13 @@ RECIPES = {
         custom={"own.py": OWN_STEPS},
         since=2,
     ),
+    "refit": Recipe(
+        table(spending(88)),
+        "--target spent",
+        "linear_regression,gradient_boosting,ensemble",
+        ["deploy.refit=true"],
+        since=2,
+    ),
     "logarithm": Recipe(
         table(spending(88)),
         "--target spent",

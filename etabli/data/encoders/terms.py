@@ -7,7 +7,7 @@ import pandas as pd
 
 from etabli.data.encoders.blocks import CategoryBlock, DateBlock, NumberBlock, TagBlock
 from etabli.data.encoders.columns import ColumnEncoder
-from etabli.data.tables.columns.labels import usual_spellings
+from etabli.data.tables.columns.labels import TRUTH, usual_spellings
 
 DAYS = " (days since 1970)"
 
@@ -19,6 +19,7 @@ class Term(NamedTuple):
     is_statement: bool = True
     origin: float = 0
     span: float = 1
+    choice: tuple[str, str] | None = None  # a column and its label, of which a row has one
 
 
 def terms_of(encoder: ColumnEncoder, rows: pd.DataFrame) -> Iterator[Term]:
@@ -33,7 +34,10 @@ def terms_of(encoder: ColumnEncoder, rows: pd.DataFrame) -> Iterator[Term]:
                 )
         elif isinstance(block, CategoryBlock):
             usual = usual_spellings(rows[name].dropna(), block.case) if name in rows else {}
-            yield from (Term(f"{name} is {usual.get(one[1:], one[1:])}") for one in block.suffixes)
+            if block.is_boolean:
+                usual = {TRUTH.get(key, key): label for key, label in usual.items()}
+            for label in (usual.get(one[1:], one[1:]) for one in block.suffixes):
+                yield Term(f"{name} is {label}", choice=(name, label))
         else:
             is_ticked = isinstance(block, TagBlock)
             yield from (Term(f"{name} has {one[1:]}", is_ticked) for one in block.suffixes)

@@ -17,7 +17,7 @@ def export_model(predictor: Predictor, output: Path) -> str:
         require_extra("onnx", "ONNX", "onnx", "onnxruntime")
         from etabli.prediction.export.onnx_file import export_onnx
 
-        return f"{output} holds {stored.title}. {export_onnx(stored, output)}"
+        return f"{output.name} holds {stored.title}. {export_onnx(stored, output)}"
     settings = read_params(stored.study)
     if gone := [name for name in stored.members if name not in settings.models]:
         raise EtabliError(f"params.yaml no longer has the model {gone[0]}. Run `etabli run` first.")
@@ -25,4 +25,6 @@ def export_model(predictor: Predictor, output: Path) -> str:
     use = "`python predict.py PATH -o FILE`"
     if predictor.is_generator:
         use = "`from predict import model`"
-    return f"{output} holds {stored.title}. In it, `pip install -r requirements.txt`, then {use}."
+    return (
+        f"{output.name} holds {stored.title}. In it, `pip install -r requirements.txt`, then {use}."
+    )

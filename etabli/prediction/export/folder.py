@@ -14,7 +14,7 @@ from etabli.prediction.stored_model import StoredModel
 from etabli.settings.sections import Settings
 
 SCRIPT, REQUIREMENTS = "predict.py", "requirements.txt"
-FOR_FILES = ("liac-arff", "pyreadstat", "xlsxwriter")  # the formats that no request comes in
+FOR_FILES = ("liac-arff", "xlsxwriter")  # the small libraries of formats that no request comes in
 SCRIPT_TEXT = '''\
 """A model that was exported from an Établi study.
 

@@ -4,6 +4,7 @@ import argparse
 from functools import partial
 from pathlib import Path
 
+from etabli.core.errors import EtabliError
 from etabli.core.terminal import plain_failures, plain_warnings
 from etabli.data.tables.writers import check_format
 from etabli.prediction.batch import predict_file
@@ -24,4 +25,9 @@ def main(model: Predictor) -> None:
             check_format(given.output)
         options = read_options_for(given.set, model.stored.study)
         ask = partial(model.answers, interval=given.interval)
-        predict_file(model, given.path, given.output, given.keep, options, ask)
+        try:
+            predict_file(model, given.path, given.output, given.keep, options, ask)
+        except ModuleNotFoundError as error:  # pyreadstat, for SAS, SPSS and Stata
+            raise EtabliError(
+                f"this file needs a further library: pip install {error.name}"
+            ) from None

@@ -35,7 +35,7 @@ def monitor_rows(
         raise EtabliError(
             "monitoring is for a model that answers rows, and a generator draws them."
         )
-    training = stored.training_rows()
+    training = stored.learned_rows()
     independence = (
         len(np.unique(group_codes(training[plan.group]))) / len(training) if plan.group else 1
     )

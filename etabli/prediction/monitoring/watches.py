@@ -127,7 +127,8 @@ class OrderedWatch(Watch):
     def _said(self, number: float) -> str:
         if self.type == "date":
             return str(np.datetime64(int(number), "s").astype("datetime64[D]"))
-        return value_of(float(f"{number:.6g}")) + (" characters" if self.type == "text" else "")
+        number = float(f"{number:.{4 if abs(number) < 1 else 6}g}")
+        return value_of(number) + (" characters" if self.type == "text" else "")
 
     def _bands(self) -> list[tuple[str, np.ndarray | slice]]:
         if not len(self.cuts):

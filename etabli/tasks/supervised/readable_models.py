@@ -7,6 +7,7 @@ import pandas as pd
 
 from etabli.core.phrases import value_of
 from etabli.data.partition import sample_indices
+from etabli.data.plan import TargetColumn
 from etabli.engine.evaluation_outputs import Listing
 from etabli.engine.selection import Selection
 from etabli.engine.trained import Trained
@@ -43,7 +44,9 @@ def readable_models(
         if is_lone_tree(fitted.estimator):
             trees[name] = _branch(fitted, terms, classes, 0, DRAWN_LEVELS)
         elif (line := line_of(fitted.estimator)) and len(classes) <= MOST_CLASSES:
-            listings.append(_coefficients(name, fitted, line, terms, classes, rows, selection))
+            listings.append(
+                _coefficients(name, fitted, line, terms, classes, rows, training.plan.target)
+            )
     return listings, trees
 
 
@@ -54,40 +57,48 @@ def _coefficients(
     terms: list[Any],
     classes: list[str],
     rows: pd.DataFrame,
-    selection: Selection,
+    target: TargetColumn,
 ) -> Listing:
     """The model's sum is the intercept, plus each coefficient times its term as it was read."""
-    target, factor = selection.plan.target, unit_of(fitted)
-    sums, what = ["coefficient"], target.name
+    from sklearn.preprocessing import StandardScaler
+
+    factor, sums, what = unit_of(fitted), ["coefficient"], target.name
     if isinstance(fitted, FittedOnLog):
         what = f"log(1 + {what})"
     elif line.link == "logistic":
-        factor, what = (
-            1 if classes[1] == target.positive else -1,
-            f"the log-odds of {target.positive}",
-        )
-        what = what if target.positive else f"the log-odds of {classes[0]}"
+        positive = target.positive or classes[1]
+        factor, what = 1 if classes[1] == positive else -1, f"the log-odds of {positive}"
     elif line.link == "softmax":
         sums, what = [f"for {one}" for one in classes], "each class's score"
+    moments = StandardScaler(with_mean=False).fit(fitted.encode(rows))
+    slopes, intercepts = factor * line.coefficients, factor * line.intercepts
+    names: list[str | None] = [one.name for one in terms]
+    # Only the differences between a column's labels mean anything.
+    columns = pd.Series([one.choice and one.choice[0] for one in terms])
+    for labels in columns.groupby(columns).indices.values():
+        commonest = labels[moments.mean_[labels].argmax()]
+        intercepts, slopes[labels] = (
+            intercepts + slopes[commonest],
+            slopes[labels] - slopes[commonest],
+        )
+        for one in labels:
+            names[one] = f"{terms[one].name}, against {terms[commonest].choice[1]}"
+        names[commonest] = None
     origins, spans = np.array([(one.origin, one.span) for one in terms], float).T
-    own = factor * line.coefficients / spans[:, None]
-    table = pd.DataFrame(own, columns=sums)
-    table.insert(0, "term", [one.name for one in terms])
-    table["usual effect"] = np.abs(factor * line.coefficients).max(axis=1) * _spreads(fitted, rows)
-    table = table.sort_values("usual effect", ascending=False, kind="stable")
-    first = pd.DataFrame([["(intercept)", *(factor * line.intercepts - origins @ own)]])
-    table = pd.concat([first.set_axis(["term", *sums], axis=1), table], ignore_index=True)
+    own = slopes / spans[:, None]
+    table = pd.DataFrame(np.vstack([intercepts - origins @ own, own]), columns=sums)
+    table.insert(0, "term", ["(intercept)", *names])
+    table["usual effect"] = [np.nan, *np.abs(slopes).max(axis=1) * np.sqrt(moments.var_)]
+    table = table.dropna(subset="term").sort_values(
+        "usual effect", ascending=False, kind="stable", na_position="first"
+    )
     note = (
         f"What one more unit of a term, or its being true, adds to {what}, all else being equal. "
         "The usual effect is that of one standard deviation of the term, and orders the rows."
     )
-    return Listing(f"coefficients_{name}", f"The coefficients of {name}", table, note=note)
-
-
-def _spreads(fitted: Fitted, rows: pd.DataFrame) -> np.ndarray:
-    from sklearn.preprocessing import StandardScaler
-
-    return np.sqrt(StandardScaler(with_mean=False).fit(fitted.encode(rows)).var_)
+    return Listing(
+        f"coefficients_{name}", f"The coefficients of {name}", table, note=note, digits=4
+    )
 
 
 def _branch(

@@ -1,0 +1,68 @@
+"""Adult's default models in service: explanations, ONNX, and an exported folder's environment."""
+
+import subprocess
+import sys
+import timeit
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import onnxruntime
+
+import etabli
+from benchmarks.adult import adult
+from benchmarks.measuring import cli, init, print_row
+from etabli.prediction.export.onnx_file import as_inputs
+
+EXPLAINED_ROWS, CALLS = 1_000, 50
+ONE_ROW = f"""
+import statistics, timeit, pandas
+from predict import model
+row = pandas.read_csv("../new.csv", nrows=1)
+print(statistics.median(timeit.repeat(lambda: model.predict(row), number=1, repeat={CALLS})))
+"""
+
+
+def main(scratch: Path) -> None:
+    test = adult("test")
+    adult("data").to_csv(scratch / "train.csv", index=False)
+    test.to_csv(scratch / "test.csv", index=False)
+    test[:EXPLAINED_ROWS].to_csv(scratch / "new.csv", index=False)
+    study = init(scratch / "adult", "--data=train.csv", "--test=test.csv", "--target=income")
+    run = cli(study, "run")
+    print_row("the run", f"{run:.0f} s", etabli.load(study, "ensemble").stored.members)
+    for name in ("ensemble", "random_forest", "mlp", "logistic_regression"):
+        took = cli(study, "explain", "../new.csv", "--model", name, "-o", "../explained.csv")
+        print_row(f"explaining {name}", f"{took:.0f} s", f"{took / run:.2f} of the run")
+
+    inputs = as_inputs(
+        test.drop(columns="income").apply(lambda c: c if c.dtype == "str" else c * 1.0)
+    )
+    for name in ("ensemble", "random_forest", "mlp"):
+        cli(study, "export", "-o", file := scratch / "model.onnx", "--model", name)
+        session, row = onnxruntime.InferenceSession(file), {k: v[:1] for k, v in inputs.items()}
+        same = np.mean(session.run(None, inputs)[0] == etabli.load(study, name).predict(test))
+        took = np.median(timeit.repeat(partial(session.run, None, row), number=1, repeat=CALLS))
+        size = f"{file.stat().st_size / 1e6:.1f} MB"
+        print_row(f"{name} in ONNX", f"{same:.3%} alike", size, f"{1000 * took:.2f} ms a row")
+
+    cli(study, "export", "-o", folder := scratch / "exported", "--model", "gradient_boosting")
+    subprocess.run([sys.executable, "-m", "venv", fresh := scratch / "fresh"], check=True)
+    python = [str(fresh / "bin/python"), "-E"]
+    for words in (
+        ["-m", "pip", "install", "--quiet", "-r", "requirements.txt"],
+        ["predict.py", "../test.csv", "-o", "../answers.csv"],
+    ):
+        subprocess.run([*python, *words], cwd=folder, check=True)
+    took = float(subprocess.check_output([*python, "-c", ONE_ROW], cwd=folder))
+    for title, place in (("its environment", fresh), ("ours", Path(sys.prefix))):
+        files = [one.lstat() for one in place.rglob("*")]
+        size, blocks = sum(one.st_size for one in files), sum(one.st_blocks for one in files)
+        print_row(title, f"{size / 1e6:,.0f} MB", f"{blocks / 2048:,.0f} MiB on disk")
+    print_row("gradient_boosting in its folder", f"{1000 * took:.0f} ms a row")
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as scratch:
+        main(Path(scratch))
