@@ -44,8 +44,8 @@ def main(scratch: Path) -> None:
         session, row = onnxruntime.InferenceSession(file), {k: v[:1] for k, v in inputs.items()}
         same = np.mean(session.run(None, inputs)[0] == etabli.load(study, name).predict(test))
         took = np.median(timeit.repeat(partial(session.run, None, row), number=1, repeat=CALLS))
-        size = f"{file.stat().st_size / 1e6:.1f} MB"
-        print_row(f"{name} in ONNX", f"{same:.3%} alike", size, f"{1000 * took:.2f} ms a row")
+        weight = f"{file.stat().st_size / 1e6:.1f} MB"
+        print_row(f"{name} in ONNX", f"{same:.3%} alike", weight, f"{1000 * took:.2f} ms a row")
 
     cli(study, "export", "-o", folder := scratch / "exported", "--model", "gradient_boosting")
     subprocess.run([sys.executable, "-m", "venv", fresh := scratch / "fresh"], check=True)

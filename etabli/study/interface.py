@@ -312,9 +312,9 @@ class Study:
         -------
         DataFrame, unless there is an `output`
         """
-        predictor = self.model(model)
+        file, predictor = self._table_file(output), self.model(model)
         ask = partial(predictor.answers, interval=interval, reasons=reasons)
-        return self._answer(predictor, ask, "prediction", rows, output, keep, settings)
+        return self._answer(predictor, ask, "prediction", rows, file, keep, settings)
 
     def explain(
         self,
@@ -332,10 +332,16 @@ class Study:
         DataFrame, unless there is an `output`
             `prediction`, `score`, `base`, and `contribution_<column>` for each column.
         """
-        predictor = self.model(model)
-        return self._answer(
-            predictor, predictor.explanations, "explanation", rows, output, keep, settings
-        )
+        file, predictor = self._table_file(output), self.model(model)
+        ask = predictor.explanations
+        return self._answer(predictor, ask, "explanation", rows, file, keep, settings)
+
+    def _table_file(self, output: Place | None) -> Path | str | None:
+        from etabli.data.tables.writers import check_format
+
+        if file := self._output_file(output):
+            check_format(file)
+        return file or (None if output is None else STANDARD_OUTPUT)
 
     def _answer(
         self,
@@ -347,7 +353,6 @@ class Study:
         keep: Sequence[str],
         settings: Changes,
     ) -> pd.DataFrame | None:
-        from etabli.data.tables.writers import check_format
         from etabli.prediction.batch import predict_file, predict_frame
         from etabli.prediction.pieces import read_options_for
         from etabli.settings.loader import read_params
@@ -356,14 +361,13 @@ class Study:
             with TemporaryDirectory() as folder:
                 _files(rows, "rows", folder)
                 return self._answer(predictor, ask, noun, folder, output, keep, settings)
-        if file := self._output_file(output):
-            check_format(file)
         if owns_process() and (self.folder / layout.PARAMS).is_file():
             predictor.jobs = read_params(self.folder).compute.jobs
         new, kept = _new_rows(rows), [keep] if isinstance(keep, str) else list(keep)
         options = read_options_for(_assignments(settings), self.folder)
         if output is None:
             return predict_frame(predictor, new, kept, options, ask)
+        file = output if isinstance(output, Path) else None
         predict_file(predictor, new, file, kept, options, ask, noun)
         return None
 

@@ -39,7 +39,11 @@ def test_the_coefficients_give_the_models_answer(study, positive):
 def test_a_tree_and_the_effects_are_in_the_users_units(study):
     table = customers(600).drop(columns="churn")
     table["price"] = 1000 * (table.age > 60) + 100 * (table.plan == "plus")
-    made = study(table, "price", "decision_tree", ["split.time=income"]).run().draw()
+    made = (
+        study(table, "price", "decision_tree", ["split.time=income"], task="regression")
+        .run()
+        .draw()
+    )
     tables = made.json("metrics/tables.json")
     top = tables["models"]["decision_tree"]["tree"]
     assert (top["question"], top["no"]["question"]) == ("age ≤ 60.5", "plan is plus")
