@@ -174,7 +174,7 @@ stages:
       - etabli/models
       - etabli/engine
       - etabli/tasks
-    params: [seed, task, models, evaluate]
+    params: [seed, task, preprocess, models, evaluate]
     metrics:
       - metrics/best.json: {cache: false}
       - metrics/scores: {cache: false}
@@ -242,6 +242,7 @@ stages:
     cmd: python -m pipeline.stages.track
     deps:
       - data/interim/source.json
+      - data/split
       - metrics/audit.json
       - metrics/leaderboard.json
       - metrics/tables.json

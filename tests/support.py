@@ -91,7 +91,12 @@ class Study:
         data = [self._placed(one, name) for name, one in files.items()]
         test = self._placed(test, "test.csv")
         kinds = [kind for kind in models.split(",") if kind]
-        settings = ["compute.jobs=1", "evaluate.resamples=200", *settings]
+        settings = [
+            "compute.jobs=1",
+            "evaluate.resamples=200",
+            "evaluate.learning_curve=false",
+            *settings,
+        ]
         # As an example, it is split at random unless a test asks for the hash.
         request = Request(data, target, task, test, kinds, settings, is_example=True)
         params, self.explanation = propose(request, "test")

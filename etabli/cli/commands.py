@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
+from etabli.cli import completions
 from etabli.cli.repeated_options import EachOptionOnce
 from etabli.core.errors import CheckError, WrongCallError
 from etabli.core.garbage_collector import few_collections
@@ -22,14 +23,18 @@ from etabli.study.interface import STANDARD_OUTPUT, Study
 app = typer.Typer(
     help="A workbench for machine-learning experiments, on DVC and MLflow.",
     no_args_is_help=True,
-    add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
 
 command = partial(app.command, cls=EachOptionOnce)
 
-ModelOption = Annotated[str | None, typer.Option(metavar="NAME", help="Instead of the best model.")]
+ModelOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME", help="Instead of the best model.", autocompletion=completions.models
+    ),
+]
 RowsArgument = Annotated[Path, typer.Argument(metavar="PATH", help="A table of new rows.")]
 AnswersOption = Annotated[
     Path | None,
@@ -101,17 +106,25 @@ def init(
         str | None, typer.Option(metavar="SQL", help="Joins the tables, or asks the database.")
     ] = None,
     target: Annotated[str | None, typer.Option(metavar="COLUMN", help="What to predict.")] = None,
-    task: Annotated[str | None, typer.Option(help=", ".join(TASKS))] = None,
+    task: Annotated[
+        str | None, typer.Option(help=", ".join(TASKS), autocompletion=completions.tasks)
+    ] = None,
     test: Annotated[Path | None, typer.Option(help="A separate test file.")] = None,
     models: Annotated[
-        list[str] | None, typer.Option(metavar="KIND,…", help="See `etabli models`.")
+        list[str] | None,
+        typer.Option(
+            metavar="KIND,…", help="See `etabli models`.", autocompletion=completions.kinds
+        ),
     ] = None,
     assignments: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Any setting, such as seed=1."),
     ] = None,
     example: Annotated[
-        str | None, typer.Option(metavar="NAME", help="See `etabli examples`.")
+        str | None,
+        typer.Option(
+            metavar="NAME", help="See `etabli examples`.", autocompletion=completions.examples
+        ),
     ] = None,
     ci: Annotated[
         str | None, typer.Option(metavar="SERVICE", help="Write a workflow for github or gitlab.")
@@ -136,11 +149,15 @@ def init(
 
 
 @command()
-def run() -> None:
+def run(
+    verbose: Annotated[
+        bool, typer.Option("--verbose", "-v", help="Show DVC's own lines, not the progress.")
+    ] = False,
+) -> None:
     """Run the stages that are out of date, and print the leaderboard."""
     from etabli.cli.summary import print_leaderboard
 
-    _study().run()
+    _study().run(verbose)
     print_leaderboard()
 
 
@@ -252,9 +269,15 @@ def rollback() -> None:
 def compare(
     a: Annotated[
         str | None,
-        typer.Argument(help="A model's name, champion, or a git revision. Default: the best."),
+        typer.Argument(
+            help="A model's name, champion, or a git revision. Default: the best.",
+            autocompletion=completions.contenders,
+        ),
     ] = None,
-    b: Annotated[str | None, typer.Argument(help="Likewise. Default: champion.")] = None,
+    b: Annotated[
+        str | None,
+        typer.Argument(help="Likewise. Default: champion.", autocompletion=completions.contenders),
+    ] = None,
     data: DataOption = None,
     output: Annotated[
         Path | None, typer.Option("-o", "--output", metavar="FILE", help="A .json file.")

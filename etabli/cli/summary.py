@@ -11,6 +11,7 @@ from rich.table import Table
 from etabli.core import layout
 from etabli.core.files import read_json
 from etabli.core.phrases import (
+    LEAKS,
     column_remarks,
     failed_criteria,
     figure,
@@ -18,82 +19,114 @@ from etabli.core.phrases import (
     monitor_verdict,
     only_baseline,
     savings,
+    short,
     span,
 )
-from etabli.core.terminal import printable
+from etabli.core.terminal import printable, width, wrapped
 from etabli.models.catalogue import CATALOGUE
 
-WIDTH_OF_A_LOG = 160
+WIDTH_OF_A_LOG = 160  # for the catalogue
 MOST_COLUMN_LINES = 30
+LONGEST_NAME, GAP = 24, "  "
+TEXT_COLUMNS = ("model", "verdict", "criteria")
+
+Line = tuple[str, str]  # and its style
 
 
 def _console() -> Console:
-    width = None if sys.stdout.isatty() else WIDTH_OF_A_LOG
-    return Console(markup=False, highlight=False, emoji=False, width=width)
+    columns = None if sys.stdout.isatty() else WIDTH_OF_A_LOG
+    return Console(markup=False, highlight=False, emoji=False, width=columns)
+
+
+def _print(lines: list[Line]) -> None:
+    console = _console()
+    for line, style in lines:
+        console.print(wrapped(printable(line), width()), style=style, soft_wrap=True)
 
 
 def print_leaderboard() -> None:
-    board, console = read_json(layout.LEADERBOARD), _console()
+    """The findings, the leaderboard, what it comes to, and the next step."""
+    board, findings = read_json(layout.LEADERBOARD), read_json(layout.AUDIT)["findings"]
     best, metric = board["best"], board["metric"]
-    console.print(_leaderboard(board, console.width))
-    entry = board["models"][best]
+    entry, blank = board["models"][best], ("", "")
+    lines = [(line, "bold red" if is_leak else "") for line, is_leak in finding_lines(findings)]
+    lines = [*([blank, *lines] if lines else []), blank, *_leaderboard(board), blank]
     chosen = (
         f"chosen on validation by {metric}"
         if metric
         else "the first listed, as no score ranks these models without labels"
     )
-    verdict = entry.get("comparison", {}).get("baseline", {}).get("verdict")
-    lines = [
-        (f"Best: {best}, {chosen}." + (f" On the test it is {verdict}." if verdict else ""), "bold")
-    ]
+    lines.append((f"Best: {best}, {chosen}.", "bold"))
+    if verdict := entry.get("comparison", {}).get("baseline", {}).get("verdict"):
+        lines.append((f"On the test it is {verdict}.", ""))
     if saved := savings(best, entry):
         lines.append((saved, ""))
     if board.get("best_is_baseline"):
         lines.append((f"!!! BASELINE: {only_baseline(best)}", "bold red"))
     lines += [(f"Criterion: {failure}", "red") for failure in failed_criteria(best, entry)]
     lines += [(f"Warning: {warning}", "yellow") for warning in board["warnings"]]
-    lines += [
-        (line, "bold red" if is_leak else "")
-        for line, is_leak in finding_lines(read_json(layout.AUDIT)["findings"])
-    ]
-    lines += [
-        (f"Report: {layout.REPORT.resolve()}", ""),
-        ("Compare the runs with `etabli ui`.", ""),
-    ]
-    for line, style in lines:
-        console.print(printable(line), style=style, soft_wrap=True)
+    report = f"Report: {layout.REPORT.resolve()}"
+    report = report if len(report) <= width() else f"Report: {layout.REPORT}, in the study"
+    _print([*lines, blank, (report, ""), (f"Next: {_next_step(board, findings)}", "bold")])
 
 
-def _leaderboard(board: dict[str, Any], width: int) -> Table:
-    first, *others = board["headline"]
-    rows = []
-    for name, entry in board["models"].items():
-        row = {"model": name}
-        if board["metric"]:
-            row[f"validation\n{first}"] = figure(entry["validation"][first])
-        row[f"test\n{first}"] = figure(entry["test"][first])
-        if "interval" in entry:
-            row["95% interval"] = span(entry["interval"].get(first))
-        row |= {
-            f"test\n{one}": figure(entry["test"][one])
-            for one in others[: 1 if width < 110 else None]
-        }
-        if "comparison" in entry and width >= 100:
-            row["against the best"] = entry["comparison"].get("best", {}).get("verdict", "")
-        if "criteria" in entry:
-            row["criteria"] = "FAILED" if failed_criteria(name, entry) else "met"
-        rows.append(row)
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
-    for title in rows[0]:
-        is_text = title in ("model", "against the best", "criteria")
-        table.add_column(title, justify="left" if is_text else "right", overflow="fold")
-    for row in rows:
-        table.add_row(*row.values(), style="bold" if row["model"] == board["best"] else None)
-    return table
+def _next_step(board: dict[str, Any], findings: list[dict[str, Any]]) -> str:
+    if any(one["kind"] in LEAKS for one in findings):
+        return "mend the leak in params.yaml, then `etabli run`. These scores are too good."
+    if board.get("best_is_baseline") or failed_criteria("", board["models"][board["best"]]):
+        return "see why in the report, edit params.yaml, then `etabli run`."
+    use = "`etabli sample N`" if board["task"] == "generation" else "`etabli predict FILE`"
+    return f"compare the runs with `etabli ui`, or use the best: {use}."
+
+
+def _leaderboard(board: dict[str, Any]) -> list[Line]:
+    """As many of its columns as fit, the most telling first."""
+    (first, *others), models = board["headline"], board["models"]
+    entries = list(models.values())
+
+    def scores(part: str, metric: str) -> list[str]:
+        return [part, metric, *(figure(entry[part][metric]) for entry in entries)]
+
+    columns = {"model": ["", "model", *(short(name, LONGEST_NAME) for name in models)]}
+    if board["metric"]:
+        columns["validation"] = scores("validation", first)
+    columns["test"] = scores("test", first)
+    if "interval" in entries[0]:
+        columns["interval"] = [
+            "95%",
+            "interval",
+            *(span(e["interval"].get(first)) for e in entries),
+        ]
+    columns |= {f"test {one}": scores("test", one) for one in others}
+    if "comparison" in entries[0]:
+        columns["verdict"] = ["against", "the best", *map(_against_the_best, entries)]
+    if "criteria" in entries[0]:
+        met = ("FAILED" if failed_criteria("", entry) else "met" for entry in entries)
+        columns["criteria"] = ["", "criteria", *met]
+    sizes = {key: max(map(len, cells)) for key, cells in columns.items()}
+    further = [f"test {one}" for one in others]
+    for key in [*further[:0:-1], "verdict", *further[:1], "interval", "validation"]:
+        if sum(sizes.values()) + len(GAP) * (len(sizes) - 1) > width():
+            sizes.pop(key, None)
+    padded = [
+        [cell.ljust(size) if key in TEXT_COLUMNS else cell.rjust(size) for cell in columns[key]]
+        for key, size in sizes.items()
+    ]
+    styles = ["dim", "dim", *("bold" if name == board["best"] else "" for name in models)]
+    return list(
+        zip((GAP.join(row).rstrip() for row in zip(*padded, strict=True)), styles, strict=True)
+    )
+
+
+def _against_the_best(entry: dict[str, Any]) -> str:
+    if not (found := entry["comparison"].get("best")):
+        return ""
+    word = str(found["verdict"]).partition(" ")[0]
+    return "too close" if word == "not" and found["interval"] else "–" if word == "not" else word
 
 
 def print_monitoring(found: dict[str, Any]) -> None:
-    console, columns = _console(), dict(found["columns"])
+    columns = dict(found["columns"])
     if found["predictions"]:
         columns["(predictions)"] = found["predictions"]
     remarked = {name: one for name, one in columns.items() if column_remarks(one)}
@@ -120,8 +153,7 @@ def print_monitoring(found: dict[str, Any]) -> None:
         (monitor_verdict(found), "bold red" if found["alarm"] else "bold"),
         (f"Page: {found['page']}", ""),
     ]
-    for line, style in lines:
-        console.print(printable(line), style=style, soft_wrap=True)
+    _print(lines)
 
 
 def print_catalogue() -> None:

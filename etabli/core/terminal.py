@@ -1,14 +1,19 @@
 """Messages and progress. They go to standard error, which leaves standard output to results."""
 
+import json
 import multiprocessing
+import os
 import re
+import shutil
 import sys
+import textwrap
 import time
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib.util import find_spec
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from etabli.core.errors import EtabliError, ModelError
 from etabli.core.tracking_uri import without_password
@@ -17,7 +22,11 @@ Step = TypeVar("Step")
 
 MODEL_FAILED, INTERRUPTED = 3, 130  # exit statuses; the first is only that of a stage
 ERROR = "Error: "
-SECONDS_BETWEEN_LINES = 5
+SECONDS_BETWEEN_LINES, SECONDS_BETWEEN_EVENTS = 5, 0.2
+NARROWEST, WIDEST = 80, 120
+# In the environment of a run that is not verbose: the columns to fit, and whether a display reads
+# standard error. It takes a line that starts with EVENT for JSON.
+WIDTH, DISPLAYED, EVENT = "ETABLI_WIDTH", "ETABLI_DISPLAYED", "\x1e"
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 _bars: list[str] = []  # one bar at a time: inside it, and in workers, progress is told in lines
@@ -28,8 +37,28 @@ def printable(text: str) -> str:
     return CONTROL_CHARACTERS.sub(lambda match: repr(match[0])[1:-1], text)
 
 
+def width() -> int:
+    """The terminal's, up to what reads well; in a log, that of the narrowest."""
+    return min(shutil.get_terminal_size((NARROWEST, 0)).columns, WIDEST)
+
+
+def wrapped(message: str, columns: int) -> str:
+    """A path or a name is never cut, so that it can be copied."""
+    options: Any = {"subsequent_indent": "  ", "break_long_words": False, "break_on_hyphens": False}
+    return "\n".join(textwrap.fill(line, columns, **options) for line in message.split("\n"))
+
+
 def say(message: str) -> None:
-    print(printable(without_password(message)), file=sys.stderr, flush=True)
+    message = printable(without_password(message))
+    if WIDTH in os.environ and not message.startswith(ERROR):  # which programs read by the line
+        message = wrapped(message, int(os.environ[WIDTH]))
+    print(message, file=sys.stderr, flush=True)
+
+
+def say_if_verbose(message: str) -> None:
+    """What `etabli run` says at its end instead."""
+    if WIDTH not in os.environ:
+        say(message)
 
 
 def warn(message: str) -> None:
@@ -47,6 +76,9 @@ def plain_warnings() -> Iterator[None]:
 def progress(items: Iterable[Step], total: int, what: str) -> Iterator[Step]:
     """Show a bar on a terminal, and a line now and then in a log."""
     is_first = not _bars and not multiprocessing.parent_process()
+    if DISPLAYED in os.environ:
+        yield from _as_events(items, total, what, is_first)
+        return
     if sys.stderr.isatty() and is_first and find_spec("rich"):  # an exported model does without
         from rich.console import Console
         from rich.progress import track
@@ -67,6 +99,25 @@ def progress(items: Iterable[Step], total: int, what: str) -> Iterator[Step]:
             say(f"{what}: {done} of {total}")
             last = time.monotonic()
         yield item
+
+
+def tell_display(**event: Any) -> None:
+    os.write(2, f"{EVENT}{json.dumps(event)}\n".encode())  # in one piece, as workers write too
+
+
+def _as_events(items: Iterable[Step], total: int, what: str, is_first: bool) -> Iterator[Step]:
+    tell = partial(tell_display, what=printable(what), total=total, is_inner=not is_first)
+    last = time.monotonic()
+    _bars.append(what)
+    try:
+        tell(done=0)
+        for done, item in enumerate(items, 1):
+            if is_first or time.monotonic() - last > SECONDS_BETWEEN_EVENTS:
+                tell(done=done)
+                last = time.monotonic()
+            yield item
+    finally:
+        _bars.pop()
 
 
 @contextmanager

@@ -74,7 +74,8 @@ def train_model(trainer: Trainer) -> Trained:
         # The final fit is the longest, so it starts first.
         requests: list[FitRequest] = [] if bagging else [(params, None, True)]
         requests += [(params, fold, bagging) for fold in range(len(folds))]
-        results = list(progress(workers.map(_fit, requests), len(requests), f"{name}: fits"))
+        what = f"{name}: folds" if bagging else f"{name}: folds + final fit"
+        results = list(progress(workers.map(_fit, requests), len(requests), what))
 
     for message in dict.fromkeys(one for result in results for one in result.warnings):
         warn(f"{name}: {message}")

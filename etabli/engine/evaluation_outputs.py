@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from etabli.data.tables.readers.table import as_text
@@ -19,15 +18,23 @@ class Listing:
     title: str
     rows: pd.DataFrame
     is_in_report: bool = True
+    facts: int | None = None  # how many of its first columns are ours, if the user's rows follow
+    shows_rows: bool = True  # whether one of the user's rows could be read off it
     note: str = ""  # how to read it
     digits: int | None = None  # significant ones in the report, for numbers of any scale
 
     def excerpt(self) -> dict[str, Any]:
         shown = self.rows.head(MOST_SHOWN_ROWS).to_numpy(object)
         if self.digits:
-            shown = np.frompyfunc(self._rounded, 1, 1)(shown)
-        about = {"name": self.name, "title": self.title, "note": self.note, "size": len(self.rows)}
-        return about | {"columns": list(self.rows), "rows": shown}
+            shown = [list(map(self._rounded, row)) for row in shown]
+        about = {
+            "name": self.name,
+            "title": self.title,
+            "note": self.note,
+            "facts": self.facts,
+            "size": len(self.rows),
+        }
+        return about | {"shows_rows": self.shows_rows, "columns": list(self.rows), "rows": shown}
 
     def _rounded(self, cell: Any) -> Any:
         is_small = isinstance(cell, float) and abs(cell) < 10 ** (self.digits or 0)
@@ -46,8 +53,14 @@ def with_their_cells(name: str, title: str, facts: pd.DataFrame, rows: pd.DataFr
     """Some facts about each row, between its line in the file and its values."""
     cells = rows.iloc[:, :MOST_LISTED_COLUMNS].astype(object).map(as_text)
     lines = pd.DataFrame({"line": rows.index.astype(str)})
+    taken = {str(one).casefold() for one in (*lines, *facts)}
+    for column in (one for one in list(cells) if one.casefold() in taken):
+        renamed = f"input_{column}"  # as in the output of `predict`
+        while renamed in cells:
+            renamed = f"input_{renamed}"
+        cells = cells.rename(columns={column: renamed})
     parts = [part.reset_index(drop=True) for part in (lines, facts, cells)]
-    return Listing(name, title, pd.concat(parts, axis=1))
+    return Listing(name, title, pd.concat(parts, axis=1), facts=1 + facts.shape[1])
 
 
 def roc_plots(tables: dict[str, Any]) -> dict[str, list[dict[str, Any]]]:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from etabli.core.errors import counted
 from etabli.data.rows import Rows
-from etabli.data.value_bands import bands
+from etabli.data.value_bands import MISSING, bands
 from etabli.engine.training_set import TrainingSet
 from etabli.metrics.bootstrap import compare, interval, resample
 from etabli.metrics.weighted import Scorer, unweighted
@@ -73,6 +73,12 @@ class Measurements:
 def groups_of(rows: Rows, training: TrainingSet, settings: Settings) -> Groups:
     names = [training.plan.table.column(one, "evaluate.groups") for one in settings.evaluate.groups]
     return {
-        name: bands(training.rows.column(name))(rows.column(name)).fillna("(missing)")
-        for name in names
+        name: bands(training.rows.column(name))(rows.column(name)).fillna(MISSING) for name in names
     }
+
+
+def in_their_order(table: dict[str, Any], training: TrainingSet, name: str) -> dict[str, Any]:
+    """A table of scores by group, with numbers and their bands from the lowest up."""
+    order = bands(training.rows.column(name)).in_order(set(table["values"]) - {MISSING})
+    rows = {one: table["values"][one] for one in [*order, MISSING] if one in table["values"]}
+    return table | {"values": rows}

@@ -14,7 +14,7 @@ from etabli.core.results import Results
 from etabli.core.terminal import progress
 from etabli.core.versions import installed_versions
 from etabli.execution.local import Workers
-from etabli.metrics import registry
+from etabli.metrics import headings, registry
 from etabli.report.figures import common, explanations
 from etabli.report.style import Chart
 
@@ -57,7 +57,7 @@ def _draw(charts: list[Chart], index: int) -> None:
 def _code() -> bytes:
     files = [
         *sorted(Path(__file__).parent.rglob("*.py")),
-        *(Path(str(one.__file__)) for one in (phrases, registry)),
+        *(Path(str(one.__file__)) for one in (phrases, headings, registry)),
     ]
     return b"".join(map(Path.read_bytes, files)) + repr(installed_versions()).encode()
 

@@ -6,14 +6,18 @@ import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from etabli.core import phrases
+from etabli.core.palette import COLOURS
 from etabli.core.results import Results
 from etabli.metrics.bootstrap import is_distinguishable
+from etabli.metrics.headings import heading
 from etabli.metrics.registry import METRICS
 from etabli.report.figure_files import path_of
+from etabli.report.opening import opening
 from etabli.report.style import Chart, metric_title
+from etabli.report.without_rows import without_rows
 from etabli.settings.sections import Settings
 
-OWN_SECTIONS = ("leaderboard", "importance", "groups_", "effect_")
+OWN_SECTIONS = ("leaderboard", "importance", "groups_", "effect_", "learning_curve")
 
 
 def template(name: str) -> Template:
@@ -32,10 +36,14 @@ def template(name: str) -> Template:
         "meaning": lambda name: METRICS[name].meaning,
         "embedded": _embedded,
     }
+    environment.globals |= {"heading": heading, "colours": COLOURS}
     return environment.get_template(name)
 
 
 def render_report(results: Results, charts: list[Chart], settings: Settings) -> str:
+    if not settings.evaluate.show_rows:
+        results = without_rows(results)
+        charts = [one for one in charts if not one.shows_rows]
     best, by_name = results.best, {chart.name: chart for chart in charts}
     elsewhere = {*by_name, "tree"}
     # A model's own ROC repeats the shared one, and the other models' figures would bury the best.
@@ -50,6 +58,9 @@ def render_report(results: Results, charts: list[Chart], settings: Settings) -> 
     recipe = settings.model_dump(exclude={"deploy", "compute", "tracking"}, exclude_unset=True)
     recipe |= {"compute": {}, "tracking": {}}
     return template("report.html").render(
+        opening=opening(results),
+        show_rows=settings.evaluate.show_rows,
+        costs=settings.evaluate.costs and settings.evaluate.costs.model_dump(),
         board=results.board,
         models=results.models,
         best=results.models[best],

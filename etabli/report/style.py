@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from etabli.core.palette import COLOURS
-from etabli.metrics.registry import METRICS
+from etabli.metrics.headings import heading
 
 BLUE, RED, GREEN = COLOURS[:3]
 GREY = "#777777"
@@ -47,6 +47,7 @@ class Chart:
     caption: str
     draw: Callable[[Axes], None]
     size: tuple[float, float] = WIDE
+    shows_rows: bool = False  # whether one of the user's rows can be read off it
     suffix: ClassVar[str] = ".png"
 
     def save(self, path: Path) -> None:
@@ -70,9 +71,7 @@ def line_styles(models: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
 
 def metric_title(name: str) -> str:
     """Tables of groups and of classes also have columns that are no metric."""
-    if name in METRICS:
-        return METRICS[name].title
-    return "TPR" if name == "tpr" else name.replace("_", " ")
+    return found.title if (found := heading(name)) else name.replace("_", " ")
 
 
 def for_rows(count: int) -> tuple[float, float]:

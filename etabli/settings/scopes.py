@@ -18,6 +18,7 @@ TASKS_OF_SETTING = {
     "evaluate.top": ("classification",),
     "evaluate.calibrate": ("classification",),
     "evaluate.metrics": SUPERVISED,
+    "evaluate.learning_curve": SUPERVISED,
     "deploy.refit": SUPERVISED,
 }
 

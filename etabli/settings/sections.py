@@ -323,6 +323,8 @@ class Evaluate(Section):
     top: float | None = Field(default=None, gt=0, lt=1)
     calibrate: Literal["isotonic", "sigmoid"] | None = None
     metrics: dict[str, OwnMetric] = {}
+    learning_curve: bool | None = None  # None: where it is cheap
+    show_rows: bool = True
 
     @field_validator("metrics")
     @classmethod

@@ -12,6 +12,7 @@ from etabli.core.files import read_json, write_text
 from etabli.core.phrases import failed_criteria, only_baseline
 from etabli.core.terminal import say, warn
 from etabli.settings.loader import read_settings
+from etabli.study.display import fitted_to_the_terminal
 from etabli.study.dvc_file import DVC_CONFIG, stage_inputs
 from etabli.study.dvc_runner import reproduce
 from etabli.study.pins import changed_pins
@@ -41,7 +42,8 @@ def _problems(tolerance: float) -> list[str]:
         quietly([*DVC, "init", "--no-scm"], copy)
         write_text(copy / ".dvc/config", DVC_CONFIG + "    no_scm = true\n")
         try:
-            reproduce(copy, "plot")
+            with fitted_to_the_terminal(is_verbose=False):
+                reproduce(copy, "plot")
         except EtabliError:
             raise EtabliError(
                 "the study can't be rerun from nothing; the cause is above."

@@ -7,6 +7,7 @@ other version is run as the plain command, which gives the same results more slo
 
 import io
 import json
+import logging
 import os
 import re
 import shutil
@@ -22,8 +23,10 @@ from typing import Any
 from etabli.core import layout
 from etabli.core.errors import EtabliError, listing
 from etabli.core.files import write_text
-from etabli.core.terminal import INTERRUPTED, MODEL_FAILED, say
+from etabli.core.terminal import DISPLAYED, INTERRUPTED, MODEL_FAILED, WIDTH, say, tell_display
 from etabli.settings.loader import read_settings
+from etabli.settings.sections import Settings
+from etabli.study.display import Display
 from etabli.study.dvc_file import is_clone
 from etabli.study.preload import expects_work, needs, preloads
 from etabli.study.stage_host import StageCall, StageHost
@@ -32,6 +35,7 @@ from etabli.study.subprocesses import DVC, own_python
 KNOWN_VERSIONS = ("3.67.1", "3.68.0")  # tests/end_to_end/test_faults.py has passed with each
 DVC_INTERRUPTED = 252
 STAGE = re.compile(r"python (?:-P )?-m (pipeline\.stages\.(\w+))((?: [\w-]+)*)")
+UP_TO_DATE = "Data and pipelines are up to date."
 KEPT = "Finished stages are kept."
 FEWEST_FREE_BYTES = 1_000_000
 
@@ -64,17 +68,24 @@ def _in_this_process(
     """DVC's exit status, and the models that failed."""
     with ExitStack() as stack:
         stack.callback(_set_environment, dict(os.environ))
-        _set_environment(environment)
+        settings, eager, is_quiet = read_settings(), expects_work(), WIDTH in environment
+        _set_environment(environment | ({DISPLAYED: "1"} if is_quiet else {}))
         stack.enter_context(redirect_stdout(sys.stderr))
-        eager = expects_work()
-        runner = _Runner(stack, eager, tracks)  # before DVC, which no stage needs
+        display = Display(stack, _stage_names(settings, tracks)) if is_quiet else None
+        try:
+            runner = _Runner(stack, settings, eager, tracks)  # before DVC, which no stage needs
+        finally:
+            if display:
+                display.start()
         if not eager and _is_up_to_date():
-            say("Data and pipelines are up to date.")
+            say(UP_TO_DATE)
             return 0, []
         from dvc.cli import main
         from dvc.stage import run
         from dvc.utils.serialize import _common, _yaml
 
+        if is_quiet:
+            _only_warnings(stack)
         runner.by_shell = run._run
         for module, name, ours in (
             (run, "_run", runner),
@@ -87,7 +98,25 @@ def _in_this_process(
             status = main(words)
         except _Stop:
             status = 1
+        if is_quiet and not status and not runner.has_run:
+            say(UP_TO_DATE)
     return DVC_INTERRUPTED if runner.is_interrupted else status, runner.failed
+
+
+def _stage_names(settings: Settings, tracks: bool) -> list[str]:
+    """As DVC calls them, in its order."""
+    trained = [f"train@{name}" for name in settings.models]
+    last = [*(["refit@refit"] if settings.deploy.refit and tracks else []), "plot"]
+    first = ["ingest", "preprocess", "split", "aim", *trained, "select", "evaluate"]
+    return [*first, *last, *(["track"] if tracks else [])]
+
+
+def _only_warnings(stack: ExitStack) -> None:
+    """DVC's --quiet would drop its errors too."""
+    stack.enter_context(redirect_stdout(io.StringIO()))
+    for handler in logging.getLogger("dvc").handlers:
+        stack.callback(handler.setLevel, handler.level)
+        handler.setLevel(logging.WARNING)
 
 
 def _set_environment(variables: dict[str, str]) -> None:
@@ -127,8 +156,9 @@ def _is_up_to_date() -> bool:
 
 
 class _Runner:
-    def __init__(self, stack: ExitStack, eager: bool, tracks: bool) -> None:
-        self.settings, self.by_shell, self.is_interrupted = read_settings(), None, False
+    def __init__(self, stack: ExitStack, settings: Settings, eager: bool, tracks: bool) -> None:
+        self.settings, self.by_shell = settings, None
+        self.has_run = self.is_interrupted = False
         self.failed: list[str] = []
         # In a clone, the stages run the clone's code, which may not be what is running here.
         installed = Path(__file__).parents[2]
@@ -142,7 +172,9 @@ class _Runner:
     def __call__(self, executable: str, command: str, /, **options: Any) -> None:
         from dvc.stage.exceptions import StageCmdFailedError
 
-        match = STAGE.fullmatch(command)
+        match, self.has_run = STAGE.fullmatch(command), True
+        if DISPLAYED in os.environ:
+            tell_display(stage=options["env"]["DVC_STAGE"])
         if not (self.host and match and Path(options["cwd"]).samefile(".")):
             self.by_shell(executable, command, **options)  # type: ignore[misc]
             return

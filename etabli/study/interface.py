@@ -161,9 +161,12 @@ class Study:
         edit_params(self.folder, settings)
         return self
 
-    def run(self) -> Self:
-        """Run the stages that are out of date. After an interrupt, the finished ones are kept."""
-        call(self.folder, "etabli.study.run:run_study")
+    def run(self, verbose: bool = False) -> Self:
+        """Run the stages that are out of date. After an interrupt, the finished ones are kept.
+
+        `verbose` shows DVC's own lines, in place of the progress.
+        """
+        call(self.folder, "etabli.study.run:run_study", verbose)
         return self
 
     def refresh(self) -> Self:

@@ -1,11 +1,17 @@
 """`etabli promote` and `etabli ui`: a study's results, shown to others through MLflow."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from etabli.core import layout, logged_results
 from etabli.core.errors import EtabliError
+from etabli.core.files import read_json
+from etabli.core.tracking_uri import tracking_uri
 from etabli.settings.loader import read_params, read_settings
+from etabli.settings.sections import Settings
+from etabli.settings.stages import our_stage
 from etabli.study.subprocesses import DVC, quietly
 
 
@@ -15,6 +21,26 @@ def require_up_to_date(stage: str) -> None:
         raise EtabliError("the results are out of date. Run `etabli run` first.")
 
 
+def follow_checkout(settings: Settings, is_after_run: bool = False) -> None:
+    """A checkout or `dvc exp apply` brings back results whose runs are no longer marked current."""
+    if not layout.LEADERBOARD.exists():
+        return
+    if is_after_run and logged_results.is_in_step(tracking_uri(settings.tracking.uri, Path())):
+        return
+    from etabli.prediction.staleness import staleness
+    from etabli.tracking.runs import mark_remembered, mirror
+
+    if is_after_run:
+        if (track := our_stage("track")) and not track.get("frozen"):
+            mirror(settings)
+        return
+    with suppress(EtabliError, OSError):  # the files are not all there, or not of one run
+        if not staleness(Path()):
+            mirror(settings)
+            return
+    mark_remembered(settings.tracking)
+
+
 def promote_model(
     model: str | None, force: bool, if_better: bool, data: Any, assignments: list[str]
 ) -> str:
@@ -22,6 +48,7 @@ def promote_model(
     from etabli.tracking.model_registry import promote
 
     settings = read_settings()
+    follow_checkout(settings)
     require_up_to_date("refit" if settings.deploy.refit else "evaluate")
     return promote(settings, model, force, if_better, data, read_options_for(assignments))
 
@@ -35,4 +62,9 @@ def restore_champion() -> str:
 def serve_runs(port: int) -> None:
     from etabli.tracking.ui import serve
 
-    serve(read_settings().tracking, port)
+    follow_checkout(settings := read_settings())
+    serve(
+        settings.tracking,
+        read_json(layout.LEADERBOARD) if layout.LEADERBOARD.exists() else None,
+        port,
+    )

@@ -5,16 +5,20 @@ import shutil
 from pathlib import Path
 
 from etabli.core import dvc_lock, layout
-from etabli.core.files import load_yaml, write_text
+from etabli.core.files import load_yaml, read_json, write_text
+from etabli.core.phrases import finding_lines
 from etabli.core.terminal import say
 from etabli.core.tracking_uri import database_file, tracking_uri, without_password
 from etabli.settings.data_files import changed_since_read
 from etabli.settings.loader import read_params
 from etabli.settings.sections import Settings
 from etabli.settings.stages import find_stage
+from etabli.study.child_process import owns_process
+from etabli.study.display import fitted_to_the_terminal
 from etabli.study.dvc_runner import reproduce
 from etabli.study.lock_file import mend_lock
 from etabli.study.pins import update_pins
+from etabli.study.publishing import follow_checkout
 from etabli.study.recovery import alone, clear_partial_files
 from etabli.study.subprocesses import ensure_git
 from etabli.study.upgrade import upgrade
@@ -22,10 +26,10 @@ from etabli.study.upgrade import upgrade
 LAST_STORE = layout.ARTIFACTS / ".store"
 
 
-def run_study() -> None:
+def run_study(is_verbose: bool = False) -> None:
     settings, study = read_params(), Path()
     ensure_git(study)
-    with alone():
+    with fitted_to_the_terminal(is_verbose), alone():
         clear_partial_files()
         upgrade()
         update_pins(study, settings)
@@ -43,6 +47,10 @@ def run_study() -> None:
                 find_stage(dvc_lock.locked_stages(Path()), "ingest") or "ingest",
             )
         reproduce(study)
+        follow_checkout(settings, is_after_run=True)
+        if not is_verbose and not owns_process():  # the command prints them with the leaderboard
+            for line, _ in finding_lines(read_json(layout.AUDIT)["findings"]):
+                say(line)
 
 
 def _is_misrecorded(settings: Settings) -> bool:

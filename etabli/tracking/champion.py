@@ -17,7 +17,7 @@ from etabli.prediction.comparison import Contender
 from etabli.prediction.predictor import Predictor
 from etabli.prediction.stored_model import StoredModel
 from etabli.settings.sections import Tracking
-from etabli.tracking.store import Store
+from etabli.tracking.store import Store, model_id_of
 
 ALIAS = "champion"
 LEARNED = "learned_rows.npz"
@@ -43,7 +43,7 @@ def log_learned_rows(store: Store, source: str, stored: StoredModel) -> None:
     """Only for a registered model: no other needs them."""
     with TemporaryDirectory() as scratch:
         stored.learned_hashes().save(file := Path(scratch, LEARNED))
-        store.client.log_model_artifact(source.rpartition("/")[2], str(file))
+        store.client.log_model_artifact(model_id_of(source), str(file))
 
 
 @contextmanager

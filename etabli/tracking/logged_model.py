@@ -1,9 +1,14 @@
 """Logging a model with all that it needs to predict from raw rows."""
 
+import os
+import shutil
 import warnings
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import mlflow
 import numpy as np
@@ -17,7 +22,9 @@ from etabli.engine.trained import PREDICTIONS
 from etabli.prediction.bundle import write_bundle
 from etabli.prediction.stored_model import StoredModel
 from etabli.settings.sections import Settings
+from etabli.tracking.store import model_id_of
 
+RELEASED_NAME = "model"
 OUTPUT_TYPES = {"f": "double", "i": "long", "b": "boolean"}
 
 
@@ -29,7 +36,7 @@ def log_model(stored: StoredModel, settings: Settings) -> str:
         bundle = write_bundle(stored, settings, Path(scratch))
         versions = installed_versions(sorted({"mlflow", *bundle.libraries}))
         logged = mlflow.pyfunc.log_model(
-            name="model",
+            name=f"{stored.name}_refit" if stored.refit_rows else stored.name,
             loader_module="etabli.prediction.pyfunc",
             data_path=str(bundle.study),
             code_paths=list(map(str, bundle.code)),
@@ -37,7 +44,23 @@ def log_model(stored: StoredModel, settings: Settings) -> str:
             pip_requirements=[f"{name}=={version}" for name, version in versions.items()],
             metadata=installed_versions([DISTRIBUTION]) | {"types": stored.plan.column_types},
         )
+        _keep_released_address(logged.model_uri, Path(scratch, "logged"))
     return str(logged.model_uri)
+
+
+def _keep_released_address(uri: str, scratch: Path) -> None:
+    """`runs:/ID/model` finds a model that is called so, or else a folder among the run's files."""
+    own = urlsplit(mlflow.get_artifact_uri(RELEASED_NAME))
+    files = urlsplit(mlflow.get_logged_model(model_id_of(uri)).artifact_location)
+    if own.scheme == files.scheme == "file":
+        source, target = (Path(url2pathname(one.path)) for one in (files, own))
+        shutil.rmtree(target, ignore_errors=True)
+        with suppress(OSError):  # where there are no hard links, it is copied
+            shutil.copytree(source, target, copy_function=os.link)
+            return
+    mlflow.log_artifacts(
+        mlflow.artifacts.download_artifacts(uri, dst_path=str(scratch)), RELEASED_NAME
+    )
 
 
 def _signature(stored: StoredModel) -> ModelSignature:
@@ -65,7 +88,7 @@ def _signature(stored: StoredModel) -> ModelSignature:
 
 def is_whole(uri: str, stored: StoredModel) -> bool:
     """Whether the store still has the model's files. Its database outlives a deleted mlruns/."""
-    client, model_id = mlflow.MlflowClient(), uri.rpartition("/")[2]
+    client, model_id = mlflow.MlflowClient(), model_id_of(uri)
 
     def names(folder: str | None) -> set[str]:
         found = client.list_logged_model_artifacts(model_id, folder)

@@ -32,19 +32,11 @@ from etabli.tracking.champion import (
     log_learned_rows,
     registered_name,
 )
+from etabli.tracking.commit import COMMIT, DIRTY, git_tags
 from etabli.tracking.logged_model import is_whole, log_model
-from etabli.tracking.run_contents import as_params
-from etabli.tracking.runs import (
-    COMMIT,
-    DIRTY,
-    MODEL,
-    PARENT,
-    git_tags,
-    logged_run,
-    search_runs,
-    whole_results,
-)
-from etabli.tracking.store import Store, every_page, open_store
+from etabli.tracking.run_contents import MODEL, as_params
+from etabli.tracking.runs import PARENT, logged_run, whole_results
+from etabli.tracking.store import Store, every_page, model_id_of, open_store
 
 REFIT = "etabli.refit"  # a digest, on the run that holds a refit
 REPLACED = "replaced"  # on a version: the one that was the champion before it
@@ -156,7 +148,7 @@ def _refit_source(store: Store, run: Run, stored: StoredModel, settings: Setting
         return None
     tags = {PARENT: run.info.run_id, REFIT: digest([stored.folder / layout.SELECTION])}
     alike = " and ".join(f"tags.`{key}` = '{value}'" for key, value in tags.items())
-    for one in search_runs(store, f"{alike} and status = 'FINISHED'"):
+    for one in store.runs(f"{alike} and status = 'FINISHED'"):
         if is_whole(one.data.tags[MODEL], stored):
             return str(one.data.tags[MODEL])
     with mlflow.start_run(None, store.experiment_id, f"{stored.name} refit", tags=tags):
@@ -177,9 +169,7 @@ def _version_of(
         for key in tags.keys() - {*found.tags, "comparison"}:  # such as one of format 1 lacks
             client.set_model_version_tag(name, found.version, key, tags[key])
         return found
-    return client.create_model_version(
-        name, source, run_id, tags, model_id=source.rpartition("/")[2]
-    )
+    return client.create_model_version(name, source, run_id, tags, model_id=model_id_of(source))
 
 
 def _difference(client: mlflow.MlflowClient, champion: Any, run: Any, plan: Plan) -> str | None:

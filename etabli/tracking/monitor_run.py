@@ -7,7 +7,7 @@ from mlflow.entities import RunTag
 
 from etabli.settings.sections import Tracking
 from etabli.tracking.run_contents import LONGEST_VALUE, safe_key
-from etabli.tracking.runs import log_values, search_runs
+from etabli.tracking.runs import log_values
 from etabli.tracking.store import open_store
 
 MARK, STEP, SEEN = "etabli.monitor", "step_", "etabli.monitored."
@@ -17,7 +17,7 @@ MOST_CHARTED_COLUMNS = 50
 def log_findings(found: dict[str, Any], page: Path, identity: str, tracking: Tracking) -> int:
     """Its step. The same rows, put to the same model again, keep theirs."""
     with open_store(tracking) as store:
-        runs = search_runs(store, f"tags.`{MARK}` = 'true'")
+        runs = store.runs(f"tags.`{MARK}` = 'true'")
         tags = {MARK: "true", "mlflow.source.name": "etabli"}
         run = (
             runs[-1]

@@ -6,6 +6,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from mlflow.entities import Dataset, DatasetInput, InputTag
+
 from etabli.core import layout
 from etabli.core.files import read_json
 from etabli.core.fingerprints import digest, files_in
@@ -16,7 +18,8 @@ from etabli.engine.trained import RECORD
 from etabli.models.libraries import may_use_custom, parts_of
 from etabli.settings.sections import Settings
 
-FINGERPRINT = "etabli.fingerprint"
+FINGERPRINT, MODEL, ROC = "etabli.fingerprint", "etabli.model", "test_roc_curve"
+ANY_MODEL = f"tags.`{FINGERPRINT}` LIKE '%'"
 CURVES = {
     "training": "training_loss_curve",
     "validation": "validation_loss_curve",
@@ -24,6 +27,8 @@ CURVES = {
     "generator": "generator_loss_curve",
     "discriminator": "discriminator_loss_curve",
 }
+COLUMN_TYPES = {"number": "double", "duration": "double", "date": "datetime", "array": "binary"}
+MOST_LISTED_COLUMNS = 200
 LONGEST_KEY, LONGEST_VALUE = 250, 6_000
 
 
@@ -63,7 +68,7 @@ def contents_of(
         exclude={
             **dict.fromkeys(["models", "deploy", "compute", "tracking"], True),
             "data": {"limits"},
-            "evaluate": {"require", "contamination", "threshold"},
+            "evaluate": {"require", "contamination", "threshold", "learning_curve", "show_rows"},
         }
     )
     if not settings.split.is_by_hash:  # as in the runs from before there was a choice
@@ -100,7 +105,7 @@ def _metrics(entry: dict[str, Any], tables: dict[str, Any]) -> list[tuple[str, f
         low, high = bounds or (None, None)
         scores |= {f"interval/{metric}_low": low, f"interval/{metric}_high": high}
     # The UI overlays step metrics and not images: the step is the false positive rate in percent.
-    series = {"test_roc_curve": tables.get("roc_by_percent", [])}
+    series = {ROC: tables.get("roc_by_percent", [])}
     series |= {CURVES.get(part, part): one for part, one in tables.get("loss_curve", {}).items()}
     points = [(key, value, 0) for key, value in scores.items()]
     points += [(key, value, step) for key, one in series.items() for step, value in enumerate(one)]
@@ -110,20 +115,48 @@ def _metrics(entry: dict[str, Any], tables: dict[str, Any]) -> list[tuple[str, f
     return [point for point in points if point[1] is not None]
 
 
-def standing(name: str, results: Results) -> dict[str, str]:
-    """Tags that may change while the model stays the same."""
+def judgement(name: str, results: Results) -> tuple[dict[str, str], str]:
+    """Tags and a description, which may change while the model stays the same."""
     entry = results.models[name]
-    failures = failed_criteria(name, entry)
-    findings = results.audit["findings"]
+    failures, findings = failed_criteria(name, entry), results.audit["findings"]
     comparisons = [one["verdict"] for one in entry.get("comparison", {}).values()]
     description = [
-        f"{'The best model' if name == results.best else 'A model'} of kind {entry['kind']}.",
+        f"It is of kind {entry['kind']}.",
         *(f"On the test it is {verdict}." for verdict in dict.fromkeys(comparisons)),
         *failures,
     ]
-    return {
-        "best": str(name == results.best).lower(),
+    tags = {
         "criteria": "failed" if failures else "met" if entry.get("criteria") else "none",
         "audit": ", ".join(dict.fromkeys(one["kind"] for one in findings)) or "clean",
-        "mlflow.note.content": " ".join(description)[:LONGEST_VALUE],
     }
+    return tags, " ".join(description)
+
+
+def datasets(results: Results) -> list[DatasetInput]:
+    """The rows of each side, by their digest and their columns' types. No row is logged."""
+    parts = {
+        ("train", "training"): [layout.TRAIN],
+        ("test", "test"): [layout.TEST_FEATURES, layout.TEST_LABELS],
+    }
+    columns = [
+        {
+            "name": name,
+            "type": COLUMN_TYPES.get(one["type"], "string"),
+            "required": not one["missing"],
+        }
+        for name, one in list(results.audit.get("columns", {}).items())[:MOST_LISTED_COLUMNS]
+    ]
+    return [
+        DatasetInput(
+            Dataset(
+                f"{context} rows",
+                digest(files)[:16],
+                "local",
+                json.dumps({"uri": files[0].as_posix()}),
+                json.dumps({"mlflow_colspec": columns}),
+                json.dumps({"num_rows": results.board["rows"][side]}),
+            ),
+            [InputTag("mlflow.data.context", context)],
+        )
+        for (side, context), files in parts.items()
+    ]

@@ -1,54 +1,72 @@
 """One run for each trained model. Logging the same work again adds nothing."""
 
 import hashlib
+import os
 import socket
-import subprocess
 import time
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import mlflow
-from mlflow.entities import Metric, Param, Run, RunTag
+from mlflow.entities import Metric, Param, Run
+from mlflow.tracking.context.registry import resolve_tags
 
-from etabli.core import layout
-from etabli.core.errors import EtabliError, counted
-from etabli.core.files import plain
+from etabli.core import layout, logged_results
+from etabli.core.errors import EtabliError
+from etabli.core.files import plain, read_json
 from etabli.core.fingerprints import digest
-from etabli.core.palette import COLOURS
-from etabli.core.results import Results
+from etabli.core.results import Results, flat_scores
 from etabli.core.terminal import progress, say
 from etabli.core.tracking_uri import database_file
 from etabli.engine.selection import Selection
 from etabli.engine.trained import MIXED
+from etabli.engine.training_times import training_time
 from etabli.prediction.stored_model import StoredModel
-from etabli.settings.sections import Settings
+from etabli.settings.sections import Settings, Tracking
+from etabli.tracking import standing
+from etabli.tracking.commit import git_tags
+from etabli.tracking.first_view import page_of
 from etabli.tracking.logged_model import is_whole, log_model
-from etabli.tracking.run_contents import FINGERPRINT, RunContents, as_params, contents_of, standing
-from etabli.tracking.store import Store, every_page, open_store
+from etabli.tracking.run_contents import (
+    ANY_MODEL,
+    FINGERPRINT,
+    MODEL,
+    RunContents,
+    as_params,
+    contents_of,
+    datasets,
+    judgement,
+)
+from etabli.tracking.store import Store, model_id_of, open_store
 
-FILES, MODEL, LOGGER = "etabli.files", "etabli.model", "etabli.logger"
-PARENT = "mlflow.parentRunId"
-COMMIT, DIRTY = "mlflow.source.git.commit", "mlflow.source.git.dirty"
-COLOUR, ANY_MODEL = "mlflow.runColor", f"tags.`{FINGERPRINT}` LIKE '%'"
+FILES, LOGGER, PARENT = "etabli.files", "etabli.logger", "mlflow.parentRunId"
 
 
-def mirror(settings: Settings) -> None:
+def mirror(settings: Settings) -> tuple[int, str]:
+    """How many runs were added, and where."""
     results, selection = whole_results()
-    added, current = 0, set()
+    added, current, notes = 0, {}, {}
+    # `dvc exp run --temp` works in a copy, whose results are not the study's present ones.
+    is_the_study = Path(os.environ.get("DVC_ROOT", ".")).samefile(".")
     with open_store(settings.tracking) as store:
         _clear_interrupted(store)
-        # The UI lists the latest run first, so the best model goes last.
-        for name in progress(reversed(results.models), len(results.models), "Logging to MLflow"):
+        for name in progress(reversed(results.models), len(results.models), "Logging models"):
             run, is_new = logged_run(store, name, selection, results, settings)
-            added += is_new
-            current.add(run.info.run_id)
-        for run in search_runs(
-            store, f"tags.best = 'true' and tags.data_sha256 = '{results.data_sha256}'"
-        ):
-            if run.info.run_id not in current:
-                store.client.set_tag(run.info.run_id, "best", "false")
-    say(f"Logged {counted(added, 'new run')} to {store.uri}.")
+            added, current[name] = added + is_new, run.info.run_id
+            notes[run.info.run_id] = judgement(name, results)[1]
+        if is_the_study:
+            standing.mark_current(store, current, results.best, notes)
+            page_of(store, results.board)
+    logged_results.remember(current, store.uri)
+    return added, store.uri
+
+
+def mark_remembered(tracking: Tracking) -> None:
+    """For a checkout whose models DVC has not restored: the runs that it had, if it had any."""
+    if current := logged_results.remembered_runs():
+        with open_store(tracking) as store:
+            standing.mark_current(store, current, read_json(layout.LEADERBOARD)["best"], {})
+        logged_results.forget_state()
 
 
 def whole_results() -> tuple[Results, Selection]:
@@ -67,22 +85,17 @@ def logged_run(
 ) -> tuple[Run, bool]:
     """The run of this very work, with all its files, and whether it had to be added."""
     contents = contents_of(name, settings, selection, results)
-    alike = search_runs(
-        store, f"tags.`{FINGERPRINT}` = '{contents.fingerprint}' and status = 'FINISHED'"
-    )
+    alike = store.runs(f"tags.`{FINGERPRINT}` = '{contents.fingerprint}' and status = 'FINISHED'")
     stored = StoredModel(Path(), Path(), selection, name)
     run = alike[-1] if alike else _log_run(store, stored, contents, results, settings)
     if alike and not is_whole(run.data.tags[MODEL], stored):
         say(f"The files of {name} were gone from the store, and are logged again.")
         with mlflow.start_run(run.info.run_id):
             mlflow.set_tags({MODEL: log_model(stored, settings), FILES: ""})
+        store.client.set_terminated(run.info.run_id, end_time=run.info.end_time)
         run = store.client.get_run(run.info.run_id)
     _refresh(store, run, name, results)
     return run, not alike
-
-
-def search_runs(store: Store, condition: str) -> list[Run]:
-    return every_page(partial(store.client.search_runs, [store.experiment_id], condition))
 
 
 def _logger() -> str:
@@ -95,8 +108,8 @@ def _logger() -> str:
 def _clear_interrupted(store: Store) -> None:
     """On a shared server, someone else's unfinished run may be at work. A file is locked."""
     ours = ANY_MODEL if database_file(store.uri) else f"tags.`{LOGGER}` = '{_logger()}'"
-    for run in search_runs(store, f"{ours} and status != 'FINISHED'"):
-        for broken in [*search_runs(store, f"tags.`{PARENT}` = '{run.info.run_id}'"), run]:
+    for run in store.runs(f"{ours} and status != 'FINISHED'"):
+        for broken in [*store.runs(f"tags.`{PARENT}` = '{run.info.run_id}'"), run]:
             store.client.set_terminated(broken.info.run_id, "KILLED")
             store.client.delete_run(broken.info.run_id)
 
@@ -104,39 +117,50 @@ def _clear_interrupted(store: Store) -> None:
 def _log_run(
     store: Store, stored: StoredModel, contents: RunContents, results: Results, settings: Settings
 ) -> Run:
-    name = stored.name
+    name, client = stored.name, store.client
     tags = {
         FINGERPRINT: contents.fingerprint,
         LOGGER: _logger(),
         "kind": stored.choice.kind,
         "data_sha256": results.data_sha256,
         "mlflow.source.name": "etabli",
-        COLOUR: _next_colour(store),
-        **git_tags(),
+        "current": "false",
+        "best": "false",
+        standing.COLOUR: standing.next_colour(store),
+        **standing.changes_since(store, name, contents.params, results.data_sha256),
+        **git_tags(but_for=(layout.LOCK, layout.LEADERBOARD.parent)),
     }
-    with mlflow.start_run(experiment_id=store.experiment_id, run_name=name, tags=tags) as active:
-        run_id = active.info.run_id
+    timing = training_time(name, list(stored.members))
+    start, seconds = timing or (time.time(), 0)
+    run_id = client.create_run(
+        store.experiment_id, int(1000 * start), resolve_tags(tags), name
+    ).info.run_id
+    with mlflow.start_run(run_id):
         log_values(store, run_id, contents.params, [])
         # Before the metrics: MLflow would log again, for the model, all those at step 0.
-        store.client.set_tag(run_id, MODEL, log_model(stored, settings))
-        log_values(store, run_id, {}, contents.metrics)
+        client.set_tag(run_id, MODEL, uri := log_model(stored, settings))
+        scores = flat_scores(results.models[name])
+        own = [point for point in contents.metrics if point[0] in scores]
+        others = [point for point in contents.metrics if point[0] not in scores]
+        log_values(store, run_id, {}, own, model_id_of(uri))
+        log_values(
+            store, run_id, {}, others + ([("training_seconds", seconds, 0)] if timing else [])
+        )
         if contents.search:
             _log_trials(store, run_id, name, contents.search)
-    return store.client.get_run(run_id)
-
-
-def _next_colour(store: Store) -> str:
-    """Left to itself, the UI draws colours at random, and runs side by side often share one."""
-    latest = store.client.search_runs([store.experiment_id], ANY_MODEL, max_results=1)
-    last = latest[0].data.tags.get(COLOUR) if latest else None
-    return COLOURS[(COLOURS.index(last) + 1) % len(COLOURS) if last in COLOURS else 0]
+    client.set_terminated(run_id, end_time=int(1000 * (start + seconds)))
+    return client.get_run(run_id)
 
 
 def log_values(
-    store: Store, run_id: str, params: dict[str, str], metrics: list[tuple[str, float, int]]
+    store: Store,
+    run_id: str,
+    params: dict[str, str],
+    metrics: list[tuple[str, float, int]],
+    model_id: str | None = None,
 ) -> None:
     now = int(time.time() * 1000)
-    points = [Metric(key, value, now, step) for key, value, step in metrics]
+    points = [Metric(key, value, now, step, model_id=model_id) for key, value, step in metrics]
     store.client.log_batch(run_id, points, [Param(*pair) for pair in params.items()])
 
 
@@ -158,19 +182,10 @@ def _refresh(store: Store, run: Run, name: str, results: Results) -> None:
     files |= dict.fromkeys(sorted(layout.LISTINGS.glob("*.csv")), "listings")
     files |= dict.fromkeys(sorted(layout.FIGURES.glob("*.*")), "comparison")
     files = {path: folder for path, folder in files.items() if path.exists()}  # git has no report
-    tags = standing(name, results) | {FILES: digest(list(files))}
+    tags = judgement(name, results)[0] | {FILES: digest(list(files))}
     if run.data.tags.get(FILES) != tags[FILES]:
         for path, folder in files.items():
             store.client.log_artifact(run.info.run_id, str(path), folder)
-    changed = [RunTag(key, value) for key, value in tags.items() if run.data.tags.get(key) != value]
-    store.client.log_batch(run.info.run_id, tags=changed)
-
-
-def git_tags() -> dict[str, str]:
-    def git(*words: str) -> str:
-        done = subprocess.run(["git", *words], capture_output=True, text=True, errors="replace")
-        return "" if done.returncode else done.stdout.strip()
-
-    if not (commit := git("rev-parse", "HEAD")):
-        return {}
-    return {COMMIT: commit, DIRTY: str(bool(git("status", "--porcelain", "."))).lower()}
+    if not (run.inputs and run.inputs.dataset_inputs):
+        store.client.log_inputs(run.info.run_id, datasets(results))
+    standing.set_tags(store, run, tags)

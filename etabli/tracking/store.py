@@ -8,13 +8,15 @@ import urllib.error
 import urllib.parse
 import urllib.request
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import mlflow
 from filelock import FileLock
+from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
 from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event
 from sqlalchemy.exc import NoSuchModuleError, SQLAlchemyError
@@ -42,6 +44,18 @@ class Store:
     address: str  # the same, as MLflow takes it
     client: mlflow.MlflowClient
     experiment_id: str
+
+    def runs(self, condition: str) -> list[Run]:
+        """The latest first."""
+        return every_page(partial(self.client.search_runs, [self.experiment_id], condition))
+
+    def tag_model(self, uri: str, tags: dict[str, str]) -> None:
+        with suppress(MlflowException):  # the user may have deleted it
+            self.client.set_logged_model_tags(model_id_of(uri), tags)
+
+
+def model_id_of(uri: str) -> str:
+    return uri.rpartition("/")[2]
 
 
 def create_local_store(tracking: Tracking) -> None:

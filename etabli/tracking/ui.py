@@ -3,19 +3,20 @@
 import os
 import socket
 import sys
+from typing import Any
 
 from etabli.core.errors import EtabliError
 from etabli.core.tracking_uri import without_password
 from etabli.settings.sections import Tracking
+from etabli.tracking.first_view import page_of
 from etabli.tracking.store import open_store
 
 HOST = "127.0.0.1"
-CHARTS = "/#/experiments/{}/runs?workflowType=machine_learning&compareRunsMode=CHART"
 
 
-def serve(tracking: Tracking, port: int) -> None:
+def serve(tracking: Tracking, board: dict[str, Any] | None, port: int) -> None:
     with open_store(tracking) as store:
-        page = CHARTS.format(store.experiment_id)
+        page = page_of(store, board if store.runs("tags.current = 'true'") else None)
     if store.uri.startswith("http"):
         print(f"This study's runs are on a server: {without_password(store.uri).rstrip('/')}{page}")
         return

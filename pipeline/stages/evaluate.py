@@ -7,7 +7,8 @@ import pandas as pd
 from etabli.core import layout
 from etabli.core.files import empty_folder, plain, write_json
 from etabli.core.results import flat_scores
-from etabli.data.dataset import read_test_rows
+from etabli.data.dataset import read_rows, read_test_rows
+from etabli.data.profile import profile
 from etabli.data.tables.writers import export
 from etabli.engine.selection import Selection
 from etabli.engine.trained import load_trained
@@ -22,13 +23,14 @@ def evaluate(settings: Settings) -> None:
     trained, selection = load_trained(settings.models), Selection.load()
     selection.require_same_run(settings.models)
     task, training = checked_task(settings), TrainingSet.load()
-    rows = training.plan.rows(test)
+    rows, training.unlabelled = training.plan.rows(test), read_rows(layout.UNLABELLED)
     evaluation = task.evaluate(settings, training, trained, selection, rows)
 
     board = plain(evaluation.leaderboard)
     write_json(layout.LEADERBOARD, board)
     excerpts = [one.excerpt() for one in evaluation.listings if one.is_in_report]
-    write_json(layout.TABLES, evaluation.tables | {"listings": excerpts}, indent=None)
+    more = {"listings": excerpts, "profile": profile(training.rows, training.plan, settings.seed)}
+    write_json(layout.TABLES, evaluation.tables | more, indent=None)
     for folder in (
         layout.SCORES,
         layout.LISTINGS,

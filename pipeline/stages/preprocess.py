@@ -5,8 +5,8 @@ import pickle
 from etabli.core import layout
 from etabli.core.errors import EtabliError
 from etabli.core.files import write_bytes, write_json
-from etabli.core.terminal import say
-from etabli.data.audit.findings import audit_lines
+from etabli.core.phrases import finding_lines
+from etabli.core.terminal import say, say_if_verbose
 from etabli.data.dataset import Dataset
 from etabli.data.partition import write_arrays
 from etabli.settings.data_files import changed_since_read
@@ -25,8 +25,10 @@ def preprocess(settings: Settings) -> None:
     prepared.plan.save()
     write_bytes(layout.ENCODER, pickle.dumps(prepared.encoder, protocol=5))
     write_json(layout.AUDIT, prepared.audit)
-    for line in audit_lines(prepared.audit):
-        say(line)
+    for note in prepared.audit["notes"]:
+        say(f"Note: {note}")
+    for line, _ in finding_lines(prepared.audit["findings"]):
+        say_if_verbose(line)
 
 
 if __name__ == "__main__":

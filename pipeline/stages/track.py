@@ -1,7 +1,9 @@
 """Mirror the results into MLflow. The files stay the truth, whatever happens here."""
 
 from etabli.core import layout
+from etabli.core.errors import counted
 from etabli.core.files import write_text
+from etabli.core.terminal import say
 from etabli.settings.sections import Settings
 from etabli.tracking.runs import mirror
 from pipeline.stages import run
@@ -10,7 +12,8 @@ RECEIPT = "The results are in MLflow. Delete this file to have them logged again
 
 
 def track(settings: Settings) -> None:
-    mirror(settings)
+    added, store = mirror(settings)
+    say(f"Logged {counted(added, 'new run')} to {store}.")
     write_text(layout.RECEIPT, RECEIPT)
 
 

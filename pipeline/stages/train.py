@@ -8,6 +8,7 @@ from etabli.core.pickles import load
 from etabli.data.dataset import read_rows
 from etabli.engine.trained import inputs_digest
 from etabli.engine.training_set import TrainingSet
+from etabli.engine.training_times import timed
 from etabli.execution.dask_cluster import ClusterError
 from etabli.settings.sections import Settings
 from etabli.tasks import checked_task
@@ -20,13 +21,14 @@ def train(settings: Settings, name: str) -> None:
     with located(str(layout.PARAMS)):
         task.check_against(settings, training)
     encoder, test = load(layout.ENCODER), read_rows(layout.TEST_FEATURES)
-    try:
-        trained = task.train(name, settings, training, encoder, test)
-    except ClusterError:
-        raise
-    except EtabliError as error:
-        raise ModelError(f"the model {name!r} failed: {error}") from None
-    trained.save(name, inputs_digest())
+    with timed(name):
+        try:
+            trained = task.train(name, settings, training, encoder, test)
+        except ClusterError:
+            raise
+        except EtabliError as error:
+            raise ModelError(f"the model {name!r} failed: {error}") from None
+        trained.save(name, inputs_digest())
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import pandas as pd
 
 from etabli.core.errors import counted
 from etabli.core.phrases import figure
-from etabli.data.value_bands import bands
+from etabli.data.value_bands import MISSING, bands
 from etabli.engine.measurements import Measurements
 from etabli.prediction import labelled_rows
 from etabli.prediction.stored_model import StoredModel
@@ -61,7 +61,7 @@ class NewScores:
         column, choice = self.plan.target, self.stored.choice
         target = (ClassTarget if column.classes else NumberTarget)(column, self.settings.evaluate)
         test = labelled_rows.with_roles(rows, self.plan, column.classes)
-        groups = {n: cut(rows[n]).fillna("(missing)") for n, cut in self.bands.items() if n in rows}
+        groups = {n: cut(rows[n]).fillna(MISSING) for n, cut in self.bands.items() if n in rows}
         outputs = target.calibrated(outputs, choice.calibration)
         scored = Scored(target.truth(test), outputs, choice.threshold, groups, test.weights)
         measured = Measurements({"new": target.scorer(scored)}, test, self.settings).of(

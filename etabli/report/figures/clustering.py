@@ -22,7 +22,13 @@ def charts(results: Results) -> Iterator[Chart]:
         draw = partial(
             maps.plane, sides, names, "Principal component", f"Clusters of {short(name)}"
         )
-        yield Chart(f"{name}/map", "The rows on the data's two main directions.", draw, maps.SIZE)
+        yield Chart(
+            f"{name}/map",
+            "The rows on the data's two main directions.",
+            draw,
+            maps.SIZE,
+            shows_rows=True,
+        )
     for name, found in results.having("elbow").items():
         caption = "Each number of clusters on training rows. Look for a bend, or a peak."
         yield Chart(f"{name}/elbow", caption, partial(elbow, found, name))
@@ -32,7 +38,13 @@ def charts(results: Results) -> Iterator[Chart]:
             width = max(5.6, 2.2 + 1.15 * min(len(found["clusters"]), MOST_CLUSTERS))
             size = width, 1.5 + 0.42 * max(len(columns), 3)
             caption = "Each cluster's medians and commonest categories, the most telling first."
-            yield Chart(f"{name}/profiles", caption, partial(profiles, found, columns, name), size)
+            yield Chart(
+                f"{name}/profiles",
+                caption,
+                partial(profiles, found, columns, name),
+                size,
+                shows_rows=True,
+            )
 
 
 def elbow(found: dict[str, Any], model: str, axes: Axes) -> None:

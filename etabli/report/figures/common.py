@@ -13,6 +13,7 @@ from etabli.core.phrases import short
 from etabli.core.results import Results
 from etabli.report.figures.pictures import picture_chart
 from etabli.report.style import BLUE, GREY, RED, Chart, for_rows, metric_title
+from etabli.report.without_rows import SMALLEST_GROUP
 
 MOST_BARS = 20
 GROUP_MEASURES: tuple[str, ...] = ("selection_rate", "tpr", "fpr", "accuracy", "rmse", "mae")
@@ -35,10 +36,15 @@ def charts(results: Results) -> Iterator[Chart]:
         caption = "How much the test score suffers when one column's values are shuffled."
         size = for_rows(min(len(found["columns"]), MOST_BARS))
         yield Chart("importance", caption, partial(importance, found, best), size)
+    if found := results.tables.get("learning_curve"):
+        caption = "The validation score against the rows learned from, with its 95% interval."
+        yield Chart("learning_curve", caption, partial(learning_curve, found))
     for number, (column, table) in enumerate(results.models[best].get("groups", {}).items(), 1):
         size = for_rows(min(len(table["values"]), MOST_BARS) + 1)
         draw = partial(groups, table["values"], f"{best}, by {short(column)}")
-        yield Chart(f"groups_{number}", f"The best model's test scores by {column}.", draw, size)
+        caption = f"The best model's test scores by {column}."
+        has_few = any(one["size"] < SMALLEST_GROUP for one in table["values"].values())
+        yield Chart(f"groups_{number}", caption, draw, size, shows_rows=has_few)
     for name, curves in results.having("loss_curve").items():
         caption = "The loss while learning. The validation rows here are held out of the fit."
         if "generator" in curves:
@@ -84,8 +90,23 @@ def importance(found: dict[str, Any], model: str, axes: Axes) -> None:
     )
 
 
+def learning_curve(found: dict[str, Any], axes: Axes) -> None:
+    rows = found["rows"]
+    axes.fill_between(rows, *np.transpose(found["intervals"]), color=BLUE, alpha=0.15, linewidth=0)
+    axes.plot(rows, found["scores"], color=BLUE, marker="o")
+    axes.set_xscale("log")
+    axes.set_xticks(rows, [f"{one:,}" for one in rows])
+    axes.minorticks_off()
+    axes.set(
+        xlabel="Rows learned from",
+        ylabel=f"{metric_title(found['metric'])} on validation",
+        title=f"Learning curve: {short(found['model'])}",
+    )
+
+
 def groups(values: dict[str, dict[str, Any]], title: str, axes: Axes) -> None:
     largest = sorted(values, key=lambda name: -values[name]["size"])[:MOST_BARS]
+    largest = [name for name in values if name in largest]
     measures = [one for one in GROUP_MEASURES if one in values[largest[0]]]
     for index, measure in enumerate(measures):
         scores = np.array([values[name][measure] for name in largest], float)

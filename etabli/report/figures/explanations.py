@@ -29,7 +29,7 @@ def charts(results: Results) -> Iterator[Chart]:
         yield Chart(f"effect_{number}", caption, draw, EFFECT)
     for name, top in results.having("tree").items():
         caption = f"The first questions of {name}, with the training rows that reach each box."
-        yield Chart(f"{name}/tree", caption, partial(tree, top, name), TREE)
+        yield Chart(f"{name}/tree", caption, partial(tree, top, name), TREE, shows_rows=True)
 
 
 def effect(found: dict[str, Any], answer: str, ends: tuple[float, float], axes: Axes) -> None:

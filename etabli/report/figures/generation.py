@@ -22,7 +22,13 @@ def charts(results: Results) -> Iterator[Chart]:
         across = min(len(columns), ACROSS)
         size = max(2.5 * across, 5), 0.8 + 1.9 * math.ceil(len(columns) / across)
         caption = "Each column's distribution in the real test rows and in the synthetic ones."
-        yield Chart(f"{name}/marginals", caption, partial(marginals, columns, across, name), size)
+        yield Chart(
+            f"{name}/marginals",
+            caption,
+            partial(marginals, columns, across, name),
+            size,
+            shows_rows=True,
+        )
     for name, found in results.having("samples").items():
         caption = "Images as they are drawn, with the label that came with each."
         yield picture_chart(f"{name}/samples", caption, f"Drawn from {short(name)}", found)

@@ -16,7 +16,9 @@ ACROSS = 8
 
 def picture_chart(name: str, caption: str, title: str, found: dict[str, Any]) -> Chart:
     down = math.ceil(len(found["captions"]) / ACROSS)
-    return Chart(name, caption, partial(_grid, found, title, down), (8.4, 0.5 + 1.3 * down))
+    return Chart(
+        name, caption, partial(_grid, found, title, down), (8.4, 0.5 + 1.3 * down), shows_rows=True
+    )
 
 
 def _grid(found: dict[str, Any], title: str, down: int, axes: Axes) -> None:

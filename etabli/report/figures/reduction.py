@@ -14,4 +14,4 @@ def charts(results: Results) -> Iterator[Chart]:
         names = {shade: shade for shade in maps.shades_of(sides)}
         draw = partial(maps.plane, sides, names, "Component", f"Map of {short(name)}")
         caption = "The rows on the first two components. Any label only colours them."
-        yield Chart(f"{name}/map", caption, draw, maps.SIZE)
+        yield Chart(f"{name}/map", caption, draw, maps.SIZE, shows_rows=True)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 
 from etabli.core.phrases import figure, short
@@ -17,12 +18,20 @@ def charts(results: Results) -> Iterator[Chart]:
         test = results.models[name]["test"]
         title = f"{short(name)}: test R² {figure(test['r2'])}, RMSE {figure(test['rmse'])}"
         caption = "Predicted against actual values. A perfect model lies on the diagonal."
-        yield Chart(f"{name}/predicted", caption, partial(predicted, points, target, title), SQUARE)
+        yield Chart(
+            f"{name}/predicted",
+            caption,
+            partial(predicted, points, target, title),
+            SQUARE,
+            shows_rows=True,
+        )
         caption = "Residuals. A curve or a funnel shows a pattern that the model misses."
-        yield Chart(f"{name}/residuals", caption, partial(residuals, points, target, name))
+        yield Chart(
+            f"{name}/residuals", caption, partial(residuals, points, target, name), shows_rows=True
+        )
 
 
-def _scatter(axes: Axes, x: list[float], y: list[float]) -> None:
+def _scatter(axes: Axes, x: list[float], y: Any) -> None:
     axes.scatter(x, y, 16, BLUE, alpha=0.7 if len(x) < 300 else 0.35, linewidths=0)
     axes.locator_params(nbins=6)
 
@@ -37,10 +46,10 @@ def predicted(points: dict[str, Any], target: str, title: str, axes: Axes) -> No
 
 
 def residuals(points: dict[str, Any], target: str, model: str, axes: Axes) -> None:
-    _scatter(axes, points["predicted"], points["residual"])
+    _scatter(axes, points["predicted"], np.subtract(points["predicted"], points["actual"]))
     axes.axhline(0, **GUIDE)
     axes.set(
         xlabel=f"Predicted {target}",
-        ylabel="Actual − predicted",
+        ylabel="Predicted − actual (above 0: too high)",
         title=f"Residuals on the test: {short(model)}",
     )

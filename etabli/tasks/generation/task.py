@@ -143,7 +143,10 @@ class Generation(Task):
             elif name == selection.best:
                 listings.append(
                     Listing(
-                        "sample", f"Rows drawn from {name}", synthetic.head(SHOWN_ROWS).map(as_text)
+                        "sample",
+                        f"Rows drawn from {name}",
+                        synthetic.head(SHOWN_ROWS).map(as_text),
+                        facts=0,
                     )
                 )
         rows = {"train": len(training.rows), "test": len(test)}

@@ -26,6 +26,7 @@ from etabli.settings.sections import OwnMetric
 from etabli.tasks.supervised.target import Scored, Target
 
 FEWEST_TRUSTED_CLASS_ROWS = 30
+TYPED_STEPS = 1_000  # of a threshold that is tried in the report
 OUTCOMES = ("tp", "fp", "fn", "tn")
 UNSEEN = "(not in training)"
 
@@ -232,7 +233,8 @@ class ClassTarget(Target):
             is_right, stated = self._predicted(scored) == scored.actual, scored.outputs.max(axis=1)
             return tables | {"calibration": curves.calibration(is_right, stated, scored.weights)}
         grid = np.unique([*curves.PERCENTS.round(2), scored.threshold or 0])
-        test, folds = (self._sweep(grid, part) for part in (scored, validated))
+        fine = np.unique([*np.arange(TYPED_STEPS + 1) / TYPED_STEPS, scored.threshold or 0])
+        test, folds = self._sweep(fine, scored), self._sweep(grid, validated)
         is_positive, scores = scored.actual == self.positive, scored.outputs[:, self.positive]
 
         def rounded(sweep: Sweep) -> Scores:
@@ -241,7 +243,8 @@ class ClassTarget(Target):
         return tables | {
             "calibration": curves.calibration(is_positive, scores, scored.weights),
             "positive_share": np.average(is_positive, weights=scored.weights),
-            "test_thresholds": vars(test) | rounded(test),
+            "test_thresholds": {"thresholds": fine}
+            | {n: as_counts(vars(test)[n]) for n in OUTCOMES},
             "validation_thresholds": {"thresholds": grid} | rounded(folds),
         }
 

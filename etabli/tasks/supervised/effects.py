@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from etabli.data.partition import sample_indices
 from etabli.data.plan import Plan
+from etabli.data.profile import FEWEST_NAMED_ROWS
 from etabli.data.rows import Rows
 from etabli.data.tables.readers.table import as_text
 
@@ -54,7 +55,10 @@ def column_effects(
 def _grid(column: pd.Series) -> pd.Series:
     known = column.dropna()
     if column.dtype.kind not in "fM":
-        return pd.Series(known.value_counts().index[:MOST_LABELS], dtype=column.dtype)
+        counts = known.value_counts()
+        return pd.Series(
+            counts.index[counts >= FEWEST_NAMED_ROWS][:MOST_LABELS], dtype=column.dtype
+        )
     if (distinct := known.drop_duplicates()).size <= len(LEVELS):
         return distinct.sort_values()
     # Among its distinct values too, or a column that is mostly 0 would show little else.

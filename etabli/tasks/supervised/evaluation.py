@@ -9,12 +9,13 @@ from etabli.core.phrases import figure
 from etabli.data.rows import Rows
 from etabli.engine.evaluation_outputs import Evaluation, roc_plots, with_their_cells
 from etabli.engine.leaderboard import leaderboard
-from etabli.engine.measurements import Measurements, groups_of
+from etabli.engine.measurements import Measurements, groups_of, in_their_order
 from etabli.engine.selection import Selection
 from etabli.engine.trained import TEST_SPREAD
 from etabli.tasks.supervised.coverage import coverage_table
 from etabli.tasks.supervised.effects import column_effects
 from etabli.tasks.supervised.importance import MOST_COLUMNS, permutation_importance
+from etabli.tasks.supervised.learning_curve import learning_curve
 from etabli.tasks.supervised.out_of_fold import OutOfFold
 from etabli.tasks.supervised.readable_models import readable_models
 from etabli.tasks.supervised.target import Scored
@@ -50,7 +51,10 @@ def evaluate_models(
         results[name] = measured.of(name, selection.metric, {"best": best, "baseline": baseline})
         results[name] |= target.details(one, selection.models[name])
         if groups:
-            results[name]["groups"] = {c: target.by_group(one, g) for c, g in groups.items()}
+            results[name]["groups"] = {
+                c: in_their_order(target.by_group(one, g), fold.training, c)
+                for c, g in groups.items()
+            }
         validated = Scored(
             fold.actual, fold.validated(name).outputs, one.threshold, {}, fold.row_weights
         )
@@ -66,7 +70,7 @@ def evaluate_models(
     cells = test[worst.index.to_numpy()].columns(selection.plan.shown_columns)
     captions = [f"is {figure(a)}\nsaid {figure(p)}" for a, p in worst.iloc[:, :2].to_numpy(object)]
     pictures = modality.show(features, captions) if len(worst) else None
-    shown = {"mistakes": pictures} if pictures else {}
+    shown = {"mistakes": pictures, "learning_curve": learning_curve(fold, selection)}
     coefficients, trees = readable_models(selection, fold.trained, fold.training, settings.seed)
     for name, tree in trees.items():
         tables[name]["tree"] = tree

@@ -81,9 +81,7 @@ class NumberTarget(Target):
     def tables(self, scored: Scored, validated: Scored) -> dict[str, Any]:
         shown = np.unique(np.linspace(0, len(scored.actual) - 1, MOST_POINTS).astype(int))
         actual, predicted = scored.actual[shown], scored.outputs[shown]
-        return {
-            "points": {"actual": actual, "predicted": predicted, "residual": actual - predicted}
-        }
+        return {"points": {"actual": actual, "predicted": predicted}}
 
     def mistakes(self, scored: Scored) -> pd.DataFrame:
         errors = scored.outputs - scored.actual

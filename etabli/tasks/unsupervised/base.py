@@ -15,7 +15,7 @@ from etabli.data.rows import Rows
 from etabli.engine.cross_validation import train_model
 from etabli.engine.evaluation_outputs import Evaluation, Listing, roc_plots
 from etabli.engine.leaderboard import choose_best, leaderboard
-from etabli.engine.measurements import Measurements, groups_of
+from etabli.engine.measurements import Measurements, groups_of, in_their_order
 from etabli.engine.preparation import Preparation, Prepared, prepare_table
 from etabli.engine.selection import Choice, Selection
 from etabli.engine.task import Task
@@ -174,7 +174,9 @@ class Unsupervised(Task):
             results[name] = measured.of(name, selection.metric, {"best": selection.best})
             results[name] |= self.details(trained[name])
             if groups := groups_of(test, training, settings):
-                results[name]["groups"] = {c: _by_group(scorer, g) for c, g in groups.items()}
+                results[name]["groups"] = {
+                    c: in_their_order(_by_group(scorer, g), training, c) for c, g in groups.items()
+                }
             tables[name] = self.tables(name, finished) | trained[name].curves
         rows = {"train": len(training.rows), "test": len(test)}
         warnings = measured.small_test_warning()

@@ -128,7 +128,9 @@ class RuleMining(Task):
             tables[name] = {
                 "rules": rules.head(MOST_DRAWN_RULES).to_dict("list") if len(rules) else None
             }
-            listings.append(Listing(f"rules_{name}", f"The rules of {name}, by lift", rules))
+            listings.append(
+                Listing(f"rules_{name}", f"The rules of {name}, by lift", rules, shows_rows=False)
+            )
             if rules.empty:
                 warnings.append(f"{name} found no rule. Lower its min_support or min_confidence.")
         rows = {"train": len(training.rows), "test": len(test)}

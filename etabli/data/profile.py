@@ -1,0 +1,111 @@
+"""The training rows before any model: each column's values, gaps and tie to the target."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from etabli.core.phrases import value_of
+from etabli.data.partition import sample_indices
+from etabli.data.plan import Plan
+from etabli.data.rows import Rows
+from etabli.data.tables.columns.tags import JOINER
+from etabli.data.value_bands import MISSING
+from etabli.settings.sections import ColumnType
+
+MOST_ROWS, MOST_COLUMNS, MOST_BANDS, MOST_CLASSES = 50_000, 200, 10, 6
+FEWEST_NAMED_ROWS = 5  # a rarer label, or the mean of fewer rows, would point at a row
+OTHERS = "(others)"
+
+
+def profile(training: Rows, plan: Plan, seed: int) -> dict[str, Any] | None:
+    if not plan.modality.has_columns:
+        return None
+    rows = training[sample_indices(len(training), MOST_ROWS, seed)]
+    names = [*plan.table.targets, *plan.features[:MOST_COLUMNS]]
+    target, columns = _target(rows, plan), {}
+    for name in names:
+        column, about = rows.column(name).reset_index(drop=True), plan.table.columns[name]
+        columns[name] = {"type": about.type, "unit": about.unit, "gaps": column.isna().mean()}
+        tied = None if name in plan.table.targets else target
+        columns[name] |= _described(_bands(column, about.held_as), len(column), tied)
+    return {
+        "rows": len(rows),
+        "left_out": len(plan.features[MOST_COLUMNS:]),
+        "means_of": [] if target is None else list(target),
+        "is_share": bool(plan.targets) and rows.targets.iloc[:, 0].dtype.kind != "f",
+        "columns": columns,
+    }
+
+
+def _target(rows: Rows, plan: Plan) -> pd.DataFrame | None:
+    """A number, or whether a row is of the positive class, or of each of the commonest."""
+    if not plan.targets or (column := rows.targets.iloc[:, 0]).dtype.kind == "M":
+        return None
+    column = column.reset_index(drop=True)
+    if column.dtype.kind == "f":
+        return column.to_frame()
+    positive = plan.target.positive
+    labels = [positive] if positive else column.value_counts().index[:MOST_CLASSES]
+    return pd.DataFrame({one: (column == one).where(column.notna()) for one in labels}, dtype=float)
+
+
+def _bands(column: pd.Series, type_: ColumnType) -> pd.Series:
+    """Ordered categories. A row stands once for each of its tags."""
+    if type_ == "tags":
+        column = column.astype("str").str.split(JOINER, regex=False).explode().astype("str")
+    if column.dtype.kind in "fM" or type_ == "text":
+        bands = _ranges(column.str.len().astype(float) if type_ == "text" else column)
+    else:
+        counts = column.value_counts()
+        named = list(counts.index[counts >= FEWEST_NAMED_ROWS][:MOST_BANDS])
+        pooled = column.where(column.isin(named) | column.isna(), OTHERS)
+        bands = pooled.astype(pd.CategoricalDtype(list(dict.fromkeys([*named, OTHERS]))))
+    if MISSING not in bands.cat.categories:
+        bands = bands.cat.add_categories(MISSING)
+    return bands.fillna(MISSING)
+
+
+def _ranges(column: pd.Series) -> pd.Series:
+    """Of equal, round widths, with open ends for the few far values."""
+    known = column.dropna()
+    if column.dtype.kind == "M":
+        spans = (known.dt.to_period(unit) for unit in "hDMQY")
+        unit = next((one.dt.freq for one in spans if one.nunique() <= MOST_BANDS), None)
+        if unit is None:
+            return _ranges(column.dt.year.astype(float))
+        periods = column.dt.to_period(unit).astype("category")
+        return periods.cat.rename_categories(str)
+    if known.nunique() <= MOST_BANDS:
+        return column.astype("category").cat.rename_categories(_exactly(known))
+    low, high = known.quantile([0.01, 0.99])
+    low, high = (low, high) if high > low else (known.min(), known.max())
+    power = 10 ** np.floor(np.log10((high - low) / MOST_BANDS))
+    step = next(one * power for one in (1, 2, 5, 10) if (high - low) / (one * power) <= MOST_BANDS)
+    cuts = step * np.arange(np.floor(low / step) + 1, np.ceil(high / step))
+    said = [value_of(cut + 0.0) for cut in cuts]
+    names = [f"under {said[0]}", *(f"{a} to {b}" for a, b in pairwise(said)), f"{said[-1]} or more"]
+    codes = pd.cut(column, [-np.inf, *cuts, np.inf], right=False, labels=names, ordered=False)
+    return codes.cat.set_categories(list(dict.fromkeys(names)))
+
+
+def _exactly(known: pd.Series) -> list[str]:
+    values = np.unique(known)
+    said = list(map(value_of, values))
+    return said if len(set(said)) == len(said) else [repr(float(one)) for one in values]
+
+
+def _described(bands: pd.Series, rows: int, target: pd.DataFrame | None) -> dict[str, Any]:
+    sizes = bands.value_counts(sort=False)
+    sizes = sizes[(sizes > 0) | ~sizes.index.isin([MISSING, OTHERS])]
+    described = [
+        {"values": name, "share": size / rows, "means": []} for name, size in sizes.items()
+    ]
+    if target is None:
+        return {"bands": described}
+    groups = target.loc[bands.index].groupby(bands.array, observed=False)
+    means = groups.mean().where(groups.count() >= FEWEST_NAMED_ROWS)
+    for band in described:
+        band["means"] = means.loc[band["values"]].tolist()
+    return {"bands": described}
