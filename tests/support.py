@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import json
 import os
+import re
 import shutil
 import signal
 import socket
@@ -202,6 +203,7 @@ def environment(activated=True, **extra):
     variables = {key: value for key, value in os.environ.items() if key not in dropped}
     others = [one for one in variables["PATH"].split(os.pathsep) if Path(one) != BIN]
     variables["PATH"] = os.pathsep.join([str(BIN)] * activated + others)
+    variables["COLUMNS"] = "1000"  # so that no sentence is wrapped
     return variables | {"MLFLOW_DISABLE_TELEMETRY": "true", "DVC_NO_ANALYTICS": "1"} | extra
 
 
@@ -225,7 +227,9 @@ def cli(*words, **options):
 
 
 def stages_run(output):
-    return [line.split("'")[1] for line in output.splitlines() if line.startswith("Running stage")]
+    """From DVC's own lines, or from those of the progress display."""
+    found = re.findall(r"^(?:Running stage '(.*?)'|\[[\d/+]+\] (.*))", output, re.MULTILINE)
+    return [own or shown.replace(" ", "@") for own, shown in found]
 
 
 def free_port():

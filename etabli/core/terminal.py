@@ -23,7 +23,7 @@ Step = TypeVar("Step")
 MODEL_FAILED, INTERRUPTED = 3, 130  # exit statuses; the first is only that of a stage
 ERROR = "Error: "
 SECONDS_BETWEEN_LINES, SECONDS_BETWEEN_EVENTS = 5, 0.2
-NARROWEST, WIDEST = 80, 120
+NARROWEST = 80
 # In the environment of a run that is not verbose: the columns to fit, and whether a display reads
 # standard error. It takes a line that starts with EVENT for JSON.
 WIDTH, DISPLAYED, EVENT = "ETABLI_WIDTH", "ETABLI_DISPLAYED", "\x1e"
@@ -38,8 +38,8 @@ def printable(text: str) -> str:
 
 
 def width() -> int:
-    """The terminal's, up to what reads well; in a log, that of the narrowest."""
-    return min(shutil.get_terminal_size((NARROWEST, 0)).columns, WIDEST)
+    """COLUMNS, or the terminal's; in a log, that of the narrowest."""
+    return shutil.get_terminal_size((NARROWEST, 0)).columns
 
 
 def wrapped(message: str, columns: int) -> str:

@@ -20,11 +20,11 @@ OTHERS = "(others)"
 
 
 def profile(training: Rows, plan: Plan, seed: int) -> dict[str, Any] | None:
-    if not plan.modality.has_columns:
+    features = plan.features if plan.modality.has_columns else []
+    if not (names := [*plan.table.targets, *features[:MOST_COLUMNS]]):
         return None
     rows = training[sample_indices(len(training), MOST_ROWS, seed)]
-    names = [*plan.table.targets, *plan.features[:MOST_COLUMNS]]
-    target, columns = _target(rows, plan), {}
+    target, columns = _target(rows, plan) if features else None, {}
     for name in names:
         column, about = rows.column(name).reset_index(drop=True), plan.table.columns[name]
         columns[name] = {"type": about.type, "unit": about.unit, "gaps": column.isna().mean()}
@@ -32,7 +32,7 @@ def profile(training: Rows, plan: Plan, seed: int) -> dict[str, Any] | None:
         columns[name] |= _described(_bands(column, about.held_as), len(column), tied)
     return {
         "rows": len(rows),
-        "left_out": len(plan.features[MOST_COLUMNS:]),
+        "left_out": len(features[MOST_COLUMNS:]),
         "means_of": [] if target is None else list(target),
         "is_share": bool(plan.targets) and rows.targets.iloc[:, 0].dtype.kind != "f",
         "columns": columns,

@@ -1,6 +1,7 @@
 """Conformal prediction: how far from its answer a model's truth has been, and so will be."""
 
 import math
+from numbers import Real
 from typing import Self
 
 import numpy as np
@@ -41,5 +42,5 @@ class Conformal(BaseModel):
 
 
 def check_level(level: float) -> None:
-    if not 0 < level < 1:
-        raise EtabliError(f"interval: write a share between 0 and 1, such as 0.9, not {level:g}.")
+    if not isinstance(level, Real) or not 0 < level < 1:
+        raise EtabliError(f"interval: write a share between 0 and 1, such as 0.9, not {level!r}.")

@@ -5,7 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
+from etabli.metrics.weighted import tally
+
 FEWEST_EXPECTED = 5  # in a cell, for the chi-squared law to hold
+CAUTION = 0.1
 
 
 class Shift(NamedTuple):
@@ -50,3 +53,19 @@ def share_shift(before: float, of: float, after: float, among: float) -> Shift:
         return Shift()
     table = np.round([[before, of - before], [after, among - after]]).astype(int)
     return Shift(abs(after / among - before / of), float(stats.fisher_exact(table).pvalue))
+
+
+def independence(values: np.ndarray, groups: np.ndarray) -> float:
+    """What a row is worth as a draw: 1, or down to a group's one draw if its rows are alike.
+
+    It is the inverse of the design effect, in the column of `values` that varies most by group.
+    """
+    sizes = np.bincount(groups)
+    varying = values[:, values.std(axis=0) > 0]
+    if len(sizes) == len(groups) or not varying.size:
+        return 1.0
+    sums = tally(groups, len(sizes)) @ (varying - varying.mean(axis=0))
+    between = (sums**2 / sizes[:, None]).sum(axis=0) / varying.var(axis=0)
+    # Few groups measure it roughly, so the high end of its range is taken.
+    effect = between.max() / stats.chi2.ppf(CAUTION, max(len(sizes) - 1, 1))
+    return float(1 / np.clip(effect, 1, len(groups) / len(sizes)))

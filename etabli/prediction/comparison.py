@@ -91,8 +91,6 @@ def compare_models(
             f"no row is left to compare {a.title} and {b.title} on: every row of {source} {cause}."
         )
         raise EtabliError(" ".join([lead, *notes, "Give newer labelled rows with --data."]))
-    if plan.weight and plan.weight not in rows:
-        notes.append(f"There is no {plan.weight}, so all rows weigh alike.")
     about = {"rows": int(kept.sum()), "learned_rows": int(is_learned.sum())}
     about["unusable_rows"] = int((~is_usable).sum())
     scores = _scores(
@@ -189,6 +187,7 @@ def _scores(
         )
     bounds = interval(measured.resampled["a"][metric] - measured.resampled["b"][metric])
     notes = [] if measured.is_conclusive else ["These are too few to call either model better."]
+    notes += labelled_rows.notes_on(test, plan, column.classes)
     outcome = {"interval": bounds, "verdict": verdict(metric, bounds, measured.is_conclusive)}
     return {"metric": metric, "a": a, "b": b} | outcome | {"notes": notes}
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from etabli.core.errors import counted
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows, group_codes
 from etabli.data.tables.columns.labels import label_key, later_spellings, respell
@@ -47,3 +48,16 @@ def with_roles(rows: pd.DataFrame, plan: Plan, classes: list[str]) -> Rows:
         weights=np.asarray(rows[plan.weight], float) if plan.weight in rows else None,
         groups=group_codes(rows[plan.group]) if plan.group in rows else None,
     )
+
+
+def notes_on(rows: Rows, plan: Plan, classes: list[str]) -> list[str]:
+    """What a reader of their scores should know."""
+    actual, notes = rows.targets[plan.target.name], []
+    if classes and len(new := actual[~actual.isin(classes)]):
+        notes.append(
+            f"{actual.name}: {counted(len(new), 'row')} with a class that no model knows, "
+            f"such as {new.iloc[0]!r}. They count as errors."
+        )
+    if plan.weight and rows.weights is None:
+        notes.append(f"There is no {plan.weight}, so all rows weigh alike.")
+    return notes

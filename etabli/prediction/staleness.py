@@ -14,10 +14,18 @@ def staleness(study: Path) -> str | None:
     if not (study / layout.STAGES).is_file() or not (study / layout.PARAMS).is_file():
         return None
     cause = _cause(study)
+    code = ", with the code of custom/ as it is now" if cause and has_edited_code(study) else ""
     return cause and (
-        f"the results are out of date: {cause}. The answers are those of the last whole run. "
+        f"the results are out of date: {cause}. The answers are those of the last whole run{code}. "
         "`etabli run` brings it up to date."
     )
+
+
+def has_edited_code(study: Path) -> bool:
+    """A pickle only names the user's code, so a model runs whatever stands there now."""
+    stage = dvc_lock.maker_of(layout.SELECTION, dvc_lock.locked_stages(study))
+    entry = dvc_lock.files_of(stage, "deps").get(layout.CUSTOM)
+    return bool(entry and not dvc_lock.is_as_locked(entry, study))
 
 
 def _cause(study: Path) -> str | None:

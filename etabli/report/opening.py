@@ -11,6 +11,8 @@ from etabli.core.results import Results
 
 Entry = dict[str, Any]
 
+MOST_NAMED_CLASSES = 4
+
 
 def opening(results: Results) -> list[str]:
     """A task with no sentences of its own has the verdict that follows these."""
@@ -42,14 +44,17 @@ def _classification(results: Results, best: Entry) -> list[str]:
     counts = np.array(best["confusion"]["counts"])
     commonest = counts.sum(axis=0).max() / counts.sum()
     classes = board["classes"]
-    labels = " or ".join(classes) if len(classes) <= 3 else f"one of {len(classes):,} classes"
+    labels = f"{listing(classes[:-1])} or {classes[-1]}"
+    labels = labels if len(classes) <= MOST_NAMED_CLASSES else f"one of {len(classes):,} classes"
     sentences = [
         f"This study predicts {board['target']} ({labels}) from {_source(results)}.",
         f"{_tested(results)}, the best model is right {_in_100(test['accuracy'])} times in 100, "
         f"where always giving the commonest answer would be right {_in_100(commonest)} times.",
     ]
     if (positive := board.get("positive")) and counts[:, 0].sum():
-        found = f"Of 100 rows that are {positive}, it finds {_in_100(test['recall'])}"
+        found = (
+            f"Of 100 rows whose {board['target']} is {positive}, it finds {_in_100(test['recall'])}"
+        )
         said = f"; when it says {positive}, it is right {_in_100(test['precision'])} times in 100"
         sentences.append(found + (said if counts[0].sum() else "") + ".")
     return sentences

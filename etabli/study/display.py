@@ -84,7 +84,7 @@ class Display:
             place = (
                 f"[{self.stages.index(stage) + 1}/{len(self.stages)}] "
                 if stage in self.stages
-                else ""
+                else "[+] "
             )
             self.stage = place + " ".join(dict.fromkeys(stage.split("@")))
             self.count, self.inner, self.share, self.left, self.last_line = "", "", 0, "", now
@@ -117,7 +117,7 @@ class Display:
         from rich.table import Table
         from rich.text import Text
 
-        stage, bar = short(self.stage, self.columns // 2 - 7), self.columns // 8
+        stage, bar = short(self.stage, self.columns // 2 - 7), min(self.columns // 8, 20)
         line = Table.grid(padding=(0, 1))
         status = Text(self._status(self.columns - len(stage) - bar - 2))
         line.add_row(Text(stage, "bold"), ProgressBar(1, self.share, bar), status)

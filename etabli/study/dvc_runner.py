@@ -30,7 +30,7 @@ from etabli.study.display import Display
 from etabli.study.dvc_file import is_clone
 from etabli.study.preload import expects_work, needs, preloads
 from etabli.study.stage_host import StageCall, StageHost
-from etabli.study.subprocesses import DVC, own_python
+from etabli.study.subprocesses import DVC, own_python, quietly
 
 KNOWN_VERSIONS = ("3.67.1", "3.68.0")  # tests/end_to_end/test_faults.py has passed with each
 DVC_INTERRUPTED = 252
@@ -227,11 +227,13 @@ def restore_revision(
     from dvc.api import DVCFileSystem
     from dvc.exceptions import DvcException
 
+    # At a revision, DVC starts from git's root, of which the study may be a folder.
+    inside = "/" + quietly(["git", "rev-parse", "--show-prefix"], Path()).removesuffix("\n")
     try:
-        files = DVCFileSystem(rev=commit)
-        for path in (*needed, *(one for one in optional if files.exists(one.as_posix()))):
+        files = DVCFileSystem(rev=commit, subrepos=True)
+        for path in (*needed, *(one for one in optional if files.exists(inside + one.as_posix()))):
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
-            files.get(path.as_posix(), str(folder / path), recursive=True)
+            files.get(inside + path.as_posix(), str(folder / path), recursive=True)
     except (OSError, DvcException):
         raise EtabliError(
             f"DVC has no trained models for this revision. It needs their {layout.LOCK} in the "

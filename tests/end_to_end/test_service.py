@@ -32,6 +32,7 @@ def test_three_months_as_a_script(tmp_path):
     job = re.search(r"```sh\n(.*?)```", manual, re.DOTALL)[1]
     for number in (1, 2, 3):
         month(number).to_csv(tmp_path / f"month-{number}.csv", index=False)
+    command("git", "init", cwd=tmp_path)  # the study is a folder of a larger repository
     options = "--models=logistic_regression", "--set=deploy.refit=true", "--set=validation.folds=2"
     cli(
         "init",
@@ -47,7 +48,7 @@ def test_three_months_as_a_script(tmp_path):
     study.set({"data.path": "data/raw/month-*.csv"})
     first = "etabli run; git add .; git commit -m first; etabli promote --if-better"
     printed = command("bash", "-e", "-c", first, cwd=folder, **AUTHOR)
-    assert "refit@refit" in printed and "is version 1 of churn" in printed
+    assert "refit" in stages_run(printed) and "is version 1 of churn" in printed
     client, learned = mlflow.MlflowClient(store, store), month(1)
 
     for number, verdict in ((2, "better"), (3, "not distinguishable")):
@@ -66,7 +67,7 @@ def test_three_months_as_a_script(tmp_path):
 
     champion = client.get_model_version_by_alias("churn", "champion")
     commit = command("git", "rev-parse", "HEAD~1", cwd=folder).strip()
-    board = json.loads(command("git", "show", "HEAD~1:metrics/leaderboard.json", cwd=folder))
+    board = json.loads(command("git", "show", "HEAD~1:./metrics/leaderboard.json", cwd=folder))
     tags = champion.tags
     assert (str(champion.version), tags["commit"], tags["dirty"], tags["refit_rows"]) == (
         "2",
@@ -136,3 +137,16 @@ def test_a_format_1_champion_is_compared_and_what_is_unknown_is_said(tmp_path_fa
     assert study.monitor(new_rows(folder))["rows"] == 8
     with pytest.raises(ValueError, match="an earlier version trained this model"):
         study.predict(new_rows(folder), interval=0.9)
+
+
+def test_a_model_is_not_exported_with_other_code_than_it_learned_with(tmp_path_factory):
+    folder = stored_study(tmp_path_factory, 2, "joined")
+    skip_if_library_moved(folder)
+    etabli.Study(folder).export(folder.parent / "before")
+    with (folder / "custom/own.py").open("a") as file:
+        file.write("logs = lambda rows: rows.assign(log_income=0)\n")
+    with (
+        pytest.warns(UserWarning, match="with the code of custom/ as it is now"),
+        pytest.raises(ValueError, match="custom/ changed since"),
+    ):
+        etabli.Study(folder).export(folder.parent / "after")

@@ -5,6 +5,7 @@ import contextlib
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from sklearn.metrics import f1_score, roc_auc_score
 
 import etabli
@@ -12,7 +13,7 @@ from etabli.core.errors import EtabliError
 from etabli.prediction.comparison import Contender, compare_models
 from etabli.settings.loader import read_params
 from etabli.settings.sections import ReadOptions
-from tests.support import customers, spending
+from tests.support import customers, spending, stripes
 
 LINE = "logistic_regression"
 
@@ -116,3 +117,16 @@ def test_a_refit_has_learned_its_test_and_too_few_rows_decide_nothing(study):
         compared(made, made, customers(50, 1).drop(columns="churn"))
     with pytest.raises(EtabliError, match="is for regression of spent, and the study for classif"):
         compared(made, study(spending(), "spent", "baseline").run())
+
+
+def test_images_are_labelled_by_their_folders_and_new_classes_are_told(study, tmp_path):
+    for number, (pixels, label) in enumerate(zip(*stripes(90, side=8), strict=True)):
+        place = tmp_path / ("old" if number < 60 else "new") / (label if number < 89 else "round")
+        place.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(pixels).save(place / f"{number}.png")
+    made = study(tmp_path / "old", None, "knn,baseline", ["validation.folds=2"]).run()
+    found = compared(made, made, tmp_path / "new", b="baseline")
+    assert (found["rows"], found["verdict"]) == (30, "better") and "such as 'round'" in found[
+        "notes"
+    ][0]
+    assert compared(made, made, tmp_path / "old")["learned_rows"] == 48

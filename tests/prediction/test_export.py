@@ -150,3 +150,9 @@ def test_an_export_renews_an_earlier_one_and_replaces_nothing_else(study, tmp_pa
     for taken in (tmp_path, folder / "notes.txt", made.folder, made.folder / "data/raw/model"):
         with pytest.raises(EtabliError, match=r"is taken|among the study's data"):
             made.export(taken)
+
+
+def test_onnx_takes_the_users_marks_for_gaps(study, tmp_path):
+    table = spending().assign(income=lambda rows: rows.income.mask(rows.index % 7 == 0, -999))
+    made = study(table, "spent", "linear_regression", ["data.missing=[-999, unknown]"]).run()
+    assert_alike(made, None, table, tmp_path)

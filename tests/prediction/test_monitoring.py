@@ -137,10 +137,14 @@ def test_rows_outside_the_study_and_a_refit_are_no_drift(study):
     assert not found["alarm"] and "outside data.where" in found["notes"][0]
 
 
-def test_rows_of_one_group_count_as_one(study):
-    table = visits(120, 30)
-    made = study(table[table.patient < 60], "state", "baseline", ["split.group=patient"]).run()
-    assert not monitored(made, table[table.patient >= 60])["alarm"]
+def test_rows_of_one_group_count_for_less_only_where_they_are_alike(study):
+    table = visits(24, 60).assign(own=np.random.default_rng(0).normal(size=1440))
+    made = study(table[table.patient < 12], "state", "baseline", ["split.group=patient"]).run()
+    others = table[table.patient >= 12]
+    found = monitored(made, others)
+    assert not found["alarm"] and "the rows of one patient say little more" in found["notes"][0]
+    assert monitored(made, others.assign(own=others.own + 0.5))["drifted"] == ["own"]
+    assert monitored(made, others.assign(x0=np.nan))["columns"]["x0"]["distance"] == 1
 
 
 def test_other_tasks_are_watched_or_refused(study):

@@ -1,6 +1,13 @@
+import re
+
+import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
+import etabli
+from etabli.metrics.registry import METRICS
+from etabli.report.figures.regression import residuals
 from tests.support import Study, customers, hashes, spending
 
 HOSTILE = '</script><img src=x onerror="window.broken=1">$a_b$'
@@ -9,10 +16,12 @@ HOSTILE = '</script><img src=x onerror="window.broken=1">$a_b$'
 @pytest.fixture(scope="module")
 def made(tmp_path_factory):
     table = customers(400).replace({"churn": {"yes": HOSTILE}, "region": {"north": HOSTILE}})
-    table = table.assign(refund=table.churn).rename(columns={"age": "<b>age</b>"})
+    table = table.assign(refund=table.churn, income=table.income * 3)
+    table = table.rename(columns={"age": "<b>age</b>", "plan": "Actual"})
     settings = [
         "data.ignore=[refund]",
-        "evaluate.groups=[region]",
+        "evaluate.groups=[region, income]",
+        "evaluate.learning_curve=null",
         'evaluate.require=["f1 > 0.99"]',
     ]
     settings += ["tracking.uri=http://me:s3cret@127.0.0.1:9"]
@@ -40,7 +49,8 @@ def test_the_verdict_comes_first_and_text_stays_text(browser, made):
     page = opened(browser, made)
     sections = page.evaluate("[...document.querySelectorAll('section')].map((one) => one.id)")
     assert " ".join(sections) == (
-        "verdict leaderboard audit curves threshold groups importance errors reproduce"
+        "verdict leaderboard audit data curves learning_curve threshold intervals groups "
+        "importance coefficients_logistic_regression errors reproduce"
     )
     verdict = page.inner_text("#verdict")
     assert "logistic_regression is the best" in verdict and "fails f1 > 0.99" in verdict
@@ -50,34 +60,161 @@ def test_the_verdict_comes_first_and_text_stays_text(browser, made):
     assert page.evaluate("window.broken") is None and "s3cret" not in page.content()
 
 
-def test_the_slider_updates_the_confusion_matrix(browser, made):
+def matrix(page):
+    return [
+        [int(page.inner_text(f"#{cell}")) for cell in row] for row in (("tp", "fp"), ("fn", "tn"))
+    ]
+
+
+def test_it_opens_in_plain_words_and_explains_each_heading(browser, made):
+    page, test = opened(browser, made), made.best["test"]
+    opening = page.inner_text("#opening")
+    assert (
+        "This study predicts churn" in opening and "from 4 columns (<b>age</b>, income" in opening
+    )
+    assert f"is right {100 * test['accuracy']:.0f} times in 100" in opening
+    assert f"it finds {100 * test['recall']:.0f}" in opening and "AUC" not in opening
+    for name in made.board["headline"]:
+        assert METRICS[name].meaning in page.inner_text("#leaderboard .legend")
+    for section in ("#groups", "#errors"):
+        headings = page.locator(f"{section} table").first.locator("thead th").all_inner_texts()
+        explained = page.locator(f"{section} dt").all_inner_texts()
+        assert set(headings) - set(explained) <= {"region", "<b>age</b>", "income", "input_Actual"}
+    assert "probability of the predicted class" in page.inner_text("#errors thead")
+
+
+def test_errors_have_their_lines_and_no_heading_twice(made):
+    errors = pd.read_csv(made.folder / "metrics/listings/errors.csv")
+    assert (
+        list(errors)[:4] == ["line", "actual", "predicted", "probability"]
+        and "input_Actual" in errors
+    )
+    file = pd.read_csv(made.folder / "data/raw/rows.csv")
+    assert list(errors.income) == pytest.approx(list(file.income[errors.line - 2]))
+
+
+def test_bands_are_in_numeric_order(browser, made):
+    names = (
+        opened(browser, made)
+        .locator("#groups table")
+        .last.locator("th[scope=row]")
+        .all_inner_texts()
+    )
+    ends = [float(name.split()[-1]) for name in names]
+    assert names[0].startswith("up to") and ends == sorted(ends) and ends[0] < 10_000 < ends[-1]
+
+
+def test_the_slider_is_typed_kept_across_models_and_right_after_back(browser, made):
     page = opened(browser, made)
-
-    def matrix():
-        return [
-            [int(page.inner_text(f"#{cell}")) for cell in row]
-            for row in (("tp", "fp"), ("fn", "tn"))
-        ]
-
     (tp, fp), (fn, tn) = counts = made.best["confusion"]["counts"]
-    assert matrix() == counts
+    assert matrix(page) == counts and page.inner_text("#f1") == f"{made.best['test']['f1']:.3f}"
     page.locator("#slider").fill("0")
-    assert matrix() == [[tp + fn, fp + tn], [0, 0]] and page.inner_text("#recall") == "1.000"
+    assert matrix(page) == [[tp + fn, fp + tn], [0, 0]] and page.inner_text("#recall") == "1.000"
+    page.locator("#slider").fill("1")
+    assert (page.inner_text("#precision"), page.input_value("#typed")) == ("–", "1")
+
+    def counted(model, threshold):
+        rows = etabli.Study(made.folder).predictions("test", model)
+        called, is_it = rows[f"probability_{HOSTILE}"] >= threshold, rows.actual == HOSTILE
+        return [[(one & two).sum() for two in (is_it, ~is_it)] for one in (called, ~called)]
+
+    page.locator("#typed").fill("0.237")
+    assert matrix(page) == counted(None, 0.237) and page.input_value("#slider") == "0.237"
     page.select_option("#model", "knn")
-    assert matrix() == made.models["knn"]["confusion"]["counts"]
+    assert matrix(page) == counted("knn", 0.237) != made.models["knn"]["confusion"]["counts"]
+    page.goto((made.folder / "metrics/figures/roc.png").as_uri())
+    page.go_back()
+    shown = page.input_value("#model"), float(page.input_value("#slider"))
+    assert matrix(page) == counted(*shown) and float(page.input_value("#typed")) == shown[1]
 
 
-def test_a_phone_needs_no_sideways_scrolling(browser, made):
-    assert opened(browser, made, 360).evaluate("document.documentElement.scrollWidth") <= 360
+CUT_OFF = """[...document.querySelectorAll("td, th, pre, img")]
+    .filter((one) => one.checkVisibility() && one.getBoundingClientRect().right > innerWidth + 1)
+    .map((one) => one.closest("section").id)"""
+
+
+def test_nothing_is_cut_off_on_a_phone_or_on_paper(browser, made):
+    page = opened(browser, made, 360)
+    assert (
+        page.evaluate("document.documentElement.scrollWidth") <= 360
+        and page.evaluate(CUT_OFF) == []
+    )
+    cell = page.locator("#leaderboard td").first
+    assert (
+        cell.evaluate("one => getComputedStyle(one, '::before').content") == '"Validation ROC AUC"'
+    )
+    page.set_viewport_size({"width": 688, "height": 1000})  # A4, less its margins
+    hidden = page.get_by_text(METRICS["brier"].meaning)
+    assert not hidden.evaluate("one => one.checkVisibility()")
+    page.emulate_media(media="print")
+    assert hidden.evaluate("one => one.checkVisibility()") and page.evaluate(CUT_OFF) == []
+
+
+def test_the_dark_scheme_is_dark_but_not_on_paper(browser, made):
+    page, colour = opened(browser, made), "getComputedStyle(document.body).backgroundColor"
+    page.emulate_media(color_scheme="dark")
+    assert page.evaluate(colour) == "rgb(20, 24, 29)"
+    page.emulate_media(media="print")
+    assert page.evaluate(colour) == "rgb(255, 255, 255)"
+
+
+def test_the_look_at_the_data_is_of_the_training_rows(browser, made):
+    train, columns = made.rows("train"), made.json("metrics/tables.json")["profile"]["columns"]
+    for band in columns["Actual"]["bands"]:
+        own = train[train.Actual == band["values"]]
+        assert (band["share"], *band["means"]) == pytest.approx(
+            (len(own) / len(train), (own.churn == HOSTILE).mean())
+        )
+    band = next(one for one in columns["<b>age</b>"]["bands"] if one["values"] == "30 to 40")
+    assert band["share"] == pytest.approx(train["<b>age</b>"].between(30, 39).mean())
+    assert "30 to 40" in opened(browser, made).inner_text("#data")
+
+
+def test_a_report_can_leave_out_every_row(browser, study):
+    table = spending(200).assign(
+        name=[f"Person{n}" for n in range(200)], age=lambda t: t.age.mask(t.index < 9, 99999)
+    )
+    table["town"] = np.where(table.index % 2, "Lyon", "Hamlet" + table.index.astype(str))
+    table["remark"] = [f"a note on the Secret{n // 2} matter, made in haste" for n in range(200)]
+    settings = [
+        "data.id=name",
+        "data.types.town=category",
+        "evaluate.groups=[town]",
+        "split.test_size=0.4",
+    ]
+    made = study(table, "spent", "linear_regression,decision_tree", settings).run().draw()
+    secrets = ("person", "hamlet", "secret", "99999")
+    page = opened(browser, made)
+    assert (
+        all(one in page.content().lower() for one in secrets)
+        and page.get_by_alt_text("Residuals").count()
+    )
+    page = opened(browser, made.set("evaluate.show_rows=false").rescore().draw())
+    text = re.sub('data:image[^"]*', "", page.content()).lower()
+    assert not [one for one in secrets if one in text] and "lyon" in text
+    assert (
+        not page.get_by_alt_text("Residuals").count()
+        and page.get_by_alt_text("Every model's").count()
+    )
+
+
+def test_the_residuals_have_the_sign_of_the_errors():
+    axes = Figure().add_subplot()
+    residuals({"actual": [10.0], "predicted": [13.0]}, "price", "line", axes)
+    assert axes.collections[0].get_offsets().tolist() == [[13, 3]]
+    assert "too high" in axes.get_ylabel()
 
 
 def test_regression_has_its_own_figures(browser, study):
     settings = ["evaluate.groups=[plan]", "models.gradient_boosting.search={trials: 2}"]
     made = study(spending(), "spent", "gradient_boosting", settings).run().draw()
     own = [f"gradient_boosting/{name}" for name in ("loss", "predicted", "residuals", "search")]
+    drawn = list(hashes(made.folder / "metrics/figures"))
     expected = [f"{name}.png" for name in (*own, "groups_1", "importance", "leaderboard")]
-    assert list(hashes(made.folder / "metrics/figures")) == expected
-    assert opened(browser, made).locator("img").count() == len(expected)
+    assert [name for name in drawn if not name.startswith("effect_")] == expected
+    assert opened(browser, made).locator("img").count() == len(drawn) >= len(expected) + 2
+    errors = pd.read_csv(made.folder / "metrics/listings/errors.csv")
+    assert list(errors.error) == pytest.approx(list(errors.predicted - errors.actual))
 
 
 def test_several_classes_get_a_table_and_no_slider(browser, study):

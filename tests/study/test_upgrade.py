@@ -5,7 +5,6 @@ import contextlib
 import pytest
 
 from etabli.core.errors import EtabliError
-from etabli.settings import loader
 from etabli.settings.loader import parse_yaml, read_settings
 from etabli.settings.stages import body_of
 from etabli.study.dvc_file import study_stages
@@ -46,15 +45,19 @@ def upgraded(folder, capsys):
 
 
 def changes(preprocess):
-    return [
+    return ["Upgraded params.yaml: added deploy, with its default."] + [
         f"Upgraded dvc.yaml: {one}."
         for one in (
+            "added a default for deploy",
             f"{preprocess} now depends on custom",
             "added the stage aim",
             "train now depends on models/aims/${key}.json",
             "select now depends on custom",
             "evaluate now depends on custom",
+            "evaluate now depends on the setting preprocess",
             "evaluate now writes metrics/best.json",
+            "added the stage refit",
+            "track now depends on data/split",
             "track now depends on custom",
         )
     ]
@@ -111,19 +114,16 @@ def test_the_repository_is_left_alone(tmp_path, capsys):
     assert upgraded(tmp_path, capsys) == []
 
 
-def test_a_key_that_came_later_may_be_absent_until_it_is_added(old, capsys, monkeypatch):
-    """No key has come later yet, so `compute` plays one."""
-    monkeypatch.setattr(loader, "REQUIRED_KEYS", set(loader.REQUIRED_KEYS) - {"compute"})
-    text = (old / "params.yaml").read_text("utf-8")
-    older = text[: text.index("compute:")] + text[text.index("tracking:") :] + "# My last word"
+def test_a_key_that_came_later_may_be_absent_until_it_is_added(old, capsys):
+    older = (old / "params.yaml").read_text("utf-8") + "# My last word"
     (old / "params.yaml").write_text(older, "utf-8")
     settings = read_settings(old)
-    assert "Upgraded params.yaml: added compute, with its default." in upgraded(old, capsys)
-    assert (old / "params.yaml").read_text("utf-8") == older + "\ncompute: {}\n"
+    assert "Upgraded params.yaml: added deploy, with its default." in upgraded(old, capsys)
+    assert (old / "params.yaml").read_text("utf-8").startswith(older + "\ndeploy: {} ")
     assert read_settings(old).model_dump() == settings.model_dump()
 
     (old / "params.yaml").write_text(older, "utf-16")
-    with pytest.raises(EtabliError, match=r"Add:\ncompute: \{\}"):
+    with pytest.raises(EtabliError, match=r"Add:\ndeploy: \{\}"):
         upgraded(old, capsys)
     assert (old / "params.yaml").read_text("utf-16") == older
 

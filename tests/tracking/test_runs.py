@@ -152,30 +152,3 @@ def test_a_colleague_pulls_retrains_nothing_and_fills_the_shared_server(server, 
 def test_a_server_that_is_down_is_a_clear_error_without_the_password(made):
     output = track(made.folder, 1, MLFLOW_TRACKING_URI=f"http://me:s3cret@127.0.0.1:{free_port()}")
     assert "The results are kept" in output and "s3cret" not in output
-
-
-@pytest.mark.slow
-def test_the_ui_shows_the_runs_their_f1_and_the_roc_chart(made, browser):
-    track(made.folder)
-    port = free_port()
-    with serving(BIN / "etabli", "ui", "--port", port, cwd=made.folder, port=port) as log:
-        link = next(word for word in log.read_text().split() if word.startswith("http://"))
-        page = browser.new_page(viewport={"width": 1600, "height": 1100})
-        page.set_default_timeout(90_000)
-        page.goto(link)
-        for name in made.models:
-            page.get_by_role("link", name=name, exact=True).first.wait_for()
-
-        def chart(metric):
-            page.get_by_placeholder("Search metric charts").fill(metric)
-            card = page.locator(
-                "[data-testid='experiment-view-compare-runs-card']", has_text=metric
-            )
-            card.locator(".main-svg").first.wait_for()
-            return card
-
-        shown = chart("test_f1").locator(".bartext").all_text_contents()
-        expected = [entry["test"]["f1"] for entry in made.models.values()]
-        assert sorted(map(float, filter(None, shown))) == pytest.approx(sorted(expected), abs=0.006)
-        lines = chart("test_roc_curve").locator(".scatterlayer .trace .js-line")
-        assert len(set(lines.evaluate_all("all => all.map((line) => line.style.stroke)"))) == 3

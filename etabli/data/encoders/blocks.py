@@ -153,7 +153,8 @@ class TagBlock:
         return cells.str.split(JOINER, regex=False).explode().astype("str")
 
     def unseen(self, column: pd.Series) -> pd.Series:
-        return self.choices.unseen(self._each(column))
+        found = self.choices.unseen(self._each(column))
+        return found[~found.index.duplicated()]  # one for each row
 
     def transform(self, column: pd.Series) -> np.ndarray:
         each, ticks = self._each(column), np.zeros((len(column), len(self.likelihood)), bool)

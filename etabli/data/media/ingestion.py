@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from etabli.core import layout
 from etabli.core.errors import EtabliError, counted, listing, located
 from etabli.core.terminal import progress
 from etabli.data.archives import decompress
@@ -160,11 +161,15 @@ def _frame(names: list[str], values: list[np.ndarray], labels: Any) -> pd.DataFr
     return rows.assign(**{LABEL: pd.array(labels, "str")}).set_axis(rows.index + 1)
 
 
-def read_new_media(rows: Path | pd.DataFrame, media: Media, limits: Limits) -> Table:
+def read_new_media(
+    rows: Path | pd.DataFrame, media: Media, limits: Limits, with_labels: bool = False
+) -> Table:
     """A DataFrame's `content` holds arrays, or each file's bytes, plain or in base64."""
     if isinstance(rows, Path):
-        found, _, notes = _read(rows, limits, media, None)
-        return Table(found[[FILE, CONTENT]], notes=notes)
+        as_for_training = Data(path=layout.RAW.as_posix()) if with_labels else None
+        found, _, notes = _read(rows, limits, media, as_for_training)
+        columns = [FILE, CONTENT, *([LABEL] if with_labels and found[LABEL].count() else [])]
+        return Table(found.fillna({LABEL: ""})[columns], notes=notes)
     if CONTENT not in rows:
         raise EtabliError(f"give a path, an array, or a DataFrame with the column {CONTENT!r}.")
     cells = rows[CONTENT].tolist()

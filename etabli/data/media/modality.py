@@ -49,7 +49,7 @@ class MediaModality(Modality):
     def read_new(self, rows: NewRows, plan: Plan, options: ReadOptions) -> Iterable[Table]:
         if isinstance(rows, np.ndarray):
             rows = pd.DataFrame({CONTENT: list(rows)})
-        return [read_new_media(rows, self.media, options.limits)]
+        return [read_new_media(rows, self.media, options.limits, LABEL in plan.features)]
 
     def encoder(self, types: dict[str, ColumnType], preprocess: Preprocess) -> Any:
         from etabli.data.media.encoder import MediaEncoder

@@ -22,7 +22,11 @@ NOTHING = 1e-9  # of a row's score and base, below which a contribution is only 
 
 
 def check_count(count: Any) -> None:
-    if not isinstance(count, Integral) or not 0 <= int(count) <= MOST_REASONS:
+    if (
+        isinstance(count, bool)
+        or not isinstance(count, Integral)
+        or not 0 <= int(count) <= MOST_REASONS
+    ):
         raise EtabliError(f"reasons: write a whole number up to {MOST_REASONS}, not {count!r}.")
 
 

@@ -4,8 +4,10 @@ from pathlib import Path
 
 from etabli.core.errors import EtabliError
 from etabli.core.extras import require_extra
+from etabli.models.libraries import may_use_custom, parts_of
 from etabli.prediction.export.folder import export_folder
 from etabli.prediction.predictor import Predictor
+from etabli.prediction.staleness import has_edited_code
 from etabli.settings.loader import read_params
 
 
@@ -21,6 +23,8 @@ def export_model(predictor: Predictor, output: Path) -> str:
     settings = read_params(stored.study)
     if gone := [name for name in stored.members if name not in settings.models]:
         raise EtabliError(f"params.yaml no longer has the model {gone[0]}. Run `etabli run` first.")
+    if may_use_custom(parts_of(stored.members, settings)) and has_edited_code(stored.study):
+        raise EtabliError("custom/ changed since the model was trained. Run `etabli run` first.")
     export_folder(stored, settings, output)
     use = "`python predict.py PATH -o FILE`"
     if predictor.is_generator:

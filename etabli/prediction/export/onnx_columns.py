@@ -25,7 +25,7 @@ class Columns:
         self.labels: dict[str, pd.Series] = {}  # what each known spelling is read as
         for name, column in learned.items():
             if schema.columns[name].type == "number":
-                self.values[name] = self._number(name)
+                self.values[name] = self._without_marks(self._number(name), schema.missing)
                 continue
             spellings = _spellings(column, schema)
             table = from_frame(pd.DataFrame({name: spellings, f"{name}.": 0}))
@@ -48,6 +48,11 @@ class Columns:
         power = graph("Pow", 10.0, graph.clip(decimals, 0, MOST_EXACT_POWER))
         decimal = graph("Div", graph("Round", graph("Mul", value, power)), power)
         return graph("Where", graph("Equal", graph.single(decimal), name), decimal, value)
+
+    def _without_marks(self, value: Value, marks: list[str]) -> Value:
+        for mark in pd.to_numeric(pd.Series(marks, dtype=object), errors="coerce").dropna():
+            value = self.graph("Where", self.graph("Equal", value, float(mark)), np.nan, value)
+        return value
 
     def encoded(self, encoder: ColumnEncoder) -> Value:
         graph, parts = self.graph, []

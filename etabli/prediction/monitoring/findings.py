@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 
 from etabli.core import layout
-from etabli.core.errors import EtabliError, counted
+from etabli.core.errors import EtabliError, counted, listing
 from etabli.core.files import plain, read_json
 from etabli.data.modality import NewRows
 from etabli.data.plan import Plan
-from etabli.data.rows import group_codes
 from etabli.models.fitted import weighted_mean
 from etabli.prediction import labelled_rows
 from etabli.prediction.monitoring.new_scores import NewScores
@@ -23,7 +22,7 @@ from etabli.settings.scopes import SUPERVISED
 from etabli.settings.sections import ReadOptions, Settings
 
 FALSE_ALARMS = 0.01  # the chance of any alarm on an unchanged population, shared by all the tests
-FEW_ROWS = 100
+FEW_ROWS, FEW_DRAWS = 100, 30
 
 
 def monitor_rows(
@@ -36,16 +35,14 @@ def monitor_rows(
             "monitoring is for a model that answers rows, and a generator draws them."
         )
     training = stored.learned_rows()
-    independence = (
-        len(np.unique(group_codes(training[plan.group]))) / len(training) if plan.group else 1
-    )
+    groups = plan.rows(training).groups
     reliance = _reliance(stored)
     watches = {
         name: watch_for(
             training[name],
             plan.table.columns[name].held_as,
             plan.table.case,
-            independence,
+            groups,
             name == plan.time,
         )
         for name in reliance
@@ -54,7 +51,7 @@ def monitor_rows(
     tested = (
         StoredModel.open(stored.study, stored.name, refit=False) if stored.refit_rows else stored
     )
-    answers = _answer_watch(tested, independence)
+    answers = _answer_watch(tested)
     scores = NewScores(stored, settings, training) if plan.task in SUPERVISED else None
     also = scores.columns if scores else labelled_rows.columns_for_scores(plan, settings)
     count = skipped = 0
@@ -76,6 +73,12 @@ def monitor_rows(
         notes.append(f"Left out {counted(skipped, 'row')} outside data.where.")
     if count < FEW_ROWS:
         notes.append(f"In only {counted(count, 'row')}, nothing but a large drift can show.")
+    dim = [n for n, one in watches.items() if one.independence * one.rows.min() < FEW_DRAWS]
+    if plan.group and dim:
+        notes.append(
+            f"In {listing(dim, 8)}, the rows of one {plan.group} say little more than "
+            "one row would, so nothing but a large drift can show."
+        )
     *columns, predictions = _judged([*watches.values(), answers[1] if answers else None])
     found: dict[str, Any] = {
         "drifted": [name for name, one in zip(watches, columns, strict=True) if one["drifted"]],
@@ -124,7 +127,7 @@ def _reliance(stored: StoredModel) -> dict[str, float | None]:
     return dict(sorted(reliance.items(), key=lambda pair: -(pair[1] or 0)))
 
 
-def _answer_watch(tested: StoredModel, independence: float) -> tuple[str, Watch] | None:
+def _answer_watch(tested: StoredModel) -> tuple[str, Watch] | None:
     saved = [one.predictions.get("test") for one in tested.trained().values()]
     if any(one is None for one in saved):
         return None
@@ -133,7 +136,8 @@ def _answer_watch(tested: StoredModel, independence: float) -> tuple[str, Watch]
         return None
     column = _answer(tested, outputs, name)
     type_: Any = "number" if column.dtype.kind == "f" else "category"
-    return name, watch_for(column, type_, "keep", independence)
+    groups = tested.plan.rows(tested.test_rows()).groups if tested.plan.group else None
+    return name, watch_for(column, type_, "keep", groups)
 
 
 def _telling_answer(plan: Plan) -> str:
@@ -158,7 +162,7 @@ def _judged(watches: list[Watch | None]) -> list[dict[str, Any]]:
         judged.append(
             {
                 "drifted": bool(changes),
-                "distance": own[0].shift.size,
+                "distance": max(one.shift.size for one in own if one.is_of_all),
                 "p_value": own[0].shift.p_value,
                 "beyond_chance": bool(sure),
                 "changes": changes or [f"{one}, as time goes on" for one in expected[:1]],

@@ -29,7 +29,7 @@ class NewScores:
         self.kept = [*labelled_rows.columns_for_scores(self.plan, settings), *self.bands]
         self.rng = np.random.default_rng([settings.seed, 8])
         self.sample: tuple[pd.DataFrame, np.ndarray, np.ndarray] | None = None
-        self.count = self.learned = 0
+        self.count = self.learned = self.unusable = 0
 
     @property
     def columns(self) -> list[str]:
@@ -40,7 +40,7 @@ class NewScores:
             return
         usable = labelled_rows.can_be_scored(rows, self.plan)
         rows, outputs, lots = rows[usable], outputs[usable], self.rng.random(usable.sum())
-        self.count += len(rows)
+        self.count, self.unusable = self.count + len(rows), self.unusable + int((~usable).sum())
         if self.hashes.keys_for(rows)[0].is_distinctive:
             self.learned += int(self.hashes.holds(rows, self.plan).sum())
         rows = rows[[name for name in rows if name in self.kept]]
@@ -68,7 +68,7 @@ class NewScores:
             "new", None, {}
         )
         scores = {name: one for name, one in measured["test"].items() if not np.isnan(one)}
-        notes += self._notes(rows, test.targets[column.name])
+        notes += self._notes(len(rows)) + labelled_rows.notes_on(test, self.plan, column.classes)
         failures = []
         for text in self.settings.evaluate.require:
             if (criterion := Criterion.parse(text)).metric not in scores:
@@ -79,18 +79,14 @@ class NewScores:
         found = {"scored_rows": len(rows), "scores": scores, "intervals": intervals}
         return found | {"failed_criteria": failures}
 
-    def _notes(self, rows: pd.DataFrame, actual: pd.Series) -> list[str]:
-        notes, classes = [], self.plan.target.classes
-        if self.count > len(rows):
-            notes.append(f"The scores are of a sample of {len(rows):,} of {self.count:,} rows.")
+    def _notes(self, scored: int) -> list[str]:
+        notes = []
+        if self.unusable:
+            what = " or ".join(filter(None, [self.plan.target.name, self.plan.weight]))
+            notes.append(f"The scores leave out {counted(self.unusable, 'row')} with no {what}.")
+        if self.count > scored:
+            notes.append(f"The scores are of a sample of {scored:,} of {self.count:,} rows.")
         if self.learned:
             learned = counted(self.learned, "row")
             notes.append(f"The model learned from {learned} of these, which flatters its scores.")
-        if classes and len(new := actual[~actual.isin(classes)]):
-            notes.append(
-                f"{actual.name}: {counted(len(new), 'row')} with a class that the model does not "
-                f"know, such as {new.iloc[0]!r}. They count as errors."
-            )
-        if self.plan.weight and self.plan.weight not in rows:
-            notes.append(f"There is no {self.plan.weight}, so all rows weigh alike.")
         return notes

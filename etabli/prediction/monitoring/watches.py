@@ -10,7 +10,7 @@ import pandas as pd
 from etabli.core.phrases import value_of
 from etabli.data.tables.columns.labels import TRUTH, label_key, with_short_codes
 from etabli.data.tables.readers.table import as_text
-from etabli.metrics.drift import Shift, category_shift, ordered_shift, share_shift
+from etabli.metrics.drift import Shift, category_shift, independence, ordered_shift, share_shift
 from etabli.settings.sections import Case, ColumnType
 
 # The sizes from which a change matters, however sure it is. A move of a quarter of a standard
@@ -23,6 +23,7 @@ class Test(NamedTuple):
     shift: Shift
     notable: float
     change: str  # in words, should it be found
+    is_of_all: bool = True  # and not only of the values other than the usual one
 
 
 class Watch(ABC):
@@ -122,7 +123,9 @@ class OrderedWatch(Watch):
         )
         way = higher if up > 2 * down else lower if down > 2 * up else "spread otherwise"
         is_expected = self.grows and way == higher  # time goes on, and would alarm every month
-        return Test(shift, np.inf if is_expected else notable, f"its values {which}are {way}")
+        return Test(
+            shift, np.inf if is_expected else notable, f"its values {which}are {way}", not which
+        )
 
     def _said(self, number: float) -> str:
         if self.type == "date":
@@ -212,8 +215,23 @@ class CategoryWatch(Watch):
 
 
 def watch_for(
-    training: pd.Series, type_: ColumnType, case: Case, independence: float, grows: bool = False
+    training: pd.Series, type_: ColumnType, case: Case, groups: Any, grows: bool = False
 ) -> Watch:
-    if type_ in ("number", "date", "text"):
-        return OrderedWatch(training, independence, type_, grows or type_ == "date")
-    return CategoryWatch(training, independence, type_ == "boolean", case)
+    is_ordered = type_ in ("number", "date", "text")
+    worth = 1.0
+    if groups is not None:
+        traits = _traits(training.str.len() if type_ == "text" else training, is_ordered)
+        worth = independence(traits, pd.factorize(groups)[0])
+    if is_ordered:
+        return OrderedWatch(training, worth, type_, grows or type_ == "date")
+    return CategoryWatch(training, worth, type_ == "boolean", case)
+
+
+def _traits(column: pd.Series, is_ordered: bool) -> np.ndarray:
+    """The ways in which a group's rows may be alike."""
+    if is_ordered:
+        ranks = (column.rank(pct=True) - 0.5).fillna(0)
+        traits = [ranks, ranks.abs()]
+    else:
+        traits = [column == one for one in column.value_counts().index[:MOST_BANDS]]
+    return np.column_stack([*traits, column.isna()]).astype(float)

@@ -27,7 +27,9 @@ def readable_models(
     from etabli.data.encoders.terms import terms_of
     from etabli.models.stepped_encoder import SteppedEncoder
 
-    listings, trees = [], {}
+    listings, trees = list[Listing](), dict[str, Any]()
+    if not training.plan.modality.has_columns:
+        return listings, trees
     rows = training.rows.features.iloc[sample_indices(len(training.rows), MOST_ROWS, seed)]
     for name, one in trained.items():
         if not one.record.get("estimator", "").startswith(READABLE) or one.record["bagging"]:

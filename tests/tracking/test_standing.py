@@ -1,0 +1,128 @@
+"""After changes, checkouts and edits in the interface, MLflow still says what is current."""
+
+import re
+
+import mlflow
+import pytest
+
+import etabli
+from tests.end_to_end.test_guide import AUTHOR
+from tests.support import (
+    BIN,
+    cli,
+    command,
+    customers,
+    free_port,
+    mlflow_runs,
+    serving,
+    stages_run,
+)
+
+NOTE = "mlflow.note.content"
+
+
+def marked(runs, tag):
+    return {run.info.run_id for run in runs if run.data.tags.get(tag) == "true"}
+
+
+def test_one_best_what_changed_and_the_users_description(study):
+    made = study(customers(), "churn", "logistic_regression,knn").run()
+    first = made.logged()
+    made.client.set_tag(first["logistic_regression"].info.run_id, NOTE, "Mine.")
+    made.set("models.knn.params.n_neighbors=9").run().logged()
+    runs = mlflow_runs(f"sqlite:///{made.folder}/mlflow.db", "test")[1]
+    new, old = (run.data.tags for run in runs if run.info.run_name == "knn")
+    assert (new["current"], old["current"], new["changed"]) == (
+        "true",
+        "false",
+        "params.n_neighbors: 5 → 9",
+    )
+    assert new["changed"] in new[NOTE] and old[NOTE].startswith("**Not current**")
+
+    customers(200).to_csv(made.folder / "data/raw/rows.csv", index=False)
+    made.run().logged()
+    runs = mlflow_runs(f"sqlite:///{made.folder}/mlflow.db", "test")[1]
+    current = [run for run in runs if run.data.tags["current"] == "true"]
+    assert [run.data.tags["changed"] for run in current] == ["the data"] * 2
+    assert len(marked(runs, "best")) == 1 and marked(runs, "best") < marked(runs, "current")
+    assert made.client.get_run(first["logistic_regression"].info.run_id).data.tags[NOTE] == "Mine."
+    digests = {one.dataset.digest for run in runs for one in run.inputs.dataset_inputs}
+    assert len(digests) == 4
+
+    for run in current:
+        model = made.client.get_logged_model(run.data.tags["etabli.model"].rpartition("/")[2])
+        scores = {one.key: one.value for one in model.metrics}
+        assert (model.name, model.tags["current"]) == (run.info.run_name, "true")
+        assert scores["test_f1"] == made.models[model.name]["test"]["f1"]
+    loaded = mlflow.pyfunc.load_model(f"runs:/{run.info.run_id}/model")
+    assert loaded.get_raw_model().name == run.info.run_name
+
+
+@pytest.mark.slow
+def test_checkouts_experiments_and_deletions_in_a_browser(tmp_path, browser):
+    customers().to_csv(tmp_path / "rows.csv", index=False)
+    given = "--data=rows.csv", "--target=churn", "--models=logistic_regression,knn,decision_tree"
+    cli("init", "churn", *given, "--set=validation.folds=2", cwd=tmp_path)
+    folder, store = tmp_path / "churn", f"sqlite:///{tmp_path}/churn/mlflow.db"
+
+    def shell(script):
+        return command("bash", "-ec", script, cwd=folder, **AUTHOR)
+
+    def current():
+        runs = mlflow_runs(store, "churn")[1]
+        assert len(marked(runs, "best")) == 1 and marked(runs, "best") < marked(runs, "current")
+        return {run.info.run_name: run for run in runs if run.data.tags["current"] == "true"}
+
+    def neighbours():
+        return int(current()["knn"].data.params["params.n_neighbors"])
+
+    shell("etabli run; git add .; git commit -m five")
+    knn = current()["knn"]
+    seconds = knn.data.metrics["training_seconds"]
+    assert (knn.info.end_time - knn.info.start_time) / 1000 == pytest.approx(seconds, abs=0.002)
+    assert knn.data.tags["dirty"] == "false" and seconds > 0
+    shell("dvc exp run --temp --name nine -S models.knn.params.n_neighbors=9")
+    assert neighbours() == 5
+    assert (
+        set(stages_run(shell("dvc exp apply nine; etabli run"))) <= {"track"} and neighbours() == 9
+    )
+    assert current()["knn"].data.tags["dirty"] == "true"
+    shell("git add .; git commit -m nine; git checkout -q HEAD~1; dvc checkout")
+    assert stages_run(cli("run", cwd=folder)) == [] and neighbours() == 5
+
+    client, best = mlflow_runs(store, "churn")[0], etabli.Study(folder).best
+    client.delete_run(current()[best].info.run_id)
+    assert "is version 1" in cli("promote", cwd=folder) and len(current()) == 3
+
+    shell("git checkout -q -")  # and DVC's files are still those of the other commit
+    port = free_port()
+    with serving(BIN / "etabli", "ui", "--port", port, cwd=folder, port=port) as log:
+        assert neighbours() == 9
+        page = browser.new_page(viewport={"width": 1440, "height": 900})
+        page.set_default_timeout(90_000)
+        page.goto(link := re.search(r"http://\S+", log.read_text())[0])
+        cards = page.locator("[data-testid='experiment-view-compare-runs-card']")
+        lines = cards.nth(2).locator(".scatterlayer .trace .js-line")
+        lines.nth(2).wait_for(state="attached")
+        for number, title in enumerate(["validation_roc_auc", "test_f1", "test_roc_curve"]):
+            box = cards.nth(number).bounding_box()
+            assert title in cards.nth(number).text_content() and box["y"] + box["height"] <= 900
+        assert len(set(lines.evaluate_all("all => all.map((line) => line.style.stroke)"))) == 3
+        shown = map(float, filter(None, cards.nth(1).locator(".bartext").all_text_contents()))
+        expected = [run.data.metrics["test_f1"] for run in current().values()]
+        assert sorted(shown) == pytest.approx(sorted(expected), abs=0.006)
+        assert page.get_by_role("link", name="knn", exact=True).count() == 1
+
+        experiment = link.partition("/runs")[0]
+        page.goto(f"{experiment}/runs/{current()['knn'].info.run_id}")
+        for words in (
+            "params.n_neighbors: 5 → 9",
+            "not committed",
+            "training rows",
+            "training_seconds",
+        ):
+            page.get_by_text(words).first.wait_for()
+        page.set_viewport_size({"width": 4000, "height": 900})  # the list draws what is in view
+        page.goto(f"{experiment}/models?workflowType=machine_learning")
+        for words in ("decision_tree", "logistic_regression", "test_accuracy"):
+            page.get_by_text(words).first.wait_for()
