@@ -37,7 +37,7 @@ def _read() -> dict[str, Any]:
 
 
 def remember(runs: dict[str, str], uri: str) -> None:
-    """By model, each run's id."""
+    """By model, each run's fingerprint."""
     others = [pair for pair in _read()["runs"].items() if pair[0] != _key()][-MOST_REMEMBERED:]
     write_json(FILE, {"state": _state(uri), "runs": dict(others) | {_key(): runs}}, indent=None)
 

@@ -52,8 +52,8 @@ def mirror(settings: Settings) -> tuple[int, str]:
         _clear_interrupted(store)
         for name in progress(reversed(results.models), len(results.models), "Logging models"):
             run, is_new = logged_run(store, name, selection, results, settings)
-            added, current[name] = added + is_new, run.info.run_id
-            notes[run.info.run_id] = judgement(name, results)[1]
+            added, current[name] = added + is_new, run.data.tags[FINGERPRINT]
+            notes[name] = judgement(name, results)[1]
         if is_the_study:
             standing.mark_current(store, current, results.best, notes)
             page_of(store, results.board)

@@ -12,7 +12,7 @@ from etabli.core.errors import listing
 from etabli.core.palette import COLOURS
 from etabli.core.phrases import short
 from etabli.tracking.commit import DIRTY
-from etabli.tracking.run_contents import ANY_MODEL, LONGEST_VALUE, MODEL
+from etabli.tracking.run_contents import ANY_MODEL, FINGERPRINT, LONGEST_VALUE, MODEL
 from etabli.tracking.store import Store
 
 COLOUR, NOTE, OUR_NOTE = "mlflow.runColor", "mlflow.note.content", "etabli.note"
@@ -27,19 +27,23 @@ GOLDEN_ANGLE = 0.382
 
 
 def mark_current(store: Store, current: dict[str, str], best: str, notes: dict[str, str]) -> None:
-    """`current` has each model's run. `notes` has what to say of each, where that is known."""
-    runs, ids = store.runs(ANY_MODEL), set(current.values())
-    colours = _colours([run for run in reversed(runs) if run.info.run_id in ids])
+    """By model, `current` has its run's fingerprint, and `notes` what is known to say of it."""
+    runs = store.runs(f"{ANY_MODEL} and status = 'FINISHED'")
+    # Of a deleted run that was logged again and then restored, the older one counts.
+    by_fingerprint = {run.data.tags[FINGERPRINT]: run for run in runs}
+    chosen = {name: by_fingerprint[one] for name, one in current.items() if one in by_fingerprint}
+    names = {run.info.run_id: name for name, run in chosen.items()}
+    colours = _colours([run for run in reversed(runs) if run.info.run_id in names])
     for run in runs:
         id_, name = run.info.run_id, run.info.run_name
-        is_current, is_best = id_ in ids, id_ == current.get(best)
+        is_current, is_best = id_ in names, names.get(id_) == best
         marks = {"current": str(is_current).lower(), "best": str(is_best).lower()}
         lead = "**Current**" if is_current else "**Not current**"
         said = [f"{lead}, and the best model." if is_best else f"{lead}."]
-        said += [notes.get(id_, "")] if is_current else []
+        said += [notes.get(names[id_], "")] if is_current else []
         colour = {COLOUR: colours[id_]} if is_current else {}
         has_moved = any(run.data.tags.get(key) != value for key, value in marks.items())
-        if has_moved or id_ in notes or colour:
+        if has_moved or is_current:
             set_tags(store, run, marks | colour | _note(run, name, said))
         if has_moved and MODEL in run.data.tags:
             store.tag_model(run.data.tags[MODEL], marks)
