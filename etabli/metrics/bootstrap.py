@@ -64,7 +64,11 @@ def compare(
 ) -> dict[str, Any]:
     """`difference` is this model's score less the other's, and `bounds` its interval."""
     word = verdict(metric, bounds, is_conclusive)
-    said = f"{word} {'from' if word == ALIKE else 'than'}" if bounds else "not comparable with"
+    said = (
+        f"{word} {'from' if word == ALIKE else 'than'}"
+        if bounds is not None
+        else "not comparable with"
+    )
     about = {"with": other, "difference": difference, "interval": bounds}
     return (
         about | {"verdict": f"{said} {other}"} | ({} if is_conclusive else {"too_few_rows": True})
