@@ -74,6 +74,7 @@ stages:
       - data/split/folds.npz
       - data/split/unlabelled.parquet
       - data/split/test_features.parquet
+      - data/split/test_others.parquet
       - data/split/test_labels.parquet
 
   aim:
@@ -103,6 +104,7 @@ stages:
         - data/processed/encoder.pkl
         - data/split/unlabelled.parquet
         - data/split/test_features.parquet
+        - data/split/test_others.parquet
         - models/aims/${key}.json
         - requirements.txt
         - pipeline/__init__.py

@@ -16,7 +16,7 @@ from etabli.settings.loader import assign, validated
 from etabli.settings.sections import Settings
 from etabli.study.proposal import propose
 from etabli.study.request import Request
-from etabli.tasks import task_named
+from etabli.tasks import task_of
 
 KINDS = ("repeated_entity", "time_order", "placeholder", "outlier", "mostly_missing")
 HONEST, PLANTED = 400, 40
@@ -38,7 +38,7 @@ MORE_TABLES = [
 def findings(path: Path, target: str, settings: list[str]) -> list[dict[str, str]]:
     params, _ = propose(Request([path], target, kinds=["baseline"], assignments=settings), "audit")
     assign(params, "split.method=random")
-    checked, task = validated(Settings, params), task_named(params["task"])
+    task = task_of(checked := validated(Settings, params))
     audit = task.prepare(task.ingest(checked, [path], None), checked).audit
     return [one for one in audit["findings"] if one["kind"] in KINDS]
 
@@ -77,7 +77,7 @@ def added_seconds() -> None:
 
     path, test = public("adult.data.gz"), public("adult.test.gz")
     params, _ = propose(Request([path], "column_15", test=test), "audit")
-    settings, task = validated(Settings, params), task_named("classification")
+    task = task_of(settings := validated(Settings, params))
     dataset = task.ingest(settings, [path], test)
     prepared = task.prepare(dataset, settings)
     train, types = dataset.rows.iloc[prepared.partition.train], prepared.plan.feature_types

@@ -19,7 +19,7 @@ from etabli.settings.loader import validated
 from etabli.settings.sections import Settings
 from etabli.study.proposal import propose
 from etabli.study.request import Request
-from etabli.tasks import task_named
+from etabli.tasks import task_of
 from etabli.tasks.supervised.base import Supervised
 from etabli.tasks.supervised.out_of_fold import OutOfFold
 from etabli.tasks.supervised.target import Scored
@@ -56,7 +56,7 @@ def measure(table: Table) -> dict[str, tuple[float, float]]:
     """Each candidate's score and seconds."""
     assignments = [*table.settings, "split.method=random"]
     params, _ = propose(Request([public(table.file)], table.target, assignments=assignments), "x")
-    task = task_named(params["task"])
+    task = task_of(validated(Settings, params))
     assert isinstance(task, Supervised)
     models = candidates(task)
     settings = validated(Settings, params | {"models": models | {"mix": {"kind": "ensemble"}}})

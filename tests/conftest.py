@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+os.environ["ETABLI_PRIVACY_KEY"] = "a published key, so that the tests repeat"
 os.environ.pop("MLFLOW_TRACKING_URI", None)
 pytest.register_assert_rewrite("tests.support", "tests.stored.archives")
 

@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from etabli.models.catalogue import CATALOGUE, kinds_for
+from etabli.models.catalogue import CATALOGUE, CHAIN, kinds_for
 from etabli.settings.loader import assign, parse_yaml, read_settings
 from etabli.study.examples import EXAMPLES
 from etabli.study.params_file import params_text
@@ -46,7 +46,7 @@ def public(name):
 
 
 def table_kinds(task):
-    return [kind for kind in kinds_for(task) if not CATALOGUE[kind].needs]
+    return [kind for kind in kinds_for(task) if not CATALOGUE[kind].needs and kind != CHAIN]
 
 
 def customers(rows=300, seed=0):
@@ -69,6 +69,17 @@ def spending(rows=300, seed=0):
     table = customers(rows, seed).drop(columns="churn")
     noise = np.random.default_rng(seed + 1).normal(0, 2000, rows)
     return table.assign(spent=(200_000 + 900 * table.age + 20 * table.income + noise).round())
+
+
+def wishes(rows=300, seed=0):
+    """Three labels: a yes or no, a common 0 or 1, and one of three sizes."""
+    table, rng = customers(rows, seed), np.random.default_rng(seed + 1)
+    size = pd.cut(
+        table.income + rng.normal(0, 300, rows), [-9e9, 2600, 3400, 9e9], labels=list("SML")
+    )
+    return table.assign(
+        reads=(table.age + rng.normal(0, 8, rows) > 33).astype(int), size=size.astype(str)
+    )
 
 
 def visits(patients=300, times=3):

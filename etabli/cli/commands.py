@@ -105,7 +105,10 @@ def init(
     query: Annotated[
         str | None, typer.Option(metavar="SQL", help="Joins the tables, or asks the database.")
     ] = None,
-    target: Annotated[str | None, typer.Option(metavar="COLUMN", help="What to predict.")] = None,
+    target: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="What to predict. Repeat it for several."),
+    ] = None,
     task: Annotated[
         str | None, typer.Option(help=", ".join(TASKS), autocompletion=completions.tasks)
     ] = None,

@@ -13,6 +13,7 @@ from etabli.core.files import read_json
 from etabli.core.phrases import (
     LEAKS,
     column_remarks,
+    constraint_notes,
     failed_criteria,
     figure,
     finding_lines,
@@ -61,6 +62,7 @@ def print_leaderboard() -> None:
         lines.append((f"On the test it is {verdict}.", ""))
     if saved := savings(best, entry):
         lines.append((saved, ""))
+    lines += [(note, "") for note in constraint_notes(board["models"])]
     if board.get("best_is_baseline"):
         lines.append((f"!!! BASELINE: {only_baseline(best)}", "bold red"))
     lines += [(f"Criterion: {failure}", "red") for failure in failed_criteria(best, entry)]

@@ -10,6 +10,7 @@ STAGES = Path("dvc.yaml")
 LOCK = Path("dvc.lock")
 PINS = Path("pins.txt")
 CUSTOM = Path("custom")
+PRIVACY_KEY = Path(".private/key")
 SCRATCH = Path(".dvc/tmp")  # may be deleted at any time between runs
 
 RAW = Path("data/raw")
@@ -24,6 +25,7 @@ TRAIN = Path("data/split/train.parquet")
 UNLABELLED = Path("data/split/unlabelled.parquet")
 FOLDS = Path("data/split/folds.npz")
 TEST_FEATURES = Path("data/split/test_features.parquet")
+TEST_OTHERS = Path("data/split/test_others.parquet")  # neither features nor targets
 TEST_LABELS = Path("data/split/test_labels.parquet")
 
 AIMS = Path("models/aims")

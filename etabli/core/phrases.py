@@ -1,5 +1,6 @@
 """How results are put into words, alike in the terminal, the report and MLflow."""
 
+import math
 from typing import Any
 
 from etabli.core.errors import counted, listing
@@ -64,6 +65,30 @@ def failed_criteria(name: str, entry: dict[str, Any]) -> list[str]:
         if missed:
             failures.append(f"{name} fails {one['criterion']}: {' and '.join(missed)}.")
     return failures
+
+
+def constraint_notes(models: dict[str, Any]) -> list[str]:
+    """What each fair or private model of the leaderboard promises, and what it does not."""
+    notes = []
+    for name, entry in models.items():
+        if fair := entry.get("fairness"):
+            group, goal = " and ".join(fair["group"]), fair["constraint"].replace("_", " ")
+            how = "by reweighting, and needs no group to answer"
+            if fair["method"] == "thresholds":
+                how = f"by a threshold for each group, so it needs the {group} of every new row"
+            notes.append(f"{name} aims at {goal} across {group} {how}.")
+        if spent := entry.get("privacy"):
+            outside = "These scores, the report and the choice among models are outside ε"
+            if columns := spent["from_rows"]:
+                outside += (
+                    f", and so are the bounds or categories of {listing(columns, 6)}, which come "
+                    "from the rows: state them in privacy.bounds and privacy.categories"
+                )
+            epsilon = math.ceil(1000 * spent["epsilon"]) / 1000
+            notes.append(
+                f"{name} is private, at ε = {epsilon:g} and δ = {spent['delta']:g}. {outside}."
+            )
+    return notes
 
 
 def refitted(name: str, rows: int | None) -> str:

@@ -1,15 +1,25 @@
 """A finished study's results, as the report, the terminal and MLflow read them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from etabli.core import layout
 from etabli.core.files import read_json
 
+OF_EACH_TARGET = ("roc_auc", "accuracy", "f1", "rmse", "mae", "r2")
+
 
 def flat_scores(entry: dict[str, Any]) -> dict[str, Any]:
-    """Those of one model in the leaderboard, as `validation_<metric>` and `test_<metric>`."""
-    return {f"{part}_{k}": v for part in ("validation", "test") for k, v in entry[part].items()}
+    """Those of one model in the leaderboard, as `validation_<metric>` and `test_<metric>`.
+
+    Of several targets, each one's leading scores follow, with its name at their end.
+    """
+    parts = ("validation", "test")
+    scores = {f"{part}_{k}": v for part in parts for k, v in entry[part].items()}
+    for target, own in entry.get("targets", {}).items():
+        leading = [(part, k) for part in parts for k in own[part] if k in OF_EACH_TARGET]
+        scores |= {f"{part}_{k}_{target}": own[part][k] for part, k in leading}
+    return scores
 
 
 @dataclass
@@ -37,3 +47,10 @@ class Results:
         """That table of each model that has one, in rank order."""
         own = self.tables["models"]
         return {name: own[name][table] for name in self.models if own[name].get(table)}
+
+    def of_target(self, name: str) -> Self:
+        """One among several, laid out as the results of a study of it alone."""
+        models = {model: entry["targets"][name] for model, entry in self.models.items()}
+        board = {"task": self.board["task"], "best": self.best, "target": name, "models": models}
+        tables = {"models": self.tables["targets"].get(name, {model: {} for model in models})}
+        return replace(self, board=board | self.board["targets"][name], tables=tables)

@@ -36,7 +36,7 @@ class LearnedRows:
         every = [n for n, one in read.items() if n not in plan.table.targets and not one.is_index]
         candidates = [[plan.id]] if plan.id else []
         candidates += [plan.inputs] if set(every) <= set(plan.inputs) else [plan.inputs, every]
-        distinct = (np.unique(_hashes(rows[columns], plan)) for columns in candidates)
+        distinct = (np.unique(typed_hashes(rows[columns], plan.booleans)) for columns in candidates)
         keys = [
             Key(columns, len(hashes) >= DISTINCTIVE * len(rows), hashes)
             for columns, hashes in zip(candidates, distinct, strict=True)
@@ -55,7 +55,7 @@ class LearnedRows:
     def holds(self, rows: pd.DataFrame, plan: Plan) -> np.ndarray:
         found = np.zeros(len(rows), bool)
         for key in self.keys_for(rows):
-            found |= np.isin(_hashes(rows[key.columns], plan), key.hashes)
+            found |= np.isin(typed_hashes(rows[key.columns], plan.booleans), key.hashes)
         return found
 
     def save(self, path: Path) -> None:
@@ -75,14 +75,14 @@ class LearnedRows:
         return cls(keys, about["source"])
 
 
-def _hashes(rows: pd.DataFrame, plan: Plan) -> np.ndarray:
+def typed_hashes(rows: pd.DataFrame, booleans: list[str]) -> np.ndarray:
     """Alike however a later export writes a yes, or the last digits of a fraction."""
     rows = rows.copy()
     for name, column in rows.items():
         if column.dtype.kind == "f":
             is_kept = (column % 1 == 0) | (column.abs() > np.finfo(np.float32).max)
             rows[name] = column.where(is_kept, column.mask(is_kept).astype(np.float32))
-        elif plan.table.columns[name].type == "boolean":
+        elif name in booleans:
             truths = {one: TRUTH.get(label_key(one), one) for one in column.dropna().unique()}
             rows[name] = column.map(truths).astype("str")
     return np.asarray(row_hashes(rows, (), None, None)["others"])

@@ -12,13 +12,14 @@ import pandas as pd
 
 from etabli.core.errors import EtabliError, counted
 from etabli.core.files import write_bytes
+from etabli.data.balanced_parts import balanced_parts
 
 
 @dataclass
 class SplitConstraints:
     """What a split must respect, with one entry for each row."""
 
-    strata: np.ndarray  # classes, to be spread evenly
+    strata: np.ndarray  # classes, to be spread evenly; of several labels, a column for each
     groups: np.ndarray  # rows of one group stay on one side
     times: np.ndarray | None = None  # later rows are never used to predict earlier ones
 
@@ -105,9 +106,10 @@ def choose_test(constraints: SplitConstraints, share: float, seed: int) -> np.nd
         if not len(later):
             raise EtabliError("split.time: every row has the same time. Name another column.")
         return np.asarray(constraints.times >= np.sort(later)[-min(wanted, len(later))])
-    group_of_row, strata, sizes, order = _shuffled_groups(
-        constraints, np.random.default_rng([seed, 0])
-    )
+    rng = np.random.default_rng([seed, 0])
+    if constraints.strata.ndim > 1:
+        return balanced_parts(constraints.strata, constraints.groups, [1 - share, share], rng) == 1
+    group_of_row, strata, sizes, order = _shuffled_groups(constraints, rng)
     # How far through its class each group stands: any first stretch is a stratified sample.
     by_class = pd.Series(sizes[order]).groupby(strata[order])
     depth = np.empty(len(sizes))
@@ -158,10 +160,12 @@ def _shuffled_groups(
 
 
 def even_folds(constraints: SplitConstraints, count: int, rng: np.random.Generator) -> Folds:
-    group_of_row, _, sizes, order = _shuffled_groups(constraints, rng)
-    if len(sizes) < count:
-        what = counted(len(sizes), "training row" if sizes.max() == 1 else "training group")
+    if (units := len(pd.unique(constraints.groups))) < count:
+        what = counted(units, "training " + ("group" if units < len(constraints.groups) else "row"))
         raise EtabliError(f"validation.folds: {what} can't fill {count} folds. Ask for fewer.")
+    if constraints.strata.ndim > 1:
+        return Folds(balanced_parts(constraints.strata, constraints.groups, [1] * count, rng))
+    group_of_row, _, sizes, order = _shuffled_groups(constraints, rng)
     fold_of_group = np.empty(len(sizes), np.int32)
     if sizes.max() == 1:
         fold_of_group[order] = np.arange(len(sizes)) % count

@@ -1,7 +1,7 @@
 """What the models are to learn, as settled from the training rows."""
 
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from etabli.data.modality import Modality, modality_of
 from etabli.data.ranges import Ranges
 from etabli.data.rows import Rows, group_codes
 from etabli.data.schema import Schema
+from etabli.data.tag_targets import as_targets
 from etabli.settings.sections import ColumnType, TaskName
 
 
@@ -21,6 +22,11 @@ class TargetColumn(BaseModel):
     name: str
     classes: list[str] = []
     positive: str | None = None  # only with two classes
+
+    @property
+    def width(self) -> int:
+        """How many outputs a model gives for it."""
+        return len(self.classes) or 1
 
 
 class Plan(BaseModel):
@@ -58,8 +64,28 @@ class Plan(BaseModel):
         return {name: self.table.columns[name].held_as for name in self.features}
 
     @property
+    def booleans(self) -> list[str]:
+        return [name for name, column in self.table.columns.items() if column.type == "boolean"]
+
+    @property
     def classes(self) -> dict[str, list[str]]:
-        return {target.name: target.classes for target in self.targets if target.classes}
+        """Of each column that has any."""
+        targets = [] if self.table.tags else self.targets
+        return {target.name: target.classes for target in targets if target.classes}
+
+    @property
+    def has_several_targets(self) -> bool:
+        return len(self.targets) > 1
+
+    def of_target(self, index: int) -> Self:
+        return self.model_copy(update={"targets": [self.targets[index]]})
+
+    def outputs_of(self, index: int) -> Any:
+        """Indexes one target's part of a model's outputs, in the shape that it would have alone."""
+        if not self.has_several_targets:
+            return ...
+        start, own = sum(one.width for one in self.targets[:index]), self.targets[index]
+        return np.s_[..., start : start + own.width] if own.classes else np.s_[..., start]
 
     @property
     def target(self) -> TargetColumn:
@@ -73,12 +99,17 @@ class Plan(BaseModel):
         shown = self.modality.shown_columns(self.features)
         return list(dict.fromkeys([self.id, *shown] if self.id else shown))
 
+    def targets_in(self, table: pd.DataFrame) -> pd.DataFrame:
+        if self.table.tags:
+            return as_targets(table, self.table, [one.name for one in self.targets])
+        return table.reindex(columns=self.table.targets)
+
     def rows(self, table: pd.DataFrame) -> Rows:
         """Give each of a dataset's columns its role."""
         return Rows(
             table[self.features],
-            table[self.table.targets],
-            table.drop(columns=[*self.features, *self.table.targets]),
+            self.targets_in(table),
+            table.drop(columns=[*self.features, *([] if self.table.tags else self.table.targets)]),
             weights=np.asarray(table[self.weight], float) if self.weight else None,
             groups=group_codes(table[self.group]) if self.group else None,
             times=np.asarray(table[self.time]) if self.time else None,

@@ -11,44 +11,58 @@ from etabli.data.partition import sample_indices
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
 from etabli.data.tables.columns.tags import JOINER
+from etabli.data.tag_targets import ANSWERS
 from etabli.data.value_bands import MISSING
 from etabli.settings.sections import ColumnType
 
 MOST_ROWS, MOST_COLUMNS, MOST_BANDS, MOST_CLASSES = 50_000, 200, 10, 6
 FEWEST_NAMED_ROWS = 5  # a rarer label, or the mean of fewer rows, would point at a row
-OTHERS = "(others)"
+MOST_TARGETS = 20
+OTHERS, NO_TAG = "(others)", "(none)"
 
 
 def profile(training: Rows, plan: Plan, seed: int) -> dict[str, Any] | None:
     features = plan.features if plan.modality.has_columns else []
-    if not (names := [*plan.table.targets, *features[:MOST_COLUMNS]]):
+    targets = plan.table.targets[:MOST_TARGETS]
+    if not (names := [*targets, *features[:MOST_COLUMNS]]):
         return None
     rows = training[sample_indices(len(training), MOST_ROWS, seed)]
     target, columns = _target(rows, plan) if features else None, {}
     for name in names:
-        column, about = rows.column(name).reset_index(drop=True), plan.table.columns[name]
+        column, about = _column(rows, plan, name), plan.table.columns[name]
         columns[name] = {"type": about.type, "unit": about.unit, "gaps": column.isna().mean()}
-        tied = None if name in plan.table.targets else target
+        tied = None if name in targets else target
         columns[name] |= _described(_bands(column, about.held_as), len(column), tied)
     return {
         "rows": len(rows),
         "left_out": len(features[MOST_COLUMNS:]),
+        "targets": targets,
+        "tied_to": plan.targets[0].name if plan.targets else None,
         "means_of": [] if target is None else list(target),
         "is_share": bool(plan.targets) and rows.targets.iloc[:, 0].dtype.kind != "f",
         "columns": columns,
     }
 
 
+def _column(rows: Rows, plan: Plan, name: str) -> pd.Series:
+    if not plan.table.tags or name not in plan.table.targets:
+        return rows.column(name).reset_index(drop=True)
+    tags = np.array([one.replace(JOINER, "/") for one in rows.targets], object)
+    ticks = (rows.targets == ANSWERS[1]).to_numpy()
+    return pd.Series([JOINER.join(tags[own]) or NO_TAG for own in ticks], dtype="str")
+
+
 def _target(rows: Rows, plan: Plan) -> pd.DataFrame | None:
-    """A number, or whether a row is of the positive class, or of each of the commonest."""
+    """The first: a number, or whether a row is of the positive class, or of each common one."""
     if not plan.targets or (column := rows.targets.iloc[:, 0]).dtype.kind == "M":
         return None
     column = column.reset_index(drop=True)
     if column.dtype.kind == "f":
         return column.to_frame()
-    positive = plan.target.positive
+    positive = plan.targets[0].positive
     labels = [positive] if positive else column.value_counts().index[:MOST_CLASSES]
-    return pd.DataFrame({one: (column == one).where(column.notna()) for one in labels}, dtype=float)
+    shares = {one: (column == one).where(column.notna()) for one in labels}
+    return pd.DataFrame(shares, dtype=float)
 
 
 def _bands(column: pd.Series, type_: ColumnType) -> pd.Series:

@@ -43,7 +43,12 @@ def side_keys(hashes: pd.DataFrame, with_targets: bool) -> np.ndarray:
 
 def in_share(keys: np.ndarray, share: float, seed: int) -> np.ndarray:
     """A mask that takes each key with this probability, and always the same keys for a seed."""
-    return np.asarray(_mixed(_mixed(keys) ^ _text_hashes([str(seed)])) / 2**64 < share)
+    return lots_of(keys, str(seed)) < share
+
+
+def lots_of(keys: np.ndarray, salt: str) -> np.ndarray:
+    """For each key a number from 0 to 1, as if drawn at random, and the same every time."""
+    return np.asarray(_mixed(_mixed(keys) ^ _text_hashes([salt])) / 2**64)
 
 
 def _cell_hashes(column: pd.Series) -> np.ndarray:

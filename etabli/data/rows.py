@@ -1,6 +1,6 @@
 """Rows with all that is known of them, as one value."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -38,6 +38,11 @@ class Rows:
             return None if part is None else part[indices]
 
         return type(self)(*(taken(getattr(self, field.name)) for field in fields(self)))
+
+    def with_features(self, names: list[str]) -> Self:
+        """Those that were no features become so."""
+        more = {name: self.column(name).array for name in names if name not in self.features}
+        return replace(self, features=self.features.assign(**more)) if more else self
 
     def column(self, name: str) -> pd.Series:
         """Whatever its role."""

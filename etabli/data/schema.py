@@ -40,6 +40,7 @@ class Pickled(BaseModel):
 class Schema(BaseModel):
     columns: dict[str, Column]
     targets: list[str] = []
+    tags: str | None = None  # between the labels that the target's cells list
     has_header: bool = True
     separator: str | None = None
     decimal: str | None = None

@@ -34,7 +34,7 @@ class FitResult:
     kept: Arrays = field(default_factory=dict)
     validation: Arrays = field(default_factory=dict)
     files: ModelFiles | None = None
-    loss_curve: dict[str, list[float]] | None = None
+    facts: dict[str, Any] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
 
@@ -92,7 +92,7 @@ def train_model(trainer: Trainer) -> Trained:
     if is_deaf:
         summary[UNWEIGHTED] = True
     files = [result.files for result in kept if result.files]
-    return Trained(summary | record | {"loss_curve": kept[0].loss_curve}, predictions, files)
+    return Trained(summary | record | kept[0].facts, predictions, files)
 
 
 def refit_model(trainer: Trainer, record: dict[str, Any]) -> Trained:
@@ -144,7 +144,8 @@ def _fit(trainer: Trainer, request: FitRequest) -> FitResult:
         model = trainer.fit(params, train, None if fold is None else folds.unlabelled_rows(fold))
         if keep:  # before it predicts, since predicting may leave caches in the estimator
             result.files = _files(trainer, model)
-            result.loss_curve = capabilities.loss_curves(model.estimator)
+            result.facts = trainer.facts(model)
+            result.facts["loss_curve"] = capabilities.loss_curves(model.estimator)
             result.kept = trainer.predict(model, trainer.test, "test") | trainer.in_sample(model)
         if validation is not None:
             result.validation = trainer.predict(

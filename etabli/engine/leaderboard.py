@@ -5,6 +5,7 @@ from typing import Any
 from etabli.core import layout
 from etabli.core.errors import listing
 from etabli.data.plan import Plan
+from etabli.engine.fairness_advice import fairness_advice
 from etabli.engine.selection import Choice, Selection
 from etabli.engine.trained import Trained
 from etabli.metrics.registry import merit
@@ -88,6 +89,7 @@ def leaderboard(
         if settings.evaluate.require:
             entry["criteria"] = [_verdict(text, entry) for text in settings.evaluate.require]
         models[name] = entry
+    warnings = [*warnings, *fairness_advice(models, selection.best)]
     plan, scored = selection.plan, results[selection.best]["test"]
     return {
         "format": layout.RESULTS_FORMAT,
@@ -106,8 +108,13 @@ def leaderboard(
 def _about_targets(plan: Plan) -> dict[str, Any]:
     if not plan.targets:
         return {"target": None}
-    about = plan.target.model_dump(exclude_defaults=True)
-    return {"target": about.pop("name")} | about
+    about = {
+        one.name: one.model_dump(exclude_defaults=True, exclude={"name"}) for one in plan.targets
+    }
+    if plan.has_several_targets:
+        tags = {"tags": plan.table.tags} if plan.table.tags else {}
+        return {"target": ", ".join(plan.table.targets), "targets": about} | tags
+    return {"target": plan.target.name} | about[plan.target.name]
 
 
 def _verdict(text: str, entry: dict[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Test scores, with their intervals and comparisons."""
 
-from typing import Any
+import copy
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from etabli.data.value_bands import MISSING, bands
 from etabli.engine.training_set import TrainingSet
 from etabli.metrics.bootstrap import compare, interval, resample
 from etabli.metrics.weighted import Scorer, unweighted
+from etabli.metrics.whole import part_of
 from etabli.settings.sections import Settings
 
 FEWEST_TRUSTED_ROWS, FEWEST_TRUSTED_GROUPS = 200, 30
@@ -24,17 +26,27 @@ class Measurements:
     """Each scorer's metrics on the test rows, and on the same resamples of them."""
 
     def __init__(self, scorers: dict[str, Scorer], test: Rows, settings: Settings) -> None:
+        self.test = test
         self.units = np.arange(len(test)) if test.groups is None else test.groups
-        unlike = (
-            column.count() - column.value_counts().max() for _, column in test.targets.items()
-        )
+        self._scores = {name: unweighted(scorer, len(test)) for name, scorer in scorers.items()}
+        self._resampled = resample(scorers, self.units, settings.evaluate.resamples, settings.seed)
+        self._focus(None, test.targets)
+
+    def _focus(self, index: int | None, targets: pd.DataFrame) -> None:
+        self.scores = {name: part_of(one, index) for name, one in self._scores.items()}
+        self.resampled = {name: part_of(one, index) for name, one in self._resampled.items()}
+        unlike = [column.count() - column.value_counts().max() for _, column in targets.items()]
         self.is_conclusive = (
-            len(test) >= FEWEST_COMPARED_ROWS
+            len(targets) >= FEWEST_COMPARED_ROWS
             and len(np.unique(self.units)) >= FEWEST_COMPARED_GROUPS
-            and not any(count < FEWEST_UNLIKE_THE_REST for count in unlike)
+            and not (unlike and all(count < FEWEST_UNLIKE_THE_REST for count in unlike))
         )
-        self.scores = {name: unweighted(scorer, len(test)) for name, scorer in scorers.items()}
-        self.resampled = resample(scorers, self.units, settings.evaluate.resamples, settings.seed)
+
+    def of_target(self, index: int) -> Self:
+        """Of one among several, from the same resamples."""
+        part = copy.copy(self)
+        part._focus(index, self.test.targets.iloc[:, [index]].dropna())
+        return part
 
     def of(self, name: str, metric: str | None, rivals: dict[str, str]) -> dict[str, Any]:
         """One model's entries in the leaderboard. `rivals` names a model for each role."""

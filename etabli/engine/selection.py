@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 from pydantic import BaseModel
 
 from etabli.core import layout
@@ -15,6 +16,7 @@ from etabli.data.plan import Plan
 from etabli.engine.trained import MIXED, RECORD, model_digest
 from etabli.metrics.calibration import Calibration
 from etabli.metrics.conformal import Conformal
+from etabli.metrics.registry import of_one_target
 from etabli.models.fitted import Model, ensemble_of
 from etabli.models.storage import load_model
 
@@ -29,10 +31,21 @@ class Choice(BaseModel):
     cheapest_threshold: float | None = None  # by evaluate.costs, whether or not it is in use
     calibration: Calibration | None = None
     conformal: Conformal | None = None
+    fairness: dict[str, Any] | None = None
+    privacy: dict[str, Any] | None = None  # what was spent
+    inputs: list[str] | None = None  # the columns that it needs beside the features
+    targets: list["Choice"] = []  # of several, each one's own. An ensemble's weights are their mean
+
+    def of_target(self, index: int) -> "Choice":
+        return self.targets[index] if self.targets else self
+
+    @property
+    def has_intervals(self) -> bool:
+        return all(one.conformal for one in self.targets or [self])
 
     def entry(self) -> dict[str, Any]:
         """What the leaderboard shows of it."""
-        return self.model_dump(exclude_none=True, exclude={"calibration", "conformal"})
+        return self.model_dump(exclude_none=True, exclude={"calibration", "conformal", "targets"})
 
 
 class Refit(BaseModel):
@@ -98,9 +111,29 @@ class Selection(BaseModel):
         """The trained models that this one is made of, with their weights."""
         return self.models[name].weights or {name: 1.0}
 
+    def plan_of(self, name: str) -> Plan:
+        """With all the columns that this model needs among its features."""
+        features = [*self.plan.features, *(self.models[name].inputs or [])]
+        return self.plan.model_copy(update={"features": features})
+
+    def shares(self, name: str) -> list[Any]:
+        """Of each of its members: a number or, with several targets, one for each output."""
+        members, parts = self.members(name), self.models[name].targets
+        if not parts or len(members) == 1:
+            return list(members.values())
+        widths = [one.width for one in self.plan.targets]
+        return [np.repeat([(p.weights or {}).get(m, 0) for p in parts], widths) for m in members]
+
+    def of_target(self, index: int) -> Self:
+        """As if that were the study's only one."""
+        models = {name: choice.of_target(index) for name, choice in self.models.items()}
+        metric = self.metric and of_one_target(self.metric)
+        changes = {"models": models, "plan": self.plan.of_target(index), "metric": metric}
+        return self.model_copy(update=changes)
+
     def model(self, name: str, study: Path = Path(), stored_in: Path | None = None) -> Model:
         members, stored_in = self.members(name), stored_in or study
         self.require_same_run(members, stored_in)
         forget_edited_code(study)
         allow_custom_code(study)
-        return ensemble_of([load_model(one, stored_in) for one in members], list(members.values()))
+        return ensemble_of([load_model(one, stored_in) for one in members], self.shares(name))

@@ -140,10 +140,13 @@ class Task(ABC):
                 present = sorted(one.as_posix() for one in layout.RAW.glob("*"))
                 raise EtabliError(f"{key}: there is no {file}. There is: {listing(present)}.")
         modality = modality_named(self.modality) if self.modality else recognise(paths, data)
+        if data.has_several_targets and not modality.has_columns:
+            raise EtabliError("data.target: several targets, or tags, must be columns of a table.")
+        target_type = "tags" if data.tags else self.target_type
         if data.query or len(paths) > 1:
-            dataset = modality.read_several(paths, test_path, data, split, self.target_type)
+            dataset = modality.read_several(paths, test_path, data, split, target_type)
         else:
-            dataset = modality.read(paths[0], test_path, data, split, self.target_type)
+            dataset = modality.read(paths[0], test_path, data, split, target_type)
         for key in ("where", "derive"):
             if getattr(data, key) and not modality_of(dataset.schema).has_columns:
                 raise EtabliError(f"data.{key}: this is for the columns of a table. Remove it.")
@@ -161,6 +164,10 @@ class Task(ABC):
 
     @abstractmethod
     def prepare(self, dataset: Dataset, settings: Settings) -> Prepared: ...
+
+    def further_inputs(self, name: str, settings: Settings, plan: Plan) -> list[str]:
+        """The columns that this model needs to answer a row, though they are no features."""
+        return []
 
     @abstractmethod
     def train(

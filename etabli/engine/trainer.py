@@ -20,7 +20,7 @@ from etabli.execution.local import Workers
 from etabli.models.capabilities import takes_raw, takes_sparse
 from etabli.models.catalogue import CATALOGUE
 from etabli.models.encoder_factory import fit_encoder, fit_stepped_encoder
-from etabli.models.factory import build, kind_of, params_of
+from etabli.models.factory import build, kind_of, params_of, unchained
 from etabli.models.fitted import Fitted
 from etabli.settings.sections import Settings
 
@@ -49,7 +49,7 @@ class Trainer(ABC):
 
     @property
     def is_catalogued(self) -> bool:
-        return self.settings.models[self.name].kind in CATALOGUE
+        return unchained(self.settings.models[self.name], self.settings.task).kind in CATALOGUE
 
     def params(self) -> Params:
         """What the estimator is built with."""
@@ -114,6 +114,10 @@ class Trainer(ABC):
 
     def in_sample(self, model: Fitted) -> Arrays:
         """What is saved of the kept model's own training rows."""
+        return {}
+
+    def facts(self, model: Fitted) -> dict[str, Any]:
+        """What is recorded of the kept model."""
         return {}
 
     @abstractmethod

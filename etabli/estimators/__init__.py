@@ -19,6 +19,7 @@ from etabli.estimators.networks.autoencoder import Autoencoder
 from etabli.estimators.networks.cnn import CNNClassifier
 from etabli.estimators.networks.gan import GAN
 from etabli.estimators.networks.mlp import MLPClassifier, MLPRegressor
+from etabli.estimators.networks.private import PrivateClassifier, PrivateRegressor
 from etabli.estimators.networks.transfer import TransferClassifier
 from etabli.estimators.pca import PrincipalComponents
 from etabli.estimators.semi_supervised import LabelSpreadingClassifier, SelfTrainingLogistic
@@ -46,6 +47,8 @@ __all__ = [
     "MonteCarlo",
     "PlattCalibratedClassifier",
     "PrincipalComponents",
+    "PrivateClassifier",
+    "PrivateRegressor",
     "QLearning",
     "RandomAgent",
     "Sarsa",

@@ -98,6 +98,8 @@ class Estimator(BaseEstimator):
 
 
 class Classifier(ClassifierMixin, Estimator):
+    classes_: Any
+
     def _begin(
         self, X: Any, y: Any, sample_weight: Any = None
     ) -> tuple[Any, np.ndarray, np.ndarray]:
@@ -147,6 +149,9 @@ class Classifier(ClassifierMixin, Estimator):
 
 class Regressor(RegressorMixin, Estimator):
     """Learns a standardised target, so that its defaults suit any unit."""
+
+    center_: Any
+    spread_: Any
 
     def _begin(self, X: Any, y: Any) -> tuple[Any, np.ndarray]:
         X, y = self._rows_to_fit(X, y, y_numeric=True)

@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from etabli.metrics.inputs import ClassCounts, Confusion, PairCounts, RankedCounts
+from etabli.metrics.inputs import ClassCounts, Confusion, Membership, PairCounts, RankedCounts
 from etabli.metrics.weighted import ratio
+
+FALSE_ACCUSATIONS = 0.01 + 1e-12  # just past 1%, to be at the top of any vertical step
 
 
 def accuracy(classes: Confusion) -> np.ndarray:
@@ -58,3 +60,10 @@ def gap(rates: np.ndarray) -> np.ndarray:
 def adjusted_rand(pairs: PairCounts) -> np.ndarray:
     expected = ratio(pairs.same_label * pairs.same_cluster, pairs.every)
     return ratio(pairs.both - expected, (pairs.same_label + pairs.same_cluster) / 2 - expected)
+
+
+def members_found(attack: Membership) -> np.ndarray:
+    """The height of the attack's ROC curve at a low false positive rate. Ties are drawn by lot."""
+    return np.array(
+        [np.interp(FALSE_ACCUSATIONS, own, attack.members_below) for own in attack.unseen_below.T]
+    )

@@ -29,6 +29,8 @@ HEADINGS = dict(
             "comparison", "Better or worse only if the gap is more than the luck of the test rows."
         ),
         _named("criteria", "What evaluate.require asks, on validation and on the test."),
+        _named("threshold", "The probability from which a row is called positive."),
+        _named("target", "Which of the row's answers this is."),
         _named("size", "The number of test rows."),
         _named("selection_rate", "The share of the rows that are called positive."),
         ("tpr", Heading("TPR", "The share of the positive rows that are found: the recall.")),

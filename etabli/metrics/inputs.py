@@ -82,6 +82,26 @@ class Answers:
 @dataclass
 class Membership(_Weighted):
     share_nearer: np.ndarray  # for each unseen row, the training rows that the model fits better
+    # A row for each loss, from the lowest: the share of the rows that have it or a lower one.
+    members_below: np.ndarray
+    unseen_below: np.ndarray
+
+
+@dataclass
+class InferredGroups:
+    """An attacker's guesses of each group of one column, against its other groups."""
+
+    groups: list[RankedCounts]
+
+
+@dataclass
+class LabelCounts(_Weighted):
+    """Several labels at once."""
+
+    f1s: np.ndarray  # a row for each label, with a column for each weighting
+    pooled: ClassCounts
+    wrong: np.ndarray  # for each row, how many of its answers are
+    known: np.ndarray  # and how many labels it has to be judged by
 
 
 @dataclass

@@ -4,14 +4,25 @@ import numpy as np
 
 from etabli.metrics.inputs import Membership
 from etabli.metrics.registry import measure
-from etabli.metrics.weighted import Scorer, ratio, weight_below
+from etabli.metrics.weighted import Scorer, Scores, ratio, tally, weight_below
+
+MOST_LEVELS = 200  # of the losses, most of them among the lowest, where an attacker is surest
 
 
 def membership_scorer(
     member_losses: np.ndarray, unseen_losses: np.ndarray, member_weights: np.ndarray | None = None
 ) -> Scorer:
-    """The chance that a training row has a lower loss than an unseen one. 0.5 reveals nothing."""
+    """The attack calls a row a member if its loss is low."""
     members, below = weight_below(member_losses, member_weights)
     sides = (below[np.searchsorted(members, unseen_losses, side)] for side in ("left", "right"))
     share_lower = ratio(sum(sides), 2 * below[-1])
-    return lambda weights: measure(Membership(weights, share_lower))
+    cuts = np.quantile(unseen_losses, np.linspace(0, 1, MOST_LEVELS) ** 3, method="lower")
+    cuts = np.unique([*np.nextafter(cuts, -np.inf), *cuts, np.inf])
+    members_below = ratio(below[np.searchsorted(members, cuts, "right")], below[-1])
+    at_each_cut = tally(np.searchsorted(cuts, unseen_losses).clip(max=len(cuts) - 1), len(cuts))
+
+    def score(weights: np.ndarray) -> Scores:
+        unseen = (at_each_cut @ weights).cumsum(axis=0)
+        return measure(Membership(weights, share_lower, members_below, ratio(unseen, unseen[-1])))
+
+    return score

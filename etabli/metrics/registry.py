@@ -25,9 +25,45 @@ class Metric:
     ideal: float | None = None  # where neither end is the best
     setting: str | None = None  # without which it is not defined
     ranks: bool = True  # whether validation.metric may name it
+    # From several targets' values to that of the whole. None where their units differ.
+    over_targets: Callable[[np.ndarray], np.ndarray] | None = mean_of_defined
+    of_one_target: str | None = None  # what stands for it there, if it takes several labels
 
 
 _ENTRIES = [
+    Metric(
+        "macro_f1",
+        "macro F1",
+        "The mean of the labels' F1, in which a rare label counts as much as a common one.",
+        inputs.LabelCounts,
+        lambda labels: mean_of_defined(labels.f1s),
+        of_one_target="f1",
+    ),
+    Metric(
+        "micro_f1",
+        "micro F1",
+        "The F1 of all the labels' answers together, in which common labels count the most.",
+        inputs.LabelCounts,
+        lambda labels: formulas.f_score(labels.pooled, 1),
+        of_one_target="f1",
+    ),
+    Metric(
+        "hamming_loss",
+        "Hamming loss",
+        "The share of all the answers, one for each label of each row, that are wrong.",
+        inputs.LabelCounts,
+        lambda labels: ratio(labels.mean(labels.wrong), labels.mean(labels.known)),
+        higher_is_better=False,
+        of_one_target="error_rate",
+    ),
+    Metric(
+        "subset_accuracy",
+        "subset accuracy",
+        "The share of rows that get every one of their labels right.",
+        inputs.LabelCounts,
+        lambda labels: labels.mean(labels.wrong == 0),
+        of_one_target="accuracy",
+    ),
     Metric(
         "roc_auc",
         "ROC AUC",
@@ -150,6 +186,7 @@ _ENTRIES = [
         lambda groups: formulas.gap(groups.selection_rate),
         higher_is_better=False,
         setting="evaluate.groups",
+        over_targets=np.fmax.reduce,
     ),
     Metric(
         "equalized_odds_gap",
@@ -159,6 +196,7 @@ _ENTRIES = [
         lambda groups: np.fmax(formulas.gap(groups.tpr), formulas.gap(groups.fpr)),
         higher_is_better=False,
         setting="evaluate.groups",
+        over_targets=np.fmax.reduce,
     ),
     Metric(
         "rmse",
@@ -167,6 +205,7 @@ _ENTRIES = [
         inputs.Residuals,
         lambda rows: np.sqrt(rows.mean_square),
         higher_is_better=False,
+        over_targets=None,
     ),
     Metric(
         "mae",
@@ -175,6 +214,7 @@ _ENTRIES = [
         inputs.Residuals,
         lambda rows: rows.mean(np.abs(rows.errors)),
         higher_is_better=False,
+        over_targets=None,
     ),
     Metric(
         "r2",
@@ -266,6 +306,27 @@ _ENTRIES = [
         inputs.Membership,
         lambda rows: rows.mean(rows.share_nearer),
         higher_is_better=False,
+        over_targets=np.fmax.reduce,
+    ),
+    Metric(
+        "membership_tpr",
+        "membership TPR",
+        "The share of training rows that an attacker names while accusing 1% of other rows: "
+        "0.01 by guessing.",
+        inputs.Membership,
+        formulas.members_found,
+        higher_is_better=False,
+        over_targets=np.fmax.reduce,
+    ),
+    Metric(
+        "attribute_auc",
+        "attribute AUC",
+        "How well a row's group can be inferred from its score: at 0.5 it can't.",
+        inputs.InferredGroups,
+        lambda attack: mean_of_defined(np.array(list(map(formulas.roc_area, attack.groups)))),
+        higher_is_better=False,
+        setting="evaluate.groups",
+        over_targets=np.fmax.reduce,
     ),
     Metric(
         "mean_return",
@@ -318,6 +379,11 @@ def measure(given: object) -> dict[str, Any]:
 
 def in_order(scores: Scores) -> Scores:
     return {name: scores[name] for name in METRICS if name in scores}
+
+
+def of_one_target(metric: str) -> str:
+    """The metric itself, unless it takes several labels."""
+    return (metric in METRICS and METRICS[metric].of_one_target) or metric
 
 
 def sign(metric: str) -> int:

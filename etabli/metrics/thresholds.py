@@ -8,7 +8,7 @@ import numpy as np
 from etabli.metrics.classification import count_metrics
 from etabli.metrics.inputs import ClassCounts, Confusion
 from etabli.metrics.registry import names_for, sign
-from etabli.metrics.weighted import Scores, weight_below
+from etabli.metrics.weighted import Scores, ratio, weight_below
 from etabli.settings.criteria import Criterion
 from etabli.settings.sections import Costs
 
@@ -58,9 +58,7 @@ def choose_threshold(
     """The threshold for a number, a metric or a constraint, and whether the aim could be met."""
     if not isinstance(aim, str):
         return float(aim), True
-    # Midway between neighbouring scores, so that rounding never moves a row across.
-    levels = np.unique(scores if weights is None else scores[weights > 0])
-    candidates = np.concatenate([[0], (levels[:-1] + levels[1:]) / 2, [(levels[-1] + 1) / 2]])
+    candidates = _candidates(scores, weights)
     metrics = Sweep.at(candidates, is_positive, scores, weights).metrics(beta, costs)
     met = True
     if aim.isidentifier():
@@ -76,3 +74,25 @@ def choose_threshold(
     gain = np.nan_to_num(gain, nan=-np.inf)
     tied = np.flatnonzero(gain == gain.max())
     return float(candidates[tied[np.nan_to_num(metrics["f1"][tied]).argmax()]]), met
+
+
+def steady_f1_threshold(
+    is_positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
+) -> float:
+    """The nearest to 0.5 whose F1 is within a standard error of the best.
+
+    The very best for a label that is hard to tell gives it to nearly every row, to gain nothing.
+    """
+    sweep = Sweep.at(_candidates(scores, weights), is_positive, scores, weights)
+    best = (f1 := sweep.metrics()["f1"]).argmax()
+    counted = (sweep.tp + sweep.fp + sweep.fn)[best] / (1 if weights is None else weights.mean())
+    overlap = f1[best] / (2 - f1[best])  # the share of those rows that are true positives
+    error = 2 / (1 + overlap) ** 2 * np.sqrt(ratio(overlap * (1 - overlap), counted, 0))
+    close = sweep.thresholds[f1 >= f1[best] - error]
+    return float(close[np.abs(close - 0.5).argmin()])
+
+
+def _candidates(scores: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """Midway between neighbouring scores, so that rounding never moves a row across."""
+    levels = np.unique(scores if weights is None else scores[weights > 0])
+    return np.concatenate([[0], (levels[:-1] + levels[1:]) / 2, [(levels[-1] + 1) / 2]])

@@ -35,6 +35,11 @@ def mean_of_defined(values: np.ndarray) -> np.ndarray:
     return ratio(np.nansum(values, axis=0), (~np.isnan(values)).sum(axis=0))
 
 
+def worst_of(parts: list[Scores]) -> Scores:
+    """Of metrics that are better when low."""
+    return {name: np.fmax.reduce([one[name] for one in parts]) for name in next(iter(parts), {})}
+
+
 def unweighted(scorer: Scorer, rows: int) -> dict[str, float]:
     return {name: float(value[0]) for name, value in scorer(np.ones((rows, 1))).items()}
 

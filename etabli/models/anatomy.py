@@ -77,13 +77,13 @@ def is_lone_tree(estimator: Any) -> bool:
     return type(estimator) in (tree.DecisionTreeClassifier, tree.DecisionTreeRegressor)
 
 
-def forest_of(estimator: Any) -> Forest | None:
+def forest_of(estimator: Any, target: int = 0) -> Forest | None:
     from sklearn import ensemble
 
     from etabli.estimators.boosting import BoostingClassifier, BoostingRegressor
 
     if is_lone_tree(estimator):
-        return Forest([_grown(estimator.tree_, 1)], "identity", dtype="float32")
+        return Forest([_grown(estimator.tree_, 1, target)], "identity", dtype="float32")
     if type(estimator) in (
         ensemble.RandomForestClassifier,
         ensemble.RandomForestRegressor,
@@ -91,7 +91,7 @@ def forest_of(estimator: Any) -> Forest | None:
         ensemble.ExtraTreesRegressor,
     ):
         share = 1 / len(estimator.estimators_)
-        trees = [_grown(one.tree_, share) for one in estimator.estimators_]
+        trees = [_grown(one.tree_, share, target) for one in estimator.estimators_]
         return Forest(trees, "identity", dtype="float32")
     if type(estimator) is BoostingRegressor:
         return Forest(
@@ -103,8 +103,8 @@ def forest_of(estimator: Any) -> Forest | None:
     return None
 
 
-def _grown(tree: Any, share: float) -> Tree:
-    values = tree.value[:, 0] * share
+def _grown(tree: Any, share: float, target: int) -> Tree:
+    values = tree.value[:, target] * share
     return Tree(tree.children_left, tree.children_right, tree.feature, tree.threshold, values)
 
 

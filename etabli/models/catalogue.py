@@ -1,11 +1,11 @@
 """Every kind of model: its estimator, defaults and search space. Nothing heavy is imported."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from etabli.settings.sections import Range
 
-OURS = "etabli.estimators"
+OURS, CHAIN = "etabli.estimators", "chain"
 
 SearchSpace = dict[str, Range | list[Any]]
 
@@ -20,6 +20,9 @@ class Kind:
     needs: tuple[str, ...] = ()  # column types, of which the data must have one
     bagged_in: tuple[str, ...] = ()  # the tasks in which bagging is the default
     quadratic_from: int | None = None  # the rows from which comparing every pair takes minutes
+    # Whether one estimator learns several targets, and from rows that lack some of them.
+    learns_several: Literal["no", "without gaps", "with gaps"] = "no"
+    may_be_private: bool = False
     is_baseline: bool = False  # it learns nothing, and is there to be beaten
     libraries: tuple[str, ...] = ()  # that it needs to predict, besides those that all kinds do
     imports: tuple[str, ...] = ()  # slow ones that only its fit makes, for `etabli run` to preload
@@ -43,6 +46,7 @@ def _log(low: float, high: float) -> Range:
     return Range(low=low, high=high, log=True)
 
 
+PRIVATE = _both(OURS, "Private")  # what stands in for a kind under `privacy`
 TORCH = ("etabli.estimators.networks.loop",)
 MANY_NEIGHBOURS = 50_000
 
@@ -72,18 +76,21 @@ CATALOGUE: dict[str, Kind] = {
         {"classification": "sklearn.linear_model.LogisticRegression"},
         {"C": 10.0, "max_iter": 2000},
         {"C": _log(0.01, 1000.0)},
+        may_be_private=True,
     ),
     "linear_regression": Kind(
         "Least squares, with a light penalty that steadies one-hot columns",
         {"regression": "sklearn.linear_model.Ridge"},
         {"alpha": 0.1},
         {"alpha": _log(0.0001, 100.0)},
+        may_be_private=True,
     ),
     "knn": Kind(
         "The vote, or the mean, of the nearest training rows",
         _both("sklearn.neighbors", "KNeighbors"),
         {"n_neighbors": 5},
         {"n_neighbors": _log(1, 50), "weights": ["uniform", "distance"]},
+        learns_several="without gaps",
         quadratic_from=MANY_NEIGHBOURS,
     ),
     "svm": Kind(
@@ -114,6 +121,7 @@ CATALOGUE: dict[str, Kind] = {
         {"n_estimators": 200, "min_samples_leaf": 2},
         FOREST_SPACE,
         {"regression": {"max_features": 0.4}},
+        learns_several="without gaps",
     ),
     "extra_trees": Kind(
         "The mean of many trees with random cuts",
@@ -121,6 +129,7 @@ CATALOGUE: dict[str, Kind] = {
         {"n_estimators": 200, "min_samples_leaf": 2},
         FOREST_SPACE,
         {"regression": {"max_features": 0.6}},
+        learns_several="without gaps",
     ),
     "gradient_boosting": Kind(
         "LightGBM: trees that each correct the last, stopped when held-out rows stop gaining",
@@ -148,6 +157,8 @@ CATALOGUE: dict[str, Kind] = {
             "weight_decay": _log(0.0001, 1.0),
         },
         {"classification": {"loss": "cross_entropy"}, "regression": {"loss": "mse"}},
+        learns_several="with gaps",
+        may_be_private=True,
         bagged_in=("classification", "regression"),
         imports=TORCH,
     ),
@@ -186,6 +197,14 @@ CATALOGUE: dict[str, Kind] = {
         {"n_neighbors": 7, "alpha": 0.9},
         {"n_neighbors": _log(3, 30), "alpha": Range(low=0.1, high=0.99)},
         quadratic_from=MANY_NEIGHBOURS,
+    ),
+    CHAIN: Kind(
+        "For several targets: a model of the kind `base` for each, given the earlier ones' answers",
+        dict.fromkeys(["classification", "regression"], "the base's"),
+        task_defaults={
+            "classification": {"base": "logistic_regression"},
+            "regression": {"base": "gradient_boosting"},
+        },
     ),
     "ensemble": Kind(
         "A weighted mean of the other models, chosen on their out-of-fold predictions",

@@ -52,19 +52,19 @@ def fit_stepped_encoder(
     from etabli.models.steps import Steps
 
     steps = Steps(settings.preprocess.steps, settings.seed, plan.table.case)
+    rows = replace(rows, features=rows.features[plan.features])
     features = steps.fit_transform(rows, _target_for_steps(plan, rows), plan.feature_types)
     rows = replace(rows, features=features)
     encoder = make_encoder(plan, settings, reducer_of(settings), steps.types)
     return SteppedEncoder(steps, encoder.fit(features, **fit_params(encoder, rows))), rows
 
 
-def _target_for_steps(plan: Plan, rows: Rows) -> pd.Series | None:
+def _target_for_steps(plan: Plan, rows: Rows) -> pd.Series | pd.DataFrame | None:
     """Classes as 0, 1, …, as an estimator gets them. Labels that only score a task stay hidden."""
     if plan.task not in SUPERVISED:
         return None
-    column = rows.targets[plan.target.name]
-    if not plan.target.classes:
-        return column
-    return pd.Series(
-        pd.Index(plan.target.classes).get_indexer(column), column.index, name=column.name
-    )
+    table = rows.targets.copy()
+    for one in (one for one in plan.targets if one.classes):
+        codes = pd.Series(pd.Index(one.classes).get_indexer(table[one.name]))
+        table[one.name] = codes.where(codes >= 0).array
+    return table if plan.has_several_targets else table[plan.target.name]

@@ -2,13 +2,23 @@
 
 import inspect
 import re
+from dataclasses import replace
 from typing import Any
 
 from etabli.compatibility.names import current_path
 from etabli.core.custom_code import imported
 from etabli.core.errors import EtabliError, choices
 from etabli.models import capabilities
-from etabli.models.catalogue import CATALOGUE, MANY_NEIGHBOURS, Kind, SearchSpace, kinds_for
+from etabli.models.catalogue import (
+    CATALOGUE,
+    CHAIN,
+    MANY_NEIGHBOURS,
+    PRIVATE,
+    Kind,
+    SearchSpace,
+    is_ensemble,
+    kinds_for,
+)
 from etabli.settings.sections import ModelSettings, Range
 
 # Other libraries' estimators declare no cost, so those that compare every row with every other are
@@ -19,9 +29,24 @@ QUADRATIC = {
 }
 
 
+def unchained(model: ModelSettings, task: str) -> ModelSettings:
+    """Of a chain, the settings of each of its links. Any other model stays as it is."""
+    if model.kind != CHAIN or CHAIN not in kinds_for(task):
+        return model
+    params = CATALOGUE[CHAIN].defaults_for(task) | model.params
+    base = str(params.pop("base"))
+    if base == CHAIN or is_ensemble(base) or (base in CATALOGUE and CATALOGUE[base].needs):
+        raise EtabliError(f"{base} can't be the base of a chain. Try gradient_boosting.")
+    return model.model_copy(update={"kind": base, "params": params})
+
+
 def kind_of(model: ModelSettings, task: str) -> Kind:
+    model = unchained(model, task)
     if model.kind in kinds_for(task):
-        return CATALOGUE[model.kind]
+        kind = CATALOGUE[model.kind]
+        if model.privacy:
+            return replace(kind, estimators=PRIVATE, bagged_in=())
+        return replace(kind, bagged_in=()) if model.fairness else kind  # a mean would lose it
     if "." in model.kind:
         name = model.kind.rpartition(".")[2]
         rows = next((many for form, many in QUADRATIC.items() if form.search(name)), None)
@@ -35,14 +60,18 @@ def kind_of(model: ModelSettings, task: str) -> Kind:
 
 
 def params_of(model: ModelSettings, task: str) -> dict[str, Any]:
-    return kind_of(model, task).defaults_for(task) | model.params
+    params = kind_of(model, task).defaults_for(task) | unchained(model, task).params
+    if not model.privacy:
+        return params
+    schedule = model.privacy.model_dump(exclude={"bounds", "categories"}, exclude_none=True)
+    return {"hidden": params.get("hidden", [])} | schedule
 
 
 def space_of(model: ModelSettings, task: str) -> SearchSpace:
     """The user's own space, or the kind's without what the user has changed from its default."""
     if model.search and model.search.space:
         return model.search.space
-    kind = kind_of(model, task)
+    model, kind = unchained(model, task), kind_of(model, task)
     changed = [k for k, v in model.params.items() if v != kind.defaults_for(task).get(k, ...)]
     return {name: values for name, values in kind.space.items() if name not in changed}
 
@@ -71,7 +100,9 @@ def build(path: str, params: dict[str, Any], context: dict[str, Any]) -> Any:
 
 def check_params(model: ModelSettings, task: str, key: str) -> None:
     """Refuse an unknown parameter or a wrong value without fitting anything."""
-    kind = kind_of(model, task)
+    if model.privacy:  # of its params, only the layers are used
+        model = model.model_copy(update={"privacy": None})
+    model, kind = unchained(model, task), kind_of(model, task)
     path = kind.estimators[task]
     if not path:
         _check_names(model.params, list(kind.defaults), f"{key}.params")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol, cast, runtime_checkable
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, cast, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -39,6 +39,7 @@ class Fitted:
     encoder: Encoder
     estimator: Any
     needs_dense: bool = False
+    reads_cells: ClassVar[bool] = False  # whether its answer depends on more than the matrix
 
     def encode(self, rows: pd.DataFrame) -> Any:
         if takes_raw(self.estimator):
@@ -159,7 +160,7 @@ class FittedGenerator(Fitted):
 @dataclass
 class Ensemble:
     members: list[Model]
-    weights: list[float]
+    weights: list[Any]  # each a number, or one for each output
 
     def outputs(self, rows: pd.DataFrame) -> np.ndarray:
         return weighted_mean([member.outputs(rows) for member in self.members], self.weights)
@@ -172,9 +173,9 @@ class Ensemble:
         return {name: cells for name, cells in first.items() if len(cells)}
 
 
-def weighted_mean(outputs: list[np.ndarray], weights: list[float]) -> np.ndarray:
+def weighted_mean(outputs: list[np.ndarray], weights: list[Any]) -> np.ndarray:
     return np.sum([one * weight for one, weight in zip(outputs, weights, strict=True)], axis=0)
 
 
-def ensemble_of(members: list[Model], weights: list[float]) -> Model:
+def ensemble_of(members: list[Model], weights: list[Any]) -> Model:
     return members[0] if len(members) == 1 else Ensemble(members, weights)

@@ -8,6 +8,7 @@ from etabli.compatibility.names import MEMBERS
 from etabli.core import layout
 from etabli.core.versions import imports_in, libraries_of
 from etabli.models.catalogue import CATALOGUE, Kind
+from etabli.models.factory import unchained
 from etabli.settings.sections import ModelSettings, Reduce, Settings, Step
 
 Part = ModelSettings | Reduce | Step
@@ -31,7 +32,7 @@ FOR_PREDICTION = (
 def parts_of(names: Iterable[str], settings: Settings) -> list[Part]:
     """These models, and the steps and the reducer in front of them."""
     before: list[Part] = [*settings.preprocess.steps, *filter(None, [settings.preprocess.reduce])]
-    return [*(settings.models[name] for name in names), *before]
+    return [*(unchained(settings.models[name], settings.task) for name in names), *before]
 
 
 def code_named(settings: Settings) -> list[str]:

@@ -67,11 +67,21 @@ class Spread:
 
 
 @dataclass
+class Spreads:
+    """One for each of several targets."""
+
+    parts: list[Spread]
+
+    def of(self, rows: pd.DataFrame, outputs: np.ndarray) -> np.ndarray:
+        return np.column_stack([one.of(rows, outputs[:, n]) for n, one in enumerate(self.parts)])
+
+
+@dataclass
 class SpreadOf:
     """A model whose outputs are another's spread."""
 
     model: Model
-    spread: Spread
+    spread: Spread | Spreads
 
     def outputs(self, rows: pd.DataFrame) -> np.ndarray:
         return self.spread.of(rows, self.model.outputs(rows))

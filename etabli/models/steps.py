@@ -22,7 +22,7 @@ class Steps:
         self.steps = [FittedStep(step, seed) for step in steps]
 
     def fit_transform(
-        self, rows: Rows, y: pd.Series | None, types: dict[str, ColumnType]
+        self, rows: Rows, y: pd.Series | pd.DataFrame | None, types: dict[str, ColumnType]
     ) -> pd.DataFrame:
         table = _with_unique_index(rows.features)
         labelled = (name for name, type_ in types.items() if type_ in ("category", "boolean"))

@@ -7,8 +7,10 @@ from typing import NamedTuple
 from etabli.compatibility.carried_code import INSTALLED
 from etabli.compatibility.names import PACKAGE
 from etabli.core import layout
+from etabli.core.files import read_json, write_json
 from etabli.core.versions import DISTRIBUTION
-from etabli.engine.trained import PREDICTIONS
+from etabli.engine.selection import Selection
+from etabli.engine.trained import INPUTS, PREDICTIONS, RECORD
 from etabli.models import spread
 from etabli.models.libraries import may_use_custom, parts_of, to_predict_with
 from etabli.prediction.stored_model import StoredModel
@@ -33,6 +35,8 @@ def write_bundle(stored: StoredModel, settings: Settings, folder: Path) -> Bundl
     for member in stored.members:
         own = layout.TRAINED / member
         shutil.copytree(stored.folder / own, study / own, ignore=skip)
+    if stored.choice.privacy:
+        _leave_only_the_private(stored, study)
     # The code travels with the model, because no package index has it.
     packages, parts = [DISTRIBUTION], parts_of(stored.members, settings)
     if custom.is_dir() and may_use_custom(parts):
@@ -45,3 +49,15 @@ def write_bundle(stored: StoredModel, settings: Settings, folder: Path) -> Bundl
     libraries += ["regex"] if has_words else []
     libraries += [spread.LIBRARY] if stored.spread_files else []
     return Bundle(study, code, libraries)
+
+
+def _leave_only_the_private(stored: StoredModel, study: Path) -> None:
+    """Take out of the copy all else that came from the rows: scores, extremes, labels, digests."""
+    file, selection = study / layout.TRAINED / stored.name / RECORD, Selection.load(study)
+    record = read_json(file)
+    write_json(file, {key: value for key, value in record.items() if key != INPUTS})
+    selection.models[stored.name].validation = {}
+    selection.plan.ranges = record["ranges"]
+    for column in selection.plan.table.columns.values():
+        column.labels = []
+    selection.seal(study).save(study)

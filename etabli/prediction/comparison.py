@@ -14,14 +14,13 @@ from etabli.core.fingerprints import digest
 from etabli.data.learned_rows import LearnedRows
 from etabli.data.modality import NewRows
 from etabli.data.plan import Plan, TargetColumn
-from etabli.data.rows import Rows
 from etabli.data.schema import find_column
 from etabli.data.tables.columns.writing import as_written
 from etabli.data.tables.later_files import conform
 from etabli.data.tables.readers.table import from_frame, name_key
 from etabli.data.tables.sql.row_expressions import with_derived
 from etabli.engine.measurements import Measurements
-from etabli.engine.selection import Selection
+from etabli.engine.selection import Choice, Selection
 from etabli.metrics.bootstrap import interval, verdict
 from etabli.metrics.calibration import calibrated
 from etabli.prediction import labelled_rows
@@ -31,8 +30,7 @@ from etabli.prediction.stored_model import StoredModel
 from etabli.settings.sections import ReadOptions, Settings
 from etabli.tasks import checked_task
 from etabli.tasks.supervised.class_target import ClassTarget
-from etabli.tasks.supervised.number_target import NumberTarget
-from etabli.tasks.supervised.target import Scored
+from etabli.tasks.supervised.trainers import target_of
 
 
 @dataclass
@@ -102,14 +100,19 @@ def compare_models(
 
 
 def _subject(plan: Plan) -> str:
-    return " of ".join([plan.task, *map(name_key, plan.table.targets)])
+    targets = ", ".join(sorted(map(name_key, plan.table.targets)))
+    return plan.task + (
+        f" of {'the tags of ' if plan.table.tags else ''}{targets}" if targets else ""
+    )
 
 
 def _read(data: NewRows, side: Contender, settings: Settings, options: ReadOptions) -> pd.DataFrame:
     also = [*labelled_rows.columns_for_scores(side.plan, settings), *side.key_columns]
     rows = pd.concat(piece.rows for piece in pieces_of(side.predictor, data, options, also))
-    if side.plan.target.name not in rows:
-        raise EtabliError(f"{name_of(data)} has no {side.plan.target.name!r} to score against.")
+    if not labelled_rows.has_a_target(rows, side.plan):
+        raise EtabliError(
+            f"{name_of(data)} has no {side.plan.table.targets[0]!r} to score against."
+        )
     return rows
 
 
@@ -172,13 +175,14 @@ def _scores(
     selection: Selection,
     settings: Settings,
 ) -> dict[str, Any]:
-    column, metric = _shared_target(selection.plan, sides, plan), str(selection.metric)
-    test = labelled_rows.with_roles(rows, plan, column.classes)
-    target = (ClassTarget if column.classes else NumberTarget)(column, settings.evaluate)
-    actual = target.truth(test)
-    scored = [_scored(*pair, column, actual, test) for pair in zip(sides, typed, strict=True)]
+    plan, metric = _shared_plan(selection.plan, sides, plan), str(selection.metric)
+    test, target = labelled_rows.with_roles(rows, plan), target_of(plan, settings.evaluate)
+    answers = [_answers(side, own, plan) for side, own in zip(sides, typed, strict=True)]
     allow_custom_code(Path())  # a metric of the study's own
-    scorers = {key: target.only(metric).scorer(one) for key, one in zip("ab", scored, strict=True)}
+    scorers = {
+        key: target.only(metric).scorer_of(choice, test, outputs)
+        for key, (choice, outputs) in zip("ab", answers, strict=True)
+    }
     measured = Measurements(scorers, test, settings)
     a, b = (measured.scores[key].get(metric, np.nan) for key in "ab")
     if np.isnan(a - b):
@@ -187,34 +191,58 @@ def _scores(
         )
     bounds = interval(measured.resampled["a"][metric] - measured.resampled["b"][metric])
     notes = [] if measured.is_conclusive else ["These are too few to call either model better."]
-    notes += labelled_rows.notes_on(test, plan, column.classes)
+    notes += labelled_rows.notes_on(test, plan)
+    if any(len(side.plan.targets) > len(plan.targets) for side in sides):
+        notes.append(f"They are compared on the {len(plan.targets)} tags that both know.")
     outcome = {"interval": bounds, "verdict": verdict(metric, bounds, measured.is_conclusive)}
     return {"metric": metric, "a": a, "b": b} | outcome | {"notes": notes}
 
 
-def _shared_target(study: Plan, sides: tuple[Contender, ...], plan: Plan) -> TargetColumn:
-    """The study's classes and its positive one, with any that only a contender knows."""
-    classes = list(study.target.classes)
-    for side in sides:
-        classes += [one for one in _classes_of(side, classes) if one not in classes]
-    positive = study.target.positive if len(classes) == 2 else None
-    return TargetColumn(name=plan.target.name, classes=classes, positive=positive)
+def _index_of(name: str, plan: Plan) -> int | None:
+    names = [one.name for one in plan.targets]
+    return names.index(found) if (found := find_column(name, names)) else None
 
 
-def _classes_of(side: Contender, classes: list[str]) -> list[str]:
-    own = pd.Series(side.plan.target.classes, dtype="str")
-    return list(labelled_rows.as_classes(own, classes, side.plan))
+def _shared_plan(study: Plan, sides: tuple[Contender, ...], plan: Plan) -> Plan:
+    """The rows' plan, with the study's classes and positive one, and any that a contender adds."""
+    targets = []
+    for own in plan.targets:
+        plans = [study, *(side.plan for side in sides)]
+        found = [p.targets[n] for p in plans if (n := _index_of(own.name, p)) is not None]
+        if len(found) < len(plans):  # a tag that one of them never met
+            continue
+        classes = list(found[0].classes)
+        for column, theirs in zip(found, plans, strict=True):
+            classes += [one for one in _classes_of(column, theirs, classes) if one not in classes]
+        positive = found[0].positive if len(classes) == 2 else None
+        targets.append(TargetColumn(name=own.name, classes=classes, positive=positive))
+    if len(targets) < min(len(plan.targets), 2):
+        raise EtabliError("the two models have no two tags in common.")
+    return plan.model_copy(update={"targets": targets})
 
 
-def _scored(
-    side: Contender, rows: pd.DataFrame, column: TargetColumn, actual: np.ndarray, test: Rows
-) -> Scored:
-    stored = side.predictor.stored
-    outputs, threshold = stored.outputs(rows[side.plan.features]), stored.choice.threshold
-    if column.classes:
-        own, positive = _classes_of(side, column.classes), ClassTarget(side.plan.target).positive
-        outputs = calibrated(outputs, stored.choice.calibration, positive)
-        outputs = outputs @ (np.array(own)[:, None] == np.array(column.classes))
-        if positive is not None and threshold is not None and own[positive] != column.positive:
-            threshold = float(np.nextafter(1 - threshold, 2))
-    return Scored(actual, outputs, threshold, {}, test.weights)
+def _classes_of(column: TargetColumn, plan: Plan, classes: list[str]) -> list[str]:
+    return list(labelled_rows.as_classes(pd.Series(column.classes, dtype="str"), classes, plan))
+
+
+def _answers(side: Contender, rows: pd.DataFrame, shared: Plan) -> tuple[Choice, np.ndarray]:
+    """Its thresholds and its calibrated outputs, as if it had the shared targets."""
+    stored, choices, parts = side.predictor.stored, [], []
+    every = stored.outputs(rows[side.plan.features])
+    for column in shared.targets:
+        index = _index_of(column.name, side.plan) or 0
+        theirs, choice = side.plan.targets[index], stored.choice.of_target(index)
+        outputs, threshold = every[side.plan.outputs_of(index)], choice.threshold
+        if column.classes:
+            own = _classes_of(theirs, side.plan, column.classes)
+            outputs = calibrated(
+                outputs, choice.calibration, positive := ClassTarget(theirs).positive
+            )
+            outputs = outputs @ (np.array(own)[:, None] == np.array(column.classes))
+            if positive is not None and threshold is not None and own[positive] != column.positive:
+                threshold = float(np.nextafter(1 - threshold, 2))
+        choices.append(Choice(kind=choice.kind, validation={}, threshold=threshold))
+        parts.append(outputs)
+    if not shared.has_several_targets:
+        return choices[0], parts[0]
+    return choices[0].model_copy(update={"targets": choices}), np.column_stack(parts)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from etabli.core.errors import counted
+from etabli.core.errors import counted, listing
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows, group_codes
 from etabli.data.tables.columns.labels import label_key, later_spellings, respell
@@ -30,7 +30,7 @@ def in_scope(rows: pd.DataFrame, plan: Plan, settings: Settings) -> np.ndarray:
 
 def can_be_scored(rows: pd.DataFrame, plan: Plan) -> np.ndarray:
     has_weight = rows[plan.weight] >= 0 if plan.weight in rows else True
-    return np.asarray(rows[plan.target.name].notna() & has_weight)
+    return np.asarray(rows.reindex(columns=plan.table.targets).notna().any(axis=1) & has_weight)
 
 
 def as_classes(labels: pd.Series, classes: list[str], plan: Plan) -> pd.Series:
@@ -39,25 +39,34 @@ def as_classes(labels: pd.Series, classes: list[str], plan: Plan) -> pd.Series:
     return respell(labels, later_spellings(usual), plan.table.case)[0]
 
 
-def with_roles(rows: pd.DataFrame, plan: Plan, classes: list[str]) -> Rows:
-    actual = rows[plan.target.name]
+def has_a_target(rows: pd.DataFrame, plan: Plan) -> bool:
+    return any(name in rows for name in plan.table.targets)
+
+
+def with_roles(rows: pd.DataFrame, plan: Plan) -> Rows:
+    actual = plan.targets_in(rows)
+    for name, classes in plan.classes.items():
+        actual[name] = as_classes(actual[name].astype("str"), classes, plan)
     return Rows(
         rows[[]],
-        (as_classes(actual, classes, plan) if classes else actual).to_frame(),
+        actual,
         rows,
         weights=np.asarray(rows[plan.weight], float) if plan.weight in rows else None,
         groups=group_codes(rows[plan.group]) if plan.group in rows else None,
     )
 
 
-def notes_on(rows: Rows, plan: Plan, classes: list[str]) -> list[str]:
+def notes_on(rows: Rows, plan: Plan) -> list[str]:
     """What a reader of their scores should know."""
-    actual, notes = rows.targets[plan.target.name], []
-    if classes and len(new := actual[~actual.isin(classes)]):
-        notes.append(
-            f"{actual.name}: {counted(len(new), 'row')} with a class that no model knows, "
-            f"such as {new.iloc[0]!r}. They count as errors."
-        )
+    notes = []
+    for name, classes in plan.classes.items():
+        if len(new := rows.targets[name][~rows.targets[name].isin(classes)].dropna()):
+            notes.append(
+                f"{name}: {counted(len(new), 'row')} with a class that no model knows, "
+                f"such as {new.iloc[0]!r}. They count as errors."
+            )
+    if absent := [one.name for one in plan.targets if rows.targets[one.name].isna().all()]:
+        notes.append(f"No row has {listing(absent, 8)}, so the scores are of the other targets.")
     if plan.weight and rows.weights is None:
         notes.append(f"There is no {plan.weight}, so all rows weigh alike.")
     return notes

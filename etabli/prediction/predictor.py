@@ -27,9 +27,10 @@ from etabli.models.fitted import Acts, FittedGenerator
 from etabli.prediction.staleness import staleness
 from etabli.prediction.stored_model import StoredModel
 from etabli.settings.sections import ReadOptions
+from etabli.tasks.supervised.several.names import side_by_side
 
 if TYPE_CHECKING:
-    from etabli.prediction.explaining.explainer import Explainer
+    from etabli.prediction.explaining.explainer import Explained, Explainer
 
 RawRows: TypeAlias = pd.DataFrame | np.ndarray | str | PathLike[str]
 Question: TypeAlias = Callable[[pd.DataFrame], pd.DataFrame]  # from typed features to columns
@@ -60,9 +61,12 @@ class Predictor:
     name : str
     features : list of str
         The columns that it needs.
+    targets : list of str
+        The columns, or the tags, that it predicts.
     classes_ : ndarray
-        As the training file wrote them.
+        As the training file wrote them. With several targets, a list of each one's.
     threshold : float or None
+        Or, likewise, a list.
     refit_rows : int or None
         If it is the refit, how many rows it learned from.
 
@@ -83,8 +87,12 @@ class Predictor:
         self.stored = stored = StoredModel.open(Path(study), model, refit)
         self.name, self.plan, self.refit_rows = stored.name, stored.plan, stored.refit_rows
         self.features = self.plan.inputs
-        self.classes_ = native_labels(next(iter(self.plan.classes.values()), []))
-        self.threshold = stored.choice.threshold
+        self.targets = [one.name for one in self.plan.targets]
+        self.classes_: Any = native_labels(next(iter(self.plan.classes.values()), []))
+        self.threshold: Any = stored.choice.threshold
+        if self.plan.has_several_targets:
+            self.classes_ = [native_labels(one.classes) for one in self.plan.targets]
+            self.threshold = [one.threshold for one in stored.choice.targets]
         self._model = stored.model
         self.is_generator = isinstance(self._model, FittedGenerator)
         self.jobs = 1  # for explanations. Only the command, whose process it is, forks workers
@@ -106,9 +114,12 @@ class Predictor:
         Returns
         -------
         ndarray
-            A class, a number, a cluster or a flag for each row; or a row of components.
+            A class, a number, a cluster or a flag for each row; or a row of components, or of
+            `targets`.
         """
         answers = self.predict_table(rows)
+        if self.plan.has_several_targets:
+            return np.asarray(answers[[f"prediction_{name}" for name in self.targets]])
         return np.asarray(answers.get("prediction", answers))
 
     def predict_proba(self, rows: RawRows) -> np.ndarray:
@@ -123,6 +134,7 @@ class Predictor:
         Returns
         -------
         ndarray of shape (rows, classes)
+            With several targets, one column for a target of two classes.
         """
         probabilities = self.predict_table(rows).filter(regex="^probability_")
         if not probabilities.shape[1]:
@@ -271,23 +283,40 @@ class Predictor:
             from etabli.prediction.explaining.reasons import check_count, reasons_for
 
             check_count(reasons)
-            explained = self._explainer.explain(features, outputs, self.jobs)
-            columns |= reasons_for(explained, features, self.plan, reasons)
+            columns |= self._explained(
+                features,
+                outputs,
+                lambda one, found: reasons_for(found, features, one.plan, reasons),
+            )
         return pd.DataFrame(columns)
 
     def explanations(self, features: pd.DataFrame) -> pd.DataFrame:
-        outputs = self.stored.outputs(features)
-        explained = self._explainer.explain(features, outputs, self.jobs)
-        contributions = explained.contributions.add_prefix("contribution_")
-        head = {"prediction": self.stored.answers(outputs)["prediction"]}
-        head |= {"score": explained.scores, "base": explained.bases}
-        return pd.concat([pd.DataFrame(head), contributions], axis=1)
+        def table(stored: StoredModel, found: "Explained") -> dict[str, Any]:
+            head = {"prediction": stored.answers(found.outputs)["prediction"]}
+            head |= {"score": found.scores, "base": found.bases}
+            return head | dict(found.contributions.add_prefix("contribution_").items())
+
+        return pd.DataFrame(self._explained(features, self.stored.outputs(features), table))
+
+    def _explained(
+        self,
+        features: pd.DataFrame,
+        outputs: np.ndarray,
+        said: Callable[[StoredModel, "Explained"], dict[str, Any]],
+    ) -> dict[str, Any]:
+        each = [
+            said(stored, explainer.explain(features, outputs[self.plan.outputs_of(n)], self.jobs))
+            for n, (stored, explainer) in enumerate(self._explainers)
+        ]
+        return side_by_side(self.plan, each) if self.plan.has_several_targets else each[0]
 
     @cached_property
-    def _explainer(self) -> "Explainer":
+    def _explainers(self) -> list[tuple[StoredModel, "Explainer"]]:
+        """One for each target."""
         self.stored.require_supervised("an explanation")
         self.stored.require_columns("an explanation")
         require_extra("explain", "an explanation", "shap")
         from etabli.prediction.explaining.explainer import Explainer
 
-        return Explainer(self.stored)
+        each = map(self.stored.of_target, range(len(self.targets)))
+        return [(stored, Explainer(stored)) for stored in each]

@@ -1,6 +1,6 @@
 """One model among a study's files: as it was scored, or its refit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -25,10 +25,11 @@ from etabli.engine.selection import Choice, Selection
 from etabli.engine.trained import Trained, load_trained
 from etabli.metrics.conformal import check_level
 from etabli.models.fitted import Model, ensemble_of
+from etabli.models.several_targets import part_of_model
 from etabli.models.spread import SpreadOf
 from etabli.models.storage import SPREAD, load_model
 from etabli.settings.scopes import SUPERVISED
-from etabli.tasks import task_named
+from etabli.tasks import task_of
 
 
 @dataclass
@@ -49,9 +50,17 @@ class StoredModel:
             return cls(study, study / layout.REFIT, found, name)
         return cls(study, study, selection, name, bool(is_wanted))
 
-    @property
+    @cached_property
     def plan(self) -> Plan:
-        return self.selection.plan
+        return self.selection.plan_of(self.name)
+
+    def of_target(self, index: int) -> Self:
+        """As if that were its only one."""
+        if not self.plan.has_several_targets:
+            return self
+        alone = replace(self, selection=self.selection.of_target(index))
+        alone.model = part_of_model(self.model, index, self.plan.outputs_of(index))
+        return alone
 
     @property
     def choice(self) -> Choice:
@@ -80,7 +89,7 @@ class StoredModel:
             return model.outputs(features)
 
     def answers(self, outputs: np.ndarray) -> dict[str, Any]:
-        return task_named(self.plan.task).answers(self.plan, self.choice, outputs)
+        return task_of(self.plan).answers(self.plan, self.choice, outputs)
 
     def require_supervised(self, what: str) -> None:
         if self.plan.task not in SUPERVISED:
@@ -98,13 +107,15 @@ class StoredModel:
     ) -> dict[str, Any]:
         self.require_supervised("an interval")
         check_level(level)
-        if self.choice.conformal is None:
+        if self.choice.privacy:
+            raise EtabliError("interval: a private model has none, since it would be outside ε.")
+        if not self.choice.has_intervals:
             raise EtabliError(
                 "interval: an earlier version trained this model, and kept nothing for intervals. "
                 "`etabli run` trains it again."
             )
         spreads = np.exp(self.outputs(features, self._spread)) if self._spread else None
-        return task_named(self.plan.task).intervals(self.plan, self.choice, outputs, spreads, level)
+        return task_of(self.plan).intervals(self.plan, self.choice, outputs, spreads, level)
 
     @property
     def spread_files(self) -> list[Path]:
@@ -118,7 +129,7 @@ class StoredModel:
             SpreadOf(load_model(file.parent.name, self.folder), load(file))
             for file in self.spread_files
         ]
-        return ensemble_of(parts, list(self.members.values())) if parts else None
+        return ensemble_of(parts, self.selection.shares(self.name)) if parts else None
 
     @property
     def has_rows(self) -> bool:

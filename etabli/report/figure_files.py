@@ -15,7 +15,7 @@ from etabli.core.terminal import progress
 from etabli.core.versions import installed_versions
 from etabli.execution.local import Workers
 from etabli.metrics import headings, registry
-from etabli.report.figures import common, explanations
+from etabli.report.figures import common, explanations, fairness
 from etabli.report.style import Chart
 
 KEPT = layout.SCRATCH / "figures"
@@ -27,7 +27,7 @@ def path_of(chart: Chart) -> Path:
 
 def draw_all(results: Results, jobs: int) -> list[Chart]:
     charts = [*common.leaderboard_charts(results), *_own_charts(results), *common.charts(results)]
-    charts += explanations.charts(results)
+    charts += [*explanations.charts(results), *fairness.charts(results)]
     empty_folder(layout.FIGURES)
     code = _code()
     copies = {KEPT / _fingerprint(chart, code): chart for chart in charts}
@@ -46,7 +46,8 @@ def draw_all(results: Results, jobs: int) -> list[Chart]:
 
 def _own_charts(results: Results) -> Iterable[Chart]:
     """A task's own figures are in the module of its name, if it has any."""
-    module = f"etabli.report.figures.{results.board['task']}"
+    subject = "several_targets" if "targets" in results.board else results.board["task"]
+    module = f"etabli.report.figures.{subject}"
     return import_module(module).charts(results) if find_spec(module) else []
 
 

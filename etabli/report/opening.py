@@ -16,7 +16,7 @@ MOST_NAMED_CLASSES = 4
 
 def opening(results: Results) -> list[str]:
     """A task with no sentences of its own has the verdict that follows these."""
-    say = SENTENCES.get(results.board["task"])
+    say = _several if "targets" in results.board else SENTENCES.get(results.board["task"])
     return list(filter(None, say(results, results.models[results.best]))) if say else []
 
 
@@ -74,6 +74,26 @@ def _regression(results: Results, best: Entry) -> list[str]:
         f"{_tested(results)}, the best model is off by {figure(best['test']['mae'])} "
         f"on average{against}.",
         f"It accounts for {share} of how the rows differ.",
+    ]
+
+
+def _several(results: Results, best: Entry) -> list[str]:
+    board, test, each = results.board, best["test"], best["targets"]
+    noun = "number" if "r2" in test else f"tag of {board['target']}" if "tags" in board else "label"
+    what = counted(len(each), noun, noun.replace("tag ", "tags ") if "tags" in board else None)
+    first = f"This study predicts {what} ({listing(each, 6)}) from {_source(results)}."
+    if "r2" in test:
+        errors = (f"{figure(one['test']['mae'])} in {name}" for name, one in each.items())
+        share = f"{_in_100(test['r2'])}%" if (test["r2"] or 0) > 0 else "none"
+        return [
+            first,
+            f"{_tested(results)}, the best model is off on average by {listing(errors, 4)}.",
+            f"It accounts for {share} of how the rows differ, as a mean over the numbers.",
+        ]
+    return [
+        first,
+        f"{_tested(results)}, {_in_100(1 - test['hamming_loss'])} of the best model's answers in "
+        f"100 are right, and {_in_100(test['subset_accuracy'])} rows in 100 have no wrong one.",
     ]
 
 

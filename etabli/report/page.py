@@ -10,14 +10,21 @@ from etabli.core.palette import COLOURS
 from etabli.core.results import Results
 from etabli.metrics.bootstrap import is_distinguishable
 from etabli.metrics.headings import heading
-from etabli.metrics.registry import METRICS
+from etabli.metrics.registry import METRICS, of_one_target
 from etabli.report.figure_files import path_of
 from etabli.report.opening import opening
 from etabli.report.style import Chart, metric_title
 from etabli.report.without_rows import without_rows
 from etabli.settings.sections import Settings
 
-OWN_SECTIONS = ("leaderboard", "importance", "groups_", "effect_", "learning_curve")
+OWN_SECTIONS: tuple[str, ...] = (
+    "leaderboard",
+    "importance",
+    "groups_",
+    "effect_",
+    "learning_curve",
+)
+OWN_SECTIONS += ("target", "fairness_")
 
 
 def template(name: str) -> Template:
@@ -33,6 +40,7 @@ def template(name: str) -> Template:
         "span": phrases.span,
         "percent": phrases.percent,
         "metric": metric_title,
+        "of_one_target": of_one_target,
         "meaning": lambda name: METRICS[name].meaning,
         "embedded": _embedded,
     }
@@ -68,6 +76,7 @@ def render_report(results: Results, charts: list[Chart], settings: Settings) -> 
         audit=results.audit,
         only_baseline=phrases.only_baseline(best),
         savings=phrases.savings(best, results.models[best]),
+        constraints=phrases.constraint_notes(results.models),
         weight=settings.data.weight,
         time=settings.split.time,
         has_test_file=bool(settings.split.test_path),

@@ -17,7 +17,8 @@ def without_rows(results: Results) -> Results:
     for finding in audit["findings"]:
         where = f"In {finding['column']}. " if finding["column"] else ""
         finding["message"] = where + WITHHELD
-    for entry in results.board["models"].values():
+    entries = list(results.board["models"].values())
+    for entry in [*entries, *(own for one in entries for own in one.get("targets", {}).values())]:
         for table in entry.get("groups", {}).values():
             groups = table["values"].items()
             table["values"] = {name: one for name, one in groups if one["size"] >= SMALLEST_GROUP}

@@ -7,6 +7,8 @@ KEYS_OF_METRIC = {
     "lift": ("top",),
     "precision_at_top": ("top",),
     "f_beta": ("beta",),
+    "macro_f1": ("threshold", "beta"),
+    "micro_f1": ("threshold", "beta"),
 }
 
 

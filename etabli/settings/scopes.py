@@ -11,6 +11,7 @@ ENCODING = (*SUPERVISED, "clustering", "anomaly", "reduction")
 TASKS_OF_SETTING = {
     "data.where": (*ENCODING, "rules", "generation"),
     "data.derive": (*ENCODING, "rules"),  # a generator would draw it apart from its sources
+    "data.tags": ("classification",),
     "data.weight": SUPERVISED,
     "preprocess.steps": ENCODING,
     "preprocess.target": ("regression",),
@@ -30,3 +31,9 @@ def refuse_out_of_scope(settings: Settings) -> None:
                 f"{key}: this does not apply to {settings.task}, only to {listing(tasks)}. "
                 "Remove it."
             )
+    if len(settings.data.targets) > 1 and settings.task not in SUPERVISED:
+        raise EtabliError(f"data.target: {settings.task} takes one column at most.")
+    for name, model in settings.models.items():
+        for key, tasks in (("fairness", SUPERVISED[:1]), ("privacy", SUPERVISED)):
+            if getattr(model, key) and settings.task not in tasks:
+                raise EtabliError(f"models.{name}.{key}: this is for {listing(tasks)}. Remove it.")

@@ -154,7 +154,8 @@ class Data(ReadOptions):
     environment: str | None = None
     arguments: dict[str, Any] = {}
     max_steps: Count | None = None
-    target: Text | None = None
+    target: Text | Annotated[list[Text], Field(min_length=1)] | None = None
+    tags: str | None = Field(default=None, min_length=1)  # between the labels of a target's cell
     positive: Text | None = None
     id: Text | None = None
     ignore: Texts = []
@@ -183,7 +184,11 @@ class Data(ReadOptions):
 
     @property
     def targets(self) -> list[str]:
-        return [] if self.target is None else [self.target]
+        return list(_as_list(self.target))
+
+    @property
+    def has_several_targets(self) -> bool:
+        return len(self.targets) > 1 or bool(self.tags)
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -191,6 +196,8 @@ class Data(ReadOptions):
             raise ValueError("give a path, or for reinforcement learning an environment, not both")
         if not self.environment and (self.arguments or self.max_steps):
             raise ValueError("arguments and max_steps are for an environment. Remove them")
+        if self.tags and len(self.targets) != 1:
+            raise ValueError("tags is for one target, whose cells list labels. Name it in target")
         return self
 
 
@@ -277,12 +284,32 @@ class Search(Section):
         return space
 
 
+class Fairness(Section):
+    group: Annotated[Texts, Field(min_length=1)]  # of several columns, each combination is one
+    constraint: Literal["equalized_odds", "demographic_parity"] = "equalized_odds"
+    method: Literal["reweight", "thresholds"] = "reweight"
+
+
+class Privacy(Section):
+    epsilon: float = Field(gt=0, allow_inf_nan=False)
+    delta: float = Field(default=1e-5, gt=0, lt=1)
+    bounds: dict[Text, Annotated[list[Amount | str], Field(min_length=2, max_length=2)]] = {}
+    categories: dict[Text, Annotated[Texts, Field(min_length=1)]] = {}
+    # The schedule of DP-SGD. Each follows from the kind unless it is given.
+    steps: Count | None = None
+    batch_share: float | None = Field(default=None, gt=0, le=1)
+    learning_rate: float | None = Field(default=None, gt=0)
+    clip: float | None = Field(default=None, gt=0)
+
+
 class ModelSettings(Section):
     kind: str
     params: dict[str, Any] = {}
     search: Search | None = None
     bagging: bool | None = None
     max_rows: int | None = Field(default=None, ge=10)
+    fairness: Fairness | None = None
+    privacy: Privacy | None = None
 
 
 class Costs(Section):
@@ -374,6 +401,20 @@ class Settings(Section):
     deploy: Deploy = Deploy()
     compute: Compute = Compute()
     tracking: Tracking = Tracking()
+
+    @model_validator(mode="after")
+    def _fair_groups_are_compared(self) -> Self:
+        named = (
+            name for one in self.models.values() if one.fairness for name in one.fairness.group
+        )
+        if more := [name for name in dict.fromkeys(named) if name not in self.evaluate.groups]:
+            groups = {"groups": [*self.evaluate.groups, *more]}
+            vars(self)["evaluate"] = self.evaluate.model_copy(update=groups)  # it is frozen
+        return self
+
+    @property
+    def has_several_targets(self) -> bool:
+        return self.data.has_several_targets
 
     @field_validator("models", mode="before")
     @classmethod

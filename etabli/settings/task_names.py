@@ -10,3 +10,7 @@ TASKS = {
     "generation": "etabli.tasks.generation.task.Generation",
     "reinforcement": "etabli.tasks.reinforcement.task.Reinforcement",
 }
+FOR_SEVERAL_TARGETS = {
+    "classification": "etabli.tasks.supervised.several.labels.SeveralLabels",
+    "regression": "etabli.tasks.supervised.several.numbers.SeveralNumbers",
+}

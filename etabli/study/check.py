@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from etabli.core import layout
+from etabli.core import layout, privacy_key
 from etabli.core.errors import CheckError, EtabliError, listing
 from etabli.core.files import read_json, write_text
 from etabli.core.phrases import failed_criteria, only_baseline
@@ -39,6 +39,8 @@ def _problems(tolerance: float) -> list[str]:
     with TemporaryDirectory(prefix="etabli-check-") as scratch:
         copy = Path(scratch)
         _copy_inputs(copy)
+        if any(model.privacy for model in settings.models.values()):
+            _copy_key(copy)
         quietly([*DVC, "init", "--no-scm"], copy)
         write_text(copy / ".dvc/config", DVC_CONFIG + "    no_scm = true\n")
         try:
@@ -74,6 +76,15 @@ def _copy_inputs(copy: Path) -> None:
             shutil.copytree(path, copy / path, dirs_exist_ok=True)
         else:
             shutil.copy(path, copy / path)
+
+
+def _copy_key(copy: Path) -> None:
+    if (key := privacy_key.found_key()) is None:
+        raise EtabliError(
+            "a private model comes back only with the key of its noise. Put the content of the "
+            f"study's {layout.PRIVACY_KEY} in the variable {privacy_key.VARIABLE}, as a secret."
+        )
+    privacy_key.write_key(copy / layout.PRIVACY_KEY, key)
 
 
 def _results(study: Path) -> dict[str, Any]:

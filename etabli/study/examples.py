@@ -104,6 +104,53 @@ def _whistles(folder: Path) -> None:
         soundfile.write(folder / name / f"{number:03}.wav", sound, rate)
 
 
+def _tickets(path: Path) -> None:
+    """Each is about a topic or two, and says a few things of each among its pleasantries."""
+    topics = {
+        "billing": ["charged twice", "the invoice is wrong", "my card was refused", "a refund"],
+        "delivery": ["the parcel is late", "nobody came", "the box was open", "a refund"],
+        "account": ["I can't log in", "my password is lost", "change my address", "nobody came"],
+        "fault": ["it stopped working", "the box was open", "a part is missing", "it is too loud"],
+    }
+    filler = ["hello", "please help", "thank you", "as I said", "since Monday", "this is urgent"]
+    rng, lines = random.Random(0), ["channel,message,topics\n"]
+    for _ in range(600):
+        own = sorted(rng.sample(list(topics), rng.choice([0, 1, 1, 1, 2, 2])))
+        said = [one for topic in own for one in rng.sample(topics[topic], rng.choice([1, 2]))]
+        said += rng.sample(filler, 3)
+        message = ". ".join(rng.sample(said, len(said)))
+        lines.append(f"{rng.choice(['mail', 'chat'])},{message},{'|'.join(own)}\n")
+    path.write_bytes("".join(lines).encode())
+
+
+def _loans(path: Path) -> None:
+    """One district earns less and repays alike, so a model that reads income holds it back."""
+    import numpy as np
+    import pandas as pd
+
+    rng, count = np.random.default_rng(0), 6_000
+    is_east, means = rng.random(count) < 0.4, rng.normal(size=count)
+    rows = pd.DataFrame(
+        {
+            "district": np.where(is_east, "east", "west"),
+            "age": rng.integers(18, 80, count),
+            "income": (2_600 - 700 * is_east + 500 * means).clip(300).round(),
+            "years_in_job": (5 + means + rng.normal(0, 1.5, count)).clip(0).round(),
+            "home": rng.choice(["owned", "rented", "shared"], count),
+        }
+    )
+    score = (
+        1.2 * means + (rows.home == "owned") + (rows.age - 50) / 40 + rng.logistic(0, 0.6, count)
+    )
+    rows["repaid"] = np.where(score > 0, "yes", "no")
+    rows.to_csv(path, index=False, lineterminator="\n")
+
+
+LOANS = ["data.target=repaid", "data.positive=yes", "data.ignore=[district]"]
+LOAN_DOMAINS = (
+    "bounds: {age: [18, 80], income: [0, 5000], years_in_job: [0, 15]}, "
+    "categories: {home: [owned, rented, shared]}"
+)
 # They never stop exploring, which is what makes the edge dangerous.
 CLIFF = "{steps: 60000, gamma: 1.0, learning_rate: 0.5, epsilon: 0.1, final_epsilon: 0.1}"
 
@@ -130,6 +177,44 @@ EXAMPLES = {
         "diabetes.csv",
         partial(_from_scikit_learn, "load_diabetes", "progression", scaled=False),
         ["data.target=progression"],
+    ),
+    "penguin-sizes": Example(
+        "Several numbers: a Palmer penguin's mass and its flipper length",
+        "penguins.csv",
+        _penguins,
+        ["data.target=[body_mass_g, flipper_length_mm]", "data.ignore=[year]"],
+    ),
+    "tickets": Example(
+        "Tags: the topics of 600 simulated messages to a help desk",
+        "tickets.csv",
+        _tickets,
+        ["data.target=topics", 'data.tags="|"'],
+        "baseline,logistic_regression,naive_bayes,chain,ensemble",
+    ),
+    "fair-loans": Example(
+        "Fairness: 6,000 simulated loans, and two ways to treat two districts alike",
+        "loans.csv",
+        _loans,
+        [
+            *LOANS,
+            "models.reweighted={kind: logistic_regression, fairness: {group: district}}",
+            "models.thresholds="
+            "{kind: logistic_regression, fairness: {group: district, method: thresholds}}",
+            'evaluate.require=["equalized_odds_gap <= 0.1"]',
+        ],
+        "baseline,logistic_regression",
+    ),
+    "private-loans": Example(
+        "Privacy: the same loans, learned with a guarantee for each borrower",
+        "loans.csv",
+        _loans,
+        [
+            *LOANS,
+            "evaluate.groups=[district]",
+            "models.dp_sgd.kind=logistic_regression",
+            f"models.dp_sgd.privacy={{epsilon: 1, {LOAN_DOMAINS}}}",
+        ],
+        "baseline,logistic_regression",
     ),
     "wine-clusters": Example(
         "Clustering: the chemistry of 178 wines of three cultivars (Forina and others)",

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from etabli.core.errors import EtabliError, WrongCallError, choices
-from etabli.core.phrases import failed_criteria, figure, finding_lines, savings
+from etabli.core.phrases import constraint_notes, failed_criteria, figure, finding_lines, savings
 from etabli.core.results import flat_scores
 from etabli.data.dataset import read_test_rows
 from etabli.data.tables.columns.labels import native_labels
@@ -18,7 +18,7 @@ from etabli.engine.selection import Selection
 from etabli.engine.trained import load_trained
 from etabli.engine.training_set import TrainingSet
 from etabli.settings.loader import read_params
-from etabli.tasks import task_named
+from etabli.tasks import task_of
 
 PARTS = ("test", "validation")
 
@@ -64,6 +64,7 @@ def leaderboard_html(title: str, board: dict[str, Any], audit: dict[str, Any]) -
     entry = board["models"][best]
     lines = [
         *filter(None, [savings(best, entry)]),
+        *constraint_notes(board["models"]),
         *failed_criteria(best, entry),
         *board["warnings"],
     ]
@@ -87,17 +88,17 @@ def predictions_frame(study: Path, part: str, name: str | None) -> pd.DataFrame:
     selection.require_same_run(selection.models, study)
     training, trained = TrainingSet.load(study), load_trained(selection.models, study)
     plan = training.plan
-    answers = task_named(plan.task).scored_answers(
+    answers = task_of(plan).scored_answers(
         read_params(study), training, trained, selection, name, part
     )
     if part == "test":
         rows = plan.rows(read_test_rows(study))
     else:
         rows = training.rows[training.validation.folds.number >= 0]
-    known = ({plan.id: plan.id} if plan.id else {}) | (
-        {"actual": plan.target.name} if plan.targets else {}
-    )
-    columns = {title: _native(rows.column(column)) for title, column in known.items()}
+    columns = {plan.id: _native(rows.column(plan.id))} if plan.id else {}
+    for target, column in rows.targets.items():
+        title = f"actual_{target}" if plan.has_several_targets else "actual"
+        columns[title] = _native(column.astype("str") if plan.table.tags else column)
     return pd.DataFrame(columns | answers, rows.ids.rename("line"))
 
 

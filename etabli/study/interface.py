@@ -39,7 +39,7 @@ STANDARD_OUTPUT = "-"
 def init(
     folder: Place,
     data: Any = None,
-    target: str | None = None,
+    target: str | Sequence[str] | None = None,
     *,
     task: str | None = None,
     test: Any = None,
@@ -57,7 +57,7 @@ def init(
     data : DataFrame, path, glob or database URL
         Or a list of several, or a dict of DataFrames by the names that `query` gives them.
         A DataFrame's dtypes are believed.
-    target : str, optional
+    target : str or list of str, optional
     task : str, optional
         By default, inferred.
     test : DataFrame or path, optional
@@ -88,9 +88,7 @@ def init(
         files, tests = _files(data, "data", scratch), _files(test, "test", scratch)
         if len(tests) > 1:
             raise EtabliError("test: give one table.")
-        if not isinstance(target, str | int | None):
-            raise WrongCallError(f"target: give a column's name, not a {type(target).__name__}.")
-        request = Request([], None if target is None else str(target), task, ci=ci)
+        request = Request([], _target(target), task, ci=ci)
         request.test = Path(tests[0]) if tests else None
         request.kinds, request.assignments = list(filter(None, kinds)), _assignments(settings)
         call(
@@ -103,6 +101,16 @@ def init(
             request,
         )
     return Study(folder)
+
+
+def _target(given: Any) -> str | list[str] | None:
+    import pandas as pd
+
+    names = list(given) if isinstance(given, list | tuple | pd.Index) else [given]
+    for name in (name for name in names if not isinstance(name, str | int | None)):
+        raise WrongCallError(f"target: give a column's name, not a {type(name).__name__}.")
+    texts = [str(name) for name in names if name is not None]
+    return texts if len(texts) > 1 else next(iter(texts), None)
 
 
 def _files(data: Any, name: str, scratch: str) -> list[str]:

@@ -33,7 +33,7 @@ def as_setting(key: str, value: Any) -> Any:
 
 def edit_params(study: Path, changes: Mapping[str, Any]) -> None:
     """All the changes or, if the result would be refused, none."""
-    from etabli.tasks import task_named
+    from etabli.tasks import task_of
 
     file = YamlFile(study / layout.PARAMS)
     file.yaml.width = 2**16  # or long lines would be folded
@@ -42,7 +42,7 @@ def edit_params(study: Path, changes: Mapping[str, Any]) -> None:
     with located(str(layout.PARAMS)):
         settings = validated(Settings, parse_yaml(file.text()))
         check_for_dvc(file.text())
-        task_named(settings.task).check(settings)
+        task_of(settings).check(settings)
     file.save()
 
 

@@ -10,6 +10,7 @@ PARAMS_HEADING = "# After a change, `etabli run` repeats only what the change af
 OPENED = ("data.derive", "data.database", "evaluate.metrics")  # a line for each entry
 COMMENTS = {
     "data.database": "`etabli refresh` takes a new snapshot",
+    "data.tags": "what separates the labels in a cell of the target",
     "data.positive": "the class that precision, recall and F1 are about",
     "data.ignore": "columns that the models must not see",
     "data.types": "where the inferred type is wrong: {zip: category}",

@@ -14,8 +14,10 @@ from etabli.core.errors import EtabliError, listing
 from etabli.data.audit.findings import audit_lines
 from etabli.data.dataset import Dataset
 from etabli.data.modality import recognise
+from etabli.data.plan import Plan
 from etabli.data.rows import group_codes
 from etabli.data.tables.ingestion import ingest_table
+from etabli.data.tag_targets import labels_in
 from etabli.engine.preparation import Prepared
 from etabli.engine.training_set import TrainingSet
 from etabli.models.catalogue import CATALOGUE
@@ -24,7 +26,7 @@ from etabli.settings.scopes import refuse_out_of_scope
 from etabli.settings.sections import Compute, Data, Reduce, Settings, Split, Step
 from etabli.study.custom_sources import is_custom
 from etabli.study.request import Request
-from etabli.tasks import task_named
+from etabli.tasks import task_of
 
 MOST_NUMBERED_CLASSES = 10
 # Of each class in the test, on average. A hash gives half as many about once in fifty times.
@@ -44,7 +46,7 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
     params["task"] = task_name or modality.usual_task or _infer_task(paths, data)
     # Until the data is read, any model will do: only the other settings are needed.
     early = validated(Settings, _assigned(params, request) | {"models": {"any": {"kind": ""}}})
-    task = task_named(early.task)
+    task = task_of(early)
     refuse_out_of_scope(early)
     task.check_data(early)
     may_hash = not request.is_example and "method" not in early.split.model_fields_set
@@ -65,9 +67,9 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
     prepared = task.prepare(dataset, _without_later_code(early))
 
     plan = prepared.plan
-    params["data"]["target"] = None
-    for target in plan.targets:
-        params["data"] |= {"target": target.name, "positive": target.positive}
+    names = plan.table.targets
+    params["data"]["target"] = names if len(names) > 1 else next(iter(names), None)
+    params["data"]["positive"] = plan.target.positive if len(plan.targets) == 1 else None
     params["validation"]["metric"] = task.ranking_metric(early, plan)
     params["models"] = _models(request.kinds or task.default_kinds(dataset, plan), early.task)
     plan.modality.propose(params)
@@ -77,7 +79,9 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
             params[section].pop(key, None)
     params = _assigned(params, request)
     first = [
-        key for key in ("path", "database", "query", "target", "positive") if key in params["data"]
+        key
+        for key in ("path", "database", "query", "target", "tags", "positive")
+        if key in params["data"]
     ]
     params["data"] = dict.fromkeys(first) | params["data"]
 
@@ -101,8 +105,8 @@ def _fills_the_test(dataset: Dataset, settings: Settings, has_classes: bool) -> 
     group = schema.column(split.group, "split.group") if split.group else None
     units = pd.Series(group_codes(rows[group]) if group else np.arange(len(rows)))
     sizes = [units.nunique()]
-    for target in schema.targets:
-        labels = rows[target].to_numpy()
+    for _, column in labels_in(rows, schema, settings.data.limits.classes).items():
+        labels = column.to_numpy()
         sizes += list(units.groupby(labels).nunique()) if has_classes else [pd.notna(labels).sum()]
     return bool(min(sizes) * split.test_size >= FEWEST_TO_HASH)
 
@@ -143,13 +147,27 @@ def _assigned(params: dict[str, Any], request: Request) -> dict[str, Any]:
 
 
 def _infer_task(paths: list[Path], data: Data) -> str:
+    if data.tags:
+        return "classification"
     dataset = ingest_table(paths, None, data, Split(), None)
     if not dataset.schema.targets:
         raise EtabliError(
             "name the column to predict with --target, or another task with --task. "
             f"The columns are: {listing(dataset.schema.columns, 40)}."
         )
-    (target,) = dataset.schema.targets
+    tasks = {target: _task_of_column(dataset, target) for target in dataset.schema.targets}
+    numbers = [target for target, task in tasks.items() if task == "regression"]
+    if numbers and (labels := [target for target in tasks if target not in numbers]):
+        are_numbers = all(dataset.schema.columns[one].held_as == "number" for one in labels)
+        raise EtabliError(
+            f"--target: numbers ({listing(numbers)}) are mixed with labels ({listing(labels)}), "
+            "and a study predicts one or the other. Make a study of each."
+            + (" If all are quantities, add --task regression." if are_numbers else "")
+        )
+    return next(iter(tasks.values()))
+
+
+def _task_of_column(dataset: Dataset, target: str) -> str:
     type_, values = dataset.schema.columns[target].held_as, dataset.rows[target].dropna()
     if type_ == "date":
         raise EtabliError(f"--target: {target!r} holds dates. Name a column of classes or numbers.")
@@ -179,14 +197,25 @@ def _explanation(
     for name in plan.features:
         by_type[plan.table.columns[name].type].append(name)
     lines = [f"Task: {plan.task}" + (" (inferred; --task overrules it)" if inferred else "")]
-    for target in plan.targets:
-        classes = f", with the classes {listing(target.classes)}" if target.classes else ""
-        lines.append(f"Target: {target.name}{classes}")
-        if target.positive:
-            lines.append(f"Positive class: {target.positive}")
+    lines += _about_targets(plan)
     lines.append(plan.modality.headline(len(dataset.rows)))
     if plan.modality.has_columns:
         lines += [f"  {type_}: {listing(names, 12)}" for type_, names in by_type.items()]
     if settings.split.is_by_hash:
         lines.append("Split: by hash, so that a row keeps its side when others are added")
     return [*lines, *audit_lines(prepared.audit), f"Models: {listing(settings.models)}"]
+
+
+def _about_targets(plan: Plan) -> list[str]:
+    if plan.table.tags:
+        tags = listing(one.name for one in plan.targets)
+        return [f"Target: {plan.table.targets[0]}, with the tags {tags}"]
+    lines = []
+    for target in plan.targets:
+        classes = f", with the classes {listing(target.classes)}" if target.classes else ""
+        lines.append(f"Target: {target.name}{classes}")
+        if target.positive and plan.has_several_targets:
+            lines[-1] += f" ({target.positive} is positive)"
+        elif target.positive:
+            lines.append(f"Positive class: {target.positive}")
+    return lines

@@ -10,7 +10,7 @@ from etabli.core import layout
 @dataclass
 class Request:
     data: list[Path]  # none for an environment
-    target: str | None = None
+    target: str | list[str] | None = None
     task: str | None = None
     test: Path | None = None
     kinds: list[str] = field(default_factory=list)

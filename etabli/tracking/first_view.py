@@ -25,7 +25,8 @@ def page_of(store: Store, board: dict[str, Any] | None) -> str:
 def _view(board: dict[str, Any]) -> dict[str, Any]:
     metric, scores = board["metric"], board["models"][board["best"]]["test"]
     first = f"validation_{metric}" if metric else f"test_{board['headline'][0]}"
-    further = [f"test_{one}" for one in ("f1", *board["headline"]) if scores.get(one) is not None]
+    f1 = ["micro_f1"] if "targets" in board else ["f1"]
+    further = [f"test_{one}" for one in (*f1, *board["headline"]) if scores.get(one) is not None]
     bars = list(dict.fromkeys([first, *further]))
     has_curves = scores.get("roc_auc") is not None
     charts = [_chart("BAR", key) for key in bars[: 2 if has_curves else 3]]

@@ -77,7 +77,7 @@ def _signature(stored: StoredModel) -> ModelSignature:
     with np.load(predictions) as saved:
         answers = stored.answers(saved["test"][:1])
     params: Any = (
-        ParamSchema([ParamSpec("interval", "double", 0.0)]) if stored.choice.conformal else None
+        ParamSchema([ParamSpec("interval", "double", 0.0)]) if stored.choice.has_intervals else None
     )
     return ModelSignature(
         None,

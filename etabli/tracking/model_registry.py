@@ -71,7 +71,7 @@ def promote(
                 )
             tags |= _contest(name, champion, settings, if_better, data, options or ReadOptions())
         source = _refit_source(store, run, stored, settings) or run.data.tags[MODEL]
-        if stored.plan.task in SUPERVISED:
+        if stored.plan.task in SUPERVISED and not stored.choice.privacy:
             log_learned_rows(store, source, stored)
         version = _version_of(client, registered, source, run.info.run_id, tags)
         if champion and str(champion.version) != str(version.version):
@@ -192,7 +192,8 @@ def _difference(client: mlflow.MlflowClient, champion: Any, run: Any, plan: Plan
             for one in logged.signature.outputs.input_names()
             if one.startswith("probability_")
         ]
-        if outputs and not any(set(outputs) & set(classes) for classes in plan.classes.values()):
+        classes = {label for own in plan.classes.values() for label in own}
+        if outputs and not plan.has_several_targets and not classes & set(outputs):
             return f"tells other classes: {listing(outputs, 8)}"
     return None
 

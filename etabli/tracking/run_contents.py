@@ -11,10 +11,12 @@ from mlflow.entities import Dataset, DatasetInput, InputTag
 from etabli.core import layout
 from etabli.core.files import read_json
 from etabli.core.fingerprints import digest, files_in
-from etabli.core.phrases import failed_criteria
+from etabli.core.phrases import constraint_notes, failed_criteria
 from etabli.core.results import Results, flat_scores
 from etabli.engine.selection import Selection
 from etabli.engine.trained import RECORD
+from etabli.models.catalogue import CHAIN
+from etabli.models.factory import unchained
 from etabli.models.libraries import may_use_custom, parts_of
 from etabli.settings.sections import Settings
 
@@ -75,11 +77,12 @@ def contents_of(
         del study["split"]["method"]
     if selection.format == 1:  # its runs are known by settings that had no such key
         del study["data"]["case"]
-    own = settings.models[name].model_dump(exclude={"params"}) | {
+    own = (model := settings.models[name]).model_dump(exclude={"params"}) | {
         "params": record["params"],
         "bagging": record.get("bagging"),
         "threshold": entry.get("threshold"),
         "weights": entry.get("weights"),
+        "base": unchained(model, settings.task).kind if model.kind == CHAIN else None,
     }
     # What was asked of the threshold, where it was stated: a default may not apply to this task.
     study["evaluate"] |= settings.evaluate.model_dump(
@@ -98,7 +101,9 @@ def contents_of(
 
 
 def _metrics(entry: dict[str, Any], tables: dict[str, Any]) -> list[tuple[str, float, int]]:
-    scores = flat_scores(entry)
+    scores = {safe_key(key): score for key, score in flat_scores(entry).items()}
+    if spent := entry.get("privacy"):
+        scores["epsilon"] = spent["epsilon"]
     for label, own in entry.get("classes", {}).items():
         scores[f"class_f1/{safe_key(label)[:200]}"] = own["f1"]
     for metric, bounds in entry.get("interval", {}).items():
@@ -123,6 +128,7 @@ def judgement(name: str, results: Results) -> tuple[dict[str, str], str]:
     description = [
         f"It is of kind {entry['kind']}.",
         *(f"On the test it is {verdict}." for verdict in dict.fromkeys(comparisons)),
+        *constraint_notes({name: entry}),
         *failures,
     ]
     tags = {

@@ -36,6 +36,7 @@ from etabli.tracking.run_contents import (
     contents_of,
     datasets,
     judgement,
+    safe_key,
 )
 from etabli.tracking.store import Store, model_id_of, open_store
 
@@ -139,7 +140,7 @@ def _log_run(
         log_values(store, run_id, contents.params, [])
         # Before the metrics: MLflow would log again, for the model, all those at step 0.
         client.set_tag(run_id, MODEL, uri := log_model(stored, settings))
-        scores = flat_scores(results.models[name])
+        scores = set(map(safe_key, flat_scores(results.models[name])))
         own = [point for point in contents.metrics if point[0] in scores]
         others = [point for point in contents.metrics if point[0] not in scores]
         log_values(store, run_id, {}, own, model_id_of(uri))
@@ -181,6 +182,8 @@ def _refresh(store: Store, run: Run, name: str, results: Results) -> None:
     files |= dict.fromkeys(sorted((layout.FIGURES / name).glob("*.*")), "figures")
     files |= dict.fromkeys(sorted(layout.LISTINGS.glob("*.csv")), "listings")
     files |= dict.fromkeys(sorted(layout.FIGURES.glob("*.*")), "comparison")
+    if "privacy" in results.models[name]:  # the others quote or draw rows
+        files = {layout.LEADERBOARD: None}
     files = {path: folder for path, folder in files.items() if path.exists()}  # git has no report
     tags = judgement(name, results)[0] | {FILES: digest(list(files))}
     if run.data.tags.get(FILES) != tags[FILES]:

@@ -21,6 +21,7 @@ def split(_: Settings) -> None:
     write_rows(layout.TEST_FEATURES, test[plan.features])
     # The columns that no model sees go with the labels: evaluation may group by them.
     write_rows(layout.TEST_LABELS, test.drop(columns=plan.features))
+    write_rows(layout.TEST_OTHERS, test.drop(columns=[*plan.features, *plan.table.targets]))
     if not plan.modality.is_simulated:
         say(f"{len(train):,} rows for training, {len(test):,} for the test.")
 

@@ -21,6 +21,9 @@ def train(settings: Settings, name: str) -> None:
     with located(str(layout.PARAMS)):
         task.check_against(settings, training)
     encoder, test = load(layout.ENCODER), read_rows(layout.TEST_FEATURES)
+    if more := task.further_inputs(name, settings, training.plan):
+        others = read_rows(layout.TEST_OTHERS)
+        test = test.assign(**{column: others[column].array for column in more})
     with timed(name):
         try:
             trained = task.train(name, settings, training, encoder, test)

@@ -123,7 +123,7 @@ def test_a_run_that_is_killed_in_every_stage_ends_with_the_same_bytes(folder, un
         run, printed = start(folder), ""
         for line in run.stdout:
             printed += line
-            if f"'{stage}'" in line:
+            if stages_run(line) == [stage]:
                 break
         if stage == "track":  # as soon as a run has been started in MLflow
             while run.poll() is None and not list(folder.glob("mlruns/*/models/*")):
@@ -176,7 +176,7 @@ def test_no_room_no_permission_and_no_server_each_lose_nothing(folder, undisturb
     (folder / "data").chmod(0o755)
     refused(start(folder, without_room), "disk I/O error")  # DVC's own files meet it first
     run = start(folder)
-    next(line for line in run.stdout if "Running stage" in line)
+    next(line for line in run.stdout if stages_run(line))
     for host in psutil.Process(run.pid).children():
         host.rlimit(resource.RLIMIT_FSIZE, (60_000, 60_000))
     refused(run, "File too large")

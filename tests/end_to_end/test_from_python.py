@@ -50,7 +50,8 @@ def test_python_and_the_command_give_the_same_study(tmp_path, monkeypatch):
     folders = study.folder, tmp_path / "theirs"
     assert len({(one / "metrics/leaderboard.json").read_bytes() for one in folders}) == 1
     ours, theirs = (mlflow_runs(f"sqlite:///{one}/mlflow.db", "x")[1] for one in folders)
-    assert [run.data.metrics for run in ours] == [run.data.metrics for run in theirs] != []
+    scores = [[run.data.metrics | {"training_seconds": 0} for run in one] for one in (ours, theirs)]
+    assert scores[0] == scores[1] != []
 
     cli("predict", "../rows.csv", "-o", "../answers.csv", cwd=tmp_path / "theirs")
     answers = study.predict(ROWS).astype({"customer": int})
@@ -112,7 +113,7 @@ def test_the_example_notebook(tmp_path):
     client_for(notebook, tmp_path).execute(env=environment())
     first, roc, again, cost, *_ = (one.outputs for one in notebook.cells if one.cell_type == "code")
     told = [one for one in first if one.output_type == "stream"]
-    assert len(told) > 5 and "train@random_forest" in "".join(one.text for one in told)
+    assert len(told) > 5 and "train random_forest" in "".join(one.text for one in told)
     assert "<table" in first[-1].data["text/html"] and "test_roc_auc" in first[-1].data["text/html"]
     assert "image/png" in roc[-1].data and "image/png" in cost[-1].data
     assert "Running stage 'train" not in "".join(one.get("text", "") for one in again)

@@ -126,7 +126,8 @@ def test_a_threshold_and_a_failed_criterion_retrain_nothing(folder):
     assert "out of date" in cli("promote", cwd=folder, status=1)
     output = cli("run", cwd=folder)
     assert stages_run(output) == ["aim", *AFTER_TRAINING] and "FAILED" in output
-    assert runs(folder)[0].data.tags["criteria"] == "failed"
+    current = [run.data.tags for run in runs(folder) if run.data.tags["current"] == "true"]
+    assert {tags["criteria"] for tags in current} == {"failed"}
     assert "not promoted" in cli("promote", cwd=folder, status=1)
 
 

@@ -13,9 +13,9 @@ import etabli
 from etabli.core.errors import EtabliError
 from etabli.estimators.boosting import BoostingRegressor
 from etabli.estimators.naive_bayes import MixedNaiveBayes
-from etabli.models.catalogue import CATALOGUE, is_ensemble, kinds_for
+from etabli.models.catalogue import CATALOGUE, is_ensemble
 from etabli.models.factory import build
-from tests.support import customers, hashes, spending
+from tests.support import customers, hashes, spending, table_kinds
 
 SUPERVISED = {"classification": (customers, "churn"), "regression": (spending, "spent")}
 OURS = sorted(
@@ -27,7 +27,7 @@ ON_MATRICES = [
     for path in OURS
     if not re.search("agents|identity|transfer", resolve_name(path).__module__)
 ]
-ON_TABLES = [(t, kind) for t in SUPERVISED for kind in kinds_for(t) if not CATALOGUE[kind].needs]
+ON_TABLES = [(t, kind) for t in SUPERVISED for kind in table_kinds(t)]
 
 
 @pytest.mark.parametrize(("task", "kind"), ON_TABLES)

@@ -9,7 +9,7 @@ import soundfile
 from PIL import Image
 
 from tests.shop import QUERY, shop
-from tests.support import customers, spending, stripes
+from tests.support import customers, spending, stripes, wishes
 
 SMALL = {
     "random_forest": "{n_estimators: 3}",
@@ -244,6 +244,34 @@ RECIPES = {
         "--target spent",
         "linear_regression,gradient_boosting,ensemble",
         ["deploy.refit=true"],
+        since=2,
+    ),
+    "labels": Recipe(
+        table(wishes(88)),
+        "--target churn --target size",
+        "knn,naive_bayes,chain,ensemble",
+        since=2,
+    ),
+    "numbers": Recipe(
+        table(spending(88)), "--target spent --target age", "knn,chain,ensemble", since=2
+    ),
+    "tags": Recipe(
+        table(CUSTOMERS.assign(churn=CUSTOMERS.churn + "/" + CUSTOMERS.region)),
+        "--target churn",
+        "logistic_regression",
+        ["data.tags=/"],
+        since=2,
+    ),
+    "constraints": Recipe(
+        table(customers(400)),
+        "--target churn",
+        "logistic_regression",
+        [
+            "data.ignore=[region]",
+            "models.reweighted={kind: logistic_regression, fairness: {group: region}}",
+            "models.cut={kind: knn, fairness: {group: region, method: thresholds}}",
+            "models.private={kind: mlp, params: {hidden: [4]}, privacy: {epsilon: 8, steps: 30}}",
+        ],
         since=2,
     ),
     "logarithm": Recipe(

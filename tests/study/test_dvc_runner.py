@@ -4,7 +4,7 @@ import pytest
 
 from etabli.core.errors import EtabliError
 from etabli.study import dvc_runner
-from tests.support import cli, customers, hashes, set_params
+from tests.support import cli, customers, hashes, set_params, stages_run
 
 PARENT = """
 import psutil
@@ -37,4 +37,5 @@ def test_a_version_that_is_not_known_runs_as_the_plain_command(tmp_path, monkeyp
         dvc_runner.reproduce(folder, "select")
     set_params(folder, "data.target=churn")
     (folder / "custom/another.py").touch()
-    assert "train@Telling" in cli("run", cwd=folder) and hashes(folder / "models") == plain
+    assert "train@Telling" in stages_run(cli("run", cwd=folder))
+    assert hashes(folder / "models") == plain

@@ -122,7 +122,7 @@ def test_checkouts_experiments_and_deletions_in_a_browser(tmp_path, browser):
             "training_seconds",
         ):
             page.get_by_text(words).first.wait_for()
-        page.set_viewport_size({"width": 4000, "height": 900})  # the list draws what is in view
+        page.set_viewport_size({"width": 3000, "height": 900})  # the list draws what is in view
         page.goto(f"{experiment}/models?workflowType=machine_learning")
-        for words in ("decision_tree", "logistic_regression", "test_accuracy"):
+        for words in ("decision_tree", "logistic_regression", "validation_roc_auc"):
             page.get_by_text(words).first.wait_for()

@@ -8,13 +8,30 @@ from etabli.data.audit.leaks import leaks
 from etabli.data.audit.repeated_entities import repeated_entity
 from etabli.data.audit.time_order import time_order
 from etabli.data.plan import Plan
+from etabli.data.rows import Rows
 
+MOST_TARGETS = 20
 IN_STEP = 0.99  # the rank correlation from which a column is the time under another name
 
 
-def flattery(train: pd.DataFrame, plan: Plan, groups: np.ndarray | None) -> list[Finding]:
+def flattery(train: pd.DataFrame, plan: Plan, rows: Rows) -> list[Finding]:
+    """`rows` are the same, by their roles. Of several targets, the first few are looked at."""
+    found: dict[tuple[str, str | None], Finding] = {}
+    for name, values in list(rows.targets.items())[:MOST_TARGETS]:
+        known = values.notna().to_numpy()
+        if plan.table.tags:
+            name, values = f"the tag {name!r}", values.astype("str")
+        own = train.assign(**{name: values.array})[known]
+        for one in _of_target(own, plan, name, None if rows.groups is None else rows.groups[known]):
+            found.setdefault((one.kind, one.column), one)
+    return list(found.values())
+
+
+def _of_target(
+    train: pd.DataFrame, plan: Plan, target: str, groups: np.ndarray | None
+) -> list[Finding]:
     """`groups` are those that the study's split keeps together."""
-    types, target, time, findings = plan.feature_types, plan.target.name, plan.time, []
+    types, time, findings = plan.feature_types, plan.time, []
     # A split is by time or by group, so with one of them the other would be advice in vain.
     is_open = plan.modality.has_columns and not plan.time
     if is_open and (entity := repeated_entity(train, types, target, groups)):

@@ -30,6 +30,8 @@ def describe(
     table = converter.table
     names = dict.fromkeys(table.cells)
     targets = [_target(name, names, table.has_header) for name in data.targets]
+    for twice in (name for name in targets if targets.count(name) > 1):
+        raise EtabliError(f"data.target: {twice!r} is named twice.")
     stated: dict[str, ColumnType] = {
         named_column(name, names, "data.types"): one for name, one in data.types.items()
     }
@@ -69,6 +71,7 @@ def describe(
     schema = Schema(
         columns={name: Column(type=type_of(name)) for name in names},
         targets=targets,
+        tags=data.tags if target_type == "tags" else None,
         has_header=table.has_header,
         separator=table.separator,
         has_short_rows=table.has_short_rows,
@@ -164,7 +167,8 @@ def _settle(name: str, converter: Converter, schema: Schema, is_stated: bool) ->
         pair = {"h": ", and 1:30 as an hour and a half", "min": ", and 1:30 as 90 of them"}
         yield f"{name} is read as durations in seconds{pair.get(column.unit or '', '')}."
     elif column.type == "tags":
-        column.separator = tags.separator_of(cells.values)
+        is_target = schema.tags and name in schema.targets
+        column.separator = schema.tags if is_target else tags.separator_of(cells.values)
         if not is_stated:
             yield f"{name} is read as tags, with a feature for each choice. {OVERRULES}"
     elif column.type == "boolean":

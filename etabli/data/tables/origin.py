@@ -44,9 +44,9 @@ def settings_as_read(data: Data, split: Split, origin: Origin) -> tuple[Data, Sp
     def is_here(name: str | None, others: Collection[str] = data.derive) -> bool:
         return not name or bool(find_column(name, present)) or not find_column(name, others)
 
-    if not is_here(data.target):
+    for target in (name for name in data.targets if not is_here(name)):
         raise EtabliError(
-            f"data.target: {data.target!r} is derived, so its sources would give it away. "
+            f"data.target: {target!r} is derived, so its sources would give it away. "
             "Make it in data.query, and leave them out there."
         )
     own = {

@@ -3,9 +3,10 @@
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from scipy.special import softmax
-from sklearn.utils import check_random_state
+from sklearn.utils import check_consistent_length, check_random_state
 
 from etabli.core.pickles import weights_of
 from etabli.estimators import base
@@ -89,6 +90,14 @@ class _MLP(base.Estimator):
             self.loss_curve_ = loop.train_and_stop_early(network, loss_of, sides, schedule, times)
         self.weights_ = weights_of(network, widths=self.widths_, activation="relu")
 
+    def _learn_several(
+        self, X: Any, targets: np.ndarray, sample_weight: Any, groups: Any, times: Any
+    ) -> None:
+        weights = base.row_weights(sample_weight, X)
+        weights = np.ones(len(targets)) if weights is None else weights
+        check_consistent_length(X, targets)
+        self._learn(X, targets, weights, np.zeros(len(targets)), groups, times)
+
     def _row_losses(self, outputs: Any, wanted: Any) -> Any:
         raise NotImplementedError
 
@@ -100,6 +109,10 @@ class _MLP(base.Estimator):
 
     def _outputs(self, X: Any) -> np.ndarray:
         return forward(self._rows_to_score(X), self.layers())
+
+
+def _has_several(y: Any) -> bool:
+    return hasattr(y, "shape") and len(y.shape) == 2 and y.shape[1] > 1
 
 
 def _standardisation(X: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -118,6 +131,9 @@ def _standardisation(X: Any) -> tuple[np.ndarray, np.ndarray]:
 
 class MLPClassifier(base.Classifier, _MLP):
     """A torch network of dense ReLU layers, with early stopping. Predicting needs no torch.
+
+    Given a column of classes for each of several targets, with NaN for a gap, its layers are
+    shared, and `classes_` and the probabilities are lists.
 
     Parameters
     ----------
@@ -150,23 +166,56 @@ class MLPClassifier(base.Classifier, _MLP):
     def fit(
         self, X: Any, y: Any, groups: Any = None, times: Any = None, sample_weight: Any = None
     ) -> Self:
+        if _has_several(y):
+            if self.class_weight:
+                raise ValueError("class_weight is for one target")
+            X, columns = self._rows_to_fit(X), [one for _, one in pd.DataFrame(y).items()]
+            self.classes_ = [np.unique(one.dropna()) for one in columns]
+            ticks = [one.to_numpy()[:, None] == np.unique(one.dropna()) for one in columns]
+            self._learn_several(X, np.hstack(ticks, dtype=X.dtype), sample_weight, groups, times)
+            return self
         X, codes, weights = self._begin(X, y, sample_weight)
         self._learn(
             X, np.eye(len(self.classes_), dtype=X.dtype)[codes], weights, codes, groups, times
         )
         return self
 
-    def _row_losses(self, outputs: Any, wanted: Any) -> Any:
-        if self.loss == "mse":
-            return (outputs.softmax(dim=1) - wanted).square().sum(dim=1)
-        return -(outputs.log_softmax(dim=1) * wanted).sum(dim=1)
+    @property
+    def _widths(self) -> list[int]:
+        several = self.classes_ if isinstance(self.classes_, list) else [self.classes_]
+        return list(map(len, several))
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        return np.asarray(softmax(self._outputs(X), axis=1))
+    def _row_losses(self, outputs: Any, wanted: Any) -> Any:
+        """A target that a row lacks has no class ticked, and costs nothing."""
+        if len(widths := self._widths) == 1:
+            return self._losses(outputs, wanted)
+        if len(set(widths)) == 1:  # all at once
+            shape = len(outputs), len(widths), widths[0]
+            return self._losses(outputs.view(shape), wanted.view(shape)).mean(dim=1)
+        parts = map(self._losses, outputs.split(widths, dim=1), wanted.split(widths, dim=1))
+        return sum(parts) / len(widths)
+
+    def _losses(self, outputs: Any, wanted: Any) -> Any:
+        if self.loss == "mse":
+            return (outputs.softmax(dim=-1) - wanted).square().sum(dim=-1) * wanted.sum(dim=-1)
+        return -(outputs.log_softmax(dim=-1) * wanted).sum(dim=-1)
+
+    def predict_proba(self, X: Any) -> Any:
+        outputs = np.split(self._outputs(X), np.cumsum(self._widths)[:-1], axis=1)
+        parts = [softmax(one, axis=1) for one in outputs]
+        return parts if isinstance(self.classes_, list) else parts[0]
+
+    def predict(self, X: Any) -> np.ndarray:
+        if not isinstance(parts := self.predict_proba(X), list):
+            return np.asarray(self.classes_[parts.argmax(axis=1)])
+        pairs = zip(self.classes_, parts, strict=True)
+        return np.column_stack([classes[own.argmax(axis=1)] for classes, own in pairs])
 
 
 class MLPRegressor(base.Regressor, _MLP):
     """A torch network of dense ReLU layers, on a standardised target, with early stopping.
+
+    Given a column for each of several targets, with NaN for a gap, its layers are shared.
 
     Parameters
     ----------
@@ -199,6 +248,12 @@ class MLPRegressor(base.Regressor, _MLP):
     def fit(
         self, X: Any, y: Any, groups: Any = None, times: Any = None, sample_weight: Any = None
     ) -> Self:
+        if _has_several(y):
+            X, y = self._rows_to_fit(X), np.asarray(y, float)
+            self.center_, spread = np.nanmean(y, axis=0), np.nanstd(y, axis=0)
+            self.spread_ = np.where(spread > 0, spread, 1)
+            self._learn_several(X, (y - self.center_) / self.spread_, sample_weight, groups, times)
+            return self
         X, standard = self._begin(X, y)
         if (weights := base.row_weights(sample_weight, X)) is None:
             weights = np.ones(len(standard))
@@ -210,7 +265,8 @@ class MLPRegressor(base.Regressor, _MLP):
 
         costs = {"mae": functional.l1_loss, "huber": functional.huber_loss}
         cost: Any = costs.get(self.loss or "mse", functional.mse_loss)
-        return cost(outputs, wanted, reduction="none")[:, 0]
+        return (cost(outputs, wanted.nan_to_num(), reduction="none") * ~wanted.isnan()).mean(dim=1)
 
     def predict(self, X: Any) -> np.ndarray:
-        return self._in_units(self._outputs(X)[:, 0])
+        outputs = self._outputs(X)
+        return self._in_units(outputs if outputs.shape[1] > 1 else outputs[:, 0])

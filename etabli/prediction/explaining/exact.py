@@ -4,6 +4,7 @@ They are found for the encoded features, and summed over those of each column.
 """
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from scipy import sparse
 from etabli.metrics.weighted import tally
 from etabli.models.anatomy import LEAF, Forest, Line, forest_of, line_of, unit_of
 from etabli.models.fitted import ROWS_AT_ONCE, Fitted, FittedClassifier, FittedOnLog
+from etabli.models.several_targets import FittedPart, FittedToLabels, FittedToNumbers
 
 MOST_NODES = 2**15 - 1  # shap numbers a tree's nodes in 16 bits
 
@@ -100,6 +102,8 @@ def exact_for(
     """None where the columns are mixed before the model, or its sums are bent after it."""
     if None in fitted.encoder.source_columns_ or isinstance(fitted, FittedOnLog):
         return None
+    if isinstance(fitted, FittedPart):
+        return _exact_part(fitted, classes, background)
     if (line := line_of(fitted.estimator)) and line.link == "identity":
         return ExactLine(fitted, line, training)
     forest = forest_of(fitted.estimator)
@@ -113,6 +117,21 @@ def exact_for(
                 return None
             mixing = mixing[1:] - mixing[:1]
     return ExactForest(fitted, forest, mixing, background)
+
+
+def _exact_part(part: FittedPart, classes: np.ndarray, background: pd.DataFrame) -> Exact | None:
+    """Of one target, in trees that hold all the targets in each leaf."""
+    whole, index = part.whole, part.index
+    if isinstance(whole, FittedToLabels):
+        widest, seen = max(map(len, whole.seen_classes)), whole.seen_classes[index]
+        mixing, offset = np.eye(widest, len(seen)) @ (seen[:, None] == classes), 0
+    elif isinstance(whole, FittedToNumbers) and not whole.is_log:
+        mixing, offset = whole.spans[[index], None], whole.origins[index] / whole.spans[index]
+    else:
+        return None
+    if not (forest := forest_of(whole.estimator, index)) or not _suits_shap(forest):
+        return None
+    return ExactForest(part, replace(forest, offset=offset), mixing, background)
 
 
 def _suits_shap(forest: Forest) -> bool:

@@ -28,6 +28,7 @@ ROUNDING = 1e-3  # of the terms. shap and some models work in single precision
 
 @dataclass
 class Explained:
+    outputs: np.ndarray
     classes: np.ndarray  # of each row, the one whose probability is its score
     scores: np.ndarray
     bases: np.ndarray
@@ -85,7 +86,7 @@ class Explainer:
         scores, bases = scores[np.arange(len(rows)), chosen], self.bases[chosen]
         values, bases = _without_rounding(values, bases, scores)
         contributions = pd.DataFrame(values, columns=rows.columns)
-        return Explained(self.classes[chosen], scores, bases, contributions)
+        return Explained(outputs, self.classes[chosen], scores, bases, contributions)
 
 
 def _contributions(explainer: Explainer, chunk: tuple[pd.DataFrame, np.ndarray]) -> np.ndarray:

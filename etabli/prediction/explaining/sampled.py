@@ -57,7 +57,8 @@ class Sampled:
 
     def _mixes(self, fitted: Fitted, rows: pd.DataFrame) -> Mixes:
         sources = fitted.encoder.source_columns_
-        if None in sources or fitted.encoder.is_sparse or takes_raw(fitted.estimator):
+        is_raw = fitted.reads_cells or takes_raw(fitted.estimator)
+        if None in sources or fitted.encoder.is_sparse or is_raw:
             both = pd.concat([rows, self.background])
 
             def of_cells(masks: np.ndarray, other: int) -> np.ndarray:

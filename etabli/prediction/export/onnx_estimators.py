@@ -7,6 +7,7 @@ from onnx import numpy_helper
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from etabli.estimators.networks.mlp import MLPClassifier, MLPRegressor
+from etabli.estimators.networks.private import PrivateClassifier, PrivateRegressor
 from etabli.models.anatomy import LEAF, Forest, Link, forest_of, line_of, unit_of
 from etabli.models.fitted import LARGEST_LOG, Fitted, FittedClassifier, FittedOnLog
 from etabli.prediction.export.graph import ML, Graph, Value
@@ -31,7 +32,7 @@ def _estimator(graph: Graph, estimator: Any, matrix: Value, width: int) -> Value
             matrix = graph.double(graph.single(matrix))
         sums = graph("Add", graph.double(_trees(graph, forest, matrix)), float(forest.offset))
         return _linked(graph, sums, forest.link)
-    if type(estimator) in (MLPClassifier, MLPRegressor):
+    if type(estimator) in (MLPClassifier, MLPRegressor, PrivateClassifier, PrivateRegressor):
         first, bias, *rest = estimator.layers()
         signal = graph.affine(matrix, first.T, bias)
         for weights, bias in zip(rest[::2], rest[1::2], strict=True):

@@ -32,6 +32,9 @@ ROWS_AT_ONCE = 20_000
 
 def export_onnx(stored: StoredModel, output: Path) -> str:
     """Write it if it answers as the model does, and say how nearly."""
+    if stored.plan.has_several_targets or stored.choice.fairness:
+        what = "a fairness constraint" if stored.choice.fairness else "several targets"
+        raise EtabliError(f"ONNX can't carry {what}. {INSTEAD}")
     _refuse_columns(stored.plan)
     model = onnx_model(stored)
     if model.ByteSize() > onnx.checker.MAXIMUM_PROTOBUF:
@@ -64,7 +67,7 @@ def _refuse_columns(plan: Plan) -> None:
 
 def onnx_model(stored: StoredModel) -> onnx.ModelProto:
     plan, graph = stored.plan, Graph(stored.plan.features)
-    columns, weighted = Columns(graph, plan.table, stored.learned_rows()[plan.features]), []
+    columns, weighted = Columns(graph, plan.table, _spelt(stored)), []
     for member, share in stored.members.items():
         for fitted, weight in fitted_parts(load_model(member, stored.folder), share):
             if type(fitted.encoder) is not ColumnEncoder:
@@ -87,6 +90,14 @@ def onnx_model(stored: StoredModel) -> onnx.ModelProto:
         model = graph.model(inputs, {PREDICTION: ("f", [])})
     onnx.helper.set_model_props(model, about)
     return model
+
+
+def _spelt(stored: StoredModel) -> pd.DataFrame:
+    """Cells with the labels that the file is to know. A private model's are none of the rows'."""
+    if not stored.choice.privacy:
+        return stored.learned_rows()[stored.plan.features]
+    known = stored.trained()[stored.name].record["categories"]
+    return pd.DataFrame({n: pd.Series(known.get(n, []), dtype="str") for n in stored.plan.features})
 
 
 def _unfit_kind(stored: StoredModel, member: str) -> EtabliError:

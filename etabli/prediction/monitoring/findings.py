@@ -10,7 +10,6 @@ from etabli.core import layout
 from etabli.core.errors import EtabliError, counted, listing
 from etabli.core.files import plain, read_json
 from etabli.data.modality import NewRows
-from etabli.data.plan import Plan
 from etabli.models.fitted import weighted_mean
 from etabli.prediction import labelled_rows
 from etabli.prediction.monitoring.new_scores import NewScores
@@ -51,7 +50,7 @@ def monitor_rows(
     tested = (
         StoredModel.open(stored.study, stored.name, refit=False) if stored.refit_rows else stored
     )
-    answers = _answer_watch(tested)
+    answers = _answer_watches(tested)
     scores = NewScores(stored, settings, training) if plan.task in SUPERVISED else None
     also = scores.columns if scores else labelled_rows.columns_for_scores(plan, settings)
     count = skipped = 0
@@ -63,8 +62,8 @@ def monitor_rows(
         for name, watch in watches.items():
             watch.add(rows[name])
         outputs = tested.outputs(rows[plan.features])
-        if answers:
-            answers[1].add(_answer(tested, outputs, answers[0]))
+        for name, column in _telling_answers(tested, outputs).items() if answers else ():
+            answers[name].add(column)
         if scores:
             scores.add(rows, outputs if tested is stored else stored.outputs(rows[plan.features]))
     if not count:
@@ -79,7 +78,14 @@ def monitor_rows(
             f"In {listing(dim, 8)}, the rows of one {plan.group} say little more than "
             "one row would, so nothing but a large drift can show."
         )
-    *columns, predictions = _judged([*watches.values(), answers[1] if answers else None])
+    judged = _judged([*watches.values(), *answers.values()])
+    columns, each = judged[: len(watches)], zip(answers, judged[len(watches) :], strict=True)
+    # Of several targets, the one that has moved most stands for all.
+    predictions = max(
+        ({"column": name} | one for name, one in each),
+        key=lambda one: (one["drifted"], one["distance"]),
+        default={},
+    )
     found: dict[str, Any] = {
         "drifted": [name for name, one in zip(watches, columns, strict=True) if one["drifted"]],
         "scores": {},
@@ -93,7 +99,7 @@ def monitor_rows(
         "columns": {
             n: {"reliance": reliance[n]} | one for n, one in zip(watches, columns, strict=True)
         },
-        "predictions": answers and {"column": answers[0]} | predictions,
+        "predictions": predictions or None,
         **(scores.result(notes) if scores else {}),
         "notes": notes,
     }
@@ -127,32 +133,38 @@ def _reliance(stored: StoredModel) -> dict[str, float | None]:
     return dict(sorted(reliance.items(), key=lambda pair: -(pair[1] or 0)))
 
 
-def _answer_watch(tested: StoredModel) -> tuple[str, Watch] | None:
-    saved = [one.predictions.get("test") for one in tested.trained().values()]
+def _answer_watches(tested: StoredModel) -> dict[str, Watch]:
+    saved: list[Any] = [one.predictions.get("test") for one in tested.trained().values()]
     if any(one is None for one in saved):
-        return None
-    outputs = weighted_mean(saved, list(tested.members.values()))  # type: ignore[arg-type]
-    if (name := _telling_answer(tested.plan)) not in tested.answers(outputs[:1]):
-        return None
-    column = _answer(tested, outputs, name)
-    type_: Any = "number" if column.dtype.kind == "f" else "category"
+        return {}
+    outputs = weighted_mean(saved, tested.selection.shares(tested.name))
     groups = tested.plan.rows(tested.test_rows()).groups if tested.plan.group else None
-    return name, watch_for(column, type_, "keep", groups)
+    return {
+        name: watch_for(
+            column, "number" if column.dtype.kind == "f" else "category", "keep", groups
+        )
+        for name, column in _telling_answers(tested, outputs).items()
+    }
 
 
-def _telling_answer(plan: Plan) -> str:
-    positive = plan.target.positive if plan.task in SUPERVISED else None
-    return "prediction" if positive is None else f"probability_{positive}"
-
-
-def _answer(stored: StoredModel, outputs: np.ndarray, name: str) -> pd.Series:
+def _telling_answers(stored: StoredModel, outputs: np.ndarray) -> dict[str, pd.Series]:
     """In single precision: a batch may sway the last digits, and equal answers must stay equal."""
-    column = pd.Series(stored.answers(outputs)[name])
-    return column.astype(np.float32).astype(float) if column.dtype.kind == "f" else column
+    plan, answers = stored.plan, stored.answers(outputs)
+    names = [
+        f"{'probability' if one.positive else 'prediction'}_{one.name}" for one in plan.targets
+    ]
+    if not plan.has_several_targets:
+        positive = plan.target.positive if plan.task in SUPERVISED else None
+        names = ["prediction" if positive is None else f"probability_{positive}"]
+    columns = {name: pd.Series(answers[name]) for name in names if name in answers}
+    return {
+        name: one.astype(np.float32).astype(float) if one.dtype.kind == "f" else one
+        for name, one in columns.items()
+    }
 
 
-def _judged(watches: list[Watch | None]) -> list[dict[str, Any]]:
-    tests = [watch.tests() if watch else [] for watch in watches]
+def _judged(watches: list[Watch]) -> list[dict[str, Any]]:
+    tests = [watch.tests() for watch in watches]
     level = FALSE_ALARMS / sum(map(len, tests))
     judged: list[dict[str, Any]] = []
     for watch, own in zip(watches, tests, strict=True):
@@ -168,7 +180,5 @@ def _judged(watches: list[Watch | None]) -> list[dict[str, Any]]:
                 "changes": changes or [f"{one}, as time goes on" for one in expected[:1]],
                 **watch.description(),
             }
-            if watch
-            else {}
         )
     return judged

@@ -13,9 +13,7 @@ from etabli.prediction import labelled_rows
 from etabli.prediction.stored_model import StoredModel
 from etabli.settings.criteria import Criterion
 from etabli.settings.sections import Settings
-from etabli.tasks.supervised.class_target import ClassTarget
-from etabli.tasks.supervised.number_target import NumberTarget
-from etabli.tasks.supervised.target import Scored
+from etabli.tasks.supervised.trainers import target_of
 
 MOST_ROWS = 200_000
 
@@ -25,6 +23,7 @@ class NewScores:
         self.stored, self.settings, self.plan = stored, settings, stored.plan
         names = (self.plan.table.column(one, "evaluate.groups") for one in settings.evaluate.groups)
         self.bands = {name: bands(training[name]) for name in names}
+        self.noun = "target" if self.plan.has_several_targets else self.plan.target.name
         self.hashes = stored.learned_hashes()
         self.kept = [*labelled_rows.columns_for_scores(self.plan, settings), *self.bands]
         self.rng = np.random.default_rng([settings.seed, 8])
@@ -36,7 +35,7 @@ class NewScores:
         return [*self.kept, *self.hashes.columns]
 
     def add(self, rows: pd.DataFrame, outputs: np.ndarray) -> None:
-        if self.plan.target.name not in rows:
+        if not labelled_rows.has_a_target(rows, self.plan):
             return
         usable = labelled_rows.can_be_scored(rows, self.plan)
         rows, outputs, lots = rows[usable], outputs[usable], self.rng.random(usable.sum())
@@ -55,34 +54,32 @@ class NewScores:
 
     def result(self, notes: list[str]) -> dict[str, Any]:
         if not self.sample or not self.count:
-            notes.append(f"No row has a {self.plan.target.name}, so there are no scores.")
+            notes.append(f"No row has a {self.noun}, so there are no scores.")
             return {}
         rows, outputs, _ = self.sample
-        column, choice = self.plan.target, self.stored.choice
-        target = (ClassTarget if column.classes else NumberTarget)(column, self.settings.evaluate)
-        test = labelled_rows.with_roles(rows, self.plan, column.classes)
+        test = labelled_rows.with_roles(rows, self.plan)
         groups = {n: cut(rows[n]).fillna(MISSING) for n, cut in self.bands.items() if n in rows}
-        outputs = target.calibrated(outputs, choice.calibration)
-        scored = Scored(target.truth(test), outputs, choice.threshold, groups, test.weights)
-        measured = Measurements({"new": target.scorer(scored)}, test, self.settings).of(
-            "new", None, {}
-        )
-        scores = {name: one for name, one in measured["test"].items() if not np.isnan(one)}
-        notes += self._notes(len(rows)) + labelled_rows.notes_on(test, self.plan, column.classes)
+        target = target_of(self.plan, self.settings.evaluate)
+        scorer = target.scorer_of(self.stored.choice, test, outputs, groups)
+        measured = Measurements({"new": scorer}, test, self.settings)
+        found: dict[str, Any] = {"scored_rows": len(rows)} | _defined(measured)
+        if self.plan.has_several_targets:
+            each = enumerate(self.plan.targets)
+            found["targets"] = {one.name: _defined(measured.of_target(n)) for n, one in each}
+        notes += self._notes(len(rows)) + labelled_rows.notes_on(test, self.plan)
+        scores = found["scores"]
         failures = []
         for text in self.settings.evaluate.require:
             if (criterion := Criterion.parse(text)).metric not in scores:
                 notes.append(f"The criterion {text} can't be judged on these rows.")
             elif not criterion.holds(score := scores[criterion.metric]):
                 failures.append(f"{self.stored.name} fails {text}: {figure(score)} on these rows.")
-        intervals = {name: measured["interval"][name] for name in scores}
-        found = {"scored_rows": len(rows), "scores": scores, "intervals": intervals}
         return found | {"failed_criteria": failures}
 
     def _notes(self, scored: int) -> list[str]:
         notes = []
         if self.unusable:
-            what = " or ".join(filter(None, [self.plan.target.name, self.plan.weight]))
+            what = " or ".join(filter(None, [self.noun, self.plan.weight]))
             notes.append(f"The scores leave out {counted(self.unusable, 'row')} with no {what}.")
         if self.count > scored:
             notes.append(f"The scores are of a sample of {scored:,} of {self.count:,} rows.")
@@ -90,3 +87,9 @@ class NewScores:
             learned = counted(self.learned, "row")
             notes.append(f"The model learned from {learned} of these, which flatters its scores.")
         return notes
+
+
+def _defined(measured: Measurements) -> dict[str, Any]:
+    own = measured.of("new", None, {})
+    scores = {name: one for name, one in own["test"].items() if not np.isnan(one)}
+    return {"scores": scores, "intervals": {name: own["interval"][name] for name in scores}}

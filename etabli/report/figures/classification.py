@@ -66,10 +66,7 @@ def charts(results: Results) -> Iterator[Chart]:
         caption = "How many of the positives are found by acting on the highest-scored rows first."
         yield Chart("gains", caption, partial(gains, list(lines.values()), top), SQUARE)
 
-    for name, entry in results.models.items():
-        at = f", threshold {entry['threshold']:.3g}" if "threshold" in entry else ""
-        draw = partial(confusion, entry["confusion"], f"{short(name)} on the test{at}")
-        yield Chart(f"{name}/confusion", "Test rows by predicted and actual class.", draw, SQUARE)
+    yield from (confusion_chart(*pair) for pair in results.models.items())
     for name, sweep in results.having("validation_thresholds").items():
         draw = partial(
             thresholds, sweep, results.models[name]["threshold"], f"{short(name)}, out of fold"
@@ -79,6 +76,12 @@ def charts(results: Results) -> Iterator[Chart]:
         if "cost" in sweep:
             caption = "The cost of a row against the threshold, on validation."
             yield Chart(f"{name}/cost", caption, partial(cost, sweep, results.models[name], name))
+
+
+def confusion_chart(name: str, entry: dict[str, Any]) -> Chart:
+    at = f", threshold {entry['threshold']:.3g}" if "threshold" in entry else ""
+    draw = partial(confusion, entry["confusion"], f"{short(name)} on the test{at}")
+    return Chart(f"{name}/confusion", "Test rows by predicted and actual class.", draw, SQUARE)
 
 
 def _plot_lines(axes: Axes, lines: list[dict[str, Any]], x: str, y: str, **look: Any) -> None:

@@ -58,7 +58,13 @@ def charts(results: Results) -> Iterator[Chart]:
 
 
 def leaderboard(models: dict[str, Any], metric: str, best: str, axes: Axes) -> None:
-    indices = np.arange(len(models))
+    scores(models, metric, "Leaderboard", axes)
+    axes.get_yticklabels()[list(models).index(best)].set_fontweight("bold")
+
+
+def scores(models: dict[str, Any], metric: str, title: str, axes: Axes) -> None:
+    """Of any entries that are laid out as the leaderboard's."""
+    indices, has_bounds = np.arange(len(models)), all("interval" in one for one in models.values())
     for index, entry in zip(indices, models.values(), strict=True):
         if bounds := entry.get("interval", {}).get(metric):
             axes.plot(bounds, [index + 0.13] * 2, color=BLUE, linewidth=1.4)
@@ -66,13 +72,12 @@ def leaderboard(models: dict[str, Any], metric: str, best: str, axes: Axes) -> N
         ("validation", -0.13, (RED, "D", 20)),
         ("test", 0.13, (BLUE, "o", 30)),
     ):
-        scores = np.array([entry[part].get(metric) for entry in models.values()], float)
+        values = np.array([entry[part].get(metric) for entry in models.values()], float)
         colour, marker, area = look
-        label = "test, with 95% interval" if part == "test" and "interval" in models[best] else part
-        axes.scatter(scores, indices + shift, area, colour, marker=marker, label=label, zorder=3)
+        label = "test, with 95% interval" if part == "test" and has_bounds else part
+        axes.scatter(values, indices + shift, area, colour, marker=marker, label=label, zorder=3)
     axes.set_yticks(indices, [short(name) for name in models])
-    axes.get_yticklabels()[list(models).index(best)].set_fontweight("bold")
-    axes.set(ylim=(len(models) - 0.5, -0.5), xlabel=metric_title(metric), title="Leaderboard")
+    axes.set(ylim=(len(models) - 0.5, -0.5), xlabel=metric_title(metric), title=title)
     axes.figure.legend(loc="outside lower center", ncols=2)
 
 
@@ -109,10 +114,10 @@ def groups(values: dict[str, dict[str, Any]], title: str, axes: Axes) -> None:
     largest = [name for name in values if name in largest]
     measures = [one for one in GROUP_MEASURES if one in values[largest[0]]]
     for index, measure in enumerate(measures):
-        scores = np.array([values[name][measure] for name in largest], float)
+        own = np.array([values[name][measure] for name in largest], float)
         heights = np.arange(len(largest)) + 0.16 * (index - (len(measures) - 1) / 2)
         axes.scatter(
-            scores, heights, 30, COLOURS[index], marker="osD^"[index], label=metric_title(measure)
+            own, heights, 30, COLOURS[index], marker="osD^"[index], label=metric_title(measure)
         )
     axes.set_yticks(
         range(len(largest)), [f"{short(n, 22)} ({values[n]['size']:,})" for n in largest]

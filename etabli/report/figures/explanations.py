@@ -22,6 +22,9 @@ def charts(results: Results) -> Iterator[Chart]:
     answer = f"Predicted {short(board['target'])}"
     if board.get("classes"):
         answer = f"Probability of {short(board.get('positive') or 'each class')}"
+    if "targets" in board:
+        is_label = board["task"] == "classification"
+        answer = "Probability" if is_label else "Prediction, in SDs from the mean"
     means = [mean for one in effects for line in one["means"].values() for mean in line]
     for number, one in enumerate(effects, 1):
         caption = f"The mean answer of {results.best} if every row had this {one['column']}."

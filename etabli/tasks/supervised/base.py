@@ -1,7 +1,7 @@
 """The steps of a supervised study, for either kind of target."""
 
 from abc import abstractmethod
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,30 +11,44 @@ from etabli.core.terminal import warn
 from etabli.data.audit.findings import Finding
 from etabli.data.audit.flattery import flattery
 from etabli.data.dataset import Dataset
-from etabli.data.plan import Plan
+from etabli.data.plan import Plan, TargetColumn
 from etabli.data.rows import Rows
+from etabli.data.tag_targets import labels_in
 from etabli.engine.cross_validation import TAKES_NO_WEIGHTS, UNWEIGHTED, refit_model, train_model
 from etabli.engine.evaluation_outputs import Evaluation
 from etabli.engine.leaderboard import choose_best
 from etabli.engine.preparation import Preparation, Prepared, prepare_table
-from etabli.engine.selection import Selection
+from etabli.engine.selection import Choice, Selection
 from etabli.engine.task import Task
 from etabli.engine.trained import Trained
 from etabli.engine.training_set import TrainingSet
 from etabli.metrics.calibration import method_of
 from etabli.metrics.own_metrics import check_weights, function_of
-from etabli.models.catalogue import is_ensemble
-from etabli.models.encoder_factory import make_encoder
+from etabli.models.catalogue import CHAIN, is_ensemble
 from etabli.models.factory import params_of
 from etabli.settings.aims import aim_of
 from etabli.settings.sections import Evaluate, Settings
+from etabli.tasks.supervised.constraints.fair_trainer import further_inputs
+from etabli.tasks.supervised.constraints.notices import constraint_warnings
+from etabli.tasks.supervised.constraints.refusals import (
+    check_constraints,
+    check_constraints_against,
+)
 from etabli.tasks.supervised.evaluation import evaluate_models
 from etabli.tasks.supervised.out_of_fold import OutOfFold
 from etabli.tasks.supervised.target import Target
-from etabli.tasks.supervised.trainer import SupervisedTrainer
+from etabli.tasks.supervised.trainers import trainer_of
 
 MOST_EXTRA_TREES_ROWS = 10_000
 MOST_ROWS_AT_USUAL_RATE, HIGHEST_RATE = 200_000, 0.2
+
+
+class Known(NamedTuple):
+    """One target's values, where it has any."""
+
+    train: pd.Series
+    test: pd.Series
+    fold: np.ndarray  # of each of those training rows
 
 
 class Supervised(Task):
@@ -45,6 +59,17 @@ class Supervised(Task):
         if not settings.data.targets:
             raise EtabliError(f"data.target: {self.name} needs the column to predict.")
         super().check_data(settings)
+
+    def check(self, settings: Settings) -> None:
+        super().check(settings)
+        check_constraints(settings)
+        for name, model in settings.models.items():
+            if model.kind == CHAIN and not settings.has_several_targets:
+                raise EtabliError(f"models.{name}.kind: a chain needs several targets.")
+
+    def check_against(self, settings: Settings, training: TrainingSet) -> None:
+        check_constraints_against(settings, training)
+        super().check_against(settings, training)
 
     def check_evaluation(self, settings: Settings, training: TrainingSet) -> None:
         super().check_evaluation(settings, training)
@@ -67,24 +92,34 @@ class Supervised(Task):
                 rate = min(model["params"]["learning_rate"] * longer, HIGHEST_RATE)
                 model["params"]["learning_rate"] = round(rate, 3)
 
-    def strata(self, labels: pd.Series, settings: Settings) -> np.ndarray:
+    def strata(self, labels: pd.DataFrame, settings: Settings) -> np.ndarray:
         return np.zeros(len(labels), int)
 
     @abstractmethod
-    def settle_target(self, preparation: Preparation) -> None:
+    def settle_target(self, preparation: Preparation, target: TargetColumn, known: Known) -> None:
         """Check the training rows' target, and add to the plan and the findings."""
 
+    def settle_targets(self, preparation: Preparation) -> None:
+        plan, folds = preparation.plan, preparation.partition.validation.folds
+        train, test = plan.targets_in(preparation.train), plan.targets_in(preparation.test)
+        for target in plan.targets:
+            own = train[target.name]
+            known = Known(own.dropna(), test[target.name].dropna(), folds.number[own.notna()])
+            self.settle_target(preparation, target, known)
+
     def prepare(self, dataset: Dataset, settings: Settings) -> Prepared:
-        if not dataset.schema.targets:
+        if not (names := dataset.schema.targets):
             raise EtabliError(
                 "data.path: nothing has a label. Put each class in a folder, or add y."
             )
-        (target,) = dataset.schema.targets
-        labels = dataset.rows[target]
-        usable = labels.notna().to_numpy()
-        if not usable[: len(labels) - dataset.source.test_rows].any():
-            raise EtabliError(f"data.target: {target!r} is missing in every row.")
-        preparation = prepare_table(dataset, settings, usable, self.strata(labels, settings))
+        has = dataset.rows[names].notna()
+        for name in has.columns[~has[: len(has) - dataset.source.test_rows].any()]:
+            raise EtabliError(f"data.target: {name!r} is missing in every row.")
+        usable, target = has.any(axis=1).to_numpy(), names[0] if len(names) == 1 else "target"
+        strata = self.strata(
+            labels_in(dataset.rows, dataset.schema, settings.data.limits.classes), settings
+        )
+        preparation = prepare_table(dataset, settings, usable, strata)
         if not len(preparation.partition.test):
             raise EtabliError(f"no test row with a {target!r} is left to score.")
         if blank := int((~usable).sum()):
@@ -92,11 +127,15 @@ class Supervised(Task):
             message = f"{counted(blank, 'row')} {verbs[0]} no {target} and {verbs[1]} left out."
             if blank > len(usable) / 10 and self.target_type == "category":
                 message += " Only self_training and label_spreading learn from them."
-            preparation.findings.append(Finding("missing_target", target, message, blank))
-        self.settle_target(preparation)
-        groups = preparation.training.rows.groups
-        preparation.findings += flattery(preparation.train, preparation.plan, groups)
+            preparation.findings.append(Finding("missing_target", names[0], message, blank))
+        self.settle_targets(preparation)
+        preparation.findings += flattery(
+            preparation.train, preparation.plan, preparation.training.rows
+        )
         return preparation.finish()
+
+    def further_inputs(self, name: str, settings: Settings, plan: Plan) -> list[str]:
+        return further_inputs(settings.models[name], plan)
 
     def train(
         self,
@@ -110,11 +149,8 @@ class Supervised(Task):
         if is_ensemble(model.kind):  # only its recipe: `select` weighs the members
             return Trained({"kind": model.kind, "params": params_of(model, self.name)})
         metric = self.ranking_metric(settings, training.plan)
-        is_log = settings.preprocess.target == "log"
-        target = self.target(training.plan.target, aim_of(name, settings), is_log)
-        return train_model(
-            SupervisedTrainer(name, settings, training, encoder, test, metric, target)
-        )
+        asked = aim_of(name, settings)
+        return train_model(trainer_of(name, settings, training, encoder, test, metric, asked))
 
     def refit(
         self,
@@ -123,21 +159,26 @@ class Supervised(Task):
         table: pd.DataFrame,
         records: dict[str, dict[str, Any]],
     ) -> tuple[dict[str, Trained], int]:
-        column = training.plan.target
-        if column.classes and (is_new := ~table[column.name].isin(column.classes)).any():
-            left = counted(is_new.sum(), "row")
+        is_new = np.zeros(len(table), bool)
+        for name, classes in training.plan.classes.items():
+            is_new |= (table[name].notna() & ~table[name].isin(classes)).to_numpy()
+        if is_new.any():
+            left = counted(int(is_new.sum()), "row")
             warn(f"the refit leaves out {left} of classes that only the test has.")
             table = table[~is_new]
-        everything = training.with_rows(
-            table, self.strata(table[column.name], settings), settings.seed
-        )
-        target = self.target(column, is_log=settings.preprocess.target == "log")
-        unused = make_encoder(training.plan, settings, None)  # each fit makes its own
-        trainers = (
-            SupervisedTrainer(name, settings, everything, unused, table[:0], None, target)
-            for name in records
-        )
+        strata = self.strata(training.plan.targets_in(table), settings)
+        everything = training.with_rows(table, strata, settings.seed)
+        trainers = (trainer_of(name, settings, everything) for name in records)
         return {one.name: refit_model(one, records[one.name]) for one in trainers}, len(table)
+
+    def choices(
+        self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]
+    ) -> tuple[dict[str, Choice], list[str]]:
+        """What is settled for each model, and what to warn of."""
+        fold = self._out_of_fold(settings, training, trained)
+        outcomes = {name: fold.choice(name) for name in trained}
+        warnings = [warning for one in outcomes.values() for warning in one.warnings]
+        return {n: one.choice for n, one in outcomes.items()}, warnings + fold.direction_warnings()
 
     def _out_of_fold(
         self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]
@@ -148,13 +189,10 @@ class Supervised(Task):
     def select(
         self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]
     ) -> Selection:
-        fold = self._out_of_fold(settings, training, trained)
-        outcomes = {name: fold.choice(name) for name in trained}
-        models = {name: choice for name, (choice, _) in outcomes.items()}
+        models, remarks = self.choices(settings, training, trained)
         metric = self.ranking_metric(settings, training.plan)
         best, warnings = choose_best(models, metric, settings.evaluate.require)
-        warnings += [warning for _, own in outcomes.values() for warning in own]
-        warnings += fold.direction_warnings()
+        warnings += remarks + constraint_warnings(settings, models, training)
         if deaf := [name for name, one in trained.items() if one.record.get(UNWEIGHTED)]:
             warnings.append(f"{listing(deaf)}: {TAKES_NO_WEIGHTS}")
         return Selection(
@@ -170,9 +208,11 @@ class Supervised(Task):
         test: Rows,
     ) -> Evaluation:
         fold = self._out_of_fold(settings, training, trained)
-        # What the user asked for stands beside the usual scores.
-        headline = [*self.headline_metrics, "cost", "lift", *settings.evaluate.metrics]
-        return evaluate_models(fold, selection, test, headline)
+        return evaluate_models(fold, selection, test, self.headline(settings))
+
+    def headline(self, settings: Settings) -> list[str]:
+        """What the user asked for stands beside the usual scores."""
+        return [*self.headline_metrics, "cost", "lift", *settings.evaluate.metrics]
 
     def scored_answers(
         self,

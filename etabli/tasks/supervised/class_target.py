@@ -18,8 +18,8 @@ from etabli.metrics.conformal import Conformal
 from etabli.metrics.groups import GroupRates
 from etabli.metrics.own_metrics import own_scorer
 from etabli.metrics.registry import measure
-from etabli.metrics.thresholds import Sweep, choose_threshold
-from etabli.metrics.weighted import Scorer, Scores, as_counts
+from etabli.metrics.thresholds import Sweep, choose_threshold, steady_f1_threshold
+from etabli.metrics.weighted import Scorer, Scores, as_counts, worst_of
 from etabli.models.capabilities import fit_takes, gives_margins, gives_probabilities
 from etabli.models.fitted import Fitted, FittedClassifier
 from etabli.settings.sections import OwnMetric
@@ -108,6 +108,8 @@ class ClassTarget(Target):
             # A constant model differs between folds by chance, and no threshold should use that.
             scores = np.full(len(scores), scores.mean())
         is_positive = scored.actual == self.positive
+        if aim == "f1" and self.is_one_of_several:
+            return steady_f1_threshold(is_positive, scores, scored.weights), True
         return choose_threshold(aim, is_positive, scores, asked.beta, asked.costs, scored.weights)
 
     def calibration(self, scored: Scored) -> Calibration | None:
@@ -118,7 +120,7 @@ class ClassTarget(Target):
     def calibrated(self, outputs: np.ndarray, calibration: Calibration | None) -> np.ndarray:
         return calibrated(outputs, calibration, self.positive)
 
-    def _predicted(self, scored: Scored) -> np.ndarray:
+    def predicted(self, scored: Scored) -> np.ndarray:
         return decide(scored.outputs, self.positive, scored.threshold)
 
     def _class_scorer(self, scored: Scored) -> ClassScorer:
@@ -134,14 +136,14 @@ class ClassTarget(Target):
             labels = np.array(native_labels(self.column.classes).tolist())
             if (actual == len(labels)).any():
                 labels = np.append(labels, UNSEEN if labels.dtype.kind == "U" else labels.max() + 1)
-            actual, predicted = labels[actual], labels[self._predicted(scored)]
+            actual, predicted = labels[actual], labels[self.predicted(scored)]
             positive = None if self.positive is None else labels[self.positive].item()
         elif self.positive is not None:
             actual, predicted = (actual == self.positive).astype(int), predicted[:, self.positive]
         return own_scorer(name, metric, actual, predicted, scored.weights, positive)
 
     def _rates(self, scored: Scored, groups: pd.Series) -> GroupRates:
-        selected = self._predicted(scored) == self.positive
+        selected = self.predicted(scored) == self.positive
         return GroupRates(groups, scored.actual == self.positive, selected)
 
     def built_in_scorer(self, scored: Scored) -> Scorer:
@@ -149,18 +151,12 @@ class ClassTarget(Target):
         if self.positive is None or not scored.groups:
             return quality
         rates = [self._rates(scored, groups) for groups in scored.groups.values()]
-
-        def score(weights: np.ndarray) -> Scores:
-            gaps = [one.gaps(weights) for one in rates]
-            widest = {name: np.fmax.reduce([one[name] for one in gaps]) for name in gaps[0]}
-            return quality(weights) | widest
-
-        return score
+        return lambda weights: quality(weights) | worst_of([one.gaps(weights) for one in rates])
 
     def by_group(self, scored: Scored, groups: pd.Series) -> dict[str, Any]:
         sizes, weights = groups.value_counts(), _weights(scored)
         if self.positive is None:
-            both = {"right": weights * (self._predicted(scored) == scored.actual), "all": weights}
+            both = {"right": weights * (self.predicted(scored) == scored.actual), "all": weights}
             sums = pd.DataFrame(both).groupby(groups.to_numpy()).sum()
             shares = (sums["right"] / sums["all"]).items()
             return {"values": {g: {"size": sizes[g], "accuracy": v} for g, v in shares}}
@@ -178,7 +174,7 @@ class ClassTarget(Target):
             sorted(range(size), key=lambda code: code != self.positive),
             _weights(scored),
         )
-        cells = np.bincount(self._predicted(scored) * size + scored.actual, weights, size * size)
+        cells = np.bincount(self.predicted(scored) * size + scored.actual, weights, size * size)
         matrix = as_counts(cells).reshape(size, size)[np.ix_(order, order)]
         details: dict[str, Any] = {"confusion": {"classes": self.names[order], "counts": matrix}}
         if self.positive is None:
@@ -218,19 +214,19 @@ class ClassTarget(Target):
         counts = _weights(scored) > 0
         return [(is_it, scores) for is_it, scores in pairs if 0 < is_it[counts].mean() < 1]
 
-    def _curve(self, scored: Scored, draw: Any) -> curves.Curve | None:
+    def curve(self, scored: Scored, draw: Any) -> curves.Curve | None:
         drawn = [draw(*pair, scored.weights) for pair in self._ranked(scored)]
         return None if not drawn else drawn[0] if len(drawn) == 1 else curves.macro_average(drawn)
 
     def tables(self, scored: Scored, validated: Scored) -> dict[str, Any]:
         tables: dict[str, Any] = {}
-        if roc := self._curve(scored, curves.roc):
+        if roc := self.curve(scored, curves.roc):
             tables["roc"], tables["roc_by_percent"] = roc, curves.on_grid(roc, "fpr", "tpr")
-            tables["precision_recall"] = self._curve(scored, curves.precision_recall)
+            tables["precision_recall"] = self.curve(scored, curves.precision_recall)
             if self.asked.top:
-                tables |= {"gains": self._curve(scored, curves.gains), "top": self.asked.top}
+                tables |= {"gains": self.curve(scored, curves.gains), "top": self.asked.top}
         if self.positive is None:
-            is_right, stated = self._predicted(scored) == scored.actual, scored.outputs.max(axis=1)
+            is_right, stated = self.predicted(scored) == scored.actual, scored.outputs.max(axis=1)
             return tables | {"calibration": curves.calibration(is_right, stated, scored.weights)}
         grid = np.unique([*curves.PERCENTS.round(2), scored.threshold or 0])
         fine = np.unique([*np.arange(TYPED_STEPS + 1) / TYPED_STEPS, scored.threshold or 0])
@@ -249,7 +245,7 @@ class ClassTarget(Target):
         }
 
     def mistakes(self, scored: Scored) -> pd.DataFrame:
-        predicted = self._predicted(scored)
+        predicted = self.predicted(scored)
         confidence = scored.outputs[np.arange(len(predicted)), predicted]
         table = pd.DataFrame(
             {"actual": self.names[scored.actual], "predicted": self.names[predicted]}
@@ -260,7 +256,7 @@ class ClassTarget(Target):
     def plots(self, best: Scored) -> dict[str, list[dict[str, Any]]]:
         # DVC puts these labels inside a script element, which a tag in one could end.
         names = np.array([re.sub("<(?=[/!])", "＜", name) for name in self.names], object)
-        pairs = zip(names[best.actual], names[self._predicted(best)], strict=True)
+        pairs = zip(names[best.actual], names[self.predicted(best)], strict=True)
         return {"confusion/best": [{"actual": a, "predicted": p} for a, p in pairs]}
 
     def small_test_reason(self, actual: np.ndarray) -> str | None:

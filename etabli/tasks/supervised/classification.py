@@ -1,6 +1,7 @@
 """Predicting one of two or more classes."""
 
-from typing import Any
+from itertools import product
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import pandas as pd
 from etabli.core.errors import EtabliError, choices
 from etabli.data.audit.train_test import rare_classes
 from etabli.data.dataset import Dataset
-from etabli.data.plan import Plan
+from etabli.data.plan import Plan, TargetColumn
 from etabli.data.tables.columns.labels import find_class, native_labels, rarer_class, sorted_labels
 from etabli.engine.preparation import Preparation
 from etabli.engine.selection import Choice
@@ -20,7 +21,7 @@ from etabli.metrics.registry import names_for
 from etabli.metrics.thresholds import TUNABLE
 from etabli.settings.criteria import Criterion
 from etabli.settings.sections import Settings
-from etabli.tasks.supervised.base import Supervised
+from etabli.tasks.supervised.base import Known, Supervised
 from etabli.tasks.supervised.class_target import ClassTarget
 
 GAPS = names_for(inputs.RatesByGroup)
@@ -33,28 +34,30 @@ class Classification(Supervised):
     target_type = "category"
     target = ClassTarget
     has_threshold = True
+    usual_threshold: ClassVar[float | str] = 0.5
     linear_kind = "logistic_regression"
-    ranked_by = (
+    ranked_by: ClassVar[tuple[type, ...]] = (
         inputs.RankedCounts,
         inputs.Confusion,
         inputs.ClassCounts,
         inputs.Probabilities,
         inputs.Answers,
     )
-    also_scored_by = (inputs.RatesByGroup, inputs.Membership)
-    headline_metrics = ("roc_auc", "f1", "accuracy")
+    also_scored_by = (inputs.RatesByGroup, inputs.Membership, inputs.InferredGroups)
+    headline_metrics: ClassVar[tuple[str, ...]] = ("roc_auc", "f1", "accuracy")
 
     def ranking_metric(self, settings: Settings, plan: Plan) -> str:
         usual = "balanced_accuracy" if plan.target.positive is None else "roc_auc"
         return settings.validation.metric or usual
 
     def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
-        kinds, labels = super().default_kinds(dataset, plan), dataset.rows[plan.target.name]
+        kinds = super().default_kinds(dataset, plan)
+        has_label = dataset.rows[plan.table.targets].notna().any(axis=1)
         if network := plan.modality.network:
             kinds = ["baseline", network]
-            if labels.count() <= MOST_FOLDED_ARRAYS:
+            if has_label.sum() <= MOST_FOLDED_ARRAYS:
                 kinds = ["baseline", self.linear_kind, network, "ensemble"]
-        if labels.isna().mean() >= UNLABELLED_SHARE and len(labels) <= MOST_SPREAD_ROWS:
+        if (~has_label).mean() >= UNLABELLED_SHARE and len(has_label) <= MOST_SPREAD_ROWS:
             kinds[2:2] = ["self_training", "label_spreading"]
         return kinds
 
@@ -66,8 +69,8 @@ class Classification(Supervised):
             for model in params["models"].values():
                 if model["kind"] in ("cnn", "transfer"):
                     model["params"]["threads"] = params["compute"]["jobs"]
-        if plan.target.positive is not None:
-            params["evaluate"] = {"threshold": 0.5} | params["evaluate"]
+        if any(one.positive for one in plan.targets):
+            params["evaluate"] = {"threshold": self.usual_threshold} | params["evaluate"]
 
     def check(self, settings: Settings) -> None:
         evaluate = settings.evaluate
@@ -90,16 +93,15 @@ class Classification(Supervised):
 
     def check_against(self, settings: Settings, training: TrainingSet) -> None:
         super().check_against(settings, training)
-        classes = training.plan.target.classes
         for name, model in settings.models.items():
             if isinstance(weights := model.params.get("class_weight"), dict):
-                for label in weights:
-                    find_class(label, classes, f"models.{name}.params.class_weight")
+                for label, target in product(weights, training.plan.targets):
+                    find_class(label, target.classes, f"models.{name}.params.class_weight")
 
     def check_evaluation(self, settings: Settings, training: TrainingSet) -> None:
         super().check_evaluation(settings, training)
-        classes = training.plan.target.classes
-        if training.plan.target.positive is None:
+        classes = training.plan.targets[0].classes
+        if not any(one.positive for one in training.plan.targets):
             only_two = f"applies to two classes, and this target has {len(classes)}. Remove it."
             if settings.evaluate.threshold != 0.5:
                 raise EtabliError(f"evaluate.threshold: a threshold {only_two}")
@@ -108,7 +110,11 @@ class Classification(Supervised):
             if any(Criterion.parse(text).metric in GAPS for text in settings.evaluate.require):
                 raise EtabliError(f"evaluate.require: a gap between groups {only_two}")
 
-    def strata(self, labels: pd.Series, settings: Settings) -> np.ndarray:
+    def strata(self, labels: pd.DataFrame, settings: Settings) -> np.ndarray:
+        codes = [self._class_codes(column, settings) for _, column in labels.items()]
+        return np.column_stack(codes) if len(codes) > 1 else codes[0]
+
+    def _class_codes(self, labels: pd.Series, settings: Settings) -> np.ndarray:
         codes, classes = pd.factorize(labels, use_na_sentinel=False)
         count, limit = classes.notna().sum(), settings.data.limits.classes
         if count > limit:
@@ -123,25 +129,25 @@ class Classification(Supervised):
             )
         return np.asarray(codes)
 
-    def settle_target(self, preparation: Preparation) -> None:
-        target, stated = preparation.plan.target, preparation.settings.data.positive
-        labels = preparation.train[target.name]
-        target.classes = sorted_labels(labels.unique())
+    def settle_target(self, preparation: Preparation, target: TargetColumn, known: Known) -> None:
+        target.classes = sorted_labels(known.train.unique())
         if len(target.classes) == 1:
             raise EtabliError(
                 f"data.target: {target.name!r} has only one class in the training rows, "
                 f"{target.classes[0]!r}. Classification needs at least two."
             )
-        if stated is not None:
-            stated = find_class(stated, target.classes, "data.positive")
+        positive = self.positive_class(preparation, target)
         if len(target.classes) == 2:
-            target.positive = stated or rarer_class(labels)
-        elif stated is not None:
-            preparation.notes.append(
-                f"data.positive is not used: there are {len(target.classes)} classes."
-            )
-        folds = preparation.partition.validation.folds
-        preparation.findings += rare_classes(labels, preparation.test[target.name], folds.number)
+            target.positive = positive or rarer_class(known.train)
+        preparation.findings += rare_classes(*known)
+
+    def positive_class(self, preparation: Preparation, target: TargetColumn) -> str | None:
+        """None leaves it to the rarer of two."""
+        if (stated := preparation.settings.data.positive) is None:
+            return None
+        if (count := len(target.classes)) > 2:
+            preparation.notes.append(f"data.positive is not used: there are {count} classes.")
+        return find_class(stated, target.classes, "data.positive")
 
     def answers(self, plan: Plan, choice: Choice, outputs: np.ndarray) -> dict[str, Any]:
         target = plan.target

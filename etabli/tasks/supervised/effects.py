@@ -69,9 +69,25 @@ def _grid(column: pd.Series) -> pd.Series:
 
 def _lines(means: np.ndarray, plan: Plan, training: Rows) -> dict[str, np.ndarray]:
     """Of the number, of the positive class, or of each of the commonest classes."""
+    if plan.has_several_targets:
+        return _lines_of_several(means, plan, training)
     target = plan.target
     if not target.classes:
         return {target.name: means[:, 0]}
     common = training.targets[target.name].value_counts().index[:MOST_CLASSES]
     shown = [target.positive] if target.positive else [c for c in target.classes if c in common]
     return {label: means[:, target.classes.index(label)] for label in shown}
+
+
+def _lines_of_several(means: np.ndarray, plan: Plan, training: Rows) -> dict[str, np.ndarray]:
+    """Of the first few. Numbers are in standard deviations from their mean, to share an axis."""
+    lines = {}
+    for index, target in enumerate(plan.targets[:MOST_CLASSES]):
+        own, column = means[plan.outputs_of(index)], training.targets[target.name]
+        if not target.classes:
+            lines[target.name] = (own - column.mean()) / column.std()
+        else:
+            label = target.positive or column.mode()[0]
+            name = target.name if plan.table.tags else f"{target.name}: {label}"
+            lines[name] = own[:, target.classes.index(label)]
+    return lines

@@ -15,7 +15,8 @@ from etabli.metrics.registry import sign
 from etabli.metrics.weighted import unweighted
 from etabli.models.fitted import Model
 from etabli.settings.sections import Settings
-from etabli.tasks.supervised.target import Scored, Target
+from etabli.tasks.supervised.several.targets import Targets
+from etabli.tasks.supervised.target import Target
 
 # One shuffle of many rows, or several of few, within a bounded number of predictions.
 PREDICTED_ROWS = 30_000
@@ -35,12 +36,12 @@ class _Permutations:
 def permutation_importance(
     model: Model,
     selection: Selection,
-    target: Target,
-    scored: Scored,
+    target: Target | Targets,
+    outputs: np.ndarray,
     test: Rows,
     settings: Settings,
 ) -> dict[str, Any]:
-    features, metric = selection.plan.features, str(selection.metric)
+    features, metric = list(test.features), str(selection.metric)
     rng = np.random.default_rng([settings.seed, 5])
     budget = max(PREDICTED_ROWS // len(features), FEWEST_ROWS)
     sample = rng.permutation(len(test))[: min(budget, MOST_ROWS)]
@@ -48,18 +49,17 @@ def permutation_importance(
         rng.permutation(len(sample)) for _ in range(min(budget // len(sample), MOST_SHUFFLES))
     ]
     permutations = _Permutations(model, test.features.iloc[sample], orders)
-    weights, calibration = test[sample].weights, selection.models[selection.best].calibration
+    choice, rows = selection.models[selection.best], test[sample]
 
-    def score(outputs: np.ndarray) -> float:
-        answered = Scored(scored.actual[sample], outputs, scored.threshold, {}, weights)
-        return unweighted(target.only(metric).scorer(answered), len(sample))[metric]
+    def score(answers: np.ndarray) -> float:
+        return unweighted(target.only(metric).scorer_of(choice, rows, answers), len(rows))[metric]
 
     step = max(ROWS_AT_ONCE // (len(sample) * len(orders)), 1)
     batches = [features[start : start + step] for start in range(0, len(features), step)]
     with Workers(permutations, min(settings.compute.jobs, len(batches))) as workers:
         done = progress(workers.map(_shuffled_outputs, batches), len(batches), "Importance")
-        shuffled = [score(target.calibrated(one, calibration)) for batch in done for one in batch]
-    drops = sign(metric) * (score(scored.outputs[sample]) - np.array(shuffled))
+        shuffled = [score(one) for batch in done for one in batch]
+    drops = sign(metric) * (score(outputs[sample]) - np.array(shuffled))
     drops = np.nan_to_num(drops).reshape(len(features), -1).mean(axis=1)
     ranked = np.argsort(-drops, kind="stable")
     return {

@@ -11,13 +11,14 @@ from etabli.core.terminal import progress
 from etabli.engine.fit_guard import guarded_fit
 from etabli.engine.measurements import Measurements
 from etabli.engine.selection import Selection
+from etabli.engine.trained import Trained
+from etabli.engine.training_set import TrainingSet
 from etabli.execution.local import Workers
 from etabli.metrics.bootstrap import interval, verdict
 from etabli.models.catalogue import CATALOGUE, is_baseline
-from etabli.models.encoder_factory import make_encoder
-from etabli.tasks.supervised.out_of_fold import OutOfFold
-from etabli.tasks.supervised.target import Scored
+from etabli.settings.sections import Settings
 from etabli.tasks.supervised.trainer import SupervisedTrainer
+from etabli.tasks.supervised.trainers import target_of, trainer_of
 
 SHARES = (1 / 2, 1 / 4, 1 / 8)  # together, less than one more fold. The longest starts first
 STEADY_ROWS, MOST_FOLDS, FEWEST_ROWS, RESAMPLES = 500, 3, 10, 200
@@ -26,40 +27,38 @@ FEWEST_CHEAP_FOLDS = 4
 Fit = tuple[dict[str, Any], int, np.ndarray]  # the parameters, the fold, and the rows to learn from
 
 
-def learning_curve(fold: OutOfFold, selection: Selection) -> dict[str, Any] | None:
+def learning_curve(
+    settings: Settings, training: TrainingSet, trained: dict[str, Trained], selection: Selection
+) -> dict[str, Any] | None:
     """Of an ensemble, it is that of its heaviest member."""
-    members, settings, training = selection.members(selection.best), fold.settings, fold.training
-    name, folds = max(members, key=members.__getitem__), training.validation.folds
-    if not _is_wanted(fold, name):
+    members, folds = selection.members(selection.best), training.validation.folds
+    if not _is_wanted(settings, training, name := max(members, key=members.__getitem__)):
         return None
-    count = int(np.clip(np.ceil(STEADY_ROWS * len(folds) / len(fold.actual)), 1, MOST_FOLDS))
-    used = range(len(folds))[::-1][: 1 if folds.forward else count]  # the last has the most rows
-    orders = {one: _in_order_of_use(fold, folds.rows(one)[0]) for one in used}
+    count = np.ceil(STEADY_ROWS * len(folds) / (folds.number >= 0).sum())
+    count = 1 if folds.forward else int(np.clip(count, 1, MOST_FOLDS))
+    used = range(len(folds))[::-1][:count]  # the last has the most rows
+    orders = {n: _in_order_of_use(training, folds.rows(n)[0], settings.seed) for n in used}
     most = min(map(len, orders.values()))
     sizes = [round(most * share) for share in SHARES if most * share >= FEWEST_ROWS]
-    params, metric = fold.trained[name].record["params"], str(selection.metric)
+    params, metric = trained[name].record["params"], str(selection.metric)
     fits = [(params, one, np.sort(orders[one][:size])) for size in sizes for one in used]
-    target = type(fold.target)(training.plan.target, is_log=settings.preprocess.target == "log")
-    unused = make_encoder(training.plan, settings, None)  # each fit makes its own
-    trainer = SupervisedTrainer(name, settings, training, unused, pd.DataFrame(), None, target)
+    trainer = trainer_of(name, settings, training)
     with Workers(trainer, settings.compute.jobs) as workers:
         done = list(progress(workers.map(_outputs, fits), len(fits), "Learning curve"))
 
     scored = np.concatenate([folds.rows(one)[1] for one in used])
-    outputs = {most: fold.trained[name].predictions["validation"][scored]}
+    outputs = {most: trained[name].predictions["validation"][scored]}
     for number, size in enumerate(sizes):
         parts: Any = done[number * len(used) : (number + 1) * len(used)]
         if all(part is not None for part in parts):
             outputs[size] = np.concatenate(parts)
     if len(outputs) < 2:
         return None
-    rows, scorers = training.rows[scored], {}
-    for size in sorted(outputs):
-        own = Scored(fold.truth[scored], outputs[size], None, {}, rows.weights)
-        own.threshold, _ = fold.target.threshold(
-            settings.evaluate.threshold, own, folds.number[scored]
-        )
-        scorers[str(size)] = fold.target.only(metric).scorer(own)
+    rows, target = training.rows[scored], target_of(training.plan, settings.evaluate).only(metric)
+    scorers = {
+        str(size): target.tuned_scorer(rows, outputs[size], folds.number[scored])
+        for size in sorted(outputs)
+    }
     quick = settings.evaluate.model_copy(update={"resamples": RESAMPLES})
     measured = Measurements(scorers, rows, settings.model_copy(update={"evaluate": quick}))
     drawn = [one[metric] for one in measured.resampled.values()]
@@ -76,23 +75,24 @@ def learning_curve(fold: OutOfFold, selection: Selection) -> dict[str, Any] | No
     }
 
 
-def _is_wanted(fold: OutOfFold, name: str) -> bool:
+def _is_wanted(settings: Settings, training: TrainingSet, name: str) -> bool:
     """Unasked, only where it adds little: to several folds of a known kind, on a table."""
-    if (asked := fold.settings.evaluate.learning_curve) is not None:
+    if (asked := settings.evaluate.learning_curve) is not None:
         return asked
-    model, plan = fold.settings.models[name], fold.training.plan
+    model, plan = settings.models[name], training.plan
     is_plain = model.kind in CATALOGUE and not CATALOGUE[model.kind].needs and not model.max_rows
-    has_folds = len(fold.training.validation.folds) >= FEWEST_CHEAP_FOLDS
+    is_plain = is_plain and not (model.fairness or model.privacy)
+    has_folds = len(training.validation.folds) >= FEWEST_CHEAP_FOLDS
     return is_plain and has_folds and plan.modality.has_columns and not is_baseline(model.kind)
 
 
-def _in_order_of_use(fold: OutOfFold, indices: np.ndarray) -> np.ndarray:
+def _in_order_of_use(training: TrainingSet, indices: np.ndarray, seed: int) -> np.ndarray:
     """Fewer rows are the latest ones, or fewer groups."""
-    rows = fold.training.rows[indices]
+    rows = training.rows[indices]
     if rows.times is not None:
         return indices[np.argsort(rows.times, kind="stable")[::-1]]
     units = np.arange(len(rows)) if rows.groups is None else pd.factorize(rows.groups)[0]
-    lots = np.random.default_rng([fold.settings.seed, 9]).permutation(len(rows))
+    lots = np.random.default_rng([seed, 9]).permutation(len(rows))
     return indices[np.argsort(lots[units], kind="stable")]
 
 

@@ -3,30 +3,31 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from etabli.core.errors import EtabliError
 from etabli.core.phrases import figure
-from etabli.data.partition import sample_indices
 from etabli.engine.measurements import Groups, groups_of
 from etabli.engine.selection import Choice
 from etabli.engine.trained import VALIDATION_SPREAD, Trained
 from etabli.engine.training_set import TrainingSet
 from etabli.metrics import inputs
+from etabli.metrics.attributes import attribute_scorer
 from etabli.metrics.calibration import Calibration
 from etabli.metrics.conformal import Conformal
 from etabli.metrics.ensemble_weights import error_products, greedy_weights
 from etabli.metrics.membership import membership_scorer
 from etabli.metrics.registry import names_for
-from etabli.metrics.weighted import Scorer, mean_of_defined, unweighted, with_weights
+from etabli.metrics.weighted import Scorer, mean_of_defined, unweighted, with_weights, worst_of
+from etabli.models import fair
 from etabli.models.catalogue import is_ensemble
 from etabli.models.fitted import weighted_mean
 from etabli.settings.sections import Settings
 from etabli.tasks.supervised.target import Scored, Target
-from etabli.tasks.supervised.trainer import MOST_MEMBER_ROWS
+from etabli.tasks.supervised.trainer import member_rows
 
 HOLDOUT_PARTS = 5  # that stand in for folds when an ensemble is weighed on one hold-out
 # The folds' models score on scales of their own, so rankings are judged fold by fold.
@@ -39,6 +40,12 @@ class Validated(NamedTuple):
     calibration: Calibration | None  # for new rows, from all the folds
 
 
+class Outcome(NamedTuple):
+    choice: Choice
+    warnings: list[str]
+    scored: Scored  # what its validation scores are of
+
+
 @dataclass
 class OutOfFold:
     """The training rows that a validation fold scored, with every model's outputs for them."""
@@ -47,6 +54,8 @@ class OutOfFold:
     training: TrainingSet
     trained: dict[str, Trained]
     target: Target
+    # Of one target among several: those of its rows whose in-sample outputs were saved.
+    member_rows: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         number = self.training.validation.folds.number
@@ -56,7 +65,14 @@ class OutOfFold:
         self.actual = self.truth[self.scored_rows]
         weights = self.training.rows.weights
         self.row_weights = None if weights is None else weights[self.scored_rows]
-        self.members = [name for name, one in self.trained.items() if one.predictions]
+        # A blend would keep a fair model's cost, and lose its constraint.
+        own = {name: one for name, one in self.trained.items() if one.predictions}
+        self.members = [name for name, one in own.items() if "fairness" not in one.record]
+
+    def _constraints(self, name: str) -> dict[str, Any]:
+        """What Choice keeps of them. Nothing that the rows chose may be added to such a model."""
+        record = self.trained[name].record
+        return {key: record[key] for key in ("fairness", "privacy", "inputs") if record.get(key)}
 
     @cached_property
     def groups(self) -> Groups:
@@ -69,7 +85,7 @@ class OutOfFold:
     def validated(self, name: str) -> Validated:
         """Each fold is calibrated by the others, so that calibrating does not flatter it."""
         outputs, weights = self._blended(name)
-        if not self.target.asked.calibrate:
+        if not self.target.asked.calibrate or self._constraints(name):
             return Validated(outputs, weights, None)
 
         def fitted_on(rows: np.ndarray | slice) -> Calibration | None:
@@ -123,7 +139,8 @@ class OutOfFold:
         self, scored: Scored, weights: dict[str, float], calibration: Calibration | None
     ) -> Scorer:
         """Every metric, for rows that the model made of `weights` has not seen."""
-        members = sample_indices(len(self.truth), MOST_MEMBER_ROWS, self.settings.seed)
+        if (members := self.member_rows) is None:
+            members = member_rows(self.training, self.settings.seed)
         in_sample = self.target.calibrated(self.saved(weights, "members"), calibration)
         membership = membership_scorer(
             self.target.losses(self.truth[members], in_sample),
@@ -131,14 +148,24 @@ class OutOfFold:
             self.training.rows[members].weights,
         )
         quality, privacy = self.target.scorer(scored), with_weights(membership, scored.weights)
-        return lambda row_weights: quality(row_weights) | privacy(row_weights)
+        attacks = [
+            with_weights(attribute_scorer(scored.outputs, groups), scored.weights)
+            for groups in scored.groups.values()
+        ]
+        return lambda each: (
+            quality(each) | privacy(each) | worst_of([attack(each) for attack in attacks])
+        )
 
-    def choice(self, name: str) -> tuple[Choice, list[str]]:
+    def choice(self, name: str) -> Outcome:
         evaluate = self.settings.evaluate
         outputs, weights, calibration = self.validated(name)
         scored = Scored(self.actual, outputs, None, self.groups, self.row_weights)
-        scored.threshold, is_met = self.target.threshold(evaluate.threshold, scored, self.fold)
-        scorer = self.scorer(scored, weights or {name: 1.0}, calibration)
+        aim, constraints = evaluate.threshold, self._constraints(name)
+        if "fairness" in constraints or (constraints and isinstance(aim, str)):
+            aim = fair.THRESHOLD
+        scored.threshold, is_met = self.target.threshold(aim, scored, self.fold)
+        judged = self._with_unseen_thresholds(scored) if self.target.is_one_of_several else scored
+        scorer = self.scorer(judged, weights or {name: 1.0}, calibration)
         scores = unweighted(scorer, len(self.actual))
         by_fold = scorer((self.fold[:, None] == np.unique(self.fold)).astype(float))
         for metric in set(BY_FOLD) & set(scores):
@@ -150,12 +177,26 @@ class OutOfFold:
             threshold=scored.threshold,
             weights=weights,
             calibration=calibration,
-            conformal=self._conformal(scored, weights or {name: 1.0}),
+            **constraints,
         )
-        if evaluate.costs:
+        if not choice.privacy:  # its scores are each of one row
+            choice.conformal = self._conformal(scored, weights or {name: 1.0})
+        if evaluate.costs and not constraints:
             choice.cheapest_threshold, _ = self.target.threshold("cost", scored, self.fold)
         warning = f"{name} meets {evaluate.threshold} at no threshold, and uses the nearest."
-        return choice, [] if is_met else [warning]
+        return Outcome(choice, [] if is_met else [warning], judged)
+
+    def _with_unseen_thresholds(self, scored: Scored) -> Scored:
+        """Each fold gets the others' threshold. Those of many labels would flatter their mean."""
+        aim = self.settings.evaluate.threshold
+        if scored.threshold is None or not isinstance(aim, str) or len(self._parts) < 2:
+            return scored
+        thresholds = np.empty(len(scored.actual))
+        for mask in self._parts:
+            weights = None if scored.weights is None else scored.weights[~mask]
+            others = Scored(scored.actual[~mask], scored.outputs[~mask], None, {}, weights)
+            thresholds[mask], _ = self.target.threshold(aim, others, self.fold[~mask])
+        return replace(scored, threshold=thresholds)
 
     def spreads(self, weights: dict[str, float], part: str) -> np.ndarray | None:
         """Of regressors, unless an earlier version trained them."""

@@ -1,6 +1,6 @@
 """Predicting a number."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -8,16 +8,16 @@ import pandas as pd
 from etabli.core.errors import EtabliError
 from etabli.core.pickles import dump
 from etabli.data.partition import sample_indices
-from etabli.data.plan import Plan
+from etabli.data.plan import Plan, TargetColumn
 from etabli.engine.fit_guard import guarded_fit
 from etabli.engine.preparation import Preparation
 from etabli.engine.selection import Choice
 from etabli.engine.trained import TEST_SPREAD, VALIDATION_SPREAD, Trained
 from etabli.engine.training_set import TrainingSet
 from etabli.metrics import inputs
-from etabli.models.spread import fit_spread
+from etabli.models.spread import Spreads, fit_spread
 from etabli.settings.sections import Settings
-from etabli.tasks.supervised.base import Supervised
+from etabli.tasks.supervised.base import Known, Supervised
 from etabli.tasks.supervised.number_target import NumberTarget, bounds
 
 MOST_SPREAD_ROWS, FEWEST_SPREAD_ROWS, MOST_SPREAD_CELLS = 20_000, 1_000, 2_000_000
@@ -29,8 +29,8 @@ class Regression(Supervised):
     target = NumberTarget
     linear_kind = "linear_regression"
     ranked_by = (inputs.Residuals, inputs.Answers)
-    also_scored_by = (inputs.Membership,)
-    headline_metrics = ("rmse", "mae", "r2")
+    also_scored_by = (inputs.Membership, inputs.InferredGroups)
+    headline_metrics: ClassVar[tuple[str, ...]] = ("rmse", "mae", "r2")
 
     def check(self, settings: Settings) -> None:
         super().check(settings)
@@ -38,16 +38,15 @@ class Regression(Supervised):
             if metric.needs == "probabilities":
                 raise EtabliError(f"evaluate.metrics.{name}.needs: a regression gives none.")
 
-    def settle_target(self, preparation: Preparation) -> None:
-        target = preparation.plan.target.name
-        if preparation.train[target].nunique() == 1:
+    def settle_target(self, preparation: Preparation, target: TargetColumn, known: Known) -> None:
+        if known.train.nunique() == 1:
             raise EtabliError(
-                f"data.target: {target!r} has one value, so there is nothing to learn."
+                f"data.target: {target.name!r} has one value, so there is nothing to learn."
             )
-        negative = preparation.train.index[preparation.train[target] < 0]
+        negative = known.train.index[known.train < 0]
         if preparation.settings.preprocess.target and len(negative):
             raise EtabliError(
-                f"preprocess.target: {target!r} is negative on line {negative[0]}, and the "
+                f"preprocess.target: {target.name!r} is negative on line {negative[0]}, and the "
                 "logarithm is for a quantity that never is. Remove it."
             )
 
@@ -60,7 +59,7 @@ class Regression(Supervised):
         test: pd.DataFrame,
     ) -> Trained:
         trained = super().train(name, settings, training, encoder, test)
-        if trained.predictions:
+        if trained.predictions and not settings.models[name].privacy:
             _add_spread(trained, settings, training, test)
         return trained
 
@@ -78,16 +77,19 @@ class Regression(Supervised):
 def _add_spread(
     trained: Trained, settings: Settings, training: TrainingSet, test: pd.DataFrame
 ) -> None:
-    saved, plan = trained.predictions, training.plan
-    is_scored = training.validation.folds.number >= 0
-    scored = np.flatnonzero(is_scored & training.rows.have_weight)
+    saved, plan, spreads = trained.predictions, training.plan, []
+    counts = (training.validation.folds.number >= 0) & training.rows.have_weight
     most = np.clip(MOST_SPREAD_CELLS // len(plan.features), FEWEST_SPREAD_ROWS, MOST_SPREAD_ROWS)
-    scored = scored[sample_indices(len(scored), int(most), settings.seed)]
-    rows, outputs = training.rows[scored], saved["validation"][scored]
-    errors = outputs - NumberTarget(plan.target).truth(rows)
+    saved[VALIDATION_SPREAD] = np.full(saved["validation"].shape, np.nan)
     with guarded_fit(settings.seed):
-        spread, unseen = fit_spread(plan, settings, rows, outputs, errors)
+        for index, target in enumerate(plan.targets):
+            truth, place = NumberTarget(target).truth(training.rows), plan.outputs_of(index)
+            scored = np.flatnonzero(counts & ~np.isnan(truth))
+            scored = scored[sample_indices(len(scored), int(most), settings.seed)]
+            rows, outputs = training.rows[scored], saved["validation"][place][scored]
+            own, unseen = fit_spread(plan, settings, rows, outputs, outputs - truth[scored])
+            saved[VALIDATION_SPREAD][place][scored] = unseen
+            spreads.append(own)
+        spread = Spreads(spreads) if plan.has_several_targets else spreads[0]
         saved[TEST_SPREAD] = spread.of(test, saved["test"])
-    saved[VALIDATION_SPREAD] = np.full(len(training.rows), np.nan)
-    saved[VALIDATION_SPREAD][scored] = unseen
     trained.spread = dump(spread, by_value=True)[".pkl"]

@@ -24,7 +24,7 @@ class Scored:
 
     actual: np.ndarray
     outputs: np.ndarray
-    threshold: float | None
+    threshold: Any  # a number or None; out of fold, it may be one for each row
     groups: Groups
     weights: np.ndarray | None = None
     spreads: np.ndarray | None = None  # how large each row's error tends to be, for a number
@@ -35,6 +35,7 @@ class Target(ABC):
     column: TargetColumn
     asked: Evaluate = field(default_factory=Evaluate)  # the settings of the metrics
     is_log: bool = False
+    is_one_of_several: bool = False
     needs_spreads: ClassVar[bool] = False  # for its intervals
 
     @abstractmethod
@@ -63,6 +64,30 @@ class Target(ABC):
             lambda weights: {k: v for part in parts for k, v in part(weights).items()},
             scored.weights,
         )
+
+    def scorer_of(
+        self, choice: Choice, rows: Rows, outputs: np.ndarray, groups: Groups | None = None
+    ) -> Scorer:
+        """Of a model's own outputs, with the calibration and the threshold that were chosen."""
+        return self.scorer(self.as_chosen(choice, rows, outputs, groups))
+
+    def tuned_scorer(self, rows: Rows, outputs: np.ndarray, fold: np.ndarray) -> Scorer:
+        """With the threshold that these very rows would choose."""
+        return self.scorer(self.as_tuned(rows, outputs, fold))
+
+    def as_chosen(
+        self, choice: Choice, rows: Rows, outputs: np.ndarray, groups: Groups | None = None
+    ) -> Scored:
+        outputs = self.calibrated(outputs, choice.calibration)
+        return Scored(self.truth(rows), outputs, choice.threshold, groups or {}, rows.weights)
+
+    def as_tuned(self, rows: Rows, outputs: np.ndarray, fold: np.ndarray) -> Scored:
+        scored = Scored(self.truth(rows), outputs, None, {}, rows.weights)
+        scored.threshold, _ = self.threshold(self.asked.threshold, scored, fold)
+        return scored
+
+    def answered(self, choice: Choice, outputs: np.ndarray) -> np.ndarray:
+        return self.calibrated(outputs, choice.calibration)
 
     def only(self, metric: str) -> Self:
         """Without the user's other functions, for where one metric is wanted many times."""

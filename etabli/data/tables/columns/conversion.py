@@ -85,7 +85,10 @@ class Converter:
         if self.missing and schema.columns[name].type != "text":
             is_missing |= cells.distinct.map(label_key).isin(set(map(label_key, self.missing)))
         labels = cells.distinct
-        if (column := schema.columns[name]).type == "tags":
+        if schema.tags and name in schema.targets:
+            # Beside cells that list labels, a blank one lists none. It is split once it is typed.
+            is_missing &= (labels != "") | is_missing.all()
+        elif (column := schema.columns[name]).type == "tags":
             labels = pd.Index([packed(cell, column.separator) for cell in labels], dtype="str")
         return labels.where(~is_missing).take(cells.codes)
 

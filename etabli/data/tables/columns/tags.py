@@ -21,7 +21,7 @@ def choices_in(cell: str, separator: str | None) -> list[str]:
     """Semicolons and bars always separate. Commas and spaces may stand inside a choice."""
     return [
         part.strip()
-        for item in _listed(cell)
+        for item in listed_in(cell)
         for part in re.split(f"[;|{(separator or '').strip(';|')}]", item)
         if part.strip()
     ]
@@ -81,7 +81,7 @@ def _lists(values: pd.Index) -> list[list[str]]:
     return lists
 
 
-def _listed(cell: str) -> Iterable[str]:
+def listed_in(cell: str) -> Iterable[str]:
     """The items of a list as JSON or Python writes it; or the cell."""
     if not (cell.startswith("[") and cell.endswith("]")):
         return [cell]

@@ -109,7 +109,7 @@ def _typed(
     table = read_table(path, data)
     present = list(table.cells)
     own = {
-        "target": data.target if data.target and find_column(data.target, present) else None,
+        "target": [name for name in data.targets if find_column(name, present)] or None,
         "types": {name: one for name, one in data.types.items() if find_column(name, present)},
         "ignore": [name for name in data.ignore if find_column(name, present)],
         "id": None,  # a key must have the same type in every file

@@ -1,0 +1,40 @@
+"""What each model's accuracy costs in fairness, or its fairness in accuracy."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from matplotlib.axes import Axes
+
+from etabli.core.phrases import short
+from etabli.core.results import Results
+from etabli.metrics import inputs
+from etabli.metrics.registry import names_for
+from etabli.report.style import Chart, line_styles, metric_title
+
+
+def charts(results: Results) -> Iterator[Chart]:
+    scored = results.models[results.best]["test"]
+    for gap in names_for(inputs.RatesByGroup):
+        if scored.get(gap) is not None and "accuracy" in scored:
+            caption = "Every model on the test, with 95% intervals. The upper left is the best."
+            yield Chart(
+                f"fairness_{gap}", caption, partial(trade_off, results.models, gap), (6.4, 4.8)
+            )
+
+
+def trade_off(models: dict[str, Any], gap: str, axes: Axes) -> None:
+    styles = line_styles(models)
+    for name, entry in models.items():
+        x, y = (entry["test"][one] for one in (gap, "accuracy"))
+        across, along = (entry["interval"][one] for one in (gap, "accuracy"))
+        if x is None or not across:
+            continue
+        colour, is_fair = styles[name]["color"], "fairness" in entry
+        for line in ((across, [y, y]), ([x, x], along)):
+            axes.plot(*line, color=colour, linewidth=1, alpha=0.6)
+        label = short(name, 22) + (" (constrained)" if is_fair else "")
+        axes.scatter([x], [y], 50, colour, marker="D" if is_fair else "o", label=label, zorder=3)
+    title = metric_title(gap)
+    axes.set(xlabel=title.capitalize(), ylabel="Accuracy", title=f"Accuracy against the {title}")
+    axes.figure.legend(loc="outside lower center", ncols=3)

@@ -1,0 +1,1 @@
+"""Training under a constraint: of fairness, or of privacy."""

@@ -1,0 +1,91 @@
+"""What can't go with fairness or privacy, since the constraint would be lost without a word."""
+
+from etabli.core.errors import EtabliError, listing, located
+from etabli.core.extras import require_extra
+from etabli.data.public_frame import stated_domains
+from etabli.engine.training_set import TrainingSet
+from etabli.models.capabilities import fit_takes
+from etabli.models.catalogue import CATALOGUE, is_ensemble, kinds_for
+from etabli.models.factory import class_of, kind_of
+from etabli.settings.sections import ModelSettings, Settings
+from etabli.tasks.supervised.constraints.fair_trainer import group_columns
+
+
+def check_constraints(settings: Settings) -> None:
+    for name, model in settings.models.items():
+        key = "privacy" if model.privacy else "fairness"
+        if getattr(model, key):
+            for reason in (text for text, holds in _reasons(model, settings).items() if holds):
+                raise EtabliError(f"models.{name}.{key}: {reason}")
+    others = [one for one in settings.models.values() if not is_ensemble(one.kind)]
+    if len(others) < len(settings.models) and all(one.fairness for one in others):
+        raise EtabliError("models: an ensemble weighs no fair model, and there is no other.")
+
+
+def _reasons(model: ModelSettings, settings: Settings) -> dict[str, object]:
+    shared = {
+        "this is for one target.": settings.has_several_targets,
+        "a model takes fairness or privacy, not both.": model.fairness and model.privacy,
+        "give it to one of the ensemble's members.": is_ensemble(model.kind),
+    }
+    if model.fairness:
+        return shared | {
+            "a mean of several fits would lose the constraint. Remove bagging.": model.bagging,
+            "Fairlearn counts every row alike. Remove data.weight.": settings.data.weight,
+        }
+    able = [kind for kind in kinds_for(settings.task) if CATALOGUE[kind].may_be_private]
+    reads_rows = {
+        "search": model.search,
+        "bagging": model.bagging,
+        "max_rows": model.max_rows,
+        "preprocess.steps": settings.preprocess.steps,
+        "preprocess.reduce": settings.preprocess.reduce,
+        "deploy.refit": settings.deploy.refit,
+    }
+    return (
+        shared
+        | {f"DP-SGD trains {' or '.join(able)}, and not {model.kind}.": model.kind not in able}
+        | {
+            f"ε covers one fit, and would not cover {k}. Remove it.": v
+            for k, v in reads_rows.items()
+        }
+    )
+
+
+def check_constraints_against(settings: Settings, training: TrainingSet) -> None:
+    plan = training.plan
+    for name, model in settings.models.items():
+        if not (model.fairness or model.privacy):
+            continue
+        with located(f"models.{name}"):
+            key = "privacy" if model.privacy else "fairness"
+            require_extra(key, key, "opacus" if model.privacy else "fairlearn")
+            if not plan.modality.has_columns or kind_of(model, settings.task).needs:
+                raise EtabliError(f"{key} is for the encoded columns of a table.")
+            (_check_private if model.privacy else _check_fair)(model, settings, training)
+
+
+def _check_fair(model: ModelSettings, settings: Settings, training: TrainingSet) -> None:
+    assert model.fairness
+    target = training.plan.target
+    if target.positive is None:
+        raise EtabliError(f"fairness is for two classes, and {target.name} has {target.width}.")
+    if target.name in group_columns(model.fairness, training.plan):
+        raise EtabliError(f"fairness.group: {target.name!r} is the target. Name another column.")
+    is_deaf = not fit_takes(class_of(model, settings.task), "sample_weight")
+    if model.fairness.method == "reweight" and is_deaf:
+        raise EtabliError(f"{model.kind} takes no weights. Write fairness.method: thresholds.")
+
+
+def _check_private(model: ModelSettings, settings: Settings, training: TrainingSet) -> None:
+    assert model.privacy
+    stated_domains(model.privacy, training.plan)
+    if texts := [name for name, one in training.plan.feature_types.items() if one == "text"]:
+        raise EtabliError(
+            f"a private model would keep the words of {listing(texts)}. Add that to data.ignore."
+        )
+    if model.privacy.delta * len(training.rows) >= 1:
+        raise EtabliError(
+            f"privacy.delta: at {model.privacy.delta:g}, some of {len(training.rows):,} rows could "
+            f"be given away whole. Write {10 ** -len(str(len(training.rows) * 10)):.1e} or less."
+        )

@@ -1,0 +1,1 @@
+"""Several targets at once. Each is chosen for and scored as a lone target is."""

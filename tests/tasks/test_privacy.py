@@ -1,0 +1,166 @@
+"""DP-SGD spends what it says, from a secret, and what leaves the study holds no row."""
+
+import contextlib
+import os
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from opacus.accountants import create_accountant
+
+import etabli
+from etabli.core import privacy_key
+from etabli.core.errors import EtabliError
+from etabli.estimators import PrivateClassifier
+from etabli.prediction.export.folder import export_folder
+from etabli.prediction.export.onnx_file import export_onnx
+from etabli.settings.loader import read_params
+from etabli.study.check import check_study
+from etabli.tracking.model_registry import promote
+from pipeline.stages.train import train
+from tests.support import Study, customers, hashes, spending
+
+LINE, RARE, RICHEST = "logistic_regression", "zanzibar", 7654.321
+PRIVATE = [f"models.{LINE}.privacy={{epsilon: 1, steps: 60}}", "validation.folds=2"]
+
+
+def patients(rows=1_500):
+    table = customers(rows)
+    table.loc[:3, ["plan", "income"]] = RARE, RICHEST
+    return table
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    settings = [
+        *PRIVATE,
+        f"models.{LINE}.privacy.bounds={{age: [18, 99]}}",
+        "evaluate.threshold=f1",
+    ]
+    settings += [f"models.{LINE}.privacy.categories={{region: [north, south, east]}}"]
+    settings += ["data.derive.is_plus=plan = 'plus'"]
+    return Study(tmp_path_factory.mktemp("s"), patients(), "churn", LINE, settings).run()
+
+
+def test_it_learns_and_spends_what_the_accountant_says(made):
+    spent = made.best["privacy"]
+    accountant = create_accountant(spent["accountant"])
+    for _ in range(60):
+        accountant.step(noise_multiplier=spent["noise_multiplier"], sample_rate=0.1)
+    assert 0.99 < spent["epsilon"] == accountant.get_epsilon(1e-5) <= 1
+    assert spent["delta"] == 1e-5 and spent["from_rows"] == ["income", "plan", "is_plus"]
+    assert made.best["test"]["roc_auc"] > 0.8 and made.best["threshold"] == 0.5
+    assert len(list((made.folder / "models/trained" / LINE).glob("*.pkl"))) == 1
+
+
+def test_what_is_logged_promoted_and_exported_holds_no_row_and_no_secret(made):
+    run = made.logged()[LINE]
+    assert run.data.metrics["epsilon"] == made.best["privacy"]["epsilon"]
+    model, rows = etabli.load(made.folder), customers(20, 1)
+    with contextlib.chdir(made.folder):
+        promote(read_params(), None)
+        export_folder(model.stored, read_params(), made.folder / "exported")
+    pd.testing.assert_frame_equal(made.loaded(run).predict(rows), model.predict_table(rows))
+    files = [*(made.folder / "mlruns").rglob("*"), *(made.folder / "exported").rglob("*")]
+    files = [one for one in files if one.is_file() and one.suffix != ".py"]
+    assert not [one for one in files if one.suffix in (".npz", ".csv", ".parquet", ".html", ".png")]
+    secret, digest = os.environ[privacy_key.VARIABLE], "inputs_sha256"
+    telling = [text.encode() for text in (RARE, str(RICHEST), secret, digest, 'conformal": {')]
+    telling += [np.float64(RICHEST).byteswap().tobytes(), np.float64(RICHEST).tobytes()]
+    assert len(files) > 10
+    assert [(file, one) for file in files for one in telling if one in file.read_bytes()] == []
+    page = (made.folder / "metrics/report.html").read_text("utf-8")
+    assert "outside ε, and so are the bounds or categories of income, plan, is_plus" in page
+    with pytest.raises(EtabliError, match="a private model has none"):
+        model.predict_table(rows, interval=0.9)
+
+
+def test_its_onnx_file_knows_no_rare_label(study):
+    made = study(patients(), "churn", LINE, PRIVATE).run()
+    assert "300 of 300" in export_onnx(etabli.load(made.folder).stored, made.folder / "m.onnx")
+    content = (made.folder / "m.onnx").read_bytes()
+    assert b"basic" in content and RARE.encode() not in content
+
+
+def test_the_noise_repeats_only_with_the_studys_own_secret(study, monkeypatch):
+    monkeypatch.delenv(privacy_key.VARIABLE)
+    first, second = (study(customers(), "churn", LINE, PRIVATE).run() for _ in range(2))
+    before = hashes(first.folder / "models")
+    assert hashes(first.run(train).folder / "models") == before != hashes(second.folder / "models")
+    assert (first.folder / ".private/.gitignore").read_text() == "*\n"
+    key = (first.folder / ".private/key").read_text()
+    (second.folder / ".private/key").unlink()
+    (second.folder / "dvc.yaml").write_text("stages: {}")
+    (second.folder / ".dvcignore").touch()
+    with contextlib.chdir(second.folder), pytest.raises(EtabliError, match="ETABLI_PRIVACY_KEY"):
+        check_study(0)
+    monkeypatch.setenv(privacy_key.VARIABLE, key)
+    assert hashes(second.run().folder / "models") == before
+    monkeypatch.setenv(privacy_key.VARIABLE, "1234")
+    with pytest.raises(EtabliError, match="could be guessed"):
+        second.run(train)
+
+
+def test_other_rows_get_other_noise_and_one_row_can_only_do_so_much():
+    X, y = np.zeros((200, 30)), np.arange(200) % 2
+    edited = X.copy()
+    edited[0, 0] = 1e9
+
+    def slopes(rows):
+        model = PrivateClassifier(steps=20, secret="s", random_state=0).fit(rows, y)
+        assert pickle.loads(pickle.dumps(model)).secret is None
+        return model.layers()[0]
+
+    assert abs(np.corrcoef(slopes(X).ravel(), slopes(edited).ravel())[0, 1]) < 0.5
+    assert np.abs(slopes(edited)).max() < 10
+
+
+@pytest.mark.slow
+def test_a_network_that_memorises_500_rows_no_longer_gives_them_away(study):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(2_500, 30))).add_prefix("x")
+    table["y"] = (table.x0 + rng.normal(0, 1.5, len(table)) > 0).astype(int)
+    params = "{hidden: [128], epochs: 100, validation_fraction: 0, dropout: 0}"
+    settings = [
+        f"models.{name}={{kind: mlp, params: {params}, bagging: false}}" for name in ("mlp", "dp")
+    ]
+    settings += ["models.dp.privacy.epsilon=1", "validation.folds=2"]
+    made = study(table[:500], "y", "mlp,ensemble", settings, test=table[500:]).run()
+    plain, private = (made.models[name]["test"] for name in ("mlp", "dp"))
+    assert plain["membership_auc"] > 0.6 and private["membership_auc"] < 0.55
+    assert "privacy" not in made.models["ensemble"]
+    assert any("ensemble is not private" in one for one in made.board["warnings"])
+
+
+def test_a_number_is_learned_within_its_bounds_beside_dates_and_tags(study):
+    table = spending(2_000).assign(
+        day=pd.date_range("2020-01-01", periods=2_000), ticks=["a;b", "b", "c;a", "b;c;a"] * 500
+    )
+    bounds = "{spent: [2.0e+5, 4.0e+5], day: ['2019-01-01', '2030-01-01']}"
+    privacy = f"{{epsilon: 3, steps: 100, bounds: {bounds}}}"
+    settings = [
+        f"models.mlp={{kind: mlp, params: {{hidden: [8]}}, privacy: {privacy}}}",
+        PRIVATE[1],
+    ]
+    made = study(table, "spent", "mlp", settings).run()
+    assert made.best["test"]["r2"] > 0.7 and "spent" not in made.best["privacy"]["from_rows"]
+
+
+@pytest.mark.parametrize(
+    ("more", "words"),
+    [
+        (f"models.{LINE}.search.trials=3", "would not cover search"),
+        (f"models.{LINE}.bagging=true", "would not cover bagging"),
+        ("deploy.refit=true", "would not cover deploy.refit"),
+        ("preprocess.reduce.kind=pca", "would not cover preprocess.reduce"),
+        (f"models.{LINE}.kind=knn", "trains logistic_regression or mlp, and not knn"),
+        ("data.types={plan: text}", "would keep the words of plan"),
+        (f"models.{LINE}.privacy.delta=0.01", "could be given away whole"),
+        (f"models.{LINE}.privacy.bounds={{age: [9, 1]}}", "its least and its greatest"),
+        (f"models.{LINE}.privacy.bounds={{plan: [0, 1]}}", "Give it categories"),
+    ],
+)
+def test_what_epsilon_would_not_cover_is_refused(study, more, words):
+    with pytest.raises(EtabliError, match=words):
+        study(customers(), "churn", LINE, [*PRIVATE, more])
