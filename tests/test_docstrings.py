@@ -62,7 +62,8 @@ def test_every_estimator_that_is_written_here_is_exported():
 
     def ends(parent):
         ours = [one for one in parent.__subclasses__() if not one.__module__.startswith("custom")]
-        return {end for one in ours for end in ends(one)} if ours else {parent}
+        is_public = not ours or parent.__name__.startswith("MLP")  # the private ones build on them
+        return {end for one in ours for end in ends(one)} | ({parent} if is_public else set())
 
     written = {one for one in ends(BaseEstimator) if one.__module__.startswith("etabli.estimators")}
     assert {one.__name__ for one in written} == set(estimators.__all__)

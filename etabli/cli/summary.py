@@ -128,7 +128,7 @@ def _against_the_best(entry: dict[str, Any]) -> str:
 
 
 def print_monitoring(found: dict[str, Any]) -> None:
-    columns = dict(found["columns"])
+    columns, before = dict(found["columns"]), found["test_scores"]
     if found["predictions"]:
         columns["(predictions)"] = found["predictions"]
     remarked = {name: one for name, one in columns.items() if column_remarks(one)}
@@ -144,8 +144,8 @@ def print_monitoring(found: dict[str, Any]) -> None:
         ),
         *(
             (
-                f"{name}: {figure(found['scores'][name])} ({span(found['intervals'][name])}), "
-                f"against {figure(found['test_scores'].get(name))} on the test.",
+                f"{name}: {figure(found['scores'][name])} ({span(found['intervals'][name])})"
+                + (f", against {figure(before[name])} on the test." if name in before else "."),
                 "",
             )
             for name in found["headline"]

@@ -36,6 +36,11 @@ def short(label: object, most: int = 28) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
+def short_name(name: str, most: int = 28) -> str:
+    """Cut in the middle, since the names of a table's columns often differ only at their end."""
+    return name if len(name) <= most else f"{name[: most // 2]}…{name[most // 2 - most + 1 :]}"
+
+
 def span(bounds: list[float] | None) -> str:
     return f"{figure(bounds[0])} to {figure(bounds[1])}" if bounds else "–"
 

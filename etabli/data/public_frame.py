@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from etabli.core.errors import EtabliError
+from etabli.data.encoders.blocks import CategoryBlock, TagBlock
 from etabli.data.plan import Plan
+from etabli.data.rows import Rows
 from etabli.data.tables.columns.tags import JOINER
 from etabli.settings.sections import Privacy
 
@@ -43,6 +45,24 @@ def _bounds(name: str, type_: str, values: list[Any]) -> Domain:
         pass
     like = '["2020-01-01", "2029-12-31"]' if type_ == "date" else "[0, 100]"
     raise EtabliError(f"privacy.bounds: give {name!r} its least and its greatest, such as {like}.")
+
+
+def shares_outside(privacy: Privacy, plan: Plan, rows: Rows) -> dict[str, float]:
+    """For each column that is stated, of the rows."""
+    shares = {}
+    for name, domain in stated_domains(privacy, plan).items():
+        column, type_, case = rows.column(name), plan.table.columns[name].held_as, plan.table.case
+        if type_ in ("number", "date"):
+            shares[name] = float(((column < domain[0]) | (column > domain[1])).mean())
+            continue
+        known, most = pd.Series(domain, dtype="str"), len(domain)
+        block = (
+            TagBlock(known, most, case)
+            if type_ == "tags"
+            else CategoryBlock(known, most, type_ == "boolean", case)
+        )
+        shares[name] = len(block.unseen(column)) / len(column)
+    return shares
 
 
 def domain_of(column: pd.Series, type_: str, most: int) -> Domain:

@@ -14,16 +14,23 @@ ANSWERS = ["0", "1"]  # the classes of each: a row lacks the tag, or has it
 def each_tag(table: pd.DataFrame, schema: Schema) -> pd.Series:
     """A row for each tag, indexed by the position of its cell."""
     cells = table[schema.targets[0]].reset_index(drop=True).dropna()
-    lists = {
-        cell: [tag.strip() for item in listed_in(cell) for tag in item.split(schema.tags)]
-        for cell in cells.unique()
-    }
+    lists = {cell: _tags_of(cell, schema.tags) for cell in cells.unique()}
     tags = cells.astype(object).map(lists).explode().astype("str")
     return tags[tags.notna() & (tags != "")]
 
 
+def _tags_of(cell: str, separator: str | None) -> list[str]:
+    items = list(listed_in(cell))
+    return [tag.strip() for tag in (cell.split(separator) if items == [cell] else items)]
+
+
 def tags_in(table: pd.DataFrame, schema: Schema) -> list[str]:
     return sorted_labels(usual_spellings(each_tag(table, schema), schema.case).values())
+
+
+def other_tags(table: pd.DataFrame, schema: Schema, tags: list[str]) -> list[str]:
+    keys = {label_key(tag, schema.case) for tag in tags}
+    return [tag for tag in tags_in(table, schema) if label_key(tag, schema.case) not in keys]
 
 
 def as_targets(table: pd.DataFrame, schema: Schema, tags: list[str]) -> pd.DataFrame:

@@ -82,12 +82,15 @@ def steady_f1_threshold(
     """The nearest to 0.5 whose F1 is within a standard error of the best.
 
     The very best for a label that is hard to tell gives it to nearly every row, to gain nothing.
+    So unless the best clearly beats giving it to all, the threshold stays 0.5.
     """
     sweep = Sweep.at(_candidates(scores, weights), is_positive, scores, weights)
     best = (f1 := sweep.metrics()["f1"]).argmax()
     counted = (sweep.tp + sweep.fp + sweep.fn)[best] / (1 if weights is None else weights.mean())
     overlap = f1[best] / (2 - f1[best])  # the share of those rows that are true positives
     error = 2 / (1 + overlap) ** 2 * np.sqrt(ratio(overlap * (1 - overlap), counted, 0))
+    if f1[best] - 2 * error <= f1[0]:
+        return 0.5
     close = sweep.thresholds[f1 >= f1[best] - error]
     return float(close[np.abs(close - 0.5).argmin()])
 

@@ -58,6 +58,10 @@ def _leave_only_the_private(stored: StoredModel, study: Path) -> None:
     write_json(file, {key: value for key, value in record.items() if key != INPUTS})
     selection.models[stored.name].validation = {}
     selection.plan.ranges = record["ranges"]
-    for column in selection.plan.table.columns.values():
-        column.labels = []
+    # SQL is handed labels in their usual spelling. Those that it names, or the model has, stay.
+    columns = selection.plan.table.columns
+    sql = " ".join(one.expression or "" for one in columns.values())
+    for name, column in columns.items():
+        known = record["categories"].get(name, [])
+        column.labels = [one for one in column.labels if one in known or f"'{one}'" in sql]
     selection.seal(study).save(study)

@@ -8,6 +8,7 @@ from etabli.data.plan import Plan
 from etabli.data.rows import Rows, group_codes
 from etabli.data.tables.columns.labels import label_key, later_spellings, respell
 from etabli.data.tables.sql.row_expressions import chosen_rows, sources_of
+from etabli.data.tag_targets import other_tags
 from etabli.settings.sections import Settings
 
 
@@ -65,6 +66,8 @@ def notes_on(rows: Rows, plan: Plan) -> list[str]:
                 f"{name}: {counted(len(new), 'row')} with a class that no model knows, "
                 f"such as {new.iloc[0]!r}. They count as errors."
             )
+    if plan.table.tags and (new_tags := other_tags(rows.others, plan.table, list(rows.targets))):
+        notes.append(f"The scores leave out tags that the model lacks: {listing(new_tags, 8)}.")
     if absent := [one.name for one in plan.targets if rows.targets[one.name].isna().all()]:
         notes.append(f"No row has {listing(absent, 8)}, so the scores are of the other targets.")
     if plan.weight and rows.weights is None:

@@ -6,6 +6,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from etabli.core.errors import EtabliError, WrongCallError, choices
@@ -104,7 +105,8 @@ def predictions_frame(study: Path, part: str, name: str | None) -> pd.DataFrame:
 
 def _native(column: pd.Series) -> Any:
     """As `predict` gives labels: integers or booleans where they print the same."""
-    if column.dtype != "str" or column.isna().any():
+    if column.dtype != "str":
         return column.array
     codes, labels = pd.factorize(column)
-    return native_labels(list(labels))[codes]
+    labels = native_labels(list(labels))
+    return (np.append(labels.astype(object), np.nan) if column.isna().any() else labels)[codes]

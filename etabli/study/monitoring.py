@@ -30,6 +30,8 @@ def monitor_study(data: NewRows, output: Path | None, assignments: list[str]) ->
         found = monitor_rows(predictor, data, settings, read_options_for(assignments))
     board = read_json(layout.LEADERBOARD) if layout.LEADERBOARD.is_file() else {"models": {}}
     found["test_scores"] = board["models"].get(predictor.name, {}).get("test", {})
+    if not all(one["scores"] for one in found.get("targets", {}).values()):
+        found["test_scores"] = {}  # which are of more targets than these rows have
     found["headline"] = [one for one in board.get("headline", []) if one in found["scores"]]
     identity = hashlib.sha256((digest([layout.SELECTION]) + json.dumps(found)).encode()).hexdigest()
     page = output

@@ -182,8 +182,8 @@ def _refresh(store: Store, run: Run, name: str, results: Results) -> None:
     files |= dict.fromkeys(sorted((layout.FIGURES / name).glob("*.*")), "figures")
     files |= dict.fromkeys(sorted(layout.LISTINGS.glob("*.csv")), "listings")
     files |= dict.fromkeys(sorted(layout.FIGURES.glob("*.*")), "comparison")
-    if "privacy" in results.models[name]:  # the others quote or draw rows
-        files = {layout.LEADERBOARD: None}
+    if "privacy" in results.models[name]:  # they quote or draw rows, or count groups of one
+        files = {}
     files = {path: folder for path, folder in files.items() if path.exists()}  # git has no report
     tags = judgement(name, results)[0] | {FILES: digest(list(files))}
     if run.data.tags.get(FILES) != tags[FILES]:

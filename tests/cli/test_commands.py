@@ -45,7 +45,7 @@ def test_the_command_starts_without_a_numerical_library(tmp_path):
         (["init", "new", "--data", PENGUINS, "--data", PENGUINS], 2, "is given twice"),
         (["init", "new", "--data", "sqlite:///a.db"], 2, "needs --query"),
         (["init", "new", "--example", "iris", "--ci", "githup"], 2, "Did you mean 'github'"),
-        (["init", "new", "--data", PENGUINS, "--target=sex", "--target", "year"], 2, "2 times"),
+        (["init", "new", "--data", PENGUINS, "--task=anomaly", "--task", "rules"], 2, "2 times"),
         (["predict", "a.csv", "-o", "b.csv", "--output", "c.csv"], 2, "--output is given 2 times"),
         (["init", "new", "--data", "a", "--set=seed=1", "--set=seed=2"], 1, "takes the place of"),
         (["init", "new", "--example=iris", "--models=oak", "--models=knn"], 1, "'oak' is not"),
@@ -113,7 +113,8 @@ def test_the_lock_is_exact_and_within_the_declared_ranges():
         assert locked[declared.name] in declared.specifier and "==" not in str(declared)
 
 
-@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("source", ["wheel", "git"])
 def test_installed_outside_the_checkout(tmp_path, source):
     clone, home = tmp_path / "clone", tmp_path / "home"
     for part in ("etabli", "pipeline", "data/raw"):

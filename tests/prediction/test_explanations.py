@@ -103,7 +103,7 @@ def test_a_line_gets_its_exact_values_and_noise_gets_none(study):
     made = study(table, "spent", "sklearn.linear_model.LinearRegression").run()
     train, model = made.rows("train"), etabli.load(made.folder)
     explained = assert_adds_up(model, table[:20])
-    assert [type(one) for one, _ in model._explainer.exact] == [ExactLine]
+    assert [type(one) for one, _ in model._explainers[0][1].exact] == [ExactLine]
 
     coded = pd.get_dummies(pd.concat([train, table[:20]]).drop(columns="spent"), drop_first=True)
     centred = coded.astype(float) - coded[: len(train)].astype(float).mean()
@@ -140,7 +140,7 @@ def test_they_are_shapley_values_by_the_definition(study, kind):
     made = study(table, "y", kind, [SMALL[0], *(one for one in SMALL if kind in one)]).run()
     model, new = etabli.load(made.folder), pd.DataFrame({"a": [7, 4], "b": [9, 13], "c": [5, 8]})
     found = contributions(assert_adds_up(model, new))
-    assert {type(one) for one, _ in model._explainer.exact} == (
+    assert {type(one) for one, _ in model._explainers[0][1].exact} == (
         set() if kind == "knn" else {ExactForest}
     )
     background = made.rows("train")[list(new)]  # which are few enough to be all of it

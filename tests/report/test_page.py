@@ -49,7 +49,7 @@ def test_the_verdict_comes_first_and_text_stays_text(browser, made):
     page = opened(browser, made)
     sections = page.evaluate("[...document.querySelectorAll('section')].map((one) => one.id)")
     assert " ".join(sections) == (
-        "verdict leaderboard audit data curves learning_curve threshold intervals groups "
+        "verdict leaderboard audit data curves learning_curve threshold intervals fairness groups "
         "importance coefficients_logistic_regression errors reproduce"
     )
     verdict = page.inner_text("#verdict")

@@ -20,7 +20,16 @@ from tests.support import BIN, command
 HOME, USER = Path("/tmp/stored"), "etabli"
 SOURCE = "mlflow.source.name"
 # Figures would be nine tenths of the archive, and the next run draws them again.
-LEFT_OUT = (".git", ".dvc/cache", ".dvc/tmp", "__pycache__", "figures", "comparison", "report.html")
+LEFT_OUT = (
+    ".git",
+    ".dvc/cache",
+    ".dvc/tmp",
+    "__pycache__",
+    "figures",
+    "comparison",
+    "report.html",
+    ".private",
+)
 
 
 def anonymous(member):
@@ -34,6 +43,7 @@ def forget_command_path(store):
         database.execute(
             "UPDATE logged_model_tags SET tag_value = 'etabli' WHERE tag_key = ?", [SOURCE]
         )
+        database.execute("UPDATE tags SET value = 'etabli' WHERE key = ?", [SOURCE])
         database.execute("VACUUM")
 
 

@@ -50,7 +50,9 @@ def changes(preprocess):
         for one in (
             "added a default for deploy",
             f"{preprocess} now depends on custom",
+            "split now writes data/split/test_others.parquet",
             "added the stage aim",
+            "train now depends on data/split/test_others.parquet",
             "train now depends on models/aims/${key}.json",
             "select now depends on custom",
             "evaluate now depends on custom",

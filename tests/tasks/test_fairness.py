@@ -152,6 +152,7 @@ def test_groups_of_several_columns_are_chosen_on_training_rows_alone(study):
     [
         ([fair("m", kind="knn")], "takes no weights. Write fairness.method: thresholds"),
         ([fair("m", kind="ensemble")], "one of the ensemble's members"),
+        ([fair("m"), "models.m.fairness.group=[side, member, years]"], "no two groups of side"),
         ([fair("m"), "models.m.bagging=true"], "Remove bagging"),
         ([fair("m"), "models.m.fairness.group=repaid"], "is the target"),
         ([fair("m"), "models.m.fairness.group=sid"], "Did you mean 'side'"),

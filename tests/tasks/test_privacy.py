@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -76,8 +77,14 @@ def test_what_is_logged_promoted_and_exported_holds_no_row_and_no_secret(made):
         model.predict_table(rows, interval=0.9)
 
 
-def test_its_onnx_file_knows_no_rare_label(study):
-    made = study(patients(), "churn", LINE, PRIVATE).run()
+def test_wrong_bounds_are_named_and_onnx_knows_no_rare_label(study):
+    stated = ["bounds={age: [0, 50], income: [0, 9000]}", "categories={region: [North, Sud]}"]
+    settings = [*PRIVATE, *(f"models.{LINE}.privacy.{one}" for one in stated)]
+    made = study(patients(), "churn", LINE, settings).run()
+    assert re.findall(r"rows have a (\w+) outside", str(made.board["warnings"])) == [
+        "age",
+        "region",
+    ]
     assert "300 of 300" in export_onnx(etabli.load(made.folder).stored, made.folder / "m.onnx")
     content = (made.folder / "m.onnx").read_bytes()
     assert b"basic" in content and RARE.encode() not in content

@@ -183,6 +183,7 @@ def test_a_row_may_lack_some_targets(study, make, targets):
         own["test"][metric] == pytest.approx(score(actual, predicted)) and own["test"][metric] > 0.7
     )
     assert sum(group["size"] for group in own["groups"]["region"]["values"].values()) == len(known)
+    assert make is amounts or (answers.actual_reads == answers.prediction_reads).mean() > 0.5
     validated = etabli.Study(made.folder).predictions("validation", "ensemble")
     assert validated.filter(like="prediction_").notna().all(axis=None)
     assert etabli.load(made.folder).predict(table).shape == (300, len(targets))
@@ -208,7 +209,7 @@ def test_a_chain_learns_what_a_line_can_only_get_from_an_earlier_answer(study):
 
 def test_thresholds_of_many_labels_do_not_flatter_validation(study):
     rng = np.random.default_rng(0)
-    table = pd.DataFrame(rng.random((120, 20))).add_prefix("x")
+    table = pd.DataFrame(rng.random((120, 4))).add_prefix("x")
     names = [f"y{n}" for n in range(12)]
     table[names] = (rng.random((120, 12)) < 0.5).astype(int)
     made = study(table, names, "naive_bayes", ["evaluate.threshold=accuracy"]).run()
@@ -254,6 +255,19 @@ def test_tags_are_labels_however_they_are_written(study):
     unknown = study(table.assign(kinds=table.kinds.mask(table.index < 9, "?")), *given).prepare()
     assert unknown.findings("missing_target")[0]["rows"] == 9
     assert monitored(made, tagged(seed=1)[0].assign(kinds=""))["scores"] == {}
+
+
+def test_a_tag_of_a_few_rows_is_named_and_is_not_given_to_all(study):
+    table, _ = tagged()
+    table.loc[:3, "kinds"] += ", typo"
+    made = study(table, "kinds", LINE, ['data.tags=","', *SMALL]).run()
+    model = etabli.load(made.folder)
+    assert not model.predict_table(table).prediction_typo.any()
+    assert made.findings("rare_class")[0]["message"].startswith("typo: ")
+    assert not made.findings("repeated_entity")
+    assert "probability of old by" in model.predict_table(table[:1], reasons=1).reason_1_old[0]
+    later = table.assign(kinds=[["old", "new, unseen"]] * 300)
+    assert "lacks: new, unseen." in " ".join(monitored(made, later)["notes"])
 
 
 def test_the_report_and_mlflow_show_each_target_and_the_whole(study, browser):
@@ -307,12 +321,13 @@ def test_each_label_keeps_its_proportion_in_every_part(seed, count, shares):
             ["models.chain={kind: chain, params: {base: chain}}"],
             "base of a chain",
         ),
+        (["churn", "set_churn"], [], "two answers would be called 'prediction_set_churn'"),
         (["churn", "once"], [], "'once' is known in"),
         ("churn", ["models.chain.kind=chain"], "needs several targets"),
         ("churn", ["validation.metric=macro_f1"], "can't rank"),
     ],
 )
 def test_what_can_not_be_is_refused(study, targets, more, words):
-    table = wishes().assign(once=["a", "b"] + [None] * 298)
+    table = wishes().assign(once=["a", "b"] + [None] * 298, set_churn=lambda rows: rows.reads)
     with pytest.raises(EtabliError, match=words):
         study(table, targets, "", more)

@@ -20,6 +20,8 @@ from tests.support import (
     stages_run,
 )
 
+pytestmark = pytest.mark.slow
+
 IDENTITY = "-c", "user.name=Test", "-c", "user.email=test@example.org"
 NEW = customers(12, 9).assign(plan=["gold", None, *["plus"] * 10])
 
@@ -128,7 +130,6 @@ def test_the_logged_model_gives_the_same_answers(made, server):
     assert loaded.metadata.signature.outputs.input_names() == list(expected)
 
 
-@pytest.mark.slow
 def test_a_colleague_pulls_retrains_nothing_and_fills_the_shared_server(server, tmp_path):
     customers().to_csv(tmp_path / "rows.csv", index=False)
     given = "--data", "rows.csv", "--target", "churn", "--models", "knn,decision_tree"

@@ -25,6 +25,7 @@ def marked(runs, tag):
     return {run.info.run_id for run in runs if run.data.tags.get(tag) == "true"}
 
 
+@pytest.mark.slow
 def test_one_best_what_changed_and_the_users_description(study):
     made = study(customers(), "churn", "logistic_regression,knn").run()
     first = made.logged()

@@ -21,7 +21,7 @@ def flattery(train: pd.DataFrame, plan: Plan, rows: Rows) -> list[Finding]:
         known = values.notna().to_numpy()
         if plan.table.tags:
             name, values = f"the tag {name!r}", values.astype("str")
-        own = train.assign(**{name: values.array})[known]
+        own = train.drop(columns=plan.table.targets).assign(**{name: values.array})[known]
         for one in _of_target(own, plan, name, None if rows.groups is None else rows.groups[known]):
             found.setdefault((one.kind, one.column), one)
     return list(found.values())

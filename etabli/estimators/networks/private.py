@@ -112,7 +112,7 @@ class _Private(base.Estimator):
 
         rng, noise = self._randomness(X, targets), torch.Generator()
         multiplier = noise_for(self.epsilon, self.delta, self.batch_share, self.steps)
-        rate = self.learning_rate or (0.01 if self.hidden else 0.3)
+        rate = self.learning_rate or (0.02 if self.hidden else 0.3)
         # A last row of zeros, which costs nothing, keeps a batch from being empty.
         inputs, wanted = (torch.tensor(np.pad(a, [(0, 1), (0, 0)])).float() for a in (X, targets))
         self.widths_ = [X.shape[1], *self.hidden, targets.shape[1]]
@@ -145,7 +145,7 @@ class _Private(base.Estimator):
 
 
 class PrivateClassifier(_Private, MLPClassifier):
-    """A network or a logistic regression, trained by DP-SGD. It expects inputs from 0 to 1.
+    """A network or a logistic regression, by DP-SGD. Its inputs should be near 1 in size.
 
     Parameters
     ----------
@@ -157,7 +157,7 @@ class PrivateClassifier(_Private, MLPClassifier):
     batch_share : float, default=0.1
         The probability with which a step takes each row.
     learning_rate : float, optional
-        Adam's, which falls to 0. By default 0.01, or 0.3 if it is linear.
+        Adam's, which falls to 0. By default 0.02, or 0.3 if it is linear.
     clip : float, default=1.0
         The longest that one row's gradient may be.
     bounds : ignored
@@ -181,7 +181,7 @@ class PrivateClassifier(_Private, MLPClassifier):
 
 
 class PrivateRegressor(_Private, MLPRegressor):
-    """A network or a line, trained by DP-SGD. It expects inputs from 0 to 1.
+    """A network or a line, trained by DP-SGD. Its inputs should be near 1 in size.
 
     Parameters
     ----------

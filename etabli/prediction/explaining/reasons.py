@@ -39,7 +39,11 @@ def reasons_for(
     least = NOTHING * (np.abs(explained.scores) + np.abs(explained.bases))
     for row, cells in enumerate(written.itertuples(index=False, name=None)):
         what = plan.target.name
-        if labels:
+        if plan.table.tags:
+            what = f"the probability of {what}"
+        elif labels and len(plan.table.targets) > 1:
+            what = f"the probability that {what} is {labels[explained.classes[row]]}"
+        elif labels:
             what = f"the probability of {labels[explained.classes[row]]}"
         for place, column in enumerate(np.argsort(-np.abs(values[row]), kind="stable")[:count]):
             if abs(moved := float(values[row, column])) > least[row]:

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from etabli.core.palette import COLOURS
-from etabli.core.phrases import short
+from etabli.core.phrases import short, short_name
 from etabli.core.results import Results
 from etabli.report.figures.pictures import picture_chart
 from etabli.report.style import BLUE, GREY, RED, Chart, for_rows, metric_title
@@ -84,7 +84,7 @@ def scores(models: dict[str, Any], metric: str, title: str, axes: Axes) -> None:
 def importance(found: dict[str, Any], model: str, axes: Axes) -> None:
     drops = dict(list(found["columns"].items())[:MOST_BARS])
     axes.barh(range(len(drops)), list(drops.values()), 0.65, color=BLUE)
-    axes.set_yticks(range(len(drops)), map(short, drops))
+    axes.set_yticks(range(len(drops)), map(short_name, drops))
     axes.axvline(0, color=GREY, linewidth=0.8)
     axes.yaxis.grid(False)
     axes.invert_yaxis()

@@ -20,7 +20,7 @@ from etabli.models.fitted import weighted_mean
 from etabli.settings.sections import Settings
 from etabli.tasks.supervised.coverage import coverage_table
 from etabli.tasks.supervised.effects import column_effects
-from etabli.tasks.supervised.importance import MOST_COLUMNS, permutation_importance
+from etabli.tasks.supervised.importance import has_importance, permutation_importance
 from etabli.tasks.supervised.learning_curve import learning_curve
 from etabli.tasks.supervised.out_of_fold import OutOfFold
 from etabli.tasks.supervised.readable_models import readable_models
@@ -129,7 +129,7 @@ def about_the_best(
     """Whether more rows would help it, which columns it relies on, and what those do."""
     plan = selection.plan_of(best := selection.best)
     found = {"learning_curve": learning_curve(settings, training, trained, selection)}
-    if len(plan.features) > MOST_COLUMNS or not plan.modality.has_columns:
+    if not has_importance(plan):
         return found | {"importance": None}
     model, choice = selection.model(best), selection.models[best]
     target = target_of(plan, settings.evaluate)

@@ -8,6 +8,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from etabli.core.terminal import progress
+from etabli.data.plan import Plan
 from etabli.data.rows import Rows
 from etabli.engine.selection import Selection
 from etabli.execution.local import Workers
@@ -22,7 +23,7 @@ from etabli.tasks.supervised.target import Target
 PREDICTED_ROWS = 30_000
 MOST_ROWS, FEWEST_ROWS = 2_000, 150
 MOST_SHUFFLES = 10
-MOST_COLUMNS = 500
+MOST_COLUMNS, MOST_SCORES = 500, 5_000
 ROWS_AT_ONCE = 15_000
 
 
@@ -31,6 +32,11 @@ class _Permutations:
     model: Model
     rows: pd.DataFrame
     orders: list[np.ndarray]
+
+
+def has_importance(plan: Plan) -> bool:
+    most = min(MOST_COLUMNS, MOST_SCORES // len(plan.targets))
+    return plan.modality.has_columns and len(plan.features) <= most
 
 
 def permutation_importance(
@@ -45,9 +51,8 @@ def permutation_importance(
     rng = np.random.default_rng([settings.seed, 5])
     budget = max(PREDICTED_ROWS // len(features), FEWEST_ROWS)
     sample = rng.permutation(len(test))[: min(budget, MOST_ROWS)]
-    orders = [
-        rng.permutation(len(sample)) for _ in range(min(budget // len(sample), MOST_SHUFFLES))
-    ]
+    most = max(MOST_SHUFFLES // test.targets.shape[1], 1)  # each is scored for every target
+    orders = [rng.permutation(len(sample)) for _ in range(min(budget // len(sample), most))]
     permutations = _Permutations(model, test.features.iloc[sample], orders)
     choice, rows = selection.models[selection.best], test[sample]
 

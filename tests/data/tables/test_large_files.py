@@ -62,6 +62,14 @@ def test_pieces_join_to_the_whole(tmp_path_factory, cells, others, end, encoding
     assert_same_as_whole(path)
 
 
+@pytest.mark.parametrize("stray", ['5" disk', '5"', '"5'])
+def test_a_stray_quote_far_above_cuts_no_cell_of_two_lines(tmp_path, stray):
+    lines = [f'w,"two\nlines {n}",1' for n in range(600)]
+    for shift in (0, 1):
+        (tmp_path / "a.csv").write_text("\n".join([*lines_of(5 + shift), f"w,{stray},1", *lines]))
+        assert len(assert_same_as_whole(tmp_path / "a.csv").cells) == 606 + shift
+
+
 def test_a_total_is_checked_against_every_piece_and_errors_name_their_line(tmp_path):
     path, lines = tmp_path / "a.csv", lines_of(2000)
     path.write_text("\n".join([*lines, f"Total,{sum(range(2000))},5000", "", "Source: a survey"]))

@@ -21,6 +21,7 @@ HEAD_BYTES, CHUNK_BYTES = 100_000, 4_000_000
 TAIL_LINES = 100  # likewise, about its foot
 MOST_LINES_IN_A_CELL = 2_000
 MOST_COMMENT_LINES = 100_000
+OPENS = re.compile(rb'(?:^|[^\w".!?)\x80-\xff])"(?:[^"]|"")*+$')  # a line that ends inside a cell
 
 
 def read_chunks(path: Path, limits: Limits) -> Iterator[tuple[bytes, bool]]:
@@ -60,9 +61,11 @@ def _comments(lines: Iterator[bytes]) -> Iterator[bytes]:
 
 def _until_quotes_close(chunk: bytes, lines: Iterator[bytes]) -> list[bytes]:
     """The lines that end a quoted cell; or nothing, and then those read in vain for a stray one."""
-    quotes = chunk.count(b'"')
+    last = reversed(chunk.rsplit(b"\n", MOST_LINES_IN_A_CELL)[-MOST_LINES_IN_A_CELL:])
+    # A count of all the quotes would be upset by one stray, anywhere above.
+    is_open = next((bool(OPENS.search(line)) for line in last if line.count(b'"') % 2), False)
     more: list[bytes] = []
-    while quotes % 2 and len(more) < MOST_LINES_IN_A_CELL and (line := next(lines, b"")):
-        quotes += line.count(b'"')
+    while is_open and len(more) < MOST_LINES_IN_A_CELL and (line := next(lines, b"")):
+        is_open = bool(OPENS.search(line)) if line.count(b'"') % 2 else is_open
         more.append(line)
-    return [b"", *more] if quotes % 2 else [b"".join(more)]
+    return [b"", *more] if is_open else [b"".join(more)]

@@ -26,6 +26,16 @@ def group_columns(fairness: Fairness, plan: Plan, key: str = "fairness.group") -
     return list(dict.fromkeys(plan.table.column(name, key) for name in fairness.group))
 
 
+def grouping_of(cells: pd.DataFrame, classes: np.ndarray, plan: Plan) -> Grouping:
+    if len(grouping := Grouping.of(cells, classes, plan.table.case)) < 2:
+        raise EtabliError(
+            f"fairness.group: among the {len(cells):,} rows that a fold learns from, no two groups "
+            f"of {listing(cells)} have {FEWEST_ROWS} of each class. Name larger groups, or raise "
+            "validation.folds."
+        )
+    return grouping
+
+
 def further_inputs(model: ModelSettings, plan: Plan) -> list[str]:
     if not model.fairness or model.fairness.method != "thresholds":
         return []
@@ -55,12 +65,7 @@ class FairTrainer(SupervisedTrainer):
 
     def _groups(self, rows: Rows) -> tuple[np.ndarray, Grouping]:
         cells = rows.others.set_axis(self.columns, axis=1)
-        grouping = Grouping.of(cells, self.target.truth(rows), self.training.plan.table.case)
-        if len(grouping) < 2:
-            raise EtabliError(
-                f"fairness.group: {listing(self.columns)} has no two groups with {FEWEST_ROWS} "
-                "rows of each class in a fold. Add rows, or name a column with larger groups."
-            )
+        grouping = grouping_of(cells, self.target.truth(rows), self.training.plan)
         return grouping.codes(cells), grouping
 
     def fit_rows(self, unfitted: Fitted, rows: Rows, unlabelled: pd.DataFrame) -> Fitted:

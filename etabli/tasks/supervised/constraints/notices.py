@@ -1,11 +1,15 @@
 """What a user must know of models under a constraint."""
 
 from etabli.core.errors import listing
+from etabli.core.phrases import percent
 from etabli.data.grouping import FEWEST_ROWS
+from etabli.data.public_frame import shares_outside
 from etabli.engine.selection import Choice
 from etabli.engine.training_set import TrainingSet
 from etabli.models.catalogue import CATALOGUE
 from etabli.settings.sections import Settings
+
+USUAL_SHARE_OUTSIDE = 0.02
 
 
 def constraint_warnings(
@@ -30,6 +34,13 @@ def constraint_warnings(
         if unused and (choice.fairness or choice.privacy):
             why = "the constraint" if choice.fairness else "DP-SGD and its ε"
             warnings.append(f"For the sake of {why}, {name} does not use {listing(unused)}.")
+        if privacy := settings.models[name].privacy:
+            warnings += [
+                f"{name}: {percent(share)} of the training rows have a {column} outside what is "
+                "stated for it. Check its unit or spelling, and put codes such as 010 in quotes."
+                for column, share in shares_outside(privacy, training.plan, training.rows).items()
+                if share > USUAL_SHARE_OUTSIDE
+            ]
         if choice.privacy and (group := training.plan.group):
             warnings.append(
                 f"The ε of {name} is for one row, and not for all those of one {group}."

@@ -54,9 +54,9 @@ class PrivateTrainer(SupervisedTrainer):
         from etabli.data.encoders.columns import ColumnEncoder
 
         plan, domains = self.training.plan, self._domains(rows)
-        # DP-SGD clips each row's gradient, which only suits inputs of about one size.
         every = max(map(len, domains.values())) + 2
-        encoder = ColumnEncoder(plan.feature_types, "minmax", every, case=plan.table.case)
+        # Clipping suits centred inputs of one size: these run from −√3 to √3, bound to bound.
+        encoder = ColumnEncoder(plan.feature_types, "standard", every, case=plan.table.case)
         model = Fitted(encoder.fit(public_frame(domains, plan)), unfitted.estimator)
         model.estimator.set_params(secret=self.secret)
         if plan.target.classes:

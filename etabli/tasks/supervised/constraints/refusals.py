@@ -8,7 +8,8 @@ from etabli.models.capabilities import fit_takes
 from etabli.models.catalogue import CATALOGUE, is_ensemble, kinds_for
 from etabli.models.factory import class_of, kind_of
 from etabli.settings.sections import ModelSettings, Settings
-from etabli.tasks.supervised.constraints.fair_trainer import group_columns
+from etabli.tasks.supervised.class_target import ClassTarget
+from etabli.tasks.supervised.constraints.fair_trainer import group_columns, grouping_of
 
 
 def check_constraints(settings: Settings) -> None:
@@ -70,11 +71,13 @@ def _check_fair(model: ModelSettings, settings: Settings, training: TrainingSet)
     target = training.plan.target
     if target.positive is None:
         raise EtabliError(f"fairness is for two classes, and {target.name} has {target.width}.")
-    if target.name in group_columns(model.fairness, training.plan):
+    if target.name in (columns := group_columns(model.fairness, training.plan)):
         raise EtabliError(f"fairness.group: {target.name!r} is the target. Name another column.")
     is_deaf = not fit_takes(class_of(model, settings.task), "sample_weight")
     if model.fairness.method == "reweight" and is_deaf:
         raise EtabliError(f"{model.kind} takes no weights. Write fairness.method: thresholds.")
+    rows = training.rows[training.validation.folds.rows(0)[0]]
+    grouping_of(rows.columns(columns), ClassTarget(target).truth(rows), training.plan)
 
 
 def _check_private(model: ModelSettings, settings: Settings, training: TrainingSet) -> None:

@@ -64,7 +64,10 @@ class Several(Supervised, ABC):
                 f"data.target: {target.name!r} is known in {counted(count, 'validation row')} and "
                 f"{counted(len(known.test), 'test row')}, too few to score. Take it off the list."
             )
+        earlier = len(preparation.findings)
         super().settle_target(preparation, target, known)  # type: ignore[safe-super]
+        for finding in preparation.findings[earlier:]:
+            finding.message = f"{target.name}: {finding.message}"
 
     def choices(
         self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]

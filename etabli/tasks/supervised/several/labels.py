@@ -8,7 +8,7 @@ import numpy as np
 from etabli.core.errors import EtabliError, counted, listing
 from etabli.data.plan import Plan, TargetColumn
 from etabli.data.tables.columns.labels import TRUTH, find_class, label_key
-from etabli.data.tag_targets import ANSWERS, each_tag, tags_in
+from etabli.data.tag_targets import ANSWERS, each_tag, other_tags, tags_in
 from etabli.engine.preparation import Preparation
 from etabli.engine.selection import Choice
 from etabli.metrics import inputs
@@ -34,7 +34,11 @@ class SeveralLabels(Several, Classification):
         super().settle_targets(preparation)
         if stated is not None:
             find_class(stated, [c for one in plan.targets for c in one.classes], "data.positive")
-        names = [dict.fromkeys(f"probability_{c}" for c in one.classes) for one in plan.targets]
+        usual = ("prediction", "prediction_set")
+        names = [
+            dict.fromkeys([*usual, *(f"probability_{label}" for label in one.classes)])
+            for one in plan.targets
+        ]
         side_by_side(plan, names)  # which refuses two of one name
 
     def positive_class(self, preparation: Preparation, target: TargetColumn) -> str | None:
@@ -65,9 +69,7 @@ def _settle_tags(preparation: Preparation) -> None:
     plan.targets = [one for one in plan.targets if varies[one.name]]
     if not plan.has_several_targets:
         raise EtabliError(f"data.tags: fewer than two labels of {column!r} vary in training.")
-    kept = {label_key(one.name, schema.case) for one in plan.targets}
-    every = tags_in(preparation.dataset.rows, schema)
-    if others := [tag for tag in every if label_key(tag, schema.case) not in kept]:
+    if others := other_tags(preparation.dataset.rows, schema, [one.name for one in plan.targets]):
         notes.append(
             "Left out of every answer and score, since all training rows or none have them: "
             f"the tags {listing(map(repr, others), 8)}."
