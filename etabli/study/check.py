@@ -11,6 +11,7 @@ from etabli.core.errors import CheckError, EtabliError, listing
 from etabli.core.files import read_json, write_text
 from etabli.core.phrases import failed_criteria, only_baseline
 from etabli.core.terminal import say, warn
+from etabli.engine.fairness_advice import fairness_advice
 from etabli.settings.loader import read_settings
 from etabli.study.display import fitted_to_the_terminal
 from etabli.study.dvc_file import DVC_CONFIG, stage_inputs
@@ -63,7 +64,10 @@ def _problems(tolerance: float) -> list[str]:
     board = fresh[layout.LEADERBOARD.as_posix()]
     if board.get("best_is_baseline"):
         warn(only_baseline(board["best"]))
-    return problems + failed_criteria(board["best"], board["models"][board["best"]])
+    if failures := failed_criteria(board["best"], board["models"][board["best"]]):
+        for advice in fairness_advice(board["models"], board["best"]):
+            warn(advice)
+    return problems + failures
 
 
 def _copy_inputs(copy: Path) -> None:

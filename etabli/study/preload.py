@@ -40,7 +40,7 @@ def _task(settings: Settings) -> str:
 
 def _estimators(settings: Settings) -> list[str]:
     """Of the kinds in the catalogue. The user's own code runs in no stage but its own."""
-    kinds = [CATALOGUE[m.kind] for m in settings.models.values() if m.kind in CATALOGUE]
+    kinds = [CATALOGUE[one.kind] for one in settings.models.values() if one.kind in CATALOGUE]
     paths = filter(None, (kind.estimators.get(settings.task) for kind in kinds))
     return [path.rpartition(".")[0] for path in paths if "." in path]
 

@@ -19,6 +19,7 @@ from etabli.core.terminal import say
 from etabli.data.modality import NewRows
 from etabli.data.plan import Plan
 from etabli.data.tables.readers.table import name_key
+from etabli.engine.fairness_advice import fairness_advice
 from etabli.engine.leaderboard import wins_by_default
 from etabli.metrics.bootstrap import BETTER
 from etabli.prediction.comparison import Contender, compare_models
@@ -54,7 +55,8 @@ def promote(
     results, selection = whole_results()
     name = selection.name_of(model)
     if failures := failed_criteria(name, results.models[name]):
-        raise EtabliError(" ".join(["not promoted.", *failures]))
+        advice = fairness_advice(results.models, results.best)
+        raise EtabliError("\n".join([" ".join(["not promoted.", *failures]), *advice]))
     if not model and wins_by_default(name, selection.models):
         raise EtabliError(" ".join(["not promoted.", *selection.warnings, only_baseline(name)]))
     stored, registered = StoredModel.open(Path(), name), registered_name(settings.tracking)

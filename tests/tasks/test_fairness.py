@@ -1,5 +1,7 @@
 """A constraint narrows the gap between groups on new rows, and a row always gets one answer."""
 
+import contextlib
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ import etabli
 from etabli.core.errors import EtabliError
 from etabli.prediction.export.onnx_file import export_onnx
 from etabli.settings.loader import read_params
+from etabli.tracking.model_registry import promote
 from tests.prediction.test_comparison import compared
 from tests.prediction.test_monitoring import monitored
 from tests.support import Study, hashes
@@ -126,6 +129,8 @@ def test_a_failed_criterion_gives_lines_that_mend_it(study):
     settings = [*USUAL, "evaluate.groups=[member, side]", f"evaluate.require=['{GAP} <= 0.2']"]
     made = study(loans(), "repaid", f"baseline,{LINE}", settings).run()
     (advice,) = (one for one in made.board["warnings"] if "add under models" in one)
+    with contextlib.chdir(made.folder), pytest.raises(EtabliError, match="method: reweight"):
+        promote(read_params(), LINE)
     file = made.folder / "params.yaml"
     lines = advice.partition("\n")[2]
     file.write_text(file.read_text().replace("\nevaluate:", f"\n{lines}\nevaluate:"))

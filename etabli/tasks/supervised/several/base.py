@@ -52,11 +52,10 @@ class Several(Supervised, ABC):
 
     def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
         """Boosting takes a long fit for each target, where forests and the network take one."""
-        kinds, are_many = (
-            super().default_kinds(dataset, plan),
-            len(plan.targets) > MOST_BOOSTED_TARGETS,
-        )
-        return [kind for kind in kinds if kind != "gradient_boosting" or not are_many]
+        kinds = super().default_kinds(dataset, plan)
+        if len(plan.targets) > MOST_BOOSTED_TARGETS:
+            kinds.remove("gradient_boosting")
+        return kinds
 
     def settle_target(self, preparation: Preparation, target: TargetColumn, known: Known) -> None:
         if (count := (known.fold >= 0).sum()) < FEWEST_VALIDATED_ROWS or known.test.empty:
