@@ -96,7 +96,9 @@ def visits(patients=300, times=3):
 class Study:
     """A study whose stages run in this process, without DVC."""
 
-    def __init__(self, folder, data, target=None, models="", settings=(), test=None, task=None):
+    def __init__(
+        self, folder, data, target=None, models="", settings=(), test=None, task=None, edges=None
+    ):
         self.folder = Path(folder)
         (self.folder / "data/raw").mkdir(parents=True)
         files = data if isinstance(data, dict) else {} if data is None else {"rows.csv": data}
@@ -110,7 +112,8 @@ class Study:
             *settings,
         ]
         # As an example, it is split at random unless a test asks for the hash.
-        request = Request(data, target, task, test, kinds, settings, is_example=True)
+        edges = self._placed(edges, "edges.csv")
+        request = Request(data, target, task, test, kinds, settings, is_example=True, edges=edges)
         params, self.explanation = propose(request, "test")
         (self.folder / "params.yaml").write_text(params_text(params), "utf-8")
 
@@ -193,7 +196,13 @@ class Study:
 def example_study(folder, name, *settings):
     example = EXAMPLES[name]
     data, settings = example.written(folder), [*example.settings, *settings]
-    return Study(folder / "study", data, models=example.kinds, settings=settings)
+    return Study(
+        folder / "study",
+        data,
+        models=example.kinds,
+        settings=settings,
+        edges=example.edges and folder / example.edges,
+    )
 
 
 def set_params(folder, *assignments):

@@ -43,6 +43,9 @@ AnswersOption = Annotated[
 KeepOption = Annotated[
     list[str] | None, typer.Option(metavar="COLUMN", help="Copy this column to the output.")
 ]
+EdgesOption = Annotated[
+    Path | None, typer.Option(metavar="PATH", help="For new nodes of a network: their edges.")
+]
 ReadingOption = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="For an ambiguous file: data.decimal=,"),
@@ -179,7 +182,8 @@ def ui(port: Annotated[int, typer.Option(min=1, max=65535)] = 5000) -> None:
 @command()
 def predict(
     path: Annotated[
-        Path, typer.Argument(metavar="PATH", help="A table, an image or a sound, or a folder.")
+        Path,
+        typer.Argument(metavar="PATH", help="A table, an image, a sound, a graph, or a folder."),
     ],
     model: ModelOption = None,
     output: AnswersOption = None,
@@ -192,12 +196,14 @@ def predict(
     reasons: Annotated[
         int, typer.Option(metavar="N", min=0, help="Add the columns that moved each row most.")
     ] = 0,
+    edges: EdgesOption = None,
 ) -> None:
     """Predict for each row of a file."""
     path, place = path.absolute(), _absolute(output) or STANDARD_OUTPUT
     asked: dict[str, Any] = {"model": model, "keep": keep or (), "settings": _settings(assignments)}
+    edges = _absolute(edges)
     with plain_warnings():
-        _study().predict(path, place, interval=interval, reasons=reasons, **asked)
+        _study().predict(path, place, interval=interval, reasons=reasons, edges=edges, **asked)
 
 
 @command()
@@ -207,11 +213,14 @@ def explain(
     output: AnswersOption = None,
     keep: KeepOption = None,
     assignments: ReadingOption = None,
+    edges: EdgesOption = None,
 ) -> None:
     """Share each row's answer out among its columns."""
     path, place = path.absolute(), _absolute(output) or STANDARD_OUTPUT
+    asked: dict[str, Any] = {"model": model, "keep": keep or (), "settings": _settings(assignments)}
+    edges = _absolute(edges)
     with plain_warnings():
-        _study().explain(path, place, model=model, keep=keep or (), settings=_settings(assignments))
+        _study().explain(path, place, edges=edges, **asked)
 
 
 @command()

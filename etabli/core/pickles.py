@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from etabli.compatibility.names import current_path, is_released
+from etabli.core.attachments import Attachment, file_name
 
-ModelFiles = dict[str, bytes]  # each file's content, by its suffix
+ModelFiles = dict[str, bytes]  # each file's content, by its suffix or, if it is shared, its name
 
 
 class Weights(dict[str, np.ndarray]):
@@ -31,8 +32,12 @@ class _Pickler(pickle.Pickler):
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file, protocol=5)
         self.networks: list[Weights] = []
+        self.attached: ModelFiles = {}
 
     def persistent_id(self, value: Any) -> Any:
+        if isinstance(value, Attachment):
+            self.attached[file_name(value.digest)] = value.content
+            return type(value), value.digest
         if not isinstance(value, Weights):
             return None
         self.networks.append(value)
@@ -49,14 +54,15 @@ def dump(model: Any, by_value: bool) -> ModelFiles:
     pickler = _Pickler(file)
     pickler.fast = by_value
     pickler.dump(model)
+    files = {".pkl": file.getvalue()} | pickler.attached
     if not pickler.networks:
-        return {".pkl": file.getvalue()}
+        return files
     from safetensors.numpy import save
 
     numbered = enumerate(pickler.networks)
     tensors = {f"{n}.{name}": one for n, weights in numbered for name, one in weights.items()}
     architectures = json.dumps([weights.architecture for weights in pickler.networks], indent=2)
-    return {".pkl": file.getvalue(), ".safetensors": save(tensors), ".json": architectures.encode()}
+    return files | {".safetensors": save(tensors), ".json": architectures.encode()}
 
 
 def load(path: Path) -> Any:
@@ -73,7 +79,9 @@ def load(path: Path) -> Any:
                 module, _, name = current_path(f"{module}.{name}").rpartition(".")
             return super().find_class(module, name)
 
-        def persistent_load(self, reference: Any) -> Weights:
+        def persistent_load(self, reference: Any) -> Weights | Attachment:
+            if isinstance(kind := reference[0], type) and issubclass(kind, Attachment):
+                return kind.named(reference[1], path.parent)
             number, names, architecture = reference
             weights = Weights({name: tensors[f"{number}.{name}"] for name in names})
             weights.architecture = architecture

@@ -8,8 +8,11 @@ import pandas as pd
 from pydantic import BaseModel
 
 from etabli.core import layout
-from etabli.core.files import read_json, replacing, write_json
+from etabli.core.attachments import Attachment, file_name
+from etabli.core.files import read_json, replacing, write_bytes, write_json
+from etabli.data.graphs.structure import STRUCTURES
 from etabli.data.row_hashes import row_hashes
+from etabli.data.rows import group_keys
 from etabli.data.schema import Schema
 from etabli.settings.sections import Data, Split
 
@@ -36,6 +39,8 @@ class Dataset:
     source: Source
     hashes: pd.DataFrame | None = None  # of each row as it was read, for a split by hash
     suggested: dict[str, Suggestion] = field(default_factory=dict)  # `data` keys, for `etabli init`
+    beside: dict[str, Path] = field(default_factory=dict)  # files that its cells name, likewise
+    attachments: list[Attachment] = field(default_factory=list)
 
     @property
     def schema(self) -> Schema:
@@ -46,11 +51,15 @@ class Dataset:
         layout.ROW_HASHES.unlink(missing_ok=True)
         if self.hashes is not None:
             write_rows(layout.ROW_HASHES, self.hashes)
+        for one in self.attachments:
+            write_bytes(layout.ROWS.with_name(file_name(one.digest)), one.content)
         write_json(layout.SOURCE, self.source.model_dump())
 
     def hash_rows(self, cells: pd.DataFrame, data: Data, split: Split) -> None:
         group = self.schema.column(split.group, "split.group") if split.group else None
         id_ = self.schema.column(data.id, "data.id") if data.id else None
+        if group and self.schema.columns[group].type in STRUCTURES:
+            cells = cells.assign(**{group: group_keys(self.rows, self.schema, group).array})
         self.hashes = row_hashes(cells, self.schema.targets, group, id_)
 
     @classmethod

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 # The first that recognises the data reads it, and any file may be a table.
 MODALITIES = {
     "environment": "etabli.data.environments.modality.EnvironmentModality",
+    "network": "etabli.data.nodes.modality.NetworkModality",
+    "graphs": "etabli.data.graphs.modality.GraphSetModality",
     "media": "etabli.data.media.modality.MediaModality",
     "baskets": "etabli.data.baskets.modality.BasketModality",
     "table": "etabli.data.tables.modality.TableModality",
@@ -37,6 +39,8 @@ class Modality(ABC):
     usual_task: ClassVar[str | None] = None  # None: `etabli init` infers it from the target
     network: ClassVar[str | None] = None  # the kind of model that is made for it
     has_columns: ClassVar[bool] = False  # whether its features are columns that the user named
+    has_edges: ClassVar[bool] = False  # whether new rows may come with some
+    unlabelled_rows: ClassVar[str] = "left out"  # what becomes of them
     is_simulated: ClassVar[bool] = False  # whether its rows are made, and come from no file
     most_generated_rows: ClassVar[int] = 50_000  # to judge a generator by
 
@@ -73,9 +77,25 @@ class Modality(ABC):
             "data.path: only tables can be stacked. Put it all in one file or folder."
         )
 
+    @classmethod
+    def read_any(cls, paths: list[Path], test_path: Path | None, data: Data, *more: Any) -> Dataset:
+        if data.query or len(paths) > 1:
+            return cls.read_several(paths, test_path, data, *more)
+        return cls.read(paths[0], test_path, data, *more)
+
     @abstractmethod
     def read_new(self, rows: NewRows, plan: Plan, options: ReadOptions) -> Iterable[Table]:
         """The cells of rows to predict for, in pieces."""
+
+    def completed(
+        self, rows: pd.DataFrame, wanted: Collection[str], table: Table, edges: Any
+    ) -> tuple[pd.DataFrame, list[str]]:
+        """New rows, typed from `table`, with the wanted columns that are made; and any warnings."""
+        return rows, []
+
+    def suited_kinds(self, usual: list[str], types: dict[str, ColumnType]) -> list[str]:
+        """For a target. `usual` are a table's: the baseline, a line, others, and the ensemble."""
+        return usual
 
     @abstractmethod
     def encoder(self, types: dict[str, ColumnType], preprocess: Preprocess) -> Any:
@@ -142,5 +162,5 @@ def modality_of(schema: Schema) -> Modality:
 
 def recognise(paths: list[Path], data: Data) -> type[Modality]:
     if data.query:
-        return modality_named("table")
+        return modality_named("network" if data.edges else "table")
     return next(one for one in map(modality_named, MODALITIES) if one.recognises(paths[0], data))

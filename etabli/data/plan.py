@@ -12,7 +12,7 @@ from etabli.core import layout
 from etabli.core.files import read_json, write_json
 from etabli.data.modality import Modality, modality_of
 from etabli.data.ranges import Ranges
-from etabli.data.rows import Rows, group_codes
+from etabli.data.rows import Rows, groups_in
 from etabli.data.schema import Schema
 from etabli.data.tag_targets import as_targets
 from etabli.settings.sections import ColumnType, TaskName
@@ -52,7 +52,7 @@ class Plan(BaseModel):
     def inputs(self) -> list[str]:
         """The columns that a new row must have."""
         needed = self.table.with_sources(self.features)
-        return [name for name in needed if not self.table.columns[name].expression]
+        return [name for name in needed if not self.table.columns[name].is_made]
 
     @property
     def column_types(self) -> dict[str, ColumnType]:
@@ -111,7 +111,7 @@ class Plan(BaseModel):
             self.targets_in(table),
             table.drop(columns=[*self.features, *([] if self.table.tags else self.table.targets)]),
             weights=np.asarray(table[self.weight], float) if self.weight else None,
-            groups=group_codes(table[self.group]) if self.group else None,
+            groups=groups_in(table, self.table, self.group) if self.group else None,
             times=np.asarray(table[self.time]) if self.time else None,
         )
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from etabli.core.phrases import value_of
+from etabli.data.free_form import FREE_FORM, sizes_of
 from etabli.data.partition import sample_indices
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
@@ -31,6 +32,8 @@ def profile(training: Rows, plan: Plan, seed: int) -> dict[str, Any] | None:
     for name in names:
         column, about = _column(rows, plan, name), plan.table.columns[name]
         columns[name] = {"type": about.type, "unit": about.unit, "gaps": column.isna().mean()}
+        if about.type in FREE_FORM:
+            columns[name]["sized_by"] = FREE_FORM[about.type]
         tied = None if name in targets else target
         columns[name] |= _described(_bands(column, about.held_as), len(column), tied)
     return {
@@ -69,8 +72,8 @@ def _bands(column: pd.Series, type_: ColumnType) -> pd.Series:
     """Ordered categories. A row stands once for each of its tags."""
     if type_ == "tags":
         column = column.astype("str").str.split(JOINER, regex=False).explode().astype("str")
-    if column.dtype.kind in "fM" or type_ == "text":
-        bands = _ranges(column.str.len().astype(float) if type_ == "text" else column)
+    if column.dtype.kind in "fM" or type_ in FREE_FORM:
+        bands = _ranges(sizes_of(column, type_))
     else:
         counts = column.value_counts()
         named = list(counts.index[counts >= FEWEST_NAMED_ROWS][:MOST_BANDS])

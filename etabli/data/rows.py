@@ -6,6 +6,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from etabli.data.graphs.structure import STRUCTURES, structure_of
+from etabli.data.schema import Schema
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -57,3 +60,14 @@ def group_codes(column: pd.Series) -> np.ndarray:
     """A row with no group is a group of its own."""
     codes = pd.factorize(column)[0]
     return np.where(codes < 0, len(column) + np.arange(len(column)), codes)
+
+
+def group_keys(table: pd.DataFrame, schema: Schema, name: str) -> pd.Series:
+    """What the rows share that `split.group` keeps together: a value, or a scaffold."""
+    if (type_ := schema.columns[name].type) in STRUCTURES:
+        return table[name].map(structure_of(type_).scaffold, "ignore").astype("str")
+    return table[name]
+
+
+def groups_in(table: pd.DataFrame, schema: Schema, name: str) -> np.ndarray:
+    return group_codes(group_keys(table, schema, name))

@@ -23,6 +23,12 @@ class Column(BaseModel):
     is_whole: bool = False
     labels: list[str] = []
     digits: int | None = None  # of codes that are padded with zeros
+    node_names: list[str] = []  # of graphs: the attributes that only name their nodes
+
+    @property
+    def is_made(self) -> bool:
+        """Whether it follows from its sources, and stands in no file."""
+        return bool(self.expression or self.sources)
 
     @property
     def held_as(self) -> ColumnType:
@@ -52,6 +58,7 @@ class Schema(BaseModel):
     not_missing: list[str] = []
     modality: str = "table"
     details: dict[str, Any] = {}  # what that modality found, such as the size of the images
+    network: dict[str, Any] = {}  # the digest and the size of the one whose nodes these are
 
     _from_earlier_formats = model_validator(mode="before")(current_schema)
 
@@ -59,8 +66,8 @@ class Schema(BaseModel):
         return named_column(name, self.columns, setting)
 
     def as_read(self) -> Self:
-        """Without the derived columns, which no file has."""
-        read = {name: one for name, one in self.columns.items() if not one.expression}
+        """Without the columns that are made, which no file has."""
+        read = {name: one for name, one in self.columns.items() if not one.is_made}
         return self.model_copy(update={"columns": read})
 
     def with_sources(self, names: Iterable[str]) -> list[str]:

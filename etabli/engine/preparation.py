@@ -12,6 +12,7 @@ from etabli.data.audit.findings import Finding, audit_record
 from etabli.data.audit.odd_values import mostly_missing, odd_values
 from etabli.data.audit.useless_columns import useless_columns
 from etabli.data.dataset import Dataset
+from etabli.data.graphs.structure import STRUCTURES, structure_of
 from etabli.data.modality import modality_of
 from etabli.data.partition import (
     Partition,
@@ -23,7 +24,7 @@ from etabli.data.partition import (
 from etabli.data.plan import Plan, TargetColumn
 from etabli.data.ranges import ranges_of
 from etabli.data.row_hashes import in_share, side_keys
-from etabli.data.rows import group_codes
+from etabli.data.rows import groups_in
 from etabli.data.schema import find_column
 from etabli.data.weights import check_weights
 from etabli.engine.fit_guard import guarded_fit
@@ -110,9 +111,10 @@ def prepare_table(
     group = schema.column(split.group, "split.group") if split.group else None
     id_ = schema.column(settings.data.id, "data.id") if settings.data.id else None
     weight = schema.column(settings.data.weight, "data.weight") if settings.data.weight else None
+    is_feature = group is not None and schema.columns[group].type in STRUCTURES
     unused = {
         *schema.targets,
-        group,
+        None if is_feature else group,
         id_,
         weight,
         *modality_of(schema).bookkeeping,
@@ -127,11 +129,14 @@ def prepare_table(
     }
     indices = {name for name, one in schema.columns.items() if one.is_index}
     notes = [f"{group} decides the split and is not a feature."] if group else []
+    if group and is_feature:
+        structure = structure_of(schema.columns[group].type)
+        notes = [f"The split keeps each {structure.noun} with {structure.grouped_with}."]
 
     time = schema.column(split.time, "split.time") if split.time else None
     constraints = SplitConstraints(
         np.zeros(len(rows), int) if strata is None else strata,
-        group_codes(rows[group]) if group else np.arange(len(rows)),
+        groups_in(rows, schema, group) if group else np.arange(len(rows)),
         _times(dataset, time, usable) if time else None,
     )
     # Without strata, a task's labels only score it, and must sway nothing here.

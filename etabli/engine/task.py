@@ -27,7 +27,14 @@ from etabli.settings.scopes import refuse_out_of_scope
 from etabli.settings.sections import ColumnType, Settings
 
 MOST_GROUPS = 100
-NEEDED = {"array": "images, sounds or signals", "text": "a column of text"}
+NEEDED = {
+    "array": "images, sounds or signals",
+    "text": "a column of text",
+    "graph": "graphs",
+    "tree": "trees",
+    "molecule": "molecules",
+    "node": "a network",
+}
 
 
 class Task(ABC):
@@ -143,10 +150,7 @@ class Task(ABC):
         if data.has_several_targets and not modality.has_columns:
             raise EtabliError("data.target: several targets, or tags, must be columns of a table.")
         target_type = "tags" if data.tags else self.target_type
-        if data.query or len(paths) > 1:
-            dataset = modality.read_several(paths, test_path, data, split, target_type)
-        else:
-            dataset = modality.read(paths[0], test_path, data, split, target_type)
+        dataset = modality.read_any(paths, test_path, data, split, target_type)
         for key in ("where", "derive"):
             if getattr(data, key) and not modality_of(dataset.schema).has_columns:
                 raise EtabliError(f"data.{key}: this is for the columns of a table. Remove it.")

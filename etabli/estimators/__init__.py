@@ -18,6 +18,7 @@ from etabli.estimators.naive_bayes import MixedNaiveBayes
 from etabli.estimators.networks.autoencoder import Autoencoder
 from etabli.estimators.networks.cnn import CNNClassifier
 from etabli.estimators.networks.gan import GAN
+from etabli.estimators.networks.gnn import GNNClassifier, GNNRegressor
 from etabli.estimators.networks.mlp import MLPClassifier, MLPRegressor
 from etabli.estimators.networks.private import PrivateClassifier, PrivateRegressor
 from etabli.estimators.networks.transfer import TransferClassifier
@@ -35,6 +36,8 @@ __all__ = [
     "BoostingClassifier",
     "BoostingRegressor",
     "CNNClassifier",
+    "GNNClassifier",
+    "GNNRegressor",
     "GaussianMixtureClusterer",
     "IdentityGenerator",
     "KMedoids",

@@ -30,8 +30,8 @@ class TableEncoder(Encoder, auto_wrap_output_keys=("transform",)):
     Parameters
     ----------
     types : dict, optional
-        For any column, "number", "category", "boolean", "date", "duration", "tags" or "text".
-        The others are inferred.
+        For any column, "number", "category", "boolean", "date", "duration", "tags" or "text";
+        the others are inferred. "graph", "tree" and "molecule" never are.
     scale : {"minmax", "standard", "none"}, default="minmax"
     max_categories : int, default=50
         Past so many, the rarest categories of a column share one feature.

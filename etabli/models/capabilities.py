@@ -57,6 +57,11 @@ class _SaysIfRaw(Protocol):
 
 
 @runtime_checkable
+class _SaysIfGraphs(Protocol):
+    takes_graphs: bool
+
+
+@runtime_checkable
 class _KeepsLosses(Protocol):
     loss_curve_: Any
 
@@ -64,6 +69,10 @@ class _KeepsLosses(Protocol):
 def takes_raw(estimator: Any) -> bool:
     """Whether it does its own encoding, of arrays or of text."""
     return isinstance(estimator, _SaysIfRaw) and estimator.takes_raw
+
+
+def takes_graphs(estimator: Any) -> bool:
+    return isinstance(estimator, _SaysIfGraphs) and estimator.takes_graphs
 
 
 def takes_sparse(estimator: Any) -> bool:

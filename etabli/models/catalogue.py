@@ -185,6 +185,21 @@ CATALOGUE: dict[str, Kind] = {
         libraries=("torch", "transformers"),
         imports=TORCH,
     ),
+    "gnn": Kind(
+        "Messages pass along the edges of graphs, trees, molecules or a network",
+        _both(OURS, "GNN"),
+        {"hidden": 64, "learning_rate": 0.003, "epochs": 200},
+        {
+            "hidden": [32, 64, 128],
+            "layers": Range(low=1, high=5),
+            "learning_rate": _log(0.0005, 0.01),
+            "dropout": Range(low=0.0, high=0.6),
+        },
+        needs=("graph", "tree", "molecule", "node"),
+        libraries=("torch", "torch-geometric"),
+        bagged_in=("classification", "regression"),
+        imports=(*TORCH, "etabli.estimators.networks.message_passing"),
+    ),
     "self_training": Kind(
         "Logistic regression that adopts its confident answers on the rows with no target",
         {"classification": f"{OURS}.SelfTrainingLogistic"},

@@ -42,7 +42,7 @@ class EncodedRows:
     def transform(self, features: pd.DataFrame) -> Any:
         return self.taken(features["place"].to_numpy())
 
-    raw = transform
+    raw = graph_rows = transform
 
     def fitted(self, fit: Fit, rows: Rows | np.ndarray) -> Fitted:
         """On some of its rows. The result has no encoder, and answers by `outputs_of`."""

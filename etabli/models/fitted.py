@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from etabli.data.rows import Rows
-from etabli.models.capabilities import fit_params, gives_probabilities, takes_raw
+from etabli.models.capabilities import fit_params, gives_probabilities, takes_graphs, takes_raw
 
 if TYPE_CHECKING:
     from etabli.data.baskets.encoder import ItemEncoder
@@ -42,6 +42,8 @@ class Fitted:
     reads_cells: ClassVar[bool] = False  # whether its answer depends on more than the matrix
 
     def encode(self, rows: pd.DataFrame) -> Any:
+        if takes_graphs(self.estimator):
+            return self.encoder.graph_rows(rows)
         if takes_raw(self.estimator):
             return self.encoder.raw(rows)
         matrix = self.encoder.transform(rows)

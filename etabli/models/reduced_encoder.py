@@ -37,5 +37,8 @@ class ReducedEncoder(Encoder):
     def raw(self, X: pd.DataFrame) -> Any:
         return self.encoder.raw(X)
 
+    def graph_rows(self, X: pd.DataFrame) -> Any:
+        return self.encoder.graph_rows(X)
+
     def unseen(self, X: pd.DataFrame) -> dict[str, pd.Series]:
         return self.encoder.unseen(X)

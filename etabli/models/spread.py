@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from etabli.data.free_form import FREE_FORM
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
 from etabli.models.encoder_factory import make_encoder
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from etabli.data.encoders.base import Encoder
 
 LIBRARY = "lightgbm"
-TOO_WIDE = {"text", "array"}  # of these, it sees only what the prediction says
+TOO_WIDE = {*FREE_FORM, "array"}  # of these, it sees only what the prediction says
 PARTS, FEWEST_UNITS = 3, 45  # of fewer rows or groups, all intervals are equally wide
 MOST_TREES, PATIENCE = 150, 15
 POWERS, USUAL_LEVEL = np.linspace(2, 3.2, 13), 0.9

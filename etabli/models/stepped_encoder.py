@@ -39,5 +39,8 @@ class SteppedEncoder(Encoder):
     def raw(self, X: pd.DataFrame) -> Any:
         return self.encoder.raw(self.steps.transform(X))
 
+    def graph_rows(self, X: pd.DataFrame) -> Any:
+        return self.encoder.graph_rows(self.steps.transform(X))
+
     def unseen(self, X: pd.DataFrame) -> dict[str, pd.Series]:
         return self.encoder.unseen(self.steps.transform(X)) | self.steps.unseen(X)

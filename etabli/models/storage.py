@@ -15,7 +15,7 @@ def save_model(folder: Path, bagged: list[ModelFiles]) -> None:
     for number, files in enumerate(bagged, 1):
         stem = "model" if len(bagged) == 1 else f"model-{number:03}"
         for suffix, content in files.items():
-            write_bytes(folder / f"{stem}{suffix}", content)
+            write_bytes(folder / (stem + suffix if suffix.startswith(".") else suffix), content)
 
 
 def load_model(name: str, study: Path) -> Model:

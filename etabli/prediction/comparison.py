@@ -120,6 +120,8 @@ def _retyped(rows: pd.DataFrame, theirs: Plan, side: Contender) -> pd.DataFrame:
     """Another plan's typed rows, as this side would have read them."""
     schema, present = side.plan.table, list(rows)
     found = {n: find_column(n, present) for n in [*side.plan.inputs, *side.key_columns]}
+    if schema.network:  # both get the network of the test rows, which may have grown
+        found |= _linking(side, theirs)
     if absent := [name for name in side.plan.inputs if not found[name]]:
         raise EtabliError(
             f"{side.title} needs {listing(map(repr, absent), 5)}, which the test rows lack. "
@@ -145,6 +147,18 @@ def _retyped(rows: pd.DataFrame, theirs: Plan, side: Contender) -> pd.DataFrame:
             again, _ = conform(table, schema, others, ReadOptions(), side.plan.ranges)
         typed = typed.assign(**{name: again[name].array for name in others})
     return with_derived(typed, schema, side.plan.features)
+
+
+def _linking(side: Contender, theirs: Plan) -> dict[str, str | None]:
+    own, other = (
+        {type_: name for name, type_ in one.feature_types.items()}.get("node")
+        for one in (side.plan, theirs)
+    )
+    if not other or side.plan.feature_types.items() - theirs.feature_types.items():
+        raise EtabliError(
+            f"{side.title} needs another network than the test rows have. Give --data."
+        )
+    return {str(own): other}
 
 
 def _learned(

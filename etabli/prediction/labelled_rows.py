@@ -5,7 +5,7 @@ import pandas as pd
 
 from etabli.core.errors import counted, listing
 from etabli.data.plan import Plan
-from etabli.data.rows import Rows, group_codes
+from etabli.data.rows import Rows, groups_in
 from etabli.data.tables.columns.labels import label_key, later_spellings, respell
 from etabli.data.tables.sql.row_expressions import chosen_rows, sources_of
 from etabli.data.tag_targets import other_tags
@@ -53,7 +53,7 @@ def with_roles(rows: pd.DataFrame, plan: Plan) -> Rows:
         actual,
         rows,
         weights=np.asarray(rows[plan.weight], float) if plan.weight in rows else None,
-        groups=group_codes(rows[plan.group]) if plan.group in rows else None,
+        groups=groups_in(rows, plan.table, str(plan.group)) if plan.group in rows else None,
     )
 
 

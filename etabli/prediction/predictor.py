@@ -1,12 +1,13 @@
 """A trained model with its schema, encoder and threshold: raw rows in, answers out."""
 
+import copy
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,6 @@ from etabli.data.tables.columns.labels import native_labels
 from etabli.data.tables.columns.writing import as_written
 from etabli.data.tables.later_files import conform
 from etabli.data.tables.readers.table import Table, joined
-from etabli.data.tables.sql.row_expressions import with_derived
 from etabli.models.fitted import Acts, FittedGenerator
 from etabli.prediction.staleness import staleness
 from etabli.prediction.stored_model import StoredModel
@@ -94,6 +94,7 @@ class Predictor:
             self.classes_ = [native_labels(one.classes) for one in self.plan.targets]
             self.threshold = [one.threshold for one in stored.choice.targets]
         self._model = stored.model
+        self._edges: Any = None
         self.is_generator = isinstance(self._model, FittedGenerator)
         self.jobs = 1  # for explanations. Only the command, whose process it is, forks workers
         if warning := staleness(stored.study) or (stored.lacks_refit and NO_REFIT):
@@ -102,7 +103,25 @@ class Predictor:
     def __repr__(self) -> str:
         return f"<Predictor: {self.stored.title}>"
 
-    def predict(self, rows: RawRows) -> np.ndarray:
+    def with_edges(self, edges: Any) -> Self:
+        """Give the same model, in a network that has these edges too.
+
+        Parameters
+        ----------
+        edges : DataFrame, path, or list of pairs
+            Of `data.id`: of known nodes, or of those that it is then asked about.
+
+        Returns
+        -------
+        Predictor
+        """
+        if edges is not None and not self.plan.modality.has_edges:
+            raise EtabliError("edges: this model's rows are no nodes of a network (data.edges).")
+        linked = copy.copy(self)
+        linked._edges = Path(edges).absolute() if isinstance(edges, str | PathLike) else edges
+        return linked
+
+    def predict(self, rows: RawRows, edges: Any = None) -> np.ndarray:
         """Answer each row.
 
         Parameters
@@ -110,6 +129,8 @@ class Predictor:
         rows : DataFrame, array or path
             Raw rows with the training file's columns, in any order; or images, sounds or
             signals.
+        edges : DataFrame or path, optional
+            Those of a network's new nodes.
 
         Returns
         -------
@@ -117,12 +138,12 @@ class Predictor:
             A class, a number, a cluster or a flag for each row; or a row of components, or of
             `targets`.
         """
-        answers = self.predict_table(rows)
+        answers = self.predict_table(rows, edges=edges)
         if self.plan.has_several_targets:
             return np.asarray(answers[[f"prediction_{name}" for name in self.targets]])
         return np.asarray(answers.get("prediction", answers))
 
-    def predict_proba(self, rows: RawRows) -> np.ndarray:
+    def predict_proba(self, rows: RawRows, edges: Any = None) -> np.ndarray:
         """Give each row a probability for each of `classes_`.
 
         Parameters
@@ -130,19 +151,21 @@ class Predictor:
         rows : DataFrame, array or path
             Raw rows with the training file's columns, in any order; or images, sounds or
             signals.
+        edges : DataFrame or path, optional
+            Those of a network's new nodes.
 
         Returns
         -------
         ndarray of shape (rows, classes)
             With several targets, one column for a target of two classes.
         """
-        probabilities = self.predict_table(rows).filter(regex="^probability_")
+        probabilities = self.predict_table(rows, edges=edges).filter(regex="^probability_")
         if not probabilities.shape[1]:
             raise EtabliError(f"a {self.plan.task} model gives no probabilities. Use predict.")
         return np.asarray(probabilities)
 
     def predict_table(
-        self, rows: RawRows, interval: float | None = None, reasons: int = 0
+        self, rows: RawRows, interval: float | None = None, reasons: int = 0, edges: Any = None
     ) -> pd.DataFrame:
         """Give the columns that `etabli predict` writes.
 
@@ -156,21 +179,25 @@ class Predictor:
             the truth for that share of rows.
         reasons : int, default=0
             Adds `reason_1`…: so many of the columns that moved each row most, in words.
+        edges : DataFrame or path, optional
+            Those of a network's new nodes.
 
         Returns
         -------
         DataFrame
             With the index of `rows`, if that is a DataFrame.
         """
-        return self._asked(rows, partial(self.answers, interval=interval, reasons=reasons))
+        return self._asked(rows, partial(self.answers, interval=interval, reasons=reasons), edges)
 
-    def explain(self, rows: RawRows) -> pd.DataFrame:
+    def explain(self, rows: RawRows, edges: Any = None) -> pd.DataFrame:
         """Share each answer out among the columns, as `etabli explain` does.
 
         Parameters
         ----------
         rows : DataFrame, array or path
             Raw rows with the training file's columns, in any order.
+        edges : DataFrame or path, optional
+            Those of a network's new nodes.
 
         Returns
         -------
@@ -178,12 +205,13 @@ class Predictor:
             `prediction`, `score`, `base`, and `contribution_<column>` for each column. The base
             and the contributions add up to the score.
         """
-        return self._asked(rows, self.explanations)
+        return self._asked(rows, self.explanations, edges)
 
-    def _asked(self, rows: RawRows, ask: Question) -> pd.DataFrame:
+    def _asked(self, rows: RawRows, ask: Question, edges: Any) -> pd.DataFrame:
+        reader = self if edges is None else self.with_edges(edges)
         options, new = ReadOptions(), Path(rows) if isinstance(rows, str | PathLike) else rows
         with located(new.name) if isinstance(new, Path) else nullcontext():
-            typed, notes = self.typed(joined(self.read(new, options)), options)
+            typed, notes = reader.typed(joined(self.read(new, options)), options)
         answers = ask(typed[self.plan.features])
         if isinstance(rows, pd.DataFrame) and len(answers) == len(rows):  # or rows make baskets
             answers.index = rows.index
@@ -253,7 +281,7 @@ class Predictor:
         schema, present = self.plan.table, list(table.cells)
 
         def read_for(*names: str) -> list[str]:
-            return [n for n in schema.with_sources(names) if not schema.columns[n].expression]
+            return [n for n in schema.with_sources(names) if not schema.columns[n].is_made]
 
         wanted = [n for n in also if all(find_column(one, present) for one in read_for(n))]
         wanted = [*self.plan.features, *wanted]
@@ -261,8 +289,8 @@ class Predictor:
         if rows.empty:
             raise EtabliError("there are no rows to predict.")
         allow_custom_code(self.stored.study)
-        rows = with_derived(rows, schema, wanted)
-        notes += [
+        rows, more = self.plan.modality.completed(rows, wanted, table, self._edges)
+        notes += more + [
             f"{name}: {counted(len(cells), 'row')} with a category not seen in training "
             f"({listing(map(repr, cells.unique()), 5)})."
             for name, cells in self._model.unseen(rows[self.plan.features]).items()

@@ -25,6 +25,8 @@ def _source(results: Results) -> str:
     features = [name for name, one in columns.items() if one["role"] == "feature"]
     if any(columns[name]["type"] == "array" for name in features):
         return "each image, sound or signal"
+    if [columns[name]["type"] for name in features] == ["graph"]:
+        return "each graph"
     if importance := results.tables.get("importance"):
         features = list(importance["columns"])
     return f"{counted(len(features), 'column')} ({listing(features, 6)})"

@@ -13,24 +13,23 @@ from etabli.settings.sections import Settings
 from etabli.settings.stages import our_stage
 
 # DVC does not follow a link to a folder, unless a stage depends on a path that leads through it.
-LINKED = {key: f"${{{key}}}" for key in ("data.path", "split.test_path")}
+LINKED = {key: f"${{{key}}}" for key in ("data.path", "split.test_path", "data.edges")}
 
 
 def data_files(settings: Settings) -> dict[str, list[Path]]:
     """By their settings."""
-    data, test = settings.data, [Path(one) for one in filter(None, [settings.split.test_path])]
+    data = settings.data
+    apart = {"split.test_path": settings.split.test_path, "data.edges": data.edges}
+    others = {key: [Path(path)] for key, path in apart.items() if path}
+
+    def found(pattern: str) -> list[Path]:
+        return [one for one in matching(pattern) if [one] not in others.values()]
+
     if data.query:
-        return {"data.query": [one for one in matching(f"{layout.RAW}/*") if one not in test]} | (
-            {"split.test_path": test} if test else {}
-        )
+        return {"data.query": found(f"{layout.RAW}/*")} | others
     named = [data.path] if isinstance(data.path, str) else data.path or []
-    paths = [
-        path
-        for one in named
-        for path in ([p for p in matching(one) if p not in test] if is_glob(one) else [])
-        or [Path(one)]
-    ]
-    return {"data.path": list(dict.fromkeys(paths)), "split.test_path": test}
+    paths = [path for one in named for path in (found(one) if is_glob(one) else []) or [Path(one)]]
+    return {"data.path": list(dict.fromkeys(paths))} | others
 
 
 def is_glob(path: str) -> bool:

@@ -11,6 +11,7 @@ ENCODING = (*SUPERVISED, "clustering", "anomaly", "reduction")
 TASKS_OF_SETTING = {
     "data.where": (*ENCODING, "rules", "generation"),
     "data.derive": (*ENCODING, "rules"),  # a generator would draw it apart from its sources
+    "data.edges": ENCODING,
     "data.tags": ("classification",),
     "data.weight": SUPERVISED,
     "preprocess.steps": ENCODING,
@@ -31,6 +32,11 @@ def refuse_out_of_scope(settings: Settings) -> None:
                 f"{key}: this does not apply to {settings.task}, only to {listing(tasks)}. "
                 "Remove it."
             )
+    if settings.data.edges and settings.preprocess.steps:
+        raise EtabliError(
+            "preprocess.steps: a step may learn from the target, which would then pass along "
+            "data.edges. Use data.derive."
+        )
     if len(settings.data.targets) > 1 and settings.task not in SUPERVISED:
         raise EtabliError(f"data.target: {settings.task} takes one column at most.")
     for name, model in settings.models.items():

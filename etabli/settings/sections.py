@@ -23,8 +23,11 @@ if TYPE_CHECKING:
     TaskName = str
 else:
     TaskName = Literal[*TASKS]
-StatedType = Literal["number", "category", "boolean", "date", "duration", "tags", "text"]
-ColumnType = Literal[StatedType, "array"]  # an array is an image, a spectrogram or a signal
+StatedType = Literal[
+    "number", "category", "boolean", "date", "duration", "tags", "text", "graph", "tree", "molecule"
+]
+# An array is an image, a spectrogram or a signal. A node leads to a row's neighbours.
+ColumnType = Literal[StatedType, "array", "node"]
 Medium = Literal["image", "signal"]
 DateOrder = Literal["day_first", "month_first"]
 Case = Literal["merge", "keep"]
@@ -98,6 +101,9 @@ class Limits(Section):
     columns: Count = 20_000
     classes: Count = 1_000
     empty_cells: Count = 5_000_000
+    nodes: Count = 100_000  # of one graph or tree
+    depth: Count = 20_000
+    atoms: int = Field(default=1_000, ge=1, le=5_000)  # RDKit's stack ends not far beyond
 
 
 class ReadOptions(Section):
@@ -173,6 +179,7 @@ class Data(ReadOptions):
     database: Database | None = None
     where: Sql | None = None
     derive: dict[Text, Sql] = {}
+    edges: RawPath | None = None
 
     @field_validator("path", mode="before")
     @classmethod
@@ -196,6 +203,8 @@ class Data(ReadOptions):
             raise ValueError("give a path, or for reinforcement learning an environment, not both")
         if not self.environment and (self.arguments or self.max_steps):
             raise ValueError("arguments and max_steps are for an environment. Remove them")
+        if self.edges and not self.id:
+            raise ValueError("edges needs id: the column whose values the edges' ends are")
         if self.tags and len(self.targets) != 1:
             raise ValueError("tags is for one target, whose cells list labels. Name it in target")
         return self

@@ -97,6 +97,8 @@ def _with_named_files(folder: Path, data: list[str], request: Request) -> tuple[
     test = _stated(request.assignments, "split").get("test_path")
     if test and not request.test:
         request = replace(_without(request, "split.test_path"), test=Path(found(test)))
+    if edges := _stated(request.assignments).get("edges"):
+        request = replace(_without(request, "data.edges"), edges=Path(found(edges)))
     return data, request
 
 
@@ -104,8 +106,9 @@ def _from_files(data: list[str], request: Request) -> Request:
     paths: dict[Path, Path] = {}
     for one in data:
         found = matching(one) if is_glob(one) else [Path(one)]
-        if is_glob(one) and request.test:
-            found = [path for path in found if path.resolve() != request.test.resolve()]
+        if is_glob(one):
+            apart = [path.resolve() for path in (request.test, request.edges) if path]
+            found = [path for path in found if path.resolve() not in apart]
         if not found:
             raise EtabliError(f"there is no file {one}.")
         for path in found:

@@ -64,7 +64,10 @@ def create_example(folder: Path, example: Example, request: Request) -> None:
         # What the example says of a model that --models leaves out must not bring it back.
         absent = tuple(f"models.{kind}." for kind in CATALOGUE if kinds and kind not in kinds)
         settings = [one for one in settings if not one.startswith(absent)] + request.assignments
-        request = replace(request, data=files, kinds=kinds, assignments=settings, is_example=True)
+        edges = Path(scratch, example.edges) if example.edges else None
+        request = replace(
+            request, edges=edges, data=files, kinds=kinds, assignments=settings, is_example=True
+        )
         create_study(folder, request)
 
 
@@ -83,6 +86,7 @@ def create_study(folder: Path, request: Request) -> None:
     allow_custom_code(Path() if layout.CUSTOM.is_dir() else folder)
     sys.path.append(str(Path.cwd()))
     params, explanation = propose(request, folder.resolve().name)
+    _check_place(folder, request)  # with the files that its cells name
     sources = adopt_sources(params)
     repository, workflows = Repository.around(folder), {}
     if request.ci:
@@ -142,6 +146,7 @@ def _write_files(folder: Path, request: Request, params: str, is_shared: bool) -
     (folder / layout.RAW).mkdir(parents=True, exist_ok=True)
     for destination, source in request.files.items():
         if not (folder / destination).exists():
+            (folder / destination).parent.mkdir(parents=True, exist_ok=True)
             copy = partial(shutil.copytree, copy_function=shutil.copyfile, ignore=HIDDEN)
             (copy if source.is_dir() else shutil.copyfile)(source, folder / destination)
             if labels := labels_beside(source):  # under the same prefix, if the images got one

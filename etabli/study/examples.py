@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from etabli.core import layout
+from etabli.study import graph_examples
 from etabli.study.shipped_files import shipped
 
 
@@ -19,6 +20,7 @@ class Example:
     settings: list[str] = field(default_factory=list)  # as given to --set
     kinds: str = ""  # as given to --models
     source: "Example | None" = None  # a study to train first, for `transfer` to start from
+    edges: str | None = None  # a further file that `write` leaves
 
     def written(self, folder: Path) -> Path | None:
         if not (self.file and self.write):
@@ -251,6 +253,30 @@ EXAMPLES = {
         "whistles",
         _whistles,
         ["validation.folds=3"],
+    ),
+    "friendships": Example(
+        "Graphs: 240 simulated circles of friends, as GraphML files in a folder for each sort",
+        "friendships",
+        graph_examples.friendships,
+    ),
+    "lineages": Example(
+        "Trees: 400 simulated phylogenies in Newick, whose shape tells how they grew",
+        "lineages.csv",
+        graph_examples.lineages,
+        ["data.target=growth"],
+    ),
+    "solubility": Example(
+        "Molecules: 500 in SMILES with a simulated solubility, split by scaffold",
+        "solubility.csv",
+        graph_examples.solubilities,
+        ["data.target=log_solubility", "split.group=smiles"],
+    ),
+    "citations": Example(
+        "A network: 600 simulated papers that cite each other, some of no known field",
+        "papers.csv",
+        graph_examples.papers,
+        ["data.target=field", "data.id=paper"],
+        edges=graph_examples.EDGES,
     ),
     "digits-transfer": Example(
         "Transfer: few images of the digits 5 to 9, and a network that has learnt 0 to 4",

@@ -300,6 +300,7 @@ class Study:
         settings: Changes = (),
         interval: float | None = None,
         reasons: int = 0,
+        edges: pd.DataFrame | Place | None = None,
     ) -> pd.DataFrame | None:
         """Answer new rows, as `etabli predict` does.
 
@@ -318,12 +319,14 @@ class Study:
             Such as 0.9. Adds `lower` and `upper`, or for classes `prediction_set`.
         reasons : int, default=0
             Adds so many of the columns that moved each row most, in words.
+        edges : DataFrame or path, optional
+            Those of a network's new nodes.
 
         Returns
         -------
         DataFrame, unless there is an `output`
         """
-        file, predictor = self._table_file(output), self.model(model)
+        file, predictor = self._table_file(output), self.model(model).with_edges(edges)
         ask = partial(predictor.answers, interval=interval, reasons=reasons)
         return self._answer(predictor, ask, "prediction", rows, file, keep, settings)
 
@@ -335,6 +338,7 @@ class Study:
         model: str | None = None,
         keep: Sequence[str] = (),
         settings: Changes = (),
+        edges: pd.DataFrame | Place | None = None,
     ) -> pd.DataFrame | None:
         """Share each row's answer out among the columns. The arguments are those of `predict`.
 
@@ -343,7 +347,7 @@ class Study:
         DataFrame, unless there is an `output`
             `prediction`, `score`, `base`, and `contribution_<column>` for each column.
         """
-        file, predictor = self._table_file(output), self.model(model)
+        file, predictor = self._table_file(output), self.model(model).with_edges(edges)
         ask = predictor.explanations
         return self._answer(predictor, ask, "explanation", rows, file, keep, settings)
 

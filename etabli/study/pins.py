@@ -16,7 +16,9 @@ HEADING = "# The versions that made this study's results. `etabli run` keeps the
 def _versions(study: Path, settings: Settings) -> dict[str, str]:
     paths = code_named(settings)
     paths += filter(None, [settings.data.environment])
-    return installed_versions([*required_libraries(), *foreign_libraries(paths, study)])
+    extras = ["torch-geometric"] if "gnn" in paths else []
+    extras += ["rdkit"] if "molecule" in settings.data.types.values() else []
+    return installed_versions([*required_libraries(), *foreign_libraries(paths, study), *extras])
 
 
 def write_pins(study: Path, settings: Settings) -> None:

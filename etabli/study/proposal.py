@@ -13,10 +13,9 @@ from etabli.core import layout
 from etabli.core.errors import EtabliError, listing
 from etabli.data.audit.findings import audit_lines
 from etabli.data.dataset import Dataset
-from etabli.data.modality import recognise
+from etabli.data.modality import Modality, recognise
 from etabli.data.plan import Plan
-from etabli.data.rows import group_codes
-from etabli.data.tables.ingestion import ingest_table
+from etabli.data.rows import groups_in
 from etabli.data.tag_targets import labels_in
 from etabli.engine.preparation import Prepared
 from etabli.engine.training_set import TrainingSet
@@ -31,6 +30,7 @@ from etabli.tasks import task_of
 MOST_NUMBERED_CLASSES = 10
 # Of each class in the test, on average. A hash gives half as many about once in fifty times.
 FEWEST_TO_HASH = 15
+LARGEST_HASHED_GROUP = 0.05  # of the rows. The lot of a larger one would decide the test's size
 
 
 def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str]]:
@@ -43,7 +43,9 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
     paths = request.data or [layout.RAW]
     modality = recognise(paths, data)
     modality.propose_before_reading(params)
-    params["task"] = task_name or modality.usual_task or _infer_task(paths, data)
+    params["task"] = (
+        task_name or modality.usual_task or _infer_task(modality, paths, _found(data, request))
+    )
     # Until the data is read, any model will do: only the other settings are needed.
     early = validated(Settings, _assigned(params, request) | {"models": {"any": {"kind": ""}}})
     task = task_of(early)
@@ -53,12 +55,16 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
     hashed = early.model_copy(update={"split": early.split.model_copy(update={"method": "hash"})})
     # Read once, with the hashes, before it is known whether the rows are enough for them.
     may_hash &= hashed.split.is_by_hash and modality.has_columns
-    dataset = task.ingest(hashed if may_hash else early, paths, request.test)
+    reading = (hashed if may_hash else early).model_copy(
+        update={"data": _found(early.data, request)}
+    )
+    dataset = task.ingest(reading, paths, request.test)
+    request.beside.update(dataset.beside)
     advice = {k: one for k, one in dataset.suggested.items() if k not in data.model_fields_set}
-    if advice:
+    if advice := {key: one for key, one in advice.items() if "=" not in key}:
         written = [f"data.{key}={one.value}" for key, one in advice.items()]
         params, lines = propose(
-            replace(request, assignments=written + request.assignments), experiment
+            replace(request, assignments=request.assignments + written), experiment
         )
         told = [f"Wrote data.{k}: {one.value}, since {one.reason}." for k, one in advice.items()]
         return params, [*lines[:-1], *told, lines[-1]]
@@ -99,11 +105,18 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
     return params, _explanation(dataset, prepared, settings, inferred=not task_name)
 
 
+def _found(data: Data, request: Request) -> Data:
+    """With the edges where they are now: nothing is copied until the data has been read."""
+    return data.model_copy(update={"edges": str(request.edges)}) if request.edges else data
+
+
 def _fills_the_test(dataset: Dataset, settings: Settings, has_classes: bool) -> bool:
     """Whether a split by hash, which keeps proportions only on average, leaves no class thin."""
     rows, schema, split = dataset.rows, dataset.schema, settings.split
     group = schema.column(split.group, "split.group") if split.group else None
-    units = pd.Series(group_codes(rows[group]) if group else np.arange(len(rows)))
+    units = pd.Series(groups_in(rows, schema, group) if group else np.arange(len(rows)))
+    if units.value_counts().max() > max(LARGEST_HASHED_GROUP * len(units), 1):
+        return False
     sizes = [units.nunique()]
     for _, column in labels_in(rows, schema, settings.data.limits.classes).items():
         labels = column.to_numpy()
@@ -124,10 +137,11 @@ def _without_later_code(settings: Settings) -> Settings:
 
 def _skeleton(request: Request, experiment: str) -> dict[str, Any]:
     path, test_path = request.data_path, request.test_place
+    edges = {"edges": request.edges_place} if request.edges else {}
     return {
         "seed": 0,
         "task": request.task,
-        "data": {"path": path, "target": request.target, "ignore": [], "types": {}},
+        "data": {"path": path, "target": request.target, "ignore": [], "types": {}} | edges,
         "preprocess": {"scale": "minmax", "max_categories": 50},
         "split": {"test_path": test_path} if test_path else {"test_size": 0.2},
         "validation": {"folds": 5},
@@ -146,10 +160,10 @@ def _assigned(params: dict[str, Any], request: Request) -> dict[str, Any]:
     return params
 
 
-def _infer_task(paths: list[Path], data: Data) -> str:
+def _infer_task(modality: type[Modality], paths: list[Path], data: Data) -> str:
     if data.tags:
         return "classification"
-    dataset = ingest_table(paths, None, data, Split(), None)
+    dataset = modality.read_any(paths, None, data, Split(), None)
     if not dataset.schema.targets:
         raise EtabliError(
             "name the column to predict with --target, or another task with --task. "

@@ -19,6 +19,8 @@ class Request:
     pattern: str | None = None  # the glob that found the data
     database_url: str | None = field(default=None, repr=False)  # if it holds a password
     ci: str | None = None
+    edges: Path | None = None
+    beside: dict[str, Path] = field(default_factory=dict)  # what the data's cells turn out to name
 
     @property
     def data_files(self) -> dict[str, Path]:
@@ -33,15 +35,23 @@ class Request:
 
     @property
     def test_place(self) -> str | None:
-        if self.test is None or not self.data:
+        return self._place_apart(self.test, "test")
+
+    @property
+    def edges_place(self) -> str | None:
+        return self._place_apart(self.edges, "edges")
+
+    def _place_apart(self, path: Path | None, role: str) -> str | None:
+        if path is None or not self.data:
             return None
-        name = _name(self.test)
-        return _place(f"test-{name}" if _place(name) in self.data_files else name)
+        name = _name(path)
+        return _place(f"{role}-{name}" if _place(name) in self.data_files else name)
 
     @property
     def files(self) -> dict[str, Path]:
-        place = self.test_place
-        return self.data_files | ({place: self.test} if place and self.test else {})
+        apart = ((self.test_place, self.test), (self.edges_place, self.edges))
+        named = {_place(name): path for name, path in self.beside.items()}
+        return named | self.data_files | {place: path for place, path in apart if place and path}
 
     @property
     def data_path(self) -> str | list[str] | None:

@@ -9,6 +9,7 @@ from etabli.core.files import empty_folder, plain, write_json
 from etabli.core.results import flat_scores
 from etabli.data.dataset import read_rows, read_test_rows
 from etabli.data.profile import profile
+from etabli.data.samples import samples
 from etabli.data.tables.writers import export
 from etabli.engine.selection import Selection
 from etabli.engine.trained import load_trained
@@ -30,6 +31,7 @@ def evaluate(settings: Settings) -> None:
     write_json(layout.LEADERBOARD, board)
     excerpts = [one.excerpt() for one in evaluation.listings if one.is_in_report]
     more = {"listings": excerpts, "profile": profile(training.rows, training.plan, settings.seed)}
+    more["samples"] = samples(training.rows, training.plan, settings.seed)
     write_json(layout.TABLES, evaluation.tables | more, indent=None)
     for folder in (
         layout.SCORES,

@@ -8,10 +8,12 @@ import pandas as pd
 import soundfile
 from PIL import Image
 
+from tests.graphs import alcohols, bracket_trees, communities, graph_folder, shapes
 from tests.shop import QUERY, shop
 from tests.support import customers, spending, stripes, wishes
 
 SMALL = {
+    "gnn": "{hidden: 4, epochs: 3}",
     "random_forest": "{n_estimators: 3}",
     "gradient_boosting": "{n_estimators: 8}",
     "mlp": "{hidden: [4], epochs: 3}",
@@ -90,6 +92,18 @@ def two_files(folder):
         people.to_csv(place / "customers.csv", index=False)
         orders.to_csv(place / "orders.csv", index=False)
     return "customers.csv", "new"
+
+
+def graphs(folder):
+    graph_folder(folder / "graphs", shapes(40))
+    graph_folder(folder / "new", shapes(4, 1), "gml")
+    return "graphs", "new"
+
+
+def network(folder):
+    nodes, edges = communities(88)
+    edges.to_csv(folder / "edges.csv", index=False)
+    return table(nodes)(folder)
 
 
 def with_text_and_dates(rows):
@@ -272,6 +286,21 @@ RECIPES = {
             "models.cut={kind: knn, fairness: {group: region, method: thresholds}}",
             "models.private={kind: mlp, params: {hidden: [4]}, privacy: {epsilon: 8, steps: 30}}",
         ],
+        since=2,
+    ),
+    "graphs": Recipe(graphs, "", "logistic_regression,gnn", since=2),
+    "molecules": Recipe(
+        table(alcohols(88).assign(tree=bracket_trees(88).tree)),
+        "--target amount",
+        "linear_regression,gnn",
+        ["split.group=smiles"],
+        since=2,
+    ),
+    "network": Recipe(
+        network,
+        "--target side",
+        "logistic_regression,gnn",
+        ["data.id=name", "data.edges=edges.csv"],
         since=2,
     ),
     "logarithm": Recipe(

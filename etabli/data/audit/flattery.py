@@ -9,6 +9,7 @@ from etabli.data.audit.repeated_entities import repeated_entity
 from etabli.data.audit.time_order import time_order
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
+from etabli.settings.sections import ColumnType
 
 MOST_TARGETS = 20
 IN_STEP = 0.99  # the rank correlation from which a column is the time under another name
@@ -31,9 +32,12 @@ def _of_target(
     train: pd.DataFrame, plan: Plan, target: str, groups: np.ndarray | None
 ) -> list[Finding]:
     """`groups` are those that the study's split keeps together."""
-    types, time, findings = plan.feature_types, plan.time, []
+    types: dict[str, ColumnType] = {
+        name: type_ for name, type_ in plan.feature_types.items() if type_ != "node"
+    }
+    time, findings = plan.time, []
     # A split is by time or by group, so with one of them the other would be advice in vain.
-    is_open = plan.modality.has_columns and not plan.time
+    is_open = plan.modality.has_columns and not plan.time and bool(types)
     if is_open and (entity := repeated_entity(train, types, target, groups)):
         findings, groups = [entity.finding], entity.groups
     suspects = {str(leak.column): leak for leak in leaks(train, types, target, groups)}

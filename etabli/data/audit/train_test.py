@@ -5,6 +5,7 @@ import pandas as pd
 
 from etabli.core.errors import counted
 from etabli.data.audit.findings import Finding
+from etabli.data.free_form import sizes_of
 from etabli.settings.sections import ColumnType
 
 NOTABLE_SHIFT = 0.15
@@ -60,9 +61,7 @@ def drift(train: pd.DataFrame, test: pd.DataFrame, types: dict[str, ColumnType])
     for name, type_ in types.items():
         if type_ == "array":
             continue
-        before, after = train[name], test[name]
-        if type_ == "text":
-            before, after = before.str.len(), after.str.len()
+        before, after = sizes_of(train[name], type_), sizes_of(test[name], type_)
         if type_ in ("category", "boolean", "tags"):
             shift, chance = _category_shift(before, after)
         else:

@@ -5,6 +5,7 @@ import pandas as pd
 
 from etabli.data import column_names as names
 from etabli.data.audit.findings import Finding
+from etabli.data.graphs.structure import STRUCTURES
 from etabli.settings.sections import ColumnType
 
 YEARS = (1500, 2100)
@@ -38,6 +39,8 @@ def useless_columns(
             what = "is empty" if train[name].isna().all() else "has one value"
             message = f"{name} {what} in all training rows and is left out."
             findings.append(Finding("constant", name, message))
+        elif type_ in STRUCTURES or type_ == "node":
+            continue
         elif (
             name not in stated
             and len(types) > 1

@@ -62,6 +62,10 @@ class Encoder(TransformerMixin, BaseEstimator, ABC):
         """For an estimator that does its own encoding."""
         return X
 
+    def graph_rows(self, X: pd.DataFrame) -> Any:
+        """For an estimator that passes messages."""
+        raise NotImplementedError
+
     def unseen(self, X: pd.DataFrame) -> dict[str, pd.Series]:
         """For each column that has any, the values that the training rows never showed."""
         return {}

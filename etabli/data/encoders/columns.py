@@ -1,10 +1,12 @@
 """Typed rows to a matrix of numbers, one block of columns after another."""
 
+import copy
 from itertools import groupby
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from etabli.data.encoders.base import Encoder, Feature
 from etabli.data.encoders.blocks import (
@@ -15,6 +17,9 @@ from etabli.data.encoders.blocks import (
     TagBlock,
     TextBlock,
 )
+from etabli.data.graphs.block import StructureBlock
+from etabli.data.graphs.graph_rows import GraphRows
+from etabli.data.graphs.structure import STRUCTURES, graphs_in
 from etabli.settings.sections import Case, ColumnType, Preprocess, Scale
 
 USUAL = Preprocess()
@@ -47,9 +52,11 @@ class ColumnEncoder(Encoder):
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
         self.blocks_ = {name: self._block(X[name], one) for name, one in self.types.items()}
-        is_small = len(X) * self.width <= MOST_DOUBLE_PRECISION_CELLS
-        self.dtype_ = "float64" if is_small else "float32"
+        self.dtype_ = self.dtype_for(len(X))
         return self
+
+    def dtype_for(self, rows: int) -> str:
+        return "float64" if rows * self.width <= MOST_DOUBLE_PRECISION_CELLS else "float32"
 
     def _block(self, column: pd.Series, type_: ColumnType) -> Block:
         if type_ == "number":
@@ -60,6 +67,8 @@ class ColumnEncoder(Encoder):
             return TextBlock(column, self.max_words)
         if type_ == "tags":
             return TagBlock(column, self.max_categories, self.case)
+        if type_ in STRUCTURES:
+            return StructureBlock(column, type_, self.scale, self.max_words)
         return CategoryBlock(column, self.max_categories, type_ == "boolean", self.case)
 
     def features(self) -> list[Feature]:
@@ -76,7 +85,9 @@ class ColumnEncoder(Encoder):
 
     @property
     def is_sparse(self) -> bool:
-        return "text" in self.types.values()
+        if "text" in self.types.values():
+            return True
+        return any(isinstance(one, StructureBlock) and one.text for one in self.blocks_.values())
 
     @property
     def width(self) -> int:
@@ -86,8 +97,6 @@ class ColumnEncoder(Encoder):
         """A dense matrix, or a sparse one if any column is text."""
         parts = (block.transform(X[name]) for name, block in self.blocks_.items())
         if self.is_sparse:
-            from scipy import sparse
-
             blocks = [sparse.csr_matrix(part, dtype=self.dtype_) for part in parts]
             return sparse.hstack(blocks, format="csr")
         matrix, start = np.empty((len(X), self.width), self.dtype_), 0
@@ -100,8 +109,16 @@ class ColumnEncoder(Encoder):
         """The table with its text left as text."""
         texts = [name for name, type_ in self.types.items() if type_ == "text"]
         others = [block.transform(X[n]) for n, block in self.blocks_.items() if n not in texts]
+        others = [one.toarray() if sparse.issparse(one) else one for one in others]
         encoded = pd.DataFrame(np.hstack([np.empty((len(X), 0)), *others]))
         return pd.concat([encoded, X[texts].reset_index(drop=True)], axis=1)
+
+    def graph_rows(self, X: pd.DataFrame) -> GraphRows:
+        structures = {name: one for name, one in self.types.items() if one in STRUCTURES}
+        rest = copy.copy(self)
+        rest.blocks_ = {name: one for name, one in self.blocks_.items() if name not in structures}
+        graphs = [graphs_in(X[name], type_) for name, type_ in structures.items()]
+        return GraphRows(rest.transform(X), graphs)
 
     def unseen(self, X: pd.DataFrame) -> dict[str, pd.Series]:
         found = {

@@ -7,6 +7,7 @@ import pandas as pd
 
 from etabli.data.encoders.blocks import CategoryBlock, DateBlock, NumberBlock, TagBlock
 from etabli.data.encoders.columns import ColumnEncoder
+from etabli.data.graphs.block import StructureBlock
 from etabli.data.tables.columns.labels import TRUTH, usual_spellings
 
 DAYS = " (days since 1970)"
@@ -38,6 +39,11 @@ def terms_of(encoder: ColumnEncoder, rows: pd.DataFrame) -> Iterator[Term]:
                 usual = {TRUTH.get(key, key): label for key, label in usual.items()}
             for label in (usual.get(one[1:], one[1:]) for one in block.suffixes):
                 yield Term(f"{name} is {label}", choice=(name, label))
+        elif isinstance(block, StructureBlock):
+            for measure, own in block.measures.items():
+                yield from _number_terms(f"{name}: {measure}", name, own)
+            measured = sum(len(own.suffixes) for own in block.measures.values())
+            yield from (Term(f"{name} has {one[1:]}", False) for one in block.suffixes[measured:])
         else:
             is_ticked = isinstance(block, TagBlock)
             yield from (Term(f"{name} has {one[1:]}", is_ticked) for one in block.suffixes)

@@ -17,9 +17,9 @@ from etabli.core.errors import EtabliError, counted, listing, located
 from etabli.core.terminal import progress
 from etabli.data.archives import decompress
 from etabli.data.dataset import Dataset, Source
+from etabli.data.folders import ARCHIVES, File, classes_of, list_files
 from etabli.data.media import arrays
 from etabli.data.media.description import CONTENT, FILE, LABEL, Media
-from etabli.data.media.files import File, classes_of, list_files
 from etabli.data.schema import Column, Schema
 from etabli.data.tables.columns.labels import respell, usual_spellings
 from etabli.data.tables.readers.table import Table, text_column
@@ -30,11 +30,7 @@ def holds_media(path: Path, limits: Limits) -> bool:
     if path.is_dir() or _holds_arrays(path, limits):
         return True
     with located(path.name):
-        files = (
-            list_files(path, limits)
-            if path.name.lower().endswith((".zip", ".tar", ".tar.gz", ".tgz"))
-            else []
-        )
+        files = list_files(path, limits) if path.name.lower().endswith(ARCHIVES) else []
     is_workbook = any(file.name.suffix == ".xml" for file in files[:3])
     return not is_workbook and sum(bool(file.medium) for file in files) > 1
 

@@ -7,6 +7,7 @@ from typing import cast
 import pandas as pd
 
 from etabli.core.errors import EtabliError, listing
+from etabli.data.graphs.structure import STRUCTURES
 from etabli.data.schema import Column, Schema, find_column, named_column
 from etabli.data.tables.columns import durations, tags
 from etabli.data.tables.columns.codes import doubt_about, holds_codes
@@ -171,6 +172,8 @@ def _settle(name: str, converter: Converter, schema: Schema, is_stated: bool) ->
         column.separator = schema.tags if is_target else tags.separator_of(cells.values)
         if not is_stated:
             yield f"{name} is read as tags, with a feature for each choice. {OVERRULES}"
+    elif column.type in STRUCTURES:
+        yield from converter.structures(name, column).settle()
     elif column.type == "boolean":
         for other in cells.values[~cells.values.map(label_key).isin(TRUTH)]:
             raise EtabliError(f"data.types: {name!r} is no boolean: it holds {other!r}.")

@@ -4,16 +4,18 @@ import re
 from contextlib import nullcontext
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from etabli.core.errors import EtabliError, counted, located
 from etabli.core.fingerprints import digest, files_in
 from etabli.data.dataset import Dataset, Source, Suggestion
+from etabli.data.graphs.cells import add_files, recognised
 from etabli.data.schema import Schema, find_column
+from etabli.data.tables.columns.conversion import Converter
+from etabli.data.tables.columns.inference import Cells
 from etabli.data.tables.description import describe
 from etabli.data.tables.later_files import conform, read_like
-from etabli.data.tables.origin import origin_of, settings_as_read
+from etabli.data.tables.origin import Origin, origin_of, settings_as_read
 from etabli.data.tables.spellings import merge_spellings, variously_spelt, where_case_matters
 from etabli.data.tables.sql.query import query_again
 from etabli.data.tables.sql.row_expressions import chosen_rows, derive, sources_of
@@ -36,6 +38,17 @@ def ingest_table(
 ) -> Dataset:
     """`target_type` is what the task needs the target to be; None leaves it to inference."""
     origin = origin_of(paths, data, target_type)
+    return keep_chosen(typed_dataset(origin, test_path, data, split, target_type), data)
+
+
+def typed_dataset(
+    origin: Origin,
+    test_path: Path | None,
+    data: Data,
+    split: Split,
+    target_type: ColumnType | None,
+) -> Dataset:
+    """Of all the rows, whatever data.where says."""
     converter, table = origin.converter, origin.converter.table
     with located(origin.name) if origin.name else nullcontext():
         schema, notes = describe(converter, *settings_as_read(data, split, origin), target_type)
@@ -51,10 +64,13 @@ def ingest_table(
     notes = [*table.notes, *notes, *converter.warnings, *_dates_among_numbers(rows, schema, data)]
     notes += converter.remarks(rows, schema)
 
-    suggested, training_rows = {}, len(rows)
+    suggested, training_rows, beside = {}, len(rows), dict(converter.opened)
+    for name, type_ in _unstated_structures(converter, schema, data).items():
+        suggested[f"types.{name}"] = Suggestion(type_, f"its cells are {type_}s")
+        notes.append(f"{name} seems to hold {type_}s. If so, give it that type in data.types.")
     if test_path:
         with located(test_path.name):
-            test, test_notes = _read_test(test_path, schema, data)
+            test, test_notes = _read_test(test_path, origin, schema, data, beside)
         notes += [f"{test_path.name}: {note}" for note in test_notes]
         rows = pd.concat([rows, test])
     names = variously_spelt(rows, schema)
@@ -63,19 +79,31 @@ def ingest_table(
         suggested["case"] = Suggestion("keep", reason)
     notes += merge_spellings(rows, names, training_rows, schema)
     rows = derive(rows, schema, data)
-    sha256 = digest(files_in(*origin.files, *filter(None, [test_path])))
+    sha256 = digest(files_in(*origin.files, *filter(None, [test_path]), *beside.values()))
     source = Source(table=schema, sha256=sha256, test_rows=len(rows) - training_rows, notes=notes)
-    dataset = Dataset(rows, source, suggested=suggested)
+    dataset = Dataset(rows, source, suggested=suggested, beside=beside)
     if split.is_by_hash:
         # A new derived column moves no row, unless it is what decides the side.
         keys = [n for n in data.derive if find_column(n, [split.group or "", data.id or ""])]
         dataset.hash_rows(table.cells.assign(**{n: rows[n] for n in keys}), data, split)
-    if data.where:
-        _keep(dataset, chosen_rows(rows, schema, data), data.where)
     return dataset
 
 
-def _keep(dataset: Dataset, is_chosen: np.ndarray, condition: str) -> None:
+def _unstated_structures(converter: Converter, schema: Schema, data: Data) -> dict[str, str]:
+    """Only `etabli init` acts on these, so a study that has read them as words goes on so."""
+    settled = [*data.types, *data.ignore, *schema.targets, *filter(None, [data.id])]
+    found = {
+        name: recognised(converter.cells(name), converter.table.folder)
+        for name, column in schema.columns.items()
+        if column.type in ("category", "text", "tags") and not find_column(name, settled)
+    }
+    return {name: type_ for name, type_ in found.items() if type_}
+
+
+def keep_chosen(dataset: Dataset, data: Data) -> Dataset:
+    if not (condition := data.where):
+        return dataset
+    is_chosen = chosen_rows(dataset.rows, dataset.schema, data)
     source, first_test = dataset.source, len(is_chosen) - dataset.source.test_rows
     if not is_chosen[:first_test].any() or (source.test_rows and not is_chosen[first_test:].any()):
         where = " of the test file" if is_chosen[:first_test].any() else ""
@@ -85,6 +113,7 @@ def _keep(dataset: Dataset, is_chosen: np.ndarray, condition: str) -> None:
     source.notes.append(
         f"data.where keeps {is_chosen.sum():,} of {counted(len(is_chosen), 'row')}."
     )
+    return dataset
 
 
 def _dates_among_numbers(rows: pd.DataFrame, schema: Schema, data: Data) -> list[str]:
@@ -106,7 +135,9 @@ def _may_be_dates(name: str, column: pd.Series) -> bool:
     return bool(is_recent and (column.dropna() % 1 == 0).all())
 
 
-def _read_test(path: Path, schema: Schema, data: Data) -> tuple[pd.DataFrame, list[str]]:
+def _read_test(
+    path: Path, origin: Origin, schema: Schema, data: Data, beside: dict[str, Path]
+) -> tuple[pd.DataFrame, list[str]]:
     options = ReadOptions.model_validate(data.model_dump(include=set(ReadOptions.model_fields)))
     optional = {find_column(n, schema.columns) for n in [*data.ignore, *filter(None, [data.id])]}
     known = [*schema.columns, *data.derive]
@@ -116,7 +147,9 @@ def _read_test(path: Path, schema: Schema, data: Data) -> tuple[pd.DataFrame, li
         n for key, sql in expressions.items() for n in sources_of(sql, known, key).values()
     }
     required = {n for n in schema.columns if n in read_by_sql or n not in optional}
-    if path.is_dir() and schema.details:
+    if origin.read_later:
+        table = origin.read_later(path)
+    elif path.is_dir() and schema.details:
         table = query_again(path, schema, required, options)
     else:
         table = read_like(path, schema, options)
@@ -128,4 +161,8 @@ def _read_test(path: Path, schema: Schema, data: Data) -> tuple[pd.DataFrame, li
     present = list(table.cells)
     needed = [n for n in schema.columns if n in required or find_column(n, present)]
     rows, warnings = conform(table, schema, needed, options)
+    for name in (name for name in needed if schema.columns[name].type == "graph"):
+        add_files(
+            beside, Cells(table.cells[find_column(name, present)], schema.missing), table.folder
+        )
     return rows.reindex(columns=list(schema.columns)), [*table.notes, *warnings]

@@ -1,13 +1,15 @@
 """Rows and named columns."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from etabli.data.dataset import Dataset
+from etabli.data.free_form import UNREADABLE
+from etabli.data.graphs.structure import STRUCTURES, structure_of
 from etabli.data.modality import Modality, NewRows
 from etabli.data.plan import Plan
 from etabli.data.schema import find_column
@@ -15,6 +17,7 @@ from etabli.data.tables.ingestion import ingest_table
 from etabli.data.tables.later_files import read_new_rows
 from etabli.data.tables.readers.table import Table, as_text
 from etabli.data.tables.sql.query import query_again, table_name
+from etabli.data.tables.sql.row_expressions import with_derived
 from etabli.data.tables.writers import export, write_csv
 from etabli.settings.sections import ColumnType, Data, Preprocess, ReadOptions, Split
 
@@ -35,7 +38,7 @@ class TableModality(Modality):
         split: Split,
         target_type: ColumnType | None,
     ) -> Dataset:
-        return ingest_table([path], test_path, data, split, target_type)
+        return cls.read_several([path], test_path, data, split, target_type)
 
     @classmethod
     def read_several(
@@ -52,6 +55,29 @@ class TableModality(Modality):
         if isinstance(rows, Path) and rows.is_dir() and self.schema.details:
             return [query_again(rows, self.schema, plan.inputs, options)]
         return read_new_rows(rows, self.schema.as_read(), plan, options)
+
+    def completed(
+        self, rows: pd.DataFrame, wanted: Collection[str], table: Table, edges: Any
+    ) -> tuple[pd.DataFrame, list[str]]:
+        return with_derived(rows, self.schema, wanted), []
+
+    def suited_kinds(self, usual: list[str], types: dict[str, ColumnType]) -> list[str]:
+        """Among many sparse words, forests are slow and naive Bayes is good."""
+        if not (found := [structure_of(one) for one in types.values() if one in STRUCTURES]):
+            return usual
+        forests = ["naive_bayes"] if any(one.has_words for one in found) else ["extra_trees"]
+        return [*usual[:2], *forests, "gradient_boosting", "gnn", usual[-1]]
+
+    def show(self, features: pd.DataFrame, captions: list[str]) -> dict[str, Any] | None:
+        for name, cells in features.items():
+            if (type_ := self.schema.columns[str(name)].type) in STRUCTURES:
+                draw = structure_of(type_).drawing
+                drawings = [draw(cell) if isinstance(cell, str) else None for cell in cells]
+                return {"drawings": drawings, "captions": captions}
+        return None
+
+    def shown_columns(self, features: list[str]) -> list[str]:
+        return [name for name in features if self.schema.columns[name].type not in UNREADABLE]
 
     def files_read(self, path: Path) -> list[Path]:
         tables = self.schema.details.get("tables", {})
@@ -71,7 +97,10 @@ class TableModality(Modality):
 
     @property
     def libraries(self) -> list[str]:
-        return ["duckdb"] if any(one.expression for one in self.schema.columns.values()) else []
+        columns = self.schema.columns.values()
+        found = (structure_of(one.type) for one in columns if one.type in STRUCTURES)
+        libraries = [name for one in found for name in (*one.libraries, "regex")]
+        return libraries + (["duckdb"] if any(one.expression for one in columns) else [])
 
     @property
     def libraries_for_files(self) -> list[str]:

@@ -1,6 +1,6 @@
 """Where a table's cells come from: one file, a stack of them, or a query."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ from etabli.core.errors import EtabliError, located
 from etabli.data.schema import find_column
 from etabli.data.tables.columns.conversion import Converter
 from etabli.data.tables.readers.reader import read_table
+from etabli.data.tables.readers.table import Table
 from etabli.data.tables.sql.query import Query, files_of, query_files
 from etabli.data.tables.stacking import stack
 from etabli.settings.sections import ColumnType, Data, Split
@@ -18,6 +19,7 @@ class Origin(NamedTuple):
     name: str | None  # for messages, unless they name their file themselves
     files: list[Path]
     query: Query | None = None
+    read_later: Callable[[Path], Table] | None = None  # a test file, if it is no table's file
 
 
 def origin_of(paths: list[Path], data: Data, target_type: ColumnType | None) -> Origin:

@@ -75,7 +75,7 @@ class _MLP(base.Estimator):
 
         rng = check_random_state(self.random_state)
         self.widths_ = [X.shape[1], *self.hidden, targets.shape[1]]
-        self.means_, self.scales_ = _standardisation(X)
+        self.means_, self.scales_ = standardisation(X)
         schedule = loop.schedule_of(self, len(targets))
         with loop.seeded(rng.randint(2**31 - 1)):
             like = torch.from_numpy(self.means_.copy()).to(loop.find_device(self.device))
@@ -115,7 +115,7 @@ def _has_several(y: Any) -> bool:
     return hasattr(y, "shape") and len(y.shape) == 2 and y.shape[1] > 1
 
 
-def _standardisation(X: Any) -> tuple[np.ndarray, np.ndarray]:
+def standardisation(X: Any) -> tuple[np.ndarray, np.ndarray]:
     """Centre and widen skewed inputs, which min-max squeezes. Indicators and words stay."""
     means, scales = np.zeros(X.shape[1], X.dtype), np.ones(X.shape[1], X.dtype)
     is_sparse = sparse.issparse(X)

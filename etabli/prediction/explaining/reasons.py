@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from etabli.core.errors import EtabliError
+from etabli.core.errors import EtabliError, counted
 from etabli.core.phrases import figure, short, value_of
+from etabli.data.free_form import UNREADABLE, sizes_of
 from etabli.data.plan import Plan
 from etabli.data.tables.columns.writing import as_written
 from etabli.data.tables.readers.table import as_text
@@ -35,6 +36,12 @@ def reasons_for(
 ) -> dict[str, list[str]]:
     """A row that fewer columns moved has blanks for the rest."""
     values, written = explained.contributions.to_numpy(), as_written(features, plan.table)
+    for name, type_ in plan.feature_types.items():
+        if type_ in UNREADABLE:
+            sizes = sizes_of(features[name], type_)
+            written[name] = sizes.map(
+                lambda size: f"a set of {counted(int(size), 'node')}", "ignore"
+            )
     labels, reasons = plan.target.classes, np.full((len(values), count), "", object)
     least = NOTHING * (np.abs(explained.scores) + np.abs(explained.bases))
     for row, cells in enumerate(written.itertuples(index=False, name=None)):

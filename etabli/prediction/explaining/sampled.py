@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import shap
 
-from etabli.models.capabilities import takes_raw
+from etabli.models.capabilities import takes_graphs, takes_raw
 from etabli.models.fitted import Fitted, weighted_mean
 
 MOST_ENUMERATED_COLUMNS = 5  # all their subsets cost little more than an order and its reverse
@@ -57,7 +57,7 @@ class Sampled:
 
     def _mixes(self, fitted: Fitted, rows: pd.DataFrame) -> Mixes:
         sources = fitted.encoder.source_columns_
-        is_raw = fitted.reads_cells or takes_raw(fitted.estimator)
+        is_raw = fitted.reads_cells or takes_raw(fitted.estimator) or takes_graphs(fitted.estimator)
         if None in sources or fitted.encoder.is_sparse or is_raw:
             both = pd.concat([rows, self.background])
 

@@ -19,11 +19,13 @@ def main(model: Predictor) -> None:
     parser.add_argument("--interval", type=float, help="a level, such as 0.9")
     parser.add_argument("--keep", action="append", default=[], help="copy this column")
     parser.add_argument("--set", action="append", default=[], help="such as data.decimal=,")
+    parser.add_argument("--edges", type=Path, help="those of a network's new nodes")
     given = parser.parse_args()
     with plain_failures(), plain_warnings():
         if given.output:
             check_format(given.output)
         options = read_options_for(given.set, model.stored.study)
+        model = model.with_edges(given.edges)
         ask = partial(model.answers, interval=given.interval)
         try:
             predict_file(model, given.path, given.output, given.keep, options, ask)

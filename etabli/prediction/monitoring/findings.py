@@ -126,6 +126,7 @@ def _reliance(stored: StoredModel) -> dict[str, float | None]:
     tables, schema = stored.study / layout.TABLES, stored.plan.table
     measured = (read_json(tables).get("importance") or {}) if tables.is_file() else {}
     reliance: dict[str, Any] = dict.fromkeys(schema.with_sources(stored.plan.features))
+    reliance.pop(stored.plan.id or "", None)  # new rows have new ones
     for feature, drop in measured.get("columns", {}).items():  # from the largest down
         for name in schema.with_sources([feature]):  # a source matters as what is made of it does
             if name in reliance and reliance[name] is None:

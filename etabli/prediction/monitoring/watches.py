@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from etabli.core.phrases import value_of
+from etabli.data.free_form import FREE_FORM, sizes_of
 from etabli.data.tables.columns.labels import TRUTH, label_key, with_short_codes
 from etabli.data.tables.readers.table import as_text
 from etabli.metrics.drift import Shift, category_shift, independence, ordered_shift, share_shift
@@ -97,7 +98,7 @@ class OrderedWatch(Watch):
     def _numbers(self, values: pd.Series) -> np.ndarray:
         if self.type == "date":
             return np.asarray(values.to_numpy("datetime64[s]").astype(float))
-        return np.asarray((values.str.len() if self.type == "text" else values).to_numpy(float))
+        return np.asarray(sizes_of(values, self.type).to_numpy(float))
 
     def _cells(self, numbers: np.ndarray) -> np.ndarray:
         return self.cuts.searchsorted(numbers, "left") + self.cuts.searchsorted(numbers, "right")
@@ -119,7 +120,7 @@ class OrderedWatch(Watch):
         gaps = before.cumsum() / max(before.sum(), 1) - after.cumsum() / max(after.sum(), 1)
         up, down = gaps.max(), -gaps.min()
         higher, lower = {"date": ("later", "earlier"), "text": ("longer", "shorter")}.get(
-            self.type, ("higher", "lower")
+            self.type, ("larger", "smaller") if self.type in FREE_FORM else ("higher", "lower")
         )
         way = higher if up > 2 * down else lower if down > 2 * up else "spread otherwise"
         is_expected = self.grows and way == higher  # time goes on, and would alarm every month
@@ -131,7 +132,7 @@ class OrderedWatch(Watch):
         if self.type == "date":
             return str(np.datetime64(int(number), "s").astype("datetime64[D]"))
         number = float(f"{number:.{4 if abs(number) < 1 else 6}g}")
-        return value_of(number) + (" characters" if self.type == "text" else "")
+        return value_of(number) + (f" {FREE_FORM[self.type]}" if self.type in FREE_FORM else "")
 
     def _bands(self) -> list[tuple[str, np.ndarray | slice]]:
         if not len(self.cuts):
@@ -217,10 +218,10 @@ class CategoryWatch(Watch):
 def watch_for(
     training: pd.Series, type_: ColumnType, case: Case, groups: Any, grows: bool = False
 ) -> Watch:
-    is_ordered = type_ in ("number", "date", "text")
+    is_ordered = type_ in ("number", "date", *FREE_FORM)
     worth = 1.0
     if groups is not None:
-        traits = _traits(training.str.len() if type_ == "text" else training, is_ordered)
+        traits = _traits(sizes_of(training, type_), is_ordered)
         worth = independence(traits, pd.factorize(groups)[0])
     if is_ordered:
         return OrderedWatch(training, worth, type_, grows or type_ == "date")

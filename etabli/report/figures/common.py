@@ -29,6 +29,9 @@ def leaderboard_charts(results: Results) -> Iterator[Chart]:
 
 def charts(results: Results) -> Iterator[Chart]:
     best = results.best
+    if found := results.tables.get("samples"):
+        caption = "A few of the training rows, as they were read."
+        yield picture_chart("samples", caption, "Some training rows", found)
     if found := results.tables.get("mistakes"):
         caption = "The test rows that the best model got most confidently wrong."
         yield picture_chart("mistakes", caption, f"The worst mistakes of {short(best)}", found)

@@ -9,12 +9,16 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from etabli.core.phrases import short
+from etabli.report.figures import drawings
 from etabli.report.style import Chart
 
 ACROSS = 8
 
 
 def picture_chart(name: str, caption: str, title: str, found: dict[str, Any]) -> Chart:
+    if "drawings" in found:
+        draw = partial(drawings.grid, found, title)
+        return Chart(name, caption, draw, drawings.size_of(found), shows_rows=True)
     down = math.ceil(len(found["captions"]) / ACROSS)
     return Chart(
         name, caption, partial(_grid, found, title, down), (8.4, 0.5 + 1.3 * down), shows_rows=True

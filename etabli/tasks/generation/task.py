@@ -10,6 +10,7 @@ from etabli.core.errors import EtabliError
 from etabli.data.audit.findings import audit_record
 from etabli.data.dataset import Dataset
 from etabli.data.encoders.codec import Codec
+from etabli.data.free_form import FREE_FORM
 from etabli.data.modality import modality_of
 from etabli.data.plan import Plan, TargetColumn
 from etabli.data.rows import Rows
@@ -77,9 +78,9 @@ class Generation(Task):
         wanted = [
             name for name in schema.columns if name in (*plan.features, *constants, *schema.targets)
         ]
-        plan.features = [name for name in wanted if schema.columns[name].type != "text"]
+        plan.features = [name for name in wanted if schema.columns[name].type not in FREE_FORM]
         notes = [
-            f"{name} is free text, which is not generated."
+            f"{name} is {_free(schema.columns[name].type)}, which is not generated."
             for name in wanted
             if name not in plan.features
         ]
@@ -171,3 +172,7 @@ def _settle_classes(target: TargetColumn, labels: pd.Series, settings: Settings)
 
 def _captions(targets: pd.DataFrame) -> list[str]:
     return [" ".join(map(as_text, labels)) for labels in targets.to_numpy(object)]
+
+
+def _free(type_: str) -> str:
+    return "free text" if type_ == "text" else f"a {type_}"

@@ -24,7 +24,7 @@ from etabli.engine.trained import Trained
 from etabli.engine.training_set import TrainingSet
 from etabli.metrics.calibration import method_of
 from etabli.metrics.own_metrics import check_weights, function_of
-from etabli.models.catalogue import CHAIN, is_ensemble
+from etabli.models.catalogue import CHAIN, is_ensemble, kinds_for
 from etabli.models.factory import params_of
 from etabli.settings.aims import aim_of
 from etabli.settings.sections import Evaluate, Settings
@@ -82,7 +82,8 @@ class Supervised(Task):
         kinds = ["baseline", self.linear_kind, "random_forest", "gradient_boosting", "mlp"]
         if len(dataset.rows) - dataset.source.test_rows <= MOST_EXTRA_TREES_ROWS:
             kinds.append("extra_trees")
-        return [*kinds, "ensemble"]
+        suited = plan.modality.suited_kinds([*kinds, "ensemble"], plan.feature_types)
+        return [kind for kind in suited if kind in kinds_for(self.name)]
 
     def propose(self, params: dict[str, Any], plan: Plan, rows: int) -> None:
         # More rows bear longer steps. At one rate the trees, too, would grow in number with them.
@@ -124,8 +125,10 @@ class Supervised(Task):
             raise EtabliError(f"no test row with a {target!r} is left to score.")
         if blank := int((~usable).sum()):
             verbs = ("has", "is") if blank == 1 else ("have", "are")
-            message = f"{counted(blank, 'row')} {verbs[0]} no {target} and {verbs[1]} left out."
-            if blank > len(usable) / 10 and self.target_type == "category":
+            fate = f"{verbs[1]} {preparation.plan.modality.unlabelled_rows}"
+            message = f"{counted(blank, 'row')} {verbs[0]} no {target} and {fate}."
+            is_many = blank > len(usable) / 10 and not preparation.plan.modality.has_edges
+            if is_many and self.target_type == "category":
                 message += " Only self_training and label_spreading learn from them."
             preparation.findings.append(Finding("missing_target", names[0], message, blank))
         self.settle_targets(preparation)

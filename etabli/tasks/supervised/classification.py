@@ -57,7 +57,8 @@ class Classification(Supervised):
             kinds = ["baseline", network]
             if has_label.sum() <= MOST_FOLDED_ARRAYS:
                 kinds = ["baseline", self.linear_kind, network, "ensemble"]
-        if (~has_label).mean() >= UNLABELLED_SHARE and len(has_label) <= MOST_SPREAD_ROWS:
+        is_scarce = (~has_label).mean() >= UNLABELLED_SHARE and not plan.modality.has_edges
+        if is_scarce and len(has_label) <= MOST_SPREAD_ROWS:
             kinds[2:2] = ["self_training", "label_spreading"]
         return kinds
 

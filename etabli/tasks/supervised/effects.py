@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from etabli.data.free_form import FREE_FORM
 from etabli.data.partition import sample_indices
 from etabli.data.plan import Plan
 from etabli.data.profile import FEWEST_NAMED_ROWS
@@ -26,7 +27,9 @@ def column_effects(
     seed: int,
 ) -> list[dict[str, Any]]:
     types = plan.feature_types
-    leading = [n for n, drop in importance.items() if drop > 0 and types[n] not in ("text", "tags")]
+    leading = [
+        n for n, drop in importance.items() if drop > 0 and types[n] not in (*FREE_FORM, "tags")
+    ]
     grids = {name: _grid(training.features[name]) for name in leading[:MOST_COLUMNS]}
     if not (grids := {name: grid for name, grid in grids.items() if len(grid) > 1}):
         return []

@@ -145,7 +145,9 @@ class AnomalyDetection(Unsupervised):
         shown = pd.concat([side.columns(names) for side in sides]).iloc[top]
         reasons = [""] * len(top)
         if plan.modality.has_columns:
-            reasons = _reasons(finished.selection.model(best), shown, train.features)
+            whole = pd.concat([side.features for side in sides]).iloc[top]
+            told = train.features[plan.modality.shown_columns(plan.features)]
+            reasons = _reasons(finished.selection.model(best), whole, told)
         facts = pd.DataFrame(
             {
                 "part": np.where(top < len(train), "training", "test"),
@@ -171,7 +173,6 @@ def _reasons(model: Model, rows: pd.DataFrame, training: pd.DataFrame) -> list[s
         name: column.median() if column.dtype.kind in "fM" else column.mode(dropna=False).iloc[0]
         for name, column in training.iloc[:, :MOST_TRIED_COLUMNS].items()
     }
-    rows = rows[training.columns]
     mended = [rows.assign(**{name: value}).astype(rows.dtypes) for name, value in usual.items()]
     scores = model.outputs(pd.concat([rows, *mended])).reshape(-1, len(rows))
     names, reasons = list(usual), []

@@ -8,6 +8,7 @@ import pandas as pd
 from etabli.core.errors import EtabliError, choices
 from etabli.core.terminal import progress
 from etabli.data.dataset import Dataset
+from etabli.data.free_form import FREE_FORM
 from etabli.data.partition import sample_indices
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
@@ -118,7 +119,7 @@ class Clustering(Unsupervised):
 
     def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
         types = list(plan.feature_types.values())
-        if "text" in types:  # the mixtures would need every word as a dense column
+        if FREE_FORM.keys() & types:  # the mixtures would need every word or pattern as a column
             return ["kmeans", "kmedoids"]
         return [k for k in super().default_kinds(dataset, plan) if k != "moments" or types[1:]]
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from etabli.core.phrases import figure
 from etabli.data.encoders.blocks import TextBlock
+from etabli.data.free_form import FREE_FORM, sizes_of
 from etabli.settings.sections import ColumnType
 
 TOP_WORDS, MOST_WORDS = 8, 5_000
@@ -38,6 +39,9 @@ def _describe(column: pd.Series, type_: ColumnType, members: list[np.ndarray]) -
             "shifts": [0.0] * len(members),
             "is_text": True,
         }
+    if type_ in FREE_FORM:
+        found = _describe(sizes_of(column, type_), "number", members)
+        return found | {"values": [f"{one} {FREE_FORM[type_]}" for one in found["values"]]}
     if type_ in ("number", "date"):
         middles = [column[one].median() for one in members]
         values = [

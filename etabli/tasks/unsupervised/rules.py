@@ -10,6 +10,7 @@ from etabli.core.pickles import dump
 from etabli.core.terminal import progress
 from etabli.data.audit.findings import audit_record
 from etabli.data.dataset import Dataset
+from etabli.data.free_form import FREE_FORM
 from etabli.data.modality import modality_of
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
@@ -74,7 +75,7 @@ class RuleMining(Task):
 
     def prepare(self, dataset: Dataset, settings: Settings) -> Prepared:
         columns = dataset.schema.columns
-        texts = [name for name, one in columns.items() if one.type == "text"]
+        texts = [name for name, one in columns.items() if one.type in FREE_FORM]
         ignored = settings.data.ignore + (texts if modality_of(dataset.schema).has_columns else [])
         data = settings.data.model_copy(update={"ignore": ignored})
         done = prepare_table(dataset, settings.model_copy(update={"data": data}))

@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from etabli.core.errors import EtabliError, counted, listing
+from etabli.data.graphs.cells import StructureCells, add_files
+from etabli.data.graphs.structure import STRUCTURES
 from etabli.data.schema import Column, Schema
 from etabli.data.tables.columns.dates import read_dates
 from etabli.data.tables.columns.durations import read_durations
@@ -27,6 +30,7 @@ class Converter:
         self.options = options
         self.missing = missing
         self.warnings: list[str] = []
+        self.opened: dict[str, Path] = {}  # the files that cells name
         self._cells: dict[str, Cells] = {}
 
     def cells(self, name: str) -> Cells:
@@ -68,9 +72,18 @@ class Converter:
             values = self._dates(name, schema)
         elif column.type == "duration":
             values = self._durations(name, column, strict)
+        elif column.type in STRUCTURES:
+            values, warnings = self.structures(name, column).typed()
+            self.warnings += warnings
         else:
             values = self._labels(name, schema)
         return pd.Series(values, index=self.table.cells.index, name=name)
+
+    def structures(self, name: str, column: Column) -> StructureCells:
+        cells, folder = self.cells(name), self.table.folder
+        if column.type == "graph":
+            add_files(self.opened, cells, folder)
+        return StructureCells(name, cells, column, folder, self.options.limits)
 
     def remarks(self, rows: pd.DataFrame, schema: Schema) -> list[str]:
         """What is left to say once all the columns are converted."""

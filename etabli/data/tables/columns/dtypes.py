@@ -8,7 +8,7 @@ from etabli.data.tables.columns.inference import Cells, holds_text
 from etabli.data.tables.readers.table import text_column
 from etabli.settings.sections import ColumnType
 
-WORDS = ("category", "boolean", "tags", "text")
+WORDS = ("category", "boolean", "tags", "text", "graph", "tree", "molecule")
 TYPE_OF_KIND: dict[str, ColumnType] = dict.fromkeys("iufm", "number")
 TYPE_OF_KIND |= {"b": "boolean", "M": "date"}
 

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -41,6 +41,7 @@ def _grouped(thousands: str, decimal: str) -> re.Pattern[str]:
     return re.compile(rf"(?=.*\d)(?:\d*|{western}{indian})(?:[{decimal}]\d*)?")
 
 
+FEW_CELLS = 4
 GROUPED = {".": _grouped(",", "."), ",": _grouped(".", ",")}
 
 
@@ -105,6 +106,17 @@ def is_currency(unit: str) -> bool:
 
 
 def read_numbers(cells: pd.Index) -> Numbers:
+    """The result may be shared, so it is not to be changed."""
+    return _read(cells) if len(cells) > FEW_CELLS else _read_few(tuple(cells))
+
+
+@lru_cache(maxsize=256)
+def _read_few(cells: tuple[str, ...]) -> Numbers:
+    """A wide table may have thousands of columns of 0 and 1, and each call has its fixed cost."""
+    return _read(pd.Index(cells, dtype="str"))
+
+
+def _read(cells: pd.Index) -> Numbers:
     point, comma = np.full(len(cells), np.nan), np.full(len(cells), np.nan)
     # Most cells are plain, and are converted at once. The rest go one by one.
     is_plain = np.asarray(cells.str.fullmatch(PLAIN))

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from etabli.core.errors import EtabliError, counted, listing, located
-from etabli.data.schema import Schema, find_column
+from etabli.data.graphs.cells import StructureCells, add_files
+from etabli.data.schema import Column, Schema, find_column
 from etabli.data.tables.columns.conversion import ORDERS, Converter
 from etabli.data.tables.columns.inference import infer_type
 from etabli.data.tables.columns.labels import label_key
@@ -42,7 +43,12 @@ class StackConverter(Converter):
                 values.append(part.convert(name, self._lent(name, schema, file, part), strict))
             self.warnings += [f"{file}: {warning}" for warning in part.warnings]
             part.warnings.clear()
+            if schema.columns[name].type == "graph":
+                add_files(self.opened, part.cells(name), part.table.folder)
         return pd.concat(values).set_axis(self.table.cells.index)
+
+    def structures(self, name: str, column: Column) -> StructureCells:
+        return self.parts[0][1].structures(name, column)
 
     def _compare_types(self, name: str) -> None:
         """What is labels in all the files together may be a quantity in each of them."""

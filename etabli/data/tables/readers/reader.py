@@ -30,7 +30,7 @@ def read_table(path: Path, options: ReadOptions, names: Collection[str] = ()) ->
     try:
         return joined(read_pieces(path, options, names))
     except LateColumnError:
-        return _whole(path, options, names)
+        return replace(_whole(path, options, names), folder=path.parent)
 
 
 def read_pieces(path: Path, options: ReadOptions, names: Collection[str] = ()) -> Iterator[Table]:
@@ -44,12 +44,12 @@ def read_pieces(path: Path, options: ReadOptions, names: Collection[str] = ()) -
         pieces = _text_pieces(path, options, names)
     if (first := next(pieces, None) or _whole(path, options, names)).cells.empty:
         raise NoRowsError("the file has no rows.")
-    yield first
+    yield replace(first, folder=path.parent)
     told = set(first.notes)
     for piece in pieces:
         piece.notes = [note for note in piece.notes if note not in told]
         told.update(piece.notes)
-        yield piece
+        yield replace(piece, folder=path.parent)
 
 
 def _whole(path: Path, options: ReadOptions, names: Collection[str]) -> Table:

@@ -3,9 +3,11 @@
 import datetime
 import json
 import re
+import sys
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -48,6 +50,7 @@ class Table:
     categories: list[str] = field(default_factory=list)  # columns that the format declares so
     # What a DataFrame's or a database's own types say of each column; "string" rules out numbers.
     declared: dict[str, str] = field(default_factory=dict)
+    folder: Path | None = None  # of its file, from which its cells may name others
 
     def as_typed(self, types: Mapping[str, str]) -> "Table":
         """A coded column gives its codes if it is to hold numbers, and otherwise its labels."""
@@ -103,6 +106,8 @@ def as_text(value: Any) -> str:
         return tidy(value)
     if isinstance(value, list | dict | tuple | np.ndarray):
         return json.dumps(value, ensure_ascii=False, default=_for_json).translate(HALF_CHARACTERS)
+    if (networkx := sys.modules.get("networkx")) and isinstance(value, networkx.Graph):
+        return as_text(networkx.node_link_data(value, edges="edges"))
     if pd.isna(value):
         return ""
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
@@ -117,7 +122,7 @@ def as_text(value: Any) -> str:
 
 
 def _for_json(value: Any) -> Any:
-    return value.tolist() if isinstance(value, np.ndarray) else str(value)
+    return value.tolist() if isinstance(value, np.ndarray | np.number) else str(value)
 
 
 def text_column(values: Sequence[Any] | pd.Series) -> pd.Series:

@@ -2,6 +2,7 @@
 
 from etabli.core.errors import EtabliError, listing, located
 from etabli.core.extras import require_extra
+from etabli.data.free_form import FREE_FORM
 from etabli.data.public_frame import stated_domains
 from etabli.engine.training_set import TrainingSet
 from etabli.models.capabilities import fit_takes
@@ -83,9 +84,9 @@ def _check_fair(model: ModelSettings, settings: Settings, training: TrainingSet)
 def _check_private(model: ModelSettings, settings: Settings, training: TrainingSet) -> None:
     assert model.privacy
     stated_domains(model.privacy, training.plan)
-    if texts := [name for name, one in training.plan.feature_types.items() if one == "text"]:
+    if texts := [name for name, one in training.plan.feature_types.items() if one in FREE_FORM]:
         raise EtabliError(
-            f"a private model would keep the words of {listing(texts)}. Add that to data.ignore."
+            f"a private model would keep pieces of {listing(texts)}. Add that to data.ignore."
         )
     if model.privacy.delta * len(training.rows) >= 1:
         raise EtabliError(

@@ -53,9 +53,8 @@ class Several(Supervised, ABC):
     def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
         """Boosting takes a long fit for each target, where forests and the network take one."""
         kinds = super().default_kinds(dataset, plan)
-        if len(plan.targets) > MOST_BOOSTED_TARGETS:
-            kinds.remove("gradient_boosting")
-        return kinds
+        slow = ("gradient_boosting", "gnn") if len(plan.targets) > MOST_BOOSTED_TARGETS else ()
+        return [kind for kind in kinds if kind not in slow]
 
     def settle_target(self, preparation: Preparation, target: TargetColumn, known: Known) -> None:
         if (count := (known.fold >= 0).sum()) < FEWEST_VALIDATED_ROWS or known.test.empty:

@@ -20,6 +20,7 @@ from etabli.data.archives import (
 from etabli.data.tables.readers.table import tidy
 from etabli.settings.sections import Limits
 
+ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz")
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp"}
 SOUND_SUFFIXES = {".wav", ".flac", ".ogg", ".aiff", ".mp3"}
 UNLABELLED = {"unlabelled", "unlabeled"}
@@ -39,13 +40,15 @@ class File:
         )
 
 
-def list_files(path: Path, limits: Limits) -> list[File]:
-    """In order of name, without hidden files. A file that is no archive stands for itself."""
+def list_files(path: Path, limits: Limits, alone: tuple[str, ...] = ()) -> list[File]:
+    """In order of name, without hidden files. A medium, or a file that ends so, stands alone."""
     if path.is_dir():
         found = [
             File(PurePosixPath(p.relative_to(path).as_posix()), p.read_bytes) for p in _walk(path)
         ]
-    elif (single := File(PurePosixPath(path.name), path.read_bytes)).medium:
+    elif (
+        single := File(PurePosixPath(path.name), path.read_bytes)
+    ).medium or path.suffix.lower() in alone:
         return [single]
     else:
         found = _members(decompress(path, limits), limits)

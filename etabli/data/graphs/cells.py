@@ -1,0 +1,120 @@
+"""From a column's raw cells to typed graphs, trees or molecules."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from etabli.core.errors import EtabliError, counted, listing, located
+from etabli.core.terminal import progress
+from etabli.data.archives import decompress
+from etabli.data.graphs.graph_text import START, SUFFIXES
+from etabli.data.graphs.structure import STRUCTURES, BrokenError, structure_of
+from etabli.data.schema import Column
+from etabli.data.tables.columns.inference import Cells
+from etabli.data.tables.readers.decoding import decode
+from etabli.settings.sections import Limits
+
+SAMPLE, MOST_NAMED = 200, 10
+
+
+def recognised(cells: Cells, folder: Path | None) -> str | None:
+    """The type that these cells would be given by `etabli init`."""
+    sample = _sample(cells)
+    if sample.empty:
+        return None
+    if _names_a_file(sample).any():  # whatever is in a .json file, it need not be a graph
+        files = [_file(cell, folder) for cell in sample[:3]]
+        texts = [one.read_bytes() for one in files if one and one.is_file()]
+        is_json = sample.str.lower().str.endswith(".json").all()
+        if is_json and not any(b'"nodes"' in text for text in texts):
+            return None
+    return next((one for one in STRUCTURES if structure_of(one).resembles(sample)), None)
+
+
+def _sample(cells: Cells) -> pd.Index:
+    return cells.values[:: -(-len(cells.values) // SAMPLE) or 1]
+
+
+def _names_a_file(cells: pd.Index) -> np.ndarray:
+    return np.asarray(cells.str.lower().str.endswith(SUFFIXES) & ~cells.str.match(START))
+
+
+def _file(cell: str, folder: Path | None) -> Path | None:
+    path = Path(cell.replace("\\", "/"))
+    return None if not folder or path.is_absolute() or ".." in path.parts else folder / path
+
+
+def add_files(files: dict[str, Path], cells: Cells, folder: Path | None) -> None:
+    """Those that these cells name, by the places that they keep beside their table."""
+    for cell in cells.values[_names_a_file(cells.values)] if folder else ():
+        name, file = Path(cell.replace("\\", "/")).as_posix(), _file(cell, folder)
+        if file and files.setdefault(name, file).resolve() != file.resolve():
+            raise EtabliError(f"two tables name different files as {name}. Rename one.")
+
+
+class StructureCells:
+    """`folder` is that of the table's file. Without one, a cell is never taken for a path."""
+
+    def __init__(
+        self, name: str, cells: Cells, column: Column, folder: Path | None, limits: Limits
+    ) -> None:
+        self.name, self.cells, self.column = name, cells, column
+        self.folder, self.limits = folder, limits
+        self.structure = structure_of(column.type)
+        self.structure.require_libraries()
+        self.files = set(
+            cells.values[_names_a_file(cells.values)] if column.type == "graph" else ()
+        )
+
+    def _where(self, cell: str) -> str:
+        return f"line {self.cells.line_of(cell)}, column {self.name!r}"
+
+    def _text(self, cell: str) -> str:
+        if cell not in self.files:
+            return cell
+        if not self.folder:
+            raise EtabliError(
+                f"{cell!r} names a file, and only a table that is read straight from a file can "
+                "lead to others. Put the graph itself in the cell."
+            )
+        if not (file := _file(cell, self.folder)):
+            raise EtabliError(f"{cell!r} leads out of the table's folder. Move the file into it.")
+        with located(cell):
+            return decode(decompress(file, self.limits), None)[0]
+
+    def _located(self, cell: str, error: EtabliError) -> EtabliError:
+        return EtabliError(f"{self._where(cell)}: {error}", option=error.option)
+
+    def settle(self) -> list[str]:
+        texts = []
+        for cell in _sample(self.cells):
+            try:
+                texts.append(self._text(cell))
+            except EtabliError as error:
+                raise self._located(cell, error) from None
+        return self.structure.settle(pd.Index(texts, dtype="str"), self.column)
+
+    def typed(self) -> tuple[pd.Index, list[str]]:
+        """The values, and any warning. A broken one is a gap, unless most are."""
+        cells, typed, faults = self.cells, {}, {}
+        for cell in progress(cells.values, len(cells.values), f"Reading {self.name}"):
+            try:
+                typed[cell] = self.structure.canonical(self._text(cell), self.column, self.limits)
+            except BrokenError as error:
+                faults[cell] = str(error).rstrip(".")
+            except EtabliError as error:
+                raise self._located(cell, error) from None
+        values = pd.Index([typed.get(cell) for cell in cells.distinct], dtype="str")
+        return values.take(cells.codes), [self._of_faults(faults)] if faults else []
+
+    def _of_faults(self, faults: dict[str, str]) -> str:
+        cells, (cell, cause) = self.cells, next(iter(faults.items()))
+        shown = cell if len(cell) <= 60 else f"{cell[:60]}…"
+        problem = f"{self._where(cell)}: {shown!r} is no {self.structure.noun}: {cause}"
+        is_broken = np.asarray(cells.distinct.isin(list(faults)))
+        if cells.share(is_broken) > 0.5:
+            raise EtabliError(f"{problem}. Correct it, or give the column another type.")
+        lines = cells.lines[is_broken[cells.codes]]
+        more = f", on lines {listing(lines, MOST_NAMED)}" if len(lines) > 1 else ""
+        return f"On {problem}. Counted as missing: {counted(len(lines), 'such cell')}{more}."

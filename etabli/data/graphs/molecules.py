@@ -1,0 +1,153 @@
+"""A column of molecules, in SMILES."""
+
+import re
+from collections import Counter
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from etabli.data.graphs.graph import Attributes, Graph
+from etabli.data.graphs.structure import BrokenError, Structure, check_size, drawn, remembered
+from etabli.data.schema import Column
+from etabli.settings.sections import Limits
+
+ATOM = r"\[[^\[\]\s]+\]|Cl|Br|[BCNOPSFIbcnops*]"
+SMILES = rf"(?:{ATOM})(?:{ATOM}|[-=#$:/\\.()%\d])*"
+EXTENSION = r"\s+\|.*\|$"  # of ChemAxon's, which says nothing that is used here
+LEAST_SHARE, FEWEST_MOLECULES, LEAST_TELLING = 0.8, 8, 0.2
+FINGERPRINT_RADIUS = 2
+# RDKit's names. All of its 200 would take ten times as long.
+DESCRIPTORS = """
+    MolWt HeavyAtomCount MolLogP MolMR TPSA LabuteASA FractionCSP3 NumHDonors NumHAcceptors
+    NHOHCount NOCount NumHeteroatoms NumRotatableBonds NumValenceElectrons RingCount
+    NumAromaticRings NumAliphaticRings NumSaturatedRings NumAromaticHeterocycles
+    NumAliphaticHeterocycles Chi0v Chi1v Chi2v Chi3v Chi0n Chi1n Chi2n HallKierAlpha Kappa1 Kappa2
+    MaxPartialCharge MinPartialCharge
+""".split()  # noqa: SIM905
+SURFACES = ("SlogP_VSA", "SMR_VSA", "PEOE_VSA")
+
+
+class Molecules(Structure):
+    noun, part = "molecule", "atom"
+    libraries = ("rdkit",)
+    has_fragments = True
+    grouped_with = "all of its scaffold"
+
+    def resembles(self, cells: pd.Index) -> bool:
+        """Codes such as CO and NO, or B12, are spelt like molecules. Few have bonds or rings."""
+        cells = cells.str.replace(EXTENSION, "", regex=True)
+        if len(cells) < FEWEST_MOLECULES or cells.str.fullmatch(SMILES).mean() < LEAST_SHARE:
+            return False
+        bare = cells.str.replace(r"\[.*?\]", "[]", regex=True)
+        is_closed = [all(n % 2 == 0 for n in Counter(re.findall(r"\d", c)).values()) for c in bare]
+        is_telling = bare.str.contains(r"[=#(\[]|\d[A-Za-z]+\d|C{4}")
+        if np.mean(is_closed) < LEAST_SHARE or is_telling.mean() < LEAST_TELLING:
+            return False
+        if not find_spec("rdkit"):
+            return True  # which leads to the message that names the extra
+        valid = [_parsed(cell) is not None for cell in cells if len(cell) < Limits().atoms]
+        return sum(valid) >= LEAST_SHARE * len(valid)
+
+    def canonical(self, cell: str, column: Column, limits: Limits) -> str:
+        from rdkit import Chem
+
+        cell = re.sub(EXTENSION, "", cell)
+        check_size(len(re.findall(ATOM, cell)), "atoms", "atoms", limits)
+        # RDKit would stop at a space, or at a letter outside ASCII, and read what came before.
+        if not re.fullmatch(r"[!-~]+", cell):
+            raise BrokenError("it holds a space, or a sign that SMILES has not")
+        if (molecule := _parsed(cell)) is None:
+            raise BrokenError(_fault(cell))
+        for atom in molecule.GetAtoms():
+            atom.SetAtomMapNum(0)
+        if _parsed(spelling := str(Chem.MolToSmiles(molecule))) is None:
+            raise BrokenError("RDKit can't read its own spelling of it")
+        return spelling
+
+    @remembered
+    def graph(self, cell: str) -> Graph:
+        molecule = _parsed(cell)
+        atoms, bonds = list(molecule.GetAtoms()), list(molecule.GetBonds())
+        nodes: Attributes = {
+            "element": [atom.GetSymbol() for atom in atoms],
+            "hydrogens": [atom.GetTotalNumHs() for atom in atoms],
+            "charge": [atom.GetFormalCharge() for atom in atoms],
+            "hybridisation": [atom.GetHybridization().name for atom in atoms],
+            "ring": ["aromatic" if a.GetIsAromatic() else str(a.IsInRing()) for a in atoms],
+        }
+        edges: Attributes = {
+            "bond": [bond.GetBondType().name for bond in bonds],
+            "conjugated": [str(bond.GetIsConjugated()) for bond in bonds],
+            "ring": [str(bond.IsInRing()) for bond in bonds],
+        }
+        ends = [(bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()) for bond in bonds]
+        return Graph.of(len(atoms), ends, nodes, edges)
+
+    @remembered
+    def measures(self, cell: str) -> dict[str, float]:
+        from rdkit.Chem import Descriptors, rdMolDescriptors
+
+        molecule = _parsed(cell)
+        found = {name: getattr(Descriptors, name)(molecule) for name in DESCRIPTORS}
+        found["aromatic share"] = len(molecule.GetAromaticAtoms()) / molecule.GetNumAtoms()
+        for name in SURFACES:
+            areas = getattr(rdMolDescriptors, f"{name}_")(molecule)
+            found |= {f"{name}{number}": area for number, area in enumerate(areas, 1)}
+        return found
+
+    @remembered
+    def fragments(self, cell: str) -> dict[int, int]:
+        """Morgan's fingerprint, as counts and not folded, so that no two fragments collide."""
+        from rdkit.Chem.rdFingerprintGenerator import GetMorganGenerator
+
+        counter = GetMorganGenerator(radius=FINGERPRINT_RADIUS)
+        return dict(counter.GetSparseCountFingerprint(_parsed(cell)).GetNonzeroElements())
+
+    @remembered
+    def scaffold(self, cell: str) -> str:
+        """Bemis and Murcko's: the rings and what links them. All that have no ring share one."""
+        from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
+
+        return MurckoScaffoldSmiles(mol=_parsed(cell)) or "no ring"
+
+    def drawing(self, cell: str) -> dict[str, Any]:
+        from rdkit import Chem
+        from rdkit.Chem.rdDepictor import Compute2DCoords
+
+        molecule, graph = _parsed(cell), self.graph(cell)
+        Chem.Kekulize(molecule)
+        Compute2DCoords(molecule)
+        return drawn(
+            molecule.GetConformer().GetPositions()[:, :2],
+            graph.ends,
+            atoms=list(map(_symbol, molecule.GetAtoms())),
+            orders=[max(round(bond.GetBondTypeAsDouble()), 1) for bond in molecule.GetBonds()],
+        )
+
+
+def _parsed(cell: str, sanitize: bool = True) -> Any:
+    from rdkit import Chem, rdBase
+
+    with rdBase.BlockLogs():
+        return Chem.MolFromSmiles(cell, sanitize=sanitize)
+
+
+def _fault(cell: str) -> str:
+    from rdkit import Chem, rdBase
+
+    if (molecule := _parsed(cell, sanitize=False)) is None:
+        return "a ring or a bracket is not closed, or an atom is unknown"
+    with rdBase.BlockLogs():
+        problems = Chem.DetectChemistryProblems(molecule)
+    return str(problems[0].Message()).strip() if problems else "RDKit refuses it"
+
+
+def _symbol(atom: Any) -> str:
+    """As chemists write it, where a carbon of a chain is a corner."""
+    hydrogens, charge = atom.GetTotalNumHs(), atom.GetFormalCharge()
+    if atom.GetSymbol() == "C" and atom.GetDegree() and not charge:
+        return ""
+    signs = "+" * charge + "−" * -charge
+    return f"{atom.GetSymbol()}{'H' * min(hydrogens, 1)}{hydrogens if hydrogens > 1 else ''}{signs}"

@@ -1,0 +1,110 @@
+"""A column of trees: of sentences, of species, of programs."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from etabli.data.graphs.graph import Attributes, Graph
+from etabli.data.graphs.structure import BrokenError, Structure, check_size, drawn, remembered
+from etabli.data.graphs.tree_text import Tree, parse, written
+from etabli.data.schema import Column
+from etabli.settings.sections import Limits
+
+WORD = "word"  # the attribute of a leaf's label
+LEAST_SHARE = 0.8
+TUPLE_OF_NUMBERS = r"[-+\d.,()\se]*\d[-+\d.,()\se]*"
+MOST_NAMED_LEAVES = 45
+
+
+class Trees(Structure):
+    noun = "tree"
+    has_words = True
+
+    def resembles(self, cells: pd.Index) -> bool:
+        """A remark in brackets, or a pair of numbers, is none."""
+        is_tree = cells.str.startswith("(") & ~(
+            cells.str.fullmatch(TUPLE_OF_NUMBERS) & cells.str.contains(",")
+        )
+        is_nested = (cells.str.count(r"\(") > 1) | cells.str.endswith(";")
+        if is_tree.mean() < LEAST_SHARE or is_nested.mean() < 0.5:
+            return False
+        return bool(np.mean([_is_whole(cell) for cell in cells]) >= LEAST_SHARE)
+
+    def canonical(self, cell: str, column: Column, limits: Limits) -> str:
+        tree = parse(cell)
+        check_size(len(tree.parents), "nodes", "nodes", limits)
+        check_size(max(tree.depths), "levels", "depth", limits)
+        return written(tree)
+
+    @remembered
+    def graph(self, cell: str) -> Graph:
+        tree = parse(cell)
+        named = list(zip(tree.labels, tree.children, strict=True))
+        nodes: Attributes = {
+            "label": [label if label and below else None for label, below in named],
+            WORD: [label if label and not below else None for label, below in named],
+        }
+        edges: Attributes = {"length": tree.lengths[1:]}
+        if tree.is_ordered:
+            edges = {"place": [_place(tree, node) for node in range(1, len(named))]}
+        ends = np.column_stack([tree.parents[1:], range(1, len(named))])
+        return Graph.of(len(named), ends, nodes, edges, is_directed=True)
+
+    @remembered
+    def measures(self, cell: str) -> dict[str, float]:
+        tree = parse(cell)
+        leaves, heights = np.array([not one for one in tree.children], int), [0.0]
+        is_leaf, depths = leaves > 0, np.array(tree.depths)
+        for node in range(len(leaves) - 1, 0, -1):
+            leaves[tree.parents[node]] += leaves[node]
+        for parent, length in zip(tree.parents[1:], tree.lengths[1:], strict=True):
+            heights.append(heights[parent] + (length or 0))
+        forks = [leaves[one].tolist() for one in tree.children if len(one) > 1] or [[1, 1]]
+        count, balanced = leaves[0], np.log2(leaves[0] + 1)
+        found = {
+            "nodes (log)": np.log(len(leaves)),
+            "leaves (log)": np.log(count),
+            "depth (log)": np.log1p(depths.max()),
+            "depth for its leaves": depths.max() / count,
+            "mean depth of a leaf, against a balanced tree's": depths[is_leaf].mean() / balanced,
+            "spread of its leaves' depths": depths[is_leaf].std() / balanced,
+            "most children (log)": np.log1p(max(map(len, tree.children))),
+            "children of a fork": np.mean([len(one) for one in forks]),
+            "imbalance of a fork": np.mean([(max(one) - min(one)) / sum(one) for one in forks]),
+            "Colless's imbalance": sum(max(one) - min(one) for one in forks) / count / balanced,
+            "cherries for its leaves": sum(max(one) == 1 for one in forks) / count,
+        }
+        if tree.is_ordered:
+            found["lean to the right"] = np.mean([(one[-1] - one[0]) / sum(one) for one in forks])
+        elif tallest := max(heights):
+            found["height"] = tallest
+            found["mean height of a fork"] = np.array(heights)[~is_leaf].mean() / tallest
+        return found
+
+    def drawing(self, cell: str) -> dict[str, Any]:
+        """The root on the left, and the leaves in their order down the right."""
+        tree = parse(cell)
+        leaves = [node for node, below in enumerate(tree.children) if not below]
+        across, down = np.array(tree.depths, float), np.zeros(len(tree.parents))
+        across[leaves], down[leaves] = across.max(), -np.arange(len(leaves))
+        for node in reversed(range(len(down))):
+            down[node] = down[tree.children[node]].mean() if tree.children[node] else down[node]
+        named = set(leaves) if len(leaves) <= MOST_NAMED_LEAVES else set()
+        texts = [label if node in named else "" for node, label in enumerate(tree.labels)]
+        return drawn(np.column_stack([across, down]), self.graph(cell).ends, leaves=texts)
+
+
+def _is_whole(cell: str) -> bool:
+    try:
+        parse(cell)
+    except BrokenError:
+        return False
+    return True
+
+
+def _place(tree: Tree, node: int) -> str:
+    siblings = tree.children[tree.parents[node]]
+    if len(siblings) == 1:
+        return "only"
+    return "first" if node == siblings[0] else "last" if node == siblings[-1] else "middle"

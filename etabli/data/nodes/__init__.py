@@ -1,0 +1,1 @@
+"""One network, whose nodes are the rows of a table."""

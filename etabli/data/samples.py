@@ -1,0 +1,27 @@
+"""A few training rows, for the report to draw where their modality can."""
+
+from typing import Any
+
+import numpy as np
+
+from etabli.core.phrases import figure
+from etabli.data.plan import Plan
+from etabli.data.rows import Rows
+
+SHOWN = 8
+
+
+def samples(training: Rows, plan: Plan, seed: int) -> dict[str, Any] | None:
+    """Spread over the first target's classes, or over its range."""
+    order = np.random.default_rng([seed, 11]).permutation(len(training))
+    captions = np.array([f"line {line}" for line in training.ids[order[:SHOWN]]], object)
+    if plan.targets:
+        target = training.targets.iloc[order, 0].reset_index(drop=True).dropna()
+        if target.dtype.kind == "f":
+            ranked = target.sort_values(kind="stable").index
+            chosen = ranked[np.unique(np.linspace(0, len(ranked) - 1, SHOWN).astype(int))]
+        else:
+            turns = target.groupby(target).cumcount().sort_values(kind="stable")
+            chosen = target[turns.index[:SHOWN]].sort_values(kind="stable").index
+        order, captions = order[chosen], target[chosen].map(figure).to_numpy()
+    return plan.modality.show(training.features.iloc[order[:SHOWN]], list(captions))
