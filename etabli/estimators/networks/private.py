@@ -19,6 +19,7 @@ from etabli.estimators.networks.layers import dense_layers
 from etabli.estimators.networks.mlp import MLPClassifier, MLPRegressor
 
 ACCOUNTANT = "rdp"
+FEW_ROWS = 2_500  # below which a network at the full rate fits each row as far as ε allows
 
 
 @cache
@@ -112,7 +113,7 @@ class _Private(base.Estimator):
 
         rng, noise = self._randomness(X, targets), torch.Generator()
         multiplier = noise_for(self.epsilon, self.delta, self.batch_share, self.steps)
-        rate = self.learning_rate or (0.02 if self.hidden else 0.3)
+        rate = self.learning_rate or (0.02 * min(len(X) / FEW_ROWS, 1) if self.hidden else 0.3)
         # A last row of zeros, which costs nothing, keeps a batch from being empty.
         inputs, wanted = (torch.tensor(np.pad(a, [(0, 1), (0, 0)])).float() for a in (X, targets))
         self.widths_ = [X.shape[1], *self.hidden, targets.shape[1]]
@@ -157,7 +158,7 @@ class PrivateClassifier(_Private, MLPClassifier):
     batch_share : float, default=0.1
         The probability with which a step takes each row.
     learning_rate : float, optional
-        Adam's, which falls to 0. By default 0.02, or 0.3 if it is linear.
+        Adam's, which falls to 0. By default 0.3 if it is linear; else 0.02, or less on few rows.
     clip : float, default=1.0
         The longest that one row's gradient may be.
     bounds : ignored
