@@ -93,7 +93,7 @@ class Modality(ABC):
         """New rows, typed from `table`, with the wanted columns that are made; and any warnings."""
         return rows, []
 
-    def suited_kinds(self, usual: list[str], types: dict[str, ColumnType]) -> list[str]:
+    def suited_kinds(self, usual: list[str], features: pd.DataFrame) -> list[str]:
         """For a target. `usual` are a table's: the baseline, a line, others, and the ensemble."""
         return usual
 

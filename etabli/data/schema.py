@@ -24,6 +24,7 @@ class Column(BaseModel):
     labels: list[str] = []
     digits: int | None = None  # of codes that are padded with zeros
     node_names: list[str] = []  # of graphs: the attributes that only name their nodes
+    traits: list[str] = []  # that all its graphs or trees have, in words
 
     @property
     def is_made(self) -> bool:

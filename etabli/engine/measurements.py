@@ -29,7 +29,9 @@ class Measurements:
         self.test = test
         self.units = np.arange(len(test)) if test.groups is None else test.groups
         self._scores = {name: unweighted(scorer, len(test)) for name, scorer in scorers.items()}
-        self._resampled = resample(scorers, self.units, settings.evaluate.resamples, settings.seed)
+        # Every resample of one group would be the same, and its interval a point.
+        drawn = self.units if len(np.unique(self.units)) > 1 else np.arange(len(test))
+        self._resampled = resample(scorers, drawn, settings.evaluate.resamples, settings.seed)
         self._focus(None, test.targets)
 
     def _focus(self, index: int | None, targets: pd.DataFrame) -> None:
@@ -70,10 +72,10 @@ class Measurements:
         return entries
 
     def small_test_warning(self, reason: str | None = None) -> list[str]:
-        if len(self.units) < FEWEST_TRUSTED_ROWS:
-            reason = counted(len(self.units), "row")
-        elif (groups := len(np.unique(self.units))) < FEWEST_TRUSTED_GROUPS:
+        if (groups := len(np.unique(self.units))) < min(FEWEST_TRUSTED_GROUPS, len(self.units)):
             reason = counted(groups, "group")
+        elif len(self.units) < FEWEST_TRUSTED_ROWS:
+            reason = counted(len(self.units), "row")
         if reason is None:
             return []
         return [

@@ -90,6 +90,9 @@ def init(
             raise EtabliError("test: give one table.")
         request = Request([], _target(target), task, ci=ci)
         request.test = Path(tests[0]) if tests else None
+        if isinstance(settings, Mapping) and settings.get("data.edges") is not None:
+            (edges,) = _files(settings["data.edges"], "edges", scratch)
+            settings = {**settings, "data.edges": edges}
         request.kinds, request.assignments = list(filter(None, kinds)), _assignments(settings)
         call(
             Path(),

@@ -1,6 +1,7 @@
 """A table of nodes with its edges. Features pass along them, and labels never do."""
 
 import shutil
+import sys
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from etabli.settings.sections import ReadOptions
 from tests.graphs import communities
 from tests.prediction.test_comparison import compared
 from tests.prediction.test_monitoring import monitored
-from tests.support import Study, hashes
+from tests.support import Study, command, hashes
 
 LINE, USUAL = "logistic_regression", ["data.id=name", "validation.folds=3"]
 NODES, EDGES = communities()
@@ -64,7 +65,7 @@ def test_new_nodes_come_with_their_edges(made, tmp_path):
     answers = etabli.Study(made.folder).predict(NEW, edges=tmp_path / "edges.csv", reasons=1)
     assert answers.reason_1[0].startswith("neighbours is a set of 12 nodes")
     lists = [[b for a, b in LINKS if a == name] for name in "ab"]
-    for cells in (lists, ["|".join(one) for one in lists]):
+    for cells in (lists, list(map(str, lists)), ["|".join(one) for one in lists]):
         listed = model.predict_proba(NEW.assign(neighbours=cells))
         assert listed[:, 0] == pytest.approx(answers.probability_left)
     with pytest.warns(UserWarning, match="No edge leads to 2 new nodes"):
@@ -122,6 +123,8 @@ def test_strays_loops_and_repeats_are_counted(study):
     [
         "source,target\n1,2\n2,3\n",
         "1 2\n2 3\n",
+        ",a,b\n3,1,2\n1,2,3\n",
+        "weight,Source,Target\n3,1,2\n1,2,3\n",
         "# A directed graph\n# FromNodeId\tToNodeId\n1\t2\n2\t3\n",
         "\ufeffa;b;weight\r\n1.0;2.0;0,5\r\n2.0;3.0;0,7\r\n",
     ],
@@ -158,3 +161,17 @@ def test_only_a_network_takes_edges(study):
 def test_other_families_take_a_network(study, task, kind):
     made = study(NODES, "side", kind, USUAL, task=task, edges=EDGES).run().draw()
     assert len(etabli.load(made.folder).predict(NEW, edges=LINKS)) == 2
+
+
+@pytest.mark.slow
+def test_from_python_the_edges_may_be_a_frame_and_the_export_stands_alone(tmp_path):
+    asked = {"data.id": "name", "data.edges": EDGES, "validation.folds": 2}
+    made = etabli.init(tmp_path / "study", NODES, "side", models=[LINE], settings=asked).run()
+    made.export(tmp_path / "out")
+    NEW.to_csv(tmp_path / "new.csv", index=False)
+    pd.DataFrame(LINKS).to_csv(tmp_path / "links.csv", index=False)
+    shutil.rmtree(made.folder)
+    printed = command(
+        sys.executable, "out/predict.py", "new.csv", "--edges", "links.csv", cwd=tmp_path
+    )
+    assert "a,right" in printed and "b,left" in printed

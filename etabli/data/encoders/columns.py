@@ -87,7 +87,7 @@ class ColumnEncoder(Encoder):
     def is_sparse(self) -> bool:
         if "text" in self.types.values():
             return True
-        return any(isinstance(one, StructureBlock) and one.text for one in self.blocks_.values())
+        return any(isinstance(one, StructureBlock) and one.words for one in self.blocks_.values())
 
     @property
     def width(self) -> int:

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from etabli.data.encoders.blocks import NumberBlock, TextBlock
+from etabli.data.encoders.spellings import SpellingBlock
 from etabli.data.graphs.attributes import Attributes
 from etabli.data.graphs.graph import Union
 from etabli.data.graphs.refinement import arc_colours, colours_of, refined
@@ -16,17 +17,19 @@ from etabli.settings.sections import Scale
 
 MOST_PATTERNS, MOST_LABELS = 1_000, 100
 ROUNDS, ROUNDS_OF_SHAPE = 3, 2
+AMONG_WORDS = 0.3  # so many features need ten times the usual penalty, which this amounts to
 
 Found = tuple[np.ndarray, np.ndarray, np.ndarray]  # the row, the pattern, and how often
 
 
 class StructureBlock:
     def __init__(self, column: pd.Series, type_: str, scale: Scale, most: int) -> None:
-        self.type, self.text = type_, None
+        self.type, self.words = type_, list[Any]()
         union = self._union(column)
         nodes = union.nodes
-        if structure_of(type_).has_words and WORD in nodes and nodes[WORD].nunique() > MOST_LABELS:
-            self.text, nodes = TextBlock(_sentences(union), most), nodes.drop(columns=WORD)
+        if structure_of(type_).is_wordy(column):
+            sentences, nodes = _sentences(union), nodes.drop(columns=WORD)
+            self.words = [TextBlock(sentences, most), SpellingBlock(sentences, most)]
         self.nodes = Attributes(nodes, MOST_LABELS)
         self.edges = Attributes(union.edges, MOST_LABELS)
         self.measures = {
@@ -37,21 +40,23 @@ class StructureBlock:
         for block in list(self.measures.values())[1:]:  # one mark of a gap is enough
             block.marks_gaps, block.likelihood = False, ["gaussian"]
         found = self._found(column, union)
-        patterns, graphs = np.unique(np.unique(np.c_[found[:2]], axis=0)[:, 1], return_counts=True)
+        patterns, graphs = np.unique(
+            pd.DataFrame(np.c_[found[:2]]).drop_duplicates()[1], return_counts=True
+        )
         common = np.argsort(-graphs, kind="stable")[: min(MOST_PATTERNS, most, (graphs > 1).sum())]
         self.patterns, self.unit = patterns[np.sort(common)], 1.0
         # A row of counts weighs about as much as one of words does, and keeps its size.
         self.unit = float(np.sqrt(self._counts(found, len(column)).power(2).sum() / len(column)))
         self.likelihood = [one for block in self.measures.values() for one in block.likelihood]
         self.likelihood += ["multinomial"] * len(self.patterns)
-        self.likelihood += self.text.likelihood if self.text else []
+        self.likelihood += [one for block in self.words for one in block.likelihood]
 
     @property
     def suffixes(self) -> list[str]:
         blocks = self.measures.items()
         measures = [mark or f"_{name}" for name, block in blocks for mark in block.suffixes]
         patterns = [f"_pattern_{one:x}" for one in self.patterns.view(np.uint64).tolist()]
-        return measures + patterns + (self.text.suffixes if self.text else [])
+        return measures + patterns + [one for block in self.words for one in block.suffixes]
 
     def _union(self, column: pd.Series) -> Union:
         """Fingerprints and descriptors say all of a molecule, and are had without its graph."""
@@ -100,13 +105,14 @@ class StructureBlock:
         union = self._union(column := pd.Series(distinct))
         measures = self._measures(column, union).reindex(columns=list(self.measures))
         parts = [block.transform(measures[name]) for name, block in self.measures.items()]
-        parts.append(self._counts(self._found(column, union), len(column)))
-        parts += [self.text.transform(_sentences(union))] if self.text else []
+        counts, sentences = self._counts(self._found(column, union), len(column)), _sentences(union)
+        sparse_parts = [counts, *(block.transform(sentences) for block in self.words)]
+        parts += [one * (AMONG_WORDS if self.words else 1) for one in sparse_parts]
         matrix = sparse.hstack(list(map(sparse.csr_matrix, parts)), format="csr")[codes]
-        return matrix if self.text else matrix.toarray()
+        return matrix if self.words else matrix.toarray()
 
 
 def _sentences(union: Union) -> pd.Series:
-    words = union.nodes.reindex(columns=[WORD])[WORD].dropna()
-    joined = words.groupby(union.owners[words.index]).agg(" ".join)
-    return joined.reindex(range(len(union.sizes))).astype("str")
+    words = union.nodes.reindex(columns=[WORD])[WORD].to_numpy(object)
+    each = np.split(words, union.sizes.cumsum())[:-1]
+    return pd.Series([" ".join(w for w in own if isinstance(w, str)) for own in each], dtype="str")

@@ -1,5 +1,6 @@
 """From a column's raw cells to typed graphs, trees or molecules."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -93,7 +94,13 @@ class StructureCells:
                 texts.append(self._text(cell))
             except EtabliError as error:
                 raise self._located(cell, error) from None
-        return self.structure.settle(pd.Index(texts, dtype="str"), self.column)
+        notes, traits = self.structure.settle(pd.Index(texts, dtype="str"), self.column), []
+        for text in texts:
+            with suppress(EtabliError):  # `typed` names it
+                cell = self.structure.canonical(text, self.column, self.limits)
+                traits.append(self.structure.traits(cell))
+        self.column.traits = sorted(set.intersection(*traits)) if traits else []
+        return notes
 
     def typed(self) -> tuple[pd.Index, list[str]]:
         """The values, and any warning. A broken one is a gap, unless most are."""
@@ -106,7 +113,16 @@ class StructureCells:
             except EtabliError as error:
                 raise self._located(cell, error) from None
         values = pd.Index([typed.get(cell) for cell in cells.distinct], dtype="str")
-        return values.take(cells.codes), [self._of_faults(faults)] if faults else []
+        warnings = [self._of_faults(faults)] if faults else []
+        return values.take(cells.codes), warnings + self._of_traits(typed)
+
+    def _of_traits(self, typed: dict[str, str]) -> list[str]:
+        wanted = set(self.column.traits)
+        for cell in list(typed)[:: len(typed) // SAMPLE + 1] if wanted else ():
+            if lacking := sorted(wanted - self.structure.traits(typed[cell])):
+                what = f"the {self.structure.noun} lacks {listing(lacking, 5)}"
+                return [f"On {self._where(cell)}: {what}, unlike those that are learned from."]
+        return []
 
     def _of_faults(self, faults: dict[str, str]) -> str:
         cells, (cell, cause) = self.cells, next(iter(faults.items()))

@@ -13,6 +13,7 @@ from etabli.data.tables.readers.table import tidy
 
 SUFFIXES = (".graphml", ".gml", ".json")
 START = r'(?s)\s*(<\?xml.*<graphml|<graphml|\{.*"nodes"\s*:|.{0,300}\bgraph\s*\[)'
+GML_START = re.compile(r"\bgraph\s*\[")  # where others leave unsaid that edges may repeat
 ENDS = ("source", "target")
 Record = dict[str, Any]
 
@@ -43,7 +44,7 @@ def _record(text: str) -> Record:
             for *_, own in graph.edges(data=True):
                 own.update(graph.graph.get("edge_default", {}) | own)
         else:
-            graph = networkx.parse_gml(text, label=None)
+            graph = networkx.parse_gml(GML_START.sub(r"\g<0> multigraph 1 ", text, 1), label=None)
     return dict(networkx.node_link_data(graph, edges="edges"))
 
 
@@ -53,6 +54,8 @@ def _of_record(record: Record) -> Graph:
     names = [json.dumps(node.get("id", place)).strip('"') for place, node in enumerate(nodes)]
     if len(places := {name: place for place, name in enumerate(names)}) < len(nodes):
         raise BrokenError("two nodes have one id")
+    if not all(end in edge for edge in edges for end in ENDS):
+        raise BrokenError("an edge has no source, or no target")
     ends = [json.dumps(edge[end]).strip('"') for edge in edges for end in ENDS]
     for name in (name for name in ends if name not in places):
         raise BrokenError(f"an edge leads to {name!r}, which is no node")

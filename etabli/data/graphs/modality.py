@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from etabli.core.errors import EtabliError, counted, located
@@ -16,7 +17,7 @@ from etabli.data.tables.columns.conversion import Converter
 from etabli.data.tables.ingestion import ingest_table, typed_dataset
 from etabli.data.tables.modality import TableModality
 from etabli.data.tables.origin import Origin
-from etabli.data.tables.readers.table import Table
+from etabli.data.tables.readers.table import Table, as_text
 from etabli.settings.sections import ColumnType, Data, ReadOptions, Split
 
 
@@ -76,7 +77,8 @@ class GraphSetModality(TableModality):
                 )
                 return [read_set(rows, options, is_number, LABEL in plan.features)]
         elif not isinstance(rows, pd.DataFrame):
-            rows = pd.DataFrame({GRAPH: pd.Series(list(rows), dtype=object)})
+            graphs = rows if isinstance(rows, list | tuple | np.ndarray | pd.Series) else [rows]
+            rows = pd.DataFrame({GRAPH: list(map(as_text, graphs))})
         return super().read_new(rows, plan, options)
 
     @property

@@ -15,7 +15,8 @@ from etabli.settings.sections import Limits
 
 ATOM = r"\[[^\[\]\s]+\]|Cl|Br|[BCNOPSFIbcnops*]"
 SMILES = rf"(?:{ATOM})(?:{ATOM}|[-=#$:/\\.()%\d])*"
-EXTENSION = r"\s+\|.*\|$"  # of ChemAxon's, which says nothing that is used here
+# ChemAxon's additions, or a name: a word with a letter that no SMILES has outside brackets.
+EXTENSION = r"\s+(?:\|.*|[^\s\[]*[adeghjkmqt-zADEGHJKLMQRT-Z_].*)$"
 LEAST_SHARE, FEWEST_MOLECULES, LEAST_TELLING = 0.8, 8, 0.2
 FINGERPRINT_RADIUS = 2
 # RDKit's names. All of its 200 would take ten times as long.

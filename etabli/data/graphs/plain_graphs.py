@@ -42,7 +42,9 @@ class PlainGraphs(Structure):
         column.node_names = sorted(name for name, is_name in naming.items() if is_name)
         if not column.node_names:
             return []
-        return [f"No two nodes of a graph share a {listing(column.node_names)}, so it is left out."]
+        return [
+            f"Left out as names, since they differ for every node: {listing(column.node_names)}."
+        ]
 
     def canonical(self, cell: str, column: Column, limits: Limits) -> str:
         graph = graph_text.parse(cell)
@@ -53,6 +55,12 @@ class PlainGraphs(Structure):
     @remembered
     def graph(self, cell: str) -> Graph:
         return graph_text.parse(cell)
+
+    def traits(self, cell: str) -> set[str]:
+        graph = self.graph(cell)
+        return {"directed edges" if graph.is_directed else "edges with no direction"} | {
+            f"the node attribute {name!r}" for name in graph.nodes
+        }
 
     @remembered
     def measures(self, cell: str) -> dict[str, float]:

@@ -36,7 +36,6 @@ class Structure(ABC):
     noun: ClassVar[str]
     part: ClassVar[str] = "node"
     libraries: ClassVar[tuple[str, ...]] = ()  # to read one
-    has_words: ClassVar[bool] = False
     has_fragments: ClassVar[bool] = False  # which stand in for refined colours
     grouped_with: ClassVar[str] = "its copies"  # by split.group
 
@@ -57,6 +56,14 @@ class Structure(ABC):
     @abstractmethod
     def measures(self, cell: str) -> dict[str, float]:
         """Of the whole, such as its size or its weight."""
+
+    def traits(self, cell: str) -> set[str]:
+        """What a later one should have too, if all those of training do."""
+        return set()
+
+    def is_wordy(self, cells: pd.Series) -> bool:
+        """Whether its labels are so many that they are words."""
+        return False
 
     def fragments(self, cell: str) -> dict[int, int]:
         """How often it holds each."""

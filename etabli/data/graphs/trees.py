@@ -1,5 +1,6 @@
 """A column of trees: of sentences, of species, of programs."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -12,18 +13,19 @@ from etabli.data.schema import Column
 from etabli.settings.sections import Limits
 
 WORD = "word"  # the attribute of a leaf's label
+NUMBER = re.compile(r"[0-9]{1,9}(\.[0-9]*)?")
 LEAST_SHARE = 0.8
 TUPLE_OF_NUMBERS = r"[-+\d.,()\se]*\d[-+\d.,()\se]*"
 MOST_NAMED_LEAVES = 45
+MOST_LEAF_LABELS, SAMPLE = 100, 500  # past so many among so many trees, they are words
 
 
 class Trees(Structure):
     noun = "tree"
-    has_words = True
 
     def resembles(self, cells: pd.Index) -> bool:
         """A remark in brackets, or a pair of numbers, is none."""
-        is_tree = cells.str.startswith("(") & ~(
+        is_tree = cells.str.match(r"(\[&[^\]]*\]\s*)?\(") & ~(
             cells.str.fullmatch(TUPLE_OF_NUMBERS) & cells.str.contains(",")
         )
         is_nested = (cells.str.count(r"\(") > 1) | cells.str.endswith(";")
@@ -46,10 +48,24 @@ class Trees(Structure):
             WORD: [label if label and not below else None for label, below in named],
         }
         edges: Attributes = {"length": tree.lengths[1:]}
-        if tree.is_ordered:
+        if not tree.is_ordered:  # where a fork's label is a number, it is its support
+            nodes["support"] = [
+                float(n) if NUMBER.fullmatch(n or "") else None for n in nodes["label"]
+            ]
+            nodes["label"] = [None if NUMBER.fullmatch(n or "") else n for n in nodes["label"]]
+        else:
             edges = {"place": [_place(tree, node) for node in range(1, len(named))]}
         ends = np.column_stack([tree.parents[1:], range(1, len(named))])
         return Graph.of(len(named), ends, nodes, edges, is_directed=True)
+
+    def traits(self, cell: str) -> set[str]:
+        return {"the form of Newick" if cell.endswith(";") else "the form of brackets"}
+
+    def is_wordy(self, cells: pd.Series) -> bool:
+        sample = np.sort(cells.dropna().unique())
+        sample = sample[:: len(sample) // SAMPLE + 1]
+        words = {word for cell in sample for word in self.graph(cell).nodes[WORD]}
+        return len(words) > MOST_LEAF_LABELS
 
     @remembered
     def measures(self, cell: str) -> dict[str, float]:

@@ -10,8 +10,10 @@ from etabli.core.errors import EtabliError, counted, listing
 from etabli.data.nodes.network import linked
 from etabli.data.tables.columns.labels import label_key
 from etabli.data.tables.readers.reader import read_table
-from etabli.data.tables.readers.table import from_frame, text_column
+from etabli.data.tables.readers.table import as_text, from_frame, name_key, text_column
 from etabli.settings.sections import ReadOptions
+
+NAMES_OF_ENDS = [("source", "target"), ("from", "to"), ("src", "dst")]
 
 
 def read_edges(source: Any, options: ReadOptions) -> tuple[pd.DataFrame, list[str]]:
@@ -23,8 +25,20 @@ def read_edges(source: Any, options: ReadOptions) -> tuple[pd.DataFrame, list[st
         table = from_frame(pd.DataFrame(source))
     if (width := table.cells.shape[1]) < 2:
         raise EtabliError("an edge needs two columns: the ids of the nodes that it joins.")
-    notes = ["Only its first two columns are read: edges have no weight or kind."] * (width > 2)
-    return table.cells.iloc[:, :2].set_axis([0, 1], axis=1), table.notes + notes
+    names = list(map(as_text, table.cells if table.has_header else table.cells.iloc[0]))
+    ends, notes = _ends(names), list(table.notes)
+    if width > 2:
+        shown = " and ".join(f"{at + 1} ({names[at][:20]!r})" for at in ends)
+        notes.append(f"Only its columns {shown} are read: edges have no weight or kind.")
+    return table.cells.iloc[:, ends].set_axis([0, 1], axis=1), notes
+
+
+def _ends(names: list[str]) -> list[int]:
+    """The first two columns, unless the header says otherwise or the first is pandas' index."""
+    keys = list(map(name_key, names))
+    for pair in (pair for pair in NAMES_OF_ENDS if set(pair) <= set(keys)):
+        return list(map(keys.index, pair))
+    return [1, 2] if len(keys) > 2 and keys[0] in ("", "unnamed:0") else [0, 1]
 
 
 def places_of(cells: pd.Series, ids: pd.Index) -> np.ndarray:
@@ -43,11 +57,14 @@ def edges_among(pairs: pd.DataFrame, ids: pd.Index, may_have_header: bool) -> tu
     if may_have_header and (ends[:1] < 0).all():
         pairs, ends = pairs[1:], ends[1:]
     is_stray = (ends < 0).any(axis=1)
-    strangers = listing(map(repr, pd.unique(pairs.to_numpy(object)[ends < 0][:1_000])[:3]))
+    strangers = listing(
+        repr(one) if one != "" else "a blank"
+        for one in pd.unique(pairs.to_numpy(object)[ends < 0][:1_000])[:3]
+    )
     if is_stray.all() and len(ends):
         raise EtabliError(
-            f"no edge joins two known nodes. Its first two columns should hold values of data.id, "
-            f"such as {ids[0]!r}, and hold {strangers}."
+            f"no edge joins two known nodes. Its ends should be values of data.id, "
+            f"such as {ids[0]!r}, and are {strangers}."
         )
     is_loop = ~is_stray & (ends[:, 0] == ends[:, 1])
     is_repeat = ~is_stray & ~is_loop & pd.DataFrame(np.sort(ends)).duplicated().to_numpy()

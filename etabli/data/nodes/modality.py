@@ -1,9 +1,9 @@
 """A table of nodes with `data.edges`. Each row gains a column that leads to its neighbours."""
 
+import ast
 import hashlib
-import json
 from collections.abc import Collection, Iterable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -115,17 +115,20 @@ class NetworkModality(TableModality):
         before = self.stored.network
         network, places = _with_rows(before, rows, self.id)
         listed = find_column(self.linking, list(table.cells))
-        for name, source in (("edges", edges), (listed, listed and self._listed(table, listed))):
+        sources = {"edges": edges}
+        if listed:
+            sources[f"{listed} (a list, or a|b|c)"] = self._listed(table, listed)
+        for name, source in sources.items():
             if source is None or not (isinstance(source, Path) or len(source)):
                 continue
             name = source.name if isinstance(source, Path) else name
-            with located(str(name)) if name else nullcontext():
+            with located(name):
                 pairs, remarks = read_edges(source, ReadOptions())
                 more, faults = edges_among(pairs, network.nodes.index, isinstance(source, Path))
             network = replace(network, edges=network.edges.maximum(more))
             notes += [f"{name}: {note}" for note in remarks + faults]
         if lone := int((network.degrees[len(before.nodes) :] == 0).sum()):
-            notes.append(f"No edge leads to {counted(lone, 'new node')}. Give them in --edges.")
+            notes.append(f"No edge leads to {counted(lone, 'new node')}. --edges takes new edges.")
         cells = pd.Series([Node(network, at) for at in places.tolist()], rows.index, object)
         return rows.assign(**{self.linking: cells}), notes
 
@@ -135,8 +138,8 @@ class NetworkModality(TableModality):
         ids = table.cells[find_column(self.id, list(table.cells))]
         for own, cell in zip(ids, table.cells[name].map(as_text), strict=True):
             others = cell.split("|")
-            with suppress(ValueError):
-                others = json.loads(cell) if cell.startswith("[") else others
+            with suppress(ValueError, SyntaxError):  # as JSON writes a list, or as pandas does
+                others = ast.literal_eval(cell) if cell.startswith("[") else others
             pairs += [(as_text(own), as_text(one)) for one in others if one != ""]
         return pairs
 
@@ -150,9 +153,10 @@ class NetworkModality(TableModality):
         encoder.network = self.stored
         return encoder
 
-    def suited_kinds(self, usual: list[str], types: dict[str, ColumnType]) -> list[str]:
+    def suited_kinds(self, usual: list[str], features: pd.DataFrame) -> list[str]:
         """Trees make little of many thin averages, and take long to."""
-        is_wide = len(types) > MOST_BOOSTED_COLUMNS or "text" in types.values()
+        types = [self.schema.columns[name].type for name in features]
+        is_wide = len(types) > MOST_BOOSTED_COLUMNS or "text" in types
         return [*usual[:2], *([] if is_wide else ["gradient_boosting"]), "gnn", usual[-1]]
 
     def show(self, features: pd.DataFrame, captions: list[str]) -> dict[str, Any]:

@@ -61,12 +61,14 @@ class TableModality(Modality):
     ) -> tuple[pd.DataFrame, list[str]]:
         return with_derived(rows, self.schema, wanted), []
 
-    def suited_kinds(self, usual: list[str], types: dict[str, ColumnType]) -> list[str]:
-        """Among many sparse words, forests are slow and naive Bayes is good."""
-        if not (found := [structure_of(one) for one in types.values() if one in STRUCTURES]):
+    def suited_kinds(self, usual: list[str], features: pd.DataFrame) -> list[str]:
+        """Among many sparse words, trees are slow and naive Bayes is good."""
+        types = {name: self.schema.columns[name].type for name in features}
+        if not (found := {n: structure_of(one) for n, one in types.items() if one in STRUCTURES}):
             return usual
-        forests = ["naive_bayes"] if any(one.has_words for one in found) else ["extra_trees"]
-        return [*usual[:2], *forests, "gradient_boosting", "gnn", usual[-1]]
+        is_wordy = any(one.is_wordy(features[name]) for name, one in found.items())
+        others = ["naive_bayes"] if is_wordy else ["extra_trees", "gradient_boosting"]
+        return [*usual[:2], *others, "gnn", usual[-1]]
 
     def show(self, features: pd.DataFrame, captions: list[str]) -> dict[str, Any] | None:
         for name, cells in features.items():

@@ -20,7 +20,8 @@ class Embedding(nn.Module):
     def __init__(self, labels: int, numbers: int, hidden: int) -> None:
         super().__init__()
         self.labels, self.numbers = nn.Embedding(labels, hidden), nn.Linear(numbers, hidden)
-        nn.init.normal_(self.labels.weight, std=0.1)
+        for weights in self.parameters():  # of one size, or a lone number would drown the labels
+            nn.init.normal_(weights, std=0.1)
 
     def forward(self, x: Described) -> Any:
         return self.labels(x.labels).sum(dim=1) + self.numbers(x.numbers)

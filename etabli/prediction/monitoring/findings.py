@@ -75,7 +75,7 @@ def monitor_rows(
     dim = [n for n, one in watches.items() if one.independence * one.rows.min() < FEW_DRAWS]
     if plan.group and dim:
         notes.append(
-            f"In {listing(dim, 8)}, the rows of one {plan.group} say little more than "
+            f"In {listing(dim, 8)}, the rows of one group of {plan.group} say little more than "
             "one row would, so nothing but a large drift can show."
         )
     judged = _judged([*watches.values(), *answers.values()])

@@ -82,7 +82,7 @@ class Supervised(Task):
         kinds = ["baseline", self.linear_kind, "random_forest", "gradient_boosting", "mlp"]
         if len(dataset.rows) - dataset.source.test_rows <= MOST_EXTRA_TREES_ROWS:
             kinds.append("extra_trees")
-        suited = plan.modality.suited_kinds([*kinds, "ensemble"], plan.feature_types)
+        suited = plan.modality.suited_kinds([*kinds, "ensemble"], dataset.rows[plan.features])
         return [kind for kind in suited if kind in kinds_for(self.name)]
 
     def propose(self, params: dict[str, Any], plan: Plan, rows: int) -> None:

@@ -58,7 +58,10 @@ def test_graphs_that_refinement_takes_for_one_are_told_apart_and_known_again():
             "tree",
             ["((a:1,b:2)x,'c d');", "(c d, (b:2.0,a:1e0)x [a comment]);", "('c d',(a:1,b:2)x)"],
         ),
-        ("molecule", ["OCC", "C(C)O", "[CH3][CH2][OH]", "[CH3:1]CO", "CCO |a remark|"]),
+        (
+            "molecule",
+            ["OCC", "C(C)O", "[CH3][CH2][OH]", "[CH3:1]CO", "CCO |a remark|", "CCO\tethanol"],
+        ),
         ("molecule", ["c1ccccc1O", "C1=CC=C(O)C=C1"]),
     ],
 )
@@ -141,7 +144,8 @@ def test_sizes_have_limits():
     [
         (alcohols().smiles, "molecule"),
         (bracket_trees(10).tree, "tree"),
-        (["(a,b);", "(a,(b,c));"], "tree"),
+        (["[&R] (a,b);", "[&U] (a,(b,c));"], "tree"),
+        (alcohols().smiles + " mol1", "molecule"),
         ([FORMATS["gml"](graph) for graph, _ in shapes(3)], "graph"),
         (["CO", "NO", "CN", "SO", "IN", "BS", "NC", "SC", "OP", "CF"], None),
         ([f"{deck}{number}" for deck in "BCF" for number in range(10, 60)], None),
@@ -152,3 +156,13 @@ def test_sizes_have_limits():
 )
 def test_a_column_is_recognised_only_if_it_can_be_nothing_else(cells, type_):
     assert recognised(Cells(pd.Series(cells, dtype="str"), ()), None) == type_
+
+
+def test_supports_are_numbers_parallel_edges_stay_and_another_sort_is_warned_of():
+    tree = structure_of("tree").graph(typed("tree", "((a,b)90,(c,d)clade);"))
+    assert {*tree.nodes["support"], *tree.nodes["label"]} == {90, "clade", None}
+    twice = "graph [ node [ id 0 ] node [ id 1 ]" + " edge [ source 0 target 1 ]" * 2 + " ]"
+    assert typed("graph", twice).count("source") == 2
+    encoder = TableEncoder({"g": "graph"}).fit(pd.DataFrame({"g": [g for g, _ in shapes(6)]}))
+    with pytest.warns(UserWarning, match="lacks the node attribute 'charge', the node attribute"):
+        encoder.transform(pd.DataFrame({"g": [twice]}))

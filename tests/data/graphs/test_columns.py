@@ -122,3 +122,22 @@ def test_renumbering_changes_no_prediction(models, seed, numbering):
         assert (model.predict_proba([renumbered(g, numbering) for g in graphs]) == answers).all()
         assert len(np.unique(answers[:, 0])) == 4
         assert model.predict_proba(graphs[:1]) == pytest.approx(answers[:1], abs=1e-9)
+
+
+def test_a_test_of_one_scaffold_says_so_and_has_an_interval(study):
+    rows = alcohols()
+    is_chain = ~rows.smiles.str.contains("1")
+    made = study(rows[~is_chain], "amount", LINE, ["split.group=smiles"], test=rows[is_chain]).run()
+    low, high = made.best["interval"]["rmse"]
+    assert low < high and "only 1 group" in " ".join(made.board["warnings"])
+
+
+def test_the_words_of_trees_are_learned_by_their_spelling_too(study):
+    def sentences(numbers):
+        trees = [f"(S (N it{n}) (V {'un' * (n % 2)}liked{n}))" for n in numbers]
+        return pd.DataFrame({"tree": trees, "mood": [["good", "bad"][n % 2] for n in numbers]})
+
+    made = study(
+        sentences(range(80)), "mood", "naive_bayes", [FEW], test=sentences(range(100, 120))
+    )
+    assert made.run().best["test"]["accuracy"] == 1

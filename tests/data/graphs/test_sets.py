@@ -32,7 +32,7 @@ def test_every_format_gives_the_same_rows_and_a_nodes_name_is_no_feature(tmp_pat
     found = [read(graph_folder(tmp_path / one, SHAPES[:6], one)) for one in FORMATS]
     assert len({tuple(one.rows.graph) for one in found}) == 1
     assert list(found[0].rows.label) == ["loops"] * 3 + ["tree"] * 3
-    assert "share a label, so it is left out" in found[1].source.notes[0]
+    assert "differ for every node: label." in found[1].source.notes[0]
 
 
 def test_the_tu_format_as_a_folder_or_an_archive_from_any_system(tmp_path):
