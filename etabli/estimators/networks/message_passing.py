@@ -13,6 +13,8 @@ from torch_geometric.nn import GINEConv, SAGEConv, global_add_pool, global_max_p
 from etabli.estimators.networks.graph_batches import Described, GraphBatch, Neighbourhood
 from etabli.estimators.networks.layers import dense_layers
 
+MOST_MASKS = 4_096
+
 
 class Embedding(nn.Module):
     """Of nodes or of edges: a vector for each label, and a line through the numbers."""
@@ -50,6 +52,16 @@ class GIN(nn.Module):
         return self.dropout(torch.cat([mean, total / batch.usual_size, most], dim=1))
 
 
+class TiledDropout(nn.Dropout):
+    """Among very many nodes the masks repeat, since drawing them would take a third of the time."""
+
+    def forward(self, h: Any) -> Any:
+        if not self.training or len(h) <= MOST_MASKS:
+            return super().forward(h)
+        masks = super().forward(h.new_ones(MOST_MASKS, h.shape[1]))
+        return h * masks.repeat(-(-len(h) // MOST_MASKS), 1)[: len(h)]
+
+
 class GraphSAGE(nn.Module):
     """A vector for each node that is asked about."""
 
@@ -57,7 +69,7 @@ class GraphSAGE(nn.Module):
         super().__init__()
         self.first, self.degree = nn.Linear(features, hidden), nn.Linear(1, hidden)
         self.layers = nn.ModuleList(SAGEConv(hidden, hidden) for _ in range(layers))
-        self.dropout, self.width = nn.Dropout(dropout), hidden
+        self.dropout, self.width = TiledDropout(dropout), hidden
 
     def forward(self, batch: Neighbourhood) -> Any:
         h = batch.features @ self.first.weight.T + self.first.bias + self.degree(batch.degrees)

@@ -41,6 +41,7 @@ from etabli.tasks.supervised.trainers import trainer_of
 
 MOST_EXTRA_TREES_ROWS = 10_000
 MOST_ROWS_AT_USUAL_RATE, HIGHEST_RATE = 200_000, 0.2
+MOST_FOLDED_GRAPHS, MOST_GRAPHS_READ, FEWEST_EPOCHS = 20_000, 1_000_000, 5
 
 
 class Known(NamedTuple):
@@ -92,6 +93,9 @@ class Supervised(Task):
             if model["kind"] == "gradient_boosting":
                 rate = min(model["params"]["learning_rate"] * longer, HIGHEST_RATE)
                 model["params"]["learning_rate"] = round(rate, 3)
+            if model["kind"] == "gnn" and rows > MOST_FOLDED_GRAPHS:
+                model["params"]["epochs"] = max(MOST_GRAPHS_READ // rows, FEWEST_EPOCHS)
+                params["validation"] = {"holdout": 0.1, "metric": params["validation"]["metric"]}
 
     def strata(self, labels: pd.DataFrame, settings: Settings) -> np.ndarray:
         return np.zeros(len(labels), int)
