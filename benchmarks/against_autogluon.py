@@ -37,8 +37,8 @@ def score(truth: pd.Series, answers: pd.DataFrame) -> float:
     """R², or the mean over the classes of their ROC AUC."""
     if (probabilities := answers.filter(like="probability_")).columns.empty:
         return float(r2_score(truth, answers["prediction"]))
-    each = (roc_auc_score(truth == one, probabilities[f"probability_{one}"]) for one in set(truth))
-    return float(np.mean(list(each)))
+    each = [roc_auc_score(truth == c, probabilities[f"probability_{c}"]) for c in truth.unique()]
+    return float(np.mean(each))
 
 
 def compared(table: Table, folder: Path) -> tuple[float, float, float]:
