@@ -15,6 +15,7 @@ from torch import nn
 from etabli.core.errors import EtabliError
 from etabli.core.terminal import progress
 from etabli.estimators.inner_splits import Sides
+from etabli.estimators.networks.adamw import AdamW
 
 ROWS_SCORED_AT_ONCE = 512
 WARM_UP = 0.05
@@ -115,8 +116,8 @@ def train(
     """Leave the network at its best epoch, and return both loss curves."""
     rate, decay = plan.learning_rate, plan.weight_decay
     # SGD adds the decay to the gradient, where momentum and a higher rate multiply it.
-    optimizer = (
-        torch.optim.AdamW(network.parameters(), rate, plan.betas, weight_decay=decay, fused=True)
+    optimizer: Any = (
+        AdamW(network.parameters(), rate, plan.betas, decay)
         if plan.optimizer == "adam"
         else torch.optim.SGD(network.parameters(), rate, plan.momentum, weight_decay=decay / 100)
     )
