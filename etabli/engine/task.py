@@ -116,7 +116,9 @@ class Task(ABC):
         """Refuse what is wrong for this data, in any model, before the first is trained."""
         for name, model in settings.models.items():
             self.check_model(name, settings)
-            needs = kind_of(model, self.name).needs
+            needs, modality = kind_of(model, self.name).needs, training.plan.modality
+            if model.encoding and (modality.has_edges or not modality.has_columns):
+                raise EtabliError(f"models.{name}.encoding: this is for a plain table. Remove it.")
             if needs and not set(needs) & set(training.plan.feature_types.values()):
                 what = ", or ".join(NEEDED[type_] for type_ in needs)
                 raise EtabliError(f"models.{name}.kind: {model.kind} needs {what}.")

@@ -19,7 +19,7 @@ from etabli.engine.training_set import TrainingSet
 from etabli.execution.local import Workers
 from etabli.models.capabilities import takes_raw, takes_sparse
 from etabli.models.catalogue import CATALOGUE
-from etabli.models.encoder_factory import fit_encoder, fit_stepped_encoder
+from etabli.models.encoder_factory import fit_own_encoder, fit_stepped_encoder
 from etabli.models.factory import build, kind_of, params_of, unchained
 from etabli.models.fitted import Fitted
 from etabli.settings.sections import Settings
@@ -81,14 +81,14 @@ class Trainer(ABC):
             rows = rows[indices]
         if spare is not None and len(unlabelled):
             unlabelled = unlabelled.iloc[spare]
-        stepped = None
+        stepped, encoding = None, self.settings.models[self.name].encoding
         if self.settings.preprocess.steps:
             # A step may give its own rows other values than later ones, as a target encoder does.
-            stepped, rows = fit_stepped_encoder(self.training.plan, self.settings, rows)
+            stepped, rows = fit_stepped_encoder(self.training.plan, self.settings, rows, encoding)
             encoder = stepped.encoder
             unlabelled = stepped.steps.transform(unlabelled) if len(unlabelled) else unlabelled
-        elif indices is not None:
-            encoder = fit_encoder(self.training.plan, self.settings, rows)
+        elif indices is not None or encoding:
+            encoder, rows = fit_own_encoder(self.training.plan, self.settings, rows, encoding)
         estimator = self.estimator(params, encoder)
         unfitted = Fitted(encoder, estimator, _needs_dense(estimator, encoder, len(rows)))
         model = self.fit_rows(unfitted, self._weighed(rows), unlabelled)

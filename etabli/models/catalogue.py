@@ -23,6 +23,7 @@ class Kind:
     # Whether one estimator learns several targets, and from rows that lack some of them.
     learns_several: Literal["no", "without gaps", "with gaps"] = "no"
     may_be_private: bool = False
+    prefers_few_features: bool = False  # to a column for each word or label
     is_baseline: bool = False  # it learns nothing, and is there to be beaten
     libraries: tuple[str, ...] = ()  # that it needs to predict, besides those that all kinds do
     imports: tuple[str, ...] = ()  # slow ones that only its fit makes, for `etabli run` to preload
@@ -121,6 +122,7 @@ CATALOGUE: dict[str, Kind] = {
         {"n_estimators": 200, "min_samples_leaf": 2},
         FOREST_SPACE,
         {"regression": {"max_features": 0.4}},
+        prefers_few_features=True,
         learns_several="without gaps",
     ),
     "extra_trees": Kind(
@@ -129,6 +131,7 @@ CATALOGUE: dict[str, Kind] = {
         {"n_estimators": 200, "min_samples_leaf": 2},
         FOREST_SPACE,
         {"regression": {"max_features": 0.6}},
+        prefers_few_features=True,
         learns_several="without gaps",
     ),
     "gradient_boosting": Kind(
@@ -143,6 +146,7 @@ CATALOGUE: dict[str, Kind] = {
             "reg_lambda": _log(0.001, 30.0),
         },
         bagged_in=("classification", "regression"),
+        prefers_few_features=True,
         libraries=("lightgbm",),
         imports=("lightgbm",),
     ),
@@ -158,6 +162,7 @@ CATALOGUE: dict[str, Kind] = {
         },
         {"classification": {"loss": "cross_entropy"}, "regression": {"loss": "mse"}},
         learns_several="with gaps",
+        prefers_few_features=True,
         may_be_private=True,
         bagged_in=("classification", "regression"),
         imports=TORCH,

@@ -40,6 +40,10 @@ def refuse_out_of_scope(settings: Settings) -> None:
     if len(settings.data.targets) > 1 and settings.task not in SUPERVISED:
         raise EtabliError(f"data.target: {settings.task} takes one column at most.")
     for name, model in settings.models.items():
-        for key, tasks in (("fairness", SUPERVISED[:1]), ("privacy", SUPERVISED)):
+        for key, tasks in (
+            ("fairness", SUPERVISED[:1]),
+            ("privacy", SUPERVISED),
+            ("encoding", SUPERVISED),
+        ):
             if getattr(model, key) and settings.task not in tasks:
                 raise EtabliError(f"models.{name}.{key}: this is for {listing(tasks)}. Remove it.")

@@ -32,6 +32,7 @@ Medium = Literal["image", "signal"]
 DateOrder = Literal["day_first", "month_first"]
 Case = Literal["merge", "keep"]
 BasketLayout = Literal["baskets", "pairs", "columns"]
+Encoding = Literal["target"]
 Scale = Literal["minmax", "standard", "none"]
 
 FIXED_WIDTH = "fixed"
@@ -314,6 +315,7 @@ class Privacy(Section):
 class ModelSettings(Section):
     kind: str
     params: dict[str, Any] = {}
+    encoding: Annotated[list[Encoding], BeforeValidator(_as_list)] = []
     search: Search | None = None
     bagging: bool | None = None
     max_rows: int | None = Field(default=None, ge=10)

@@ -21,7 +21,7 @@ from etabli.engine.preparation import Prepared
 from etabli.engine.training_set import TrainingSet
 from etabli.models.catalogue import CATALOGUE
 from etabli.settings.loader import assign, validated
-from etabli.settings.scopes import refuse_out_of_scope
+from etabli.settings.scopes import SUPERVISED, refuse_out_of_scope
 from etabli.settings.sections import Compute, Data, Reduce, Settings, Split, Step
 from etabli.study.custom_sources import is_custom
 from etabli.study.request import Request
@@ -78,6 +78,10 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
     params["data"]["positive"] = plan.target.positive if len(plan.targets) == 1 else None
     params["validation"]["metric"] = task.ranking_metric(early, plan)
     params["models"] = _models(request.kinds or task.default_kinds(dataset, plan), early.task)
+    if _has_many_values(dataset.rows.iloc[prepared.partition.train], plan, early):
+        for model in params["models"].values():
+            if model["kind"] in CATALOGUE and CATALOGUE[model["kind"]].prefers_few_features:
+                model["encoding"] = "target"
     plan.modality.propose(params)
     task.propose(params, plan, len(prepared.partition.train))
     for section, key in (("data", "target"), ("data", "positive"), ("validation", "metric")):
@@ -108,6 +112,14 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
 def _found(data: Data, request: Request) -> Data:
     """With the edges where they are now: nothing is copied until the data has been read."""
     return data.model_copy(update={"edges": str(request.edges)}) if request.edges else data
+
+
+def _has_many_values(train: pd.DataFrame, plan: Plan, settings: Settings) -> bool:
+    """Whether a target encoding has more to say than the usual one, and may be used."""
+    if plan.task not in SUPERVISED or plan.modality.has_edges or not plan.modality.has_columns:
+        return False
+    most, types = settings.preprocess.max_categories, plan.feature_types.items()
+    return any(t == "text" or (t == "category" and train[n].nunique() > most) for n, t in types)
 
 
 def _fills_the_test(dataset: Dataset, settings: Settings, has_classes: bool) -> bool:

@@ -58,6 +58,7 @@ def test_unlabelled_nodes_are_answered_by_their_rows_or_their_ids(made):
         model.predict(NEW[["name"]])
 
 
+@pytest.mark.slow
 def test_new_nodes_come_with_their_edges(made, tmp_path):
     model = etabli.load(made.folder)
     assert list(model.predict(NEW, edges=LINKS)) == ["right", "left"]
@@ -79,6 +80,7 @@ def test_a_model_carries_its_network_once_and_no_label(made, tmp_path):
     assert "side" not in pd.read_parquet(file)
 
 
+@pytest.mark.slow
 def test_it_is_watched_drawn_and_compared_with_a_model_of_a_smaller_network(made, study):
     assert not monitored(made, NODES)["drifted"]
     assert (made.draw().folder / "metrics/figures/samples.png").exists()

@@ -208,6 +208,7 @@ def test_few_test_rows_are_never_better_than_the_baseline(study, rows, every, ve
     assert made.best["comparison"]["baseline"]["verdict"].startswith(verdict)
 
 
+@pytest.mark.slow
 def test_no_score_depends_on_the_targets_unit(study):
     kinds = ",".join([*table_kinds("regression"), "sklearn.ensemble.GradientBoostingRegressor"])
     quick = [f"models.{kind}.params.n_estimators=30" for kind in ("random_forest", "extra_trees")]

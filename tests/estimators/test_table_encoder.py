@@ -91,3 +91,10 @@ def test_a_model_is_not_disturbed_by_a_wish_for_dataframes(study):
     expected = model.predict_proba(customers())
     with config_context(transform_output="pandas"):
         assert (model.predict_proba(customers()) == expected).all()
+
+
+@pytest.mark.parametrize("form", ["%Y, %B", "%Y %b", "%Y-%b", "%B, %Y", "%b/%Y", "%Y-%b-%d"])
+def test_a_year_and_a_named_month_are_a_date(form):
+    months = pd.date_range("1987-01-01", periods=30, freq="MS")
+    written, plain = (pd.DataFrame({"when": months.strftime(one)}) for one in (form, "%Y-%m-%d"))
+    assert (TableEncoder().fit_transform(written) == TableEncoder().fit_transform(plain)).all()

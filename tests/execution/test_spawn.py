@@ -68,6 +68,7 @@ def test_transfer_finds_its_source(study, spawn, tmp_path):
     assert_as_alone(made.set(f"models={{transfer: {{kind: transfer, params: {params}}}}}"))
 
 
+@pytest.mark.slow
 def test_agents(study, spawn):
     settings = ["data.environment=FrozenLake-v1", "models.sarsa.params.steps=2000"]
     settings.append("split={training_seeds: 2, validation_episodes: 5, test_episodes: 5}")

@@ -303,6 +303,13 @@ RECIPES = {
         ["data.id=name", "data.edges=edges.csv"],
         since=2,
     ),
+    "encoded": Recipe(
+        table(with_text_and_dates(CUSTOMERS).assign(town=[f"t{n % 9}" for n in range(88)])),
+        "--target churn",
+        "gradient_boosting",
+        ["models.gradient_boosting.encoding=target", "data.types.remark=text"],
+        since=2,
+    ),
     "logarithm": Recipe(
         table(spending(88)),
         "--target spent",

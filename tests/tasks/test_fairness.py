@@ -112,6 +112,7 @@ def test_nothing_that_is_chosen_later_undoes_the_constraint(made):
     assert any(warning in one for one in made.board["warnings"])
 
 
+@pytest.mark.slow
 def test_the_best_may_need_an_ignored_column_all_the_way(made):
     assert made.board["best"] in ("cut", "parity_cut")
     assert "side" in made.json("metrics/tables.json")["importance"]["columns"]

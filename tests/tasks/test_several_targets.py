@@ -257,6 +257,7 @@ def test_tags_are_labels_however_they_are_written(study):
     assert monitored(made, tagged(seed=1)[0].assign(kinds=""))["scores"] == {}
 
 
+@pytest.mark.slow
 def test_a_tag_of_a_few_rows_is_named_and_is_not_given_to_all(study):
     table, _ = tagged()
     table.loc[:3, "kinds"] += ", typo"

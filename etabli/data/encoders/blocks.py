@@ -5,7 +5,7 @@ unseen category or a value out of range included, is encoded without an error.
 """
 
 from collections import Counter
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,11 @@ class Block(Protocol):
         """What follows the column's name in the name of each output."""
 
     def transform(self, column: pd.Series) -> Any: ...
+
+
+@runtime_checkable
+class KnowsItsLabels(Protocol):
+    def unseen(self, column: pd.Series) -> pd.Series: ...
 
 
 class NumberBlock:

@@ -13,6 +13,7 @@ from etabli.data.encoders.blocks import (
     Block,
     CategoryBlock,
     DateBlock,
+    KnowsItsLabels,
     NumberBlock,
     TagBlock,
     TextBlock,
@@ -85,9 +86,10 @@ class ColumnEncoder(Encoder):
 
     @property
     def is_sparse(self) -> bool:
-        if "text" in self.types.values():
-            return True
-        return any(isinstance(one, StructureBlock) and one.words for one in self.blocks_.values())
+        return any(
+            isinstance(one, TextBlock) or (isinstance(one, StructureBlock) and bool(one.words))
+            for one in self.blocks_.values()
+        )
 
     @property
     def width(self) -> int:
@@ -95,7 +97,7 @@ class ColumnEncoder(Encoder):
 
     def transform(self, X: pd.DataFrame) -> Any:
         """A dense matrix, or a sparse one if any column is text."""
-        parts = (block.transform(X[name]) for name, block in self.blocks_.items())
+        parts = (self.encoded(name, X) for name in self.blocks_)
         if self.is_sparse:
             blocks = [sparse.csr_matrix(part, dtype=self.dtype_) for part in parts]
             return sparse.hstack(blocks, format="csr")
@@ -105,10 +107,13 @@ class ColumnEncoder(Encoder):
             start += part.shape[1]
         return matrix
 
+    def encoded(self, name: str, X: pd.DataFrame) -> Any:
+        return self.blocks_[name].transform(X[name])
+
     def raw(self, X: pd.DataFrame) -> Any:
         """The table with its text left as text."""
         texts = [name for name, type_ in self.types.items() if type_ == "text"]
-        others = [block.transform(X[n]) for n, block in self.blocks_.items() if n not in texts]
+        others = [self.encoded(name, X) for name in self.blocks_ if name not in texts]
         others = [one.toarray() if sparse.issparse(one) else one for one in others]
         encoded = pd.DataFrame(np.hstack([np.empty((len(X), 0)), *others]))
         return pd.concat([encoded, X[texts].reset_index(drop=True)], axis=1)
@@ -124,6 +129,6 @@ class ColumnEncoder(Encoder):
         found = {
             name: block.unseen(X[name])
             for name, block in self.blocks_.items()
-            if isinstance(block, CategoryBlock | TagBlock)
+            if isinstance(block, KnowsItsLabels)
         }
         return {name: values for name, values in found.items() if len(values)}

@@ -5,6 +5,7 @@ import pandas as pd
 
 from etabli.data.encoders.blocks import CategoryBlock, NumberBlock
 from etabli.data.encoders.columns import ColumnEncoder
+from etabli.data.encoders.target_means import LabelMeans
 from etabli.data.schema import Schema
 from etabli.data.tables.columns.labels import TRUTH, label_key
 from etabli.data.tables.columns.missing import CERTAIN_MARKS, DOUBTFUL_MARKS
@@ -14,6 +15,7 @@ from etabli.prediction.export.graph import ML, Graph, Value
 from etabli.settings.sections import ReadOptions
 
 SINGLE_DIGITS, MOST_EXACT_POWER = 7, 22
+STRANGER = "\0"  # a label that no row has
 STYLES = (str, str.lower, str.upper, str.title)
 
 
@@ -60,12 +62,21 @@ class Columns:
             if isinstance(block, NumberBlock):
                 parts += self._scaled(self.values[name], block)
                 continue
+            if isinstance(block, LabelMeans):
+                labels = pd.concat([self.labels[name], pd.Series([STRANGER], dtype="str")])
+                means = block.transform(labels)[:, -len(block.names) :]
+                spelling = graph("Reshape", self.values[name], [-1])
+                parts += [self._ticks(name, block.plain), graph("Gather", means, spelling)]
+                continue
             assert isinstance(block, CategoryBlock)
-            places = np.append(block.places(self.labels[name]), block.other)
-            place = graph("Gather", places, self.values[name])
-            parts.append(graph.double(graph("Equal", place, np.arange(len(block.likelihood)))))
+            parts.append(self._ticks(name, block))
         matrix = graph("Concat", *parts, axis=1)
         return graph.double(graph.single(matrix)) if encoder.dtype_ == "float32" else matrix
+
+    def _ticks(self, name: str, block: CategoryBlock) -> Value:
+        graph, places = self.graph, np.append(block.places(self.labels[name]), block.other)
+        place = graph("Gather", places, self.values[name])
+        return graph.double(graph("Equal", place, np.arange(len(block.likelihood))))
 
     def _scaled(self, value: Value, block: NumberBlock) -> list[Value]:
         graph = self.graph

@@ -11,6 +11,7 @@ import pandas as pd
 from etabli.core.errors import EtabliError, counted, listing
 from etabli.core.files import write_bytes
 from etabli.data.encoders.columns import ColumnEncoder
+from etabli.data.encoders.tailored import TailoredEncoder
 from etabli.data.plan import Plan
 from etabli.data.tables.columns.labels import native_labels
 from etabli.metrics.calibration import EDGE, RAW_SHARE, Calibration
@@ -70,7 +71,7 @@ def onnx_model(stored: StoredModel) -> onnx.ModelProto:
     columns, weighted = Columns(graph, plan.table, _spelt(stored)), []
     for member, share in stored.members.items():
         for fitted, weight in fitted_parts(load_model(member, stored.folder), share):
-            if type(fitted.encoder) is not ColumnEncoder:
+            if type(fitted.encoder) not in (ColumnEncoder, TailoredEncoder):
                 raise EtabliError(
                     f"ONNX can't carry preprocess.steps or preprocess.reduce. {INSTEAD}"
                 )

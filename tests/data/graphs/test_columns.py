@@ -32,6 +32,7 @@ def test_a_study_that_names_no_type_reads_words_as_before_and_is_told(study):
     assert "smiles seems to hold molecules" in made.audit["notes"][0]
 
 
+@pytest.mark.slow
 def test_a_molecule_is_learned_beside_other_columns_explained_and_watched(study, tmp_path):
     made = study(alcohols(), "amount", LINE).run().draw()
     assert made.best["test"]["r2"] > 0.95
@@ -113,6 +114,7 @@ def models(tmp_path_factory):
     return [etabli.load(made.folder, kind) for kind in kinds]
 
 
+@pytest.mark.slow
 @given(st.integers(0, 1_000), st.integers())
 @settings(max_examples=10)
 def test_renumbering_changes_no_prediction(models, seed, numbering):

@@ -24,6 +24,11 @@ NAMED_MONTH = re.compile(
 PACKED = re.compile(
     rf"(?P<day>\d\d)?(?P<month>{MONTH})-?(?P<year>\d{{4}})", re.I
 )  # 01JAN2020, Dec-2011
+YEAR_THEN_MONTH = re.compile(
+    rf"(?P<year>\d{{4}})(?:, ?|[ /-])(?P<month>{MONTH})(?:(?:, ?|[ /-])(?P<day>\d\d?))?", re.I
+)  # 1987, February
+MONTH_THEN_YEAR = re.compile(rf"(?P<day>)(?P<month>{MONTH})(?:, ?|/)(?P<year>\d{{4}})", re.I)
+WITH_A_MONTH = (PACKED, YEAR_THEN_MONTH, MONTH_THEN_YEAR)
 STAMP = re.compile(rf"[a-z]{{3}} {MONTH} +\d\d? \d\d:\d\d:\d\d( [-+]\d{{4}})? \d{{4}}", re.I)
 NAMED_OFFSET = re.compile(r"(?:GMT|UTC?|Z) ?([-+−]) ?(\d\d??):?(\d\d)?\b(?: \(.*\))?", re.I)
 CLOCK = re.compile(r"([01]?\d|2[0-3]):[0-5]\d(:[0-5]\d)?( ?[ap]m)?", re.I)
@@ -96,7 +101,7 @@ def _year_first(cell: str) -> tuple[str | None, str | None]:
         return (_iso(cell[:4], cell[5:], "1", None),) * 2
     if CLOCK.fullmatch(time := cell.removeprefix("0 days ")):  # a duration, in a column of times
         return (f"1970-01-01 {time}",) * 2
-    if match := PACKED.fullmatch(cell):
+    if match := next(filter(None, (form.fullmatch(cell) for form in WITH_A_MONTH)), None):
         return (f"{match['day'] or 1} {match['month']} {match['year']}",) * 2
     return (cell, cell) if STAMP.fullmatch(cell) or NAMED_MONTH.fullmatch(cell) else (None, None)
 
