@@ -162,7 +162,7 @@ def test_a_number_is_learned_within_its_bounds_beside_dates_and_tags(study):
         ("deploy.refit=true", "would not cover deploy.refit"),
         ("preprocess.reduce.kind=pca", "would not cover preprocess.reduce"),
         (f"models.{LINE}.kind=knn", "trains logistic_regression or mlp, and not knn"),
-        ("data.types={plan: text}", "would keep the words of plan"),
+        ("data.types={plan: text}", "would keep pieces of plan"),
         (f"models.{LINE}.privacy.delta=0.01", "could be given away whole"),
         (f"models.{LINE}.privacy.bounds={{age: [9, 1]}}", "its least and its greatest"),
         (f"models.{LINE}.privacy.bounds={{plan: [0, 1]}}", "Give it categories"),

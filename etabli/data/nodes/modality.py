@@ -138,7 +138,7 @@ class NetworkModality(TableModality):
         ids = table.cells[find_column(self.id, list(table.cells))]
         for own, cell in zip(ids, table.cells[name].map(as_text), strict=True):
             others = cell.split("|")
-            with suppress(ValueError, SyntaxError):  # as JSON writes a list, or as pandas does
+            with suppress(ValueError, SyntaxError, TypeError):  # a list, of JSON's or of pandas'
                 others = ast.literal_eval(cell) if cell.startswith("[") else others
             pairs += [(as_text(own), as_text(one)) for one in others if one != ""]
         return pairs

@@ -74,8 +74,9 @@ def monitor_rows(
         notes.append(f"In only {counted(count, 'row')}, nothing but a large drift can show.")
     dim = [n for n, one in watches.items() if one.independence * one.rows.min() < FEW_DRAWS]
     if plan.group and dim:
+        group = "scaffold" if plan.table.columns[plan.group].type == "molecule" else plan.group
         notes.append(
-            f"In {listing(dim, 8)}, the rows of one group of {plan.group} say little more than "
+            f"In {listing(dim, 8)}, the rows of one {group} say little more than "
             "one row would, so nothing but a large drift can show."
         )
     judged = _judged([*watches.values(), *answers.values()])
