@@ -12,12 +12,13 @@ from benchmarks.adult import write_adult_like
 from benchmarks.measuring import Cost, cli, init, measured, print_row
 
 KINDS = "baseline,logistic_regression,gradient_boosting"
+PLAIN = ("models.gradient_boosting.encoding=[]",)
 
 
 def made(file: Path) -> Path:
     study = file.with_name("study")
     shutil.rmtree(study, ignore_errors=True)
-    return init(study, "--data", file, "--target", "income", "--models", KINDS)
+    return init(study, "--data", file, "--target", "income", "--models", KINDS, settings=PLAIN)
 
 
 def cost_of(study: Path, *words: object) -> Cost:

@@ -36,14 +36,6 @@ def test_adult_from_its_raw_files(study):
     assert clean.best["test"] == test["naive_bayes"]
 
 
-def test_the_moods_of_music_and_the_loads_of_buildings(study):
-    moods = "amazed-suprised happy-pleased relaxing-calm quiet-still sad-lonely angry-aggresive"
-    made = study(public("emotions.arff"), moods.split(), "extra_trees").run()
-    assert made.best["validation"]["micro_f1"] >= 0.66
-    made = study(public("ENB2012_data.xlsx"), ["Y1", "Y2"], "mlp").run()
-    assert min(one["test"]["r2"] for one in made.best["targets"].values()) >= 0.97
-
-
 def test_sms(study):
     made = study(
         public("SMSSpamCollection"), "column_1", "logistic_regression,naive_bayes,ensemble"

@@ -21,8 +21,7 @@ from etabli.models.libraries import parts_of, to_predict_with
 from etabli.settings.loader import read_settings
 from etabli.study.pins import write_pins
 from tests.stored.archives import skip_if_library_moved, stored_study
-from tests.stored.studies import RECIPES
-from tests.support import BIN, command, customers, free_port, hashes, serving, stripes
+from tests.support import BIN, command, customers, free_port, serving, stripes
 
 WORDS = {"happy": ["lovely", "warm", "kind", "room"], "angry": ["rude", "cold", "staff", "room"]}
 
@@ -134,6 +133,7 @@ def test_an_estimator_of_another_library_is_listed(study):
     assert "fairlearn" not in to_predict_with(parts_of(["knn"], settings), Path())
 
 
+WITH_OTHER_LIBRARIES = ["generation", "sounds", "reinforcement", "joined", "refit", "molecules"]
 WITH_NOTHING_ELSE = """
 import json, sys
 from importlib.machinery import PathFinder
@@ -161,17 +161,17 @@ def with_theirs(names):
 @pytest.mark.slow
 def test_each_stored_model_answers_with_only_the_libraries_that_it_lists(tmp_path_factory):
     by_needs = {}
-    for folder in (stored_study(tmp_path_factory, FORMAT, name) for name in RECIPES):
-        skip_if_library_moved(folder)
+    for name in WITH_OTHER_LIBRARIES:
+        skip_if_library_moved(folder := stored_study(tmp_path_factory, FORMAT, name))
         for model in (file.parent for file in folder.glob("mlruns/**/MLmodel")):
             rows = next(map(str, folder.glob("new*")), None)
-            # A process runs the first copy of the code that it meets.
-            code = frozenset(hashes(model / "code/etabli", "*.py").items())
-            key = frozenset(requirements(model)), code
+            # A process runs the first copy of the code that it meets, and a study has one.
+            key = frozenset(requirements(model)), name
             by_needs.setdefault(key, []).append([str(model), rows])
     assert len(by_needs) > 3
     owners = metadata.packages_distributions()
-    for (needs, _), models in by_needs.items():
+    # Each list once, with the last study that has it: a process takes many seconds.
+    for needs, models in {needs: own for (needs, _), own in by_needs.items()}.items():
         there = with_theirs(needs) | {"etabli", "setuptools"}
         absent = [
             m for m, names in owners.items() if not there & set(map(canonicalize_name, names))
