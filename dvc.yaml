@@ -80,6 +80,9 @@ stages:
   aim:
     cmd: python -m pipeline.stages.aim
     deps:
+      - data/processed/plan.json
+      - data/split/train.parquet
+      - data/split/folds.npz
       - requirements.txt
       - pipeline/__init__.py
       - pipeline/released_imports.py
@@ -89,7 +92,14 @@ stages:
       - etabli/compatibility
       - etabli/core
       - etabli/settings
-    params: [validation, models, evaluate]
+      - etabli/data
+      - etabli/execution
+      - etabli/metrics
+      - etabli/estimators
+      - etabli/models
+      - etabli/engine
+      - etabli/tasks
+    params: [task, preprocess, validation, models, evaluate]
     outs:
       - models/aims
 

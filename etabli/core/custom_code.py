@@ -96,15 +96,16 @@ class _Package:
 
 def _withdraw() -> None:
     """Every study's package is called `custom`, so the last one's would pass for the next one's."""
-    own = [name for name, module in list(sys.modules.items()) if _is_own(name, module)]
+    folder = f"{_study / layout.CUSTOM}{os.sep}"
+    own = [name for name, module in list(sys.modules.items()) if _is_own(name, module, folder)]
     _set_aside[_study] = {name: sys.modules.pop(name) for name in own}
     sys.path[:] = [entry for entry in sys.path if entry not in _added_paths]
     _added_paths.clear()
     importlib.invalidate_caches()
 
 
-def _is_own(name: str, module: ModuleType) -> bool:
+def _is_own(name: str, module: ModuleType, folder: str) -> bool:
     # Through `__dict__`, since asking a lazy module for an attribute would import it.
     file = str(getattr(module, "__dict__", {}).get("__file__"))
     package = name.partition(".")[0]
-    return package == layout.CUSTOM.name or file.startswith(f"{_study / layout.CUSTOM}{os.sep}")
+    return package == layout.CUSTOM.name or file.startswith(folder)

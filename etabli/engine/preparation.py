@@ -66,6 +66,11 @@ class Preparation:
         return TrainingSet.of(self.plan, self.train, self.partition.validation)
 
     def _fitted_encoder(self) -> Any:
+        preprocess, types = self.settings.preprocess, self.plan.feature_types.values()
+        if preprocess.text and not preprocess.steps and "text" not in types:
+            raise EtabliError(
+                "preprocess.text: no feature is text. Give one that type in data.types."
+            )
         if reducer := reducer_of(self.settings):
             with located("preprocess.reduce.kind"):
                 kind_of(reducer, "reduction")

@@ -13,11 +13,11 @@ from etabli.core.dvc_lock import trained_since_selection
 from etabli.core.errors import EtabliError, choices
 from etabli.core.files import read_json, write_json
 from etabli.data.plan import Plan
-from etabli.engine.trained import MIXED, RECORD, model_digest
+from etabli.engine.trained import MIXED, RECORD, Trained, model_digest
 from etabli.metrics.calibration import Calibration
 from etabli.metrics.conformal import Conformal
 from etabli.metrics.registry import of_one_target
-from etabli.models.fitted import Model, ensemble_of
+from etabli.models.fitted import Model, ensemble_of, weighted_mean
 from etabli.models.storage import load_model
 
 
@@ -28,6 +28,7 @@ class Choice(BaseModel):
     validation: dict[str, float | None]
     threshold: float | None = None
     weights: dict[str, float] | None = None  # of an ensemble's members
+    bounds: tuple[float, float] | None = None  # of their answers, where those are numbers
     cheapest_threshold: float | None = None  # by evaluate.costs, whether or not it is in use
     calibration: Calibration | None = None
     conformal: Conformal | None = None
@@ -45,7 +46,8 @@ class Choice(BaseModel):
 
     def entry(self) -> dict[str, Any]:
         """What the leaderboard shows of it."""
-        return self.model_dump(exclude_none=True, exclude={"calibration", "conformal", "targets"})
+        inner = {"bounds", "calibration", "conformal", "targets"}
+        return self.model_dump(exclude_none=True, exclude=inner)
 
 
 class Refit(BaseModel):
@@ -124,6 +126,18 @@ class Selection(BaseModel):
         widths = [one.width for one in self.plan.targets]
         return [np.repeat([(p.weights or {}).get(m, 0) for p in parts], widths) for m in members]
 
+    def bounds(self, name: str) -> Any:
+        """Of its members' answers: a pair of numbers or, with several targets, of arrays."""
+        choice = self.models[name]
+        if not any(one.bounds for one in choice.targets):
+            return choice.bounds
+        return np.transpose([one.bounds or (-np.inf, np.inf) for one in choice.targets])
+
+    def saved(self, name: str, trained: dict[str, Trained], part: str) -> np.ndarray:
+        """Its outputs for rows that its members answered when they were trained."""
+        outputs = [trained[one].predictions[part] for one in self.members(name)]
+        return weighted_mean(outputs, self.shares(name), self.bounds(name))
+
     def of_target(self, index: int) -> Self:
         """As if that were the study's only one."""
         models = {name: choice.of_target(index) for name, choice in self.models.items()}
@@ -136,4 +150,5 @@ class Selection(BaseModel):
         self.require_same_run(members, stored_in)
         forget_edited_code(study)
         allow_custom_code(study)
-        return ensemble_of([load_model(one, stored_in) for one in members], self.shares(name))
+        models = [load_model(one, stored_in) for one in members]
+        return ensemble_of(models, self.shares(name), self.bounds(name))

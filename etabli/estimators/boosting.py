@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from etabli.estimators import base
+from etabli.estimators.bounded_line import BoundedLine
 from etabli.estimators.inner_splits import hold_out
 
 # On fewer rows, what early stopping sees is mostly noise, so several hold-outs are averaged.
@@ -33,7 +34,9 @@ class _Boosting(base.Estimator):
         "validation_fraction": base.SHARE_BELOW_ONE,
         "patience": base.COUNT,
         "class_weight": base.CLASS_WEIGHT,
+        "linear_start": ["boolean"],
     }
+    linear_start = False  # in a model of format 1
 
     def __init__(
         self,
@@ -50,6 +53,7 @@ class _Boosting(base.Estimator):
         patience: int = 30,
         class_weight: Any = None,
         random_state: int | None = None,
+        linear_start: bool = False,
     ) -> None:
         self.n_estimators = n_estimators
         self.learning_rate = learning_rate
@@ -64,6 +68,7 @@ class _Boosting(base.Estimator):
         self.patience = patience
         self.class_weight = class_weight
         self.random_state = random_state
+        self.linear_start = linear_start
 
     def _boost(
         self,
@@ -165,6 +170,8 @@ class BoostingClassifier(base.Classifier, _Boosting):
         The trees to try after the last gain.
     class_weight : "balanced" or dict, optional
     random_state : int, optional
+    linear_start : False
+        It is for numbers.
 
     Examples
     --------
@@ -173,6 +180,11 @@ class BoostingClassifier(base.Classifier, _Boosting):
     >>> BoostingClassifier(random_state=0).fit(X, y).predict(X[[0, 50, 100]])
     array([0, 1, 2])
     """
+
+    def _validate_params(self) -> None:
+        super()._validate_params()
+        if self.linear_start:
+            raise ValueError("linear_start is for regression.")
 
     def fit(
         self, X: Any, y: Any, groups: Any = None, times: Any = None, sample_weight: Any = None
@@ -212,6 +224,8 @@ class BoostingRegressor(base.Regressor, _Boosting):
         The trees to try after the last gain.
     class_weight : ignored
     random_state : int, optional
+    linear_start : bool, default=False
+        The trees correct a line, which follows a slope better than their steps do.
 
     Examples
     --------
@@ -226,10 +240,14 @@ class BoostingRegressor(base.Regressor, _Boosting):
     ) -> Self:
         X, standard = self._begin(X, y)
         weights = base.row_weights(sample_weight, X)
+        if self.linear_start:
+            self.start_ = BoundedLine.through(X, standard, weights)
+            standard = standard - self.start_.of(X)
         self._boost(
             X, standard, weights, np.zeros(len(standard)), groups, times, objective="regression"
         )
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        return self._in_units(self._outputs(X))
+        start = self.start_.of(self._rows_to_score(X)) if self.linear_start else 0
+        return self._in_units(self._outputs(X) + start)

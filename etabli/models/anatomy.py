@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from etabli.estimators.bounded_line import BoundedLine
 from etabli.models.fitted import Ensemble, Fitted, FittedInUnit, Model
 
 Link = Literal["identity", "logistic", "softmax"]  # from sums to what the estimator answers
@@ -38,6 +39,7 @@ class Forest:
     link: Link
     offset: float = 0
     dtype: str = "float64"  # in which it compares
+    start: BoundedLine | None = None  # which is added to them
 
 
 def fitted_parts(model: Model, weight: float = 1) -> list[tuple[Fitted, float]]:
@@ -94,9 +96,9 @@ def forest_of(estimator: Any, target: int = 0) -> Forest | None:
         trees = [_grown(one.tree_, share, target) for one in estimator.estimators_]
         return Forest(trees, "identity", dtype="float32")
     if type(estimator) is BoostingRegressor:
-        return Forest(
-            _boosted(estimator.booster_, estimator.spread_), "identity", estimator.center_
-        )
+        trees = _boosted(estimator.booster_, estimator.spread_)
+        start = estimator.start_.times(estimator.spread_) if estimator.linear_start else None
+        return Forest(trees, "identity", estimator.center_, start=start)
     if type(estimator) is BoostingClassifier:
         link: Link = "logistic" if len(estimator.classes_) == 2 else "softmax"
         return Forest(_boosted(estimator.booster_, 1), link)

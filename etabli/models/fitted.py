@@ -163,9 +163,11 @@ class FittedGenerator(Fitted):
 class Ensemble:
     members: list[Model]
     weights: list[Any]  # each a number, or one for each output
+    bounds: Any = None  # the lowest and the highest answer that a member may give, likewise
 
     def outputs(self, rows: pd.DataFrame) -> np.ndarray:
-        return weighted_mean([member.outputs(rows) for member in self.members], self.weights)
+        answers = [member.outputs(rows) for member in self.members]
+        return weighted_mean(answers, self.weights, self.bounds)
 
     def unseen(self, rows: pd.DataFrame) -> dict[str, pd.Series]:
         """What no member has seen."""
@@ -175,9 +177,11 @@ class Ensemble:
         return {name: cells for name, cells in first.items() if len(cells)}
 
 
-def weighted_mean(outputs: list[np.ndarray], weights: list[Any]) -> np.ndarray:
+def weighted_mean(outputs: list[np.ndarray], weights: list[Any], bounds: Any = None) -> np.ndarray:
+    if bounds is not None:
+        outputs = [one.clip(*bounds) for one in outputs]
     return np.sum([one * weight for one, weight in zip(outputs, weights, strict=True)], axis=0)
 
 
-def ensemble_of(members: list[Model], weights: list[Any]) -> Model:
-    return members[0] if len(members) == 1 else Ensemble(members, weights)
+def ensemble_of(members: list[Model], weights: list[Any], bounds: Any = None) -> Model:
+    return members[0] if len(members) == 1 else Ensemble(members, weights, bounds)

@@ -87,7 +87,8 @@ def part_of_model(model: Model, index: int, place: Any) -> Model:
         ]
         members = [one for one, weight in zip(model.members, weights, strict=True) if weight]
         parts = [part_of_model(one, index, place) for one in members]
-        return ensemble_of(parts, [float(weight) for weight in weights if weight])
+        bounds = None if model.bounds is None else model.bounds[:, index]
+        return ensemble_of(parts, [float(weight) for weight in weights if weight], bounds)
     assert isinstance(model, Fitted)
     if isinstance(model, FittedToEach) and not model.links:
         return replace(model.parts[index], encoder=model.encoder)

@@ -39,13 +39,15 @@ def write_bundle(stored: StoredModel, settings: Settings, folder: Path) -> Bundl
         _leave_only_the_private(stored, study)
     # The code travels with the model, because no package index has it.
     packages, parts = [DISTRIBUTION], parts_of(stored.members, settings)
-    if custom.is_dir() and may_use_custom(parts):
+    embedder = settings.preprocess.text or ""
+    if custom.is_dir() and (may_use_custom(parts) or embedder.startswith(f"{layout.CUSTOM}/")):
         shutil.copytree(custom, study / layout.CUSTOM, ignore=shutil.ignore_patterns("__pycache__"))
         packages.append(PACKAGE)  # the user's code may import by the released names
     code = [shutil.copytree(INSTALLED / one, folder / one, ignore=skip) for one in packages]
     libraries = [*to_predict_with(parts, stored.study), *stored.plan.modality.libraries]
     libraries += ["safetensors"] if any(study.rglob("*.safetensors")) else []
     has_words = "text" in stored.plan.feature_types.values() or settings.preprocess.steps
+    libraries += ["torch", "transformers"] if embedder else []
     libraries += ["regex"] if has_words else []
     libraries += [spread.LIBRARY] if stored.spread_files else []
     return Bundle(study, code, libraries)

@@ -56,7 +56,7 @@ class Chart:
             warnings.filterwarnings("ignore", "Glyph .* missing")
             figure = Figure(self.size, layout="constrained")
             self.draw(figure.add_subplot())
-            figure.savefig(path, metadata={"Software": None})
+            figure.savefig(path, metadata={"Software": None}, pil_kwargs={"compress_level": 3})
 
 
 def line_styles(models: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:

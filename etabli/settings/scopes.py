@@ -15,6 +15,8 @@ TASKS_OF_SETTING = {
     "data.tags": ("classification",),
     "data.weight": SUPERVISED,
     "preprocess.steps": ENCODING,
+    "preprocess.text": ENCODING,
+    "validation.budget": SUPERVISED,
     "preprocess.target": ("regression",),
     "evaluate.costs": ("classification",),
     "evaluate.top": ("classification",),

@@ -235,6 +235,7 @@ class Preprocess(Section):
     bins: int = Field(default=8, ge=2)
     steps: Annotated[list[Step], BeforeValidator(_as_list)] = []
     target: Literal["log"] | None = None
+    text: str | None = Field(default=None, min_length=1)  # a pretrained sentence encoder
 
 
 class Split(Section):
@@ -264,6 +265,7 @@ class Validation(Section):
     folds: int = Field(default=5, ge=2)
     holdout: float | None = Field(default=None, gt=0, lt=1)
     metric: str | None = None
+    budget: float | None = Field(default=None, gt=0, allow_inf_nan=False)
 
 
 class Range(Section):

@@ -12,6 +12,7 @@ from etabli.settings.sections import Settings
 STAGE_OF_SETTING: dict[str, tuple[str, Callable[[Settings], object]]] = {
     "tracking.uri": ("track", lambda settings: settings.tracking.uri),
     "a search by this validation.metric": ("aim", has_aims),
+    "validation.budget": ("aim", lambda settings: settings.validation.budget),
     "deploy.refit": ("refit", lambda settings: settings.deploy.refit),
 }
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from etabli.core import layout
 from etabli.core.errors import located
+from etabli.core.hub import latest_revision
 from etabli.models.libraries import code_named
 from etabli.settings.sections import Settings
 
@@ -14,6 +15,14 @@ from etabli.settings.sections import Settings
 def adopt_sources(params: dict[str, Any]) -> dict[str, Path]:
     """Point each `source` at its place in the study, and give the folders to copy there."""
     copies = {}
+    if text := params["preprocess"].get("text"):
+        if (source := Path(text)).is_dir():
+            text = (layout.CUSTOM / source.resolve().name).as_posix()
+            copies[text] = source
+        elif "@" not in text and not text.startswith(f"{layout.CUSTOM}/"):
+            with located("preprocess.text"):
+                text += f"@{latest_revision(text)}"
+        params["preprocess"]["text"] = text
     for name, model in params["models"].items():
         own = model.get("params") or {}
         if model["kind"] != "transfer" or not isinstance(own.get("source"), str):
@@ -24,8 +33,6 @@ def adopt_sources(params: dict[str, Any]) -> dict[str, Path]:
             part = "models" if (source / layout.SELECTION).exists() else ""  # not its data
             copies[Path(own["source"], part).as_posix()] = source / part
         elif not own.get("revision") and not own["source"].startswith(f"{layout.CUSTOM}/"):
-            from etabli.estimators.networks.pretrained import latest_revision
-
             with located(f"models.{name}.params.source"):
                 own["revision"] = latest_revision(own["source"])
     return copies

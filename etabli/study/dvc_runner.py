@@ -1,7 +1,7 @@
 """`dvc repro`. No other module knows DVC's insides.
 
-With a version that is known here, DVC runs in this process, its stages are forked from a host, and
-its YAML files are written whole or not at all. That replaces two of its private functions. Any
+With a version that is known here, DVC runs in this process, its stages are forked from hosts, and
+its YAML files are written whole or not at all. That replaces three of its private functions. Any
 other version is run as the plain command, which gives the same results more slowly.
 """
 
@@ -28,7 +28,8 @@ from etabli.settings.loader import read_settings
 from etabli.settings.sections import Settings
 from etabli.study.display import Display
 from etabli.study.dvc_file import is_clone
-from etabli.study.preload import expects_work, needs, preloads
+from etabli.study.lock_writer import LockWriter
+from etabli.study.preload import LATE_STAGES, early_preloads, expects_work, late_preloads, needs
 from etabli.study.stage_host import StageCall, StageHost
 from etabli.study.subprocesses import DVC, own_python, quietly
 
@@ -91,6 +92,7 @@ def _in_this_process(
             (run, "_run", runner),
             (_common, "_dump_data", _dump_whole),
             (_yaml, "_dump_data", _dump_whole),
+            (_yaml, "_modify_data", LockWriter(_yaml._modify_data)),
         ):
             stack.callback(setattr, module, name, getattr(module, name))
             setattr(module, name, ours)
@@ -165,9 +167,10 @@ class _Runner:
         is_ours = not is_clone() or all(
             _code(Path(package)) == _code(installed / package) for package in ("etabli", "pipeline")
         )
-        self.host = None
+        self.hosts = []
         if sys.platform == "linux" and is_ours:
-            self.host = stack.enter_context(StageHost(preloads(self.settings, tracks), eager))
+            preloads = early_preloads(settings), late_preloads(settings, tracks)
+            self.hosts = [stack.enter_context(StageHost(one, eager)) for one in preloads]
 
     def __call__(self, executable: str, command: str, /, **options: Any) -> None:
         from dvc.stage.exceptions import StageCmdFailedError
@@ -175,12 +178,14 @@ class _Runner:
         match, self.has_run = STAGE.fullmatch(command), True
         if DISPLAYED in os.environ:
             tell_display(stage=options["env"]["DVC_STAGE"])
-        if not (self.host and match and Path(options["cwd"]).samefile(".")):
+        if not (self.hosts and match and Path(options["cwd"]).samefile(".")):
             self.by_shell(executable, command, **options)  # type: ignore[misc]
             return
         arguments = match[3].split()
         wanted = needs(self.settings, match[2], arguments)
-        status = self.host.run(StageCall(match[1], arguments, options["env"], wanted))
+        self.hosts[-1].wake()
+        host = self.hosts[match[2] in LATE_STAGES]
+        status = host.run(StageCall(match[1], arguments, options["env"], wanted))
         if status < 0:
             say(f"Error: the stage was ended by signal {-status}, most often for lack of memory.")
         self.is_interrupted = status == INTERRUPTED

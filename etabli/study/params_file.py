@@ -18,6 +18,8 @@ COMMENTS = {
     "preprocess.scale": "or standard, none",
     "split.test_size": "also: group: COLUMN, time: COLUMN, duplicates: together",
     "split.method": "a row keeps its side as others come; or random",
+    "validation.folds": "budget: 60 asks for about a minute of one core",
+    "validation.budget": "about so many seconds of one core",
     "validation.metric": "ranks the models and steers any search",
     "models": "`etabli models` lists the kinds; `search: {trials: 30}` tunes one",
     "evaluate.threshold": 'or a metric to maximise, such as f1, or "recall >= 0.95"',

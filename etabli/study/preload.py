@@ -1,4 +1,4 @@
-"""What the host imports ahead of the stages. A wrong guess costs time, and changes no result."""
+"""What the hosts import ahead of the stages. A wrong guess costs time, and changes no result."""
 
 from functools import partial
 
@@ -6,9 +6,10 @@ from etabli.core import layout
 from etabli.models.catalogue import CATALOGUE
 from etabli.settings.sections import Settings
 from etabli.settings.task_names import TASKS
-from etabli.study.stage_host import Preload
+from etabli.study.stage_host import Preload, apart
 
 ENCODERS = "etabli.data.encoders.columns"
+LATE_STAGES = ("plot", "track")  # they have a host of their own, so that no other waits for MLflow
 
 
 def expects_work() -> bool:
@@ -16,18 +17,24 @@ def expects_work() -> bool:
     return not layout.LOCK.exists() or layout.PARAMS.stat().st_mtime > layout.LOCK.stat().st_mtime
 
 
-def preloads(settings: Settings, tracks: bool) -> list[Preload]:
+def early_preloads(settings: Settings) -> list[Preload]:
     """In the order in which the stages will want them."""
-    modules: list[Preload] = [_task(settings), "pyarrow.dataset", ENCODERS, *_estimators(settings)]
-    modules += ["etabli.report.page", "matplotlib.backends.backend_agg"]
+    kinds = [CATALOGUE[one.kind] for one in settings.models.values() if one.kind in CATALOGUE]
+    slow = [module for kind in kinds for module in kind.imports]
+    return [_task(settings), "pyarrow.dataset", ENCODERS, *_estimators(settings), *slow]
+
+
+def late_preloads(settings: Settings, tracks: bool) -> list[Preload]:
+    modules: list[Preload] = ["etabli.report.page", "matplotlib.backends.backend_agg"]
     if tracks:
-        modules += ["etabli.tracking", "mlflow.store.tracking.sqlalchemy_store"]
-        modules += ["etabli.tracking.runs", partial(_open_local_store, settings)]
+        modules += [_task(settings), "etabli.tracking", "mlflow.store.tracking.sqlalchemy_store"]
+        modules += [apart(partial(_open_local_store, settings)), "etabli.tracking.runs"]
+        modules += ["mlflow.pyfunc", _list_installed_packages]
     return modules
 
 
 def needs(settings: Settings, stage: str, arguments: list[str]) -> list[str]:
-    modules = [_task(settings)]
+    modules = [] if stage == "plot" else [_task(settings)]
     if stage == "train" and arguments and arguments[0] in settings.models:
         kind = CATALOGUE.get(settings.models[arguments[0]].kind)
         modules += [*_estimators(settings), *(kind.imports if kind else ())]
@@ -49,3 +56,9 @@ def _open_local_store(settings: Settings) -> None:
     from etabli.tracking.store import create_local_store
 
     create_local_store(settings.tracking)
+
+
+def _list_installed_packages() -> None:
+    from etabli.tracking.logged_model import list_installed_packages
+
+    list_installed_packages()

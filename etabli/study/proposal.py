@@ -21,9 +21,10 @@ from etabli.engine.preparation import Prepared
 from etabli.engine.training_set import TrainingSet
 from etabli.models.catalogue import CATALOGUE
 from etabli.settings.loader import assign, validated
-from etabli.settings.scopes import SUPERVISED, refuse_out_of_scope
+from etabli.settings.scopes import refuse_out_of_scope
 from etabli.settings.sections import Compute, Data, Reduce, Settings, Split, Step
 from etabli.study.custom_sources import is_custom
+from etabli.study.portfolio import add_encodings, expected_time, fitted_to_size
 from etabli.study.request import Request
 from etabli.tasks import task_of
 
@@ -78,12 +79,13 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
     params["data"]["positive"] = plan.target.positive if len(plan.targets) == 1 else None
     params["validation"]["metric"] = task.ranking_metric(early, plan)
     params["models"] = _models(request.kinds or task.default_kinds(dataset, plan), early.task)
-    if _has_many_values(dataset.rows.iloc[prepared.partition.train], plan, early):
-        for model in params["models"].values():
-            if model["kind"] in CATALOGUE and CATALOGUE[model["kind"]].prefers_few_features:
-                model["encoding"] = "target"
+    rows = dataset.rows.iloc[prepared.partition.train]
+    training = TrainingSet.of(plan, rows, prepared.partition.validation)
+    add_encodings(params["models"], training, early)
     plan.modality.propose(params)
-    task.propose(params, plan, len(prepared.partition.train))
+    task.propose(params, plan, len(rows))
+    if not request.kinds:
+        params["models"] = fitted_to_size(params["models"], training, early, given["models"])
     for section, key in (("data", "target"), ("data", "positive"), ("validation", "metric")):
         if params[section].get(key) is None:
             params[section].pop(key, None)
@@ -97,29 +99,21 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
 
     settings = validated(Settings, params)
     task.check(settings)
-    rows = dataset.rows.iloc[prepared.partition.train]
     # The user's own estimators and source models come later, in custom/.
     known = {
         name: model
         for name, model in settings.models.items()
         if model.kind in CATALOGUE and not model.params.get("source")
     }
-    training = TrainingSet.of(plan, rows, prepared.partition.validation)
     task.check_against(_without_later_code(settings).model_copy(update={"models": known}), training)
-    return params, _explanation(dataset, prepared, settings, inferred=not task_name)
+    lines = _explanation(dataset, prepared, settings, inferred=not task_name)
+    models = [f"Models: {listing(settings.models)}", *expected_time(settings, training)]
+    return params, [*lines, "\n".join(models)]
 
 
 def _found(data: Data, request: Request) -> Data:
     """With the edges where they are now: nothing is copied until the data has been read."""
     return data.model_copy(update={"edges": str(request.edges)}) if request.edges else data
-
-
-def _has_many_values(train: pd.DataFrame, plan: Plan, settings: Settings) -> bool:
-    """Whether a target encoding has more to say than the usual one, and may be used."""
-    if plan.task not in SUPERVISED or plan.modality.has_edges or not plan.modality.has_columns:
-        return False
-    most, types = settings.preprocess.max_categories, plan.feature_types.items()
-    return any(t == "text" or (t == "category" and train[n].nunique() > most) for n, t in types)
 
 
 def _fills_the_test(dataset: Dataset, settings: Settings, has_classes: bool) -> bool:
@@ -137,13 +131,17 @@ def _fills_the_test(dataset: Dataset, settings: Settings, has_classes: bool) -> 
 
 
 def _without_later_code(settings: Settings) -> Settings:
-    """The user's own steps, reducer and metrics may come later, in custom/."""
+    """The user's own steps, reducer, metrics and sentence encoder may come later, in custom/."""
     preprocess, evaluate = settings.preprocess, settings.evaluate
     parts: list[Step | Reduce] = [*preprocess.steps, *filter(None, [preprocess.reduce])]
     if any(is_custom(part.kind) for part in parts):
         preprocess = preprocess.model_copy(update={"steps": [], "reduce": None})
     metrics = {name: one for name, one in evaluate.metrics.items() if not is_custom(one.function)}
     evaluate = evaluate.model_copy(update={"metrics": metrics})
+    if preprocess.text and (
+        preprocess.text.startswith(f"{layout.CUSTOM}/") or Path(preprocess.text).is_dir()
+    ):
+        preprocess = preprocess.model_copy(update={"text": None})
     return settings.model_copy(update={"preprocess": preprocess, "evaluate": evaluate})
 
 
@@ -229,7 +227,7 @@ def _explanation(
         lines += [f"  {type_}: {listing(names, 12)}" for type_, names in by_type.items()]
     if settings.split.is_by_hash:
         lines.append("Split: by hash, so that a row keeps its side when others are added")
-    return [*lines, *audit_lines(prepared.audit), f"Models: {listing(settings.models)}"]
+    return [*lines, *audit_lines(prepared.audit)]
 
 
 def _about_targets(plan: Plan) -> list[str]:

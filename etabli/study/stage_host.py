@@ -21,7 +21,7 @@ from typing import Any, NoReturn, Self
 from etabli.core.errors import EtabliError
 from etabli.core.interrupts import accept_interrupts, die_with_parent, interrupts_held
 
-Preload = str | Callable[[], object]  # a module to import, or work to do in a fork of its own
+Preload = str | Callable[[], object]  # a module to import, or work to do
 
 
 @dataclass
@@ -33,7 +33,7 @@ class StageCall:
 
 
 class StageHost:
-    """It preloads while it waits: from the start if `eager`, or else from the first call."""
+    """It preloads while it waits: from the start if `eager`, or else once it is woken."""
 
     def __init__(self, preloads: list[Preload], eager: bool) -> None:
         self.link, theirs = multiprocessing.Pipe()
@@ -46,6 +46,10 @@ class StageHost:
     def __exit__(self, *_: object) -> None:
         os.kill(self.pid, signal.SIGKILL)
         os.waitpid(self.pid, 0)
+
+    def wake(self) -> None:
+        with suppress(ConnectionError):  # `run` says that it died
+            self.link.send(None)
 
     def run(self, call: StageCall) -> int:
         """The stage's exit status."""
@@ -91,7 +95,8 @@ def _serve(link: Connection, preloads: list[Preload], eager: bool) -> None:
                 link.send(os.waitstatus_to_exitcode(ended[1]))
             stage = None
         if link.poll(0 if preloads else 0.05):
-            call = link.recv()
+            if (call := link.recv()) is None:
+                continue
             for module in (call.module.rpartition(".")[0], *call.needs):
                 _do(module)
             gc.freeze()  # or collections would copy every page that the forks share
@@ -101,11 +106,13 @@ def _serve(link: Connection, preloads: list[Preload], eager: bool) -> None:
 
 
 def _do(preload: Preload) -> None:
-    def quietly() -> None:
-        with suppress(Exception):  # the stage that needs it will fail too, and say why
-            importlib.import_module(preload) if isinstance(preload, str) else preload()
+    with suppress(Exception):  # the stage that needs it will fail too, and say why
+        importlib.import_module(preload) if isinstance(preload, str) else preload()
 
-    quietly() if isinstance(preload, str) else _fork(quietly)
+
+def apart(work: Preload) -> Preload:
+    """For work that would leave something open in the host."""
+    return lambda: _fork(lambda: _do(work))
 
 
 def _stage(call: StageCall) -> Any:

@@ -104,3 +104,10 @@ def is_whole(uri: str, stored: StoredModel) -> bool:
         if error.error_code != "RESOURCE_DOES_NOT_EXIST":
             raise
         return False
+
+
+def list_installed_packages() -> None:
+    """MLflow does it for the first model that it logs, and keeps the list. This does it sooner."""
+    from mlflow.utils.requirements_utils import warn_dependency_requirement_mismatches
+
+    warn_dependency_requirement_mismatches(["mlflow"])

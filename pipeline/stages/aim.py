@@ -1,6 +1,10 @@
-"""Write what each model's search steers by. DVC retrains only those whose file changes."""
+"""Write what each model's search steers by, and its share of the budget.
+
+DVC retrains only those whose file changes.
+"""
 
 from etabli.core import layout
+from etabli.core.errors import located
 from etabli.core.files import empty_folder, write_json
 from etabli.settings.aims import aim_of
 from etabli.settings.sections import Settings
@@ -8,10 +12,25 @@ from pipeline.stages import run
 
 
 def aim(settings: Settings) -> None:
+    if settings.validation.budget:
+        settings = _within_budget(settings)
     empty_folder(layout.AIMS)
-    for name in settings.models:
+    for name, model in settings.models.items():
         stated = aim_of(name, settings).model_dump(exclude_defaults=True)
+        if settings.validation.budget:
+            stated["model"] = model.model_dump(exclude_defaults=True)
         write_json(layout.AIMS / f"{name}.json", stated)
+
+
+def _within_budget(settings: Settings) -> Settings:
+    from etabli.engine.budget import within_budget
+    from etabli.engine.training_set import TrainingSet
+    from etabli.tasks import checked_task
+
+    task, training = checked_task(settings), TrainingSet.load()
+    with located(str(layout.PARAMS)):
+        task.check_against(settings, training)  # only sound parameters can be counted
+        return within_budget(settings, training)
 
 
 if __name__ == "__main__":

@@ -18,7 +18,12 @@ from pipeline.stages import run
 def preprocess(settings: Settings) -> None:
     if changed_since_read(settings):
         raise EtabliError("the data changed after it was read. `etabli run` reads it again.")
-    prepared = checked_task(settings).prepare(Dataset.load(), settings)
+    dataset = Dataset.load()
+    prepared = checked_task(settings).prepare(dataset, settings)
+    if settings.preprocess.text:
+        from etabli.engine.embedding import embed_texts
+
+        embed_texts(dataset.rows, prepared.plan, settings)
     partition = prepared.partition
     sides = {"train": partition.train, "test": partition.test, "unlabelled": partition.unlabelled}
     write_arrays(layout.PARTITION, sides | partition.validation.arrays())

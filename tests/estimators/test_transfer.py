@@ -12,8 +12,9 @@ import torch
 from sklearn.datasets import load_digits
 
 import etabli
+from etabli.core import hub
 from etabli.core.errors import EtabliError
-from etabli.estimators.networks import loop, pretrained
+from etabli.estimators.networks import loop
 from etabli.estimators.networks.transfer import TransferClassifier
 from tests.support import Study, cli, command, customers, hashes, stripes
 
@@ -91,7 +92,7 @@ def test_a_model_of_transformers_in_a_folder(study, tmp_path):
 
 def test_sentence_embeddings_know_words_that_training_never_had(study):
     try:
-        revision = pretrained.latest_revision(SENTENCES)
+        revision = hub.latest_revision(SENTENCES)
     except EtabliError:
         pytest.skip("Hugging Face can't be reached")
     words = {

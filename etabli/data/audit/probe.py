@@ -95,17 +95,30 @@ class Contrast:
         return before - after >= LEAST_FALL_IN_SCORE  # less sure, but as right, is no alarm
 
     @property
+    def _rises(self) -> np.ndarray:
+        """Of each unit's error."""
+        rises = self._errors(self.strict) - self._errors(self.lenient)
+        return np.bincount(pd.factorize(self.units)[0], rises)
+
+    @property
+    def _is_beyond_chance(self) -> bool:
+        rises = self._rises
+        return bool(rises.mean() >= BEYOND_CHANCE * rises.std() / np.sqrt(len(rises)))
+
+    @property
+    def is_surely_worse(self) -> bool:
+        """If only by a little."""
+        if not self.answers.std(axis=0).any() or not self._is_beyond_chance:
+            return False
+        _, before, after = self._scores()
+        return before - after >= LEAST_FALL_IN_SCORE
+
+    @property
     def fall(self) -> float:
         """By how much less of the target is explained; 0 unless that is notable and certain."""
-        lenient, strict = self._errors(self.lenient), self._errors(self.strict)
-        spread = self._errors(self.answers.mean(axis=0)).sum()
-        rises = np.bincount(pd.factorize(self.units)[0], strict - lenient)
-        is_notable = (
-            rises.sum() >= NOTABLE_FALL * spread > 0
-            and self.is_worse
-            and rises.mean() >= BEYOND_CHANCE * rises.std() / np.sqrt(len(rises))
-        )
-        return float(rises.sum() / spread) if is_notable else 0.0
+        spread, rise = self._errors(self.answers.mean(axis=0)).sum(), self._rises.sum()
+        is_notable = rise >= NOTABLE_FALL * spread > 0 and self.is_worse and self._is_beyond_chance
+        return float(rise / spread) if is_notable else 0.0
 
     def scores(self) -> tuple[str, str]:
         """Both, in the words that the leaderboard uses."""

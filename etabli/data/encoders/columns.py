@@ -18,6 +18,7 @@ from etabli.data.encoders.blocks import (
     TagBlock,
     TextBlock,
 )
+from etabli.data.encoders.meanings import MeaningBlock
 from etabli.data.graphs.block import StructureBlock
 from etabli.data.graphs.graph_rows import GraphRows
 from etabli.data.graphs.structure import STRUCTURES, graphs_in
@@ -36,6 +37,7 @@ class ColumnEncoder(Encoder):
     """
 
     case: Case = "merge"  # in a model of format 1
+    text: str | None = None
 
     def __init__(
         self,
@@ -44,12 +46,14 @@ class ColumnEncoder(Encoder):
         max_categories: int = USUAL.max_categories,
         max_words: int = USUAL.max_words,
         case: Case = "merge",
+        text: str | None = None,
     ) -> None:
         self.types = types
         self.scale = scale
         self.max_categories = max_categories
         self.max_words = max_words
         self.case = case
+        self.text = text
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
         self.blocks_ = {name: self._block(X[name], one) for name, one in self.types.items()}
@@ -64,6 +68,8 @@ class ColumnEncoder(Encoder):
             return NumberBlock(column, self.scale)
         if type_ == "date":
             return DateBlock(column, self.scale)
+        if type_ == "text" and self.text:
+            return MeaningBlock(column, self.max_words, self.text)
         if type_ == "text":
             return TextBlock(column, self.max_words)
         if type_ == "tags":

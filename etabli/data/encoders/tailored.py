@@ -34,7 +34,7 @@ class TailoredEncoder(ColumnEncoder):
 
     def _block(self, column: pd.Series, type_: ColumnType) -> Block:
         if "target" in self.encoding and type_ == "text":
-            return TextMeans(column, self._answers, self.max_words)
+            return TextMeans(column, self._answers, self.max_words, super()._block(column, type_))
         if "target" in self.encoding and type_ == "category" and column.nunique() >= FEWEST_LABELS:
             return LabelMeans(column, self._answers, self.max_categories, self.case)
         return super()._block(column, type_)

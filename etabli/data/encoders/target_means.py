@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from etabli.data.encoders.blocks import CategoryBlock, TextBlock
+from etabli.data.encoders.blocks import Block, CategoryBlock, TextBlock
 from etabli.data.encoders.spellings import SpellingBlock
 from etabli.settings.sections import Case
 
@@ -80,9 +80,9 @@ class LabelMeans(TargetMeans):
 class TextMeans(TargetMeans):
     """Trees and networks take long over thousands of sparse words, and make less of them."""
 
-    def __init__(self, column: pd.Series, answers: Answers, most: int) -> None:
+    def __init__(self, column: pd.Series, answers: Answers, most: int, words: Block) -> None:
         self.plain = TextBlock(column, min(KEPT_WORDS, most))
-        self.blocks: list[Any] = [TextBlock(column, most), SpellingBlock(column, most)]
+        self.blocks: list[Any] = [words, SpellingBlock(column, most)]
         self._learn(self._matrix(column), answers)
 
     def _matrix(self, column: pd.Series) -> Any:

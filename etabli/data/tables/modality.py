@@ -95,6 +95,7 @@ class TableModality(Modality):
             preprocess.max_categories,
             preprocess.max_words,
             self.schema.case,
+            preprocess.text,
         )
 
     @property

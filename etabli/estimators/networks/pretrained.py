@@ -1,8 +1,6 @@
-"""Pretrained models from Hugging Face or from a folder."""
+"""What a pretrained model makes of images and of texts."""
 
 import json
-from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -10,44 +8,12 @@ import numpy as np
 
 from etabli.core.errors import EtabliError
 from etabli.core.feature_cache import cached
+from etabli.core.hub import loaded, sentence_vectors
 from etabli.core.terminal import progress
 
-INSTALL = 'pip install ".[pretrained]"'
 IMAGENET = {"image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]}
 USUAL_SIDE = 224
-TEXTS_AT_ONCE, MOST_TOKENS = 64, 256
-
-
-def require_transformers() -> None:
-    if find_spec("transformers") is None:
-        raise EtabliError(f"pretrained models need an extra. In Établi's clone, run: {INSTALL}")
-
-
-def _loaded(factory: str, source: str, revision: str | None) -> Any:
-    require_transformers()
-    import transformers
-
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    # Weights may be stored in half precision, which a CPU lacks and NumPy can't take.
-    options = {"use_safetensors": True, "dtype": "float32"} if factory == "AutoModel" else {}
-    try:
-        return getattr(transformers, factory).from_pretrained(source, revision=revision, **options)
-    except (OSError, ValueError) as error:
-        raise EtabliError(f"can't load {source}: {str(error).splitlines()[0]}") from None
-
-
-def latest_revision(source: str) -> str:
-    """The commit that a model's main branch is at."""
-    require_transformers()
-    from huggingface_hub import hf_hub_download
-
-    try:
-        return Path(hf_hub_download(source, "config.json")).parent.name
-    except Exception as error:  # the client's errors share no base
-        raise EtabliError(
-            f"{source!r} is neither a folder nor a model on Hugging Face ({type(error).__name__})."
-        ) from None
+TEXTS_AT_ONCE = 64
 
 
 def image_network(source: str, revision: str | None, side: int | None) -> Any:
@@ -56,7 +22,7 @@ def image_network(source: str, revision: str | None, side: int | None) -> Any:
 
     from etabli.estimators.networks.modules import Pooled, Reshape, Standardise
 
-    model = _loaded("AutoModel", source, revision)
+    model = loaded("AutoModel", source, revision)
     if model.main_input_name != "pixel_values":
         raise EtabliError(f"{source} is no model of images.")
     from transformers.utils import cached_file
@@ -83,36 +49,13 @@ def _usual_side(model: Any) -> int:
     return int(min(own, USUAL_SIDE))
 
 
-@cache
-def _text_model(source: str, revision: str | None) -> tuple[Any, Any]:
-    return _loaded("AutoTokenizer", source, revision), _loaded("AutoModel", source, revision).eval()
-
-
 def embed(texts: list[str], source: str, revision: str | None) -> np.ndarray:
-    """Each text's mean token at unit length, as sentence-transformers models expect."""
-
     def compute(indices: list[int]) -> np.ndarray:
-        import torch
-
-        from etabli.estimators.networks import loop
-
-        tokenizer, model = _text_model(source, revision)
         order, vectors = np.argsort([len(texts[index]) for index in indices], kind="stable"), []
         starts = range(0, len(order), TEXTS_AT_ONCE)
-        with loop.seeded(0), torch.no_grad():
-            for start in progress(starts, len(starts), "Embedding text"):
-                batch = [texts[indices[one]] for one in order[start : start + TEXTS_AT_ONCE]]
-                tokens = tokenizer(
-                    batch,
-                    padding=True,
-                    truncation=True,
-                    max_length=MOST_TOKENS,
-                    return_tensors="pt",
-                )
-                summed = (
-                    model(**tokens).last_hidden_state * tokens["attention_mask"][..., None]
-                ).sum(1)
-                vectors.append(torch.nn.functional.normalize(summed).numpy())
+        for start in progress(starts, len(starts), "Embedding text"):
+            batch = [texts[indices[one]] for one in order[start : start + TEXTS_AT_ONCE]]
+            vectors.append(sentence_vectors(batch, source, revision))
         return np.asarray(np.concatenate(vectors)[np.argsort(order)])
 
     return cached(f"{Path(source).name}@{revision}", [text.encode() for text in texts], compute)

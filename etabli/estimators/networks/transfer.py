@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from etabli.core import layout
+from etabli.core import hub, layout
 from etabli.core.custom_code import in_study
 from etabli.core.errors import EtabliError, listing
 from etabli.core.feature_cache import cached
@@ -123,7 +123,7 @@ class TransferClassifier(vision.VisionClassifier):
             )
         super()._validate_params()
         if not (in_study(self.source) / layout.SELECTION).exists():
-            pretrained.require_transformers()
+            hub.require_transformers()
 
     def check_source(self) -> None:
         """A study can only be repeated if DVC watches its source, or a commit names it."""
@@ -134,7 +134,7 @@ class TransferClassifier(vision.VisionClassifier):
             ):
                 raise EtabliError("source: copy the folder into custom/, where DVC sees it change.")
         elif not self.revision:
-            latest = pretrained.latest_revision(str(self.source))
+            latest = hub.latest_revision(str(self.source))
             raise EtabliError(
                 f'revision: pin the version of {self.source}. The latest is "{latest}".'
             )

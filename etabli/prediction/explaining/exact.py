@@ -62,7 +62,6 @@ class ExactForest(Exact):
             for key in ("feature", "threshold")
         )
         self.used, self.dtype, self.cuts = np.unique(features), forest.dtype, np.unique(thresholds)
-        self.summing = self.summing[:, self.used]
         trees = [
             {
                 "children_left": tree.left,
@@ -80,20 +79,28 @@ class ExactForest(Exact):
         model["base_offset"] = forest.offset * mixing[0]
         self.explainer = shap.TreeExplainer(
             model,
-            self._ranks(background),
+            self._ranks(matrix := fitted.encode(background)),
             model_output="probability" if is_logistic else "raw",
             feature_perturbation="interventional",
         )
         self.bases = np.atleast_1d(self.explainer.expected_value)
+        self.start = forest.start and forest.start.times(mixing[0, 0])
+        if self.start:
+            self.usual_terms = self.start.terms(matrix).mean(axis=0)
+            self.bases = self.bases + self.usual_terms.sum() + self.start.intercept
 
-    def _ranks(self, rows: pd.DataFrame) -> np.ndarray:
-        matrix = _dense(self.fitted.encode(rows)[:, self.used]).astype(self.dtype)
-        return self.cuts.searchsorted(matrix).astype(float)
+    def _ranks(self, matrix: Any) -> np.ndarray:
+        return self.cuts.searchsorted(_dense(matrix[:, self.used]).astype(self.dtype)).astype(float)
 
     def contributions(self, rows: pd.DataFrame) -> np.ndarray:
-        values = self.explainer.shap_values(self._ranks(rows), check_additivity=False)
+        matrix = self.fitted.encode(rows)
+        values = self.explainer.shap_values(self._ranks(matrix), check_additivity=False)
         by_class = values.reshape(len(rows), len(self.used), -1).transpose(2, 0, 1)
-        return np.stack([one @ self.summing.T for one in by_class], axis=2)
+        summed = np.stack([one @ self.summing[:, self.used].T for one in by_class], axis=2)
+        if self.start:
+            moved = self.start.terms(matrix) - self.usual_terms
+            summed[:, :, 0] += moved @ self.summing[:, self.start.columns].T
+        return summed
 
 
 def exact_for(

@@ -3,7 +3,8 @@
 Shapley values add up as models do, so each member of an ensemble takes the best way that it has.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from etabli.data.partition import sample_indices
 from etabli.execution.local import Workers
 from etabli.metrics.calibration import calibrated
 from etabli.models.anatomy import fitted_parts
+from etabli.models.fitted import Ensemble
 from etabli.prediction.explaining.exact import Exact, exact_for
 from etabli.prediction.explaining.sampled import Sampled
 from etabli.prediction.stored_model import StoredModel
@@ -45,6 +47,9 @@ class Explainer:
         training = stored.training_rows()[stored.plan.features]
         training = training.iloc[sample_indices(len(training), MOST_AVERAGED_ROWS, SEED)]
         background = self._background(stored, training)
+        model = stored.model
+        is_bounded = isinstance(model, Ensemble) and model.bounds is not None
+        self.unbounded = replace(cast(Ensemble, model), bounds=None) if is_bounded else None
         self.exact: list[tuple[Exact, float]] = []
         rest = []
         for fitted, weight in fitted_parts(stored.model):
@@ -84,6 +89,9 @@ class Explainer:
             done = progress(workers.map(_contributions, chunks), len(chunks), "Explaining")
             values = np.concatenate(list(done))
         scores, bases = scores[np.arange(len(rows)), chosen], self.bases[chosen]
+        if self.unbounded:
+            with threadpool_limits(1):
+                values = _held_back(values, self.unbounded.outputs(rows) - scores)
         values, bases = _without_rounding(values, bases, scores)
         contributions = pd.DataFrame(values, columns=rows.columns)
         return Explained(outputs, self.classes[chosen], scores, bases, contributions)
@@ -98,6 +106,13 @@ def _contributions(explainer: Explainer, chunk: tuple[pd.DataFrame, np.ndarray])
         if explainer.sampled:
             total += explainer.sampled.contributions(rows, chosen)
     return total
+
+
+def _held_back(values: np.ndarray, excess: np.ndarray) -> np.ndarray:
+    """What a blend's bounds took from a wild member is taken from the columns that drove it."""
+    drove = (values * np.sign(excess)[:, None]).clip(0)
+    drove = np.where(drove.any(axis=1, keepdims=True), drove, 1)
+    return np.asarray(values - excess[:, None] * drove / drove.sum(axis=1, keepdims=True))
 
 
 def _without_rounding(

@@ -31,6 +31,10 @@ def _estimator(graph: Graph, estimator: Any, matrix: Value, width: int) -> Value
         if forest.dtype == "float32":
             matrix = graph.double(graph.single(matrix))
         sums = graph("Add", graph.double(_trees(graph, forest, matrix)), float(forest.offset))
+        if (start := forest.start) and len(start.columns):
+            values = graph("Gather", matrix, start.columns, axis=1)
+            values = graph.clip(values, start.lowest, start.highest)
+            sums = graph("Add", sums, graph.affine(values, start.slopes[:, None], start.intercept))
         return _linked(graph, sums, forest.link)
     if type(estimator) in (MLPClassifier, MLPRegressor, PrivateClassifier, PrivateRegressor):
         first, bias, *rest = estimator.layers()

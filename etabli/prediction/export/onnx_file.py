@@ -70,14 +70,17 @@ def onnx_model(stored: StoredModel) -> onnx.ModelProto:
     plan, graph = stored.plan, Graph(stored.plan.features)
     columns, weighted = Columns(graph, plan.table, _spelt(stored)), []
     for member, share in stored.members.items():
-        for fitted, weight in fitted_parts(load_model(member, stored.folder), share):
+        bagged = []
+        for fitted, weight in fitted_parts(load_model(member, stored.folder)):
             if type(fitted.encoder) not in (ColumnEncoder, TailoredEncoder):
                 raise EtabliError(
                     f"ONNX can't carry preprocess.steps or preprocess.reduce. {INSTEAD}"
                 )
             if (outputs := outputs_of(graph, fitted, columns.encoded(fitted.encoder))) is None:
                 raise _unfit_kind(stored, member)
-            weighted.append(graph("Mul", outputs, weight))
+            bagged.append(graph("Mul", outputs, float(weight)))
+        answer, bounds = graph("Sum", *bagged), stored.choice.bounds
+        weighted.append(graph("Mul", graph.clip(answer, *bounds) if bounds else answer, share))
     total = graph("Sum", *weighted)
     inputs = {name: "f" if type_ == "number" else "O" for name, type_ in plan.column_types.items()}
     about = {"model": stored.title, "target": plan.target.name}

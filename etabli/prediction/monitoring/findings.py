@@ -10,7 +10,6 @@ from etabli.core import layout
 from etabli.core.errors import EtabliError, counted, listing
 from etabli.core.files import plain, read_json
 from etabli.data.modality import NewRows
-from etabli.models.fitted import weighted_mean
 from etabli.prediction import labelled_rows
 from etabli.prediction.monitoring.new_scores import NewScores
 from etabli.prediction.monitoring.watches import Watch, watch_for
@@ -136,10 +135,10 @@ def _reliance(stored: StoredModel) -> dict[str, float | None]:
 
 
 def _answer_watches(tested: StoredModel) -> dict[str, Watch]:
-    saved: list[Any] = [one.predictions.get("test") for one in tested.trained().values()]
-    if any(one is None for one in saved):
+    trained = tested.trained()
+    if any("test" not in one.predictions for one in trained.values()):
         return {}
-    outputs = weighted_mean(saved, tested.selection.shares(tested.name))
+    outputs = tested.selection.saved(tested.name, trained, "test")
     groups = tested.plan.rows(tested.test_rows()).groups if tested.plan.group else None
     return {
         name: watch_for(

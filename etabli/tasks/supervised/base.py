@@ -10,10 +10,12 @@ from etabli.core.errors import EtabliError, counted, listing
 from etabli.core.terminal import warn
 from etabli.data.audit.findings import Finding
 from etabli.data.audit.flattery import flattery
+from etabli.data.audit.telling_identifiers import measure_identifiers
 from etabli.data.dataset import Dataset
 from etabli.data.plan import Plan, TargetColumn
 from etabli.data.rows import Rows
 from etabli.data.tag_targets import labels_in
+from etabli.engine.budget import budget_warnings, within_budget
 from etabli.engine.cross_validation import TAKES_NO_WEIGHTS, UNWEIGHTED, refit_model, train_model
 from etabli.engine.evaluation_outputs import Evaluation
 from etabli.engine.leaderboard import choose_best
@@ -136,9 +138,10 @@ class Supervised(Task):
                 message += " Only self_training and label_spreading learn from them."
             preparation.findings.append(Finding("missing_target", names[0], message, blank))
         self.settle_targets(preparation)
-        preparation.findings += flattery(
-            preparation.train, preparation.plan, preparation.training.rows
-        )
+        train, plan, rows = preparation.train, preparation.plan, preparation.training.rows
+        first = rows.targets.iloc[:, 0]
+        measure_identifiers(preparation.findings, train, plan, first)
+        preparation.findings += flattery(train, plan, rows)
         return preparation.finish()
 
     def further_inputs(self, name: str, settings: Settings, plan: Plan) -> list[str]:
@@ -152,6 +155,7 @@ class Supervised(Task):
         encoder: Any,
         test: pd.DataFrame,
     ) -> Trained:
+        settings = within_budget(settings, training)
         model = settings.models[name]
         if is_ensemble(model.kind):  # only its recipe: `select` weighs the members
             return Trained({"kind": model.kind, "params": params_of(model, self.name)})
@@ -200,6 +204,7 @@ class Supervised(Task):
         metric = self.ranking_metric(settings, training.plan)
         best, warnings = choose_best(models, metric, settings.evaluate.require)
         warnings += remarks + constraint_warnings(settings, models, training)
+        warnings += budget_warnings(settings, training)
         if deaf := [name for name, one in trained.items() if one.record.get(UNWEIGHTED)]:
             warnings.append(f"{listing(deaf)}: {TAKES_NO_WEIGHTS}")
         return Selection(
@@ -235,6 +240,6 @@ class Supervised(Task):
         asked = Evaluate(calibrate=method_of(choice.calibration))
         fold = OutOfFold(settings, training, trained, self.target(training.plan.target, asked))
         if part == "test":
-            return self.answers(training.plan, choice, fold.saved(selection.members(name), part))
+            return self.answers(training.plan, choice, selection.saved(name, trained, part))
         as_they_are = choice.model_copy(update={"calibration": None})
         return self.answers(training.plan, as_they_are, fold.validated(name).outputs)

@@ -16,7 +16,6 @@ from etabli.engine.trained import TEST_SPREAD, Trained
 from etabli.engine.training_set import TrainingSet
 from etabli.metrics.attributes import attribute_scorer
 from etabli.metrics.weighted import Scorer, unweighted, with_weights
-from etabli.models.fitted import weighted_mean
 from etabli.settings.sections import Settings
 from etabli.tasks.supervised.coverage import coverage_table
 from etabli.tasks.supervised.effects import column_effects
@@ -72,7 +71,8 @@ def tested(
     scored, scorers = {}, {}
     for name, choice in selection.models.items():
         members = selection.members(name)
-        scored[name] = target.as_chosen(choice, test, fold.saved(members, "test"), groups)
+        outputs = selection.saved(name, fold.trained, "test")
+        scored[name] = target.as_chosen(choice, test, outputs, groups)
         scored[name].spreads = fold.spreads(members, TEST_SPREAD)
         scorers[name] = fold.scorer(scored[name], members, choice.calibration)
     usual = np.average(target.ideal(fold.truth), axis=0, weights=fold.training.rows.weights)
@@ -133,8 +133,7 @@ def about_the_best(
         return found | {"importance": None}
     model, choice = selection.model(best), selection.models[best]
     target = target_of(plan, settings.evaluate)
-    saved = [trained[name].predictions["test"] for name in selection.members(best)]
-    outputs = weighted_mean(saved, selection.shares(best))
+    outputs = selection.saved(best, trained, "test")
     test = test.with_features(plan.features)
     importance = permutation_importance(model, selection, target, outputs, test, settings)
     effects: Any = column_effects(

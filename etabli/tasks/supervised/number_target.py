@@ -15,6 +15,7 @@ from etabli.settings.sections import OwnMetric
 from etabli.tasks.supervised.target import Scored, Target
 
 MOST_POINTS = 2_000
+TRUSTED_WEIGHT = 0.9  # such a member is all but the blend itself, and may extrapolate
 # Outside these, libraries take a variance for zero, or overflow. Within them the target is left
 # as it is, since a parameter such as a Lasso's alpha is in its unit.
 USUAL_SPREADS = (1e-3, 1e15)
@@ -47,6 +48,11 @@ class NumberTarget(Target):
 
     def misfits(self, scored: Scored) -> np.ndarray:
         return np.asarray(np.abs(scored.outputs - scored.actual) / scored.spreads)
+
+    def bounds(self, truth: np.ndarray, heaviest: float) -> tuple[float, float] | None:
+        if heaviest >= TRUSTED_WEIGHT:
+            return None
+        return float(truth.min() - truth.std()), float(truth.max() + truth.std())
 
     def floor(self, truth: np.ndarray) -> float | None:
         return None if (truth < 0).any() else 0.0

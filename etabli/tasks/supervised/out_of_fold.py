@@ -114,7 +114,8 @@ class OutOfFold:
         total, outputs = np.sum(products, axis=0), np.empty(stacked.shape[1:])
         for mask, own in zip(self._parts, products, strict=True):
             weights = greedy_weights(total - own, rounds)
-            outputs[mask] = weighted_mean(list(stacked[:, mask]), list(weights))
+            bounds = self.target.bounds(np.delete(self.truth, self.scored_rows[mask]), max(weights))
+            outputs[mask] = weighted_mean(list(stacked[:, mask]), list(weights), bounds)
         final = zip(self.members, greedy_weights(total, rounds), strict=True)
         return outputs, {member: float(weight) for member, weight in final if weight}
 
@@ -176,6 +177,7 @@ class OutOfFold:
             validation=dict(scores),
             threshold=scored.threshold,
             weights=weights,
+            bounds=self.target.bounds(self.truth, max(weights.values())) if weights else None,
             calibration=calibration,
             **constraints,
         )

@@ -116,6 +116,10 @@ class Target(ABC):
     def covers(self, scored: Scored, conformal: Conformal, level: float) -> np.ndarray:
         return self.misfits(scored) <= conformal.bound(level)
 
+    def bounds(self, truth: np.ndarray, heaviest: float) -> tuple[float, float] | None:
+        """Of what an ensemble's members may answer, given the largest of their weights."""
+        return None
+
     def floor(self, truth: np.ndarray) -> float | None:
         return None
 

@@ -18,7 +18,6 @@ from etabli.metrics.calibration import method_of
 from etabli.metrics.registry import METRICS
 from etabli.metrics.weighted import unweighted, with_weights
 from etabli.metrics.whole import over_targets
-from etabli.models.fitted import weighted_mean
 from etabli.settings.criteria import Criterion
 from etabli.settings.sections import Evaluate, Settings
 from etabli.tasks.supervised.base import Known, Supervised
@@ -106,8 +105,7 @@ class Several(Supervised, ABC):
         part: str,
     ) -> dict[str, Any]:
         plan, choice = training.plan, selection.models[name]
-        saved = [trained[one].predictions[part] for one in selection.members(name)]
-        outputs = weighted_mean(saved, selection.shares(name))
+        outputs = selection.saved(name, trained, part)
         if part == "test":
             return self.answers(plan, choice, outputs)
         # A row that lacks a target sways none of its choices, and is answered as a new row is.

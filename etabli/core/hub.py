@@ -1,0 +1,69 @@
+"""Pretrained models from Hugging Face or from a folder."""
+
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from etabli.core.errors import EtabliError
+
+INSTALL = 'pip install ".[pretrained]"'
+MOST_TOKENS = 256
+
+
+def require_transformers() -> None:
+    if find_spec("transformers") is None:
+        raise EtabliError(f"pretrained models need an extra. In Établi's clone, run: {INSTALL}")
+
+
+def loaded(factory: str, source: str, revision: str | None) -> Any:
+    require_transformers()
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    # Weights may be stored in half precision, which a CPU lacks and NumPy can't take.
+    options = {"use_safetensors": True, "dtype": "float32"} if factory == "AutoModel" else {}
+    try:
+        return getattr(transformers, factory).from_pretrained(source, revision=revision, **options)
+    except (OSError, ValueError) as error:
+        raise EtabliError(f"can't load {source}: {str(error).splitlines()[0]}") from None
+
+
+def latest_revision(source: str) -> str:
+    """The commit that a model's main branch is at."""
+    require_transformers()
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(source, "config.json")).parent.name
+    except Exception as error:  # the client's errors share no base
+        raise EtabliError(
+            f"{source!r} is neither a folder nor a model on Hugging Face ({type(error).__name__})."
+        ) from None
+
+
+@cache
+def _text_model(source: str, revision: str | None) -> tuple[Any, Any]:
+    return loaded("AutoTokenizer", source, revision), loaded("AutoModel", source, revision).eval()
+
+
+def sentence_vectors(texts: list[str], source: str, revision: str | None) -> np.ndarray:
+    """Each text's mean token at unit length, as sentence-transformers models expect."""
+    import torch
+
+    tokenizer, model = _text_model(source, revision)
+    tokens = tokenizer(
+        texts, padding=True, truncation=True, max_length=MOST_TOKENS, return_tensors="pt"
+    )
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # they would change the last digits
+    try:
+        with torch.no_grad():
+            states = model(**tokens).last_hidden_state
+            summed = (states * tokens["attention_mask"][..., None]).sum(1)
+            return np.asarray(torch.nn.functional.normalize(summed).numpy())
+    finally:
+        torch.set_num_threads(threads)
