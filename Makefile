@@ -31,5 +31,5 @@ $(READY): pyproject.toml requirements.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --no-compile $(PACKAGES)
 	@# pip would compile on one core. A few packages ship files that are not meant to compile.
-	$(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests/|transformers/models/' .venv/lib || true
+	$(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests/|transformers/models/' .venv/lib etabli pipeline || true
 	touch $@

@@ -82,6 +82,22 @@ def wishes(rows=300, seed=0):
     )
 
 
+def tiny_sentence_encoder(folder):
+    """With random weights, and a token for each letter."""
+    import torch
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    letters = "abcdefghijklmnopqrstuvwxyz"
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *(f"##{c}" for c in letters)]
+    BertTokenizer({token: number for number, token in enumerate(tokens)}).save_pretrained(folder)
+    sizes = {"hidden_size": 4, "intermediate_size": 4, "max_position_embeddings": 256}
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        config = BertConfig(vocab_size=57, num_hidden_layers=1, num_attention_heads=1, **sizes)
+        BertModel(config).save_pretrained(folder)
+    return folder
+
+
 def visits(patients=300, times=3):
     """Near-copies of each patient, whose state was drawn by lot."""
     rng = np.random.default_rng(0)

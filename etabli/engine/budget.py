@@ -15,7 +15,8 @@ from etabli.engine.training_set import TrainingSet
 from etabli.models.factory import params_of, space_of, unchained
 from etabli.settings.sections import Search, Settings
 
-PACES = (2, 1.5, 1, 0.75, 0.5, 0.35, 0.25)  # the work of a model, to that of its own parameters
+# The work of a model, to that of its own parameters. Past a point, trials are worth more.
+PACES, SEARCHING_PACE = (4, 3, 2, 1.5, 1, 0.75, 0.5, 0.35, 0.25), 2
 HIGHEST_RATE, FEWEST_TREES, FEWEST_EPOCHS = 0.3, 10, 4
 SEARCHED = ("gradient_boosting", "mlp")
 FEWEST_TRIALS, MOST_TRIALS = 4, 200
@@ -28,10 +29,12 @@ def within_budget(settings: Settings, training: TrainingSet) -> Settings:
     if not is_counted(training.plan):
         raise EtabliError("validation.budget: this is for a plain table. Remove it.")
     size = Size.of(training, settings)
-    for pace in PACES:
-        if (left := budget - study_seconds(paced := at_pace(settings, pace), size)) >= 0:
-            break
-    return _with_trials(paced, size, left) if pace == PACES[0] else paced
+    usual = at_pace(settings, SEARCHING_PACE)
+    if (searched := _with_trials(usual, size, budget - study_seconds(usual, size))) != usual:
+        return searched
+    paced = (at_pace(settings, pace) for pace in PACES)
+    fitting = (one for one in paced if study_seconds(one, size) <= budget)
+    return next(fitting, at_pace(settings, PACES[-1]))
 
 
 def at_pace(settings: Settings, pace: float) -> Settings:

@@ -154,5 +154,5 @@ def model_seconds(model: ModelSettings, task: str, size: Size, jobs: int = 1) ->
 def study_seconds(settings: Settings, size: Size, jobs: int = 1) -> float:
     """Of its models that have a cost, and of all that comes before and after them."""
     models = [one for one in settings.models.values() if has_cost(one, settings.task)]
-    around = 7 + 0.6 * len(settings.models) + size.rows * size.columns * 5_000 * NANOSECOND
+    around = 8 + 0.7 * len(settings.models) + size.rows * size.columns * 5_000 * NANOSECOND
     return around + sum(model_seconds(one, settings.task, size, jobs) for one in models)

@@ -17,8 +17,9 @@ from etabli.execution import workers_for
 from etabli.models import capabilities
 from etabli.models.factory import kind_of, space_of
 from etabli.models.fitted import Fitted, weighted_mean
+from etabli.models.several_targets import FittedToEach
 
-UNWEIGHTED = "ignores_weights"  # in a model's record
+UNWEIGHTED, SETTLED = "ignores_weights", "settled"  # in a model's record
 TAKES_NO_WEIGHTS = (
     "this kind takes no weights, so it learns from all rows alike, but for those of weight 0. "
     "Its scores are weighted."
@@ -36,6 +37,7 @@ class FitResult:
     files: ModelFiles | None = None
     facts: dict[str, Any] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    settled: Params | None = None
 
 
 def train_model(trainer: Trainer) -> Trained:
@@ -91,25 +93,34 @@ def train_model(trainer: Trainer) -> Trained:
     summary = {"kind": model.kind, "estimator": trainer.path, "params": params, "bagging": bagging}
     if is_deaf:
         summary[UNWEIGHTED] = True
+    if kept[0].settled and bagging and len(folds) > 1 and not folds.forward:
+        summary[SETTLED] = [one.settled for one in kept]
     files = [result.files for result in kept if result.files]
     return Trained(summary | record | kept[0].facts, predictions, files)
 
 
-def refit_model(trainer: Trainer, record: dict[str, Any]) -> Trained:
-    """As `record` says that it was fitted, on the trainer's rows. Nothing is searched or scored."""
-    folds = trainer.training.validation.folds
-    # A lone hold-out would leave its rows unlearned, and so would the last period.
-    is_bagged = record["bagging"] and len(folds) > 1 and not folds.forward
-    requests = [(record["params"], n) for n in (range(len(folds)) if is_bagged else [None])]
-    with workers_for(trainer, trainer.settings.compute) as workers:
-        done = workers.map(_refit, requests)
-        files = list(progress(done, len(requests), f"{trainer.name}: fits"))
-    summary = {key: record[key] for key in ("kind", "estimator", "params")}
-    return Trained(summary | {"bagging": is_bagged}, files=files)
+def refit_models(trainers: list[Trainer], records: dict[str, dict[str, Any]]) -> dict[str, Trained]:
+    """As their records say, on the trainers' rows. Nothing is searched or scored."""
+    folds, models, requests = trainers[0].training.validation.folds, {}, []
+    for index, trainer in enumerate(trainers):
+        record = records[trainer.name]
+        # A lone hold-out would leave its rows unlearned, and so would the last period.
+        is_bagged = record["bagging"] and len(folds) > 1 and not folds.forward
+        summary = {key: record[key] for key in ("kind", "estimator", "params")}
+        models[trainer.name] = Trained(summary | {"bagging": is_bagged}, files=[])
+        for fold in range(len(folds)) if is_bagged else [None]:
+            settled = record[SETTLED][fold] if is_bagged and SETTLED in record else {}
+            requests.append((index, record["params"] | settled, fold))
+    with workers_for(trainers, trainers[0].settings.compute) as workers:
+        done = progress(workers.map(_refit, requests), len(requests), "Fits")
+        for files, (index, *_) in zip(done, requests, strict=True):
+            models[trainers[index].name].files.append(files)
+    return models
 
 
-def _refit(trainer: Trainer, request: tuple[Params, int | None]) -> ModelFiles:
-    params, fold = request
+def _refit(trainers: list[Trainer], request: tuple[int, Params, int | None]) -> ModelFiles:
+    index, params, fold = request
+    trainer = trainers[index]
     folds, every = trainer.training.validation.folds, np.arange(len(trainer.training.rows))
     with guarded_fit(trainer.settings.seed), using_cache(trainer.cache):
         return _files(trainer, trainer.fit(params, every if fold is None else folds.rows(fold)[0]))
@@ -147,6 +158,9 @@ def _fit(trainer: Trainer, request: FitRequest) -> FitResult:
             result.facts = trainer.facts(model)
             result.facts["loss_curve"] = capabilities.loss_curves(model.estimator)
             result.kept = trainer.predict(model, trainer.test, "test") | trainer.in_sample(model)
+            is_fitted = not isinstance(model, FittedToEach)  # whose own is only a pattern
+            if is_fitted and isinstance(model.estimator, capabilities.Settles):
+                result.settled = model.estimator.settled_params()
         if validation is not None:
             result.validation = trainer.predict(
                 model, trainer.training.rows.features.iloc[validation], "validation"

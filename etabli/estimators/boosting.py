@@ -17,6 +17,7 @@ PLENTY_OF_ROWS, PLENTY_OF_VALIDATION_ROWS = 200_000, 20_000
 # Each leaf keeps, and searches, a histogram of all the columns' bins together.
 MOST_BINS, FEWEST_BINS, MOST_BINS_IN_ALL = 1023, 15, 100_000
 FEW_COLUMNS = 4  # a tree that saw half of so few would often lack the one that matters
+MORE_TREES = 1.25  # as a refit has of rows, with the usual test
 TREES_WITHOUT_HOLD_OUT = 100  # where the rows are too few to hold any out; LightGBM's default
 
 
@@ -134,6 +135,11 @@ class _Boosting(base.Estimator):
             rounds = len(losses)
             self.loss_curve_ = {"validation": [float(loss) for loss in losses]}
         self.booster_ = lightgbm.train(params, rows, rounds)
+
+    def settled_params(self) -> dict[str, Any]:
+        """Those that need no hold-out: the trees that this fit found, and some for more rows."""
+        trees = max(round(MORE_TREES * self.booster_.current_iteration()), 1)
+        return {"n_estimators": min(trees, self.n_estimators), "validation_fraction": 0}
 
     def _outputs(self, X: Any) -> np.ndarray:
         X = self._rows_to_score(X)

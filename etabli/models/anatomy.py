@@ -4,12 +4,14 @@ A subclass may answer otherwise than its parent, so only the very classes are op
 """
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from etabli.estimators.bounded_line import BoundedLine
 from etabli.models.fitted import Ensemble, Fitted, FittedInUnit, Model
+
+if TYPE_CHECKING:
+    from etabli.estimators.bounded_line import BoundedLine
 
 Link = Literal["identity", "logistic", "softmax"]  # from sums to what the estimator answers
 LEAF = -1
@@ -39,7 +41,7 @@ class Forest:
     link: Link
     offset: float = 0
     dtype: str = "float64"  # in which it compares
-    start: BoundedLine | None = None  # which is added to them
+    start: "BoundedLine | None" = None  # which is added to them
 
 
 def fitted_parts(model: Model, weight: float = 1) -> list[tuple[Fitted, float]]:

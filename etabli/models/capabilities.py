@@ -41,6 +41,12 @@ class Precomputes(Protocol):
 
 
 @runtime_checkable
+class Settles(Protocol):
+    def settled_params(self) -> dict[str, Any]:
+        """With which a later fit is spared what this one had to find out."""
+
+
+@runtime_checkable
 class HasSource(Protocol):
     def check_source(self) -> None:
         """Refuse a starting point that could change without DVC seeing it."""

@@ -23,15 +23,21 @@ NOT_FOR_PREDICTION = ("__pycache__", "cli", "report", "stages", "tracking")
 
 class Bundle(NamedTuple):
     study: Path
-    code: list[Path]
+    packages: list[str]
     libraries: list[str]
 
 
+def copy_package(name: str, folder: Path) -> Path:
+    skip = shutil.ignore_patterns(*NOT_FOR_PREDICTION)
+    return shutil.copytree(INSTALLED / name, folder / name, ignore=skip, dirs_exist_ok=True)
+
+
 def write_bundle(stored: StoredModel, settings: Settings, folder: Path) -> Bundle:
+    """All but the code, which is for `copy_package`."""
     study, custom = folder / STUDY, stored.study / layout.CUSTOM
     stored.selection.require_same_run(stored.members, stored.folder)
     stored.selection.only(stored.name).save(study)
-    skip = shutil.ignore_patterns(PREDICTIONS, *NOT_FOR_PREDICTION)
+    skip = shutil.ignore_patterns(PREDICTIONS)
     for member in stored.members:
         own = layout.TRAINED / member
         shutil.copytree(stored.folder / own, study / own, ignore=skip)
@@ -43,14 +49,13 @@ def write_bundle(stored: StoredModel, settings: Settings, folder: Path) -> Bundl
     if custom.is_dir() and (may_use_custom(parts) or embedder.startswith(f"{layout.CUSTOM}/")):
         shutil.copytree(custom, study / layout.CUSTOM, ignore=shutil.ignore_patterns("__pycache__"))
         packages.append(PACKAGE)  # the user's code may import by the released names
-    code = [shutil.copytree(INSTALLED / one, folder / one, ignore=skip) for one in packages]
     libraries = [*to_predict_with(parts, stored.study), *stored.plan.modality.libraries]
     libraries += ["safetensors"] if any(study.rglob("*.safetensors")) else []
     has_words = "text" in stored.plan.feature_types.values() or settings.preprocess.steps
     libraries += ["torch", "transformers"] if embedder else []
     libraries += ["regex"] if has_words else []
     libraries += [spread.LIBRARY] if stored.spread_files else []
-    return Bundle(study, code, libraries)
+    return Bundle(study, packages, libraries)
 
 
 def _leave_only_the_private(stored: StoredModel, study: Path) -> None:

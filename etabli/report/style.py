@@ -8,7 +8,9 @@ from typing import Any, ClassVar
 
 import matplotlib
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from etabli.core.palette import COLOURS
 from etabli.metrics.headings import heading
@@ -54,8 +56,11 @@ class Chart:
         path.parent.mkdir(parents=True, exist_ok=True)
         with matplotlib.rc_context(RC), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")
-            figure = Figure(self.size, layout="constrained")
+            figure = Figure(self.size, layout=(engine := ConstrainedLayoutEngine()))
+            FigureCanvasAgg(figure)
             self.draw(figure.add_subplot())
+            engine.execute(figure)
+            figure.set_layout_engine(None)  # or saving would first draw it all for nothing
             figure.savefig(path, metadata={"Software": None}, pil_kwargs={"compress_level": 3})
 
 

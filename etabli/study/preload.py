@@ -25,7 +25,7 @@ def early_preloads(settings: Settings) -> list[Preload]:
 
 
 def late_preloads(settings: Settings, tracks: bool) -> list[Preload]:
-    modules: list[Preload] = ["etabli.report.page", "matplotlib.backends.backend_agg"]
+    modules: list[Preload] = ["etabli.report.page"]
     if tracks:
         modules += [_task(settings), "etabli.tracking", "mlflow.store.tracking.sqlalchemy_store"]
         modules += [apart(partial(_open_local_store, settings)), "etabli.tracking.runs"]

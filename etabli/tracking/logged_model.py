@@ -3,7 +3,6 @@
 import os
 import shutil
 import warnings
-from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -19,13 +18,15 @@ from mlflow.types.schema import AnyType, ColSpec, ParamSchema, ParamSpec, Schema
 from etabli.core import layout
 from etabli.core.versions import DISTRIBUTION, installed_versions
 from etabli.engine.trained import PREDICTIONS
-from etabli.prediction.bundle import write_bundle
+from etabli.prediction.bundle import copy_package, write_bundle
 from etabli.prediction.stored_model import StoredModel
 from etabli.settings.sections import Settings
 from etabli.tracking.store import model_id_of
 
 RELEASED_NAME = "model"
 OUTPUT_TYPES = {"f": "double", "i": "long", "b": "boolean"}
+
+_last_copies: dict[str, Path] = {}  # of each package, that this process has logged
 
 
 def log_model(stored: StoredModel, settings: Settings) -> str:
@@ -35,29 +36,55 @@ def log_model(stored: StoredModel, settings: Settings) -> str:
         warnings.filterwarnings("ignore", ".*An input example was not provided")
         bundle = write_bundle(stored, settings, Path(scratch))
         versions = installed_versions(sorted({"mlflow", *bundle.libraries}))
+        # MLflow would copy the code's hundreds of files twice for each model.
+        is_local = _folder_at(mlflow.get_artifact_uri()) is not None
+        code = [Path(scratch, name) for name in bundle.packages]
+        for package in code:
+            package.mkdir() if is_local else copy_package(package.name, package.parent)
         logged = mlflow.pyfunc.log_model(
             name=f"{stored.name}_refit" if stored.refit_rows else stored.name,
             loader_module="etabli.prediction.pyfunc",
             data_path=str(bundle.study),
-            code_paths=list(map(str, bundle.code)),
+            code_paths=list(map(str, code)),
             signature=_signature(stored),
             pip_requirements=[f"{name}=={version}" for name, version in versions.items()],
             metadata=installed_versions([DISTRIBUTION]) | {"types": stored.plan.column_types},
         )
-        _keep_released_address(logged.model_uri, Path(scratch, "logged"))
+        files = _folder_at(mlflow.get_logged_model(logged.model_id).artifact_location)
+        for name in bundle.packages if is_local else ():
+            assert files
+            _link_package(name, files / "code")
+        _keep_released_address(logged.model_uri, files, Path(scratch, "logged"))
     return str(logged.model_uri)
 
 
-def _keep_released_address(uri: str, scratch: Path) -> None:
-    """`runs:/ID/model` finds a model that is called so, or else a folder among the run's files."""
-    own = urlsplit(mlflow.get_artifact_uri(RELEASED_NAME))
-    files = urlsplit(mlflow.get_logged_model(model_id_of(uri)).artifact_location)
-    if own.scheme == files.scheme == "file":
-        source, target = (Path(url2pathname(one.path)) for one in (files, own))
+def _folder_at(uri: str) -> Path | None:
+    address = urlsplit(uri)
+    return Path(url2pathname(address.path)) if address.scheme == "file" else None
+
+
+def _is_linked(source: Path, target: Path) -> bool:
+    """False where there are no hard links."""
+    shutil.rmtree(target, ignore_errors=True)
+    try:
+        shutil.copytree(source, target, copy_function=os.link)
+    except OSError:
         shutil.rmtree(target, ignore_errors=True)
-        with suppress(OSError):  # where there are no hard links, it is copied
-            shutil.copytree(source, target, copy_function=os.link)
-            return
+        return False
+    return True
+
+
+def _link_package(name: str, folder: Path) -> None:
+    if name not in _last_copies or not _is_linked(_last_copies[name], folder / name):
+        copy_package(name, folder)
+    _last_copies[name] = folder / name
+
+
+def _keep_released_address(uri: str, files: Path | None, scratch: Path) -> None:
+    """`runs:/ID/model` finds a model that is called so, or else a folder among the run's files."""
+    own = _folder_at(mlflow.get_artifact_uri(RELEASED_NAME))
+    if files and own and _is_linked(files, own):
+        return
     mlflow.log_artifacts(
         mlflow.artifacts.download_artifacts(uri, dst_path=str(scratch)), RELEASED_NAME
     )

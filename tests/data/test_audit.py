@@ -272,3 +272,13 @@ def test_a_series_of_settings_is_kept_unless_the_file_is_merely_sorted(study):
     assert study(table, "y", "knn").prepare().flagged("identifier") == []
     ranked = table.sort_values("y").assign(x=range(200))
     assert study(ranked, "y", "knn").prepare().flagged("identifier") == ["x"]
+
+
+@pytest.mark.parametrize("drift", [0, 60_000])
+def test_a_counter_that_tells_of_the_target_is_measured_and_stays_out(study, drift):
+    table = spending(600).assign(order_id=np.arange(600))
+    table["spent"] += drift * np.sin(table.order_id / 100)
+    made = study(table.sample(frac=1, random_state=0), "spent", "baseline").prepare()
+    (finding,) = made.findings("identifier")
+    assert ("a small forest has an R² of" in finding["message"]) == bool(drift)
+    assert "order_id" not in made.json("data/processed/plan.json")["features"]

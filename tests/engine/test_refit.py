@@ -91,3 +91,13 @@ def test_a_class_that_only_the_test_has_is_left_out(study, capsys):
 def test_other_tasks_refuse_it(study):
     with pytest.raises(EtabliError, match=r"deploy\.refit: this does not apply to clustering"):
         study(customers(), None, "kmeans", ["deploy.refit=true"], task="clustering")
+
+
+def test_boosting_is_refitted_with_the_trees_that_each_fold_found(study):
+    made = study(customers(), "churn", "gradient_boosting", ["validation.folds=2"]).run().refit()
+    first, again = (
+        [one.estimator for one in etabli.Study(made.folder).model(refit=refit).stored.model.members]
+        for refit in (False, True)
+    )
+    found = [one.booster_.num_trees() for one in first]
+    assert [one.booster_.num_trees() for one in again] == [round(1.25 * one) for one in found]

@@ -10,7 +10,7 @@ from PIL import Image
 
 from tests.graphs import alcohols, bracket_trees, communities, graph_folder, shapes
 from tests.shop import QUERY, shop
-from tests.support import customers, spending, stripes, wishes
+from tests.support import customers, spending, stripes, tiny_sentence_encoder, wishes
 
 SMALL = {
     "gnn": "{hidden: 4, epochs: 3}",
@@ -163,8 +163,24 @@ def lake(folder):
     return None, "new.csv"
 
 
+def with_an_encoder(folder):
+    tiny_sentence_encoder(folder / "tiny")
+    return table(with_text_and_dates(spending(88)))(folder)
+
+
 CUSTOMERS = customers(88)
 RECIPES = {
+    "meanings": Recipe(
+        with_an_encoder,
+        "--target spent",
+        "knn,gradient_boosting,ensemble",
+        [
+            "preprocess.text=tiny",
+            "validation.budget=9",
+            "models.gradient_boosting.params.linear_start=true",
+        ],
+        since=2,
+    ),
     "regression": Recipe(
         table(with_text_and_dates(spending(88))),
         "--target spent",

@@ -9,7 +9,7 @@ from etabli.core.errors import EtabliError
 from etabli.core.files import write_text
 from etabli.core.fingerprints import files_in
 from etabli.core.versions import installed_versions
-from etabli.prediction.bundle import write_bundle
+from etabli.prediction.bundle import copy_package, write_bundle
 from etabli.prediction.stored_model import StoredModel
 from etabli.settings.sections import Settings
 
@@ -48,6 +48,8 @@ def export_folder(stored: StoredModel, settings: Settings, output: Path) -> None
     output.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=output.parent, prefix=".export-") as scratch:
         bundle = write_bundle(stored, settings, Path(scratch))
+        for package in bundle.packages:
+            copy_package(package, Path(scratch))
         libraries = {*bundle.libraries, *FOR_FILES, *stored.plan.modality.libraries_for_files}
         versions = installed_versions(sorted(libraries))
         lines = [f"{name}=={version}\n" for name, version in versions.items()]

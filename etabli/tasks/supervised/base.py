@@ -16,7 +16,7 @@ from etabli.data.plan import Plan, TargetColumn
 from etabli.data.rows import Rows
 from etabli.data.tag_targets import labels_in
 from etabli.engine.budget import budget_warnings, within_budget
-from etabli.engine.cross_validation import TAKES_NO_WEIGHTS, UNWEIGHTED, refit_model, train_model
+from etabli.engine.cross_validation import TAKES_NO_WEIGHTS, UNWEIGHTED, refit_models, train_model
 from etabli.engine.evaluation_outputs import Evaluation
 from etabli.engine.leaderboard import choose_best
 from etabli.engine.preparation import Preparation, Prepared, prepare_table
@@ -179,8 +179,8 @@ class Supervised(Task):
             table = table[~is_new]
         strata = self.strata(training.plan.targets_in(table), settings)
         everything = training.with_rows(table, strata, settings.seed)
-        trainers = (trainer_of(name, settings, everything) for name in records)
-        return {one.name: refit_model(one, records[one.name]) for one in trainers}, len(table)
+        trainers: Any = [trainer_of(name, settings, everything) for name in records]
+        return refit_models(trainers, records), len(table)
 
     def choices(
         self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]
