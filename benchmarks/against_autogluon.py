@@ -23,6 +23,8 @@ RESAMPLES = 200
 def ours(table: Table, folder: Path) -> float:
     """The seconds of `init`, of `run` with a refit, and of `predict`, which writes ours.csv."""
     given = ["--target", table.target, "--task", table.task, "--set=deploy.refit=true"]
+    if table.task == "classification":  # as AutoGluon is told. R² ranks as the usual RMSE does
+        given.append("--set=validation.metric=roc_auc")
     seconds = cli(folder, "init", "study", "--data", "train.csv", *given)
     seconds += cli(folder / "study", "run")
     return seconds + cli(folder / "study", "predict", "../held_out.csv", "-o", "../ours.csv")
