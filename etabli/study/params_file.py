@@ -18,7 +18,7 @@ COMMENTS = {
     "preprocess.scale": "or standard, none",
     "split.test_size": "also: group: COLUMN, time: COLUMN, duplicates: together",
     "split.method": "a row keeps its side as others come; or random",
-    "validation.folds": "budget: 60 asks for about a minute of one core",
+    "validation.folds": "also: holdout: SHARE, budget: SECONDS",
     "validation.budget": "about so many seconds of one core",
     "validation.metric": "ranks the models and steers any search",
     "models": "`etabli models` lists the kinds; `search: {trials: 30}` tunes one",

@@ -31,6 +31,7 @@ ROWS_AT_ONCE = 15_000
 class _Permutations:
     model: Model
     rows: pd.DataFrame
+    outputs: np.ndarray  # for the rows as they are
     orders: list[np.ndarray]
 
 
@@ -53,7 +54,7 @@ def permutation_importance(
     sample = rng.permutation(len(test))[: min(budget, MOST_ROWS)]
     most = max(MOST_SHUFFLES // test.targets.shape[1], 1)  # each is scored for every target
     orders = [rng.permutation(len(sample)) for _ in range(min(budget // len(sample), most))]
-    permutations = _Permutations(model, test.features.iloc[sample], orders)
+    permutations = _Permutations(model, test.features.iloc[sample], outputs[sample], orders)
     choice, rows = selection.models[selection.best], test[sample]
 
     def score(answers: np.ndarray) -> float:
@@ -78,7 +79,7 @@ def _shuffled_outputs(permutations: _Permutations, names: list[str]) -> list[np.
     """One call to the model for many shuffles: on few rows, a call costs more than its rows."""
     size, count = len(permutations.rows), len(names) * len(permutations.orders)
     straight = np.tile(np.arange(size), count)
-    columns = {}
+    columns, is_changed = {}, np.zeros(len(straight), bool)
     for name, column in permutations.rows.items():
         indices = straight.copy()
         if name in names:
@@ -86,6 +87,11 @@ def _shuffled_outputs(permutations: _Permutations, names: list[str]) -> list[np.
             indices[start : start + len(permutations.orders) * size] = np.concatenate(
                 permutations.orders
             )
+            codes = pd.factorize(column)[0]
+            is_changed |= codes[indices] != codes[straight]
         columns[name] = column.array.take(indices)
-    with threadpool_limits(1):
-        return np.split(permutations.model.outputs(pd.DataFrame(columns)), count)
+    outputs = permutations.outputs[straight]
+    if is_changed.any():  # in a column of few values, many a row gets its own back
+        with threadpool_limits(1):
+            outputs[is_changed] = permutations.model.outputs(pd.DataFrame(columns)[is_changed])
+    return np.split(outputs, count)
