@@ -224,6 +224,30 @@ def explain(
 
 
 @command()
+def forecast(
+    horizon: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="The steps. Default: split.horizon.")
+    ] = None,
+    future: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="The known columns, for those steps.")
+    ] = None,
+    history: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Newer rows to start from.")
+    ] = None,
+    interval: Annotated[float, typer.Option(metavar="LEVEL", help="Of lower and upper.")] = 0.8,
+    model: ModelOption = None,
+    output: AnswersOption = None,
+    assignments: ReadingOption = None,
+) -> None:
+    """Continue each series from its last row."""
+    place = _absolute(output) or STANDARD_OUTPUT
+    asked: dict[str, Any] = {"future": _absolute(future), "history": _absolute(history)}
+    asked |= {"interval": interval, "model": model, "settings": _settings(assignments)}
+    with plain_warnings():
+        _study().forecast(horizon, place, **asked)
+
+
+@command()
 def sample(
     count: Annotated[int, typer.Argument(metavar="N", min=1, help="How many rows or images.")],
     model: ModelOption = None,

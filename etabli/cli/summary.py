@@ -30,6 +30,7 @@ WIDTH_OF_A_LOG = 160  # for the catalogue
 MOST_COLUMN_LINES = 30
 LONGEST_NAME, GAP = 24, "  "
 TEXT_COLUMNS = ("model", "verdict", "criteria")
+USES = {"generation": "sample N", "forecasting": "forecast"}
 
 Line = tuple[str, str]  # and its style
 
@@ -77,8 +78,8 @@ def _next_step(board: dict[str, Any], findings: list[dict[str, Any]]) -> str:
         return "mend the leak in params.yaml, then `etabli run`. These scores are too good."
     if board.get("best_is_baseline") or failed_criteria("", board["models"][board["best"]]):
         return "see why in the report, edit params.yaml, then `etabli run`."
-    use = "`etabli sample N`" if board["task"] == "generation" else "`etabli predict FILE`"
-    return f"compare the runs with `etabli ui`, or use the best: {use}."
+    use = USES.get(board["task"], "predict FILE")
+    return f"compare the runs with `etabli ui`, or use the best: `etabli {use}`."
 
 
 def _leaderboard(board: dict[str, Any]) -> list[Line]:

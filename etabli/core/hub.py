@@ -1,5 +1,7 @@
 """Pretrained models from Hugging Face or from a folder."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -7,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from etabli.core import layout
+from etabli.core.custom_code import in_study
 from etabli.core.errors import EtabliError
 
 INSTALL = 'pip install ".[pretrained]"'
@@ -18,12 +22,48 @@ def require_transformers() -> None:
         raise EtabliError(f"pretrained models need an extra. In Établi's clone, run: {INSTALL}")
 
 
-def loaded(factory: str, source: str, revision: str | None) -> Any:
-    require_transformers()
+def quieten() -> None:
     import transformers
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+
+
+def check_source(source: str, revision: str | None) -> None:
+    """A study can only be repeated if DVC watches its source, or a commit names it."""
+    folder = in_study(source)
+    if folder.exists() or source.startswith((f"{layout.CUSTOM}/", ".", "/")):
+        if not folder.is_dir() or not folder.resolve().is_relative_to(in_study(layout.CUSTOM.name)):
+            raise EtabliError("source: copy the folder into custom/, where DVC sees it change.")
+    elif not revision:
+        latest = latest_revision(source)
+        raise EtabliError(f'revision: pin the version of {source}. The latest is "{latest}".')
+
+
+def location(source: str) -> str:
+    """A folder of the study's, or else a name on the hub."""
+    return str(folder) if (folder := in_study(source)).is_dir() else source
+
+
+@contextmanager
+def on_one_thread() -> Iterator[None]:
+    """More would change the last digits."""
+    import torch
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with torch.no_grad():
+            yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def loaded(factory: str, source: str, revision: str | None) -> Any:
+    require_transformers()
+    import transformers
+
+    quieten()
     # Weights may be stored in half precision, which a CPU lacks and NumPy can't take.
     options = {"use_safetensors": True, "dtype": "float32"} if factory == "AutoModel" else {}
     try:
@@ -58,12 +98,7 @@ def sentence_vectors(texts: list[str], source: str, revision: str | None) -> np.
     tokens = tokenizer(
         texts, padding=True, truncation=True, max_length=MOST_TOKENS, return_tensors="pt"
     )
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)  # they would change the last digits
-    try:
-        with torch.no_grad():
-            states = model(**tokens).last_hidden_state
-            summed = (states * tokens["attention_mask"][..., None]).sum(1)
-            return np.asarray(torch.nn.functional.normalize(summed).numpy())
-    finally:
-        torch.set_num_threads(threads)
+    with on_one_thread():
+        states = model(**tokens).last_hidden_state
+        summed = (states * tokens["attention_mask"][..., None]).sum(1)
+        return np.asarray(torch.nn.functional.normalize(summed).numpy())

@@ -31,6 +31,7 @@ TEST_LABELS = Path("data/split/test_labels.parquet")
 AIMS = Path("models/aims")
 TRAINED = Path("models/trained")
 SELECTION = Path("models/selection.json")
+HISTORY = Path("models/history.parquet")  # only in a logged or exported forecaster
 REFIT = Path("models/refit")  # laid out as a study of one model
 
 AUDIT = Path("metrics/audit.json")

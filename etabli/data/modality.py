@@ -27,6 +27,7 @@ MODALITIES = {
     "graphs": "etabli.data.graphs.modality.GraphSetModality",
     "media": "etabli.data.media.modality.MediaModality",
     "baskets": "etabli.data.baskets.modality.BasketModality",
+    "series": "etabli.data.series.modality.SeriesModality",
     "table": "etabli.data.tables.modality.TableModality",
 }
 
@@ -40,6 +41,7 @@ class Modality(ABC):
     network: ClassVar[str | None] = None  # the kind of model that is made for it
     has_columns: ClassVar[bool] = False  # whether its features are columns that the user named
     has_edges: ClassVar[bool] = False  # whether new rows may come with some
+    has_history: ClassVar[bool] = False  # whether a model continues its rows, and answers no others
     unlabelled_rows: ClassVar[str] = "left out"  # what becomes of them
     is_simulated: ClassVar[bool] = False  # whether its rows are made, and come from no file
     most_generated_rows: ClassVar[int] = 50_000  # to judge a generator by

@@ -18,6 +18,7 @@ from etabli.settings.sections import Settings
 FEWEST_TRUSTED_ROWS, FEWEST_TRUSTED_GROUPS = 200, 30
 # Resamples of fewer hold too little of what could have happened for one model to be called better.
 FEWEST_COMPARED_ROWS, FEWEST_COMPARED_GROUPS, FEWEST_UNLIKE_THE_REST = 20, 6, 5
+UNLIMITED = (-np.inf, np.inf)
 
 Groups = dict[str, pd.Series]  # for each column of evaluate.groups, each row's group
 
@@ -27,6 +28,7 @@ class Measurements:
 
     def __init__(self, scorers: dict[str, Scorer], test: Rows, settings: Settings) -> None:
         self.test = test
+        self.limits: dict[str, tuple[float, float]] = {}  # of metrics whose resamples may pass them
         self.units = np.arange(len(test)) if test.groups is None else test.groups
         self._scores = {name: unweighted(scorer, len(test)) for name, scorer in scorers.items()}
         # Every resample of one group would be the same, and its interval a point.
@@ -55,7 +57,9 @@ class Measurements:
         own = self.resampled[name]
         entries: dict[str, Any] = {
             "test": self.scores[name],
-            "interval": {k: interval(v) for k, v in own.items()},
+            "interval": {
+                k: interval(v.clip(*self.limits.get(k, UNLIMITED))) for k, v in own.items()
+            },
         }
         if metric:
             entries["comparison"] = {
@@ -71,9 +75,9 @@ class Measurements:
             }
         return entries
 
-    def small_test_warning(self, reason: str | None = None) -> list[str]:
+    def small_test_warning(self, reason: str | None = None, unit: str | None = None) -> list[str]:
         if (groups := len(np.unique(self.units))) < min(FEWEST_TRUSTED_GROUPS, len(self.units)):
-            reason = counted(groups, "group")
+            reason = counted(groups, unit or "group", unit)
         elif len(self.units) < FEWEST_TRUSTED_ROWS:
             reason = counted(len(self.units), "row")
         if reason is None:

@@ -32,6 +32,7 @@ class Choice(BaseModel):
     cheapest_threshold: float | None = None  # by evaluate.costs, whether or not it is in use
     calibration: Calibration | None = None
     conformal: Conformal | None = None
+    widening: float | None = None  # a forecast's interval grows as this power of the steps ahead
     fairness: dict[str, Any] | None = None
     privacy: dict[str, Any] | None = None  # what was spent
     inputs: list[str] | None = None  # the columns that it needs beside the features
@@ -46,7 +47,7 @@ class Choice(BaseModel):
 
     def entry(self) -> dict[str, Any]:
         """What the leaderboard shows of it."""
-        inner = {"bounds", "calibration", "conformal", "targets"}
+        inner = {"bounds", "calibration", "conformal", "widening", "targets"}
         return self.model_dump(exclude_none=True, exclude=inner)
 
 

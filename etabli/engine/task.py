@@ -42,6 +42,7 @@ class Task(ABC):
     target_type: ClassVar[ColumnType | None]  # None leaves it to inference
     modality: ClassVar[str | None] = None  # None reads the data as what it looks like
     has_threshold: ClassVar[bool] = False
+    draws_test: ClassVar[bool] = True  # whether split.method has a say
     # The inputs of metrics that it gives. Those of the first may rank models.
     ranked_by: ClassVar[tuple[type, ...]] = ()
     also_scored_by: ClassVar[tuple[type, ...]] = ()
@@ -165,6 +166,9 @@ class Task(ABC):
     def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
         """The models that `etabli init` writes for this data."""
 
+    def propose_validation(self, params: dict[str, Any], dataset: Dataset) -> None:  # noqa: B027
+        """Adjust the `validation` that `etabli init` writes, before the folds are drawn."""
+
     def propose(self, params: dict[str, Any], plan: Plan, rows: int) -> None:  # noqa: B027
         """Adjust the rest of the params.yaml that `etabli init` writes."""
 
@@ -200,6 +204,17 @@ class Task(ABC):
         selection: Selection,
         test: Rows,
     ) -> Evaluation: ...
+
+    def scored_table(
+        self,
+        training: TrainingSet,
+        trained: dict[str, Trained],
+        selection: Selection,
+        name: str,
+        test: Rows | None,
+    ) -> pd.DataFrame | None:
+        """For a task that lays out `Study.predictions` itself. With no `test`, of validation."""
+        return None
 
     def scored_answers(
         self,

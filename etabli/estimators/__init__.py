@@ -9,6 +9,18 @@ from etabli.estimators.agents.sarsa import Sarsa
 from etabli.estimators.association_rules import AssociationRules
 from etabli.estimators.boosting import BoostingClassifier, BoostingRegressor
 from etabli.estimators.calibration import PlattCalibratedClassifier
+from etabli.estimators.forecasters.base import LastSeason
+from etabli.estimators.forecasters.pooled import (
+    BoostingForecaster,
+    LinearForecaster,
+    RegressorForecaster,
+)
+from etabli.estimators.forecasters.pretrained import PretrainedForecaster
+from etabli.estimators.forecasters.statistical import (
+    ARIMAForecaster,
+    ETSForecaster,
+    ThetaForecaster,
+)
 from etabli.estimators.gaussian_mixture import GaussianMixtureClusterer
 from etabli.estimators.identity_generator import IdentityGenerator
 from etabli.estimators.kmedoids import KMedoids
@@ -31,17 +43,22 @@ __all__ = [
     "A3C",
     "DQN",
     "GAN",
+    "ARIMAForecaster",
     "AssociationRules",
     "Autoencoder",
     "BoostingClassifier",
+    "BoostingForecaster",
     "BoostingRegressor",
     "CNNClassifier",
+    "ETSForecaster",
     "GNNClassifier",
     "GNNRegressor",
     "GaussianMixtureClusterer",
     "IdentityGenerator",
     "KMedoids",
     "LabelSpreadingClassifier",
+    "LastSeason",
+    "LinearForecaster",
     "LocalOutlierDetector",
     "MLPClassifier",
     "MLPRegressor",
@@ -49,15 +66,18 @@ __all__ = [
     "MomentMixture",
     "MonteCarlo",
     "PlattCalibratedClassifier",
+    "PretrainedForecaster",
     "PrincipalComponents",
     "PrivateClassifier",
     "PrivateRegressor",
     "QLearning",
     "RandomAgent",
+    "RegressorForecaster",
     "Sarsa",
     "SelfTrainingLogistic",
     "SupportVectorClassifier",
     "SupportVectorRegressor",
     "TableEncoder",
+    "ThetaForecaster",
     "TransferClassifier",
 ]

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from etabli.metrics.weighted import mean
+from etabli.metrics.weighted import mean, ratio
 from etabli.settings.sections import Costs
 
 
@@ -167,3 +167,25 @@ class PlayedEpisodes:
     """A row for each episode: its return and its length. Its metrics give one number."""
 
     totals: np.ndarray
+
+
+@dataclass
+class Forecasts(_Weighted):
+    """A run is one series' forecast from one origin. These three have a row for each."""
+
+    run_weights: np.ndarray
+    scaled_errors: np.ndarray  # NaN for a series that has never changed
+    relative_errors: np.ndarray
+    is_covered: np.ndarray  # for each row
+
+    def mean_of_runs(self, values: np.ndarray) -> np.ndarray:
+        weights = self.run_weights * ~np.isnan(values)
+        return ratio((np.nan_to_num(values) * weights).sum(axis=0), weights.sum(axis=0))
+
+    def median_of_runs(self, values: np.ndarray) -> np.ndarray:
+        order = np.argsort(values, axis=0)
+        weights = np.take_along_axis(self.run_weights * ~np.isnan(values), order, 0).cumsum(axis=0)
+        values, half = np.take_along_axis(values, order, 0), weights[-1] / 2
+        middles = ((weights > half * (1 + tilt)).argmax(axis=0) for tilt in (-1e-9, 1e-9))
+        found = sum(values[middle, np.arange(len(half))] for middle in middles) / 2
+        return np.where(half > 0, found, np.nan)

@@ -199,6 +199,23 @@ _ENTRIES = [
         over_targets=np.fmax.reduce,
     ),
     Metric(
+        "mase",
+        "MASE",
+        "A series' mean error over that of repeating the last season in its history, as a mean "
+        "over the series.",
+        inputs.Forecasts,
+        lambda runs: runs.mean_of_runs(runs.scaled_errors),
+        higher_is_better=False,
+    ),
+    Metric(
+        "median_mase",
+        "median MASE",
+        "The MASE of the middle series, which a few wild ones can't sway.",
+        inputs.Forecasts,
+        lambda runs: runs.median_of_runs(runs.scaled_errors),
+        higher_is_better=False,
+    ),
+    Metric(
         "rmse",
         "RMSE",
         "The root of the mean squared error, in the target's unit; large errors weigh the most.",
@@ -222,6 +239,23 @@ _ENTRIES = [
         "The share of the target's variance that is explained: 0 for its mean, 1 at best.",
         inputs.Residuals,
         lambda rows: 1 - ratio(rows.mean_square, rows.variance),
+    ),
+    Metric(
+        "smape",
+        "sMAPE",
+        "From 0 to 200: the error in percent of the mean of the forecast and the truth.",
+        inputs.Forecasts,
+        lambda runs: runs.mean_of_runs(runs.relative_errors),
+        higher_is_better=False,
+    ),
+    Metric(
+        "coverage",
+        "coverage",
+        "The share of the true values that lie in their 80% interval: 0.8 at best.",
+        inputs.Forecasts,
+        lambda rows: rows.mean(rows.is_covered),
+        ideal=0.8,
+        ranks=False,
     ),
     Metric(
         "silhouette",

@@ -27,6 +27,7 @@ class Kind:
     is_baseline: bool = False  # it learns nothing, and is there to be beaten
     libraries: tuple[str, ...] = ()  # that it needs to predict, besides those that all kinds do
     imports: tuple[str, ...] = ()  # slow ones that only its fit makes, for `etabli run` to preload
+    extra: tuple[str, str] | None = None  # that it needs, and a module that shows it to be there
 
     def defaults_for(self, task: str) -> dict[str, Any]:
         return self.defaults | self.task_defaults.get(task, {})
@@ -41,6 +42,20 @@ def _both(module: str, stem: str) -> dict[str, str]:
 
 def _agent(name: str) -> dict[str, str]:
     return {"reinforcement": f"{OURS}.{name}"}
+
+
+def _forecaster(name: str) -> dict[str, str]:
+    return {"forecasting": f"{OURS}.{name}"}
+
+
+def _statistical(summary: str, name: str) -> Kind:
+    return Kind(
+        summary,
+        _forecaster(f"{name}Forecaster"),
+        libraries=("statsforecast",),
+        imports=("statsforecast.models",),
+        extra=("forecasting", "statsforecast"),
+    )
 
 
 def _log(low: float, high: float) -> Range:
@@ -67,8 +82,8 @@ TABLE_SPACE: SearchSpace = {
 
 CATALOGUE: dict[str, Kind] = {
     "baseline": Kind(
-        "Always the most frequent class, or the mean: what any model must beat",
-        _both("sklearn.dummy", "Dummy"),
+        "Always the most frequent class, the mean, or the last season: what any model must beat",
+        _both("sklearn.dummy", "Dummy") | _forecaster("LastSeason"),
         is_baseline=True,
     ),
     # Min-max inputs have a small spread, so the usual penalties would be far too strong.
@@ -81,9 +96,10 @@ CATALOGUE: dict[str, Kind] = {
     ),
     "linear_regression": Kind(
         "Least squares, with a light penalty that steadies one-hot columns",
-        {"regression": "sklearn.linear_model.Ridge"},
+        {"regression": "sklearn.linear_model.Ridge"} | _forecaster("LinearForecaster"),
         {"alpha": 0.1},
         {"alpha": _log(0.0001, 100.0)},
+        {"forecasting": {"alpha": 30.0}},
         may_be_private=True,
     ),
     "knn": Kind(
@@ -136,7 +152,7 @@ CATALOGUE: dict[str, Kind] = {
     ),
     "gradient_boosting": Kind(
         "LightGBM: trees that each correct the last, stopped when held-out rows stop gaining",
-        _both(OURS, "Boosting"),
+        _both(OURS, "Boosting") | _forecaster("BoostingForecaster"),
         {"n_estimators": 2000, "learning_rate": 0.05, "num_leaves": 16},
         {
             "learning_rate": _log(0.02, 0.2),
@@ -145,6 +161,7 @@ CATALOGUE: dict[str, Kind] = {
             "colsample_bytree": Range(low=0.2, high=1.0),
             "reg_lambda": _log(0.001, 30.0),
         },
+        {"forecasting": {"n_estimators": 400, "num_leaves": 63}},
         bagged_in=("classification", "regression"),
         prefers_few_features=True,
         libraries=("lightgbm",),
@@ -228,8 +245,19 @@ CATALOGUE: dict[str, Kind] = {
     ),
     "ensemble": Kind(
         "A weighted mean of the other models, chosen on their out-of-fold predictions",
-        {"classification": "", "regression": ""},
+        dict.fromkeys(["classification", "regression", "forecasting"], ""),
         {"rounds": 100},
+    ),
+    "ets": _statistical("Exponential smoothing of each series' level, trend and season", "ETS"),
+    "theta": _statistical("Each series' smoothed level, with half its long trend", "Theta"),
+    "arima": _statistical("Each series from its own lags and errors; slow on many series", "ARIMA"),
+    "pretrained": Kind(
+        "Chronos, a network that has learned from other people's series",
+        _forecaster("PretrainedForecaster"),
+        {"source": "amazon/chronos-bolt-tiny"},
+        libraries=("torch", "transformers", "chronos-forecasting"),
+        imports=TORCH,
+        extra=("pretrained", "chronos"),
     ),
     "kmeans": Kind(
         "Clusters around their means",

@@ -36,6 +36,25 @@ def predict_file(
         write_csv(pieces, sys.stdout.buffer)
 
 
+def forecast_file(
+    predictor: Predictor,
+    horizon: int | None,
+    future: NewRows | None,
+    history: NewRows | None,
+    interval: float,
+    options: ReadOptions,
+    output: Path | None,
+) -> None:
+    for rows in (one for one in (future, history) if one is not None):
+        refuse_replacing(predictor, rows, output)
+    table = predictor.forecast_table(horizon, future, history, interval, options, as_text=True)
+    if output:
+        export([table], output)
+        say(f"Wrote {counted(len(table), 'forecast')} by {predictor.stored.title} to {output}.")
+    else:
+        write_csv([table], sys.stdout.buffer)
+
+
 def predict_frame(
     predictor: Predictor, rows: NewRows, keep: list[str], options: ReadOptions, ask: Question
 ) -> pd.DataFrame:

@@ -9,10 +9,12 @@ from etabli.compatibility.names import PACKAGE
 from etabli.core import layout
 from etabli.core.files import read_json, write_json
 from etabli.core.versions import DISTRIBUTION
+from etabli.data.dataset import write_rows
 from etabli.engine.selection import Selection
 from etabli.engine.trained import INPUTS, PREDICTIONS, RECORD
 from etabli.models import spread
 from etabli.models.libraries import may_use_custom, parts_of, to_predict_with
+from etabli.prediction.forecasts import stored_history
 from etabli.prediction.stored_model import StoredModel
 from etabli.settings.sections import Settings
 
@@ -41,6 +43,8 @@ def write_bundle(stored: StoredModel, settings: Settings, folder: Path) -> Bundl
     for member in stored.members:
         own = layout.TRAINED / member
         shutil.copytree(stored.folder / own, study / own, ignore=skip)
+    if stored.plan.modality.has_history and (history := stored_history(stored)) is not None:
+        write_rows(study / layout.HISTORY, history)
     if stored.choice.privacy:
         _leave_only_the_private(stored, study)
     # The code travels with the model, because no package index has it.

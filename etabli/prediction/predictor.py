@@ -96,6 +96,7 @@ class Predictor:
         self._model = stored.model
         self._edges: Any = None
         self.is_generator = isinstance(self._model, FittedGenerator)
+        self.is_forecaster = self.plan.modality.has_history
         self.jobs = 1  # for explanations. Only the command, whose process it is, forks workers
         if warning := staleness(stored.study) or (stored.lacks_refit and NO_REFIT):
             warnings.warn(warning, stacklevel=3)  # the caller of `etabli.load`
@@ -263,6 +264,55 @@ class Predictor:
         rows = rows.assign(**dict.fromkeys(self.plan.identifiers, np.arange(1, count + 1)))
         return rows[[name for name in self.plan.table.columns if name in rows]]
 
+    def forecast(
+        self,
+        horizon: int | None = None,
+        *,
+        future: RawRows | None = None,
+        history: RawRows | None = None,
+        interval: float = 0.8,
+    ) -> pd.DataFrame:
+        """Continue each series from its last row, as `etabli forecast` does.
+
+        Parameters
+        ----------
+        horizon : int, optional
+            By default, `split.horizon`.
+        future : DataFrame or path, optional
+            The columns of `data.known`, for those steps.
+        history : DataFrame or path, optional
+            Newer rows to start from. Only their series are continued.
+        interval : float, default=0.8
+
+        Returns
+        -------
+        DataFrame
+            The series' columns, the time, `prediction`, `lower` and `upper`.
+        """
+        return self.forecast_table(horizon, future, history, interval, ReadOptions())
+
+    def forecast_table(
+        self,
+        horizon: int | None,
+        future: RawRows | None,
+        history: RawRows | None,
+        interval: float,
+        options: ReadOptions,
+        as_text: bool = False,
+    ) -> pd.DataFrame:
+        if not self.is_forecaster:
+            raise EtabliError(
+                f"a {self.plan.task} model continues no series. That takes task: forecasting."
+            )
+        from etabli.prediction.forecasts import Forecast
+
+        later, before = (Path(x) if isinstance(x, str | PathLike) else x for x in (future, history))
+        request = Forecast(self.stored, options)
+        table = request.table(horizon, later, before, interval, as_text)
+        for note in request.notes:
+            warnings.warn(note, stacklevel=3)
+        return table
+
     def read(
         self, rows: NewRows, options: ReadOptions, also: Sequence[str] = ()
     ) -> Iterable[Table]:
@@ -271,6 +321,8 @@ class Predictor:
             raise EtabliError(
                 "a generator predicts nothing. Draw rows from it with `etabli sample`."
             )
+        if self.is_forecaster:
+            raise EtabliError("a forecaster answers no rows. Use `etabli forecast`, or `forecast`.")
         plan = self.plan.model_copy(update={"features": [*self.plan.features, *also]})
         return plan.modality.read_new(rows, plan, options)
 

@@ -7,8 +7,9 @@ from mlflow.exceptions import MlflowException
 from mlflow.protos.databricks_pb2 import INVALID_PARAMETER_VALUE
 
 from etabli.core.errors import EtabliError
+from etabli.data.series.description import Series
 from etabli.prediction.predictor import Predictor
-from etabli.prediction.requests import rows_of
+from etabli.prediction.requests import forecast_request, rows_of
 
 
 class Refusal(MlflowException, EtabliError):
@@ -25,6 +26,10 @@ class LoggedModel:
 
     def predict(self, request: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
         try:
+            if self.predictor.is_forecaster:
+                series = Series.of(self.predictor.plan.table)
+                given = forecast_request(request, params or {}, [series.target, *series.wide])
+                return self.predictor.forecast(**given)
             if not self.predictor.is_generator:
                 rows = rows_of(request, self.predictor.features)
                 return self.predictor.predict_table(rows, (params or {}).get("interval") or None)

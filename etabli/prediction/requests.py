@@ -6,6 +6,9 @@ import numpy as np
 import pandas as pd
 
 from etabli.core.errors import EtabliError
+from etabli.data.schema import find_column
+
+FORECAST_OPTIONS = ("horizon", "interval")
 
 
 def rows_of(request: Any, features: list[str]) -> pd.DataFrame:
@@ -47,3 +50,28 @@ def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic | pd.Series):
         return value.tolist()
     return list(value) if isinstance(value, tuple) else value
+
+
+def forecast_request(request: Any, params: dict[str, Any], valued: list[str]) -> dict[str, Any]:
+    """The arguments of `forecast`. Rows with a value in a `valued` column are the history."""
+    asked = {key: params[key] for key in FORECAST_OPTIONS if params.get(key)}
+    if isinstance(request, dict) and request.keys() <= {*FORECAST_OPTIONS, "history", "future"}:
+        given = {key: _plain(one) for key, one in request.items() if one is not None}
+        return asked | {
+            key: _option(key, one) if key in FORECAST_OPTIONS else rows_of(one, [])
+            for key, one in given.items()
+        }
+    if request is None or (rows := rows_of(request, [])).empty:
+        return asked
+    if set(rows) <= set(FORECAST_OPTIONS):
+        return asked | {str(key): _option(str(key), one.tolist()) for key, one in rows.items()}
+    names = list(map(str, rows))
+    values = rows.set_axis(names, axis=1)[[n for one in valued if (n := find_column(one, names))]]
+    is_history = (values.notna() & (values != "")).any(axis=1).to_numpy(bool)
+    parts = {"history": rows[is_history], "future": rows[~is_history]}
+    return asked | {key: part for key, part in parts.items() if len(part)}
+
+
+def _option(key: str, value: Any) -> Any:
+    value = value[0] if isinstance(value, list) and value else value
+    return int(value) if key == "horizon" and isinstance(value, float) and value % 1 == 0 else value

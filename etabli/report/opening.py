@@ -79,6 +79,26 @@ def _regression(results: Results, best: Entry) -> list[str]:
     ]
 
 
+def _forecasting(results: Results, best: Entry) -> list[str]:
+    series, test = results.board["series"], best["test"]
+    steps = counted(series["horizon"], "step")
+    where = f" in each of {series['count']:,} series" if series["count"] > 1 else ""
+    plain = next((one for one in results.models.values() if one["kind"] == "baseline"), None)
+    against = ""
+    if plain and plain is not best:
+        last = "season" if series["season"] > 1 else "value"
+        against = (
+            f", where repeating the last {last} would be off by {figure(plain['test']['mae'])}"
+        )
+    return [
+        f"This study forecasts {results.board['target']} {steps} ahead "
+        f"({series['frequency']}){where}.",
+        f"On the last {steps}, which it had never seen, the best model is off by "
+        f"{figure(test['mae'])} on average{against}.",
+        f"Its 80% intervals hold the truth {_in_100(test['coverage'])} times in 100.",
+    ]
+
+
 def _several(results: Results, best: Entry) -> list[str]:
     board, test, each = results.board, best["test"], best["targets"]
     noun = "number" if "r2" in test else f"tag of {board['target']}" if "tags" in board else "label"
@@ -170,6 +190,7 @@ def _reinforcement(results: Results, best: Entry) -> list[str]:
 SENTENCES: dict[str, Callable[[Results, Entry], list[str]]] = {
     "classification": _classification,
     "regression": _regression,
+    "forecasting": _forecasting,
     "clustering": _clustering,
     "anomaly": _anomaly,
     "reduction": _reduction,

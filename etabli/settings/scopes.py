@@ -6,11 +6,14 @@ from etabli.core.errors import EtabliError, listing
 from etabli.settings.sections import Settings
 
 SUPERVISED = ("classification", "regression")
+FORECASTING = ("forecasting",)
 ENCODING = (*SUPERVISED, "clustering", "anomaly", "reduction")
 
 TASKS_OF_SETTING = {
-    "data.where": (*ENCODING, "rules", "generation"),
-    "data.derive": (*ENCODING, "rules"),  # a generator would draw it apart from its sources
+    "data.where": (*ENCODING, "rules", "generation", *FORECASTING),
+    # A generator would draw it apart from its sources.
+    "data.derive": (*ENCODING, "rules", *FORECASTING),
+    **dict.fromkeys(["data.series", "data.known", "data.season", "split.horizon"], FORECASTING),
     "data.edges": ENCODING,
     "data.tags": ("classification",),
     "data.weight": SUPERVISED,
@@ -23,7 +26,7 @@ TASKS_OF_SETTING = {
     "evaluate.calibrate": ("classification",),
     "evaluate.metrics": SUPERVISED,
     "evaluate.learning_curve": SUPERVISED,
-    "deploy.refit": SUPERVISED,
+    "deploy.refit": (*SUPERVISED, *FORECASTING),
 }
 
 
@@ -39,7 +42,7 @@ def refuse_out_of_scope(settings: Settings) -> None:
             "preprocess.steps: a step may learn from the target, which would then pass along "
             "data.edges. Use data.derive."
         )
-    if len(settings.data.targets) > 1 and settings.task not in SUPERVISED:
+    if len(settings.data.targets) > 1 and settings.task not in (*SUPERVISED, *FORECASTING):
         raise EtabliError(f"data.target: {settings.task} takes one column at most.")
     for name, model in settings.models.items():
         for key, tasks in (

@@ -181,6 +181,9 @@ class Data(ReadOptions):
     where: Sql | None = None
     derive: dict[Text, Sql] = {}
     edges: RawPath | None = None
+    series: Texts = []
+    known: Texts = []
+    season: Count | None = None
 
     @field_validator("path", mode="before")
     @classmethod
@@ -244,6 +247,7 @@ class Split(Section):
     test_path: RawPath | None = None
     group: Text | None = None
     time: Text | None = None
+    horizon: Count | None = None
     duplicates: Literal["anywhere", "together"] = "anywhere"
     training_seeds: int = Field(default=5, ge=1, le=100)
     validation_episodes: int | None = Field(default=None, ge=1, le=1_000_000)

@@ -3,6 +3,7 @@
 TASKS = {
     "classification": "etabli.tasks.supervised.classification.Classification",
     "regression": "etabli.tasks.supervised.regression.Regression",
+    "forecasting": "etabli.tasks.forecasting.task.Forecasting",
     "clustering": "etabli.tasks.unsupervised.clustering.Clustering",
     "anomaly": "etabli.tasks.unsupervised.anomaly.AnomalyDetection",
     "reduction": "etabli.tasks.unsupervised.reduction.Reduction",

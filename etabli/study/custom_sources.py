@@ -25,7 +25,9 @@ def adopt_sources(params: dict[str, Any]) -> dict[str, Path]:
         params["preprocess"]["text"] = text
     for name, model in params["models"].items():
         own = model.get("params") or {}
-        if model["kind"] != "transfer" or not isinstance(own.get("source"), str):
+        if model["kind"] not in ("transfer", "pretrained") or not isinstance(
+            own.get("source"), str
+        ):
             continue
         source = Path(own["source"])
         if source.is_dir():

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from etabli.core import layout
-from etabli.study import graph_examples
+from etabli.study import graph_examples, series_example
 from etabli.study.shipped_files import shipped
 
 
@@ -270,6 +270,18 @@ EXAMPLES = {
         "solubility.csv",
         graph_examples.solubilities,
         ["data.target=log_solubility", "split.group=smiles"],
+    ),
+    "sales": Example(
+        "Forecasting: the next two weeks of six simulated shops, whose promotions are known",
+        "sales.csv",
+        series_example.shop_sales,
+        [
+            "data.target=sales",
+            "data.known=[promotion]",
+            f"split.horizon={series_example.HORIZON}",
+            "validation.folds=4",
+        ],
+        "baseline,ets,linear_regression,gradient_boosting,ensemble",
     ),
     "citations": Example(
         "A network: 600 simulated papers that cite each other, some of no known field",

@@ -88,14 +88,12 @@ def predictions_frame(study: Path, part: str, name: str | None) -> pd.DataFrame:
     name = selection.name_of(name)
     selection.require_same_run(selection.models, study)
     training, trained = TrainingSet.load(study), load_trained(selection.models, study)
-    plan = training.plan
-    answers = task_of(plan).scored_answers(
-        read_params(study), training, trained, selection, name, part
-    )
-    if part == "test":
-        rows = plan.rows(read_test_rows(study))
-    else:
-        rows = training.rows[training.validation.folds.number >= 0]
+    plan, task = training.plan, task_of(training.plan)
+    test = plan.rows(read_test_rows(study)) if part == "test" else None
+    if (own := task.scored_table(training, trained, selection, name, test)) is not None:
+        return own
+    answers = task.scored_answers(read_params(study), training, trained, selection, name, part)
+    rows = training.rows[training.validation.folds.number >= 0] if test is None else test
     columns = {plan.id: _native(rows.column(plan.id))} if plan.id else {}
     for target, column in rows.targets.items():
         title = f"actual_{target}" if plan.has_several_targets else "actual"

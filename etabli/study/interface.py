@@ -389,6 +389,50 @@ class Study:
         predict_file(predictor, new, file, kept, options, ask, noun)
         return None
 
+    def forecast(
+        self,
+        horizon: int | None = None,
+        output: Place | None = None,
+        *,
+        future: RawRows | None = None,
+        history: RawRows | None = None,
+        interval: float = 0.8,
+        model: str | None = None,
+        settings: Changes = (),
+    ) -> pd.DataFrame | None:
+        """Continue each series from its last row, as `etabli forecast` does.
+
+        Parameters
+        ----------
+        horizon : int, optional
+            By default, `split.horizon`.
+        output : str or path, optional
+            A file to write, or "-" for standard output.
+        future : DataFrame or path, optional
+            The columns of `data.known`, for those steps.
+        history : DataFrame or path, optional
+            Newer rows to start from.
+        interval : float, default=0.8
+        model : str, optional
+        settings : dict, optional
+            For an ambiguous file.
+
+        Returns
+        -------
+        DataFrame, unless there is an `output`
+            The series' columns, the time, `prediction`, `lower` and `upper`.
+        """
+        from etabli.prediction.batch import forecast_file
+        from etabli.prediction.pieces import read_options_for
+
+        file, predictor = self._table_file(output), self.model(model)
+        options = read_options_for(_assignments(settings), self.folder)
+        asked = horizon, _new_rows(future), _new_rows(history), interval, options
+        if file is None:
+            return predictor.forecast_table(*asked)
+        forecast_file(predictor, *asked, file if isinstance(file, Path) else None)
+        return None
+
     def sample(
         self, count: int, output: Place | None = None, *, model: str | None = None, seed: int = 0
     ) -> pd.DataFrame | None:

@@ -15,6 +15,10 @@ COMMENTS = {
     "data.ignore": "columns that the models must not see",
     "data.types": "where the inferred type is wrong: {zip: category}",
     "data.case": "AA and aa are two labels; or merge",
+    "data.series": "the columns that name a series",
+    "data.known": "columns whose future is known, such as prices and holidays",
+    "data.season": "the steps in a season; 1 for none",
+    "split.horizon": "the steps to forecast. The last so many are the test",
     "preprocess.scale": "or standard, none",
     "split.test_size": "also: group: COLUMN, time: COLUMN, duplicates: together",
     "split.method": "a row keeps its side as others come; or random",
@@ -35,6 +39,9 @@ COMMENTS = {
     "compute.jobs": "processes; the results are the same with any number",
     "tracking.uri": "SQLite in this folder, or MLFLOW_TRACKING_URI if it is set",
 }
+OF_A_TASK: dict[Any, str] = {
+    ("forecasting", "validation.folds"): "origins, each a horizon further back"
+}
 
 
 def params_text(params: dict[str, Any]) -> str:
@@ -53,10 +60,11 @@ def params_lines(params: dict[str, Any]) -> str:
             return
         is_open = isinstance(value, dict) and value and len(path) <= depth
         line = f"{indent}{flow(path[-1])}:" + ("" if is_open else f" {flow(value)}")
-        comment = COMMENTS.get(".".join(map(str, path)))
+        key = ".".join(map(str, path))
+        comment = OF_A_TASK.get((params.get("task"), key)) or COMMENTS.get(key)
         lines.append(f"{line:<26}  # {comment}" if comment else line)
-        for key, inner in value.items() if is_open else ():
-            write((*path, key), inner)
+        for name, inner in value.items() if is_open else ():
+            write((*path, name), inner)
 
     for key, value in params.items():
         write((key,), value)

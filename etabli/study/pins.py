@@ -17,6 +17,8 @@ def _versions(study: Path, settings: Settings) -> dict[str, str]:
     paths = code_named(settings)
     paths += filter(None, [settings.data.environment])
     extras = ["torch-geometric"] if "gnn" in paths else []
+    extras += ["statsforecast"] if {"ets", "theta", "arima"} & set(paths) else []
+    extras += ["chronos-forecasting"] if "pretrained" in paths else []
     extras += ["transformers"] if settings.preprocess.text else []
     extras += ["rdkit"] if "molecule" in settings.data.types.values() else []
     return installed_versions([*required_libraries(), *foreign_libraries(paths, study), *extras])

@@ -22,7 +22,7 @@ from etabli.engine.training_set import TrainingSet
 from etabli.models.catalogue import CATALOGUE
 from etabli.settings.loader import assign, validated
 from etabli.settings.scopes import refuse_out_of_scope
-from etabli.settings.sections import Compute, Data, Reduce, Settings, Split, Step
+from etabli.settings.sections import Compute, Data, Reduce, Settings, Split, Step, Validation
 from etabli.study.custom_sources import is_custom
 from etabli.study.portfolio import add_encodings, expected_time, fitted_to_size
 from etabli.study.request import Request
@@ -44,6 +44,8 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
     paths = request.data or [layout.RAW]
     modality = recognise(paths, data)
     modality.propose_before_reading(params)
+    if isinstance(given["split"], dict) and given["split"].get("horizon"):
+        task_name = task_name or "forecasting"
     params["task"] = (
         task_name or modality.usual_task or _infer_task(modality, paths, _found(data, request))
     )
@@ -55,7 +57,7 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
     may_hash = not request.is_example and "method" not in early.split.model_fields_set
     hashed = early.model_copy(update={"split": early.split.model_copy(update={"method": "hash"})})
     # Read once, with the hashes, before it is known whether the rows are enough for them.
-    may_hash &= hashed.split.is_by_hash and modality.has_columns
+    may_hash &= hashed.split.is_by_hash and modality.has_columns and task.draws_test
     reading = (hashed if may_hash else early).model_copy(
         update={"data": _found(early.data, request)}
     )
@@ -71,6 +73,9 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
         return params, [*lines[:-1], *told, lines[-1]]
     if may_hash and _fills_the_test(dataset, early, task.target_type == "category"):
         early, params["split"]["method"] = hashed, "hash"
+    task.propose_validation(params, dataset)
+    folds = validated(Validation, _assigned(params, request)["validation"], "validation.")
+    early = early.model_copy(update={"validation": folds})
     prepared = task.prepare(dataset, _without_later_code(early))
 
     plan = prepared.plan
@@ -106,7 +111,7 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
         if model.kind in CATALOGUE and not model.params.get("source")
     }
     task.check_against(_without_later_code(settings).model_copy(update={"models": known}), training)
-    lines = _explanation(dataset, prepared, settings, inferred=not task_name)
+    lines = _explanation(dataset, prepared, settings, inferred=not given["task"])
     models = [f"Models: {listing(settings.models)}", *expected_time(settings, training)]
     return params, [*lines, "\n".join(models)]
 

@@ -17,7 +17,9 @@ from mlflow.types.schema import AnyType, ColSpec, ParamSchema, ParamSpec, Schema
 
 from etabli.core import layout
 from etabli.core.versions import DISTRIBUTION, installed_versions
+from etabli.data.series.description import Series
 from etabli.engine.trained import PREDICTIONS
+from etabli.metrics.forecasts import LEVEL
 from etabli.prediction.bundle import copy_package, write_bundle
 from etabli.prediction.stored_model import StoredModel
 from etabli.settings.sections import Settings
@@ -97,6 +99,12 @@ def _signature(stored: StoredModel) -> ModelSignature:
     and take a list of texts for one row.
     """
     plan = stored.plan
+    if plan.modality.has_history:
+        series = Series.of(plan.table)
+        places = [ColSpec(AnyType(), name) for name in (*series.keys, series.time)]
+        bounds = [ColSpec("double", name) for name in ("prediction", "lower", "upper")]
+        options = [ParamSpec("horizon", "long", 0), ParamSpec("interval", "double", LEVEL)]
+        return ModelSignature(None, Schema([*places, *bounds]), ParamSchema(options))
     predictions = layout.TRAINED / next(iter(stored.members)) / PREDICTIONS
     if not predictions.exists():  # a generator, which is asked for a number of rows
         inputs = Schema([ColSpec("long", "count"), ColSpec("long", "seed", required=False)])

@@ -11,7 +11,7 @@ import etabli
 from etabli.core.errors import EtabliError
 from etabli.core.layout import FORMAT
 from etabli.data.learned_rows import LearnedRows
-from etabli.prediction.batch import predict_file
+from etabli.prediction.batch import forecast_file, predict_file
 from etabli.prediction.samples import sample_to
 from etabli.settings.sections import ReadOptions
 from tests.stored.archives import (
@@ -51,6 +51,8 @@ def assert_answers_as_stored(model, folder, name, is_retrained=False):
     output = folder / "output.csv"
     if model.is_generator:
         sample_to(model, 8, output, 0)
+    elif model.is_forecaster:
+        forecast_file(model, None, new_rows(folder), None, 0.8, ReadOptions(), output)
     else:
         predict_file(model, new_rows(folder), output, [], ReadOptions())
     assert list(pd.read_csv(output)) == list(pd.read_csv(folder / f"answers/{name}.csv"))

@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from etabli.core.errors import EtabliError
+from tests.series import shop_study, shops
 from tests.support import BIN, customers, environment, free_port, hashes
 
 pytestmark = pytest.mark.slow
@@ -75,6 +76,14 @@ def test_training_seeds_run_there_too(study, cluster):
     settings.append("split={training_seeds: 3, validation_episodes: 5, test_episodes: 5}")
     here, there = (
         study(None, models="sarsa", settings=[*settings, *more]).run()
+        for more in ([], [f"compute.scheduler={cluster[0]}"])
+    )
+    assert hashes(here.folder / "models") == hashes(there.folder / "models")
+
+
+def test_series_are_spread_there_too(study, cluster):
+    here, there = (
+        shop_study(study, shops(30, 50), "baseline,linear_regression", *more).run()
         for more in ([], [f"compute.scheduler={cluster[0]}"])
     )
     assert hashes(here.folder / "models") == hashes(there.folder / "models")

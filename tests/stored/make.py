@@ -60,7 +60,8 @@ def make(name, recipe, program):
     for word in ("run", "promote"):
         command(program, word, cwd=study, LOGNAME=USER)
     board = json.loads((study / "metrics/leaderboard.json").read_bytes())
-    ask = ("sample", 8) if board["task"] == "generation" else ("predict", new)
+    asks = {"generation": ("sample", 8), "forecasting": ("forecast", "--future", new)}
+    ask = asks.get(board["task"], ("predict", new))
     for model in board["models"]:
         command(program, *ask, "--model", model, "-o", f"answers/{model}.csv", cwd=study)
     forget_command_path(study / "mlflow.db")

@@ -9,6 +9,7 @@ import soundfile
 from PIL import Image
 
 from tests.graphs import alcohols, bracket_trees, communities, graph_folder, shapes
+from tests.series import shops
 from tests.shop import QUERY, shop
 from tests.support import customers, spending, stripes, tiny_sentence_encoder, wishes
 
@@ -163,6 +164,14 @@ def lake(folder):
     return None, "new.csv"
 
 
+def series(folder):
+    rows = shops(2, 44)
+    is_later = rows.groupby("shop").cumcount() >= 40
+    rows[~is_later].to_csv(folder / "rows.csv", index=False)
+    rows[is_later].drop(columns=["visits", "sales"]).to_csv(folder / "new.csv", index=False)
+    return "rows.csv", "new.csv"
+
+
 def with_an_encoder(folder):
     tiny_sentence_encoder(folder / "tiny")
     return table(with_text_and_dates(spending(88)))(folder)
@@ -170,6 +179,13 @@ def with_an_encoder(folder):
 
 CUSTOMERS = customers(88)
 RECIPES = {
+    "series": Recipe(
+        series,
+        "--target sales",
+        "baseline,ets,linear_regression,gradient_boosting,ensemble",
+        ["data.known=promotion", "split.horizon=4"],
+        since=2,
+    ),
     "meanings": Recipe(
         with_an_encoder,
         "--target spent",

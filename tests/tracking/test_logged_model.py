@@ -134,6 +134,7 @@ def test_an_estimator_of_another_library_is_listed(study):
 
 
 WITH_OTHER_LIBRARIES = ["generation", "sounds", "reinforcement", "joined", "refit", "molecules"]
+WITH_OTHER_LIBRARIES += ["series"]
 WITH_NOTHING_ELSE = """
 import json, sys
 from importlib.machinery import PathFinder
@@ -142,7 +143,9 @@ PathFinder.find_spec = lambda name, *more: None if name in absent else find(name
 import mlflow
 for folder, rows in json.loads(sys.argv[2]):
     model = mlflow.pyfunc.load_model(folder).get_raw_model()
-    assert len(model.sample(2) if model.is_generator else model.predict_table(rows))
+    is_of_series = model.plan.task == "forecasting"
+    ask = (lambda rows: model.forecast(future=rows)) if is_of_series else model.predict_table
+    assert len(model.sample(2) if model.is_generator else ask(rows))
 """
 
 

@@ -20,6 +20,12 @@ FindingKind = Literal[
     "constant",
     "missing_target",
     "rare_class",
+    "gap",
+    "repeated_time",
+    "short_series",
+    "constant_series",
+    "ended_series",
+    "mostly_zeros",
 ]
 
 

@@ -126,22 +126,10 @@ class TransferClassifier(vision.VisionClassifier):
             hub.require_transformers()
 
     def check_source(self) -> None:
-        """A study can only be repeated if DVC watches its source, or a commit names it."""
-        source = in_study(str(self.source))
-        if source.exists() or str(self.source).startswith((f"{layout.CUSTOM}/", ".", "/")):
-            if not source.is_dir() or not source.resolve().is_relative_to(
-                in_study(layout.CUSTOM.name)
-            ):
-                raise EtabliError("source: copy the folder into custom/, where DVC sees it change.")
-        elif not self.revision:
-            latest = hub.latest_revision(str(self.source))
-            raise EtabliError(
-                f'revision: pin the version of {self.source}. The latest is "{latest}".'
-            )
+        hub.check_source(str(self.source), self.revision)
 
     def _location(self) -> str:
-        folder = in_study(str(self.source))
-        return str(folder) if folder.is_dir() else str(self.source)
+        return hub.location(str(self.source))
 
     def _study_network(self) -> CNNClassifier | None:
         study = Path(self._location())

@@ -27,6 +27,8 @@ def export_model(predictor: Predictor, output: Path) -> str:
         raise EtabliError("custom/ changed since the model was trained. Run `etabli run` first.")
     export_folder(stored, settings, output)
     use = "`python predict.py PATH -o FILE`"
+    if predictor.is_forecaster:
+        use = "`python predict.py -o FILE`"
     if predictor.is_generator:
         use = "`from predict import model`"
     return (

@@ -15,13 +15,15 @@ from etabli.settings.sections import Settings
 
 SCRIPT, REQUIREMENTS = "predict.py", "requirements.txt"
 FOR_FILES = ("liac-arff", "xlsxwriter")  # the small libraries of formats that no request comes in
+ANSWERS = "new.csv -o answers.csv", "`model.predict(rows)` or `model.predict_table(rows)`"
+FORECASTS = "[--history newer.csv] [--future known.csv] -o next.csv", "`model.forecast()`"
 SCRIPT_TEXT = '''\
 """A model that was exported from an Établi study.
 
     pip install -r requirements.txt
-    python predict.py new.csv -o answers.csv
+    python predict.py {}
 
-From Python: `from predict import model`, then `model.predict(rows)` or `model.predict_table(rows)`.
+From Python: `from predict import model`, then {}.
 """
 
 from pathlib import Path
@@ -54,7 +56,8 @@ def export_folder(stored: StoredModel, settings: Settings, output: Path) -> None
         versions = installed_versions(sorted(libraries))
         lines = [f"{name}=={version}\n" for name, version in versions.items()]
         write_text(Path(scratch, REQUIREMENTS), "".join(lines))
-        write_text(Path(scratch, SCRIPT), SCRIPT_TEXT)
+        use = FORECASTS if stored.plan.modality.has_history else ANSWERS
+        write_text(Path(scratch, SCRIPT), SCRIPT_TEXT.format(*use))
         for new in list(Path(scratch).iterdir()):
             if (old := output / new.name).is_dir():
                 shutil.rmtree(old)

@@ -32,6 +32,11 @@ def monitor_rows(
         raise EtabliError(
             "monitoring is for a model that answers rows, and a generator draws them."
         )
+    if predictor.is_forecaster:
+        raise EtabliError(
+            "monitoring is for a model that answers rows. Add the new steps to the data and run "
+            "again: the test then scores the latest ones."
+        )
     training = stored.learned_rows()
     groups = plan.rows(training).groups
     reliance = _reliance(stored)

@@ -18,6 +18,7 @@ from etabli.report.without_rows import SMALLEST_GROUP
 MOST_BARS = 20
 GROUP_MEASURES: tuple[str, ...] = ("selection_rate", "tpr", "fpr", "accuracy", "rmse", "mae")
 GROUP_MEASURES += ("silhouette", "flagged_share", "reconstruction_error")
+OF_FORECASTS = ["mase", "median_mase"]  # their series differ in size, so RMSE would hide these
 
 
 def leaderboard_charts(results: Results) -> Iterator[Chart]:
@@ -116,6 +117,7 @@ def groups(values: dict[str, dict[str, Any]], title: str, axes: Axes) -> None:
     largest = sorted(values, key=lambda name: -values[name]["size"])[:MOST_BARS]
     largest = [name for name in values if name in largest]
     measures = [one for one in GROUP_MEASURES if one in values[largest[0]]]
+    measures = OF_FORECASTS if OF_FORECASTS[0] in values[largest[0]] else measures
     for index, measure in enumerate(measures):
         own = np.array([values[name][measure] for name in largest], float)
         heights = np.arange(len(largest)) + 0.16 * (index - (len(measures) - 1) / 2)

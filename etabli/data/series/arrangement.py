@@ -1,0 +1,107 @@
+"""Typed rows as series: in long form, in order, and with one row for a step."""
+
+import numpy as np
+import pandas as pd
+
+from etabli.core.errors import EtabliError, counted
+from etabli.data.audit.findings import Finding
+from etabli.data.series.description import LEFT, Series
+from etabli.data.series.times import are_clock_changes
+from etabli.data.tables.columns.labels import sorted_labels
+from etabli.settings.sections import Limits
+
+LEAST_FILL = 0.02  # of the steps from a series' first row to its last
+AGGREGATE = "Sum or average the rows by period in data.query."
+
+
+def in_long_form(rows: pd.DataFrame, series: Series) -> pd.DataFrame:
+    if not (wide := [name for name in series.wide if name in rows]):
+        return rows
+    others = [name for name in rows if name not in wide]
+    long = rows.melt(others, wide, series.keys[-1], series.target, ignore_index=False)
+    return long.astype({series.keys[-1]: "str"})
+
+
+def arranged(
+    rows: pd.DataFrame, series: Series, limits: Limits
+) -> tuple[pd.DataFrame, list[Finding], list[str]]:
+    """From long form. Rows before a series' first value go; with the findings and the notes."""
+    findings, notes, frequency = [], [], series.frequency
+    is_placed = rows[[series.time, *series.keys]].notna().all(axis=1).to_numpy()
+    if not is_placed.all():
+        what = " or no ".join([series.time, *series.keys])
+        message = f"Left out {counted((~is_placed).sum(), 'row')} with no {what}, "
+        message += f"first on line {rows.index[~is_placed][0]}."
+        findings.append(Finding("gap", series.time, message, int((~is_placed).sum())))
+    rows = rows[is_placed]
+    if not (is_open := frequency.is_open(rows[series.time])).all():
+        closed = counted((~is_open).sum(), "row")
+        notes.append(f"Left out {closed} at times that the series, {frequency.name}, do not have.")
+    rows = rows[is_open]
+    steps = series.steps(rows)
+    on_steps = frequency.times(steps)
+    if (moved := on_steps != rows[series.time].to_numpy()).any() and frequency.size % 1 == 0:
+        notes.append(
+            f"In {counted(moved.sum(), 'row')}, {series.time} is moved to the nearest step."
+        )
+    ranks = [_ranks(rows[key]) for key in reversed(series.keys)]
+    rows = rows.assign(**{series.time: on_steps}).iloc[np.lexsort((steps, *ranks))]
+    rows = _with_steps_left(_one_row_a_step(rows, series, findings, notes), series)
+    if rows.empty:
+        raise EtabliError(f"{series.target!r} is missing in every row.")
+    _refuse_emptiness(rows, series, limits)
+    return rows, findings, notes
+
+
+def _ranks(labels: pd.Series) -> np.ndarray:
+    return np.asarray(pd.Index(sorted_labels(labels.unique())).get_indexer(labels))
+
+
+def _one_row_a_step(
+    rows: pd.DataFrame, series: Series, findings: list[Finding], notes: list[str]
+) -> pd.DataFrame:
+    place = [*series.keys, series.time]
+    if not (is_repeat := rows.duplicated(place).to_numpy()).any():
+        return rows
+    repeats, frequency = rows[is_repeat], series.frequency
+    if frequency.is_within_a_day and frequency.offset is None:
+        is_clock = are_clock_changes(repeats[series.time].to_numpy())
+        if is_clock.all():
+            notes.append("An hour stands twice where the clocks went back, and is averaged.")
+            repeats = repeats[:0]
+    if len(repeats):
+        message = (
+            f"{counted(len(repeats), 'row')} with a time that the series already "
+            f"has, first on line {repeats.index[0]} ({series.place_of(repeats.iloc[0])}). "
+            "Their numbers are averaged. If they are other series, name the columns that tell "
+            "them apart in data.series; to add them up, use data.query."
+        )
+        findings.append(Finding("repeated_time", series.time, message, len(repeats)))
+    groups = rows.groupby(np.cumsum(~is_repeat))
+    numbers = [name for name in rows.select_dtypes("number") if name not in place]
+    merged = groups.first().assign(**groups[numbers].mean())
+    return merged.set_axis(rows.index[~is_repeat])
+
+
+def _with_steps_left(rows: pd.DataFrame, series: Series) -> pd.DataFrame:
+    steps, codes = series.steps(rows), series.codes(rows)
+    valued = pd.Series(steps).where(rows[series.target].notna().to_numpy()).groupby(codes)
+    is_kept = steps >= valued.transform("min").to_numpy()
+    left = (valued.transform("max").to_numpy() - steps)[is_kept].astype(int)
+    return rows[is_kept].assign(**{LEFT: left})
+
+
+def _refuse_emptiness(rows: pd.DataFrame, series: Series, limits: Limits) -> None:
+    past = rows[rows[LEFT] >= 0]
+    codes = series.codes(past)
+    cells = int((past[LEFT].groupby(codes).max() + 1).sum())
+    if len(past) >= LEAST_FILL * cells and cells - len(past) <= limits.empty_cells:
+        return
+    gaps = np.where(np.diff(codes) == 0, -np.diff(past[LEFT]), 0)
+    before, after = (past.iloc[gaps.argmax() + n] for n in (0, 1))
+    raise EtabliError(
+        f"{series.time!r} is not evenly spaced: {series.frequency.name}, only {len(past):,} of "
+        f"{cells:,} steps have a row. The longest gap is from {series.place_of(before)} (line "
+        f"{before.name}) to {series.place_of(after)} (line {after.name}). Correct a wrong time. "
+        + AGGREGATE
+    )

@@ -1,0 +1,186 @@
+"""From a long or a wide table to series, with their frequency, season and horizon."""
+
+import json
+import re
+from dataclasses import asdict
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from etabli.core.errors import EtabliError, listing, located
+from etabli.data.dataset import Dataset, Suggestion
+from etabli.data.schema import Column, Schema, find_column
+from etabli.data.series.arrangement import arranged, in_long_form
+from etabli.data.series.description import LEFT, Series, codes_of
+from etabli.data.series.frequency import Frequency, are_days, frequency_of
+from etabli.data.series.season import season_of
+from etabli.data.series.times import offsets_in, periods_in, shifted
+from etabli.data.tables.ingestion import keep_chosen, typed_dataset
+from etabli.data.tables.origin import origin_of
+from etabli.data.tables.readers.table import unique_names
+from etabli.settings.sections import Data, Split
+
+TIME_NAME = re.compile(
+    r"(time|date)?[ _]?(step|time|t|period|index|idx)|year|week|day|ds|date", re.I
+)
+MOST_KEYS, MOST_CANDIDATES, MOST_REPEATS = 3, 12, 0.05
+USUAL_HORIZON = 10  # where there is no season
+WIDE_KEY, WIDE_TARGET = "series", "value"
+
+
+def ingest_series(paths: list[Path], data: Data, split: Split) -> Dataset:
+    # Store 7 is a name, and no quantity.
+    named = {name: "category" for name in data.series if not find_column(name, data.derive)}
+    data = data.model_copy(update={"types": data.types | named})
+    origin = origin_of(paths, data, "number")
+    dataset = typed_dataset(origin, None, data, split, "number")
+    schema, cells = dataset.schema, origin.converter.table.cells
+    keys = [schema.column(name, "data.series") for name in data.series]
+    time = _time_column(schema, cells, split, keys)
+    offsets = np.full(len(cells), np.nan)
+    if time in cells and (periods := periods_in(cells[time])) is not None:
+        dataset.rows[time], schema.columns[time] = periods, Column(type="date")
+    elif time in cells and schema.columns[time].type == "date":
+        offsets = offsets_in(cells[time])
+    if (type_ := schema.columns[time].held_as) not in ("date", "number"):
+        raise EtabliError(
+            f"split.time: {time!r} is read as {type_}, which has no order. "
+            "Name a column of dates or step numbers, or set its type in data.types."
+        )
+    dataset.rows[LEFT] = offsets  # through data.where, in a column that is free until later
+    rows = keep_chosen(dataset, data).rows
+    offsets, rows = rows.pop(LEFT).to_numpy(), as_labels(rows, keys)
+
+    ignored = [schema.column(name, "data.ignore") for name in data.ignore]
+    known = [schema.column(name, "data.known") for name in data.known]
+    roles = {"split.time": [time], "data.series": keys, "data.known": known}
+    _refuse_two_roles(roles | {"data.target": schema.targets, "data.ignore": ignored})
+    if not keys and (found := _keys_for(rows.drop(columns=[*schema.targets, *ignored]), time)):
+        reason = f"that tells apart the rows of one {time}"
+        dataset.suggested["series"] = Suggestion(json.dumps(found, ensure_ascii=False), reason)
+    has_keys = bool(keys or "series" in dataset.suggested)
+    targets = schema.targets or _numbers(schema, [time, *keys, *known, *ignored], has_keys)
+    with located("split.time"):
+        rows[time], frequency = _frequency(rows[time], offsets, codes_of(rows, keys))
+    read = schema.model_copy(deep=True, update={"targets": []})
+    series = Series(read=read, time=time, keys=keys, target=targets[0], frequency=frequency)
+    series.known = known
+    if len(targets) > 1:
+        key, series.target = unique_names([*schema.columns, WIDE_KEY, WIDE_TARGET])[-2:]
+        series.keys, series.wide = [*keys, key], targets
+        schema.columns = {n: one for n, one in schema.columns.items() if n not in targets}
+        schema.columns |= {key: Column(type="category"), series.target: Column(type="number")}
+        dataset.source.notes.append(f"Each of these is a series: {listing(targets, 8)}.")
+    rows, findings, notes = arranged(in_long_form(rows, series), series, data.limits)
+    dataset.source.notes += notes + _settle_lengths(rows, series, data, split)
+    # Rows after a series' last value are of use only for what they tell in advance.
+    dataset.rows = rows if known else rows[rows[LEFT] >= 0]
+    schema.targets, schema.modality = [series.target], "series"
+    schema.details = {"series": series.model_dump(), "findings": list(map(asdict, findings))}
+    return dataset
+
+
+def as_labels(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """A derived key may be a number."""
+    made = [key for key in keys if key in rows and rows[key].dtype != "str"]
+    spelt = {key: rows[key].astype("str").str.removesuffix(".0") for key in made}
+    return rows.assign(**spelt)
+
+
+def _time_column(schema: Schema, cells: pd.DataFrame, split: Split, keys: list[str]) -> str:
+    if split.time:
+        return schema.column(split.time, "split.time")
+    free = {n: one for n, one in schema.columns.items() if n not in (*schema.targets, *keys)}
+    dates = [
+        name
+        for name, one in free.items()
+        if one.type == "date" or (name in cells and periods_in(cells[name]) is not None)
+    ]
+    numbers = [name for name, one in free.items() if one.type == "number"]
+    found = dates or list(filter(TIME_NAME.fullmatch, numbers))
+    found = found or [name for name in numbers if _counts_up(cells.get(name))]
+    if len(found) != 1:
+        raise EtabliError(
+            "split.time: name the column of dates or step numbers, such as with "
+            f"--set split.time=date. It may be one of: {listing(found or free, 30)}."
+        )
+    return found[0]
+
+
+def _counts_up(cells: pd.Series | None) -> bool:
+    return cells is not None and (pd.to_numeric(cells, errors="coerce").diff() == 1).mean() > 0.8
+
+
+def _refuse_two_roles(roles: dict[str, list[str]]) -> None:
+    for (first, these), (second, those) in combinations(roles.items(), 2):
+        for name in (name for name in these if name in those):
+            raise EtabliError(f"{first}: {name!r} is in {second} too. Take it off one of them.")
+
+
+def _keys_for(rows: pd.DataFrame, time: str) -> list[str]:
+    """The fewest columns that tell apart the rows of one time, and that stay the same over time."""
+    if rows[time].duplicated().mean() <= MOST_REPEATS:
+        return []
+    counts = rows.drop(columns=time).select_dtypes(["str", "number"]).nunique()
+    is_name = [rows[name].dtype == "str" or (rows[name] % 1 == 0).all() for name in counts.index]
+    counts = counts[np.array(is_name, bool) & (counts > 1) & (counts <= len(rows) / 3)]
+    # What takes one value at a time, as a holiday does, tells nothing apart.
+    names = [name for name in counts.index if rows.groupby(time)[name].nunique().max() > 1]
+    found = [
+        (rows.groupby(list(some)).ngroups, sum(rows[n].dtype != "str" for n in some), size, some)
+        for size in range(1, MOST_KEYS + 1)
+        for some in combinations(names[:MOST_CANDIDATES], size)
+        if rows.duplicated([time, *some]).mean() <= MOST_REPEATS
+    ]
+    best = min(found, default=None, key=lambda one: one[:3])
+    most_at_once = rows[time].value_counts().max()
+    return list(best[3]) if best and best[0] <= min(3 * most_at_once, len(rows) / 3) else []
+
+
+def _numbers(schema: Schema, taken: list[str], has_keys: bool) -> list[str]:
+    """What to forecast, where no target is named."""
+    found = [
+        name
+        for name, one in schema.columns.items()
+        if one.held_as == "number" and not (one.is_index or one.is_made or name in taken)
+    ]
+    if not found or (has_keys and len(found) > 1):
+        raise EtabliError(
+            "data.target: name the column to forecast, such as with --target. "
+            f"The columns are: {listing(schema.columns, 40)}."
+        )
+    return found
+
+
+def _frequency(
+    times: pd.Series, offsets: np.ndarray, codes: np.ndarray
+) -> tuple[pd.Series, Frequency]:
+    """Days are those of the local clock. Shorter steps are counted in UTC, which skips none."""
+    there, has_offsets = times.notna().to_numpy(), not np.isnan(offsets).all()
+    if has_offsets and are_days(times[there], codes[there]):
+        times, has_offsets = shifted(times, offsets), False
+    frequency = frequency_of(times[there], codes[there])
+    if has_offsets:
+        frequency.offset = int(np.nan_to_num(offsets[there][times[there].argmax()]))
+    return times, frequency
+
+
+def _settle_lengths(rows: pd.DataFrame, series: Series, data: Data, split: Split) -> list[str]:
+    """The season and the horizon, in place. No value of the test has a say."""
+    rows = rows[rows[LEFT] >= 0]
+    length = int(rows[LEFT].groupby(series.codes(rows)).max().median()) + 1
+    longest = split.horizon or max(length // 5, 1)
+    season, source, notes = data.season or series.frequency.season, "the dates", []
+    if season is None:
+        before, source = rows[rows[LEFT] >= longest], "the values"
+        season = season_of(series.panel(before).histories()) if len(before) else 1
+    series.horizon = split.horizon or min(season if season > 1 else USUAL_HORIZON, longest)
+    if not data.season and 1 < season >= length - series.horizon:
+        notes.append(f"Most series are too short to show a season of {season} steps.")
+        season = 1
+    series.season = season
+    said = f"a season of {season} steps" if season > 1 else "no season"
+    source = "" if data.season or season == 1 else f", from {source}"
+    return [f"{series.time} runs {series.frequency.name}, with {said}{source}.", *notes]

@@ -1,0 +1,177 @@
+"""The test's scores and their intervals, and what the report draws of the forecasts."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from etabli.core.errors import counted
+from etabli.data.rows import Rows
+from etabli.data.series.description import LEFT, Series
+from etabli.engine.evaluation_outputs import Evaluation, Listing
+from etabli.engine.leaderboard import leaderboard
+from etabli.engine.measurements import Measurements, groups_of, in_their_order
+from etabli.engine.selection import Selection
+from etabli.engine.trained import Trained
+from etabli.engine.training_set import TrainingSet
+from etabli.metrics.bootstrap import resample
+from etabli.metrics.forecasts import LEVEL
+from etabli.metrics.weighted import Scorer, Scores, unweighted
+from etabli.models.catalogue import is_baseline
+from etabli.settings.sections import Settings
+from etabli.tasks.forecasting.bands import bounds_of, is_inside
+from etabli.tasks.forecasting.origins import table_of
+from etabli.tasks.forecasting.scored_rows import ScoredRows
+from etabli.tasks.forecasting.selection import validated
+
+SHOWN_SERIES, SHOWN_HORIZONS = 4, 4
+FEWEST_TRUSTED_SERIES, FEWEST_COMPARED_ORIGINS = 30, 4
+HIGHEST = {"coverage": 1, "smape": 200}
+
+
+def answers_of(
+    name: str,
+    selection: Selection,
+    predicted: np.ndarray,
+    about: pd.DataFrame,
+    level: float = LEVEL,
+) -> dict[str, np.ndarray]:
+    choice = selection.models[name]
+    assert choice.conformal and choice.widening is not None
+    bounds = bounds_of(predicted, about, choice.conformal, choice.widening, level)
+    return {"prediction": predicted} | bounds
+
+
+def evaluate_forecasts(
+    settings: Settings,
+    training: TrainingSet,
+    trained: dict[str, Trained],
+    selection: Selection,
+    test: Rows,
+    headline: list[str],
+) -> Evaluation:
+    series, rows = Series.of(training.plan.table), ScoredRows.of_test(training, test)
+    answers, scorers = {}, {}
+    for name in selection.models:
+        predicted = selection.saved(name, trained, "test")[rows.places]
+        answers[name] = answers_of(name, selection, predicted, rows.about)
+        scorers[name] = rows.scorer(predicted, is_inside(rows.actual, answers[name]))
+    scored = replace(test[rows.places], groups=rows.about.series.to_numpy())
+    measured, count = Measurements(scorers, scored, settings), rows.about.series.nunique()
+    warnings = []
+    if count == 1:
+        warnings = _by_origins(measured, settings, training, trained, selection)
+        headline = [one for one in headline if one != "median_mase"]
+    elif count < FEWEST_TRUSTED_SERIES:
+        warnings = measured.small_test_warning(unit="series")
+    baselines = [name for name, one in selection.models.items() if is_baseline(one.kind)]
+    rivals = dict(zip(("best", "baseline"), (selection.best, *baselines), strict=False))
+
+    results, tables = {}, {}
+    for name, scorer in scorers.items():
+        results[name] = measured.of(name, selection.metric, rivals)
+        for column, groups in groups_of(scored, training, settings).items():
+            table = {"values": _scores_by(groups.to_numpy(), scorer).to_dict("index")}
+            results[name].setdefault("groups", {})[column] = in_their_order(table, training, column)
+        by_step = _scores_by(rows.about.ahead.to_numpy(), scorer)
+        curves = {one: list(by_step[one].dropna().items()) for one in ("mase", "mae", "coverage")}
+        tables[name] = trained[name].curves | {"by_step": curves}
+        tables[name]["series"] = {f"test_{key}_by_step": one for key, one in curves.items()}
+    sizes = {"train": len(training.rows), "test": len(scored)}
+    board = leaderboard(settings, selection, sizes, headline, results, warnings)
+    board["series"] = {"count": count, "time": series.time, "frequency": series.frequency.name}
+    board["series"] |= {"season": series.season, "horizon": series.horizon}
+    board["series"]["origins"] = len(training.validation.folds)
+
+    best = pd.DataFrame(answers[selection.best]).assign(**rows.about.reset_index(drop=True))
+    each = _each_series(best, table_of(scored), series)
+    shown = _shown(each, best, table_of(scored), table_of(training.rows), series)
+    listings = [_forecast_listing(best, table_of(scored), series, count == 1)]
+    if count > 1:
+        title = f"The series that {selection.best} forecast worst"
+        listed = each.rename(columns={one: f"test_{one}" for one in ("mase", "mae", "coverage")})
+        listings.insert(0, Listing("series", title, listed, digits=4))
+    return Evaluation(board, {"models": tables, "forecasts": shown}, listings)
+
+
+def _scores_by(labels: np.ndarray, scorer: Scorer) -> pd.DataFrame:
+    rows = {}
+    for label in np.unique(labels).tolist():
+        is_own = (labels == label)[:, None] * 1.0
+        rows[label] = {"size": int(is_own.sum())} | {k: v[0] for k, v in scorer(is_own).items()}
+    return pd.DataFrame.from_dict(rows, orient="index")
+
+
+def _by_origins(
+    measured: Measurements,
+    settings: Settings,
+    training: TrainingSet,
+    trained: dict[str, Trained],
+    selection: Selection,
+) -> list[str]:
+    """The test is one origin: its score varies √n times as much as the mean of validation's n."""
+    rows, metric = ScoredRows.of_validation(training), str(selection.metric)
+    scorers = {name: validated(name, trained, rows, metric).scorer for name in selection.models}
+    count = len(np.unique(rows.origins))
+    drawn = resample(scorers, rows.origins, settings.evaluate.resamples, settings.seed)
+
+    def around_the_test(name: str) -> Scores:
+        whole = unweighted(scorers[name], len(rows.places))
+        stretch = np.sqrt(count) if count > 1 else np.nan
+        moved = {k: (drawn[name][k] - whole[k]) * stretch for k in whole}
+        return {k: one + measured.scores[name][k] for k, one in moved.items()}
+
+    measured.resampled = {name: around_the_test(name) for name in scorers}
+    measured.limits = {name: (0, HIGHEST.get(name, np.inf)) for name in drawn[selection.best]}
+    measured.is_conclusive = count >= FEWEST_COMPARED_ORIGINS
+    return [
+        "With one series, the test is one forecast. The scores' intervals come from how they "
+        f"varied over {counted(count, 'origin')} in validation, and are rough."
+    ]
+
+
+def _each_series(best: pd.DataFrame, test: pd.DataFrame, series: Series) -> pd.DataFrame:
+    """By the series' numbers, from the worst."""
+    errors, firsts = best.prediction - best.actual, test.iloc[best.drop_duplicates("series").index]
+    is_covered = is_inside(best.actual.to_numpy(), {k: best[k] for k in ("lower", "upper")})
+    parts = {"mase": errors.abs() / best.naive_error, "mae": errors.abs(), "bias": errors}
+    each = pd.DataFrame(parts | {"coverage": is_covered}).groupby(best.series).mean()
+    each.insert(0, "series", [series.name_of(row) for row in firsts.to_dict("records")])
+    return each.sort_values(["mase", "mae"], ascending=False, kind="stable")
+
+
+def _shown(
+    each: pd.DataFrame, best: pd.DataFrame, test: pd.DataFrame, train: pd.DataFrame, series: Series
+) -> dict[str, list[dict[str, Any]]]:
+    ranked = each.index[each.mase.notna()] if each.mase.notna().any() else each.index
+    middle = max((len(ranked) - SHOWN_SERIES) // 2, 0)
+    chosen = {"typical": ranked[middle : middle + SHOWN_SERIES]}
+    if len(ranked) > SHOWN_SERIES:
+        chosen["worst"] = ranked[:SHOWN_SERIES]
+    reach = series.horizon + max(SHOWN_HORIZONS * series.horizon, 3 * series.season, 24)
+
+    def drawn(number: int) -> dict[str, Any]:
+        own = best[best.series == number]
+        ahead = test.iloc[own.index]
+        is_own = (train[series.keys] == ahead[series.keys].iloc[0]).all(axis=1)
+        before = train[is_own & (train[LEFT] < reach)]
+        return {
+            "name": each.series[number],
+            "mase": each.mase[number],
+            "history": {
+                "times": list(series.frequency.written(before[series.time])),
+                "values": before[series.target].to_numpy(),
+            },
+            "times": list(series.frequency.written(ahead[series.time])),
+        } | own[["actual", "prediction", "lower", "upper"]].to_dict("list")
+
+    return {sort: list(map(drawn, numbers)) for sort, numbers in chosen.items()}
+
+
+def _forecast_listing(
+    best: pd.DataFrame, test: pd.DataFrame, series: Series, is_in_report: bool
+) -> Listing:
+    rows = series.named(test, best[["actual", "prediction", "lower", "upper"]], as_text=True)
+    title = "The best model's forecast of the test, with its 80% interval"
+    return Listing("forecasts", title, rows, is_in_report, facts=0)

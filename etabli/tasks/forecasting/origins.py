@@ -1,0 +1,60 @@
+"""An origin: the history before it, and the rows that are forecast from it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from etabli.data.rows import Rows
+from etabli.data.series.description import AHEAD, LEFT, Series
+
+FEWEST_STEPS = 2  # of a history that validation forecasts from
+
+
+def table_of(rows: Rows) -> pd.DataFrame:
+    return pd.concat([rows.features, rows.targets, rows.others[[LEFT]]], axis=1)
+
+
+def steps_back(fold: int, folds: int, horizon: int) -> int:
+    """From a series' last value to the origin of a fold. The folds are in the order of time."""
+    return (folds - fold + 1) * horizon
+
+
+def is_forecast_from(back: int, table: pd.DataFrame, series: Series) -> np.ndarray:
+    """A mask of the rows that are scored, from an origin so many steps before each series' end."""
+    left = table[LEFT].to_numpy()
+    first = pd.Series(left).groupby(series.codes(table)).transform("max").to_numpy()
+    is_ahead = (left < back) & (left >= back - series.horizon)
+    return np.asarray(is_ahead & (first - back + 1 >= FEWEST_STEPS) & table[series.target].notna())
+
+
+@dataclass
+class Origin:
+    history: pd.DataFrame  # of every series, for a model to learn from
+    asked: pd.DataFrame  # each of a series that has some history
+    series: Series
+
+    @classmethod
+    def of(cls, back: int, table: pd.DataFrame, asked: pd.DataFrame, series: Series) -> Self:
+        asked = asked.assign(**{AHEAD: back - asked[LEFT]})
+        return cls(table[table[LEFT] >= back], asked, series)
+
+    def rows(self) -> pd.DataFrame:
+        """Of the series that are asked about."""
+        rows = self.series.with_history(self.asked, self.history)
+        codes = self.series.codes(rows)
+        return rows[np.isin(codes, codes[rows[AHEAD] > 0])]
+
+
+def has_history(asked: pd.DataFrame, table: pd.DataFrame, series: Series) -> np.ndarray:
+    codes = series.codes(pd.concat([table[series.keys], asked[series.keys]]))
+    return np.isin(codes[len(table) :], codes[: len(table)])
+
+
+def yardsticks(rows: pd.DataFrame, series: Series) -> pd.DataFrame:
+    """For each row that lies ahead, what its history says that no model has a part in."""
+    panel, ahead = series.panel(rows), rows[AHEAD].to_numpy()
+    codes = series.codes(rows)[ahead > 0]
+    found = {"naive_error": panel.naive_errors, "spread": panel.spreads, "floor": panel.floors}
+    return pd.DataFrame({"ahead": ahead[ahead > 0]} | {k: one[codes] for k, one in found.items()})

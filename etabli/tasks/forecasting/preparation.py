@@ -1,0 +1,134 @@
+"""The test and the origins of validation; and each column's role, from the training rows."""
+
+import numpy as np
+import pandas as pd
+
+from etabli.core.errors import EtabliError, counted, listing
+from etabli.data.audit.findings import Finding, audit_record
+from etabli.data.audit.series_shapes import series_findings
+from etabli.data.dataset import Dataset
+from etabli.data.partition import Folds, Partition, ValidationFolds
+from etabli.data.plan import Plan, TargetColumn
+from etabli.data.ranges import ranges_of
+from etabli.data.series.description import LEFT, Series
+from etabli.engine.preparation import Prepared
+from etabli.settings.sections import Settings
+from etabli.tasks.forecasting.origins import FEWEST_STEPS, is_forecast_from, steps_back
+
+USABLE = ("number", "category", "boolean", "tags")
+MOST_FOLDS, FEWEST_FOLDS, MANY_SERIES = 8, 3, 30
+
+
+def prepare_series(dataset: Dataset, settings: Settings) -> Prepared:
+    rows, schema = dataset.rows, dataset.schema.model_copy(deep=True)
+    series, left = Series.of(schema), dataset.rows[LEFT].to_numpy()
+    train = np.flatnonzero(left >= series.horizon)
+    test, later = np.flatnonzero((left < series.horizon) & (left >= 0)), np.flatnonzero(left < 0)
+    _require_room(rows, series)
+    table = rows.iloc[train]
+    findings = [Finding(**one) for one in schema.details.pop("findings")]
+    notes = _settle_roles(table, series, dataset, settings, findings)
+    count = min(settings.validation.folds, int(left.max() + 1 - FEWEST_STEPS) // series.horizon - 1)
+    if count < settings.validation.folds and "folds" in settings.validation.model_fields_set:
+        notes.append(f"The series are long enough for only {counted(count, 'origin')}.")
+    folds = _folds(table, series, count)
+    schema.details["series"] = series.model_dump()
+    told = [series.time, *series.keys, *series.static, *series.known, *series.past]
+    features = [name for name in schema.columns if name in told]
+    measured = {name: schema.columns[name].held_as for name in series.known + series.past}
+    plan = Plan(
+        task=settings.task,
+        table=schema,
+        features=features,
+        targets=[TargetColumn(name=series.target)],
+        time=series.time,
+        ranges=ranges_of(table, measured | {series.target: "number"}),
+    )
+    more, remarks = series_findings(rows[left >= 0], series)
+    audit = audit_record(dataset, features, findings + more, notes + remarks)
+    return Prepared(plan, Partition(train, test, later, ValidationFolds(folds, folds)), None, audit)
+
+
+def _require_room(rows: pd.DataFrame, series: Series) -> None:
+    steps = int(rows[LEFT].max()) + 1
+    if (most := (steps - FEWEST_STEPS) // 2) < series.horizon:
+        raise EtabliError(
+            f"split.horizon: the longest series has {counted(steps, 'step')}, too few for a test "
+            f"of {series.horizon}, as many for validation, and a history. "
+            + (f"Write at most {most}." if most > 0 else "Forecasting needs more.")
+        )
+
+
+def _folds(table: pd.DataFrame, series: Series, count: int) -> Folds:
+    number = np.full(len(table), -1, np.int32)
+    for fold in range(count):
+        number[is_forecast_from(steps_back(fold, count, series.horizon), table, series)] = fold
+    if (number < 0).all():
+        raise EtabliError(
+            f"{series.target!r} has no value in the steps that validation would score, just "
+            "before the test. Change split.horizon, or raise validation.folds."
+        )
+    return Folds(number, forward=True)
+
+
+def usual_folds(table: pd.DataFrame, series: Series) -> int:
+    """Few series need many origins. Each leaves most series half their history, and two seasons."""
+    lengths = table[LEFT].groupby(series.codes(table)).max() + 1 - series.horizon
+    length = int(lengths.median())
+    room = (length - max(length // 2, 2 * series.season)) // series.horizon
+    return int(np.clip(room, 2, FEWEST_FOLDS if len(lengths) >= MANY_SERIES else MOST_FOLDS))
+
+
+def _settle_roles(
+    table: pd.DataFrame,
+    series: Series,
+    dataset: Dataset,
+    settings: Settings,
+    findings: list[Finding],
+) -> list[str]:
+    """In place; with what to tell of it."""
+    schema, codes = dataset.schema, series.codes(table)
+    taken = {series.time, series.target, *series.keys}
+    taken |= {series.read.column(name, "data.ignore") for name in settings.data.ignore}
+    stated, series.known, unread = series.known, [], []
+    for name, column in schema.columns.items():
+        if name in taken or (column.is_index and name not in stated):
+            continue
+        if column.held_as not in USABLE:
+            unread.append(name)
+        elif table[name].nunique(dropna=False) == 1:
+            message = f"{name} has one value in all training rows and is left out."
+            findings.append(Finding("constant", name, message))
+        elif series.keys and table[name].groupby(codes).nunique(dropna=False).max() == 1:
+            series.static.append(name)
+        else:
+            (series.known if name in stated else series.past).append(name)
+    for name in (name for name in stated if name in unread):
+        raise EtabliError(
+            f"data.known: {name!r} is read as {schema.columns[name].type}, and a forecast takes "
+            "numbers and labels. Give it another type in data.types."
+        )
+    _refuse_known_from_the_past(series, stated)
+    series.blank_in = [name for name in series.known if table[name].isna().any()]
+    roles = {
+        "Known in advance": series.known,
+        "Seen only in the past, unless data.known names them": series.past,
+        "The same throughout a series": series.static,
+        "Left out, as they are neither numbers nor labels": unread,
+    }
+    notes = [f"{said}: {listing(names, 12)}." for said, names in roles.items() if names]
+    # A key's labels tell something only if they are few, or if several series share one.
+    most = min(settings.preprocess.max_categories, max(codes.max() + 1, 2))
+    series.static += [key for key in series.keys if 1 < table[key].nunique() <= most]
+    return notes
+
+
+def _refuse_known_from_the_past(series: Series, stated: list[str]) -> None:
+    allowed = {series.time, *series.keys, *series.static, *stated}
+    for name in series.known:
+        sources = series.read.with_sources([name])
+        if late := [n for n in sources if n not in allowed and not series.read.columns[n].is_made]:
+            raise EtabliError(
+                f"data.known: {name!r} is derived from {listing(map(repr, late))}, which is not "
+                "known in advance. Name that too if it is, or take this off the list."
+            )
