@@ -49,11 +49,11 @@ STUDIES = {
         f"data.known=[{STALLION_KNOWN}]",
     ),
     # These had no part in any choice.
-    "retail": from_r("tsibbledata/aus_retail", "Turnover", 12),
-    "electricity": from_r(
-        "tsibbledata/vic_elec", "Demand", 48, "split.time=Time", "data.known=[Holiday]"
-    ),
     "housing": from_r("ggplot2/txhousing", "sales", 6, "split.time=date"),
+    "gasoline": from_r("fpp3/us_gasoline", "Barrels", 13),
+    "calls": from_r("fpp3/bank_calls", "Calls", 169),
+    "births": from_r("mosaicData/Births", "births", 28),
+    "weather": from_r("nycflights13/weather", "temp", 24),
 }
 
 
