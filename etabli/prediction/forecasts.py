@@ -15,6 +15,7 @@ from etabli.core.errors import EtabliError, counted, listing, located
 from etabli.data.dataset import read_rows
 from etabli.data.modality import NewRows
 from etabli.data.ranges import far_values
+from etabli.data.schema import find_column
 from etabli.data.series.arrangement import arranged, in_long_form
 from etabli.data.series.description import AHEAD, LEFT, Series
 from etabli.data.series.modality import SeriesModality
@@ -97,6 +98,9 @@ class Forecast:
         table = joined(modality.read_new(given, plan, self.options))
         rows, notes = modality.typed(table, wanted, plan, self.options)
         self.notes += notes
+        schema = [*self.series.read.columns, *plan.table.columns]
+        if self.series.wide and (new := [n for n in table.cells if not find_column(n, schema)]):
+            self.notes.append(f"Not read, as the study has none: {listing(map(repr, new), 5)}.")
         return rows
 
     def _rows(self, history: NewRows | None) -> pd.DataFrame:
@@ -184,7 +188,8 @@ class Forecast:
                 f"a forecast needs {listing(map(repr, known))} for each {series.time} from "
                 f"{first} to {last}. Give them in --future."
             )
-        with located("the data" if future is None else _name_of(future, "future")):
+        where = f"with no --future, {listing(map(repr, known))} must come from the data"
+        with located(where if future is None else _name_of(future, "future")):
             if future is not None:
                 later = self._read(future, [*series.keys, series.time, *known])
                 _require(later, [series.time, *known])
@@ -225,10 +230,14 @@ class Forecast:
                 + (", …" if is_absent.sum() > 5 else ".")
             )
         found = found[~is_dropped]
-        for name in (name for name in known if name not in series.blank_in):
-            if (is_blank := found[name].isna()).any():
-                place_ = series.place_of(found[is_blank].iloc[0])
-                raise EtabliError(f"{name!r} has no value for {place_}.")
+        for name in (name for name in known if found[name].isna().any()):
+            blank = (
+                f"{name!r} has no value for {series.place_of(found[found[name].isna()].iloc[0])}"
+            )
+            if name not in series.blank_in:
+                raise EtabliError(f"{blank}.")
+            if found[name].dtype.kind == "f":  # a blank among labels is a label, such as no holiday
+                self.notes.append(f"{blank}. The last one before it stands in.")
         return found
 
 

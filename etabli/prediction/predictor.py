@@ -322,7 +322,9 @@ class Predictor:
                 "a generator predicts nothing. Draw rows from it with `etabli sample`."
             )
         if self.is_forecaster:
-            raise EtabliError("a forecaster answers no rows. Use `etabli forecast`, or `forecast`.")
+            raise EtabliError(
+                "this model continues series, and takes no rows. Use `etabli forecast`."
+            )
         plan = self.plan.model_copy(update={"features": [*self.plan.features, *also]})
         return plan.modality.read_new(rows, plan, options)
 

@@ -77,6 +77,8 @@ MONTHS = pd.period_range("2019-01", periods=36, freq="M")
         (MONTHS.strftime("%Y%m").astype(int), "2022-01-01"),
         (MONTHS.strftime("%b %Y"), "2022-01-01"),
         (pd.date_range("2020-06-01", periods=40, freq="7D").strftime("%G-W%V"), "2021-03-08"),
+        (pd.date_range("2020-06-01", periods=40, freq="7D").strftime("%G%V"), "2021-03-08"),
+        (MONTHS.strftime("%b-%y"), "2022-01-01"),
         (np.arange(1980, 2020), "2020"),
         (pd.date_range("2023-03-01", periods=60, **PARIS), "2023-04-30"),
         (pd.date_range("2021-01-01", periods=40, freq="MS", tz="Asia/Tokyo"), "2024-05-01"),
@@ -163,6 +165,8 @@ EVENTS = pd.Timestamp("2024") + pd.to_timedelta(np.random.default_rng(0).integer
     ("rows", "given", "message"),
     [
         (one_series(EVENTS), [], "not evenly spaced.*data.query"),
+        (one_series(pd.date_range("2020", periods=48, freq="SMS")), [], "not evenly spaced"),
+        (pd.DataFrame({"year": MONTHS.year, "month": MONTHS.month, "y": 1.5}), [], "make_date"),
         (one_series(np.arange(20) ** 2), [], "split.time: name the column"),
         (one_series(np.arange(20)), ["split.time=when", "split.horizon=12"], "at most 9"),
         (one_series(list("abcdefgh")), ["split.time=when"], "has no order"),
@@ -186,3 +190,25 @@ def test_a_known_column_that_gives_the_target_away_is_a_leak(study):
     rows = shops().assign(revenue=lambda rows: 3 * rows.sales)
     made = shop_study(study, rows, "baseline", "data.known=[promotion, revenue]").prepare()
     assert made.flagged("leak") == ["revenue"]
+
+
+def test_an_outage_just_before_the_test_costs_one_origin(study):
+    rows = one_series(pd.date_range("2024", periods=60)).drop(range(54, 57))
+    made = study(rows, "y", "baseline", ["split.horizon=3", "validation.folds=3"]).run()
+    scored = etabli.Study(made.folder).predictions("validation")
+    assert made.board["series"]["origins"] == 2 and list(scored.prediction) == list(rows.y[41:47])
+
+
+@pytest.mark.parametrize(
+    ("rules", "names", "told"),
+    [
+        (("W-MON", "W-THU"), "ab", "is moved to the nearest step"),
+        (("D", "D"), (1.5, 2.5), "runs daily"),
+        (("D", "W-MON"), "ab", "(b), no two rows are one step apart"),
+    ],
+)
+def test_series_are_told_apart_though_their_times_or_names_are_odd(study, rules, names, told):
+    parts = [one_series(pd.date_range("2024", periods=30, freq=rule)) for rule in rules]
+    rows = pd.concat(one.assign(shop=name) for one, name in zip(parts, names, strict=True))
+    said = "\n".join(study(rows, "y", "baseline", ["split.horizon=2"]).explanation)
+    assert 'Wrote data.series: ["shop"]' in said and told in said

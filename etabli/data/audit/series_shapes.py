@@ -24,10 +24,17 @@ def series_findings(rows: pd.DataFrame, series: Series) -> tuple[list[Finding], 
         if chosen.any():
             names = listing((series.name_of(row) for _, row in firsts[chosen][:3].iterrows()))
             names += ", …" * bool(chosen.sum() > 3)
-            who = f"In {counted(chosen.sum(), 'series', 'series')} ({names})" if series.keys else ""
-            message = f"{who}, {what}" if who else what[0].upper() + what[1:]
+            who = f"In {counted(chosen.sum(), 'series', 'series')} ({names}), " * bool(series.keys)
+            message = (who or "In this series, ") + what
             findings.append(Finding(kind, series.target, f"{message}. {treatment}"))
 
+    strides = (-rows[LEFT].groupby(codes).diff()).groupby(codes)
+    add(
+        "gap",
+        ((strides.min() > 1) & (strides.count() > 2)).to_numpy(),
+        "no two rows are one step apart",
+        f"All are forecast {series.frequency.name}: one of another frequency needs its own study.",
+    )
     add(
         "short_series",
         lengths <= 0,

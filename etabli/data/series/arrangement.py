@@ -8,10 +8,11 @@ from etabli.data.audit.findings import Finding
 from etabli.data.series.description import LEFT, Series
 from etabli.data.series.times import are_clock_changes
 from etabli.data.tables.columns.labels import sorted_labels
+from etabli.data.tables.readers.table import as_text
 from etabli.settings.sections import Limits
 
-LEAST_FILL = 0.02  # of the steps from a series' first row to its last
-AGGREGATE = "Sum or average the rows by period in data.query."
+LEAST_FILL = 0.02  # of a series' steps that have a row, and of its rows that follow one another
+FEWEST_GAPS = 10  # to call the times uneven
 
 
 def in_long_form(rows: pd.DataFrame, series: Series) -> pd.DataFrame:
@@ -37,12 +38,16 @@ def arranged(
     if not (is_open := frequency.is_open(rows[series.time])).all():
         closed = counted((~is_open).sum(), "row")
         notes.append(f"Left out {closed} at times that the series, {frequency.name}, do not have.")
-    rows = rows[is_open]
+    if (rows := rows[is_open]).empty:
+        raise EtabliError(f"no row has a {series.time} that the series, {frequency.name}, have.")
     steps = series.steps(rows)
     on_steps = frequency.times(steps)
     if (moved := on_steps != rows[series.time].to_numpy()).any() and frequency.size % 1 == 0:
+        first = rows[moved].iloc[0]
         notes.append(
-            f"In {counted(moved.sum(), 'row')}, {series.time} is moved to the nearest step."
+            f"In {counted(moved.sum(), 'row')}, {series.time} is moved to the nearest step, which "
+            f"forecasts keep to: on line {first.name}, from {as_text(first[series.time])} to "
+            f"{frequency.written(on_steps[moved][:1])[0]}."
         )
     ranks = [_ranks(rows[key]) for key in reversed(series.keys)]
     rows = rows.assign(**{series.time: on_steps}).iloc[np.lexsort((steps, *ranks))]
@@ -95,13 +100,14 @@ def _refuse_emptiness(rows: pd.DataFrame, series: Series, limits: Limits) -> Non
     past = rows[rows[LEFT] >= 0]
     codes = series.codes(past)
     cells = int((past[LEFT].groupby(codes).max() + 1).sum())
-    if len(past) >= LEAST_FILL * cells and cells - len(past) <= limits.empty_cells:
-        return
     gaps = np.where(np.diff(codes) == 0, -np.diff(past[LEFT]), 0)
+    is_even = (gaps > 0).sum() < FEWEST_GAPS or (gaps == 1).sum() >= LEAST_FILL * (gaps > 0).sum()
+    if is_even and len(past) >= LEAST_FILL * cells and cells - len(past) <= limits.empty_cells:
+        return
     before, after = (past.iloc[gaps.argmax() + n] for n in (0, 1))
     raise EtabliError(
         f"{series.time!r} is not evenly spaced: {series.frequency.name}, only {len(past):,} of "
         f"{cells:,} steps have a row. The longest gap is from {series.place_of(before)} (line "
-        f"{before.name}) to {series.place_of(after)} (line {after.name}). Correct a wrong time. "
-        + AGGREGATE
+        f"{before.name}) to {series.place_of(after)} (line {after.name}). Correct a wrong time, "
+        "or sum the rows by period in data.query."
     )

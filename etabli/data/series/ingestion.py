@@ -35,8 +35,13 @@ def ingest_series(paths: list[Path], data: Data, split: Split) -> Dataset:
     named = {name: "category" for name in data.series if not find_column(name, data.derive)}
     data = data.model_copy(update={"types": data.types | named})
     origin = origin_of(paths, data, "number")
+    cells = origin.converter.table.cells
+    # Nor is 202401, if it is the time.
+    may_be_time = [find_column(split.time, list(cells))] if split.time else cells.columns[:10]
+    named = {n: "category" for n in may_be_time if n and periods_in(cells[n]) is not None}
+    data = data.model_copy(update={"types": data.types | named})
     dataset = typed_dataset(origin, None, data, split, "number")
-    schema, cells = dataset.schema, origin.converter.table.cells
+    schema = dataset.schema
     keys = [schema.column(name, "data.series") for name in data.series]
     time = _time_column(schema, cells, split, keys)
     offsets = np.full(len(cells), np.nan)
@@ -99,12 +104,20 @@ def _time_column(schema: Schema, cells: pd.DataFrame, split: Split, keys: list[s
         if one.type == "date" or (name in cells and periods_in(cells[name]) is not None)
     ]
     numbers = [name for name, one in free.items() if one.type == "number"]
+    if not dates and (year := find_column("year", numbers)):
+        for part, month in (("month", "{}"), ("quarter", "3 * {} - 2")):
+            if name := find_column(part, numbers):
+                day = find_column("day", numbers) or 1
+                raise EtabliError(
+                    "split.time: the time stands in several columns. Join them, such as with "
+                    f"--set 'data.derive.date=make_date({year}, {month.format(name)}, {day})'."
+                )
     found = dates or list(filter(TIME_NAME.fullmatch, numbers))
     found = found or [name for name in numbers if _counts_up(cells.get(name))]
     if len(found) != 1:
         raise EtabliError(
             "split.time: name the column of dates or step numbers, such as with "
-            f"--set split.time=date. It may be one of: {listing(found or free, 30)}."
+            f"--set split.time=NAME. The columns are: {listing(schema.columns, 30)}."
         )
     return found[0]
 
@@ -122,14 +135,19 @@ def _refuse_two_roles(roles: dict[str, list[str]]) -> None:
 def _keys_for(rows: pd.DataFrame, time: str) -> list[str]:
     """The fewest columns that tell apart the rows of one time, and that stay the same over time."""
     if rows[time].duplicated().mean() <= MOST_REPEATS:
-        return []
-    counts = rows.drop(columns=time).select_dtypes(["str", "number"]).nunique()
-    is_name = [rows[name].dtype == "str" or (rows[name] % 1 == 0).all() for name in counts.index]
-    counts = counts[np.array(is_name, bool) & (counts > 1) & (counts <= len(rows) / 3)]
+        return _keys_by_order(rows, time)
+    counts = rows.drop(columns=time).select_dtypes(["str", "number"]).nunique(dropna=False)
+    names = list(counts.index[(counts > 1) & (counts <= len(rows) / 3)])
+    names.sort(key=lambda name: rows[name].dtype != "str")
     # What takes one value at a time, as a holiday does, tells nothing apart.
-    names = [name for name in counts.index if rows.groupby(time)[name].nunique().max() > 1]
+    names = [name for name in names if rows.groupby(time)[name].nunique(dropna=False).max() > 1]
     found = [
-        (rows.groupby(list(some)).ngroups, sum(rows[n].dtype != "str" for n in some), size, some)
+        (
+            codes_of(rows, list(some)).max() + 1,
+            sum(rows[n].dtype != "str" for n in some),
+            size,
+            some,
+        )
         for size in range(1, MOST_KEYS + 1)
         for some in combinations(names[:MOST_CANDIDATES], size)
         if rows.duplicated([time, *some]).mean() <= MOST_REPEATS
@@ -137,6 +155,16 @@ def _keys_for(rows: pd.DataFrame, time: str) -> list[str]:
     best = min(found, default=None, key=lambda one: one[:3])
     most_at_once = rows[time].value_counts().max()
     return list(best[3]) if best and best[0] <= min(3 * most_at_once, len(rows) / 3) else []
+
+
+def _keys_by_order(rows: pd.DataFrame, time: str) -> list[str]:
+    """Series that share no time still show: the file goes back in time where a label changes."""
+    goes_back = (rows[time] < rows[time].shift()).to_numpy()
+    for name, labels in rows.select_dtypes("str").items():
+        changes = (labels != labels.shift()).to_numpy()
+        if goes_back.any() and changes[goes_back].all() and changes.sum() <= len(rows) / 3:
+            return [str(name)] * bool(changes.sum() == labels.nunique())
+    return []
 
 
 def _numbers(schema: Schema, taken: list[str], has_keys: bool) -> list[str]:

@@ -18,9 +18,11 @@ PERIODS = [
         rf"{YEAR}[ _-]?W(?P<week>\d\d?)",
         rf"{YEAR}[ _-]?M(?P<month>0?[1-9]|1[0-2])",
         rf"{MONTH}/{YEAR}",
-        rf"{YEAR}{MONTH}(?P<day>[0-3]\d)?",  # as step numbers, these would leap at each new year
+        rf"{YEAR}{MONTH}(?P<day>[0-3]\d)?",  # as step numbers, these two would leap each year
+        rf"{YEAR}(?P<week>[0-5]\d)",
     )
 ]
+SHORT_MONTH = r"[A-Za-z]{3}-\d\d"  # as a spreadsheet shows one
 OFFSET = r"\d:\d\d[\d:.]* ?(?:Z|(?:GMT|UTC)?(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?)$"
 
 
@@ -28,6 +30,11 @@ def periods_in(cells: pd.Series) -> np.ndarray | None:
     """The first day of each, if every cell that has a value names a period in one form."""
     codes, distinct = pd.factorize(cells, use_na_sentinel=False)
     texts = text_column(distinct)
+    if len(texts) > 1 and texts[texts != ""].str.fullmatch(SHORT_MONTH).all():
+        # Jan-23 is a month if Feb-23 follows it, and a day if Jan-24 does.
+        months = pd.to_datetime(texts, format="%b-%y", errors="coerce")
+        if (months.dt.month.diff() != 0).mean() > 0.9 and months.notna().any():
+            return np.asarray(months.to_numpy("datetime64[us]")[codes])
     for form in PERIODS:
         if (texts != "").any() and all(not text or form.fullmatch(text) for text in texts):
             try:

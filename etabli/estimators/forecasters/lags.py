@@ -34,6 +34,12 @@ class Lags:
     def __init__(self, panel: Panel) -> None:
         self.panel, self.season, self.values = panel, panel.season, panel.values
 
+    @property
+    def width(self) -> int:
+        """About how many features a case has."""
+        panel = self.panel
+        return 50 + 7 * panel.known.shape[1] + 6 * panel.past.shape[1] + panel.static.shape[1]
+
     def drawn(self, most: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """The origins and the steps ahead of cases whose truth is in the history."""
         panel = self.panel
@@ -143,7 +149,7 @@ class Lags:
         return units
 
     def _columns(self, origins: np.ndarray, ahead: np.ndarray, bases: np.ndarray) -> np.ndarray:
-        panel, found = self.panel, [np.empty(0)][:0]
+        panel, found = self.panel, list[np.ndarray]()
         span, targets = max(2 * self.season, 12), origins + ahead
         places = {"known": (targets, bases, origins), "past": (origins, origins - 1, bases)}
         for role, cells in places.items():

@@ -12,6 +12,7 @@ from etabli.estimators.forecasters.base import Forecaster
 from etabli.estimators.forecasters.lags import LARGEST, Cases, Lags
 
 FEWEST_CASES, CASES_AT_ONCE = 8, 200_000
+MOST_CELLS = 25_000_000  # of all the cases, so that many columns cost cases and not memory
 REWEIGHINGS, SMALLEST_ERROR = 4, 0.2
 PENALTY_OF_A_STEP = 200  # on how far one step's line strays from that of all steps
 NOT_FOR_LIGHTGBM = ("n_estimators", "max_cases", "random_state")
@@ -40,7 +41,8 @@ class PooledForecaster(Forecaster):
 
     def learn(self, panel: Panel) -> None:
         lags = Lags(panel)
-        origins, ahead = lags.drawn(self.max_cases, np.random.default_rng(self.random_state))
+        most = min(self.max_cases, MOST_CELLS // lags.width)
+        origins, ahead = lags.drawn(most, np.random.default_rng(self.random_state))
         self.reach_ = int(ahead.max()) if len(ahead) >= FEWEST_CASES else 0
         if self.reach_:
             cases = lags.cases(origins, ahead)
@@ -69,8 +71,9 @@ def _least_absolute(X: np.ndarray, y: np.ndarray, penalty: float) -> np.ndarray:
     """Ridge regression, reweighed so that a wild case counts by its size and not by its square."""
     weights = 1 / np.maximum(np.abs(y), 1)
     for _ in range(REWEIGHINGS):
-        weighed = X * (weights / weights.mean())[:, None]
-        line = np.linalg.solve(weighed.T @ X + penalty * np.eye(X.shape[1]), weighed.T @ y)
+        roots = np.sqrt(weights / weights.mean())
+        rows = X * roots[:, None]
+        line = np.linalg.solve(rows.T @ rows + penalty * np.eye(X.shape[1]), rows.T @ (roots * y))
         weights = 1 / np.maximum(np.abs(y - X @ line), SMALLEST_ERROR)
     return line
 

@@ -80,7 +80,7 @@ class ThetaForecaster(StatisticalForecaster):
 
     Examples
     --------
-    >>> panel = Panel.of([[10, 20] * 12], horizon=2, season=2)
+    >>> panel = Panel.of([[10, 20, 40, 30] * 6], horizon=2, season=4)
     >>> ThetaForecaster().fit(panel).predict(panel).round()
     array([[10., 20.]])
     """

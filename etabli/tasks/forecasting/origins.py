@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from etabli.data.partition import Folds
 from etabli.data.rows import Rows
 from etabli.data.series.description import AHEAD, LEFT, Series
 
@@ -16,9 +17,10 @@ def table_of(rows: Rows) -> pd.DataFrame:
     return pd.concat([rows.features, rows.targets, rows.others[[LEFT]]], axis=1)
 
 
-def steps_back(fold: int, folds: int, horizon: int) -> int:
-    """From a series' last value to the origin of a fold. The folds are in the order of time."""
-    return (folds - fold + 1) * horizon
+def steps_back(table: pd.DataFrame, folds: Folds, horizon: int) -> list[int]:
+    """From a series' last value to the origin of each fold, in the order of time."""
+    lefts = table[LEFT].groupby(folds.number).max().drop(-1, errors="ignore")
+    return [int(left // horizon + 1) * horizon for left in lefts]
 
 
 def is_forecast_from(back: int, table: pd.DataFrame, series: Series) -> np.ndarray:

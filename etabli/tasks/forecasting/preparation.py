@@ -13,7 +13,7 @@ from etabli.data.ranges import ranges_of
 from etabli.data.series.description import LEFT, Series
 from etabli.engine.preparation import Prepared
 from etabli.settings.sections import Settings
-from etabli.tasks.forecasting.origins import FEWEST_STEPS, is_forecast_from, steps_back
+from etabli.tasks.forecasting.origins import FEWEST_STEPS, is_forecast_from
 
 USABLE = ("number", "category", "boolean", "tags")
 MOST_FOLDS, FEWEST_FOLDS, MANY_SERIES = 8, 3, 30
@@ -61,8 +61,8 @@ def _require_room(rows: pd.DataFrame, series: Series) -> None:
 
 def _folds(table: pd.DataFrame, series: Series, count: int) -> Folds:
     number = np.full(len(table), -1, np.int32)
-    for fold in range(count):
-        number[is_forecast_from(steps_back(fold, count, series.horizon), table, series)] = fold
+    for back in range((count + 1) * series.horizon, series.horizon, -series.horizon):
+        number[is_forecast_from(back, table, series)] = number.max() + 1
     if (number < 0).all():
         raise EtabliError(
             f"{series.target!r} has no value in the steps that validation would score, just "

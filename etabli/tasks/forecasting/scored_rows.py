@@ -25,9 +25,8 @@ class ScoredRows:
     def of_validation(cls, training: TrainingSet) -> Self:
         series, table = Series.of(training.plan.table), table_of(training.rows)
         folds, codes, parts = training.validation.folds, series.codes(table), []
-        for fold in np.unique(folds.number[folds.number >= 0]):
+        for fold, back in enumerate(steps_back(table, folds, series.horizon)):
             own = np.flatnonzero(folds.number == fold)
-            back = steps_back(fold, len(folds), series.horizon)
             about = yardsticks(Origin.of(back, table, table.iloc[own], series).rows(), series)
             parts.append(about.assign(series=codes[own], origin=fold).set_axis(own))
         about = pd.concat(parts).sort_index()

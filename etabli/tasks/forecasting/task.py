@@ -32,6 +32,7 @@ from etabli.tasks.forecasting.selection import select_forecaster, validated
 
 # For `etabli init` to write a kind. One takes about 0.05, 0.01 and 0.4 seconds.
 MOST_FITS = {"ets": 10_000, "theta": 50_000, "arima": 120}
+CASES_OF_ALL_FITS = 1_200_000  # of boosting
 
 
 class Forecasting(Task):
@@ -110,6 +111,13 @@ class Forecasting(Task):
 
     def propose(self, params: dict[str, Any], plan: Plan, rows: int) -> None:
         params["preprocess"].pop("scale")
+        # More origins, each with fewer cases, take the same time.
+        cases = CASES_OF_ALL_FITS // (params["validation"]["folds"] + 1) // 1_000 * 1_000
+        if rows * Series.of(plan.table).horizon <= cases:
+            return
+        for model in params["models"].values():
+            if model["kind"] == "gradient_boosting":
+                model["params"]["max_cases"] = min(cases, CASES_OF_ALL_FITS // 4)
 
     def propose_validation(self, params: dict[str, Any], dataset: Dataset) -> None:
         series = Series.of(dataset.schema)

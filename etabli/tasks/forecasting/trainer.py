@@ -117,8 +117,8 @@ def train_forecaster(
     series, model = Series.of(training.plan.table), settings.models[name]
     told = test[[*series.keys, series.time, *series.known, LEFT]]
     trainer = SeriesTrainer(name, settings, training.plan, table_of(training.rows), told)
-    params, count = params_of(model, settings.task), len(training.validation.folds)
-    backs = [series.horizon, *(steps_back(fold, count, series.horizon) for fold in range(count))]
+    params, folds = params_of(model, settings.task), training.validation.folds
+    backs = [series.horizon, *steps_back(trainer.table, folds, series.horizon)]
     record: dict[str, Any] = {}
     with workers_for(trainer, settings.compute) as workers:
         if model.search:
