@@ -1,15 +1,14 @@
-"""The test's scores and their intervals, and what the report draws of the forecasts."""
+"""The test's scores, with their intervals and comparisons."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from etabli.core.errors import counted
 from etabli.data.rows import Rows
-from etabli.data.series.description import LEFT, Series
-from etabli.engine.evaluation_outputs import Evaluation, Listing
+from etabli.data.series.description import Series
+from etabli.engine.evaluation_outputs import Evaluation
 from etabli.engine.leaderboard import leaderboard
 from etabli.engine.measurements import Measurements, groups_of, in_their_order
 from etabli.engine.selection import Selection
@@ -21,11 +20,11 @@ from etabli.metrics.weighted import Scorer, Scores, unweighted
 from etabli.models.catalogue import is_baseline
 from etabli.settings.sections import Settings
 from etabli.tasks.forecasting.bands import bounds_of, is_inside
+from etabli.tasks.forecasting.each_series import series_by_series
 from etabli.tasks.forecasting.origins import table_of
 from etabli.tasks.forecasting.scored_rows import ScoredRows
 from etabli.tasks.forecasting.selection import validated
 
-SHOWN_SERIES, SHOWN_HORIZONS = 4, 4
 FEWEST_TRUSTED_SERIES, FEWEST_COMPARED_ORIGINS = 30, 4
 HIGHEST = {"coverage": 1, "smape": 200}
 
@@ -85,13 +84,8 @@ def evaluate_forecasts(
     board["series"]["origins"] = len(training.validation.folds)
 
     best = pd.DataFrame(answers[selection.best]).assign(**rows.about.reset_index(drop=True))
-    each = _each_series(best, table_of(scored), series)
-    shown = _shown(each, best, table_of(scored), table_of(training.rows), series)
-    listings = [_forecast_listing(best, table_of(scored), series, count == 1)]
-    if count > 1:
-        title = f"The series that {selection.best} forecast worst"
-        listed = each.rename(columns={one: f"test_{one}" for one in ("mase", "mae", "coverage")})
-        listings.insert(0, Listing("series", title, listed, digits=4))
+    sides = table_of(scored), table_of(training.rows)
+    shown, listings = series_by_series(selection.best, best, *sides, series)
     return Evaluation(board, {"models": tables, "forecasts": shown}, listings)
 
 
@@ -129,49 +123,3 @@ def _by_origins(
         "With one series, the test is one forecast. The scores' intervals come from how they "
         f"varied over {counted(count, 'origin')} in validation, and are rough."
     ]
-
-
-def _each_series(best: pd.DataFrame, test: pd.DataFrame, series: Series) -> pd.DataFrame:
-    """By the series' numbers, from the worst."""
-    errors, firsts = best.prediction - best.actual, test.iloc[best.drop_duplicates("series").index]
-    is_covered = is_inside(best.actual.to_numpy(), {k: best[k] for k in ("lower", "upper")})
-    parts = {"mase": errors.abs() / best.naive_error, "mae": errors.abs(), "bias": errors}
-    each = pd.DataFrame(parts | {"coverage": is_covered}).groupby(best.series).mean()
-    each.insert(0, "series", [series.name_of(row) for row in firsts.to_dict("records")])
-    return each.sort_values(["mase", "mae"], ascending=False, kind="stable")
-
-
-def _shown(
-    each: pd.DataFrame, best: pd.DataFrame, test: pd.DataFrame, train: pd.DataFrame, series: Series
-) -> dict[str, list[dict[str, Any]]]:
-    ranked = each.index[each.mase.notna()] if each.mase.notna().any() else each.index
-    middle = max((len(ranked) - SHOWN_SERIES) // 2, 0)
-    chosen = {"typical": ranked[middle : middle + SHOWN_SERIES]}
-    if len(ranked) > SHOWN_SERIES:
-        chosen["worst"] = ranked[:SHOWN_SERIES]
-    reach = series.horizon + max(SHOWN_HORIZONS * series.horizon, 3 * series.season, 24)
-
-    def drawn(number: int) -> dict[str, Any]:
-        own = best[best.series == number]
-        ahead = test.iloc[own.index]
-        is_own = (train[series.keys] == ahead[series.keys].iloc[0]).all(axis=1)
-        before = train[is_own & (train[LEFT] < reach)]
-        return {
-            "name": each.series[number],
-            "mase": each.mase[number],
-            "history": {
-                "times": list(series.frequency.written(before[series.time])),
-                "values": before[series.target].to_numpy(),
-            },
-            "times": list(series.frequency.written(ahead[series.time])),
-        } | own[["actual", "prediction", "lower", "upper"]].to_dict("list")
-
-    return {sort: list(map(drawn, numbers)) for sort, numbers in chosen.items()}
-
-
-def _forecast_listing(
-    best: pd.DataFrame, test: pd.DataFrame, series: Series, is_in_report: bool
-) -> Listing:
-    rows = series.named(test, best[["actual", "prediction", "lower", "upper"]], as_text=True)
-    title = "The best model's forecast of the test, with its 80% interval"
-    return Listing("forecasts", title, rows, is_in_report, facts=0)
