@@ -70,8 +70,6 @@ class Forecast:
         elif future is not None:
             self.notes.append("The future is not read, since data.known names no column in use.")
         rows = series.with_history(asked, before)
-        codes = series.codes(rows)
-        rows = rows[np.isin(codes, codes[rows[AHEAD] > 0])]
         about = yardsticks(rows, series)
         answers = answers_of(stored.name, stored.selection, stored.outputs(rows), about, level)
         return series.named(asked, answers, as_text)
@@ -160,7 +158,7 @@ class Forecast:
     def _note_gaps(self, rows: pd.DataFrame, new: pd.DataFrame) -> None:
         series = self.series
         there = rows[rows[series.target].notna()]
-        sizes = np.where(np.diff(series.codes(there)) == 0, -np.diff(there[LEFT]) - 1, 0)
+        sizes = np.maximum(series.strides(there) - 1, 0)
         sizes *= there[series.time].to_numpy()[1:] >= new[series.time].min()
         if sizes.any():
             self.notes.append(
@@ -198,11 +196,7 @@ class Forecast:
                 later[series.time] = series.frequency.times(series.steps(later))
             asked = self._matched(asked, later)
         self.notes += far_values(asked[known], self.stored.plan.ranges)
-        self.notes += [
-            f"{name}: {counted(len(cells), 'row')} with a category not seen in training "
-            f"({listing(map(repr, cells.unique()), 5)})."
-            for name, cells in self.stored.model.unseen(asked).items()
-        ]
+        self.notes += self.stored.unseen_notes(asked)
         return asked
 
     def _matched(self, asked: pd.DataFrame, later: pd.DataFrame) -> pd.DataFrame:

@@ -14,7 +14,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from etabli.core.custom_code import allow_custom_code
-from etabli.core.errors import EtabliError, counted, listing, located
+from etabli.core.errors import EtabliError, listing, located
 from etabli.core.extras import require_extra
 from etabli.data.modality import NewRows
 from etabli.data.ranges import far_values
@@ -344,11 +344,7 @@ class Predictor:
             raise EtabliError("there are no rows to predict.")
         allow_custom_code(self.stored.study)
         rows, more = self.plan.modality.completed(rows, wanted, table, self._edges)
-        notes += more + [
-            f"{name}: {counted(len(cells), 'row')} with a category not seen in training "
-            f"({listing(map(repr, cells.unique()), 5)})."
-            for name, cells in self._model.unseen(rows[self.plan.features]).items()
-        ]
+        notes += more + self.stored.unseen_notes(rows[self.plan.features])
         notes += far_values(rows, self.plan.ranges)
         if len(rows) >= FEWEST_TO_CALL_EMPTY and (empty := list(rows.columns[rows.isna().all()])):
             notes.append(f"No row has a value in {listing(map(repr, empty), 5)}.")

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from etabli.core import layout
 from etabli.core.custom_code import allow_custom_code
-from etabli.core.errors import EtabliError
+from etabli.core.errors import EtabliError, counted, listing
 from etabli.core.files import at_key, load_yaml
 from etabli.core.fingerprints import digest
 from etabli.core.phrases import refitted
@@ -87,6 +87,13 @@ class StoredModel:
         allow_custom_code(self.study)
         with threadpool_limits(1):
             return model.outputs(features)
+
+    def unseen_notes(self, features: pd.DataFrame) -> list[str]:
+        return [
+            f"{name}: {counted(len(cells), 'row')} with a category not seen in training "
+            f"({listing(map(repr, cells.unique()), 5)})."
+            for name, cells in self.model.unseen(features).items()
+        ]
 
     def answers(self, outputs: np.ndarray) -> dict[str, Any]:
         return task_of(self.plan).answers(self.plan, self.choice, outputs)

@@ -7,6 +7,7 @@ from etabli.core.errors import listing
 from etabli.core.files import write_text
 from etabli.core.terminal import say
 from etabli.core.versions import installed_versions, required_libraries
+from etabli.models.catalogue import CATALOGUE
 from etabli.models.libraries import code_named, foreign_libraries
 from etabli.settings.sections import Settings
 
@@ -16,9 +17,7 @@ HEADING = "# The versions that made this study's results. `etabli run` keeps the
 def _versions(study: Path, settings: Settings) -> dict[str, str]:
     paths = code_named(settings)
     paths += filter(None, [settings.data.environment])
-    extras = ["torch-geometric"] if "gnn" in paths else []
-    extras += ["statsforecast"] if {"ets", "theta", "arima"} & set(paths) else []
-    extras += ["chronos-forecasting"] if "pretrained" in paths else []
+    extras = [name for path in paths if path in CATALOGUE for name in CATALOGUE[path].libraries]
     extras += ["transformers"] if settings.preprocess.text else []
     extras += ["rdkit"] if "molecule" in settings.data.types.values() else []
     return installed_versions([*required_libraries(), *foreign_libraries(paths, study), *extras])

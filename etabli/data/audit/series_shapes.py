@@ -74,7 +74,7 @@ def series_findings(rows: pd.DataFrame, series: Series) -> tuple[list[Finding], 
 
 def _gaps(rows: pd.DataFrame, series: Series) -> tuple[list[Finding], list[str]]:
     there, frequency = rows[rows[series.target].notna()], series.frequency
-    sizes = np.where(np.diff(series.codes(there)) == 0, -np.diff(there[LEFT]) - 1, 0)
+    sizes = np.maximum(series.strides(there) - 1, 0)
     starts, notes = frequency.times(series.steps(there)[:-1] + 1), []
     if frequency.is_within_a_day and frequency.offset is None:
         is_hour = sizes * np.timedelta64(int(frequency.size), "us") == np.timedelta64(1, "h")

@@ -98,9 +98,8 @@ def _with_steps_left(rows: pd.DataFrame, series: Series) -> pd.DataFrame:
 
 def _refuse_emptiness(rows: pd.DataFrame, series: Series, limits: Limits) -> None:
     past = rows[rows[LEFT] >= 0]
-    codes = series.codes(past)
-    cells = int((past[LEFT].groupby(codes).max() + 1).sum())
-    gaps = np.where(np.diff(codes) == 0, -np.diff(past[LEFT]), 0)
+    cells = int((past[LEFT].groupby(series.codes(past)).max() + 1).sum())
+    gaps = series.strides(past)
     is_even = (gaps > 0).sum() < FEWEST_GAPS or (gaps == 1).sum() >= LEAST_FILL * (gaps > 0).sum()
     if is_even and len(past) >= LEAST_FILL * cells and cells - len(past) <= limits.empty_cells:
         return

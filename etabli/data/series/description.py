@@ -44,6 +44,10 @@ class Series(Pickled, BaseModel):
     def steps(self, rows: pd.DataFrame) -> np.ndarray:
         return self.frequency.steps(rows[self.time])
 
+    def strides(self, rows: pd.DataFrame) -> np.ndarray:
+        """The steps from each arranged row to the next; 0 where that is of another series."""
+        return np.where(np.diff(self.codes(rows)) == 0, -np.diff(rows[LEFT]), 0)
+
     def name_of(self, row: Any) -> str:
         """Of the series that this row is of."""
         return " / ".join(str(row[key]) for key in self.keys) or self.target
@@ -66,9 +70,11 @@ class Series(Pickled, BaseModel):
         )
 
     def with_history(self, asked: pd.DataFrame, history: pd.DataFrame) -> pd.DataFrame:
-        """What a model answers. Of the asked rows, it gets only what is known in advance."""
+        """What a model answers: the asked series' histories, and what is known of their future."""
         told = asked[[*self.keys, self.time, *self.known, AHEAD]]
-        return pd.concat([history.assign(**{AHEAD: 0}), told], ignore_index=True)
+        rows = pd.concat([history.assign(**{AHEAD: 0}), told], ignore_index=True)
+        codes = self.codes(rows)
+        return rows[np.isin(codes, codes[rows[AHEAD] > 0])]
 
     def panel(self, rows: pd.DataFrame, encoders: dict[str, Encode] | None = None) -> Panel:
         """Its series are in the order of `codes`. `encoders` has one for each role to be read."""

@@ -43,10 +43,7 @@ class Origin:
         return cls(table[table[LEFT] >= back], asked, series)
 
     def rows(self) -> pd.DataFrame:
-        """Of the series that are asked about."""
-        rows = self.series.with_history(self.asked, self.history)
-        codes = self.series.codes(rows)
-        return rows[np.isin(codes, codes[rows[AHEAD] > 0])]
+        return self.series.with_history(self.asked, self.history)
 
 
 def has_history(asked: pd.DataFrame, table: pd.DataFrame, series: Series) -> np.ndarray:

@@ -68,7 +68,8 @@ class Forecasting(Task):
                 f"{key}: a forecast's test is the last split.horizon steps of each series, and "
                 "validation rolls back from there. Remove it."
             )
-        for key in ("split.group",) * bool(split.group) + ("data.id",) * bool(settings.data.id):
+        naming = {"split.group": split.group, "data.id": settings.data.id}
+        for key in filter(naming.get, naming):
             raise EtabliError(f"{key}: name the columns that tell series apart in data.series.")
         unused: dict[str, object] = {
             "data.positive": settings.data.positive,

@@ -180,11 +180,13 @@ def _answer(trainer: SeriesTrainer, order: Order) -> Answer:
 def _try(trainer: SeriesTrainer, order: tuple[Params, int, str]) -> float | str:
     params, back, metric = order
     origin, series = trainer.origin(back), trainer.series
+    every = slice(0, len(origin.asked))
     try:
-        forecasts = _answer(trainer, (params, back, slice(0, len(origin.asked)))).forecasts
+        forecasts = _answer(trainer, (params, back, every)).forecasts
     except EtabliError as error:
         return str(error)
-    actual, about = origin.asked[series.target].to_numpy(), yardsticks(origin.rows(), series)
+    actual = origin.asked[series.target].to_numpy()
+    about = yardsticks(trainer.rows(back, every), series)
     naive_errors, runs = about.naive_error.to_numpy(), series.codes(origin.asked)
     scorer = forecast_scorer(actual, forecasts, naive_errors, actual * np.nan, runs)
     return unweighted(scorer, len(actual))[metric]
