@@ -1,1 +1,1 @@
-"""What earlier releases called things, and how they stored them. Nothing else knows that."""
+"""What earlier releases called things, and how they stored them."""

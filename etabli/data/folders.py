@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
 
-from etabli.core.errors import EtabliError
+from etabli.core.errors import EtabliError, counted, listing
 from etabli.data.archives import (
     ZIP,
     check_decompressed,
@@ -86,6 +86,11 @@ def _members(content: bytes, limits: Limits) -> list[File]:
 def _read_tar(archive: tarfile.TarFile, member: tarfile.TarInfo) -> bytes:
     stream = archive.extractfile(member)
     return stream.read() if stream else b""
+
+
+def notes_on_skipped(others: list[File]) -> list[str]:
+    names = listing((one.name for one in others), 5)
+    return [f"Skipped {counted(len(others), 'file')} of another kind: {names}."] if others else []
 
 
 def classes_of(files: list[File]) -> list[str | None]:

@@ -57,33 +57,16 @@ class Modality(ABC):
     @abstractmethod
     def read(
         cls,
-        path: Path,
-        test_path: Path | None,
-        data: Data,
-        split: Split,
-        target_type: ColumnType | None,
-    ) -> Dataset:
-        """Its schema names this modality. A `target_type` of None leaves that to inference."""
-
-    @classmethod
-    def read_several(
-        cls,
         paths: list[Path],
         test_path: Path | None,
         data: Data,
         split: Split,
         target_type: ColumnType | None,
     ) -> Dataset:
-        """Stacked, or as the tables of data.query."""
-        raise EtabliError(
-            "data.path: only tables can be stacked. Put it all in one file or folder."
-        )
+        """Several `paths` are stacked, or are the tables of data.query.
 
-    @classmethod
-    def read_any(cls, paths: list[Path], test_path: Path | None, data: Data, *more: Any) -> Dataset:
-        if data.query or len(paths) > 1:
-            return cls.read_several(paths, test_path, data, *more)
-        return cls.read(paths[0], test_path, data, *more)
+        Its schema names this modality. A `target_type` of None leaves that to inference.
+        """
 
     @abstractmethod
     def read_new(self, rows: NewRows, plan: Plan, options: ReadOptions) -> Iterable[Table]:
@@ -151,6 +134,15 @@ class Modality(ABC):
     def write(self, rows: pd.DataFrame, output: Path | None) -> tuple[str, Path] | None:
         """Write generated rows. Unless they were printed, say what one is called, and where."""
         raise NotImplementedError
+
+
+def only_path(paths: list[Path], data: Data) -> Path:
+    """For data that is no table."""
+    if data.query or len(paths) > 1:
+        raise EtabliError(
+            "data.path: only tables can be stacked. Put it all in one file or folder."
+        )
+    return paths[0]
 
 
 def modality_named(name: str) -> type[Modality]:

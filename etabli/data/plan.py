@@ -51,8 +51,7 @@ class Plan(BaseModel):
     @property
     def inputs(self) -> list[str]:
         """The columns that a new row must have."""
-        needed = self.table.with_sources(self.features)
-        return [name for name in needed if not self.table.columns[name].is_made]
+        return self.table.read_for(self.features)
 
     @property
     def column_types(self) -> dict[str, ColumnType]:

@@ -79,6 +79,14 @@ class Schema(BaseModel):
                 needed.update(column.sources.values())
         return [name for name in self.columns if name in needed]
 
+    def read_for(self, names: Iterable[str]) -> list[str]:
+        """The columns that a file must have to give these."""
+        return [name for name in self.with_sources(names) if not self.columns[name].is_made]
+
+    def given_by(self, present: Collection[str], names: Iterable[str]) -> list[str]:
+        """Those of these that a file with the `present` columns gives."""
+        return [n for n in names if all(find_column(one, present) for one in self.read_for([n]))]
+
 
 def find_column(name: str, columns: Collection[str]) -> str | None:
     """The column of that name, or the only one that differs from it in case or spacing."""

@@ -11,7 +11,7 @@ from etabli.data.rows import Rows
 from etabli.data.value_bands import MISSING, bands
 from etabli.engine.training_set import TrainingSet
 from etabli.metrics.bootstrap import compare, interval, resample
-from etabli.metrics.weighted import Scorer, unweighted
+from etabli.metrics.weighted import Scorer, Scores, unweighted
 from etabli.metrics.whole import part_of
 from etabli.settings.sections import Settings
 
@@ -28,12 +28,16 @@ class Measurements:
 
     def __init__(self, scorers: dict[str, Scorer], test: Rows, settings: Settings) -> None:
         self.test = test
-        self.limits: dict[str, tuple[float, float]] = {}  # of metrics whose resamples may pass them
+        self._limits: dict[str, tuple[float, float]] = {}
         self.units = np.arange(len(test)) if test.groups is None else test.groups
         self._scores = {name: unweighted(scorer, len(test)) for name, scorer in scorers.items()}
         # Every resample of one group would be the same, and its interval a point.
         drawn = self.units if len(np.unique(self.units)) > 1 else np.arange(len(test))
-        self._resampled = resample(scorers, drawn, settings.evaluate.resamples, settings.seed)
+        # The user's own metric may not bear threads.
+        threads = 1 if settings.evaluate.metrics else settings.compute.jobs
+        self._resampled = resample(
+            scorers, drawn, settings.evaluate.resamples, settings.seed, threads
+        )
         self._focus(None, test.targets)
 
     def _focus(self, index: int | None, targets: pd.DataFrame) -> None:
@@ -52,13 +56,21 @@ class Measurements:
         part._focus(index, self.test.targets.iloc[:, [index]].dropna())
         return part
 
+    def with_resamples(
+        self, drawn: dict[str, Scores], limits: dict[str, tuple[float, float]], is_conclusive: bool
+    ) -> Self:
+        """For a test that can't be resampled. Its intervals are held within `limits`."""
+        other = copy.copy(self)
+        other.resampled, other._limits, other.is_conclusive = drawn, limits, is_conclusive
+        return other
+
     def of(self, name: str, metric: str | None, rivals: dict[str, str]) -> dict[str, Any]:
         """One model's entries in the leaderboard. `rivals` names a model for each role."""
         own = self.resampled[name]
         entries: dict[str, Any] = {
             "test": self.scores[name],
             "interval": {
-                k: interval(v.clip(*self.limits.get(k, UNLIMITED))) for k, v in own.items()
+                k: interval(v.clip(*self._limits.get(k, UNLIMITED))) for k, v in own.items()
             },
         }
         if metric:

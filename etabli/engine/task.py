@@ -153,7 +153,7 @@ class Task(ABC):
         if data.has_several_targets and not modality.has_columns:
             raise EtabliError("data.target: several targets, or tags, must be columns of a table.")
         target_type = "tags" if data.tags else self.target_type
-        dataset = modality.read_any(paths, test_path, data, split, target_type)
+        dataset = modality.read(paths, test_path, data, split, target_type)
         for key in ("where", "derive"):
             if getattr(data, key) and not modality_of(dataset.schema).has_columns:
                 raise EtabliError(f"data.{key}: this is for the columns of a table. Remove it.")

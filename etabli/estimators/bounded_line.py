@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
+
+from etabli.data.matrices import dense
 
 MOST_COLUMNS, ROWS_FOR_A_COLUMN = 300, 20
 
@@ -45,4 +46,4 @@ class BoundedLine:
 
 
 def _values(X: Any, columns: np.ndarray) -> np.ndarray:
-    return np.asarray(X[:, columns].toarray() if sparse.issparse(X) else X[:, columns], float)
+    return np.asarray(dense(X[:, columns]), float)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
+from etabli.data.matrices import dense
 from etabli.estimators.base import CLASS_WEIGHT, POSITIVE, Classifier, row_weights
 
 
@@ -56,7 +57,7 @@ class MixedNaiveBayes(Classifier):
         if (own := row_weights(sample_weight, X)) is None:
             own = np.ones(len(codes))
         members = sparse.csr_matrix((own, (codes, np.arange(len(codes)))))
-        sizes, sums = np.bincount(codes, own).clip(1e-300)[:, None], _dense(members @ X)
+        sizes, sums = np.bincount(codes, own).clip(1e-300)[:, None], _doubles(members @ X)
         # All but the Gaussian columns add to the log-likelihood linearly.
         self.bias_ = np.log(np.bincount(codes, weights) / weights.sum())
         self.slopes_ = np.zeros(sums.shape)
@@ -73,7 +74,7 @@ class MixedNaiveBayes(Classifier):
             else:
                 counts = sums[:, run] + (self.word_alpha if kind == "multinomial" else self.alpha)
                 self.slopes_[:, run] = np.log(counts / counts.sum(axis=1, keepdims=True))
-        numbers = _dense(X[:, self.gaussian_])
+        numbers = _doubles(X[:, self.gaussian_])
         self.means_ = sums[:, self.gaussian_] / sizes
         # A column that is constant within a class must not rule out every other value.
         spread = numbers.var(axis=0)
@@ -85,12 +86,12 @@ class MixedNaiveBayes(Classifier):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         X = self._rows_to_score(X)
-        numbers = _dense(X[:, self.gaussian_])
+        numbers = _doubles(X[:, self.gaussian_])
         scores = X @ self.slopes_.T + self.bias_
         for code, (mean, variance) in enumerate(zip(self.means_, self.variances_, strict=True)):
             scores[:, code] -= ((numbers - mean) ** 2 / variance + np.log(variance)).sum(axis=1) / 2
         return np.asarray(softmax(scores, axis=1))
 
 
-def _dense(matrix: Any) -> np.ndarray:
-    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix, float)
+def _doubles(matrix: Any) -> np.ndarray:
+    return np.asarray(dense(matrix), float)

@@ -1,9 +1,14 @@
 """Percentile bootstrap intervals, and paired comparisons from the same resamples."""
 
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from itertools import repeat
+from operator import call
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from etabli.metrics.registry import sign
 from etabli.metrics.weighted import Scorer, Scores
@@ -13,7 +18,7 @@ BETTER, ALIKE = "better", "not distinguishable"
 
 
 def resample(
-    scorers: dict[str, Scorer], units: np.ndarray, resamples: int, seed: int
+    scorers: dict[str, Scorer], units: np.ndarray, resamples: int, seed: int, threads: int = 1
 ) -> dict[str, Scores]:
     """Every scorer's metrics on the same resamples. Rows of one unit are drawn together."""
     import pandas as pd
@@ -22,15 +27,19 @@ def resample(
     rng, count = np.random.default_rng([seed, 3]), len(distinct)
     parts: dict[str, dict[str, list[np.ndarray]]] = {name: defaultdict(list) for name in scorers}
     step = max(CELLS_AT_ONCE // len(units), 8)
-    for start in range(0, resamples, step):
-        draws = [
-            np.bincount(rng.integers(count, size=count), minlength=count)
-            for _ in range(min(step, resamples - start))
-        ]
-        weights = np.stack(draws, axis=1).astype(float)[unit_of_row]
-        for name, scorer in scorers.items():
-            for metric, values in scorer(weights).items():
-                parts[name][metric].append(values)
+    is_long = step < resamples
+    with threadpool_limits(1) if is_long else nullcontext(), ThreadPoolExecutor(threads) as pool:
+        each: Any = pool.map if is_long and threads > 1 else map
+        for start in range(0, resamples, step):
+            draws = [
+                np.bincount(rng.integers(count, size=count), minlength=count)
+                for _ in range(min(step, resamples - start))
+            ]
+            weights = np.stack(draws, axis=1).astype(float)[unit_of_row]
+            found = each(call, scorers.values(), repeat(weights))
+            for name, scores in zip(scorers, found, strict=True):
+                for metric, values in scores.items():
+                    parts[name][metric].append(values)
     return {
         name: {metric: np.concatenate(values) for metric, values in metrics.items()}
         for name, metrics in parts.items()

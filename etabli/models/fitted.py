@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol, cast, runtime_checkab
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
+from etabli.data.matrices import dense
 from etabli.data.rows import Rows
 from etabli.models.capabilities import fit_params, gives_probabilities, takes_graphs, takes_raw
 
@@ -47,7 +47,7 @@ class Fitted:
         if takes_raw(self.estimator):
             return self.encoder.raw(rows)
         matrix = self.encoder.transform(rows)
-        return matrix.toarray() if self.needs_dense and sparse.issparse(matrix) else matrix
+        return dense(matrix) if self.needs_dense else matrix
 
     def fit(self, rows: Rows, *y: np.ndarray, **more: Any) -> None:
         """The encoder is already fitted. `y` is the target as the estimator takes it, if any."""

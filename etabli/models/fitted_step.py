@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.base import BaseEstimator
 
 from etabli.core.custom_code import described, imported
 from etabli.core.errors import EtabliError, counted, listing, located
+from etabli.data.matrices import dense
 from etabli.data.rows import Rows
 from etabli.data.schema import named_column
 from etabli.data.tables.readers.table import unique_names
@@ -112,8 +112,7 @@ class FittedStep:
             return result[self.names]
 
     def _as_table(self, made: Any, table: pd.DataFrame) -> pd.DataFrame:
-        if sparse.issparse(made):
-            made = made.toarray()
+        made = dense(made)
         if isinstance(made, pd.Series) and self.columns is not None:
             made = made.to_frame()
         elif isinstance(made, np.ndarray):

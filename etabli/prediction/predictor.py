@@ -18,7 +18,6 @@ from etabli.core.errors import EtabliError, listing, located
 from etabli.core.extras import require_extra
 from etabli.data.modality import NewRows
 from etabli.data.ranges import far_values
-from etabli.data.schema import find_column
 from etabli.data.tables.columns.labels import native_labels
 from etabli.data.tables.columns.writing import as_written
 from etabli.data.tables.later_files import conform
@@ -332,14 +331,9 @@ class Predictor:
         self, table: Table, options: ReadOptions, also: Sequence[str] = ()
     ) -> tuple[pd.DataFrame, list[str]]:
         """The rows, with those of `also` that they have; and what the caller should be told."""
-        schema, present = self.plan.table, list(table.cells)
-
-        def read_for(*names: str) -> list[str]:
-            return [n for n in schema.with_sources(names) if not schema.columns[n].is_made]
-
-        wanted = [n for n in also if all(find_column(one, present) for one in read_for(n))]
-        wanted = [*self.plan.features, *wanted]
-        rows, notes = conform(table, schema, read_for(*wanted), options, self.plan.ranges)
+        schema = self.plan.table
+        wanted = [*self.plan.features, *schema.given_by(list(table.cells), also)]
+        rows, notes = conform(table, schema, schema.read_for(wanted), options, self.plan.ranges)
         if rows.empty:
             raise EtabliError("there are no rows to predict.")
         allow_custom_code(self.stored.study)

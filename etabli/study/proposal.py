@@ -178,7 +178,7 @@ def _assigned(params: dict[str, Any], request: Request) -> dict[str, Any]:
 def _infer_task(modality: type[Modality], paths: list[Path], data: Data) -> str:
     if data.tags:
         return "classification"
-    dataset = modality.read_any(paths, None, data, Split(), None)
+    dataset = modality.read(paths, None, data, Split(), None)
     if not dataset.schema.targets:
         raise EtabliError(
             "name the column to predict with --target, or another task with --task. "

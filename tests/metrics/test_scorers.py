@@ -124,3 +124,12 @@ def test_whole_groups_are_resampled():
 )
 def test_comparisons_in_words(metric, differences, verdict):
     assert compare(metric, 0, np.array(differences), "forest")["verdict"] == verdict
+
+
+def test_threads_change_no_resample():
+    rng = np.random.default_rng(0)
+    actual, answers = rng.integers(2, size=20_000), rng.dirichlet([1, 1], (3, 20_000))
+    scorers = {str(n): ClassScorer(actual, one, 1, 0.5) for n, one in enumerate(answers)}
+    alone, shared = (resample(scorers, np.arange(20_000), 120, 0, threads) for threads in (1, 2))
+    np.testing.assert_equal(shared, alone)
+    assert len(set(alone["2"]["roc_auc"])) == 120

@@ -9,13 +9,14 @@ from etabli.data import column_names as names
 from etabli.data.audit import probe
 from etabli.data.audit.findings import Finding
 from etabli.data.partition import sample_indices
+from etabli.data.tables.columns.dates import YEARS
 from etabli.settings.sections import ColumnType
 
 FEWEST_ROWS, FEWEST_TIMES = 50, 5
 FEWEST_STEPS = 61  # fewer whole numbers may be a clock's or a calendar's, which come round again
 MOST_MISSING, PERIOD, FEWEST_EARLIER = 0.02, 0.2, 0.3  # shares of the rows
 MOST_MEASURED = 3
-YEARS, PACKED_DATES_OR_UNIX_TIMES = (1500, 2100), (190_001, 3e12)
+PACKED_DATES_OR_UNIX_TIMES = (190_001, 3e12)
 TRAITS = frozenset({"birth", "birthday", "birthdate", "born", "built", "dob", "naissance"})
 STAMPS = frozenset({"date", "datetime", "epoch", "timestamp"})
 

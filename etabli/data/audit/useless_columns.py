@@ -6,9 +6,9 @@ import pandas as pd
 from etabli.data import column_names as names
 from etabli.data.audit.findings import Finding
 from etabli.data.graphs.structure import STRUCTURES
+from etabli.data.tables.columns.dates import YEARS
 from etabli.settings.sections import ColumnType
 
-YEARS = (1500, 2100)
 UNIX_TIMES = [(9.4e8, 2.2e9), (9.4e11, 2.2e12)]  # 2000 to 2039, in seconds and milliseconds
 FEWEST_ROWS = 20  # in fewer, any column may be all different by chance
 NEARLY_ALL = 0.9  # a few identifiers stand twice in real files

@@ -30,24 +30,15 @@ class BasketModality(Modality):
     @classmethod
     def read(
         cls,
-        path: Path,
-        test_path: Path | None,
-        data: Data,
-        split: Split,
-        target_type: ColumnType | None,
-    ) -> Dataset:
-        """In the layout `columns`, the file is read as the table that it is."""
-        return ingest_baskets(path, test_path, data, split)
-
-    @classmethod
-    def read_several(
-        cls,
         paths: list[Path],
         test_path: Path | None,
         data: Data,
         split: Split,
         target_type: ColumnType | None,
     ) -> Dataset:
+        """In the layout `columns`, the file is read as the table that it is."""
+        if len(paths) == 1 and not data.query:
+            return ingest_baskets(paths[0], test_path, data, split)
         if data.layout != "columns":
             raise EtabliError(
                 "data.layout: rules take several files or a query only as a table. Write columns."

@@ -22,6 +22,7 @@ from etabli.data.encoders.meanings import MeaningBlock
 from etabli.data.graphs.block import StructureBlock
 from etabli.data.graphs.graph_rows import GraphRows
 from etabli.data.graphs.structure import STRUCTURES, graphs_in
+from etabli.data.matrices import dense
 from etabli.settings.sections import Case, ColumnType, Preprocess, Scale
 
 USUAL = Preprocess()
@@ -119,8 +120,7 @@ class ColumnEncoder(Encoder):
     def raw(self, X: pd.DataFrame) -> Any:
         """The table with its text left as text."""
         texts = [name for name, type_ in self.types.items() if type_ == "text"]
-        others = [self.encoded(name, X) for name in self.blocks_ if name not in texts]
-        others = [one.toarray() if sparse.issparse(one) else one for one in others]
+        others = [dense(self.encoded(name, X)) for name in self.blocks_ if name not in texts]
         encoded = pd.DataFrame(np.hstack([np.empty((len(X), 0)), *others]))
         return pd.concat([encoded, X[texts].reset_index(drop=True)], axis=1)
 

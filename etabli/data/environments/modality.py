@@ -10,7 +10,7 @@ from etabli.data.dataset import Dataset
 from etabli.data.environments.description import Environment
 from etabli.data.environments.ingestion import ingest_environment, usual_episodes
 from etabli.data.environments.observations import ObservationEncoder
-from etabli.data.modality import Modality, NewRows
+from etabli.data.modality import Modality, NewRows, only_path
 from etabli.data.plan import Plan
 from etabli.data.tables.later_files import read_new_rows
 from etabli.data.tables.readers.table import Table
@@ -32,12 +32,13 @@ class EnvironmentModality(Modality):
     @classmethod
     def read(
         cls,
-        path: Path,
+        paths: list[Path],
         test_path: Path | None,
         data: Data,
         split: Split,
         target_type: ColumnType | None,
     ) -> Dataset:
+        only_path(paths, data)
         with located("data.environment"):
             return ingest_environment(data, split)
 

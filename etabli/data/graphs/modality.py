@@ -11,7 +11,7 @@ from etabli.core.errors import EtabliError, counted, located
 from etabli.data.dataset import Dataset
 from etabli.data.graphs.graph_text import SUFFIXES
 from etabli.data.graphs.sets import FILE, GRAPH, LABEL, holds_graphs, read_set, table_within
-from etabli.data.modality import NewRows
+from etabli.data.modality import NewRows, only_path
 from etabli.data.plan import Plan
 from etabli.data.tables.columns.conversion import Converter
 from etabli.data.tables.ingestion import ingest_table, typed_dataset
@@ -31,13 +31,13 @@ class GraphSetModality(TableModality):
     @classmethod
     def read(
         cls,
-        path: Path,
+        paths: list[Path],
         test_path: Path | None,
         data: Data,
         split: Split,
         target_type: ColumnType | None,
     ) -> Dataset:
-        if table := table_within(path):
+        if table := table_within(path := only_path(paths, data)):
             test = test_path and (table_within(test_path) or test_path)
             dataset = ingest_table([table], test, data, split, target_type)
             dataset.beside = {}  # they come with their folder
@@ -60,10 +60,6 @@ class GraphSetModality(TableModality):
         dataset = typed_dataset(origin, test_path, own, split, target_type)
         dataset.schema.modality = "graphs"
         return dataset
-
-    @classmethod
-    def read_several(cls, *given: Any) -> Dataset:
-        raise EtabliError("data.path: sets of graphs can't be stacked. Put them in one folder.")
 
     def read_new(self, rows: NewRows, plan: Plan, options: ReadOptions) -> Iterable[Table]:
         if isinstance(rows, Path):

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from etabli.core.errors import EtabliError, counted, listing, located
-from etabli.data.folders import ARCHIVES, File, classes_of, list_files
+from etabli.core.errors import EtabliError, listing, located
+from etabli.data.folders import ARCHIVES, File, classes_of, list_files, notes_on_skipped
 from etabli.data.graphs import graph_text
 from etabli.data.graphs.tu_format import TUSet, stems_in
 from etabli.data.tables.readers.decoding import decode
@@ -16,8 +16,12 @@ FILE, GRAPH, LABEL = "file", "graph", "label"
 TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
 
 
+def _is_graph(file: File) -> bool:
+    return file.name.suffix.lower() in graph_text.SUFFIXES
+
+
 def _are_graphs(files: list[File]) -> list[File]:
-    return [one for one in files if one.name.suffix.lower() in graph_text.SUFFIXES]
+    return [one for one in files if _is_graph(one)]
 
 
 def _files(path: Path, limits: Limits) -> list[File]:
@@ -51,11 +55,8 @@ def read_set(path: Path, options: ReadOptions, wants_number: bool, is_labelled: 
     files = _files(path, options.limits)
     if stems_in(files):
         return _of_tu(TUSet(files), wants_number)
-    graphs, notes, texts = _are_graphs(files), [], {}
-    if others := [one.name for one in files if one not in graphs]:
-        notes.append(
-            f"Skipped {counted(len(others), 'file')} of another kind: {listing(others, 5)}."
-        )
+    graphs, texts = _are_graphs(files), {}
+    notes = notes_on_skipped([one for one in files if not _is_graph(one)])
     for file in graphs:
         try:
             graph_text.parse(text := decode(file.read(), options.encoding)[0])

@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 
 from etabli.core import layout
-from etabli.core.errors import EtabliError, counted, listing, located
+from etabli.core.errors import EtabliError, located
 from etabli.core.terminal import progress
 from etabli.data.archives import decompress
 from etabli.data.dataset import Dataset, Source
-from etabli.data.folders import ARCHIVES, File, classes_of, list_files
+from etabli.data.folders import ARCHIVES, File, classes_of, list_files, notes_on_skipped
 from etabli.data.media import arrays
 from etabli.data.media.description import CONTENT, FILE, LABEL, Media
 from etabli.data.schema import Column, Schema
@@ -109,12 +109,7 @@ def _read(
     medium = media.medium if media else max(media_seen, key=media_seen.__getitem__, default="image")
     if medium == "signal":
         raise EtabliError("signals are read from an .npz file with the array x.")
-    others = [file.name for file in files if file.medium != medium]
-    notes = []
-    if others:
-        notes.append(
-            f"Skipped {counted(len(others), 'file')} of another kind: {listing(others, 5)}."
-        )
+    notes = notes_on_skipped([file for file in files if file.medium != medium])
     files, reader = [file for file in files if file.medium == medium], _reader(medium)
     if media is None:
         measured = list(_each_readable(files, reader.measure, reader.UNREADABLE, notes))

@@ -14,7 +14,7 @@ from etabli.core.errors import EtabliError
 from etabli.data.dataset import Dataset
 from etabli.data.media.description import CONTENT, FILE, LABEL, Media, stacked
 from etabli.data.media.ingestion import holds_media, ingest_media, read_new_media
-from etabli.data.modality import Modality, NewRows
+from etabli.data.modality import Modality, NewRows, only_path
 from etabli.data.plan import Plan
 from etabli.data.tables.readers.table import Table
 from etabli.settings.sections import ColumnType, Data, Preprocess, ReadOptions, Split
@@ -38,13 +38,13 @@ class MediaModality(Modality):
     @classmethod
     def read(
         cls,
-        path: Path,
+        paths: list[Path],
         test_path: Path | None,
         data: Data,
         split: Split,
         target_type: ColumnType | None,
     ) -> Dataset:
-        return ingest_media(path, test_path, data, target_type)
+        return ingest_media(only_path(paths, data), test_path, data, target_type)
 
     def read_new(self, rows: NewRows, plan: Plan, options: ReadOptions) -> Iterable[Table]:
         if isinstance(rows, np.ndarray):

@@ -9,6 +9,7 @@ from scipy import sparse
 from etabli.data.encoders.blocks import NumberBlock
 from etabli.data.encoders.columns import ColumnEncoder
 from etabli.data.graphs.graph_rows import GraphRows, Nodes
+from etabli.data.matrices import dense
 from etabli.data.nodes.network import Network, StoredNetwork, degrees_of, nodes_in
 
 STEPS = 2
@@ -41,8 +42,7 @@ class NeighbourBlock:
     def transform(self, column: pd.Series) -> np.ndarray:
         network, places = nodes_in(column)
         reached = network.within(places, STEPS)
-        features = self.features_of(network, reached)[:, self.kept]
-        features = features.toarray() if sparse.issparse(features) else features
+        features = dense(self.features_of(network, reached)[:, self.kept])
         # Only the outermost nodes lose edges here, and no average of theirs is used.
         edges = network.edges[reached][:, reached] + sparse.eye_array(len(reached), dtype="f")
         counts, asked = edges.sum(axis=1)[:, None], reached.searchsorted(places)

@@ -53,7 +53,7 @@ class NetworkModality(TableModality):
         return bool(data.edges)
 
     @classmethod
-    def read_several(
+    def read(
         cls,
         paths: list[Path],
         test_path: Path | None,

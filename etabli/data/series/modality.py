@@ -43,17 +43,6 @@ class SeriesModality(Modality):
     @classmethod
     def read(
         cls,
-        path: Path,
-        test_path: Path | None,
-        data: Data,
-        split: Split,
-        target_type: ColumnType | None,
-    ) -> Dataset:
-        return ingest_series([path], data, split)
-
-    @classmethod
-    def read_several(
-        cls,
         paths: list[Path],
         test_path: Path | None,
         data: Data,
@@ -76,18 +65,14 @@ class SeriesModality(Modality):
         schema = series.read.model_copy(
             update={"columns": self.schema.columns | series.read.columns}
         )
-
-        def read_for(*names: str) -> list[str]:
-            return [n for n in schema.with_sources(names) if not schema.columns[n].is_made]
-
-        wanted = [n for n in wanted if all(find_column(one, present) for one in read_for(n))]
+        wanted = schema.given_by(present, wanted)
         own, offsets = find_column(series.time, present), np.full(len(table.cells), np.nan)
         if own and series.frequency.unit != "number":
             offsets = offsets_in(table.cells[own])
             if (periods := periods_in(table.cells[own])) is not None:
                 dates = text_column(pd.DatetimeIndex(periods)).array
                 table = replace(table, cells=table.cells.assign(**{own: dates}))
-        rows, warnings = conform(table, schema, read_for(*wanted), options, plan.ranges)
+        rows, warnings = conform(table, schema, schema.read_for(wanted), options, plan.ranges)
         rows = as_labels(with_derived(rows, schema, wanted)[wanted], series.keys)
         if series.time in rows and series.frequency.unit != "number":
             # Times are held in UTC where the study's had offsets, and else by the local clock.

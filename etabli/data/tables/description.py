@@ -12,6 +12,7 @@ from etabli.data.schema import Column, Schema, find_column, named_column
 from etabli.data.tables.columns import durations, tags
 from etabli.data.tables.columns.codes import doubt_about, holds_codes
 from etabli.data.tables.columns.conversion import Converter
+from etabli.data.tables.columns.dates import YEARS
 from etabli.data.tables.columns.inference import SAMPLE, Cells, infer_type, is_text
 from etabli.data.tables.columns.labels import TRUTH, label_key
 from etabli.data.tables.columns.telephone_numbers import holds_telephone_numbers
@@ -21,7 +22,6 @@ from etabli.settings.sections import ColumnType, Data, Split
 INDEX_NAME = re.compile(r"__index_level_\d+__|Unnamed: 0(\.\d+)+")
 ISO_DATE = r"\d{4}-\d\d-\d\d($|[T ])"
 OVERRULES = "data.types overrules that."
-YEARS = (1500, 2100)
 LEAST_VARIETY = 0.2  # an index repeats in tables that were put end to end
 
 

@@ -32,17 +32,6 @@ class TableModality(Modality):
     @classmethod
     def read(
         cls,
-        path: Path,
-        test_path: Path | None,
-        data: Data,
-        split: Split,
-        target_type: ColumnType | None,
-    ) -> Dataset:
-        return cls.read_several([path], test_path, data, split, target_type)
-
-    @classmethod
-    def read_several(
-        cls,
         paths: list[Path],
         test_path: Path | None,
         data: Data,

@@ -8,6 +8,7 @@ from sklearn.base import TransformerMixin
 from sklearn.utils import check_random_state
 
 from etabli.core.pickles import weights_of
+from etabli.data.matrices import dense
 from etabli.estimators import base
 from etabli.estimators.inner_splits import hold_out
 from etabli.estimators.networks.layers import dense_layers, forward
@@ -100,7 +101,7 @@ class Autoencoder(TransformerMixin, base.Estimator):
         return self
 
     def _standard(self, X: Any) -> np.ndarray:
-        return np.asarray(((X.toarray() if sparse.issparse(X) else X) - self.means_) / self.scale_)
+        return np.asarray((dense(X) - self.means_) / self.scale_)
 
     def transform(self, X: Any) -> np.ndarray:
         """Squeeze each row into a few numbers.

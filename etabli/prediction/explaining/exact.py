@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import shap
-from scipy import sparse
 
+from etabli.data.matrices import dense
 from etabli.metrics.weighted import tally
 from etabli.models.anatomy import LEAF, Forest, Line, forest_of, line_of, unit_of
 from etabli.models.fitted import ROWS_AT_ONCE, Fitted, FittedClassifier, FittedOnLog
@@ -46,7 +46,7 @@ class ExactLine(Exact):
         self.bases = np.atleast_1d(self.explainer.expected_value)
 
     def contributions(self, rows: pd.DataFrame) -> np.ndarray:
-        values = self.explainer.shap_values(_dense(self.fitted.encode(rows)).astype(float))
+        values = self.explainer.shap_values(dense(self.fitted.encode(rows)).astype(float))
         return np.asarray(values @ self.summing.T)[:, :, None]
 
 
@@ -90,7 +90,7 @@ class ExactForest(Exact):
             self.bases = self.bases + self.usual_terms.sum() + self.start.intercept
 
     def _ranks(self, matrix: Any) -> np.ndarray:
-        return self.cuts.searchsorted(_dense(matrix[:, self.used]).astype(self.dtype)).astype(float)
+        return self.cuts.searchsorted(dense(matrix[:, self.used]).astype(self.dtype)).astype(float)
 
     def contributions(self, rows: pd.DataFrame) -> np.ndarray:
         matrix = self.fitted.encode(rows)
@@ -145,7 +145,3 @@ def _suits_shap(forest: Forest) -> bool:
     sizes = [len(tree.left) for tree in forest.trees]
     # Single precision tells so many ranks and their halves apart.
     return 1 < max(sizes) <= MOST_NODES and sum(sizes) // 2 < 2**23
-
-
-def _dense(matrix: Any) -> np.ndarray:
-    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)

@@ -11,6 +11,7 @@ from etabli.core.phrases import value_of
 from etabli.data.free_form import FREE_FORM, sizes_of
 from etabli.data.tables.columns.labels import TRUTH, label_key, with_short_codes
 from etabli.data.tables.readers.table import as_text
+from etabli.data.value_bands import MISSING
 from etabli.metrics.drift import Shift, category_shift, independence, ordered_shift, share_shift
 from etabli.settings.sections import Case, ColumnType
 
@@ -68,7 +69,7 @@ class Watch(ABC):
         ]
         bands = [
             {"values": name, "training": before / self.rows[0], "new": after / self.rows[1]}
-            for name, before, after in [*counts, ("(missing)", *self.gaps)]
+            for name, before, after in [*counts, (MISSING, *self.gaps)]
             if before or after
         ]
         return {

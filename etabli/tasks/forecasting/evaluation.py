@@ -58,9 +58,9 @@ def evaluate_forecasts(
         scorers[name] = rows.scorer(predicted, is_inside(rows.actual, answers[name]))
     scored = replace(test[rows.places], groups=rows.about.series.to_numpy())
     measured, count = Measurements(scorers, scored, settings), rows.about.series.nunique()
-    warnings = []
+    warnings: list[str] = []
     if count == 1:
-        warnings = _by_origins(measured, settings, training, trained, selection)
+        measured, warnings = _by_origins(measured, settings, training, trained, selection)
         headline = [one for one in headline if one != "median_mase"]
     elif count < FEWEST_TRUSTED_SERIES:
         warnings = measured.small_test_warning(unit="series")
@@ -103,7 +103,7 @@ def _by_origins(
     training: TrainingSet,
     trained: dict[str, Trained],
     selection: Selection,
-) -> list[str]:
+) -> tuple[Measurements, list[str]]:
     """The test is one origin: its score varies √n times as much as the mean of validation's n."""
     rows, metric = ScoredRows.of_validation(training), str(selection.metric)
     scorers = {name: validated(name, trained, rows, metric).scorer for name in selection.models}
@@ -116,10 +116,9 @@ def _by_origins(
         moved = {k: (drawn[name][k] - whole[k]) * stretch for k in whole}
         return {k: one + measured.scores[name][k] for k, one in moved.items()}
 
-    measured.resampled = {name: around_the_test(name) for name in scorers}
-    measured.limits = {name: (0, HIGHEST.get(name, np.inf)) for name in drawn[selection.best]}
-    measured.is_conclusive = count >= FEWEST_COMPARED_ORIGINS
-    return [
+    resamples = {name: around_the_test(name) for name in scorers}
+    limits = {name: (0.0, HIGHEST.get(name, np.inf)) for name in drawn[selection.best]}
+    return measured.with_resamples(resamples, limits, count >= FEWEST_COMPARED_ORIGINS), [
         "With one series, the test is one forecast. The scores' intervals come from how they "
         f"varied over {counted(count, 'origin')} in validation, and are rough."
     ]

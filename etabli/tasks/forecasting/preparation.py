@@ -126,8 +126,7 @@ def _settle_roles(
 def _refuse_known_from_the_past(series: Series, stated: list[str]) -> None:
     allowed = {series.time, *series.keys, *series.static, *stated}
     for name in series.known:
-        sources = series.read.with_sources([name])
-        if late := [n for n in sources if n not in allowed and not series.read.columns[n].is_made]:
+        if late := [n for n in series.read.read_for([name]) if n not in allowed]:
             raise EtabliError(
                 f"data.known: {name!r} is derived from {listing(map(repr, late))}, which is not "
                 "known in advance. Name that too if it is, or take this off the list."

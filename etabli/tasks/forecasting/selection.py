@@ -9,6 +9,7 @@ from etabli.engine.leaderboard import choose_best
 from etabli.engine.selection import Choice, Selection
 from etabli.engine.trained import Trained
 from etabli.engine.training_set import TrainingSet
+from etabli.metrics.ensemble_weights import error_products, greedy_absolute_weights, greedy_weights
 from etabli.metrics.forecasts import LEVEL
 from etabli.metrics.weighted import Scorer, unweighted
 from etabli.models.catalogue import is_ensemble
@@ -76,7 +77,9 @@ def _blended(
     errors, power = answers - rows.actual, 2 if metric == "rmse" else 1
     if metric not in ("rmse", "mae"):
         errors = np.nan_to_num(errors / rows.about.naive_error.to_numpy())
-    each = np.array([_greedy(errors[:, rows.origins == one], power, rounds) for one in origins])
+    each = np.array(
+        [_best_weights(errors[:, rows.origins == one], power, rounds) for one in origins]
+    )
 
     def weights_from(chosen: np.ndarray) -> np.ndarray:
         """The best weights swing from origin to origin, so half goes evenly to the good models."""
@@ -95,19 +98,10 @@ def _blended(
     return predicted, weights[weights > 0].to_dict()
 
 
-def _greedy(errors: np.ndarray, power: int, rounds: int) -> np.ndarray:
-    """Add, each round, the model that lowers the error most. Keep the best round."""
-    picks, total = np.zeros(len(errors)), np.zeros(errors.shape[1])
-    best, lowest = picks, np.inf
-    for size in range(1, rounds + 1):
-        losses = (np.abs((total + errors) / size) ** power).mean(axis=1)
-        picks, total = (
-            picks + (np.arange(len(picks)) == losses.argmin()),
-            total + errors[losses.argmin()],
-        )
-        if losses.min() < lowest * (1 - 1e-9):
-            best, lowest = picks / size, losses.min()
-    return best
+def _best_weights(errors: np.ndarray, power: int, rounds: int) -> np.ndarray:
+    if power == 2:
+        return greedy_weights(error_products(errors), rounds)
+    return greedy_absolute_weights(errors, rounds)
 
 
 def _pruned(weights: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from etabli.data.value_bands import MISSING
 from etabli.settings.sections import ColumnType
 
 MOST_COLUMNS, MOST_CATEGORIES, BINS = 16, 8, 20
@@ -26,9 +27,7 @@ def _shares(real: pd.Series, synthetic: pd.Series) -> dict[str, Any]:
         return {"edges": edges} | {
             n: np.histogram(s.dropna(), edges)[0] / len(s) for n, s in sides.items()
         }
-    counts = {
-        name: one.fillna("(missing)").value_counts(normalize=True) for name, one in sides.items()
-    }
+    counts = {name: one.fillna(MISSING).value_counts(normalize=True) for name, one in sides.items()}
     labels = counts["real"].index[:MOST_CATEGORIES]
     return {"labels": labels} | {
         name: one.reindex(labels, fill_value=0) for name, one in counts.items()

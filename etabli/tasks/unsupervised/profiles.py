@@ -8,6 +8,7 @@ import pandas as pd
 from etabli.core.phrases import figure
 from etabli.data.encoders.blocks import TextBlock
 from etabli.data.free_form import FREE_FORM, sizes_of
+from etabli.data.value_bands import MISSING
 from etabli.settings.sections import ColumnType
 
 TOP_WORDS, MOST_WORDS = 8, 5_000
@@ -51,7 +52,7 @@ def _describe(column: pd.Series, type_: ColumnType, members: list[np.ndarray]) -
         spread = column.std()
         shifts = [(column[one].mean() - column.mean()) / spread if spread else 0 for one in members]
     else:
-        column = column.fillna("(missing)")
+        column = column.fillna(MISSING)
         usual = column.value_counts(normalize=True)
         modes = [next(iter(column[one].value_counts(normalize=True).items())) for one in members]
         values = [f"{label} ({share:.0%})" for label, share in modes]

@@ -6,7 +6,7 @@ import numpy as np
 
 from etabli.core.errors import EtabliError
 from etabli.data.plan import Plan
-from etabli.data.value_bands import bands
+from etabli.data.value_bands import MISSING, bands
 from etabli.engine.selection import Choice
 from etabli.engine.trained import Arrays, Trained
 from etabli.metrics import inputs
@@ -56,9 +56,7 @@ class Reduction(Unsupervised):
         on_train, on_test = [""] * len(train), [""] * len(test)
         for label in finished.training.plan.table.targets[:1]:
             band = bands(train.targets[label])
-            on_train, on_test = (
-                band(one.targets[label]).fillna("(missing)") for one in (train, test)
-            )
+            on_train, on_test = (band(one.targets[label]).fillna(MISSING) for one in (train, test))
         return {"map": finished.map_of((first, second), (on_train, on_test))}
 
     def answers(self, plan: Plan, choice: Choice, outputs: np.ndarray) -> dict[str, Any]:

@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
+from etabli.data.matrices import dense
 from etabli.data.partition import sample_indices
 from etabli.data.rows import Rows
 from etabli.engine.trained import Arrays
@@ -49,7 +49,7 @@ class UnsupervisedTrainer(Trainer):
             for rows in (self.training.rows.features, self.test)
         )
         if min(train.shape) <= 2:
-            flat = (one.toarray() if sparse.issparse(one) else one for one in (train, test))
+            flat = map(dense, (train, test))
             points = [np.pad(one, [(0, 0), (0, 1)])[:, :2] for one in flat]
         else:
             points = list(map(PCA(2, random_state=0).fit(train).transform, (train, test)))

@@ -8,7 +8,8 @@ import pytest
 import etabli
 from etabli.core.errors import EtabliError
 from etabli.data.graphs.modality import GraphSetModality
-from etabli.settings.sections import Data, Split
+from etabli.data.graphs.sets import read_set
+from etabli.settings.sections import Data, ReadOptions, Split
 from tests.graphs import FORMATS, graph_folder, renumbered, shapes, tu_files
 from tests.support import cli
 
@@ -16,7 +17,7 @@ SHAPES, LINE = shapes(), "logistic_regression"
 
 
 def read(path, target_type=None, **data):
-    return GraphSetModality.read(path, None, Data(path="data/raw", **data), Split(), target_type)
+    return GraphSetModality.read([path], None, Data(path="data/raw", **data), Split(), target_type)
 
 
 def tu_folder(folder, **changes):
@@ -67,6 +68,14 @@ def test_a_number_may_be_the_target_and_no_other_attribute_is_a_feature(tmp_path
 def test_files_that_do_not_tie_together_are_refused(tmp_path, changes, message):
     with pytest.raises(EtabliError, match=message):
         read(tu_folder(tmp_path, **changes))
+
+
+def test_a_file_of_another_kind_is_named_and_skipped(tmp_path):
+    folder = graph_folder(tmp_path / "shapes", SHAPES)
+    (folder / "tree/readme.md").write_text("Trees.")
+    table = read_set(folder, ReadOptions(), wants_number=False, is_labelled=True)
+    assert table.notes == ["Skipped 1 file of another kind: tree/readme.md."]
+    assert len(table.cells) == len(SHAPES)
 
 
 def test_a_folder_is_learned_predicted_and_drawn(study, tmp_path):

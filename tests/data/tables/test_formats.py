@@ -80,7 +80,8 @@ def test_a_merged_cell_fills_its_rows_and_other_blanks_stay(read):
 def test_a_sheet_of_notes_may_come_first(read, top):
     notes = [*top, ["loose", "Whether it moved"], ["age", "In years"]]
     content = workbook(notes=notes, posts=[["tilt", "loose"], [1.5, "no"], [2, "yes"]])
-    assert cells(read(content, target="loose")) == [[1.5, "no"], [2, "yes"]]
+    assert cells(found := read(content, target="loose")) == [[1.5, "no"], [2, "yes"]]
+    assert found.source.notes == ["Read the sheet 'posts'."]
 
 
 def test_long_ids_keep_their_digits_or_the_loss_is_named(read):
@@ -93,7 +94,7 @@ def test_long_ids_keep_their_digits_or_the_loss_is_named(read):
     for content in (packed.getvalue(), pd.DataFrame({"depot": ids}).to_parquet()):
         assert read(content).rows.depot.tolist() == list(map(str, ids))
     cut = read(workbook(s=[["depot", "n"], [7.3e18, 1], [7.3e18, 2]]))
-    assert "Column A (depot) holds numbers of over 15 digits" in cut.source.notes[1]
+    assert "Column A (depot) holds numbers of over 15 digits" in cut.source.notes[0]
 
 
 def test_durations_that_the_format_has_typed(read):

@@ -8,6 +8,7 @@ import pandas as pd
 
 from etabli.settings.sections import DateOrder
 
+YEARS = (1500, 2100)  # between which a whole number may be one
 UNIX_DAY_NUMBER = 25_569  # 1 January 1970, as spreadsheets count
 ISO = r"[0-9]{4}-(0[1-9]|1[0-2])-[0-9]{2}([T ][0-9]{2}:[0-9]{2}(:[0-9]{2})?)?"
 TIME = r"(?:[T ,]+(?P<time>\d{1,2}:\d\d.*))?"

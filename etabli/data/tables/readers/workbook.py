@@ -52,7 +52,10 @@ def read_sheet(content: bytes, options: ReadOptions, names: Collection[str]) -> 
         raise EtabliError(
             f"several sheets hold a table: {listing(best)}. Name one in data.sheet.", option="sheet"
         )
-    return sheets[best[0]] if best else Sheet([], [])
+    if not best:
+        return Sheet([], [])
+    chosen = [f"Read the sheet {best[0]!r}."] if len(titles) > 1 else []
+    return Sheet(sheets[best[0]].rows, chosen + sheets[best[0]].notes)
 
 
 def _promise(rows: list[Row], keys: set[str]) -> tuple[int, bool, bool, bool, bool]:
@@ -83,7 +86,7 @@ def _sheet(book: CalamineWorkbook, title: str, outline: Outline) -> Sheet:
     numbered = [(n, row) for n, row in enumerate(values, top + 1) if row.count("") < len(row)]
     rows = [(line, list(map(as_text, row))) for line, row in numbered]
     rows = [row for row in rows if any(row[1])]
-    return Sheet(rows, [f"Read the sheet {title!r}.", *_lost_digits(numbered, left)])
+    return Sheet(rows, _lost_digits(numbered, left))
 
 
 def _fill_merged(values: list[list[Any]], merged: list[Span], top: int, left: int) -> None:
