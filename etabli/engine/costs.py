@@ -1,6 +1,6 @@
 """How long a study of a table takes, in seconds of one core: counted from its size, never timed.
 
-The figures are fitted to the choosing half of benchmarks/further_tables.py and to Adult. How many
+The figures are fitted to eight tables of benchmarks/further_tables.py and to Adult. How many
 trees or epochs a fit needs is known only afterwards, so one model may take thrice or a third.
 """
 
@@ -17,7 +17,9 @@ from etabli.settings.scopes import SUPERVISED
 from etabli.settings.sections import ModelSettings, Settings
 
 NANOSECOND = 1e-9
+USUAL_CORE = 4 / 3  # times the seconds of the quick one that the fits were timed on
 USUAL_EPOCHS, USUAL_DISTANCE = 16, 12  # the second is the trees times the learning rate
+WAVES, RANDOM_CUTS = 1.5, 2  # times the work of a plain network, and of plain boosting
 UNPRUNED = 0.7  # the share of a search's folds that are fitted
 TEXT_WIDTH = 100  # the words that count in a fit: the others are rare, or summed up
 
@@ -91,6 +93,7 @@ def _boosting(size: Size, params: Params) -> float:
     trees = min(
         USUAL_DISTANCE / params["learning_rate"] * sqrt(16 / leaves) + 30, params["n_estimators"]
     )
+    trees *= RANDOM_CUTS if params.get("extra_trees") else 1
     hold_outs = min(max(1_000 // (0.15 * size.rows), 1), 3)
     tree = (
         70_000 + leaves * size.values * 2.5 + size.rows * (size.columns + 10) * log2(leaves) * 1.4
@@ -103,7 +106,9 @@ def _network(size: Size, params: Params) -> float:
     weights = sum(map(lambda a, b: a * b, widths, widths[1:]))
     steps = size.rows / min(max(size.rows // 32, 32), 512)
     epoch = steps * 0.0008 + size.rows * weights * 0.12 * NANOSECOND
-    return float(min(params["epochs"], USUAL_EPOCHS) * epoch)
+    return float(
+        min(params["epochs"], USUAL_EPOCHS) * epoch * (WAVES if params.get("waves") else 1)
+    )
 
 
 def _neighbours(size: Size, _: Params) -> float:
@@ -148,7 +153,7 @@ def model_seconds(model: ModelSettings, task: str, size: Size, jobs: int = 1) ->
     is_bagged = usual if model.bagging is None else model.bagging
     rounds: float = ceil((size.folds + (not is_bagged)) / jobs)
     rounds += UNPRUNED * size.folds * (model.search.trials if model.search else 0) / min(jobs, 4)
-    return rounds * fit_seconds(model, task, size, size.fold_share)
+    return USUAL_CORE * rounds * fit_seconds(model, task, size, size.fold_share)
 
 
 def study_seconds(settings: Settings, size: Size, jobs: int = 1) -> float:

@@ -20,6 +20,7 @@ from etabli.models.fitted import Fitted, weighted_mean
 from etabli.models.several_targets import FittedToEach
 
 UNWEIGHTED, SETTLED = "ignores_weights", "settled"  # in a model's record
+MOST_SETTLED_FITS = 3
 TAKES_NO_WEIGHTS = (
     "this kind takes no weights, so it learns from all rows alike, but for those of weight 0. "
     "Its scores are weighted."
@@ -101,16 +102,23 @@ def train_model(trainer: Trainer) -> Trained:
 
 def refit_models(trainers: list[Trainer], records: dict[str, dict[str, Any]]) -> dict[str, Trained]:
     """As their records say, on the trainers' rows. Nothing is searched or scored."""
-    folds, models, requests = trainers[0].training.validation.folds, {}, []
+    folds, models = trainers[0].training.validation.folds, {}
+    requests: list[tuple[int, Params, int | None]] = []
     for index, trainer in enumerate(trainers):
         record = records[trainer.name]
         # A lone hold-out would leave its rows unlearned, and so would the last period.
         is_bagged = record["bagging"] and len(folds) > 1 and not folds.forward
         summary = {key: record[key] for key in ("kind", "estimator", "params")}
         models[trainer.name] = Trained(summary | {"bagging": is_bagged}, files=[])
-        for fold in range(len(folds)) if is_bagged else [None]:
-            settled = record[SETTLED][fold] if is_bagged and SETTLED in record else {}
-            requests.append((index, record["params"] | settled, fold))
+        if is_bagged and SETTLED in record:  # it needs no hold-out, and its seeds differ enough
+            if (seed := record["params"].get("random_state")) is None:
+                seed = trainer.settings.seed
+            for number, settled in enumerate(record[SETTLED][:MOST_SETTLED_FITS]):
+                own = record["params"] | settled | {"random_state": (seed + number) % 2**32}
+                requests.append((index, own, None))
+        else:
+            parts = range(len(folds)) if is_bagged else [None]
+            requests += [(index, record["params"], fold) for fold in parts]
     with workers_for(trainers, trainers[0].settings.compute) as workers:
         done = progress(workers.map(_refit, requests), len(requests), "Fits")
         for files, (index, *_) in zip(done, requests, strict=True):

@@ -17,7 +17,7 @@ PLENTY_OF_ROWS, PLENTY_OF_VALIDATION_ROWS = 200_000, 20_000
 # Each leaf keeps, and searches, a histogram of all the columns' bins together.
 MOST_BINS, FEWEST_BINS, MOST_BINS_IN_ALL = 1023, 15, 100_000
 FEW_COLUMNS = 4  # a tree that saw half of so few would often lack the one that matters
-MORE_TREES = 1.25  # as a refit has of rows, with the usual test
+MORE_TREES = 1.5  # as a refit has of a fold's rows, with the usual test and folds
 TREES_WITHOUT_HOLD_OUT = 100  # where the rows are too few to hold any out; LightGBM's default
 
 
@@ -36,8 +36,9 @@ class _Boosting(base.Estimator):
         "patience": base.COUNT,
         "class_weight": base.CLASS_WEIGHT,
         "linear_start": ["boolean"],
+        "extra_trees": ["boolean"],
     }
-    linear_start = False  # in a model of format 1
+    linear_start = extra_trees = False  # in a model of format 1
 
     def __init__(
         self,
@@ -55,6 +56,7 @@ class _Boosting(base.Estimator):
         class_weight: Any = None,
         random_state: int | None = None,
         linear_start: bool = False,
+        extra_trees: bool = False,
     ) -> None:
         self.n_estimators = n_estimators
         self.learning_rate = learning_rate
@@ -70,6 +72,7 @@ class _Boosting(base.Estimator):
         self.class_weight = class_weight
         self.random_state = random_state
         self.linear_start = linear_start
+        self.extra_trees = extra_trees
 
     def _boost(
         self,
@@ -92,6 +95,7 @@ class _Boosting(base.Estimator):
             "feature_fraction": self.colsample_bytree if X.shape[1] > FEW_COLUMNS else 1.0,
             "bagging_fraction": self.subsample,
             "bagging_freq": int(self.subsample < 1),
+            "extra_trees": self.extra_trees,
             "lambda_l2": self.reg_lambda,
             "max_bin": self.max_bin or MOST_BINS,
             "min_data_in_bin": 1,
@@ -178,6 +182,8 @@ class BoostingClassifier(base.Classifier, _Boosting):
     random_state : int, optional
     linear_start : False
         It is for numbers.
+    extra_trees : bool, default=False
+        Each split tries one cut of each column, drawn at random, which gives smoother answers.
 
     Examples
     --------
@@ -232,6 +238,8 @@ class BoostingRegressor(base.Regressor, _Boosting):
     random_state : int, optional
     linear_start : bool, default=False
         The trees correct a line, which follows a slope better than their steps do.
+    extra_trees : bool, default=False
+        Each split tries one cut of each column, drawn at random, which gives smoother answers.
 
     Examples
     --------

@@ -168,7 +168,7 @@ CATALOGUE: dict[str, Kind] = {
         imports=("lightgbm",),
     ),
     "mlp": Kind(
-        "A torch network of dense ReLU layers, with early stopping",
+        "A torch network of dense layers, with early stopping",
         _both(OURS, "MLP"),
         {"hidden": [128, 64], "optimizer": "adam", "learning_rate": 0.003, "epochs": 200},
         {

@@ -13,13 +13,17 @@ from etabli.settings.sections import ModelSettings, Settings
 
 Models = dict[str, dict[str, Any]]  # as in params.yaml
 
-# All of these were chosen on the choosing half of benchmarks/further_tables.py.
+# All of these were chosen on the CHOOSING tables of benchmarks/further_tables.py.
 BOOSTING, FORESTS = "gradient_boosting", ("random_forest", "extra_trees")
 DEEP = {"num_leaves": 64, "min_child_samples": 10, "max_bin": 255}
 DEEP_RATE, FEWEST_ROWS_FOR_DEEP, LARGE = 0.08, 3_000, 10_000
-TREES, FEWEST_TREES, CHEAP_SECONDS = 40, 20, 3  # the trees are those of each fold
+TREES, FEWEST_TREES, CHEAP_SECONDS = 40, 20, 4  # the trees are those of each fold
 MOST_ROWS_READ, FEWEST_EPOCHS = 250_000, 8
-LEAST_WORTH = ("plain_boosting", "extra_trees", "random_forest", "mlp")  # the first goes first
+RANDOM = {"extra_trees": True, "num_leaves": 24, "colsample_bytree": 0.8, "max_bin": 255}
+RANDOM_RATE, MOST_RANDOM_SECONDS = 0.1, 8
+WAVY = {"learning_rate": 0.01, "activation": "silu", "waves": 8, "averaging": True}
+MOST_WAVY_COLUMNS = 100
+LEAST_WORTH = ("random_boosting", "extra_trees", "random_forest", "mlp")  # the first goes first
 
 
 def add_encodings(models: Models, training: TrainingSet, settings: Settings) -> None:
@@ -50,7 +54,7 @@ def fitted_to_size(
         name, second = _second_boosting(models[BOOSTING], task, size)
         for one in (one for key, one in models.items() if key not in named):
             _adjust(one, task, size)
-        is_cheap = model_seconds(ModelSettings(**second), task, size) <= CHEAP_SECONDS
+        is_cheap = model_seconds(ModelSettings(**second), task, size) <= MOST_RANDOM_SECONDS
         is_wanted = is_cheap and task == "regression"
         is_wanted |= bool(budget and seconds(models | {name: second}, 1) <= budget)
         if is_wanted and BOOSTING not in named:
@@ -65,7 +69,8 @@ def fitted_to_size(
 def _second_boosting(usual: dict[str, Any], task: str, size: Size) -> tuple[str, dict[str, Any]]:
     """Unlike the first, once that is adjusted."""
     if task == "regression":
-        return "plain_boosting", usual | {"params": usual["params"] | {"max_bin": 255}}
+        rate = {"learning_rate": max(usual["params"]["learning_rate"], RANDOM_RATE)}
+        return "random_boosting", usual | {"params": usual["params"] | RANDOM | rate}
     return "deep_boosting", usual | {"params": _deep(usual["params"])}
 
 
@@ -81,8 +86,11 @@ def _adjust(model: dict[str, Any], task: str, size: Size) -> None:
         if task == "regression":
             params |= _deep(params) if size.rows >= FEWEST_ROWS_FOR_DEEP else {}
             params["linear_start"] = True
-    elif model["kind"] == "mlp" and is_large:
-        params["epochs"] = max(int(MOST_ROWS_READ // size.rows), FEWEST_EPOCHS)
+    elif model["kind"] == "mlp":
+        if size.columns <= MOST_WAVY_COLUMNS and not size.letters:
+            params |= WAVY
+        if is_large:
+            params["epochs"] = max(int(MOST_ROWS_READ // size.rows), FEWEST_EPOCHS)
     elif model["kind"] in FORESTS and size.folds > 1 and not size.is_forward:
         model["bagging"], params["n_estimators"] = True, TREES
         if is_large and model["kind"] == FORESTS[0]:

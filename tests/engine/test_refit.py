@@ -93,11 +93,18 @@ def test_other_tasks_refuse_it(study):
         study(customers(), None, "kmeans", ["deploy.refit=true"], task="clustering")
 
 
-def test_boosting_is_refitted_with_the_trees_that_each_fold_found(study):
-    made = study(customers(), "churn", "gradient_boosting", ["validation.folds=2"]).run().refit()
+@pytest.mark.parametrize(
+    ("own", "seeds"), [([], [7, 8]), (["models.gradient_boosting.params.random_state=0"], [0, 1])]
+)
+def test_boosting_is_refitted_on_every_row_with_the_trees_that_each_fold_found(study, own, seeds):
+    settings = ["validation.folds=2", "seed=7", *own]
+    made = study(customers(), "churn", "gradient_boosting", settings).run().refit()
     first, again = (
         [one.estimator for one in etabli.Study(made.folder).model(refit=refit).stored.model.members]
         for refit in (False, True)
     )
     found = [one.booster_.num_trees() for one in first]
-    assert [one.booster_.num_trees() for one in again] == [round(1.25 * one) for one in found]
+    assert [one.booster_.num_trees() for one in again] == [round(1.5 * one) for one in found]
+    roots = [one.booster_.dump_model()["tree_info"][0]["tree_structure"] for one in again]
+    assert [one["internal_count"] for one in roots] == [300, 300]
+    assert [one.random_state for one in again] == seeds

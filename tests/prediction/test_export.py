@@ -11,6 +11,7 @@ import pytest
 
 import etabli
 from etabli.core.errors import EtabliError
+from etabli.study.portfolio import WAVY
 from tests.prediction.test_explanations import SMALL, three_classes
 from tests.support import command, customers, spending
 
@@ -82,7 +83,8 @@ def assert_alike(made, name, new, tmp_path):
 )
 def test_onnx_answers_as_each_kind_does(study, tmp_path, make, target, setting):
     linear = "linear_regression" if target == "spent" else "logistic_regression"
-    made = study(awkward(make(300)), target, f"{linear},{CARRIED}", [*SMALL, setting]).run()
+    settings = [*SMALL, f"models.wavy={{kind: mlp, params: {WAVY | {'epochs': 3}}}}", setting]
+    made = study(awkward(make(300)), target, f"{linear},{CARRIED}", settings).run()
     new = awkward(make(200, 1)).assign(age=np.arange(200) % 62 / 10 + 1.8).round(2)
     new.loc[:4, "plan"] = ["PLUS", " plus", "gold", "?", "Été"]
     new.loc[:2, "_is member?"] = ["true", "0", "y"]

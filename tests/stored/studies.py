@@ -342,6 +342,23 @@ RECIPES = {
         ["models.gradient_boosting.encoding=target", "data.types.remark=text"],
         since=2,
     ),
+    "waves": Recipe(
+        table(spending(88)),
+        "--target spent",
+        "gradient_boosting,mlp",
+        [
+            "models.gradient_boosting.params.extra_trees=true",
+            "models.mlp.params={hidden: [4], waves: 2, activation: silu, averaging: true}",
+        ],
+        since=2,
+    ),
+    "standardised": Recipe(
+        table(spending(88)),
+        "--target spent",
+        "mlp",
+        ["preprocess.scale=standard", "models.mlp.params={hidden: [4], waves: 2}"],
+        since=2,
+    ),
     "logarithm": Recipe(
         table(spending(88)),
         "--target spent",

@@ -117,7 +117,8 @@ def test_other_rows_get_other_noise_and_one_row_can_only_do_so_much():
     def slopes(rows):
         model = PrivateClassifier(steps=20, secret="s", random_state=0).fit(rows, y)
         assert pickle.loads(pickle.dumps(model)).secret is None
-        return model.layers()[0]
+        (first, *_), _ = model.layers()
+        return first
 
     assert abs(np.corrcoef(slopes(X).ravel(), slopes(edited).ravel())[0, 1]) < 0.5
     assert np.abs(slopes(edited)).max() < 10

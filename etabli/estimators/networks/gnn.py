@@ -3,7 +3,6 @@
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy import sparse
 from scipy.special import softmax
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
@@ -12,6 +11,7 @@ from etabli.core.extras import require_extra
 from etabli.core.pickles import weights_of
 from etabli.data.graphs.graph_rows import GraphRows
 from etabli.data.graphs.graph_text import parse
+from etabli.data.matrices import dense
 from etabli.data.tables.readers.table import as_text
 from etabli.estimators import base
 from etabli.estimators.inner_splits import hold_out
@@ -102,7 +102,7 @@ class _GNN(base.Estimator):
         rng, of_nodes = check_random_state(self.random_state), int(X.nodes is not None)
         self.layers_ = self.layers or LAYERS[of_nodes]
         self.vocabularies_ = list(map(Vocabulary, X.graphs))
-        self.scaling_, self.outputs_ = standardisation(X.matrix), wanted.shape[1]
+        self.scaling_, self.outputs_ = standardisation(X.matrix)[:2], wanted.shape[1]
         sources, schedule = self._sources(X), loop.schedule_of(self, len(wanted))
         if not self.batch_size:
             fitting = MOST_AT_ONCE // sum(one.costs.mean() for one in sources)
@@ -151,10 +151,7 @@ class _GNN(base.Estimator):
         for part in np.split(rows, np.flatnonzero(np.diff(spent)) + 1):
             others = np.zeros((len(part), 0))
             if not X.nodes:
-                others = X.matrix[part]
-                others = (
-                    (others.toarray() if sparse.issparse(others) else others) - means
-                ) / scales
+                others = (dense(X.matrix[part]) - means) / scales
             batches = [one.batch(part, like, rng) for one in sources]
             outputs.append(network(batches, like.new_tensor(others)))
         return torch.cat(outputs)

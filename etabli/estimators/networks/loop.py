@@ -4,7 +4,7 @@ import copy
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,6 +20,7 @@ from etabli.estimators.networks.adamw import AdamW
 ROWS_SCORED_AT_ONCE = 512
 WARM_UP = 0.05
 LEAST_GAIN = 1e-4
+AVERAGED_STEPS, FIRST_STEPS = 25, 10
 
 # From row numbers to their mean loss, or to several named losses that are lowered together.
 BatchLoss = Callable[[np.ndarray], Any]
@@ -36,15 +37,17 @@ class Schedule:
     momentum: float = 0.9
     betas: tuple[float, float] = (0.9, 0.999)
     anneal: bool = False  # warm the rate up, then lower it to nothing along a cosine
+    averaging: bool = False  # score and keep a running mean of the weights
 
 
-def schedule_of(estimator: Any, rows: int) -> Schedule:
+def schedule_of(estimator: Any, rows: int, averaging: bool = False) -> Schedule:
     """An estimator's own parameters, with those that it leaves open fitted to the data's size."""
-    batch_size = estimator.batch_size or int(np.clip(rows // 32, 32, 512))
+    batch_size = estimator.batch_size or int(np.clip(rows // (16 if averaging else 32), 32, 512))
     # Small data makes short epochs, and takes more of them to show that progress has ended.
     patience = estimator.patience or int(np.clip(20_000 // rows, 5, 20))
     rate, decay = estimator.learning_rate, estimator.weight_decay
-    return Schedule(estimator.optimizer, rate, decay, batch_size, estimator.epochs, patience)
+    plan = Schedule(estimator.optimizer, rate, decay, batch_size, estimator.epochs, patience)
+    return replace(plan, betas=(0.9, 0.95), averaging=True) if averaging else plan
 
 
 def annealed_schedule_of(estimator: Any, rows: int) -> Schedule:
@@ -123,6 +126,7 @@ def train(
     )
     curves: dict[str, list[float]] = defaultdict(list)
     best_loss, best_epoch, best_weights = np.inf, 0, None
+    mean = _RunningMean(network) if plan.averaging else None
     for epoch in progress(range(plan.epochs), plan.epochs, "Epochs"):
         network.train()
         totals: dict[str, float] = defaultdict(float)
@@ -138,6 +142,8 @@ def train(
             optimizer.zero_grad()
             torch.stack(list(losses.values())).sum().backward()
             optimizer.step()
+            if mean:
+                mean.follow()
             for name, loss in losses.items():
                 totals[name] += loss.item() * len(batch)
         for name, total in totals.items():
@@ -150,20 +156,48 @@ def train(
             continue
 
         network.eval()
-        with torch.no_grad():
+        with torch.no_grad(), mean.in_place() if mean else nullcontext():
             sums = [
                 loss_of(b).item() * len(b) for b in _batches(validation_rows, ROWS_SCORED_AT_ONCE)
             ]
-        curves["validation"].append(sum(sums) / len(validation_rows))
-        if curves["validation"][-1] < best_loss - LEAST_GAIN:
-            best_loss, best_epoch = curves["validation"][-1], epoch
-            best_weights = copy.deepcopy(network.state_dict())
-        elif epoch - best_epoch >= plan.patience:
-            break
+            curves["validation"].append(sum(sums) / len(validation_rows))
+            if curves["validation"][-1] < best_loss - LEAST_GAIN:
+                best_loss, best_epoch = curves["validation"][-1], epoch
+                best_weights = copy.deepcopy(network.state_dict())
+            elif epoch - best_epoch >= plan.patience:
+                break
+    if mean:
+        mean.swap()
     if best_weights:
         network.load_state_dict(best_weights)
     network.eval()
     return dict(curves)
+
+
+class _RunningMean:
+    """Of a network's weights. The first steps count for more, so that the start is forgotten."""
+
+    def __init__(self, network: nn.Module) -> None:
+        self.pairs = [(one.detach().clone(), one.detach()) for one in network.parameters()]
+        self.steps = 0
+
+    def follow(self) -> None:
+        share = max(FIRST_STEPS / (FIRST_STEPS + self.steps), 1 / AVERAGED_STEPS)
+        for mean, weight in self.pairs:
+            mean.lerp_(weight, share)
+        self.steps += 1
+
+    def swap(self) -> None:
+        for mean, weight in self.pairs:
+            kept = weight.clone()
+            weight.copy_(mean)
+            mean.copy_(kept)
+
+    @contextmanager
+    def in_place(self) -> Iterator[None]:
+        self.swap()
+        yield
+        self.swap()
 
 
 def _batches(rows: np.ndarray, size: int) -> list[np.ndarray]:

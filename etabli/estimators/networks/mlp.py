@@ -1,4 +1,4 @@
-"""A network of dense ReLU layers."""
+"""A network of dense layers."""
 
 from typing import Any, ClassVar, Self
 
@@ -9,9 +9,11 @@ from scipy.special import softmax
 from sklearn.utils import check_consistent_length, check_random_state
 
 from etabli.core.pickles import weights_of
+from etabli.data.matrices import dense
 from etabli.estimators import base
 from etabli.estimators.inner_splits import hold_out
 from etabli.estimators.networks.layers import dense_layers, forward
+from etabli.estimators.networks.waves import Waves, unfolded, with_waves
 
 
 class _MLP(base.Estimator):
@@ -19,7 +21,11 @@ class _MLP(base.Estimator):
         "hidden": [list, tuple],
         "dropout": base.SHARE_BELOW_ONE,
         "class_weight": base.CLASS_WEIGHT,
+        "activation": base.one_of("relu", "silu"),
+        "waves": [base.Interval(base.Integral, 0, None, closed="left")],
+        "averaging": ["boolean"],
     }
+    activation, waves, averaging = "relu", 0, False  # in a model of format 1, or a private one
 
     def __init__(
         self,
@@ -36,6 +42,9 @@ class _MLP(base.Estimator):
         class_weight: Any = None,
         random_state: int | None = None,
         device: str = "cpu",
+        activation: str = "relu",
+        waves: int = 0,
+        averaging: bool = False,
     ) -> None:
         self.hidden = hidden
         self.loss = loss
@@ -50,6 +59,9 @@ class _MLP(base.Estimator):
         self.class_weight = class_weight
         self.random_state = random_state
         self.device = device
+        self.activation = activation
+        self.waves = waves
+        self.averaging = averaging
 
     def _validate_params(self) -> None:
         super()._validate_params()
@@ -57,8 +69,7 @@ class _MLP(base.Estimator):
             raise ValueError("hidden must list the layers' widths, such as [64, 32].")
 
     def _inputs(self, X: Any, like: Any) -> Any:
-        rows = X.toarray() if sparse.issparse(X) else X
-        return like.new_tensor((rows - self.means_) / self.scales_)
+        return like.new_tensor((dense(X) - self.means_) / self.scales_)
 
     def _learn(
         self,
@@ -75,11 +86,11 @@ class _MLP(base.Estimator):
 
         rng = check_random_state(self.random_state)
         self.widths_ = [X.shape[1], *self.hidden, targets.shape[1]]
-        self.means_, self.scales_ = standardisation(X)
-        schedule = loop.schedule_of(self, len(targets))
+        self.means_, self.scales_, self.numbers_ = standardisation(X)
+        schedule = loop.schedule_of(self, len(targets), self.averaging)
         with loop.seeded(rng.randint(2**31 - 1)):
             like = torch.from_numpy(self.means_.copy()).to(loop.find_device(self.device))
-            network = dense_layers(self.widths_, self.dropout).to(like)
+            network = self._network().to(like)
             wanted, importance = like.new_tensor(targets), like.new_tensor(weights / weights.mean())
 
             def loss_of(rows: np.ndarray) -> torch.Tensor:
@@ -88,7 +99,18 @@ class _MLP(base.Estimator):
 
             sides = hold_out(strata, self.validation_fraction, rng, groups, times)
             self.loss_curve_ = loop.train_and_stop_early(network, loss_of, sides, schedule, times)
-        self.weights_ = weights_of(network, widths=self.widths_, activation="relu")
+        self.weights_ = weights_of(network, widths=self.widths_, activation=self.activation)
+
+    @property
+    def _numbers(self) -> np.ndarray:
+        """The columns that have waves. In a model that lists none, they are the rescaled ones."""
+        return getattr(self, "numbers_", np.flatnonzero(self.scales_ != 1))
+
+    def _network(self) -> Any:
+        width, *others = self.widths_
+        widths = [width + self.waves * len(self._numbers), *others]
+        layers = dense_layers(widths, self.dropout, activation=self.activation)
+        return with_waves(layers, width, self._numbers, self.waves) if self.waves else layers
 
     def _learn_several(
         self, X: Any, targets: np.ndarray, sample_weight: Any, groups: Any, times: Any
@@ -101,36 +123,41 @@ class _MLP(base.Estimator):
     def _row_losses(self, outputs: Any, wanted: Any) -> Any:
         raise NotImplementedError
 
-    def layers(self) -> list[np.ndarray]:
+    def layers(self) -> tuple[list[np.ndarray], Waves | None]:
         """Each layer's matrix and bias in turn, with the inputs' scaling folded into the first."""
-        first, bias, *rest = (one.astype(float) for one in self.weights_.values())
+        weights, waves = [one.astype(float) for one in self.weights_.values()], None
+        if self.waves:
+            waves, weights = unfolded(weights, self._numbers, self.means_, self.scales_)
+        first, bias, *rest = weights
         first = first / self.scales_
-        return [first, bias - first @ self.means_, *rest]
+        return [first, bias - first @ self.means_, *rest], waves
 
     def _outputs(self, X: Any) -> np.ndarray:
-        return forward(self._rows_to_score(X), self.layers())
+        X, (layers, waves) = self._rows_to_score(X), self.layers()
+        return forward(X, layers, self.activation, waves.of(X) if waves else 0)
 
 
 def _has_several(y: Any) -> bool:
     return hasattr(y, "shape") and len(y.shape) == 2 and y.shape[1] > 1
 
 
-def standardisation(X: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Centre and widen skewed inputs, which min-max squeezes. Indicators and words stay."""
+def standardisation(X: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Centre and widen skewed inputs, which min-max squeezes. Indicators and words stay.
+
+    Gives the means, the scales, and which columns are numbers that vary.
+    """
     means, scales = np.zeros(X.shape[1], X.dtype), np.ones(X.shape[1], X.dtype)
     is_sparse = sparse.issparse(X)
     full = np.flatnonzero((X != 0).sum(axis=0) > X.shape[0] / 2) if is_sparse else slice(None)
-    columns = X[:, full].toarray() if is_sparse else X
+    columns = dense(X[:, full])
     is_indicator, spread = ((columns == 0) | (columns == 1)).all(axis=0), columns.std(axis=0)
-    means[full], scales[full] = (
-        columns.mean(axis=0),
-        np.where(is_indicator | (spread == 0), 1, spread),
-    )
-    return means, scales
+    is_number = ~is_indicator & (spread != 0)
+    means[full], scales[full] = columns.mean(axis=0), np.where(is_number, spread, 1)
+    return means, scales, np.arange(X.shape[1])[full][is_number]
 
 
 class MLPClassifier(base.Classifier, _MLP):
-    """A torch network of dense ReLU layers, with early stopping. Predicting needs no torch.
+    """A torch network of dense layers, with early stopping. Predicting needs no torch.
 
     Given a column of classes for each of several targets, with NaN for a gap, its layers are
     shared, and `classes_` and the probabilities are lists.
@@ -150,6 +177,11 @@ class MLPClassifier(base.Classifier, _MLP):
     class_weight : "balanced" or dict, optional
     random_state : int, optional
     device : {"cpu", "cuda", "auto"}, default="cpu"
+    activation : {"relu", "silu"}, default="relu"
+    waves : int, default=0
+        Each number also comes as so many sines, whose frequencies are learned.
+    averaging : bool, default=False
+        Keep a running mean of the weights, which bears a higher rate and larger batches.
 
     Examples
     --------
@@ -213,7 +245,7 @@ class MLPClassifier(base.Classifier, _MLP):
 
 
 class MLPRegressor(base.Regressor, _MLP):
-    """A torch network of dense ReLU layers, on a standardised target, with early stopping.
+    """A torch network of dense layers, on a standardised target, with early stopping.
 
     Given a column for each of several targets, with NaN for a gap, its layers are shared.
 
@@ -232,6 +264,11 @@ class MLPRegressor(base.Regressor, _MLP):
     class_weight : ignored
     random_state : int, optional
     device : {"cpu", "cuda", "auto"}, default="cpu"
+    activation : {"relu", "silu"}, default="relu"
+    waves : int, default=0
+        Each number also comes as so many sines, whose frequencies are learned.
+    averaging : bool, default=False
+        Keep a running mean of the weights, which bears a higher rate and larger batches.
 
     Examples
     --------

@@ -37,10 +37,7 @@ def _estimator(graph: Graph, estimator: Any, matrix: Value, width: int) -> Value
             sums = graph("Add", sums, graph.affine(values, start.slopes[:, None], start.intercept))
         return _linked(graph, sums, forest.link)
     if type(estimator) in (MLPClassifier, MLPRegressor, PrivateClassifier, PrivateRegressor):
-        first, bias, *rest = estimator.layers()
-        signal = graph.affine(matrix, first.T, bias)
-        for weights, bias in zip(rest[::2], rest[1::2], strict=True):
-            signal = graph.affine(graph("Max", signal, 0.0), weights.T, bias)
+        signal = _network(graph, estimator, matrix)
         if isinstance(estimator, MLPClassifier):
             return _linked(graph, signal, "softmax")
         return graph.affine(signal, [[estimator.spread_]], estimator.center_)
@@ -51,6 +48,24 @@ def _estimator(graph: Graph, estimator: Any, matrix: Value, width: int) -> Value
         constant = answer(np.zeros((1, width))).ravel()
         return graph.affine(matrix, np.zeros((width, len(constant))), constant)
     return None
+
+
+def _network(graph: Graph, estimator: Any, matrix: Value) -> Value:
+    (first, bias, *rest), waves = estimator.layers()
+    signal = graph.affine(matrix, first.T, bias)
+    if waves and len(waves.columns):
+        numbers = graph("Gather", matrix, waves.columns.repeat(estimator.waves), axis=1)
+        angles = graph(
+            "Add", graph("Mul", numbers, waves.frequencies.ravel()), waves.phases.ravel()
+        )
+        signal = graph("Add", signal, graph("MatMul", graph("Sin", angles), waves.matrix))
+    for weights, bias in zip(rest[::2], rest[1::2], strict=True):
+        if estimator.activation == "silu":  # runtimes fuse x·Sigmoid(x), in single precision only
+            signal = graph("Div", signal, graph("Add", graph("Exp", graph("Neg", signal)), 1.0))
+        else:
+            signal = graph("Max", signal, 0.0)
+        signal = graph.affine(signal, weights.T, bias)
+    return signal
 
 
 def _linked(graph: Graph, sums: Value, link: Link) -> Value:

@@ -42,7 +42,8 @@ from etabli.tasks.supervised.target import Target
 from etabli.tasks.supervised.trainers import trainer_of
 
 MOST_EXTRA_TREES_ROWS = 10_000
-MOST_ROWS_AT_USUAL_RATE, HIGHEST_RATE = 200_000, 0.2
+# More rows bear longer steps: by rows, how many times boosting's usual learning_rate.
+LONGER_STEPS = {10_000: 1, 25_000: 1.6, 800_000: 1.6, 12_800_000: 4}
 MOST_FOLDED_GRAPHS, MOST_GRAPHS_READ, FEWEST_EPOCHS = 20_000, 1_000_000, 5
 
 
@@ -89,11 +90,11 @@ class Supervised(Task):
         return [kind for kind in suited if kind in kinds_for(self.name)]
 
     def propose(self, params: dict[str, Any], plan: Plan, rows: int) -> None:
-        # More rows bear longer steps. At one rate the trees, too, would grow in number with them.
-        longer = max(rows / MOST_ROWS_AT_USUAL_RATE, 1) ** (1 / 3)
+        sizes, factors = np.log(list(LONGER_STEPS.items())).T
+        longer = float(np.exp(np.interp(np.log(rows), sizes, factors)))
         for model in params["models"].values():
             if model["kind"] == "gradient_boosting":
-                rate = min(model["params"]["learning_rate"] * longer, HIGHEST_RATE)
+                rate = model["params"]["learning_rate"] * longer
                 model["params"]["learning_rate"] = round(rate, 3)
             if model["kind"] == "gnn" and rows > MOST_FOLDED_GRAPHS:
                 model["params"]["epochs"] = max(MOST_GRAPHS_READ // rows, FEWEST_EPOCHS)
