@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
@@ -20,6 +21,9 @@ GREY = "#777777"
 DASHES = ["-", "--", "-.", ":"]
 GUIDE: dict[str, Any] = {"color": "black", "linestyle": ":", "linewidth": 1.1, "zorder": 4}
 SQUARE, WIDE = (5.4, 5.0), (6.4, 4.2)
+UNIT_SQUARE = "unit square"
+LEFT, BOTTOM, RIGHT, TOP = 0.57, 0.47, 0.08, 0.26  # its margins, in inches
+TITLE_LINE = 0.19  # likewise, for each after the first
 
 RC: Any = {
     "figure.dpi": 150,
@@ -58,10 +62,23 @@ class Chart:
             warnings.filterwarnings("ignore", "Glyph .* missing")
             figure = Figure(self.size, layout=(engine := ConstrainedLayoutEngine()))
             FigureCanvasAgg(figure)
-            self.draw(figure.add_subplot())
-            engine.execute(figure)
+            self.draw(axes := figure.add_subplot())
             figure.set_layout_engine(None)  # or saving would first draw it all for nothing
+            if axes.get_gid() == UNIT_SQUARE:
+                _set_known_margins(figure, axes)
+            else:
+                engine.execute(figure)
             figure.savefig(path, metadata={"Software": None}, pil_kwargs={"compress_level": 3})
+
+
+def _set_known_margins(figure: Figure, axes: Axes) -> None:
+    """Measuring the ticks takes nearly half of a figure's time, and these are always the same."""
+    width, height = figure.get_size_inches()
+    legends = sum(one.get_window_extent().height / figure.dpi + 0.08 for one in figure.legends)
+    left, bottom = LEFT / width, (BOTTOM + legends) / height
+    top = TOP + TITLE_LINE * (title := axes.get_title("left")).count("\n")
+    axes.set_position((left, bottom, 1 - RIGHT / width - left, 1 - top / height - bottom))
+    axes.set_title(title, y=1)
 
 
 def line_styles(models: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
@@ -84,5 +101,12 @@ def for_rows(count: int) -> tuple[float, float]:
     return WIDE[0], max(2.4, 1.3 + 0.32 * count)
 
 
+def date_ticks(axes: Axes) -> None:
+    """With limits any closer, some spans have too many days or months, and too few of the next."""
+    axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=8))
+    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+
+
 def unit_square(axes: Axes, x: str, y: str, title: str) -> None:
     axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel=x, ylabel=y, title=title)
+    axes.set_gid(UNIT_SQUARE)

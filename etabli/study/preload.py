@@ -29,7 +29,7 @@ def late_preloads(settings: Settings, tracks: bool) -> list[Preload]:
     if tracks:
         modules += [_task(settings), "etabli.tracking", "mlflow.store.tracking.sqlalchemy_store"]
         modules += [apart(partial(_open_local_store, settings)), "etabli.tracking.runs"]
-        modules += ["mlflow.pyfunc", _list_installed_packages]
+        modules += ["mlflow.pyfunc", _look_around]
     return modules
 
 
@@ -58,7 +58,7 @@ def _open_local_store(settings: Settings) -> None:
     create_local_store(settings.tracking)
 
 
-def _list_installed_packages() -> None:
-    from etabli.tracking.logged_model import list_installed_packages
+def _look_around() -> None:
+    from etabli.tracking.logged_model import look_around
 
-    list_installed_packages()
+    look_around()

@@ -141,8 +141,10 @@ def is_whole(uri: str, stored: StoredModel) -> bool:
         return False
 
 
-def list_installed_packages() -> None:
-    """MLflow does it for the first model that it logs, and keeps the list. This does it sooner."""
+def look_around() -> None:
+    """Do sooner what MLflow does for its first run, and keeps: list the packages and context."""
+    from mlflow.tracking.context.registry import resolve_tags
     from mlflow.utils.requirements_utils import warn_dependency_requirement_mismatches
 
     warn_dependency_requirement_mismatches(["mlflow"])
+    resolve_tags()

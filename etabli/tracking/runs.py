@@ -118,7 +118,7 @@ def _clear_interrupted(store: Store) -> None:
 def _log_run(
     store: Store, stored: StoredModel, contents: RunContents, results: Results, settings: Settings
 ) -> Run:
-    name, client = stored.name, store.client
+    name, client, earlier = stored.name, store.client, store.runs(ANY_MODEL)
     tags = {
         FINGERPRINT: contents.fingerprint,
         LOGGER: _logger(),
@@ -127,8 +127,8 @@ def _log_run(
         "mlflow.source.name": "etabli",
         "current": "false",
         "best": "false",
-        standing.COLOUR: standing.next_colour(store),
-        **standing.changes_since(store, name, contents.params, results.data_sha256),
+        standing.COLOUR: standing.next_colour(earlier),
+        **standing.changes_since(earlier, name, contents.params, results.data_sha256),
         **git_tags(but_for=(layout.LOCK, layout.LEADERBOARD.parent)),
     }
     timing = training_time(name, list(stored.members))

@@ -71,9 +71,9 @@ def _palette() -> Iterator[str]:
         yield "#" + "".join(f"{round(255 * share):02X}" for share in shares)
 
 
-def next_colour(store: Store) -> str:
+def next_colour(runs: list[Run]) -> str:
     """So that a model's new run differs from its last one too."""
-    return COLOURS[len(store.runs(ANY_MODEL)) % len(COLOURS)]
+    return COLOURS[len(runs) % len(COLOURS)]
 
 
 def _note(run: Run, name: str, said: list[str]) -> dict[str, str]:
@@ -99,9 +99,9 @@ def _mark(note: str) -> str:
     return hashlib.sha256(note.encode()).hexdigest()[:8]
 
 
-def changes_since(store: Store, name: str, params: dict[str, str], data: str) -> dict[str, str]:
+def changes_since(runs: list[Run], name: str, params: dict[str, str], data: str) -> dict[str, str]:
     """As a tag: against the model's current run, or else its latest."""
-    earlier = [run for run in store.runs(ANY_MODEL) if run.info.run_name == name]
+    earlier = [run for run in runs if run.info.run_name == name]
     if not earlier:
         return {}
     previous = next((run for run in earlier if run.data.tags.get("current") == "true"), earlier[0])

@@ -18,15 +18,15 @@ import mlflow
 from filelock import FileLock
 from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
-from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event
+from sqlalchemy import NullPool, create_engine
 from sqlalchemy.exc import NoSuchModuleError, SQLAlchemyError
 
 from etabli.core import layout
 from etabli.core.errors import EtabliError
-from etabli.core.files import replacing
 from etabli.core.tracking_uri import URI_VARIABLE, database_file, tracking_uri, without_password
 from etabli.data.tables.snapshots import missing_driver
 from etabli.settings.sections import Tracking
+from etabli.tracking.database import address_of, create_database, is_damaged
 
 SECONDS_TO_ANSWER = 8
 DATABASE_SERVERS = ("postgres", "mysql", "mssql")
@@ -75,10 +75,10 @@ def open_store(tracking: Tracking) -> Iterator[Store]:
         with ExitStack() as stack:
             address, artifacts = uri, None
             if database := database_file(uri):
-                address, artifacts = _address_of(database), database.parent / layout.ARTIFACTS
+                address, artifacts = address_of(database), database.parent / layout.ARTIFACTS
                 artifacts.mkdir(parents=True, exist_ok=True)
                 stack.enter_context(FileLock(artifacts / ".lock"))
-                _create(database)
+                create_database(database)
                 _follow_move(database, artifacts)
             elif uri.startswith("http"):
                 _knock(uri)
@@ -90,7 +90,7 @@ def open_store(tracking: Tracking) -> Iterator[Store]:
             yield Store(uri, address, client, _experiment(client, tracking.experiment, artifacts))
     except (MlflowException, SQLAlchemyError, sqlite3.Error, OSError) as error:
         cause, database = without_password(str(error))[:400], database_file(uri)
-        if database and _is_damaged(database):
+        if database and is_damaged(database):
             raise EtabliError(
                 f"{database} is damaged. Restore it from a backup, or move it away: the next "
                 "`etabli run` then starts a new store with the results in metrics/."
@@ -115,24 +115,6 @@ def _select(address: str) -> None:
     os.environ.pop(URI_VARIABLE, None)
     if own is not None:
         os.environ[URI_VARIABLE] = own
-
-
-def _address_of(database: Path) -> str:
-    """A path may hold % or ?, which mean something else in a URI."""
-    return URL.create("sqlite", database=database.as_posix()).render_as_string()
-
-
-def _is_damaged(database: Path) -> bool:
-    if not database.is_file():
-        return False
-    try:
-        with closing(sqlite3.connect(database)) as link:
-            tables = link.execute("SELECT name FROM sqlite_master").fetchall()
-            return ("experiments",) not in tables or link.execute(
-                "PRAGMA quick_check"
-            ).fetchone() != ("ok",)
-    except sqlite3.DatabaseError as error:
-        return not isinstance(error, sqlite3.OperationalError)  # such as one that is locked
 
 
 def _connect(uri: str) -> None:
@@ -162,27 +144,6 @@ def _knock(uri: str) -> None:
         if isinstance(error.reason, ssl.SSLError):
             return  # MLflow has its own settings for certificates
         raise
-
-
-def _create(database: Path) -> None:
-    """Build it under another name: a database that is interrupted while it is made is lost."""
-    if database.exists() and database.stat().st_size:
-        return
-    engines: set[Engine] = set()
-
-    def without_waiting_for_the_disk(connection: Connection) -> None:
-        if connection.engine.url.database == scratch.as_posix():
-            engines.add(connection.engine)
-            connection.connection.cursor().execute("PRAGMA synchronous = OFF")
-
-    with replacing(database) as scratch:
-        event.listen(Engine, "engine_connect", without_waiting_for_the_disk)
-        try:
-            mlflow.MlflowClient(_address_of(scratch)).search_experiments(max_results=1)
-        finally:
-            event.remove(Engine, "engine_connect", without_waiting_for_the_disk)
-            for engine in engines:  # MLflow would keep the file open
-                engine.dispose()
 
 
 def _follow_move(database: Path, artifacts: Path) -> None:

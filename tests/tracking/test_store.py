@@ -168,3 +168,23 @@ def test_a_server_that_cant_be_reached_says_why(monkeypatch, scheme, message):
     with pytest.raises(EtabliError, match=message) as raised, open_store(Tracking(uri=uri)):
         pass
     assert "s3cret" not in str(raised.value)
+
+
+@pytest.mark.slow
+def test_a_new_store_is_copied_from_a_blank_one_unless_that_is_damaged(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+
+    def opened(name):
+        (tmp_path / name).mkdir()
+        with contextlib.chdir(tmp_path / name), open_store(Tracking(experiment=name)) as store:
+            found = {one.name: one.artifact_location for one in store.client.search_experiments()}
+        assert set(found) == {"Default", name} and f"/{name}/" in found[name]
+        return (tmp_path / name / "mlflow.db").read_bytes()
+
+    opened("the-first")
+    (blank,) = tmp_path.glob("cache/etabli/*")
+    made = blank.stat().st_ino
+    assert b"the-first" not in opened("second") and blank.stat().st_ino == made
+    blank.write_bytes(blank.read_bytes()[:9000])
+    opened("third")
+    assert blank.stat().st_size > 9000

@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from etabli.core.palette import COLOURS
 from etabli.core.phrases import figure, percent, short
 from etabli.core.results import Results
-from etabli.report.style import GREY, Chart
+from etabli.report.style import GREY, Chart, date_ticks
 
 EFFECT, TREE = (5.4, 3.4), (10.0, 5.0)
 
@@ -54,8 +53,7 @@ def effect(found: dict[str, Any], answer: str, ends: tuple[float, float], axes: 
         unit = "seconds" if found["type"] == "duration" else found["unit"]
         axes.set(ylim=limits, xlabel=f"{column} ({unit})" if unit else column, ylabel=answer)
         if is_date:
-            axes.xaxis.set_major_locator(locator := AutoDateLocator(maxticks=7))
-            axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+            date_ticks(axes)
         else:
             axes.locator_params("x", nbins=6)
     axes.set_title(f"Effect of {column}")

@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator
 
 from etabli.core.phrases import figure, short
 from etabli.core.results import Results
-from etabli.report.style import BLUE, GUIDE, Chart, line_styles, metric_title
+from etabli.report.style import BLUE, GUIDE, Chart, date_ticks, line_styles, metric_title
 
 CAPTIONS = {
     "typical": "The best model's forecast of the test, from the dotted line, with its 80% interval",
@@ -58,8 +57,7 @@ def forecasts(some: list[dict[str, Any]], target: str, time: str, axes: Axes) ->
         if len(before):
             axes.axvline(before[-1], **GUIDE)
         if ahead.dtype.kind == "M":
-            axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))
-            axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+            date_ticks(axes)
         title = f"{short(one['name'], 36)}: MASE {figure(one['mase'])}"
         axes.set(title=title, xlabel=short(time), ylabel=short(target))
     page.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)

@@ -1,0 +1,38 @@
+"""What all figures share."""
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from PIL import Image
+
+from etabli.report.style import SQUARE, Chart, date_ticks, unit_square
+
+
+@pytest.mark.filterwarnings("error")
+def test_any_span_of_dates_has_a_few_ticks():
+    axes, start = Figure().add_subplot(), np.datetime64("2020-01-17T05:00:00")
+    date_ticks(axes)
+    for seconds in np.geomspace(5, 6e9, 600).astype(int):
+        axes.set_xlim(start, start + seconds)
+        low, high = axes.get_xlim()
+        assert 2 <= sum(low <= tick <= high for tick in axes.get_xticks()) <= 9, seconds
+
+
+@pytest.mark.parametrize("title", ["ROC on the test", "Its target\nROC on the test"])
+@pytest.mark.parametrize("lines", [0, 1, 5])
+def test_known_margins_hold_the_title_the_labels_and_a_legend(tmp_path, title, lines):
+    drawn = []
+
+    def draw(axes):
+        drawn.append(axes)
+        unit_square(axes, "Share of rows", "Share of positives", title)
+        for number in range(lines):
+            axes.plot([0, 1], [0, 1], label=f"model {number}")
+        if lines:
+            axes.figure.legend(loc="outside lower center", ncols=3)
+
+    Chart("roc", "", draw, SQUARE).save(path := tmp_path / "roc.png")
+    (axes,), (width, height) = drawn, Image.open(path).size
+    box = axes.get_tightbbox()
+    floor = max((one.get_window_extent().y1 for one in axes.figure.legends), default=0)
+    assert box.x0 >= 0 and box.x1 <= width and box.y0 >= floor and box.y1 <= height
