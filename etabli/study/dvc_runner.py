@@ -1,8 +1,8 @@
 """`dvc repro`. No other module knows DVC's insides.
 
 With a version that is known here, DVC runs in this process, its stages are forked from hosts, and
-its YAML files are written whole or not at all. That replaces three of its private functions. Any
-other version is run as the plain command, which gives the same results more slowly.
+its YAML files are parsed once, and written whole or not at all. That replaces four of its private
+functions. Any other version is run as the plain command, which gives the same results more slowly.
 """
 
 import io
@@ -13,8 +13,10 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, chdir, redirect_stdout, suppress
+from copy import deepcopy
+from functools import cache
 from importlib import metadata
 from itertools import chain
 from pathlib import Path
@@ -52,6 +54,7 @@ def reproduce(folder: Path, *targets: str) -> None:
         if metadata.version("dvc") in KNOWN_VERSIONS:
             status, failed = _in_this_process(words, environment, tracks=not targets)
         else:
+            _drop_cut_records()
             status = subprocess.run([*DVC, *words], env=environment, stdout=sys.stderr).returncode
     if status == DVC_INTERRUPTED:
         raise KeyboardInterrupt
@@ -85,6 +88,7 @@ def _in_this_process(
         from dvc.stage import run
         from dvc.utils.serialize import _common, _yaml
 
+        _drop_cut_records()
         if is_quiet:
             _only_warnings(stack)
         runner.by_shell = run._run
@@ -92,6 +96,7 @@ def _in_this_process(
             (run, "_run", runner),
             (_common, "_dump_data", _dump_whole),
             (_yaml, "_dump_data", _dump_whole),
+            (_yaml, "parse_yaml", _remembering(_yaml.parse_yaml)),
             (_yaml, "_modify_data", LockWriter(_yaml._modify_data)),
         ):
             stack.callback(setattr, module, name, getattr(module, name))
@@ -138,6 +143,19 @@ def _drop_dead_claims() -> None:
         if any(_is_dvc(holder["pid"]) for holder in holders):
             return
     claims.unlink()
+
+
+def _drop_cut_records() -> None:
+    """A stage fails for good while its folder in DVC's run cache is empty or has half a file."""
+    from dvc.config import Config, ConfigError
+
+    with suppress(ConfigError):  # `dvc repro` meets the fault too, and explains it
+        runs = Path(Config(".dvc")["cache"].get("dir", ".dvc/cache"), "runs")
+        for folder in runs.glob("*/*"):
+            with suppress(OSError):  # as for every folder that holds a whole record
+                for scratch in folder.glob(".*.tmp*"):
+                    scratch.unlink()
+                folder.rmdir()
 
 
 def _is_dvc(process_id: int) -> bool:
@@ -199,6 +217,16 @@ class _Runner:
 def _code(package: Path) -> dict[Path, bytes]:
     files = (file for file in package.rglob("*.*") if file.suffix in (".py", ".html", ".css"))
     return {file.relative_to(package): file.read_bytes() for file in files}
+
+
+def _remembering(parse: Callable[..., Any]) -> Callable[..., Any]:
+    """DVC parses params.yaml several times for each stage."""
+    parsed = cache(parse)
+
+    def parse_once(text: str, path: str, typ: str = "safe") -> Any:
+        return deepcopy(parsed(text, path)) if typ == "safe" else parse(text, path, typ)
+
+    return parse_once
 
 
 def _dump_whole(path: str, data: Any, dumper: Any, fs: Any = None, **options: Any) -> None:

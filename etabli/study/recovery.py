@@ -10,6 +10,9 @@ from etabli.core import layout
 from etabli.core.terminal import say
 
 PARTIAL = (".*.partial*", "models/.*.partial", "metrics/.*.partial", "mlruns/.*.partial")
+# DVC's scratch files beside outputs would count as part of their folder. Never in data/raw.
+OUTPUTS = ("data", "data/interim", "data/processed", "data/split", "models/**", "metrics/**")
+DVC_PARTIAL = tuple(f"{folder}/.{'?' * 22}.tmp" for folder in OUTPUTS)
 
 
 @contextmanager
@@ -29,6 +32,6 @@ def alone() -> Iterator[None]:
 
 
 def clear_partial_files() -> None:
-    for pattern in PARTIAL:
+    for pattern in (*PARTIAL, *DVC_PARTIAL):
         for file in Path().glob(pattern):
             file.unlink(missing_ok=True)

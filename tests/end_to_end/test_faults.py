@@ -12,6 +12,7 @@ import time
 
 import psutil
 import pytest
+from dvc_objects.fs.utils import tmp_fname
 
 from tests.support import (
     BIN,
@@ -148,6 +149,12 @@ def test_what_a_killed_dvc_leaves_is_cleared_without_retraining(undisturbed, tmp
     (folder / ".dvc/tmp/rwlock").write_text('{"write": {"mod')
     (folder / "dvc.lock").write_text("schema: '2.0'\nstages:\n  ingest:\n    cmd: 'pyth")
     (folder / "metrics/.audit.json.1.partial").write_text("{")
+    for part in ("data/split", "models/trained", "metrics"):
+        (folder / part / tmp_fname()).touch()
+    records = {f.read_text().split()[4]: f for f in folder.glob(".dvc/cache/runs/*/*/*")}
+    records["pipeline.stages.split"].unlink()  # cut once its folder was made
+    half = records["pipeline.stages.aim"]
+    half.rename(half.with_name(tmp_fname())).write_text("cmd: python -P -m pipe")
     assert not [stage for stage in stages_run(cli("run", cwd=folder)) if "train" in stage]
     assert_as_undisturbed(folder, undisturbed)
 

@@ -1,0 +1,37 @@
+from pathlib import Path
+
+import pytest
+from dvc_objects.fs.utils import tmp_fname
+
+from etabli.study import dvc_runner
+from etabli.study.recovery import clear_partial_files
+
+
+def touched(path):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.touch()
+    return path
+
+
+def test_scratch_files_are_cleared_from_outputs_and_never_from_the_data(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for part in ("data", "data/split", "models", "models/trained/tree", "metrics"):
+        touched(Path(part, tmp_fname()))
+    kept = {touched(Path("data/raw", tmp_fname())), touched(Path("metrics/.notes.tmp"))}
+    clear_partial_files()
+    assert set(Path().rglob("*.tmp")) == kept
+
+
+@pytest.mark.parametrize(
+    ("config", "cache"), [("", ".dvc/cache"), ("[cache]\ndir = ../elsewhere\n", "elsewhere")]
+)
+def test_only_cut_records_leave_the_cache_wherever_it_is(tmp_path, monkeypatch, config, cache):
+    monkeypatch.chdir(tmp_path)
+    touched(Path(".dvc/config")).write_text(config)
+    runs = Path(cache, "runs/ab")
+    whole = touched(runs / "ab1/record")
+    touched(runs / "ab1" / tmp_fname())
+    touched(runs / "ab2" / f".{tmp_fname()}.1-0.partial")
+    (runs / "ab3").mkdir()
+    dvc_runner._drop_cut_records()
+    assert set(runs.rglob("*")) == {whole.parent, whole}
