@@ -14,6 +14,7 @@ from etabli.data.learned_rows import LearnedRows
 from etabli.prediction.batch import forecast_file, predict_file
 from etabli.prediction.samples import sample_to
 from etabli.settings.sections import ReadOptions
+from etabli.study.child_process import in_this_process
 from tests.stored.archives import (
     STORED,
     assert_as_stored,
@@ -94,13 +95,21 @@ def scores(folder):
     }
 
 
+def promoted(folder, model, by_command):
+    """The command spends most of its time on imports, which this process has done."""
+    if by_command:
+        return cli("promote", *(["--model", model] if model else []), cwd=folder)
+    with in_this_process():
+        return etabli.Study(folder).promote(model)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(("format_", "name"), [one for one in STORED if one[0] < FORMAT])
 def test_it_promotes_reruns_to_its_scores_and_keeps_its_store(tmp_path_factory, format_, name):
     folder = with_git_and_cache(stored_study(tmp_path_factory, format_, name))
     before, best, store = scores(folder), board(folder)["best"], f"sqlite:///{folder}/mlflow.db"
     runs = {run.info.run_id for run in mlflow_runs(store, name)[1]}
-    assert f"is version 1 of {name}" in cli("promote", cwd=folder)
+    assert f"is version 1 of {name}" in promoted(folder, None, name == "churn")
     is_exact = not has_library_moved(folder)
 
     printed = cli("run", cwd=folder)
@@ -110,7 +119,7 @@ def test_it_promotes_reruns_to_its_scores_and_keeps_its_store(tmp_path_factory, 
     if is_exact:
         assert {key: after[key] for key in before} == pytest.approx(before, rel=1e-3, abs=1e-3)
     assert runs < {run.info.run_id for run in mlflow_runs(store, name)[1]}
-    assert f"is version 2 of {name}" in cli("promote", "--model", best, cwd=folder)
+    assert f"is version 2 of {name}" in promoted(folder, best, name == "churn")
 
     mlflow.set_tracking_uri(store)
     for version in (1, 2) if is_exact else ():

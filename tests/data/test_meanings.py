@@ -37,6 +37,7 @@ def test_words_that_training_never_had_are_understood(study, capfd):
     assert params["preprocess"]["text"] == pinned
 
 
+@pytest.mark.slow
 def test_each_text_is_embedded_once_and_the_cache_changes_no_byte(study, monkeypatch):
     given = [TEXT, "preprocess.text=custom/tiny", "models.mlp.encoding=target"]
     made = study(ROWS, "kind", "logistic_regression,mlp", [*given, "validation.folds=2"])

@@ -73,6 +73,7 @@ def test_two_studies_side_by_side_and_their_workflow_in_a_clone(team, tmp_path):
     assert "The results reproduce" in printed and "best_test_roc_auc" in summary.read_text()
 
 
+@pytest.mark.slow
 def test_a_failed_init_leaves_the_repository_as_it_was(team):
     (team / ".gitignore").write_text("*.yaml\n")
 
@@ -86,6 +87,7 @@ def test_a_failed_init_leaves_the_repository_as_it_was(team):
     assert state() == before and not (team / "ml").exists() and not (team / ".github").exists()
 
 
+@pytest.mark.slow
 def test_a_glob_in_a_folder_that_the_repository_ignores(team):
     customers(50, 1).to_csv(team / "rows-2.csv", index=False)
     printed = cli("init", "data/a", "--set", "data.path=rows*.csv", *INIT, cwd=team)

@@ -20,6 +20,7 @@ class Stump(DecisionTreeClassifier):
     def __init__(self, max_depth=1, random_state=None):
         super().__init__(max_depth=max_depth, random_state=random_state)
 """
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +76,6 @@ def test_check_passes_and_changes_nothing(folder):
     assert hashes(folder) == before
 
 
-@pytest.mark.slow
 def test_without_any_cache_the_same_bytes_come_back(folder):
     lock = (folder / "dvc.lock").read_bytes()
     for path in (
@@ -94,7 +94,6 @@ def test_without_any_cache_the_same_bytes_come_back(folder):
     assert len(runs(folder)) == 2
 
 
-@pytest.mark.slow
 def test_an_experiment_in_a_temporary_copy_reaches_mlflow(folder):
     setting = "models.logistic_regression.params.C=0.5"
     command("dvc", "exp", "run", "--temp", "-S", setting, cwd=folder)
@@ -107,7 +106,6 @@ def test_an_experiment_in_a_temporary_copy_reaches_mlflow(folder):
     assert shown.best_validation_roc_auc.nunique() == 2 and "logistic_regression" in few
 
 
-@pytest.mark.slow
 def test_one_changed_parameter_retrains_that_model_alone(folder):
     output = command(
         "dvc", "exp", "run", "-S", "models.logistic_regression.params.C=0.01", cwd=folder
@@ -120,7 +118,6 @@ def test_one_changed_parameter_retrains_that_model_alone(folder):
     assert all(len(one[0]["revisions"]) == 2 for one in plots["data"].values())
 
 
-@pytest.mark.slow
 def test_a_threshold_and_a_failed_criterion_retrain_nothing(folder):
     set_params(folder, "evaluate.threshold=f1", 'evaluate.require=["f1 >= 0.999"]')
     assert "out of date" in cli("promote", cwd=folder, status=1)
@@ -131,7 +128,6 @@ def test_a_threshold_and_a_failed_criterion_retrain_nothing(folder):
     assert "not promoted" in cli("promote", cwd=folder, status=1)
 
 
-@pytest.mark.slow
 def test_check_names_a_failed_criterion_and_an_edited_figure(folder):
     set_params(folder, 'evaluate.require=["f1 >= 0.999"]')
     scores = folder / "metrics/scores/Stump.json"
@@ -156,7 +152,6 @@ def test_a_deleted_store_is_rebuilt_without_training(folder):
     assert stages_run(command("dvc", "repro", cwd=folder)) == ["track"]
 
 
-@pytest.mark.slow
 def test_a_moved_study_predicts_and_promotes(folder, tmp_path):
     moved = folder.rename(tmp_path / "ailleurs é")
     (moved / "mlflow.db").unlink()

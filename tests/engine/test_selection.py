@@ -178,6 +178,7 @@ def test_importance_names_the_columns_that_matter(study):
     assert list(drops) == ["age", "income", "plan", "region"] and abs(drops["region"]) < 0.01
 
 
+@pytest.mark.slow
 def test_criteria_that_leave_only_the_baseline_say_so(study, capsys):
     table = customers().assign(old=lambda rows: rows.age > 50)
     settings = ["evaluate.groups=[old]", 'evaluate.require=["demographic_parity_gap <= 0.01"]']

@@ -116,6 +116,7 @@ def test_a_missing_extra_gives_the_command(monkeypatch):
         TransferClassifier("facebook/dinov2-small", revision="main")._validate_params()
 
 
+@pytest.mark.slow
 def test_rows_with_no_label_help_on_the_digits(study):
     digits = load_digits(as_frame=True).frame
     test = digits.groupby("target").sample(frac=0.25, random_state=0)

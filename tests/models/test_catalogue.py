@@ -162,6 +162,7 @@ def test_a_model_that_fails_is_named(study):
         made.run()
 
 
+@pytest.mark.slow
 def test_the_number_of_jobs_changes_no_byte(study):
     table = pd.concat(
         [customers(150), pd.Series(["a few words", "more words"] * 75, name="t")], axis=1

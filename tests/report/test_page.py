@@ -170,6 +170,7 @@ def test_the_look_at_the_data_is_of_the_training_rows(browser, made):
     assert "30 to 40" in opened(browser, made).inner_text("#data")
 
 
+@pytest.mark.slow
 def test_a_report_can_leave_out_every_row(browser, study):
     table = spending(200).assign(
         name=[f"Person{n}" for n in range(200)], age=lambda t: t.age.mask(t.index < 9, 99999)
@@ -224,6 +225,7 @@ def test_several_classes_get_a_table_and_no_slider(browser, study):
     assert "été" in page.inner_text("#leaderboard") and page.locator("#slider").count() == 0
 
 
+@pytest.mark.slow
 def test_a_figure_is_drawn_again_only_if_its_values_changed(study):
     made = study(customers(), "churn", "knn,decision_tree")
     (made.folder / ".dvc/tmp").mkdir(parents=True)

@@ -227,6 +227,7 @@ def tagged(rows=300, seed=0):
     return table.assign(kinds=[", ".join(ticks.columns[row]) for row in ticks.to_numpy()]), ticks
 
 
+@pytest.mark.slow
 def test_tags_are_labels_however_they_are_written(study):
     (table, ticks), given = tagged(), ("kinds", "knn", ['data.tags=","', *SMALL])
     made = study(table, *given).run()
@@ -271,6 +272,7 @@ def test_a_tag_of_a_few_rows_is_named_and_is_not_given_to_all(study):
     assert "lacks: new, unseen." in " ".join(monitored(made, later)["notes"])
 
 
+@pytest.mark.slow
 def test_the_report_and_mlflow_show_each_target_and_the_whole(study, browser):
     names = ["<b>churn</b> (a>b)", "size"]
     table = wishes().rename(columns={"churn": names[0]})
