@@ -15,10 +15,11 @@ COMPAS = "--target=two_year_recid", "--set=data.ignore=[is_recid, decile_score, 
 
 
 def fair_models(group: str) -> tuple[str, ...]:
-    return tuple(
+    fair = (
         f"models.{way}={{kind: gradient_boosting, fairness: {{group: {group}, method: {way}}}}}"
         for way in ("reweight", "thresholds")
     )
+    return "models.gradient_boosting={kind: gradient_boosting}", *fair  # all with the same params
 
 
 def models_of(study: Path, *options: object, settings: tuple[str, ...]) -> dict[str, Any]:
