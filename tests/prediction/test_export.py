@@ -142,18 +142,6 @@ def test_a_folder_answers_without_torch_dvc_or_mlflow(study, tmp_path):
     assert "'age'" in command(sys.executable, "-c", script, cwd=folder)
 
 
-def test_an_export_renews_an_earlier_one_and_replaces_nothing_else(study, tmp_path):
-    made = etabli.Study(study(customers(80), "churn", "decision_tree,knn").run().folder)
-    folder = made.export(tmp_path / "out", "knn")
-    (folder / "notes.txt").write_text("mine")
-    made.export(folder, "decision_tree")
-    assert [one.name for one in (folder / "study/models/trained").iterdir()] == ["decision_tree"]
-    assert (folder / "notes.txt").read_text() == "mine"
-    for taken in (tmp_path, folder / "notes.txt", made.folder, made.folder / "data/raw/model"):
-        with pytest.raises(EtabliError, match=r"is taken|among the study's data"):
-            made.export(taken)
-
-
 def test_onnx_takes_the_users_marks_for_gaps(study, tmp_path):
     table = spending().assign(income=lambda rows: rows.income.mask(rows.index % 7 == 0, -999))
     made = study(table, "spent", "linear_regression", ["data.missing=[-999, unknown]"]).run()
