@@ -14,7 +14,6 @@ from etabli.cli.repeated_options import EachOptionOnce
 from etabli.core.errors import CheckError, WrongCallError
 from etabli.core.garbage_collector import few_collections
 from etabli.core.terminal import plain_failures, plain_warnings, printable, warn
-from etabli.core.tracking_uri import without_password
 from etabli.settings.task_names import TASKS
 from etabli.study import interface
 from etabli.study.child_process import in_this_process
@@ -151,7 +150,7 @@ def init(
             ci=ci,
         )
     except WrongCallError as error:
-        raise typer.BadParameter(without_password(str(error))) from None
+        raise typer.BadParameter(str(error)) from None
 
 
 @command()

@@ -4,13 +4,15 @@ import difflib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+from etabli.core.urls import masked
+
 
 class EtabliError(ValueError):
     """A refusal that is shown without a traceback: what is wrong, where, and what to write."""
 
     def __init__(self, message: str, option: str | None = None) -> None:
         """`option` is the way to read a file, such as `decimal`, that would settle it."""
-        super().__init__(message)
+        super().__init__(masked(message))
         self.option = option
 
 
@@ -20,6 +22,10 @@ class ModelError(EtabliError):
 
 class NoRowsError(EtabliError):
     """A table with none, which only a query's new files may be."""
+
+
+class IncompleteError(EtabliError):
+    """Settings that only the user can fill in. `etabli init` makes the study and shows them."""
 
 
 class WrongCallError(EtabliError):
@@ -56,4 +62,5 @@ def located(where: str) -> Iterator[None]:
     try:
         yield
     except EtabliError as error:
-        raise EtabliError(f"{where}: {error}", error.option) from error.__cause__
+        kind = IncompleteError if isinstance(error, IncompleteError) else EtabliError
+        raise kind(f"{where}: {error}", error.option) from error.__cause__

@@ -11,6 +11,7 @@ LOCK = Path("dvc.lock")
 PINS = Path("pins.txt")
 CUSTOM = Path("custom")
 PRIVACY_KEY = Path(".private/key")
+PRIVATE_STORE = Path(".private/tracking-uri")  # with the password that params.yaml leaves out
 SCRATCH = Path(".dvc/tmp")  # may be deleted at any time between runs
 
 RAW = Path("data/raw")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from etabli.core import layout
 from etabli.core.errors import EtabliError
-from etabli.core.files import write_text
+from etabli.core.private_files import write_private
 from etabli.core.terminal import say
 
 VARIABLE = "ETABLI_PRIVACY_KEY"
@@ -31,16 +31,10 @@ def found_key() -> str | None:
     return key
 
 
-def write_key(file: Path, key: str) -> None:
-    file.parent.mkdir(0o700, exist_ok=True)
-    write_text(file.parent / ".gitignore", "*\n")
-    write_text(file, f"{key}\n")
-
-
 def privacy_key() -> str:
     """The study's, which is drawn when it is first needed."""
     if (key := found_key()) is None:
-        write_key(key_file(), key := secrets.token_hex(32))
+        write_private(key_file(), key := secrets.token_hex(32))
         say(
             f"The noise of private models comes from a new secret, in {layout.PRIVACY_KEY}, which "
             "git ignores. Keep it as you keep the data: reruns need it to give the same model."

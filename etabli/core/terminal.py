@@ -16,7 +16,7 @@ from importlib.util import find_spec
 from typing import Any, TypeVar
 
 from etabli.core.errors import EtabliError, ModelError
-from etabli.core.tracking_uri import without_password
+from etabli.core.urls import masked
 
 Step = TypeVar("Step")
 
@@ -49,7 +49,7 @@ def wrapped(message: str, columns: int) -> str:
 
 
 def say(message: str) -> None:
-    message = printable(without_password(message))
+    message = printable(masked(message))
     if WIDTH in os.environ and not message.startswith(ERROR):  # which programs read by the line
         message = wrapped(message, int(os.environ[WIDTH]))
     print(message, file=sys.stderr, flush=True)

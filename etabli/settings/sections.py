@@ -15,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from etabli.core.tracking_uri import without_password
+from etabli.core.urls import secrets_in
 from etabli.settings.criteria import Criterion
 from etabli.settings.task_names import TASKS
 
@@ -73,6 +73,15 @@ def _import_path(path: str) -> str:
             "write custom.features.add_ratios"
         )
     return path
+
+
+def _no_secret(advice: str) -> AfterValidator:
+    def check(url: str) -> str:
+        if secrets_in(url):
+            raise ValueError(f"this file is committed, so leave the password out. {advice}")
+        return url
+
+    return AfterValidator(check)
 
 
 ImportPath = Annotated[str, AfterValidator(_import_path)]
@@ -142,18 +151,8 @@ class ReadOptions(Section):
 class Database(Section):
     """Where `etabli refresh` takes the snapshot from."""
 
-    url: str
+    url: Annotated[str, _no_secret("Give the whole URL in ETABLI_DATABASE_URL")]
     query: Sql
-
-    @field_validator("url")
-    @classmethod
-    def _no_password(cls, url: str) -> str:
-        if without_password(url) != url:
-            raise ValueError(
-                "this file is committed, so leave the password out. "
-                "Give the whole URL in ETABLI_DATABASE_URL"
-            )
-        return url
 
 
 class Data(ReadOptions):
@@ -398,12 +397,13 @@ class Deploy(Section):
 class Compute(Section):
     jobs: Count = Field(default_factory=lambda: min(os.cpu_count() or 1, 6))
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    scheduler: str | None = None
+    scheduler: Annotated[str, _no_secret("Dask's own configuration takes it")] | None = None
 
 
 class Tracking(Section):
-    uri: str | None = None
+    uri: Annotated[str, _no_secret("Give the whole URL in MLFLOW_TRACKING_URI")] | None = None
     experiment: Text = Field(default="etabli", min_length=1)
+    rows: bool = False  # whether a store outside the study may receive rows of the data
 
 
 class Settings(Section):

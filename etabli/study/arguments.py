@@ -10,6 +10,7 @@ from typing import Any
 
 from etabli.core import layout
 from etabli.core.errors import EtabliError, WrongCallError, choices
+from etabli.core.urls import secrets_in, without_secrets
 from etabli.settings.data_files import is_glob, matching
 from etabli.settings.loader import assign
 from etabli.settings.task_names import TASKS
@@ -26,6 +27,7 @@ def init_study(
 ) -> None:
     """`data` holds paths, globs or a database's URL, and takes the place of the request's."""
     data, request = _with_named_files(folder, data, request)
+    request = _with_public_store(request)
     stated = _stated(request.assignments)
     _check(data, example, request, stated)
     from etabli.study.creation import create_example, create_study
@@ -63,6 +65,14 @@ def _setting(request: Request, key: str, value: Any) -> Request:
 def _without(request: Request, key: str) -> Request:
     kept = [one for one in request.assignments if one.partition("=")[0] != key]
     return replace(request, assignments=kept)
+
+
+def _with_public_store(request: Request) -> Request:
+    """Take the password out of tracking.uri, since params.yaml is committed."""
+    uri = _stated(request.assignments, "tracking").get("uri")
+    if not isinstance(uri, str) or not secrets_in(uri):
+        return request
+    return _setting(replace(request, store_uri=uri), "tracking.uri", without_secrets(uri))
 
 
 def _check(data: list[str], example: str | None, request: Request, stated: dict[str, Any]) -> None:
@@ -130,9 +140,12 @@ def _from_database(
     if not query:
         raise WrongCallError("--data: a database needs --query, such as 'SELECT * FROM customers'.")
     url, snapshot = snapshots.parsed_url(data[0]), scratch / layout.SNAPSHOT.name
-    snapshots.take_snapshot(url, query, snapshot)
+    stated = url
     if file := snapshots.sqlite_file(url):  # from the study, so that the two can move together
-        url = url.set(database=Path(os.path.relpath(file.resolve(), folder.resolve())).as_posix())
-    public, whole = snapshots.without_secrets(url), url.render_as_string(hide_password=False)
+        stated = url.set(
+            database=Path(os.path.relpath(file.resolve(), folder.resolve())).as_posix()
+        )
+    public, whole = snapshots.public_url(stated), stated.render_as_string(hide_password=False)
+    snapshots.take_snapshot(url, query, snapshot, public)
     request = replace(request, data=[snapshot], database_url=None if public == whole else whole)
     return _setting(request, "data.database", {"url": public, "query": query})

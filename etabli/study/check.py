@@ -10,6 +10,7 @@ from etabli.core import layout, privacy_key
 from etabli.core.errors import CheckError, EtabliError, listing
 from etabli.core.files import read_json, write_text
 from etabli.core.phrases import failed_criteria, only_baseline
+from etabli.core.private_files import write_private
 from etabli.core.terminal import say, warn
 from etabli.engine.fairness_advice import fairness_advice
 from etabli.settings.loader import read_settings
@@ -88,7 +89,7 @@ def _copy_key(copy: Path) -> None:
             "a private model comes back only with the key of its noise. Put the content of the "
             f"study's {layout.PRIVACY_KEY} in the variable {privacy_key.VARIABLE}, as a secret."
         )
-    privacy_key.write_key(copy / layout.PRIVACY_KEY, key)
+    write_private(copy / layout.PRIVACY_KEY, key)
 
 
 def _results(study: Path) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from etabli.core import layout
 from etabli.core.custom_code import allow_custom_code
 from etabli.core.errors import EtabliError, listing
 from etabli.core.files import write_text
+from etabli.core.private_files import write_private
 from etabli.core.terminal import printable, say
 from etabli.data.media.arrays import labels_beside
 from etabli.models.catalogue import CATALOGUE
@@ -105,6 +106,11 @@ def create_study(folder: Path, request: Request) -> None:
         repository.start([*raw, *sources], list(workflows))
         if request.database_url:
             keep_database_url(folder, request.database_url)
+        if request.store_uri:
+            write_private(folder / layout.PRIVATE_STORE, request.store_uri)
+            explanation.append(
+                f"The password of tracking.uri is in {layout.PRIVATE_STORE}, which git ignores."
+            )
     for path in workflows:
         explanation.append(f"Wrote {os.path.relpath(path)}. Its first lines say what it needs.")
         if path.parent == repository.folder and path.name[0] != ".":
@@ -133,13 +139,22 @@ def _check_place(folder: Path, request: Request) -> None:
         Path(".dvc"),
         *dvc_file.outputs(),
     ]
+    copies = dict(request.files)
+    for destination, source in request.files.items():
+        if labels := labels_beside(source):
+            copies[_beside(destination, source, labels)] = labels
     ours += [
         Path(destination)
-        for destination, source in request.files.items()
+        for destination, source in copies.items()
         if (folder / destination).exists() and not (folder / destination).samefile(source)
     ]
     if taken := [path.as_posix() for path in ours if (folder / path).exists()]:
         raise EtabliError(f"{folder} already has {listing(taken, 4)}. Choose another folder.")
+
+
+def _beside(destination: str, images: Path, labels: Path) -> str:
+    """Name the copy of a file of labels, with the prefix that the copy of its images got."""
+    return destination.replace(images.name, labels.name)
 
 
 def _write_files(folder: Path, request: Request, params: str, is_shared: bool) -> None:
@@ -149,8 +164,8 @@ def _write_files(folder: Path, request: Request, params: str, is_shared: bool) -
             (folder / destination).parent.mkdir(parents=True, exist_ok=True)
             copy = partial(shutil.copytree, copy_function=shutil.copyfile, ignore=HIDDEN)
             (copy if source.is_dir() else shutil.copyfile)(source, folder / destination)
-            if labels := labels_beside(source):  # under the same prefix, if the images got one
-                shutil.copyfile(labels, folder / destination.replace(source.name, labels.name))
+            if labels := labels_beside(source):
+                shutil.copyfile(labels, folder / _beside(destination, source, labels))
     if not request.data:  # the stages depend on this folder, and git keeps no empty one
         write_text(folder / layout.RAW / ".gitkeep", "")
     write_text(folder / layout.PARAMS, params)

@@ -7,7 +7,7 @@ from etabli.core import layout
 from etabli.core.errors import EtabliError, counted
 from etabli.core.fingerprints import digest, files_in
 from etabli.core.terminal import say
-from etabli.data.tables.snapshots import parsed_url, take_snapshot, without_secrets
+from etabli.data.tables.snapshots import parsed_url, public_url, take_snapshot
 from etabli.settings.loader import read_params
 from etabli.study.dvc_runner import local_database_url
 from etabli.study.recovery import alone
@@ -26,10 +26,10 @@ def refresh_snapshot() -> None:
     url = parsed_url(os.environ.get(URL_VARIABLE) or database.url)
     # A password is never sent to another server than the one that it was given for.
     if URL_VARIABLE not in os.environ and (kept := local_database_url(Path())):
-        url = parsed_url(kept) if without_secrets(parsed_url(kept)) == without_secrets(url) else url
+        url = parsed_url(kept) if public_url(parsed_url(kept)) == public_url(url) else url
     with alone():
         before = digest(files_in(layout.SNAPSHOT))
-        rows = counted(take_snapshot(url, database.query, layout.SNAPSHOT), "row")
+        rows = counted(take_snapshot(url, database.query, layout.SNAPSHOT, database.url), "row")
         if layout.RAW.with_suffix(".dvc").exists():
             quietly([*DVC, "add", layout.RAW.as_posix()], Path())
     if digest([layout.SNAPSHOT]) == before:

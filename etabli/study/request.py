@@ -18,6 +18,7 @@ class Request:
     is_example: bool = False
     pattern: str | None = None  # the glob that found the data
     database_url: str | None = field(default=None, repr=False)  # if it holds a password
+    store_uri: str | None = None  # tracking.uri with its password, if it has one
     ci: str | None = None
     edges: Path | None = None
     beside: dict[str, Path] = field(default_factory=dict)  # what the data's cells turn out to name

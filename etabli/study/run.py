@@ -8,7 +8,8 @@ from etabli.core import dvc_lock, layout
 from etabli.core.files import load_yaml, read_json, write_text
 from etabli.core.phrases import finding_lines
 from etabli.core.terminal import say
-from etabli.core.tracking_uri import database_file, tracking_uri, without_password
+from etabli.core.tracking_uri import database_file, tracking_uri
+from etabli.core.urls import without_secrets
 from etabli.settings.data_files import changed_since_read
 from etabli.settings.loader import read_params
 from etabli.settings.sections import Settings
@@ -65,7 +66,7 @@ def _is_misrecorded(settings: Settings) -> bool:
 def _notice_another_store(settings: Settings) -> None:
     """DVC sees neither the database nor MLFLOW_TRACKING_URI: tell it by taking the receipt."""
     uri = tracking_uri(settings.tracking.uri, Path())
-    store, database = hashlib.sha256(without_password(uri).encode()).hexdigest(), database_file(uri)
+    store, database = hashlib.sha256(without_secrets(uri).encode()).hexdigest(), database_file(uri)
     is_same = LAST_STORE.exists() and LAST_STORE.read_text("utf-8") == store
     if not is_same or (database and not database.exists()):
         layout.RECEIPT.unlink(missing_ok=True)

@@ -18,6 +18,7 @@ from etabli.core.fingerprints import digest
 from etabli.core.results import Results, flat_scores
 from etabli.core.terminal import progress, say
 from etabli.core.tracking_uri import database_file
+from etabli.core.urls import without_secrets
 from etabli.engine.selection import Selection
 from etabli.engine.trained import MIXED
 from etabli.engine.training_times import training_time
@@ -59,7 +60,7 @@ def mirror(settings: Settings) -> tuple[int, str]:
             standing.mark_current(store, current, results.best, notes)
             page_of(store, results.board)
     logged_results.remember(current, store.uri)
-    return added, store.uri
+    return added, without_secrets(store.uri)
 
 
 def mark_remembered(tracking: Tracking) -> None:

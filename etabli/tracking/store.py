@@ -23,7 +23,8 @@ from sqlalchemy.exc import NoSuchModuleError, SQLAlchemyError
 
 from etabli.core import layout
 from etabli.core.errors import EtabliError
-from etabli.core.tracking_uri import URI_VARIABLE, database_file, tracking_uri, without_password
+from etabli.core.tracking_uri import URI_VARIABLE, database_file, tracking_uri
+from etabli.core.urls import masked, without_secrets
 from etabli.data.tables.snapshots import missing_driver
 from etabli.settings.sections import Tracking
 from etabli.tracking.database import address_of, create_database, is_damaged
@@ -89,14 +90,14 @@ def open_store(tracking: Tracking) -> Iterator[Store]:
             client = mlflow.MlflowClient(address, registry_uri=address)
             yield Store(uri, address, client, _experiment(client, tracking.experiment, artifacts))
     except (MlflowException, SQLAlchemyError, sqlite3.Error, OSError) as error:
-        cause, database = without_password(str(error))[:400], database_file(uri)
+        cause, database = masked(str(error), uri)[:400], database_file(uri)
         if database and is_damaged(database):
             raise EtabliError(
                 f"{database} is damaged. Restore it from a backup, or move it away: the next "
                 "`etabli run` then starts a new store with the results in metrics/."
             ) from None
         raise EtabliError(
-            f"MLflow at {without_password(uri)} failed: {cause}\n"
+            f"MLflow at {without_secrets(uri)} failed: {cause}\n"
             "The results are kept in metrics/, and the next run logs them."
         ) from None
 
@@ -123,10 +124,10 @@ def _connect(uri: str) -> None:
         engine = create_engine(uri, poolclass=NullPool)
     except NoSuchModuleError:
         raise EtabliError(
-            f"{without_password(uri)} names no known database. PostgreSQL's is postgresql://."
+            f"{without_secrets(uri)} names no known database. PostgreSQL's is postgresql://."
         ) from None
     except ImportError as error:
-        raise missing_driver(without_password(uri), error) from None
+        raise missing_driver(without_secrets(uri), error) from None
     engine.connect().close()
 
 

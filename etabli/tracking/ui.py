@@ -6,7 +6,7 @@ import sys
 from typing import Any
 
 from etabli.core.errors import EtabliError
-from etabli.core.tracking_uri import without_password
+from etabli.core.urls import without_secrets
 from etabli.settings.sections import Tracking
 from etabli.tracking.first_view import page_of
 from etabli.tracking.store import open_store
@@ -18,7 +18,7 @@ def serve(tracking: Tracking, board: dict[str, Any] | None, port: int) -> None:
     with open_store(tracking) as store:
         page = page_of(store, board if store.runs("tags.current = 'true'") else None)
     if store.uri.startswith("http"):
-        print(f"This study's runs are on a server: {without_password(store.uri).rstrip('/')}{page}")
+        print(f"This study's runs are on a server: {without_secrets(store.uri).rstrip('/')}{page}")
         return
     with socket.socket() as probe:
         if probe.connect_ex((HOST, port)) == 0:

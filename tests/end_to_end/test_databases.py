@@ -12,7 +12,7 @@ from etabli.core.errors import EtabliError
 from etabli.data.tables.ingestion import ingest_table
 from etabli.data.tables.snapshots import parsed_url, take_snapshot
 from etabli.settings.sections import Data, Split
-from tests.support import cli, command, customers
+from tests.support import cli, command, customers, set_params
 
 PASSWORD = "s3cr%t@hunter"
 TYPED = """
@@ -43,7 +43,7 @@ def execute(url, script):
 def test_a_snapshot_keeps_the_types_and_changes_nothing(url, tmp_path):
     execute(url, TYPED)
     path, query = tmp_path / "s.parquet", "SELECT * FROM t WHERE zip LIKE '%0%' AND ':x' = ':x'"
-    take_snapshot(url, query, path)
+    take_snapshot(url, query, path, "url")
     rows = ingest_table([path], None, Data(path="data/raw/x"), Split(), None).rows
     assert rows.loc[1].tolist() == [
         "9007199254740993",
@@ -60,8 +60,8 @@ def test_a_snapshot_keeps_the_types_and_changes_nothing(url, tmp_path):
         ("SELECT zap FROM t", "zap"),
     ):
         with pytest.raises(EtabliError, match=message):
-            take_snapshot(url, wrong, path)
-    assert take_snapshot(url, query, path) == 3 and path.read_bytes() == before
+            take_snapshot(url, wrong, path, "url")
+    assert take_snapshot(url, query, path, "url") == 3 and path.read_bytes() == before
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,9 @@ def test_a_snapshot_keeps_the_types_and_changes_nothing(url, tmp_path):
 )
 def test_a_failure_keeps_the_password(tmp_path, text, message):
     with pytest.raises(EtabliError, match=message) as refusal:
-        take_snapshot(parsed_url(text.format(folder=tmp_path)), "SELECT 1", tmp_path / "s.parquet")
+        take_snapshot(
+            parsed_url(text.format(folder=tmp_path)), "SELECT 1", tmp_path / "s.parquet", ""
+        )
     assert "hunter" not in str(refusal.value) and list(tmp_path.iterdir()) == []
 
 
@@ -102,10 +104,12 @@ def test_a_study_of_a_database_and_its_next_snapshot(url, tmp_path):
 
     params = folder / "params.yaml"
     assert str(tmp_path) not in params.read_text("utf-8")
-    params.write_text(
-        params.read_text("utf-8").replace("FROM customers", "FROM customers LIMIT 99")
-    )
+    written = params.read_text("utf-8")
+    params.write_text(written.replace("FROM customers", "FROM customers LIMIT 99"))
     assert "`etabli refresh` takes it" in cli("run", cwd=folder, status=1)
+    params.write_text(written)
+    set_params(folder, "data.database.url=sqlite:///another.db")
+    assert "taken from another database" in cli("run", cwd=folder, status=1)
 
     secret, local = (url.password or "hunter")[-6:], folder / ".dvc/config.local"
     holders = [f for f in folder.rglob("*") if f.is_file() and secret.encode() in f.read_bytes()]

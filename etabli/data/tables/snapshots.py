@@ -1,18 +1,18 @@
 """A database's answer to one query, kept as a file so that the study repeats."""
 
-import re
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import pyarrow.parquet
 
-from etabli.core import layout
+from etabli.core import dvc_lock, layout
 from etabli.core.errors import EtabliError
+from etabli.core.files import at_key
+from etabli.core.urls import masked, without_secrets
 from etabli.data.tables.readers.declared import record_in, write_declared
 from etabli.settings.sections import Data
 
-SECRET_OPTION = re.compile(r"pass|pwd|token|secret|key|credential|odbc_connect", re.IGNORECASE)
 READ_ONLY = {"sqlite": "PRAGMA query_only = ON", "postgresql": "SET TRANSACTION READ ONLY"}
 DRIVERS = {"psycopg": '"psycopg[binary]"', "psycopg2": "psycopg2-binary", "MySQLdb": "mysqlclient"}
 
@@ -34,12 +34,9 @@ def parsed_url(text: str) -> Any:
     return url
 
 
-def without_secrets(url: Any) -> str:
-    options = {key: value for key, value in url.query.items() if not SECRET_OPTION.search(key)}
-    public = url.create(
-        url.drivername, url.username, None, url.host, url.port, url.database, options
-    )
-    return str(public.render_as_string())
+def public_url(url: Any) -> str:
+    """Spell a SQLAlchemy URL without its secrets."""
+    return without_secrets(url.render_as_string(hide_password=False))
 
 
 def missing_driver(shown_url: str, error: ImportError) -> EtabliError:
@@ -51,12 +48,15 @@ def sqlite_file(url: Any) -> Path | None:
     return Path(url.database or "") if url.get_backend_name() == "sqlite" else None
 
 
-def take_snapshot(url: Any, query: str, path: Path) -> int:
-    """Its number of rows. A failure leaves what was at the path."""
+def take_snapshot(url: Any, query: str, path: Path, stated_url: str) -> int:
+    """Save the query's result and return its number of rows. A failure leaves the old file.
+
+    `stated_url` is recorded in the file, as params.yaml spells it.
+    """
     frame = _fetch(url, query)
     if frame.empty:
         raise EtabliError("the database's query gives no rows.")
-    write_declared(frame, path, query=query.strip())
+    write_declared(frame, path, query=query.strip(), url=stated_url)
     return len(frame)
 
 
@@ -80,17 +80,16 @@ def _fetch(url: Any, query: str) -> pd.DataFrame:
             "a file on the web must be downloaded first."
         ) from None
     except ImportError as error:
-        raise missing_driver(without_secrets(url), error) from None
+        raise missing_driver(public_url(url), error) from None
     except SQLAlchemyError as error:
         cause = str(error.orig if isinstance(error, DBAPIError) else error).strip()
-        secrets = [url.password, *(v for k, v in url.query.items() if SECRET_OPTION.search(k))]
-        for secret in filter(None, secrets):
-            cause = cause.replace(str(secret), "***")
-        raise EtabliError(f"{without_secrets(url)} did not answer the query: {cause}") from None
+        cause = masked(cause, url.render_as_string(hide_password=False))
+        cause = cause.replace(url.password, "***") if url.password else cause
+        raise EtabliError(f"{public_url(url)} did not answer the query: {cause}") from None
 
 
 def require_current_snapshot(data: Data) -> None:
-    """No stage asks the database, so an edited query would change nothing without a word."""
+    """Refuse a snapshot of another query or database, since no stage asks the database itself."""
     if not data.database:
         return
     is_there = layout.SNAPSHOT.is_file()
@@ -100,3 +99,14 @@ def require_current_snapshot(data: Data) -> None:
             f"data.database: {layout.SNAPSHOT} is not the answer to this query. "
             "`etabli refresh` takes it."
         )
+    if taken.get("url", _url_last_read()) not in (None, data.database.url):
+        raise EtabliError(
+            f"data.database.url: {layout.SNAPSHOT} was taken from another database. "
+            "`etabli refresh` takes it from this one."
+        )
+
+
+def _url_last_read() -> Any:
+    """Find the URL in dvc.lock, for a snapshot of format 2, which does not record its own."""
+    stage = dvc_lock.maker_of(layout.SOURCE.parent, dvc_lock.locked_stages(Path()))
+    return at_key(dvc_lock.settings_of(stage), "data.database.url")

@@ -1,0 +1,11 @@
+"""The folder of a study's secrets, which git ignores and only its owner can read."""
+
+from pathlib import Path
+
+from etabli.core.files import write_text
+
+
+def write_private(file: Path, text: str) -> None:
+    file.parent.mkdir(0o700, exist_ok=True)
+    write_text(file.parent / ".gitignore", "*\n")
+    write_text(file, f"{text}\n")
