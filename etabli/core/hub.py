@@ -1,5 +1,6 @@
 """Pretrained models from Hugging Face or from a folder."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -11,10 +12,11 @@ import numpy as np
 
 from etabli.core import layout
 from etabli.core.custom_code import in_study
-from etabli.core.errors import EtabliError
+from etabli.core.errors import EtabliError, located
 
 INSTALL = 'pip install ".[pretrained]"'
 MOST_TOKENS = 256
+COMMIT = re.compile(r"[0-9a-f]{40}")
 
 
 def require_transformers() -> None:
@@ -35,9 +37,15 @@ def check_source(source: str, revision: str | None) -> None:
     if folder.exists() or source.startswith((f"{layout.CUSTOM}/", ".", "/")):
         if not folder.is_dir() or not folder.resolve().is_relative_to(in_study(layout.CUSTOM.name)):
             raise EtabliError("source: copy the folder into custom/, where DVC sees it change.")
-    elif not revision:
-        latest = latest_revision(source)
-        raise EtabliError(f'revision: pin the version of {source}. The latest is "{latest}".')
+    elif not is_commit(revision):
+        problem = f"revision: pin the version of {source} to a commit, which can't move."
+        with located(problem.removesuffix(".")):
+            commit = commit_of(source, revision)
+        raise EtabliError(f'{problem} Write "{commit}".')
+
+
+def is_commit(revision: object) -> bool:
+    return isinstance(revision, str) and bool(COMMIT.fullmatch(revision))
 
 
 def location(source: str) -> str:
@@ -67,21 +75,26 @@ def loaded(factory: str, source: str, revision: str | None) -> Any:
     # Weights may be stored in half precision, which a CPU lacks and NumPy can't take.
     options = {"use_safetensors": True, "dtype": "float32"} if factory == "AutoModel" else {}
     try:
-        return getattr(transformers, factory).from_pretrained(source, revision=revision, **options)
+        return getattr(transformers, factory).from_pretrained(
+            source, revision=revision, trust_remote_code=False, **options
+        )
     except (OSError, ValueError) as error:
         raise EtabliError(f"can't load {source}: {str(error).splitlines()[0]}") from None
 
 
-def latest_revision(source: str) -> str:
-    """The commit that a model's main branch is at."""
+def commit_of(source: str, revision: str | None = None) -> str:
+    """Look up the commit that a branch or a tag is at. By default, that is the main branch."""
+    if revision and is_commit(revision):
+        return revision
     require_transformers()
     from huggingface_hub import hf_hub_download
 
     try:
-        return Path(hf_hub_download(source, "config.json")).parent.name
+        return Path(hf_hub_download(source, "config.json", revision=revision)).parent.name
     except Exception as error:  # the client's errors share no base
+        name = f"{source}@{revision}" if revision else source
         raise EtabliError(
-            f"{source!r} is neither a folder nor a model on Hugging Face ({type(error).__name__})."
+            f"{name!r} is neither a folder nor a model on Hugging Face ({type(error).__name__})."
         ) from None
 
 

@@ -6,7 +6,8 @@ import pandas as pd
 from etabli.core import layout
 from etabli.core.custom_code import in_study
 from etabli.core.errors import EtabliError
-from etabli.core.terminal import progress, warn
+from etabli.core.hub import is_commit
+from etabli.core.terminal import progress
 from etabli.data.encoders.meanings import SentenceEncoder, keep, not_kept
 from etabli.data.plan import Plan
 from etabli.execution.local import Workers
@@ -22,8 +23,10 @@ def embed_texts(rows: pd.DataFrame, plan: Plan, settings: Settings) -> None:
             raise EtabliError(
                 "preprocess.text: copy the folder into custom/, where DVC sees it change."
             )
-    elif "@" not in name:
-        warn(f"preprocess.text may change under you. To pin it, write {'@'.join(encoder)}.")
+    elif not is_commit(name.partition("@")[2]):
+        raise EtabliError(
+            f"preprocess.text: pin it to a commit, which can't move. Write {'@'.join(encoder)}."
+        )
     columns = [rows[one].dropna() for one, type_ in plan.feature_types.items() if type_ == "text"]
     texts = sorted({"", *(text for column in columns for text in column.unique())})
     new = not_kept(encoder, texts)

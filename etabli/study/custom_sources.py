@@ -7,7 +7,7 @@ from typing import Any
 
 from etabli.core import layout
 from etabli.core.errors import located
-from etabli.core.hub import latest_revision
+from etabli.core.hub import commit_of
 from etabli.models.libraries import code_named
 from etabli.settings.sections import Settings
 
@@ -19,9 +19,10 @@ def adopt_sources(params: dict[str, Any]) -> dict[str, Path]:
         if (source := Path(text)).is_dir():
             text = (layout.CUSTOM / source.resolve().name).as_posix()
             copies[text] = source
-        elif "@" not in text and not text.startswith(f"{layout.CUSTOM}/"):
+        elif not text.startswith(f"{layout.CUSTOM}/"):
+            name, _, revision = text.partition("@")
             with located("preprocess.text"):
-                text += f"@{latest_revision(text)}"
+                text = f"{name}@{commit_of(name, revision or None)}"
         params["preprocess"]["text"] = text
     for name, model in params["models"].items():
         own = model.get("params") or {}
@@ -34,9 +35,9 @@ def adopt_sources(params: dict[str, Any]) -> dict[str, Path]:
             own["source"] = (layout.CUSTOM / source.resolve().name).as_posix()
             part = "models" if (source / layout.SELECTION).exists() else ""  # not its data
             copies[Path(own["source"], part).as_posix()] = source / part
-        elif not own.get("revision") and not own["source"].startswith(f"{layout.CUSTOM}/"):
+        elif not own["source"].startswith(f"{layout.CUSTOM}/"):
             with located(f"models.{name}.params.source"):
-                own["revision"] = latest_revision(own["source"])
+                own["revision"] = commit_of(own["source"], own.get("revision"))
     return copies
 
 

@@ -21,19 +21,21 @@ ROWS = pd.DataFrame(
 )
 
 
-def test_words_that_training_never_had_are_understood(study, capfd):
+def test_words_that_training_never_had_are_understood(study):
     try:
-        pinned = f"{SENTENCES}@{hub.latest_revision(SENTENCES)}"
+        pinned = f"{SENTENCES}@{hub.commit_of(SENTENCES)}"
     except EtabliError:
         pytest.skip("Hugging Face can't be reached")
     made = study(ROWS, "kind", "logistic_regression,naive_bayes", [TEXT]).run()
     assert made.models["logistic_regression"]["validation"]["roc_auc"] < 0.7
-    made.set(f"preprocess.text={SENTENCES}").run()
+    for moving in (SENTENCES, f"{SENTENCES}@main"):
+        with pytest.raises(EtabliError, match=f"pin it to a commit.*{pinned}"):
+            made.set(f"preprocess.text={moving}").run()
+    made.set(f"preprocess.text={pinned}").run()
     assert made.models["logistic_regression"]["validation"]["roc_auc"] > 0.9
-    assert pinned in capfd.readouterr().err
     new = pd.DataFrame({"remark": ["I saw a zebra there", "I saw a spanner there"]})
     assert list(etabli.load(made.folder, "logistic_regression").predict(new)) == ["animal", "tool"]
-    adopt_sources(params := {"preprocess": {"text": SENTENCES}, "models": {}})
+    adopt_sources(params := {"preprocess": {"text": f"{SENTENCES}@main"}, "models": {}})
     assert params["preprocess"]["text"] == pinned
 
 

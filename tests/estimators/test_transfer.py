@@ -92,7 +92,7 @@ def test_a_model_of_transformers_in_a_folder(study, tmp_path):
 
 def test_sentence_embeddings_know_words_that_training_never_had(study):
     try:
-        revision = hub.latest_revision(SENTENCES)
+        revision = hub.commit_of(SENTENCES)
     except EtabliError:
         pytest.skip("Hugging Face can't be reached")
     words = {
@@ -105,9 +105,21 @@ def test_sentence_embeddings_know_words_that_training_never_had(study):
     made.set(f"models.transfer={{kind: transfer, params: {{source: {SENTENCES}}}}}")
     with pytest.raises(EtabliError, match=f"pin the version.*{revision}"):
         made.run()
+    with pytest.raises(EtabliError, match=f"pin the version.*{revision}"):
+        made.set("models.transfer.params.revision=main").run()
     made.set(f'models.transfer.params.revision="{revision}"').run()
     new = pd.DataFrame({"remark": ["a zebra", "a spanner"]})
     assert etabli.load(made.folder, "transfer").predict(new).tolist() == ["animal", "tool"]
+
+
+def test_the_code_that_comes_with_a_model_is_never_run(tmp_path, monkeypatch):
+    config = {"model_type": "own", "auto_map": {"AutoConfig": "own.C", "AutoModel": "own.M"}}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    (tmp_path / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w').close()")
+    monkeypatch.setattr("builtins.input", lambda *_: "y")  # transformers would ask
+    with pytest.raises(EtabliError, match=r"can't load .* custom code"):
+        hub.loaded("AutoModel", str(tmp_path), None)
+    assert not (tmp_path / "ran").exists()
 
 
 def test_a_missing_extra_gives_the_command(monkeypatch):

@@ -227,9 +227,9 @@ def test_the_baseline_has_its_published_score(study, file, horizon, season, publ
 
 @pytest.mark.slow
 def test_the_airlines_passengers_with_every_kind(study):
-    from etabli.core.hub import latest_revision
+    from etabli.core.hub import commit_of
 
-    pinned = f"models.pretrained.params.revision='{latest_revision('amazon/chronos-bolt-tiny')}'"
+    pinned = f"models.pretrained.params.revision='{commit_of('amazon/chronos-bolt-tiny')}'"
     kinds = "baseline,ets,theta,arima,linear_regression,gradient_boosting,pretrained,ensemble"
     given = ["split.horizon=12", "validation.folds=3", pinned]
     made = study(public("airline-passengers.csv"), "Passengers", kinds, given).run()

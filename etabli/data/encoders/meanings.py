@@ -33,7 +33,7 @@ class SentenceEncoder(NamedTuple):
     @cache
     def on_the_hub(cls, name: str) -> Self:
         source, _, revision = name.partition("@")
-        return cls(source, revision or hub.latest_revision(source))
+        return cls(source, hub.commit_of(source, revision or None))
 
     @classmethod
     def named(cls, name: str) -> Self:

@@ -59,6 +59,8 @@ def _pipeline(source: str, revision: str | None) -> Any:
 
     hub.quieten()
     try:
-        return BaseChronosPipeline.from_pretrained(source, revision=revision, use_safetensors=True)
+        return BaseChronosPipeline.from_pretrained(
+            source, revision=revision, use_safetensors=True, trust_remote_code=False
+        )
     except (OSError, ValueError) as error:
         raise EtabliError(f"can't load {source}: {str(error).splitlines()[0]}") from None
