@@ -84,7 +84,7 @@ def constraint_notes(models: dict[str, Any]) -> list[str]:
             notes.append(f"{name} aims at {goal} across {group} {how}.")
         if spent := entry.get("privacy"):
             outside = "These scores, the report and the choice among models are outside ε"
-            if columns := spent["from_rows"]:
+            if columns := spent.get("from_rows"):  # only in results of format 2
                 outside += (
                     f", and so are the bounds or categories of {listing(columns, 6)}, which come "
                     "from the rows: state them in privacy.bounds and privacy.categories"

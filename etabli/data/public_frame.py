@@ -3,20 +3,22 @@
 An encoder that was fitted on the real rows would keep their medians and their rarest labels.
 """
 
+import json
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from etabli.core.errors import EtabliError
+from etabli.core.errors import EtabliError, IncompleteError
 from etabli.data.encoders.blocks import CategoryBlock, TagBlock
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
-from etabli.data.tables.columns.tags import JOINER
-from etabli.settings.sections import Privacy
+from etabli.data.tables.columns.labels import label_key
+from etabli.settings.sections import ColumnType, Privacy
 
 STEPS = 401  # odd, so that the median is the middle; enough for every month and weekday
-FEWEST_ROWS = 5  # of a category that is taken from the rows
+FEWEST_ROWS = 5  # the name of a class with fewer would point at a row
+BLANK_BOUNDS = {"number": "[LOWEST, HIGHEST]", "date": '["FIRST DAY", "LAST DAY"]'}
 
 Domain = list[Any]  # the two bounds, or the categories
 
@@ -65,22 +67,42 @@ def shares_outside(privacy: Privacy, plan: Plan, rows: Rows) -> dict[str, float]
     return shares
 
 
-def domain_of(column: pd.Series, type_: str, most: int) -> Domain:
-    """Coarse, so that no value is one row's: round bounds, and the common categories."""
-    if (known := column.dropna()).empty:
-        return []
-    if type_ == "date":
-        return [pd.Timestamp(year, 1, 1) for year in (known.min().year, known.max().year + 1)]
-    if type_ == "number":
-        step = 10 ** np.floor(np.log10(known.max() - known.min() or abs(known.max()) or 1) - 0.5)
-        return [
-            float(np.floor(known.min() / step) * step),
-            float(np.ceil(known.max() / step) * step),
-        ]
-    counts = (
-        known.str.split(JOINER, regex=False).explode() if type_ == "tags" else known
-    ).value_counts()
-    return sorted(counts.index[counts >= FEWEST_ROWS][: most - 1])
+def public_domains(privacy: Privacy, plan: Plan, rows: Rows) -> dict[str, Domain]:
+    """Return the bounds or categories of each column, or refuse and show the lines to fill in.
+
+    One row could move a bound or add a category that is read from the rows, outside ε.
+    """
+    types = plan.feature_types | ({} if plan.target.classes else {plan.target.name: "number"})
+    domains: dict[str, Domain] = {n: ["false", "true"] for n in types if types[n] == "boolean"}
+    domains |= stated_domains(privacy, plan)
+    unstated = {name: type_ for name, type_ in types.items() if name not in domains}
+    if _has_unstated_rare_class(domains, plan, rows):
+        unstated[plan.target.name] = "category"
+    if unstated:
+        raise IncompleteError(
+            "a private model can't take its bounds and categories from the rows, since ε would "
+            "not cover them. Fill in these lines under `privacy`, from what is publicly known:\n"
+            + _lines_to_fill_in(unstated)
+        )
+    return {name: domains[name] for name in types}
+
+
+def _has_unstated_rare_class(domains: dict[str, Domain], plan: Plan, rows: Rows) -> bool:
+    if not plan.target.classes:
+        return False
+    sizes = rows.column(plan.target.name).value_counts()
+    stated = {label_key(label) for label in domains.get(plan.target.name, [])}
+    rare = (label for label in plan.target.classes if sizes.get(label, 0) < FEWEST_ROWS)
+    return any(label_key(label) not in stated for label in rare)
+
+
+def _lines_to_fill_in(types: dict[str, ColumnType]) -> str:
+    sections: dict[str, list[str]] = {"bounds": [], "categories": []}
+    for name, type_ in types.items():
+        key = name if name.isidentifier() else json.dumps(name, ensure_ascii=False)
+        blank = BLANK_BOUNDS.get(type_, "[FIRST, SECOND]")
+        sections["bounds" if type_ in BLANK_BOUNDS else "categories"].append(f"    {key}: {blank}")
+    return "\n".join("\n".join([f"  {key}:", *lines]) for key, lines in sections.items() if lines)
 
 
 def public_frame(domains: dict[str, Domain], plan: Plan) -> pd.DataFrame:

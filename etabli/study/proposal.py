@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from etabli.core import layout
-from etabli.core.errors import EtabliError, listing
+from etabli.core.errors import EtabliError, IncompleteError, listing
 from etabli.data.audit.findings import audit_lines
 from etabli.data.dataset import Dataset
 from etabli.data.modality import Modality, recognise
@@ -110,10 +110,14 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
         for name, model in settings.models.items()
         if model.kind in CATALOGUE and not model.params.get("source")
     }
-    task.check_against(_without_later_code(settings).model_copy(update={"models": known}), training)
+    to_do, checked = [], _without_later_code(settings).model_copy(update={"models": known})
+    try:
+        task.check_against(checked, training)
+    except IncompleteError as error:
+        to_do = [f"Before the first run, edit params.yaml. In {error}"]
     lines = _explanation(dataset, prepared, settings, inferred=not given["task"])
     models = [f"Models: {listing(settings.models)}", *expected_time(settings, training)]
-    return params, [*lines, "\n".join(models)]
+    return params, [*lines, "\n".join(models), *to_do]
 
 
 def _found(data: Data, request: Request) -> Data:

@@ -317,6 +317,8 @@ RECIPES = {
             "models.reweighted={kind: logistic_regression, fairness: {group: region}}",
             "models.cut={kind: knn, fairness: {group: region, method: thresholds}}",
             "models.private={kind: mlp, params: {hidden: [4]}, privacy: {epsilon: 8, steps: 30}}",
+            "models.private.privacy.bounds={age: [18, 80], income: [0, 6000]}",
+            "models.private.privacy.categories={plan: [basic, plus, été]}",
         ],
         since=2,
     ),

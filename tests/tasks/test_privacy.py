@@ -16,14 +16,18 @@ from etabli.core.errors import EtabliError
 from etabli.estimators import PrivateClassifier
 from etabli.prediction.export.folder import export_folder
 from etabli.prediction.export.onnx_file import export_onnx
-from etabli.settings.loader import read_params
+from etabli.settings.loader import parse_yaml, read_params
 from etabli.study.check import check_study
 from etabli.tracking.model_registry import promote
 from pipeline.stages.train import train
 from tests.support import Study, customers, hashes, spending
 
 LINE, RARE, RICHEST = "logistic_regression", "zanzibar", 7654.321
-PRIVATE = [f"models.{LINE}.privacy={{epsilon: 1, steps: 60}}", "validation.folds=2"]
+DOMAINS = (
+    "bounds: {age: [18, 80], income: [0, 6000]}, "
+    "categories: {plan: [basic, plus, été], region: [north, south, east]}"
+)
+PRIVATE = [f"models.{LINE}.privacy={{epsilon: 1, steps: 60, {DOMAINS}}}", "validation.folds=2"]
 
 
 def patients(rows=1_500):
@@ -36,10 +40,8 @@ def patients(rows=1_500):
 def made(tmp_path_factory):
     settings = [
         *PRIVATE,
-        f"models.{LINE}.privacy.bounds={{age: [18, 99]}}",
         "evaluate.threshold=f1",
     ]
-    settings += [f"models.{LINE}.privacy.categories={{region: [north, south, east]}}"]
     settings += ["data.derive.is_plus=plan = 'plus'"]
     return Study(tmp_path_factory.mktemp("s"), patients(), "churn", LINE, settings).run()
 
@@ -50,7 +52,7 @@ def test_it_learns_and_spends_what_the_accountant_says(made):
     for _ in range(60):
         accountant.step(noise_multiplier=spent["noise_multiplier"], sample_rate=0.1)
     assert 0.99 < spent["epsilon"] == accountant.get_epsilon(1e-5) <= 1
-    assert spent["delta"] == 1e-5 and spent["from_rows"] == ["income", "plan", "is_plus"]
+    assert spent["delta"] == 1e-5
     assert made.best["test"]["roc_auc"] > 0.8 and made.best["threshold"] == 0.5
     assert len(list((made.folder / "models/trained" / LINE).glob("*.pkl"))) == 1
 
@@ -71,14 +73,12 @@ def test_what_is_logged_promoted_and_exported_holds_no_row_and_no_secret(made):
     telling += [np.float64(RICHEST).byteswap().tobytes(), np.float64(RICHEST).tobytes()]
     assert len(files) > 10
     assert [(file, one) for file in files for one in telling if one in file.read_bytes()] == []
-    page = (made.folder / "metrics/report.html").read_text("utf-8")
-    assert "outside ε, and so are the bounds or categories of income, plan, is_plus" in page
     with pytest.raises(EtabliError, match="a private model has none"):
         model.predict_table(rows, interval=0.9)
 
 
 def test_wrong_bounds_are_named_and_onnx_knows_no_rare_label(study):
-    stated = ["bounds={age: [0, 50], income: [0, 9000]}", "categories={region: [North, Sud]}"]
+    stated = ["bounds={age: [0, 50], income: [0, 9000]}", "categories.region=[North, Sud]"]
     settings = [*PRIVATE, *(f"models.{LINE}.privacy.{one}" for one in stated)]
     made = study(patients(), "churn", LINE, settings).run()
     assert re.findall(r"rows have a (\w+) outside", str(made.board["warnings"])) == [
@@ -134,6 +134,7 @@ def test_a_network_that_memorises_500_rows_no_longer_gives_them_away(study):
         f"models.{name}={{kind: mlp, params: {params}, bagging: false}}" for name in ("mlp", "dp")
     ]
     settings += ["models.dp.privacy.epsilon=1", "validation.folds=2"]
+    settings += [f"models.dp.privacy.bounds.x{n}=[-4, 4]" for n in range(30)]
     made = study(table[:500], "y", "mlp,ensemble", settings, test=table[500:]).run()
     plain, private = (made.models[name]["test"] for name in ("mlp", "dp"))
     assert plain["membership_auc"] > 0.6 and private["membership_auc"] < 0.55
@@ -145,14 +146,37 @@ def test_a_number_is_learned_within_its_bounds_beside_dates_and_tags(study):
     table = spending(2_000).assign(
         day=pd.date_range("2020-01-01", periods=2_000), ticks=["a;b", "b", "c;a", "b;c;a"] * 500
     )
-    bounds = "{spent: [2.0e+5, 4.0e+5], day: ['2019-01-01', '2030-01-01']}"
-    privacy = f"{{epsilon: 3, steps: 100, bounds: {bounds}}}"
+    privacy = f"{{epsilon: 3, steps: 100, {DOMAINS}}}"
     settings = [
         f"models.mlp={{kind: mlp, params: {{hidden: [8]}}, privacy: {privacy}}}",
         PRIVATE[1],
+        "models.mlp.privacy.bounds.spent=[2.0e+5, 4.0e+5]",
+        "models.mlp.privacy.bounds.day=['2019-01-01', '2030-01-01']",
+        "models.mlp.privacy.categories.ticks=[a, b, c]",
     ]
     made = study(table, "spent", "mlp", settings).run()
-    assert made.best["test"]["r2"] > 0.7 and "spent" not in made.best["privacy"]["from_rows"]
+    assert made.best["test"]["r2"] > 0.7
+
+
+def test_unstated_bounds_are_refused_with_lines_to_fill_in_that_quote_no_row(study):
+    table = patients().rename(columns={"income": "net income"})
+    table.loc[:2, "churn"] = "deceased"
+    settings = [f"models.{LINE}.privacy={{epsilon: 1, bounds: {{age: [18, 80]}}}}"]
+    made = study(table, "churn", LINE, settings)
+    with pytest.raises(EtabliError, match="ε would not cover them") as refusal:
+        made.run()
+    lines = str(refusal.value).partition("\n")[2]
+    assert lines in made.explanation[-1]
+    assert parse_yaml(lines) == {
+        "bounds": {"net income": ["LOWEST", "HIGHEST"]},
+        "categories": {name: ["FIRST", "SECOND"] for name in ("plan", "region", "churn")},
+    }
+
+
+def test_a_small_epsilon_trains():
+    X = np.random.default_rng(0).random((200, 2))
+    model = PrivateClassifier(epsilon=0.1, steps=20, secret="s").fit(X, X[:, 0] > 0.5)
+    assert 0.099 < model.epsilon_ <= 0.1
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,12 @@ from etabli.estimators.networks.layers import dense_layers
 from etabli.estimators.networks.mlp import MLPClassifier, MLPRegressor
 
 ACCOUNTANT = "rdp"
+# The Rényi orders. Opacus' own end at 63, which can't show an ε below about 0.1.
+ORDERS = (
+    [1 + n / 10 for n in range(1, 100)]
+    + [*range(12, 64)]
+    + [round(2 ** (n / 3)) for n in range(18, 37)]
+)
 FEW_ROWS = 2_500  # below which a network at the full rate fits each row as far as ε allows
 
 
@@ -37,11 +43,13 @@ def noise_for(epsilon: float, delta: float, batch_share: float, steps: int) -> f
                     steps=steps,
                     accountant=ACCOUNTANT,
                     epsilon_tolerance=epsilon / 200,
+                    alphas=ORDERS,
                 )
             )
         except ValueError:
             raise ValueError(
-                f"no noise keeps within epsilon {epsilon:g} at delta {delta:g}. Raise either."
+                f"the accountant can't certify an epsilon as small as {epsilon:g} at delta "
+                f"{delta:g}. Raise either."
             ) from None
 
 
@@ -140,7 +148,7 @@ class _Private(base.Estimator):
                 noise.manual_seed(int(rng.integers(2**63)))  # one seed of torch's could be guessed
                 optimizer.param_groups[0]["lr"] = rate * (1 - step / self.steps)
                 optimizer.step()
-            self.epsilon_ = float(accountant.get_epsilon(self.delta))
+            self.epsilon_ = float(accountant.get_epsilon(self.delta, alphas=ORDERS))
         self.noise_multiplier_ = multiplier
         self.weights_ = weights_of(network, widths=self.widths_, activation="relu")
 

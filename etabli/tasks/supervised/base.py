@@ -35,6 +35,7 @@ from etabli.tasks.supervised.constraints.notices import constraint_warnings
 from etabli.tasks.supervised.constraints.refusals import (
     check_constraints,
     check_constraints_against,
+    require_public_domains,
 )
 from etabli.tasks.supervised.evaluation import evaluate_models
 from etabli.tasks.supervised.out_of_fold import OutOfFold
@@ -74,6 +75,7 @@ class Supervised(Task):
     def check_against(self, settings: Settings, training: TrainingSet) -> None:
         check_constraints_against(settings, training)
         super().check_against(settings, training)
+        require_public_domains(settings, training)  # last, as `etabli init` goes on after it
 
     def check_evaluation(self, settings: Settings, training: TrainingSet) -> None:
         super().check_evaluation(settings, training)

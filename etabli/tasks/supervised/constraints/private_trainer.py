@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from etabli.core.privacy_key import privacy_key
-from etabli.data.public_frame import domain_of, public_frame, stated_domains
+from etabli.data.public_frame import public_domains, public_frame
 from etabli.data.ranges import ranges_of
 from etabli.data.rows import Rows
 from etabli.models.fitted import Fitted, FittedOnLog
@@ -19,17 +19,7 @@ class PrivateTrainer(SupervisedTrainer):
     def __post_init__(self) -> None:
         plan, privacy = self.training.plan, self.settings.models[self.name].privacy
         assert privacy
-        self.secret, self.stated = privacy_key(), stated_domains(privacy, plan)
-        self.types = plan.feature_types | (
-            {} if plan.target.classes else {plan.target.name: "number"}
-        )
-
-    def _domains(self, rows: Rows) -> dict[str, Any]:
-        most = self.settings.preprocess.max_categories
-        return {
-            name: self.stated.get(name) or domain_of(rows.column(name), type_, most)
-            for name, type_ in self.types.items()
-        }
+        self.secret, self.domains = privacy_key(), public_domains(privacy, plan, self.training.rows)
 
     def facts(self, model: Fitted) -> dict[str, Any]:
         """What the kept fit spent, with all that an accountant needs to say so again."""
@@ -43,9 +33,8 @@ class PrivateTrainer(SupervisedTrainer):
             "noise_multiplier": estimator.noise_multiplier_,
             "sample_rate": estimator.batch_share,
             "steps": estimator.steps,
-            "from_rows": [name for name in self.types if name not in self.stated],
         }
-        domains = self._domains(self.training.rows)
+        domains = self.domains
         ranges = ranges_of(public_frame(domains, plan), plan.feature_types)
         categories = {name: domains[name] for name in plan.features if name not in ranges}
         return {"privacy": spent, "ranges": ranges, "categories": categories}
@@ -53,7 +42,7 @@ class PrivateTrainer(SupervisedTrainer):
     def fit_rows(self, unfitted: Fitted, rows: Rows, unlabelled: pd.DataFrame) -> Fitted:
         from etabli.data.encoders.columns import ColumnEncoder
 
-        plan, domains = self.training.plan, self._domains(rows)
+        plan, domains = self.training.plan, self.domains
         every = max(map(len, domains.values())) + 2
         # Clipping suits centred inputs of one size: these run from −√3 to √3, bound to bound.
         encoder = ColumnEncoder(plan.feature_types, "standard", every, case=plan.table.case)

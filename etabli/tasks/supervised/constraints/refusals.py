@@ -3,7 +3,7 @@
 from etabli.core.errors import EtabliError, listing, located
 from etabli.core.extras import require_extra
 from etabli.data.free_form import FREE_FORM
-from etabli.data.public_frame import stated_domains
+from etabli.data.public_frame import public_domains, stated_domains
 from etabli.engine.training_set import TrainingSet
 from etabli.models.capabilities import fit_takes
 from etabli.models.catalogue import CATALOGUE, is_ensemble, kinds_for
@@ -65,6 +65,13 @@ def check_constraints_against(settings: Settings, training: TrainingSet) -> None
             if not plan.modality.has_columns or kind_of(model, settings.task).needs:
                 raise EtabliError(f"{key} is for the encoded columns of a table.")
             (_check_private if model.privacy else _check_fair)(model, settings, training)
+
+
+def require_public_domains(settings: Settings, training: TrainingSet) -> None:
+    for name, model in settings.models.items():
+        if model.privacy:
+            with located(f"models.{name}.privacy"):
+                public_domains(model.privacy, training.plan, training.rows)
 
 
 def _check_fair(model: ModelSettings, settings: Settings, training: TrainingSet) -> None:
