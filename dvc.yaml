@@ -27,6 +27,7 @@ stages:
     params: [task, data, split]
     outs:
       - data/interim
+      - models/records/ingest
 
   preprocess:
     cmd: python -m pipeline.stages.preprocess
@@ -51,6 +52,8 @@ stages:
     params: [seed, task, data, preprocess, split, validation]
     outs:
       - data/processed
+      - metrics/private
+      - models/records/preprocess
       - metrics/audit.json: {cache: false}
 
   split:
@@ -102,6 +105,7 @@ stages:
     params: [task, preprocess, validation, models, evaluate]
     outs:
       - models/aims
+      - models/records/aim
 
   train:
     foreach: ${models}
@@ -135,6 +139,7 @@ stages:
       params: [seed, task, preprocess, validation, "models.${key}"]
       outs:
         - models/trained/${key}
+        - models/records/train/${key}
 
   select:
     cmd: python -m pipeline.stages.select
@@ -162,6 +167,8 @@ stages:
     params: [seed, task, validation, models, evaluate]
     outs:
       - models/selection.json
+      - models/reference
+      - models/records/select
 
   evaluate:
     cmd: python -m pipeline.stages.evaluate
@@ -195,6 +202,7 @@ stages:
       - metrics/tables.json
       - metrics/listings
       - metrics/plots
+      - models/records/evaluate
 
   refit:
     foreach: ${deploy}
@@ -225,14 +233,17 @@ stages:
       params: [seed, task, preprocess, models, deploy]
       outs:
         - models/refit
+        - models/records/refit
 
   plot:
     cmd: python -m pipeline.stages.plot
     deps:
       - data/interim/source.json
+      - metrics/private
       - metrics/audit.json
       - metrics/leaderboard.json
       - metrics/tables.json
+      - metrics/listings
       - requirements.txt
       - pipeline/__init__.py
       - pipeline/released_imports.py
@@ -249,6 +260,8 @@ stages:
     outs:
       - metrics/figures
       - metrics/report.html
+      - metrics/shareable
+      - models/records/plot
 
   track:
     cmd: python -m pipeline.stages.track
@@ -261,8 +274,10 @@ stages:
       - metrics/listings
       - metrics/figures
       - metrics/report.html
+      - metrics/shareable
       - models/trained
       - models/selection.json
+      - models/reference
       - requirements.txt
       - pipeline/__init__.py
       - pipeline/released_imports.py

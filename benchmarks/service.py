@@ -13,7 +13,7 @@ import onnxruntime
 import etabli
 from benchmarks.adult import adult
 from benchmarks.measuring import cli, init, print_row
-from etabli.prediction.export.onnx_file import as_inputs
+from etabli.prediction.export.onnx_check import as_inputs
 
 EXPLAINED_ROWS, CALLS = 1_000, 50
 ONE_ROW = f"""

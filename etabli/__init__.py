@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from importlib import import_module
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from etabli.compatibility.carried_code import prefer_installed_code
@@ -38,7 +39,8 @@ def load(study_dir: str | PathLike[str], model: str | None = None) -> Predictor:
     study_dir : str or path
         The study's folder.
     model : str, optional
-        A model's name. By default, the best.
+        A model's name, "best" or "champion". By default, the champion if the study has one, and
+        otherwise the best.
 
     Returns
     -------
@@ -52,6 +54,7 @@ def load(study_dir: str | PathLike[str], model: str | None = None) -> Predictor:
     >>> etabli.load("iris").predict("iris/data/raw/iris.csv")[::50].tolist()
     ['setosa', 'versicolor', 'virginica']
     """
-    from etabli.prediction.predictor import Predictor
-
-    return Predictor(study_dir, model)
+    # By name, so that no stage depends on `etabli.study`.
+    found = import_module("etabli.study.model_in_use").model_in_use(Path(study_dir), model)
+    predictor: Predictor = found.open()
+    return predictor

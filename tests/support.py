@@ -18,6 +18,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from etabli.core import layout
+from etabli.core.results import read_whole
 from etabli.models.catalogue import CATALOGUE, CHAIN, kinds_for
 from etabli.settings.loader import assign, parse_yaml, read_settings
 from etabli.study.examples import EXAMPLES
@@ -185,7 +187,7 @@ class Study:
 
     @property
     def board(self):
-        return self.json("metrics/leaderboard.json")
+        return read_whole(layout.LEADERBOARD, self.folder)
 
     @property
     def models(self):
@@ -197,7 +199,7 @@ class Study:
 
     @property
     def audit(self):
-        return self.json("metrics/audit.json")
+        return read_whole(layout.AUDIT, self.folder)
 
     def findings(self, kind):
         return [one for one in self.audit["findings"] if one["kind"] == kind]

@@ -31,7 +31,9 @@ command = partial(app.command, cls=EachOptionOnce)
 ModelOption = Annotated[
     str | None,
     typer.Option(
-        metavar="NAME", help="Instead of the best model.", autocompletion=completions.models
+        metavar="NAME",
+        help="A model's name, best or champion. Default: the champion, or else the best.",
+        autocompletion=completions.contenders,
     ),
 ]
 RowsArgument = Annotated[Path, typer.Argument(metavar="PATH", help="A table of new rows.")]
@@ -279,9 +281,17 @@ def check(
 
 @command()
 def promote(
-    model: ModelOption = None,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="Instead of the best model.", autocompletion=completions.models
+        ),
+    ] = None,
     force: Annotated[
-        bool, typer.Option("--force", help="Replace a champion that predicts something else.")
+        bool,
+        typer.Option(
+            "--force", help="Replace a champion that is better, or predicts something else."
+        ),
     ] = False,
     if_better: Annotated[
         bool, typer.Option("--if-better", help="Refuse unless it is better than the champion.")
@@ -296,7 +306,7 @@ def promote(
 
 @command()
 def rollback() -> None:
-    """Make the version that the champion replaced the champion again."""
+    """Withdraw the champion, and make the one before it the champion again."""
     print(_study().rollback())
 
 
@@ -305,7 +315,7 @@ def compare(
     a: Annotated[
         str | None,
         typer.Argument(
-            help="A model's name, champion, or a git revision. Default: the best.",
+            help="A model's name, best, champion, or a git revision. Default: the best.",
             autocompletion=completions.contenders,
         ),
     ] = None,
@@ -333,13 +343,14 @@ def monitor(
     output: Annotated[
         Path | None, typer.Option("-o", "--output", metavar="FILE", help="A .html or .json file.")
     ] = None,
+    model: ModelOption = None,
     assignments: ReadingOption = None,
 ) -> None:
     """Hold new rows against the training rows. Exits with 1 on drift or a failed criterion."""
     from etabli.cli.summary import print_monitoring
 
     path, output = path.absolute(), _absolute(output)
-    found = _study().monitor(path, output, settings=_settings(assignments))
+    found = _study().monitor(path, output, model=model, settings=_settings(assignments))
     print_monitoring(found)
     raise typer.Exit(int(found["alarm"]))
 

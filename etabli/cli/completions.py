@@ -16,7 +16,7 @@ def models() -> list[str]:
 
 
 def contenders() -> list[str]:
-    return [*models(), "champion"]
+    return [*models(), "best", "champion"]
 
 
 def tasks() -> list[str]:

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from pathlib import Path
 from typing import Any
 
 from rich import box
@@ -9,7 +10,7 @@ from rich.console import Console
 from rich.table import Table
 
 from etabli.core import layout
-from etabli.core.files import read_json
+from etabli.core.champion_marker import marked_store
 from etabli.core.phrases import (
     LEAKS,
     column_remarks,
@@ -23,6 +24,7 @@ from etabli.core.phrases import (
     short,
     span,
 )
+from etabli.core.results import read_whole
 from etabli.core.terminal import printable, width, wrapped
 from etabli.models.catalogue import CATALOGUE
 
@@ -48,7 +50,7 @@ def _print(lines: list[Line]) -> None:
 
 def print_leaderboard() -> None:
     """The findings, the leaderboard, what it comes to, and the next step."""
-    board, findings = read_json(layout.LEADERBOARD), read_json(layout.AUDIT)["findings"]
+    board, findings = read_whole(layout.LEADERBOARD), read_whole(layout.AUDIT)["findings"]
     best, metric = board["best"], board["metric"]
     entry, blank = board["models"][best], ("", "")
     lines = [(line, "bold red" if is_leak else "") for line, is_leak in finding_lines(findings)]
@@ -79,6 +81,8 @@ def _next_step(board: dict[str, Any], findings: list[dict[str, Any]]) -> str:
     if board.get("best_is_baseline") or failed_criteria("", board["models"][board["best"]]):
         return "see why in the report, edit params.yaml, then `etabli run`."
     use = USES.get(board["task"], "predict FILE")
+    if marked_store(Path()):
+        return f"try the best with `etabli {use} --model best`, then `etabli promote` it."
     return f"compare the runs with `etabli ui`, or use the best: `etabli {use}`."
 
 

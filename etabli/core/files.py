@@ -75,3 +75,8 @@ def at_key(values: Any, dotted: str) -> Any:
 def empty_folder(path: Path) -> None:
     shutil.rmtree(path, ignore_errors=True)
     path.mkdir(parents=True, exist_ok=True)
+
+
+def keep_from_git(folder: Path) -> None:
+    """Make git ignore a folder, even in a study whose own .gitignore is older than the folder."""
+    write_text(folder / ".gitignore", "*\n")

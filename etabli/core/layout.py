@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-FORMAT = 2  # of data/ and models/
+FORMAT = 3  # of data/ and models/
 RESULTS_FORMAT = 1  # of metrics/, which users' programs read
 
 PARAMS = Path("params.yaml")
@@ -12,6 +12,7 @@ PINS = Path("pins.txt")
 CUSTOM = Path("custom")
 PRIVACY_KEY = Path(".private/key")
 PRIVATE_STORE = Path(".private/tracking-uri")  # with the password that params.yaml leaves out
+STATE = Path(".etabli")
 SCRATCH = Path(".dvc/tmp")  # may be deleted at any time between runs
 
 RAW = Path("data/raw")
@@ -32,17 +33,23 @@ TEST_LABELS = Path("data/split/test_labels.parquet")
 AIMS = Path("models/aims")
 TRAINED = Path("models/trained")
 SELECTION = Path("models/selection.json")
+REFERENCE = Path("models/reference")  # what stands in for the rows once a model has left
 HISTORY = Path("models/history.parquet")  # only in a logged or exported forecaster
+RECORDS = Path("models/records")  # what each stage read and wrote
 REFIT = Path("models/refit")  # laid out as a study of one model
 
 AUDIT = Path("metrics/audit.json")
+WHOLE_AUDIT = Path("metrics/private/audit.json")  # with the cells that it quotes
 LEADERBOARD = Path("metrics/leaderboard.json")
 SCORES = Path("metrics/scores")
 BEST = Path("metrics/best.json")
 TABLES = Path("metrics/tables.json")
 LISTINGS = Path("metrics/listings")
+WHOLE_LEADERBOARD = LISTINGS / "leaderboard.json"  # with the names of rare labels
 PLOTS = Path("metrics/plots")
 FIGURES = Path("metrics/figures")
+SHAREABLE = Path("metrics/shareable")  # holds a report that shows no row
+SHAREABLE_FILES = SHAREABLE / "files.json"  # lists the figures and listings that show none
 REPORT = Path("metrics/report.html")
 MONITORED = Path("metrics/monitor")
 

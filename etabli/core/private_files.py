@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from etabli.core.files import write_text
+from etabli.core.files import keep_from_git, write_text
 
 
 def write_private(file: Path, text: str) -> None:
     file.parent.mkdir(0o700, exist_ok=True)
-    write_text(file.parent / ".gitignore", "*\n")
+    keep_from_git(file.parent)
     write_text(file, f"{text}\n")

@@ -1,12 +1,16 @@
 """A finished study's results, as the report, the terminal and MLflow read them."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Self
 
 from etabli.core import layout
-from etabli.core.files import read_json
+from etabli.core.files import read_json, write_json
+from etabli.core.fingerprints import digest
 
 OF_EACH_TARGET = ("roc_auc", "accuracy", "f1", "rmse", "mae", "r2")
+WHOLE = {layout.AUDIT: layout.WHOLE_AUDIT, layout.LEADERBOARD: layout.WHOLE_LEADERBOARD}
+SHARED = "shared_sha256"  # in a whole result: the digest of the version that git keeps
 
 
 def flat_scores(entry: dict[str, Any]) -> dict[str, Any]:
@@ -22,6 +26,21 @@ def flat_scores(entry: dict[str, Any]) -> dict[str, Any]:
     return scores
 
 
+def write_shared(file: Path, shared: Any, whole_file: Path, whole: dict[str, Any]) -> None:
+    """Write the version of a result that git keeps, and the whole result."""
+    write_json(file, shared)
+    write_json(whole_file, whole | {SHARED: digest([file])})
+
+
+def read_whole(file: Path, study: Path = Path()) -> dict[str, Any]:
+    """Read the audit or the leaderboard, with what git doesn't get if that is here too."""
+    if (whole_file := study / WHOLE[file]).is_file():
+        whole = dict(read_json(whole_file))
+        if whole.pop(SHARED) == digest([study / file]):
+            return whole
+    return dict(read_json(study / file))
+
+
 @dataclass
 class Results:
     board: dict[str, Any]
@@ -31,8 +50,8 @@ class Results:
 
     @classmethod
     def load(cls) -> Self:
-        board, tables, audit = map(read_json, (layout.LEADERBOARD, layout.TABLES, layout.AUDIT))
-        return cls(board, tables, audit, read_json(layout.SOURCE)["sha256"])
+        board, audit = map(read_whole, (layout.LEADERBOARD, layout.AUDIT))
+        return cls(board, read_json(layout.TABLES), audit, read_json(layout.SOURCE)["sha256"])
 
     @property
     def models(self) -> dict[str, dict[str, Any]]:

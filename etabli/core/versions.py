@@ -1,17 +1,37 @@
 """The installed versions of Établi and of libraries."""
 
 import ast
+import hashlib
 import re
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from importlib import metadata
-from importlib.util import find_spec
 from pathlib import Path
 
+from etabli.core.fingerprints import files_in
+
 DISTRIBUTION = "etabli"
-EXTRAS = ("transformers",)
+# The code and the libraries that can change a model or a score. Others only print, log or draw.
+COMPUTING_CODE = (
+    *(f"etabli/{part}" for part in ("compatibility", "core", "settings", "data", "execution")),
+    *(f"etabli/{part}" for part in ("metrics", "estimators", "models", "engine", "tasks")),
+)
+ALWAYS_COMPUTING = ("lightgbm", "numpy", "pandas", "pyarrow", "regex", "scikit-learn", "scipy")
+READERS = ("beautifulsoup4", "liac-arff", "pillow", "pyreadstat", "python-calamine", "soundfile")
+NETWORKS = ("safetensors", "torch")
+COMPUTING = (*ALWAYS_COMPUTING, *READERS, *NETWORKS, "duckdb", "gymnasium", "optuna")
+COMPUTING_EXTRAS = (
+    "chronos-forecasting",
+    "fairlearn",
+    "networkx",
+    "opacus",
+    "rdkit",
+    "statsforecast",
+    "torch-geometric",
+    "transformers",
+)
 # Looking any other up reads the file list of every installed package.
 ALWAYS_THERE = {
     *sys.stdlib_module_names,
@@ -25,19 +45,40 @@ ALWAYS_THERE = {
 }
 
 
-def required_libraries() -> list[str]:
-    required = [one for one in metadata.requires(DISTRIBUTION) or [] if "extra ==" not in one]
-    names = [DISTRIBUTION, *sorted(re.split(r"[^\w.-]", one)[0] for one in required)]
-    return names + [name for name in EXTRAS if find_spec(name)]
-
-
-def installed_versions(names: Iterable[str] | None = None) -> dict[str, str]:
+def installed_versions(names: Iterable[str]) -> dict[str, str]:
     versions = {}
-    for name in required_libraries() if names is None else names:
+    for name in names:
         with suppress(metadata.PackageNotFoundError):  # an extra
             # A local part, such as torch's +cpu, names a build that no index has under that name.
             versions[name] = metadata.version(name).partition("+")[0]
     return versions
+
+
+def _source_digest(*folders: str) -> str:
+    """Digest the source files in these folders of the installation, whatever their line ends."""
+    root, total = Path(__file__).parents[2], hashlib.sha256()
+    for file in files_in(*(root / folder for folder in folders)):
+        if file.suffix in (".py", ".html", ".css"):
+            total.update(file.read_bytes().replace(b"\r\n", b"\n"))
+    return total.hexdigest()[:12]
+
+
+@cache
+def own_version() -> str:
+    """Return Établi's version, with a digest of its computing code as the local part."""
+    return f"{metadata.version(DISTRIBUTION)}+{_source_digest(*COMPUTING_CODE, 'pipeline/stages')}"
+
+
+def computing_versions() -> dict[str, str]:
+    """Return the versions of all that is installed here and can change a result."""
+    return {DISTRIBUTION: own_version()} | installed_versions([*COMPUTING, *COMPUTING_EXTRAS])
+
+
+def drawing_digest() -> str:
+    """Digest the code and the libraries that draw the figures and write the report."""
+    return "-".join(
+        [_source_digest("etabli/report"), *installed_versions(["jinja2", "matplotlib"]).values()]
+    )
 
 
 def libraries_of(modules: Iterable[str]) -> list[str]:

@@ -89,7 +89,7 @@ def _read_tar(archive: tarfile.TarFile, member: tarfile.TarInfo) -> bytes:
 
 
 def notes_on_skipped(others: list[File]) -> list[str]:
-    names = listing((one.name for one in others), 5)
+    names = listing((repr(str(one.name)) for one in others), 5)
     return [f"Skipped {counted(len(others), 'file')} of another kind: {names}."] if others else []
 
 

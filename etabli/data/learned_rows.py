@@ -11,6 +11,7 @@ import pandas as pd
 from etabli.data.partition import write_arrays
 from etabli.data.plan import Plan
 from etabli.data.row_hashes import row_hashes
+from etabli.data.rows import group_keys
 from etabli.data.tables.columns.labels import TRUTH, label_key
 
 DISTINCTIVE = 0.9  # the share of distinct rows from which columns are taken to tell rows apart
@@ -29,6 +30,7 @@ class LearnedRows:
 
     keys: list[Key]  # from the narrowest to the widest
     source: str  # a digest of the files that held them
+    groups: np.ndarray | None = None  # the sorted hashes of their values of split.group
 
     @classmethod
     def of(cls, rows: pd.DataFrame, plan: Plan, source: str) -> Self:
@@ -41,7 +43,12 @@ class LearnedRows:
             Key(columns, len(hashes) >= DISTINCTIVE * len(rows), hashes)
             for columns, hashes in zip(candidates, distinct, strict=True)
         ]
-        return cls(keys, source)
+        groups = (
+            np.unique(_group_hashes(rows, plan).dropna().to_numpy(np.uint64))
+            if plan.group
+            else None
+        )
+        return cls(keys, source, groups)
 
     @property
     def columns(self) -> list[str]:
@@ -58,11 +65,18 @@ class LearnedRows:
             found |= np.isin(typed_hashes(rows[key.columns], plan.booleans), key.hashes)
         return found
 
+    def holds_group(self, rows: pd.DataFrame, plan: Plan) -> np.ndarray:
+        """Mark the rows whose split.group the model learned from."""
+        if self.groups is None or plan.group not in rows:
+            return np.zeros(len(rows), bool)
+        return np.asarray(_group_hashes(rows, plan).isin(self.groups), bool)
+
     def save(self, path: Path) -> None:
         keys = [[key.columns, key.is_distinctive] for key in self.keys]
         about = np.array(json.dumps({"source": self.source, "keys": keys}))
         hashes = {f"hashes_{number}": key.hashes for number, key in enumerate(self.keys)}
-        write_arrays(path, {"about": about} | hashes)
+        groups = {} if self.groups is None else {"groups": self.groups}
+        write_arrays(path, {"about": about} | hashes | groups)
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -72,7 +86,14 @@ class LearnedRows:
                 Key(columns, is_distinctive, arrays[f"hashes_{number}"])
                 for number, (columns, is_distinctive) in enumerate(about["keys"])
             ]
-        return cls(keys, about["source"])
+            return cls(keys, about["source"], arrays.get("groups"))
+
+
+def _group_hashes(rows: pd.DataFrame, plan: Plan) -> pd.Series:
+    """Hash each row's group. A row with no group has no hash."""
+    keys = group_keys(rows, plan.table, str(plan.group))
+    hashes = pd.array(typed_hashes(keys.to_frame(), plan.booleans), "UInt64")
+    return pd.Series(hashes).mask(keys.isna().to_numpy())
 
 
 def typed_hashes(rows: pd.DataFrame, booleans: list[str]) -> np.ndarray:

@@ -13,6 +13,7 @@ import pandas as pd
 
 from etabli.core.errors import EtabliError, counted
 from etabli.data.schema import Schema
+from etabli.data.unused_values import without_unused_values
 from etabli.settings.sections import ColumnType, Data, Preprocess, ReadOptions, Split
 
 if TYPE_CHECKING:
@@ -77,6 +78,11 @@ class Modality(ABC):
     ) -> tuple[pd.DataFrame, list[str]]:
         """New rows, typed from `table`, with the wanted columns that are made; and any warnings."""
         return rows, []
+
+    def sealed_schema(self, features: list[str], public: Collection[str] | None) -> Schema:
+        """Return the schema without the values that a model of these features has no use for."""
+        sources = self.schema.with_sources(features)
+        return without_unused_values(self.schema, features, sources, public)
 
     def suited_kinds(self, usual: list[str], features: pd.DataFrame) -> list[str]:
         """For a target. `usual` are a table's: the baseline, a line, others, and the ensemble."""

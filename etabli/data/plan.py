@@ -1,5 +1,6 @@
 """What the models are to learn, as settled from the training rows."""
 
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any, Self
 
@@ -39,6 +40,7 @@ class Plan(BaseModel):
     time: str | None = None
     id: str | None = None
     weight: str | None = None
+    where: str | None = None  # data.where, as the model was trained under it
     ranges: Ranges = {}  # of the training rows
     identifiers: list[str] = []  # which a generator numbers afresh
 
@@ -113,6 +115,16 @@ class Plan(BaseModel):
             groups=groups_in(table, self.table, self.group) if self.group else None,
             times=np.asarray(table[self.time]) if self.time else None,
         )
+
+    def with_features(self, more: Iterable[str]) -> Self:
+        return self.model_copy(update={"features": list(dict.fromkeys([*self.features, *more]))})
+
+    def sealed(self, public: Collection[str] | None = None) -> Self:
+        """Return the plan without any value of a column that its models do not use.
+
+        For a private model, `public` has the only labels that may stay.
+        """
+        return self.model_copy(update={"table": self.modality.sealed_schema(self.features, public)})
 
     def save(self) -> None:
         write_json(layout.PLAN, self.model_dump())

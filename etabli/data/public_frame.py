@@ -14,7 +14,7 @@ from etabli.data.encoders.blocks import CategoryBlock, TagBlock
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
 from etabli.data.tables.columns.labels import label_key
-from etabli.settings.sections import ColumnType, Privacy
+from etabli.settings.sections import Privacy
 
 STEPS = 401  # odd, so that the median is the middle; enough for every month and weekday
 FEWEST_ROWS = 5  # the name of a class with fewer would point at a row
@@ -96,7 +96,7 @@ def _has_unstated_rare_class(domains: dict[str, Domain], plan: Plan, rows: Rows)
     return any(label_key(label) not in stated for label in rare)
 
 
-def _lines_to_fill_in(types: dict[str, ColumnType]) -> str:
+def _lines_to_fill_in(types: dict[str, str]) -> str:
     sections: dict[str, list[str]] = {"bounds": [], "categories": []}
     for name, type_ in types.items():
         key = name if name.isidentifier() else json.dumps(name, ensure_ascii=False)

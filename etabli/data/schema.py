@@ -22,6 +22,7 @@ class Column(BaseModel):
     # Of a column that SQL reads, so that later rows reach it as those of training did.
     is_whole: bool = False
     labels: list[str] = []
+    has_other_labels: bool = False  # which a model has no use for, and does not keep
     digits: int | None = None  # of codes that are padded with zeros
     node_names: list[str] = []  # of graphs: the attributes that only name their nodes
     traits: list[str] = []  # that all its graphs or trees have, in words

@@ -8,17 +8,30 @@ import numpy as np
 from pydantic import BaseModel
 
 from etabli.core import layout
-from etabli.core.custom_code import allow_custom_code, forget_edited_code
 from etabli.core.dvc_lock import trained_since_selection
 from etabli.core.errors import EtabliError, choices
 from etabli.core.files import read_json, write_json
 from etabli.data.plan import Plan
+from etabli.engine.package import PACKAGE
 from etabli.engine.trained import MIXED, RECORD, Trained, model_digest
 from etabli.metrics.calibration import Calibration
 from etabli.metrics.conformal import Conformal
 from etabli.metrics.registry import of_one_target
 from etabli.models.fitted import Model, ensemble_of, weighted_mean
 from etabli.models.storage import load_model
+from etabli.settings.sections import BEST, Fairness
+
+RULE = (
+    "kind",
+    "threshold",
+    "weights",
+    "bounds",
+    "calibration",
+    "conformal",
+    "widening",
+    "privacy",
+    "inputs",
+)
 
 
 class Choice(BaseModel):
@@ -44,6 +57,16 @@ class Choice(BaseModel):
     @property
     def has_intervals(self) -> bool:
         return all(one.conformal for one in self.targets or [self])
+
+    def decision_rule(self) -> "Choice":
+        """Return only what prediction needs, for a model that leaves the study."""
+        rule = Choice(
+            validation={} if self.privacy else self.validation,
+            **{key: getattr(self, key) for key in RULE},
+        )
+        rule.fairness = self.fairness and {key: self.fairness[key] for key in Fairness.model_fields}
+        rule.targets = [one.decision_rule() for one in self.targets]
+        return rule
 
     def entry(self) -> dict[str, Any]:
         """What the leaderboard shows of it."""
@@ -73,7 +96,8 @@ class Selection(BaseModel):
     def require_same_run(self, names: Iterable[str], study: Path = Path()) -> None:
         """Classes, thresholds and weights mean nothing for a model that was trained since."""
         for name in names:
-            if not (record := study / layout.TRAINED / name / RECORD).exists():
+            record = study / layout.TRAINED / name / RECORD
+            if not record.exists() and not record.with_name(PACKAGE).exists():
                 raise EtabliError(f"the files of {name!r} are missing. Run `etabli run`.")
             if name in self.digests:
                 is_same = model_digest(name, study) == self.digests[name]
@@ -99,8 +123,9 @@ class Selection(BaseModel):
         return cls.model_validate(stored)
 
     def name_of(self, asked: str | None) -> str:
-        """The model that is asked for; by default, the best."""
-        if (name := asked or self.best) not in self.models:
+        """Return the name of the model that is asked for. By default, that is the best."""
+        is_best = not asked or (asked == BEST and BEST not in self.models)
+        if (name := self.best if is_best else str(asked)) not in self.models:
             raise EtabliError(f"there is no model {name!r}. {choices(name, self.models)}")
         return name
 
@@ -115,9 +140,8 @@ class Selection(BaseModel):
         return self.models[name].weights or {name: 1.0}
 
     def plan_of(self, name: str) -> Plan:
-        """With all the columns that this model needs among its features."""
-        features = [*self.plan.features, *(self.models[name].inputs or [])]
-        return self.plan.model_copy(update={"features": features})
+        """Return the study's plan with all the columns that this model needs as features."""
+        return self.plan.with_features(self.models[name].inputs or [])
 
     def shares(self, name: str) -> list[Any]:
         """Of each of its members: a number or, with several targets, one for each output."""
@@ -146,10 +170,9 @@ class Selection(BaseModel):
         changes = {"models": models, "plan": self.plan.of_target(index), "metric": metric}
         return self.model_copy(update=changes)
 
-    def model(self, name: str, study: Path = Path(), stored_in: Path | None = None) -> Model:
-        members, stored_in = self.members(name), stored_in or study
-        self.require_same_run(members, stored_in)
-        forget_edited_code(study)
-        allow_custom_code(study)
-        models = [load_model(one, stored_in) for one in members]
+    def model(self, name: str, study: Path = Path()) -> Model:
+        """Load a model. The code that it was trained with must be importable already."""
+        members = self.members(name)
+        self.require_same_run(members, study)
+        models = [load_model(one, study) for one in members]
         return ensemble_of(models, self.shares(name), self.bounds(name))

@@ -1,6 +1,8 @@
 """What `train` keeps of one model: a record, its predictions, and its files."""
 
+import shutil
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -12,7 +14,9 @@ from etabli.core.errors import EtabliError, listing
 from etabli.core.files import empty_folder, read_json, write_bytes, write_json
 from etabli.core.fingerprints import digest
 from etabli.core.pickles import ModelFiles
+from etabli.core.sealed_code import code_digest
 from etabli.data.partition import write_arrays
+from etabli.engine.package import PACKAGE, Package, fitted_files
 from etabli.models.storage import SPREAD, save_model
 
 RECORD, PREDICTIONS = "training.json", "predictions.npz"
@@ -63,7 +67,21 @@ def inputs_digest(study: Path = Path()) -> str:
 def model_digest(name: str, study: Path = Path()) -> str:
     """Its record says what it learned from, so this changes with the meaning of its outputs too."""
     folder = study / layout.TRAINED / name
-    return digest([*sorted(folder.glob("model*")), *folder.glob(RECORD), *folder.glob(SPREAD)])
+    others = (file for name in (RECORD, SPREAD, PACKAGE) for file in folder.glob(name))
+    return digest([*sorted(folder.glob("model*")), *others])
+
+
+def remove_model(folder: Path) -> None:
+    """Delete what `train` wrote in a model's folder, and the folder if nothing else is in it."""
+    package = Package.load(folder)
+    if not (folder / RECORD).is_file() or (package and package.name != folder.name):
+        return  # the user's own folder, or their copy of a model
+    if package and package.code and package.code == code_digest(folder):
+        shutil.rmtree(folder / layout.CUSTOM)
+    for file in (*fitted_files(folder), *(folder / one for one in (PREDICTIONS, PACKAGE, RECORD))):
+        file.unlink(missing_ok=True)
+    with suppress(OSError):
+        folder.rmdir()
 
 
 def load_trained(names: Iterable[str], study: Path = Path()) -> dict[str, Trained]:

@@ -16,7 +16,7 @@ from etabli.core import layout
 from etabli.core.custom_code import allow_custom_code
 from etabli.core.errors import EtabliError, listing
 from etabli.core.files import write_bytes
-from etabli.core.versions import installed_versions
+from etabli.core.versions import computing_versions
 from etabli.execution.local import Item, Result, Shared, Workers
 
 SECONDS_TO_CONNECT, SECONDS_FOR_A_WORKER = 5, 15
@@ -83,10 +83,10 @@ class ClusterError(EtabliError):
 def _check_workers(client: Any, address: str) -> None:
     try:
         client.wait_for_workers(1, SECONDS_FOR_A_WORKER)
-        reports = client.run(installed_versions, on_error="return")
+        reports = client.run(computing_versions, on_error="return")
     except TimeoutError:
         raise ClusterError(f"compute.scheduler: no worker has joined {address}.") from None
-    ours = installed_versions()
+    ours = computing_versions()
     for worker, theirs in reports.items():
         if isinstance(theirs, ImportError):
             raise ClusterError(f"compute.scheduler: install Établi for the worker {worker}.")

@@ -14,7 +14,7 @@ from etabli.metrics.registry import sign
 from etabli.metrics.weighted import Scorer, Scores
 
 CELLS_AT_ONCE = 1_000_000
-BETTER, ALIKE = "better", "not distinguishable"
+BETTER, WORSE, ALIKE = "better", "worse", "not distinguishable"
 
 
 def resample(
@@ -61,7 +61,7 @@ def verdict(metric: str, bounds: list[float] | None, is_conclusive: bool) -> str
     """Of the first of two models, from the interval of their difference."""
     if bounds is None or not is_conclusive or not is_distinguishable(bounds):
         return ALIKE
-    return BETTER if sign(metric) * bounds[0] > 0 else "worse"
+    return BETTER if sign(metric) * bounds[0] > 0 else WORSE
 
 
 def compare(

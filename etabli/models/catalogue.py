@@ -24,6 +24,7 @@ class Kind:
     learns_several: Literal["no", "without gaps", "with gaps"] = "no"
     may_be_private: bool = False
     prefers_few_features: bool = False  # to a column for each word or label
+    holds_rows: bool = False  # whether the fitted model is made of training rows
     is_baseline: bool = False  # it learns nothing, and is there to be beaten
     libraries: tuple[str, ...] = ()  # that it needs to predict, besides those that all kinds do
     imports: tuple[str, ...] = ()  # slow ones that only its fit makes, for `etabli run` to preload
@@ -109,12 +110,14 @@ CATALOGUE: dict[str, Kind] = {
         {"n_neighbors": _log(1, 50), "weights": ["uniform", "distance"]},
         learns_several="without gaps",
         quadratic_from=MANY_NEIGHBOURS,
+        holds_rows=True,
     ),
     "svm": Kind(
         "Support vector machine; past max_exact_rows its kernel is approximated",
         _both(OURS, "SupportVector"),
         {"C": 3.0, "kernel": "rbf", "gamma": "scale", "max_exact_rows": 5000},
         {"C": _log(0.1, 100.0), "gamma": _log(0.003, 10.0)},
+        holds_rows=True,
     ),
     "naive_bayes": Kind(
         "Gaussian for numbers, categorical for categories, multinomial for words",
@@ -234,6 +237,7 @@ CATALOGUE: dict[str, Kind] = {
         {"n_neighbors": 7, "alpha": 0.9},
         {"n_neighbors": _log(3, 30), "alpha": Range(low=0.1, high=0.99)},
         quadratic_from=MANY_NEIGHBOURS,
+        holds_rows=True,
     ),
     CHAIN: Kind(
         "For several targets: a model of the kind `base` for each, given the earlier ones' answers",
@@ -270,6 +274,7 @@ CATALOGUE: dict[str, Kind] = {
         {"clustering": f"{OURS}.KMedoids"},
         {"n_clusters": "silhouette", "metric": "euclidean"},
         CLUSTER_SPACE | {"metric": ["euclidean", "manhattan"]},
+        holds_rows=True,
     ),
     "gaussian_mixture": Kind(
         "Gaussians of any shape, fitted by expectation-maximisation",
@@ -292,6 +297,7 @@ CATALOGUE: dict[str, Kind] = {
         "Local outlier factor: strange rows lie in thinner surroundings than their neighbours",
         {"anomaly": f"{OURS}.LocalOutlierDetector"},
         {"n_neighbors": 20, "max_rows": 20_000},
+        holds_rows=True,
     ),
     "pca": Kind(
         "The straight directions in which the rows vary most",
@@ -314,6 +320,7 @@ CATALOGUE: dict[str, Kind] = {
     "identity": Kind(
         "Real rows: the yardstick that no generator beats on utility, and never the best",
         {"generation": f"{OURS}.IdentityGenerator"},
+        holds_rows=True,
     ),
     "gan": Kind(
         "A generator from normal noise, trained against a discriminator",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, cast, runtime_checkable
 
 import numpy as np
@@ -39,6 +39,8 @@ class Fitted:
     encoder: Encoder
     estimator: Any
     needs_dense: bool = False
+    # A linear model's encoded features' means in training, which its explanations start from.
+    means: np.ndarray | None = field(default=None, kw_only=True)
     reads_cells: ClassVar[bool] = False  # whether its answer depends on more than the matrix
 
     def encode(self, rows: pd.DataFrame) -> Any:
@@ -55,6 +57,8 @@ class Fitted:
 
     def learn(self, matrix: Any, *y: np.ndarray, **params: Any) -> None:
         self.estimator.fit(matrix, *y, **params)
+        if type(self.estimator).__module__.startswith("sklearn.linear_model."):
+            self.means = np.asarray(matrix.sum(axis=0, dtype=float)).ravel() / matrix.shape[0]
 
     def outputs(self, rows: pd.DataFrame) -> np.ndarray:
         step = ARRAYS_AT_ONCE if self.encoder.input_shape else ROWS_AT_ONCE

@@ -65,15 +65,15 @@ def to_predict_with(parts: list[Part], study: Path) -> list[str]:
     libraries = {*FOR_PREDICTION, *foreign_libraries((part.kind for part in parts), study)}
     kinds = [CATALOGUE[part.kind] for part in parts if part.kind in CATALOGUE]
     if len(kinds) < len(parts):  # an import path may lead to an estimator of ours, or build on one
-        kinds += _kinds_named(parts, study)
+        kinds += kinds_named([part.kind for part in parts], study)
     return sorted(libraries.union(*(kind.libraries for kind in kinds)))
 
 
-def _kinds_named(parts: list[Part], study: Path) -> list[Kind]:
-    code = " ".join(
-        file.read_text("utf-8", "replace") for file in (study / layout.CUSTOM).rglob("*.py")
-    )
-    words = set(re.findall(r"\w+", " ".join([code, *(part.kind for part in parts)])))
+def kinds_named(texts: Iterable[str], study: Path | None) -> list[Kind]:
+    """List the kinds whose estimators these texts name, or the code in the study's custom/."""
+    files = (study / layout.CUSTOM).rglob("*.py") if study else ()
+    code = [file.read_text("utf-8", "replace") for file in files]
+    words = set(re.findall(r"\w+", " ".join([*code, *texts])))
     words |= {
         new.rpartition(".")[2] for old, new in MEMBERS.items() if old.rpartition(".")[2] in words
     }

@@ -1,4 +1,7 @@
-"""A model with all that it needs to answer raw rows elsewhere: its files, and the code."""
+"""A copy of one model's package, laid out as a study, for a logged or an exported model.
+
+Only what is listed here is copied.
+"""
 
 import shutil
 from pathlib import Path
@@ -7,16 +10,16 @@ from typing import NamedTuple
 from etabli.compatibility.carried_code import INSTALLED
 from etabli.compatibility.names import PACKAGE
 from etabli.core import layout
-from etabli.core.files import read_json, write_json
+from etabli.core.fingerprints import digest
+from etabli.core.sealed_code import copy_code
 from etabli.core.versions import DISTRIBUTION
 from etabli.data.dataset import write_rows
-from etabli.engine.selection import Selection
-from etabli.engine.trained import INPUTS, PREDICTIONS, RECORD
-from etabli.models import spread
-from etabli.models.libraries import may_use_custom, parts_of, to_predict_with
-from etabli.prediction.forecasts import stored_history
+from etabli.engine.package import fitted_files
+from etabli.engine.reference import is_monitored
+from etabli.engine.selection import Refit, Selection
+from etabli.prediction.references import reference_of
 from etabli.prediction.stored_model import StoredModel
-from etabli.settings.sections import Settings
+from etabli.settings.scopes import SUPERVISED
 
 STUDY = "study"
 # `study` stays: once MLflow has loaded this copy, `import etabli` gives it, for `Study` too.
@@ -25,8 +28,8 @@ NOT_FOR_PREDICTION = ("__pycache__", "cli", "report", "stages", "tracking")
 
 class Bundle(NamedTuple):
     study: Path
-    packages: list[str]
-    libraries: list[str]
+    packages: list[str]  # of Établi's code, which travels with the model since no index has it
+    requirements: dict[str, str]
 
 
 def copy_package(name: str, folder: Path) -> Path:
@@ -34,45 +37,54 @@ def copy_package(name: str, folder: Path) -> Path:
     return shutil.copytree(INSTALLED / name, folder / name, ignore=skip, dirs_exist_ok=True)
 
 
-def write_bundle(stored: StoredModel, settings: Settings, folder: Path) -> Bundle:
-    """All but the code, which is for `copy_package`."""
-    study, custom = folder / STUDY, stored.study / layout.CUSTOM
+def write_bundle(stored: StoredModel, folder: Path, with_scored: bool = False) -> Bundle:
+    """Copy the model into `folder`, all but Établi's code, which is for `copy_package`.
+
+    `with_scored` adds to a refit the model that made the test's predictions, for `monitor`.
+    """
+    study = folder / STUDY
+    if (
+        with_scored
+        and is_monitored(stored.plan)
+        and stored.refit_rows
+        and (scored := stored.as_scored())
+    ):
+        _copy_model(scored, study, None)
+        follows = Refit(rows=stored.refit_rows, of=digest([study / layout.SELECTION]))
+        _copy_model(stored, study / layout.REFIT, follows)
+    else:
+        _copy_model(stored, study, stored.selection.refit)
+    if stored.plan.modality.has_history and stored.history is not None:
+        write_rows(study / layout.HISTORY, stored.history)
+    requirements = {n: v for package in stored.packages for n, v in package.requirements.items()}
+    # The user's code may import by the names of version 0.1.
+    has_code = any(package.code for package in stored.packages)
+    return Bundle(study, [DISTRIBUTION, *([PACKAGE] if has_code else [])], requirements)
+
+
+def write_hashes(stored: StoredModel, file: Path) -> bool:
+    """Write the hashes of the rows that the model learned from, unless it may keep none."""
+    may_keep = stored.plan.task in SUPERVISED and not stored.choice.privacy
+    if hashes := may_keep and stored.learned_hashes():
+        hashes.save(file)
+    return bool(hashes)
+
+
+def _copy_model(stored: StoredModel, root: Path, refit: Refit | None) -> None:
     stored.selection.require_same_run(stored.members, stored.folder)
-    stored.selection.only(stored.name).save(study)
-    skip = shutil.ignore_patterns(PREDICTIONS)
-    for member in stored.members:
-        own = layout.TRAINED / member
-        shutil.copytree(stored.folder / own, study / own, ignore=skip)
-    if stored.plan.modality.has_history and (history := stored_history(stored)) is not None:
-        write_rows(study / layout.HISTORY, history)
-    if stored.choice.privacy:
-        _leave_only_the_private(stored, study)
-    # The code travels with the model, because no package index has it.
-    packages, parts = [DISTRIBUTION], parts_of(stored.members, settings)
-    embedder = settings.preprocess.text or ""
-    if custom.is_dir() and (may_use_custom(parts) or embedder.startswith(f"{layout.CUSTOM}/")):
-        shutil.copytree(custom, study / layout.CUSTOM, ignore=shutil.ignore_patterns("__pycache__"))
-        packages.append(PACKAGE)  # the user's code may import by the released names
-    libraries = [*to_predict_with(parts, stored.study), *stored.plan.modality.libraries]
-    libraries += ["safetensors"] if any(study.rglob("*.safetensors")) else []
-    has_words = "text" in stored.plan.feature_types.values() or settings.preprocess.steps
-    libraries += ["torch", "transformers"] if embedder else []
-    libraries += ["regex"] if has_words else []
-    libraries += [spread.LIBRARY] if stored.spread_files else []
-    return Bundle(study, packages, libraries)
-
-
-def _leave_only_the_private(stored: StoredModel, study: Path) -> None:
-    """Take out of the copy all else that came from the rows: scores, extremes, labels, digests."""
-    file, selection = study / layout.TRAINED / stored.name / RECORD, Selection.load(study)
-    record = read_json(file)
-    write_json(file, {key: value for key, value in record.items() if key != INPUTS})
-    selection.models[stored.name].validation = {}
-    selection.plan.ranges = record["ranges"]
-    # SQL is handed labels in their usual spelling. Those that it names, or the model has, stay.
-    columns = selection.plan.table.columns
-    sql = " ".join(one.expression or "" for one in columns.values())
-    for name, column in columns.items():
-        known = record["categories"].get(name, [])
-        column.labels = [one for one in column.labels if one in known or f"'{one}'" in sql]
-    selection.seal(study).save(study)
+    for package in stored.packages:
+        source, target = stored.folder_of(package.name), root / layout.TRAINED / package.name
+        package.save(target)
+        for file in fitted_files(source):
+            shutil.copyfile(file, target / file.name)
+        if package.code:
+            copy_code(source if stored.is_sealed else stored.study, target)
+    Selection(
+        metric=stored.selection.metric,
+        best=stored.name,
+        models={stored.name: stored.choice.decision_rule()},
+        plan=stored.plan if stored.is_sealed else stored.packages[0].plan,
+        refit=refit,
+    ).seal(root).save(root)
+    if not stored.choice.privacy and (stored.reference or stored.has_rows):
+        reference_of(stored).save(root)

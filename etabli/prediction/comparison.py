@@ -42,8 +42,12 @@ class Contender:
     @classmethod
     def of_study(cls, study: Path, name: str | None, refit: bool, where: str = "") -> Self:
         predictor = Predictor(study, name, refit)
+        return cls.of(predictor, predictor.stored.title + where)
+
+    @classmethod
+    def of(cls, predictor: Predictor, title: str) -> Self:
         predictor.stored.require_supervised("a comparison")
-        return cls(predictor.stored.title + where, predictor, predictor.stored.learned_hashes())
+        return cls(title, predictor, predictor.stored.learned_hashes())
 
     @property
     def plan(self) -> Plan:
@@ -51,7 +55,7 @@ class Contender:
 
     @property
     def key_columns(self) -> list[str]:
-        return self.learned.columns if self.learned else []
+        return [*self.learned.columns, *filter(None, [self.plan.group])] if self.learned else []
 
 
 def compare_models(
@@ -171,14 +175,19 @@ def _learned(
         )
         return np.zeros(len(rows), bool)
     found = side.learned.holds(rows, side.plan)
+    # On its own test, the split has already decided about groups.
+    is_own_test = side.learned.source == same_split
+    in_group = side.learned.holds_group(rows, side.plan) & (not is_own_test)
+    if (in_group & ~found).any():
+        notes.append(f"Rows of a {side.plan.group} that a model learned from are left out too.")
     if found.any() and not side.learned.keys_for(rows)[0].is_distinctive:
-        if side.learned.source == same_split:  # so its training rows are others, however alike
+        if is_own_test:  # so its training rows are others, however alike
             return np.zeros(len(rows), bool)
         notes.append(
             "Many rows are alike in every column, and those that look like a learned one are left "
             "out too. With data.id they could be told apart."
         )
-    return found
+    return np.asarray(found | in_group)
 
 
 def _scores(

@@ -10,9 +10,7 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from etabli.core import layout
 from etabli.core.errors import EtabliError, counted, listing, located
-from etabli.data.dataset import read_rows
 from etabli.data.modality import NewRows
 from etabli.data.ranges import far_values
 from etabli.data.schema import find_column
@@ -21,7 +19,6 @@ from etabli.data.series.description import AHEAD, LEFT, Series
 from etabli.data.series.modality import SeriesModality
 from etabli.data.tables.columns.labels import label_key
 from etabli.data.tables.readers.table import joined
-from etabli.engine.refit import labelled_rows
 from etabli.metrics.conformal import check_level
 from etabli.prediction.stored_model import StoredModel
 from etabli.settings.sections import ReadOptions
@@ -29,16 +26,6 @@ from etabli.tasks.forecasting.evaluation import answers_of
 from etabli.tasks.forecasting.origins import yardsticks
 
 MOST_FORECASTS = 20_000_000
-
-
-def stored_history(stored: StoredModel) -> pd.DataFrame | None:
-    """All the study's rows: of training, of the test, and those that only tell of the future."""
-    if not stored.has_rows:
-        carried = stored.study / layout.HISTORY
-        return read_rows(carried) if carried.is_file() else None
-    stored.trained()
-    rows = pd.concat([labelled_rows(stored.study), read_rows(stored.study / layout.UNLABELLED)])
-    return rows[[*stored.plan.features, stored.plan.target.name]]
 
 
 @dataclass
@@ -103,7 +90,7 @@ class Forecast:
 
     def _rows(self, history: NewRows | None) -> pd.DataFrame:
         """A given history says which series are continued, and from where."""
-        series, own = self.series, stored_history(self.stored)
+        series, own = self.series, self.stored.history
         if history is None:
             if own is None:
                 raise EtabliError(

@@ -17,16 +17,24 @@ def columns_for_scores(plan: Plan, settings: Settings) -> list[str]:
     return [*filter(None, roles), *_filter_columns(plan, settings)]
 
 
+def _where(plan: Plan, settings: Settings) -> str | None:
+    """Return the model's own data.where. A model of format 1 or 2 did not record it."""
+    return plan.where if plan.format > 2 else settings.data.where
+
+
 def _filter_columns(plan: Plan, settings: Settings) -> list[str]:
-    where = settings.data.where
+    where = _where(plan, settings)
     return list(sources_of(where, plan.table.columns, "data.where").values()) if where else []
 
 
 def in_scope(rows: pd.DataFrame, plan: Plan, settings: Settings) -> np.ndarray:
     """A mask of those that data.where would keep. Without its columns, all are taken to be."""
-    if not settings.data.where or not set(_filter_columns(plan, settings)) <= set(rows):
+    where = _where(plan, settings)
+    if not where or not set(_filter_columns(plan, settings)) <= set(rows):
         return np.ones(len(rows), bool)
-    return chosen_rows(rows, plan.table, settings.data)
+    return chosen_rows(
+        rows, plan.table, settings.data.model_copy(update={"where": where, "id": plan.id})
+    )
 
 
 def can_be_scored(rows: pd.DataFrame, plan: Plan) -> np.ndarray:

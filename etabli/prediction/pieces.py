@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from etabli.core import layout
 from etabli.core.errors import EtabliError, located
+from etabli.core.files import at_key
 from etabli.core.terminal import warn
 from etabli.data.modality import NewRows
 from etabli.data.tables.format_clues import find_clues, with_clues
 from etabli.prediction.predictor import Predictor
-from etabli.settings.loader import assign, read_params, validated
-from etabli.settings.sections import ReadOptions
+from etabli.settings.loader import assign, read_leniently, validated
+from etabli.settings.sections import Limits, ReadOptions
 
 MOST_WARNINGS = 20
 
@@ -27,9 +27,8 @@ class Piece(NamedTuple):
 
 def read_options_for(assignments: list[str], study: Path = Path()) -> ReadOptions:
     """The training file's dialect says nothing of a new file's, but the study's limits hold."""
-    given: dict[str, Any] = {"data": {}}
-    if (study / layout.PARAMS).exists():
-        given["data"]["limits"] = read_params(study).data.limits.model_dump()
+    limits = validated(Limits, at_key(read_leniently(study), "data.limits") or {}, "data.limits.")
+    given: dict[str, Any] = {"data": {"limits": limits.model_dump()}}
     for assignment in assignments:
         assign(given, assignment if assignment.startswith("data.") else f"data.{assignment}")
     return validated(ReadOptions, given["data"], "--set data.")

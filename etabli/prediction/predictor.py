@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from etabli.core.custom_code import allow_custom_code
 from etabli.core.errors import EtabliError, listing, located
 from etabli.core.extras import require_extra
 from etabli.data.modality import NewRows
@@ -23,7 +22,7 @@ from etabli.data.tables.columns.writing import as_written
 from etabli.data.tables.later_files import conform
 from etabli.data.tables.readers.table import Table, joined
 from etabli.models.fitted import Acts, FittedGenerator
-from etabli.prediction.staleness import staleness
+from etabli.prediction.staleness import refit_note, staleness
 from etabli.prediction.stored_model import StoredModel
 from etabli.settings.sections import ReadOptions
 from etabli.tasks.supervised.several.names import side_by_side
@@ -35,10 +34,6 @@ RawRows: TypeAlias = pd.DataFrame | np.ndarray | str | PathLike[str]
 Question: TypeAlias = Callable[[pd.DataFrame], pd.DataFrame]  # from typed features to columns
 
 FEWEST_TO_CALL_EMPTY = 10  # in fewer rows, a column may well be blank by chance
-NO_REFIT = (
-    "deploy.refit is set, but the refit is not done. The answers are those of the model as it was "
-    "scored. `etabli run` brings it up to date."
-)
 
 
 class Predictor:
@@ -97,8 +92,8 @@ class Predictor:
         self.is_generator = isinstance(self._model, FittedGenerator)
         self.is_forecaster = self.plan.modality.has_history
         self.jobs = 1  # for explanations. Only the command, whose process it is, forks workers
-        if warning := staleness(stored.study) or (stored.lacks_refit and NO_REFIT):
-            warnings.warn(warning, stacklevel=3)  # the caller of `etabli.load`
+        if warning := staleness(stored.study, stored.is_sealed) or (refit and refit_note(stored)):
+            warnings.warn(warning, stacklevel=4)  # the caller of `etabli.load`
 
     def __repr__(self) -> str:
         return f"<Predictor: {self.stored.title}>"
@@ -336,7 +331,7 @@ class Predictor:
         rows, notes = conform(table, schema, schema.read_for(wanted), options, self.plan.ranges)
         if rows.empty:
             raise EtabliError("there are no rows to predict.")
-        allow_custom_code(self.stored.study)
+        self.stored.use_own_code()
         rows, more = self.plan.modality.completed(rows, wanted, table, self._edges)
         notes += more + self.stored.unseen_notes(rows[self.plan.features])
         notes += far_values(rows, self.plan.ranges)

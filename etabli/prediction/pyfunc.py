@@ -5,11 +5,12 @@ from typing import Any
 import pandas as pd
 from mlflow.exceptions import MlflowException
 from mlflow.protos.databricks_pb2 import INVALID_PARAMETER_VALUE
+from mlflow.pyfunc import scoring_server
 
 from etabli.core.errors import EtabliError
 from etabli.data.series.description import Series
 from etabli.prediction.predictor import Predictor
-from etabli.prediction.requests import forecast_request, rows_of
+from etabli.prediction.requests import cells_of_csv, forecast_request, rows_of
 
 
 class Refusal(MlflowException, EtabliError):
@@ -39,5 +40,26 @@ class LoggedModel:
             raise Refusal(str(error), INVALID_PARAMETER_VALUE) from None
 
 
+def _read_csv_as_text() -> None:
+    """Make MLflow's server hand over a CSV request's cells as they are written.
+
+    It would let pandas guess, which takes the country NA for a missing value and 01 for 1, and it
+    has no setting for that.
+    """
+    by_mlflow = scoring_server.parse_csv_input
+
+    def parse_csv_input(csv_input: Any, schema: Any = None) -> pd.DataFrame:
+        if schema is not None:  # a model that declares its inputs, such as a generator
+            return by_mlflow(csv_input, schema)
+        try:
+            return cells_of_csv(csv_input)
+        except EtabliError as error:
+            raise Refusal(str(error), INVALID_PARAMETER_VALUE) from None
+
+    if by_mlflow.__module__ != __name__:
+        scoring_server.parse_csv_input = parse_csv_input
+
+
 def _load_pyfunc(data_path: str) -> LoggedModel:
+    _read_csv_as_text()
     return LoggedModel(Predictor(data_path))

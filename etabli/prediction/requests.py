@@ -1,5 +1,6 @@
 """Rows from whatever MLflow makes of a request. Text in one is a value, and never a path."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,15 @@ from etabli.core.errors import EtabliError
 from etabli.data.schema import find_column
 
 FORECAST_OPTIONS = ("horizon", "interval")
+
+
+def cells_of_csv(body: Any) -> pd.DataFrame:
+    """Read a CSV request as text, for the model to type as it types a file."""
+    try:
+        lines = pd.read_csv(body, header=None, dtype="str", keep_default_na=False)
+    except ValueError as error:
+        raise EtabliError(f"this is not a CSV table: {error}") from None
+    return lines[1:].set_axis(list(lines.iloc[0]), axis=1).reset_index(drop=True)
 
 
 def rows_of(request: Any, features: list[str]) -> pd.DataFrame:
@@ -74,4 +84,6 @@ def forecast_request(request: Any, params: dict[str, Any], valued: list[str]) ->
 
 def _option(key: str, value: Any) -> Any:
     value = value[0] if isinstance(value, list) and value else value
+    with suppress(ValueError):
+        value = float(value) if isinstance(value, str) else value
     return int(value) if key == "horizon" and isinstance(value, float) and value % 1 == 0 else value

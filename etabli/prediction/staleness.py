@@ -1,5 +1,6 @@
 """Whether a study's models are still those of its settings, its data and its commit."""
 
+from itertools import chain
 from pathlib import Path
 
 import yaml
@@ -7,22 +8,40 @@ import yaml
 from etabli.core import dvc_lock, layout
 from etabli.core.errors import listing
 from etabli.core.files import at_key, load_yaml
+from etabli.core.stage_records import changed_settings, has_other_code
+from etabli.prediction.stored_model import StoredModel
+from etabli.settings.loader import read_leniently
 
 
-def staleness(study: Path) -> str | None:
+def staleness(study: Path, is_sealed: bool = True) -> str | None:
     """A warning, or None. A models/ folder on its own has nothing to differ from."""
     if not (study / layout.STAGES).is_file() or not (study / layout.PARAMS).is_file():
         return None
     cause = _cause(study)
-    code = ", with the code of custom/ as it is now" if cause and has_edited_code(study) else ""
+    is_mixed = cause and not is_sealed and has_edited_code(study)
+    code = ", with the code of custom/ as it is now" if is_mixed else ""
     return cause and (
         f"the results are out of date: {cause}. The answers are those of the last whole run{code}. "
         "`etabli run` brings it up to date."
     )
 
 
+def refit_note(stored: StoredModel) -> str | None:
+    """Return a warning if deploy.refit has been turned on or off since the last run."""
+    params = read_leniently(stored.study)
+    is_wanted = at_key(params, "deploy.refit") is True
+    if not params or stored.name != stored.selection.best or is_wanted == bool(stored.refit_rows):
+        return None
+    state = "is set, but the refit is not done" if is_wanted else "is no longer set"
+    used = "the model as it was scored" if is_wanted else "the last run's refit"
+    return (
+        f"deploy.refit {state}. The predictions are those of {used}. "
+        "`etabli run` brings it up to date."
+    )
+
+
 def has_edited_code(study: Path) -> bool:
-    """A pickle only names the user's code, so a model runs whatever stands there now."""
+    """Tell whether custom/ changed, which a model of format 1 or 2 would run as it is now."""
     stage = dvc_lock.maker_of(layout.SELECTION, dvc_lock.locked_stages(study))
     entry = dvc_lock.files_of(stage, "deps").get(layout.CUSTOM)
     return bool(entry and not dvc_lock.is_as_locked(entry, study))
@@ -45,6 +64,11 @@ def _cause(study: Path) -> str | None:
         for key, then in settings
         if (now := at_key(params, key)) != then and str(now) != str(then)
     }
+    keys |= {
+        key.partition(".")[0]: None
+        for stage in stages
+        for key in changed_settings(stage, params, study)
+    }
     if keys:
         return f"{listing(keys)} changed in {layout.PARAMS}"
     inputs = {
@@ -54,4 +78,5 @@ def _cause(study: Path) -> str | None:
         if path != layout.TRAINED  # whose files the selection itself vouches for
     }
     changed = (one["path"] for one in inputs.values() if not dvc_lock.is_as_locked(one, study))
-    return next((f"{path} changed" for path in changed), None)
+    edited = (layout.CUSTOM for stage in stages if has_other_code(stage, study))
+    return next((f"{path} changed" for path in chain(changed, edited)), None)

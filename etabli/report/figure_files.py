@@ -60,7 +60,10 @@ def _code() -> bytes:
         *sorted(Path(__file__).parent.rglob("*.py")),
         *(Path(str(one.__file__)) for one in (phrases, headings, registry)),
     ]
-    return b"".join(map(Path.read_bytes, files)) + repr(installed_versions()).encode()
+    return (
+        b"".join(map(Path.read_bytes, files))
+        + repr(installed_versions(["matplotlib", "numpy", "pillow"])).encode()
+    )
 
 
 def _fingerprint(chart: Chart, code: bytes) -> str:

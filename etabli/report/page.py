@@ -1,11 +1,13 @@
 """metrics/report.html: one file that needs no network."""
 
 import base64
+from dataclasses import replace
 
 import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from etabli.core import phrases
+from etabli.core import layout, phrases
+from etabli.core.files import keep_from_git, read_json, write_json, write_text
 from etabli.core.palette import COLOURS
 from etabli.core.results import Results
 from etabli.metrics.bootstrap import is_distinguishable
@@ -48,8 +50,26 @@ def template(name: str) -> Template:
     return environment.get_template(name)
 
 
-def render_report(results: Results, charts: list[Chart], settings: Settings) -> str:
-    if not settings.evaluate.show_rows:
+def write_reports(results: Results, charts: list[Chart], settings: Settings) -> None:
+    """Write the report and, for a tracking store outside the study, one that shows no row."""
+    write_text(layout.REPORT, render_report(results, charts, settings, settings.evaluate.show_rows))
+    keep_from_git(layout.SHAREABLE)
+    shared = replace(results, board=read_json(layout.LEADERBOARD))
+    write_text(
+        layout.SHAREABLE / layout.REPORT.name, render_report(shared, charts, settings, False)
+    )
+    figures = [path_of(chart).as_posix() for chart in charts if not chart.shows_rows]
+    listings = [
+        (layout.LISTINGS / f"{listing['name']}.csv").as_posix()
+        for listing in without_rows(results).tables["listings"]
+    ]
+    write_json(layout.SHAREABLE_FILES, figures + listings)
+
+
+def render_report(
+    results: Results, charts: list[Chart], settings: Settings, show_rows: bool
+) -> str:
+    if not show_rows:
         results = without_rows(results)
         charts = [one for one in charts if not one.shows_rows]
     best, by_name = results.best, {chart.name: chart for chart in charts}
@@ -67,7 +87,7 @@ def render_report(results: Results, charts: list[Chart], settings: Settings) -> 
     recipe |= {"compute": {}, "tracking": {}}
     return template("report.html").render(
         opening=opening(results),
-        show_rows=settings.evaluate.show_rows,
+        show_rows=show_rows,
         costs=settings.evaluate.costs and settings.evaluate.costs.model_dump(),
         board=results.board,
         models=results.models,

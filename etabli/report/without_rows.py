@@ -5,7 +5,7 @@ import copy
 from etabli.core.results import Results
 
 SMALLEST_GROUP = 10
-WITHHELD = "metrics/audit.json says more."
+WITHHELD = "`etabli run` prints the details."
 
 
 def without_rows(results: Results) -> Results:

@@ -11,6 +11,7 @@ from yamlcore import CoreLoader
 
 from etabli.core import layout
 from etabli.core.errors import EtabliError, choices, listing, located
+from etabli.core.files import load_yaml
 from etabli.settings.dvc_limits import check_for_dvc
 from etabli.settings.sections import Section, Settings
 from etabli.settings.stages import STAGE_OF_SETTING, find_stage
@@ -76,6 +77,18 @@ def read_params(study: Path = Path()) -> Settings:
                 f"DVC needs every top-level key. Add {listing(absent)}; {{}} keeps the defaults."
             )
     return settings
+
+
+def read_leniently(study: Path) -> dict[str, Any]:
+    """Read params.yaml unchecked, for the few settings that say how a trained model is run.
+
+    A model must still predict while the file is being edited, or is not there.
+    """
+    try:
+        given = load_yaml((study / layout.PARAMS).read_bytes())
+    except (OSError, yaml.YAMLError):
+        return {}
+    return given if isinstance(given, dict) else {}
 
 
 def validated(section: type[AnySection], given: Any, prefix: str = "") -> AnySection:

@@ -36,6 +36,8 @@ Encoding = Literal["target"]
 Scale = Literal["minmax", "standard", "none"]
 
 FIXED_WIDTH = "fixed"
+BEST, CHAMPION = "best", "champion"  # what --model takes besides a model's name
+RESERVED_NAME = f"a model can't be named {BEST}, since `--model {BEST}` means the best. Rename it."
 METRIC_NAME = re.compile(r"[^\W\d_]\w{0,63}")
 MODEL_NAME = re.compile(r"[^\W\d_][\w-]{0,63}")
 

@@ -15,12 +15,11 @@ from etabli.engine.selection import Selection
 from etabli.prediction.comparison import Contender, compare_models
 from etabli.prediction.pieces import read_options_for
 from etabli.settings.loader import read_params
-from etabli.settings.sections import Settings
+from etabli.settings.sections import BEST, CHAMPION, Settings
 from etabli.study.dvc_runner import restore_revision
 
-CHAMPION = "champion"
 AT_A_REVISION = (layout.SELECTION, layout.TRAINED, layout.PLAN.parent, layout.TRAIN.parent)
-IF_PRESENT = (layout.PARAMS, layout.CUSTOM, layout.REFIT)
+IF_PRESENT = (layout.PARAMS, layout.CUSTOM, layout.REFIT, layout.REFERENCE)
 
 
 def compare_named(
@@ -39,10 +38,10 @@ def compare_named(
 
 
 def _contender(name: str | None, settings: Settings, refit: bool, stack: ExitStack) -> Contender:
+    if name is None or name in (models := [*Selection.load().models, BEST]):
+        return Contender.of_study(Path(), name, refit)
     if name == CHAMPION:
         return _champion(settings, stack)
-    if name is None or name in (models := Selection.load().models):
-        return Contender.of_study(Path(), name, refit)
     words = ["git", "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}"]
     commit = subprocess.run(words, capture_output=True, text=True).stdout.strip()
     if not commit:

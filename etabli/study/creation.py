@@ -20,6 +20,7 @@ from etabli.core.terminal import printable, say
 from etabli.data.media.arrays import labels_beside
 from etabli.models.catalogue import CATALOGUE
 from etabli.settings.loader import read_params
+from etabli.settings.sections import BEST, RESERVED_NAME
 from etabli.study import dvc_file
 from etabli.study.ci_files import ci_file
 from etabli.study.custom_sources import adopt_code, adopt_sources
@@ -87,6 +88,8 @@ def create_study(folder: Path, request: Request) -> None:
     allow_custom_code(Path() if layout.CUSTOM.is_dir() else folder)
     sys.path.append(str(Path.cwd()))
     params, explanation = propose(request, folder.resolve().name)
+    if BEST in params["models"]:
+        raise EtabliError(RESERVED_NAME)
     _check_place(folder, request)  # with the files that its cells name
     sources = adopt_sources(params)
     repository, workflows = Repository.around(folder), {}

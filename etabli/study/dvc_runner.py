@@ -47,8 +47,9 @@ class _Stop(BaseException):
     """Passes through DVC, which would go on to stages that can only fail in the same way."""
 
 
-def reproduce(folder: Path, *targets: str) -> None:
+def reproduce(folder: Path, *targets: str, run_cache: bool = True) -> None:
     words, failed = ["repro", "--keep-going", *targets], list[str]()
+    words += [] if run_cache else ["--no-run-cache"]
     with chdir(folder), own_python() as environment:
         _drop_dead_claims()
         if metadata.version("dvc") in KNOWN_VERSIONS:

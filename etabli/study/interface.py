@@ -16,7 +16,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 from etabli.core import layout
 from etabli.core.errors import EtabliError, WrongCallError, choices
-from etabli.core.files import plain, read_json, write_json
+from etabli.core.files import at_key, plain, write_json
+from etabli.core.results import read_whole
 from etabli.core.terminal import say
 from etabli.study.child_process import call, owns_process
 from etabli.study.figures import Figure, figures_of
@@ -204,14 +205,14 @@ class Study:
     ) -> str:
         """Register the best model in MLflow's registry, and say how to load it.
 
-        It is first compared with the champion, on `data` if that is given. `if_better` refuses
-        unless the verdict is "better", or there is no champion.
+        It is first compared with the champion, on `data` if that is given, and refused if it is
+        worse, unless `force` is set. `if_better` refuses any verdict but "better".
         """
         arguments = model, force, if_better, _new_rows(data), _assignments(settings)
         return str(call(self.folder, "etabli.study.publishing:promote_model", *arguments))
 
     def rollback(self) -> str:
-        """Make the version that the champion replaced the champion again."""
+        """Withdraw the champion, and make the one before it the champion again."""
         return str(call(self.folder, "etabli.study.publishing:restore_champion"))
 
     def compare(
@@ -251,7 +252,12 @@ class Study:
         return dict(found)
 
     def monitor(
-        self, rows: RawRows, output: Place | None = None, *, settings: Changes = ()
+        self,
+        rows: RawRows,
+        output: Place | None = None,
+        *,
+        model: str | None = None,
+        settings: Changes = (),
     ) -> dict[str, Any]:
         """Hold new rows against the training rows, write a page, and log to MLflow.
 
@@ -260,6 +266,7 @@ class Study:
         rows : DataFrame or path
         output : str or path, optional
             A .html or a .json file.
+        model : str, optional
         settings : dict, optional
             For an ambiguous file.
 
@@ -269,9 +276,11 @@ class Study:
             The columns that have `drifted`, the `scores` if the rows have their target, and
             `alarm`, which is True where the command exits with 1.
         """
-        file = self._output_file(output, ".html", ".json")
-        function = "etabli.study.monitoring:monitor_study"
-        return dict(call(self.folder, function, _new_rows(rows), file, _assignments(settings)))
+        from etabli.study.model_in_use import model_in_use
+
+        file, used = self._output_file(output, ".html", ".json"), model_in_use(self.folder, model)
+        arguments = used, _new_rows(rows), file, _assignments(settings)
+        return dict(call(self.folder, "etabli.study.monitoring:monitor_study", *arguments))
 
     def export(self, output: Place, model: str | None = None) -> Path:
         """Write a folder that predicts on its own or, if the name ends in .onnx, one ONNX file."""
@@ -288,10 +297,13 @@ class Study:
         call(self.folder, "etabli.study.publishing:serve_runs", port)
 
     def model(self, name: str | None = None, refit: bool = True) -> Predictor:
-        """The best model or the one named, as `etabli.load` gives it; or from before its refit."""
-        from etabli.prediction.predictor import Predictor
+        """Open a model as `etabli.load` does. Without `refit`, give the latest as it was scored."""
+        from etabli.study.model_in_use import ModelInUse, model_in_use
 
-        return Predictor(self.folder, name, refit)
+        is_latest = not name and not refit
+        return (
+            ModelInUse(self.folder, None) if is_latest else model_in_use(self.folder, name)
+        ).open(refit)
 
     def predict(
         self,
@@ -373,14 +385,16 @@ class Study:
     ) -> pd.DataFrame | None:
         from etabli.prediction.batch import predict_file, predict_frame
         from etabli.prediction.pieces import read_options_for
-        from etabli.settings.loader import read_params
+        from etabli.settings.loader import read_leniently, validated
+        from etabli.settings.sections import Compute
 
         if isinstance(rows, Mapping):
             with TemporaryDirectory() as folder:
                 _files(rows, "rows", folder)
                 return self._answer(predictor, ask, noun, folder, output, keep, settings)
-        if owns_process() and (self.folder / layout.PARAMS).is_file():
-            predictor.jobs = read_params(self.folder).compute.jobs
+        if owns_process():
+            jobs = at_key(read_leniently(self.folder), "compute.jobs")
+            predictor.jobs = validated(Compute, {"jobs": jobs}, "compute.").jobs
         new, kept = _new_rows(rows), [keep] if isinstance(keep, str) else list(keep)
         options = read_options_for(_assignments(settings), self.folder)
         if output is None:
@@ -510,7 +524,7 @@ class Study:
             raise EtabliError(f"{self.folder} has no results yet. Run it first.")
         if (self.folder / layout.LOCK).exists() and (warning := staleness(self.folder)):
             warnings.warn(warning, stacklevel=3)
-        return read_json(self.folder / file)
+        return read_whole(file, self.folder)
 
     def __repr__(self) -> str:
         return f"Study({str(self.folder)!r})"

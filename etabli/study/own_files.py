@@ -8,7 +8,15 @@ from etabli.core.fingerprints import files_in
 from etabli.study.dvc_file import outputs
 
 # The stages empty these folders, so a new file there would be lost as well.
-MANAGED = (layout.SOURCE.parent, layout.TRAIN.parent, layout.ARTIFACTS, Path(".dvc"), Path(".git"))
+MANAGED = (
+    layout.SOURCE.parent,
+    layout.TRAIN.parent,
+    layout.ARTIFACTS,
+    layout.STATE,
+    layout.PRIVACY_KEY.parent,
+    Path(".dvc"),
+    Path(".git"),
+)
 RECORDS = (layout.PARAMS, layout.STAGES, layout.LOCK, layout.PINS, layout.DATABASE)
 INPUTS = (layout.RAW, layout.CUSTOM)
 

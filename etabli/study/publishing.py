@@ -12,12 +12,14 @@ from etabli.core.tracking_uri import tracking_uri
 from etabli.settings.loader import read_params, read_settings
 from etabli.settings.sections import Settings
 from etabli.settings.stages import our_stage
+from etabli.study.records import falsely_up_to_date
 from etabli.study.subprocesses import DVC, quietly
 
 
 def require_up_to_date(stage: str) -> None:
     """Refuse to act on results that the settings, the data or the code have left behind."""
-    if json.loads(quietly([*DVC, "status", "--json", "--with-deps", stage], Path())):
+    is_false = falsely_up_to_date().keys() - {"plot"}
+    if is_false or json.loads(quietly([*DVC, "status", "--json", "--with-deps", stage], Path())):
         raise EtabliError("the results are out of date. Run `etabli run` first.")
 
 

@@ -9,7 +9,10 @@ from filelock import FileLock, Timeout
 from etabli.core import layout
 from etabli.core.terminal import say
 
-PARTIAL = (".*.partial*", "models/.*.partial", "metrics/.*.partial", "mlruns/.*.partial")
+# The scratch files of `core.files.replacing`, and SQLite's journal of one.
+PARTIAL = tuple(
+    f"{folder}.*.[0-9]*-[0-9]*.partial*" for folder in ("", "models/", "metrics/", "mlruns/")
+)
 # DVC's scratch files beside outputs would count as part of their folder. Never in data/raw.
 OUTPUTS = ("data", "data/interim", "data/processed", "data/split", "models/**", "metrics/**")
 DVC_PARTIAL = tuple(f"{folder}/.{'?' * 22}.tmp" for folder in OUTPUTS)

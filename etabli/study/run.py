@@ -1,18 +1,20 @@
 """`etabli run`: `dvc repro`, with what DVC can't see by itself."""
 
 import hashlib
-import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from etabli.core import dvc_lock, layout
-from etabli.core.files import load_yaml, read_json, write_text
+from etabli.core.errors import EtabliError
+from etabli.core.files import load_yaml, write_text
 from etabli.core.phrases import finding_lines
+from etabli.core.results import read_whole
 from etabli.core.terminal import say
 from etabli.core.tracking_uri import database_file, tracking_uri
 from etabli.core.urls import without_secrets
 from etabli.settings.data_files import changed_since_read
 from etabli.settings.loader import read_params
-from etabli.settings.sections import Settings
+from etabli.settings.sections import BEST, RESERVED_NAME, Settings
 from etabli.settings.stages import find_stage
 from etabli.study.child_process import owns_process
 from etabli.study.display import fitted_to_the_terminal
@@ -20,6 +22,7 @@ from etabli.study.dvc_runner import reproduce
 from etabli.study.lock_file import mend_lock
 from etabli.study.pins import update_pins
 from etabli.study.publishing import follow_checkout
+from etabli.study.records import falsely_up_to_date, refuse_foreign_files
 from etabli.study.recovery import alone, clear_partial_files
 from etabli.study.subprocesses import ensure_git
 from etabli.study.upgrade import upgrade
@@ -32,13 +35,15 @@ def run_study(is_verbose: bool = False) -> None:
     ensure_git(study)
     with fitted_to_the_terminal(is_verbose), alone():
         clear_partial_files()
+        refuse_foreign_files()
+        _refuse_new_model_named_best(settings)
         upgrade()
         update_pins(study, settings)
         _notice_another_store(settings)
         has_refit = "refit" in (load_yaml(layout.PARAMS.read_bytes()).get("deploy") or {})
         mend_lock(settings.models, has_refit)
-        if not has_refit:  # DVC leaves behind the outputs of a stage that is gone
-            shutil.rmtree(layout.REFIT, ignore_errors=True)
+        if not has_refit:
+            _remove_refit()
         if _is_misrecorded(settings):
             say("The data changed just as it had been read, so it is read again.")
             reproduce(
@@ -47,11 +52,38 @@ def run_study(is_verbose: bool = False) -> None:
                 "--single-item",
                 find_stage(dvc_lock.locked_stages(Path()), "ingest") or "ingest",
             )
-        reproduce(study)
+        reproduce(study, run_cache=not _forget_false_results())
+        if _forget_false_results():  # DVC's run cache may have brought one back
+            reproduce(study, run_cache=False)
         follow_checkout(settings, is_after_run=True)
         if not is_verbose and not owns_process():  # the command prints them with the leaderboard
-            for line, _ in finding_lines(read_json(layout.AUDIT)["findings"]):
+            for line, _ in finding_lines(read_whole(layout.AUDIT)["findings"]):
                 say(line)
+
+
+def _refuse_new_model_named_best(settings: Settings) -> None:
+    is_known = f"train@{BEST}" in dvc_lock.locked_stages(Path()) or (layout.TRAINED / BEST).exists()
+    if BEST in settings.models and not is_known:
+        raise EtabliError(f"{layout.PARAMS}: {RESERVED_NAME}")
+
+
+def _remove_refit() -> None:
+    """Delete the outputs of a refit stage that is gone, which DVC leaves behind."""
+    if (layout.REFIT / layout.SELECTION).is_file():
+        from etabli.engine.refit import remove_refit
+
+        remove_refit()
+    with suppress(OSError):  # it is empty after `refit: false`
+        layout.REFIT.rmdir()
+    (layout.RECORDS / "refit").unlink(missing_ok=True)
+
+
+def _forget_false_results() -> bool:
+    """Make DVC rerun the stages that it wrongly takes for up to date. Tell if there are any."""
+    stages = falsely_up_to_date()
+    for record in stages.values():
+        record.unlink()
+    return bool(stages)
 
 
 def _is_misrecorded(settings: Settings) -> bool:

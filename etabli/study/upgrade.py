@@ -4,21 +4,26 @@ Whatever a new study would have and this one lacks is added. Nothing of the user
 reworded, and a later version need only change the repository's dvc.yaml and the settings.
 """
 
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from etabli.core import layout
-from etabli.core.errors import EtabliError
+from etabli.core.champion_marker import look_for_champion_later
+from etabli.core.errors import EtabliError, listing
 from etabli.core.files import write_bytes
+from etabli.core.fingerprints import files_in
 from etabli.core.terminal import say
+from etabli.core.versions import DISTRIBUTION
 from etabli.settings.data_files import LINKED, linked_deps
 from etabli.settings.loader import parse_yaml, read_params
 from etabli.settings.sections import Section, Settings
 from etabli.settings.stages import body_of, entry_name, find_stage, runs_ours
 from etabli.study.dvc_file import is_clone, study_stages
 from etabli.study.params_file import params_lines
+from etabli.study.pins import read_pins
 from etabli.study.yaml_edits import YamlFile
 
+BEFORE_MARKERS = ("0.1.", "0.2.")  # the versions of formats 1 and 2
 LISTS = {
     "deps": "depends on",
     "params": "depends on the setting",
@@ -31,9 +36,30 @@ def upgrade() -> None:
     """Say what was changed. The settings come first, since the new stages may name them."""
     if is_clone() or not layout.STAGES.is_file():
         return
+    if read_pins(Path()).get(DISTRIBUTION, "").startswith(BEFORE_MARKERS):
+        _refuse_taken_folder()
+        look_for_champion_later()
     for file, changes in ((layout.PARAMS, _add_settings()), (layout.STAGES, _add_stages())):
         for change in changes:
             say(f"Upgraded {file}: {change}.")
+
+
+def _refuse_taken_folder() -> None:
+    """Refuse to hand DVC a folder that is new to this study and holds files of the user's."""
+    from etabli.engine.reference import FILES
+
+    ours = {
+        *FILES,
+        layout.WHOLE_AUDIT,
+        layout.SHAREABLE_FILES,
+        layout.SHAREABLE / layout.REPORT.name,
+    }
+    for folder in (layout.REFERENCE, layout.SHAREABLE, layout.WHOLE_AUDIT.parent):
+        if taken := [f.name for f in files_in(folder) if f not in {*ours, folder / ".gitignore"}]:
+            raise EtabliError(
+                f"this version keeps results in {folder}/, and a run would delete "
+                f"{listing(taken, 5)} there. Move that elsewhere."
+            )
 
 
 def _add_settings() -> list[str]:

@@ -1,7 +1,8 @@
 """The model in service: the version of the registry that has the alias `champion`."""
 
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,17 +11,19 @@ from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
 from etabli.core import layout
+from etabli.core.champion_marker import TO_LOOK_FOR, mark_champion
 from etabli.core.errors import EtabliError, located
-from etabli.data.learned_rows import LearnedRows
-from etabli.prediction.bundle import STUDY
+from etabli.core.terminal import say
+from etabli.engine.reference import LEARNED
+from etabli.prediction.bundle import STUDY, write_hashes
 from etabli.prediction.comparison import Contender
 from etabli.prediction.predictor import Predictor
 from etabli.prediction.stored_model import StoredModel
-from etabli.settings.sections import Tracking
+from etabli.settings.sections import Settings, Tracking
+from etabli.tracking.run_contents import as_params
 from etabli.tracking.store import Store, model_id_of
 
 ALIAS = "champion"
-LEARNED = "learned_rows.npz"
 
 
 def registered_name(tracking: Tracking) -> str:
@@ -39,25 +42,64 @@ def champion_version(store: Store, tracking: Tracking) -> ModelVersion | None:
     return store.client.get_model_version(name, number) if number else None
 
 
+def adopt_champion(store: Store, settings: Settings) -> None:
+    """After an upgrade, mark a study whose champion an earlier version promoted."""
+    if not TO_LOOK_FOR.exists():
+        return
+    version, params = champion_version(store, settings.tracking), {}
+    with suppress(MlflowException):  # its run may be gone
+        params = (
+            store.client.get_run(version.run_id).data.params if version and version.run_id else {}
+        )
+    # Another study may use the same experiment's name.
+    if "task" in params and subject_of(params) == subject_of(as_params(settings.model_dump())):
+        mark_champion(store.uri)
+        say("This study has a champion, which predictions now come from. See CHANGELOG.md.")
+    TO_LOOK_FOR.unlink()
+
+
+def subject_of(params: dict[str, str]) -> str:
+    """Say what a run's model predicts, from the run's parameters."""
+    about = params.get("data.target") or params.get("data.environment")
+    return params["task"] + (f" of {about.casefold()}" if about else "")
+
+
 def log_learned_rows(store: Store, source: str, stored: StoredModel) -> None:
-    """Only for a registered model: no other needs them."""
+    """Add the hashes of its rows to a logged model. Only a registered model gets them."""
     with TemporaryDirectory() as scratch:
-        stored.learned_hashes().save(file := Path(scratch, LEARNED))
-        store.client.log_model_artifact(model_id_of(source), str(file))
+        if write_hashes(stored, file := Path(scratch, LEARNED.name)):
+            store.client.log_model_artifact(model_id_of(source), str(file))
 
 
-@contextmanager
-def as_contender(version: ModelVersion) -> Iterator[Contender]:
-    """Its files are opened by the installed code, whichever version logged them."""
-    title = f"the champion, version {version.version}"
-    with TemporaryDirectory() as scratch:
+def download(version: ModelVersion, target: Path) -> None:
+    """Put a version's package at `target`, for the installed code to open, whichever logged it."""
+    with TemporaryDirectory(dir=target.parent) as scratch:
         try:
             folder = Path(mlflow.artifacts.download_artifacts(version.source, dst_path=scratch))
         except (MlflowException, OSError):
             folder = Path(scratch)
-        if not (folder / "data" / STUDY / layout.SELECTION).is_file():
-            raise EtabliError(f"the store has no files of an Établi model for {title}.")
-        with located(title):
-            predictor = Predictor(folder / "data" / STUDY)
-        learned = LearnedRows.load(folder / LEARNED) if (folder / LEARNED).is_file() else None
-        yield Contender(f"{title} ({predictor.stored.title})", predictor, learned)
+        study = folder / "data" / STUDY
+        if not (study / layout.SELECTION).is_file():
+            raise EtabliError(f"the store has no files of an Établi model for {title_of(version)}.")
+        if (folder / LEARNED.name).is_file():
+            place = (study / layout.REFIT if (study / layout.REFIT).is_dir() else study) / LEARNED
+            place.parent.mkdir(exist_ok=True)
+            shutil.copyfile(folder / LEARNED.name, place)
+        try:
+            study.rename(target)
+        except OSError:  # unless another process has just fetched the same
+            if not target.is_dir():
+                raise
+
+
+def title_of(version: ModelVersion) -> str:
+    return f"the champion, version {version.version}"
+
+
+@contextmanager
+def as_contender(version: ModelVersion) -> Iterator[Contender]:
+    with TemporaryDirectory() as scratch:
+        download(version, folder := Path(scratch, STUDY))
+        with located(title_of(version)):
+            predictor = Predictor(folder)
+        yield Contender.of(predictor, f"{title_of(version)} ({predictor.stored.title})")

@@ -4,6 +4,8 @@ import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 
+from etabli.core import dvc_lock, layout
+
 COMMIT, DIRTY = "mlflow.source.git.commit", "dirty"
 
 
@@ -18,3 +20,17 @@ def git_tags(but_for: Iterable[Path] = ()) -> dict[str, str]:
 def _git(*words: str) -> str:
     done = subprocess.run(["git", *words], capture_output=True, text=True, errors="replace")
     return "" if done.returncode else done.stdout.strip()
+
+
+def commit_of_results() -> str | None:
+    """Return HEAD if it holds the present models with their settings, and otherwise None."""
+    stages, locked = dvc_lock.locked_stages(Path()), _git("show", f"HEAD:./{layout.LOCK}")
+    made = (
+        dvc_lock.files_of(dvc_lock.maker_of(path, stages), "outs").get(path, {}).get("md5", "")
+        for path in (layout.SELECTION, layout.REFIT)
+    )
+    inputs = (layout.PARAMS, layout.CUSTOM, layout.PINS, layout.RAW.with_suffix(".dvc"))
+    is_edited = _git("status", "--porcelain", "--", *map(str, inputs))
+    if not locked or is_edited or not all(md5 in locked for md5 in made):
+        return None
+    return _git("rev-parse", "HEAD")

@@ -22,7 +22,6 @@ from etabli.engine.trained import PREDICTIONS
 from etabli.metrics.forecasts import LEVEL
 from etabli.prediction.bundle import copy_package, write_bundle
 from etabli.prediction.stored_model import StoredModel
-from etabli.settings.sections import Settings
 from etabli.tracking.store import model_id_of
 
 RELEASED_NAME = "model"
@@ -31,13 +30,13 @@ OUTPUT_TYPES = {"f": "double", "i": "long", "b": "boolean"}
 _last_copies: dict[str, Path] = {}  # of each package, that this process has logged
 
 
-def log_model(stored: StoredModel, settings: Settings) -> str:
+def log_model(stored: StoredModel) -> str:
     """Log to the active run, and return the model's URI."""
     with TemporaryDirectory() as scratch, warnings.catch_warnings():
         # Given an example, MLflow would load every model again to try it.
         warnings.filterwarnings("ignore", ".*An input example was not provided")
-        bundle = write_bundle(stored, settings, Path(scratch))
-        versions = installed_versions(sorted({"mlflow", *bundle.libraries}))
+        bundle = write_bundle(stored, Path(scratch), with_scored=True)
+        versions = dict(sorted((installed_versions(["mlflow"]) | bundle.requirements).items()))
         # MLflow would copy the code's hundreds of files twice for each model.
         is_local = _folder_at(mlflow.get_artifact_uri()) is not None
         code = [Path(scratch, name) for name in bundle.packages]
@@ -130,9 +129,14 @@ def is_whole(uri: str, stored: StoredModel) -> bool:
         return {file.path.rpartition("/")[2] for file in found}
 
     try:
+        # A refit of format 2 was logged alone, in the place of the model that was scored.
+        places = [layout.REFIT / layout.TRAINED, layout.TRAINED][0 if stored.refit_rows else 1 :]
         return {"MLmodel", "code", "data"} <= names(None) and all(
-            {file.name for file in (stored.folder / layout.TRAINED / member).glob("model*")}
-            <= names(f"data/study/{layout.TRAINED.as_posix()}/{member}")
+            any(
+                {file.name for file in stored.folder_of(member).glob("model*")}
+                <= names(f"data/study/{place.as_posix()}/{member}")
+                for place in places
+            )
             for member in stored.members
         )
     except MlflowException as error:

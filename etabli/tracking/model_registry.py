@@ -11,6 +11,7 @@ from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
 from etabli.core import layout
+from etabli.core.champion_marker import mark_champion
 from etabli.core.errors import EtabliError, listing
 from etabli.core.fingerprints import digest
 from etabli.core.phrases import comparison_lines, failed_criteria, only_baseline
@@ -21,10 +22,9 @@ from etabli.data.plan import Plan
 from etabli.data.tables.readers.table import name_key
 from etabli.engine.fairness_advice import fairness_advice
 from etabli.engine.leaderboard import wins_by_default
-from etabli.metrics.bootstrap import BETTER
+from etabli.metrics.bootstrap import BETTER, WORSE
 from etabli.prediction.comparison import Contender, compare_models
 from etabli.prediction.stored_model import StoredModel
-from etabli.settings.scopes import SUPERVISED
 from etabli.settings.sections import ReadOptions, Settings
 from etabli.tracking.champion import (
     ALIAS,
@@ -32,15 +32,16 @@ from etabli.tracking.champion import (
     champion_version,
     log_learned_rows,
     registered_name,
+    subject_of,
 )
-from etabli.tracking.commit import COMMIT, DIRTY, git_tags
+from etabli.tracking.commit import DIRTY, commit_of_results, git_tags
 from etabli.tracking.logged_model import is_whole, log_model
+from etabli.tracking.promotions import REPLACED, history_to, set_history
 from etabli.tracking.run_contents import MODEL, as_params
 from etabli.tracking.runs import PARENT, logged_run, whole_results
 from etabli.tracking.store import Store, every_page, model_id_of, open_store
 
 REFIT = "etabli.refit"  # a digest, on the run that holds a refit
-REPLACED = "replaced"  # on a version: the one that was the champion before it
 
 
 def promote(
@@ -57,30 +58,40 @@ def promote(
     if failures := failed_criteria(name, results.models[name]):
         advice = fairness_advice(results.models, results.best)
         raise EtabliError("\n".join([" ".join(["not promoted.", *failures]), *advice]))
-    if not model and wins_by_default(name, selection.models):
+    if model != name and wins_by_default(name, selection.models):
         raise EtabliError(" ".join(["not promoted.", *selection.warnings, only_baseline(name)]))
     stored, registered = StoredModel.open(Path(), name), registered_name(settings.tracking)
-    if stored.lacks_refit:
+    if settings.deploy.refit and name == selection.best and not stored.refit_rows:
         raise EtabliError("deploy.refit is set, but the refit is not done. Run `etabli run` first.")
     with open_store(settings.tracking) as store:
         client, tags = store.client, _version_tags(stored, results)
         run, _ = logged_run(store, name, selection, results, settings)
+        history = []
         if champion := champion_version(store, settings.tracking):
             if not force and (difference := _difference(client, champion, run, selection.plan)):
                 raise EtabliError(
                     f"not promoted. {registered}@{ALIAS} {difference}. Give this study another "
                     "name in tracking.experiment, or replace that model with --force."
                 )
-            tags |= _contest(name, champion, settings, if_better, data, options or ReadOptions())
-        source = _refit_source(store, run, stored, settings) or run.data.tags[MODEL]
-        if stored.plan.task in SUPERVISED and not stored.choice.privacy:
-            log_learned_rows(store, source, stored)
+            options = options or ReadOptions()
+            tags |= _contest(name, champion, settings, force, if_better, data, options)
+            history = history_to(champion, store)
+        if not stored.refit_rows and not store.takes_rows:  # only now may its rows go there
+            run, _ = logged_run(store, name, selection, results, settings, is_promoted=True)
+        source = _refit_source(store, run, stored) or run.data.tags[MODEL]
+        log_learned_rows(store, source, stored)
         version = _version_of(client, registered, source, run.info.run_id, tags)
         if champion and str(champion.version) != str(version.version):
             client.set_model_version_tag(registered, version.version, REPLACED, champion.version)
-        client.set_registered_model_alias(registered, ALIAS, version.version)
+        history += [] if history[-1:] == [str(version.version)] else [str(version.version)]
+        mark_champion(store.uri)
+        set_history(store, registered, history)
     if stored.refit_rows:
         say(f"The model is {stored.title}. Its scores are from before that.")
+    if note := stored.rows_note:
+        say(note)
+    if "commit" not in tags:
+        say("No commit holds this model yet. Commit, then promote again to record which does.")
     return _announcement(name, version)
 
 
@@ -88,19 +99,15 @@ def roll_back(settings: Settings) -> str:
     with open_store(settings.tracking) as store:
         if not (champion := champion_version(store, settings.tracking)):
             raise EtabliError("there is no champion to take back. `etabli promote` makes one.")
-        versions = every_page(store.client.search_model_versions)
-        earlier = {
-            int(one.version): one
-            for one in versions
-            if one.name == champion.name and one.version != champion.version
-        }
-        # A version of format 1 does not say which it replaced.
-        before = max((number for number in earlier if number < int(champion.version)), default=0)
-        if not (previous := earlier.get(int(champion.tags.get(REPLACED, before)))):
+        *earlier, _ = history_to(champion, store)
+        if not earlier:
             raise EtabliError(
                 f"the registry has no champion from before version {champion.version}."
             )
-        store.client.set_registered_model_alias(champion.name, ALIAS, previous.version)
+        previous = store.client.get_model_version(champion.name, earlier[-1])
+        mark_champion(store.uri)
+        set_history(store, champion.name, earlier)
+    say(f"Withdrew version {champion.version} ({champion.tags.get('model', 'the champion')}).")
     return _announcement(previous.tags.get("model", "The champion"), previous)
 
 
@@ -112,6 +119,7 @@ def _contest(
     name: str,
     champion: ModelVersion,
     settings: Settings,
+    force: bool,
     if_better: bool,
     data: NewRows | None,
     options: ReadOptions,
@@ -133,6 +141,11 @@ def _contest(
             f"not promoted. --if-better asks for better, and the verdict is {found['verdict']}. "
             f"Version {champion.version} stays the champion."
         )
+    if found["verdict"] == WORSE and not force:
+        raise EtabliError(
+            f"not promoted. {name} is worse than the champion, so version {champion.version} "
+            "stays. To replace it all the same, add --force."
+        )
     return {"comparison": f"{found['verdict']}, against version {champion.version}"}
 
 
@@ -140,11 +153,12 @@ def _version_tags(stored: StoredModel, results: Results) -> dict[str, str]:
     scores = flat_scores(results.models[stored.name])
     about = {"model": stored.name, "kind": stored.choice.kind, "metric": stored.selection.metric}
     data = {"data_sha256": results.data_sha256, "refit_rows": stored.refit_rows}
-    git = git_tags()
-    return as_params(about | data | {"commit": git.get(COMMIT), "dirty": git.get(DIRTY)} | scores)
+    commit = commit_of_results()
+    git = {"commit": commit, "dirty": git_tags([layout.STATE])[DIRTY] if commit else "true"}
+    return as_params(about | data | git | scores)
 
 
-def _refit_source(store: Store, run: Run, stored: StoredModel, settings: Settings) -> str | None:
+def _refit_source(store: Store, run: Run, stored: StoredModel) -> str | None:
     """In a run of its own, under the model's: MLflow would give it the scores of its run."""
     if not stored.refit_rows:
         return None
@@ -154,7 +168,7 @@ def _refit_source(store: Store, run: Run, stored: StoredModel, settings: Setting
         if is_whole(one.data.tags[MODEL], stored):
             return str(one.data.tags[MODEL])
     with mlflow.start_run(None, store.experiment_id, f"{stored.name} refit", tags=tags):
-        mlflow.set_tag(MODEL, source := log_model(stored, settings))
+        mlflow.set_tag(MODEL, source := log_model(stored))
     return source
 
 
@@ -168,7 +182,10 @@ def _version_of(
             raise
     versions = every_page(partial(client.search_model_versions, f"run_id = '{run_id}'"))
     if found := next((one for one in versions if (one.name, one.source) == (name, source)), None):
-        for key in tags.keys() - {*found.tags, "comparison"}:  # such as one of format 1 lacks
+        keys = tags.keys() - {*found.tags, "comparison"}  # such as one of format 1 lacks
+        if "commit" in tags and found.tags.get("dirty") != "false":  # it has been committed since
+            keys |= {"commit", "dirty"}
+        for key in keys:
             client.set_model_version_tag(name, found.version, key, tags[key])
         return found
     return client.create_model_version(name, source, run_id, tags, model_id=model_id_of(source))
@@ -181,8 +198,10 @@ def _difference(client: mlflow.MlflowClient, champion: Any, run: Any, plan: Plan
         theirs = client.get_run(champion.run_id).data.params if champion.run_id else {}
     if "task" not in theirs:
         return "is a model of which nothing is known"
-    if _subject(theirs) != _subject(run.data.params):
-        return f"is a model for {_subject(theirs)}, and this one for {_subject(run.data.params)}"
+    if subject_of(theirs) != subject_of(run.data.params):
+        return (
+            f"is a model for {subject_of(theirs)}, and this one for {subject_of(run.data.params)}"
+        )
     with suppress(MlflowException, OSError):  # without its files, it serves nobody
         logged = mlflow.models.get_model_info(champion.source)
         columns = (logged.metadata or {}).get("types", {})
@@ -198,8 +217,3 @@ def _difference(client: mlflow.MlflowClient, champion: Any, run: Any, plan: Plan
         if outputs and not plan.has_several_targets and not classes & set(outputs):
             return f"tells other classes: {listing(outputs, 8)}"
     return None
-
-
-def _subject(params: dict[str, str]) -> str:
-    about = params.get("data.target") or params.get("data.environment")
-    return params["task"] + (f" of {about.casefold()}" if about else "")

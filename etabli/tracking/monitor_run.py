@@ -1,5 +1,6 @@
 """All that `etabli monitor` found, as one run with a step for each file, for one chart."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,13 @@ MARK, STEP, SEEN = "etabli.monitor", "step_", "etabli.monitored."
 MOST_CHARTED_COLUMNS = 50
 
 
-def log_findings(found: dict[str, Any], page: Path, identity: str, tracking: Tracking) -> int:
-    """Its step. The same rows, put to the same model again, keep theirs."""
+def log_findings(
+    found: dict[str, Any], page_for: Callable[[bool], Path], identity: str, tracking: Tracking
+) -> int:
+    """Log the findings and return their step. The same rows and model again keep theirs.
+
+    `page_for` gives the page to log, told whether the store may receive cells of the data.
+    """
     with open_store(tracking) as store:
         runs = store.runs(f"tags.`{MARK}` = 'true'")
         tags = {MARK: "true", "mlflow.source.name": "etabli"}
@@ -34,7 +40,7 @@ def log_findings(found: dict[str, Any], page: Path, identity: str, tracking: Tra
         for name, column in list(found["columns"].items())[:MOST_CHARTED_COLUMNS]:
             values[f"drift/{safe_key(name)[:200]}"] = column["distance"]
         log_values(store, run_id, {}, [(key, value, step) for key, value in values.items()])
-        store.client.log_artifact(run_id, str(page), f"{STEP}{step:03}")
+        store.client.log_artifact(run_id, str(page_for(store.takes_rows)), f"{STEP}{step:03}")
         title = f"{found['data']}, by {found['model']}"[:LONGEST_VALUE]
         marks = [RunTag(f"{STEP}{step:03}", title), RunTag(SEEN + identity, str(step))]
         store.client.log_batch(run_id, tags=marks)

@@ -13,6 +13,7 @@ from etabli.core.files import read_json
 from etabli.core.fingerprints import digest, files_in
 from etabli.core.phrases import constraint_notes, failed_criteria
 from etabli.core.results import Results, flat_scores
+from etabli.engine.package import PACKAGE
 from etabli.engine.selection import Selection
 from etabli.engine.trained import RECORD
 from etabli.models.catalogue import CHAIN
@@ -88,11 +89,13 @@ def contents_of(
     study["evaluate"] |= settings.evaluate.model_dump(
         include={"contamination", "threshold"}, exclude_unset=True
     )
-    params, metrics = as_params(own | study), _metrics(entry, results.tables["models"][name])
+    shared = read_json(layout.LEADERBOARD)["models"][name]  # which names no rare class
+    params, metrics = as_params(own | study), _metrics(shared, results.tables["models"][name])
     folders = [layout.TRAINED / member for member in selection.members(name)]
     own_files = [file for folder in folders for file in sorted(folder.glob("model*"))]
     # A pickle only names the user's code, and an edit may change no score.
-    if selection.format > 1 and may_use_custom(parts_of(selection.members(name), settings)):
+    own_files += [file for folder in folders for file in folder.glob(PACKAGE)]
+    if selection.format == 2 and may_use_custom(parts_of(selection.members(name), settings)):
         own_files += files_in(layout.CUSTOM)
     files = digest(own_files)
     identity = json.dumps([name, params, metrics, files, results.data_sha256], sort_keys=True)

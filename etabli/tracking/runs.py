@@ -25,6 +25,7 @@ from etabli.engine.training_times import training_time
 from etabli.prediction.stored_model import StoredModel
 from etabli.settings.sections import Settings, Tracking
 from etabli.tracking import standing
+from etabli.tracking.champion import adopt_champion
 from etabli.tracking.commit import git_tags
 from etabli.tracking.first_view import page_of
 from etabli.tracking.logged_model import is_whole, log_model
@@ -59,6 +60,7 @@ def mirror(settings: Settings) -> tuple[int, str]:
         if is_the_study:
             standing.mark_current(store, current, results.best, notes)
             page_of(store, results.board)
+            adopt_champion(store, settings)
     logged_results.remember(current, store.uri)
     return added, without_secrets(store.uri)
 
@@ -83,17 +85,36 @@ def whole_results() -> tuple[Results, Selection]:
 
 
 def logged_run(
-    store: Store, name: str, selection: Selection, results: Results, settings: Settings
+    store: Store,
+    name: str,
+    selection: Selection,
+    results: Results,
+    settings: Settings,
+    is_promoted: bool = False,
 ) -> tuple[Run, bool]:
-    """The run of this very work, with all its files, and whether it had to be added."""
+    """Return the run of this very work, with all its files, and whether it had to be added.
+
+    A model that is made of rows goes to a store outside the study only when it is promoted.
+    """
     contents = contents_of(name, settings, selection, results)
     alike = store.runs(f"tags.`{FINGERPRINT}` = '{contents.fingerprint}' and status = 'FINISHED'")
     stored = StoredModel(Path(), Path(), selection, name)
-    run = alike[-1] if alike else _log_run(store, stored, contents, results, settings)
-    if alike and not is_whole(run.data.tags[MODEL], stored):
-        say(f"The files of {name} were gone from the store, and are logged again.")
+    with_model = is_promoted or store.takes_rows or not stored.carried_rows
+    run = alike[-1] if alike else _log_run(store, stored, contents, results, with_model)
+    if not with_model and not alike:
+        say(
+            f"{name} is made of rows, so only its scores are logged. "
+            "tracking.rows: true logs it too."
+        )
+    if (
+        with_model
+        and alike
+        and not (MODEL in run.data.tags and is_whole(run.data.tags[MODEL], stored))
+    ):
+        if MODEL in run.data.tags:
+            say(f"The files of {name} were gone from the store, and are logged again.")
         with mlflow.start_run(run.info.run_id):
-            mlflow.set_tags({MODEL: log_model(stored, settings), FILES: ""})
+            mlflow.set_tags({MODEL: log_model(stored), FILES: ""})
         store.client.set_terminated(run.info.run_id, end_time=run.info.end_time)
         run = store.client.get_run(run.info.run_id)
     _refresh(store, run, name, results)
@@ -117,7 +138,7 @@ def _clear_interrupted(store: Store) -> None:
 
 
 def _log_run(
-    store: Store, stored: StoredModel, contents: RunContents, results: Results, settings: Settings
+    store: Store, stored: StoredModel, contents: RunContents, results: Results, with_model: bool
 ) -> Run:
     name, client, earlier = stored.name, store.client, store.runs(ANY_MODEL)
     tags = {
@@ -130,7 +151,7 @@ def _log_run(
         "best": "false",
         standing.COLOUR: standing.next_colour(earlier),
         **standing.changes_since(earlier, name, contents.params, results.data_sha256),
-        **git_tags(but_for=(layout.LOCK, layout.LEADERBOARD.parent)),
+        **git_tags(but_for=(layout.LOCK, layout.LEADERBOARD.parent, layout.STATE)),
     }
     timing = training_time(name, list(stored.members))
     start, seconds = timing or (time.time(), 0)
@@ -140,11 +161,12 @@ def _log_run(
     with mlflow.start_run(run_id):
         log_values(store, run_id, contents.params, [])
         # Before the metrics: MLflow would log again, for the model, all those at step 0.
-        client.set_tag(run_id, MODEL, uri := log_model(stored, settings))
+        if uri := with_model and log_model(stored):
+            client.set_tag(run_id, MODEL, uri)
         scores = set(map(safe_key, flat_scores(results.models[name])))
         own = [point for point in contents.metrics if point[0] in scores]
         others = [point for point in contents.metrics if point[0] not in scores]
-        log_values(store, run_id, {}, own, model_id_of(uri))
+        log_values(store, run_id, {}, own, model_id_of(uri) if uri else None)
         log_values(
             store, run_id, {}, others + ([("training_seconds", seconds, 0)] if timing else [])
         )
@@ -185,7 +207,9 @@ def _refresh(store: Store, run: Run, name: str, results: Results) -> None:
     files |= dict.fromkeys(sorted(layout.FIGURES.glob("*.*")), "comparison")
     if "privacy" in results.models[name]:  # they quote or draw rows, or count groups of one
         files = {}
-    files = {path: folder for path, folder in files.items() if path.exists()}  # git has no report
+    elif not store.takes_rows:
+        files = _without_rows(files)
+    files = {path: folder for path, folder in files.items() if path.is_file()}  # git has no report
     tags = judgement(name, results)[0] | {FILES: digest(list(files))}
     if run.data.tags.get(FILES) != tags[FILES]:
         for path, folder in files.items():
@@ -193,3 +217,13 @@ def _refresh(store: Store, run: Run, name: str, results: Results) -> None:
     if not (run.inputs and run.inputs.dataset_inputs):
         store.client.log_inputs(run.info.run_id, datasets(results))
     standing.set_tags(store, run, tags)
+
+
+def _without_rows(files: dict[Path, str | None]) -> dict[Path, str | None]:
+    """Keep the files that are known to show no row, with the report that shows none."""
+    listed = read_json(layout.SHAREABLE_FILES) if layout.SHAREABLE_FILES.is_file() else []
+    allowed = {layout.LISTINGS / "leaderboard.csv", *map(Path, listed)}
+    if layout.SHAREABLE_FILES.is_file():  # results of format 2 quote cells in these too
+        allowed |= {layout.AUDIT, layout.LEADERBOARD}
+    kept = {path: folder for path, folder in files.items() if path in allowed}
+    return kept | {layout.SHAREABLE / layout.REPORT.name: None}

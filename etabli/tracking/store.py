@@ -23,7 +23,8 @@ from sqlalchemy.exc import NoSuchModuleError, SQLAlchemyError
 
 from etabli.core import layout
 from etabli.core.errors import EtabliError
-from etabli.core.tracking_uri import URI_VARIABLE, database_file, tracking_uri
+from etabli.core.files import keep_from_git
+from etabli.core.tracking_uri import URI_VARIABLE, database_file, is_inside_study, tracking_uri
 from etabli.core.urls import masked, without_secrets
 from etabli.data.tables.snapshots import missing_driver
 from etabli.settings.sections import Tracking
@@ -45,6 +46,7 @@ class Store:
     address: str  # the same, as MLflow takes it
     client: mlflow.MlflowClient
     experiment_id: str
+    takes_rows: bool  # whether it lies in the study, or tracking.rows allows them
 
     def runs(self, condition: str) -> list[Run]:
         """The latest first."""
@@ -78,6 +80,8 @@ def open_store(tracking: Tracking) -> Iterator[Store]:
             if database := database_file(uri):
                 address, artifacts = address_of(database), database.parent / layout.ARTIFACTS
                 artifacts.mkdir(parents=True, exist_ok=True)
+                if not (artifacts / ".gitignore").exists():  # wherever it lies, git must not get it
+                    keep_from_git(artifacts)
                 stack.enter_context(FileLock(artifacts / ".lock"))
                 create_database(database)
                 _follow_move(database, artifacts)
@@ -88,7 +92,9 @@ def open_store(tracking: Tracking) -> Iterator[Store]:
                 artifacts = study / layout.ARTIFACTS
             _select(address)
             client = mlflow.MlflowClient(address, registry_uri=address)
-            yield Store(uri, address, client, _experiment(client, tracking.experiment, artifacts))
+            experiment = _experiment(client, tracking.experiment, artifacts)
+            takes_rows = tracking.rows or is_inside_study(uri, study)
+            yield Store(uri, address, client, experiment, takes_rows)
     except (MlflowException, SQLAlchemyError, sqlite3.Error, OSError) as error:
         cause, database = masked(str(error), uri)[:400], database_file(uri)
         if database and is_damaged(database):

@@ -6,8 +6,10 @@ from etabli.core.garbage_collector import few_collections
 from etabli.core.terminal import plain_failures
 from etabli.settings.edit_guard import without_edits
 from etabli.settings.loader import read_settings
+from etabli.settings.recording import recorded
 
 
 def run(stage: Callable[..., None], *arguments: str) -> None:
-    with plain_failures(), few_collections(), without_edits(stage.__name__, *arguments):
+    named = stage.__name__, *arguments
+    with plain_failures(), few_collections(), recorded(*named), without_edits(*named):
         stage(read_settings(), *arguments)

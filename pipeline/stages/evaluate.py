@@ -6,9 +6,11 @@ import pandas as pd
 
 from etabli.core import layout
 from etabli.core.files import empty_folder, plain, write_json
-from etabli.core.results import flat_scores
+from etabli.core.quoted_cells import without_labels
+from etabli.core.results import flat_scores, write_shared
 from etabli.data.dataset import read_rows, read_test_rows
 from etabli.data.profile import profile
+from etabli.data.rare_labels import rare_labels
 from etabli.data.samples import samples
 from etabli.data.tables.writers import export
 from etabli.engine.selection import Selection
@@ -28,7 +30,6 @@ def evaluate(settings: Settings) -> None:
     evaluation = task.evaluate(settings, training, trained, selection, rows)
 
     board = plain(evaluation.leaderboard)
-    write_json(layout.LEADERBOARD, board)
     excerpts = [one.excerpt() for one in evaluation.listings if one.is_in_report]
     more = {"listings": excerpts, "profile": profile(training.rows, training.plan, settings.seed)}
     more["samples"] = samples(training.rows, training.plan, settings.seed)
@@ -40,6 +41,8 @@ def evaluate(settings: Settings) -> None:
         layout.PLOTS / "confusion",
     ):
         empty_folder(folder)
+    rare = rare_labels([read_rows(layout.TRAIN), test], training.plan, settings.evaluate.groups)
+    write_shared(layout.LEADERBOARD, without_labels(board, rare), layout.WHOLE_LEADERBOARD, board)
     for name, entry in board["models"].items():
         headline = [("validation", board["metric"]), *(("test", one) for one in board["headline"])]
         scores = {f"{part}_{metric}": entry[part].get(metric) for part, metric in headline}

@@ -1,11 +1,9 @@
 """Draw the figures and write the report, from the tables of `evaluate`."""
 
-from etabli.core import layout
-from etabli.core.files import write_text
 from etabli.core.results import Results
 from etabli.metrics.registry import register_own
 from etabli.report.figure_files import draw_all
-from etabli.report.page import render_report
+from etabli.report.page import write_reports
 from etabli.settings.sections import Settings
 from pipeline.stages import run
 
@@ -14,7 +12,7 @@ def plot(settings: Settings) -> None:
     register_own(settings.evaluate.metrics)
     results = Results.load()
     charts = draw_all(results, settings.compute.jobs)
-    write_text(layout.REPORT, render_report(results, charts, settings))
+    write_reports(results, charts, settings)
 
 
 if __name__ == "__main__":

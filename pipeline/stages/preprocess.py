@@ -4,9 +4,11 @@ import pickle
 
 from etabli.core import layout
 from etabli.core.errors import EtabliError
-from etabli.core.files import write_bytes, write_json
+from etabli.core.files import keep_from_git, write_bytes
 from etabli.core.phrases import finding_lines
+from etabli.core.results import write_shared
 from etabli.core.terminal import say, say_if_verbose
+from etabli.data.audit.findings import shared_audit
 from etabli.data.dataset import Dataset
 from etabli.data.partition import write_arrays
 from etabli.settings.data_files import changed_since_read
@@ -27,9 +29,10 @@ def preprocess(settings: Settings) -> None:
     partition = prepared.partition
     sides = {"train": partition.train, "test": partition.test, "unlabelled": partition.unlabelled}
     write_arrays(layout.PARTITION, sides | partition.validation.arrays())
-    prepared.plan.save()
+    prepared.plan.model_copy(update={"where": settings.data.where}).sealed().save()
     write_bytes(layout.ENCODER, pickle.dumps(prepared.encoder, protocol=5))
-    write_json(layout.AUDIT, prepared.audit)
+    keep_from_git(layout.WHOLE_AUDIT.parent)
+    write_shared(layout.AUDIT, shared_audit(prepared.audit), layout.WHOLE_AUDIT, prepared.audit)
     for note in prepared.audit["notes"]:
         say(f"Note: {note}")
     for line, _ in finding_lines(prepared.audit["findings"]):

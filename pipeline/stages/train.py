@@ -6,6 +6,7 @@ from etabli.core import layout
 from etabli.core.errors import EtabliError, ModelError, located
 from etabli.core.pickles import load
 from etabli.data.dataset import read_rows
+from etabli.engine.package import write_package
 from etabli.engine.trained import inputs_digest
 from etabli.engine.training_set import TrainingSet
 from etabli.engine.training_times import timed
@@ -32,6 +33,8 @@ def train(settings: Settings, name: str) -> None:
         except EtabliError as error:
             raise ModelError(f"the model {name!r} failed: {error}") from None
         trained.save(name, inputs_digest())
+    rows = len(training.rows) + len(training.unlabelled)
+    write_package(name, settings, training.plan, trained.record, rows)
 
 
 if __name__ == "__main__":

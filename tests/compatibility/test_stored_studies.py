@@ -1,5 +1,6 @@
 """A study that an earlier version stored opens, gives its answers, reruns and promotes."""
 
+import shutil
 import sys
 
 import mlflow
@@ -12,6 +13,7 @@ from etabli.core.errors import EtabliError
 from etabli.core.layout import FORMAT
 from etabli.data.learned_rows import LearnedRows
 from etabli.prediction.batch import forecast_file, predict_file
+from etabli.prediction.bundle import write_bundle
 from etabli.prediction.samples import sample_to
 from etabli.settings.sections import ReadOptions
 from etabli.study.child_process import in_this_process
@@ -30,6 +32,7 @@ from tests.support import cli, command, mlflow_runs, set_params, stages_run
 # Pickles of another scikit-learn say so, and are held to the stored answers all the same.
 pytestmark = pytest.mark.filterwarnings("ignore:Trying to unpickle estimator")
 
+RETRAINED = [(1, "churn"), (1, "custom"), (1, "images"), (2, "joined"), (2, "refit"), (2, "series")]
 SCRIPT_OF_THE_USER = "raise SystemExit('the script of the user was imported')"
 LOGGED_THEN_STORED = """
 import sys, warnings
@@ -86,6 +89,17 @@ def test_a_stored_refit_keeps_its_intervals_and_its_champion_its_hashes(tmp_path
     assert LearnedRows.load(hashes).holds(stored.learned_rows(), stored.plan).all()
 
 
+@pytest.mark.parametrize(("format_", "name"), [one for one in STORED if one[0] < FORMAT])
+def test_an_earlier_model_is_sealed_when_it_leaves_its_study(tmp_path_factory, format_, name):
+    folder = stored_study(tmp_path_factory, format_, name)
+    skip_if_library_moved(folder)
+    best = board(folder)["best"]
+    bundle = write_bundle(etabli.load(folder, best).stored, tmp_path_factory.mktemp("bundle"))
+    shutil.rmtree(folder / "custom")
+    assert_answers_as_stored(sealed := etabli.load(bundle.study), folder, best)
+    assert sealed.stored.is_sealed and "scikit-learn" in bundle.requirements
+
+
 def scores(folder):
     return {
         (name, part, metric): value
@@ -104,12 +118,13 @@ def promoted(folder, model, by_command):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("format_", "name"), [one for one in STORED if one[0] < FORMAT])
+@pytest.mark.parametrize(("format_", "name"), RETRAINED)
 def test_it_promotes_reruns_to_its_scores_and_keeps_its_store(tmp_path_factory, format_, name):
     folder = with_git_and_cache(stored_study(tmp_path_factory, format_, name))
     before, best, store = scores(folder), board(folder)["best"], f"sqlite:///{folder}/mlflow.db"
     runs = {run.info.run_id for run in mlflow_runs(store, name)[1]}
-    assert f"is version 1 of {name}" in promoted(folder, None, name == "churn")
+    if format_ == 1:  # in the other, it is the upgrade that must find the champion
+        assert f"is version 1 of {name}" in promoted(folder, None, name == "churn")
     is_exact = not has_library_moved(folder)
 
     printed = cli("run", cwd=folder)
@@ -118,6 +133,7 @@ def test_it_promotes_reruns_to_its_scores_and_keeps_its_store(tmp_path_factory, 
     assert before.keys() <= after.keys()
     if is_exact:
         assert {key: after[key] for key in before} == pytest.approx(before, rel=1e-3, abs=1e-3)
+    assert etabli.load(folder).stored.home == folder  # the champion answers from now on
     assert runs < {run.info.run_id for run in mlflow_runs(store, name)[1]}
     assert f"is version 2 of {name}" in promoted(folder, best, name == "churn")
 

@@ -52,7 +52,7 @@ def made(folder, tmp_path_factory):
 
 def test_a_folder_is_learnt_by_networks_and_classical_kinds_alike(made):
     assert made.board["classes"] == ["across", "down", "plain"] and made.audit["rows"] == 90
-    assert "Skipped across/broken.png, which can't be read." in made.audit["notes"]
+    assert "Skipped 'across/broken.png', which can't be read." in made.audit["notes"]
     assert made.models["cnn"]["test"]["accuracy"] > 0.9 and len(made.models) == 3
     weights = load_file(made.folder / "models/trained/cnn/model-001.safetensors")
     assert (8, 1, 3, 3) in [one.shape for one in weights.values()]

@@ -141,7 +141,7 @@ def test_odd_series_are_findings_and_all_are_forecast(study):
     for kind, said in {
         "constant_series": "s0",
         "mostly_zeros": "s1",
-        "gap": "6 steps, first after s2 at 2023-02-10",
+        "gap": "6 steps, first after 's2 at 2023-02-10'",
         "short_series": "s4",
         "ended_series": "s5",
         "repeated_time": "s6 at 2023-03-23",
@@ -204,7 +204,7 @@ def test_an_outage_just_before_the_test_costs_one_origin(study):
     [
         (("W-MON", "W-THU"), "ab", "is moved to the nearest step"),
         (("D", "D"), (1.5, 2.5), "runs daily"),
-        (("D", "W-MON"), "ab", "(b), no two rows are one step apart"),
+        (("D", "W-MON"), "ab", "('b'), no two rows are one step apart"),
     ],
 )
 def test_series_are_told_apart_though_their_times_or_names_are_odd(study, rules, names, told):

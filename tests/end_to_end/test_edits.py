@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import etabli
 from tests.support import cli, command, customers, set_params, stages_run
 
 pytestmark = pytest.mark.slow
@@ -66,3 +67,46 @@ def test_data_behind_a_link_is_seen_to_change(folder):
     assert "own files" in cli("predict", "../rows.csv", "-o", shelved, cwd=folder, status=1)
     command("dvc", "repro", "preprocess", cwd=folder)
     assert rows_read(folder) == 350
+
+
+def trained_with(folder, key):
+    record = folder / "models/trained/logistic_regression/training.json"
+    return json.loads(record.read_bytes())["params"][key]
+
+
+def test_a_setting_whose_type_changes_is_a_change(folder):
+    set_params(
+        folder, "models.logistic_regression={kind: decision_tree, params: {max_features: 1}}"
+    )
+    cli("run", cwd=folder)
+    set_params(folder, "models.logistic_regression.params.max_features=1.0")
+    assert "out of date" in cli("predict", "../rows.csv", cwd=folder)
+    assert "out of date" in cli("promote", cwd=folder, status=1)
+    assert "train@logistic_regression" in stages_run(cli("run", cwd=folder))
+    assert repr(trained_with(folder, "max_features")) == "1.0"
+    assert stages_run(cli("run", cwd=folder)) == []
+
+
+def test_settings_edited_just_after_a_stage_of_plain_dvc_are_noticed(folder):
+    stages, train = (folder / "dvc.yaml").read_text(), "stages.train ${key}"
+    edit = f"{train} && sed -i s/10.0/0.001/ params.yaml"
+    (folder / "dvc.yaml").write_text(stages.replace(train, edit))
+    set_params(folder, "models.logistic_regression.params.C=10.0")
+    command("dvc", "repro", "select", cwd=folder)
+    assert "0.001" in (folder / "dvc.lock").read_text() and trained_with(folder, "C") == 10
+    cli("run", cwd=folder)
+    assert trained_with(folder, "C") == 0.001
+
+
+def test_a_file_of_the_users_among_the_results_is_never_deleted(folder):
+    set_params(folder, "models.gone.kind=naive_bayes")
+    cli("run", cwd=folder)
+    mine = [folder / name for name in ("metrics/figures/mine.png", "models/trained/old/model.pkl")]
+    for file in mine:
+        file.parent.mkdir(exist_ok=True)
+        file.write_text("mine")
+    etabli.Study(folder).set({"models.gone": None})
+    assert "did not write metrics/figures/mine.png" in cli("run", cwd=folder, status=1)
+    mine[0].rename(folder / "mine.png")
+    cli("run", cwd=folder)
+    assert mine[1].read_text() == "mine" and not (folder / "models/trained/gone").exists()

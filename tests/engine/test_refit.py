@@ -31,7 +31,8 @@ def test_it_is_the_same_model_on_all_rows(study, tmp_path):
 
     shutil.copytree(made.folder / "models", tmp_path / "models")
     np.testing.assert_array_equal(etabli.load(tmp_path).predict(new), after.prediction)
-    assert etabli.load(made.set("deploy={}").folder).refit_rows is None
+    with pytest.warns(UserWarning, match="deploy.refit is no longer set"):
+        assert etabli.load(made.set("deploy={}").folder).refit_rows == 300
 
 
 @pytest.mark.slow

@@ -95,7 +95,7 @@ def test_an_ensemble_is_not_scored_on_the_rows_that_weighed_it(study):
         weight * saved[name]["validation"][:, 1] for name, weight in mix["weights"].items()
     )
     assert mix["validation"]["brier"] > np.mean((flattered - truth) ** 2) + 0.005
-    assert list(hashes(made.folder / "models/trained/mix")) == ["training.json"]
+    assert list(hashes(made.folder / "models/trained/mix")) == ["package.json", "training.json"]
 
     rows = noise(10, 1)
     members = (

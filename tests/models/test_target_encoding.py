@@ -47,7 +47,7 @@ def test_init_writes_it_for_many_labels_and_it_is_learned_and_exported(study, tm
     made = study(shops(), "sales", KIND, [FEW, f"models.plain.kind={KIND}"]).run()
     assert made.models[KIND]["test"]["r2"] > 0.85 > 0.6 > made.models["plain"]["test"]["r2"]
     model = etabli.load(made.folder, KIND)
-    assert "on 300 of 300" in export_onnx(model.stored, tmp_path / "model.onnx")
+    assert "on 300 of 300" in export_onnx(model, tmp_path / "model.onnx")
     with pytest.warns(UserWarning, match="not seen in training"):
         assert abs(model.predict(pd.DataFrame({"town": ["new"], "size": [0]}))[0]) < 0.6
 

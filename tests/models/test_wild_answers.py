@@ -53,7 +53,7 @@ def test_explanations_and_onnx_follow(blend, name, tmp_path):
     parts = table.filter(like="contribution_")
     assert (table.base + parts.sum(axis=1)).to_numpy() == pytest.approx(model.predict(test[:20]))
     assert parts.iloc[0].idxmax() == "contribution_a" and parts.contribution_kind.abs().max() < 0.5
-    assert "on 200 of 200" in export_onnx(model.stored, tmp_path / "model.onnx")
+    assert "on 200 of 200" in export_onnx(model, tmp_path / "model.onnx")
 
 
 def test_a_member_that_is_all_but_the_blend_may_extrapolate(study):

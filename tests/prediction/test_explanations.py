@@ -143,7 +143,11 @@ def test_they_are_shapley_values_by_the_definition(study, kind):
     assert {type(one) for one, _ in model._explainers[0][1].exact} == (
         set() if kind == "knn" else {ExactForest}
     )
-    background = made.rows("train")[list(new)]  # which are few enough to be all of it
+    explainer, synthetic = (
+        model._explainers[0][1],
+        model.stored.reference.background_rows(model.plan),
+    )
+    background = explainer._background(model.stored, synthetic)
     expected = [by_definition(model.predict, row, background) for _, row in new.iterrows()]
     np.testing.assert_allclose(found, pd.DataFrame(expected), atol=1e-4)
 
@@ -177,13 +181,19 @@ def test_reasons_say_the_rows_own_values(study):
         model.predict_table(new, reasons=-1)
 
 
-def test_it_is_refused_where_it_cannot_apply(study, tmp_path):
+def test_it_is_refused_where_it_cannot_apply(study):
     clusters = study(
         customers(60), None, "kmeans", ["models.kmeans.params.n_clusters=2"], task="clustering"
     )
     with pytest.raises(EtabliError, match="for classification and regression, and this model is"):
         etabli.load(clusters.run().folder).explain(customers(2))
-    made = study(customers(60), "churn", "decision_tree").run()
+
+
+def test_a_copy_of_the_models_explains_against_rows_that_are_nobodys(study, tmp_path):
+    made = study(customers(), "churn", "decision_tree").run()
     shutil.copytree(made.folder / "models", tmp_path / "models")
-    with pytest.raises(EtabliError, match="needs the study's rows in data/split/"):
-        etabli.load(tmp_path).explain(customers(2))
+    model, train = etabli.load(tmp_path), made.rows("train")
+    assert model.explain(customers(2)).equals(etabli.load(made.folder).explain(customers(2)))
+    background = model.stored.reference.background_rows(model.plan)
+    assert len(background.merge(train[list(background)])) < 0.02 * len(background)
+    assert background.income.mean() == pytest.approx(train.income.mean(), rel=0.01)

@@ -8,9 +8,15 @@ import onnx
 import onnxruntime
 import pandas as pd
 import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
 
 import etabli
 from etabli.core.errors import EtabliError
+from etabli.data.tables.columns.labels import label_key
+from etabli.data.tables.readers.table import tidy
+from etabli.prediction.export.graph import Graph
+from etabli.prediction.export.onnx_spellings import label_pattern
 from etabli.study.portfolio import WAVY
 from tests.prediction.test_explanations import SMALL, three_classes
 from tests.support import command, customers, spending
@@ -132,7 +138,7 @@ def test_a_folder_answers_without_torch_dvc_or_mlflow(study, tmp_path):
     folder = etabli.Study(made.run().refit().folder).export(tmp_path / "exported")
     needed = (folder / "requirements.txt").read_text()
     assert "lightgbm==" in needed and not any(one in needed for one in ("torch", "dvc", "mlflow"))
-    assert not [*folder.rglob("*.parquet"), *folder.rglob("*.npz")]
+    assert [file.name for file in folder.rglob("*.[pn][ap][rz]*")] == ["learned_rows.npz"]
     spending(20, 1).to_csv(tmp_path / "new.csv", sep=";", decimal=",", index=False)
     words = tmp_path / "new.csv", "-o", tmp_path / "out.csv", "--interval", 0.9
     assert "refitted on all 300" in command(sys.executable, "-c", WITHOUT, *words, cwd=folder)
@@ -146,3 +152,46 @@ def test_onnx_takes_the_users_marks_for_gaps(study, tmp_path):
     table = spending().assign(income=lambda rows: rows.income.mask(rows.index % 7 == 0, -999))
     made = study(table, "spent", "linear_regression", ["data.missing=[-999, unknown]"]).run()
     assert_alike(made, None, table, tmp_path)
+
+
+def test_onnx_reads_codes_spellings_and_percentages_as_python_does(study, tmp_path):
+    table = customers().assign(
+        income=lambda rows: rows.income.mask(rows.index % 7 == 0, 99_999_999),
+        rate=lambda rows: (rows.age + 5).astype(str) + "%",
+    )
+    settings = ["data.missing=[99999999, Unknown]"]
+    made = study(table, "churn", "logistic_regression", settings).run()
+    plans = ["plus ", "PLUS.", "\tÉTÉ", "e\u0301te\u0301", "unknown", " NA ", "plu", "plus plus"]
+    new = customers(8, 1).assign(plan=plans, income=[99_999_999, 2800] * 4, rate=0.4)
+    with pytest.warns(UserWarning):
+        assert_alike(made, None, new, tmp_path)
+
+
+def test_onnx_refuses_a_code_that_a_float_cannot_tell_from_real_values(study, tmp_path):
+    table = customers().assign(income=lambda rows: rows.income * 40_000)
+    made = study(table, "churn", "logistic_regression", ["data.missing=[99999999]"]).run()
+    with pytest.raises(EtabliError, match="can't tell the missing-value code 99999999"):
+        etabli.Study(made.folder).export(tmp_path / "model.onnx")
+
+
+SPELT = st.text("aAßsS1050.,-–é\u0301 \u00a0\u200bＡ'’|(", max_size=6)
+
+
+@given(SPELT, st.lists(SPELT, min_size=1, max_size=20), st.sampled_from(["merge", "keep"]))
+def test_a_labels_pattern_matches_just_what_python_reads_as_it(label, others, case):
+    assume(key := label_key(tidy(label), case))
+    texts = [label, f" {label}. ", label.upper(), f"{label}.0", f"{label},00", *others]
+    texts = [
+        text for text in texts if "\u0301" not in tidy(text.lower()) and "\u200b" not in text[1:-1]
+    ]
+    assume(texts and "\u0301" not in key)
+    graph = Graph(["x"])
+    pattern = "(?i)" * (case == "merge") + label_pattern(key, case == "merge")
+    graph("RegexFullMatch", "x", pattern=pattern, to_name="y")
+    session = onnxruntime.InferenceSession(
+        graph.model({"x": "O"}, {"y": ("b", [1])}).SerializeToString()
+    )
+    (found,) = session.run(None, {"x": np.array(texts, object)[:, None]})
+    assert dict(zip(texts, found.ravel(), strict=True)) == {
+        t: label_key(tidy(t), case) == key for t in texts
+    }

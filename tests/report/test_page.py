@@ -24,7 +24,7 @@ def made(tmp_path_factory):
         "evaluate.learning_curve=null",
         'evaluate.require=["f1 > 0.99"]',
     ]
-    settings += ["tracking.uri=http://me:s3cret@127.0.0.1:9"]
+    settings += ["tracking.uri=http://s3cret.invalid"]
     study = Study(
         tmp_path_factory.mktemp("study"),
         table,

@@ -49,17 +49,30 @@ def changes(preprocess):
         f"Upgraded dvc.yaml: {one}."
         for one in (
             "added a default for deploy",
+            "ingest now writes models/records/ingest",
             f"{preprocess} now depends on custom",
+            f"{preprocess} now writes metrics/private",
+            f"{preprocess} now writes models/records/preprocess",
             "split now writes data/split/test_others.parquet",
             "added the stage aim",
             "train now depends on data/split/test_others.parquet",
             "train now depends on models/aims/${key}.json",
+            "train now writes models/records/train/${key}",
             "select now depends on custom",
+            "select now writes models/reference",
+            "select now writes models/records/select",
             "evaluate now depends on custom",
             "evaluate now depends on the setting preprocess",
             "evaluate now writes metrics/best.json",
+            "evaluate now writes models/records/evaluate",
             "added the stage refit",
+            "plot now depends on metrics/private",
+            "plot now depends on metrics/listings",
+            "plot now writes metrics/shareable",
+            "plot now writes models/records/plot",
             "track now depends on data/split",
+            "track now depends on metrics/shareable",
+            "track now depends on models/reference",
             "track now depends on custom",
         )
     ]
@@ -93,7 +106,7 @@ def test_it_only_adds_says_so_and_is_then_done(old, capsys):
 def test_a_stage_that_the_user_renamed_or_replaced_is_not_doubled(old, capsys):
     edit(old / "dvc.yaml", "  preprocess:\n    cmd: python", "  prepare:\n    cmd: nice python")
     edit(old / "dvc.yaml", "python -P -m pipeline.stages.plot", "python my_plots.py")
-    assert upgraded(old, capsys) == changes("prepare")
+    assert upgraded(old, capsys) == [one for one in changes("prepare") if "plot now" not in one]
 
 
 def test_a_second_stage_of_the_users_that_runs_ours_is_left_alone(old, capsys):
@@ -144,3 +157,12 @@ def test_a_setting_without_its_stage_names_the_command_that_adds_it(old):
     assert "Upgraded dvc.yaml: added the stage track." in printed
     assert {"announce", "track"} <= set(stages_run(printed)) and (old / "other.db").exists()
     assert "best" in (old / "best.txt").read_text()
+
+
+def test_a_folder_of_the_users_is_not_handed_to_dvc(old, capsys):
+    (old / "models/reference").mkdir()
+    (old / "models/reference/paper.pdf").write_text("mine")
+    before = hashes(old)
+    with pytest.raises(EtabliError, match=r"would delete paper\.pdf"):
+        upgraded(old, capsys)
+    assert hashes(old) == before

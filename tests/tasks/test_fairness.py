@@ -98,7 +98,7 @@ def test_only_thresholds_need_the_group_and_they_say_so(made):
         explained.filter(regex="^(base|contri)").sum(axis=1), explained.score
     )
     with pytest.raises(EtabliError, match="can't carry a fairness constraint"):
-        export_onnx(cut.stored, made.folder / "model.onnx")
+        export_onnx(cut, made.folder / "model.onnx")
 
 
 def test_nothing_that_is_chosen_later_undoes_the_constraint(made):

@@ -16,6 +16,7 @@ from etabli.core.errors import EtabliError
 from etabli.estimators import PrivateClassifier
 from etabli.prediction.export.folder import export_folder
 from etabli.prediction.export.onnx_file import export_onnx
+from etabli.prediction.export.onnx_spellings import label_pattern
 from etabli.settings.loader import parse_yaml, read_params
 from etabli.study.check import check_study
 from etabli.tracking.model_registry import promote
@@ -63,7 +64,7 @@ def test_what_is_logged_promoted_and_exported_holds_no_row_and_no_secret(made):
     model, rows = etabli.load(made.folder), customers(20, 1)
     with contextlib.chdir(made.folder):
         promote(read_params(), None)
-        export_folder(model.stored, read_params(), made.folder / "exported")
+        export_folder(model.stored, made.folder / "exported")
     pd.testing.assert_frame_equal(made.loaded(run).predict(rows), model.predict_table(rows))
     files = [*(made.folder / "mlruns").rglob("*"), *(made.folder / "exported").rglob("*")]
     files = [one for one in files if one.is_file() and one.suffix != ".py"]
@@ -85,9 +86,10 @@ def test_wrong_bounds_are_named_and_onnx_knows_no_rare_label(study):
         "age",
         "region",
     ]
-    assert "300 of 300" in export_onnx(etabli.load(made.folder).stored, made.folder / "m.onnx")
+    assert "300 of 300" in export_onnx(etabli.load(made.folder), made.folder / "m.onnx")
     content = (made.folder / "m.onnx").read_bytes()
-    assert b"basic" in content and RARE.encode() not in content
+    known, rare = (label_pattern(label, True).encode() for label in ("basic", RARE))
+    assert known in content and rare not in content
 
 
 def test_the_noise_repeats_only_with_the_studys_own_secret(study, monkeypatch):

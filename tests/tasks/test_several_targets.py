@@ -141,7 +141,7 @@ def test_intervals_explanations_and_reasons_are_given_for_each(labels, numbers):
     assert explained.score_reads.tolist() == answers.probability_reads.tolist()
     assert answers.reason_1_reads.str.startswith("age").all() and "prediction_set_size" in answers
     with pytest.raises(EtabliError, match="ONNX can't carry several targets"):
-        export_onnx(model.stored, labels.folder / "model.onnx")
+        export_onnx(model, labels.folder / "model.onnx")
 
 
 def test_they_are_compared_and_monitored(labels, numbers):

@@ -58,6 +58,8 @@ def logged(made):
 @pytest.mark.parametrize("shape", ["one text", "labels", "mixed"])
 def test_every_form_of_request_gets_an_answer_for_each_row(study, tmp_path, shape):
     table = {"one text": reviews(), "labels": customers().iloc[:, 2:], "mixed": customers()}[shape]
+    if shape == "labels":  # which pandas would take for a missing value, and for the number 1
+        table = table.replace({"plus": "NA", "north": "01", "south": "1"})
     made = study(table, table.columns[-1], "logistic_regression")
     rows, folder, port = table.iloc[:4, :-1], logged(made), free_port()
     rows = rows.assign(income=[None, 1, 2.5, 3000]) if shape == "mixed" else rows

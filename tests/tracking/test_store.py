@@ -165,7 +165,8 @@ def test_a_damaged_database_is_named_and_kept(tmp_path, sqlite, damage):
 def test_a_server_that_cant_be_reached_says_why(monkeypatch, scheme, message):
     monkeypatch.setitem(sys.modules, "psycopg2", None)
     uri = f"{scheme}://me:s3cret@127.0.0.1:{free_port()}/runs"
-    with pytest.raises(EtabliError, match=message) as raised, open_store(Tracking(uri=uri)):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
+    with pytest.raises(EtabliError, match=message) as raised, open_store(Tracking()):
         pass
     assert "s3cret" not in str(raised.value)
 

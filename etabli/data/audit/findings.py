@@ -4,8 +4,11 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from etabli.core import layout
+from etabli.core.errors import counted
 from etabli.core.phrases import LEAKS, finding_lines
+from etabli.core.quoted_cells import without_quotes
 from etabli.data.dataset import Dataset
+from etabli.data.tables.columns.missing import ALL_MARKS
 
 FindingKind = Literal[
     "leak",
@@ -27,6 +30,14 @@ FindingKind = Literal[
     "ended_series",
     "mostly_zeros",
 ]
+
+
+# Findings whose messages spell out numbers of the data.
+ABOUT_VALUES = {
+    "placeholder": "what looks like a missing-value code",
+    "outlier": "a value far from its others",
+}
+STYLES = (str.lower, str.upper, str.title)
 
 
 @dataclass
@@ -57,6 +68,22 @@ def audit_record(
             asdict(one) for one in sorted(findings, key=lambda one: one.kind not in LEAKS)
         ],
         "notes": dataset.source.notes + notes,
+    }
+
+
+def shared_audit(audit: dict[str, Any]) -> dict[str, Any]:
+    """Return the audit as git keeps it, with no cell of the data."""
+    harmless = {*audit["columns"], *(style(mark) for mark in ALL_MARKS for style in STYLES)}
+
+    def message(finding: dict[str, Any]) -> str:
+        if what := ABOUT_VALUES.get(finding["kind"]):
+            rows = counted(finding["rows"], "row")
+            return f"{finding['column']} has {what} in {rows}. The report names the value."
+        return without_quotes(finding["message"], harmless)
+
+    return audit | {
+        "findings": [finding | {"message": message(finding)} for finding in audit["findings"]],
+        "notes": [without_quotes(note, harmless) for note in audit["notes"]],
     }
 
 

@@ -22,7 +22,7 @@ def series_findings(rows: pd.DataFrame, series: Series) -> tuple[list[Finding], 
 
     def add(kind: FindingKind, chosen: np.ndarray, what: str, treatment: str) -> None:
         if chosen.any():
-            names = listing((series.name_of(row) for _, row in firsts[chosen][:3].iterrows()))
+            names = listing((repr(series.name_of(row)) for _, row in firsts[chosen][:3].iterrows()))
             names += ", …" * bool(chosen.sum() > 3)
             who = f"In {counted(chosen.sum(), 'series', 'series')} ({names}), " * bool(series.keys)
             message = (who or "In this series, ") + what
@@ -86,8 +86,8 @@ def _gaps(rows: pd.DataFrame, series: Series) -> tuple[list[Finding], list[str]]
     first = there.iloc[(sizes > 0).argmax()]
     message = (
         f"{series.target} has no value in {counted(sizes.sum(), 'step')}, first after "
-        f"{series.place_of(first)}. They are filled from their neighbours for a model to read, and "
-        "are never scored. If a missing row means 0, add it."
+        f"{series.place_of(first)!r}. They are filled from their neighbours for a model to read, "
+        "and are never scored. If a missing row means 0, add it."
     )
     return [Finding("gap", series.target, message, int(sizes.sum()))], notes
 

@@ -127,7 +127,7 @@ class StructureCells:
     def _of_faults(self, faults: dict[str, str]) -> str:
         cells, (cell, cause) = self.cells, next(iter(faults.items()))
         shown = cell if len(cell) <= 60 else f"{cell[:60]}…"
-        problem = f"{self._where(cell)}: {shown!r} is no {self.structure.noun}: {cause}"
+        problem = f"{self._where(cell)}: {shown!r} is no {self.structure.noun}: {cause!r}"
         is_broken = np.asarray(cells.distinct.isin(list(faults)))
         if cells.share(is_broken) > 0.5:
             raise EtabliError(f"{problem}. Correct it, or give the column another type.")

@@ -62,7 +62,9 @@ def read_set(path: Path, options: ReadOptions, wants_number: bool, is_labelled: 
             graph_text.parse(text := decode(file.read(), options.encoding)[0])
             texts[str(file.name)] = text
         except EtabliError as error:
-            notes.append(f"Skipped {file.name}, which is no graph: {str(error).rstrip('.')}.")
+            notes.append(
+                f"Skipped {str(file.name)!r}, which is no graph: {str(error).rstrip('.')!r}."
+            )
     if not texts:
         raise EtabliError(" ".join(["there is no readable graph here.", *notes[:3]]))
     cells = pd.DataFrame({FILE: list(texts), GRAPH: list(texts.values())}, dtype="str")

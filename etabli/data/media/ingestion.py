@@ -139,7 +139,7 @@ def _each_readable(
         try:
             result = read(file.read())
         except faults:
-            notes.append(f"Skipped {file.name}, which can't be read.")
+            notes.append(f"Skipped {str(file.name)!r}, which can't be read.")
         else:
             found += 1
             yield file, result

@@ -16,6 +16,7 @@ from etabli.core.fingerprints import digest
 from etabli.data.dataset import Dataset
 from etabli.data.graphs.graph import Graph
 from etabli.data.graphs.plain_graphs import spring_drawing
+from etabli.data.graphs.structure import STRUCTURES
 from etabli.data.modality import NewRows
 from etabli.data.nodes.edges import edges_among, places_of, read_edges
 from etabli.data.nodes.network import Network, Node, StoredNetwork, nodes_in, spectral_coordinates
@@ -73,6 +74,8 @@ class NetworkModality(TableModality):
             if not edges.nnz:
                 raise EtabliError("it has no edge between two nodes.")
         unused = [*schema.targets, id_, *data.ignore, *filter(None, [data.weight])]
+        group = split.group and schema.column(split.group, "split.group")
+        unused += [group] if group and schema.columns[group].type not in STRUCTURES else []
         features = [n for n in schema.columns if not find_column(n, unused)]
         features = [n for n in features if not schema.columns[n].is_index]
         has_features = any(rows[name].nunique(dropna=False) > 1 for name in features)

@@ -46,8 +46,8 @@ def arranged(
         first = rows[moved].iloc[0]
         notes.append(
             f"In {counted(moved.sum(), 'row')}, {series.time} is moved to the nearest step, which "
-            f"forecasts keep to: on line {first.name}, from {as_text(first[series.time])} to "
-            f"{frequency.written(on_steps[moved][:1])[0]}."
+            f"forecasts keep to: on line {first.name}, from {as_text(first[series.time])!r} to "
+            f"{str(frequency.written(on_steps[moved][:1])[0])!r}."
         )
     ranks = [_ranks(rows[key]) for key in reversed(series.keys)]
     rows = rows.assign(**{series.time: on_steps}).iloc[np.lexsort((steps, *ranks))]
@@ -77,7 +77,7 @@ def _one_row_a_step(
     if len(repeats):
         message = (
             f"{counted(len(repeats), 'row')} with a time that the series already "
-            f"has, first on line {repeats.index[0]} ({series.place_of(repeats.iloc[0])}). "
+            f"has, first on line {repeats.index[0]} ({series.place_of(repeats.iloc[0])!r}). "
             "Their numbers are averaged. If they are other series, name the columns that tell "
             "them apart in data.series; to add them up, use data.query."
         )

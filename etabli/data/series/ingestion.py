@@ -72,7 +72,7 @@ def ingest_series(paths: list[Path], data: Data, split: Split) -> Dataset:
         series.keys, series.wide = [*keys, key], targets
         schema.columns = {n: one for n, one in schema.columns.items() if n not in targets}
         schema.columns |= {key: Column(type="category"), series.target: Column(type="number")}
-        dataset.source.notes.append(f"Each of these is a series: {listing(targets, 8)}.")
+        dataset.source.notes.append(f"Each of these is a series: {listing(map(repr, targets), 8)}.")
     rows, findings, notes = arranged(in_long_form(rows, series), series, data.limits)
     dataset.source.notes += notes + _settle_lengths(rows, series, data, split)
     # Rows after a series' last value are of use only for what they tell in advance.

@@ -1,6 +1,6 @@
 """A table whose rows are the steps of one series or many. Only the task `forecasting` reads so."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +13,7 @@ from etabli.core.errors import counted
 from etabli.data.dataset import Dataset
 from etabli.data.modality import Modality, NewRows
 from etabli.data.plan import Plan
-from etabli.data.schema import find_column
+from etabli.data.schema import Schema, find_column
 from etabli.data.series.description import Series
 from etabli.data.series.ingestion import as_labels, ingest_series
 from etabli.data.series.times import offsets_in, periods_in, shifted
@@ -83,6 +83,12 @@ class SeriesModality(Modality):
 
     def encoder(self, types: dict[str, ColumnType], preprocess: Preprocess) -> Any:
         return self._table.encoder(types, preprocess)
+
+    def sealed_schema(self, features: list[str], public: Collection[str] | None) -> Schema:
+        schema = super().sealed_schema(features, public)
+        read = self._table.sealed_schema(features, public)
+        schema.details["series"]["read"] = read.model_dump()
+        return schema
 
     def files_read(self, path: Path) -> list[Path]:
         return self._table.files_read(path)

@@ -12,11 +12,11 @@ from etabli.data.free_form import UNREADABLE
 from etabli.data.graphs.structure import STRUCTURES, structure_of
 from etabli.data.modality import Modality, NewRows
 from etabli.data.plan import Plan
-from etabli.data.schema import find_column
+from etabli.data.schema import Schema, find_column
 from etabli.data.tables.ingestion import ingest_table
 from etabli.data.tables.later_files import read_new_rows
 from etabli.data.tables.readers.table import Table, as_text
-from etabli.data.tables.sql.query import query_again, table_name
+from etabli.data.tables.sql.query import query_again, sealed_query, table_name
 from etabli.data.tables.sql.row_expressions import with_derived
 from etabli.data.tables.writers import export, write_csv
 from etabli.settings.sections import ColumnType, Data, Preprocess, ReadOptions, Split
@@ -49,6 +49,12 @@ class TableModality(Modality):
         self, rows: pd.DataFrame, wanted: Collection[str], table: Table, edges: Any
     ) -> tuple[pd.DataFrame, list[str]]:
         return with_derived(rows, self.schema, wanted), []
+
+    def sealed_schema(self, features: list[str], public: Collection[str] | None) -> Schema:
+        schema = super().sealed_schema(features, public)
+        if schema.details:
+            schema.details = sealed_query(schema, schema.read_for(features), public).model_dump()
+        return schema
 
     def suited_kinds(self, usual: list[str], features: pd.DataFrame) -> list[str]:
         """Among many sparse words, trees are slow and naive Bayes is good."""

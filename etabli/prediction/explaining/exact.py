@@ -14,7 +14,7 @@ import shap
 from etabli.data.matrices import dense
 from etabli.metrics.weighted import tally
 from etabli.models.anatomy import LEAF, Forest, Line, forest_of, line_of, unit_of
-from etabli.models.fitted import ROWS_AT_ONCE, Fitted, FittedClassifier, FittedOnLog
+from etabli.models.fitted import Fitted, FittedClassifier, FittedOnLog
 from etabli.models.several_targets import FittedPart, FittedToLabels, FittedToNumbers
 
 MOST_NODES = 2**15 - 1  # shap numbers a tree's nodes in 16 bits
@@ -33,13 +33,13 @@ class Exact(ABC):
 
 
 class ExactLine(Exact):
-    def __init__(self, fitted: Fitted, line: Line, training: pd.DataFrame) -> None:
-        super().__init__(fitted, training.columns)
-        sums = (
-            fitted.encode(training[start : start + ROWS_AT_ONCE]).astype(float).sum(axis=0)
-            for start in range(0, len(training), ROWS_AT_ONCE)
+    def __init__(self, fitted: Fitted, line: Line, synthetic: pd.DataFrame) -> None:
+        super().__init__(fitted, synthetic.columns)
+        means = fitted.means  # a model of format 1 or 2 has none
+        means = (
+            dense(fitted.encode(synthetic)).mean(axis=0, dtype=float) if means is None else means
         )
-        mean, unit = np.asarray(sum(sums)).reshape(1, -1) / len(training), unit_of(fitted)
+        mean, unit = means.reshape(1, -1), unit_of(fitted)
         self.explainer = shap.LinearExplainer(
             (line.coefficients[:, 0] * unit, line.intercepts[0] * unit), mean
         )
@@ -104,7 +104,7 @@ class ExactForest(Exact):
 
 
 def exact_for(
-    fitted: Fitted, classes: np.ndarray, background: pd.DataFrame, training: pd.DataFrame
+    fitted: Fitted, classes: np.ndarray, background: pd.DataFrame, synthetic: pd.DataFrame
 ) -> Exact | None:
     """None where the columns are mixed before the model, or its sums are bent after it."""
     if None in fitted.encoder.source_columns_ or isinstance(fitted, FittedOnLog):
@@ -112,7 +112,7 @@ def exact_for(
     if isinstance(fitted, FittedPart):
         return _exact_part(fitted, classes, background)
     if (line := line_of(fitted.estimator)) and line.link == "identity":
-        return ExactLine(fitted, line, training)
+        return ExactLine(fitted, line, synthetic)
     forest = forest_of(fitted.estimator)
     if not forest or forest.link == "softmax" or not _suits_shap(forest):
         return None

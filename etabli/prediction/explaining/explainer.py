@@ -12,18 +12,18 @@ from threadpoolctl import threadpool_limits
 
 from etabli.core.errors import EtabliError
 from etabli.core.terminal import progress
-from etabli.data.partition import sample_indices
 from etabli.execution.local import Workers
 from etabli.metrics.calibration import calibrated
 from etabli.models.anatomy import fitted_parts
 from etabli.models.fitted import Ensemble
 from etabli.prediction.explaining.exact import Exact, exact_for
 from etabli.prediction.explaining.sampled import Sampled
+from etabli.prediction.references import reference_of
 from etabli.prediction.stored_model import StoredModel
 from etabli.tasks.supervised.class_target import ClassTarget
 
 SEED = 0  # of its own, so that an edit of params.yaml changes no stored model's reasons
-BACKGROUND_ROWS, MOST_CANDIDATES, MOST_AVERAGED_ROWS = 50, 2_000, 100_000
+BACKGROUND_ROWS = 50
 ROWS_AT_ONCE, CELLS_AT_ONCE = 100, 1_500
 ROUNDING = 1e-3  # of the terms. shap and some models work in single precision
 
@@ -44,9 +44,8 @@ class Explainer:
         self.classes = np.arange(max(len(target.classes), 1))
         if self.positive is not None:
             self.classes = self.classes[[self.positive]]
-        training = stored.training_rows()[stored.plan.features]
-        training = training.iloc[sample_indices(len(training), MOST_AVERAGED_ROWS, SEED)]
-        background = self._background(stored, training)
+        synthetic = reference_of(stored, with_test=False).background_rows(stored.plan)
+        background = self._background(stored, synthetic)
         model = stored.model
         is_bounded = isinstance(model, Ensemble) and model.bounds is not None
         self.unbounded = replace(cast(Ensemble, model), bounds=None) if is_bounded else None
@@ -55,7 +54,7 @@ class Explainer:
         for fitted, weight in fitted_parts(stored.model):
             # A calibration bends the sum of the members, and leaves none of them a way of its own.
             if not self.calibration and (
-                exact := exact_for(fitted, self.classes, background, training)
+                exact := exact_for(fitted, self.classes, background, synthetic)
             ):
                 self.exact.append((exact, weight))
             else:
@@ -70,9 +69,8 @@ class Explainer:
         outputs = calibrated(outputs, self.calibration, self.positive)
         return outputs.reshape(len(outputs), -1)[:, self.classes]
 
-    def _background(self, stored: StoredModel, training: pd.DataFrame) -> pd.DataFrame:
+    def _background(self, stored: StoredModel, rows: pd.DataFrame) -> pd.DataFrame:
         """Spread evenly over the model's answers, so that the base is near their mean."""
-        rows = training.iloc[sample_indices(len(training), MOST_CANDIDATES, SEED)]
         scores = self._scores(stored.outputs(rows))
         order = np.lexsort((scores.max(axis=1), scores.argmax(axis=1)))
         count = min(BACKGROUND_ROWS, len(rows))

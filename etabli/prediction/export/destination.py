@@ -4,11 +4,9 @@ from pathlib import Path
 
 from etabli.core.errors import EtabliError
 from etabli.core.extras import require_extra
-from etabli.models.libraries import may_use_custom, parts_of
 from etabli.prediction.export.folder import export_folder
 from etabli.prediction.predictor import Predictor
 from etabli.prediction.staleness import has_edited_code
-from etabli.settings.loader import read_params
 
 
 def export_model(predictor: Predictor, output: Path) -> str:
@@ -19,18 +17,17 @@ def export_model(predictor: Predictor, output: Path) -> str:
         require_extra("onnx", "ONNX", "onnx", "onnxruntime")
         from etabli.prediction.export.onnx_file import export_onnx
 
-        return f"{output.name} holds {stored.title}. {export_onnx(stored, output)}"
-    settings = read_params(stored.study)
-    if gone := [name for name in stored.members if name not in settings.models]:
-        raise EtabliError(f"params.yaml no longer has the model {gone[0]}. Run `etabli run` first.")
-    if may_use_custom(parts_of(stored.members, settings)) and has_edited_code(stored.study):
+        return f"{output.name} holds {stored.title}. {export_onnx(predictor, output)}"
+    is_earlier = not stored.is_sealed and any(package.code for package in stored.packages)
+    if is_earlier and has_edited_code(stored.study):
         raise EtabliError("custom/ changed since the model was trained. Run `etabli run` first.")
-    export_folder(stored, settings, output)
+    export_folder(stored, output)
     use = "`python predict.py PATH -o FILE`"
     if predictor.is_forecaster:
         use = "`python predict.py -o FILE`"
     if predictor.is_generator:
         use = "`from predict import model`"
-    return (
+    done = (
         f"{output.name} holds {stored.title}. In it, `pip install -r requirements.txt`, then {use}."
     )
+    return " ".join(filter(None, [done, stored.rows_note]))

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from etabli.core.files import write_text
 from etabli.core.versions import installed_versions
-from etabli.prediction.bundle import copy_package, write_bundle
+from etabli.engine.reference import LEARNED
+from etabli.prediction.bundle import copy_package, write_bundle, write_hashes
 from etabli.prediction.export.earlier_export import REQUIREMENTS, SCRIPT
 from etabli.prediction.export.replacement import replacing_export
 from etabli.prediction.stored_model import StoredModel
-from etabli.settings.sections import Settings
 
 FOR_FILES = ("liac-arff", "xlsxwriter")  # the small libraries of formats that no request comes in
 ANSWERS = "new.csv -o answers.csv", "`model.predict(rows)` or `model.predict_table(rows)`"
@@ -35,15 +35,16 @@ if __name__ == "__main__":
 '''
 
 
-def export_folder(stored: StoredModel, settings: Settings, output: Path) -> None:
+def export_folder(stored: StoredModel, output: Path) -> None:
     """Write the folder, or renew an earlier export and keep what the user added to it."""
     with replacing_export(output) as folder:
-        bundle = write_bundle(stored, settings, folder)
+        bundle = write_bundle(stored, folder)
+        write_hashes(stored, bundle.study / LEARNED)
         for package in bundle.packages:
             copy_package(package, folder)
-        libraries = {*bundle.libraries, *FOR_FILES, *stored.plan.modality.libraries_for_files}
-        versions = installed_versions(sorted(libraries))
-        lines = [f"{name}=={version}\n" for name, version in versions.items()]
+        for_files = installed_versions([*FOR_FILES, *stored.plan.modality.libraries_for_files])
+        versions = for_files | bundle.requirements
+        lines = [f"{name}=={version}\n" for name, version in sorted(versions.items())]
         write_text(folder / REQUIREMENTS, "".join(lines))
         use = FORECASTS if stored.plan.modality.has_history else ANSWERS
         write_text(folder / SCRIPT, SCRIPT_TEXT.format(*use))

@@ -7,7 +7,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 ML = "ai.onnx.ml"
-OPSETS, IR_VERSION = {"": 17, ML: 3}, 8  # of 2022, so that older runtimes read the file
+OPSETS, IR_VERSION = {"": 20, ML: 3}, 9  # the first with regular expressions: onnxruntime 1.17
 TYPES = {"f": onnx.TensorProto.FLOAT, "i": onnx.TensorProto.INT64, "b": onnx.TensorProto.BOOL}
 
 Value = str  # a tensor's name

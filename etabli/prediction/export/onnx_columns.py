@@ -1,45 +1,76 @@
 """The user's columns and their encoding, in ONNX."""
 
+from itertools import compress
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from etabli.data.encoders.blocks import CategoryBlock, NumberBlock
 from etabli.data.encoders.columns import ColumnEncoder
 from etabli.data.encoders.target_means import LabelMeans
-from etabli.data.schema import Schema
+from etabli.data.plan import Plan
 from etabli.data.tables.columns.labels import TRUTH, label_key
 from etabli.data.tables.columns.missing import CERTAIN_MARKS, DOUBTFUL_MARKS
+from etabli.data.tables.columns.numbers import read_numbers
 from etabli.data.tables.later_files import conform
 from etabli.data.tables.readers.table import from_frame
-from etabli.prediction.export.graph import ML, Graph, Value
+from etabli.prediction.export.graph import Graph, Value
+from etabli.prediction.export.onnx_spellings import code_pattern, example_of, label_pattern
 from etabli.settings.sections import ReadOptions
 
 SINGLE_DIGITS, MOST_EXACT_POWER = 7, 22
 STRANGER = "\0"  # a label that no row has
-STYLES = (str, str.lower, str.upper, str.title)
 
 
 class Columns:
     """Each input is read once, however many members of an ensemble encode it."""
 
-    def __init__(self, graph: Graph, schema: Schema, learned: pd.DataFrame) -> None:
-        self.graph, self.values = graph, dict[str, Value]()
-        self.labels: dict[str, pd.Series] = {}  # what each known spelling is read as
-        for name, column in learned.items():
-            if schema.columns[name].type == "number":
-                self.values[name] = self._without_marks(self._number(name), schema.missing)
+    def __init__(self, graph: Graph, plan: Plan, encoders: list[ColumnEncoder]) -> None:
+        self.graph, self.schema, self.values = graph, plan.table, dict[str, Value]()
+        # By column: a missing value, then each label. A column's value is a place in this.
+        self.labels: dict[str, pd.Series] = {}
+        self.codes = read_numbers(pd.Index(plan.table.missing, dtype="str")).point
+        self.codes = self.codes[~np.isnan(self.codes)]
+        for name in plan.features:
+            if (column := plan.table.columns[name]).type != "number":
+                self.values[name] = self._place(name, _keys_of(name, encoders))
                 continue
-            spellings = _spellings(column, schema)
-            table = from_frame(pd.DataFrame({name: spellings, f"{name}.": 0}))
-            self.labels[name] = conform(table, schema, [name], ReadOptions(), {})[0][name]
-            self.values[name] = graph(
-                "LabelEncoder",
-                name,
-                keys_strings=spellings,
-                values_int64s=list(range(len(spellings))),
-                default_int64=len(spellings),
-                domain=ML,
+            value = self._without_codes(name, self._number(name))
+            is_percent = column.unit == "%"
+            self.values[name] = (
+                self._in_percent(value, plan.ranges.get(name)) if is_percent else value
             )
+
+    def _read(self, name: str, cells: list[str]) -> pd.Series:
+        """Read cells as Python would."""
+        table = from_frame(pd.DataFrame({name: cells, f"{name}.": 0}))
+        return conform(table, self.schema, [name], ReadOptions(), {})[0][name]
+
+    def _place(self, name: str, keys: set[str]) -> Value:
+        """Find the number of the label that a cell spells, with a pattern for each of its bits."""
+        graph, schema = self.graph, self.schema
+        is_boolean = schema.columns[name].type == "boolean"
+        ignores_case = is_boolean or schema.case == "merge"
+        ordered = sorted((keys | (set(TRUTH) if is_boolean else set())) - {""})
+        self.labels[name] = self._read(name, ["", *map(example_of, ordered)])
+
+        def matches(patterns: list[str], in_any_case: bool) -> Value:
+            pattern = "(?i)" * in_any_case + "|".join(patterns)
+            return graph("RegexFullMatch", name, pattern=pattern)
+
+        place: Any = graph.constant(np.array([[0]]))
+        patterns = [label_pattern(key, ignores_case) for key in ordered]
+        for bit in (1 << power for power in range(len(ordered).bit_length())):
+            with_bit = [pattern for number, pattern in enumerate(patterns, 1) if number & bit]
+            place = graph(
+                "Add", place, graph("Mul", graph.whole(matches(with_bit, ignores_case)), bit)
+            )
+        place = graph("Where", graph("Equal", place, 0), len(ordered) + 1, place)
+        standard = sorted({*CERTAIN_MARKS, *DOUBTFUL_MARKS, *schema.missing_labels})
+        blank = list(compress(standard, self._read(name, standard).isna()))
+        own = [label_pattern(label_key(code), True) for code in schema.missing if code.strip()]
+        return graph("Where", matches([*map(code_pattern, blank), *own], True), 0, place)
 
     def _number(self, name: str) -> Value:
         """The decimal that the float stands for, so that 2.35 meets a cut at 2.35 as in Python."""
@@ -51,10 +82,21 @@ class Columns:
         decimal = graph("Div", graph("Round", graph("Mul", value, power)), power)
         return graph("Where", graph("Equal", graph.single(decimal), name), decimal, value)
 
-    def _without_marks(self, value: Value, marks: list[str]) -> Value:
-        for mark in pd.to_numeric(pd.Series(marks, dtype=object), errors="coerce").dropna():
-            value = self.graph("Where", self.graph("Equal", value, float(mark)), np.nan, value)
+    def _without_codes(self, name: str, value: Value) -> Value:
+        """Compare in single precision, in which a code such as 99999999 arrives rounded."""
+        for code in self.codes.astype(np.float32):
+            value = self.graph("Where", self.graph("Equal", name, code), np.nan, value)
         return value
+
+    def _in_percent(self, value: Value, trained: Any) -> Value:
+        """Read 0.8 as 80% where that is near the training range, as Python does."""
+        graph, (low, high) = self.graph, trained or (-np.inf, np.inf)
+        percent = graph("Mul", value, 100.0)
+        is_near = graph(
+            "Equal", graph.clip(percent, low - (high - low), high + (high - low)), percent
+        )
+        is_fraction = graph("And", is_near, graph("LessOrEqual", graph("Abs", value), 1.0))
+        return graph("Where", is_fraction, percent, value)
 
     def encoded(self, encoder: ColumnEncoder) -> Value:
         graph, parts = self.graph, []
@@ -87,13 +129,9 @@ class Columns:
         return [scaled, graph.double(is_gap)] if block.marks_gaps else [scaled]
 
 
-def _spellings(column: pd.Series, schema: Schema) -> list[str]:
-    """ONNX can't tidy text, so the likely spellings of each label and of a gap are listed."""
-    labels = set(column.dropna().unique())
-    labels |= {label_key(label, schema.case) for label in labels}
-    labels |= {label.lstrip("0") or "0" for label in labels if label.isdigit()}
-    labels |= {f"{label}.0" for label in labels if label.isdigit()}
-    labels |= {*CERTAIN_MARKS, *DOUBTFUL_MARKS, "NaN", *schema.missing}
-    if schema.columns[column.name].type == "boolean":
-        labels |= set(TRUTH)
-    return sorted({space + style(one) for one in labels for style in STYLES for space in ("", " ")})
+def _keys_of(name: str, encoders: list[ColumnEncoder]) -> set[str]:
+    """Collect the labels that any of the encoders knows in a column."""
+    blocks: list[Any] = [encoder.blocks_[name] for encoder in encoders if name in encoder.blocks_]
+    return {
+        key for one in blocks for key in (one.every if isinstance(one, LabelMeans) else one).indices
+    }

@@ -1,14 +1,13 @@
-"""One ONNX file from the user's columns to the answer, and its check against the model."""
+"""One ONNX file from the user's columns to the prediction."""
 
 import json
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 import onnx
-import onnxruntime
-import pandas as pd
 
-from etabli.core.errors import EtabliError, counted, listing
+from etabli.core.errors import EtabliError, listing
 from etabli.core.files import write_bytes
 from etabli.data.encoders.columns import ColumnEncoder
 from etabli.data.encoders.tailored import TailoredEncoder
@@ -18,37 +17,34 @@ from etabli.metrics.calibration import EDGE, RAW_SHARE, Calibration
 from etabli.models.anatomy import fitted_parts
 from etabli.models.storage import load_model
 from etabli.prediction.export.graph import Graph, Value
+from etabli.prediction.export.onnx_check import check
 from etabli.prediction.export.onnx_columns import Columns
 from etabli.prediction.export.onnx_estimators import outputs_of
+from etabli.prediction.predictor import Predictor
 from etabli.prediction.stored_model import StoredModel
 from etabli.tasks.supervised.class_target import ClassTarget
 
 TYPES = ("number", "category", "boolean")
 PREDICTION, PROBABILITIES = "prediction", "probabilities"
 INSTEAD = "An exported folder carries any model: give -o a name without .onnx."
-TOLERANCE = 1e-4  # of a probability, or of a number's size and spread
-LEAST_AGREEMENT = 0.99  # a float can't hold every number, so a few rows may take another branch
-ROWS_AT_ONCE = 20_000
 
 
-def export_onnx(stored: StoredModel, output: Path) -> str:
-    """Write it if it answers as the model does, and say how nearly."""
+def export_onnx(predictor: Predictor, output: Path) -> str:
+    """Write the file if it predicts as the model does, and say on which rows it was checked."""
+    stored = predictor.stored
     if stored.plan.has_several_targets or stored.choice.fairness:
         what = "a fairness constraint" if stored.choice.fairness else "several targets"
         raise EtabliError(f"ONNX can't carry {what}. {INSTEAD}")
     _refuse_columns(stored.plan)
-    model = onnx_model(stored)
+    model, columns = onnx_model(stored)
     if model.ByteSize() > onnx.checker.MAXIMUM_PROTOBUF:
         raise EtabliError(f"{stored.name} is larger than the 2 GB of an ONNX file. {INSTEAD}")
-    content, rows = model.SerializeToString(), stored.test_rows()[stored.plan.features]
-    session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
-    parts = (rows[start : start + ROWS_AT_ONCE] for start in range(0, len(rows), ROWS_AT_ONCE))
-    agrees = np.concatenate([_agrees(session, stored, part) for part in parts])
-    outcome = f"gives the model's answer on {agrees.sum():,} of {counted(len(rows), 'test row')}"
-    if agrees.mean() < LEAST_AGREEMENT and (~agrees).sum() > 1:
-        raise EtabliError(f"the file only {outcome}, and is not written.{_coarse(rows)} {INSTEAD}")
+    try:
+        outcome = check(content := model.SerializeToString(), predictor, columns)
+    except EtabliError as error:
+        raise EtabliError(f"{error} {INSTEAD}") from None
     write_bytes(output, content)
-    return f"In onnxruntime it {outcome}."
+    return outcome
 
 
 def _refuse_columns(plan: Plan) -> None:
@@ -66,17 +62,22 @@ def _refuse_columns(plan: Plan) -> None:
         )
 
 
-def onnx_model(stored: StoredModel) -> onnx.ModelProto:
+def onnx_model(stored: StoredModel) -> tuple[onnx.ModelProto, Columns]:
     plan, graph = stored.plan, Graph(stored.plan.features)
-    columns, weighted = Columns(graph, plan.table, _spelt(stored)), []
+    stored.use_own_code()
+    parts = {member: fitted_parts(load_model(member, stored.folder)) for member in stored.members}
+    encoders: list[Any] = [fitted.encoder for own in parts.values() for fitted, _ in own]
+    if any(type(encoder) not in (ColumnEncoder, TailoredEncoder) for encoder in encoders):
+        raise EtabliError(f"ONNX can't carry preprocess.steps or preprocess.reduce. {INSTEAD}")
+    columns, weighted = Columns(graph, plan, encoders), []
     for member, share in stored.members.items():
         bagged = []
-        for fitted, weight in fitted_parts(load_model(member, stored.folder)):
-            if type(fitted.encoder) not in (ColumnEncoder, TailoredEncoder):
-                raise EtabliError(
-                    f"ONNX can't carry preprocess.steps or preprocess.reduce. {INSTEAD}"
+        for fitted, weight in parts[member]:
+            if (
+                outputs := outputs_of(
+                    graph, fitted, columns.encoded(cast(ColumnEncoder, fitted.encoder))
                 )
-            if (outputs := outputs_of(graph, fitted, columns.encoded(fitted.encoder))) is None:
+            ) is None:
                 raise _unfit_kind(stored, member)
             bagged.append(graph("Mul", outputs, float(weight)))
         answer, bounds = graph("Sum", *bagged), stored.choice.bounds
@@ -93,19 +94,11 @@ def onnx_model(stored: StoredModel) -> onnx.ModelProto:
         graph.single(graph("Reshape", total, [-1]), PREDICTION)
         model = graph.model(inputs, {PREDICTION: ("f", [])})
     onnx.helper.set_model_props(model, about)
-    return model
-
-
-def _spelt(stored: StoredModel) -> pd.DataFrame:
-    """Cells with the labels that the file is to know. A private model's are none of the rows'."""
-    if not stored.choice.privacy:
-        return stored.learned_rows()[stored.plan.features]
-    known = stored.trained()[stored.name].record["categories"]
-    return pd.DataFrame({n: pd.Series(known.get(n, []), dtype="str") for n in stored.plan.features})
+    return model, columns
 
 
 def _unfit_kind(stored: StoredModel, member: str) -> EtabliError:
-    kind = stored.trained()[member].record["kind"]
+    kind = next(package.kind for package in stored.packages if package.name == member)
     whose = member if member == stored.name else f"{member}, a member of {stored.name}"
     return EtabliError(
         f"ONNX can't carry the kind {kind} ({whose}). It takes linear models, trees, forests, "
@@ -149,33 +142,3 @@ def _calibrated(
         return graph.affine(mapped(calibration[0], positive), [signs], signs < 0)
     each = graph("Concat", *(mapped(one, code) for code, one in enumerate(calibration)), axis=1)
     return graph("Div", each, graph("ReduceSum", each, [1]))
-
-
-def as_inputs(rows: pd.DataFrame) -> dict[str, np.ndarray]:
-    return {
-        name: column.to_numpy(np.float32)[:, None]
-        if column.dtype.kind == "f"
-        else column.fillna("").to_numpy(object)[:, None]
-        for name, column in rows.items()
-    }
-
-
-def _agrees(
-    session: onnxruntime.InferenceSession, stored: StoredModel, rows: pd.DataFrame
-) -> np.ndarray:
-    expected = pd.DataFrame(stored.answers(stored.outputs(rows))).to_numpy(object)
-    prediction, *probabilities = session.run(None, as_inputs(rows))
-    if not probabilities:
-        numbers = expected[:, 0].astype(float)
-        return np.asarray(np.isclose(prediction, numbers, TOLERANCE, TOLERANCE * numbers.std()))
-    is_near = np.abs(probabilities[0] - expected[:, 1:].astype(float)).max(axis=1) <= TOLERANCE
-    return np.asarray(is_near & (prediction == expected[:, 0]))
-
-
-def _coarse(rows: pd.DataFrame) -> str:
-    names = [
-        repr(name)
-        for name, column in rows.select_dtypes("number").items()
-        if (column - column.astype(np.float32)).abs().max() > TOLERANCE * column.std()
-    ]
-    return f" A float has too few digits for {listing(names, 5)}." if names else ""

@@ -4,18 +4,18 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from etabli.core import layout
 from etabli.core.errors import EtabliError, counted, listing
-from etabli.core.files import plain, read_json
+from etabli.core.files import plain
 from etabli.data.modality import NewRows
+from etabli.data.plan import Plan
+from etabli.engine.reference import OnTest, Reference
 from etabli.prediction import labelled_rows
 from etabli.prediction.monitoring.new_scores import NewScores
 from etabli.prediction.monitoring.watches import Watch, watch_for
 from etabli.prediction.pieces import name_of, pieces_of
 from etabli.prediction.predictor import Predictor
-from etabli.prediction.stored_model import StoredModel
+from etabli.prediction.references import reference_of, telling_predictions
 from etabli.settings.scopes import SUPERVISED
 from etabli.settings.sections import ReadOptions, Settings
 
@@ -37,25 +37,14 @@ def monitor_rows(
             "monitoring is for a model that answers rows. Add the new steps to the data and run "
             "again: the test then scores the latest ones."
         )
-    training = stored.learned_rows()
-    groups = plan.rows(training).groups
-    reliance = _reliance(stored)
-    watches = {
-        name: watch_for(
-            training[name],
-            plan.table.columns[name].held_as,
-            plan.table.case,
-            groups,
-            name == plan.time,
-        )
-        for name in reliance
-    }
+    reference = reference_of(stored)
+    on_test = reference.test or OnTest()
+    reliance = _reliance(reference, on_test, plan)
+    watches = {name: watch_for(reference.columns[name], name == plan.time) for name in reliance}
     # The test's predictions are the yardstick, so new rows are put to the model that made those.
-    tested = (
-        StoredModel.open(stored.study, stored.name, refit=False) if stored.refit_rows else stored
-    )
-    answers = _answer_watches(tested)
-    scores = NewScores(stored, settings, training) if plan.task in SUPERVISED else None
+    tested = stored.as_scored()
+    answers = {name: watch_for(counts) for name, counts in on_test.predictions.items() if tested}
+    scores = NewScores(stored, settings) if plan.task in SUPERVISED else None
     also = scores.columns if scores else labelled_rows.columns_for_scores(plan, settings)
     count = skipped = 0
     for _, rows in pieces_of(predictor, data, options, _available(predictor, data, options, also)):
@@ -65,11 +54,13 @@ def monitor_rows(
             continue
         for name, watch in watches.items():
             watch.add(rows[name])
-        outputs = tested.outputs(rows[plan.features])
-        for name, column in _telling_answers(tested, outputs).items() if answers else ():
-            answers[name].add(column)
+        outputs = stored.outputs(rows[plan.features])
+        if tested and answers:
+            compared = outputs if tested is stored else tested.outputs(rows[plan.features])
+            for name, column in telling_predictions(tested, compared).items():
+                answers[name].add(column)
         if scores:
-            scores.add(rows, outputs if tested is stored else stored.outputs(rows[plan.features]))
+            scores.add(rows, outputs)
     if not count:
         raise EtabliError(f"{name_of(data)}: no row meets data.where.")
     if skipped:
@@ -98,7 +89,7 @@ def monitor_rows(
         "failed_criteria": [],
         "data": name_of(data),
         "rows": count,
-        "training_rows": len(training),
+        "training_rows": reference.rows,
         "model": stored.title,
         "metric": stored.selection.metric,
         "columns": {
@@ -108,6 +99,11 @@ def monitor_rows(
         **(scores.result(notes) if scores else {}),
         "notes": notes,
     }
+    # Scores of all targets say nothing beside those of rows that have only some.
+    has_all_targets = all(one["scores"] for one in found.get("targets", {}).values())
+    found["test_scores"] = on_test.scores if has_all_targets else {}
+    headline = on_test.headline or [str(stored.selection.metric)]
+    found["headline"] = [metric for metric in headline if metric in found["scores"]]
     found["alarm"] = bool(
         found["drifted"] or predictions.get("drifted") or found["failed_criteria"]
     )
@@ -126,47 +122,15 @@ def _available(
     return also
 
 
-def _reliance(stored: StoredModel) -> dict[str, float | None]:
-    """Each column that the model uses, those that it relies on most first."""
-    tables, schema = stored.study / layout.TABLES, stored.plan.table
-    measured = (read_json(tables).get("importance") or {}) if tables.is_file() else {}
-    reliance: dict[str, Any] = dict.fromkeys(schema.with_sources(stored.plan.features))
-    reliance.pop(stored.plan.id or "", None)  # new rows have new ones
-    for feature, drop in measured.get("columns", {}).items():  # from the largest down
-        for name in schema.with_sources([feature]):  # a source matters as what is made of it does
+def _reliance(reference: Reference, on_test: OnTest, plan: Plan) -> dict[str, float | None]:
+    """List each column that is watched, with those that the model relies on most first."""
+    used = plan.table.with_sources(plan.features)
+    reliance: dict[str, Any] = dict.fromkeys(name for name in used if name in reference.columns)
+    for feature, drop in on_test.importance.items():  # from the largest down
+        for name in plan.table.with_sources([feature]):  # a source matters as its feature does
             if name in reliance and reliance[name] is None:
                 reliance[name] = drop
     return dict(sorted(reliance.items(), key=lambda pair: -(pair[1] or 0)))
-
-
-def _answer_watches(tested: StoredModel) -> dict[str, Watch]:
-    trained = tested.trained()
-    if any("test" not in one.predictions for one in trained.values()):
-        return {}
-    outputs = tested.selection.saved(tested.name, trained, "test")
-    groups = tested.plan.rows(tested.test_rows()).groups if tested.plan.group else None
-    return {
-        name: watch_for(
-            column, "number" if column.dtype.kind == "f" else "category", "keep", groups
-        )
-        for name, column in _telling_answers(tested, outputs).items()
-    }
-
-
-def _telling_answers(stored: StoredModel, outputs: np.ndarray) -> dict[str, pd.Series]:
-    """In single precision: a batch may sway the last digits, and equal answers must stay equal."""
-    plan, answers = stored.plan, stored.answers(outputs)
-    names = [
-        f"{'probability' if one.positive else 'prediction'}_{one.name}" for one in plan.targets
-    ]
-    if not plan.has_several_targets:
-        positive = plan.target.positive if plan.task in SUPERVISED else None
-        names = ["prediction" if positive is None else f"probability_{positive}"]
-    columns = {name: pd.Series(answers[name]) for name in names if name in answers}
-    return {
-        name: one.astype(np.float32).astype(float) if one.dtype.kind == "f" else one
-        for name, one in columns.items()
-    }
 
 
 def _judged(watches: list[Watch]) -> list[dict[str, Any]]:

@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from etabli.core.custom_code import allow_custom_code
 from etabli.core.errors import counted
 from etabli.core.phrases import figure
+from etabli.data.schema import find_column
 from etabli.data.value_bands import MISSING, bands
 from etabli.engine.measurements import Measurements
 from etabli.prediction import labelled_rows
@@ -19,20 +21,20 @@ MOST_ROWS = 200_000
 
 
 class NewScores:
-    def __init__(self, stored: StoredModel, settings: Settings, training: pd.DataFrame) -> None:
+    def __init__(self, stored: StoredModel, settings: Settings) -> None:
         self.stored, self.settings, self.plan = stored, settings, stored.plan
-        names = (self.plan.table.column(one, "evaluate.groups") for one in settings.evaluate.groups)
-        self.bands = {name: bands(training[name]) for name in names}
+        named = (find_column(name, self.plan.table.columns) for name in settings.evaluate.groups)
+        self.groups = list(filter(None, named))
         self.noun = "target" if self.plan.has_several_targets else self.plan.target.name
         self.hashes = stored.learned_hashes()
-        self.kept = [*labelled_rows.columns_for_scores(self.plan, settings), *self.bands]
+        self.kept = [*labelled_rows.columns_for_scores(self.plan, settings), *self.groups]
         self.rng = np.random.default_rng([settings.seed, 8])
         self.sample: tuple[pd.DataFrame, np.ndarray, np.ndarray] | None = None
         self.count = self.learned = self.unusable = 0
 
     @property
     def columns(self) -> list[str]:
-        return [*self.kept, *self.hashes.columns]
+        return [*self.kept, *(self.hashes.columns if self.hashes else [])]
 
     def add(self, rows: pd.DataFrame, outputs: np.ndarray) -> None:
         if not labelled_rows.has_a_target(rows, self.plan):
@@ -40,7 +42,7 @@ class NewScores:
         usable = labelled_rows.can_be_scored(rows, self.plan)
         rows, outputs, lots = rows[usable], outputs[usable], self.rng.random(usable.sum())
         self.count, self.unusable = self.count + len(rows), self.unusable + int((~usable).sum())
-        if self.hashes.keys_for(rows)[0].is_distinctive:
+        if self.hashes and self.hashes.keys_for(rows)[0].is_distinctive:
             self.learned += int(self.hashes.holds(rows, self.plan).sum())
         rows = rows[[name for name in rows if name in self.kept]]
         if self.sample:
@@ -58,7 +60,8 @@ class NewScores:
             return {}
         rows, outputs, _ = self.sample
         test = labelled_rows.with_roles(rows, self.plan)
-        groups = {n: cut(rows[n]).fillna(MISSING) for n, cut in self.bands.items() if n in rows}
+        groups = {n: bands(rows[n])(rows[n]).fillna(MISSING) for n in self.groups if n in rows}
+        allow_custom_code(self.stored.home or self.stored.study)  # for a metric of the study's own
         target = target_of(self.plan, self.settings.evaluate)
         scorer = target.scorer_of(self.stored.choice, test, outputs, groups)
         measured = Measurements({"new": scorer}, test, self.settings)

@@ -8,17 +8,16 @@ import numpy as np
 import pandas as pd
 
 from etabli.core.phrases import value_of
-from etabli.data.free_form import FREE_FORM, sizes_of
-from etabli.data.tables.columns.labels import TRUTH, label_key, with_short_codes
+from etabli.data.free_form import FREE_FORM
 from etabli.data.tables.readers.table import as_text
 from etabli.data.value_bands import MISSING
-from etabli.metrics.drift import Shift, category_shift, independence, ordered_shift, share_shift
-from etabli.settings.sections import Case, ColumnType
+from etabli.engine.distributions import Distribution
+from etabli.metrics.drift import Shift, category_shift, ordered_shift, share_shift
 
 # The sizes from which a change matters, however sure it is. A move of a quarter of a standard
 # deviation is a distance of 0.1.
 NOTABLE, NOTABLE_SHARE, NOTABLE_AMONG_FEW = 0.1, 0.05, 0.25
-CUTS, MOST_BANDS, MOST_KEPT_LABELS, MOST_NAMED_LABELS = 200, 8, 10_000, 10
+MOST_BANDS, MOST_KEPT_LABELS, MOST_NAMED_LABELS = 8, 10_000, 10
 
 
 class Test(NamedTuple):
@@ -29,14 +28,13 @@ class Test(NamedTuple):
 
 
 class Watch(ABC):
-    """`independence` is the share of rows that count as draws: those of a group are nearly one."""
+    """The counts of the training rows in `before`, and of the new rows so far in `after`."""
 
-    before: np.ndarray
-    after: np.ndarray
-
-    def __init__(self, training: pd.Series, independence: float) -> None:
-        self.independence = independence
-        self.gaps, self.rows = np.array([training.isna().sum(), 0]), np.array([len(training), 0])
+    def __init__(self, training: Distribution) -> None:
+        self.training, self.independence = training, training.independence
+        self.gaps, self.rows = np.array([training.missing, 0]), np.array([training.rows, 0])
+        self.before = np.array(training.counts)
+        self.after = np.zeros_like(self.before)
 
     def add(self, column: pd.Series) -> None:
         self.gaps[1] += column.isna().sum()
@@ -79,37 +77,17 @@ class Watch(ABC):
 
 
 class OrderedWatch(Watch):
-    """A cell for each quantile of the training rows, and one for what lies between two."""
-
-    def __init__(
-        self, training: pd.Series, independence: float, type_: ColumnType, grows: bool
-    ) -> None:
-        super().__init__(training, independence)
-        self.type, self.grows = type_, grows
-        values = self._numbers(training.dropna())
-        distinct, counts = np.unique(values, return_counts=True)
-        # In a column that is mostly 0, all that can change is among its other values.
-        self.usual = distinct[counts > len(values) / 2]
-        parts = [one for one in (values, values[~np.isin(values, self.usual)]) if len(one)]
-        levels = np.linspace(0, 1, CUTS + 1)
-        self.cuts = np.unique([np.quantile(one, levels, method="nearest") for one in parts])
-        self.before = self._counts(training.dropna())
-        self.after = np.zeros_like(self.before)
-
-    def _numbers(self, values: pd.Series) -> np.ndarray:
-        if self.type == "date":
-            return np.asarray(values.to_numpy("datetime64[s]").astype(float))
-        return np.asarray(sizes_of(values, self.type).to_numpy(float))
-
-    def _cells(self, numbers: np.ndarray) -> np.ndarray:
-        return self.cuts.searchsorted(numbers, "left") + self.cuts.searchsorted(numbers, "right")
+    def __init__(self, training: Distribution, grows: bool) -> None:
+        super().__init__(training)
+        self.type, self.grows, self.cuts = training.type, grows, training.cuts
 
     def _counts(self, values: pd.Series) -> np.ndarray:
-        return np.bincount(self._cells(self._numbers(values)), minlength=2 * len(self.cuts) + 1)
+        return self.training.counts_of(self.training.numbers(values))
 
     def _value_tests(self) -> list[Test]:
         tests = [self._test(self.before, self.after, NOTABLE, "")]
-        for cell, usual in zip(self._cells(self.usual), self.usual, strict=True):
+        for usual in self.training.usual:
+            cell = self.training.cells_of(usual)
             before, after = (np.delete(one, cell) for one in (self.before, self.after))
             tests.append(
                 self._test(before, after, NOTABLE_AMONG_FEW, f"other than {self._said(usual)} ")
@@ -154,27 +132,15 @@ class OrderedWatch(Watch):
 
 
 class CategoryWatch(Watch):
-    """A cell for each label of the training rows, and a last one for all others."""
-
-    def __init__(
-        self, training: pd.Series, independence: float, is_boolean: bool, case: Case
-    ) -> None:
-        super().__init__(training, independence)
-        self.is_boolean, self.case = is_boolean, case
+    def __init__(self, training: Distribution) -> None:
+        super().__init__(training)
+        self.labels = training.labels
         self.new_labels: Counter[str] = Counter()
-        self.labels = {self._key(one): as_text(one) for one in training.value_counts().index}
-        self.cells = with_short_codes({key: cell for cell, key in enumerate(self.labels)})
-        self.before = self._counts(training.dropna())
-        self.after = np.zeros_like(self.before)
-
-    def _key(self, label: Any) -> str:
-        key = label_key(as_text(label), "merge" if self.is_boolean else self.case)
-        return TRUTH.get(key, key) if self.is_boolean else key
 
     def _counts(self, values: pd.Series) -> np.ndarray:
         counts = np.zeros(len(self.labels) + 1, int)
         for label, count in values.value_counts().items():
-            counts[cell := self.cells.get(self._key(label), -1)] += count
+            counts[cell := self.training.cell_of(label)] += count
             if cell < 0 and (label in self.new_labels or len(self.new_labels) < MOST_KEPT_LABELS):
                 self.new_labels[as_text(label)] += count
         return counts
@@ -183,7 +149,7 @@ class CategoryWatch(Watch):
         before, after = self.before * self.independence, self.after * self.independence
         shares = self.before / max(self.before.sum(), 1), self.after / max(self.after.sum(), 1)
         most = int(np.abs(shares[1] - shares[0]).argmax())
-        label = [*map(repr, self.labels.values()), "new categories"][most]
+        label = [*map(repr, self.labels), "new categories"][most]
         change = f"{label} went from {shares[0][most]:.0%} to {shares[1][most]:.0%} of the values"
         # A label is new about as often as one stood alone in training (Good and Turing). That
         # count varies up to twice as much as a plain one, and with groups a label stands in runs.
@@ -204,7 +170,7 @@ class CategoryWatch(Watch):
         ]
 
     def _bands(self) -> list[tuple[str, np.ndarray | slice]]:
-        first = list(self.labels.values())[:MOST_BANDS]
+        first = self.labels[:MOST_BANDS]
         return [
             *((label, slice(cell, cell + 1)) for cell, label in enumerate(first)),
             ("(others)", slice(len(first), -1)),
@@ -216,24 +182,8 @@ class CategoryWatch(Watch):
         return super().description() | new | {"new_category_rows": self.after[-1]}
 
 
-def watch_for(
-    training: pd.Series, type_: ColumnType, case: Case, groups: Any, grows: bool = False
-) -> Watch:
-    is_ordered = type_ in ("number", "date", *FREE_FORM)
-    worth = 1.0
-    if groups is not None:
-        traits = _traits(sizes_of(training, type_), is_ordered)
-        worth = independence(traits, pd.factorize(groups)[0])
-    if is_ordered:
-        return OrderedWatch(training, worth, type_, grows or type_ == "date")
-    return CategoryWatch(training, worth, type_ == "boolean", case)
-
-
-def _traits(column: pd.Series, is_ordered: bool) -> np.ndarray:
-    """The ways in which a group's rows may be alike."""
-    if is_ordered:
-        ranks = (column.rank(pct=True) - 0.5).fillna(0)
-        traits = [ranks, ranks.abs()]
-    else:
-        traits = [column == one for one in column.value_counts().index[:MOST_BANDS]]
-    return np.column_stack([*traits, column.isna()]).astype(float)
+def watch_for(training: Distribution, grows: bool = False) -> Watch:
+    """Start counting new rows. `grows` marks split.time, which is expected to rise."""
+    if training.is_ordered:
+        return OrderedWatch(training, grows or training.type == "date")
+    return CategoryWatch(training)

@@ -44,7 +44,7 @@ def test_a_molecule_is_learned_beside_other_columns_explained_and_watched(study,
     assert monitored(made, new.assign(smiles="C" * 9 + new.smiles.str[2:]))["drifted"] == ["smiles"]
     assert {"samples.png", "mistakes.png"} <= set(hashes(made.folder / "metrics/figures"))
     with pytest.raises(EtabliError, match=r"'smiles' \(molecule\)"):
-        export_onnx(model.stored, tmp_path / "model.onnx")
+        export_onnx(model, tmp_path / "model.onnx")
 
 
 def test_broken_ones_are_named_with_their_lines(study):

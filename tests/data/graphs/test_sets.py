@@ -74,7 +74,7 @@ def test_a_file_of_another_kind_is_named_and_skipped(tmp_path):
     folder = graph_folder(tmp_path / "shapes", SHAPES)
     (folder / "tree/readme.md").write_text("Trees.")
     table = read_set(folder, ReadOptions(), wants_number=False, is_labelled=True)
-    assert table.notes == ["Skipped 1 file of another kind: tree/readme.md."]
+    assert table.notes == ["Skipped 1 file of another kind: 'tree/readme.md'."]
     assert len(table.cells) == len(SHAPES)
 
 
@@ -82,7 +82,7 @@ def test_a_folder_is_learned_predicted_and_drawn(study, tmp_path):
     folder = graph_folder(tmp_path / "shapes", SHAPES)
     (folder / "tree/cut.graphml").write_text("<graphml>")
     made = study(folder, models=LINE).run().draw()
-    assert "Skipped tree/cut.graphml, which is no graph" in made.audit["notes"][0]
+    assert "Skipped 'tree/cut.graphml', which is no graph" in made.audit["notes"][0]
     assert made.best["test"]["accuracy"] == 1
     assert (made.folder / "metrics/figures/samples.png").exists()
     new, model = shapes(6, seed=1), etabli.load(made.folder)

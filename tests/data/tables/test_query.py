@@ -7,6 +7,7 @@ import pytest
 import etabli
 from etabli.core.errors import EtabliError
 from tests.shop import QUERY, shop
+from tests.support import customers
 
 CUSTOMERS, ORDERS = shop(200)
 FILES = {"customers.csv": CUSTOMERS, "orders.csv": ORDERS}
@@ -162,3 +163,15 @@ def test_new_keys_may_have_lost_their_zeros_and_a_new_file_may_be_empty(queried,
     assert len(study.predict({"customers": CUSTOMERS, "orders": ORDERS})) == 200
     with pytest.raises(EtabliError, match="would replace the input"):
         study.predict(tmp_path, tmp_path / "customers.csv")
+
+
+def test_a_join_on_labels_that_the_model_did_not_keep_matches_other_spellings(study, tmp_path):
+    regions = pd.DataFrame({"name": ["north", "south"], "tax": [1, 9]})
+    sql = "SELECT c.age, c.churn, r.tax FROM people c LEFT JOIN regions r ON c.region = r.name"
+    files = {"people.csv": customers(), "regions.csv": regions}
+    made = study(files, "churn", "logistic_regression", [f"data.query={sql}"]).run()
+    assert "north" not in (made.folder / "models/selection.json").read_text()
+    new, predict = customers(9, 1), etabli.Study(made.folder).predict
+    untidy = new.assign(region=new.region.str.upper() + " ")
+    tidy = predict({"people": new, "regions": regions})
+    assert predict({"people": untidy, "regions": regions}).equals(tidy)

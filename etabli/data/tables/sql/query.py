@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from etabli.core.errors import EtabliError, NoRowsError, choices, counted, listing, located
 from etabli.data.schema import Schema, find_column
 from etabli.data.tables.columns.conversion import Converter
+from etabli.data.tables.columns.labels import label_key, respell, usual_spellings
 from etabli.data.tables.columns.writing import as_written
 from etabli.data.tables.description import describe
 from etabli.data.tables.later_files import conform, read_like
@@ -23,6 +24,7 @@ from etabli.data.tables.sql.joins import join_notes
 from etabli.data.tables.sql.refusals import refuse_misspelt_labels, refuse_unrepeatable
 from etabli.data.tables.sql.session import Node, names_in, nodes_in, parsed, session
 from etabli.data.tables.sql.values import LARGEST_EXACT, for_sql, remember
+from etabli.data.unused_values import without_unused_values
 from etabli.settings.sections import ColumnType, Data, ReadOptions, Split
 
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst", ".zip", ".tar")
@@ -193,7 +195,40 @@ def query_again(
             if rows.empty:
                 notes.append(f"{path.name} has no rows.")
         frames[name] = _with_gaps(rows, schema)
+    _spell_alike(query, frames)
     return _result(query, frames, notes)
+
+
+def _spell_alike(query: Query, frames: dict[str, pd.DataFrame]) -> None:
+    """Give one spelling to labels that the model did not keep, so that joins still match."""
+    columns = [
+        (t, n, one) for t, schema in query.tables.items() for n, one in schema.columns.items()
+    ]
+    places = [(table, name) for table, name, column in columns if column.has_other_labels]
+    if not places:
+        return
+    case = query.tables[places[0][0]].case
+    usual = usual_spellings(pd.concat(frames[table][name] for table, name in places), case)
+    usual |= {label_key(label, case): label for *_, column in columns for label in column.labels}
+    for table, name in places:
+        frames[table][name] = respell(frames[table][name], usual, case)[0]
+
+
+def sealed_query(result: Schema, needed: Collection[str], public: Collection[str] | None) -> Query:
+    """Return the query, with only the labels of columns that it computes a needed column from."""
+    query = Query.model_validate(result.details)
+    with session() as database:
+        items = parsed(database, query.sql).get("select_list", [])
+    computed = [
+        item
+        for item in items
+        if item["class"] != "COLUMN_REF" and find_column(item["alias"], needed)
+    ]
+    read = {name.lower() for name in names_in(computed)}
+    for name, schema in query.tables.items():
+        sources = [column for column in schema.columns if column.lower() in read]
+        query.tables[name] = without_unused_values(schema, [], sources, public, query.sql)
+    return query
 
 
 def _used_names(tree: Node, result: Schema, needed: Collection[str]) -> set[str]:

@@ -1,0 +1,41 @@
+"""The small file that says that a study has promoted a model, and to which store.
+
+Without it, no command asks the registry or imports MLflow to predict.
+"""
+
+from pathlib import Path
+
+from etabli.core import layout
+from etabli.core.files import read_json, write_json, write_text
+from etabli.core.tracking_uri import SQLITE, database_file, is_inside_study
+from etabli.core.urls import without_secrets
+
+# A store in the study is in no clone of it, so git ignores its marker and keeps a shared store's.
+LOCAL, SHARED = layout.STATE / "champion.json", layout.STATE / "shared-champion.json"
+TO_LOOK_FOR = layout.STATE / "look-for-champion"  # left by an upgrade, until the store is next open
+
+
+def marked_store(study: Path) -> str | None:
+    """Return the store that the study promoted to, or None if it never promoted."""
+    file = next((study / name for name in (LOCAL, SHARED) if (study / name).is_file()), None)
+    return str(read_json(file)["store"]) if file else None
+
+
+def mark_champion(uri: str) -> None:
+    """Record that the study in the working folder has a champion in this store."""
+    store = without_secrets(uri)
+    if (database := database_file(uri)) and is_inside_study(uri, Path()):
+        store = SQLITE + database.relative_to(Path.cwd()).as_posix()  # the study may be moved
+    _ignore_state()
+    write_json(LOCAL, {"store": store})
+    if not database:
+        write_json(SHARED, {"store": store})
+
+
+def look_for_champion_later() -> None:
+    _ignore_state()
+    write_text(TO_LOOK_FOR, "")
+
+
+def _ignore_state() -> None:
+    write_text(layout.STATE / ".gitignore", f"*\n!{SHARED.name}\n")

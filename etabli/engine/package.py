@@ -1,0 +1,98 @@
+"""A trained model as one sealed package: its folder under models/trained/.
+
+The folder has the fitted encoder and estimator, package.json, and a copy of custom/ if the model
+may call it. Whatever uses a model reads these, and never today's settings or code.
+"""
+
+import re
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel
+
+from etabli.core import layout
+from etabli.core.files import read_json, write_json
+from etabli.core.sealed_code import code_digest, copy_code
+from etabli.core.versions import installed_versions
+from etabli.data.plan import Plan
+from etabli.models import spread
+from etabli.models.held_rows import data_travels_with_models, may_hold_rows
+from etabli.models.libraries import may_use_custom, parts_of, to_predict_with
+from etabli.models.storage import SPREAD
+from etabli.settings.sections import Settings
+
+PACKAGE = "package.json"
+FITTED_FILE = re.compile(r"model(-\d+)?\.(pkl|safetensors|json)|spread\.pkl|attachment-\w+")
+
+
+class Package(BaseModel):
+    """The content of package.json. A field that is not listed here never leaves the study."""
+
+    format: int = layout.FORMAT
+    name: str
+    kind: str
+    plan: Plan  # the schema of the columns that it reads
+    requirements: dict[str, str]  # the version of each library that it predicts with
+    code: str | None = None  # the digest of its copy of custom/
+    rows: int = 0  # how many rows of the data it may hold
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / PACKAGE, self.model_dump())
+
+    @classmethod
+    def load(cls, folder: Path) -> Self | None:
+        """Return None for a model of format 1 or 2, which has no package.json."""
+        file = folder / PACKAGE
+        return cls.model_validate(read_json(file)) if file.is_file() else None
+
+
+def fitted_files(folder: Path) -> list[Path]:
+    """List the files that hold the fitted model, without its predictions and its record."""
+    return sorted(file for file in folder.glob("*") if FITTED_FILE.fullmatch(file.name))
+
+
+def write_package(
+    name: str,
+    settings: Settings,
+    plan: Plan,
+    record: dict[str, Any],
+    rows: int,
+    root: Path = Path(),
+) -> None:
+    """Complete the folder of a model that has just learned from so many rows."""
+    folder, parts = root / layout.TRAINED / name, parts_of([name], settings)
+    embedder = settings.preprocess.text or ""
+    libraries = [*to_predict_with(parts, Path()), *libraries_of_files(folder, plan)]
+    libraries += ["torch", "transformers"] if embedder else []
+    libraries += ["regex"] if settings.preprocess.steps else []
+    if fitted_files(folder) and (may_use_custom(parts) or embedder.startswith(f"{layout.CUSTOM}/")):
+        copy_code(Path(), folder)
+    holds_rows = data_travels_with_models(plan) or may_hold_rows(part.kind for part in parts)
+    Package(
+        name=name,
+        kind=record["kind"],
+        plan=plan_of_model(plan, record),
+        requirements=installed_versions(sorted(set(libraries))),
+        code=code_digest(folder),
+        rows=rows if holds_rows else 0,
+    ).save(folder)
+
+
+def libraries_of_files(folder: Path, plan: Plan) -> list[str]:
+    """List the libraries that a model's files and its kind of data call for."""
+    libraries = list(plan.modality.libraries)
+    libraries += ["regex"] if "text" in plan.feature_types.values() else []
+    libraries += ["safetensors"] if any(folder.glob("*.safetensors")) else []
+    return libraries + ([spread.LIBRARY] if (folder / SPREAD).exists() else [])
+
+
+def plan_of_model(plan: Plan, record: dict[str, Any]) -> Plan:
+    """Return the plan with all this model's inputs as features, and no value that it doesn't use.
+
+    A private model keeps the ranges and the categories that the user stated, and none of the rows'.
+    """
+    plan = plan.with_features(record.get("inputs") or [])
+    if not record.get("privacy"):
+        return plan.sealed()
+    public = [label for labels in record["categories"].values() for label in labels]
+    return plan.sealed(public).model_copy(update={"ranges": record["ranges"]})

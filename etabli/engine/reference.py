@@ -1,0 +1,127 @@
+"""What stands in for the training rows when a model is explained, monitored or compared.
+
+It travels with the model, so it holds no row: only a synthetic background, the distribution of
+each column that is used, and hashes.
+"""
+
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+
+from etabli.core import layout
+from etabli.core.files import keep_from_git, read_json, write_json
+from etabli.core.fingerprints import digest
+from etabli.data.learned_rows import LearnedRows
+from etabli.data.plan import Plan
+from etabli.data.rows import groups_in
+from etabli.data.synthetic_rows import synthetic_rows
+from etabli.data.unused_values import MOST_SOURCE_LABELS
+from etabli.engine.distributions import CUTS, Distribution
+from etabli.engine.selection import Selection
+from etabli.settings.scopes import SUPERVISED
+
+SUMMARY = layout.REFERENCE / "reference.json"
+LEARNED = layout.REFERENCE / "learned_rows.npz"
+FILES = (SUMMARY, LEARNED, layout.REFERENCE / ".gitignore")
+MOST_CUTS, FEWEST_CUTS = 200_000, 20  # of all columns together, and of one
+DTYPES: dict[str, Any] = {"number": float, "date": "datetime64[us]"}
+
+
+class OnTest(BaseModel):
+    """How one model did on the test rows."""
+
+    headline: list[str] = []
+    importance: dict[str, float | None] = {}  # by feature, from the largest down
+    scores: dict[str, float | None] = {}
+    predictions: dict[str, Distribution] = {}  # by output
+
+
+class Reference(BaseModel):
+    of: str = ""  # a digest of the selection that it belongs to
+    rows: int
+    background: dict[str, list[Any]] = {}
+    columns: dict[str, Distribution] = {}
+    test: OnTest | None = None  # only once it has left: the study's models/ knows no test label
+
+    @classmethod
+    def of_rows(cls, rows: pd.DataFrame, plan: Plan) -> Self:
+        found = cls(rows=len(rows))
+        if is_monitored(plan):
+            found.columns = _distributions(rows, plan)
+        if is_monitored(plan) and plan.task in SUPERVISED:
+            for name, column in synthetic_rows(rows, plan.feature_types).items():
+                values = column.astype("str") if column.dtype.kind == "M" else column
+                found.background[str(name)] = (
+                    values.astype(object).where(column.notna(), None).tolist()
+                )
+        return found
+
+    def background_rows(self, plan: Plan) -> pd.DataFrame:
+        return pd.DataFrame(
+            {
+                name: pd.Series(self.background[name], dtype=DTYPES.get(type_, "str"))
+                for name, type_ in plan.feature_types.items()
+            }
+        )
+
+    def of_model(self, plan: Plan, test: OnTest) -> Self:
+        """Return the part that is about one model's own columns, with its results on the test."""
+        used = set(plan.table.with_sources(plan.features))
+        background = {name: values for name, values in self.background.items() if name in used}
+        columns = {name: counted for name, counted in self.columns.items() if name in used}
+        return self.model_copy(update={"background": background, "columns": columns, "test": test})
+
+    def save(self, root: Path) -> None:
+        """Write it beside the selection that is already under `root`."""
+        sealed = self.model_copy(update={"of": digest([root / layout.SELECTION])})
+        write_json(root / SUMMARY, sealed.model_dump(), indent=None)
+
+    @classmethod
+    def load(cls, root: Path) -> Self | None:
+        """Return None if there is none, or if it belongs to another run than the selection."""
+        if not (root / SUMMARY).is_file():
+            return None
+        found = cls.model_validate(read_json(root / SUMMARY))
+        return found if found.of == digest([root / layout.SELECTION]) else None
+
+
+def is_monitored(plan: Plan) -> bool:
+    """Tell whether its models predict for the rows of a table."""
+    modality = plan.modality
+    return modality.has_columns and not modality.has_history and plan.task != "generation"
+
+
+def _distributions(rows: pd.DataFrame, plan: Plan) -> dict[str, Distribution]:
+    schema, found = plan.table, {}
+    names = [name for name in schema.with_sources(plan.features) if name != plan.id]
+    groups = groups_in(rows, schema, plan.group) if plan.group else None
+    cuts = int(np.clip(MOST_CUTS // len(names), FEWEST_CUTS, CUTS))
+    for name in names:
+        counted = Distribution.of(
+            rows[name], schema.columns[name].held_as, schema.case, groups, cuts
+        )
+        if name in plan.features or len(counted.labels) <= MOST_SOURCE_LABELS:
+            found[name] = counted
+    return found
+
+
+def hashes_of(rows: pd.DataFrame, plan: Plan, is_refit: bool, study: Path = Path()) -> LearnedRows:
+    files = [layout.TRAIN, *([layout.TEST_FEATURES] if is_refit else [])]
+    return LearnedRows.of(rows, plan, digest(study / file for file in files))
+
+
+def write_reference(selection: Selection, rows: pd.DataFrame, root: Path = Path()) -> None:
+    """Write what the selection's models need of the `rows` that they learned from."""
+    for file in FILES:
+        (root / file).unlink(missing_ok=True)
+    keep_from_git(root / layout.REFERENCE)
+    choices, plan = selection.models.values(), selection.plan
+    if all(choice.privacy for choice in choices):
+        return
+    if plan.task in SUPERVISED:
+        hashes_of(rows, plan, bool(selection.refit)).save(root / LEARNED)
+    plan = plan.with_features(name for choice in choices for name in choice.inputs or [])
+    Reference.of_rows(rows, plan).save(root)

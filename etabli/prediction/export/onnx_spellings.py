@@ -1,0 +1,74 @@
+"""Regular expressions for all the spellings that Python reads as one label.
+
+ONNX can't tidy text, but it can match it. These mirror `tidy` and `label_key`, in RE2's syntax.
+"""
+
+import re
+import unicodedata
+from collections import defaultdict
+from functools import cache
+
+from etabli.data.tables.columns.labels import TYPOGRAPHY
+from etabli.data.tables.readers.table import FULL_WIDTH
+
+INVISIBLE = r"[\x{0}\x{1a}\x{200b}\x{feff}]*"
+BLANK = r"[\t-\r\x{1c}-\x{1f}\x{85}\p{Z}\x{0}\x{1a}\x{200b}\x{feff}]"
+NUMBER = re.compile(r"(-?[0-9]+)(?:\.([0-9]+))?")
+FOLDED = {"ss": "ß", "i̇": "İ", "ff": "ﬀ", "fi": "ﬁ", "fl": "ﬂ"}  # one letter in the place of two
+PIECE = re.compile("|".join([*FOLDED, "."]), re.DOTALL)
+
+
+def code_pattern(code: str) -> str:
+    """Match a missing-value code such as NA, in any letter case and with blanks around it."""
+    return f"{BLANK}*{_spelt(code, False, False)}{BLANK}*"
+
+
+def label_pattern(key: str, ignores_case: bool) -> str:
+    """Match every text whose `label_key` is this key."""
+    forms = [_spelt(key, ignores_case, True), *_decimal_forms(key)]
+    # One final dot is dropped, so a key that ends in a dot was written with two.
+    dot = f"(?:{BLANK}*{_spelt('.', False, True)})" + ("" if key[1:].endswith(".") else "?")
+    return f"{BLANK}*(?:{'|'.join(forms)}){dot}{BLANK}*"
+
+
+def example_of(key: str) -> str:
+    """Return a text whose `label_key` is this key."""
+    return f"{key}." if key[1:].endswith(".") else key
+
+
+def _decimal_forms(key: str) -> list[str]:
+    """List how else a number may be written: 1 as 1.0, and 1.5 as 1,5 or 1.5000."""
+    if not (number := NUMBER.fullmatch(key)):
+        return []
+    start, fraction = f"{_spelt(number[1], False, True)}[.,]", number[2]
+    if not fraction:
+        return [start + "(?:0{1,2}|0{4,})"]
+    short = [start + fraction] if len(fraction) <= 2 else []
+    padded = [f"{start}{fraction}0{{{max(4 - len(fraction), 0)},}}"]
+    return short + ([] if fraction.endswith("0") else padded)
+
+
+def _spelt(text: str, ignores_case: bool, is_label: bool) -> str:
+    def either(piece: str) -> str:
+        if piece == " ":
+            return f"{BLANK}+"
+        if len(piece) > 1:
+            apart = INVISIBLE.join(map(either, piece))
+            return f"(?:{apart}|{_escaped(FOLDED[piece])})" if ignores_case else apart
+        forms = {piece, unicodedata.normalize("NFD", piece), *_look_alikes(is_label)[piece]}
+        return "(?:" + "|".join(map(_escaped, sorted(forms))) + ")"
+
+    return INVISIBLE.join(map(either, PIECE.findall(text)))
+
+
+@cache
+def _look_alikes(is_label: bool) -> dict[str, list[str]]:
+    """For each character, the others that are read as it."""
+    found = defaultdict(list)
+    for code, plain in (FULL_WIDTH | (TYPOGRAPHY if is_label else {})).items():
+        found[chr(plain)].append(chr(code))
+    return found
+
+
+def _escaped(text: str) -> str:
+    return "".join(c if c.isascii() and c.isalnum() else f"\\x{{{ord(c):x}}}" for c in text)

@@ -1,0 +1,1 @@
+"""Promises that hold across features."""
