@@ -1,5 +1,6 @@
 """Models under a constraint, beside the plain ones: `fairness` or `privacy`."""
 
+import json
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,6 +12,14 @@ from benchmarks.tables import public
 
 GAP = "equalized_odds_gap"
 ADULT = "--data=train.csv", "--test=test.csv", "--target=income"
+ADULT_BOUNDS = {
+    "age": [16, 90],
+    "fnlwgt": [0, 1_500_000],
+    "education_num": [1, 16],
+    "capital_gain": [0, 100_000],
+    "capital_loss": [0, 5_000],
+    "hours_per_week": [0, 100],
+}
 COMPAS = "--target=two_year_recid", "--set=data.ignore=[is_recid, decile_score, score_text]"
 
 
@@ -44,7 +53,13 @@ def fairness(scratch: Path) -> None:
 
 def privacy(scratch: Path) -> None:
     kinds = ("logistic_regression", "mlp")
-    private = tuple(f"models.private_{k}={{kind: {k}, privacy: {{epsilon: 1}}}}" for k in kinds)
+    # The categories are those of the census' codebook, all of which the training file has.
+    features = adult("data").iloc[:, :-1].select_dtypes(exclude="number")
+    codebook = {
+        name: sorted({*cells.dropna().str.strip()} - {"?"}) for name, cells in features.items()
+    }
+    stated = json.dumps({"epsilon": 1, "bounds": ADULT_BOUNDS, "categories": codebook})
+    private = tuple(f"models.private_{k}={{kind: {k}, privacy: {stated}}}" for k in kinds)
     plain = f"--models={','.join(kinds)}"
     for name, one in models_of(scratch / "adult", *ADULT, plain, settings=private).items():
         scores = one["validation"]["roc_auc"], one["test"]["roc_auc"], one["test"]["accuracy"]

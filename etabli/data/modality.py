@@ -17,6 +17,7 @@ from etabli.data.unused_values import without_unused_values
 from etabli.settings.sections import ColumnType, Data, Preprocess, ReadOptions, Split
 
 if TYPE_CHECKING:
+    from etabli.data.audit.findings import Finding
     from etabli.data.dataset import Dataset
     from etabli.data.plan import Plan
     from etabli.data.tables.readers.table import Table
@@ -109,6 +110,16 @@ class Modality(ABC):
     @property
     def bookkeeping(self) -> list[str]:
         """Columns of its own that are never features, such as each file's name."""
+        return []
+
+    @property
+    def left_out(self) -> list[Finding]:
+        """The columns that it found useless while it read, and that can no longer be features."""
+        return []
+
+    @property
+    def id_columns(self) -> list[str]:
+        """The features that name an entity, such as a series. No summary lists their values."""
         return []
 
     def shown_columns(self, features: list[str]) -> list[str]:

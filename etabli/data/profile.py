@@ -24,6 +24,7 @@ OTHERS, NO_TAG = "(others)", "(none)"
 
 def profile(training: Rows, plan: Plan, seed: int) -> dict[str, Any] | None:
     features = plan.features if plan.modality.has_columns else []
+    features = [name for name in features if name not in plan.modality.id_columns]
     targets = plan.table.targets[:MOST_TARGETS]
     if not (names := [*targets, *features[:MOST_COLUMNS]]):
         return None

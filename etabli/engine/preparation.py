@@ -196,6 +196,8 @@ def prepare_table(
         check_weights(dataset, weight, train, test, validation)
 
     findings, identifier_notes = useless_columns(rows.iloc[train], types, stated, labels, indices)
+    kept = types.keys() - {finding.column for finding in findings}
+    findings += [finding for finding in modality_of(schema).left_out if finding.column in kept]
     types = _without(types, findings)
     findings += _compare_sides(rows.iloc[train], rows.iloc[test], types, dataset)
     if modality_of(schema).has_columns:

@@ -21,9 +21,14 @@ def mend_lock(models: Collection[str], has_refit: bool = False) -> None:
         say(f"{layout.LOCK} is damaged, and is now {aside}. DVC's cache restores what it can.")
         return
     present = {*(f"train@{name}" for name in models), *(["refit@refit"] if has_refit else [])}
-    if removed := {name for name in stages if name.startswith(("train@", "refit@"))} - present:
+    forget_stages({name for name in stages if name.startswith(("train@", "refit@"))} - present)
+
+
+def forget_stages(names: Collection[str]) -> None:
+    """Remove these entries, so that DVC no longer takes their outputs for up to date."""
+    if names:
         file = YamlFile(layout.LOCK)
-        for name in removed:
+        for name in names:
             del file.content["stages"][name]
         file.save()
 

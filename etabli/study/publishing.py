@@ -18,7 +18,7 @@ from etabli.study.subprocesses import DVC, quietly
 
 def require_up_to_date(stage: str) -> None:
     """Refuse to act on results that the settings, the data or the code have left behind."""
-    is_false = falsely_up_to_date().keys() - {"plot"}
+    is_false = falsely_up_to_date() - {"plot"}
     if is_false or json.loads(quietly([*DVC, "status", "--json", "--with-deps", stage], Path())):
         raise EtabliError("the results are out of date. Run `etabli run` first.")
 

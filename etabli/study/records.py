@@ -30,15 +30,15 @@ def _stages_that_may_run() -> dict[str, dvc_lock.Stage]:
     }
 
 
-def falsely_up_to_date() -> dict[str, Path]:
-    """Find the stages whose inputs changed in a way that DVC doesn't see, with their records."""
-    params, found = read_leniently(Path()), {}
+def falsely_up_to_date() -> set[str]:
+    """Find the stages whose inputs changed in a way that DVC doesn't see."""
+    params, found = read_leniently(Path()), set()
     for name, stage in _stages_that_may_run().items():
         drawn = record_of(stage, Path()).get("drawing")
         is_redrawn = drawn and drawn != drawing_digest()
         is_changed = changed_settings(stage, params, Path()) or has_other_code(stage, Path())
         if (is_changed or is_redrawn) and not _dvc_sees_a_change(stage, params):
-            found[name] = Path(str(record_file(stage)))
+            found.add(name)
     return found
 
 

@@ -19,7 +19,7 @@ from etabli.settings.stages import find_stage
 from etabli.study.child_process import owns_process
 from etabli.study.display import fitted_to_the_terminal
 from etabli.study.dvc_runner import reproduce
-from etabli.study.lock_file import mend_lock
+from etabli.study.lock_file import forget_stages, mend_lock
 from etabli.study.pins import update_pins
 from etabli.study.publishing import follow_checkout
 from etabli.study.records import falsely_up_to_date, refuse_foreign_files
@@ -81,8 +81,7 @@ def _remove_refit() -> None:
 def _forget_false_results() -> bool:
     """Make DVC rerun the stages that it wrongly takes for up to date. Tell if there are any."""
     stages = falsely_up_to_date()
-    for record in stages.values():
-        record.unlink()
+    forget_stages(stages)
     return bool(stages)
 
 

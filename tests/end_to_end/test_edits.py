@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-import etabli
 from tests.support import cli, command, customers, set_params, stages_run
 
 pytestmark = pytest.mark.slow
@@ -99,13 +98,14 @@ def test_settings_edited_just_after_a_stage_of_plain_dvc_are_noticed(folder):
 
 
 def test_a_file_of_the_users_among_the_results_is_never_deleted(folder):
+    before = (folder / "params.yaml").read_bytes()
     set_params(folder, "models.gone.kind=naive_bayes")
     cli("run", cwd=folder)
     mine = [folder / name for name in ("metrics/figures/mine.png", "models/trained/old/model.pkl")]
     for file in mine:
         file.parent.mkdir(exist_ok=True)
         file.write_text("mine")
-    etabli.Study(folder).set({"models.gone": None})
+    (folder / "params.yaml").write_bytes(before)
     assert "did not write metrics/figures/mine.png" in cli("run", cwd=folder, status=1)
     mine[0].rename(folder / "mine.png")
     cli("run", cwd=folder)

@@ -99,10 +99,17 @@ JOIN = "data.query=SELECT p.*, w.floor, w.head FROM people p LEFT JOIN wards w U
 DERIVED = "data.derive={domain: \"split_part(email, '@', 2) || region\"}"
 FAIR = "models.fair={kind: logistic_regression, fairness: {group: region}}"
 GROUPED = [IGNORED, "split.group=code", "evaluate.groups=[plan]", "data.types.code=category"]
+GENERATED = ["data.id=code", "data.ignore=[email, ward, account, clinic]"]  # it draws constants too
 LINEAR, TREES = "logistic_regression", "decision_tree,gradient_boosting,ensemble"
 # The data, the target, the task, the kinds and the settings.
 FAMILIES = {
-    "classification": (people, "churn", None, f"{LINEAR},knn,svm,{TREES}", [*USUAL, FAIR]),
+    "classification": (
+        lambda _: people(500),
+        "churn",
+        None,
+        f"{LINEAR},knn,svm,{TREES}",
+        [*USUAL, FAIR],
+    ),
     "groups": (people, "churn", None, LINEAR, GROUPED),
     "rare class": (people, "plan", None, LINEAR, USUAL),
     "regression": (people, "income", None, "linear_regression,mlp", USUAL),
@@ -112,7 +119,7 @@ FAMILIES = {
     "clustering": (people, None, "clustering", "kmeans,kmedoids", USUAL),
     "anomaly": (people, None, "anomaly", "isolation_forest,lof", USUAL),
     "reduction": (people, None, "reduction", "pca", USUAL),
-    "generation": (people, None, "generation", "identity,gan", USUAL),
+    "generation": (people, None, "generation", "identity,gan", GENERATED),
     "rules": (baskets, None, "rules", "association_rules", []),
     "forecasting": (
         sales,
@@ -124,7 +131,7 @@ FAMILIES = {
     "images": (pictures, None, None, f"{LINEAR},knn", []),
     "graphs": (graphs, None, None, LINEAR, []),
     "molecules": (lambda _: with_unused(alcohols(60)), "amount", None, "linear_regression", USUAL),
-    "network": (network, "side", None, LINEAR, ["data.id=name", IGNORED]),
+    "network": (network, "side", None, LINEAR, ["data.id=name", "data.ignore=[ward, account]"]),
 }
 MADE_OF_ROWS = {"knn", "svm", "kmedoids", "lof", "identity"}
 ALL_MADE_OF_ROWS = {"forecasting", "graphs", "molecules", "network"}
@@ -169,7 +176,7 @@ def test_no_planted_value_leaves_the_study(tmp_path, family):
     made = Study(tmp_path / "study", data, target, kinds, settings, task=task, edges=edges)
     made.run().draw().run(track)
     study = etabli.Study(made.folder)
-    if make is people and task != "generation":
+    if family == "classification" or (make is people and task != "generation"):
         with in_this_process():
             study.monitor(people(300))
     assert found_in(NOWHERE, made.folder / "data/interim")

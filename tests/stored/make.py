@@ -5,10 +5,12 @@ COMMAND is another installation's `etabli`, such as a release's.
 """
 
 import json
+import os
 import shutil
 import sqlite3
 import sys
 import tarfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -80,7 +82,8 @@ def main(title, program=BIN / "etabli"):
     names = sorted(RECIPES.keys() - stored_already())
     HOME.mkdir()
     try:
-        (format_,) = {make(name, RECIPES[name], program) for name in names}
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            (format_,) = set(pool.map(lambda name: make(name, RECIPES[name], program), names))
         target = Path(__file__).with_name(f"format-{format_}-{title}.tar.xz")
         if target.exists():
             raise SystemExit(f"{target.name} exists, and later versions must open it as it is.")

@@ -15,7 +15,7 @@ from etabli.tracking.promotions import HISTORY
 from tests.end_to_end.test_guide import AUTHOR
 from tests.support import Study, cli, command, customers, free_port, mlflow_runs, set_params, visits
 
-KINDS = "logistic_regression", "naive_bayes", "decision_tree"
+KINDS = "logistic_regression", "knn", "decision_tree"
 NEW = customers(150, 1)
 
 
@@ -48,23 +48,23 @@ def test_every_use_follows_promote_and_rollback(folder, tmp_path, capsys):
     study = etabli.Study(folder)
     with pytest.raises(EtabliError, match="there is no champion yet"):
         etabli.load(folder, "champion")
-    promoted(folder, "naive_bayes", "decision_tree")
+    promoted(folder, "knn", "decision_tree")
     assert etabli.load(folder).name == "decision_tree"
     rolled_back(folder)
     assert "Withdrew version 2 (decision_tree)" in capsys.readouterr().err
-    expected = {name: study.predict(NEW, model=name) for name in ("naive_bayes", KINDS[0])}
-    explained = study.explain(NEW[:2], model="naive_bayes")
+    expected = {name: study.predict(NEW, model=name) for name in ("knn", KINDS[0])}
+    explained = study.explain(NEW[:2], model="knn")
     assert study.predict(NEW, model="best").equals(expected[KINDS[0]])
-    watched = study.monitor(NEW, model="naive_bayes")
+    watched = study.monitor(NEW, model="knn")
 
     for gone in ("models", "data", "metrics"):  # the champion needs nothing of the study's
         shutil.rmtree(folder / gone)
-    assert study.predict(NEW).equals(expected["naive_bayes"])
-    assert "Using the champion, version 1 of test (naive_bayes)" in capsys.readouterr().err
-    assert study.predict(NEW, model="champion").equals(expected["naive_bayes"])
+    assert study.predict(NEW).equals(expected["knn"])
+    assert "Using the champion, version 1 of test (knn)" in capsys.readouterr().err
+    assert study.predict(NEW, model="champion").equals(expected["knn"])
     assert study.explain(NEW[:2]).equals(explained)
     assert study.monitor(NEW) == watched and watched["test_scores"] and watched["predictions"]
-    assert etabli.load(study.export(tmp_path / "exported") / "study").name == "naive_bayes"
+    assert etabli.load(study.export(tmp_path / "exported") / "study").name == "knn"
 
 
 def test_rollback_walks_back_through_every_promotion(folder):
@@ -89,8 +89,9 @@ def test_a_worse_model_is_promoted_only_by_force(folder):
 
 
 def test_a_registry_that_cannot_be_reached_is_never_passed_over(folder, tmp_path):
-    promoted(folder, "naive_bayes")
-    assert etabli.load(moved := folder.rename(tmp_path / "moved")).name == "naive_bayes"
+    promoted(folder, "knn")
+    moved = folder.rename(tmp_path / "moved")
+    assert etabli.load(moved).name == "knn"
     (moved / "mlflow.db").unlink()
     for setting in ("seed=0", f"tracking.uri=http://127.0.0.1:{free_port()}"):
         set_params(moved, setting)
@@ -107,8 +108,8 @@ def test_loading_imports_no_mlflow_and_leaves_the_environment_alone(folder):
         "assert 'mlflow' not in sys.modules and before == dict(os.environ)"
     )
     assert KINDS[0] in command(sys.executable, "-c", script, cwd=folder)
-    promoted(folder, "naive_bayes")
-    assert command(sys.executable, "-c", script, cwd=folder).endswith("naive_bayes\n")
+    promoted(folder, "knn")
+    assert command(sys.executable, "-c", script, cwd=folder).endswith("knn\n")
 
 
 def test_rows_of_a_learned_group_are_left_out_of_a_comparison(study):

@@ -4,7 +4,7 @@ import ast
 import hashlib
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,8 @@ import pandas as pd
 
 from etabli.core.errors import EtabliError, counted, located
 from etabli.core.fingerprints import digest
+from etabli.data.audit.findings import Finding
+from etabli.data.audit.useless_columns import useless_columns
 from etabli.data.dataset import Dataset
 from etabli.data.graphs.graph import Graph
 from etabli.data.graphs.plain_graphs import spring_drawing
@@ -78,6 +80,8 @@ class NetworkModality(TableModality):
         unused += [group] if group and schema.columns[group].type not in STRUCTURES else []
         features = [n for n in schema.columns if not find_column(n, unused)]
         features = [n for n in features if not schema.columns[n].is_index]
+        left_out = _useless(dataset, features, data)
+        features = [name for name in features if name not in {one.column for one in left_out}]
         has_features = any(rows[name].nunique(dropna=False) > 1 for name in features)
         nodes = rows[schema.with_sources(features)].set_axis(ids.rename(None))
         coordinates = np.zeros((len(ids), 0), "f") if has_features else spectral_coordinates(edges)
@@ -87,12 +91,17 @@ class NetworkModality(TableModality):
         schema.columns[linking] = Column(type="node", sources={"id": id_})
         schema.modality, schema.network = "network", {"digest": stored.digest}
         schema.network |= {"nodes": len(ids), "edges": edges.nnz // 2}
+        schema.network["left_out"] = list(map(asdict, left_out))
         dataset.rows, dataset.attachments = rows.assign(**{linking: stored.cells()}), [stored]
         source.sha256 = hashlib.sha256((source.sha256 + digest([file])).encode()).hexdigest()
         source.notes += [f"{file.name}: {note}" for note in notes + more]
         if lone := int((stored.network.degrees == 0).sum()):
             source.notes.append(f"No edge leads to {counted(lone, 'node')}.")
         return keep_chosen(dataset, data)
+
+    @property
+    def left_out(self) -> list[Finding]:
+        return [Finding(**finding) for finding in self.schema.network.get("left_out", [])]
 
     def read_new(self, rows: NewRows, plan: Plan, options: ReadOptions) -> Iterable[Table]:
         """In one piece, since new nodes may be each other's neighbours."""
@@ -172,6 +181,18 @@ class NetworkModality(TableModality):
 
     def check_generation(self) -> None:
         raise EtabliError("task: a network can't be generated. Remove data.edges.")
+
+
+def _useless(dataset: Dataset, features: list[str], data: Data) -> list[Finding]:
+    """Find the constants and identifiers now, since every model keeps the nodes' other columns."""
+    columns = dataset.schema.columns
+    types: dict[str, ColumnType] = {name: columns[name].held_as for name in features}
+    stated = {name for name in features if find_column(name, data.types)}
+    # The edges are a feature too, so an identifier is never all that there is to learn from.
+    edges = unique_names([*columns, NEIGHBOURS])[-1]
+    rows = dataset.rows.assign(**{edges: ""})
+    findings, _ = useless_columns(rows, types | {edges: "node"}, stated, [], set())
+    return [finding for finding in findings if finding.column != edges]
 
 
 def _ids(column: pd.Series) -> pd.Index:

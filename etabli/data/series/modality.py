@@ -90,6 +90,10 @@ class SeriesModality(Modality):
         schema.details["series"]["read"] = read.model_dump()
         return schema
 
+    @property
+    def id_columns(self) -> list[str]:
+        return self.series.keys
+
     def files_read(self, path: Path) -> list[Path]:
         return self._table.files_read(path)
 
