@@ -10,7 +10,6 @@ stages:
       - data/raw
       - requirements.txt
       - pipeline/__init__.py
-      - pipeline/released_imports.py
       - pipeline/stages/__init__.py
       - pipeline/stages/ingest.py
       - etabli/__init__.py
@@ -35,7 +34,6 @@ stages:
       - data/interim
       - requirements.txt
       - pipeline/__init__.py
-      - pipeline/released_imports.py
       - pipeline/stages/__init__.py
       - pipeline/stages/preprocess.py
       - etabli/__init__.py
@@ -64,7 +62,6 @@ stages:
       - data/processed/plan.json
       - requirements.txt
       - pipeline/__init__.py
-      - pipeline/released_imports.py
       - pipeline/stages/__init__.py
       - pipeline/stages/split.py
       - etabli/__init__.py
@@ -88,7 +85,6 @@ stages:
       - data/split/folds.npz
       - requirements.txt
       - pipeline/__init__.py
-      - pipeline/released_imports.py
       - pipeline/stages/__init__.py
       - pipeline/stages/aim.py
       - etabli/__init__.py
@@ -122,7 +118,6 @@ stages:
         - models/aims/${key}.json
         - requirements.txt
         - pipeline/__init__.py
-        - pipeline/released_imports.py
         - pipeline/stages/__init__.py
         - pipeline/stages/train.py
         - etabli/__init__.py
@@ -145,12 +140,12 @@ stages:
     cmd: python -m pipeline.stages.select
     deps:
       - data/processed/plan.json
+      - data/processed/encoder.pkl
       - data/split/train.parquet
       - data/split/folds.npz
       - models/trained
       - requirements.txt
       - pipeline/__init__.py
-      - pipeline/released_imports.py
       - pipeline/stages/__init__.py
       - pipeline/stages/select.py
       - etabli/__init__.py
@@ -174,12 +169,12 @@ stages:
     cmd: python -m pipeline.stages.evaluate
     deps:
       - data/processed/plan.json
+      - data/processed/encoder.pkl
       - data/split
       - models/trained
       - models/selection.json
       - requirements.txt
       - pipeline/__init__.py
-      - pipeline/released_imports.py
       - pipeline/stages/__init__.py
       - pipeline/stages/evaluate.py
       - etabli/__init__.py
@@ -216,7 +211,6 @@ stages:
         - metrics/leaderboard.json  # which it never reads: the scores are settled before it starts
         - requirements.txt
         - pipeline/__init__.py
-        - pipeline/released_imports.py
         - pipeline/stages/__init__.py
         - pipeline/stages/refit.py
         - etabli/__init__.py
@@ -246,7 +240,6 @@ stages:
       - metrics/listings
       - requirements.txt
       - pipeline/__init__.py
-      - pipeline/released_imports.py
       - pipeline/stages/__init__.py
       - pipeline/stages/plot.py
       - etabli/__init__.py
@@ -255,6 +248,8 @@ stages:
       - etabli/settings
       - etabli/execution
       - etabli/metrics
+      - etabli/models/__init__.py
+      - etabli/models/catalogue
       - etabli/report
     params: [seed, task, data, preprocess, split, validation, models, evaluate]
     outs:
@@ -280,7 +275,6 @@ stages:
       - models/reference
       - requirements.txt
       - pipeline/__init__.py
-      - pipeline/released_imports.py
       - pipeline/stages/__init__.py
       - pipeline/stages/track.py
       - etabli/__init__.py

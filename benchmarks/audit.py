@@ -14,8 +14,8 @@ from benchmarks.measuring import print_row
 from benchmarks.tables import TABLES, Table, public
 from etabli.settings.loader import assign, validated
 from etabli.settings.sections import Settings
-from etabli.study.proposal import propose
-from etabli.study.request import Request
+from etabli.study.init.proposal import propose
+from etabli.study.init.request import Request
 from etabli.tasks import task_of
 
 KINDS = ("repeated_entity", "time_order", "placeholder", "outlier", "mostly_missing")

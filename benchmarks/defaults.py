@@ -17,8 +17,8 @@ from etabli.engine.training_set import TrainingSet
 from etabli.metrics.weighted import unweighted
 from etabli.settings.loader import validated
 from etabli.settings.sections import Settings
-from etabli.study.proposal import propose
-from etabli.study.request import Request
+from etabli.study.init.proposal import propose
+from etabli.study.init.request import Request
 from etabli.tasks import task_of
 from etabli.tasks.supervised.base import Supervised
 from etabli.tasks.supervised.out_of_fold import OutOfFold
@@ -26,9 +26,11 @@ from etabli.tasks.supervised.target import Scored
 
 
 def candidates(task: Supervised) -> dict[str, dict[str, Any]]:
-    suffix = "Classifier" if task.name == "classification" else "Regressor"
+    is_classification = task.name == "classification"
+    suffix = "Classifier" if is_classification else "Regressor"
+    linear = "logistic_regression" if is_classification else "linear_regression"
     models: dict[str, dict[str, Any]] = {
-        "linear": {"kind": task.linear_kind},
+        "linear": {"kind": linear},
         **{kind: {"kind": kind} for kind in ("random_forest", "extra_trees", "svm")},
         "lightgbm": {"kind": "gradient_boosting"},
         "lightgbm_unbagged": {"kind": "gradient_boosting", "bagging": False},

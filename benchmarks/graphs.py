@@ -14,7 +14,7 @@ import pandas as pd
 
 from benchmarks.measuring import cli, leaderboard, measured, print_row
 from benchmarks.tables import public
-from etabli.study import graph_examples
+from etabli.study.init import graph_examples
 
 NODES, EDGES, FEATURES, CLASSES = 200_000, 1_000_000, 16, 5
 

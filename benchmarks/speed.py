@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.adult import adult
 from benchmarks.measuring import cli, init, leaderboard, print_row, timed
-from etabli.study.shipped_files import shipped
+from etabli.study.files.shipped_files import shipped
 
 KINDS = "baseline,logistic_regression,knn,naive_bayes,decision_tree,random_forest,gradient_boosting"
 REPEATS = 3

@@ -19,7 +19,7 @@ from etabli.metrics.thresholds import Sweep
 from etabli.metrics.weighted import unweighted
 from etabli.models.catalogue import CATALOGUE
 from etabli.models.factory import build
-from etabli.report.figures import classification
+from etabli.report.families import classification
 from etabli.report.style import BLUE, GREEN, GREY, RED, SQUARE, Chart
 
 FOLDER = Path(__file__).parent / "figures"

@@ -7,15 +7,14 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from etabli.compatibility.carried_code import prefer_installed_code
+from etabli.compatibility.imports import answer_format_1_imports
 
 if TYPE_CHECKING:
-    from etabli.prediction.predictor import Predictor
     from etabli.study.interface import Study, examples, init, kinds
 
 __all__ = ["Study", "examples", "init", "kinds", "load"]
 
-prefer_installed_code()
+answer_format_1_imports()
 
 
 def __getattr__(name: str) -> Any:
@@ -29,8 +28,8 @@ def __dir__() -> list[str]:
     return __all__
 
 
-def load(study_dir: str | PathLike[str], model: str | None = None) -> Predictor:
-    """Open a study's model, to predict from raw rows.
+def load(study_dir: str | PathLike[str], model: str | None = None) -> Any:
+    """Open a study's model, ready for use.
 
     Models are pickles, and loading a pickle runs code: open only studies that you trust.
 
@@ -44,7 +43,8 @@ def load(study_dir: str | PathLike[str], model: str | None = None) -> Predictor:
 
     Returns
     -------
-    Predictor
+    Predictor, Forecaster, Generator or Agent
+        By the task: it has `predict`, `forecast`, `sample` or `act`.
 
     Examples
     --------
@@ -55,6 +55,5 @@ def load(study_dir: str | PathLike[str], model: str | None = None) -> Predictor:
     ['setosa', 'versicolor', 'virginica']
     """
     # By name, so that no stage depends on `etabli.study`.
-    found = import_module("etabli.study.model_in_use").model_in_use(Path(study_dir), model)
-    predictor: Predictor = found.open()
-    return predictor
+    found = import_module("etabli.study.service.model_in_use").model_in_use(Path(study_dir), model)
+    return found.open()

@@ -1,12 +1,16 @@
+import gc
 import os
 import shutil
 
+import joblib
 import pytest
 from hypothesis import HealthCheck, settings
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 os.environ["ETABLI_PRIVACY_KEY"] = "a published key, so that the tests repeat"
 os.environ.pop("MLFLOW_TRACKING_URI", None)
+# Idle threads of the numerical libraries would spin on the core that the other test process needs.
+os.environ |= {"OMP_WAIT_POLICY": "PASSIVE", "OPENBLAS_THREAD_TIMEOUT": "4"}
 pytest.register_assert_rewrite("tests.support", "tests.stored.archives")
 
 settings.register_profile(
@@ -19,10 +23,40 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_finish():
+    """Spare the garbage collector the millions of objects that the imports have made."""
+    gc.freeze()
+    gc.set_threshold(100_000)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def each_table_is_audited_once():
+    """Remember the audit's forests: `init` and the run ask alike, and tests share their tables."""
+    from etabli.data.audit import probe
+
+    real, known = probe.guesses, {}
+
+    def remembered(matrix, answers, splits):
+        key = joblib.hash((matrix, answers, splits := list(splits)))
+        return (
+            known[key] if key in known else known.setdefault(key, real(matrix, answers, splits))
+        ).copy()
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(probe, "guesses", remembered)
+        yield
+
+
 @pytest.fixture(autouse=True)
 def no_store_of_another_test():
     yield
     os.environ.pop("MLFLOW_TRACKING_URI", None)  # MLflow leaves the last store's there
+
+
+@pytest.fixture(autouse=True)
+def empty_working_directory(tmp_path_factory, monkeypatch):
+    """Fail any code that looks for a study in the current folder instead of the one it is given."""
+    monkeypatch.chdir(tmp_path_factory.mktemp("elsewhere"))
 
 
 @pytest.fixture

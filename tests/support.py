@@ -22,10 +22,11 @@ from etabli.core import layout
 from etabli.core.results import read_whole
 from etabli.models.catalogue import CATALOGUE, CHAIN, kinds_for
 from etabli.settings.loader import assign, parse_yaml, read_settings
-from etabli.study.examples import EXAMPLES
-from etabli.study.params_file import params_text
-from etabli.study.proposal import propose
-from etabli.study.request import Request
+from etabli.settings.support import is_supported
+from etabli.study.files.params_file import params_text
+from etabli.study.init.examples import EXAMPLES
+from etabli.study.init.proposal import propose
+from etabli.study.init.request import Request
 from pipeline.stages.aim import aim
 from pipeline.stages.evaluate import evaluate
 from pipeline.stages.ingest import ingest
@@ -35,6 +36,7 @@ from pipeline.stages.refit import refit
 from pipeline.stages.select import select
 from pipeline.stages.split import split
 from pipeline.stages.train import train
+from tests.warm_process import run_command
 
 REPOSITORY = Path(__file__).parent.parent
 PENGUINS = REPOSITORY / "data/raw/penguins.csv"
@@ -111,6 +113,14 @@ def visits(patients=300, times=3):
     )
 
 
+def quick_settings(task, **values):
+    """Return the settings that make a study quick, without those that the task would refuse."""
+    quick = {"evaluate.resamples": 200, "evaluate.learning_curve": "false"}
+    quick |= {"validation.folds": 2} | values
+    used = [key for key in quick if is_supported(key, task or "classification")]
+    return ["compute.jobs=1", *(f"{key}={quick[key]}" for key in used)]
+
+
 class Study:
     """A study whose stages run in this process, without DVC."""
 
@@ -122,13 +132,10 @@ class Study:
         files = data if isinstance(data, dict) else {} if data is None else {"rows.csv": data}
         data = [self._placed(one, name) for name, one in files.items()]
         test = self._placed(test, "test.csv")
+        data = [file for file in data if file]
         kinds = [kind for kind in models.split(",") if kind]
-        settings = [
-            "compute.jobs=1",
-            "evaluate.resamples=200",
-            "evaluate.learning_curve=false",
-            *settings,
-        ]
+        named = (one.removeprefix("task=") for one in settings if one.startswith("task="))
+        settings = [*quick_settings(next(named, task) if data else "reinforcement"), *settings]
         # As an example, it is split at random unless a test asks for the hash.
         edges = self._placed(edges, "edges.csv")
         request = Request(data, target, task, test, kinds, settings, is_example=True, edges=edges)
@@ -151,11 +158,10 @@ class Study:
         return self
 
     def run(self, *stages):
-        with contextlib.chdir(self.folder):
-            settings = read_settings()
-            for stage in stages or (ingest, preprocess, split, aim, train, select, evaluate):
-                for names in [[name] for name in settings.models] if stage is train else [[]]:
-                    stage(settings, *names)
+        settings = read_settings(self.folder)
+        for stage in stages or (ingest, preprocess, split, aim, train, select, evaluate):
+            for names in [[name] for name in settings.models] if stage is train else [[]]:
+                stage(settings, *names)
         return self
 
     def prepare(self):
@@ -260,7 +266,15 @@ def command(*words, cwd, status=0, activated=True, **variables):
     return done.stdout
 
 
-def cli(*words, **options):
+def cli(*words, cwd, status=0, **variables):
+    """Run `etabli` without paying for its imports, and give all that it printed."""
+    ended, printed = run_command(list(map(str, words)), cwd, environment(False, **variables))
+    assert ended == status and "Traceback" not in printed, printed
+    return printed
+
+
+def fresh_cli(*words, **options):
+    """Run `etabli` in a new interpreter, for a test of what happens as it starts."""
     return command(BIN / "etabli", *words, activated=False, **options)
 
 

@@ -48,8 +48,10 @@ def test_the_examples_run(beside_a_study, monkeypatch, name):
 @pytest.mark.parametrize("public", PUBLIC, ids=lambda one: one.__name__)
 def test_parameters_returns_and_an_example(public):
     text = inspect.getdoc(public)
-    assert "Parameters\n---" in text and ">>>" in text
-    if public is not estimators.PrincipalComponents:  # which refers to scikit-learn's
+    assert ("Attributes" if public is Predictor else "Parameters") + "\n---" in text
+    assert ">>>" in text
+    # No user makes the first, and the second refers to scikit-learn's parameters.
+    if public not in (Predictor, estimators.PrincipalComponents):
         assert [name for name in inspect.signature(public).parameters if name not in text] == []
     methods = [getattr(public, name) for name in METHODS if hasattr(public, name)]
     for function in methods or [public]:

@@ -14,7 +14,7 @@ from etabli.cli.repeated_options import EachOptionOnce
 from etabli.core.errors import CheckError, WrongCallError
 from etabli.core.garbage_collector import few_collections
 from etabli.core.terminal import plain_failures, plain_warnings, printable, warn
-from etabli.settings.task_names import TASKS
+from etabli.settings.declarations import TASKS
 from etabli.study import interface
 from etabli.study.child_process import in_this_process
 from etabli.study.interface import STANDARD_OUTPUT, Study
@@ -60,7 +60,7 @@ DataOption = Annotated[
 def _study() -> Study:
     """Like git, work from anywhere inside a study."""
     study = Study.around()
-    os.chdir(study.folder)
+    os.chdir(study.folder)  # the library does not need it, but the user's own code may
     return study
 
 
@@ -164,8 +164,7 @@ def run(
     """Run the stages that are out of date, and print the leaderboard."""
     from etabli.cli.summary import print_leaderboard
 
-    _study().run(verbose)
-    print_leaderboard()
+    print_leaderboard(_study().run(verbose).folder)
 
 
 @command()

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from etabli.core import layout
 from etabli.core.files import load_yaml
-from etabli.settings.task_names import TASKS
+from etabli.settings.declarations import TASKS
 from etabli.study import interface
 
 

@@ -48,9 +48,12 @@ def _print(lines: list[Line]) -> None:
         console.print(wrapped(printable(line), width()), style=style, soft_wrap=True)
 
 
-def print_leaderboard() -> None:
+def print_leaderboard(study: Path) -> None:
     """The findings, the leaderboard, what it comes to, and the next step."""
-    board, findings = read_whole(layout.LEADERBOARD), read_whole(layout.AUDIT)["findings"]
+    board, findings = (
+        read_whole(layout.LEADERBOARD, study),
+        read_whole(layout.AUDIT, study)["findings"],
+    )
     best, metric = board["best"], board["metric"]
     entry, blank = board["models"][best], ("", "")
     lines = [(line, "bold red" if is_leak else "") for line, is_leak in finding_lines(findings)]
@@ -70,18 +73,18 @@ def print_leaderboard() -> None:
         lines.append((f"!!! BASELINE: {only_baseline(best)}", "bold red"))
     lines += [(f"Criterion: {failure}", "red") for failure in failed_criteria(best, entry)]
     lines += [(f"Warning: {warning}", "yellow") for warning in board["warnings"]]
-    report = f"Report: {layout.REPORT.resolve()}"
+    report = f"Report: {study / layout.REPORT}"
     report = report if len(report) <= width() else f"Report: {layout.REPORT}, in the study"
-    _print([*lines, blank, (report, ""), (f"Next: {_next_step(board, findings)}", "bold")])
+    _print([*lines, blank, (report, ""), (f"Next: {_next_step(study, board, findings)}", "bold")])
 
 
-def _next_step(board: dict[str, Any], findings: list[dict[str, Any]]) -> str:
+def _next_step(study: Path, board: dict[str, Any], findings: list[dict[str, Any]]) -> str:
     if any(one["kind"] in LEAKS for one in findings):
         return "mend the leak in params.yaml, then `etabli run`. These scores are too good."
     if board.get("best_is_baseline") or failed_criteria("", board["models"][board["best"]]):
         return "see why in the report, edit params.yaml, then `etabli run`."
     use = USES.get(board["task"], "predict FILE")
-    if marked_store(Path()):
+    if marked_store(study):
         return f"try the best with `etabli {use} --model best`, then `etabli promote` it."
     return f"compare the runs with `etabli ui`, or use the best: `etabli {use}`."
 

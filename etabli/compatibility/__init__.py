@@ -1,1 +1,5 @@
-"""What earlier releases called things, and how they stored them."""
+"""All that is kept only so that what earlier releases stored still opens.
+
+Two more modules belong here, but must import higher layers: `models.format_1_classes` for
+pickles whose state has changed, and `prediction.earlier_packages` for models with no package.
+"""

@@ -1,6 +1,6 @@
 """The import paths of format 1, and where each thing is now.
 
-Pickles, a model's `kind`, logged models and users' own code all name these paths.
+A stored study names them in its pickles, a `kind`, its logged models or its custom/ code.
 """
 
 from typing import Any
@@ -9,14 +9,6 @@ PACKAGE = "pipeline"
 
 # A module stands for all that it holds, except the members below.
 MODULES = {
-    "pipeline.cli": "etabli.cli.commands",
-    "pipeline.config": "etabli.settings",
-    "pipeline.config.criteria": "etabli.settings.criteria",
-    "pipeline.config.loading": "etabli.settings.loader",
-    "pipeline.config.settings": "etabli.settings.sections",
-    "pipeline.core": "etabli.core",
-    "pipeline.core.errors": "etabli.core.errors",
-    "pipeline.core.layout": "etabli.core.layout",
     "pipeline.data": "etabli.data",
     "pipeline.data.bands": "etabli.data.value_bands",
     "pipeline.data.codec": "etabli.data.encoders.codec",
@@ -24,9 +16,7 @@ MODULES = {
     "pipeline.data.environments": "etabli.data.environments",
     "pipeline.data.environments.encoding": "etabli.data.environments.observations",
     "pipeline.data.items": "etabli.data.baskets.encoder",
-    "pipeline.data.plan": "etabli.data.plan",
     "pipeline.data.schema": "etabli.data.schema",
-    "pipeline.figures": "etabli.report",
     "pipeline.learners": "etabli.estimators",
     "pipeline.learners.agents": "etabli.estimators.agents",
     "pipeline.learners.agents.a3c": "etabli.estimators.agents.a3c",
@@ -41,9 +31,7 @@ MODULES = {
     "pipeline.learners.agents.world": "etabli.estimators.agents.encoded_environment",
     "pipeline.learners.base": "etabli.estimators.base",
     "pipeline.learners.boosting": "etabli.estimators.boosting",
-    "pipeline.learners.building": "etabli.models.factory",
     "pipeline.learners.calibration": "etabli.estimators.calibration",
-    "pipeline.learners.catalogue": "etabli.models.catalogue",
     "pipeline.learners.identity": "etabli.estimators.identity_generator",
     "pipeline.learners.kmedoids": "etabli.estimators.kmedoids",
     "pipeline.learners.lof": "etabli.estimators.lof",
@@ -62,24 +50,15 @@ MODULES = {
     "pipeline.learners.reducing": "etabli.models.reduced_encoder",
     "pipeline.learners.rules": "etabli.estimators.association_rules",
     "pipeline.learners.semi_supervised": "etabli.estimators.semi_supervised",
-    "pipeline.learners.storing": "etabli.core.pickles",
     "pipeline.learners.svm": "etabli.estimators.svm",
     "pipeline.prediction": "etabli.prediction",
-    "pipeline.prediction.predictor": "etabli.prediction.predictor",
     "pipeline.prediction.pyfunc": "etabli.prediction.pyfunc",
-    "pipeline.scoring": "etabli.metrics",
-    "pipeline.study": "etabli.study",
-    "pipeline.study.reproducing": "etabli.study.dvc_runner",
-    "pipeline.tasks": "etabli.tasks",
-    "pipeline.tracking": "etabli.tracking",
 }
 MEMBERS = {
-    "pipeline.config.settings.Reading": "etabli.settings.sections.ReadOptions",
     "pipeline.data.codec.Categories": "etabli.data.encoders.codec.CategoryLevels",
     "pipeline.data.codec.Quantities": "etabli.data.encoders.codec.QuantileLevels",
     "pipeline.data.encoding.ArrayBlock": "etabli.data.media.encoder.ArrayBlock",
-    "pipeline.data.encoding.Encoder": "etabli.models.released_classes.Format1Encoder",
-    "pipeline.data.schema.Baskets": "etabli.data.baskets.layouts.Baskets",
+    "pipeline.data.encoding.Encoder": "etabli.models.format_1_classes.Format1Encoder",
     "pipeline.data.schema.Environment": "etabli.data.environments.description.Environment",
     "pipeline.data.schema.Media": "etabli.data.media.description.Media",
     "pipeline.data.schema.Space": "etabli.data.environments.description.Space",
@@ -88,27 +67,23 @@ MEMBERS = {
     "pipeline.learners.agents.random_play.RandomPlay": "etabli.estimators.RandomAgent",
     "pipeline.learners.agents.tabular.Tabular": "etabli.estimators.agents.tabular.TabularAgent",
     "pipeline.learners.base.Learner": "etabli.estimators.base.Estimator",
-    "pipeline.learners.base.hold_out": "etabli.estimators.inner_splits.hold_out",
     "pipeline.learners.calibration.PlattScaled": "etabli.estimators.PlattCalibratedClassifier",
     "pipeline.learners.identity.Identity": "etabli.estimators.IdentityGenerator",
     "pipeline.learners.lof.LocalOutliers": "etabli.estimators.LocalOutlierDetector",
     "pipeline.learners.mixture.Mixture": "etabli.estimators.GaussianMixtureClusterer",
-    "pipeline.learners.models.Blend": "etabli.models.fitted.Ensemble",
     "pipeline.learners.models.FittedClassifier": (
-        "etabli.models.released_classes.Format1FittedClassifier"
+        "etabli.models.format_1_classes.Format1FittedClassifier"
     ),
     "pipeline.learners.networks.cnn.ConvolutionalClassifier": "etabli.estimators.CNNClassifier",
     "pipeline.learners.networks.gan.Adversarial": "etabli.estimators.GAN",
     "pipeline.learners.networks.mlp.DenseClassifier": "etabli.estimators.MLPClassifier",
     "pipeline.learners.networks.mlp.DenseRegressor": "etabli.estimators.MLPRegressor",
     "pipeline.learners.reducing.ReducingEncoder": (
-        "etabli.models.released_classes.Format1ReducedEncoder"
+        "etabli.models.format_1_classes.Format1ReducedEncoder"
     ),
     "pipeline.learners.rules.Counts": "etabli.estimators.association_rules.RuleCounts",
     "pipeline.learners.semi_supervised.SelfTraining": "etabli.estimators.SelfTrainingLogistic",
     "pipeline.learners.semi_supervised.Spreading": "etabli.estimators.LabelSpreadingClassifier",
-    "pipeline.learners.storing.freeze": "etabli.core.pickles.dump",
-    "pipeline.learners.storing.thaw": "etabli.core.pickles.load",
 }
 # For each of today's classes, the attributes that its pickles hold under another name.
 ATTRIBUTES = {

@@ -21,21 +21,21 @@ def marked_store(study: Path) -> str | None:
     return str(read_json(file)["store"]) if file else None
 
 
-def mark_champion(uri: str) -> None:
-    """Record that the study in the working folder has a champion in this store."""
+def mark_champion(uri: str, study: Path) -> None:
+    """Record that the study has a champion in this store."""
     store = without_secrets(uri)
-    if (database := database_file(uri)) and is_inside_study(uri, Path()):
-        store = SQLITE + database.relative_to(Path.cwd()).as_posix()  # the study may be moved
-    _ignore_state()
-    write_json(LOCAL, {"store": store})
+    if (database := database_file(uri)) and is_inside_study(uri, study):
+        store = SQLITE + database.relative_to(study.resolve()).as_posix()  # the study may be moved
+    _ignore_state(study)
+    write_json(study / LOCAL, {"store": store})
     if not database:
-        write_json(SHARED, {"store": store})
+        write_json(study / SHARED, {"store": store})
 
 
-def look_for_champion_later() -> None:
-    _ignore_state()
-    write_text(TO_LOOK_FOR, "")
+def look_for_champion_later(study: Path) -> None:
+    _ignore_state(study)
+    write_text(study / TO_LOOK_FOR, "")
 
 
-def _ignore_state() -> None:
-    write_text(layout.STATE / ".gitignore", f"*\n!{SHARED.name}\n")
+def _ignore_state(study: Path) -> None:
+    write_text(study / layout.STATE / ".gitignore", f"*\n!{SHARED.name}\n")

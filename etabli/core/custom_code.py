@@ -9,6 +9,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from etabli.compatibility.imports import IMPORTER
 from etabli.core import layout
 from etabli.core.errors import EtabliError
 from etabli.core.fingerprints import Stamps, stamps
@@ -24,7 +25,7 @@ def study_at_work() -> Path:
     return _study.resolve()
 
 
-def in_study(path: str) -> Path:
+def in_study(path: str | Path) -> Path:
     """A path from params.yaml, in the study whose model is at work."""
     return _study / path
 
@@ -38,6 +39,7 @@ def allow_custom_code(study: Path) -> None:
         sys.modules.update(_set_aside.pop(study, {}))
         _study = study
     if (study / layout.CUSTOM).is_dir():
+        IMPORTER.has_custom_code = True
         new = [str(one) for one in (study, study / layout.CUSTOM) if str(one) not in sys.path]
         sys.path += new
         _added_paths.extend(new)

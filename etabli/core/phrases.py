@@ -1,6 +1,7 @@
 """How results are put into words, alike in the terminal, the report and MLflow."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 from etabli.core.errors import counted, listing
@@ -58,7 +59,7 @@ def finding_lines(findings: list[dict[str, Any]]) -> list[tuple[str, bool]]:
     return lines
 
 
-def failed_criteria(name: str, entry: dict[str, Any]) -> list[str]:
+def failed_criteria(name: str, entry: Mapping[str, Any]) -> list[str]:
     """One sentence for each criterion that a model of the leaderboard misses."""
     failures = []
     for one in entry.get("criteria", []):
@@ -97,14 +98,14 @@ def constraint_notes(models: dict[str, Any]) -> list[str]:
 
 
 def refitted(name: str, rows: int | None) -> str:
-    return f"{name}, refitted on all {rows:,} labelled rows" if rows else name
+    return f"{name}, refitted on all {rows:,} training and test rows" if rows else name
 
 
 def only_baseline(best: str) -> str:
     return f"The best model ignores the data, and is promoted only with --model {best}."
 
 
-def savings(name: str, entry: dict[str, Any]) -> str | None:
+def savings(name: str, entry: Mapping[str, Any]) -> str | None:
     """What the cheapest threshold is worth on the test, if the study has costs."""
     if not (costs := entry.get("costs")):
         return None

@@ -13,13 +13,13 @@ VARIABLE = "ETABLI_PRIVACY_KEY"
 FEWEST_CHARACTERS = 32
 
 
-def key_file() -> Path:
+def key_file(study: Path) -> Path:
     """`dvc exp run --temp` works in a copy, which has nothing that git ignores."""
-    return Path(os.environ.get("DVC_ROOT", ".")) / layout.PRIVACY_KEY
+    return Path(os.environ.get("DVC_ROOT", study)) / layout.PRIVACY_KEY
 
 
-def found_key() -> str | None:
-    is_stated, file = bool(os.environ.get(VARIABLE)), key_file()
+def found_key(study: Path) -> str | None:
+    is_stated, file = bool(os.environ.get(VARIABLE)), key_file(study)
     if not is_stated and not file.is_file():
         return None
     key = (os.environ[VARIABLE] if is_stated else file.read_text("utf-8")).strip()
@@ -31,10 +31,10 @@ def found_key() -> str | None:
     return key
 
 
-def privacy_key() -> str:
+def privacy_key(study: Path) -> str:
     """The study's, which is drawn when it is first needed."""
-    if (key := found_key()) is None:
-        write_private(key_file(), key := secrets.token_hex(32))
+    if (key := found_key(study)) is None:
+        write_private(key_file(study), key := secrets.token_hex(32))
         say(
             f"The noise of private models comes from a new secret, in {layout.PRIVACY_KEY}, which "
             "git ignores. Keep it as you keep the data: reruns need it to give the same model."

@@ -1,5 +1,6 @@
 """A finished study's results, as the report, the terminal and MLflow read them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -7,13 +8,14 @@ from typing import Any, Self
 from etabli.core import layout
 from etabli.core.files import read_json, write_json
 from etabli.core.fingerprints import digest
+from etabli.core.result_types import Audit, Entry, Leaderboard, ModelTable, Tables
 
 OF_EACH_TARGET = ("roc_auc", "accuracy", "f1", "rmse", "mae", "r2")
 WHOLE = {layout.AUDIT: layout.WHOLE_AUDIT, layout.LEADERBOARD: layout.WHOLE_LEADERBOARD}
 SHARED = "shared_sha256"  # in a whole result: the digest of the version that git keeps
 
 
-def flat_scores(entry: dict[str, Any]) -> dict[str, Any]:
+def flat_scores(entry: Mapping[str, Any]) -> dict[str, Any]:
     """Those of one model in the leaderboard, as `validation_<metric>` and `test_<metric>`.
 
     Of several targets, each one's leading scores follow, with its name at their end.
@@ -32,7 +34,7 @@ def write_shared(file: Path, shared: Any, whole_file: Path, whole: dict[str, Any
     write_json(whole_file, whole | {SHARED: digest([file])})
 
 
-def read_whole(file: Path, study: Path = Path()) -> dict[str, Any]:
+def read_whole(file: Path, study: Path) -> Any:
     """Read the audit or the leaderboard, with what git doesn't get if that is here too."""
     if (whole_file := study / WHOLE[file]).is_file():
         whole = dict(read_json(whole_file))
@@ -43,18 +45,19 @@ def read_whole(file: Path, study: Path = Path()) -> dict[str, Any]:
 
 @dataclass
 class Results:
-    board: dict[str, Any]
-    tables: dict[str, Any]
-    audit: dict[str, Any]
+    board: Leaderboard
+    tables: Tables
+    audit: Audit
     data_sha256: str
 
     @classmethod
-    def load(cls) -> Self:
-        board, audit = map(read_whole, (layout.LEADERBOARD, layout.AUDIT))
-        return cls(board, read_json(layout.TABLES), audit, read_json(layout.SOURCE)["sha256"])
+    def load(cls, study: Path) -> Self:
+        board, audit = (read_whole(file, study) for file in (layout.LEADERBOARD, layout.AUDIT))
+        tables, source = (read_json(study / file) for file in (layout.TABLES, layout.SOURCE))
+        return cls(board, tables, audit, source["sha256"])
 
     @property
-    def models(self) -> dict[str, dict[str, Any]]:
+    def models(self) -> dict[str, Entry]:
         """The leaderboard's entries, in rank order."""
         return dict(self.board["models"])
 
@@ -62,7 +65,7 @@ class Results:
     def best(self) -> str:
         return str(self.board["best"])
 
-    def having(self, table: str) -> dict[str, Any]:
+    def having(self, table: ModelTable) -> dict[str, Any]:
         """That table of each model that has one, in rank order."""
         own = self.tables["models"]
         return {name: own[name][table] for name in self.models if own[name].get(table)}
@@ -70,6 +73,13 @@ class Results:
     def of_target(self, name: str) -> Self:
         """One among several, laid out as the results of a study of it alone."""
         models = {model: entry["targets"][name] for model, entry in self.models.items()}
-        board = {"task": self.board["task"], "best": self.best, "target": name, "models": models}
-        tables = {"models": self.tables["targets"].get(name, {model: {} for model in models})}
+        board: Any = {
+            "task": self.board["task"],
+            "best": self.best,
+            "target": name,
+            "models": models,
+        }
+        tables: Tables = {
+            "models": self.tables["targets"].get(name, {model: {} for model in models})
+        }
         return replace(self, board=board | self.board["targets"][name], tables=tables)

@@ -21,10 +21,11 @@ COMPUTING_CODE = (
 ALWAYS_COMPUTING = ("lightgbm", "numpy", "pandas", "pyarrow", "regex", "scikit-learn", "scipy")
 READERS = ("beautifulsoup4", "liac-arff", "pillow", "pyreadstat", "python-calamine", "soundfile")
 NETWORKS = ("safetensors", "torch")
-COMPUTING = (*ALWAYS_COMPUTING, *READERS, *NETWORKS, "duckdb", "gymnasium", "optuna")
+COMPUTING = (*ALWAYS_COMPUTING, *READERS, *NETWORKS, "duckdb", "optuna")
 COMPUTING_EXTRAS = (
     "chronos-forecasting",
     "fairlearn",
+    "gymnasium",
     "networkx",
     "opacus",
     "rdkit",

@@ -46,14 +46,14 @@ class Dataset:
     def schema(self) -> Schema:
         return self.source.table
 
-    def save(self) -> None:
-        write_rows(layout.ROWS, self.rows)
-        layout.ROW_HASHES.unlink(missing_ok=True)
+    def save(self, study: Path) -> None:
+        write_rows(study / layout.ROWS, self.rows)
+        (study / layout.ROW_HASHES).unlink(missing_ok=True)
         if self.hashes is not None:
-            write_rows(layout.ROW_HASHES, self.hashes)
+            write_rows(study / layout.ROW_HASHES, self.hashes)
         for one in self.attachments:
-            write_bytes(layout.ROWS.with_name(file_name(one.digest)), one.content)
-        write_json(layout.SOURCE, self.source.model_dump())
+            write_bytes((study / layout.ROWS).with_name(file_name(one.digest)), one.content)
+        write_json(study / layout.SOURCE, self.source.model_dump())
 
     def hash_rows(self, cells: pd.DataFrame, data: Data, split: Split) -> None:
         group = self.schema.column(split.group, "split.group") if split.group else None
@@ -63,9 +63,15 @@ class Dataset:
         self.hashes = row_hashes(cells, self.schema.targets, group, id_)
 
     @classmethod
-    def load(cls) -> Self:
-        hashes = read_rows(layout.ROW_HASHES) if layout.ROW_HASHES.exists() else None
-        return cls(read_rows(layout.ROWS), Source.model_validate(read_json(layout.SOURCE)), hashes)
+    def load(cls, study: Path) -> Self:
+        hashes = (
+            read_rows(study / layout.ROW_HASHES) if (study / layout.ROW_HASHES).exists() else None
+        )
+        return cls(
+            read_rows(study / layout.ROWS),
+            Source.model_validate(read_json(study / layout.SOURCE)),
+            hashes,
+        )
 
 
 def write_rows(path: Path, rows: pd.DataFrame) -> None:
@@ -77,6 +83,6 @@ def read_rows(path: Path) -> pd.DataFrame:
     return pd.read_parquet(path)
 
 
-def read_test_rows(study: Path = Path()) -> pd.DataFrame:
+def read_test_rows(study: Path) -> pd.DataFrame:
     parts = (layout.TEST_FEATURES, layout.TEST_LABELS)
     return pd.concat([read_rows(study / part) for part in parts], axis=1)

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,39 +14,29 @@ import pandas as pd
 from etabli.core.errors import EtabliError, counted
 from etabli.data.schema import Schema
 from etabli.data.unused_values import without_unused_values
+from etabli.settings.declarations import MODALITIES
 from etabli.settings.sections import ColumnType, Data, Preprocess, ReadOptions, Split
 
 if TYPE_CHECKING:
     from etabli.data.audit.findings import Finding
     from etabli.data.dataset import Dataset
-    from etabli.data.plan import Plan
     from etabli.data.tables.readers.table import Table
 
-# The first that recognises the data reads it, and any file may be a table.
-MODALITIES = {
-    "environment": "etabli.data.environments.modality.EnvironmentModality",
-    "network": "etabli.data.nodes.modality.NetworkModality",
-    "graphs": "etabli.data.graphs.modality.GraphSetModality",
-    "media": "etabli.data.media.modality.MediaModality",
-    "baskets": "etabli.data.baskets.modality.BasketModality",
-    "series": "etabli.data.series.modality.SeriesModality",
-    "table": "etabli.data.tables.modality.TableModality",
-}
-
 NewRows: TypeAlias = Path | pd.DataFrame | np.ndarray
+
+
+class Wanted(NamedTuple):
+    """What a model needs of new rows."""
+
+    features: list[str]
+    classes: dict[str, list[str]]  # of each target, by which a file with no header shows it
 
 
 class Modality(ABC):
     """Its class finds and reads data. An instance knows what was found in one study's."""
 
     usual_task: ClassVar[str | None] = None  # None: `etabli init` infers it from the target
-    network: ClassVar[str | None] = None  # the kind of model that is made for it
     has_columns: ClassVar[bool] = False  # whether its features are columns that the user named
-    has_edges: ClassVar[bool] = False  # whether new rows may come with some
-    has_history: ClassVar[bool] = False  # whether a model continues its rows, and answers no others
-    unlabelled_rows: ClassVar[str] = "left out"  # what becomes of them
-    is_simulated: ClassVar[bool] = False  # whether its rows are made, and come from no file
-    most_generated_rows: ClassVar[int] = 50_000  # to judge a generator by
 
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
@@ -71,8 +61,8 @@ class Modality(ABC):
         """
 
     @abstractmethod
-    def read_new(self, rows: NewRows, plan: Plan, options: ReadOptions) -> Iterable[Table]:
-        """The cells of rows to predict for, in pieces."""
+    def read_new(self, rows: NewRows, wanted: Wanted, options: ReadOptions) -> Iterable[Table]:
+        """Read the cells of rows to predict for, in pieces."""
 
     def completed(
         self, rows: pd.DataFrame, wanted: Collection[str], table: Table, edges: Any
@@ -84,10 +74,6 @@ class Modality(ABC):
         """Return the schema without the values that a model of these features has no use for."""
         sources = self.schema.with_sources(features)
         return without_unused_values(self.schema, features, sources, public)
-
-    def suited_kinds(self, usual: list[str], features: pd.DataFrame) -> list[str]:
-        """For a target. `usual` are a table's: the baseline, a line, others, and the ensemble."""
-        return usual
 
     @abstractmethod
     def encoder(self, types: dict[str, ColumnType], preprocess: Preprocess) -> Any:
@@ -145,8 +131,21 @@ class Modality(ABC):
         """For `etabli init` to print."""
         return f"Data: {counted(rows, 'row')}"
 
-    def check_generation(self) -> None:
-        raise EtabliError(f"task: data of the kind {self.schema.modality} can't be generated.")
+    def split_notes(self, train: int, test: int) -> list[str]:
+        """Say how many rows each side of the split has."""
+        return [f"{train:,} rows for training, {test:,} for the test."]
+
+    def unlabelled_fate(self) -> str | None:
+        """Say what becomes of a row with no target, if it is not simply left out."""
+        return None
+
+    def carried_columns(self, features: list[str]) -> list[str]:
+        """List the columns whose rows every model carries with it, such as a series' history."""
+        return []
+
+    def generated_rows(self, training_rows: int) -> int:
+        """Return how many synthetic rows a generator is judged by, or refuse to generate."""
+        return min(training_rows, 50_000)
 
     def write(self, rows: pd.DataFrame, output: Path | None) -> tuple[str, Path] | None:
         """Write generated rows. Unless they were printed, say what one is called, and where."""
@@ -163,7 +162,7 @@ def only_path(paths: list[Path], data: Data) -> Path:
 
 
 def modality_named(name: str) -> type[Modality]:
-    modality: type[Modality] = resolve_name(MODALITIES[name])
+    modality: type[Modality] = resolve_name(MODALITIES[name].path)
     return modality
 
 
@@ -171,7 +170,8 @@ def modality_of(schema: Schema) -> Modality:
     return modality_named(schema.modality)(schema)
 
 
-def recognise(paths: list[Path], data: Data) -> type[Modality]:
+def recognise(paths: list[Path], data: Data) -> str:
+    """Name the modality that reads this data."""
     if data.query:
-        return modality_named("network" if data.edges else "table")
-    return next(one for one in map(modality_named, MODALITIES) if one.recognises(paths[0], data))
+        return "network" if data.edges else "table"
+    return next(name for name in MODALITIES if modality_named(name).recognises(paths[0], data))

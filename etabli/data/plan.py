@@ -16,7 +16,9 @@ from etabli.data.ranges import Ranges
 from etabli.data.rows import Rows, groups_in
 from etabli.data.schema import Schema
 from etabli.data.tag_targets import as_targets
+from etabli.settings.declarations import SUPERVISED
 from etabli.settings.sections import ColumnType, TaskName
+from etabli.settings.support import is_supported, require_support
 
 
 class TargetColumn(BaseModel):
@@ -49,6 +51,17 @@ class Plan(BaseModel):
     @property
     def modality(self) -> Modality:
         return modality_of(self.table)
+
+    def supports(self, feature: str) -> bool:
+        return is_supported(feature, self.task, self.table.modality)
+
+    def require(self, operation: str) -> None:
+        """Refuse an operation that this task, or this kind of data, does not support."""
+        require_support(operation, self.task, self.table.modality)
+
+    @property
+    def carried_columns(self) -> list[str]:
+        return self.modality.carried_columns(self.features)
 
     @property
     def inputs(self) -> list[str]:
@@ -95,6 +108,11 @@ class Plan(BaseModel):
         return target
 
     @property
+    def learned_target(self) -> TargetColumn:
+        """What a model's outputs are of. With no target to learn, that is a score."""
+        return self.target if self.task in SUPERVISED else TargetColumn(name="the score")
+
+    @property
     def shown_columns(self) -> list[str]:
         """Those by which a person would know a row."""
         shown = self.modality.shown_columns(self.features)
@@ -126,9 +144,9 @@ class Plan(BaseModel):
         """
         return self.model_copy(update={"table": self.modality.sealed_schema(self.features, public)})
 
-    def save(self) -> None:
-        write_json(layout.PLAN, self.model_dump())
+    def save(self, study: Path) -> None:
+        write_json(study / layout.PLAN, self.model_dump())
 
     @classmethod
-    def load(cls, study: Path = Path()) -> Self:
+    def load(cls, study: Path) -> Self:
         return cls.model_validate(read_json(study / layout.PLAN))

@@ -30,7 +30,7 @@ def embed_texts(rows: pd.DataFrame, plan: Plan, settings: Settings) -> None:
     columns = [rows[one].dropna() for one, type_ in plan.feature_types.items() if type_ == "text"]
     texts = sorted({"", *(text for column in columns for text in column.unique())})
     new = not_kept(encoder, texts)
-    if not new or not layout.SCRATCH.is_dir():
+    if not new or not in_study(layout.SCRATCH).is_dir():
         return
     parts = [new[at : at + TEXTS_AT_ONCE] for at in range(0, len(new), TEXTS_AT_ONCE)]
     with Workers(encoder, min(settings.compute.jobs, len(parts))) as workers:

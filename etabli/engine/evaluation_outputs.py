@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from etabli.core.result_types import check_keys
 from etabli.data.tables.readers.table import as_text
 
 MOST_SHOWN_ROWS, MOST_LISTED_COLUMNS = 30, 30
@@ -47,6 +48,9 @@ class Evaluation:
     tables: dict[str, Any]  # what the figures draw
     listings: list[Listing]
     plots: dict[str, list[dict[str, Any]]] = field(default_factory=dict)  # for `dvc plots`
+
+    def __post_init__(self) -> None:
+        check_keys(self.leaderboard, self.tables)
 
 
 def with_their_cells(name: str, title: str, facts: pd.DataFrame, rows: pd.DataFrame) -> Listing:

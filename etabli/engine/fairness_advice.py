@@ -3,7 +3,9 @@
 import json
 from typing import Any
 
-REWEIGHTED = ("logistic_regression", "gradient_boosting")  # kinds that seldom learn rows by heart
+from etabli.models.catalogue import CATALOGUE
+
+REWEIGHTED = [name for name, kind in CATALOGUE.items() if kind.suits_reweighting]
 CONSTRAINTS = {
     "equalized_odds_gap": "equalized_odds",
     "demographic_parity_gap": "demographic_parity",

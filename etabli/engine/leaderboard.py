@@ -7,9 +7,8 @@ from etabli.core.errors import listing
 from etabli.data.plan import Plan
 from etabli.engine.fairness_advice import fairness_advice
 from etabli.engine.selection import Choice, Selection
-from etabli.engine.trained import Trained
 from etabli.metrics.registry import merit
-from etabli.models.catalogue import is_baseline
+from etabli.models.catalogue import is_baseline, is_yardstick
 from etabli.settings.criteria import Criterion
 from etabli.settings.sections import Settings
 
@@ -26,7 +25,7 @@ def choose_best(
 ) -> tuple[str, list[str]]:
     """The top model among those that meet every criterion, and a warning if that is no good one."""
     criteria = [Criterion.parse(text) for text in require]
-    ranked = in_rank_order(models, metric)
+    ranked = [name for name in in_rank_order(models, metric) if not is_yardstick(models[name].kind)]
     for name in ranked:
         if all(one.holds(models[name].validation[one.metric]) for one in criteria):
             return name, _baseline_warnings(name, models, ranked[0], require)
@@ -55,23 +54,6 @@ def _baseline_warnings(
             f"{top} scores higher, and fails them"
         )
     return [f"{cause}. The best model, {name}, has learned nothing from the data."]
-
-
-def select_by_records(
-    settings: Settings,
-    plan: Plan,
-    trained: dict[str, Trained],
-    metric: str | None,
-    yardstick: str | None = None,
-) -> Selection:
-    """For models that saved their own validation scores. The yardstick's kind is never the best."""
-    models = {
-        name: Choice(kind=one.record["kind"], validation=one.record["validation"])
-        for name, one in trained.items()
-    }
-    candidates = {name: choice for name, choice in models.items() if choice.kind != yardstick}
-    best, warnings = choose_best(candidates, metric, settings.evaluate.require)
-    return Selection(metric=metric, best=best, models=models, warnings=warnings, plan=plan)
 
 
 def leaderboard(

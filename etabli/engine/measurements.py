@@ -9,6 +9,7 @@ import pandas as pd
 from etabli.core.errors import counted
 from etabli.data.rows import Rows
 from etabli.data.value_bands import MISSING, bands
+from etabli.engine.scoring import scores_by
 from etabli.engine.training_set import TrainingSet
 from etabli.metrics.bootstrap import compare, interval, resample
 from etabli.metrics.weighted import Scorer, Scores, unweighted
@@ -112,3 +113,14 @@ def in_their_order(table: dict[str, Any], training: TrainingSet, name: str) -> d
     order = bands(training.rows.column(name)).in_order(set(table["values"]) - {MISSING})
     rows = {one: table["values"][one] for one in [*order, MISSING] if one in table["values"]}
     return table | {"values": rows}
+
+
+def group_scores(
+    scorer: Scorer, rows: Rows, training: TrainingSet, settings: Settings
+) -> dict[str, Any]:
+    """Give a model's entry `groups` in the leaderboard, if evaluate.groups names any column."""
+    tables = {
+        name: in_their_order({"values": scores_by(labels, scorer).to_dict("index")}, training, name)
+        for name, labels in groups_of(rows, training, settings).items()
+    }
+    return {"groups": tables} if tables else {}

@@ -57,16 +57,16 @@ def write_package(
     plan: Plan,
     record: dict[str, Any],
     rows: int,
-    root: Path = Path(),
+    root: Path,
 ) -> None:
     """Complete the folder of a model that has just learned from so many rows."""
     folder, parts = root / layout.TRAINED / name, parts_of([name], settings)
     embedder = settings.preprocess.text or ""
-    libraries = [*to_predict_with(parts, Path()), *libraries_of_files(folder, plan)]
+    libraries = [*to_predict_with(parts, settings.folder), *libraries_of_files(folder, plan)]
     libraries += ["torch", "transformers"] if embedder else []
     libraries += ["regex"] if settings.preprocess.steps else []
     if fitted_files(folder) and (may_use_custom(parts) or embedder.startswith(f"{layout.CUSTOM}/")):
-        copy_code(Path(), folder)
+        copy_code(settings.folder, folder)
     holds_rows = data_travels_with_models(plan) or may_hold_rows(part.kind for part in parts)
     Package(
         name=name,

@@ -90,8 +90,6 @@ class Preparation:
         return encoder
 
     def _stepped_encoder(self) -> Any:
-        if not self.plan.modality.has_columns:
-            raise EtabliError("preprocess.steps: this is for the columns of a table. Remove it.")
         rows = self.training.rows
         with guarded_fit(self.settings.seed):
             encoder, _ = fit_stepped_encoder(self.plan, self.settings, rows)

@@ -21,7 +21,7 @@ from etabli.data.synthetic_rows import synthetic_rows
 from etabli.data.unused_values import MOST_SOURCE_LABELS
 from etabli.engine.distributions import CUTS, Distribution
 from etabli.engine.selection import Selection
-from etabli.settings.scopes import SUPERVISED
+from etabli.settings.declarations import SUPERVISED
 
 SUMMARY = layout.REFERENCE / "reference.json"
 LEARNED = layout.REFERENCE / "learned_rows.npz"
@@ -49,9 +49,9 @@ class Reference(BaseModel):
     @classmethod
     def of_rows(cls, rows: pd.DataFrame, plan: Plan) -> Self:
         found = cls(rows=len(rows))
-        if is_monitored(plan):
+        if plan.supports("monitor"):
             found.columns = _distributions(rows, plan)
-        if is_monitored(plan) and plan.task in SUPERVISED:
+        if plan.supports("explain"):
             for name, column in synthetic_rows(rows, plan.feature_types).items():
                 values = column.astype("str") if column.dtype.kind == "M" else column
                 found.background[str(name)] = (
@@ -88,12 +88,6 @@ class Reference(BaseModel):
         return found if found.of == digest([root / layout.SELECTION]) else None
 
 
-def is_monitored(plan: Plan) -> bool:
-    """Tell whether its models predict for the rows of a table."""
-    modality = plan.modality
-    return modality.has_columns and not modality.has_history and plan.task != "generation"
-
-
 def _distributions(rows: pd.DataFrame, plan: Plan) -> dict[str, Distribution]:
     schema, found = plan.table, {}
     names = [name for name in schema.with_sources(plan.features) if name != plan.id]
@@ -108,13 +102,14 @@ def _distributions(rows: pd.DataFrame, plan: Plan) -> dict[str, Distribution]:
     return found
 
 
-def hashes_of(rows: pd.DataFrame, plan: Plan, is_refit: bool, study: Path = Path()) -> LearnedRows:
+def hashes_of(rows: pd.DataFrame, plan: Plan, is_refit: bool, study: Path) -> LearnedRows:
     files = [layout.TRAIN, *([layout.TEST_FEATURES] if is_refit else [])]
     return LearnedRows.of(rows, plan, digest(study / file for file in files))
 
 
-def write_reference(selection: Selection, rows: pd.DataFrame, root: Path = Path()) -> None:
+def write_reference(selection: Selection, rows: pd.DataFrame, study: Path) -> None:
     """Write what the selection's models need of the `rows` that they learned from."""
+    root = study / layout.REFIT if selection.refit else study
     for file in FILES:
         (root / file).unlink(missing_ok=True)
     keep_from_git(root / layout.REFERENCE)
@@ -122,6 +117,6 @@ def write_reference(selection: Selection, rows: pd.DataFrame, root: Path = Path(
     if all(choice.privacy for choice in choices):
         return
     if plan.task in SUPERVISED:
-        hashes_of(rows, plan, bool(selection.refit)).save(root / LEARNED)
+        hashes_of(rows, plan, bool(selection.refit), study).save(root / LEARNED)
     plan = plan.with_features(name for choice in choices for name in choice.inputs or [])
     Reference.of_rows(rows, plan).save(root)

@@ -14,34 +14,40 @@ from etabli.engine.reference import FILES, write_reference
 from etabli.engine.selection import Refit, Selection
 from etabli.engine.task import Task
 from etabli.engine.trained import inputs_digest, load_trained, remove_model
+from etabli.engine.training import refit_models
 from etabli.engine.training_set import TrainingSet
 from etabli.models.storage import SPREAD
 from etabli.settings.sections import Settings
 
 
-def labelled_rows(study: Path = Path()) -> pd.DataFrame:
+def labelled_rows(study: Path) -> pd.DataFrame:
     train = read_rows(study / layout.TRAIN)
     return pd.concat([train, read_test_rows(study)[list(train)]])
 
 
 def refit_best(task: Task, settings: Settings) -> tuple[str, int]:
     """Its name and rows. Its weights, calibration, threshold and intervals stay as chosen."""
-    selection, training = Selection.load(), TrainingSet.load()
-    training.unlabelled = read_rows(layout.UNLABELLED)
+    study, root = settings.folder, settings.folder / layout.REFIT
+    selection, training = Selection.load(study), TrainingSet.load(study)
+    training.unlabelled = read_rows(study / layout.UNLABELLED)
     members = selection.members(selection.best)
-    selection.require_same_run(members)
-    records = {name: one.record for name, one in load_trained(members).items()}
-    models, rows = task.refit(settings, training, table := labelled_rows(), records)
-    empty_folder(layout.REFIT)
+    selection.require_same_run(members, study)
+    everything = task.refit_rows(settings, training, table := labelled_rows(study))
+    trainers, trained = [], load_trained(members, study)
+    for name in members:
+        trainers.append(task.trainer_for(name, settings, everything))
+        trainers[-1].earlier = trained[name]
+    models, rows = refit_models(trainers), len(everything.rows)
+    empty_folder(root)
     for name, model in models.items():
-        spread = layout.TRAINED / name / SPREAD
+        spread = study / layout.TRAINED / name / SPREAD
         model.spread = spread.read_bytes() if spread.exists() else None
-        model.save(name, inputs_digest(), layout.REFIT)
-        write_package(name, settings, training.plan, records[name], rows, layout.REFIT)
+        model.save(name, inputs_digest(study), root)
+        write_package(name, settings, training.plan, trained[name].record, rows, root)
     refitted = selection.only(selection.best)
-    refitted.refit = Refit(rows=rows, of=digest([layout.SELECTION]))
-    refitted.seal(layout.REFIT).save(layout.REFIT)
-    write_reference(refitted, table, layout.REFIT)
+    refitted.refit = Refit(rows=rows, of=digest([study / layout.SELECTION]))
+    refitted.seal(root).save(root)
+    write_reference(refitted, table, study)
     return selection.best, rows
 
 
@@ -53,12 +59,12 @@ def current_refit(study: Path) -> Selection | None:
     return found if found.refit and found.refit.of == digest([study / layout.SELECTION]) else None
 
 
-def remove_refit() -> None:
+def remove_refit(study: Path) -> None:
     """Delete the files of a refit, and leave any other that stands among them."""
-    for folder in (layout.REFIT / layout.TRAINED).glob("*"):
+    for folder in (study / layout.REFIT / layout.TRAINED).glob("*"):
         remove_model(folder)
     for file in (*FILES, layout.SELECTION):
-        (layout.REFIT / file).unlink(missing_ok=True)
+        (study / layout.REFIT / file).unlink(missing_ok=True)
     for folder in (layout.TRAINED, layout.REFERENCE, layout.TRAINED.parent):
         with suppress(OSError):
-            (layout.REFIT / folder).rmdir()
+            (study / layout.REFIT / folder).rmdir()

@@ -89,11 +89,11 @@ class Selection(BaseModel):
     digests: dict[str, str] = {}  # of the trained models that all this was chosen for
     refit: Refit | None = None  # only in models/refit/, and in copies of it
 
-    def seal(self, study: Path = Path()) -> Self:
+    def seal(self, study: Path) -> Self:
         names = dict.fromkeys(one for name in self.models for one in (name, *self.members(name)))
         return self.model_copy(update={"digests": {n: model_digest(n, study) for n in names}})
 
-    def require_same_run(self, names: Iterable[str], study: Path = Path()) -> None:
+    def require_same_run(self, names: Iterable[str], study: Path) -> None:
         """Classes, thresholds and weights mean nothing for a model that was trained since."""
         for name in names:
             record = study / layout.TRAINED / name / RECORD
@@ -108,11 +108,11 @@ class Selection(BaseModel):
             if not is_same:
                 raise EtabliError(MIXED.format(f"{name} is not the model that was scored"))
 
-    def save(self, study: Path = Path()) -> None:
+    def save(self, study: Path) -> None:
         write_json(study / layout.SELECTION, self.model_dump())
 
     @classmethod
-    def load(cls, study: Path = Path()) -> Self:
+    def load(cls, study: Path) -> Self:
         if not (study / layout.SELECTION).is_file():
             raise EtabliError(
                 f"{study.resolve()} has no trained model yet. Run `etabli run` there."
@@ -170,7 +170,7 @@ class Selection(BaseModel):
         changes = {"models": models, "plan": self.plan.of_target(index), "metric": metric}
         return self.model_copy(update=changes)
 
-    def model(self, name: str, study: Path = Path()) -> Model:
+    def model(self, name: str, study: Path) -> Model:
         """Load a model. The code that it was trained with must be importable already."""
         members = self.members(name)
         self.require_same_run(members, study)

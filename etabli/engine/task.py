@@ -1,6 +1,7 @@
 """What the stages ask of a task. They never look at its name."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, ClassVar
@@ -9,40 +10,60 @@ import numpy as np
 import pandas as pd
 
 from etabli.core import layout
-from etabli.core.errors import EtabliError, choices, counted, listing, located
+from etabli.core.errors import EtabliError, listing
 from etabli.data.dataset import Dataset
 from etabli.data.modality import modality_named, modality_of, recognise
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
+from etabli.data.tables.columns.labels import native_column
+from etabli.engine.budget import budget_warnings, within_budget
 from etabli.engine.evaluation_outputs import Evaluation
+from etabli.engine.leaderboard import choose_best, leaderboard
+from etabli.engine.measurements import Groups
 from etabli.engine.preparation import Prepared
 from etabli.engine.selection import Choice, Selection
 from etabli.engine.trained import Trained
+from etabli.engine.trainer import Trainer
+from etabli.engine.training import TAKES_NO_WEIGHTS, UNWEIGHTED, train_model
 from etabli.engine.training_set import TrainingSet
-from etabli.metrics.registry import METRICS, names_for, register_own
-from etabli.models.catalogue import is_ensemble
-from etabli.models.factory import check_params, kind_of, params_of
+from etabli.metrics import inputs
+from etabli.metrics.registry import METRICS, names_for
+from etabli.metrics.weighted import Scorer
+from etabli.models.catalogue import is_baseline, is_ensemble, kinds_for
+from etabli.models.factory import check_params, params_of
+from etabli.models.fitted import Model
 from etabli.settings.criteria import Criterion
-from etabli.settings.scopes import refuse_out_of_scope
-from etabli.settings.sections import ColumnType, Settings
+from etabli.settings.sections import ColumnType, Evaluate, Settings
+from etabli.settings.support import check_support
 
-MOST_GROUPS = 100
-NEEDED = {
-    "array": "images, sounds or signals",
-    "text": "a column of text",
-    "graph": "graphs",
-    "tree": "trees",
-    "molecule": "molecules",
-    "node": "a network",
-}
+
+@dataclass
+class Finished:
+    """A study's trained and selected models, with the rows that they are scored on."""
+
+    settings: Settings
+    training: TrainingSet
+    trained: dict[str, Trained]
+    selection: Selection
+    test: Rows
+
+    def model(self, name: str) -> Model:
+        return self.selection.model(name, self.settings.folder)
+
+    @property
+    def rivals(self) -> dict[str, str]:
+        """The models that every other is compared with, by their role."""
+        baselines = [name for name, one in self.selection.models.items() if is_baseline(one.kind)]
+        return dict(zip(("best", "baseline"), (self.selection.best, *baselines), strict=False))
 
 
 class Task(ABC):
+    """A family's own part. What it supports is listed in settings/declarations.py."""
+
     name: ClassVar[str]
     target_type: ClassVar[ColumnType | None]  # None leaves it to inference
     modality: ClassVar[str | None] = None  # None reads the data as what it looks like
-    has_threshold: ClassVar[bool] = False
-    draws_test: ClassVar[bool] = True  # whether split.method has a say
+    trainer: ClassVar[type[Trainer]]
     # The inputs of metrics that it gives. Those of the first may rank models.
     ranked_by: ClassVar[tuple[type, ...]] = ()
     also_scored_by: ClassVar[tuple[type, ...]] = ()
@@ -50,121 +71,55 @@ class Task(ABC):
 
     @property
     def ranking_metrics(self) -> list[str]:
-        """The choices for validation.metric."""
-        return [name for name in names_for(*self.ranked_by) if METRICS[name].ranks]
+        """The choices for validation.metric, with the user's own last."""
+        return [name for name in names_for(*self.ranked_by, inputs.Answers) if METRICS[name].ranks]
 
     def metrics(self, settings: Settings) -> list[str]:
-        """Every metric that a criterion may name."""
+        """List every metric that a criterion may name."""
         return [
             name
-            for name in names_for(*self.ranked_by, *self.also_scored_by)
+            for name in names_for(*self.ranked_by, *self.also_scored_by, inputs.Answers)
             if not (key := METRICS[name].setting) or attrgetter(key)(settings)
         ]
 
+    def label_metrics(self, settings: Settings) -> list[str]:
+        """List the metrics that use labels which only score the models, and so choose nothing."""
+        return []
+
     def ranking_metric(self, settings: Settings, plan: Plan) -> str | None:
-        return settings.validation.metric or next(iter(self.ranking_metrics), None)
+        return settings.validation.metric or (self.ranking_metrics[0] if self.ranked_by else None)
 
-    def check_data(self, settings: Settings) -> None:
-        """The part of `check` that must pass before the data can be read and split."""
-        if settings.data.environment:
-            raise EtabliError("data.environment: this is for the task reinforcement.")
-        if not settings.split.test_size and not settings.split.test_path:
-            raise EtabliError("split.test_size: scores need test rows. Write a share above 0.")
-        for key in ("layout", "basket", "item"):
-            if getattr(settings.data, key):
-                raise EtabliError(f"data.{key}: this is for the task rules. Remove it.")
+    def check_settings(self, settings: Settings) -> None:  # noqa: B027
+        """Refuse what is wrong whatever the data."""
 
-    def check(self, settings: Settings) -> None:
-        """Refuse what is wrong whatever the data. Every stage starts here, so it stays light."""
-        refuse_out_of_scope(settings)
-        register_own(settings.evaluate.metrics)
-        self.check_data(settings)
-        for name, model in settings.models.items():
-            with located(f"models.{name}.kind"):
-                kind_of(model, self.name)
-            if is_ensemble(model.kind) and model.search:
-                raise EtabliError(f"models.{name}.search: an ensemble has nothing to search.")
-            if model.search and not self.ranking_metrics:
-                raise EtabliError(f"models.{name}.search: no metric ranks {self.name} models.")
-        if all(is_ensemble(model.kind) for model in settings.models.values()):
-            raise EtabliError("models: an ensemble needs other models to weigh. Add some.")
-        if settings.evaluate.threshold != 0.5 and not self.has_threshold:
-            raise EtabliError("evaluate.threshold: this is for classification. Remove it.")
-        metric = settings.validation.metric
-        if metric and metric not in self.ranking_metrics:
-            raise EtabliError(
-                f"validation.metric: {metric!r} can't rank {self.name} models. "
-                + (choices(metric, self.ranking_metrics) if self.ranking_metrics else "Remove it.")
-            )
-        if metric and metric not in self.metrics(settings):
-            raise EtabliError(f"validation.metric: {metric} needs {METRICS[metric].setting}.")
-        for criterion in map(Criterion.parse, settings.evaluate.require):
-            if criterion.metric in self.metrics(settings):
-                continue
-            if criterion.metric in self.ranking_metrics:
-                needed = METRICS[criterion.metric].setting
-                raise EtabliError(f"evaluate.require: {criterion.metric} needs {needed}.")
-            raise EtabliError(
-                f"evaluate.require: this study has no metric {criterion.metric!r}. "
-                + choices(criterion.metric, self.metrics(settings))
-            )
-
-    def check_model(self, name: str, settings: Settings) -> None:
-        """This imports the estimator, so it is not part of `check`."""
+    def check_model(self, name: str, settings: Settings, training: TrainingSet) -> None:
+        """Refuse a model that can't learn from this data."""
         check_params(settings.models[name], self.name, f"models.{name}")
 
-    def check_against(self, settings: Settings, training: TrainingSet) -> None:
-        """Refuse what is wrong for this data, in any model, before the first is trained."""
-        for name, model in settings.models.items():
-            self.check_model(name, settings)
-            needs, modality = kind_of(model, self.name).needs, training.plan.modality
-            if model.encoding and (modality.has_edges or not modality.has_columns):
-                raise EtabliError(f"models.{name}.encoding: this is for a plain table. Remove it.")
-            if needs and not set(needs) & set(training.plan.feature_types.values()):
-                what = ", or ".join(NEEDED[type_] for type_ in needs)
-                raise EtabliError(f"models.{name}.kind: {model.kind} needs {what}.")
-            for key, things in (("n_neighbors", "neighbours"), ("n_clusters", "clusters")):
-                count = params_of(model, self.name).get(key)
-                if isinstance(count, int) and count > (fewest := training.fewest_train_rows):
-                    raise EtabliError(
-                        f"models.{name}.params.{key}: {count} {things} are more than the "
-                        f"{counted(fewest, 'row')} that a fold learns from. Write at most {fewest}."
-                    )
-        self.check_evaluation(settings, training)
-
-    def check_evaluation(self, settings: Settings, training: TrainingSet) -> None:
-        """The part of `check_against` that can change without any model being retrained."""
-        for name in settings.evaluate.groups:
-            column = training.rows.column(training.plan.table.column(name, "evaluate.groups"))
-            if column.dtype.kind not in "fM" and column.nunique() > MOST_GROUPS:
-                raise EtabliError(
-                    f"evaluate.groups: {name!r} has {column.nunique():,} values, too many to "
-                    f"compare. Name a column with at most {MOST_GROUPS}."
-                )
+    def check_evaluation(self, settings: Settings, training: TrainingSet) -> None:  # noqa: B027
+        """Refuse settings of `evaluate` that are wrong for this data."""
 
     def ingest(self, settings: Settings, paths: list[Path], test_path: Path | None) -> Dataset:
-        """Several `paths` are stacked, or are the tables of data.query."""
+        """Read the data. Several `paths` are stacked, or are the tables of data.query."""
         data, split = settings.data, settings.split
         for key, file in (*(("data.path", one) for one in paths), ("split.test_path", test_path)):
             if not data.environment and file and not file.exists():
-                present = sorted(one.as_posix() for one in layout.RAW.glob("*"))
-                raise EtabliError(f"{key}: there is no {file}. There is: {listing(present)}.")
-        modality = modality_named(self.modality) if self.modality else recognise(paths, data)
-        if data.has_several_targets and not modality.has_columns:
-            raise EtabliError("data.target: several targets, or tags, must be columns of a table.")
+                present = sorted(
+                    f"{layout.RAW}/{f.name}" for f in (settings.folder / layout.RAW).glob("*")
+                )
+                raise EtabliError(f"{key}: there is no {file.name}. There is: {listing(present)}.")
+        modality = modality_named(self.modality or recognise(paths, data))
         target_type = "tags" if data.tags else self.target_type
         dataset = modality.read(paths, test_path, data, split, target_type)
-        for key in ("where", "derive"):
-            if getattr(data, key) and not modality_of(dataset.schema).has_columns:
-                raise EtabliError(f"data.{key}: this is for the columns of a table. Remove it.")
+        check_support(settings, dataset.schema.modality)
         if settings.split.is_by_hash and dataset.hashes is None:  # its rows are as they were read
             content = dataset.rows.drop(columns=modality_of(dataset.schema).bookkeeping)
             dataset.hash_rows(dataset.rows if data.id else content, data, settings.split)
         return dataset
 
-    @abstractmethod
     def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
-        """The models that `etabli init` writes for this data."""
+        """List the models that `etabli init` writes for this data."""
+        return kinds_for(self.name)
 
     def propose_validation(self, params: dict[str, Any], dataset: Dataset) -> None:  # noqa: B027
         """Adjust the `validation` that `etabli init` writes, before the folds are drawn."""
@@ -176,79 +131,107 @@ class Task(ABC):
     def prepare(self, dataset: Dataset, settings: Settings) -> Prepared: ...
 
     def further_inputs(self, name: str, settings: Settings, plan: Plan) -> list[str]:
-        """The columns that this model needs to answer a row, though they are no features."""
+        """List the columns that this model needs for a row, though they are no features."""
         return []
 
-    @abstractmethod
+    def trainer_for(self, name: str, settings: Settings, training: TrainingSet) -> Trainer:
+        return self.trainer(name, settings, training, self.ranking_metric(settings, training.plan))
+
     def train(
-        self,
-        name: str,
-        settings: Settings,
-        training: TrainingSet,
-        encoder: Any,
-        test: pd.DataFrame,
+        self, name: str, settings: Settings, training: TrainingSet, encoder: Any, test: pd.DataFrame
     ) -> Trained:
         """Validate and fit one model, and predict the test rows, whose labels are not given."""
+        settings = within_budget(settings, training)
+        if is_ensemble((model := settings.models[name]).kind):  # `select` weighs its members
+            return Trained({"kind": model.kind, "params": params_of(model, self.name)})
+        trainer = self.trainer_for(name, settings, training)
+        trainer.encoder, trainer.test = encoder, test
+        return train_model(trainer)
 
-    @abstractmethod
+    def refit_rows(
+        self, settings: Settings, training: TrainingSet, table: pd.DataFrame
+    ) -> TrainingSet:
+        """Make the training set of a refit from the training and the test rows."""
+        return training.with_rows(table, np.zeros(len(table), int), settings.seed)
+
+    def choices(
+        self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]
+    ) -> tuple[dict[str, Choice], list[str]]:
+        """Settle each model's decision rule, with any warnings. By default it has only scores."""
+        records = {name: model.record for name, model in trained.items()}
+        return {
+            n: Choice(kind=r["kind"], validation=r["validation"]) for n, r in records.items()
+        }, []
+
     def select(
         self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]
-    ) -> Selection: ...
+    ) -> Selection:
+        models, remarks = self.choices(settings, training, trained)
+        plan, blind_to = training.plan, self.label_metrics(settings)
+        criteria = [
+            c for c in settings.evaluate.require if Criterion.parse(c).metric not in blind_to
+        ]
+        best, warnings = choose_best(
+            models, metric := self.ranking_metric(settings, plan), criteria
+        )
+        warnings += remarks + budget_warnings(settings, training)
+        if unweighted := [name for name, one in trained.items() if one.record.get(UNWEIGHTED)]:
+            warnings.append(f"{listing(unweighted)}: {TAKES_NO_WEIGHTS}")
+        return Selection(metric=metric, best=best, models=models, warnings=warnings, plan=plan)
 
     @abstractmethod
-    def evaluate(
-        self,
-        settings: Settings,
-        training: TrainingSet,
-        trained: dict[str, Trained],
-        selection: Selection,
-        test: Rows,
-    ) -> Evaluation: ...
+    def evaluate(self, finished: Finished) -> Evaluation: ...
 
-    def scored_table(
-        self,
-        training: TrainingSet,
-        trained: dict[str, Trained],
-        selection: Selection,
-        name: str,
-        test: Rows | None,
-    ) -> pd.DataFrame | None:
-        """For a task that lays out `Study.predictions` itself. With no `test`, of validation."""
-        return None
+    def headline(self, settings: Settings) -> list[str]:
+        """List the usual scores, and then those that the user asked for."""
+        return [*self.headline_metrics, "cost", "lift", *settings.evaluate.metrics]
 
-    def scored_answers(
-        self,
-        settings: Settings,
-        training: TrainingSet,
-        trained: dict[str, Trained],
-        selection: Selection,
-        name: str,
-        part: str,
+    def board(
+        self, finished: Finished, results: dict[str, dict[str, Any]], warnings: list[str]
     ) -> dict[str, Any]:
-        """What was scored of a model: for the `test` rows, or for those of `validation`."""
-        outputs = trained[name].predictions.get(part)
-        if outputs is None or training.plan.modality.is_simulated:
-            raise EtabliError(f"a {self.name} study keeps no {part} predictions.")
+        """Lay out the leaderboard, from each model's `test` scores and other entries."""
+        settings, rows = finished.settings, {"train": len(finished.training.rows)}
+        rows["test"] = len(finished.test)
+        headline = self.headline(settings)
+        return leaderboard(settings, finished.selection, rows, headline, results, warnings)
+
+    def scorer(
+        self,
+        plan: Plan,
+        choice: Choice,
+        rows: Rows,
+        outputs: np.ndarray,
+        asked: Evaluate,
+        groups: Groups | None = None,
+    ) -> Scorer:
+        """Score a model's outputs for new labelled rows, for `compare` and `monitor`."""
+        return lambda weights: {}
+
+    def predictions(self, finished: Finished, name: str, part: str) -> pd.DataFrame:
+        """Lay out what was scored of a model: for the "test" rows, or those of "validation"."""
+        training, choice = finished.training, finished.selection.models[name]
+        outputs = finished.selection.saved(name, finished.trained, part)
         if part == "validation":
             outputs = outputs[training.validation.folds.number >= 0]
-        return self.answers(training.plan, selection.models[name], outputs)
+        return scored_table(finished, part, self.answers(training.plan, choice, outputs))
 
-    @abstractmethod
     def answers(self, plan: Plan, choice: Choice, outputs: np.ndarray) -> dict[str, Any]:
-        """The columns that `etabli predict` writes, from a model's outputs."""
+        """Turn a model's outputs into the columns that `etabli predict` writes."""
+        return {"prediction": outputs}
 
     def intervals(
         self, plan: Plan, choice: Choice, outputs: np.ndarray, spreads: Any, level: float
     ) -> dict[str, Any]:
-        """The columns that `--interval` adds. A task has them if its choices are conformal."""
+        """Give the columns that `--interval` adds, if the task declares that operation."""
         raise NotImplementedError
 
-    def refit(
-        self,
-        settings: Settings,
-        training: TrainingSet,
-        table: pd.DataFrame,
-        records: dict[str, dict[str, Any]],
-    ) -> tuple[dict[str, Trained], int]:
-        """These models again, on all the labelled rows; and how many they learned from."""
-        raise NotImplementedError
+
+def scored_table(finished: Finished, part: str, answers: dict[str, Any]) -> pd.DataFrame:
+    """Put each scored row's id and targets before its answers."""
+    training, plan = finished.training, finished.training.plan
+    rows = finished.test if part == "test" else training.rows[training.validation.folds.number >= 0]
+    columns = {plan.id: native_column(rows.column(plan.id))} if plan.id else {}
+    for target, column in rows.targets.items():
+        title = f"actual_{target}" if plan.has_several_targets else "actual"
+        columns[title] = native_column(column.astype("str") if plan.table.tags else column)
+    return pd.DataFrame(columns | answers, rows.ids.rename("line"))

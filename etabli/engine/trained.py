@@ -39,7 +39,7 @@ class Trained:
         """What the figures draw of the training itself."""
         return {key: self.record[key] for key in ("loss_curve", "search") if self.record.get(key)}
 
-    def save(self, name: str, learned_from: str, study: Path = Path()) -> None:
+    def save(self, name: str, learned_from: str, study: Path) -> None:
         folder = study / layout.TRAINED / name
         empty_folder(folder)
         save_model(folder, self.files)
@@ -50,7 +50,7 @@ class Trained:
         write_json(folder / RECORD, {"format": layout.FORMAT, INPUTS: learned_from} | self.record)
 
     @classmethod
-    def load(cls, name: str, study: Path = Path()) -> Self:
+    def load(cls, name: str, study: Path) -> Self:
         """The record and the predictions. Choosing and scoring need no model."""
         folder = study / layout.TRAINED / name
         if not (folder / PREDICTIONS).exists():
@@ -59,12 +59,12 @@ class Trained:
             return cls(read_json(folder / RECORD), dict(arrays))
 
 
-def inputs_digest(study: Path = Path()) -> str:
+def inputs_digest(study: Path) -> str:
     """Of what every model learns from."""
     return digest([study / layout.PLAN, study / layout.FOLDS, study / layout.TRAIN])
 
 
-def model_digest(name: str, study: Path = Path()) -> str:
+def model_digest(name: str, study: Path) -> str:
     """Its record says what it learned from, so this changes with the meaning of its outputs too."""
     folder = study / layout.TRAINED / name
     others = (file for name in (RECORD, SPREAD, PACKAGE) for file in folder.glob(name))
@@ -84,7 +84,7 @@ def remove_model(folder: Path) -> None:
         folder.rmdir()
 
 
-def load_trained(names: Iterable[str], study: Path = Path()) -> dict[str, Trained]:
+def load_trained(names: Iterable[str], study: Path) -> dict[str, Trained]:
     """Refuses a model that learned from other rows or classes than those that are there now."""
     trained, inputs = {name: Trained.load(name, study) for name in names}, inputs_digest(study)
     if older := [name for name, one in trained.items() if one.record.get(INPUTS, inputs) != inputs]:

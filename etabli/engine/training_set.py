@@ -59,7 +59,7 @@ class TrainingSet:
         return cls(plan, rows, validation)
 
     @classmethod
-    def load(cls, study: Path = Path()) -> Self:
+    def load(cls, study: Path) -> Self:
         with np.load(study / layout.FOLDS) as arrays:
             folds = ValidationFolds.from_arrays(arrays)
         return cls.of(Plan.load(study), read_rows(study / layout.TRAIN), folds)

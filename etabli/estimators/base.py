@@ -5,10 +5,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from etabli.estimators.sklearn_internals import Interval, StrOptions, check_parameters, row_weights
 
 COUNT = [Interval(Integral, 1, None, closed="left")]
 POSITIVE = [Interval(Real, 0, None, closed="neither")]
@@ -34,12 +35,6 @@ SCHEDULE = {
 }
 
 
-def row_weights(sample_weight: Any, X: Any) -> np.ndarray | None:
-    if sample_weight is None:
-        return None
-    return np.asarray(_check_sample_weight(sample_weight, X, dtype=float, ensure_non_negative=True))
-
-
 class Estimator(BaseEstimator):
     """Takes dense or sparse rows, and checks its parameters and input as scikit-learn does."""
 
@@ -61,7 +56,7 @@ class Estimator(BaseEstimator):
         )
 
     def _rows_to_fit(self, X: Any, y: Any = "no_validation", **checks: Any) -> Any:
-        self._validate_params()
+        check_parameters(self)
         return self._checked(X, y, **checks)
 
     def _rows_to_score(self, X: Any) -> Any:

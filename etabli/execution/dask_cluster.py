@@ -13,9 +13,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from etabli.core import layout
-from etabli.core.custom_code import allow_custom_code
+from etabli.core.custom_code import allow_custom_code, study_at_work
 from etabli.core.errors import EtabliError, listing
 from etabli.core.files import write_bytes
+from etabli.core.fingerprints import files_in
 from etabli.core.versions import computing_versions
 from etabli.execution.local import Item, Result, Shared, Workers
 
@@ -35,8 +36,8 @@ class DaskWorkers(Workers[Shared]):
         with ExitStack() as stack, warnings.catch_warnings(action="ignore"):
             self.client = stack.enter_context(_connected(address))
             _check_workers(self.client, address)
-            files = [f for f in layout.CUSTOM.rglob("*") if "__pycache__" not in f.parts]
-            custom = {file.as_posix(): file.read_bytes() for file in files if file.is_file()}
+            files = files_in((study := study_at_work()) / layout.CUSTOM)
+            custom = {file.relative_to(study).as_posix(): file.read_bytes() for file in files}
             # A task and not scattered data, which would be lost with the workers that held it.
             parcel = _Parcel(pickle.dumps(shared, protocol=5), custom)
             self.parcel = self.client.submit(_as_it_is, parcel, pure=False)

@@ -11,7 +11,7 @@ from etabli.data.plan import Plan
 from etabli.data.rows import Rows
 from etabli.models.capabilities import fit_params
 from etabli.models.factory import build, kind_of, params_of
-from etabli.settings.scopes import SUPERVISED
+from etabli.settings.declarations import SUPERVISED
 from etabli.settings.sections import ColumnType, Encoding, ModelSettings, Settings
 
 if TYPE_CHECKING:

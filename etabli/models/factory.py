@@ -134,10 +134,11 @@ def _check_names(given: dict[str, Any], valid: list[str], key: str) -> None:
 
 
 def _check_values(factory: type, params: dict[str, Any], key: str) -> None:
+    from etabli.estimators.sklearn_internals import check_parameters
+
     try:
         estimator = factory(**params)
-        if hasattr(estimator, "_parameter_constraints"):
-            estimator._validate_params()
+        check_parameters(estimator)
         if isinstance(estimator, capabilities.HasSource):
             estimator.check_source()
     except (TypeError, ValueError) as error:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, cast, runtime_checkable
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, cast
 
 import numpy as np
 import pandas as pd
@@ -29,7 +29,6 @@ class Model(Protocol):
     def unseen(self, rows: pd.DataFrame) -> dict[str, pd.Series]: ...
 
 
-@runtime_checkable
 class Acts(Protocol):
     def act(self, observation: Any) -> Any: ...
 
@@ -114,6 +113,15 @@ class FittedClusters(Fitted):
         super().learn(matrix, *y, **params)
         sizes = pd.Series(self.estimator.predict(matrix)).value_counts(sort=False)
         self.by_size = sizes.sort_values(ascending=False, kind="stable").index.tolist()
+
+    def number_like(self, rows: pd.DataFrame, clusters: np.ndarray) -> None:
+        """Renumber the clusters so that as many of these rows as possible keep their numbers."""
+        from scipy.optimize import linear_sum_assignment
+
+        count, own = len(self.by_size), self.outputs(rows).astype(int)
+        shared, is_usual = np.zeros((count, count)), np.maximum(own, clusters) < count
+        np.add.at(shared, (clusters[is_usual], own[is_usual]), 1)
+        self.by_size = [self.by_size[n] for n in linear_sum_assignment(shared, maximize=True)[1]]
 
     def outputs_of(self, matrix: Any) -> np.ndarray:
         numbers = pd.Index(self.by_size).get_indexer(self.estimator.predict(matrix))

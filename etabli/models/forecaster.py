@@ -25,7 +25,9 @@ class FittedForecaster:
     encoders: dict[str, Encoder] = field(default_factory=dict)
     knows_the_year: bool = False
 
-    def fit(self, history: pd.DataFrame, plan: Plan, preprocess: Preprocess) -> None:
+    def fit(
+        self, history: pd.DataFrame, plan: Plan, preprocess: Preprocess, weights: pd.Series | None
+    ) -> None:
         if self.estimator.reads_columns:
             for role in (role for role in ROLES if getattr(self.series, role)):
                 types = {name: plan.feature_types[name] for name in getattr(self.series, role)}
@@ -33,7 +35,11 @@ class FittedForecaster:
             times = history[self.series.time]
             is_dated = times.dtype.kind == "M"
             self.knows_the_year = is_dated and (times.max() - times.min()).days >= 730
-        self.estimator.fit(self._panel(history))
+        more = {}
+        if weights is not None:  # one for each cell, laid out as the values are
+            weighed = history.assign(**{self.series.target: weights})
+            more["sample_weight"] = np.nan_to_num(self.series.panel(weighed).observed)
+        self.estimator.fit(self._panel(history), **more)
 
     def _panel(self, rows: pd.DataFrame) -> Panel:
         panel = self.series.panel(rows, {k: one.transform for k, one in self.encoders.items()})

@@ -36,7 +36,7 @@ WITHOUT_ROWS = (
 def data_travels_with_models(plan: Plan) -> bool:
     """Tell whether every model carries rows: a series' history, or graphs to explain with."""
     has_graphs = any(type_ in (*STRUCTURES, "node") for type_ in plan.feature_types.values())
-    return plan.modality.has_history or has_graphs
+    return bool(plan.carried_columns) or has_graphs
 
 
 def may_hold_rows(kinds: Iterable[str]) -> bool:

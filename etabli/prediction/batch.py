@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -15,6 +16,9 @@ from etabli.data.tables.writers import export, write_csv
 from etabli.prediction.pieces import about, pieces_of, refuse_replacing
 from etabli.prediction.predictor import Predictor, Question
 from etabli.settings.sections import ReadOptions
+
+if TYPE_CHECKING:
+    from etabli.prediction.forecaster import Forecaster
 
 
 def predict_file(
@@ -37,7 +41,7 @@ def predict_file(
 
 
 def forecast_file(
-    predictor: Predictor,
+    predictor: "Forecaster",
     horizon: int | None,
     future: NewRows | None,
     history: NewRows | None,

@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 from typing import NamedTuple
 
-from etabli.compatibility.carried_code import INSTALLED
+from etabli.compatibility.imports import INSTALLED
 from etabli.compatibility.names import PACKAGE
 from etabli.core import layout
 from etabli.core.fingerprints import digest
@@ -15,11 +15,10 @@ from etabli.core.sealed_code import copy_code
 from etabli.core.versions import DISTRIBUTION
 from etabli.data.dataset import write_rows
 from etabli.engine.package import fitted_files
-from etabli.engine.reference import is_monitored
 from etabli.engine.selection import Refit, Selection
 from etabli.prediction.references import reference_of
 from etabli.prediction.stored_model import StoredModel
-from etabli.settings.scopes import SUPERVISED
+from etabli.settings.declarations import SUPERVISED
 
 STUDY = "study"
 # `study` stays: once MLflow has loaded this copy, `import etabli` gives it, for `Study` too.
@@ -45,7 +44,7 @@ def write_bundle(stored: StoredModel, folder: Path, with_scored: bool = False) -
     study = folder / STUDY
     if (
         with_scored
-        and is_monitored(stored.plan)
+        and stored.plan.supports("monitor")
         and stored.refit_rows
         and (scored := stored.as_scored())
     ):
@@ -54,7 +53,7 @@ def write_bundle(stored: StoredModel, folder: Path, with_scored: bool = False) -
         _copy_model(stored, study / layout.REFIT, follows)
     else:
         _copy_model(stored, study, stored.selection.refit)
-    if stored.plan.modality.has_history and stored.history is not None:
+    if stored.plan.carried_columns and stored.history is not None:
         write_rows(study / layout.HISTORY, stored.history)
     requirements = {n: v for package in stored.packages for n, v in package.requirements.items()}
     # The user's code may import by the names of version 0.1.

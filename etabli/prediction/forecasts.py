@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from etabli.core.errors import EtabliError, counted, listing, located
-from etabli.data.modality import NewRows
+from etabli.data.modality import NewRows, Wanted
 from etabli.data.ranges import far_values
 from etabli.data.schema import find_column
 from etabli.data.series.arrangement import arranged, in_long_form
@@ -35,6 +35,7 @@ class Forecast:
     stored: StoredModel
     options: ReadOptions
     notes: list[str] = field(default_factory=list)
+    given: pd.DataFrame = field(default_factory=pd.DataFrame)  # the history that was read
 
     @cached_property
     def series(self) -> Series:
@@ -50,7 +51,7 @@ class Forecast:
     ) -> pd.DataFrame:
         series, stored = self.series, self.stored
         horizon = self._checked(series.horizon if horizon is None else horizon, level)
-        rows = self._rows(history)
+        rows = self.rows(history)
         asked = self._next_steps(before := rows[rows[LEFT] >= 0], horizon)
         if series.known:
             asked = self._with_known(asked, rows[rows[LEFT] < 0], future)
@@ -58,7 +59,7 @@ class Forecast:
             self.notes.append("The future is not read, since data.known names no column in use.")
         rows = series.with_history(asked, before)
         about = yardsticks(rows, series)
-        answers = answers_of(stored.name, stored.selection, stored.outputs(rows), about, level)
+        answers = answers_of(stored.choice, stored.outputs(rows), about, level)
         return series.named(asked, answers, as_text)
 
     def _checked(self, horizon: int, level: float) -> int:
@@ -80,15 +81,15 @@ class Forecast:
     def _read(self, given: NewRows, wanted: Sequence[str]) -> pd.DataFrame:
         plan = self.stored.plan
         modality = cast(SeriesModality, plan.modality)
-        table = joined(modality.read_new(given, plan, self.options))
-        rows, notes = modality.typed(table, wanted, plan, self.options)
+        table = joined(modality.read_new(given, Wanted(plan.features, {}), self.options))
+        rows, notes = modality.typed(table, wanted, plan.ranges, self.options)
         self.notes += notes
         schema = [*self.series.read.columns, *plan.table.columns]
         if self.series.wide and (new := [n for n in table.cells if not find_column(n, schema)]):
             self.notes.append(f"Not read, as the study has none: {listing(map(repr, new), 5)}.")
         return rows
 
-    def _rows(self, history: NewRows | None) -> pd.DataFrame:
+    def rows(self, history: NewRows | None) -> pd.DataFrame:
         """A given history says which series are continued, and from where."""
         series, own = self.series, self.stored.history
         if history is None:
@@ -98,9 +99,9 @@ class Forecast:
                     "history."
                 )
             return arranged(own, series, self.options.limits)[0]
-        columns = [*self.stored.plan.features, series.target]
+        columns, weight = self.stored.plan.carried_columns, filter(None, [self.stored.plan.weight])
         with located(_name_of(history, "history")):
-            new = in_long_form(self._read(history, [*columns, *series.wide]), series)
+            new = in_long_form(self._read(history, [*columns, *series.wide, *weight]), series)
             _require(new, [*series.keys, series.time, series.target])
             lacking = [name for name in series.known + series.past if name not in new]
             if lacking:
@@ -114,6 +115,7 @@ class Forecast:
             rows = new.reindex(columns=columns) if own is None else self._after(own, new)
             rows = arranged(rows, series, self.options.limits)[0]
         self._note_gaps(rows, new)
+        self.given = new
         return rows
 
     def _spelt_as(self, own: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:

@@ -13,6 +13,7 @@ from etabli.core.files import at_key
 from etabli.core.terminal import warn
 from etabli.data.modality import NewRows
 from etabli.data.tables.format_clues import find_clues, with_clues
+from etabli.prediction.loaded_model import LoadedModel
 from etabli.prediction.predictor import Predictor
 from etabli.settings.loader import assign, read_leniently, validated
 from etabli.settings.sections import Limits, ReadOptions
@@ -25,7 +26,7 @@ class Piece(NamedTuple):
     rows: pd.DataFrame  # typed
 
 
-def read_options_for(assignments: list[str], study: Path = Path()) -> ReadOptions:
+def read_options_for(assignments: list[str], study: Path) -> ReadOptions:
     """The training file's dialect says nothing of a new file's, but the study's limits hold."""
     limits = validated(Limits, at_key(read_leniently(study), "data.limits") or {}, "data.limits.")
     given: dict[str, Any] = {"data": {"limits": limits.model_dump()}}
@@ -38,7 +39,7 @@ def name_of(rows: NewRows) -> str:
     return rows.name if isinstance(rows, Path) else "rows"
 
 
-def refuse_replacing(predictor: Predictor, rows: NewRows, output: Path | None) -> None:
+def refuse_replacing(predictor: LoadedModel, rows: NewRows, output: Path | None) -> None:
     inputs = predictor.plan.modality.files_read(rows) if isinstance(rows, Path) else []
     if output and output.exists() and any(map(output.samefile, inputs)):
         raise EtabliError(f"-o {output} would replace the input. Choose another name.")

@@ -7,22 +7,21 @@ from contextlib import nullcontext
 from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from etabli.core.errors import EtabliError, listing, located
 from etabli.core.extras import require_extra
-from etabli.data.modality import NewRows
+from etabli.data.modality import NewRows, Wanted
 from etabli.data.ranges import far_values
 from etabli.data.tables.columns.labels import native_labels
-from etabli.data.tables.columns.writing import as_written
 from etabli.data.tables.later_files import conform
 from etabli.data.tables.readers.table import Table, joined
-from etabli.models.fitted import Acts, FittedGenerator
-from etabli.prediction.staleness import refit_note, staleness
+from etabli.models.fitted import Acts
+from etabli.prediction.loaded_model import LoadedModel
+from etabli.prediction.requests import rows_of
 from etabli.prediction.stored_model import StoredModel
 from etabli.settings.sections import ReadOptions
 from etabli.tasks.supervised.several.names import side_by_side
@@ -36,38 +35,20 @@ Question: TypeAlias = Callable[[pd.DataFrame], pd.DataFrame]  # from typed featu
 FEWEST_TO_CALL_EMPTY = 10  # in fewer rows, a column may well be blank by chance
 
 
-class Predictor:
-    """A study's model with its schema, encoder and threshold. `etabli.load` returns one.
-
-    What is wrong with some rows is a `ValueError`, and what is odd about them is a warning.
-
-    Parameters
-    ----------
-    study : str or path
-        The study's folder.
-    model : str, optional
-        A model's name. By default, the best.
-    refit : bool, default=True
-        With `deploy.refit`, False gives the best model as it was scored, before its refit.
+class Predictor(LoadedModel):
+    """A model that predicts for rows, with its schema, encoder and threshold.
 
     Attributes
     ----------
-    name : str
-    features : list of str
-        The columns that it needs.
-    targets : list of str
-        The columns, or the tags, that it predicts.
     classes_ : ndarray
         As the training file wrote them. With several targets, a list of each one's.
     threshold : float or None
         Or, likewise, a list.
-    refit_rows : int or None
-        If it is the refit, how many rows it learned from.
 
     Examples
     --------
-    >>> import pandas as pd
-    >>> model = Predictor("iris")
+    >>> import etabli, pandas as pd
+    >>> model = etabli.load("iris")
     >>> flower = pd.DataFrame([[5.0, 3.4, 1.5, 0.2]], columns=model.features)
     >>> model.predict(flower).tolist()
     ['setosa']
@@ -75,28 +56,18 @@ class Predictor:
     array([[1., 0., 0.]])
     """
 
-    def __init__(
-        self, study: str | PathLike[str], model: str | None = None, refit: bool = True
-    ) -> None:
-        self.stored = stored = StoredModel.open(Path(study), model, refit)
-        self.name, self.plan, self.refit_rows = stored.name, stored.plan, stored.refit_rows
-        self.features = self.plan.inputs
-        self.targets = [one.name for one in self.plan.targets]
+    command = "new.csv -o answers.csv"
+    calls = "`model.predict(rows)` or `model.predict_table(rows)`"
+
+    def __init__(self, stored: StoredModel) -> None:
+        super().__init__(stored)
         self.classes_: Any = native_labels(next(iter(self.plan.classes.values()), []))
         self.threshold: Any = stored.choice.threshold
         if self.plan.has_several_targets:
             self.classes_ = [native_labels(one.classes) for one in self.plan.targets]
             self.threshold = [one.threshold for one in stored.choice.targets]
-        self._model = stored.model
         self._edges: Any = None
-        self.is_generator = isinstance(self._model, FittedGenerator)
-        self.is_forecaster = self.plan.modality.has_history
         self.jobs = 1  # for explanations. Only the command, whose process it is, forks workers
-        if warning := staleness(stored.study, stored.is_sealed) or (refit and refit_note(stored)):
-            warnings.warn(warning, stacklevel=4)  # the caller of `etabli.load`
-
-    def __repr__(self) -> str:
-        return f"<Predictor: {self.stored.title}>"
 
     def with_edges(self, edges: Any) -> Self:
         """Give the same model, in a network that has these edges too.
@@ -110,8 +81,8 @@ class Predictor:
         -------
         Predictor
         """
-        if edges is not None and not self.plan.modality.has_edges:
-            raise EtabliError("edges: this model's rows are no nodes of a network (data.edges).")
+        if edges is not None:
+            self.plan.require("edges")
         linked = copy.copy(self)
         linked._edges = Path(edges).absolute() if isinstance(edges, str | PathLike) else edges
         return linked
@@ -214,113 +185,15 @@ class Predictor:
             warnings.warn(note, stacklevel=3)
         return answers
 
-    def act(self, observation: Any) -> Any:
-        """Choose an agent's action.
-
-        Parameters
-        ----------
-        observation
-            As the environment's `reset` and `step` give it.
-
-        Returns
-        -------
-        action
-            As the environment's `step` takes it.
-        """
-        if not isinstance(self._model, Acts):
-            raise EtabliError(f"a {self.plan.task} model does not act. Use predict.")
-        return self._model.act(observation)
-
-    def sample(self, count: int, seed: int = 0) -> pd.DataFrame:
-        """Draw rows from a generator.
-
-        Parameters
-        ----------
-        count : int
-        seed : int, default=0
-            The same seed gives the same rows.
-
-        Returns
-        -------
-        DataFrame
-            With the training file's columns and types.
-        """
-        if not isinstance(self._model, FittedGenerator):
-            raise EtabliError(
-                f"a {self.plan.task} model draws no rows. That takes task: generation."
-            )
-        with threadpool_limits(1):
-            rows = self._model.sample(count, seed)
-        rows = as_written(rows, self.plan.table)
-        for name, column in rows.select_dtypes("number").items():
-            if (column.dropna() % 1 == 0).all() and column.abs().max() < 2**53:
-                rows[name] = column.astype("Int64")
-        rows = rows.assign(**dict.fromkeys(self.plan.identifiers, np.arange(1, count + 1)))
-        return rows[[name for name in self.plan.table.columns if name in rows]]
-
-    def forecast(
-        self,
-        horizon: int | None = None,
-        *,
-        future: RawRows | None = None,
-        history: RawRows | None = None,
-        interval: float = 0.8,
-    ) -> pd.DataFrame:
-        """Continue each series from its last row, as `etabli forecast` does.
-
-        Parameters
-        ----------
-        horizon : int, optional
-            By default, `split.horizon`.
-        future : DataFrame or path, optional
-            The columns of `data.known`, for those steps.
-        history : DataFrame or path, optional
-            Newer rows to start from. Only their series are continued.
-        interval : float, default=0.8
-
-        Returns
-        -------
-        DataFrame
-            The series' columns, the time, `prediction`, `lower` and `upper`.
-        """
-        return self.forecast_table(horizon, future, history, interval, ReadOptions())
-
-    def forecast_table(
-        self,
-        horizon: int | None,
-        future: RawRows | None,
-        history: RawRows | None,
-        interval: float,
-        options: ReadOptions,
-        as_text: bool = False,
-    ) -> pd.DataFrame:
-        if not self.is_forecaster:
-            raise EtabliError(
-                f"a {self.plan.task} model continues no series. That takes task: forecasting."
-            )
-        from etabli.prediction.forecasts import Forecast
-
-        later, before = (Path(x) if isinstance(x, str | PathLike) else x for x in (future, history))
-        request = Forecast(self.stored, options)
-        table = request.table(horizon, later, before, interval, as_text)
-        for note in request.notes:
-            warnings.warn(note, stacklevel=3)
-        return table
+    def respond(self, request: Any, params: dict[str, Any]) -> pd.DataFrame:
+        return self.predict_table(rows_of(request, self.features), params.get("interval") or None)
 
     def read(
         self, rows: NewRows, options: ReadOptions, also: Sequence[str] = ()
     ) -> Iterable[Table]:
         """A query is asked for `also` too. A file has whichever columns it has."""
-        if self.is_generator:
-            raise EtabliError(
-                "a generator predicts nothing. Draw rows from it with `etabli sample`."
-            )
-        if self.is_forecaster:
-            raise EtabliError(
-                "this model continues series, and takes no rows. Use `etabli forecast`."
-            )
-        plan = self.plan.model_copy(update={"features": [*self.plan.features, *also]})
-        return plan.modality.read_new(rows, plan, options)
+        wanted = Wanted([*self.plan.features, *also], self.plan.classes)
+        return self.plan.modality.read_new(rows, wanted, options)
 
     def typed(
         self, table: Table, options: ReadOptions, also: Sequence[str] = ()
@@ -380,10 +253,28 @@ class Predictor:
     @cached_property
     def _explainers(self) -> list[tuple[StoredModel, "Explainer"]]:
         """One for each target."""
-        self.stored.require_supervised("an explanation")
-        self.stored.require_columns("an explanation")
+        self.plan.require("explain")
         require_extra("explain", "an explanation", "shap")
         from etabli.prediction.explaining.explainer import Explainer
 
-        each = map(self.stored.of_target, range(len(self.targets)))
+        each = map(self.stored.of_target, range(max(len(self.targets), 1)))
         return [(stored, Explainer(stored)) for stored in each]
+
+
+class Agent(Predictor):
+    """What `etabli.load` returns for reinforcement learning. It predicts for observations too."""
+
+    def act(self, observation: Any) -> Any:
+        """Choose an agent's action.
+
+        Parameters
+        ----------
+        observation
+            As the environment's `reset` and `step` give it.
+
+        Returns
+        -------
+        action
+            As the environment's `step` takes it.
+        """
+        return cast(Acts, self._model).act(observation)

@@ -1,5 +1,7 @@
 """The entry point by which MLflow loads a logged model. Logged models name this module."""
 
+from inspect import signature
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -8,9 +10,9 @@ from mlflow.protos.databricks_pb2 import INVALID_PARAMETER_VALUE
 from mlflow.pyfunc import scoring_server
 
 from etabli.core.errors import EtabliError
-from etabli.data.series.description import Series
-from etabli.prediction.predictor import Predictor
-from etabli.prediction.requests import cells_of_csv, forecast_request, rows_of
+from etabli.prediction.loaded_model import LoadedModel
+from etabli.prediction.opening import open_model
+from etabli.prediction.requests import cells_of_csv
 
 
 class Refusal(MlflowException, EtabliError):
@@ -18,24 +20,16 @@ class Refusal(MlflowException, EtabliError):
 
 
 class LoggedModel:
-    def __init__(self, predictor: Predictor) -> None:
-        self.predictor = predictor
+    def __init__(self, model: LoadedModel) -> None:
+        self.model = model
 
-    def get_raw_model(self) -> Predictor:
-        """What MLflow's method of this name gives: the same as `etabli.load` would."""
-        return self.predictor
+    def get_raw_model(self) -> LoadedModel:
+        """Return what `etabli.load` would, for MLflow's method of this name."""
+        return self.model
 
     def predict(self, request: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
         try:
-            if self.predictor.is_forecaster:
-                series = Series.of(self.predictor.plan.table)
-                given = forecast_request(request, params or {}, [series.target, *series.wide])
-                return self.predictor.forecast(**given)
-            if not self.predictor.is_generator:
-                rows = rows_of(request, self.predictor.features)
-                return self.predictor.predict_table(rows, (params or {}).get("interval") or None)
-            asked = request.iloc[0]
-            return self.predictor.sample(int(asked["count"]), int(asked.get("seed", 0)))
+            return self.model.respond(request, params or {})
         except EtabliError as error:
             raise Refusal(str(error), INVALID_PARAMETER_VALUE) from None
 
@@ -46,7 +40,9 @@ def _read_csv_as_text() -> None:
     It would let pandas guess, which takes the country NA for a missing value and 01 for 1, and it
     has no setting for that.
     """
-    by_mlflow = scoring_server.parse_csv_input
+    by_mlflow: Any = getattr(scoring_server, "parse_csv_input", None)
+    if not by_mlflow or list(signature(by_mlflow).parameters) != ["csv_input", "schema"]:
+        raise EtabliError("this MLflow would misread CSV. Install the one in the requirements.")
 
     def parse_csv_input(csv_input: Any, schema: Any = None) -> pd.DataFrame:
         if schema is not None:  # a model that declares its inputs, such as a generator
@@ -62,4 +58,4 @@ def _read_csv_as_text() -> None:
 
 def _load_pyfunc(data_path: str) -> LoggedModel:
     _read_csv_as_text()
-    return LoggedModel(Predictor(data_path))
+    return LoggedModel(open_model(Path(data_path)))

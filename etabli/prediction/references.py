@@ -12,17 +12,17 @@ from etabli.core.files import plain, read_json
 from etabli.data.dataset import read_rows, read_test_rows
 from etabli.data.plan import Plan
 from etabli.engine.distributions import Distribution
-from etabli.engine.reference import OnTest, Reference, is_monitored
+from etabli.engine.reference import OnTest, Reference
 from etabli.engine.trained import PREDICTIONS, Trained
 from etabli.prediction.stored_model import StoredModel
-from etabli.settings.scopes import SUPERVISED
 from etabli.settings.sections import ColumnType
 
 
 def reference_of(stored: StoredModel, with_test: bool = True) -> Reference:
     """Return the model's own. A private model, or one of format 1 or 2, needs its study's rows."""
     reference = stored.reference
-    if not reference:
+    # An anomaly detector, or a model of a set of graphs, may be from before it had one.
+    if not reference or (not reference.background and stored.plan.supports("explain")):
         rows = _rows_at_home(stored, stored.home) if stored.home else stored.learned_rows()
         reference = Reference.of_rows(rows, stored.plan)
     return (
@@ -39,7 +39,7 @@ def telling_predictions(stored: StoredModel, outputs: np.ndarray) -> dict[str, p
         f"{'probability' if one.positive else 'prediction'}_{one.name}" for one in plan.targets
     ]
     if not plan.has_several_targets:
-        positive = plan.target.positive if plan.task in SUPERVISED else None
+        positive = plan.learned_target.positive
         names = ["prediction" if positive is None else f"probability_{positive}"]
     columns = {name: pd.Series(answers[name]) for name in names if name in answers}
     # In single precision: a batch may sway the last digits, and equal predictions must stay equal.
@@ -52,7 +52,7 @@ def telling_predictions(stored: StoredModel, outputs: np.ndarray) -> dict[str, p
 def _on_test(stored: StoredModel) -> OnTest:
     """Gather what the study's results say of the model, if they are here and are of this model."""
     found, scored = OnTest(), stored.as_scored()
-    if not scored or not is_monitored(stored.plan):
+    if not scored or not stored.plan.supports("monitor"):
         return found
     files = (stored.study / layout.LEADERBOARD, stored.study / layout.TABLES)
     results: list[dict[str, Any]] = [read_json(file) if file.is_file() else {} for file in files]

@@ -53,6 +53,10 @@ def _cause(study: Path) -> str | None:
         dvc_lock.files_of(stages[0], "outs")[layout.SELECTION], study
     ):
         return f"the models are not those of this commit's {layout.LOCK}"
+    # A version of DVC whose lock is not repaired keeps the entries of models that were removed.
+    stages = [
+        s for s in stages if any((study / out).exists() for out in dvc_lock.files_of(s, "outs"))
+    ]
     try:
         params = load_yaml((study / layout.PARAMS).read_bytes())
     except yaml.YAMLError:

@@ -28,7 +28,6 @@ from etabli.models.fitted import Model, ensemble_of
 from etabli.models.several_targets import part_of_model
 from etabli.models.spread import SpreadOf
 from etabli.models.storage import SPREAD, load_model
-from etabli.settings.scopes import SUPERVISED
 from etabli.tasks import task_of
 
 
@@ -157,21 +156,10 @@ class StoredModel:
     def answers(self, outputs: np.ndarray) -> dict[str, Any]:
         return task_of(self.plan).answers(self.plan, self.choice, outputs)
 
-    def require_supervised(self, what: str) -> None:
-        if self.plan.task not in SUPERVISED:
-            raise EtabliError(
-                f"{what} is for classification and regression, and this model is for "
-                f"{self.plan.task}."
-            )
-
-    def require_columns(self, what: str) -> None:
-        if not self.plan.modality.has_columns:
-            raise EtabliError(f"{what} is for the columns of a table, and this data has none.")
-
     def intervals(
         self, features: pd.DataFrame, outputs: np.ndarray, level: float
     ) -> dict[str, Any]:
-        self.require_supervised("an interval")
+        self.plan.require("interval")
         check_level(level)
         if self.choice.privacy:
             raise EtabliError("interval: a private model has none, since it would be outside ε.")
@@ -205,14 +193,14 @@ class StoredModel:
         if self.has_rows:  # of training, of the test, and those that only tell of the future
             self.trained()
             rows = pd.concat([labelled_rows(self.study), read_rows(self.study / layout.UNLABELLED)])
-            return rows[[*self.plan.features, self.plan.target.name]]
+            return rows[self.plan.carried_columns]
         carried = self.study / layout.HISTORY
         return read_rows(carried) if carried.is_file() else None
 
     @property
     def carried_rows(self) -> int:
         """How many rows of the data travel with it, at most."""
-        if self.plan.modality.has_history:
+        if self.plan.carried_columns:
             return 0 if self.history is None else len(self.history)
         return int(self.plan.table.network.get("nodes") or max(one.rows for one in self.packages))
 

@@ -3,9 +3,6 @@
 import hashlib
 import io
 import pickle
-from collections.abc import Iterable
-from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 
 from etabli.core import layout, phrases
@@ -15,6 +12,7 @@ from etabli.core.terminal import progress
 from etabli.core.versions import installed_versions
 from etabli.execution.local import Workers
 from etabli.metrics import headings, registry
+from etabli.report.families import family_of
 from etabli.report.figures import common, explanations, fairness
 from etabli.report.style import Chart
 
@@ -25,34 +23,28 @@ def path_of(chart: Chart) -> Path:
     return layout.FIGURES / f"{chart.name}{chart.suffix}"
 
 
-def draw_all(results: Results, jobs: int) -> list[Chart]:
-    charts = [*common.leaderboard_charts(results), *_own_charts(results), *common.charts(results)]
-    charts += [*explanations.charts(results), *fairness.charts(results)]
-    empty_folder(layout.FIGURES)
+def draw_all(results: Results, study: Path, jobs: int) -> list[Chart]:
+    charts = [*common.leaderboard_charts(results), *family_of(results).charts(results)]
+    charts += [*common.charts(results), *explanations.charts(results), *fairness.charts(results)]
+    empty_folder(study / layout.FIGURES)
     code = _code()
-    copies = {KEPT / _fingerprint(chart, code): chart for chart in charts}
+    copies = {study / KEPT / _fingerprint(chart, code): chart for chart in charts}
     new = [chart for copy, chart in copies.items() if not copy.exists()]
-    with Workers(new, jobs) as workers:
+    with Workers((study, new), jobs) as workers:
         list(progress(workers.map(_draw, range(len(new))), len(new), "Figures"))
     for copy, chart in copies.items():
         if copy.exists():
-            write_bytes(path_of(chart), copy.read_bytes())
-        elif layout.SCRATCH.is_dir():
-            write_bytes(copy, path_of(chart).read_bytes())
-    for stale in set(KEPT.glob("*")) - set(copies):
+            write_bytes(study / path_of(chart), copy.read_bytes())
+        elif (study / layout.SCRATCH).is_dir():
+            write_bytes(copy, (study / path_of(chart)).read_bytes())
+    for stale in set((study / KEPT).glob("*")) - set(copies):
         stale.unlink()
     return charts
 
 
-def _own_charts(results: Results) -> Iterable[Chart]:
-    """A task's own figures are in the module of its name, if it has any."""
-    subject = "several_targets" if "targets" in results.board else results.board["task"]
-    module = f"etabli.report.figures.{subject}"
-    return import_module(module).charts(results) if find_spec(module) else []
-
-
-def _draw(charts: list[Chart], index: int) -> None:
-    charts[index].save(path_of(charts[index]))
+def _draw(shared: tuple[Path, list[Chart]], index: int) -> None:
+    study, charts = shared
+    charts[index].save(study / path_of(charts[index]))
 
 
 def _code() -> bytes:

@@ -2,6 +2,8 @@
 
 import base64
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
@@ -13,8 +15,8 @@ from etabli.core.results import Results
 from etabli.metrics.bootstrap import is_distinguishable
 from etabli.metrics.headings import heading
 from etabli.metrics.registry import METRICS, of_one_target
+from etabli.report.families import family_of
 from etabli.report.figure_files import path_of
-from etabli.report.opening import opening
 from etabli.report.style import Chart, metric_title
 from etabli.report.without_rows import without_rows
 from etabli.settings.sections import Settings
@@ -44,7 +46,6 @@ def template(name: str) -> Template:
         "metric": metric_title,
         "of_one_target": of_one_target,
         "meaning": lambda name: METRICS[name].meaning,
-        "embedded": _embedded,
     }
     environment.globals |= {"heading": heading, "colours": COLOURS}
     return environment.get_template(name)
@@ -52,18 +53,22 @@ def template(name: str) -> Template:
 
 def write_reports(results: Results, charts: list[Chart], settings: Settings) -> None:
     """Write the report and, for a tracking store outside the study, one that shows no row."""
-    write_text(layout.REPORT, render_report(results, charts, settings, settings.evaluate.show_rows))
-    keep_from_git(layout.SHAREABLE)
-    shared = replace(results, board=read_json(layout.LEADERBOARD))
+    study = settings.folder
     write_text(
-        layout.SHAREABLE / layout.REPORT.name, render_report(shared, charts, settings, False)
+        study / layout.REPORT, render_report(results, charts, settings, settings.evaluate.show_rows)
+    )
+    keep_from_git(study / layout.SHAREABLE)
+    shared = replace(results, board=read_json(study / layout.LEADERBOARD))
+    write_text(
+        study / layout.SHAREABLE / layout.REPORT.name,
+        render_report(shared, charts, settings, False),
     )
     figures = [path_of(chart).as_posix() for chart in charts if not chart.shows_rows]
     listings = [
         (layout.LISTINGS / f"{listing['name']}.csv").as_posix()
         for listing in without_rows(results).tables["listings"]
     ]
-    write_json(layout.SHAREABLE_FILES, figures + listings)
+    write_json(study / layout.SHAREABLE_FILES, figures + listings)
 
 
 def render_report(
@@ -73,7 +78,7 @@ def render_report(
         results = without_rows(results)
         charts = [one for one in charts if not one.shows_rows]
     best, by_name = results.best, {chart.name: chart for chart in charts}
-    elsewhere = {*by_name, "tree"}
+    family, elsewhere = family_of(results), {*by_name, "tree"}
     # A model's own ROC repeats the shared one, and the other models' figures would bury the best.
     shown = [
         chart
@@ -86,8 +91,12 @@ def render_report(
     recipe = settings.model_dump(exclude={"deploy", "compute", "tracking"}, exclude_unset=True)
     recipe |= {"compute": {}, "tracking": {}}
     return template("report.html").render(
-        opening=opening(results),
+        opening=list(filter(None, family.opening(results, results.models[best]))),
+        subject=family.subject(results),
+        size=family.size(results),
+        sections=[section for section in family.sections if section.is_shown(results, by_name)],
         show_rows=show_rows,
+        embedded=partial(_embedded, settings.folder),
         costs=settings.evaluate.costs and settings.evaluate.costs.model_dump(),
         board=results.board,
         models=results.models,
@@ -117,6 +126,6 @@ def render_report(
     )
 
 
-def _embedded(chart: Chart) -> str:
-    content = base64.b64encode(path_of(chart).read_bytes()).decode()
+def _embedded(study: Path, chart: Chart) -> str:
+    content = base64.b64encode((study / path_of(chart)).read_bytes()).decode()
     return f"data:image/{chart.suffix[1:]};base64,{content}"

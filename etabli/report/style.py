@@ -1,7 +1,7 @@
 """One look for every figure."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
@@ -14,7 +14,9 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from etabli.core.palette import COLOURS
+from etabli.core.result_types import Entry
 from etabli.metrics.headings import heading
+from etabli.models.catalogue import is_baseline
 
 BLUE, RED, GREEN = COLOURS[:3]
 GREY = "#777777"
@@ -81,9 +83,9 @@ def _set_known_margins(figure: Figure, axes: Axes) -> None:
     axes.set_title(title, y=1)
 
 
-def line_styles(models: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+def line_styles(models: Mapping[str, Entry]) -> dict[str, dict[str, Any]]:
     """By alphabetical order, so that a model keeps its colour when its rank changes."""
-    learners = sorted(name for name, entry in models.items() if entry["kind"] != "baseline")
+    learners = sorted(name for name, entry in models.items() if not is_baseline(entry["kind"]))
     styles: dict[str, dict[str, Any]] = {name: {"color": "#C4C4C4"} for name in models}
     for index, name in enumerate(learners):
         cycle, colour = divmod(index, len(COLOURS))

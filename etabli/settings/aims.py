@@ -18,7 +18,8 @@ def aim_of(name: str, settings: Settings) -> Evaluate:
     if not settings.models[name].search:
         return Evaluate()
     if metric in evaluate.metrics:
-        return Evaluate(metrics={metric: evaluate.metrics[metric]})
+        own = {metric: evaluate.metrics[metric]}
+        return Evaluate(metrics=own, contamination=evaluate.contamination)
     return Evaluate(**{key: getattr(evaluate, key) for key in KEYS_OF_METRIC.get(metric, ())})
 
 

@@ -18,28 +18,33 @@ LINKED = {key: f"${{{key}}}" for key in ("data.path", "split.test_path", "data.e
 
 def data_files(settings: Settings) -> dict[str, list[Path]]:
     """By their settings."""
-    data = settings.data
+    data, study = settings.data, settings.folder
     apart = {"split.test_path": settings.split.test_path, "data.edges": data.edges}
-    others = {key: [Path(path)] for key, path in apart.items() if path}
+    others = {key: [study / path] for key, path in apart.items() if path}
 
     def found(pattern: str) -> list[Path]:
-        return [one for one in matching(pattern) if [one] not in others.values()]
+        return [one for one in matching(pattern, study) if [one] not in others.values()]
 
     if data.query:
         return {"data.query": found(f"{layout.RAW}/*")} | others
     named = [data.path] if isinstance(data.path, str) else data.path or []
-    paths = [path for one in named for path in (found(one) if is_glob(one) else []) or [Path(one)]]
+    paths = [
+        path
+        for one in named
+        for path in (found(one) if is_glob(one, study) else []) or [study / one]
+    ]
     return {"data.path": list(dict.fromkeys(paths))} | others
 
 
-def is_glob(path: str) -> bool:
+def is_glob(path: str, folder: Path) -> bool:
     """A file may well have brackets in its name."""
-    return glob.escape(path) != path and not Path(path).exists()
+    return glob.escape(path) != path and not (folder / path).exists()
 
 
-def matching(pattern: str) -> list[Path]:
+def matching(pattern: str, folder: Path) -> list[Path]:
     """In order, without hidden files and the lock files of open workbooks."""
-    found = map(Path, glob.glob(pattern, recursive=True))  # noqa: PTH207, as it may be absolute
+    names = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207, as it may be absolute
+    found = (folder / name for name in names)
     return sorted(one for one in found if one.is_file() and not one.name.startswith("~$"))
 
 
@@ -57,13 +62,15 @@ def linked_deps(settings: Settings) -> list[str]:
         dep
         for key, dep in LINKED.items()
         if isinstance(path := attrgetter(key)(settings), str)
-        and not is_glob(path)
-        and _leads_through_link(Path(path))
+        and not is_glob(path, settings.folder)
+        and _leads_through_link(settings.folder / path, settings.folder)
     ]
 
 
-def _leads_through_link(path: Path) -> bool:
-    return any(_is_linked_folder(one) for one in (path, *path.parents) if layout.RAW in one.parents)
+def _leads_through_link(path: Path, study: Path) -> bool:
+    return any(
+        _is_linked_folder(one) for one in (path, *path.parents) if study / layout.RAW in one.parents
+    )
 
 
 def links_within(path: Path) -> list[Path]:
@@ -77,7 +84,9 @@ def _is_linked_folder(path: Path) -> bool:
 
 def require_seen_by_dvc(settings: Settings) -> None:
     for key, path in ((k, one) for k, paths in data_files(settings).items() for one in paths):
-        if _leads_through_link(path) and LINKED.get(key) not in linked_deps(settings):
+        if _leads_through_link(path, settings.folder) and LINKED.get(key) not in linked_deps(
+            settings
+        ):
             raise EtabliError(
                 f"{key}: {path} lies in a linked folder, in which DVC would see no change. "
                 "Copy the files, or link each of them."
@@ -88,7 +97,7 @@ def require_seen_by_dvc(settings: Settings) -> None:
                 f"Copy it, or make {path} itself the link."
             )
     for dep in linked_deps(settings):
-        if (stage := our_stage("ingest")) and dep not in stage.get("deps", []):
+        if (stage := our_stage("ingest", settings.folder)) and dep not in stage.get("deps", []):
             raise EtabliError(
                 f"{dep[2:-1]} leads through a link to a folder, in which DVC sees no change unless "
                 f"ingest depends on {dep} in {layout.STAGES}. `etabli run` adds that."
@@ -97,9 +106,12 @@ def require_seen_by_dvc(settings: Settings) -> None:
 
 def changed_since_read(settings: Settings) -> bool:
     """An edit just after `ingest` has ended, before DVC hashes the data, is seen only so."""
-    if not layout.SOURCE.exists():
+    if not (settings.folder / layout.SOURCE).exists():
         return False
-    read = layout.SOURCE.stat().st_mtime_ns
+    read = (settings.folder / layout.SOURCE).stat().st_mtime_ns
     if all(written < read for _, written in stamps(*_all_of(settings)).values()):
         return False
-    return read_json(layout.SOURCE).get("files_sha256") not in (None, data_digest(settings))
+    return read_json(settings.folder / layout.SOURCE).get("files_sha256") not in (
+        None,
+        data_digest(settings),
+    )

@@ -21,26 +21,26 @@ MADE_BY_STAGES = (layout.TRAINED.parent, layout.AUDIT.parent)  # `select` prunes
 
 
 @contextmanager
-def without_edits(stage: str, argument: str = "") -> Iterator[None]:
+def without_edits(study: Path, stage: str, argument: str = "") -> Iterator[None]:
     """Only this stage's inputs count, so one model may be edited while another trains."""
-    body = our_stage(stage) or {}
-    before = _inputs(body, argument)
+    body = our_stage(stage, study) or {}
+    before = _inputs(study, body, argument)
     yield
-    after = _inputs(body, argument)
+    after = _inputs(study, body, argument)
     if changed := [name for name in before | after if before.get(name) != after.get(name)]:
         raise EtabliError(f"{changed[0]} changed while {stage} was running. Run again.")
 
 
-def _inputs(body: dict[str, Any], argument: str) -> dict[str, Any]:
+def _inputs(study: Path, body: dict[str, Any], argument: str) -> dict[str, Any]:
     params = None
     with suppress(OSError, yaml.YAMLError):  # reading the settings says what is wrong
-        params = load_yaml(layout.PARAMS.read_bytes())
+        params = load_yaml((study / layout.PARAMS).read_bytes())
     keys = [
         key.replace("${key}", argument) for key in body.get("params", []) if isinstance(key, str)
     ]
     linked = {dep: at_key(params, key) for key, dep in LINKED.items()}
     paths = [Path(linked.get(dep) or dep) for dep in body.get("deps", [])]
-    editable = [path for path in paths if not any(map(path.is_relative_to, MADE_BY_STAGES))]
+    editable = [study / path for path in paths if not any(map(path.is_relative_to, MADE_BY_STAGES))]
     return {f"{layout.PARAMS}: {key}": repr(at_key(params, key)) for key in keys} | {
         file.as_posix(): stamp for file, stamp in stamps(*editable).items()
     }

@@ -44,7 +44,7 @@ def parse_yaml(text: str | bytes) -> Any:
         raise EtabliError(f"this is not valid YAML. {error}") from None
 
 
-def read_settings(study: Path = Path()) -> Settings:
+def read_settings(study: Path) -> Settings:
     """Refuses a setting that this study's dvc.yaml would silently do nothing about."""
     settings = read_params(study)
     needed = {key: stage for key, (stage, is_set) in STAGE_OF_SETTING.items() if is_set(settings)}
@@ -61,7 +61,7 @@ def read_settings(study: Path = Path()) -> Settings:
     return settings
 
 
-def read_params(study: Path = Path()) -> Settings:
+def read_params(study: Path) -> Settings:
     path = study / layout.PARAMS
     if not path.is_file():
         raise EtabliError(
@@ -76,7 +76,7 @@ def read_params(study: Path = Path()) -> Settings:
             raise EtabliError(
                 f"DVC needs every top-level key. Add {listing(absent)}; {{}} keeps the defaults."
             )
-    return settings
+    return settings.of_study(study)
 
 
 def read_leniently(study: Path) -> dict[str, Any]:

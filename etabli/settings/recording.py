@@ -15,21 +15,24 @@ from etabli.settings.stages import entry_name, our_stage
 
 
 @contextmanager
-def recorded(stage: str, argument: str = "") -> Iterator[None]:
+def recorded(study: Path, stage: str, argument: str = "") -> Iterator[None]:
     """Note what the stage is about to read and, once it has succeeded, the files that it wrote."""
-    body = our_stage(stage) or {}
+    body = our_stage(stage, study) or {}
 
     def listed(*keys: str) -> list[str]:
         entries = (entry for key in keys for entry in body.get(key) or [])
         return [entry_name(entry).replace("${key}", argument) for entry in entries]
 
-    outputs, params = list(map(Path, listed("outs", "metrics", "plots"))), read_leniently(Path())
+    outputs, params = list(map(Path, listed("outs", "metrics", "plots"))), read_leniently(study)
     record: dict[str, Any] = {"settings": {k: setting_digest(params, k) for k in listed("params")}}
     if layout.CUSTOM.name in listed("deps"):
-        record["custom"] = custom_digest(Path())
+        record["custom"] = custom_digest(study)
     if layout.REPORT in outputs:
         record["drawing"] = drawing_digest()
     yield
     for file in (path for path in outputs if path.is_relative_to(layout.RECORDS)):
-        written = files_in(*filter(Path.is_dir, outputs))
-        write_json(file, record | {"files": [path.as_posix() for path in written]})
+        written = files_in(*filter(Path.is_dir, (study / path for path in outputs)))
+        write_json(
+            study / file,
+            record | {"files": [path.relative_to(study).as_posix() for path in written]},
+        )

@@ -2,7 +2,7 @@
 
 import os
 import re
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -11,13 +11,14 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PrivateAttr,
     field_validator,
     model_validator,
 )
 
 from etabli.core.urls import secrets_in
 from etabli.settings.criteria import Criterion
-from etabli.settings.task_names import TASKS
+from etabli.settings.declarations import TASKS
 
 if TYPE_CHECKING:
     TaskName = str
@@ -420,6 +421,17 @@ class Settings(Section):
     deploy: Deploy = Deploy()
     compute: Compute = Compute()
     tracking: Tracking = Tracking()
+    _folder: Path = PrivateAttr(Path())
+
+    @property
+    def folder(self) -> Path:
+        """The study that these settings were read from."""
+        return self._folder
+
+    def of_study(self, folder: Path) -> Self:
+        settings = self.model_copy()
+        settings._folder = folder
+        return settings
 
     @model_validator(mode="after")
     def _fair_groups_are_compared(self) -> Self:

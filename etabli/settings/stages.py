@@ -1,6 +1,7 @@
 """Finding Établi's stages in a dvc.yaml that the user may have renamed, replaced or added to."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from etabli.core import layout
@@ -27,11 +28,11 @@ def entry_name(entry: str | dict[str, Any]) -> str:
     return str(next(iter(entry)) if isinstance(entry, dict) else entry)
 
 
-def our_stage(name: str) -> dict[str, Any] | None:
+def our_stage(name: str, study: Path) -> dict[str, Any] | None:
     """Its body in this study's dvc.yaml, if there is one."""
-    if not layout.STAGES.is_file():
+    if not (study / layout.STAGES).is_file():
         return None
-    stages = load_yaml(layout.STAGES.read_bytes())["stages"]
+    stages = load_yaml((study / layout.STAGES).read_bytes())["stages"]
     key = find_stage(stages, name)
     return body_of(stages[key]) if key else None
 

@@ -1,6 +1,6 @@
 """Doing a command's work for a Python caller, in a process of its own.
 
-The work changes the folder and the environment, forks, and imports the user's code. None of that
+The work changes the environment, forks, and imports the user's code. None of that
 may happen to a notebook's kernel, and each run must see custom/ as it is now.
 """
 
@@ -10,7 +10,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import chdir, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
@@ -41,15 +41,18 @@ def owns_process() -> bool:
     return _is_our_process
 
 
-def call(folder: Path, function: str, *arguments: Any) -> Any:
-    """The function is named by its import path, so that the caller need not import it."""
+def call(folder: Path, function: str, *arguments: Any, from_here: bool = False) -> Any:
+    """Call a function with the study's folder. Its name spares the caller from importing it.
+
+    The child starts in the study, as the user's own code expects, unless `from_here` is set.
+    """
+    arguments = folder, *arguments
     if _is_our_process:
-        with chdir(folder):
-            return resolve_name(function)(*arguments)
+        return resolve_name(function)(*arguments)
     causes: list[str] = []
     with TemporaryDirectory() as scratch:  # which only this user can read
         Path(scratch, "call").write_bytes(pickle.dumps((function, arguments)))
-        status = _run_child(folder, scratch, causes)
+        status = _run_child(None if from_here else folder, scratch, causes)
         if not Path(scratch, "outcome").exists():
             if status:
                 raise EtabliError(f"the work ended with status {status}; the cause is above.")
@@ -62,7 +65,7 @@ def call(folder: Path, function: str, *arguments: Any) -> Any:
     return result
 
 
-def _run_child(folder: Path, scratch: str, causes: list[str]) -> int:
+def _run_child(folder: Path | None, scratch: str, causes: list[str]) -> int:
     child = subprocess.Popen(
         [sys.executable, "-P", "-u", "-m", __name__, scratch],
         cwd=folder,

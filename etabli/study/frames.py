@@ -6,19 +6,19 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from etabli.core.errors import EtabliError, WrongCallError, choices
 from etabli.core.phrases import constraint_notes, failed_criteria, figure, finding_lines, savings
 from etabli.core.results import flat_scores
 from etabli.data.dataset import read_test_rows
-from etabli.data.tables.columns.labels import native_labels
 from etabli.data.tables.readers.declared import with_index_columns, write_declared
 from etabli.engine.selection import Selection
+from etabli.engine.task import Finished
 from etabli.engine.trained import load_trained
 from etabli.engine.training_set import TrainingSet
 from etabli.settings.loader import read_params
+from etabli.settings.sections import Evaluate
 from etabli.tasks import task_of
 
 PARTS = ("test", "validation")
@@ -85,26 +85,11 @@ def predictions_frame(study: Path, part: str, name: str | None) -> pd.DataFrame:
     if part not in PARTS:
         raise WrongCallError(f"there is no part {part!r}. {choices(part, PARTS)}")
     selection = Selection.load(study)
-    name = selection.name_of(name)
+    name, plan = selection.name_of(name), selection.plan
+    plan.require("predictions")
     selection.require_same_run(selection.models, study)
     training, trained = TrainingSet.load(study), load_trained(selection.models, study)
-    plan, task = training.plan, task_of(training.plan)
-    test = plan.rows(read_test_rows(study)) if part == "test" else None
-    if (own := task.scored_table(training, trained, selection, name, test)) is not None:
-        return own
-    answers = task.scored_answers(read_params(study), training, trained, selection, name, part)
-    rows = training.rows[training.validation.folds.number >= 0] if test is None else test
-    columns = {plan.id: _native(rows.column(plan.id))} if plan.id else {}
-    for target, column in rows.targets.items():
-        title = f"actual_{target}" if plan.has_several_targets else "actual"
-        columns[title] = _native(column.astype("str") if plan.table.tags else column)
-    return pd.DataFrame(columns | answers, rows.ids.rename("line"))
-
-
-def _native(column: pd.Series) -> Any:
-    """As `predict` gives labels: integers or booleans where they print the same."""
-    if column.dtype != "str":
-        return column.array
-    codes, labels = pd.factorize(column)
-    labels = native_labels(list(labels))
-    return (np.append(labels.astype(object), np.nan) if column.isna().any() else labels)[codes]
+    # The settings may have been edited since, and the selection has all that was chosen.
+    settings = read_params(study).model_copy(update={"evaluate": Evaluate()})
+    finished = Finished(settings, training, trained, selection, plan.rows(read_test_rows(study)))
+    return task_of(plan).predictions(finished, name, part)

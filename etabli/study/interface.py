@@ -21,10 +21,10 @@ from etabli.core.results import read_whole
 from etabli.core.terminal import say
 from etabli.study.child_process import call, owns_process
 from etabli.study.figures import Figure, figures_of
-from etabli.study.own_files import is_study, refuse_own_file
-from etabli.study.params_edits import as_setting, edit_params
-from etabli.study.params_file import flow
-from etabli.study.request import Request
+from etabli.study.files.own_files import is_study, refuse_own_file
+from etabli.study.files.params_edits import as_setting, edit_params
+from etabli.study.files.params_file import flow
+from etabli.study.init.request import Request
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -95,15 +95,8 @@ def init(
             (edges,) = _files(settings["data.edges"], "edges", scratch)
             settings = {**settings, "data.edges": edges}
         request.kinds, request.assignments = list(filter(None, kinds)), _assignments(settings)
-        call(
-            Path(),
-            "etabli.study.arguments:init_study",
-            Path(folder),
-            files,
-            query,
-            example,
-            request,
-        )
+        function = "etabli.study.init.arguments:init_study"
+        call(Path(folder), function, files, query, example, request, from_here=True)
     return Study(folder)
 
 
@@ -178,12 +171,12 @@ class Study:
 
         `verbose` shows DVC's own lines, in place of the progress.
         """
-        call(self.folder, "etabli.study.run:run_study", verbose)
+        call(self.folder, "etabli.study.running.run:run_study", verbose)
         return self
 
     def refresh(self) -> Self:
         """Take a new snapshot of the study's database."""
-        call(self.folder, "etabli.study.refresh:refresh_snapshot")
+        call(self.folder, "etabli.study.running.refresh:refresh_snapshot")
         return self
 
     def check(self, tolerance: float = 1e-4) -> Self:
@@ -191,7 +184,7 @@ class Study:
 
         Its `problems` have a sentence for each.
         """
-        call(self.folder, "etabli.study.check:check_study", tolerance)
+        call(self.folder, "etabli.study.running.check:check_study", tolerance)
         return self
 
     def promote(
@@ -209,11 +202,11 @@ class Study:
         worse, unless `force` is set. `if_better` refuses any verdict but "better".
         """
         arguments = model, force, if_better, _new_rows(data), _assignments(settings)
-        return str(call(self.folder, "etabli.study.publishing:promote_model", *arguments))
+        return str(call(self.folder, "etabli.study.service.publishing:promote_model", *arguments))
 
     def rollback(self) -> str:
         """Withdraw the champion, and make the one before it the champion again."""
-        return str(call(self.folder, "etabli.study.publishing:restore_champion"))
+        return str(call(self.folder, "etabli.study.service.publishing:restore_champion"))
 
     def compare(
         self,
@@ -245,7 +238,7 @@ class Study:
         file, rows = self._output_file(output, ".json"), _new_rows(data)
         if file and isinstance(rows, Path) and file.resolve() == rows.resolve():
             raise EtabliError(f"-o {file} would replace the input. Choose another name.")
-        function = "etabli.study.contenders:compare_named"
+        function = "etabli.study.service.contenders:compare_named"
         found = plain(call(self.folder, function, a, b, rows, _assignments(settings)))
         if file:
             write_json(file, found)
@@ -276,11 +269,11 @@ class Study:
             The columns that have `drifted`, the `scores` if the rows have their target, and
             `alarm`, which is True where the command exits with 1.
         """
-        from etabli.study.model_in_use import model_in_use
+        from etabli.study.service.model_in_use import model_in_use
 
         file, used = self._output_file(output, ".html", ".json"), model_in_use(self.folder, model)
         arguments = used, _new_rows(rows), file, _assignments(settings)
-        return dict(call(self.folder, "etabli.study.monitoring:monitor_study", *arguments))
+        return dict(call(self.folder, "etabli.study.service.monitoring:monitor_study", *arguments))
 
     def export(self, output: Place, model: str | None = None) -> Path:
         """Write a folder that predicts on its own or, if the name ends in .onnx, one ONNX file."""
@@ -294,16 +287,21 @@ class Study:
 
     def ui(self, port: int = 5000) -> None:
         """Serve MLflow's interface, until it is interrupted."""
-        call(self.folder, "etabli.study.publishing:serve_runs", port)
+        call(self.folder, "etabli.study.service.publishing:serve_runs", port)
 
-    def model(self, name: str | None = None, refit: bool = True) -> Predictor:
+    def model(self, name: str | None = None, refit: bool = True) -> Any:
         """Open a model as `etabli.load` does. Without `refit`, give the latest as it was scored."""
-        from etabli.study.model_in_use import ModelInUse, model_in_use
+        from etabli.study.service.model_in_use import ModelInUse, model_in_use
 
         is_latest = not name and not refit
         return (
             ModelInUse(self.folder, None) if is_latest else model_in_use(self.folder, name)
-        ).open(refit)
+        ).open(refit=refit)
+
+    def _open(self, name: str | None, operation: str) -> Any:
+        from etabli.study.service.model_in_use import model_in_use
+
+        return model_in_use(self.folder, name).open(operation)
 
     def predict(
         self,
@@ -341,7 +339,7 @@ class Study:
         -------
         DataFrame, unless there is an `output`
         """
-        file, predictor = self._table_file(output), self.model(model).with_edges(edges)
+        file, predictor = self._table_file(output), self._open(model, "predict").with_edges(edges)
         ask = partial(predictor.answers, interval=interval, reasons=reasons)
         return self._answer(predictor, ask, "prediction", rows, file, keep, settings)
 
@@ -362,7 +360,7 @@ class Study:
         DataFrame, unless there is an `output`
             `prediction`, `score`, `base`, and `contribution_<column>` for each column.
         """
-        file, predictor = self._table_file(output), self.model(model).with_edges(edges)
+        file, predictor = self._table_file(output), self._open(model, "predict").with_edges(edges)
         ask = predictor.explanations
         return self._answer(predictor, ask, "explanation", rows, file, keep, settings)
 
@@ -439,7 +437,7 @@ class Study:
         from etabli.prediction.batch import forecast_file
         from etabli.prediction.pieces import read_options_for
 
-        file, predictor = self._table_file(output), self.model(model)
+        file, predictor = self._table_file(output), self._open(model, "forecast")
         options = read_options_for(_assignments(settings), self.folder)
         asked = horizon, _new_rows(future), _new_rows(history), interval, options
         if file is None:
@@ -456,12 +454,10 @@ class Study:
         -------
         DataFrame, unless there is an `output`
         """
-        from etabli.prediction.samples import sample_to
-
+        file, generator = self._output_file(output), self._open(model, "sample")
         if output is None:
-            return self.model(model).sample(count, seed)
-        file = self._output_file(output)
-        sample_to(self.model(model), count, file, seed)
+            return generator.sample(count, seed)
+        generator.sample_to(count, file, seed)
         return None
 
     def _output_file(self, output: Place | None, *suffixes: str) -> Path | None:
@@ -552,6 +548,6 @@ def kinds() -> pd.DataFrame:
 
 def examples() -> dict[str, str]:
     """What `example=` takes, and what each is about."""
-    from etabli.study.examples import EXAMPLES
+    from etabli.study.init.examples import EXAMPLES
 
     return {name: example.summary for name, example in EXAMPLES.items()}

@@ -16,8 +16,8 @@ from etabli.core.errors import EtabliError, located
 from etabli.core.terminal import say
 from etabli.engine.reference import LEARNED
 from etabli.prediction.bundle import STUDY, write_hashes
-from etabli.prediction.comparison import Contender
-from etabli.prediction.predictor import Predictor
+from etabli.prediction.comparing.contest import Contender
+from etabli.prediction.opening import open_model
 from etabli.prediction.stored_model import StoredModel
 from etabli.settings.sections import Settings, Tracking
 from etabli.tracking.run_contents import as_params
@@ -44,7 +44,7 @@ def champion_version(store: Store, tracking: Tracking) -> ModelVersion | None:
 
 def adopt_champion(store: Store, settings: Settings) -> None:
     """After an upgrade, mark a study whose champion an earlier version promoted."""
-    if not TO_LOOK_FOR.exists():
+    if not (store.study / TO_LOOK_FOR).exists():
         return
     version, params = champion_version(store, settings.tracking), {}
     with suppress(MlflowException):  # its run may be gone
@@ -53,9 +53,9 @@ def adopt_champion(store: Store, settings: Settings) -> None:
         )
     # Another study may use the same experiment's name.
     if "task" in params and subject_of(params) == subject_of(as_params(settings.model_dump())):
-        mark_champion(store.uri)
+        mark_champion(store.uri, store.study)
         say("This study has a champion, which predictions now come from. See CHANGELOG.md.")
-    TO_LOOK_FOR.unlink()
+    (store.study / TO_LOOK_FOR).unlink()
 
 
 def subject_of(params: dict[str, str]) -> str:
@@ -101,5 +101,5 @@ def as_contender(version: ModelVersion) -> Iterator[Contender]:
     with TemporaryDirectory() as scratch:
         download(version, folder := Path(scratch, STUDY))
         with located(title_of(version)):
-            predictor = Predictor(folder)
+            predictor = open_model(folder)
         yield Contender.of(predictor, f"{title_of(version)} ({predictor.stored.title})")

@@ -9,28 +9,30 @@ from etabli.core import dvc_lock, layout
 COMMIT, DIRTY = "mlflow.source.git.commit", "dirty"
 
 
-def git_tags(but_for: Iterable[Path] = ()) -> dict[str, str]:
+def git_tags(study: Path, but_for: Iterable[Path] = ()) -> dict[str, str]:
     """It is dirty if the study's folder, but for these paths, differs from it."""
-    commit = _git("rev-parse", "--verify", "--quiet", "HEAD")
+    commit = _git(study, "rev-parse", "--verify", "--quiet", "HEAD")
     left_out = (f":(exclude){path.as_posix()}" for path in but_for)
-    is_dirty = not commit or bool(_git("status", "--porcelain", "--", ".", *left_out))
+    is_dirty = not commit or bool(_git(study, "status", "--porcelain", "--", ".", *left_out))
     return ({COMMIT: commit} if commit else {}) | {DIRTY: str(is_dirty).lower()}
 
 
-def _git(*words: str) -> str:
-    done = subprocess.run(["git", *words], capture_output=True, text=True, errors="replace")
+def _git(study: Path, *words: str) -> str:
+    done = subprocess.run(
+        ["git", *words], cwd=study, capture_output=True, text=True, errors="replace"
+    )
     return "" if done.returncode else done.stdout.strip()
 
 
-def commit_of_results() -> str | None:
+def commit_of_results(study: Path) -> str | None:
     """Return HEAD if it holds the present models with their settings, and otherwise None."""
-    stages, locked = dvc_lock.locked_stages(Path()), _git("show", f"HEAD:./{layout.LOCK}")
+    stages, locked = dvc_lock.locked_stages(study), _git(study, "show", f"HEAD:./{layout.LOCK}")
     made = (
         dvc_lock.files_of(dvc_lock.maker_of(path, stages), "outs").get(path, {}).get("md5", "")
         for path in (layout.SELECTION, layout.REFIT)
     )
     inputs = (layout.PARAMS, layout.CUSTOM, layout.PINS, layout.RAW.with_suffix(".dvc"))
-    is_edited = _git("status", "--porcelain", "--", *map(str, inputs))
+    is_edited = _git(study, "status", "--porcelain", "--", *map(str, inputs))
     if not locked or is_edited or not all(md5 in locked for md5 in made):
         return None
-    return _git("rev-parse", "HEAD")
+    return _git(study, "rev-parse", "HEAD")

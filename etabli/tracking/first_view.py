@@ -1,6 +1,7 @@
 """The view that `etabli ui` links to: the current runs, with the few charts that compare them."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 from etabli.tracking.run_contents import ROC
@@ -12,7 +13,7 @@ PAGE = "/#/experiments/{}/runs?workflowType=machine_learning&compareRunsMode=CHA
 SECTION = "Overview"
 
 
-def page_of(store: Store, board: dict[str, Any] | None) -> str:
+def page_of(store: Store, board: Mapping[str, Any] | None) -> str:
     page = PAGE.format(store.experiment_id)
     if board is None:
         return page
@@ -22,7 +23,7 @@ def page_of(store: Store, board: dict[str, Any] | None) -> str:
     return f"{page}&viewStateShareKey={KEY}"
 
 
-def _view(board: dict[str, Any]) -> dict[str, Any]:
+def _view(board: Mapping[str, Any]) -> dict[str, Any]:
     metric, scores = board["metric"], board["models"][board["best"]]["test"]
     first = f"validation_{metric}" if metric else f"test_{board['headline'][0]}"
     f1 = ["micro_f1"] if "targets" in board else ["f1"]

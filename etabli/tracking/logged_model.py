@@ -24,7 +24,7 @@ from etabli.prediction.bundle import copy_package, write_bundle
 from etabli.prediction.stored_model import StoredModel
 from etabli.tracking.store import model_id_of
 
-RELEASED_NAME = "model"
+USUAL_NAME = "model"
 OUTPUT_TYPES = {"f": "double", "i": "long", "b": "boolean"}
 
 _last_copies: dict[str, Path] = {}  # of each package, that this process has logged
@@ -42,8 +42,11 @@ def log_model(stored: StoredModel) -> str:
         code = [Path(scratch, name) for name in bundle.packages]
         for package in code:
             package.mkdir() if is_local else copy_package(package.name, package.parent)
+        own_name = f"{stored.name}_refit" if stored.refit_rows else stored.name
         logged = mlflow.pyfunc.log_model(
-            name=f"{stored.name}_refit" if stored.refit_rows else stored.name,
+            # `runs:/ID/model` finds a model of that name, or else such a folder among the run's
+            # files. That folder costs nothing on a disk, but a server would get it all again.
+            name=own_name if is_local else USUAL_NAME,
             loader_module="etabli.prediction.pyfunc",
             data_path=str(bundle.study),
             code_paths=list(map(str, code)),
@@ -52,10 +55,11 @@ def log_model(stored: StoredModel) -> str:
             metadata=installed_versions([DISTRIBUTION]) | {"types": stored.plan.column_types},
         )
         files = _folder_at(mlflow.get_logged_model(logged.model_id).artifact_location)
-        for name in bundle.packages if is_local else ():
-            assert files
-            _link_package(name, files / "code")
-        _keep_released_address(logged.model_uri, files, Path(scratch, "logged"))
+        if files and (usual := _folder_at(mlflow.get_artifact_uri(USUAL_NAME))):
+            for name in bundle.packages:
+                _link_package(name, files / "code")
+            if not _is_linked(files, usual):
+                shutil.copytree(files, usual)
     return str(logged.model_uri)
 
 
@@ -81,16 +85,6 @@ def _link_package(name: str, folder: Path) -> None:
     _last_copies[name] = folder / name
 
 
-def _keep_released_address(uri: str, files: Path | None, scratch: Path) -> None:
-    """`runs:/ID/model` finds a model that is called so, or else a folder among the run's files."""
-    own = _folder_at(mlflow.get_artifact_uri(RELEASED_NAME))
-    if files and own and _is_linked(files, own):
-        return
-    mlflow.log_artifacts(
-        mlflow.artifacts.download_artifacts(uri, dst_path=str(scratch)), RELEASED_NAME
-    )
-
-
 def _signature(stored: StoredModel) -> ModelSignature:
     """The model reads its inputs itself, and the metadata names them.
 
@@ -98,17 +92,16 @@ def _signature(stored: StoredModel) -> ModelSignature:
     and take a list of texts for one row.
     """
     plan = stored.plan
-    if plan.modality.has_history:
+    if plan.supports("forecast"):
         series = Series.of(plan.table)
         places = [ColSpec(AnyType(), name) for name in (*series.keys, series.time)]
         bounds = [ColSpec("double", name) for name in ("prediction", "lower", "upper")]
         options = [ParamSpec("horizon", "long", 0), ParamSpec("interval", "double", LEVEL)]
         return ModelSignature(None, Schema([*places, *bounds]), ParamSchema(options))
-    predictions = layout.TRAINED / next(iter(stored.members)) / PREDICTIONS
-    if not predictions.exists():  # a generator, which is asked for a number of rows
+    if plan.supports("sample"):
         inputs = Schema([ColSpec("long", "count"), ColSpec("long", "seed", required=False)])
         return ModelSignature(inputs, Schema([ColSpec(AnyType(), one) for one in plan.features]))
-    with np.load(predictions) as saved:
+    with np.load(stored.study / layout.TRAINED / next(iter(stored.members)) / PREDICTIONS) as saved:
         answers = stored.answers(saved["test"][:1])
     params: Any = (
         ParamSchema([ParamSpec("interval", "double", 0.0)]) if stored.choice.has_intervals else None
@@ -143,12 +136,3 @@ def is_whole(uri: str, stored: StoredModel) -> bool:
         if error.error_code != "RESOURCE_DOES_NOT_EXIST":
             raise
         return False
-
-
-def look_around() -> None:
-    """Do sooner what MLflow does for its first run, and keeps: list the packages and context."""
-    from mlflow.tracking.context.registry import resolve_tags
-    from mlflow.utils.requirements_utils import warn_dependency_requirement_mismatches
-
-    warn_dependency_requirement_mismatches(["mlflow"])
-    resolve_tags()

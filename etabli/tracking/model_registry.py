@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import mlflow
@@ -23,7 +22,8 @@ from etabli.data.tables.readers.table import name_key
 from etabli.engine.fairness_advice import fairness_advice
 from etabli.engine.leaderboard import wins_by_default
 from etabli.metrics.bootstrap import BETTER, WORSE
-from etabli.prediction.comparison import Contender, compare_models
+from etabli.prediction.comparing.contest import Contender
+from etabli.prediction.comparing.verdict import compare_models
 from etabli.prediction.stored_model import StoredModel
 from etabli.settings.sections import ReadOptions, Settings
 from etabli.tracking.champion import (
@@ -53,17 +53,17 @@ def promote(
     options: ReadOptions | None = None,
 ) -> str:
     """Register the model, or find it registered, and return the URI that now loads it."""
-    results, selection = whole_results()
+    results, selection = whole_results(settings.folder)
     name = selection.name_of(model)
     if failures := failed_criteria(name, results.models[name]):
         advice = fairness_advice(results.models, results.best)
         raise EtabliError("\n".join([" ".join(["not promoted.", *failures]), *advice]))
     if model != name and wins_by_default(name, selection.models):
         raise EtabliError(" ".join(["not promoted.", *selection.warnings, only_baseline(name)]))
-    stored, registered = StoredModel.open(Path(), name), registered_name(settings.tracking)
+    stored, registered = StoredModel.open(settings.folder, name), registered_name(settings.tracking)
     if settings.deploy.refit and name == selection.best and not stored.refit_rows:
         raise EtabliError("deploy.refit is set, but the refit is not done. Run `etabli run` first.")
-    with open_store(settings.tracking) as store:
+    with open_store(settings.tracking, settings.folder) as store:
         client, tags = store.client, _version_tags(stored, results)
         run, _ = logged_run(store, name, selection, results, settings)
         history = []
@@ -84,7 +84,7 @@ def promote(
         if champion and str(champion.version) != str(version.version):
             client.set_model_version_tag(registered, version.version, REPLACED, champion.version)
         history += [] if history[-1:] == [str(version.version)] else [str(version.version)]
-        mark_champion(store.uri)
+        mark_champion(store.uri, store.study)
         set_history(store, registered, history)
     if stored.refit_rows:
         say(f"The model is {stored.title}. Its scores are from before that.")
@@ -96,7 +96,7 @@ def promote(
 
 
 def roll_back(settings: Settings) -> str:
-    with open_store(settings.tracking) as store:
+    with open_store(settings.tracking, settings.folder) as store:
         if not (champion := champion_version(store, settings.tracking)):
             raise EtabliError("there is no champion to take back. `etabli promote` makes one.")
         *earlier, _ = history_to(champion, store)
@@ -105,7 +105,7 @@ def roll_back(settings: Settings) -> str:
                 f"the registry has no champion from before version {champion.version}."
             )
         previous = store.client.get_model_version(champion.name, earlier[-1])
-        mark_champion(store.uri)
+        mark_champion(store.uri, store.study)
         set_history(store, champion.name, earlier)
     say(f"Withdrew version {champion.version} ({champion.tags.get('model', 'the champion')}).")
     return _announcement(previous.tags.get("model", "The champion"), previous)
@@ -126,7 +126,7 @@ def _contest(
 ) -> dict[str, str]:
     """Show the comparison, and give the tags that record it."""
     try:
-        challenger = Contender.of_study(Path(), name, refit=data is not None)
+        challenger = Contender.of_study(settings.folder, name, refit=data is not None)
         with as_contender(champion) as theirs:
             found = compare_models(challenger, theirs, settings, data, options)
     except EtabliError as error:
@@ -153,8 +153,11 @@ def _version_tags(stored: StoredModel, results: Results) -> dict[str, str]:
     scores = flat_scores(results.models[stored.name])
     about = {"model": stored.name, "kind": stored.choice.kind, "metric": stored.selection.metric}
     data = {"data_sha256": results.data_sha256, "refit_rows": stored.refit_rows}
-    commit = commit_of_results()
-    git = {"commit": commit, "dirty": git_tags([layout.STATE])[DIRTY] if commit else "true"}
+    commit = commit_of_results(stored.study)
+    git = {
+        "commit": commit,
+        "dirty": git_tags(stored.study, [layout.STATE])[DIRTY] if commit else "true",
+    }
     return as_params(about | data | git | scores)
 
 

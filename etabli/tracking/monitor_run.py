@@ -6,7 +6,7 @@ from typing import Any
 
 from mlflow.entities import RunTag
 
-from etabli.settings.sections import Tracking
+from etabli.settings.sections import Settings
 from etabli.tracking.run_contents import LONGEST_VALUE, safe_key
 from etabli.tracking.runs import log_values
 from etabli.tracking.store import open_store
@@ -16,13 +16,13 @@ MOST_CHARTED_COLUMNS = 50
 
 
 def log_findings(
-    found: dict[str, Any], page_for: Callable[[bool], Path], identity: str, tracking: Tracking
+    found: dict[str, Any], page_for: Callable[[bool], Path], identity: str, settings: Settings
 ) -> int:
     """Log the findings and return their step. The same rows and model again keep theirs.
 
     `page_for` gives the page to log, told whether the store may receive cells of the data.
     """
-    with open_store(tracking) as store:
+    with open_store(settings.tracking, settings.folder) as store:
         runs = store.runs(f"tags.`{MARK}` = 'true'")
         tags = {MARK: "true", "mlflow.source.name": "etabli"}
         run = (

@@ -3,7 +3,9 @@
 import hashlib
 import json
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from mlflow.entities import Dataset, DatasetInput, InputTag
@@ -12,6 +14,7 @@ from etabli.core import layout
 from etabli.core.files import read_json
 from etabli.core.fingerprints import digest, files_in
 from etabli.core.phrases import constraint_notes, failed_criteria
+from etabli.core.result_types import ModelTable
 from etabli.core.results import Results, flat_scores
 from etabli.engine.package import PACKAGE
 from etabli.engine.selection import Selection
@@ -66,7 +69,10 @@ def contents_of(
     name: str, settings: Settings, selection: Selection, results: Results
 ) -> RunContents:
     """All of it follows from this model alone, so that another model's change adds no run here."""
-    entry, record = results.models[name], read_json(layout.TRAINED / name / RECORD)
+    entry, record = (
+        results.models[name],
+        read_json(settings.folder / layout.TRAINED / name / RECORD),
+    )
     study = settings.model_dump(
         exclude={
             **dict.fromkeys(["models", "deploy", "compute", "tracking"], True),
@@ -89,21 +95,25 @@ def contents_of(
     study["evaluate"] |= settings.evaluate.model_dump(
         include={"contamination", "threshold"}, exclude_unset=True
     )
-    shared = read_json(layout.LEADERBOARD)["models"][name]  # which names no rare class
+    shared = read_json(settings.folder / layout.LEADERBOARD)["models"][
+        name
+    ]  # which names no rare class
     params, metrics = as_params(own | study), _metrics(shared, results.tables["models"][name])
-    folders = [layout.TRAINED / member for member in selection.members(name)]
+    folders = [settings.folder / layout.TRAINED / member for member in selection.members(name)]
     own_files = [file for folder in folders for file in sorted(folder.glob("model*"))]
     # A pickle only names the user's code, and an edit may change no score.
     own_files += [file for folder in folders for file in folder.glob(PACKAGE)]
     if selection.format == 2 and may_use_custom(parts_of(selection.members(name), settings)):
-        own_files += files_in(layout.CUSTOM)
+        own_files += files_in(settings.folder / layout.CUSTOM)
     files = digest(own_files)
     identity = json.dumps([name, params, metrics, files, results.data_sha256], sort_keys=True)
     fingerprint = hashlib.sha256(identity.encode()).hexdigest()
     return RunContents(params, metrics, fingerprint, record.get("search"))
 
 
-def _metrics(entry: dict[str, Any], tables: dict[str, Any]) -> list[tuple[str, float, int]]:
+def _metrics(
+    entry: Mapping[str, Any], tables: Mapping[ModelTable, Any]
+) -> list[tuple[str, float, int]]:
     scores = {safe_key(key): score for key, score in flat_scores(entry).items()}
     if spent := entry.get("privacy"):
         scores["epsilon"] = spent["epsilon"]
@@ -141,7 +151,7 @@ def judgement(name: str, results: Results) -> tuple[dict[str, str], str]:
     return tags, " ".join(description)
 
 
-def datasets(results: Results) -> list[DatasetInput]:
+def datasets(results: Results, study: Path) -> list[DatasetInput]:
     """The rows of each side, by their digest and their columns' types. No row is logged."""
     parts = {
         ("train", "training"): [layout.TRAIN],
@@ -159,7 +169,7 @@ def datasets(results: Results) -> list[DatasetInput]:
         DatasetInput(
             Dataset(
                 f"{context} rows",
-                digest(files)[:16],
+                digest(study / file for file in files)[:16],
                 "local",
                 json.dumps({"uri": files[0].as_posix()}),
                 json.dumps({"mlflow_colspec": columns}),

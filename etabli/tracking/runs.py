@@ -9,7 +9,6 @@ from typing import Any
 
 import mlflow
 from mlflow.entities import Metric, Param, Run
-from mlflow.tracking.context.registry import resolve_tags
 
 from etabli.core import layout, logged_results
 from etabli.core.errors import EtabliError
@@ -28,6 +27,7 @@ from etabli.tracking import standing
 from etabli.tracking.champion import adopt_champion
 from etabli.tracking.commit import git_tags
 from etabli.tracking.first_view import page_of
+from etabli.tracking.internals import usual_tags
 from etabli.tracking.logged_model import is_whole, log_model
 from etabli.tracking.run_contents import (
     ANY_MODEL,
@@ -47,11 +47,11 @@ FILES, LOGGER, PARENT = "etabli.files", "etabli.logger", "mlflow.parentRunId"
 
 def mirror(settings: Settings) -> tuple[int, str]:
     """How many runs were added, and where."""
-    results, selection = whole_results()
+    results, selection = whole_results(study := settings.folder)
     added, current, notes = 0, {}, {}
     # `dvc exp run --temp` works in a copy, whose results are not the study's present ones.
-    is_the_study = Path(os.environ.get("DVC_ROOT", ".")).samefile(".")
-    with open_store(settings.tracking) as store:
+    is_the_study = Path(os.environ.get("DVC_ROOT", study)).samefile(study)
+    with open_store(settings.tracking, study) as store:
         _clear_interrupted(store)
         for name in progress(reversed(results.models), len(results.models), "Logging models"):
             run, is_new = logged_run(store, name, selection, results, settings)
@@ -61,24 +61,24 @@ def mirror(settings: Settings) -> tuple[int, str]:
             standing.mark_current(store, current, results.best, notes)
             page_of(store, results.board)
             adopt_champion(store, settings)
-    logged_results.remember(current, store.uri)
+    logged_results.remember(current, store.uri, study)
     return added, without_secrets(store.uri)
 
 
-def mark_remembered(tracking: Tracking) -> None:
+def mark_remembered(tracking: Tracking, study: Path) -> None:
     """For a checkout whose models DVC has not restored: the runs that it had, if it had any."""
-    if current := logged_results.remembered_runs():
-        with open_store(tracking) as store:
-            standing.mark_current(store, current, read_json(layout.LEADERBOARD)["best"], {})
-        logged_results.forget_state()
+    if current := logged_results.remembered_runs(study):
+        with open_store(tracking, study) as store:
+            standing.mark_current(store, current, read_json(study / layout.LEADERBOARD)["best"], {})
+        logged_results.forget_state(study)
 
 
-def whole_results() -> tuple[Results, Selection]:
+def whole_results(study: Path) -> tuple[Results, Selection]:
     """Refuses scores that are not those of the models that are there."""
-    results, selection = Results.load(), Selection.load()
-    selection.require_same_run(selection.models)
+    results, selection = Results.load(study), Selection.load(study)
+    selection.require_same_run(selection.models, study)
     for name, choice in selection.models.items():
-        scored, chosen = results.models.get(name, {}), plain(choice.entry())
+        scored, chosen = dict(results.models.get(name, {})), plain(choice.entry())
         if any(scored.get(key) != value for key, value in chosen.items()):
             raise EtabliError(MIXED.format(f"the leaderboard is not of today's {name}"))
     return results, selection
@@ -98,7 +98,7 @@ def logged_run(
     """
     contents = contents_of(name, settings, selection, results)
     alike = store.runs(f"tags.`{FINGERPRINT}` = '{contents.fingerprint}' and status = 'FINISHED'")
-    stored = StoredModel(Path(), Path(), selection, name)
+    stored = StoredModel(store.study, store.study, selection, name)
     with_model = is_promoted or store.takes_rows or not stored.carried_rows
     run = alike[-1] if alike else _log_run(store, stored, contents, results, with_model)
     if not with_model and not alike:
@@ -121,16 +121,16 @@ def logged_run(
     return run, not alike
 
 
-def _logger() -> str:
+def _logger(study: Path) -> str:
     """This folder on this machine, where DVC lets one run work at a time."""
     return hashlib.sha256(
-        f"{socket.gethostname()}:{Path.cwd()}".encode(errors="replace")
+        f"{socket.gethostname()}:{study.resolve()}".encode(errors="replace")
     ).hexdigest()[:16]
 
 
 def _clear_interrupted(store: Store) -> None:
     """On a shared server, someone else's unfinished run may be at work. A file is locked."""
-    ours = ANY_MODEL if database_file(store.uri) else f"tags.`{LOGGER}` = '{_logger()}'"
+    ours = ANY_MODEL if database_file(store.uri) else f"tags.`{LOGGER}` = '{_logger(store.study)}'"
     for run in store.runs(f"{ours} and status != 'FINISHED'"):
         for broken in [*store.runs(f"tags.`{PARENT}` = '{run.info.run_id}'"), run]:
             store.client.set_terminated(broken.info.run_id, "KILLED")
@@ -143,7 +143,7 @@ def _log_run(
     name, client, earlier = stored.name, store.client, store.runs(ANY_MODEL)
     tags = {
         FINGERPRINT: contents.fingerprint,
-        LOGGER: _logger(),
+        LOGGER: _logger(store.study),
         "kind": stored.choice.kind,
         "data_sha256": results.data_sha256,
         "mlflow.source.name": "etabli",
@@ -151,12 +151,12 @@ def _log_run(
         "best": "false",
         standing.COLOUR: standing.next_colour(earlier),
         **standing.changes_since(earlier, name, contents.params, results.data_sha256),
-        **git_tags(but_for=(layout.LOCK, layout.LEADERBOARD.parent, layout.STATE)),
+        **git_tags(store.study, but_for=(layout.LOCK, layout.LEADERBOARD.parent, layout.STATE)),
     }
-    timing = training_time(name, list(stored.members))
+    timing = training_time(name, list(stored.members), store.study)
     start, seconds = timing or (time.time(), 0)
     run_id = client.create_run(
-        store.experiment_id, int(1000 * start), resolve_tags(tags), name
+        store.experiment_id, int(1000 * start), usual_tags(tags), name
     ).info.run_id
     with mlflow.start_run(run_id):
         log_values(store, run_id, contents.params, [])
@@ -201,29 +201,38 @@ def _log_trials(store: Store, parent: str, name: str, search: dict[str, Any]) ->
 
 def _refresh(store: Store, run: Run, name: str, results: Results) -> None:
     """Bring up to date what depends on the other models, or on the code of the figures."""
+
+    def within(folder: Path, pattern: str) -> list[Path]:
+        return [folder / file.name for file in sorted((store.study / folder).glob(pattern))]
+
     files: dict[Path, str | None] = dict.fromkeys([layout.AUDIT, layout.LEADERBOARD, layout.REPORT])
-    files |= dict.fromkeys(sorted((layout.FIGURES / name).glob("*.*")), "figures")
-    files |= dict.fromkeys(sorted(layout.LISTINGS.glob("*.csv")), "listings")
-    files |= dict.fromkeys(sorted(layout.FIGURES.glob("*.*")), "comparison")
+    files |= dict.fromkeys(within(layout.FIGURES / name, "*.*"), "figures")
+    files |= dict.fromkeys(within(layout.LISTINGS, "*.csv"), "listings")
+    files |= dict.fromkeys(within(layout.FIGURES, "*.*"), "comparison")
     if "privacy" in results.models[name]:  # they quote or draw rows, or count groups of one
         files = {}
     elif not store.takes_rows:
-        files = _without_rows(files)
-    files = {path: folder for path, folder in files.items() if path.is_file()}  # git has no report
+        files = _without_rows(files, store.study)
+    # A clone from git has no report.
+    files = {store.study / f: folder for f, folder in files.items() if (store.study / f).is_file()}
     tags = judgement(name, results)[0] | {FILES: digest(list(files))}
     if run.data.tags.get(FILES) != tags[FILES]:
         for path, folder in files.items():
             store.client.log_artifact(run.info.run_id, str(path), folder)
     if not (run.inputs and run.inputs.dataset_inputs):
-        store.client.log_inputs(run.info.run_id, datasets(results))
+        store.client.log_inputs(run.info.run_id, datasets(results, store.study))
     standing.set_tags(store, run, tags)
 
 
-def _without_rows(files: dict[Path, str | None]) -> dict[Path, str | None]:
+def _without_rows(files: dict[Path, str | None], study: Path) -> dict[Path, str | None]:
     """Keep the files that are known to show no row, with the report that shows none."""
-    listed = read_json(layout.SHAREABLE_FILES) if layout.SHAREABLE_FILES.is_file() else []
+    listed = (
+        read_json(study / layout.SHAREABLE_FILES)
+        if (study / layout.SHAREABLE_FILES).is_file()
+        else []
+    )
     allowed = {layout.LISTINGS / "leaderboard.csv", *map(Path, listed)}
-    if layout.SHAREABLE_FILES.is_file():  # results of format 2 quote cells in these too
+    if (study / layout.SHAREABLE_FILES).is_file():  # results of format 2 quote cells in these too
         allowed |= {layout.AUDIT, layout.LEADERBOARD}
     kept = {path: folder for path, folder in files.items() if path in allowed}
     return kept | {layout.SHAREABLE / layout.REPORT.name: None}

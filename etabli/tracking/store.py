@@ -8,7 +8,7 @@ import urllib.error
 import urllib.parse
 import urllib.request
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -28,16 +28,10 @@ from etabli.core.tracking_uri import URI_VARIABLE, database_file, is_inside_stud
 from etabli.core.urls import masked, without_secrets
 from etabli.data.tables.snapshots import missing_driver
 from etabli.settings.sections import Tracking
-from etabli.tracking.database import address_of, create_database, is_damaged
+from etabli.tracking.internals import address_of, create_database, follow_move, is_damaged
 
 SECONDS_TO_ANSWER = 8
 DATABASE_SERVERS = ("postgres", "mysql", "mssql")
-ARTIFACT_COLUMNS = {
-    "experiments": "artifact_location",
-    "runs": "artifact_uri",
-    "logged_models": "artifact_location",
-    "model_versions": "storage_location",
-}
 
 
 @dataclass
@@ -46,6 +40,7 @@ class Store:
     address: str  # the same, as MLflow takes it
     client: mlflow.MlflowClient
     experiment_id: str
+    study: Path
     takes_rows: bool  # whether it lies in the study, or tracking.rows allows them
 
     def runs(self, condition: str) -> list[Run]:
@@ -61,18 +56,18 @@ def model_id_of(uri: str) -> str:
     return uri.rpartition("/")[2]
 
 
-def create_local_store(tracking: Tracking) -> None:
+def create_local_store(tracking: Tracking, study: Path) -> None:
     """It takes seconds, which can pass while the models are trained."""
-    database = database_file(tracking_uri(tracking.uri, Path()))
+    database = database_file(tracking_uri(tracking.uri, study))
     if database and not database.exists():
-        with open_store(tracking):
+        with open_store(tracking, study):
             pass
 
 
 @contextmanager
-def open_store(tracking: Tracking) -> Iterator[Store]:
+def open_store(tracking: Tracking, folder: Path) -> Iterator[Store]:
     # `dvc exp run --temp` works in a copy that it then deletes, and names the original here.
-    study = Path(os.environ.get("DVC_ROOT", ".")).resolve()
+    study = Path(os.environ.get("DVC_ROOT", folder)).resolve()
     uri = tracking_uri(tracking.uri, study)
     try:
         with ExitStack() as stack:
@@ -84,7 +79,7 @@ def open_store(tracking: Tracking) -> Iterator[Store]:
                     keep_from_git(artifacts)
                 stack.enter_context(FileLock(artifacts / ".lock"))
                 create_database(database)
-                _follow_move(database, artifacts)
+                follow_move(database, artifacts)
             elif uri.startswith("http"):
                 _knock(uri)
             elif uri.startswith(DATABASE_SERVERS):
@@ -94,7 +89,7 @@ def open_store(tracking: Tracking) -> Iterator[Store]:
             client = mlflow.MlflowClient(address, registry_uri=address)
             experiment = _experiment(client, tracking.experiment, artifacts)
             takes_rows = tracking.rows or is_inside_study(uri, study)
-            yield Store(uri, address, client, experiment, takes_rows)
+            yield Store(uri, address, client, experiment, folder, takes_rows)
     except (MlflowException, SQLAlchemyError, sqlite3.Error, OSError) as error:
         cause, database = masked(str(error), uri)[:400], database_file(uri)
         if database and is_damaged(database):
@@ -151,19 +146,6 @@ def _knock(uri: str) -> None:
         if isinstance(error.reason, ssl.SSLError):
             return  # MLflow has its own settings for certificates
         raise
-
-
-def _follow_move(database: Path, artifacts: Path) -> None:
-    """MLflow stores absolute paths, which would point to where the study used to be."""
-    with closing(sqlite3.connect(database)) as link, link:
-        for (location,) in link.execute("SELECT artifact_location FROM experiments").fetchall():
-            folder = location.rpartition("/")[2]
-            here = (artifacts / folder).as_uri()
-            if location != here and folder.startswith("etabli-") and (artifacts / folder).is_dir():
-                for table, column in ARTIFACT_COLUMNS.items():
-                    link.execute(
-                        f"UPDATE {table} SET {column} = replace({column}, ?, ?)", (location, here)
-                    )
 
 
 def _experiment(client: mlflow.MlflowClient, name: str, artifacts: Path | None) -> str:

@@ -3,6 +3,7 @@
 import os
 import socket
 import sys
+from pathlib import Path
 from typing import Any
 
 from etabli.core.errors import EtabliError
@@ -14,8 +15,8 @@ from etabli.tracking.store import open_store
 HOST = "127.0.0.1"
 
 
-def serve(tracking: Tracking, board: dict[str, Any] | None, port: int) -> None:
-    with open_store(tracking) as store:
+def serve(tracking: Tracking, study: Path, board: dict[str, Any] | None, port: int) -> None:
+    with open_store(tracking, study) as store:
         page = page_of(store, board if store.runs("tags.current = 'true'") else None)
     if store.uri.startswith("http"):
         print(f"This study's runs are on a server: {without_secrets(store.uri).rstrip('/')}{page}")

@@ -1,6 +1,7 @@
 """One module for each stage of dvc.yaml: read the inputs, call one function, write the outputs."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from etabli.core.garbage_collector import few_collections
 from etabli.core.terminal import plain_failures
@@ -10,6 +11,6 @@ from etabli.settings.recording import recorded
 
 
 def run(stage: Callable[..., None], *arguments: str) -> None:
-    named = stage.__name__, *arguments
-    with plain_failures(), few_collections(), recorded(*named), without_edits(*named):
-        stage(read_settings(), *arguments)
+    study, named = Path(), (stage.__name__, *arguments)  # DVC starts a stage in its study
+    with plain_failures(), few_collections(), recorded(study, *named), without_edits(study, *named):
+        stage(read_settings(study), *arguments)

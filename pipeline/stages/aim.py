@@ -12,24 +12,26 @@ from pipeline.stages import run
 
 
 def aim(settings: Settings) -> None:
+    study = settings.folder
     if settings.validation.budget:
         settings = _within_budget(settings)
-    empty_folder(layout.AIMS)
+    empty_folder(study / layout.AIMS)
     for name, model in settings.models.items():
         stated = aim_of(name, settings).model_dump(exclude_defaults=True)
         if settings.validation.budget:
             stated["model"] = model.model_dump(exclude_defaults=True)
-        write_json(layout.AIMS / f"{name}.json", stated)
+        write_json(study / layout.AIMS / f"{name}.json", stated)
 
 
 def _within_budget(settings: Settings) -> Settings:
     from etabli.engine.budget import within_budget
+    from etabli.engine.checks import check_models
     from etabli.engine.training_set import TrainingSet
     from etabli.tasks import checked_task
 
-    task, training = checked_task(settings), TrainingSet.load()
+    task, training = checked_task(settings), TrainingSet.load(settings.folder)
     with located(str(layout.PARAMS)):
-        task.check_against(settings, training)  # only sound parameters can be counted
+        check_models(task, settings, training)  # only sound parameters can be counted
         return within_budget(settings, training)
 
 

@@ -14,6 +14,7 @@ from etabli.data.rare_labels import rare_labels
 from etabli.data.samples import samples
 from etabli.data.tables.writers import export
 from etabli.engine.selection import Selection
+from etabli.engine.task import Finished
 from etabli.engine.trained import load_trained
 from etabli.engine.training_set import TrainingSet
 from etabli.settings.sections import Settings
@@ -22,40 +23,50 @@ from pipeline.stages import run
 
 
 def evaluate(settings: Settings) -> None:
-    test = read_test_rows()
-    trained, selection = load_trained(settings.models), Selection.load()
-    selection.require_same_run(settings.models)
-    task, training = checked_task(settings), TrainingSet.load()
-    rows, training.unlabelled = training.plan.rows(test), read_rows(layout.UNLABELLED)
-    evaluation = task.evaluate(settings, training, trained, selection, rows)
+    study = settings.folder
+    test = read_test_rows(study)
+    trained, selection = load_trained(settings.models, study), Selection.load(study)
+    selection.require_same_run(settings.models, study)
+    task, training = checked_task(settings), TrainingSet.load(study)
+    rows, training.unlabelled = training.plan.rows(test), read_rows(study / layout.UNLABELLED)
+    evaluation = task.evaluate(Finished(settings, training, trained, selection, rows))
 
     board = plain(evaluation.leaderboard)
     excerpts = [one.excerpt() for one in evaluation.listings if one.is_in_report]
     more = {"listings": excerpts, "profile": profile(training.rows, training.plan, settings.seed)}
     more["samples"] = samples(training.rows, training.plan, settings.seed)
-    write_json(layout.TABLES, evaluation.tables | more, indent=None)
+    write_json(study / layout.TABLES, evaluation.tables | more, indent=None)
     for folder in (
-        layout.SCORES,
-        layout.LISTINGS,
-        layout.PLOTS / "roc",
-        layout.PLOTS / "confusion",
+        study / layout.SCORES,
+        study / layout.LISTINGS,
+        study / layout.PLOTS / "roc",
+        study / layout.PLOTS / "confusion",
     ):
         empty_folder(folder)
-    rare = rare_labels([read_rows(layout.TRAIN), test], training.plan, settings.evaluate.groups)
-    write_shared(layout.LEADERBOARD, without_labels(board, rare), layout.WHOLE_LEADERBOARD, board)
+    rare = rare_labels(
+        [read_rows(study / layout.TRAIN), test], training.plan, settings.evaluate.groups
+    )
+    write_shared(
+        study / layout.LEADERBOARD,
+        without_labels(board, rare),
+        study / layout.WHOLE_LEADERBOARD,
+        board,
+    )
     for name, entry in board["models"].items():
         headline = [("validation", board["metric"]), *(("test", one) for one in board["headline"])]
         scores = {f"{part}_{metric}": entry[part].get(metric) for part, metric in headline}
         defined = {key: score for key, score in scores.items() if score is not None}
-        write_json(layout.SCORES / f"{name}.json", defined)
+        write_json(study / layout.SCORES / f"{name}.json", defined)
         if name == board["best"]:
             first = list(defined.items())[: 2 if board["metric"] else 1]
-            write_json(layout.BEST, {"best_model": name} | {f"best_{k}": v for k, v in first})
-    export([_flat(board["models"])], layout.LISTINGS / "leaderboard.csv")
+            write_json(
+                study / layout.BEST, {"best_model": name} | {f"best_{k}": v for k, v in first}
+            )
+    export([_flat(board["models"])], study / layout.LISTINGS / "leaderboard.csv")
     for listing in evaluation.listings:
-        export([listing.rows], layout.LISTINGS / f"{listing.name}.csv")
+        export([listing.rows], study / layout.LISTINGS / f"{listing.name}.csv")
     for name, points in evaluation.plots.items():
-        write_json(layout.PLOTS / f"{name}.json", points, indent=None)
+        write_json(study / layout.PLOTS / f"{name}.json", points, indent=None)
 
 
 def _flat(models: dict[str, Any]) -> pd.DataFrame:

@@ -1,7 +1,5 @@
 """The user's files to typed rows, with the schema that was found."""
 
-from pathlib import Path
-
 from etabli.core import layout
 from etabli.core.errors import counted, listing
 from etabli.core.terminal import say
@@ -13,14 +11,21 @@ from pipeline.stages import run
 
 
 def ingest(settings: Settings) -> None:
-    test_path = Path(settings.split.test_path) if settings.split.test_path else None
+    study = settings.folder
+    test_path = study / settings.split.test_path if settings.split.test_path else None
     files = data_files(settings)
-    paths = files["data.query"] if settings.data.query else files["data.path"] or [layout.RAW]
+    paths = (
+        files["data.query"] if settings.data.query else files["data.path"] or [study / layout.RAW]
+    )
     require_seen_by_dvc(settings)
-    require_current_snapshot(settings.data)
-    dataset = checked_task(settings).ingest(settings, paths, test_path)
+    require_current_snapshot(settings.data, study)
+    edges = settings.data.edges and str(study / settings.data.edges)
+    located = settings.model_copy(
+        update={"data": settings.data.model_copy(update={"edges": edges})}
+    )
+    dataset = checked_task(settings).ingest(located, paths, test_path)
     dataset.source.files_sha256 = data_digest(settings)
-    dataset.save()
+    dataset.save(study)
     if not settings.data.environment:
         source = "data.query" if settings.data.query else listing((one.name for one in paths), 3)
         say(f"Read {counted(len(dataset.rows), 'row')} from {source}.")

@@ -10,8 +10,8 @@ from pipeline.stages import run
 
 def plot(settings: Settings) -> None:
     register_own(settings.evaluate.metrics)
-    results = Results.load()
-    charts = draw_all(results, settings.compute.jobs)
+    results = Results.load(settings.folder)
+    charts = draw_all(results, settings.folder, settings.compute.jobs)
     write_reports(results, charts, settings)
 
 

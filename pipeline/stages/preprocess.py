@@ -18,9 +18,10 @@ from pipeline.stages import run
 
 
 def preprocess(settings: Settings) -> None:
+    study = settings.folder
     if changed_since_read(settings):
         raise EtabliError("the data changed after it was read. `etabli run` reads it again.")
-    dataset = Dataset.load()
+    dataset = Dataset.load(study)
     prepared = checked_task(settings).prepare(dataset, settings)
     if settings.preprocess.text:
         from etabli.engine.embedding import embed_texts
@@ -28,11 +29,16 @@ def preprocess(settings: Settings) -> None:
         embed_texts(dataset.rows, prepared.plan, settings)
     partition = prepared.partition
     sides = {"train": partition.train, "test": partition.test, "unlabelled": partition.unlabelled}
-    write_arrays(layout.PARTITION, sides | partition.validation.arrays())
-    prepared.plan.model_copy(update={"where": settings.data.where}).sealed().save()
-    write_bytes(layout.ENCODER, pickle.dumps(prepared.encoder, protocol=5))
-    keep_from_git(layout.WHOLE_AUDIT.parent)
-    write_shared(layout.AUDIT, shared_audit(prepared.audit), layout.WHOLE_AUDIT, prepared.audit)
+    write_arrays(study / layout.PARTITION, sides | partition.validation.arrays())
+    prepared.plan.model_copy(update={"where": settings.data.where}).sealed().save(study)
+    write_bytes(study / layout.ENCODER, pickle.dumps(prepared.encoder, protocol=5))
+    keep_from_git(study / layout.WHOLE_AUDIT.parent)
+    write_shared(
+        study / layout.AUDIT,
+        shared_audit(prepared.audit),
+        study / layout.WHOLE_AUDIT,
+        prepared.audit,
+    )
     for note in prepared.audit["notes"]:
         say(f"Note: {note}")
     for line, _ in finding_lines(prepared.audit["findings"]):

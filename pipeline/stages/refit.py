@@ -13,7 +13,7 @@ from pipeline.stages import run
 def refit(settings: Settings) -> None:
     task = checked_task(settings)
     if not settings.deploy.refit:
-        empty_folder(layout.REFIT)
+        empty_folder(settings.folder / layout.REFIT)
         return
     say(f"Predictions now come from {refitted(*refit_best(task, settings))}.")
 

@@ -3,6 +3,7 @@
 from etabli.core import layout
 from etabli.core.errors import located
 from etabli.data.dataset import read_rows
+from etabli.engine.checks import check_evaluation
 from etabli.engine.reference import write_reference
 from etabli.engine.trained import load_trained, remove_model
 from etabli.engine.training_set import TrainingSet
@@ -12,17 +13,18 @@ from pipeline.stages import run
 
 
 def select(settings: Settings) -> None:
+    study = settings.folder
     # DVC leaves behind the outputs of a model that was removed from params.yaml.
-    for folder in layout.TRAINED.iterdir():
+    for folder in (study / layout.TRAINED).iterdir():
         if folder.is_dir() and folder.name not in settings.models:
             remove_model(folder)
-            (layout.RECORDS / "train" / folder.name).unlink(missing_ok=True)
-    task, training = checked_task(settings), TrainingSet.load()
+            (study / layout.RECORDS / "train" / folder.name).unlink(missing_ok=True)
+    task, training = checked_task(settings), TrainingSet.load(study)
     with located(str(layout.PARAMS)):
-        task.check_evaluation(settings, training)
-    selection = task.select(settings, training, load_trained(settings.models)).seal()
-    selection.save()
-    write_reference(selection, read_rows(layout.TRAIN))
+        check_evaluation(task, settings, training)
+    selection = task.select(settings, training, load_trained(settings.models, study)).seal(study)
+    selection.save(study)
+    write_reference(selection, read_rows(study / layout.TRAIN), study)
 
 
 if __name__ == "__main__":

@@ -11,19 +11,20 @@ from etabli.settings.sections import Settings
 from pipeline.stages import run
 
 
-def split(_: Settings) -> None:
-    rows, plan = read_rows(layout.ROWS), Plan.load()
-    with np.load(layout.PARTITION) as partition:
+def split(settings: Settings) -> None:
+    study = settings.folder
+    rows, plan = read_rows(study / layout.ROWS), Plan.load(study)
+    with np.load(study / layout.PARTITION) as partition:
         train, test = rows.iloc[partition["train"]], rows.iloc[partition["test"]]
-        write_rows(layout.UNLABELLED, rows[plan.features].iloc[partition["unlabelled"]])
-        write_arrays(layout.FOLDS, ValidationFolds.from_arrays(partition).arrays())
-    write_rows(layout.TRAIN, train)
-    write_rows(layout.TEST_FEATURES, test[plan.features])
+        write_rows(study / layout.UNLABELLED, rows[plan.features].iloc[partition["unlabelled"]])
+        write_arrays(study / layout.FOLDS, ValidationFolds.from_arrays(partition).arrays())
+    write_rows(study / layout.TRAIN, train)
+    write_rows(study / layout.TEST_FEATURES, test[plan.features])
     # The columns that no model sees go with the labels: evaluation may group by them.
-    write_rows(layout.TEST_LABELS, test.drop(columns=plan.features))
-    write_rows(layout.TEST_OTHERS, test.drop(columns=[*plan.features, *plan.table.targets]))
-    if not plan.modality.is_simulated:
-        say(f"{len(train):,} rows for training, {len(test):,} for the test.")
+    write_rows(study / layout.TEST_LABELS, test.drop(columns=plan.features))
+    write_rows(study / layout.TEST_OTHERS, test.drop(columns=[*plan.features, *plan.table.targets]))
+    for note in plan.modality.split_notes(len(train), len(test)):
+        say(note)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ RECEIPT = "The results are in MLflow. Delete this file to have them logged again
 def track(settings: Settings) -> None:
     added, store = mirror(settings)
     say(f"Logged {counted(added, 'new run')} to {store}.")
-    write_text(layout.RECEIPT, RECEIPT)
+    write_text(settings.folder / layout.RECEIPT, RECEIPT)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from etabli.core import layout
 from etabli.core.errors import EtabliError, ModelError, located
 from etabli.core.pickles import load
 from etabli.data.dataset import read_rows
+from etabli.engine.checks import check_models
 from etabli.engine.package import write_package
 from etabli.engine.trained import inputs_digest
 from etabli.engine.training_set import TrainingSet
@@ -17,24 +18,25 @@ from pipeline.stages import run
 
 
 def train(settings: Settings, name: str) -> None:
-    task, training = checked_task(settings), TrainingSet.load()
-    training.unlabelled = read_rows(layout.UNLABELLED)
+    study = settings.folder
+    task, training = checked_task(settings), TrainingSet.load(study)
+    training.unlabelled = read_rows(study / layout.UNLABELLED)
     with located(str(layout.PARAMS)):
-        task.check_against(settings, training)
-    encoder, test = load(layout.ENCODER), read_rows(layout.TEST_FEATURES)
+        check_models(task, settings, training)
+    encoder, test = load(study / layout.ENCODER), read_rows(study / layout.TEST_FEATURES)
     if more := task.further_inputs(name, settings, training.plan):
-        others = read_rows(layout.TEST_OTHERS)
+        others = read_rows(study / layout.TEST_OTHERS)
         test = test.assign(**{column: others[column].array for column in more})
-    with timed(name):
+    with timed(name, study):
         try:
             trained = task.train(name, settings, training, encoder, test)
         except ClusterError:
             raise
         except EtabliError as error:
             raise ModelError(f"the model {name!r} failed: {error}") from None
-        trained.save(name, inputs_digest())
+        trained.save(name, inputs_digest(study), study)
     rows = len(training.rows) + len(training.unlabelled)
-    write_package(name, settings, training.plan, trained.record, rows)
+    write_package(name, settings, training.plan, trained.record, rows, study)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import pytest
 from packaging.requirements import Requirement
 
 from etabli.models.catalogue import CATALOGUE
-from etabli.study.examples import EXAMPLES
+from etabli.study.init.examples import EXAMPLES
 from tests.support import (
     PENGUINS,
     REPOSITORY,

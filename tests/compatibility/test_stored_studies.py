@@ -9,12 +9,10 @@ import pandas as pd
 import pytest
 
 import etabli
-from etabli.core.errors import EtabliError
 from etabli.core.layout import FORMAT
 from etabli.data.learned_rows import LearnedRows
 from etabli.prediction.batch import forecast_file, predict_file
 from etabli.prediction.bundle import write_bundle
-from etabli.prediction.samples import sample_to
 from etabli.settings.sections import ReadOptions
 from etabli.study.child_process import in_this_process
 from tests.stored.archives import (
@@ -33,29 +31,26 @@ from tests.support import cli, command, mlflow_runs, set_params, stages_run
 pytestmark = pytest.mark.filterwarnings("ignore:Trying to unpickle estimator")
 
 RETRAINED = [(1, "churn"), (1, "custom"), (1, "images"), (2, "joined"), (2, "refit"), (2, "series")]
+RETRAINED += [(3, "clustering"), (3, "labels"), (3, "network")]
 SCRIPT_OF_THE_USER = "raise SystemExit('the script of the user was imported')"
 LOGGED_THEN_STORED = """
 import sys, warnings
 import pandas as pd
 warnings.simplefilter("ignore")
-for name in sys.argv[1].split(","):
-    __import__(name)
-import mlflow
+import etabli, mlflow
 
 rows = pd.read_csv("new.csv")
-for number, folder in enumerate(sys.argv[2:]):
+for number, folder in enumerate(sys.argv[1:]):
     mlflow.pyfunc.load_model(folder).predict(rows).to_csv(f"logged-{number}.csv", index=False)
-import etabli, pipeline
-assert pipeline.load is etabli.load, pipeline.__file__
-pipeline.load(".", "Timid").predict_table(rows).to_csv("loaded.csv", index=False)
+etabli.load(".", "Timid").predict_table(rows).to_csv("loaded.csv", index=False)
 """
 
 
 def assert_answers_as_stored(model, folder, name, is_retrained=False):
     output = folder / "output.csv"
-    if model.is_generator:
-        sample_to(model, 8, output, 0)
-    elif model.is_forecaster:
+    if model.plan.supports("sample"):
+        model.sample_to(8, output, 0)
+    elif model.plan.supports("forecast"):
         forecast_file(model, None, new_rows(folder), None, 0.8, ReadOptions(), output)
     else:
         predict_file(model, new_rows(folder), output, [], ReadOptions())
@@ -69,14 +64,9 @@ def assert_answers_as_stored(model, folder, name, is_retrained=False):
 
 @pytest.mark.parametrize(("format_", "name"), STORED)
 def test_each_model_gives_the_answers_that_it_gave(tmp_path_factory, format_, name):
-    folder = stored_study(tmp_path_factory, format_, name)
+    folder = stored_study(tmp_path_factory, format_, name, with_store=False)
     for model in board(folder)["models"]:
-        try:
-            loaded = etabli.load(folder, model)
-        except EtabliError as error:
-            assert has_library_moved(folder) and "`etabli run` trains it again" in str(error)
-        else:
-            assert_answers_as_stored(loaded, folder, model)
+        assert_answers_as_stored(etabli.load(folder, model), folder, model)
 
 
 def test_a_stored_refit_keeps_its_intervals_and_its_champion_its_hashes(tmp_path_factory):
@@ -91,7 +81,7 @@ def test_a_stored_refit_keeps_its_intervals_and_its_champion_its_hashes(tmp_path
 
 @pytest.mark.parametrize(("format_", "name"), [one for one in STORED if one[0] < FORMAT])
 def test_an_earlier_model_is_sealed_when_it_leaves_its_study(tmp_path_factory, format_, name):
-    folder = stored_study(tmp_path_factory, format_, name)
+    folder = stored_study(tmp_path_factory, format_, name, with_store=False)
     skip_if_library_moved(folder)
     best = board(folder)["best"]
     bundle = write_bundle(etabli.load(folder, best).stored, tmp_path_factory.mktemp("bundle"))
@@ -128,7 +118,8 @@ def test_it_promotes_reruns_to_its_scores_and_keeps_its_store(tmp_path_factory, 
     is_exact = not has_library_moved(folder)
 
     printed = cli("run", cwd=folder)
-    assert f"train@{best}" in stages_run(printed) and "will be trained again" in printed
+    if format_ < FORMAT:  # in today's format, only a change of the code retrains it
+        assert f"train@{best}" in stages_run(printed) and "will be trained again" in printed
     after = scores(folder)
     assert before.keys() <= after.keys()
     if is_exact:
@@ -167,8 +158,8 @@ def test_a_pipeline_py_of_the_user_hides_nothing(tmp_path_factory):
     assert_as_stored(pd.read_csv(folder / "a.csv"), folder, board(folder)["best"])
 
 
-@pytest.mark.parametrize("imported", ["etabli", "pipeline"])
-def test_old_logged_models_load_beside_the_new_code(tmp_path_factory, imported):
+@pytest.mark.slow
+def test_old_logged_models_load_beside_the_new_code(tmp_path_factory):
     folder = stored_study(tmp_path_factory, 1, "custom")
     skip_if_library_moved(folder)
     logged = {
@@ -176,7 +167,7 @@ def test_old_logged_models_load_beside_the_new_code(tmp_path_factory, imported):
         for one in folder.glob("mlruns/**/MLmodel")
     }
     assert len(logged) == 4
-    command(sys.executable, "-c", LOGGED_THEN_STORED, imported, *logged.values(), cwd=folder)
+    command(sys.executable, "-c", LOGGED_THEN_STORED, *logged.values(), cwd=folder)
     for number, name in enumerate(logged):
         assert_as_stored(pd.read_csv(folder / f"logged-{number}.csv"), folder, name)
     assert_as_stored(pd.read_csv(folder / "loaded.csv"), folder, "Timid")

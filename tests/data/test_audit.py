@@ -59,7 +59,7 @@ def test_a_leak_of_a_quantity(study):
     assert study(table.assign(tax=table.spent * 0.2), "spent").prepare().flagged("leak") == ["tax"]
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("load", [load_iris, load_wine, load_breast_cancer, "species", "sex"])
 def test_no_alarm_on_clean_data(study, load, seed):
     data, target = (

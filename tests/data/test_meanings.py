@@ -7,7 +7,7 @@ import etabli
 from etabli.core import hub
 from etabli.core.errors import EtabliError
 from etabli.data.encoders import meanings
-from etabli.study.custom_sources import adopt_sources
+from etabli.study.init.custom_sources import adopt_sources
 from tests.support import customers, hashes, tiny_sentence_encoder
 
 SENTENCES, TEXT = "sentence-transformers/all-MiniLM-L6-v2", "data.types.remark=text"

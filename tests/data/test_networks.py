@@ -145,7 +145,7 @@ def test_edges_as_people_save_them(tmp_path, text):
         (NODES.replace({"n7": "n5"}), USUAL, "'n5' stands on lines 7 and 9"),
         (NODES.assign(name="m" + NODES.name), USUAL, "no edge joins two known nodes"),
         (NODES, [*USUAL, "preprocess.steps=[numpy.log1p]"], "would then pass along"),
-        (NODES, [*USUAL, "task=generation"], "does not apply to generation"),
+        (NODES, [*USUAL, "task=generation"], "not supported for generation"),
     ],
 )
 def test_what_is_no_network_is_refused(study, nodes, settings, message):
@@ -154,7 +154,7 @@ def test_what_is_no_network_is_refused(study, nodes, settings, message):
 
 
 def test_only_a_network_takes_edges(study):
-    with pytest.raises(EtabliError, match="no nodes of a network"):
+    with pytest.raises(EtabliError, match="only for the nodes of a graph"):
         etabli.load(study(NODES, "side", LINE, USUAL).run().folder).predict(NEW, edges=LINKS)
 
 

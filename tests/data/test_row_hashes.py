@@ -12,8 +12,8 @@ from etabli.data.row_hashes import in_share, row_hashes, side_keys
 from etabli.data.tables.readers.table import text_column
 from etabli.prediction.batch import predict_file
 from etabli.settings.sections import ReadOptions
-from etabli.study.proposal import propose
-from etabli.study.request import Request
+from etabli.study.init.proposal import propose
+from etabli.study.init.request import Request
 from tests.support import customers, spending, stripes, visits
 
 HASH = "split.method=hash"

@@ -177,7 +177,6 @@ EVENTS = pd.Timestamp("2024") + pd.to_timedelta(np.random.default_rng(0).integer
             "derived from 'visits', which is not known",
         ),
         (one_series(MONTHS.astype(str)), ["split.test_size=0.3"], "last split.horizon steps"),
-        (one_series(MONTHS.astype(str)), ["validation.budget=9"], "does not apply"),
         (one_series(MONTHS.astype(str)), ["task=regression", "data.season=3"], "only to forecast"),
     ],
 )

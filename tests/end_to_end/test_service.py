@@ -1,6 +1,5 @@
 """The monthly job of docs/service.md, as it stands there, and the registry that it leaves."""
 
-import contextlib
 import json
 import re
 
@@ -97,8 +96,7 @@ def test_three_months_as_a_script(tmp_path):
 
 
 def promoted(made, **options):
-    with contextlib.chdir(made.folder):
-        return promote(read_settings(), **{"model": None} | options)
+    return promote(read_settings(made.folder), **{"model": None} | options)
 
 
 def test_the_gate_refuses_shuffled_labels_the_same_model_and_what_cannot_be_compared(study, capsys):

@@ -5,7 +5,7 @@ import shutil
 import pytest
 import yaml
 
-from etabli.study.ci_files import ci_file
+from etabli.study.init.ci_files import ci_file
 from tests.support import cli, command, customers, hashes
 
 INIT = ("--target", "churn", "--models", "knn")

@@ -1,13 +1,12 @@
 """A budget decides the work by counting, and `init` fits its models to a table's size."""
 
-from contextlib import chdir
 from dataclasses import replace
 
 import pytest
 
 from etabli.core.errors import EtabliError
 from etabli.engine import budget
-from etabli.engine.costs import Size, study_seconds
+from etabli.engine.costs import size_of, study_seconds
 from etabli.engine.training_set import TrainingSet
 from etabli.settings.loader import read_settings
 from pipeline.stages.aim import aim
@@ -25,8 +24,8 @@ def prepared(tmp_path_factory):
 def afforded(prepared, monkeypatch):
     """As if the table had 30,000 rows."""
     training = TrainingSet.load(prepared.folder)
-    size = replace(Size.of(training, read_settings(prepared.folder)), rows=30_000, columns=14)
-    monkeypatch.setattr(Size, "of", lambda *_: size)
+    size = replace(size_of(training, read_settings(prepared.folder)), rows=30_000, columns=14)
+    monkeypatch.setattr(budget, "size_of", lambda *_: size)
 
     def within(seconds):
         settings = read_settings(prepared.set(f"validation.budget={seconds}").folder)
@@ -68,16 +67,17 @@ def test_the_models_are_trained_as_afforded_whatever_the_jobs(study):
 
 def test_a_model_is_retrained_when_another_takes_its_share(study):
     made = study(customers(), "churn", "random_forest,knn", ["validation.budget=12"]).prepare()
-    with chdir(made.folder):
-        before = hashes(made.run(aim).folder / "models/aims")
-        made.set("models.more={kind: extra_trees, params: {n_estimators: 900}}").run(aim)
-        after = hashes(made.folder / "models/aims")
+    before = hashes(made.run(aim).folder / "models/aims")
+    made.set("models.more={kind: extra_trees, params: {n_estimators: 900}}").run(aim)
+    after = hashes(made.folder / "models/aims")
     assert before["knn.json"] == after["knn.json"]
     assert before["random_forest.json"] != after["random_forest.json"]
 
 
 def test_it_is_refused_where_nothing_can_be_counted(study, tmp_path):
-    with pytest.raises(EtabliError, match=r"validation\.budget: this does not apply to clustering"):
+    with pytest.raises(
+        EtabliError, match=r"validation\.budget: this is not supported for clustering"
+    ):
         study(customers(), task="clustering", settings=["validation.budget=60"])
     with pytest.raises(EtabliError, match=r"validation\.budget: this is for a plain table"):
         example_study(tmp_path, "digit-images", "validation.budget=60")

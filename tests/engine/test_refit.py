@@ -8,8 +8,7 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 import etabli
-from etabli.core.errors import EtabliError
-from etabli.prediction.predictor import Predictor
+from etabli.prediction.opening import open_model
 from tests.support import customers, hashes, spending
 
 
@@ -23,10 +22,10 @@ def test_it_is_the_same_model_on_all_rows(study, tmp_path):
     np.testing.assert_allclose(after.prediction, expected)
     assert not np.allclose(before.prediction, expected, rtol=1e-5)
     np.testing.assert_allclose(after.upper - after.lower, before.upper - before.lower, rtol=0.2)
-    assert model.refit_rows == 300 and "refitted on all 300 labelled rows" in repr(model)
+    assert model.refit_rows == 300 and "refitted on all 300 training and test rows" in repr(model)
     assert etabli.load(made.folder, "baseline").refit_rows is None
     np.testing.assert_array_equal(
-        Predictor(made.folder, refit=False).predict(new), before.prediction
+        open_model(made.folder, refit=False).predict(new), before.prediction
     )
 
     shutil.copytree(made.folder / "models", tmp_path / "models")
@@ -87,11 +86,6 @@ def test_a_class_that_only_the_test_has_is_left_out(study, capsys):
     made = study(customers(100), "churn", "decision_tree", test=test).run().refit()
     assert etabli.load(made.folder).refit_rows == 130
     assert "leaves out 2 rows of classes that only the test has" in capsys.readouterr().err
-
-
-def test_other_tasks_refuse_it(study):
-    with pytest.raises(EtabliError, match=r"deploy\.refit: this does not apply to clustering"):
-        study(customers(), None, "kmeans", ["deploy.refit=true"], task="clustering")
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,5 @@
 """Search, ensembles, thresholds and criteria: all that is chosen on validation."""
 
-import contextlib
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -188,12 +186,11 @@ def test_criteria_that_leave_only_the_baseline_say_so(study, capsys):
         "leave nothing better than the baseline: logistic_regression" in made.board["warnings"][0]
     )
     assert 'alarm"><strong>Only the baseline' in (made.folder / "metrics/report.html").read_text()
-    with contextlib.chdir(made.folder):
-        print_leaderboard()
-        assert "!!! BASELINE" in capsys.readouterr().out
-        with pytest.raises(EtabliError, match="only with --model baseline"):
-            promote(read_settings(), None)
-        assert "baseline is version 1" in promote(read_settings(), "baseline")
+    print_leaderboard(made.folder)
+    assert "!!! BASELINE" in capsys.readouterr().out
+    with pytest.raises(EtabliError, match="only with --model baseline"):
+        promote(read_settings(made.folder), None)
+    assert "baseline is version 1" in promote(read_settings(made.folder), "baseline")
     assert "best_is_baseline" not in made.set("evaluate.require=[]").rescore().board
 
 

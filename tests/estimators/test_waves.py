@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 from etabli.estimators import MLPClassifier, MLPRegressor
-from etabli.study.portfolio import WAVY
+from etabli.models.catalogue.portfolio import WAVY
 
 
 def ripples(seed):

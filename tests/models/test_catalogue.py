@@ -34,7 +34,8 @@ ON_TABLES = [(t, kind) for t in SUPERVISED for kind in table_kinds(t)]
 def test_every_kind_learns_and_predicts_what_was_scored(study, task, kind):
     make, target = SUPERVISED[task]
     table, kinds = make(), f"{kind},knn" if is_ensemble(kind) else kind
-    made = study(table, target, kinds, ["validation.folds=3"]).run()
+    fewer = [f"models.{kind}.params.n_estimators=20"] * kind.endswith(("forest", "trees"))
+    made = study(table, target, kinds, fewer).run()
     tested = table.iloc[made.rows("test_labels").index - 2]
     predicted, entry = etabli.load(made.folder, kind).predict(tested), made.models[kind]
     assert set(entry["validation"]) == set(entry["test"]) == set(entry["interval"])
@@ -50,6 +51,7 @@ def test_every_kind_learns_and_predicts_what_was_scored(study, task, kind):
         assert entry["test"]["r2"] <= 0 if kind == "baseline" else entry["test"]["r2"] > 0.75
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("path", ON_MATRICES)
 def test_our_estimators_follow_scikit_learn(path):

@@ -162,5 +162,3 @@ def test_a_log_target_is_answered_in_the_users_unit(study):
     np.testing.assert_allclose(etabli.load(made.folder).predict(table), table.spent, rtol=1e-3)
     with pytest.raises(EtabliError, match="negative on line"):
         study(table.assign(spent=table.spent - 500), "spent", "knn", ["preprocess.target=log"])
-    with pytest.raises(EtabliError, match="only to regression"):
-        study(customers(), "churn", "knn", ["preprocess.target=log"])

@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 import etabli
-from etabli.core.errors import EtabliError
 from etabli.data.encoders.tailored import TailoredEncoder
 from etabli.data.encoders.target_means import Answers
 from etabli.prediction.export.onnx_file import export_onnx
@@ -77,8 +76,3 @@ def test_it_goes_with_text_several_targets_fairness_and_steps(study, target, mor
     assert (made.folder / "params.yaml").read_text().count("encoding: target") >= 2
     answers = etabli.load(made.folder).explain(rows[:2])
     assert answers.filter(like="contribution_note").notna().to_numpy().any()
-
-
-def test_it_is_refused_where_there_is_no_target(study):
-    with pytest.raises(EtabliError, match="encoding: this is for classification"):
-        study(shops(100), None, "kmeans", ["models.kmeans.encoding=target"], task="clustering")

@@ -11,7 +11,7 @@ import sys
 import pytest
 
 from etabli.settings.loader import parse_yaml
-from etabli.study.params_file import params_text
+from etabli.study.files.params_file import params_text
 from tests.support import REPOSITORY, Study, command, customers, hashes
 
 STAGES = {
@@ -34,7 +34,7 @@ MODEL = "logistic_regression"
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
     made = Study(tmp_path_factory.mktemp("study"), customers(), "churn", f"{MODEL},knn,ensemble")
-    return made.run().draw().folder
+    return made.run().refit().draw().folder
 
 
 def paths(entries):
@@ -44,6 +44,7 @@ def paths(entries):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", STAGES)
 def test_a_stage_needs_only_what_it_declares(finished, tmp_path, name):
     stage = STAGES[name]
@@ -73,7 +74,7 @@ def test_a_stage_needs_only_what_it_declares(finished, tmp_path, name):
             }
             for folder in (tmp_path, finished)
         )
-        assert found == expected
+        assert found and found == expected
 
 
 def test_nothing_before_evaluate_can_see_the_test_labels():
@@ -84,7 +85,7 @@ def test_nothing_before_evaluate_can_see_the_test_labels():
         "data/split",
         "data/split/test_labels.parquet",
     )
-    for name in ("train", "select"):
+    for name in ("aim", "train", "select"):
         assert not set(STAGES[name]["deps"]) & set(holders)
 
 

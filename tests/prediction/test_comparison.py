@@ -1,7 +1,5 @@
 """Two models are scored on the same rows, which neither learned from."""
 
-import contextlib
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +8,8 @@ from sklearn.metrics import f1_score, roc_auc_score
 
 import etabli
 from etabli.core.errors import EtabliError
-from etabli.prediction.comparison import Contender, compare_models
+from etabli.prediction.comparing.contest import Contender
+from etabli.prediction.comparing.verdict import compare_models
 from etabli.settings.loader import read_params
 from etabli.settings.sections import ReadOptions
 from tests.support import customers, spending, stripes
@@ -19,12 +18,11 @@ LINE = "logistic_regression"
 
 
 def compared(first, second, data=None, a=None, b=None):
-    with contextlib.chdir(first.folder):
-        sides = [
-            Contender.of_study(first.folder, a, data is not None),
-            Contender.of_study(second.folder, b, True),
-        ]
-        return compare_models(*sides, read_params(), data, ReadOptions())
+    sides = [
+        Contender.of_study(first.folder, a, data is not None),
+        Contender.of_study(second.folder, b, True),
+    ]
+    return compare_models(*sides, read_params(first.folder), data, ReadOptions())
 
 
 def test_two_models_of_a_study_compare_as_in_its_leaderboard(study):

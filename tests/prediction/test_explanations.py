@@ -185,7 +185,7 @@ def test_it_is_refused_where_it_cannot_apply(study):
     clusters = study(
         customers(60), None, "kmeans", ["models.kmeans.params.n_clusters=2"], task="clustering"
     )
-    with pytest.raises(EtabliError, match="for classification and regression, and this model is"):
+    with pytest.raises(EtabliError, match="explanation is not supported for clustering"):
         etabli.load(clusters.run().folder).explain(customers(2))
 
 

@@ -15,9 +15,9 @@ import etabli
 from etabli.core.errors import EtabliError
 from etabli.data.tables.columns.labels import label_key
 from etabli.data.tables.readers.table import tidy
+from etabli.models.catalogue.portfolio import WAVY
 from etabli.prediction.export.graph import Graph
 from etabli.prediction.export.onnx_spellings import label_pattern
-from etabli.study.portfolio import WAVY
 from tests.prediction.test_explanations import SMALL, three_classes
 from tests.support import command, customers, spending
 
@@ -104,7 +104,7 @@ def test_onnx_keeps_the_labels_and_takes_the_refit(study, tmp_path, capsys, labe
     made = study(table, "churn", "logistic_regression", ["evaluate.threshold=0.3"]).run().refit()
     assert_alike(made, None, table, tmp_path)
     assert (
-        "refitted on all 300 labelled rows. In onnxruntime it gives the model's answer on 60 of 60"
+        "300 training and test rows. In onnxruntime it gives the model's answer on 60 of 60"
         in capsys.readouterr().err
     )
     about = {one.key: one.value for one in onnx.load(tmp_path / "model.onnx").metadata_props}

@@ -71,12 +71,20 @@ def batches(draw):
     return draw(st.lists(st.fixed_dictionaries(cells), min_size=2, max_size=3))
 
 
-@settings(max_examples=80)
-@given(batches(), st.booleans())
-def test_a_row_gets_its_own_answer_or_none(model, tmp_path_factory, batch, is_file):
-    path = tmp_path_factory.getbasetemp() / "batch.csv" if is_file else None
-    for row, answer in zip(batch, answers(model, batch, path) or (), strict=False):
-        assert answers(model, [row], path) in (None, pytest.approx([answer]))
+def test_a_row_gets_its_own_answer_or_none(model, tmp_path):
+    is_answered = []
+
+    @settings(max_examples=50)
+    @given(batches(), st.sampled_from([None, tmp_path / "batch.csv"]))
+    def check(batch, path):
+        together = answers(model, batch, path) or [None] * len(batch)
+        for row, answer in zip(batch, together, strict=True):
+            alone = answers(model, [row], path)
+            is_answered.append(None not in (alone, answer))
+            assert not is_answered[-1] or alone == pytest.approx([answer])
+
+    check()
+    assert np.mean(is_answered) > 0.5  # or refusing everything would pass
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """An unchanged population raises no alarm, and a changed column is named."""
 
-import contextlib
 import json
 
 import numpy as np
@@ -38,8 +37,7 @@ def made(tmp_path_factory):
 
 
 def monitored(made, rows):
-    with contextlib.chdir(made.folder):
-        return monitor_rows(etabli.load("."), rows, read_params(), ReadOptions())
+    return monitor_rows(etabli.load(made.folder), rows, read_params(made.folder), ReadOptions())
 
 
 @pytest.mark.slow
@@ -159,7 +157,7 @@ def test_other_tasks_are_watched_or_refused(study):
     drawn = study(
         customers(80), None, "gan", ["models.gan.params={steps: 2, hidden: [4]}"], task="generation"
     ).run()
-    with pytest.raises(EtabliError, match="a generator draws them"):
+    with pytest.raises(EtabliError, match="monitoring is not supported for generation"):
         monitored(drawn, customers(9))
 
 

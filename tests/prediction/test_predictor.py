@@ -1,4 +1,3 @@
-import contextlib
 import io
 
 import numpy as np
@@ -26,14 +25,13 @@ def model(tmp_path_factory):
 def predict(model, tmp_path):
     def predict(content, output="out.csv", keep=(), settings=(), using=model):
         (tmp_path / "new").write_bytes(content.encode() if isinstance(content, str) else content)
-        with contextlib.chdir(tmp_path):
-            predict_file(
-                using,
-                tmp_path / "new",
-                tmp_path / output,
-                list(keep),
-                read_options_for(list(settings)),
-            )
+        predict_file(
+            using,
+            tmp_path / "new",
+            tmp_path / output,
+            list(keep),
+            read_options_for(list(settings), tmp_path),
+        )
         return (
             pd.read_csv(tmp_path / output, keep_default_na=False)
             if output.endswith("csv")

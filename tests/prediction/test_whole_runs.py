@@ -1,6 +1,5 @@
 """An answer comes from one finished run, and says when that run is out of date."""
 
-import contextlib
 import shutil
 import warnings
 
@@ -128,7 +127,6 @@ def test_half_a_run_of_format_1_is_refused(tmp_path_factory):
         etabli.load(folder, "logistic_regression")
 
     (folder / "dvc.lock").write_text(lock)
-    with contextlib.chdir(folder):
-        train(read_settings(), "logistic_regression")
+    train(read_settings(folder), "logistic_regression")
     with pytest.raises(EtabliError, match="stopped halfway"):
         etabli.load(folder, "logistic_regression")

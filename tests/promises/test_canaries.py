@@ -1,6 +1,5 @@
 """Values that are planted in ids and in unused columns never leave the study."""
 
-import contextlib
 import re
 import shutil
 import struct
@@ -14,7 +13,7 @@ import etabli
 from etabli.core.tracking_uri import tracking_uri
 from etabli.settings.loader import read_params
 from etabli.study.child_process import in_this_process
-from etabli.study.dvc_file import ignored_by_git
+from etabli.study.files.stage_definitions import ignored_by_git
 from etabli.tracking.model_registry import promote
 from pipeline.stages.track import track
 from tests.end_to_end.test_guide import AUTHOR
@@ -202,8 +201,7 @@ def test_rows_go_to_an_outside_store_only_when_the_user_asks(tmp_path, capsys):
     made = Study(tmp_path / "study", people(), "churn", "knn", settings).run().draw().run(track)
     names = {file.name for file in store.rglob("*")}
     assert {"report.html", "roc.png"} <= names and not {"errors.csv", "MLmodel"} & names
-    with contextlib.chdir(made.folder):
-        promote(read_params(), None)
+    promote(read_params(made.folder), None)
     assert "made of rows: it carries up to 192 rows" in capsys.readouterr().err
     assert list(store.rglob("MLmodel")) and not list(store.rglob("errors.csv"))
     made.set("tracking.rows=true").run(track)

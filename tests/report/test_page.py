@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 import etabli
 from etabli.metrics.registry import METRICS
-from etabli.report.figures.regression import residuals
+from etabli.report.families.regression import residuals
 from tests.support import Study, customers, hashes, spending
 
 HOSTILE = '</script><img src=x onerror="window.broken=1">$a_b$'

@@ -9,8 +9,8 @@ from etabli.core.errors import EtabliError
 from etabli.settings.data_files import require_seen_by_dvc
 from etabli.settings.edit_guard import without_edits
 from etabli.settings.loader import read_settings
-from etabli.study.dvc_file import stages_text
-from etabli.study.upgrade import upgrade
+from etabli.study.files.stage_definitions import stages_text
+from etabli.study.files.upgrade import upgrade
 from tests.support import customers, set_params
 
 
@@ -33,16 +33,16 @@ def here(study):
     ],
 )
 def test_an_edit_of_its_inputs_fails_it(here, stage, edit, named):
-    with pytest.raises(EtabliError, match=f"{named} changed while"), without_edits(*stage):
+    with pytest.raises(EtabliError, match=f"{named} changed while"), without_edits(here, *stage):
         edit()
 
 
 def test_other_edits_pass(here):
-    with without_edits("train", "knn"):
+    with without_edits(here, "train", "knn"):
         set_params(here, "models.svm.max_rows=50", "compute.jobs=3", "evaluate.beta=2")
         Path("custom/__pycache__/a.pyc").touch()
         Path("data/raw/next.csv").touch()
-    assert read_settings().evaluate.beta == 2
+    assert read_settings(here).evaluate.beta == 2
 
 
 def test_linked_folders(here, tmp_path):
@@ -50,11 +50,11 @@ def test_linked_folders(here, tmp_path):
     Path("data/raw/images/cats").symlink_to(tmp_path)
     set_params(here, "data.path=data/raw/images")
     with pytest.raises(EtabliError, match="data/raw/images/cats is a link to a folder"):
-        require_seen_by_dvc(read_settings())
+        require_seen_by_dvc(read_settings(here))
 
     set_params(here, "data.path=data/raw/rows.csv", "split.test_path=data/raw/images/cats")
-    upgrade()
-    require_seen_by_dvc(read_settings())
+    upgrade(here)
+    require_seen_by_dvc(read_settings(here))
     set_params(here, "split={}")
-    upgrade()
+    upgrade(here)
     assert Path("dvc.yaml").read_text("utf-8") == stages_text()

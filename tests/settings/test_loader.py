@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from etabli.core.errors import EtabliError
 from etabli.settings.loader import REQUIRED_KEYS, parse_yaml, read_settings
-from etabli.study.params_file import params_text
+from etabli.study.files.params_file import params_text
 from tests.support import customers
 
 
@@ -19,7 +19,6 @@ from tests.support import customers
         ("task=clasification", "task: this should be 'classification'"),
         ("preprocess.scale=max", "preprocess.scale: this should be 'minmax', 'standard' or 'none'"),
         ("split.test_size=20", "split.test_size: this should be less than 1"),
-        ("split.test_size=0", "scores need test rows"),
         ("data.types={age: float}", "data.types.age: this should be 'number'"),
         ("data.ignore=[aeg]", "data.ignore: there is no column 'aeg'. Did you mean 'age'"),
         ("split.test_size=0.999", "at most one row or group"),
@@ -70,8 +69,8 @@ def test_a_broken_file(study, old, new, message):
     made = study(customers(60), "churn")
     path = made.folder / "params.yaml"
     path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
-    with contextlib.chdir(made.folder), pytest.raises(EtabliError, match=message):
-        read_settings()
+    with pytest.raises(EtabliError, match=message):
+        read_settings(made.folder)
 
 
 def test_yaml_is_read_as_dvc_reads_it():

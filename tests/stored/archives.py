@@ -1,8 +1,10 @@
 """The stored studies of every format, unpacked."""
 
+import io
 import json
-import shutil
+import lzma
 import tarfile
+from collections import defaultdict
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -20,19 +22,29 @@ STORED = [(1, "churn")] + [
 
 
 @cache
-def _unpacked(home, format_):
+def _archived(format_):
+    """Give each stored study's files, by their paths. Unpacking them all would take long."""
     archives = list(Path(__file__).parent.glob(f"format-{format_}[.-]*xz"))
     assert archives, f"format {format_} has no stored studies: python -m tests.stored.make families"
+    studies = defaultdict(list)
     for archive in archives:
-        with tarfile.open(archive) as tar:
-            tar.extractall(home / f"format-{format_}", filter="data")
-    return home / f"format-{format_}"
+        tar = tarfile.TarFile(fileobj=io.BytesIO(lzma.decompress(archive.read_bytes())))
+        for member in tar:
+            studies[member.name.partition("/")[0]].append((tar, member))
+    return studies
 
 
-def stored_study(tmp_path_factory, format_, name):
-    """A copy, which a test may change."""
-    original = _unpacked(tmp_path_factory.getbasetemp(), format_) / name
-    return shutil.copytree(original, tmp_path_factory.mktemp("stored") / name)
+def stored_study(tmp_path_factory, format_, name, with_store=True):
+    """Unpack a copy, which a test may change. The logged models are most of its files."""
+    home = tmp_path_factory.mktemp("stored")
+    for tar, member in _archived(format_)[name]:
+        if with_store or "/mlruns/" not in member.name:
+            if member.isfile() or member.islnk():
+                (home / member.name).parent.mkdir(parents=True, exist_ok=True)
+                (home / member.name).write_bytes(tar.extractfile(member).read())
+            elif member.isdir():
+                (home / member.name).mkdir(parents=True, exist_ok=True)
+    return home / name
 
 
 def with_git_and_cache(folder):

@@ -1,5 +1,6 @@
 """A tiny study of each family and modality: its files, and what `etabli init` is told."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -11,7 +12,14 @@ from PIL import Image
 from tests.graphs import alcohols, bracket_trees, communities, graph_folder, shapes
 from tests.series import shops
 from tests.shop import QUERY, shop
-from tests.support import customers, spending, stripes, tiny_sentence_encoder, wishes
+from tests.support import (
+    customers,
+    quick_settings,
+    spending,
+    stripes,
+    tiny_sentence_encoder,
+    wishes,
+)
 
 SMALL = {
     "gnn": "{hidden: 4, epochs: 3}",
@@ -73,7 +81,8 @@ class Recipe:
 
     def init_options(self):
         small = [f"models.{k}.params={SMALL[k]}" for k in self.kinds.split(",") if k in SMALL]
-        settings = ["validation.folds=2", "evaluate.resamples=100", "compute.jobs=1"]
+        task = re.search(r"--task (\w+)", self.options)
+        settings = quick_settings(task and task[1], **{"evaluate.resamples": 100})
         assignments = [f"--set={one}" for one in (*settings, *small, *self.settings)]
         return [*self.options.split(), "--models", self.kinds, *assignments]
 

@@ -3,7 +3,8 @@ import os
 import pytest
 
 from etabli.core.errors import EtabliError
-from etabli.study import dvc_runner
+from etabli.study.dvc import versions
+from etabli.study.dvc.reproduce import reproduce
 from tests.support import cli, customers, hashes, set_params, stages_run
 
 PARENT = """
@@ -24,9 +25,9 @@ def test_a_version_that_is_not_known_runs_as_the_plain_command(tmp_path, monkeyp
     cli("init", "study", *given, "--set", "compute.jobs=1", cwd=tmp_path)
     folder = tmp_path / "study"
     (folder / "custom/parent.py").write_text(PARENT)
-    monkeypatch.setattr(dvc_runner, "KNOWN_VERSIONS", ())
+    monkeypatch.setattr(versions, "KNOWN_VERSIONS", ())
     environment = dict(os.environ)
-    dvc_runner.reproduce(folder, "select")
+    reproduce(folder, "select")
     printed = capfd.readouterr()
     assert "'pipeline.stages.train', 'Telling']" in printed.err and not printed.out
     assert dict(os.environ) == environment
@@ -34,7 +35,7 @@ def test_a_version_that_is_not_known_runs_as_the_plain_command(tmp_path, monkeyp
     plain = hashes(folder / "models")
     set_params(folder, "data.target=nothing")
     with pytest.raises(EtabliError, match="the run stopped"):
-        dvc_runner.reproduce(folder, "select")
+        reproduce(folder, "select")
     set_params(folder, "data.target=churn")
     (folder / "custom/another.py").touch()
     assert "train@Telling" in stages_run(cli("run", cwd=folder))

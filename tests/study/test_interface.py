@@ -6,7 +6,7 @@ import pytest
 
 import etabli
 from etabli.settings.loader import assign, parse_yaml, read_params
-from etabli.study.params_file import flow, params_text
+from etabli.study.files.params_file import flow, params_text
 from tests.shop import QUERY, shop
 from tests.support import Study, customers
 

@@ -6,7 +6,7 @@ import yaml
 from dvc.schema import COMPILED_LOCKFILE_SCHEMA
 
 from etabli.core import layout
-from etabli.study.lock_file import mend_lock
+from etabli.study.dvc.repairs import repair_lock
 
 LOCK = """\
 schema: '2.0'
@@ -34,9 +34,9 @@ def test_wherever_it_is_cut(tmp_path):
         layout.SCRATCH.mkdir(parents=True)
         for length in range(len(LOCK) + 1):
             layout.LOCK.write_text(LOCK[:length])
-            mend_lock(["knn"])
+            repair_lock(tmp_path, ["knn"])
             if layout.LOCK.exists():
                 COMPILED_LOCKFILE_SCHEMA(yaml.safe_load(layout.LOCK.read_text()))
         assert layout.LOCK.read_text() == LOCK
-        mend_lock([])
+        repair_lock(tmp_path, [])
         assert list(yaml.safe_load(layout.LOCK.read_text())["stages"]) == ["mine"]

@@ -5,7 +5,7 @@ from copy import deepcopy
 import pytest
 from dvc.utils.serialize import _yaml
 
-from etabli.study.lock_writer import LockWriter
+from etabli.study.dvc.incremental_lock import LockWriter
 
 PARAMS = {"é": "a long text " * 20, "sql": "SELECT *\n\nFROM t\n", "x": [1e-05, None], "y": {}}
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from etabli.core.errors import EtabliError
-from etabli.study.own_files import refuse_own_file
+from etabli.study.files.own_files import refuse_own_file
 
 FILES = ["params.yaml", "dvc.yaml", "data/raw/rows.csv", "custom/table.csv", "mine.csv"]
 
@@ -38,9 +38,9 @@ def here(tmp_path):
 )
 def test_a_studys_own_file_is_refused(here, output):
     with pytest.raises(EtabliError, match="own files"):
-        refuse_own_file(Path(output).absolute())
+        refuse_own_file(Path(output).absolute(), Path())
 
 
 @pytest.mark.parametrize("output", ["mine.csv", "data/raw/new.csv", "metrics/a.csv", "../out.csv"])
 def test_any_other_is_free(here, output):
-    assert refuse_own_file(Path(output).absolute()) is None
+    assert refuse_own_file(Path(output).absolute(), Path()) is None

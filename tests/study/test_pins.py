@@ -8,7 +8,7 @@ import pytest
 
 from etabli.core.versions import computing_versions
 from etabli.settings.loader import read_params
-from etabli.study.pins import changed_pins, write_pins
+from etabli.study.files.pins import changed_pins, write_pins
 from tests.support import REPOSITORY, command, customers
 
 FAIR = "models.fair={kind: logistic_regression, fairness: {group: region}}"

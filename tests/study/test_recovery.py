@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 from dvc_objects.fs.utils import tmp_fname
 
-from etabli.study import dvc_runner
-from etabli.study.recovery import clear_partial_files
+from etabli.study.dvc.repairs import drop_cut_records
+from etabli.study.running.recovery import clear_partial_files
 
 
 def touched(path):
@@ -18,7 +18,7 @@ def test_scratch_files_are_cleared_from_outputs_and_never_from_the_data(tmp_path
     for part in ("data", "data/split", "models", "models/trained/tree", "metrics"):
         touched(Path(part, tmp_fname()))
     kept = {touched(Path("data/raw", tmp_fname())), touched(Path("metrics/.notes.tmp"))}
-    clear_partial_files()
+    clear_partial_files(tmp_path)
     assert set(Path().rglob("*.tmp")) == kept
 
 
@@ -33,5 +33,5 @@ def test_only_cut_records_leave_the_cache_wherever_it_is(tmp_path, monkeypatch, 
     touched(runs / "ab1" / tmp_fname())
     touched(runs / "ab2" / f".{tmp_fname()}.1-0.partial")
     (runs / "ab3").mkdir()
-    dvc_runner._drop_cut_records()
+    drop_cut_records(tmp_path)
     assert set(runs.rglob("*")) == {whole.parent, whole}

@@ -1,14 +1,12 @@
 """An older study's dvc.yaml and params.yaml are brought up to date, and lose nothing."""
 
-import contextlib
-
 import pytest
 
 from etabli.core.errors import EtabliError
 from etabli.settings.loader import parse_yaml, read_settings
 from etabli.settings.stages import body_of
-from etabli.study.dvc_file import study_stages
-from etabli.study.upgrade import upgrade
+from etabli.study.files.stage_definitions import study_stages
+from etabli.study.files.upgrade import upgrade
 from tests.stored.archives import stored_study, with_git_and_cache
 from tests.support import REPOSITORY, cli, command, hashes, set_params, stages_run
 
@@ -39,8 +37,7 @@ def remove_track(folder):
 
 
 def upgraded(folder, capsys):
-    with contextlib.chdir(folder):
-        upgrade()
+    upgrade(folder)
     return capsys.readouterr().err.splitlines()
 
 
@@ -58,9 +55,11 @@ def changes(preprocess):
             "train now depends on data/split/test_others.parquet",
             "train now depends on models/aims/${key}.json",
             "train now writes models/records/train/${key}",
+            "select now depends on data/processed/encoder.pkl",
             "select now depends on custom",
             "select now writes models/reference",
             "select now writes models/records/select",
+            "evaluate now depends on data/processed/encoder.pkl",
             "evaluate now depends on custom",
             "evaluate now depends on the setting preprocess",
             "evaluate now writes metrics/best.json",

@@ -159,7 +159,6 @@ def test_a_search_and_another_librarys_estimator(study):
         ("models.kmeans.params.n_clusters=500", "500 clusters are more than"),
         ("models.kmeans={kind: sklearn.cluster.DBSCAN}", "has no predict"),
         ("models.kmeans={kind: moments, params: {n_clusters: 6}}", "can't identify 6"),
-        ("models.kmeans.bagging=true", "can't be averaged"),
         ("validation.metric=adjusted_rand", "can't rank clustering"),
     ],
 )

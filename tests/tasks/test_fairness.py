@@ -1,7 +1,5 @@
 """A constraint narrows the gap between groups on new rows, and a row always gets one answer."""
 
-import contextlib
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -130,8 +128,8 @@ def test_a_failed_criterion_gives_lines_that_mend_it(study):
     settings = [*USUAL, "evaluate.groups=[member, side]", f"evaluate.require=['{GAP} <= 0.2']"]
     made = study(loans(), "repaid", f"baseline,{LINE}", settings).run()
     (advice,) = (one for one in made.board["warnings"] if "add under models" in one)
-    with contextlib.chdir(made.folder), pytest.raises(EtabliError, match="method: reweight"):
-        promote(read_params(), LINE)
+    with pytest.raises(EtabliError, match="method: reweight"):
+        promote(read_params(made.folder), LINE)
     file = made.folder / "params.yaml"
     lines = advice.partition("\n")[2]
     file.write_text(file.read_text().replace("\nevaluate:", f"\n{lines}\nevaluate:"))
@@ -159,10 +157,10 @@ def test_groups_of_several_columns_are_chosen_on_training_rows_alone(study):
         ([fair("m", kind="knn")], "takes no weights. Write fairness.method: thresholds"),
         ([fair("m", kind="ensemble")], "one of the ensemble's members"),
         ([fair("m"), "models.m.fairness.group=[side, member, years]"], "no two groups of side"),
-        ([fair("m"), "models.m.bagging=true"], "Remove bagging"),
+        ([fair("m"), "models.m.bagging=true"], "would lose the constraint"),
         ([fair("m"), "models.m.fairness.group=repaid"], "is the target"),
         ([fair("m"), "models.m.fairness.group=sid"], "Did you mean 'side'"),
-        ([fair("m"), "models.m.privacy.epsilon=1"], "not both"),
+        ([fair("m"), "models.m.privacy.epsilon=1"], "one constraint"),
         ([fair("m"), "data.target=[repaid, member]"], "for one target"),
         ([fair("m", kind="mlp"), "data.target=years", "data.positive=null"], "for classification"),
     ],

@@ -10,7 +10,6 @@ from PIL import Image
 import etabli
 from etabli.core.errors import EtabliError
 from etabli.data.encoders.codec import Codec
-from etabli.prediction.samples import sample_to
 from tests.support import Study, cli, customers, stripes
 
 SMALL = "models.gan.params={steps: 250, hidden: [64, 64], batch_size: 128}"
@@ -75,10 +74,10 @@ def test_images_are_drawn_as_png_files_and_overwrite_nothing(study, tmp_path):
     quick = [SMALL, "models.gan.params.steps=20"]
     made = study(tmp_path / "a.npz", settings=quick, task="generation").run().draw()
     assert (made.folder / "metrics/figures/gan/samples.png").exists()
-    sample_to(etabli.load(made.folder), 12, tmp_path / "drawn", 0)
+    etabli.load(made.folder).sample_to(12, tmp_path / "drawn", 0)
     assert [Image.open(file).size for file in (tmp_path / "drawn").iterdir()] == [(6, 6)] * 12
     with pytest.raises(EtabliError, match="new or empty folder"):
-        sample_to(etabli.load(made.folder), 12, tmp_path / "drawn", 0)
+        etabli.load(made.folder).sample_to(12, tmp_path / "drawn", 0)
 
 
 @settings(max_examples=60)

@@ -1,7 +1,5 @@
 """evaluate.costs, .top, .calibrate and .metrics."""
 
-import contextlib
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -190,7 +188,6 @@ def test_refusals(trained, evaluate, message):
     [
         ("plan", COSTS, "applies to two classes"),
         ("plan", "evaluate.top=0.1", "applies to two classes"),
-        ("income", "evaluate.calibrate=sigmoid", "does not apply to regression"),
     ],
 )
 def test_where_they_do_not_apply(study, target, setting, message):
@@ -201,8 +198,8 @@ def test_where_they_do_not_apply(study, target, setting, message):
 def test_a_search_by_cost_knows_the_costs_and_no_other_model_does(study):
     settings = [COSTS, "validation.metric=cost", "evaluate.threshold=cost", "evaluate.top=0.1"]
     made = study(customers(), "churn", "baseline,knn", [*settings, "models.knn.search={trials: 2}"])
-    with contextlib.chdir(made.run().folder):
-        assert aim_of("knn", read_settings()).top is None
+    made.run()
+    assert aim_of("knn", read_settings(made.folder)).top is None
     assert made.json("models/aims/baseline.json") == {}
     trials = pd.DataFrame(made.json("models/trained/knn/training.json")["search"]["trials"])
     assert trials.score.max() < made.models["baseline"]["validation"]["cost"]

@@ -1,6 +1,5 @@
 """DP-SGD spends what it says, from a secret, and what leaves the study holds no row."""
 
-import contextlib
 import os
 import pickle
 import re
@@ -18,7 +17,7 @@ from etabli.prediction.export.folder import export_folder
 from etabli.prediction.export.onnx_file import export_onnx
 from etabli.prediction.export.onnx_spellings import label_pattern
 from etabli.settings.loader import parse_yaml, read_params
-from etabli.study.check import check_study
+from etabli.study.running.check import check_study
 from etabli.tracking.model_registry import promote
 from pipeline.stages.train import train
 from tests.support import Study, customers, hashes, spending
@@ -62,9 +61,8 @@ def test_what_is_logged_promoted_and_exported_holds_no_row_and_no_secret(made):
     run = made.logged()[LINE]
     assert run.data.metrics["epsilon"] == made.best["privacy"]["epsilon"]
     model, rows = etabli.load(made.folder), customers(20, 1)
-    with contextlib.chdir(made.folder):
-        promote(read_params(), None)
-        export_folder(model.stored, made.folder / "exported")
+    promote(read_params(made.folder), None)
+    export_folder(model, made.folder / "exported")
     pd.testing.assert_frame_equal(made.loaded(run).predict(rows), model.predict_table(rows))
     files = [*(made.folder / "mlruns").rglob("*"), *(made.folder / "exported").rglob("*")]
     files = [one for one in files if one.is_file() and one.suffix != ".py"]
@@ -102,8 +100,8 @@ def test_the_noise_repeats_only_with_the_studys_own_secret(study, monkeypatch):
     (second.folder / ".private/key").unlink()
     (second.folder / "dvc.yaml").write_text("stages: {}")
     (second.folder / ".dvcignore").touch()
-    with contextlib.chdir(second.folder), pytest.raises(EtabliError, match="ETABLI_PRIVACY_KEY"):
-        check_study(0)
+    with pytest.raises(EtabliError, match="ETABLI_PRIVACY_KEY"):
+        check_study(second.folder, 0)
     monkeypatch.setenv(privacy_key.VARIABLE, key)
     assert hashes(second.run().folder / "models") == before
     monkeypatch.setenv(privacy_key.VARIABLE, "1234")
@@ -184,10 +182,6 @@ def test_a_small_epsilon_trains():
 @pytest.mark.parametrize(
     ("more", "words"),
     [
-        (f"models.{LINE}.search.trials=3", "would not cover search"),
-        (f"models.{LINE}.bagging=true", "would not cover bagging"),
-        ("deploy.refit=true", "would not cover deploy.refit"),
-        ("preprocess.reduce.kind=pca", "would not cover preprocess.reduce"),
         (f"models.{LINE}.kind=knn", "trains logistic_regression or mlp, and not knn"),
         ("data.types={plan: text}", "would keep pieces of plan"),
         (f"models.{LINE}.privacy.delta=0.01", "could be given away whole"),

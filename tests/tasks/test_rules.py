@@ -1,4 +1,3 @@
-import contextlib
 from itertools import combinations
 
 import numpy as np
@@ -134,8 +133,7 @@ def test_suggestions(mined, layout, tmp_path):
 
     new = {"ragged": "butter\nbread,tea\n", "pairs": "order,product\n7,butter\n8,bread\n8,tea\n"}
     (tmp_path / "new").write_text(new[layout])
-    with contextlib.chdir(tmp_path):
-        predict_file(model, tmp_path / "new", tmp_path / "out.csv", [], read_options_for([]))
+    predict_file(model, tmp_path / "new", tmp_path / "out.csv", [], read_options_for([], tmp_path))
     written = pd.read_csv(tmp_path / "out.csv")
     assert written.prediction.tolist() == ["bread", "butter"] and ("order" in written) == (
         layout == "pairs"

@@ -314,7 +314,6 @@ def test_each_label_keeps_its_proportion_in_every_part(seed, count, shares):
         (["churn", "income"], ["task=classification"], "nearly every row has its own 'income'"),
         (["churn", "income"], ["task=regression"], "churn"),
         (["churn", "CHURN"], [], "named twice"),
-        (["churn", "size"], ["task=clustering"], "one column at most"),
         (["churn", "size"], ["data.tags=x"], "tags is for one target"),
         (["churn", "size"], ["evaluate.top=0.1"], "one target of two classes"),
         (["churn", "size"], ["data.positive=maybe"], "no class 'maybe'"),

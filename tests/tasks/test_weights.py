@@ -126,7 +126,6 @@ def test_the_unit_of_the_weights_changes_nothing(study):
         ([1, 2, -1], [], "negative in 100 rows, first on line 4"),
         (["a", "b", "c"], [], "read as category"),
         ([0, 0, 0], [], "is 0 in all"),
-        ([1, 2, 3], ["task=clustering"], "does not apply to clustering"),
         (
             [1, 2, 0.5],
             ["evaluate.metrics.m={function: sklearn.metrics.max_error}"],

@@ -1,6 +1,5 @@
 """The champion is what answers, and `promote` and `rollback` move it truthfully."""
 
-import contextlib
 import shutil
 import sys
 
@@ -35,13 +34,11 @@ def folder(trained, tmp_path):
 
 
 def promoted(folder, *names, force=True, **options):
-    with contextlib.chdir(folder):
-        return [promote(read_params(), name, force, **options) for name in names]
+    return [promote(read_params(folder), name, force, **options) for name in names]
 
 
 def rolled_back(folder):
-    with contextlib.chdir(folder):
-        return roll_back(read_params())
+    return roll_back(read_params(folder))
 
 
 def test_every_use_follows_promote_and_rollback(folder, tmp_path, capsys):

@@ -19,7 +19,7 @@ from etabli.core.custom_code import allow_custom_code
 from etabli.core.layout import FORMAT
 from etabli.models.libraries import parts_of, to_predict_with
 from etabli.settings.loader import read_settings
-from etabli.study.pins import write_pins
+from etabli.study.files.pins import write_pins
 from tests.stored.archives import skip_if_library_moved, stored_study
 from tests.support import BIN, command, customers, free_port, serving, stripes
 
@@ -147,7 +147,7 @@ for folder, rows in json.loads(sys.argv[2]):
     model = mlflow.pyfunc.load_model(folder).get_raw_model()
     is_of_series = model.plan.task == "forecasting"
     ask = (lambda rows: model.forecast(future=rows)) if is_of_series else model.predict_table
-    assert len(model.sample(2) if model.is_generator else ask(rows))
+    assert len(model.sample(2) if model.plan.supports("sample") else ask(rows))
 """
 
 

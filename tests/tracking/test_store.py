@@ -1,6 +1,5 @@
 """The registry and the store, in SQLite and on a real PostgreSQL server."""
 
-import contextlib
 import os
 import shutil
 import sys
@@ -51,16 +50,14 @@ def churn(tmp_path_factory):
 def tracked(made, folder, uri, name=None):
     """A copy of the study, under an experiment of its own."""
     copy = shutil.copytree(made.folder, folder)
-    with contextlib.chdir(copy):
-        tracking = Tracking(uri=uri, experiment=name or uuid.uuid4().hex)
-        settings = read_settings().model_copy(update={"tracking": tracking})
-        mirror(settings)
+    tracking = Tracking(uri=uri, experiment=name or uuid.uuid4().hex)
+    settings = read_settings(copy).model_copy(update={"tracking": tracking})
+    mirror(settings)
     return copy, settings
 
 
 def promoted(folder, settings, **options):
-    with contextlib.chdir(folder):
-        return promote(settings, None, **options)
+    return promote(settings, None, **options)
 
 
 def champion(settings, **options):
@@ -71,7 +68,7 @@ def test_a_model_whose_files_were_deleted_is_logged_again(churn, tmp_path, uri):
     folder, settings = tracked(churn, tmp_path / "study", uri)
     assert "is version 1 " in promoted(folder, settings) == promoted(folder, settings)
     expected = champion(settings).predict(NEW)
-    with contextlib.chdir(folder), open_store(settings.tracking) as store:
+    with open_store(settings.tracking, folder) as store:
         shutil.rmtree(store.client.get_experiment(store.experiment_id).artifact_location[7:])
     assert "is version 2 " in promoted(folder, settings)
     assert champion(settings).predict(NEW).equals(expected)
@@ -107,7 +104,7 @@ def test_a_study_of_something_else_needs_force(
 
 def test_someone_elses_live_run_is_left_alone(churn, tmp_path, postgres):
     _, settings = tracked(churn, tmp_path / "theirs", postgres)
-    with open_store(settings.tracking) as store:
+    with open_store(settings.tracking, settings.folder) as store:
         (live,) = store.client.search_runs([store.experiment_id])
     store.client.update_run(live.info.run_id, "RUNNING")
     tracked(churn, tmp_path / "mine", postgres, settings.tracking.experiment)
@@ -146,10 +143,10 @@ def test_a_path_with_signs_that_a_uri_would_read(churn, tmp_path):
     "damage", [lambda whole: b"not a database" * 99, lambda whole: whole[:9000]]
 )
 def test_a_damaged_database_is_named_and_kept(tmp_path, sqlite, damage):
-    with open_store(Tracking(uri=sqlite)):
+    with open_store(Tracking(uri=sqlite), tmp_path):
         (tmp_path / "mlflow.db").write_bytes(content := damage(database_file(sqlite).read_bytes()))
     refusal = pytest.raises(EtabliError, match=r"mlflow\.db is damaged.*move it away")
-    with refusal, open_store(Tracking(uri=f"sqlite:///{tmp_path}/mlflow.db")):
+    with refusal, open_store(Tracking(uri=f"sqlite:///{tmp_path}/mlflow.db"), tmp_path):
         pass
     assert (tmp_path / "mlflow.db").read_bytes() == content
 
@@ -162,11 +159,11 @@ def test_a_damaged_database_is_named_and_kept(tmp_path, sqlite, damage):
         ("postgresql+psycopg", "The results are kept"),
     ],
 )
-def test_a_server_that_cant_be_reached_says_why(monkeypatch, scheme, message):
+def test_a_server_that_cant_be_reached_says_why(tmp_path, monkeypatch, scheme, message):
     monkeypatch.setitem(sys.modules, "psycopg2", None)
     uri = f"{scheme}://me:s3cret@127.0.0.1:{free_port()}/runs"
     monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
-    with pytest.raises(EtabliError, match=message) as raised, open_store(Tracking()):
+    with pytest.raises(EtabliError, match=message) as raised, open_store(Tracking(), tmp_path):
         pass
     assert "s3cret" not in str(raised.value)
 
@@ -177,7 +174,7 @@ def test_a_new_store_is_copied_from_a_blank_one_unless_that_is_damaged(tmp_path,
 
     def opened(name):
         (tmp_path / name).mkdir()
-        with contextlib.chdir(tmp_path / name), open_store(Tracking(experiment=name)) as store:
+        with open_store(Tracking(experiment=name), tmp_path / name) as store:
             found = {one.name: one.artifact_location for one in store.client.search_experiments()}
         assert set(found) == {"Default", name} and f"/{name}/" in found[name]
         return (tmp_path / name / "mlflow.db").read_bytes()

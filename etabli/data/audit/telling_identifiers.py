@@ -17,7 +17,7 @@ def measure_identifiers(
     """Add to its finding what a small forest gains from it. It stays out: the user decides."""
     left_out = [one for one in findings if one.kind == "identifier"]
     counters = [one for one in left_out if train[str(one.column)].dtype.kind == "f"]
-    if not counters or plan.modality.has_edges or target.count() < FEWEST_ROWS:
+    if not counters or plan.table.network or target.count() < FEWEST_ROWS:
         return
     known = np.flatnonzero(target.notna())
     sample = known[probe.whole_groups(known)]

@@ -11,8 +11,7 @@ from etabli.core.errors import EtabliError
 from etabli.data.baskets.ingestion import as_baskets, ingest_baskets, read_baskets
 from etabli.data.baskets.layouts import ITEMS, Baskets
 from etabli.data.dataset import Dataset
-from etabli.data.modality import Modality, NewRows
-from etabli.data.plan import Plan
+from etabli.data.modality import Modality, NewRows, Wanted
 from etabli.data.tables.ingestion import ingest_table
 from etabli.data.tables.readers.table import Table, from_frame
 from etabli.settings.sections import ColumnType, Data, Preprocess, ReadOptions, Split
@@ -45,7 +44,7 @@ class BasketModality(Modality):
             )
         return ingest_table(paths, test_path, data, split, None)
 
-    def read_new(self, rows: NewRows, plan: Plan, options: ReadOptions) -> Iterable[Table]:
+    def read_new(self, rows: NewRows, wanted: Wanted, options: ReadOptions) -> Iterable[Table]:
         if isinstance(rows, Path):
             return [read_baskets(rows, options, self.baskets)]
         return [as_baskets(from_frame(pd.DataFrame(rows)), self.baskets)]

@@ -47,7 +47,7 @@ class SentenceEncoder(NamedTuple):
         return hashlib.sha256(f"{self.version} {text}".encode(errors="replace")).hexdigest()[:32]
 
     def vector(self, text: str) -> np.ndarray:
-        found = _kept(KEPT.absolute()).get(self.key(text))
+        found = _kept(in_study(KEPT).absolute()).get(self.key(text))
         return _computed(self, text) if found is None else found
 
 
@@ -68,13 +68,13 @@ def _kept(file: Path) -> dict[str, np.ndarray]:
 
 
 def not_kept(encoder: SentenceEncoder, texts: Iterable[str]) -> list[str]:
-    return [text for text in texts if encoder.key(text) not in _kept(KEPT.absolute())]
+    return [text for text in texts if encoder.key(text) not in _kept(in_study(KEPT).absolute())]
 
 
 def keep(encoder: SentenceEncoder, texts: list[str], new: dict[str, np.ndarray]) -> None:
     """These and no others, for later stages and runs. It is no output, and may be deleted."""
     vectors = [new[text] if text in new else encoder.vector(text) for text in texts]
-    with replacing(KEPT) as scratch, scratch.open("wb") as file:
+    with replacing(in_study(KEPT)) as scratch, scratch.open("wb") as file:
         np.savez(file, keys=list(map(encoder.key, texts)), vectors=vectors)
     _kept.cache_clear()
 

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from etabli.core.errors import EtabliError, choices
+from etabli.core.extras import require_extra
 
 REGISTERED = re.compile(r".*-v\d+|[^.:]+")
 
@@ -28,6 +29,7 @@ def make(name: str, arguments: dict[str, Any], max_steps: int | None, **more: An
     # Nothing is shown or played, and a server has neither screen nor speakers.
     os.environ.update(SDL_VIDEODRIVER="dummy", SDL_AUDIODRIVER="dummy")
     os.environ.update(PYGAME_HIDE_SUPPORT_PROMPT="1")
+    require_extra("reinforcement", "an environment", "gymnasium")
     import gymnasium
 
     with faults_named(name), warnings.catch_warnings(action="ignore"):

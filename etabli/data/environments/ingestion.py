@@ -6,6 +6,7 @@ from importlib.metadata import version
 import pandas as pd
 
 from etabli.core import layout
+from etabli.core.custom_code import in_study
 from etabli.core.errors import EtabliError
 from etabli.core.fingerprints import digest
 from etabli.data.dataset import Dataset, Source
@@ -26,7 +27,9 @@ def ingest_environment(data: Data, split: Split) -> Dataset:
     running = make(name, data.arguments, data.max_steps)
     with faults_named(name):
         limit = data.max_steps or (running.spec and running.spec.max_episode_steps)
-        own = [f for f in sorted(layout.CUSTOM.rglob("*")) if "__pycache__" not in f.parts]
+        own = [
+            f for f in sorted(in_study(layout.CUSTOM).rglob("*")) if "__pycache__" not in f.parts
+        ]
         environment = Environment(
             name=name,
             arguments=data.arguments,

@@ -10,8 +10,7 @@ from etabli.data.dataset import Dataset
 from etabli.data.environments.description import Environment
 from etabli.data.environments.ingestion import ingest_environment, usual_episodes
 from etabli.data.environments.observations import ObservationEncoder
-from etabli.data.modality import Modality, NewRows, only_path
-from etabli.data.plan import Plan
+from etabli.data.modality import Modality, NewRows, Wanted, only_path
 from etabli.data.tables.later_files import read_new_rows
 from etabli.data.tables.readers.table import Table
 from etabli.settings.sections import ColumnType, Data, Preprocess, ReadOptions, Split
@@ -19,7 +18,6 @@ from etabli.settings.sections import ColumnType, Data, Preprocess, ReadOptions, 
 
 class EnvironmentModality(Modality):
     usual_task = "reinforcement"
-    is_simulated = True
 
     @cached_property
     def environment(self) -> Environment:
@@ -42,11 +40,11 @@ class EnvironmentModality(Modality):
         with located("data.environment"):
             return ingest_environment(data, split)
 
-    def read_new(self, rows: NewRows, plan: Plan, options: ReadOptions) -> Iterable[Table]:
+    def read_new(self, rows: NewRows, wanted: Wanted, options: ReadOptions) -> Iterable[Table]:
         """Observations alone: the other columns are no part of a file with no header."""
-        columns = {name: self.schema.columns[name] for name in plan.features}
+        columns = {name: self.schema.columns[name] for name in wanted.features}
         schema = self.schema.model_copy(update={"columns": columns})
-        return read_new_rows(rows, schema, plan, options)
+        return read_new_rows(rows, schema, wanted, options)
 
     def encoder(self, types: dict[str, ColumnType], preprocess: Preprocess) -> ObservationEncoder:
         return ObservationEncoder(self.environment, preprocess.bins)
@@ -57,6 +55,9 @@ class EnvironmentModality(Modality):
         is_grid = all(environment.observations.whole)
         params["preprocess"] = {} if is_grid else {"bins": Preprocess().bins}
         params["split"] = {"training_seeds": Split().training_seeds} | usual_episodes(environment)
+
+    def split_notes(self, train: int, test: int) -> list[str]:
+        return []  # its rows are only seeds
 
     def headline(self, rows: int) -> str:
         return f"Environment: {self.environment.name}"

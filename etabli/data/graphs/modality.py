@@ -11,8 +11,7 @@ from etabli.core.errors import EtabliError, counted, located
 from etabli.data.dataset import Dataset
 from etabli.data.graphs.graph_text import SUFFIXES
 from etabli.data.graphs.sets import FILE, GRAPH, LABEL, holds_graphs, read_set, table_within
-from etabli.data.modality import NewRows, only_path
-from etabli.data.plan import Plan
+from etabli.data.modality import NewRows, Wanted, only_path
 from etabli.data.tables.columns.conversion import Converter
 from etabli.data.tables.ingestion import ingest_table, typed_dataset
 from etabli.data.tables.modality import TableModality
@@ -22,8 +21,6 @@ from etabli.settings.sections import ColumnType, Data, ReadOptions, Split
 
 
 class GraphSetModality(TableModality):
-    has_columns = False
-
     @classmethod
     def recognises(cls, path: Path, data: Data) -> bool:
         return holds_graphs(path, data.limits)
@@ -61,7 +58,7 @@ class GraphSetModality(TableModality):
         dataset.schema.modality = "graphs"
         return dataset
 
-    def read_new(self, rows: NewRows, plan: Plan, options: ReadOptions) -> Iterable[Table]:
+    def read_new(self, rows: NewRows, wanted: Wanted, options: ReadOptions) -> Iterable[Table]:
         if isinstance(rows, Path):
             if (
                 rows.suffix.lower() in SUFFIXES
@@ -69,13 +66,13 @@ class GraphSetModality(TableModality):
                 or holds_graphs(rows, options.limits)
             ):
                 is_number = any(
-                    self.schema.columns[one].type == "number" for one in plan.table.targets
+                    self.schema.columns[one].type == "number" for one in self.schema.targets
                 )
-                return [read_set(rows, options, is_number, LABEL in plan.features)]
+                return [read_set(rows, options, is_number, LABEL in wanted.features)]
         elif not isinstance(rows, pd.DataFrame):
             graphs = rows if isinstance(rows, list | tuple | np.ndarray | pd.Series) else [rows]
             rows = pd.DataFrame({GRAPH: list(map(as_text, graphs))})
-        return super().read_new(rows, plan, options)
+        return super().read_new(rows, wanted, options)
 
     @property
     def bookkeeping(self) -> list[str]:
@@ -93,6 +90,3 @@ class GraphSetModality(TableModality):
 
     def headline(self, rows: int) -> str:
         return f"Data: {counted(rows, 'graph')}"
-
-    def check_generation(self) -> None:
-        raise EtabliError("task: graphs can't be generated.")

@@ -14,18 +14,16 @@ from etabli.core.errors import EtabliError
 from etabli.data.dataset import Dataset
 from etabli.data.media.description import CONTENT, FILE, LABEL, Media, stacked
 from etabli.data.media.ingestion import holds_media, ingest_media, read_new_media
-from etabli.data.modality import Modality, NewRows, only_path
-from etabli.data.plan import Plan
+from etabli.data.modality import Modality, NewRows, Wanted, only_path
 from etabli.data.tables.readers.table import Table
 from etabli.settings.sections import ColumnType, Data, Preprocess, ReadOptions, Split
 
+MOST_GENERATED_IMAGES = 3_000
 MOST_GENERATED_PIXELS = 3 * 64 * 64  # the generator's layers are dense
 
 
 class MediaModality(Modality):
     usual_task = "classification"
-    network = "cnn"
-    most_generated_rows = 3_000
 
     @cached_property
     def media(self) -> Media:
@@ -46,10 +44,10 @@ class MediaModality(Modality):
     ) -> Dataset:
         return ingest_media(only_path(paths, data), test_path, data, target_type)
 
-    def read_new(self, rows: NewRows, plan: Plan, options: ReadOptions) -> Iterable[Table]:
+    def read_new(self, rows: NewRows, wanted: Wanted, options: ReadOptions) -> Iterable[Table]:
         if isinstance(rows, np.ndarray):
             rows = pd.DataFrame({CONTENT: list(rows)})
-        return [read_new_media(rows, self.media, options.limits, LABEL in plan.features)]
+        return [read_new_media(rows, self.media, options.limits, LABEL in wanted.features)]
 
     def encoder(self, types: dict[str, ColumnType], preprocess: Preprocess) -> Any:
         from etabli.data.media.encoder import MediaEncoder
@@ -78,11 +76,12 @@ class MediaModality(Modality):
     def propose_before_reading(cls, params: dict[str, Any]) -> None:
         params |= {"data": {"path": params["data"]["path"], "target": LABEL}, "preprocess": {}}
 
-    def check_generation(self) -> None:
+    def generated_rows(self, training_rows: int) -> int:
         if self.media.medium != "image" or np.prod(self.media.shape) > MOST_GENERATED_PIXELS:
             raise EtabliError(
                 "data.path: only images of up to 64 × 64 can be generated (data.side)."
             )
+        return min(training_rows, MOST_GENERATED_IMAGES)
 
     def write(self, rows: pd.DataFrame, output: Path | None) -> tuple[str, Path]:
         from etabli.data.media.images import as_picture

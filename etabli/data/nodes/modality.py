@@ -19,10 +19,9 @@ from etabli.data.dataset import Dataset
 from etabli.data.graphs.graph import Graph
 from etabli.data.graphs.plain_graphs import spring_drawing
 from etabli.data.graphs.structure import STRUCTURES
-from etabli.data.modality import NewRows
+from etabli.data.modality import NewRows, Wanted
 from etabli.data.nodes.edges import edges_among, places_of, read_edges
 from etabli.data.nodes.network import Network, Node, StoredNetwork, nodes_in, spectral_coordinates
-from etabli.data.plan import Plan
 from etabli.data.schema import Column, find_column
 from etabli.data.tables.columns.writing import as_written
 from etabli.data.tables.ingestion import keep_chosen, typed_dataset
@@ -32,13 +31,10 @@ from etabli.data.tables.readers.table import Table, as_text, from_frame, joined,
 from etabli.settings.sections import ColumnType, Data, Preprocess, ReadOptions, Split
 
 NEIGHBOURS = "neighbours"
-MOST_DRAWN, MOST_BOOSTED_COLUMNS = 40, 300
+MOST_DRAWN = 40
 
 
 class NetworkModality(TableModality):
-    has_edges = True
-    unlabelled_rows = "kept in the network, unscored"
-
     @property
     def linking(self) -> str:
         return next(name for name, one in self.schema.columns.items() if one.type == "node")
@@ -103,11 +99,15 @@ class NetworkModality(TableModality):
     def left_out(self) -> list[Finding]:
         return [Finding(**finding) for finding in self.schema.network.get("left_out", [])]
 
-    def read_new(self, rows: NewRows, plan: Plan, options: ReadOptions) -> Iterable[Table]:
+    def read_new(self, rows: NewRows, wanted: Wanted, options: ReadOptions) -> Iterable[Table]:
         """In one piece, since new nodes may be each other's neighbours."""
         nodes = self.stored.network.nodes
-        own = [name for name in plan.inputs if name != self.id and name in nodes]
-        table = joined(super().read_new(rows, plan, options))
+        own = [
+            name
+            for name in self.schema.read_for(wanted.features)
+            if name != self.id and name in nodes
+        ]
+        table = joined(super().read_new(rows, wanted, options))
         present = list(table.cells)
         if not (id_ := find_column(self.id, present)) or any(find_column(n, present) for n in own):
             return [table]
@@ -165,11 +165,8 @@ class NetworkModality(TableModality):
         encoder.network = self.stored
         return encoder
 
-    def suited_kinds(self, usual: list[str], features: pd.DataFrame) -> list[str]:
-        """Trees make little of many thin averages, and take long to."""
-        types = [self.schema.columns[name].type for name in features]
-        is_wide = len(types) > MOST_BOOSTED_COLUMNS or "text" in types
-        return [*usual[:2], *([] if is_wide else ["gradient_boosting"]), "gnn", usual[-1]]
+    def unlabelled_fate(self) -> str:
+        return "kept in the network, unscored"
 
     def show(self, features: pd.DataFrame, captions: list[str]) -> dict[str, Any]:
         network, places = nodes_in(features[self.linking])
@@ -178,9 +175,6 @@ class NetworkModality(TableModality):
     def headline(self, rows: int) -> str:
         nodes, edges = (counted(self.schema.network[f"{one}s"], one) for one in ("node", "edge"))
         return f"Data: a network of {nodes} and {edges}"
-
-    def check_generation(self) -> None:
-        raise EtabliError("task: a network can't be generated. Remove data.edges.")
 
 
 def _useless(dataset: Dataset, features: list[str], data: Data) -> list[Finding]:

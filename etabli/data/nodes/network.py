@@ -13,6 +13,7 @@ from scipy import sparse
 
 from etabli.core import layout
 from etabli.core.attachments import Attachment
+from etabli.core.custom_code import in_study
 
 AROUND, COORDINATES = "\0around", "\0coordinates"  # no column of the user's has such a name
 DIMENSIONS, SMOOTHINGS = 32, 20
@@ -75,7 +76,7 @@ class StoredNetwork(Attachment):
     @classmethod
     def known_as(cls, digest: str) -> Self:
         """In a stage it is where `ingest` left it. A model that is loaded holds its own."""
-        return cls.named(digest, layout.ROWS.parent)
+        return cls.named(digest, in_study(layout.ROWS.parent))
 
     @cached_property
     def network(self) -> Network:

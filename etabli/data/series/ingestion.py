@@ -54,14 +54,19 @@ def ingest_series(paths: list[Path], data: Data, split: Split) -> Dataset:
     offsets, rows = rows.pop(LEFT).to_numpy(), as_labels(rows, keys)
 
     ignored = [schema.column(name, "data.ignore") for name in data.ignore]
+    weight = [schema.column(data.weight, "data.weight")] if data.weight else []
     known = [schema.column(name, "data.known") for name in data.known]
-    roles = {"split.time": [time], "data.series": keys, "data.known": known}
+    roles = {"split.time": [time], "data.series": keys, "data.known": known, "data.weight": weight}
     refuse_two_roles(roles | {"data.target": schema.targets, "data.ignore": ignored})
-    if not keys and (found := keys_for(rows.drop(columns=[*schema.targets, *ignored]), time)):
+    if not keys and (
+        found := keys_for(rows.drop(columns=[*schema.targets, *ignored, *weight]), time)
+    ):
         reason = f"that tells apart the rows of one {time}"
         dataset.suggested["series"] = Suggestion(json.dumps(found, ensure_ascii=False), reason)
     has_keys = bool(keys or "series" in dataset.suggested)
-    targets = schema.targets or targets_for(schema, [time, *keys, *known, *ignored], has_keys)
+    targets = schema.targets or targets_for(
+        schema, [time, *keys, *known, *ignored, *weight], has_keys
+    )
     with located("split.time"):
         rows[time], frequency = _frequency(rows[time], offsets, codes_of(rows, keys))
     read = schema.model_copy(deep=True, update={"targets": []})

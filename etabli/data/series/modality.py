@@ -11,8 +11,8 @@ import pandas as pd
 
 from etabli.core.errors import counted
 from etabli.data.dataset import Dataset
-from etabli.data.modality import Modality, NewRows
-from etabli.data.plan import Plan
+from etabli.data.modality import Modality, NewRows, Wanted
+from etabli.data.ranges import Ranges
 from etabli.data.schema import Schema, find_column
 from etabli.data.series.description import Series
 from etabli.data.series.ingestion import as_labels, ingest_series
@@ -26,7 +26,6 @@ from etabli.settings.sections import ColumnType, Data, Preprocess, ReadOptions, 
 
 class SeriesModality(Modality):
     has_columns = True
-    has_history = True
 
     @cached_property
     def series(self) -> Series:
@@ -51,14 +50,13 @@ class SeriesModality(Modality):
     ) -> Dataset:
         return ingest_series(paths, data, split)
 
-    def read_new(self, rows: NewRows, plan: Plan, options: ReadOptions) -> Iterable[Table]:
+    def read_new(self, rows: NewRows, wanted: Wanted, options: ReadOptions) -> Iterable[Table]:
         read, series = self.series.read, self.series
-        wanted = [n for n in (*plan.features, series.target, *series.wide) if n in read.columns]
-        as_read = plan.model_copy(update={"table": read, "features": wanted, "targets": []})
-        return self._table.read_new(rows, as_read, options)
+        names = [n for n in (*wanted.features, series.target, *series.wide) if n in read.columns]
+        return self._table.read_new(rows, Wanted(names, {}), options)
 
     def typed(
-        self, table: Table, wanted: Sequence[str], plan: Plan, options: ReadOptions
+        self, table: Table, wanted: Sequence[str], ranges: Ranges, options: ReadOptions
     ) -> tuple[pd.DataFrame, list[str]]:
         """Those of the wanted columns that the table has, or can be derived from; and warnings."""
         series, present = self.series, list(table.cells)
@@ -72,7 +70,7 @@ class SeriesModality(Modality):
             if (periods := periods_in(table.cells[own])) is not None:
                 dates = text_column(pd.DatetimeIndex(periods)).array
                 table = replace(table, cells=table.cells.assign(**{own: dates}))
-        rows, warnings = conform(table, schema, schema.read_for(wanted), options, plan.ranges)
+        rows, warnings = conform(table, schema, schema.read_for(wanted), options, ranges)
         rows = as_labels(with_derived(rows, schema, wanted)[wanted], series.keys)
         if series.time in rows and series.frequency.unit != "number":
             # Times are held in UTC where the study's had offsets, and else by the local clock.
@@ -93,6 +91,9 @@ class SeriesModality(Modality):
     @property
     def id_columns(self) -> list[str]:
         return self.series.keys
+
+    def carried_columns(self, features: list[str]) -> list[str]:
+        return [*features, self.series.target]
 
     def files_read(self, path: Path) -> list[Path]:
         return self._table.files_read(path)

@@ -8,8 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from etabli.core.errors import EtabliError, choices, counted, listing
-from etabli.data.modality import NewRows
-from etabli.data.plan import Plan
+from etabli.data.modality import NewRows, Wanted
 from etabli.data.ranges import Ranges
 from etabli.data.schema import Schema, find_column
 from etabli.data.tables.columns.conversion import Converter
@@ -26,14 +25,14 @@ Classes = Mapping[str, Sequence[str]]  # of each target that has any
 
 
 def read_new_rows(
-    rows: NewRows, schema: Schema, plan: Plan, options: ReadOptions
+    rows: NewRows, schema: Schema, wanted: Wanted, options: ReadOptions
 ) -> Iterable[Table]:
     if isinstance(rows, Path):
-        return map(Table.with_blank_rows, pieces_like(rows, schema, options, plan.classes))
+        return map(Table.with_blank_rows, pieces_like(rows, schema, options, wanted.classes))
     frame = pd.DataFrame(rows)
     # pandas numbers the columns of a file that it read with header=None.
-    if list(frame.columns) == list(range(frame.shape[1])) and "0" not in plan.features:
-        return [name_by_position(from_frame(frame), schema, plan.classes)]
+    if list(frame.columns) == list(range(frame.shape[1])) and "0" not in wanted.features:
+        return [name_by_position(from_frame(frame), schema, wanted.classes)]
     return [from_frame(with_index_columns(frame))]
 
 

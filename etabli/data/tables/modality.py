@@ -10,8 +10,7 @@ import pandas as pd
 from etabli.data.dataset import Dataset
 from etabli.data.free_form import UNREADABLE
 from etabli.data.graphs.structure import STRUCTURES, structure_of
-from etabli.data.modality import Modality, NewRows
-from etabli.data.plan import Plan
+from etabli.data.modality import Modality, NewRows, Wanted
 from etabli.data.schema import Schema, find_column
 from etabli.data.tables.ingestion import ingest_table
 from etabli.data.tables.later_files import read_new_rows
@@ -40,10 +39,10 @@ class TableModality(Modality):
     ) -> Dataset:
         return ingest_table(paths, test_path, data, split, target_type)
 
-    def read_new(self, rows: NewRows, plan: Plan, options: ReadOptions) -> Iterable[Table]:
+    def read_new(self, rows: NewRows, wanted: Wanted, options: ReadOptions) -> Iterable[Table]:
         if isinstance(rows, Path) and rows.is_dir() and self.schema.details:
-            return [query_again(rows, self.schema, plan.inputs, options)]
-        return read_new_rows(rows, self.schema.as_read(), plan, options)
+            return [query_again(rows, self.schema, self.schema.read_for(wanted.features), options)]
+        return read_new_rows(rows, self.schema.as_read(), wanted, options)
 
     def completed(
         self, rows: pd.DataFrame, wanted: Collection[str], table: Table, edges: Any
@@ -55,15 +54,6 @@ class TableModality(Modality):
         if schema.details:
             schema.details = sealed_query(schema, schema.read_for(features), public).model_dump()
         return schema
-
-    def suited_kinds(self, usual: list[str], features: pd.DataFrame) -> list[str]:
-        """Among many sparse words, trees are slow and naive Bayes is good."""
-        types = {name: self.schema.columns[name].type for name in features}
-        if not (found := {n: structure_of(one) for n, one in types.items() if one in STRUCTURES}):
-            return usual
-        is_wordy = any(one.is_wordy(features[name]) for name, one in found.items())
-        others = ["naive_bayes"] if is_wordy else ["extra_trees", "gradient_boosting"]
-        return [*usual[:2], *others, "gnn", usual[-1]]
 
     def show(self, features: pd.DataFrame, captions: list[str]) -> dict[str, Any] | None:
         for name, cells in features.items():
@@ -103,9 +93,6 @@ class TableModality(Modality):
     @property
     def libraries_for_files(self) -> list[str]:
         return ["duckdb"] if self.schema.details else []
-
-    def check_generation(self) -> None:
-        """Any table can be generated."""
 
     def write(self, rows: pd.DataFrame, output: Path | None) -> tuple[str, Path] | None:
         for name, column in rows.select_dtypes("datetime").items():

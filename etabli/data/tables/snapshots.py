@@ -88,25 +88,25 @@ def _fetch(url: Any, query: str) -> pd.DataFrame:
         raise EtabliError(f"{public_url(url)} did not answer the query: {cause}") from None
 
 
-def require_current_snapshot(data: Data) -> None:
+def require_current_snapshot(data: Data, study: Path) -> None:
     """Refuse a snapshot of another query or database, since no stage asks the database itself."""
     if not data.database:
         return
-    is_there = layout.SNAPSHOT.is_file()
-    taken = record_in(pyarrow.parquet.read_schema(layout.SNAPSHOT)) if is_there else {}
+    is_there = (study / layout.SNAPSHOT).is_file()
+    taken = record_in(pyarrow.parquet.read_schema(study / layout.SNAPSHOT)) if is_there else {}
     if taken.get("query") != data.database.query.strip():
         raise EtabliError(
             f"data.database: {layout.SNAPSHOT} is not the answer to this query. "
             "`etabli refresh` takes it."
         )
-    if taken.get("url", _url_last_read()) not in (None, data.database.url):
+    if taken.get("url", _url_last_read(study)) not in (None, data.database.url):
         raise EtabliError(
             f"data.database.url: {layout.SNAPSHOT} was taken from another database. "
             "`etabli refresh` takes it from this one."
         )
 
 
-def _url_last_read() -> Any:
+def _url_last_read(study: Path) -> Any:
     """Find the URL in dvc.lock, for a snapshot of format 2, which does not record its own."""
-    stage = dvc_lock.maker_of(layout.SOURCE.parent, dvc_lock.locked_stages(Path()))
+    stage = dvc_lock.maker_of(layout.SOURCE.parent, dvc_lock.locked_stages(study))
     return at_key(dvc_lock.settings_of(stage), "data.database.url")

@@ -17,6 +17,7 @@ from etabli.data.environments.observations import ObservationEncoder
 from etabli.estimators import base
 from etabli.estimators.agents.encoded_environment import World
 from etabli.estimators.agents.policies import FittedAgent, Policy
+from etabli.estimators.sklearn_internals import check_parameters
 from etabli.settings.sections import Data, Preprocess, Split
 
 CHECKPOINTS, CHECKPOINT_EPISODES = 20, 20
@@ -73,7 +74,7 @@ class Agent(BaseEstimator):
         -------
         self
         """
-        self._validate_params()
+        check_parameters(self)
         if isinstance(new_world, str):
             new_world = self._worlds_of(new_world)
         validate = validate or partial(_mean_return, new_world(0))

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from etabli.data.series.panel import Panel
+from etabli.estimators.sklearn_internals import check_parameters
 
 
 class Forecaster(BaseEstimator, ABC):
@@ -29,7 +30,7 @@ class Forecaster(BaseEstimator, ABC):
         -------
         self
         """
-        self._validate_params()
+        check_parameters(self)
         self.learn(X)
         self.horizon_ = X.horizon
         return self

@@ -1,7 +1,7 @@
 """One model across all the series, that forecasts each step ahead straight from the origin."""
 
 from abc import abstractmethod
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import clone
@@ -10,6 +10,7 @@ from etabli.data.series.panel import Panel
 from etabli.estimators.base import COUNT, NOT_NEGATIVE, POSITIVE, SHARE
 from etabli.estimators.forecasters.base import Forecaster
 from etabli.estimators.forecasters.lags import LARGEST, Cases, Lags
+from etabli.estimators.sklearn_internals import check_parameters
 
 FEWEST_CASES, CASES_AT_ONCE = 8, 200_000
 MOST_CELLS = 25_000_000  # of all the cases, so that many columns cost cases and not memory
@@ -33,21 +34,44 @@ class PooledForecaster(Forecaster):
     random_state: int | None
 
     @abstractmethod
-    def _fit(self, cases: Cases, moves: np.ndarray) -> None: ...
+    def _fit(self, cases: Cases, moves: np.ndarray, weights: Any) -> None: ...
 
     @abstractmethod
     def _moves(self, cases: Cases) -> np.ndarray:
         """From each base, in its scale."""
 
-    def learn(self, panel: Panel) -> None:
+    def fit(self, X: Panel, y: None = None, sample_weight: np.ndarray | None = None) -> Self:
+        """Learn from the series' histories.
+
+        Parameters
+        ----------
+        X : Panel
+        y : None
+        sample_weight : ndarray, optional
+            For each cell of the panel, how much an error in forecasting it counts.
+
+        Returns
+        -------
+        self
+        """
+        check_parameters(self)
+        self.learn(X, sample_weight)
+        self.horizon_ = X.horizon
+        return self
+
+    def learn(self, panel: Panel, weights: np.ndarray | None = None) -> None:
         lags = Lags(panel)
         most = min(self.max_cases, MOST_CELLS // lags.width)
         origins, ahead = lags.drawn(most, np.random.default_rng(self.random_state))
+        if weights is not None:
+            is_counted = weights[origins + ahead] > 0
+            origins, ahead = origins[is_counted], ahead[is_counted]
+            weights = weights[origins + ahead]
         self.reach_ = int(ahead.max()) if len(ahead) >= FEWEST_CASES else 0
         if self.reach_:
             cases = lags.cases(origins, ahead)
             moves = (panel.observed[origins + ahead] - cases.base) / cases.scale
-            self._fit(cases, moves.clip(-LARGEST, LARGEST))
+            self._fit(cases, moves.clip(-LARGEST, LARGEST), weights)
 
     def forecast(self, panel: Panel) -> np.ndarray:
         """Beyond the steps that it learned, it goes on from its own forecasts."""
@@ -67,25 +91,28 @@ class PooledForecaster(Forecaster):
         return np.where((panel.lengths > panel.season)[:, None], forecasts, np.nan)
 
 
-def _least_absolute(X: np.ndarray, y: np.ndarray, penalty: float) -> np.ndarray:
+def _least_absolute(X: np.ndarray, y: np.ndarray, own: np.ndarray, penalty: float) -> np.ndarray:
     """Ridge regression, reweighed so that a wild case counts by its size and not by its square."""
     weights = 1 / np.maximum(np.abs(y), 1)
     for _ in range(REWEIGHINGS):
-        roots = np.sqrt(weights / weights.mean())
+        roots = np.sqrt(own * weights / weights.mean())
         rows = X * roots[:, None]
         line = np.linalg.solve(rows.T @ rows + penalty * np.eye(X.shape[1]), rows.T @ (roots * y))
         weights = 1 / np.maximum(np.abs(y - X @ line), SMALLEST_ERROR)
     return line
 
 
-def _lines(cases: Cases, moves: np.ndarray, alpha: float) -> np.ndarray:
+def _lines(cases: Cases, moves: np.ndarray, weights: Any, alpha: float) -> np.ndarray:
     """A row for each step ahead."""
     X = cases.moves.astype(float)
-    common = _least_absolute(X, moves, alpha)
+    weights = np.ones(len(X)) if weights is None else weights
+    common = _least_absolute(X, moves, weights, alpha)
     lines, rest = np.tile(common, (cases.ahead.max(), 1)), moves - X @ common
     for step in np.unique(cases.ahead):
         own = cases.ahead == step
-        lines[step - 1] += _least_absolute(X[own], rest[own], alpha + PENALTY_OF_A_STEP)
+        lines[step - 1] += _least_absolute(
+            X[own], rest[own], weights[own], alpha + PENALTY_OF_A_STEP
+        )
     return lines
 
 
@@ -124,8 +151,8 @@ class LinearForecaster(PooledForecaster):
         self.max_cases = max_cases
         self.random_state = random_state
 
-    def _fit(self, cases: Cases, moves: np.ndarray) -> None:
-        self.lines_ = _lines(cases, moves, self.alpha)
+    def _fit(self, cases: Cases, moves: np.ndarray, weights: Any) -> None:
+        self.lines_ = _lines(cases, moves, weights, self.alpha)
 
     def _moves(self, cases: Cases) -> np.ndarray:
         return _on_lines(cases, self.lines_)
@@ -183,13 +210,13 @@ class BoostingForecaster(PooledForecaster):
     def _with_line(self, cases: Cases) -> np.ndarray:
         return np.column_stack([_matrix(cases), _on_lines(cases, self.lines_).astype(np.float32)])
 
-    def _fit(self, cases: Cases, moves: np.ndarray) -> None:
+    def _fit(self, cases: Cases, moves: np.ndarray, weights: Any) -> None:
         import lightgbm
 
-        self.lines_ = _lines(cases, moves, LinearForecaster().alpha)
+        self.lines_ = _lines(cases, moves, weights, LinearForecaster().alpha)
         params = {k: v for k, v in self.get_params().items() if k not in NOT_FOR_LIGHTGBM}
         params |= {"seed": self.random_state or 0} | LIGHTGBM
-        data = lightgbm.Dataset(self._with_line(cases), moves)
+        data = lightgbm.Dataset(self._with_line(cases), moves, weight=weights)
         self.trees_ = lightgbm.train(params, data, self.n_estimators).model_to_string()
 
     def _moves(self, cases: Cases) -> np.ndarray:
@@ -224,8 +251,9 @@ class RegressorForecaster(PooledForecaster):
         self.max_cases = max_cases
         self.random_state = random_state
 
-    def _fit(self, cases: Cases, moves: np.ndarray) -> None:
-        self.regressor_ = clone(self.regressor).fit(_matrix(cases), moves)
+    def _fit(self, cases: Cases, moves: np.ndarray, weights: Any) -> None:
+        more = {} if weights is None else {"sample_weight": weights}
+        self.regressor_ = clone(self.regressor).fit(_matrix(cases), moves, **more)
 
     def _moves(self, cases: Cases) -> np.ndarray:
         return np.ravel(self.regressor_.predict(_matrix(cases)))

@@ -17,6 +17,7 @@ from etabli.estimators import base
 from etabli.estimators.inner_splits import hold_out
 from etabli.estimators.networks.graph_batches import Graphs, Neighbourhoods, Vocabulary
 from etabli.estimators.networks.mlp import standardisation
+from etabli.estimators.sklearn_internals import check_parameters
 
 MOST_AT_ONCE = 100_000  # nodes and arcs in a batch
 # Where they are left open: for graphs, and for nodes.
@@ -162,7 +163,7 @@ class _GNN(base.Estimator):
     def _outputs(self, X: Any) -> np.ndarray:
         """In double precision, so that a row's answer does not show which others came with it."""
         check_is_fitted(self)
-        self._validate_params()
+        check_parameters(self)
         import torch
 
         from etabli.estimators.networks import loop

@@ -10,13 +10,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval
 
 from etabli.core.extras import require_extra
 from etabli.core.pickles import weights_of
 from etabli.estimators import base
 from etabli.estimators.networks.layers import dense_layers
 from etabli.estimators.networks.mlp import MLPClassifier, MLPRegressor
+from etabli.estimators.sklearn_internals import Interval
 
 ACCOUNTANT = "rdp"
 # The Rényi orders. Opacus' own end at 63, which can't show an ε below about 0.1.

@@ -18,6 +18,7 @@ from etabli.core.pickles import load
 from etabli.estimators import base
 from etabli.estimators.networks import pretrained, vision
 from etabli.estimators.networks.cnn import CNNClassifier
+from etabli.estimators.sklearn_internals import check_parameters
 
 
 class TransferClassifier(vision.VisionClassifier):
@@ -181,7 +182,7 @@ class TransferClassifier(vision.VisionClassifier):
     def fit(
         self, X: Any, y: Any, groups: Any = None, times: Any = None, sample_weight: Any = None
     ) -> Self:
-        self._validate_params()
+        check_parameters(self)
         features, codes, weights = self._begin(self.features(X), y, sample_weight)
         self.head_ = make_pipeline(StandardScaler(), LogisticRegression(C=self.C, max_iter=2000))
         # A feature that barely varies in a few rows must not be blown up.

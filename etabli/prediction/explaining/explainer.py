@@ -39,7 +39,7 @@ class Explained:
 
 class Explainer:
     def __init__(self, stored: StoredModel) -> None:
-        self.calibration, target = stored.choice.calibration, stored.plan.target
+        self.calibration, target = stored.choice.calibration, stored.plan.learned_target
         self.positive = ClassTarget(target).positive
         self.classes = np.arange(max(len(target.classes), 1))
         if self.positive is not None:

@@ -42,10 +42,10 @@ def reasons_for(
             written[name] = sizes.map(
                 lambda size: f"a set of {counted(int(size), 'node')}", "ignore"
             )
-    labels, reasons = plan.target.classes, np.full((len(values), count), "", object)
+    labels, reasons = plan.learned_target.classes, np.full((len(values), count), "", object)
     least = NOTHING * (np.abs(explained.scores) + np.abs(explained.bases))
     for row, cells in enumerate(written.itertuples(index=False, name=None)):
-        what = plan.target.name
+        what = plan.learned_target.name
         if plan.table.tags:
             what = f"the probability of {what}"
         elif labels and len(plan.table.targets) > 1:

@@ -5,15 +5,16 @@ from pathlib import Path
 from etabli.core.errors import EtabliError
 from etabli.core.extras import require_extra
 from etabli.prediction.export.folder import export_folder
+from etabli.prediction.loaded_model import LoadedModel
 from etabli.prediction.predictor import Predictor
 from etabli.prediction.staleness import has_edited_code
 
 
-def export_model(predictor: Predictor, output: Path) -> str:
+def export_model(predictor: LoadedModel, output: Path) -> str:
     stored = predictor.stored
     if output.suffix.lower() == ".onnx":
-        stored.require_supervised("ONNX")
-        stored.require_columns("ONNX")
+        stored.plan.require("onnx")
+        assert isinstance(predictor, Predictor)
         require_extra("onnx", "ONNX", "onnx", "onnxruntime")
         from etabli.prediction.export.onnx_file import export_onnx
 
@@ -21,12 +22,12 @@ def export_model(predictor: Predictor, output: Path) -> str:
     is_earlier = not stored.is_sealed and any(package.code for package in stored.packages)
     if is_earlier and has_edited_code(stored.study):
         raise EtabliError("custom/ changed since the model was trained. Run `etabli run` first.")
-    export_folder(stored, output)
-    use = "`python predict.py PATH -o FILE`"
-    if predictor.is_forecaster:
-        use = "`python predict.py -o FILE`"
-    if predictor.is_generator:
-        use = "`from predict import model`"
+    export_folder(predictor, output)
+    use = (
+        f"`python predict.py {predictor.command}`"
+        if predictor.command
+        else "`from predict import model`"
+    )
     done = (
         f"{output.name} holds {stored.title}. In it, `pip install -r requirements.txt`, then {use}."
     )

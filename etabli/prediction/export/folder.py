@@ -8,17 +8,14 @@ from etabli.engine.reference import LEARNED
 from etabli.prediction.bundle import copy_package, write_bundle, write_hashes
 from etabli.prediction.export.earlier_export import REQUIREMENTS, SCRIPT
 from etabli.prediction.export.replacement import replacing_export
-from etabli.prediction.stored_model import StoredModel
+from etabli.prediction.loaded_model import LoadedModel
 
 FOR_FILES = ("liac-arff", "xlsxwriter")  # the small libraries of formats that no request comes in
-ANSWERS = "new.csv -o answers.csv", "`model.predict(rows)` or `model.predict_table(rows)`"
-FORECASTS = "[--history newer.csv] [--future known.csv] -o next.csv", "`model.forecast()`"
 SCRIPT_TEXT = '''\
 """A model that was exported from an Établi study.
 
     pip install -r requirements.txt
-    python predict.py {}
-
+{}
 From Python: `from predict import model`, then {}.
 """
 
@@ -35,8 +32,9 @@ if __name__ == "__main__":
 '''
 
 
-def export_folder(stored: StoredModel, output: Path) -> None:
+def export_folder(model: LoadedModel, output: Path) -> None:
     """Write the folder, or renew an earlier export and keep what the user added to it."""
+    stored = model.stored
     with replacing_export(output) as folder:
         bundle = write_bundle(stored, folder)
         write_hashes(stored, bundle.study / LEARNED)
@@ -46,5 +44,5 @@ def export_folder(stored: StoredModel, output: Path) -> None:
         versions = for_files | bundle.requirements
         lines = [f"{name}=={version}\n" for name, version in sorted(versions.items())]
         write_text(folder / REQUIREMENTS, "".join(lines))
-        use = FORECASTS if stored.plan.modality.has_history else ANSWERS
-        write_text(folder / SCRIPT, SCRIPT_TEXT.format(*use))
+        command = f"    python predict.py {model.command}\n" if model.command else ""
+        write_text(folder / SCRIPT, SCRIPT_TEXT.format(command, model.calls))

@@ -3,6 +3,7 @@
 import argparse
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from etabli.core.errors import EtabliError
 from etabli.core.terminal import plain_failures, plain_warnings
@@ -10,12 +11,12 @@ from etabli.data.tables.writers import check_format
 from etabli.metrics.forecasts import LEVEL
 from etabli.prediction.batch import forecast_file, predict_file
 from etabli.prediction.pieces import read_options_for
-from etabli.prediction.predictor import Predictor
 
 
-def main(model: Predictor) -> None:
+def main(model: Any) -> None:
+    is_forecaster = model.plan.supports("forecast")
     parser = argparse.ArgumentParser(description=f"Predict with {model.stored.title}.")
-    if model.is_forecaster:
+    if is_forecaster:
         parser.add_argument("--horizon", type=int, help="the steps to forecast")
         parser.add_argument("--future", type=Path, help="the columns that are known in advance")
         parser.add_argument("--history", type=Path, help="newer rows to start from")
@@ -32,11 +33,12 @@ def main(model: Predictor) -> None:
             check_format(given.output)
         options = read_options_for(given.set, model.stored.study)
         try:
-            if model.is_forecaster:
+            if is_forecaster:
                 level = LEVEL if given.interval is None else given.interval
                 asked = given.horizon, given.future, given.history, level
                 forecast_file(model, *asked, options, given.output)
             else:
+                model.plan.require("predict")
                 model = model.with_edges(given.edges)
                 ask = partial(model.answers, interval=given.interval)
                 predict_file(model, given.path, given.output, given.keep, options, ask)

@@ -16,7 +16,6 @@ from etabli.prediction.monitoring.watches import Watch, watch_for
 from etabli.prediction.pieces import name_of, pieces_of
 from etabli.prediction.predictor import Predictor
 from etabli.prediction.references import reference_of, telling_predictions
-from etabli.settings.scopes import SUPERVISED
 from etabli.settings.sections import ReadOptions, Settings
 
 FALSE_ALARMS = 0.01  # the chance of any alarm on an unchanged population, shared by all the tests
@@ -27,16 +26,7 @@ def monitor_rows(
     predictor: Predictor, data: NewRows, settings: Settings, options: ReadOptions
 ) -> dict[str, Any]:
     stored, plan, notes = predictor.stored, predictor.plan, list[str]()
-    stored.require_columns("monitoring")
-    if predictor.is_generator:
-        raise EtabliError(
-            "monitoring is for a model that answers rows, and a generator draws them."
-        )
-    if predictor.is_forecaster:
-        raise EtabliError(
-            "monitoring is for a model that answers rows. Add the new steps to the data and run "
-            "again: the test then scores the latest ones."
-        )
+    plan.require("monitor")
     reference = reference_of(stored)
     on_test = reference.test or OnTest()
     reliance = _reliance(reference, on_test, plan)
@@ -44,7 +34,7 @@ def monitor_rows(
     # The test's predictions are the yardstick, so new rows are put to the model that made those.
     tested = stored.as_scored()
     answers = {name: watch_for(counts) for name, counts in on_test.predictions.items() if tested}
-    scores = NewScores(stored, settings) if plan.task in SUPERVISED else None
+    scores = NewScores(stored, settings) if plan.targets else None
     also = scores.columns if scores else labelled_rows.columns_for_scores(plan, settings)
     count = skipped = 0
     for _, rows in pieces_of(predictor, data, options, _available(predictor, data, options, also)):

@@ -15,7 +15,7 @@ from etabli.prediction import labelled_rows
 from etabli.prediction.stored_model import StoredModel
 from etabli.settings.criteria import Criterion
 from etabli.settings.sections import Settings
-from etabli.tasks.supervised.trainers import target_of
+from etabli.tasks import task_of
 
 MOST_ROWS = 200_000
 
@@ -62,8 +62,8 @@ class NewScores:
         test = labelled_rows.with_roles(rows, self.plan)
         groups = {n: bands(rows[n])(rows[n]).fillna(MISSING) for n in self.groups if n in rows}
         allow_custom_code(self.stored.home or self.stored.study)  # for a metric of the study's own
-        target = target_of(self.plan, self.settings.evaluate)
-        scorer = target.scorer_of(self.stored.choice, test, outputs, groups)
+        choice, asked = self.stored.choice, self.settings.evaluate
+        scorer = task_of(self.plan).scorer(self.plan, choice, test, outputs, asked, groups)
         measured = Measurements({"new": scorer}, test, self.settings)
         found: dict[str, Any] = {"scored_rows": len(rows)} | _defined(measured)
         if self.plan.has_several_targets:

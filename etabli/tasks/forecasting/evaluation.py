@@ -6,19 +6,16 @@ import numpy as np
 import pandas as pd
 
 from etabli.core.errors import counted
-from etabli.data.rows import Rows
 from etabli.data.series.description import Series
 from etabli.engine.evaluation_outputs import Evaluation
 from etabli.engine.leaderboard import leaderboard
-from etabli.engine.measurements import Measurements, groups_of, in_their_order
-from etabli.engine.selection import Selection
-from etabli.engine.trained import Trained
-from etabli.engine.training_set import TrainingSet
+from etabli.engine.measurements import Measurements, group_scores
+from etabli.engine.scoring import scores_by
+from etabli.engine.selection import Choice
+from etabli.engine.task import Finished
 from etabli.metrics.bootstrap import resample
 from etabli.metrics.forecasts import LEVEL
-from etabli.metrics.weighted import Scorer, Scores, unweighted
-from etabli.models.catalogue import is_baseline
-from etabli.settings.sections import Settings
+from etabli.metrics.weighted import Scores, unweighted
 from etabli.tasks.forecasting.bands import bounds_of, is_inside
 from etabli.tasks.forecasting.each_series import series_by_series
 from etabli.tasks.forecasting.origins import table_of
@@ -30,50 +27,38 @@ HIGHEST = {"coverage": 1, "smape": 200}
 
 
 def answers_of(
-    name: str,
-    selection: Selection,
-    predicted: np.ndarray,
-    about: pd.DataFrame,
-    level: float = LEVEL,
+    choice: Choice, predicted: np.ndarray, about: pd.DataFrame, level: float = LEVEL
 ) -> dict[str, np.ndarray]:
-    choice = selection.models[name]
     assert choice.conformal and choice.widening is not None
     bounds = bounds_of(predicted, about, choice.conformal, choice.widening, level)
     return {"prediction": predicted} | bounds
 
 
-def evaluate_forecasts(
-    settings: Settings,
-    training: TrainingSet,
-    trained: dict[str, Trained],
-    selection: Selection,
-    test: Rows,
-    headline: list[str],
-) -> Evaluation:
+def evaluate_forecasts(finished: Finished, headline: list[str]) -> Evaluation:
+    settings, training, trained = finished.settings, finished.training, finished.trained
+    selection, test = finished.selection, finished.test
     series, rows = Series.of(training.plan.table), ScoredRows.of_test(training, test)
     answers, scorers = {}, {}
     for name in selection.models:
         predicted = selection.saved(name, trained, "test")[rows.places]
-        answers[name] = answers_of(name, selection, predicted, rows.about)
-        scorers[name] = rows.scorer(predicted, is_inside(rows.actual, answers[name]))
+        answers[name] = answers_of(selection.models[name], predicted, rows.about)
+        scorers[name] = rows.scorer(
+            predicted, is_inside(rows.actual, answers[name]), settings.evaluate
+        )
     scored = replace(test[rows.places], groups=rows.about.series.to_numpy())
     measured, count = Measurements(scorers, scored, settings), rows.about.series.nunique()
     warnings: list[str] = []
     if count == 1:
-        measured, warnings = _by_origins(measured, settings, training, trained, selection)
+        measured, warnings = _by_origins(measured, finished)
         headline = [one for one in headline if one != "median_mase"]
     elif count < FEWEST_TRUSTED_SERIES:
         warnings = measured.small_test_warning(unit="series")
-    baselines = [name for name, one in selection.models.items() if is_baseline(one.kind)]
-    rivals = dict(zip(("best", "baseline"), (selection.best, *baselines), strict=False))
 
     results, tables = {}, {}
     for name, scorer in scorers.items():
-        results[name] = measured.of(name, selection.metric, rivals)
-        for column, groups in groups_of(scored, training, settings).items():
-            table = {"values": _scores_by(groups.to_numpy(), scorer).to_dict("index")}
-            results[name].setdefault("groups", {})[column] = in_their_order(table, training, column)
-        by_step = _scores_by(rows.about.ahead.to_numpy(), scorer)
+        results[name] = measured.of(name, selection.metric, finished.rivals)
+        results[name] |= group_scores(scorer, scored, training, settings)
+        by_step = scores_by(rows.about.ahead.to_numpy(), scorer)
         curves = {one: list(by_step[one].dropna().items()) for one in ("mase", "mae", "coverage")}
         tables[name] = trained[name].curves | {"by_step": curves}
         tables[name]["series"] = {f"test_{key}_by_step": one for key, one in curves.items()}
@@ -89,24 +74,13 @@ def evaluate_forecasts(
     return Evaluation(board, {"models": tables, "forecasts": shown}, listings)
 
 
-def _scores_by(labels: np.ndarray, scorer: Scorer) -> pd.DataFrame:
-    rows = {}
-    for label in np.unique(labels).tolist():
-        is_own = (labels == label)[:, None] * 1.0
-        rows[label] = {"size": int(is_own.sum())} | {k: v[0] for k, v in scorer(is_own).items()}
-    return pd.DataFrame.from_dict(rows, orient="index")
-
-
-def _by_origins(
-    measured: Measurements,
-    settings: Settings,
-    training: TrainingSet,
-    trained: dict[str, Trained],
-    selection: Selection,
-) -> tuple[Measurements, list[str]]:
+def _by_origins(measured: Measurements, finished: Finished) -> tuple[Measurements, list[str]]:
     """The test is one origin: its score varies √n times as much as the mean of validation's n."""
-    rows, metric = ScoredRows.of_validation(training), str(selection.metric)
-    scorers = {name: validated(name, trained, rows, metric).scorer for name in selection.models}
+    settings, selection, trained = finished.settings, finished.selection, finished.trained
+    rows, metric = ScoredRows.of_validation(finished.training), str(selection.metric)
+    scorers = {
+        n: validated(n, trained, rows, metric, settings.evaluate).scorer for n in selection.models
+    }
     count = len(np.unique(rows.origins))
     drawn = resample(scorers, rows.origins, settings.evaluate.resamples, settings.seed)
 
@@ -117,7 +91,8 @@ def _by_origins(
         return {k: one + measured.scores[name][k] for k, one in moved.items()}
 
     resamples = {name: around_the_test(name) for name in scorers}
-    limits = {name: (0.0, HIGHEST.get(name, np.inf)) for name in drawn[selection.best]}
+    built_in = drawn[selection.best].keys() - settings.evaluate.metrics.keys()
+    limits = {name: (0.0, HIGHEST.get(name, np.inf)) for name in built_in}
     return measured.with_resamples(resamples, limits, count >= FEWEST_COMPARED_ORIGINS), [
         "With one series, the test is one forecast. The scores' intervals come from how they "
         f"varied over {counted(count, 'origin')} in validation, and are rough."

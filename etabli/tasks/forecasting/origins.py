@@ -10,11 +10,13 @@ from etabli.data.partition import Folds
 from etabli.data.rows import Rows
 from etabli.data.series.description import AHEAD, LEFT, Series
 
+WEIGHT = "__weight__"
 FEWEST_STEPS = 2  # of a history that validation forecasts from
 
 
 def table_of(rows: Rows) -> pd.DataFrame:
-    return pd.concat([rows.features, rows.targets, rows.others[[LEFT]]], axis=1)
+    table = pd.concat([rows.features, rows.targets, rows.others[[LEFT]]], axis=1)
+    return table if rows.weights is None else table.assign(**{WEIGHT: rows.weights})
 
 
 def steps_back(table: pd.DataFrame, folds: Folds, horizon: int) -> list[int]:

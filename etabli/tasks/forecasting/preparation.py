@@ -11,6 +11,7 @@ from etabli.data.partition import Folds, Partition, ValidationFolds
 from etabli.data.plan import Plan, TargetColumn
 from etabli.data.ranges import ranges_of
 from etabli.data.series.description import LEFT, Series
+from etabli.data.weights import check_weights
 from etabli.engine.preparation import Prepared
 from etabli.settings.sections import Settings
 from etabli.tasks.forecasting.origins import FEWEST_STEPS, is_forecast_from
@@ -36,17 +37,21 @@ def prepare_series(dataset: Dataset, settings: Settings) -> Prepared:
     told = [series.time, *series.keys, *series.static, *series.known, *series.past]
     features = [name for name in schema.columns if name in told]
     measured = {name: schema.columns[name].held_as for name in series.known + series.past}
+    validation = ValidationFolds(folds, folds)
+    if weight := settings.data.weight and schema.column(settings.data.weight, "data.weight"):
+        check_weights(dataset, weight, train, test, validation)
     plan = Plan(
         task=settings.task,
         table=schema,
         features=features,
         targets=[TargetColumn(name=series.target)],
         time=series.time,
+        weight=weight or None,
         ranges=ranges_of(table, measured | {series.target: "number"}),
     )
     more, remarks = series_findings(rows[left >= 0], series)
     audit = audit_record(dataset, features, findings + more, notes + remarks)
-    return Prepared(plan, Partition(train, test, later, ValidationFolds(folds, folds)), None, audit)
+    return Prepared(plan, Partition(train, test, later, validation), None, audit)
 
 
 def _require_room(rows: pd.DataFrame, series: Series) -> None:
@@ -90,6 +95,8 @@ def _settle_roles(
     schema, codes = dataset.schema, series.codes(table)
     taken = {series.time, series.target, *series.keys}
     taken |= {series.read.column(name, "data.ignore") for name in settings.data.ignore}
+    if settings.data.weight:
+        taken.add(schema.column(settings.data.weight, "data.weight"))
     stated, series.known, unread = series.known, [], []
     for name, column in schema.columns.items():
         if name in taken or (column.is_index and name not in stated):

@@ -3,22 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
-from etabli.engine.leaderboard import choose_best
-from etabli.engine.selection import Choice, Selection
+from etabli.engine.ensembles import blend, steadied, with_row_weights
+from etabli.engine.selection import Choice
 from etabli.engine.trained import Trained
 from etabli.engine.training_set import TrainingSet
-from etabli.metrics.ensemble_weights import error_products, greedy_absolute_weights, greedy_weights
 from etabli.metrics.forecasts import LEVEL
 from etabli.metrics.weighted import Scorer, unweighted
 from etabli.models.catalogue import is_ensemble
-from etabli.settings.sections import Settings
+from etabli.settings.sections import Evaluate, Settings
 from etabli.tasks.forecasting.bands import bounds_of, fit_bands, is_inside
 from etabli.tasks.forecasting.scored_rows import ScoredRows
-
-NEARLY_BEST = 1.15  # times the least error
-LEAST_WEIGHT = 0.05  # a lighter member would cost its time, and change little
 
 
 @dataclass
@@ -30,15 +25,12 @@ class Validated:
     scorer: Scorer
 
 
-def validated(name: str, trained: dict[str, Trained], rows: ScoredRows, metric: str) -> Validated:
+def validated(
+    name: str, trained: dict[str, Trained], rows: ScoredRows, metric: str, asked: Evaluate
+) -> Validated:
     if is_ensemble(trained[name].record["kind"]):
-        members = {
-            other: one.predictions["validation"][rows.places]
-            for other, one in trained.items()
-            if one.predictions
-        }
         predicted, weights = _blended(
-            members, rows, metric, trained[name].record["params"]["rounds"]
+            trained, rows, metric, trained[name].record["params"]["rounds"]
         )
     else:
         predicted, weights = trained[name].predictions["validation"][rows.places], None
@@ -48,15 +40,15 @@ def validated(name: str, trained: dict[str, Trained], rows: ScoredRows, metric: 
         bands = fit_bands((predicted - rows.actual)[~own], rows.about[~own])
         bounds = bounds_of(predicted[own], rows.about[own], *bands, LEVEL)
         is_covered[own] = is_inside(rows.actual[own], bounds)
-    return Validated(predicted, weights, rows.scorer(predicted, is_covered))
+    return Validated(predicted, weights, rows.scorer(predicted, is_covered, asked))
 
 
-def select_forecaster(
+def forecast_choices(
     settings: Settings, training: TrainingSet, trained: dict[str, Trained], metric: str
-) -> Selection:
+) -> dict[str, Choice]:
     rows, models = ScoredRows.of_validation(training), {}
     for name, one in trained.items():
-        own = validated(name, trained, rows, metric)
+        own = validated(name, trained, rows, metric, settings.evaluate)
         conformal, widening = fit_bands(own.predicted - rows.actual, rows.about)
         models[name] = Choice(
             kind=one.record["kind"],
@@ -65,46 +57,18 @@ def select_forecaster(
             conformal=conformal,
             widening=widening,
         )
-    best, warnings = choose_best(models, metric, settings.evaluate.require)
-    return Selection(metric=metric, best=best, models=models, warnings=warnings, plan=training.plan)
+    return models
 
 
 def _blended(
-    members: dict[str, np.ndarray], rows: ScoredRows, metric: str, rounds: int
-) -> tuple[np.ndarray, dict[str, float]]:
-    """The forecasts, each origin's by weights from the others; and the weights from all."""
-    answers, origins = np.array(list(members.values())), np.unique(rows.origins)
-    errors, power = answers - rows.actual, 2 if metric == "rmse" else 1
+    trained: dict[str, Trained], rows: ScoredRows, metric: str, rounds: int
+) -> tuple[np.ndarray, dict[str, float] | None]:
+    members = {
+        n: m.predictions["validation"][rows.places] for n, m in trained.items() if m.predictions
+    }
+    errors, power = np.array(list(members.values())) - rows.actual, 2 if metric == "rmse" else 1
     if metric not in ("rmse", "mae"):
         errors = np.nan_to_num(errors / rows.about.naive_error.to_numpy())
-    each = np.array(
-        [_best_weights(errors[:, rows.origins == one], power, rounds) for one in origins]
-    )
-
-    def weights_from(chosen: np.ndarray) -> np.ndarray:
-        """The best weights swing from origin to origin, so half goes evenly to the good models."""
-        if not chosen.any():
-            return np.full(len(members), 1 / len(members))
-        own = np.abs(errors[:, np.isin(rows.origins, origins[chosen])])
-        losses = (own**power).mean(axis=1) ** (1 / power)
-        is_good = losses <= NEARLY_BEST * losses.min()
-        return _pruned(each[chosen].mean(axis=0) + is_good / is_good.sum())
-
-    predicted = np.empty(len(rows.places))
-    for origin in origins:
-        own = rows.origins == origin
-        predicted[own] = weights_from(origins != origin) @ answers[:, own]
-    weights = pd.Series(weights_from(origins >= 0), list(members))
-    return predicted, weights[weights > 0].to_dict()
-
-
-def _best_weights(errors: np.ndarray, power: int, rounds: int) -> np.ndarray:
-    if power == 2:
-        return greedy_weights(error_products(errors), rounds)
-    return greedy_absolute_weights(errors, rounds)
-
-
-def _pruned(weights: np.ndarray) -> np.ndarray:
-    weights = weights / weights.sum()
-    kept = np.where(weights >= min(LEAST_WEIGHT, weights.max()), weights, 0)
-    return np.asarray(kept / kept.sum())
+    parts = [rows.origins == origin for origin in np.unique(rows.origins)]
+    errors = with_row_weights(errors, rows.weights, power)
+    return blend(members, parts, steadied(errors, parts, rounds, power))

@@ -28,16 +28,15 @@ JUDGE: dict[str, Any] = {
 }
 
 
-def sample_size(plan: Plan, training_rows: int) -> int:
-    return min(training_rows, plan.modality.most_generated_rows)
-
-
 @dataclass
 class Judge:
     plan: Plan
     train: pd.DataFrame  # what the generator was trained on
     validation: pd.DataFrame  # real rows that it has not seen
     seed: int
+
+    def drawn_from(self, generator: Any) -> pd.DataFrame:
+        return generator.sample(self.plan.modality.generated_rows(len(self.train)), self.seed)
 
     def scores(self, synthetic: pd.DataFrame) -> dict[str, float]:
         encoder = self._encoder(self.plan.feature_types, self.train)

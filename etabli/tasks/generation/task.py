@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from etabli.core.errors import EtabliError
@@ -13,25 +12,18 @@ from etabli.data.encoders.codec import Codec
 from etabli.data.free_form import FREE_FORM
 from etabli.data.modality import modality_of
 from etabli.data.plan import Plan, TargetColumn
-from etabli.data.rows import Rows
 from etabli.data.tables.columns.labels import find_class, rarer_class, sorted_labels
 from etabli.data.tables.readers.table import as_text
 from etabli.engine.evaluation_outputs import Evaluation, Listing
 from etabli.engine.fit_guard import guarded_fit
-from etabli.engine.leaderboard import leaderboard, select_by_records
 from etabli.engine.preparation import Prepared, prepare_table
-from etabli.engine.selection import Choice, Selection
-from etabli.engine.task import Task
-from etabli.engine.trained import Trained
-from etabli.engine.training_set import TrainingSet
+from etabli.engine.task import Finished, Task
 from etabli.metrics import inputs
-from etabli.models.catalogue import kinds_for
 from etabli.settings.sections import Settings
-from etabli.tasks.generation.judge import Judge, sample_size
+from etabli.tasks.generation.judge import Judge
 from etabli.tasks.generation.marginals import marginals
-from etabli.tasks.generation.trainer import GeneratorTrainer, train_generator
+from etabli.tasks.generation.trainer import GeneratorTrainer
 
-YARDSTICK = "identity"
 MOST_CODED_CLASSES = 10
 SHOWN_ROWS, SHOWN_IMAGES = 10, 32
 
@@ -39,37 +31,16 @@ SHOWN_ROWS, SHOWN_IMAGES = 10, 32
 class Generation(Task):
     name = "generation"
     target_type = None
+    trainer = GeneratorTrainer
     ranked_by = (inputs.Synthetic, inputs.Membership)
     headline_metrics = ("detection_auc", "utility", "copied_share", "membership_auc")
 
-    def check(self, settings: Settings) -> None:
-        super().check(settings)
-        if settings.preprocess.reduce or settings.evaluate.groups:
-            raise EtabliError("preprocess.reduce and evaluate.groups do not apply to generation.")
-        for name, model in settings.models.items():
-            if (
-                model.kind not in kinds_for(self.name)
-                or model.bagging
-                or model.search
-                or model.max_rows
-            ):
-                raise EtabliError(
-                    f"models.{name}: write identity or gan, with no search, bagging or max_rows."
-                )
-        if all(model.kind == YARDSTICK for model in settings.models.values()):
-            raise EtabliError("models: identity is only a yardstick. Add a gan.")
-
-    def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
-        return kinds_for(self.name)
-
     def propose(self, params: dict[str, Any], plan: Plan, rows: int) -> None:
-        params["preprocess"] = {}
         params["validation"] = {"holdout": 0.2, "metric": params["validation"]["metric"]}
-        params["evaluate"].pop("groups")
 
     def prepare(self, dataset: Dataset, settings: Settings) -> Prepared:
         schema = dataset.schema
-        modality_of(schema).check_generation()
+        modality_of(schema).generated_rows(len(dataset.rows))  # which may refuse this data
         done = prepare_table(dataset, settings)
         plan = done.plan
         # A constant and the target are part of a row too. Identifiers are numbered afresh.
@@ -104,38 +75,17 @@ class Generation(Task):
                 column.type = "category"
         return dataset
 
-    def train(
-        self,
-        name: str,
-        settings: Settings,
-        training: TrainingSet,
-        encoder: Any,
-        test: pd.DataFrame,
-    ) -> Trained:
-        return train_generator(GeneratorTrainer(name, settings, training))
-
-    def select(
-        self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]
-    ) -> Selection:
-        metric = self.ranking_metric(settings, training.plan)
-        return select_by_records(settings, training.plan, trained, metric, YARDSTICK)
-
-    def evaluate(
-        self,
-        settings: Settings,
-        training: TrainingSet,
-        trained: dict[str, Trained],
-        selection: Selection,
-        test: Rows,
-    ) -> Evaluation:
+    def evaluate(self, finished: Finished) -> Evaluation:
+        settings, training, test = finished.settings, finished.training, finished.test
+        selection = finished.selection
         plan, results, tables, listings = training.plan, {}, {}, []
         judge = Judge(plan, training.rows.features, test.features, settings.seed)
         for name in selection.models:
-            model: Any = selection.model(name)
+            model: Any = finished.model(name)
             with guarded_fit(settings.seed):
-                synthetic = model.sample(sample_size(plan, len(training.rows)), settings.seed)
+                synthetic = judge.drawn_from(model)
                 results[name] = {"test": judge.scores(synthetic)}
-            tables[name] = trained[name].curves | {
+            tables[name] = finished.trained[name].curves | {
                 "marginals": marginals(test.features, synthetic, plan.feature_types)
             }
             shown = synthetic.head(SHOWN_IMAGES)
@@ -150,12 +100,7 @@ class Generation(Task):
                         facts=0,
                     )
                 )
-        rows = {"train": len(training.rows), "test": len(test)}
-        board = leaderboard(settings, selection, rows, list(self.headline_metrics), results, [])
-        return Evaluation(board, {"models": tables}, listings)
-
-    def answers(self, plan: Plan, choice: Choice, outputs: np.ndarray) -> dict[str, Any]:
-        return {}
+        return Evaluation(self.board(finished, results, []), {"models": tables}, listings)
 
 
 def _settle_classes(target: TargetColumn, labels: pd.Series, settings: Settings) -> None:

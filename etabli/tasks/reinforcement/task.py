@@ -17,11 +17,9 @@ from etabli.data.plan import Plan
 from etabli.data.rows import Rows
 from etabli.data.schema import Schema
 from etabli.engine.evaluation_outputs import Evaluation
-from etabli.engine.leaderboard import leaderboard, select_by_records
 from etabli.engine.preparation import Prepared
-from etabli.engine.selection import Choice, Selection
-from etabli.engine.task import Task
-from etabli.engine.trained import Trained
+from etabli.engine.selection import Choice
+from etabli.engine.task import Finished, Task
 from etabli.engine.training_set import TrainingSet
 from etabli.estimators.agents.base import Agent
 from etabli.estimators.agents.policies import FittedAgent
@@ -29,13 +27,12 @@ from etabli.execution.local import Workers
 from etabli.metrics import inputs
 from etabli.metrics.bootstrap import compare
 from etabli.metrics.seed_intervals import across_seeds
-from etabli.models.catalogue import CATALOGUE, kinds_for
-from etabli.models.factory import build, params_of
+from etabli.models.catalogue import CATALOGUE, is_baseline, kinds_for
+from etabli.models.factory import build
 from etabli.settings.sections import Preprocess, Settings
 from etabli.tasks.reinforcement.policy_views import episode_of, grid_of
-from etabli.tasks.reinforcement.trainer import AgentTrainer, play, seeds_of, train_agent
+from etabli.tasks.reinforcement.trainer import AgentTrainer, play, seeds_of
 
-BASELINE = "random"
 FEWEST_TRUSTED_SEEDS = 3
 
 
@@ -43,42 +40,17 @@ class Reinforcement(Task):
     name = "reinforcement"
     target_type = None
     modality = "environment"
+    trainer = AgentTrainer
     ranked_by = (inputs.PlayedEpisodes,)
     headline_metrics = ("mean_return", "mean_length")
 
-    def check_data(self, settings: Settings) -> None:
-        if not settings.data.environment:
-            raise EtabliError(
-                "data.environment: name one, such as FrozenLake-v1, in place of data."
-            )
-        unused: dict[str, object] = {
-            "data.target": settings.data.target,
-            "data.id": settings.data.id,
-            "split.method": settings.split.method != "random",
-            "split.test_path": settings.split.test_path,
-            "split.group": settings.split.group,
-            "split.time": settings.split.time,
-            "preprocess.reduce": settings.preprocess.reduce,
-            "evaluate.groups": settings.evaluate.groups,
-        }
-        for name, one in settings.models.items():
-            unused |= {f"models.{name}.{key}": getattr(one, key) for key in ("bagging", "max_rows")}
-        for key in filter(unused.get, unused):
-            raise EtabliError(f"{key}: this does not apply to reinforcement learning. Remove it.")
-
-    def check_against(self, settings: Settings, training: TrainingSet) -> None:
-        encoder = training.plan.modality.encoder({}, settings.preprocess)
-        for name, model in settings.models.items():
-            self.check_model(name, settings)
-            agent = AgentTrainer(name, settings, training.rows, encoder).agent(
-                params_of(model, self.name)
-            )
-            if not isinstance(agent, Agent):
-                raise EtabliError(
-                    f"models.{name}.kind: {model.kind} is no {Agent.__module__}.Agent."
-                )
-            if refusal := agent.refusal(encoder):
-                raise EtabliError(f"models.{name}: {model.kind} can't learn here: {refusal}")
+    def check_model(self, name: str, settings: Settings, training: TrainingSet) -> None:
+        super().check_model(name, settings, training)
+        trainer, kind = self.trainer_for(name, settings, training), settings.models[name].kind
+        if not isinstance(agent := trainer.estimator(trainer.params()), Agent):
+            raise EtabliError(f"models.{name}.kind: {kind} is no {Agent.__module__}.Agent.")
+        if refusal := agent.refusal(training.plan.modality.encoder({}, settings.preprocess)):
+            raise EtabliError(f"models.{name}: {kind} can't learn here: {refusal}")
 
     def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
         encoder = plan.modality.encoder({}, Preprocess())
@@ -87,10 +59,6 @@ class Reinforcement(Task):
             for kind in kinds_for(self.name)
             if not build(CATALOGUE[kind].estimators[self.name], {}, {}).refusal(encoder)
         ]
-
-    def propose(self, params: dict[str, Any], plan: Plan, rows: int) -> None:
-        params["validation"].pop("folds")
-        params["evaluate"].pop("groups")
 
     def prepare(self, dataset: Dataset, settings: Settings) -> Prepared:
         part, features = dataset.rows[PART].to_numpy(), _environment(dataset.schema).columns
@@ -104,30 +72,10 @@ class Reinforcement(Task):
         encoder.fit(dataset.rows[part == "training"])
         return Prepared(plan, partition, encoder, audit_record(dataset, plan.features, [], []))
 
-    def train(
-        self,
-        name: str,
-        settings: Settings,
-        training: TrainingSet,
-        encoder: Any,
-        test: pd.DataFrame,
-    ) -> Trained:
-        return train_agent(AgentTrainer(name, settings, training.rows, encoder))
-
-    def select(
-        self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]
-    ) -> Selection:
-        return select_by_records(settings, training.plan, trained, "mean_return")
-
-    def evaluate(
-        self,
-        settings: Settings,
-        training: TrainingSet,
-        trained: dict[str, Trained],
-        selection: Selection,
-        test: Rows,
-    ) -> Evaluation:
-        agents = {name: cast(FittedAgent, selection.model(name)) for name in selection.models}
+    def evaluate(self, finished: Finished) -> Evaluation:
+        settings, training, trained = finished.settings, finished.training, finished.trained
+        selection, test = finished.selection, finished.test
+        agents = {name: cast(FittedAgent, finished.model(name)) for name in selection.models}
         runs, environment = (
             range(int(test.others[RUN].max()) + 1),
             _environment(training.plan.table),
@@ -136,26 +84,21 @@ class Reinforcement(Task):
         with Workers((agents, test), settings.compute.jobs) as workers:
             played = list(progress(workers.map(_test, orders), len(orders), "Test episodes"))
         scores = pd.DataFrame(played, pd.MultiIndex.from_tuples(orders))
-        baselines = [name for name, one in selection.models.items() if one.kind == BASELINE]
-        rivals = dict(zip(("best", "baseline"), (selection.best, *baselines), strict=False))
 
         results, tables = {}, {}
         with faults_named(environment.name):
             for name, agent in agents.items():
-                results[name] = _entry(name, scores, rivals)
+                results[name] = _entry(name, scores, finished.rivals)
                 tables[name] = trained[name].curves | {"grid": grid_of(agent)}
-                if selection.models[name].kind != BASELINE:
+                if not is_baseline(selection.models[name].kind):
                     results[name]["training_return"] = trained[name].record["training_return"]
                     tables[name] |= _curves(trained[name].record["returns"])
             best = agents[selection.best]
             episode = episode_of(best, seeds_of(test, "test", best.chosen)[0])
         warning = "Results swing with the seed. Raise split.training_seeds before you compare."
         warnings = [warning] if len(runs) < FEWEST_TRUSTED_SEEDS else []
-        rows = {"train": len(runs), "test": len(test)}
-        board = leaderboard(
-            settings, selection, rows, list(self.headline_metrics), results, warnings
-        )
-        board |= {"environment": environment.name}
+        board = self.board(finished, results, warnings)
+        board["environment"], board["rows"]["train"] = environment.name, len(runs)
         return Evaluation(board, {"models": tables, "episode": episode}, [])
 
     def answers(self, plan: Plan, choice: Choice, outputs: np.ndarray) -> dict[str, Any]:

@@ -1,27 +1,19 @@
 """Training one agent: an optional search, then one run for each training seed."""
 
-from dataclasses import dataclass
-from typing import Any
-
 import numpy as np
-import pandas as pd
 
-from etabli.core.errors import EtabliError
 from etabli.core.pickles import dump
-from etabli.core.terminal import progress
 from etabli.data.environments.description import PART, RUN, SEED
 from etabli.data.environments.ingestion import PARTS, SEEDS_OF_A_PART
 from etabli.data.environments.observations import ObservationEncoder
 from etabli.data.rows import Rows
 from etabli.engine.fit_guard import guarded_fit
-from etabli.engine.search import Params, search
+from etabli.engine.search import Params
 from etabli.engine.trained import Trained
+from etabli.engine.trainer import Outcome, Split, Trainer
 from etabli.estimators.agents.base import Agent
 from etabli.estimators.agents.encoded_environment import World
 from etabli.estimators.agents.policies import FittedAgent, Policy
-from etabli.execution import workers_for
-from etabli.models.factory import build, kind_of, params_of, space_of
-from etabli.settings.sections import Settings
 
 MOST_SEARCH_RUNS = 3
 
@@ -31,89 +23,52 @@ def seeds_of(rows: Rows, part: str, run: int) -> list[int]:
     return [int(seed) for seed in about[SEED][(about[PART] == part) & (about[RUN] == run)]]
 
 
-@dataclass
-class AgentTrainer:
-    name: str
-    settings: Settings
-    rows: Rows
-    encoder: ObservationEncoder
+class AgentTrainer(Trainer):
+    """Its splits are the training seeds."""
 
-    def agent(self, params: Params, seed: int = 0) -> Agent:
-        task, model = self.settings.task, self.settings.models[self.name]
-        supplied = {"random_state": seed, "device": self.settings.compute.device}
-        agent: Agent = build(kind_of(model, task).estimators[task], params, supplied)
-        return agent
+    @property
+    def _runs(self) -> int:
+        return int(self.training.rows.others[RUN].max()) + 1
 
-    def fitted(self, params: Params, run: int, is_trial: bool) -> Agent:
+    def splits(self, params: Params) -> list[Split]:
+        return [Split(run) for run in range(self._runs)]
+
+    def search_splits(self) -> list[Split]:
+        return [Split(run, is_trial=True) for run in range(min(self._runs, MOST_SEARCH_RUNS))]
+
+    def _seeds(self, part: str, split: Split) -> list[int]:
+        return seeds_of(self.training.rows, part, split.number or 0)
+
+    def seed_of(self, split: Split) -> int:
         """A trial has another seed than the run that scores the winner, which keeps no luck."""
-        rng = np.random.default_rng(
-            [self.settings.seed, *seeds_of(self.rows, "training", run), is_trial]
+        seeds = [self.settings.seed, *self._seeds("training", split), split.is_trial]
+        rng = np.random.default_rng(seeds)
+        return int(rng.integers(len(PARTS) * SEEDS_OF_A_PART, 2**31 - 10_000))  # above all others
+
+    def fit_split(self, params: Params, split: Split) -> Agent:
+        seed, checkpoints = self.seed_of(split), self._seeds("checkpoint", split)
+        agent: Agent = self.estimator(params, random_state=seed)
+        judge = World(self.encoder, agent.tabular, seed)
+        return agent.fit(
+            lambda worker: World(self.encoder, agent.tabular, seed + worker),
+            lambda policy: judge.play(policy, checkpoints)["mean_return"],
         )
-        seed = int(rng.integers(len(PARTS) * SEEDS_OF_A_PART, 2**31 - 10_000))  # above all others
-        agent, checkpoints = self.agent(params, seed), seeds_of(self.rows, "checkpoint", run)
-        with guarded_fit(seed):
-            judge = World(self.encoder, agent.tabular, seed)
-            return agent.fit(
-                lambda worker: World(self.encoder, agent.tabular, seed + worker),
-                lambda policy: judge.play(policy, checkpoints)["mean_return"],
-            )
 
+    def trial_score(self, model: Agent, split: Split) -> float:
+        return model.best_return_
 
-@dataclass
-class _Run:
-    policy: Policy
-    validation: dict[str, float]
-    curves: dict[str, list[float]]
-    training_return: float
+    def outcome(self, model: Agent, split: Split) -> Outcome:
+        scores = play(self.encoder, model.policy_, self._seeds("validation", split))
+        return Outcome(scores=scores, extra=(model.policy_, model.curves_, model.training_return_))
 
-
-def train_agent(trainer: AgentTrainer) -> Trained:
-    settings, model = trainer.settings, trainer.settings.models[trainer.name]
-    params, count = params_of(model, settings.task), int(trainer.rows.others[RUN].max()) + 1
-    record: dict[str, Any] = {}
-    with workers_for(trainer, settings.compute) as workers:
-        if model.search:
-            found = record["search"] = search(
-                trainer.name,
-                space_of(model, settings.task),
-                trainer.agent(params).get_params(),
-                model.search.trials,
-                min(count, MOST_SEARCH_RUNS),
-                lambda trials, run: list(workers.map(_try, [(params | t, run) for t in trials])),
-                "mean_return",
-                settings.seed,
-            )
-            params |= found["trials"][found["best"]]["params"]
-        orders = [(params, run) for run in range(count)]
-        runs = list(progress(workers.map(_run, orders), count, f"{trainer.name}: seeds"))
-    scores = pd.DataFrame([run.validation for run in runs])
-    fitted = FittedAgent(
-        trainer.encoder, [run.policy for run in runs], int(scores.mean_return.argmax())
-    )
-    record |= {
-        "kind": model.kind,
-        "params": params,
-        "validation": scores.mean().to_dict(),
-        "training_return": np.mean([run.training_return for run in runs]),
-        "returns": [run.curves for run in runs],
-    }
-    return Trained(
-        record, {"test": fitted.outputs(trainer.rows.features[:1])}, [dump(fitted, by_value=True)]
-    )
-
-
-def _run(trainer: AgentTrainer, order: tuple[Params, int]) -> _Run:
-    params, run = order
-    agent = trainer.fitted(params, run, is_trial=False)
-    scores = play(trainer.encoder, agent.policy_, seeds_of(trainer.rows, "validation", run))
-    return _Run(agent.policy_, scores, agent.curves_, agent.training_return_)
-
-
-def _try(trainer: AgentTrainer, order: tuple[Params, int]) -> float | str:
-    try:
-        return trainer.fitted(*order, is_trial=True).best_return_
-    except EtabliError as error:
-        return str(error)
+    def finish(self, trained: Trained, outcomes: list[Outcome]) -> None:
+        """Keep every seed's policy, and act by the one that did best in validation."""
+        policies, curves, returns = zip(*(outcome.extra for outcome in outcomes), strict=True)
+        best = int(np.argmax([outcome.scores["mean_return"] for outcome in outcomes]))
+        fitted = FittedAgent(self.encoder, list(policies), best)
+        trained.record |= {"training_return": np.mean(returns), "returns": curves}
+        trained.predictions = {"test": fitted.outputs(self.training.rows.features[:1])}
+        trained.files = [dump(fitted, by_value=True)]
 
 
 def play(encoder: ObservationEncoder, policy: Policy, seeds: list[int]) -> dict[str, float]:

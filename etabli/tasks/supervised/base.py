@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import pandas as pd
 
-from etabli.core.errors import EtabliError, counted, listing
+from etabli.core.errors import EtabliError, counted
 from etabli.core.terminal import warn
 from etabli.data.audit.findings import Finding
 from etabli.data.audit.flattery import flattery
@@ -15,37 +15,30 @@ from etabli.data.dataset import Dataset
 from etabli.data.plan import Plan, TargetColumn
 from etabli.data.rows import Rows
 from etabli.data.tag_targets import labels_in
-from etabli.engine.budget import budget_warnings, within_budget
-from etabli.engine.cross_validation import TAKES_NO_WEIGHTS, UNWEIGHTED, refit_models, train_model
 from etabli.engine.evaluation_outputs import Evaluation
-from etabli.engine.leaderboard import choose_best
+from etabli.engine.measurements import Groups
 from etabli.engine.preparation import Preparation, Prepared, prepare_table
-from etabli.engine.selection import Choice, Selection
-from etabli.engine.task import Task
+from etabli.engine.selection import Choice
+from etabli.engine.task import Finished, Task, scored_table
 from etabli.engine.trained import Trained
+from etabli.engine.trainer import Trainer
 from etabli.engine.training_set import TrainingSet
 from etabli.metrics.calibration import method_of
-from etabli.metrics.own_metrics import check_weights, function_of
-from etabli.models.catalogue import CHAIN, is_ensemble, kinds_for
-from etabli.models.factory import params_of
-from etabli.settings.aims import aim_of
+from etabli.metrics.weighted import Scorer
+from etabli.models.catalogue import CHAIN, portfolio
 from etabli.settings.sections import Evaluate, Settings
 from etabli.tasks.supervised.constraints.fair_trainer import further_inputs
 from etabli.tasks.supervised.constraints.notices import constraint_warnings
 from etabli.tasks.supervised.constraints.refusals import (
+    check_constraint_against,
     check_constraints,
-    check_constraints_against,
     require_public_domains,
 )
 from etabli.tasks.supervised.evaluation import evaluate_models
 from etabli.tasks.supervised.out_of_fold import OutOfFold
 from etabli.tasks.supervised.target import Target
-from etabli.tasks.supervised.trainers import trainer_of
-
-MOST_EXTRA_TREES_ROWS = 10_000
-# More rows bear longer steps: by rows, how many times boosting's usual learning_rate.
-LONGER_STEPS = {10_000: 1, 25_000: 1.6, 800_000: 1.6, 12_800_000: 4}
-MOST_FOLDED_GRAPHS, MOST_GRAPHS_READ, FEWEST_EPOCHS = 20_000, 1_000_000, 5
+from etabli.tasks.supervised.target_factory import target_of
+from etabli.tasks.supervised.trainer_factory import trainer_of
 
 
 class Known(NamedTuple):
@@ -58,49 +51,25 @@ class Known(NamedTuple):
 
 class Supervised(Task):
     target: ClassVar[type[Target]]
-    linear_kind: ClassVar[str]
 
-    def check_data(self, settings: Settings) -> None:
-        if not settings.data.targets:
-            raise EtabliError(f"data.target: {self.name} needs the column to predict.")
-        super().check_data(settings)
-
-    def check(self, settings: Settings) -> None:
-        super().check(settings)
+    def check_settings(self, settings: Settings) -> None:
         check_constraints(settings)
         for name, model in settings.models.items():
             if model.kind == CHAIN and not settings.has_several_targets:
                 raise EtabliError(f"models.{name}.kind: a chain needs several targets.")
 
-    def check_against(self, settings: Settings, training: TrainingSet) -> None:
-        check_constraints_against(settings, training)
-        super().check_against(settings, training)
-        require_public_domains(settings, training)  # last, as `etabli init` goes on after it
+    def check_model(self, name: str, settings: Settings, training: TrainingSet) -> None:
+        check_constraint_against(name, settings, training)
+        super().check_model(name, settings, training)
 
     def check_evaluation(self, settings: Settings, training: TrainingSet) -> None:
-        super().check_evaluation(settings, training)
-        for name, metric in settings.evaluate.metrics.items():
-            function_of(name, metric)
-            check_weights(name, metric, training.rows.weights)
+        require_public_domains(settings, training)  # last of all, as `etabli init` goes on after it
 
     def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
-        """Chosen by benchmarks/defaults.py."""
-        kinds = ["baseline", self.linear_kind, "random_forest", "gradient_boosting", "mlp"]
-        if len(dataset.rows) - dataset.source.test_rows <= MOST_EXTRA_TREES_ROWS:
-            kinds.append("extra_trees")
-        suited = plan.modality.suited_kinds([*kinds, "ensemble"], dataset.rows[plan.features])
-        return [kind for kind in suited if kind in kinds_for(self.name)]
+        return portfolio.supervised_kinds(dataset, plan)
 
     def propose(self, params: dict[str, Any], plan: Plan, rows: int) -> None:
-        sizes, factors = np.log(list(LONGER_STEPS.items())).T
-        longer = float(np.exp(np.interp(np.log(rows), sizes, factors)))
-        for model in params["models"].values():
-            if model["kind"] == "gradient_boosting":
-                rate = model["params"]["learning_rate"] * longer
-                model["params"]["learning_rate"] = round(rate, 3)
-            if model["kind"] == "gnn" and rows > MOST_FOLDED_GRAPHS:
-                model["params"]["epochs"] = max(MOST_GRAPHS_READ // rows, FEWEST_EPOCHS)
-                params["validation"] = {"holdout": 0.1, "metric": params["validation"]["metric"]}
+        portfolio.adjust_to_rows(params, plan, rows)
 
     def strata(self, labels: pd.DataFrame, settings: Settings) -> np.ndarray:
         return np.zeros(len(labels), int)
@@ -134,9 +103,10 @@ class Supervised(Task):
             raise EtabliError(f"no test row with a {target!r} is left to score.")
         if blank := int((~usable).sum()):
             verbs = ("has", "is") if blank == 1 else ("have", "are")
-            fate = f"{verbs[1]} {preparation.plan.modality.unlabelled_rows}"
+            kept = preparation.plan.modality.unlabelled_fate()
+            fate = f"{verbs[1]} {kept or 'left out'}"
             message = f"{counted(blank, 'row')} {verbs[0]} no {target} and {fate}."
-            is_many = blank > len(usable) / 10 and not preparation.plan.modality.has_edges
+            is_many = blank > len(usable) / 10 and not kept
             if is_many and self.target_type == "category":
                 message += " Only self_training and label_spreading learn from them."
             preparation.findings.append(Finding("missing_target", names[0], message, blank))
@@ -150,29 +120,12 @@ class Supervised(Task):
     def further_inputs(self, name: str, settings: Settings, plan: Plan) -> list[str]:
         return further_inputs(settings.models[name], plan)
 
-    def train(
-        self,
-        name: str,
-        settings: Settings,
-        training: TrainingSet,
-        encoder: Any,
-        test: pd.DataFrame,
-    ) -> Trained:
-        settings = within_budget(settings, training)
-        model = settings.models[name]
-        if is_ensemble(model.kind):  # only its recipe: `select` weighs the members
-            return Trained({"kind": model.kind, "params": params_of(model, self.name)})
-        metric = self.ranking_metric(settings, training.plan)
-        asked = aim_of(name, settings)
-        return train_model(trainer_of(name, settings, training, encoder, test, metric, asked))
+    def trainer_for(self, name: str, settings: Settings, training: TrainingSet) -> Trainer:
+        return trainer_of(name, settings, training, self.ranking_metric(settings, training.plan))
 
-    def refit(
-        self,
-        settings: Settings,
-        training: TrainingSet,
-        table: pd.DataFrame,
-        records: dict[str, dict[str, Any]],
-    ) -> tuple[dict[str, Trained], int]:
+    def refit_rows(
+        self, settings: Settings, training: TrainingSet, table: pd.DataFrame
+    ) -> TrainingSet:
         is_new = np.zeros(len(table), bool)
         for name, classes in training.plan.classes.items():
             is_new |= (table[name].notna() & ~table[name].isin(classes)).to_numpy()
@@ -181,18 +134,17 @@ class Supervised(Task):
             warn(f"the refit leaves out {left} of classes that only the test has.")
             table = table[~is_new]
         strata = self.strata(training.plan.targets_in(table), settings)
-        everything = training.with_rows(table, strata, settings.seed)
-        trainers: Any = [trainer_of(name, settings, everything) for name in records]
-        return refit_models(trainers, records), len(table)
+        return training.with_rows(table, strata, settings.seed)
 
     def choices(
         self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]
     ) -> tuple[dict[str, Choice], list[str]]:
-        """What is settled for each model, and what to warn of."""
         fold = self._out_of_fold(settings, training, trained)
         outcomes = {name: fold.choice(name) for name in trained}
         warnings = [warning for one in outcomes.values() for warning in one.warnings]
-        return {n: one.choice for n, one in outcomes.items()}, warnings + fold.direction_warnings()
+        models = {name: outcome.choice for name, outcome in outcomes.items()}
+        warnings += fold.direction_warnings() + constraint_warnings(settings, models, training)
+        return models, warnings
 
     def _out_of_fold(
         self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]
@@ -200,49 +152,33 @@ class Supervised(Task):
         target = self.target(training.plan.target, settings.evaluate)
         return OutOfFold(settings, training, trained, target)
 
-    def select(
-        self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]
-    ) -> Selection:
-        models, remarks = self.choices(settings, training, trained)
-        metric = self.ranking_metric(settings, training.plan)
-        best, warnings = choose_best(models, metric, settings.evaluate.require)
-        warnings += remarks + constraint_warnings(settings, models, training)
-        warnings += budget_warnings(settings, training)
-        if deaf := [name for name, one in trained.items() if one.record.get(UNWEIGHTED)]:
-            warnings.append(f"{listing(deaf)}: {TAKES_NO_WEIGHTS}")
-        return Selection(
-            metric=metric, best=best, models=models, warnings=warnings, plan=training.plan
-        )
+    def evaluate(self, finished: Finished) -> Evaluation:
+        fold = self._out_of_fold(finished.settings, finished.training, finished.trained)
+        headline = self.headline(finished.settings)
+        return evaluate_models(fold, finished.selection, finished.test, headline)
 
-    def evaluate(
+    def scorer(
         self,
-        settings: Settings,
-        training: TrainingSet,
-        trained: dict[str, Trained],
-        selection: Selection,
-        test: Rows,
-    ) -> Evaluation:
-        fold = self._out_of_fold(settings, training, trained)
-        return evaluate_models(fold, selection, test, self.headline(settings))
+        plan: Plan,
+        choice: Choice,
+        rows: Rows,
+        outputs: np.ndarray,
+        asked: Evaluate,
+        groups: Groups | None = None,
+    ) -> Scorer:
+        return target_of(plan, asked).scorer_of(choice, rows, outputs, groups)
 
-    def headline(self, settings: Settings) -> list[str]:
-        """What the user asked for stands beside the usual scores."""
-        return [*self.headline_metrics, "cost", "lift", *settings.evaluate.metrics]
-
-    def scored_answers(
-        self,
-        settings: Settings,
-        training: TrainingSet,
-        trained: dict[str, Trained],
-        selection: Selection,
-        name: str,
-        part: str,
-    ) -> dict[str, Any]:
-        choice = selection.models[name]
-        # The settings may have been edited since.
-        asked = Evaluate(calibrate=method_of(choice.calibration))
-        fold = OutOfFold(settings, training, trained, self.target(training.plan.target, asked))
+    def predictions(self, finished: Finished, name: str, part: str) -> pd.DataFrame:
         if part == "test":
-            return self.answers(training.plan, choice, selection.saved(name, trained, part))
-        as_they_are = choice.model_copy(update={"calibration": None})
-        return self.answers(training.plan, as_they_are, fold.validated(name).outputs)
+            return super().predictions(finished, name, part)
+        choice, outputs = self.out_of_fold_outputs(finished, name)
+        return scored_table(finished, part, self.answers(finished.training.plan, choice, outputs))
+
+    def out_of_fold_outputs(self, finished: Finished, name: str) -> tuple[Choice, np.ndarray]:
+        """Return a model's calibrated outputs, with a choice that does not calibrate again."""
+        choice, training = finished.selection.models[name], finished.training
+        target = self.target(
+            training.plan.target, Evaluate(calibrate=method_of(choice.calibration))
+        )
+        fold = OutOfFold(finished.settings, training, finished.trained, target)
+        return choice.model_copy(update={"calibration": None}), fold.validated(name).outputs

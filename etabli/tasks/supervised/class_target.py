@@ -10,13 +10,13 @@ import pandas as pd
 from etabli.core.errors import counted
 from etabli.data.rows import Rows
 from etabli.data.tables.columns.labels import find_class, native_labels
+from etabli.engine.scoring import Arguments
 from etabli.engine.selection import Choice
 from etabli.metrics import curves
 from etabli.metrics.calibration import Calibration, calibrated, fit_calibration
 from etabli.metrics.classification import ClassScorer, decide, row_losses
 from etabli.metrics.conformal import Conformal
 from etabli.metrics.groups import GroupRates
-from etabli.metrics.own_metrics import own_scorer
 from etabli.metrics.registry import measure
 from etabli.metrics.thresholds import Sweep, choose_threshold, steady_f1_threshold
 from etabli.metrics.weighted import Scorer, Scores, as_counts, worst_of
@@ -129,7 +129,7 @@ class ClassTarget(Target):
             scored.actual, scored.outputs, self.positive, scored.threshold, beta, costs, top
         )
 
-    def own_scorer(self, name: str, metric: OwnMetric, scored: Scored) -> Scorer:
+    def arguments(self, scored: Scored, metric: OwnMetric) -> Arguments:
         """Labels as the user wrote them. Beside probabilities, the truth is numbers too."""
         actual, predicted, positive = scored.actual, scored.outputs, None
         if metric.needs == "predictions":
@@ -140,7 +140,7 @@ class ClassTarget(Target):
             positive = None if self.positive is None else labels[self.positive].item()
         elif self.positive is not None:
             actual, predicted = (actual == self.positive).astype(int), predicted[:, self.positive]
-        return own_scorer(name, metric, actual, predicted, scored.weights, positive)
+        return Arguments(actual, predicted, positive)
 
     def _rates(self, scored: Scored, groups: pd.Series) -> GroupRates:
         selected = self.predicted(scored) == self.positive

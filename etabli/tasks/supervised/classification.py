@@ -8,7 +8,6 @@ import pandas as pd
 
 from etabli.core.errors import EtabliError, choices
 from etabli.data.audit.train_test import rare_classes
-from etabli.data.dataset import Dataset
 from etabli.data.plan import Plan, TargetColumn
 from etabli.data.tables.columns.labels import find_class, native_labels, rarer_class, sorted_labels
 from etabli.engine.preparation import Preparation
@@ -25,23 +24,18 @@ from etabli.tasks.supervised.base import Known, Supervised
 from etabli.tasks.supervised.class_target import ClassTarget
 
 GAPS = names_for(inputs.RatesByGroup)
-MOST_FOLDED_ARRAYS = 5_000
-UNLABELLED_SHARE, MOST_SPREAD_ROWS = 0.2, 50_000  # when `init` adds the semi-supervised kinds
 
 
 class Classification(Supervised):
     name = "classification"
     target_type = "category"
     target = ClassTarget
-    has_threshold = True
     usual_threshold: ClassVar[float | str] = 0.5
-    linear_kind = "logistic_regression"
     ranked_by: ClassVar[tuple[type, ...]] = (
         inputs.RankedCounts,
         inputs.Confusion,
         inputs.ClassCounts,
         inputs.Probabilities,
-        inputs.Answers,
     )
     also_scored_by = (inputs.RatesByGroup, inputs.Membership, inputs.InferredGroups)
     headline_metrics: ClassVar[tuple[str, ...]] = ("roc_auc", "f1", "accuracy")
@@ -50,30 +44,12 @@ class Classification(Supervised):
         usual = "balanced_accuracy" if plan.target.positive is None else "roc_auc"
         return settings.validation.metric or usual
 
-    def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
-        kinds = super().default_kinds(dataset, plan)
-        has_label = dataset.rows[plan.table.targets].notna().any(axis=1)
-        if network := plan.modality.network:
-            kinds = ["baseline", network]
-            if has_label.sum() <= MOST_FOLDED_ARRAYS:
-                kinds = ["baseline", self.linear_kind, network, "ensemble"]
-        is_scarce = (~has_label).mean() >= UNLABELLED_SHARE and not plan.modality.has_edges
-        if is_scarce and len(has_label) <= MOST_SPREAD_ROWS:
-            kinds[2:2] = ["self_training", "label_spreading"]
-        return kinds
-
     def propose(self, params: dict[str, Any], plan: Plan, rows: int) -> None:
         super().propose(params, plan, rows)
-        if plan.modality.network and rows > MOST_FOLDED_ARRAYS:
-            # One fit in place of five, so its cores are better spent inside the network.
-            params["validation"] = {"holdout": 0.05, "metric": params["validation"]["metric"]}
-            for model in params["models"].values():
-                if model["kind"] in ("cnn", "transfer"):
-                    model["params"]["threads"] = params["compute"]["jobs"]
         if any(one.positive for one in plan.targets):
             params["evaluate"] = {"threshold": self.usual_threshold} | params["evaluate"]
 
-    def check(self, settings: Settings) -> None:
+    def check_settings(self, settings: Settings) -> None:
         evaluate = settings.evaluate
         named = {Criterion.parse(text).metric for text in evaluate.require}
         if isinstance(aim := evaluate.threshold, str):
@@ -90,17 +66,15 @@ class Classification(Supervised):
             raise EtabliError("evaluate.costs: the metric cost needs it, such as {fp: 5, fn: 100}.")
         if named & set(GAPS) and not evaluate.groups:
             raise EtabliError("evaluate.groups: a gap needs the columns whose groups it compares.")
-        super().check(settings)
+        super().check_settings(settings)
 
-    def check_against(self, settings: Settings, training: TrainingSet) -> None:
-        super().check_against(settings, training)
-        for name, model in settings.models.items():
-            if isinstance(weights := model.params.get("class_weight"), dict):
-                for label, target in product(weights, training.plan.targets):
-                    find_class(label, target.classes, f"models.{name}.params.class_weight")
+    def check_model(self, name: str, settings: Settings, training: TrainingSet) -> None:
+        super().check_model(name, settings, training)
+        if isinstance(weights := settings.models[name].params.get("class_weight"), dict):
+            for label, target in product(weights, training.plan.targets):
+                find_class(label, target.classes, f"models.{name}.params.class_weight")
 
     def check_evaluation(self, settings: Settings, training: TrainingSet) -> None:
-        super().check_evaluation(settings, training)
         classes = training.plan.targets[0].classes
         if not any(one.positive for one in training.plan.targets):
             only_two = f"applies to two classes, and this target has {len(classes)}. Remove it."
@@ -110,6 +84,7 @@ class Classification(Supervised):
                 raise EtabliError(f"evaluate.{key}: this {only_two}")
             if any(Criterion.parse(text).metric in GAPS for text in settings.evaluate.require):
                 raise EtabliError(f"evaluate.require: a gap between groups {only_two}")
+        super().check_evaluation(settings, training)
 
     def strata(self, labels: pd.DataFrame, settings: Settings) -> np.ndarray:
         codes = [self._class_codes(column, settings) for _, column in labels.items()]

@@ -16,6 +16,7 @@ from etabli.engine.trained import TEST_SPREAD, Trained
 from etabli.engine.training_set import TrainingSet
 from etabli.metrics.attributes import attribute_scorer
 from etabli.metrics.weighted import Scorer, unweighted, with_weights
+from etabli.models.catalogue import is_baseline
 from etabli.settings.sections import Settings
 from etabli.tasks.supervised.coverage import coverage_table
 from etabli.tasks.supervised.effects import column_effects
@@ -24,7 +25,7 @@ from etabli.tasks.supervised.learning_curve import learning_curve
 from etabli.tasks.supervised.out_of_fold import OutOfFold
 from etabli.tasks.supervised.readable_models import readable_models
 from etabli.tasks.supervised.target import Scored
-from etabli.tasks.supervised.trainers import target_of
+from etabli.tasks.supervised.target_factory import target_of
 
 CONSTANT = "the constant answer"  # no model can have this name
 HIGH_ACCURACY = 0.7
@@ -48,7 +49,7 @@ def evaluate_models(
     captions = [f"is {figure(a)}\nsaid {figure(p)}" for a, p in worst.iloc[:, :2].to_numpy(object)]
     shown = {"mistakes": modality.show(features, captions) if len(worst) else None}
     shown |= about_the_best(settings, fold.training, fold.trained, selection, test)
-    coefficients, trees = readable_models(selection, fold.trained, fold.training, settings.seed)
+    coefficients, trees = readable_models(selection, fold.trained, fold.training, settings)
     for name, tree in trees.items():
         tables[name]["tree"] = tree
     return Evaluation(
@@ -60,7 +61,7 @@ def evaluate_models(
 
 
 def baseline_of(selection: Selection) -> str:
-    return next((n for n, one in selection.models.items() if one.kind == "baseline"), CONSTANT)
+    return next((n for n, one in selection.models.items() if is_baseline(one.kind)), CONSTANT)
 
 
 def tested(
@@ -131,7 +132,7 @@ def about_the_best(
     found = {"learning_curve": learning_curve(settings, training, trained, selection)}
     if not has_importance(plan):
         return found | {"importance": None}
-    model, choice = selection.model(best), selection.models[best]
+    model, choice = selection.model(best, settings.folder), selection.models[best]
     target = target_of(plan, settings.evaluate)
     outputs = selection.saved(best, trained, "test")
     test = test.with_features(plan.features)

@@ -17,8 +17,9 @@ from etabli.execution.local import Workers
 from etabli.metrics.bootstrap import interval, verdict
 from etabli.models.catalogue import CATALOGUE, is_baseline
 from etabli.settings.sections import Settings
+from etabli.tasks.supervised.target_factory import target_of
 from etabli.tasks.supervised.trainer import SupervisedTrainer
-from etabli.tasks.supervised.trainers import target_of, trainer_of
+from etabli.tasks.supervised.trainer_factory import trainer_of
 
 SHARES = (1 / 2, 1 / 4, 1 / 8)  # together, less than one more fold. The longest starts first
 STEADY_ROWS, MOST_FOLDS, FEWEST_ROWS, RESAMPLES = 500, 3, 10, 200

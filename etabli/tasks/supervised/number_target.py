@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from etabli.data.rows import Rows
+from etabli.engine.scoring import Arguments
 from etabli.metrics.conformal import Conformal
-from etabli.metrics.own_metrics import own_scorer
 from etabli.metrics.regression import regression_scorer
 from etabli.metrics.weighted import Scorer, unweighted, with_weights
 from etabli.models.fitted import Fitted, FittedInUnit, FittedOnLog
@@ -68,8 +68,8 @@ class NumberTarget(Target):
     def built_in_scorer(self, scored: Scored) -> Scorer:
         return regression_scorer(scored.actual, scored.outputs)
 
-    def own_scorer(self, name: str, metric: OwnMetric, scored: Scored) -> Scorer:
-        return own_scorer(name, metric, scored.actual, scored.outputs, scored.weights)
+    def arguments(self, scored: Scored, metric: OwnMetric) -> Arguments:
+        return Arguments(scored.actual, scored.outputs)
 
     def by_group(self, scored: Scored, groups: pd.Series) -> dict[str, Any]:
         values = {}

@@ -10,6 +10,7 @@ import pandas as pd
 
 from etabli.core.errors import EtabliError
 from etabli.core.phrases import figure
+from etabli.engine.ensembles import blend, least_squares, with_row_weights
 from etabli.engine.measurements import Groups, groups_of
 from etabli.engine.selection import Choice
 from etabli.engine.trained import VALIDATION_SPREAD, Trained
@@ -18,7 +19,6 @@ from etabli.metrics import inputs
 from etabli.metrics.attributes import attribute_scorer
 from etabli.metrics.calibration import Calibration
 from etabli.metrics.conformal import Conformal
-from etabli.metrics.ensemble_weights import error_products, greedy_weights
 from etabli.metrics.membership import membership_scorer
 from etabli.metrics.registry import names_for
 from etabli.metrics.weighted import Scorer, mean_of_defined, unweighted, with_weights, worst_of
@@ -98,26 +98,18 @@ class OutOfFold:
         return Validated(calibrated, weights, fitted_on(slice(None)))
 
     def _blended(self, name: str) -> tuple[np.ndarray, dict[str, float] | None]:
-        """A model's out-of-fold outputs, and its weights if it is an ensemble.
-
-        An ensemble scores each fold with weights chosen on the other folds, so that choosing
-        them does not flatter it.
-        """
+        """Return a model's out-of-fold outputs, and its weights if it is an ensemble."""
         if not is_ensemble(self.trained[name].record["kind"]):
             return self.trained[name].predictions["validation"][self.scored_rows], None
-        rounds = self.trained[name].record["params"]["rounds"]
-        stacked = np.stack([self._blended(member)[0] for member in self.members])
-        errors = stacked - self.target.ideal(self.actual)
-        if self.row_weights is not None:  # the errors are squared
-            errors = errors * np.sqrt(self.row_weights).reshape(-1, *[1] * (errors.ndim - 2))
-        products = [error_products(errors[:, mask]) for mask in self._parts]
-        total, outputs = np.sum(products, axis=0), np.empty(stacked.shape[1:])
-        for mask, own in zip(self._parts, products, strict=True):
-            weights = greedy_weights(total - own, rounds)
-            bounds = self.target.bounds(np.delete(self.truth, self.scored_rows[mask]), max(weights))
-            outputs[mask] = weighted_mean(list(stacked[:, mask]), list(weights), bounds)
-        final = zip(self.members, greedy_weights(total, rounds), strict=True)
-        return outputs, {member: float(weight) for member, weight in final if weight}
+        members = {member: self._blended(member)[0] for member in self.members}
+        errors = np.stack(list(members.values())) - self.target.ideal(self.actual)
+        errors = with_row_weights(errors, self.row_weights, 2)
+        weigher = least_squares(errors, self._parts, self.trained[name].record["params"]["rounds"])
+
+        def bounds_for(part: np.ndarray, weights: np.ndarray) -> Any:
+            return self.target.bounds(np.delete(self.truth, self.scored_rows[part]), max(weights))
+
+        return blend(members, self._parts, weigher, bounds_for)
 
     @cached_property
     def _parts(self) -> list[np.ndarray]:

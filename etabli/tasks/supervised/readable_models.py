@@ -14,13 +14,14 @@ from etabli.engine.trained import Trained
 from etabli.engine.training_set import TrainingSet
 from etabli.models.anatomy import LEAF, Line, is_lone_tree, line_of, unit_of
 from etabli.models.fitted import Fitted, FittedClassifier, FittedOnLog
+from etabli.settings.sections import Settings
 
 READABLE = ("sklearn.linear_model.", "sklearn.tree.")  # no other model is worth loading
 DRAWN_LEVELS, MOST_ROWS, MOST_CLASSES = 3, 2_000, 12
 
 
 def readable_models(
-    selection: Selection, trained: dict[str, Trained], training: TrainingSet, seed: int
+    selection: Selection, trained: dict[str, Trained], training: TrainingSet, settings: Settings
 ) -> tuple[list[Listing], dict[str, Any]]:
     """A listing for each linear model, and by name the top of each tree."""
     from etabli.data.encoders.columns import ColumnEncoder
@@ -30,11 +31,11 @@ def readable_models(
     listings, trees = list[Listing](), dict[str, Any]()
     if not training.plan.modality.has_columns:
         return listings, trees
-    rows = training.rows.features.iloc[sample_indices(len(training.rows), MOST_ROWS, seed)]
+    rows = training.rows.features.iloc[sample_indices(len(training.rows), MOST_ROWS, settings.seed)]
     for name, one in trained.items():
         if not one.record.get("estimator", "").startswith(READABLE) or one.record["bagging"]:
             continue
-        fitted = selection.model(name)
+        fitted = selection.model(name, settings.folder)
         assert isinstance(fitted, Fitted)
         encoder = fitted.encoder
         encoder = encoder.encoder if isinstance(encoder, SteppedEncoder) else encoder

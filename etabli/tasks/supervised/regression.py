@@ -27,16 +27,9 @@ class Regression(Supervised):
     name = "regression"
     target_type = "number"
     target = NumberTarget
-    linear_kind = "linear_regression"
-    ranked_by = (inputs.Residuals, inputs.Answers)
+    ranked_by = (inputs.Residuals,)
     also_scored_by = (inputs.Membership, inputs.InferredGroups)
     headline_metrics: ClassVar[tuple[str, ...]] = ("rmse", "mae", "r2")
-
-    def check(self, settings: Settings) -> None:
-        super().check(settings)
-        for name, metric in settings.evaluate.metrics.items():
-            if metric.needs == "probabilities":
-                raise EtabliError(f"evaluate.metrics.{name}.needs: a regression gives none.")
 
     def settle_target(self, preparation: Preparation, target: TargetColumn, known: Known) -> None:
         if known.train.nunique() == 1:
@@ -51,20 +44,12 @@ class Regression(Supervised):
             )
 
     def train(
-        self,
-        name: str,
-        settings: Settings,
-        training: TrainingSet,
-        encoder: Any,
-        test: pd.DataFrame,
+        self, name: str, settings: Settings, training: TrainingSet, encoder: Any, test: pd.DataFrame
     ) -> Trained:
         trained = super().train(name, settings, training, encoder, test)
         if trained.predictions and not settings.models[name].privacy:
             _add_spread(trained, settings, training, test)
         return trained
-
-    def answers(self, plan: Plan, choice: Choice, outputs: np.ndarray) -> dict[str, Any]:
-        return {"prediction": outputs}
 
     def intervals(
         self, plan: Plan, choice: Choice, outputs: np.ndarray, spreads: Any, level: float

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,10 +11,11 @@ import pandas as pd
 from etabli.data.plan import TargetColumn
 from etabli.data.rows import Rows
 from etabli.engine.measurements import Groups
+from etabli.engine.scoring import Arguments, only, study_scorer
 from etabli.engine.selection import Choice
 from etabli.metrics.calibration import Calibration
 from etabli.metrics.conformal import Conformal
-from etabli.metrics.weighted import Scorer, with_weights
+from etabli.metrics.weighted import Scorer
 from etabli.models.fitted import Fitted
 from etabli.settings.sections import Evaluate, OwnMetric
 
@@ -55,15 +57,12 @@ class Target(ABC):
     def built_in_scorer(self, scored: Scored) -> Scorer: ...
 
     @abstractmethod
-    def own_scorer(self, name: str, metric: OwnMetric, scored: Scored) -> Scorer: ...
+    def arguments(self, scored: Scored, metric: OwnMetric) -> Arguments:
+        """Return what a user's metric is called with."""
 
     def scorer(self, scored: Scored) -> Scorer:
-        own = [self.own_scorer(name, one, scored) for name, one in self.asked.metrics.items()]
-        parts = [self.built_in_scorer(scored), *own]
-        return with_weights(
-            lambda weights: {k: v for part in parts for k, v in part(weights).items()},
-            scored.weights,
-        )
+        built_in, arguments = self.built_in_scorer(scored), partial(self.arguments, scored)
+        return study_scorer(built_in, arguments, scored.weights, self.asked)
 
     def scorer_of(
         self, choice: Choice, rows: Rows, outputs: np.ndarray, groups: Groups | None = None
@@ -90,9 +89,7 @@ class Target(ABC):
         return self.calibrated(outputs, choice.calibration)
 
     def only(self, metric: str) -> Self:
-        """Without the user's other functions, for where one metric is wanted many times."""
-        own = {name: one for name, one in self.asked.metrics.items() if name == metric}
-        return replace(self, asked=self.asked.model_copy(update={"metrics": own}))
+        return replace(self, asked=only(metric, self.asked))
 
     @abstractmethod
     def by_group(self, scored: Scored, groups: pd.Series) -> dict[str, Any]: ...

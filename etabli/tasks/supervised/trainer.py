@@ -8,8 +8,8 @@ import pandas as pd
 
 from etabli.data.partition import sample_indices
 from etabli.data.rows import Rows
+from etabli.engine.encoded_trainer import EncodedTrainer
 from etabli.engine.trained import Arrays
-from etabli.engine.trainer import Trainer
 from etabli.engine.training_set import TrainingSet
 from etabli.metrics.weighted import unweighted
 from etabli.models.fitted import Fitted
@@ -18,8 +18,8 @@ from etabli.models.fitted import Fitted
 MOST_MEMBER_ROWS = 2_000
 
 
-@dataclass
-class SupervisedTrainer(Trainer):
+@dataclass(kw_only=True)
+class SupervisedTrainer(EncodedTrainer):
     target: Any  # a Target, or several
 
     def fit_rows(self, unfitted: Fitted, rows: Rows, unlabelled: pd.DataFrame) -> Fitted:

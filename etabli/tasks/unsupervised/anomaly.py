@@ -12,9 +12,12 @@ from etabli.data.tables.columns.labels import find_class, rarer_class, sorted_la
 from etabli.data.tables.readers.table import as_text
 from etabli.engine.evaluation_outputs import Listing, with_their_cells
 from etabli.engine.preparation import Preparation
+from etabli.engine.scoring import Arguments
 from etabli.engine.search import Params
 from etabli.engine.selection import Choice
+from etabli.engine.task import Finished
 from etabli.engine.trained import Arrays
+from etabli.engine.training_set import TrainingSet
 from etabli.metrics import curves, inputs
 from etabli.metrics.classification import Ranking
 from etabli.metrics.registry import measure, names_for
@@ -23,21 +26,33 @@ from etabli.models import capabilities
 from etabli.models.factory import check_params, class_of
 from etabli.models.fitted import Fitted, FittedDetector, Model
 from etabli.settings.loader import validated
-from etabli.settings.sections import Evaluate, Settings
-from etabli.tasks.unsupervised.base import FinishedModels, Unsupervised
+from etabli.settings.sections import Evaluate, OwnMetric, Settings
+from etabli.tasks.unsupervised.base import Unsupervised
 from etabli.tasks.unsupervised.trainer import UnsupervisedTrainer
 
 STRANGEST_ROWS, MOST_REASONS, MOST_TRIED_COLUMNS = 20, 3, 500
 BINS = 40
 COUNTED = ("precision", "recall", "f1")  # accuracy says nothing where nearly every row is usual
+WITH_LABELS = [*names_for(inputs.RankedCounts), *COUNTED]
 
 
 class AnomalyTrainer(UnsupervisedTrainer):
-    model = FittedDetector
+    fitted = FittedDetector
 
     def params(self) -> Params:
         """A model's own contamination sets its threshold, and is no business of the estimator."""
         return {name: value for name, value in super().params().items() if name != "contamination"}
+
+    def score(self, model: Fitted, rows: Rows) -> float:
+        """Flag the study's share of these rows, unless the user's metric takes the scores."""
+        metric, scores = (
+            self.settings.evaluate.metrics[str(self.metric)],
+            model.outputs(rows.features),
+        )
+        if metric.needs == "predictions":
+            share = self.model.params.get("contamination", self.settings.evaluate.contamination)
+            scores = (scores > np.quantile(scores, 1 - share)).astype(int)
+        return self.own_score(model, rows, scores)
 
     def row_scores(self, model: Fitted, matrix: Any, outputs: np.ndarray) -> Arrays:
         return {}
@@ -47,22 +62,20 @@ class AnomalyDetection(Unsupervised):
     name = "anomaly"
     target_type = "category"
     trainer = AnomalyTrainer
-    can_bag = True
     expected = ("outlier",)
     also_scored_by = (inputs.Flags,)
     headline_metrics = ("roc_auc", "f1", "flagged_share")
 
-    @property
-    def label_metrics(self) -> list[str]:
-        return [*names_for(inputs.RankedCounts), *COUNTED]
+    def label_metrics(self, settings: Settings) -> list[str]:
+        return [*WITH_LABELS, *super().label_metrics(settings)]
 
     def metrics(self, settings: Settings) -> list[str]:
-        return super().metrics(settings) + (self.label_metrics if settings.data.target else [])
+        return super().metrics(settings) + (WITH_LABELS if settings.data.target else [])
 
     def propose(self, params: dict[str, Any], plan: Plan, rows: int) -> None:
         params["evaluate"] = {"contamination": 0.05} | params["evaluate"]
 
-    def check_model(self, name: str, settings: Settings) -> None:
+    def check_model(self, name: str, settings: Settings, training: TrainingSet) -> None:
         model = settings.models[name]
         params = dict(model.params)
         if "contamination" in params:
@@ -113,7 +126,16 @@ class AnomalyDetection(Unsupervised):
 
         return score
 
-    def tables(self, name: str, finished: FinishedModels) -> dict[str, Any]:
+    def arguments(
+        self, plan: Plan, rows: Rows, choice: Choice, outputs: np.ndarray, metric: OwnMetric
+    ) -> Arguments:
+        """Return 1 for a known anomaly and 0 for another row, beside the flags or the scores."""
+        flags = (outputs >= choice.threshold).astype(int)
+        known, is_anomaly = _labels(plan, rows) if plan.targets else (None, flags)
+        predicted = outputs if metric.needs == "probabilities" else flags
+        return Arguments(is_anomaly.astype(int), predicted, None, known)
+
+    def tables(self, name: str, finished: Finished) -> dict[str, Any]:
         plan, scores = finished.training.plan, finished.trained[name].predictions["test"]
         threshold = finished.selection.models[name].threshold
         # A few extreme scores would squeeze all the others into one bar.
@@ -134,7 +156,7 @@ class AnomalyDetection(Unsupervised):
         counts = {label: np.histogram(values, edges)[0] for label, values in parts.items()}
         return tables | {"scores": {"edges": edges, "counts": counts}}
 
-    def listings(self, finished: FinishedModels, tables: dict[str, Any]) -> list[Listing]:
+    def listings(self, finished: Finished, tables: dict[str, Any]) -> list[Listing]:
         """Among all rows, each scored by a model that had not seen it."""
         best, plan, train = finished.selection.best, finished.training.plan, finished.training.rows
         saved = finished.trained[best].predictions
@@ -147,7 +169,7 @@ class AnomalyDetection(Unsupervised):
         if plan.modality.has_columns:
             whole = pd.concat([side.features for side in sides]).iloc[top]
             told = train.features[plan.modality.shown_columns(plan.features)]
-            reasons = _reasons(finished.selection.model(best), whole, told)
+            reasons = _reasons(finished.model(best), whole, told)
         facts = pd.DataFrame(
             {
                 "part": np.where(top < len(train), "training", "test"),

@@ -1,81 +1,61 @@
 """The steps of a study with no target. Labels, where given, score models and choose nothing."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
+from etabli.core import layout
 from etabli.core.errors import EtabliError
+from etabli.core.pickles import load
 from etabli.data.audit.findings import FindingKind
 from etabli.data.dataset import Dataset
+from etabli.data.matrices import dense
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
-from etabli.engine.cross_validation import train_model
+from etabli.data.tables.columns.labels import native_column
 from etabli.engine.evaluation_outputs import Evaluation, Listing, roc_plots
-from etabli.engine.leaderboard import choose_best, leaderboard
-from etabli.engine.measurements import Measurements, groups_of, in_their_order
+from etabli.engine.measurements import Groups, Measurements, group_scores
 from etabli.engine.preparation import Preparation, Prepared, prepare_table
-from etabli.engine.selection import Choice, Selection
-from etabli.engine.task import Task
+from etabli.engine.scoring import Arguments, study_scorer
+from etabli.engine.selection import Choice
+from etabli.engine.task import Finished, Task
 from etabli.engine.trained import Arrays, Trained
+from etabli.engine.trainer import Trainer
 from etabli.engine.training_set import TrainingSet
 from etabli.metrics.registry import names_for
 from etabli.metrics.unsupervised import mean_scorer
 from etabli.metrics.weighted import Scorer, mean_of_defined
-from etabli.models.catalogue import kinds_for
-from etabli.settings.criteria import Criterion
-from etabli.settings.sections import Settings
-from etabli.tasks.unsupervised.trainer import UnsupervisedTrainer, mapped
+from etabli.settings.sections import Evaluate, OwnMetric, Settings
+from etabli.tasks.unsupervised.own_metrics import takes_features
+from etabli.tasks.unsupervised.trainer import mapped
 
 
-@dataclass
-class FinishedModels:
-    """All that describing the models may look at."""
-
-    settings: Settings
-    training: TrainingSet
-    trained: dict[str, Trained]
-    selection: Selection
-    test: Rows
-
-    def map_of(
-        self, points: tuple[np.ndarray, np.ndarray], shades: tuple[Any, Any]
-    ) -> dict[str, Any]:
-        """`points` are those of the mapped rows; `shades` say something of every row."""
-        sides = zip(
-            ("training", "test"), (self.training.rows, self.test), points, shades, strict=True
-        )
-        return {
-            part: {
-                "points": xy.round(4),
-                "shades": np.asarray(shade)[mapped(rows, self.settings.seed)],
-            }
-            for part, rows, xy, shade in sides
-        }
+def map_of(
+    finished: Finished, points: tuple[np.ndarray, np.ndarray], shades: tuple[Any, Any]
+) -> dict[str, Any]:
+    """Lay out a map. `points` are those of the mapped rows; `shades` say something of every row."""
+    rows, seed = (finished.training.rows, finished.test), finished.settings.seed
+    return {
+        part: {"points": xy.round(4), "shades": np.asarray(shade)[mapped(own, seed)]}
+        for part, own, xy, shade in zip(("training", "test"), rows, points, shades, strict=True)
+    }
 
 
 class Unsupervised(Task):
     expected: ClassVar[tuple[FindingKind, ...]] = ()  # what is no fault in this task's data
-    trainer: ClassVar[type[UnsupervisedTrainer]]
-    can_bag: ClassVar[bool] = False
 
-    @property
-    def label_metrics(self) -> list[str]:
-        """Those that need known labels, and so choose nothing."""
-        return []
+    def label_metrics(self, settings: Settings) -> list[str]:
+        metrics = settings.evaluate.metrics.items()
+        return [name for name, metric in metrics if not takes_features(metric, settings)]
 
-    def check(self, settings: Settings) -> None:
-        super().check(settings)
-        for name, model in settings.models.items():
-            if model.bagging and not self.can_bag:
-                raise EtabliError(
-                    f"models.{name}.bagging: the folds of {self.name} can't be averaged."
-                )
-
-    def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
-        return kinds_for(self.name)
+    def check_evaluation(self, settings: Settings, training: TrainingSet) -> None:
+        if (metric := settings.validation.metric) in self.label_metrics(settings):
+            raise EtabliError(
+                f"validation.metric: {metric} uses the labels, which only score the models and "
+                "choose nothing. A function of (X, predicted) can rank them."
+            )
 
     def settle_labels(self, preparation: Preparation) -> None:
         """Add to the plan what scoring against known labels needs."""
@@ -90,16 +70,8 @@ class Unsupervised(Task):
         preparation.findings = [f for f in preparation.findings if f.kind not in self.expected]
         return preparation.finish()
 
-    def train(
-        self,
-        name: str,
-        settings: Settings,
-        training: TrainingSet,
-        encoder: Any,
-        test: pd.DataFrame,
-    ) -> Trained:
-        blind, metric = training.without_targets(), self.ranking_metric(settings, training.plan)
-        return train_model(self.trainer(name, settings, blind, encoder, test, metric))
+    def trainer_for(self, name: str, settings: Settings, training: TrainingSet) -> Trainer:
+        return super().trainer_for(name, settings, training.without_targets())
 
     def threshold(self, name: str, settings: Settings, out_of_fold: np.ndarray) -> float | None:
         return None
@@ -110,16 +82,45 @@ class Unsupervised(Task):
         """The metrics that follow from the outputs and any labels."""
         return lambda weights: {}
 
-    def _scorer(
-        self, plan: Plan, rows: Rows, saved: Arrays, part: str, threshold: float | None
+    def arguments(
+        self, plan: Plan, rows: Rows, choice: Choice, outputs: np.ndarray, metric: OwnMetric
+    ) -> Arguments:
+        """Return the known labels, and the predictions, that a user's metric is called with."""
+        predicted = self.answers(plan, choice, outputs)["prediction"]
+        labels = rows.targets.iloc[:, 0] if plan.targets else pd.Series(predicted)
+        return Arguments(
+            np.asarray(native_column(labels)), predicted, None, labels.notna().to_numpy()
+        )
+
+    def scorer(
+        self,
+        plan: Plan,
+        choice: Choice,
+        rows: Rows,
+        outputs: np.ndarray,
+        asked: Evaluate,
+        groups: Groups | None = None,
+    ) -> Scorer:
+        return self.output_scorer(plan, rows, outputs, choice.threshold)
+
+    def _saved_scorer(
+        self, settings: Settings, plan: Plan, choice: Choice, rows: Rows, saved: Arrays, part: str
     ) -> Scorer:
         own = mean_scorer({name: saved[f"{part}_{name}"] for name in names_for(*self.ranked_by)})
-        others = self.output_scorer(plan, rows, saved[part], threshold)
-        return lambda weights: own(weights) | others(weights)
+        others = self.output_scorer(plan, rows, saved[part], choice.threshold)
 
-    def select(
+        def arguments(metric: OwnMetric) -> Arguments:
+            given = self.arguments(plan, rows, choice, saved[part], metric)
+            if not takes_features(metric, settings):
+                return given
+            matrix = load(settings.folder / layout.ENCODER).transform(rows.features)
+            return Arguments(dense(matrix), given.predicted)
+
+        return study_scorer(lambda w: own(w) | others(w), arguments, None, settings.evaluate)
+
+    def choices(
         self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]
-    ) -> Selection:
+    ) -> tuple[dict[str, Choice], list[str]]:
         number, plan = training.validation.folds.number, training.plan
         scored = number >= 0
         # Each fold's model has clusters or axes of its own, so folds are scored one by one.
@@ -128,67 +129,38 @@ class Unsupervised(Task):
         for name, one in trained.items():
             saved = {k: v[scored] for k, v in one.predictions.items() if k.startswith("validation")}
             threshold = self.threshold(name, settings, saved["validation"])
-            by_fold = self._scorer(plan, training.rows[scored], saved, "validation", threshold)(
-                masks
-            )
-            scores = {metric: float(mean_of_defined(values)) for metric, values in by_fold.items()}
-            models[name] = Choice(
-                kind=settings.models[name].kind, validation=dict(scores), threshold=threshold
-            )
-        metric = self.ranking_metric(settings, plan)
-        blind = [
-            c
-            for c in settings.evaluate.require
-            if Criterion.parse(c).metric not in self.label_metrics
-        ]
-        best, warnings = choose_best(models, metric, blind)
-        return Selection(metric=metric, best=best, models=models, warnings=warnings, plan=plan)
+            choice = Choice(kind=settings.models[name].kind, validation={}, threshold=threshold)
+            rows = training.rows[scored]
+            by_fold = self._saved_scorer(settings, plan, choice, rows, saved, "validation")(masks)
+            choice.validation = {key: float(mean_of_defined(v)) for key, v in by_fold.items()}
+            models[name] = choice
+        return models, []
 
     @abstractmethod
-    def tables(self, name: str, finished: FinishedModels) -> dict[str, Any]:
+    def tables(self, name: str, finished: Finished) -> dict[str, Any]:
         """What one model's figures draw."""
 
-    def listings(self, finished: FinishedModels, tables: dict[str, Any]) -> list[Listing]:
+    def listings(self, finished: Finished, tables: dict[str, Any]) -> list[Listing]:
         return []
 
     def details(self, trained: Trained) -> dict[str, Any]:
         """More entries for one model in the leaderboard."""
         return {}
 
-    def evaluate(
-        self,
-        settings: Settings,
-        training: TrainingSet,
-        trained: dict[str, Trained],
-        selection: Selection,
-        test: Rows,
-    ) -> Evaluation:
-        plan, finished = training.plan, FinishedModels(settings, training, trained, selection, test)
+    def evaluate(self, finished: Finished) -> Evaluation:
+        settings, training, trained = finished.settings, finished.training, finished.trained
+        plan, selection, test = training.plan, finished.selection, finished.test
         scorers = {
-            name: self._scorer(plan, test, trained[name].predictions, "test", choice.threshold)
-            for name, choice in selection.models.items()
+            name: self._saved_scorer(settings, plan, one, test, trained[name].predictions, "test")
+            for name, one in selection.models.items()
         }
         measured = Measurements(scorers, test, settings)
         results, tables = {}, {}
         for name, scorer in scorers.items():
             results[name] = measured.of(name, selection.metric, {"best": selection.best})
             results[name] |= self.details(trained[name])
-            if groups := groups_of(test, training, settings):
-                results[name]["groups"] = {
-                    c: in_their_order(_by_group(scorer, g), training, c) for c, g in groups.items()
-                }
+            results[name] |= group_scores(scorer, test, training, settings)
             tables[name] = self.tables(name, finished) | trained[name].curves
-        rows = {"train": len(training.rows), "test": len(test)}
-        warnings = measured.small_test_warning()
-        board = leaderboard(
-            settings, selection, rows, list(self.headline_metrics), results, warnings
-        )
-        return Evaluation(
-            board, {"models": tables}, self.listings(finished, tables), roc_plots(tables)
-        )
-
-
-def _by_group(scorer: Scorer, groups: pd.Series) -> dict[str, Any]:
-    masks = pd.get_dummies(groups)
-    table = pd.DataFrame({"size": masks.sum(), **scorer(masks.to_numpy(float))})
-    return {"values": table.to_dict("index")}
+        board = self.board(finished, results, measured.small_test_warning())
+        listings = self.listings(finished, tables)
+        return Evaluation(board, {"models": tables}, listings, roc_plots(tables))

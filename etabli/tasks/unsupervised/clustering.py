@@ -8,7 +8,6 @@ import pandas as pd
 from etabli.core.errors import EtabliError, choices
 from etabli.core.terminal import progress
 from etabli.data.dataset import Dataset
-from etabli.data.free_form import FREE_FORM
 from etabli.data.partition import sample_indices
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
@@ -16,7 +15,10 @@ from etabli.engine.evaluation_outputs import Listing
 from etabli.engine.fit_guard import guarded_fit
 from etabli.engine.search import Params
 from etabli.engine.selection import Choice
+from etabli.engine.task import Finished
 from etabli.engine.trained import Arrays, Trained
+from etabli.engine.trainer import Split
+from etabli.engine.training_set import TrainingSet
 from etabli.execution.local import Workers
 from etabli.metrics import inputs
 from etabli.metrics.registry import measure, names_for
@@ -24,6 +26,7 @@ from etabli.metrics.row_scores import silhouettes
 from etabli.metrics.unsupervised import agreement_scorer
 from etabli.metrics.weighted import Scorer, tally
 from etabli.models import capabilities
+from etabli.models.catalogue import portfolio
 from etabli.models.factory import (
     check_params,
     class_of,
@@ -32,7 +35,7 @@ from etabli.models.factory import (
 )
 from etabli.models.fitted import Fitted, FittedClusters
 from etabli.settings.sections import Settings
-from etabli.tasks.unsupervised.base import FinishedModels, Unsupervised
+from etabli.tasks.unsupervised.base import Unsupervised, map_of
 from etabli.tasks.unsupervised.profiles import profiles
 from etabli.tasks.unsupervised.trainer import UnsupervisedTrainer
 
@@ -42,7 +45,14 @@ MOST_ELBOW_ROWS = 5_000
 
 
 class ClusteringTrainer(UnsupervisedTrainer):
-    model = FittedClusters
+    fitted = FittedClusters
+
+    def fit_split(self, params: Params, split: Split) -> Any:
+        model = super().fit_split(params, split)
+        if self.earlier:  # the report's profiles must still describe a refit's clusters
+            clusters = self.earlier.predictions["train"].astype(int)
+            model.number_like(self.training.rows.features[: len(clusters)], clusters)
+        return model
 
     def row_scores(self, model: Fitted, matrix: Any, outputs: np.ndarray) -> Arrays:
         return measure(inputs.Clusters(matrix, outputs))
@@ -113,17 +123,13 @@ class Clustering(Unsupervised):
     also_scored_by = (inputs.PairCounts,)
     headline_metrics = ("silhouette", "adjusted_rand")
 
-    @property
-    def label_metrics(self) -> list[str]:
-        return names_for(inputs.PairCounts)
+    def label_metrics(self, settings: Settings) -> list[str]:
+        return [*names_for(inputs.PairCounts), *super().label_metrics(settings)]
 
     def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
-        types = list(plan.feature_types.values())
-        if FREE_FORM.keys() & types:  # the mixtures would need every word or pattern as a column
-            return ["kmeans", "kmedoids"]
-        return [k for k in super().default_kinds(dataset, plan) if k != "moments" or types[1:]]
+        return portfolio.clustering_kinds(plan)
 
-    def check_model(self, name: str, settings: Settings) -> None:
+    def check_model(self, name: str, settings: Settings, training: TrainingSet) -> None:
         model, key = settings.models[name], f"models.{name}"
         params = params_of(model, self.name)
         count, most = params.get("n_clusters", 2), params.get("max_clusters", MAX_CLUSTERS)
@@ -157,16 +163,18 @@ class Clustering(Unsupervised):
     def details(self, trained: Trained) -> dict[str, Any]:
         return {"n_clusters": len(np.unique(trained.predictions["train"]))}
 
-    def _profiles(self, name: str, finished: FinishedModels) -> dict[str, Any]:
+    def _profiles(self, name: str, finished: Finished) -> dict[str, Any]:
         plan, clusters = finished.training.plan, finished.trained[name].predictions["train"]
         types = plan.feature_types | dict.fromkeys(plan.table.targets, self.target_type)
         return profiles(finished.training.rows.columns(list(types)), types, clusters.astype(int))
 
-    def tables(self, name: str, finished: FinishedModels) -> dict[str, Any]:
+    def tables(self, name: str, finished: Finished) -> dict[str, Any]:
         saved, record = finished.trained[name].predictions, finished.trained[name].record
         tables = {
-            "map": finished.map_of(
-                (saved["train_plane"], saved["test_plane"]), (saved["train"], saved["test"])
+            "map": map_of(
+                finished,
+                (saved["train_plane"], saved["test_plane"]),
+                (saved["train"], saved["test"]),
             ),
             "profiles": self._profiles(name, finished),
         }
@@ -174,7 +182,7 @@ class Clustering(Unsupervised):
             tables["elbow"] = record["elbow"] | {"n_clusters": record["params"]["n_clusters"]}
         return tables
 
-    def listings(self, finished: FinishedModels, tables: dict[str, Any]) -> list[Listing]:
+    def listings(self, finished: Finished, tables: dict[str, Any]) -> list[Listing]:
         listings = []
         for name, own in tables.items():
             found = own["profiles"]

@@ -6,8 +6,6 @@ import numpy as np
 import pandas as pd
 
 from etabli.core.errors import EtabliError
-from etabli.core.pickles import dump
-from etabli.core.terminal import progress
 from etabli.data.audit.findings import audit_record
 from etabli.data.dataset import Dataset
 from etabli.data.free_form import FREE_FORM
@@ -15,17 +13,14 @@ from etabli.data.modality import modality_of
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
 from etabli.engine.evaluation_outputs import Evaluation, Listing
-from etabli.engine.leaderboard import leaderboard, select_by_records
+from etabli.engine.fold_trainer import FoldTrainer
 from etabli.engine.preparation import Prepared, prepare_table
-from etabli.engine.selection import Choice, Selection
-from etabli.engine.task import Task
-from etabli.engine.trained import Trained
-from etabli.engine.training_set import TrainingSet
-from etabli.execution import workers_for
+from etabli.engine.search import Params
+from etabli.engine.selection import Choice
+from etabli.engine.task import Finished, Task
+from etabli.engine.trainer import Outcome, Split
 from etabli.metrics import inputs
 from etabli.metrics.registry import measure
-from etabli.models.catalogue import kinds_for
-from etabli.models.factory import build, kind_of, params_of
 from etabli.models.fitted import FittedRules
 from etabli.settings.sections import Settings
 
@@ -35,38 +30,36 @@ HOLDS, FAILS, UNJUDGED = "holds", "does not hold", "too few baskets"
 MOST_DRAWN_RULES = 2_000
 
 
+class RuleTrainer(FoldTrainer):
+    def fit_split(self, params: Params, split: Split) -> FittedRules:
+        # A fold has fewer baskets and so more chance rules, and must not be refused for that.
+        more = {} if split.is_kept else {"max_rules": 10 * self.estimator(params).max_rules}
+        fitted: FittedRules = super().fit_split(params | more, split)
+        return fitted
+
+    def fit_on(self, params: Params, rows: Rows, unlabelled: pd.DataFrame, is_all: bool) -> Any:
+        encoder = _item_encoder(self.training.plan, self.settings).fit(rows.features)
+        fitted = FittedRules(encoder, self.estimator(params))
+        fitted.fit(rows)
+        return fitted
+
+    def kept_outcome(self, model: FittedRules) -> Outcome:
+        """Save one prediction, from which a logged model takes the types of its outputs."""
+        return Outcome({"test": model.outputs(self.training.rows.features[:1])})
+
+    def validated(self, model: FittedRules, train: np.ndarray, validation: np.ndarray) -> Outcome:
+        return Outcome(scores=_summary(_judged(model, self.training.rows[validation].features)))
+
+
 class RuleMining(Task):
     name = "rules"
     target_type = None
     modality = "baskets"
+    trainer = RuleTrainer
     also_scored_by = (inputs.Verdicts,)
     headline_metrics = ("rule_count", "holding_share")
 
-    def check_data(self, settings: Settings) -> None:
-        unused = {
-            "data.target": settings.data.target,
-            "data.environment": settings.data.environment,
-            "preprocess.reduce": settings.preprocess.reduce,
-            "evaluate.groups": settings.evaluate.groups,
-            "split.duplicates": settings.split.duplicates == "together",
-        }
-        for key in filter(unused.get, unused):
-            raise EtabliError(f"{key}: this does not apply to rules. Remove it.")
-
-    def check(self, settings: Settings) -> None:
-        super().check(settings)
-        for name, model in settings.models.items():
-            if model.kind not in kinds_for(self.name) or model.bagging or model.max_rows:
-                raise EtabliError(
-                    f"models.{name}: write association_rules, with no bagging or max_rows."
-                )
-
-    def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
-        return kinds_for(self.name)
-
     def propose(self, params: dict[str, Any], plan: Plan, rows: int) -> None:
-        params["preprocess"] = {}
-        params["evaluate"].pop("groups")
         if plan.modality.has_columns:
             params["data"]["layout"] = "columns"
             # Every row has an item from every column, so far more sets are frequent.
@@ -90,41 +83,10 @@ class RuleMining(Task):
         audit = audit_record(dataset, done.plan.features, findings, notes)
         return Prepared(done.plan, done.partition, encoder, audit)
 
-    def train(
-        self,
-        name: str,
-        settings: Settings,
-        training: TrainingSet,
-        encoder: Any,
-        test: pd.DataFrame,
-    ) -> Trained:
-        model = settings.models[name]
-        path, params = kind_of(model, self.name).estimators[self.name], params_of(model, self.name)
-        fitted = FittedRules(encoder, build(path, params, {}))
-        fitted.fit(training.rows)
-        files, count = dump(fitted, by_value=True), len(training.validation.folds)
-        with workers_for((training, settings, path, params), settings.compute) as workers:
-            folds = list(progress(workers.map(_validate, range(count)), count, f"{name}: folds"))
-        validation = pd.DataFrame(folds, dtype=float).mean().to_dict()
-        record = {"kind": model.kind, "estimator": path, "params": params, "validation": validation}
-        return Trained(record, {"test": fitted.outputs(training.rows.features[:1])}, [files])
-
-    def select(
-        self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]
-    ) -> Selection:
-        return select_by_records(settings, training.plan, trained, None)
-
-    def evaluate(
-        self,
-        settings: Settings,
-        training: TrainingSet,
-        trained: dict[str, Trained],
-        selection: Selection,
-        test: Rows,
-    ) -> Evaluation:
+    def evaluate(self, finished: Finished) -> Evaluation:
         results, tables, listings, warnings = {}, {}, [], []
-        for name in selection.models:
-            rules = _judged(selection.model(name), test.features)
+        for name in finished.selection.models:
+            rules = _judged(finished.model(name), finished.test.features)
             results[name] = {"test": _summary(rules)}
             tables[name] = {
                 "rules": rules.head(MOST_DRAWN_RULES).to_dict("list") if len(rules) else None
@@ -134,11 +96,7 @@ class RuleMining(Task):
             )
             if rules.empty:
                 warnings.append(f"{name} found no rule. Lower its min_support or min_confidence.")
-        rows = {"train": len(training.rows), "test": len(test)}
-        board = leaderboard(
-            settings, selection, rows, list(self.headline_metrics), results, warnings
-        )
-        return Evaluation(board, {"models": tables}, listings)
+        return Evaluation(self.board(finished, results, warnings), {"models": tables}, listings)
 
     def answers(self, plan: Plan, choice: Choice, outputs: np.ndarray) -> dict[str, Any]:
         return {name: outputs[name] for name in outputs.dtype.names or ()}
@@ -150,19 +108,6 @@ def _item_encoder(plan: Plan, settings: Settings) -> Any:
     if plan.modality.has_columns:  # in a table, each cell is an item
         return ItemEncoder(plan.feature_types, holds_baskets=False, case=plan.table.case)
     return plan.modality.encoder(plan.feature_types, settings.preprocess)
-
-
-def _validate(
-    shared: tuple[TrainingSet, Settings, str, dict[str, Any]], fold: int
-) -> dict[str, float]:
-    training, settings, path, params = shared
-    train, validation = (training.rows[side] for side in training.validation.folds.rows(fold))
-    encoder = _item_encoder(training.plan, settings).fit(train.features)
-    # A smaller sample has more chance rules, and must not be refused for that.
-    miner = build(path, params, {})
-    fitted = FittedRules(encoder, miner.set_params(max_rules=10 * miner.max_rules))
-    fitted.fit(train)
-    return _summary(_judged(fitted, validation.features))
 
 
 def _judged(model: Any, held_out: pd.DataFrame) -> pd.DataFrame:

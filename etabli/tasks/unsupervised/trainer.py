@@ -10,20 +10,22 @@ import pandas as pd
 from etabli.data.matrices import dense
 from etabli.data.partition import sample_indices
 from etabli.data.rows import Rows
+from etabli.engine.encoded_trainer import EncodedTrainer
+from etabli.engine.scoring import Arguments, only, study_scorer
 from etabli.engine.trained import Arrays
-from etabli.engine.trainer import Trainer
+from etabli.metrics.weighted import unweighted
 from etabli.models.fitted import Fitted
 
 MOST_MAPPED_ROWS = 2_000
 
 
-class UnsupervisedTrainer(Trainer):
+class UnsupervisedTrainer(EncodedTrainer):
     """It also saves each held-out row's own scores, as `<part>_<metric>`."""
 
-    model: ClassVar[type[Fitted]]
+    fitted: ClassVar[type[Fitted]]
 
     def fit_rows(self, unfitted: Fitted, rows: Rows, unlabelled: pd.DataFrame) -> Fitted:
-        model = self.model(unfitted.encoder, unfitted.estimator, unfitted.needs_dense)
+        model = self.fitted(unfitted.encoder, unfitted.estimator, unfitted.needs_dense)
         model.fit(rows)
         return model
 
@@ -36,9 +38,18 @@ class UnsupervisedTrainer(Trainer):
         return {part: outputs} | {f"{part}_{name}": values for name, values in scores.items()}
 
     def score(self, model: Fitted, rows: Rows) -> float:
+        if self.metric in self.settings.evaluate.metrics:
+            return self.own_score(model, rows, model.outputs(rows.features).astype(int))
         return float(
             np.nanmean(self.predict(model, rows.features, "search")[f"search_{self.metric}"])
         )
+
+    def own_score(self, model: Fitted, rows: Rows, predicted: np.ndarray) -> float:
+        """Call the user's ranking metric with the encoded rows and these predictions."""
+        given = Arguments(dense(model.encode(rows.features)), predicted)
+        asked = only(self.metric, self.settings.evaluate)
+        scorer = study_scorer(lambda _: {}, lambda _: given, None, asked)
+        return unweighted(scorer, len(rows))[str(self.metric)]
 
     def plane(self, model: Fitted) -> Arrays:
         """Where the mapped rows lie on the training rows' first two principal components."""

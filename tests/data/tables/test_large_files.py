@@ -13,11 +13,10 @@ import etabli
 from etabli.core.errors import EtabliError
 from etabli.data.tables.readers import chunks, parquet, reader
 from etabli.models import factory
-from etabli.models.catalogue import CATALOGUE
+from etabli.models.catalogue import CATALOGUE, portfolio
 from etabli.prediction.batch import predict_file
 from etabli.settings.loader import read_settings
 from etabli.settings.sections import ReadOptions
-from etabli.tasks.supervised import base
 from tests.support import Study, customers, spending
 
 ODD_CELLS = ['"a, b"', '"two\nlines"', '"say ""hi"""', '5" disk', " é ", "", '""', " \u00a0x", "#1"]
@@ -150,8 +149,10 @@ def test_a_quadratic_model_says_so_and_can_be_bounded(study, capsys, monkeypatch
 
 @pytest.mark.parametrize(("make", "target"), [(customers, "churn"), (spending, "spent")])
 def test_init_gives_boosting_longer_steps_on_more_rows(study, monkeypatch, make, target):
-    steps = {rows / 10_000: times for rows, times in base.LONGER_STEPS.items()}
-    monkeypatch.setattr(base, "LONGER_STEPS", {rows * 40: times for rows, times in steps.items()})
+    steps = {rows / 10_000: times for rows, times in portfolio.RATE_FACTORS.items()}
+    monkeypatch.setattr(
+        portfolio, "RATE_FACTORS", {rows * 40: times for rows, times in steps.items()}
+    )
 
     def rate(rows, *settings):
         made = study(make(rows), target, "gradient_boosting", ["validation.folds=2", *settings])
@@ -159,7 +160,9 @@ def test_init_gives_boosting_longer_steps_on_more_rows(study, monkeypatch, make,
 
     assert [rate(40), rate(400), rate(7800)] == [0.05, 0.08, 0.1]
     assert rate(400, "models.gradient_boosting.params.learning_rate=0.01") == 0.01
-    monkeypatch.setattr(base, "LONGER_STEPS", {rows / 10: times for rows, times in steps.items()})
+    monkeypatch.setattr(
+        portfolio, "RATE_FACTORS", {rows / 10: times for rows, times in steps.items()}
+    )
     assert rate(400) == 0.2  # past the last size, it rises no further
 
 

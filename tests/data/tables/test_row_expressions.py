@@ -105,7 +105,6 @@ def test_what_would_leak_or_not_repeat_is_refused(study, sql, message):
         (["data.derive.old=age > 50", "data.target=old"], "'old' is derived"),
         (["data.where=income > (SELECT avg(income) FROM rows)"], "data.where: a subquery"),
         (["data.where=age > 200"], "data.where: no row meets age > 200"),
-        (["data.derive.x=age", "task=generation"], "does not apply to generation"),
     ],
 )
 def test_other_refusals(study, settings, message):

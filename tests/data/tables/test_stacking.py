@@ -59,7 +59,7 @@ def test_a_glob_finds_a_later_file_and_never_the_test_file(study):
     made.set("data.path=data/raw/*.csv")
     ROWS[100:250].to_csv(made.folder / "data/raw/b.csv", index=False)
     assert len(made.prepare().rows("train")) == 250 and len(made.rows("test_labels")) == 50
-    with pytest.raises(EtabliError, match=r"there is no data/raw/\*\.tsv"):
+    with pytest.raises(EtabliError, match=r"there is no \*\.tsv"):
         made.set("data.path=data/raw/*.tsv").prepare()
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -110,3 +110,12 @@ def rarer_class(labels: pd.Series) -> str:
     """Of two classes of one size, the later in order: 1 and yes, not 0 and no."""
     sizes = labels.value_counts()
     return min(reversed(sorted_labels(sizes.index)), key=sizes.__getitem__)
+
+
+def native_column(column: pd.Series) -> Any:
+    """Give labels as `predict` does: integers or booleans where they print the same."""
+    if column.dtype != "str":
+        return column.array
+    codes, labels = pd.factorize(column)
+    labels = native_labels(list(labels))
+    return (np.append(labels.astype(object), np.nan) if column.isna().any() else labels)[codes]

@@ -42,7 +42,7 @@ def further_inputs(model: ModelSettings, plan: Plan) -> list[str]:
     return [name for name in group_columns(model.fairness, plan) if name not in plan.features]
 
 
-@dataclass
+@dataclass(kw_only=True)
 class FairTrainer(SupervisedTrainer):
     target: ClassTarget
 

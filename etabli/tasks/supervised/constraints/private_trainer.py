@@ -19,7 +19,8 @@ class PrivateTrainer(SupervisedTrainer):
     def __post_init__(self) -> None:
         plan, privacy = self.training.plan, self.settings.models[self.name].privacy
         assert privacy
-        self.secret, self.domains = privacy_key(), public_domains(privacy, plan, self.training.rows)
+        self.secret = privacy_key(self.settings.folder)
+        self.domains = public_domains(privacy, plan, self.training.rows)
 
     def facts(self, model: Fitted) -> dict[str, Any]:
         """What the kept fit spent, with all that an accountant needs to say so again."""

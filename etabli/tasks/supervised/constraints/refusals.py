@@ -14,57 +14,27 @@ from etabli.tasks.supervised.constraints.fair_trainer import group_columns, grou
 
 
 def check_constraints(settings: Settings) -> None:
+    able = [kind for kind in kinds_for(settings.task) if CATALOGUE[kind].may_be_private]
     for name, model in settings.models.items():
-        key = "privacy" if model.privacy else "fairness"
-        if getattr(model, key):
-            for reason in (text for text, holds in _reasons(model, settings).items() if holds):
-                raise EtabliError(f"models.{name}.{key}: {reason}")
+        key = f"models.{name}.{'privacy' if model.privacy else 'fairness'}"
+        if (model.privacy or model.fairness) and is_ensemble(model.kind):
+            raise EtabliError(f"{key}: give it to one of the ensemble's members.")
+        if model.privacy and model.kind not in able:
+            raise EtabliError(f"{key}: DP-SGD trains {' or '.join(able)}, and not {model.kind}.")
     others = [one for one in settings.models.values() if not is_ensemble(one.kind)]
-    if len(others) < len(settings.models) and all(one.fairness for one in others):
+    if others and len(others) < len(settings.models) and all(one.fairness for one in others):
         raise EtabliError("models: an ensemble weighs no fair model, and there is no other.")
 
 
-def _reasons(model: ModelSettings, settings: Settings) -> dict[str, object]:
-    shared = {
-        "this is for one target.": settings.has_several_targets,
-        "a model takes fairness or privacy, not both.": model.fairness and model.privacy,
-        "give it to one of the ensemble's members.": is_ensemble(model.kind),
-    }
-    if model.fairness:
-        return shared | {
-            "a mean of several fits would lose the constraint. Remove bagging.": model.bagging,
-            "Fairlearn counts every row alike. Remove data.weight.": settings.data.weight,
-        }
-    able = [kind for kind in kinds_for(settings.task) if CATALOGUE[kind].may_be_private]
-    reads_rows = {
-        "search": model.search,
-        "bagging": model.bagging,
-        "max_rows": model.max_rows,
-        "preprocess.steps": settings.preprocess.steps,
-        "preprocess.reduce": settings.preprocess.reduce,
-        "deploy.refit": settings.deploy.refit,
-    }
-    return (
-        shared
-        | {f"DP-SGD trains {' or '.join(able)}, and not {model.kind}.": model.kind not in able}
-        | {
-            f"ε covers one fit, and would not cover {k}. Remove it.": v
-            for k, v in reads_rows.items()
-        }
-    )
-
-
-def check_constraints_against(settings: Settings, training: TrainingSet) -> None:
-    plan = training.plan
-    for name, model in settings.models.items():
-        if not (model.fairness or model.privacy):
-            continue
-        with located(f"models.{name}"):
-            key = "privacy" if model.privacy else "fairness"
-            require_extra(key, key, "opacus" if model.privacy else "fairlearn")
-            if not plan.modality.has_columns or kind_of(model, settings.task).needs:
-                raise EtabliError(f"{key} is for the encoded columns of a table.")
-            (_check_private if model.privacy else _check_fair)(model, settings, training)
+def check_constraint_against(name: str, settings: Settings, training: TrainingSet) -> None:
+    if not ((model := settings.models[name]).fairness or model.privacy):
+        return
+    with located(f"models.{name}"):
+        key = "privacy" if model.privacy else "fairness"
+        require_extra(key, key, "opacus" if model.privacy else "fairlearn")
+        if kind_of(model, settings.task).needs:
+            raise EtabliError(f"{key} is for the encoded columns of a table.")
+        (_check_private if model.privacy else _check_fair)(model, settings, training)
 
 
 def require_public_domains(settings: Settings, training: TrainingSet) -> None:

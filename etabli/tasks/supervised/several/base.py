@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from etabli.core.errors import EtabliError, counted
-from etabli.data.dataset import Dataset
 from etabli.data.plan import Plan, TargetColumn
 from etabli.data.rows import Rows
 from etabli.engine.evaluation_outputs import Evaluation
 from etabli.engine.preparation import Preparation
-from etabli.engine.selection import Choice, Selection
+from etabli.engine.selection import Choice
+from etabli.engine.task import Finished
 from etabli.engine.trained import Trained
 from etabli.engine.training_set import TrainingSet
 from etabli.metrics.calibration import method_of
@@ -26,9 +26,9 @@ from etabli.tasks.supervised.several.evaluation import evaluate_targets
 from etabli.tasks.supervised.several.names import side_by_side
 from etabli.tasks.supervised.several.targets import Targets
 from etabli.tasks.supervised.several.views import fold_of_target
-from etabli.tasks.supervised.trainers import each_target
+from etabli.tasks.supervised.target_factory import each_target
 
-FEWEST_VALIDATED_ROWS, MOST_BOOSTED_TARGETS = 5, 10
+FEWEST_VALIDATED_ROWS = 5
 
 
 class Several(Supervised, ABC):
@@ -36,24 +36,18 @@ class Several(Supervised, ABC):
 
     headline_of_each: tuple[str, ...]
 
-    def check(self, settings: Settings) -> None:
-        for key in (key for key in ("costs", "top") if getattr(settings.evaluate, key)):
-            raise EtabliError(f"evaluate.{key}: this is for one target of two classes. Remove it.")
-        super().check(settings)
-        named = {"validation.metric": [settings.validation.metric]}
+    def check_settings(self, settings: Settings) -> None:
+        super().check_settings(settings)
+        named = {"validation.metric": [str(settings.validation.metric)]}
         named["evaluate.require"] = [Criterion.parse(c).metric for c in settings.evaluate.require]
         for key, metrics in named.items():
-            for metric in (one for one in metrics if one and not METRICS[one].over_targets):
+            for metric in (
+                one for one in metrics if one in METRICS and not METRICS[one].over_targets
+            ):
                 raise EtabliError(
                     f"{key}: each target has its own {metric}, in its own unit, and the whole has "
                     "none. Write r2."
                 )
-
-    def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
-        """Boosting takes a long fit for each target, where forests and the network take one."""
-        kinds = super().default_kinds(dataset, plan)
-        slow = ("gradient_boosting", "gnn") if len(plan.targets) > MOST_BOOSTED_TARGETS else ()
-        return [kind for kind in kinds if kind not in slow]
 
     def settle_target(self, preparation: Preparation, target: TargetColumn, known: Known) -> None:
         if (count := (known.fold >= 0).sum()) < FEWEST_VALIDATED_ROWS or known.test.empty:
@@ -81,33 +75,16 @@ class Several(Supervised, ABC):
         rows = training.rows[training.validation.folds.number >= 0]
         return {n: _whole([one[n] for one in outcomes], targets, rows) for n in trained}, warnings
 
-    def evaluate(
-        self,
-        settings: Settings,
-        training: TrainingSet,
-        trained: dict[str, Trained],
-        selection: Selection,
-        test: Rows,
-    ) -> Evaluation:
-        headline = self.headline(settings)
-        evaluation = evaluate_targets(settings, training, trained, selection, test, headline)
-        own = [*self.headline_of_each, *settings.evaluate.metrics]
+    def evaluate(self, finished: Finished) -> Evaluation:
+        evaluation = evaluate_targets(finished, self.headline(finished.settings))
+        own = [*self.headline_of_each, *finished.settings.evaluate.metrics]
         evaluation.leaderboard["headline_of_each"] = own
         return evaluation
 
-    def scored_answers(
-        self,
-        settings: Settings,
-        training: TrainingSet,
-        trained: dict[str, Trained],
-        selection: Selection,
-        name: str,
-        part: str,
-    ) -> dict[str, Any]:
-        plan, choice = training.plan, selection.models[name]
-        outputs = selection.saved(name, trained, part)
-        if part == "test":
-            return self.answers(plan, choice, outputs)
+    def out_of_fold_outputs(self, finished: Finished, name: str) -> tuple[Choice, np.ndarray]:
+        settings, training, trained = finished.settings, finished.training, finished.trained
+        plan, choice = training.plan, finished.selection.models[name]
+        outputs = finished.selection.saved(name, trained, "validation")
         # A row that lacks a target sways none of its choices, and is answered as a new row is.
         is_scored, answers = training.validation.folds.number >= 0, []
         for index, own in enumerate(choice.targets):
@@ -120,14 +97,13 @@ class Several(Supervised, ABC):
             values[known] = fold.validated(name).outputs
             answers.append(values)
         as_they_are = [one.model_copy(update={"calibration": None}) for one in choice.targets]
-        choice = choice.model_copy(update={"targets": as_they_are})
-        return self.answers(plan, choice, np.column_stack(answers))
+        return choice.model_copy(update={"targets": as_they_are}), np.column_stack(answers)
 
     def answers(self, plan: Plan, choice: Choice, outputs: np.ndarray) -> dict[str, Any]:
         each = []
         for index, own in enumerate(choice.targets):
             place = plan.outputs_of(index)
-            each.append(super().answers(plan.of_target(index), own, outputs[place]))  # type: ignore[safe-super]
+            each.append(super().answers(plan.of_target(index), own, outputs[place]))
         return side_by_side(plan, each)
 
     def intervals(

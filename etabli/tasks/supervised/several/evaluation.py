@@ -5,16 +5,13 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from etabli.core.results import flat_scores
-from etabli.data.rows import Rows
 from etabli.engine.evaluation_outputs import Evaluation, Listing, roc_plots
 from etabli.engine.leaderboard import leaderboard
 from etabli.engine.measurements import Measurements
 from etabli.engine.selection import Selection
-from etabli.engine.trained import Trained
-from etabli.engine.training_set import TrainingSet
+from etabli.engine.task import Finished
 from etabli.metrics import curves
 from etabli.metrics.weighted import Scorer
-from etabli.settings.sections import Settings
 from etabli.tasks.supervised.class_target import ClassTarget
 from etabli.tasks.supervised.evaluation import (
     WORST_ERRORS,
@@ -45,14 +42,9 @@ class Alone(NamedTuple):
     scorers: dict[str, Scorer]
 
 
-def evaluate_targets(
-    settings: Settings,
-    training: TrainingSet,
-    trained: dict[str, Trained],
-    selection: Selection,
-    test: Rows,
-    headline: list[str],
-) -> Evaluation:
+def evaluate_targets(finished: Finished, headline: list[str]) -> Evaluation:
+    settings, training, trained = finished.settings, finished.training, finished.trained
+    selection, test = finished.selection, finished.test
     plan, best, each = selection.plan, selection.best, dict[str, Alone]()
     for index, target in enumerate(plan.targets):
         known, own = rows_with(target.name, test)

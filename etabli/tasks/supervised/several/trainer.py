@@ -16,7 +16,7 @@ from etabli.tasks.supervised.several.targets import Targets
 from etabli.tasks.supervised.trainer import SupervisedTrainer
 
 
-@dataclass
+@dataclass(kw_only=True)
 class SeveralTrainer(SupervisedTrainer):
     target: Targets
 

@@ -10,8 +10,8 @@ from etabli.engine.trained import TEST_SPREAD, VALIDATION_SPREAD, Trained
 from etabli.engine.training_set import TrainingSet
 from etabli.settings.sections import Settings
 from etabli.tasks.supervised.out_of_fold import OutOfFold
+from etabli.tasks.supervised.target_factory import each_target
 from etabli.tasks.supervised.trainer import member_rows
-from etabli.tasks.supervised.trainers import each_target
 
 
 def rows_with(name: str, rows: Rows) -> tuple[np.ndarray, Rows]:

@@ -1,0 +1,97 @@
+"""The keys of the results' JSON files. A key that is not listed here is a fault, not a no-op."""
+
+from typing import Any, Literal, Required, TypedDict, get_args
+
+Scores = dict[str, Any]  # by metric; None where one is undefined
+
+
+class Entry(TypedDict, total=False):
+    """One model in the leaderboard. Only those keys stand that apply to it."""
+
+    kind: Required[str]
+    validation: Required[Scores]
+    test: Required[Scores]
+    interval: dict[str, Any]
+    comparison: dict[str, dict[str, Any]]  # by the rival's role: best or baseline
+    criteria: list[dict[str, Any]]
+    groups: dict[str, dict[str, Any]]
+    weights: dict[str, float]
+    threshold: float
+    cheapest_threshold: float
+    costs: dict[str, float]
+    confusion: dict[str, Any]
+    classes: dict[str, Scores]
+    fairness: dict[str, Any]
+    privacy: dict[str, Any]
+    inputs: list[str]
+    targets: dict[str, "Entry"]
+    n_clusters: int
+    n_components: int
+    training_return: float
+    by_seed: list[float]
+
+
+class Leaderboard(TypedDict, total=False):
+    """metrics/leaderboard.json."""
+
+    format: int
+    task: Required[str]
+    metric: Any  # None where no metric ranks the models
+    best: Required[str]
+    best_is_baseline: bool
+    rows: dict[str, int]
+    target: Any  # None where there is none
+    classes: list[str]
+    positive: str
+    targets: dict[str, Any]
+    tags: str
+    headline: list[str]
+    headline_of_each: list[str]
+    warnings: list[str]
+    models: Required[dict[str, Entry]]
+    series: dict[str, Any]
+    environment: str
+
+
+class Audit(TypedDict, total=False):
+    """metrics/audit.json."""
+
+    format: int
+    rows: int
+    columns: dict[str, dict[str, Any]]
+    findings: list[dict[str, Any]]
+    notes: list[str]
+
+
+# What the figures may draw of one model.
+ModelTable = Literal[
+    "loss_curve", "search", "series", "roc", "roc_by_percent", "precision_recall", "gains",
+    "top", "calibration", "positive_share", "test_thresholds", "validation_thresholds",
+    "points", "coverage", "tree", "by_step", "marginals", "samples", "grid", "returns",
+    "scores", "map", "profiles", "elbow", "rules",
+]  # fmt: skip
+
+
+class Tables(TypedDict, total=False):
+    """metrics/tables.json."""
+
+    models: Required[dict[str, dict[ModelTable, Any]]]
+    targets: dict[str, Any]
+    listings: list[dict[str, Any]]
+    profile: Any
+    samples: Any
+    mistakes: Any
+    importance: Any
+    effects: Any
+    learning_curve: Any
+    forecasts: Any
+    episode: Any
+
+
+def check_keys(board: dict[str, Any], tables: dict[str, Any]) -> None:
+    """Fail on a key that no reader knows, since what it holds would be dropped in silence."""
+    parts = [(board, Leaderboard.__annotations__), (tables, Tables.__annotations__)]
+    parts += [(entry, Entry.__annotations__) for entry in board["models"].values()]
+    parts += [(own, dict.fromkeys(get_args(ModelTable))) for own in tables["models"].values()]
+    if unknown := {key for found, known in parts for key in found if key not in known}:
+        raise KeyError(f"{sorted(unknown)} must be listed in {__name__}")

@@ -1,0 +1,98 @@
+"""Refusing settings that a task supports but that are wrong, before any model is trained."""
+
+from etabli.core.errors import EtabliError, choices, counted, located
+from etabli.engine.task import Task
+from etabli.engine.training_set import TrainingSet
+from etabli.metrics.own_metrics import check_weights, function_of
+from etabli.metrics.registry import METRICS, register_own
+from etabli.models.catalogue import is_ensemble, is_yardstick
+from etabli.models.factory import kind_of, params_of
+from etabli.settings.criteria import Criterion
+from etabli.settings.sections import Settings
+from etabli.settings.support import check_support
+
+MOST_GROUPS = 100
+NEEDED = {
+    "array": "images, sounds or signals",
+    "text": "a column of text",
+    "graph": "graphs",
+    "tree": "trees",
+    "molecule": "molecules",
+    "node": "a network",
+}
+
+
+def check_settings(task: Task, settings: Settings) -> None:
+    """Refuse what is wrong whatever the data. Every stage starts here, so it stays light."""
+    check_support(settings)
+    register_own(settings.evaluate.metrics)
+    task.check_settings(settings)
+    for name, model in settings.models.items():
+        with located(f"models.{name}.kind"):
+            kind_of(model, task.name)
+        if is_ensemble(model.kind) and model.search:
+            raise EtabliError(f"models.{name}.search: an ensemble has nothing to search.")
+        if model.search and not (settings.validation.metric or task.ranked_by):
+            raise EtabliError(f"models.{name}.search: no metric ranks {task.name} models.")
+    kinds = [model.kind for model in settings.models.values()]
+    if all(map(is_ensemble, kinds)):
+        raise EtabliError("models: an ensemble needs other models to weigh. Add some.")
+    if all(map(is_yardstick, kinds)):
+        raise EtabliError(f"models: {kinds[0]} is only a yardstick. Add another model.")
+    _check_metrics(task, settings)
+
+
+def _check_metrics(task: Task, settings: Settings) -> None:
+    metric = settings.validation.metric
+    if metric and metric not in task.ranking_metrics:
+        raise EtabliError(
+            f"validation.metric: {metric!r} can't rank {task.name} models. "
+            + (choices(metric, task.ranking_metrics) if task.ranking_metrics else "Remove it.")
+        )
+    if metric and metric not in task.metrics(settings):
+        raise EtabliError(f"validation.metric: {metric} needs {METRICS[metric].setting}.")
+    for criterion in map(Criterion.parse, settings.evaluate.require):
+        if criterion.metric in task.metrics(settings):
+            continue
+        if criterion.metric in task.ranking_metrics:
+            needed = METRICS[criterion.metric].setting
+            raise EtabliError(f"evaluate.require: {criterion.metric} needs {needed}.")
+        raise EtabliError(
+            f"evaluate.require: this study has no metric {criterion.metric!r}. "
+            + choices(criterion.metric, task.metrics(settings))
+        )
+
+
+def check_models(task: Task, settings: Settings, training: TrainingSet) -> None:
+    """Refuse what is wrong for this data, in any model. This imports the estimators."""
+    check_support(settings, training.plan.table.modality)
+    for name, model in settings.models.items():
+        task.check_model(name, settings, training)
+        needs = kind_of(model, task.name).needs
+        if needs and not set(needs) & set(training.plan.feature_types.values()):
+            what = ", or ".join(NEEDED[type_] for type_ in needs)
+            raise EtabliError(f"models.{name}.kind: {model.kind} needs {what}.")
+        for key, things in (("n_neighbors", "neighbours"), ("n_clusters", "clusters")):
+            count = params_of(model, task.name).get(key)
+            if isinstance(count, int) and count > (fewest := training.fewest_train_rows):
+                raise EtabliError(
+                    f"models.{name}.params.{key}: {count} {things} are more than the "
+                    f"{counted(fewest, 'row')} that a fold learns from. Write at most {fewest}."
+                )
+    check_evaluation(task, settings, training)
+
+
+def check_evaluation(task: Task, settings: Settings, training: TrainingSet) -> None:
+    """Refuse what is wrong for this data, and can change without any model being retrained."""
+    check_support(settings, training.plan.table.modality)
+    for name in settings.evaluate.groups:
+        column = training.rows.column(training.plan.table.column(name, "evaluate.groups"))
+        if column.dtype.kind not in "fM" and column.nunique() > MOST_GROUPS:
+            raise EtabliError(
+                f"evaluate.groups: {name!r} has {column.nunique():,} values, too many to "
+                f"compare. Name a column with at most {MOST_GROUPS}."
+            )
+    for name, metric in settings.evaluate.metrics.items():
+        function_of(name, metric)
+        check_weights(name, metric, training.rows.weights)
+    task.check_evaluation(settings, training)

@@ -1,0 +1,125 @@
+"""Training one model of any family: an optional search, then every split, spread over workers."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from etabli.core.errors import EtabliError
+from etabli.core.feature_cache import using_cache
+from etabli.core.pickles import ModelFiles
+from etabli.core.terminal import progress, say, warn
+from etabli.engine.fit_guard import guarded_fit
+from etabli.engine.search import Params, search
+from etabli.engine.trained import Arrays, Trained
+from etabli.engine.trainer import Outcome, Split, Trainer
+from etabli.execution import workers_for
+from etabli.execution.local import Workers
+from etabli.models.factory import space_of
+from etabli.models.fitted import weighted_mean
+
+UNWEIGHTED = "ignores_weights"  # in a model's record
+TAKES_NO_WEIGHTS = "this kind takes no weights in its fit. Its scores are still weighted."
+
+
+def train_model(trainer: Trainer) -> Trained:
+    name, params = trainer.name, trainer.params()
+    record: dict[str, Any] = {"kind": trainer.model.kind, "estimator": trainer.path}
+    if trainer.training.rows.weights is not None and not trainer.takes_weights(params):
+        say(f"{name}: {TAKES_NO_WEIGHTS}")
+        record[UNWEIGHTED] = True
+    trainer.before_fits(params)
+    with workers_for(trainer, trainer.settings.compute) as workers:
+        params, settled = trainer.settle(params, workers)
+        if trainer.model.search:
+            found = record["search"] = _search(trainer, params, workers)
+            params |= found["trials"][found["best"]]["params"]
+        fits = [(params, split) for split in trainer.splits(params)]
+        outcomes = list(progress(workers.map(_fit, fits), len(fits), f"{name}: fits"))
+
+    for message in dict.fromkeys(text for outcome in outcomes for text in outcome.warnings):
+        warn(f"{name}: {message}")
+    kept = [outcome for outcome in outcomes if outcome.files]
+    record |= {"params": params} | settled | (kept[0].facts if kept else {})
+    if scores := [outcome.scores for outcome in outcomes if outcome.scores]:
+        record["validation"] = pd.DataFrame(scores, dtype=float).mean().to_dict()
+    files = [outcome.files for outcome in outcomes if outcome.files]
+    trained = Trained(record, _averaged(kept) | _placed(trainer, outcomes), files)
+    trainer.finish(trained, outcomes)
+    return trained
+
+
+def refit_models(trainers: list[Trainer]) -> dict[str, Trained]:
+    """Fit each model as its record says, on its trainer's rows. Nothing is searched or scored."""
+    fits, models = [], {}
+    for index, trainer in enumerate(trainers):
+        assert trainer.earlier
+        record, own = trainer.earlier.record, trainer.refit_splits(trainer.earlier.record)
+        summary = {key: record[key] for key in ("kind", "estimator", "params")}
+        models[trainer.name] = Trained(summary | {"bagging": len(own) > 1})
+        fits += [(index, params, split) for params, split in own]
+    with workers_for(trainers, trainers[0].settings.compute) as workers:
+        done = progress(workers.map(_refit, fits), len(fits), "Fits")
+        for files, (index, *_) in zip(done, fits, strict=True):
+            models[trainers[index].name].files.append(files)
+    return models
+
+
+def _search(trainer: Trainer, params: Params, workers: Workers[Any]) -> dict[str, Any]:
+    assert trainer.model.search
+    splits = trainer.search_splits()
+    return search(
+        trainer.name,
+        space_of(trainer.model, trainer.settings.task),
+        trainer.estimator(params).get_params() | params,
+        trainer.model.search.trials,
+        len(splits),
+        lambda trials, step: list(workers.map(_try, [(params | t, splits[step]) for t in trials])),
+        str(trainer.metric),
+        trainer.settings.seed,
+    )
+
+
+def _averaged(kept: list[Outcome]) -> Arrays:
+    if len(kept) < 2:  # and then its outputs need not be numbers
+        return kept[0].kept if kept else {}
+    shares = [1 / len(kept)] * len(kept)
+    return {key: weighted_mean([fit.kept[key] for fit in kept], shares) for key in kept[0].kept}
+
+
+def _placed(trainer: Trainer, outcomes: list[Outcome]) -> Arrays:
+    """Put each split's predictions at its rows. A row that no split predicted gets NaN."""
+    predictions: Arrays = {}
+    for outcome in outcomes:
+        for key, values in outcome.placed.items():
+            if key not in predictions:
+                size = len(trainer.test if key == "test" else trainer.training.rows)
+                predictions[key] = np.full((size, *values.shape[1:]), np.nan)
+            predictions[key][outcome.places] = values
+    return predictions
+
+
+def _fit(trainer: Trainer, fit: tuple[Params, Split]) -> Outcome:
+    params, split = fit
+    with guarded_fit(trainer.seed_of(split)) as warnings, using_cache(trainer.cache):
+        model = trainer.fit_split(params, split)
+        # Before it predicts, since predicting may leave caches in the estimator.
+        files = trainer.files(model) if split.is_kept else None
+        outcome = trainer.outcome(model, split)
+    outcome.files, outcome.warnings = files, warnings
+    return outcome
+
+
+def _try(trainer: Trainer, fit: tuple[Params, Split]) -> float | str:
+    params, split = fit
+    try:
+        with guarded_fit(trainer.seed_of(split)), using_cache(trainer.cache):
+            return trainer.trial_score(trainer.fit_split(params, split), split)
+    except EtabliError as error:
+        return str(error)
+
+
+def _refit(trainers: list[Trainer], fit: tuple[int, Params, Split]) -> ModelFiles:
+    trainer, params, split = trainers[fit[0]], fit[1], fit[2]
+    with guarded_fit(trainer.seed_of(split)), using_cache(trainer.cache):
+        return trainer.files(trainer.fit_split(params, split))

@@ -1,0 +1,190 @@
+"""The models that `etabli init` writes for some data, with parameters that suit its size."""
+
+from collections.abc import Callable, Collection
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from etabli.core.terminal import say
+from etabli.data.dataset import Dataset
+from etabli.data.free_form import FREE_FORM
+from etabli.data.graphs.structure import STRUCTURES, structure_of
+from etabli.data.plan import Plan
+from etabli.models.catalogue import CATALOGUE, kinds_for
+from etabli.models.catalogue.work import Size
+
+Models = dict[str, dict[str, Any]]  # as in params.yaml
+
+MOST_EXTRA_TREES_ROWS, MOST_BOOSTED_COLUMNS, MOST_BOOSTED_TARGETS = 10_000, 300, 10
+MOST_FOLDED_ARRAYS = 5_000
+MOST_FOLDED_GRAPHS, MOST_GRAPHS_READ, FEWEST_GRAPH_EPOCHS = 20_000, 1_000_000, 5
+UNLABELLED_SHARE, MOST_SPREAD_ROWS = 0.2, 50_000  # for the semi-supervised kinds
+# Larger tables get a higher learning rate: by rows, how many times boosting's usual one.
+RATE_FACTORS = {10_000: 1, 25_000: 1.6, 800_000: 1.6, 12_800_000: 4}
+# The most fits of single series. One takes about 0.05, 0.01 and 0.4 seconds.
+MOST_FITS = {"ets": 10_000, "theta": 50_000, "arima": 120}
+CASES_OF_ALL_FITS = 1_200_000  # of a boosted forecaster
+
+# All of these were chosen on the CHOOSING tables of benchmarks/further_tables.py.
+BOOSTING, FORESTS = "gradient_boosting", ("random_forest", "extra_trees")
+DEEP = {"num_leaves": 64, "min_child_samples": 10, "max_bin": 255}
+DEEP_RATE, FEWEST_ROWS_FOR_DEEP, LARGE = 0.08, 3_000, 10_000
+TREES, FEWEST_TREES, CHEAP_SECONDS = 40, 20, 4  # the trees are those of each fold
+MOST_ROWS_READ, FEWEST_EPOCHS = 250_000, 8
+RANDOM = {"extra_trees": True, "num_leaves": 24, "colsample_bytree": 0.8, "max_bin": 255}
+RANDOM_RATE, MOST_RANDOM_SECONDS = 0.1, 8
+WAVY = {"learning_rate": 0.01, "activation": "silu", "waves": 8, "averaging": True}
+MOST_WAVY_COLUMNS = 100
+LEAST_WORTH = ("random_boosting", "extra_trees", "random_forest", "mlp")  # the first goes first
+
+
+def supervised_kinds(dataset: Dataset, plan: Plan) -> list[str]:
+    """List the kinds for a target. Those for a table were chosen by benchmarks/defaults.py."""
+    types, is_classification = list(plan.feature_types.values()), plan.task == "classification"
+    linear = "logistic_regression" if is_classification else "linear_regression"
+    has_label = dataset.rows[plan.table.targets].notna().any(axis=1)
+    if "array" in types and is_classification:
+        is_small = has_label.sum() <= MOST_FOLDED_ARRAYS
+        kinds = ["baseline", linear, "cnn", "ensemble"] if is_small else ["baseline", "cnn"]
+    else:
+        kinds = ["baseline", linear, *_nonlinear_kinds(dataset, plan), "ensemble"]
+    is_scarce = (~has_label).mean() >= UNLABELLED_SHARE and "node" not in types
+    if is_scarce and len(has_label) <= MOST_SPREAD_ROWS:
+        kinds[2:2] = ["self_training", "label_spreading"]
+    # Boosting takes a long fit for each target, where forests and the network take one for all.
+    slow = (BOOSTING, "gnn") if len(plan.targets) > MOST_BOOSTED_TARGETS else ()
+    return [kind for kind in kinds if kind in kinds_for(plan.task) and kind not in slow]
+
+
+def _nonlinear_kinds(dataset: Dataset, plan: Plan) -> list[str]:
+    types = plan.feature_types
+    if "node" in types.values():  # trees make little of many thin averages, and take long to
+        is_wide = len(types) > MOST_BOOSTED_COLUMNS or "text" in types.values()
+        return ["gnn"] if is_wide else [BOOSTING, "gnn"]
+    if structures := {name: structure_of(t) for name, t in types.items() if t in STRUCTURES}:
+        # Among many sparse words, trees are slow and naive Bayes is good.
+        is_wordy = any(one.is_wordy(dataset.rows[name]) for name, one in structures.items())
+        return ["naive_bayes", "gnn"] if is_wordy else ["extra_trees", BOOSTING, "gnn"]
+    is_small = len(dataset.rows) - dataset.source.test_rows <= MOST_EXTRA_TREES_ROWS
+    return ["random_forest", BOOSTING, "mlp", *(["extra_trees"] if is_small else [])]
+
+
+def clustering_kinds(plan: Plan) -> list[str]:
+    types = list(plan.feature_types.values())
+    if FREE_FORM.keys() & types:  # the mixtures would need every word or pattern as a column
+        return ["kmeans", "kmedoids"]
+    return [kind for kind in kinds_for(plan.task) if kind != "moments" or types[1:]]
+
+
+def forecasting_kinds(fits: int) -> list[str]:
+    """List the kinds for a study that fits single series so many times."""
+    local = [kind for kind, most in MOST_FITS.items() if fits <= most]
+    if not find_spec("statsforecast"):
+        say('ETS, Theta and ARIMA are left out. They need: pip install ".[forecasting]"')
+        local = []
+    return ["baseline", *local, "linear_regression", BOOSTING, "ensemble"]
+
+
+def limit_cases(models: Models, cases: int, origins: int) -> None:
+    """Give a boosted forecaster fewer cases for more origins, so that it takes the same time."""
+    most = CASES_OF_ALL_FITS // (origins + 1) // 1_000 * 1_000
+    for model in models.values():
+        if model["kind"] == BOOSTING and cases > most:
+            model["params"]["max_cases"] = min(most, CASES_OF_ALL_FITS // 4)
+
+
+def adjust_to_rows(params: dict[str, Any], plan: Plan, rows: int) -> None:
+    """Adjust a supervised study's models, and its validation, to the number of training rows."""
+    factor = np.exp(np.interp(np.log(rows), *np.log(list(RATE_FACTORS.items())).T))
+    holdout = None
+    if has_many_arrays := (
+        "array" in plan.feature_types.values()
+        and plan.task == "classification"
+        and rows > MOST_FOLDED_ARRAYS
+    ):
+        holdout = 0.05
+    for model in params["models"].values():
+        own = model.get("params", {})
+        if model["kind"] == BOOSTING:
+            own["learning_rate"] = round(own["learning_rate"] * float(factor), 3)
+        elif model["kind"] == "gnn" and rows > MOST_FOLDED_GRAPHS:
+            own["epochs"], holdout = max(MOST_GRAPHS_READ // rows, FEWEST_GRAPH_EPOCHS), 0.1
+        elif model["kind"] in ("cnn", "transfer") and has_many_arrays:
+            own["threads"] = params["compute"]["jobs"]  # one fit has all the cores
+    if holdout:
+        params["validation"] = {"holdout": holdout, "metric": params["validation"]["metric"]}
+
+
+def add_encodings(models: Models, plan: Plan, train: pd.DataFrame, most_categories: int) -> None:
+    """Add a target encoding where it has more to say than the usual one, and may be used."""
+    has_many_values = any(
+        type_ == "text" or (type_ == "category" and train[name].nunique() > most_categories)
+        for name, type_ in plan.feature_types.items()
+    )
+    for model in models.values() if has_many_values and plan.supports("models.*.encoding") else ():
+        if model["kind"] in CATALOGUE and CATALOGUE[model["kind"]].prefers_few_features:
+            model["encoding"] = "target"
+
+
+def fitted_to_size(
+    models: Models,
+    task: str,
+    size: Size,
+    named: Collection[str],
+    seconds_of: Callable[[dict[str, Any]], float],
+    is_affordable: Callable[[Models, float], bool] | None,
+) -> Models:
+    """Adjust a table's models, but for those that the user has `named` in a setting.
+
+    With a budget, `is_affordable` tells whether it covers some models at a work multiplier.
+    """
+    if size.targets == 1:
+        name, second = _second_boosting(models[BOOSTING], task)
+        for model in (model for key, model in models.items() if key not in named):
+            _adjust(model, task, size, seconds_of)
+        is_wanted = seconds_of(second) <= MOST_RANDOM_SECONDS and task == "regression"
+        is_wanted |= bool(is_affordable and is_affordable(models | {name: second}, 1))
+        if is_wanted and BOOSTING not in named:
+            *others, last = models.items()
+            models = dict([*others, (name, second), last])
+    for name in LEAST_WORTH:
+        if is_affordable and name not in named and not is_affordable(models, 0.75):
+            models.pop(name, None)
+    return models
+
+
+def _second_boosting(usual: dict[str, Any], task: str) -> tuple[str, dict[str, Any]]:
+    """Return a second boosted model, which differs from the first once that is adjusted."""
+    if task == "regression":
+        rate = {"learning_rate": max(usual["params"]["learning_rate"], RANDOM_RATE)}
+        return "random_boosting", usual | {"params": usual["params"] | RANDOM | rate}
+    return "deep_boosting", usual | {"params": _deep(usual["params"])}
+
+
+def _deep(params: dict[str, Any]) -> dict[str, Any]:
+    return params | DEEP | {"learning_rate": max(params["learning_rate"], DEEP_RATE)}
+
+
+def _adjust(
+    model: dict[str, Any], task: str, size: Size, seconds_of: Callable[[dict[str, Any]], float]
+) -> None:
+    params, is_large = model.get("params", {}), size.rows > LARGE
+    if model["kind"] == BOOSTING:
+        if not is_large:
+            params["max_bin"] = 255
+        if task == "regression":
+            params |= _deep(params) if size.rows >= FEWEST_ROWS_FOR_DEEP else {}
+            params["linear_start"] = True
+    elif model["kind"] == "mlp":
+        if size.columns <= MOST_WAVY_COLUMNS and not size.letters:
+            params |= WAVY
+        if is_large:
+            params["epochs"] = max(int(MOST_ROWS_READ // size.rows), FEWEST_EPOCHS)
+    elif model["kind"] in FORESTS and size.folds > 1 and not size.is_forward:
+        model["bagging"], params["n_estimators"] = True, TREES
+        if is_large and model["kind"] == FORESTS[0]:
+            params["max_samples"] = max(round(LARGE / size.rows, 2), 0.05)
+        if seconds_of(model) > CHEAP_SECONDS:
+            params["n_estimators"] = FEWEST_TREES

@@ -1,0 +1,70 @@
+"""`etabli compare`: both models' scores by the study's metric, and a paired interval."""
+
+from typing import Any
+
+import numpy as np
+
+from etabli.core.custom_code import allow_custom_code
+from etabli.core.errors import EtabliError, counted
+from etabli.data.modality import NewRows
+from etabli.data.plan import Plan
+from etabli.data.tables.readers.table import name_key
+from etabli.engine.measurements import Measurements
+from etabli.engine.scoring import only
+from etabli.metrics.bootstrap import interval, verdict
+from etabli.prediction.comparing.contest import Contender
+from etabli.prediction.comparing.series import contest_on_series
+from etabli.prediction.comparing.tables import contest_on_rows
+from etabli.prediction.pieces import name_of
+from etabli.prediction.stored_model import StoredModel
+from etabli.settings.declarations import TASKS
+from etabli.settings.sections import ReadOptions, Settings
+from etabli.tasks import checked_task, task_of
+
+CONTESTS = {"predict": contest_on_rows, "forecast": contest_on_series}  # by the models' use
+
+
+def compare_models(
+    a: Contender, b: Contender, settings: Settings, data: NewRows | None, options: ReadOptions
+) -> dict[str, Any]:
+    """Compare on `data`, or else on the test rows of A, or of whichever side has any."""
+    checked_task(settings)
+    here = StoredModel.open(settings.folder, refit=False)
+    for side in (a, b):
+        if (theirs := _subject(side.plan)) != (ours := _subject(here.plan)):
+            raise EtabliError(f"{side.title} is for {theirs}, and the study for {ours}.")
+    contest = CONTESTS[TASKS[here.plan.task].use](a, b, here, settings, data, options)
+    plan, rows, metric = contest.plan, contest.rows, str(here.selection.metric)
+    allow_custom_code(settings.folder)  # for a metric of the study's own
+    scorers = {
+        key: task_of(plan).scorer(plan, choice, rows, outputs, only(metric, settings.evaluate))
+        for key, (choice, outputs) in zip("ab", contest.entries, strict=True)
+    }
+    measured = Measurements(scorers, rows, settings)
+    scores = {key: measured.scores[key].get(metric, np.nan) for key in "ab"}
+    if np.isnan(scores["a"] - scores["b"]):
+        raise EtabliError(
+            f"{metric} is not defined on the {counted(len(rows), 'row')} that remain."
+        )
+    bounds = interval(measured.resampled["a"][metric] - measured.resampled["b"][metric])
+    too_few = [] if measured.is_conclusive else ["These are too few to call either model better."]
+    return {
+        "rows": len(rows),
+        "learned_rows": contest.learned_rows,
+        "unusable_rows": contest.unusable_rows,
+        "metric": metric,
+        **scores,
+        "interval": bounds,
+        "verdict": verdict(metric, bounds, measured.is_conclusive),
+        "a_model": a.title,
+        "b_model": b.title,
+        "data": "the test" if data is None else name_of(data),
+        "notes": list(dict.fromkeys([*contest.notes, *too_few])),
+    }
+
+
+def _subject(plan: Plan) -> str:
+    targets = ", ".join(sorted(map(name_key, plan.table.targets)))
+    return plan.task + (
+        f" of {'the tags of ' if plan.table.tags else ''}{targets}" if targets else ""
+    )

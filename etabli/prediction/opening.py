@@ -1,0 +1,27 @@
+"""Opening a stored model as the type that suits its use."""
+
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from etabli.prediction.stored_model import StoredModel
+from etabli.settings.declarations import TASKS
+
+TYPES = {
+    "predict": "etabli.prediction.predictor.Predictor",
+    "act": "etabli.prediction.predictor.Agent",
+    "forecast": "etabli.prediction.forecaster.Forecaster",
+    "sample": "etabli.prediction.generator.Generator",
+}
+
+
+def type_for(stored: StoredModel) -> Any:
+    return resolve_name(TYPES[TASKS[stored.plan.task].use])
+
+
+def open_model(study: Path, name: str | None = None, refit: bool = True) -> Any:
+    """Return a `Predictor`, `Agent`, `Forecaster` or `Generator`, by the study's task."""
+    stored = StoredModel.open(study, name, refit)
+    model = type_for(stored)(stored)
+    model.warn_if_stale(refit)
+    return model

@@ -1,0 +1,1 @@
+"""Running DVC. No other package imports it, or knows more of it than its files' formats."""

@@ -1,0 +1,176 @@
+"""`dvc repro` inside this process, for a version of DVC that is known here.
+
+Its stages are forked from hosts, and its YAML files are parsed once and written whole or not at
+all. That replaces private functions of DVC.
+"""
+
+import io
+import logging
+import os
+import re
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack, chdir, redirect_stdout, suppress
+from copy import deepcopy
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from etabli.core.files import write_text
+from etabli.core.terminal import DISPLAYED, INTERRUPTED, MODEL_FAILED, WIDTH, say, tell_display
+from etabli.settings.loader import read_settings
+from etabli.settings.sections import Settings
+from etabli.study.dvc.display import Display
+from etabli.study.dvc.incremental_lock import LockWriter
+from etabli.study.dvc.preload import LATE_STAGES, early_preloads, expects_work, late_preloads, needs
+from etabli.study.dvc.repairs import drop_cut_records
+from etabli.study.dvc.stage_host import StageCall, StageHost
+from etabli.study.files.stage_definitions import is_clone
+
+DVC_INTERRUPTED = 252
+STAGE = re.compile(r"python (?:-P )?-m (pipeline\.stages\.(\w+))((?: [\w-]+)*)")
+UP_TO_DATE = "Data and pipelines are up to date."
+
+
+class _Stop(BaseException):
+    """Passes through DVC, which would go on to stages that can only fail in the same way."""
+
+
+def run_in_process(
+    study: Path, words: list[str], environment: dict[str, str], tracks: bool
+) -> tuple[int, list[str]]:
+    """Return DVC's exit status, and the models that failed."""
+    with ExitStack() as stack:
+        stack.enter_context(chdir(study))  # DVC's command takes no folder
+        stack.callback(_set_environment, dict(os.environ))
+        settings, eager, is_quiet = (
+            read_settings(Path()),
+            expects_work(Path()),
+            WIDTH in environment,
+        )
+        _set_environment(environment | ({DISPLAYED: "1"} if is_quiet else {}))
+        stack.enter_context(redirect_stdout(sys.stderr))
+        display = Display(stack, _stage_names(settings, tracks)) if is_quiet else None
+        try:
+            runner = _Runner(stack, settings, eager, tracks)  # before DVC, which no stage needs
+        finally:
+            if display:
+                display.start()
+        if not eager and _is_up_to_date():
+            say(UP_TO_DATE)
+            return 0, []
+        from dvc.cli import main
+        from dvc.stage import run
+        from dvc.utils.serialize import _common, _yaml
+
+        drop_cut_records(Path())
+        if is_quiet:
+            _only_warnings(stack)
+        runner.by_shell = run._run
+        for module, name, ours in (
+            (run, "_run", runner),
+            (_common, "_dump_data", _dump_whole),
+            (_yaml, "_dump_data", _dump_whole),
+            (_yaml, "parse_yaml", _remembering(_yaml.parse_yaml)),
+            (_yaml, "_modify_data", LockWriter(_yaml._modify_data)),
+        ):
+            stack.callback(setattr, module, name, getattr(module, name))
+            setattr(module, name, ours)
+        try:
+            status = main(words)
+        except _Stop:
+            status = 1
+        if is_quiet and not status and not runner.has_run:
+            say(UP_TO_DATE)
+    return DVC_INTERRUPTED if runner.is_interrupted else status, runner.failed
+
+
+def _stage_names(settings: Settings, tracks: bool) -> list[str]:
+    """As DVC calls them, in its order."""
+    trained = [f"train@{name}" for name in settings.models]
+    last = [*(["refit@refit"] if settings.deploy.refit and tracks else []), "plot"]
+    first = ["ingest", "preprocess", "split", "aim", *trained, "select", "evaluate"]
+    return [*first, *last, *(["track"] if tracks else [])]
+
+
+def _only_warnings(stack: ExitStack) -> None:
+    """DVC's --quiet would drop its errors too."""
+    stack.enter_context(redirect_stdout(io.StringIO()))
+    for handler in logging.getLogger("dvc").handlers:
+        stack.callback(handler.setLevel, handler.level)
+        handler.setLevel(logging.WARNING)
+
+
+def _set_environment(variables: dict[str, str]) -> None:
+    for name in set(os.environ) - set(variables):
+        del os.environ[name]
+    os.environ.update(variables)
+
+
+def _is_up_to_date() -> bool:
+    """`dvc status` says so in half the time of `dvc repro`."""
+    from dvc.repo import Repo
+
+    with suppress(Exception), Repo() as repo:  # `dvc repro` meets the fault too, and explains it
+        return not repo.status()
+    return False
+
+
+class _Runner:
+    def __init__(self, stack: ExitStack, settings: Settings, eager: bool, tracks: bool) -> None:
+        self.settings, self.by_shell = settings, None
+        self.has_run = self.is_interrupted = False
+        self.failed: list[str] = []
+        # In a clone, the stages run the clone's code, which may not be what is running here.
+        installed = Path(__file__).parents[3]
+        is_ours = not is_clone(Path()) or all(
+            _code(Path(package)) == _code(installed / package) for package in ("etabli", "pipeline")
+        )
+        self.hosts = []
+        if sys.platform == "linux" and is_ours:
+            preloads = early_preloads(settings), late_preloads(settings, tracks)
+            self.hosts = [stack.enter_context(StageHost(one, eager)) for one in preloads]
+
+    def __call__(self, executable: str, command: str, /, **options: Any) -> None:
+        from dvc.stage.exceptions import StageCmdFailedError
+
+        match, self.has_run = STAGE.fullmatch(command), True
+        if DISPLAYED in os.environ:
+            tell_display(stage=options["env"]["DVC_STAGE"])
+        if not (self.hosts and match and Path(options["cwd"]).samefile(".")):
+            self.by_shell(executable, command, **options)  # type: ignore[misc]
+            return
+        arguments = match[3].split()
+        wanted = needs(self.settings, match[2], arguments)
+        self.hosts[-1].wake()
+        host = self.hosts[match[2] in LATE_STAGES]
+        status = host.run(StageCall(match[1], arguments, options["env"], wanted))
+        if status < 0:
+            say(f"Error: the stage was ended by signal {-status}, most often for lack of memory.")
+        self.is_interrupted = status == INTERRUPTED
+        if status == MODEL_FAILED or (status < 0 and arguments):  # the others can still be trained
+            self.failed += arguments
+            raise StageCmdFailedError(command, status)
+        if status:
+            raise _Stop
+
+
+def _code(package: Path) -> dict[Path, bytes]:
+    files = (file for file in package.rglob("*.*") if file.suffix in (".py", ".html", ".css"))
+    return {file.relative_to(package): file.read_bytes() for file in files}
+
+
+def _remembering(parse: Callable[..., Any]) -> Callable[..., Any]:
+    """DVC parses params.yaml several times for each stage."""
+    parsed = cache(parse)
+
+    def parse_once(text: str, path: str, typ: str = "safe") -> Any:
+        return deepcopy(parsed(text, path)) if typ == "safe" else parse(text, path, typ)
+
+    return parse_once
+
+
+def _dump_whole(path: str, data: Any, dumper: Any, fs: Any = None, **options: Any) -> None:
+    text = io.StringIO()
+    dumper(data, text, **options)
+    write_text(Path(path), text.getvalue())

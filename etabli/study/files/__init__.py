@@ -1,0 +1,1 @@
+"""A study's own settings, stages and pins: writing, editing and upgrading them."""

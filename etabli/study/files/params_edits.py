@@ -1,0 +1,64 @@
+"""`Study.set`: changing params.yaml from Python, with its comments kept."""
+
+import datetime
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from etabli.core import layout
+from etabli.core.errors import EtabliError, located
+from etabli.settings.dvc_limits import check_for_dvc
+from etabli.settings.loader import parse_yaml, put, validated
+from etabli.settings.sections import Settings
+from etabli.study.files.yaml_edits import YamlFile
+
+
+def as_setting(key: str, value: Any) -> Any:
+    """In the types that YAML has."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, Mapping):
+        return {as_setting(key, k): as_setting(key, one) for k, one in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [as_setting(key, one) for one in value]
+    if isinstance(value, PathLike | datetime.date):
+        return Path(value).as_posix() if isinstance(value, PathLike) else value.isoformat()
+    if value is None or isinstance(value, str | int | float):
+        return value
+    raise EtabliError(
+        f"{key}: params.yaml can't hold a {type(value).__name__}. Put code in the study's custom/, "
+        'and name it by its import path: "custom.features.add_ratios".'
+    )
+
+
+def edit_params(study: Path, changes: Mapping[str, Any]) -> None:
+    """All the changes or, if the result would be refused, none."""
+    from etabli.engine.checks import check_settings
+    from etabli.tasks import task_of
+
+    file = YamlFile(study / layout.PARAMS)
+    file.yaml.width = 2**16  # or long lines would be folded
+    for key, value in changes.items():
+        put(file.content, key, _styled(as_setting(key, value)))
+    with located(str(layout.PARAMS)):
+        settings = validated(Settings, parse_yaml(file.text()))
+        check_for_dvc(file.text())
+        check_settings(task_of(settings), settings)
+    file.save()
+
+
+def _styled(value: Any) -> Any:
+    """As `init` writes it: a list on one line, and a long query as a block."""
+    from ruamel.yaml.comments import CommentedSeq
+    from ruamel.yaml.scalarstring import LiteralScalarString
+
+    if isinstance(value, dict):
+        return {key: _styled(one) for key, one in value.items()}
+    if isinstance(value, list):
+        sequence = CommentedSeq(value)
+        sequence.fa.set_flow_style()
+        return sequence
+    is_block = (
+        isinstance(value, str) and "\n" in value.strip() and value.replace("\n", "").isprintable()
+    )
+    return LiteralScalarString(value) if is_block else value

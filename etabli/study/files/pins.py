@@ -1,0 +1,85 @@
+"""pins.txt, which stands in for the code among the stages' dependencies.
+
+When a version that computes the study's results changes, the file does, and the stages run again.
+"""
+
+from pathlib import Path
+
+from etabli.core import layout, versions
+from etabli.core.errors import listing
+from etabli.core.files import write_text
+from etabli.core.fingerprints import files_in
+from etabli.core.terminal import say
+from etabli.models.catalogue import CATALOGUE
+from etabli.models.libraries import code_named, foreign_libraries, kinds_named
+from etabli.settings.sections import Settings
+
+HEADING = "# The versions that made this study's results. `etabli run` keeps them up to date.\n"
+WITHOUT_READER = (".parquet", ".json", ".jsonl", ".gitkeep")
+
+
+def _libraries_in_use(study: Path, settings: Settings) -> set[str]:
+    data, models = settings.data, settings.models.values()
+    paths = [*code_named(settings), *filter(None, [data.environment])]
+    kinds = [CATALOGUE[path] for path in paths if path in CATALOGUE]
+    imported = [path for path in paths if path not in CATALOGUE]
+    kinds += kinds_named(imported, study) if imported else []
+    used = {*versions.ALWAYS_COMPUTING, *foreign_libraries(paths, study)}
+    used.update(*(kind.libraries for kind in kinds))
+    has_networks = any("networks" in module for kind in kinds for module in kind.imports)
+    is_private, suffixes = any(model.privacy for model in models), _suffixes(study)
+    conditions: dict[tuple[str, ...], object] = {
+        ("beautifulsoup4",): suffixes - {*WITHOUT_READER},  # it detects a text's encoding
+        versions.READERS: suffixes - {*WITHOUT_READER, ".csv", ".tsv", ".txt"},
+        versions.NETWORKS: has_networks or is_private or "torch" in used,
+        ("duckdb",): data.query or data.where or data.derive,
+        ("gymnasium", "pygame-ce"): data.environment,
+        ("optuna",): any(model.search for model in models),
+        ("opacus",): is_private,
+        ("fairlearn",): any(model.fairness for model in models),
+        ("torch", "transformers"): settings.preprocess.text,
+        ("rdkit",): "molecule" in data.types.values(),
+        ("networkx",): suffixes & {".graphml", ".gml"} or "graph" in data.types.values(),
+    }
+    return used.union(*(names for names, holds in conditions.items() if holds))
+
+
+def _suffixes(study: Path) -> set[str]:
+    return {file.suffix.lower() or file.name for file in files_in(study / layout.RAW)}
+
+
+def _versions(names: set[str]) -> dict[str, str]:
+    others = versions.installed_versions(sorted(names - {versions.DISTRIBUTION}))
+    return {versions.DISTRIBUTION: versions.own_version()} | others
+
+
+def write_pins(study: Path, settings: Settings) -> None:
+    """Pin the libraries that are not in use yet too, so that a new model retrains no other."""
+    pinned = _versions({*versions.COMPUTING, *_libraries_in_use(study, settings)})
+    lines = [f"{name}=={version}\n" for name, version in pinned.items()]
+    write_text(study / layout.PINS, HEADING + "".join(lines))
+
+
+def read_pins(study: Path) -> dict[str, str]:
+    file = study / layout.PINS
+    lines = file.read_text("utf-8").splitlines() if file.exists() else []
+    return dict(line.split("==", 1) for line in lines if "==" in line)
+
+
+def changed_pins(study: Path, settings: Settings) -> list[str]:
+    """Describe each version in use that differs from its pin."""
+    if not (study / layout.PINS).exists():
+        return []
+    pinned = read_pins(study)
+    return [
+        f"{name} {pinned.get(name, 'unpinned')} → {version}"
+        for name, version in _versions(_libraries_in_use(study, settings)).items()
+        if pinned.get(name) != version
+    ]
+
+
+def update_pins(study: Path, settings: Settings) -> None:
+    if changes := changed_pins(study, settings):
+        say(f"The installed versions differ from {layout.PINS}: {listing(changes)}.")
+        say("The pins are updated, and the models will be trained again.")
+        write_pins(study, settings)

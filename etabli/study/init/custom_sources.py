@@ -1,0 +1,59 @@
+"""The models and the code that a new study uses: copied into custom/, or pinned."""
+
+import re
+import shutil
+from pathlib import Path
+from typing import Any
+
+from etabli.core import layout
+from etabli.core.errors import located
+from etabli.core.hub import commit_of
+from etabli.models.catalogue import CATALOGUE
+from etabli.models.libraries import code_named
+from etabli.settings.sections import Settings
+
+
+def adopt_sources(params: dict[str, Any]) -> dict[str, Path]:
+    """Point each `source` at its place in the study, and give the folders to copy there."""
+    copies = {}
+    if text := params["preprocess"].get("text"):
+        if (source := Path(text)).is_dir():
+            text = (layout.CUSTOM / source.resolve().name).as_posix()
+            copies[text] = source
+        elif not text.startswith(f"{layout.CUSTOM}/"):
+            name, _, revision = text.partition("@")
+            with located("preprocess.text"):
+                text = f"{name}@{commit_of(name, revision or None)}"
+        params["preprocess"]["text"] = text
+    for name, model in params["models"].items():
+        own = model.get("params") or {}
+        kind = CATALOGUE.get(model["kind"])
+        if not (kind and kind.has_source and isinstance(own.get("source"), str)):
+            continue
+        source = Path(own["source"])
+        if source.is_dir():
+            own["source"] = (layout.CUSTOM / source.resolve().name).as_posix()
+            part = "models" if (source / layout.SELECTION).exists() else ""  # not its data
+            copies[Path(own["source"], part).as_posix()] = source / part
+        elif not own["source"].startswith(f"{layout.CUSTOM}/"):
+            with located(f"models.{name}.params.source"):
+                own["revision"] = commit_of(own["source"], own.get("revision"))
+    return copies
+
+
+def is_custom(path: str) -> bool:
+    return path.startswith(f"{layout.CUSTOM}.")
+
+
+def adopt_code(settings: Settings, study: Path) -> None:
+    """Copy the user's modules or packages from the working folder, unless the study has them."""
+    paths = code_named(settings)
+    for named in [*filter(is_custom, paths), *filter(None, [settings.data.environment])]:
+        path = named.removeprefix(f"{layout.CUSTOM}.")
+        name = re.split("[.:]", path)[0]
+        for folder in (layout.CUSTOM, Path()) if name != path else ():
+            for source in (folder / f"{name}.py", folder / name):
+                destination = study / layout.CUSTOM / source.name
+                is_code = source.is_file() or (source / "__init__.py").is_file()
+                if is_code and not destination.exists():
+                    (shutil.copyfile if source.is_file() else shutil.copytree)(source, destination)

@@ -1,0 +1,288 @@
+"""The settings that `etabli init` proposes for some data, tried before anything is written."""
+
+import copy
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from etabli.core import layout
+from etabli.core.errors import EtabliError, IncompleteError, listing
+from etabli.data.audit.findings import audit_lines
+from etabli.data.dataset import Dataset
+from etabli.data.modality import Modality, modality_named, recognise
+from etabli.data.plan import Plan
+from etabli.data.rows import groups_in
+from etabli.data.tag_targets import labels_in
+from etabli.engine.budget import at_pace, expected_time
+from etabli.engine.checks import check_models, check_settings
+from etabli.engine.costs import is_counted, model_seconds, size_of, study_seconds
+from etabli.engine.preparation import Prepared
+from etabli.engine.training_set import TrainingSet
+from etabli.models.catalogue import CATALOGUE
+from etabli.models.catalogue.portfolio import Models, add_encodings, fitted_to_size
+from etabli.settings.loader import assign, validated
+from etabli.settings.sections import (
+    Compute,
+    Data,
+    ModelSettings,
+    Reduce,
+    Settings,
+    Split,
+    Step,
+    Validation,
+)
+from etabli.settings.support import check_support, is_supported
+from etabli.study.init.custom_sources import is_custom
+from etabli.study.init.request import Request
+from etabli.tasks import task_of
+
+MOST_NUMBERED_CLASSES = 10
+# Of each class in the test, on average. A hash gives half as many about once in fifty times.
+FEWEST_TO_HASH = 15
+LARGEST_HASHED_GROUP = 0.05  # of the rows. The lot of a larger one would decide the test's size
+
+
+def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str]]:
+    """The content of params.yaml, and what to tell the user of how it was arrived at."""
+    params = _skeleton(request, experiment)
+    if _assigned(params, request)["data"].get("query"):  # every file is then a table
+        del params["data"]["path"]
+    given = _assigned(params, request)
+    task_name, data = given["task"], validated(Data, given["data"], "data.")
+    paths = request.data or [layout.RAW]
+    modality = modality_named(found := recognise(paths, data))
+    modality.propose_before_reading(params)
+    if isinstance(given["split"], dict) and given["split"].get("horizon"):
+        task_name = task_name or "forecasting"
+    params["task"] = (
+        task_name or modality.usual_task or _infer_task(modality, paths, _found(data, request))
+    )
+    # Until the data is read, any model will do: only the other settings are needed.
+    early = validated(Settings, _assigned(params, request) | {"models": {"any": {"kind": ""}}})
+    task = task_of(early)
+    check_support(early)
+    may_hash = not request.is_example and "method" not in early.split.model_fields_set
+    hashed = early.model_copy(update={"split": early.split.model_copy(update={"method": "hash"})})
+    # Read once, with the hashes, before it is known whether the rows are enough for them.
+    may_hash &= hashed.split.is_by_hash and modality.has_columns
+    may_hash &= is_supported("split.method", early.task, found)
+    reading = (hashed if may_hash else early).model_copy(
+        update={"data": _found(early.data, request)}
+    )
+    dataset = task.ingest(reading, paths, request.test)
+    request.beside.update(dataset.beside)
+    advice = {k: one for k, one in dataset.suggested.items() if k not in data.model_fields_set}
+    if advice := {key: one for key, one in advice.items() if "=" not in key}:
+        written = [f"data.{key}={one.value}" for key, one in advice.items()]
+        params, lines = propose(
+            replace(request, assignments=request.assignments + written), experiment
+        )
+        told = [f"Wrote data.{k}: {one.value}, since {one.reason}." for k, one in advice.items()]
+        return params, [*lines[:-1], *told, lines[-1]]
+    if may_hash and _fills_the_test(dataset, early, task.target_type == "category"):
+        early, params["split"]["method"] = hashed, "hash"
+    task.propose_validation(params, dataset)
+    folds = validated(Validation, _assigned(params, request)["validation"], "validation.")
+    early = early.model_copy(update={"validation": folds})
+    prepared = task.prepare(dataset, _without_later_code(early))
+
+    plan = prepared.plan
+    names = plan.table.targets
+    params["data"]["target"] = names if len(names) > 1 else next(iter(names), None)
+    params["data"]["positive"] = plan.target.positive if len(plan.targets) == 1 else None
+    params["validation"]["metric"] = task.ranking_metric(early, plan)
+    params["models"] = _models(request.kinds or task.default_kinds(dataset, plan), early.task)
+    rows = dataset.rows.iloc[prepared.partition.train]
+    training = TrainingSet.of(plan, rows, prepared.partition.validation)
+    add_encodings(params["models"], plan, training.rows.features, early.preprocess.max_categories)
+    plan.modality.propose(params)
+    task.propose(params, plan, len(rows))
+    if not request.kinds and is_counted(plan):
+        params["models"] = _fitted_to_size(params["models"], training, early, given["models"])
+    for section in ("preprocess", "validation", "evaluate"):
+        keys = [
+            key for key in params[section] if plan.supports(f"{section}.{key}") or key == "require"
+        ]
+        params[section] = {key: params[section][key] for key in keys}
+    for section, key in (("data", "target"), ("data", "positive"), ("validation", "metric")):
+        if params[section].get(key) is None:
+            params[section].pop(key, None)
+    params = _assigned(params, request)
+    first = [
+        key
+        for key in ("path", "database", "query", "target", "tags", "positive")
+        if key in params["data"]
+    ]
+    params["data"] = dict.fromkeys(first) | params["data"]
+
+    settings = validated(Settings, params)
+    check_settings(task, settings)
+    # The user's own estimators and source models come later, in custom/.
+    known = {
+        name: model
+        for name, model in settings.models.items()
+        if model.kind in CATALOGUE and not model.params.get("source")
+    }
+    to_do, checked = [], _without_later_code(settings).model_copy(update={"models": known})
+    try:
+        check_models(task, checked, training)
+    except IncompleteError as error:
+        to_do = [f"Before the first run, edit params.yaml. In {error}"]
+    lines = _explanation(dataset, prepared, settings, inferred=not given["task"])
+    models = [f"Models: {listing(settings.models)}", *expected_time(settings, training)]
+    return params, [*lines, "\n".join(models), *to_do]
+
+
+def _fitted_to_size(
+    models: Models, training: TrainingSet, settings: Settings, named: Collection[str]
+) -> Models:
+    size, task, budget = size_of(training, settings), settings.task, settings.validation.budget
+
+    def is_affordable(some: Models, pace: float) -> bool:
+        typed = {name: ModelSettings(**model) for name, model in some.items()}
+        paced = at_pace(settings.model_copy(update={"models": typed}), pace)
+        return study_seconds(paced, size) <= (budget or 0)
+
+    def seconds_of(model: dict[str, Any]) -> float:
+        return model_seconds(ModelSettings(**model), task, size)
+
+    return fitted_to_size(models, task, size, named, seconds_of, is_affordable if budget else None)
+
+
+def _found(data: Data, request: Request) -> Data:
+    """With the edges where they are now: nothing is copied until the data has been read."""
+    return data.model_copy(update={"edges": str(request.edges)}) if request.edges else data
+
+
+def _fills_the_test(dataset: Dataset, settings: Settings, has_classes: bool) -> bool:
+    """Whether a split by hash, which keeps proportions only on average, leaves no class thin."""
+    rows, schema, split = dataset.rows, dataset.schema, settings.split
+    group = schema.column(split.group, "split.group") if split.group else None
+    units = pd.Series(groups_in(rows, schema, group) if group else np.arange(len(rows)))
+    if units.value_counts().max() > max(LARGEST_HASHED_GROUP * len(units), 1):
+        return False
+    sizes = [units.nunique()]
+    for _, column in labels_in(rows, schema, settings.data.limits.classes).items():
+        labels = column.to_numpy()
+        sizes += list(units.groupby(labels).nunique()) if has_classes else [pd.notna(labels).sum()]
+    return bool(min(sizes) * split.test_size >= FEWEST_TO_HASH)
+
+
+def _without_later_code(settings: Settings) -> Settings:
+    """The user's own steps, reducer, metrics and sentence encoder may come later, in custom/."""
+    preprocess, evaluate = settings.preprocess, settings.evaluate
+    parts: list[Step | Reduce] = [*preprocess.steps, *filter(None, [preprocess.reduce])]
+    if any(is_custom(part.kind) for part in parts):
+        preprocess = preprocess.model_copy(update={"steps": [], "reduce": None})
+    metrics = {name: one for name, one in evaluate.metrics.items() if not is_custom(one.function)}
+    evaluate = evaluate.model_copy(update={"metrics": metrics})
+    if preprocess.text and (
+        preprocess.text.startswith(f"{layout.CUSTOM}/") or Path(preprocess.text).is_dir()
+    ):
+        preprocess = preprocess.model_copy(update={"text": None})
+    return settings.model_copy(update={"preprocess": preprocess, "evaluate": evaluate})
+
+
+def _skeleton(request: Request, experiment: str) -> dict[str, Any]:
+    path, test_path = request.data_path, request.test_place
+    edges = {"edges": request.edges_place} if request.edges else {}
+    return {
+        "seed": 0,
+        "task": request.task,
+        "data": {"path": path, "target": request.target, "ignore": [], "types": {}} | edges,
+        "preprocess": {"scale": "minmax", "max_categories": 50},
+        "split": {"test_path": test_path} if test_path else {"test_size": 0.2},
+        "validation": {"folds": 5},
+        "models": {},
+        "evaluate": {"groups": [], "require": []},
+        "deploy": {},
+        "compute": {"jobs": Compute().jobs},
+        "tracking": {"uri": None, "experiment": experiment},
+    }
+
+
+def _assigned(params: dict[str, Any], request: Request) -> dict[str, Any]:
+    params = copy.deepcopy(params)
+    for assignment in request.assignments:
+        assign(params, assignment)
+    return params
+
+
+def _infer_task(modality: type[Modality], paths: list[Path], data: Data) -> str:
+    if data.tags:
+        return "classification"
+    dataset = modality.read(paths, None, data, Split(), None)
+    if not dataset.schema.targets:
+        raise EtabliError(
+            "name the column to predict with --target, or another task with --task. "
+            f"The columns are: {listing(dataset.schema.columns, 40)}."
+        )
+    tasks = {target: _task_of_column(dataset, target) for target in dataset.schema.targets}
+    numbers = [target for target, task in tasks.items() if task == "regression"]
+    if numbers and (labels := [target for target in tasks if target not in numbers]):
+        are_numbers = all(dataset.schema.columns[one].held_as == "number" for one in labels)
+        raise EtabliError(
+            f"--target: numbers ({listing(numbers)}) are mixed with labels ({listing(labels)}), "
+            "and a study predicts one or the other. Make a study of each."
+            + (" If all are quantities, add --task regression." if are_numbers else "")
+        )
+    return next(iter(tasks.values()))
+
+
+def _task_of_column(dataset: Dataset, target: str) -> str:
+    type_, values = dataset.schema.columns[target].held_as, dataset.rows[target].dropna()
+    if type_ == "date":
+        raise EtabliError(f"--target: {target!r} holds dates. Name a column of classes or numbers.")
+    if type_ != "number" or values.nunique() <= 2:
+        return "classification"
+    are_codes = (values % 1 == 0).all() and values.nunique() <= min(
+        MOST_NUMBERED_CLASSES, len(values) / 2
+    )
+    return "classification" if are_codes else "regression"
+
+
+def _models(kinds: list[str], task: str) -> dict[str, Any]:
+    """With their main parameters written out, which lets `dvc exp run -S` find them."""
+    models: dict[str, Any] = {}
+    for kind in kinds:
+        defaults = CATALOGUE[kind].defaults_for(task) if kind in CATALOGUE else {}
+        models[kind.rpartition(".")[2]] = {"kind": kind} | (
+            {"params": defaults} if defaults else {}
+        )
+    return models
+
+
+def _explanation(
+    dataset: Dataset, prepared: Prepared, settings: Settings, inferred: bool
+) -> list[str]:
+    plan, by_type = prepared.plan, defaultdict(list)
+    for name in plan.features:
+        by_type[plan.table.columns[name].type].append(name)
+    lines = [f"Task: {plan.task}" + (" (inferred; --task overrules it)" if inferred else "")]
+    lines += _about_targets(plan)
+    lines.append(plan.modality.headline(len(dataset.rows)))
+    if plan.modality.has_columns:
+        lines += [f"  {type_}: {listing(names, 12)}" for type_, names in by_type.items()]
+    if settings.split.is_by_hash:
+        lines.append("Split: by hash, so that a row keeps its side when others are added")
+    return [*lines, *audit_lines(prepared.audit)]
+
+
+def _about_targets(plan: Plan) -> list[str]:
+    if plan.table.tags:
+        tags = listing(one.name for one in plan.targets)
+        return [f"Target: {plan.table.targets[0]}, with the tags {tags}"]
+    lines = []
+    for target in plan.targets:
+        classes = f", with the classes {listing(target.classes)}" if target.classes else ""
+        lines.append(f"Target: {target.name}{classes}")
+        if target.positive and plan.has_several_targets:
+            lines[-1] += f" ({target.positive} is positive)"
+        elif target.positive:
+            lines.append(f"Positive class: {target.positive}")
+    return lines

@@ -1,0 +1,134 @@
+"""`etabli check`: do the recorded results come back from nothing, and meet their criteria?"""
+
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from etabli.core import layout, privacy_key
+from etabli.core.errors import CheckError, EtabliError, listing
+from etabli.core.files import read_json, write_text
+from etabli.core.phrases import failed_criteria, only_baseline
+from etabli.core.private_files import write_private
+from etabli.core.terminal import say, warn
+from etabli.engine.fairness_advice import fairness_advice
+from etabli.settings.loader import read_settings
+from etabli.study.dvc.display import fitted_to_the_terminal
+from etabli.study.dvc.reproduce import reproduce
+from etabli.study.files.pins import changed_pins
+from etabli.study.files.stage_definitions import DVC_CONFIG, stage_inputs
+from etabli.study.subprocesses import DVC, quietly
+
+ABSENT = "nothing"
+
+
+def check_study(study: Path, tolerance: float) -> None:
+    if problems := _problems(study, tolerance):
+        error = CheckError(f"the check failed (tolerance {tolerance:g}).")
+        error.problems = problems
+        error.add_note("\n".join(problems))
+        raise error
+
+
+def _problems(study: Path, tolerance: float) -> list[str]:
+    """One sentence for each difference and for each failed criterion."""
+    settings = read_settings(study)
+    if not (study / layout.LEADERBOARD).exists():
+        raise EtabliError("there are no recorded results to check. Run `etabli run` first.")
+    if changes := changed_pins(study, settings):
+        say(f"Checking with other versions than the results were made with: {listing(changes)}.")
+    with TemporaryDirectory(prefix="etabli-check-") as scratch:
+        copy = Path(scratch)
+        _copy_inputs(study, copy)
+        if any(model.privacy for model in settings.models.values()):
+            _copy_key(study, copy)
+        quietly([*DVC, "init", "--no-scm"], copy)
+        write_text(copy / ".dvc/config", DVC_CONFIG + "    no_scm = true\n")
+        try:
+            with fitted_to_the_terminal(is_verbose=False):
+                reproduce(copy, "plot")
+        except EtabliError:
+            raise EtabliError(
+                "the study can't be rerun from nothing; the cause is above."
+            ) from None
+        recorded, fresh = _results(study), _results(copy)
+    if layout.BEST.as_posix() not in recorded:  # results of format 1 have none
+        fresh.pop(layout.BEST.as_posix(), None)
+    problems = [
+        f"{file}: {difference}"
+        for file in dict.fromkeys([*recorded, *fresh])
+        for difference in _differences(
+            recorded.get(file, ABSENT), fresh.get(file, ABSENT), tolerance, ""
+        )
+    ]
+    board = fresh[layout.LEADERBOARD.as_posix()]
+    if board.get("best_is_baseline"):
+        warn(only_baseline(board["best"]))
+    if failures := failed_criteria(board["best"], board["models"][board["best"]]):
+        for advice in fairness_advice(board["models"], board["best"]):
+            warn(advice)
+    return problems + failures
+
+
+def _copy_inputs(study: Path, copy: Path) -> None:
+    for path in [
+        layout.PARAMS,
+        layout.STAGES,
+        Path(".dvcignore"),
+        *stage_inputs(study / layout.STAGES),
+    ]:
+        if not (study / path).exists():
+            hint = " Fetch it with `dvc pull`." if path == layout.RAW else ""
+            raise EtabliError(f"{path} is missing, and the stages need it.{hint}")
+        (copy / path).parent.mkdir(parents=True, exist_ok=True)
+        if (study / path).is_dir():
+            shutil.copytree(study / path, copy / path, dirs_exist_ok=True)
+        else:
+            shutil.copy(study / path, copy / path)
+
+
+def _copy_key(study: Path, copy: Path) -> None:
+    if (key := privacy_key.found_key(study)) is None:
+        raise EtabliError(
+            "a private model comes back only with the key of its noise. Put the content of the "
+            f"study's {layout.PRIVACY_KEY} in the variable {privacy_key.VARIABLE}, as a secret."
+        )
+    write_private(copy / layout.PRIVACY_KEY, key)
+
+
+def _results(study: Path) -> dict[str, Any]:
+    files = [
+        study / layout.LEADERBOARD,
+        study / layout.AUDIT,
+        study / layout.BEST,
+        *sorted((study / layout.SCORES).glob("*.json")),
+    ]
+    results = {}
+    for file in filter(Path.exists, files):
+        try:
+            results[file.relative_to(study).as_posix()] = read_json(file)
+        except ValueError as error:
+            raise EtabliError(f"{file} is not valid JSON: {error}") from None
+    return results
+
+
+def _differences(recorded: Any, fresh: Any, tolerance: float, key: str) -> Iterator[str]:
+    if isinstance(recorded, list) and isinstance(fresh, list):
+        recorded, fresh = dict(enumerate(recorded)), dict(enumerate(fresh))
+    if isinstance(recorded, dict) and isinstance(fresh, dict):
+        for name in {**recorded, **fresh}:
+            pair = recorded.get(name, ABSENT), fresh.get(name, ABSENT)
+            yield from _differences(*pair, tolerance, f"{key}.{name}".lstrip("."))
+        return
+    if isinstance(fresh, float) and type(recorded) in (int, float):
+        # Absolute up to 1, where most scores lie, and relative beyond, as for an error in euros.
+        if abs(recorded - fresh) <= tolerance * max(1, abs(fresh)):
+            return
+    elif recorded == fresh:
+        return
+    yield f"{key or 'the file'} is recorded as {_brief(recorded)}; the rerun gives {_brief(fresh)}."
+
+
+def _brief(value: Any) -> str:
+    return f"{value:.8g}" if isinstance(value, float) else str(value)[:80]

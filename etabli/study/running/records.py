@@ -1,0 +1,71 @@
+"""Holding the stages' records against the study, for what DVC can't see."""
+
+import re
+from pathlib import Path
+
+from etabli.core import dvc_lock, layout
+from etabli.core.errors import EtabliError, listing
+from etabli.core.files import at_key, load_yaml
+from etabli.core.fingerprints import files_in
+from etabli.core.stage_records import changed_settings, has_other_code, record_file, record_of
+from etabli.core.versions import drawing_digest
+from etabli.settings.loader import read_leniently
+from etabli.settings.stages import body_of
+
+# What file managers and editors leave beside a file that they show.
+LITTER = re.compile(
+    r"~\$.*|\.~lock\..*|\..*\.sw[op]|\._.*|Thumbs\.db|desktop\.ini|.*-checkpoint\.\w+"
+)
+
+
+def _stages_that_may_run(study: Path) -> dict[str, dvc_lock.Stage]:
+    locked = dvc_lock.locked_stages(study)
+    if not any(map(record_file, locked.values())):
+        return {}
+    declared = load_yaml((study / layout.STAGES).read_bytes())["stages"]
+    return {
+        name: stage
+        for name, stage in locked.items()
+        if (own := declared.get(name.partition("@")[0])) and not body_of(own).get("frozen")
+    }
+
+
+def falsely_up_to_date(study: Path) -> set[str]:
+    """Find the stages whose inputs changed in a way that DVC doesn't see."""
+    params, found = read_leniently(study), set()
+    for name, stage in _stages_that_may_run(study).items():
+        drawn = record_of(stage, study).get("drawing")
+        is_redrawn = drawn and drawn != drawing_digest()
+        is_changed = changed_settings(stage, params, study) or has_other_code(stage, study)
+        if (is_changed or is_redrawn) and not _dvc_sees_a_change(stage, params, study):
+            found.add(name)
+    return found
+
+
+def _dvc_sees_a_change(stage: dvc_lock.Stage, params: object, study: Path) -> bool:
+    custom = dvc_lock.files_of(stage, "deps").get(layout.CUSTOM)
+    return any(
+        at_key(params, key) != then for key, then in dvc_lock.settings_of(stage).items()
+    ) or bool(custom and not dvc_lock.is_as_locked(custom, study))
+
+
+def refuse_foreign_files(study: Path) -> None:
+    """Refuse to run while a stage's folder holds a file of the user's, which DVC would delete."""
+    foreign = []
+    for stage in _stages_that_may_run(study).values():
+        if not (record := record_of(stage, study)):
+            continue
+        written = set(record["files"])
+        for folder, entry in dvc_lock.files_of(stage, "outs").items():
+            files = [
+                name
+                for file in (files_in(study / folder) if (study / folder).is_dir() else ())
+                if (name := file.relative_to(study).as_posix()) not in written
+                and not LITTER.fullmatch(file.name)
+            ]
+            foreign += files if files and not dvc_lock.is_as_locked(entry, study) else []
+    if foreign:
+        raise EtabliError(
+            f"the last run did not write {listing(foreign, 5)}, and "
+            "a run empties the folders of its results. Move that elsewhere, or delete it."
+        )

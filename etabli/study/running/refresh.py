@@ -1,0 +1,42 @@
+"""`etabli refresh`: the next snapshot of a study's database."""
+
+import os
+from pathlib import Path
+
+from etabli.core import layout
+from etabli.core.errors import EtabliError, counted
+from etabli.core.fingerprints import digest, files_in
+from etabli.core.terminal import say
+from etabli.data.tables.snapshots import parsed_url, public_url, sqlite_file, take_snapshot
+from etabli.settings.loader import read_params
+from etabli.study.dvc.storage import local_database_url
+from etabli.study.running.recovery import alone
+from etabli.study.subprocesses import DVC, quietly
+
+URL_VARIABLE = "ETABLI_DATABASE_URL"
+
+
+def refresh_snapshot(study: Path) -> None:
+    database = read_params(study).data.database
+    if database is None:
+        raise EtabliError(
+            "this study reads no database. Make one that does with "
+            "`etabli init DIR --data URL --query SQL`."
+        )
+    url = parsed_url(os.environ.get(URL_VARIABLE) or database.url)
+    # A password is never sent to another server than the one that it was given for.
+    if URL_VARIABLE not in os.environ and (kept := local_database_url(study)):
+        url = parsed_url(kept) if public_url(parsed_url(kept)) == public_url(url) else url
+    if file := sqlite_file(url):  # whose path is from the study
+        url = url.set(database=str(study / file))
+    with alone(study):
+        before = digest(files_in(study / layout.SNAPSHOT))
+        rows = counted(
+            take_snapshot(url, database.query, study / layout.SNAPSHOT, database.url), "row"
+        )
+        if (study / layout.RAW).with_suffix(".dvc").exists():
+            quietly([*DVC, "add", layout.RAW.as_posix()], study)
+    if digest([study / layout.SNAPSHOT]) == before:
+        say(f"The database gives the same {rows} as before.")
+    else:
+        say(f"Took a snapshot of {rows}. `etabli run` learns from it.")

@@ -1,0 +1,98 @@
+"""`etabli run`: `dvc repro`, with what DVC can't see by itself."""
+
+import hashlib
+from contextlib import suppress
+from pathlib import Path
+
+from etabli.core import dvc_lock, layout
+from etabli.core.errors import EtabliError
+from etabli.core.files import write_text
+from etabli.core.phrases import finding_lines
+from etabli.core.results import read_whole
+from etabli.core.terminal import say
+from etabli.core.tracking_uri import database_file, tracking_uri
+from etabli.core.urls import without_secrets
+from etabli.settings.data_files import changed_since_read
+from etabli.settings.loader import read_leniently, read_params
+from etabli.settings.sections import BEST, RESERVED_NAME, Settings
+from etabli.settings.stages import find_stage
+from etabli.study.child_process import owns_process
+from etabli.study.dvc.display import fitted_to_the_terminal
+from etabli.study.dvc.repairs import repair_lock
+from etabli.study.dvc.reproduce import reproduce
+from etabli.study.files.pins import update_pins
+from etabli.study.files.upgrade import upgrade
+from etabli.study.running.records import falsely_up_to_date, refuse_foreign_files
+from etabli.study.running.recovery import alone, clear_partial_files
+from etabli.study.service.publishing import follow_checkout
+from etabli.study.subprocesses import ensure_git
+
+LAST_STORE = layout.ARTIFACTS / ".store"
+
+
+def run_study(study: Path, is_verbose: bool = False) -> None:
+    settings = read_params(study)
+    ensure_git(study)
+    with fitted_to_the_terminal(is_verbose), alone(study):
+        clear_partial_files(study)
+        refuse_foreign_files(study)
+        _refuse_new_model_named_best(settings)
+        upgrade(study)
+        update_pins(study, settings)
+        _notice_another_store(settings)
+        has_refit = "refit" in (read_leniently(study).get("deploy") or {})
+        repair_lock(study, settings.models, has_refit)
+        if not has_refit:
+            _remove_refit(study)
+        if _is_misrecorded(settings):
+            say("The data changed just as it had been read, so it is read again.")
+            ingest = find_stage(dvc_lock.locked_stages(study), "ingest") or "ingest"
+            reproduce(study, "--force", "--single-item", ingest)
+        reproduce(study, again=falsely_up_to_date(study))
+        if stages := falsely_up_to_date(study):  # DVC's run cache may have brought one back
+            reproduce(study, again=stages)
+        follow_checkout(settings, is_after_run=True)
+        if not is_verbose and not owns_process():  # the command prints them with the leaderboard
+            for line, _ in finding_lines(read_whole(layout.AUDIT, study)["findings"]):
+                say(line)
+
+
+def _refuse_new_model_named_best(settings: Settings) -> None:
+    is_locked = f"train@{BEST}" in dvc_lock.locked_stages(settings.folder)
+    if BEST in settings.models and not (
+        is_locked or (settings.folder / layout.TRAINED / BEST).exists()
+    ):
+        raise EtabliError(f"{layout.PARAMS}: {RESERVED_NAME}")
+
+
+def _remove_refit(study: Path) -> None:
+    """Delete the outputs of a refit stage that is gone, which DVC leaves behind."""
+    if (study / layout.REFIT / layout.SELECTION).is_file():
+        from etabli.engine.refit import remove_refit
+
+        remove_refit(study)
+    with suppress(OSError):  # it is empty after `refit: false`
+        (study / layout.REFIT).rmdir()
+    (study / layout.RECORDS / "refit").unlink(missing_ok=True)
+
+
+def _is_misrecorded(settings: Settings) -> bool:
+    """Whether DVC takes for read the data that stands there now, though other data was."""
+    if not changed_since_read(settings):
+        return False
+    stage = dvc_lock.maker_of(layout.SOURCE.parent, dvc_lock.locked_stages(settings.folder))
+    entries = dvc_lock.files_of(stage, "deps") | dvc_lock.files_of(stage, "outs")
+    return bool(stage) and all(
+        dvc_lock.is_as_locked(one, settings.folder) for one in entries.values()
+    )
+
+
+def _notice_another_store(settings: Settings) -> None:
+    """DVC sees neither the database nor MLFLOW_TRACKING_URI: tell it by taking the receipt."""
+    uri = tracking_uri(settings.tracking.uri, settings.folder)
+    store, database = hashlib.sha256(without_secrets(uri).encode()).hexdigest(), database_file(uri)
+    last = settings.folder / LAST_STORE
+    is_same = last.exists() and last.read_text("utf-8") == store
+    if not is_same or (database and not database.exists()):
+        (settings.folder / layout.RECEIPT).unlink(missing_ok=True)
+        write_text(last, store)

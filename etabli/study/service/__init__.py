@@ -1,0 +1,1 @@
+"""A trained study in service: promoting, comparing and monitoring its models."""

@@ -1,0 +1,56 @@
+"""`etabli monitor`: the findings, their page, and their step in MLflow."""
+
+import hashlib
+import json
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from etabli.core import layout
+from etabli.core.errors import EtabliError
+from etabli.core.files import keep_from_git, write_json, write_text
+from etabli.core.fingerprints import digest
+from etabli.core.terminal import plain_warnings, warn
+from etabli.data.modality import NewRows
+from etabli.prediction.monitoring.findings import monitor_rows
+from etabli.prediction.pieces import name_of, read_options_for, refuse_replacing
+from etabli.report.monitor_page import render_monitor_page, without_cells
+from etabli.settings.loader import read_params
+from etabli.study.service.model_in_use import ModelInUse
+from etabli.tasks import checked_task
+
+
+def monitor_study(
+    study: Path, model: ModelInUse, data: NewRows, output: Path | None, assignments: list[str]
+) -> dict[str, Any]:
+    from etabli.tracking.monitor_run import log_findings
+
+    settings = read_params(study)
+    checked_task(settings)
+    with plain_warnings():
+        predictor = model.open()
+        refuse_replacing(predictor, data, output)
+        found = monitor_rows(predictor, data, settings, read_options_for(assignments, study))
+    selection = digest([predictor.stored.study / layout.SELECTION])
+    identity = hashlib.sha256((selection + json.dumps(found)).encode()).hexdigest()
+    page = output
+    if page is None or page.suffix.lower() != ".html":
+        page = (study / layout.MONITORED / f"{name_of(data)}.html").resolve()
+        keep_from_git(study / layout.MONITORED)
+    write_text(page, render_monitor_page(found))
+    found["page"] = str(page)
+    if output and output != page:
+        write_json(output, found)
+    try:
+        with TemporaryDirectory() as scratch:
+
+            def page_for(may_have_cells: bool) -> Path:
+                if may_have_cells and not predictor.stored.choice.privacy:
+                    return page
+                write_text(Path(scratch, page.name), render_monitor_page(without_cells(found)))
+                return Path(scratch, page.name)
+
+            log_findings(found, page_for, identity[:16], settings)
+    except EtabliError as error:  # an exit status of 1 would pass for an alarm
+        warn(f"nothing was logged. {str(error).splitlines()[0]}")
+    return found

@@ -1,0 +1,22 @@
+"""The trainer that a supervised model's settings call for."""
+
+from etabli.engine.training_set import TrainingSet
+from etabli.settings.aims import aim_of
+from etabli.settings.sections import Settings
+from etabli.tasks.supervised.constraints.fair_trainer import FairTrainer
+from etabli.tasks.supervised.constraints.private_trainer import PrivateTrainer
+from etabli.tasks.supervised.several.trainer import SeveralTrainer
+from etabli.tasks.supervised.target_factory import target_of
+from etabli.tasks.supervised.trainer import SupervisedTrainer
+
+
+def trainer_of(
+    name: str, settings: Settings, training: TrainingSet, metric: str | None = None
+) -> SupervisedTrainer:
+    plan, model, trainer = training.plan, settings.models[name], SupervisedTrainer
+    if model.fairness or model.privacy:
+        trainer = FairTrainer if model.fairness else PrivateTrainer
+    elif plan.has_several_targets:
+        trainer = SeveralTrainer
+    target = target_of(plan, aim_of(name, settings), settings.preprocess.target == "log")
+    return trainer(name, settings, training, metric, target=target)
