@@ -40,6 +40,7 @@ from tests.warm_process import run_command
 
 REPOSITORY = Path(__file__).parent.parent
 PENGUINS = REPOSITORY / "data/raw/penguins.csv"
+FIVE_FOLDS = "validation.folds=5"  # the default, in place of the two that keep a test quick
 BIN = Path(sys.executable).parent
 
 

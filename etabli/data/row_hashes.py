@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from etabli.data.tables.columns.labels import label_key
-from etabli.data.tables.columns.missing import ALL_MARKS
+from etabli.data.tables.columns.missing import ALL_MARKS, is_among
 from etabli.data.tables.columns.numbers import PLAIN
 from etabli.data.tables.readers.table import as_text, name_key
 
@@ -64,7 +64,7 @@ def _cell_hashes(column: pd.Series) -> np.ndarray:
     hashes = np.full(len(texts) + 1, BLANK)
     numbers = texts[is_number].astype("float64[pyarrow]").to_numpy(float)
     hashes[:-1][is_number] = _number_hashes(numbers)
-    is_word = ~is_number & ~texts.str.lower().isin(ALL_MARKS)
+    is_word = ~is_number & ~is_among(texts.str.lower(), ALL_MARKS)
     hashes[:-1][is_word] = _text_hashes([label_key(text) for text in texts[is_word]])
     return hashes[codes]
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from etabli.core.custom_code import described
 from etabli.core.errors import EtabliError
+from etabli.core.threads import one_thread
 
 
 @contextmanager
@@ -22,7 +22,7 @@ def guarded_fit(seed: int) -> Iterator[list[str]]:
     notes: list[str] = []
     random.seed(seed)
     np.random.seed(seed)
-    with threadpool_limits(1), warnings.catch_warnings(record=True) as caught:
+    with one_thread(), warnings.catch_warnings(record=True) as caught:
         try:
             yield notes
         except EtabliError:

@@ -8,8 +8,8 @@ from operator import call
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from etabli.core.threads import one_thread
 from etabli.metrics.registry import sign
 from etabli.metrics.weighted import Scorer, Scores
 
@@ -28,7 +28,7 @@ def resample(
     parts: dict[str, dict[str, list[np.ndarray]]] = {name: defaultdict(list) for name in scorers}
     step = max(CELLS_AT_ONCE // len(units), 8)
     is_long = step < resamples
-    with threadpool_limits(1) if is_long else nullcontext(), ThreadPoolExecutor(threads) as pool:
+    with one_thread() if is_long else nullcontext(), ThreadPoolExecutor(threads) as pool:
         each: Any = pool.map if is_long and threads > 1 else map
         for start in range(0, resamples, step):
             draws = [

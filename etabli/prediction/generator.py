@@ -5,10 +5,10 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from etabli.core.errors import counted
 from etabli.core.terminal import say
+from etabli.core.threads import one_thread
 from etabli.data.tables.columns.writing import as_written
 from etabli.models.fitted import FittedGenerator
 from etabli.prediction.loaded_model import LoadedModel
@@ -33,7 +33,7 @@ class Generator(LoadedModel):
         DataFrame
             With the training file's columns and types.
         """
-        with threadpool_limits(1):
+        with one_thread():
             rows = cast(FittedGenerator, self._model).sample(count, seed)
         rows = as_written(rows, self.plan.table)
         for name, column in rows.select_dtypes("number").items():

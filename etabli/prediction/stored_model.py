@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from etabli.core import layout
 from etabli.core.custom_code import allow_custom_code, forget_edited_code
@@ -15,6 +14,7 @@ from etabli.core.errors import EtabliError, counted, listing
 from etabli.core.phrases import refitted
 from etabli.core.pickles import load
 from etabli.core.sealed_code import unpacked_code
+from etabli.core.threads import one_thread
 from etabli.data.dataset import read_rows, read_test_rows
 from etabli.data.learned_rows import LearnedRows
 from etabli.data.plan import Plan
@@ -143,7 +143,7 @@ class StoredModel:
     def outputs(self, features: pd.DataFrame, model: Model | None = None) -> np.ndarray:
         model = model or self.model
         self.use_own_code()
-        with threadpool_limits(1):
+        with one_thread():
             return model.outputs(features)
 
     def unseen_notes(self, features: pd.DataFrame) -> list[str]:

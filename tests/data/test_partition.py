@@ -34,8 +34,8 @@ def every_fold(made):
     validation = ValidationFolds.from_arrays(np.load(made.folder / "data/split/folds.npz"))
     assert (validation.folds.number != validation.search_folds.number).any()
     for folds in (validation.folds, validation.search_folds):
-        assert len(folds) == 5
-        yield from (folds.rows(fold) for fold in range(5))
+        assert len(folds) == 2
+        yield from (folds.rows(fold) for fold in range(2))
 
 
 def test_groups_stay_on_one_side_of_the_test_and_of_each_fold(study):

@@ -177,7 +177,11 @@ EVENTS = pd.Timestamp("2024") + pd.to_timedelta(np.random.default_rng(0).integer
             "derived from 'visits', which is not known",
         ),
         (one_series(MONTHS.astype(str)), ["split.test_size=0.3"], "last split.horizon steps"),
-        (one_series(MONTHS.astype(str)), ["task=regression", "data.season=3"], "only to forecast"),
+        (
+            one_series(MONTHS.astype(str)),
+            ["task=regression", "data.season=3"],
+            "only for forecasting",
+        ),
     ],
 )
 def test_what_can_not_be_forecast_is_refused(study, rows, given, message):

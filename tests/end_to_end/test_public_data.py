@@ -7,9 +7,19 @@ from sklearn.metrics import adjusted_rand_score
 
 import etabli
 from etabli.metrics.groups import GroupRates
-from tests.support import public
+from tests.support import FIVE_FOLDS, public
 
 pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def study(study):
+    """Published scores are for the default folds."""
+
+    def with_five_folds(data, target=None, models="", settings=(), **more):
+        return study(data, target, models, [FIVE_FOLDS, *settings], **more)
+
+    return with_five_folds
 
 
 def test_adult_from_its_raw_files(study):

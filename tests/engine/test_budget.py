@@ -10,14 +10,16 @@ from etabli.engine.costs import size_of, study_seconds
 from etabli.engine.training_set import TrainingSet
 from etabli.settings.loader import read_settings
 from pipeline.stages.aim import aim
-from tests.support import Study, customers, example_study, hashes, spending, wishes
+from tests.support import FIVE_FOLDS, Study, customers, example_study, hashes, spending, wishes
 
 KINDS = "logistic_regression,random_forest,gradient_boosting,mlp"
 
 
 @pytest.fixture(scope="module")
 def prepared(tmp_path_factory):
-    return Study(tmp_path_factory.mktemp("study"), customers(), "churn", KINDS).prepare()
+    return Study(
+        tmp_path_factory.mktemp("study"), customers(), "churn", KINDS, [FIVE_FOLDS]
+    ).prepare()
 
 
 @pytest.fixture
@@ -79,7 +81,7 @@ def test_it_is_refused_where_nothing_can_be_counted(study, tmp_path):
         EtabliError, match=r"validation\.budget: this is not supported for clustering"
     ):
         study(customers(), task="clustering", settings=["validation.budget=60"])
-    with pytest.raises(EtabliError, match=r"validation\.budget: this is for a plain table"):
+    with pytest.raises(EtabliError, match=r"validation\.budget: this is not supported for images"):
         example_study(tmp_path, "digit-images", "validation.budget=60")
 
 
@@ -89,7 +91,7 @@ def written(made):
 
 def test_init_writes_the_portfolio_that_a_budget_affords_and_says_how_long(study):
     quick, usual, thorough = (
-        study(customers(), "churn", settings=[f"validation.budget={one}"])
+        study(customers(), "churn", settings=[f"validation.budget={one}", FIVE_FOLDS])
         for one in (12, "null", 300)
     )
     assert set(written(quick)) < set(written(usual)) < set(written(thorough))

@@ -14,7 +14,7 @@ from etabli.models.catalogue import CATALOGUE
 from etabli.settings.loader import read_settings
 from etabli.settings.sections import Range
 from etabli.tracking.model_registry import promote
-from tests.support import customers, hashes, spending, table_kinds
+from tests.support import FIVE_FOLDS, customers, hashes, spending, table_kinds
 
 
 def noise(rows, seed):
@@ -134,7 +134,7 @@ def test_a_tuned_threshold_is_used_to_predict(study):
 def test_the_best_model_is_one_that_meets_the_criteria(study):
     deep = "{kind: knn, params: {n_neighbors: 25, weights: distance}}"
     models = f"models={{deep: {deep}, stump: {{kind: decision_tree, params: {{max_depth: 1}}}}}}"
-    made = study(customers(600), "churn", settings=[models]).run()
+    made = study(customers(600), "churn", settings=[models, FIVE_FOLDS]).run()
     assert made.board["best"] == "deep" and made.best["test"]["membership_auc"] > 0.85
     made.set('evaluate.require=["membership_auc < 0.6"]').rescore()
     assert made.board["best"] == "stump"

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 import etabli
 from etabli.metrics.registry import METRICS
 from etabli.report.families.regression import residuals
-from tests.support import Study, customers, hashes, spending
+from tests.support import FIVE_FOLDS, Study, customers, hashes, spending
 
 HOSTILE = '</script><img src=x onerror="window.broken=1">$a_b$'
 
@@ -30,7 +30,7 @@ def made(tmp_path_factory):
         table,
         "churn",
         "baseline,logistic_regression,knn",
-        settings,
+        [*settings, FIVE_FOLDS],
     )
     return study.run().draw()
 

@@ -82,7 +82,7 @@ def test_every_setting_is_declared_and_every_declaration_is_a_setting():
     }
     for declared in (TASKS, MODALITIES):
         listed = {name.partition(":")[0] for one in declared.values() for name in one.supports}
-        assert listed - set(OPERATIONS) == keys - set(UNIVERSAL)
+        assert listed - {*OPERATIONS, *UNIVERSAL} == keys - set(UNIVERSAL)
 
 
 def test_the_manual_has_the_current_table():

@@ -118,7 +118,12 @@ def test_the_intervals_cover_and_widen_on_random_walks(study):
 
 def test_one_series_takes_its_intervals_from_the_origins(study):
     months = pd.period_range("2000-01", periods=120, freq="M").astype(str)
-    made = study(one_series(months), "y", "baseline,linear_regression", ["split.horizon=6"]).run()
+    made = study(
+        one_series(months),
+        "y",
+        "baseline,linear_regression",
+        ["split.horizon=6", "validation.folds=8"],
+    ).run()
     low, high = made.best["interval"]["mase"]
     assert 0 <= low < made.best["test"]["mase"] < high < made.models["baseline"]["test"]["mase"]
     assert "over 8 origins" in made.board["warnings"][0]

@@ -8,7 +8,7 @@ from pipeline.stages.aim import aim
 from pipeline.stages.evaluate import evaluate
 from pipeline.stages.select import select
 from pipeline.stages.train import train
-from tests.support import spending
+from tests.support import FIVE_FOLDS, spending
 
 AUTOMATIC = "evaluate.learning_curve=null"
 
@@ -24,9 +24,9 @@ def test_it_rises_only_where_rows_are_lacking(study, kind, rows, helps):
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.random((rows, 2)), columns=["a", "b"])
     table["y"] = np.sin(12 * table.a) * table.b if helps else table.a + rng.normal(0, 0.3, rows)
-    found = curve(study(table, "y", kind, [AUTOMATIC]))
+    found = curve(study(table, "y", kind, [AUTOMATIC, FIVE_FOLDS]))
     assert found["rows"] == [48, 96, 192, 384] and (found["last_step"] == "better") == helps
-    other = study(table, "y", kind, [AUTOMATIC]).prepare()
+    other = study(table, "y", kind, [AUTOMATIC, FIVE_FOLDS]).prepare()
     labels = other.rows("test_labels")
     labels.assign(y=-labels.y).to_parquet(other.folder / "data/split/test_labels.parquet")
     assert (

@@ -315,7 +315,7 @@ def test_each_label_keeps_its_proportion_in_every_part(seed, count, shares):
         (["churn", "income"], ["task=regression"], "churn"),
         (["churn", "CHURN"], [], "named twice"),
         (["churn", "size"], ["data.tags=x"], "tags is for one target"),
-        (["churn", "size"], ["evaluate.top=0.1"], "one target of two classes"),
+        (["churn", "size"], ["evaluate.top=0.1"], "it is for one target"),
         (["churn", "size"], ["data.positive=maybe"], "no class 'maybe'"),
         (["age", "income"], ["validation.metric=rmse"], "each target has its own rmse"),
         (

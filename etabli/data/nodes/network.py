@@ -14,6 +14,7 @@ from scipy import sparse
 from etabli.core import layout
 from etabli.core.attachments import Attachment
 from etabli.core.custom_code import in_study
+from etabli.core.threads import one_thread
 
 AROUND, COORDINATES = "\0around", "\0coordinates"  # no column of the user's has such a name
 DIMENSIONS, SMOOTHINGS = 32, 20
@@ -49,12 +50,11 @@ def linked(size: int, ends: np.ndarray) -> Any:
 def spectral_coordinates(edges: Any) -> np.ndarray:
     """Near for nodes of one community: the leading vectors of a lazy random walk."""
     from sklearn.utils.extmath import randomized_svd
-    from threadpoolctl import threadpool_limits
 
     size, scale = edges.shape[0], sparse.diags_array((edges.sum(axis=1) + 1.0) ** -0.5)
     walk = sparse.eye_array(size) + scale @ edges @ scale
     count = min(DIMENSIONS, max(size // 8, 2))
-    with threadpool_limits(1):
+    with one_thread():
         vectors = randomized_svd(walk, count, n_iter=SMOOTHINGS, random_state=0)[0]
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
     return np.asarray(vectors / np.where(lengths > 0, lengths, 1), np.float32)

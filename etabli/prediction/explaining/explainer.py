@@ -8,10 +8,10 @@ from typing import cast
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from etabli.core.errors import EtabliError
 from etabli.core.terminal import progress
+from etabli.core.threads import one_thread
 from etabli.execution.local import Workers
 from etabli.metrics.calibration import calibrated
 from etabli.models.anatomy import fitted_parts
@@ -88,7 +88,7 @@ class Explainer:
             values = np.concatenate(list(done))
         scores, bases = scores[np.arange(len(rows)), chosen], self.bases[chosen]
         if self.unbounded:
-            with threadpool_limits(1):
+            with one_thread():
                 values = _held_back(values, self.unbounded.outputs(rows) - scores)
         values, bases = _without_rounding(values, bases, scores)
         contributions = pd.DataFrame(values, columns=rows.columns)
@@ -98,7 +98,7 @@ class Explainer:
 def _contributions(explainer: Explainer, chunk: tuple[pd.DataFrame, np.ndarray]) -> np.ndarray:
     rows, chosen = chunk
     total = np.zeros(rows.shape)
-    with threadpool_limits(1):
+    with one_thread():
         for exact, weight in explainer.exact:
             total += weight * exact.contributions(rows)[np.arange(len(rows)), :, chosen]
         if explainer.sampled:

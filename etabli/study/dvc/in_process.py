@@ -10,7 +10,7 @@ import os
 import re
 import sys
 from collections.abc import Callable
-from contextlib import ExitStack, chdir, redirect_stdout, suppress
+from contextlib import ExitStack, chdir, redirect_stdout
 from copy import deepcopy
 from functools import cache
 from pathlib import Path
@@ -21,7 +21,6 @@ from etabli.core.terminal import DISPLAYED, INTERRUPTED, MODEL_FAILED, WIDTH, sa
 from etabli.settings.loader import read_settings
 from etabli.settings.sections import Settings
 from etabli.study.dvc.display import Display
-from etabli.study.dvc.incremental_lock import LockWriter
 from etabli.study.dvc.preload import LATE_STAGES, early_preloads, expects_work, late_preloads, needs
 from etabli.study.dvc.repairs import drop_cut_records
 from etabli.study.dvc.stage_host import StageCall, StageHost
@@ -43,22 +42,15 @@ def run_in_process(
     with ExitStack() as stack:
         stack.enter_context(chdir(study))  # DVC's command takes no folder
         stack.callback(_set_environment, dict(os.environ))
-        settings, eager, is_quiet = (
-            read_settings(Path()),
-            expects_work(Path()),
-            WIDTH in environment,
-        )
+        settings, is_quiet = read_settings(Path()), WIDTH in environment
         _set_environment(environment | ({DISPLAYED: "1"} if is_quiet else {}))
         stack.enter_context(redirect_stdout(sys.stderr))
         display = Display(stack, _stage_names(settings, tracks)) if is_quiet else None
         try:
-            runner = _Runner(stack, settings, eager, tracks)  # before DVC, which no stage needs
+            runner = _Runner(stack, settings, tracks)  # before DVC, which no stage needs
         finally:
             if display:
                 display.start()
-        if not eager and _is_up_to_date():
-            say(UP_TO_DATE)
-            return 0, []
         from dvc.cli import main
         from dvc.stage import run
         from dvc.utils.serialize import _common, _yaml
@@ -72,7 +64,6 @@ def run_in_process(
             (_common, "_dump_data", _dump_whole),
             (_yaml, "_dump_data", _dump_whole),
             (_yaml, "parse_yaml", _remembering(_yaml.parse_yaml)),
-            (_yaml, "_modify_data", LockWriter(_yaml._modify_data)),
         ):
             stack.callback(setattr, module, name, getattr(module, name))
             setattr(module, name, ours)
@@ -107,17 +98,8 @@ def _set_environment(variables: dict[str, str]) -> None:
     os.environ.update(variables)
 
 
-def _is_up_to_date() -> bool:
-    """`dvc status` says so in half the time of `dvc repro`."""
-    from dvc.repo import Repo
-
-    with suppress(Exception), Repo() as repo:  # `dvc repro` meets the fault too, and explains it
-        return not repo.status()
-    return False
-
-
 class _Runner:
-    def __init__(self, stack: ExitStack, settings: Settings, eager: bool, tracks: bool) -> None:
+    def __init__(self, stack: ExitStack, settings: Settings, tracks: bool) -> None:
         self.settings, self.by_shell = settings, None
         self.has_run = self.is_interrupted = False
         self.failed: list[str] = []
@@ -129,6 +111,7 @@ class _Runner:
         self.hosts = []
         if sys.platform == "linux" and is_ours:
             preloads = early_preloads(settings), late_preloads(settings, tracks)
+            eager = expects_work(Path())
             self.hosts = [stack.enter_context(StageHost(one, eager)) for one in preloads]
 
     def __call__(self, executable: str, command: str, /, **options: Any) -> None:

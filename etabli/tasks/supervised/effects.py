@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
+from etabli.core.threads import one_thread
 from etabli.data.free_form import FREE_FORM
 from etabli.data.partition import sample_indices
 from etabli.data.plan import Plan
@@ -39,7 +39,7 @@ def column_effects(
     for name, grid in grids.items():
         rows = sample.features.iloc[np.tile(np.arange(len(sample)), len(grid))]
         varied.append(rows.assign(**{name: grid.repeat(len(sample)).array}))
-    with threadpool_limits(1):
+    with one_thread():
         outputs = answers(pd.concat(varied, ignore_index=True))
     means = np.average(outputs.reshape(-1, len(sample), outputs[0].size), 1, weights)
     ends = np.cumsum([len(grid) for grid in grids.values()])

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from etabli.core.terminal import progress
+from etabli.core.threads import one_thread
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
 from etabli.engine.selection import Selection
@@ -92,6 +92,6 @@ def _shuffled_outputs(permutations: _Permutations, names: list[str]) -> list[np.
         columns[name] = column.array.take(indices)
     outputs = permutations.outputs[straight]
     if is_changed.any():  # in a column of few values, many a row gets its own back
-        with threadpool_limits(1):
+        with one_thread():
             outputs[is_changed] = permutations.model.outputs(pd.DataFrame(columns)[is_changed])
     return np.split(outputs, count)

@@ -164,7 +164,7 @@ def test_na_as_a_gap_or_a_class_is_not_guessed(study):
         ({}, "income", ["task=classification"], "task: regression"),
         ({}, "plan", ["task=regression"], "is not a number"),
         ({}, "churn", ["validation.folds=200"], "can't fill 200 folds"),
-        ({}, "churn", ["models.knn.params.n_neighbors=70"], "more than the 51 rows"),
+        ({}, "churn", ["models.knn.params.n_neighbors=70"], "more than the 32 rows"),
     ],
 )
 def test_clear_errors(study, change, target, settings, message):

@@ -10,7 +10,7 @@ from etabli.data.tables.columns.codes import holds_codes
 from etabli.data.tables.columns.dates import Dates, read_dates
 from etabli.data.tables.columns.durations import holds_durations
 from etabli.data.tables.columns.labels import FALSE, TRUE, label_key
-from etabli.data.tables.columns.missing import ALL_MARKS
+from etabli.data.tables.columns.missing import ALL_MARKS, is_among
 from etabli.data.tables.columns.numbers import Numbers, read_numbers
 from etabli.data.tables.columns.tags import holds_tags
 from etabli.data.tables.readers.table import text_column
@@ -47,7 +47,7 @@ class Cells:
             self.distinct = self.distinct.append(pd.Index([""], dtype="str"))
         self.counts = np.bincount(self.codes, minlength=len(self.distinct))
         self.lower = self.distinct.str.lower()
-        self.present = ~self.lower.isin(ALL_MARKS | {mark.lower() for mark in marks})
+        self.present = ~is_among(self.lower, ALL_MARKS | {mark.lower() for mark in marks})
 
     @cached_property
     def values(self) -> pd.Index:

@@ -1,5 +1,11 @@
 """The ways in which files say that a value is missing. Marks are compared in lower case."""
 
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute
+
 SPREADSHEET_ERRORS = {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 FLAG_LETTERS = "bcdefnprsuz"  # Eurostat's: a break, confidential, estimated, provisional…
 
@@ -17,3 +23,8 @@ FIGURE_MARKS = frozenset(
 )
 
 ALL_MARKS = CERTAIN_MARKS | DOUBTFUL_MARKS | FIGURE_MARKS
+
+
+def is_among(cells: pd.Index, marks: Collection[str]) -> np.ndarray:
+    """Do what `cells.isin` does, without its milliseconds for converting each mark on its own."""
+    return np.asarray(pyarrow.compute.is_in(pyarrow.array(cells), pyarrow.array(list(marks))))
