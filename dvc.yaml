@@ -171,6 +171,7 @@ stages:
       - data/processed/plan.json
       - data/processed/encoder.pkl
       - data/split
+      - metrics/audit.json
       - models/trained
       - models/selection.json
       - requirements.txt

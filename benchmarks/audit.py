@@ -1,24 +1,30 @@
 """How often the audit cries wolf, and how often it finds what was planted. Takes the first seed."""
 
+import re
 import sys
-import time
-from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import pandas as pd
 
 from benchmarks import simulated_tables as simulated
 from benchmarks.measuring import print_row
 from benchmarks.tables import TABLES, Table, public
-from etabli.settings.loader import assign, validated
-from etabli.settings.sections import Settings
 from etabli.study.init.proposal import propose
 from etabli.study.init.request import Request
-from etabli.tasks import task_of
 
-KINDS = ("repeated_entity", "time_order", "placeholder", "outlier", "mostly_missing")
+WRITTEN = re.compile(r"Wrote ((?:split|data.missing).*?), since")
+# How the lines of `init` show each kind of finding, whether it was mended or stays.
+SIGNS = {
+    "repeated_entity": "repeated_entity",
+    "time_order": "time_order",
+    "duplicate_rows": "duplicate_rows",
+    "placeholder": "placeholder:",
+    "leak": "leak:",
+    "outlier": "Scaling clips",
+}
 HONEST, PLANTED = 400, 40
 MORE_TABLES = [
     Table("esol.csv", "log_solubility"),
@@ -35,61 +41,53 @@ MORE_TABLES = [
 ]
 
 
-def findings(path: Path, target: str, settings: list[str]) -> list[dict[str, str]]:
-    params, _ = propose(Request([path], target, kinds=["baseline"], assignments=settings), "audit")
-    assign(params, "split.method=random")
-    task = task_of(checked := validated(Settings, params))
-    audit = task.prepare(task.ingest(checked, [path], None), checked).audit
-    return [one for one in audit["findings"] if one["kind"] in KINDS]
+class Outcome(NamedTuple):
+    written: list[str]  # the settings that `init` changed
+    asked: list[str]  # the findings that would leave the scores unconfirmed
+    kinds: set[str]  # of the findings that were mended or remain
+
+
+def outcome_of(path: Path, target: str, settings: list[str]) -> Outcome:
+    request = Request([path], target, kinds=["baseline"], assignments=settings)
+    lines = propose(request, "audit")[1]
+    written = [match[1] for line in lines if (match := WRITTEN.match(line))]
+    asked = [line.partition(": ")[2][:70] for line in lines if line.startswith("!!!")]
+    return Outcome(
+        written, asked, {kind for kind, sign in SIGNS.items() if re.search(sign, "\n".join(lines))}
+    )
 
 
 def public_tables() -> None:
-    print_row("Table", "Findings")
+    print_row("Table", "Written", "Asked")
     for table in (*TABLES, *MORE_TABLES):
-        found = findings(public(table.file), table.target, table.settings)
-        print_row(table.file, "; ".join(f"{one['kind']}: {one['column']}" for one in found))
+        found = outcome_of(public(table.file), table.target, [])
+        print_row(table.file, "; ".join(found.written), "; ".join(found.asked))
 
 
-def kinds_found(make: Callable[[int], pd.DataFrame], seeds: range) -> list[set[str]]:
+def outcomes(make: Callable[[int], pd.DataFrame], seeds: range) -> list[Outcome]:
     with TemporaryDirectory() as scratch:
-        path, kinds = Path(scratch, "rows.csv"), []
+        path, found = Path(scratch, "rows.csv"), []
         for seed in seeds:
             make(seed).to_csv(path, index=False)
-            kinds.append({one["kind"] for one in findings(path, "y", [])})
-    return kinds
+            found.append(outcome_of(path, "y", []))
+    return found
 
 
 def simulated_tables(first: int) -> None:
-    honest = kinds_found(simulated.honest, range(first, first + HONEST))
-    by_kind = Counter(kind for kinds in honest for kind in kinds)
-    print_row("Simulated", "Tables", "With a finding")
-    print_row("honest", HONEST, f"{sum(map(bool, honest))} {dict(by_kind)}")
+    honest = outcomes(simulated.honest, range(first, first + HONEST))
+    print_row("Honest tables", "With a setting written", "With a question")
+    print_row(
+        HONEST,
+        [one.written for one in honest if one.written],
+        [one.asked for one in honest if one.asked],
+    )
+    cars = outcomes(simulated.cars, range(first, first + PLANTED))
+    print_row("a car's age, taken for a leak", PLANTED, sum(bool(one.asked) for one in cars))
     for name, (kind, make) in simulated.PLANTED.items():
-        found = kinds_found(make, range(first, first + PLANTED))
-        print_row(name, PLANTED, sum(kind in kinds for kinds in found))
-
-
-def added_seconds() -> None:
-    """Of the checks behind these findings, on the rows of the Adult study."""
-    from etabli.data.audit.odd_values import mostly_missing, odd_values
-    from etabli.data.audit.repeated_entities import repeated_entity
-    from etabli.data.audit.time_order import time_order
-
-    path, test = public("adult.data.gz"), public("adult.test.gz")
-    params, _ = propose(Request([path], "column_15", test=test), "audit")
-    task = task_of(settings := validated(Settings, params))
-    dataset = task.ingest(settings, [path], test)
-    prepared = task.prepare(dataset, settings)
-    train, types = dataset.rows.iloc[prepared.partition.train], prepared.plan.feature_types
-    start = time.perf_counter()
-    odd_values(dataset, list(types))
-    mostly_missing(train, types)
-    repeated_entity(train, types, "column_15", None)
-    time_order(train, types, "column_15")
-    print_row("Seconds on Adult", f"{time.perf_counter() - start:.2f}")
+        found = outcomes(make, range(first, first + PLANTED))
+        print_row(name, PLANTED, sum(kind in one.kinds for one in found))
 
 
 if __name__ == "__main__":
-    added_seconds()
     public_tables()
     simulated_tables(int(next(iter(sys.argv[1:]), 10_000)))

@@ -94,10 +94,34 @@ def marked(seed: int, marks: list[float], most: float) -> pd.DataFrame:
     return table.assign(reading=readings)
 
 
+def copied(seed: int) -> pd.DataFrame:
+    """An honest table with one measured column, of which 5 to 100% of the rows stand twice."""
+    rng, table = np.random.default_rng(seed), honest(seed)
+    table["weight"] = rng.normal(70, 10, len(table)).round(1)
+    return pd.concat([table, table.sample(frac=rng.uniform(0.05, 1), random_state=seed)])
+
+
+def leaking(seed: int) -> pd.DataFrame:
+    rng, table = np.random.default_rng(seed), honest(seed)
+    truth = table.y.rank(method="dense")
+    return table.assign(later=(truth / truth.std() + rng.normal(0, 0.1, len(table))).round(3))
+
+
+def cars(seed: int) -> pd.DataFrame:
+    """A price of which the age alone explains 75 to 95%. That is honest."""
+    rng = np.random.default_rng(seed)
+    table, signal = _features(rng, int(rng.integers(200, 3_000)))
+    years = rng.integers(0, 20, len(table))
+    rest = rng.uniform(0.17, 0.45) * (signal + rng.normal(size=len(table))) / np.sqrt(2)
+    return table.assign(years_old=years, y=(30_000 * np.exp(-0.13 * years + rest)).round())
+
+
 PLANTED: dict[str, tuple[str, Callable[[int], pd.DataFrame]]] = {
     "a patient's rows": ("repeated_entity", repeated),
     "the same, by a column called x": ("repeated_entity", lambda seed: repeated(seed, "x")),
     "the same, with no column": ("repeated_entity", lambda seed: repeated(seed, None)),
+    "copies": ("duplicate_rows", copied),
+    "the target with some noise": ("leak", leaking),
     "a wandering level": ("time_order", drifting),
     "−999, −200, −99 or 9999": (
         "placeholder",

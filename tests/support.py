@@ -126,7 +126,16 @@ class Study:
     """A study whose stages run in this process, without DVC."""
 
     def __init__(
-        self, folder, data, target=None, models="", settings=(), test=None, task=None, edges=None
+        self,
+        folder,
+        data,
+        target=None,
+        models="",
+        settings=(),
+        test=None,
+        task=None,
+        edges=None,
+        acts=False,
     ):
         self.folder = Path(folder)
         (self.folder / "data/raw").mkdir(parents=True)
@@ -137,9 +146,11 @@ class Study:
         kinds = [kind for kind in models.split(",") if kind]
         named = (one.removeprefix("task=") for one in settings if one.startswith("task="))
         settings = [*quick_settings(next(named, task) if data else "reinforcement"), *settings]
-        # As an example, it is split at random unless a test asks for the hash.
+        # As for an example, `init` neither hashes the split nor mends a finding, unless it `acts`.
         edges = self._placed(edges, "edges.csv")
-        request = Request(data, target, task, test, kinds, settings, is_example=True, edges=edges)
+        request = Request(
+            data, target, task, test, kinds, settings, is_example=not acts, edges=edges
+        )
         params, self.explanation = propose(request, "test")
         (self.folder / "params.yaml").write_text(params_text(params), "utf-8")
 
@@ -188,6 +199,10 @@ class Study:
         self.client, runs = mlflow_runs(f"sqlite:///{self.folder}/mlflow.db", "test")
         self.loaded = lambda run: mlflow.pyfunc.load_model(run.data.tags["etabli.model"])
         return {run.info.run_name: run for run in runs}
+
+    @property
+    def settings(self):
+        return read_settings(self.folder)
 
     def json(self, path):
         return json.loads((self.folder / path).read_bytes())

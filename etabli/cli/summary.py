@@ -11,15 +11,14 @@ from rich.table import Table
 
 from etabli.core import layout
 from etabli.core.champion_marker import marked_store
+from etabli.core.headlines import headlines
 from etabli.core.phrases import (
-    LEAKS,
     column_remarks,
     constraint_notes,
     failed_criteria,
     figure,
     finding_lines,
     monitor_verdict,
-    only_baseline,
     savings,
     short,
     span,
@@ -56,32 +55,34 @@ def print_leaderboard(study: Path) -> None:
     )
     best, metric = board["best"], board["metric"]
     entry, blank = board["models"][best], ("", "")
-    lines = [(line, "bold red" if is_leak else "") for line, is_leak in finding_lines(findings)]
-    lines = [*([blank, *lines] if lines else []), blank, *_leaderboard(board), blank]
+    found = finding_lines(findings, board.get("unconfirmed", []))
+    lines = [(line, "red" if is_open else "") for line, is_open in found]
+    lines = [blank, *lines] if lines else []
+    for headline in headlines(board):
+        lines += [blank, (f"!!! {headline}", "bold red")]
+    lines += [blank, *_leaderboard(board), blank]
     chosen = (
         f"chosen on validation by {metric}"
         if metric
         else "the first listed, as no score ranks these models without labels"
     )
-    lines.append((f"Best: {best}, {chosen}.", "bold"))
+    lines.append((f"Best: {best}, {chosen}." + " Unconfirmed." * ("unconfirmed" in board), "bold"))
     if verdict := entry.get("comparison", {}).get("baseline", {}).get("verdict"):
         lines.append((f"On the test it is {verdict}.", ""))
     if saved := savings(best, entry):
         lines.append((saved, ""))
     lines += [(note, "") for note in constraint_notes(board["models"])]
-    if board.get("best_is_baseline"):
-        lines.append((f"!!! BASELINE: {only_baseline(best)}", "bold red"))
     lines += [(f"Criterion: {failure}", "red") for failure in failed_criteria(best, entry)]
     lines += [(f"Warning: {warning}", "yellow") for warning in board["warnings"]]
     report = f"Report: {study / layout.REPORT}"
     report = report if len(report) <= width() else f"Report: {layout.REPORT}, in the study"
-    _print([*lines, blank, (report, ""), (f"Next: {_next_step(study, board, findings)}", "bold")])
+    _print([*lines, blank, (report, ""), (f"Next: {_next_step(study, board)}", "bold")])
 
 
-def _next_step(study: Path, board: dict[str, Any], findings: list[dict[str, Any]]) -> str:
-    if any(one["kind"] in LEAKS for one in findings):
-        return "mend the leak in params.yaml, then `etabli run`. These scores are too good."
-    if board.get("best_is_baseline") or failed_criteria("", board["models"][board["best"]]):
+def _next_step(study: Path, board: dict[str, Any]) -> str:
+    if "unconfirmed" in board:
+        return "answer the audit in params.yaml, then `etabli run`."
+    if headlines(board) or failed_criteria("", board["models"][board["best"]]):
         return "see why in the report, edit params.yaml, then `etabli run`."
     use = USES.get(board["task"], "predict FILE")
     if marked_store(study):
@@ -139,6 +140,7 @@ def print_monitoring(found: dict[str, Any]) -> None:
     columns, before = dict(found["columns"]), found["test_scores"]
     if found["predictions"]:
         columns["(predictions)"] = found["predictions"]
+    columns |= {f"{name} (target)": one for name, one in found["target_columns"].items()}
     remarked = {name: one for name, one in columns.items() if column_remarks(one)}
     lines = [
         (
@@ -160,6 +162,8 @@ def print_monitoring(found: dict[str, Any]) -> None:
         ),
         *((note, "") for note in found["notes"]),
         *((f"Criterion: {failure}", "red") for failure in found["failed_criteria"]),
+        *((fall, "red") for fall in found["falls"].values()),
+        *((f"Not checked: {what}", "") for what in found["not_checked"]),
         (monitor_verdict(found), "bold red" if found["alarm"] else "bold"),
         (f"Page: {found['page']}", ""),
     ]

@@ -1,12 +1,13 @@
 """How results are put into words, alike in the terminal, the report and MLflow."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from etabli.core.errors import counted, listing
+from etabli.core.finding_kinds import BLOCKING, finding_name
 
-LEAK = "!!! LEAK"
+LEAK, UNCONFIRMED = "!!! LEAK", "!!! UNCONFIRMED"
 LEAKS = ("leak", "repeated_entity", "time_order")  # the findings that make every score too good
 MOST_FINDINGS_OF_A_KIND = 3
 
@@ -46,16 +47,26 @@ def span(bounds: list[float] | None) -> str:
     return f"{figure(bounds[0])} to {figure(bounds[1])}" if bounds else "–"
 
 
-def finding_lines(findings: list[dict[str, Any]]) -> list[tuple[str, bool]]:
-    """Each line, and whether it is of a leak, which a thousand constant columns must not bury."""
+def finding_lines(
+    findings: list[dict[str, Any]], unconfirmed: Collection[str]
+) -> list[tuple[str, bool]]:
+    """Give each line, and whether it waits for an answer. Such a line is never left out."""
     lines = []
     for kind in dict.fromkeys(one["kind"] for one in findings):
-        messages = [one["message"] for one in findings if one["kind"] == kind]
-        is_leak = kind in LEAKS
-        if not is_leak and (more := len(messages) - MOST_FINDINGS_OF_A_KIND) > 1:
+        others = []
+        for finding in (one for one in findings if one["kind"] == kind):
+            if finding_name(kind, finding["column"]) in unconfirmed:
+                lines.append(
+                    (f"{LEAK if kind in LEAKS else UNCONFIRMED}: {finding['message']}", True)
+                )
+            else:
+                others.append(finding["message"])
+        if (more := len(others) - MOST_FINDINGS_OF_A_KIND) > 1:
             rest = f"{more:,} more findings of the kind {kind} are in metrics/audit.json."
-            messages = [*messages[:MOST_FINDINGS_OF_A_KIND], rest]
-        lines += [(f"{LEAK if is_leak else 'Audit'}: {one}", is_leak) for one in messages]
+            others = [*others[:MOST_FINDINGS_OF_A_KIND], rest]
+        lines += [
+            (f"{'Accepted' if kind in BLOCKING else 'Audit'}: {one}", False) for one in others
+        ]
     return lines
 
 
@@ -101,10 +112,6 @@ def refitted(name: str, rows: int | None) -> str:
     return f"{name}, refitted on all {rows:,} training and test rows" if rows else name
 
 
-def only_baseline(best: str) -> str:
-    return f"The best model ignores the data, and is promoted only with --model {best}."
-
-
 def savings(name: str, entry: Mapping[str, Any]) -> str | None:
     """What the cheapest threshold is worth on the test, if the study has costs."""
     if not (costs := entry.get("costs")):
@@ -130,8 +137,13 @@ def savings(name: str, entry: Mapping[str, Any]) -> str | None:
 def monitor_verdict(found: dict[str, Any]) -> str:
     drifted = [listing(found["drifted"], 8)] if found["drifted"] else []
     drifted += ["the predictions"] if (found["predictions"] or {}).get("drifted") else []
-    verdict = f"Drift in {', and in '.join(drifted)}." if drifted else "No drift."
-    return verdict + (" A criterion fails." if found["failed_criteria"] else "")
+    causes = [
+        found["falls"] and f"The score has fallen ({listing(found['falls'])}).",
+        found["moved_targets"] and f"The target has moved ({listing(found['moved_targets'], 8)}).",
+        drifted and f"Drift in {', and in '.join(drifted)}.",
+        found["failed_criteria"] and "A criterion fails.",
+    ]
+    return " ".join(str(cause) for cause in causes if cause) or "No drift."
 
 
 def column_remarks(column: dict[str, Any]) -> list[str]:

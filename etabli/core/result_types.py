@@ -39,6 +39,9 @@ class Leaderboard(TypedDict, total=False):
     metric: Any  # None where no metric ranks the models
     best: Required[str]
     best_is_baseline: bool
+    beats_baseline: Literal[False]  # stands only where no model does, on validation
+    unconfirmed: list[str]  # the findings that wait for an answer, as evaluate.accept names them
+    without_suspects: dict[str, Any]  # the best model's test score without a possible leak
     rows: dict[str, int]
     target: Any  # None where there is none
     classes: list[str]

@@ -26,6 +26,7 @@ ENTITY, MEASURE, COUNTER, TELEPHONE, TIME, DURATION = (
     frozenset(words.split())
     for words in (_ENTITIES, _MEASURES, _COUNTERS, _TELEPHONES, _TIMES, _DURATIONS)
 )
+BIRTH = frozenset({"birth", "birthday", "birthdate", "born", "built", "dob", "naissance"})
 IDENTIFIER = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid|pid|uid)$|^id[\W_]"
     rf"|(^|[\W_])({'|'.join(sorted(ENTITY))}|row)[\W_]?(id|no|nr|num|number|code|key)\.?$)"

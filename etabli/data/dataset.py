@@ -55,6 +55,10 @@ class Dataset:
             write_bytes((study / layout.ROWS).with_name(file_name(one.digest)), one.content)
         write_json(study / layout.SOURCE, self.source.model_dump())
 
+    def drop_indicators(self) -> None:
+        for name in self.schema.indicators:
+            del self.schema.columns[name], self.rows[name]
+
     def hash_rows(self, cells: pd.DataFrame, data: Data, split: Split) -> None:
         group = self.schema.column(split.group, "split.group") if split.group else None
         id_ = self.schema.column(data.id, "data.id") if data.id else None

@@ -36,7 +36,8 @@ class LearnedRows:
     def of(cls, rows: pd.DataFrame, plan: Plan, source: str) -> Self:
         read = plan.table.as_read().columns
         every = [n for n, one in read.items() if n not in plan.table.targets and not one.is_index]
-        candidates = [[plan.id]] if plan.id else []
+        # One entity at two times makes two rows.
+        candidates = [list(dict.fromkeys([plan.id, plan.time or plan.id]))] if plan.id else []
         candidates += [plan.inputs] if set(every) <= set(plan.inputs) else [plan.inputs, every]
         distinct = (np.unique(typed_hashes(rows[columns], plan.booleans)) for columns in candidates)
         keys = [
@@ -54,14 +55,19 @@ class LearnedRows:
     def columns(self) -> list[str]:
         return list(dict.fromkeys(name for key in self.keys for name in key.columns))
 
-    def keys_for(self, rows: pd.DataFrame) -> list[Key]:
-        """Every distinctive one that these rows have. Failing that, the widest must do."""
-        usable = [key for key in self.keys if set(key.columns) <= set(rows)]
-        return [key for key in usable if key.is_distinctive] or usable[-1:]
+    def keys_for(self, rows: pd.DataFrame, plan: Plan) -> list[Key]:
+        """Choose the keys that know a learned row, and take no row for one that only looks alike.
+
+        That is the id, or else the columns that tell the most rows apart. The list may be empty.
+        """
+        usable = [k for k in self.keys if k.is_distinctive and set(k.columns) <= set(rows)]
+        if by_id := [key for key in usable[:1] if key.columns[0] == plan.id]:
+            return by_id
+        return [key for key in usable if len(key.hashes) == max(len(k.hashes) for k in usable)]
 
     def holds(self, rows: pd.DataFrame, plan: Plan) -> np.ndarray:
         found = np.zeros(len(rows), bool)
-        for key in self.keys_for(rows):
+        for key in self.keys_for(rows, plan):
             found |= np.isin(typed_hashes(rows[key.columns], plan.booleans), key.hashes)
         return found
 

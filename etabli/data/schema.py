@@ -1,6 +1,6 @@
 """What was found in the training file, and how any later file is to be read."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, Self
 
 from pydantic import BaseModel, model_validator
@@ -8,7 +8,7 @@ from pydantic import BaseModel, model_validator
 from etabli.compatibility.old_records import current_schema
 from etabli.core.errors import EtabliError, choices
 from etabli.data.tables.readers.table import name_key
-from etabli.settings.sections import Case, ColumnType, DateOrder
+from etabli.settings.sections import EVERY_COLUMN, Case, ColumnType, DateOrder
 
 
 class Column(BaseModel):
@@ -17,6 +17,9 @@ class Column(BaseModel):
     date_order: DateOrder | None = None
     separator: str | None = None  # between tags
     is_index: bool = False  # the row numbers that pandas or R wrote beside the data
+    last_year: int | None = None  # the latest that a two-digit year stands for
+    missing: list[str] = []  # the user's missing-value codes for this column alone
+    indicates: str | None = None  # of an indicator: the code that it marks in its one source
     expression: str | None = None  # the SQL of a derived column
     sources: dict[str, str] = {}  # the columns that it reads, by the names that it gives them
     # Of a column that SQL reads, so that later rows reach it as those of training did.
@@ -58,6 +61,7 @@ class Schema(BaseModel):
     missing_labels: list[str] = []  # marks such as NA that this data also uses among labels
     labels_like_marks: list[str] = []  # marks such as NA that are labels in this data
     not_missing: list[str] = []
+    reads_limits: bool = False  # whether <5 is a number. Models of formats 1 and 2 lack it
     modality: str = "table"
     details: dict[str, Any] = {}  # what that modality found, such as the size of the images
     network: dict[str, Any] = {}  # the digest and the size of the one whose nodes these are
@@ -66,6 +70,17 @@ class Schema(BaseModel):
 
     def column(self, name: str, setting: str) -> str:
         return named_column(name, self.columns, setting)
+
+    @property
+    def missing_codes(self) -> dict[str, list[str]]:
+        own = {name: column.missing for name, column in self.columns.items() if column.missing}
+        return own | {EVERY_COLUMN: self.missing}
+
+    @property
+    def indicators(self) -> dict[str, str]:
+        """Map each indicator of a missing-value code to the column that it is about."""
+        made = ((n, one) for n, one in self.columns.items() if one.indicates is not None)
+        return {name: next(iter(column.sources.values())) for name, column in made}
 
     def as_read(self) -> Self:
         """Without the columns that are made, which no file has."""
@@ -102,3 +117,9 @@ def named_column(name: str, columns: Collection[str], setting: str) -> str:
     if found is None:
         raise EtabliError(f"{setting}: there is no column {name!r}. {choices(name, columns)}")
     return found
+
+
+def codes_for(name: str, codes: Mapping[str, Sequence[str]]) -> list[str]:
+    """List the missing-value codes of a column: those of all columns, and then its own."""
+    own = find_column(name, codes.keys() - {EVERY_COLUMN})
+    return [*codes.get(EVERY_COLUMN, ()), *(codes[own] if own else ())]

@@ -42,6 +42,10 @@ def wins_by_default(name: str, models: dict[str, Choice]) -> bool:
     return is_constant(name) and not all(map(is_constant, models))
 
 
+def beats_baseline(name: str, selection: Selection) -> bool:
+    return selection.beats_guessing and not wins_by_default(name, selection.models)
+
+
 def _baseline_warnings(
     name: str, models: dict[str, Choice], top: str, require: list[str]
 ) -> list[str]:
@@ -79,6 +83,7 @@ def leaderboard(
         "metric": selection.metric,
         "best": selection.best,
         **({"best_is_baseline": True} if wins_by_default(selection.best, selection.models) else {}),
+        **({} if beats_baseline(selection.best, selection) else {"beats_baseline": False}),
         "rows": rows,
         **_about_targets(plan),
         "headline": [one for one in dict.fromkeys([selection.metric, *headline]) if one in scored],

@@ -11,7 +11,8 @@ from etabli.data.rows import Rows
 from etabli.data.value_bands import MISSING, bands
 from etabli.engine.scoring import scores_by
 from etabli.engine.training_set import TrainingSet
-from etabli.metrics.bootstrap import compare, interval, resample
+from etabli.metrics.bootstrap import compare, for_few_units, interval, resample, time_blocks
+from etabli.metrics.shares import SHARES, trials_of, widened
 from etabli.metrics.weighted import Scorer, Scores, unweighted
 from etabli.metrics.whole import part_of
 from etabli.settings.sections import Settings
@@ -34,16 +35,21 @@ class Measurements:
         self._scores = {name: unweighted(scorer, len(test)) for name, scorer in scorers.items()}
         # Every resample of one group would be the same, and its interval a point.
         drawn = self.units if len(np.unique(self.units)) > 1 else np.arange(len(test))
+        blocks = None if test.times is None or test.groups is not None else time_blocks(test.times)
         # The user's own metric may not bear threads.
         threads = 1 if settings.evaluate.metrics else settings.compute.jobs
-        self._resampled = resample(
-            scorers, drawn, settings.evaluate.resamples, settings.seed, threads
-        )
+        drawn, count = drawn if blocks is None else blocks, settings.evaluate.resamples
+        self._resampled = resample(scorers, drawn, count, settings.seed, threads)
+        for name, own in self._resampled.items() if blocks is not None else ():
+            self._resampled[name] = for_few_units(own, self._scores[name], len(np.unique(drawn)))
         self._focus(None, test.targets)
 
     def _focus(self, index: int | None, targets: pd.DataFrame) -> None:
         self.scores = {name: part_of(one, index) for name, one in self._scores.items()}
         self.resampled = {name: part_of(one, index) for name, one in self._resampled.items()}
+        has_shares = any(metric in SHARES for own in self.scores.values() for metric in own)
+        groups = self.test.groups if index is None else None
+        self._class_sizes = _class_sizes(targets, groups) if has_shares else np.empty(0)
         unlike = [column.count() - column.value_counts().max() for _, column in targets.items()]
         self.is_conclusive = (
             len(targets) >= FEWEST_COMPARED_ROWS
@@ -65,14 +71,19 @@ class Measurements:
         other.resampled, other._limits, other.is_conclusive = drawn, limits, is_conclusive
         return other
 
+    def interval(self, name: str, metric: str) -> list[float] | None:
+        drawn, score = self.resampled[name][metric], self.scores[name][metric]
+        bounds = interval(drawn.clip(*self._limits.get(metric, UNLIMITED)))
+        if bounds and metric in SHARES and len(self._class_sizes):
+            return widened(bounds, score, drawn, trials_of(metric, self._class_sizes))
+        return bounds
+
     def of(self, name: str, metric: str | None, rivals: dict[str, str]) -> dict[str, Any]:
         """One model's entries in the leaderboard. `rivals` names a model for each role."""
         own = self.resampled[name]
         entries: dict[str, Any] = {
             "test": self.scores[name],
-            "interval": {
-                k: interval(v.clip(*self._limits.get(k, UNLIMITED))) for k, v in own.items()
-            },
+            "interval": {metric: self.interval(name, metric) for metric in own},
         }
         if metric:
             entries["comparison"] = {
@@ -99,6 +110,14 @@ class Measurements:
             f"The test has only {reason}: the intervals are rough and may be too narrow. "
             "Trust validation more than small differences on the test."
         ]
+
+
+def _class_sizes(targets: pd.DataFrame, groups: np.ndarray | None) -> np.ndarray:
+    """Count each class's rows, or its groups. Of several targets, the rows count as one class."""
+    if targets.shape[1] != 1:
+        return np.array([len(targets)] if targets.shape[1] else [])
+    units = pd.Series(np.arange(len(targets)) if groups is None else groups)
+    return np.asarray(units.groupby(targets.iloc[:, 0].to_numpy()).nunique(), float)
 
 
 def groups_of(rows: Rows, training: TrainingSet, settings: Settings) -> Groups:

@@ -1,5 +1,6 @@
 """Preprocessing of a table: the partition first, then all that is learned from training rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,8 +9,10 @@ import pandas as pd
 
 from etabli.core.errors import EtabliError, counted, listing, located
 from etabli.data.audit import train_test
+from etabli.data.audit.copies import true_copies
 from etabli.data.audit.findings import Finding, audit_record
 from etabli.data.audit.odd_values import mostly_missing, odd_values
+from etabli.data.audit.repeated_entities import OTHERWISE
 from etabli.data.audit.useless_columns import useless_columns
 from etabli.data.dataset import Dataset
 from etabli.data.graphs.structure import STRUCTURES, structure_of
@@ -32,6 +35,7 @@ from etabli.engine.training_set import TrainingSet
 from etabli.models.encoder_factory import fit_encoder, fit_stepped_encoder, reducer_of
 from etabli.models.factory import check_params, kind_of
 from etabli.settings.sections import ColumnType, Settings
+from etabli.settings.support import is_supported
 
 
 @dataclass
@@ -40,6 +44,7 @@ class Prepared:
     partition: Partition
     encoder: Any  # fitted on the training rows, of the class that the plan's modality gives
     audit: dict[str, Any]
+    findings: Sequence[Finding] = ()  # with their remedies
 
 
 @dataclass
@@ -99,7 +104,7 @@ class Preparation:
     def finish(self) -> Prepared:
         encoder = self._fitted_encoder()
         audit = audit_record(self.dataset, self.plan.features, self.findings, self.notes)
-        return Prepared(self.plan, self.partition, encoder, audit)
+        return Prepared(self.plan, self.partition, encoder, audit, self.findings)
 
 
 def prepare_table(
@@ -123,6 +128,7 @@ def prepare_table(
         *modality_of(schema).bookkeeping,
         *(schema.column(n, "data.ignore") for n in settings.data.ignore),
     }
+    unused |= {name for name, source in schema.indicators.items() if source in unused}
     types = {name: one.held_as for name, one in schema.columns.items() if name not in unused}
     stated = {
         # With data.query, a name may be that of a file's column.
@@ -173,10 +179,9 @@ def prepare_table(
     ):
         notes.append(f"Left out {counted(copies.sum(), 'test row')} that also stand in training.")
         test = test[~copies]
-    if group and (shared := np.isin(constraints.groups[test], constraints.groups[train])).any():
-        notes.append(
-            f"The test file has {counted(shared.sum(), 'row')} of a {group} seen in training."
-        )
+    known_groups = (
+        np.isin(constraints.groups[test], constraints.groups[train]).sum() if group else 0
+    )
     # A row with no label may be learned from, unless it is of a test group or of the test's time.
     spare = np.flatnonzero(
         ~usable & ~is_test & ~np.isin(constraints.groups, constraints.groups[test])
@@ -197,7 +202,14 @@ def prepare_table(
     kept = types.keys() - {finding.column for finding in findings}
     findings += [finding for finding in modality_of(schema).left_out if finding.column in kept]
     types = _without(types, findings)
-    findings += _compare_sides(rows.iloc[train], rows.iloc[test], types, dataset)
+    findings = [finding for finding in findings if finding.column not in schema.indicators]
+    findings += _compare_sides(rows.iloc[train], rows.iloc[test], types, dataset, settings)
+    if known_groups:
+        message = (
+            f"The test file has {counted(known_groups, 'row')} of a {group} seen in training. If "
+            f"the model is to serve new ones, take those rows out of the file. {OTHERWISE}"
+        )
+        findings.append(Finding("repeated_entity", group, message, int(known_groups)))
     if modality_of(schema).has_columns:
         findings += odd_values(dataset, [*types, *labels]) + mostly_missing(rows.iloc[train], types)
     plan = Plan(
@@ -248,14 +260,19 @@ def _without(types: dict[str, ColumnType], useless: list[Finding]) -> dict[str, 
 
 
 def _compare_sides(
-    train: pd.DataFrame, test: pd.DataFrame, types: dict[str, ColumnType], dataset: Dataset
+    train: pd.DataFrame,
+    test: pd.DataFrame,
+    types: dict[str, ColumnType],
+    dataset: Dataset,
+    settings: Settings,
 ) -> list[Finding]:
     if test.empty:
         return []
-    types = types | {name: dataset.schema.columns[name].held_as for name in dataset.schema.targets}
-    identities = (train_test.row_identities(side[list(types)]) for side in (train, test))
-    drift = train_test.drift(train, test, types) if dataset.source.test_rows else []
-    return train_test.duplicates(*identities) + drift
+    schema = dataset.schema
+    may_mend = is_supported("split.duplicates", settings.task, schema.modality)
+    copies = true_copies(train, test, types, schema.targets) if may_mend else []
+    types = types | {name: schema.columns[name].held_as for name in schema.targets}
+    return copies + (train_test.drift(train, test, types) if dataset.source.test_rows else [])
 
 
 def _times(dataset: Dataset, name: str, usable: np.ndarray) -> np.ndarray:

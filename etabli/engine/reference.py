@@ -5,7 +5,7 @@ each column that is used, and hashes.
 """
 
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -22,11 +22,13 @@ from etabli.data.unused_values import MOST_SOURCE_LABELS
 from etabli.engine.distributions import CUTS, Distribution
 from etabli.engine.selection import Selection
 from etabli.settings.declarations import SUPERVISED
+from etabli.settings.sections import ColumnType
 
 SUMMARY = layout.REFERENCE / "reference.json"
 LEARNED = layout.REFERENCE / "learned_rows.npz"
 FILES = (SUMMARY, LEARNED, layout.REFERENCE / ".gitignore")
 MOST_CUTS, FEWEST_CUTS = 200_000, 20  # of all columns together, and of one
+MOST_TARGETS = 20  # that are watched
 DTYPES: dict[str, Any] = {"number": float, "date": "datetime64[us]"}
 
 
@@ -36,6 +38,8 @@ class OnTest(BaseModel):
     headline: list[str] = []
     importance: dict[str, float | None] = {}  # by feature, from the largest down
     scores: dict[str, float | None] = {}
+    intervals: dict[str, list[float] | None] = {}
+    rows: int = 0
     predictions: dict[str, Distribution] = {}  # by output
 
 
@@ -44,13 +48,14 @@ class Reference(BaseModel):
     rows: int
     background: dict[str, list[Any]] = {}
     columns: dict[str, Distribution] = {}
+    targets: dict[str, Distribution] = {}
     test: OnTest | None = None  # only once it has left: the study's models/ knows no test label
 
     @classmethod
     def of_rows(cls, rows: pd.DataFrame, plan: Plan) -> Self:
         found = cls(rows=len(rows))
         if plan.supports("monitor"):
-            found.columns = _distributions(rows, plan)
+            found.columns, found.targets = _distributions(rows, plan), _of_targets(rows, plan)
         if plan.supports("explain"):
             for name, column in synthetic_rows(rows, plan.feature_types).items():
                 values = column.astype("str") if column.dtype.kind == "M" else column
@@ -99,6 +104,21 @@ def _distributions(rows: pd.DataFrame, plan: Plan) -> dict[str, Distribution]:
         )
         if name in plan.features or len(counted.labels) <= MOST_SOURCE_LABELS:
             found[name] = counted
+    return found
+
+
+def _of_targets(rows: pd.DataFrame, plan: Plan) -> dict[str, Distribution]:
+    if plan.task not in SUPERVISED:
+        return {}
+    found, values = {}, plan.targets_in(rows)
+    groups = groups_in(rows, plan.table, plan.group) if plan.group else None
+    for target in plan.targets[:MOST_TARGETS]:
+        column, type_ = values[target.name], "category" if target.classes else "number"
+        known = column.notna().to_numpy()
+        own = None if groups is None else groups[known]
+        found[target.name] = Distribution.of(
+            column[known], cast(ColumnType, type_), plan.table.case, own
+        )
     return found
 
 

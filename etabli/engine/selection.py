@@ -85,6 +85,7 @@ class Selection(BaseModel):
     best: str
     models: dict[str, Choice]
     warnings: list[str] = []
+    beats_guessing: bool = True  # whether any of the models does, on validation
     plan: Plan  # so that models/ alone is enough to predict
     digests: dict[str, str] = {}  # of the trained models that all this was chosen for
     refit: Refit | None = None  # only in models/refit/, and in copies of it

@@ -177,7 +177,17 @@ class Task(ABC):
         warnings += remarks + budget_warnings(settings, training)
         if unweighted := [name for name, one in trained.items() if one.record.get(UNWEIGHTED)]:
             warnings.append(f"{listing(unweighted)}: {TAKES_NO_WEIGHTS}")
-        return Selection(metric=metric, best=best, models=models, warnings=warnings, plan=plan)
+        selection = Selection(metric=metric, best=best, models=models, warnings=warnings, plan=plan)
+        selection.beats_guessing = self.beats_guessing(training, trained)
+        return selection
+
+    def beats_guessing(self, training: TrainingSet, trained: dict[str, Trained]) -> bool:
+        """Tell whether the best validation score is more than luck. By default it is believed."""
+        return True
+
+    def score_without(self, suspects: list[str], finished: Finished) -> dict[str, Any] | None:
+        """Score the best model without the columns that may give the target away, if it can."""
+        return None
 
     @abstractmethod
     def evaluate(self, finished: Finished) -> Evaluation: ...

@@ -114,7 +114,7 @@ class TableEncoder(Encoder, auto_wrap_output_keys=("transform",)):
             "types": _types_by_dtype(frame, table) | (self.types or {}),
         }
         self.options_ = validated(Data, given)
-        converter = Converter(table, self.options_, self.options_.missing)
+        converter = Converter(table, self.options_, self.options_.missing_codes)
         self.schema_, _ = describe(converter, self.options_, Split(), None)
         self.types_ = {name: column.type for name, column in self.schema_.columns.items()}
         typed = pd.DataFrame({name: converter.convert(name, self.schema_) for name in self.types_})

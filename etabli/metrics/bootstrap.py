@@ -14,6 +14,7 @@ from etabli.metrics.registry import sign
 from etabli.metrics.weighted import Scorer, Scores
 
 CELLS_AT_ONCE = 1_000_000
+TIME_BLOCKS, FEWEST_TIME_BLOCKS = 8, 5
 BETTER, WORSE, ALIKE = "better", "worse", "not distinguishable"
 
 
@@ -44,6 +45,24 @@ def resample(
         name: {metric: np.concatenate(values) for metric, values in metrics.items()}
         for name, metrics in parts.items()
     }
+
+
+def time_blocks(times: np.ndarray) -> np.ndarray | None:
+    """Cut rows into a few long periods, since neighbours in time err together.
+
+    Returns None if there are too few distinct times to resample.
+    """
+    earlier = np.searchsorted(np.sort(times), times)
+    blocks = earlier * TIME_BLOCKS // len(times)
+    return blocks if len(np.unique(blocks)) >= FEWEST_TIME_BLOCKS else None
+
+
+def for_few_units(drawn: Scores, scores: dict[str, float], units: int) -> Scores:
+    """Spread resamples out as Student's t would: those of a few units vary too little."""
+    from scipy.special import ndtri, stdtrit
+
+    factor = stdtrit(units - 1, 0.975) / ndtri(0.975) * np.sqrt(units / (units - 1))
+    return {name: scores[name] + factor * (values - scores[name]) for name, values in drawn.items()}
 
 
 def interval(values: np.ndarray) -> list[float] | None:

@@ -9,6 +9,8 @@ from scipy.special import expit, logit
 Calibration = list[dict[str, list[float]]]
 
 EDGE = 1e-6  # a logit of 0 or 1 is infinite
+PENALTY = np.array([0.01, 1e-12])  # on the square of the slope, and of the intercept
+MOST_STEPS, SMALLEST_STEP = 50, 1e-5
 RAW_SHARE = 1e-6  # breaks the ties that a flat stretch would make, so that the ranking stays
 
 
@@ -43,15 +45,31 @@ def _isotonic(stated: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> dic
 
 
 def _sigmoid(stated: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> dict[str, list[float]]:
-    from sklearn.linear_model import LogisticRegression
+    """Fit a line to the logits by Newton's method.
 
-    # Each row stands twice, as either outcome, in proportion to its softened truth.
-    logits, outcomes = np.tile(_logits(stated), 2), np.repeat([1, 0], len(stated))
-    shares = np.concatenate([truth * weights, (1 - truth) * weights])
-    curve = LogisticRegression(C=100, tol=1e-8).fit(logits[:, None], outcomes, shares)
-    if curve.coef_[0, 0] <= 0:  # the scores say nothing, and must not be turned upside down
-        return {"line": [0.0, float(logit(np.average(truth, weights=weights)))]}
-    return {"line": [float(curve.coef_[0, 0]), float(curve.intercept_[0])]}
+    It runs for each class in each fold, where a general solver's overhead would take minutes.
+    """
+    inputs = np.stack([_logits(stated), np.ones(len(stated))])
+    flat = line = np.array([0, logit(np.average(truth, weights=weights))])
+
+    def loss(candidate: np.ndarray) -> float:
+        scores = candidate @ inputs
+        softplus = np.maximum(scores, 0) + np.log1p(np.exp(-np.abs(scores)))
+        return float(weights @ (softplus - truth * scores) + PENALTY @ candidate**2 / 2)
+
+    if (start := loss(line)) > (unchanged := loss(np.array([1.0, 0]))):
+        line, start = np.array([1.0, 0]), unchanged
+    for _ in range(MOST_STEPS):
+        predicted = expit(line @ inputs)
+        slope = inputs @ (weights * (predicted - truth)) + PENALTY * line
+        curvature = (inputs * (weights * predicted * (1 - predicted))) @ inputs.T + np.diag(PENALTY)
+        if np.abs(step := np.linalg.solve(curvature, slope)).max() < SMALLEST_STEP:
+            break
+        while (end := loss(line - step)) > start and np.abs(step).max() >= SMALLEST_STEP:
+            step /= 2
+        line, start = line - step, end
+    # Scores that say nothing must not be turned upside down.
+    return {"line": (line if line[0] > SMALLEST_STEP else flat).tolist()}
 
 
 def _logits(probabilities: np.ndarray) -> np.ndarray:

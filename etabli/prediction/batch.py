@@ -75,7 +75,7 @@ def _answered(
 ) -> Iterator[pd.DataFrame]:
     if predictor.refit_rows:
         say(f"The model is {predictor.stored.title}.")
-    for cells, rows in pieces_of(predictor, path, options):
+    for cells, rows, _ in pieces_of(predictor, path, options):
         with about(path):
             columns = cells[_kept(predictor.plan, list(cells), keep)].reset_index(drop=True)
         answers = ask(rows[predictor.plan.features])

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from etabli.core.errors import counted, listing
+from etabli.core.errors import EtabliError, counted, listing
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows, groups_in
 from etabli.data.tables.columns.labels import label_key, later_spellings, respell
@@ -13,8 +13,8 @@ from etabli.settings.sections import Settings
 
 
 def columns_for_scores(plan: Plan, settings: Settings) -> list[str]:
-    roles = [*plan.table.targets, plan.weight, plan.group]
-    return [*filter(None, roles), *_filter_columns(plan, settings)]
+    roles = [*plan.table.targets, plan.weight, plan.group, plan.time]
+    return [*filter(None, roles), *filter_columns(plan, settings)]
 
 
 def _where(plan: Plan, settings: Settings) -> str | None:
@@ -22,15 +22,20 @@ def _where(plan: Plan, settings: Settings) -> str | None:
     return plan.where if plan.format > 2 else settings.data.where
 
 
-def _filter_columns(plan: Plan, settings: Settings) -> list[str]:
+def filter_columns(plan: Plan, settings: Settings) -> list[str]:
     where = _where(plan, settings)
     return list(sources_of(where, plan.table.columns, "data.where").values()) if where else []
 
 
 def in_scope(rows: pd.DataFrame, plan: Plan, settings: Settings) -> np.ndarray:
-    """A mask of those that data.where would keep. Without its columns, all are taken to be."""
-    where = _where(plan, settings)
-    if not where or not set(_filter_columns(plan, settings)) <= set(rows):
+    """Mask the rows that data.where would keep, and refuse rows that lack a column of it."""
+    where, absent = _where(plan, settings), set(filter_columns(plan, settings)) - set(rows)
+    if needed := sorted(absent - set(plan.table.targets)):
+        raise EtabliError(
+            f"the model is only for rows where {str(where).strip()}, and these rows have no "
+            f"{listing(map(repr, needed))}. Add that column."
+        )
+    if not where or absent:  # rows with no target yet can't be filtered by it
         return np.ones(len(rows), bool)
     return chosen_rows(
         rows, plan.table, settings.data.model_copy(update={"where": where, "id": plan.id})
@@ -62,6 +67,9 @@ def with_roles(rows: pd.DataFrame, plan: Plan) -> Rows:
         rows,
         weights=np.asarray(rows[plan.weight], float) if plan.weight in rows else None,
         groups=groups_in(rows, plan.table, str(plan.group)) if plan.group in rows else None,
+        times=np.asarray(rows[plan.time])
+        if plan.time in rows and rows[plan.time].notna().all()
+        else None,
     )
 
 

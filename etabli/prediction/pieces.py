@@ -24,6 +24,7 @@ MOST_WARNINGS = 20
 class Piece(NamedTuple):
     cells: pd.DataFrame  # as they were read, with every column of the file
     rows: pd.DataFrame  # typed
+    notes: list[str]  # on how they were read. They have been printed as warnings
 
 
 def read_options_for(assignments: list[str], study: Path) -> ReadOptions:
@@ -75,10 +76,11 @@ def pieces_of(
             table.cells, is_empty = table.cells.reindex(columns=names, fill_value=""), False
             rows, notes = predictor.typed(with_clues(table, clues), options, also)
             lines = f"Lines {table.cells.index[0]:,} to {table.cells.index[-1]:,}: "
-            for note in notes if warned < MOST_WARNINGS else ():
-                warn(lines + note if is_long else note)
+            told = [lines * is_long + note for note in notes if warned < MOST_WARNINGS]
+            for note in told:
+                warn(note)
             warned += len(notes)
-            yield Piece(table.cells, rows[: len(table.cells)])
+            yield Piece(table.cells, rows[: len(table.cells)], told)
         if is_empty:
             raise EtabliError("there are no rows to predict.")
     if is_long and warned >= MOST_WARNINGS:

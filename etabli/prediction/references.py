@@ -60,6 +60,7 @@ def _on_test(stored: StoredModel) -> OnTest:
     entry = board.get("models", {}).get(stored.name, {})
     if entry.get("validation") == plain(scored.choice.validation):
         found.headline, found.scores = board["headline"], entry["test"]
+        found.intervals, found.rows = entry.get("interval", {}), board["rows"]["test"]
         found.importance = (tables.get("importance") or {}).get("columns", {})
     study, plan = stored.home or stored.study, stored.plan
     if (outputs := _test_outputs(scored)) is not None and len(outputs):

@@ -7,6 +7,7 @@ from etabli.core.quoted_cells import without_quotes
 from etabli.report.page import template
 
 MOST_DRAWN = 24
+WITHHELD = "The rows were read with warnings, which the page in the study shows."
 
 
 def render_monitor_page(found: dict[str, Any]) -> str:
@@ -27,5 +28,7 @@ def without_cells(found: dict[str, Any]) -> dict[str, Any]:
     return found | {
         "columns": {name: cleaned(column) for name, column in found["columns"].items()},
         "predictions": found["predictions"] and cleaned(found["predictions"]),
+        "target_columns": {name: cleaned(one) for name, one in found["target_columns"].items()},
         "notes": [without_quotes(note) for note in found["notes"]],
+        "warnings": [WITHHELD] if found["warnings"] else [],  # they may spell out numbers too
     }

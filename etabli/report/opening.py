@@ -27,7 +27,7 @@ def source_of(results: Results) -> str:
 
 
 def tested_on(results: Results) -> str:
-    return f"On {counted(results.board['rows']['test'], 'row')} that it had never seen"
+    return f"On the {counted(results.board['rows']['test'], 'row')} held back for the test"
 
 
 def in_100(share: float) -> str:

@@ -10,6 +10,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from etabli.core import layout, phrases
 from etabli.core.files import keep_from_git, read_json, write_json, write_text
+from etabli.core.finding_kinds import finding_name
+from etabli.core.headlines import headlines
 from etabli.core.palette import COLOURS
 from etabli.core.results import Results
 from etabli.metrics.bootstrap import is_distinguishable
@@ -103,14 +105,19 @@ def render_report(
         best=results.models[best],
         tables=results.tables,
         audit=results.audit,
-        only_baseline=phrases.only_baseline(best),
+        headlines=headlines(results.board),
         savings=phrases.savings(best, results.models[best]),
         constraints=phrases.constraint_notes(results.models),
         weight=settings.data.weight,
         time=settings.split.time,
         has_test_file=bool(settings.split.test_path),
         calibrate=settings.evaluate.calibrate,
-        leak_kinds=phrases.LEAKS,
+        open_findings=[
+            finding
+            for finding in results.audit["findings"]
+            if finding_name(finding["kind"], finding["column"])
+            in results.board.get("unconfirmed", ())
+        ],
         failures=phrases.failed_criteria(best, results.models[best]),
         peers=[
             name

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import matplotlib
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
@@ -23,6 +24,7 @@ GREY = "#777777"
 DASHES = ["-", "--", "-.", ":"]
 GUIDE: dict[str, Any] = {"color": "black", "linestyle": ":", "linewidth": 1.1, "zorder": 4}
 SQUARE, WIDE = (5.4, 5.0), (6.4, 4.2)
+DRAWABLE_DAYS = np.array(["1001-01-01", "8999-01-01"], "datetime64[D]")
 UNIT_SQUARE = "unit square"
 LEFT, BOTTOM, RIGHT, TOP = 0.57, 0.47, 0.08, 0.26  # its margins, in inches
 TITLE_LINE = 0.19  # likewise, for each after the first
@@ -105,6 +107,8 @@ def for_rows(count: int) -> tuple[float, float]:
 
 def date_ticks(axes: Axes) -> None:
     """With limits any closer, some spans have too many days or months, and too few of the next."""
+    # A margin or a tick beyond the year 9999, a usual code for "no end", is an error to Matplotlib.
+    axes.set_xlim(np.clip(axes.get_xlim(), *date2num(DRAWABLE_DAYS)))
     axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=8))
     axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
 

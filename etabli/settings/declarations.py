@@ -28,7 +28,8 @@ OPERATIONS = {
 # Every study uses these keys, or all the keys of these sections.
 UNIVERSAL = (
     *("seed", "task", "compute", "tracking", "data.limits"),
-    *("models.*.kind", "models.*.params", "evaluate.require", "evaluate.show_rows"),
+    *("models.*.kind", "models.*.params", "evaluate.require", "evaluate.accept"),
+    "evaluate.show_rows",
 )
 
 
@@ -37,7 +38,7 @@ def _keys(section: str, names: str) -> frozenset[str]:
 
 
 DIALECT = _keys("data", "header separator decimal encoding sheet date_order short_rows")
-CELLS = DIALECT | _keys("data", "missing not_missing types ignore")
+CELLS = DIALECT | _keys("data", "missing not_missing types ignore last_year")
 SQL = _keys("data", "query database where derive")
 FILES = _keys("data", "path case") | {"validation.folds"}
 DRAWN_TEST = _keys("split", "test_size method test_path group") | {"data.id", "validation.holdout"}

@@ -13,7 +13,7 @@ from etabli.core import layout
 from etabli.core.errors import EtabliError, choices, listing, located
 from etabli.core.files import load_yaml
 from etabli.settings.dvc_limits import check_for_dvc
-from etabli.settings.sections import Section, Settings
+from etabli.settings.sections import EVERY_COLUMN, Section, Settings
 from etabli.settings.stages import STAGE_OF_SETTING, find_stage
 
 AnySection = TypeVar("AnySection", bound=Section)
@@ -32,6 +32,7 @@ REQUIRED_KEYS = (
     "compute",
     "tracking",
 )
+BY_COLUMN = ("data.types.", "data.derive.", "data.missing.", "data.last_year.")
 SQL_KEYS = ("data.query", "data.where", "data.database.query")
 QUOTED_OR_NOTHING = re.compile(r""" "([^"\\]|\\.)*" | '([^']|'')*' | null | """, re.VERBOSE)
 
@@ -115,10 +116,11 @@ def assign(params: dict[str, Any], assignment: str) -> None:
 
 def put(params: dict[str, Any], key: str, value: Any) -> None:
     # What follows these is a column's name, whose dots are its own.
-    *parents, last = key.split(".", 2 if key.startswith(("data.types.", "data.derive.")) else -1)
+    *parents, last = key.split(".", 2 if key.startswith(BY_COLUMN) else -1)
     for parent in parents:
-        if not isinstance(params.get(parent), dict):
-            params[parent] = {}
+        if not isinstance(earlier := params.get(parent), dict):
+            is_kept = earlier and key.startswith(f"data.{parent}.") and parent == "missing"
+            params[parent] = {EVERY_COLUMN: earlier} if is_kept else {}
         params = params[parent]
     params[last] = value
 

@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     AfterValidator,
@@ -16,6 +16,8 @@ from pydantic import (
     model_validator,
 )
 
+from etabli.core.errors import choices
+from etabli.core.finding_kinds import BLOCKING, FindingKind
 from etabli.core.urls import secrets_in
 from etabli.settings.criteria import Criterion
 from etabli.settings.declarations import TASKS
@@ -36,7 +38,7 @@ BasketLayout = Literal["baskets", "pairs", "columns"]
 Encoding = Literal["target"]
 Scale = Literal["minmax", "standard", "none"]
 
-FIXED_WIDTH = "fixed"
+FIXED_WIDTH, EVERY_COLUMN = "fixed", "*"
 BEST, CHAMPION = "best", "champion"  # what --model takes besides a model's name
 RESERVED_NAME = f"a model can't be named {BEST}, since `--model {BEST}` means the best. Rename it."
 METRIC_NAME = re.compile(r"[^\W\d_]\w{0,63}")
@@ -67,6 +69,13 @@ def _under_raw(path: str) -> str:
 def _condition(text: str) -> str:
     Criterion.parse(text)
     return text
+
+
+def _finding(text: str) -> str:
+    kind, colon, column = (part.strip() for part in text.partition(":"))
+    if kind not in get_args(FindingKind):
+        raise ValueError(f"{kind!r} is no kind of finding. {choices(kind, BLOCKING).rstrip('.')}")
+    return kind + colon + column
 
 
 def _import_path(path: str) -> str:
@@ -117,6 +126,9 @@ class Limits(Section):
     nodes: Count = 100_000  # of one graph or tree
     depth: Count = 20_000
     atoms: int = Field(default=1_000, ge=1, le=5_000)  # RDKit's stack ends not far beyond
+    joined_rows: Count = 20_000_000
+    query_mb: Count = 4_000
+    query_seconds: float = Field(default=600, gt=0)
 
 
 class ReadOptions(Section):
@@ -168,7 +180,8 @@ class Data(ReadOptions):
     positive: Text | None = None
     id: Text | None = None
     ignore: Texts = []
-    missing: Texts = []
+    missing: Texts | dict[Text, Texts] = []  # by column, EVERY_COLUMN stands for all
+    last_year: dict[Text, Annotated[int, Field(ge=1600, le=2200)]] = {}  # of two-digit years
     not_missing: Texts = []
     types: dict[Text, StatedType] = {}
     case: Case = "merge"
@@ -198,6 +211,11 @@ class Data(ReadOptions):
     @property
     def targets(self) -> list[str]:
         return list(_as_list(self.target))
+
+    @property
+    def missing_codes(self) -> dict[str, list[str]]:
+        """Give data.missing by column, whichever way it was written."""
+        return self.missing if isinstance(self.missing, dict) else {EVERY_COLUMN: self.missing}
 
     @property
     def has_several_targets(self) -> bool:
@@ -361,6 +379,9 @@ class Evaluate(Section):
     groups: Texts = []
     require: Annotated[
         list[Annotated[str, AfterValidator(_condition)]], BeforeValidator(_as_list)
+    ] = []
+    accept: Annotated[
+        list[Annotated[str, AfterValidator(_finding)]], BeforeValidator(_as_list)
     ] = []
     beta: float | None = Field(default=None, gt=0)
     contamination: float = Field(default=0.05, gt=0, le=0.5)

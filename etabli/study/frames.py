@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from etabli.core.errors import EtabliError, WrongCallError, choices
+from etabli.core.headlines import headlines
 from etabli.core.phrases import constraint_notes, failed_criteria, figure, finding_lines, savings
 from etabli.core.results import flat_scores
 from etabli.data.dataset import read_test_rows
@@ -54,7 +55,7 @@ def leaderboard_frame(board: dict[str, Any]) -> pd.DataFrame:
     scores = list(map(flat_scores, models.values()))
     frame = pd.DataFrame(scores, pd.Index(list(models), name="model"), dtype=float)
     frame.insert(0, "kind", [entry["kind"] for entry in models.values()])
-    return frame
+    return frame.assign(unconfirmed=True) if "unconfirmed" in board else frame
 
 
 def leaderboard_html(title: str, board: dict[str, Any], audit: dict[str, Any]) -> str:
@@ -69,9 +70,10 @@ def leaderboard_html(title: str, board: dict[str, Any], audit: dict[str, Any]) -
         *failed_criteria(best, entry),
         *board["warnings"],
     ]
-    lines += [line for line, _ in finding_lines(audit["findings"])]
+    lines += [line for line, _ in finding_lines(audit["findings"], board.get("unconfirmed", []))]
     return (
-        f"<p>{title}: the best model is {html.escape(best)}.</p>"
+        "".join(f"<p><strong>{html.escape(str(one))}</strong></p>" for one in headlines(board))
+        + f"<p>{title}: the best model is {html.escape(best)}.</p>"
         + str(table.to_html(float_format=figure, na_rep="–"))
         + "".join(f"<p>{html.escape(line)}</p>" for line in lines)
     )

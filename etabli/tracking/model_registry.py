@@ -13,14 +13,15 @@ from etabli.core import layout
 from etabli.core.champion_marker import mark_champion
 from etabli.core.errors import EtabliError, listing
 from etabli.core.fingerprints import digest
-from etabli.core.phrases import comparison_lines, failed_criteria, only_baseline
+from etabli.core.headlines import headlines, no_better_than_guessing
+from etabli.core.phrases import comparison_lines, failed_criteria
 from etabli.core.results import Results, flat_scores
 from etabli.core.terminal import say
 from etabli.data.modality import NewRows
 from etabli.data.plan import Plan
 from etabli.data.tables.readers.table import name_key
 from etabli.engine.fairness_advice import fairness_advice
-from etabli.engine.leaderboard import wins_by_default
+from etabli.engine.leaderboard import beats_baseline
 from etabli.metrics.bootstrap import BETTER, WORSE
 from etabli.prediction.comparing.contest import Contender
 from etabli.prediction.comparing.verdict import compare_models
@@ -58,8 +59,11 @@ def promote(
     if failures := failed_criteria(name, results.models[name]):
         advice = fairness_advice(results.models, results.best)
         raise EtabliError("\n".join([" ".join(["not promoted.", *failures]), *advice]))
-    if model != name and wins_by_default(name, selection.models):
-        raise EtabliError(" ".join(["not promoted.", *selection.warnings, only_baseline(name)]))
+    if "unconfirmed" in results.board:
+        raise EtabliError("\n".join(["not promoted.", *map(str, headlines(results.board))]))
+    if model != name and not beats_baseline(name, selection):
+        reasons = [str(no_better_than_guessing(name)), *selection.warnings]
+        raise EtabliError(" ".join(["not promoted.", *reasons]))
     stored, registered = StoredModel.open(settings.folder, name), registered_name(settings.tracking)
     if settings.deploy.refit and name == selection.best and not stored.refit_rows:
         raise EtabliError("deploy.refit is set, but the refit is not done. Run `etabli run` first.")

@@ -13,6 +13,7 @@ from mlflow.entities import Dataset, DatasetInput, InputTag
 from etabli.core import layout
 from etabli.core.files import read_json
 from etabli.core.fingerprints import digest, files_in
+from etabli.core.headlines import headlines
 from etabli.core.phrases import constraint_notes, failed_criteria
 from etabli.core.result_types import ModelTable
 from etabli.core.results import Results, flat_scores
@@ -77,7 +78,8 @@ def contents_of(
         exclude={
             **dict.fromkeys(["models", "deploy", "compute", "tracking"], True),
             "data": {"limits"},
-            "evaluate": {"require", "contamination", "threshold", "learning_curve", "show_rows"},
+            "evaluate": {"require", "accept", "contamination", "threshold"}
+            | {"learning_curve", "show_rows"},
         }
     )
     if not settings.split.is_by_hash:  # as in the runs from before there was a choice
@@ -139,6 +141,7 @@ def judgement(name: str, results: Results) -> tuple[dict[str, str], str]:
     failures, findings = failed_criteria(name, entry), results.audit["findings"]
     comparisons = [one["verdict"] for one in entry.get("comparison", {}).values()]
     description = [
+        *(f"**{headline}**" for headline in headlines(results.board)),
         f"It is of kind {entry['kind']}.",
         *(f"On the test it is {verdict}." for verdict in dict.fromkeys(comparisons)),
         *constraint_notes({name: entry}),
@@ -146,6 +149,7 @@ def judgement(name: str, results: Results) -> tuple[dict[str, str], str]:
     ]
     tags = {
         "criteria": "failed" if failures else "met" if entry.get("criteria") else "none",
+        "scores": "unconfirmed" if "unconfirmed" in results.board else "confirmed",
         "audit": ", ".join(dict.fromkeys(one["kind"] for one in findings)) or "clean",
     }
     return tags, " ".join(description)

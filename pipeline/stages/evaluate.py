@@ -5,7 +5,8 @@ from typing import Any
 import pandas as pd
 
 from etabli.core import layout
-from etabli.core.files import empty_folder, plain, write_json
+from etabli.core.files import empty_folder, plain, read_json, write_json
+from etabli.core.finding_kinds import open_findings, suspected_columns
 from etabli.core.quoted_cells import without_labels
 from etabli.core.results import flat_scores, write_shared
 from etabli.data.dataset import read_rows, read_test_rows
@@ -14,7 +15,7 @@ from etabli.data.rare_labels import rare_labels
 from etabli.data.samples import samples
 from etabli.data.tables.writers import export
 from etabli.engine.selection import Selection
-from etabli.engine.task import Finished
+from etabli.engine.task import Finished, Task
 from etabli.engine.trained import load_trained
 from etabli.engine.training_set import TrainingSet
 from etabli.settings.sections import Settings
@@ -29,9 +30,10 @@ def evaluate(settings: Settings) -> None:
     selection.require_same_run(settings.models, study)
     task, training = checked_task(settings), TrainingSet.load(study)
     rows, training.unlabelled = training.plan.rows(test), read_rows(study / layout.UNLABELLED)
-    evaluation = task.evaluate(Finished(settings, training, trained, selection, rows))
+    evaluation = task.evaluate(finished := Finished(settings, training, trained, selection, rows))
 
-    board = plain(evaluation.leaderboard)
+    board = plain(evaluation.leaderboard | _doubts(task, finished))
+    mark = {"unconfirmed": True} if "unconfirmed" in board else {}
     excerpts = [one.excerpt() for one in evaluation.listings if one.is_in_report]
     more = {"listings": excerpts, "profile": profile(training.rows, training.plan, settings.seed)}
     more["samples"] = samples(training.rows, training.plan, settings.seed)
@@ -56,17 +58,27 @@ def evaluate(settings: Settings) -> None:
         headline = [("validation", board["metric"]), *(("test", one) for one in board["headline"])]
         scores = {f"{part}_{metric}": entry[part].get(metric) for part, metric in headline}
         defined = {key: score for key, score in scores.items() if score is not None}
-        write_json(study / layout.SCORES / f"{name}.json", defined)
+        write_json(study / layout.SCORES / f"{name}.json", defined | mark)
         if name == board["best"]:
             first = list(defined.items())[: 2 if board["metric"] else 1]
-            write_json(
-                study / layout.BEST, {"best_model": name} | {f"best_{k}": v for k, v in first}
-            )
-    export([_flat(board["models"])], study / layout.LISTINGS / "leaderboard.csv")
+            best = {"best_model": name} | {f"best_{k}": v for k, v in [*first, *mark.items()]}
+            write_json(study / layout.BEST, best)
+    export([_flat(board["models"]).assign(**mark)], study / layout.LISTINGS / "leaderboard.csv")
     for listing in evaluation.listings:
         export([listing.rows], study / layout.LISTINGS / f"{listing.name}.csv")
     for name, points in evaluation.plots.items():
         write_json(study / layout.PLOTS / f"{name}.json", points, indent=None)
+
+
+def _doubts(task: Task, finished: Finished) -> dict[str, Any]:
+    """Mark the scores as unconfirmed while a finding of the audit waits for an answer."""
+    settings = finished.settings
+    findings = read_json(settings.folder / layout.AUDIT)["findings"]
+    if not (unconfirmed := open_findings(findings, settings.evaluate.accept)):
+        return {}
+    suspects = suspected_columns(unconfirmed)
+    without = task.score_without(suspects, finished) if suspects else None
+    return {"unconfirmed": unconfirmed} | ({"without_suspects": without} if without else {})
 
 
 def _flat(models: dict[str, Any]) -> pd.DataFrame:

@@ -5,6 +5,7 @@ import pickle
 from etabli.core import layout
 from etabli.core.errors import EtabliError
 from etabli.core.files import keep_from_git, write_bytes
+from etabli.core.finding_kinds import open_findings
 from etabli.core.phrases import finding_lines
 from etabli.core.results import write_shared
 from etabli.core.terminal import say, say_if_verbose
@@ -41,7 +42,8 @@ def preprocess(settings: Settings) -> None:
     )
     for note in prepared.audit["notes"]:
         say(f"Note: {note}")
-    for line, _ in finding_lines(prepared.audit["findings"]):
+    findings = prepared.audit["findings"]
+    for line, _ in finding_lines(findings, open_findings(findings, settings.evaluate.accept)):
         say_if_verbose(line)
 
 

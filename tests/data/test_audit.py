@@ -6,7 +6,7 @@ import pytest
 from sklearn.datasets import load_breast_cancer, load_iris, load_wine
 
 from benchmarks import simulated_tables
-from benchmarks.audit import kinds_found
+from benchmarks.audit import outcomes
 from tests.support import PENGUINS, customers, spending, visits
 
 
@@ -207,18 +207,10 @@ def test_a_value_that_stands_apart_is_named_with_a_setting_that_works(
     if kind:
         (finding,) = found
         assert finding["kind"] == kind and re.search(r"\(lines? 7\b", finding["message"])
-        assert f"add {setting} to data.missing." in finding["message"]
-    made.set(f"data.missing=[{setting}]").prepare()
+        assert f"write data.missing: {{{column}: [{setting}]}}" in finding["message"]
+    made.set(f"data.missing={{{column}: [{setting}]}}").prepare()
     assert not set(NEW_KINDS) & {one["kind"] for one in made.audit["findings"]}
     assert made.audit["columns"][column]["missing"] == len(values)
-
-
-def test_the_setting_for_a_mark_warns_of_the_real_values_that_it_would_take(study):
-    table = customers().assign(
-        rating=[99] * 9 + [1, 2, 3, 4, 5, 3] * 48 + [1] * 3, score=range(-99, 501, 2)
-    )
-    (finding,) = study(table, "churn", "knn").prepare().findings("placeholder")
-    assert finding["message"].endswith("That would also blank it in score.")
 
 
 def test_a_column_that_is_mostly_missing(study):
@@ -230,7 +222,7 @@ def test_a_column_that_is_mostly_missing(study):
 
 @pytest.mark.slow
 def test_honest_tables_seldom_get_a_finding():
-    assert sum(map(bool, kinds_found(simulated_tables.honest, range(300, 320)))) <= 1
+    assert sum(bool(one.written) for one in outcomes(simulated_tables.honest, range(300, 320))) <= 1
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ PASSWORD = "s3cr%t@hunter"
 TYPED = """
 CREATE TABLE t (id BIGINT, zip TEXT, price NUMERIC(9, 3), day DATE, note TEXT);
 INSERT INTO t VALUES (9007199254740993, '75001', 1.234, '2024-02-01', 'NA'),
-  (NULL, '13002', NULL, NULL, NULL), (9007199254740992, '69003', 20, '2024-03-04', '50%')
+  (NULL, '13002', NULL, NULL, NULL), (9007199254740992, '69003', 20, '2024-03-04', 'half')
 """
 
 
@@ -45,14 +45,14 @@ def test_a_snapshot_keeps_the_types_and_changes_nothing(url, tmp_path):
     path, query = tmp_path / "s.parquet", "SELECT * FROM t WHERE zip LIKE '%0%' AND ':x' = ':x'"
     take_snapshot(url, query, path, "url")
     rows = ingest_table([path], None, Data(path="data/raw/x"), Split(), None).rows
-    assert rows.loc[1].tolist() == [
+    assert rows.loc[2].tolist() == [
         "9007199254740993",
         "75001",
         1.234,
         pd.Timestamp("2024-02"),
         "NA",
     ]
-    assert rows.loc[2].isna().tolist() == [True, False, True, True, True]
+    assert rows.loc[3].isna().tolist() == [True, False, True, True, True]
 
     before = path.read_bytes()
     for wrong, message in (
@@ -62,6 +62,19 @@ def test_a_snapshot_keeps_the_types_and_changes_nothing(url, tmp_path):
         with pytest.raises(EtabliError, match=message):
             take_snapshot(url, wrong, path, "url")
     assert take_snapshot(url, query, path, "url") == 3 and path.read_bytes() == before
+
+
+def test_numbers_that_come_as_text_are_numbers_and_the_order_of_rows_is_no_part(url, tmp_path):
+    money, path = "TEXT" if url.drivername == "sqlite" else "money", tmp_path / "s.parquet"
+    values = ", ".join(f"('{n}', '{1000 + n}.25')" for n in range(30))
+    execute(url, f"CREATE TABLE t (age TEXT, paid {money}); INSERT INTO t VALUES {values}")
+    take_snapshot(url, "SELECT * FROM t", path, "url")
+    rows = ingest_table([path], None, Data(path="data/raw/x"), Split(), None).rows
+    assert (rows.paid - rows.age).tolist() == [1000.25] * 30
+    before = path.read_bytes()
+    execute(url, "DELETE FROM t WHERE age = '3'; INSERT INTO t VALUES ('3', '1003.25')")
+    take_snapshot(url, "SELECT * FROM t", path, "url")
+    assert path.read_bytes() == before
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ def test_adult_from_its_raw_files(study):
     made = study(public("adult.data.gz"), "column_15", kinds, test=public("adult.test.gz")).run()
     assert made.board["rows"] == {"train": 32_561, "test": 16_281}
     assert made.board["classes"] == ["<=50K", ">50K"]
-    assert [one["kind"] for one in made.audit["findings"]] == ["duplicate_rows", "placeholder"]
+    assert [one["kind"] for one in made.audit["findings"]] == ["placeholder"]
     assert made.flagged("placeholder") == ["column_11"]  # capital gains, which stop at 99999
     test = {name: entry["test"] for name, entry in made.models.items()}
     assert test["gradient_boosting"]["roc_auc"] >= 0.925 and made.best["test"]["roc_auc"] >= 0.928

@@ -185,9 +185,9 @@ def test_criteria_that_leave_only_the_baseline_say_so(study, capsys):
     assert (
         "leave nothing better than the baseline: logistic_regression" in made.board["warnings"][0]
     )
-    assert 'alarm"><strong>Only the baseline' in (made.folder / "metrics/report.html").read_text()
+    assert "<h1>No model beats guessing" in (made.folder / "metrics/report.html").read_text()
     print_leaderboard(made.folder)
-    assert "!!! BASELINE" in capsys.readouterr().out
+    assert "!!! No model beats guessing" in capsys.readouterr().out
     with pytest.raises(EtabliError, match="only with --model baseline"):
         promote(read_settings(made.folder), None)
     assert "baseline is version 1" in promote(read_settings(made.folder), "baseline")

@@ -98,9 +98,18 @@ def test_membership_is_the_auc_of_the_loss():
     assert found["membership_auc"] == pytest.approx(expected)
 
 
-def test_intervals_cover_the_truth_about_95_times_in_100():
-    # Three standard errors of 400 tests. The benchmark runs enough of them to tell 93 from 95.
-    assert all(0.915 <= share <= 0.985 for share in coverage(tests=400, resamples=200).values())
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "least", "most"),
+    [
+        ("independent rows", 0.915, 0.985),
+        ("near a perfect score", 0.92, 1),
+        ("errors that last", 0.9, 0.99),
+    ],
+)
+def test_intervals_cover_the_truth_about_95_times_in_100(name, least, most):
+    shares = coverage(name, tests=400, resamples=200)
+    assert all(least <= share <= most for share in shares.values()), shares
 
 
 def test_whole_groups_are_resampled():

@@ -92,8 +92,7 @@ def test_an_id_tells_apart_rows_that_are_alike(study):
     )
     old, new = (study(rows, "churn", LINE).run() for rows in (table[:300], table))
     assert compared(new, new)["rows"] == 120
-    with pytest.raises(EtabliError, match=r"no row is left.*With data\.id"):
-        compared(new, old)
+    assert "With data.id they could be" in compared(new, old)["notes"][0]
 
 
 def test_the_other_positive_class_and_other_spellings_are_scored_alike(study):

@@ -191,6 +191,7 @@ SCENARIOS = {
         "data.date_order": "day_first",
         "data.short_rows": "fill",
         "data.missing": "[-999]",
+        "data.last_year": "{}",
         "data.not_missing": "[None]",
         "data.case": "keep",
         "data.id": "<id>",

@@ -60,6 +60,7 @@ def changes(preprocess):
             "select now writes models/reference",
             "select now writes models/records/select",
             "evaluate now depends on data/processed/encoder.pkl",
+            "evaluate now depends on metrics/audit.json",
             "evaluate now depends on custom",
             "evaluate now depends on the setting preprocess",
             "evaluate now writes metrics/best.json",

@@ -1,36 +1,15 @@
 """The audit's findings, and the file that holds them."""
 
-from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from etabli.core import layout
 from etabli.core.errors import counted
+from etabli.core.finding_kinds import FindingKind, open_findings
 from etabli.core.phrases import LEAKS, finding_lines
 from etabli.core.quoted_cells import without_quotes
 from etabli.data.dataset import Dataset
 from etabli.data.tables.columns.missing import ALL_MARKS
-
-FindingKind = Literal[
-    "leak",
-    "repeated_entity",
-    "time_order",
-    "placeholder",
-    "outlier",
-    "mostly_missing",
-    "duplicate_rows",
-    "drift",
-    "identifier",
-    "constant",
-    "missing_target",
-    "rare_class",
-    "gap",
-    "repeated_time",
-    "short_series",
-    "constant_series",
-    "ended_series",
-    "mostly_zeros",
-]
-
 
 # Findings whose messages spell out numbers of the data.
 ABOUT_VALUES = {
@@ -40,12 +19,21 @@ ABOUT_VALUES = {
 STYLES = (str.lower, str.upper, str.title)
 
 
+class Remedy(NamedTuple):
+    """The setting that mends a finding, and why it is needed."""
+
+    key: str
+    value: Any
+    reason: str
+
+
 @dataclass
 class Finding:
     kind: FindingKind
     column: str | None
     message: str
     rows: int | None = None
+    remedy: Remedy | None = None  # for `etabli init`. It is not written to the audit
 
 
 def audit_record(
@@ -65,7 +53,8 @@ def audit_record(
             for name, column in dataset.schema.columns.items()
         },
         "findings": [
-            asdict(one) for one in sorted(findings, key=lambda one: one.kind not in LEAKS)
+            {key: value for key, value in vars(one).items() if key != "remedy"}
+            for one in sorted(findings, key=lambda one: one.kind not in LEAKS)
         ],
         "notes": dataset.source.notes + notes,
     }
@@ -87,6 +76,7 @@ def shared_audit(audit: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def audit_lines(audit: dict[str, Any]) -> list[str]:
+def audit_lines(audit: dict[str, Any], accepted: list[str]) -> list[str]:
     notes = [f"Note: {note}" for note in audit["notes"]]
-    return notes + [line for line, _ in finding_lines(audit["findings"])]
+    unconfirmed = open_findings(audit["findings"], accepted)
+    return notes + [line for line, _ in finding_lines(audit["findings"], unconfirmed)]

@@ -5,7 +5,7 @@ import pandas as pd
 
 from etabli.data.audit.findings import Finding
 from etabli.data.audit.leaks import leaks
-from etabli.data.audit.repeated_entities import repeated_entity
+from etabli.data.audit.repeated_entities import entity_across_time, repeated_entity
 from etabli.data.audit.time_order import time_order
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
@@ -33,11 +33,17 @@ def _of_target(
 ) -> list[Finding]:
     """`groups` are those that the study's split keeps together."""
     types: dict[str, ColumnType] = {
-        name: type_ for name, type_ in plan.feature_types.items() if type_ != "node"
+        name: type_
+        for name, type_ in plan.feature_types.items()
+        if type_ != "node" and name not in plan.table.indicators
     }
-    time, findings = plan.time, []
+    time = plan.time
+    findings: list[Finding] = []
+    train = train.drop(columns=list(plan.table.indicators))
     # A split is by time or by group, so with one of them the other would be advice in vain.
     is_open = plan.modality.has_columns and not plan.time and bool(types)
+    if plan.modality.has_columns and plan.time and types:
+        findings += filter(None, [entity_across_time(train, types, target, plan.time, plan.id)])
     if is_open and (entity := repeated_entity(train, types, target, groups)):
         findings, groups = [entity.finding], entity.groups
     suspects = {str(leak.column): leak for leak in leaks(train, types, target, groups)}

@@ -14,7 +14,8 @@ from etabli.settings.sections import ColumnType
 MOST_ROWS, FEWEST_ROWS = 5_000, 30
 FOLDS = 5
 FINE_LEVEL = 6
-SUSPECT_ERROR = 0.2
+# One honest column often explains nine tenths of a number, as a car's age does of its price.
+SUSPECT_ERROR, SUSPECT_ERROR_OF_A_NUMBER = 0.2, 0.05
 MOST_SUSPECTS = 8
 TIMES_WORSE, LEAST_LEAD = 4, 0.05  # the other columns together, beside a leak
 # Strong columns vouch for each other, unless one is flawless or the rest know next to nothing.
@@ -36,7 +37,8 @@ def leaks(
     truth = rows[[target]].rank() if is_numeric else pd.get_dummies(rows[target])
     answers, fold = truth.to_numpy(float), units % FOLDS
     alone = {name: _error_alone(rows[name], type_, answers, fold) for name, type_ in types.items()}
-    suspects = sorted((n for n in types if alone[n] <= SUSPECT_ERROR), key=alone.__getitem__)
+    most = SUSPECT_ERROR_OF_A_NUMBER if is_numeric else SUSPECT_ERROR
+    suspects = sorted((n for n in types if alone[n] <= most), key=alone.__getitem__)
     if not suspects:
         return []
 
@@ -57,7 +59,8 @@ def leaks(
             message = (
                 f"{name} alone explains {1 - error:.0%} of {target}, where the other columns "
                 f"together explain {max(1 - others, 0):.0%}. If it is not known before {target} "
-                "is, every score here is too good: add it to data.ignore."
+                f"is, every score here is too good: add it to data.ignore. If it is known in "
+                f"time, add leak:{name} to evaluate.accept."
             )
             findings.append(Finding("leak", name, message))
     return findings

@@ -1,32 +1,29 @@
 """Values that stand far apart from their column, and columns that hardly have values.
 
-Every row is looked at, since a wild value harms on either side. No finding here changes a model.
+Every row is looked at, since a wild value harms on either side.
 """
 
+import json
 import re
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from etabli.core.errors import counted, listing
-from etabli.data.audit.findings import Finding
+from etabli.data.audit.findings import Finding, Remedy
 from etabli.data.dataset import Dataset
 from etabli.data.tables.readers.table import as_text
+from etabli.data.wild_values import depths_of, tame_range
 from etabli.settings.sections import ColumnType
 
 FEWEST_ROWS = 20
 FEWEST_OTHERS, MANY_OTHERS = 4, 10  # distinct values, to judge a gap by
-MOST_MARKS, MOST_OUTLIERS = 3, 20  # distinct values at one end: 997, 998 and 999 come together
+MOST_MARKS = 3  # distinct values at one end: 997, 998 and 999 come together
 REPEATED = 3  # rows. A real extreme seldom has the very same value so often
-RARE = 0.02  # the share of rows past which far values are a population of their own
 NINES = re.compile(r"-9|-?(9+[789]|8{3,}|7{3,})(\.9+)?|-?(32767|32768|65535|214748364[78])")
 STOCK_DATES = re.compile(r"\d{4}-(01-01|12-31)|1899-12-30|9999-.*")
-FARTHER = 8  # times as far from the median as the next value: min-max squeezes the rest so much
-# A long tail's gaps, in logarithms and each times its rank, are about equal. One that is so many
-# times the mean of the next comes about once in ten thousand columns.
-UNLIKELY_GAP, GAPS_COMPARED, LEAST_USUAL_GAP = 12, 20, 0.1
-BEYOND_ANY_TAIL = 100  # times as far as the next value
 
 
 def mostly_missing(train: pd.DataFrame, types: dict[str, ColumnType]) -> list[Finding]:
@@ -51,21 +48,49 @@ def odd_values(dataset: Dataset, names: list[str]) -> list[Finding]:
         if column.dtype.kind not in "fM" or column.count() < FEWEST_ROWS:
             continue
         is_mark = _at_either_end(column, _placeholders)
-        is_outlier = _at_either_end(column.mask(is_mark), _outliers)
+        is_outlier = _is_wild(column.mask(is_mark))
         usual = column[~is_mark & ~is_outlier]
         if is_mark.any():
+            codes = _codes(column[is_mark])
             message = (
-                f"{_where(dataset, name, is_mark, usual)} That looks like a mark for a missing "
-                f"value. If it is, {_setting(dataset, name, is_mark)}"
+                f"{_where(dataset, name, is_mark, usual)} That looks like a code for a missing "
+                f"value. If it is, write {_setting(name, codes)}. If it is a real value, add "
+                f"placeholder:{name} to evaluate.accept."
             )
-            findings.append(Finding("placeholder", name, message, int(is_mark.sum())))
+            reason = f"that looks like a missing-value code in {counted(is_mark.sum(), 'row')}"
+            # A target has no indicator to keep a real value, and its rows would be left out.
+            is_safe = (
+                name not in dataset.schema.targets and not dataset.schema.columns[name].is_made
+            )
+            remedy = Remedy(f"data.missing.{name}", codes, reason) if is_safe else None
+            findings.append(Finding("placeholder", name, message, int(is_mark.sum()), remedy))
         if is_outlier.any():
+            fate = "Scaling clips such a value to that range. " * (
+                name not in dataset.schema.targets
+            )
             message = (
-                f"{_where(dataset, name, is_outlier, usual)} Scaling squeezes them into one point. "
-                f"If that is a mistake, correct it, or {_setting(dataset, name, is_outlier)}"
+                f"{_where(dataset, name, is_outlier, usual)} {fate}If it is a mistake, correct "
+                f"it, or write {_setting(name, _codes(column[is_outlier]))}."
             )
             findings.append(Finding("outlier", name, message, int(is_outlier.sum())))
     return findings
+
+
+def _is_wild(column: pd.Series) -> np.ndarray:
+    numbers = column if column.dtype.kind == "f" else (column - column.min()).dt.total_seconds()
+    low, high = tame_range(numbers.dropna().to_numpy())
+    return np.asarray((numbers < low) | (numbers > high))
+
+
+def _codes(values: pd.Series) -> list[Any]:
+    """List the distinct values as params.yaml would hold them."""
+    if values.dtype.kind == "M":
+        return _spelt(values)
+    return [int(one) if one.is_integer() else one for one in sorted(set(values.tolist()))]
+
+
+def _setting(name: str, codes: list[Any]) -> str:
+    return f"data.missing: {{{name}: [{listing(map(json.dumps, codes), 5)}]}}"
 
 
 def _at_either_end(column: pd.Series, count_odd: Callable[[pd.Series], int]) -> np.ndarray:
@@ -77,18 +102,9 @@ def _at_either_end(column: pd.Series, count_odd: Callable[[pd.Series], int]) -> 
     return column.isin(odd).to_numpy() if odd else np.zeros(len(column), bool)
 
 
-def _depths(counts: pd.Series) -> np.ndarray:
-    """How far each distinct value lies from the middle one, towards the end that comes first."""
-    values = counts.index.to_numpy()
-    numbers = values.astype("datetime64[s]").astype(float) if values.dtype.kind == "M" else values
-    return np.asarray(
-        (numbers - numbers[len(numbers) // 2]) * (1 if values[0] > values[-1] else -1)
-    )
-
-
 def _placeholders(counts: pd.Series) -> int:
     """How many of the first values are marks. `counts` has each value's rows, from one end."""
-    depths, found = _depths(counts), 0
+    depths, found = depths_of(counts.index.to_numpy()), 0
     for size in range(1, min(MOST_MARKS, len(counts) - FEWEST_OTHERS) + 1):
         marks, others = counts.iloc[:size], counts.iloc[size:]
         gap, width = depths[size - 1] - depths[size], 2 * (depths[size] - np.median(depths[size:]))
@@ -123,29 +139,6 @@ def _is_below_zero_alone(gap: float, others: pd.Series) -> bool:
     return bool(gap >= (upper - lower) / 10 and gap > 5 * np.median(np.diff(values[:MANY_OTHERS])))
 
 
-def _outliers(counts: pd.Series) -> int:
-    depths = _depths(counts)
-    depths = depths[depths > 0]
-    gaps, found = -np.diff(np.log(depths[: MOST_OUTLIERS + GAPS_COMPARED + 1])), 0
-    for size in np.flatnonzero(gaps[:MOST_OUTLIERS] >= np.log(FARTHER)) + 1:
-        if counts.iloc[:size].sum() > max(RARE * counts.sum(), 1) or counts.index[size - 1] == 0:
-            break
-        # Close to the middle, any two depths differ many times over.
-        later = gaps[size : min(size + GAPS_COMPARED, len(depths) // 2)]
-        usual = (later * np.arange(size + 1, size + 1 + len(later))).mean() if len(later) else 0
-        is_beyond_the_rest = depths[size - 1] >= FARTHER * _half_width(counts.iloc[size:])
-        least = min(UNLIKELY_GAP * max(usual, LEAST_USUAL_GAP) / size, np.log(BEYOND_ANY_TAIL))
-        if is_beyond_the_rest and gaps[size - 1] >= least:
-            found = int(size)
-    return found
-
-
-def _half_width(counts: pd.Series) -> float:
-    """Without the few at the other end, which may be odd too."""
-    depths = _depths(counts)
-    return float(depths[0] - np.percentile(depths, 10, method="higher")) / 2
-
-
 def _where(dataset: Dataset, name: str, is_odd: np.ndarray, usual: pd.Series) -> str:
     column, first_of_test = dataset.rows[name], len(is_odd) - dataset.source.test_rows
     lines = [
@@ -157,16 +150,6 @@ def _where(dataset: Dataset, name: str, is_odd: np.ndarray, usual: pd.Series) ->
         f"({'line' if len(lines) == 1 else 'lines'} {listing(lines, 5)}), where its other values "
         f"run from {as_text(usual.min())} to {as_text(usual.max())}."
     )
-
-
-def _setting(dataset: Dataset, name: str, is_odd: np.ndarray) -> str:
-    """data.missing holds for every column, so say where else it would take a value."""
-    odd = dataset.rows[name][is_odd]
-    marks = [f'"{one}"' if odd.dtype.kind == "M" else one for one in _spelt(odd)]
-    alike = dataset.rows.drop(columns=name).select_dtypes(odd.dtype)
-    others = [other for other, column in alike.items() if column.isin(odd.unique()).any()]
-    caution = f" That would also blank it in {listing(others, 5)}." if others else ""
-    return f"add {listing(marks, 5)} to data.missing.{caution}"
 
 
 def _spelt(values: pd.Series) -> list[str]:

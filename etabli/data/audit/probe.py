@@ -14,6 +14,7 @@ FOLDS, TREES = 3, 15  # few, since the audit must stay a small part of a study
 # A fall in the share of the target that is explained: large enough to mislead, and beyond chance.
 NOTABLE_FALL, LEAST_RISE_IN_ERROR, BEYOND_CHANCE = 0.1, 1.15, 3.0
 LEAST_FALL_IN_SCORE = 0.02
+CHANCE_AUC, CHANCE_R2 = 0.62, 0.05
 
 Sides = tuple[np.ndarray, np.ndarray]  # the rows to learn from, and the rows to guess
 
@@ -119,6 +120,11 @@ class Contrast:
         spread, rise = self._errors(self.answers.mean(axis=0)).sum(), self._rises.sum()
         is_notable = rise >= NOTABLE_FALL * spread > 0 and self.is_worse and self._is_beyond_chance
         return float(rise / spread) if is_notable else 0.0
+
+    @property
+    def is_only_memory(self) -> bool:
+        """Whether the stricter split leaves little more than guessing."""
+        return self._scores()[2] < (CHANCE_R2 if self.answers.shape[1] == 1 else CHANCE_AUC)
 
     def scores(self) -> tuple[str, str]:
         """Both, in the words that the leaderboard uses."""

@@ -12,7 +12,7 @@ import pandas as pd
 
 from etabli.data import column_names as names
 from etabli.data.audit import probe
-from etabli.data.audit.findings import Finding
+from etabli.data.audit.findings import Finding, Remedy
 from etabli.data.audit.near_copies import near_copies
 from etabli.data.audit.train_test import row_identities
 from etabli.data.partition import joined_groups
@@ -24,6 +24,8 @@ FEWEST_NAMED, FEWEST_UNNAMED = 8, 20  # entities, where the column's name says s
 LEAST_REPEATED, LARGEST = 0.1, 0.25  # shares of the rows: those with a sibling, and one entity's
 LEAST_TARGET_LIKENESS, LEAST_TRAIT_LIKENESS = 0.1, 0.5  # of siblings, as correlations
 MOST_MEASURED = 3
+LATEST = 0.3  # the share of the rows that stands for the future
+OTHERWISE = "Otherwise, add repeated_entity to evaluate.accept."
 
 
 @dataclass
@@ -50,9 +52,12 @@ def repeated_entity(
                 f"Rows that share a {name} stand on both sides of the split, so a model can "
                 f"recognise them. A small forest has {lenient} that way, and {strict} on a "
                 f"{name} that it has not seen. If it is to serve new ones, every score here is "
-                f"too good: set split.group: {name}."
+                f"too good: set split.group: {name}. {OTHERWISE}"
             )
-            return RepeatedEntity(Finding("repeated_entity", name, message, _tied(groups)), groups)
+            reason = f"a model would recognise a {name} that stood on both sides of the split"
+            remedy = Remedy("split.group", name, reason)
+            finding = Finding("repeated_entity", name, message, _tied(groups), remedy)
+            return RepeatedEntity(finding, groups)
     # Exact copies are a finding of their own, and in a table of few columns they are innocent.
     kept = joined_groups(row_identities(train[list(features)]), kept)
     close = near_copies(train, features)
@@ -67,9 +72,48 @@ def repeated_entity(
             f"Many rows are near-copies of others, such as lines {example}, and stand on both "
             f"sides of the split. A small forest has {lenient} that way, and {strict} when they "
             "are kept together. If they are of one case, every score here is too good: add a "
-            "column that names each row's case, and write it in split.group."
+            f"column that names each row's case, and write it in split.group. {OTHERWISE}"
         )
         return RepeatedEntity(Finding("repeated_entity", None, message), groups)
+    return None
+
+
+def entity_across_time(
+    train: pd.DataFrame, types: dict[str, ColumnType], target: str, time: str, declared: str | None
+) -> Finding | None:
+    """Under a split by time, report an entity only if recognising it is all that a model can do.
+
+    Known customers do come back, so a score that profits from them is usually a true one. The
+    `declared` entity is data.id, whose repeats the user knows of.
+    """
+    if len(train) < FEWEST_ROWS:
+        return None
+    features = probe.some_columns(types)
+    for name in _candidates(train, features, target, probe.answers_of(train[target])):
+        rows = train.iloc[probe.whole_groups(group_codes(train[name]))]
+        is_late = np.asarray(rows[time].rank(pct=True, method="min") > 1 - LATEST)
+        if name in (declared, time) or not is_late.any():
+            continue
+        groups, answers = group_codes(rows[name]), probe.answers_of(rows[target])
+        matrix = probe.encoded(rows, features, max_words=probe.MOST_WORDS)
+        forward = np.flatnonzero(~is_late), np.flatnonzero(is_late)
+        unseen = [
+            (learned[~is_late[learned]], asked[is_late[asked]])
+            for learned, asked in probe.sides_of(probe.folds_of(groups))
+        ]
+        if not matrix.shape[1] or not all(len(side) for sides in unseen for side in sides):
+            continue
+        guessed = (probe.guesses(matrix, answers, one)[is_late] for one in ([forward], unseen))
+        contrast = probe.Contrast(answers[is_late], next(guessed), next(guessed), groups[is_late])
+        if contrast.fall and contrast.is_only_memory:
+            lenient, strict = contrast.scores()
+            message = (
+                f"A model does nothing but recognise each {name} from its earlier rows. On later "
+                f"rows a small forest has {lenient}, and {strict} on a {name} that it has not "
+                f"seen. If it is to serve new ones, every score here is too good: set "
+                f"split.group: {name} in place of split.time. {OTHERWISE}"
+            )
+            return Finding("repeated_entity", name, message, _tied(group_codes(train[name])))
     return None
 
 

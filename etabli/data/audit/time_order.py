@@ -7,7 +7,7 @@ import pandas as pd
 
 from etabli.data import column_names as names
 from etabli.data.audit import probe
-from etabli.data.audit.findings import Finding
+from etabli.data.audit.findings import Finding, Remedy
 from etabli.data.partition import sample_indices
 from etabli.data.tables.columns.dates import YEARS
 from etabli.settings.sections import ColumnType
@@ -17,7 +17,6 @@ FEWEST_STEPS = 61  # fewer whole numbers may be a clock's or a calendar's, which
 MOST_MISSING, PERIOD, FEWEST_EARLIER = 0.02, 0.2, 0.3  # shares of the rows
 MOST_MEASURED = 3
 PACKED_DATES_OR_UNIX_TIMES = (190_001, 3e12)
-TRAITS = frozenset({"birth", "birthday", "birthdate", "born", "built", "dob", "naissance"})
 STAMPS = frozenset({"date", "datetime", "epoch", "timestamp"})
 
 
@@ -41,9 +40,10 @@ def time_order(
         f"{target} changes with {name}, and the split lets a model learn from later rows. On the "
         f"latest rows a small forest has {lenient} that way, and {strict} from earlier rows "
         "alone. If it is to predict the future, every score here is too good: "
-        f"set split.time: {name}."
+        f"set split.time: {name}. If it is not, add time_order to evaluate.accept."
     )
-    return Finding("time_order", name, message)
+    reason = f"{target} changes with {name}, and a random split would let a model see the future"
+    return Finding("time_order", name, message, remedy=Remedy("split.time", name, reason))
 
 
 def _candidates(train: pd.DataFrame, target: str) -> Iterator[str]:
@@ -52,7 +52,7 @@ def _candidates(train: pd.DataFrame, target: str) -> Iterator[str]:
         column = train[name]
         if column.dtype.kind not in "fM" or column.isna().mean() > MOST_MISSING:
             continue
-        is_time = not names.says(name, TRAITS) and (
+        is_time = not names.says(name, names.BIRTH) and (
             column.dtype.kind == "M" or _numbers_time(name, column.dropna())
         )
         if is_time and column.nunique() >= FEWEST_TIMES:

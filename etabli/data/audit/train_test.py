@@ -19,20 +19,6 @@ def row_identities(rows: pd.DataFrame) -> np.ndarray:
     return np.asarray(pd.util.hash_pandas_object(rows, index=False))
 
 
-def duplicates(train: np.ndarray, test: np.ndarray) -> list[Finding]:
-    """Takes the row identities of both sides."""
-    shared = int(np.isin(test, train).sum())
-    if not shared:
-        return []
-    verb = "stands" if shared == 1 else "stand"
-    message = (
-        f"{counted(shared, 'test row')} of {len(test):,} ({shared / len(test):.1%}) also "
-        f"{verb} in training, where a model can learn the answer by heart. "
-        "Unless they are different cases that only look alike, set split.duplicates: together."
-    )
-    return [Finding("duplicate_rows", None, message, shared)]
-
-
 def rare_classes(train: pd.Series, test: pd.Series, fold: np.ndarray) -> list[Finding]:
     trained, tested = train.value_counts(), test.value_counts()
     scored = fold >= 0

@@ -14,6 +14,7 @@ from etabli.compatibility.names import RenamedAttributes
 from etabli.data.encoders.words import TOKENISERS
 from etabli.data.tables.columns.labels import TRUTH, label_key, sorted_labels, with_short_codes
 from etabli.data.tables.columns.tags import JOINER
+from etabli.data.wild_values import tame_range
 from etabli.settings.sections import Case, Scale
 
 
@@ -33,11 +34,18 @@ class KnowsItsLabels(Protocol):
 
 
 class NumberBlock:
+    """A few wild training values are clipped, so that they don't squeeze all the others."""
+
+    bounds = (-np.inf, np.inf)  # in a model of format 1 or 2
+
     def __init__(self, column: pd.Series, scale: Scale) -> None:
         values = column.to_numpy(float)
         known = values[~np.isnan(values)]
         self.marks_gaps = len(known) < len(values)
         self.median, self.origin, self.span = 0.0, 0.0, 1.0
+        if scale != "none":
+            self.bounds = tame_range(known)
+            known = known.clip(*self.bounds)
         if len(known):
             self.median = float(np.median(known))
             if scale == "minmax":
@@ -53,7 +61,7 @@ class NumberBlock:
     def transform(self, column: pd.Series) -> np.ndarray:
         values = column.to_numpy(float)
         gaps = np.isnan(values)
-        scaled = (np.where(gaps, self.median, values) - self.origin) / self.span
+        scaled = (np.where(gaps, self.median, values).clip(*self.bounds) - self.origin) / self.span
         scaled = scaled.clip(-1e30, 1e30)  # stays finite in single precision
         return np.column_stack([scaled, gaps] if self.marks_gaps else [scaled])
 

@@ -53,7 +53,9 @@ class GraphSetModality(TableModality):
             raise EtabliError(f"data.target: name one of {others[0]} to {others[-1]}.")
         stated = {"target": targets or None, "types": {FILE: "text", GRAPH: "graph"}}
         own = data.model_copy(update=stated)
-        origin = Origin(Converter(cells, own, own.missing), path.name, [path], read_later=read)
+        origin = Origin(
+            Converter(cells, own, own.missing_codes), path.name, [path], read_later=read
+        )
         dataset = typed_dataset(origin, test_path, own, split, target_type)
         dataset.schema.modality = "graphs"
         return dataset

@@ -8,6 +8,7 @@ from PIL import Image, ImageFile, ImageOps
 from etabli.data.media.description import Media
 
 LONGEST_SIDE = 64
+NEARLY_WHITE, DARK = 240, (64, 64, 64, 255)
 OTHER_BYTE: dict[object, str] = {"RGB;16B": "RGB;16L", "RGB;16L": "RGB;16B", "RGB;16N": "RGB;16B"}
 UNREADABLE = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
 
@@ -20,8 +21,18 @@ def open_image(content: bytes, deep_span: list[float] | None) -> Image.Image:
         levels = np.nan_to_num((deep - low) / (high - low or 1) * 256).clip(0, 255)
         image = Image.fromarray(levels.astype(np.uint8))
     if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+        image = _on_white(image.convert("RGBA"))
     return image.convert("L" if image.mode in ("1", "L") else "RGB")
+
+
+def _on_white(image: Image.Image) -> Image.Image:
+    """Fill what is transparent. A white shape, which would vanish, is drawn dark."""
+    ground, alpha = Image.new("RGBA", image.size, "white"), image.getchannel("A")
+    shown = Image.alpha_composite(ground, image)
+    if np.asarray(shown).min() >= NEARLY_WHITE and np.ptp(np.asarray(alpha)):
+        ground.paste(DARK, mask=alpha)
+        return ground
+    return shown
 
 
 def _opened(content: bytes) -> tuple[Image.Image, np.ndarray | None]:
@@ -74,8 +85,18 @@ def settle(measures: np.ndarray, side: int | None) -> Media:
     return Media(
         medium="image",
         shape=[3 if measures[:, 0].any() else 1, height, width],
-        deep_span=_span(measures[:, 3].min(), measures[:, 4].max()),
+        deep_span=_span(*_usual_extremes(measures[:, 3], measures[:, 4])),
     )
+
+
+def _usual_extremes(lows: np.ndarray, highs: np.ndarray) -> tuple[float, float]:
+    """Leave out the few files whose extremes lie far beyond the others', such as by a hot pixel."""
+    lows, highs = lows[np.isfinite(lows)], highs[np.isfinite(highs)]
+    if not len(lows):
+        return np.inf, -np.inf
+    low, high = np.quantile(lows, 0.1, method="higher"), np.quantile(highs, 0.9, method="lower")
+    reach = 2 * (high - low) or np.inf
+    return lows[lows >= low - reach].min(), highs[highs <= high + reach].max()
 
 
 def _span(low: float, high: float) -> list[float] | None:

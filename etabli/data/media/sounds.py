@@ -12,6 +12,7 @@ HIGHEST_RATE, LONGEST_SECONDS = 16_000, 30
 BANDS, MOST_FRAMES = 40, 96
 WINDOW_SECONDS, HOP_SECONDS = 0.032, 0.016
 DECIBELS = 70  # what is this far below a recording's peak counts as silence
+CANCELLED = 0.1  # the share of the channels' power under which their mean has lost the sound
 UNREADABLE = (soundfile.SoundFileError, ValueError)
 
 
@@ -19,7 +20,10 @@ def _open(content: bytes) -> tuple[np.ndarray, int]:
     samples, rate = soundfile.read(io.BytesIO(content), always_2d=True)
     if not len(samples):
         raise ValueError("it holds no sound")
-    return np.nan_to_num(samples.mean(axis=1)), rate
+    samples = np.nan_to_num(samples)
+    mixed, powers = samples.mean(axis=1), samples.var(axis=0)
+    # Channels of opposite phase cancel out, and then the loudest is taken alone.
+    return mixed if mixed.var() >= CANCELLED * powers.mean() else samples[:, powers.argmax()], rate
 
 
 def measure(content: bytes) -> tuple[float, ...]:

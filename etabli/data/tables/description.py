@@ -12,12 +12,12 @@ from etabli.data.schema import Column, Schema, find_column, named_column
 from etabli.data.tables.columns import durations, tags
 from etabli.data.tables.columns.codes import doubt_about, holds_codes
 from etabli.data.tables.columns.conversion import Converter
-from etabli.data.tables.columns.dates import YEARS
+from etabli.data.tables.columns.dates import LAST_YEAR, TWO_DIGIT_YEAR, YEARS
 from etabli.data.tables.columns.inference import SAMPLE, Cells, infer_type, is_text
 from etabli.data.tables.columns.labels import TRUTH, label_key
 from etabli.data.tables.columns.telephone_numbers import holds_telephone_numbers
 from etabli.data.tables.missing_labels import settle_marks
-from etabli.settings.sections import ColumnType, Data, Split
+from etabli.settings.sections import EVERY_COLUMN, ColumnType, Data, Split
 
 INDEX_NAME = re.compile(r"__index_level_\d+__|Unnamed: 0(\.\d+)+")
 ISO_DATE = r"\d{4}-\d\d-\d\d($|[T ])"
@@ -77,9 +77,14 @@ def describe(
         separator=table.separator,
         has_short_rows=table.has_short_rows,
         case=data.case,
-        missing=data.missing,
+        missing=data.missing_codes.get(EVERY_COLUMN, []),
         not_missing=data.not_missing,
+        reads_limits=True,
     )
+    for name in data.missing_codes.keys() - {EVERY_COLUMN}:
+        schema.columns[named_column(name, names, "data.missing")].missing = data.missing_codes[name]
+    for name, year in data.last_year.items():
+        schema.columns[named_column(name, names, "data.last_year")].last_year = year
     schema.decimal = converter.decimal(converter.written(schema, "number"))
     for name in ignored:
         try:
@@ -161,8 +166,9 @@ def _settle(name: str, converter: Converter, schema: Schema, is_stated: bool) ->
         column.date_order = converter.order_of(name, schema)
         if column.date_order:
             yield f"Dates in {name} are read {column.date_order.replace('_', ' ')}."
-        if cells.distinct.str.match(r"\d\d?[-/.]\d\d?[-/.]\d\d\b").any():
-            yield f"Two-digit years in {name} are read as 1950 to 2049."
+        if cells.distinct.str.match(TWO_DIGIT_YEAR).any():
+            last = column.last_year or LAST_YEAR
+            yield f"Two-digit years in {name} are read as {last - 99} to {last}."
     elif column.type == "duration":
         column.unit = durations.first_part_of(cells.values)
         pair = {"h": ", and 1:30 as an hour and a half", "min": ", and 1:30 as 90 of them"}
@@ -181,6 +187,8 @@ def _settle(name: str, converter: Converter, schema: Schema, is_stated: bool) ->
         column.unit = next(iter(cells.numbers.own_units), None)
         if column.unit:
             yield f"{name} is read as numbers in {column.unit}."
+        if len(limits := cells.distinct[cells.numbers.is_limit & cells.present]):
+            yield f"In {name}, a value such as {limits[0]!r} is read as the limit that it names."
         if not is_stated:
             yield from _doubts_about_numbers(name, cells)
     elif column.type == "category" and cells.present.any() and not is_stated:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pandas as pd
 
-from etabli.data.schema import Schema, find_column
+from etabli.data.schema import Schema, codes_for, find_column
 from etabli.data.tables.columns.conversion import ORDERS
 from etabli.data.tables.columns.inference import Cells, is_text
 from etabli.data.tables.readers.table import Table, joined
@@ -23,7 +23,7 @@ def find_clues(pieces: Iterable[Table], schema: Schema) -> tuple[pd.DataFrame, l
         for name, column in schema.columns.items():
             own = find_column(name, present) if column.type in ("number", "date") else None
             if own and own in piece.cells and is_text(piece.cells[own]):
-                cells = Cells(piece.cells[own], schema.missing)
+                cells = Cells(piece.cells[own], codes_for(name, schema.missing_codes))
                 for proof, examples in _proofs(cells, column.type):
                     if len(examples) and (own, proof) not in found:
                         found[own, proof] = cells.line_of(examples[0]), examples[0]

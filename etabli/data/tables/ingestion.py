@@ -1,21 +1,26 @@
 """From the user's table, and its test file if there is one, to a typed dataset."""
 
+import datetime
 import re
 from contextlib import nullcontext
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from etabli.core.errors import EtabliError, counted, located
 from etabli.core.fingerprints import digest, files_in
+from etabli.data.column_names import BIRTH, says
 from etabli.data.dataset import Dataset, Source, Suggestion
 from etabli.data.graphs.cells import add_files, recognised
-from etabli.data.schema import Schema, find_column
+from etabli.data.schema import Column, Schema, find_column
 from etabli.data.tables.columns.conversion import Converter
+from etabli.data.tables.columns.dates import TWO_DIGIT_YEAR
 from etabli.data.tables.columns.inference import Cells
 from etabli.data.tables.description import describe
 from etabli.data.tables.later_files import conform, read_like
 from etabli.data.tables.origin import Origin, origin_of, settings_as_read
+from etabli.data.tables.readers.table import unique_names
 from etabli.data.tables.spellings import merge_spellings, variously_spelt, where_case_matters
 from etabli.data.tables.sql.query import query_again
 from etabli.data.tables.sql.row_expressions import chosen_rows, derive, sources_of
@@ -35,10 +40,12 @@ def ingest_table(
     data: Data,
     split: Split,
     target_type: ColumnType | None,
+    with_indicators: bool = False,
 ) -> Dataset:
     """`target_type` is what the task needs the target to be; None leaves it to inference."""
     origin = origin_of(paths, data, target_type)
-    return keep_chosen(typed_dataset(origin, test_path, data, split, target_type), data)
+    dataset = typed_dataset(origin, test_path, data, split, target_type, with_indicators)
+    return keep_chosen(dataset, data)
 
 
 def typed_dataset(
@@ -47,6 +54,7 @@ def typed_dataset(
     data: Data,
     split: Split,
     target_type: ColumnType | None,
+    with_indicators: bool = False,
 ) -> Dataset:
     """Of all the rows, whatever data.where says."""
     converter, table = origin.converter, origin.converter.table
@@ -58,6 +66,8 @@ def typed_dataset(
                 for name in schema.columns
             }
         )
+    if with_indicators:
+        rows = rows.assign(**_indicators(converter, schema))
     schema.details = origin.query.model_dump() if origin.query else {}
     if table.blank_lines:
         notes.append(f"Skipped {counted(len(table.blank_lines), 'empty row')}.")
@@ -68,6 +78,7 @@ def typed_dataset(
     for name, type_ in _unstated_structures(converter, schema, data).items():
         suggested[f"types.{name}"] = Suggestion(type_, f"its cells are {type_}s")
         notes.append(f"{name} seems to hold {type_}s. If so, give it that type in data.types.")
+    suggested |= _last_years(rows, converter, schema)
     if test_path:
         with located(test_path.name):
             test, test_notes = _read_test(test_path, origin, schema, data, beside)
@@ -87,6 +98,35 @@ def typed_dataset(
         keys = [n for n in data.derive if find_column(n, [split.group or "", data.id or ""])]
         dataset.hash_rows(table.cells.assign(**{n: rows[n] for n in keys}), data, split)
     return dataset
+
+
+def _indicators(converter: Converter, schema: Schema) -> dict[str, np.ndarray]:
+    """Add to the schema an indicator for each code that a column has for itself, and compute it.
+
+    What looks like a code may be a real value, so a model must be able to tell it from a blank.
+    """
+    read = [name for name in schema.columns if name not in schema.targets]
+    codes = [(name, code) for name in read for code in schema.columns[name].missing]
+    for name, code in codes:
+        if converter.holds_code(name, code, schema).any():
+            indicator = unique_names([*schema.columns, f"{name}_is_{code}"])[-1]
+            schema.columns[indicator] = Column(type="number", sources={name: name}, indicates=code)
+    return converter.indicators(read, schema)
+
+
+def _last_years(rows: pd.DataFrame, converter: Converter, schema: Schema) -> dict[str, Suggestion]:
+    """Suggest this year as the last, for two-digit years that are read into the future wrongly."""
+    suggested, this_year = {}, datetime.date.today().year
+    for name, column in schema.columns.items():
+        if column.type != "date" or column.last_year:
+            continue
+        cells = converter.cells(name)
+        years = rows[name].dt.year[cells.distinct.str.match(TWO_DIGIT_YEAR)[cells.codes]]
+        is_torn = years.max() - years.min() > 90  # such as 2048 beside 1952
+        if years.max() > this_year and (is_torn or says(name, BIRTH)):
+            reason = "some of its two-digit years would otherwise fall in the future"
+            suggested[f"last_year.{name}"] = Suggestion(str(this_year), reason)
+    return suggested
 
 
 def _unstated_structures(converter: Converter, schema: Schema, data: Data) -> dict[str, str]:
@@ -140,26 +180,27 @@ def _read_test(
 ) -> tuple[pd.DataFrame, list[str]]:
     options = ReadOptions.model_validate(data.model_dump(include=set(ReadOptions.model_fields)))
     optional = {find_column(n, schema.columns) for n in [*data.ignore, *filter(None, [data.id])]}
-    known = [*schema.columns, *data.derive]
+    known = [*schema.as_read().columns, *data.derive]
     expressions = {f"data.derive.{name}": sql for name, sql in data.derive.items()}
     expressions |= {"data.where": data.where} if data.where else {}
     read_by_sql = {
         n for key, sql in expressions.items() for n in sources_of(sql, known, key).values()
     }
-    required = {n for n in schema.columns if n in read_by_sql or n not in optional}
+    read = schema.as_read().columns
+    required = {n for n in read if n in read_by_sql or n not in optional}
     if origin.read_later:
         table = origin.read_later(path)
     elif path.is_dir() and schema.details:
         table = query_again(path, schema, required, options)
     else:
-        table = read_like(path, schema, options)
+        table = read_like(path, schema.as_read(), options)
     for target in (name for name in schema.targets if not find_column(name, list(table.cells))):
         raise EtabliError(
             f"the test file has no {target!r} to score against. "
             "Remove split.test_path, and give this file to `etabli predict`."
         )
     present = list(table.cells)
-    needed = [n for n in schema.columns if n in required or find_column(n, present)]
+    needed = [n for n in read if n in required or find_column(n, present)]
     rows, warnings = conform(table, schema, needed, options)
     for name in (name for name in needed if schema.columns[name].type == "graph"):
         add_files(

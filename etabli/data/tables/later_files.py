@@ -132,7 +132,7 @@ def conform(
     options: ReadOptions,
     ranges: Ranges | None = None,
 ) -> tuple[pd.DataFrame, list[str]]:
-    """The needed columns, under their training names and types, and any warnings.
+    """Type the needed columns as in training, with their indicators, and give any warnings.
 
     Rows to predict for come with the training `ranges`. A test file is read as one whole.
     """
@@ -153,7 +153,7 @@ def conform(
     table = table.as_typed({str(own): schema.columns[name].type for name, own in found.items()})
     cells = table.cells[list(found.values())].set_axis(list(found), axis=1)
     if ranges is None:
-        converter = Converter(replace(table, cells=cells), options, schema.missing)
+        converter = Converter(replace(table, cells=cells), options, schema.missing_codes)
         marks = {*schema.missing_labels, *converter.marks_among_numbers(schema)}
         schema = schema.model_copy(
             update={"missing_labels": sorted(marks - set(schema.labels_like_marks))}
@@ -161,4 +161,5 @@ def conform(
     else:
         converter = RowByRowConverter(replace(table, cells=cells), options, schema, ranges)
     typed = {name: converter.convert(name, schema) for name in needed}
-    return pd.DataFrame(typed, index=cells.index), converter.warnings
+    indicators = converter.indicators(needed, schema)
+    return pd.DataFrame(typed | indicators, index=cells.index), converter.warnings

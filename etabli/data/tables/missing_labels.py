@@ -1,7 +1,7 @@
 """Whether NA and its like are labels or gaps in a table."""
 
 from etabli.core.errors import EtabliError
-from etabli.data.schema import Schema
+from etabli.data.schema import Schema, codes_for
 from etabli.data.tables.columns.conversion import Converter
 from etabli.data.tables.columns.inference import Cells
 from etabli.data.tables.columns.missing import DOUBTFUL_MARKS
@@ -14,7 +14,9 @@ def settle_marks(converter: Converter, schema: Schema) -> list[str]:
     marks, notes = set(converter.marks_among_numbers(schema)), []
     for target in (name for name in schema.targets if schema.columns[name].held_as != "number"):
         cells = converter.cells(target)
-        stated = {mark.lower() for mark in (*schema.missing, *schema.not_missing)}
+        stated = {
+            mark.lower() for mark in (*codes_for(target, schema.missing_codes), *schema.not_missing)
+        }
         for cell in cells.distinct[cells.lower.isin(DOUBTFUL_MARKS - stated)]:
             if _is_a_gap(cell, cells, target, cell.lower() in marks):
                 marks.add(cell.lower())

@@ -37,7 +37,7 @@ class TableModality(Modality):
         split: Split,
         target_type: ColumnType | None,
     ) -> Dataset:
-        return ingest_table(paths, test_path, data, split, target_type)
+        return ingest_table(paths, test_path, data, split, target_type, with_indicators=True)
 
     def read_new(self, rows: NewRows, wanted: Wanted, options: ReadOptions) -> Iterable[Table]:
         if isinstance(rows, Path) and rows.is_dir() and self.schema.details:

@@ -27,13 +27,13 @@ def origin_of(paths: list[Path], data: Data, target_type: ColumnType | None) -> 
         files = files_of(data.query, paths)
         table, query = query_files(files, data, target_type)
         return Origin(
-            Converter(table, data, data.missing), "data.query", list(files.values()), query
+            Converter(table, data, data.missing_codes), "data.query", list(files.values()), query
         )
     if len(paths) > 1:
         return Origin(stack(paths, data, target_type), None, paths)
     with located(paths[0].name):
         table = read_table(paths[0], data, data.targets)
-    return Origin(Converter(table, data, data.missing), paths[0].name, paths)
+    return Origin(Converter(table, data, data.missing_codes), paths[0].name, paths)
 
 
 def settings_as_read(data: Data, split: Split, origin: Origin) -> tuple[Data, Split]:
@@ -53,6 +53,10 @@ def settings_as_read(data: Data, split: Split, origin: Origin) -> tuple[Data, Sp
         )
     own = {
         "types": {n: one for n, one in data.types.items() if is_here(n, {*data.derive, *sources})},
+        "missing": {
+            name: codes for name, codes in data.missing_codes.items() if is_here(name, sources)
+        },
+        "last_year": {n: year for n, year in data.last_year.items() if is_here(n, sources)},
         "ignore": list(filter(is_here, data.ignore)),
         "id": data.id if is_here(data.id) else None,
     }

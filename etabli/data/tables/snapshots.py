@@ -10,7 +10,7 @@ from etabli.core import dvc_lock, layout
 from etabli.core.errors import EtabliError
 from etabli.core.files import at_key
 from etabli.core.urls import masked, without_secrets
-from etabli.data.tables.readers.declared import record_in, write_declared
+from etabli.data.tables.readers.declared import record_in, write_snapshot
 from etabli.settings.sections import Data
 
 READ_ONLY = {"sqlite": "PRAGMA query_only = ON", "postgresql": "SET TRANSACTION READ ONLY"}
@@ -56,7 +56,7 @@ def take_snapshot(url: Any, query: str, path: Path, stated_url: str) -> int:
     frame = _fetch(url, query)
     if frame.empty:
         raise EtabliError("the database's query gives no rows.")
-    write_declared(frame, path, query=query.strip(), url=stated_url)
+    write_snapshot(frame, path, query=query.strip(), url=stated_url)
     return len(frame)
 
 

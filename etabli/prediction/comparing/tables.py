@@ -9,6 +9,7 @@ from etabli.core.fingerprints import digest
 from etabli.data.modality import NewRows
 from etabli.data.plan import Plan, TargetColumn
 from etabli.data.schema import find_column
+from etabli.data.tables.columns.conversion import Converter
 from etabli.data.tables.columns.writing import as_written
 from etabli.data.tables.later_files import conform
 from etabli.data.tables.readers.table import from_frame
@@ -37,17 +38,22 @@ def contest_on_rows(
         )
         rows, plan, source = owner.test_rows(), owner.plan, "the test"
         typed = [_retyped(rows, plan, side) for side in (a, b)]
-        is_usable, same_split = np.ones(len(rows), bool), digest([owner.study / layout.TRAIN])
+        is_usable, train = np.ones(len(rows), bool), owner.study / layout.TRAIN
+        # By the digest of what a model learned from: whether that includes this test.
+        own_test = {
+            digest([train]): False,
+            digest([train, owner.study / layout.TEST_FEATURES]): True,
+        }
     else:
         typed = [_read(data, side, settings, options) for side in (a, b)]
-        rows, plan, source, same_split = typed[0], a.plan, name_of(data), None
+        rows, plan, source, own_test = typed[0], a.plan, name_of(data), {}
         if not rows.index.equals(typed[1].index):
             raise EtabliError(f"{a.title} and {b.title} make different rows of {source}.")
         is_usable = labelled_rows.can_be_scored(rows, plan)
         is_usable = is_usable & labelled_rows.in_scope(rows, plan, settings)
     is_learned, notes = np.zeros(len(rows), bool), list[str]()
     for side, own in zip((a, b), typed, strict=True):
-        is_learned |= is_usable & _learned(side, own, same_split, notes)
+        is_learned |= is_usable & _learned(side, own, own_test, notes)
     kept = is_usable & ~is_learned
     if not kept.any():
         raise no_rows_left(a, b, source, int(is_learned.sum()), notes)
@@ -94,6 +100,9 @@ def _retyped(rows: pd.DataFrame, theirs: Plan, side: Contender) -> pd.DataFrame:
                 f"{side.title} has {name!r} in {units[0]}, and the test in {units[1]}."
             )
     typed = pd.DataFrame({name: rows[own].array for name, own in names.items()})
+    for indicator, source in schema.indicators.items():
+        if source in typed:
+            typed[indicator] = _indicator(indicator, source, rows, typed, side)
     if others:
         written = as_written(rows[[names[name] for name in others]], theirs.table)
         with located(side.title):
@@ -101,6 +110,19 @@ def _retyped(rows: pd.DataFrame, theirs: Plan, side: Contender) -> pd.DataFrame:
             again, _ = conform(table, schema, others, ReadOptions(), side.plan.ranges)
         typed = typed.assign(**{name: again[name].array for name in others})
     return with_derived(typed, schema, side.plan.features)
+
+
+def _indicator(
+    name: str, source: str, rows: pd.DataFrame, typed: pd.DataFrame, side: Contender
+) -> np.ndarray:
+    """Take an indicator from another plan's rows, or find the code among their values."""
+    if name in rows:
+        return rows[name].to_numpy()
+    schema = side.plan.table
+    converter = Converter(from_frame(typed[[source]]), ReadOptions(), {})
+    is_code = converter.holds_code(source, str(schema.columns[name].indicates), schema)
+    typed[source] = typed[source].mask(is_code)
+    return is_code * 1.0
 
 
 def _linking(side: Contender, theirs: Plan) -> dict[str, str | None]:
@@ -116,7 +138,7 @@ def _linking(side: Contender, theirs: Plan) -> dict[str, str | None]:
 
 
 def _learned(
-    side: Contender, rows: pd.DataFrame, same_split: str | None, notes: list[str]
+    side: Contender, rows: pd.DataFrame, own_test: dict[str, bool], notes: list[str]
 ) -> np.ndarray:
     if side.learned is None:
         notes.append(
@@ -124,18 +146,15 @@ def _learned(
             "their hashes. If it learned from some of these, its score is too good."
         )
         return np.zeros(len(rows), bool)
-    found = side.learned.holds(rows, side.plan)
-    # On its own test, the split has already decided about groups.
-    is_own_test = side.learned.source == same_split
-    in_group = side.learned.holds_group(rows, side.plan) & (not is_own_test)
+    if side.learned.source in own_test:  # the split has already settled which rows it learned
+        return np.full(len(rows), own_test[side.learned.source])
+    found, in_group = side.learned.holds(rows, side.plan), side.learned.holds_group(rows, side.plan)
     if (in_group & ~found).any():
         notes.append(f"Rows of a {side.plan.group} that a model learned from are left out too.")
-    if found.any() and not side.learned.keys_for(rows)[0].is_distinctive:
-        if is_own_test:  # so its training rows are others, however alike
-            return np.zeros(len(rows), bool)
+    if not side.learned.keys_for(rows, side.plan):
         notes.append(
-            "Many rows are alike in every column, and those that look like a learned one are left "
-            "out too. With data.id they could be told apart."
+            f"Many rows are alike in every column, so those that {side.title} learned from can't "
+            "be told from the others, and none is left out. With data.id they could be."
         )
     return np.asarray(found | in_group)
 

@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from etabli.core import layout
 from etabli.core.custom_code import allow_custom_code
-from etabli.core.errors import EtabliError, counted
+from etabli.core.errors import EtabliError, counted, listing
+from etabli.core.files import read_json
 from etabli.data.modality import NewRows
 from etabli.data.plan import Plan
 from etabli.data.tables.readers.table import name_key
@@ -47,7 +49,12 @@ def compare_models(
             f"{metric} is not defined on the {counted(len(rows), 'row')} that remain."
         )
     bounds = interval(measured.resampled["a"][metric] - measured.resampled["b"][metric])
-    too_few = [] if measured.is_conclusive else ["These are too few to call either model better."]
+    doubts = [] if measured.is_conclusive else ["These are too few to call either model better."]
+    board = settings.folder / layout.LEADERBOARD
+    if board.is_file() and (unconfirmed := read_json(board).get("unconfirmed")):
+        doubts.append(
+            f"The study's scores are unconfirmed: the audit found {listing(unconfirmed)}."
+        )
     return {
         "rows": len(rows),
         "learned_rows": contest.learned_rows,
@@ -59,7 +66,7 @@ def compare_models(
         "a_model": a.title,
         "b_model": b.title,
         "data": "the test" if data is None else name_of(data),
-        "notes": list(dict.fromkeys([*contest.notes, *too_few])),
+        "notes": list(dict.fromkeys([*contest.notes, *doubts])),
     }
 
 

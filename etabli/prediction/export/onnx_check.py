@@ -8,6 +8,7 @@ import onnxruntime
 import pandas as pd
 
 from etabli.core.errors import EtabliError, counted, listing
+from etabli.data.tables.columns.numbers import numbers_among
 from etabli.prediction.export.onnx_columns import Columns
 from etabli.prediction.predictor import Predictor
 
@@ -24,13 +25,15 @@ def check(content: bytes, predictor: Predictor, columns: Columns) -> str:
         session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
     except Exception as error:  # its errors share no base
         raise EtabliError(f"onnxruntime can't load the file ({str(error)[:200]}).") from None
-    stored, features = predictor.stored, predictor.plan.features
+    stored, features = predictor.stored, predictor.plan.inputs
     _refuse_rounded_codes(predictor, columns)
     samples = {"made-up row": _awkward_rows(predictor, columns)}
     if stored.has_rows:
         samples = {"test row": stored.test_rows()[features]} | samples
     elif stored.reference:
-        samples = {"typical row": stored.reference.background_rows(predictor.plan)} | samples
+        samples = {
+            "typical row": stored.reference.background_rows(predictor.plan)[features]
+        } | samples
     outcomes = []
     for noun, rows in samples.items():
         parts = (rows[start : start + ROWS_AT_ONCE] for start in range(0, len(rows), ROWS_AT_ONCE))
@@ -49,8 +52,9 @@ def check(content: bytes, predictor: Predictor, columns: Columns) -> str:
 
 def _refuse_rounded_codes(predictor: Predictor, columns: Columns) -> None:
     """Refuse a code that a float can't tell from the real values of a column."""
-    for code in columns.codes[columns.codes != columns.codes.astype(np.float32)]:
-        for name, ends in predictor.plan.ranges.items():
+    for name, ends in predictor.plan.ranges.items():
+        codes = numbers_among(columns.codes(name))
+        for code in codes[codes != codes.astype(np.float32)]:
             if abs(code) > 2**24 and float(ends[0]) <= code <= float(ends[1]):
                 raise EtabliError(
                     f"a float can't tell the missing-value code {code:.0f} from values of {name!r}."
@@ -60,7 +64,7 @@ def _refuse_rounded_codes(predictor: Predictor, columns: Columns) -> None:
 def _awkward_rows(predictor: Predictor, columns: Columns) -> pd.DataFrame:
     """Make up rows with every missing-value code, and with labels in other spellings."""
     rng, plan, made = np.random.default_rng(0), predictor.plan, {}
-    for name in plan.features:
+    for name in plan.inputs:
         cells: Any
         odd: list[Any]
         if name in columns.labels:
@@ -69,14 +73,14 @@ def _awkward_rows(predictor: Predictor, columns: Columns) -> pd.DataFrame:
             usual = [form.format(label) for label in cased for form in SPELLINGS] or [""]
             cells, odd = (
                 rng.choice(np.array(usual, object), MADE_UP_ROWS),
-                [*BLANKS, *plan.table.missing],
+                [*BLANKS, *columns.codes(name)],
             )
         else:
             low, high = map(float, plan.ranges.get(name, (0, 1)))
             drawn = rng.uniform(low, high, MADE_UP_ROWS)
             cells, odd = (
                 np.array([float(f"{x:.{DIGITS}g}") for x in drawn]),
-                [np.nan, *columns.codes],
+                [np.nan, *numbers_among(columns.codes(name))],
             )
         is_odd = rng.random(MADE_UP_ROWS) < 0.2
         cells[is_odd] = np.resize(np.array(odd, cells.dtype), is_odd.sum())

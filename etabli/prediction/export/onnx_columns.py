@@ -10,9 +10,10 @@ from etabli.data.encoders.blocks import CategoryBlock, NumberBlock
 from etabli.data.encoders.columns import ColumnEncoder
 from etabli.data.encoders.target_means import LabelMeans
 from etabli.data.plan import Plan
+from etabli.data.schema import codes_for
 from etabli.data.tables.columns.labels import TRUTH, label_key
 from etabli.data.tables.columns.missing import CERTAIN_MARKS, DOUBTFUL_MARKS
-from etabli.data.tables.columns.numbers import read_numbers
+from etabli.data.tables.columns.numbers import numbers_among
 from etabli.data.tables.later_files import conform
 from etabli.data.tables.readers.table import from_frame
 from etabli.prediction.export.graph import Graph, Value
@@ -30,9 +31,10 @@ class Columns:
         self.graph, self.schema, self.values = graph, plan.table, dict[str, Value]()
         # By column: a missing value, then each label. A column's value is a place in this.
         self.labels: dict[str, pd.Series] = {}
-        self.codes = read_numbers(pd.Index(plan.table.missing, dtype="str")).point
-        self.codes = self.codes[~np.isnan(self.codes)]
         for name in plan.features:
+            if source := plan.table.indicators.get(name):
+                self.values[name] = self._indicator(source, str(plan.table.columns[name].indicates))
+                continue
             if (column := plan.table.columns[name]).type != "number":
                 self.values[name] = self._place(name, _keys_of(name, encoders))
                 continue
@@ -41,6 +43,18 @@ class Columns:
             self.values[name] = (
                 self._in_percent(value, plan.ranges.get(name)) if is_percent else value
             )
+
+    def codes(self, name: str) -> list[str]:
+        return codes_for(name, self.schema.missing_codes)
+
+    def _indicator(self, source: str, code: str) -> Value:
+        graph = self.graph
+        if self.schema.columns[source].type != "number":
+            pattern = "(?i)" + label_pattern(label_key(code), True)
+            return graph.double(graph("RegexFullMatch", source, pattern=pattern))
+        # A code that is a word can't reach a float, and NaN equals nothing.
+        number = np.append(numbers_among([code]), np.nan).astype(np.float32)[0]
+        return graph.double(graph("Equal", source, number))
 
     def _read(self, name: str, cells: list[str]) -> pd.Series:
         """Read cells as Python would."""
@@ -69,7 +83,7 @@ class Columns:
         place = graph("Where", graph("Equal", place, 0), len(ordered) + 1, place)
         standard = sorted({*CERTAIN_MARKS, *DOUBTFUL_MARKS, *schema.missing_labels})
         blank = list(compress(standard, self._read(name, standard).isna()))
-        own = [label_pattern(label_key(code), True) for code in schema.missing if code.strip()]
+        own = [label_pattern(label_key(code), True) for code in self.codes(name) if code.strip()]
         return graph("Where", matches([*map(code_pattern, blank), *own], True), 0, place)
 
     def _number(self, name: str) -> Value:
@@ -84,7 +98,7 @@ class Columns:
 
     def _without_codes(self, name: str, value: Value) -> Value:
         """Compare in single precision, in which a code such as 99999999 arrives rounded."""
-        for code in self.codes.astype(np.float32):
+        for code in numbers_among(self.codes(name)).astype(np.float32):
             value = self.graph("Where", self.graph("Equal", name, code), np.nan, value)
         return value
 
@@ -125,6 +139,8 @@ class Columns:
         # As in a file, an infinity is a gap.
         is_gap = graph("Not", graph("Less", graph("Abs", value), np.inf))
         filled = graph("Where", is_gap, block.median, value)
+        if np.isfinite(block.bounds).any():
+            filled = graph.clip(filled, *block.bounds)
         scaled = graph("Div", graph("Sub", filled, block.origin), block.span)
         return [scaled, graph.double(is_gap)] if block.marks_gaps else [scaled]
 

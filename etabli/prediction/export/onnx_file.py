@@ -63,7 +63,7 @@ def _refuse_columns(plan: Plan) -> None:
 
 
 def onnx_model(stored: StoredModel) -> tuple[onnx.ModelProto, Columns]:
-    plan, graph = stored.plan, Graph(stored.plan.features)
+    plan, graph = stored.plan, Graph(stored.plan.inputs)
     stored.use_own_code()
     parts = {member: fitted_parts(load_model(member, stored.folder)) for member in stored.members}
     encoders: list[Any] = [fitted.encoder for own in parts.values() for fitted, _ in own]

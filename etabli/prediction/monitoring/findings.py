@@ -12,7 +12,7 @@ from etabli.data.plan import Plan
 from etabli.engine.reference import OnTest, Reference
 from etabli.prediction import labelled_rows
 from etabli.prediction.monitoring.new_scores import NewScores
-from etabli.prediction.monitoring.watches import Watch, watch_for
+from etabli.prediction.monitoring.watches import Watch, target_watch, watch_for
 from etabli.prediction.pieces import name_of, pieces_of
 from etabli.prediction.predictor import Predictor
 from etabli.prediction.references import reference_of, telling_predictions
@@ -36,8 +36,10 @@ def monitor_rows(
     answers = {name: watch_for(counts) for name, counts in on_test.predictions.items() if tested}
     scores = NewScores(stored, settings) if plan.targets else None
     also = scores.columns if scores else labelled_rows.columns_for_scores(plan, settings)
-    count = skipped = 0
-    for _, rows in pieces_of(predictor, data, options, _available(predictor, data, options, also)):
+    count, skipped, warnings = 0, 0, list[str]()
+    also = _available(predictor, data, options, also, labelled_rows.filter_columns(plan, settings))
+    for _, rows, told in pieces_of(predictor, data, options, also):
+        warnings += told
         is_kept = labelled_rows.in_scope(rows, plan, settings)
         count, skipped = count + int(is_kept.sum()), skipped + int((~is_kept).sum())
         if (rows := rows[is_kept]).empty:
@@ -64,16 +66,24 @@ def monitor_rows(
             f"In {listing(dim, 8)}, the rows of one {group} say little more than "
             "one row would, so nothing but a large drift can show."
         )
-    judged = _judged([*watches.values(), *answers.values()])
-    columns, each = judged[: len(watches)], zip(answers, judged[len(watches) :], strict=True)
+    targets = {}
+    for name, column in scores.targets().items() if scores else ():
+        if name in reference.targets and column.count():
+            targets[str(name)] = target_watch(reference.targets[str(name)])
+            targets[str(name)].add(column.dropna())
+    judged = iter(_judged([*watches.values(), *answers.values(), *targets.values()]))
+    columns, each, moved = (
+        dict(zip(names, judged, strict=False)) for names in (watches, answers, targets)
+    )
     # Of several targets, the one that has moved most stands for all.
     predictions = max(
-        ({"column": name} | one for name, one in each),
+        ({"column": name} | one for name, one in each.items()),
         key=lambda one: (one["drifted"], one["distance"]),
         default={},
     )
     found: dict[str, Any] = {
-        "drifted": [name for name, one in zip(watches, columns, strict=True) if one["drifted"]],
+        "drifted": [name for name, one in columns.items() if one["drifted"]],
+        "moved_targets": [name for name, one in moved.items() if one["drifted"]],
         "scores": {},
         "intervals": {},
         "failed_criteria": [],
@@ -82,33 +92,52 @@ def monitor_rows(
         "training_rows": reference.rows,
         "model": stored.title,
         "metric": stored.selection.metric,
-        "columns": {
-            n: {"reliance": reliance[n]} | one for n, one in zip(watches, columns, strict=True)
-        },
+        "columns": {name: {"reliance": reliance[name]} | one for name, one in columns.items()},
+        "target_columns": moved,
         "predictions": predictions or None,
-        **(scores.result(notes) if scores else {}),
+        **(scores.result(on_test, notes) if scores else {}),
         "notes": notes,
+        "warnings": warnings,
     }
+    found["not_checked"] = _not_checked(found, plan, reference)
+    found["falls"] = found.get("falls") or {}
     # Scores of all targets say nothing beside those of rows that have only some.
     has_all_targets = all(one["scores"] for one in found.get("targets", {}).values())
     found["test_scores"] = on_test.scores if has_all_targets else {}
     headline = on_test.headline or [str(stored.selection.metric)]
     found["headline"] = [metric for metric in headline if metric in found["scores"]]
-    found["alarm"] = bool(
-        found["drifted"] or predictions.get("drifted") or found["failed_criteria"]
-    )
+    causes = ("drifted", "moved_targets", "falls", "failed_criteria")
+    found["alarm"] = bool(predictions.get("drifted") or any(found[cause] for cause in causes))
     return dict(plain(found))
 
 
+def _not_checked(found: dict[str, Any], plan: Plan, reference: Reference) -> list[str]:
+    """Say what could have changed without raising an alarm, and why."""
+    gaps = []
+    if plan.targets and not found["scores"]:
+        noun = "target" if plan.has_several_targets else plan.target.name
+        gaps.append(f"the score and the target, since no row has a {noun}.")
+    elif plan.targets:
+        if found["falls"] is None:
+            gaps.append("a fall in the score, since the rows are too few or no test score is here.")
+        if not reference.targets:
+            gaps.append("a move of the target, since the model keeps no distribution of it.")
+    if not found["predictions"]:
+        gaps.append("the predictions, since those for the test rows are not here.")
+    if unwatched := [name for name in plan.inputs if name not in found["columns"]]:
+        gaps.append(f"{listing(unwatched, 8)}, whose values the model does not keep.")
+    return gaps
+
+
 def _available(
-    predictor: Predictor, data: NewRows, options: ReadOptions, also: list[str]
+    predictor: Predictor, data: NewRows, options: ReadOptions, also: list[str], needed: list[str]
 ) -> list[str]:
     """A query that lacks the file of its labels would still make some up, out of its gaps."""
     try:
         if isinstance(data, Path) and data.is_dir():
             predictor.read(data, options, also)
     except EtabliError:
-        return []
+        return [name for name in needed if name not in predictor.plan.table.targets]
     return also
 
 

@@ -11,6 +11,8 @@ from etabli.core.phrases import figure
 from etabli.data.schema import find_column
 from etabli.data.value_bands import MISSING, bands
 from etabli.engine.measurements import Measurements
+from etabli.engine.reference import OnTest
+from etabli.metrics.registry import METRICS, sign
 from etabli.prediction import labelled_rows
 from etabli.prediction.stored_model import StoredModel
 from etabli.settings.criteria import Criterion
@@ -18,6 +20,9 @@ from etabli.settings.sections import Settings
 from etabli.tasks import task_of
 
 MOST_ROWS = 200_000
+WIDTH = 2 * 1.96  # of an interval, in standard errors
+SURE_FALL, NOTABLE_FALL = 3, 0.02  # in standard errors, and as a share of the test's score
+FEW_TEST_ROWS = 100  # assumed of a model that does not say how large its test was
 
 
 class NewScores:
@@ -42,7 +47,7 @@ class NewScores:
         usable = labelled_rows.can_be_scored(rows, self.plan)
         rows, outputs, lots = rows[usable], outputs[usable], self.rng.random(usable.sum())
         self.count, self.unusable = self.count + len(rows), self.unusable + int((~usable).sum())
-        if self.hashes and self.hashes.keys_for(rows)[0].is_distinctive:
+        if self.hashes:
             self.learned += int(self.hashes.holds(rows, self.plan).sum())
         rows = rows[[name for name in rows if name in self.kept]]
         if self.sample:
@@ -54,9 +59,14 @@ class NewScores:
         drawn = np.sort(np.argsort(lots)[:MOST_ROWS])
         self.sample = rows.iloc[drawn], outputs[drawn], lots[drawn]
 
-    def result(self, notes: list[str]) -> dict[str, Any]:
+    def targets(self) -> pd.DataFrame:
+        """Return the targets of the rows that are scored, spelt as in training."""
         if not self.sample or not self.count:
-            notes.append(f"No row has a {self.noun}, so there are no scores.")
+            return pd.DataFrame()
+        return labelled_rows.with_roles(self.sample[0], self.plan).targets
+
+    def result(self, on_test: OnTest, notes: list[str]) -> dict[str, Any]:
+        if not self.sample or not self.count:
             return {}
         rows, outputs, _ = self.sample
         test = labelled_rows.with_roles(rows, self.plan)
@@ -77,7 +87,9 @@ class NewScores:
                 notes.append(f"The criterion {text} can't be judged on these rows.")
             elif not criterion.holds(score := scores[criterion.metric]):
                 failures.append(f"{self.stored.name} fails {text}: {figure(score)} on these rows.")
-        return found | {"failed_criteria": failures}
+        is_whole = measured.is_conclusive and not test.targets.isna().all().any()
+        falls = _falls(found, on_test) if is_whole and on_test.scores else None
+        return found | {"failed_criteria": failures, "falls": falls}
 
     def _notes(self, scored: int) -> list[str]:
         notes = []
@@ -90,6 +102,29 @@ class NewScores:
             learned = counted(self.learned, "row")
             notes.append(f"The model learned from {learned} of these, which flatters its scores.")
         return notes
+
+
+def _falls(found: dict[str, Any], on_test: OnTest) -> dict[str, str]:
+    """Give a sentence for each headline score that is clearly worse than it was on the test."""
+    falls = {}
+    for metric in on_test.headline:
+        before, now = on_test.scores.get(metric), found["scores"].get(metric)
+        if before is None or now is None or metric not in METRICS or not METRICS[metric].ranks:
+            continue
+        error, tested = (
+            np.ptp(one.get(metric) or [0]) / WIDTH
+            for one in (found["intervals"], on_test.intervals)
+        )
+        # A small test may lack the rare large errors, and then understates its own uncertainty.
+        tested = max(
+            tested, error * np.sqrt(found["scored_rows"] / (on_test.rows or FEW_TEST_ROWS))
+        )
+        fall = sign(metric) * (before - now)
+        if fall > max(SURE_FALL * np.hypot(error, tested), NOTABLE_FALL * abs(before)):
+            falls[metric] = (
+                f"{metric} has worsened from {figure(before)} on the test to {figure(now)}."
+            )
+    return falls
 
 
 def _defined(measured: Measurements) -> dict[str, Any]:

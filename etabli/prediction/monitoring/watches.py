@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from etabli.core.phrases import value_of
+from etabli.core.errors import counted
+from etabli.core.phrases import percent, value_of
 from etabli.data.free_form import FREE_FORM
 from etabli.data.tables.readers.table import as_text
 from etabli.data.value_bands import MISSING
@@ -17,6 +18,9 @@ from etabli.metrics.drift import Shift, category_shift, ordered_shift, share_shi
 # The sizes from which a change matters, however sure it is. A move of a quarter of a standard
 # deviation is a distance of 0.1.
 NOTABLE, NOTABLE_SHARE, NOTABLE_AMONG_FEW = 0.1, 0.05, 0.25
+# A column's tails are short if its range is at most so many interquartile ranges. A value is then
+# absurd from so many ranges beyond its ends.
+SHORT_TAILS, ABSURD_WIDTHS, FEWEST_TO_KNOW_THE_TAIL = 6, 5, 100
 MOST_BANDS, MOST_KEPT_LABELS, MOST_NAMED_LABELS = 8, 10_000, 10
 
 
@@ -29,6 +33,8 @@ class Test(NamedTuple):
 
 class Watch(ABC):
     """The counts of the training rows in `before`, and of the new rows so far in `after`."""
+
+    notable = NOTABLE
 
     def __init__(self, training: Distribution) -> None:
         self.training, self.independence = training, training.independence
@@ -54,10 +60,11 @@ class Watch(ABC):
 
     def tests(self) -> list[Test]:
         (before, after), (of, among) = self.gaps * self.independence, self.rows * self.independence
-        change = f"gaps went from {before / of:.0%} to {after / among:.0%} of the rows"
+        change = f"missing values went from {percent(before / of)} to {percent(after / among)}"
         return [
             *self._value_tests(),
-            Test(share_shift(before, of, after, among), NOTABLE_SHARE, change),
+            # No model has learned what a missing value means in a column that had none.
+            Test(share_shift(before, of, after, among), NOTABLE_SHARE if before else 0, change),
         ]
 
     def description(self) -> dict[str, Any]:
@@ -80,12 +87,38 @@ class OrderedWatch(Watch):
     def __init__(self, training: Distribution, grows: bool) -> None:
         super().__init__(training)
         self.type, self.grows, self.cuts = training.type, grows, training.cuts
+        self.far = self.absurd = 0  # new values outside what training makes believable
 
     def _counts(self, values: pd.Series) -> np.ndarray:
-        return self.training.counts_of(self.training.numbers(values))
+        numbers = self.training.numbers(values)
+        if self.type == "number" and len(self.cuts) > 1:
+            low, high = self.cuts[0], self.cuts[-1]
+            beyond = np.maximum(low - numbers, 0 if self.grows else numbers - high) / (high - low)
+            self.far += int(((beyond > 1) | ((numbers < 0) & (low >= 0))).sum())
+            self.absurd += int((beyond > ABSURD_WIDTHS).sum())
+        return self.training.counts_of(numbers)
+
+    def _impossible(self) -> Test:
+        """Test for values far outside the training range, or negative where none was."""
+        before, after = self.before.sum() * self.independence, self.after.sum() * self.independence
+        shift = share_shift(0, before, self.far * self.independence, after)
+        if self.absurd and before >= FEWEST_TO_KNOW_THE_TAIL and self._has_short_tails():
+            shift = Shift(self.far / self.after.sum(), 0)  # one is enough: no such tail reaches it
+        span = f"{self._said(self.cuts[0])} to {self._said(self.cuts[-1])}"
+        change = f"it has impossible values in {counted(self.far, 'row')}: training ran from {span}"
+        return Test(shift, 0, change)
+
+    def _has_short_tails(self) -> bool:
+        reached = self.before.cumsum()[1::2] / self.before.sum()
+        lower, upper = np.array(self.cuts)[
+            reached.searchsorted([0.25, 0.75]).clip(0, len(self.cuts) - 1)
+        ]
+        return bool(self.cuts[-1] - self.cuts[0] <= SHORT_TAILS * (upper - lower))
 
     def _value_tests(self) -> list[Test]:
-        tests = [self._test(self.before, self.after, NOTABLE, "")]
+        tests = [self._test(self.before, self.after, self.notable, "")]
+        if self.type == "number" and len(self.cuts) > 1:
+            tests.append(self._impossible())
         for usual in self.training.usual:
             cell = self.training.cells_of(usual)
             before, after = (np.delete(one, cell) for one in (self.before, self.after))
@@ -161,7 +194,7 @@ class CategoryWatch(Watch):
         apart = np.append(apart, np.ones(self.after[-1] - apart.sum())) * self.independence
         cells = np.append(before[:-1], 0 * apart), np.append(after[:-1], apart)
         return [
-            Test(category_shift(*cells), NOTABLE, change),
+            Test(category_shift(*cells), self.notable, change),
             Test(
                 unseen if is_more else Shift(),
                 NOTABLE_SHARE,
@@ -187,3 +220,11 @@ def watch_for(training: Distribution, grows: bool = False) -> Watch:
     if training.is_ordered:
         return OrderedWatch(training, grows or training.type == "date")
     return CategoryWatch(training)
+
+
+def target_watch(training: Distribution) -> Watch:
+    """Start counting a target. A rare class has moved much when its share has hardly changed."""
+    watch = watch_for(training)
+    if not training.is_ordered:
+        watch.notable = float(np.clip(min(training.counts[:-1]) / training.rows / 2, 0.01, NOTABLE))
+    return watch

@@ -4,6 +4,7 @@ import copy
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ from etabli.engine.preparation import Prepared
 from etabli.engine.training_set import TrainingSet
 from etabli.models.catalogue import CATALOGUE
 from etabli.models.catalogue.portfolio import Models, add_encodings, fitted_to_size
+from etabli.settings.declarations import UNIVERSAL
 from etabli.settings.loader import assign, validated
 from etabli.settings.sections import (
     Compute,
@@ -38,6 +40,7 @@ from etabli.settings.sections import (
 )
 from etabli.settings.support import check_support, is_supported
 from etabli.study.init.custom_sources import is_custom
+from etabli.study.init.remedies import mended
 from etabli.study.init.request import Request
 from etabli.tasks import task_of
 
@@ -83,13 +86,19 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
             replace(request, assignments=request.assignments + written), experiment
         )
         told = [f"Wrote data.{k}: {one.value}, since {one.reason}." for k, one in advice.items()]
-        return params, [*lines[:-1], *told, lines[-1]]
+        return params, _with_told(lines, told)
     if may_hash and _fills_the_test(dataset, early, task.target_type == "category"):
         early, params["split"]["method"] = hashed, "hash"
     task.propose_validation(params, dataset)
     folds = validated(Validation, _assigned(params, request)["validation"], "validation.")
     early = early.model_copy(update={"validation": folds})
     prepared = task.prepare(dataset, _without_later_code(early))
+    if not request.is_example:
+        is_private = any("privacy" in (model or {}) for model in given["models"].values())
+        again = partial(propose, experiment=experiment)
+        if found_again := mended(prepared.findings, early, is_private, request, again):
+            (params, lines), told = found_again
+            return params, _with_told(lines, told)
 
     plan = prepared.plan
     names = plan.table.targets
@@ -106,7 +115,9 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
         params["models"] = _fitted_to_size(params["models"], training, early, given["models"])
     for section in ("preprocess", "validation", "evaluate"):
         keys = [
-            key for key in params[section] if plan.supports(f"{section}.{key}") or key == "require"
+            key
+            for key in params[section]
+            if plan.supports(f"{section}.{key}") or f"{section}.{key}" in UNIVERSAL
         ]
         params[section] = {key: params[section][key] for key in keys}
     for section, key in (("data", "target"), ("data", "positive"), ("validation", "metric")):
@@ -136,6 +147,14 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
     lines = _explanation(dataset, prepared, settings, inferred=not given["task"])
     models = [f"Models: {listing(settings.models)}", *expected_time(settings, training)]
     return params, [*lines, "\n".join(models), *to_do]
+
+
+def _with_told(lines: list[str], told: list[str]) -> list[str]:
+    """Put what `init` wrote by itself before the list of models."""
+    place = next(
+        number for number, line in enumerate(lines) if line.startswith(("Wrote", "Models"))
+    )
+    return [*lines[:place], *told, *lines[place:]]
 
 
 def _fitted_to_size(
@@ -199,7 +218,7 @@ def _skeleton(request: Request, experiment: str) -> dict[str, Any]:
         "split": {"test_path": test_path} if test_path else {"test_size": 0.2},
         "validation": {"folds": 5},
         "models": {},
-        "evaluate": {"groups": [], "require": []},
+        "evaluate": {"groups": [], "require": [], "accept": []},
         "deploy": {},
         "compute": {"jobs": Compute().jobs},
         "tracking": {"uri": None, "experiment": experiment},
@@ -261,7 +280,7 @@ def _explanation(
     dataset: Dataset, prepared: Prepared, settings: Settings, inferred: bool
 ) -> list[str]:
     plan, by_type = prepared.plan, defaultdict(list)
-    for name in plan.features:
+    for name in (name for name in plan.features if name not in plan.table.indicators):
         by_type[plan.table.columns[name].type].append(name)
     lines = [f"Task: {plan.task}" + (" (inferred; --task overrules it)" if inferred else "")]
     lines += _about_targets(plan)
@@ -270,7 +289,7 @@ def _explanation(
         lines += [f"  {type_}: {listing(names, 12)}" for type_, names in by_type.items()]
     if settings.split.is_by_hash:
         lines.append("Split: by hash, so that a row keeps its side when others are added")
-    return [*lines, *audit_lines(prepared.audit)]
+    return [*lines, *audit_lines(prepared.audit, settings.evaluate.accept)]
 
 
 def _about_targets(plan: Plan) -> list[str]:

@@ -9,7 +9,8 @@ from typing import Any
 from etabli.core import layout, privacy_key
 from etabli.core.errors import CheckError, EtabliError, listing
 from etabli.core.files import read_json, write_text
-from etabli.core.phrases import failed_criteria, only_baseline
+from etabli.core.headlines import headlines
+from etabli.core.phrases import failed_criteria
 from etabli.core.private_files import write_private
 from etabli.core.terminal import say, warn
 from etabli.engine.fairness_advice import fairness_advice
@@ -63,12 +64,13 @@ def _problems(study: Path, tolerance: float) -> list[str]:
         )
     ]
     board = fresh[layout.LEADERBOARD.as_posix()]
-    if board.get("best_is_baseline"):
-        warn(only_baseline(board["best"]))
+    doubts = list(map(str, headlines(board)))
+    if board.get("beats_baseline") is False:  # which fails nothing, since it is a true result
+        warn(doubts.pop())
     if failures := failed_criteria(board["best"], board["models"][board["best"]]):
         for advice in fairness_advice(board["models"], board["best"]):
             warn(advice)
-    return problems + failures
+    return problems + doubts + failures
 
 
 def _copy_inputs(study: Path, copy: Path) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from etabli.core import dvc_lock, layout
 from etabli.core.errors import EtabliError
 from etabli.core.files import write_text
+from etabli.core.headlines import headlines
 from etabli.core.phrases import finding_lines
 from etabli.core.results import read_whole
 from etabli.core.terminal import say
@@ -53,8 +54,15 @@ def run_study(study: Path, is_verbose: bool = False) -> None:
             reproduce(study, again=stages)
         follow_checkout(settings, is_after_run=True)
         if not is_verbose and not owns_process():  # the command prints them with the leaderboard
-            for line, _ in finding_lines(read_whole(layout.AUDIT, study)["findings"]):
-                say(line)
+            _say_doubts(study)
+
+
+def _say_doubts(study: Path) -> None:
+    board, audit = (read_whole(file, study) for file in (layout.LEADERBOARD, layout.AUDIT))
+    for line, _ in finding_lines(audit["findings"], board.get("unconfirmed", [])):
+        say(line)
+    for headline in headlines(board):
+        say(str(headline))
 
 
 def _refuse_new_model_named_best(settings: Settings) -> None:

@@ -61,11 +61,13 @@ class Generation(Task):
             _settle_classes(target, done.train[target.name], settings)
         findings = [one for one in done.findings if one.kind != "constant"]
         audit = audit_record(dataset, plan.features, findings, done.notes + notes)
-        return Prepared(plan, done.partition, Codec(plan.feature_types).fit(done.train), audit)
+        codec = Codec(plan.feature_types).fit(done.train)
+        return Prepared(plan, done.partition, codec, audit, findings)
 
     def ingest(self, settings: Settings, paths: list[Path], test_path: Path | None) -> Dataset:
         """A target of a few whole numbers is classes, as it is for `etabli init`."""
         dataset = super().ingest(settings, paths, test_path)
+        dataset.drop_indicators()  # it would draw them apart from their columns
         for target in dataset.schema.targets:
             column, values = dataset.schema.columns[target], dataset.rows[target]
             if column.type != "number" or settings.data.types.get(target):

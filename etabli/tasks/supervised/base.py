@@ -35,7 +35,9 @@ from etabli.tasks.supervised.constraints.refusals import (
     require_public_domains,
 )
 from etabli.tasks.supervised.evaluation import evaluate_models
+from etabli.tasks.supervised.guessing import beats_guessing
 from etabli.tasks.supervised.out_of_fold import OutOfFold
+from etabli.tasks.supervised.suspects import score_without
 from etabli.tasks.supervised.target import Target
 from etabli.tasks.supervised.target_factory import target_of
 from etabli.tasks.supervised.trainer_factory import trainer_of
@@ -145,6 +147,12 @@ class Supervised(Task):
         models = {name: outcome.choice for name, outcome in outcomes.items()}
         warnings += fold.direction_warnings() + constraint_warnings(settings, models, training)
         return models, warnings
+
+    def beats_guessing(self, training: TrainingSet, trained: dict[str, Trained]) -> bool:
+        return beats_guessing(training, trained)
+
+    def score_without(self, suspects: list[str], finished: Finished) -> dict[str, Any] | None:
+        return score_without(suspects, finished)
 
     def _out_of_fold(
         self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]

@@ -1,6 +1,7 @@
 """A target that is one of several classes."""
 
 import re
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -218,7 +219,7 @@ class ClassTarget(Target):
         drawn = [draw(*pair, scored.weights) for pair in self._ranked(scored)]
         return None if not drawn else drawn[0] if len(drawn) == 1 else curves.macro_average(drawn)
 
-    def tables(self, scored: Scored, validated: Scored) -> dict[str, Any]:
+    def tables(self, scored: Scored, validated: Callable[[], Scored]) -> dict[str, Any]:
         tables: dict[str, Any] = {}
         if roc := self.curve(scored, curves.roc):
             tables["roc"], tables["roc_by_percent"] = roc, curves.on_grid(roc, "fpr", "tpr")
@@ -230,7 +231,7 @@ class ClassTarget(Target):
             return tables | {"calibration": curves.calibration(is_right, stated, scored.weights)}
         grid = np.unique([*curves.PERCENTS.round(2), scored.threshold or 0])
         fine = np.unique([*np.arange(TYPED_STEPS + 1) / TYPED_STEPS, scored.threshold or 0])
-        test, folds = self._sweep(fine, scored), self._sweep(grid, validated)
+        test, folds = self._sweep(fine, scored), self._sweep(grid, validated())
         is_positive, scores = scored.actual == self.positive, scored.outputs[:, self.positive]
 
         def rounded(sweep: Sweep) -> Scores:

@@ -9,7 +9,13 @@ import pandas as pd
 from etabli.core.errors import EtabliError, choices
 from etabli.data.audit.train_test import rare_classes
 from etabli.data.plan import Plan, TargetColumn
-from etabli.data.tables.columns.labels import find_class, native_labels, rarer_class, sorted_labels
+from etabli.data.tables.columns.labels import (
+    find_class,
+    native_labels,
+    rarer_class,
+    sorted_labels,
+    yes_among,
+)
 from etabli.engine.preparation import Preparation
 from etabli.engine.selection import Choice
 from etabli.engine.training_set import TrainingSet
@@ -118,9 +124,9 @@ class Classification(Supervised):
         preparation.findings += rare_classes(*known)
 
     def positive_class(self, preparation: Preparation, target: TargetColumn) -> str | None:
-        """None leaves it to the rarer of two."""
+        """Return the stated class, or else the yes. None leaves it to the rarer of two."""
         if (stated := preparation.settings.data.positive) is None:
-            return None
+            return yes_among(target.classes)
         if (count := len(target.classes)) > 2:
             preparation.notes.append(f"data.positive is not used: there are {count} classes.")
         return find_class(stated, target.classes, "data.positive")

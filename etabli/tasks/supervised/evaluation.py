@@ -107,8 +107,10 @@ def entry_of(
 def tables_of(
     name: str, fold: OutOfFold, selection: Selection, scored: dict[str, Scored]
 ) -> dict[str, Any]:
-    own, outputs = scored[name], fold.validated(name).outputs
-    tables = fold.target.tables(own, Scored(fold.actual, outputs, None, {}, fold.row_weights))
+    def validated() -> Scored:
+        return Scored(fold.actual, fold.validated(name).outputs, None, {}, fold.row_weights)
+
+    tables = fold.target.tables(own := scored[name], validated)
     if conformal := selection.models[name].conformal:
         tables["coverage"] = coverage_table(fold.target, own, conformal)
     return tables

@@ -1,5 +1,6 @@
 """A target that is a number."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -84,7 +85,7 @@ class NumberTarget(Target):
             values[name] = {"size": len(rows), **scores, "bias": bias}
         return {"values": values}
 
-    def tables(self, scored: Scored, validated: Scored) -> dict[str, Any]:
+    def tables(self, scored: Scored, validated: Callable[[], Scored]) -> dict[str, Any]:
         shown = np.unique(np.linspace(0, len(scored.actual) - 1, MOST_POINTS).astype(int))
         actual, predicted = scored.actual[shown], scored.outputs[shown]
         return {"points": {"actual": actual, "predicted": predicted}}

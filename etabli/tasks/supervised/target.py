@@ -1,6 +1,7 @@
 """The little that differs between predicting a class and predicting a number."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, ClassVar, Self
@@ -95,7 +96,7 @@ class Target(ABC):
     def by_group(self, scored: Scored, groups: pd.Series) -> dict[str, Any]: ...
 
     @abstractmethod
-    def tables(self, scored: Scored, validated: Scored) -> dict[str, Any]:
+    def tables(self, scored: Scored, validated: Callable[[], Scored]) -> dict[str, Any]:
         """What the figures of one model draw, from its test and its out-of-fold outputs."""
 
     @abstractmethod

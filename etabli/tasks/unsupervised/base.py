@@ -8,8 +8,8 @@ import pandas as pd
 
 from etabli.core import layout
 from etabli.core.errors import EtabliError
+from etabli.core.finding_kinds import FindingKind
 from etabli.core.pickles import load
-from etabli.data.audit.findings import FindingKind
 from etabli.data.dataset import Dataset
 from etabli.data.matrices import dense
 from etabli.data.plan import Plan

@@ -81,7 +81,7 @@ class RuleMining(Task):
         findings = [finding for finding in done.findings if finding.kind not in harmless]
         notes = [*done.notes, f"The training baskets hold {encoder.width:,} different items."]
         audit = audit_record(dataset, done.plan.features, findings, notes)
-        return Prepared(done.plan, done.partition, encoder, audit)
+        return Prepared(done.plan, done.partition, encoder, audit, done.findings)
 
     def evaluate(self, finished: Finished) -> Evaluation:
         results, tables, listings, warnings = {}, {}, [], []

@@ -1,7 +1,7 @@
 """A table's cells as typed values. A doubt is settled by evidence in the file, or refused."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,13 +10,13 @@ import pandas as pd
 from etabli.core.errors import EtabliError, counted, listing
 from etabli.data.graphs.cells import StructureCells, add_files
 from etabli.data.graphs.structure import STRUCTURES
-from etabli.data.schema import Column, Schema
-from etabli.data.tables.columns.dates import read_dates
+from etabli.data.schema import Column, Schema, codes_for
+from etabli.data.tables.columns.dates import dates_among, up_to_year
 from etabli.data.tables.columns.durations import read_durations
 from etabli.data.tables.columns.inference import Cells, is_text
 from etabli.data.tables.columns.labels import label_key
 from etabli.data.tables.columns.missing import CERTAIN_MARKS, DOUBTFUL_MARKS
-from etabli.data.tables.columns.numbers import PLAIN, is_currency, read_numbers, takes_flags
+from etabli.data.tables.columns.numbers import PLAIN, is_currency, numbers_among, takes_flags
 from etabli.data.tables.columns.tags import packed
 from etabli.data.tables.readers.table import Table
 from etabli.settings.sections import DateOrder, ReadOptions
@@ -25,7 +25,9 @@ ORDERS: tuple[DateOrder, ...] = ("day_first", "month_first")
 
 
 class Converter:
-    def __init__(self, table: Table, options: ReadOptions, missing: Sequence[str]) -> None:
+    def __init__(
+        self, table: Table, options: ReadOptions, missing: Mapping[str, Sequence[str]]
+    ) -> None:
         self.table = table
         self.options = options
         self.missing = missing
@@ -35,7 +37,7 @@ class Converter:
 
     def cells(self, name: str) -> Cells:
         if name not in self._cells:
-            self._cells[name] = Cells(self.table.cells[name], self.missing)
+            self._cells[name] = Cells(self.table.cells[name], codes_for(name, self.missing))
         return self._cells[name]
 
     def written(self, schema: Schema, type_: str) -> list[Cells]:
@@ -79,6 +81,31 @@ class Converter:
             values = self._labels(name, schema)
         return pd.Series(values, index=self.table.cells.index, name=name)
 
+    def indicators(self, names: Collection[str], schema: Schema) -> dict[str, np.ndarray]:
+        """Compute the schema's indicators of these columns: 1 where a cell holds the code."""
+        return {
+            indicator: self.holds_code(source, str(schema.columns[indicator].indicates), schema)
+            * 1.0
+            for indicator, source in schema.indicators.items()
+            if source in names
+        }
+
+    def holds_code(self, name: str, code: str, schema: Schema) -> np.ndarray:
+        type_, column = schema.columns[name].type, self.table.cells[name]
+        if type_ == "number" and not is_text(column):
+            return np.isin(column.to_numpy(float, na_value=np.nan), numbers_among([code]))
+        cells = self.cells(name)
+        is_code = np.asarray(cells.distinct.map(label_key) == label_key(code))
+        if type_ == "number":
+            numbers = np.where(
+                np.isnan(cells.numbers.point), cells.numbers.comma, cells.numbers.point
+            )
+            is_code |= np.isin(numbers, numbers_among([code]))
+        elif type_ == "date":
+            for order in ORDERS:
+                is_code |= np.isin(cells.dates.values(order), dates_among([code]))
+        return np.asarray(is_code[cells.codes])
+
     def structures(self, name: str, column: Column) -> StructureCells:
         cells, folder = self.cells(name), self.table.folder
         if column.type == "graph":
@@ -90,13 +117,11 @@ class Converter:
         return []
 
     def _labels(self, name: str, schema: Schema) -> pd.Index:
-        cells = self.cells(name)
-        marks = (
-            CERTAIN_MARKS | self._missing_labels(name, schema) | {m.lower() for m in self.missing}
-        )
+        cells, codes = self.cells(name), codes_for(name, self.missing)
+        marks = CERTAIN_MARKS | self._missing_labels(name, schema) | set(map(str.lower, codes))
         is_missing = cells.lower.isin(marks - {mark.lower() for mark in schema.not_missing})
-        if self.missing and schema.columns[name].type != "text":
-            is_missing |= cells.distinct.map(label_key).isin(set(map(label_key, self.missing)))
+        if codes and schema.columns[name].type != "text":
+            is_missing |= cells.distinct.map(label_key).isin(set(map(label_key, codes)))
         labels = cells.distinct
         if schema.tags and name in schema.targets:
             # Beside cells that list labels, a blank one lists none. It is split once it is typed.
@@ -124,11 +149,13 @@ class Converter:
             point, comma = cells.numbers.point, cells.numbers.comma
             with_comma = self._with_comma(name, schema) if len(cells.numbers.doubtful) else False
             distinct = np.where(np.isnan(point) | (with_comma & ~np.isnan(comma)), comma, point)
-            self._report_unreadable(name, cells, cells.numbers.readable, "a number", strict)
+            if not schema.reads_limits:
+                distinct = np.where(cells.numbers.is_limit, np.nan, distinct)
+            self._report_unreadable(name, cells, ~np.isnan(distinct), "a number", strict)
             values = np.where(cells.present, distinct, np.nan)[cells.codes]
         else:
             values = self.table.cells[name].to_numpy(float, na_value=np.nan)
-        marks = read_numbers(pd.Index(self.missing, dtype="str")).point
+        marks = numbers_among(codes_for(name, self.missing))
         values = np.where(np.isfinite(values) & ~np.isin(values, marks), values, np.nan)
         has_units = is_text(self.table.cells[name]) and self._check_units(name, values, column.unit)
         return self._in_percent(name, values, has_units) if column.unit == "%" else values
@@ -235,11 +262,10 @@ class Converter:
         cells = self.cells(name)
         distinct = cells.dates.values(self.order_of(name, schema) or "day_first")
         self._report_unreadable(name, cells, cells.dates.readable, "a date", strict=False)
+        if last_year := schema.columns[name].last_year:
+            distinct = up_to_year(distinct, cells.distinct, last_year)
         # A date among the marks is missing however the file spells it.
-        marks = read_dates(pd.Index(self.missing, dtype="str"))
-        is_value = cells.present & ~np.isin(
-            distinct, marks.day_first[~marks.cells.isin(marks.doubtful)]
-        )
+        is_value = cells.present & ~np.isin(distinct, dates_among(codes_for(name, self.missing)))
         return np.asarray(np.where(is_value, distinct, np.datetime64("NaT", "us"))[cells.codes])
 
     def _report_unreadable(

@@ -1,6 +1,7 @@
 """Dates, read with one order of day and month for a whole column."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,8 @@ UNIX_DAY_NUMBER = 25_569  # 1 January 1970, as spreadsheets count
 ISO = r"[0-9]{4}-(0[1-9]|1[0-2])-[0-9]{2}([T ][0-9]{2}:[0-9]{2}(:[0-9]{2})?)?"
 TIME = r"(?:[T ,]+(?P<time>\d{1,2}:\d\d.*))?"
 YEAR_FIRST = re.compile(r"(?P<year>\d{4})[-/.](?P<a>\d\d?)[-/.](?P<b>\d\d?)" + TIME)
+TWO_DIGIT_YEAR = r"\d\d?[-/. ](?:\d\d?|[A-Za-z]{3,9})[-/. ]\d\d\b"
+LAST_YEAR = 2049  # that a two-digit year stands for, unless data.last_year names another
 YEAR_MONTH = re.compile(r"(?:1[89]|20)\d\d[-/](?:0[1-9]|1[0-2])")
 YEAR_LAST = re.compile(r"(?P<a>\d\d?)(?P<mark>[-/.])(?P<b>\d\d?)\2(?P<year>\d{4}|\d\d)" + TIME)
 MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
@@ -70,6 +73,22 @@ def read_dates(cells: pd.Index, from_numbers: bool = False) -> Dates:
         day_first[index], month_first[index] = _year_first(cell)
     moments, is_same = _moments(day_first), (day_first[rest] == month_first[rest]).all()
     return Dates(cells, moments, moments if is_same else _moments(month_first))
+
+
+def dates_among(codes: Sequence[str]) -> np.ndarray:
+    """Return the moments that missing-value codes stand for, where their order is clear."""
+    dates = read_dates(pd.Index(codes, dtype="str"))
+    moments = np.where(np.isnat(dates.day_first), dates.month_first, dates.day_first)
+    return np.asarray(moments[~dates.cells.isin(dates.doubtful)])
+
+
+def up_to_year(moments: np.ndarray, cells: pd.Index, last_year: int) -> np.ndarray:
+    """Move the moments that are written with two-digit years into the century that ends then."""
+    dates, moved = pd.DatetimeIndex(moments), moments.copy()
+    centuries = np.where(cells.str.match(TWO_DIGIT_YEAR), (last_year - dates.year) // 100, 0)
+    for count in set(np.nan_to_num(centuries).astype(int).tolist()) - {0}:
+        moved[centuries == count] = dates[centuries == count] + pd.DateOffset(years=100 * count)
+    return moved
 
 
 def _spelled_out(cell: str) -> str:

@@ -102,6 +102,10 @@ def _holds_numbers(cells: Cells) -> bool:
         return False
     if cells.numbers.flagged and _are_levels(cells.numbers.point[readable], cells.counts.sum()):
         return False
+    if cells.numbers.is_limit.any():  # 1, 2 and >2 are levels, and so are <50 and >=50
+        measured = cells.numbers.point[readable & ~cells.numbers.is_limit]
+        if not len(measured) or _are_levels(measured, cells.counts.sum()):
+            return False
     if readable.sum() > MANY_NUMBERS:
         share = cells.share(readable)
         return share >= SHARE_AMONG_MANY or (words <= FEW_WORDS and share >= 0.5)

@@ -106,6 +106,12 @@ def find_class(label: object, classes: list[str], setting: str) -> str:
     raise EtabliError(f"{setting}: there is no class {label!r}. {choices(label, classes)}")
 
 
+def yes_among(classes: list[str]) -> str | None:
+    """Return the class that means yes, if another means no. Of 1 and 2, neither does."""
+    meanings = {TRUTH.get(label_key(label)): label for label in classes}
+    return meanings.get("true") if "false" in meanings or "-1" in classes else None
+
+
 def rarer_class(labels: pd.Series) -> str:
     """Of two classes of one size, the later in order: 1 and yes, not 0 and no."""
     sizes = labels.value_counts()

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -10,7 +11,7 @@ import pandas as pd
 
 from etabli.data.tables.columns.currencies import CURRENCY
 from etabli.data.tables.columns.missing import FLAG_LETTERS
-from etabli.data.tables.readers.table import LIKE_THOUSANDS
+from etabli.data.tables.readers.table import LIKE_THOUSANDS, LIMIT
 
 PLAIN = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?"
 FLAG = (
@@ -54,6 +55,7 @@ class Numbers:
     comma: np.ndarray
     in_unit: dict[str, list[int]]  # the cells that have each unit
     flagged: dict[str, list[int]]  # likewise, for what may be a statistical flag: p, *, (e)
+    is_limit: np.ndarray  # such as <5, for a value that could not be measured. It is read as 5
 
     @cached_property
     def has_flags(self) -> bool:
@@ -116,7 +118,15 @@ def _read_few(cells: tuple[str, ...]) -> Numbers:
     return _read(pd.Index(cells, dtype="str"))
 
 
-def _read(cells: pd.Index) -> Numbers:
+def numbers_among(codes: Sequence[str]) -> np.ndarray:
+    """Return the numbers that missing-value codes stand for. A code of <5 does not blank a 5."""
+    numbers = read_numbers(pd.Index(codes, dtype="str"))
+    return np.asarray(numbers.point[~numbers.is_limit & ~np.isnan(numbers.point)])
+
+
+def _read(written: pd.Index) -> Numbers:
+    is_limit = np.asarray(written.str.match(LIMIT))
+    cells = written.str.replace(f"^{LIMIT}", "", regex=True) if is_limit.any() else written
     point, comma = np.full(len(cells), np.nan), np.full(len(cells), np.nan)
     # Most cells are plain, and are converted at once. The rest go one by one.
     is_plain = np.asarray(cells.str.fullmatch(PLAIN))
@@ -143,7 +153,8 @@ def _read(cells: pd.Index) -> Numbers:
     if len(in_words) > 1:  # $3 million and $900 are two units
         in_unit |= {word: own for word, own in in_words.items() if not takes_flags(word or None)}
     point[np.isinf(point)] = comma[np.isinf(comma)] = np.nan
-    return Numbers(cells, point, comma, dict(in_unit), dict(flagged))
+    is_limit &= ~(np.isnan(point) & np.isnan(comma))
+    return Numbers(written, point, comma, dict(in_unit), dict(flagged), is_limit)
 
 
 def _floats(cells: pd.Index) -> np.ndarray:

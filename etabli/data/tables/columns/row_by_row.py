@@ -16,7 +16,7 @@ from etabli.settings.sections import DateOrder, ReadOptions
 
 class RowByRowConverter(Converter):
     def __init__(self, table: Table, options: ReadOptions, schema: Schema, ranges: Ranges) -> None:
-        super().__init__(table, options, schema.missing)
+        super().__init__(table, options, schema.missing_codes)
         self.ranges = ranges
 
     def _missing_labels(self, name: str, schema: Schema) -> set[str]:

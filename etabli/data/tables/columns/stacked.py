@@ -20,7 +20,7 @@ class StackConverter(Converter):
     """Types are judged from all the files, and doubts are settled within each."""
 
     def __init__(self, parts: list[tuple[str, Table]], data: Data) -> None:
-        super().__init__(_stacked(parts), data, data.missing)
+        super().__init__(_stacked(parts), data, data.missing_codes)
         names, self.stated = list(self.table.cells), data.types
         self.parts = [
             (
@@ -28,7 +28,7 @@ class StackConverter(Converter):
                 Converter(
                     replace(one, cells=one.cells.reindex(columns=names, fill_value="")),
                     data,
-                    data.missing,
+                    data.missing_codes,
                 ),
             )
             for file, one in parts

@@ -71,9 +71,28 @@ def declared_table(frame: pd.DataFrame) -> Table:
     return replace(from_frame(frame), declared=types)
 
 
-def write_declared(frame: pd.DataFrame, path: Path, **about: str) -> None:
-    """As Parquet, with a mark that its text is not to be taken for numbers."""
+def write_declared(frame: pd.DataFrame, path: Path) -> None:
+    """Write it as Parquet, with a mark that its text is not to be taken for numbers."""
+    _write(*_normal(frame), path, {})
+
+
+def write_snapshot(frame: pd.DataFrame, path: Path, **about: str) -> None:
+    """Write a database's rows in an order of their own, since a server promises none.
+
+    SQLite's import and PostgreSQL's money send numbers as text, so text is read as a file's would
+    be. Only codes of one length, such as postcodes beside typed columns, are believed to be text.
+    """
     frame, types = _normal(frame)
+    has_typed_columns = set(types.values()) != {"string"}
+    for name in [name for name, type_ in types.items() if type_ == "string"]:
+        values = frame[name].dropna()
+        is_code = values.str.fullmatch(r"\d{4,}").all() and values.str.len().nunique() == 1
+        if not (is_code and has_typed_columns):
+            del types[name]
+    _write(frame.sort_values(list(frame)), types, path, about)
+
+
+def _write(frame: pd.DataFrame, types: dict[str, str], path: Path, about: dict[str, str]) -> None:
     table = pyarrow.Table.from_pandas(frame, preserve_index=False)
     record = json.dumps({"types": types} | about)
     with replacing(path) as scratch:

@@ -4,6 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Collection
 
+import pandas as pd
+
+from etabli.data.tables.columns.dates import read_dates
 from etabli.data.tables.readers.row_shapes import (
     SAMPLE_ROWS,
     figure_columns,
@@ -13,7 +16,7 @@ from etabli.data.tables.readers.row_shapes import (
 )
 from etabli.data.tables.readers.table import Row, is_figure, name_key
 
-MOST_TITLE_ROWS = 50
+MOST_TITLE_ROWS, MOST_HEADING_ROWS, FEWEST_METADATA_ROWS = 50, 4, 3
 FEWEST_ANSWERS = 20
 SURVEY_HEADINGS = {"Response", "Open-Ended Response"}
 QUALTRICS = '{"ImportId"'  # its third row, below the questions
@@ -36,18 +39,31 @@ def split_header(
         has_header = named is not None or _looks_like_header(first, below, figures, names)
     if not has_header:
         return rows[:start], None, rows[start:]
-    body = rows[start + 1 :]
-    while len(below) > 1 and (
-        (is_survey := _heads_answers(first, below[0], below[1:], figures))
-        or _is_more_heading(below[0], below[1:], figures)
+    body, headings = rows[start + 1 :], 0
+    while len(rest := below[headings:]) > 1 and (
+        (is_survey := _heads_answers(first, rest[0], rest[1:], figures))
+        or _is_more_heading(rest[0], rest[1:], figures)
     ):
         if is_survey:  # a choice that nobody ticked is still a column
             first = [
-                x or ("Unnamed: 0" if any(below[0][n : n + 1]) else "") for n, x in enumerate(first)
+                x or ("Unnamed: 0" if any(rest[0][n : n + 1]) else "") for n, x in enumerate(first)
             ]
-        notes.append(skipped(body.pop(0), "units or further headings"))
-        below = below[1:]
-    return rows[:start], first, body
+        headings += 1
+    if headings and (metadata := _metadata_rows(below)):
+        headings = metadata
+    elif headings > MOST_HEADING_ROWS:  # so many are data, whatever their cells look like
+        headings = 0
+    notes += [skipped(row, "units or further headings") for row in body[:headings]]
+    return rows[:start], first, body[headings:]
+
+
+def _metadata_rows(rows: list[Fields]) -> int:
+    """Count the first rows that have a label, such as Unit, above a column of dates."""
+    count = next((number for number, row in enumerate(rows) if not is_word(row[0])), len(rows))
+    if count < FEWEST_METADATA_ROWS or count > len(rows) / 2:
+        return 0
+    later = pd.Index([row[0] for row in rows[count : count + FEWEST_ANSWERS]], dtype="str")
+    return count if read_dates(later).readable.all() else 0
 
 
 def is_numbering(row: Fields) -> bool:
@@ -86,6 +102,8 @@ def _first_table_row(top: list[Fields], width: int) -> int:
     for index, row in enumerate(top[: min(len(top) - 1, MOST_TITLE_ROWS)]):
         following, figures = top[index + 1], figure_columns(top[index + 2 :], width)
         over_header = filled(row) < filled(following) and _has_words(following, figures)
+        if over_header and all(row[1:]) and len(row) > 1 and _metadata_rows(top[index + 1 :]):
+            return index  # a header that gives its column of dates no name
         is_alone = filled(row) == 1 < usual
         is_title = is_alone and is_word(max(row)) and not _recurs(row, top[index + 2 :])
         # A short line that starts with a figure is a broken row, not a title.

@@ -24,8 +24,10 @@ FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 ODD_SPACES = dict.fromkeys([0xA0, 0x2007, 0x2009, 0x202F, 0x3000], 0x20)
 HALF_CHARACTERS = dict.fromkeys(range(0xD800, 0xE000), 0xFFFD)  # JSON can hold half an emoji
 PLAIN_FORMS = FULL_WIDTH | ODD_SPACES | HALF_CHARACTERS
+LIMIT = "(?:[<>]=?|[≤≥]) ?"  # before a value that lay beyond what could be measured
 FIGURE = re.compile(
-    rf"'?[-+−(]?(?:{CURRENCY})? ?-?\.?\d[\d.,'’ :/TZeE+-]*(%|\)|\*+| ?{CURRENCY_SIGN}| [^\W\d]+)?"
+    rf"(?:{LIMIT})?'?[-+−(]?(?:{CURRENCY})? ?-?\.?\d[\d.,'’ :/TZeE+-]*"
+    rf"(%|\)|\*+| ?{CURRENCY_SIGN}| [^\W\d]+)?"
 )
 LEAST_FILL = 0.02  # below it, a table is far larger in memory than in its file
 

@@ -10,7 +10,7 @@ import pyarrow
 from pydantic import BaseModel
 
 from etabli.core.errors import EtabliError, NoRowsError, choices, counted, listing, located
-from etabli.data.schema import Schema, find_column
+from etabli.data.schema import Column, Schema, find_column
 from etabli.data.tables.columns.conversion import Converter
 from etabli.data.tables.columns.labels import label_key, respell, usual_spellings
 from etabli.data.tables.columns.writing import as_written
@@ -20,12 +20,21 @@ from etabli.data.tables.readers.declared import declared_table
 from etabli.data.tables.readers.reader import read_table
 from etabli.data.tables.readers.table import Table
 from etabli.data.tables.spellings import merge_spellings, variously_spelt
-from etabli.data.tables.sql.joins import join_notes
+from etabli.data.tables.sql.joins import check_joins
+from etabli.data.tables.sql.keys import refuse_respelt_keys, text_keys
 from etabli.data.tables.sql.refusals import refuse_misspelt_labels, refuse_unrepeatable
 from etabli.data.tables.sql.session import Node, names_in, nodes_in, parsed, session
 from etabli.data.tables.sql.values import LARGEST_EXACT, for_sql, remember
 from etabli.data.unused_values import without_unused_values
-from etabli.settings.sections import ColumnType, Data, ReadOptions, Split
+from etabli.settings.sections import (
+    EVERY_COLUMN,
+    ColumnType,
+    Data,
+    Limits,
+    ReadOptions,
+    Split,
+    StatedType,
+)
 
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst", ".zip", ".tar")
 
@@ -77,16 +86,39 @@ def files_of(sql: str, paths: list[Path]) -> dict[str, Path]:
 def query_files(
     files: dict[str, Path], data: Data, target_type: ColumnType | None
 ) -> tuple[Table, Query]:
-    query, frames, notes = Query(sql=str(data.query), tables={}), {}, []
+    query, frames, notes, tables = Query(sql=str(data.query), tables={}), {}, [], {}
     for name, path in files.items():
         with located(path.name):
-            frames[name], query.tables[name], own = _typed(path, data, target_type)
+            tables[name] = read_table(path, data)
+    with session() as database:
+        tree = parsed(database, query.sql)
+    as_text = text_keys(tree, {name: table.cells for name, table in tables.items()})
+    for name, path in files.items():
+        keys: dict[str, StatedType] = {column: "category" for of, column in as_text if of == name}
+        own_data = data.model_copy(
+            update={"types": keys | data.types, "missing": _codes(data, tree)}
+        )
+        with located(path.name):
+            frames[name], query.tables[name], own = _typed(tables[name], own_data, target_type)
         notes += [f"{path.name}: {note}" for note in own]
-    result = _result(query, frames, notes)
+    result = _result(query, frames, notes, data.limits)
     targets = [name for name in result.cells if find_column(name, data.targets)]
     if targets and len(frames) > 1:
         query.for_labels = _giving_only(targets, query, frames)
     return result, query
+
+
+def _codes(data: Data, tree: Node) -> dict[str, list[str]]:
+    """Leave a column's own codes in it if the query only passes it on, for their indicators."""
+    computed = [
+        item
+        for item in tree.get("select_list", [])
+        if item["class"] != "COLUMN_REF" or item["alias"]
+    ]
+    read = [EVERY_COLUMN, *names_in(tree | {"select_list": computed})]
+    return {
+        name: codes for name, codes in data.missing_codes.items() if find_column(name, set(read))
+    }
 
 
 def _giving_only(targets: list[str], query: Query, frames: dict[str, pd.DataFrame]) -> list[str]:
@@ -105,18 +137,23 @@ def _giving_only(targets: list[str], query: Query, frames: dict[str, pd.DataFram
 
 
 def _typed(
-    path: Path, data: Data, target_type: ColumnType | None
+    table: Table, data: Data, target_type: ColumnType | None
 ) -> tuple[pd.DataFrame, Schema, list[str]]:
     """The settings that name columns apply to those that this file has."""
-    table = read_table(path, data)
     present = list(table.cells)
     own = {
         "target": [name for name in data.targets if find_column(name, present)] or None,
         "types": {name: one for name, one in data.types.items() if find_column(name, present)},
         "ignore": [name for name in data.ignore if find_column(name, present)],
+        "missing": {
+            name: codes
+            for name, codes in data.missing_codes.items()
+            if name == EVERY_COLUMN or find_column(name, present)
+        },
+        "last_year": {n: year for n, year in data.last_year.items() if find_column(n, present)},
         "id": None,  # a key must have the same type in every file
     }
-    converter = Converter(table, data, data.missing)
+    converter = Converter(table, data, data.missing_codes)
     as_number = target_type if target_type == "number" else None  # SQL may compare classes with 0
     schema, notes = describe(converter, data.model_copy(update=own), Split(), as_number)
     columns: dict[str, pd.Series] = {}
@@ -141,25 +178,32 @@ def _are_digits(name: str, converter: Converter) -> bool:
     return bool(converter.cells(name).values.str.fullmatch(r"\d+").all())
 
 
-def _register(database: Any, query: Query, frames: dict[str, pd.DataFrame]) -> None:
+def _register(database: Any, query: Query, frames: dict[str, pd.DataFrame]) -> dict[str, Any]:
+    """Hand the tables to the database, and return them as it sees them."""
+    tables = {}
     for name, rows in frames.items():
         schema = query.tables[name]
         tags = [column for column, one in schema.columns.items() if one.type == "tags"]
         rows = rows.assign(**as_written(rows[tags], schema))
-        database.register(name, pyarrow.table({n: for_sql(n, rows[n], schema) for n in rows}))
+        tables[name] = pyarrow.table({n: for_sql(n, rows[n], schema) for n in rows})
+        database.register(name, tables[name])
+    return tables
 
 
-def _result(query: Query, frames: dict[str, pd.DataFrame], notes: list[str]) -> Table:
-    with located("data.query"), session() as database:
-        _register(database, query, frames)
+def _result(
+    query: Query, frames: dict[str, pd.DataFrame], notes: list[str], limits: Limits
+) -> Table:
+    with located("data.query"), session(limits) as database:
+        tables = _register(database, query, frames)
         tree, result = parsed(database, query.sql), database.sql(query.sql)
         refuse_misspelt_labels(
             tree, [pair for one in query.tables.values() for pair in one.columns.items()]
         )
+        refuse_respelt_keys(tree, {name: table.to_pandas() for name, table in tables.items()})
+        joins = check_joins(database, tree, frames, limits.joined_rows)
         # Without an ORDER BY, SQL promises no order, and the split would follow DuckDB's whims.
         is_ordered = any(one["type"] == "ORDER_MODIFIER" for one in tree["modifiers"])
         frame = (result if is_ordered else result.order("ALL")).df()
-        joins = join_notes(database, tree)
         if frame.empty:
             raise EtabliError(" ".join(["it gives no rows.", *joins]))
     for name, column in frame.select_dtypes("timedelta").items():
@@ -176,10 +220,10 @@ def query_again(
     query = Query.model_validate(result.details)
     paths = sorted(one for one in folder.iterdir() if one.is_file() and one.name[0] not in ".~")
     with session() as database:
-        used = _used_names(parsed(database, query.sql), result, needed)
-    frames, notes = {}, []
+        used = _used_names(tree := parsed(database, query.sql), result, needed)
+    tables, frames, notes = {}, {}, []
     for name, schema in query.tables.items():
-        path, rows = _file_of(name, paths), pd.DataFrame()
+        path = _file_of(name, paths)
         if path is None and (name not in query.for_labels or set(result.targets) & set(needed)):
             raise EtabliError(
                 f"data.query needs {counted(len(query.tables), 'table')}, and no file here is "
@@ -187,16 +231,29 @@ def query_again(
             )
         if path:
             with located(path.name), suppress(NoRowsError):  # new customers have no orders yet
-                table = read_like(path, schema, options)
-                present = list(table.cells)
-                wanted = [n for n in schema.columns if find_column(n, present) or n.lower() in used]
-                rows, warnings = conform(table, schema, wanted, options)
-                notes += [f"{path.name}: {note}" for note in (*table.notes, *warnings)]
-            if rows.empty:
+                tables[name] = path.name, read_like(path, schema, options)
+            if name not in tables or tables[name][1].cells.empty:
                 notes.append(f"{path.name} has no rows.")
+    cells = {
+        n: tables[n][1].cells if n in tables else _with_gaps(pd.DataFrame(), one)
+        for n, one in query.tables.items()
+    }
+    for name, key in text_keys(tree, cells):
+        columns = query.tables[name].columns
+        if (column := find_column(key, columns)) and columns[column].type == "number":
+            columns[column] = Column(type="category")
+    for name, schema in query.tables.items():
+        rows = pd.DataFrame()
+        if name in tables:
+            file, table = tables[name]
+            present = list(table.cells)
+            wanted = [n for n in schema.columns if find_column(n, present) or n.lower() in used]
+            with located(file):
+                rows, warnings = conform(table, schema, wanted, options)
+            notes += [f"{file}: {note}" for note in (*table.notes, *warnings)]
         frames[name] = _with_gaps(rows, schema)
     _spell_alike(query, frames)
-    return _result(query, frames, notes)
+    return _result(query, frames, notes, options.limits)
 
 
 def _spell_alike(query: Query, frames: dict[str, pd.DataFrame]) -> None:

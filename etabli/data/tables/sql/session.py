@@ -1,11 +1,13 @@
 """A DuckDB that sees only the tables that it is handed, and gives the same result every time."""
 
 import json
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from etabli.core.errors import EtabliError
+from etabli.settings.sections import Limits
 
 Node = dict[str, Any]  # of DuckDB's parse tree
 
@@ -20,15 +22,42 @@ CLOSED: dict[str, Any] = {
 
 
 @contextmanager
-def session() -> Iterator[Any]:
+def session(limits: Limits | None = None) -> Iterator[Any]:
+    """Open a database. With `limits`, it is stopped when it takes too much memory or time."""
     import duckdb
 
+    config = CLOSED | ({"memory_limit": f"{limits.query_mb}MB"} if limits else {})
     try:
-        with duckdb.connect(config=dict(CLOSED)) as database:
+        with duckdb.connect(config=config) as database, ExitStack() as stack:
             database.execute("SET TimeZone = 'UTC'; SET lock_configuration = true")
+            if limits:
+                stack.enter_context(_interrupted_after(limits.query_seconds, database))
             yield database
+    except (duckdb.OutOfMemoryException, duckdb.InterruptException) as error:
+        key = "query_seconds" if isinstance(error, duckdb.InterruptException) else "query_mb"
+        raise EtabliError(
+            f"it is over the limit of data.limits.{key}, {getattr(limits or Limits(), key):,g}. "
+            "Check its joins, or raise that."
+        ) from None
     except duckdb.Error as error:
         raise EtabliError(str(error).strip()) from None
+
+
+@contextmanager
+def _interrupted_after(seconds: float, database: Any) -> Iterator[None]:
+    def watch() -> None:
+        pause = seconds
+        while not is_done.wait(pause):  # again and again: between two statements it has no effect
+            database.interrupt()
+            pause = 0.05
+
+    is_done = threading.Event()
+    (watcher := threading.Thread(target=watch, daemon=True)).start()
+    try:
+        yield
+    finally:
+        is_done.set()
+        watcher.join()
 
 
 def parsed(database: Any, sql: str) -> Node:

@@ -7,7 +7,7 @@ import numpy as np
 
 from etabli.core.errors import EtabliError, counted, listing
 from etabli.data.plan import Plan, TargetColumn
-from etabli.data.tables.columns.labels import TRUTH, find_class, label_key
+from etabli.data.tables.columns.labels import find_class, yes_among
 from etabli.data.tag_targets import ANSWERS, each_tag, other_tags, tags_in
 from etabli.engine.preparation import Preparation
 from etabli.engine.selection import Choice
@@ -46,7 +46,7 @@ class SeveralLabels(Several, Classification):
         with suppress(EtabliError):  # it may be another target's
             if (stated := preparation.settings.data.positive) is not None:
                 return find_class(stated, target.classes, "data.positive")
-        return next((one for one in target.classes if TRUTH.get(label_key(one)) == "true"), None)
+        return yes_among(target.classes)
 
     def answers(self, plan: Plan, choice: Choice, outputs: np.ndarray) -> dict[str, Any]:
         columns = super().answers(plan, choice, outputs)
