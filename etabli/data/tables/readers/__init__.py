@@ -1,1 +1,1 @@
-"""From a file, in whatever format and dialect, to named columns of cells."""
+"""Readers that turn a file of any supported format or dialect into named columns of cells."""

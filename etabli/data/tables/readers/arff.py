@@ -1,4 +1,4 @@
-"""Weka's ARFF files, dense and sparse."""
+"""The reader of Weka's ARFF files, both dense and sparse."""
 
 import re
 from collections.abc import Collection
@@ -22,15 +22,19 @@ WEIGHT = re.compile(r",\s*\{[\d.eE+-]+\}$")
 
 
 def read_arff(content: bytes, options: ReadOptions, _: Collection[str]) -> Table:
+    """Read an ARFF file as a table, with its nominal attributes marked as categories."""
     import arff
 
     text, notes = decode(content, options.encoding)
     lines = [_understood(line.strip()) for line in lines_of(text)]
     width = sum(line.lower().startswith("@attribute") for line in lines)
-    rows = {n: line for n, line in enumerate(lines, 1) if line and line[0] not in "%@"}
+    rows = {number: line for number, line in enumerate(lines, 1) if line and line[0] not in "%@"}
     check_size(len(rows), width, sum(line.count(",") + 1 for line in rows.values()), options.limits)
     if weighted := [number for number, line in rows.items() if WEIGHT.search(line)]:
-        raise EtabliError(f"line {weighted[0]} ends in a weight. Remove the weights in braces.")
+        raise EtabliError(
+            f"line {weighted[0]} ends in a weight, and ARFF weights are not supported. "
+            "Remove the weights in braces."
+        )
     try:
         loaded = arff.load(lines)
         frame = pd.DataFrame(loaded["data"], columns=[name for name, _ in loaded["attributes"]])
@@ -47,12 +51,15 @@ def read_arff(content: bytes, options: ReadOptions, _: Collection[str]) -> Table
 
 
 def _understood(line: str) -> str:
-    """What Weka takes and the library does not: comments at the end, tabs, ranges and dates."""
+    """Rewrite a line so that the `arff` library can parse it.
+
+    Weka accepts trailing comments, tabs, numeric ranges and dates, and the library does not.
+    """
     if "%" in line and (code := BEFORE_COMMENT.match(line)):
         line = code[0].rstrip()
     if match := DECLARATION.fullmatch(line):
         name, type_ = match.groups()
-        # It would also cut 2.5 to 2, where a file wrongly declares integers.
+        # The library would also truncate 2.5 to 2 if a file wrongly declared integers.
         type_ = re.sub(r"(?i)^(integer|real|numeric)\b.*", "numeric", type_)
         return f"@attribute {name} {re.sub(r'(?i)^date.*', 'string', type_)}"
     if line.startswith("@"):
@@ -61,7 +68,10 @@ def _understood(line: str) -> str:
 
 
 def _with_dates(frame: pd.DataFrame, lines: list[str]) -> pd.DataFrame:
-    """A declared pattern says whether the day or the month is first."""
+    """Parse the date columns that declare a format. Modifies and returns `frame`.
+
+    The format says whether the day or the month is first. A column that does not fit it stays text.
+    """
     declared = [match[2] for line in lines if (match := DECLARATION.fullmatch(line.strip()))]
     for name, type_ in zip(list(frame), declared, strict=True):
         if stated := re.match(r"""(?i)date\s+["']?((?:[-/.: ]|yyyy|mm|dd|hh|ss)+)["']?$""", type_):
@@ -72,7 +82,8 @@ def _with_dates(frame: pd.DataFrame, lines: list[str]) -> pd.DataFrame:
 
 
 def _cause(error: Exception) -> str:
+    """Return the error's message, or a simple one if the library fails to format it."""
     try:
         return str(error)
-    except (TypeError, ValueError):  # its messages are formats, which a % in the data breaks
+    except (TypeError, ValueError):  # A % in the data breaks the library's message template.
         return f"line {getattr(error, 'line', '?')} does not fit the attributes."

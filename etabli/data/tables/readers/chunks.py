@@ -1,4 +1,4 @@
-"""A large file a chunk at a time, so that its size does not decide the memory that is needed."""
+"""Reading of a large file in chunks, so that memory use does not grow with its size."""
 
 import io
 import itertools
@@ -16,29 +16,32 @@ from etabli.data.archives import (
 from etabli.data.tables.readers.row_shapes import COMMENT
 from etabli.settings.sections import Limits
 
-HEAD_LINES = 1_200  # more than any rule about the top of a table looks at
+HEAD_LINES = 1_200  # more lines than the detection of titles and headers looks at
 HEAD_BYTES, CHUNK_BYTES = 100_000, 4_000_000
-TAIL_LINES = 100  # likewise, about its foot
+TAIL_LINES = 100  # more lines than the detection of footers looks at
 MOST_LINES_IN_A_CELL = 2_000
 MOST_COMMENT_LINES = 100_000
 OPENS = re.compile(rb'(?:^|[^\w".!?)\x80-\xff])"(?:[^"]|"")*+$')  # a line that ends inside a cell
 
 
 def read_chunks(path: Path, limits: Limits) -> Iterator[tuple[bytes, bool]]:
-    """Whole lines, decompressed, and whether they are the last. The first chunk is short."""
+    """Yield decompressed chunks of whole lines, each with whether it is the last.
+
+    The first chunk is short.
+    """
     check_file(path, limits)
     with ExitStack() as stack, damage_explained():
         stream = stack.enter_context(path.open("rb"))
         for signature, opener in STREAMS.items():
             if re.match(signature, stream.peek(16)):
                 stream = io.BufferedReader(stack.enter_context(opener(stream)))
-        # A line is cut where it grows past any row, so that an endless one meets the limit.
+        # A line is cut at the size limit, so that an endless line is refused and not read forever.
         lines = iter(lambda: stream.readline(int(limits.decompressed_mb * 1e6) + 1), b"")
         comments = _comments(lines)
         chunk, size = b"".join([*comments, *itertools.islice(lines, HEAD_LINES)]), 0
-        wanted = HEAD_BYTES
+        wanted_bytes = HEAD_BYTES
         while True:
-            chunk += stream.read(max(wanted - len(chunk), 0))
+            chunk += stream.read(max(wanted_bytes - len(chunk), 0))
             chunk += b"" if chunk.endswith(b"\n") else next(lines, b"")
             ahead = _until_quotes_close(chunk, lines)
             chunk += ahead.pop(0)
@@ -48,11 +51,14 @@ def read_chunks(path: Path, limits: Limits) -> Iterator[tuple[bytes, bool]]:
             yield chunk + following if is_last else chunk, is_last
             if is_last:
                 return
-            chunk, wanted = following, CHUNK_BYTES
+            chunk, wanted_bytes = following, CHUNK_BYTES
 
 
 def _comments(lines: Iterator[bytes]) -> Iterator[bytes]:
-    """Those at the top, and the line after them. They don't count towards the head."""
+    """Yield the leading comment lines, and the line after them.
+
+    They are read separately so that they do not count towards HEAD_LINES.
+    """
     for line in itertools.islice(lines, MOST_COMMENT_LINES):
         yield line
         if line.strip() and not line[:8].decode("ascii", "ignore").startswith(COMMENT):
@@ -60,9 +66,13 @@ def _comments(lines: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def _until_quotes_close(chunk: bytes, lines: Iterator[bytes]) -> list[bytes]:
-    """The lines that end a quoted cell; or nothing, and then those read in vain for a stray one."""
+    """Read on until a quoted cell that is open at the end of the chunk closes.
+
+    The first item returned is to be appended to the chunk. If the quote never closes, it was a
+    stray one: the first item is then empty, and the others are the lines that were read.
+    """
     last = reversed(chunk.rsplit(b"\n", MOST_LINES_IN_A_CELL)[-MOST_LINES_IN_A_CELL:])
-    # A count of all the quotes would be upset by one stray, anywhere above.
+    # Only the last unbalanced line is judged: one stray quote would spoil a count of all quotes.
     is_open = next((bool(OPENS.search(line)) for line in last if line.count(b'"') % 2), False)
     more: list[bytes] = []
     while is_open and len(more) < MOST_LINES_IN_A_CELL and (line := next(lines, b"")):

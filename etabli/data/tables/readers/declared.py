@@ -1,4 +1,4 @@
-"""Tables whose types are believed: a DataFrame, a database's rows, or the result of a query."""
+"""Tables that declare their column types: DataFrames, database rows and query results."""
 
 import json
 from dataclasses import replace
@@ -12,7 +12,7 @@ import pyarrow.parquet
 from etabli.core.files import replacing
 from etabli.data.tables.readers.table import Table, as_text, from_frame, text_column, unique_names
 
-KEY = b"etabli"  # in a Parquet file's metadata
+KEY = b"etabli"  # the key of our record in a Parquet file's metadata
 MIXED = ("mixed", "mixed-integer")
 TYPES = {
     "number": ("integer", "floating", "mixed-integer-float", "decimal"),
@@ -24,25 +24,28 @@ TYPES = {
 
 
 def _declared(column: pd.Series) -> tuple[str, pd.Series]:
-    """Its type, and the column in a dtype that Parquet and the readers both keep."""
+    """Return a column's declared type, and the column in a dtype that Parquet and readers keep.
+
+    The type is "" for a column of mixed values.
+    """
     if isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.to_timestamp()
     if isinstance(column.dtype, pd.SparseDtype):
         column = column.sparse.to_dense()
     if column.dtype == "float16":
         column = column.astype(float)
-    found = pd.api.types.infer_dtype(column)
-    if found in MIXED:  # as where SQLite has imported an empty cell among numbers
-        column = column.mask(column.map(lambda one: isinstance(one, str) and not one.strip()))
-        found = pd.api.types.infer_dtype(column)
-    type_ = next((name for name, kinds in TYPES.items() if found in kinds), "string")
-    if found in MIXED:  # it declares nothing, and is read as a file's would be
+    inferred = pd.api.types.infer_dtype(column)
+    if inferred in MIXED:  # SQLite imports an empty cell among numbers as empty text.
+        column = column.mask(column.map(lambda cell: isinstance(cell, str) and not cell.strip()))
+        inferred = pd.api.types.infer_dtype(column)
+    type_ = next((name for name, kinds in TYPES.items() if inferred in kinds), "string")
+    if inferred in MIXED:  # A mixed column declares no type, so its type is inferred.
         type_ = ""
     if type_ == "number" and column.dtype.kind not in "iuf":
-        numbers = [None if pd.isna(one) else one for one in column]
-        if all(one is None or (abs(one) < 2**63 and one % 1 == 0) for one in numbers):
+        numbers = [None if pd.isna(cell) else cell for cell in column]
+        if all(number is None or (abs(number) < 2**63 and number % 1 == 0) for number in numbers):
             return type_, pd.Series(
-                [None if one is None else int(one) for one in numbers], dtype="Int64"
+                [None if number is None else int(number) for number in numbers], dtype="Int64"
             )
         return type_, pd.Series(numbers, dtype=float)
     if column.dtype.kind in "iufbM" or column.dtype == "str":
@@ -51,6 +54,7 @@ def _declared(column: pd.Series) -> tuple[str, pd.Series]:
 
 
 def _normal(frame: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
+    """Return the frame with unique names and storable dtypes, and each column's declared type."""
     frame = frame.reset_index(drop=True)
     names = unique_names(as_text(name) for name in frame.columns)
     pairs = dict(zip(names, (_declared(column) for _, column in frame.items()), strict=True))
@@ -59,7 +63,10 @@ def _normal(frame: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
 
 
 def with_index_columns(frame: pd.DataFrame) -> pd.DataFrame:
-    """A named index is a column to the user, and so is one of dates."""
+    """Return the frame with a named index or a date index turned into columns.
+
+    Users think of these as columns. An unnamed date index is called "date".
+    """
     if isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex) and frame.index.name is None:
         frame = frame.rename_axis("date")
     named = [level for level in frame.index.names if level is not None and level not in frame]
@@ -67,20 +74,22 @@ def with_index_columns(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def declared_table(frame: pd.DataFrame) -> Table:
+    """Convert a DataFrame to a Table that records the types that its dtypes declare."""
     frame, types = _normal(frame)
     return replace(from_frame(frame), declared=types)
 
 
 def write_declared(frame: pd.DataFrame, path: Path) -> None:
-    """Write it as Parquet, with a mark that its text is not to be taken for numbers."""
+    """Write a DataFrame as Parquet with its declared types, so text is not read as numbers."""
     _write(*_normal(frame), path, {})
 
 
-def write_snapshot(frame: pd.DataFrame, path: Path, **about: str) -> None:
-    """Write a database's rows in an order of their own, since a server promises none.
+def write_snapshot(frame: pd.DataFrame, path: Path, **metadata: str) -> None:
+    """Write a database's rows as Parquet, sorted, since a server does not guarantee an order.
 
-    SQLite's import and PostgreSQL's money send numbers as text, so text is read as a file's would
-    be. Only codes of one length, such as postcodes beside typed columns, are believed to be text.
+    SQLite's import and PostgreSQL's money type send numbers as text, so the type of a text column
+    is left to inference. Only digit codes of one length beside typed columns, such as postcodes,
+    are declared as text. `metadata` is recorded in the file.
     """
     frame, types = _normal(frame)
     has_typed_columns = set(types.values()) != {"string"}
@@ -89,16 +98,19 @@ def write_snapshot(frame: pd.DataFrame, path: Path, **about: str) -> None:
         is_code = values.str.fullmatch(r"\d{4,}").all() and values.str.len().nunique() == 1
         if not (is_code and has_typed_columns):
             del types[name]
-    _write(frame.sort_values(list(frame)), types, path, about)
+    _write(frame.sort_values(list(frame)), types, path, metadata)
 
 
-def _write(frame: pd.DataFrame, types: dict[str, str], path: Path, about: dict[str, str]) -> None:
+def _write(
+    frame: pd.DataFrame, types: dict[str, str], path: Path, metadata: dict[str, str]
+) -> None:
+    """Write the frame as Parquet, atomically, with the types and `metadata` recorded in it."""
     table = pyarrow.Table.from_pandas(frame, preserve_index=False)
-    record = json.dumps({"types": types} | about)
+    record = json.dumps({"types": types} | metadata)
     with replacing(path) as scratch:
         pyarrow.parquet.write_table(table.replace_schema_metadata({KEY: record}), scratch)
 
 
 def record_in(schema: pyarrow.Schema) -> dict[str, Any]:
-    """What `write_declared` wrote, and nothing for any other file."""
+    """Return the types and metadata that Établi recorded in a Parquet file, or {} if none."""
     return dict(json.loads((schema.metadata or {}).get(KEY, "{}")))

@@ -1,4 +1,4 @@
-"""Delimited text to rows, with the habits of the programs that write it undone."""
+"""Splitting of delimited text into rows, allowing for the quirks of Excel, R and NumPy."""
 
 import re
 from collections.abc import Collection
@@ -17,26 +17,37 @@ QUOTED_LINE = re.compile(r'"((?:[^"]|"")*)"')
 def delimited_rows(
     text: str, separator: str | None, names: Collection[str]
 ) -> tuple[list[Row], str]:
-    """Split text into rows. `names` are columns expected in the header, which settle a doubt."""
+    """Split text into rows, and return them with the separator that was used.
+
+    If `separator` is None, it is detected, with the help of `names`, the columns expected in the
+    header.
+    """
     lines = lines_of(text)
     if hint := SEPARATOR_HINT.fullmatch(tidy(lines[0]) or lines[0]):
         separator, lines[0] = separator or hint[1], ""
     if is_wrapped(lines):
-        lines = [x[1:-1].replace('""', '"') if QUOTED_LINE.fullmatch(x) else x for x in lines]
+        lines = [
+            line[1:-1].replace('""', '"') if QUOTED_LINE.fullmatch(line) else line for line in lines
+        ]
     keys = {name_key(name) for name in names}
-    found = separator or find_separator(lines, keys)
-    if separator == FIXED_WIDTH or (not separator and _may_be_lined_up(lines, found)):
+    chosen_separator = separator or find_separator(lines, keys)
+    if separator == FIXED_WIDTH or (not separator and _may_be_lined_up(lines, chosen_separator)):
         if rows := fixed_width_rows(lines, comment_lines(lines), bool(separator), keys):
             return rows, FIXED_WIDTH
         if separator:
-            raise EtabliError("data.separator: no columns are lined up here.", option="separator")
-    rows = split_lines(lines, found)
+            raise EtabliError(
+                "data.separator: no columns are lined up in this file, so it cannot be read as "
+                "fixed-width. Name the character between its fields, or remove the setting.",
+                option="separator",
+            )
+    rows = split_lines(lines, chosen_separator)
     _uncomment_header(rows)
-    _name_row_names(rows, lines, found)
-    return rows, found
+    _name_row_names(rows, lines, chosen_separator)
+    return rows, chosen_separator
 
 
 def _may_be_lined_up(lines: list[str], separator: str) -> bool:
+    """Return whether the text may be fixed-width, given the separator that was detected."""
     start = comment_lines(lines)
     sample = "\n".join(lines[start : start + SAMPLE_LINES])
     has_commas_in_values = separator == "," and not re.search(r",  | ,|,$|,[^\d ]", sample, re.M)
@@ -48,19 +59,26 @@ def _may_be_lined_up(lines: list[str], separator: str) -> bool:
 
 
 def lines_of(text: str) -> list[str]:
+    """Split text into lines at Unix, Windows and old Mac line endings."""
     return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
 
 
 def is_wrapped(lines: list[str]) -> bool:
-    """A spreadsheet that opened the file as one column saves each whole line in quotes."""
-    sample = [x for x in lines[:SAMPLE_LINES] if x and not SEPARATOR_HINT.fullmatch(x)]
+    """Return whether each whole line is wrapped in quotes.
+
+    A spreadsheet saves a file like that after it has opened the file as a single column.
+    """
+    sample = [line for line in lines[:SAMPLE_LINES] if line and not SEPARATOR_HINT.fullmatch(line)]
     return bool(sample) and all(
-        QUOTED_LINE.fullmatch(x) and re.search('[;,\t]""|""[;,\t]', x) for x in sample
+        QUOTED_LINE.fullmatch(line) and re.search('[;,\t]""|""[;,\t]', line) for line in sample
     )
 
 
 def _uncomment_header(rows: list[Row]) -> None:
-    """NumPy and gnuplot write the names as a last comment above the numbers."""
+    """Turn the last comment above the numbers into the header, if it fits. Modifies `rows`.
+
+    NumPy and gnuplot write the column names as a comment.
+    """
     start = next((n for n, (_, row) in enumerate(rows) if not row[0].startswith("#")), 0)
     if start and all(is_figure(cell.strip()) for cell in rows[start][1]):
         line, (first, *rest) = rows[start - 1]
@@ -70,9 +88,10 @@ def _uncomment_header(rows: list[Row]) -> None:
 
 
 def _name_row_names(rows: list[Row], lines: list[str], separator: str) -> None:
-    """R starts each row with its quoted name, and leaves that column out of the header.
+    """Add an empty header cell above the row names that R writes. Modifies `rows`.
 
-    Without quotes or tabs, a header that is one name short is an error: the rows may have slipped.
+    R starts each row with its quoted name, and leaves that column out of the header. Without quotes
+    or tabs, a header that is one name short stays an error, since the values may have shifted.
     """
     below = rows[1:SAMPLE_LINES]
     if (

@@ -1,4 +1,4 @@
-"""Lines of delimited text to fields, stray quotes included."""
+"""Splitting of delimited lines into fields, even if they have stray quotes."""
 
 import csv
 import re
@@ -16,9 +16,13 @@ csv.field_size_limit(2**31 - 1)
 
 
 def split_lines(lines: list[str], separator: str) -> list[Row]:
+    """Split lines into rows of fields, each with its line number. Blank lines are skipped."""
     numbered = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
     if separator == WHITESPACE:
-        return [(n, [q.replace('""', '"') or w for q, w in WORD.findall(x)]) for n, x in numbered]
+        return [
+            (number, [quoted.replace('""', '"') or word for quoted, word in WORD.findall(line)])
+            for number, line in numbered
+        ]
     rows: list[Row] = []
     spanning = []
     for start, stop, fields in _records(lines, separator):
@@ -32,7 +36,10 @@ def split_lines(lines: list[str], separator: str) -> list[Row]:
 
 
 def _records(lines: list[str], separator: str) -> Iterator[tuple[int, int, list[str]]]:
-    """Follow the CSV standard, and read on its own any line whose quotes break it."""
+    """Yield each CSV record as (first line index, end line index, fields).
+
+    A line whose quotes break the CSV standard is parsed leniently, on its own.
+    """
     delimiter = "\0" if separator == ONE_COLUMN else separator
     start = 0
     while start < len(lines):
@@ -51,12 +58,13 @@ def _records(lines: list[str], separator: str) -> Iterator[tuple[int, int, list[
 
 @cache
 def _field_pattern(separator: str, has_escapes: bool) -> re.Pattern[str]:
+    """Return a pattern that matches one quoted or bare field and the separator after it."""
     mark, escape = re.escape(separator), r'\\"|' if has_escapes else ""
     return re.compile(rf'(?: *"((?:{escape}""|[^"])*)" *|([^{mark}]*)){mark}')
 
 
 def _lenient_fields(line: str, separator: str) -> list[str]:
-    """Quotes count only where they enclose a whole field; elsewhere they are text."""
+    """Split one line, treating quotes as text unless they enclose a whole field."""
     fields = _field_pattern(separator, line.count('\\"') > 1).findall(line + separator)
     return [re.sub(r'["\\]"', '"', quoted) or bare for quoted, bare in fields]
 
@@ -64,17 +72,26 @@ def _lenient_fields(line: str, separator: str) -> list[str]:
 def _restore_swallowed_rows(
     rows: list[Row], spanning: list[tuple[int, int, int]], lines: list[str], separator: str
 ) -> None:
-    """Two stray quotes pass for one value of many lines. Its lines then look like other rows."""
+    """Split up multi-line values that are really several rows. Modifies `rows`.
+
+    Two stray quotes look like one value that spans many lines. The sign of this is that those lines
+    look like the other rows.
+    """
     indices = {index for index, _, _ in spanning}
     plain = [fields for index, (_, fields) in enumerate(rows) if index not in indices][:5000]
     width = Counter(map(len, plain)).most_common(1)[0][0] if plain else 0
     plain = [row for row in plain if len(row) == width]
-    # Only columns of numbers or of a few labels can tell a row from a line of prose.
-    shapes = {c: {_shape(row[c]) for row in plain} for c in range(width)}
-    known = {c: seen for c, seen in shapes.items() if len(seen) <= 1 + len(plain) / 2}
+    # Only columns of numbers or of a few categories can tell a row from a line of prose.
+    shapes = {column: {_shape(row[column]) for row in plain} for column in range(width)}
+    known_shapes = {
+        column: seen for column, seen in shapes.items() if len(seen) <= 1 + len(plain) / 2
+    }
 
     def is_a_row(fields: list[str]) -> bool:
-        return sum(_shape(fields[c]) in seen for c, seen in known.items()) > 0.75 * len(known)
+        """Return whether most of the fields have a shape that their column has in other rows."""
+        return sum(
+            _shape(fields[column]) in seen for column, seen in known_shapes.items()
+        ) > 0.75 * len(known_shapes)
 
     for index, start, stop in reversed(spanning):
         numbers = [number for number in range(start, stop) if lines[number].strip()]
@@ -86,4 +103,5 @@ def _restore_swallowed_rows(
 
 
 def _shape(field: str) -> str:
+    """Return the stripped field with each run of digits replaced by 0."""
     return re.sub(r"\d+", "0", field.strip())

@@ -1,4 +1,4 @@
-"""Text whose columns are lined up with spaces, so that a cell may hold a space or nothing."""
+"""The reader of fixed-width text, in which a cell may hold spaces or be empty."""
 
 import itertools
 import re
@@ -15,15 +15,17 @@ LONGEST_LINE = 5_000
 def fixed_width_rows(
     lines: list[str], start: int, is_stated: bool, keys: set[str]
 ) -> list[Row] | None:
-    """None if nothing lines up or, unless `is_stated`, if splitting at spaces does as well.
+    """Split the lines into fixed-width rows, or return None if no columns line up.
 
-    `keys` are those of the names that the caller expects.
+    Unless the user stated the format (`is_stated`), also returns None if splitting at spaces works
+    as well. The first `start` lines are comments, and `keys` are those of the expected column
+    names.
     """
     numbered = [(number, line.rstrip()) for number, line in enumerate(lines, 1) if line.strip()]
     first = sum(number <= start for number, _ in numbered)
     stop = len(numbered)
     while stop > max(first + 3, len(numbered) - 5) and "  " not in numbered[stop - 1][1]:
-        stop -= 1  # footnotes
+        stop -= 1  # This line is a footnote.
     for top in range(first, min(first + MOST_TITLES, stop - 1)):
         if _cuts([line for _, line in numbered[top:stop][:SAMPLE_ROWS]], is_stated, keys):
             table = [line for _, line in numbered[top:stop]]
@@ -38,15 +40,19 @@ def fixed_width_rows(
 
 
 def _cuts(lines: list[str], is_stated: bool, keys: set[str]) -> list[int]:
-    """Where each column but the first starts."""
+    """Return the position at which each column after the first starts, or [] if none line up."""
     if (width := max(map(len, lines))) > LONGEST_LINE:
         return []
-    inked = np.zeros(width, bool)
+    has_character = np.zeros(width, bool)
     for line in lines:
-        inked[: len(line)] |= np.frombuffer(line.encode("utf-32-le", "replace"), "<u4") != ord(" ")
-    runs = [match.span() for match in re.finditer(b"\x01+", inked.tobytes())]
+        has_character[: len(line)] |= np.frombuffer(
+            line.encode("utf-32-le", "replace"), "<u4"
+        ) != ord(" ")
+    runs = [match.span() for match in re.finditer(b"\x01+", has_character.tobytes())]
     cuts = [
-        now[0] for before, now in itertools.pairwise(runs) if _are_apart(lines, before, now, keys)
+        run[0]
+        for previous_run, run in itertools.pairwise(runs)
+        if _are_apart(lines, previous_run, run, keys)
     ]
     cells = [cell for line in lines[:SAMPLE_ROWS] for cell in _split(line, cuts)]
     is_padded = is_stated or (len(lines) > 2 and any("  " in line.strip() for line in lines))
@@ -54,25 +60,33 @@ def _cuts(lines: list[str], is_stated: bool, keys: set[str]) -> list[int]:
 
 
 def _are_apart(
-    lines: list[str], before: tuple[int, int], now: tuple[int, int], keys: set[str]
+    lines: list[str], before: tuple[int, int], after: tuple[int, int], keys: set[str]
 ) -> bool:
-    """One space may also stand inside each value of a column, or inside its name."""
-    if now[0] - before[1] > 1:
+    """Return whether two neighbouring runs of character positions are separate columns.
+
+    A single space between them is not enough, since it may be inside a column's name or inside each
+    of its values.
+    """
+    if after[0] - before[1] > 1:
         return True
-    left, right = ([x[slice(*run)].strip() for x in lines[:SAMPLE_ROWS]] for run in (before, now))
-    if not any(left[1:]) or not any(right[1:]):  # an empty column, or half of a name
+    left, right = (
+        [line[slice(*run)].strip() for line in lines[:SAMPLE_ROWS]] for run in (before, after)
+    )
+    if not any(left[1:]) or not any(right[1:]):  # This is an empty column, or half of a name.
         return name_key(left[0]) in keys and name_key(right[0]) in keys
-    if left[0] and right[0]:  # two names, or two values
+    if left[0] and right[0]:  # These are two names, or two values.
         return True
     if right[0]:
-        return all(map(str.isdigit, left[1:]))  # row numbers have no name
-    are_numbers = all(re.fullmatch(r"-?[\d.,]*", cell) for cell in left[1:])  # and no dates
+        return all(map(str.isdigit, left[1:]))  # A column of row numbers has no name.
+    are_numbers = all(re.fullmatch(r"-?[\d.,]*", cell) for cell in left[1:])  # This excludes dates.
     return (are_numbers or is_figure(left[0])) and any(map(is_figure, right))
 
 
 def _fits(line: str, cuts: list[int]) -> bool:
+    """Return whether no text in the line runs across a column boundary."""
     return not any(line[cut - 1 : cut].strip() for cut in cuts)
 
 
 def _split(line: str, cuts: list[int]) -> list[str]:
+    """Cut a line at the column boundaries, and strip each cell."""
     return [line[start:stop].strip() for start, stop in itertools.pairwise([0, *cuts, None])]

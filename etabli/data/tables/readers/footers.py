@@ -1,4 +1,4 @@
-"""Rows below or among the data that are not data: comments, repeated headers, totals, notes."""
+"""Removal of rows that are not data: comments, repeated headers, totals and footnotes."""
 
 import itertools
 import re
@@ -30,6 +30,7 @@ Earlier = Callable[[], Iterable[pd.DataFrame]]
 def without_asides(
     body: list[Row], header: list[str] | None, width: int, notes: list[str]
 ) -> list[Row]:
+    """Return the rows without comments and repeats of the header. Appends to `notes`."""
     kept = []
     for row in body:
         if row[1] == header and width > 1:
@@ -42,7 +43,11 @@ def without_asides(
 
 
 def without_footers(kept: list[Row], width: int, notes: list[str], earlier: Earlier) -> list[Row]:
-    """`earlier` gives the pieces of the table that stand above these rows."""
+    """Return the rows without the footnotes, totals and means at the end. Appends to `notes`.
+
+    `earlier` gives the pieces of the table above these rows, which are needed to check a total.
+    Footnotes are popped from `kept` itself.
+    """
     figures = figure_columns([fields for _, fields in kept[:SAMPLE_ROWS]], width)
     while (
         len(kept) > 1 and width > 1 and (not any(kept[-1][1]) or _is_footnote(kept[-1][1], figures))
@@ -62,39 +67,49 @@ def without_footers(kept: list[Row], width: int, notes: list[str], earlier: Earl
 
 
 def _is_footnote(row: list[str], figures: list[int]) -> bool:
+    """Return whether the row is a lone sentence that cannot be a value of the first column."""
     is_a_sentence = filled(row) == 1 and is_word(row[0]) and " " in row[0]
     return is_a_sentence and (0 in figures or len(row) == 1 or ": " in row[0])
 
 
 def _is_called_a_summary(row: list[str], data: list[Row]) -> bool:
+    """Return whether the row's first value is a word such as Total that no other row has there."""
     index, cell = next(((index, cell) for index, cell in enumerate(row) if cell), (0, ""))
     return bool(SUMMARY.fullmatch(cell)) and all(
-        one[index : index + 1] != [cell] for _, one in data
+        fields[index : index + 1] != [cell] for _, fields in data
     )
 
 
 def _sums_up(row: list[str], data: list[Row], figures: list[int], earlier: Earlier) -> bool:
-    """The arithmetic decides, since a company may be called Total."""
-    is_called = _is_called_a_summary(row, data)
+    """Return whether the row holds the totals or the means of the rows above it.
+
+    The arithmetic is checked, since a company may be called Total.
+    """
+    is_called_a_summary = _is_called_a_summary(row, data)
     has_no_word = not row[0] and 0 not in figures and not any(map(is_word, row))
-    columns = [c for c in figures if c < len(row) and row[c] and not is_word(row[c])]
-    if not columns or not (is_called or has_no_word):
+    columns = [
+        column
+        for column in figures
+        if column < len(row) and row[column] and not is_word(row[column])
+    ]
+    if not columns or not (is_called_a_summary or has_no_word):
         return False
     last = pd.DataFrame(
         [[*fields, *[""] * len(row)][: len(row)] for _, fields in data], dtype="str"
     )
-    # For each column and each decimal mark.
+    # There is one total and one count for each column and each decimal mark.
     totals, counts = np.zeros((2, len(columns), 2))
     for piece in itertools.chain(earlier(), [last]):
         values = np.array([_both_ways(piece[column]) for column in columns])
         totals, counts = totals + np.nansum(values, 2), counts + np.isfinite(values).sum(2)
     stated = _both_ways([row[column] for column in columns]).T
-    candidates = [totals, totals / counts.clip(1)] if is_called else [totals]
+    candidates = [totals, totals / counts.clip(1)] if is_called_a_summary else [totals]
     matches = (np.isclose(candidates, stated, 0.01) & (stated != 0)).any(axis=(0, 2)).sum()
-    return bool(2 * matches >= len(columns) if is_called else matches == len(columns))
+    return bool(2 * matches >= len(columns) if is_called_a_summary else matches == len(columns))
 
 
 def _both_ways(cells: Iterable[str]) -> np.ndarray:
+    """Parse the cells as numbers twice: row 0 with a decimal point, and row 1 with a comma."""
     codes, distinct = pd.factorize(pd.Index(cells, dtype="str"))
     numbers = read_numbers(distinct)
     return np.array([numbers.point, numbers.comma])[:, codes]

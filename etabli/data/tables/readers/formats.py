@@ -1,4 +1,4 @@
-"""The formats that a file's first bytes give away. Any other file is JSON or delimited text."""
+"""The formats recognised by a file's first bytes. Any other file is JSON or delimited text."""
 
 import re
 from collections.abc import Callable, Collection, Iterator
@@ -21,18 +21,21 @@ OLD_EXCEL, PARQUET = b"\xd0\xcf\x11\xe0", b"PAR1"
 
 @dataclass(frozen=True)
 class Format:
-    matches: Callable[[bytes], object]  # from the start of the content, or from all of it
-    # From the decompressed content, and the names of the columns that are expected.
+    """The functions that recognise and read one file format."""
+
+    matches: Callable[[bytes], object]  # is given the first bytes, or the whole content
+    # Is given the decompressed content, the options, and the names of the expected columns.
     read: Callable[[bytes, ReadOptions, Collection[str]], Table | Sheet]
     stream: Callable[[Path, Limits], Iterator[Table]] | None = None  # if it can be read in pieces
 
 
 def _is_parquet(start: bytes) -> bool:
-    """Text may start with these letters too."""
+    """Return whether the bytes are Parquet, and not text that starts with the same letters."""
     return start.startswith(PARQUET) and (start.endswith(PARQUET) or b"\0" in start[:200])
 
 
 def _refuse_database(*_: object) -> Table:
+    """Raise an error that says how to give an SQLite file as a database."""
     raise EtabliError("this is a database. Give it as --data sqlite:///PATH, with --query SQL.")
 
 
@@ -54,4 +57,7 @@ FORMATS = {
 
 
 def format_of(start: bytes) -> Format | None:
-    return next((one for one in FORMATS.values() if one.matches(start)), None)
+    """Return the first format that matches these bytes, or None if none does."""
+    return next(
+        (file_format for file_format in FORMATS.values() if file_format.matches(start)), None
+    )

@@ -1,4 +1,4 @@
-"""Finding the table in rows of cells."""
+"""Extraction of the table from raw rows, without titles, comments and footers."""
 
 from collections import Counter
 from collections.abc import Collection
@@ -23,47 +23,61 @@ from etabli.settings.sections import ReadOptions
 
 
 class LateColumnError(EtabliError):
-    """A column shows itself only below the rows that settled the table's shape."""
+    """An unnamed column has its first value below the rows that decided the table's shape."""
 
 
 def find_table(rows: list[Row], options: ReadOptions, names: Collection[str]) -> Table:
-    """`names` are columns that the caller expects, which tell a header from a first row."""
+    """Return the table in all the rows of a file.
+
+    `names` are the columns that the caller expects. They help to tell a header from a first row of
+    data.
+    """
     return Grid().top(rows, options, names, is_all=True)
 
 
 class Grid:
-    """The top of a table settles its shape. Any further rows must fit it."""
+    """A table's shape, which is inferred from its first rows. Further rows must fit it."""
 
     def top(
         self, rows: list[Row], options: ReadOptions, names: Collection[str], is_all: bool
     ) -> Table:
+        """Infer the header and the columns from the first rows, and return their table.
+
+        `is_all` says that no rows follow, so that footers are removed too.
+        """
         comments = _comments(rows, {name_key(name) for name in names})
         width = _usual_width(rows := rows[len(comments) :])
         check_width(width, options.limits)
         rows = _tidied(rows)
-        filled = [row for row in rows if any(row[1])]
-        if not filled:
+        filled_rows = [row for row in rows if any(row[1])]
+        if not filled_rows:
             raise EtabliError("the file is empty.")
 
         notes: list[str] = []
-        titles, self.header, body = split_header(filled, width, options.header, names, notes)
+        titles, self.header, body = split_header(filled_rows, width, options.header, names, notes)
         notes[:0] = skipped_all(comments + titles, "comments" if comments else "a title")
         body = without_asides(body, self.header, width, notes)
         body = without_footers(body, width, notes, list) if is_all else body
         if not body:
             raise NoRowsError("the file has a header and no rows.")
         self.usual_width, self.width = width, len(self.header) if self.header else width
-        # Rows of bare separators count only above the last row, and below all that is skipped.
-        top = max((line for line, _ in filled if line < body[0][0]), default=0)
+        # A line of only separators is an empty row only if it is inside the body of the table.
+        last_skipped_line = max((line for line, _ in filled_rows if line < body[0][0]), default=0)
         self.short_rows = ShortRows(body, self.header, options.short_rows == "fill")
         cells = self._cells(body, notes)
         self._name_columns(cells, names)
-        return self.table(cells, notes, _blank(rows, top, body, is_all))
+        return self.table(cells, notes, _blank(rows, last_skipped_line, body, is_all))
 
     def more(self, rows: list[Row], earlier: Earlier | None) -> Table:
-        """The last rows come with `earlier`, which reads the others again to check a total."""
+        """Return the table of further rows, in the shape that `top` inferred.
+
+        Pass `earlier` only with the last rows of the file. It reads the previous pieces again, to
+        check whether a last row is a total.
+        """
         rows, notes = _tidied(rows), list[str]()
-        body = without_asides([r for r in rows if any(r[1])], self.header, self.usual_width, notes)
+        body = without_asides(
+            [row for row in rows if any(row[1])], self.header, self.usual_width, notes
+        )
         if earlier:
             body = without_footers(
                 body, self.usual_width, notes, lambda: map(self._wide, earlier())
@@ -71,6 +85,10 @@ class Grid:
         return self.table(self._cells(body, notes), notes, _blank(rows, 0, body, bool(earlier)))
 
     def table(self, cells: pd.DataFrame, notes: list[str], blank: list[int]) -> Table:
+        """Return a Table of the kept columns, under their names.
+
+        Raises LateColumnError if a column that was dropped as empty has a value here.
+        """
         for index in set(cells) - set(self.indices):
             if len(lines := cells.index[cells[index] != ""]):
                 raise LateColumnError(
@@ -82,15 +100,19 @@ class Grid:
         return Table(cells, has_header, notes=notes, blank_lines=blank, has_short_rows=is_short)
 
     def _wide(self, cells: pd.DataFrame) -> pd.DataFrame:
+        """Return the cells at their positions in the file, with the dropped columns put back."""
         return cells.set_axis(self.indices, axis=1).reindex(
             columns=range(self.width), fill_value=""
         )
 
     def _name_columns(self, cells: pd.DataFrame, names: Collection[str]) -> None:
+        """Choose the columns to keep and their names, and store them in `indices` and `names`."""
         width, titles = self.width, self.header or [""] * self.width
-        self.indices = [c for c in range(width) if titles[c] or (cells[c] != "").any()]
+        self.indices = [
+            index for index in range(width) if titles[index] or (cells[index] != "").any()
+        ]
         if self.header is None:
-            # Without names, an empty column may still hold a place: only the margins go.
+            # Without a header, positions matter, so only empty columns at the edges are dropped.
             keep_all = width in (len(names), len(names) - 1)
             self.indices = list(
                 range(width) if keep_all else range(self.indices[0], self.indices[-1] + 1)
@@ -98,9 +120,13 @@ class Grid:
         self.names = unique_names(titles[index] for index in self.indices)
 
     def _cells(self, body: list[Row], notes: list[str]) -> pd.DataFrame:
-        """Refuse a row whose values may have slipped into the wrong columns."""
+        """Return the rows as a frame of text, padded to the table's width.
+
+        Raises an error for a row whose values may have shifted into the wrong columns. Appends to
+        `notes` if short rows are filled.
+        """
         width = self.width
-        needed = max(n for n, cell in enumerate(self.header, 1) if cell) if self.header else width
+        needed = max(i for i, cell in enumerate(self.header, 1) if cell) if self.header else width
         for line, row in body:
             is_short = len(row) < needed
             if any(row[width:]) or (is_short and not self.short_rows.may_be_filled(row)):
@@ -119,7 +145,11 @@ class Grid:
 
 
 def _comments(rows: list[Row], keys: set[str]) -> list[Row]:
-    """Those at the top. One that has the table's width may be its header, or a row such as #1."""
+    """Return the comment rows at the top of the file.
+
+    A row that starts like a comment but has the table's width may be the header, or data such as
+    #1. It then ends the comments.
+    """
     count = next((n for n, (_, row) in enumerate(rows) if not row[0].startswith(COMMENT)), 0)
     width = _usual_width(rows[count:])
     for index, (_, row) in enumerate(rows[:count]):
@@ -130,7 +160,8 @@ def _comments(rows: list[Row], keys: set[str]) -> list[Row]:
             continue
         if (index == count - 1 and is_prose) or width == 1 or keys & set(map(name_key, row)):
             return rows[:index]
-        if not is_prose:  # a row, or a header such as #,name: the line above may be its header
+        if not is_prose:
+            # This is data, or a header such as #,name. If data, the line above may be the header.
             return rows[
                 : index
                 - (index > 0 and len(rows[index - 1][1]) == width and any(map(is_figure, row)))
@@ -139,16 +170,22 @@ def _comments(rows: list[Row], keys: set[str]) -> list[Row]:
 
 
 def _tidied(rows: list[Row]) -> list[Row]:
+    """Return the rows with invisible characters and outer spaces removed from each cell."""
     return [(line, list(map(tidy, fields))) for line, fields in rows]
 
 
 def _blank(rows: list[Row], top: int, body: list[Row], is_last: bool) -> list[int]:
+    """Return the line numbers of the empty rows after line `top`.
+
+    In the last piece of a file, empty rows below the body are not counted.
+    """
     bottom = (body[-1][0] if body else 0) if is_last else float("inf")
     return [line for line, cells in rows if top < line < bottom and not any(cells)]
 
 
 def _usual_width(rows: list[Row]) -> int:
+    """Return the most common number of fields in a row. A tie goes to the larger number."""
     widths = Counter(len(fields) for _, fields in rows)
     if len(widths) > 1 and rows and len(rows[-1][1]) > 1:
-        widths.pop(1, None)  # titles may outnumber the rows of a short file
+        widths.pop(1, None)  # In a short file, titles may outnumber the rows.
     return max(widths, key=lambda width: (widths[width], width), default=0)

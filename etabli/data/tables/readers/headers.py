@@ -1,4 +1,4 @@
-"""The top of a table: titles, the header if there is one, and a second row of headings."""
+"""Detection of the rows at the top of a table: titles, the header and further headings."""
 
 import re
 from collections import Counter
@@ -19,7 +19,7 @@ from etabli.data.tables.readers.table import Row, is_figure, name_key
 MOST_TITLE_ROWS, MOST_HEADING_ROWS, FEWEST_METADATA_ROWS = 50, 4, 3
 FEWEST_ANSWERS = 20
 SURVEY_HEADINGS = {"Response", "Open-Ended Response"}
-QUALTRICS = '{"ImportId"'  # its third row, below the questions
+QUALTRICS = '{"ImportId"'  # Qualtrics writes this in its third row, below the questions.
 UNNAMED = re.compile(r"column_\d+")
 
 Fields = list[str]
@@ -28,37 +28,47 @@ Fields = list[str]
 def split_header(
     rows: list[Row], width: int, stated: bool | None, names: Collection[str], notes: list[str]
 ) -> tuple[list[Row], Fields | None, list[Row]]:
-    """The titles, the header and the body."""
+    """Split the rows into titles, the header (None if there is none) and the body.
+
+    `stated` is data.header. Further heading rows, such as units, are dropped, and a note on each is
+    appended to `notes`.
+    """
     top = [fields for _, fields in rows[:SAMPLE_ROWS]]
-    named = None if stated is False else _named_row(top[:1] if width == 1 else top, names)
-    start = _first_table_row(top, width) if named is None else named
+    named_index = None if stated is False else _named_row(top[:1] if width == 1 else top, names)
+    start = _first_table_row(top, width) if named_index is None else named_index
     first, below = top[start], top[start + 1 :]
     figures = figure_columns(below, width)
     has_header = stated
     if has_header is None:
-        has_header = named is not None or _looks_like_header(first, below, figures, names)
+        has_header = named_index is not None or _looks_like_header(first, below, figures, names)
     if not has_header:
         return rows[:start], None, rows[start:]
-    body, headings = rows[start + 1 :], 0
-    while len(rest := below[headings:]) > 1 and (
+    body, heading_count = rows[start + 1 :], 0
+    while len(rest := below[heading_count:]) > 1 and (
         (is_survey := _heads_answers(first, rest[0], rest[1:], figures))
         or _is_more_heading(rest[0], rest[1:], figures)
     ):
-        if is_survey:  # a choice that nobody ticked is still a column
+        if is_survey:  # A choice that nobody ticked must still be kept as a column.
             first = [
-                x or ("Unnamed: 0" if any(rest[0][n : n + 1]) else "") for n, x in enumerate(first)
+                heading or ("Unnamed: 0" if any(rest[0][index : index + 1]) else "")
+                for index, heading in enumerate(first)
             ]
-        headings += 1
-    if headings and (metadata := _metadata_rows(below)):
-        headings = metadata
-    elif headings > MOST_HEADING_ROWS:  # so many are data, whatever their cells look like
-        headings = 0
-    notes += [skipped(row, "units or further headings") for row in body[:headings]]
-    return rows[:start], first, body[headings:]
+        heading_count += 1
+    if heading_count and (metadata_count := _metadata_rows(below)):
+        heading_count = metadata_count
+    elif (
+        heading_count > MOST_HEADING_ROWS
+    ):  # So many rows are data, whatever their cells look like.
+        heading_count = 0
+    notes += [skipped(row, "units or further headings") for row in body[:heading_count]]
+    return rows[:start], first, body[heading_count:]
 
 
 def _metadata_rows(rows: list[Fields]) -> int:
-    """Count the first rows that have a label, such as Unit, above a column of dates."""
+    """Count the first rows that start with a word, such as Unit, above a column of dates.
+
+    Returns 0 if there are too few or too many of them to be metadata.
+    """
     count = next((number for number, row in enumerate(rows) if not is_word(row[0])), len(rows))
     if count < FEWEST_METADATA_ROWS or count > len(rows) / 2:
         return 0
@@ -67,13 +77,13 @@ def _metadata_rows(rows: list[Fields]) -> int:
 
 
 def is_numbering(row: Fields) -> bool:
-    """The 0, 1, 2, … that pandas writes over unnamed columns."""
+    """Return whether the row is the 0, 1, 2, … that pandas writes above unnamed columns."""
     cells = row[1:] if not row[0] else row
     return len(cells) > 2 and cells == [str(index) for index in range(len(cells))]
 
 
 def _recurs(row: Fields, below: list[Fields]) -> bool:
-    """Whether one of its words is also a value of its column."""
+    """Return whether any word in the row also occurs further down in the same column."""
     return any(
         is_word(cell) and any(other[index : index + 1] == [cell] for other in below)
         for index, cell in enumerate(row)
@@ -81,12 +91,16 @@ def _recurs(row: Fields, below: list[Fields]) -> bool:
 
 
 def _named_row(top: list[Fields], names: Collection[str]) -> int | None:
-    """The row that holds the most expected names, each of them once in its column."""
+    """Return the index of the row that holds the most expected column names.
+
+    Returns None if no row holds any, or if the match looks like data: the name recurs in other
+    rows, or there are data rows above it.
+    """
     keys = {name_key(name) for name in names}
     hits = [len(keys & set(map(name_key, row))) for row in top[:MOST_TITLE_ROWS]]
     if not max(hits):
         return None
-    # A title may be the target's very name: of two such rows, the fuller one is the header.
+    # A title may equal the target's name. Of two such rows, the fuller one is the header.
     index = max(range(len(hits)), key=lambda index: (hits[index], filled(top[index])))
     repeats = sum(bool(hit) and row != top[index] for hit, row in zip(hits, top, strict=False))
     is_a_value = repeats > 1 and hits[index] == 1
@@ -98,15 +112,16 @@ def _named_row(top: list[Fields], names: Collection[str]) -> int | None:
 
 
 def _first_table_row(top: list[Fields], width: int) -> int:
-    usual = sorted(map(filled, top))[len(top) // 2]
+    """Return the index of the first row that is not a title or a comment."""
+    usual_filled = sorted(map(filled, top))[len(top) // 2]
     for index, row in enumerate(top[: min(len(top) - 1, MOST_TITLE_ROWS)]):
         following, figures = top[index + 1], figure_columns(top[index + 2 :], width)
         over_header = filled(row) < filled(following) and _has_words(following, figures)
         if over_header and all(row[1:]) and len(row) > 1 and _metadata_rows(top[index + 1 :]):
-            return index  # a header that gives its column of dates no name
-        is_alone = filled(row) == 1 < usual
+            return index  # This is a header that leaves its date column unnamed.
+        is_alone = filled(row) == 1 < usual_filled
         is_title = is_alone and is_word(max(row)) and not _recurs(row, top[index + 2 :])
-        # A short line that starts with a figure is a broken row, not a title.
+        # A short line that starts with a number or a date is a broken row, not a title.
         is_broken = len(row) > 1 and is_figure(row[0])
         is_short = (len(row) < width - 1 or (len(row) < width and is_alone)) and not is_broken
         is_comment = row[0].startswith("#") and len(row) != width
@@ -116,36 +131,40 @@ def _first_table_row(top: list[Fields], width: int) -> int:
 
 
 def _has_words(row: Fields, figures: list[int]) -> bool:
-    """Whether words stand over most of the columns of figures."""
-    return 2 * sum(is_word(row[c]) for c in figures if c < len(row)) > len(figures)
+    """Return whether the row has a word in most of the numeric or date columns."""
+    return 2 * sum(is_word(row[column]) for column in figures if column < len(row)) > len(figures)
 
 
 def _looks_like_header(
     first: Fields, below: list[Fields], figures: list[int], names: Collection[str]
 ) -> bool:
+    """Return whether the first row is a header, judged from the rows below and from `names`."""
     if _has_words(first, figures):
         return True
     if names and all(map(UNNAMED.fullmatch, names)):
         return False
     if is_numbering(first) and first not in below:
-        # Unless the table is itself of such small whole numbers.
+        # The row 0, 1, 2, … is a header, unless the data consists of those same numbers.
         cells = {cell for row in below for cell in row[not first[0] :]}
         return not cells <= set(first)
     if len(names) > 1:
-        return False  # the caller knows the names, and none of them is here
+        return False  # The caller knows the column names, and none of them is in this row.
     if not below:
         return not any(map(is_figure, first))
-    numbered = [first[c] for c in figures if c < len(first)]
+    over_figures = [first[column] for column in figures if column < len(first)]
     return not _recurs(first, below) and (
-        any(map(is_word, numbered)) or not any(map(is_figure, numbered))
+        any(map(is_word, over_figures)) or not any(map(is_figure, over_figures))
     )
 
 
 def _is_more_heading(row: Fields, below: list[Fields], figures: list[int]) -> bool:
-    """Units, descriptions or a rule, where a first row with a few gaps or slips is none."""
+    """Return whether a row below the header holds units, descriptions or a line of dashes.
+
+    A first data row with a few missing or mistyped values does not count.
+    """
     if re.fullmatch(r"[-=:+]*--[-=:+]*", "".join(row)) and "--" in max(row, key=len):
         return True
-    over_figures = [row[c] for c in figures if c < len(row) and row[c]]
+    over_figures = [row[column] for column in figures if column < len(row) and row[column]]
     if not over_figures or not all(is_word(cell) or cell == "-" for cell in over_figures):
         return False
     if len(over_figures) == filled(row):
@@ -155,26 +174,34 @@ def _is_more_heading(row: Fields, below: list[Fields], figures: list[int]) -> bo
 
 
 def _heads_answers(header: Fields, row: Fields, below: list[Fields], figures: list[int]) -> bool:
-    """A survey's second header. No cell is an answer, but for the name of a box to tick."""
+    """Return whether the row is the second header of a survey export.
+
+    None of its cells may be a response, except the name of a tick box.
+    """
 
     def answers(index: int) -> Counter[str]:
-        return Counter(x[index].casefold() for x in below if index < len(x) and x[index])
+        """Count the responses in one column, ignoring case."""
+        return Counter(
+            fields[index].casefold() for fields in below if index < len(fields) and fields[index]
+        )
 
-    # A question with several boxes has one heading, over the first of them.
+    # A question with several tick boxes has one heading, above the first of its columns.
     has_boxes = any(cell and not title for title, cell in zip(header[1:], row[1:], strict=False))
-    marked = [
-        n for n, c in enumerate(row) if c in SURVEY_HEADINGS and c.casefold() not in answers(n)
+    survey_columns = [
+        index
+        for index, cell in enumerate(row)
+        if cell in SURVEY_HEADINGS and cell.casefold() not in answers(index)
     ]
-    if len(marked) + has_boxes > 1 or set(marked) & set(figures):
+    if len(survey_columns) + has_boxes > 1 or set(survey_columns) & set(figures):
         return True
     if any(cell.startswith(QUALTRICS) for cell in row + below[0]):
         return True
-    strange = 0
+    unseen_count = 0
     for index, cell in ((index, cell) for index, cell in enumerate(row) if cell):
-        given = answers(index)
-        is_new = cell.casefold() not in given
-        if not is_word(cell) or (not is_new and len(given) > 1):
+        responses = answers(index)
+        is_new = cell.casefold() not in responses
+        if not is_word(cell) or (not is_new and len(responses) > 1):
             return False
-        is_closed = index in figures or min(given.values(), default=0) > 1
-        strange += is_new and is_closed and given.total() >= FEWEST_ANSWERS
-    return strange > 1 and (has_boxes or any(any(row[n : n + 1]) for n in figures))
+        is_closed = index in figures or min(responses.values(), default=0) > 1
+        unseen_count += is_new and is_closed and responses.total() >= FEWEST_ANSWERS
+    return unseen_count > 1 and (has_boxes or any(any(row[index : index + 1]) for index in figures))

@@ -1,4 +1,4 @@
-"""JSON Lines, and arrays of objects."""
+"""The reader of JSON Lines, and of JSON arrays of objects."""
 
 import json
 import re
@@ -12,7 +12,7 @@ from etabli.core.errors import EtabliError
 from etabli.data.tables.readers.table import Table, check_size, from_frame
 from etabli.settings.sections import Limits
 
-REMARK = r"(?:#|//|```)[^\r\n]*"  # comments, and the fences of text copied from a page
+REMARK = r"(?:#|//|```)[^\r\n]*"  # comments, and code fences in text copied from a web page
 BETWEEN_RECORDS = re.compile(rf"[\s,]+|{REMARK}")
 MOST_DEPTH = 100
 TOO_DEEP = f"the JSON is nested over the limit of {MOST_DEPTH} levels. Flatten it."
@@ -20,7 +20,7 @@ TOO_DEEP = f"the JSON is nested over the limit of {MOST_DEPTH} levels. Flatten i
 
 @dataclass
 class _Seen:
-    """What the earlier pieces held."""
+    """Running totals over the pieces read so far, for line numbers and size limits."""
 
     lines: int = 0
     rows: int = 0
@@ -29,22 +29,25 @@ class _Seen:
 
 
 def is_one_a_line(text: str) -> bool:
+    """Return whether every non-blank line looks like one JSON object."""
     lines = filter(None, map(str.strip, text.split("\n")))
     return all(line.startswith("{") and line.endswith("}") for line in lines)
 
 
 def json_pieces(texts: Iterable[tuple[str, list[str]]], limits: Limits) -> Iterator[Table]:
+    """Yield one table for each (text, notes) chunk of a JSON Lines file."""
     seen = _Seen()
     for text, notes in texts:
         yield replace(_piece(text, limits, seen), notes=notes)
 
 
 def json_table(text: str, limits: Limits) -> Table:
-    """One object a line, or one array of objects. Nested objects become dotted columns."""
+    """Read JSON Lines, or one array of objects. Nested objects become dotted column names."""
     return _piece(text, limits, _Seen())
 
 
 def _piece(text: str, limits: Limits, seen: _Seen) -> Table:
+    """Return the table of one chunk of JSON. Updates `seen`, and checks the size limits."""
     records, first = [_flat(record) for record in _records(text, seen.lines)], seen.rows + 1
     seen.lines, seen.rows = seen.lines + text.count("\n"), seen.rows + len(records)
     seen.values += sum(map(len, records))
@@ -54,6 +57,7 @@ def _piece(text: str, limits: Limits, seen: _Seen) -> Table:
 
 
 def _records(text: str, lines_before: int) -> list[dict[str, Any]]:
+    """Parse the text as one object for each row, or raise an error if it has another shape."""
     decoder, records = json.JSONDecoder(), []
     text, index = text.replace("\r\n", "\n").replace("\r", "\n"), 0
     while index < len(text):
@@ -68,7 +72,10 @@ def _records(text: str, lines_before: int) -> list[dict[str, Any]]:
         except RecursionError:
             raise EtabliError(TOO_DEEP) from None
         except ValueError:
-            raise EtabliError("the JSON holds a number of thousands of digits.") from None
+            raise EtabliError(
+                "the JSON holds a number with thousands of digits, which is too long to read. "
+                "Put it in quotes."
+            ) from None
         records.extend(value if isinstance(value, list) else [value])
     is_columns = (
         len(records) == 1
@@ -82,6 +89,7 @@ def _records(text: str, lines_before: int) -> list[dict[str, Any]]:
 
 
 def _flat(record: dict[str, Any], prefix: str = "", depth: int = 1) -> dict[str, Any]:
+    """Flatten nested objects into one dict with dotted keys. Booleans become text."""
     if depth > MOST_DEPTH:
         raise EtabliError(TOO_DEEP)
     flat = {}
@@ -96,6 +104,7 @@ def _flat(record: dict[str, Any], prefix: str = "", depth: int = 1) -> dict[str,
 
 
 def _check_depth(value: list[Any] | dict[str, Any], depth: int) -> None:
+    """Raise an error if the value, which is at level `depth`, is nested too deeply."""
     if depth > MOST_DEPTH:
         raise EtabliError(TOO_DEEP)
     for inner in value.values() if isinstance(value, dict) else value:

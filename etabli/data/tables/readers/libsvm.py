@@ -1,4 +1,4 @@
-"""LibSVM files: a label, then index:value for each value that is not zero."""
+"""The reader of LibSVM files, whose lines hold a label and index:value for each non-zero."""
 
 import io
 import re
@@ -12,16 +12,18 @@ from etabli.settings.sections import ReadOptions
 
 LINE = re.compile(rb"[-+]?[\d.][\d.eE+-]*+(?:\s+qid:\d+)?+((?:\s+(?:0|[1-9]\d*):[-+\d.eE]++)*+)")
 CLOCK = re.compile(rb"([01]?\d|2[0-4]):[0-5]\d")
-LABEL_NAMES = ("label", "column_1", "target", "class", "y")  # the file itself gives it none
+LABEL_NAMES = ("label", "column_1", "target", "class", "y")  # The file does not name its label.
 FEATURE = re.compile(r"feature_(\d+)")
 BOM = b"\xef\xbb\xbf"
 
 
 def is_libsvm(start: bytes) -> bool:
-    """Unless its pairs could all be times of day."""
+    """Return whether the first lines are LibSVM, and their pairs are not just times of day."""
     lines = start[:100_000].removeprefix(BOM).splitlines()[:100]
-    lines = lines[:-1] if len(start) > 100_000 and lines[1:] else lines  # which may be cut
-    matches = [LINE.fullmatch(x) for line in lines if (x := line.partition(b"#")[0].strip())]
+    lines = lines[:-1] if len(start) > 100_000 and lines[1:] else lines  # The last may be cut off.
+    matches = [
+        LINE.fullmatch(content) for line in lines if (content := line.partition(b"#")[0].strip())
+    ]
     pairs = [pair for match in matches if match for pair in match[1].split()]
     are_times = all(map(CLOCK.fullmatch, pairs)) and not all(
         match and match[1].lstrip().startswith(b"1:") and match[1].count(b":") > 1
@@ -31,7 +33,11 @@ def is_libsvm(start: bytes) -> bool:
 
 
 def read_libsvm(content: bytes, options: ReadOptions, names: Collection[str]) -> Table:
-    """Columns are named by their own index, so that no other row can shift them."""
+    """Read a LibSVM file as a dense table with a label and the columns feature_N.
+
+    Each column is named after its index in the file, so that its name does not depend on the other
+    rows.
+    """
     from sklearn.datasets import load_svmlight_file
 
     try:

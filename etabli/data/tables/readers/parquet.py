@@ -1,4 +1,4 @@
-"""Parquet files, with or without what pandas adds to them."""
+"""The reader of Parquet files, with or without the metadata that pandas adds."""
 
 import json
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ from etabli.data.tables.readers.table import Table, check_width, from_frame
 from etabli.settings.sections import Limits
 
 CELLS_IN_A_PIECE = 500_000
-# A column of whole numbers has one type in every piece, whether or not that piece has a null.
+# Nullable dtypes give an integer column the same type in every piece, with or without nulls.
 NULLABLE = {
     pyarrow.type_for_alias(name.lower()): pd.api.types.pandas_dtype(name)
     for name in (f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64))
@@ -25,13 +25,17 @@ NULLABLE = {
 
 
 def parquet_pieces(source: Path | bytes, limits: Limits) -> Iterator[Table]:
+    """Yield a Parquet file's rows as tables of bounded size.
+
+    Raises an error if the file is damaged, has no rows or is over the limits.
+    """
     line = 1
     try:
         file = pyarrow.parquet.ParquetFile(
             pyarrow.BufferReader(source) if isinstance(source, bytes) else source,
             buffer_size=1 << 20,
             pre_buffer=False,
-            coerce_int96_timestamp_unit="us",  # nanoseconds reach back to 1677 only
+            coerce_int96_timestamp_unit="us",  # Nanoseconds cannot hold dates before 1677.
         )
         groups = map(file.metadata.row_group, range(file.num_row_groups))
         check_decompressed(sum(group.total_byte_size for group in groups), limits)
@@ -53,7 +57,11 @@ def parquet_pieces(source: Path | bytes, limits: Limits) -> Iterator[Table]:
 
 
 def _readable_metadata(schema: pyarrow.Schema) -> dict[str, str] | None:
-    """pandas records types, such as its Arrow lists, that it can't read back."""
+    """Return the file's pandas metadata in a form that pandas can read, or None if it has none.
+
+    pandas records some dtypes, such as Arrow lists, that it cannot read back. Arrow dtypes are
+    therefore replaced by object.
+    """
     if not (metadata := schema.pandas_metadata):
         return None
     for column in metadata["columns"]:
@@ -63,11 +71,20 @@ def _readable_metadata(schema: pyarrow.Schema) -> dict[str, str] | None:
 
 
 def _with_index(frame: pd.DataFrame, file: Any, before: int) -> pd.DataFrame:
-    """pandas stores a named index apart, and an even one as a range. To the user it is a column."""
-    for one in (file.schema_arrow.pandas_metadata or {}).get("index_columns", []):
-        if isinstance(one, dict):
-            whole = pd.RangeIndex(one["start"], one["stop"], one["step"], name=one["name"])
-            if len(whole) == file.metadata.num_rows:
-                frame.index = whole[before : before + len(frame)]
+    """Return the piece with its named pandas index as columns, which is how users see it.
+
+    pandas stores an evenly spaced index only as a range. `before` is the number of rows in earlier
+    pieces.
+    """
+    for stored_index in (file.schema_arrow.pandas_metadata or {}).get("index_columns", []):
+        if isinstance(stored_index, dict):
+            full_index = pd.RangeIndex(
+                stored_index["start"],
+                stored_index["stop"],
+                stored_index["step"],
+                name=stored_index["name"],
+            )
+            if len(full_index) == file.metadata.num_rows:
+                frame.index = full_index[before : before + len(frame)]
     named = [name for name in frame.index.names if name is not None and name not in frame]
     return frame.reset_index(named) if named else frame

@@ -1,4 +1,4 @@
-"""Arrow's quick parser, for a chunk that has none of the oddities which need the careful one."""
+"""A fast parser, based on Arrow, for chunks that do not need the careful CSV parser."""
 
 import re
 
@@ -14,13 +14,17 @@ from etabli.data.tables.readers.table import tidy
 def plain_cells(
     lines: list[str], first_line: int, separator: str, width: int, header: list[str] | None
 ) -> pd.DataFrame | None:
-    """Every line is a row of `width` fields, with quotes only around whole fields. Or None."""
+    """Parse the lines with Arrow, or return None if they need the careful parser.
+
+    Every line must have `width` fields, with quotes only around whole fields. No row may be empty
+    or repeat the header.
+    """
     if not lines or width < 2 or separator in " \n" or not separator.isascii():
         return None
     text = "\n".join(lines)
     field = rf'(?:"(?:[^"]|"")*"|[^"{re.escape(separator)}]*)'
-    form = rf"^{field}(?:{re.escape(separator)}{field})*$"
-    if '"' in text and not compute.all(compute.match_substring_regex(lines, form)).as_py():
+    line_pattern = rf"^{field}(?:{re.escape(separator)}{field})*$"
+    if '"' in text and not compute.all(compute.match_substring_regex(lines, line_pattern)).as_py():
         return None
     names = list(map(str, range(width)))
     try:
@@ -34,14 +38,15 @@ def plain_cells(
         return None
     indices = np.flatnonzero(np.fromiter(map(bool, lines), bool, len(lines)))
     columns = [_tidied(column.combine_chunks()) for column in table.columns]
-    cells = pd.DataFrame({index: pd.array(one, "str") for index, one in enumerate(columns)})
-    for special in filter(None, ([""] * width, header)):  # no value at all, or the header again
-        if cells[cells[0] == special[0]].eq(special).all(axis=1).any():
+    cells = pd.DataFrame({index: pd.array(column, "str") for index, column in enumerate(columns)})
+    for special_row in filter(None, ([""] * width, header)):  # an empty row, or a repeated header
+        if cells[cells[0] == special_row[0]].eq(special_row).all(axis=1).any():
             return None
     return cells.set_axis(first_line + indices) if len(cells) == len(indices) else None
 
 
 def _tidied(column: pyarrow.Array) -> pyarrow.Array:
+    """Return an Arrow column with invisible characters and outer spaces removed from each cell."""
     if compute.all(compute.ascii_is_printable(column)).as_py():
         return compute.ascii_trim_whitespace(column)
     coded = column.dictionary_encode()

@@ -1,4 +1,4 @@
-"""The one way in for a table, whatever its format."""
+"""The entry point for reading a table from a file of any format."""
 
 import itertools
 import re
@@ -26,7 +26,11 @@ JSON_START = re.compile(rf'(\s*{json_records.REMARK}[\r\n])*\s*(\[\s*)?\{{\s*"')
 
 
 def read_table(path: Path, options: ReadOptions, names: Collection[str] = ()) -> Table:
-    """Read a file. `names` are columns that it is expected to have, which settle doubts."""
+    """Read a whole file as one table.
+
+    `names` are the columns that the file is expected to have. They help to find its separator, its
+    header and its sheet.
+    """
     try:
         return joined(read_pieces(path, options, names))
     except LateColumnError:
@@ -34,25 +38,30 @@ def read_table(path: Path, options: ReadOptions, names: Collection[str] = ()) ->
 
 
 def read_pieces(path: Path, options: ReadOptions, names: Collection[str] = ()) -> Iterator[Table]:
-    """The same table, a bounded piece at a time where the format allows it."""
+    """Yield a file's table in pieces of bounded size, or as one piece if it cannot be streamed.
+
+    Each note is given only with the first piece that has it. Raises NoRowsError if there are no
+    rows.
+    """
     check_file(path, options.limits)
     with path.open("rb") as file:
         start = file.read(200)
-    if (found := format_of(start)) and found.stream:
-        pieces = found.stream(path, options.limits)
+    if (file_format := format_of(start)) and file_format.stream:
+        pieces = file_format.stream(path, options.limits)
     else:
         pieces = _text_pieces(path, options, names)
     if (first := next(pieces, None) or _whole(path, options, names)).cells.empty:
         raise NoRowsError("the file has no rows.")
     yield replace(first, folder=path.parent)
-    told = set(first.notes)
+    seen_notes = set(first.notes)
     for piece in pieces:
-        piece.notes = [note for note in piece.notes if note not in told]
-        told.update(piece.notes)
+        piece.notes = [note for note in piece.notes if note not in seen_notes]
+        seen_notes.update(piece.notes)
         yield replace(piece, folder=path.parent)
 
 
 def _whole(path: Path, options: ReadOptions, names: Collection[str]) -> Table:
+    """Read the whole file into memory, and return its table."""
     content, notes = open_content(path, options, names)
     if isinstance(content, Table):
         table = content
@@ -65,14 +74,18 @@ def _whole(path: Path, options: ReadOptions, names: Collection[str]) -> Table:
 
 
 def _noted(table: Table, notes: list[str]) -> Table:
+    """Return a copy of the table with `notes` in front of its own notes."""
     return replace(table, notes=[*notes, *table.notes])
 
 
 def _text_pieces(path: Path, options: ReadOptions, names: Collection[str]) -> Iterator[Table]:
-    """Nothing, for a file that is short or that can only be read whole."""
+    """Yield a long delimited or JSON Lines file in pieces.
+
+    Yields nothing for a file that is short or that can only be read whole.
+    """
     chunks = read_chunks(path, options.limits)
     head, is_last = next(chunks)
-    if is_last or format_of(head) or b"\0" in head:  # archives and UTF-16 have such bytes
+    if is_last or format_of(head) or b"\0" in head:  # Archives and UTF-16 have zero bytes.
         return
     text, notes = decode(head, options.encoding)
     if JSON_START.match(text):
@@ -86,32 +99,48 @@ def _text_pieces(path: Path, options: ReadOptions, names: Collection[str]) -> It
         return
     yield _noted(replace(grid.top(rows, options, names, is_all=False), separator=separator), notes)
 
-    start, count = len(lines), 1  # a chunk's last line end begins the next one's first line
+    # A chunk ends in a line break, so its last, empty line is the first line of the next chunk.
+    start, piece_count = len(lines), 1
 
     def earlier() -> Iterator[pd.DataFrame]:
-        return (one.cells for one in itertools.islice(read_pieces(path, options, names), count))
+        """Read the file again, and return the cells of the pieces yielded so far."""
+        return (
+            earlier_piece.cells
+            for earlier_piece in itertools.islice(read_pieces(path, options, names), piece_count)
+        )
 
     for chunk, is_last in chunks:
         text, notes = decode(chunk.rstrip(b"\r\n") if is_last else chunk, options.encoding)
         lines = lines_of(text)
-        plain = lines[:-TAIL_LINES] if is_last else lines[:-1]  # totals and notes are at the foot
-        if (cells := plain_cells(plain, start, separator, grid.width, grid.header)) is not None:
+        # The last lines of the file go to the careful parser, since they may be totals or notes.
+        plain_lines = lines[:-TAIL_LINES] if is_last else lines[:-1]
+        if (
+            cells := plain_cells(plain_lines, start, separator, grid.width, grid.header)
+        ) is not None:
             yield replace(grid.table(cells, notes, []), separator=separator)
-            start, count, lines = start + len(plain), count + 1, lines[len(plain) :]
+            start, piece_count, lines = (
+                start + len(plain_lines),
+                piece_count + 1,
+                lines[len(plain_lines) :],
+            )
         if any(lines):
             rows = [(start + line - 1, row) for line, row in split_lines(lines, separator)]
             piece = grid.more(rows, earlier if is_last else None)
             yield _noted(replace(piece, separator=separator), notes)
-            count += 1
+            piece_count += 1
         start += len(lines) - 1
 
 
 def open_content(
     path: Path, options: ReadOptions, names: Collection[str]
 ) -> tuple[Table | Sheet | str, list[str]]:
-    """As much structure as the format itself gives, and any note on the encoding."""
+    """Return a file's content, and any note on its encoding.
+
+    The content is a Table if the format names its columns, a Sheet for a workbook, and otherwise
+    the decoded text.
+    """
     content = unpack(path, options.limits)
-    if found := format_of(content):
-        return found.read(content, options, names), []
+    if file_format := format_of(content):
+        return file_format.read(content, options, names), []
     text, notes = decode(content, options.encoding)
     return json_records.json_table(text, options.limits) if JSON_START.match(text) else text, notes

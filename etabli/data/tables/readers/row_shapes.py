@@ -1,4 +1,4 @@
-"""What rows of cells look like, for telling a table from what stands around it."""
+"""Simple tests of cells and rows, used to tell a table from the text around it."""
 
 from etabli.data.tables.columns.missing import ALL_MARKS
 from etabli.data.tables.readers.table import Row, is_figure
@@ -8,15 +8,17 @@ COMMENT = ("#", "%", "//")
 
 
 def is_word(cell: str) -> bool:
+    """Return whether a cell is text, and not a number, a date or a missing-value code."""
     return cell.lower() not in ALL_MARKS and not is_figure(cell)
 
 
 def filled(row: list[str]) -> int:
+    """Count the non-empty cells of a row."""
     return sum(map(bool, row))
 
 
 def figure_columns(rows: list[list[str]], width: int) -> list[int]:
-    """The columns that hold numbers or dates."""
+    """Return the indices of the columns that hold more numbers or dates than words."""
     full = [row for row in rows if len(row) >= width]
     return [
         column
@@ -26,15 +28,17 @@ def figure_columns(rows: list[list[str]], width: int) -> list[int]:
 
 
 def quoted(row: Row) -> str:
+    """Return the first 60 characters of a row in quotes, for a note."""
     return repr(" ".join(filter(None, row[1]))[:60])
 
 
-def skipped_all(rows: list[Row], what: str) -> list[str]:
-    """One note, however many they are."""
+def skipped_all(rows: list[Row], reason: str) -> list[str]:
+    """Return a list with one note on all the skipped rows, or [] if there are none."""
     if len(rows) < 2:
-        return [skipped(row, what) for row in rows]
-    return [f"Skipped lines {rows[0][0]} to {rows[-1][0]} as {what}, from {quoted(rows[0])} on."]
+        return [skipped(row, reason) for row in rows]
+    return [f"Skipped lines {rows[0][0]} to {rows[-1][0]} as {reason}, from {quoted(rows[0])} on."]
 
 
-def skipped(row: Row, what: str) -> str:
-    return f"Skipped line {row[0]} as {what}: {quoted(row)}."
+def skipped(row: Row, reason: str) -> str:
+    """Return a note that says which row was skipped, and why."""
+    return f"Skipped line {row[0]} as {reason}: {quoted(row)}."

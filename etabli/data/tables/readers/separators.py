@@ -1,4 +1,4 @@
-"""Which character separates the fields of a text: the one that splits its lines most evenly."""
+"""Detection of a text's field separator: the character that splits its lines most evenly."""
 
 import re
 from collections import Counter
@@ -16,19 +16,28 @@ ONLY_NUMBERS = re.compile(r'(\s*([-+]?[\d.,]+([eE][-+]?\d+)?|\?|NA|"")(?!\S))+\s
 
 @dataclass
 class _Fit:
+    """A measure of how well one separator splits the sampled lines."""
+
     separator: str
     width: int
     regular: float  # the share of rows that have this width
-    named: int  # how many expected names stand in one row
+    named: int  # the largest number of expected column names in one row
 
 
 def find_separator(lines: list[str], names: set[str]) -> str:
-    start = max(comment_lines(lines) - 1, 0)  # the last comment may be the header
-    sample = [x for x in lines[start : start + 5 * SAMPLE_LINES] if x.strip()][:SAMPLE_LINES]
+    """Return the separator that best splits the lines, or WHITESPACE or ONE_COLUMN.
+
+    `names` are the keys of the expected column names. Raises an error if two separators fit equally
+    well.
+    """
+    start = max(comment_lines(lines) - 1, 0)  # The last comment may be the header.
+    sample = [line for line in lines[start : start + 5 * SAMPLE_LINES] if line.strip()][
+        :SAMPLE_LINES
+    ]
     fits = [_fit(sample, separator, names) for separator in SEPARATORS]
     spaced = _fit(sample, WHITESPACE, names)
     usable = [fit for fit in fits if fit.width > 1 and fit.regular >= 0.5]
-    if not any(re.search(r"[^,;\s]\t", line) for line in sample):  # tabs only pad the fields
+    if not any(re.search(r"[^,;\s]\t", line) for line in sample):  # Tabs only pad the fields.
         usable = [fit for fit in usable if fit.separator != "\t"] or usable
     whole_line_is_named = any(name_key(line.strip('"')) in names for line in sample[:1])
     if whole_line_is_named and not any(fit.named for fit in usable):
@@ -36,12 +45,13 @@ def find_separator(lines: list[str], names: set[str]) -> str:
     if not usable:
         return WHITESPACE if spaced.width > 1 and spaced.regular >= 0.5 else ONE_COLUMN
 
-    # Commas that stand only between digits are decimal or thousands marks if anything else fits.
+    # If another separator fits, commas that are always between digits are part of the numbers.
     commas_in_numbers = not re.search(r"(?<!\d),|,(?!\d)", _unquoted(sample[len(sample) // 2 :]))
     if spaced.width > 1 and _spaces_separate(sample, usable, spaced, commas_in_numbers):
         return WHITESPACE
 
     def rank(fit: _Fit) -> tuple[int, float, bool, bool, int]:
+        """Return a sort key that is larger for a more likely separator."""
         is_mark = fit.separator == "," and commas_in_numbers
         return fit.named, fit.regular, not is_mark, fit.separator == "\t", fit.width
 
@@ -56,20 +66,35 @@ def find_separator(lines: list[str], names: set[str]) -> str:
 
 
 def comment_lines(lines: list[str]) -> int:
-    """How many lines at the top are comments. If all are, they are data."""
-    return next((n for n, x in enumerate(lines) if x.strip() and not x.startswith(COMMENT)), 0)
+    """Count the comment and blank lines at the top. If all lines are such, return 0.
+
+    A file that seems to hold only comments is treated as data.
+    """
+    return next(
+        (
+            index
+            for index, line in enumerate(lines)
+            if line.strip() and not line.startswith(COMMENT)
+        ),
+        0,
+    )
 
 
-def _spaces_separate(sample: list[str], usable: list[_Fit], spaced: _Fit, marks: bool) -> bool:
-    """Spaces also stand inside values, so they separate only where the others can't be meant."""
+def _spaces_separate(
+    sample: list[str], usable: list[_Fit], spaced: _Fit, commas_in_numbers: bool
+) -> bool:
+    """Return whether spaces are the separator, and not one of the `usable` candidates.
+
+    Spaces also occur inside values, so they win only if the others cannot be meant.
+    """
     best = max(usable, key=lambda fit: (fit.named, fit.regular))
     if spaced.regular < best.regular or spaced.named < best.named:
         return False
     if best.separator == ",":
-        return (marks and not re.search(r"[^\d\s,.+eE-]", sample[-1].replace('"', ""))) or (
-            marks and spaced.regular > best.regular
-        )
-    # Columns lined up with spaces, and a tab here and there.
+        return (
+            commas_in_numbers and not re.search(r"[^\d\s,.+eE-]", sample[-1].replace('"', ""))
+        ) or (commas_in_numbers and spaced.regular > best.regular)
+    # The columns may be lined up with spaces, with an occasional tab among them.
     last = _unquoted(sample[len(sample) // 2 :]).splitlines()
     is_closer = spaced.width > best.width or spaced.regular > best.regular
     if best.separator != "\t" or not is_closer:
@@ -79,14 +104,16 @@ def _spaces_separate(sample: list[str], usable: list[_Fit], spaced: _Fit, marks:
 
 
 def _unquoted(lines: list[str]) -> str:
+    """Join the lines into one text, with the content of all quotes removed."""
     return re.sub(r'"[^"\n]*"', '""', "\n".join(lines))
 
 
 def _fit(sample: list[str], separator: str, names: set[str]) -> _Fit:
+    """Measure how evenly a separator splits the sample, and how many expected names it finds."""
     rows = [fields for _, fields in split_lines(sample, separator)]
     widths = Counter(map(len, rows))
     width = max(widths, key=lambda width: (widths[width], width), default=0)
-    # Titles above the table say nothing against a separator.
+    # Titles above the table have one field, which must not count against a separator.
     start = next((index for index, row in enumerate(rows) if len(row) > 1), 0)
     titles = start if widths[1] == start and start < len(rows) - 1 else 0
     if titles and len(widths) > 1:
@@ -96,5 +123,5 @@ def _fit(sample: list[str], separator: str, names: set[str]) -> _Fit:
     regular = widths[width] / (len(rows) - titles + titles / 100) if rows else 0
     is_header = named and start < len(rows) and not names.isdisjoint(map(name_key, rows[start]))
     if is_header and separator != WHITESPACE and len(rows[start]) == max(widths) > width:
-        width, regular = max(widths), max(regular, 0.5)  # rows may leave off their empty last cells
+        width, regular = max(widths), max(regular, 0.5)  # Rows may omit their empty last cells.
     return _Fit(separator, width, regular, named)

@@ -1,6 +1,7 @@
-"""What a workbook's XML says and its reader does not: how far a sheet reaches, and long numbers.
+"""Facts from a workbook's XML that its reader does not give: sheet sizes and long numbers.
 
-The reader makes room for every cell up to the last, so the reach must be known before it starts.
+The reader allocates every cell up to the last one, so a sheet's size must be known before it
+starts.
 """
 
 import io
@@ -20,41 +21,49 @@ TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 @dataclass
 class Outline:
+    """A sheet's size, its number of values, its farthest cell and its merged ranges."""
+
     rows: int = 0
     columns: int = 0
     values: int = 0
     far_cell: str = ""
     merged: list[Span] = field(default_factory=list)
-    is_always_read: bool = False  # even if another sheet is asked for
+    is_always_read: bool = False  # whether it is loaded even if another sheet is asked for
 
 
 def outlined(content: bytes) -> tuple[bytes, dict[str, Outline]]:
-    """The workbook with its long whole numbers as text, and the outline of each sheet."""
+    """Return the workbook with its long integers stored as text, and each sheet's outline."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if "content.xml" in archive.namelist():
             return content, _open_document(archive.read("content.xml"))
-        outlines, mended = {}, {}
+        outlines, rewritten = {}, {}
         for title, member in _sheet_members(archive).items():
             outlines[title] = _outline(xml := archive.read(member))
             if re.search(rb"<v>\d{16}", xml):
-                mended[member] = LONG_NUMBER.sub(rb'\1 t="str"\2', xml)
-        return _repacked(archive, mended) if mended else content, outlines
+                rewritten[member] = LONG_NUMBER.sub(rb'\1 t="str"\2', xml)
+        return _repacked(archive, rewritten) if rewritten else content, outlines
 
 
 def column_letters(number: int) -> str:
+    """Return the spreadsheet letters of a column number: A for 1, and AA for 27."""
     before, last = divmod(number - 1, 26)
     return (column_letters(before) if before else "") + chr(ord("A") + last)
 
 
 def _column_number(letters: bytes) -> int:
+    """Return the column number of spreadsheet letters: 1 for A, and 27 for AA."""
     return sum((code - ord("A") + 1) * 26**place for place, code in enumerate(letters[::-1]))
 
 
 def _sheet_members(archive: zipfile.ZipFile) -> dict[str, str]:
+    """Map each sheet's title to the path of its XML in an .xlsx archive."""
     if "xl/workbook.xml" not in archive.namelist():
         return {}
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-    targets = {one.get("Id"): posixpath.join("/xl", one.get("Target", ""))[1:] for one in links}
+    targets = {
+        relationship.get("Id"): posixpath.join("/xl", relationship.get("Target", ""))[1:]
+        for relationship in links
+    }
     return {
         sheet.get("name", ""): targets[link]
         for sheet in ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
@@ -64,6 +73,7 @@ def _sheet_members(archive: zipfile.ZipFile) -> dict[str, str]:
 
 
 def _outline(xml: bytes) -> Outline:
+    """Return the outline of one .xlsx sheet, from the cells that have content."""
     last_rows: dict[bytes, bytes] = {}
     values = 0
     for values, cell in enumerate(VALUED.finditer(xml), 1):  # noqa: B007
@@ -72,6 +82,7 @@ def _outline(xml: bytes) -> Outline:
 
 
 def _reach(ends: list[tuple[int, int]], values: int) -> Outline:
+    """Return the outline that covers the cells in `ends`, each given as (row, column)."""
     if not ends:
         return Outline()
     rows, columns = map(max, zip(*ends, strict=True))
@@ -80,10 +91,15 @@ def _reach(ends: list[tuple[int, int]], values: int) -> Outline:
 
 
 def _open_document(xml: bytes) -> dict[str, Outline]:
-    """Here runs of like rows and cells are counted, and a merged cell says what it spans."""
+    """Return the outline of each sheet of an OpenDocument workbook.
 
-    def count(element: ElementTree.Element, what: str) -> int:
-        stated = element.get(f"{TABLE}number-{what}", "")
+    This format stores a run of equal rows or cells once with a count, and a merged cell states its
+    span.
+    """
+
+    def count(element: ElementTree.Element, attribute: str) -> int:
+        """Return an element's repeat count or span, or 1 if it states none."""
+        stated = element.get(f"{TABLE}number-{attribute}", "")
         return max(int(stated), 1) if re.fullmatch(r"[0-9]{1,9}", stated) else 1
 
     outlines = {}
@@ -105,8 +121,9 @@ def _open_document(xml: bytes) -> dict[str, Outline]:
     return outlines
 
 
-def _repacked(archive: zipfile.ZipFile, mended: dict[str, bytes]) -> bytes:
+def _repacked(archive: zipfile.ZipFile, rewritten: dict[str, bytes]) -> bytes:
+    """Return a copy of the archive in which the members in `rewritten` have new content."""
     with zipfile.ZipFile(packed := io.BytesIO(), "w") as copy:
         for name in dict.fromkeys(archive.namelist()):
-            copy.writestr(name, mended.get(name) or archive.read(name))
+            copy.writestr(name, rewritten.get(name) or archive.read(name))
     return packed.getvalue()

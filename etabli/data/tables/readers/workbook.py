@@ -1,4 +1,4 @@
-"""Excel and OpenDocument workbooks."""
+"""The reader of Excel and OpenDocument workbooks."""
 
 import io
 import itertools
@@ -20,19 +20,28 @@ TOP_ROWS = 20
 
 
 class Sheet(NamedTuple):
+    """The non-empty rows of one sheet as text, and notes on how they were read."""
+
     rows: list[Row]
     notes: list[str]
 
 
 def read_sheet(content: bytes, options: ReadOptions, names: Collection[str]) -> Sheet:
-    """The stated sheet, or the only one that holds the table."""
+    """Read the sheet named in data.sheet, or else the one that most likely holds the table.
+
+    Raises an error if several sheets are equally likely.
+    """
     try:
         content, outlines = outlined(content) if content.startswith(ZIP) else (content, {})
         for title, outline in outlines.items():
             if options.sheet in (None, title) or outline.is_always_read:
                 _check_reach(title, outline, options.limits)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        titles = [one.name for one in book.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet]
+        titles = [
+            metadata.name
+            for metadata in book.sheets_metadata
+            if metadata.typ == SheetTypeEnum.WorkSheet
+        ]
         if (stated := options.sheet) is not None and stated not in titles:
             raise EtabliError(
                 f"data.sheet: there is no sheet {stated!r}. {choices(stated, titles)}",
@@ -46,30 +55,39 @@ def read_sheet(content: bytes, options: ReadOptions, names: Collection[str]) -> 
         raise EtabliError(f"the workbook is damaged or locked ({error}).") from None
 
     keys = {name_key(name) for name in names}
-    promises = {title: _promise(sheet.rows, keys) for title, sheet in sheets.items()}
-    best = [title for title in sheets if promises[title] == max(promises.values())]
+    scores = {title: _promise(sheet.rows, keys) for title, sheet in sheets.items()}
+    best = [title for title in sheets if scores[title] == max(scores.values())]
     if len(best) > 1 and sheets[best[0]].rows:
         raise EtabliError(
             f"several sheets hold a table: {listing(best)}. Name one in data.sheet.", option="sheet"
         )
     if not best:
         return Sheet([], [])
-    chosen = [f"Read the sheet {best[0]!r}."] if len(titles) > 1 else []
-    return Sheet(sheets[best[0]].rows, chosen + sheets[best[0]].notes)
+    notes = [f"Read the sheet {best[0]!r}."] if len(titles) > 1 else []
+    return Sheet(sheets[best[0]].rows, notes + sheets[best[0]].notes)
 
 
 def _promise(rows: list[Row], keys: set[str]) -> tuple[int, bool, bool, bool, bool]:
-    """A sheet of notes may list the same names, but below its own header, and beside no figure."""
+    """Score how likely a sheet is to hold the table. A larger tuple is more likely.
+
+    `keys` are those of the expected column names. A sheet of notes may list the same names, but
+    below its own header and with no numbers or dates after them.
+    """
     top = [fields for _, fields in rows[:TOP_ROWS]]
     hits = [len(keys & set(map(name_key, row))) for row in top]
-    named = max(hits, default=0)
-    at = hits.index(named) if named else 0
-    is_header = named > 0 and all(filled(row) < filled(top[at]) for row in top[:at])
-    has_figures = named > 0 and any(is_figure(cell) for row in top[at + 1 :] for cell in row)
-    return named, is_header, has_figures, len(top) > 1 and len(top[0]) > 1, bool(top)
+    name_count = max(hits, default=0)
+    header_index = hits.index(name_count) if name_count else 0
+    is_header = name_count > 0 and all(
+        filled(row) < filled(top[header_index]) for row in top[:header_index]
+    )
+    has_figures = name_count > 0 and any(
+        is_figure(cell) for row in top[header_index + 1 :] for cell in row
+    )
+    return name_count, is_header, has_figures, len(top) > 1 and len(top[0]) > 1, bool(top)
 
 
 def _check_reach(title: str, outline: Outline, limits: Limits) -> None:
+    """Raise an error if a far-away cell would make the sheet too large and almost empty."""
     if is_too_empty(outline.rows, outline.columns, outline.values, limits):
         raise EtabliError(
             f"the sheet {title!r} reaches as far as the cell {outline.far_cell}, and is almost "
@@ -80,22 +98,31 @@ def _check_reach(title: str, outline: Outline, limits: Limits) -> None:
 
 
 def _sheet(book: CalamineWorkbook, title: str, outline: Outline) -> Sheet:
+    """Read one sheet as rows of text, with its merged cells filled in."""
     sheet = book.get_sheet_by_name(title)
     values, (top, left) = sheet.to_python(), sheet.start or (0, 0)
     _fill_merged(values, [*(sheet.merged_cell_ranges or ()), *outline.merged], top, left)
-    numbered = [(n, row) for n, row in enumerate(values, top + 1) if row.count("") < len(row)]
+    numbered = [(line, row) for line, row in enumerate(values, top + 1) if row.count("") < len(row)]
     rows = [(line, list(map(as_text, row))) for line, row in numbered]
     rows = [row for row in rows if any(row[1])]
     return Sheet(rows, _lost_digits(numbered, left))
 
 
 def _fill_merged(values: list[list[Any]], merged: list[Span], top: int, left: int) -> None:
-    """Downwards; a figure also across. A title, a remark or a margin stays one cell."""
+    """Copy the value of each merged range into its other cells. Modifies `values`.
+
+    Every value is copied downwards. A number or a date in a data row is also copied across, except
+    into empty margin columns. A title or a remark is not.
+    """
     if not merged:
         return
     is_used = [any(cell != "" for cell in column) for column in zip(*values, strict=True)]
-    typed = (n for n, row in enumerate(values) if n and not all(isinstance(x, str) for x in row))
-    first_of_data = next(typed, len(values))
+    typed_rows = (
+        index
+        for index, row in enumerate(values)
+        if index and not all(isinstance(x, str) for x in row)
+    )
+    first_of_data = next(typed_rows, len(values))
     for (first_row, first), (last_row, last) in merged:
         y, x = first_row - top, first - left
         if not (0 <= y < len(values) and 0 <= x < len(is_used)):
@@ -109,7 +136,8 @@ def _fill_merged(values: list[list[Any]], merged: list[Span], top: int, left: in
 
 
 def _lost_digits(rows: list[tuple[int, list[Any]]], left: int) -> list[str]:
-    long = {
+    """Return a note for each column whose numbers are too long for a workbook to keep exactly."""
+    long_columns = {
         index
         for _, row in rows[:1000]
         for index, cell in enumerate(row)
@@ -118,11 +146,12 @@ def _lost_digits(rows: list[tuple[int, list[Any]]], left: int) -> list[str]:
     return [
         f"Column {column_letters(left + index + 1)} ({_heading(rows, index)}) holds numbers of "
         "over 15 digits, and the workbook has kept only 15. If they are identifiers, different "
-        "ones may have become one: export them again as text."
-        for index in sorted(long)
+        "ones may have become equal. Export them again as text."
+        for index in sorted(long_columns)
     ]
 
 
 def _heading(rows: list[tuple[int, list[Any]]], index: int) -> str:
-    above = itertools.takewhile(lambda cell: isinstance(cell, str), (r[index] for _, r in rows))
+    """Return the last text above a column's first number or date, or "unnamed"."""
+    above = itertools.takewhile(lambda cell: isinstance(cell, str), (row[index] for _, row in rows))
     return next(filter(None, reversed(list(above))), "unnamed")
