@@ -1,4 +1,4 @@
-"""Typed rows to a matrix of baskets by items, for association rules."""
+"""The encoder that turns typed rows into a basket-by-item matrix, for association rules."""
 
 import json
 from collections import Counter
@@ -17,9 +17,13 @@ from etabli.settings.sections import Case, ColumnType
 
 
 class ItemEncoder(RenamedAttributes, Encoder):
-    """A basket gives its items, a ticked column its name, and any other column `name=value`."""
+    """An encoder of rows as a sparse 0/1 matrix with one column for each item.
 
-    case: Case = "merge"  # in a model of format 1
+    A basket gives its items. In a table of only yes/no columns, each yes gives its column's name.
+    In any other table, each cell gives the item `name=value`.
+    """
+
+    case: Case = "merge"  # A model of format 1 lacks this attribute.
 
     def __init__(
         self, types: dict[str, ColumnType], holds_baskets: bool, case: Case = "merge"
@@ -29,11 +33,12 @@ class ItemEncoder(RenamedAttributes, Encoder):
         self.holds_baskets = holds_baskets
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
+        """Learn each column's bins, and the items with their most frequent spellings."""
         self.bands_ = {name: bands(X[name]) for name in self.types}
         keys = {
             name: set(self.bands_[name](X[name]).dropna().map(label_key)) for name in self.types
         }
-        # Where all columns are ticks, as in a one-hot table of purchases, an absence is no item.
+        # If all columns are yes/no, as in a one-hot table of purchases, a "no" is not an item.
         self.ticked_ = not self.holds_baskets and all(
             values <= set(TRUTH) for values in keys.values()
         )
@@ -46,6 +51,7 @@ class ItemEncoder(RenamedAttributes, Encoder):
         return self
 
     def _baskets(self, X: pd.DataFrame) -> list[list[str]]:
+        """Return the list of items of each row."""
         if self.holds_baskets:
             return [json.loads(cell) for cell in X[ITEMS]]
         baskets: list[list[str]] = [[] for _ in range(len(X))]
@@ -62,26 +68,32 @@ class ItemEncoder(RenamedAttributes, Encoder):
         return baskets
 
     def _item(self, name: str, value: str) -> str | None:
+        """Return the item for a column's value, or None for a "no" in a yes/no table."""
         if self.ticked_:
             return name if TRUTH.get(label_key(value)) == "true" else None
         return f"{name}={value}"
 
     @property
     def is_sparse(self) -> bool:
+        """Return True, since the matrix is always sparse."""
         return True
 
     def features(self) -> list[Feature]:
+        """Return each item with the column that it comes from."""
+
         def source(item: str) -> str:
-            """Of the columns a and a=b, the item a=b=c comes from the second."""
-            return max((one for one in self.types if f"{item}=".startswith(f"{one}=")), key=len)
+            """Return an item's column. The longest name wins: a=b=c comes from a=b, not from a."""
+            return max((name for name in self.types if f"{item}=".startswith(f"{name}=")), key=len)
 
         return [(item, ITEMS if self.holds_baskets else source(item)) for item in self.items_]
 
     @property
     def width(self) -> int:
+        """Return the number of items."""
         return len(self.items_)
 
     def transform(self, X: pd.DataFrame) -> Any:
+        """Return the sparse basket-by-item matrix. Items not seen in training are left out."""
         from scipy import sparse
 
         baskets = self._baskets(X)
@@ -93,6 +105,7 @@ class ItemEncoder(RenamedAttributes, Encoder):
         return sparse.csr_matrix((np.ones(len(known)), known.T), (len(baskets), self.width))
 
     def unseen(self, X: pd.DataFrame) -> dict[str, pd.Series]:
+        """Return each occurrence of an item not seen in training, or {} if there is none."""
         items = (item for basket in self._baskets(X) for item in basket)
         unknown = [item for item in items if label_key(item, self.case) not in self.indices_]
         return {ITEMS: pd.Series(unknown)} if unknown else {}

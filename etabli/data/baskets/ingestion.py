@@ -1,4 +1,4 @@
-"""From a file of baskets, in any of its layouts, to a dataset; and later files likewise."""
+"""Reading of a file of baskets, in any layout, for training, testing or prediction."""
 
 from pathlib import Path
 
@@ -32,10 +32,15 @@ HOW = {
 
 
 def ingest_baskets(path: Path, test_path: Path | None, data: Data, split: Split) -> Dataset:
+    """Read a file of baskets and any test file into a dataset.
+
+    The layout is inferred unless the settings give it. In the layout `columns`, the file is read as
+    an ordinary table.
+    """
     with located(path.name):
         layout = data.layout or ("pairs" if data.basket or data.item else None)
         layout = layout or find_layout(read_lines(path, data, []))
-    notes = [] if data.layout else [f"{HOW[layout]} data.layout overrules that."]
+    notes = [] if data.layout else [f"{HOW[layout]} To change that, set data.layout."]
     if layout == "columns":
         dataset = ingest_table([path], test_path, data, split, None)
         dataset.source.notes += notes
@@ -59,19 +64,28 @@ def ingest_baskets(path: Path, test_path: Path | None, data: Data, split: Split)
 
 
 def _pair_columns(path: Path, data: Data) -> Baskets:
+    """Find the basket and item columns of a file of (basket, item) rows.
+
+    Raises an error if the settings do not name them and there are too many columns to guess.
+    """
     names = list(read_table(path, data, [*data.basket, *filter(None, [data.item])]).cells)
     keys = [named_column(name, names, "data.basket") for name in data.basket]
     item = named_column(data.item, names, "data.item") if data.item else None
     rest = [name for name in names if name not in (*keys, item)]
     if (not keys or not item) and len(rest) != (not keys) + (not item):
         raise EtabliError(
-            f"name the columns in data.basket and data.item. There are: {listing(names)}."
+            "it is not clear which columns hold the basket and the item. "
+            f"Name them in data.basket and data.item. There are: {listing(names)}."
         )
     return Baskets(keys=keys or rest[:1], item=item or rest[-1], columns=names)
 
 
 def read_baskets(path: Path, options: ReadOptions, baskets: Baskets) -> Table:
-    """A study of (basket, item) rows also takes a later file with one basket a line."""
+    """Read a file as a table with one row for each basket.
+
+    A study that was trained on (basket, item) rows also accepts a later file with one basket a
+    line.
+    """
     notes: list[str] = []
     lines = read_lines(path, options, notes)
     if baskets.item:
@@ -87,6 +101,7 @@ def read_baskets(path: Path, options: ReadOptions, baskets: Baskets) -> Table:
 
 
 def as_baskets(table: Table, baskets: Baskets) -> Table:
+    """Convert a table to one row for each basket, grouping (basket, item) rows if it has them."""
     names = list(table.cells)
     if not baskets.item or (ITEMS in names and not find_column(baskets.item, names)):
         return baskets_of_lines(table, None)

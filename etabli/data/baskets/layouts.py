@@ -1,4 +1,4 @@
-"""Baskets of items: one basket a line, one (basket, item) a row, or a table of categories."""
+"""Basket layouts: one basket a line, one (basket, item) a row, or a table of categories."""
 
 import ast
 import json
@@ -24,11 +24,11 @@ from etabli.settings.sections import BasketLayout, ReadOptions
 ITEMS = "items"
 SAMPLE_ROWS = 2_000
 HEADING = re.compile(r"(item|product|article|basket|produit|v|x)s?(\(s\))?[ _]?\d*", re.IGNORECASE)
-GAPS = CERTAIN_MARKS | {"nan"}  # pandas pads short baskets with NaN
+GAPS = CERTAIN_MARKS | {"nan"}  # pandas pads short baskets with NaN.
 
 
 class Baskets(BaseModel):
-    """For a file of (basket, item) rows, its columns; otherwise each line is a basket."""
+    """The columns of a file of (basket, item) rows. If `item` is None, each line is a basket."""
 
     keys: list[str] = []
     item: str | None = None
@@ -36,13 +36,13 @@ class Baskets(BaseModel):
 
 
 def pack(items: Iterable[str]) -> str:
-    """A basket as one cell."""
+    """Return a basket's items as one cell of JSON, without missing-value codes."""
     kept = [item for item in items if item.lower() not in GAPS]
     return json.dumps(kept, ensure_ascii=False)
 
 
 def unpack_cell(cell: str) -> list[str]:
-    """A JSON or Python list, or items with commas between them."""
+    """Return the items in a cell: a JSON or Python list, or items separated by commas."""
     if cell.startswith("[") and cell.endswith("]"):
         try:
             return [as_text(item) for item in ast.literal_eval(cell)]
@@ -51,10 +51,13 @@ def unpack_cell(cell: str) -> list[str]:
     return [tidy(item) for item in cell.split(",") if item.strip()]
 
 
-def read_lines(path: Path, options: ReadOptions, told: list[str]) -> list[Row] | Table:
-    """Each line's fields, however many. A format that names its columns gives its table."""
+def read_lines(path: Path, options: ReadOptions, all_notes: list[str]) -> list[Row] | Table:
+    """Return each line's fields, however many, or a Table if the format names its columns.
+
+    Empty lines and comments are skipped. Any note on the encoding is appended to `all_notes`.
+    """
     content, notes = open_content(path, options, [])
-    told += notes
+    all_notes += notes
     if isinstance(content, Table):
         return content
     if isinstance(content, str):
@@ -69,16 +72,22 @@ def read_lines(path: Path, options: ReadOptions, told: list[str]) -> list[Row] |
 
 
 def _separator(text: str) -> str:
-    """Lines of any length can't vote by their width, so the separator is the commonest mark."""
+    """Return the separator that occurs in the most lines.
+
+    Baskets have any length, so the separator cannot be judged by how evenly it splits the lines.
+    """
     lines = re.sub(r'"[^"\n]*"', "x", text[:200_000]).splitlines()[:SAMPLE_ROWS]
-    having = {mark: sum(mark in line for line in lines) for mark in SEPARATORS}
-    if max(having.values()):
-        return max(having, key=having.__getitem__)
+    line_counts = {separator: sum(separator in line for line in lines) for separator in SEPARATORS}
+    if max(line_counts.values()):
+        return max(line_counts, key=line_counts.__getitem__)
     return WHITESPACE if all(re.fullmatch(r"[\d\s]*", line) for line in lines) else ONE_COLUMN
 
 
 def find_layout(content: list[Row] | Table) -> BasketLayout:
-    """In baskets, an item may stand in any column. In a table, each has values of its own."""
+    """Infer whether the file holds one basket a line, (basket, item) pairs, or a table.
+
+    In baskets, an item may appear in any column. In a table, each column has values of its own.
+    """
     if isinstance(content, Table):
         cells = content.cells.head(SAMPLE_ROWS).map(as_text)
     else:
@@ -88,23 +97,32 @@ def find_layout(content: list[Row] | Table) -> BasketLayout:
     if cells.shape[1] == 1:
         return "baskets"
     filled = ~cells.map(str.lower).isin(GAPS)
-    values = [set(cells.loc[filled[c], c].map(label_key)) for c in cells]
+    values = [set(cells.loc[filled[column], column].map(label_key)) for column in cells]
     repeats = [
         len(set(row[mask])) < mask.sum()
         for row, mask in zip(cells.to_numpy(), filled.to_numpy(), strict=True)
     ]
     is_ticked = set.union(*values) <= set(TRUTH)
-    # Baskets fill from the left, and hold no item twice. Answers on one scale do neither.
+    # Baskets fill from the left and hold no item twice, unlike survey responses on one scale.
     is_packed = filled.eq(filled.cummin(axis=1)).all(axis=None)
     is_ragged = filled.sum(axis=1).nunique() > 1
-    shared = len(values[-2] & values[-1] | values[0] & values[1]) > 0
-    if is_packed and not is_ticked and sum(repeats) < 0.2 * len(cells) and (is_ragged or shared):
+    shares_values = len(values[-2] & values[-1] | values[0] & values[1]) > 0
+    if (
+        is_packed
+        and not is_ticked
+        and sum(repeats) < 0.2 * len(cells)
+        and (is_ragged or shares_values)
+    ):
         return "baskets"
     is_keyed = len(values[0]) > len(values[1]) or all(map(FIGURE.search, values[0]))
     return "pairs" if len(values) == 2 and is_keyed and len(values[0]) > 2 else "columns"
 
 
 def baskets_of_lines(content: list[Row] | Table, header: bool | None) -> Table:
+    """Return a table whose one column holds each line's basket.
+
+    If `header` is None, the first line is skipped only if it looks like a header.
+    """
     notes = []
     if isinstance(content, Table):
         cells = content.cells[[ITEMS]] if ITEMS in content.cells else content.cells
@@ -119,18 +137,24 @@ def baskets_of_lines(content: list[Row] | Table, header: bool | None) -> Table:
             rows = rows[1:]
     if not rows:
         raise EtabliError("the file has a header and no rows.")
-    if all(len(fields) == 1 for _, fields in rows):  # each basket is one cell
+    if all(len(fields) == 1 for _, fields in rows):  # Each basket is written in one cell.
         rows = [(line, unpack_cell(fields[0])) for line, fields in rows]
     baskets = pd.Series([pack(items) for _, items in rows], [line for line, _ in rows], dtype="str")
     return Table(baskets.to_frame(ITEMS), notes=notes)
 
 
 def baskets_of_pairs(table: Table, keys: list[str], item: str) -> Table:
-    """One row for each basket, where it first appears, with that row's other cells."""
+    """Group (basket, item) rows into one row for each basket, in order of first appearance.
+
+    The other columns keep the values of the basket's first row.
+    """
     cells = table.cells
     if len(blank := cells.index[(cells[keys].map(as_text) == "").any(axis=1)]):
-        raise EtabliError(f"line {blank[0]} names no basket in {' and '.join(keys)}.")
-    number = cells.groupby(keys, sort=False).ngroup().to_numpy()
-    baskets = cells[item].map(as_text).groupby(number).agg(pack)
-    first = cells[~pd.Series(number).duplicated().to_numpy()].drop(columns=item)
-    return replace(table, cells=first.assign(**{ITEMS: pd.array(baskets, dtype="str")}))
+        raise EtabliError(
+            f"line {blank[0]} names no basket in {' and '.join(keys)}. "
+            "Fill in the empty cell, or remove the line."
+        )
+    basket_numbers = cells.groupby(keys, sort=False).ngroup().to_numpy()
+    baskets = cells[item].map(as_text).groupby(basket_numbers).agg(pack)
+    first_rows = cells[~pd.Series(basket_numbers).duplicated().to_numpy()].drop(columns=item)
+    return replace(table, cells=first_rows.assign(**{ITEMS: pd.array(baskets, dtype="str")}))

@@ -1,4 +1,4 @@
-"""Lists of items. Only the task `rules` reads a file so."""
+"""The modality for baskets of items. Only the task `rules` uses it."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -18,12 +18,16 @@ from etabli.settings.sections import ColumnType, Data, Preprocess, ReadOptions, 
 
 
 class BasketModality(Modality):
+    """Data in which each row is a basket of items."""
+
     @cached_property
     def baskets(self) -> Baskets:
+        """Return the basket and item columns that were found in the training file."""
         return Baskets.model_validate(self.schema.details)
 
     @classmethod
     def recognises(cls, path: Path, data: Data) -> bool:
+        """Return False, since the task chooses this modality and the file does not."""
         return False
 
     @classmethod
@@ -35,33 +39,42 @@ class BasketModality(Modality):
         split: Split,
         target_type: ColumnType | None,
     ) -> Dataset:
-        """In the layout `columns`, the file is read as the table that it is."""
+        """Read one file of baskets. Several files or a query need the layout `columns`.
+
+        In that layout, the data is read as an ordinary table.
+        """
         if len(paths) == 1 and not data.query:
             return ingest_baskets(paths[0], test_path, data, split)
         if data.layout != "columns":
             raise EtabliError(
-                "data.layout: rules take several files or a query only as a table. Write columns."
+                "data.layout: association rules can read several files or a query only as a "
+                "table. Set data.layout to columns, or give one file."
             )
         return ingest_table(paths, test_path, data, split, None)
 
     def read_new(self, rows: NewRows, wanted: Wanted, options: ReadOptions) -> Iterable[Table]:
+        """Read a file, a DataFrame or an array as one table with a row for each basket."""
         if isinstance(rows, Path):
             return [read_baskets(rows, options, self.baskets)]
         return [as_baskets(from_frame(pd.DataFrame(rows)), self.baskets)]
 
     def encoder(self, types: dict[str, ColumnType], preprocess: Preprocess) -> Any:
+        """Return an unfitted encoder of baskets."""
         from etabli.data.baskets.encoder import ItemEncoder
 
         return ItemEncoder(types, holds_baskets=True, case=self.schema.case)
 
     @property
     def bookkeeping(self) -> list[str]:
+        """Return every column but the items, since those are never features."""
         return [name for name in self.schema.columns if name != ITEMS]
 
     def kept_columns(self, present: list[str], asked: list[str]) -> list[str]:
+        """Return the columns to copy beside the predictions: the basket's keys, then `asked`."""
         return [key for key in self.baskets.keys if key in present] + asked
 
     def propose(self, params: dict[str, Any]) -> None:
+        """Write the layout, and any basket and item columns, into `params`."""
         if item := self.baskets.item:
             params["data"] |= {"layout": "pairs", "basket": self.baskets.keys, "item": item}
         else:

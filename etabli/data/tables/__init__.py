@@ -1,1 +1,1 @@
-"""Tables: any format and dialect, to typed columns."""
+"""Reading of tables in any format and dialect into typed columns."""

@@ -1,4 +1,4 @@
-"""From the user's table, and its test file if there is one, to a typed dataset."""
+"""Reading of the user's table, and of any test file, into a typed dataset."""
 
 import datetime
 import re
@@ -29,9 +29,9 @@ from etabli.settings.sections import ColumnType, Data, ReadOptions, Split
 DATE_NAME = re.compile(
     r"date|day|time|stamp|epoch|creat|updat|birth|born|dob|datum|fecha|_(at|on)$", re.I
 )
-# Spreadsheets' day numbers, 20240131, and Unix time in seconds and in milliseconds.
+# Ranges of spreadsheet day numbers, of 20240131, and of Unix time in seconds and in milliseconds.
 DATE_RANGES = [(10_000, 60_000), (19000101, 21000101), (3e8, 3e9), (3e11, 3e12)]
-RECENT_DAYS = (32_874, 51_136)  # 1990 to 2039, as spreadsheets count
+RECENT_DAYS = (32_874, 51_136)  # 1990 to 2039, as a spreadsheet's day numbers
 
 
 def ingest_table(
@@ -42,7 +42,11 @@ def ingest_table(
     target_type: ColumnType | None,
     with_indicators: bool = False,
 ) -> Dataset:
-    """`target_type` is what the task needs the target to be; None leaves it to inference."""
+    """Read the files into a typed dataset, and keep the rows that meet data.where.
+
+    `target_type` is the type that the task needs the target to have. If it is None, the type is
+    inferred.
+    """
     origin = origin_of(paths, data, target_type)
     dataset = typed_dataset(origin, test_path, data, split, target_type, with_indicators)
     return keep_chosen(dataset, data)
@@ -56,7 +60,11 @@ def typed_dataset(
     target_type: ColumnType | None,
     with_indicators: bool = False,
 ) -> Dataset:
-    """Of all the rows, whatever data.where says."""
+    """Build the typed dataset of all the rows, without applying data.where.
+
+    It infers the schema, appends the test file's rows, merges spellings and adds the derived
+    columns.
+    """
     converter, table = origin.converter, origin.converter.table
     with located(origin.name) if origin.name else nullcontext():
         schema, notes = describe(converter, *settings_as_read(data, split, origin), target_type)
@@ -85,8 +93,10 @@ def typed_dataset(
         notes += [f"{test_path.name}: {note}" for note in test_notes]
         rows = pd.concat([rows, test])
     names = variously_spelt(rows, schema)
-    if data.case == "merge" and (sets := where_case_matters(rows[:training_rows], names, schema)):
-        reason = f"letter case tells labels apart: {'; '.join(sets[:3])}"
+    if data.case == "merge" and (
+        case_variants := where_case_matters(rows[:training_rows], names, schema)
+    ):
+        reason = f"letter case tells labels apart: {'; '.join(case_variants[:3])}"
         suggested["case"] = Suggestion("keep", reason)
     notes += merge_spellings(rows, names, training_rows, schema)
     rows = derive(rows, schema, data)
@@ -94,60 +104,73 @@ def typed_dataset(
     source = Source(table=schema, sha256=sha256, test_rows=len(rows) - training_rows, notes=notes)
     dataset = Dataset(rows, source, suggested=suggested, beside=beside)
     if split.is_by_hash:
-        # A new derived column moves no row, unless it is what decides the side.
-        keys = [n for n in data.derive if find_column(n, [split.group or "", data.id or ""])]
-        dataset.hash_rows(table.cells.assign(**{n: rows[n] for n in keys}), data, split)
+        # A derived column is hashed only if it is the group or the id, so that adding another
+        # one moves no row between training and test.
+        keys = [
+            name for name in data.derive if find_column(name, [split.group or "", data.id or ""])
+        ]
+        dataset.hash_rows(table.cells.assign(**{name: rows[name] for name in keys}), data, split)
     return dataset
 
 
 def _indicators(converter: Converter, schema: Schema) -> dict[str, np.ndarray]:
-    """Add to the schema an indicator for each code that a column has for itself, and compute it.
+    """Add an indicator to the schema for each column's own missing-value code that occurs.
 
-    What looks like a code may be a real value, so a model must be able to tell it from a blank.
+    Returns the indicators' values. What looks like a code may be a real value, so a model must be
+    able to tell it from an empty cell.
     """
-    read = [name for name in schema.columns if name not in schema.targets]
-    codes = [(name, code) for name in read for code in schema.columns[name].missing]
+    features = [name for name in schema.columns if name not in schema.targets]
+    codes = [(name, code) for name in features for code in schema.columns[name].missing]
     for name, code in codes:
         if converter.holds_code(name, code, schema).any():
             indicator = unique_names([*schema.columns, f"{name}_is_{code}"])[-1]
             schema.columns[indicator] = Column(type="number", sources={name: name}, indicates=code)
-    return converter.indicators(read, schema)
+    return converter.indicators(features, schema)
 
 
 def _last_years(rows: pd.DataFrame, converter: Converter, schema: Schema) -> dict[str, Suggestion]:
-    """Suggest this year as the last, for two-digit years that are read into the future wrongly."""
+    """Suggest this year as data.last_year, where two-digit years wrongly fall in the future."""
     suggested, this_year = {}, datetime.date.today().year
     for name, column in schema.columns.items():
         if column.type != "date" or column.last_year:
             continue
         cells = converter.cells(name)
         years = rows[name].dt.year[cells.distinct.str.match(TWO_DIGIT_YEAR)[cells.codes]]
-        is_torn = years.max() - years.min() > 90  # such as 2048 beside 1952
-        if years.max() > this_year and (is_torn or says(name, BIRTH)):
+        spans_a_century = years.max() - years.min() > 90  # such as 2048 beside 1952
+        if years.max() > this_year and (spans_a_century or says(name, BIRTH)):
             reason = "some of its two-digit years would otherwise fall in the future"
             suggested[f"last_year.{name}"] = Suggestion(str(this_year), reason)
     return suggested
 
 
 def _unstated_structures(converter: Converter, schema: Schema, data: Data) -> dict[str, str]:
-    """Only `etabli init` acts on these, so a study that has read them as words goes on so."""
-    settled = [*data.types, *data.ignore, *schema.targets, *filter(None, [data.id])]
-    found = {
+    """Map each column with no stated type that seems to hold graphs or the like to that type.
+
+    Only `etabli init` acts on this, so an existing study that reads them as text keeps doing so.
+    """
+    excluded = [*data.types, *data.ignore, *schema.targets, *filter(None, [data.id])]
+    detected = {
         name: recognised(converter.cells(name), converter.table.folder)
         for name, column in schema.columns.items()
-        if column.type in ("category", "text", "tags") and not find_column(name, settled)
+        if column.type in ("category", "text", "tags") and not find_column(name, excluded)
     }
-    return {name: type_ for name, type_ in found.items() if type_}
+    return {name: type_ for name, type_ in detected.items() if type_}
 
 
 def keep_chosen(dataset: Dataset, data: Data) -> Dataset:
+    """Keep only the rows that meet data.where. Modifies and returns `dataset`.
+
+    Raises an error if no training row is left, or no row of the test file.
+    """
     if not (condition := data.where):
         return dataset
     is_chosen = chosen_rows(dataset.rows, dataset.schema, data)
     source, first_test = dataset.source, len(is_chosen) - dataset.source.test_rows
     if not is_chosen[:first_test].any() or (source.test_rows and not is_chosen[first_test:].any()):
         where = " of the test file" if is_chosen[:first_test].any() else ""
-        raise EtabliError(f"data.where: no row{where} meets {condition.strip()}.")
+        raise EtabliError(
+            f"data.where: no row{where} meets {condition.strip()}. Change the condition."
+        )
     dataset.rows, source.test_rows = dataset.rows[is_chosen], int(is_chosen[first_test:].sum())
     dataset.hashes = None if dataset.hashes is None else dataset.hashes[is_chosen]
     source.notes.append(
@@ -157,9 +180,13 @@ def keep_chosen(dataset: Dataset, data: Data) -> Dataset:
 
 
 def _dates_among_numbers(rows: pd.DataFrame, schema: Schema, data: Data) -> list[str]:
-    """Nothing proves that 45322 is a day, so it stays a number and the user is told."""
+    """Return a note for each numeric column that may hold dates.
+
+    Nothing proves that 45322 is a day, so the column stays numeric and the user is told.
+    """
     return [
-        f"{name} is read as numbers, which may be dates. If they are, say so in data.types."
+        f"{name} is read as numbers, which may be dates. "
+        "If they are, give it the type date in data.types."
         for name, column in rows.select_dtypes("number").items()
         if schema.columns[name].type == "number"
         and _may_be_dates(name, column)
@@ -168,6 +195,7 @@ def _dates_among_numbers(rows: pd.DataFrame, schema: Schema, data: Data) -> list
 
 
 def _may_be_dates(name: str, column: pd.Series) -> bool:
+    """Return whether a numeric column's name and range suggest that it holds dates."""
     least, most = column.min(), column.max()
     if DATE_NAME.search(name):
         return any(low <= least and most <= high for low, high in DATE_RANGES)
@@ -178,29 +206,36 @@ def _may_be_dates(name: str, column: pd.Series) -> bool:
 def _read_test(
     path: Path, origin: Origin, schema: Schema, data: Data, beside: dict[str, Path]
 ) -> tuple[pd.DataFrame, list[str]]:
+    """Read the test file with the training schema, and return its typed rows and notes.
+
+    It may lack the id and the ignored columns, unless SQL reads them. Files that its graph cells
+    refer to are added to `beside`.
+    """
     options = ReadOptions.model_validate(data.model_dump(include=set(ReadOptions.model_fields)))
-    optional = {find_column(n, schema.columns) for n in [*data.ignore, *filter(None, [data.id])]}
+    optional = {
+        find_column(name, schema.columns) for name in [*data.ignore, *filter(None, [data.id])]
+    }
     known = [*schema.as_read().columns, *data.derive]
     expressions = {f"data.derive.{name}": sql for name, sql in data.derive.items()}
     expressions |= {"data.where": data.where} if data.where else {}
     read_by_sql = {
-        n for key, sql in expressions.items() for n in sources_of(sql, known, key).values()
+        name for key, sql in expressions.items() for name in sources_of(sql, known, key).values()
     }
-    read = schema.as_read().columns
-    required = {n for n in read if n in read_by_sql or n not in optional}
+    file_columns = schema.as_read().columns
+    required = {name for name in file_columns if name in read_by_sql or name not in optional}
     if origin.read_later:
         table = origin.read_later(path)
     elif path.is_dir() and schema.details:
         table = query_again(path, schema, required, options)
     else:
         table = read_like(path, schema.as_read(), options)
-    for target in (name for name in schema.targets if not find_column(name, list(table.cells))):
+    if absent := [name for name in schema.targets if not find_column(name, list(table.cells))]:
         raise EtabliError(
-            f"the test file has no {target!r} to score against. "
+            f"the test file has no {absent[0]!r} to score against. "
             "Remove split.test_path, and give this file to `etabli predict`."
         )
     present = list(table.cells)
-    needed = [n for n in read if n in required or find_column(n, present)]
+    needed = [name for name in file_columns if name in required or find_column(name, present)]
     rows, warnings = conform(table, schema, needed, options)
     for name in (name for name in needed if schema.columns[name].type == "graph"):
         add_files(

@@ -1,4 +1,4 @@
-"""Reading a later file, for the test or for prediction, with the schema of the training file."""
+"""Reading of a test file or of rows for prediction, with the training file's schema."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -21,12 +21,16 @@ from etabli.data.tables.readers.reader import read_pieces
 from etabli.data.tables.readers.table import Table, as_text, from_frame, joined, name_key
 from etabli.settings.sections import FIXED_WIDTH, ReadOptions
 
-Classes = Mapping[str, Sequence[str]]  # of each target that has any
+Classes = Mapping[str, Sequence[str]]  # the classes of each target that has classes
 
 
 def read_new_rows(
     rows: NewRows, schema: Schema, wanted: Wanted, options: ReadOptions
 ) -> Iterable[Table]:
+    """Return the cells of rows for prediction, from a file, a DataFrame or an array.
+
+    A file's empty rows are kept.
+    """
     if isinstance(rows, Path):
         return map(Table.with_blank_rows, pieces_like(rows, schema, options, wanted.classes))
     frame = pd.DataFrame(rows)
@@ -37,13 +41,17 @@ def read_new_rows(
 
 
 def read_like(path: Path, schema: Schema, options: ReadOptions) -> Table:
+    """Read a whole later file that should have the columns of the schema."""
     return joined(pieces_like(path, schema, options, {}))
 
 
 def pieces_like(
     path: Path, schema: Schema, options: ReadOptions, classes: Classes
 ) -> Iterator[Table]:
-    """Read a file of any dialect. If it has no header, its columns are named by their count."""
+    """Yield a later file in pieces. Its dialect may differ from the training file's.
+
+    If it has no header, its columns are named by their positions in the training file.
+    """
     if schema.has_short_rows:
         options = options.model_copy(update={"short_rows": "fill"})
     first, rest = _opened(path, schema, options, classes)
@@ -53,47 +61,62 @@ def pieces_like(
     else:
         yield (first := name_by_position(first, schema, classes))
         yield from (
-            replace(one, cells=one.cells.set_axis(list(first.cells), axis=1)) for one in rest
+            replace(piece, cells=piece.cells.set_axis(list(first.cells), axis=1)) for piece in rest
         )
 
 
 def _opened(
     path: Path, schema: Schema, options: ReadOptions, classes: Classes
 ) -> tuple[Table, Iterator[Table]]:
-    every = list(schema.columns)
-    features = [name for name in every if name not in schema.targets]
+    """Start to read a later file, and return its first piece and an iterator of the others.
+
+    Tries fixed width first if the training file had it. If the schema has one feature, falls back
+    to reading each line as one value.
+    """
+    all_names = list(schema.columns)
+    features = [name for name in all_names if name not in schema.targets]
     if schema.separator == FIXED_WIDTH and not options.separator:
-        # A few rows may split evenly at their spaces, and wrongly.
+        # Fixed width is tried first, since a few rows may split evenly but wrongly at their spaces.
         with suppress(EtabliError):
-            rest = read_pieces(path, options.model_copy(update={"separator": FIXED_WIDTH}), every)
+            rest = read_pieces(
+                path, options.model_copy(update={"separator": FIXED_WIDTH}), all_names
+            )
             names = list((table := next(rest)).cells)
             if all(name in names for name in features):
                 return table, rest
     try:
-        table = next(rest := read_pieces(path, options, every))
-        if is_numbering(list(table.cells)) and not _has_names(table, every):
+        table = next(rest := read_pieces(path, options, all_names))
+        if is_numbering(list(table.cells)) and not _has_names(table, all_names):
             table.has_header = False
-        if len(features) > 1 or _has_names(table, every) or _holds_targets(table, schema, classes):
+        if (
+            len(features) > 1
+            or _has_names(table, all_names)
+            or _holds_targets(table, schema, classes)
+        ):
             return table, rest
     except EtabliError:
         if len(features) > 1 or options.separator:
             raise
-    # With one feature, a line is one value, and the commas in a sentence separate nothing.
-    rest = read_pieces(path, options.model_copy(update={"separator": ONE_COLUMN}), every)
+    # With one feature, each line is one value, so commas in a sentence are not separators.
+    rest = read_pieces(path, options.model_copy(update={"separator": ONE_COLUMN}), all_names)
     return next(rest), rest
 
 
 def _has_names(table: Table, names: Sequence[str]) -> bool:
+    """Return whether the table has a header that holds at least one of these names."""
     return table.has_header and bool(set(map(name_key, names)) & set(map(name_key, table.cells)))
 
 
 def _holds_targets(table: Table, schema: Schema, classes: Classes) -> bool:
-    """Whether a file with no header has every column, with labels where each target belongs."""
+    """Return whether a table with no header has every column, with each target in its place."""
     return table.cells.shape[1] == len(schema.columns) and not _misplaced(table, schema, classes)
 
 
 def _misplaced(table: Table, schema: Schema, classes: Classes) -> list[str]:
+    """Return the targets whose position in a table with no header holds mostly other values."""
+
     def has_labels(target: str) -> bool:
+        """Return whether at least half of the target's cells are its classes or missing."""
         known = {"", "?", *schema.missing_labels, *map(label_key, classes[target])}
         cells = table.cells.iloc[:1000, list(schema.columns).index(target)]
         return bool(cells.map(as_text).map(label_key).isin(known).mean() >= 0.5)
@@ -102,7 +125,11 @@ def _misplaced(table: Table, schema: Schema, classes: Classes) -> list[str]:
 
 
 def name_by_position(table: Table, schema: Schema, classes: Classes) -> Table:
-    """Name the columns of a table with no header: their count tells if the target is one."""
+    """Return a table with no header with its columns named in the training file's order.
+
+    The number of columns shows whether the targets are included. Raises an error if it fits neither
+    case.
+    """
     features = [name for name in schema.columns if name not in schema.targets]
     width = table.cells.shape[1]
     if width == len(features) or _holds_targets(table, schema, classes):
@@ -132,17 +159,19 @@ def conform(
     options: ReadOptions,
     ranges: Ranges | None = None,
 ) -> tuple[pd.DataFrame, list[str]]:
-    """Type the needed columns as in training, with their indicators, and give any warnings.
+    """Convert the needed columns to their training types, and return them with any warnings.
 
-    Rows to predict for come with the training `ranges`. A test file is read as one whole.
+    Their missing-value indicators are added. Pass the training `ranges` for rows to predict, so
+    that each row is read on its own. Without them, the table is read as a whole, as a test file is.
+    Raises an error if a column is missing.
     """
     present = dict.fromkeys(table.cells)
-    found = {name: find_column(name, present) for name in needed}
-    # A column that is there under its own name can't also stand in for a near namesake.
+    file_names = {name: find_column(name, present) for name in needed}
+    # A column whose exact name is in the schema cannot also match another, similar name.
     absent = [
         name
-        for name, own in found.items()
-        if own is None or (own != name and own in schema.columns)
+        for name, file_name in file_names.items()
+        if file_name is None or (file_name != name and file_name in schema.columns)
     ]
     if absent:
         unused = [name for name in present if name not in schema.columns]
@@ -150,13 +179,15 @@ def conform(
             f"{counted(len(absent), 'column')} missing: {listing(map(repr, absent))}."
             + (f" {choices(absent[0], unused)}" if unused else "")
         )
-    table = table.as_typed({str(own): schema.columns[name].type for name, own in found.items()})
-    cells = table.cells[list(found.values())].set_axis(list(found), axis=1)
+    table = table.as_typed(
+        {str(file_name): schema.columns[name].type for name, file_name in file_names.items()}
+    )
+    cells = table.cells[list(file_names.values())].set_axis(list(file_names), axis=1)
     if ranges is None:
         converter = Converter(replace(table, cells=cells), options, schema.missing_codes)
-        marks = {*schema.missing_labels, *converter.marks_among_numbers(schema)}
+        missing_codes = {*schema.missing_labels, *converter.marks_among_numbers(schema)}
         schema = schema.model_copy(
-            update={"missing_labels": sorted(marks - set(schema.labels_like_marks))}
+            update={"missing_labels": sorted(missing_codes - set(schema.labels_like_marks))}
         )
     else:
         converter = RowByRowConverter(replace(table, cells=cells), options, schema, ranges)

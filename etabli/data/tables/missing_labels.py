@@ -1,4 +1,4 @@
-"""Whether NA and its like are labels or gaps in a table."""
+"""The decision whether codes such as NA are categories or missing values in a table."""
 
 from etabli.core.errors import EtabliError
 from etabli.data.schema import Schema, codes_for
@@ -10,45 +10,53 @@ RARE_MARK, COMMON_MARK = 0.05, 0.1  # shares of the target's rows
 
 
 def settle_marks(converter: Converter, schema: Schema) -> list[str]:
-    """Decide whether NA and its like are labels. They are, unless numbers use them as gaps."""
-    marks, notes = set(converter.marks_among_numbers(schema)), []
+    """Decide which codes such as NA are missing values. Modifies `schema`, and returns notes.
+
+    A code is a category, unless it occurs in a numeric column or is very rare in a target.
+    """
+    missing_codes, notes = set(converter.marks_among_numbers(schema)), []
     for target in (name for name in schema.targets if schema.columns[name].held_as != "number"):
         cells = converter.cells(target)
         stated = {
-            mark.lower() for mark in (*codes_for(target, schema.missing_codes), *schema.not_missing)
+            code.lower() for code in (*codes_for(target, schema.missing_codes), *schema.not_missing)
         }
         for cell in cells.distinct[cells.lower.isin(DOUBTFUL_MARKS - stated)]:
-            if _is_a_gap(cell, cells, target, cell.lower() in marks):
-                marks.add(cell.lower())
+            if _is_a_gap(cell, cells, target, cell.lower() in missing_codes):
+                missing_codes.add(cell.lower())
                 notes.append(
-                    f"{cell!r} counts as missing. If it is a label, list it in data.not_missing."
+                    f"{cell!r} counts as missing. If it is a class, list it in data.not_missing."
                 )
             else:
                 notes.append(
-                    f"{cell!r} counts as a label. If it is a gap, list it in data.missing."
+                    f"{cell!r} counts as a label. If it is a missing value, list it in "
+                    "data.missing."
                 )
-    schema.missing_labels = sorted(marks)
+    schema.missing_labels = sorted(missing_codes)
     schema.labels_like_marks = sorted(
         {
-            mark
+            code
             for type_ in ("category", "boolean", "tags")
             for cells in converter.written(schema, type_)
-            for mark in cells.lower[cells.lower.isin(DOUBTFUL_MARKS - marks)]
+            for code in cells.lower[cells.lower.isin(DOUBTFUL_MARKS - missing_codes)]
         }
     )
     return notes
 
 
-def _is_a_gap(mark: str, cells: Cells, target: str, gap_among_numbers: bool) -> bool:
-    count = cells.counts[cells.distinct == mark].sum()
+def _is_a_gap(code: str, cells: Cells, target: str, is_missing_among_numbers: bool) -> bool:
+    """Return whether a code such as NA in a target is a missing value, and not a class.
+
+    Raises an error if the code is common in the target and also marks missing numbers.
+    """
+    count = cells.counts[cells.distinct == code].sum()
     share = count / cells.counts.sum()
     is_rarest = cells.present.any() and count < cells.counts[cells.present].min()
-    if not gap_among_numbers:
-        is_a_word = mark.lower() in ("none", "nil", "missing")
+    if not is_missing_among_numbers:
+        is_a_word = code.lower() in ("none", "nil", "missing")
         return bool(not is_a_word and is_rarest and share < RARE_MARK)
     if share >= COMMON_MARK:
         raise EtabliError(
-            f"{mark!r} marks missing numbers in this file, and also stands in {share:.0%} of "
+            f"{code!r} marks missing numbers in this file, and also makes up {share:.0%} of "
             f"{target!r}. List it in data.missing if those rows have no label, "
             "or in data.not_missing if it is a class."
         )

@@ -1,4 +1,4 @@
-"""Where a table's cells come from: one file, a stack of them, or a query."""
+"""The source of a table's cells: one file, several stacked files, or a query."""
 
 from collections.abc import Callable, Collection
 from pathlib import Path
@@ -15,14 +15,17 @@ from etabli.settings.sections import ColumnType, Data, Split
 
 
 class Origin(NamedTuple):
+    """A table's converter, with the files and the query that the table came from."""
+
     converter: Converter
-    name: str | None  # for messages, unless they name their file themselves
+    name: str | None  # the prefix of messages, or None if they name their own file
     files: list[Path]
     query: Query | None = None
-    read_later: Callable[[Path], Table] | None = None  # a test file, if it is no table's file
+    read_later: Callable[[Path], Table] | None = None  # reads a test file that is not a table
 
 
 def origin_of(paths: list[Path], data: Data, target_type: ColumnType | None) -> Origin:
+    """Read the table from data.query, from several stacked files or from one file."""
     if data.query:
         files = files_of(data.query, paths)
         table, query = query_files(files, data, target_type)
@@ -37,28 +40,41 @@ def origin_of(paths: list[Path], data: Data, target_type: ColumnType | None) -> 
 
 
 def settings_as_read(data: Data, split: Split, origin: Origin) -> tuple[Data, Split]:
-    """The settings without the columns that are derived later, or that a query has left behind."""
+    """Return the settings without their mentions of columns that the table does not have.
+
+    These are the columns that are derived later, or that a query leaves out. Raises an error if a
+    target is derived.
+    """
     present = list(origin.converter.table.cells)
     sources = (
-        [n for one in origin.query.tables.values() for n in one.columns] if origin.query else []
+        [name for schema in origin.query.tables.values() for name in schema.columns]
+        if origin.query
+        else []
     )
 
     def is_here(name: str | None, others: Collection[str] = data.derive) -> bool:
+        """Return False only for a name that is not in the table and is among `others`."""
         return not name or bool(find_column(name, present)) or not find_column(name, others)
 
-    for target in (name for name in data.targets if not is_here(name)):
+    if derived := [name for name in data.targets if not is_here(name)]:
         raise EtabliError(
-            f"data.target: {target!r} is derived, so its sources would give it away. "
-            "Make it in data.query, and leave them out there."
+            f"data.target: {derived[0]!r} is derived, so its source columns would leak it to the "
+            "model. Compute it in data.query instead, and leave those columns out of the result."
         )
-    own = {
-        "types": {n: one for n, one in data.types.items() if is_here(n, {*data.derive, *sources})},
+    updates = {
+        "types": {
+            name: type_
+            for name, type_ in data.types.items()
+            if is_here(name, {*data.derive, *sources})
+        },
         "missing": {
             name: codes for name, codes in data.missing_codes.items() if is_here(name, sources)
         },
-        "last_year": {n: year for n, year in data.last_year.items() if is_here(n, sources)},
+        "last_year": {
+            name: year for name, year in data.last_year.items() if is_here(name, sources)
+        },
         "ignore": list(filter(is_here, data.ignore)),
         "id": data.id if is_here(data.id) else None,
     }
     time = split.time if is_here(split.time) else None
-    return data.model_copy(update=own), split.model_copy(update={"time": time})
+    return data.model_copy(update=updates), split.model_copy(update={"time": time})

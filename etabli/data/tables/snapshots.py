@@ -1,4 +1,4 @@
-"""A database's answer to one query, kept as a file so that the study repeats."""
+"""Snapshots: the result of a database query, saved as a file so the study is reproducible."""
 
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ DRIVERS = {"psycopg": '"psycopg[binary]"', "psycopg2": "psycopg2-binary", "MySQL
 
 
 def parsed_url(text: str) -> Any:
-    """No message repeats it, since it may hold a password."""
+    """Parse a database URL, or raise an error. The error omits it, since it may hold a password."""
     from sqlalchemy import make_url
     from sqlalchemy.exc import ArgumentError
 
@@ -35,16 +35,18 @@ def parsed_url(text: str) -> Any:
 
 
 def public_url(url: Any) -> str:
-    """Spell a SQLAlchemy URL without its secrets."""
+    """Return a SQLAlchemy URL as text, without its secrets."""
     return without_secrets(url.render_as_string(hide_password=False))
 
 
 def missing_driver(shown_url: str, error: ImportError) -> EtabliError:
+    """Return the error that says which database driver to install."""
     package = DRIVERS.get(str(error.name), error.name)
     return EtabliError(f"{shown_url} needs a driver. Run: pip install {package}")
 
 
 def sqlite_file(url: Any) -> Path | None:
+    """Return the file that an SQLite URL names, or None for any other database."""
     return Path(url.database or "") if url.get_backend_name() == "sqlite" else None
 
 
@@ -55,24 +57,28 @@ def take_snapshot(url: Any, query: str, path: Path, stated_url: str) -> int:
     """
     frame = _fetch(url, query)
     if frame.empty:
-        raise EtabliError("the database's query gives no rows.")
+        raise EtabliError("the database's query gives no rows. Check its conditions.")
     write_snapshot(frame, path, query=query.strip(), url=stated_url)
     return len(frame)
 
 
 def _fetch(url: Any, query: str) -> pd.DataFrame:
+    """Run the query and return its rows. SQLite and PostgreSQL connections are read-only.
+
+    A failure raises an error in which the password is masked.
+    """
     from sqlalchemy import NullPool, create_engine
     from sqlalchemy.exc import DBAPIError, NoSuchModuleError, SQLAlchemyError
 
-    if (file := sqlite_file(url)) and not file.is_file():  # SQLite would make an empty one
-        raise EtabliError(f"there is no database {file}.")
+    if (file := sqlite_file(url)) and not file.is_file():  # SQLite would create an empty file.
+        raise EtabliError(f"there is no database {file}. Check the path in its URL.")
     try:
-        # Never committed, and sent as it is: a % or a :name is the user's own.
-        with create_engine(url, poolclass=NullPool).connect() as link:
-            if guard := READ_ONLY.get(url.get_backend_name()):
-                link.exec_driver_sql(guard)
-            result = link.execution_options(no_parameters=True).exec_driver_sql(query)
-            # As objects, or a long integer beside a NULL would become a float.
+        # Nothing is committed. The query is sent unchanged, so a % or a :name is not a parameter.
+        with create_engine(url, poolclass=NullPool).connect() as connection:
+            if read_only_statement := READ_ONLY.get(url.get_backend_name()):
+                connection.exec_driver_sql(read_only_statement)
+            result = connection.execution_options(no_parameters=True).exec_driver_sql(query)
+            # The object dtype keeps a long integer beside a NULL from becoming a float.
             return pd.DataFrame(list(map(tuple, result)), columns=list(result.keys()), dtype=object)
     except NoSuchModuleError:
         raise EtabliError(
@@ -89,20 +95,23 @@ def _fetch(url: Any, query: str) -> pd.DataFrame:
 
 
 def require_current_snapshot(data: Data, study: Path) -> None:
-    """Refuse a snapshot of another query or database, since no stage asks the database itself."""
+    """Raise an error if the snapshot is missing, or is of another query or database.
+
+    No stage queries the database itself, so an outdated snapshot would be used silently.
+    """
     if not data.database:
         return
-    is_there = (study / layout.SNAPSHOT).is_file()
-    taken = record_in(pyarrow.parquet.read_schema(study / layout.SNAPSHOT)) if is_there else {}
-    if taken.get("query") != data.database.query.strip():
+    exists = (study / layout.SNAPSHOT).is_file()
+    record = record_in(pyarrow.parquet.read_schema(study / layout.SNAPSHOT)) if exists else {}
+    if record.get("query") != data.database.query.strip():
         raise EtabliError(
-            f"data.database: {layout.SNAPSHOT} is not the answer to this query. "
-            "`etabli refresh` takes it."
+            f"data.database: {layout.SNAPSHOT} does not hold the result of this query. "
+            "Run `etabli refresh` to take a new snapshot."
         )
-    if taken.get("url", _url_last_read(study)) not in (None, data.database.url):
+    if record.get("url", _url_last_read(study)) not in (None, data.database.url):
         raise EtabliError(
             f"data.database.url: {layout.SNAPSHOT} was taken from another database. "
-            "`etabli refresh` takes it from this one."
+            "Run `etabli refresh` to take a new snapshot from this one."
         )
 
 

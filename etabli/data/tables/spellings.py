@@ -1,4 +1,4 @@
-"""One spelling for each label of a table, unless letter case is what tells labels apart."""
+"""Merging of the different spellings of a category, unless letter case matters."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection
@@ -17,12 +17,19 @@ from etabli.data.tables.columns.labels import (
     with_synonyms,
 )
 
-SLIP_SHARE, FEWEST_ROWS = 0.1, 3  # a slip is rarer than this beside the next commoner spelling
+# A spelling is a typing error if it has fewer rows than this share of the next commoner spelling,
+# or fewer than this number.
+SLIP_SHARE, FEWEST_ROWS = 0.1, 3
 
 
 def variously_spelt(rows: pd.DataFrame, schema: Schema) -> list[str]:
-    """The columns that have anything to merge, such as a test file's other words for yes and no."""
-    names = [name for name, one in schema.columns.items() if one.type in ("category", "boolean")]
+    """Return the categorical and boolean columns that spell a category in several ways.
+
+    This includes different words for yes and no, such as those of a test file.
+    """
+    names = [
+        name for name, column in schema.columns.items() if column.type in ("category", "boolean")
+    ]
     distinct = {name: pd.Index(rows[name].unique(), dtype="str").dropna() for name in names}
     return [
         name
@@ -35,26 +42,34 @@ def variously_spelt(rows: pd.DataFrame, schema: Schema) -> list[str]:
 def merge_spellings(
     rows: pd.DataFrame, names: list[str], training_rows: int, schema: Schema
 ) -> list[str]:
-    """In place. The first rows, which are the training file's, decide."""
+    """Give each category in these columns one spelling. Modifies `rows`, and returns notes.
+
+    The most frequent spelling in the first `training_rows` rows wins.
+    """
     notes = []
     for name in names:
         case = "merge" if schema.columns[name].type == "boolean" else schema.case
-        own, later = rows[name].iloc[:training_rows], rows[name].iloc[training_rows:]
-        usual = usual_spellings(own, case)
+        training, later = rows[name].iloc[:training_rows], rows[name].iloc[training_rows:]
+        usual = usual_spellings(training, case)
         if len(later):
             usual = usual_spellings(later, case) | with_synonyms(usual)
         rows[name], changed = respell(rows[name], usual, case)
         if changed:
             pairs = listing((f"{old!r} as {new!r}" for old, new in changed.items()), 5)
             by_case = any(old.casefold() == new.casefold() for old, new in changed.items())
-            way = " data.case: keep tells letter cases apart." * (by_case and not _is_yes_no(usual))
-            notes.append(f"In {name}, spellings of one label were merged: read {pairs}.{way}")
+            advice = " If letter case matters, set data.case: keep." * (
+                by_case and not _is_yes_no(usual)
+            )
+            notes.append(f"In {name}, spellings of one category were merged: read {pairs}.{advice}")
     return notes
 
 
 def where_case_matters(rows: pd.DataFrame, names: list[str], schema: Schema) -> list[str]:
-    """Sets of labels that differ only by case, in words. None, if any such label is a slip."""
-    found = []
+    """Describe each group of categories that differ only in letter case.
+
+    Returns [] if any such spelling looks like a typing error, or means yes or no.
+    """
+    descriptions = []
     for name in names:
         spellings: dict[str, Counter[str]] = defaultdict(Counter)
         counts = rows[name].value_counts(sort=False)
@@ -62,14 +77,15 @@ def where_case_matters(rows: pd.DataFrame, names: list[str], schema: Schema) -> 
             continue
         for label, count in counts.items():
             spellings[label_key(label)][label_key(label, "keep")] += count
-        for alike in (one for one in spellings.values() if len(one) > 1):
-            counted = sorted(alike.values())
-            is_slip = any(a < max(SLIP_SHARE * b, FEWEST_ROWS) for a, b in pairwise(counted))
-            if is_slip or _is_yes_no(spellings):
+        for alike in (variants for variants in spellings.values() if len(variants) > 1):
+            sizes = sorted(alike.values())
+            is_typo = any(a < max(SLIP_SHARE * b, FEWEST_ROWS) for a, b in pairwise(sizes))
+            if is_typo or _is_yes_no(spellings):
                 return []
-            found.append(f"{listing(map(repr, alike))} in {name}")
-    return found
+            descriptions.append(f"{listing(map(repr, alike))} in {name}")
+    return descriptions
 
 
 def _is_yes_no(keys: Collection[str]) -> bool:
+    """Return whether the keys are all words for yes or no, and include both."""
     return {TRUTH.get(key.lower()) for key in keys} == {"true", "false"}

@@ -1,4 +1,4 @@
-"""Several files as one table. Their columns are matched by name, and each keeps its own dialect."""
+"""Stacking of several files as one table. Columns match by name, and dialects may differ."""
 
 from pathlib import Path
 
@@ -15,34 +15,43 @@ from etabli.data.tables.readers.table import Table
 from etabli.settings.sections import ColumnType, Data
 
 PADDED = r"0\d+"
-MOST_SPELLINGS = 12  # of yes and no, with the marks of a gap
+MOST_SPELLINGS = 12  # distinct cells in a yes/no column, including missing-value codes
 
 
 def stack(paths: list[Path], data: Data, target_type: ColumnType | None) -> StackConverter:
+    """Read the files, match their columns by name, and return a converter for all their rows.
+
+    Raises an error if a file has mostly different columns from the files before it.
+    """
     stated: dict[str, str] = dict(data.types)
     if target_type:
         stated |= dict.fromkeys(data.targets, target_type)
     parts, names = [], dict[str, None]()
-    are_namesakes = len({path.name for path in paths}) < len(paths)
-    files = [f"{path.parent.name}/{path.name}" if are_namesakes else path.name for path in paths]
+    has_repeated_names = len({path.name for path in paths}) < len(paths)
+    files = [
+        f"{path.parent.name}/{path.name}" if has_repeated_names else path.name for path in paths
+    ]
     for file, path in zip(files, paths, strict=True):
         with located(file):
             table = read_table(path, data, [*data.targets, *names])
-        own = list(table.cells)
+        file_columns = list(table.cells)
         table = table.as_typed(
-            {find_column(name, own) or name: one for name, one in stated.items()}
+            {find_column(name, file_columns) or name: type_ for name, type_ in stated.items()}
         )
-        others = [name for name in names if name not in own]
-        alike = {name: find_column(name, others) or name for name in own if name not in names}
-        table.cells = table.cells.rename(columns=alike)
-        table.declared = {alike.get(name, name): one for name, one in table.declared.items()}
+        others = [name for name in names if name not in file_columns]
+        renames = {
+            name: find_column(name, others) or name for name in file_columns if name not in names
+        }
+        table.cells = table.cells.rename(columns=renames)
+        table.declared = {renames.get(name, name): type_ for name, type_ in table.declared.items()}
         if table.cells.columns.has_duplicates:
             raise EtabliError(
-                f"{file}: two of its columns would both be the same one of {files[0]}."
+                f"{file}: two of its columns match the same column of {files[0]}, so the files "
+                "cannot be stacked. Rename one of the two."
             )
-        if names and 2 * len(names.keys() & set(table.cells)) <= min(len(names), len(own)):
+        if names and 2 * len(names.keys() & set(table.cells)) <= min(len(names), len(file_columns)):
             raise EtabliError(
-                f"{file} has mostly other columns than {files[0]}: {listing(own, 8)}. "
+                f"{file} has mostly other columns than {files[0]}: {listing(file_columns, 8)}. "
                 "Several files are stacked. To join them, give SQL in --query or data.query."
             )
         names |= dict.fromkeys(table.cells)
@@ -53,26 +62,33 @@ def stack(paths: list[Path], data: Data, target_type: ColumnType | None) -> Stac
 
 
 def _spell_alike(name: str, tables: list[Table]) -> None:
-    """In place. One file's yes is another's TRUE or 1, and a workbook's 1000 is the code 01000."""
+    """Make the files agree on how a column writes yes, no and padded codes. Modifies `tables`.
+
+    One file's yes may be another's TRUE or 1, and a workbook's 1000 may be the code 01000.
+    """
     texts = [table.cells[name] for table in tables if is_text(table.cells[name])]
     words, padded = _yes_and_no(texts), _padded_codes(texts)
     for table in tables if padded or words else ():
         cells = Cells(table.cells[name], ())
         if words and all(label_key(value) in words for value in cells.values):
-            new = {value: words[label_key(value)] for value in cells.values}
+            replacements = {value: words[label_key(value)] for value in cells.values}
         elif not cells.values.str.fullmatch(PADDED).any():
-            new = {value: padded[value] for value in cells.values if value in padded}
+            replacements = {value: padded[value] for value in cells.values if value in padded}
         else:
             continue
-        if changed := [f"{old!r} as {one!r}" for old, one in new.items() if old != one]:
-            respelt = pd.Index([new.get(one, one) for one in cells.distinct], dtype="str")
+        if changed := [
+            f"{old!r} as {spelling!r}" for old, spelling in replacements.items() if old != spelling
+        ]:
+            respelt = pd.Index(
+                [replacements.get(cell, cell) for cell in cells.distinct], dtype="str"
+            )
             table.cells[name] = respelt.take(cells.codes)
             table.notes.append(f"In {name}, read {listing(changed, 3)}, as another file writes it.")
 
 
 def _yes_and_no(columns: list[pd.Series]) -> dict[str, str]:
-    """Every word for either, with its spelling in the first column that holds just these two."""
-    for column in (one for one in columns if one.nunique() <= MOST_SPELLINGS):
+    """Map every word for yes or no to its spelling in the first yes/no column, or return {}."""
+    for column in (candidate for candidate in columns if candidate.nunique() <= MOST_SPELLINGS):
         usual = usual_spellings(column[~column.str.lower().isin(ALL_MARKS)], "merge")
         if usual.keys() <= TRUE | FALSE and (words := with_synonyms(usual)) != usual:
             return words
@@ -80,6 +96,8 @@ def _yes_and_no(columns: list[pd.Series]) -> dict[str, str]:
 
 
 def _padded_codes(columns: list[pd.Series]) -> dict[str, str]:
-    """By what is left of each without its zeros."""
+    """Return the codes that have leading zeros, each keyed by its form without them."""
     distinct = (pd.Index(column.unique()) for column in columns)
-    return {code.lstrip("0"): code for one in distinct for code in one[one.str.fullmatch(PADDED)]}
+    return {
+        code.lstrip("0"): code for cells in distinct for code in cells[cells.str.fullmatch(PADDED)]
+    }

@@ -1,4 +1,4 @@
-"""Writing results in the format of a file's extension, with users' text kept as text."""
+"""Writers of results, chosen by file extension. Users' text is never written as a formula."""
 
 import itertools
 import re
@@ -19,25 +19,31 @@ HARMLESS = re.compile(r"[+-]|[+-]?(\d[\d.,' ]*|[.,]\d+)([eE][+-]?\d+)?%?")
 MOST_SHEET_ROWS, MOST_CELL_CHARACTERS = 1_048_575, 32_767
 MOST_EXACT_IN_A_SHEET = 10**15
 
-Pieces = Iterable[pd.DataFrame]  # one table's rows, of which only a piece need be in memory
+Pieces = Iterable[pd.DataFrame]  # one table in pieces, so that it need not all be in memory
 
 
 def check_format(path: Path) -> None:
+    """Raise an error if there is no writer for the path's extension."""
     if path.suffix.lower() not in WRITERS:
         raise EtabliError(f"can't write {path.name}. End its name in one of: {listing(WRITERS)}.")
 
 
 def export(pieces: Pieces, path: Path) -> None:
+    """Write the pieces to `path` atomically, in the format that its extension names."""
     check_format(path)
     with replacing(path) as scratch, scratch.open("wb") as file:
         WRITERS[path.suffix.lower()](pieces, file)
 
 
 def write_csv(pieces: Pieces, file: BinaryIO, separator: str = ",") -> None:
-    """CSV has no text cells, so what a spreadsheet would run gets an apostrophe in front."""
+    """Write the pieces as CSV, with an apostrophe before text that looks like a formula.
+
+    CSV cannot mark a cell as text, so a spreadsheet would run it. Warns if any cell was changed.
+    """
     guarded = 0
 
     def guard(cell: object) -> object:
+        """Prefix a cell that looks like a formula with an apostrophe, and count it."""
         nonlocal guarded
         if isinstance(cell, str) and FORMULA.match(cell) and not HARMLESS.fullmatch(cell):
             guarded += 1
@@ -46,7 +52,8 @@ def write_csv(pieces: Pieces, file: BinaryIO, separator: str = ",") -> None:
 
     for number, rows in enumerate(pieces):
         columns = [
-            c if c.dtype.kind in "iuf" else c.astype(object).map(guard) for _, c in rows.items()
+            column if column.dtype.kind in "iuf" else column.astype(object).map(guard)
+            for _, column in rows.items()
         ]
         header = [str(guard(name)) for name in rows] if number == 0 else False
         safe = pd.concat(columns, axis=1)
@@ -61,15 +68,18 @@ def write_csv(pieces: Pieces, file: BinaryIO, separator: str = ",") -> None:
 
 
 def _records(pieces: Pieces, lines: bool) -> Iterator[str]:
+    """Yield each piece as JSON text: one object a line, or one array."""
     for rows in pieces:
         yield rows.to_json(orient="records", lines=lines, force_ascii=False, double_precision=15)
 
 
 def _write_json_lines(pieces: Pieces, file: BinaryIO) -> None:
+    """Write the pieces as JSON Lines."""
     file.writelines(text.encode() for text in _records(pieces, lines=True))
 
 
 def _write_json(pieces: Pieces, file: BinaryIO) -> None:
+    """Write the pieces as one JSON array of objects."""
     file.write(b"[")
     for number, text in enumerate(_records(pieces, lines=False)):
         file.write((b"," if number else b"") + text[1:-1].encode())
@@ -77,6 +87,7 @@ def _write_json(pieces: Pieces, file: BinaryIO) -> None:
 
 
 def _write_parquet(pieces: Pieces, file: BinaryIO) -> None:
+    """Write the pieces as one Parquet file, with the column types of the first piece."""
     import pyarrow.parquet
 
     tables = (pyarrow.Table.from_pandas(rows, preserve_index=False) for rows in pieces)
@@ -87,9 +98,15 @@ def _write_parquet(pieces: Pieces, file: BinaryIO) -> None:
 
 
 def _write_workbook(pieces: Pieces, file: BinaryIO) -> None:
+    """Write the pieces as one .xlsx sheet, or raise an error if they do not fit in it.
+
+    Integers that a sheet would round are written as text. Missing and infinite values are left
+    empty.
+    """
     import xlsxwriter
 
     def lines() -> Iterator[Iterable[object]]:
+        """Yield the header, and then every row."""
         for number, rows in enumerate(pieces):
             if number == 0:
                 yield rows.columns
@@ -100,7 +117,7 @@ def _write_workbook(pieces: Pieces, file: BinaryIO) -> None:
         for line, row in enumerate(lines()):
             if line > MOST_SHEET_ROWS:
                 raise EtabliError(
-                    f"a sheet holds {MOST_SHEET_ROWS:,} rows. Write .csv or .parquet."
+                    f"a sheet holds {MOST_SHEET_ROWS:,} rows at most. Write .csv or .parquet."
                 )
             for index, cell in enumerate(row):
                 if isinstance(cell, str) and len(cell) > MOST_CELL_CHARACTERS:

@@ -1,1 +1,1 @@
-"""From cells to values: numbers, dates, labels and missing marks, and which a column holds."""
+"""Inference of each column's type, and conversion of its cells to typed values."""

@@ -1,4 +1,8 @@
-"""A table's cells as typed values. A doubt is settled by evidence in the file, or refused."""
+"""Conversion of a table's cells to typed values.
+
+An ambiguity, such as the decimal mark or the date order, is resolved from evidence in the file, or
+else raises an error.
+"""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -25,6 +29,8 @@ ORDERS: tuple[DateOrder, ...] = ("day_first", "month_first")
 
 
 class Converter:
+    """A converter of one table's columns to their types. It collects its `warnings`."""
+
     def __init__(
         self, table: Table, options: ReadOptions, missing: Mapping[str, Sequence[str]]
     ) -> None:
@@ -32,16 +38,17 @@ class Converter:
         self.options = options
         self.missing = missing
         self.warnings: list[str] = []
-        self.opened: dict[str, Path] = {}  # the files that cells name
+        self.opened: dict[str, Path] = {}  # the files that cells of graph columns refer to
         self._cells: dict[str, Cells] = {}
 
     def cells(self, name: str) -> Cells:
+        """Return a column's distinct cells, which are computed once and cached."""
         if name not in self._cells:
             self._cells[name] = Cells(self.table.cells[name], codes_for(name, self.missing))
         return self._cells[name]
 
     def written(self, schema: Schema, type_: str) -> list[Cells]:
-        """The columns of one type that this file holds as text."""
+        """Return the cells of each column of this type that the file holds as text."""
         return [
             self.cells(name)
             for name, column in self.table.cells.items()
@@ -49,22 +56,33 @@ class Converter:
         ]
 
     def marks_among_numbers(self, schema: Schema) -> list[str]:
+        """Return the ambiguous missing-value codes, such as "na", that occur in numeric columns."""
         seen = {
-            mark for cells in self.written(schema, "number") for mark in cells.lower[~cells.present]
+            code for cells in self.written(schema, "number") for code in cells.lower[~cells.present]
         }
         return sorted(seen & DOUBTFUL_MARKS)
 
-    def decimal(self, among: list[Cells]) -> str | None:
-        """The decimal mark that is stated, or that these columns prove."""
-        proven = [mark for mark in ".," if any(len(c.numbers.only_with(mark)) for c in among)]
+    def decimal(self, columns: list[Cells]) -> str | None:
+        """Return the decimal mark that is stated or that these columns prove, or else None."""
+        proven = [
+            mark for mark in ".," if any(len(cells.numbers.only_with(mark)) for cells in columns)
+        ]
         return self.options.decimal or (proven[0] if len(proven) == 1 else None)
 
-    def date_order(self, among: list[Cells]) -> DateOrder | None:
-        proven = [one for one in ORDERS if any(len(c.dates.only_with(one)) for c in among)]
+    def date_order(self, columns: list[Cells]) -> DateOrder | None:
+        """Return the date order that is stated or that these columns prove, or else None."""
+        proven = [
+            order for order in ORDERS if any(len(cells.dates.only_with(order)) for cells in columns)
+        ]
         return self.options.date_order or (proven[0] if len(proven) == 1 else None)
 
     def convert(self, name: str, schema: Schema, strict: bool = False) -> pd.Series:
-        """With `strict`, a cell that can't be read is an error and not a missing value."""
+        """Return one column as values of the type that the schema gives it.
+
+        A number or duration that cannot be read becomes missing, with a warning. It is an error if
+        `strict` is set. In these columns and in dates, it is also an error if most cells cannot be
+        read.
+        """
         column = schema.columns[name]
         if column.type == "number":
             values = self._numbers(name, column, schema, strict)
@@ -82,7 +100,7 @@ class Converter:
         return pd.Series(values, index=self.table.cells.index, name=name)
 
     def indicators(self, names: Collection[str], schema: Schema) -> dict[str, np.ndarray]:
-        """Compute the schema's indicators of these columns: 1 where a cell holds the code."""
+        """Compute the missing-value indicators of these columns: 1 where a cell holds the code."""
         return {
             indicator: self.holds_code(source, str(schema.columns[indicator].indicates), schema)
             * 1.0
@@ -91,6 +109,7 @@ class Converter:
         }
 
     def holds_code(self, name: str, code: str, schema: Schema) -> np.ndarray:
+        """Return a mask of the rows whose cell is this missing-value code, in any spelling."""
         type_, column = schema.columns[name].type, self.table.cells[name]
         if type_ == "number" and not is_text(column):
             return np.isin(column.to_numpy(float, na_value=np.nan), numbers_among([code]))
@@ -107,33 +126,45 @@ class Converter:
         return np.asarray(is_code[cells.codes])
 
     def structures(self, name: str, column: Column) -> StructureCells:
+        """Return the reader of a column of graphs, trees or molecules.
+
+        The files that a graph column refers to are recorded in `opened`.
+        """
         cells, folder = self.cells(name), self.table.folder
         if column.type == "graph":
             add_files(self.opened, cells, folder)
         return StructureCells(name, cells, column, folder, self.options.limits)
 
     def remarks(self, rows: pd.DataFrame, schema: Schema) -> list[str]:
-        """What is left to say once all the columns are converted."""
+        """Return the notes that need all the converted columns. A single file has none."""
         return []
 
     def _labels(self, name: str, schema: Schema) -> pd.Index:
+        """Return a column's cells as text, with missing-value codes replaced by NaN.
+
+        The choices in a cell of tags are sorted and joined in one standard way.
+        """
         cells, codes = self.cells(name), codes_for(name, self.missing)
-        marks = CERTAIN_MARKS | self._missing_labels(name, schema) | set(map(str.lower, codes))
-        is_missing = cells.lower.isin(marks - {mark.lower() for mark in schema.not_missing})
+        missing_codes = (
+            CERTAIN_MARKS | self._missing_labels(name, schema) | set(map(str.lower, codes))
+        )
+        is_missing = cells.lower.isin(missing_codes - {code.lower() for code in schema.not_missing})
         if codes and schema.columns[name].type != "text":
             is_missing |= cells.distinct.map(label_key).isin(set(map(label_key, codes)))
         labels = cells.distinct
         if schema.tags and name in schema.targets:
-            # Beside cells that list labels, a blank one lists none. It is split once it is typed.
+            # In a multi-label target, an empty cell means no labels. Cells are split later.
             is_missing &= (labels != "") | is_missing.all()
         elif (column := schema.columns[name]).type == "tags":
             labels = pd.Index([packed(cell, column.separator) for cell in labels], dtype="str")
         return labels.where(~is_missing).take(cells.codes)
 
     def _missing_labels(self, name: str, schema: Schema) -> set[str]:
+        """Return the codes such as "na" that mean a missing value in a non-numeric column."""
         return set(schema.missing_labels)
 
     def _durations(self, name: str, column: Column, strict: bool) -> np.ndarray:
+        """Return a column of durations in seconds. A number with no unit counts as seconds."""
         cells = self.cells(name)
         seconds = read_durations(cells.distinct, column.unit)
         is_bare = np.isnan(seconds) & cells.distinct.str.fullmatch(PLAIN) & cells.present
@@ -144,6 +175,7 @@ class Converter:
         return np.asarray(np.where(cells.present, seconds, np.nan)[cells.codes])
 
     def _numbers(self, name: str, column: Column, schema: Schema, strict: bool) -> np.ndarray:
+        """Return a column as floats, with NaN for missing-value codes and for infinities."""
         if is_text(self.table.cells[name]):
             cells = self.cells(name)
             point, comma = cells.numbers.point, cells.numbers.comma
@@ -155,15 +187,20 @@ class Converter:
             values = np.where(cells.present, distinct, np.nan)[cells.codes]
         else:
             values = self.table.cells[name].to_numpy(float, na_value=np.nan)
-        marks = numbers_among(codes_for(name, self.missing))
-        values = np.where(np.isfinite(values) & ~np.isin(values, marks), values, np.nan)
+        missing_numbers = numbers_among(codes_for(name, self.missing))
+        values = np.where(np.isfinite(values) & ~np.isin(values, missing_numbers), values, np.nan)
         has_units = is_text(self.table.cells[name]) and self._check_units(name, values, column.unit)
         return self._in_percent(name, values, has_units) if column.unit == "%" else values
 
-    def _check_units(self, name: str, values: np.ndarray, trained: str | None) -> bool:
-        """Numbers in two units, or with and without one, are not one quantity."""
+    def _check_units(self, name: str, values: np.ndarray, training_unit: str | None) -> bool:
+        """Return whether the column's cells have a unit, and raise an error if units are mixed.
+
+        Numbers in two units, or with and without a unit, are not one quantity. The unit that the
+        column had in training counts too. Warns about statistical flags, and about a unit that is
+        new.
+        """
         numbers = (cells := self.cells(name)).numbers
-        has_flags = takes_flags(trained) and all(map(takes_flags, numbers.in_unit))
+        has_flags = takes_flags(training_unit) and all(map(takes_flags, numbers.in_unit))
         if has_flags and numbers.flagged:
             count = counted(int(cells.counts[numbers.mask(numbers.flagged)].sum()), "number")
             self.warnings.append(
@@ -171,9 +208,9 @@ class Converter:
                 "The numbers are kept, and the flags are not."
             )
         units = numbers.units(has_flags)
-        if len(every := dict.fromkeys([*filter(None, [trained]), *units])) > 1:
+        if len(all_units := dict.fromkeys([*filter(None, [training_unit]), *units])) > 1:
             raise EtabliError(
-                f"column {name!r} mixes the units {listing(every)}. Convert them to one."
+                f"column {name!r} mixes the units {listing(all_units)}. Convert them to one."
             )
         if units and not _goes_without_saying(unit := next(iter(units)), name):
             has_unit = numbers.mask(units)
@@ -184,19 +221,27 @@ class Converter:
                     f"{cells.lines[is_bare][0]} has none. Write them alike, or give the column "
                     "another type in data.types."
                 )
-            if not trained:
+            if not training_unit:
                 self.warnings.append(f"{name} is in {unit} here, and had no unit in training.")
         return bool(units)
 
     def _in_percent(self, name: str, values: np.ndarray, has_signs: bool) -> np.ndarray:
-        """A spreadsheet stores as 0.15 the cell that it shows as 15%."""
+        """Return the values in percent: times 100 if none has a % sign and none is over 1.
+
+        A spreadsheet stores a cell that it shows as 15% as 0.15.
+        """
         if has_signs or not 0 < np.abs(np.nan_to_num(values)).max(initial=0) <= 1:
             return values
-        self.warnings.append(f"{name} was in % and is now 1 at most, so it is read as fractions.")
+        self.warnings.append(
+            f"{name} was in % in training and is 1 at most here, so it is read as fractions."
+        )
         return values * 100
 
     def _with_comma(self, name: str, schema: Schema) -> np.ndarray | bool:
-        """For a column with cells such as 1,234: whether its decimal mark is a comma."""
+        """Return whether the decimal mark is a comma, in a column with cells such as 1,234.
+
+        Raises an error if nothing shows which mark it is.
+        """
         cell = self.cells(name).numbers.doubtful[0]
         decimal = self._proven_decimal(name, schema) or self._usual_decimal(name, cell, schema)
         if not decimal:
@@ -204,23 +249,31 @@ class Converter:
         return decimal == ","
 
     def _proven_decimal(self, name: str, schema: Schema) -> str | None:
-        own = self.decimal([cells := self.cells(name)])
-        if own or len(cells.numbers.only_with(".")):
-            return own
+        """Return the decimal mark that is stated or proved, or else None.
+
+        The column's own cells count first, and then the file's other numeric columns.
+        """
+        column_decimal = self.decimal([cells := self.cells(name)])
+        if column_decimal or len(cells.numbers.only_with(".")):
+            return column_decimal
         return self.decimal(self.written(schema, "number"))
 
     def _usual_decimal(self, name: str, cell: str, schema: Schema) -> str | None:
-        """What the dialect suggests, unless the column itself has both marks."""
+        """Return the decimal mark that the file's separator suggests for this cell, or None.
+
+        It is also None if the column itself uses both decimal marks.
+        """
         separator = self.table.separator
         if len(self.cells(name).numbers.only_with(".")) and not self.decimal([self.cells(name)]):
             return None
         if separator == schema.separator and (separator == ";" or "," in cell) and schema.decimal:
             return schema.decimal
-        # Where commas separate fields, a quoted one marks thousands; where semicolons do,
-        # a point may too.
+        # If commas separate the fields, a comma in a quoted number marks thousands. If semicolons
+        # separate them, a point may mark thousands too, so the doubt remains.
         return "." if separator == "," or (separator != ";" and "," not in cell) else None
 
     def _decimal_in_doubt(self, name: str, cell: str) -> EtabliError:
+        """Return the error for a cell whose comma or point is ambiguous."""
         return EtabliError(
             f"line {self.cells(name).line_of(cell)}, column {name!r}: the mark in {cell!r} may be "
             'a decimal or a thousands mark. Name the decimal mark in data.decimal: "." or ",".',
@@ -228,6 +281,11 @@ class Converter:
         )
 
     def order_of(self, name: str, schema: Schema) -> DateOrder | None:
+        """Return a column's order of day and month, or None if no cell depends on it.
+
+        Raises an error if the cells contradict each other or data.date_order, or if the order is
+        needed and nothing shows it.
+        """
         cells = self.cells(name)
         proofs = [cells.dates.only_with(order) for order in ORDERS]
         stated = self.options.date_order
@@ -241,7 +299,7 @@ class Converter:
             if len(proof) and stated and stated != order:
                 raise EtabliError(
                     f"line {cells.line_of(proof[0])}, column {name!r}: {proof[0]} contradicts "
-                    f"data.date_order: {stated}.",
+                    f"data.date_order: {stated}. Correct the date or the setting.",
                     option="date_order",
                 )
             if len(proof):
@@ -249,33 +307,37 @@ class Converter:
         if cells.dates.doubtful.empty:
             return None
         cell = cells.dates.doubtful[0]
-        found = self.date_order(self.written(schema, "date")) or schema.columns[name].date_order
-        if not found and cell.count(".") < 2:
+        known_order = (
+            self.date_order(self.written(schema, "date")) or schema.columns[name].date_order
+        )
+        if not known_order and cell.count(".") < 2:
             raise EtabliError(
                 f"line {cells.line_of(cell)}, column {name!r}: {cell} may have the day or the "
                 "month first. Set data.date_order to day_first or month_first.",
                 option="date_order",
             )
-        return found or "day_first"  # dates with dots have the day first everywhere
+        return known_order or "day_first"  # Dates with dots have the day first in every country.
 
     def _dates(self, name: str, schema: Schema) -> np.ndarray:
+        """Return a column as datetimes, with NaT for missing and unreadable cells."""
         cells = self.cells(name)
         distinct = cells.dates.values(self.order_of(name, schema) or "day_first")
         self._report_unreadable(name, cells, cells.dates.readable, "a date", strict=False)
         if last_year := schema.columns[name].last_year:
             distinct = up_to_year(distinct, cells.distinct, last_year)
-        # A date among the marks is missing however the file spells it.
+        # A date that is a missing-value code is missing in whatever format the file writes it.
         is_value = cells.present & ~np.isin(distinct, dates_among(codes_for(name, self.missing)))
         return np.asarray(np.where(is_value, distinct, np.datetime64("NaT", "us"))[cells.codes])
 
     def _report_unreadable(
-        self, name: str, cells: Cells, readable: np.ndarray, what: str, strict: bool
+        self, name: str, cells: Cells, readable: np.ndarray, expected: str, strict: bool
     ) -> None:
+        """Warn about cells that cannot be read. Raise an error if `strict`, or if most cannot."""
         unreadable = cells.present & ~readable
         if not unreadable.any():
             return
         cell = cells.distinct[unreadable][0]
-        problem = f"line {cells.line_of(cell)}, column {name!r}: {cell!r} is not {what}"
+        problem = f"line {cells.line_of(cell)}, column {name!r}: {cell!r} is not {expected}"
         if strict or cells.share(unreadable) > 0.5:
             raise EtabliError(
                 f"{problem}. Correct it, list it in data.missing, "
@@ -286,6 +348,7 @@ class Converter:
 
 
 def _goes_without_saying(unit: str, name: str) -> bool:
+    """Return whether cells may omit the unit: it is a currency, or is in the column's name."""
     words = re.split(r"[\W_]+", name.lower())
     is_percent = unit == "%" and ("%" in name or bool({"pct", "percent"} & set(words)))
     return is_percent or unit.lower() in words or is_currency(unit)

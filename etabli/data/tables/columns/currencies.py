@@ -1,4 +1,4 @@
-"""The signs and codes of money. Codes are listed, since INV 120 is no amount."""
+"""Patterns for currency signs and codes. Codes are listed, since INV 120 is not an amount."""
 
 _CODES = """AED ARS AUD BDT BGN BRL CAD CHF CLP CNY COP CZK DKK DZD EGP EUR GBP GHS HKD HUF IDR ILS
 INR ISK JPY KES KRW KWD KZT LKR MAD MXN MYR NGN NOK NZD PEN PHP PKR PLN QAR RMB RON RSD RUB SAR SEK

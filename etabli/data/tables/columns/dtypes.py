@@ -1,4 +1,4 @@
-"""Columns whose dtype says what they hold."""
+"""Conversion between pandas dtypes and column types, for columns that are already typed."""
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,11 @@ TYPE_OF_KIND |= {"b": "boolean", "M": "date"}
 
 
 def type_of_dtype(column: pd.Series, before: ColumnType | None) -> ColumnType:
-    """`before` is the type that a column of this name had, which words keep."""
+    """Return the column type that a Series' dtype implies.
+
+    `before` is the type that a column of this name had earlier. A column of strings keeps it, if it
+    is a type that is stored as strings.
+    """
     if isinstance(column.dtype, pd.CategoricalDtype):
         return "category"
     if column.dtype.kind in TYPE_OF_KIND:
@@ -27,7 +31,10 @@ def type_of_dtype(column: pd.Series, before: ColumnType | None) -> ColumnType:
 
 
 def with_dtype(column: pd.Series, type_: ColumnType) -> pd.Series:
-    """As the readers would hold a column of this type."""
+    """Return the column in the dtype that the readers use for this type.
+
+    Raises an error if it cannot be converted.
+    """
     if type_ in WORDS:
         labels = column if column.dtype == "str" else text_column(column).set_axis(column.index)
         return labels.where(labels != "")

@@ -1,4 +1,4 @@
-"""Lengths of time, in seconds: 28:20:00, 2 days 06:56:00, 1h 30m, PT1H30M."""
+"""Parsing of durations to seconds: 28:20:00, 2 days 06:56:00, 1h 30m, PT1H30M."""
 
 import re
 
@@ -20,24 +20,31 @@ CLOCK = re.compile(
     r"(?P<fraction>[.,][0-9]{1,9})?",
 )
 TIME_OF_DAY = r"([01]?[0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9])?|24:00(:00)?"
-LONE_LETTER = rf"{AMOUNT} ?[wdmsWDHMS]"  # 5m may be metres, and 1990s a decade
+LONE_LETTER = rf"{AMOUNT} ?[wdmsWDHMS]"  # 5m may be metres, and 1990s may be a decade.
 RATIOS = frozenset({"odds", "ratio", "score", "verse"})
 EARLY_HOURS = 6 * 3_600
 
 
 def read_durations(cells: pd.Index, first_part: str | None) -> np.ndarray:
-    """`first_part` is the unit of the 1 in 1:30: h, or min."""
+    """Return each cell's duration in seconds, or NaN if it is not a duration.
+
+    `first_part` is the unit of the 1 in 1:30: "min", or otherwise hours.
+    """
     return np.array([_seconds(cell, first_part == "min") for cell in cells], float)
 
 
 def holds_durations(name: str, values: pd.Index, least_share: float) -> bool:
-    """Times of day are dates, unless the name says otherwise or most are before six."""
+    """Return whether a column holds durations. At least `least_share` must parse as such.
+
+    Values such as 14:30 are times of day, unless the column's name suggests a duration or most are
+    before six o'clock.
+    """
     seconds = read_durations(values, None)
     if (is_read := ~np.isnan(seconds)).mean() < least_share:
         return False
     letters = set(re.findall(r"[0-9] ?([wdhms])\b", " ".join(values).lower()))
     if says(name, RATIOS) or ("m" in letters and letters & {"w", "d"} and "h" not in letters):
-        return False  # a score of 31:24, or 6M beside 1W, which is months
+        return False  # 31:24 is a score here, and 6M beside 1W means months.
     if says(name, DURATION):
         return True
     if values[is_read].str.fullmatch(TIME_OF_DAY).all():
@@ -46,7 +53,10 @@ def holds_durations(name: str, values: pd.Index, least_share: float) -> bool:
 
 
 def first_part_of(values: pd.Index) -> str | None:
-    """Beside 1:02:10, or with a fraction, 59:30 is minutes. None if no cell has two parts."""
+    """Return the unit of the 59 in cells such as 59:30: "min" or "h". None if there are none.
+
+    It is minutes if other cells have seconds or fractions, such as 1:02:10 or 58:10.5.
+    """
     pairs = values[values.str.fullmatch(r"-?[0-9]+:[0-9]{2}")]
     if pairs.empty:
         return None
@@ -55,15 +65,17 @@ def first_part_of(values: pd.Index) -> str | None:
 
 
 def written(seconds: float) -> str:
+    """Format seconds as h:mm:ss, with a fraction if there is one."""
     minutes, rest = divmod(round(abs(seconds), 6), 60)
     last = f"{rest:09.6f}".rstrip("0").removesuffix(".")
     return f"{'-' * bool(seconds < 0)}{minutes // 60:.0f}:{minutes % 60:02.0f}:{last}"
 
 
 def _seconds(cell: str, pairs_are_minutes: bool) -> float:
+    """Return one cell's duration in seconds, or NaN if it is not a duration."""
     if len(cell) > 60:
         return np.nan
-    # pandas writes an hour less than nothing as -1 days +23:00:00, so that sign is the days' own.
+    # pandas writes minus one hour as -1 days +23:00:00, so that sign applies only to the days.
     if match := CLOCK.fullmatch(cell):
         return _on_the_clock(match, pairs_are_minutes)
     sign, cell = (-1, cell[1:]) if cell.startswith(("-", "−")) else (1, cell)
@@ -74,10 +86,13 @@ def _seconds(cell: str, pairs_are_minutes: bool) -> float:
     if not IN_WORDS.fullmatch(cell) and not ISO.fullmatch(cell):
         return np.nan
     parts = PART.findall(cell)
-    return sign * sum(float(n.replace(",", ".")) * SECONDS[u.casefold()[0]] for n, u in parts)
+    return sign * sum(
+        float(amount.replace(",", ".")) * SECONDS[unit.casefold()[0]] for amount, unit in parts
+    )
 
 
 def _on_the_clock(match: re.Match[str], pairs_are_minutes: bool) -> float:
+    """Return the seconds in a matched duration such as 1:30, 1:30:15 or 2 days 06:56:00."""
     days, fraction = match["days"] or match["dotted"], (match["fraction"] or "").replace(",", ".")
     total = int(match["first"]) * 60 + int(match["second"])
     if match["third"] or days or not (fraction or pairs_are_minutes):

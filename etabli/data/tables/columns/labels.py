@@ -1,4 +1,4 @@
-"""Labels: when two spellings are one, and in which order labels stand."""
+"""Matching and sorting of labels, which are the values of categorical columns and targets."""
 
 import re
 from collections.abc import Iterable
@@ -21,25 +21,30 @@ TYPOGRAPHY = str.maketrans("’‘–—−", "''---")
 
 
 def label_key(label: str, case: Case = "merge") -> str:
-    """What two spellings of one label share. 1 and 1.0 are one; 01 and 1 are two codes."""
+    """Return the key that all the spellings of one label share.
+
+    It ignores extra spaces, typographic variants, a final full stop and, unless `case` is "keep",
+    letter case. 1 and 1.0 have the same key, but 01 and 1 are different codes.
+    """
     key = " ".join((label if case == "keep" else label.casefold()).translate(TYPOGRAPHY).split())
     key = key.removesuffix(".").rstrip() or key
     if match := DECIMAL.fullmatch(key):
-        # 1.10 is not 1.1 when both are versions, but a long fraction's last zeros say nothing.
+        # 1.10 and 1.1 may be different versions, but trailing zeros of a long fraction are dropped.
         fraction = match[2].rstrip("0") if len(match[2]) > 2 else match[2]
         return f"{match[1]}.{fraction}" if int(match[2]) else match[1]
     return key
 
 
 def are_all_apart(labels: pd.Index) -> bool:
-    """Whether no two of these distinct labels share a key."""
-    is_plain = labels.str.fullmatch(r"[!-+/-~-]+( [!-+/-~-]+)*")  # which needs only lower case
+    """Return whether these distinct labels all have different keys."""
+    # The key of such a plain label is just its lower case, which is quicker to compute.
+    is_plain = labels.str.fullmatch(r"[!-+/-~-]+( [!-+/-~-]+)*")
     keys = pd.Index(list(map(label_key, labels[~is_plain])), dtype="str")
     return bool(labels[is_plain].str.lower().append(keys).is_unique)
 
 
 def sorted_labels(labels: Iterable[str]) -> list[str]:
-    """Numbers by value, then words."""
+    """Return the labels sorted: numbers first, by value, and then words alphabetically."""
 
     def sort_key(label: str) -> tuple[bool, float, str, str]:
         key = label_key(label)
@@ -49,7 +54,7 @@ def sorted_labels(labels: Iterable[str]) -> list[str]:
 
 
 def usual_spellings(labels: pd.Series, case: Case) -> dict[str, str]:
-    """For each label's key, its most frequent spelling."""
+    """Map each label's key to its most frequent spelling."""
     usual: dict[str, str] = {}
     for label in labels.value_counts(sort=False).sort_values(ascending=False, kind="stable").index:
         usual.setdefault(label_key(label, case), label)
@@ -57,28 +62,36 @@ def usual_spellings(labels: pd.Series, case: Case) -> dict[str, str]:
 
 
 def with_synonyms(usual: dict[str, str]) -> dict[str, str]:
-    """If the labels are a yes and a no, a later file may say true and false, or 1 and 0."""
+    """Return the key-to-spelling map with all the words for yes and no, if those are its labels.
+
+    A later file may write true and false, or 1 and 0. Any other map is returned unchanged.
+    """
     by_truth = {TRUTH.get(key.lower()): label for key, label in usual.items()}
     if len(usual) != 2 or set(by_truth) != {"true", "false"}:
         return usual
-    styles = (str.lower, str.title, str.upper)  # for data.case: keep
+    styles = (str.lower, str.title, str.upper)  # With data.case: keep, keys keep their case.
     return {style(key): by_truth[truth] for key, truth in TRUTH.items() for style in styles}
 
 
 def with_short_codes(by_key: dict[str, Value]) -> dict[str, Value]:
-    """Spreadsheets and pandas drop leading zeros: 20 is still the code 020."""
-    return {key.lstrip("0") or "0": one for key, one in by_key.items() if key.isdigit()} | by_key
+    """Return the map with each digit code also under its form without leading zeros.
+
+    Spreadsheets and pandas drop leading zeros, so 20 must still match the code 020.
+    """
+    return {
+        key.lstrip("0") or "0": value for key, value in by_key.items() if key.isdigit()
+    } | by_key
 
 
 def later_spellings(usual: dict[str, str]) -> dict[str, str]:
-    """All that later rows may write for these labels."""
+    """Map every key that later rows may use for these labels to the spelling in training."""
     return with_short_codes(usual) | with_synonyms(usual)
 
 
 def respell(
     labels: pd.Series, usual: dict[str, str], case: Case
 ) -> tuple[pd.Series, dict[str, str]]:
-    """Give each label its usual spelling, and tell which spellings were changed to which."""
+    """Return the labels in their usual spellings, and a map of the spellings that changed."""
     spelled = {
         label: usual.get(label_key(label, case), label) for label in labels.dropna().unique()
     }
@@ -87,7 +100,7 @@ def respell(
 
 
 def native_labels(labels: list[str]) -> np.ndarray:
-    """Whole numbers or booleans, where they print exactly as written; otherwise the text."""
+    """Return the labels as integers or booleans if these print the same, and otherwise as text."""
     if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", label) for label in labels):
         return np.array(labels).astype(np.int64)
     if set(labels) <= {"True", "False"}:
@@ -96,30 +109,37 @@ def native_labels(labels: list[str]) -> np.ndarray:
 
 
 def find_class(label: object, classes: list[str], setting: str) -> str:
+    """Return the class that a setting's value refers to, or raise an error if there is none."""
     if label in classes:
         return str(label)
     key = label_key(str(label))
-    # YAML has already made 1 of a code such as 01.
-    for matches in (lambda k: k == key, lambda k: k.lstrip("0") == key.lstrip("0")):
-        if found := [one for one in classes if matches(label_key(one))]:
-            return found[0]
+    # YAML reads a code such as 01 as 1, so the second attempt ignores leading zeros.
+    for matches in (
+        lambda other_key: other_key == key,
+        lambda other_key: other_key.lstrip("0") == key.lstrip("0"),
+    ):
+        if matching := [candidate for candidate in classes if matches(label_key(candidate))]:
+            return matching[0]
     raise EtabliError(f"{setting}: there is no class {label!r}. {choices(label, classes)}")
 
 
 def yes_among(classes: list[str]) -> str | None:
-    """Return the class that means yes, if another means no. Of 1 and 2, neither does."""
+    """Return the class that means yes, if another means no or is -1. Otherwise return None.
+
+    For example, neither of the classes 1 and 2 is taken to mean yes.
+    """
     meanings = {TRUTH.get(label_key(label)): label for label in classes}
     return meanings.get("true") if "false" in meanings or "-1" in classes else None
 
 
 def rarer_class(labels: pd.Series) -> str:
-    """Of two classes of one size, the later in order: 1 and yes, not 0 and no."""
+    """Return the least frequent class. A tie goes to the later in order: 1 or yes, not 0 or no."""
     sizes = labels.value_counts()
     return min(reversed(sorted_labels(sizes.index)), key=sizes.__getitem__)
 
 
 def native_column(column: pd.Series) -> Any:
-    """Give labels as `predict` does: integers or booleans where they print the same."""
+    """Return labels as `predict` gives them: integers or booleans if these print the same."""
     if column.dtype != "str":
         return column.array
     codes, labels = pd.factorize(column)

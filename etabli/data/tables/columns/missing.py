@@ -1,4 +1,4 @@
-"""The ways in which files say that a value is missing. Marks are compared in lower case."""
+"""The built-in missing-value codes. Cells are compared with them in lower case."""
 
 from collections.abc import Collection
 
@@ -7,15 +7,15 @@ import pandas as pd
 import pyarrow.compute
 
 SPREADSHEET_ERRORS = {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
-FLAG_LETTERS = "bcdefnprsuz"  # Eurostat's: a break, confidential, estimated, provisional…
+FLAG_LETTERS = "bcdefnprsuz"  # Eurostat's flags: break, confidential, estimated, provisional…
 
-# Never a value, in any column.
+# These mean a missing value in a column of any type.
 CERTAIN_MARKS = frozenset({"", "?", "<na>", "\\n"} | SPREADSHEET_ERRORS)
 
-# Missing among numbers, but possibly a label elsewhere: NA is North America, None is no garage.
+# These are missing among numbers, but may be categories: NA is North America, None is no garage.
 DOUBTFUL_MARKS = frozenset({"na", "n/a", "n.a.", "nan", "null", "none", "nil", "nat", "missing"})
 
-# Missing among numbers and dates only.
+# These are missing only among numbers and dates.
 FIGURE_MARKS = frozenset(
     {"-", "--", "---", "----", "–", "—", ".", "..", "...", "…", ":", "*", "**", "***", "unknown"}
     | {f": {a}{b}" for a in FLAG_LETTERS for b in ("", *FLAG_LETTERS)}
@@ -25,6 +25,6 @@ FIGURE_MARKS = frozenset(
 ALL_MARKS = CERTAIN_MARKS | DOUBTFUL_MARKS | FIGURE_MARKS
 
 
-def is_among(cells: pd.Index, marks: Collection[str]) -> np.ndarray:
-    """Do what `cells.isin` does, without its milliseconds for converting each mark on its own."""
-    return np.asarray(pyarrow.compute.is_in(pyarrow.array(cells), pyarrow.array(list(marks))))
+def is_among(cells: pd.Index, codes: Collection[str]) -> np.ndarray:
+    """Return `cells.isin(codes)`, without the milliseconds that pandas spends on each code."""
+    return np.asarray(pyarrow.compute.is_in(pyarrow.array(cells), pyarrow.array(list(codes))))

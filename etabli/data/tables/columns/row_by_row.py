@@ -1,6 +1,7 @@
-"""Rows to predict for, each read as it would be alone.
+"""Conversion of rows for prediction, so that each is read as it would be on its own.
 
-Other rows may settle what a lone row leaves open. They never change a reading: that is refused.
+Other rows may resolve an ambiguity that one row leaves open. If they would change how a row is
+read, that is an error.
 """
 
 import numpy as np
@@ -15,23 +16,35 @@ from etabli.settings.sections import DateOrder, ReadOptions
 
 
 class RowByRowConverter(Converter):
+    """A converter for prediction, which uses the training ranges to check ambiguous cells."""
+
     def __init__(self, table: Table, options: ReadOptions, schema: Schema, ranges: Ranges) -> None:
         super().__init__(table, options, schema.missing_codes)
         self.ranges = ranges
 
     def _missing_labels(self, name: str, schema: Schema) -> set[str]:
-        """NA and its like are gaps, unless they were labels in training."""
+        """Return the codes such as "na" that are missing: all but those that were categories.
+
+        A text column uses only the codes that were found to be missing in training.
+        """
         is_text = schema.columns[name].type == "text"
         unknown = set() if is_text else DOUBTFUL_MARKS - set(schema.labels_like_marks)
         return {*schema.missing_labels, *unknown}
 
     def _is_near(self, name: str, values: np.ndarray) -> np.ndarray:
-        """Whether each is no further from the training range than that is wide."""
+        """Return a mask of the values that are near the training range.
+
+        A value is near if it is no further outside the range than the range is wide.
+        """
         low, high = map(float, self.ranges[name]) if name in self.ranges else (-np.inf, np.inf)
         return np.asarray((low - values <= high - low) & (values - high <= high - low))
 
     def _in_percent(self, name: str, values: np.ndarray, has_signs: bool) -> np.ndarray:
-        """Among rates of 1% to 5%, a bare 0.8 is no fraction."""
+        """Return the values in percent: times 100 if they are fractions.
+
+        A value is a fraction only if that puts it near the training range, so among rates of 1% to
+        5%, a bare 0.8 is not one. Raises an error if only some values are fractions.
+        """
         is_fraction = (values != 0) & (np.abs(values) <= 1) & self._is_near(name, values * 100)
         if has_signs:
             numbers = (cells := self.cells(name)).numbers
@@ -49,6 +62,10 @@ class RowByRowConverter(Converter):
         return super()._in_percent(name, values, False)
 
     def _with_comma(self, name: str, schema: Schema) -> np.ndarray | bool:
+        """Return whether the decimal mark is a comma, for the column or for each distinct cell.
+
+        Raises an error if a cell stays ambiguous, or if other rows would change how it is read.
+        """
         if self.options.decimal:
             return self.options.decimal == ","
         numbers, proven = self.cells(name).numbers, self._proven_decimal(name, schema)
@@ -60,7 +77,11 @@ class RowByRowConverter(Converter):
         return proven == "," if proven else np.asarray(alone == ",")
 
     def _decimals_alone(self, name: str, schema: Schema) -> np.ndarray:
-        """Each cell's mark by the dialect, or "" where training speaks for the other one."""
+        """Return the decimal mark that each distinct cell would get on its own.
+
+        The mark follows from the file's separator. It is "" if that suggests none, or if the
+        training data suggests the other mark.
+        """
         numbers = self.cells(name).numbers
         by_comma, by_point = (self._usual_decimal(name, mark, schema) or "" for mark in ",.")
         usual = np.where(numbers.cells.str.contains(",", regex=False), by_comma, by_point)
@@ -68,22 +89,26 @@ class RowByRowConverter(Converter):
             return usual
         fits = {mark: self._is_near(name, numbers.values(mark)) for mark in ".,"}
         for mark, other in (".,", ",."):
-            is_habit = schema.decimal == other and self.table.separator in (schema.separator, None)
-            usual[(usual == mark) & fits[other] & (~fits[mark] | is_habit)] = ""
+            is_as_in_training = schema.decimal == other and self.table.separator in (
+                schema.separator,
+                None,
+            )
+            usual[(usual == mark) & fits[other] & (~fits[mark] | is_as_in_training)] = ""
         return usual
 
     def order_of(self, name: str, schema: Schema) -> DateOrder | None:
-        found, cells = super().order_of(name, schema), self.cells(name)
+        """Return the date order, or raise an error if a row on its own would get the other one."""
+        order, cells = super().order_of(name, schema), self.cells(name)
         if self.options.date_order or cells.dates.doubtful.empty:
-            return found
+            return order
         dotted = cells.dates.doubtful[cells.dates.doubtful.str.count(r"\.") >= 2]
-        alone = schema.columns[name].date_order or ("day_first" if len(dotted) else None)
-        if alone and alone != found:
+        order_alone = schema.columns[name].date_order or ("day_first" if len(dotted) else None)
+        if order_alone and order_alone != order:
             cell = next(iter(dotted), cells.dates.doubtful[0])
             raise EtabliError(
                 f"line {cells.line_of(cell)}, column {name!r}: on its own, {cell} would be read "
-                f"{alone.replace('_', ' ')}, but other dates here are written the other way. "
+                f"{order_alone.replace('_', ' ')}, but other dates here are written the other way. "
                 "Set data.date_order to day_first or month_first.",
                 option="date_order",
             )
-        return found
+        return order

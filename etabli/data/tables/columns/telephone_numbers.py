@@ -1,4 +1,4 @@
-"""Telephone numbers, which look like quantities and are none."""
+"""Detection of telephone numbers, which look like quantities but are not."""
 
 import pandas as pd
 
@@ -13,7 +13,11 @@ DECIMAL = r"\d+\.\d*[1-9]\d*"
 
 
 def holds_telephone_numbers(name: str, column: pd.Series) -> bool:
-    """By their digits and the column's name, or by their country codes."""
+    """Return whether a column holds telephone numbers.
+
+    The evidence is either the column's name together with the form of its values, or country codes
+    such as +33.
+    """
     is_named = says(name, TELEPHONE) and not is_measure(name)
     if not is_named and not any(str(cell)[:1] == "+" for cell in column.array[:FIRST_ROWS]):
         return False
@@ -22,10 +26,14 @@ def holds_telephone_numbers(name: str, column: pd.Series) -> bool:
     texts = text_column(cells)
     texts = texts[~texts.str.lower().isin(ALL_MARKS)]
     if is_named and words_of(name)[-1] not in TELEPHONE | COUNTER:
-        # mobile_users is a count, and phone_home is not: its numbers are long, and of one length.
-        digits = texts.str.len()
-        if texts.str.fullmatch(r"[1-9][\d ]*").all() and (digits.nunique() > 1 or digits.min() < 9):
+        # A name such as mobile_users may be a count. Phone numbers are long, and of one length.
+        lengths = texts.str.len()
+        if texts.str.fullmatch(r"[1-9][\d ]*").all() and (
+            lengths.nunique() > 1 or lengths.min() < 9
+        ):
             return False
     is_dialled = texts.str.fullmatch(DIALLED if is_named else INTERNATIONAL)
-    is_other = texts.str.fullmatch(rf"{DECIMAL}|\d{{4}}-\d\d-\d\d|\d\d[./-]\d\d[./-]\d{{4}}")
-    return len(texts) > 0 and bool((is_dialled & ~is_other).mean() >= LEAST_SHARE)
+    is_decimal_or_date = texts.str.fullmatch(
+        rf"{DECIMAL}|\d{{4}}-\d\d-\d\d|\d\d[./-]\d\d[./-]\d{{4}}"
+    )
+    return len(texts) > 0 and bool((is_dialled & ~is_decimal_or_date).mean() >= LEAST_SHARE)

@@ -1,4 +1,4 @@
-"""Typed values, spelt again as their file had them."""
+"""Conversion of typed values back to the text that a file would hold."""
 
 import pandas as pd
 
@@ -8,8 +8,9 @@ from etabli.data.tables.columns.tags import JOINER
 
 
 def as_written(rows: pd.DataFrame, schema: Schema) -> pd.DataFrame:
+    """Return a copy of the rows with durations as h:mm:ss and tags with their own separator."""
     rows = rows.copy()
-    for name, column in ((name, one) for name, one in schema.columns.items() if name in rows):
+    for name, column in ((name, column) for name, column in schema.columns.items() if name in rows):
         if column.type == "duration":
             rows[name] = rows[name].map(durations.written, "ignore").astype("str")
         elif column.type == "tags":

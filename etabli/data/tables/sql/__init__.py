@@ -1,1 +1,1 @@
-"""The user's SQL, run by DuckDB on rows that our own readers have typed."""
+"""The user's SQL, which DuckDB runs on rows that Établi's readers have typed."""

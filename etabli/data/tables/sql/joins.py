@@ -1,4 +1,4 @@
-"""Joins that multiply or lose rows, found by counting each join of the query before it runs."""
+"""Checks for joins that multiply or lose rows. Each join is counted before the query runs."""
 
 import json
 from collections.abc import Iterator
@@ -12,24 +12,27 @@ from etabli.data.tables.readers.table import as_text
 from etabli.data.tables.sql.keys import Frames
 from etabli.data.tables.sql.session import Node, names_in, nodes_in, parsed
 
-COUNTED = ("INNER", "LEFT", "RIGHT", "FULL")  # a semi or an anti join is there to drop rows
-# The aggregates that change when a row stands twice.
+COUNTED = ("INNER", "LEFT", "RIGHT", "FULL")  # Semi and anti joins are meant to drop rows.
+# These aggregates change if a row is repeated.
 ADDING = {"count", "count_star", "count_if", "sum", "fsum", "avg", "mean", "median", "mode"}
 ADDING |= {"list", "array_agg", "string_agg", "product", "stddev", "stddev_samp", "variance"}
-MOST_COUNTED = 25  # times the limit. Counting on would take long, and tell nothing more
+MOST_COUNTED = 25  # Counting stops at this multiple of the limit, since more is slow and useless.
 
 
 def check_joins(database: Any, tree: Node, frames: Frames, most_rows: int) -> list[str]:
-    """Refuse a join that explodes or counts rows twice, and give notes on the others."""
+    """Return notes on the joins that multiply or lose rows.
+
+    Raises an error if a join gives too many rows, or makes an aggregate count rows twice.
+    """
     import duckdb
 
     notes: list[str] = []
     most_rows = max([most_rows, *map(len, frames.values())])
     for select, scope in _selects(tree, []):
-        # One fan-out under a GROUP BY is how a table is aggregated. A second one repeats its rows.
+        # Under a GROUP BY, one join that multiplies rows is a normal aggregation. A second is not.
         allowed = int(_is_grouped(select))
         for join in _joins(select["from_table"]):
-            with suppress(duckdb.ProgrammingError):  # it needs a column of the query around it
+            with suppress(duckdb.ProgrammingError):  # A correlated subquery cannot run alone.
                 gain, loss = _Join(database, join, select, scope, frames).changes(most_rows)
                 allowed -= bool(gain)
                 notes += filter(None, [gain if allowed < 0 else None, loss])
@@ -37,24 +40,26 @@ def check_joins(database: Any, tree: Node, frames: Frames, most_rows: int) -> li
 
 
 def _is_grouped(select: Node) -> bool:
+    """Return whether the SELECT has a GROUP BY."""
     return bool(select["group_expressions"]) or select["aggregate_handling"] != "STANDARD_HANDLING"
 
 
 def _selects(tree: Any, scope: list[Node]) -> Iterator[tuple[Node, list[Node]]]:
-    """Each SELECT, with the WITH clauses that it can see."""
+    """Yield each SELECT in the tree, with the WITH clauses that it can see."""
     if isinstance(tree, list):
-        for one in tree:
-            yield from _selects(one, scope)
+        for child in tree:
+            yield from _selects(child, scope)
     elif isinstance(tree, dict):
-        for named in tree.get("cte_map", {}).get("map", []):
-            yield from _selects(named["value"], scope)
-            scope = [*(one for one in scope if one["key"] != named["key"]), named]
+        for cte in tree.get("cte_map", {}).get("map", []):
+            yield from _selects(cte["value"], scope)
+            scope = [*(outer for outer in scope if outer["key"] != cte["key"]), cte]
         if tree.get("type") == "SELECT_NODE":
             yield tree, scope
         yield from _selects([part for key, part in tree.items() if key != "cte_map"], scope)
 
 
 def _joins(table: Node) -> Iterator[Node]:
+    """Yield the inner and outer joins of a FROM clause, innermost first."""
     if table["type"] == "JOIN":
         yield from _joins(table["left"])
         yield from _joins(table["right"])
@@ -63,6 +68,7 @@ def _joins(table: Node) -> Iterator[Node]:
 
 
 def _name(table: Node) -> str:
+    """Return a table's name for messages. A join is named after its leftmost table."""
     if table["type"] == "JOIN":
         return _name(table["left"])
     return str(table.get("table_name") or table["alias"] or "a subquery")
@@ -70,9 +76,11 @@ def _name(table: Node) -> str:
 
 @dataclass
 class _Join:
+    """One join of the query, whose rows can be counted. A RIGHT join is treated as a LEFT one."""
+
     database: Any
     node: Node
-    select: Node  # that it stands in
+    select: Node  # the SELECT that contains the join
     scope: list[Node]
     frames: Frames
 
@@ -82,10 +90,13 @@ class _Join:
         self.left, self.right = _name(self.node["left"]), _name(self.node["right"])
 
     def changes(self, most_rows: int) -> tuple[str, str]:
-        """Give a sentence on the rows that it multiplies, and one on those that it loses."""
+        """Return a note on rows that the join multiplies, and one on rows that it loses.
+
+        Either may be "". Raises an error if it gives over `most_rows` rows, or counts rows twice.
+        """
         join, right, before = self.node, self.right, self._count(self.node["left"])
         start = f"the join of {self.left} with {right}"
-        is_cross = join["ref_type"] == "CROSS"  # written with a comma, its condition under WHERE
+        is_cross = join["ref_type"] == "CROSS"  # A comma join has its condition in WHERE.
         condition = self.select["where_clause"] if is_cross else None
         pairs = self._count(join | {"join_type": "INNER"}, condition, MOST_COUNTED * most_rows)
         if pairs > most_rows:
@@ -97,14 +108,14 @@ class _Join:
             )
         start = f"data.query: {start}"
         if is_cross:
-            change = f"{start} makes {counted(pairs, 'row')} of {before:,}."
+            change = f"{start} turns {counted(before, 'row')} into {pairs:,}."
             return change if pairs > before else "", change if pairs < before else ""
         matched, gain, loss = self._count(join | {"join_type": "SEMI"}), "", ""
         if pairs > matched:
             gain = (
                 f"{start} multiplies rows: {matched:,} become {pairs:,}, since the key repeats in "
                 f"{right}. Unless that is meant, aggregate {right} first. "
-                "If it is, see split.group."
+                "If it is meant, set split.group to keep related rows on one side of the split."
             )
         if self._counts_twice(pairs, before if join["join_type"] != "INNER" else matched, matched):
             raise EtabliError(
@@ -122,14 +133,18 @@ class _Join:
         return gain, loss
 
     def _counts_twice(self, pairs: int, left_rows: int, matched: int) -> bool:
-        """Tell whether a key repeats on both sides, in rows that an aggregate then adds up.
+        """Return whether a key repeats on both sides, in rows that an aggregate then adds up.
 
-        A customer at two cut-offs repeats its key too, but is grouped into two rows.
+        A customer at two cut-offs also repeats its key, but is grouped into two rows, which is
+        fine.
         """
         functions = (
-            n for n in nodes_in(self.select["select_list"]) if n.get("class") == "FUNCTION"
+            node for node in nodes_in(self.select["select_list"]) if node.get("class") == "FUNCTION"
         )
-        adds = any(one["function_name"] in ADDING and not one["distinct"] for one in functions)
+        adds = any(
+            function["function_name"] in ADDING and not function["distinct"]
+            for function in functions
+        )
         if not (adds and _is_grouped(self.select) and pairs > matched):
             return False
         if pairs <= self._count(_turned(self.node) | {"join_type": "SEMI"}):
@@ -138,15 +153,20 @@ class _Join:
         return self._size(self.select | unfiltered) < left_rows
 
     def _left_side(self) -> str:
+        """Describe the left side of the join for a message, including its earlier joins."""
         joined = [_name(join["right"]) for join in _joins(self.node["left"])]
         return f"{self.left} once it is joined with {listing(joined)}" if joined else self.left
 
     def _repeated_key(self) -> str:
+        """Describe the join's key for a message, with up to three repeated values."""
         frame = self.frames.get(self.left.lower())
         names = self.node["using_columns"] or names_in(self.node["condition"])
         keys = list(
             dict.fromkeys(
-                filter(None, (find_column(n, [] if frame is None else list(frame)) for n in names))
+                filter(
+                    None,
+                    (find_column(name, [] if frame is None else list(frame)) for name in names),
+                )
             )
         )
         if frame is None or not keys:
@@ -156,10 +176,12 @@ class _Join:
         return f"the key {listing(keys)}" + (f" ({examples})" if examples else "")
 
     def _count(self, table: Node, condition: Node | None = None, most: int | None = None) -> int:
+        """Count the rows of a table or a join that meet the condition, up to `most`."""
         select = parsed(self.database, "SELECT 1" + (f" LIMIT {most}" if most else ""))
         return self._size(select | {"from_table": table, "where_clause": condition})
 
     def _size(self, select: Node) -> int:
+        """Count the rows of a SELECT, run with the WITH clauses that are in scope."""
         node = select | {"cte_map": {"map": self.scope}}
         text = json.dumps({"error": False, "statements": [{"node": node}]})
         sql = self.database.execute("SELECT json_deserialize_sql(?)", [text]).fetchall()[0][0]
@@ -167,4 +189,5 @@ class _Join:
 
 
 def _turned(join: Node) -> Node:
+    """Return the join with its left and right sides swapped."""
     return join | {"left": join["right"], "right": join["left"]}

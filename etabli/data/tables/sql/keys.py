@@ -1,4 +1,4 @@
-"""The columns that a query joins on. A key is a name, so no spelling of it may be lost."""
+"""Checks of the columns that a query joins on. Keys are identifiers, so spelling matters."""
 
 from collections.abc import Iterator, Mapping
 from itertools import combinations, product
@@ -16,7 +16,7 @@ Frames = Mapping[str, pd.DataFrame]
 
 
 def key_pairs(tree: Node, frames: Frames) -> list[tuple[Place, Place]]:
-    """List the pairs of columns of two tables that the query holds equal."""
+    """Return the pairs of columns from different tables that the query requires to be equal."""
     nodes = list(nodes_in(tree))
     tables = {
         (node["alias"] or node["table_name"]).lower(): node["table_name"].lower()
@@ -25,6 +25,7 @@ def key_pairs(tree: Node, frames: Frames) -> list[tuple[Place, Place]]:
     }
 
     def places(*names: str) -> Iterator[Place]:
+        """Yield each (table, column) that a column reference may mean."""
         owner = tables.get(names[-2].lower()) if len(names) > 1 else None
         for table in [owner] if owner in frames else frames:
             if column := find_column(names[-1], list(frames[str(table)])):
@@ -44,41 +45,47 @@ def key_pairs(tree: Node, frames: Frames) -> list[tuple[Place, Place]]:
 
 
 def text_keys(tree: Node, cells: Frames) -> set[Place]:
-    """Find the keys that must be read as text, since one like 106A stands among numbers."""
+    """Return the keys that must be read as text, since a value such as 106A is among numbers.
+
+    The keys that are joined to such a key are included.
+    """
 
     def has_stray_key(table: str, column: str) -> bool:
+        """Return whether a column holds both numbers and other values."""
         if not is_text(cells[table][column]):
             return False
-        own = Cells(cells[table][column], ())
-        is_number = own.distinct.str.fullmatch(r"[-+]?[\d.,' ]+")
-        return bool(is_number.any() and (own.present & ~is_number).any())
+        key_cells = Cells(cells[table][column], ())
+        is_number = key_cells.distinct.str.fullmatch(r"[-+]?[\d.,' ]+")
+        return bool(is_number.any() and (key_cells.present & ~is_number).any())
 
-    pairs, found = key_pairs(tree, cells), set[Place]()
-    for pair in [*pairs, *pairs]:  # twice, to reach a table that is joined to a joined one
-        if any(place in found or has_stray_key(*place) for place in pair):
-            found.update(pair)
-    return found
+    pairs, text_places = key_pairs(tree, cells), set[Place]()
+    for pair in [*pairs, *pairs]:  # The second pass reaches tables that are joined indirectly.
+        if any(place in text_places or has_stray_key(*place) for place in pair):
+            text_places.update(pair)
+    return text_places
 
 
 def refuse_respelt_keys(tree: Node, frames: Frames) -> None:
-    """Refuse a key that has no match as it is written, and one in another spelling."""
+    """Raise an error if a key has no exact match in a join, but matches in another spelling."""
     for pair in key_pairs(tree, frames):
         columns = [frames[table][column].dropna() for table, column in pair]
         if any(column.dtype != "str" for column in columns):
             continue
-        for (own, other), (here, there) in ((columns, pair), (columns[::-1], pair[::-1])):
+        for (keys, other_keys), (here, there) in ((columns, pair), (columns[::-1], pair[::-1])):
             # A list of distinct keys may hold both 7 and 007, of which only one has any rows.
-            if own.is_unique and not other.is_unique:
+            if keys.is_unique and not other_keys.is_unique:
                 continue
-            if len(strays := own[~own.isin(other)].unique()):
-                spellings = {_loosely(key): key for key in other.unique()}
-                for stray in (key for key in strays if _loosely(key) in spellings):
+            if len(unmatched := keys[~keys.isin(other_keys)].unique()):
+                spellings = {_loosely(key): key for key in other_keys.unique()}
+                if respelt := [key for key in unmatched if _loosely(key) in spellings]:
+                    stray = respelt[0]
                     raise EtabliError(
                         f"{here[1]} is {stray!r} in {here[0]} and {spellings[_loosely(stray)]!r} "
-                        f"in {there[0]}, so those rows don't meet. Write the key alike in both, "
+                        f"in {there[0]}, so those rows don't match. Write the key alike in both, "
                         f"or join on an expression, such as ltrim(lower({here[1]}), '0')."
                     )
 
 
 def _loosely(key: str) -> str:
+    """Return a key without differences in case, spacing or leading zeros."""
     return label_key(key).lstrip("0")

@@ -1,4 +1,4 @@
-"""`data.query`: one table out of several files, in training and again for a folder of new ones."""
+"""`data.query`: SQL that builds one table from several files, in training and on new files."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -40,44 +40,49 @@ COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst", ".zip", ".tar")
 
 
 class Query(BaseModel):
-    """Kept in the details of the result's schema."""
+    """A query and the schemas of its tables. It is stored in the result's `Schema.details`."""
 
     sql: str
-    tables: dict[str, Schema]  # by the names that the query gives them
-    for_labels: list[str] = []  # the tables without whose rows only the target would change
+    tables: dict[str, Schema]  # keyed by each table's lower-case name in the query
+    for_labels: list[str] = []  # the tables that affect only the target, and no feature
 
 
 def table_name(path: Path) -> str:
+    """Return a file's name in SQL: its name without the format and compression extensions."""
     while path.suffix.lower() in COMPRESSIONS:
         path = Path(path.stem)
     return path.stem
 
 
 def _file_of(name: str, paths: Collection[Path]) -> Path | None:
+    """Return the file that holds the named table, or None. Raises an error if several do."""
     stem = find_column(name, {table_name(path) for path in paths})
-    found = [path for path in paths if table_name(path) == stem]
-    if len(found) > 1:
+    matching = [path for path in paths if table_name(path) == stem]
+    if len(matching) > 1:
         raise EtabliError(
-            f"{listing(one.name for one in found)} would both be the table {stem}. Rename one."
+            f"{listing(path.name for path in matching)} would both be the table {stem}. Rename one."
         )
-    return next(iter(found), None)
+    return next(iter(matching), None)
 
 
 def files_of(sql: str, paths: list[Path]) -> dict[str, Path]:
-    """The file of each table that the query names. It is refused if it is unfit."""
+    """Map each table that the query names to its file.
+
+    Raises an error if the query is invalid, is not reproducible, or names a table that has no file.
+    """
     with located("data.query"), session() as database:
         refuse_unrepeatable(database, tree := parsed(database, sql))
         nodes, files = list(nodes_in(tree)), {}
-        own = {
-            one["key"].lower() for node in nodes for one in node.get("cte_map", {}).get("map", [])
+        cte_names = {
+            cte["key"].lower() for node in nodes for cte in node.get("cte_map", {}).get("map", [])
         }
         for name in (node["table_name"] for node in nodes if node.get("type") == "BASE_TABLE"):
             if path := _file_of(name, paths):
                 files[name.lower()] = path
-            elif name.lower() not in own:
+            elif name.lower() not in cte_names:
                 raise EtabliError(
-                    f"there is no table {name!r}. Each file in data/raw/ is one, named after its "
-                    f"stem; a database is given as sqlite:///PATH. "
+                    f"there is no table {name!r}. Each file in data/raw/ is a table, named after "
+                    "the file without its extension. Give a database as sqlite:///PATH. "
                     f"{choices(name, map(table_name, paths))}"
                 )
     return files
@@ -86,21 +91,26 @@ def files_of(sql: str, paths: list[Path]) -> dict[str, Path]:
 def query_files(
     files: dict[str, Path], data: Data, target_type: ColumnType | None
 ) -> tuple[Table, Query]:
+    """Read and type each file, run data.query on them, and return its result and its record."""
     query, frames, notes, tables = Query(sql=str(data.query), tables={}), {}, [], {}
     for name, path in files.items():
         with located(path.name):
             tables[name] = read_table(path, data)
     with session() as database:
         tree = parsed(database, query.sql)
-    as_text = text_keys(tree, {name: table.cells for name, table in tables.items()})
+    text_key_places = text_keys(tree, {name: table.cells for name, table in tables.items()})
     for name, path in files.items():
-        keys: dict[str, StatedType] = {column: "category" for of, column in as_text if of == name}
-        own_data = data.model_copy(
+        keys: dict[str, StatedType] = {
+            column: "category" for key_table, column in text_key_places if key_table == name
+        }
+        file_settings = data.model_copy(
             update={"types": keys | data.types, "missing": _codes(data, tree)}
         )
         with located(path.name):
-            frames[name], query.tables[name], own = _typed(tables[name], own_data, target_type)
-        notes += [f"{path.name}: {note}" for note in own]
+            frames[name], query.tables[name], file_notes = _typed(
+                tables[name], file_settings, target_type
+            )
+        notes += [f"{path.name}: {note}" for note in file_notes]
     result = _result(query, frames, notes, data.limits)
     targets = [name for name in result.cells if find_column(name, data.targets)]
     if targets and len(frames) > 1:
@@ -109,7 +119,11 @@ def query_files(
 
 
 def _codes(data: Data, tree: Node) -> dict[str, list[str]]:
-    """Leave a column's own codes in it if the query only passes it on, for their indicators."""
+    """Return the missing-value codes to apply before the query runs.
+
+    A column that the query only passes on keeps its own codes, so that their indicators can be made
+    from the result.
+    """
     computed = [
         item
         for item in tree.get("select_list", [])
@@ -122,40 +136,55 @@ def _codes(data: Data, tree: Node) -> dict[str, list[str]]:
 
 
 def _giving_only(targets: list[str], query: Query, frames: dict[str, pd.DataFrame]) -> list[str]:
-    """Found by trying, since a query can make a target out of a table in any number of ways."""
+    """Return the tables that affect only the targets, and no feature.
+
+    Each table is emptied in turn and the query is run again, since SQL can build a target from a
+    table in any number of ways.
+    """
 
     def features(given: dict[str, pd.DataFrame]) -> Any:
+        """Return the row count and a hash of the result's features, or None if the query fails."""
         with suppress(EtabliError), session() as database:
             _register(database, query, given)
             result = database.sql(query.sql)
-            others = [c for c in result.columns if not find_column(c, targets)]
+            others = [name for name in result.columns if not find_column(name, targets)]
             cells = ", ".join('"' + column.replace('"', '""') + '"' for column in others)
             return result.aggregate(f"count(*), sum(hash({cells}))").fetchall()
 
-    whole = features(frames)  # None if it fails
-    return [n for n, rows in frames.items() if whole and features(frames | {n: rows[:0]}) == whole]
+    baseline = features(frames)  # This is None if the query fails.
+    return [
+        name
+        for name, rows in frames.items()
+        if baseline and features(frames | {name: rows[:0]}) == baseline
+    ]
 
 
 def _typed(
     table: Table, data: Data, target_type: ColumnType | None
 ) -> tuple[pd.DataFrame, Schema, list[str]]:
-    """The settings that name columns apply to those that this file has."""
+    """Convert one of the query's files, and return its typed rows, its schema and notes.
+
+    A setting that names columns applies only to the columns that this file has.
+    """
     present = list(table.cells)
-    own = {
+    updates = {
         "target": [name for name in data.targets if find_column(name, present)] or None,
-        "types": {name: one for name, one in data.types.items() if find_column(name, present)},
+        "types": {name: type_ for name, type_ in data.types.items() if find_column(name, present)},
         "ignore": [name for name in data.ignore if find_column(name, present)],
         "missing": {
             name: codes
             for name, codes in data.missing_codes.items()
             if name == EVERY_COLUMN or find_column(name, present)
         },
-        "last_year": {n: year for n, year in data.last_year.items() if find_column(n, present)},
-        "id": None,  # a key must have the same type in every file
+        "last_year": {
+            name: year for name, year in data.last_year.items() if find_column(name, present)
+        },
+        "id": None,  # An id would become text, but a key must have one type in every file.
     }
     converter = Converter(table, data, data.missing_codes)
-    as_number = target_type if target_type == "number" else None  # SQL may compare classes with 0
-    schema, notes = describe(converter, data.model_copy(update=own), Split(), as_number)
+    # Classes are not forced to text here, since the SQL may compare them with a number such as 0.
+    as_number = target_type if target_type == "number" else None
+    schema, notes = describe(converter, data.model_copy(update=updates), Split(), as_number)
     columns: dict[str, pd.Series] = {}
     for name, column in schema.columns.items():
         values = converter.convert(name, schema, name in schema.targets)
@@ -164,7 +193,7 @@ def _typed(
             and values.abs().max() >= LARGEST_EXACT
             and _are_digits(name, converter)
         ):
-            column.type = "category"  # as floats, such keys would match their neighbours
+            column.type = "category"  # As floats, different long keys would become equal.
             values = converter.convert(name, schema)
         columns[name] = values
         remember(name, values, schema)
@@ -175,17 +204,24 @@ def _typed(
 
 
 def _are_digits(name: str, converter: Converter) -> bool:
+    """Return whether every value of the column consists only of digits."""
     return bool(converter.cells(name).values.str.fullmatch(r"\d+").all())
 
 
 def _register(database: Any, query: Query, frames: dict[str, pd.DataFrame]) -> dict[str, Any]:
-    """Hand the tables to the database, and return them as it sees them."""
+    """Register the tables with DuckDB, and return them as the Arrow tables that it sees."""
     tables = {}
     for name, rows in frames.items():
         schema = query.tables[name]
-        tags = [column for column, one in schema.columns.items() if one.type == "tags"]
+        tags = [
+            column
+            for column, column_schema in schema.columns.items()
+            if column_schema.type == "tags"
+        ]
         rows = rows.assign(**as_written(rows[tags], schema))
-        tables[name] = pyarrow.table({n: for_sql(n, rows[n], schema) for n in rows})
+        tables[name] = pyarrow.table(
+            {column: for_sql(column, rows[column], schema) for column in rows}
+        )
         database.register(name, tables[name])
     return tables
 
@@ -193,32 +229,43 @@ def _register(database: Any, query: Query, frames: dict[str, pd.DataFrame]) -> d
 def _result(
     query: Query, frames: dict[str, pd.DataFrame], notes: list[str], limits: Limits
 ) -> Table:
+    """Check and run the query, and return its result with `notes` and any notes on its joins.
+
+    Columns keep the types that the query gives them, and intervals become seconds. Raises an error
+    if there are no rows.
+    """
     with located("data.query"), session(limits) as database:
         tables = _register(database, query, frames)
         tree, result = parsed(database, query.sql), database.sql(query.sql)
         refuse_misspelt_labels(
-            tree, [pair for one in query.tables.values() for pair in one.columns.items()]
+            tree, [pair for schema in query.tables.values() for pair in schema.columns.items()]
         )
         refuse_respelt_keys(tree, {name: table.to_pandas() for name, table in tables.items()})
-        joins = check_joins(database, tree, frames, limits.joined_rows)
-        # Without an ORDER BY, SQL promises no order, and the split would follow DuckDB's whims.
-        is_ordered = any(one["type"] == "ORDER_MODIFIER" for one in tree["modifiers"])
+        join_notes = check_joins(database, tree, frames, limits.joined_rows)
+        # SQL guarantees no order without ORDER BY, so rows are sorted to make the split repeatable.
+        is_ordered = any(modifier["type"] == "ORDER_MODIFIER" for modifier in tree["modifiers"])
         frame = (result if is_ordered else result.order("ALL")).df()
         if frame.empty:
-            raise EtabliError(" ".join(["it gives no rows.", *joins]))
+            raise EtabliError(" ".join(["it gives no rows.", *join_notes]))
     for name, column in frame.select_dtypes("timedelta").items():
         frame[name] = column.dt.total_seconds()
     table = declared_table(frame)
-    table.notes = notes + joins
+    table.notes = notes + join_notes
     return table
 
 
 def query_again(
     folder: Path, result: Schema, needed: Collection[str], options: ReadOptions
 ) -> Table:
-    """The same query on new files. They may lack what no `needed` column is made from."""
+    """Run the training query on a folder of new files, and return its result.
+
+    The files may lack the tables and columns that no `needed` column is computed from. `result` is
+    the schema of the query's result in training.
+    """
     query = Query.model_validate(result.details)
-    paths = sorted(one for one in folder.iterdir() if one.is_file() and one.name[0] not in ".~")
+    paths = sorted(
+        entry for entry in folder.iterdir() if entry.is_file() and entry.name[0] not in ".~"
+    )
     with session() as database:
         used = _used_names(tree := parsed(database, query.sql), result, needed)
     tables, frames, notes = {}, {}, []
@@ -227,16 +274,16 @@ def query_again(
         if path is None and (name not in query.for_labels or set(result.targets) & set(needed)):
             raise EtabliError(
                 f"data.query needs {counted(len(query.tables), 'table')}, and no file here is "
-                f"named {name}. There is: {listing(one.name for one in paths) or 'nothing'}."
+                f"named {name}. There is: {listing(entry.name for entry in paths) or 'nothing'}."
             )
         if path:
-            with located(path.name), suppress(NoRowsError):  # new customers have no orders yet
+            with located(path.name), suppress(NoRowsError):  # New customers have no orders yet.
                 tables[name] = path.name, read_like(path, schema, options)
             if name not in tables or tables[name][1].cells.empty:
                 notes.append(f"{path.name} has no rows.")
     cells = {
-        n: tables[n][1].cells if n in tables else _with_gaps(pd.DataFrame(), one)
-        for n, one in query.tables.items()
+        n: tables[n][1].cells if n in tables else _with_gaps(pd.DataFrame(), table_schema)
+        for n, table_schema in query.tables.items()
     }
     for name, key in text_keys(tree, cells):
         columns = query.tables[name].columns
@@ -257,9 +304,14 @@ def query_again(
 
 
 def _spell_alike(query: Query, frames: dict[str, pd.DataFrame]) -> None:
-    """Give one spelling to labels that the model did not keep, so that joins still match."""
+    """Give one spelling to the categories that the model did not store, so that joins match.
+
+    Modifies `frames`.
+    """
     columns = [
-        (t, n, one) for t, schema in query.tables.items() for n, one in schema.columns.items()
+        (table, name, column)
+        for table, schema in query.tables.items()
+        for name, column in schema.columns.items()
     ]
     places = [(table, name) for table, name, column in columns if column.has_other_labels]
     if not places:
@@ -272,7 +324,10 @@ def _spell_alike(query: Query, frames: dict[str, pd.DataFrame]) -> None:
 
 
 def sealed_query(result: Schema, needed: Collection[str], public: Collection[str] | None) -> Query:
-    """Return the query, with only the labels of columns that it computes a needed column from."""
+    """Return the query to store with a model, without the categories that it does not need.
+
+    Categories are kept only for the columns from which the query computes a `needed` column.
+    """
     query = Query.model_validate(result.details)
     with session() as database:
         items = parsed(database, query.sql).get("select_list", [])
@@ -289,9 +344,10 @@ def sealed_query(result: Schema, needed: Collection[str], public: Collection[str
 
 
 def _used_names(tree: Node, result: Schema, needed: Collection[str]) -> set[str]:
-    """In lower case, the names that the query reads other than to make an unneeded column."""
+    """Return the lower-case names that the query reads, except only for unneeded columns."""
 
     def is_spare(item: Node) -> bool:
+        """Return whether an item of the SELECT list makes a column that is not needed."""
         name = item["alias"] or (item.get("column_names") or [""])[-1]
         return bool(column := find_column(name, result.columns)) and column not in needed
 
@@ -301,8 +357,11 @@ def _used_names(tree: Node, result: Schema, needed: Collection[str]) -> set[str]
 
 
 def _with_gaps(rows: pd.DataFrame, schema: Schema) -> pd.DataFrame:
+    """Return the rows with all the schema's columns. Absent ones hold missing values."""
     dtypes: dict[str, Any] = {"number": float, "date": "datetime64[us]"}
     absent = {
-        n: dtypes.get(one.held_as, "str") for n, one in schema.columns.items() if n not in rows
+        name: dtypes.get(column.held_as, "str")
+        for name, column in schema.columns.items()
+        if name not in rows
     }
     return rows.reindex(columns=list(schema.columns)).astype(absent)

@@ -1,4 +1,4 @@
-"""SQL that would not repeat, would let one row see another, or would silently match nothing."""
+"""Checks that refuse SQL that is not reproducible, reads other rows or misspells a category."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -19,6 +19,8 @@ OTHER_ROWS = {
 
 
 class _Functions(NamedTuple):
+    """DuckDB's aggregates, its functions that change between runs, and its macros' SQL."""
+
     aggregates: set[str]
     changing: set[str]
     macros: dict[str, str]
@@ -26,9 +28,11 @@ class _Functions(NamedTuple):
 
 @cache
 def _functions() -> _Functions:
+    """Return DuckDB's built-in functions by kind. The result is cached."""
     with session() as database:
 
         def where(condition: str) -> dict[str, str]:
+            """Map each function that meets the condition to its macro definition, if any."""
             columns = "function_name, macro_definition"
             return dict(
                 database.execute(
@@ -47,7 +51,10 @@ def _functions() -> _Functions:
 
 
 def _with_macros(database: Any, tree: Node) -> Iterator[Node]:
-    """Its nodes, and those of the built-in macros that it calls, under the macro's name."""
+    """Yield the tree's nodes, and the nodes of the built-in macros that it calls.
+
+    Each node gets "name", its function's name, and "called", the name that the user wrote.
+    """
     macros = dict(_functions().macros)
     pending = [(tree, None)]
     for part, caller in pending:
@@ -60,9 +67,10 @@ def _with_macros(database: Any, tree: Node) -> Iterator[Node]:
 
 
 def refuse_unrepeatable(database: Any, tree: Node) -> None:
+    """Raise an error if the SQL samples, reads the clock, is random or reads outside data."""
     for node in _with_macros(database, tree):
         arguments = node.get("arguments") or node.get("children") or []
-        clock = [one for one in node.get("column_names") or [] if str(one).lower() in CLOCKS]
+        clock = [name for name in node.get("column_names") or [] if str(name).lower() in CLOCKS]
         if node.get("sample"):
             raise EtabliError("a SAMPLE may differ from run to run. Use hash(id) % 10 = 0 instead.")
         if (
@@ -70,10 +78,10 @@ def refuse_unrepeatable(database: Any, tree: Node) -> None:
             or node["name"] in _functions().changing
             or (node["name"], len(arguments)) == ("age", 1)
         ):
-            what = f"{node['called']}()" if node["called"] else clock[0]
+            culprit = f"{node['called']}()" if node["called"] else clock[0]
             raise EtabliError(
-                f"{what} gives another value at each run, so the results would not repeat. "
-                "Write a fixed date, or for a draw use hash() of a column."
+                f"{culprit} gives another value at each run, so the results would not repeat. "
+                "Write a fixed date, or use hash() of a column in place of a random number."
             )
         source = node["function"]["function_name"] if node.get("type") == "TABLE_FUNCTION" else None
         if source and source.lower() not in ROW_MAKERS:
@@ -84,21 +92,29 @@ def refuse_unrepeatable(database: Any, tree: Node) -> None:
 
 
 def refuse_other_rows(database: Any, tree: Node) -> None:
+    """Raise an error if an expression reads other rows, or does not give one value for a row."""
     for node in _with_macros(database, tree):
         cause = OTHER_ROWS.get(node.get("class", ""))
         if not cause and node["name"] in _functions().aggregates:
             cause = f"{node['called']}() is an aggregate of other rows"
         if cause:
             raise EtabliError(
-                f"{cause}, test rows among them, and this may see one row only. Learn such a "
-                "value in preprocess.steps, or join it in with data.query."
+                f"{cause}, including test rows, which would be leakage. This expression may use "
+                "only its own row. Learn such a value in preprocess.steps, or join it in with "
+                "data.query."
             )
         if node.get("class") in ("STAR", "POSITIONAL_REFERENCE") or node["name"] == "unnest":
-            raise EtabliError("this must give one value for a row, from columns that it names.")
+            raise EtabliError(
+                "the expression must give one value for a row, from columns that it names. "
+                "Do not use *, column positions or unnest()."
+            )
 
 
 def refuse_misspelt_labels(tree: Node, columns: list[tuple[str, Column]]) -> None:
-    """The readers merge north into North, and region <> 'north' would then hold for every row."""
+    """Raise an error if the SQL compares a column with another spelling of its category.
+
+    The readers merge north into North, so region <> 'north' would be true for every row.
+    """
     for node in nodes_in(tree):
         if node.get("type") in (
             "COMPARE_EQUAL",
@@ -108,18 +124,19 @@ def refuse_misspelt_labels(tree: Node, columns: list[tuple[str, Column]]) -> Non
         ):
             sides = node.get("children") or [node["left"], node["right"]]
             names = [side["column_names"][-1] for side in sides if side["class"] == "COLUMN_REF"]
-            own = (one for name, one in columns if find_column(name, names))
-            labels = [label for one in own for label in one.labels]
+            compared = (column for name, column in columns if find_column(name, names))
+            labels = [label for column in compared for label in column.labels]
             texts = [
-                one["text"]
+                literal["text"]
                 for side in sides
-                if (one := side.get("literal", {})).get("kind") == "STRING"
+                if (literal := side.get("literal", {})).get("kind") == "STRING"
             ]
             for text in (text for text in texts if text not in labels):
                 key = label_key(text)
-                for label in (
-                    one for one in labels if label_key(one) == key not in ("true", "false")
-                ):
+                if spellings := [
+                    label for label in labels if label_key(label) == key not in ("true", "false")
+                ]:
                     raise EtabliError(
-                        f"{names[0]} holds {label!r}, and never {text!r}. Write that."
+                        f"{names[0]} holds {spellings[0]!r}, and never {text!r}, so the comparison "
+                        "would match no value. Use the column's spelling in the SQL."
                     )

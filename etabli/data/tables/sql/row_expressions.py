@@ -1,4 +1,4 @@
-"""`data.derive` and `data.where`: SQL that sees one row."""
+"""`data.derive` and `data.where`: SQL expressions that are evaluated on one row at a time."""
 
 from collections.abc import Collection
 from typing import Any
@@ -24,7 +24,11 @@ CLAUSES = ("modifiers", "where_clause", "group_expressions", "having", "qualify"
 
 
 def sources_of(expression: str, columns: Collection[str], setting: str) -> dict[str, str]:
-    """The columns that it reads, by the names that it gives them. It is refused if it is unfit."""
+    """Map each lower-case name that the expression reads to its column.
+
+    Raises an error unless it is one reproducible expression that reads only known columns of its
+    own row.
+    """
     with located(setting), session() as database:
         tree = parsed(database, f"SELECT {expression}")
         items = tree.get("select_list", [])
@@ -32,58 +36,70 @@ def sources_of(expression: str, columns: Collection[str], setting: str) -> dict[
             raise EtabliError("write one expression, such as debt / income, or age >= 18.")
         if alias := items[0]["alias"]:
             raise EtabliError(
-                f"{alias!r} stands after the end of the expression. "
+                f"{alias!r} comes after the end of the expression. "
                 'A name with a space goes in double quotes: "annual income".'
             )
         refuse_unrepeatable(database, tree)
         refuse_other_rows(database, tree)
-    plain = [one["column_names"] for one in nodes_in(tree) if one.get("class") == "COLUMN_REF"]
-    if not any(
-        one.get("class") == "LAMBDA" for one in nodes_in(tree)
-    ):  # which has names of its own
-        for parts in plain:
+    references = [
+        node["column_names"] for node in nodes_in(tree) if node.get("class") == "COLUMN_REF"
+    ]
+    # A lambda defines names of its own, which are not columns, so names cannot be checked then.
+    if not any(node.get("class") == "LAMBDA" for node in nodes_in(tree)):
+        for parts in references:
             if not find_column(parts[0], columns) and find_column(".".join(parts), columns):
                 raise EtabliError(
                     f'{setting}: a name with a dot goes in quotes: "{".".join(parts)}".'
                 )
             named_column(parts[0], columns, setting)
-    found = {name: column for name in names_in(tree) if (column := find_column(name, columns))}
-    sources = {name.lower(): column for name, column in found.items()}
-    if set(sources.values()) != set(found.values()):
-        raise EtabliError(f"{setting}: SQL can't tell apart names that differ only in letter case.")
+    matched = {name: column for name in names_in(tree) if (column := find_column(name, columns))}
+    sources = {name.lower(): column for name, column in matched.items()}
+    if set(sources.values()) != set(matched.values()):
+        raise EtabliError(
+            f"{setting}: SQL can't tell apart names that differ only in letter case. "
+            "Rename one of those columns."
+        )
     return sources
 
 
 def _check_labels(database: Any, expression: str, schema: Schema) -> None:
+    """Raise an error if the expression compares a column with a misspelt category."""
     refuse_misspelt_labels(parsed(database, f"SELECT {expression}"), list(schema.columns.items()))
 
 
 def _run(database: Any, expression: str, columns: dict[str, Any], count: int) -> pd.Series:
+    """Evaluate the expression on `count` rows of these columns, and return its values."""
     database.register("rows", pyarrow.table(columns or {" ": np.zeros(count)}))
     result = database.sql(f"SELECT {expression.rstrip().rstrip(';')}\nFROM rows")
     if result.types[0].id in ("list", "array", "struct", "map"):
-        raise EtabliError(f"this gives a {result.types[0].id}, and a cell holds one value.")
+        raise EtabliError(
+            f"the expression gives a {result.types[0].id}, but a cell holds one value. "
+            "Select one of its elements."
+        )
     return result.df().iloc[:, 0]
 
 
 def _values(database: Any, column: Column, rows: pd.DataFrame, schema: Schema) -> pd.Series:
-    # A fraction among whole numbers changes their SQL type, and must not for the other rows.
-    whole = [name for name in column.sources.values() if schema.columns[name].is_whole]
-    shapes = pd.DataFrame(
-        {" ": True} | {name: are_whole(rows[name]) for name in whole}, range(len(rows))
+    """Compute a derived column for these rows."""
+    # A fraction in an integer column changes the column's SQL type. Rows with fractions are run
+    # separately, so that they do not change the result for other rows.
+    integer_columns = [name for name in column.sources.values() if schema.columns[name].is_whole]
+    is_integer = pd.DataFrame(
+        {" ": True} | {name: are_whole(rows[name]) for name in integer_columns}, range(len(rows))
     )
     parts = []
-    for indices in shapes.groupby(list(shapes)).indices.values():
-        given = {
-            k: for_sql(name, rows[name].iloc[indices], schema) for k, name in column.sources.items()
+    for indices in is_integer.groupby(list(is_integer)).indices.values():
+        inputs = {
+            sql_name: for_sql(name, rows[name].iloc[indices], schema)
+            for sql_name, name in column.sources.items()
         }
-        part = _run(database, str(column.expression), given, len(indices)).set_axis(indices)
+        part = _run(database, str(column.expression), inputs, len(indices)).set_axis(indices)
         parts.append(part.astype(float) if part.dtype.kind in "iu" else part)
     return pd.concat(parts).sort_index().set_axis(rows.index)
 
 
 def derive(rows: pd.DataFrame, schema: Schema, data: Data) -> pd.DataFrame:
-    """Add the columns of data.derive to the training file's rows, and to their schema."""
+    """Return the rows with the columns of data.derive added. Also adds them to `schema`."""
     for name, expression in data.derive.items():
         setting = f"data.derive.{name}"
         if taken := find_column(name, schema.columns):
@@ -91,8 +107,11 @@ def derive(rows: pd.DataFrame, schema: Schema, data: Data) -> pd.DataFrame:
                 f"{setting}: there is a column {taken!r} already. Choose another name."
             )
         sources = sources_of(expression, schema.columns, setting)
-        for target in set(sources.values()) & set(schema.targets):
-            raise EtabliError(f"{setting}: {target!r} is the target, which no feature may know.")
+        if leaked := list(set(sources.values()) & set(schema.targets)):
+            raise EtabliError(
+                f"{setting}: {leaked[0]!r} is the target, so a feature computed from it would be "
+                "leakage. Remove it from the expression."
+            )
         for source in sources.values():
             remember(source, rows[source], schema)
         column = Column(type="number", expression=expression, sources=sources)
@@ -107,8 +126,10 @@ def derive(rows: pd.DataFrame, schema: Schema, data: Data) -> pd.DataFrame:
 
 
 def with_derived(rows: pd.DataFrame, schema: Schema, needed: Collection[str]) -> pd.DataFrame:
-    """Add to later rows the derived columns among those needed."""
-    if not (names := [n for n in schema.with_sources(needed) if schema.columns[n].expression]):
+    """Return later rows with the derived columns that the `needed` columns require."""
+    if not (
+        names := [name for name in schema.with_sources(needed) if schema.columns[name].expression]
+    ):
         return rows
     with located("data.derive"), session() as database:
         for name in names:
@@ -118,25 +139,26 @@ def with_derived(rows: pd.DataFrame, schema: Schema, needed: Collection[str]) ->
 
 
 def chosen_rows(rows: pd.DataFrame, schema: Schema, data: Data) -> np.ndarray:
-    """A mask. As in SQL, a row for which the condition is unknown is left out."""
+    """Return a mask of the rows that meet data.where. As in SQL, NULL counts as false."""
     condition, schema = str(data.where), schema.model_copy(deep=True)
     columns = {}
-    for written, name in sources_of(condition, schema.columns, "data.where").items():
+    for sql_name, name in sources_of(condition, schema.columns, "data.where").items():
         values = rows[name]
         # Classes and ids are held as text, though the user may know them as numbers.
         is_key = name in schema.targets or find_column(name, [data.id or ""])
         if is_key and values.dtype == "str" and _are_integers(values):
-            columns[written] = pyarrow.array(values, from_pandas=True).cast("int64")
+            columns[sql_name] = pyarrow.array(values, from_pandas=True).cast("int64")
             continue
         remember(name, values, schema)
-        columns[written] = for_sql(name, values, schema)
+        columns[sql_name] = for_sql(name, values, schema)
     with located("data.where"), session() as database:
         _check_labels(database, condition, schema)
-        truth = _run(
+        is_met = _run(
             database, f"CAST({condition.rstrip().rstrip(';')}\nAS BOOLEAN)", columns, len(rows)
         )
-    return np.asarray(truth.fillna(False), bool)
+    return np.asarray(is_met.fillna(False), bool)
 
 
 def _are_integers(labels: pd.Series) -> bool:
+    """Return whether all the labels are integers, written without padding."""
     return native_labels(list(labels.dropna().unique())).dtype.kind == "i"

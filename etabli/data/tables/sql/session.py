@@ -1,4 +1,4 @@
-"""A DuckDB that sees only the tables that it is handed, and gives the same result every time."""
+"""A reproducible DuckDB session that sees only the tables given to it, and SQL parsing."""
 
 import json
 import threading
@@ -9,21 +9,24 @@ from typing import Any
 from etabli.core.errors import EtabliError
 from etabli.settings.sections import Limits
 
-Node = dict[str, Any]  # of DuckDB's parse tree
+Node = dict[str, Any]  # a node of DuckDB's parse tree
 
 CLOSED: dict[str, Any] = {
     "enable_external_access": False,
-    "python_enable_replacements": False,  # or a table's name could mean a Python variable
+    "python_enable_replacements": False,  # Otherwise a table name could mean a Python variable.
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "temp_directory": "",
-    "threads": 1,  # sums and ties depend on the order of the rows
+    "threads": 1,  # Sums and ties depend on the order of the rows, which threads would vary.
 }
 
 
 @contextmanager
 def session(limits: Limits | None = None) -> Iterator[Any]:
-    """Open a database. With `limits`, it is stopped when it takes too much memory or time."""
+    """Open an isolated in-memory DuckDB, and turn its errors into EtabliError.
+
+    With `limits`, a query is stopped when it takes too much memory or time.
+    """
     import duckdb
 
     config = CLOSED | ({"memory_limit": f"{limits.query_mb}MB"} if limits else {})
@@ -37,7 +40,7 @@ def session(limits: Limits | None = None) -> Iterator[Any]:
         key = "query_seconds" if isinstance(error, duckdb.InterruptException) else "query_mb"
         raise EtabliError(
             f"it is over the limit of data.limits.{key}, {getattr(limits or Limits(), key):,g}. "
-            "Check its joins, or raise that."
+            "Check its joins, or raise that limit."
         ) from None
     except duckdb.Error as error:
         raise EtabliError(str(error).strip()) from None
@@ -45,9 +48,13 @@ def session(limits: Limits | None = None) -> Iterator[Any]:
 
 @contextmanager
 def _interrupted_after(seconds: float, database: Any) -> Iterator[None]:
+    """Interrupt the database's queries once the block has run for this many seconds."""
+
     def watch() -> None:
+        """Wait for the time limit, and then keep interrupting until the block ends."""
         pause = seconds
-        while not is_done.wait(pause):  # again and again: between two statements it has no effect
+        # The interrupt is repeated, because it has no effect between two statements.
+        while not is_done.wait(pause):
             database.interrupt()
             pause = 0.05
 
@@ -61,8 +68,8 @@ def _interrupted_after(seconds: float, database: Any) -> Iterator[None]:
 
 
 def parsed(database: Any, sql: str) -> Node:
-    """The tree of one SELECT."""
-    database.extract_statements(sql)  # whose error shows the line and the place
+    """Return the parse tree of the SQL, or raise an error if it is not exactly one SELECT."""
+    database.extract_statements(sql)  # Its syntax errors show the line and the position.
     tree = json.loads(database.execute("SELECT json_serialize_sql(?)", [sql]).fetchall()[0][0])
     if tree["error"] or len(tree["statements"]) != 1:
         raise EtabliError("write one SELECT. A PIVOT must list its values, with IN.")
@@ -70,17 +77,18 @@ def parsed(database: Any, sql: str) -> Node:
 
 
 def nodes_in(tree: Any) -> Iterator[Node]:
+    """Yield every node of a parse tree, depth first."""
     pending = [tree]
     while pending:
-        if isinstance(one := pending.pop(), dict):
-            yield one
-            pending += reversed(one.values())
-        elif isinstance(one, list):
-            pending += reversed(one)
+        if isinstance(item := pending.pop(), dict):
+            yield item
+            pending += reversed(item.values())
+        elif isinstance(item, list):
+            pending += reversed(item)
 
 
 def names_in(tree: Any) -> list[str]:
-    """All that may name a column: in t.price.round(), each of t and price."""
+    """Return every name in the tree that may be a column: in t.price.round(), t and price."""
     names = []
     for node in nodes_in(tree):
         if node.get("class") == "COLUMN_REF":

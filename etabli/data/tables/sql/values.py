@@ -1,4 +1,4 @@
-"""Typed rows as SQL sees them: alike in training and later, however a later file spells them."""
+"""Conversion of typed columns for SQL, so that it sees later rows as it saw training rows."""
 
 import numpy as np
 import pandas as pd
@@ -15,20 +15,25 @@ from etabli.data.tables.columns.labels import (
 )
 from etabli.settings.sections import Case
 
-MOST_LABELS = 1_000  # past these, a column holds keys, which are compared as they are written
+MOST_LABELS = 1_000  # A column with more holds keys, which are compared exactly as written.
 LARGEST_EXACT = 2**53
 
 
 def are_whole(values: pd.Series) -> np.ndarray:
+    """Return a mask of the values that are missing, or are integers that a float holds exactly."""
     return np.asarray(values.isna() | ((values % 1 == 0) & (values.abs() < LARGEST_EXACT)))
 
 
 def _case(column: Column, schema: Schema) -> Case:
+    """Return how letter case is treated in this column. Booleans always ignore it."""
     return "merge" if column.type == "boolean" else schema.case
 
 
 def remember(name: str, values: pd.Series, schema: Schema) -> None:
-    """Record in the schema what `for_sql` needs to know of a column."""
+    """Record in the schema what SQL needs to see a column in the same way later.
+
+    That is whether it holds integers, the length of its zero-padded codes, and its categories.
+    """
     column = schema.columns[name]
     column.is_whole = column.type == "number" and bool(are_whole(values).all())
     if column.type in ("category", "text") and values.dtype == "str":
@@ -45,9 +50,10 @@ def remember(name: str, values: pd.Series, schema: Schema) -> None:
 
 
 def for_sql(name: str, values: pd.Series, schema: Schema) -> pyarrow.Array:
+    """Return a column as an Arrow array, with the type and the spellings it had in training."""
     column = schema.columns[name]
     if column.held_as == "number":
-        # 7 // 2 is 3 only between integers, and 7 prints as 7.0 otherwise.
+        # Integers must stay integers: as floats, 7 // 2 would not be 3, and 7 would print as 7.0.
         is_whole = column.is_whole and are_whole(values).all()
         return pyarrow.array(values, from_pandas=True).cast("int64" if is_whole else "float64")
     if column.type == "date":
@@ -59,6 +65,6 @@ def for_sql(name: str, values: pd.Series, schema: Schema) -> pyarrow.Array:
     if column.digits:
         values = values.mask(values.str.isdigit(), values.str.zfill(column.digits))
     if column.type == "boolean" and set(usual) <= {"true", "false"}:
-        truth = values.str.lower().map({word: one == "true" for word, one in TRUTH.items()})
+        truth = values.str.lower().map({word: meaning == "true" for word, meaning in TRUTH.items()})
         return pyarrow.array(truth, pyarrow.bool_(), from_pandas=True)
     return pyarrow.array(values, pyarrow.large_string(), from_pandas=True)
