@@ -1,1 +1,1 @@
-"""The catalogue of kinds, and an estimator bound to its encoder: built, saved and loaded."""
+"""The catalogue of model kinds, and the code that builds, saves and loads fitted models."""

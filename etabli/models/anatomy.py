@@ -1,6 +1,6 @@
-"""The numbers inside linear models and trees, to explain, draw or export them.
+"""The fitted parameters of linear models and trees, for explaining, drawing or exporting them.
 
-A subclass may answer otherwise than its parent, so only the very classes are opened.
+A subclass may predict differently from its parent, so only the exact classes are recognised.
 """
 
 from dataclasses import dataclass
@@ -13,51 +13,67 @@ from etabli.models.fitted import Ensemble, Fitted, FittedInUnit, Model
 if TYPE_CHECKING:
     from etabli.estimators.bounded_line import BoundedLine
 
-Link = Literal["identity", "logistic", "softmax"]  # from sums to what the estimator answers
+Link = Literal["identity", "logistic", "softmax"]  # turns raw scores into the estimator's outputs
 LEAF = -1
 
 
 @dataclass
 class Line:
-    coefficients: np.ndarray  # a column for each sum
+    """The coefficients, intercepts and link function of a linear model."""
+
+    coefficients: np.ndarray  # one column for each raw score
     intercepts: np.ndarray
     link: Link
 
 
 @dataclass
 class Tree:
-    """An entry for each node. A row goes left if its feature is at most the threshold."""
+    """A decision tree, as arrays with one entry for each node.
+
+    A row goes left if its feature is at most the threshold.
+    """
 
     left: np.ndarray
     right: np.ndarray
     feature: np.ndarray
     threshold: np.ndarray
-    values: np.ndarray  # a column for each sum
+    values: np.ndarray  # one column for each raw score
 
 
 @dataclass
 class Forest:
-    trees: list[Tree]  # whose leaves are added up
+    """A model that adds up trees: a single tree, a forest or gradient boosting."""
+
+    trees: list[Tree]  # the values of their leaves are added up
     link: Link
     offset: float = 0
-    dtype: str = "float64"  # in which it compares
-    start: "BoundedLine | None" = None  # which is added to them
+    dtype: str = "float64"  # the precision in which features are compared with thresholds
+    start: "BoundedLine | None" = None  # a linear model whose output is added to that of the trees
 
 
 def fitted_parts(model: Model, weight: float = 1) -> list[tuple[Fitted, float]]:
-    """The members of an ensemble, and of those the bagged fits, each with its share."""
+    """List the individual fits of a model, each with its weight in the prediction.
+
+    Ensembles and bagged models are flattened recursively.
+    """
     if isinstance(model, Ensemble):
         pairs = zip(model.members, model.weights, strict=True)
-        return [part for member, own in pairs for part in fitted_parts(member, weight * own)]
+        return [
+            part
+            for member, member_weight in pairs
+            for part in fitted_parts(member, weight * member_weight)
+        ]
     assert isinstance(model, Fitted)
     return [(model, weight)]
 
 
 def unit_of(fitted: Fitted) -> float:
+    """Return the number that a regressor's target was divided by, or 1 if it was not scaled."""
     return fitted.unit if isinstance(fitted, FittedInUnit) else 1.0
 
 
 def line_of(estimator: Any) -> Line | None:
+    """Return the parameters of a known scikit-learn linear model, or None for any other."""
     from sklearn import linear_model
 
     if type(estimator) is linear_model.LogisticRegression:
@@ -76,12 +92,17 @@ def line_of(estimator: Any) -> Line | None:
 
 
 def is_lone_tree(estimator: Any) -> bool:
+    """Tell whether the estimator is a single scikit-learn decision tree."""
     from sklearn import tree
 
     return type(estimator) in (tree.DecisionTreeClassifier, tree.DecisionTreeRegressor)
 
 
 def forest_of(estimator: Any, target: int = 0) -> Forest | None:
+    """Return the trees of a known tree-based estimator, or None for any other.
+
+    `target` chooses the output of a scikit-learn estimator that learned several targets.
+    """
     from sklearn import ensemble
 
     from etabli.estimators.boosting import BoostingClassifier, BoostingRegressor
@@ -95,7 +116,7 @@ def forest_of(estimator: Any, target: int = 0) -> Forest | None:
         ensemble.ExtraTreesRegressor,
     ):
         share = 1 / len(estimator.estimators_)
-        trees = [_grown(one.tree_, share, target) for one in estimator.estimators_]
+        trees = [_grown(member.tree_, share, target) for member in estimator.estimators_]
         return Forest(trees, "identity", dtype="float32")
     if type(estimator) is BoostingRegressor:
         trees = _boosted(estimator.booster_, estimator.spread_)
@@ -108,26 +129,32 @@ def forest_of(estimator: Any, target: int = 0) -> Forest | None:
 
 
 def _grown(tree: Any, share: float, target: int) -> Tree:
+    """Convert a scikit-learn tree to a `Tree` for one target, with its values times `share`."""
     values = tree.value[:, target] * share
     return Tree(tree.children_left, tree.children_right, tree.feature, tree.threshold, values)
 
 
 def _boosted(booster: Any, factor: float) -> list[Tree]:
-    """With several classes, the trees take turns."""
+    """Convert a LightGBM booster to `Tree`s, with their values times `factor`.
+
+    With more than two classes, consecutive trees belong to consecutive classes.
+    """
     dumped = booster.dump_model()
-    sums = factor * np.eye(dumped["num_tree_per_iteration"])
+    output_weights = factor * np.eye(dumped["num_tree_per_iteration"])
     trees = []
     for number, tree in enumerate(dumped["tree_info"]):
         nodes, left = [tree["tree_structure"]], []
-        for node in nodes:  # which grows as it is read
+        for node in nodes:  # the loop appends the children, so it visits the tree breadth first
             left.append(len(nodes) if "left_child" in node else LEAF)
             nodes += [node[side] for side in ("left_child", "right_child") if side in node]
-        first = np.array(left)
+        left_children = np.array(left)
         feature, threshold, values = (
             np.array([node.get(key, 0) for node in nodes])
             for key in ("split_feature", "threshold", "leaf_value")
         )
-        second = np.where(first == LEAF, LEAF, first + 1)
-        own = np.outer(values, sums[number % len(sums)])
-        trees.append(Tree(first, second, feature, threshold.astype(float), own))
+        right_children = np.where(left_children == LEAF, LEAF, left_children + 1)
+        node_values = np.outer(values, output_weights[number % len(output_weights)])
+        trees.append(
+            Tree(left_children, right_children, feature, threshold.astype(float), node_values)
+        )
     return trees

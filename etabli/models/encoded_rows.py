@@ -1,4 +1,4 @@
-"""Rows that are encoded once, for the many fits that one model is made of."""
+"""Rows that are encoded once and then shared by the many fits that make up one model."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -14,12 +14,17 @@ from etabli.models.fitted import Fitted
 
 INNER_FOLDS = 3
 
-Fit = Callable[[Fitted, Rows, pd.DataFrame], Fitted]  # as a target's
+Fit = Callable[
+    [Fitted, Rows, pd.DataFrame], Fitted
+]  # fits to one target; the frame is unlabelled rows
 
 
 @dataclass
 class EncodedRows:
-    """It stands in for the encoder, and a row's only feature is its place in the matrix."""
+    """An encoded matrix with its rows, which acts as the encoder during those fits.
+
+    The only feature of a row is its position in the matrix, so encoding it is a look-up.
+    """
 
     estimator: Any  # unfitted
     matrix: Any
@@ -28,24 +33,34 @@ class EncodedRows:
 
     @classmethod
     def of(cls, unfitted: Fitted, rows: Rows, unlabelled: pd.DataFrame) -> Self:
+        """Encode the rows, and also the unlabelled ones if the estimator's `fit` takes those."""
         features = rows.features
         if len(unlabelled) and fit_takes(unfitted.estimator, "unlabelled"):
             features = pd.concat([features, unlabelled])
-        places = pd.DataFrame({"place": np.arange(len(features))})
-        own = replace(rows, features=places[: len(rows)], others=places[: len(rows)][[]])
-        return cls(unfitted.estimator, unfitted.encode(features), own, places[len(rows) :])
+        positions = pd.DataFrame({"place": np.arange(len(features))})
+        indexed_rows = replace(
+            rows, features=positions[: len(rows)], others=positions[: len(rows)][[]]
+        )
+        return cls(
+            unfitted.estimator, unfitted.encode(features), indexed_rows, positions[len(rows) :]
+        )
 
     def taken(self, places: np.ndarray) -> Any:
+        """Return the encoded rows at these positions."""
         is_table = isinstance(self.matrix, pd.DataFrame)
         return self.matrix.iloc[places] if is_table else self.matrix[places]
 
     def transform(self, features: pd.DataFrame) -> Any:
+        """Look up the encoded rows at the positions in the `place` column."""
         return self.taken(features["place"].to_numpy())
 
     raw = graph_rows = transform
 
     def fitted(self, fit: Fit, rows: Rows | np.ndarray) -> Fitted:
-        """On some of its rows. The result has no encoder, and answers by `outputs_of`."""
+        """Fit a clone of the estimator on some rows, given as `Rows` or as an index array.
+
+        The result has no encoder, so it predicts with `outputs_of` on an encoded matrix.
+        """
         from sklearn.base import clone
 
         chosen = rows if isinstance(rows, Rows) else self.rows[rows]
@@ -53,24 +68,28 @@ class EncodedRows:
         return replace(model, encoder=cast("Any", None))
 
     def unseen_outputs(self, fit: Fit, whole: Fitted, known: np.ndarray, seed: int) -> np.ndarray:
-        """Those of `whole`. For the `known` rows, which it learned, those of fits that did not."""
-        outputs, places = whole.outputs_of(self.matrix), np.flatnonzero(known)
-        groups = places if self.rows.groups is None else self.rows.groups[known]
+        """Return the outputs of `whole` for all rows, but out-of-fold ones for the `known` rows.
+
+        `known` masks the rows that `whole` was trained on. If they are too few for an inner
+        cross-validation, they keep the outputs of `whole`.
+        """
+        outputs, positions = whole.outputs_of(self.matrix), np.flatnonzero(known)
+        groups = positions if self.rows.groups is None else self.rows.groups[known]
         if (count := min(INNER_FOLDS, len(np.unique(groups)))) < 2:
             return outputs
         rng = np.random.default_rng([seed, 10])
         folds = even_folds(SplitConstraints(np.zeros(len(groups), int), groups), count, rng)
-        for learned, unseen in map(folds.rows, range(count)):
-            part = self.fitted(fit, places[learned])
-            outputs[places[unseen]] = part.outputs_of(self.taken(places[unseen]))
+        for train, held_out in map(folds.rows, range(count)):
+            fold_model = self.fitted(fit, positions[train])
+            outputs[positions[held_out]] = fold_model.outputs_of(self.taken(positions[held_out]))
         return outputs
 
     def widened(self, matrix: Any) -> Self:
-        """With further features, which are numbers."""
+        """Return a copy that uses `matrix`, which has extra numeric features at its end."""
         from sklearn.base import clone
 
         estimator = clone(self.estimator)
         if likelihoods := estimator.get_params().get("likelihoods"):
-            more = ("gaussian", matrix.shape[1] - self.matrix.shape[1])
-            estimator.set_params(likelihoods=[*likelihoods, more])
+            extra_likelihood = ("gaussian", matrix.shape[1] - self.matrix.shape[1])
+            estimator.set_params(likelihoods=[*likelihoods, extra_likelihood])
         return replace(self, estimator=estimator, matrix=matrix)

@@ -1,4 +1,4 @@
-"""The encoder that a study's settings ask for."""
+"""Functions that build and fit the encoder that a study's settings describe."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,10 +19,11 @@ if TYPE_CHECKING:
     from etabli.data.encoders.target_means import Answers
     from etabli.models.stepped_encoder import SteppedEncoder
 
-MOST_ANSWERS, INNER_FOLDS = 8, 5  # of a target encoding
+MOST_ANSWERS, INNER_FOLDS = 8, 5  # the most target columns, and the folds, of target encoding
 
 
 def reducer_of(settings: Settings) -> ModelSettings | None:
+    """Return `preprocess.reduce` as model settings, or None if it is not set."""
     reduce = settings.preprocess.reduce
     return None if reduce is None else ModelSettings(kind=reduce.kind, params=reduce.params)
 
@@ -33,6 +34,10 @@ def make_encoder(
     reducer: ModelSettings | None,
     types: dict[str, ColumnType] | None = None,
 ) -> "Encoder":
+    """Return an unfitted encoder for the plan's features, or for `types` if they are given.
+
+    With a `reducer`, the encoder ends in that dimensionality reduction.
+    """
     encoder: Encoder = plan.modality.encoder(types or plan.feature_types, settings.preprocess)
     if reducer is None:
         return encoder
@@ -44,7 +49,7 @@ def make_encoder(
 
 
 def fit_encoder(plan: Plan, settings: Settings, rows: Rows) -> "Encoder":
-    """For a study with no steps."""
+    """Return the default encoder, fitted on the rows. `preprocess.steps` are not applied."""
     return fit_own_encoder(plan, settings, rows, [])[0]
 
 
@@ -55,7 +60,11 @@ def fit_own_encoder(
     encoding: list[Encoding],
     types: dict[str, ColumnType] | None = None,
 ) -> tuple["Encoder", Rows]:
-    """The encoder, and its rows as it must be given them. A reducer is the same for all models."""
+    """Fit an encoder with a model's `encoding`, and return it with the rows to train on.
+
+    Train on the returned rows, since the encoder may add to their features what it needs to avoid
+    leakage. With `preprocess.reduce`, `encoding` is ignored: all models share one reducer.
+    """
     encoder: Any = make_encoder(plan, settings, reducer_of(settings), types)
     if not encoding or settings.preprocess.reduce:
         return encoder.fit(rows.features, **fit_params(encoder, rows)), rows
@@ -68,27 +77,37 @@ def fit_own_encoder(
 
 
 def _answers(plan: Plan, rows: Rows, seed: int) -> "Answers":
+    """Return the standardised target columns and the inner folds that target encoding uses.
+
+    A numeric target is clipped at its extreme quantiles, and classes become 0/1 columns. The rows
+    of one group share a fold.
+    """
     from etabli.data.encoders.target_means import Answers
 
     columns = {}
     for target in plan.targets:
-        known = rows.targets[target.name]
+        target_values = rows.targets[target.name]
         if not target.classes:
-            columns[target.name] = known.clip(*known.quantile([0.005, 0.995]))
-        commonest = known.value_counts().index if target.classes else []
+            columns[target.name] = target_values.clip(*target_values.quantile([0.005, 0.995]))
+        commonest = target_values.value_counts().index if target.classes else []
         for label in [target.positive] if target.positive else commonest:
-            columns[f"{target.name}_{label}"] = (known == label).astype(float).where(known.notna())
+            columns[f"{target.name}_{label}"] = (
+                (target_values == label).astype(float).where(target_values.notna())
+            )
     table = pd.DataFrame(dict(list(columns.items())[:MOST_ANSWERS]))
     values = ((table - table.mean()) / table.std(ddof=0).replace(0, 1)).fillna(0).to_numpy()
     units = np.arange(len(rows)) if rows.groups is None else pd.factorize(rows.groups)[0]
-    lots = np.random.default_rng([seed, 12]).permutation(units.max() + 1)
-    return Answers(list(table), values, lots[units] % INNER_FOLDS)
+    shuffled_units = np.random.default_rng([seed, 12]).permutation(units.max() + 1)
+    return Answers(list(table), values, shuffled_units[units] % INNER_FOLDS)
 
 
 def fit_stepped_encoder(
     plan: Plan, settings: Settings, rows: Rows, encoding: Sequence[Encoding] = ()
 ) -> tuple["SteppedEncoder", Rows]:
-    """The encoder, and the rows as its steps have left them."""
+    """Fit `preprocess.steps` and then an encoder.
+
+    Return them as one encoder, together with the rows as the steps transformed them.
+    """
     from etabli.models.stepped_encoder import SteppedEncoder
     from etabli.models.steps import Steps
 
@@ -101,11 +120,14 @@ def fit_stepped_encoder(
 
 
 def _target_for_steps(plan: Plan, rows: Rows) -> pd.Series | pd.DataFrame | None:
-    """Classes as 0, 1, …, as an estimator gets them. Labels that only score a task stay hidden."""
+    """Return the `y` that steps are fitted with, with classes coded as 0, 1, … as for an estimator.
+
+    Return None for an unsupervised task, whose labels are only for scoring.
+    """
     if plan.task not in SUPERVISED:
         return None
     table = rows.targets.copy()
-    for one in (one for one in plan.targets if one.classes):
-        codes = pd.Series(pd.Index(one.classes).get_indexer(table[one.name]))
-        table[one.name] = codes.where(codes >= 0).array
+    for target in (target for target in plan.targets if target.classes):
+        codes = pd.Series(pd.Index(target.classes).get_indexer(table[target.name]))
+        table[target.name] = codes.where(codes >= 0).array
     return table if plan.has_several_targets else table[plan.target.name]

@@ -1,4 +1,4 @@
-"""From a model's settings to an estimator, or to an error that names the setting."""
+"""Functions that turn a model's settings into an estimator, or raise an error about a setting."""
 
 import inspect
 import re
@@ -21,8 +21,8 @@ from etabli.models.catalogue import (
 )
 from etabli.settings.sections import ModelSettings, Range
 
-# Other libraries' estimators declare no cost, so those that compare every row with every other are
-# known by their names.
+# Estimators from other libraries declare no cost, so those that compare every pair of rows are
+# recognised by name. Each pattern maps to the number of rows from which a fit is slow.
 QUADRATIC = {
     re.compile("Neighbors|Spreading|Propagation|LocalOutlierFactor|MeanShift"): MANY_NEIGHBOURS,
     re.compile("^(Nu|OneClass)?SV[CRM]$|GaussianProcess|KernelRidge|KernelPCA"): 10_000,
@@ -30,7 +30,7 @@ QUADRATIC = {
 
 
 def unchained(model: ModelSettings, task: str) -> ModelSettings:
-    """Of a chain, the settings of each of its links. Any other model stays as it is."""
+    """Return the settings of a chain's base model, or any other model's settings unchanged."""
     if model.kind != CHAIN or CHAIN not in kinds_for(task):
         return model
     params = CATALOGUE[CHAIN].defaults_for(task) | model.params
@@ -41,17 +41,26 @@ def unchained(model: ModelSettings, task: str) -> ModelSettings:
 
 
 def kind_of(model: ModelSettings, task: str) -> Kind:
+    """Return the model's `Kind`, adjusted for privacy or fairness. Refuse an unknown kind.
+
+    A chain gives the kind of its base model, and an import path gives a minimal `Kind`.
+    """
     model = unchained(model, task)
     if model.kind in kinds_for(task):
         kind = CATALOGUE[model.kind]
         if model.privacy:
             return replace(kind, estimators=PRIVATE, bagged_in=())
-        return replace(kind, bagged_in=()) if model.fairness else kind  # a mean would lose it
+        # An average of bagged fits would not meet the fairness constraint.
+        return replace(kind, bagged_in=()) if model.fairness else kind
     if "." in model.kind:
         name = model.kind.rpartition(".")[2]
-        rows = next((many for form, many in QUADRATIC.items() if form.search(name)), None)
+        quadratic_from = next(
+            (slow_from for pattern, slow_from in QUADRATIC.items() if pattern.search(name)), None
+        )
         return Kind(
-            "an estimator named by its import path", {task: model.kind}, quadratic_from=rows
+            "an estimator named by its import path",
+            {task: model.kind},
+            quadratic_from=quadratic_from,
         )
     raise EtabliError(
         f"{model.kind!r} is not a kind of {task} model. {choices(model.kind, kinds_for(task))} "
@@ -60,6 +69,10 @@ def kind_of(model: ModelSettings, task: str) -> Kind:
 
 
 def params_of(model: ModelSettings, task: str) -> dict[str, Any]:
+    """Return the model's hyperparameters: the kind's defaults, overridden by the user's.
+
+    A private model gets only its hidden layers and the training settings under `privacy`.
+    """
     params = kind_of(model, task).defaults_for(task) | unchained(model, task).params
     if not model.privacy:
         return params
@@ -68,7 +81,10 @@ def params_of(model: ModelSettings, task: str) -> dict[str, Any]:
 
 
 def space_of(model: ModelSettings, task: str) -> SearchSpace:
-    """The user's own space, or the kind's without what the user has changed from its default."""
+    """Return the user's search space if there is one, or else the kind's default space.
+
+    The default space leaves out the hyperparameters that the user has changed from their defaults.
+    """
     if model.search and model.search.space:
         return model.search.space
     model, kind = unchained(model, task), kind_of(model, task)
@@ -77,30 +93,41 @@ def space_of(model: ModelSettings, task: str) -> SearchSpace:
 
 
 def estimator_class(path: str) -> type:
-    found = imported(current_path(path))
-    if not inspect.isclass(found) or not all(hasattr(found, m) for m in ("fit", "get_params")):
+    """Import the class at this path, and refuse it unless it has `fit` and `get_params`."""
+    candidate = imported(current_path(path))
+    if not inspect.isclass(candidate) or not all(
+        hasattr(candidate, method) for method in ("fit", "get_params")
+    ):
         raise EtabliError(f"{path} is not a scikit-learn estimator: it needs fit and get_params.")
-    return found
+    return candidate
 
 
 def class_of(model: ModelSettings, task: str) -> type:
+    """Import and return the estimator class of a model for a task."""
     return estimator_class(kind_of(model, task).estimators[task])
 
 
 def build(path: str, params: dict[str, Any], context: dict[str, Any]) -> Any:
-    """`context` holds what the study supplies, such as the seed, to estimators that take it."""
+    """Return an unfitted estimator of the class at `path`, with these hyperparameters.
+
+    `context` holds values that the study supplies, such as the seed. Each is set only if the
+    estimator accepts it and `params` does not set it.
+    """
     estimator = estimator_class(path)(**params)
     accepted = estimator.get_params(deep=False)
     supplied = {k: v for k, v in context.items() if k in accepted and k not in params}
     if not type(estimator).__module__.startswith("etabli."):
-        for name in ("device", "input_shape"):  # other libraries mean other things by these
+        for name in ("device", "input_shape"):  # these mean something else in other libraries
             supplied.pop(name, None)
     return estimator.set_params(**supplied)
 
 
 def check_params(model: ModelSettings, task: str, key: str) -> None:
-    """Refuse an unknown parameter or a wrong value without fitting anything."""
-    if model.privacy:  # of its params, only the layers are used
+    """Refuse an unknown hyperparameter or an invalid value, without fitting anything.
+
+    The search space is checked too. `key` is the name of the model's setting, for messages.
+    """
+    if model.privacy:  # a private model uses only the hidden layers of its params
         model = model.model_copy(update={"privacy": None})
     model, kind = unchained(model, task), kind_of(model, task)
     path = kind.estimators[task]
@@ -115,9 +142,12 @@ def check_params(model: ModelSettings, task: str, key: str) -> None:
         raise EtabliError(f"{key}.kind: {error}") from None
     space = space_of(model, task) if model.search else {}
     if model.search and not space:
-        raise EtabliError(f"{key}.search: nothing is left to search. Give it a space.")
+        raise EtabliError(
+            f"{key}.search: nothing is left to search, because this kind has no default search "
+            f"space or params fixes all of it. List hyperparameters in {key}.search.space."
+        )
     signature = inspect.signature(factory).parameters
-    if not any(one.kind is one.VAR_KEYWORD for one in signature.values()):
+    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in signature.values()):
         _check_names(model.params, list(signature), f"{key}.params")
         _check_names(space, list(signature), f"{key}.search.space")
     params = params_of(model, task)
@@ -128,12 +158,14 @@ def check_params(model: ModelSettings, task: str, key: str) -> None:
 
 
 def _check_names(given: dict[str, Any], valid: list[str], key: str) -> None:
+    """Refuse the first name in `given` that is not among the `valid` ones."""
     for name in given:
         if name not in valid:
             raise EtabliError(f"{key}.{name}: unknown parameter. {choices(name, valid)}")
 
 
 def _check_values(factory: type, params: dict[str, Any], key: str) -> None:
+    """Build the estimator with `params`, and refuse values or a source that it rejects."""
     from etabli.estimators.sklearn_internals import check_parameters
 
     try:

@@ -1,4 +1,7 @@
-"""Fitted models: an encoder with its estimator, and weighted means of those. These are pickled."""
+"""Fitted models: an encoder with its estimator, and weighted means of such models.
+
+These classes are pickled.
+"""
 
 from __future__ import annotations
 
@@ -19,30 +22,41 @@ if TYPE_CHECKING:
 
 ROWS_AT_ONCE, ARRAYS_AT_ONCE = 20_000, 4_096
 MOST_SUGGESTIONS = 5
-LARGEST_LOG = 100  # a line runs on without end, and the square of an error must stay finite
+LARGEST_LOG = 100  # a linear model is unbounded, and a squared error must stay finite
 
 
 class Model(Protocol):
-    def outputs(self, rows: pd.DataFrame) -> np.ndarray:
-        """One row of numbers for each typed row, such as the probability of each class."""
+    """Any fitted model that computes outputs for rows."""
 
-    def unseen(self, rows: pd.DataFrame) -> dict[str, pd.Series]: ...
+    def outputs(self, rows: pd.DataFrame) -> np.ndarray:
+        """Return the outputs for each typed row, such as the probability of each class."""
+
+    def unseen(self, rows: pd.DataFrame) -> dict[str, pd.Series]:
+        """Return, by column, the cells whose category was not seen in training."""
+        ...
 
 
 class Acts(Protocol):
-    def act(self, observation: Any) -> Any: ...
+    """An agent that chooses actions in an environment."""
+
+    def act(self, observation: Any) -> Any:
+        """Return the action to take for an observation."""
+        ...
 
 
 @dataclass
 class Fitted:
+    """An estimator with its fitted encoder. This base class predicts one number for each row."""
+
     encoder: Encoder
     estimator: Any
     needs_dense: bool = False
-    # A linear model's encoded features' means in training, which its explanations start from.
+    # For a linear model, the training mean of each encoded feature. Explanations start from these.
     means: np.ndarray | None = field(default=None, kw_only=True)
-    reads_cells: ClassVar[bool] = False  # whether its answer depends on more than the matrix
+    reads_cells: ClassVar[bool] = False  # whether it also needs the rows before encoding
 
     def encode(self, rows: pd.DataFrame) -> Any:
+        """Return the rows in the form that the estimator takes: graphs, raw data or a matrix."""
         if takes_graphs(self.estimator):
             return self.encoder.graph_rows(rows)
         if takes_raw(self.estimator):
@@ -50,35 +64,51 @@ class Fitted:
         matrix = self.encoder.transform(rows)
         return dense(matrix) if self.needs_dense else matrix
 
-    def fit(self, rows: Rows, *y: np.ndarray, **more: Any) -> None:
-        """The encoder is already fitted. `y` is the target as the estimator takes it, if any."""
-        self.learn(self.encode(rows.features), *y, **fit_params(self.estimator, rows), **more)
+    def fit(self, rows: Rows, *y: np.ndarray, **extra_params: Any) -> None:
+        """Encode the rows and fit the estimator on them. The encoder must be fitted already.
+
+        `y` is the target as the estimator takes it, if there is one.
+        """
+        self.learn(
+            self.encode(rows.features), *y, **fit_params(self.estimator, rows), **extra_params
+        )
 
     def learn(self, matrix: Any, *y: np.ndarray, **params: Any) -> None:
+        """Fit the estimator on encoded rows. For a linear model, also record the feature means."""
         self.estimator.fit(matrix, *y, **params)
         if type(self.estimator).__module__.startswith("sklearn.linear_model."):
             self.means = np.asarray(matrix.sum(axis=0, dtype=float)).ravel() / matrix.shape[0]
 
     def outputs(self, rows: pd.DataFrame) -> np.ndarray:
-        step = ARRAYS_AT_ONCE if self.encoder.input_shape else ROWS_AT_ONCE
-        parts = (
-            self.encode(rows.iloc[start : start + step]) for start in range(0, len(rows), step)
+        """Return the outputs for typed rows, which are encoded in batches to limit memory."""
+        batch_size = ARRAYS_AT_ONCE if self.encoder.input_shape else ROWS_AT_ONCE
+        batches = (
+            self.encode(rows.iloc[start : start + batch_size])
+            for start in range(0, len(rows), batch_size)
         )
-        return np.concatenate([self.outputs_of(part) for part in parts])
+        return np.concatenate([self.outputs_of(batch) for batch in batches])
 
     def outputs_of(self, matrix: Any) -> np.ndarray:
+        """Return the estimator's prediction for each encoded row."""
         return np.asarray(self.estimator.predict(matrix), float).reshape(matrix.shape[0])
 
     def unseen(self, rows: pd.DataFrame) -> dict[str, pd.Series]:
+        """Return, by column, the cells whose category was not seen in training."""
         return self.encoder.unseen(rows)
 
 
 @dataclass(kw_only=True)
 class FittedClassifier(Fitted):
-    seen_classes: np.ndarray  # which of the study's classes its rows held
+    """A classifier whose outputs have one column for each of the study's classes."""
+
+    seen_classes: np.ndarray  # the codes of the study's classes that occur in its training rows
     classes: int
 
     def outputs_of(self, matrix: Any) -> np.ndarray:
+        """Return the class probabilities, with 0 for classes that it did not see in training.
+
+        If the estimator has no `predict_proba`, the predicted class gets the probability 1.
+        """
         probabilities = np.zeros((matrix.shape[0], self.classes))
         if gives_probabilities(self.estimator):
             probabilities[:, self.seen_classes] = self.estimator.predict_proba(matrix)
@@ -96,64 +126,76 @@ class FittedInUnit(Fitted):
     unit: float
 
     def outputs_of(self, matrix: Any) -> np.ndarray:
+        """Return the predictions on the target's original scale."""
         return super().outputs_of(matrix) * self.unit
 
 
 class FittedOnLog(Fitted):
-    """A regressor that learned log(1 + y), of a target that is never negative."""
+    """A regressor that learned log(1 + y), for a target that is never negative."""
 
     def outputs_of(self, matrix: Any) -> np.ndarray:
+        """Return the predictions on the target's original scale. They are never negative."""
         return np.asarray(np.expm1(super().outputs_of(matrix).clip(0, LARGEST_LOG)))
 
 
 class FittedClusters(Fitted):
-    """Clusters are numbered from 0 by falling size, whatever the estimator calls them."""
+    """A clustering model whose clusters are numbered from 0, from the largest to the smallest."""
 
     def learn(self, matrix: Any, *y: np.ndarray, **params: Any) -> None:
+        """Fit the estimator, and record its cluster labels from the largest to the smallest."""
         super().learn(matrix, *y, **params)
         sizes = pd.Series(self.estimator.predict(matrix)).value_counts(sort=False)
         self.by_size = sizes.sort_values(ascending=False, kind="stable").index.tolist()
 
     def number_like(self, rows: pd.DataFrame, clusters: np.ndarray) -> None:
-        """Renumber the clusters so that as many of these rows as possible keep their numbers."""
+        """Renumber the clusters so that as many rows as possible get their number in `clusters`."""
         from scipy.optimize import linear_sum_assignment
 
-        count, own = len(self.by_size), self.outputs(rows).astype(int)
-        shared, is_usual = np.zeros((count, count)), np.maximum(own, clusters) < count
-        np.add.at(shared, (clusters[is_usual], own[is_usual]), 1)
-        self.by_size = [self.by_size[n] for n in linear_sum_assignment(shared, maximize=True)[1]]
+        count, predicted = len(self.by_size), self.outputs(rows).astype(int)
+        overlap, is_known = np.zeros((count, count)), np.maximum(predicted, clusters) < count
+        np.add.at(overlap, (clusters[is_known], predicted[is_known]), 1)
+        self.by_size = [self.by_size[n] for n in linear_sum_assignment(overlap, maximize=True)[1]]
 
     def outputs_of(self, matrix: Any) -> np.ndarray:
+        """Return each row's cluster number. Clusters that were empty in training share the last."""
         numbers = pd.Index(self.by_size).get_indexer(self.estimator.predict(matrix))
         return np.where(numbers < 0, len(self.by_size), numbers).astype(float)
 
 
 class FittedDetector(Fitted):
-    """Higher is stranger: the opposite of scikit-learn's sign."""
+    """An anomaly detector. A higher score is more anomalous, unlike in scikit-learn."""
 
     def outputs_of(self, matrix: Any) -> np.ndarray:
+        """Return the anomaly score of each encoded row."""
         return -np.asarray(self.estimator.score_samples(matrix), float)
 
 
 class FittedReducer(Fitted):
+    """A dimensionality reduction, whose outputs are its components."""
+
     def outputs_of(self, matrix: Any) -> np.ndarray:
+        """Return the components of each encoded row."""
         return np.asarray(self.estimator.transform(matrix), float)
 
 
 class FittedRules(Fitted):
-    """Its outputs are records: the best item to add to a basket, why, and the next best."""
+    """Association rules, which suggest items to add to a basket."""
 
     def outputs_of(self, matrix: Any) -> np.ndarray:
+        """Return a record for each basket, with the best item to add and all the suggestions.
+
+        The record also has the confidence and the lift of the best item's rule.
+        """
         miner, items = self.estimator, cast("ItemEncoder", self.encoder).items_
         measures, chosen = miner.counts_.measures(), miner.suggest(matrix, MOST_SUGGESTIONS)
         names = [[items[miner.rules_[rule][1]] for rule in rules] for rules in chosen]
         columns = {
-            "prediction": [one[0] if one else "" for one in names],
+            "prediction": [suggested[0] if suggested else "" for suggested in names],
             **{
                 measure: [measures[measure][rules[0]] if rules else np.nan for rules in chosen]
                 for measure in ("confidence", "lift")
             },
-            "suggestions": ["; ".join(one) for one in names],
+            "suggestions": ["; ".join(suggested) for suggested in names],
         }
         arrays: Any = list(map(np.array, columns.values()))
         return np.rec.fromarrays(
@@ -162,7 +204,10 @@ class FittedRules(Fitted):
 
 
 class FittedGenerator(Fitted):
+    """A generator of synthetic rows."""
+
     def sample(self, count: int, seed: int) -> pd.DataFrame:
+        """Draw `count` synthetic rows. The same seed gives the same rows."""
         rng, codec = np.random.default_rng([seed, 6]), cast("Codec", self.encoder)
         if takes_raw(self.estimator):
             return self.estimator.sample(count, rng)
@@ -173,16 +218,19 @@ class FittedGenerator(Fitted):
 
 @dataclass
 class Ensemble:
+    """A weighted mean of models. It also holds the fits of a bagged model."""
+
     members: list[Model]
-    weights: list[Any]  # each a number, or one for each output
-    bounds: Any = None  # the lowest and the highest answer that a member may give, likewise
+    weights: list[Any]  # for each member: one number, or one number for each output
+    bounds: Any = None  # (low, high) that clip each member's outputs; numbers, or one per output
 
     def outputs(self, rows: pd.DataFrame) -> np.ndarray:
-        answers = [member.outputs(rows) for member in self.members]
-        return weighted_mean(answers, self.weights, self.bounds)
+        """Return the weighted mean of the members' outputs, each clipped to any `bounds` first."""
+        member_outputs = [member.outputs(rows) for member in self.members]
+        return weighted_mean(member_outputs, self.weights, self.bounds)
 
     def unseen(self, rows: pd.DataFrame) -> dict[str, pd.Series]:
-        """What no member has seen."""
+        """Return, by column, the cells whose category no member saw in training."""
         first, *others = (member.unseen(rows) for member in self.members)
         for other in others:
             first = {n: cells[cells.isin(other[n])] for n, cells in first.items() if n in other}
@@ -190,10 +238,17 @@ class Ensemble:
 
 
 def weighted_mean(outputs: list[np.ndarray], weights: list[Any], bounds: Any = None) -> np.ndarray:
+    """Return the weighted sum of the outputs, each clipped to `bounds` first if they are given.
+
+    The weights are not normalised here.
+    """
     if bounds is not None:
-        outputs = [one.clip(*bounds) for one in outputs]
-    return np.sum([one * weight for one, weight in zip(outputs, weights, strict=True)], axis=0)
+        outputs = [output.clip(*bounds) for output in outputs]
+    return np.sum(
+        [output * weight for output, weight in zip(outputs, weights, strict=True)], axis=0
+    )
 
 
 def ensemble_of(members: list[Model], weights: list[Any], bounds: Any = None) -> Model:
+    """Return an `Ensemble` of the members, or the member itself if there is only one."""
     return members[0] if len(members) == 1 else Ensemble(members, weights, bounds)

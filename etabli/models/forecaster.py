@@ -1,4 +1,4 @@
-"""A forecaster with the encoders of its columns. It is pickled."""
+"""A fitted forecaster with the encoders of its covariates. It is pickled."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,7 +18,10 @@ ROLES = ("known", "past", "static")
 
 @dataclass
 class FittedForecaster:
-    """Its rows are those of `Series.with_history`, and it answers the ones that lie ahead."""
+    """A forecasting estimator with one encoder for each role of covariate.
+
+    It takes the rows that `Series.with_history` returns, and predicts those after the origin.
+    """
 
     series: Series
     estimator: Any
@@ -28,6 +31,7 @@ class FittedForecaster:
     def fit(
         self, history: pd.DataFrame, plan: Plan, preprocess: Preprocess, weights: pd.Series | None
     ) -> None:
+        """Fit the estimator on the history, after the encoders if it uses covariates."""
         if self.estimator.reads_columns:
             for role in (role for role in ROLES if getattr(self.series, role)):
                 types = {name: plan.feature_types[name] for name in getattr(self.series, role)}
@@ -35,28 +39,40 @@ class FittedForecaster:
             times = history[self.series.time]
             is_dated = times.dtype.kind == "M"
             self.knows_the_year = is_dated and (times.max() - times.min()).days >= 730
-        more = {}
-        if weights is not None:  # one for each cell, laid out as the values are
-            weighed = history.assign(**{self.series.target: weights})
-            more["sample_weight"] = np.nan_to_num(self.series.panel(weighed).observed)
-        self.estimator.fit(self._panel(history), **more)
+        fit_arguments = {}
+        if weights is not None:  # the weights get the same layout as the target in the panel
+            weights_as_target = history.assign(**{self.series.target: weights})
+            fit_arguments["sample_weight"] = np.nan_to_num(
+                self.series.panel(weights_as_target).observed
+            )
+        self.estimator.fit(self._panel(history), **fit_arguments)
 
     def _panel(self, rows: pd.DataFrame) -> Panel:
-        panel = self.series.panel(rows, {k: one.transform for k, one in self.encoders.items()})
+        """Return the rows as a panel, with encoded covariates and calendar features if it uses
+        them.
+        """
+        panel = self.series.panel(
+            rows, {role: encoder.transform for role, encoder in self.encoders.items()}
+        )
         if self.estimator.reads_columns:
             calendar = calendar_columns(self.series.frequency, panel.steps, self.knows_the_year)
             panel.known = np.hstack([panel.known, calendar])
         return panel
 
     def answered(self, rows: pd.DataFrame) -> tuple[np.ndarray, int]:
-        """With the number of series that got their last season instead."""
+        """Return the forecasts for the rows after the origin, and the number of failed series.
+
+        Where the estimator fails on a series, its forecast repeats the last season.
+        """
         forecasts, has_failed = self.estimator.forecasts(self._panel(rows))
         ahead = rows[AHEAD].to_numpy()
-        places = self.series.codes(rows)[ahead > 0], ahead[ahead > 0] - 1
-        return forecasts[places], int(has_failed.sum())
+        positions = self.series.codes(rows)[ahead > 0], ahead[ahead > 0] - 1
+        return forecasts[positions], int(has_failed.sum())
 
     def outputs(self, rows: pd.DataFrame) -> np.ndarray:
+        """Return the forecasts for the rows after the origin."""
         return self.answered(rows)[0]
 
     def unseen(self, rows: pd.DataFrame) -> dict[str, pd.Series]:
+        """Return, by known-in-advance covariate, the cells whose category is new."""
         return self.encoders["known"].unseen(rows) if "known" in self.encoders else {}

@@ -1,4 +1,7 @@
-"""Pickled classes of format 1 whose state has changed. Each turns into today's."""
+"""Classes that load format 1 pickles whose state differs from that of the current classes.
+
+Each object turns into an instance of the current class when it is unpickled.
+"""
 
 from typing import Any
 
@@ -9,15 +12,19 @@ from etabli.models.reduced_encoder import ReducedEncoder
 
 
 def _become(old: object, new: object) -> None:
+    """Give `old` the class and the attributes of `new`, in place."""
     old.__class__, old.__dict__ = type(new), vars(new)
 
 
 class Format1Encoder(ColumnEncoder):
+    """An encoder of format 1, which loads as a `ColumnEncoder` or a `MediaEncoder`."""
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         _become(self, _encoder_with(state))
 
 
 def _encoder_with(state: dict[str, Any]) -> ColumnEncoder:
+    """Build the current encoder from the pickled state of a format 1 encoder."""
     types, media = state["types"], state.pop("media")
     encoder = MediaEncoder(types, media) if media else ColumnEncoder(types)
     encoder.__dict__ |= state
@@ -25,8 +32,10 @@ def _encoder_with(state: dict[str, Any]) -> ColumnEncoder:
 
 
 class Format1ReducedEncoder(ReducedEncoder):
+    """An encoder with a reducer, of format 1, which loads as a `ReducedEncoder`."""
+
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """It was the encoder itself, with a reducer added."""
+        """Split the state, which holds both the encoder's attributes and the reducer."""
         reducer, components = state.pop("reducer"), state.pop("components_", None)
         _become(self, ReducedEncoder(_encoder_with(state), reducer))
         if components:
@@ -34,5 +43,7 @@ class Format1ReducedEncoder(ReducedEncoder):
 
 
 class Format1FittedClassifier(fitted.FittedClassifier):
+    """A classifier of format 1, which loads as a `FittedClassifier`."""
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         _become(self, fitted.FittedClassifier(seen_classes=state.pop("learnt"), **state))

@@ -1,4 +1,4 @@
-"""Which models are made of their training rows, so that passing one on passes those on."""
+"""Checks for models that contain training rows, since sharing such a model shares those rows."""
 
 import inspect
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ from etabli.data.graphs.structure import STRUCTURES
 from etabli.data.plan import Plan
 from etabli.models.catalogue import CATALOGUE
 
-# Import paths whose fitted objects hold only parameters. Any other class may keep what it is given.
+# Import paths whose fitted objects hold only parameters. Any other class may keep training rows.
 WITHOUT_ROWS = (
     "lightgbm.",
     "xgboost.",
@@ -34,7 +34,11 @@ WITHOUT_ROWS = (
 
 
 def data_travels_with_models(plan: Plan) -> bool:
-    """Tell whether every model carries rows: a series' history, or graphs to explain with."""
+    """Tell whether every model of this plan contains data, whatever its kind.
+
+    A forecaster contains the history of its series, and a model of graphs keeps graphs for its
+    explanations.
+    """
     has_graphs = any(type_ in (*STRUCTURES, "node") for type_ in plan.feature_types.values())
     return bool(plan.carried_columns) or has_graphs
 
@@ -45,11 +49,14 @@ def may_hold_rows(kinds: Iterable[str]) -> bool:
 
 
 def _may_hold_rows(kind: str) -> bool:
+    """Tell whether one kind or import path may keep rows. A plain function keeps none."""
     if kind in CATALOGUE:
         return CATALOGUE[kind].holds_rows
     if kind.startswith(WITHOUT_ROWS):
         return False
-    ours = [known for known in CATALOGUE.values() if kind in known.estimators.values()]
+    matching_kinds = [entry for entry in CATALOGUE.values() if kind in entry.estimators.values()]
     return (
-        any(known.holds_rows for known in ours) if ours else not inspect.isfunction(imported(kind))
+        any(entry.holds_rows for entry in matching_kinds)
+        if matching_kinds
+        else not inspect.isfunction(imported(kind))
     )

@@ -13,7 +13,7 @@ from etabli.settings.sections import ModelSettings, Reduce, Settings, Step
 
 Part = ModelSettings | Reduce | Step
 
-# For any model to read a table or a file of one, and to answer.
+# Every model needs these to read a table or a data file, and to predict.
 FOR_PREDICTION = (
     "beautifulsoup4",
     "numpy",
@@ -30,47 +30,58 @@ FOR_PREDICTION = (
 
 
 def parts_of(names: Iterable[str], settings: Settings) -> list[Part]:
-    """These models, and the steps and the reducer in front of them."""
-    before: list[Part] = [*settings.preprocess.steps, *filter(None, [settings.preprocess.reduce])]
-    return [*(unchained(settings.models[name], settings.task) for name in names), *before]
+    """List the settings of the named models, then those of the preprocessing steps and reducer."""
+    preprocessing: list[Part] = [
+        *settings.preprocess.steps,
+        *filter(None, [settings.preprocess.reduce]),
+    ]
+    return [*(unchained(settings.models[name], settings.task) for name in names), *preprocessing]
 
 
 def code_named(settings: Settings) -> list[str]:
-    """The kind or the import path of every model, step, reducer and metric."""
+    """List the kind or the import path of every model, step, reducer and custom metric."""
     kinds = [part.kind for part in parts_of(settings.models, settings)]
     return kinds + [metric.function for metric in settings.evaluate.metrics.values()]
 
 
 def may_use_custom(parts: list[Part]) -> bool:
-    """An import path may lead there, and so may a parameter such as a source."""
+    """Tell whether any part may use the study's custom/ folder.
+
+    Any import path may lead there, and so may a parameter such as `source`.
+    """
     return any(part.kind not in CATALOGUE or _names_custom(part.params) for part in parts)
 
 
 def _names_custom(value: object) -> bool:
+    """Tell whether a value, or any value nested in it, is a path under custom/."""
     if isinstance(value, dict | list):
         return any(map(_names_custom, value.values() if isinstance(value, dict) else value))
     return isinstance(value, str) and value.startswith(f"{layout.CUSTOM}/")
 
 
 def foreign_libraries(paths: Iterable[str], study: Path) -> list[str]:
-    """Those that these import paths lead to, directly or through the user's own code."""
+    """List the libraries that these import paths use, directly or through the code in custom/."""
     modules = {path for path in paths if path not in CATALOGUE}
-    own = {layout.CUSTOM.name, *(one.stem for one in (study / layout.CUSTOM).glob("*"))}
-    if any(module.partition(".")[0].partition(":")[0] in own for module in modules):
+    custom_modules = {
+        layout.CUSTOM.name,
+        *(entry.stem for entry in (study / layout.CUSTOM).glob("*")),
+    }
+    if any(module.partition(".")[0].partition(":")[0] in custom_modules for module in modules):
         modules |= imports_in(study / layout.CUSTOM)
     return libraries_of(modules)
 
 
 def to_predict_with(parts: list[Part], study: Path) -> list[str]:
+    """List, in alphabetical order, the libraries that these parts need in order to predict."""
     libraries = {*FOR_PREDICTION, *foreign_libraries((part.kind for part in parts), study)}
     kinds = [CATALOGUE[part.kind] for part in parts if part.kind in CATALOGUE]
-    if len(kinds) < len(parts):  # an import path may lead to an estimator of ours, or build on one
+    if len(kinds) < len(parts):  # an import path may name or use one of Établi's estimators
         kinds += kinds_named([part.kind for part in parts], study)
     return sorted(libraries.union(*(kind.libraries for kind in kinds)))
 
 
 def kinds_named(texts: Iterable[str], study: Path | None) -> list[Kind]:
-    """List the kinds whose estimators these texts name, or the code in the study's custom/."""
+    """List the kinds whose estimator class is named in these texts or in the study's custom/."""
     files = (study / layout.CUSTOM).rglob("*.py") if study else ()
     code = [file.read_text("utf-8", "replace") for file in files]
     words = set(re.findall(r"\w+", " ".join([*code, *texts])))

@@ -1,4 +1,4 @@
-"""Fitted models of several targets. Their outputs stand side by side, in the plan's order."""
+"""Fitted models of several targets. Their outputs are joined as columns, in the plan's order."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -11,27 +11,34 @@ from etabli.models.fitted import LARGEST_LOG, Ensemble, Fitted, Model, ensemble_
 
 @dataclass
 class Link:
-    """How one target's outputs become features for the later targets of a chain."""
+    """The step of a chain that turns one target's outputs into features for the later targets."""
 
     origin: float = 0
     span: float = 1
 
     def added_to(self, matrix: Any, outputs: np.ndarray) -> Any:
-        # The first class's probability follows from the others'.
-        more = outputs[:, 1:] if outputs.ndim > 1 else (outputs[:, None] - self.origin) / self.span
+        """Return the matrix with the outputs appended: class probabilities, or a scaled number."""
+        # The first class's probability is left out, since it follows from the others.
+        new_features = (
+            outputs[:, 1:] if outputs.ndim > 1 else (outputs[:, None] - self.origin) / self.span
+        )
         if sparse.issparse(matrix):
-            return sparse.hstack([matrix, more], "csr", matrix.dtype)
-        return np.hstack([matrix, more], dtype=matrix.dtype)
+            return sparse.hstack([matrix, new_features], "csr", matrix.dtype)
+        return np.hstack([matrix, new_features], dtype=matrix.dtype)
 
 
 @dataclass(kw_only=True)
 class FittedToEach(Fitted):
-    """A model for each target, behind one encoder. Its own estimator is their unfitted pattern."""
+    """One model for each target, with a shared encoder.
+
+    Its `estimator` is the unfitted template of those models.
+    """
 
     parts: list[Fitted]
-    links: list[Link] = field(default_factory=list)  # of a chain
+    links: list[Link] = field(default_factory=list)  # empty unless the model is a chain
 
     def outputs_of(self, matrix: Any) -> np.ndarray:
+        """Return the outputs of all targets. In a chain, each model also gets the earlier ones."""
         outputs = []
         for number, part in enumerate(self.parts):
             outputs.append(part.outputs_of(matrix))
@@ -42,51 +49,64 @@ class FittedToEach(Fitted):
 
 @dataclass(kw_only=True)
 class FittedToLabels(Fitted):
-    """One estimator for all the labels."""
+    """One classifier that learned all the targets together."""
 
-    seen_classes: list[np.ndarray]  # for each, which of the study's classes its rows held
+    seen_classes: list[np.ndarray]  # for each target, the codes of the classes seen in training
     classes: list[int]
 
     def outputs_of(self, matrix: Any) -> np.ndarray:
+        """Return the probability of every class of every target, with 0 for unseen classes."""
         parts = zip(self.estimator.predict_proba(matrix), self.seen_classes, strict=True)
         return np.hstack(
-            [own @ np.eye(n)[seen] for (own, seen), n in zip(parts, self.classes, strict=True)]
+            [
+                probabilities @ np.eye(class_count)[seen]
+                for (probabilities, seen), class_count in zip(parts, self.classes, strict=True)
+            ]
         )
 
 
 @dataclass(kw_only=True)
 class FittedToNumbers(Fitted):
-    """One estimator for all the numbers. It learned them standardised, so that none outweighs."""
+    """One regressor that learned all the targets together.
+
+    The targets were standardised, so that none dominates the loss.
+    """
 
     origins: np.ndarray
     spans: np.ndarray
     is_log: bool
 
     def outputs_of(self, matrix: Any) -> np.ndarray:
+        """Return one column of predictions for each target, on its original scale."""
         outputs = self.estimator.predict(matrix) * self.spans + self.origins
         return np.asarray(np.expm1(outputs.clip(0, LARGEST_LOG)) if self.is_log else outputs)
 
 
 @dataclass(kw_only=True)
 class FittedPart(Fitted):
-    """One target of a model that can't be taken apart."""
+    """A view of one target of a model that can't be split into separate models."""
 
     whole: Fitted
     index: int
-    place: Any  # among the outputs
+    place: Any  # the index that selects this target from the outputs of `whole`
 
     def outputs_of(self, matrix: Any) -> np.ndarray:
+        """Compute the outputs of the whole model, and return those of this target."""
         return np.asarray(self.whole.outputs_of(matrix)[self.place])
 
 
 def part_of_model(model: Model, index: int, place: Any) -> Model:
-    """What answers for one target, as a model of that target alone."""
+    """Return a model that predicts only the target number `index`.
+
+    `place` selects that target from the outputs of the whole model.
+    """
     if isinstance(model, Ensemble):
         weights = [
-            one[place].flat[0] if np.ndim(one) else one for one in map(np.asarray, model.weights)
+            weight[place].flat[0] if np.ndim(weight) else weight
+            for weight in map(np.asarray, model.weights)
         ]
-        members = [one for one, weight in zip(model.members, weights, strict=True) if weight]
-        parts = [part_of_model(one, index, place) for one in members]
+        members = [member for member, weight in zip(model.members, weights, strict=True) if weight]
+        parts = [part_of_model(member, index, place) for member in members]
         bounds = None if model.bounds is None else model.bounds[:, index]
         return ensemble_of(parts, [float(weight) for weight in weights if weight], bounds)
     assert isinstance(model, Fitted)

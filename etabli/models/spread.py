@@ -1,4 +1,4 @@
-"""How large a regressor's error tends to be for a row. It makes an interval wide or narrow."""
+"""A model of the size of a regressor's error for each row, which sets an interval's width."""
 
 from __future__ import annotations
 
@@ -19,16 +19,17 @@ if TYPE_CHECKING:
     from etabli.data.encoders.base import Encoder
 
 LIBRARY = "lightgbm"
-TOO_WIDE = {*FREE_FORM, "array"}  # of these, it sees only what the prediction says
-PARTS, FEWEST_UNITS = 3, 45  # of fewer rows or groups, all intervals are equally wide
+TOO_WIDE = {*FREE_FORM, "array"}  # these types affect the spread only through the prediction
+PARTS, FEWEST_UNITS = 3, 45  # with fewer rows or groups than this, all intervals have one width
 MOST_TREES, PATIENCE = 150, 15
 POWERS, USUAL_LEVEL = np.linspace(2, 3.2, 13), 0.9
-SMALLEST_SIZE = 0.1  # of the mean root of the errors: an exact answer promises no more of them
+# The floor of a root error, as a share of the mean. One exact prediction does not promise others.
+SMALLEST_SIZE = 0.1
 PARAMS = {
     "objective": "gamma",
     "learning_rate": 0.2,
     "num_leaves": 3,
-    "extra_trees": True,  # random cuts give smooth curves, of which few rows can bear more
+    "extra_trees": True,  # random splits give smooth curves, which overfit few rows less
     "min_data_in_leaf": 15,
     "max_bin": 31,
     "deterministic": True,
@@ -40,61 +41,75 @@ PARAMS = {
 
 @dataclass
 class Spread:
-    """Small trees that learned the root of the error, which one wild row sways little.
+    """Small boosted trees that predict the square root of the absolute error.
 
-    Spreads are kept as logarithms. An ensemble's is then its members' geometric mean, in which a
-    poor member's large errors count less.
+    The square root limits the influence of an outlier. Spreads are returned as logarithms, so an
+    ensemble's spread is the geometric mean of its members' spreads, in which the large errors of a
+    poor member count less.
     """
 
     unit: float
     encoder: Encoder | None
-    boosters: list[str]  # as LightGBM writes them
-    power: float = 2  # undoes the root, and more: early stopping shrinks all toward the mean
+    boosters: list[str]  # in LightGBM's text format
+    # A power of 2 undoes the square root. A higher one also corrects for early stopping, which
+    # shrinks every prediction towards the mean.
+    power: float = 2
 
     def matrix(self, rows: pd.DataFrame, outputs: np.ndarray) -> np.ndarray:
+        """Return the input of the trees: the encoded features and the scaled prediction."""
         encoded = [self.encoder.transform(rows)] if self.encoder else []
         return np.column_stack([*encoded, outputs / self.unit**2])
 
     def of(self, rows: pd.DataFrame, outputs: np.ndarray) -> np.ndarray:
+        """Return the logarithm of each row's spread. With no trees, it is the same for all rows."""
         roots = np.ones(len(rows))
         for start in range(0, len(rows) if self.boosters else 0, ROWS_AT_ONCE):
-            part = slice(start, start + ROWS_AT_ONCE)
-            matrix = self.matrix(rows.iloc[part], outputs[part])
-            roots[part] = np.mean([_roots(one, matrix) for one in self.boosters], axis=0)
+            batch = slice(start, start + ROWS_AT_ONCE)
+            matrix = self.matrix(rows.iloc[batch], outputs[batch])
+            roots[batch] = np.mean([_roots(booster, matrix) for booster in self.boosters], axis=0)
         return self.from_roots(roots)
 
     def from_roots(self, roots: np.ndarray) -> np.ndarray:
+        """Convert the trees' predictions to the logarithm of the spread."""
         return np.asarray(2 * np.log(self.unit) + self.power * np.log(roots))
 
 
 @dataclass
 class Spreads:
-    """One for each of several targets."""
+    """One `Spread` for each of several targets."""
 
     parts: list[Spread]
 
     def of(self, rows: pd.DataFrame, outputs: np.ndarray) -> np.ndarray:
-        return np.column_stack([one.of(rows, outputs[:, n]) for n, one in enumerate(self.parts)])
+        """Return the logarithm of each row's spread, with one column for each target."""
+        return np.column_stack(
+            [spread.of(rows, outputs[:, n]) for n, spread in enumerate(self.parts)]
+        )
 
 
 @dataclass
 class SpreadOf:
-    """A model whose outputs are another's spread."""
+    """A `Model` whose outputs are the logarithm of another model's spread."""
 
     model: Model
     spread: Spread | Spreads
 
     def outputs(self, rows: pd.DataFrame) -> np.ndarray:
+        """Predict with the model, and return the logarithm of each prediction's spread."""
         return self.spread.of(rows, self.model.outputs(rows))
 
     def unseen(self, rows: pd.DataFrame) -> dict[str, pd.Series]:
+        """Return nothing, since the model itself reports unseen categories."""
         return {}
 
 
 def fit_spread(
     plan: Plan, settings: Settings, rows: Rows, outputs: np.ndarray, errors: np.ndarray
 ) -> tuple[Spread, np.ndarray]:
-    """From out-of-fold errors. Each row also gets the spread of trees that never saw its error."""
+    """Fit a `Spread` to a regressor's out-of-fold errors.
+
+    Return it with the logarithm of each row's spread, from trees that did not see that row's error.
+    """
     import lightgbm
 
     roots = np.sqrt(np.abs(errors))
@@ -104,32 +119,43 @@ def fit_spread(
         return spread, spread.of(rows.features, outputs)
     if types := {n: t for n, t in plan.feature_types.items() if t not in TOO_WIDE}:
         spread.encoder = make_encoder(plan, settings, None, types).fit(rows.features)
-    part = np.random.default_rng([settings.seed, 7]).permutation(len(distinct))[units] % PARTS
-    sides = [(np.flatnonzero(part != one), np.flatnonzero(part == one)) for one in range(PARTS)]
+    fold_of_row = (
+        np.random.default_rng([settings.seed, 7]).permutation(len(distinct))[units] % PARTS
+    )
+    splits = [
+        (np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold))
+        for fold in range(PARTS)
+    ]
     matrix = spread.matrix(rows.features, outputs)
-    validated: Any = lightgbm.cv(
+    cv_result: Any = lightgbm.cv(
         PARAMS,
         lightgbm.Dataset(matrix, np.maximum(roots / spread.unit, SMALLEST_SIZE), params=PARAMS),
         MOST_TREES,
-        folds=sides,
+        folds=splits,
         callbacks=[lightgbm.early_stopping(PATIENCE, verbose=False)],
         return_cvbooster=True,
     )
-    spread.boosters = [one.model_to_string() for one in validated["cvbooster"].boosters]
-    unseen = np.empty(len(rows))
-    for booster, (_, held_out) in zip(spread.boosters, sides, strict=True):
-        unseen[held_out] = _roots(booster, matrix[held_out])
-    spread.power = float(min(POWERS, key=lambda one: _pinball(np.abs(errors), unseen, one)))
-    return spread, spread.from_roots(unseen)
+    spread.boosters = [booster.model_to_string() for booster in cv_result["cvbooster"].boosters]
+    held_out_roots = np.empty(len(rows))
+    for booster, (_, held_out) in zip(spread.boosters, splits, strict=True):
+        held_out_roots[held_out] = _roots(booster, matrix[held_out])
+    spread.power = float(
+        min(POWERS, key=lambda power: _pinball(np.abs(errors), held_out_roots, power))
+    )
+    return spread, spread.from_roots(held_out_roots)
 
 
 def _pinball(errors: np.ndarray, roots: np.ndarray, power: float) -> float:
-    """Least where calm and noisy rows are covered alike."""
-    over = errors - roots**power * np.quantile(errors / roots**power, USUAL_LEVEL)
-    return float(np.mean(np.maximum(USUAL_LEVEL * over, (USUAL_LEVEL - 1) * over) / roots**2))
+    """Return the pinball loss of intervals whose width is proportional to `roots**power`.
+
+    It is lowest when rows with small and with large errors have the same coverage.
+    """
+    excess = errors - roots**power * np.quantile(errors / roots**power, USUAL_LEVEL)
+    return float(np.mean(np.maximum(USUAL_LEVEL * excess, (USUAL_LEVEL - 1) * excess) / roots**2))
 
 
 def _roots(booster: str, matrix: np.ndarray) -> np.ndarray:
+    """Load a booster from its text, and return its predictions of the scaled root error."""
     import lightgbm
 
     return np.asarray(lightgbm.Booster(model_str=booster).predict(matrix, num_threads=1))

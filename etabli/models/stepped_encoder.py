@@ -9,38 +9,48 @@ from etabli.models.steps import Steps
 
 
 class SteppedEncoder(Encoder):
-    """Made of fitted parts: which columns there are to encode is known only after the steps."""
+    """The user's fitted steps, followed by a fitted encoder.
+
+    It is built from fitted parts, because the columns to encode are known only after the steps run.
+    """
 
     def __init__(self, steps: Steps, encoder: Encoder) -> None:
         self.steps = steps
         self.encoder = encoder
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
+        """Do nothing, since both parts are fitted already."""
         return self
 
     def __sklearn_is_fitted__(self) -> bool:
         return True
 
     def transform(self, X: pd.DataFrame) -> Any:
+        """Apply the steps, and encode their output."""
         return self.encoder.transform(self.steps.transform(X))
 
     def features(self) -> list[Feature]:
-        """A step may have mixed any columns."""
+        """List the features with no source column, since a step may have combined any columns."""
         return [(name, None) for name, _ in self.encoder.features()]
 
     @property
     def is_sparse(self) -> bool:
+        """Whether the inner encoder returns a sparse matrix."""
         return self.encoder.is_sparse
 
     @property
     def likelihoods(self) -> list[tuple[str, int]]:
+        """The inner encoder's likelihoods, for naive Bayes."""
         return self.encoder.likelihoods
 
     def raw(self, X: pd.DataFrame) -> Any:
+        """Apply the steps, and return the inner encoder's raw data."""
         return self.encoder.raw(self.steps.transform(X))
 
     def graph_rows(self, X: pd.DataFrame) -> Any:
+        """Apply the steps, and return the inner encoder's graphs."""
         return self.encoder.graph_rows(self.steps.transform(X))
 
     def unseen(self, X: pd.DataFrame) -> dict[str, pd.Series]:
+        """Return, by column, the cells with a new category, before or after the steps."""
         return self.encoder.unseen(self.steps.transform(X)) | self.steps.unseen(X)

@@ -1,4 +1,7 @@
-"""Every kind of model: its estimator, defaults and search space. Nothing heavy is imported."""
+"""Every kind of model, with its estimator, default hyperparameters and search space.
+
+Estimators are given by import path, so this module imports no slow library.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -14,36 +17,45 @@ SearchSpace = dict[str, Range | list[Any]]
 
 @dataclass(frozen=True)
 class Kind:
-    summary: str
-    estimators: dict[str, str]  # task: import path; "" for an ensemble of the other models
+    """One entry of the catalogue: a kind of model, and what it can do."""
+
+    summary: str  # shown to users by `etabli models`
+    # The import path of the estimator for each task. It is "" for an ensemble of the other models.
+    estimators: dict[str, str]
     defaults: dict[str, Any] = field(default_factory=dict)
     space: SearchSpace = field(default_factory=dict)
     task_defaults: dict[str, dict[str, Any]] = field(default_factory=dict)
-    needs: tuple[str, ...] = ()  # column types, of which the data must have one
+    needs: tuple[str, ...] = ()  # the data must have a column of one of these types
     bagged_in: tuple[str, ...] = ()  # the tasks in which bagging is the default
-    quadratic_from: int | None = None  # the rows from which comparing every pair takes minutes
-    # Whether one estimator learns several targets, and from rows that lack some of them.
+    # The number of rows from which it takes minutes, because it compares every pair of rows.
+    quadratic_from: int | None = None
+    # Whether one estimator can learn several targets. "with gaps" allows missing target values.
     learns_several: Literal["no", "without gaps", "with gaps"] = "no"
     may_be_private: bool = False
-    prefers_few_features: bool = False  # to a column for each word or label
-    holds_rows: bool = False  # whether the fitted model is made of training rows
-    is_baseline: bool = False  # it learns nothing, and is there to be beaten
-    is_yardstick: bool = False  # it is there to be compared with, and is never the best
+    prefers_few_features: bool = False  # rather than one for each word or category
+    holds_rows: bool = False  # whether the fitted model contains training rows
+    is_baseline: bool = False  # it is a trivial model that the others should beat
+    is_yardstick: bool = False  # it is only for comparison, and is never chosen as the best
     has_source: bool = False  # whether its parameter `source` names a folder or a pretrained model
-    suits_reweighting: bool = False  # for fairness, since it seldom learns rows by heart
-    # For validation.budget: the work of one fit, and its parameters for so many times that work.
+    # Whether a fairness constraint can be met by reweighting rows, since it seldom memorises them.
+    suits_reweighting: bool = False
+    # For validation.budget: the estimated seconds of one fit, and a function that returns the
+    # hyperparameters that scale this work by a multiplier.
     fit_seconds: Callable[[work.Size, work.Params], float] | None = None
     at_pace: Callable[[work.Params, float], work.Params] | None = None
     gains_from_search: bool = False
-    libraries: tuple[str, ...] = ()  # that it needs to predict, besides those that all kinds do
-    imports: tuple[str, ...] = ()  # slow ones that only its fit makes, for `etabli run` to preload
-    extra: tuple[str, str] | None = None  # that it needs, and a module that shows it to be there
+    libraries: tuple[str, ...] = ()  # needed to predict, besides those that every kind needs
+    imports: tuple[str, ...] = ()  # slow modules that its fit imports; `etabli run` preloads them
+    # The pip extra that it needs, and a module whose presence shows that the extra is installed.
+    extra: tuple[str, str] | None = None
 
     def defaults_for(self, task: str) -> dict[str, Any]:
+        """Return the default hyperparameters for a task."""
         return self.defaults | self.task_defaults.get(task, {})
 
 
 def _both(module: str, stem: str) -> dict[str, str]:
+    """Return the import paths of `<stem>Classifier` and `<stem>Regressor`, by task."""
     return {
         "classification": f"{module}.{stem}Classifier",
         "regression": f"{module}.{stem}Regressor",
@@ -51,14 +63,17 @@ def _both(module: str, stem: str) -> dict[str, str]:
 
 
 def _agent(name: str) -> dict[str, str]:
+    """Return the `estimators` of a kind that is a reinforcement learning agent."""
     return {"reinforcement": f"{OURS}.{name}"}
 
 
 def _forecaster(name: str) -> dict[str, str]:
+    """Return the `estimators` of a kind that is a forecaster."""
     return {"forecasting": f"{OURS}.{name}"}
 
 
 def _statistical(summary: str, name: str) -> Kind:
+    """Return the kind for a forecaster that is based on statsforecast."""
     return Kind(
         summary,
         _forecaster(f"{name}Forecaster"),
@@ -69,10 +84,11 @@ def _statistical(summary: str, name: str) -> Kind:
 
 
 def _log(low: float, high: float) -> Range:
+    """Return a search range on a logarithmic scale."""
     return Range(low=low, high=high, log=True)
 
 
-PRIVATE = _both(OURS, "Private")  # what stands in for a kind under `privacy`
+PRIVATE = _both(OURS, "Private")  # these replace a kind's estimators when `privacy` is set
 TORCH = ("etabli.estimators.networks.loop",)
 MANY_NEIGHBOURS = 50_000
 
@@ -92,14 +108,14 @@ TABLE_SPACE: SearchSpace = {
 
 CATALOGUE: dict[str, Kind] = {
     "baseline": Kind(
-        "Always the most frequent class, the mean, or the last season: what any model must beat",
+        "Predicts the most frequent class, the mean or the last season; others should beat it",
         _both("sklearn.dummy", "Dummy") | _forecaster("LastSeason"),
         is_baseline=True,
         fit_seconds=work.no_seconds,
     ),
-    # Min-max inputs have a small spread, so the usual penalties would be far too strong.
+    # Min-max scaled features vary little, so the usual regularisation would be far too strong.
     "logistic_regression": Kind(
-        "A linear score turned into a probability",
+        "A linear model that predicts the probability of each class",
         {"classification": "sklearn.linear_model.LogisticRegression"},
         {"C": 10.0, "max_iter": 2000},
         {"C": _log(0.01, 1000.0)},
@@ -108,7 +124,7 @@ CATALOGUE: dict[str, Kind] = {
         suits_reweighting=True,
     ),
     "linear_regression": Kind(
-        "Least squares, with a light penalty that steadies one-hot columns",
+        "Ridge regression: least squares, with a small penalty that keeps the coefficients stable",
         {"regression": "sklearn.linear_model.Ridge"} | _forecaster("LinearForecaster"),
         {"alpha": 0.1},
         {"alpha": _log(0.0001, 100.0)},
@@ -117,7 +133,7 @@ CATALOGUE: dict[str, Kind] = {
         fit_seconds=work.line_seconds,
     ),
     "knn": Kind(
-        "The vote, or the mean, of the nearest training rows",
+        "k-nearest neighbours: predicts the vote or the mean of the most similar training rows",
         _both("sklearn.neighbors", "KNeighbors"),
         {"n_neighbors": 5},
         {"n_neighbors": _log(1, 50), "weights": ["uniform", "distance"]},
@@ -127,7 +143,7 @@ CATALOGUE: dict[str, Kind] = {
         fit_seconds=work.neighbours_seconds,
     ),
     "svm": Kind(
-        "Support vector machine; past max_exact_rows its kernel is approximated",
+        "Support vector machine; with more rows than max_exact_rows, the kernel is approximated",
         _both(OURS, "SupportVector"),
         {"C": 3.0, "kernel": "rbf", "gamma": "scale", "max_exact_rows": 5000},
         {"C": _log(0.1, 100.0), "gamma": _log(0.003, 10.0)},
@@ -135,7 +151,7 @@ CATALOGUE: dict[str, Kind] = {
         fit_seconds=work.support_vectors_seconds,
     ),
     "naive_bayes": Kind(
-        "Gaussian for numbers, categorical for categories, multinomial for words",
+        "Naive Bayes: Gaussian for numbers, categorical for categories, multinomial for words",
         {"classification": f"{OURS}.MixedNaiveBayes"},
         {"alpha": 1.0, "word_alpha": 0.1},
         {
@@ -146,14 +162,14 @@ CATALOGUE: dict[str, Kind] = {
         fit_seconds=work.no_seconds,
     ),
     "decision_tree": Kind(
-        "One tree of questions",
+        "A single decision tree, which splits the rows on one feature at a time",
         _both("sklearn.tree", "DecisionTree"),
         {"max_depth": 10, "min_samples_leaf": 5},
         {"max_depth": Range(low=2, high=20), "min_samples_leaf": _log(1, 50)},
         fit_seconds=work.tree_seconds,
     ),
     "random_forest": Kind(
-        "The mean of many trees, each grown on a resample",
+        "The average of many decision trees, each trained on a bootstrap sample of the rows",
         _both("sklearn.ensemble", "RandomForest"),
         {"n_estimators": 200, "min_samples_leaf": 2},
         FOREST_SPACE,
@@ -164,7 +180,7 @@ CATALOGUE: dict[str, Kind] = {
         at_pace=work.forest_at_pace,
     ),
     "extra_trees": Kind(
-        "The mean of many trees with random cuts",
+        "The average of many decision trees whose split points are drawn at random",
         _both("sklearn.ensemble", "ExtraTrees"),
         {"n_estimators": 200, "min_samples_leaf": 2},
         FOREST_SPACE,
@@ -175,7 +191,7 @@ CATALOGUE: dict[str, Kind] = {
         at_pace=work.forest_at_pace,
     ),
     "gradient_boosting": Kind(
-        "LightGBM: trees that each correct the last, stopped when held-out rows stop gaining",
+        "LightGBM: a sequence of trees, each of which corrects the errors of those before it",
         _both(OURS, "Boosting") | _forecaster("BoostingForecaster"),
         {"n_estimators": 2000, "learning_rate": 0.05, "num_leaves": 16},
         {
@@ -196,7 +212,7 @@ CATALOGUE: dict[str, Kind] = {
         suits_reweighting=True,
     ),
     "mlp": Kind(
-        "A torch network of dense layers, with early stopping",
+        "Multilayer perceptron: a neural network of dense layers in PyTorch, with early stopping",
         _both(OURS, "MLP"),
         {"hidden": [128, 64], "optimizer": "adam", "learning_rate": 0.003, "epochs": 200},
         {
@@ -216,7 +232,7 @@ CATALOGUE: dict[str, Kind] = {
         gains_from_search=True,
     ),
     "cnn": Kind(
-        "Convolutions, ReLU and pooling, then dense layers: for images, sounds and signals",
+        "Convolutional neural network, for images, sounds and signals",
         {"classification": f"{OURS}.CNNClassifier"},
         {"channels": [32, 64], "hidden": [128], "learning_rate": 0.003, "augment": []},
         {
@@ -230,7 +246,7 @@ CATALOGUE: dict[str, Kind] = {
         imports=TORCH,
     ),
     "transfer": Kind(
-        "Starts from the cnn of another study, or from a pretrained model of images or of text",
+        "Transfer learning from the cnn of another study, or from a pretrained image or text model",
         {"classification": f"{OURS}.TransferClassifier"},
         {"frozen": True},
         {"C": _log(0.01, 100.0)},
@@ -240,7 +256,7 @@ CATALOGUE: dict[str, Kind] = {
         has_source=True,
     ),
     "gnn": Kind(
-        "Messages pass along the edges of graphs, trees, molecules or a network",
+        "Graph neural network, for graphs, trees, molecules or the nodes of one large graph",
         _both(OURS, "GNN"),
         {"hidden": 64, "learning_rate": 0.003, "epochs": 200},
         {
@@ -255,13 +271,13 @@ CATALOGUE: dict[str, Kind] = {
         imports=(*TORCH, "etabli.estimators.networks.message_passing"),
     ),
     "self_training": Kind(
-        "Logistic regression that adopts its confident answers on the rows with no target",
+        "Logistic regression that also trains on its own confident predictions for unlabelled rows",
         {"classification": f"{OURS}.SelfTrainingLogistic"},
         {"C": 10.0, "threshold": 0.8},
         {"C": _log(0.1, 100.0), "threshold": Range(low=0.5, high=0.99)},
     ),
     "label_spreading": Kind(
-        "Labels flow between neighbours, through the rows with no target",
+        "Semi-supervised: spreads the known labels to neighbouring rows, including unlabelled ones",
         {"classification": f"{OURS}.LabelSpreadingClassifier"},
         {"n_neighbors": 7, "alpha": 0.9},
         {"n_neighbors": _log(3, 30), "alpha": Range(low=0.1, high=0.99)},
@@ -269,7 +285,7 @@ CATALOGUE: dict[str, Kind] = {
         holds_rows=True,
     ),
     CHAIN: Kind(
-        "For several targets: a model of the kind `base` for each, given the earlier ones' answers",
+        "One model of the kind `base` per target; each also uses the earlier targets' predictions",
         dict.fromkeys(["classification", "regression"], "the base's"),
         task_defaults={
             "classification": {"base": "logistic_regression"},
@@ -277,15 +293,22 @@ CATALOGUE: dict[str, Kind] = {
         },
     ),
     "ensemble": Kind(
-        "A weighted mean of the other models, chosen on their out-of-fold predictions",
+        "A weighted average of the other models, with weights chosen on out-of-fold predictions",
         dict.fromkeys(["classification", "regression", "forecasting"], ""),
         {"rounds": 100},
     ),
-    "ets": _statistical("Exponential smoothing of each series' level, trend and season", "ETS"),
-    "theta": _statistical("Each series' smoothed level, with half its long trend", "Theta"),
-    "arima": _statistical("Each series from its own lags and errors; slow on many series", "ARIMA"),
+    "ets": _statistical(
+        "Exponential smoothing of the level, trend and seasonality of each series", "ETS"
+    ),
+    "theta": _statistical(
+        "Theta method: the smoothed level of each series, plus half its long-term trend", "Theta"
+    ),
+    "arima": _statistical(
+        "ARIMA: forecasts each series from its own past values and errors; slow on many series",
+        "ARIMA",
+    ),
     "pretrained": Kind(
-        "Chronos, a network that has learned from other people's series",
+        "Chronos: a neural network for forecasting that was pretrained on many other time series",
         _forecaster("PretrainedForecaster"),
         {"source": "amazon/chronos-bolt-tiny"},
         libraries=("torch", "transformers", "chronos-forecasting"),
@@ -294,52 +317,52 @@ CATALOGUE: dict[str, Kind] = {
         has_source=True,
     ),
     "kmeans": Kind(
-        "Clusters around their means",
+        "k-means: assigns each row to the cluster whose mean is nearest",
         {"clustering": "sklearn.cluster.KMeans"},
         {"n_clusters": "silhouette", "n_init": 10},
         CLUSTER_SPACE,
     ),
     "kmedoids": Kind(
-        "Clusters around actual rows, less swayed by outliers",
+        "k-medoids: like k-means, but each centre is a real row, so outliers matter less",
         {"clustering": f"{OURS}.KMedoids"},
         {"n_clusters": "silhouette", "metric": "euclidean"},
         CLUSTER_SPACE | {"metric": ["euclidean", "manhattan"]},
         holds_rows=True,
     ),
     "gaussian_mixture": Kind(
-        "Gaussians of any shape, fitted by expectation-maximisation",
+        "A mixture of Gaussians, one for each cluster, fitted by expectation-maximisation",
         {"clustering": f"{OURS}.GaussianMixtureClusterer"},
         {"n_clusters": "bic", "covariance_type": "auto"},
         CLUSTER_SPACE | {"covariance_type": ["full", "tied", "diag", "spherical"]},
     ),
     "moments": Kind(
-        "Round Gaussians of one size, from second- and third-order moments",
+        "A mixture of spherical Gaussians of equal variance, fitted by the method of moments",
         {"clustering": f"{OURS}.MomentMixture"},
         {"n_clusters": "silhouette"},
         CLUSTER_SPACE,
     ),
     "isolation_forest": Kind(
-        "Strange rows are those that few random cuts isolate",
+        "Flags as anomalies the rows that a few random splits are enough to isolate",
         {"anomaly": "sklearn.ensemble.IsolationForest"},
         {"n_estimators": 200},
     ),
     "lof": Kind(
-        "Local outlier factor: strange rows lie in thinner surroundings than their neighbours",
+        "Local outlier factor: flags rows that lie in a less dense region than their neighbours do",
         {"anomaly": f"{OURS}.LocalOutlierDetector"},
         {"n_neighbors": 20, "max_rows": 20_000},
         holds_rows=True,
     ),
     "pca": Kind(
-        "The straight directions in which the rows vary most",
+        "Principal component analysis: projects the rows onto the directions of greatest variance",
         {"reduction": f"{OURS}.PrincipalComponents"},
         {"n_components": 2},
     ),
     "autoencoder": Kind(
-        "A torch network that rebuilds each row from a few numbers; strange rows rebuild badly",
+        "A neural network that compresses and reconstructs each row; anomalies reconstruct badly",
         dict.fromkeys(["anomaly", "reduction"], f"{OURS}.Autoencoder"),
         {"n_components": 2, "learning_rate": 0.003},
         {"hidden": [[32], [128, 64], [256, 128, 32]], "learning_rate": _log(0.0003, 0.02)},
-        # A detector must not learn the strange rows too, so it is small and brief.
+        # A detector must not learn to reconstruct anomalies, so it is small and trains briefly.
         {
             "anomaly": {"hidden": [16], "epochs": 20},
             "reduction": {"hidden": [128, 64], "epochs": 200},
@@ -348,50 +371,54 @@ CATALOGUE: dict[str, Kind] = {
         imports=TORCH,
     ),
     "identity": Kind(
-        "Real rows: the yardstick that no generator beats on utility, and never the best",
+        "Returns real training rows, as an upper bound on utility; it is never chosen as the best",
         {"generation": f"{OURS}.IdentityGenerator"},
         holds_rows=True,
         is_yardstick=True,
     ),
     "gan": Kind(
-        "A generator from normal noise, trained against a discriminator",
+        "Generative adversarial network: a generator of rows, trained against a discriminator",
         {"generation": f"{OURS}.GAN"},
         {"steps": 3000, "hidden": [256, 256], "learning_rate": 0.003},
         imports=TORCH,
     ),
     "association_rules": Kind(
-        "Items that are found together: if these, then that",
+        "Finds rules such as: baskets that contain bread and butter often contain milk too",
         {"rules": f"{OURS}.AssociationRules"},
         {"min_support": 0.005, "min_confidence": 0.5},
     ),
-    "random": Kind("Any action: what any agent must beat", _agent("RandomAgent"), is_baseline=True),
+    "random": Kind(
+        "Chooses its actions at random; other agents should beat it",
+        _agent("RandomAgent"),
+        is_baseline=True,
+    ),
     "monte_carlo": Kind(
-        "First-visit Monte Carlo control: a table of values, from whole episodes' returns",
+        "First-visit Monte Carlo control: learns a table of action values from complete episodes",
         _agent("MonteCarlo"),
         {"steps": 500_000, "gamma": 0.99, "learning_rate": 0.02, "final_learning_rate": 0.002},
         TABLE_SPACE | {"learning_rate": _log(0.003, 0.2)},
     ),
     "q_learning": Kind(
-        "A table of the best policy's values, whatever it does to explore",
+        "Tabular Q-learning (off-policy): learns the best policy's action values while it explores",
         _agent("QLearning"),
         TABLE_DEFAULTS,
         TABLE_SPACE,
     ),
     "sarsa": Kind(
-        "A table of its own policy's values, exploration included",
+        "Tabular SARSA (on-policy): learns its own policy's action values, including exploration",
         _agent("Sarsa"),
         TABLE_DEFAULTS,
         TABLE_SPACE,
     ),
     "dqn": Kind(
-        "Q-learning with a network, a replay memory and a target network",
+        "Deep Q-network: Q-learning with a neural network, a replay buffer and a target network",
         _agent("DQN"),
         {"steps": 60_000, "gamma": 0.99, "hidden": [128, 128], "learning_rate": 0.002},
         {"learning_rate": _log(0.0002, 0.005), "target_every": _log(50, 2000)},
         imports=TORCH,
     ),
     "a3c": Kind(
-        "An actor and a critic, which several workers update",
+        "Advantage actor-critic: several workers update a shared policy and value function",
         _agent("A3C"),
         {"steps": 150_000, "gamma": 0.99, "learning_rate": 0.001, "asynchronous": False},
         {"learning_rate": _log(0.0002, 0.005), "n_steps": _log(5, 50), "entropy": _log(0.001, 0.1)},
@@ -401,16 +428,20 @@ CATALOGUE: dict[str, Kind] = {
 
 
 def kinds_for(task: str) -> list[str]:
+    """List the names of the kinds that support a task."""
     return [name for name, kind in CATALOGUE.items() if task in kind.estimators]
 
 
 def is_ensemble(kind: str) -> bool:
+    """Tell whether the kind combines the other models, and so has no estimator of its own."""
     return kind in CATALOGUE and not any(CATALOGUE[kind].estimators.values())
 
 
 def is_baseline(kind: str) -> bool:
+    """Tell whether the kind is a trivial model that the others should beat."""
     return kind in CATALOGUE and CATALOGUE[kind].is_baseline
 
 
 def is_yardstick(kind: str) -> bool:
+    """Tell whether the kind is only for comparison, and is never chosen as the best."""
     return kind in CATALOGUE and CATALOGUE[kind].is_yardstick

@@ -1,4 +1,4 @@
-"""The models that `etabli init` writes for some data, with parameters that suit its size."""
+"""The models that `etabli init` proposes, with hyperparameters that suit the size of the data."""
 
 from collections.abc import Callable, Collection
 from importlib.util import find_spec
@@ -21,27 +21,30 @@ MOST_EXTRA_TREES_ROWS, MOST_BOOSTED_COLUMNS, MOST_BOOSTED_TARGETS = 10_000, 300,
 MOST_FOLDED_ARRAYS = 5_000
 MOST_FOLDED_GRAPHS, MOST_GRAPHS_READ, FEWEST_GRAPH_EPOCHS = 20_000, 1_000_000, 5
 UNLABELLED_SHARE, MOST_SPREAD_ROWS = 0.2, 50_000  # for the semi-supervised kinds
-# Larger tables get a higher learning rate: by rows, how many times boosting's usual one.
+# Larger tables get a higher learning rate. This maps rows to a multiplier of boosting's default.
 RATE_FACTORS = {10_000: 1, 25_000: 1.6, 800_000: 1.6, 12_800_000: 4}
-# The most fits of single series. One takes about 0.05, 0.01 and 0.4 seconds.
+# The limit on the number of single-series fits. One fit takes about 0.05, 0.01 and 0.4 seconds.
 MOST_FITS = {"ets": 10_000, "theta": 50_000, "arima": 120}
-CASES_OF_ALL_FITS = 1_200_000  # of a boosted forecaster
+CASES_OF_ALL_FITS = 1_200_000  # training examples, summed over a boosted forecaster's fits
 
 # All of these were chosen on the CHOOSING tables of benchmarks/further_tables.py.
 BOOSTING, FORESTS = "gradient_boosting", ("random_forest", "extra_trees")
 DEEP = {"num_leaves": 64, "min_child_samples": 10, "max_bin": 255}
 DEEP_RATE, FEWEST_ROWS_FOR_DEEP, LARGE = 0.08, 3_000, 10_000
-TREES, FEWEST_TREES, CHEAP_SECONDS = 40, 20, 4  # the trees are those of each fold
+TREES, FEWEST_TREES, CHEAP_SECONDS = 40, 20, 4  # the numbers of trees are per fold
 MOST_ROWS_READ, FEWEST_EPOCHS = 250_000, 8
 RANDOM = {"extra_trees": True, "num_leaves": 24, "colsample_bytree": 0.8, "max_bin": 255}
 RANDOM_RATE, MOST_RANDOM_SECONDS = 0.1, 8
 WAVY = {"learning_rate": 0.01, "activation": "silu", "waves": 8, "averaging": True}
 MOST_WAVY_COLUMNS = 100
-LEAST_WORTH = ("random_boosting", "extra_trees", "random_forest", "mlp")  # the first goes first
+LEAST_WORTH = ("random_boosting", "extra_trees", "random_forest", "mlp")  # dropped in this order
 
 
 def supervised_kinds(dataset: Dataset, plan: Plan) -> list[str]:
-    """List the kinds for a target. Those for a table were chosen by benchmarks/defaults.py."""
+    """List the kinds to propose for classification or regression.
+
+    The kinds for tables were chosen by benchmarks/defaults.py.
+    """
     types, is_classification = list(plan.feature_types.values()), plan.task == "classification"
     linear = "logistic_regression" if is_classification else "linear_regression"
     has_label = dataset.rows[plan.table.targets].notna().any(axis=1)
@@ -53,25 +56,32 @@ def supervised_kinds(dataset: Dataset, plan: Plan) -> list[str]:
     is_scarce = (~has_label).mean() >= UNLABELLED_SHARE and "node" not in types
     if is_scarce and len(has_label) <= MOST_SPREAD_ROWS:
         kinds[2:2] = ["self_training", "label_spreading"]
-    # Boosting takes a long fit for each target, where forests and the network take one for all.
+    # Boosting needs a long fit for each target, whereas forests and the MLP need one fit for all.
     slow = (BOOSTING, "gnn") if len(plan.targets) > MOST_BOOSTED_TARGETS else ()
     return [kind for kind in kinds if kind in kinds_for(plan.task) and kind not in slow]
 
 
 def _nonlinear_kinds(dataset: Dataset, plan: Plan) -> list[str]:
+    """List the non-linear kinds that suit the types of the features and the number of rows."""
     types = plan.feature_types
-    if "node" in types.values():  # trees make little of many thin averages, and take long to
+    if "node" in types.values():
+        # On many small averages over neighbours, trees are slow and learn little.
         is_wide = len(types) > MOST_BOOSTED_COLUMNS or "text" in types.values()
         return ["gnn"] if is_wide else [BOOSTING, "gnn"]
-    if structures := {name: structure_of(t) for name, t in types.items() if t in STRUCTURES}:
-        # Among many sparse words, trees are slow and naive Bayes is good.
-        is_wordy = any(one.is_wordy(dataset.rows[name]) for name, one in structures.items())
+    if structures := {
+        name: structure_of(type_) for name, type_ in types.items() if type_ in STRUCTURES
+    }:
+        # With many sparse word features, trees are slow and naive Bayes does well.
+        is_wordy = any(
+            structure.is_wordy(dataset.rows[name]) for name, structure in structures.items()
+        )
         return ["naive_bayes", "gnn"] if is_wordy else ["extra_trees", BOOSTING, "gnn"]
     is_small = len(dataset.rows) - dataset.source.test_rows <= MOST_EXTRA_TREES_ROWS
     return ["random_forest", BOOSTING, "mlp", *(["extra_trees"] if is_small else [])]
 
 
 def clustering_kinds(plan: Plan) -> list[str]:
+    """List the clustering kinds that suit the features."""
     types = list(plan.feature_types.values())
     if FREE_FORM.keys() & types:  # the mixtures would need every word or pattern as a column
         return ["kmeans", "kmedoids"]
@@ -79,24 +89,31 @@ def clustering_kinds(plan: Plan) -> list[str]:
 
 
 def forecasting_kinds(fits: int) -> list[str]:
-    """List the kinds for a study that fits single series so many times."""
-    local = [kind for kind, most in MOST_FITS.items() if fits <= most]
+    """List the forecasting kinds to propose, given the number of single-series fits needed.
+
+    ETS, Theta and ARIMA are left out if they would be too slow, or, with a printed note, if
+    statsforecast is not installed.
+    """
+    per_series_kinds = [kind for kind, most_fits in MOST_FITS.items() if fits <= most_fits]
     if not find_spec("statsforecast"):
         say('ETS, Theta and ARIMA are left out. They need: pip install ".[forecasting]"')
-        local = []
-    return ["baseline", *local, "linear_regression", BOOSTING, "ensemble"]
+        per_series_kinds = []
+    return ["baseline", *per_series_kinds, "linear_regression", BOOSTING, "ensemble"]
 
 
 def limit_cases(models: Models, cases: int, origins: int) -> None:
-    """Give a boosted forecaster fewer cases for more origins, so that it takes the same time."""
-    most = CASES_OF_ALL_FITS // (origins + 1) // 1_000 * 1_000
+    """Limit the training examples (`max_cases`) of each boosted forecaster, in place.
+
+    More backtest origins give a lower limit, so that the total time stays the same.
+    """
+    most_cases = CASES_OF_ALL_FITS // (origins + 1) // 1_000 * 1_000
     for model in models.values():
-        if model["kind"] == BOOSTING and cases > most:
-            model["params"]["max_cases"] = min(most, CASES_OF_ALL_FITS // 4)
+        if model["kind"] == BOOSTING and cases > most_cases:
+            model["params"]["max_cases"] = min(most_cases, CASES_OF_ALL_FITS // 4)
 
 
 def adjust_to_rows(params: dict[str, Any], plan: Plan, rows: int) -> None:
-    """Adjust a supervised study's models, and its validation, to the number of training rows."""
+    """Adjust the models and the validation in `params` to the number of training rows, in place."""
     factor = np.exp(np.interp(np.log(rows), *np.log(list(RATE_FACTORS.items())).T))
     holdout = None
     if has_many_arrays := (
@@ -106,19 +123,28 @@ def adjust_to_rows(params: dict[str, Any], plan: Plan, rows: int) -> None:
     ):
         holdout = 0.05
     for model in params["models"].values():
-        own = model.get("params", {})
+        model_params = model.get("params", {})
         if model["kind"] == BOOSTING:
-            own["learning_rate"] = round(own["learning_rate"] * float(factor), 3)
+            model_params["learning_rate"] = round(model_params["learning_rate"] * float(factor), 3)
         elif model["kind"] == "gnn" and rows > MOST_FOLDED_GRAPHS:
-            own["epochs"], holdout = max(MOST_GRAPHS_READ // rows, FEWEST_GRAPH_EPOCHS), 0.1
+            model_params["epochs"], holdout = (
+                max(MOST_GRAPHS_READ // rows, FEWEST_GRAPH_EPOCHS),
+                0.1,
+            )
         elif model["kind"] in ("cnn", "transfer") and has_many_arrays:
-            own["threads"] = params["compute"]["jobs"]  # one fit has all the cores
+            model_params["threads"] = params["compute"][
+                "jobs"
+            ]  # the only fit can use all the cores
     if holdout:
         params["validation"] = {"holdout": holdout, "metric": params["validation"]["metric"]}
 
 
 def add_encodings(models: Models, plan: Plan, train: pd.DataFrame, most_categories: int) -> None:
-    """Add a target encoding where it has more to say than the usual one, and may be used."""
+    """Set `encoding: target` on the models that prefer few features, in place.
+
+    This is done only if the data has text or a column of many categories, where target encoding
+    adds information, and only if the study supports the setting.
+    """
     has_many_values = any(
         type_ == "text" or (type_ == "category" and train[name].nunique() > most_categories)
         for name, type_ in plan.feature_types.items()
@@ -136,9 +162,11 @@ def fitted_to_size(
     seconds_of: Callable[[dict[str, Any]], float],
     is_affordable: Callable[[Models, float], bool] | None,
 ) -> Models:
-    """Adjust a table's models, but for those that the user has `named` in a setting.
+    """Return the models adjusted to the size of the table, except those `named` in a setting.
 
-    With a budget, `is_affordable` tells whether it covers some models at a work multiplier.
+    A second boosted model may be added. With a budget, `is_affordable` tells whether it covers the
+    given models at a work multiplier, and the least useful models are dropped until it does.
+    `models` may be modified too.
     """
     if size.targets == 1:
         name, second = _second_boosting(models[BOOSTING], task)
@@ -155,21 +183,26 @@ def fitted_to_size(
     return models
 
 
-def _second_boosting(usual: dict[str, Any], task: str) -> tuple[str, dict[str, Any]]:
-    """Return a second boosted model, which differs from the first once that is adjusted."""
+def _second_boosting(first_model: dict[str, Any], task: str) -> tuple[str, dict[str, Any]]:
+    """Return the name and the settings of a second boosted model.
+
+    It is chosen to differ from what the first one becomes after it is adjusted to the data.
+    """
     if task == "regression":
-        rate = {"learning_rate": max(usual["params"]["learning_rate"], RANDOM_RATE)}
-        return "random_boosting", usual | {"params": usual["params"] | RANDOM | rate}
-    return "deep_boosting", usual | {"params": _deep(usual["params"])}
+        rate = {"learning_rate": max(first_model["params"]["learning_rate"], RANDOM_RATE)}
+        return "random_boosting", first_model | {"params": first_model["params"] | RANDOM | rate}
+    return "deep_boosting", first_model | {"params": _deep(first_model["params"])}
 
 
 def _deep(params: dict[str, Any]) -> dict[str, Any]:
+    """Return boosting hyperparameters with deeper trees and a rate of at least `DEEP_RATE`."""
     return params | DEEP | {"learning_rate": max(params["learning_rate"], DEEP_RATE)}
 
 
 def _adjust(
     model: dict[str, Any], task: str, size: Size, seconds_of: Callable[[dict[str, Any]], float]
 ) -> None:
+    """Adjust the settings of a boosted model, an MLP or a forest to the table's size, in place."""
     params, is_large = model.get("params", {}), size.rows > LARGE
     if model["kind"] == BOOSTING:
         if not is_large:
