@@ -1,1 +1,1 @@
-"""Using a trained model on new rows."""
+"""The code that applies a trained model to new rows."""

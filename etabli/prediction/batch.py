@@ -1,4 +1,4 @@
-"""`etabli predict` and `etabli explain`: from a file of rows to a file of answers."""
+"""Batch prediction for `etabli predict`, `etabli explain` and `etabli forecast`."""
 
 import sys
 from collections.abc import Iterator
@@ -30,6 +30,11 @@ def predict_file(
     ask: Question | None = None,
     noun: str = "prediction",
 ) -> None:
+    """Predict for the rows in `path`, and write the result to `output` or as CSV to stdout.
+
+    `ask` computes other columns instead of the predictions, such as explanations. `noun` names one
+    result in the final message.
+    """
     refuse_replacing(predictor, path, output)
     sizes: list[int] = []
     pieces = _answered(predictor, path, keep, options, ask or predictor.answers, sizes)
@@ -49,7 +54,8 @@ def forecast_file(
     options: ReadOptions,
     output: Path | None,
 ) -> None:
-    for rows in (one for one in (future, history) if one is not None):
+    """Make a forecast, and write it to `output` or as CSV to stdout."""
+    for rows in (source for source in (future, history) if source is not None):
         refuse_replacing(predictor, rows, output)
     table = predictor.forecast_table(horizon, future, history, interval, options, as_text=True)
     if output:
@@ -62,6 +68,7 @@ def forecast_file(
 def predict_frame(
     predictor: Predictor, rows: NewRows, keep: list[str], options: ReadOptions, ask: Question
 ) -> pd.DataFrame:
+    """Return as one DataFrame the kept input columns and the columns that `ask` computes."""
     return pd.concat(_answered(predictor, rows, keep, options, ask, []), ignore_index=True)
 
 
@@ -73,18 +80,24 @@ def _answered(
     ask: Question,
     sizes: list[int],
 ) -> Iterator[pd.DataFrame]:
+    """Yield, for each chunk of rows, the kept input columns and the columns that `ask` computes.
+
+    The length of each chunk is appended to `sizes`. An input column that has the name of a result
+    gets the prefix `input_`.
+    """
     if predictor.refit_rows:
         say(f"The model is {predictor.stored.title}.")
     for cells, rows, _ in pieces_of(predictor, path, options):
         with about(path):
-            columns = cells[_kept(predictor.plan, list(cells), keep)].reset_index(drop=True)
-        answers = ask(rows[predictor.plan.features])
-        columns = columns.rename(columns={name: f"input_{name}" for name in answers})
-        sizes.append(len(columns))
-        yield pd.concat([columns, answers], axis=1)
+            kept_columns = cells[_kept(predictor.plan, list(cells), keep)].reset_index(drop=True)
+        results = ask(rows[predictor.plan.features])
+        kept_columns = kept_columns.rename(columns={name: f"input_{name}" for name in results})
+        sizes.append(len(kept_columns))
+        yield pd.concat([kept_columns, results], axis=1)
 
 
 def _kept(plan: Plan, names: list[str], keep: list[str]) -> list[str]:
+    """List the input columns to copy to the output: the id, if present, and those of `--keep`."""
     keep = plan.modality.kept_columns(names, keep)
     if plan.id and find_column(plan.id, names):
         keep = [plan.id, *keep]

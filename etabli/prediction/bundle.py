@@ -1,6 +1,6 @@
-"""A copy of one model's package, laid out as a study, for a logged or an exported model.
+"""A copy of one model's package, with the layout of a study, for logging or exporting it.
 
-Only what is listed here is copied.
+Only the files that this module lists are copied.
 """
 
 import shutil
@@ -21,25 +21,30 @@ from etabli.prediction.stored_model import StoredModel
 from etabli.settings.declarations import SUPERVISED
 
 STUDY = "study"
-# `study` stays: once MLflow has loaded this copy, `import etabli` gives it, for `Study` too.
+# The `study` package is copied too. After MLflow loads a model, `import etabli` gives this copy,
+# and `etabli.Study` must still work.
 NOT_FOR_PREDICTION = ("__pycache__", "cli", "report", "stages", "tracking")
 
 
 class Bundle(NamedTuple):
+    """The folder of a copied model, and the code and library versions that it needs."""
+
     study: Path
-    packages: list[str]  # of Établi's code, which travels with the model since no index has it
+    packages: list[str]  # Établi's own packages, which are copied since pip can't install them
     requirements: dict[str, str]
 
 
 def copy_package(name: str, folder: Path) -> Path:
+    """Copy one of Établi's packages into `folder`, without the parts that no model needs."""
     skip = shutil.ignore_patterns(*NOT_FOR_PREDICTION)
     return shutil.copytree(INSTALLED / name, folder / name, ignore=skip, dirs_exist_ok=True)
 
 
 def write_bundle(stored: StoredModel, folder: Path, with_scored: bool = False) -> Bundle:
-    """Copy the model into `folder`, all but Établi's code, which is for `copy_package`.
+    """Copy the model into `folder`. Établi's own code is not included, and is copied separately.
 
-    `with_scored` adds to a refit the model that made the test's predictions, for `monitor`.
+    For a refit, `with_scored` also copies the model that made the test predictions, which `monitor`
+    needs.
     """
     study = folder / STUDY
     if (
@@ -49,20 +54,23 @@ def write_bundle(stored: StoredModel, folder: Path, with_scored: bool = False) -
         and (scored := stored.as_scored())
     ):
         _copy_model(scored, study, None)
-        follows = Refit(rows=stored.refit_rows, of=digest([study / layout.SELECTION]))
-        _copy_model(stored, study / layout.REFIT, follows)
+        refit_record = Refit(rows=stored.refit_rows, of=digest([study / layout.SELECTION]))
+        _copy_model(stored, study / layout.REFIT, refit_record)
     else:
         _copy_model(stored, study, stored.selection.refit)
     if stored.plan.carried_columns and stored.history is not None:
         write_rows(study / layout.HISTORY, stored.history)
     requirements = {n: v for package in stored.packages for n, v in package.requirements.items()}
-    # The user's code may import by the names of version 0.1.
+    # The user's code may use the import paths of version 0.1.
     has_code = any(package.code for package in stored.packages)
     return Bundle(study, [DISTRIBUTION, *([PACKAGE] if has_code else [])], requirements)
 
 
 def write_hashes(stored: StoredModel, file: Path) -> bool:
-    """Write the hashes of the rows that the model learned from, unless it may keep none."""
+    """Write the hashes of the model's training rows, and return whether there were any to write.
+
+    Only a supervised model that is not private may keep them.
+    """
     may_keep = stored.plan.task in SUPERVISED and not stored.choice.privacy
     if hashes := may_keep and stored.learned_hashes():
         hashes.save(file)
@@ -70,6 +78,11 @@ def write_hashes(stored: StoredModel, file: Path) -> bool:
 
 
 def _copy_model(stored: StoredModel, root: Path, refit: Refit | None) -> None:
+    """Copy into `root` the files of the model's members, a selection of it alone, and its
+    reference.
+
+    A private model gets no reference.
+    """
     stored.selection.require_same_run(stored.members, stored.folder)
     for package in stored.packages:
         source, target = stored.folder_of(package.name), root / layout.TRAINED / package.name

@@ -1,4 +1,4 @@
-"""The package of a model of format 1 or 2, which has no package.json, worked out from its files."""
+"""The package of a model of format 1 or 2, inferred from its files since it has no package.json."""
 
 import pickletools
 from pathlib import Path
@@ -27,10 +27,16 @@ PLAIN_PACKAGES = (
 
 
 def earlier_package(folder: Path, plan: Plan, study: Path, rows: int) -> Package:
-    """Describe the model in `folder`, which learned from so many rows with the study's custom/."""
+    """Infer the `Package` of the model in `folder` from its training record and its pickles.
+
+    `rows` is the number of its training rows, and `study` has the custom/ code that it may use.
+    """
     record, (modules, texts) = read_json(folder / RECORD), _names_in(folder)
-    own = {layout.CUSTOM.name, *(entry.stem for entry in (study / layout.CUSTOM).glob("*"))}
-    uses_custom = any(name.partition(".")[0] in own for name in modules) or any(
+    custom_modules = {
+        layout.CUSTOM.name,
+        *(entry.stem for entry in (study / layout.CUSTOM).glob("*")),
+    }
+    uses_custom = any(name.partition(".")[0] in custom_modules for name in modules) or any(
         text.startswith(f"{layout.CUSTOM}/") for text in texts
     )
     kinds = kinds_named([record["kind"], *texts], study if uses_custom else None)
@@ -59,7 +65,7 @@ def earlier_package(folder: Path, plan: Plan, study: Path, rows: int) -> Package
 
 
 def _names_in(folder: Path) -> tuple[set[str], set[str]]:
-    """Return the modules that a model's pickles import, and all the texts in them."""
+    """Return the modules that a model's pickles import and their strings, without unpickling."""
     modules, texts = set[str](), set[str]()
     for file in folder.glob("model*.pkl"):
         memo: list[object] = []

@@ -1,4 +1,4 @@
-"""A model that continues series."""
+"""A loaded model that forecasts time series."""
 
 import warnings
 from os import PathLike
@@ -16,7 +16,7 @@ from etabli.settings.sections import ReadOptions
 
 
 class Forecaster(LoadedModel):
-    """What `etabli.load` returns for the task forecasting."""
+    """A model that forecasts time series. `etabli.load` returns it for the task forecasting."""
 
     command = "[--history newer.csv] [--future known.csv] -o next.csv"
     calls = "`model.forecast()`"
@@ -29,22 +29,23 @@ class Forecaster(LoadedModel):
         history: RawRows | None = None,
         interval: float = 0.8,
     ) -> pd.DataFrame:
-        """Continue each series from its last row, as `etabli forecast` does.
+        """Forecast each series from its last row, as `etabli forecast` does.
 
         Parameters
         ----------
         horizon : int, optional
-            By default, `split.horizon`.
+            The number of steps to forecast. By default, `split.horizon`.
         future : DataFrame or path, optional
-            The columns of `data.known`, for those steps.
+            The values of the covariates in `data.known` for those steps.
         history : DataFrame or path, optional
-            Newer rows to start from. Only their series are continued.
+            Newer rows to start from. Only the series in these rows are forecast.
         interval : float, default=0.8
+            The level of the prediction interval.
 
         Returns
         -------
         DataFrame
-            The series' columns, the time, `prediction`, `lower` and `upper`.
+            The columns that identify the series, the time, `prediction`, `lower` and `upper`.
         """
         return self.forecast_table(horizon, future, history, interval, ReadOptions())
 
@@ -57,13 +58,21 @@ class Forecaster(LoadedModel):
         options: ReadOptions,
         as_text: bool = False,
     ) -> pd.DataFrame:
-        later, before = (Path(x) if isinstance(x, str | PathLike) else x for x in (future, history))
+        """Return the forecast, reading any files with `options`. Notes are issued as warnings.
+
+        `as_text` formats the table for writing to a file.
+        """
+        future_rows, history_rows = (
+            Path(source) if isinstance(source, str | PathLike) else source
+            for source in (future, history)
+        )
         request = Forecast(self.stored, options)
-        table = request.table(horizon, later, before, interval, as_text)
+        table = request.table(horizon, future_rows, history_rows, interval, as_text)
         for note in request.notes:
             warnings.warn(note, stacklevel=3)
         return table
 
     def respond(self, request: Any, params: dict[str, Any]) -> pd.DataFrame:
+        """Return the forecast that an MLflow request asks for."""
         series = Series.of(self.plan.table)
         return self.forecast(**forecast_request(request, params, [series.target, *series.wide]))

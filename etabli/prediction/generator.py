@@ -15,16 +15,17 @@ from etabli.prediction.loaded_model import LoadedModel
 
 
 class Generator(LoadedModel):
-    """What `etabli.load` returns for the task generation."""
+    """A model that draws synthetic rows. `etabli.load` returns it for the task generation."""
 
     calls = "`model.sample(count)`"
 
     def sample(self, count: int, seed: int = 0) -> pd.DataFrame:
-        """Draw rows from a generator.
+        """Draw synthetic rows.
 
         Parameters
         ----------
         count : int
+            The number of rows to draw.
         seed : int, default=0
             The same seed gives the same rows.
 
@@ -43,11 +44,12 @@ class Generator(LoadedModel):
         return rows[[name for name in self.plan.table.columns if name in rows]]
 
     def sample_to(self, count: int, output: Path | None, seed: int) -> None:
-        """Write the rows as their kind of data is written: to a table, or a folder of images."""
+        """Draw rows and write them in the data's own form: a table, or a folder of images."""
         if written := self.plan.modality.write(self.sample(count, seed), output):
             noun, path = written
             say(f"Wrote {counted(count, noun)} from {self.name} to {path}.")
 
     def respond(self, request: Any, params: dict[str, Any]) -> pd.DataFrame:
-        asked = request.iloc[0]
-        return self.sample(int(asked["count"]), int(asked.get("seed", 0)))
+        """Draw the rows that an MLflow request asks for with `count` and an optional `seed`."""
+        arguments = request.iloc[0]
+        return self.sample(int(arguments["count"]), int(arguments.get("seed", 0)))

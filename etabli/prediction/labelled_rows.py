@@ -1,4 +1,4 @@
-"""New rows that come with their target, made fit to be scored as the test rows were."""
+"""Functions that prepare new labelled rows to be scored in the same way as the test rows."""
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from etabli.settings.sections import Settings
 
 
 def columns_for_scores(plan: Plan, settings: Settings) -> list[str]:
+    """List the columns that scoring needs: targets, weight, group, time and those of data.where."""
     roles = [*plan.table.targets, plan.weight, plan.group, plan.time]
     return [*filter(None, roles), *filter_columns(plan, settings)]
 
@@ -23,12 +24,16 @@ def _where(plan: Plan, settings: Settings) -> str | None:
 
 
 def filter_columns(plan: Plan, settings: Settings) -> list[str]:
+    """List the columns that the model's data.where refers to."""
     where = _where(plan, settings)
     return list(sources_of(where, plan.table.columns, "data.where").values()) if where else []
 
 
 def in_scope(rows: pd.DataFrame, plan: Plan, settings: Settings) -> np.ndarray:
-    """Mask the rows that data.where would keep, and refuse rows that lack a column of it."""
+    """Mask the rows that data.where would keep. Refuse rows that lack a column that it uses.
+
+    If the only columns that they lack are targets, all rows are kept.
+    """
     where, absent = _where(plan, settings), set(filter_columns(plan, settings)) - set(rows)
     if needed := sorted(absent - set(plan.table.targets)):
         raise EtabliError(
@@ -43,21 +48,27 @@ def in_scope(rows: pd.DataFrame, plan: Plan, settings: Settings) -> np.ndarray:
 
 
 def can_be_scored(rows: pd.DataFrame, plan: Plan) -> np.ndarray:
+    """Mask the rows that have a target value, and a weight of 0 or more if weights are given."""
     has_weight = rows[plan.weight] >= 0 if plan.weight in rows else True
     return np.asarray(rows.reindex(columns=plan.table.targets).notna().any(axis=1) & has_weight)
 
 
 def as_classes(labels: pd.Series, classes: list[str], plan: Plan) -> pd.Series:
-    """In the spelling of the class that each label means. Others stay as they are."""
-    usual = {label_key(one, plan.table.case): one for one in classes}
-    return respell(labels, later_spellings(usual), plan.table.case)[0]
+    """Respell each label as the class that it matches. Other labels are left unchanged."""
+    spellings = {label_key(name, plan.table.case): name for name in classes}
+    return respell(labels, later_spellings(spellings), plan.table.case)[0]
 
 
 def has_a_target(rows: pd.DataFrame, plan: Plan) -> bool:
+    """Tell whether the rows have at least one of the target columns."""
     return any(name in rows for name in plan.table.targets)
 
 
 def with_roles(rows: pd.DataFrame, plan: Plan) -> Rows:
+    """Return `Rows` for scoring, with the targets, weights, groups and times but no features.
+
+    Classes are spelt as in training.
+    """
     actual = plan.targets_in(rows)
     for name, classes in plan.classes.items():
         actual[name] = as_classes(actual[name].astype("str"), classes, plan)
@@ -74,18 +85,20 @@ def with_roles(rows: pd.DataFrame, plan: Plan) -> Rows:
 
 
 def notes_on(rows: Rows, plan: Plan) -> list[str]:
-    """What a reader of their scores should know."""
+    """Return caveats about these rows' scores, such as unknown classes or missing weights."""
     notes = []
     for name, classes in plan.classes.items():
-        if len(new := rows.targets[name][~rows.targets[name].isin(classes)].dropna()):
+        if len(unknown_labels := rows.targets[name][~rows.targets[name].isin(classes)].dropna()):
             notes.append(
-                f"{name}: {counted(len(new), 'row')} with a class that no model knows, "
-                f"such as {new.iloc[0]!r}. They count as errors."
+                f"{name}: {counted(len(unknown_labels), 'row')} with a class that no model knows, "
+                f"such as {unknown_labels.iloc[0]!r}. They count as errors."
             )
     if plan.table.tags and (new_tags := other_tags(rows.others, plan.table, list(rows.targets))):
-        notes.append(f"The scores leave out tags that the model lacks: {listing(new_tags, 8)}.")
-    if absent := [one.name for one in plan.targets if rows.targets[one.name].isna().all()]:
+        notes.append(
+            f"The scores leave out tags that the model does not predict: {listing(new_tags, 8)}."
+        )
+    if absent := [target.name for target in plan.targets if rows.targets[target.name].isna().all()]:
         notes.append(f"No row has {listing(absent, 8)}, so the scores are of the other targets.")
     if plan.weight and rows.weights is None:
-        notes.append(f"There is no {plan.weight}, so all rows weigh alike.")
+        notes.append(f"There is no {plan.weight} column, so all rows have the same weight.")
     return notes

@@ -1,4 +1,4 @@
-"""What every model that `etabli.load` returns has, whatever it is used for."""
+"""The base class of all the models that `etabli.load` returns."""
 
 import warnings
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -9,17 +9,17 @@ from etabli.core.errors import EtabliError
 from etabli.prediction.staleness import refit_note, staleness
 from etabli.prediction.stored_model import StoredModel
 
-# The operation that each method of the different types of model stands for.
+# The operation that a task must support for each of these methods to exist on its model.
 OPERATIONS = {name: name for name in ("forecast", "sample", "act", "explain")}
 OPERATIONS |= dict.fromkeys(["predict", "predict_proba", "predict_table"], "predict")
 
 
 class WrongUseError(EtabliError, AttributeError):
-    """The method belongs to another type of model."""
+    """The error for a method that belongs to another type of model."""
 
 
 class LoadedModel:
-    """A trained model, ready for use. A refusal is a `ValueError`, and a doubt is a warning.
+    """A trained model, ready for use. Invalid input raises a `ValueError`; doubtful input warns.
 
     Attributes
     ----------
@@ -29,11 +29,11 @@ class LoadedModel:
     targets : list of str
         The columns, or the tags, that it predicts.
     refit_rows : int or None
-        If it is the refit, how many rows it learned from.
+        The number of rows that it was refitted on, or None if it is not a refit.
     """
 
     command: ClassVar[str | None] = None  # the arguments of an exported model's predict.py
-    calls: ClassVar[str]  # how Python uses it
+    calls: ClassVar[str]  # example calls, for the docstring of an exported predict.py
 
     def __init__(self, stored: StoredModel) -> None:
         self.stored, self._model = stored, stored.model
@@ -42,12 +42,13 @@ class LoadedModel:
         self.targets = [target.name for target in self.plan.targets]
 
     def warn_if_stale(self, with_refit: bool) -> None:
+        """Warn if the study changed after training, or, with `with_refit`, if deploy.refit did."""
         stored = self.stored
         if text := staleness(stored.study, stored.is_sealed) or (with_refit and refit_note(stored)):
-            warnings.warn(text, stacklevel=5)  # the caller of `etabli.load`
+            warnings.warn(text, stacklevel=5)  # this points at the caller of `etabli.load`
 
     def respond(self, request: Any, params: dict[str, Any]) -> pd.DataFrame:
-        """Answer what MLflow makes of a request."""
+        """Return the model's response to a request, as MLflow has parsed it."""
         raise NotImplementedError
 
     def __repr__(self) -> str:

@@ -1,4 +1,4 @@
-"""Opening a stored model as the type that suits its use."""
+"""Functions that open a stored model as the class that suits its task."""
 
 from pathlib import Path
 from pkgutil import resolve_name
@@ -16,11 +16,15 @@ TYPES = {
 
 
 def type_for(stored: StoredModel) -> Any:
+    """Import and return the `LoadedModel` subclass for the model's task."""
     return resolve_name(TYPES[TASKS[stored.plan.task].use])
 
 
 def open_model(study: Path, name: str | None = None, refit: bool = True) -> Any:
-    """Return a `Predictor`, `Agent`, `Forecaster` or `Generator`, by the study's task."""
+    """Return a `Predictor`, `Agent`, `Forecaster` or `Generator`, according to the study's task.
+
+    A warning is issued if the model is out of date.
+    """
     stored = StoredModel.open(study, name, refit)
     model = type_for(stored)(stored)
     model.warn_if_stale(refit)

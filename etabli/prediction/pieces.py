@@ -1,4 +1,4 @@
-"""New rows, typed piece by piece, so that a file of any length fits in memory."""
+"""Reading of new rows in chunks, so that a file of any length fits in memory."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -22,25 +22,33 @@ MOST_WARNINGS = 20
 
 
 class Piece(NamedTuple):
+    """One chunk of new rows."""
+
     cells: pd.DataFrame  # as they were read, with every column of the file
-    rows: pd.DataFrame  # typed
-    notes: list[str]  # on how they were read. They have been printed as warnings
+    rows: pd.DataFrame  # converted to the model's column types
+    notes: list[str]  # about how the rows were read; they are already printed as warnings
 
 
 def read_options_for(assignments: list[str], study: Path) -> ReadOptions:
-    """The training file's dialect says nothing of a new file's, but the study's limits hold."""
+    """Return the options for reading a new file, from `--set` assignments and `data.limits`.
+
+    The study's other reading options are not used, since a new file may be written differently from
+    the training file.
+    """
     limits = validated(Limits, at_key(read_leniently(study), "data.limits") or {}, "data.limits.")
-    given: dict[str, Any] = {"data": {"limits": limits.model_dump()}}
+    params: dict[str, Any] = {"data": {"limits": limits.model_dump()}}
     for assignment in assignments:
-        assign(given, assignment if assignment.startswith("data.") else f"data.{assignment}")
-    return validated(ReadOptions, given["data"], "--set data.")
+        assign(params, assignment if assignment.startswith("data.") else f"data.{assignment}")
+    return validated(ReadOptions, params["data"], "--set data.")
 
 
 def name_of(rows: NewRows) -> str:
+    """Return the file's name for use in a message, or "rows" if the rows are not a file."""
     return rows.name if isinstance(rows, Path) else "rows"
 
 
 def refuse_replacing(predictor: LoadedModel, rows: NewRows, output: Path | None) -> None:
+    """Refuse an output path that would overwrite one of the input files."""
     inputs = predictor.plan.modality.files_read(rows) if isinstance(rows, Path) else []
     if output and output.exists() and any(map(output.samefile, inputs)):
         raise EtabliError(f"-o {output} would replace the input. Choose another name.")
@@ -48,7 +56,10 @@ def refuse_replacing(predictor: LoadedModel, rows: NewRows, output: Path | None)
 
 @contextmanager
 def about(rows: NewRows) -> Iterator[None]:
-    """Name the file, and the option: in params.yaml, it would describe the training file."""
+    """Add the file's name to an error in the block, and any `--set` option that would fix it.
+
+    The option is suggested with `--set` because in params.yaml it would describe the training file.
+    """
     with located(name_of(rows)):
         try:
             yield
@@ -61,27 +72,33 @@ def about(rows: NewRows) -> Iterator[None]:
 def pieces_of(
     predictor: Predictor, path: NewRows, options: ReadOptions, also: Sequence[str] = ()
 ) -> Iterator[Piece]:
-    """A long file is read twice: for what settles its doubts, then for its rows."""
+    """Yield the rows in typed chunks, and print the first warnings about them.
+
+    `also` names columns to read besides the features. A long file is read twice: first for the
+    values that resolve ambiguous formats, and then for its rows.
+    """
     with about(path):
-        tables, warned = iter(predictor.read(path, options, also)), 0
-        ahead = list(itertools.islice(tables, 2))
-        names, clues = list(ahead[0].cells), pd.DataFrame()
-        if is_long := len(ahead) > 1:
+        tables, warning_count = iter(predictor.read(path, options, also)), 0
+        first_tables = list(itertools.islice(tables, 2))
+        names, clues = list(first_tables[0].cells), pd.DataFrame()
+        if is_long := len(first_tables) > 1:
             schema = predictor.plan.table.as_read()
-            clues, names = find_clues(itertools.chain(ahead, tables), schema)
+            clues, names = find_clues(itertools.chain(first_tables, tables), schema)
         is_empty = True
-        for table in predictor.read(path, options, also) if is_long else ahead:
+        for table in predictor.read(path, options, also) if is_long else first_tables:
             if table.cells.empty:
                 continue
             table.cells, is_empty = table.cells.reindex(columns=names, fill_value=""), False
             rows, notes = predictor.typed(with_clues(table, clues), options, also)
-            lines = f"Lines {table.cells.index[0]:,} to {table.cells.index[-1]:,}: "
-            told = [lines * is_long + note for note in notes if warned < MOST_WARNINGS]
-            for note in told:
+            line_range = f"Lines {table.cells.index[0]:,} to {table.cells.index[-1]:,}: "
+            shown_notes = [
+                line_range * is_long + note for note in notes if warning_count < MOST_WARNINGS
+            ]
+            for note in shown_notes:
                 warn(note)
-            warned += len(notes)
-            yield Piece(table.cells, rows[: len(table.cells)], told)
+            warning_count += len(notes)
+            yield Piece(table.cells, rows[: len(table.cells)], shown_notes)
         if is_empty:
             raise EtabliError("there are no rows to predict.")
-    if is_long and warned >= MOST_WARNINGS:
-        warn(f"There were {warned:,} warnings in all.")
+    if is_long and warning_count >= MOST_WARNINGS:
+        warn(f"There were {warning_count:,} warnings in all.")

@@ -1,4 +1,4 @@
-"""A trained model with its schema, encoder and threshold: raw rows in, answers out."""
+"""A trained model with its schema, encoder and threshold, which predicts for raw rows."""
 
 import copy
 import warnings
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from etabli.prediction.explaining.explainer import Explained, Explainer
 
 RawRows: TypeAlias = pd.DataFrame | np.ndarray | str | PathLike[str]
-Question: TypeAlias = Callable[[pd.DataFrame], pd.DataFrame]  # from typed features to columns
+Question: TypeAlias = Callable[[pd.DataFrame], pd.DataFrame]  # computes results from typed features
 
 FEWEST_TO_CALL_EMPTY = 10  # in fewer rows, a column may well be blank by chance
 
@@ -41,9 +41,9 @@ class Predictor(LoadedModel):
     Attributes
     ----------
     classes_ : ndarray
-        As the training file wrote them. With several targets, a list of each one's.
+        The classes, as the training file writes them. With several targets, a list of arrays.
     threshold : float or None
-        Or, likewise, a list.
+        The decision threshold of a binary classifier. With several targets, a list.
 
     Examples
     --------
@@ -64,18 +64,20 @@ class Predictor(LoadedModel):
         self.classes_: Any = native_labels(next(iter(self.plan.classes.values()), []))
         self.threshold: Any = stored.choice.threshold
         if self.plan.has_several_targets:
-            self.classes_ = [native_labels(one.classes) for one in self.plan.targets]
-            self.threshold = [one.threshold for one in stored.choice.targets]
+            self.classes_ = [native_labels(target.classes) for target in self.plan.targets]
+            self.threshold = [target_choice.threshold for target_choice in stored.choice.targets]
         self._edges: Any = None
-        self.jobs = 1  # for explanations. Only the command, whose process it is, forks workers
+        # The number of workers for explanations. Only the command line raises it, because the
+        # library must not fork a process that belongs to its caller.
+        self.jobs = 1
 
     def with_edges(self, edges: Any) -> Self:
-        """Give the same model, in a network that has these edges too.
+        """Return a copy of the model whose graph also has these edges.
 
         Parameters
         ----------
         edges : DataFrame, path, or list of pairs
-            Of `data.id`: of known nodes, or of those that it is then asked about.
+            Pairs of `data.id` values, of known nodes or of the new nodes to predict for.
 
         Returns
         -------
@@ -88,7 +90,7 @@ class Predictor(LoadedModel):
         return linked
 
     def predict(self, rows: RawRows, edges: Any = None) -> np.ndarray:
-        """Answer each row.
+        """Return a prediction for each row.
 
         Parameters
         ----------
@@ -96,7 +98,7 @@ class Predictor(LoadedModel):
             Raw rows with the training file's columns, in any order; or images, sounds or
             signals.
         edges : DataFrame or path, optional
-            Those of a network's new nodes.
+            The edges of the new nodes, for a model of a graph's nodes.
 
         Returns
         -------
@@ -104,13 +106,13 @@ class Predictor(LoadedModel):
             A class, a number, a cluster or a flag for each row; or a row of components, or of
             `targets`.
         """
-        answers = self.predict_table(rows, edges=edges)
+        predictions = self.predict_table(rows, edges=edges)
         if self.plan.has_several_targets:
-            return np.asarray(answers[[f"prediction_{name}" for name in self.targets]])
-        return np.asarray(answers.get("prediction", answers))
+            return np.asarray(predictions[[f"prediction_{name}" for name in self.targets]])
+        return np.asarray(predictions.get("prediction", predictions))
 
     def predict_proba(self, rows: RawRows, edges: Any = None) -> np.ndarray:
-        """Give each row a probability for each of `classes_`.
+        """Return each row's probability for each of `classes_`.
 
         Parameters
         ----------
@@ -118,7 +120,7 @@ class Predictor(LoadedModel):
             Raw rows with the training file's columns, in any order; or images, sounds or
             signals.
         edges : DataFrame or path, optional
-            Those of a network's new nodes.
+            The edges of the new nodes, for a model of a graph's nodes.
 
         Returns
         -------
@@ -133,7 +135,7 @@ class Predictor(LoadedModel):
     def predict_table(
         self, rows: RawRows, interval: float | None = None, reasons: int = 0, edges: Any = None
     ) -> pd.DataFrame:
-        """Give the columns that `etabli predict` writes.
+        """Return the columns that `etabli predict` writes.
 
         Parameters
         ----------
@@ -141,12 +143,13 @@ class Predictor(LoadedModel):
             Raw rows with the training file's columns, in any order; or images, sounds or
             signals.
         interval : float, optional
-            Such as 0.9. Adds `lower` and `upper`, or for classes `prediction_set`, which hold
-            the truth for that share of rows.
+            A level, such as 0.9. Adds `lower` and `upper`, or `prediction_set` for a classifier.
+            They contain the true value for that share of the rows.
         reasons : int, default=0
-            Adds `reason_1`…: so many of the columns that moved each row most, in words.
+            Adds this many columns, from `reason_1` on, which describe in words the features that
+            contributed most to each prediction.
         edges : DataFrame or path, optional
-            Those of a network's new nodes.
+            The edges of the new nodes, for a model of a graph's nodes.
 
         Returns
         -------
@@ -156,14 +159,14 @@ class Predictor(LoadedModel):
         return self._asked(rows, partial(self.answers, interval=interval, reasons=reasons), edges)
 
     def explain(self, rows: RawRows, edges: Any = None) -> pd.DataFrame:
-        """Share each answer out among the columns, as `etabli explain` does.
+        """Return each column's contribution to each prediction, as `etabli explain` does.
 
         Parameters
         ----------
         rows : DataFrame, array or path
             Raw rows with the training file's columns, in any order.
         edges : DataFrame or path, optional
-            Those of a network's new nodes.
+            The edges of the new nodes, for a model of a graph's nodes.
 
         Returns
         -------
@@ -174,39 +177,52 @@ class Predictor(LoadedModel):
         return self._asked(rows, self.explanations, edges)
 
     def _asked(self, rows: RawRows, ask: Question, edges: Any) -> pd.DataFrame:
+        """Read and type the rows, and return what `ask` computes from their features.
+
+        Notes about the rows are issued as warnings.
+        """
         reader = self if edges is None else self.with_edges(edges)
-        options, new = ReadOptions(), Path(rows) if isinstance(rows, str | PathLike) else rows
-        with located(new.name) if isinstance(new, Path) else nullcontext():
-            typed, notes = reader.typed(joined(self.read(new, options)), options)
-        answers = ask(typed[self.plan.features])
-        if isinstance(rows, pd.DataFrame) and len(answers) == len(rows):  # or rows make baskets
-            answers.index = rows.index
+        options, source = ReadOptions(), Path(rows) if isinstance(rows, str | PathLike) else rows
+        with located(source.name) if isinstance(source, Path) else nullcontext():
+            typed, notes = reader.typed(joined(self.read(source, options)), options)
+        results = ask(typed[self.plan.features])
+        # The lengths differ when several rows make up one basket.
+        if isinstance(rows, pd.DataFrame) and len(results) == len(rows):
+            results.index = rows.index
         for note in notes:
             warnings.warn(note, stacklevel=3)
-        return answers
+        return results
 
     def respond(self, request: Any, params: dict[str, Any]) -> pd.DataFrame:
+        """Return the table of predictions for an MLflow request."""
         return self.predict_table(rows_of(request, self.features), params.get("interval") or None)
 
     def read(
         self, rows: NewRows, options: ReadOptions, also: Sequence[str] = ()
     ) -> Iterable[Table]:
-        """A query is asked for `also` too. A file has whichever columns it has."""
+        """Read new rows as untyped tables, in one or more chunks.
+
+        A query is asked for the features and the `also` columns. A file gives all the columns it
+        has.
+        """
         wanted = Wanted([*self.plan.features, *also], self.plan.classes)
         return self.plan.modality.read_new(rows, wanted, options)
 
     def typed(
         self, table: Table, options: ReadOptions, also: Sequence[str] = ()
     ) -> tuple[pd.DataFrame, list[str]]:
-        """The rows, with those of `also` that they have; and what the caller should be told."""
+        """Convert a table to the model's column types. Return the rows, and warnings about them.
+
+        The rows have the features, and those of the `also` columns that the table has.
+        """
         schema = self.plan.table
         wanted = [*self.plan.features, *schema.given_by(list(table.cells), also)]
         rows, notes = conform(table, schema, schema.read_for(wanted), options, self.plan.ranges)
         if rows.empty:
             raise EtabliError("there are no rows to predict.")
         self.stored.use_own_code()
-        rows, more = self.plan.modality.completed(rows, wanted, table, self._edges)
-        notes += more + self.stored.unseen_notes(rows[self.plan.features])
+        rows, modality_notes = self.plan.modality.completed(rows, wanted, table, self._edges)
+        notes += modality_notes + self.stored.unseen_notes(rows[self.plan.features])
         notes += far_values(rows, self.plan.ranges)
         if len(rows) >= FEWEST_TO_CALL_EMPTY and (empty := list(rows.columns[rows.isna().all()])):
             notes.append(f"No row has a value in {listing(map(repr, empty), 5)}.")
@@ -215,6 +231,7 @@ class Predictor(LoadedModel):
     def answers(
         self, features: pd.DataFrame, interval: float | None = None, reasons: int = 0
     ) -> pd.DataFrame:
+        """Return the predictions for typed features, with intervals and reasons if requested."""
         outputs = self.stored.outputs(features)
         columns = self.stored.answers(outputs)
         if interval is not None:
@@ -226,15 +243,18 @@ class Predictor(LoadedModel):
             columns |= self._explained(
                 features,
                 outputs,
-                lambda one, found: reasons_for(found, features, one.plan, reasons),
+                lambda stored, explained: reasons_for(explained, features, stored.plan, reasons),
             )
         return pd.DataFrame(columns)
 
     def explanations(self, features: pd.DataFrame) -> pd.DataFrame:
-        def table(stored: StoredModel, found: "Explained") -> dict[str, Any]:
-            head = {"prediction": stored.answers(found.outputs)["prediction"]}
-            head |= {"score": found.scores, "base": found.bases}
-            return head | dict(found.contributions.add_prefix("contribution_").items())
+        """Return the prediction, score, base and column contributions for typed features."""
+
+        def table(stored: StoredModel, explained: "Explained") -> dict[str, Any]:
+            """Return the columns of one target's explanation."""
+            head = {"prediction": stored.answers(explained.outputs)["prediction"]}
+            head |= {"score": explained.scores, "base": explained.bases}
+            return head | dict(explained.contributions.add_prefix("contribution_").items())
 
         return pd.DataFrame(self._explained(features, self.stored.outputs(features), table))
 
@@ -242,30 +262,38 @@ class Predictor(LoadedModel):
         self,
         features: pd.DataFrame,
         outputs: np.ndarray,
-        said: Callable[[StoredModel, "Explained"], dict[str, Any]],
+        to_columns: Callable[[StoredModel, "Explained"], dict[str, Any]],
     ) -> dict[str, Any]:
-        each = [
-            said(stored, explainer.explain(features, outputs[self.plan.outputs_of(n)], self.jobs))
+        """Explain each target, format its explanation as columns, and return all those columns."""
+        per_target = [
+            to_columns(
+                stored, explainer.explain(features, outputs[self.plan.outputs_of(n)], self.jobs)
+            )
             for n, (stored, explainer) in enumerate(self._explainers)
         ]
-        return side_by_side(self.plan, each) if self.plan.has_several_targets else each[0]
+        return (
+            side_by_side(self.plan, per_target) if self.plan.has_several_targets else per_target[0]
+        )
 
     @cached_property
     def _explainers(self) -> list[tuple[StoredModel, "Explainer"]]:
-        """One for each target."""
+        """The single-target model and its explainer, for each target. This needs shap."""
         self.plan.require("explain")
         require_extra("explain", "an explanation", "shap")
         from etabli.prediction.explaining.explainer import Explainer
 
-        each = map(self.stored.of_target, range(max(len(self.targets), 1)))
-        return [(stored, Explainer(stored)) for stored in each]
+        target_models = map(self.stored.of_target, range(max(len(self.targets), 1)))
+        return [(stored, Explainer(stored)) for stored in target_models]
 
 
 class Agent(Predictor):
-    """What `etabli.load` returns for reinforcement learning. It predicts for observations too."""
+    """A reinforcement learning agent, as `etabli.load` returns it.
+
+    It can also predict for a table of observations.
+    """
 
     def act(self, observation: Any) -> Any:
-        """Choose an agent's action.
+        """Return the agent's action for an observation.
 
         Parameters
         ----------

@@ -16,10 +16,15 @@ from etabli.prediction.requests import cells_of_csv
 
 
 class Refusal(MlflowException, EtabliError):
-    """A server answers this with status 400 and its message, and Python with a ValueError."""
+    """An error about invalid input.
+
+    MLflow's server responds with status 400 and the message. In Python it is a `ValueError`.
+    """
 
 
 class LoggedModel:
+    """A loaded model with the interface that MLflow's pyfunc expects."""
+
     def __init__(self, model: LoadedModel) -> None:
         self.model = model
 
@@ -28,6 +33,7 @@ class LoggedModel:
         return self.model
 
     def predict(self, request: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        """Return the model's response to a request, or raise a `Refusal` if it is invalid."""
         try:
             return self.model.respond(request, params or {})
         except EtabliError as error:
@@ -35,27 +41,32 @@ class LoggedModel:
 
 
 def _read_csv_as_text() -> None:
-    """Make MLflow's server hand over a CSV request's cells as they are written.
+    """Patch MLflow's server so that it passes on the cells of a CSV request as text.
 
-    It would let pandas guess, which takes the country NA for a missing value and 01 for 1, and it
-    has no setting for that.
+    MLflow lets pandas guess the types, which reads the country NA as a missing value and 01 as 1,
+    and it has no setting to prevent that.
     """
-    by_mlflow: Any = getattr(scoring_server, "parse_csv_input", None)
-    if not by_mlflow or list(signature(by_mlflow).parameters) != ["csv_input", "schema"]:
-        raise EtabliError("this MLflow would misread CSV. Install the one in the requirements.")
+    mlflow_parser: Any = getattr(scoring_server, "parse_csv_input", None)
+    if not mlflow_parser or list(signature(mlflow_parser).parameters) != ["csv_input", "schema"]:
+        raise EtabliError(
+            "this version of MLflow would misread CSV requests. Install the version in the model's "
+            "requirements.txt."
+        )
 
     def parse_csv_input(csv_input: Any, schema: Any = None) -> pd.DataFrame:
+        """Read CSV as text, or with MLflow's parser if the model has an input schema."""
         if schema is not None:  # a model that declares its inputs, such as a generator
-            return by_mlflow(csv_input, schema)
+            return mlflow_parser(csv_input, schema)
         try:
             return cells_of_csv(csv_input)
         except EtabliError as error:
             raise Refusal(str(error), INVALID_PARAMETER_VALUE) from None
 
-    if by_mlflow.__module__ != __name__:
+    if mlflow_parser.__module__ != __name__:
         scoring_server.parse_csv_input = parse_csv_input
 
 
 def _load_pyfunc(data_path: str) -> LoggedModel:
+    """Load the model at `data_path`. MLflow calls this function by its name."""
     _read_csv_as_text()
     return LoggedModel(open_model(Path(data_path)))

@@ -1,4 +1,4 @@
-"""A model's reference or, for a model that has none, one that is worked out from a study's rows."""
+"""A model's reference: a summary of its training rows, for explanation and monitoring."""
 
 from pathlib import Path
 from typing import Any
@@ -19,9 +19,13 @@ from etabli.settings.sections import ColumnType
 
 
 def reference_of(stored: StoredModel, with_test: bool = True) -> Reference:
-    """Return the model's own. A private model, or one of format 1 or 2, needs its study's rows."""
+    """Return the model's stored reference, or compute one from its study's training rows.
+
+    It has to be computed for a private model and for one of format 1 or 2. `with_test` includes the
+    model's results on the test set.
+    """
     reference = stored.reference
-    # An anomaly detector, or a model of a set of graphs, may be from before it had one.
+    # An older anomaly detector, or an older model of a set of graphs, may have no background rows.
     if not reference or (not reference.background and stored.plan.supports("explain")):
         rows = _rows_at_home(stored, stored.home) if stored.home else stored.learned_rows()
         reference = Reference.of_rows(rows, stored.plan)
@@ -33,16 +37,21 @@ def reference_of(stored: StoredModel, with_test: bool = True) -> Reference:
 
 
 def telling_predictions(stored: StoredModel, outputs: np.ndarray) -> dict[str, pd.Series]:
-    """Pick the outputs that are monitored: a positive class's probability, or the prediction."""
-    plan, answers = stored.plan, stored.answers(outputs)
+    """Return the predictions to monitor, by name: the positive class's probability, if any.
+
+    A target with no positive class gives the prediction itself.
+    """
+    plan, predictions = stored.plan, stored.answers(outputs)
     names = [
-        f"{'probability' if one.positive else 'prediction'}_{one.name}" for one in plan.targets
+        f"{'probability' if target.positive else 'prediction'}_{target.name}"
+        for target in plan.targets
     ]
     if not plan.has_several_targets:
         positive = plan.learned_target.positive
         names = ["prediction" if positive is None else f"probability_{positive}"]
-    columns = {name: pd.Series(answers[name]) for name in names if name in answers}
-    # In single precision: a batch may sway the last digits, and equal predictions must stay equal.
+    columns = {name: pd.Series(predictions[name]) for name in names if name in predictions}
+    # Round to single precision, because the batch can change the last digits and equal predictions
+    # must stay equal.
     return {
         name: column.astype(np.float32).astype(float) if column.dtype.kind == "f" else column
         for name, column in columns.items()
@@ -50,30 +59,37 @@ def telling_predictions(stored: StoredModel, outputs: np.ndarray) -> dict[str, p
 
 
 def _on_test(stored: StoredModel) -> OnTest:
-    """Gather what the study's results say of the model, if they are here and are of this model."""
-    found, scored = OnTest(), stored.as_scored()
+    """Collect the model's test scores, feature importances and distribution of test predictions.
+
+    A part stays empty if the study's results are missing or belong to another model.
+    """
+    on_test, scored = OnTest(), stored.as_scored()
     if not scored or not stored.plan.supports("monitor"):
-        return found
+        return on_test
     files = (stored.study / layout.LEADERBOARD, stored.study / layout.TABLES)
     results: list[dict[str, Any]] = [read_json(file) if file.is_file() else {} for file in files]
     board, tables = results
     entry = board.get("models", {}).get(stored.name, {})
     if entry.get("validation") == plain(scored.choice.validation):
-        found.headline, found.scores = board["headline"], entry["test"]
-        found.intervals, found.rows = entry.get("interval", {}), board["rows"]["test"]
-        found.importance = (tables.get("importance") or {}).get("columns", {})
+        on_test.headline, on_test.scores = board["headline"], entry["test"]
+        on_test.intervals, on_test.rows = entry.get("interval", {}), board["rows"]["test"]
+        on_test.importance = (tables.get("importance") or {}).get("columns", {})
     study, plan = stored.home or stored.study, stored.plan
     if (outputs := _test_outputs(scored)) is not None and len(outputs):
         has_groups = plan.group and (study / layout.TEST_LABELS).is_file()
         groups = plan.rows(read_test_rows(study)).groups if has_groups else None
         for name, column in telling_predictions(scored, outputs).items():
             type_: ColumnType = "number" if column.dtype.kind == "f" else "category"
-            found.predictions[name] = Distribution.of(column, type_, "keep", groups)
-    return found
+            on_test.predictions[name] = Distribution.of(column, type_, "keep", groups)
+    return on_test
 
 
 def _test_outputs(scored: StoredModel) -> np.ndarray | None:
-    """Return the outputs that were saved in training. A champion is asked about today's test."""
+    """Return the model's outputs for the test rows, or None if they are not available.
+
+    They were saved in training, except for a champion, which predicts the study's current test
+    rows.
+    """
     if scored.home:
         rows = read_test_rows(scored.home)[scored.plan.features]
         return scored.outputs(rows) if len(rows) else None
@@ -82,19 +98,21 @@ def _test_outputs(scored: StoredModel) -> np.ndarray | None:
     trained = {member: Trained.load(member, scored.folder) for member in scored.members}
     if not all("test" in member.predictions for member in trained.values()):
         return None
-    if len(trained) == 1:  # whose outputs need not be numbers
+    if len(trained) == 1:  # a single model's outputs may not be numbers, so they are not averaged
         return next(iter(trained.values())).predictions["test"]
     return scored.selection.saved(scored.name, trained, "test")
 
 
 def _rows_at_home(stored: StoredModel, home: Path) -> pd.DataFrame:
-    """Read the study's training rows, if they have the champion's columns."""
-    lead = "the champion keeps nothing of its rows, as it is private or from an earlier version"
+    """Read the study's training rows for a champion. Refuse them if they lack its columns."""
+    lead = "the champion has no summary of its rows, as it is private or from an earlier version"
     if not (home / layout.TRAIN).is_file():
-        raise EtabliError(f"{lead}. Restore the study's with `dvc checkout`.")
-    own, present = stored.plan.table, Plan.load(home).table.columns
-    needed = own.with_sources([*stored.plan.features, *filter(None, [stored.plan.group])])
-    if absent := [n for n in needed if n not in present or present[n].type != own.columns[n].type]:
+        raise EtabliError(f"{lead}. Restore the study's rows with `dvc checkout`.")
+    schema, present = stored.plan.table, Plan.load(home).table.columns
+    needed = schema.with_sources([*stored.plan.features, *filter(None, [stored.plan.group])])
+    if absent := [
+        n for n in needed if n not in present or present[n].type != schema.columns[n].type
+    ]:
         raise EtabliError(
             f"{lead}, and the study's rows no longer have its {listing(absent, 5)}. "
             "Use --model best, or promote a newer model."

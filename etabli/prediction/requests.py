@@ -1,4 +1,4 @@
-"""Rows from whatever MLflow makes of a request. Text in one is a value, and never a path."""
+"""Conversion of MLflow requests to rows. Text in a request is always a value, never a path."""
 
 from contextlib import suppress
 from typing import Any
@@ -13,7 +13,7 @@ FORECAST_OPTIONS = ("horizon", "interval")
 
 
 def cells_of_csv(body: Any) -> pd.DataFrame:
-    """Read a CSV request as text, for the model to type as it types a file."""
+    """Read a CSV request as text, so that the model converts its cells as it does for a file."""
     try:
         lines = pd.read_csv(body, header=None, dtype="str", keep_default_na=False)
     except ValueError as error:
@@ -22,6 +22,10 @@ def cells_of_csv(body: Any) -> pd.DataFrame:
 
 
 def rows_of(request: Any, features: list[str]) -> pd.DataFrame:
+    """Convert a request to a DataFrame. It may be a table, a dict, a list, an array or a value.
+
+    For a model with one feature, a flat list is a column. Otherwise a flat list is one row.
+    """
     if isinstance(request, pd.DataFrame):
         return request
     if isinstance(request, pd.Series) and len(features) > 1:  # a row of a DataFrame
@@ -38,51 +42,66 @@ def rows_of(request: Any, features: list[str]) -> pd.DataFrame:
 
 
 def _of_columns(columns: dict[str, Any]) -> pd.DataFrame:
-    """Lists are columns. A lone value stands for every row, or for the one row."""
+    """Build a table from a dict whose lists are columns. A single value fills its whole column."""
     lengths = {name: len(values) for name, values in columns.items() if isinstance(values, list)}
     if len(set(lengths.values())) > 1:
-        raise EtabliError(f"the columns differ in length: {lengths}. Write null for a gap.")
+        raise EtabliError(
+            f"the columns differ in length: {lengths}. Write null for a missing value."
+        )
     rows = range(max(lengths.values(), default=1))
     return _of_cells([{n: v[i] if n in lengths else v for n, v in columns.items()} for i in rows])
 
 
 def _of_cells(rows: list[Any]) -> pd.DataFrame:
+    """Build a table from a list of rows, and infer each column's dtype from its Python values."""
     return pd.DataFrame(rows, dtype=object).infer_objects()
 
 
 def _is_row_of_one(item: Any) -> bool:
+    """Tell whether the item is a list of exactly one value that is not itself a list."""
     return isinstance(item, list) and len(item) == 1 and not isinstance(item[0], list)
 
 
 def _plain(value: Any) -> Any:
+    """Convert NumPy values, pandas Series and tuples to plain Python values and lists."""
     if isinstance(value, np.ndarray) and value.dtype.kind == "M":
-        value = value.astype("datetime64[us]")  # finer ones would become whole numbers
+        value = value.astype("datetime64[us]")  # `tolist` turns finer units into integers
     if isinstance(value, np.ndarray | np.generic | pd.Series):
         return value.tolist()
     return list(value) if isinstance(value, tuple) else value
 
 
 def forecast_request(request: Any, params: dict[str, Any], valued: list[str]) -> dict[str, Any]:
-    """The arguments of `forecast`. Rows with a value in a `valued` column are the history."""
-    asked = {key: params[key] for key in FORECAST_OPTIONS if params.get(key)}
+    """Convert a request to the keyword arguments of `Forecaster.forecast`.
+
+    In a table, the rows with a value in a `valued` column are the history, and the other rows are
+    the future.
+    """
+    arguments = {key: params[key] for key in FORECAST_OPTIONS if params.get(key)}
     if isinstance(request, dict) and request.keys() <= {*FORECAST_OPTIONS, "history", "future"}:
-        given = {key: _plain(one) for key, one in request.items() if one is not None}
-        return asked | {
-            key: _option(key, one) if key in FORECAST_OPTIONS else rows_of(one, [])
-            for key, one in given.items()
+        fields = {key: _plain(value) for key, value in request.items() if value is not None}
+        return arguments | {
+            key: _option(key, value) if key in FORECAST_OPTIONS else rows_of(value, [])
+            for key, value in fields.items()
         }
     if request is None or (rows := rows_of(request, [])).empty:
-        return asked
+        return arguments
     if set(rows) <= set(FORECAST_OPTIONS):
-        return asked | {str(key): _option(str(key), one.tolist()) for key, one in rows.items()}
+        return arguments | {
+            str(key): _option(str(key), column.tolist()) for key, column in rows.items()
+        }
     names = list(map(str, rows))
-    values = rows.set_axis(names, axis=1)[[n for one in valued if (n := find_column(one, names))]]
+    values = rows.set_axis(names, axis=1)[[n for name in valued if (n := find_column(name, names))]]
     is_history = (values.notna() & (values != "")).any(axis=1).to_numpy(bool)
     parts = {"history": rows[is_history], "future": rows[~is_history]}
-    return asked | {key: part for key, part in parts.items() if len(part)}
+    return arguments | {key: part for key, part in parts.items() if len(part)}
 
 
 def _option(key: str, value: Any) -> Any:
+    """Return the value of `horizon` or `interval`, as a number if it can be read as one.
+
+    Of a list, the first item is used.
+    """
     value = value[0] if isinstance(value, list) and value else value
     with suppress(ValueError):
         value = float(value) if isinstance(value, str) else value

@@ -1,4 +1,4 @@
-"""Whether a study's models are still those of its settings, its data and its commit."""
+"""Checks of whether a study's models still match its settings, its data and its commit."""
 
 from itertools import chain
 from pathlib import Path
@@ -14,15 +14,18 @@ from etabli.settings.loader import read_leniently
 
 
 def staleness(study: Path, is_sealed: bool = True) -> str | None:
-    """A warning, or None. A models/ folder on its own has nothing to differ from."""
+    """Return a warning if the study's models are out of date, or else None.
+
+    A models/ folder outside a study has nothing to be compared with, so it gives None.
+    """
     if not (study / layout.STAGES).is_file() or not (study / layout.PARAMS).is_file():
         return None
     cause = _cause(study)
     is_mixed = cause and not is_sealed and has_edited_code(study)
     code = ", with the code of custom/ as it is now" if is_mixed else ""
     return cause and (
-        f"the results are out of date: {cause}. The answers are those of the last whole run{code}. "
-        "`etabli run` brings it up to date."
+        f"the results are out of date: {cause}. The predictions come from the last complete "
+        f"run{code}. `etabli run` brings it up to date."
     )
 
 
@@ -33,9 +36,9 @@ def refit_note(stored: StoredModel) -> str | None:
     if not params or stored.name != stored.selection.best or is_wanted == bool(stored.refit_rows):
         return None
     state = "is set, but the refit is not done" if is_wanted else "is no longer set"
-    used = "the model as it was scored" if is_wanted else "the last run's refit"
+    model_used = "the model as it was scored" if is_wanted else "the last run's refit"
     return (
-        f"deploy.refit {state}. The predictions are those of {used}. "
+        f"deploy.refit {state}. The predictions are those of {model_used}. "
         "`etabli run` brings it up to date."
     )
 
@@ -48,12 +51,13 @@ def has_edited_code(study: Path) -> bool:
 
 
 def _cause(study: Path) -> str | None:
+    """Return a phrase for the first reason why the models are out of date, or None."""
     stages = dvc_lock.leading_to(layout.SELECTION, dvc_lock.locked_stages(study))
     if not stages or not dvc_lock.is_as_locked(
         dvc_lock.files_of(stages[0], "outs")[layout.SELECTION], study
     ):
         return f"the models are not those of this commit's {layout.LOCK}"
-    # A version of DVC whose lock is not repaired keeps the entries of models that were removed.
+    # With a version of DVC whose lock Établi does not repair, removed models keep their entries.
     stages = [
         s for s in stages if any((study / out).exists() for out in dvc_lock.files_of(s, "outs"))
     ]
@@ -62,11 +66,12 @@ def _cause(study: Path) -> str | None:
     except yaml.YAMLError:
         return f"{layout.PARAMS} can't be read"
     settings = [pair for stage in stages for pair in dvc_lock.settings_of(stage).items()]
-    # By their text too, since NaN equals nothing.
+    # The values are also compared as text, since NaN is not equal to itself.
     keys = {
         key.partition(".")[0]: None
-        for key, then in settings
-        if (now := at_key(params, key)) != then and str(now) != str(then)
+        for key, locked_value in settings
+        if (current_value := at_key(params, key)) != locked_value
+        and str(current_value) != str(locked_value)
     }
     keys |= {
         key.partition(".")[0]: None
@@ -79,8 +84,10 @@ def _cause(study: Path) -> str | None:
         (path, entry.get("md5")): entry
         for stage in reversed(stages)
         for path, entry in dvc_lock.files_of(stage, "deps").items()
-        if path != layout.TRAINED  # whose files the selection itself vouches for
+        if path != layout.TRAINED  # the selection has its own digests of these files
     }
-    changed = (one["path"] for one in inputs.values() if not dvc_lock.is_as_locked(one, study))
+    changed = (
+        entry["path"] for entry in inputs.values() if not dvc_lock.is_as_locked(entry, study)
+    )
     edited = (layout.CUSTOM for stage in stages if has_other_code(stage, study))
     return next((f"{path} changed" for path in chain(changed, edited)), None)

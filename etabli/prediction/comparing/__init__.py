@@ -1,1 +1,1 @@
-"""Two models on the same rows, which neither learned from."""
+"""The comparison of two models on the same rows, which neither was trained on."""

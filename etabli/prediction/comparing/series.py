@@ -1,4 +1,4 @@
-"""Two forecasters from the same origins, on the steps that neither learned from."""
+"""A backtest of two forecasters from the same origins, on steps that neither was trained on."""
 
 from dataclasses import replace
 
@@ -31,31 +31,44 @@ def contest_on_series(
     data: NewRows | None,
     options: ReadOptions,
 ) -> Contest:
-    """Roll the origin back from the end by the study's horizon. Neither model is fitted again."""
+    """Backtest both forecasters on the test rows or on `data`, and return what is to be scored.
+
+    The origin moves back from the end by one horizon at a time. Neither model is fitted again.
+    """
     series, notes = Series.of(here.plan.table), list[str]()
-    table, is_asked = _shared_rows((a, b), here, data, options, notes)
-    is_scorable = table[series.target].notna().to_numpy() & is_asked
+    table, is_requested = _shared_rows((a, b), here, data, options, notes)
+    is_scorable = table[series.target].notna().to_numpy() & is_requested
     is_new = is_scorable & _is_unlearned(a, table, options) & _is_unlearned(b, table, options)
     learned, codes, parts, outputs = int((is_scorable & ~is_new).sum()), series.codes(table), [], []
     for origin in range(MOST_ORIGINS):
         is_ahead = is_forecast_from(back := (origin + 1) * series.horizon, table, series)
         if not (kept := is_new[is_ahead]).any():
             continue
-        own = [
-            Origin.of(back, table, table[is_ahead], Series.of(s.plan.table)).rows() for s in (a, b)
+        inputs = [
+            Origin.of(back, table, table[is_ahead], Series.of(side.plan.table)).rows()
+            for side in (a, b)
         ]
-        about = ScoredRows.of(table[is_ahead], yardsticks(own[0], series), series, origin).about
-        parts.append(about.assign(series=codes[is_ahead])[kept])
+        row_details = ScoredRows.of(
+            table[is_ahead], yardsticks(inputs[0], series), series, origin
+        ).about
+        parts.append(row_details.assign(series=codes[is_ahead])[kept])
         outputs.append(
-            [s.predictor.stored.outputs(r)[kept] for s, r in zip((a, b), own, strict=True)]
+            [
+                side.predictor.stored.outputs(side_rows)[kept]
+                for side, side_rows in zip((a, b), inputs, strict=True)
+            ]
         )
     if not parts:
         raise no_rows_left(a, b, "the test" if data is None else name_of(data), learned, notes)
-    scored = ScoredRows(np.arange(0), about := pd.concat(parts, ignore_index=True))
-    # A series is the unit of the interval. Of only a few series, each forecast is one.
-    has_many = about.series.nunique() >= FEWEST_COMPARED_GROUPS
-    rows = Rows(about[[]], about[["actual"]], about, groups=np.asarray(about.series))
-    entries = zip((s.predictor.stored.choice for s in (a, b)), np.hstack(outputs), strict=True)
+    scored = ScoredRows(np.arange(0), row_details := pd.concat(parts, ignore_index=True))
+    # The bootstrap resamples whole series. With only a few series, it resamples their forecasts.
+    has_many = row_details.series.nunique() >= FEWEST_COMPARED_GROUPS
+    rows = Rows(
+        row_details[[]], row_details[["actual"]], row_details, groups=np.asarray(row_details.series)
+    )
+    entries = zip(
+        (side.predictor.stored.choice for side in (a, b)), np.hstack(outputs), strict=True
+    )
     rows = rows if has_many else replace(rows, groups=scored.runs)
     return Contest(here.plan, rows, list(entries), learned, notes=notes)
 
@@ -67,13 +80,22 @@ def _shared_rows(
     options: ReadOptions,
     notes: list[str],
 ) -> tuple[pd.DataFrame, np.ndarray]:
-    """Return the series with the columns of both sides, and a mask of the rows to compare on."""
+    """Return the series with the columns of both models, and a mask of the rows to compare on.
+
+    Warnings are appended to `notes`.
+    """
     series, types = Series.of(here.plan.table), here.plan.table.columns
-    place = [*series.keys, series.time]
+    key_columns = [*series.keys, series.time]
     for side in sides:
-        theirs = Series.of(side.plan.table)
-        if ([*theirs.keys, theirs.time], theirs.frequency.name) != (place, series.frequency.name):
-            raise EtabliError(f"{side.title} has other series, or other steps, than the study.")
+        side_series = Series.of(side.plan.table)
+        if ([*side_series.keys, side_series.time], side_series.frequency.name) != (
+            key_columns,
+            series.frequency.name,
+        ):
+            raise EtabliError(
+                f"{side.title} has other series, or other steps, than the study. To be compared, "
+                "models need the same series columns, time column and frequency."
+            )
     if data is None:
         for side in sides:
             needed = side.plan.table.columns
@@ -84,30 +106,33 @@ def _shared_rows(
                     f"{side.title} needs {listing(map(repr, absent), 5)}, which the test rows "
                     "lack. Give --data with the columns of both."
                 )
-        table = labelled_rows(here.study).sort_values(place, kind="stable")
-        is_asked = table[LEFT].to_numpy() < series.horizon
+        table = labelled_rows(here.study).sort_values(key_columns, kind="stable")
+        is_requested = table[LEFT].to_numpy() < series.horizon
     else:
         first, second = (Forecast(side.predictor.stored, options) for side in sides)
         table, other = first.rows(data), second.rows(data)
         table = table.merge(
-            other[[*place, *other.columns.difference(table.columns)]], "left", place
+            other[[*key_columns, *other.columns.difference(table.columns)]], "left", key_columns
         )
-        given = first.given[[*place, *({here.plan.weight} & set(first.given))]]
-        table = table.merge(given, "left", place, indicator="__given__")
-        is_asked = (table.pop("__given__") == "both").to_numpy()
+        given = first.given[[*key_columns, *({here.plan.weight} & set(first.given))]]
+        table = table.merge(given, "left", key_columns, indicator="__given__")
+        is_requested = (table.pop("__given__") == "both").to_numpy()
         notes += first.notes
     if here.plan.weight in table:
         table[WEIGHT] = table[here.plan.weight].fillna(0)
     elif here.plan.weight:
-        notes.append(f"There is no {here.plan.weight}, so all rows weigh alike.")
-    return table, is_asked
+        notes.append(f"There is no {here.plan.weight} column, so all rows have the same weight.")
+    return table, is_requested
 
 
 def _is_unlearned(side: Contender, table: pd.DataFrame, options: ReadOptions) -> np.ndarray:
-    """Mask the rows that are later than any of their series that this model learned from."""
+    """Mask the rows that come after the last row of their series that this model was trained on."""
     stored, series = side.predictor.stored, Series.of(side.plan.table)
     if stored.history is None:
-        raise EtabliError(f"the rows that {side.title} learned from are not here.")
+        raise EtabliError(
+            f"the rows that {side.title} learned from are not here, so they can't be left out of "
+            "the comparison. In its study, `dvc checkout` restores them."
+        )
     learned = arranged(stored.history, series, options.limits)[0]
     learned = learned[learned[LEFT] >= (0 if stored.refit_rows else series.horizon)]
     both = pd.concat([learned, table])[[*series.keys, series.time]].reset_index(drop=True)

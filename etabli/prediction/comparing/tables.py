@@ -1,4 +1,4 @@
-"""Two models that predict for rows, on the same rows, which neither learned from."""
+"""The comparison of two predictors on the same rows, which neither was trained on."""
 
 import numpy as np
 import pandas as pd
@@ -32,34 +32,43 @@ def contest_on_rows(
     data: NewRows | None,
     options: ReadOptions,
 ) -> Contest:
+    """Predict with both models on the test rows or on `data`, and return what is to be scored.
+
+    Rows that either model was trained on, or that can't be scored, are left out.
+    """
     if data is None:
         owner = next(
-            (one.predictor.stored for one in (a, b) if one.predictor.stored.has_rows), here
+            (side.predictor.stored for side in (a, b) if side.predictor.stored.has_rows), here
         )
         rows, plan, source = owner.test_rows(), owner.plan, "the test"
         typed = [_retyped(rows, plan, side) for side in (a, b)]
         is_usable, train = np.ones(len(rows), bool), owner.study / layout.TRAIN
-        # By the digest of what a model learned from: whether that includes this test.
-        own_test = {
+        # This maps the digest of a model's training data to whether that data includes this test.
+        includes_test = {
             digest([train]): False,
             digest([train, owner.study / layout.TEST_FEATURES]): True,
         }
     else:
         typed = [_read(data, side, settings, options) for side in (a, b)]
-        rows, plan, source, own_test = typed[0], a.plan, name_of(data), {}
+        rows, plan, source, includes_test = typed[0], a.plan, name_of(data), {}
         if not rows.index.equals(typed[1].index):
-            raise EtabliError(f"{a.title} and {b.title} make different rows of {source}.")
+            raise EtabliError(
+                f"{a.title} and {b.title} make different rows of {source}, so their predictions "
+                "can't be paired."
+            )
         is_usable = labelled_rows.can_be_scored(rows, plan)
         is_usable = is_usable & labelled_rows.in_scope(rows, plan, settings)
     is_learned, notes = np.zeros(len(rows), bool), list[str]()
-    for side, own in zip((a, b), typed, strict=True):
-        is_learned |= is_usable & _learned(side, own, own_test, notes)
+    for side, side_rows in zip((a, b), typed, strict=True):
+        is_learned |= is_usable & _learned(side, side_rows, includes_test, notes)
     kept = is_usable & ~is_learned
     if not kept.any():
         raise no_rows_left(a, b, source, int(is_learned.sum()), notes)
     plan = _shared_plan(here.selection.plan, (a, b), plan)
     test = labelled_rows.with_roles(rows[kept], plan)
-    entries = [_answers(side, own[kept], plan) for side, own in zip((a, b), typed, strict=True)]
+    entries = [
+        _answers(side, side_rows[kept], plan) for side, side_rows in zip((a, b), typed, strict=True)
+    ]
     notes += labelled_rows.notes_on(test, plan)
     if any(len(side.plan.targets) > len(plan.targets) for side in (a, b)):
         notes.append(f"They are compared on the {len(plan.targets)} tags that both know.")
@@ -67,6 +76,7 @@ def contest_on_rows(
 
 
 def _read(data: NewRows, side: Contender, settings: Settings, options: ReadOptions) -> pd.DataFrame:
+    """Read all of `data` with one model's column types. Refuse it if it has no target column."""
     also = [*labelled_rows.columns_for_scores(side.plan, settings), *side.key_columns]
     rows = pd.concat(piece.rows for piece in pieces_of(side.predictor, data, options, also))
     if not labelled_rows.has_a_target(rows, side.plan):
@@ -76,46 +86,55 @@ def _read(data: NewRows, side: Contender, settings: Settings, options: ReadOptio
     return rows
 
 
-def _retyped(rows: pd.DataFrame, theirs: Plan, side: Contender) -> pd.DataFrame:
-    """Another plan's typed rows, as this side would have read them."""
+def _retyped(rows: pd.DataFrame, rows_plan: Plan, side: Contender) -> pd.DataFrame:
+    """Convert rows that were typed by another plan to the names and types that this model uses.
+
+    Raise an error if they lack a column that it needs, or have another unit or shape.
+    """
     schema, present = side.plan.table, list(rows)
-    found = {n: find_column(n, present) for n in [*side.plan.inputs, *side.key_columns]}
-    if schema.network:  # both get the network of the test rows, which may have grown
-        found |= _linking(side, theirs)
-    if absent := [name for name in side.plan.inputs if not found[name]]:
+    matches = {n: find_column(n, present) for n in [*side.plan.inputs, *side.key_columns]}
+    if schema.network:  # both models get the graph of the test rows, which may have grown
+        matches |= _linking(side, rows_plan)
+    if absent := [name for name in side.plan.inputs if not matches[name]]:
         raise EtabliError(
             f"{side.title} needs {listing(map(repr, absent), 5)}, which the test rows lack. "
             "Give --data with the columns of both."
         )
-    if not side.plan.modality.has_columns and schema.details != theirs.table.details:
+    if not side.plan.modality.has_columns and schema.details != rows_plan.table.details:
         raise EtabliError(f"{side.title} takes its data in another shape than the test rows have.")
-    names = {name: own for name, own in found.items() if own}
-    others = [
-        n for n, own in names.items() if schema.columns[n].type != theirs.table.columns[own].type
+    names = {name: row_column for name, row_column in matches.items() if row_column}
+    retyped_names = [
+        n
+        for n, row_column in names.items()
+        if schema.columns[n].type != rows_plan.table.columns[row_column].type
     ]
-    for name in set(side.plan.inputs) - set(others):
-        units = schema.columns[name].unit, theirs.table.columns[names[name]].unit
+    for name in set(side.plan.inputs) - set(retyped_names):
+        units = schema.columns[name].unit, rows_plan.table.columns[names[name]].unit
         if all(units) and units[0] != units[1] and schema.columns[name].type == "number":
             raise EtabliError(
                 f"{side.title} has {name!r} in {units[0]}, and the test in {units[1]}."
             )
-    typed = pd.DataFrame({name: rows[own].array for name, own in names.items()})
+    typed = pd.DataFrame({name: rows[row_column].array for name, row_column in names.items()})
     for indicator, source in schema.indicators.items():
         if source in typed:
             typed[indicator] = _indicator(indicator, source, rows, typed, side)
-    if others:
-        written = as_written(rows[[names[name] for name in others]], theirs.table)
+    if retyped_names:
+        written = as_written(rows[[names[name] for name in retyped_names]], rows_plan.table)
         with located(side.title):
-            table = from_frame(written.set_axis(others, axis=1))
-            again, _ = conform(table, schema, others, ReadOptions(), side.plan.ranges)
-        typed = typed.assign(**{name: again[name].array for name in others})
+            table = from_frame(written.set_axis(retyped_names, axis=1))
+            converted, _ = conform(table, schema, retyped_names, ReadOptions(), side.plan.ranges)
+        typed = typed.assign(**{name: converted[name].array for name in retyped_names})
     return with_derived(typed, schema, side.plan.features)
 
 
 def _indicator(
     name: str, source: str, rows: pd.DataFrame, typed: pd.DataFrame, side: Contender
 ) -> np.ndarray:
-    """Take an indicator from another plan's rows, or find the code among their values."""
+    """Return the 0/1 column that marks a missing-value code in the column `source`.
+
+    It is taken from `rows` if they have it. Otherwise the code is looked for in `typed`, where it
+    is then replaced by a missing value.
+    """
     if name in rows:
         return rows[name].to_numpy()
     schema = side.plan.table
@@ -125,82 +144,104 @@ def _indicator(
     return is_code * 1.0
 
 
-def _linking(side: Contender, theirs: Plan) -> dict[str, str | None]:
-    own, other = (
-        {type_: name for name, type_ in one.feature_types.items()}.get("node")
-        for one in (side.plan, theirs)
+def _linking(side: Contender, rows_plan: Plan) -> dict[str, str | None]:
+    """Map this model's node column to that of the other plan. Refuse an incompatible graph."""
+    side_column, rows_column = (
+        {type_: name for name, type_ in plan.feature_types.items()}.get("node")
+        for plan in (side.plan, rows_plan)
     )
-    if not other or side.plan.feature_types.items() - theirs.feature_types.items():
+    if not rows_column or side.plan.feature_types.items() - rows_plan.feature_types.items():
         raise EtabliError(
-            f"{side.title} needs another network than the test rows have. Give --data."
+            f"{side.title} needs a different graph from that of the test rows. Give --data."
         )
-    return {str(own): other}
+    return {str(side_column): rows_column}
 
 
 def _learned(
-    side: Contender, rows: pd.DataFrame, own_test: dict[str, bool], notes: list[str]
+    side: Contender, rows: pd.DataFrame, includes_test: dict[str, bool], notes: list[str]
 ) -> np.ndarray:
+    """Mask the rows that this model was trained on, and the other rows of their groups.
+
+    If that can't be known, no row is masked and a warning is appended to `notes`.
+    """
     if side.learned is None:
         notes.append(
             f"It is not known which rows {side.title} learned from: it was registered without "
-            "their hashes. If it learned from some of these, its score is too good."
+            "their hashes. If it learned from some of these rows, its score is too optimistic."
         )
         return np.zeros(len(rows), bool)
-    if side.learned.source in own_test:  # the split has already settled which rows it learned
-        return np.full(len(rows), own_test[side.learned.source])
-    found, in_group = side.learned.holds(rows, side.plan), side.learned.holds_group(rows, side.plan)
-    if (in_group & ~found).any():
+    if side.learned.source in includes_test:  # the split already tells which rows it was trained on
+        return np.full(len(rows), includes_test[side.learned.source])
+    is_learned, in_group = (
+        side.learned.holds(rows, side.plan),
+        side.learned.holds_group(rows, side.plan),
+    )
+    if (in_group & ~is_learned).any():
         notes.append(f"Rows of a {side.plan.group} that a model learned from are left out too.")
     if not side.learned.keys_for(rows, side.plan):
         notes.append(
-            f"Many rows are alike in every column, so those that {side.title} learned from can't "
-            "be told from the others, and none is left out. With data.id they could be."
+            f"Many rows are identical in every column, so those that {side.title} learned from "
+            "can't be recognised, and none is left out. With data.id they could be recognised."
         )
-    return np.asarray(found | in_group)
+    return np.asarray(is_learned | in_group)
 
 
 def _index_of(name: str, plan: Plan) -> int | None:
-    names = [one.name for one in plan.targets]
-    return names.index(found) if (found := find_column(name, names)) else None
+    """Return the position of the named target in the plan, or None if it has no such target."""
+    names = [target.name for target in plan.targets]
+    return names.index(match) if (match := find_column(name, names)) else None
 
 
 def _shared_plan(study: Plan, sides: tuple[Contender, ...], plan: Plan) -> Plan:
-    """The rows' plan, with the study's classes and positive one, and any that a contender adds."""
+    """Return the rows' plan, with only the targets that the study and both models have.
+
+    Each target has the study's classes and positive class, followed by any classes that a model
+    adds.
+    """
     targets = []
-    for own in plan.targets:
+    for target in plan.targets:
         plans = [study, *(side.plan for side in sides)]
-        found = [p.targets[n] for p in plans if (n := _index_of(own.name, p)) is not None]
-        if len(found) < len(plans):  # a tag that one of them never met
+        matches = [p.targets[n] for p in plans if (n := _index_of(target.name, p)) is not None]
+        if len(matches) < len(plans):  # one of the plans does not have this tag
             continue
-        classes = list(found[0].classes)
-        for column, theirs in zip(found, plans, strict=True):
-            classes += [one for one in _classes_of(column, theirs, classes) if one not in classes]
-        positive = found[0].positive if len(classes) == 2 else None
-        targets.append(TargetColumn(name=own.name, classes=classes, positive=positive))
+        classes = list(matches[0].classes)
+        for column, column_plan in zip(matches, plans, strict=True):
+            classes += [
+                label for label in _classes_of(column, column_plan, classes) if label not in classes
+            ]
+        positive = matches[0].positive if len(classes) == 2 else None
+        targets.append(TargetColumn(name=target.name, classes=classes, positive=positive))
     if len(targets) < min(len(plan.targets), 2):
-        raise EtabliError("the two models have no two tags in common.")
+        raise EtabliError(
+            "the two models have fewer than two tags in common, so they can't be compared."
+        )
     return plan.model_copy(update={"targets": targets})
 
 
 def _classes_of(column: TargetColumn, plan: Plan, classes: list[str]) -> list[str]:
+    """Return the classes of a target, each spelt as in `classes` if it matches one of them."""
     return list(labelled_rows.as_classes(pd.Series(column.classes, dtype="str"), classes, plan))
 
 
 def _answers(side: Contender, rows: pd.DataFrame, shared: Plan) -> tuple[Choice, np.ndarray]:
-    """Its thresholds and its calibrated outputs, as if it had the shared targets."""
+    """Return a model's thresholds and calibrated outputs, for the shared targets and classes."""
     stored, choices, parts = side.predictor.stored, [], []
-    every = stored.outputs(rows[side.plan.features])
+    all_outputs = stored.outputs(rows[side.plan.features])
     for column in shared.targets:
         index = _index_of(column.name, side.plan) or 0
-        theirs, choice = side.plan.targets[index], stored.choice.of_target(index)
-        outputs, threshold = every[side.plan.outputs_of(index)], choice.threshold
+        side_target, choice = side.plan.targets[index], stored.choice.of_target(index)
+        outputs, threshold = all_outputs[side.plan.outputs_of(index)], choice.threshold
         if column.classes:
-            own = _classes_of(theirs, side.plan, column.classes)
+            side_classes = _classes_of(side_target, side.plan, column.classes)
             outputs = calibrated(
-                outputs, choice.calibration, positive := ClassTarget(theirs).positive
+                outputs, choice.calibration, positive := ClassTarget(side_target).positive
             )
-            outputs = outputs @ (np.array(own)[:, None] == np.array(column.classes))
-            if positive is not None and threshold is not None and own[positive] != column.positive:
+            outputs = outputs @ (np.array(side_classes)[:, None] == np.array(column.classes))
+            if (
+                positive is not None
+                and threshold is not None
+                and side_classes[positive] != column.positive
+            ):
                 threshold = float(np.nextafter(1 - threshold, 2))
         choices.append(Choice(kind=choice.kind, validation={}, threshold=threshold))
         parts.append(outputs)

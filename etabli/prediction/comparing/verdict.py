@@ -1,4 +1,4 @@
-"""`etabli compare`: both models' scores by the study's metric, and a paired interval."""
+"""`etabli compare`: both models' scores on the study's metric, with a paired bootstrap interval."""
 
 from typing import Any
 
@@ -23,21 +23,26 @@ from etabli.settings.declarations import TASKS
 from etabli.settings.sections import ReadOptions, Settings
 from etabli.tasks import checked_task, task_of
 
-CONTESTS = {"predict": contest_on_rows, "forecast": contest_on_series}  # by the models' use
+CONTESTS = {"predict": contest_on_rows, "forecast": contest_on_series}  # by what the task does
 
 
 def compare_models(
     a: Contender, b: Contender, settings: Settings, data: NewRows | None, options: ReadOptions
 ) -> dict[str, Any]:
-    """Compare on `data`, or else on the test rows of A, or of whichever side has any."""
+    """Score both models, and return their scores, an interval of the difference and a verdict.
+
+    The rows are `data`, or else the test rows of the first model whose study's rows are available.
+    """
     checked_task(settings)
     here = StoredModel.open(settings.folder, refit=False)
     for side in (a, b):
-        if (theirs := _subject(side.plan)) != (ours := _subject(here.plan)):
-            raise EtabliError(f"{side.title} is for {theirs}, and the study for {ours}.")
+        if (model_subject := _subject(side.plan)) != (study_subject := _subject(here.plan)):
+            raise EtabliError(
+                f"{side.title} is for {model_subject}, and the study for {study_subject}."
+            )
     contest = CONTESTS[TASKS[here.plan.task].use](a, b, here, settings, data, options)
     plan, rows, metric = contest.plan, contest.rows, str(here.selection.metric)
-    allow_custom_code(settings.folder)  # for a metric of the study's own
+    allow_custom_code(settings.folder)  # the metric may be defined in custom/
     scorers = {
         key: task_of(plan).scorer(plan, choice, rows, outputs, only(metric, settings.evaluate))
         for key, (choice, outputs) in zip("ab", contest.entries, strict=True)
@@ -49,10 +54,12 @@ def compare_models(
             f"{metric} is not defined on the {counted(len(rows), 'row')} that remain."
         )
     bounds = interval(measured.resampled["a"][metric] - measured.resampled["b"][metric])
-    doubts = [] if measured.is_conclusive else ["These are too few to call either model better."]
+    caveats = (
+        [] if measured.is_conclusive else ["There are too few rows to call either model better."]
+    )
     board = settings.folder / layout.LEADERBOARD
     if board.is_file() and (unconfirmed := read_json(board).get("unconfirmed")):
-        doubts.append(
+        caveats.append(
             f"The study's scores are unconfirmed: the audit found {listing(unconfirmed)}."
         )
     return {
@@ -66,11 +73,12 @@ def compare_models(
         "a_model": a.title,
         "b_model": b.title,
         "data": "the test" if data is None else name_of(data),
-        "notes": list(dict.fromkeys([*contest.notes, *doubts])),
+        "notes": list(dict.fromkeys([*contest.notes, *caveats])),
     }
 
 
 def _subject(plan: Plan) -> str:
+    """Describe the task and its targets in a phrase, such as "regression of price"."""
     targets = ", ".join(sorted(map(name_key, plan.table.targets)))
     return plan.task + (
         f" of {'the tags of ' if plan.table.tags else ''}{targets}" if targets else ""

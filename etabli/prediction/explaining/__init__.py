@@ -1,1 +1,1 @@
-"""Why a model gave a row its answer. Only this package imports shap."""
+"""Explanations of a model's predictions. Only this package imports shap."""

@@ -1,6 +1,6 @@
-"""Shapley values that follow from a model's own numbers: those of a line, and of trees.
+"""Exact Shapley values of linear models and trees, computed from their fitted parameters.
 
-They are found for the encoded features, and summed over those of each column.
+They are computed for the encoded features, and then summed over the features of each column.
 """
 
 from abc import ABC, abstractmethod
@@ -21,6 +21,8 @@ MOST_NODES = 2**15 - 1  # shap numbers a tree's nodes in 16 bits
 
 
 class Exact(ABC):
+    """The base class of exact SHAP explainers for one fit."""
+
     bases: np.ndarray  # one for each class that may be explained, or one for a number
 
     def __init__(self, fitted: Fitted, columns: pd.Index) -> None:
@@ -29,13 +31,15 @@ class Exact(ABC):
 
     @abstractmethod
     def contributions(self, rows: pd.DataFrame) -> np.ndarray:
-        """By row, column, and entry of `bases`."""
+        """Return the Shapley values, with the shape (rows, columns, entries of `bases`)."""
 
 
 class ExactLine(Exact):
+    """An exact SHAP explainer for a linear regression."""
+
     def __init__(self, fitted: Fitted, line: Line, synthetic: pd.DataFrame) -> None:
         super().__init__(fitted, synthetic.columns)
-        means = fitted.means  # a model of format 1 or 2 has none
+        means = fitted.means  # a model of format 1 or 2 did not record them
         means = (
             dense(fitted.encode(synthetic)).mean(axis=0, dtype=float) if means is None else means
         )
@@ -46,12 +50,17 @@ class ExactLine(Exact):
         self.bases = np.atleast_1d(self.explainer.expected_value)
 
     def contributions(self, rows: pd.DataFrame) -> np.ndarray:
+        """Return the Shapley values, with the shape (rows, columns, 1)."""
         values = self.explainer.shap_values(dense(self.fitted.encode(rows)).astype(float))
         return np.asarray(values @ self.summing.T)[:, :, None]
 
 
 class ExactForest(Exact):
-    """shap compares in single precision, so it gets each threshold's rank and not its value."""
+    """An exact SHAP explainer for trees.
+
+    shap compares values in single precision, so it gets the rank of each threshold instead of its
+    value. `mixing` is the matrix that maps the values of a leaf to the outputs to explain.
+    """
 
     def __init__(
         self, fitted: Fitted, forest: Forest, mixing: np.ndarray, background: pd.DataFrame
@@ -90,23 +99,31 @@ class ExactForest(Exact):
             self.bases = self.bases + self.usual_terms.sum() + self.start.intercept
 
     def _ranks(self, matrix: Any) -> np.ndarray:
+        """Return the features that the trees use, each value as its rank among the thresholds."""
         return self.cuts.searchsorted(dense(matrix[:, self.used]).astype(self.dtype)).astype(float)
 
     def contributions(self, rows: pd.DataFrame) -> np.ndarray:
+        """Return the Shapley values, including those of any linear model added to the trees."""
         matrix = self.fitted.encode(rows)
         values = self.explainer.shap_values(self._ranks(matrix), check_additivity=False)
         by_class = values.reshape(len(rows), len(self.used), -1).transpose(2, 0, 1)
-        summed = np.stack([one @ self.summing[:, self.used].T for one in by_class], axis=2)
+        summed = np.stack(
+            [class_values @ self.summing[:, self.used].T for class_values in by_class], axis=2
+        )
         if self.start:
-            moved = self.start.terms(matrix) - self.usual_terms
-            summed[:, :, 0] += moved @ self.summing[:, self.start.columns].T
+            linear_contributions = self.start.terms(matrix) - self.usual_terms
+            summed[:, :, 0] += linear_contributions @ self.summing[:, self.start.columns].T
         return summed
 
 
 def exact_for(
     fitted: Fitted, classes: np.ndarray, background: pd.DataFrame, synthetic: pd.DataFrame
 ) -> Exact | None:
-    """None where the columns are mixed before the model, or its sums are bent after it."""
+    """Return an exact SHAP explainer for a fit, or None if it has none.
+
+    It has none if a step or a reducer combines its columns, if its output is a non-linear function
+    that shap can't handle, or if it is neither a linear regression nor trees within shap's limits.
+    """
     if None in fitted.encoder.source_columns_ or isinstance(fitted, FittedOnLog):
         return None
     if isinstance(fitted, FittedPart):
@@ -119,7 +136,7 @@ def exact_for(
     mixing = np.array([[unit_of(fitted)]])
     if isinstance(fitted, FittedClassifier):
         mixing = (fitted.seen_classes[:, None] == classes).astype(float)
-        if forest.link == "logistic":  # one sum, for the second class and against the first
+        if forest.link == "logistic":  # its one raw score is the log-odds of the second class
             if len(classes) > 1:
                 return None
             mixing = mixing[1:] - mixing[:1]
@@ -127,7 +144,7 @@ def exact_for(
 
 
 def _exact_part(part: FittedPart, classes: np.ndarray, background: pd.DataFrame) -> Exact | None:
-    """Of one target, in trees that hold all the targets in each leaf."""
+    """Return an exact explainer for one target of multi-output trees, or None for other models."""
     whole, index = part.whole, part.index
     if isinstance(whole, FittedToLabels):
         widest, seen = max(map(len, whole.seen_classes)), whole.seen_classes[index]
@@ -142,6 +159,7 @@ def _exact_part(part: FittedPart, classes: np.ndarray, background: pd.DataFrame)
 
 
 def _suits_shap(forest: Forest) -> bool:
+    """Tell whether the trees have at least one split, and few enough nodes for shap."""
     sizes = [len(tree.left) for tree in forest.trees]
-    # Single precision tells so many ranks and their halves apart.
+    # Single precision represents ranks and half ranks exactly only below 2**23.
     return 1 < max(sizes) <= MOST_NODES and sum(sizes) // 2 < 2**23

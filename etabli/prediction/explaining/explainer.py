@@ -1,6 +1,7 @@
-"""A model's answers, shared out among the user's columns.
+"""Shapley values that split a model's predictions into contributions of the user's columns.
 
-Shapley values add up as models do, so each member of an ensemble takes the best way that it has.
+Shapley values are linear in the model, so each member of an ensemble is explained separately, by an
+exact method if it has one.
 """
 
 from dataclasses import dataclass, replace
@@ -22,22 +23,26 @@ from etabli.prediction.references import reference_of
 from etabli.prediction.stored_model import StoredModel
 from etabli.tasks.supervised.class_target import ClassTarget
 
-SEED = 0  # of its own, so that an edit of params.yaml changes no stored model's reasons
+SEED = 0  # it is fixed, so that editing params.yaml does not change a stored model's explanations
 BACKGROUND_ROWS = 50
 ROWS_AT_ONCE, CELLS_AT_ONCE = 100, 1_500
-ROUNDING = 1e-3  # of the terms. shap and some models work in single precision
+ROUNDING = 1e-3  # the relative error allowed, since shap and some models use single precision
 
 
 @dataclass
 class Explained:
+    """The explanation of some rows. A row's base and contributions add up to its score."""
+
     outputs: np.ndarray
-    classes: np.ndarray  # of each row, the one whose probability is its score
+    classes: np.ndarray  # for each row, the class whose probability is explained
     scores: np.ndarray
     bases: np.ndarray
     contributions: pd.DataFrame
 
 
 class Explainer:
+    """A SHAP explainer for a model of one target, which combines exact and sampled methods."""
+
     def __init__(self, stored: StoredModel) -> None:
         self.calibration, target = stored.choice.calibration, stored.plan.learned_target
         self.positive = ClassTarget(target).positive
@@ -50,42 +55,54 @@ class Explainer:
         is_bounded = isinstance(model, Ensemble) and model.bounds is not None
         self.unbounded = replace(cast(Ensemble, model), bounds=None) if is_bounded else None
         self.exact: list[tuple[Exact, float]] = []
-        rest = []
+        inexact_fits = []
         for fitted, weight in fitted_parts(stored.model):
-            # A calibration bends the sum of the members, and leaves none of them a way of its own.
+            # Calibration is non-linear in the members' sum, so it rules out the exact methods.
             if not self.calibration and (
                 exact := exact_for(fitted, self.classes, background, synthetic)
             ):
                 self.exact.append((exact, weight))
             else:
-                rest.append((fitted, weight))
-        self.sampled = Sampled(rest, self._scores, background, SEED) if rest else None
-        self.bases = np.zeros(len(self.classes)) + sum(w * one.bases for one, w in self.exact)
+                inexact_fits.append((fitted, weight))
+        self.sampled = (
+            Sampled(inexact_fits, self._scores, background, SEED) if inexact_fits else None
+        )
+        self.bases = np.zeros(len(self.classes)) + sum(
+            weight * exact.bases for exact, weight in self.exact
+        )
         if self.sampled:
             self.bases += self.sampled.outputs(background).mean(axis=0)
 
     def _scores(self, outputs: np.ndarray) -> np.ndarray:
-        """A column for each of `classes`."""
+        """Return the calibrated outputs to explain, with one column for each of `classes`."""
         outputs = calibrated(outputs, self.calibration, self.positive)
         return outputs.reshape(len(outputs), -1)[:, self.classes]
 
     def _background(self, stored: StoredModel, rows: pd.DataFrame) -> pd.DataFrame:
-        """Spread evenly over the model's answers, so that the base is near their mean."""
+        """Choose background rows that are evenly spaced over the model's sorted predictions.
+
+        This keeps the base value near the mean prediction.
+        """
         scores = self._scores(stored.outputs(rows))
         order = np.lexsort((scores.max(axis=1), scores.argmax(axis=1)))
         count = min(BACKGROUND_ROWS, len(rows))
         return rows.iloc[order[((np.arange(count) + 0.5) * len(rows) / count).astype(int)]]
 
     def explain(self, rows: pd.DataFrame, outputs: np.ndarray, jobs: int) -> Explained:
+        """Explain the model's `outputs` for these rows, using up to `jobs` workers.
+
+        With more than two classes, the most probable class of each row is explained.
+        """
         scores = self._scores(outputs)
         chosen = scores.argmax(axis=1)
-        step = int(np.clip(CELLS_AT_ONCE // rows.shape[1], 1, ROWS_AT_ONCE))
+        chunk_size = int(np.clip(CELLS_AT_ONCE // rows.shape[1], 1, ROWS_AT_ONCE))
         chunks = [
-            (rows[at : at + step], chosen[at : at + step]) for at in range(0, len(rows), step)
+            (rows[start : start + chunk_size], chosen[start : start + chunk_size])
+            for start in range(0, len(rows), chunk_size)
         ]
         with Workers(self, min(jobs, len(chunks))) as workers:
-            done = progress(workers.map(_contributions, chunks), len(chunks), "Explaining")
-            values = np.concatenate(list(done))
+            chunk_values = progress(workers.map(_contributions, chunks), len(chunks), "Explaining")
+            values = np.concatenate(list(chunk_values))
         scores, bases = scores[np.arange(len(rows)), chosen], self.bases[chosen]
         if self.unbounded:
             with one_thread():
@@ -96,6 +113,7 @@ class Explainer:
 
 
 def _contributions(explainer: Explainer, chunk: tuple[pd.DataFrame, np.ndarray]) -> np.ndarray:
+    """Return the contributions for one chunk of rows, summed over all the model's fits."""
     rows, chosen = chunk
     total = np.zeros(rows.shape)
     with one_thread():
@@ -107,21 +125,28 @@ def _contributions(explainer: Explainer, chunk: tuple[pd.DataFrame, np.ndarray])
 
 
 def _held_back(values: np.ndarray, excess: np.ndarray) -> np.ndarray:
-    """What a blend's bounds took from a wild member is taken from the columns that drove it."""
-    drove = (values * np.sign(excess)[:, None]).clip(0)
-    drove = np.where(drove.any(axis=1, keepdims=True), drove, 1)
-    return np.asarray(values - excess[:, None] * drove / drove.sum(axis=1, keepdims=True))
+    """Subtract from the contributions the `excess` that an ensemble's bounds clipped off.
+
+    It is taken from the columns that pushed the prediction in that direction, in proportion.
+    """
+    pushes = (values * np.sign(excess)[:, None]).clip(0)
+    pushes = np.where(pushes.any(axis=1, keepdims=True), pushes, 1)
+    return np.asarray(values - excess[:, None] * pushes / pushes.sum(axis=1, keepdims=True))
 
 
 def _without_rounding(
     values: np.ndarray, bases: np.ndarray, scores: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The last digits go to the contributions by their size, so that a 0 stays one."""
-    left, sizes = scores - bases - values.sum(axis=1), np.abs(values).sum(axis=1)
-    if (np.abs(left) > ROUNDING * (sizes + np.abs(bases))).any():
+    """Return contributions and bases that add up to the scores exactly.
+
+    The rounding error is divided among the contributions by their size, so a 0 stays 0. A
+    difference that is too large for rounding raises an error.
+    """
+    residuals, sizes = scores - bases - values.sum(axis=1), np.abs(values).sum(axis=1)
+    if (np.abs(residuals) > ROUNDING * (sizes + np.abs(bases))).any():
         raise EtabliError(
-            "this model gives one row different answers at different times, so its answers can't "
-            "be shared out among the columns."
+            "this model gives different predictions for the same row at different times, so its "
+            "predictions can't be split into contributions of the columns. Choose another model."
         )
     shares = np.abs(values) / np.where(sizes > 0, sizes, 1)[:, None]
-    return values + left[:, None] * shares, np.where(sizes > 0, bases, scores)
+    return values + residuals[:, None] * shares, np.where(sizes > 0, bases, scores)

@@ -1,4 +1,4 @@
-"""The columns that moved each row most, in words."""
+"""Sentences that describe the columns that contributed most to each prediction."""
 
 from __future__ import annotations
 
@@ -19,10 +19,11 @@ if TYPE_CHECKING:
     from etabli.prediction.explaining.explainer import Explained
 
 MOST_REASONS, LONGEST_VALUE = 100, 60
-NOTHING = 1e-9  # of a row's score and base, below which a contribution is only rounding
+NOTHING = 1e-9  # a contribution below this share of a row's score and base is a rounding error
 
 
 def check_count(count: Any) -> None:
+    """Refuse a number of reasons that is not a whole number from 0 to `MOST_REASONS`."""
     if (
         isinstance(count, bool)
         or not isinstance(count, Integral)
@@ -34,7 +35,10 @@ def check_count(count: Any) -> None:
 def reasons_for(
     explained: Explained, features: pd.DataFrame, plan: Plan, count: int
 ) -> dict[str, list[str]]:
-    """A row that fewer columns moved has blanks for the rest."""
+    """Return the columns `reason_1`, `reason_2`, …, which describe the largest contributions.
+
+    If fewer than `count` columns contributed to a row, its remaining reasons are empty.
+    """
     values, written = explained.contributions.to_numpy(), as_written(features, plan.table)
     for name, type_ in plan.feature_types.items():
         if type_ in UNREADABLE:
@@ -43,27 +47,28 @@ def reasons_for(
                 lambda size: f"a set of {counted(int(size), 'node')}", "ignore"
             )
     labels, reasons = plan.learned_target.classes, np.full((len(values), count), "", object)
-    least = NOTHING * (np.abs(explained.scores) + np.abs(explained.bases))
+    negligible = NOTHING * (np.abs(explained.scores) + np.abs(explained.bases))
     for row, cells in enumerate(written.itertuples(index=False, name=None)):
-        what = plan.learned_target.name
+        subject = plan.learned_target.name
         if plan.table.tags:
-            what = f"the probability of {what}"
+            subject = f"the probability of {subject}"
         elif labels and len(plan.table.targets) > 1:
-            what = f"the probability that {what} is {labels[explained.classes[row]]}"
+            subject = f"the probability that {subject} is {labels[explained.classes[row]]}"
         elif labels:
-            what = f"the probability of {labels[explained.classes[row]]}"
-        for place, column in enumerate(np.argsort(-np.abs(values[row]), kind="stable")[:count]):
-            if abs(moved := float(values[row, column])) > least[row]:
+            subject = f"the probability of {labels[explained.classes[row]]}"
+        for rank, column in enumerate(np.argsort(-np.abs(values[row]), kind="stable")[:count]):
+            if abs(contribution := float(values[row, column])) > negligible[row]:
                 name = plan.features[column]
                 value = _said(cells[column], plan.table.columns[name].unit)
-                verb = "raises" if moved > 0 else "lowers"
-                reasons[row, place] = (
-                    f"{name} is {value}, which {verb} {what} by {figure(abs(moved))}"
+                verb = "raises" if contribution > 0 else "lowers"
+                reasons[row, rank] = (
+                    f"{name} is {value}, which {verb} {subject} by {figure(abs(contribution))}"
                 )
-    return {f"reason_{place + 1}": reasons[:, place].tolist() for place in range(count)}
+    return {f"reason_{rank + 1}": reasons[:, rank].tolist() for rank in range(count)}
 
 
 def _said(cell: Any, unit: str | None) -> str:
+    """Format a cell for a sentence: "missing", a number with its unit, or shortened text."""
     if pd.isna(cell):
         return "missing"
     return value_of(cell, unit) if isinstance(cell, float) else short(as_text(cell), LONGEST_VALUE)

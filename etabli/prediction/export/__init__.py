@@ -1,1 +1,1 @@
-"""`etabli export`: a model that answers with no study."""
+"""`etabli export`: a copy of a model that predicts without its study."""

@@ -1,4 +1,4 @@
-"""The name of the output says which form a model is exported in."""
+"""The choice of export format, from the name of the output."""
 
 from pathlib import Path
 
@@ -11,6 +11,10 @@ from etabli.prediction.staleness import has_edited_code
 
 
 def export_model(predictor: LoadedModel, output: Path) -> str:
+    """Export the model as ONNX if `output` ends in .onnx, or else as a folder.
+
+    Return the message to show to the user.
+    """
     stored = predictor.stored
     if output.suffix.lower() == ".onnx":
         stored.plan.require("onnx")
@@ -23,12 +27,13 @@ def export_model(predictor: LoadedModel, output: Path) -> str:
     if is_earlier and has_edited_code(stored.study):
         raise EtabliError("custom/ changed since the model was trained. Run `etabli run` first.")
     export_folder(predictor, output)
-    use = (
+    usage = (
         f"`python predict.py {predictor.command}`"
         if predictor.command
         else "`from predict import model`"
     )
-    done = (
-        f"{output.name} holds {stored.title}. In it, `pip install -r requirements.txt`, then {use}."
+    message = (
+        f"{output.name} holds {stored.title}. In it, `pip install -r requirements.txt`, "
+        f"then {usage}."
     )
-    return " ".join(filter(None, [done, stored.rows_note]))
+    return " ".join(filter(None, [message, stored.rows_note]))

@@ -1,4 +1,4 @@
-"""Telling the files of an earlier export from the user's own, so that only ours are replaced."""
+"""Checks that tell an earlier export's files from the user's, so that the user's are kept."""
 
 import hashlib
 import os
@@ -36,30 +36,34 @@ def write_marker(folder: Path) -> None:
 
 def entries_of(folder: Path) -> list[str]:
     """List the files, links and empty folders under a folder, as relative paths."""
-    found: list[Path] = []
-    for place, folders, files in os.walk(folder):
-        links = [name for name in folders if Path(place, name).is_symlink()]
-        found += [Path(place, name) for name in (*files, *links)]
-        if not folders and not files and Path(place) != folder:
-            found.append(Path(place))
-    return sorted(path.relative_to(folder).as_posix() for path in found)
+    entries: list[Path] = []
+    for parent, folders, files in os.walk(folder):
+        links = [name for name in folders if Path(parent, name).is_symlink()]
+        entries += [Path(parent, name) for name in (*files, *links)]
+        if not folders and not files and Path(parent) != folder:
+            entries.append(Path(parent))
+    return sorted(path.relative_to(folder).as_posix() for path in entries)
 
 
 def users_entries(output: Path) -> list[str]:
     """List what the user added to an earlier export, or refuse a folder that is not one."""
     if not output.exists():
         return []
-    is_empty = output.is_dir() and {one.name for one in output.iterdir()} <= {".git", ".DS_Store"}
-    ours = set() if is_empty else _marked_files(output) or _released_files(output)
-    if ours is None:
+    is_empty = output.is_dir() and {entry.name for entry in output.iterdir()} <= {
+        ".git",
+        ".DS_Store",
+    }
+    exported = set() if is_empty else _marked_files(output) or _released_files(output)
+    if exported is None:
         raise EtabliError(
-            f"-o {output} is taken. Name a new or empty folder, or an earlier export."
+            f"-o {output} is taken by files that are not an export. Name a new or empty folder, or "
+            "an earlier export."
         )
-    code_folders = {Path(name).parent / "__pycache__" for name in ours}
+    code_folders = {Path(name).parent / "__pycache__" for name in exported}
     return [
         name
         for name in entries_of(output)
-        if name not in ours and code_folders.isdisjoint([Path(name), Path(name).parent])
+        if name not in exported and code_folders.isdisjoint([Path(name), Path(name).parent])
     ]
 
 
@@ -92,4 +96,5 @@ def _released_files(folder: Path) -> set[str] | None:
 
 
 def _is_file(path: Path) -> bool:
+    """Tell whether the path is a regular file and not a symbolic link."""
     return path.is_file() and not path.is_symlink()

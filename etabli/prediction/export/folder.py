@@ -1,4 +1,4 @@
-"""A folder that stands alone, with its own requirements and a script."""
+"""The export of a model as a self-contained folder, with its requirements and a script."""
 
 from pathlib import Path
 
@@ -10,7 +10,8 @@ from etabli.prediction.export.earlier_export import REQUIREMENTS, SCRIPT
 from etabli.prediction.export.replacement import replacing_export
 from etabli.prediction.loaded_model import LoadedModel
 
-FOR_FILES = ("liac-arff", "xlsxwriter")  # the small libraries of formats that no request comes in
+# Small libraries for file formats. An export needs them, but a served model gets no such files.
+FOR_FILES = ("liac-arff", "xlsxwriter")
 SCRIPT_TEXT = '''\
 """A model that was exported from an Établi study.
 
@@ -33,7 +34,7 @@ if __name__ == "__main__":
 
 
 def export_folder(model: LoadedModel, output: Path) -> None:
-    """Write the folder, or renew an earlier export and keep what the user added to it."""
+    """Write the export folder, or replace an earlier export and keep what the user added to it."""
     stored = model.stored
     with replacing_export(output) as folder:
         bundle = write_bundle(stored, folder)

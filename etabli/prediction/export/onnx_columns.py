@@ -1,4 +1,4 @@
-"""The user's columns and their encoding, in ONNX."""
+"""The ONNX nodes that read and encode the user's columns."""
 
 from itertools import compress
 from typing import Any
@@ -21,15 +21,19 @@ from etabli.prediction.export.onnx_spellings import code_pattern, example_of, la
 from etabli.settings.sections import ReadOptions
 
 SINGLE_DIGITS, MOST_EXACT_POWER = 7, 22
-STRANGER = "\0"  # a label that no row has
+STRANGER = "\0"  # a category that no row has, which represents any unseen one
 
 
 class Columns:
-    """Each input is read once, however many members of an ensemble encode it."""
+    """The input columns of an ONNX graph.
+
+    Each input is read once, however many members of an ensemble encode it.
+    """
 
     def __init__(self, graph: Graph, plan: Plan, encoders: list[ColumnEncoder]) -> None:
         self.graph, self.schema, self.values = graph, plan.table, dict[str, Value]()
-        # By column: a missing value, then each label. A column's value is a place in this.
+        # For each categorical column: a missing value, then each category. The column's entry in
+        # `values` is an index into this.
         self.labels: dict[str, pd.Series] = {}
         for name in plan.features:
             if source := plan.table.indicators.get(name):
@@ -45,24 +49,30 @@ class Columns:
             )
 
     def codes(self, name: str) -> list[str]:
+        """List the missing-value codes of a column."""
         return codes_for(name, self.schema.missing_codes)
 
     def _indicator(self, source: str, code: str) -> Value:
+        """Return a tensor that is 1 where the column `source` holds this missing-value code."""
         graph = self.graph
         if self.schema.columns[source].type != "number":
             pattern = "(?i)" + label_pattern(label_key(code), True)
             return graph.double(graph("RegexFullMatch", source, pattern=pattern))
-        # A code that is a word can't reach a float, and NaN equals nothing.
+        # A float input can't hold a code that is a word. Such a code becomes NaN and never matches.
         number = np.append(numbers_among([code]), np.nan).astype(np.float32)[0]
         return graph.double(graph("Equal", source, number))
 
     def _read(self, name: str, cells: list[str]) -> pd.Series:
-        """Read cells as Python would."""
+        """Convert cells of a column to its type, as prediction in Python would."""
         table = from_frame(pd.DataFrame({name: cells, f"{name}.": 0}))
         return conform(table, self.schema, [name], ReadOptions(), {})[0][name]
 
     def _place(self, name: str, keys: set[str]) -> Value:
-        """Find the number of the label that a cell spells, with a pattern for each of its bits."""
+        """Return a tensor with the index of each cell's category, and record the categories.
+
+        The index is 0 for a missing value, and one past the last category for an unseen one. One
+        regular expression computes each bit of the index.
+        """
         graph, schema = self.graph, self.schema
         is_boolean = schema.columns[name].type == "boolean"
         ignores_case = is_boolean or schema.case == "merge"
@@ -70,24 +80,35 @@ class Columns:
         self.labels[name] = self._read(name, ["", *map(example_of, ordered)])
 
         def matches(patterns: list[str], in_any_case: bool) -> Value:
+            """Return a tensor that is true where the cell matches any of the patterns."""
             pattern = "(?i)" * in_any_case + "|".join(patterns)
             return graph("RegexFullMatch", name, pattern=pattern)
 
-        place: Any = graph.constant(np.array([[0]]))
+        index: Any = graph.constant(np.array([[0]]))
         patterns = [label_pattern(key, ignores_case) for key in ordered]
         for bit in (1 << power for power in range(len(ordered).bit_length())):
             with_bit = [pattern for number, pattern in enumerate(patterns, 1) if number & bit]
-            place = graph(
-                "Add", place, graph("Mul", graph.whole(matches(with_bit, ignores_case)), bit)
+            index = graph(
+                "Add", index, graph("Mul", graph.whole(matches(with_bit, ignores_case)), bit)
             )
-        place = graph("Where", graph("Equal", place, 0), len(ordered) + 1, place)
+        index = graph("Where", graph("Equal", index, 0), len(ordered) + 1, index)
         standard = sorted({*CERTAIN_MARKS, *DOUBTFUL_MARKS, *schema.missing_labels})
-        blank = list(compress(standard, self._read(name, standard).isna()))
-        own = [label_pattern(label_key(code), True) for code in self.codes(name) if code.strip()]
-        return graph("Where", matches([*map(code_pattern, blank), *own], True), 0, place)
+        missing_spellings = list(compress(standard, self._read(name, standard).isna()))
+        code_patterns = [
+            label_pattern(label_key(code), True) for code in self.codes(name) if code.strip()
+        ]
+        return graph(
+            "Where",
+            matches([*map(code_pattern, missing_spellings), *code_patterns], True),
+            0,
+            index,
+        )
 
     def _number(self, name: str) -> Value:
-        """The decimal that the float stands for, so that 2.35 meets a cut at 2.35 as in Python."""
+        """Return a float input as the double of the decimal that the user probably wrote.
+
+        The value 2.35 then compares with a threshold of 2.35 as it does in Python.
+        """
         graph = self.graph
         value = graph.double(name)
         size = graph("Div", graph("Log", graph("Abs", value)), np.log(10))
@@ -97,14 +118,17 @@ class Columns:
         return graph("Where", graph("Equal", graph.single(decimal), name), decimal, value)
 
     def _without_codes(self, name: str, value: Value) -> Value:
-        """Compare in single precision, in which a code such as 99999999 arrives rounded."""
+        """Replace the column's missing-value codes by NaN.
+
+        They are compared in single precision, in which a code such as 99999999 arrives rounded.
+        """
         for code in numbers_among(self.codes(name)).astype(np.float32):
             value = self.graph("Where", self.graph("Equal", name, code), np.nan, value)
         return value
 
-    def _in_percent(self, value: Value, trained: Any) -> Value:
+    def _in_percent(self, value: Value, training_range: Any) -> Value:
         """Read 0.8 as 80% where that is near the training range, as Python does."""
-        graph, (low, high) = self.graph, trained or (-np.inf, np.inf)
+        graph, (low, high) = self.graph, training_range or (-np.inf, np.inf)
         percent = graph("Mul", value, 100.0)
         is_near = graph(
             "Equal", graph.clip(percent, low - (high - low), high + (high - low)), percent
@@ -113,6 +137,7 @@ class Columns:
         return graph("Where", is_fraction, percent, value)
 
     def encoded(self, encoder: ColumnEncoder) -> Value:
+        """Return a tensor with the feature matrix that this encoder would make."""
         graph, parts = self.graph, []
         for name, block in encoder.blocks_.items():
             if isinstance(block, NumberBlock):
@@ -130,24 +155,28 @@ class Columns:
         return graph.double(graph.single(matrix)) if encoder.dtype_ == "float32" else matrix
 
     def _ticks(self, name: str, block: CategoryBlock) -> Value:
-        graph, places = self.graph, np.append(block.places(self.labels[name]), block.other)
-        place = graph("Gather", places, self.values[name])
-        return graph.double(graph("Equal", place, np.arange(len(block.likelihood))))
+        """Return a tensor with the one-hot encoding of a categorical column."""
+        graph, indices = self.graph, np.append(block.places(self.labels[name]), block.other)
+        index = graph("Gather", indices, self.values[name])
+        return graph.double(graph("Equal", index, np.arange(len(block.likelihood))))
 
     def _scaled(self, value: Value, block: NumberBlock) -> list[Value]:
+        """Return a numeric column's tensors: imputed and scaled, then any missing indicator."""
         graph = self.graph
-        # As in a file, an infinity is a gap.
-        is_gap = graph("Not", graph("Less", graph("Abs", value), np.inf))
-        filled = graph("Where", is_gap, block.median, value)
+        # As in a file, an infinite number is a missing value.
+        is_missing = graph("Not", graph("Less", graph("Abs", value), np.inf))
+        filled = graph("Where", is_missing, block.median, value)
         if np.isfinite(block.bounds).any():
             filled = graph.clip(filled, *block.bounds)
         scaled = graph("Div", graph("Sub", filled, block.origin), block.span)
-        return [scaled, graph.double(is_gap)] if block.marks_gaps else [scaled]
+        return [scaled, graph.double(is_missing)] if block.marks_gaps else [scaled]
 
 
 def _keys_of(name: str, encoders: list[ColumnEncoder]) -> set[str]:
-    """Collect the labels that any of the encoders knows in a column."""
+    """Collect the keys of the categories that any of the encoders knows in a column."""
     blocks: list[Any] = [encoder.blocks_[name] for encoder in encoders if name in encoder.blocks_]
     return {
-        key for one in blocks for key in (one.every if isinstance(one, LabelMeans) else one).indices
+        key
+        for block in blocks
+        for key in (block.every if isinstance(block, LabelMeans) else block).indices
     }

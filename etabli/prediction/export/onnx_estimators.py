@@ -1,4 +1,4 @@
-"""Fitted estimators in ONNX, in double precision."""
+"""The ONNX nodes of fitted estimators, in double precision."""
 
 from typing import Any
 
@@ -14,19 +14,27 @@ from etabli.prediction.export.graph import ML, Graph, Value
 
 
 def outputs_of(graph: Graph, fitted: Fitted, matrix: Value) -> Value | None:
-    """A column for each of the study's classes, or one for a number. None for other kinds."""
-    if (own := _estimator(graph, fitted.estimator, matrix, fitted.encoder.width)) is None:
+    """Add a fit to the graph and return its outputs, or None if its estimator is unsupported.
+
+    The outputs have one column for each of the study's classes, or one column for a number.
+    """
+    if (outputs := _estimator(graph, fitted.estimator, matrix, fitted.encoder.width)) is None:
         return None
     if isinstance(fitted, FittedClassifier):
-        return graph("MatMul", own, np.eye(fitted.classes)[fitted.seen_classes])
+        return graph("MatMul", outputs, np.eye(fitted.classes)[fitted.seen_classes])
     if isinstance(fitted, FittedOnLog):
-        return graph("Sub", graph("Exp", graph.clip(own, 0, LARGEST_LOG)), 1.0)
-    return graph("Mul", own, unit_of(fitted))
+        return graph("Sub", graph("Exp", graph.clip(outputs, 0, LARGEST_LOG)), 1.0)
+    return graph("Mul", outputs, unit_of(fitted))
 
 
 def _estimator(graph: Graph, estimator: Any, matrix: Value, width: int) -> Value | None:
-    if line := line_of(estimator):
-        return _linked(graph, graph.affine(matrix, line.coefficients, line.intercepts), line.link)
+    """Add an estimator to the graph and return its outputs, or None if it is unsupported."""
+    if linear_model := line_of(estimator):
+        return _linked(
+            graph,
+            graph.affine(matrix, linear_model.coefficients, linear_model.intercepts),
+            linear_model.link,
+        )
     if forest := forest_of(estimator):
         if forest.dtype == "float32":
             matrix = graph.double(graph.single(matrix))
@@ -42,15 +50,16 @@ def _estimator(graph: Graph, estimator: Any, matrix: Value, width: int) -> Value
             return _linked(graph, signal, "softmax")
         return graph.affine(signal, [[estimator.spread_]], estimator.center_)
     if type(estimator) in (DummyClassifier, DummyRegressor):
-        answer = (
+        predict = (
             estimator.predict_proba if type(estimator) is DummyClassifier else estimator.predict
         )
-        constant = answer(np.zeros((1, width))).ravel()
+        constant = predict(np.zeros((1, width))).ravel()
         return graph.affine(matrix, np.zeros((width, len(constant))), constant)
     return None
 
 
 def _network(graph: Graph, estimator: Any, matrix: Value) -> Value:
+    """Add the layers of an MLP, with any periodic embeddings, and return the last one's output."""
     (first, bias, *rest), waves = estimator.layers()
     signal = graph.affine(matrix, first.T, bias)
     if waves and len(waves.columns):
@@ -69,13 +78,17 @@ def _network(graph: Graph, estimator: Any, matrix: Value) -> Value:
 
 
 def _linked(graph: Graph, sums: Value, link: Link) -> Value:
-    if link == "logistic":  # the first class has a sum of 0
+    """Apply the link function to raw scores."""
+    if link == "logistic":  # this is a softmax in which the first class has a raw score of 0
         sums = graph("MatMul", sums, np.array([[0.0, 1.0]]))
     return sums if link == "identity" else graph("Softmax", sums, axis=1)
 
 
 def _trees(graph: Graph, forest: Forest, matrix: Value) -> Value:
+    """Add one node for all the trees, and return the sum of their leaf values."""
+
     def joined(key: str) -> np.ndarray:
+        """Concatenate one of the node arrays over all the trees."""
         return np.concatenate([getattr(tree, key) for tree in forest.trees])
 
     sizes, is_leaf = [len(tree.left) for tree in forest.trees], joined("left") == LEAF

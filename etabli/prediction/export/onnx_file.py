@@ -1,4 +1,4 @@
-"""One ONNX file from the user's columns to the prediction."""
+"""The export of a model as one ONNX file, which goes from the user's columns to the prediction."""
 
 import json
 from pathlib import Path
@@ -26,11 +26,14 @@ from etabli.tasks.supervised.class_target import ClassTarget
 
 TYPES = ("number", "category", "boolean")
 PREDICTION, PROBABILITIES = "prediction", "probabilities"
-INSTEAD = "An exported folder carries any model: give -o a name without .onnx."
+INSTEAD = "Any model can be exported as a folder: give -o a name without .onnx."
 
 
 def export_onnx(predictor: Predictor, output: Path) -> str:
-    """Write the file if it predicts as the model does, and say on which rows it was checked."""
+    """Write the ONNX file, and return a sentence on the rows that it was checked on.
+
+    Raise an error, and write nothing, if ONNX can't represent the model or predicts differently.
+    """
     stored = predictor.stored
     if stored.plan.has_several_targets or stored.choice.fairness:
         what = "a fairness constraint" if stored.choice.fairness else "several targets"
@@ -48,25 +51,31 @@ def export_onnx(predictor: Predictor, output: Path) -> str:
 
 
 def _refuse_columns(plan: Plan) -> None:
+    """Refuse features that are derived, have an unsupported type, or have an output's name."""
     columns = {name: plan.table.columns[name] for name in plan.features}
-    unfit = [
+    unsupported = [
         f"{name!r} ({'derived' if column.expression else column.type})"
         for name, column in columns.items()
         if column.expression or column.type not in TYPES
     ]
-    unfit += [f"{n!r} (an output's name)" for n in columns if n in (PREDICTION, PROBABILITIES)]
-    if unfit:
+    unsupported += [
+        f"{n!r} (an output's name)" for n in columns if n in (PREDICTION, PROBABILITIES)
+    ]
+    if unsupported:
         raise EtabliError(
-            f"ONNX can't carry {listing(unfit, 8)}: it takes the file's own columns of numbers, "
-            f"categories and booleans. {INSTEAD}"
+            f"ONNX can't carry {listing(unsupported, 8)}: it takes the file's own columns of "
+            f"numbers, categories and booleans. {INSTEAD}"
         )
 
 
 def onnx_model(stored: StoredModel) -> tuple[onnx.ModelProto, Columns]:
+    """Build the ONNX model, and return it with its input columns. Refuse unsupported parts."""
     plan, graph = stored.plan, Graph(stored.plan.inputs)
     stored.use_own_code()
     parts = {member: fitted_parts(load_model(member, stored.folder)) for member in stored.members}
-    encoders: list[Any] = [fitted.encoder for own in parts.values() for fitted, _ in own]
+    encoders: list[Any] = [
+        fitted.encoder for member_fits in parts.values() for fitted, _ in member_fits
+    ]
     if any(type(encoder) not in (ColumnEncoder, TailoredEncoder) for encoder in encoders):
         raise EtabliError(f"ONNX can't carry preprocess.steps or preprocess.reduce. {INSTEAD}")
     columns, weighted = Columns(graph, plan, encoders), []
@@ -80,24 +89,27 @@ def onnx_model(stored: StoredModel) -> tuple[onnx.ModelProto, Columns]:
             ) is None:
                 raise _unfit_kind(stored, member)
             bagged.append(graph("Mul", outputs, float(weight)))
-        answer, bounds = graph("Sum", *bagged), stored.choice.bounds
-        weighted.append(graph("Mul", graph.clip(answer, *bounds) if bounds else answer, share))
+        member_output, bounds = graph("Sum", *bagged), stored.choice.bounds
+        weighted.append(
+            graph("Mul", graph.clip(member_output, *bounds) if bounds else member_output, share)
+        )
     total = graph("Sum", *weighted)
     inputs = {name: "f" if type_ == "number" else "O" for name, type_ in plan.column_types.items()}
-    about = {"model": stored.title, "target": plan.target.name}
+    metadata = {"model": stored.title, "target": plan.target.name}
     if labels := plan.target.classes:
         _decide(graph, total, stored)
         kind = native_labels(labels).dtype.kind
         model = graph.model(inputs, {PREDICTION: (kind, []), PROBABILITIES: ("f", [len(labels)])})
-        about["classes"] = json.dumps(labels, ensure_ascii=False)
+        metadata["classes"] = json.dumps(labels, ensure_ascii=False)
     else:
         graph.single(graph("Reshape", total, [-1]), PREDICTION)
         model = graph.model(inputs, {PREDICTION: ("f", [])})
-    onnx.helper.set_model_props(model, about)
+    onnx.helper.set_model_props(model, metadata)
     return model, columns
 
 
 def _unfit_kind(stored: StoredModel, member: str) -> EtabliError:
+    """Return the error for a member whose kind can't be exported to ONNX."""
     kind = next(package.kind for package in stored.packages if package.name == member)
     whose = member if member == stored.name else f"{member}, a member of {stored.name}"
     return EtabliError(
@@ -107,6 +119,7 @@ def _unfit_kind(stored: StoredModel, member: str) -> EtabliError:
 
 
 def _decide(graph: Graph, probabilities: Value, stored: StoredModel) -> None:
+    """Add a classifier's two outputs: the probabilities, after any calibration, and the class."""
     labels, choice = native_labels(stored.plan.target.classes), stored.choice
     positive = ClassTarget(stored.plan.target).positive
     if choice.calibration:
@@ -124,21 +137,26 @@ def _decide(graph: Graph, probabilities: Value, stored: StoredModel) -> None:
 def _calibrated(
     graph: Graph, probabilities: Value, calibration: Calibration, positive: int | None
 ) -> Value:
+    """Add the calibration to the graph, and return the calibrated probabilities."""
+
     def mapped(curve: dict[str, list[float]], code: int) -> Value:
-        stated = graph("Gather", probabilities, [code], axis=1)
+        """Return the probability of the class `code` after its calibration curve."""
+        raw = graph("Gather", probabilities, [code], axis=1)
         if "line" in curve:
-            inner, (slope, offset) = graph.clip(stated, EDGE, 1 - EDGE), curve["line"]
+            inner, (slope, offset) = graph.clip(raw, EDGE, 1 - EDGE), curve["line"]
             logit = graph("Log", graph("Div", inner, graph("Sub", 1.0, inner)))
             odds_against = graph("Exp", graph.affine(logit, [[-slope]], -offset))
-            new = graph("Div", 1.0, graph("Add", 1.0, odds_against))
-        else:  # the sum of one ramp for each stretch of the curve
+            adjusted = graph("Div", 1.0, graph("Add", 1.0, odds_against))
+        else:  # a piecewise linear curve is the sum of one ramp for each segment
             x, y = np.append(curve["x"], 2), np.append(curve["y"], curve["y"][-1])
-            ramps = graph.clip(graph("Sub", stated, x[:-1]), 0, np.diff(x))
-            new = graph.affine(ramps, (np.diff(y) / np.diff(x))[:, None], y[0])
-        return graph("Add", graph("Mul", new, 1 - RAW_SHARE), graph("Mul", stated, RAW_SHARE))
+            ramps = graph.clip(graph("Sub", raw, x[:-1]), 0, np.diff(x))
+            adjusted = graph.affine(ramps, (np.diff(y) / np.diff(x))[:, None], y[0])
+        return graph("Add", graph("Mul", adjusted, 1 - RAW_SHARE), graph("Mul", raw, RAW_SHARE))
 
     if positive is not None:
         signs = np.array([-1, 1] if positive else [1, -1])
         return graph.affine(mapped(calibration[0], positive), [signs], signs < 0)
-    each = graph("Concat", *(mapped(one, code) for code, one in enumerate(calibration)), axis=1)
-    return graph("Div", each, graph("ReduceSum", each, [1]))
+    per_class = graph(
+        "Concat", *(mapped(curve, code) for code, curve in enumerate(calibration)), axis=1
+    )
+    return graph("Div", per_class, graph("ReduceSum", per_class, [1]))

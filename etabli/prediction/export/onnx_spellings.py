@@ -1,6 +1,7 @@
-"""Regular expressions for all the spellings that Python reads as one label.
+"""Regular expressions for all the spellings that Python reads as the same category.
 
-ONNX can't tidy text, but it can match it. These mirror `tidy` and `label_key`, in RE2's syntax.
+ONNX can't normalise text, but it can match it. These patterns, in RE2's syntax, mirror how Python
+tidies a cell and computes its `label_key`.
 """
 
 import re
@@ -14,17 +15,20 @@ from etabli.data.tables.readers.table import FULL_WIDTH
 INVISIBLE = r"[\x{0}\x{1a}\x{200b}\x{feff}]*"
 BLANK = r"[\t-\r\x{1c}-\x{1f}\x{85}\p{Z}\x{0}\x{1a}\x{200b}\x{feff}]"
 NUMBER = re.compile(r"(-?[0-9]+)(?:\.([0-9]+))?")
-FOLDED = {"ss": "ß", "i̇": "İ", "ff": "ﬀ", "fi": "ﬁ", "fl": "ﬂ"}  # one letter in the place of two
+FOLDED = {"ss": "ß", "i̇": "İ", "ff": "ﬀ", "fi": "ﬁ", "fl": "ﬂ"}  # each is one letter for two
 PIECE = re.compile("|".join([*FOLDED, "."]), re.DOTALL)
 
 
 def code_pattern(code: str) -> str:
-    """Match a missing-value code such as NA, in any letter case and with blanks around it."""
+    """Return a pattern for a missing-value code such as NA, with any blanks around it.
+
+    The caller adds the flag that ignores letter case.
+    """
     return f"{BLANK}*{_spelt(code, False, False)}{BLANK}*"
 
 
 def label_pattern(key: str, ignores_case: bool) -> str:
-    """Match every text whose `label_key` is this key."""
+    """Return a pattern that matches every text whose `label_key` is this key."""
     forms = [_spelt(key, ignores_case, True), *_decimal_forms(key)]
     # One final dot is dropped, so a key that ends in a dot was written with two.
     dot = f"(?:{BLANK}*{_spelt('.', False, True)})" + ("" if key[1:].endswith(".") else "?")
@@ -37,7 +41,7 @@ def example_of(key: str) -> str:
 
 
 def _decimal_forms(key: str) -> list[str]:
-    """List how else a number may be written: 1 as 1.0, and 1.5 as 1,5 or 1.5000."""
+    """List patterns for other ways to write a number: 1 as 1.0, and 1.5 as 1,5 or 1.5000."""
     if not (number := NUMBER.fullmatch(key)):
         return []
     start, fraction = f"{_spelt(number[1], False, True)}[.,]", number[2]
@@ -49,7 +53,10 @@ def _decimal_forms(key: str) -> list[str]:
 
 
 def _spelt(text: str, ignores_case: bool, is_label: bool) -> str:
+    """Return a pattern for a text that allows look-alike characters and invisible ones."""
+
     def either(piece: str) -> str:
+        """Return a pattern for all the forms of one character, or of a pair such as "ss"."""
         if piece == " ":
             return f"{BLANK}+"
         if len(piece) > 1:
@@ -63,12 +70,13 @@ def _spelt(text: str, ignores_case: bool, is_label: bool) -> str:
 
 @cache
 def _look_alikes(is_label: bool) -> dict[str, list[str]]:
-    """For each character, the others that are read as it."""
-    found = defaultdict(list)
+    """Map each character to the other characters that are read as it."""
+    look_alikes = defaultdict(list)
     for code, plain in (FULL_WIDTH | (TYPOGRAPHY if is_label else {})).items():
-        found[chr(plain)].append(chr(code))
-    return found
+        look_alikes[chr(plain)].append(chr(code))
+    return look_alikes
 
 
 def _escaped(text: str) -> str:
+    """Escape, for RE2, every character that is not an ASCII letter or digit."""
     return "".join(c if c.isascii() and c.isalnum() else f"\\x{{{ord(c):x}}}" for c in text)

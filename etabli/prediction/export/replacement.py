@@ -1,4 +1,4 @@
-"""Putting a new export in the place of an earlier one, in a single step."""
+"""The replacement of an earlier export by a new one, in a single step."""
 
 import ctypes
 import os
@@ -44,7 +44,10 @@ def replacing_export(output: Path) -> Iterator[Path]:
 
 
 def _carry_over(entries: list[str], output: Path, new: Path) -> None:
-    """Link the user's files into the new folder, so that the old one stays whole meanwhile."""
+    """Link the user's files into the new folder, so that the old folder stays complete meanwhile.
+
+    Refuse a file that the new export would overwrite.
+    """
     if clashes := [name for name in entries if (new / name).is_file()]:
         raise EtabliError(
             f"{listing(clashes, 5)} in {output} was edited or added after the last export, and "

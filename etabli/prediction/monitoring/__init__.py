@@ -1,1 +1,1 @@
-"""`etabli monitor`: new rows against the training rows."""
+"""`etabli monitor`: drift detection, which compares new rows with the training rows."""

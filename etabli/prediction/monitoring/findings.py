@@ -1,4 +1,4 @@
-"""One pass over the new rows, and what it finds."""
+"""The single pass over new rows that looks for drift and for falling scores."""
 
 from pathlib import Path
 from typing import Any
@@ -25,21 +25,28 @@ FEW_ROWS, FEW_DRAWS = 100, 30
 def monitor_rows(
     predictor: Predictor, data: NewRows, settings: Settings, options: ReadOptions
 ) -> dict[str, Any]:
+    """Compare new rows with the model's reference, and return the findings as a plain dict.
+
+    They cover drift in the columns, the predictions and the targets, and the scores if the rows are
+    labelled. `alarm` is true if anything drifted, a score fell or a criterion failed.
+    """
     stored, plan, notes = predictor.stored, predictor.plan, list[str]()
     plan.require("monitor")
     reference = reference_of(stored)
     on_test = reference.test or OnTest()
     reliance = _reliance(reference, on_test, plan)
     watches = {name: watch_for(reference.columns[name], name == plan.time) for name in reliance}
-    # The test's predictions are the yardstick, so new rows are put to the model that made those.
+    # New predictions are compared with the test predictions, so the same model must make both.
     tested = stored.as_scored()
-    answers = {name: watch_for(counts) for name, counts in on_test.predictions.items() if tested}
+    prediction_watches = {
+        name: watch_for(counts) for name, counts in on_test.predictions.items() if tested
+    }
     scores = NewScores(stored, settings) if plan.targets else None
     also = scores.columns if scores else labelled_rows.columns_for_scores(plan, settings)
     count, skipped, warnings = 0, 0, list[str]()
     also = _available(predictor, data, options, also, labelled_rows.filter_columns(plan, settings))
-    for _, rows, told in pieces_of(predictor, data, options, also):
-        warnings += told
+    for _, rows, piece_notes in pieces_of(predictor, data, options, also):
+        warnings += piece_notes
         is_kept = labelled_rows.in_scope(rows, plan, settings)
         count, skipped = count + int(is_kept.sum()), skipped + int((~is_kept).sum())
         if (rows := rows[is_kept]).empty:
@@ -47,10 +54,10 @@ def monitor_rows(
         for name, watch in watches.items():
             watch.add(rows[name])
         outputs = stored.outputs(rows[plan.features])
-        if tested and answers:
+        if tested and prediction_watches:
             compared = outputs if tested is stored else tested.outputs(rows[plan.features])
             for name, column in telling_predictions(tested, compared).items():
-                answers[name].add(column)
+                prediction_watches[name].add(column)
         if scores:
             scores.add(rows, outputs)
     if not count:
@@ -58,32 +65,35 @@ def monitor_rows(
     if skipped:
         notes.append(f"Left out {counted(skipped, 'row')} outside data.where.")
     if count < FEW_ROWS:
-        notes.append(f"In only {counted(count, 'row')}, nothing but a large drift can show.")
-    dim = [n for n, one in watches.items() if one.independence * one.rows.min() < FEW_DRAWS]
-    if plan.group and dim:
+        notes.append(f"With just {counted(count, 'row')}, only a large drift can be detected.")
+    underpowered = [
+        n for n, watch in watches.items() if watch.independence * watch.rows.min() < FEW_DRAWS
+    ]
+    if plan.group and underpowered:
         group = "scaffold" if plan.table.columns[plan.group].type == "molecule" else plan.group
         notes.append(
-            f"In {listing(dim, 8)}, the rows of one {group} say little more than "
-            "one row would, so nothing but a large drift can show."
+            f"In {listing(underpowered, 8)}, the rows of one {group} say little more than "
+            "one row would, so only a large drift can be detected."
         )
     targets = {}
     for name, column in scores.targets().items() if scores else ():
         if name in reference.targets and column.count():
             targets[str(name)] = target_watch(reference.targets[str(name)])
             targets[str(name)].add(column.dropna())
-    judged = iter(_judged([*watches.values(), *answers.values(), *targets.values()]))
-    columns, each, moved = (
-        dict(zip(names, judged, strict=False)) for names in (watches, answers, targets)
+    summaries = iter(_judged([*watches.values(), *prediction_watches.values(), *targets.values()]))
+    columns, prediction_summaries, target_summaries = (
+        dict(zip(names, summaries, strict=False))
+        for names in (watches, prediction_watches, targets)
     )
-    # Of several targets, the one that has moved most stands for all.
+    # With several targets, only the predictions that drifted most are reported.
     predictions = max(
-        ({"column": name} | one for name, one in each.items()),
-        key=lambda one: (one["drifted"], one["distance"]),
+        ({"column": name} | summary for name, summary in prediction_summaries.items()),
+        key=lambda summary: (summary["drifted"], summary["distance"]),
         default={},
     )
-    found: dict[str, Any] = {
-        "drifted": [name for name, one in columns.items() if one["drifted"]],
-        "moved_targets": [name for name, one in moved.items() if one["drifted"]],
+    findings: dict[str, Any] = {
+        "drifted": [name for name, summary in columns.items() if summary["drifted"]],
+        "moved_targets": [name for name, summary in target_summaries.items() if summary["drifted"]],
         "scores": {},
         "intervals": {},
         "failed_criteria": [],
@@ -92,47 +102,55 @@ def monitor_rows(
         "training_rows": reference.rows,
         "model": stored.title,
         "metric": stored.selection.metric,
-        "columns": {name: {"reliance": reliance[name]} | one for name, one in columns.items()},
-        "target_columns": moved,
+        "columns": {
+            name: {"reliance": reliance[name]} | summary for name, summary in columns.items()
+        },
+        "target_columns": target_summaries,
         "predictions": predictions or None,
         **(scores.result(on_test, notes) if scores else {}),
         "notes": notes,
         "warnings": warnings,
     }
-    found["not_checked"] = _not_checked(found, plan, reference)
-    found["falls"] = found.get("falls") or {}
-    # Scores of all targets say nothing beside those of rows that have only some.
-    has_all_targets = all(one["scores"] for one in found.get("targets", {}).values())
-    found["test_scores"] = on_test.scores if has_all_targets else {}
+    findings["not_checked"] = _not_checked(findings, plan, reference)
+    findings["falls"] = findings.get("falls") or {}
+    # Test scores over all the targets can't be compared with scores over only some of them.
+    has_all_targets = all(
+        target_result["scores"] for target_result in findings.get("targets", {}).values()
+    )
+    findings["test_scores"] = on_test.scores if has_all_targets else {}
     headline = on_test.headline or [str(stored.selection.metric)]
-    found["headline"] = [metric for metric in headline if metric in found["scores"]]
+    findings["headline"] = [metric for metric in headline if metric in findings["scores"]]
     causes = ("drifted", "moved_targets", "falls", "failed_criteria")
-    found["alarm"] = bool(predictions.get("drifted") or any(found[cause] for cause in causes))
-    return dict(plain(found))
+    findings["alarm"] = bool(predictions.get("drifted") or any(findings[cause] for cause in causes))
+    return dict(plain(findings))
 
 
-def _not_checked(found: dict[str, Any], plan: Plan, reference: Reference) -> list[str]:
-    """Say what could have changed without raising an alarm, and why."""
-    gaps = []
-    if plan.targets and not found["scores"]:
+def _not_checked(findings: dict[str, Any], plan: Plan, reference: Reference) -> list[str]:
+    """List what could have changed without raising an alarm, each with the reason."""
+    unchecked = []
+    if plan.targets and not findings["scores"]:
         noun = "target" if plan.has_several_targets else plan.target.name
-        gaps.append(f"the score and the target, since no row has a {noun}.")
+        unchecked.append(f"the score and the target, since no row has a {noun}.")
     elif plan.targets:
-        if found["falls"] is None:
-            gaps.append("a fall in the score, since the rows are too few or no test score is here.")
+        if findings["falls"] is None:
+            unchecked.append("a fall in the score, since there are too few rows or no test score.")
         if not reference.targets:
-            gaps.append("a move of the target, since the model keeps no distribution of it.")
-    if not found["predictions"]:
-        gaps.append("the predictions, since those for the test rows are not here.")
-    if unwatched := [name for name in plan.inputs if name not in found["columns"]]:
-        gaps.append(f"{listing(unwatched, 8)}, whose values the model does not keep.")
-    return gaps
+            unchecked.append("drift of the target, since the model does not keep its distribution.")
+    if not findings["predictions"]:
+        unchecked.append("the predictions, since those for the test rows are not available.")
+    if unwatched := [name for name in plan.inputs if name not in findings["columns"]]:
+        unchecked.append(f"{listing(unwatched, 8)}, whose values the model does not keep.")
+    return unchecked
 
 
 def _available(
     predictor: Predictor, data: NewRows, options: ReadOptions, also: list[str], needed: list[str]
 ) -> list[str]:
-    """A query that lacks the file of its labels would still make some up, out of its gaps."""
+    """Return the extra columns to read: `also`, or only the `needed` non-targets if that fails.
+
+    A query over a folder that lacks the file of labels would otherwise still compute labels, from
+    missing values.
+    """
     try:
         if isinstance(data, Path) and data.is_dir():
             predictor.read(data, options, also)
@@ -142,32 +160,37 @@ def _available(
 
 
 def _reliance(reference: Reference, on_test: OnTest, plan: Plan) -> dict[str, float | None]:
-    """List each column that is watched, with those that the model relies on most first."""
+    """Return the importance of each monitored column, largest first. It is None if unknown."""
     used = plan.table.with_sources(plan.features)
     reliance: dict[str, Any] = dict.fromkeys(name for name in used if name in reference.columns)
-    for feature, drop in on_test.importance.items():  # from the largest down
-        for name in plan.table.with_sources([feature]):  # a source matters as its feature does
+    for feature, drop in on_test.importance.items():  # the most important comes first
+        for name in plan.table.with_sources([feature]):  # a source gets its feature's value
             if name in reliance and reliance[name] is None:
                 reliance[name] = drop
     return dict(sorted(reliance.items(), key=lambda pair: -(pair[1] or 0)))
 
 
 def _judged(watches: list[Watch]) -> list[dict[str, Any]]:
+    """Run the drift tests of every watch, and return one summary for each watch.
+
+    The significance level is divided among all the tests (Bonferroni). A column has drifted only if
+    a change is both significant and large enough to matter.
+    """
     tests = [watch.tests() for watch in watches]
     level = FALSE_ALARMS / sum(map(len, tests))
-    judged: list[dict[str, Any]] = []
-    for watch, own in zip(watches, tests, strict=True):
-        sure = [one for one in own if one.shift.p_value <= level]
-        changes = [one.change for one in sure if one.shift.size >= one.notable]
-        expected = [one.change for one in sure if one.notable == np.inf]
-        judged.append(
+    summaries: list[dict[str, Any]] = []
+    for watch, watch_tests in zip(watches, tests, strict=True):
+        significant = [test for test in watch_tests if test.shift.p_value <= level]
+        changes = [test.change for test in significant if test.shift.size >= test.notable]
+        expected = [test.change for test in significant if test.notable == np.inf]
+        summaries.append(
             {
                 "drifted": bool(changes),
-                "distance": max(one.shift.size for one in own if one.is_of_all),
-                "p_value": own[0].shift.p_value,
-                "beyond_chance": bool(sure),
-                "changes": changes or [f"{one}, as time goes on" for one in expected[:1]],
+                "distance": max(test.shift.size for test in watch_tests if test.is_of_all),
+                "p_value": watch_tests[0].shift.p_value,
+                "beyond_chance": bool(significant),
+                "changes": changes or [f"{change}, as time goes on" for change in expected[:1]],
                 **watch.description(),
             }
         )
-    return judged
+    return summaries

@@ -1,4 +1,4 @@
-"""The scores of new rows that have their target. Of very many, a bounded sample is kept."""
+"""The scores of new labelled rows. If there are very many, a random sample is scored."""
 
 from typing import Any
 
@@ -20,12 +20,14 @@ from etabli.settings.sections import Settings
 from etabli.tasks import task_of
 
 MOST_ROWS = 200_000
-WIDTH = 2 * 1.96  # of an interval, in standard errors
+WIDTH = 2 * 1.96  # the width of a 95% interval, in standard errors
 SURE_FALL, NOTABLE_FALL = 3, 0.02  # in standard errors, and as a share of the test's score
-FEW_TEST_ROWS = 100  # assumed of a model that does not say how large its test was
+FEW_TEST_ROWS = 100  # the assumed size of the test set, if the model did not record it
 
 
 class NewScores:
+    """An accumulator that collects labelled rows chunk by chunk, and then scores them."""
+
     def __init__(self, stored: StoredModel, settings: Settings) -> None:
         self.stored, self.settings, self.plan = stored, settings, stored.plan
         named = (find_column(name, self.plan.table.columns) for name in settings.evaluate.groups)
@@ -39,13 +41,15 @@ class NewScores:
 
     @property
     def columns(self) -> list[str]:
+        """The columns to read besides the features, to score rows and recognise training rows."""
         return [*self.kept, *(self.hashes.columns if self.hashes else [])]
 
     def add(self, rows: pd.DataFrame, outputs: np.ndarray) -> None:
+        """Add the rows of a chunk that can be scored, keeping a uniform sample of `MOST_ROWS`."""
         if not labelled_rows.has_a_target(rows, self.plan):
             return
         usable = labelled_rows.can_be_scored(rows, self.plan)
-        rows, outputs, lots = rows[usable], outputs[usable], self.rng.random(usable.sum())
+        rows, outputs, random_keys = rows[usable], outputs[usable], self.rng.random(usable.sum())
         self.count, self.unusable = self.count + len(rows), self.unusable + int((~usable).sum())
         if self.hashes:
             self.learned += int(self.hashes.holds(rows, self.plan).sum())
@@ -55,9 +59,9 @@ class NewScores:
                 pd.concat([self.sample[0], rows]),
                 np.concatenate([self.sample[1], outputs]),
             )
-            lots = np.concatenate([self.sample[2], lots])
-        drawn = np.sort(np.argsort(lots)[:MOST_ROWS])
-        self.sample = rows.iloc[drawn], outputs[drawn], lots[drawn]
+            random_keys = np.concatenate([self.sample[2], random_keys])
+        drawn = np.sort(np.argsort(random_keys)[:MOST_ROWS])
+        self.sample = rows.iloc[drawn], outputs[drawn], random_keys[drawn]
 
     def targets(self) -> pd.DataFrame:
         """Return the targets of the rows that are scored, spelt as in training."""
@@ -66,21 +70,29 @@ class NewScores:
         return labelled_rows.with_roles(self.sample[0], self.plan).targets
 
     def result(self, on_test: OnTest, notes: list[str]) -> dict[str, Any]:
+        """Return the scores, their intervals, the failed criteria and the scores that fell.
+
+        The result is empty if no row could be scored. Caveats are appended to `notes`.
+        """
         if not self.sample or not self.count:
             return {}
         rows, outputs, _ = self.sample
         test = labelled_rows.with_roles(rows, self.plan)
         groups = {n: bands(rows[n])(rows[n]).fillna(MISSING) for n in self.groups if n in rows}
-        allow_custom_code(self.stored.home or self.stored.study)  # for a metric of the study's own
-        choice, asked = self.stored.choice, self.settings.evaluate
-        scorer = task_of(self.plan).scorer(self.plan, choice, test, outputs, asked, groups)
+        allow_custom_code(self.stored.home or self.stored.study)  # a metric may be in custom/
+        choice, evaluate_settings = self.stored.choice, self.settings.evaluate
+        scorer = task_of(self.plan).scorer(
+            self.plan, choice, test, outputs, evaluate_settings, groups
+        )
         measured = Measurements({"new": scorer}, test, self.settings)
-        found: dict[str, Any] = {"scored_rows": len(rows)} | _defined(measured)
+        result: dict[str, Any] = {"scored_rows": len(rows)} | _defined(measured)
         if self.plan.has_several_targets:
-            each = enumerate(self.plan.targets)
-            found["targets"] = {one.name: _defined(measured.of_target(n)) for n, one in each}
+            numbered_targets = enumerate(self.plan.targets)
+            result["targets"] = {
+                target.name: _defined(measured.of_target(n)) for n, target in numbered_targets
+            }
         notes += self._notes(len(rows)) + labelled_rows.notes_on(test, self.plan)
-        scores = found["scores"]
+        scores = result["scores"]
         failures = []
         for text in self.settings.evaluate.require:
             if (criterion := Criterion.parse(text)).metric not in scores:
@@ -88,39 +100,42 @@ class NewScores:
             elif not criterion.holds(score := scores[criterion.metric]):
                 failures.append(f"{self.stored.name} fails {text}: {figure(score)} on these rows.")
         is_whole = measured.is_conclusive and not test.targets.isna().all().any()
-        falls = _falls(found, on_test) if is_whole and on_test.scores else None
-        return found | {"failed_criteria": failures, "falls": falls}
+        falls = _falls(result, on_test) if is_whole and on_test.scores else None
+        return result | {"failed_criteria": failures, "falls": falls}
 
     def _notes(self, scored: int) -> list[str]:
+        """Return notes on rows that were left out, sampled, or used to train the model."""
         notes = []
         if self.unusable:
-            what = " or ".join(filter(None, [self.noun, self.plan.weight]))
-            notes.append(f"The scores leave out {counted(self.unusable, 'row')} with no {what}.")
+            missing = " or ".join(filter(None, [self.noun, self.plan.weight]))
+            notes.append(f"The scores leave out {counted(self.unusable, 'row')} with no {missing}.")
         if self.count > scored:
             notes.append(f"The scores are of a sample of {scored:,} of {self.count:,} rows.")
         if self.learned:
             learned = counted(self.learned, "row")
-            notes.append(f"The model learned from {learned} of these, which flatters its scores.")
+            notes.append(
+                f"The model learned from {learned} of these, which makes its scores too optimistic."
+            )
         return notes
 
 
-def _falls(found: dict[str, Any], on_test: OnTest) -> dict[str, str]:
-    """Give a sentence for each headline score that is clearly worse than it was on the test."""
+def _falls(result: dict[str, Any], on_test: OnTest) -> dict[str, str]:
+    """Return a sentence for each headline score that is clearly worse than it was on the test."""
     falls = {}
     for metric in on_test.headline:
-        before, now = on_test.scores.get(metric), found["scores"].get(metric)
+        before, now = on_test.scores.get(metric), result["scores"].get(metric)
         if before is None or now is None or metric not in METRICS or not METRICS[metric].ranks:
             continue
-        error, tested = (
-            np.ptp(one.get(metric) or [0]) / WIDTH
-            for one in (found["intervals"], on_test.intervals)
+        new_error, test_error = (
+            np.ptp(intervals.get(metric) or [0]) / WIDTH
+            for intervals in (result["intervals"], on_test.intervals)
         )
         # A small test may lack the rare large errors, and then understates its own uncertainty.
-        tested = max(
-            tested, error * np.sqrt(found["scored_rows"] / (on_test.rows or FEW_TEST_ROWS))
+        test_error = max(
+            test_error, new_error * np.sqrt(result["scored_rows"] / (on_test.rows or FEW_TEST_ROWS))
         )
         fall = sign(metric) * (before - now)
-        if fall > max(SURE_FALL * np.hypot(error, tested), NOTABLE_FALL * abs(before)):
+        if fall > max(SURE_FALL * np.hypot(new_error, test_error), NOTABLE_FALL * abs(before)):
             falls[metric] = (
                 f"{metric} has worsened from {figure(before)} on the test to {figure(now)}."
             )
@@ -128,6 +143,7 @@ def _falls(found: dict[str, Any], on_test: OnTest) -> dict[str, str]:
 
 
 def _defined(measured: Measurements) -> dict[str, Any]:
-    own = measured.of("new", None, {})
-    scores = {name: one for name, one in own["test"].items() if not np.isnan(one)}
-    return {"scores": scores, "intervals": {name: own["interval"][name] for name in scores}}
+    """Return the scores that are not NaN, and their intervals."""
+    entry = measured.of("new", None, {})
+    scores = {name: score for name, score in entry["test"].items() if not np.isnan(score)}
+    return {"scores": scores, "intervals": {name: entry["interval"][name] for name in scores}}

@@ -1,4 +1,4 @@
-"""One column's counts in the training rows and in new ones, which come piece by piece."""
+"""Drift tests for one column, which compare its counts in the training rows and in new rows."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -15,24 +15,29 @@ from etabli.data.value_bands import MISSING
 from etabli.engine.distributions import Distribution
 from etabli.metrics.drift import Shift, category_shift, ordered_shift, share_shift
 
-# The sizes from which a change matters, however sure it is. A move of a quarter of a standard
-# deviation is a distance of 0.1.
+# The smallest effect sizes that raise an alarm, however significant a change is. A shift of a
+# quarter of a standard deviation is a distance of 0.1.
 NOTABLE, NOTABLE_SHARE, NOTABLE_AMONG_FEW = 0.1, 0.05, 0.25
-# A column's tails are short if its range is at most so many interquartile ranges. A value is then
-# absurd from so many ranges beyond its ends.
+# A column has short tails if its range is at most SHORT_TAILS interquartile ranges. A value is then
+# absurd if it lies more than ABSURD_WIDTHS times the range beyond either end.
 SHORT_TAILS, ABSURD_WIDTHS, FEWEST_TO_KNOW_THE_TAIL = 6, 5, 100
 MOST_BANDS, MOST_KEPT_LABELS, MOST_NAMED_LABELS = 8, 10_000, 10
 
 
 class Test(NamedTuple):
+    """The result of one drift test."""
+
     shift: Shift
-    notable: float
-    change: str  # in words, should it be found
-    is_of_all: bool = True  # and not only of the values other than the usual one
+    notable: float  # the smallest size of the shift that raises an alarm
+    change: str  # the description to report if the test finds a change
+    is_of_all: bool = True  # false if the test leaves out a very common value
 
 
 class Watch(ABC):
-    """The counts of the training rows in `before`, and of the new rows so far in `after`."""
+    """A monitor of one column, which counts new rows chunk by chunk.
+
+    `before` has the bin counts of the training rows, and `after` those of the new rows so far.
+    """
 
     notable = NOTABLE
 
@@ -43,31 +48,46 @@ class Watch(ABC):
         self.after = np.zeros_like(self.before)
 
     def add(self, column: pd.Series) -> None:
+        """Add a chunk of new values to the counts."""
         self.gaps[1] += column.isna().sum()
         self.rows[1] += len(column)
         self.after += self._counts(column.dropna())
 
     @abstractmethod
-    def _counts(self, values: pd.Series) -> np.ndarray: ...
+    def _counts(self, values: pd.Series) -> np.ndarray:
+        """Return the number of these values in each bin. Missing values are already removed."""
+        ...
 
     @abstractmethod
     def _value_tests(self) -> list[Test]:
-        """The first is of the whole distribution."""
+        """Return the drift tests of the values. The first tests the whole distribution."""
 
     @abstractmethod
     def _bands(self) -> list[tuple[str, np.ndarray | slice]]:
-        """A few named sets of cells, to draw."""
+        """Return a few named groups of bins, for a chart."""
 
     def tests(self) -> list[Test]:
-        (before, after), (of, among) = self.gaps * self.independence, self.rows * self.independence
-        change = f"missing values went from {percent(before / of)} to {percent(after / among)}"
+        """Return the drift tests of the values, and a test of the share of missing values."""
+        (before, after), (training_rows, new_rows) = (
+            self.gaps * self.independence,
+            self.rows * self.independence,
+        )
+        change = (
+            f"missing values went from {percent(before / training_rows)} "
+            f"to {percent(after / new_rows)}"
+        )
         return [
             *self._value_tests(),
-            # No model has learned what a missing value means in a column that had none.
-            Test(share_shift(before, of, after, among), NOTABLE_SHARE if before else 0, change),
+            # If training had no missing values, any share matters: the model never learned them.
+            Test(
+                share_shift(before, training_rows, after, new_rows),
+                NOTABLE_SHARE if before else 0,
+                change,
+            ),
         ]
 
     def description(self) -> dict[str, Any]:
+        """Return the shares of missing values and of each band, in training and in the new rows."""
         counts = [
             (name, self.before[cells].sum(), self.after[cells].sum())
             for name, cells in self._bands()
@@ -84,12 +104,15 @@ class Watch(ABC):
 
 
 class OrderedWatch(Watch):
+    """A monitor of a column with ordered values: numbers, dates, or sizes such as text lengths."""
+
     def __init__(self, training: Distribution, grows: bool) -> None:
         super().__init__(training)
         self.type, self.grows, self.cuts = training.type, grows, training.cuts
-        self.far = self.absurd = 0  # new values outside what training makes believable
+        self.far = self.absurd = 0  # the counts of new values far outside the training range
 
     def _counts(self, values: pd.Series) -> np.ndarray:
+        """Return the bin counts, and add to the counts of values far outside the training range."""
         numbers = self.training.numbers(values)
         if self.type == "number" and len(self.cuts) > 1:
             low, high = self.cuts[0], self.cuts[-1]
@@ -99,16 +122,17 @@ class OrderedWatch(Watch):
         return self.training.counts_of(numbers)
 
     def _impossible(self) -> Test:
-        """Test for values far outside the training range, or negative where none was."""
+        """Test for values far outside the training range, or negative where training had none."""
         before, after = self.before.sum() * self.independence, self.after.sum() * self.independence
         shift = share_shift(0, before, self.far * self.independence, after)
         if self.absurd and before >= FEWEST_TO_KNOW_THE_TAIL and self._has_short_tails():
-            shift = Shift(self.far / self.after.sum(), 0)  # one is enough: no such tail reaches it
+            shift = Shift(self.far / self.after.sum(), 0)  # with short tails, one is enough
         span = f"{self._said(self.cuts[0])} to {self._said(self.cuts[-1])}"
         change = f"it has impossible values in {counted(self.far, 'row')}: training ran from {span}"
         return Test(shift, 0, change)
 
     def _has_short_tails(self) -> bool:
+        """Tell whether the training range is at most `SHORT_TAILS` interquartile ranges."""
         reached = self.before.cumsum()[1::2] / self.before.sum()
         lower, upper = np.array(self.cuts)[
             reached.searchsorted([0.25, 0.75]).clip(0, len(self.cuts) - 1)
@@ -116,37 +140,50 @@ class OrderedWatch(Watch):
         return bool(self.cuts[-1] - self.cuts[0] <= SHORT_TAILS * (upper - lower))
 
     def _value_tests(self) -> list[Test]:
+        """Test the whole distribution, impossible values, and all but each very common value."""
         tests = [self._test(self.before, self.after, self.notable, "")]
         if self.type == "number" and len(self.cuts) > 1:
             tests.append(self._impossible())
         for usual in self.training.usual:
             cell = self.training.cells_of(usual)
-            before, after = (np.delete(one, cell) for one in (self.before, self.after))
+            before, after = (np.delete(counts, cell) for counts in (self.before, self.after))
             tests.append(
                 self._test(before, after, NOTABLE_AMONG_FEW, f"other than {self._said(usual)} ")
             )
         return tests
 
     def _test(self, before: np.ndarray, after: np.ndarray, notable: float, which: str) -> Test:
+        """Test two sets of bin counts for a shift, and describe its direction.
+
+        `which` is a phrase that says which values were counted, or "" for all of them.
+        """
         shift = ordered_shift(before * self.independence, after * self.independence)
-        gaps = before.cumsum() / max(before.sum(), 1) - after.cumsum() / max(after.sum(), 1)
-        up, down = gaps.max(), -gaps.min()
+        differences = before.cumsum() / max(before.sum(), 1) - after.cumsum() / max(after.sum(), 1)
+        up, down = differences.max(), -differences.min()
         higher, lower = {"date": ("later", "earlier"), "text": ("longer", "shorter")}.get(
             self.type, ("larger", "smaller") if self.type in FREE_FORM else ("higher", "lower")
         )
-        way = higher if up > 2 * down else lower if down > 2 * up else "spread otherwise"
-        is_expected = self.grows and way == higher  # time goes on, and would alarm every month
+        direction = (
+            higher if up > 2 * down else lower if down > 2 * up else "distributed differently"
+        )
+        # Later times are expected, and would otherwise raise an alarm every month.
+        is_expected = self.grows and direction == higher
         return Test(
-            shift, np.inf if is_expected else notable, f"its values {which}are {way}", not which
+            shift,
+            np.inf if is_expected else notable,
+            f"its values {which}are {direction}",
+            not which,
         )
 
     def _said(self, number: float) -> str:
+        """Format a value of this column for a message, as a date or a rounded number."""
         if self.type == "date":
             return str(np.datetime64(int(number), "s").astype("datetime64[D]"))
         number = float(f"{number:.{4 if abs(number) < 1 else 6}g}")
         return value_of(number) + (f" {FREE_FORM[self.type]}" if self.type in FREE_FORM else "")
 
     def _bands(self) -> list[tuple[str, np.ndarray | slice]]:
+        """Return bands at the training quantiles, and one beyond each end of the training range."""
         if not len(self.cuts):
             return [("any", slice(None))]
         ends = np.arange(len(self.cuts))
@@ -165,12 +202,15 @@ class OrderedWatch(Watch):
 
 
 class CategoryWatch(Watch):
+    """A monitor of a categorical column. Its last bin counts the new categories."""
+
     def __init__(self, training: Distribution) -> None:
         super().__init__(training)
         self.labels = training.labels
         self.new_labels: Counter[str] = Counter()
 
     def _counts(self, values: pd.Series) -> np.ndarray:
+        """Return the count of each category, and record the categories that are new."""
         counts = np.zeros(len(self.labels) + 1, int)
         for label, count in values.value_counts().items():
             counts[cell := self.training.cell_of(label)] += count
@@ -179,20 +219,28 @@ class CategoryWatch(Watch):
         return counts
 
     def _value_tests(self) -> list[Test]:
+        """Test the shares of the categories, and whether new ones are more common than expected."""
         before, after = self.before * self.independence, self.after * self.independence
         shares = self.before / max(self.before.sum(), 1), self.after / max(self.after.sum(), 1)
-        most = int(np.abs(shares[1] - shares[0]).argmax())
-        label = [*map(repr, self.labels), "new categories"][most]
-        change = f"{label} went from {shares[0][most]:.0%} to {shares[1][most]:.0%} of the values"
-        # A label is new about as often as one stood alone in training (Good and Turing). That
-        # count varies up to twice as much as a plain one, and with groups a label stands in runs.
-        alone = before[(before > 0) & (before <= 1)].sum()
-        unseen = share_shift(alone / 2, before.sum() / 2, after[-1] / 2, after.sum() / 2)
-        is_more = after[-1] * before.sum() > alone * after.sum()
-        # Each new label has a cell too. Together they would be one that training can't have filled.
-        apart = np.array(list(self.new_labels.values()), int)
-        apart = np.append(apart, np.ones(self.after[-1] - apart.sum())) * self.independence
-        cells = np.append(before[:-1], 0 * apart), np.append(after[:-1], apart)
+        most_changed = int(np.abs(shares[1] - shares[0]).argmax())
+        label = [*map(repr, self.labels), "new categories"][most_changed]
+        change = (
+            f"{label} went from {shares[0][most_changed]:.0%} "
+            f"to {shares[1][most_changed]:.0%} of the values"
+        )
+        # New categories are expected about as often as a category occurred only once in training
+        # (the Good-Turing estimate). That count varies up to twice as much as an ordinary count,
+        # so the counts are halved. With groups, a category occurs in runs of rows.
+        singletons = before[(before > 0) & (before <= 1)].sum()
+        unseen = share_shift(singletons / 2, before.sum() / 2, after[-1] / 2, after.sum() / 2)
+        is_more = after[-1] * before.sum() > singletons * after.sum()
+        # Each new category gets its own bin. Pooled, they would make one large bin that is always
+        # empty in training.
+        new_counts = np.array(list(self.new_labels.values()), int)
+        new_counts = (
+            np.append(new_counts, np.ones(self.after[-1] - new_counts.sum())) * self.independence
+        )
+        cells = np.append(before[:-1], 0 * new_counts), np.append(after[:-1], new_counts)
         return [
             Test(category_shift(*cells), self.notable, change),
             Test(
@@ -203,6 +251,7 @@ class CategoryWatch(Watch):
         ]
 
     def _bands(self) -> list[tuple[str, np.ndarray | slice]]:
+        """Return a band for each of the first categories, one for the rest and one for new ones."""
         first = self.labels[:MOST_BANDS]
         return [
             *((label, slice(cell, cell + 1)) for cell, label in enumerate(first)),
@@ -211,19 +260,28 @@ class CategoryWatch(Watch):
         ]
 
     def description(self) -> dict[str, Any]:
+        """Return the usual description, with the commonest new categories and the count of their
+        rows.
+        """
         new = {"new_categories": dict(self.new_labels.most_common(MOST_NAMED_LABELS))}
         return super().description() | new | {"new_category_rows": self.after[-1]}
 
 
 def watch_for(training: Distribution, grows: bool = False) -> Watch:
-    """Start counting new rows. `grows` marks split.time, which is expected to rise."""
+    """Return a watch for a column with this training distribution.
+
+    `grows` is true for the column of split.time, whose values are expected to rise.
+    """
     if training.is_ordered:
         return OrderedWatch(training, grows or training.type == "date")
     return CategoryWatch(training)
 
 
 def target_watch(training: Distribution) -> Watch:
-    """Start counting a target. A rare class has moved much when its share has hardly changed."""
+    """Return a watch for a target, which is more sensitive if a class is rare.
+
+    A small change in the share of a rare class is a large change for that class.
+    """
     watch = watch_for(training)
     if not training.is_ordered:
         watch.notable = float(np.clip(min(training.counts[:-1]) / training.rows / 2, 0.01, NOTABLE))
