@@ -1,1 +1,1 @@
-"""What all families share: preparation, cross-validation, search and the leaderboard."""
+"""The code that all task families share: preparation, training, search and the leaderboard."""

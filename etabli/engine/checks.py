@@ -1,4 +1,4 @@
-"""Refusing settings that a task supports but that are wrong, before any model is trained."""
+"""Checks for settings that a task supports but that are wrong, before any model is trained."""
 
 from etabli.core.errors import EtabliError, choices, counted, located
 from etabli.engine.task import Task
@@ -18,12 +18,15 @@ NEEDED = {
     "graph": "graphs",
     "tree": "trees",
     "molecule": "molecules",
-    "node": "a network",
+    "node": "a graph that links the rows (data.edges)",
 }
 
 
 def check_settings(task: Task, settings: Settings) -> None:
-    """Refuse what is wrong whatever the data. Every stage starts here, so it stays light."""
+    """Raise an error for settings that are wrong whatever the data.
+
+    This also registers the user's custom metrics. Every stage starts here, so it must stay fast.
+    """
     check_support(settings)
     register_own(settings.evaluate.metrics)
     task.check_settings(settings)
@@ -31,18 +34,27 @@ def check_settings(task: Task, settings: Settings) -> None:
         with located(f"models.{name}.kind"):
             kind_of(model, task.name)
         if is_ensemble(model.kind) and model.search:
-            raise EtabliError(f"models.{name}.search: an ensemble has nothing to search.")
+            raise EtabliError(
+                f"models.{name}.search: an ensemble has nothing to search. Remove it."
+            )
         if model.search and not (settings.validation.metric or task.ranked_by):
-            raise EtabliError(f"models.{name}.search: no metric ranks {task.name} models.")
+            raise EtabliError(
+                f"models.{name}.search: no metric ranks {task.name} models, so a search can't "
+                "compare its trials. Remove it."
+            )
     kinds = [model.kind for model in settings.models.values()]
     if all(map(is_ensemble, kinds)):
-        raise EtabliError("models: an ensemble needs other models to weigh. Add some.")
+        raise EtabliError("models: an ensemble needs other models to combine. Add some.")
     if all(map(is_yardstick, kinds)):
-        raise EtabliError(f"models: {kinds[0]} is only a yardstick. Add another model.")
+        raise EtabliError(
+            f"models: {kinds[0]} is only there for comparison, and is never chosen as the best. "
+            "Add another model."
+        )
     _check_metrics(task, settings)
 
 
 def _check_metrics(task: Task, settings: Settings) -> None:
+    """Raise an error if validation.metric or evaluate.require names an unavailable metric."""
     metric = settings.validation.metric
     if metric and metric not in task.ranking_metrics:
         raise EtabliError(
@@ -50,13 +62,19 @@ def _check_metrics(task: Task, settings: Settings) -> None:
             + (choices(metric, task.ranking_metrics) if task.ranking_metrics else "Remove it.")
         )
     if metric and metric not in task.metrics(settings):
-        raise EtabliError(f"validation.metric: {metric} needs {METRICS[metric].setting}.")
+        raise EtabliError(
+            f"validation.metric: {metric} needs {METRICS[metric].setting}. "
+            "Set that, or choose another metric."
+        )
     for criterion in map(Criterion.parse, settings.evaluate.require):
         if criterion.metric in task.metrics(settings):
             continue
         if criterion.metric in task.ranking_metrics:
             needed = METRICS[criterion.metric].setting
-            raise EtabliError(f"evaluate.require: {criterion.metric} needs {needed}.")
+            raise EtabliError(
+                f"evaluate.require: {criterion.metric} needs {needed}. "
+                "Set that, or remove the criterion."
+            )
         raise EtabliError(
             f"evaluate.require: this study has no metric {criterion.metric!r}. "
             + choices(criterion.metric, task.metrics(settings))
@@ -64,26 +82,35 @@ def _check_metrics(task: Task, settings: Settings) -> None:
 
 
 def check_models(task: Task, settings: Settings, training: TrainingSet) -> None:
-    """Refuse what is wrong for this data, in any model. This imports the estimators."""
+    """Raise an error if any model or `evaluate` setting is wrong for this data.
+
+    This imports the estimators.
+    """
     check_support(settings, training.plan.table.modality)
     for name, model in settings.models.items():
         task.check_model(name, settings, training)
         needs = kind_of(model, task.name).needs
         if needs and not set(needs) & set(training.plan.feature_types.values()):
-            what = ", or ".join(NEEDED[type_] for type_ in needs)
-            raise EtabliError(f"models.{name}.kind: {model.kind} needs {what}.")
-        for key, things in (("n_neighbors", "neighbours"), ("n_clusters", "clusters")):
+            needed_data = ", or ".join(NEEDED[type_] for type_ in needs)
+            raise EtabliError(
+                f"models.{name}.kind: {model.kind} needs {needed_data}, "
+                "which this data does not have. Choose another kind."
+            )
+        for key, noun in (("n_neighbors", "neighbours"), ("n_clusters", "clusters")):
             count = params_of(model, task.name).get(key)
             if isinstance(count, int) and count > (fewest := training.fewest_train_rows):
                 raise EtabliError(
-                    f"models.{name}.params.{key}: {count} {things} are more than the "
+                    f"models.{name}.params.{key}: {count} {noun} are more than the "
                     f"{counted(fewest, 'row')} that a fold learns from. Write at most {fewest}."
                 )
     check_evaluation(task, settings, training)
 
 
 def check_evaluation(task: Task, settings: Settings, training: TrainingSet) -> None:
-    """Refuse what is wrong for this data, and can change without any model being retrained."""
+    """Raise an error for `evaluate` settings that are wrong for this data.
+
+    These settings can change without any model being retrained, so they have their own check.
+    """
     check_support(settings, training.plan.table.modality)
     for name in settings.evaluate.groups:
         column = training.rows.column(training.plan.table.column(name, "evaluate.groups"))

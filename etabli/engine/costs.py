@@ -1,4 +1,4 @@
-"""How long a study of a table takes, in seconds of one core: counted from its size, never timed."""
+"""Estimates of how long a study of a table takes, computed from its size and never timed."""
 
 from dataclasses import replace
 from math import ceil
@@ -11,65 +11,75 @@ from etabli.models.catalogue.work import NANOSECOND, Size
 from etabli.models.factory import kind_of, params_of
 from etabli.settings.sections import ModelSettings, Settings
 
-USUAL_CORE = 4 / 3  # times the seconds of the quick one that the fits were timed on
-UNPRUNED = 0.7  # the share of a search's folds that are fitted
-TEXT_WIDTH = 100  # the words that count in a fit: the others are rare, or summed up
+USUAL_CORE = 4 / 3  # how much slower a typical core is than the one the fits were timed on
+UNPRUNED = 0.7  # the share of a search's folds that are fitted, after pruning
+TEXT_WIDTH = 100  # the words of a text column that cost time; the rest are rare or summarised
 
 
 def is_counted(plan: Plan) -> bool:
-    """Tell whether the work can be counted, which it can't for columns of graphs."""
+    """Return whether training time can be estimated.
+
+    It can if the task and the data support validation.budget, and no feature is a graph, a tree or
+    a molecule.
+    """
     is_plain = not set(plan.feature_types.values()) & set(STRUCTURES)
     return plan.supports("validation.budget") and is_plain
 
 
 def size_of(training: TrainingSet, settings: Settings) -> Size:
+    """Return the dimensions of the training set that the time estimates depend on."""
     plan, folds, width, values, letters = training.plan, training.validation.folds, 0, 0, 0.0
     for name, type_ in plan.feature_types.items():
         column = training.rows.features[name]
-        own = {"number": 1, "date": 5, "text": TEXT_WIDTH}.get(type_)
-        own = own or min(column.nunique(), settings.preprocess.max_categories)
-        width += own
-        values += min(column.nunique(), 255) if type_ in ("number", "date") else own
+        column_width = {"number": 1, "date": 5, "text": TEXT_WIDTH}.get(type_)
+        column_width = column_width or min(column.nunique(), settings.preprocess.max_categories)
+        width += column_width
+        values += min(column.nunique(), 255) if type_ in ("number", "date") else column_width
         letters += column.str.len().sum() / len(column) if type_ == "text" else 0
-    learned = sum(len(folds.rows(n)[0]) for n in range(len(folds))) / len(folds)
+    mean_train_rows = sum(len(folds.rows(n)[0]) for n in range(len(folds))) / len(folds)
     return Size(
         len(training.rows),
         len(plan.features),
         width,
         values,
         float(letters),
-        sum(one.width if one.width > 2 else 1 for one in plan.targets),
+        sum(target.width if target.width > 2 else 1 for target in plan.targets),
         len(plan.targets),
         len(folds),
-        learned / len(training.rows),
+        mean_train_rows / len(training.rows),
         folds.forward,
     )
 
 
 def has_cost(model: ModelSettings, task: str) -> bool:
+    """Return whether the model's time can be estimated. A fair or private model's can't."""
     is_known = is_ensemble(model.kind) or kind_of(model, task).fit_seconds
     return bool(is_known) and not model.fairness and not model.privacy
 
 
 def fit_seconds(model: ModelSettings, task: str, size: Size, share: float) -> float:
-    """Of one fit on this share of the rows, with its encoder."""
-    if not (seconds := kind_of(model, task).fit_seconds):
+    """Estimate the seconds of one fit, with its encoder, on this share of the rows.
+
+    Returns 0 for a kind that has no estimate.
+    """
+    if not (estimate := kind_of(model, task).fit_seconds):
         return 0
     size = replace(size, rows=max(min(size.rows * share, model.max_rows or size.rows), 2))
-    row = 250 * size.columns + size.letters * (3_500 if model.encoding else 400)
-    return 0.02 + size.rows * row * NANOSECOND + seconds(size, params_of(model, task))
+    row_nanoseconds = 250 * size.columns + size.letters * (3_500 if model.encoding else 400)
+    return 0.02 + size.rows * row_nanoseconds * NANOSECOND + estimate(size, params_of(model, task))
 
 
 def model_seconds(model: ModelSettings, task: str, size: Size, jobs: int = 1) -> float:
-    usual = task in kind_of(model, task).bagged_in and not size.is_forward
-    is_bagged = usual if model.bagging is None else model.bagging
+    """Estimate the seconds of all of a model's fits, including its search, with `jobs` workers."""
+    by_default = task in kind_of(model, task).bagged_in and not size.is_forward
+    is_bagged = by_default if model.bagging is None else model.bagging
     rounds: float = ceil((size.folds + (not is_bagged)) / jobs)
     rounds += UNPRUNED * size.folds * (model.search.trials if model.search else 0) / min(jobs, 4)
     return USUAL_CORE * rounds * fit_seconds(model, task, size, size.fold_share)
 
 
 def study_seconds(settings: Settings, size: Size, jobs: int = 1) -> float:
-    """Of its models that have a cost, and of all that comes before and after them."""
-    models = [one for one in settings.models.values() if has_cost(one, settings.task)]
-    around = 8 + 0.7 * len(settings.models) + size.rows * size.columns * 5_000 * NANOSECOND
-    return around + sum(model_seconds(one, settings.task, size, jobs) for one in models)
+    """Estimate the seconds of a whole run: the models with an estimate, and the other stages."""
+    models = [model for model in settings.models.values() if has_cost(model, settings.task)]
+    other_stages = 8 + 0.7 * len(settings.models) + size.rows * size.columns * 5_000 * NANOSECOND
+    return other_stages + sum(model_seconds(model, settings.task, size, jobs) for model in models)

@@ -1,4 +1,4 @@
-"""One column's values as counts, which new rows can later be held against."""
+"""A histogram of one column, which new rows are later compared with to detect drift."""
 
 from functools import cached_property
 from typing import Any, Self
@@ -17,17 +17,17 @@ CUTS, COMPARED_LABELS = 200, 8
 
 
 class Distribution(BaseModel):
-    """Counts by cell.
+    """The counts of one column's values, by cell (a histogram bin).
 
-    Ordered values have a cell for each quantile, and one for what lies between two. Categories
-    have a cell for each label, from the commonest, and a last one for all others.
+    Ordered values have a cell for each quantile, and one for the values between two quantiles.
+    Categories have a cell each, from the commonest down, and a last cell for all others.
     """
 
     type: ColumnType
     case: Case
     rows: int
     missing: int
-    independence: float = 1  # the share of rows that count as draws: a group is nearly one draw
+    independence: float = 1  # effective sample size ÷ rows; below 1 if a group's rows are alike
     counts: list[int] = []
     cuts: list[float] = []
     usual: list[float] = []  # the value that most rows have, if there is one
@@ -37,32 +37,39 @@ class Distribution(BaseModel):
     def of(
         cls, column: pd.Series, type_: ColumnType, case: Case, groups: Any, cuts: int = CUTS
     ) -> Self:
-        found = cls(type=type_, case=case, rows=len(column), missing=int(column.isna().sum()))
+        """Count a column's values. `groups` gives each row's group, or is None."""
+        distribution = cls(
+            type=type_, case=case, rows=len(column), missing=int(column.isna().sum())
+        )
         if groups is not None:
-            traits = _traits(sizes_of(column, type_), found.is_ordered)
-            found.independence = float(independence(traits, pd.factorize(groups)[0]))
-        if found.is_ordered:
-            found._count_numbers(found.numbers(column.dropna()), cuts)
+            traits = _traits(sizes_of(column, type_), distribution.is_ordered)
+            distribution.independence = float(independence(traits, pd.factorize(groups)[0]))
+        if distribution.is_ordered:
+            distribution._count_numbers(distribution.numbers(column.dropna()), cuts)
         else:
-            found._count_labels(column.value_counts())
-        return found
+            distribution._count_labels(column.value_counts())
+        return distribution
 
     @property
     def is_ordered(self) -> bool:
+        """Whether values are counted by quantile: numbers, dates, or sizes of texts and graphs."""
         return self.type in ("number", "date", *FREE_FORM)
 
     def _count_numbers(self, values: np.ndarray, cuts: int) -> None:
+        """Set the quantile cuts, the count of each cell, and the majority value if there is one."""
         distinct, counts = np.unique(values, return_counts=True)
-        # In a column that is mostly 0, all that can change is among its other values.
+        # In a column that is mostly one value, such as 0, drift shows among the other values.
+        # They therefore get quantiles of their own.
         self.usual = distinct[counts > len(values) / 2].tolist()
         parts = [part for part in (values, values[~np.isin(values, self.usual)]) if len(part)]
         levels = np.linspace(0, 1, cuts + 1)
         self.cuts = np.unique(
-            [np.quantile(one, levels, method="nearest") for one in parts]
+            [np.quantile(part, levels, method="nearest") for part in parts]
         ).tolist()
         self.counts = self.counts_of(values).tolist()
 
     def _count_labels(self, sizes: pd.Series) -> None:
+        """Set the categories and their counts, merging the spellings of one category."""
         spellings: dict[str, str] = {}
         counts: dict[str, int] = {}
         for label, size in sizes.items():
@@ -71,33 +78,38 @@ class Distribution(BaseModel):
         self.labels, self.counts = list(spellings.values()), [*counts.values(), 0]
 
     def numbers(self, values: pd.Series) -> np.ndarray:
+        """Convert values to floats: dates to seconds, and texts and graphs to their sizes."""
         if self.type == "date":
             return np.asarray(values.to_numpy("datetime64[s]").astype(float))
         return np.asarray(np.nan_to_num(sizes_of(values, self.type).to_numpy(float)))
 
     def cells_of(self, numbers: Any) -> np.ndarray:
+        """Return each number's cell: odd if it equals a cut, and even otherwise."""
         cuts = np.array(self.cuts)
         return np.asarray(cuts.searchsorted(numbers, "left") + cuts.searchsorted(numbers, "right"))
 
     def counts_of(self, numbers: np.ndarray) -> np.ndarray:
+        """Return how many of these numbers fall in each cell."""
         return np.bincount(self.cells_of(numbers), minlength=2 * len(self.cuts) + 1)
 
     def cell_of(self, label: Any) -> int:
-        """Return a label's cell, which is -1 for a new one."""
+        """Return a category's cell, or -1 for a category that was not seen."""
         return self._cells.get(self._key(label), -1)
 
     @cached_property
     def _cells(self) -> dict[str, int]:
+        """The cell of each category, by its normalised spelling."""
         return with_short_codes({self._key(label): n for n, label in enumerate(self.labels)})
 
     def _key(self, label: Any) -> str:
+        """Return a category's normalised spelling, which its other spellings share."""
         is_boolean = self.type == "boolean"
         key = label_key(as_text(label), "merge" if is_boolean else self.case)
         return TRUTH.get(key, key) if is_boolean else key
 
 
 def _traits(column: pd.Series, is_ordered: bool) -> np.ndarray:
-    """List the ways in which a group's rows may be alike."""
+    """Return numeric columns that describe each value, to measure how alike a group's rows are."""
     if is_ordered:
         ranks = (column.rank(pct=True) - 0.5).fillna(0)
         traits = [ranks, ranks.abs()]

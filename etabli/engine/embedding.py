@@ -1,4 +1,7 @@
-"""`preprocess.text`, once for all the models and folds. A frozen encoder learns from no row."""
+"""Embedding texts with the model in `preprocess.text`, once for all models and folds.
+
+This causes no leakage, because the pretrained encoder is frozen and learns from no row.
+"""
 
 import numpy as np
 import pandas as pd
@@ -17,27 +20,39 @@ TEXTS_AT_ONCE = 50
 
 
 def embed_texts(rows: pd.DataFrame, plan: Plan, settings: Settings) -> None:
+    """Embed the distinct texts of the text features, and cache the vectors in the scratch folder.
+
+    Raises an error unless the encoder is a folder in custom/ or is pinned to a commit. Nothing is
+    embedded if all the texts are cached already, or if there is no scratch folder.
+    """
     encoder = SentenceEncoder.named(name := str(settings.preprocess.text))
     if (folder := in_study(name)).is_dir():
         if not folder.resolve().is_relative_to(in_study(layout.CUSTOM.name)):
             raise EtabliError(
-                "preprocess.text: copy the folder into custom/, where DVC sees it change."
+                "preprocess.text: DVC would not see this folder change, so "
+                "copy the folder into custom/, and write its new path."
             )
     elif not is_commit(name.partition("@")[2]):
         raise EtabliError(
-            f"preprocess.text: pin it to a commit, which can't move. Write {'@'.join(encoder)}."
+            "preprocess.text: this model could change without notice, so pin it to a commit. "
+            f"Write {'@'.join(encoder)}."
         )
-    columns = [rows[one].dropna() for one, type_ in plan.feature_types.items() if type_ == "text"]
+    columns = [
+        rows[feature].dropna() for feature, type_ in plan.feature_types.items() if type_ == "text"
+    ]
     texts = sorted({"", *(text for column in columns for text in column.unique())})
-    new = not_kept(encoder, texts)
-    if not new or not in_study(layout.SCRATCH).is_dir():
+    uncached = not_kept(encoder, texts)
+    if not uncached or not in_study(layout.SCRATCH).is_dir():
         return
-    parts = [new[at : at + TEXTS_AT_ONCE] for at in range(0, len(new), TEXTS_AT_ONCE)]
-    with Workers(encoder, min(settings.compute.jobs, len(parts))) as workers:
-        done = progress(workers.map(_vectors, parts), len(parts), "Embedding text")
-        vectors = [vector for part in done for vector in part]
-    keep(encoder, texts, dict(zip(new, vectors, strict=True)))
+    batches = [
+        uncached[start : start + TEXTS_AT_ONCE] for start in range(0, len(uncached), TEXTS_AT_ONCE)
+    ]
+    with Workers(encoder, min(settings.compute.jobs, len(batches))) as workers:
+        embedded_batches = progress(workers.map(_vectors, batches), len(batches), "Embedding text")
+        vectors = [vector for batch in embedded_batches for vector in batch]
+    keep(encoder, texts, dict(zip(uncached, vectors, strict=True)))
 
 
 def _vectors(encoder: SentenceEncoder, texts: list[str]) -> list[np.ndarray]:
+    """Return the embedding of each text. This runs in a worker."""
     return list(map(encoder.vector, texts))

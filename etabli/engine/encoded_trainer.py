@@ -1,4 +1,4 @@
-"""Training an estimator on encoded rows, for every family whose models predict for a row."""
+"""Training an estimator on encoded rows, for every family that predicts row by row."""
 
 from abc import abstractmethod
 from typing import Any
@@ -26,29 +26,33 @@ MOST_DENSE_CELLS = 500_000_000  # 2 GB in single precision
 
 
 class EncodedTrainer(FoldTrainer):
-    """A family gives it `fit_rows` and `score`."""
+    """A cross-validation trainer that fits an encoder and then an estimator.
+
+    A subclass implements `fit_rows` and `score`.
+    """
 
     @abstractmethod
     def fit_rows(self, unfitted: Fitted, rows: Rows, unlabelled: pd.DataFrame) -> Fitted:
-        """Fit the estimator. Of `unfitted`, only the encoder is fitted so far."""
+        """Fit the estimator and return the model. In `unfitted`, only the encoder is fitted."""
 
     @abstractmethod
     def score(self, model: Fitted, rows: Rows) -> float:
-        """Compute the ranking metric, for a search."""
+        """Compute the ranking metric of a model on these rows, for a hyperparameter search."""
 
     def predict(self, model: Fitted, features: pd.DataFrame, part: str) -> Arrays:
-        """Return what is saved for each row of a part that the model has not seen."""
+        """Return the arrays to save for unseen rows. `part` is "validation" or "test"."""
         return {part: model.outputs(features)}
 
     def in_sample(self, model: Fitted) -> Arrays:
-        """Return what is saved for the kept model's own training rows."""
+        """Return the arrays to save for the kept model's own training rows: by default, none."""
         return {}
 
     def facts(self, model: Fitted) -> dict[str, Any]:
-        """Return what is recorded of the kept model."""
+        """Return the entries to add to the kept model's record: by default, none."""
         return {}
 
     def estimator_for(self, params: Params, encoder: Any) -> Any:
+        """Build an unfitted estimator, telling it about the encoded input if it accepts that."""
         return self.estimator(
             params,
             likelihoods=encoder.likelihoods,
@@ -57,20 +61,27 @@ class EncodedTrainer(FoldTrainer):
         )
 
     def before_fits(self, params: Params) -> None:
+        """Print a notice if training may be slow, and precompute features that all folds share."""
         unfitted = self.estimator_for(params, self.encoder)
         if notice := _cost_notice(unfitted, self):
             say(f"{self.name}: {notice}")
         if isinstance(unfitted, capabilities.Precomputes):
             with guarded_fit(self.settings.seed), using_cache(self.cache):
-                # Apart, as a batch sways its last digits.
+                # Training and test rows go separately: a batch's other rows affect the last digits.
                 for features in (self.training.rows.features, self.test):
                     unfitted.precompute(self.encoder.raw(features))
 
     def fit_on(self, params: Params, rows: Rows, unlabelled: pd.DataFrame, is_all: bool) -> Fitted:
+        """Fit the preprocessing steps, the encoder and the estimator on these rows.
+
+        The study's encoder is reused if these are all the training rows, and there are no steps and
+        no special encoding. Rows with a weight of 0 are left out of the estimator's fit.
+        """
         plan, encoder, encoding = self.training.plan, self.encoder, self.model.encoding
         stepped = None
         if self.settings.preprocess.steps:
-            # A step may give its own rows other values than later ones, as a target encoder does.
+            # Use the rows that the fit returns, because a step such as a target encoder may
+            # transform its training rows differently from new rows.
             stepped, rows = fit_stepped_encoder(plan, self.settings, rows, encoding)
             encoder = stepped.encoder
             unlabelled = stepped.steps.transform(unlabelled) if len(unlabelled) else unlabelled
@@ -86,48 +97,60 @@ class EncodedTrainer(FoldTrainer):
         return model
 
     def kept_outcome(self, model: Fitted) -> Outcome:
+        """Return a kept fit's test and in-sample predictions, facts and found hyperparameters."""
         outcome = Outcome(facts=self.facts(model))
         outcome.kept = self._finite(model, self.test, "test") | self.in_sample(model)
-        is_fitted = not isinstance(model, FittedToEach)  # whose own estimator is only a pattern
+        # The estimator of a FittedToEach is only an unfitted template for its parts.
+        is_fitted = not isinstance(model, FittedToEach)
         if is_fitted and isinstance(model.estimator, capabilities.Settles):
             outcome.settled = model.estimator.settled_params()
         return outcome
 
     def validated(self, model: Fitted, train: np.ndarray, validation: np.ndarray) -> Outcome:
+        """Return a fold's predictions for its held-out rows."""
         features = self.training.rows.features.iloc[validation]
         return Outcome(placed=self._finite(model, features, "validation"), places=validation)
 
     def trial_score(self, model: Fitted, split: Split) -> float:
+        """Return the ranking metric on the held-out rows of a search fold."""
         return self.score(model, self.training.rows[self.folds_of(split).rows(split.number)[1]])
 
     def _finite(self, model: Fitted, features: pd.DataFrame, part: str) -> Arrays:
-        if not np.isfinite((saved := self.predict(model, features, part))[part]).all():
-            raise EtabliError("some of its predictions are not finite numbers.")
-        return saved
+        """Predict for these rows, and raise an error if a prediction is NaN or infinite."""
+        if not np.isfinite((predictions := self.predict(model, features, part))[part]).all():
+            raise EtabliError(
+                "some of its predictions are not finite numbers, so they can't be scored. "
+                "Check the model's params, and the data for extreme values."
+            )
+        return predictions
 
 
 def _cost_notice(estimator: Any, trainer: EncodedTrainer) -> str | None:
-    """Return what to say before a fit that may take far longer than its rows suggest."""
+    """Return a notice if a fit may take far longer than its row count suggests, else None."""
     model, rows = trainer.model, len(trainer.training.rows)
     if isinstance(estimator, capabilities.StatesCost):
         return estimator.cost_notice(min(rows, model.max_rows or rows))
     if capabilities.fit_takes(estimator, "unlabelled"):
         rows += len(trainer.training.unlabelled)
-    many = kind_of(model, trainer.settings.task).quadratic_from
-    if many and rows > many and not model.max_rows:
+    slow_from_rows = kind_of(model, trainer.settings.task).quadratic_from
+    if slow_from_rows and rows > slow_from_rows and not model.max_rows:
         return (
-            f"its time grows with the square of the rows, and there are {rows:,}. "
+            f"its training time grows with the square of the rows, and there are {rows:,}. "
             f"To learn from a sample of them, set models.{trainer.name}.max_rows."
         )
     return None
 
 
 def _needs_dense(estimator: Any, encoder: Any, rows: int) -> bool:
+    """Return whether the encoder's sparse output must be made dense for this estimator.
+
+    Raises an error if the dense matrix would be too large.
+    """
     if not encoder.is_sparse or takes_raw(estimator) or takes_sparse(estimator):
         return False
     if rows * encoder.width > MOST_DENSE_CELLS:
         raise EtabliError(
-            f"it takes no sparse input, and {rows:,} rows of {encoder.width:,} words are too many "
-            "to make dense. Lower preprocess.max_words."
+            f"it takes no sparse input, and a dense matrix of {rows:,} rows and {encoder.width:,} "
+            "words would need too much memory. Lower preprocess.max_words."
         )
     return True

@@ -1,6 +1,7 @@
-"""An ensemble's weights. Each part of the rows is blended by weights from the other parts.
+"""Choosing the weights of an ensemble's members.
 
-Choosing the weights therefore does not make the ensemble's validation score optimistic.
+Each part of the rows, such as a fold, is blended with weights chosen on the other parts. Choosing
+the weights therefore adds no optimistic bias to the ensemble's validation score.
 """
 
 from collections.abc import Callable
@@ -11,10 +12,11 @@ import numpy as np
 from etabli.metrics.ensemble_weights import error_products, greedy_absolute_weights, greedy_weights
 from etabli.models.fitted import weighted_mean
 
-NEARLY_BEST = 1.15  # times the least error
-LEAST_WEIGHT = 0.05  # a lighter member would cost its time, and change little
+NEARLY_BEST = 1.15  # a model counts as good if its error is at most this times the lowest
+LEAST_WEIGHT = 0.05  # a member with less weight would cost prediction time and change little
 
-Weigher = Callable[[int | None], np.ndarray]  # from the part that has no say, to the weights
+# Returns the members' weights, chosen without the part of this number. None uses all the parts.
+Weigher = Callable[[int | None], np.ndarray]
 
 
 def blend(
@@ -23,7 +25,7 @@ def blend(
     weigher: Weigher,
     bounds_for: Callable[[np.ndarray, np.ndarray], Any] = lambda part, weights: None,
 ) -> tuple[np.ndarray, dict[str, float]]:
-    """Return the blended out-of-fold outputs, and the weights that all the parts choose."""
+    """Return the blended out-of-fold outputs, and the non-zero weights chosen on all the parts."""
     stacked = np.stack(list(members.values()))
     outputs = np.empty(stacked.shape[1:])
     for number, part in enumerate(parts):
@@ -35,41 +37,50 @@ def blend(
 
 
 def with_row_weights(errors: np.ndarray, weights: np.ndarray | None, power: int) -> np.ndarray:
-    """Scale each model's errors so that, raised to this power, a row counts by its weight."""
+    """Scale each model's errors so that, raised to `power`, each row counts by its weight."""
     if weights is None:
         return errors
     return np.asarray(errors * (weights ** (1 / power)).reshape(-1, *[1] * (errors.ndim - 2)))
 
 
 def least_squares(errors: np.ndarray, parts: list[np.ndarray], rounds: int) -> Weigher:
-    """Weigh for the least squared error over all the other parts together."""
+    """Return a weigher that minimises the squared error over all the other parts together."""
     products = [error_products(errors[:, part]) for part in parts]
     total = np.sum(products, axis=0)
-    return lambda out: greedy_weights(total if out is None else total - products[out], rounds)
+    return lambda left_out: greedy_weights(
+        total if left_out is None else total - products[left_out], rounds
+    )
 
 
 def steadied(errors: np.ndarray, parts: list[np.ndarray], rounds: int, power: int) -> Weigher:
-    """Weigh for parts whose best weights swing widely: half goes evenly to the good models."""
-    each = np.array([_best_weights(errors[:, part], power, rounds) for part in parts])
+    """Return a weigher for parts whose best weights vary widely.
 
-    def weigher(out: int | None) -> np.ndarray:
-        if not (chosen := [number for number in range(len(parts)) if number != out]):
+    Half of the weight is the mean of each part's own best weights. The other half is shared equally
+    by the models whose error is close to the lowest.
+    """
+    weights_by_part = np.array([_best_weights(errors[:, part], power, rounds) for part in parts])
+
+    def weigher(left_out: int | None) -> np.ndarray:
+        """Return weights chosen without part `left_out`, or equal ones if no part remains."""
+        if not (used_parts := [number for number in range(len(parts)) if number != left_out]):
             return np.full(len(errors), 1 / len(errors))
-        sizes = np.abs(errors if out is None else errors[:, ~parts[out]])
-        losses = (sizes**power).mean(axis=1) ** (1 / power)
+        absolute_errors = np.abs(errors if left_out is None else errors[:, ~parts[left_out]])
+        losses = (absolute_errors**power).mean(axis=1) ** (1 / power)
         is_good = losses <= NEARLY_BEST * losses.min()
-        return _pruned(each[chosen].mean(axis=0) + is_good / is_good.sum())
+        return _pruned(weights_by_part[used_parts].mean(axis=0) + is_good / is_good.sum())
 
     return weigher
 
 
 def _best_weights(errors: np.ndarray, power: int, rounds: int) -> np.ndarray:
+    """Return greedy weights for the least squared error if `power` is 2, else absolute error."""
     if power == 2:
         return greedy_weights(error_products(errors), rounds)
     return greedy_absolute_weights(errors, rounds)
 
 
 def _pruned(weights: np.ndarray) -> np.ndarray:
+    """Set very small weights to 0, and scale the rest to a sum of 1."""
     weights = weights / weights.sum()
     kept = np.where(weights >= min(LEAST_WEIGHT, weights.max()), weights, 0)
     return np.asarray(kept / kept.sum())

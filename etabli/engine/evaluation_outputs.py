@@ -1,4 +1,4 @@
-"""What `evaluate` hands on: the leaderboard, the figures' values, and tables for people to read."""
+"""The outputs of `evaluate`: the leaderboard, the figures' values, and tables for people."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -19,33 +19,41 @@ class Listing:
     title: str
     rows: pd.DataFrame
     is_in_report: bool = True
-    facts: int | None = None  # how many of its first columns are ours, if the user's rows follow
-    shows_rows: bool = True  # whether one of the user's rows could be read off it
-    note: str = ""  # how to read it
-    digits: int | None = None  # significant ones in the report, for numbers of any scale
+    facts: int | None = None  # how many computed columns come before the user's data, if any
+    shows_rows: bool = True  # whether it could reveal a row of the user's data
+    note: str = ""  # a sentence on how to read the table
+    digits: int | None = None  # significant digits in the report, for numbers of any scale
 
     def excerpt(self) -> dict[str, Any]:
+        """Return the table's description and its first rows, for the report."""
         shown = self.rows.head(MOST_SHOWN_ROWS).to_numpy(object)
         if self.digits:
             shown = [list(map(self._rounded, row)) for row in shown]
-        about = {
+        description = {
             "name": self.name,
             "title": self.title,
             "note": self.note,
             "facts": self.facts,
             "size": len(self.rows),
         }
-        return about | {"shows_rows": self.shows_rows, "columns": list(self.rows), "rows": shown}
+        return description | {
+            "shows_rows": self.shows_rows,
+            "columns": list(self.rows),
+            "rows": shown,
+        }
 
     def _rounded(self, cell: Any) -> Any:
+        """Format a float to `digits` significant digits. Large floats and other cells are kept."""
         is_small = isinstance(cell, float) and abs(cell) < 10 ** (self.digits or 0)
         return f"{cell:.{self.digits}g}" if is_small else cell
 
 
 @dataclass
 class Evaluation:
+    """Everything that `evaluate` produces. Creating one checks that its keys are known."""
+
     leaderboard: dict[str, Any]
-    tables: dict[str, Any]  # what the figures draw
+    tables: dict[str, Any]  # the values that the figures draw
     listings: list[Listing]
     plots: dict[str, list[dict[str, Any]]] = field(default_factory=dict)  # for `dvc plots`
 
@@ -54,11 +62,14 @@ class Evaluation:
 
 
 def with_their_cells(name: str, title: str, facts: pd.DataFrame, rows: pd.DataFrame) -> Listing:
-    """Some facts about each row, between its line in the file and its values."""
+    """Build a listing with each row's line number, then its `facts`, then its own values.
+
+    A data column whose name clashes with an earlier column gets the prefix `input_`.
+    """
     cells = rows.iloc[:, :MOST_LISTED_COLUMNS].astype(object).map(as_text)
     lines = pd.DataFrame({"line": rows.index.astype(str)})
-    taken = {str(one).casefold() for one in (*lines, *facts)}
-    for column in (one for one in list(cells) if one.casefold() in taken):
+    taken = {str(heading).casefold() for heading in (*lines, *facts)}
+    for column in (column_name for column_name in list(cells) if column_name.casefold() in taken):
         renamed = f"input_{column}"  # as in the output of `predict`
         while renamed in cells:
             renamed = f"input_{renamed}"
@@ -68,6 +79,8 @@ def with_their_cells(name: str, title: str, facts: pd.DataFrame, rows: pd.DataFr
 
 
 def roc_plots(tables: dict[str, Any]) -> dict[str, list[dict[str, Any]]]:
-    """The ROC curves among the models' tables, as `dvc plots` takes them."""
-    drawn = {name: own["roc"] for name, own in tables.items() if "roc" in own}
-    return {f"roc/{name}": pd.DataFrame(roc).to_dict("records") for name, roc in drawn.items()}
+    """Return the ROC curves in the models' tables, in the layout that `dvc plots` reads."""
+    curves = {
+        name: model_tables["roc"] for name, model_tables in tables.items() if "roc" in model_tables
+    }
+    return {f"roc/{name}": pd.DataFrame(roc).to_dict("records") for name, roc in curves.items()}

@@ -1,4 +1,4 @@
-"""The lines to add to params.yaml when a criterion on a gap between groups fails."""
+"""Advice on what to add to params.yaml when a criterion on disparity between groups fails."""
 
 import json
 from typing import Any
@@ -13,27 +13,39 @@ CONSTRAINTS = {
 
 
 def fairness_advice(models: dict[str, Any], best: str) -> list[str]:
-    """Unless the leading model, or a fair one that is the best, meets them. In rank order."""
+    """Return a message with the YAML for a fair model, if a fairness criterion fails.
+
+    `models` holds the leaderboard's entries in rank order. The model that is judged is the best one
+    if it is fair, and otherwise the top-ranked one. The list is empty if that model meets the
+    criteria, or if both fairness methods have been tried.
+    """
     entry = models[best if "fairness" in models[best] else next(iter(models))]
     failed = (
-        one
-        for one in entry.get("criteria", [])
-        if one["metric"] in CONSTRAINTS and not (one["met_on_validation"] and one["met_on_test"])
+        verdict
+        for verdict in entry.get("criteria", [])
+        if verdict["metric"] in CONSTRAINTS
+        and not (verdict["met_on_validation"] and verdict["met_on_test"])
     )
     if not (criterion := next(failed, None)) or not (groups := entry.get("groups")):
         return []
     metric = criterion["metric"]
     group = max(groups, key=lambda name: groups[name][metric] or 0)
     tried = {
-        one["fairness"]["method"]
-        for one in models.values()
-        if one.get("fairness", {}).get("constraint") == CONSTRAINTS[metric]
-        and group in one["fairness"]["group"]
+        model["fairness"]["method"]
+        for model in models.values()
+        if model.get("fairness", {}).get("constraint") == CONSTRAINTS[metric]
+        and group in model["fairness"]["group"]
     }
-    if not (method := next((one for one in ("reweight", "thresholds") if one not in tried), None)):
+    if not (
+        method := next(
+            (candidate for candidate in ("reweight", "thresholds") if candidate not in tried), None
+        )
+    ):
         return []
     name = next(
-        one for n in range(len(models) + 1) if (one := f"fair{n + 1 if n else ''}") not in models
+        candidate
+        for n in range(len(models) + 1)
+        if (candidate := f"fair{n + 1 if n else ''}") not in models
     )
     kind = entry["kind"] if entry["kind"] in REWEIGHTED else REWEIGHTED[-1]
     return [

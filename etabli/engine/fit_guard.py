@@ -1,4 +1,4 @@
-"""Fitting one estimator the same way every time, and naming what goes wrong."""
+"""Making a fit reproducible, and turning its failures into readable errors."""
 
 import random
 import warnings
@@ -14,10 +14,12 @@ from etabli.core.threads import one_thread
 
 @contextmanager
 def guarded_fit(seed: int) -> Iterator[list[str]]:
-    """Yield a list that receives the estimator's warnings.
+    """Run the block seeded and on one thread, and turn any exception into an `EtabliError`.
 
-    Sums differ with the number of threads, so a fit gets one. The global generators are seeded
-    for estimators that have no random_state.
+    Yields a list that receives the first line of each warning when the block ends.
+
+    Floating-point sums differ with the number of threads, so a fit gets one. The global random
+    generators are seeded for estimators that have no random_state.
     """
     notes: list[str] = []
     random.seed(seed)
@@ -27,6 +29,6 @@ def guarded_fit(seed: int) -> Iterator[list[str]]:
             yield notes
         except EtabliError:
             raise
-        except Exception as error:  # the estimator may be anyone's, and fail in any way
+        except Exception as error:  # A third-party estimator may raise anything.
             raise EtabliError(described(error)) from None
-    notes.extend(str(one.message).splitlines()[0] for one in caught)
+    notes.extend(str(warning.message).splitlines()[0] for warning in caught)

@@ -14,7 +14,10 @@ from etabli.settings.sections import Settings
 
 
 def in_rank_order(models: dict[str, Choice], metric: str | None) -> list[str]:
-    """Ties, and all models where no metric ranks, keep the order of params.yaml."""
+    """List the models' names from the best validation score to the worst.
+
+    Tied models keep the order of params.yaml, as all models do if `metric` is None.
+    """
     if metric is None:
         return list(models)
     return sorted(models, key=lambda name: -merit(metric, models[name].validation[metric]))
@@ -23,32 +26,44 @@ def in_rank_order(models: dict[str, Choice], metric: str | None) -> list[str]:
 def choose_best(
     models: dict[str, Choice], metric: str | None, require: list[str]
 ) -> tuple[str, list[str]]:
-    """The top model among those that meet every criterion, and a warning if that is no good one."""
+    """Return the name of the top-ranked model that meets every criterion, and any warnings.
+
+    If no model meets them, the top-ranked one is returned with a warning. There is also a warning
+    if the winner is no more than the baseline. Kinds that exist only for comparison never win.
+    """
     criteria = [Criterion.parse(text) for text in require]
     ranked = [name for name in in_rank_order(models, metric) if not is_yardstick(models[name].kind)]
     for name in ranked:
-        if all(one.holds(models[name].validation[one.metric]) for one in criteria):
+        if all(
+            criterion.holds(models[name].validation[criterion.metric]) for criterion in criteria
+        ):
             return name, _baseline_warnings(name, models, ranked[0], require)
     warning = f"No model meets all criteria ({listing(require)}) on validation."
-    return ranked[0], [f"{warning} {ranked[0]} is the best without them."]
+    return ranked[0], [f"{warning} {ranked[0]} is the best if the criteria are ignored."]
 
 
 def wins_by_default(name: str, models: dict[str, Choice]) -> bool:
-    """Whether this one, as the best, has learned nothing, though others were tried."""
+    """Return whether this model is only a baseline, although the study has models that are not."""
 
-    def is_constant(one: str) -> bool:
-        return all(is_baseline(models[member].kind) for member in models[one].weights or [one])
+    def is_constant(model_name: str) -> bool:
+        """Return whether the model is a baseline, or an ensemble of baselines only."""
+        return all(
+            is_baseline(models[member].kind)
+            for member in models[model_name].weights or [model_name]
+        )
 
     return is_constant(name) and not all(map(is_constant, models))
 
 
 def beats_baseline(name: str, selection: Selection) -> bool:
+    """Return whether some model beats guessing, and this one is not merely the baseline."""
     return selection.beats_guessing and not wins_by_default(name, selection.models)
 
 
 def _baseline_warnings(
     name: str, models: dict[str, Choice], top: str, require: list[str]
 ) -> list[str]:
+    """Return a warning with the cause if the chosen model is only a baseline, else nothing."""
     if not wins_by_default(name, models):
         return []
     cause = "No model does better than the baseline on validation"
@@ -68,7 +83,10 @@ def leaderboard(
     results: dict[str, dict[str, Any]],
     warnings: list[str],
 ) -> dict[str, Any]:
-    """`results` holds, for each model, its `test` scores and whatever else the task reports."""
+    """Build the leaderboard, with the models in rank order and the verdict on each criterion.
+
+    `results` holds, for each model, its `test` scores and whatever else the task reports.
+    """
     models = {}
     for name in in_rank_order(selection.models, selection.metric):
         entry = selection.models[name].entry() | results[name]
@@ -76,7 +94,7 @@ def leaderboard(
             entry["criteria"] = [_verdict(text, entry) for text in settings.evaluate.require]
         models[name] = entry
     warnings = [*warnings, *fairness_advice(models, selection.best)]
-    plan, scored = selection.plan, results[selection.best]["test"]
+    plan, test_scores = selection.plan, results[selection.best]["test"]
     return {
         "format": layout.RESULTS_FORMAT,
         "task": settings.task,
@@ -86,25 +104,32 @@ def leaderboard(
         **({} if beats_baseline(selection.best, selection) else {"beats_baseline": False}),
         "rows": rows,
         **_about_targets(plan),
-        "headline": [one for one in dict.fromkeys([selection.metric, *headline]) if one in scored],
+        "headline": [
+            metric
+            for metric in dict.fromkeys([selection.metric, *headline])
+            if metric in test_scores
+        ],
         "warnings": selection.warnings + warnings,
         "models": models,
     }
 
 
 def _about_targets(plan: Plan) -> dict[str, Any]:
+    """Return the leaderboard's entries that describe the target or targets."""
     if not plan.targets:
         return {"target": None}
-    about = {
-        one.name: one.model_dump(exclude_defaults=True, exclude={"name"}) for one in plan.targets
+    descriptions = {
+        target.name: target.model_dump(exclude_defaults=True, exclude={"name"})
+        for target in plan.targets
     }
     if plan.has_several_targets:
         tags = {"tags": plan.table.tags} if plan.table.tags else {}
-        return {"target": ", ".join(plan.table.targets), "targets": about} | tags
-    return {"target": plan.target.name} | about[plan.target.name]
+        return {"target": ", ".join(plan.table.targets), "targets": descriptions} | tags
+    return {"target": plan.target.name} | descriptions[plan.target.name]
 
 
 def _verdict(text: str, entry: dict[str, Any]) -> dict[str, Any]:
+    """Return whether a model's entry meets a criterion, on validation and on the test."""
     criterion = Criterion.parse(text)
     met = {
         f"met_on_{part}": bool(criterion.holds(entry[part].get(criterion.metric)))

@@ -1,4 +1,4 @@
-"""Test scores, with their intervals and comparisons."""
+"""Test scores, with their bootstrap confidence intervals and comparisons between models."""
 
 import copy
 from typing import Any, Self
@@ -18,7 +18,8 @@ from etabli.metrics.whole import part_of
 from etabli.settings.sections import Settings
 
 FEWEST_TRUSTED_ROWS, FEWEST_TRUSTED_GROUPS = 200, 30
-# Resamples of fewer hold too little of what could have happened for one model to be called better.
+# With fewer rows, groups or non-majority target values than these, the bootstrap varies too
+# little for one model to be declared better than another.
 FEWEST_COMPARED_ROWS, FEWEST_COMPARED_GROUPS, FEWEST_UNLIKE_THE_REST = 20, 6, 5
 UNLIMITED = (-np.inf, np.inf)
 
@@ -26,39 +27,55 @@ Groups = dict[str, pd.Series]  # for each column of evaluate.groups, each row's 
 
 
 class Measurements:
-    """Each scorer's metrics on the test rows, and on the same resamples of them."""
+    """Each model's metrics on the test rows, and on bootstrap resamples that all models share.
+
+    Groups are resampled whole. Without groups, rows with a time are resampled in blocks.
+    """
 
     def __init__(self, scorers: dict[str, Scorer], test: Rows, settings: Settings) -> None:
         self.test = test
         self._limits: dict[str, tuple[float, float]] = {}
         self.units = np.arange(len(test)) if test.groups is None else test.groups
         self._scores = {name: unweighted(scorer, len(test)) for name, scorer in scorers.items()}
-        # Every resample of one group would be the same, and its interval a point.
-        drawn = self.units if len(np.unique(self.units)) > 1 else np.arange(len(test))
+        # With a single group, every resample would be the same. Resample its rows instead.
+        resampling_units = self.units if len(np.unique(self.units)) > 1 else np.arange(len(test))
         blocks = None if test.times is None or test.groups is not None else time_blocks(test.times)
-        # The user's own metric may not bear threads.
+        # A custom metric may not be thread-safe.
         threads = 1 if settings.evaluate.metrics else settings.compute.jobs
-        drawn, count = drawn if blocks is None else blocks, settings.evaluate.resamples
-        self._resampled = resample(scorers, drawn, count, settings.seed, threads)
-        for name, own in self._resampled.items() if blocks is not None else ():
-            self._resampled[name] = for_few_units(own, self._scores[name], len(np.unique(drawn)))
+        resampling_units, count = (
+            resampling_units if blocks is None else blocks,
+            settings.evaluate.resamples,
+        )
+        self._resampled = resample(scorers, resampling_units, count, settings.seed, threads)
+        for name, resampled in self._resampled.items() if blocks is not None else ():
+            self._resampled[name] = for_few_units(
+                resampled, self._scores[name], len(np.unique(resampling_units))
+            )
         self._focus(None, test.targets)
 
     def _focus(self, index: int | None, targets: pd.DataFrame) -> None:
-        self.scores = {name: part_of(one, index) for name, one in self._scores.items()}
-        self.resampled = {name: part_of(one, index) for name, one in self._resampled.items()}
-        has_shares = any(metric in SHARES for own in self.scores.values() for metric in own)
+        """Set the public scores to those of the target at `index`, or to the overall ones for None.
+
+        This also decides whether the test is large enough for comparisons to be conclusive.
+        """
+        self.scores = {name: part_of(scores, index) for name, scores in self._scores.items()}
+        self.resampled = {name: part_of(scores, index) for name, scores in self._resampled.items()}
+        has_shares = any(metric in SHARES for scores in self.scores.values() for metric in scores)
         groups = self.test.groups if index is None else None
         self._class_sizes = _class_sizes(targets, groups) if has_shares else np.empty(0)
-        unlike = [column.count() - column.value_counts().max() for _, column in targets.items()]
+        minority_counts = [
+            column.count() - column.value_counts().max() for _, column in targets.items()
+        ]
         self.is_conclusive = (
             len(targets) >= FEWEST_COMPARED_ROWS
             and len(np.unique(self.units)) >= FEWEST_COMPARED_GROUPS
-            and not (unlike and all(count < FEWEST_UNLIKE_THE_REST for count in unlike))
+            and not (
+                minority_counts and all(count < FEWEST_UNLIKE_THE_REST for count in minority_counts)
+            )
         )
 
     def of_target(self, index: int) -> Self:
-        """Of one among several, from the same resamples."""
+        """Return the measurements of one of several targets, from the same resamples."""
         part = copy.copy(self)
         part._focus(index, self.test.targets.iloc[:, [index]].dropna())
         return part
@@ -66,31 +83,42 @@ class Measurements:
     def with_resamples(
         self, drawn: dict[str, Scores], limits: dict[str, tuple[float, float]], is_conclusive: bool
     ) -> Self:
-        """For a test that can't be resampled. Its intervals are held within `limits`."""
+        """Return a copy that uses `drawn` as its resampled scores.
+
+        This is for a test that can't be bootstrapped. Its intervals are clipped to `limits`.
+        """
         other = copy.copy(self)
         other.resampled, other._limits, other.is_conclusive = drawn, limits, is_conclusive
         return other
 
     def interval(self, name: str, metric: str) -> list[float] | None:
-        drawn, score = self.resampled[name][metric], self.scores[name][metric]
-        bounds = interval(drawn.clip(*self._limits.get(metric, UNLIMITED)))
+        """Return the 95% confidence interval of a model's metric, or None if it is undefined.
+
+        For a proportion, such as accuracy, the bootstrap interval is widened to Wilson's.
+        """
+        resampled, score = self.resampled[name][metric], self.scores[name][metric]
+        bounds = interval(resampled.clip(*self._limits.get(metric, UNLIMITED)))
         if bounds and metric in SHARES and len(self._class_sizes):
-            return widened(bounds, score, drawn, trials_of(metric, self._class_sizes))
+            return widened(bounds, score, resampled, trials_of(metric, self._class_sizes))
         return bounds
 
     def of(self, name: str, metric: str | None, rivals: dict[str, str]) -> dict[str, Any]:
-        """One model's entries in the leaderboard. `rivals` names a model for each role."""
-        own = self.resampled[name]
+        """Return one model's test scores, intervals and comparisons, for the leaderboard.
+
+        `rivals` names the model to compare with for each role. Without a `metric`, nothing is
+        compared.
+        """
+        resampled = self.resampled[name]
         entries: dict[str, Any] = {
             "test": self.scores[name],
-            "interval": {metric: self.interval(name, metric) for metric in own},
+            "interval": {metric: self.interval(name, metric) for metric in resampled},
         }
         if metric:
             entries["comparison"] = {
                 role: compare(
                     metric,
                     self.scores[name][metric] - self.scores[rival][metric],
-                    interval(own[metric] - self.resampled[rival][metric]),
+                    interval(resampled[metric] - self.resampled[rival][metric]),
                     rival,
                     self.is_conclusive,
                 )
@@ -100,6 +128,10 @@ class Measurements:
         return entries
 
     def small_test_warning(self, reason: str | None = None, unit: str | None = None) -> list[str]:
+        """Return a warning if the test has too few groups or rows, else an empty list.
+
+        `reason` describes another shortage to warn about, and `unit` is the word for a group.
+        """
         if (groups := len(np.unique(self.units))) < min(FEWEST_TRUSTED_GROUPS, len(self.units)):
             reason = counted(groups, unit or "group", unit)
         elif len(self.units) < FEWEST_TRUSTED_ROWS:
@@ -113,7 +145,7 @@ class Measurements:
 
 
 def _class_sizes(targets: pd.DataFrame, groups: np.ndarray | None) -> np.ndarray:
-    """Count each class's rows, or its groups. Of several targets, the rows count as one class."""
+    """Count each class's rows, or its groups. With several targets, all rows count as one class."""
     if targets.shape[1] != 1:
         return np.array([len(targets)] if targets.shape[1] else [])
     units = pd.Series(np.arange(len(targets)) if groups is None else groups)
@@ -121,23 +153,31 @@ def _class_sizes(targets: pd.DataFrame, groups: np.ndarray | None) -> np.ndarray
 
 
 def groups_of(rows: Rows, training: TrainingSet, settings: Settings) -> Groups:
-    names = [training.plan.table.column(one, "evaluate.groups") for one in settings.evaluate.groups]
+    """Return each row's group for each column of evaluate.groups.
+
+    Numbers are put in bands that come from the training rows. Missing values form their own group.
+    """
+    names = [
+        training.plan.table.column(name, "evaluate.groups") for name in settings.evaluate.groups
+    ]
     return {
         name: bands(training.rows.column(name))(rows.column(name)).fillna(MISSING) for name in names
     }
 
 
 def in_their_order(table: dict[str, Any], training: TrainingSet, name: str) -> dict[str, Any]:
-    """A table of scores by group, with numbers and their bands from the lowest up."""
+    """Return a table of scores by group with its groups sorted: lowest first, missing last."""
     order = bands(training.rows.column(name)).in_order(set(table["values"]) - {MISSING})
-    rows = {one: table["values"][one] for one in [*order, MISSING] if one in table["values"]}
+    rows = {
+        group: table["values"][group] for group in [*order, MISSING] if group in table["values"]
+    }
     return table | {"values": rows}
 
 
 def group_scores(
     scorer: Scorer, rows: Rows, training: TrainingSet, settings: Settings
 ) -> dict[str, Any]:
-    """Give a model's entry `groups` in the leaderboard, if evaluate.groups names any column."""
+    """Return a model's `groups` entry for the leaderboard, or {} without evaluate.groups."""
     tables = {
         name: in_their_order({"values": scores_by(labels, scorer).to_dict("index")}, training, name)
         for name, labels in groups_of(rows, training, settings).items()

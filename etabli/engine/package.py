@@ -1,7 +1,7 @@
-"""A trained model as one sealed package: its folder under models/trained/.
+"""A trained model as a self-contained package: its folder under models/trained/.
 
 The folder has the fitted encoder and estimator, package.json, and a copy of custom/ if the model
-may call it. Whatever uses a model reads these, and never today's settings or code.
+may call it. Code that uses a model reads these, and never the study's current settings or code.
 """
 
 import re
@@ -37,11 +37,12 @@ class Package(BaseModel):
     rows: int = 0  # how many rows of the data it may hold
 
     def save(self, folder: Path) -> None:
+        """Write package.json in the model's folder."""
         write_json(folder / PACKAGE, self.model_dump())
 
     @classmethod
     def load(cls, folder: Path) -> Self | None:
-        """Return None for a model of format 1 or 2, which has no package.json."""
+        """Read package.json. Returns None if there is none, as for a model of format 1 or 2."""
         file = folder / PACKAGE
         return cls.model_validate(read_json(file)) if file.is_file() else None
 
@@ -59,7 +60,10 @@ def write_package(
     rows: int,
     root: Path,
 ) -> None:
-    """Complete the folder of a model that has just learned from so many rows."""
+    """Write package.json for a model that has just been trained on `rows` rows.
+
+    The study's custom/ folder is copied into the model's folder if the model may call it.
+    """
     folder, parts = root / layout.TRAINED / name, parts_of([name], settings)
     embedder = settings.preprocess.text or ""
     libraries = [*to_predict_with(parts, settings.folder), *libraries_of_files(folder, plan)]
@@ -79,7 +83,7 @@ def write_package(
 
 
 def libraries_of_files(folder: Path, plan: Plan) -> list[str]:
-    """List the libraries that a model's files and its kind of data call for."""
+    """List the libraries that are needed to load a model's files and to read its kind of data."""
     libraries = list(plan.modality.libraries)
     libraries += ["regex"] if "text" in plan.feature_types.values() else []
     libraries += ["safetensors"] if any(folder.glob("*.safetensors")) else []
@@ -87,9 +91,10 @@ def libraries_of_files(folder: Path, plan: Plan) -> list[str]:
 
 
 def plan_of_model(plan: Plan, record: dict[str, Any]) -> Plan:
-    """Return the plan with all this model's inputs as features, and no value that it doesn't use.
+    """Return the plan with all this model's inputs as features, and no value of unused columns.
 
-    A private model keeps the ranges and the categories that the user stated, and none of the rows'.
+    A private model keeps only the ranges and categories that the user stated, and none that come
+    from the rows.
     """
     plan = plan.with_features(record.get("inputs") or [])
     if not record.get("privacy"):

@@ -1,4 +1,4 @@
-"""Preprocessing of a table: the partition first, then all that is learned from training rows."""
+"""Preprocessing a table: first split the rows, then learn everything from training rows only."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -40,16 +40,18 @@ from etabli.settings.support import is_supported
 
 @dataclass
 class Prepared:
+    """The result of preprocessing: the plan, the split, the fitted encoder and the audit."""
+
     plan: Plan
     partition: Partition
-    encoder: Any  # fitted on the training rows, of the class that the plan's modality gives
+    encoder: Any  # fitted on the training rows; the plan's modality decides its class
     audit: dict[str, Any]
-    findings: Sequence[Finding] = ()  # with their remedies
+    findings: Sequence[Finding] = ()  # the audit's findings, with their remedies
 
 
 @dataclass
 class Preparation:
-    """A task may add to the plan and to the findings before it finishes this."""
+    """Preprocessing in progress. A task may add to the plan and findings, then calls `finish`."""
 
     dataset: Dataset
     settings: Settings
@@ -60,21 +62,30 @@ class Preparation:
 
     @property
     def train(self) -> pd.DataFrame:
+        """The training rows, with all their columns."""
         return self.dataset.rows.iloc[self.partition.train]
 
     @property
     def test(self) -> pd.DataFrame:
+        """The test rows, with all their columns."""
         return self.dataset.rows.iloc[self.partition.test]
 
     @property
     def training(self) -> TrainingSet:
+        """The training rows as a `TrainingSet`, with the plan and the folds."""
         return TrainingSet.of(self.plan, self.train, self.partition.validation)
 
     def _fitted_encoder(self) -> Any:
+        """Fit the encoder on the training rows, with any preprocessing steps and reducer.
+
+        Raises an error if the `preprocess` settings are invalid, or if the encoder outputs no
+        column.
+        """
         preprocess, types = self.settings.preprocess, self.plan.feature_types.values()
         if preprocess.text and not preprocess.steps and "text" not in types:
             raise EtabliError(
-                "preprocess.text: no feature is text. Give one that type in data.types."
+                "preprocess.text: no feature is text, so there is nothing to embed. "
+                "Give a column the type text in data.types, or remove preprocess.text."
             )
         if reducer := reducer_of(self.settings):
             with located("preprocess.reduce.kind"):
@@ -89,12 +100,13 @@ class Preparation:
             encoder = fit_encoder(self.plan, self.settings, self.training.rows)
         if not encoder.width:
             raise EtabliError(
-                f"{listing(self.plan.features)}: the text has no word that stands in two rows. "
-                "Give it the type category in data.types."
+                f"{listing(self.plan.features)}: no word of the text appears in two rows, so "
+                "there is nothing to learn from. Give it the type category in data.types."
             )
         return encoder
 
     def _stepped_encoder(self) -> Any:
+        """Fit preprocess.steps and the encoder, and check that the steps work row by row."""
         rows = self.training.rows
         with guarded_fit(self.settings.seed):
             encoder, _ = fit_stepped_encoder(self.plan, self.settings, rows)
@@ -102,6 +114,7 @@ class Preparation:
         return encoder
 
     def finish(self) -> Prepared:
+        """Fit the encoder, build the audit's record, and return the finished preprocessing."""
         encoder = self._fitted_encoder()
         audit = audit_record(self.dataset, self.plan.features, self.findings, self.notes)
         return Prepared(self.plan, self.partition, encoder, audit, self.findings)
@@ -113,7 +126,11 @@ def prepare_table(
     usable: np.ndarray | None = None,
     strata: np.ndarray | None = None,
 ) -> Preparation:
-    """`usable` marks the rows that take part; `strata` are to be spread evenly over the parts."""
+    """Split a table into test and folds, choose the feature columns, and audit the data.
+
+    `usable` is a mask of the rows that can be trained on and scored; the others may serve as
+    unlabelled rows. `strata` are spread evenly over the test and the folds.
+    """
     rows, schema, split = dataset.rows, dataset.schema, settings.split
     usable = np.ones(len(rows), bool) if usable is None else usable
     group = schema.column(split.group, "split.group") if split.group else None
@@ -129,14 +146,14 @@ def prepare_table(
         *(schema.column(n, "data.ignore") for n in settings.data.ignore),
     }
     unused |= {name for name, source in schema.indicators.items() if source in unused}
-    types = {name: one.held_as for name, one in schema.columns.items() if name not in unused}
-    stated = {
-        # With data.query, a name may be that of a file's column.
+    types = {name: column.held_as for name, column in schema.columns.items() if name not in unused}
+    stated_columns = {
+        # With data.query, a name may refer to a file's column that the result does not have.
         column
         for name in settings.data.types
         if (column := find_column(name, schema.columns))
     }
-    indices = {name for name, one in schema.columns.items() if one.is_index}
+    index_columns = {name for name, column in schema.columns.items() if column.is_index}
     notes = [f"{group} decides the split and is not a feature."] if group else []
     if group and is_feature:
         structure = structure_of(schema.columns[group].type)
@@ -148,13 +165,15 @@ def prepare_table(
         groups_in(rows, schema, group) if group else np.arange(len(rows)),
         _times(dataset, time, usable) if time else None,
     )
-    # Without strata, a task's labels only score it, and must sway nothing here.
+    # A task without strata uses its labels only for scoring, so they must affect nothing here.
     labels = [] if strata is None else schema.targets
     in_test_file = np.arange(len(rows)) >= len(rows) - dataset.source.test_rows
     if split.duplicates == "together":
-        # Copies of a record often differ in their identifier.
-        useless, _ = useless_columns(rows[usable & ~in_test_file], types, stated, labels, indices)
-        compared = [name for name in types if name not in {one.column for one in useless}]
+        # Copies of a record often differ in their identifier, so such columns are not compared.
+        useless, _ = useless_columns(
+            rows[usable & ~in_test_file], types, stated_columns, labels, index_columns
+        )
+        compared = [name for name in types if name not in {finding.column for finding in useless}]
         identity = train_test.row_identities(rows[compared or list(types)])
         constraints.groups = joined_groups(constraints.groups, identity) if group else identity
 
@@ -177,39 +196,41 @@ def prepare_table(
         split.duplicates == "together"
         and (copies := np.isin(identity[test], identity[train])).any()
     ):
-        notes.append(f"Left out {counted(copies.sum(), 'test row')} that also stand in training.")
+        notes.append(f"Left out {counted(copies.sum(), 'test row')} with a copy in training.")
         test = test[~copies]
-    known_groups = (
+    seen_group_rows = (
         np.isin(constraints.groups[test], constraints.groups[train]).sum() if group else 0
     )
-    # A row with no label may be learned from, unless it is of a test group or of the test's time.
-    spare = np.flatnonzero(
+    # An unlabelled row may be used for training, unless it is in a test group or the test period.
+    unlabelled = np.flatnonzero(
         ~usable & ~is_test & ~np.isin(constraints.groups, constraints.groups[test])
     )
     if constraints.times is not None and len(test):
-        spare = spare[constraints.times[spare] < constraints.times[test].min()]
+        unlabelled = unlabelled[constraints.times[unlabelled] < constraints.times[test].min()]
     folds, holdout = settings.validation.folds, settings.validation.holdout
     validation = make_validation(constraints.of(train), folds, settings.seed, holdout)
-    for one in (validation.folds, validation.search_folds):
-        one.assign_unlabelled(constraints.of(train), constraints.of(spare))
+    for fold_set in (validation.folds, validation.search_folds):
+        fold_set.assign_unlabelled(constraints.of(train), constraints.of(unlabelled))
     if split.duplicates == "together":
         validation.groups = constraints.groups[train]
 
     if weight:
         check_weights(dataset, weight, train, test, validation)
 
-    findings, identifier_notes = useless_columns(rows.iloc[train], types, stated, labels, indices)
+    findings, identifier_notes = useless_columns(
+        rows.iloc[train], types, stated_columns, labels, index_columns
+    )
     kept = types.keys() - {finding.column for finding in findings}
     findings += [finding for finding in modality_of(schema).left_out if finding.column in kept]
     types = _without(types, findings)
     findings = [finding for finding in findings if finding.column not in schema.indicators]
     findings += _compare_sides(rows.iloc[train], rows.iloc[test], types, dataset, settings)
-    if known_groups:
+    if seen_group_rows:
         message = (
-            f"The test file has {counted(known_groups, 'row')} of a {group} seen in training. If "
-            f"the model is to serve new ones, take those rows out of the file. {OTHERWISE}"
+            f"The test file has {counted(seen_group_rows, 'row')} of a {group} seen in training. "
+            f"If the model is to serve new ones, take those rows out of the file. {OTHERWISE}"
         )
-        findings.append(Finding("repeated_entity", group, message, int(known_groups)))
+        findings.append(Finding("repeated_entity", group, message, int(seen_group_rows)))
     if modality_of(schema).has_columns:
         findings += odd_values(dataset, [*types, *labels]) + mostly_missing(rows.iloc[train], types)
     plan = Plan(
@@ -225,7 +246,7 @@ def prepare_table(
             rows.iloc[train], {n: schema.columns[n].held_as for n in schema.with_sources(types)}
         ),
     )
-    partition = Partition(train, test, spare, validation)
+    partition = Partition(train, test, unlabelled, validation)
     return Preparation(dataset, settings, plan, partition, findings, notes + identifier_notes)
 
 
@@ -236,26 +257,35 @@ def _test_by_hash(
     keys: np.ndarray | None,
     with_targets: bool,
 ) -> np.ndarray:
+    """Return a mask of the test rows, chosen by hash so that a row keeps its side as data grows.
+
+    `keys` replaces the dataset's own hashes if it is given. Raises an error if a side is empty.
+    """
     if keys is None:
         assert dataset.hashes is not None
         keys = side_keys(dataset.hashes, with_targets)
-    # Rows that must stay together may have been read otherwise, as 1,000 and 1000 are.
+    # Rows that must stay together may be spelt differently (1,000 and 1000) and so hash
+    # differently. Give them all the smallest key of their group.
     keys = pd.Series(keys).groupby(constraints.groups).transform("min").to_numpy()
     is_test = in_share(keys, settings.split.test_size, settings.seed)
     if settings.split.test_size and (is_test.all() or not is_test.any()):
         raise EtabliError(
-            "split.method: with so few rows or groups, the hash puts them all on one side. "
-            "Write random."
+            "split.method: with so few rows or groups, the hash puts them all on one side, so "
+            "the training set or the test would be empty. Write split.method: random."
         )
     return is_test
 
 
 def _without(types: dict[str, ColumnType], useless: list[Finding]) -> dict[str, ColumnType]:
+    """Return `types` without the columns in `useless`. Raises an error if none is left."""
     names = [finding.column for finding in useless]
     kept = {name: type_ for name, type_ in types.items() if name not in names}
     if not kept:
         cause = f"{listing(names)}: constant or identifying" if names else "all are ignored"
-        raise EtabliError(f"no column is left to learn from ({cause}).")
+        raise EtabliError(
+            f"no column is left to learn from ({cause}). "
+            "Add feature columns to the data, or take some out of data.ignore."
+        )
     return kept
 
 
@@ -266,24 +296,29 @@ def _compare_sides(
     dataset: Dataset,
     settings: Settings,
 ) -> list[Finding]:
+    """Return findings of test rows that duplicate training rows, and of drift in a test file."""
     if test.empty:
         return []
     schema = dataset.schema
-    may_mend = is_supported("split.duplicates", settings.task, schema.modality)
-    copies = true_copies(train, test, types, schema.targets) if may_mend else []
+    can_fix_duplicates = is_supported("split.duplicates", settings.task, schema.modality)
+    copies = true_copies(train, test, types, schema.targets) if can_fix_duplicates else []
     types = types | {name: schema.columns[name].held_as for name in schema.targets}
     return copies + (train_test.drift(train, test, types) if dataset.source.test_rows else [])
 
 
 def _times(dataset: Dataset, name: str, usable: np.ndarray) -> np.ndarray:
+    """Return the values of the split.time column.
+
+    Raises an error if they are not dates or numbers, or if one is missing in a usable row.
+    """
     if (type_ := dataset.schema.columns[name].held_as) not in ("date", "number"):
         raise EtabliError(
             f"split.time: {name!r} is read as {type_}, which has no order. "
             "Name a column of dates or numbers, or set its type in data.types."
         )
-    if len(blank := dataset.rows.index[dataset.rows[name].isna().to_numpy() & usable]):
+    if len(missing_lines := dataset.rows.index[dataset.rows[name].isna().to_numpy() & usable]):
         raise EtabliError(
-            f"split.time: {name!r} is missing in {counted(len(blank), 'row')}, first on line "
-            f"{blank[0]}. Every row needs a time."
+            f"split.time: {name!r} is missing in {counted(len(missing_lines), 'row')}, "
+            f"first on line {missing_lines[0]}. Every row needs a time."
         )
     return np.asarray(dataset.rows[name])

@@ -1,7 +1,7 @@
-"""What stands in for the training rows when a model is explained, monitored or compared.
+"""A summary that replaces the training rows when a model is explained, monitored or compared.
 
-It travels with the model, so it holds no row: only a synthetic background, the distribution of
-each column that is used, and hashes.
+It is shared with the model, so it holds no real row: only synthetic background rows, the
+distribution of each column that is used, and hashes.
 """
 
 from pathlib import Path
@@ -27,13 +27,13 @@ from etabli.settings.sections import ColumnType
 SUMMARY = layout.REFERENCE / "reference.json"
 LEARNED = layout.REFERENCE / "learned_rows.npz"
 FILES = (SUMMARY, LEARNED, layout.REFERENCE / ".gitignore")
-MOST_CUTS, FEWEST_CUTS = 200_000, 20  # of all columns together, and of one
-MOST_TARGETS = 20  # that are watched
+MOST_CUTS, FEWEST_CUTS = 200_000, 20  # quantiles of all columns together, and of one column
+MOST_TARGETS = 20  # the number of targets whose distribution is monitored
 DTYPES: dict[str, Any] = {"number": float, "date": "datetime64[us]"}
 
 
 class OnTest(BaseModel):
-    """How one model did on the test rows."""
+    """One model's results on the test rows."""
 
     headline: list[str] = []
     importance: dict[str, float | None] = {}  # by feature, from the largest down
@@ -44,27 +44,34 @@ class OnTest(BaseModel):
 
 
 class Reference(BaseModel):
+    """A summary of the training rows: synthetic background rows and column distributions."""
+
     of: str = ""  # a digest of the selection that it belongs to
     rows: int
     background: dict[str, list[Any]] = {}
     columns: dict[str, Distribution] = {}
     targets: dict[str, Distribution] = {}
-    test: OnTest | None = None  # only once it has left: the study's models/ knows no test label
+    test: OnTest | None = None  # set only outside the study: its models/ never sees a test label
 
     @classmethod
     def of_rows(cls, rows: pd.DataFrame, plan: Plan) -> Self:
-        found = cls(rows=len(rows))
+        """Summarise the rows, as far as the study supports monitoring and explaining."""
+        reference = cls(rows=len(rows))
         if plan.supports("monitor"):
-            found.columns, found.targets = _distributions(rows, plan), _of_targets(rows, plan)
+            reference.columns, reference.targets = (
+                _distributions(rows, plan),
+                _of_targets(rows, plan),
+            )
         if plan.supports("explain"):
             for name, column in synthetic_rows(rows, plan.feature_types).items():
                 values = column.astype("str") if column.dtype.kind == "M" else column
-                found.background[str(name)] = (
+                reference.background[str(name)] = (
                     values.astype(object).where(column.notna(), None).tolist()
                 )
-        return found
+        return reference
 
     def background_rows(self, plan: Plan) -> pd.DataFrame:
+        """Return the synthetic background rows as a table with the features' types."""
         return pd.DataFrame(
             {
                 name: pd.Series(self.background[name], dtype=DTYPES.get(type_, "str"))
@@ -73,62 +80,73 @@ class Reference(BaseModel):
         )
 
     def of_model(self, plan: Plan, test: OnTest) -> Self:
-        """Return the part that is about one model's own columns, with its results on the test."""
+        """Return a copy with only the columns that one model uses, and with its test results."""
         used = set(plan.table.with_sources(plan.features))
         background = {name: values for name, values in self.background.items() if name in used}
-        columns = {name: counted for name, counted in self.columns.items() if name in used}
+        columns = {
+            name: distribution for name, distribution in self.columns.items() if name in used
+        }
         return self.model_copy(update={"background": background, "columns": columns, "test": test})
 
     def save(self, root: Path) -> None:
-        """Write it beside the selection that is already under `root`."""
+        """Write the summary under `root`, with the digest of the selection that is there."""
         sealed = self.model_copy(update={"of": digest([root / layout.SELECTION])})
         write_json(root / SUMMARY, sealed.model_dump(), indent=None)
 
     @classmethod
     def load(cls, root: Path) -> Self | None:
-        """Return None if there is none, or if it belongs to another run than the selection."""
+        """Read the summary. Returns None if it is missing, or belongs to another selection."""
         if not (root / SUMMARY).is_file():
             return None
-        found = cls.model_validate(read_json(root / SUMMARY))
-        return found if found.of == digest([root / layout.SELECTION]) else None
+        reference = cls.model_validate(read_json(root / SUMMARY))
+        return reference if reference.of == digest([root / layout.SELECTION]) else None
 
 
 def _distributions(rows: pd.DataFrame, plan: Plan) -> dict[str, Distribution]:
-    schema, found = plan.table, {}
+    """Return the distribution of each feature, and of each column that one is derived from.
+
+    The id is left out, and so is a source column with too many distinct categories.
+    """
+    schema, distributions = plan.table, {}
     names = [name for name in schema.with_sources(plan.features) if name != plan.id]
     groups = groups_in(rows, schema, plan.group) if plan.group else None
     cuts = int(np.clip(MOST_CUTS // len(names), FEWEST_CUTS, CUTS))
     for name in names:
-        counted = Distribution.of(
+        distribution = Distribution.of(
             rows[name], schema.columns[name].held_as, schema.case, groups, cuts
         )
-        if name in plan.features or len(counted.labels) <= MOST_SOURCE_LABELS:
-            found[name] = counted
-    return found
+        if name in plan.features or len(distribution.labels) <= MOST_SOURCE_LABELS:
+            distributions[name] = distribution
+    return distributions
 
 
 def _of_targets(rows: pd.DataFrame, plan: Plan) -> dict[str, Distribution]:
+    """Return the distributions of the first targets, or nothing if the task is not supervised."""
     if plan.task not in SUPERVISED:
         return {}
-    found, values = {}, plan.targets_in(rows)
+    distributions, values = {}, plan.targets_in(rows)
     groups = groups_in(rows, plan.table, plan.group) if plan.group else None
     for target in plan.targets[:MOST_TARGETS]:
         column, type_ = values[target.name], "category" if target.classes else "number"
         known = column.notna().to_numpy()
-        own = None if groups is None else groups[known]
-        found[target.name] = Distribution.of(
-            column[known], cast(ColumnType, type_), plan.table.case, own
+        known_groups = None if groups is None else groups[known]
+        distributions[target.name] = Distribution.of(
+            column[known], cast(ColumnType, type_), plan.table.case, known_groups
         )
-    return found
+    return distributions
 
 
 def hashes_of(rows: pd.DataFrame, plan: Plan, is_refit: bool, study: Path) -> LearnedRows:
+    """Hash the rows that the models were trained on, so that they can be recognised later."""
     files = [layout.TRAIN, *([layout.TEST_FEATURES] if is_refit else [])]
     return LearnedRows.of(rows, plan, digest(study / file for file in files))
 
 
 def write_reference(selection: Selection, rows: pd.DataFrame, study: Path) -> None:
-    """Write what the selection's models need of the `rows` that they learned from."""
+    """Write the summary and hashes of the `rows` that the selected models were trained on.
+
+    Earlier files are removed first. If every model is private, no summary or hash is written.
+    """
     root = study / layout.REFIT if selection.refit else study
     for file in FILES:
         (root / file).unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""`deploy.refit`: the best model once more, on all labelled rows. No score comes from it."""
+"""`deploy.refit`: fitting the best model again on all labelled rows. It is never scored."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -21,23 +21,28 @@ from etabli.settings.sections import Settings
 
 
 def labelled_rows(study: Path) -> pd.DataFrame:
+    """Read the study's training and test rows as one table."""
     train = read_rows(study / layout.TRAIN)
     return pd.concat([train, read_test_rows(study)[list(train)]])
 
 
 def refit_best(task: Task, settings: Settings) -> tuple[str, int]:
-    """Its name and rows. Its weights, calibration, threshold and intervals stay as chosen."""
+    """Fit the best model on the training and test rows, and write it to models/refit/.
+
+    Returns its name and the number of rows. Its ensemble weights, calibration, threshold and
+    intervals stay as they were chosen on validation.
+    """
     study, root = settings.folder, settings.folder / layout.REFIT
     selection, training = Selection.load(study), TrainingSet.load(study)
     training.unlabelled = read_rows(study / layout.UNLABELLED)
     members = selection.members(selection.best)
     selection.require_same_run(members, study)
-    everything = task.refit_rows(settings, training, table := labelled_rows(study))
+    all_rows = task.refit_rows(settings, training, table := labelled_rows(study))
     trainers, trained = [], load_trained(members, study)
     for name in members:
-        trainers.append(task.trainer_for(name, settings, everything))
+        trainers.append(task.trainer_for(name, settings, all_rows))
         trainers[-1].earlier = trained[name]
-    models, rows = refit_models(trainers), len(everything.rows)
+    models, rows = refit_models(trainers), len(all_rows.rows)
     empty_folder(root)
     for name, model in models.items():
         spread = study / layout.TRAINED / name / SPREAD
@@ -52,15 +57,15 @@ def refit_best(task: Task, settings: Settings) -> tuple[str, int]:
 
 
 def current_refit(study: Path) -> Selection | None:
-    """The one that follows from this study's selection, if there is one."""
+    """Return the refit's selection, or None if there is no refit of the current selection."""
     if not (study / layout.REFIT / layout.SELECTION).is_file():
         return None
-    found = Selection.load(study / layout.REFIT)
-    return found if found.refit and found.refit.of == digest([study / layout.SELECTION]) else None
+    refit = Selection.load(study / layout.REFIT)
+    return refit if refit.refit and refit.refit.of == digest([study / layout.SELECTION]) else None
 
 
 def remove_refit(study: Path) -> None:
-    """Delete the files of a refit, and leave any other that stands among them."""
+    """Delete the files of a refit, and leave any other files in its folders."""
     for folder in (study / layout.REFIT / layout.TRAINED).glob("*"):
         remove_model(folder)
     for file in (*FILES, layout.SELECTION):

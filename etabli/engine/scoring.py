@@ -1,4 +1,4 @@
-"""From a family's own scorer to the study's: with the user's metrics, and with row weights."""
+"""Adding the user's custom metrics and the row weights to a task's built-in scorer."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -12,11 +12,11 @@ from etabli.settings.sections import Evaluate, OwnMetric
 
 
 class Arguments(NamedTuple):
-    """What a user's metric is called with."""
+    """The values that a user's custom metric is called with."""
 
     actual: Any
     predicted: np.ndarray
-    positive: object = None  # for its pos_label
+    positive: object = None  # the positive class, passed as pos_label
     is_known: np.ndarray | None = None  # a mask of the rows that count, if not all do
 
 
@@ -24,18 +24,28 @@ def study_scorer(
     built_in: Scorer,
     arguments_for: Callable[[OwnMetric], Arguments],
     weights: np.ndarray | None,
-    asked: Evaluate,
+    evaluate: Evaluate,
 ) -> Scorer:
-    own = [_own(name, one, arguments_for(one), weights) for name, one in asked.metrics.items()]
+    """Return a scorer of the built-in and the custom metrics, which applies the row weights."""
+    custom_scorers = [
+        _own(name, metric, arguments_for(metric), weights)
+        for name, metric in evaluate.metrics.items()
+    ]
 
     def score(weightings: np.ndarray) -> Scores:
-        return {name: one for part in (built_in, *own) for name, one in part(weightings).items()}
+        """Compute every metric for each column of row weights."""
+        return {
+            name: values
+            for scorer in (built_in, *custom_scorers)
+            for name, values in scorer(weightings).items()
+        }
 
     return with_weights(score, weights)
 
 
-def _own(name: str, metric: OwnMetric, given: Arguments, weights: np.ndarray | None) -> Scorer:
-    actual, predicted, positive, is_known = given
+def _own(name: str, metric: OwnMetric, arguments: Arguments, weights: np.ndarray | None) -> Scorer:
+    """Return a scorer for one custom metric, limited to the rows in `is_known` if that is given."""
+    actual, predicted, positive, is_known = arguments
     if is_known is None:
         return own_scorer(name, metric, actual, predicted, weights, positive)
     weights = None if weights is None else weights[is_known]
@@ -43,16 +53,23 @@ def _own(name: str, metric: OwnMetric, given: Arguments, weights: np.ndarray | N
     return lambda weightings: scorer(weightings[is_known])
 
 
-def only(metric: str | None, asked: Evaluate) -> Evaluate:
-    """Leave out the user's other functions, for where one metric is wanted many times."""
-    own = {name: one for name, one in asked.metrics.items() if name == metric}
-    return asked.model_copy(update={"metrics": own})
+def only(metric: str | None, evaluate: Evaluate) -> Evaluate:
+    """Return the `evaluate` settings without any custom metric other than `metric`.
+
+    This saves time where a single metric is computed many times.
+    """
+    kept_metrics = {
+        name: definition for name, definition in evaluate.metrics.items() if name == metric
+    }
+    return evaluate.model_copy(update={"metrics": kept_metrics})
 
 
 def scores_by(labels: np.ndarray | pd.Series, scorer: Scorer) -> pd.DataFrame:
-    """Score the rows of each label apart. The table has a row for each, with its size."""
+    """Score the rows of each label separately, and return each label's size and scores as a row."""
     rows = {}
     for label in np.unique(labels := np.asarray(labels)).tolist():
-        is_own = (labels == label)[:, None] * 1.0
-        rows[label] = {"size": int(is_own.sum())} | {k: v[0] for k, v in scorer(is_own).items()}
+        membership = (labels == label)[:, None] * 1.0
+        rows[label] = {"size": int(membership.sum())} | {
+            metric: values[0] for metric, values in scorer(membership).items()
+        }
     return pd.DataFrame.from_dict(rows, orient="index")

@@ -1,4 +1,4 @@
-"""A seeded Optuna search whose result does not depend on how many processes run it."""
+"""A seeded Optuna hyperparameter search whose result does not depend on the worker count."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -12,16 +12,18 @@ from etabli.metrics.registry import sign
 from etabli.models.catalogue import SearchSpace
 from etabli.settings.sections import Range
 
-# Trials are proposed in batches of a fixed size, not as workers fall free.
+# Trials are proposed in batches of a fixed size, so the number of workers can't affect them.
 BATCH = 4
 
 Params = dict[str, Any]
-# Scores one step, such as a fold, for several trials. Text in place of a score tells a failure.
+# Scores one step, such as a fold, for several trials. A failed trial gives its error message.
 StepScorer = Callable[[list[Params], int], list[float | str]]
 
 
 @dataclass
 class _Trial:
+    """One set of hyperparameters, with its Optuna trial (`handle`) and its score at each step."""
+
     handle: Any
     params: Params
     scores: list[float] = field(default_factory=list)
@@ -30,6 +32,7 @@ class _Trial:
 
     @property
     def score(self) -> float | None:
+        """The mean of the finite scores so far, or None if there are none."""
         defined = [score for score in self.scores if np.isfinite(score)]
         return float(np.mean(defined)) if defined else None
 
@@ -44,7 +47,11 @@ def search(
     metric: str,
     seed: int,
 ) -> dict[str, Any]:
-    """Try `start` first. A trial below the median of the finished ones stops at that step."""
+    """Search `space` for the best hyperparameters, and return a record of every trial.
+
+    The first trial uses the values of `start` that lie in the space. A trial that scores worse than
+    the median of the finished trials is pruned at that step. Raises an error if every trial fails.
+    """
     import optuna
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -62,7 +69,7 @@ def search(
         for step in range(steps):
             running = [trial for trial in batch if trial.state == "complete"]
             for trial, score in zip(
-                running, score_step([t.params for t in running], step), strict=True
+                running, score_step([trial.params for trial in running], step), strict=True
             ):
                 _advance(trial, score, step, step == steps - 1)
         for trial in batch:
@@ -72,19 +79,27 @@ def search(
         history += batch
 
     if all(trial.state == "failed" for trial in history):
-        raise EtabliError(f"every trial of the search failed. The first: {history[0].error}")
+        raise EtabliError(
+            f"every trial of the search failed. The first error was: {history[0].error}"
+        )
     return {
         "metric": metric,
         "best": study.best_trial.number,
         "trials": [
-            {"params": t.params, "score": t.score, "steps": len(t.scores), "state": t.state}
-            | ({"error": t.error} if t.error else {})
-            for t in history
+            {
+                "params": trial.params,
+                "score": trial.score,
+                "steps": len(trial.scores),
+                "state": trial.state,
+            }
+            | ({"error": trial.error} if trial.error else {})
+            for trial in history
         ],
     }
 
 
 def _advance(trial: _Trial, score: float | str, step: int, is_last: bool) -> None:
+    """Add one step's score or error to a trial, and mark it as pruned or failed if it is."""
     if isinstance(score, str):
         trial.state, trial.error = "failed", score
         return
@@ -98,9 +113,10 @@ def _advance(trial: _Trial, score: float | str, step: int, is_last: bool) -> Non
 
 
 def _propose(trial: Any, space: SearchSpace) -> Params:
+    """Ask an Optuna trial for a value of each hyperparameter in the space."""
     params = {}
     for name, values in space.items():
-        if isinstance(values, list):  # by index, as Optuna takes no list as a choice
+        if isinstance(values, list):  # Choose by index, because Optuna rejects a list as a choice.
             params[name] = values[trial.suggest_categorical(name, range(len(values)))]
         elif _is_whole(values):
             params[name] = trial.suggest_int(name, values.low, values.high, log=values.log)
@@ -110,10 +126,12 @@ def _propose(trial: Any, space: SearchSpace) -> Params:
 
 
 def _is_whole(values: Range) -> bool:
+    """Return whether both ends of the range are integers."""
     return isinstance(values.low, int) and isinstance(values.high, int)
 
 
 def _within(space: SearchSpace, params: Params) -> Params:
+    """Return the values of `params` that lie in the space, with each choice as its index."""
     inside: Params = {}
     for name, values in space.items():
         value = params.get(name)

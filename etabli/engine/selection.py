@@ -35,74 +35,92 @@ RULE = (
 
 
 class Choice(BaseModel):
-    """What was settled for one model on the training rows."""
+    """One model's validation scores and decision rule, all chosen on the training rows."""
 
     kind: str
     validation: dict[str, float | None]
     threshold: float | None = None
-    weights: dict[str, float] | None = None  # of an ensemble's members
-    bounds: tuple[float, float] | None = None  # of their answers, where those are numbers
+    weights: dict[str, float] | None = None  # the weight of each member of an ensemble
+    bounds: tuple[float, float] | None = None  # limits on the members' numeric predictions
     cheapest_threshold: float | None = None  # by evaluate.costs, whether or not it is in use
     calibration: Calibration | None = None
     conformal: Conformal | None = None
     widening: float | None = None  # a forecast's interval grows as this power of the steps ahead
     fairness: dict[str, Any] | None = None
-    privacy: dict[str, Any] | None = None  # what was spent
+    privacy: dict[str, Any] | None = None  # the privacy budget that training spent
     inputs: list[str] | None = None  # the columns that it needs beside the features
-    targets: list["Choice"] = []  # of several, each one's own. An ensemble's weights are their mean
+    # With several targets, the choice for each. `weights` is then the mean of their weights.
+    targets: list["Choice"] = []
 
     def of_target(self, index: int) -> "Choice":
+        """Return the choice for the target at `index`, or this choice if there is one target."""
         return self.targets[index] if self.targets else self
 
     @property
     def has_intervals(self) -> bool:
-        return all(one.conformal for one in self.targets or [self])
+        """Whether conformal prediction intervals are available for every target."""
+        return all(choice.conformal for choice in self.targets or [self])
 
     def decision_rule(self) -> "Choice":
-        """Return only what prediction needs, for a model that leaves the study."""
+        """Return a copy with only what prediction needs, for a model that leaves the study.
+
+        The validation scores are kept too, unless the model is private.
+        """
         rule = Choice(
             validation={} if self.privacy else self.validation,
             **{key: getattr(self, key) for key in RULE},
         )
         rule.fairness = self.fairness and {key: self.fairness[key] for key in Fairness.model_fields}
-        rule.targets = [one.decision_rule() for one in self.targets]
+        rule.targets = [choice.decision_rule() for choice in self.targets]
         return rule
 
     def entry(self) -> dict[str, Any]:
-        """What the leaderboard shows of it."""
-        inner = {"bounds", "calibration", "conformal", "widening", "targets"}
-        return self.model_dump(exclude_none=True, exclude=inner)
+        """Return the fields that the leaderboard shows."""
+        internal_fields = {"bounds", "calibration", "conformal", "widening", "targets"}
+        return self.model_dump(exclude_none=True, exclude=internal_fields)
 
 
 class Refit(BaseModel):
-    rows: int  # all the labelled ones
-    of: str  # a digest of the selection that it follows from
+    """The record of a refit: its number of rows, and the selection that it is based on."""
+
+    rows: int  # the number of labelled rows, training and test together
+    of: str  # a digest of the selection that the refit is based on
 
 
 class Selection(BaseModel):
+    """Every model's `Choice`, and the name of the best model. It is saved by `select`."""
+
     format: int = layout.FORMAT
     metric: str | None
     best: str
     models: dict[str, Choice]
     warnings: list[str] = []
-    beats_guessing: bool = True  # whether any of the models does, on validation
-    plan: Plan  # so that models/ alone is enough to predict
-    digests: dict[str, str] = {}  # of the trained models that all this was chosen for
+    beats_guessing: bool = True  # whether any model is better than chance on validation
+    plan: Plan  # stored here so that models/ alone is enough to predict
+    digests: dict[str, str] = {}  # the digests of the models that these choices were made for
     refit: Refit | None = None  # only in models/refit/, and in copies of it
 
     def seal(self, study: Path) -> Self:
-        names = dict.fromkeys(one for name in self.models for one in (name, *self.members(name)))
-        return self.model_copy(update={"digests": {n: model_digest(n, study) for n in names}})
+        """Return a copy that holds the current digest of each model and ensemble member."""
+        names = dict.fromkeys(
+            member for name in self.models for member in (name, *self.members(name))
+        )
+        return self.model_copy(
+            update={"digests": {name: model_digest(name, study) for name in names}}
+        )
 
     def require_same_run(self, names: Iterable[str], study: Path) -> None:
-        """Classes, thresholds and weights mean nothing for a model that was trained since."""
+        """Raise an error if a named model is missing, or was retrained after this selection.
+
+        The chosen classes, thresholds and weights would be meaningless for such a model.
+        """
         for name in names:
             record = study / layout.TRAINED / name / RECORD
             if not record.exists() and not record.with_name(PACKAGE).exists():
                 raise EtabliError(f"the files of {name!r} are missing. Run `etabli run`.")
             if name in self.digests:
                 is_same = model_digest(name, study) == self.digests[name]
-            else:  # format 1 has no digests, and only DVC's record can tell
+            else:  # Format 1 has no digests, so only DVC's record can tell.
                 is_same = read_json(record)[
                     "format"
                 ] <= self.format and not trained_since_selection(study, name)
@@ -110,34 +128,42 @@ class Selection(BaseModel):
                 raise EtabliError(MIXED.format(f"{name} is not the model that was scored"))
 
     def save(self, study: Path) -> None:
+        """Write the selection to its JSON file in the study."""
         write_json(study / layout.SELECTION, self.model_dump())
 
     @classmethod
     def load(cls, study: Path) -> Self:
+        """Read a study's selection. Raises an error if it is missing or has a later format."""
         if not (study / layout.SELECTION).is_file():
             raise EtabliError(
                 f"{study.resolve()} has no trained model yet. Run `etabli run` there."
             )
         stored = read_json(study / layout.SELECTION)
         if stored["format"] > layout.FORMAT:
-            raise EtabliError("this study was trained by a later version of Établi. Upgrade.")
+            raise EtabliError(
+                "this study was trained by a later version of Établi, whose files this version "
+                "can't read. Upgrade Établi."
+            )
         return cls.model_validate(stored)
 
     def name_of(self, asked: str | None) -> str:
-        """Return the name of the model that is asked for. By default, that is the best."""
+        """Return the name of the requested model: the best one for None or "best".
+
+        Raises an error if there is no such model.
+        """
         is_best = not asked or (asked == BEST and BEST not in self.models)
         if (name := self.best if is_best else str(asked)) not in self.models:
             raise EtabliError(f"there is no model {name!r}. {choices(name, self.models)}")
         return name
 
     def only(self, name: str) -> Self:
-        """What one model needs to answer on its own."""
+        """Return a copy that has only this model, as the best, and no warnings."""
         return self.model_copy(
             update={"best": name, "models": {name: self.models[name]}, "warnings": []}
         )
 
     def members(self, name: str) -> dict[str, float]:
-        """The trained models that this one is made of, with their weights."""
+        """Return an ensemble's members with their weights, or the model itself with weight 1."""
         return self.models[name].weights or {name: 1.0}
 
     def plan_of(self, name: str) -> Plan:
@@ -145,35 +171,46 @@ class Selection(BaseModel):
         return self.plan.with_features(self.models[name].inputs or [])
 
     def shares(self, name: str) -> list[Any]:
-        """Of each of its members: a number or, with several targets, one for each output."""
-        members, parts = self.members(name), self.models[name].targets
-        if not parts or len(members) == 1:
+        """List each member's weight: a number or, with several targets, an array by output."""
+        members, target_choices = self.members(name), self.models[name].targets
+        if not target_choices or len(members) == 1:
             return list(members.values())
-        widths = [one.width for one in self.plan.targets]
-        return [np.repeat([(p.weights or {}).get(m, 0) for p in parts], widths) for m in members]
+        widths = [target.width for target in self.plan.targets]
+        return [
+            np.repeat([(choice.weights or {}).get(member, 0) for choice in target_choices], widths)
+            for member in members
+        ]
 
     def bounds(self, name: str) -> Any:
-        """Of its members' answers: a pair of numbers or, with several targets, of arrays."""
+        """Return the lower and upper limits on the members' predictions, or None.
+
+        With several targets, each limit is an array with one value for each target.
+        """
         choice = self.models[name]
-        if not any(one.bounds for one in choice.targets):
+        if not any(target_choice.bounds for target_choice in choice.targets):
             return choice.bounds
-        return np.transpose([one.bounds or (-np.inf, np.inf) for one in choice.targets])
+        return np.transpose(
+            [target_choice.bounds or (-np.inf, np.inf) for target_choice in choice.targets]
+        )
 
     def saved(self, name: str, trained: dict[str, Trained], part: str) -> np.ndarray:
-        """Its outputs for rows that its members answered when they were trained."""
-        outputs = [trained[one].predictions[part] for one in self.members(name)]
+        """Return a model's outputs for `part`, blended from its members' saved predictions."""
+        outputs = [trained[member].predictions[part] for member in self.members(name)]
         return weighted_mean(outputs, self.shares(name), self.bounds(name))
 
     def of_target(self, index: int) -> Self:
-        """As if that were the study's only one."""
+        """Return the selection as it would be if the target at `index` were the only one."""
         models = {name: choice.of_target(index) for name, choice in self.models.items()}
         metric = self.metric and of_one_target(self.metric)
         changes = {"models": models, "plan": self.plan.of_target(index), "metric": metric}
         return self.model_copy(update=changes)
 
     def model(self, name: str, study: Path) -> Model:
-        """Load a model. The code that it was trained with must be importable already."""
+        """Load a fitted model or ensemble, after checking that it is the one that was selected.
+
+        The custom code that it was trained with must be importable already.
+        """
         members = self.members(name)
         self.require_same_run(members, study)
-        models = [load_model(one, study) for one in members]
+        models = [load_model(member, study) for member in members]
         return ensemble_of(models, self.shares(name), self.bounds(name))

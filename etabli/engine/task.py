@@ -1,4 +1,4 @@
-"""What the stages ask of a task. They never look at its name."""
+"""The interface between the pipeline's stages and a task. No stage looks at a task's name."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -48,34 +48,44 @@ class Finished:
     test: Rows
 
     def model(self, name: str) -> Model:
+        """Load the fitted model with this name from the study's folder."""
         return self.selection.model(name, self.settings.folder)
 
     @property
     def rivals(self) -> dict[str, str]:
-        """The models that every other is compared with, by their role."""
-        baselines = [name for name, one in self.selection.models.items() if is_baseline(one.kind)]
+        """The names of the models that all others are compared with, by role.
+
+        The roles are "best" and, if the study has one, "baseline".
+        """
+        baselines = [
+            name for name, choice in self.selection.models.items() if is_baseline(choice.kind)
+        ]
         return dict(zip(("best", "baseline"), (self.selection.best, *baselines), strict=False))
 
 
 class Task(ABC):
-    """A family's own part. What it supports is listed in settings/declarations.py."""
+    """The code that is specific to one family of problems, such as classification.
+
+    The settings and operations that each task supports are listed in settings/declarations.py.
+    """
 
     name: ClassVar[str]
-    target_type: ClassVar[ColumnType | None]  # None leaves it to inference
-    modality: ClassVar[str | None] = None  # None reads the data as what it looks like
+    target_type: ClassVar[ColumnType | None]  # None means that the type is inferred
+    modality: ClassVar[str | None] = None  # None means that it is recognised from the files
     trainer: ClassVar[type[Trainer]]
-    # The inputs of metrics that it gives. Those of the first may rank models.
+    # The metric inputs (classes of metrics/inputs.py) that this task supplies. Only metrics
+    # computed from those in `ranked_by` may rank models.
     ranked_by: ClassVar[tuple[type, ...]] = ()
     also_scored_by: ClassVar[tuple[type, ...]] = ()
     headline_metrics: ClassVar[tuple[str, ...]]
 
     @property
     def ranking_metrics(self) -> list[str]:
-        """The choices for validation.metric, with the user's own last."""
+        """The metrics that validation.metric may name, with the user's custom metrics last."""
         return [name for name in names_for(*self.ranked_by, inputs.Answers) if METRICS[name].ranks]
 
     def metrics(self, settings: Settings) -> list[str]:
-        """List every metric that a criterion may name."""
+        """List every metric that a criterion may name, omitting those whose setting is unset."""
         return [
             name
             for name in names_for(*self.ranked_by, *self.also_scored_by, inputs.Answers)
@@ -83,66 +93,82 @@ class Task(ABC):
         ]
 
     def label_metrics(self, settings: Settings) -> list[str]:
-        """List the metrics that use labels which only score the models, and so choose nothing."""
+        """List the metrics that use evaluation-only labels, and so must not choose a model."""
         return []
 
     def ranking_metric(self, settings: Settings, plan: Plan) -> str | None:
+        """Return validation.metric or the task's default, or None if no metric ranks models."""
         return settings.validation.metric or (self.ranking_metrics[0] if self.ranked_by else None)
 
     def check_settings(self, settings: Settings) -> None:  # noqa: B027
-        """Refuse what is wrong whatever the data."""
+        """Raise an error for settings that are wrong for this task, whatever the data."""
 
     def check_model(self, name: str, settings: Settings, training: TrainingSet) -> None:
-        """Refuse a model that can't learn from this data."""
+        """Raise an error if this model's settings are invalid, or unsuitable for this data."""
         check_params(settings.models[name], self.name, f"models.{name}")
 
     def check_evaluation(self, settings: Settings, training: TrainingSet) -> None:  # noqa: B027
-        """Refuse settings of `evaluate` that are wrong for this data."""
+        """Raise an error for settings under `evaluate` that are wrong for this data."""
 
     def ingest(self, settings: Settings, paths: list[Path], test_path: Path | None) -> Dataset:
-        """Read the data. Several `paths` are stacked, or are the tables of data.query."""
+        """Read the data files into a dataset.
+
+        Several `paths` are stacked, or are the tables of data.query. A missing file, or a setting
+        that this kind of data does not support, raises an error.
+        """
         data, split = settings.data, settings.split
-        for key, file in (*(("data.path", one) for one in paths), ("split.test_path", test_path)):
+        for key, file in (*(("data.path", path) for path in paths), ("split.test_path", test_path)):
             if not data.environment and file and not file.exists():
-                present = sorted(
-                    f"{layout.RAW}/{f.name}" for f in (settings.folder / layout.RAW).glob("*")
+                present_files = sorted(
+                    f"{layout.RAW}/{raw_file.name}"
+                    for raw_file in (settings.folder / layout.RAW).glob("*")
                 )
-                raise EtabliError(f"{key}: there is no {file.name}. There is: {listing(present)}.")
+                raise EtabliError(
+                    f"{key}: there is no {file.name}. There is: {listing(present_files)}."
+                )
         modality = modality_named(self.modality or recognise(paths, data))
         target_type = "tags" if data.tags else self.target_type
         dataset = modality.read(paths, test_path, data, split, target_type)
         check_support(settings, dataset.schema.modality)
-        if settings.split.is_by_hash and dataset.hashes is None:  # its rows are as they were read
+        # If the modality computed no hashes, its rows are still as they were read, so hash them.
+        if settings.split.is_by_hash and dataset.hashes is None:
             content = dataset.rows.drop(columns=modality_of(dataset.schema).bookkeeping)
             dataset.hash_rows(dataset.rows if data.id else content, data, settings.split)
         return dataset
 
     def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
-        """List the models that `etabli init` writes for this data."""
+        """List the model kinds that `etabli init` writes for this data."""
         return kinds_for(self.name)
 
     def propose_validation(self, params: dict[str, Any], dataset: Dataset) -> None:  # noqa: B027
-        """Adjust the `validation` that `etabli init` writes, before the folds are drawn."""
+        """Modify the `validation` section that `etabli init` writes, before folds are drawn."""
 
     def propose(self, params: dict[str, Any], plan: Plan, rows: int) -> None:  # noqa: B027
-        """Adjust the rest of the params.yaml that `etabli init` writes."""
+        """Modify `params`, the rest of the params.yaml that `etabli init` writes."""
 
     @abstractmethod
-    def prepare(self, dataset: Dataset, settings: Settings) -> Prepared: ...
+    def prepare(self, dataset: Dataset, settings: Settings) -> Prepared:
+        """Split the rows into test and folds, audit them, and fit the encoder."""
+        ...
 
     def further_inputs(self, name: str, settings: Settings, plan: Plan) -> list[str]:
-        """List the columns that this model needs for a row, though they are no features."""
+        """List the columns that this model needs for a prediction, besides the features."""
         return []
 
     def trainer_for(self, name: str, settings: Settings, training: TrainingSet) -> Trainer:
+        """Create the trainer for the model with this name."""
         return self.trainer(name, settings, training, self.ranking_metric(settings, training.plan))
 
     def train(
         self, name: str, settings: Settings, training: TrainingSet, encoder: Any, test: pd.DataFrame
     ) -> Trained:
-        """Validate and fit one model, and predict the test rows, whose labels are not given."""
+        """Validate and fit one model, and predict the test rows, whose labels are not given.
+
+        An ensemble is not fitted here: only its kind and parameters are returned.
+        """
         settings = within_budget(settings, training)
-        if is_ensemble((model := settings.models[name]).kind):  # `select` weighs its members
+        # An ensemble has nothing to fit: `select` chooses the weights of its members.
+        if is_ensemble((model := settings.models[name]).kind):
             return Trained({"kind": model.kind, "params": params_of(model, self.name)})
         trainer = self.trainer_for(name, settings, training)
         trainer.encoder, trainer.test = encoder, test
@@ -151,55 +177,67 @@ class Task(ABC):
     def refit_rows(
         self, settings: Settings, training: TrainingSet, table: pd.DataFrame
     ) -> TrainingSet:
-        """Make the training set of a refit from the training and the test rows."""
+        """Build the training set of a refit from `table`, the training and test rows together."""
         return training.with_rows(table, np.zeros(len(table), int), settings.seed)
 
     def choices(
         self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]
     ) -> tuple[dict[str, Choice], list[str]]:
-        """Settle each model's decision rule, with any warnings. By default it has only scores."""
+        """Return each model's `Choice` (validation scores and decision rule), and warnings.
+
+        By default a choice holds only the validation scores.
+        """
         records = {name: model.record for name, model in trained.items()}
         return {
-            n: Choice(kind=r["kind"], validation=r["validation"]) for n, r in records.items()
+            name: Choice(kind=record["kind"], validation=record["validation"])
+            for name, record in records.items()
         }, []
 
     def select(
         self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]
     ) -> Selection:
-        models, remarks = self.choices(settings, training, trained)
-        plan, blind_to = training.plan, self.label_metrics(settings)
+        """Choose each model's decision rule and the best model, without using the test rows."""
+        models, choice_warnings = self.choices(settings, training, trained)
+        plan, label_metrics = training.plan, self.label_metrics(settings)
         criteria = [
-            c for c in settings.evaluate.require if Criterion.parse(c).metric not in blind_to
+            text
+            for text in settings.evaluate.require
+            if Criterion.parse(text).metric not in label_metrics
         ]
         best, warnings = choose_best(
             models, metric := self.ranking_metric(settings, plan), criteria
         )
-        warnings += remarks + budget_warnings(settings, training)
-        if unweighted := [name for name, one in trained.items() if one.record.get(UNWEIGHTED)]:
+        warnings += choice_warnings + budget_warnings(settings, training)
+        if unweighted := [name for name, model in trained.items() if model.record.get(UNWEIGHTED)]:
             warnings.append(f"{listing(unweighted)}: {TAKES_NO_WEIGHTS}")
         selection = Selection(metric=metric, best=best, models=models, warnings=warnings, plan=plan)
         selection.beats_guessing = self.beats_guessing(training, trained)
         return selection
 
     def beats_guessing(self, training: TrainingSet, trained: dict[str, Trained]) -> bool:
-        """Tell whether the best validation score is more than luck. By default it is believed."""
+        """Return whether the best validation score is more than luck. The default is True."""
         return True
 
     def score_without(self, suspects: list[str], finished: Finished) -> dict[str, Any] | None:
-        """Score the best model without the columns that may give the target away, if it can."""
+        """Score the best model without the columns suspected of target leakage.
+
+        Returns None if the task can't do this, which is the default.
+        """
         return None
 
     @abstractmethod
-    def evaluate(self, finished: Finished) -> Evaluation: ...
+    def evaluate(self, finished: Finished) -> Evaluation:
+        """Score every model on the test rows, and return the leaderboard and figure data."""
+        ...
 
     def headline(self, settings: Settings) -> list[str]:
-        """List the usual scores, and then those that the user asked for."""
+        """List the metrics to show first: the task's usual ones, then the user's custom ones."""
         return [*self.headline_metrics, "cost", "lift", *settings.evaluate.metrics]
 
     def board(
         self, finished: Finished, results: dict[str, dict[str, Any]], warnings: list[str]
     ) -> dict[str, Any]:
-        """Lay out the leaderboard, from each model's `test` scores and other entries."""
+        """Build the leaderboard from `results`, each model's test scores and other entries."""
         settings, rows = finished.settings, {"train": len(finished.training.rows)}
         rows["test"] = len(finished.test)
         headline = self.headline(settings)
@@ -211,14 +249,20 @@ class Task(ABC):
         choice: Choice,
         rows: Rows,
         outputs: np.ndarray,
-        asked: Evaluate,
+        evaluate: Evaluate,
         groups: Groups | None = None,
     ) -> Scorer:
-        """Score a model's outputs for new labelled rows, for `compare` and `monitor`."""
+        """Return a scorer of a model's outputs on new labelled rows.
+
+        `compare` and `monitor` use it. The default scorer computes no metric.
+        """
         return lambda weights: {}
 
     def predictions(self, finished: Finished, name: str, part: str) -> pd.DataFrame:
-        """Lay out what was scored of a model: for the "test" rows, or those of "validation"."""
+        """Return a table of a model's saved predictions beside the true values.
+
+        `part` is "test" for the test rows, or "validation" for the out-of-fold predictions.
+        """
         training, choice = finished.training, finished.selection.models[name]
         outputs = finished.selection.saved(name, finished.trained, part)
         if part == "validation":
@@ -232,16 +276,16 @@ class Task(ABC):
     def intervals(
         self, plan: Plan, choice: Choice, outputs: np.ndarray, spreads: Any, level: float
     ) -> dict[str, Any]:
-        """Give the columns that `--interval` adds, if the task declares that operation."""
+        """Return the columns that `--interval` adds, if the task declares that operation."""
         raise NotImplementedError
 
 
-def scored_table(finished: Finished, part: str, answers: dict[str, Any]) -> pd.DataFrame:
-    """Put each scored row's id and targets before its answers."""
+def scored_table(finished: Finished, part: str, predictions: dict[str, Any]) -> pd.DataFrame:
+    """Return a table of each scored row's id, true targets and predictions, indexed by line."""
     training, plan = finished.training, finished.training.plan
     rows = finished.test if part == "test" else training.rows[training.validation.folds.number >= 0]
     columns = {plan.id: native_column(rows.column(plan.id))} if plan.id else {}
     for target, column in rows.targets.items():
         title = f"actual_{target}" if plan.has_several_targets else "actual"
         columns[title] = native_column(column.astype("str") if plan.table.tags else column)
-    return pd.DataFrame(columns | answers, rows.ids.rename("line"))
+    return pd.DataFrame(columns | predictions, rows.ids.rename("line"))

@@ -18,11 +18,18 @@ from etabli.execution.local import Workers
 from etabli.models.factory import space_of
 from etabli.models.fitted import weighted_mean
 
-UNWEIGHTED = "ignores_weights"  # in a model's record
-TAKES_NO_WEIGHTS = "this kind takes no weights in its fit. Its scores are still weighted."
+UNWEIGHTED = "ignores_weights"  # a key in a model's record
+TAKES_NO_WEIGHTS = (
+    "this kind takes no weights in its fit, so it is trained as if all rows counted equally. "
+    "Its scores are still weighted."
+)
 
 
 def train_model(trainer: Trainer) -> Trained:
+    """Run the hyperparameter search, if any, then fit every split and combine the results.
+
+    Prints the progress and the estimator's warnings. Nothing is saved.
+    """
     name, params = trainer.name, trainer.params()
     record: dict[str, Any] = {"kind": trainer.model.kind, "estimator": trainer.path}
     if trainer.training.rows.weights is not None and not trainer.takes_weights(params):
@@ -32,8 +39,8 @@ def train_model(trainer: Trainer) -> Trained:
     with workers_for(trainer, trainer.settings.compute) as workers:
         params, settled = trainer.settle(params, workers)
         if trainer.model.search:
-            found = record["search"] = _search(trainer, params, workers)
-            params |= found["trials"][found["best"]]["params"]
+            search_record = record["search"] = _search(trainer, params, workers)
+            params |= search_record["trials"][search_record["best"]]["params"]
         fits = [(params, split) for split in trainer.splits(params)]
         outcomes = list(progress(workers.map(_fit, fits), len(fits), f"{name}: fits"))
 
@@ -50,22 +57,26 @@ def train_model(trainer: Trainer) -> Trained:
 
 
 def refit_models(trainers: list[Trainer]) -> dict[str, Trained]:
-    """Fit each model as its record says, on its trainer's rows. Nothing is searched or scored."""
+    """Fit each model again on its trainer's rows, with the recorded hyperparameters.
+
+    Returns the models by name. Nothing is searched or scored.
+    """
     fits, models = [], {}
     for index, trainer in enumerate(trainers):
         assert trainer.earlier
-        record, own = trainer.earlier.record, trainer.refit_splits(trainer.earlier.record)
+        record, model_fits = trainer.earlier.record, trainer.refit_splits(trainer.earlier.record)
         summary = {key: record[key] for key in ("kind", "estimator", "params")}
-        models[trainer.name] = Trained(summary | {"bagging": len(own) > 1})
-        fits += [(index, params, split) for params, split in own]
+        models[trainer.name] = Trained(summary | {"bagging": len(model_fits) > 1})
+        fits += [(index, params, split) for params, split in model_fits]
     with workers_for(trainers, trainers[0].settings.compute) as workers:
-        done = progress(workers.map(_refit, fits), len(fits), "Fits")
-        for files, (index, *_) in zip(done, fits, strict=True):
+        fitted_files = progress(workers.map(_refit, fits), len(fits), "Fits")
+        for files, (index, *_) in zip(fitted_files, fits, strict=True):
             models[trainers[index].name].files.append(files)
     return models
 
 
 def _search(trainer: Trainer, params: Params, workers: Workers[Any]) -> dict[str, Any]:
+    """Run the model's hyperparameter search on the workers, and return its record."""
     assert trainer.model.search
     splits = trainer.search_splits()
     return search(
@@ -74,21 +85,24 @@ def _search(trainer: Trainer, params: Params, workers: Workers[Any]) -> dict[str
         trainer.estimator(params).get_params() | params,
         trainer.model.search.trials,
         len(splits),
-        lambda trials, step: list(workers.map(_try, [(params | t, splits[step]) for t in trials])),
+        lambda trials, step: list(
+            workers.map(_try, [(params | trial, splits[step]) for trial in trials])
+        ),
         str(trainer.metric),
         trainer.settings.seed,
     )
 
 
 def _averaged(kept: list[Outcome]) -> Arrays:
-    if len(kept) < 2:  # and then its outputs need not be numbers
+    """Return the mean predictions of the kept fits, of which a bagged model has several."""
+    if len(kept) < 2:  # A single fit is not averaged, so its outputs need not be numbers.
         return kept[0].kept if kept else {}
     shares = [1 / len(kept)] * len(kept)
     return {key: weighted_mean([fit.kept[key] for fit in kept], shares) for key in kept[0].kept}
 
 
 def _placed(trainer: Trainer, outcomes: list[Outcome]) -> Arrays:
-    """Put each split's predictions at its rows. A row that no split predicted gets NaN."""
+    """Assemble the splits' predictions by row. A row that no split predicted gets NaN."""
     predictions: Arrays = {}
     for outcome in outcomes:
         for key, values in outcome.placed.items():
@@ -100,10 +114,11 @@ def _placed(trainer: Trainer, outcomes: list[Outcome]) -> Arrays:
 
 
 def _fit(trainer: Trainer, fit: tuple[Params, Split]) -> Outcome:
+    """Fit one split in a worker, and return its outcome, with the model's files if it is kept."""
     params, split = fit
     with guarded_fit(trainer.seed_of(split)) as warnings, using_cache(trainer.cache):
         model = trainer.fit_split(params, split)
-        # Before it predicts, since predicting may leave caches in the estimator.
+        # Serialise the model first, because predicting may leave caches in the estimator.
         files = trainer.files(model) if split.is_kept else None
         outcome = trainer.outcome(model, split)
     outcome.files, outcome.warnings = files, warnings
@@ -111,6 +126,7 @@ def _fit(trainer: Trainer, fit: tuple[Params, Split]) -> Outcome:
 
 
 def _try(trainer: Trainer, fit: tuple[Params, Split]) -> float | str:
+    """Fit one split of a search trial in a worker, and return its score or its error message."""
     params, split = fit
     try:
         with guarded_fit(trainer.seed_of(split)), using_cache(trainer.cache):
@@ -120,6 +136,7 @@ def _try(trainer: Trainer, fit: tuple[Params, Split]) -> float | str:
 
 
 def _refit(trainers: list[Trainer], fit: tuple[int, Params, Split]) -> ModelFiles:
+    """Run one fit of a refit in a worker, and return the model's files."""
     trainer, params, split = trainers[fit[0]], fit[1], fit[2]
     with guarded_fit(trainer.seed_of(split)), using_cache(trainer.cache):
         return trainer.files(trainer.fit_split(params, split))

@@ -1,4 +1,4 @@
-"""The training rows with their plan and folds: all that a fit or a choice may see."""
+"""The training rows with their plan and folds: all that training and selection may see."""
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -23,6 +23,8 @@ from etabli.data.rows import Rows
 
 @dataclass
 class TrainingSet:
+    """The training rows, the plan of their columns, their folds, and any unlabelled rows."""
+
     plan: Plan
     rows: Rows
     validation: ValidationFolds
@@ -30,29 +32,35 @@ class TrainingSet:
 
     @property
     def fewest_train_rows(self) -> int:
-        """The rows that the smallest fold learns from."""
+        """The smallest number of rows that any fold is trained on."""
         folds = self.validation.folds
         return min(len(folds.rows(fold)[0]) for fold in range(len(folds)))
 
     def without_targets(self) -> Self:
-        nothing = self.rows.features[[]]
-        return replace(self, rows=replace(self.rows, targets=nothing, others=nothing))
+        """Return a copy whose rows have neither the targets nor the other non-feature columns."""
+        no_columns = self.rows.features[[]]
+        return replace(self, rows=replace(self.rows, targets=no_columns, others=no_columns))
 
     def with_rows(self, table: pd.DataFrame, strata: np.ndarray, seed: int) -> Self:
-        """These rows in the place of its own, with as many folds of the same sort."""
+        """Return a copy with the rows of `table` in place of its own, and newly drawn folds.
+
+        The number of folds stays the same, and groups stay together. With a single hold-out or a
+        time split, all the rows are put in one fold.
+        """
         rows, folds = self.plan.rows(table), self.validation.folds
         groups = np.arange(len(rows)) if rows.groups is None else rows.groups
         if self.validation.groups is not None:
             groups = joined_groups(groups, row_identities(rows.features))
             rows = replace(rows, groups=groups)
-        drawn = Folds(np.zeros(len(rows), np.int32), folds.forward)
+        new_folds = Folds(np.zeros(len(rows), np.int32), folds.forward)
         if len(folds) > 1 and not folds.forward:
             rng = np.random.default_rng([seed, 1])
-            drawn = even_folds(SplitConstraints(strata, groups), len(folds), rng)
-        return replace(self, rows=rows, validation=ValidationFolds(drawn, drawn))
+            new_folds = even_folds(SplitConstraints(strata, groups), len(folds), rng)
+        return replace(self, rows=rows, validation=ValidationFolds(new_folds, new_folds))
 
     @classmethod
     def of(cls, plan: Plan, table: pd.DataFrame, validation: ValidationFolds) -> Self:
+        """Build a training set from a table of rows and the folds that were drawn for them."""
         rows = plan.rows(table)
         if validation.groups is not None:
             rows = replace(rows, groups=validation.groups)
@@ -60,6 +68,7 @@ class TrainingSet:
 
     @classmethod
     def load(cls, study: Path) -> Self:
+        """Read a study's plan, training rows and folds, but not its unlabelled rows."""
         with np.load(study / layout.FOLDS) as arrays:
             folds = ValidationFolds.from_arrays(arrays)
         return cls.of(Plan.load(study), read_rows(study / layout.TRAIN), folds)

@@ -1,4 +1,8 @@
-"""When each model was trained, and for how long. It is no output: it would change their bytes."""
+"""When each model was trained, and for how long.
+
+The times are kept in a scratch folder, because they would make the pipeline's outputs differ on
+every run.
+"""
 
 import time
 from collections.abc import Iterator
@@ -11,12 +15,16 @@ from etabli.engine.trained import model_digest
 
 
 def _file(name: str, study: Path) -> Path:
+    """Return the path of a model's timing file, which is named after the model's digest."""
     return study / layout.SCRATCH / "training-times" / model_digest(name, study)[:32]
 
 
 @contextmanager
 def timed(name: str, study: Path) -> Iterator[None]:
-    """Around the training and the saving."""
+    """Time the block that trains and saves a model, and write its start and duration.
+
+    Nothing is written if the study has no scratch folder.
+    """
     start, clock = time.time(), time.monotonic()
     yield
     if (study / layout.SCRATCH).is_dir():
@@ -24,8 +32,11 @@ def timed(name: str, study: Path) -> Iterator[None]:
 
 
 def training_time(name: str, members: list[str], study: Path) -> tuple[float, float] | None:
-    """Its start, and its seconds with its members'. None if it was trained elsewhere."""
-    files = [_file(one, study) for one in dict.fromkeys([*members, name])]
+    """Return when training started and its total seconds, including an ensemble's members.
+
+    Returns None if a time is missing, as it is for a model that was trained elsewhere.
+    """
+    files = [_file(model_name, study) for model_name in dict.fromkeys([*members, name])]
     if not all(map(Path.exists, files)):
         return None
     starts, seconds = zip(*map(read_json, files), strict=True)
