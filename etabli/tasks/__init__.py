@@ -13,17 +13,22 @@ from etabli.settings.sections import Settings
 
 
 def task_of(study: Settings | Plan) -> Task:
-    declared = TASKS[study.task]
-    path = (study.has_several_targets and declared.for_several_targets) or declared.path
-    task: Task = resolve_name(path)()
+    """Create the `Task` of a study, in its variant for several targets if that is needed."""
+    declaration = TASKS[study.task]
+    import_path = (
+        study.has_several_targets and declaration.for_several_targets
+    ) or declaration.path
+    task: Task = resolve_name(import_path)()
     return task
 
 
 def checked_task(settings: Settings) -> Task:
-    """The study's task, once it has accepted the settings."""
-    allow_custom_code(
-        settings.folder
-    )  # an estimator, a reducer or an environment may be the user's own
+    """Return the study's task, after raising an error for any setting that it rejects.
+
+    This also makes the study's custom/ code importable and registers the user's metrics.
+    """
+    # An estimator, a reducer or an environment may be defined in the study's custom/ folder.
+    allow_custom_code(settings.folder)
     task = task_of(settings)
     with located(str(layout.PARAMS)):
         check_settings(task, settings)

@@ -1,4 +1,4 @@
-"""The steps of a supervised study, for either kind of target."""
+"""The steps of a supervised study that classification and regression share."""
 
 from abc import abstractmethod
 from typing import Any, ClassVar, NamedTuple
@@ -44,96 +44,133 @@ from etabli.tasks.supervised.trainer_factory import trainer_of
 
 
 class Known(NamedTuple):
-    """One target's values, where it has any."""
+    """One target's non-missing values in the training and the test rows."""
 
     train: pd.Series
     test: pd.Series
-    fold: np.ndarray  # of each of those training rows
+    fold: np.ndarray  # the fold of each row in `train`
 
 
 class Supervised(Task):
+    """The base of the tasks that predict a target. `target` is the class that handles it."""
+
     target: ClassVar[type[Target]]
 
     def check_settings(self, settings: Settings) -> None:
+        """Raise an error for a misplaced fairness or privacy setting, or a chain of one target."""
         check_constraints(settings)
         for name, model in settings.models.items():
             if model.kind == CHAIN and not settings.has_several_targets:
-                raise EtabliError(f"models.{name}.kind: a chain needs several targets.")
+                raise EtabliError(
+                    f"models.{name}.kind: a chain needs several targets. "
+                    "List more in data.target, or choose another kind."
+                )
 
     def check_model(self, name: str, settings: Settings, training: TrainingSet) -> None:
+        """Raise an error if the model's constraint or hyperparameters are wrong for this data."""
         check_constraint_against(name, settings, training)
         super().check_model(name, settings, training)
 
     def check_evaluation(self, settings: Settings, training: TrainingSet) -> None:
-        require_public_domains(settings, training)  # last of all, as `etabli init` goes on after it
+        """Raise an error if a private model lacks the stated bounds or categories of a column."""
+        # This check comes last of all, because `etabli init` continues after it fails.
+        require_public_domains(settings, training)
 
     def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
+        """List the model kinds that `etabli init` writes for this data."""
         return portfolio.supervised_kinds(dataset, plan)
 
     def propose(self, params: dict[str, Any], plan: Plan, rows: int) -> None:
+        """Modify the proposed `params` to suit the number of rows."""
         portfolio.adjust_to_rows(params, plan, rows)
 
     def strata(self, labels: pd.DataFrame, settings: Settings) -> np.ndarray:
+        """Return each row's stratum for a stratified split. By default all rows share one."""
         return np.zeros(len(labels), int)
 
     @abstractmethod
     def settle_target(self, preparation: Preparation, target: TargetColumn, known: Known) -> None:
-        """Check the training rows' target, and add to the plan and the findings."""
+        """Check one target's values, and add to `target` and the audit's findings in place."""
 
     def settle_targets(self, preparation: Preparation) -> None:
+        """Check each target on the rows where it is known, and complete its entry in the plan."""
         plan, folds = preparation.plan, preparation.partition.validation.folds
         train, test = plan.targets_in(preparation.train), plan.targets_in(preparation.test)
         for target in plan.targets:
-            own = train[target.name]
-            known = Known(own.dropna(), test[target.name].dropna(), folds.number[own.notna()])
+            values = train[target.name]
+            known = Known(values.dropna(), test[target.name].dropna(), folds.number[values.notna()])
             self.settle_target(preparation, target, known)
 
     def prepare(self, dataset: Dataset, settings: Settings) -> Prepared:
+        """Split the labelled rows, check the targets, audit for leakage, and fit the encoder.
+
+        Raises an error if a target has no value in training, or if no labelled test row is left.
+        """
         if not (names := dataset.schema.targets):
             raise EtabliError(
-                "data.path: nothing has a label. Put each class in a folder, or add y."
+                "data.path: nothing has a label, so there is no target to learn. Put each class "
+                "in a folder of its own, or add the labels to the array file as y."
             )
-        has = dataset.rows[names].notna()
-        for name in has.columns[~has[: len(has) - dataset.source.test_rows].any()]:
-            raise EtabliError(f"data.target: {name!r} is missing in every row.")
-        usable, target = has.any(axis=1).to_numpy(), names[0] if len(names) == 1 else "target"
+        has_target = dataset.rows[names].notna()
+        if empty := list(
+            has_target.columns[~has_target[: len(has_target) - dataset.source.test_rows].any()]
+        ):
+            raise EtabliError(
+                f"data.target: {empty[0]!r} is missing in every row, so there is nothing to "
+                "learn. Name another column."
+            )
+        usable, target = (
+            has_target.any(axis=1).to_numpy(),
+            names[0] if len(names) == 1 else "target",
+        )
         strata = self.strata(
             labels_in(dataset.rows, dataset.schema, settings.data.limits.classes), settings
         )
         preparation = prepare_table(dataset, settings, usable, strata)
         if not len(preparation.partition.test):
-            raise EtabliError(f"no test row with a {target!r} is left to score.")
-        if blank := int((~usable).sum()):
-            verbs = ("has", "is") if blank == 1 else ("have", "are")
-            kept = preparation.plan.modality.unlabelled_fate()
-            fate = f"{verbs[1]} {kept or 'left out'}"
-            message = f"{counted(blank, 'row')} {verbs[0]} no {target} and {fate}."
-            is_many = blank > len(usable) / 10 and not kept
+            raise EtabliError(
+                f"no test row with a {target!r} is left to score. Raise split.test_size, or give "
+                "split.test_path a file with labelled rows."
+            )
+        if unlabelled_count := int((~usable).sum()):
+            verbs = ("has", "is") if unlabelled_count == 1 else ("have", "are")
+            unlabelled_use = preparation.plan.modality.unlabelled_fate()
+            fate = f"{verbs[1]} {unlabelled_use or 'left out'}"
+            message = f"{counted(unlabelled_count, 'row')} {verbs[0]} no {target} and {fate}."
+            is_many = unlabelled_count > len(usable) / 10 and not unlabelled_use
             if is_many and self.target_type == "category":
                 message += " Only self_training and label_spreading learn from them."
-            preparation.findings.append(Finding("missing_target", names[0], message, blank))
+            preparation.findings.append(
+                Finding("missing_target", names[0], message, unlabelled_count)
+            )
         self.settle_targets(preparation)
         train, plan, rows = preparation.train, preparation.plan, preparation.training.rows
-        first = rows.targets.iloc[:, 0]
-        measure_identifiers(preparation.findings, train, plan, first)
+        first_target = rows.targets.iloc[:, 0]
+        measure_identifiers(preparation.findings, train, plan, first_target)
         preparation.findings += flattery(train, plan, rows)
         return preparation.finish()
 
     def further_inputs(self, name: str, settings: Settings, plan: Plan) -> list[str]:
+        """List the non-feature group columns that a model with thresholds by group needs."""
         return further_inputs(settings.models[name], plan)
 
     def trainer_for(self, name: str, settings: Settings, training: TrainingSet) -> Trainer:
+        """Create the plain, fair, private or multi-target trainer that this model needs."""
         return trainer_of(name, settings, training, self.ranking_metric(settings, training.plan))
 
     def refit_rows(
         self, settings: Settings, training: TrainingSet, table: pd.DataFrame
     ) -> TrainingSet:
+        """Build the training set of a refit, with stratified folds.
+
+        Rows of a class that only the test has are left out, with a warning.
+        """
         is_new = np.zeros(len(table), bool)
         for name, classes in training.plan.classes.items():
             is_new |= (table[name].notna() & ~table[name].isin(classes)).to_numpy()
         if is_new.any():
-            left = counted(int(is_new.sum()), "row")
-            warn(f"the refit leaves out {left} of classes that only the test has.")
+            left_out = counted(int(is_new.sum()), "row")
+            warn(f"the refit leaves out {left_out} of classes that only the test has.")
             table = table[~is_new]
         strata = self.strata(training.plan.targets_in(table), settings)
         return training.with_rows(table, strata, settings.seed)
@@ -141,29 +178,36 @@ class Supervised(Task):
     def choices(
         self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]
     ) -> tuple[dict[str, Choice], list[str]]:
-        fold = self._out_of_fold(settings, training, trained)
-        outcomes = {name: fold.choice(name) for name in trained}
-        warnings = [warning for one in outcomes.values() for warning in one.warnings]
+        """Return each model's `Choice`, made from out-of-fold predictions, and any warnings."""
+        out_of_fold = self._out_of_fold(settings, training, trained)
+        outcomes = {name: out_of_fold.choice(name) for name in trained}
+        warnings = [warning for outcome in outcomes.values() for warning in outcome.warnings]
         models = {name: outcome.choice for name, outcome in outcomes.items()}
-        warnings += fold.direction_warnings() + constraint_warnings(settings, models, training)
+        warnings += out_of_fold.direction_warnings() + constraint_warnings(
+            settings, models, training
+        )
         return models, warnings
 
     def beats_guessing(self, training: TrainingSet, trained: dict[str, Trained]) -> bool:
+        """Return whether any model's out-of-fold predictions are significantly above chance."""
         return beats_guessing(training, trained)
 
     def score_without(self, suspects: list[str], finished: Finished) -> dict[str, Any] | None:
+        """Refit the best model without the columns suspected of leakage; score it on the test."""
         return score_without(suspects, finished)
 
     def _out_of_fold(
         self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]
     ) -> OutOfFold:
+        """Gather the models' out-of-fold predictions for the study's single target."""
         target = self.target(training.plan.target, settings.evaluate)
         return OutOfFold(settings, training, trained, target)
 
     def evaluate(self, finished: Finished) -> Evaluation:
-        fold = self._out_of_fold(finished.settings, finished.training, finished.trained)
+        """Score every model on the test rows, and return the leaderboard and figure data."""
+        out_of_fold = self._out_of_fold(finished.settings, finished.training, finished.trained)
         headline = self.headline(finished.settings)
-        return evaluate_models(fold, finished.selection, finished.test, headline)
+        return evaluate_models(out_of_fold, finished.selection, finished.test, headline)
 
     def scorer(
         self,
@@ -171,22 +215,27 @@ class Supervised(Task):
         choice: Choice,
         rows: Rows,
         outputs: np.ndarray,
-        asked: Evaluate,
+        evaluate: Evaluate,
         groups: Groups | None = None,
     ) -> Scorer:
-        return target_of(plan, asked).scorer_of(choice, rows, outputs, groups)
+        """Return a scorer of outputs on new rows, with the chosen calibration and threshold."""
+        return target_of(plan, evaluate).scorer_of(choice, rows, outputs, groups)
 
     def predictions(self, finished: Finished, name: str, part: str) -> pd.DataFrame:
+        """Return a table of a model's test or out-of-fold predictions beside the true values."""
         if part == "test":
             return super().predictions(finished, name, part)
         choice, outputs = self.out_of_fold_outputs(finished, name)
         return scored_table(finished, part, self.answers(finished.training.plan, choice, outputs))
 
     def out_of_fold_outputs(self, finished: Finished, name: str) -> tuple[Choice, np.ndarray]:
-        """Return a model's calibrated outputs, with a choice that does not calibrate again."""
+        """Return the model's choice without its calibration, and its out-of-fold outputs.
+
+        The outputs are calibrated already, so the choice must not calibrate them again.
+        """
         choice, training = finished.selection.models[name], finished.training
         target = self.target(
             training.plan.target, Evaluate(calibrate=method_of(choice.calibration))
         )
-        fold = OutOfFold(finished.settings, training, finished.trained, target)
-        return choice.model_copy(update={"calibration": None}), fold.validated(name).outputs
+        out_of_fold = OutOfFold(finished.settings, training, finished.trained, target)
+        return choice.model_copy(update={"calibration": None}), out_of_fold.validated(name).outputs

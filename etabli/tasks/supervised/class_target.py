@@ -27,39 +27,52 @@ from etabli.settings.sections import OwnMetric
 from etabli.tasks.supervised.target import Scored, Target
 
 FEWEST_TRUSTED_CLASS_ROWS = 30
-TYPED_STEPS = 1_000  # of a threshold that is tried in the report
+TYPED_STEPS = 1_000  # the number of steps from 0 to 1 for thresholds tried in the report
 OUTCOMES = ("tp", "fp", "fn", "tn")
 UNSEEN = "(not in training)"
 
 
 class ClassTarget(Target):
+    """A classification target. A model's outputs are one probability for each class."""
+
     @cached_property
     def positive(self) -> int | None:
+        """The index of the positive class, or None if there are more than two classes."""
         column = self.column
         return None if column.positive is None else column.classes.index(column.positive)
 
     @cached_property
     def names(self) -> np.ndarray:
+        """The classes' names by index, with a last one for classes not seen in training."""
         return np.array([*self.column.classes, UNSEEN], object)
 
     def truth(self, rows: Rows) -> np.ndarray:
-        """Each class's index in the plan. Classes that only the test has share one more."""
+        """Return each row's class index. Classes not seen in training share one extra index."""
         codes = pd.Index(self.column.classes).get_indexer(rows.targets[self.column.name])
         return np.where(codes < 0, len(self.column.classes), codes)
 
     def fit(self, unfitted: Fitted, rows: Rows, unlabelled: pd.DataFrame) -> Fitted:
+        """Fit a classifier that outputs a probability for every class of the plan.
+
+        If the rows have a single class, a constant classifier is fitted. An estimator that gives
+        only margins gets Platt scaling.
+        """
         from sklearn.dummy import DummyClassifier
 
         from etabli.estimators import PlattCalibratedClassifier
 
-        # A fold may lack a class, and some estimators insist on classes numbered without gaps.
+        # A fold may lack a class, and some estimators need consecutive class numbers.
         seen_classes, codes = np.unique(self.truth(rows), return_inverse=True)
         estimator = unfitted.estimator
         if isinstance(weights := estimator.get_params().get("class_weight"), dict):
-            named = {
-                find_class(k, self.column.classes, "class_weight"): w for k, w in weights.items()
+            weight_by_class = {
+                find_class(label, self.column.classes, "class_weight"): weight
+                for label, weight in weights.items()
             }
-            weights = {code: named.get(self.names[one], 1) for code, one in enumerate(seen_classes)}
+            weights = {
+                code: weight_by_class.get(self.names[class_index], 1)
+                for code, class_index in enumerate(seen_classes)
+            }
             estimator.set_params(class_weight=weights)
         if len(seen_classes) == 1:
             estimator = DummyClassifier()
@@ -79,59 +92,81 @@ class ClassTarget(Target):
         return model
 
     def ideal(self, actual: np.ndarray) -> np.ndarray:
+        """Return the true classes as one-hot probabilities."""
         return np.asarray(actual[:, None] == np.arange(len(self.column.classes)), float)
 
     def losses(self, actual: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+        """Return the log loss of each row."""
         return row_losses(actual, outputs)
 
     def label_misfits(self, outputs: np.ndarray, threshold: float | None) -> np.ndarray:
-        """For every class of every row. The predicted one has none, so that no set is empty."""
+        """Return the nonconformity score, 1 minus the probability, of every class in every row.
+
+        The predicted class gets 0, so that no prediction set is empty.
+        """
         misfits = 1 - outputs.clip(0, 1)
         misfits[np.arange(len(outputs)), decide(outputs, self.positive, threshold)] = 0
         return np.asarray(misfits)
 
     def misfits(self, scored: Scored) -> np.ndarray:
+        """Return the nonconformity score of each row's true class: infinite for an unseen class."""
         known = self.label_misfits(scored.outputs, scored.threshold)
         with_unseen = np.column_stack([known, np.full(len(known), np.inf)])
         return np.asarray(with_unseen[np.arange(len(known)), scored.actual])
 
     def widths(self, scored: Scored, conformal: Conformal, level: float) -> np.ndarray:
+        """Return the number of classes in each row's prediction set."""
         misfits = self.label_misfits(scored.outputs, scored.threshold)
         return np.asarray((misfits <= conformal.bound(level)).sum(axis=1))
 
     def threshold(
         self, aim: float | str, scored: Scored, fold: np.ndarray
     ) -> tuple[float | None, bool]:
+        """Return the decision threshold for `aim`, and whether it achieves that aim.
+
+        `aim` is a number, a metric to optimise or a condition. With more than two classes the
+        threshold is None.
+        """
         if self.positive is None:
             return None, True
-        scores, asked = scored.outputs[:, self.positive], self.asked
+        scores, evaluate = scored.outputs[:, self.positive], self.asked
         if (pd.Series(scores).groupby(fold).nunique() == 1).all():
             # A constant model differs between folds by chance, and no threshold should use that.
             scores = np.full(len(scores), scores.mean())
         is_positive = scored.actual == self.positive
         if aim == "f1" and self.is_one_of_several:
             return steady_f1_threshold(is_positive, scores, scored.weights), True
-        return choose_threshold(aim, is_positive, scores, asked.beta, asked.costs, scored.weights)
+        return choose_threshold(
+            aim, is_positive, scores, evaluate.beta, evaluate.costs, scored.weights
+        )
 
     def calibration(self, scored: Scored) -> Calibration | None:
+        """Fit the calibration named in evaluate.calibrate, or return None if that is not set."""
         if (method := self.asked.calibrate) is None:
             return None
         return fit_calibration(method, scored.actual, scored.outputs, self.positive, scored.weights)
 
     def calibrated(self, outputs: np.ndarray, calibration: Calibration | None) -> np.ndarray:
+        """Return the probabilities after the calibration, or unchanged if it is None."""
         return calibrated(outputs, calibration, self.positive)
 
     def predicted(self, scored: Scored) -> np.ndarray:
+        """Return the index of each row's predicted class, using the threshold if there is one."""
         return decide(scored.outputs, self.positive, scored.threshold)
 
     def _class_scorer(self, scored: Scored) -> ClassScorer:
+        """Return a scorer of the classification metrics, without the disparities between groups."""
         beta, costs, top = self.asked.beta, self.asked.costs, self.asked.top
         return ClassScorer(
             scored.actual, scored.outputs, self.positive, scored.threshold, beta, costs, top
         )
 
     def arguments(self, scored: Scored, metric: OwnMetric) -> Arguments:
-        """Labels as the user wrote them. Beside probabilities, the truth is numbers too."""
+        """Return the values that a user's custom metric is called with.
+
+        A metric of predictions gets the labels as the user wrote them. A metric of probabilities
+        gets the true classes as numbers: 0 and 1 for two classes, and otherwise their indices.
+        """
         actual, predicted, positive = scored.actual, scored.outputs, None
         if metric.needs == "predictions":
             labels = np.array(native_labels(self.column.classes).tolist())
@@ -144,32 +179,51 @@ class ClassTarget(Target):
         return Arguments(actual, predicted, positive)
 
     def _rates(self, scored: Scored, groups: pd.Series) -> GroupRates:
+        """Return the calculator of each group's selection and error rates, for two classes."""
         selected = self.predicted(scored) == self.positive
         return GroupRates(groups, scored.actual == self.positive, selected)
 
     def built_in_scorer(self, scored: Scored) -> Scorer:
+        """Return a scorer of the classification metrics.
+
+        With two classes, it adds the worst disparities over the columns of evaluate.groups.
+        """
         quality = self._class_scorer(scored)
         if self.positive is None or not scored.groups:
             return quality
         rates = [self._rates(scored, groups) for groups in scored.groups.values()]
-        return lambda weights: quality(weights) | worst_of([one.gaps(weights) for one in rates])
+        return lambda weights: (
+            quality(weights) | worst_of([group_rates.gaps(weights) for group_rates in rates])
+        )
 
     def by_group(self, scored: Scored, groups: pd.Series) -> dict[str, Any]:
+        """Return each group's accuracy or, with two classes, its rates and the disparities."""
         sizes, weights = groups.value_counts(), _weights(scored)
         if self.positive is None:
             both = {"right": weights * (self.predicted(scored) == scored.actual), "all": weights}
             sums = pd.DataFrame(both).groupby(groups.to_numpy()).sum()
             shares = (sums["right"] / sums["all"]).items()
-            return {"values": {g: {"size": sizes[g], "accuracy": v} for g, v in shares}}
+            return {
+                "values": {
+                    group: {"size": sizes[group], "accuracy": accuracy}
+                    for group, accuracy in shares
+                }
+            }
         rates, column = self._rates(scored, groups), weights[:, None]
-        table = pd.DataFrame({n: one[:, 0] for n, one in rates(column).items()}, rates.names)
-        table = table.assign(**{n: as_counts(table[n].to_numpy()) for n in OUTCOMES})
+        table = pd.DataFrame(
+            {name: values[:, 0] for name, values in rates(column).items()}, rates.names
+        )
+        table = table.assign(**{name: as_counts(table[name].to_numpy()) for name in OUTCOMES})
         table.insert(0, "size", sizes)
         gaps = {name: gap[0] for name, gap in rates.gaps(column).items()}
         return gaps | {"values": table.to_dict("index")}
 
     def details(self, scored: Scored, choice: Choice) -> dict[str, Any]:
-        """The confusion matrix has a row for each predicted class, the positive one first."""
+        """Return the confusion matrix, with the scores by class or the savings in cost.
+
+        The matrix has a row for each predicted class, the positive one first. Scores by class are
+        given for more than two classes, and savings if a cheapest threshold was chosen.
+        """
         size = len(self.column.classes) + (scored.actual == len(self.column.classes)).any()
         order, weights = (
             sorted(range(size), key=lambda code: code != self.positive),
@@ -194,6 +248,7 @@ class ClassTarget(Target):
         return details
 
     def _savings(self, scored: Scored, threshold: float) -> dict[str, float]:
+        """Compare the cost at this threshold with that of predicting no or all rows positive."""
         sweep = self._sweep(np.array([threshold, np.inf, 0]), scored)
         cheapest, nobody, everybody = sweep.metrics(costs=self.asked.costs)["cost"]
         return {
@@ -205,21 +260,38 @@ class ClassTarget(Target):
         }
 
     def _sweep(self, thresholds: np.ndarray, scored: Scored) -> Sweep:
+        """Count the true and false positives and negatives at each threshold."""
         is_positive, scores = scored.actual == self.positive, scored.outputs[:, self.positive]
         return Sweep.at(thresholds, is_positive, scores, scored.weights)
 
     def _ranked(self, scored: Scored) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Each class against the rest, or the positive one, where both sides have rows."""
+        """List (is this class, its probability) arrays for the positive class, or for each class.
+
+        A class is left out unless some weighted rows belong to it and some do not.
+        """
         codes = range(len(self.column.classes)) if self.positive is None else [self.positive]
         pairs = [(scored.actual == code, scored.outputs[:, code]) for code in codes]
-        counts = _weights(scored) > 0
-        return [(is_it, scores) for is_it, scores in pairs if 0 < is_it[counts].mean() < 1]
+        has_weight = _weights(scored) > 0
+        return [
+            (is_class, scores) for is_class, scores in pairs if 0 < is_class[has_weight].mean() < 1
+        ]
 
     def curve(self, scored: Scored, draw: Any) -> curves.Curve | None:
-        drawn = [draw(*pair, scored.weights) for pair in self._ranked(scored)]
-        return None if not drawn else drawn[0] if len(drawn) == 1 else curves.macro_average(drawn)
+        """Return the curve that `draw` computes, such as ROC, macro-averaged over the classes.
+
+        With two classes it is the positive class's curve. Returns None if no class has one.
+        """
+        class_curves = [draw(*pair, scored.weights) for pair in self._ranked(scored)]
+        return (
+            None
+            if not class_curves
+            else class_curves[0]
+            if len(class_curves) == 1
+            else curves.macro_average(class_curves)
+        )
 
     def tables(self, scored: Scored, validated: Callable[[], Scored]) -> dict[str, Any]:
+        """Return the data for the ROC, precision-recall, gains, calibration and threshold plots."""
         tables: dict[str, Any] = {}
         if roc := self.curve(scored, curves.roc):
             tables["roc"], tables["roc_by_percent"] = roc, curves.on_grid(roc, "fpr", "tpr")
@@ -227,25 +299,35 @@ class ClassTarget(Target):
             if self.asked.top:
                 tables |= {"gains": self.curve(scored, curves.gains), "top": self.asked.top}
         if self.positive is None:
-            is_right, stated = self.predicted(scored) == scored.actual, scored.outputs.max(axis=1)
-            return tables | {"calibration": curves.calibration(is_right, stated, scored.weights)}
+            is_right, confidence = (
+                self.predicted(scored) == scored.actual,
+                scored.outputs.max(axis=1),
+            )
+            return tables | {
+                "calibration": curves.calibration(is_right, confidence, scored.weights)
+            }
         grid = np.unique([*curves.PERCENTS.round(2), scored.threshold or 0])
         fine = np.unique([*np.arange(TYPED_STEPS + 1) / TYPED_STEPS, scored.threshold or 0])
         test, folds = self._sweep(fine, scored), self._sweep(grid, validated())
         is_positive, scores = scored.actual == self.positive, scored.outputs[:, self.positive]
 
         def rounded(sweep: Sweep) -> Scores:
-            return {n: one.round(5) for n, one in sweep.metrics(costs=self.asked.costs).items()}
+            """Return the metrics at each threshold, rounded to five decimals."""
+            return {
+                name: values.round(5)
+                for name, values in sweep.metrics(costs=self.asked.costs).items()
+            }
 
         return tables | {
             "calibration": curves.calibration(is_positive, scores, scored.weights),
             "positive_share": np.average(is_positive, weights=scored.weights),
             "test_thresholds": {"thresholds": fine}
-            | {n: as_counts(vars(test)[n]) for n in OUTCOMES},
+            | {name: as_counts(vars(test)[name]) for name in OUTCOMES},
             "validation_thresholds": {"thresholds": grid} | rounded(folds),
         }
 
     def mistakes(self, scored: Scored) -> pd.DataFrame:
+        """Return the misclassified rows, the most confident prediction first."""
         predicted = self.predicted(scored)
         confidence = scored.outputs[np.arange(len(predicted)), predicted]
         table = pd.DataFrame(
@@ -255,12 +337,14 @@ class ClassTarget(Target):
         return table.iloc[order[(predicted != scored.actual)[order]]]
 
     def plots(self, best: Scored) -> dict[str, list[dict[str, Any]]]:
+        """Return the best model's true and predicted classes, for DVC's confusion matrix."""
         # DVC puts these labels inside a script element, which a tag in one could end.
         names = np.array([re.sub("<(?=[/!])", "＜", name) for name in self.names], object)
         pairs = zip(names[best.actual], names[self.predicted(best)], strict=True)
         return {"confusion/best": [{"actual": a, "predicted": p} for a, p in pairs]}
 
     def small_test_reason(self, actual: np.ndarray) -> str | None:
+        """Return a phrase that names the rarest class if it has too few test rows, else None."""
         sizes = np.bincount(actual, minlength=len(self.column.classes))[: len(self.column.classes)]
         if sizes.min() >= FEWEST_TRUSTED_CLASS_ROWS:
             return None
@@ -268,4 +352,5 @@ class ClassTarget(Target):
 
 
 def _weights(scored: Scored) -> np.ndarray:
+    """Return the row weights, or ones if the rows have none."""
     return np.ones(len(scored.actual)) if scored.weights is None else scored.weights

@@ -33,6 +33,8 @@ GAPS = names_for(inputs.RatesByGroup)
 
 
 class Classification(Supervised):
+    """The task of predicting one class for each row."""
+
     name = "classification"
     target_type = "category"
     target = ClassTarget
@@ -47,56 +49,72 @@ class Classification(Supervised):
     headline_metrics: ClassVar[tuple[str, ...]] = ("roc_auc", "f1", "accuracy")
 
     def ranking_metric(self, settings: Settings, plan: Plan) -> str:
+        """Return validation.metric, or roc_auc for two classes and balanced_accuracy for more."""
         usual = "balanced_accuracy" if plan.target.positive is None else "roc_auc"
         return settings.validation.metric or usual
 
     def propose(self, params: dict[str, Any], plan: Plan, rows: int) -> None:
+        """Modify the proposed `params`, adding evaluate.threshold if a target has two classes."""
         super().propose(params, plan, rows)
-        if any(one.positive for one in plan.targets):
+        if any(target.positive for target in plan.targets):
             params["evaluate"] = {"threshold": self.usual_threshold} | params["evaluate"]
 
     def check_settings(self, settings: Settings) -> None:
+        """Raise an error if the threshold can't be tuned as asked, or a metric lacks a setting."""
         evaluate = settings.evaluate
-        named = {Criterion.parse(text).metric for text in evaluate.require}
+        named_metrics = {Criterion.parse(text).metric for text in evaluate.require}
         if isinstance(aim := evaluate.threshold, str):
             metric = aim if aim.isidentifier() else Criterion.parse(aim).metric
-            named.add(metric)
+            named_metrics.add(metric)
             if metric not in TUNABLE:
                 raise EtabliError(
                     f"evaluate.threshold: a threshold can't be tuned for {metric!r}. "
                     + choices(metric, TUNABLE)
                 )
-        if "f_beta" in named and not evaluate.beta:
-            raise EtabliError("evaluate.beta: f_beta needs it. 2 weighs recall twice as much.")
-        if "cost" in named and not evaluate.costs:
+        if "f_beta" in named_metrics and not evaluate.beta:
+            raise EtabliError(
+                "evaluate.beta: the metric f_beta needs it. For example, 2 makes recall twice as "
+                "important as precision."
+            )
+        if "cost" in named_metrics and not evaluate.costs:
             raise EtabliError("evaluate.costs: the metric cost needs it, such as {fp: 5, fn: 100}.")
-        if named & set(GAPS) and not evaluate.groups:
-            raise EtabliError("evaluate.groups: a gap needs the columns whose groups it compares.")
+        if named_metrics & set(GAPS) and not evaluate.groups:
+            raise EtabliError(
+                "evaluate.groups: a metric of the gap between groups needs it. "
+                "Name the columns whose groups are to be compared."
+            )
         super().check_settings(settings)
 
     def check_model(self, name: str, settings: Settings, training: TrainingSet) -> None:
+        """Also raise an error if the model's class_weight names a class that does not exist."""
         super().check_model(name, settings, training)
         if isinstance(weights := settings.models[name].params.get("class_weight"), dict):
             for label, target in product(weights, training.plan.targets):
                 find_class(label, target.classes, f"models.{name}.params.class_weight")
 
     def check_evaluation(self, settings: Settings, training: TrainingSet) -> None:
+        """Also raise an error if a setting for two classes is used on a target with more."""
         classes = training.plan.targets[0].classes
-        if not any(one.positive for one in training.plan.targets):
+        if not any(target.positive for target in training.plan.targets):
             only_two = f"applies to two classes, and this target has {len(classes)}. Remove it."
             if settings.evaluate.threshold != 0.5:
                 raise EtabliError(f"evaluate.threshold: a threshold {only_two}")
-            for key in (key for key in ("costs", "top") if getattr(settings.evaluate, key)):
-                raise EtabliError(f"evaluate.{key}: this {only_two}")
+            if keys := [key for key in ("costs", "top") if getattr(settings.evaluate, key)]:
+                raise EtabliError(f"evaluate.{keys[0]}: this {only_two}")
             if any(Criterion.parse(text).metric in GAPS for text in settings.evaluate.require):
                 raise EtabliError(f"evaluate.require: a gap between groups {only_two}")
         super().check_evaluation(settings, training)
 
     def strata(self, labels: pd.DataFrame, settings: Settings) -> np.ndarray:
+        """Return each row's class code, in one column for each target if there are several."""
         codes = [self._class_codes(column, settings) for _, column in labels.items()]
         return np.column_stack(codes) if len(codes) > 1 else codes[0]
 
     def _class_codes(self, labels: pd.Series, settings: Settings) -> np.ndarray:
+        """Number the classes of a target column.
+
+        Raises an error if there are too many classes, or if nearly every row has its own.
+        """
         codes, classes = pd.factorize(labels, use_na_sentinel=False)
         count, limit = classes.notna().sum(), settings.data.limits.classes
         if count > limit:
@@ -112,6 +130,10 @@ class Classification(Supervised):
         return np.asarray(codes)
 
     def settle_target(self, preparation: Preparation, target: TargetColumn, known: Known) -> None:
+        """Set the target's classes and positive class, and add findings about rare classes.
+
+        Raises an error if the training rows have only one class.
+        """
         target.classes = sorted_labels(known.train.unique())
         if len(target.classes) == 1:
             raise EtabliError(
@@ -124,7 +146,10 @@ class Classification(Supervised):
         preparation.findings += rare_classes(*known)
 
     def positive_class(self, preparation: Preparation, target: TargetColumn) -> str | None:
-        """Return the stated class, or else the yes. None leaves it to the rarer of two."""
+        """Return the class in data.positive or, if that is not set, a class that means yes.
+
+        Returns None if there is neither. The caller then uses the rarer of two classes.
+        """
         if (stated := preparation.settings.data.positive) is None:
             return yes_among(target.classes)
         if (count := len(target.classes)) > 2:
@@ -132,18 +157,20 @@ class Classification(Supervised):
         return find_class(stated, target.classes, "data.positive")
 
     def answers(self, plan: Plan, choice: Choice, outputs: np.ndarray) -> dict[str, Any]:
+        """Return the columns of predicted classes and of each class's calibrated probability."""
         target = plan.target
         positive = ClassTarget(target).positive
         outputs = calibrated(outputs, choice.calibration, positive)
         predicted = decide(outputs, positive, choice.threshold)
         probabilities = {
-            f"probability_{label}": outputs[:, c] for c, label in enumerate(target.classes)
+            f"probability_{label}": outputs[:, index] for index, label in enumerate(target.classes)
         }
         return {"prediction": native_labels(target.classes)[predicted]} | probabilities
 
     def intervals(
         self, plan: Plan, choice: Choice, outputs: np.ndarray, spreads: Any, level: float
     ) -> dict[str, Any]:
+        """Return the column `prediction_set`: each row's conformal set of classes, joined by |."""
         assert choice.conformal
         target = ClassTarget(plan.target)
         misfits = target.label_misfits(
@@ -152,6 +179,6 @@ class Classification(Supervised):
         sets, set_of_row = np.unique(
             misfits <= choice.conformal.bound(level), axis=0, return_inverse=True
         )
-        labels = np.array([one.replace("|", r"\|") for one in plan.target.classes], object)
+        labels = np.array([label.replace("|", r"\|") for label in plan.target.classes], object)
         written = np.array(["|".join(labels[is_in]) for is_in in sets], object)
         return {"prediction_set": written[set_of_row]}

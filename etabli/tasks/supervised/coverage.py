@@ -1,4 +1,4 @@
-"""How often a model's intervals hold the truth on the test rows, and how wide they are."""
+"""The coverage and the width of a model's prediction intervals on the test rows."""
 
 from typing import Any
 
@@ -11,13 +11,17 @@ LEVELS = (0.5, 0.8, 0.9, 0.95)
 
 
 def coverage_table(target: Target, scored: Scored, conformal: Conformal) -> list[dict[str, Any]]:
+    """Return the coverage, its Wilson interval and the widths, at each confidence level.
+
+    Levels that the conformal scores can't reach are left out, and so are rows of weight 0.
+    """
     from scipy.stats import binomtest
 
-    counts = np.ones(len(scored.actual), bool) if scored.weights is None else scored.weights > 0
+    has_weight = np.ones(len(scored.actual), bool) if scored.weights is None else scored.weights > 0
     table = []
     for level in filter(conformal.reaches, LEVELS):
-        covered = target.covers(scored, conformal, level)[counts]
-        widths = target.widths(scored, conformal, level)[counts]
+        covered = target.covers(scored, conformal, level)[has_weight]
+        widths = target.widths(scored, conformal, level)[has_weight]
         bounds = binomtest(int(covered.sum()), len(covered)).proportion_ci(method="wilson")
         table.append(
             {

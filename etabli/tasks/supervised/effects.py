@@ -1,4 +1,4 @@
-"""Partial dependence: the best model's mean answer as one column is set to each of its values."""
+"""Partial dependence: the best model's mean prediction as one column is set to each value."""
 
 from collections.abc import Callable
 from typing import Any
@@ -15,20 +15,26 @@ from etabli.data.rows import Rows
 from etabli.data.tables.readers.table import as_text
 
 MOST_COLUMNS, MOST_ROWS, MOST_CLASSES = 4, 100, 6
-LEVELS = np.linspace(0.025, 0.975, 12)  # of the training rows, so that no outlier sets the axis
+LEVELS = np.linspace(0.025, 0.975, 12)  # training quantiles, so that no outlier sets the axis
 MOST_LABELS = 10
 
 
 def column_effects(
-    answers: Callable[[pd.DataFrame], np.ndarray],
+    predict: Callable[[pd.DataFrame], np.ndarray],
     plan: Plan,
     training: Rows,
     importance: dict[str, float],
     seed: int,
 ) -> list[dict[str, Any]]:
+    """Return the partial dependence of the most important columns, on sampled training rows.
+
+    Columns of text, graphs or tags are skipped, and so are those with no positive importance.
+    """
     types = plan.feature_types
     leading = [
-        n for n, drop in importance.items() if drop > 0 and types[n] not in (*FREE_FORM, "tags")
+        name
+        for name, drop in importance.items()
+        if drop > 0 and types[name] not in (*FREE_FORM, "tags")
     ]
     grids = {name: _grid(training.features[name]) for name in leading[:MOST_COLUMNS]}
     if not (grids := {name: grid for name, grid in grids.items() if len(grid) > 1}):
@@ -40,7 +46,7 @@ def column_effects(
         rows = sample.features.iloc[np.tile(np.arange(len(sample)), len(grid))]
         varied.append(rows.assign(**{name: grid.repeat(len(sample)).array}))
     with one_thread():
-        outputs = answers(pd.concat(varied, ignore_index=True))
+        outputs = predict(pd.concat(varied, ignore_index=True))
     means = np.average(outputs.reshape(-1, len(sample), outputs[0].size), 1, weights)
     ends = np.cumsum([len(grid) for grid in grids.values()])
     return [
@@ -49,13 +55,19 @@ def column_effects(
             "type": plan.table.columns[name].type,
             "unit": plan.table.columns[name].unit,
             "values": grid.tolist() if grid.dtype.kind == "f" else list(map(as_text, grid)),
-            "means": _lines(own, plan, training),
+            "means": _lines(column_means, plan, training),
         }
-        for (name, grid), own in zip(grids.items(), np.split(means, ends[:-1]), strict=True)
+        for (name, grid), column_means in zip(
+            grids.items(), np.split(means, ends[:-1]), strict=True
+        )
     ]
 
 
 def _grid(column: pd.Series) -> pd.Series:
+    """Return the values to try for a column: its commonest categories, or its quantiles.
+
+    Numbers or dates with few distinct values are all returned.
+    """
     known = column.dropna()
     if column.dtype.kind not in "fM":
         counts = known.value_counts()
@@ -64,14 +76,16 @@ def _grid(column: pd.Series) -> pd.Series:
         )
     if (distinct := known.drop_duplicates()).size <= len(LEVELS):
         return distinct.sort_values()
-    # Among its distinct values too, or a column that is mostly 0 would show little else.
-    grids = [one.quantile(LEVELS, "nearest").drop_duplicates() for one in (known, distinct)]
+    # Quantiles of the distinct values help where a column is mostly one value, such as 0.
+    grids = [values.quantile(LEVELS, "nearest").drop_duplicates() for values in (known, distinct)]
     is_enough = len(grids[0]) > len(LEVELS) / 2
     return grids[0] if is_enough else pd.concat(grids).drop_duplicates().sort_values()
 
 
 def _lines(means: np.ndarray, plan: Plan, training: Rows) -> dict[str, np.ndarray]:
-    """Of the number, of the positive class, or of each of the commonest classes."""
+    """Return the curves to draw by name: for the number, the positive class or the commonest
+    classes.
+    """
     if plan.has_several_targets:
         return _lines_of_several(means, plan, training)
     target = plan.target
@@ -83,14 +97,17 @@ def _lines(means: np.ndarray, plan: Plan, training: Rows) -> dict[str, np.ndarra
 
 
 def _lines_of_several(means: np.ndarray, plan: Plan, training: Rows) -> dict[str, np.ndarray]:
-    """Of the first few. Numbers are in standard deviations from their mean, to share an axis."""
+    """Return one curve for each of the first few targets.
+
+    Numbers are given in standard deviations from their mean, so that they can share an axis.
+    """
     lines = {}
     for index, target in enumerate(plan.targets[:MOST_CLASSES]):
-        own, column = means[plan.outputs_of(index)], training.targets[target.name]
+        target_means, column = means[plan.outputs_of(index)], training.targets[target.name]
         if not target.classes:
-            lines[target.name] = (own - column.mean()) / column.std()
+            lines[target.name] = (target_means - column.mean()) / column.std()
         else:
             label = target.positive or column.mode()[0]
             name = target.name if plan.table.tags else f"{target.name}: {label}"
-            lines[name] = own[:, target.classes.index(label)]
+            lines[name] = target_means[:, target.classes.index(label)]
     return lines

@@ -1,4 +1,4 @@
-"""Scores on the test rows, their intervals, and what they allow one to say. Nothing is chosen."""
+"""Test scores, their confidence intervals, and comparisons. No choice is made from the test."""
 
 from typing import Any
 
@@ -27,96 +27,133 @@ from etabli.tasks.supervised.readable_models import readable_models
 from etabli.tasks.supervised.target import Scored
 from etabli.tasks.supervised.target_factory import target_of
 
-CONSTANT = "the constant answer"  # no model can have this name
+CONSTANT = "the constant answer"  # the built-in baseline; no model can have this name
 HIGH_ACCURACY = 0.7
 WORST_ERRORS = 16
 
 
 def evaluate_models(
-    fold: OutOfFold, selection: Selection, test: Rows, headline: list[str]
+    out_of_fold: OutOfFold, selection: Selection, test: Rows, headline: list[str]
 ) -> Evaluation:
-    settings, target, best = fold.settings, fold.target, selection.best
-    scored, scorers = tested(fold, selection, test)
+    """Score every model on the test, and return the leaderboard, figure data and listings."""
+    settings, target, best = out_of_fold.settings, out_of_fold.target, selection.best
+    scored, scorers = tested(out_of_fold, selection, test)
     measured = Measurements(scorers, test, settings)
-    results = {name: entry_of(name, fold, selection, scored, measured) for name in selection.models}
-    tables = {n: tables_of(n, fold, selection, scored) | fold.trained[n].curves for n in results}
+    results = {
+        name: entry_of(name, out_of_fold, selection, scored, measured) for name in selection.models
+    }
+    tables = {
+        name: tables_of(name, out_of_fold, selection, scored) | out_of_fold.trained[name].curves
+        for name in results
+    }
 
     warnings = measured.small_test_warning(target.small_test_reason(scored[best].actual))
-    warnings += _empty_accuracy([n for n in results if n != baseline_of(selection)], measured)
-    rows = {"train": len(fold.truth), "test": len(test)}
+    warnings += _empty_accuracy(
+        [name for name in results if name != baseline_of(selection)], measured
+    )
+    rows = {"train": len(out_of_fold.truth), "test": len(test)}
     worst = target.mistakes(scored[best]).head(WORST_ERRORS)
     features, modality = test.features.iloc[worst.index], selection.plan.modality
-    captions = [f"is {figure(a)}\nsaid {figure(p)}" for a, p in worst.iloc[:, :2].to_numpy(object)]
-    shown = {"mistakes": modality.show(features, captions) if len(worst) else None}
-    shown |= about_the_best(settings, fold.training, fold.trained, selection, test)
-    coefficients, trees = readable_models(selection, fold.trained, fold.training, settings)
+    captions = [
+        f"is {figure(actual)}\nsaid {figure(predicted)}"
+        for actual, predicted in worst.iloc[:, :2].to_numpy(object)
+    ]
+    best_tables = {"mistakes": modality.show(features, captions) if len(worst) else None}
+    best_tables |= about_the_best(
+        settings, out_of_fold.training, out_of_fold.trained, selection, test
+    )
+    coefficients, trees = readable_models(
+        selection, out_of_fold.trained, out_of_fold.training, settings
+    )
     for name, tree in trees.items():
         tables[name]["tree"] = tree
     return Evaluation(
         leaderboard(settings, selection, rows, headline, results, warnings),
-        {"models": tables} | shown,
+        {"models": tables} | best_tables,
         [*coefficients, errors_listing(worst, selection, test)],
         roc_plots(tables) | target.plots(scored[best]),
     )
 
 
 def baseline_of(selection: Selection) -> str:
-    return next((n for n, one in selection.models.items() if is_baseline(one.kind)), CONSTANT)
+    """Return the name of the study's baseline model, or `CONSTANT` if it has none."""
+    return next(
+        (name for name, choice in selection.models.items() if is_baseline(choice.kind)), CONSTANT
+    )
 
 
 def tested(
-    fold: OutOfFold, selection: Selection, test: Rows
+    out_of_fold: OutOfFold, selection: Selection, test: Rows
 ) -> tuple[dict[str, Scored], dict[str, Scorer]]:
-    """Every model's answers with their scorer, and those of the constant answer."""
-    target, groups = fold.target, groups_of(test, fold.training, fold.settings)
+    """Return each model's test outputs and its scorer, in two dictionaries by name.
+
+    Both also have an entry `CONSTANT`, for always predicting the training mean or class shares.
+    """
+    target, groups = out_of_fold.target, groups_of(test, out_of_fold.training, out_of_fold.settings)
     scored, scorers = {}, {}
     for name, choice in selection.models.items():
         members = selection.members(name)
-        outputs = selection.saved(name, fold.trained, "test")
+        outputs = selection.saved(name, out_of_fold.trained, "test")
         scored[name] = target.as_chosen(choice, test, outputs, groups)
-        scored[name].spreads = fold.spreads(members, TEST_SPREAD)
-        scorers[name] = fold.scorer(scored[name], members, choice.calibration)
-    usual = np.average(target.ideal(fold.truth), axis=0, weights=fold.training.rows.weights)
-    constant = np.broadcast_to(usual, scored[selection.best].outputs.shape)
+        scored[name].spreads = out_of_fold.spreads(members, TEST_SPREAD)
+        scorers[name] = out_of_fold.scorer(scored[name], members, choice.calibration)
+    mean_output = np.average(
+        target.ideal(out_of_fold.truth), axis=0, weights=out_of_fold.training.rows.weights
+    )
+    constant = np.broadcast_to(mean_output, scored[selection.best].outputs.shape)
     scored[CONSTANT] = Scored(target.truth(test), constant, None, {}, test.weights)
     scorers[CONSTANT] = target.only(str(selection.metric)).scorer(scored[CONSTANT])
     return scored, scorers
 
 
 def scores_of(name: str, selection: Selection, measured: Measurements) -> dict[str, Any]:
+    """Return a model's test scores, intervals, and comparisons with the best and the baseline."""
     rivals = {"best": selection.best, "baseline": baseline_of(selection)}
     return measured.of(name, selection.metric, rivals)
 
 
 def entry_of(
     name: str,
-    fold: OutOfFold,
+    out_of_fold: OutOfFold,
     selection: Selection,
     scored: dict[str, Scored],
     measured: Measurements,
 ) -> dict[str, Any]:
-    own, target = scored[name], fold.target
-    entry = scores_of(name, selection, measured) | target.details(own, selection.models[name])
-    for column, groups in own.groups.items():
-        attack = with_weights(attribute_scorer(own.outputs, groups), own.weights)
-        table = unweighted(attack, len(groups)) | target.by_group(own, groups)
-        entry.setdefault("groups", {})[column] = in_their_order(table, fold.training, column)
+    """Return a model's leaderboard entry: its test scores, details and scores by group."""
+    model_scored, target = scored[name], out_of_fold.target
+    entry = scores_of(name, selection, measured) | target.details(
+        model_scored, selection.models[name]
+    )
+    for column, groups in model_scored.groups.items():
+        attack = with_weights(attribute_scorer(model_scored.outputs, groups), model_scored.weights)
+        table = unweighted(attack, len(groups)) | target.by_group(model_scored, groups)
+        entry.setdefault("groups", {})[column] = in_their_order(table, out_of_fold.training, column)
     return entry
 
 
 def tables_of(
-    name: str, fold: OutOfFold, selection: Selection, scored: dict[str, Scored]
+    name: str, out_of_fold: OutOfFold, selection: Selection, scored: dict[str, Scored]
 ) -> dict[str, Any]:
-    def validated() -> Scored:
-        return Scored(fold.actual, fold.validated(name).outputs, None, {}, fold.row_weights)
+    """Return the data for one model's figures, with the coverage of its intervals if it has any."""
 
-    tables = fold.target.tables(own := scored[name], validated)
+    def validated() -> Scored:
+        """Return the model's out-of-fold outputs with the true values."""
+        return Scored(
+            out_of_fold.actual,
+            out_of_fold.validated(name).outputs,
+            None,
+            {},
+            out_of_fold.row_weights,
+        )
+
+    tables = out_of_fold.target.tables(model_scored := scored[name], validated)
     if conformal := selection.models[name].conformal:
-        tables["coverage"] = coverage_table(fold.target, own, conformal)
+        tables["coverage"] = coverage_table(out_of_fold.target, model_scored, conformal)
     return tables
 
 
 def errors_listing(worst: pd.DataFrame, selection: Selection, test: Rows) -> Listing:
+    """Return a listing of the best model's worst test errors, with each row's values."""
     cells = test[worst.index.to_numpy()].columns(selection.plan.shown_columns)
     title = f"The worst errors of {selection.best} on the test"
     return with_their_cells("errors", title, worst, cells)
@@ -129,11 +166,15 @@ def about_the_best(
     selection: Selection,
     test: Rows,
 ) -> dict[str, Any]:
-    """Whether more rows would help it, which columns it relies on, and what those do."""
+    """Return the best model's learning curve, permutation importance and partial dependence.
+
+    If the data has no columns to shuffle, or too many, the importance is None and there is no
+    partial dependence.
+    """
     plan = selection.plan_of(best := selection.best)
-    found = {"learning_curve": learning_curve(settings, training, trained, selection)}
+    tables = {"learning_curve": learning_curve(settings, training, trained, selection)}
     if not has_importance(plan):
-        return found | {"importance": None}
+        return tables | {"importance": None}
     model, choice = selection.model(best, settings.folder), selection.models[best]
     target = target_of(plan, settings.evaluate)
     outputs = selection.saved(best, trained, "test")
@@ -146,24 +187,24 @@ def about_the_best(
         importance["columns"],
         settings.seed,
     )
-    return found | {"importance": importance, "effects": effects}
+    return tables | {"importance": importance, "effects": effects}
 
 
 def _empty_accuracy(names: list[str], measured: Measurements) -> list[str]:
-    """High accuracy that the majority answer may well reach too."""
+    """Return a warning for models whose high accuracy is not clearly above the majority class's."""
     scores, resampled = measured.scores, measured.resampled
     if "accuracy" not in scores[CONSTANT]:
         return []
-    empty = [
+    misleading = [
         f"{name} ({scores[name]['accuracy']:.3f})"
         for name in names
         if scores[name]["accuracy"] >= HIGH_ACCURACY
         and np.percentile(resampled[name]["accuracy"] - resampled[CONSTANT]["accuracy"], 2.5) <= 0
     ]
-    if not empty:
+    if not misleading:
         return []
     return [
-        f"Accuracy looks high for {listing(empty)}, but the test does not show it to be better "
-        f"than always giving the majority answer ({scores[CONSTANT]['accuracy']:.3f}). "
+        f"Accuracy looks high for {listing(misleading)}, but the test does not show it to be "
+        f"better than always giving the majority answer ({scores[CONSTANT]['accuracy']:.3f}). "
         "Judge by balanced_accuracy or f1."
     ]

@@ -1,7 +1,7 @@
-"""Whether any model beats guessing on validation, by more than the luck of the rows.
+"""A significance test of whether any model beats guessing on validation.
 
 The best of several models scores above the baseline on pure noise too, so a higher score is not
-enough. The test does not use the ranking metric, which a threshold can sway.
+enough. The test does not use the ranking metric, because a threshold can affect that.
 """
 
 import numpy as np
@@ -13,26 +13,33 @@ from etabli.engine.trained import Trained
 from etabli.engine.training_set import TrainingSet
 from etabli.models.catalogue import is_baseline
 
-CHANCE_OF_LUCK = 0.025  # that noise passes, shared by all the models and targets
+CHANCE_OF_LUCK = 0.025  # the significance level, divided among all the models and targets
 
 
 def beats_guessing(training: TrainingSet, trained: dict[str, Trained]) -> bool:
-    plan, evidence = training.plan, list[float]()
+    """Return whether any model's out-of-fold outputs agree with a target beyond chance.
+
+    The test is one-sided, with a Bonferroni correction. Returns True if there is no model to test.
+    """
+    plan, z_scores = training.plan, list[float]()
     for model in trained.values():
         if model.predictions and not is_baseline(model.record["kind"]):
             for index, target in enumerate(plan.targets):
                 outputs = model.predictions["validation"][plan.outputs_of(index)]
-                evidence.append(_standard_errors(training, target, outputs))
-    return not evidence or bool(max(evidence) >= -ndtri(CHANCE_OF_LUCK / len(evidence)))
+                z_scores.append(_standard_errors(training, target, outputs))
+    return not z_scores or bool(max(z_scores) >= -ndtri(CHANCE_OF_LUCK / len(z_scores)))
 
 
 def _standard_errors(training: TrainingSet, target: TargetColumn, outputs: np.ndarray) -> float:
-    """Measure how surely, within each fold, a higher output goes with the truth."""
+    """Return a z-score for the rank agreement of outputs and true values within the folds.
+
+    Rows of one group count as a single observation.
+    """
     truth, fold = training.rows.targets[target.name], training.validation.folds.number
     scored = np.flatnonzero((fold >= 0) & truth.notna())
     rows, truth, fold = training.rows[scored], truth.iloc[scored].to_numpy(), fold[scored]
     actual = truth[:, None] == np.array(target.classes, object) if target.classes else truth
-    # A fold's constant answer must not be ranked by its rounding errors.
+    # Single precision removes rounding errors, which would give a constant prediction ranks.
     predicted = outputs[scored].astype(np.float32)
     agreement = (_centred_ranks(actual, fold) * _centred_ranks(predicted, fold)).sum(axis=1)
     agreement *= 1 if rows.weights is None else rows.weights
@@ -43,5 +50,6 @@ def _standard_errors(training: TrainingSet, target: TargetColumn, outputs: np.nd
 
 
 def _centred_ranks(values: np.ndarray, fold: np.ndarray) -> np.ndarray:
+    """Return each value's percentile rank within its fold, minus the fold's mean rank."""
     ranks = pd.DataFrame(values, dtype=float).groupby(fold).rank(pct=True)
     return np.asarray(ranks - ranks.groupby(fold).transform("mean")).round(12)

@@ -1,4 +1,4 @@
-"""How much the best model's test score suffers when one original column is shuffled."""
+"""Permutation importance: how much the best model's test score drops when a column is shuffled."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -19,7 +19,7 @@ from etabli.settings.sections import Settings
 from etabli.tasks.supervised.several.targets import Targets
 from etabli.tasks.supervised.target import Target
 
-# One shuffle of many rows, or several of few, within a bounded number of predictions.
+# The number of predictions is limited: many rows get one shuffle, and few rows get several.
 PREDICTED_ROWS = 30_000
 MOST_ROWS, FEWEST_ROWS = 2_000, 150
 MOST_SHUFFLES = 10
@@ -29,13 +29,16 @@ ROWS_AT_ONCE = 15_000
 
 @dataclass
 class _Permutations:
+    """What a worker needs: the model, sampled rows, their outputs and the shuffled orders."""
+
     model: Model
     rows: pd.DataFrame
-    outputs: np.ndarray  # for the rows as they are
+    outputs: np.ndarray  # the model's outputs for the unshuffled rows
     orders: list[np.ndarray]
 
 
 def has_importance(plan: Plan) -> bool:
+    """Return whether the data has columns, and few enough, for permutation importance."""
     most = min(MOST_COLUMNS, MOST_SCORES // len(plan.targets))
     return plan.modality.has_columns and len(plan.features) <= most
 
@@ -48,23 +51,37 @@ def permutation_importance(
     test: Rows,
     settings: Settings,
 ) -> dict[str, Any]:
+    """Return how much the ranking metric worsens when each feature is shuffled, largest first.
+
+    It is measured on a sample of the test rows, and averaged over the shuffles.
+    """
     features, metric = list(test.features), str(selection.metric)
     rng = np.random.default_rng([settings.seed, 5])
-    budget = max(PREDICTED_ROWS // len(features), FEWEST_ROWS)
-    sample = rng.permutation(len(test))[: min(budget, MOST_ROWS)]
-    most = max(MOST_SHUFFLES // test.targets.shape[1], 1)  # each is scored for every target
-    orders = [rng.permutation(len(sample)) for _ in range(min(budget // len(sample), most))]
+    rows_per_feature = max(PREDICTED_ROWS // len(features), FEWEST_ROWS)
+    sample = rng.permutation(len(test))[: min(rows_per_feature, MOST_ROWS)]
+    max_shuffles = max(MOST_SHUFFLES // test.targets.shape[1], 1)  # each is scored for every target
+    orders = [
+        rng.permutation(len(sample))
+        for _ in range(min(rows_per_feature // len(sample), max_shuffles))
+    ]
     permutations = _Permutations(model, test.features.iloc[sample], outputs[sample], orders)
     choice, rows = selection.models[selection.best], test[sample]
 
-    def score(answers: np.ndarray) -> float:
-        return unweighted(target.only(metric).scorer_of(choice, rows, answers), len(rows))[metric]
+    def score(predictions: np.ndarray) -> float:
+        """Return the ranking metric of these outputs for the sampled rows."""
+        return unweighted(target.only(metric).scorer_of(choice, rows, predictions), len(rows))[
+            metric
+        ]
 
     step = max(ROWS_AT_ONCE // (len(sample) * len(orders)), 1)
     batches = [features[start : start + step] for start in range(0, len(features), step)]
     with Workers(permutations, min(settings.compute.jobs, len(batches))) as workers:
-        done = progress(workers.map(_shuffled_outputs, batches), len(batches), "Importance")
-        shuffled = [score(one) for batch in done for one in batch]
+        batch_outputs = progress(
+            workers.map(_shuffled_outputs, batches), len(batches), "Importance"
+        )
+        shuffled = [
+            score(shuffled_outputs) for batch in batch_outputs for shuffled_outputs in batch
+        ]
     drops = sign(metric) * (score(outputs[sample]) - np.array(shuffled))
     drops = np.nan_to_num(drops).reshape(len(features), -1).mean(axis=1)
     ranked = np.argsort(-drops, kind="stable")
@@ -76,22 +93,27 @@ def permutation_importance(
 
 
 def _shuffled_outputs(permutations: _Permutations, names: list[str]) -> list[np.ndarray]:
-    """One call to the model for many shuffles: on few rows, a call costs more than its rows."""
+    """Return the model's outputs for each named column and each shuffle, in that order.
+
+    All the shuffles go in one call to the model, because with few rows the overhead of a call
+    dominates.
+    """
     size, count = len(permutations.rows), len(names) * len(permutations.orders)
-    straight = np.tile(np.arange(size), count)
-    columns, is_changed = {}, np.zeros(len(straight), bool)
+    unshuffled = np.tile(np.arange(size), count)
+    columns, is_changed = {}, np.zeros(len(unshuffled), bool)
     for name, column in permutations.rows.items():
-        indices = straight.copy()
+        indices = unshuffled.copy()
         if name in names:
             start = names.index(name) * len(permutations.orders) * size
             indices[start : start + len(permutations.orders) * size] = np.concatenate(
                 permutations.orders
             )
             codes = pd.factorize(column)[0]
-            is_changed |= codes[indices] != codes[straight]
+            is_changed |= codes[indices] != codes[unshuffled]
         columns[name] = column.array.take(indices)
-    outputs = permutations.outputs[straight]
-    if is_changed.any():  # in a column of few values, many a row gets its own back
+    outputs = permutations.outputs[unshuffled]
+    # In a column with few values, many rows get their own value back and need no new prediction.
+    if is_changed.any():
         with one_thread():
             outputs[is_changed] = permutations.model.outputs(pd.DataFrame(columns)[is_changed])
     return np.split(outputs, count)

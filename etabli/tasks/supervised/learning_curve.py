@@ -1,4 +1,7 @@
-"""Would more rows help? The best model is fitted on fewer, and validated on the same rows."""
+"""The learning curve, which shows whether more rows would help.
+
+The best model is fitted on fewer and fewer rows, and always validated on the same ones.
+"""
 
 from typing import Any
 
@@ -21,7 +24,8 @@ from etabli.tasks.supervised.target_factory import target_of
 from etabli.tasks.supervised.trainer import SupervisedTrainer
 from etabli.tasks.supervised.trainer_factory import trainer_of
 
-SHARES = (1 / 2, 1 / 4, 1 / 8)  # together, less than one more fold. The longest starts first
+# Together these shares of the rows cost less than one more fold. The longest fit starts first.
+SHARES = (1 / 2, 1 / 4, 1 / 8)
 STEADY_ROWS, MOST_FOLDS, FEWEST_ROWS, RESAMPLES = 500, 3, 10, 200
 FEWEST_CHEAP_FOLDS = 4
 
@@ -31,26 +35,33 @@ Fit = tuple[dict[str, Any], int, np.ndarray]  # the parameters, the fold, and th
 def learning_curve(
     settings: Settings, training: TrainingSet, trained: dict[str, Trained], selection: Selection
 ) -> dict[str, Any] | None:
-    """Of an ensemble, it is that of its heaviest member."""
+    """Return the best model's validation scores, with intervals, at several training sizes.
+
+    An ensemble is represented by its member with the largest weight. Returns None if the curve is
+    not wanted, if fewer than two sizes can be fitted, or if a score is undefined.
+    """
     members, folds = selection.members(selection.best), training.validation.folds
     if not _is_wanted(settings, training, name := max(members, key=members.__getitem__)):
         return None
-    count = np.ceil(STEADY_ROWS * len(folds) / (folds.number >= 0).sum())
-    count = 1 if folds.forward else int(np.clip(count, 1, MOST_FOLDS))
-    used = range(len(folds))[::-1][:count]  # the last has the most rows
-    orders = {n: _in_order_of_use(training, folds.rows(n)[0], settings.seed) for n in used}
-    most = min(map(len, orders.values()))
-    sizes = [round(most * share) for share in SHARES if most * share >= FEWEST_ROWS]
+    fold_count = np.ceil(STEADY_ROWS * len(folds) / (folds.number >= 0).sum())
+    fold_count = 1 if folds.forward else int(np.clip(fold_count, 1, MOST_FOLDS))
+    # Start from the last fold, which has the most training rows under a time split.
+    used_folds = range(len(folds))[::-1][:fold_count]
+    orders = {
+        fold: _in_order_of_use(training, folds.rows(fold)[0], settings.seed) for fold in used_folds
+    }
+    full_size = min(map(len, orders.values()))
+    sizes = [round(full_size * share) for share in SHARES if full_size * share >= FEWEST_ROWS]
     params, metric = trained[name].record["params"], str(selection.metric)
-    fits = [(params, one, np.sort(orders[one][:size])) for size in sizes for one in used]
+    fits = [(params, fold, np.sort(orders[fold][:size])) for size in sizes for fold in used_folds]
     trainer = trainer_of(name, settings, training)
     with Workers(trainer, settings.compute.jobs) as workers:
-        done = list(progress(workers.map(_outputs, fits), len(fits), "Learning curve"))
+        fit_outputs = list(progress(workers.map(_outputs, fits), len(fits), "Learning curve"))
 
-    scored = np.concatenate([folds.rows(one)[1] for one in used])
-    outputs = {most: trained[name].predictions["validation"][scored]}
+    scored = np.concatenate([folds.rows(fold)[1] for fold in used_folds])
+    outputs = {full_size: trained[name].predictions["validation"][scored]}
     for number, size in enumerate(sizes):
-        parts: Any = done[number * len(used) : (number + 1) * len(used)]
+        parts: Any = fit_outputs[number * len(used_folds) : (number + 1) * len(used_folds)]
         if all(part is not None for part in parts):
             outputs[size] = np.concatenate(parts)
     if len(outputs) < 2:
@@ -62,8 +73,8 @@ def learning_curve(
     }
     quick = settings.evaluate.model_copy(update={"resamples": RESAMPLES})
     measured = Measurements(scorers, rows, settings.model_copy(update={"evaluate": quick}))
-    drawn = [one[metric] for one in measured.resampled.values()]
-    scores = [one[metric] for one in measured.scores.values()]
+    resampled_scores = [resampled[metric] for resampled in measured.resampled.values()]
+    scores = [size_scores[metric] for size_scores in measured.scores.values()]
     if np.isnan(scores).any():
         return None
     return {
@@ -71,13 +82,18 @@ def learning_curve(
         "metric": metric,
         "rows": sorted(outputs),
         "scores": scores,
-        "intervals": list(map(interval, drawn)),
-        "last_step": verdict(metric, interval(drawn[-1] - drawn[-2]), measured.is_conclusive),
+        "intervals": list(map(interval, resampled_scores)),
+        "last_step": verdict(
+            metric, interval(resampled_scores[-1] - resampled_scores[-2]), measured.is_conclusive
+        ),
     }
 
 
 def _is_wanted(settings: Settings, training: TrainingSet, name: str) -> bool:
-    """Unasked, only where it adds little: to several folds of a known kind, on a table."""
+    """Return evaluate.learning_curve or, if that is not set, whether the curve is cheap.
+
+    It is cheap for a table with several folds and a plain built-in kind other than the baseline.
+    """
     if (asked := settings.evaluate.learning_curve) is not None:
         return asked
     model, plan = settings.models[name], training.plan
@@ -88,22 +104,29 @@ def _is_wanted(settings: Settings, training: TrainingSet, name: str) -> bool:
 
 
 def _in_order_of_use(training: TrainingSet, indices: np.ndarray, seed: int) -> np.ndarray:
-    """Fewer rows are the latest ones, or fewer groups."""
+    """Order the indices so that the first n make a training set of n rows.
+
+    The latest rows come first if rows have times. Otherwise the order is random, group by group.
+    """
     rows = training.rows[indices]
     if rows.times is not None:
         return indices[np.argsort(rows.times, kind="stable")[::-1]]
     units = np.arange(len(rows)) if rows.groups is None else pd.factorize(rows.groups)[0]
-    lots = np.random.default_rng([seed, 9]).permutation(len(rows))
-    return indices[np.argsort(lots[units], kind="stable")]
+    random_ranks = np.random.default_rng([seed, 9]).permutation(len(rows))
+    return indices[np.argsort(random_ranks[units], kind="stable")]
 
 
 def _outputs(trainer: SupervisedTrainer, fit: Fit) -> np.ndarray | None:
+    """Fit on some of a fold's training rows, and return the outputs for its held-out rows.
+
+    Returns None if the fit fails, or if an output is not finite.
+    """
     params, number, indices = fit
     folds = trainer.training.validation.folds
     try:
         with guarded_fit(trainer.settings.seed), using_cache(trainer.cache):
             model = trainer.fit(params, indices, folds.unlabelled_rows(number))
             outputs = model.outputs(trainer.training.rows.features.iloc[folds.rows(number)[1]])
-    except EtabliError:  # such as more neighbours than rows
+    except EtabliError:  # For example, the model may need more neighbours than there are rows.
         return None
     return outputs if np.isfinite(outputs).all() else None

@@ -16,19 +16,29 @@ from etabli.settings.sections import OwnMetric
 from etabli.tasks.supervised.target import Scored, Target
 
 MOST_POINTS = 2_000
-TRUSTED_WEIGHT = 0.9  # such a member is all but the blend itself, and may extrapolate
-# Outside these, libraries take a variance for zero, or overflow. Within them the target is left
-# as it is, since a parameter such as a Lasso's alpha is in its unit.
+# A member with this much weight is almost the whole ensemble, so it is allowed to extrapolate.
+TRUSTED_WEIGHT = 0.9
+# With a standard deviation outside this range, libraries treat a variance as zero or overflow,
+# so the target is rescaled. Within it the target is left as it is, because hyperparameters such
+# as a Lasso's alpha are in the target's unit.
 USUAL_SPREADS = (1e-3, 1e15)
 
 
 class NumberTarget(Target):
+    """A regression target. A model's output is the predicted number."""
+
     needs_spreads = True
 
     def truth(self, rows: Rows) -> np.ndarray:
+        """Return the rows' target values as floats."""
         return np.asarray(rows.targets[self.column.name], float)
 
     def fit(self, unfitted: Fitted, rows: Rows, unlabelled: pd.DataFrame) -> Fitted:
+        """Fit a regressor, on log(1 + y) if that is asked for.
+
+        A target of an extreme scale is divided by a power of ten for the fit. Predictions are
+        always in the original unit.
+        """
         truth = self.truth(rows)
         if self.is_log:
             on_log = FittedOnLog(**vars(unfitted))
@@ -42,37 +52,51 @@ class NumberTarget(Target):
         return model
 
     def ideal(self, actual: np.ndarray) -> np.ndarray:
+        """Return the true values, which are what a perfect model would output."""
         return actual
 
     def losses(self, actual: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+        """Return the squared error of each row."""
         return np.asarray((outputs - actual) ** 2)
 
     def misfits(self, scored: Scored) -> np.ndarray:
+        """Return each row's absolute error, divided by the error size expected for that row."""
         return np.asarray(np.abs(scored.outputs - scored.actual) / scored.spreads)
 
     def bounds(self, truth: np.ndarray, heaviest: float) -> tuple[float, float] | None:
+        """Return the target's range, widened by one standard deviation on each side.
+
+        An ensemble's members are clipped to it. Returns None if one member has nearly all the
+        weight.
+        """
         if heaviest >= TRUSTED_WEIGHT:
             return None
         return float(truth.min() - truth.std()), float(truth.max() + truth.std())
 
     def floor(self, truth: np.ndarray) -> float | None:
+        """Return 0 as the lowest end of an interval if the target is never negative, else None."""
         return None if (truth < 0).any() else 0.0
 
     def covers(self, scored: Scored, conformal: Conformal, level: float) -> np.ndarray:
+        """Return whether each row's prediction interval contains the true value."""
         lower, upper = bounds(scored.outputs, scored.spreads, conformal, level)
         return np.asarray((lower <= scored.actual) & (scored.actual <= upper))
 
     def widths(self, scored: Scored, conformal: Conformal, level: float) -> np.ndarray:
+        """Return the width of each row's prediction interval."""
         lower, upper = bounds(scored.outputs, scored.spreads, conformal, level)
         return np.asarray(upper - lower)
 
     def built_in_scorer(self, scored: Scored) -> Scorer:
+        """Return a scorer of the regression metrics."""
         return regression_scorer(scored.actual, scored.outputs)
 
     def arguments(self, scored: Scored, metric: OwnMetric) -> Arguments:
+        """Return the true and predicted values, for a user's custom metric."""
         return Arguments(scored.actual, scored.outputs)
 
     def by_group(self, scored: Scored, groups: pd.Series) -> dict[str, Any]:
+        """Return each group's size, regression scores and bias (the mean of predicted − actual)."""
         values = {}
         for name, rows in groups.groupby(groups.to_numpy()).indices.items():
             actual, predicted = scored.actual[rows], scored.outputs[rows]
@@ -80,17 +104,19 @@ class NumberTarget(Target):
             scores = unweighted(
                 with_weights(regression_scorer(actual, predicted), weights), len(rows)
             )
-            is_void = weights is not None and not weights.any()
-            bias = np.nan if is_void else np.average(predicted - actual, weights=weights)
+            has_no_weight = weights is not None and not weights.any()
+            bias = np.nan if has_no_weight else np.average(predicted - actual, weights=weights)
             values[name] = {"size": len(rows), **scores, "bias": bias}
         return {"values": values}
 
     def tables(self, scored: Scored, validated: Callable[[], Scored]) -> dict[str, Any]:
+        """Return an evenly spaced sample of true and predicted values, for a scatter plot."""
         shown = np.unique(np.linspace(0, len(scored.actual) - 1, MOST_POINTS).astype(int))
         actual, predicted = scored.actual[shown], scored.outputs[shown]
         return {"points": {"actual": actual, "predicted": predicted}}
 
     def mistakes(self, scored: Scored) -> pd.DataFrame:
+        """Return every row with its error, the largest absolute error first."""
         errors = scored.outputs - scored.actual
         table = pd.DataFrame(
             {"actual": scored.actual, "predicted": scored.outputs, "error": errors}
@@ -101,6 +127,7 @@ class NumberTarget(Target):
 def bounds(
     outputs: np.ndarray, spreads: Any, conformal: Conformal, level: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    reach = conformal.bound(level) * spreads
+    """Return the lower and upper ends of each row's conformal prediction interval."""
+    half_width = conformal.bound(level) * spreads
     floor = -np.inf if conformal.floor is None else conformal.floor
-    return np.maximum(outputs - reach, floor), np.maximum(outputs + reach, floor)
+    return np.maximum(outputs - half_width, floor), np.maximum(outputs + half_width, floor)

@@ -29,32 +29,36 @@ from etabli.settings.sections import Settings
 from etabli.tasks.supervised.target import Scored, Target
 from etabli.tasks.supervised.trainer import member_rows
 
-HOLDOUT_PARTS = 5  # that stand in for folds when an ensemble is weighed on one hold-out
-# The folds' models score on scales of their own, so rankings are judged fold by fold.
+HOLDOUT_PARTS = 5  # a single hold-out is divided into this many parts, which act as folds
+# Each fold's model has its own scale, so metrics such as ROC AUC are computed fold by fold.
 BY_FOLD = names_for(inputs.RankedCounts)
 
 
 class Validated(NamedTuple):
+    """A model's out-of-fold outputs, with the ensemble weights and calibration chosen for it."""
+
     outputs: np.ndarray
-    weights: dict[str, float] | None  # of an ensemble's members
-    calibration: Calibration | None  # for new rows, from all the folds
+    weights: dict[str, float] | None  # the weight of each member, if it is an ensemble
+    calibration: Calibration | None  # fitted on all the folds, for use on new rows
 
 
 class Outcome(NamedTuple):
+    """The choice made for one model, with its warnings and the outputs that were scored."""
+
     choice: Choice
     warnings: list[str]
-    scored: Scored  # what its validation scores are of
+    scored: Scored  # the outputs that the validation scores were computed from
 
 
 @dataclass
 class OutOfFold:
-    """The training rows that a validation fold scored, with every model's outputs for them."""
+    """Every model's out-of-fold predictions for one target, and the choices made from them."""
 
     settings: Settings
     training: TrainingSet
     trained: dict[str, Trained]
     target: Target
-    # Of one target among several: those of its rows whose in-sample outputs were saved.
+    # For one of several targets: the indices of its rows whose in-sample outputs were saved.
     member_rows: np.ndarray | None = None
 
     def __post_init__(self) -> None:
@@ -65,32 +69,44 @@ class OutOfFold:
         self.actual = self.truth[self.scored_rows]
         weights = self.training.rows.weights
         self.row_weights = None if weights is None else weights[self.scored_rows]
-        # A blend would keep a fair model's cost, and lose its constraint.
-        own = {name: one for name, one in self.trained.items() if one.predictions}
-        self.members = [name for name, one in own.items() if "fairness" not in one.record]
+        # Fair models are not members: a blend would keep their lower accuracy, but not be fair.
+        fitted = {name: model for name, model in self.trained.items() if model.predictions}
+        self.members = [name for name, model in fitted.items() if "fairness" not in model.record]
 
     def _constraints(self, name: str) -> dict[str, Any]:
-        """What Choice keeps of them. Nothing that the rows chose may be added to such a model."""
+        """Return the model's recorded fairness, privacy and extra inputs, for its `Choice`.
+
+        Nothing that is tuned on the rows, such as a calibration, may be added to a model that has
+        any.
+        """
         record = self.trained[name].record
         return {key: record[key] for key in ("fairness", "privacy", "inputs") if record.get(key)}
 
     @cached_property
     def groups(self) -> Groups:
+        """Each validated row's group, for each column of evaluate.groups."""
         return groups_of(self.training.rows[self.scored_rows], self.training, self.settings)
 
     def saved(self, weights: dict[str, float], part: str) -> np.ndarray:
+        """Return the weighted mean of the named models' saved predictions for `part`."""
         outputs = [self.trained[name].predictions[part] for name in weights]
         return weighted_mean(outputs, list(weights.values()))
 
     def validated(self, name: str) -> Validated:
-        """Each fold is calibrated by the others, so that calibrating does not flatter it."""
+        """Return a model's out-of-fold outputs, blended and calibrated where that applies.
+
+        Each fold is calibrated on the other folds, so that calibration adds no optimistic bias.
+        """
         outputs, weights = self._blended(name)
         if not self.target.asked.calibrate or self._constraints(name):
             return Validated(outputs, weights, None)
 
         def fitted_on(rows: np.ndarray | slice) -> Calibration | None:
-            own = None if self.row_weights is None else self.row_weights[rows]
-            return self.target.calibration(Scored(self.actual[rows], outputs[rows], None, {}, own))
+            """Fit a calibration on these rows of the out-of-fold outputs."""
+            row_weights = None if self.row_weights is None else self.row_weights[rows]
+            return self.target.calibration(
+                Scored(self.actual[rows], outputs[rows], None, {}, row_weights)
+            )
 
         calibrated = np.empty_like(outputs)
         for mask in self._parts:
@@ -107,17 +123,22 @@ class OutOfFold:
         weigher = least_squares(errors, self._parts, self.trained[name].record["params"]["rounds"])
 
         def bounds_for(part: np.ndarray, weights: np.ndarray) -> Any:
+            """Return the limits on the members' predictions, from the rows outside this part."""
             return self.target.bounds(np.delete(self.truth, self.scored_rows[part]), max(weights))
 
         return blend(members, self._parts, weigher, bounds_for)
 
     @cached_property
     def _parts(self) -> list[np.ndarray]:
+        """A mask of the rows of each fold, or of each part of a single hold-out."""
         parts = self.fold if self.fold.any() else self._holdout_parts()
         return [parts == part for part in np.unique(parts)]
 
     def _holdout_parts(self) -> np.ndarray:
-        """Like the folds that they stand in for, they are periods, or keep groups whole."""
+        """Divide a single hold-out into parts, and return each row's part number.
+
+        Like the folds that they replace, the parts are periods of time, or keep groups whole.
+        """
         rows = self.training.rows[self.scored_rows]
         if rows.times is not None:
             earlier = np.searchsorted(np.sort(rows.times), rows.times)
@@ -125,13 +146,17 @@ class OutOfFold:
         else:
             groups = np.arange(len(rows)) if rows.groups is None else pd.factorize(rows.groups)[0]
             parts = groups % HOLDOUT_PARTS
-        # One moment or one group would leave nothing to choose the weights on.
+        # With a single time or group there would be no other part to choose the weights on.
         return np.asarray(parts if parts.any() else np.arange(len(rows)) % HOLDOUT_PARTS)
 
     def scorer(
         self, scored: Scored, weights: dict[str, float], calibration: Calibration | None
     ) -> Scorer:
-        """Every metric, for rows that the model made of `weights` has not seen."""
+        """Return a scorer of every metric, including the privacy attacks, for unseen rows.
+
+        `weights` names the model's members, whose in-sample outputs the membership inference attack
+        needs.
+        """
         if (members := self.member_rows) is None:
             members = member_rows(self.training, self.settings.seed)
         in_sample = self.target.calibrated(self.saved(weights, "members"), calibration)
@@ -145,11 +170,18 @@ class OutOfFold:
             with_weights(attribute_scorer(scored.outputs, groups), scored.weights)
             for groups in scored.groups.values()
         ]
-        return lambda each: (
-            quality(each) | privacy(each) | worst_of([attack(each) for attack in attacks])
+        return lambda weightings: (
+            quality(weightings)
+            | privacy(weightings)
+            | worst_of([attack(weightings) for attack in attacks])
         )
 
     def choice(self, name: str) -> Outcome:
+        """Choose one model's ensemble weights, calibration, threshold and conformal scores.
+
+        The result also has its validation scores, and a warning if no threshold meets
+        evaluate.threshold.
+        """
         evaluate = self.settings.evaluate
         outputs, weights, calibration = self.validated(name)
         scored = Scored(self.actual, outputs, None, self.groups, self.row_weights)
@@ -173,15 +205,22 @@ class OutOfFold:
             calibration=calibration,
             **constraints,
         )
-        if not choice.privacy:  # its scores are each of one row
+        if not choice.privacy:  # Each conformal score comes from one row, so it is not private.
             choice.conformal = self._conformal(scored, weights or {name: 1.0})
         if evaluate.costs and not constraints:
             choice.cheapest_threshold, _ = self.target.threshold("cost", scored, self.fold)
-        warning = f"{name} meets {evaluate.threshold} at no threshold, and uses the nearest."
+        warning = (
+            f"{name} meets {evaluate.threshold} at no threshold, so it uses the threshold that "
+            "comes nearest."
+        )
         return Outcome(choice, [] if is_met else [warning], judged)
 
     def _with_unseen_thresholds(self, scored: Scored) -> Scored:
-        """Each fold gets the others' threshold. Those of many labels would flatter their mean."""
+        """Return `scored` with a threshold for each row, tuned on the other folds.
+
+        Tuning many labels' thresholds on the scored rows would bias their mean score
+        optimistically. `scored` is returned unchanged if no threshold is tuned.
+        """
         aim = self.settings.evaluate.threshold
         if scored.threshold is None or not isinstance(aim, str) or len(self._parts) < 2:
             return scored
@@ -193,40 +232,54 @@ class OutOfFold:
         return replace(scored, threshold=thresholds)
 
     def spreads(self, weights: dict[str, float], part: str) -> np.ndarray | None:
-        """Of regressors, unless an earlier version trained them."""
+        """Return each row's expected error size: the weighted geometric mean over the members.
+
+        Returns None if a member has none saved, as for a classifier or a model of an earlier
+        format.
+        """
         is_kept = all(part in self.trained[name].predictions for name in weights)
         return np.exp(self.saved(weights, part)) if is_kept else None
 
     def _conformal(self, scored: Scored, weights: dict[str, float]) -> Conformal | None:
-        counts = self.training.rows.have_weight[self.scored_rows]
+        """Return the conformal scores of the out-of-fold errors, for prediction intervals.
+
+        Returns None for a regressor that has no expected error sizes.
+        """
+        has_weight = self.training.rows.have_weight[self.scored_rows]
         if (spreads := self.spreads(weights, VALIDATION_SPREAD)) is not None:
             scored = replace(scored, spreads=spreads[self.scored_rows])
         elif self.target.needs_spreads:
             return None
-        misfits = self.target.misfits(scored)[counts]
+        misfits = self.target.misfits(scored)[has_weight]
         return Conformal.of(misfits[~np.isnan(misfits)], self.target.floor(self.truth))
 
     def direction_warnings(self) -> list[str]:
-        """A function that is ranked the wrong way up would make the worst model the best."""
+        """Return a warning for each custom metric that does not prefer perfect predictions.
+
+        A metric that is ranked in the wrong direction would make the worst model the best.
+        """
         right = self.target.ideal(self.actual)
         wrong = np.roll(right, 1, axis=1) if right.ndim > 1 else np.full(len(right), right.max())
         warnings = []
         for name, metric in self.target.asked.metrics.items():
-            with suppress(EtabliError):  # it may be undefined for answers as extreme as these
-                ends = (
-                    Scored(self.actual, one, 0.5, {}, self.row_weights) for one in (right, wrong)
+            with suppress(EtabliError):  # The metric may be undefined for such extreme predictions.
+                extremes = (
+                    Scored(self.actual, outputs, 0.5, {}, self.row_weights)
+                    for outputs in (right, wrong)
                 )
                 best, worst = (
-                    unweighted(self.target.only(name).scorer(one), len(right))[name] for one in ends
+                    unweighted(self.target.only(name).scorer(scored), len(right))[name]
+                    for scored in extremes
                 )
                 if best == worst:
                     warnings.append(
-                        f"{name} scores right and wrong answers alike, at {figure(best)}. "
+                        f"{name} scores right and wrong predictions alike, at {figure(best)}. "
                         f"Check the labels that {metric.function} compares with."
                     )
                 elif (best < worst) if metric.higher_is_better else (best > worst):
                     warnings.append(
-                        f"{name} is {figure(best)} for perfect answers and {figure(worst)} for "
-                        f"wrong ones. Check evaluate.metrics.{name}.higher_is_better."
+                        f"{name} is {figure(best)} for perfect predictions and {figure(worst)} for "
+                        "wrong ones, so its direction looks reversed. "
+                        f"Check evaluate.metrics.{name}.higher_is_better."
                     )
         return warnings

@@ -1,4 +1,4 @@
-"""The models that a person can read: a line's coefficients, and the top of a tree."""
+"""The models that a person can read: a linear model's coefficients, and the top of a tree."""
 
 from typing import Any
 
@@ -23,7 +23,11 @@ DRAWN_LEVELS, MOST_ROWS, MOST_CLASSES = 3, 2_000, 12
 def readable_models(
     selection: Selection, trained: dict[str, Trained], training: TrainingSet, settings: Settings
 ) -> tuple[list[Listing], dict[str, Any]]:
-    """A listing for each linear model, and by name the top of each tree."""
+    """Return a listing of each linear model's coefficients, and the top of each tree by name.
+
+    Only scikit-learn models that are not bagged, and that use a table's encoded columns, are
+    included.
+    """
     from etabli.data.encoders.columns import ColumnEncoder
     from etabli.data.encoders.terms import terms_of
     from etabli.models.stepped_encoder import SteppedEncoder
@@ -32,8 +36,8 @@ def readable_models(
     if not training.plan.modality.has_columns:
         return listings, trees
     rows = training.rows.features.iloc[sample_indices(len(training.rows), MOST_ROWS, settings.seed)]
-    for name, one in trained.items():
-        if not one.record.get("estimator", "").startswith(READABLE) or one.record["bagging"]:
+    for name, model in trained.items():
+        if not model.record.get("estimator", "").startswith(READABLE) or model.record["bagging"]:
             continue
         fitted = selection.model(name, settings.folder)
         assert isinstance(fitted, Fitted)
@@ -46,9 +50,11 @@ def readable_models(
             classes = [classes[code] for code in fitted.seen_classes]
         if is_lone_tree(fitted.estimator):
             trees[name] = _branch(fitted, terms, classes, 0, DRAWN_LEVELS)
-        elif (line := line_of(fitted.estimator)) and len(classes) <= MOST_CLASSES:
+        elif (linear_model := line_of(fitted.estimator)) and len(classes) <= MOST_CLASSES:
             listings.append(
-                _coefficients(name, fitted, line, terms, classes, rows, training.plan.target)
+                _coefficients(
+                    name, fitted, linear_model, terms, classes, rows, training.plan.target
+                )
             )
     return listings, trees
 
@@ -56,48 +62,58 @@ def readable_models(
 def _coefficients(
     name: str,
     fitted: Fitted,
-    line: Line,
+    linear_model: Line,
     terms: list[Any],
     classes: list[str],
     rows: pd.DataFrame,
     target: TargetColumn,
 ) -> Listing:
-    """The model's sum is the intercept, plus each coefficient times its term as it was read."""
+    """Return a listing of a linear model's coefficients, in the units of the original columns.
+
+    The model's linear predictor is the intercept, plus each coefficient times its unscaled term.
+    """
     from sklearn.preprocessing import StandardScaler
 
-    factor, sums, what = unit_of(fitted), ["coefficient"], target.name
+    factor, headings, predicted_quantity = unit_of(fitted), ["coefficient"], target.name
     if isinstance(fitted, FittedOnLog):
-        what = f"log(1 + {what})"
-    elif line.link == "logistic":
+        predicted_quantity = f"log(1 + {predicted_quantity})"
+    elif linear_model.link == "logistic":
         positive = target.positive or classes[1]
-        factor, what = 1 if classes[1] == positive else -1, f"the log-odds of {positive}"
-    elif line.link == "softmax":
-        sums, what = [f"for {one}" for one in classes], "each class's score"
-    moments = StandardScaler(with_mean=False).fit(fitted.encode(rows))
-    slopes, intercepts = factor * line.coefficients, factor * line.intercepts
-    names: list[str | None] = [one.name for one in terms]
-    # Only the differences between a column's labels mean anything.
-    columns = pd.Series([one.choice and one.choice[0] for one in terms])
-    for labels in columns.groupby(columns).indices.values():
-        commonest = labels[moments.mean_[labels].argmax()]
-        intercepts, slopes[labels] = (
-            intercepts + slopes[commonest],
-            slopes[labels] - slopes[commonest],
+        factor, predicted_quantity = (
+            1 if classes[1] == positive else -1,
+            f"the log-odds of {positive}",
         )
-        for one in labels:
-            names[one] = f"{terms[one].name}, against {terms[commonest].choice[1]}"
+    elif linear_model.link == "softmax":
+        headings, predicted_quantity = [f"for {label}" for label in classes], "each class's score"
+    moments = StandardScaler(with_mean=False).fit(fitted.encode(rows))
+    slopes, intercepts = factor * linear_model.coefficients, factor * linear_model.intercepts
+    names: list[str | None] = [term.name for term in terms]
+    # Only differences between a column's categories are meaningful, so each category is
+    # reported against the commonest one.
+    columns = pd.Series([term.choice and term.choice[0] for term in terms])
+    for categories in columns.groupby(columns).indices.values():
+        commonest = categories[moments.mean_[categories].argmax()]
+        intercepts, slopes[categories] = (
+            intercepts + slopes[commonest],
+            slopes[categories] - slopes[commonest],
+        )
+        for index in categories:
+            names[index] = f"{terms[index].name}, against {terms[commonest].choice[1]}"
         names[commonest] = None
-    origins, spans = np.array([(one.origin, one.span) for one in terms], float).T
-    own = slopes / spans[:, None]
-    table = pd.DataFrame(np.vstack([intercepts - origins @ own, own]), columns=sums)
+    origins, spans = np.array([(term.origin, term.span) for term in terms], float).T
+    unscaled_slopes = slopes / spans[:, None]
+    table = pd.DataFrame(
+        np.vstack([intercepts - origins @ unscaled_slopes, unscaled_slopes]), columns=headings
+    )
     table.insert(0, "term", ["(intercept)", *names])
     table["usual effect"] = [np.nan, *np.abs(slopes).max(axis=1) * np.sqrt(moments.var_)]
     table = table.dropna(subset="term").sort_values(
         "usual effect", ascending=False, kind="stable", na_position="first"
     )
     note = (
-        f"What one more unit of a term, or its being true, adds to {what}, all else being equal. "
-        "The usual effect is that of one standard deviation of the term, and orders the rows."
+        "A coefficient is what one more unit of a term, or its being true, adds to "
+        f"{predicted_quantity}, all else being equal. The usual effect is that of one standard "
+        "deviation of the term. The rows are sorted by it."
     )
     return Listing(
         f"coefficients_{name}", f"The coefficients of {name}", table, note=note, digits=4
@@ -107,6 +123,7 @@ def _coefficients(
 def _branch(
     fitted: Fitted, terms: list[Any], classes: list[str], node: int, levels: int
 ) -> dict[str, Any]:
+    """Describe a decision tree from `node` down, `levels` deep, as nested dictionaries."""
     tree = fitted.estimator.tree_
     values = tree.value[node, 0]
     branch: dict[str, Any] = {"rows": tree.n_node_samples[node]}
@@ -125,7 +142,8 @@ def _branch(
         sides.reverse()
     else:
         cut = term.origin + term.span * tree.threshold[node]
-        digits = int(6 - np.floor(np.log10(max(abs(cut), term.span))) - 1)  # single precision's
+        # Trees work in single precision, so only six significant digits are meaningful.
+        digits = int(6 - np.floor(np.log10(max(abs(cut), term.span))) - 1)
         question += f" ≤ {value_of(round(float(cut), max(digits, 1)))}"
     yes, no = (_branch(fitted, terms, classes, side, levels - 1) for side in sides)
     return branch | {"question": question, "yes": yes, "no": no}

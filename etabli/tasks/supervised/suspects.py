@@ -1,4 +1,4 @@
-"""What the best model scores without the columns that may give the target away."""
+"""The best model's score without the columns that are suspected of target leakage."""
 
 from dataclasses import replace
 from typing import Any
@@ -14,13 +14,15 @@ from etabli.models.fitted import weighted_mean
 from etabli.tasks.supervised.target_factory import target_of
 from etabli.tasks.supervised.trainer_factory import trainer_of
 
-USUAL_THRESHOLD = 0.5  # one that was tuned with the leak says nothing of the model without it
+# A threshold that was tuned with the leaking column would not suit the model without it.
+USUAL_THRESHOLD = 0.5
 
 
 def score_without(suspects: list[str], finished: Finished) -> dict[str, Any]:
-    """Fit the best model once more without these columns, and score it on the test.
+    """Fit the best model again without these columns, and return its test score with their names.
 
-    Nothing is chosen by it. The score is None if the model can't do without the columns.
+    No choice depends on the result. The score is None if the model can't be fitted without the
+    columns.
     """
     plan, selection = finished.training.plan, finished.selection
     kept = [
@@ -28,17 +30,18 @@ def score_without(suspects: list[str], finished: Finished) -> dict[str, Any]:
     ]
     try:
         score = _score(kept, finished) if kept else None
-    except EtabliError:  # such as a step of the user's that reads one of them
+    except EtabliError:  # For example, one of the user's steps may read a removed column.
         score = None
     return {"columns": suspects, "metric": selection.metric, "test": score}
 
 
 def _score(features: list[str], finished: Finished) -> float:
+    """Fit the best model's members on these features only, and return the blend's test score."""
     settings, selection, test = finished.settings, finished.selection, finished.test
     plan = finished.training.plan.model_copy(update={"features": features})
     rows = finished.training.rows
-    fewer = replace(rows, features=rows.features[features])
-    training, outputs = replace(finished.training, plan=plan, rows=fewer), []
+    reduced_rows = replace(rows, features=rows.features[features])
+    training, outputs = replace(finished.training, plan=plan, rows=reduced_rows), []
     members = selection.members(selection.best)
     for name in progress(members, len(members), "Fits without the possible leak"):
         with guarded_fit(settings.seed):
@@ -48,9 +51,9 @@ def _score(features: list[str], finished: Finished) -> float:
             inputs = selection.models[name].inputs or []
             outputs.append(model.outputs(test.columns(list(dict.fromkeys([*features, *inputs])))))
     blended = weighted_mean(outputs, selection.shares(selection.best))
-    asked = settings.evaluate
-    if isinstance(asked.threshold, str):
-        asked = asked.model_copy(update={"threshold": USUAL_THRESHOLD})
-    target = target_of(plan, asked).only(metric := str(selection.metric))
+    evaluate = settings.evaluate
+    if isinstance(evaluate.threshold, str):
+        evaluate = evaluate.model_copy(update={"threshold": USUAL_THRESHOLD})
+    target = target_of(plan, evaluate).only(metric := str(selection.metric))
     scorer = target.tuned_scorer(test, blended, np.zeros(len(test)))
     return unweighted(scorer, len(test))[metric]

@@ -1,4 +1,4 @@
-"""The target, or the several targets, that a plan calls for."""
+"""Creating the `Target`, or the `Targets`, for a study's plan."""
 
 from etabli.data.plan import Plan
 from etabli.settings.sections import Evaluate
@@ -8,11 +8,15 @@ from etabli.tasks.supervised.several.targets import Targets
 from etabli.tasks.supervised.target import Target
 
 
-def each_target(plan: Plan, asked: Evaluate, is_log: bool = False) -> list[Target]:
-    kind = ClassTarget if plan.targets[0].classes else NumberTarget
-    return [kind(one, asked, is_log, plan.has_several_targets) for one in plan.targets]
+def each_target(plan: Plan, evaluate: Evaluate, is_log: bool = False) -> list[Target]:
+    """Create a `ClassTarget` or a `NumberTarget` for each target column of the plan."""
+    target_class = ClassTarget if plan.targets[0].classes else NumberTarget
+    return [
+        target_class(column, evaluate, is_log, plan.has_several_targets) for column in plan.targets
+    ]
 
 
-def target_of(plan: Plan, asked: Evaluate, is_log: bool = False) -> Target | Targets:
-    each = each_target(plan, asked, is_log)
-    return Targets(plan, each) if plan.has_several_targets else each[0]
+def target_of(plan: Plan, evaluate: Evaluate, is_log: bool = False) -> Target | Targets:
+    """Create the plan's `Target`, or a `Targets` if it has several."""
+    targets = each_target(plan, evaluate, is_log)
+    return Targets(plan, targets) if plan.has_several_targets else targets[0]

@@ -1,4 +1,4 @@
-"""The trainer that a supervised model's settings call for."""
+"""Choosing the trainer for a supervised model from its settings."""
 
 from etabli.engine.training_set import TrainingSet
 from etabli.settings.aims import aim_of
@@ -13,10 +13,11 @@ from etabli.tasks.supervised.trainer import SupervisedTrainer
 def trainer_of(
     name: str, settings: Settings, training: TrainingSet, metric: str | None = None
 ) -> SupervisedTrainer:
-    plan, model, trainer = training.plan, settings.models[name], SupervisedTrainer
+    """Create the plain, fair, private or multi-target trainer that the named model needs."""
+    plan, model, trainer_class = training.plan, settings.models[name], SupervisedTrainer
     if model.fairness or model.privacy:
-        trainer = FairTrainer if model.fairness else PrivateTrainer
+        trainer_class = FairTrainer if model.fairness else PrivateTrainer
     elif plan.has_several_targets:
-        trainer = SeveralTrainer
+        trainer_class = SeveralTrainer
     target = target_of(plan, aim_of(name, settings), settings.preprocess.target == "log")
-    return trainer(name, settings, training, metric, target=target)
+    return trainer_class(name, settings, training, metric, target=target)

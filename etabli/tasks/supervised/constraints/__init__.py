@@ -1,1 +1,1 @@
-"""Training under a constraint: of fairness, or of privacy."""
+"""Training under a fairness constraint or with differential privacy."""

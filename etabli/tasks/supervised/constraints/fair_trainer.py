@@ -18,15 +18,20 @@ from etabli.settings.sections import Fairness, ModelSettings
 from etabli.tasks.supervised.class_target import ClassTarget
 from etabli.tasks.supervised.trainer import SupervisedTrainer
 
-KEPT = "\0"  # before a group column's name, in a copy that preprocess.steps leaves alone
+KEPT = "\0"  # the prefix of a group column's copy, which preprocess.steps leaves alone
 SMALLEST_SHARE = 1e-6
 
 
 def group_columns(fairness: Fairness, plan: Plan, key: str = "fairness.group") -> list[str]:
+    """Return the columns named in fairness.group, as the data spells them, without repeats."""
     return list(dict.fromkeys(plan.table.column(name, key) for name in fairness.group))
 
 
 def grouping_of(cells: pd.DataFrame, classes: np.ndarray, plan: Plan) -> Grouping:
+    """Group the rows by their values in `cells`.
+
+    Raises an error unless at least two groups have enough rows of each class.
+    """
     if len(grouping := Grouping.of(cells, classes, plan.table.case)) < 2:
         raise EtabliError(
             f"fairness.group: among the {len(cells):,} rows that a fold learns from, no two groups "
@@ -37,6 +42,10 @@ def grouping_of(cells: pd.DataFrame, classes: np.ndarray, plan: Plan) -> Groupin
 
 
 def further_inputs(model: ModelSettings, plan: Plan) -> list[str]:
+    """List the group columns that a model needs for prediction although they are not features.
+
+    Only the `thresholds` method needs any.
+    """
     if not model.fairness or model.fairness.method != "thresholds":
         return []
     return [name for name in group_columns(model.fairness, plan) if name not in plan.features]
@@ -44,6 +53,8 @@ def further_inputs(model: ModelSettings, plan: Plan) -> list[str]:
 
 @dataclass(kw_only=True)
 class FairTrainer(SupervisedTrainer):
+    """The trainer of a binary classifier that must meet a fairness constraint."""
+
     target: ClassTarget
 
     def __post_init__(self) -> None:
@@ -56,41 +67,54 @@ class FairTrainer(SupervisedTrainer):
         self.training = replace(self.training, rows=rows)
 
     def facts(self, model: Fitted) -> dict[str, Any]:
-        about = self.fairness.model_dump() | {"group": self.columns}
+        """Return the fairness settings, any groups that are too small, and the extra inputs."""
+        fairness_record = self.fairness.model_dump() | {"group": self.columns}
         _, grouping = self._groups(self.training.rows)
         keys = grouping.keys(self.training.rows.others.set_axis(self.columns, axis=1)).unique()
         if small := [" and ".join(key) for key in keys if key not in grouping.numbers]:
-            about["small_groups"] = sorted(small)
-        return {"fairness": about, "inputs": self.inputs}
+            fairness_record["small_groups"] = sorted(small)
+        return {"fairness": fairness_record, "inputs": self.inputs}
 
     def _groups(self, rows: Rows) -> tuple[np.ndarray, Grouping]:
+        """Return each row's group number, and the grouping that assigned it."""
         cells = rows.others.set_axis(self.columns, axis=1)
         grouping = grouping_of(cells, self.target.truth(rows), self.training.plan)
         return grouping.codes(cells), grouping
 
     def fit_rows(self, unfitted: Fitted, rows: Rows, unlabelled: pd.DataFrame) -> Fitted:
+        """Fit a fair classifier, by reweighting the rows or by a threshold for each group."""
         plan, encoded = self.training.plan, EncodedRows.of(unfitted, rows, unlabelled)
         groups, grouping = self._groups(rows)
         is_positive = (self.target.truth(rows) == self.target.positive).astype(int)
-        shared: dict[str, Any] = vars(unfitted) | {"estimator": None, "seed": self.settings.seed}
-        shared |= {"features": plan.features, "booleans": plan.booleans}
+        common_fields: dict[str, Any] = vars(unfitted) | {
+            "estimator": None,
+            "seed": self.settings.seed,
+        }
+        common_fields |= {"features": plan.features, "booleans": plan.booleans}
         if self.fairness.method == "reweight":
-            return FittedMixture(**shared, **self._reweighted(encoded, is_positive, groups))
-        own = self._thresholds(encoded, is_positive, groups)
-        return FittedByGroup(**shared, **own, grouping=grouping)
+            return FittedMixture(**common_fields, **self._reweighted(encoded, is_positive, groups))
+        threshold_fields = self._thresholds(encoded, is_positive, groups)
+        return FittedByGroup(**common_fields, **threshold_fields, grouping=grouping)
 
     def _reweighted(
         self, encoded: EncodedRows, y: np.ndarray, groups: np.ndarray
     ) -> dict[str, Any]:
-        """The reduction of Agarwal and colleagues (2018): fits on reweighted, relabelled rows."""
+        """Run Fairlearn's exponentiated gradient, and return its models with their mixing weights.
+
+        This is the reduction of Agarwal and colleagues (2018), which fits on reweighted, relabelled
+        rows.
+        """
         from fairlearn import reductions
 
         column, positive = self.target.column, self.target.positive
-        labels = np.array(sorted(column.classes, key=lambda one: one == column.positive), object)
+        labels = np.array(
+            sorted(column.classes, key=lambda label: label == column.positive), object
+        )
         places = np.arange(len(y))
 
-        def learn(answers: Any, weights: Any) -> tuple[Fitted, np.ndarray]:
-            targets = pd.DataFrame({column.name: labels[np.asarray(answers)]})
+        def learn(new_labels: Any, weights: Any) -> tuple[Fitted, np.ndarray]:
+            """Fit one model on these labels and weights, and return it with its 0/1 predictions."""
+            targets = pd.DataFrame({column.name: labels[np.asarray(new_labels)]})
             rows = replace(encoded.rows, targets=targets, weights=np.asarray(weights, float))
             part = encoded.fitted(self.target.fit, rows[np.flatnonzero(weights)])
             scores = part.outputs_of(encoded.taken(places))[:, positive]
@@ -98,40 +122,52 @@ class FairTrainer(SupervisedTrainer):
 
         is_parity = self.fairness.constraint == "demographic_parity"
         constraint = reductions.DemographicParity() if is_parity else reductions.EqualizedOdds()
-        found = reductions.ExponentiatedGradient(_Learner(learn), constraint)
-        found.fit(places[:, None], y, sensitive_features=groups)
-        shares = found.weights_[found.weights_ > SMALLEST_SHARE]
+        reduction = reductions.ExponentiatedGradient(_Learner(learn), constraint)
+        reduction.fit(places[:, None], y, sensitive_features=groups)
+        shares = reduction.weights_[reduction.weights_ > SMALLEST_SHARE]
         parts = [
-            # Fairlearn has a constant of its own for rows that all get one label.
-            one.part if isinstance(one, _Learner) else learn(one.predict(y), np.ones(len(y)))[0]
-            for one in found.predictors_[shares.index]
+            # Fairlearn substitutes its own constant classifier if all rows get one label.
+            predictor.part
+            if isinstance(predictor, _Learner)
+            else learn(predictor.predict(y), np.ones(len(y)))[0]
+            for predictor in reduction.predictors_[shares.index]
         ]
         return {"parts": parts, "shares": (shares / shares.sum()).to_numpy()}
 
     def _thresholds(
         self, encoded: EncodedRows, y: np.ndarray, groups: np.ndarray
     ) -> dict[str, Any]:
-        """As in Hardt, Price and Srebro (2016), on the scores of fits that never saw the row."""
+        """Fit one model, and return it with randomised decision thresholds for each group.
+
+        This follows Hardt, Price and Srebro (2016). The thresholds are chosen on out-of-fold
+        scores.
+        """
         from fairlearn.postprocessing import ThresholdOptimizer
         from sklearn.linear_model import LinearRegression
 
-        every, positive = np.ones(len(y), bool), self.target.positive or 0
-        part = encoded.fitted(self.target.fit, every)
-        scores = encoded.unseen_outputs(self.target.fit, part, every, self.settings.seed)
-        found = ThresholdOptimizer(
-            estimator=LinearRegression(fit_intercept=False).fit(
-                [[1]], [1]
-            ),  # the scores as they are
+        all_rows, positive = np.ones(len(y), bool), self.target.positive or 0
+        part = encoded.fitted(self.target.fit, all_rows)
+        scores = encoded.unseen_outputs(self.target.fit, part, all_rows, self.settings.seed)
+        optimiser = ThresholdOptimizer(
+            # This estimator is the identity, so the scores are passed through unchanged.
+            estimator=LinearRegression(fit_intercept=False).fit([[1]], [1]),
             constraints=self.fairness.constraint,
             prefit=True,
             predict_method="predict",
         ).fit(scores[: len(y), [positive]], y, sensitive_features=groups)
         thresholds, shares = [], []
-        for _, rule in sorted(found.interpolated_thresholder_.interpolation_dict.items()):
-            blind, yes = rule.get("p_ignore", 0), rule.get("prediction_constant", 0)
+        for _, rule in sorted(optimiser.interpolated_thresholder_.interpolation_dict.items()):
+            ignore_chance, positive_chance = (
+                rule.get("p_ignore", 0),
+                rule.get("prediction_constant", 0),
+            )
             thresholds.append([rule.operation0.threshold, rule.operation1.threshold, -1, 2])
             shares.append(
-                [*((1 - blind) * np.array([rule.p0, rule.p1])), blind * yes, blind * (1 - yes)]
+                [
+                    *((1 - ignore_chance) * np.array([rule.p0, rule.p1])),
+                    ignore_chance * positive_chance,
+                    ignore_chance * (1 - positive_chance),
+                ]
             )
         rules = {"thresholds": np.array(thresholds), "shares": np.array(shares)}
         return {"parts": [part], "positive": positive} | rules
@@ -139,13 +175,18 @@ class FairTrainer(SupervisedTrainer):
 
 @dataclass
 class _Learner:
-    """What Fairlearn copies and fits. It only ever asks about the rows that it fitted on."""
+    """The estimator that Fairlearn copies and fits.
+
+    Fairlearn only asks for predictions on the rows that it fitted on, so those are stored.
+    """
 
     learn: Callable[[Any, Any], tuple[Fitted, np.ndarray]]
 
     def fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
+        """Fit a model on these labels and weights, and store its predictions. `X` is not used."""
         self.part, self.answers = self.learn(y, sample_weight)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
+        """Return the stored predictions for the training rows. `X` is not used."""
         return self.answers

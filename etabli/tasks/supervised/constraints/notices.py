@@ -1,4 +1,4 @@
-"""What a user must know of models under a constraint."""
+"""Warnings about the limits of fair and private models."""
 
 from etabli.core.errors import listing
 from etabli.core.phrases import percent
@@ -15,25 +15,35 @@ USUAL_SHARE_OUTSIDE = 0.02
 def constraint_warnings(
     settings: Settings, models: dict[str, Choice], training: TrainingSet
 ) -> list[str]:
-    warnings, asked = [], settings.evaluate
+    """Return warnings about what the fair and private models ignore or do not guarantee.
+
+    They cover groups that are too small, unused settings, values outside the stated bounds, groups
+    of rows under one ε, and ensembles with private members.
+    """
+    warnings, evaluate = [], settings.evaluate
     for name, choice in models.items():
         if choice.fairness and (small := choice.fairness.get("small_groups")):
             warnings.append(
-                f"{name} does not hold the constraint for {listing(small, 6)} alone, with fewer "
-                f"than {FEWEST_ROWS} training rows of a class. The gaps count every group."
+                f"{name} does not enforce the constraint separately for {listing(small, 6)}: "
+                f"each has fewer than {FEWEST_ROWS} training rows of a class. The reported gaps "
+                "between groups still count every group."
             )
-        unused = ["evaluate.calibrate"] if asked.calibrate else []
-        if choice.threshold is not None and choice.threshold != asked.threshold:
+        unused = ["evaluate.calibrate"] if evaluate.calibrate else []
+        if choice.threshold is not None and choice.threshold != evaluate.threshold:
             unused.append("evaluate.threshold")
         if choice.privacy:
             model = settings.models[name]
-            usual = CATALOGUE[model.kind].defaults_for(settings.task) | {
+            defaults = CATALOGUE[model.kind].defaults_for(settings.task) | {
                 "hidden": model.params.get("hidden")
             }
-            unused += [f"params.{k}" for k, v in model.params.items() if v != usual.get(k, ...)]
+            unused += [
+                f"params.{key}"
+                for key, value in model.params.items()
+                if value != defaults.get(key, ...)
+            ]
         if unused and (choice.fairness or choice.privacy):
-            why = "the constraint" if choice.fairness else "DP-SGD and its ε"
-            warnings.append(f"For the sake of {why}, {name} does not use {listing(unused)}.")
+            guarantee = "the constraint" if choice.fairness else "DP-SGD and its ε"
+            warnings.append(f"To preserve {guarantee}, {name} does not use {listing(unused)}.")
         if privacy := settings.models[name].privacy:
             warnings += [
                 f"{name}: {percent(share)} of the training rows have a {column} outside what is "
@@ -43,8 +53,11 @@ def constraint_warnings(
             ]
         if choice.privacy and (group := training.plan.group):
             warnings.append(
-                f"The ε of {name} is for one row, and not for all those of one {group}."
+                f"The ε of {name} is for one row. It does not protect all the rows of one "
+                f"{group} together."
             )
-        if private := [one for one in choice.weights or [] if models[one].privacy]:
-            warnings.append(f"{name} is not private, though it weighs {listing(private)}.")
+        if private := [member for member in choice.weights or [] if models[member].privacy]:
+            warnings.append(
+                f"{name} is not private, though its members include {listing(private)}."
+            )
     return warnings

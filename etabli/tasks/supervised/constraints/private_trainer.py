@@ -16,6 +16,8 @@ from etabli.tasks.supervised.trainer import SupervisedTrainer
 
 @dataclass
 class PrivateTrainer(SupervisedTrainer):
+    """The trainer of a differentially private model, which uses DP-SGD."""
+
     def __post_init__(self) -> None:
         plan, privacy = self.training.plan, self.settings.models[self.name].privacy
         assert privacy
@@ -23,7 +25,10 @@ class PrivateTrainer(SupervisedTrainer):
         self.domains = public_domains(privacy, plan, self.training.rows)
 
     def facts(self, model: Fitted) -> dict[str, Any]:
-        """What the kept fit spent, with all that an accountant needs to say so again."""
+        """Return the privacy budget that the fit spent, and the stated ranges and categories.
+
+        The budget comes with all that a privacy accountant needs to compute ε again.
+        """
         from etabli.estimators.networks.private import ACCOUNTANT
 
         estimator, plan = model.estimator, self.training.plan
@@ -41,12 +46,18 @@ class PrivateTrainer(SupervisedTrainer):
         return {"privacy": spent, "ranges": ranges, "categories": categories}
 
     def fit_rows(self, unfitted: Fitted, rows: Rows, unlabelled: pd.DataFrame) -> Fitted:
+        """Fit the estimator by DP-SGD, with an encoder built only from stated bounds and
+        categories.
+        """
         from etabli.data.encoders.columns import ColumnEncoder
 
         plan, domains = self.training.plan, self.domains
-        every = max(map(len, domains.values())) + 2
-        # Clipping suits centred inputs of one size: these run from −√3 to √3, bound to bound.
-        encoder = ColumnEncoder(plan.feature_types, "standard", every, case=plan.table.case)
+        max_categories = max(map(len, domains.values())) + 2
+        # Gradient clipping works best on centred inputs of one scale. Here, each column's stated
+        # bounds are mapped to −√3 and √3.
+        encoder = ColumnEncoder(
+            plan.feature_types, "standard", max_categories, case=plan.table.case
+        )
         model = Fitted(encoder.fit(public_frame(domains, plan)), unfitted.estimator)
         model.estimator.set_params(secret=self.secret)
         if plan.target.classes:

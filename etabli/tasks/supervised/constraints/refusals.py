@@ -1,4 +1,4 @@
-"""What can't go with fairness or privacy, since the constraint would be lost without a word."""
+"""Checks for settings that would silently break a fairness or privacy constraint."""
 
 from etabli.core.errors import EtabliError, listing, located
 from etabli.core.extras import require_extra
@@ -14,30 +14,48 @@ from etabli.tasks.supervised.constraints.fair_trainer import group_columns, grou
 
 
 def check_constraints(settings: Settings) -> None:
-    able = [kind for kind in kinds_for(settings.task) if CATALOGUE[kind].may_be_private]
+    """Raise an error if fairness or privacy is set on a kind that can't have it.
+
+    An ensemble whose only possible members are fair models is an error too.
+    """
+    private_kinds = [kind for kind in kinds_for(settings.task) if CATALOGUE[kind].may_be_private]
     for name, model in settings.models.items():
         key = f"models.{name}.{'privacy' if model.privacy else 'fairness'}"
         if (model.privacy or model.fairness) and is_ensemble(model.kind):
-            raise EtabliError(f"{key}: give it to one of the ensemble's members.")
-        if model.privacy and model.kind not in able:
-            raise EtabliError(f"{key}: DP-SGD trains {' or '.join(able)}, and not {model.kind}.")
-    others = [one for one in settings.models.values() if not is_ensemble(one.kind)]
-    if others and len(others) < len(settings.models) and all(one.fairness for one in others):
-        raise EtabliError("models: an ensemble weighs no fair model, and there is no other.")
+            raise EtabliError(
+                f"{key}: an ensemble can't be trained under a constraint. "
+                "Move this setting to one of the ensemble's members."
+            )
+        if model.privacy and model.kind not in private_kinds:
+            raise EtabliError(
+                f"{key}: DP-SGD trains {' or '.join(private_kinds)}, and not {model.kind}. "
+                "Change the kind, or remove privacy."
+            )
+    others = [other for other in settings.models.values() if not is_ensemble(other.kind)]
+    if others and len(others) < len(settings.models) and all(other.fairness for other in others):
+        raise EtabliError(
+            "models: an ensemble never includes a fair model, and there is no other model. "
+            "Add a model without fairness, or remove the ensemble."
+        )
 
 
 def check_constraint_against(name: str, settings: Settings, training: TrainingSet) -> None:
+    """Raise an error if the model's constraint does not suit this data, or lacks its library."""
     if not ((model := settings.models[name]).fairness or model.privacy):
         return
     with located(f"models.{name}"):
         key = "privacy" if model.privacy else "fairness"
         require_extra(key, key, "opacus" if model.privacy else "fairlearn")
         if kind_of(model, settings.task).needs:
-            raise EtabliError(f"{key} is for the encoded columns of a table.")
+            raise EtabliError(
+                f"{key} is for the encoded columns of a table, which this kind does not use. "
+                "Choose another kind."
+            )
         (_check_private if model.privacy else _check_fair)(model, settings, training)
 
 
 def require_public_domains(settings: Settings, training: TrainingSet) -> None:
+    """Raise an error if a private model lacks the stated bounds or categories of a column."""
     for name, model in settings.models.items():
         if model.privacy:
             with located(f"models.{name}.privacy"):
@@ -45,25 +63,33 @@ def require_public_domains(settings: Settings, training: TrainingSet) -> None:
 
 
 def _check_fair(model: ModelSettings, settings: Settings, training: TrainingSet) -> None:
+    """Raise an error if the target, the groups or the estimator do not allow a fair fit."""
     assert model.fairness
     target = training.plan.target
     if target.positive is None:
-        raise EtabliError(f"fairness is for two classes, and {target.name} has {target.width}.")
+        raise EtabliError(
+            f"fairness is for two classes, and {target.name} has {target.width}. "
+            "Remove fairness from this model."
+        )
     if target.name in (columns := group_columns(model.fairness, training.plan)):
         raise EtabliError(f"fairness.group: {target.name!r} is the target. Name another column.")
-    is_deaf = not fit_takes(class_of(model, settings.task), "sample_weight")
-    if model.fairness.method == "reweight" and is_deaf:
+    takes_no_weights = not fit_takes(class_of(model, settings.task), "sample_weight")
+    if model.fairness.method == "reweight" and takes_no_weights:
         raise EtabliError(f"{model.kind} takes no weights. Write fairness.method: thresholds.")
     rows = training.rows[training.validation.folds.rows(0)[0]]
     grouping_of(rows.columns(columns), ClassTarget(target).truth(rows), training.plan)
 
 
 def _check_private(model: ModelSettings, settings: Settings, training: TrainingSet) -> None:
+    """Raise an error for invalid bounds or categories, text or graph features, or a large delta."""
     assert model.privacy
     stated_domains(model.privacy, training.plan)
-    if texts := [name for name, one in training.plan.feature_types.items() if one in FREE_FORM]:
+    if free_form_columns := [
+        name for name, type_ in training.plan.feature_types.items() if type_ in FREE_FORM
+    ]:
         raise EtabliError(
-            f"a private model would keep pieces of {listing(texts)}. Add that to data.ignore."
+            f"a private model would keep pieces of {listing(free_form_columns)}. "
+            "Add that to data.ignore."
         )
     if model.privacy.delta * len(training.rows) >= 1:
         raise EtabliError(

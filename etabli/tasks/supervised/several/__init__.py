@@ -1,1 +1,1 @@
-"""Several targets at once. Each is chosen for and scored as a lone target is."""
+"""Predicting several targets at once. Each is tuned and scored as a single target would be."""

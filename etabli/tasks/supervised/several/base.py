@@ -1,4 +1,4 @@
-"""The steps of a supervised study, taken for each of several targets and put together."""
+"""The steps of a supervised study, run for each of several targets and then combined."""
 
 from abc import ABC
 from typing import Any
@@ -32,28 +32,36 @@ FEWEST_VALIDATED_ROWS = 5
 
 
 class Several(Supervised, ABC):
-    """It stands before a task of one target among a class's bases, and hands it each target."""
+    """A mixin that runs a single-target task for each target. List it first among the bases."""
 
     headline_of_each: tuple[str, ...]
 
     def check_settings(self, settings: Settings) -> None:
+        """Also raise an error if a metric that chooses models can't be combined over targets."""
         super().check_settings(settings)
-        named = {"validation.metric": [str(settings.validation.metric)]}
-        named["evaluate.require"] = [Criterion.parse(c).metric for c in settings.evaluate.require]
-        for key, metrics in named.items():
-            for metric in (
-                one for one in metrics if one in METRICS and not METRICS[one].over_targets
-            ):
+        metrics_by_setting = {"validation.metric": [str(settings.validation.metric)]}
+        metrics_by_setting["evaluate.require"] = [
+            Criterion.parse(c).metric for c in settings.evaluate.require
+        ]
+        for key, metrics in metrics_by_setting.items():
+            if per_target := [
+                name for name in metrics if name in METRICS and not METRICS[name].over_targets
+            ]:
                 raise EtabliError(
-                    f"{key}: each target has its own {metric}, in its own unit, and the whole has "
-                    "none. Write r2."
+                    f"{key}: each target has its own {per_target[0]}, in its own unit, so they "
+                    "can't be combined into one score. Write r2."
                 )
 
     def settle_target(self, preparation: Preparation, target: TargetColumn, known: Known) -> None:
+        """Check one target as the single-target task does, and put its name before its findings.
+
+        Raises an error if it is known in too few validation rows, or in no test row.
+        """
         if (count := (known.fold >= 0).sum()) < FEWEST_VALIDATED_ROWS or known.test.empty:
             raise EtabliError(
                 f"data.target: {target.name!r} is known in {counted(count, 'validation row')} and "
-                f"{counted(len(known.test), 'test row')}, too few to score. Take it off the list."
+                f"{counted(len(known.test), 'test row')}, too few to score. "
+                "Remove it from data.target."
             )
         earlier = len(preparation.findings)
         super().settle_target(preparation, target, known)  # type: ignore[safe-super]
@@ -63,69 +71,102 @@ class Several(Supervised, ABC):
     def choices(
         self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]
     ) -> tuple[dict[str, Choice], list[str]]:
+        """Make each model's choice for each target; return the combined choices and warnings."""
         plan, outcomes, warnings = training.plan, [], list[str]()
         for index, target in enumerate(plan.targets):
-            fold = fold_of_target(index, settings, training, trained)
-            outcomes.append({name: fold.choice(name) for name in trained})
+            out_of_fold = fold_of_target(index, settings, training, trained)
+            outcomes.append({name: out_of_fold.choice(name) for name in trained})
             warnings += [
-                f"{target.name}: {w}" for one in outcomes[-1].values() for w in one.warnings
+                f"{target.name}: {warning}"
+                for outcome in outcomes[-1].values()
+                for warning in outcome.warnings
             ]
-            warnings += [] if index else fold.direction_warnings()
+            warnings += [] if index else out_of_fold.direction_warnings()
         targets = Targets(plan, each_target(plan, settings.evaluate))
         rows = training.rows[training.validation.folds.number >= 0]
-        return {n: _whole([one[n] for one in outcomes], targets, rows) for n in trained}, warnings
+        return {
+            name: _whole([target_outcomes[name] for target_outcomes in outcomes], targets, rows)
+            for name in trained
+        }, warnings
 
     def evaluate(self, finished: Finished) -> Evaluation:
+        """Score every model on the test rows, for each target and overall."""
         evaluation = evaluate_targets(finished, self.headline(finished.settings))
-        own = [*self.headline_of_each, *finished.settings.evaluate.metrics]
-        evaluation.leaderboard["headline_of_each"] = own
+        target_headline = [*self.headline_of_each, *finished.settings.evaluate.metrics]
+        evaluation.leaderboard["headline_of_each"] = target_headline
         return evaluation
 
     def out_of_fold_outputs(self, finished: Finished, name: str) -> tuple[Choice, np.ndarray]:
+        """Return the model's choice without calibrations, and all targets' out-of-fold outputs.
+
+        The outputs are calibrated already, so the choice must not calibrate them again.
+        """
         settings, training, trained = finished.settings, finished.training, finished.trained
         plan, choice = training.plan, finished.selection.models[name]
         outputs = finished.selection.saved(name, trained, "validation")
-        # A row that lacks a target sways none of its choices, and is answered as a new row is.
-        is_scored, answers = training.validation.folds.number >= 0, []
-        for index, own in enumerate(choice.targets):
-            asked = Evaluate(calibrate=method_of(own.calibration))  # the settings may have changed
-            fold = fold_of_target(
-                index, settings.model_copy(update={"evaluate": asked}), training, trained
+        # A row that lacks a target affected none of its choices, so it is predicted like a new row.
+        is_scored, target_outputs = training.validation.folds.number >= 0, []
+        for index, target_choice in enumerate(choice.targets):
+            # Use the stored calibration method, because the settings may have changed since.
+            evaluate = Evaluate(calibrate=method_of(target_choice.calibration))
+            out_of_fold = fold_of_target(
+                index, settings.model_copy(update={"evaluate": evaluate}), training, trained
             )
             known = training.rows.targets.iloc[is_scored, index].notna().to_numpy()
-            values = fold.target.answered(own, outputs[plan.outputs_of(index)][is_scored])
-            values[known] = fold.validated(name).outputs
-            answers.append(values)
-        as_they_are = [one.model_copy(update={"calibration": None}) for one in choice.targets]
-        return choice.model_copy(update={"targets": as_they_are}), np.column_stack(answers)
+            values = out_of_fold.target.answered(
+                target_choice, outputs[plan.outputs_of(index)][is_scored]
+            )
+            values[known] = out_of_fold.validated(name).outputs
+            target_outputs.append(values)
+        uncalibrated = [
+            target_choice.model_copy(update={"calibration": None})
+            for target_choice in choice.targets
+        ]
+        return choice.model_copy(update={"targets": uncalibrated}), np.column_stack(target_outputs)
 
     def answers(self, plan: Plan, choice: Choice, outputs: np.ndarray) -> dict[str, Any]:
-        each = []
-        for index, own in enumerate(choice.targets):
+        """Return every target's prediction columns, with the target's name added to each."""
+        target_columns = []
+        for index, target_choice in enumerate(choice.targets):
             place = plan.outputs_of(index)
-            each.append(super().answers(plan.of_target(index), own, outputs[place]))
-        return side_by_side(plan, each)
+            target_columns.append(
+                super().answers(plan.of_target(index), target_choice, outputs[place])
+            )
+        return side_by_side(plan, target_columns)
 
     def intervals(
         self, plan: Plan, choice: Choice, outputs: np.ndarray, spreads: Any, level: float
     ) -> dict[str, Any]:
-        each = []
-        for index, own in enumerate(choice.targets):
-            alone, place = plan.of_target(index), plan.outputs_of(index)
-            sizes = None if spreads is None else spreads[place]
-            each.append(super().intervals(alone, own, outputs[place], sizes, level))
-        return side_by_side(plan, each)
+        """Return every target's interval columns, with the target's name added to each."""
+        target_columns = []
+        for index, target_choice in enumerate(choice.targets):
+            target_plan, place = plan.of_target(index), plan.outputs_of(index)
+            target_spreads = None if spreads is None else spreads[place]
+            target_columns.append(
+                super().intervals(target_plan, target_choice, outputs[place], target_spreads, level)
+            )
+        return side_by_side(plan, target_columns)
 
 
 def _whole(outcomes: list[Outcome], targets: Targets, rows: Rows) -> Choice:
-    each = [one.choice for one in outcomes]
-    own = [one.validation for one in each]
-    scores = {name: float(value) for name, value in over_targets(own).items()}
-    answers = {n: (known, outcomes[n].scored) for n, _, known, _ in targets.split(rows)}
-    if tally := targets.tally(answers, len(rows)):
-        scorer = with_weights(lambda weights: tally.scores(weights, own), rows.weights)
+    """Combine one model's choices for the targets, with overall scores and mean member weights."""
+    target_choices = [outcome.choice for outcome in outcomes]
+    target_scores = [choice.validation for choice in target_choices]
+    scores = {name: float(value) for name, value in over_targets(target_scores).items()}
+    predictions = {
+        index: (known, outcomes[index].scored) for index, _, known, _ in targets.split(rows)
+    }
+    if tally := targets.tally(predictions, len(rows)):
+        scorer = with_weights(lambda weights: tally.scores(weights, target_scores), rows.weights)
         scores = unweighted(scorer, len(rows)) | scores
     weights: dict[str, float] = {}
-    for member, weight in (pair for one in each for pair in (one.weights or {}).items()):
-        weights[member] = weights.get(member, 0) + weight / len(each)
-    return Choice(kind=each[0].kind, validation=dict(scores), weights=weights or None, targets=each)
+    for member, weight in (
+        pair for choice in target_choices for pair in (choice.weights or {}).items()
+    ):
+        weights[member] = weights.get(member, 0) + weight / len(target_choices)
+    return Choice(
+        kind=target_choices[0].kind,
+        validation=dict(scores),
+        weights=weights or None,
+        targets=target_choices,
+    )

@@ -1,4 +1,4 @@
-"""Each target's scores on the test, and those of the whole, from the same resamples."""
+"""The test scores of each target and of all together, from the same bootstrap resamples."""
 
 from typing import Any, NamedTuple
 
@@ -28,12 +28,12 @@ from etabli.tasks.supervised.several.views import fold_of_target, rows_with
 from etabli.tasks.supervised.target import Scored
 
 MOST_DRAWN_TARGETS = 20
-DRAWN = ("points", "coverage")  # of the best model, for each of those
+DRAWN = ("points", "coverage")  # the best model's tables that are kept for each drawn target
 CURVES = {"roc": curves.roc, "precision_recall": curves.precision_recall}
 
 
 class Alone(NamedTuple):
-    """One target, on the test rows that have it."""
+    """One target's selection, outputs and scorers, on the test rows where it is `known`."""
 
     known: Any
     fold: OutOfFold
@@ -43,83 +43,104 @@ class Alone(NamedTuple):
 
 
 def evaluate_targets(finished: Finished, headline: list[str]) -> Evaluation:
+    """Score every model on the test, for each target and overall, and return the evaluation."""
     settings, training, trained = finished.settings, finished.training, finished.trained
     selection, test = finished.selection, finished.test
-    plan, best, each = selection.plan, selection.best, dict[str, Alone]()
+    plan, best, views = selection.plan, selection.best, dict[str, Alone]()
     for index, target in enumerate(plan.targets):
-        known, own = rows_with(target.name, test)
-        fold = fold_of_target(index, settings, training, trained, known)
-        alone = selection.of_target(index)
-        each[target.name] = Alone(known, fold, alone, *tested(fold, alone, own))
-    targets = Targets(plan, [one.fold.target for one in each.values()])
+        known, target_rows = rows_with(target.name, test)
+        out_of_fold = fold_of_target(index, settings, training, trained, known)
+        target_selection = selection.of_target(index)
+        views[target.name] = Alone(
+            known,
+            out_of_fold,
+            target_selection,
+            *tested(out_of_fold, target_selection, target_rows),
+        )
+    targets = Targets(plan, [view.fold.target for view in views.values()])
 
     def whole(name: str) -> Scorer:
-        numbered = enumerate(each.values())
+        """Return this model's scorer over all the targets."""
+        numbered = enumerate(views.values())
         return targets.whole(
-            [Part(n, o.known, o.scored[name], o.scorers[name]) for n, o in numbered], test
+            [
+                Part(index, view.known, view.scored[name], view.scorers[name])
+                for index, view in numbered
+            ],
+            test,
         )
 
     measured = Measurements(
-        {n: whole(n) for n in each[plan.targets[0].name].scorers}, test, settings
+        {name: whole(name) for name in views[plan.targets[0].name].scorers}, test, settings
     )
     results = {name: scores_of(name, selection, measured) for name in selection.models}
-    for index, (target_name, one) in enumerate(each.items()):
-        part = measured.of_target(index)
-        for name, choice in one.selection.models.items():
-            entry = choice.entry() | entry_of(name, one.fold, one.selection, one.scored, part)
+    for index, (target_name, view) in enumerate(views.items()):
+        target_measured = measured.of_target(index)
+        for name, choice in view.selection.models.items():
+            entry = choice.entry() | entry_of(
+                name, view.fold, view.selection, view.scored, target_measured
+            )
             results[name].setdefault("targets", {})[target_name] = entry
-    tables = {name: _mean_curves(name, each) | trained[name].curves for name in results}
-    drawn = {name: _tables(one) for name, one in list(each.items())[:MOST_DRAWN_TARGETS]}
+    tables = {name: _mean_curves(name, views) | trained[name].curves for name in results}
+    target_tables = {name: _tables(view) for name, view in list(views.items())[:MOST_DRAWN_TARGETS]}
 
     rows = {"train": len(training.rows), "test": len(test)}
     board = leaderboard(settings, selection, rows, headline, results, measured.small_test_warning())
-    for name, one in each.items():
-        board["targets"][name]["rows"] = {"train": len(one.fold.truth), "test": one.known.sum()}
+    for name, view in views.items():
+        board["targets"][name]["rows"] = {"train": len(view.fold.truth), "test": view.known.sum()}
     return Evaluation(
         board,
-        {"models": tables, "targets": drawn}
+        {"models": tables, "targets": target_tables}
         | about_the_best(settings, training, trained, selection, test),
-        [errors_listing(_worst(each, best), selection, test), _scores_listing(results)],
+        [errors_listing(_worst(views, best), selection, test), _scores_listing(results)],
         roc_plots(tables),
     )
 
 
-def _curve(one: Alone, name: str, key: str) -> curves.Curve | None:
-    target = one.fold.target
-    return target.curve(one.scored[name], CURVES[key]) if isinstance(target, ClassTarget) else None
+def _curve(view: Alone, name: str, key: str) -> curves.Curve | None:
+    """Return a model's ROC or precision-recall curve for one target, or None if it has none."""
+    target = view.fold.target
+    return target.curve(view.scored[name], CURVES[key]) if isinstance(target, ClassTarget) else None
 
 
-def _mean_curves(name: str, each: dict[str, Alone]) -> dict[str, Any]:
+def _mean_curves(name: str, views: dict[str, Alone]) -> dict[str, Any]:
+    """Return a model's ROC and precision-recall curves, macro-averaged over the targets."""
     tables: dict[str, Any] = {}
     for key in CURVES:
-        if drawn := list(filter(None, (_curve(one, name, key) for one in each.values()))):
-            tables[key] = curves.macro_average(drawn)
+        if target_curves := list(
+            filter(None, (_curve(view, name, key) for view in views.values()))
+        ):
+            tables[key] = curves.macro_average(target_curves)
     if "roc" in tables:
         tables["roc_by_percent"] = curves.on_grid(tables["roc"], "fpr", "tpr")
     return tables
 
 
-def _tables(one: Alone) -> dict[str, Any]:
-    tables = {name: {"roc": _curve(one, name, "roc")} for name in one.selection.models}
-    every = tables_of(best := one.selection.best, one.fold, one.selection, one.scored)
-    return tables | {best: tables[best] | {key: every[key] for key in DRAWN if key in every}}
+def _tables(view: Alone) -> dict[str, Any]:
+    """Return one target's figure data: every model's ROC curve, and more for the best model."""
+    tables = {name: {"roc": _curve(view, name, "roc")} for name in view.selection.models}
+    best_tables = tables_of(best := view.selection.best, view.fold, view.selection, view.scored)
+    return tables | {
+        best: tables[best] | {key: best_tables[key] for key in DRAWN if key in best_tables}
+    }
 
 
-def _worst(each: dict[str, Alone], best: str) -> pd.DataFrame:
-    """A few of each target's, indexed by position among all the test rows."""
+def _worst(views: dict[str, Alone], best: str) -> pd.DataFrame:
+    """Return each target's few worst errors, indexed by position among all the test rows."""
     parts = []
-    for name, one in each.items():
-        own = one.fold.target.mistakes(one.scored[best]).head(-(-WORST_ERRORS // len(each)))
-        own.insert(0, "target", name)
-        parts.append(own.set_axis(one.known.nonzero()[0][own.index]))
+    for name, view in views.items():
+        errors = view.fold.target.mistakes(view.scored[best]).head(-(-WORST_ERRORS // len(views)))
+        errors.insert(0, "target", name)
+        parts.append(errors.set_axis(view.known.nonzero()[0][errors.index]))
     return pd.concat(parts)
 
 
 def _scores_listing(results: dict[str, dict[str, Any]]) -> Listing:
+    """Return a listing with a row of scores for each model and target. It is not in the report."""
     rows = [
         {"model": name, "target": target, "threshold": entry.get("threshold")} | flat_scores(entry)
-        for name, whole in results.items()
-        for target, entry in whole["targets"].items()
+        for name, model_entry in results.items()
+        for target, entry in model_entry["targets"].items()
     ]
     table = pd.DataFrame(rows).dropna(axis=1, how="all")
     return Listing("targets", "Each target's scores", table, is_in_report=False)

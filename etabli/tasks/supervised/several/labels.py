@@ -19,63 +19,90 @@ from etabli.tasks.supervised.several.names import side_by_side
 
 
 class SeveralLabels(Several, Classification):
+    """The task of multi-label classification, or of predicting several columns of classes."""
+
     ranked_by = (inputs.LabelCounts, *Classification.ranked_by)
     headline_metrics = ("macro_f1", "micro_f1", "hamming_loss", "subset_accuracy", "roc_auc")
     headline_of_each = ("f1", "precision", "recall", "roc_auc")
-    usual_threshold = "f1"  # at 0.5, a rare label is hardly ever given
+    usual_threshold = "f1"  # At 0.5, a rare label would hardly ever be predicted.
 
     def ranking_metric(self, settings: Settings, plan: Plan) -> str:
+        """Return validation.metric, or else macro_f1."""
         return settings.validation.metric or "macro_f1"
 
     def settle_targets(self, preparation: Preparation) -> None:
+        """Turn tags into targets, if there are tags, and set each target's classes.
+
+        Raises an error if no target has the class in data.positive, or if two prediction columns
+        would have the same name.
+        """
         plan, stated = preparation.plan, preparation.settings.data.positive
         if plan.table.tags:
             _settle_tags(preparation)
         super().settle_targets(preparation)
         if stated is not None:
-            find_class(stated, [c for one in plan.targets for c in one.classes], "data.positive")
-        usual = ("prediction", "prediction_set")
+            find_class(
+                stated,
+                [label for target in plan.targets for label in target.classes],
+                "data.positive",
+            )
+        fixed_names = ("prediction", "prediction_set")
         names = [
-            dict.fromkeys([*usual, *(f"probability_{label}" for label in one.classes)])
-            for one in plan.targets
+            dict.fromkeys([*fixed_names, *(f"probability_{label}" for label in target.classes)])
+            for target in plan.targets
         ]
-        side_by_side(plan, names)  # which refuses two of one name
+        side_by_side(plan, names)  # This raises an error if two columns would share a name.
 
     def positive_class(self, preparation: Preparation, target: TargetColumn) -> str | None:
-        """A label is present or absent, so its yes is positive however common it is."""
-        with suppress(EtabliError):  # it may be another target's
+        """Return the class in data.positive if this target has it, else its yes class, else None.
+
+        A label is either present or absent, so its yes is positive however common it is.
+        """
+        with suppress(EtabliError):  # The stated class may belong to another target.
             if (stated := preparation.settings.data.positive) is not None:
                 return find_class(stated, target.classes, "data.positive")
         return yes_among(target.classes)
 
     def answers(self, plan: Plan, choice: Choice, outputs: np.ndarray) -> dict[str, Any]:
+        """Return every target's prediction columns and, for tags, a column that lists the tags."""
         columns = super().answers(plan, choice, outputs)
         if not plan.table.tags:
             return columns
-        tags = np.array([one.name for one in plan.targets], object)
-        ticks = np.column_stack([columns[f"prediction_{tag}"] for tag in tags]) == 1
-        listed = np.array([plan.table.tags.join(tags[own]) for own in ticks], object)
+        tags = np.array([target.name for target in plan.targets], object)
+        has_tag = np.column_stack([columns[f"prediction_{tag}"] for tag in tags]) == 1
+        listed = np.array(
+            [plan.table.tags.join(tags[row_has_tag]) for row_has_tag in has_tag], object
+        )
         return {"prediction": listed} | columns
 
 
 def _settle_tags(preparation: Preparation) -> None:
-    """The targets are the tags that some training rows have, and some lack."""
+    """Set the plan's targets to the tags that some training rows have and some lack.
+
+    Adds notes about the tags that are left out and about blank cells. Raises an error if
+    data.positive is set, or if fewer than two tags vary.
+    """
     plan, train, notes = preparation.plan, preparation.train, preparation.notes
     schema, (column,) = plan.table, plan.table.targets
     if preparation.settings.data.positive is not None:
         raise EtabliError("data.positive: with tags, having the tag is positive. Remove it.")
     plan.targets = [TargetColumn(name=tag) for tag in tags_in(train, schema)]
     varies = (plan.targets_in(train) == ANSWERS[0]).any()
-    plan.targets = [one for one in plan.targets if varies[one.name]]
+    plan.targets = [target for target in plan.targets if varies[target.name]]
     if not plan.has_several_targets:
-        raise EtabliError(f"data.tags: fewer than two labels of {column!r} vary in training.")
-    if others := other_tags(preparation.dataset.rows, schema, [one.name for one in plan.targets]):
+        raise EtabliError(
+            f"data.tags: fewer than two labels of {column!r} vary in training, so there are not "
+            "several targets to predict. Check the separator in data.tags, or remove it."
+        )
+    if others := other_tags(
+        preparation.dataset.rows, schema, [target.name for target in plan.targets]
+    ):
         notes.append(
-            "Left out of every answer and score, since all training rows or none have them: "
+            "Left out of every prediction and score, since all training rows or none have them: "
             f"the tags {listing(map(repr, others), 8)}."
         )
-    if bare := len(train) - each_tag(train, schema).index.nunique():
+    if untagged_count := len(train) - each_tag(train, schema).index.nunique():
         notes.append(
-            f"A blank {column}, as in {counted(bare, 'training row')}, means that no tag applies. "
-            "For a row that nobody has tagged yet, write ? instead."
+            f"A blank {column}, as in {counted(untagged_count, 'training row')}, means that no "
+            "tag applies. For a row that nobody has tagged yet, write ? instead."
         )

@@ -1,4 +1,4 @@
-"""The answers for several targets in one table. A column has its usual name, then its target's."""
+"""The names of the prediction columns for several targets: the usual name, then the target's."""
 
 from typing import Any
 
@@ -8,21 +8,33 @@ from etabli.data.plan import Plan, TargetColumn
 PROBABILITY = "probability_"
 
 
-def side_by_side(plan: Plan, each: list[dict[str, Any]]) -> dict[str, Any]:
-    """From the columns that each target would have alone."""
+def side_by_side(plan: Plan, columns_by_target: list[dict[str, Any]]) -> dict[str, Any]:
+    """Merge the columns that each target would have alone, adding the target's name to each.
+
+    Raises an error if two columns would get the same name.
+    """
     columns: dict[str, Any] = {}
-    for target, own in zip(plan.targets, each, strict=True):
-        for name, values in ((_named(usual, target), one) for usual, one in own.items()):
+    for target, target_columns in zip(plan.targets, columns_by_target, strict=True):
+        for name, values in (
+            (_named(usual_name, target), column) for usual_name, column in target_columns.items()
+        ):
             if name in columns:
-                raise EtabliError(f"data.target: two answers would be called {name!r}. Rename one.")
+                raise EtabliError(
+                    f"data.target: two prediction columns would be called {name!r}. "
+                    "Rename one of the targets."
+                )
             columns |= {name: values} if name else {}
     return columns
 
 
-def _named(usual: str, target: TargetColumn) -> str | None:
-    if not usual.startswith(PROBABILITY):
-        return f"{usual}_{target.name}"
-    label = usual.removeprefix(PROBABILITY)
+def _named(usual_name: str, target: TargetColumn) -> str | None:
+    """Return a column's name with the target's name added.
+
+    Returns None for the probability of a binary target's negative class, which is left out.
+    """
+    if not usual_name.startswith(PROBABILITY):
+        return f"{usual_name}_{target.name}"
+    label = usual_name.removeprefix(PROBABILITY)
     if target.positive is None:
         return f"{PROBABILITY}{target.name}_{label}"
     return PROBABILITY + target.name if label == target.positive else None

@@ -1,4 +1,4 @@
-"""Several targets, scored each on the rows that have it, and as a whole."""
+"""Scoring several targets: each on the rows where it is known, and all of them together."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -17,6 +17,8 @@ from etabli.tasks.supervised.target import Scored, Target
 
 
 class Part(NamedTuple):
+    """One target's index, known rows, outputs and scorer."""
+
     number: int
     known: np.ndarray  # a mask of the rows that have this target
     scored: Scored
@@ -25,67 +27,95 @@ class Part(NamedTuple):
 
 @dataclass
 class Targets:
-    """It scores where a `Target` would, by the same methods."""
+    """Several targets, with the same scoring methods as a single `Target`."""
 
     plan: Plan
     each: list[Target]
 
     def only(self, metric: str) -> Self:
-        return replace(self, each=[one.only(metric) for one in self.each])
+        """Return a copy that computes no custom metric other than `metric`."""
+        return replace(self, each=[target.only(metric) for target in self.each])
 
     def split(self, rows: Rows) -> Iterator[tuple[int, Target, np.ndarray, Rows]]:
-        """Each target that any of these rows has, with those rows and none of their features."""
-        nothing = rows.features[[]]
+        """Yield each target's index, the target, a mask of the rows that have it, and those rows.
+
+        The rows come without their features. A target that no row has is skipped.
+        """
+        no_columns = rows.features[[]]
         for index, target in enumerate(self.each):
-            own = rows.targets[[target.column.name]]
-            if (known := own.iloc[:, 0].notna().to_numpy()).any():
-                light = replace(rows, features=nothing, targets=own, others=nothing)
-                yield index, target, known, light[known]
+            target_values = rows.targets[[target.column.name]]
+            if (known := target_values.iloc[:, 0].notna().to_numpy()).any():
+                without_features = replace(
+                    rows, features=no_columns, targets=target_values, others=no_columns
+                )
+                yield index, target, known, without_features[known]
 
     def answered(self, choice: Choice, outputs: np.ndarray) -> np.ndarray:
-        own = (
+        """Return the outputs with each target's calibration applied."""
+        calibrated = (
             target.answered(choice.targets[index], outputs[self.plan.outputs_of(index)])
             for index, target in enumerate(self.each)
         )
-        return np.column_stack(list(own))
+        return np.column_stack(list(calibrated))
 
     def scorer_of(
         self, choice: Choice, rows: Rows, outputs: np.ndarray, groups: Groups | None = None
     ) -> Scorer:
+        """Return a scorer of raw outputs, using each target's chosen calibration and threshold."""
         parts = []
-        for index, target, known, own in self.split(rows):
-            of_known = {name: one[known] for name, one in (groups or {}).items()}
-            answers = outputs[self.plan.outputs_of(index)][known]
-            scored = target.as_chosen(choice.targets[index], own, answers, of_known)
+        for index, target, known, target_rows in self.split(rows):
+            known_groups = {name: row_groups[known] for name, row_groups in (groups or {}).items()}
+            target_outputs = outputs[self.plan.outputs_of(index)][known]
+            scored = target.as_chosen(
+                choice.targets[index], target_rows, target_outputs, known_groups
+            )
             parts.append(Part(index, known, scored, target.scorer(scored)))
         return self.whole(parts, rows)
 
     def tuned_scorer(self, rows: Rows, outputs: np.ndarray, fold: np.ndarray) -> Scorer:
+        """Return a scorer of the outputs, with each target's threshold tuned on these same rows."""
         parts = []
-        for index, target, known, own in self.split(rows):
-            scored = target.as_tuned(own, outputs[self.plan.outputs_of(index)][known], fold[known])
+        for index, target, known, target_rows in self.split(rows):
+            scored = target.as_tuned(
+                target_rows, outputs[self.plan.outputs_of(index)][known], fold[known]
+            )
             parts.append(Part(index, known, scored, target.scorer(scored)))
         return self.whole(parts, rows)
 
     def whole(self, parts: list[Part], rows: Rows) -> Scorer:
-        """Its scores hold each target's too, under `part_name`."""
-        tally = self.tally({one.number: (one.known, one.scored) for one in parts}, len(rows))
+        """Combine the targets' scorers into one that gives the overall scores.
+
+        Its result also holds each target's scores, under keys such as "0/f1".
+        """
+        tally = self.tally({part.number: (part.known, part.scored) for part in parts}, len(rows))
 
         def score(weights: np.ndarray) -> Scores:
-            each = {one.number: one.scorer(weights[one.known]) for one in parts}
-            scores = over_targets(own := list(each.values()))
+            """Compute the overall scores and each target's, for each column of row weights."""
+            scores_by_index = {part.number: part.scorer(weights[part.known]) for part in parts}
+            scores = over_targets(target_scores := list(scores_by_index.values()))
             if tally:
                 scores = (
-                    with_weights(lambda w: tally.scores(w, own), rows.weights)(weights) | scores
+                    with_weights(lambda w: tally.scores(w, target_scores), rows.weights)(weights)
+                    | scores
                 )
-            return scores | {part_name(k, n): v for n, one in each.items() for k, v in one.items()}
+            return scores | {
+                part_name(metric, index): values
+                for index, part_scores in scores_by_index.items()
+                for metric, values in part_scores.items()
+            }
 
         return score
 
-    def tally(self, answers: dict[int, tuple[np.ndarray, Scored]], rows: int) -> LabelTally | None:
-        """From each target's mask of its rows, and its answers for those. None for numbers."""
+    def tally(
+        self, predictions: dict[int, tuple[np.ndarray, Scored]], rows: int
+    ) -> LabelTally | None:
+        """Count each row's right and wrong labels, for multi-label metrics.
+
+        `predictions` has each target's mask of known rows and its outputs for them, by index.
+        Returns None for regression targets.
+        """
         tally = LabelTally(rows)
-        for index, (known, scored) in answers.items():
+        for index, (known, scored) in predictions.items():
             if not isinstance(target := self.each[index], ClassTarget):
                 return None
             tally.add(known, scored.actual, target.predicted(scored), target.positive)

@@ -1,4 +1,4 @@
-"""Fitting a model to several targets: all at once, each apart, or each after the earlier ones."""
+"""Fitting a model to several targets: all at once, each separately, or as a chain."""
 
 from dataclasses import dataclass
 
@@ -18,34 +18,47 @@ from etabli.tasks.supervised.trainer import SupervisedTrainer
 
 @dataclass(kw_only=True)
 class SeveralTrainer(SupervisedTrainer):
+    """The trainer of a model with several targets."""
+
     target: Targets
 
     def fit_rows(self, unfitted: Fitted, rows: Rows, unlabelled: pd.DataFrame) -> Fitted:
-        for name in rows.targets.columns[rows.targets.isna().all()]:
-            raise EtabliError(f"no row that one of its folds learns from has a {name!r}.")
+        """Fit one estimator for all the targets if the kind can, and otherwise one for each.
+
+        A chain, class weights, or missing values that the kind can't handle also mean one for each.
+        Raises an error if a target is missing in all these rows.
+        """
+        if empty := list(rows.targets.columns[rows.targets.isna().all()]):
+            raise EtabliError(
+                f"in one of its folds, no training row has a value for {empty[0]!r}. "
+                "Label more rows, or remove that target from data.target."
+            )
         model = self.settings.models[self.name]
-        able = kind_of(model, self.settings.task).learns_several
+        learns_several = kind_of(model, self.settings.task).learns_several
         if (
             model.kind == CHAIN
-            or able == "no"
+            or learns_several == "no"
             or unfitted.estimator.get_params().get("class_weight")
         ):
             return self._each(unfitted, rows, unlabelled, model.kind == CHAIN)
-        if able == "without gaps" and rows.targets.isna().any(axis=None):
+        if learns_several == "without gaps" and rows.targets.isna().any(axis=None):
             return self._each(unfitted, rows, unlabelled, False)
         return self._together(unfitted, rows)
 
     def _together(self, unfitted: Fitted, rows: Rows) -> Fitted:
+        """Fit one multi-output estimator on all the targets. Numeric targets are standardised."""
         truth = np.full(rows.targets.shape, np.nan)
         seen = []
-        for index, target, known, own in self.target.split(rows):
-            truth[known, index] = target.truth(own)
-            if target.column.classes:  # numbered without gaps, though a fold may lack one
-                classes, truth[known, index] = np.unique(target.truth(own), return_inverse=True)
+        for index, target, known, target_rows in self.target.split(rows):
+            truth[known, index] = target.truth(target_rows)
+            if target.column.classes:  # Number them consecutively, as a fold may lack a class.
+                classes, truth[known, index] = np.unique(
+                    target.truth(target_rows), return_inverse=True
+                )
                 seen.append(classes)
         model: Fitted
         if seen:
-            widths = [one.width for one in self.target.plan.targets]
+            widths = [column.width for column in self.target.plan.targets]
             model = FittedToLabels(**vars(unfitted), seen_classes=seen, classes=widths)
         else:
             truth = np.log1p(truth) if (is_log := self.target.each[0].is_log) else truth
@@ -59,6 +72,10 @@ class SeveralTrainer(SupervisedTrainer):
     def _each(
         self, unfitted: Fitted, rows: Rows, unlabelled: pd.DataFrame, is_chain: bool
     ) -> Fitted:
+        """Fit a separate estimator for each target, on the rows where that target is known.
+
+        In a chain, each target's out-of-fold outputs become features for the later targets.
+        """
         encoded = EncodedRows.of(unfitted, rows, unlabelled)
         model = FittedToEach(**vars(unfitted), parts=[])
         for index, target, known, _ in self.target.split(rows):

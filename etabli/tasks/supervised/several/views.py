@@ -1,4 +1,4 @@
-"""One target among several, as the study that it would be alone."""
+"""Views of one of several targets, as if it were the study's only target."""
 
 from dataclasses import replace
 
@@ -15,9 +15,12 @@ from etabli.tasks.supervised.trainer import member_rows
 
 
 def rows_with(name: str, rows: Rows) -> tuple[np.ndarray, Rows]:
-    """A mask of those that have this target, and those."""
-    known, own = rows.targets[name].notna().to_numpy(), replace(rows, targets=rows.targets[[name]])
-    return known, own if known.all() else own[known]
+    """Return a mask of the rows where this target is known, and those rows with it alone."""
+    known, target_rows = (
+        rows.targets[name].notna().to_numpy(),
+        replace(rows, targets=rows.targets[[name]]),
+    )
+    return known, target_rows if known.all() else target_rows[known]
 
 
 def fold_of_target(
@@ -27,21 +30,32 @@ def fold_of_target(
     trained: dict[str, Trained],
     in_test: np.ndarray | None = None,
 ) -> OutOfFold:
-    """`in_test` is a mask of the test rows that have it."""
+    """Return the out-of-fold view of the target at `index`, on the rows where it is known.
+
+    `in_test` is a mask of the test rows where it is known. None keeps all the test rows.
+    """
     plan, place = training.plan.of_target(index), training.plan.outputs_of(index)
     known, rows = rows_with(plan.target.name, training.rows)
     folds = replace(training.validation.folds, number=training.validation.folds.number[known])
-    members, tested = member_rows(training, settings.seed), ... if in_test is None else in_test
-    kept = {"validation": known, VALIDATION_SPREAD: known, "test": tested, TEST_SPREAD: tested}
-    kept["members"] = known[members]
-    own = {
-        name: Trained(one.record, {k: v[place][kept[k]] for k, v in one.predictions.items()})
-        for name, one in trained.items()
+    members, test_rows = member_rows(training, settings.seed), ... if in_test is None else in_test
+    kept_rows = {
+        "validation": known,
+        VALIDATION_SPREAD: known,
+        "test": test_rows,
+        TEST_SPREAD: test_rows,
+    }
+    kept_rows["members"] = known[members]
+    target_trained = {
+        name: Trained(
+            model.record,
+            {part: values[place][kept_rows[part]] for part, values in model.predictions.items()},
+        )
+        for name, model in trained.items()
     }
     return OutOfFold(
         settings,
         TrainingSet(plan, rows, ValidationFolds(folds, folds)),
-        own,
+        target_trained,
         each_target(training.plan, settings.evaluate)[index],
         member_rows=(np.cumsum(known) - 1)[members[known[members]]],
     )
