@@ -16,15 +16,17 @@ ROWS_AT_ONCE = 500_000
 
 
 def adult(part: str) -> pd.DataFrame:
+    """Read the "data" or "test" part of Adult, with column names and consistent labels."""
     file, names = public(f"adult.{part}.gz"), NAMES.split(",")
     rows = pd.read_csv(file, names=names, skipinitialspace=True, comment="|")
     return rows.assign(income=rows.income.str.rstrip("."))
 
 
 def write_adult_like(path: Path, count: int) -> Path:
-    """Real rows drawn with replacement, with three numbers jittered.
+    """Write a CSV file of `count` Adult-like rows, and return its path.
 
-    Each label is drawn afresh from a model of the real ones: copied labels could be memorised.
+    Real rows are drawn with replacement, and three numeric columns are jittered. Each label is
+    drawn afresh from a model of the real labels, because copied labels could be memorised.
     """
     real, rng = adult("data"), np.random.default_rng(0)
     real = real.astype(dict.fromkeys(real.select_dtypes("str"), "category"))

@@ -1,4 +1,4 @@
-"""Each kind on Adult's official split, from the raw files, and boosting after a search."""
+"""Test scores on Adult's official split, from the raw files: four kinds, and tuned boosting."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,7 +13,7 @@ OPTIONS = (
 
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
-        table = next(one for one in TABLES if one.file == "adult.data.gz")
+        table = next(candidate for candidate in TABLES if candidate.file == "adult.data.gz")
         board, seconds = run_study(table, Path(scratch, "study"), *OPTIONS)
     print_row("Model", "Test AUC", "Test error")
     for name, entry in board["models"].items():

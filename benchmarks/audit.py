@@ -1,4 +1,7 @@
-"""How often the audit cries wolf, and how often it finds what was planted. Takes the first seed."""
+"""The audit's false alarms on sound tables, and its detections of planted faults.
+
+The optional argument is the first seed.
+"""
 
 import re
 import sys
@@ -16,7 +19,7 @@ from etabli.study.init.proposal import propose
 from etabli.study.init.request import Request
 
 WRITTEN = re.compile(r"Wrote ((?:split|data.missing).*?), since")
-# How the lines of `init` show each kind of finding, whether it was mended or stays.
+# The text by which the output of `init` shows each kind of finding, whether fixed or not.
 SIGNS = {
     "repeated_entity": "repeated_entity",
     "time_order": "time_order",
@@ -42,12 +45,15 @@ MORE_TABLES = [
 
 
 class Outcome(NamedTuple):
+    """What the audit of `etabli init` reported for one table."""
+
     written: list[str]  # the settings that `init` changed
     asked: list[str]  # the findings that would leave the scores unconfirmed
-    kinds: set[str]  # of the findings that were mended or remain
+    kinds: set[str]  # the kinds of all findings, whether `init` fixed them or not
 
 
 def outcome_of(path: Path, target: str, settings: list[str]) -> Outcome:
+    """Propose a study of this file as `etabli init` does, and return what its audit reported."""
     request = Request([path], target, kinds=["baseline"], assignments=settings)
     lines = propose(request, "audit")[1]
     written = [match[1] for line in lines if (match := WRITTEN.match(line))]
@@ -58,34 +64,39 @@ def outcome_of(path: Path, target: str, settings: list[str]) -> Outcome:
 
 
 def public_tables() -> None:
+    """Print the settings that `init` writes, and the questions it asks, for each public table."""
     print_row("Table", "Written", "Asked")
     for table in (*TABLES, *MORE_TABLES):
-        found = outcome_of(public(table.file), table.target, [])
-        print_row(table.file, "; ".join(found.written), "; ".join(found.asked))
+        outcome = outcome_of(public(table.file), table.target, [])
+        print_row(table.file, "; ".join(outcome.written), "; ".join(outcome.asked))
 
 
 def outcomes(make: Callable[[int], pd.DataFrame], seeds: range) -> list[Outcome]:
+    """Audit the table that `make` simulates for each seed, and return the outcomes."""
     with TemporaryDirectory() as scratch:
-        path, found = Path(scratch, "rows.csv"), []
+        path, results = Path(scratch, "rows.csv"), []
         for seed in seeds:
             make(seed).to_csv(path, index=False)
-            found.append(outcome_of(path, "y", []))
-    return found
+            results.append(outcome_of(path, "y", []))
+    return results
 
 
-def simulated_tables(first: int) -> None:
-    honest = outcomes(simulated.honest, range(first, first + HONEST))
+def simulated_tables(first_seed: int) -> None:
+    """Print the false alarms on sound simulated tables, and how often each fault is found."""
+    honest = outcomes(simulated.honest, range(first_seed, first_seed + HONEST))
     print_row("Honest tables", "With a setting written", "With a question")
     print_row(
         HONEST,
-        [one.written for one in honest if one.written],
-        [one.asked for one in honest if one.asked],
+        [outcome.written for outcome in honest if outcome.written],
+        [outcome.asked for outcome in honest if outcome.asked],
     )
-    cars = outcomes(simulated.cars, range(first, first + PLANTED))
-    print_row("a car's age, taken for a leak", PLANTED, sum(bool(one.asked) for one in cars))
+    cars = outcomes(simulated.cars, range(first_seed, first_seed + PLANTED))
+    print_row(
+        "a car's age, taken for a leak", PLANTED, sum(bool(outcome.asked) for outcome in cars)
+    )
     for name, (kind, make) in simulated.PLANTED.items():
-        found = outcomes(make, range(first, first + PLANTED))
-        print_row(name, PLANTED, sum(kind in one.kinds for one in found))
+        results = outcomes(make, range(first_seed, first_seed + PLANTED))
+        print_row(name, PLANTED, sum(kind in outcome.kinds for outcome in results))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""AutoGluon on train.csv, answering held_out.csv. Runs beside them, in its own environment."""
+"""AutoGluon's side of the comparison. It runs in AutoGluon's environment, in the data's folder."""
 
 import json
 import sys
@@ -7,10 +7,11 @@ import pandas as pd
 
 
 def main(target: str, task: str, options: str) -> None:
+    """Train AutoGluon on train.csv, and write its predictions for held_out.csv to theirs.csv."""
     from autogluon.tabular import TabularPredictor
 
     train, held_out = pd.read_csv("train.csv"), pd.read_csv("held_out.csv").drop(columns=target)
-    # It is told the score that it is judged by.
+    # AutoGluon optimises the metric that the benchmark scores it by.
     problem, metric = "regression", "r2"
     if task == "classification":
         is_binary = train[target].nunique() == 2
@@ -20,10 +21,10 @@ def main(target: str, task: str, options: str) -> None:
     predictor = TabularPredictor(target, problem, metric, path="autogluon")
     predictor.fit(train, **json.loads(options))
     if task == "classification":
-        answers = predictor.predict_proba(held_out).add_prefix("probability_")
+        predictions = predictor.predict_proba(held_out).add_prefix("probability_")
     else:
-        answers = predictor.predict(held_out).to_frame("prediction")
-    answers.to_csv("theirs.csv", index=False)
+        predictions = predictor.predict(held_out).to_frame("prediction")
+    predictions.to_csv("theirs.csv", index=False)
 
 
 if __name__ == "__main__":

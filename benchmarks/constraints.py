@@ -1,4 +1,4 @@
-"""Models under a constraint, beside the plain ones: `fairness` or `privacy`."""
+"""Fair or private models compared with plain ones. The argument is `fairness` or `privacy`."""
 
 import json
 import sys
@@ -24,46 +24,66 @@ COMPAS = "--target=two_year_recid", "--set=data.ignore=[is_recid, decile_score, 
 
 
 def fair_models(group: str) -> tuple[str, ...]:
+    """Return the settings for a plain boosting model, and for one with each fairness method."""
     fair = (
         f"models.{way}={{kind: gradient_boosting, fairness: {{group: {group}, method: {way}}}}}"
         for way in ("reweight", "thresholds")
     )
-    return "models.gradient_boosting={kind: gradient_boosting}", *fair  # all with the same params
+    # The plain model is rewritten too, so that all three have the same hyperparameters.
+    return "models.gradient_boosting={kind: gradient_boosting}", *fair
 
 
 def models_of(study: Path, *options: object, settings: tuple[str, ...]) -> dict[str, Any]:
+    """Create and run a study, print its time, and return its leaderboard's entries by model."""
     seconds = cli(init(study, *options, settings=settings), "run")
     print_row(study.name, f"{seconds:.0f} s")
     return dict(leaderboard(study)["models"])
 
 
 def fairness(scratch: Path) -> None:
+    """Print the accuracy and the disparity of plain and fair models, on Adult and COMPAS."""
     boosting = "--models=gradient_boosting"
-    for name, one in models_of(
+    for name, entry in models_of(
         scratch / "adult", *ADULT, boosting, settings=fair_models("sex")
     ).items():
         print_row(
-            name, *(one[part][m] for part in ("validation", "test") for m in ("accuracy", GAP))
+            name,
+            *(
+                entry[part][metric]
+                for part in ("validation", "test")
+                for metric in ("accuracy", GAP)
+            ),
         )
-    given = "--data", public("compas.csv"), *COMPAS, boosting
-    for name, one in models_of(scratch / "compas", *given, settings=fair_models("race")).items():
-        a, b, *_ = sorted(one["groups"]["race"]["values"].values(), key=lambda own: -own["size"])
-        print_row(name, one["test"]["accuracy"], max(abs(a[r] - b[r]) for r in ("tpr", "fpr")))
+    options = "--data", public("compas.csv"), *COMPAS, boosting
+    for name, entry in models_of(
+        scratch / "compas", *options, settings=fair_models("race")
+    ).items():
+        largest, second, *_ = sorted(
+            entry["groups"]["race"]["values"].values(), key=lambda group: -group["size"]
+        )
+        print_row(
+            name,
+            entry["test"]["accuracy"],
+            max(abs(largest[rate] - second[rate]) for rate in ("tpr", "fpr")),
+        )
 
 
 def privacy(scratch: Path) -> None:
+    """Print the scores of plain models and of private ones at ε = 1, on Adult."""
     kinds = ("logistic_regression", "mlp")
     # The categories are those of the census' codebook, all of which the training file has.
     features = adult("data").iloc[:, :-1].select_dtypes(exclude="number")
     codebook = {
         name: sorted({*cells.dropna().str.strip()} - {"?"}) for name, cells in features.items()
     }
-    stated = json.dumps({"epsilon": 1, "bounds": ADULT_BOUNDS, "categories": codebook})
-    private = tuple(f"models.private_{k}={{kind: {k}, privacy: {stated}}}" for k in kinds)
+    privacy_settings = json.dumps({"epsilon": 1, "bounds": ADULT_BOUNDS, "categories": codebook})
+    private = tuple(
+        f"models.private_{kind}={{kind: {kind}, privacy: {privacy_settings}}}" for kind in kinds
+    )
     plain = f"--models={','.join(kinds)}"
-    for name, one in models_of(scratch / "adult", *ADULT, plain, settings=private).items():
-        scores = one["validation"]["roc_auc"], one["test"]["roc_auc"], one["test"]["accuracy"]
-        print_row(name, one.get("privacy", {}).get("epsilon", ""), *scores)
+    for name, entry in models_of(scratch / "adult", *ADULT, plain, settings=private).items():
+        scores = entry["validation"]["roc_auc"], entry["test"]["roc_auc"], entry["test"]["accuracy"]
+        print_row(name, entry.get("privacy", {}).get("epsilon", ""), *scores)
 
 
 if __name__ == "__main__":

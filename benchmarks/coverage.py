@@ -1,4 +1,7 @@
-"""How often the 95% intervals hold the truth: usually, near a perfect score, and over time."""
+"""How often the 95% confidence intervals of test scores contain the true score.
+
+It is measured for independent rows, near a perfect score, and for errors that persist over time.
+"""
 
 from collections.abc import Callable
 
@@ -25,6 +28,7 @@ MEMORY = 0.9  # the correlation of one row's error with the next one's
 def _test(
     actual: np.ndarray, logits: np.ndarray, errors: np.ndarray, times: np.ndarray | None = None
 ) -> tuple[Scorer, Rows]:
+    """Return a scorer of classification and regression metrics, and the simulated test rows."""
     classes = ClassScorer(actual, np.column_stack([expit(-logits), expit(logits)]), 1, 0.5)
     numbers, table = regression_scorer(logits, logits + errors), pd.DataFrame({"y": actual})
     rows = Rows(table[[]], table, table[[]], times=times)
@@ -32,18 +36,20 @@ def _test(
 
 
 def usual(rng: Rng, rows: int) -> tuple[Scorer, Rows]:
+    """Simulate a test of independent rows for a moderately good model."""
     signal = rng.normal(-0.8, 1.5, rows)
     actual = (rng.random(rows) < expit(signal)) * 1
     return _test(actual, signal + rng.normal(0, 0.5, rows), rng.normal(0, 1, rows))
 
 
 def nearly_perfect(rng: Rng, rows: int) -> tuple[Scorer, Rows]:
-    """One row in six is positive, and the true recall is 0.98."""
+    """Simulate a test in which one row in six is positive, and the true recall is 0.98."""
     actual = (np.arange(rows) % 6 == 0) * 1
     return _test(actual, rng.normal(np.where(actual, 2.054, -2.6)), rng.normal(0, 1, rows))
 
 
 def over_time(rng: Rng, rows: int) -> tuple[Scorer, Rows]:
+    """Simulate a test in time order, whose errors are autocorrelated."""
     errors = lfilter([np.sqrt(1 - MEMORY**2)], [1, -MEMORY], rng.normal(size=rows + 100))[100:]
     signal = rng.normal(0, 1.5, rows)
     return _test((signal + 1.5 * errors > 0) * 1, signal, errors, np.arange(rows))
@@ -58,6 +64,7 @@ METRICS = ("accuracy", "recall", "f1", "roc_auc", "rmse")
 
 
 def coverage(name: str, tests: int, resamples: int) -> dict[str, float]:
+    """Return, for each metric, the share of simulated tests whose interval has the true score."""
     (simulate, rows), rng = SIMULATIONS[name], np.random.default_rng(0)
     truth = unweighted(simulate(rng, POPULATION)[0], POPULATION)
     settings = Settings(

@@ -26,6 +26,7 @@ from etabli.tasks.supervised.target import Scored
 
 
 def candidates(task: Supervised) -> dict[str, dict[str, Any]]:
+    """Return the settings of each candidate model, by name."""
     is_classification = task.name == "classification"
     suffix = "Classifier" if is_classification else "Regressor"
     linear = "logistic_regression" if is_classification else "linear_regression"
@@ -55,7 +56,7 @@ ENSEMBLES = {
 
 
 def measure(table: Table) -> dict[str, tuple[float, float]]:
-    """Each candidate's score and seconds."""
+    """Return the inner hold-out score and the training seconds of each candidate and ensemble."""
     assignments = [*table.settings, "split.method=random"]
     params, _ = propose(Request([public(table.file)], table.target, assignments=assignments), "x")
     task = task_of(validated(Settings, params))
@@ -80,10 +81,13 @@ def measure(table: Table) -> dict[str, tuple[float, float]]:
     results = {}
     for label, members in ({name: {name} for name in models} | ENSEMBLES).items():
         if members <= set(trained):
-            fold = OutOfFold(
-                settings, training, {n: trained[n] for n in [*sorted(members), "mix"]}, target
+            out_of_fold = OutOfFold(
+                settings,
+                training,
+                {name: trained[name] for name in [*sorted(members), "mix"]},
+                target,
             )
-            outputs = fold.saved(fold.validated("mix")[1] or {}, "test")
+            outputs = out_of_fold.saved(out_of_fold.validated("mix")[1] or {}, "test")
             scores = unweighted(
                 target.scorer(
                     Scored(target.truth(prepared.plan.rows(validation)), outputs, 0.5, {})
@@ -95,6 +99,7 @@ def measure(table: Table) -> dict[str, tuple[float, float]]:
 
 
 def main() -> None:
+    """Print each candidate's mean score and total seconds over the public tables."""
     measured = defaultdict(list)
     for table in TABLES:
         for label, result in measure(table).items():

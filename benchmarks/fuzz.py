@@ -25,19 +25,21 @@ SAMPLES = {
 
 
 def parser(name: str, path: Path) -> Callable[[bytes], None]:
+    """Return the fuzz target for the named parser. It uses `path` as its scratch file."""
     from etabli.core.errors import EtabliError
     from etabli.data.tables.ingestion import ingest_table
     from etabli.data.tables.later_files import conform, read_like
     from etabli.settings.sections import Data, Split
 
     types = {"numbers": ["number", "tags"], "dates": ["date", "duration"]}.get(name, [])
-    given: list[dict[str, object]] = [{"target": "a"}] if name == "headers" else [{}]
-    given += [{"types": {"a": one}} for one in types]
-    settings = [Data.model_validate({"path": "data/raw/a"} | one) for one in given]
+    overrides: list[dict[str, object]] = [{"target": "a"}] if name == "headers" else [{}]
+    overrides += [{"types": {"a": type_}} for type_ in types]
+    settings = [Data.model_validate({"path": "data/raw/a"} | override) for override in overrides]
 
     def parse(content: bytes) -> None:
+        """Read these bytes as a training file and then as new rows, ignoring an `EtabliError`."""
         path.write_bytes(content)
-        if types:  # each line is a cell of a well-formed file
+        if types:  # To fuzz the parsing of values, each line becomes a cell of a valid CSV file.
             with path.open("w", encoding="utf-8") as file:
                 cells = content.decode(errors="ignore").replace("\0", "").split("\n")
                 csv.writer(file).writerows([["a", "b"], *([cell, 1] for cell in cells)])
@@ -50,6 +52,7 @@ def parser(name: str, path: Path) -> Callable[[bytes], None]:
 
 
 def main(name: str, *options: str) -> None:
+    """Fuzz the named parser, starting from its samples. `options` are passed to atheris."""
     import atheris
 
     warnings.simplefilter("error", RuntimeWarning)

@@ -1,6 +1,6 @@
-"""Graphs, trees, molecules and networks, with all that `etabli init` writes for them.
+"""Benchmarks of graphs, trees, molecules and linked rows, with the defaults of `etabli init`.
 
-Takes the names of some studies; by default all. `large` is the one that measures memory.
+The arguments name the studies to run; by default all run. `large` is the one that measures memory.
 """
 
 import sys
@@ -20,6 +20,7 @@ NODES, EDGES, FEATURES, CLASSES = 200_000, 1_000_000, 16, 5
 
 
 def cora(folder: Path, has_edges: bool = True, is_shuffled: bool = False) -> list[Any]:
+    """Return the `init` options for Cora, optionally without edges or with shuffled labels."""
     papers = public("cora_papers.csv.gz")
     if is_shuffled:
         rows, papers = pd.read_csv(papers), folder / "papers.csv"
@@ -30,17 +31,22 @@ def cora(folder: Path, has_edges: bool = True, is_shuffled: bool = False) -> lis
 
 
 def treebank(_: Path) -> list[Any]:
+    """Return the `init` options for the Stanford Sentiment Treebank."""
     files = ["--data", public("sst_train.tsv.gz"), "--test", public("sst_test.tsv.gz")]
     return [*files, "--target=sentiment"]
 
 
 def lineages(folder: Path, *more: str) -> list[Any]:
+    """Write the example of lineage trees to the folder, and return its `init` options."""
     graph_examples.lineages(folder / "trees.csv")
     return ["--data", folder / "trees.csv", "--target=growth", *more]
 
 
 def large(folder: Path) -> list[Any]:
-    """Four edges in five stay within a class, and a few nodes have thousands."""
+    """Write a simulated graph of a million edges, and return its `init` options.
+
+    Four edges in five stay within a class, and a few nodes have thousands of edges.
+    """
     rng, classes = np.random.default_rng(0), np.arange(NODES) % CLASSES
     values = rng.normal(0, 0.3, (CLASSES, FEATURES))[classes] + rng.normal(size=(NODES, FEATURES))
     nodes = pd.DataFrame(values.round(3)).add_prefix("x").assign(kind=classes)
@@ -67,6 +73,7 @@ STUDIES: dict[str, Callable[[Path], list[Any]]] = {
 
 
 def main(*names: str) -> None:
+    """Run each study, and print the best model's and the GNN's scores, the time and the memory."""
     print_row("Study", "Best", "Validation", "Test", "gnn's test", "Seconds", "MB")
     for name in names or STUDIES:
         with TemporaryDirectory() as scratch:

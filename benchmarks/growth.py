@@ -1,4 +1,7 @@
-"""Time and peak memory as tables grow. Name some of `rows`, `shapes` and `predict`, or none."""
+"""Time and peak memory as tables grow.
+
+The arguments are any of `rows`, `shapes` and `predict`; by default all three run.
+"""
 
 import shutil
 import sys
@@ -16,31 +19,35 @@ PLAIN = ("models.gradient_boosting.encoding=[]",)
 
 
 def made(file: Path) -> Path:
+    """Create a study of this file beside it, replacing any earlier one, and return its folder."""
     study = file.with_name("study")
     shutil.rmtree(study, ignore_errors=True)
     return init(study, "--data", file, "--target", "income", "--models", KINDS, settings=PLAIN)
 
 
-def cost_of(study: Path, *words: object) -> Cost:
+def cost_of(study: Path, *arguments: object) -> Cost:
+    """Run an `etabli` command in the study, and return its time and peak memory."""
     with measured() as cost:
-        cli(study, *words)
+        cli(study, *arguments)
     return cost
 
 
 def rows(folder: Path) -> None:
+    """Print the time and memory of a study of 50,000, 500,000 and 5,000,000 rows."""
     print_row("Rows", "Seconds", "Times the last", "Peak MB", "Peak MB of init")
-    last = None
+    previous_seconds = None
     for count in (50_000, 500_000, 5_000_000):
         file = write_adult_like(folder / "rows.csv", count)
-        with measured() as start:
+        with measured() as init_cost:
             study = made(file)
         cost = cost_of(study, "run")
-        growth = f"{cost.seconds / last:.1f}" if last else ""
-        print_row(f"{count:,}", round(cost.seconds), growth, cost.megabytes, start.megabytes)
-        last = cost.seconds
+        growth = f"{cost.seconds / previous_seconds:.1f}" if previous_seconds else ""
+        print_row(f"{count:,}", round(cost.seconds), growth, cost.megabytes, init_cost.megabytes)
+        previous_seconds = cost.seconds
 
 
 def shapes(folder: Path) -> None:
+    """Print the time and memory for a column of very many categories, and for a wide table."""
     rng = np.random.default_rng(0)
     tall = pd.read_csv(write_adult_like(folder / "rows.csv", 200_000))
     tall["shop"] = [f"shop-{number % 50_000}" for number in rng.permutation(len(tall))]
@@ -57,6 +64,7 @@ def shapes(folder: Path) -> None:
 
 
 def predict(folder: Path) -> None:
+    """Print the time and memory of `etabli predict` on larger and larger files."""
     study = made(write_adult_like(folder / "rows.csv", 50_000))
     cli(study, "run")
     print_row("Rows predicted", "Seconds", "Peak MB")

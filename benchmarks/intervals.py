@@ -1,4 +1,4 @@
-"""How often 90% prediction intervals hold the truth, on simulated tables whose noise varies."""
+"""The coverage of 90% prediction intervals, on simulated tables whose noise varies by row."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -22,6 +22,7 @@ ROWS, NEW_ROWS, SEEDS = 3_000, 20_000, 3
 
 
 def simulated(count: int, noise: Noise, seed: int) -> tuple[pd.DataFrame, pd.Series]:
+    """Return a simulated regression table, and the standard deviation of each row's noise."""
     rng = np.random.default_rng(seed)
     rows = pd.DataFrame(rng.random((count, 5)), columns=list("abcde"))
     rows["kind"] = rng.choice(list("xyz"), count)
@@ -30,18 +31,24 @@ def simulated(count: int, noise: Noise, seed: int) -> tuple[pd.DataFrame, pd.Ser
 
 
 def coverages(model: Predictor, noise: Noise, seed: int) -> list[float]:
-    """Of all new rows, of the calmest third, and of the noisiest."""
-    rows, sizes = simulated(NEW_ROWS, noise, seed)
-    answers = model.predict_table(rows, interval=0.9)
-    covered = rows.y.between(answers.lower, answers.upper)
-    return [covered.mean(), *covered.groupby(pd.qcut(sizes, 3)).mean().iloc[[0, 2]]]
+    """Return the coverage on new rows: all of them, the least noisy third, and the noisiest."""
+    rows, noise_sizes = simulated(NEW_ROWS, noise, seed)
+    predictions = model.predict_table(rows, interval=0.9)
+    covered = rows.y.between(predictions.lower, predictions.upper)
+    return [covered.mean(), *covered.groupby(pd.qcut(noise_sizes, 3)).mean().iloc[[0, 2]]]
 
 
 if __name__ == "__main__":
     for title, noise in NOISES.items():
-        found = []
+        seed_coverages = []
         for seed in range(SEEDS):
             with TemporaryDirectory() as scratch:
                 study = etabli.init(Path(scratch, "s"), simulated(ROWS, noise, seed)[0], "y").run()
-                found.append(coverages(study.model(), noise, 100 + seed))
-        print_row(title, *(f"{min(one):.1%} to {max(one):.1%}" for one in zip(*found, strict=True)))
+                seed_coverages.append(coverages(study.model(), noise, 100 + seed))
+        print_row(
+            title,
+            *(
+                f"{min(shares):.1%} to {max(shares):.1%}"
+                for shares in zip(*seed_coverages, strict=True)
+            ),
+        )

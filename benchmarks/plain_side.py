@@ -28,6 +28,7 @@ MODELS = {
 
 
 def main(train_file: str, test_file: str) -> None:
+    """Cross-validate and fit each model, and print the test AUC of the best on validation."""
     train, test = pd.read_csv(train_file), pd.read_csv(test_file)
     labels, test_labels = (side.pop("income") == ">50K" for side in (train, test))
     encoder = make_column_transformer(
@@ -36,10 +37,12 @@ def main(train_file: str, test_file: str) -> None:
     )
     folds, scores = StratifiedKFold(5, shuffle=True, random_state=0), {}
     for name, model in MODELS.items():
-        whole = make_pipeline(encoder, model)
-        validated = cross_val_score(whole, train, labels, cv=folds, scoring="roc_auc", n_jobs=2)
-        probabilities = whole.fit(train, labels).predict_proba(test)[:, 1]
-        scores[name] = validated.mean(), roc_auc_score(test_labels, probabilities)
+        pipeline = make_pipeline(encoder, model)
+        fold_scores = cross_val_score(
+            pipeline, train, labels, cv=folds, scoring="roc_auc", n_jobs=2
+        )
+        probabilities = pipeline.fit(train, labels).predict_proba(test)[:, 1]
+        scores[name] = fold_scores.mean(), roc_auc_score(test_labels, probabilities)
     print(json.dumps(max(scores.values())[1]))
 
 

@@ -9,6 +9,7 @@ MODELS = ["dummy", "lr", "knn", "nb", "dt", "rf", "lightgbm"]
 
 
 def main(train_file: str, test_file: str) -> None:
+    """Compare the models in PyCaret, score each on the test, and print the best one's AUC."""
     from pycaret.classification import compare_models, predict_model, pull, setup
 
     train, test = pd.read_csv(train_file), pd.read_csv(test_file)

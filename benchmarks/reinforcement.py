@@ -15,6 +15,7 @@ STUDIES = [
 
 
 def main() -> None:
+    """Run each study, and print each agent's test return with its confidence interval."""
     print_row("Environment", "Agent", "Test return", "95% interval", "Seconds for the study")
     for environment, kinds in STUDIES:
         with TemporaryDirectory() as scratch:

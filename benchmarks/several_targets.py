@@ -1,4 +1,4 @@
-"""Public tables of several targets, with all that `etabli init` writes for them."""
+"""Public tables with several targets, with the default settings that `etabli init` writes."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,17 +16,25 @@ TARGETS = {
 
 
 def main(scratch: Path) -> None:
+    """Run a study of each table, and print the best model's scores and the time."""
     for file, targets in TARGETS.items():
         study = scratch / file
-        cli(scratch, "init", study, "--data", public(file), *(f"--target={one}" for one in targets))
+        cli(
+            scratch,
+            "init",
+            study,
+            "--data",
+            public(file),
+            *(f"--target={target}" for target in targets),
+        )
         seconds, board = cli(study, "run"), leaderboard(study)
         best = board["models"][board["best"]]
         scores = [
             f"{metric} {best['validation'][metric]:.3f}, test {best['test'][metric]:.3f}"
             for metric in board["headline"][:3]
         ]
-        each = best["targets"].items() if "r2" in board["headline"] else []
-        scores += [f"{name} test {one['test']['r2']:.3f}" for name, one in each]
+        target_entries = best["targets"].items() if "r2" in board["headline"] else []
+        scores += [f"{name} test {entry['test']['r2']:.3f}" for name, entry in target_entries]
         print_row(file, board["best"], *scores, f"{seconds:.0f} s")
 
 

@@ -1,4 +1,4 @@
-"""Made-up tables with the target y: honest ones of many shapes, and ones with a planted fault."""
+"""Simulated tables with the target y: sound ones of many shapes, and ones with a planted fault."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,7 +9,7 @@ import pandas as pd
 Rng = np.random.Generator
 START = pd.Timestamp("2019-01-01")
 
-# Long tails, many zeros and many-valued categories are what a careless check takes for faults.
+# A careless check would mistake long tails, many zeros and many categories for faults.
 COLUMNS: dict[str, Callable[[Rng, int], Any]] = {
     "height": lambda rng, n: rng.normal(170, 10, n).round(1),
     "age": lambda rng, n: rng.integers(18, 100, n),
@@ -34,7 +34,7 @@ TELL_NOTHING = ("year", "joined")
 
 
 def honest(seed: int) -> pd.DataFrame:
-    """Independent rows: 60 to 5,000 of them, in 2 to 12 columns, some with gaps."""
+    """Return a sound table: 60 to 5,000 independent rows, 2 to 12 features, some missing values."""
     rng = np.random.default_rng(seed)
     table, signal = _features(rng, int(np.exp(rng.uniform(np.log(60), np.log(5_000)))))
     for name in table.columns[rng.random(table.shape[1]) < 0.2]:
@@ -43,6 +43,7 @@ def honest(seed: int) -> pd.DataFrame:
 
 
 def _features(rng: Rng, rows: int) -> tuple[pd.DataFrame, np.ndarray]:
+    """Return a table of random features, and a signal of unit variance that depends on them."""
     names = rng.choice(list(COLUMNS), rng.integers(2, 13), replace=False)
     table, signal = pd.DataFrame({name: COLUMNS[name](rng, rows) for name in names}), np.zeros(rows)
     for name in (name for name in names if name not in TELL_NOTHING):
@@ -55,6 +56,7 @@ def _features(rng: Rng, rows: int) -> tuple[pd.DataFrame, np.ndarray]:
 
 
 def _with_target(rng: Rng, table: pd.DataFrame, signal: np.ndarray) -> pd.DataFrame:
+    """Add a target y, the signal plus noise, as a number, a skewed number, or 2 or 3 classes."""
     score, shape = signal + rng.normal(0, rng.uniform(0.1, 1.5), len(signal)), rng.integers(4)
     if shape < 2:
         return table.assign(y=(np.exp(score / 2) if shape else score).round(4))
@@ -63,7 +65,10 @@ def _with_target(rng: Rng, table: pd.DataFrame, signal: np.ndarray) -> pd.DataFr
 
 
 def repeated(seed: int, column: str | None = "patient") -> pd.DataFrame:
-    """Two to eight rows of each of 100 to 500 cases, whose target is their own."""
+    """Return a table with 2 to 8 similar rows for each of 100 to 500 cases, one target a case.
+
+    `column` names the column that identifies the case. None leaves that column out.
+    """
     rng = np.random.default_rng(seed)
     cases = rng.integers(100, 500)
     case = rng.permutation(np.repeat(np.arange(cases), rng.integers(2, 9, cases)))
@@ -76,7 +81,7 @@ def repeated(seed: int, column: str | None = "patient") -> pd.DataFrame:
 
 
 def drifting(seed: int) -> pd.DataFrame:
-    """A level that wanders as far as the columns move the target, in a shuffled file."""
+    """Return a shuffled table whose target drifts over time by more than the features move it."""
     rng = np.random.default_rng(seed)
     table, signal = _features(rng, int(rng.integers(300, 3_000)))
     level = rng.normal(0.02, 1, len(table)).cumsum()
@@ -85,6 +90,10 @@ def drifting(seed: int) -> pd.DataFrame:
 
 
 def marked(seed: int, marks: list[float], most: float) -> pd.DataFrame:
+    """Return a sound table with a column `reading` in which one of `marks` replaces some values.
+
+    It replaces one row, plus a random share of the rows that is at most `most`.
+    """
     rng = np.random.default_rng(seed)
     table = honest(seed)
     readings = rng.gamma(rng.uniform(2, 30), 1, len(table)).round(2)
@@ -95,20 +104,21 @@ def marked(seed: int, marks: list[float], most: float) -> pd.DataFrame:
 
 
 def copied(seed: int) -> pd.DataFrame:
-    """An honest table with one measured column, of which 5 to 100% of the rows stand twice."""
+    """Return a sound table with a continuous column added, and 5 to 100% of its rows duplicated."""
     rng, table = np.random.default_rng(seed), honest(seed)
     table["weight"] = rng.normal(70, 10, len(table)).round(1)
     return pd.concat([table, table.sample(frac=rng.uniform(0.05, 1), random_state=seed)])
 
 
 def leaking(seed: int) -> pd.DataFrame:
+    """Return a sound table with a leaking column `later`: the target's rank plus a little noise."""
     rng, table = np.random.default_rng(seed), honest(seed)
     truth = table.y.rank(method="dense")
     return table.assign(later=(truth / truth.std() + rng.normal(0, 0.1, len(table))).round(3))
 
 
 def cars(seed: int) -> pd.DataFrame:
-    """A price of which the age alone explains 75 to 95%. That is honest."""
+    """Return car prices of which age alone explains 75 to 95%. This is strong, but not leakage."""
     rng = np.random.default_rng(seed)
     table, signal = _features(rng, int(rng.integers(200, 3_000)))
     years = rng.integers(0, 20, len(table))

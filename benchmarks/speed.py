@@ -1,4 +1,7 @@
-"""What reproducibility costs, as ratios. Takes the Python of PyCaret's environment, if any."""
+"""The time that reproducibility costs, as ratios to a plain script and to PyCaret.
+
+The optional argument is the Python of PyCaret's environment.
+"""
 
 import json
 import shutil
@@ -18,27 +21,29 @@ REPEATS = 3
 
 
 def script(python: str, name: str, folder: Path) -> tuple[float, float]:
-    """Its seconds, and the test AUC of its best model."""
-    words = [python, "-P", str(Path(__file__).with_name(name)), "train.csv", "test.csv"]
+    """Run a comparison script, and return its seconds and the test AUC of its best model."""
+    command = [python, "-P", str(Path(__file__).with_name(name)), "train.csv", "test.csv"]
     start = time.perf_counter()
-    printed = subprocess.run(words, cwd=folder, check=True, capture_output=True).stdout
+    printed = subprocess.run(command, cwd=folder, check=True, capture_output=True).stdout
     return time.perf_counter() - start, json.loads(printed.splitlines()[-1])
 
 
 def from_nothing(fresh: Path, number: int) -> tuple[Path, float]:
+    """Run a new copy of a study that has never run, and return its folder and the seconds."""
     study = shutil.copytree(fresh, fresh.with_name(f"{fresh.name}-{number}"))
     return study, cli(study, "run")
 
 
 def adult_study(folder: Path, their_python: str | None) -> None:
+    """Print the time and test AUC on Adult of Établi, a plain script and, if given, PyCaret."""
     for part, name in (("data", "train.csv"), ("test", "test.csv")):
         adult(part).to_csv(folder / name, index=False)
-    given = "--data", "train.csv", "--test", "test.csv", "--target", "income", "--models", KINDS
+    options = "--data", "train.csv", "--test", "test.csv", "--target", "income", "--models", KINDS
     fresh = init(
-        folder / "adult", *given, settings=("models.random_forest.params.n_estimators=100",)
+        folder / "adult", *options, settings=("models.random_forest.params.n_estimators=100",)
     )
     ours, plain = [], []
-    for number in range(REPEATS):  # in turns, so that a slow minute of the machine hits both
+    for number in range(REPEATS):  # Alternate them, so that a slow period affects both.
         study, seconds = from_nothing(fresh, number)
         board = leaderboard(study)
         ours.append((seconds, board["models"][board["best"]]["test"]["roc_auc"]))
@@ -48,13 +53,13 @@ def adult_study(folder: Path, their_python: str | None) -> None:
         sides["PyCaret"] = [script(their_python, "pycaret_side.py", folder)]
     print_row("Adult study", "Seconds", "Ours ÷ this", "Test AUC")
     for name, runs in sides.items():
-        seconds = median(one for one, _ in runs)
-        ratio = median(one for one, _ in ours) / seconds
+        seconds = median(run_seconds for run_seconds, _ in runs)
+        ratio = median(run_seconds for run_seconds, _ in ours) / seconds
         print_row(name, f"{seconds:.1f}", f"{ratio:.2f}", runs[0][1])
 
 
 def penguins(folder: Path) -> None:
-    """The repository's own models."""
+    """Print how long a rerun takes after one change and after none, on the repository's study."""
     fresh = init(folder / "penguins", "--example", "penguins")
     params = shipped(Path("params.yaml")).read_text("utf-8")
     (fresh / "params.yaml").write_text(params, "utf-8")
@@ -67,11 +72,11 @@ def penguins(folder: Path) -> None:
         rounds.append((changed, full, idle, status))
     changed, full, idle, status = map(median, zip(*rounds, strict=True))
     print_row("Penguins", "Seconds", "Against", "Ratio")
-    for what, seconds, other, theirs in (
+    for case, seconds, other, theirs in (
         ("one parameter changed", changed, "a full run", full),
         ("nothing changed", idle, "dvc status", status),
     ):
-        print_row(what, f"{seconds:.2f}", f"{other}, {theirs:.2f}", f"{seconds / theirs:.2f}")
+        print_row(case, f"{seconds:.2f}", f"{other}, {theirs:.2f}", f"{seconds / theirs:.2f}")
 
 
 if __name__ == "__main__":

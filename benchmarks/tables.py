@@ -11,6 +11,8 @@ from benchmarks.measuring import cli, init, leaderboard
 
 @dataclass(frozen=True)
 class Table:
+    """A file of the public data, with its target and any separate test file."""
+
     file: str
     target: str
     test: str | None = None
@@ -18,6 +20,7 @@ class Table:
 
     @property
     def settings(self) -> list[str]:
+        """The assignments for `--set` that this table needs."""
         return [f"data.ignore=[{self.ignore}]"] if self.ignore else []
 
 
@@ -41,14 +44,15 @@ SCORE = {"classification": "roc_auc", "regression": "r2"}
 
 
 def public(name: str) -> Path:
+    """Return the path of a public data file. Exits if ETABLI_DATA does not name their folder."""
     if "ETABLI_DATA" not in os.environ:
         sys.exit("Set ETABLI_DATA to the folder of public data.")
     return Path(os.environ["ETABLI_DATA"], name).resolve()
 
 
 def run_study(table: Table, study: Path, *options: str) -> tuple[dict[str, Any], float]:
-    """The leaderboard, and the seconds that `etabli run` took."""
-    given = ["--data", str(public(table.file)), "--target", table.target, *options]
-    given += ["--test", str(public(table.test))] if table.test else []
-    seconds = cli(init(study, *given, settings=tuple(table.settings)), "run")
+    """Create and run a study of the table, and return its leaderboard and the run's seconds."""
+    arguments = ["--data", str(public(table.file)), "--target", table.target, *options]
+    arguments += ["--test", str(public(table.test))] if table.test else []
+    seconds = cli(init(study, *arguments, settings=tuple(table.settings)), "run")
     return leaderboard(study), seconds

@@ -12,7 +12,7 @@ ROWS = 100_000
 
 
 def table() -> pd.DataFrame:
-    """Fifteen numbers and three categories, in five groups."""
+    """Return a simulated table of five clusters, with 15 numeric and 3 categorical columns."""
     rng = np.random.default_rng(0)
     group = rng.integers(5, size=ROWS)
     numbers = rng.normal(0, 3, (5, 15))[group] + rng.normal(size=(ROWS, 15))
@@ -23,6 +23,7 @@ def table() -> pd.DataFrame:
 
 
 def main() -> None:
+    """Run a clustering and an anomaly study, and print the peak memory and time of each."""
     print_row("Task", "Peak MB", "Seconds")
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
