@@ -1,1 +1,1 @@
-"""What every layer shares: errors, paths, files, pickles and the terminal."""
+"""Helpers that every layer shares: errors, paths, files, pickles and the terminal."""

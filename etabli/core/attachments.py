@@ -1,4 +1,7 @@
-"""Bytes that many fitted models need, such as a whole network. A folder stores them once."""
+"""Large data that several fitted models share, such as a whole graph.
+
+A model's folder stores each attachment once, in a file of its own.
+"""
 
 import hashlib
 from pathlib import Path
@@ -7,7 +10,7 @@ from weakref import WeakValueDictionary
 
 
 class Attachment:
-    """Known by its digest, so that rows can name one, and a process holds one copy."""
+    """Bytes identified by their hash, so that rows can refer to them and a process has one copy."""
 
     _held: ClassVar["WeakValueDictionary[str, Attachment]"] = WeakValueDictionary()
 
@@ -16,18 +19,20 @@ class Attachment:
 
     @classmethod
     def of(cls, content: bytes) -> Self:
+        """Return the attachment with this content, reusing the one in memory if there is one."""
         digest = hashlib.sha256(content).hexdigest()[:16]
         return cast(Self, cls._held.setdefault(digest, cls(content, digest)))
 
     @classmethod
     def named(cls, digest: str, folder: Path) -> Self:
-        """The folder is looked in only if nothing in this process holds it."""
-        held = cast(Self | None, cls._held.get(digest))
-        return held or cls.of((folder / file_name(digest)).read_bytes())
+        """Return the attachment with this hash, reading it from `folder` unless it is in memory."""
+        in_memory = cast(Self | None, cls._held.get(digest))
+        return in_memory or cls.of((folder / file_name(digest)).read_bytes())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self).of, (self.content,)
 
 
 def file_name(digest: str) -> str:
+    """Return the name of the file that stores the attachment with this hash."""
     return f"attachment-{digest}"

@@ -1,6 +1,6 @@
-"""The small file that says that a study has promoted a model, and to which store.
+"""The marker file that records that a study has promoted a model, and to which store.
 
-Without it, no command asks the registry or imports MLflow to predict.
+If the file is absent, commands predict without asking the registry or importing MLflow.
 """
 
 from pathlib import Path
@@ -10,9 +10,11 @@ from etabli.core.files import read_json, write_json, write_text
 from etabli.core.tracking_uri import SQLITE, database_file, is_inside_study
 from etabli.core.urls import without_secrets
 
-# A store in the study is in no clone of it, so git ignores its marker and keeps a shared store's.
+# A clone of the study has no copy of a local store, so git ignores the marker of a local store.
+# It keeps the marker of a shared store.
 LOCAL, SHARED = layout.STATE / "champion.json", layout.STATE / "shared-champion.json"
-TO_LOOK_FOR = layout.STATE / "look-for-champion"  # left by an upgrade, until the store is next open
+# An upgrade leaves this file, and it stays until the store is next opened to log results.
+TO_LOOK_FOR = layout.STATE / "look-for-champion"
 
 
 def marked_store(study: Path) -> str | None:
@@ -33,9 +35,11 @@ def mark_champion(uri: str, study: Path) -> None:
 
 
 def look_for_champion_later(study: Path) -> None:
+    """Leave a file that tells the next run to look for an existing champion in the registry."""
     _ignore_state(study)
     write_text(study / TO_LOOK_FOR, "")
 
 
 def _ignore_state(study: Path) -> None:
+    """Make git ignore everything in .etabli/ except the marker of a shared store."""
     write_text(study / layout.STATE / ".gitignore", f"*\n!{SHARED.name}\n")

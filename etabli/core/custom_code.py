@@ -1,4 +1,4 @@
-"""A study's own code and files, kept apart from those of other studies in the same process."""
+"""Importing a study's custom/ code, kept apart from that of other studies in the process."""
 
 import importlib
 import os
@@ -16,22 +16,28 @@ from etabli.core.fingerprints import Stamps, stamps
 
 _study = Path()
 _added_paths: list[str] = []
-# Kept, so that a study that is at work again has the very classes of its loaded models.
+# The modules of inactive studies are kept, so that a study that becomes active again has the same
+# class objects as its loaded models.
 _set_aside: dict[Path, dict[str, ModuleType]] = {}
 _imported_from: dict[Path, Stamps] = {}
 
 
 def study_at_work() -> Path:
+    """Return the folder of the active study, whose custom/ code can be imported."""
     return _study.resolve()
 
 
 def in_study(path: str | Path) -> Path:
-    """A path from params.yaml, in the study whose model is at work."""
+    """Return a path from params.yaml, joined to the folder of the active study."""
     return _study / path
 
 
 def allow_custom_code(study: Path) -> None:
-    """Make this study's `custom.module` and `module` importable, the latter behind all else."""
+    """Make this the active study, so that the modules in its custom/ can be imported.
+
+    Both `custom.module` and plain `module` work. The plain name is searched last, so it never hides
+    an installed package.
+    """
     global _study
     study = study.resolve()
     if study != _study:
@@ -40,26 +46,31 @@ def allow_custom_code(study: Path) -> None:
         _study = study
     if (study / layout.CUSTOM).is_dir():
         IMPORTER.has_custom_code = True
-        new = [str(one) for one in (study, study / layout.CUSTOM) if str(one) not in sys.path]
-        sys.path += new
-        _added_paths.extend(new)
+        new_paths = [
+            str(folder) for folder in (study, study / layout.CUSTOM) if str(folder) not in sys.path
+        ]
+        sys.path += new_paths
+        _added_paths.extend(new_paths)
         if _Package not in sys.meta_path:
             sys.meta_path.insert(0, _Package)
 
 
 def forget_edited_code(study: Path) -> None:
-    """A notebook outlives the edits of custom/, and would go on with what it first imported."""
+    """Drop the imported modules of custom/ if its files have changed since the last call.
+
+    Otherwise a notebook would keep running the code that it first imported.
+    """
     study = study.resolve()
-    now = stamps(study / layout.CUSTOM)
-    if _imported_from.setdefault(study, now) != now:
+    current_stamps = stamps(study / layout.CUSTOM)
+    if _imported_from.setdefault(study, current_stamps) != current_stamps:
         if study == _study:
             _withdraw()
         _set_aside.pop(study, None)
-        _imported_from[study] = now
+        _imported_from[study] = current_stamps
 
 
 def imported(path: str) -> Any:
-    """What an import path in the settings names."""
+    """Import and return the object that a dotted path names. Raise EtabliError if that fails."""
     module, _, name = path.rpartition(".")
     try:
         return getattr(importlib.import_module(module), name)
@@ -74,40 +85,47 @@ def imported(path: str) -> Any:
 
 
 def described(error: BaseException) -> str:
-    """The fault, with the last line of the user's own code that it passed through."""
-    places = [(one.filename, one.lineno) for one in traceback.extract_tb(error.__traceback__)]
+    """Return an error's type and message, after the last line of custom/ in its traceback."""
+    places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
     message = str(error)
     if isinstance(error, SyntaxError):
         places, message = [*places, (str(error.filename), error.lineno)], error.msg
     folder = study_at_work() / layout.CUSTOM
-    own = [
+    custom_places = [
         f"{Path(file).resolve().relative_to(folder.parent).as_posix()}, line {line}: "
         for file, line in places
         if Path(file).resolve().is_relative_to(folder)
     ]
-    return f"{''.join(own[-1:])}{type(error).__name__}: {message}"
+    return f"{''.join(custom_places[-1:])}{type(error).__name__}: {message}"
 
 
 class _Package:
-    """Finds `custom` in the study at work, though Python was started in another's folder."""
+    """An import finder that looks for `custom` in the active study, not the working folder."""
 
     @staticmethod
     def find_spec(name: str, *_: object, **__: object) -> ModuleSpec | None:
+        """Return the spec of the active study's `custom` package, or None for other names."""
         return PathFinder.find_spec(name, [str(_study)]) if name == layout.CUSTOM.name else None
 
 
 def _withdraw() -> None:
-    """Every study's package is called `custom`, so the last one's would pass for the next one's."""
+    """Set aside the active study's custom modules, and remove its folders from `sys.path`.
+
+    Every study's package is called `custom`, so the next study would otherwise get this one's code.
+    """
     folder = f"{_study / layout.CUSTOM}{os.sep}"
-    own = [name for name, module in list(sys.modules.items()) if _is_own(name, module, folder)]
-    _set_aside[_study] = {name: sys.modules.pop(name) for name in own}
+    custom_modules = [
+        name for name, module in list(sys.modules.items()) if _is_own(name, module, folder)
+    ]
+    _set_aside[_study] = {name: sys.modules.pop(name) for name in custom_modules}
     sys.path[:] = [entry for entry in sys.path if entry not in _added_paths]
     _added_paths.clear()
     importlib.invalidate_caches()
 
 
 def _is_own(name: str, module: ModuleType, folder: str) -> bool:
-    # Through `__dict__`, since asking a lazy module for an attribute would import it.
+    """Return whether a module belongs to the `custom` package or was loaded from `folder`."""
+    # Read `__dict__` directly, since asking a lazy module for an attribute would import it.
     file = str(getattr(module, "__dict__", {}).get("__file__"))
     package = name.partition(".")[0]
     return package == layout.CUSTOM.name or file.startswith(folder)

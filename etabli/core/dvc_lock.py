@@ -1,4 +1,7 @@
-"""Reading dvc.lock: what each stage last ran on. DVC itself would take a second, and a lock."""
+"""A reader of dvc.lock, which records the files and settings that each stage last ran with.
+
+Asking DVC itself would take a second, and would lock the repository.
+"""
 
 import hashlib
 import json
@@ -13,11 +16,12 @@ from etabli.core.fingerprints import files_in
 
 Stage = dict[str, Any]
 
-LARGE = 200_000_000  # bytes. Past these, files that are older than the lock are not hashed again
+# Above this many bytes, files that are older than the lock are trusted without being hashed again.
+LARGE = 200_000_000
 
 
 def locked_stages(study: Path) -> dict[str, Stage]:
-    """None where there is no lock, or half a one."""
+    """Return the stages of dvc.lock by name, or an empty dict if it is missing or unreadable."""
     try:
         stages = load_yaml((study / layout.LOCK).read_bytes())["stages"]
         return {name: stage for name, stage in stages.items() if isinstance(stage, dict)}
@@ -26,34 +30,44 @@ def locked_stages(study: Path) -> dict[str, Stage]:
 
 
 def files_of(stage: Stage, role: str) -> dict[Path, dict[str, Any]]:
-    """Its `deps` or its `outs`."""
-    return {Path(one["path"]): one for one in stage.get(role) or [] if isinstance(one, dict)}
+    """Return a stage's file entries by path. `role` is "deps" or "outs"."""
+    return {
+        Path(entry["path"]): entry for entry in stage.get(role) or [] if isinstance(entry, dict)
+    }
 
 
 def settings_of(stage: Stage) -> dict[str, Any]:
-    """By dotted key."""
+    """Return the settings that a stage last ran with, by dotted key."""
     return dict((stage.get("params") or {}).get(layout.PARAMS.name) or {})
 
 
 def maker_of(path: Path, stages: dict[str, Stage]) -> Stage:
+    """Return the stage that has this path as an output, or an empty dict if none has."""
     return next((stage for stage in stages.values() if path in files_of(stage, "outs")), {})
 
 
 def leading_to(path: Path, stages: dict[str, Stage]) -> list[Stage]:
-    """The stage that makes this file, and all that it builds on, the latest first."""
-    found = [stage for stage in [maker_of(path, stages)] if stage]
-    for stage in found:
-        needed = files_of(stage, "deps")
+    """Return the stage that writes this file, followed by all the stages upstream of it."""
+    upstream = [stage for stage in [maker_of(path, stages)] if stage]
+    for stage in upstream:
+        inputs = files_of(stage, "deps")
         for other in stages.values():
-            made = files_of(other, "outs")
-            feeds = (a.is_relative_to(b) or b.is_relative_to(a) for a in needed for b in made)
-            if other not in found and any(feeds):
-                found.append(other)
-    return found
+            outputs = files_of(other, "outs")
+            feeds = (
+                dep.is_relative_to(out) or out.is_relative_to(dep)
+                for dep in inputs
+                for out in outputs
+            )
+            if other not in upstream and any(feeds):
+                upstream.append(other)
+    return upstream
 
 
 def is_as_locked(entry: dict[str, Any], study: Path) -> bool:
-    """Whether a file or a folder has the hash of its entry. One that is absent says nothing."""
+    """Return whether a file or folder still has the hash that its entry in dvc.lock records.
+
+    Return True if that can't be checked, because the path is missing or the hash is not MD5.
+    """
     path = study / entry["path"]
     if not path.exists() or entry.get("hash") != "md5":
         return True
@@ -61,8 +75,8 @@ def is_as_locked(entry: dict[str, Any], study: Path) -> bool:
     stats = [file.stat() for file in files]
     if (size := sum(stat.st_size for stat in stats)) != entry.get("size", size):
         return False
-    locked = (study / layout.LOCK).stat().st_mtime_ns
-    if size > LARGE and all(stat.st_mtime_ns <= locked for stat in stats):
+    lock_time = (study / layout.LOCK).stat().st_mtime_ns
+    if size > LARGE and all(stat.st_mtime_ns <= lock_time for stat in stats):
         return True
     if path.is_file():
         return bool(_md5(path) == entry.get("md5"))
@@ -72,6 +86,7 @@ def is_as_locked(entry: dict[str, Any], study: Path) -> bool:
 
 
 def _not_ignored(files: list[Path], study: Path) -> list[Path]:
+    """Return the files that the study's .dvcignore does not exclude."""
     from pathspec import GitIgnoreSpec
 
     rules = study / ".dvcignore"
@@ -80,18 +95,22 @@ def _not_ignored(files: list[Path], study: Path) -> list[Path]:
 
 
 def _md5(path: Path) -> str:
+    """Return the MD5 hash of a file, as DVC computes it."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
 
 
 def trained_since_selection(study: Path, name: str) -> bool:
-    """Whether the model last ran on other files or settings than the selection did."""
+    """Return whether a model was trained with other files or settings than `select` last saw."""
     stages = locked_stages(study)
     model, selection = (maker_of(out, stages) for out in (layout.TRAINED / name, layout.SELECTION))
-    own, theirs = (
-        {path: one.get("md5") for path, one in files_of(stage, "deps").items()}
+    model_inputs, selection_inputs = (
+        {path: entry.get("md5") for path, entry in files_of(stage, "deps").items()}
         | settings_of(stage)
-        | {f"models.{key}": one for key, one in settings_of(stage).get("models", {}).items()}
+        | {f"models.{key}": value for key, value in settings_of(stage).get("models", {}).items()}
         for stage in (model, selection)
     )
-    return any(own[key] != theirs[key] for key in own.keys() & theirs.keys())
+    return any(
+        model_inputs[key] != selection_inputs[key]
+        for key in model_inputs.keys() & selection_inputs.keys()
+    )

@@ -1,4 +1,4 @@
-"""What a frozen model has made of each row, so that folds and trials need not compute it again."""
+"""A cache of a frozen model's features for each row, shared by folds and search trials."""
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
@@ -13,7 +13,10 @@ _cache: FeatureCache | None = None
 
 @contextmanager
 def using_cache(cache: FeatureCache) -> Iterator[None]:
-    """Only while a model is trained: a server that remembered every row would fill up."""
+    """Turn on the feature cache inside the block.
+
+    Use it only for training: a server that cached every row would run out of memory.
+    """
     global _cache
     _cache = cache
     try:
@@ -25,9 +28,17 @@ def using_cache(cache: FeatureCache) -> Iterator[None]:
 def cached(
     name: str, rows: Sequence[bytes], compute: Callable[[list[int]], np.ndarray]
 ) -> np.ndarray:
-    """`compute` is given the indices of the rows that the model of this name has not met."""
-    known = {} if _cache is None else _cache
+    """Return the features of each row from the model `name`, computing only those not cached.
+
+    `compute` receives the indices of the distinct rows that are not cached, and returns their
+    features.
+    """
+    features_by_key = {} if _cache is None else _cache
     keys = [hashlib.sha256(name.encode() + row).digest() for row in rows]
-    if new := list({key: index for index, key in enumerate(keys) if key not in known}.values()):
-        known.update(zip([keys[index] for index in new], compute(new), strict=True))
-    return np.stack([known[key] for key in keys])
+    if new_indices := list(
+        {key: index for index, key in enumerate(keys) if key not in features_by_key}.values()
+    ):
+        features_by_key.update(
+            zip([keys[index] for index in new_indices], compute(new_indices), strict=True)
+        )
+    return np.stack([features_by_key[key] for key in keys])

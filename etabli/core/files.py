@@ -1,4 +1,4 @@
-"""Writing files whole or not at all, with the same bytes every time."""
+"""File helpers. Writes are atomic, and the same content always gives the same bytes."""
 
 import itertools
 import json
@@ -10,12 +10,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-_scratches = itertools.count()  # a library may remember what it found under a name
+# Each temporary file gets a new name, since a library may cache what it read under an earlier one.
+_scratches = itertools.count()
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Give a scratch path that takes the place of `path` once the block has succeeded."""
+    """Yield a temporary path, and move that file to `path` if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.name}.{os.getpid()}-{next(_scratches)}.partial")
     try:
@@ -26,16 +27,18 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_bytes(path: Path, content: bytes) -> None:
+    """Write bytes to a file atomically, creating its folder if needed."""
     with replacing(path) as scratch:
         scratch.write_bytes(content)
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write text to a file atomically, in UTF-8, creating its folder if needed."""
     write_bytes(path, text.encode())
 
 
 def plain(value: Any) -> Any:
-    """Turn NumPy values into Python's, and undefined numbers into None, as JSON needs."""
+    """Convert a value for JSON: NumPy to Python types, keys to text, NaN and infinity to None."""
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, dict):
@@ -48,15 +51,17 @@ def plain(value: Any) -> Any:
 
 
 def write_json(path: Path, content: Any, indent: int | None = 2) -> None:
+    """Write content to a JSON file atomically. NaN and infinity are written as null."""
     write_text(path, json.dumps(plain(content), indent=indent, ensure_ascii=False) + "\n")
 
 
 def read_json(path: Path) -> Any:
+    """Return the parsed content of a JSON file."""
     return json.loads(path.read_bytes())
 
 
 def load_yaml(content: str | bytes) -> Any:
-    """YAML 1.2, as DVC reads it, by the C parser where there is one."""
+    """Parse YAML 1.2, as DVC does, using the fast C parser if it is installed."""
     import yaml
     import yamlcore
 
@@ -66,13 +71,14 @@ def load_yaml(content: str | bytes) -> Any:
 
 
 def at_key(values: Any, dotted: str) -> Any:
-    """None where there is no such key."""
+    """Return the value at a dotted key of nested dicts, or None if there is no such key."""
     for key in dotted.split("."):
         values = values.get(key) if isinstance(values, dict) else None
     return values
 
 
 def empty_folder(path: Path) -> None:
+    """Delete everything in a folder, or create the folder if it does not exist."""
     shutil.rmtree(path, ignore_errors=True)
     path.mkdir(parents=True, exist_ok=True)
 

@@ -23,27 +23,31 @@ FindingKind = Literal[
     "ended_series",
     "mostly_zeros",
 ]
-# While one of these is neither mended nor accepted, the scores are unconfirmed.
+# The scores are marked as unconfirmed until each finding of these kinds is fixed or accepted.
 BLOCKING = ("leak", "repeated_entity", "time_order", "duplicate_rows", "placeholder")
 
 
 def finding_name(kind: str, column: str | None) -> str:
-    """Name a finding as evaluate.accept does."""
+    """Return a finding's name as evaluate.accept writes it: "kind:column", or "kind" alone."""
     return f"{kind}:{column}" if column else kind
 
 
 def is_open(kind: str, column: str | None, accepted: Collection[str]) -> bool:
-    """Tell whether a finding still waits for the user's answer."""
+    """Return whether a finding puts the scores in doubt and the user has not accepted it."""
     names = {name.casefold() for name in (kind, finding_name(kind, column))}
     return kind in BLOCKING and names.isdisjoint(map(str.casefold, accepted))
 
 
 def open_findings(findings: Iterable[Mapping[str, Any]], accepted: Collection[str]) -> list[str]:
-    """Name the findings of an audit that still wait for the user's answer."""
-    waiting = (one for one in findings if is_open(one["kind"], one["column"], accepted))
-    return list(dict.fromkeys(finding_name(one["kind"], one["column"]) for one in waiting))
+    """Return the names of the findings that put the scores in doubt and are not accepted."""
+    unresolved = (
+        finding for finding in findings if is_open(finding["kind"], finding["column"], accepted)
+    )
+    return list(
+        dict.fromkeys(finding_name(finding["kind"], finding["column"]) for finding in unresolved)
+    )
 
 
 def suspected_columns(unconfirmed: Iterable[str]) -> list[str]:
-    """List the columns that may give the target away, from the names of the open findings."""
+    """Return the columns suspected of leakage, given the names of the open findings."""
     return [name.removeprefix("leak:") for name in unconfirmed if name.startswith("leak:")]

@@ -1,4 +1,4 @@
-"""Telling whether files are still the same: surely by their bytes, or quickly by their stamps."""
+"""Ways to detect changed files: reliably by their hash, or quickly by their size and time."""
 
 import hashlib
 import os
@@ -9,7 +9,7 @@ Stamps = dict[Path, tuple[int, int]]  # each file's size, and when it was last w
 
 
 def digest(paths: Iterable[Path]) -> str:
-    """The SHA-256 of the files, one after the other."""
+    """Return the SHA-256 hash of the files' contents, read one after the other."""
     total = hashlib.sha256()
     for path in paths:
         with path.open("rb") as file:
@@ -19,15 +19,19 @@ def digest(paths: Iterable[Path]) -> str:
 
 
 def files_in(*paths: Path) -> list[Path]:
-    """These files and those in these folders, without what a study's .dvcignore leaves out."""
-    found = [path for path in paths if path.is_file()]
+    """Return the given files and all files under the given folders, in a stable order.
+
+    Inside folders, skip `.git` and what a new study's .dvcignore excludes.
+    """
+    all_files = [path for path in paths if path.is_file()]
     for path in paths:
         for folder, folders, names in os.walk(path):
             folders[:] = sorted(set(folders) - {"__pycache__", ".git"})
             files = (Path(folder, name) for name in sorted(names) if name != ".DS_Store")
-            found += [file for file in files if file.suffix != ".partial" and file.exists()]
-    return found
+            all_files += [file for file in files if file.suffix != ".partial" and file.exists()]
+    return all_files
 
 
 def stamps(*paths: Path) -> Stamps:
+    """Return the size and the modification time of each file at or under these paths."""
     return {file: ((stat := file.stat()).st_size, stat.st_mtime_ns) for file in files_in(*paths)}

@@ -1,4 +1,4 @@
-"""Sparing a short-lived process the garbage collector's work."""
+"""Garbage collector settings that speed up a short-lived process."""
 
 import gc
 from collections.abc import Iterator
@@ -7,7 +7,11 @@ from contextlib import contextmanager
 
 @contextmanager
 def few_collections() -> Iterator[None]:
-    """Imports and tables make millions of objects that live until the process ends."""
+    """Make garbage collection rare from here on, and freeze all objects after the block.
+
+    Imports and tables create millions of objects that live until the process ends, so scanning them
+    only wastes time.
+    """
     gc.set_threshold(200_000)
     yield
     gc.freeze()

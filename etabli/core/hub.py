@@ -1,4 +1,4 @@
-"""Pretrained models from Hugging Face or from a folder."""
+"""Loading pretrained models from the Hugging Face Hub or from a folder."""
 
 import re
 from collections.abc import Iterator
@@ -20,11 +20,16 @@ COMMIT = re.compile(r"[0-9a-f]{40}")
 
 
 def require_transformers() -> None:
+    """Raise EtabliError, with the install command, if `transformers` is not installed."""
     if find_spec("transformers") is None:
-        raise EtabliError(f"pretrained models need an extra. In Établi's clone, run: {INSTALL}")
+        raise EtabliError(
+            "pretrained models need an optional dependency that is not installed. "
+            f"In your clone of Établi, run: {INSTALL}"
+        )
 
 
 def quieten() -> None:
+    """Turn off the warnings and progress bars of `transformers`."""
     import transformers
 
     transformers.logging.set_verbosity_error()
@@ -32,30 +37,40 @@ def quieten() -> None:
 
 
 def check_source(source: str, revision: str | None) -> None:
-    """A study can only be repeated if DVC watches its source, or a commit names it."""
+    """Raise EtabliError unless the source is a folder in custom/ or is pinned to a commit.
+
+    Otherwise the source could change unnoticed, and the study would not be reproducible.
+    """
     folder = in_study(source)
     if folder.exists() or source.startswith((f"{layout.CUSTOM}/", ".", "/")):
         if not folder.is_dir() or not folder.resolve().is_relative_to(in_study(layout.CUSTOM.name)):
-            raise EtabliError("source: copy the folder into custom/, where DVC sees it change.")
+            raise EtabliError(
+                "source: this is not a folder inside custom/, so DVC would not see it change. "
+                "To use it, copy the folder into custom/ and give that path."
+            )
     elif not is_commit(revision):
-        problem = f"revision: pin the version of {source} to a commit, which can't move."
+        problem = f"revision: pin the version of {source} to a commit, so that it can't change."
         with located(problem.removesuffix(".")):
             commit = commit_of(source, revision)
         raise EtabliError(f'{problem} Write "{commit}".')
 
 
 def is_commit(revision: object) -> bool:
+    """Return whether a revision is a full commit hash, rather than a branch or a tag."""
     return isinstance(revision, str) and bool(COMMIT.fullmatch(revision))
 
 
 def location(source: str) -> str:
-    """A folder of the study's, or else a name on the hub."""
+    """Return the full path if `source` is a folder of the active study, else `source` itself."""
     return str(folder) if (folder := in_study(source)).is_dir() else source
 
 
 @contextmanager
 def on_one_thread() -> Iterator[None]:
-    """More would change the last digits."""
+    """Run torch on one thread and without gradients inside the block.
+
+    With more threads, the last digits of the results would vary.
+    """
     import torch
 
     threads = torch.get_num_threads()
@@ -68,11 +83,15 @@ def on_one_thread() -> Iterator[None]:
 
 
 def loaded(factory: str, source: str, revision: str | None) -> Any:
+    """Load a pretrained model or tokeniser with the `transformers` class named `factory`.
+
+    Code that comes with the model is never run. Raise EtabliError if the model can't be loaded.
+    """
     require_transformers()
     import transformers
 
     quieten()
-    # Weights may be stored in half precision, which a CPU lacks and NumPy can't take.
+    # Ask for float32: weights may be stored in half precision, which CPUs and NumPy may not handle.
     options = {"use_safetensors": True, "dtype": "float32"} if factory == "AutoModel" else {}
     try:
         return getattr(transformers, factory).from_pretrained(
@@ -83,7 +102,7 @@ def loaded(factory: str, source: str, revision: str | None) -> Any:
 
 
 def commit_of(source: str, revision: str | None = None) -> str:
-    """Look up the commit that a branch or a tag is at. By default, that is the main branch."""
+    """Return the commit hash of a Hub model's branch or tag. By default, use the main branch."""
     if revision and is_commit(revision):
         return revision
     require_transformers()
@@ -91,20 +110,25 @@ def commit_of(source: str, revision: str | None = None) -> str:
 
     try:
         return Path(hf_hub_download(source, "config.json", revision=revision)).parent.name
-    except Exception as error:  # the client's errors share no base
+    except Exception as error:  # the Hub client's errors have no common base class
         name = f"{source}@{revision}" if revision else source
         raise EtabliError(
-            f"{name!r} is neither a folder nor a model on Hugging Face ({type(error).__name__})."
+            f"{name!r} is neither a folder nor a model on Hugging Face ({type(error).__name__}). "
+            "Check its spelling and your internet connection."
         ) from None
 
 
 @cache
 def _text_model(source: str, revision: str | None) -> tuple[Any, Any]:
+    """Return the tokeniser and the model of a text encoder, loading them once per process."""
     return loaded("AutoTokenizer", source, revision), loaded("AutoModel", source, revision).eval()
 
 
 def sentence_vectors(texts: list[str], source: str, revision: str | None) -> np.ndarray:
-    """Each text's mean token at unit length, as sentence-transformers models expect."""
+    """Return an embedding for each text: the mean of its token vectors, scaled to length 1.
+
+    This is the pooling that sentence-transformers models expect.
+    """
     import torch
 
     tokenizer, model = _text_model(source, revision)

@@ -1,4 +1,7 @@
-"""Ctrl-C reaches a run's every process, and one that is just starting would print a traceback."""
+"""Signal handling for child processes.
+
+Ctrl-C reaches every process of a run, and a process that is still starting would print a traceback.
+"""
 
 import ctypes
 import signal
@@ -12,7 +15,10 @@ PR_SET_PDEATHSIG = 1
 
 @contextmanager
 def interrupts_held() -> Iterator[None]:
-    """A process started in here gets no Ctrl-C until it calls `accept_interrupts`."""
+    """Block Ctrl-C inside the block.
+
+    A process that is started inside it gets no Ctrl-C until it unblocks the signal itself.
+    """
     try:
         if CAN_HOLD:
             signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
@@ -22,10 +28,12 @@ def interrupts_held() -> Iterator[None]:
 
 
 def accept_interrupts() -> None:
+    """Unblock Ctrl-C in this process."""
     if CAN_HOLD:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
 
 
 def die_with_parent() -> None:
+    """Ask Linux to kill this process when its parent ends. Do nothing on other systems."""
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)

@@ -1,9 +1,9 @@
-"""Where a study keeps its files, relative to its folder. dvc.yaml declares the same paths."""
+"""The paths of a study's files, relative to its folder. dvc.yaml declares the same paths."""
 
 from pathlib import Path
 
-FORMAT = 3  # of data/ and models/
-RESULTS_FORMAT = 1  # of metrics/, which users' programs read
+FORMAT = 3  # the version of the file formats in data/ and models/
+RESULTS_FORMAT = 1  # the version of the file formats in metrics/, which users' programs read
 
 PARAMS = Path("params.yaml")
 STAGES = Path("dvc.yaml")
@@ -11,7 +11,7 @@ LOCK = Path("dvc.lock")
 PINS = Path("pins.txt")
 CUSTOM = Path("custom")
 PRIVACY_KEY = Path(".private/key")
-PRIVATE_STORE = Path(".private/tracking-uri")  # with the password that params.yaml leaves out
+PRIVATE_STORE = Path(".private/tracking-uri")  # the tracking URI with its password
 STATE = Path(".etabli")
 SCRATCH = Path(".dvc/tmp")  # may be deleted at any time between runs
 
@@ -33,23 +33,23 @@ TEST_LABELS = Path("data/split/test_labels.parquet")
 AIMS = Path("models/aims")
 TRAINED = Path("models/trained")
 SELECTION = Path("models/selection.json")
-REFERENCE = Path("models/reference")  # what stands in for the rows once a model has left
+REFERENCE = Path("models/reference")  # replaces the training rows in an exported or logged model
 HISTORY = Path("models/history.parquet")  # only in a logged or exported forecaster
 RECORDS = Path("models/records")  # what each stage read and wrote
 REFIT = Path("models/refit")  # laid out as a study of one model
 
 AUDIT = Path("metrics/audit.json")
-WHOLE_AUDIT = Path("metrics/private/audit.json")  # with the cells that it quotes
+WHOLE_AUDIT = Path("metrics/private/audit.json")  # includes the cell values that it quotes
 LEADERBOARD = Path("metrics/leaderboard.json")
 SCORES = Path("metrics/scores")
 BEST = Path("metrics/best.json")
 TABLES = Path("metrics/tables.json")
 LISTINGS = Path("metrics/listings")
-WHOLE_LEADERBOARD = LISTINGS / "leaderboard.json"  # with the names of rare labels
+WHOLE_LEADERBOARD = LISTINGS / "leaderboard.json"  # includes the names of rare labels
 PLOTS = Path("metrics/plots")
 FIGURES = Path("metrics/figures")
 SHAREABLE = Path("metrics/shareable")  # holds a report that shows no row
-SHAREABLE_FILES = SHAREABLE / "files.json"  # lists the figures and listings that show none
+SHAREABLE_FILES = SHAREABLE / "files.json"  # lists the figures and listings that show no row
 REPORT = Path("metrics/report.html")
 MONITORED = Path("metrics/monitor")
 

@@ -1,6 +1,7 @@
-"""Which runs hold each set of results that this folder has logged.
+"""A local record of the MLflow runs that hold each set of results logged from this folder.
 
-After a checkout, git has the leaderboard and the lock of a set, and DVC may not have its files yet.
+After a git checkout, the leaderboard and dvc.lock are present, but DVC may not have restored the
+other files yet. This record still finds the runs.
 """
 
 import hashlib
@@ -18,28 +19,33 @@ MOST_REMEMBERED = 500
 
 
 def _key(study: Path) -> str:
+    """Return a hash that identifies the current results, from the leaderboard and dvc.lock."""
     stages = dvc_lock.locked_stages(study)
-    made = [dvc_lock.maker_of(output, stages) for output in (layout.SELECTION, layout.REPORT)]
+    producers = [dvc_lock.maker_of(output, stages) for output in (layout.SELECTION, layout.REPORT)]
     content = (
         (study / layout.LEADERBOARD).read_bytes() if (study / layout.LEADERBOARD).exists() else b""
     )
-    return hashlib.sha256(content + json.dumps(made, default=str).encode()).hexdigest()[:24]
+    return hashlib.sha256(content + json.dumps(producers, default=str).encode()).hexdigest()[:24]
 
 
 def _state(uri: str, study: Path) -> list[Any]:
-    """A store that is a file also shows whether anything else has changed it."""
+    """Return the key of the current results and, for SQLite, the store's modification time.
+
+    The time shows whether anything else has changed the store.
+    """
     database = database_file(uri)
     return [_key(study), database.stat().st_mtime_ns if database and database.exists() else None]
 
 
 def _read(study: Path) -> dict[str, Any]:
+    """Return the saved record, or an empty one if it is missing or unreadable."""
     with suppress(OSError, ValueError):
         return dict(read_json(study / FILE))
     return {"state": None, "runs": {}}
 
 
 def remember(runs: dict[str, str], uri: str, study: Path) -> None:
-    """By model, each run's fingerprint."""
+    """Record which runs hold the current results. `runs` maps model names to run fingerprints."""
     others = [pair for pair in _read(study)["runs"].items() if pair[0] != _key(study)][
         -MOST_REMEMBERED:
     ]
@@ -51,13 +57,18 @@ def remember(runs: dict[str, str], uri: str, study: Path) -> None:
 
 
 def remembered_runs(study: Path) -> dict[str, str]:
+    """Return the run fingerprint of each model of the current results, if they were logged."""
     return dict(_read(study)["runs"].get(_key(study), {}))
 
 
 def is_in_step(uri: str, study: Path) -> bool:
-    """Without importing MLflow, which a run with nothing to do would wait for."""
+    """Return whether the results and the store are unchanged since the results were logged.
+
+    This does not import MLflow, which would slow down a run that has nothing to do.
+    """
     return bool(_read(study)["state"] == _state(uri, study))
 
 
 def forget_state(study: Path) -> None:
+    """Mark the store as out of date, so that the next run logs the results again."""
     write_json(study / FILE, _read(study) | {"state": None}, indent=None)

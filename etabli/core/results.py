@@ -12,30 +12,45 @@ from etabli.core.result_types import Audit, Entry, Leaderboard, ModelTable, Tabl
 
 OF_EACH_TARGET = ("roc_auc", "accuracy", "f1", "rmse", "mae", "r2")
 WHOLE = {layout.AUDIT: layout.WHOLE_AUDIT, layout.LEADERBOARD: layout.WHOLE_LEADERBOARD}
-SHARED = "shared_sha256"  # in a whole result: the digest of the version that git keeps
+# The key, in a complete result, of the hash of the redacted version that git keeps.
+SHARED = "shared_sha256"
 
 
 def flat_scores(entry: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of one model in the leaderboard, as `validation_<metric>` and `test_<metric>`.
+    """Return a model's scores in one dict, as `validation_<metric>` and `test_<metric>`.
 
-    Of several targets, each one's leading scores follow, with its name at their end.
+    With several targets, the main scores of each target follow, as `test_<metric>_<target>` and so
+    on.
     """
     parts = ("validation", "test")
-    scores = {f"{part}_{k}": v for part in parts for k, v in entry[part].items()}
-    for target, own in entry.get("targets", {}).items():
-        leading = [(part, k) for part in parts for k in own[part] if k in OF_EACH_TARGET]
-        scores |= {f"{part}_{k}_{target}": own[part][k] for part, k in leading}
+    scores = {f"{part}_{metric}": score for part in parts for metric, score in entry[part].items()}
+    for target, target_entry in entry.get("targets", {}).items():
+        main_scores = [
+            (part, metric)
+            for part in parts
+            for metric in target_entry[part]
+            if metric in OF_EACH_TARGET
+        ]
+        scores |= {
+            f"{part}_{metric}_{target}": target_entry[part][metric] for part, metric in main_scores
+        }
     return scores
 
 
 def write_shared(file: Path, shared: Any, whole_file: Path, whole: dict[str, Any]) -> None:
-    """Write the version of a result that git keeps, and the whole result."""
+    """Write the redacted version of a result, which git keeps, and the complete version.
+
+    The complete version records the hash of the redacted one, so that a mismatch is noticed.
+    """
     write_json(file, shared)
     write_json(whole_file, whole | {SHARED: digest([file])})
 
 
 def read_whole(file: Path, study: Path) -> Any:
-    """Read the audit or the leaderboard, with what git doesn't get if that is here too."""
+    """Read the audit or the leaderboard in its complete version, with nothing redacted.
+
+    Return the version that git keeps if the complete one is missing or belongs to other results.
+    """
     if (whole_file := study / WHOLE[file]).is_file():
         whole = dict(read_json(whole_file))
         if whole.pop(SHARED) == digest([study / file]):
@@ -45,6 +60,8 @@ def read_whole(file: Path, study: Path) -> Any:
 
 @dataclass
 class Results:
+    """The leaderboard, the tables and the audit of a finished study, with its data's hash."""
+
     board: Leaderboard
     tables: Tables
     audit: Audit
@@ -52,6 +69,7 @@ class Results:
 
     @classmethod
     def load(cls, study: Path) -> Self:
+        """Read the results from a study's folder."""
         board, audit = (read_whole(file, study) for file in (layout.LEADERBOARD, layout.AUDIT))
         tables, source = (read_json(study / file) for file in (layout.TABLES, layout.SOURCE))
         return cls(board, tables, audit, source["sha256"])
@@ -63,15 +81,20 @@ class Results:
 
     @property
     def best(self) -> str:
+        """The name of the best model."""
         return str(self.board["best"])
 
     def having(self, table: ModelTable) -> dict[str, Any]:
-        """That table of each model that has one, in rank order."""
-        own = self.tables["models"]
-        return {name: own[name][table] for name in self.models if own[name].get(table)}
+        """Return this table for each model that has it, by model name, in rank order."""
+        tables_by_model = self.tables["models"]
+        return {
+            name: tables_by_model[name][table]
+            for name in self.models
+            if tables_by_model[name].get(table)
+        }
 
     def of_target(self, name: str) -> Self:
-        """One among several, laid out as the results of a study of it alone."""
+        """Return the results of one of several targets, laid out as if it were the only target."""
         models = {model: entry["targets"][name] for model, entry in self.models.items()}
         board: Any = {
             "task": self.board["task"],

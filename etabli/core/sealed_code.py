@@ -9,7 +9,8 @@ from tempfile import TemporaryDirectory
 from etabli.core import layout
 from etabli.core.fingerprints import digest, files_in
 
-# A study that was copied in as a source for transfer learning brings files about its own rows.
+# A study copied into custom/ for transfer learning has these files about its own rows. They are
+# left out of the copy.
 ABOUT_ROWS = ("predictions.npz", "reference.json", "learned_rows.npz")
 
 _unpacked: dict[str, TemporaryDirectory[str]] = {}
@@ -28,21 +29,22 @@ def code_files(root: Path) -> list[Path]:
 
 
 def code_digest(root: Path) -> str | None:
-    """Digest the names and the contents of those files. Return None if there are none."""
+    """Return a hash of the names and contents of the custom/ files, or None if there are none."""
     lines = [f"{file.as_posix()} {digest([root / file])}" for file in code_files(root)]
     return hashlib.sha256(os.fsencode("\n".join(lines))).hexdigest() if lines else None
 
 
 def copy_code(source: Path, target: Path) -> None:
+    """Copy the custom/ files that a model keeps from under `source` to under `target`."""
     for file in code_files(source):
         (target / file).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source / file, target / file)
 
 
 def unpacked_code(package: Path, sha256: str) -> Path:
-    """Return a folder of this process's own with the package's code.
+    """Return a temporary folder, private to this process, with a copy of the package's code.
 
-    A later run replaces the package, while a loaded model may still import from it.
+    A later run replaces the package, while a loaded model may still need to import from it.
     """
     if sha256 not in _unpacked:
         folder = TemporaryDirectory(prefix="etabli-code-")

@@ -1,4 +1,4 @@
-"""Messages and progress. They go to standard error, which leaves standard output to results."""
+"""Messages and progress. They go to standard error, so standard output holds only results."""
 
 import json
 import multiprocessing
@@ -20,70 +20,75 @@ from etabli.core.urls import masked
 
 Step = TypeVar("Step")
 
-MODEL_FAILED, INTERRUPTED = 3, 130  # exit statuses; the first is only that of a stage
+MODEL_FAILED, INTERRUPTED = 3, 130  # exit statuses; only a stage exits with the first
 ERROR = "Error: "
 SECONDS_BETWEEN_LINES, SECONDS_BETWEEN_EVENTS = 5, 0.2
 NARROWEST = 80
-# In the environment of a run that is not verbose: the columns to fit, and whether a display reads
-# standard error. It takes a line that starts with EVENT for JSON.
+# A run that is not verbose sets two environment variables. WIDTH is the width to wrap text to, and
+# DISPLAYED says that the progress display reads standard error. The display parses a line that
+# starts with EVENT as JSON.
 WIDTH, DISPLAYED, EVENT = "ETABLI_WIDTH", "ETABLI_DISPLAYED", "\x1e"
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
-_bars: list[str] = []  # one bar at a time: inside it, and in workers, progress is told in lines
+# Only one bar is shown at a time. Nested loops and workers report their progress as lines.
+_bars: list[str] = []
 
 
 def printable(text: str) -> str:
-    """Keep control codes in users' text from driving the terminal."""
+    """Escape control characters, so that the user's text can't send commands to the terminal."""
     return CONTROL_CHARACTERS.sub(lambda match: repr(match[0])[1:-1], text)
 
 
 def width() -> int:
-    """COLUMNS, or the terminal's; in a log, that of the narrowest."""
+    """Return the width to wrap to: COLUMNS if it is set, else the terminal's width, else 80."""
     return shutil.get_terminal_size((NARROWEST, 0)).columns
 
 
 def wrapped(message: str, columns: int) -> str:
-    """A path or a name is never cut, so that it can be copied."""
+    """Wrap a message to this width. Paths and names are never split, so they can be copied."""
     options: Any = {"subsequent_indent": "  ", "break_long_words": False, "break_on_hyphens": False}
     return "\n".join(textwrap.fill(line, columns, **options) for line in message.split("\n"))
 
 
 def say(message: str) -> None:
+    """Print a message to standard error, with secrets masked and control characters escaped."""
     message = printable(masked(message))
-    if WIDTH in os.environ and not message.startswith(ERROR):  # which programs read by the line
+    # An error is not wrapped, since other programs read it as one line.
+    if WIDTH in os.environ and not message.startswith(ERROR):
         message = wrapped(message, int(os.environ[WIDTH]))
     print(message, file=sys.stderr, flush=True)
 
 
 def say_if_verbose(message: str) -> None:
-    """What `etabli run` says at its end instead."""
+    """Print a message, except in a non-verbose `etabli run`, which prints it at its end instead."""
     if WIDTH not in os.environ:
         say(message)
 
 
 def warn(message: str) -> None:
+    """Print a message to standard error, after "Warning: "."""
     say(f"Warning: {message}")
 
 
 @contextmanager
 def plain_warnings() -> Iterator[None]:
-    """Print Python's warnings as ours, without a file and a line of code."""
+    """Print Python warnings inside the block as plain messages, without a file or source line."""
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: warn(str(message))
         yield
 
 
 def progress(items: Iterable[Step], total: int, what: str) -> Iterator[Step]:
-    """Show a bar on a terminal, and a line now and then in a log."""
-    is_first = not _bars and not multiprocessing.parent_process()
+    """Yield the items while showing progress: a bar on a terminal, occasional lines in a log."""
+    is_outermost = not _bars and not multiprocessing.parent_process()
     if DISPLAYED in os.environ:
-        yield from _as_events(items, total, what, is_first)
+        yield from _as_events(items, total, what, is_outermost)
         return
-    if sys.stderr.isatty() and is_first and find_spec("rich"):  # an exported model does without
+    if sys.stderr.isatty() and is_outermost and find_spec("rich"):  # an exported model lacks rich
         from rich.console import Console
         from rich.progress import track
 
-        # No refresh thread: worker processes are forked while the bar is up.
+        # Use no refresh thread, since worker processes are forked while the bar is shown.
         console = Console(stderr=True)
         _bars.append(what)
         try:
@@ -93,28 +98,30 @@ def progress(items: Iterable[Step], total: int, what: str) -> Iterator[Step]:
         finally:
             _bars.pop()
         return
-    last = time.monotonic()
+    last_report = time.monotonic()
     for done, item in enumerate(items, 1):
-        if time.monotonic() - last > SECONDS_BETWEEN_LINES:
+        if time.monotonic() - last_report > SECONDS_BETWEEN_LINES:
             say(f"{what}: {done} of {total}")
-            last = time.monotonic()
+            last_report = time.monotonic()
         yield item
 
 
 def tell_display(**event: Any) -> None:
-    os.write(2, f"{EVENT}{json.dumps(event)}\n".encode())  # in one piece, as workers write too
+    """Send an event to the progress display, as a marked line of JSON on standard error."""
+    os.write(2, f"{EVENT}{json.dumps(event)}\n".encode())  # one write, as workers write too
 
 
-def _as_events(items: Iterable[Step], total: int, what: str, is_first: bool) -> Iterator[Step]:
-    tell = partial(tell_display, what=printable(what), total=total, is_inner=not is_first)
-    last = time.monotonic()
+def _as_events(items: Iterable[Step], total: int, what: str, is_outermost: bool) -> Iterator[Step]:
+    """Yield the items while sending progress events to the display."""
+    report = partial(tell_display, what=printable(what), total=total, is_inner=not is_outermost)
+    last_report = time.monotonic()
     _bars.append(what)
     try:
-        tell(done=0)
+        report(done=0)
         for done, item in enumerate(items, 1):
-            if is_first or time.monotonic() - last > SECONDS_BETWEEN_EVENTS:
-                tell(done=done)
-                last = time.monotonic()
+            if is_outermost or time.monotonic() - last_report > SECONDS_BETWEEN_EVENTS:
+                report(done=done)
+                last_report = time.monotonic()
             yield item
     finally:
         _bars.pop()
@@ -122,7 +129,10 @@ def _as_events(items: Iterable[Step], total: int, what: str, is_first: bool) -> 
 
 @contextmanager
 def plain_failures() -> Iterator[None]:
-    """End the program with a message, not a traceback, on a fault that is not ours."""
+    """Exit with a message instead of a traceback on an EtabliError or OSError in the block.
+
+    On Ctrl-C, exit silently with status 130.
+    """
     try:
         yield
     except (EtabliError, OSError) as error:

@@ -6,13 +6,17 @@ from typing import Any
 
 
 def one_thread() -> Any:
-    """Return a context in which every library that is loaded uses one thread."""
+    """Return a context manager in which every loaded numerical library uses one thread."""
     return _libraries(len(sys.modules)).limit(limits=1)
 
 
 @lru_cache(maxsize=1)
 def _libraries(modules: int) -> Any:
-    """Look for them again only after an import, since the search takes longer than a small fit."""
+    """Return a controller for the thread pools of the loaded libraries.
+
+    Finding them takes longer than a small fit. `modules`, the number of imported modules, is the
+    cache key, so that the search is repeated only after an import.
+    """
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()

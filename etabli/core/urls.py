@@ -15,6 +15,8 @@ WEB_SCHEMES = ("http", "https", "ws", "wss")
 
 
 class _Parts(NamedTuple):
+    """The parts of a URL, with its credentials separated from the rest."""
+
     scheme: str
     user: str | None
     password: str | None
@@ -22,6 +24,7 @@ class _Parts(NamedTuple):
 
 
 def _parts(url: str) -> _Parts:
+    """Split a URL into its parts, even if its password holds unescaped special characters."""
     scheme, _, rest = url.partition("://")
     credentials = match[1] if (match := CREDENTIALS.match(rest)) else None
     if credentials is None and "@" in rest and not _has_valid_port(url):
@@ -31,13 +34,14 @@ def _parts(url: str) -> _Parts:
     parsed = urlsplit(f"//{quote(credentials, safe=':', errors='replace')}@host")
     user, password = unquote(parsed.username or ""), parsed.password and unquote(parsed.password)
     rest = rest[len(credentials) + 1 :]
-    # On the web, a token often stands in the place of the user's name.
+    # In a web URL the user name is often a token, so it is treated as a secret too.
     if scheme.lower().rpartition("+")[2] in WEB_SCHEMES:
         return _Parts(scheme, None, unquote(parsed.netloc.removesuffix("@host")), rest)
     return _Parts(scheme, user, password, rest)
 
 
 def _has_valid_port(url: str) -> bool:
+    """Return whether the URL parses, with either no port or a valid port number."""
     with suppress(ValueError):
         return urlsplit(url).port != -1
     return False
@@ -56,18 +60,18 @@ def without_secrets(url: str, mask: str = "") -> str:
 
 
 def secrets_in(url: str) -> list[str]:
-    """List the secrets of a URL, as they are written and as they are meant."""
+    """Return the passwords and tokens in a URL, both as written and percent-decoded."""
     if "://" not in url:
         return []
     parts = _parts(url)
-    found = [parts.password, *(option[3] for option in SECRET_OPTION.finditer(parts.rest))]
-    return [form for secret in found if secret for form in (secret, unquote(secret))]
+    secrets = [parts.password, *(option[3] for option in SECRET_OPTION.finditer(parts.rest))]
+    return [form for secret in secrets if secret for form in (secret, unquote(secret))]
 
 
 def masked(text: str, url: str = "") -> str:
-    """Hide the secrets of every URL in a message, and those of `url` wherever they stand."""
+    """Hide the secrets of every URL in a text, and those of `url` wherever they appear in it."""
     for secret in secrets_in(url):
         text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", MASK, text)
     if "://" not in text:
         return text
-    return URL_IN_TEXT.sub(lambda found: without_secrets(found[0], MASK), text)
+    return URL_IN_TEXT.sub(lambda match: without_secrets(match[0], MASK), text)

@@ -33,7 +33,7 @@ COMPUTING_EXTRAS = (
     "torch-geometric",
     "transformers",
 )
-# Looking any other up reads the file list of every installed package.
+# These modules need no lookup. Looking up any other reads the file list of every installed package.
 ALWAYS_THERE = {
     *sys.stdlib_module_names,
     "custom",
@@ -47,16 +47,17 @@ ALWAYS_THERE = {
 
 
 def installed_versions(names: Iterable[str]) -> dict[str, str]:
+    """Return the version of each of these distributions, leaving out those not installed."""
     versions = {}
     for name in names:
-        with suppress(metadata.PackageNotFoundError):  # an extra
+        with suppress(metadata.PackageNotFoundError):  # an optional library may be absent
             # A local part, such as torch's +cpu, names a build that no index has under that name.
             versions[name] = metadata.version(name).partition("+")[0]
     return versions
 
 
 def _source_digest(*folders: str) -> str:
-    """Digest the source files in these folders of the installation, whatever their line ends."""
+    """Return a hash of the source files in these folders of Établi, ignoring line endings."""
     root, total = Path(__file__).parents[2], hashlib.sha256()
     for file in files_in(*(root / folder for folder in folders)):
         if file.suffix in (".py", ".html", ".css"):
@@ -66,34 +67,34 @@ def _source_digest(*folders: str) -> str:
 
 @cache
 def own_version() -> str:
-    """Return Établi's version, with a digest of its computing code as the local part."""
+    """Return Établi's version, followed by "+" and a hash of the code that computes results."""
     return f"{metadata.version(DISTRIBUTION)}+{_source_digest(*COMPUTING_CODE, 'pipeline/stages')}"
 
 
 def computing_versions() -> dict[str, str]:
-    """Return the versions of all that is installed here and can change a result."""
+    """Return the versions of Établi and of each installed library that can change a result."""
     return {DISTRIBUTION: own_version()} | installed_versions([*COMPUTING, *COMPUTING_EXTRAS])
 
 
 def drawing_digest() -> str:
-    """Digest the code and the libraries that draw the figures and write the report."""
+    """Return a text that changes whenever the code or the libraries of the report change."""
     return "-".join(
         [_source_digest("etabli/report"), *installed_versions(["jinja2", "matplotlib"]).values()]
     )
 
 
 def libraries_of(modules: Iterable[str]) -> list[str]:
-    """The installed distributions that hold these modules."""
-    tops = {re.split("[.:]", module)[0] for module in modules} - ALWAYS_THERE
-    names = (name for top in tops for name in _distributions().get(top, []))
+    """Return the installed distributions that provide these modules, except ALWAYS_THERE."""
+    packages = {re.split("[.:]", module)[0] for module in modules} - ALWAYS_THERE
+    names = (name for package in packages for name in _distributions().get(package, []))
     return sorted({re.sub(r"[-_.]+", "-", name).lower() for name in names})
 
 
 def imports_in(folder: Path) -> set[str]:
-    """The modules that its code names, read without running it."""
+    """Return the modules that the Python files in a folder import, without running the files."""
     modules: set[str] = set()
     for file in folder.rglob("*.py"):
-        with suppress(SyntaxError, ValueError):  # the stage that imports it says what is wrong
+        with suppress(SyntaxError, ValueError):  # the stage that imports it reports the error
             for node in ast.walk(ast.parse(file.read_bytes())):
                 if isinstance(node, ast.Import):
                     modules |= {alias.name for alias in node.names}
@@ -104,4 +105,5 @@ def imports_in(folder: Path) -> set[str]:
 
 @cache
 def _distributions() -> dict[str, list[str]]:
+    """Return, for each top-level module, the installed distributions that provide it."""
     return dict(metadata.packages_distributions())

@@ -11,6 +11,19 @@ from etabli.settings.recording import recorded
 
 
 def run(stage: Callable[..., None], *arguments: str) -> None:
-    study, named = Path(), (stage.__name__, *arguments)  # DVC starts a stage in its study
-    with plain_failures(), few_collections(), recorded(study, *named), without_edits(study, *named):
+    """Run a stage function with the settings of the study in the working directory.
+
+    Record what the stage reads and writes, fail if its inputs are edited meanwhile, and show errors
+    without a traceback.
+    """
+    study, stage_id = (
+        Path(),
+        (stage.__name__, *arguments),
+    )  # DVC starts a stage in the study's folder
+    with (
+        plain_failures(),
+        few_collections(),
+        recorded(study, *stage_id),
+        without_edits(study, *stage_id),
+    ):
         stage(read_settings(study), *arguments)

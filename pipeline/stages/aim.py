@@ -1,6 +1,6 @@
-"""Write what each model's search steers by, and its share of the budget.
+"""The `aim` stage: write each model's tuning objective and its share of the time budget.
 
-DVC retrains only those whose file changes.
+Each model has its own file, so DVC retrains only the models whose file changes.
 """
 
 from etabli.core import layout
@@ -12,18 +12,23 @@ from pipeline.stages import run
 
 
 def aim(settings: Settings) -> None:
+    """Write a file for each model with the `evaluate` settings that its search optimises for.
+
+    With a time budget, the file also has the model's settings, adjusted to that budget.
+    """
     study = settings.folder
     if settings.validation.budget:
         settings = _within_budget(settings)
     empty_folder(study / layout.AIMS)
     for name, model in settings.models.items():
-        stated = aim_of(name, settings).model_dump(exclude_defaults=True)
+        model_aim = aim_of(name, settings).model_dump(exclude_defaults=True)
         if settings.validation.budget:
-            stated["model"] = model.model_dump(exclude_defaults=True)
-        write_json(study / layout.AIMS / f"{name}.json", stated)
+            model_aim["model"] = model.model_dump(exclude_defaults=True)
+        write_json(study / layout.AIMS / f"{name}.json", model_aim)
 
 
 def _within_budget(settings: Settings) -> Settings:
+    """Return the settings with each model's work adjusted to `validation.budget`."""
     from etabli.engine.budget import within_budget
     from etabli.engine.checks import check_models
     from etabli.engine.training_set import TrainingSet
@@ -31,7 +36,7 @@ def _within_budget(settings: Settings) -> Settings:
 
     task, training = checked_task(settings), TrainingSet.load(settings.folder)
     with located(str(layout.PARAMS)):
-        check_models(task, settings, training)  # only sound parameters can be counted
+        check_models(task, settings, training)  # estimating the cost needs valid parameters
         return within_budget(settings, training)
 
 

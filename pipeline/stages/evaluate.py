@@ -1,4 +1,4 @@
-"""Score the saved test predictions against the test labels. Nothing is chosen here."""
+"""The `evaluate` stage: score the saved test predictions. Nothing is chosen here."""
 
 from typing import Any
 
@@ -24,6 +24,7 @@ from pipeline.stages import run
 
 
 def evaluate(settings: Settings) -> None:
+    """Score every model on the test rows, and write the leaderboard, tables and plot data."""
     study = settings.folder
     test = read_test_rows(study)
     trained, selection = load_trained(settings.models, study), Selection.load(study)
@@ -33,11 +34,14 @@ def evaluate(settings: Settings) -> None:
     evaluation = task.evaluate(finished := Finished(settings, training, trained, selection, rows))
 
     board = plain(evaluation.leaderboard | _doubts(task, finished))
-    mark = {"unconfirmed": True} if "unconfirmed" in board else {}
-    excerpts = [one.excerpt() for one in evaluation.listings if one.is_in_report]
-    more = {"listings": excerpts, "profile": profile(training.rows, training.plan, settings.seed)}
-    more["samples"] = samples(training.rows, training.plan, settings.seed)
-    write_json(study / layout.TABLES, evaluation.tables | more, indent=None)
+    unconfirmed_flag = {"unconfirmed": True} if "unconfirmed" in board else {}
+    excerpts = [listing.excerpt() for listing in evaluation.listings if listing.is_in_report]
+    extra_tables = {
+        "listings": excerpts,
+        "profile": profile(training.rows, training.plan, settings.seed),
+    }
+    extra_tables["samples"] = samples(training.rows, training.plan, settings.seed)
+    write_json(study / layout.TABLES, evaluation.tables | extra_tables, indent=None)
     for folder in (
         study / layout.SCORES,
         study / layout.LISTINGS,
@@ -55,15 +59,23 @@ def evaluate(settings: Settings) -> None:
         board,
     )
     for name, entry in board["models"].items():
-        headline = [("validation", board["metric"]), *(("test", one) for one in board["headline"])]
+        headline = [
+            ("validation", board["metric"]),
+            *(("test", metric) for metric in board["headline"]),
+        ]
         scores = {f"{part}_{metric}": entry[part].get(metric) for part, metric in headline}
         defined = {key: score for key, score in scores.items() if score is not None}
-        write_json(study / layout.SCORES / f"{name}.json", defined | mark)
+        write_json(study / layout.SCORES / f"{name}.json", defined | unconfirmed_flag)
         if name == board["best"]:
-            first = list(defined.items())[: 2 if board["metric"] else 1]
-            best = {"best_model": name} | {f"best_{k}": v for k, v in [*first, *mark.items()]}
+            main_scores = list(defined.items())[: 2 if board["metric"] else 1]
+            best = {"best_model": name} | {
+                f"best_{key}": value for key, value in [*main_scores, *unconfirmed_flag.items()]
+            }
             write_json(study / layout.BEST, best)
-    export([_flat(board["models"]).assign(**mark)], study / layout.LISTINGS / "leaderboard.csv")
+    export(
+        [_flat(board["models"]).assign(**unconfirmed_flag)],
+        study / layout.LISTINGS / "leaderboard.csv",
+    )
     for listing in evaluation.listings:
         export([listing.rows], study / layout.LISTINGS / f"{listing.name}.csv")
     for name, points in evaluation.plots.items():
@@ -71,17 +83,24 @@ def evaluate(settings: Settings) -> None:
 
 
 def _doubts(task: Task, finished: Finished) -> dict[str, Any]:
-    """Mark the scores as unconfirmed while a finding of the audit waits for an answer."""
+    """Return the leaderboard entries that mark the scores as unconfirmed, or an empty dict.
+
+    Scores are unconfirmed while a finding of the audit is neither fixed nor accepted. If leakage is
+    suspected, the score without the suspected columns is included.
+    """
     settings = finished.settings
     findings = read_json(settings.folder / layout.AUDIT)["findings"]
     if not (unconfirmed := open_findings(findings, settings.evaluate.accept)):
         return {}
     suspects = suspected_columns(unconfirmed)
-    without = task.score_without(suspects, finished) if suspects else None
-    return {"unconfirmed": unconfirmed} | ({"without_suspects": without} if without else {})
+    score_without = task.score_without(suspects, finished) if suspects else None
+    return {"unconfirmed": unconfirmed} | (
+        {"without_suspects": score_without} if score_without else {}
+    )
 
 
 def _flat(models: dict[str, Any]) -> pd.DataFrame:
+    """Return the leaderboard as a table, with a row for each model and a column for each score."""
     return pd.DataFrame(
         {"model": name, "kind": entry["kind"]} | flat_scores(entry)
         for name, entry in models.items()

@@ -1,4 +1,4 @@
-"""The user's files to typed rows, with the schema that was found."""
+"""The `ingest` stage: read the user's files into typed rows, and infer their schema."""
 
 from etabli.core import layout
 from etabli.core.errors import counted, listing
@@ -11,6 +11,7 @@ from pipeline.stages import run
 
 
 def ingest(settings: Settings) -> None:
+    """Read the data, and save the typed rows and their schema in data/interim/."""
     study = settings.folder
     test_path = study / settings.split.test_path if settings.split.test_path else None
     files = data_files(settings)
@@ -20,14 +21,14 @@ def ingest(settings: Settings) -> None:
     require_seen_by_dvc(settings)
     require_current_snapshot(settings.data, study)
     edges = settings.data.edges and str(study / settings.data.edges)
-    located = settings.model_copy(
+    with_edges_path = settings.model_copy(
         update={"data": settings.data.model_copy(update={"edges": edges})}
     )
-    dataset = checked_task(settings).ingest(located, paths, test_path)
+    dataset = checked_task(settings).ingest(with_edges_path, paths, test_path)
     dataset.source.files_sha256 = data_digest(settings)
     dataset.save(study)
     if not settings.data.environment:
-        source = "data.query" if settings.data.query else listing((one.name for one in paths), 3)
+        source = "data.query" if settings.data.query else listing((path.name for path in paths), 3)
         say(f"Read {counted(len(dataset.rows), 'row')} from {source}.")
 
 

@@ -1,4 +1,4 @@
-"""Draw the figures and write the report, from the tables of `evaluate`."""
+"""The `plot` stage: draw the figures and write the report, from the tables of `evaluate`."""
 
 from etabli.core.results import Results
 from etabli.metrics.registry import register_own
@@ -9,6 +9,7 @@ from pipeline.stages import run
 
 
 def plot(settings: Settings) -> None:
+    """Draw the figures and write the reports in metrics/."""
     register_own(settings.evaluate.metrics)
     results = Results.load(settings.folder)
     charts = draw_all(results, settings.folder, settings.compute.jobs)

@@ -1,4 +1,4 @@
-"""Assign each row to training or test, then audit and fit the encoder on the training rows."""
+"""The `preprocess` stage: choose the test rows and folds, audit, and fit the encoder."""
 
 import pickle
 
@@ -19,6 +19,10 @@ from pipeline.stages import run
 
 
 def preprocess(settings: Settings) -> None:
+    """Assign each row to training or test, then audit and fit the encoder on the training rows.
+
+    Save the partition, the plan, the encoder and the audit.
+    """
     study = settings.folder
     if changed_since_read(settings):
         raise EtabliError("the data changed after it was read. `etabli run` reads it again.")

@@ -1,4 +1,4 @@
-"""Fit the best model again on all labelled rows, once it has been scored without them."""
+"""The `refit` stage: once the best model is scored, fit it again on all labelled rows."""
 
 from etabli.core import layout
 from etabli.core.files import empty_folder
@@ -11,6 +11,10 @@ from pipeline.stages import run
 
 
 def refit(settings: Settings) -> None:
+    """Refit the best model on the training and test rows, if `deploy.refit` is set.
+
+    Otherwise, empty models/refit/.
+    """
     task = checked_task(settings)
     if not settings.deploy.refit:
         empty_folder(settings.folder / layout.REFIT)

@@ -1,4 +1,7 @@
-"""Choose thresholds, ensemble weights and the best model, from out-of-fold predictions."""
+"""The `select` stage: choose thresholds, ensemble weights and the best model.
+
+Every choice is made from out-of-fold predictions, never from the test rows.
+"""
 
 from etabli.core import layout
 from etabli.core.errors import located
@@ -13,6 +16,7 @@ from pipeline.stages import run
 
 
 def select(settings: Settings) -> None:
+    """Save the selection and the reference data, and delete models that left params.yaml."""
     study = settings.folder
     # DVC leaves behind the outputs of a model that was removed from params.yaml.
     for folder in (study / layout.TRAINED).iterdir():

@@ -1,4 +1,4 @@
-"""Write the training rows, the test features and the test labels as separate files."""
+"""The `split` stage: write the training and test rows to separate files."""
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from pipeline.stages import run
 
 
 def split(settings: Settings) -> None:
+    """Write the training rows, the folds, the test features and the test labels in data/split/."""
     study = settings.folder
     rows, plan = read_rows(study / layout.ROWS), Plan.load(study)
     with np.load(study / layout.PARTITION) as partition:
@@ -20,7 +21,7 @@ def split(settings: Settings) -> None:
         write_arrays(study / layout.FOLDS, ValidationFolds.from_arrays(partition).arrays())
     write_rows(study / layout.TRAIN, train)
     write_rows(study / layout.TEST_FEATURES, test[plan.features])
-    # The columns that no model sees go with the labels: evaluation may group by them.
+    # Columns that are not features are stored with the labels, since evaluation may group by them.
     write_rows(study / layout.TEST_LABELS, test.drop(columns=plan.features))
     write_rows(study / layout.TEST_OTHERS, test.drop(columns=[*plan.features, *plan.table.targets]))
     for note in plan.modality.split_notes(len(train), len(test)):

@@ -1,4 +1,4 @@
-"""Mirror the results into MLflow. The files stay the truth, whatever happens here."""
+"""The `track` stage: log the results to MLflow. The files remain the source of truth."""
 
 from etabli.core import layout
 from etabli.core.errors import counted
@@ -12,6 +12,7 @@ RECEIPT = "The results are in MLflow. Delete this file to have them logged again
 
 
 def track(settings: Settings) -> None:
+    """Log the results to MLflow, and write the receipt file that tells DVC that this is done."""
     added, store = mirror(settings)
     say(f"Logged {counted(added, 'new run')} to {store}.")
     write_text(settings.folder / layout.RECEIPT, RECEIPT)

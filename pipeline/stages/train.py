@@ -1,4 +1,4 @@
-"""Validate and fit the model named on the command line. The test labels are never opened."""
+"""The `train` stage: validate and fit one model. It never opens the test labels."""
 
 import sys
 
@@ -18,15 +18,19 @@ from pipeline.stages import run
 
 
 def train(settings: Settings, name: str) -> None:
+    """Tune, validate and fit the model `name`, and save it with its predictions.
+
+    Raise ModelError if this model fails, so that the run can go on with the other models.
+    """
     study = settings.folder
     task, training = checked_task(settings), TrainingSet.load(study)
     training.unlabelled = read_rows(study / layout.UNLABELLED)
     with located(str(layout.PARAMS)):
         check_models(task, settings, training)
     encoder, test = load(study / layout.ENCODER), read_rows(study / layout.TEST_FEATURES)
-    if more := task.further_inputs(name, settings, training.plan):
+    if extra_columns := task.further_inputs(name, settings, training.plan):
         others = read_rows(study / layout.TEST_OTHERS)
-        test = test.assign(**{column: others[column].array for column in more})
+        test = test.assign(**{column: others[column].array for column in extra_columns})
     with timed(name, study):
         try:
             trained = task.train(name, settings, training, encoder, test)
@@ -35,8 +39,8 @@ def train(settings: Settings, name: str) -> None:
         except EtabliError as error:
             raise ModelError(f"the model {name!r} failed: {error}") from None
         trained.save(name, inputs_digest(study), study)
-    rows = len(training.rows) + len(training.unlabelled)
-    write_package(name, settings, training.plan, trained.record, rows, study)
+    row_count = len(training.rows) + len(training.unlabelled)
+    write_package(name, settings, training.plan, trained.record, row_count, study)
 
 
 if __name__ == "__main__":
