@@ -1,8 +1,8 @@
-"""MLflow, as a view of the results. No other package imports it."""
+"""Logging the results to MLflow and using its registry. No other package imports MLflow."""
 
 import os
 
-# MLflow reads these on import. With its own retries, a closed port hangs for four minutes.
+# MLflow reads these on import. With its default retries, a closed port hangs for four minutes.
 os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
 os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
 os.environ.setdefault("MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR", "1")

@@ -1,4 +1,4 @@
-"""The model in service: the version of the registry that has the alias `champion`."""
+"""The champion: the model version in MLflow's registry that has the alias `champion`."""
 
 import shutil
 from collections.abc import Iterator
@@ -27,11 +27,15 @@ ALIAS = "champion"
 
 
 def registered_name(tracking: Tracking) -> str:
-    """The registry refuses these two characters."""
+    """Return the model's name in the registry: the experiment's, with "-" for "/" and ":".
+
+    The registry refuses those two characters.
+    """
     return tracking.experiment.replace("/", "-").replace(":", "-")
 
 
 def champion_version(store: Store, tracking: Tracking) -> ModelVersion | None:
+    """Return the registry's version with the alias `champion`, or None if there is none."""
     name = registered_name(tracking)
     try:
         number = store.client.get_registered_model(name).aliases.get(ALIAS)
@@ -43,7 +47,7 @@ def champion_version(store: Store, tracking: Tracking) -> ModelVersion | None:
 
 
 def adopt_champion(store: Store, settings: Settings) -> None:
-    """After an upgrade, mark a study whose champion an earlier version promoted."""
+    """After an upgrade, write the marker if an earlier Établi promoted a model of this study."""
     if not (store.study / TO_LOOK_FOR).exists():
         return
     version, params = champion_version(store, settings.tracking), {}
@@ -59,20 +63,23 @@ def adopt_champion(store: Store, settings: Settings) -> None:
 
 
 def subject_of(params: dict[str, str]) -> str:
-    """Say what a run's model predicts, from the run's parameters."""
-    about = params.get("data.target") or params.get("data.environment")
-    return params["task"] + (f" of {about.casefold()}" if about else "")
+    """Return what a run's model predicts, such as "regression of price", from its parameters."""
+    subject = params.get("data.target") or params.get("data.environment")
+    return params["task"] + (f" of {subject.casefold()}" if subject else "")
 
 
 def log_learned_rows(store: Store, source: str, stored: StoredModel) -> None:
-    """Add the hashes of its rows to a logged model. Only a registered model gets them."""
+    """Add the hashes of its training rows to a logged model. Only registered models get them."""
     with TemporaryDirectory() as scratch:
         if write_hashes(stored, file := Path(scratch, LEARNED.name)):
             store.client.log_model_artifact(model_id_of(source), str(file))
 
 
 def download(version: ModelVersion, target: Path) -> None:
-    """Put a version's package at `target`, for the installed code to open, whichever logged it."""
+    """Download a version's model package to `target`.
+
+    The installed code opens the package, whichever version of Établi logged it.
+    """
     with TemporaryDirectory(dir=target.parent) as scratch:
         try:
             folder = Path(mlflow.artifacts.download_artifacts(version.source, dst_path=scratch))
@@ -82,22 +89,26 @@ def download(version: ModelVersion, target: Path) -> None:
         if not (study / layout.SELECTION).is_file():
             raise EtabliError(f"the store has no files of an Établi model for {title_of(version)}.")
         if (folder / LEARNED.name).is_file():
-            place = (study / layout.REFIT if (study / layout.REFIT).is_dir() else study) / LEARNED
-            place.parent.mkdir(exist_ok=True)
-            shutil.copyfile(folder / LEARNED.name, place)
+            hashes_file = (
+                study / layout.REFIT if (study / layout.REFIT).is_dir() else study
+            ) / LEARNED
+            hashes_file.parent.mkdir(exist_ok=True)
+            shutil.copyfile(folder / LEARNED.name, hashes_file)
         try:
             study.rename(target)
-        except OSError:  # unless another process has just fetched the same
+        except OSError:  # this is fine if another process has just downloaded the same version
             if not target.is_dir():
                 raise
 
 
 def title_of(version: ModelVersion) -> str:
+    """Return how messages name this version: "the champion, version 3"."""
     return f"the champion, version {version.version}"
 
 
 @contextmanager
 def as_contender(version: ModelVersion) -> Iterator[Contender]:
+    """Download the champion to a temporary folder, and yield it ready for a comparison."""
     with TemporaryDirectory() as scratch:
         download(version, folder := Path(scratch, STUDY))
         with located(title_of(version)):

@@ -7,13 +7,17 @@ from typing import Any
 from etabli.tracking.run_contents import ROC
 from etabli.tracking.store import Store
 
-# MLflow's Share button keeps a view in such a tag. Its layout is the interface's own.
+# MLflow's Share button saves a view in a tag like this, in a format that its interface defines.
 KEY, TAG = "etabli", "mlflow.sharedViewState."
 PAGE = "/#/experiments/{}/runs?workflowType=machine_learning&compareRunsMode=CHART"
 SECTION = "Overview"
 
 
 def page_of(store: Store, board: Mapping[str, Any] | None) -> str:
+    """Return the path of the experiment's page in MLflow's interface.
+
+    Given a leaderboard, first save a view of the current runs in the store, and link to that view.
+    """
     page = PAGE.format(store.experiment_id)
     if board is None:
         return page
@@ -24,25 +28,28 @@ def page_of(store: Store, board: Mapping[str, Any] | None) -> str:
 
 
 def _view(board: Mapping[str, Any]) -> dict[str, Any]:
+    """Return MLflow's view state for the current runs in rank order, with charts of main scores."""
     metric, scores = board["metric"], board["models"][board["best"]]["test"]
-    first = f"validation_{metric}" if metric else f"test_{board['headline'][0]}"
+    sort_key = f"validation_{metric}" if metric else f"test_{board['headline'][0]}"
     f1 = ["micro_f1"] if "targets" in board else ["f1"]
-    further = [f"test_{one}" for one in (*f1, *board["headline"]) if scores.get(one) is not None]
-    bars = list(dict.fromkeys([first, *further]))
+    test_keys = [
+        f"test_{name}" for name in (*f1, *board["headline"]) if scores.get(name) is not None
+    ]
+    bars = list(dict.fromkeys([sort_key, *test_keys]))
     has_curves = scores.get("roc_auc") is not None
     charts = [_chart("BAR", key) for key in bars[: 2 if has_curves else 3]]
     if has_curves:
-        look = {
+        line_options = {
             "xAxisKey": "step",
             "scaleType": "linear",
             "lineSmoothness": 0,
             "displayPoints": False,
         }
-        charts.append(_chart("LINE", ROC) | look)
+        charts.append(_chart("LINE", ROC) | line_options)
     section = {"uuid": KEY, "name": SECTION, "display": True, "isReordered": True}
     return {
         "searchFilter": "tags.current = 'true'",
-        "orderByKey": f"metrics.`{first}`",
+        "orderByKey": f"metrics.`{sort_key}`",
         "orderByAsc": bool(metric) and _rises(board["models"], metric),
         "selectedColumns": [
             *(f"metrics.`{key}`" for key in bars),
@@ -57,12 +64,16 @@ def _view(board: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _rises(models: dict[str, Any], metric: str) -> bool:
-    """Down the leaderboard, which is so for a metric of any direction, the user's own too."""
-    scores = [one["validation"][metric] for one in models.values()]
-    first, *_, last = 2 * [one for one in scores if one is not None] or [0, 0]
+    """Return whether the validation score rises down the leaderboard, so that lower is better.
+
+    Reading this from the ranking works for any metric, including the user's own.
+    """
+    scores = [entry["validation"][metric] for entry in models.values()]
+    first, *_, last = 2 * [score for score in scores if score is not None] or [0, 0]
     return bool(first < last)
 
 
 def _chart(type_: str, metric: str) -> dict[str, Any]:
-    about = {"uuid": f"{KEY}-{metric}", "metricSectionId": KEY, "displayName": metric}
-    return about | {"type": type_, "metricKey": metric, "isGenerated": False, "deleted": False}
+    """Return MLflow's description of a "BAR" or "LINE" chart of one metric."""
+    identity = {"uuid": f"{KEY}-{metric}", "metricSectionId": KEY, "displayName": metric}
+    return identity | {"type": type_, "metricKey": metric, "isGenerated": False, "deleted": False}

@@ -1,6 +1,7 @@
-"""All that relies on MLflow's private tables and functions, each behind `is_known_mlflow`.
+"""All the code that relies on MLflow's private tables and functions, behind a version check.
 
-With another major version, a store is built by MLflow itself and a moved one is refused.
+With another major version, MLflow builds each new store itself, and a store that has been moved is
+refused.
 """
 
 import os
@@ -16,7 +17,7 @@ from sqlalchemy import URL, Connection, Engine, event
 from etabli.core.errors import EtabliError
 from etabli.core.files import replacing
 
-UNUSABLE = OSError, RuntimeError, sqlite3.Error  # the second is of a user with no home
+UNUSABLE = OSError, RuntimeError, sqlite3.Error  # RuntimeError: a user with no home
 
 KNOWN_MAJOR_VERSION = "3"
 ARTIFACT_COLUMNS = {
@@ -28,19 +29,23 @@ ARTIFACT_COLUMNS = {
 
 
 def is_known_mlflow() -> bool:
+    """Return whether the installed MLflow has the major version that this module was made for."""
     return mlflow.__version__.partition(".")[0] == KNOWN_MAJOR_VERSION
 
 
 def address_of(database: Path) -> str:
-    """A path may hold % or ?, which mean something else in a URI."""
+    """Return the SQLite URI of a database file, escaping characters such as % and ? in its path."""
     return URL.create("sqlite", database=database.as_posix()).render_as_string()
 
 
 def create_database(database: Path) -> None:
-    """Under another name: a database that is interrupted while it is made is lost."""
+    """Create MLflow's SQLite database if it is missing or empty.
+
+    It is built under a temporary name, since a database whose creation is interrupted is unusable.
+    """
     if database.exists() and database.stat().st_size:
         return
-    # MLflow takes seconds to build one, so a blank is kept for the next.
+    # MLflow takes seconds to build a database, so a blank one is cached for the next study.
     with suppress(*UNUSABLE), replacing(database) as scratch:
         shutil.copyfile(_blank(), scratch)
         _clear(scratch)
@@ -53,6 +58,7 @@ def create_database(database: Path) -> None:
 
 
 def is_damaged(database: Path) -> bool:
+    """Return whether the file exists but is corrupt, or is not an MLflow database."""
     if not database.is_file():
         return False
     try:
@@ -62,16 +68,21 @@ def is_damaged(database: Path) -> bool:
                 "PRAGMA quick_check"
             ).fetchone() != ("ok",)
     except sqlite3.DatabaseError as error:
-        return not isinstance(error, sqlite3.OperationalError)  # such as one that is locked
+        return not isinstance(error, sqlite3.OperationalError)  # a locked database is not damaged
 
 
 def _blank() -> Path:
+    """Return the path of the cached blank database for this version of MLflow."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     return cache / "etabli" / f"mlflow-{mlflow.__version__}.db"
 
 
 def _clear(database: Path) -> None:
-    """Of the default experiment, which names a folder, and which MLflow makes again."""
+    """Delete the default experiment from a new database, so that it suits any folder.
+
+    That experiment names a folder, and MLflow creates it again. Raise an error if the database is
+    damaged or MLflow's version is unknown.
+    """
     if not is_known_mlflow():
         raise RuntimeError("its tables are not known")
     with closing(sqlite3.connect(database)) as link, link:
@@ -82,29 +93,34 @@ def _clear(database: Path) -> None:
 
 
 def _build(database: Path) -> None:
+    """Have MLflow create its tables in a new SQLite file."""
     engines: set[Engine] = set()
 
-    def without_waiting_for_the_disk(connection: Connection) -> None:
+    def disable_sync(connection: Connection) -> None:
+        """Turn off synchronous writes on connections to this database, for speed."""
         if connection.engine.url.database == database.as_posix():
             engines.add(connection.engine)
             connection.connection.cursor().execute("PRAGMA synchronous = OFF")
 
-    event.listen(Engine, "engine_connect", without_waiting_for_the_disk)
+    event.listen(Engine, "engine_connect", disable_sync)
     try:
         mlflow.MlflowClient(address_of(database)).search_experiments(max_results=1)
     finally:
-        event.remove(Engine, "engine_connect", without_waiting_for_the_disk)
+        event.remove(Engine, "engine_connect", disable_sync)
         for engine in engines:  # MLflow would keep the file open
             engine.dispose()
 
 
 def follow_move(database: Path, artifacts: Path) -> None:
-    """Rewrite MLflow's absolute paths if they point to where the study used to be."""
+    """Update the absolute artifact paths in MLflow's database if the study has been moved."""
     if not (moved := _moved_locations(database, artifacts)):
         return
     with closing(sqlite3.connect(database)) as link, link:
         columns = "SELECT name FROM pragma_table_info(?)"
-        is_known = all((c,) in link.execute(columns, [t]) for t, c in ARTIFACT_COLUMNS.items())
+        is_known = all(
+            (column,) in link.execute(columns, [table])
+            for table, column in ARTIFACT_COLUMNS.items()
+        )
         if not (is_known and is_known_mlflow()):
             raise EtabliError(
                 f"{database.name} has moved, and Établi can't update the paths in a store of "
@@ -115,6 +131,7 @@ def follow_move(database: Path, artifacts: Path) -> None:
 
 
 def _moved_locations(database: Path, artifacts: Path) -> dict[str, str]:
+    """Return the new artifact location of each experiment that has moved, by its old one."""
     with closing(sqlite3.connect(database)) as link:
         stored = [row[0] for row in link.execute("SELECT artifact_location FROM experiments")]
     folders = {old: artifacts / old.rpartition("/")[2] for old in stored}
@@ -125,10 +142,10 @@ def _moved_locations(database: Path, artifacts: Path) -> dict[str, str]:
     }
 
 
-def usual_tags(own: dict[str, str]) -> dict[str, str]:
-    """Add the tags that `mlflow.start_run` would, such as the user's name."""
+def usual_tags(tags: dict[str, str]) -> dict[str, str]:
+    """Return the tags plus those that `mlflow.start_run` would add, such as the user's name."""
     if not is_known_mlflow():
-        return own
+        return tags
     from mlflow.tracking.context.registry import resolve_tags
 
-    return dict(resolve_tags(own))
+    return dict(resolve_tags(tags))

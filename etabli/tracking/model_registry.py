@@ -1,4 +1,4 @@
-"""`etabli promote`: a model that meets its criteria goes into MLflow's registry."""
+"""`etabli promote` and `etabli rollback`: changing the champion in MLflow's registry."""
 
 from contextlib import suppress
 from functools import partial
@@ -42,7 +42,7 @@ from etabli.tracking.run_contents import MODEL, as_params
 from etabli.tracking.runs import PARENT, logged_run, whole_results
 from etabli.tracking.store import Store, every_page, model_id_of, open_store
 
-REFIT = "etabli.refit"  # a digest, on the run that holds a refit
+REFIT = "etabli.refit"  # a tag with a hash of the refit, on the run that holds it
 
 
 def promote(
@@ -53,7 +53,11 @@ def promote(
     data: NewRows | None = None,
     options: ReadOptions | None = None,
 ) -> str:
-    """Register the model, or find it registered, and return the URI that now loads it."""
+    """Register a model as the champion, and return a sentence with its version and URI.
+
+    A model that is already registered keeps its version. Raise EtabliError if the scores are
+    unconfirmed, or the model fails a criterion or a check against the baseline or the champion.
+    """
     results, selection = whole_results(settings.folder)
     name = selection.name_of(model)
     if failures := failed_criteria(name, results.models[name]):
@@ -80,7 +84,7 @@ def promote(
             options = options or ReadOptions()
             tags |= _contest(name, champion, settings, force, if_better, data, options)
             history = history_to(champion, store)
-        if not stored.refit_rows and not store.takes_rows:  # only now may its rows go there
+        if not stored.refit_rows and not store.takes_rows:  # promotion allows its rows in the store
             run, _ = logged_run(store, name, selection, results, settings, is_promoted=True)
         source = _refit_source(store, run, stored) or run.data.tags[MODEL]
         log_learned_rows(store, source, stored)
@@ -91,7 +95,7 @@ def promote(
         mark_champion(store.uri, store.study)
         set_history(store, registered, history)
     if stored.refit_rows:
-        say(f"The model is {stored.title}. Its scores are from before that.")
+        say(f"The model is {stored.title}. Its scores were measured before the refit.")
     if note := stored.rows_note:
         say(note)
     if "commit" not in tags:
@@ -100,9 +104,10 @@ def promote(
 
 
 def roll_back(settings: Settings) -> str:
+    """Make the previous champion the champion again, and return a sentence with its version."""
     with open_store(settings.tracking, settings.folder) as store:
         if not (champion := champion_version(store, settings.tracking)):
-            raise EtabliError("there is no champion to take back. `etabli promote` makes one.")
+            raise EtabliError("there is no champion to roll back. `etabli promote` makes one.")
         *earlier, _ = history_to(champion, store)
         if not earlier:
             raise EtabliError(
@@ -116,6 +121,7 @@ def roll_back(settings: Settings) -> str:
 
 
 def _announcement(name: str, version: ModelVersion) -> str:
+    """Return the sentence that gives a model's registered version and the URI that loads it."""
     return f"{name} is version {version.version} of {version.name}: models:/{version.name}@{ALIAS}"
 
 
@@ -128,52 +134,60 @@ def _contest(
     data: NewRows | None,
     options: ReadOptions,
 ) -> dict[str, str]:
-    """Show the comparison, and give the tags that record it."""
+    """Compare the model with the champion, print the result, and return tags that record it.
+
+    Raise EtabliError if the verdict, or the lack of one, forbids the promotion.
+    """
     try:
         challenger = Contender.of_study(settings.folder, name, refit=data is not None)
-        with as_contender(champion) as theirs:
-            found = compare_models(challenger, theirs, settings, data, options)
+        with as_contender(champion) as defender:
+            comparison = compare_models(challenger, defender, settings, data, options)
     except EtabliError as error:
         if if_better or data is not None:
             raise EtabliError(f"not promoted. No comparison is possible: {error}") from None
         say(f"No comparison with the champion is possible: {error}")
         return {}
-    for line in comparison_lines(found):
+    for line in comparison_lines(comparison):
         say(line)
-    if if_better and found["verdict"] != BETTER:
+    if if_better and comparison["verdict"] != BETTER:
         raise EtabliError(
-            f"not promoted. --if-better asks for better, and the verdict is {found['verdict']}. "
+            "not promoted. --if-better asks for better, "
+            f"and the verdict is {comparison['verdict']}. "
             f"Version {champion.version} stays the champion."
         )
-    if found["verdict"] == WORSE and not force:
+    if comparison["verdict"] == WORSE and not force:
         raise EtabliError(
             f"not promoted. {name} is worse than the champion, so version {champion.version} "
             "stays. To replace it all the same, add --force."
         )
-    return {"comparison": f"{found['verdict']}, against version {champion.version}"}
+    return {"comparison": f"{comparison['verdict']}, against version {champion.version}"}
 
 
 def _version_tags(stored: StoredModel, results: Results) -> dict[str, str]:
+    """Return the tags of a registered version: the model, its data, its commit and its scores."""
     scores = flat_scores(results.models[stored.name])
-    about = {"model": stored.name, "kind": stored.choice.kind, "metric": stored.selection.metric}
+    identity = {"model": stored.name, "kind": stored.choice.kind, "metric": stored.selection.metric}
     data = {"data_sha256": results.data_sha256, "refit_rows": stored.refit_rows}
     commit = commit_of_results(stored.study)
     git = {
         "commit": commit,
         "dirty": git_tags(stored.study, [layout.STATE])[DIRTY] if commit else "true",
     }
-    return as_params(about | data | git | scores)
+    return as_params(identity | data | git | scores)
 
 
 def _refit_source(store: Store, run: Run, stored: StoredModel) -> str | None:
-    """In a run of its own, under the model's: MLflow would give it the scores of its run."""
+    """Return the URI of the logged refit, logging it if needed, or None if there is no refit.
+
+    It gets its own child run, since MLflow would otherwise give it the scores of the model's run.
+    """
     if not stored.refit_rows:
         return None
     tags = {PARENT: run.info.run_id, REFIT: digest([stored.folder / layout.SELECTION])}
-    alike = " and ".join(f"tags.`{key}` = '{value}'" for key, value in tags.items())
-    for one in store.runs(f"{alike} and status = 'FINISHED'"):
-        if is_whole(one.data.tags[MODEL], stored):
-            return str(one.data.tags[MODEL])
+    condition = " and ".join(f"tags.`{key}` = '{value}'" for key, value in tags.items())
+    for refit_run in store.runs(f"{condition} and status = 'FINISHED'"):
+        if is_whole(refit_run.data.tags[MODEL], stored):
+            return str(refit_run.data.tags[MODEL])
     with mlflow.start_run(None, store.experiment_id, f"{stored.name} refit", tags=tags):
         mlflow.set_tag(MODEL, source := log_model(stored))
     return source
@@ -182,45 +196,54 @@ def _refit_source(store: Store, run: Run, stored: StoredModel) -> str | None:
 def _version_of(
     client: mlflow.MlflowClient, name: str, source: str, run_id: str, tags: dict[str, str]
 ) -> ModelVersion:
+    """Return the registered version of a logged model, creating it if needed.
+
+    An existing version gets the tags that it lacks.
+    """
     try:
         client.create_registered_model(name)
     except MlflowException as error:
         if error.error_code != "RESOURCE_ALREADY_EXISTS":
             raise
     versions = every_page(partial(client.search_model_versions, f"run_id = '{run_id}'"))
-    if found := next((one for one in versions if (one.name, one.source) == (name, source)), None):
-        keys = tags.keys() - {*found.tags, "comparison"}  # such as one of format 1 lacks
-        if "commit" in tags and found.tags.get("dirty") != "false":  # it has been committed since
+    if existing := next(
+        (version for version in versions if (version.name, version.source) == (name, source)), None
+    ):
+        keys = tags.keys() - {*existing.tags, "comparison"}  # a format 1 version lacks some
+        if (
+            "commit" in tags and existing.tags.get("dirty") != "false"
+        ):  # it has been committed since
             keys |= {"commit", "dirty"}
         for key in keys:
-            client.set_model_version_tag(name, found.version, key, tags[key])
-        return found
+            client.set_model_version_tag(name, existing.version, key, tags[key])
+        return existing
     return client.create_model_version(name, source, run_id, tags, model_id=model_id_of(source))
 
 
 def _difference(client: mlflow.MlflowClient, champion: Any, run: Any, plan: Plan) -> str | None:
-    """How the champion is a model of something else, if it is."""
-    theirs = {}
-    with suppress(MlflowException):  # its run may be gone, or have never been
-        theirs = client.get_run(champion.run_id).data.params if champion.run_id else {}
-    if "task" not in theirs:
-        return "is a model of which nothing is known"
-    if subject_of(theirs) != subject_of(run.data.params):
+    """Describe how the champion's task, target, columns or classes differ, or return None."""
+    champion_params = {}
+    with suppress(MlflowException):  # its run may have been deleted, or never have existed
+        champion_params = client.get_run(champion.run_id).data.params if champion.run_id else {}
+    if "task" not in champion_params:
+        return "is a model whose task and target are unknown"
+    if subject_of(champion_params) != subject_of(run.data.params):
         return (
-            f"is a model for {subject_of(theirs)}, and this one for {subject_of(run.data.params)}"
+            f"is a model for {subject_of(champion_params)}, "
+            f"and this one for {subject_of(run.data.params)}"
         )
-    with suppress(MlflowException, OSError):  # without its files, it serves nobody
+    with suppress(MlflowException, OSError):  # a champion with no files is safe to replace
         logged = mlflow.models.get_model_info(champion.source)
         columns = (logged.metadata or {}).get("types", {})
         shared = set(map(name_key, columns)) & set(map(name_key, plan.inputs))
         if len(shared) < min(len(columns), len(plan.inputs)) / 2:
             return f"takes other columns: {listing(columns, 8)}"
         outputs = [
-            one.removeprefix("probability_")
-            for one in logged.signature.outputs.input_names()
-            if one.startswith("probability_")
+            name.removeprefix("probability_")
+            for name in logged.signature.outputs.input_names()
+            if name.startswith("probability_")
         ]
-        classes = {label for own in plan.classes.values() for label in own}
+        classes = {label for target_classes in plan.classes.values() for label in target_classes}
         if outputs and not plan.has_several_targets and not classes & set(outputs):
-            return f"tells other classes: {listing(outputs, 8)}"
+            return f"predicts other classes: {listing(outputs, 8)}"
     return None

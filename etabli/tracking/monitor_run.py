@@ -1,4 +1,4 @@
-"""All that `etabli monitor` found, as one run with a step for each file, for one chart."""
+"""The MLflow run of `etabli monitor`, with a step for each file, so one chart shows them all."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -16,11 +16,12 @@ MOST_CHARTED_COLUMNS = 50
 
 
 def log_findings(
-    found: dict[str, Any], page_for: Callable[[bool], Path], identity: str, settings: Settings
+    findings: dict[str, Any], page_for: Callable[[bool], Path], identity: str, settings: Settings
 ) -> int:
-    """Log the findings and return their step. The same rows and model again keep theirs.
+    """Log the findings as a new step of the `monitor` run, and return the step's number.
 
-    `page_for` gives the page to log, told whether the store may receive cells of the data.
+    If the same rows and model were logged before, return that step and log nothing. `page_for`
+    returns the page to log, given whether the store may receive cell values.
     """
     with open_store(settings.tracking, settings.folder) as store:
         runs = store.runs(f"tags.`{MARK}` = 'true'")
@@ -30,19 +31,24 @@ def log_findings(
             if runs
             else store.client.create_run(store.experiment_id, None, tags, "monitor")
         )
-        if known := run.data.tags.get(SEEN + identity):
-            return int(known)
+        if logged_step := run.data.tags.get(SEEN + identity):
+            return int(logged_step)
         run_id, step = run.info.run_id, 1 + sum(key.startswith(SEEN) for key in run.data.tags)
-        values = {f"monitor/{safe_key(name)[:200]}": one for name, one in found["scores"].items()}
-        values |= {"monitor/rows": found["rows"], "monitor/drifted_columns": len(found["drifted"])}
-        if found["predictions"]:
-            values["monitor/prediction_drift"] = found["predictions"]["distance"]
-        for name, column in list(found["columns"].items())[:MOST_CHARTED_COLUMNS]:
+        values = {
+            f"monitor/{safe_key(name)[:200]}": score for name, score in findings["scores"].items()
+        }
+        values |= {
+            "monitor/rows": findings["rows"],
+            "monitor/drifted_columns": len(findings["drifted"]),
+        }
+        if findings["predictions"]:
+            values["monitor/prediction_drift"] = findings["predictions"]["distance"]
+        for name, column in list(findings["columns"].items())[:MOST_CHARTED_COLUMNS]:
             values[f"drift/{safe_key(name)[:200]}"] = column["distance"]
         log_values(store, run_id, {}, [(key, value, step) for key, value in values.items()])
         store.client.log_artifact(run_id, str(page_for(store.takes_rows)), f"{STEP}{step:03}")
-        title = f"{found['data']}, by {found['model']}"[:LONGEST_VALUE]
-        marks = [RunTag(f"{STEP}{step:03}", title), RunTag(SEEN + identity, str(step))]
-        store.client.log_batch(run_id, tags=marks)
+        title = f"{findings['data']}, by {findings['model']}"[:LONGEST_VALUE]
+        step_tags = [RunTag(f"{STEP}{step:03}", title), RunTag(SEEN + identity, str(step))]
+        store.client.log_batch(run_id, tags=step_tags)
         store.client.set_terminated(run_id)
     return step

@@ -11,9 +11,11 @@ LONGEST_HISTORY = 500
 
 
 def history_to(champion: ModelVersion, store: Store) -> list[str]:
-    """List the champions up to this one, without versions that have been deleted since."""
-    every = every_page(store.client.search_model_versions)
-    versions = {str(one.version): one for one in every if one.name == champion.name}
+    """Return the version numbers of the champions up to this one, except deleted versions."""
+    all_versions = every_page(store.client.search_model_versions)
+    versions = {
+        str(version.version): version for version in all_versions if version.name == champion.name
+    }
     tags, history = store.client.get_registered_model(champion.name).tags, list[str]()
     recorded = tags[HISTORY].split(",") if HISTORY in tags else _inferred(champion, versions)
     # The alias may have been moved by hand, in MLflow.
@@ -29,7 +31,11 @@ def _inferred(champion: ModelVersion, versions: dict[str, ModelVersion]) -> list
     while True:
         replaced = versions[history[0]].tags.get(REPLACED)
         if replaced not in versions or replaced in history:
-            older = [one for one in versions if one not in history and int(one) < int(history[0])]
+            older = [
+                number
+                for number in versions
+                if number not in history and int(number) < int(history[0])
+            ]
             replaced = max(older, key=int, default=None)
         if replaced is None:
             return history
@@ -37,7 +43,7 @@ def _inferred(champion: ModelVersion, versions: dict[str, ModelVersion]) -> list
 
 
 def set_history(store: Store, name: str, history: list[str]) -> None:
-    """Make the last of these versions the champion."""
-    # The alias first: `history_to` mends a history that lags behind it.
+    """Save the history of champions in the registry, and make its last version the champion."""
+    # Set the alias first: a history that lags behind the alias is repaired when it is next read.
     store.client.set_registered_model_alias(name, ALIAS, history[-1])
     store.client.set_registered_model_tag(name, HISTORY, ",".join(history[-LONGEST_HISTORY:]))

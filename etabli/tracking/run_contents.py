@@ -41,6 +41,8 @@ LONGEST_KEY, LONGEST_VALUE = 250, 6_000
 
 @dataclass
 class RunContents:
+    """The parameters, metrics and search trials of a model's run, and its identifying hash."""
+
     params: dict[str, str]
     metrics: list[tuple[str, float, int]]  # name, value, step
     fingerprint: str
@@ -48,7 +50,10 @@ class RunContents:
 
 
 def safe_key(key: str) -> str:
-    """One key that MLflow refuses loses the whole batch, and users' text ends up in keys."""
+    """Return a key that MLflow accepts, ending in a short hash if it had to be changed.
+
+    Keys can hold the user's text, and one invalid key makes MLflow refuse the whole batch.
+    """
     safe = re.sub(r"\.{2,}", "_", re.sub(r"[^\w .-]", "_", key)).rstrip(". ")
     if safe == key and len(key) <= LONGEST_KEY:
         return key
@@ -56,6 +61,7 @@ def safe_key(key: str) -> str:
 
 
 def as_params(values: dict[str, Any], prefix: str = "") -> dict[str, str]:
+    """Flatten nested values to MLflow parameters with dotted keys, skipping None and `[]`."""
     flat: dict[str, str] = {}
     for key, value in values.items():
         if isinstance(value, dict):
@@ -69,12 +75,15 @@ def as_params(values: dict[str, Any], prefix: str = "") -> dict[str, str]:
 def contents_of(
     name: str, settings: Settings, selection: Selection, results: Results
 ) -> RunContents:
-    """All of it follows from this model alone, so that another model's change adds no run here."""
+    """Return the parameters, metrics and fingerprint to log for one model.
+
+    They depend on this model alone, so that changing another model adds no run for this one.
+    """
     entry, record = (
         results.models[name],
         read_json(settings.folder / layout.TRAINED / name / RECORD),
     )
-    study = settings.model_dump(
+    study_params = settings.model_dump(
         exclude={
             **dict.fromkeys(["models", "deploy", "compute", "tracking"], True),
             "data": {"limits"},
@@ -82,33 +91,39 @@ def contents_of(
             | {"learning_curve", "show_rows"},
         }
     )
-    if not settings.split.is_by_hash:  # as in the runs from before there was a choice
-        del study["split"]["method"]
-    if selection.format == 1:  # its runs are known by settings that had no such key
-        del study["data"]["case"]
-    own = (model := settings.models[name]).model_dump(exclude={"params"}) | {
+    # Leave out the keys that runs of earlier formats lack, so that their fingerprints still match.
+    if not settings.split.is_by_hash:
+        del study_params["split"]["method"]
+    if selection.format == 1:
+        del study_params["data"]["case"]
+    model_params = (model := settings.models[name]).model_dump(exclude={"params"}) | {
         "params": record["params"],
         "bagging": record.get("bagging"),
         "threshold": entry.get("threshold"),
         "weights": entry.get("weights"),
         "base": unchained(model, settings.task).kind if model.kind == CHAIN else None,
     }
-    # What was asked of the threshold, where it was stated: a default may not apply to this task.
-    study["evaluate"] |= settings.evaluate.model_dump(
+    # Log the threshold settings only if the user set them: a default may not apply to this task.
+    study_params["evaluate"] |= settings.evaluate.model_dump(
         include={"contamination", "threshold"}, exclude_unset=True
     )
-    shared = read_json(settings.folder / layout.LEADERBOARD)["models"][
-        name
-    ]  # which names no rare class
-    params, metrics = as_params(own | study), _metrics(shared, results.tables["models"][name])
+    # Read the leaderboard that git keeps, since it names no rare class.
+    shared_entry = read_json(settings.folder / layout.LEADERBOARD)["models"][name]
+    params, metrics = (
+        as_params(model_params | study_params),
+        _metrics(shared_entry, results.tables["models"][name]),
+    )
     folders = [settings.folder / layout.TRAINED / member for member in selection.members(name)]
-    own_files = [file for folder in folders for file in sorted(folder.glob("model*"))]
-    # A pickle only names the user's code, and an edit may change no score.
-    own_files += [file for folder in folders for file in folder.glob(PACKAGE)]
+    model_files = [file for folder in folders for file in sorted(folder.glob("model*"))]
+    # Hash what identifies the user's code too: a pickle only names that code, and an edit to it may
+    # change no score.
+    model_files += [file for folder in folders for file in folder.glob(PACKAGE)]
     if selection.format == 2 and may_use_custom(parts_of(selection.members(name), settings)):
-        own_files += files_in(settings.folder / layout.CUSTOM)
-    files = digest(own_files)
-    identity = json.dumps([name, params, metrics, files, results.data_sha256], sort_keys=True)
+        model_files += files_in(settings.folder / layout.CUSTOM)
+    files_digest = digest(model_files)
+    identity = json.dumps(
+        [name, params, metrics, files_digest, results.data_sha256], sort_keys=True
+    )
     fingerprint = hashlib.sha256(identity.encode()).hexdigest()
     return RunContents(params, metrics, fingerprint, record.get("search"))
 
@@ -116,30 +131,41 @@ def contents_of(
 def _metrics(
     entry: Mapping[str, Any], tables: Mapping[ModelTable, Any]
 ) -> list[tuple[str, float, int]]:
+    """Return a model's scores and curves as (name, value, step), without undefined values."""
     scores = {safe_key(key): score for key, score in flat_scores(entry).items()}
-    if spent := entry.get("privacy"):
-        scores["epsilon"] = spent["epsilon"]
-    for label, own in entry.get("classes", {}).items():
-        scores[f"class_f1/{safe_key(label)[:200]}"] = own["f1"]
+    if privacy := entry.get("privacy"):
+        scores["epsilon"] = privacy["epsilon"]
+    for label, class_scores in entry.get("classes", {}).items():
+        scores[f"class_f1/{safe_key(label)[:200]}"] = class_scores["f1"]
     for metric, bounds in entry.get("interval", {}).items():
         low, high = bounds or (None, None)
         scores |= {f"interval/{metric}_low": low, f"interval/{metric}_high": high}
-    # The UI overlays step metrics and not images: the step is the false positive rate in percent.
+    # MLflow can overlay metrics but not images, so the ROC curve is logged as a metric whose step
+    # is the false positive rate in percent.
     series = {ROC: tables.get("roc_by_percent", [])}
-    series |= {CURVES.get(part, part): one for part, one in tables.get("loss_curve", {}).items()}
+    series |= {
+        CURVES.get(part, part): curve for part, curve in tables.get("loss_curve", {}).items()
+    }
     points = [(key, value, 0) for key, value in scores.items()]
-    points += [(key, value, step) for key, one in series.items() for step, value in enumerate(one)]
     points += [
-        (k, value, step) for k, one in tables.get("series", {}).items() for step, value in one
+        (key, value, step) for key, curve in series.items() for step, value in enumerate(curve)
+    ]
+    points += [
+        (key, value, step)
+        for key, curve in tables.get("series", {}).items()
+        for step, value in curve
     ]
     return [point for point in points if point[1] is not None]
 
 
 def judgement(name: str, results: Results) -> tuple[dict[str, str], str]:
-    """Tags and a description, which may change while the model stays the same."""
+    """Return the tags and the description that say how a model did on its criteria and audit.
+
+    These can change while the model stays the same.
+    """
     entry = results.models[name]
     failures, findings = failed_criteria(name, entry), results.audit["findings"]
-    comparisons = [one["verdict"] for one in entry.get("comparison", {}).values()]
+    comparisons = [comparison["verdict"] for comparison in entry.get("comparison", {}).values()]
     description = [
         *(f"**{headline}**" for headline in headlines(results.board)),
         f"It is of kind {entry['kind']}.",
@@ -150,13 +176,13 @@ def judgement(name: str, results: Results) -> tuple[dict[str, str], str]:
     tags = {
         "criteria": "failed" if failures else "met" if entry.get("criteria") else "none",
         "scores": "unconfirmed" if "unconfirmed" in results.board else "confirmed",
-        "audit": ", ".join(dict.fromkeys(one["kind"] for one in findings)) or "clean",
+        "audit": ", ".join(dict.fromkeys(finding["kind"] for finding in findings)) or "clean",
     }
     return tags, " ".join(description)
 
 
 def datasets(results: Results, study: Path) -> list[DatasetInput]:
-    """The rows of each side, by their digest and their columns' types. No row is logged."""
+    """Describe the training and test sets for MLflow by hash, size and column types, not rows."""
     parts = {
         ("train", "training"): [layout.TRAIN],
         ("test", "test"): [layout.TEST_FEATURES, layout.TEST_LABELS],
@@ -164,10 +190,10 @@ def datasets(results: Results, study: Path) -> list[DatasetInput]:
     columns = [
         {
             "name": name,
-            "type": COLUMN_TYPES.get(one["type"], "string"),
-            "required": not one["missing"],
+            "type": COLUMN_TYPES.get(column["type"], "string"),
+            "required": not column["missing"],
         }
-        for name, one in list(results.audit.get("columns", {}).items())[:MOST_LISTED_COLUMNS]
+        for name, column in list(results.audit.get("columns", {}).items())[:MOST_LISTED_COLUMNS]
     ]
     return [
         DatasetInput(

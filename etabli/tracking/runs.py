@@ -1,4 +1,4 @@
-"""One run for each trained model. Logging the same work again adds nothing."""
+"""Logging one MLflow run for each model. Logging the same results again adds nothing."""
 
 import hashlib
 import os
@@ -46,7 +46,10 @@ FILES, LOGGER, PARENT = "etabli.files", "etabli.logger", "mlflow.parentRunId"
 
 
 def mirror(settings: Settings) -> tuple[int, str]:
-    """How many runs were added, and where."""
+    """Log a run for each model that has none yet, and mark these runs as the current ones.
+
+    Return the number of runs added, and the store's URI without its secrets.
+    """
     results, selection = whole_results(study := settings.folder)
     added, current, notes = 0, {}, {}
     # `dvc exp run --temp` works in a copy, whose results are not the study's present ones.
@@ -66,7 +69,10 @@ def mirror(settings: Settings) -> tuple[int, str]:
 
 
 def mark_remembered(tracking: Tracking, study: Path) -> None:
-    """For a checkout whose models DVC has not restored: the runs that it had, if it had any."""
+    """Mark as current the runs that were logged earlier for these results, if there are any.
+
+    This is for a git checkout whose models DVC has not restored.
+    """
     if current := logged_results.remembered_runs(study):
         with open_store(tracking, study) as store:
             standing.mark_current(store, current, read_json(study / layout.LEADERBOARD)["best"], {})
@@ -74,13 +80,13 @@ def mark_remembered(tracking: Tracking, study: Path) -> None:
 
 
 def whole_results(study: Path) -> tuple[Results, Selection]:
-    """Refuses scores that are not those of the models that are there."""
+    """Return the results and the selection. Raise EtabliError unless they are from one run."""
     results, selection = Results.load(study), Selection.load(study)
     selection.require_same_run(selection.models, study)
     for name, choice in selection.models.items():
         scored, chosen = dict(results.models.get(name, {})), plain(choice.entry())
         if any(scored.get(key) != value for key, value in chosen.items()):
-            raise EtabliError(MIXED.format(f"the leaderboard is not of today's {name}"))
+            raise EtabliError(MIXED.format(f"the leaderboard does not match the current {name}"))
     return results, selection
 
 
@@ -92,23 +98,30 @@ def logged_run(
     settings: Settings,
     is_promoted: bool = False,
 ) -> tuple[Run, bool]:
-    """Return the run of this very work, with all its files, and whether it had to be added.
+    """Return the model's run, logging it or its missing files first, and whether it is new.
 
-    A model that is made of rows goes to a store outside the study only when it is promoted.
+    A model that contains training rows goes to a store outside the study only if it is promoted, or
+    if `tracking.rows` allows it.
     """
     contents = contents_of(name, settings, selection, results)
-    alike = store.runs(f"tags.`{FINGERPRINT}` = '{contents.fingerprint}' and status = 'FINISHED'")
+    matching_runs = store.runs(
+        f"tags.`{FINGERPRINT}` = '{contents.fingerprint}' and status = 'FINISHED'"
+    )
     stored = StoredModel(store.study, store.study, selection, name)
     with_model = is_promoted or store.takes_rows or not stored.carried_rows
-    run = alike[-1] if alike else _log_run(store, stored, contents, results, with_model)
-    if not with_model and not alike:
+    run = (
+        matching_runs[-1]
+        if matching_runs
+        else _log_run(store, stored, contents, results, with_model)
+    )
+    if not with_model and not matching_runs:
         say(
-            f"{name} is made of rows, so only its scores are logged. "
-            "tracking.rows: true logs it too."
+            f"{name} contains training rows and the store is outside the study, so only its "
+            "scores are logged. To log the model too, set tracking.rows: true."
         )
     if (
         with_model
-        and alike
+        and matching_runs
         and not (MODEL in run.data.tags and is_whole(run.data.tags[MODEL], stored))
     ):
         if MODEL in run.data.tags:
@@ -118,20 +131,26 @@ def logged_run(
         store.client.set_terminated(run.info.run_id, end_time=run.info.end_time)
         run = store.client.get_run(run.info.run_id)
     _refresh(store, run, name, results)
-    return run, not alike
+    return run, not matching_runs
 
 
 def _logger(study: Path) -> str:
-    """This folder on this machine, where DVC lets one run work at a time."""
+    """Return an id for this folder on this host, where DVC allows only one run at a time."""
     return hashlib.sha256(
         f"{socket.gethostname()}:{study.resolve()}".encode(errors="replace")
     ).hexdigest()[:16]
 
 
 def _clear_interrupted(store: Store) -> None:
-    """On a shared server, someone else's unfinished run may be at work. A file is locked."""
-    ours = ANY_MODEL if database_file(store.uri) else f"tags.`{LOGGER}` = '{_logger(store.study)}'"
-    for run in store.runs(f"{ours} and status != 'FINISHED'"):
+    """Delete the runs that an interrupted logging left unfinished, with their child runs.
+
+    On a shared server, only this folder's runs are deleted, since someone else's may still be in
+    progress. A SQLite store is locked, so any unfinished model run there was interrupted.
+    """
+    condition = (
+        ANY_MODEL if database_file(store.uri) else f"tags.`{LOGGER}` = '{_logger(store.study)}'"
+    )
+    for run in store.runs(f"{condition} and status != 'FINISHED'"):
         for broken in [*store.runs(f"tags.`{PARENT}` = '{run.info.run_id}'"), run]:
             store.client.set_terminated(broken.info.run_id, "KILLED")
             store.client.delete_run(broken.info.run_id)
@@ -140,6 +159,10 @@ def _clear_interrupted(store: Store) -> None:
 def _log_run(
     store: Store, stored: StoredModel, contents: RunContents, results: Results, with_model: bool
 ) -> Run:
+    """Create a model's run, with its tags, parameters, metrics and search trials.
+
+    The model itself is logged only if `with_model` is set.
+    """
     name, client, earlier = stored.name, store.client, store.runs(ANY_MODEL)
     tags = {
         FINGERPRINT: contents.fingerprint,
@@ -160,15 +183,15 @@ def _log_run(
     ).info.run_id
     with mlflow.start_run(run_id):
         log_values(store, run_id, contents.params, [])
-        # Before the metrics: MLflow would log again, for the model, all those at step 0.
+        # Log the model before the metrics, or MLflow would log those at step 0 again for the model.
         if uri := with_model and log_model(stored):
             client.set_tag(run_id, MODEL, uri)
-        scores = set(map(safe_key, flat_scores(results.models[name])))
-        own = [point for point in contents.metrics if point[0] in scores]
-        others = [point for point in contents.metrics if point[0] not in scores]
-        log_values(store, run_id, {}, own, model_id_of(uri) if uri else None)
+        score_keys = set(map(safe_key, flat_scores(results.models[name])))
+        score_points = [point for point in contents.metrics if point[0] in score_keys]
+        other_points = [point for point in contents.metrics if point[0] not in score_keys]
+        log_values(store, run_id, {}, score_points, model_id_of(uri) if uri else None)
         log_values(
-            store, run_id, {}, others + ([("training_seconds", seconds, 0)] if timing else [])
+            store, run_id, {}, other_points + ([("training_seconds", seconds, 0)] if timing else [])
         )
         if contents.search:
             _log_trials(store, run_id, name, contents.search)
@@ -183,12 +206,14 @@ def log_values(
     metrics: list[tuple[str, float, int]],
     model_id: str | None = None,
 ) -> None:
+    """Log parameters and (name, value, step) metrics to a run in one batch."""
     now = int(time.time() * 1000)
     points = [Metric(key, value, now, step, model_id=model_id) for key, value, step in metrics]
     store.client.log_batch(run_id, points, [Param(*pair) for pair in params.items()])
 
 
 def _log_trials(store: Store, parent: str, name: str, search: dict[str, Any]) -> None:
+    """Log each trial of a hyperparameter search as a child run of `parent`."""
     for number, trial in enumerate(search["trials"]):
         tags = {PARENT: parent, "trial": "winner" if number == search["best"] else trial["state"]}
         run = store.client.create_run(store.experiment_id, None, tags, f"{name} trial {number + 1}")
@@ -200,21 +225,30 @@ def _log_trials(store: Store, parent: str, name: str, search: dict[str, Any]) ->
 
 
 def _refresh(store: Store, run: Run, name: str, results: Results) -> None:
-    """Bring up to date what depends on the other models, or on the code of the figures."""
+    """Update a run's files, datasets and tags, which can change while its model does not.
 
-    def within(folder: Path, pattern: str) -> list[Path]:
+    They depend on the other models, and on the code that draws the figures.
+    """
+
+    def list_files(folder: Path, pattern: str) -> list[Path]:
+        """Return the matching files in a folder, as paths relative to the study."""
         return [folder / file.name for file in sorted((store.study / folder).glob(pattern))]
 
     files: dict[Path, str | None] = dict.fromkeys([layout.AUDIT, layout.LEADERBOARD, layout.REPORT])
-    files |= dict.fromkeys(within(layout.FIGURES / name, "*.*"), "figures")
-    files |= dict.fromkeys(within(layout.LISTINGS, "*.csv"), "listings")
-    files |= dict.fromkeys(within(layout.FIGURES, "*.*"), "comparison")
-    if "privacy" in results.models[name]:  # they quote or draw rows, or count groups of one
+    files |= dict.fromkeys(list_files(layout.FIGURES / name, "*.*"), "figures")
+    files |= dict.fromkeys(list_files(layout.LISTINGS, "*.csv"), "listings")
+    files |= dict.fromkeys(list_files(layout.FIGURES, "*.*"), "comparison")
+    # A private model gets no files, since they quote or draw rows, or count groups of one row.
+    if "privacy" in results.models[name]:
         files = {}
     elif not store.takes_rows:
         files = _without_rows(files, store.study)
     # A clone from git has no report.
-    files = {store.study / f: folder for f, folder in files.items() if (store.study / f).is_file()}
+    files = {
+        store.study / path: folder
+        for path, folder in files.items()
+        if (store.study / path).is_file()
+    }
     tags = judgement(name, results)[0] | {FILES: digest(list(files))}
     if run.data.tags.get(FILES) != tags[FILES]:
         for path, folder in files.items():
@@ -225,7 +259,7 @@ def _refresh(store: Store, run: Run, name: str, results: Results) -> None:
 
 
 def _without_rows(files: dict[Path, str | None], study: Path) -> dict[Path, str | None]:
-    """Keep the files that are known to show no row, with the report that shows none."""
+    """Return only the files known to show no row, plus the version of the report without rows."""
     listed = (
         read_json(study / layout.SHAREABLE_FILES)
         if (study / layout.SHAREABLE_FILES).is_file()

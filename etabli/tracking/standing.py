@@ -1,4 +1,4 @@
-"""Which runs are those of the study's present results, and how each is told from the others."""
+"""The tags, colours and descriptions that show which MLflow runs are the current results."""
 
 import colorsys
 import hashlib
@@ -18,7 +18,7 @@ from etabli.tracking.store import Store
 COLOUR, NOTE, OUR_NOTE = "mlflow.runColor", "mlflow.note.content", "etabli.note"
 CHANGED = "changed"
 OUTCOMES = ("threshold", "weights.")  # parameters that follow from the others
-# What earlier versions wrote, with no mark that it was theirs.
+# Descriptions that earlier versions of Établi wrote, without a tag to tell them from the user's.
 FIRST_NOTE = re.compile(
     r"(The best model|A model) of kind \S+\.( On the test it is [\w -]+\.)*"
     r"( \S+ fails .* on (validation|the test)\.)?"
@@ -27,44 +27,56 @@ GOLDEN_ANGLE = 0.382
 
 
 def mark_current(store: Store, current: dict[str, str], best: str, notes: dict[str, str]) -> None:
-    """By model, `current` has its run's fingerprint, and `notes` what is known to say of it."""
+    """Tag the given runs as current and all others as not, and update their descriptions.
+
+    `current` maps each model's name to its run's fingerprint, and `notes` to text for its
+    description.
+    """
     runs = store.runs(f"{ANY_MODEL} and status = 'FINISHED'")
-    # Of a deleted run that was logged again and then restored, the older one counts.
+    # If a deleted run was logged again and then restored, the older of the two runs is used.
     by_fingerprint = {run.data.tags[FINGERPRINT]: run for run in runs}
-    chosen = {name: by_fingerprint[one] for name, one in current.items() if one in by_fingerprint}
+    chosen = {
+        name: by_fingerprint[fingerprint]
+        for name, fingerprint in current.items()
+        if fingerprint in by_fingerprint
+    }
     names = {run.info.run_id: name for name, run in chosen.items()}
     colours = _colours([run for run in reversed(runs) if run.info.run_id in names])
     for run in runs:
-        id_, name = run.info.run_id, run.info.run_name
-        is_current, is_best = id_ in names, names.get(id_) == best
-        marks = {"current": str(is_current).lower(), "best": str(is_best).lower()}
+        run_id, name = run.info.run_id, run.info.run_name
+        is_current, is_best = run_id in names, names.get(run_id) == best
+        status_tags = {"current": str(is_current).lower(), "best": str(is_best).lower()}
         lead = "**Current**" if is_current else "**Not current**"
-        said = [f"{lead}, and the best model." if is_best else f"{lead}."]
-        said += [notes.get(names[id_], "")] if is_current else []
-        colour = {COLOUR: colours[id_]} if is_current else {}
-        has_moved = any(run.data.tags.get(key) != value for key, value in marks.items())
-        if has_moved or is_current:
-            set_tags(store, run, marks | colour | _note(run, name, said))
-        if has_moved and MODEL in run.data.tags:
-            store.tag_model(run.data.tags[MODEL], marks)
+        sentences = [f"{lead}, and the best model." if is_best else f"{lead}."]
+        sentences += [notes.get(names[run_id], "")] if is_current else []
+        colour = {COLOUR: colours[run_id]} if is_current else {}
+        has_changed = any(run.data.tags.get(key) != value for key, value in status_tags.items())
+        if has_changed or is_current:
+            set_tags(store, run, status_tags | colour | _note(run, name, sentences))
+        if has_changed and MODEL in run.data.tags:
+            store.tag_model(run.data.tags[MODEL], status_tags)
 
 
 def set_tags(store: Store, run: Run, tags: dict[str, str]) -> None:
-    if changed := [RunTag(k, v) for k, v in tags.items() if run.data.tags.get(k) != v]:
+    """Set the tags of a run that differ from these values."""
+    if changed := [
+        RunTag(key, value) for key, value in tags.items() if run.data.tags.get(key) != value
+    ]:
         store.client.log_batch(run.info.run_id, tags=changed)
 
 
 def _colours(runs: list[Run]) -> dict[str, str]:
-    """Each keeps its own, unless an older one has it."""
+    """Return a distinct colour for each run id. A run keeps its own unless an older run has it."""
     kept: dict[str, str] = {}
     for run in runs:
-        if (own := run.data.tags.get(COLOUR)) and own not in kept.values():
-            kept[run.info.run_id] = own
-    free = (one for one in _palette() if one not in kept.values())
+        if (colour := run.data.tags.get(COLOUR)) and colour not in kept.values():
+            kept[run.info.run_id] = colour
+    free = (candidate for candidate in _palette() if candidate not in kept.values())
     return {run.info.run_id: kept.get(run.info.run_id) or next(free) for run in runs}
 
 
 def _palette() -> Iterator[str]:
+    """Yield the standard colours, and then generated ones without end."""
     yield from COLOURS
     for number in count(1):
         shares = colorsys.hls_to_rgb(number * GOLDEN_ANGLE % 1, 0.35 + number % 3 / 10, 0.7)
@@ -72,35 +84,39 @@ def _palette() -> Iterator[str]:
 
 
 def next_colour(runs: list[Run]) -> str:
-    """So that a model's new run differs from its last one too."""
+    """Return the colour for a new run, cycling so that it tends to differ from the last ones."""
     return COLOURS[len(runs) % len(COLOURS)]
 
 
-def _note(run: Run, name: str, said: list[str]) -> dict[str, str]:
-    """Nothing, once the user has written the description."""
-    tags, present = run.data.tags, run.data.tags.get(NOTE, "")
-    is_ours = not present or FIRST_NOTE.fullmatch(present)
-    if not (tags[OUR_NOTE] == _mark(present) if OUR_NOTE in tags else is_ours):
+def _note(run: Run, name: str, sentences: list[str]) -> dict[str, str]:
+    """Return the tags that set a run's description, or none if the user has edited it."""
+    tags, current_note = run.data.tags, run.data.tags.get(NOTE, "")
+    is_ours = not current_note or FIRST_NOTE.fullmatch(current_note)
+    if not (tags[OUR_NOTE] == _mark(current_note) if OUR_NOTE in tags else is_ours):
         return {}
     if changed := tags.get(CHANGED):
-        said.append(f"Changed since the previous run of {_code(name)}: {_code(changed)}.")
+        sentences.append(f"Changed since the previous run of {_code(name)}: {_code(changed)}.")
     if tags.get(DIRTY) == "true":
-        said.append("It was made with changes that were not committed.")
-    note = " ".join(filter(None, said))[:LONGEST_VALUE]
+        sentences.append("It was made with changes that were not committed.")
+    note = " ".join(filter(None, sentences))[:LONGEST_VALUE]
     return {NOTE: note, OUR_NOTE: _mark(note)}
 
 
 def _code(text: str) -> str:
-    """The description is Markdown, and settings hold the user's own text."""
+    """Format text as Markdown code, since it may hold the user's own text from the settings."""
     return "`" + " ".join(text.replace("`", "'").split()) + "`"
 
 
 def _mark(note: str) -> str:
+    """Return a short hash of a description, which shows later whether the user has edited it."""
     return hashlib.sha256(note.encode()).hexdigest()[:8]
 
 
 def changes_since(runs: list[Run], name: str, params: dict[str, str], data: str) -> dict[str, str]:
-    """As a tag: against the model's current run, or else its latest."""
+    """Return the tag that lists what changed since the model's current run, or else its latest.
+
+    Return an empty dict if the model has no earlier run.
+    """
     earlier = [run for run in runs if run.info.run_name == name]
     if not earlier:
         return {}

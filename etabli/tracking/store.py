@@ -36,28 +36,35 @@ DATABASE_SERVERS = ("postgres", "mysql", "mssql")
 
 @dataclass
 class Store:
+    """An open MLflow store, with the study's experiment in it."""
+
     uri: str
-    address: str  # the same, as MLflow takes it
+    address: str  # the same URI, escaped as MLflow needs it
     client: mlflow.MlflowClient
     experiment_id: str
     study: Path
-    takes_rows: bool  # whether it lies in the study, or tracking.rows allows them
+    takes_rows: bool  # whether it may receive rows: it is in the study, or tracking.rows is set
 
     def runs(self, condition: str) -> list[Run]:
-        """The latest first."""
+        """Return the experiment's runs that match an MLflow filter, latest first."""
         return every_page(partial(self.client.search_runs, [self.experiment_id], condition))
 
     def tag_model(self, uri: str, tags: dict[str, str]) -> None:
+        """Set tags on a logged model, ignoring MLflow's errors."""
         with suppress(MlflowException):  # the user may have deleted it
             self.client.set_logged_model_tags(model_id_of(uri), tags)
 
 
 def model_id_of(uri: str) -> str:
+    """Return the id at the end of a logged model's URI."""
     return uri.rpartition("/")[2]
 
 
 def create_local_store(tracking: Tracking, study: Path) -> None:
-    """It takes seconds, which can pass while the models are trained."""
+    """Create the study's SQLite store if it is missing. Do nothing for any other store.
+
+    This takes seconds, so a run does it while the models are being trained.
+    """
     database = database_file(tracking_uri(tracking.uri, study))
     if database and not database.exists():
         with open_store(tracking, study):
@@ -66,6 +73,11 @@ def create_local_store(tracking: Tracking, study: Path) -> None:
 
 @contextmanager
 def open_store(tracking: Tracking, folder: Path) -> Iterator[Store]:
+    """Yield the study's MLflow store, creating its database and experiment if needed.
+
+    A SQLite store is locked for the length of the block. MLflow, database and file errors, also
+    those in the block, are raised as EtabliError.
+    """
     # `dvc exp run --temp` works in a copy that it then deletes, and names the original here.
     study = Path(os.environ.get("DVC_ROOT", folder)).resolve()
     uri = tracking_uri(tracking.uri, study)
@@ -75,7 +87,7 @@ def open_store(tracking: Tracking, folder: Path) -> Iterator[Store]:
             if database := database_file(uri):
                 address, artifacts = address_of(database), database.parent / layout.ARTIFACTS
                 artifacts.mkdir(parents=True, exist_ok=True)
-                if not (artifacts / ".gitignore").exists():  # wherever it lies, git must not get it
+                if not (artifacts / ".gitignore").exists():  # keep it out of git, wherever it is
                     keep_from_git(artifacts)
                 stack.enter_context(FileLock(artifacts / ".lock"))
                 create_database(database)
@@ -104,28 +116,33 @@ def open_store(tracking: Tracking, folder: Path) -> Iterator[Store]:
 
 
 def every_page(search: Callable[..., Any]) -> list[Any]:
-    found = list(page := search())
+    """Call a paginated MLflow search, and return the results of all its pages."""
+    results = list(page := search())
     while page.token:
-        found += (page := search(page_token=page.token))
-    return found
+        results += (page := search(page_token=page.token))
+    return results
 
 
 def _select(address: str) -> None:
-    """MLflow also writes it to the environment, where it would pass for the user's own choice."""
-    own = os.environ.get(URI_VARIABLE)
+    """Set MLflow's tracking URI without changing the variable MLFLOW_TRACKING_URI.
+
+    MLflow would write the URI there, where it would look like the user's own choice.
+    """
+    user_uri = os.environ.get(URI_VARIABLE)
     mlflow.set_tracking_uri(address)
     os.environ.pop(URI_VARIABLE, None)
-    if own is not None:
-        os.environ[URI_VARIABLE] = own
+    if user_uri is not None:
+        os.environ[URI_VARIABLE] = user_uri
 
 
 def _connect(uri: str) -> None:
-    """Once, where MLflow would try for minutes."""
+    """Try once to connect to a database server, since MLflow would retry for minutes."""
     try:
         engine = create_engine(uri, poolclass=NullPool)
     except NoSuchModuleError:
         raise EtabliError(
-            f"{without_secrets(uri)} names no known database. PostgreSQL's is postgresql://."
+            f"{without_secrets(uri)} names no known database. "
+            "For PostgreSQL, start the URI with postgresql://."
         ) from None
     except ImportError as error:
         raise missing_driver(without_secrets(uri), error) from None
@@ -133,7 +150,7 @@ def _connect(uri: str) -> None:
 
 
 def _knock(uri: str) -> None:
-    """Fail soon on a server that is down, however long MLflow itself would wait."""
+    """Raise an error within seconds if the tracking server is down. MLflow would wait longer."""
     address = urllib.parse.urlsplit(uri)
     health = (
         f"{address.scheme}://{address.netloc.rpartition('@')[2]}{address.path.rstrip('/')}/health"
@@ -141,7 +158,7 @@ def _knock(uri: str) -> None:
     try:
         urllib.request.urlopen(health, timeout=SECONDS_TO_ANSWER).close()
     except urllib.error.HTTPError:
-        return  # it answers, if only to ask for a password
+        return  # the server is up, even if it only asks for a password
     except urllib.error.URLError as error:
         if isinstance(error.reason, ssl.SSLError):
             return  # MLflow has its own settings for certificates
@@ -149,10 +166,11 @@ def _knock(uri: str) -> None:
 
 
 def _experiment(client: mlflow.MlflowClient, name: str, artifacts: Path | None) -> str:
-    if found := client.get_experiment_by_name(name):
-        if found.lifecycle_stage == "deleted":
-            client.restore_experiment(found.experiment_id)
-        return str(found.experiment_id)
+    """Return the id of the named experiment, creating it or restoring it if needed."""
+    if experiment := client.get_experiment_by_name(name):
+        if experiment.lifecycle_stage == "deleted":
+            client.restore_experiment(experiment.experiment_id)
+        return str(experiment.experiment_id)
     folder = f"etabli-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
     location = (artifacts / folder).as_uri() if artifacts else None
     # The tag opens the UI on its pages for model training, not on those for language models.

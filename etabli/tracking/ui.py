@@ -1,4 +1,4 @@
-"""`etabli ui`: MLflow's own interface, on loopback."""
+"""`etabli ui`: MLflow's web interface, served on 127.0.0.1."""
 
 import os
 import socket
@@ -16,6 +16,10 @@ HOST = "127.0.0.1"
 
 
 def serve(tracking: Tracking, study: Path, board: dict[str, Any] | None, port: int) -> None:
+    """Print the link to the study's runs, and replace this process with MLflow's interface.
+
+    If the runs are on a tracking server, only print the link to it.
+    """
     with open_store(tracking, study) as store:
         page = page_of(store, board if store.runs("tags.current = 'true'") else None)
     if store.uri.startswith("http"):
@@ -29,7 +33,8 @@ def serve(tracking: Tracking, study: Path, board: dict[str, Any] | None, port: i
     command = [sys.executable, "-P", "-m", "mlflow", "ui"]
     options = ["--host", HOST, "--port", str(port), "--workers", "1"]
     quiet = ["--uvicorn-opts", "--log-level warning"]
-    # Its job runner, which nothing here uses, would take gigabytes.
+    # Turn off MLflow's job runner, which is not needed and would use gigabytes of memory.
     environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    environment["MLFLOW_BACKEND_STORE_URI"] = store.address  # any user can read a command's words
+    # The URI may hold a password, and any user can read a command line, so pass it as a variable.
+    environment["MLFLOW_BACKEND_STORE_URI"] = store.address
     os.execve(sys.executable, command + options + quiet, environment)
