@@ -18,7 +18,7 @@ answer_format_1_imports()
 
 
 def __getattr__(name: str) -> Any:
-    """When it is first used, so that no stage depends on `etabli.study`."""
+    """Import a public name on first use, so that no stage depends on `etabli.study`."""
     if name in __all__:
         return getattr(import_module("etabli.study.interface"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
@@ -29,7 +29,7 @@ def __dir__() -> list[str]:
 
 
 def load(study_dir: str | PathLike[str], model: str | None = None) -> Any:
-    """Open a study's model, ready for use.
+    """Load a trained model from a study, ready to use.
 
     Models are pickles, and loading a pickle runs code: open only studies that you trust.
 
@@ -39,12 +39,13 @@ def load(study_dir: str | PathLike[str], model: str | None = None) -> Any:
         The study's folder.
     model : str, optional
         A model's name, "best" or "champion". By default, the champion if the study has one, and
-        otherwise the best.
+        otherwise the best model.
 
     Returns
     -------
     Predictor, Forecaster, Generator or Agent
-        By the task: it has `predict`, `forecast`, `sample` or `act`.
+        The type depends on the task. Its main method is `predict`, `forecast`, `sample` or `act`,
+        respectively.
 
     Examples
     --------
@@ -54,6 +55,6 @@ def load(study_dir: str | PathLike[str], model: str | None = None) -> Any:
     >>> etabli.load("iris").predict("iris/data/raw/iris.csv")[::50].tolist()
     ['setosa', 'versicolor', 'virginica']
     """
-    # By name, so that no stage depends on `etabli.study`.
-    found = import_module("etabli.study.service.model_in_use").model_in_use(Path(study_dir), model)
-    return found.open()
+    # Imported by name, so that no stage depends on `etabli.study`.
+    module = import_module("etabli.study.service.model_in_use")
+    return module.model_in_use(Path(study_dir), model).open()

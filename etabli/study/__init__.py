@@ -1,1 +1,1 @@
-"""The life of a study: making it, running it, and checking that it reproduces."""
+"""The life cycle of a study: creating it, running it, and checking that it reproduces."""

@@ -1,7 +1,7 @@
-"""Doing a command's work for a Python caller, in a process of its own.
+"""Running a command's work in a child process, when it is called from Python.
 
-The work changes the environment, forks, and imports the user's code. None of that
-may happen to a notebook's kernel, and each run must see custom/ as it is now.
+The work changes the environment, forks, and imports the user's code. None of that may happen to a
+notebook's kernel, and each run must see the current content of custom/.
 """
 
 import os
@@ -28,7 +28,7 @@ _is_our_process = False
 
 @contextmanager
 def in_this_process() -> Iterator[None]:
-    """For the command, whose process it is."""
+    """Do the work of `Study` in this process inside the block, as the command line does."""
     global _is_our_process
     _is_our_process = True
     try:
@@ -38,24 +38,29 @@ def in_this_process() -> Iterator[None]:
 
 
 def owns_process() -> bool:
+    """Return whether this process is the `etabli` command, rather than the user's own program."""
     return _is_our_process
 
 
 def call(folder: Path, function: str, *arguments: Any, from_here: bool = False) -> Any:
-    """Call a function with the study's folder. Its name spares the caller from importing it.
+    """Call a "module:function" with the study's folder and `arguments`, and return its result.
 
-    The child starts in the study, as the user's own code expects, unless `from_here` is set.
+    The function runs in a child process, unless this process is the `etabli` command. It is given
+    by name, so that the caller need not import it.
+
+    The child starts in the study's folder, as the user's own code expects. With `from_here`, it
+    starts in the current directory.
     """
     arguments = folder, *arguments
     if _is_our_process:
         return resolve_name(function)(*arguments)
     causes: list[str] = []
-    with TemporaryDirectory() as scratch:  # which only this user can read
+    with TemporaryDirectory() as scratch:  # only this user can read this folder
         Path(scratch, "call").write_bytes(pickle.dumps((function, arguments)))
         status = _run_child(None if from_here else folder, scratch, causes)
         if not Path(scratch, "outcome").exists():
             if status:
-                raise EtabliError(f"the work ended with status {status}; the cause is above.")
+                raise EtabliError(f"the process ended with status {status}; the cause is above.")
             return None
         result, error = pickle.loads(Path(scratch, "outcome").read_bytes())
     if isinstance(error, EtabliError) and causes:
@@ -66,6 +71,10 @@ def call(folder: Path, function: str, *arguments: Any, from_here: bool = False) 
 
 
 def _run_child(folder: Path | None, scratch: str, causes: list[str]) -> int:
+    """Start the child process, relay its output, and return its exit status.
+
+    Its error messages are appended to `causes`. If this process is interrupted, so is the child.
+    """
     child = subprocess.Popen(
         [sys.executable, "-P", "-u", "-m", __name__, scratch],
         cwd=folder,
@@ -75,7 +84,7 @@ def _run_child(folder: Path | None, scratch: str, causes: list[str]) -> int:
         stderr=subprocess.STDOUT,
         encoding="utf-8",
         errors="replace",
-        start_new_session=True,  # so that it gets an interrupt once, from here
+        start_new_session=True,  # so that it gets Ctrl-C only once, forwarded from here
     )
     assert child.stdout
     try:
@@ -93,13 +102,14 @@ def _run_child(folder: Path | None, scratch: str, causes: list[str]) -> int:
 
 
 def _signal(child: "subprocess.Popen[str]", number: int) -> None:
-    """To its workers too."""
+    """Send a signal to the child and its workers. On Windows, terminate the child instead."""
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(child.pid, number) if os.name == "posix" else child.terminate()
 
 
 def _relay(lines: IO[str], causes: list[str]) -> None:
-    # A notebook paints standard error red.
+    """Print the child's output as it arrives, and append its error messages to `causes`."""
+    # In a notebook, use standard output, since standard error is shown in red.
     screen = sys.stdout if "ipykernel" in sys.modules else sys.stderr
     for line in lines:
         print(line, end="", file=screen, flush=True)
@@ -108,8 +118,9 @@ def _relay(lines: IO[str], causes: list[str]) -> None:
 
 
 def _serve(scratch: Path) -> None:
+    """In the child, make the call that is pickled in `scratch`, and save its result or error."""
     die_with_parent()
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # the caller may ignore it
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # the caller may be ignoring it
     function, arguments = pickle.loads((scratch / "call").read_bytes())
     outcome: tuple[Any, BaseException | None]
     try:

@@ -14,9 +14,11 @@ class Figure:
     path: Path
 
     def _repr_png_(self) -> bytes | None:
+        """Return the file's bytes for a notebook, or None if it is not a PNG."""
         return self.path.read_bytes() if self.path.suffix == ".png" else None
 
     def _repr_html_(self) -> str | None:
+        """Return an HTML tag that embeds the image for a notebook, or None if it is a PNG."""
         if self.path.suffix == ".png":
             return None
         content = base64.b64encode(self.path.read_bytes()).decode()
@@ -24,6 +26,7 @@ class Figure:
 
 
 def figures_of(study: Path) -> dict[str, Figure]:
+    """Return the study's figures by their path in metrics/figures/, without the suffix."""
     folder = study / layout.FIGURES
     files = sorted(folder.rglob("*.*"))
     return {file.relative_to(folder).with_suffix("").as_posix(): Figure(file) for file in files}

@@ -1,4 +1,4 @@
-"""A study's results as DataFrames, and a caller's DataFrames as files."""
+"""Conversions for the Python API: results to DataFrames, and DataFrames to files."""
 
 import html
 from collections.abc import Mapping
@@ -26,13 +26,19 @@ PARTS = ("test", "validation")
 
 
 def as_files(data: Any, name: str, scratch: Path) -> list[str]:
-    """A path stays one. A DataFrame is written under this name, or under its key in a dict."""
+    """Return the paths of the data, after writing each DataFrame to Parquet in `scratch`.
+
+    A DataFrame's file is named after `name`, with a number if it is in a list, or after its key if
+    it is in a dict.
+    """
     if isinstance(data, str | PathLike):
         return [str(fspath(data))]
     if isinstance(data, Mapping):
-        return [file for key, one in data.items() for file in _named(one, str(key), scratch)]
+        return [file for key, table in data.items() for file in _named(table, str(key), scratch)]
     if isinstance(data, list | tuple):
-        parts = (as_files(one, f"{name}_{number}", scratch) for number, one in enumerate(data, 1))
+        parts = (
+            as_files(table, f"{name}_{number}", scratch) for number, table in enumerate(data, 1)
+        )
         return [file for files in parts for file in files]
     if not isinstance(data, pd.DataFrame):
         raise WrongCallError(
@@ -45,12 +51,17 @@ def as_files(data: Any, name: str, scratch: Path) -> list[str]:
 
 
 def _named(data: Any, name: str, scratch: Path) -> list[str]:
+    """Write one DataFrame of a dict to a file named after its key, and return `[path]`."""
     if not isinstance(data, pd.DataFrame) or not name.replace("-", "_").isidentifier():
-        raise WrongCallError(f"data: {name!r} must be a plain name, of a DataFrame.")
+        raise WrongCallError(
+            f"data: the entry {name!r} is not valid. Each value must be a DataFrame, and each key "
+            "a name of letters, digits, _ and - that does not start with a digit."
+        )
     return as_files(data, name, scratch)
 
 
 def leaderboard_frame(board: dict[str, Any]) -> pd.DataFrame:
+    """Return the leaderboard as a DataFrame, with a row for each model."""
     models = board["models"]
     scores = list(map(flat_scores, models.values()))
     frame = pd.DataFrame(scores, pd.Index(list(models), name="model"), dtype=float)
@@ -59,10 +70,13 @@ def leaderboard_frame(board: dict[str, Any]) -> pd.DataFrame:
 
 
 def leaderboard_html(title: str, board: dict[str, Any], audit: dict[str, Any]) -> str:
-    """The headline scores, with all that the terminal would warn of."""
+    """Return the main scores as HTML, with all the warnings that the terminal would show."""
     best, frame = board["best"], leaderboard_frame(board)
-    shown = [f"validation_{board['metric']}", *(f"test_{one}" for one in board["headline"])]
-    table = frame[["kind", *(name for name in shown if name in frame)]]
+    shown_columns = [
+        f"validation_{board['metric']}",
+        *(f"test_{metric}" for metric in board["headline"]),
+    ]
+    table = frame[["kind", *(name for name in shown_columns if name in frame)]]
     entry = board["models"][best]
     lines = [
         *filter(None, [savings(best, entry)]),
@@ -72,7 +86,9 @@ def leaderboard_html(title: str, board: dict[str, Any], audit: dict[str, Any]) -
     ]
     lines += [line for line, _ in finding_lines(audit["findings"], board.get("unconfirmed", []))]
     return (
-        "".join(f"<p><strong>{html.escape(str(one))}</strong></p>" for one in headlines(board))
+        "".join(
+            f"<p><strong>{html.escape(str(headline))}</strong></p>" for headline in headlines(board)
+        )
         + f"<p>{title}: the best model is {html.escape(best)}.</p>"
         + str(table.to_html(float_format=figure, na_rep="–"))
         + "".join(f"<p>{html.escape(line)}</p>" for line in lines)
@@ -80,10 +96,12 @@ def leaderboard_html(title: str, board: dict[str, Any], audit: dict[str, Any]) -
 
 
 def findings_frame(audit: dict[str, Any]) -> pd.DataFrame:
+    """Return the audit's findings as a DataFrame of `kind`, `column` and `message`."""
     return pd.DataFrame(audit["findings"], columns=["kind", "column", "message"])
 
 
 def predictions_frame(study: Path, part: str, name: str | None) -> pd.DataFrame:
+    """Return a model's saved "test" or "validation" predictions. With no name, use the best."""
     if part not in PARTS:
         raise WrongCallError(f"there is no part {part!r}. {choices(part, PARTS)}")
     selection = Selection.load(study)
@@ -91,7 +109,7 @@ def predictions_frame(study: Path, part: str, name: str | None) -> pd.DataFrame:
     plan.require("predictions")
     selection.require_same_run(selection.models, study)
     training, trained = TrainingSet.load(study), load_trained(selection.models, study)
-    # The settings may have been edited since, and the selection has all that was chosen.
+    # Ignore `evaluate`: it may have been edited since the run, and the selection has every choice.
     settings = read_params(study).model_copy(update={"evaluate": Evaluate()})
     finished = Finished(settings, training, trained, selection, plan.rows(read_test_rows(study)))
     return task_of(plan).predictions(finished, name, part)

@@ -1,6 +1,6 @@
-"""`etabli.init` and `etabli.Study`. Each command is a thin caller of one of these methods.
+"""The Python API: `etabli.init` and `etabli.Study`. Each command calls one of these methods.
 
-They import what they need when they are called, so that the command starts at once.
+The methods import what they need only when they are called, so that commands start quickly.
 """
 
 from __future__ import annotations
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from etabli.prediction.predictor import Predictor, Question, RawRows
 
 Place = str | PathLike[str]
-Changes = Mapping[str, Any] | Sequence[str]  # by dotted key, or as --set takes them
+Changes = Mapping[str, Any] | Sequence[str]  # a dict by dotted key, or "key=value" texts
 
 STANDARD_OUTPUT = "-"
 
@@ -50,32 +50,44 @@ def init(
     query: str | None = None,
     ci: str | None = None,
 ) -> Study:
-    """Make a study, as `etabli init` does.
+    """Create a study from your data or from an example, as `etabli init` does.
+
+    This reads and audits the data, copies it into the study, writes params.yaml, and sets up git
+    and DVC. It does not train the study's models: call `run` on the result for that.
 
     Parameters
     ----------
     folder : str or path
-    data : DataFrame, path, glob or database URL
-        Or a list of several, or a dict of DataFrames by the names that `query` gives them.
-        A DataFrame's dtypes are believed.
+        Where to create the study. It may exist, but must not hold a study already.
+    data : DataFrame, path, glob, database URL, list or dict, optional
+        The data to learn from. The tables in a list are stacked, unless there is a `query`. With a
+        `query`, a dict of DataFrames gives each table its name. A DataFrame's dtypes decide the
+        types of its columns. Leave this out if you give `example`, or `data.environment` in
+        `settings`.
     target : str or list of str, optional
+        The column or columns to predict.
     task : str, optional
-        By default, inferred.
+        One of "classification", "regression", "forecasting", "clustering", "anomaly", "reduction",
+        "rules", "generation" and "reinforcement". By default, it is inferred from the data and the
+        target.
     test : DataFrame or path, optional
-        Separate test rows.
-    models : list of str, optional
-        Kinds, or import paths.
+        A separate test set. By default, part of `data` is held out for the test.
+    models : str or list of str, optional
+        The kinds of model to train, from `etabli.kinds()`, or the import paths of estimators. By
+        default, models are chosen to suit the task and the size of the data.
     settings : dict, optional
-        Any of params.yaml, by dotted key.
+        Any settings of params.yaml, by dotted key, such as {"split.time": "date"}.
     example : str, optional
-        In place of `data`.
+        The name of an example from `etabli.examples()`, to use instead of `data`.
     query : str, optional
-        SQL that joins the data, or that the database answers.
+        SQL that joins the tables of `data`, or that is run on the database if `data` is a URL.
     ci : {"github", "gitlab"}, optional
+        Also write a workflow for this service, which runs `etabli check`.
 
     Returns
     -------
     Study
+        The new study.
 
     Examples
     --------
@@ -84,11 +96,11 @@ def init(
     'flowers'
     """
     names = [models] if isinstance(models, str) else models
-    kinds = [kind.strip() for one in names for kind in as_setting("models", one).split(",")]
+    kinds = [kind.strip() for entry in names for kind in as_setting("models", entry).split(",")]
     with TemporaryDirectory() as scratch:
         files, tests = _files(data, "data", scratch), _files(test, "test", scratch)
         if len(tests) > 1:
-            raise EtabliError("test: give one table.")
+            raise EtabliError("test: several tables were given. Give one table as the test set.")
         request = Request([], _target(target), task, ci=ci)
         request.test = Path(tests[0]) if tests else None
         if isinstance(settings, Mapping) and settings.get("data.edges") is not None:
@@ -101,42 +113,54 @@ def init(
 
 
 def _target(given: Any) -> str | list[str] | None:
+    """Return the target argument as one column name, a list of several, or None."""
     import pandas as pd
 
     names = list(given) if isinstance(given, list | tuple | pd.Index) else [given]
-    for name in (name for name in names if not isinstance(name, str | int | None)):
-        raise WrongCallError(f"target: give a column's name, not a {type(name).__name__}.")
+    if invalid := [name for name in names if not isinstance(name, str | int | None)]:
+        raise WrongCallError(f"target: give a column's name, not a {type(invalid[0]).__name__}.")
     texts = [str(name) for name in names if name is not None]
     return texts if len(texts) > 1 else next(iter(texts), None)
 
 
 def _files(data: Any, name: str, scratch: str) -> list[str]:
-    given = data if isinstance(data, list | tuple) else [] if data is None else [data]
-    if all(isinstance(one, str | PathLike) for one in given):
-        return list(map(fspath, given))
+    """Return the paths of the given data, after writing any DataFrames to the folder `scratch`."""
+    sources = data if isinstance(data, list | tuple) else [] if data is None else [data]
+    if all(isinstance(source, str | PathLike) for source in sources):
+        return list(map(fspath, sources))
     from etabli.study.frames import as_files
 
     return as_files(data, name, Path(scratch))
 
 
 def _new_rows(rows: Any) -> Any:
+    """Return a path as an absolute Path, and anything else unchanged."""
     return Path(rows).absolute() if isinstance(rows, str | PathLike) else rows
 
 
 def _assignments(settings: Changes | None) -> list[str]:
+    """Return settings as the "key=value" texts that `--set` takes."""
     if isinstance(settings, Mapping):
         return [f"{key}={flow(as_setting(key, value))}" for key, value in settings.items()]
     return list(settings or ())
 
 
 class Study:
-    """A study's folder, with a method for each command and its results as DataFrames.
+    """An existing study, with a method for each command and its results as DataFrames.
 
-    No method changes the working directory or the environment. A refusal is a `ValueError`.
+    No method changes the working directory or the environment. A problem that you can fix raises a
+    `ValueError`, whose message says what is wrong. Reading results that are out of date gives a
+    warning.
 
     Parameters
     ----------
-    folder : str or path
+    folder : str or path, default="."
+        The study's folder, which holds params.yaml. To create a study, use `etabli.init`.
+
+    Attributes
+    ----------
+    folder : Path
+        The absolute path of the study's folder.
 
     Examples
     --------
@@ -156,33 +180,99 @@ class Study:
 
     @classmethod
     def around(cls, folder: Place = ".") -> Self:
-        """The study that this folder lies in, as git finds its repository; or else the folder."""
+        """Return the study that contains a folder, as git finds the repository around one.
+
+        Parameters
+        ----------
+        folder : str or path, default="."
+            The folder to start from. Its parents are searched next.
+
+        Returns
+        -------
+        Study
+            The nearest study. If there is none, a `Study` of `folder` itself, which is not checked.
+        """
         study, folder = cls.__new__(cls), Path(folder).resolve()
         study.folder = next(filter(is_study, (folder, *folder.parents)), folder)
         return study
 
     def set(self, settings: Mapping[str, Any]) -> Self:
-        """Edit params.yaml by dotted keys, and keep its comments. None restores a default."""
+        """Change settings in params.yaml, keeping its comments. Call `run` to apply them.
+
+        If a key or a value is invalid, a `ValueError` is raised and nothing is changed. Column
+        names and import paths are checked by the next run.
+
+        Parameters
+        ----------
+        settings : dict
+            The new values by dotted key, such as {"evaluate.threshold": "f1"}. A value of None
+            restores the default.
+
+        Returns
+        -------
+        Study
+            This study, so that calls can be chained.
+        """
         edit_params(self.folder, settings)
         return self
 
     def run(self, verbose: bool = False) -> Self:
-        """Run the stages that are out of date. After an interrupt, the finished ones are kept.
+        """Run the stages that are out of date, as `etabli run` does.
 
-        `verbose` shows DVC's own lines, in place of the progress.
+        If the run fails or is interrupted, the finished stages are kept for the next run.
+
+        Parameters
+        ----------
+        verbose : bool, default=False
+            Show DVC's own output instead of the progress display.
+
+        Returns
+        -------
+        Study
+            This study, so that calls can be chained.
         """
         call(self.folder, "etabli.study.running.run:run_study", verbose)
         return self
 
     def refresh(self) -> Self:
-        """Take a new snapshot of the study's database."""
+        """Query the study's database again and save a new snapshot, as `etabli refresh` does.
+
+        The next `run` trains on the new snapshot.
+
+        Returns
+        -------
+        Study
+            This study, so that calls can be chained.
+
+        Raises
+        ------
+        ValueError
+            If the study was not created from a database.
+        """
         call(self.folder, "etabli.study.running.refresh:refresh_snapshot")
         return self
 
     def check(self, tolerance: float = 1e-4) -> Self:
-        """Rerun from nothing in a copy. If that differs or a criterion fails, raise an error.
+        """Check that the results reproduce and meet their criteria, as `etabli check` does.
 
-        Its `problems` have a sentence for each.
+        The study is rerun from scratch in a temporary copy, and is not changed itself.
+
+        Parameters
+        ----------
+        tolerance : float, default=1e-4
+            The largest allowed difference between a recorded number and its rerun. It is absolute
+            for numbers up to 1, and relative for larger ones.
+
+        Returns
+        -------
+        Study
+            This study, so that calls can be chained.
+
+        Raises
+        ------
+        ValueError
+            If a result differs, the scores are unconfirmed, or the best model fails a criterion of
+            `evaluate.require`. The `problems` attribute of the error then has a sentence for each.
         """
         call(self.folder, "etabli.study.running.check:check_study", tolerance)
         return self
@@ -196,16 +286,53 @@ class Study:
         data: RawRows | None = None,
         settings: Changes = (),
     ) -> str:
-        """Register the best model in MLflow's registry, and say how to load it.
+        """Make a model the champion in MLflow's model registry, as `etabli promote` does.
 
-        It is first compared with the champion, on `data` if that is given, and refused if it is
-        worse, unless `force` is set. `if_better` refuses any verdict but "better".
+        Predictions then come from the champion by default. If there is a champion already, the two
+        models are compared first.
+
+        Parameters
+        ----------
+        model : str, optional
+            The name of the model to promote. By default, the best model.
+        force : bool, default=False
+            Replace the champion even if it is better, or if it predicts something else.
+        if_better : bool, default=False
+            Replace the champion only if the verdict of the comparison is "better".
+        data : DataFrame or path, optional
+            Rows, with their target, to compare the two models on. By default, the test rows.
+        settings : dict, optional
+            How to read a file whose format is ambiguous, such as {"data.decimal": ","}.
+
+        Returns
+        -------
+        str
+            A sentence with the registered version and the URI that loads it.
+
+        Raises
+        ------
+        ValueError
+            If the results are out of date or unconfirmed, or the model fails a criterion or the
+            comparison. Also if the best model does not beat the baseline, unless `model` names it.
         """
         arguments = model, force, if_better, _new_rows(data), _assignments(settings)
         return str(call(self.folder, "etabli.study.service.publishing:promote_model", *arguments))
 
     def rollback(self) -> str:
-        """Withdraw the champion, and make the one before it the champion again."""
+        """Make the previous champion the champion again, as `etabli rollback` does.
+
+        Each further call goes back one more promotion. The study's results are not changed.
+
+        Returns
+        -------
+        str
+            A sentence with the restored version and the URI that loads it.
+
+        Raises
+        ------
+        ValueError
+            If there is no champion, or no earlier one.
+        """
         return str(call(self.folder, "etabli.study.service.publishing:restore_champion"))
 
     def compare(
@@ -217,32 +344,37 @@ class Study:
         *,
         settings: Changes = (),
     ) -> dict[str, Any]:
-        """Score two models on the same rows, which neither learned from.
+        """Score two models on the same rows, as `etabli compare` does.
+
+        Rows that either model was trained on are left out.
 
         Parameters
         ----------
         a, b : str, optional
-            A model's name, "champion", or a git revision. By default, the best and the champion.
+            Each is a model's name, "best", "champion", or a git revision, which stands for the best
+            model at that revision. By default, `a` is the best model and `b` is the champion.
         data : DataFrame or path, optional
-            Rows with their target. By default, the test rows.
+            The rows to score, with their target. By default, the test rows.
         output : str or path, optional
-            A .json file.
+            A .json file to write the result to as well.
         settings : dict, optional
-            For an ambiguous file.
+            How to read a file whose format is ambiguous, such as {"data.decimal": ","}.
 
         Returns
         -------
         dict
-            `rows`, `metric`, the scores `a` and `b`, the `interval` of a − b, and the `verdict`.
+            The number of `rows`, the `metric`, the scores `a` and `b`, the confidence `interval` of
+            a − b, any `notes`, and the `verdict` on `a`: "better", "worse" or "not
+            distinguishable".
         """
         file, rows = self._output_file(output, ".json"), _new_rows(data)
         if file and isinstance(rows, Path) and file.resolve() == rows.resolve():
             raise EtabliError(f"-o {file} would replace the input. Choose another name.")
         function = "etabli.study.service.contenders:compare_named"
-        found = plain(call(self.folder, function, a, b, rows, _assignments(settings)))
+        comparison = plain(call(self.folder, function, a, b, rows, _assignments(settings)))
         if file:
-            write_json(file, found)
-        return dict(found)
+            write_json(file, comparison)
+        return dict(comparison)
 
     def monitor(
         self,
@@ -252,45 +384,94 @@ class Study:
         model: str | None = None,
         settings: Changes = (),
     ) -> dict[str, Any]:
-        """Hold new rows against the training rows, write a page, and log to MLflow.
+        """Check new rows for drift from the training rows, as `etabli monitor` does.
+
+        This also writes an HTML page, and logs the findings to MLflow. Drift raises no error.
 
         Parameters
         ----------
         rows : DataFrame or path
+            The new rows. If they include the target, the model is scored on them too.
         output : str or path, optional
-            A .html or a .json file.
+            A .html file for the page, or a .json file for the result. Unless this is a .html file,
+            the page goes to metrics/monitor/.
         model : str, optional
+            A model's name, "best" or "champion". By default, the champion if the study has one, and
+            otherwise the best model.
         settings : dict, optional
-            For an ambiguous file.
+            How to read a file whose format is ambiguous, such as {"data.decimal": ","}.
 
         Returns
         -------
         dict
-            The columns that have `drifted`, the `scores` if the rows have their target, and
-            `alarm`, which is True where the command exits with 1.
+            The columns that have `drifted`, the `scores` if the rows have their target, the path of
+            the `page`, and `alarm`, which is True if there is drift or a criterion fails.
         """
         from etabli.study.service.model_in_use import model_in_use
 
-        file, used = self._output_file(output, ".html", ".json"), model_in_use(self.folder, model)
-        arguments = used, _new_rows(rows), file, _assignments(settings)
+        file, chosen_model = (
+            self._output_file(output, ".html", ".json"),
+            model_in_use(self.folder, model),
+        )
+        arguments = chosen_model, _new_rows(rows), file, _assignments(settings)
         return dict(call(self.folder, "etabli.study.service.monitoring:monitor_study", *arguments))
 
     def export(self, output: Place, model: str | None = None) -> Path:
-        """Write a folder that predicts on its own or, if the name ends in .onnx, one ONNX file."""
+        """Write a model that predicts without the study, as `etabli export` does.
+
+        Parameters
+        ----------
+        output : str or path
+            A folder for the model and its code: a new or empty one, or an earlier export. If the
+            name ends in .onnx, a single ONNX file is written instead.
+        model : str, optional
+            A model's name, "best" or "champion". By default, the champion if the study has one, and
+            otherwise the best model.
+
+        Returns
+        -------
+        Path
+            The absolute path of the export.
+        """
         from etabli.prediction.export.destination import export_model
 
-        refuse_own_file(place := Path(output).absolute(), self.folder)
-        if place.resolve().is_relative_to(self.folder / layout.RAW.parent):
-            raise EtabliError(f"-o {place} lies among the study's data. Choose another name.")
-        say(export_model(self.model(model), place))
-        return place
+        refuse_own_file(destination := Path(output).absolute(), self.folder)
+        if destination.resolve().is_relative_to(self.folder / layout.RAW.parent):
+            raise EtabliError(f"-o {destination} lies among the study's data. Choose another name.")
+        say(export_model(self.model(model), destination))
+        return destination
 
     def ui(self, port: int = 5000) -> None:
-        """Serve MLflow's interface, until it is interrupted."""
+        """Serve MLflow's web interface until it is interrupted, as `etabli ui` does.
+
+        If the runs are on a tracking server, this only prints their address.
+
+        Parameters
+        ----------
+        port : int, default=5000
+            The port to listen on, at 127.0.0.1.
+        """
         call(self.folder, "etabli.study.service.publishing:serve_runs", port)
 
     def model(self, name: str | None = None, refit: bool = True) -> Any:
-        """Open a model as `etabli.load` does. Without `refit`, give the latest as it was scored."""
+        """Load one of the study's trained models, as `etabli.load` does.
+
+        Parameters
+        ----------
+        name : str, optional
+            A model's name, "best" or "champion". By default, the champion if the study has one, and
+            otherwise the best model.
+        refit : bool, default=True
+            Whether to use the model that `deploy.refit` fitted on all rows, if there is one. If
+            False, the model is returned as it was scored, and `name` defaults to the best model
+            even if there is a champion.
+
+        Returns
+        -------
+        Predictor, Forecaster, Generator or Agent
+            The type depends on the task. Its main method is `predict`, `forecast`, `sample` or
+            `act`, respectively.
+        """
         from etabli.study.service.model_in_use import ModelInUse, model_in_use
 
         is_latest = not name and not refit
@@ -299,6 +480,7 @@ class Study:
         ).open(refit=refit)
 
     def _open(self, name: str | None, operation: str) -> Any:
+        """Load a model, and raise EtabliError if it does not support this operation."""
         from etabli.study.service.model_in_use import model_in_use
 
         return model_in_use(self.folder, name).open(operation)
@@ -315,29 +497,38 @@ class Study:
         reasons: int = 0,
         edges: pd.DataFrame | Place | None = None,
     ) -> pd.DataFrame | None:
-        """Answer new rows, as `etabli predict` does.
+        """Predict for new rows, as `etabli predict` does.
 
         Parameters
         ----------
-        rows : DataFrame or path
-            With `data.query`, also a folder of new files, or a dict of DataFrames.
+        rows : DataFrame, path or dict
+            The new rows, with the same raw columns as the training data. If the study has a
+            `data.query`, this can also be a folder of new files, or a dict of DataFrames by table
+            name.
         output : str or path, optional
-            A file to write, or "-" for standard output.
+            A file to write (.csv, .tsv, .xlsx, .parquet, .jsonl or .json), or "-" for CSV on
+            standard output. By default, a DataFrame is returned instead.
         model : str, optional
+            A model's name, "best" or "champion". By default, the champion if the study has one, and
+            otherwise the best model.
         keep : list of str, optional
-            Columns to copy beside the answers.
+            Columns of `rows` to copy to the result.
         settings : dict, optional
-            For an ambiguous file, such as {"data.decimal": ","}.
+            How to read a file whose format is ambiguous, such as {"data.decimal": ","}.
         interval : float, optional
-            Such as 0.9. Adds `lower` and `upper`, or for classes `prediction_set`.
+            The coverage of a prediction interval, such as 0.9. This adds the columns `lower` and
+            `upper` for regression, or `prediction_set` for classification.
         reasons : int, default=0
-            Adds so many of the columns that moved each row most, in words.
+            For each row, also describe in words this many of the columns that contributed most to
+            its prediction. This needs the `explain` extra.
         edges : DataFrame or path, optional
-            Those of a network's new nodes.
+            If the rows are new nodes of a graph, their edges.
 
         Returns
         -------
-        DataFrame, unless there is an `output`
+        DataFrame or None
+            A row for each input row: `data.id` if it is set, the kept columns, `prediction`, and
+            for classification `probability_<class>` for each class. None if `output` is given.
         """
         file, predictor = self._table_file(output), self._open(model, "predict").with_edges(edges)
         ask = partial(predictor.answers, interval=interval, reasons=reasons)
@@ -353,18 +544,42 @@ class Study:
         settings: Changes = (),
         edges: pd.DataFrame | Place | None = None,
     ) -> pd.DataFrame | None:
-        """Share each row's answer out among the columns. The arguments are those of `predict`.
+        """Split each row's prediction into SHAP values by column, as `etabli explain` does.
+
+        This needs the `explain` extra.
+
+        Parameters
+        ----------
+        rows : DataFrame, path or dict
+            The new rows, with the same raw columns as the training data. If the study has a
+            `data.query`, this can also be a folder of new files, or a dict of DataFrames by table
+            name.
+        output : str or path, optional
+            A file to write (.csv, .tsv, .xlsx, .parquet, .jsonl or .json), or "-" for CSV on
+            standard output. By default, a DataFrame is returned instead.
+        model : str, optional
+            A model's name, "best" or "champion". By default, the champion if the study has one, and
+            otherwise the best model.
+        keep : list of str, optional
+            Columns of `rows` to copy to the result.
+        settings : dict, optional
+            How to read a file whose format is ambiguous, such as {"data.decimal": ","}.
+        edges : DataFrame or path, optional
+            If the rows are new nodes of a graph, their edges.
 
         Returns
         -------
-        DataFrame, unless there is an `output`
-            `prediction`, `score`, `base`, and `contribution_<column>` for each column.
+        DataFrame or None
+            A row for each input row: `prediction`, `score`, `base`, and `contribution_<column>` for
+            each column. The base and the contributions add up to the score. None if `output` is
+            given.
         """
         file, predictor = self._table_file(output), self._open(model, "predict").with_edges(edges)
         ask = predictor.explanations
         return self._answer(predictor, ask, "explanation", rows, file, keep, settings)
 
     def _table_file(self, output: Place | None) -> Path | str | None:
+        """Check where a table is to go, and return its path, "-", or None for a DataFrame."""
         from etabli.data.tables.writers import check_format
 
         if file := self._output_file(output):
@@ -381,6 +596,10 @@ class Study:
         keep: Sequence[str],
         settings: Changes,
     ) -> pd.DataFrame | None:
+        """Apply `ask` to the new rows, and write the result to `output`.
+
+        Return the result as a DataFrame instead if `output` is None.
+        """
         from etabli.prediction.batch import predict_file, predict_frame
         from etabli.prediction.pieces import read_options_for
         from etabli.settings.loader import read_leniently, validated
@@ -393,12 +612,12 @@ class Study:
         if owns_process():
             jobs = at_key(read_leniently(self.folder), "compute.jobs")
             predictor.jobs = validated(Compute, {"jobs": jobs}, "compute.").jobs
-        new, kept = _new_rows(rows), [keep] if isinstance(keep, str) else list(keep)
+        new_rows, kept_columns = _new_rows(rows), [keep] if isinstance(keep, str) else list(keep)
         options = read_options_for(_assignments(settings), self.folder)
         if output is None:
-            return predict_frame(predictor, new, kept, options, ask)
+            return predict_frame(predictor, new_rows, kept_columns, options, ask)
         file = output if isinstance(output, Path) else None
-        predict_file(predictor, new, file, kept, options, ask, noun)
+        predict_file(predictor, new_rows, file, kept_columns, options, ask, noun)
         return None
 
     def forecast(
@@ -412,47 +631,67 @@ class Study:
         model: str | None = None,
         settings: Changes = (),
     ) -> pd.DataFrame | None:
-        """Continue each series from its last row, as `etabli forecast` does.
+        """Forecast each series from its last row, as `etabli forecast` does.
 
         Parameters
         ----------
         horizon : int, optional
-            By default, `split.horizon`.
+            The number of steps to forecast. By default, `split.horizon`.
         output : str or path, optional
-            A file to write, or "-" for standard output.
+            A file to write (.csv, .tsv, .xlsx, .parquet, .jsonl or .json), or "-" for CSV on
+            standard output. By default, a DataFrame is returned instead.
         future : DataFrame or path, optional
-            The columns of `data.known`, for those steps.
+            The values of the covariates in `data.known` for those steps, with the time. By default,
+            they come from the rows of the data that follow the last value of the target.
         history : DataFrame or path, optional
-            Newer rows to start from.
+            Newer rows to start from. Only the series in these rows are forecast.
         interval : float, default=0.8
+            The coverage of the prediction interval from `lower` to `upper`.
         model : str, optional
+            A model's name, "best" or "champion". By default, the champion if the study has one, and
+            otherwise the best model.
         settings : dict, optional
-            For an ambiguous file.
+            How to read a file whose format is ambiguous, such as {"data.decimal": ","}.
 
         Returns
         -------
-        DataFrame, unless there is an `output`
-            The series' columns, the time, `prediction`, `lower` and `upper`.
+        DataFrame or None
+            A row for each series and step: the columns that identify the series, the time,
+            `prediction`, `lower` and `upper`. None if `output` is given.
         """
         from etabli.prediction.batch import forecast_file
         from etabli.prediction.pieces import read_options_for
 
         file, predictor = self._table_file(output), self._open(model, "forecast")
         options = read_options_for(_assignments(settings), self.folder)
-        asked = horizon, _new_rows(future), _new_rows(history), interval, options
+        arguments = horizon, _new_rows(future), _new_rows(history), interval, options
         if file is None:
-            return predictor.forecast_table(*asked)
-        forecast_file(predictor, *asked, file if isinstance(file, Path) else None)
+            return predictor.forecast_table(*arguments)
+        forecast_file(predictor, *arguments, file if isinstance(file, Path) else None)
         return None
 
     def sample(
         self, count: int, output: Place | None = None, *, model: str | None = None, seed: int = 0
     ) -> pd.DataFrame | None:
-        """Draw synthetic rows, as `etabli sample` does.
+        """Draw synthetic rows or images from a generator, as `etabli sample` does.
+
+        Parameters
+        ----------
+        count : int
+            The number of rows or images to draw.
+        output : str or path, optional
+            A table to write, a new folder for images, or "-" for CSV on standard output. By
+            default, a DataFrame is returned instead.
+        model : str, optional
+            A model's name, "best" or "champion". By default, the champion if the study has one, and
+            otherwise the best model.
+        seed : int, default=0
+            The random seed. The same seed gives the same rows.
 
         Returns
         -------
-        DataFrame, unless there is an `output`
+        DataFrame or None
+            The synthetic rows, with the columns of the training data. None if `output` is given.
         """
         file, generator = self._output_file(output), self._open(model, "sample")
         if output is None:
@@ -461,6 +700,10 @@ class Study:
         return None
 
     def _output_file(self, output: Place | None, *suffixes: str) -> Path | None:
+        """Return the absolute path of an output file, or None if `output` is None or "-".
+
+        Raise EtabliError if it is one of the study's own files, or has none of the given suffixes.
+        """
         if output in (None, STANDARD_OUTPUT):
             return None
         refuse_own_file(file := Path(str(output)).absolute(), self.folder)
@@ -470,31 +713,50 @@ class Study:
 
     @property
     def leaderboard(self) -> pd.DataFrame:
-        """By model, in rank order: `kind`, `validation_<metric>` and `test_<metric>`."""
+        """The scores as a DataFrame, with a row for each model, best first.
+
+        The columns are `kind`, `validation_<metric>` and `test_<metric>`. A column `unconfirmed` is
+        added while a finding of the audit puts the scores in doubt.
+        """
         from etabli.study.frames import leaderboard_frame
 
         return leaderboard_frame(self._result(layout.LEADERBOARD))
 
     @property
     def best(self) -> str:
+        """The name of the best model, chosen on validation and never on the test rows."""
         return str(self._result(layout.LEADERBOARD)["best"])
 
     @property
     def findings(self) -> pd.DataFrame:
-        """The audit's: `kind`, `column` and `message`."""
+        """The problems that the audit found in the data, such as leakage, as a DataFrame.
+
+        The columns are `kind`, `column` and `message`.
+        """
         from etabli.study.frames import findings_frame
 
         return findings_frame(self._result(layout.AUDIT))
 
     @property
     def notes(self) -> list[str]:
-        """What the audit says of how the data was read, joined and filtered."""
+        """The audit's notes on how the data was read, joined and filtered, as a list."""
         return list(self._result(layout.AUDIT)["notes"])
 
     def predictions(self, part: str = "test", model: str | None = None) -> pd.DataFrame:
-        """What was scored: the "test" rows, or those of "validation", each out of its fold.
+        """Return the saved predictions that a model was scored on.
 
-        By each row's line: its `data.id`, `actual`, and the columns of `predict`.
+        Parameters
+        ----------
+        part : {"test", "validation"}, default="test"
+            The predictions for the test rows, or the out-of-fold predictions for the training rows.
+        model : str, optional
+            A model's name. By default, the best model.
+
+        Returns
+        -------
+        DataFrame
+            Indexed by each row's line in the data: `data.id` if it is set, `actual`, and the
+            columns that `predict` gives.
         """
         from etabli.study.frames import predictions_frame
 
@@ -503,21 +765,37 @@ class Study:
 
     @property
     def figures(self) -> dict[str, Figure]:
-        """By name, such as "roc" or "forest/confusion"."""
+        """The study's figures, in a dict by name, such as "roc" or "forest/confusion".
+
+        A notebook shows each figure inline, and its `path` is the image file.
+        """
         return figures_of(self.folder)
 
     def figure(self, name: str) -> Figure:
-        """One of `figures`. A model's own, such as "confusion", is the best model's."""
+        """Return one figure by name.
+
+        Parameters
+        ----------
+        name : str
+            A key of `figures`. For a figure of the best model, the model's name can be left out:
+            "confusion".
+
+        Returns
+        -------
+        Figure
+            An image that a notebook shows inline. Its `path` is the image file.
+        """
         best, figures = self.best, self.figures
-        if found := figures.get(name) or figures.get(f"{best}/{name}"):
-            return found
+        if figure := figures.get(name) or figures.get(f"{best}/{name}"):
+            return figure
         raise EtabliError(f"there is no figure {name!r}. {choices(name, figures)}")
 
     def _result(self, file: Path) -> Any:
+        """Read the leaderboard or the audit, and warn if the results are out of date."""
         from etabli.prediction.staleness import staleness
 
         if not (self.folder / file).is_file():
-            raise EtabliError(f"{self.folder} has no results yet. Run it first.")
+            raise EtabliError(f"{self.folder} has no results yet. Call `run()` on it first.")
         if (self.folder / layout.LOCK).exists() and (warning := staleness(self.folder)):
             warnings.warn(warning, stacklevel=3)
         return read_whole(file, self.folder)
@@ -526,6 +804,7 @@ class Study:
         return f"Study({str(self.folder)!r})"
 
     def _repr_html_(self) -> str:
+        """Return the leaderboard as HTML, for a notebook to show."""
         title = f"<strong>{html.escape(self.folder.name)}</strong>"
         if not (self.folder / layout.LEADERBOARD).is_file():
             return f"<p>{title} has no results yet.</p>"
@@ -535,19 +814,33 @@ class Study:
 
 
 def kinds() -> pd.DataFrame:
-    """The kinds of model, as `etabli models` lists them."""
+    """List the kinds of model that a study can train, as `etabli models` does.
+
+    Returns
+    -------
+    DataFrame
+        Indexed by `kind`: the `tasks` that it supports, a `summary`, and the `defaults` of its
+        hyperparameters.
+    """
     import pandas as pd
 
     from etabli.models.catalogue import CATALOGUE
 
     rows = [
-        (name, list(one.estimators), one.summary, one.defaults) for name, one in CATALOGUE.items()
+        (name, list(kind.estimators), kind.summary, kind.defaults)
+        for name, kind in CATALOGUE.items()
     ]
     return pd.DataFrame(rows, columns=["kind", "tasks", "summary", "defaults"]).set_index("kind")
 
 
 def examples() -> dict[str, str]:
-    """What `example=` takes, and what each is about."""
+    """List the built-in examples, as `etabli examples` does.
+
+    Returns
+    -------
+    dict
+        A short description of each example, by the name that `etabli.init` takes as `example`.
+    """
     from etabli.study.init.examples import EXAMPLES
 
     return {name: example.summary for name, example in EXAMPLES.items()}

@@ -17,11 +17,11 @@ DVC = [sys.executable, "-P", "-m", "dvc"]
 
 @contextmanager
 def own_python() -> Iterator[dict[str, str]]:
-    """An environment in which the `python` of dvc.yaml is this installation's."""
+    """Yield environment variables under which `python` in dvc.yaml runs this interpreter."""
     with TemporaryDirectory() as scratch:
         folder = Path(sys.executable).parent
-        found = shutil.which("python", path=folder)
-        if not found or not Path(found).samefile(sys.executable):
+        python = shutil.which("python", path=folder)
+        if not python or not Path(python).samefile(sys.executable):
             folder, shim = Path(scratch), Path(scratch, "python")
             shim.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"\n', "utf-8")
             shim.chmod(0o755)
@@ -35,19 +35,24 @@ def own_python() -> Iterator[dict[str, str]]:
 
 
 def quietly(command: list[str], folder: Path) -> str:
-    """Run a command, and show what it printed only if it fails."""
+    """Run a command and return its output. If it fails, raise EtabliError with what it printed."""
     if not shutil.which(command[0]):
-        raise EtabliError(f"{command[0]} is not installed, and a study needs it.")
+        raise EtabliError(f"{command[0]} is not installed, and a study needs it. Install it first.")
     with own_python() as environment:
-        done = subprocess.run(
+        process = subprocess.run(
             command, cwd=folder, env=environment, capture_output=True, text=True, errors="replace"
         )
-    if done.returncode:
-        raise EtabliError(f"`{shlex.join(command)}` failed:\n{done.stderr or done.stdout}")
-    return done.stdout
+    if process.returncode:
+        raise EtabliError(f"`{shlex.join(command)}` failed:\n{process.stderr or process.stdout}")
+    return process.stdout
 
 
 def ensure_git(folder: Path) -> None:
-    """DVC refuses to start without git, which a downloaded archive lacks."""
-    if not any((one / ".git").exists() for one in (folder.resolve(), *folder.resolve().parents)):
+    """Run `git init`, unless the folder is in a git repository already.
+
+    DVC refuses to start without one, and a downloaded archive has none.
+    """
+    if not any(
+        (parent / ".git").exists() for parent in (folder.resolve(), *folder.resolve().parents)
+    ):
         quietly(["git", "init", "--quiet"], folder)

@@ -1,1 +1,1 @@
-"""Running DVC. No other package imports it, or knows more of it than its files' formats."""
+"""Running DVC. No other package imports DVC; the others know only its file formats."""

@@ -1,7 +1,7 @@
-"""`dvc repro` inside this process, for a version of DVC that is known here.
+"""Running `dvc repro` inside this process, for the DVC versions that have been tested.
 
-Its stages are forked from hosts, and its YAML files are parsed once and written whole or not at
-all. That replaces private functions of DVC.
+Stages are forked from host processes, and YAML files are parsed once and written atomically. This
+replaces private functions of DVC.
 """
 
 import io
@@ -24,7 +24,7 @@ from etabli.study.dvc.display import Display
 from etabli.study.dvc.preload import LATE_STAGES, early_preloads, expects_work, late_preloads, needs
 from etabli.study.dvc.repairs import drop_cut_records
 from etabli.study.dvc.stage_host import StageCall, StageHost
-from etabli.study.files.stage_definitions import is_clone
+from etabli.study.files.stage_definitions import describe_stage, is_clone
 
 DVC_INTERRUPTED = 252
 STAGE = re.compile(r"python (?:-P )?-m (pipeline\.stages\.(\w+))((?: [\w-]+)*)")
@@ -32,22 +32,26 @@ UP_TO_DATE = "Data and pipelines are up to date."
 
 
 class _Stop(BaseException):
-    """Passes through DVC, which would go on to stages that can only fail in the same way."""
+    """An exception that DVC does not catch, so the run ends before later stages fail alike."""
 
 
 def run_in_process(
     study: Path, words: list[str], environment: dict[str, str], tracks: bool
 ) -> tuple[int, list[str]]:
-    """Return DVC's exit status, and the models that failed."""
+    """Run DVC with the arguments `words`, and return its exit status and the failed models.
+
+    `tracks` says whether the run includes the `track` stage.
+    """
     with ExitStack() as stack:
-        stack.enter_context(chdir(study))  # DVC's command takes no folder
+        stack.enter_context(chdir(study))  # DVC's `main` works in the current directory
         stack.callback(_set_environment, dict(os.environ))
         settings, is_quiet = read_settings(Path()), WIDTH in environment
         _set_environment(environment | ({DISPLAYED: "1"} if is_quiet else {}))
         stack.enter_context(redirect_stdout(sys.stderr))
         display = Display(stack, _stage_names(settings, tracks)) if is_quiet else None
         try:
-            runner = _Runner(stack, settings, tracks)  # before DVC, which no stage needs
+            # No stage needs DVC, so the hosts are forked before it is imported.
+            runner = _Runner(stack, settings, tracks)
         finally:
             if display:
                 display.start()
@@ -59,14 +63,14 @@ def run_in_process(
         if is_quiet:
             _only_warnings(stack)
         runner.by_shell = run._run
-        for module, name, ours in (
+        for module, name, replacement in (
             (run, "_run", runner),
             (_common, "_dump_data", _dump_whole),
             (_yaml, "_dump_data", _dump_whole),
             (_yaml, "parse_yaml", _remembering(_yaml.parse_yaml)),
         ):
             stack.callback(setattr, module, name, getattr(module, name))
-            setattr(module, name, ours)
+            setattr(module, name, replacement)
         try:
             status = main(words)
         except _Stop:
@@ -77,7 +81,7 @@ def run_in_process(
 
 
 def _stage_names(settings: Settings, tracks: bool) -> list[str]:
-    """As DVC calls them, in its order."""
+    """Return the names of the stages that a run goes through, as DVC names and orders them."""
     trained = [f"train@{name}" for name in settings.models]
     last = [*(["refit@refit"] if settings.deploy.refit and tracks else []), "plot"]
     first = ["ingest", "preprocess", "split", "aim", *trained, "select", "evaluate"]
@@ -85,7 +89,10 @@ def _stage_names(settings: Settings, tracks: bool) -> list[str]:
 
 
 def _only_warnings(stack: ExitStack) -> None:
-    """DVC's --quiet would drop its errors too."""
+    """Hide DVC's output except warnings and errors, until `stack` is closed.
+
+    DVC's own --quiet would hide its errors too.
+    """
     stack.enter_context(redirect_stdout(io.StringIO()))
     for handler in logging.getLogger("dvc").handlers:
         stack.callback(handler.setLevel, handler.level)
@@ -93,26 +100,32 @@ def _only_warnings(stack: ExitStack) -> None:
 
 
 def _set_environment(variables: dict[str, str]) -> None:
+    """Replace the environment variables of this process with these."""
     for name in set(os.environ) - set(variables):
         del os.environ[name]
     os.environ.update(variables)
 
 
 class _Runner:
+    """A replacement for DVC's command runner, which forks Établi's stages from a host process.
+
+    Any other command goes to DVC's own runner, `by_shell`.
+    """
+
     def __init__(self, stack: ExitStack, settings: Settings, tracks: bool) -> None:
         self.settings, self.by_shell = settings, None
         self.has_run = self.is_interrupted = False
         self.failed: list[str] = []
         # In a clone, the stages run the clone's code, which may not be what is running here.
         installed = Path(__file__).parents[3]
-        is_ours = not is_clone(Path()) or all(
+        is_same_code = not is_clone(Path()) or all(
             _code(Path(package)) == _code(installed / package) for package in ("etabli", "pipeline")
         )
         self.hosts = []
-        if sys.platform == "linux" and is_ours:
+        if sys.platform == "linux" and is_same_code:
             preloads = early_preloads(settings), late_preloads(settings, tracks)
             eager = expects_work(Path())
-            self.hosts = [stack.enter_context(StageHost(one, eager)) for one in preloads]
+            self.hosts = [stack.enter_context(StageHost(modules, eager)) for modules in preloads]
 
     def __call__(self, executable: str, command: str, /, **options: Any) -> None:
         from dvc.stage.exceptions import StageCmdFailedError
@@ -120,18 +133,25 @@ class _Runner:
         match, self.has_run = STAGE.fullmatch(command), True
         if DISPLAYED in os.environ:
             tell_display(stage=options["env"]["DVC_STAGE"])
+        elif match and (description := describe_stage(match[2])):
+            say(f"{match[2]}: {description}")
         if not (self.hosts and match and Path(options["cwd"]).samefile(".")):
             self.by_shell(executable, command, **options)  # type: ignore[misc]
             return
         arguments = match[3].split()
-        wanted = needs(self.settings, match[2], arguments)
+        modules = needs(self.settings, match[2], arguments)
         self.hosts[-1].wake()
         host = self.hosts[match[2] in LATE_STAGES]
-        status = host.run(StageCall(match[1], arguments, options["env"], wanted))
+        status = host.run(StageCall(match[1], arguments, options["env"], modules))
         if status < 0:
-            say(f"Error: the stage was ended by signal {-status}, most often for lack of memory.")
+            say(
+                f"Error: the stage was ended by signal {-status}, most often for lack of memory. "
+                "Lowering compute.jobs in params.yaml uses less memory."
+            )
         self.is_interrupted = status == INTERRUPTED
-        if status == MODEL_FAILED or (status < 0 and arguments):  # the others can still be trained
+        if status == MODEL_FAILED or (
+            status < 0 and arguments
+        ):  # other models can still be trained
             self.failed += arguments
             raise StageCmdFailedError(command, status)
         if status:
@@ -139,21 +159,24 @@ class _Runner:
 
 
 def _code(package: Path) -> dict[Path, bytes]:
+    """Return the content of each source file of a package, by its relative path."""
     files = (file for file in package.rglob("*.*") if file.suffix in (".py", ".html", ".css"))
     return {file.relative_to(package): file.read_bytes() for file in files}
 
 
 def _remembering(parse: Callable[..., Any]) -> Callable[..., Any]:
-    """DVC parses params.yaml several times for each stage."""
+    """Add a cache to DVC's YAML parser, since DVC parses params.yaml several times per stage."""
     parsed = cache(parse)
 
     def parse_once(text: str, path: str, typ: str = "safe") -> Any:
+        """Parse YAML as DVC does, returning a copy of the cached result where that is safe."""
         return deepcopy(parsed(text, path)) if typ == "safe" else parse(text, path, typ)
 
     return parse_once
 
 
 def _dump_whole(path: str, data: Any, dumper: Any, fs: Any = None, **options: Any) -> None:
+    """Write a data file as DVC does, but atomically, so that an interrupt can't truncate it."""
     text = io.StringIO()
     dumper(data, text, **options)
     write_text(Path(path), text.getvalue())

@@ -1,4 +1,7 @@
-"""What the hosts import ahead of the stages. A wrong guess costs time, and changes no result."""
+"""The modules that the hosts import before the stages need them.
+
+A wrong guess here costs time, but changes no result.
+"""
 
 from functools import partial
 from pathlib import Path
@@ -10,23 +13,28 @@ from etabli.settings.sections import Settings
 from etabli.study.dvc.stage_host import Preload, apart
 
 ENCODERS = "etabli.data.encoders.columns"
-LATE_STAGES = ("plot", "track")  # they have a host of their own, so that no other waits for MLflow
+# These stages have their own host, so that no other stage waits for MLflow to be imported.
+LATE_STAGES = ("plot", "track")
 
 
 def expects_work(study: Path) -> bool:
-    """Imports for a run that has nothing to do would only slow it down."""
+    """Guess whether the run has work to do: dvc.lock is missing or older than params.yaml.
+
+    Preloading would only slow down a run that has nothing to do.
+    """
     lock, params = study / layout.LOCK, study / layout.PARAMS
     return not lock.exists() or params.stat().st_mtime > lock.stat().st_mtime
 
 
 def early_preloads(settings: Settings) -> list[Preload]:
-    """In the order in which the stages will want them."""
-    kinds = [CATALOGUE[one.kind] for one in settings.models.values() if one.kind in CATALOGUE]
-    slow = [module for kind in kinds for module in kind.imports]
-    return [_task(settings), "pyarrow.dataset", ENCODERS, *_estimators(settings), *slow]
+    """Return the modules for the stages before `plot`, in the order in which they are needed."""
+    kinds = [CATALOGUE[model.kind] for model in settings.models.values() if model.kind in CATALOGUE]
+    slow_imports = [module for kind in kinds for module in kind.imports]
+    return [_task(settings), "pyarrow.dataset", ENCODERS, *_estimators(settings), *slow_imports]
 
 
 def late_preloads(settings: Settings, tracks: bool) -> list[Preload]:
+    """Return what to preload for `plot` and, if `tracks` is set, for `track`."""
     modules: list[Preload] = ["etabli.report.page"]
     if tracks:
         modules += [_task(settings), "etabli.tracking", "mlflow.store.tracking.sqlalchemy_store"]
@@ -36,6 +44,7 @@ def late_preloads(settings: Settings, tracks: bool) -> list[Preload]:
 
 
 def needs(settings: Settings, stage: str, arguments: list[str]) -> list[str]:
+    """Return the modules that a host must import before it forks this stage."""
     modules = [] if stage == "plot" else [_task(settings)]
     if stage == "train" and arguments and arguments[0] in settings.models:
         kind = CATALOGUE.get(settings.models[arguments[0]].kind)
@@ -44,17 +53,22 @@ def needs(settings: Settings, stage: str, arguments: list[str]) -> list[str]:
 
 
 def _task(settings: Settings) -> str:
+    """Return the name of the module that implements the study's task."""
     return TASKS[settings.task].path.rpartition(".")[0]
 
 
 def _estimators(settings: Settings) -> list[str]:
-    """Of the kinds in the catalogue. The user's own code runs in no stage but its own."""
-    kinds = [CATALOGUE[one.kind] for one in settings.models.values() if one.kind in CATALOGUE]
+    """Return the modules of the study's built-in estimators.
+
+    The user's own code is never preloaded, so it runs only in the stage that uses it.
+    """
+    kinds = [CATALOGUE[model.kind] for model in settings.models.values() if model.kind in CATALOGUE]
     paths = filter(None, (kind.estimators.get(settings.task) for kind in kinds))
     return [path.rpartition(".")[0] for path in paths if "." in path]
 
 
 def _open_local_store(settings: Settings) -> None:
+    """Create the study's SQLite store if it is missing, so that `track` need not wait for it."""
     from etabli.tracking.store import create_local_store
 
     create_local_store(settings.tracking, settings.folder)

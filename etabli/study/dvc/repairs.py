@@ -1,4 +1,4 @@
-"""Repairs of what DVC leaves wrong in its own files. They are made for known versions only."""
+"""Repairs of DVC's own files, such as after a killed run. Only known versions are repaired."""
 
 import json
 from collections.abc import Collection
@@ -18,7 +18,7 @@ QUICK_LOADER = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
 
 
 def repair_lock(study: Path, models: Collection[str], has_refit: bool = False) -> None:
-    """Set aside half a dvc.lock, and remove the entries of stages that are gone."""
+    """Move a damaged dvc.lock aside, or remove its entries for models or a refit that are gone."""
     if not is_known_dvc() or not (study / layout.LOCK).exists():
         return
     stages = _stages((study / layout.LOCK).read_bytes())
@@ -33,7 +33,7 @@ def repair_lock(study: Path, models: Collection[str], has_refit: bool = False) -
 
 
 def forget_stages(study: Path, names: Collection[str]) -> None:
-    """Remove these entries, so that DVC no longer takes their outputs for up to date."""
+    """Remove these stages from dvc.lock, so that DVC treats them as out of date."""
     if names:
         file = YamlFile(study / layout.LOCK)
         for name in names:
@@ -42,16 +42,20 @@ def forget_stages(study: Path, names: Collection[str]) -> None:
 
 
 def _stages(content: bytes) -> dict[str, Any] | None:
-    """None for half a file: plain `dvc repro` writes in place, and half may still be YAML."""
+    """Return the stages in the content of a dvc.lock, or None if the file is truncated or invalid.
+
+    Plain `dvc repro` writes the file in place, and a truncated file may still be valid YAML.
+    """
     try:
         stages: dict[str, Any] = yaml.load(content, QUICK_LOADER)["stages"]
-        is_whole = content.endswith(b"\n") and all(map(_is_whole, stages.values()))
+        is_complete = content.endswith(b"\n") and all(map(_is_whole, stages.values()))
     except (yaml.YAMLError, TypeError, KeyError, AttributeError):
         return None
-    return stages if is_whole else None
+    return stages if is_complete else None
 
 
 def _is_whole(stage: dict[str, Any]) -> bool:
+    """Return whether a stage of dvc.lock has a command, and complete file and settings entries."""
     files = [*stage.get("deps", []), *stage.get("outs", [])]
     return (
         bool(stage["cmd"])
@@ -61,7 +65,10 @@ def _is_whole(stage: dict[str, Any]) -> bool:
 
 
 def drop_dead_claims(study: Path) -> None:
-    """DVC can't read its list of claims if it is cut short, and trusts a reused process id."""
+    """Delete DVC's list of file locks, unless a running DVC process holds one of them.
+
+    DVC can't read the list if it is truncated, and it mistakes a reused process id for the holder.
+    """
     claims = study / layout.SCRATCH / "rwlock"
     if not claims.exists():
         return
@@ -74,19 +81,25 @@ def drop_dead_claims(study: Path) -> None:
 
 
 def drop_cut_records(study: Path) -> None:
-    """A stage fails for good while its folder in DVC's run cache is empty or has half a file."""
+    """Delete half-written files and empty folders from DVC's run cache.
+
+    A stage fails on every run while its folder there is empty or has a half-written file.
+    """
     from dvc.config import Config, ConfigError
 
-    with suppress(ConfigError):  # `dvc repro` meets the fault too, and explains it
+    with suppress(ConfigError):  # `dvc repro` hits the same error, and reports it
         runs = study / Config(str(study / ".dvc"))["cache"].get("dir", ".dvc/cache") / "runs"
         for folder in runs.glob("*/*"):
-            with suppress(OSError):  # as for every folder that holds a whole record
+            with suppress(
+                OSError
+            ):  # `rmdir` fails, as intended, if the folder has a complete record
                 for scratch in folder.glob(".*.tmp*"):
                     scratch.unlink()
                 folder.rmdir()
 
 
 def _is_dvc(process_id: int) -> bool:
+    """Return whether a process with this id is running and has "dvc" in its command line."""
     import psutil
 
     with suppress(psutil.Error):

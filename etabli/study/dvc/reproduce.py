@@ -1,4 +1,4 @@
-"""`dvc repro`: inside this process for a known version of DVC, and otherwise the plain command."""
+"""Running `dvc repro`: in this process for a known DVC version, or else as a command."""
 
 import shutil
 import subprocess
@@ -17,16 +17,19 @@ FEWEST_FREE_BYTES = 1_000_000
 
 
 def reproduce(study: Path, *targets: str, again: Collection[str] = ()) -> None:
-    """Run what is out of date, and the stages in `again`, though DVC takes them for up to date."""
-    words, failed = ["repro", "--keep-going", *targets], list[str]()
+    """Run the stages that are out of date, and those in `again` even if DVC sees no change.
+
+    `targets` are passed to `dvc repro`. Raise EtabliError if a stage fails.
+    """
+    dvc_arguments, failed = ["repro", "--keep-going", *targets], list[str]()
     with own_python() as environment:
         if is_known_dvc():
             drop_dead_claims(study)
             forget_stages(study, again)
-            words += ["--no-run-cache"] if again else []
-            status, failed = run_in_process(study, words, environment, tracks=not targets)
+            dvc_arguments += ["--no-run-cache"] if again else []
+            status, failed = run_in_process(study, dvc_arguments, environment, tracks=not targets)
         else:
-            command = [*DVC, *words, *(["--force"] if again else [])]
+            command = [*DVC, *dvc_arguments, *(["--force"] if again else [])]
             status = subprocess.run(
                 command, cwd=study, env=environment, stdout=sys.stderr
             ).returncode

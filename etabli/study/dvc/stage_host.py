@@ -1,7 +1,7 @@
-"""A process that imports the libraries once, and forks each stage from itself.
+"""A host process that imports the libraries once, and forks each stage from itself.
 
-Started afresh, every stage would spend seconds on the same imports. A fork still has its own
-memory, so no stage sees what another did, and the results are those of a plain `dvc repro`.
+As a new process, every stage would spend seconds on the same imports. A fork still has its own
+memory, so no stage sees what another did, and the results equal those of a plain `dvc repro`.
 """
 
 import gc
@@ -26,6 +26,8 @@ Preload = str | Callable[[], object]  # a module to import, or work to do
 
 @dataclass
 class StageCall:
+    """A request to run one stage: its module, arguments and environment variables."""
+
     module: str
     arguments: list[str]
     environment: dict[str, str]
@@ -33,12 +35,15 @@ class StageCall:
 
 
 class StageHost:
-    """It preloads while it waits: from the start if `eager`, or else once it is woken."""
+    """A process that preloads modules while it waits, and forks a process for each stage.
+
+    It starts preloading at once if `eager` is set, and otherwise when it is woken.
+    """
 
     def __init__(self, preloads: list[Preload], eager: bool) -> None:
-        self.link, theirs = multiprocessing.Pipe()
-        self.pid = _fork(lambda: _serve(theirs, preloads, eager))
-        theirs.close()
+        self.link, host_end = multiprocessing.Pipe()
+        self.pid = _fork(lambda: _serve(host_end, preloads, eager))
+        host_end.close()
 
     def __enter__(self) -> Self:
         return self
@@ -48,20 +53,23 @@ class StageHost:
         os.waitpid(self.pid, 0)
 
     def wake(self) -> None:
-        with suppress(ConnectionError):  # `run` says that it died
+        """Tell the host to start preloading, if it has not started yet."""
+        with suppress(ConnectionError):  # if the host has died, `run` reports it
             self.link.send(None)
 
     def run(self, call: StageCall) -> int:
-        """The stage's exit status."""
+        """Run a stage and return its exit status, which is negative if a signal killed it."""
         try:
             self.link.send(call)
             return int(self.link.recv())
         except (EOFError, ConnectionError):
-            raise EtabliError("the process that starts the stages died.") from None
+            raise EtabliError(
+                "the process that starts the stages died. Run `etabli run` again."
+            ) from None
 
 
 def _fork(work: Callable[[], object]) -> int:
-    """The child dies with its parent, and never returns to the parent's code."""
+    """Run `work` in a forked child that dies with this process, and return the child's id."""
     parent = os.getpid()
     sys.stdout.flush()
     with interrupts_held():
@@ -69,6 +77,7 @@ def _fork(work: Callable[[], object]) -> int:
 
 
 def _be_child(work: Callable[[], object], parent: int) -> NoReturn:
+    """Run `work` in the forked child, then exit without returning to the parent's code."""
     status = 1
     try:
         die_with_parent()
@@ -85,37 +94,41 @@ def _be_child(work: Callable[[], object], parent: int) -> NoReturn:
 
 
 def _serve(link: Connection, preloads: list[Preload], eager: bool) -> None:
+    """Run the host's loop: fork each stage that is requested, and preload modules in between."""
     os.dup2(sys.__stderr__.fileno(), 1)  # type: ignore[union-attr]
     gc.disable()
-    stage = None
+    stage_pid = None
     link.poll(0 if eager else None)
     while True:
-        if stage and (ended := os.waitpid(stage, os.WNOHANG))[0]:
-            if ended[1]:  # it was killed, so it has not reported
+        if stage_pid and (ended := os.waitpid(stage_pid, os.WNOHANG))[0]:
+            if ended[1]:  # the stage was killed before it could send its status
                 link.send(os.waitstatus_to_exitcode(ended[1]))
-            stage = None
+            stage_pid = None
         if link.poll(0 if preloads else 0.05):
             if (call := link.recv()) is None:
                 continue
             for module in (call.module.rpartition(".")[0], *call.needs):
                 _do(module)
-            gc.freeze()  # or collections would copy every page that the forks share
-            stage = _fork(lambda call=call: link.send(_stage(call)))  # type: ignore[misc]
+            # Otherwise garbage collection would copy every memory page that the forks share.
+            gc.freeze()
+            stage_pid = _fork(lambda call=call: link.send(_stage(call)))  # type: ignore[misc]
         elif preloads:
             _do(preloads.pop(0))
 
 
 def _do(preload: Preload) -> None:
+    """Import a module or call a function, ignoring any error."""
     with suppress(Exception):  # the stage that needs it will fail too, and say why
         importlib.import_module(preload) if isinstance(preload, str) else preload()
 
 
 def apart(work: Preload) -> Preload:
-    """For work that would leave something open in the host."""
+    """Wrap a preload so that it runs in a fork, for work that would leave something open."""
     return lambda: _fork(lambda: _do(work))
 
 
 def _stage(call: StageCall) -> Any:
+    """Run a stage's module as `__main__` in this process, and return its exit status."""
     gc.enable()
     os.environ.update(call.environment)
     sys.argv[1:] = call.arguments

@@ -1,4 +1,4 @@
-"""A study's secrets and earlier revisions, through DVC's configuration and file system."""
+"""Access to a study's database URL and earlier revisions, through DVC."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +9,7 @@ from etabli.study.subprocesses import quietly
 
 
 def keep_database_url(study: Path, url: str) -> None:
-    """In DVC's own place for secrets, which git ignores."""
+    """Save a database URL, with its password, in DVC's local configuration, which git ignores."""
     from dvc.config import Config
 
     (study / ".dvc/config.local").touch(0o600)
@@ -18,6 +18,7 @@ def keep_database_url(study: Path, url: str) -> None:
 
 
 def local_database_url(study: Path) -> str | None:
+    """Return the database URL saved in DVC's local configuration, or None if there is none."""
     from dvc.config import Config
 
     url: str | None = (
@@ -29,17 +30,23 @@ def local_database_url(study: Path) -> str | None:
 def restore_revision(
     study: Path, commit: str, needed: Sequence[Path], optional: Sequence[Path], folder: Path
 ) -> None:
-    """Copy what git, and DVC's cache or remote, have of the study at that commit."""
+    """Copy files of the study at a commit into `folder`, from git and DVC's cache or remote.
+
+    Raise EtabliError if a `needed` path is missing. An `optional` path is copied if it exists.
+    """
     from dvc.api import DVCFileSystem
     from dvc.exceptions import DvcException
 
     # At a revision, DVC starts from git's root, of which the study may be a folder.
-    inside = "/" + quietly(["git", "rev-parse", "--show-prefix"], study).removesuffix("\n")
+    prefix = "/" + quietly(["git", "rev-parse", "--show-prefix"], study).removesuffix("\n")
     try:
         files = DVCFileSystem(str(study), rev=commit, subrepos=True)
-        for path in (*needed, *(one for one in optional if files.exists(inside + one.as_posix()))):
+        for path in (
+            *needed,
+            *(path for path in optional if files.exists(prefix + path.as_posix())),
+        ):
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
-            files.get(inside + path.as_posix(), str(folder / path), recursive=True)
+            files.get(prefix + path.as_posix(), str(folder / path), recursive=True)
     except (OSError, DvcException):
         raise EtabliError(
             f"DVC has no trained models for this revision. It needs their {layout.LOCK} in the "

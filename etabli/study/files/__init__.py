@@ -1,1 +1,1 @@
-"""A study's own settings, stages and pins: writing, editing and upgrading them."""
+"""Writing, editing and upgrading a study's params.yaml, dvc.yaml and pins.txt."""

@@ -15,12 +15,12 @@ from etabli.study.files.yaml_edits import YamlFile
 
 
 def as_setting(key: str, value: Any) -> Any:
-    """In the types that YAML has."""
+    """Convert a Python value to the types that YAML has, or raise EtabliError if it has none."""
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, Mapping):
-        return {as_setting(key, k): as_setting(key, one) for k, one in value.items()}
+        return {as_setting(key, name): as_setting(key, item) for name, item in value.items()}
     if isinstance(value, list | tuple | range):
-        return [as_setting(key, one) for one in value]
+        return [as_setting(key, item) for item in value]
     if isinstance(value, PathLike | datetime.date):
         return Path(value).as_posix() if isinstance(value, PathLike) else value.isoformat()
     if value is None or isinstance(value, str | int | float):
@@ -32,12 +32,12 @@ def as_setting(key: str, value: Any) -> Any:
 
 
 def edit_params(study: Path, changes: Mapping[str, Any]) -> None:
-    """All the changes or, if the result would be refused, none."""
+    """Apply changes, by dotted key, to params.yaml. Write nothing if the result is invalid."""
     from etabli.engine.checks import check_settings
     from etabli.tasks import task_of
 
     file = YamlFile(study / layout.PARAMS)
-    file.yaml.width = 2**16  # or long lines would be folded
+    file.yaml.width = 2**16  # otherwise long lines would be folded
     for key, value in changes.items():
         put(file.content, key, _styled(as_setting(key, value)))
     with located(str(layout.PARAMS)):
@@ -48,12 +48,12 @@ def edit_params(study: Path, changes: Mapping[str, Any]) -> None:
 
 
 def _styled(value: Any) -> Any:
-    """As `init` writes it: a list on one line, and a long query as a block."""
+    """Give a value the YAML style that `init` uses: lists on one line, long queries as blocks."""
     from ruamel.yaml.comments import CommentedSeq
     from ruamel.yaml.scalarstring import LiteralScalarString
 
     if isinstance(value, dict):
-        return {key: _styled(one) for key, one in value.items()}
+        return {key: _styled(item) for key, item in value.items()}
     if isinstance(value, list):
         sequence = CommentedSeq(value)
         sequence.fa.set_flow_style()

@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 PARAMS_HEADING = "# After a change, `etabli run` repeats only what the change affects.\n"
-OPENED = ("data.derive", "data.database", "evaluate.metrics")  # a line for each entry
+OPENED = ("data.derive", "data.database", "evaluate.metrics")  # written with a line for each entry
 COMMENTS = {
     "data.database": "`etabli refresh` takes a new snapshot",
     "data.tags": "what separates the labels in a cell of the target",
@@ -16,27 +16,27 @@ COMMENTS = {
     "data.types": "where the inferred type is wrong: {zip: category}",
     "data.missing": "codes for a missing value, by column",
     "data.last_year": "two-digit years are read as this year or earlier",
-    "split.group": "rows that share this value stay on one side",
+    "split.group": "rows that share this value are never split between training and test",
     "split.time": "the test is the latest rows",
-    "split.duplicates": "copies of a row stay on one side",
-    "data.case": "AA and aa are two labels; or merge",
+    "split.duplicates": "copies of a row are never split between training and test",
+    "data.case": "keep: AA and aa are two categories; merge: they are one",
     "data.series": "the columns that name a series",
     "data.known": "columns whose future is known, such as prices and holidays",
     "data.season": "the steps in a season; 1 for none",
-    "split.horizon": "the steps to forecast. The last so many are the test",
+    "split.horizon": "the number of steps to forecast, and to hold out as the test",
     "preprocess.scale": "or standard, none",
     "split.test_size": "also: group: COLUMN, time: COLUMN, duplicates: together",
-    "split.method": "a row keeps its side as others come; or random",
+    "split.method": "hash: a row stays in training or test when rows are added; or random",
     "validation.folds": "also: holdout: SHARE, budget: SECONDS",
-    "validation.budget": "about so many seconds of one core",
-    "validation.metric": "ranks the models and steers any search",
+    "validation.budget": "approximate training time, in seconds of one core",
+    "validation.metric": "ranks the models; hyperparameter searches optimise it",
     "models": "`etabli models` lists the kinds; `search: {trials: 30}` tunes one",
     "evaluate.threshold": 'or a metric to maximise, such as f1, or "recall >= 0.95"',
     "evaluate.contamination": "the share of rows to flag",
     "data.layout": "baskets (one a line), pairs (basket, item) or columns",
     "data.arguments": "the environment's own, such as {is_slippery: false}",
-    "preprocess.bins": "into which a table cuts each continuous number",
-    "split.training_seeds": "each agent is trained so many times",
+    "preprocess.bins": "the number of bins for each continuous value, for tabular agents",
+    "split.training_seeds": "how many times each agent is trained",
     "split.test_episodes": "for each training seed",
     "evaluate.groups": "columns to compare the scores across",
     "evaluate.require": 'success criteria, such as "f1 >= 0.85"',
@@ -46,18 +46,21 @@ COMMENTS = {
     "tracking.uri": "SQLite in this folder, or MLFLOW_TRACKING_URI if it is set",
 }
 OF_A_TASK: dict[Any, str] = {
-    ("forecasting", "validation.folds"): "origins, each a horizon further back"
+    ("forecasting", "validation.folds"): "backtests, each one horizon further back"
 }
 
 
 def params_text(params: dict[str, Any]) -> str:
+    """Return the text of a new params.yaml, with its heading."""
     return PARAMS_HEADING + params_lines(params)
 
 
 def params_lines(params: dict[str, Any]) -> str:
+    """Return settings as YAML text, with an explanatory comment beside the known keys."""
     lines = []
 
     def write(path: tuple[str, ...], value: Any) -> None:
+        """Append the lines for the setting at `path`, and for any that are nested in it."""
         depth = 2 if path[0] == "models" or ".".join(map(str, path[:2])) in OPENED else 1
         indent = "  " * (len(path) - 1)
         if isinstance(value, str) and (block := _block(value)):
@@ -78,7 +81,10 @@ def params_lines(params: dict[str, Any]) -> str:
 
 
 def _block(text: str) -> list[str] | None:
-    """The lines of a literal block, for a query of several lines that YAML can hold so."""
+    """Return a multi-line text as the lines of a YAML literal block.
+
+    Return None if the text is a single line, or if such a block can't hold it.
+    """
     if "\n" not in text.strip():
         return None
     dumped = yaml.safe_dump(text, default_style="|", allow_unicode=True, width=2**30)
@@ -87,11 +93,17 @@ def _block(text: str) -> list[str] | None:
 
 
 def flow(value: Any) -> str:
-    """YAML on one line. Text is quoted unless every YAML version reads it bare as that text."""
+    """Format a value as YAML on one line.
+
+    Text is quoted unless every YAML version would read it unquoted as the same text.
+    """
     if isinstance(value, dict):
         if any(isinstance(key, str) for key in value):  # DVC takes no keys of mixed types
-            value = {k if isinstance(k, str) else json.dumps(k): v for k, v in value.items()}
-        return "{" + ", ".join(f"{flow(k)}: {flow(v)}" for k, v in value.items()) + "}"
+            value = {
+                name if isinstance(name, str) else json.dumps(name): item
+                for name, item in value.items()
+            }
+        return "{" + ", ".join(f"{flow(name)}: {flow(item)}" for name, item in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(flow, value)) + "]"
     if isinstance(value, float):

@@ -1,6 +1,6 @@
-"""pins.txt, which stands in for the code among the stages' dependencies.
+"""pins.txt, the list of versions that the stages depend on instead of the code itself.
 
-When a version that computes the study's results changes, the file does, and the stages run again.
+When a version that affects the study's results changes, so does the file, and the stages run again.
 """
 
 from pathlib import Path
@@ -19,11 +19,12 @@ WITHOUT_READER = (".parquet", ".json", ".jsonl", ".gitkeep")
 
 
 def _libraries_in_use(study: Path, settings: Settings) -> set[str]:
+    """Return the libraries that compute this study's results, judging by its settings and files."""
     data, models = settings.data, settings.models.values()
     paths = [*code_named(settings), *filter(None, [data.environment])]
     kinds = [CATALOGUE[path] for path in paths if path in CATALOGUE]
-    imported = [path for path in paths if path not in CATALOGUE]
-    kinds += kinds_named(imported, study) if imported else []
+    import_paths = [path for path in paths if path not in CATALOGUE]
+    kinds += kinds_named(import_paths, study) if import_paths else []
     used = {*versions.ALWAYS_COMPUTING, *foreign_libraries(paths, study)}
     used.update(*(kind.libraries for kind in kinds))
     has_networks = any("networks" in module for kind in kinds for module in kind.imports)
@@ -41,33 +42,39 @@ def _libraries_in_use(study: Path, settings: Settings) -> set[str]:
         ("rdkit",): "molecule" in data.types.values(),
         ("networkx",): suffixes & {".graphml", ".gml"} or "graph" in data.types.values(),
     }
-    return used.union(*(names for names, holds in conditions.items() if holds))
+    return used.union(*(names for names, is_used in conditions.items() if is_used))
 
 
 def _suffixes(study: Path) -> set[str]:
+    """Return the suffixes of the files in data/raw/, using the name of a file that has none."""
     return {file.suffix.lower() or file.name for file in files_in(study / layout.RAW)}
 
 
 def _versions(names: set[str]) -> dict[str, str]:
+    """Return the version of Établi, then those of these libraries that are installed."""
     others = versions.installed_versions(sorted(names - {versions.DISTRIBUTION}))
     return {versions.DISTRIBUTION: versions.own_version()} | others
 
 
 def write_pins(study: Path, settings: Settings) -> None:
-    """Pin the libraries that are not in use yet too, so that a new model retrains no other."""
+    """Write the installed versions to pins.txt.
+
+    Libraries that are not in use yet are pinned too, so that adding a model retrains no other.
+    """
     pinned = _versions({*versions.COMPUTING, *_libraries_in_use(study, settings)})
     lines = [f"{name}=={version}\n" for name, version in pinned.items()]
     write_text(study / layout.PINS, HEADING + "".join(lines))
 
 
 def read_pins(study: Path) -> dict[str, str]:
+    """Return the pinned version of each library, or an empty dict if there is no pins.txt."""
     file = study / layout.PINS
     lines = file.read_text("utf-8").splitlines() if file.exists() else []
     return dict(line.split("==", 1) for line in lines if "==" in line)
 
 
 def changed_pins(study: Path, settings: Settings) -> list[str]:
-    """Describe each version in use that differs from its pin."""
+    """Return "name old → new" for each library in use whose version differs from its pin."""
     if not (study / layout.PINS).exists():
         return []
     pinned = read_pins(study)
@@ -79,6 +86,7 @@ def changed_pins(study: Path, settings: Settings) -> list[str]:
 
 
 def update_pins(study: Path, settings: Settings) -> None:
+    """Rewrite pins.txt, and tell the user, if the version of a library in use has changed."""
     if changes := changed_pins(study, settings):
         say(f"The installed versions differ from {layout.PINS}: {listing(changes)}.")
         say("The pins are updated, and the models will be trained again.")

@@ -1,4 +1,4 @@
-"""A study's dvc.yaml, which is derived from the repository's own, and what follows from it."""
+"""A study's dvc.yaml, derived from the repository's own, and its inputs and outputs."""
 
 from pathlib import Path
 from typing import Any
@@ -12,23 +12,46 @@ from etabli.settings.stages import body_of, entry_name
 from etabli.study.files.shipped_files import shipped
 
 CODE = ("etabli/", "pipeline/", "requirements.txt")
-# An environment; a step or a reducer; an estimator; a metric; the copy in a logged model.
+# These stages may use custom/: for an environment, a step, a reducer, an estimator or a metric, or
+# to copy it into a logged model.
 RUN_CUSTOM_CODE = ("ingest", "preprocess", "train", "select", "evaluate", "refit", "track")
 DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
 STAGES_HEADING = "# Written by `etabli init`. The settings are in params.yaml.\n"
+# Shown beside a stage's name, so each must fit on the progress line of an 80-column terminal.
+STAGE_DESCRIPTIONS = {
+    "ingest": "read the data and infer column types",
+    "preprocess": "choose the test rows, audit, fit the encoder",
+    "split": "write the training and test files",
+    "aim": "set each model's tuning goal and budget",
+    "train": "validate and fit this model",
+    "select": "choose the best model on validation",
+    "evaluate": "score the models",
+    "refit": "fit on all rows, if deploy.refit is set",
+    "plot": "draw the figures and write the report",
+    "track": "log the results to MLflow",
+}
 
 
 def is_clone(study: Path) -> bool:
-    """Whether this study is the repository, whose stages depend on the code beside them."""
+    """Return whether the study is a clone of Établi, whose stages depend on its own code."""
     return (study / "pipeline/stages").is_dir() and (study / "etabli").is_dir()
 
 
+def describe_stage(stage: str) -> str:
+    """Return what a stage such as "train@knn" does, or "" if it is not one of Établi's."""
+    return STAGE_DESCRIPTIONS.get(stage.partition("@")[0], "")
+
+
 def _bodies(stages: dict[str, Any]) -> list[dict[str, Any]]:
+    """Return the definition of each stage in the content of a dvc.yaml."""
     return [body_of(stage) for stage in stages["stages"].values()]
 
 
 def study_stages() -> dict[str, Any]:
-    """The repository's own stages, with the pins and custom/ in the place of the code."""
+    """Return the content of a new study's dvc.yaml.
+
+    It is the repository's own, but the stages depend on pins.txt and custom/ instead of the code.
+    """
     stages: dict[str, Any] = parse_yaml(shipped(layout.STAGES).read_bytes())
     for stage in _bodies(stages):
         # -P keeps a pipeline.py of the user's from hiding ours.
@@ -41,35 +64,42 @@ def study_stages() -> dict[str, Any]:
 
 
 def stages_text() -> str:
+    """Return the text of a new study's dvc.yaml."""
     return STAGES_HEADING + yaml.safe_dump(study_stages(), sort_keys=False)
 
 
 def _outputs(stages: dict[str, Any]) -> dict[str, bool]:
-    """Each output, and whether DVC's cache keeps it."""
+    """Return each output of the stages, mapped to whether DVC's cache keeps it."""
     declared = [
-        one for body in _bodies(stages) for one in body.get("outs", []) + body.get("metrics", [])
+        entry
+        for body in _bodies(stages)
+        for entry in body.get("outs", []) + body.get("metrics", [])
     ]
-    return {entry_name(one).removesuffix("/${key}"): isinstance(one, str) for one in declared}
+    return {entry_name(entry).removesuffix("/${key}"): isinstance(entry, str) for entry in declared}
 
 
 def outputs() -> list[Path]:
+    """Return the paths that Établi's stages write, relative to the study."""
     return list(map(Path, _outputs(parse_yaml(shipped(layout.STAGES).read_bytes()))))
 
 
 def stage_inputs(file: Path) -> list[Path]:
-    """What the stages depend on and no stage makes."""
+    """Return the paths that the stages of a dvc.yaml depend on and that no stage writes."""
     stages = parse_yaml(file.read_bytes())
-    made = [Path(output) for output in _outputs(stages)]
+    output_paths = [Path(output) for output in _outputs(stages)]
     deps = {dep for body in _bodies(stages) for dep in body.get("deps", [])}
-    needed = set(map(Path, deps - set(LINKED.values())))  # those lie in data/raw/
+    needed = set(map(Path, deps - set(LINKED.values())))  # linked folders are inside data/raw/
     return sorted(
         dep
         for dep in needed
-        if not any(dep.is_relative_to(m) or m.is_relative_to(dep) for m in made)
+        if not any(
+            dep.is_relative_to(output) or output.is_relative_to(dep) for output in output_paths
+        )
     )
 
 
 def ignored_by_git() -> str:
+    """Return the .gitignore rules for a study's cached outputs, MLflow store and Python files."""
     declared = _outputs(parse_yaml(shipped(layout.STAGES).read_bytes()))
     cached = [output for output, is_cached in declared.items() if is_cached]
     paths = [

@@ -20,7 +20,7 @@ from etabli.settings.sections import Section, Settings
 from etabli.settings.stages import body_of, entry_name, find_stage, runs_ours
 from etabli.study.files.params_file import params_lines
 from etabli.study.files.pins import read_pins
-from etabli.study.files.stage_definitions import is_clone, study_stages
+from etabli.study.files.stage_definitions import describe_stage, is_clone, study_stages
 from etabli.study.files.yaml_edits import YamlFile
 
 BEFORE_MARKERS = ("0.1.", "0.2.")  # the versions of formats 1 and 2
@@ -33,7 +33,10 @@ LISTS = {
 
 
 def upgrade(study: Path) -> None:
-    """Say what was changed. The settings come first, since the new stages may name them."""
+    """Add what an older study's params.yaml and dvc.yaml lack, and print each change.
+
+    The settings are upgraded first, since the new stages may refer to them.
+    """
     if is_clone(study) or not (study / layout.STAGES).is_file():
         return
     if read_pins(study).get(DISTRIBUTION, "").startswith(BEFORE_MARKERS):
@@ -48,28 +51,29 @@ def upgrade(study: Path) -> None:
 
 
 def _refuse_taken_folder(study: Path) -> None:
-    """Refuse to hand DVC a folder that is new to this study and holds files of the user's."""
+    """Raise EtabliError if the user has files in a folder that the upgrade makes an output."""
     from etabli.engine.reference import FILES
 
-    ours = {
+    our_files = {
         *FILES,
         layout.WHOLE_AUDIT,
         layout.SHAREABLE_FILES,
         layout.SHAREABLE / layout.REPORT.name,
     }
     for folder in (layout.REFERENCE, layout.SHAREABLE, layout.WHOLE_AUDIT.parent):
-        if taken := [
-            f.name
-            for f in files_in(study / folder)
-            if f.relative_to(study) not in {*ours, folder / ".gitignore"}
+        if user_files := [
+            file.name
+            for file in files_in(study / folder)
+            if file.relative_to(study) not in {*our_files, folder / ".gitignore"}
         ]:
             raise EtabliError(
                 f"this version keeps results in {folder}/, and a run would delete "
-                f"{listing(taken, 5)} there. Move that elsewhere."
+                f"{listing(user_files, 5)} there. Move that elsewhere."
             )
 
 
 def _add_settings(study: Path) -> list[str]:
+    """Append any missing top-level settings to params.yaml, and describe each change."""
     content = (study / layout.PARAMS).read_bytes()
     given = parse_yaml(content)
     added: dict[str, Any] = {
@@ -80,59 +84,70 @@ def _add_settings(study: Path) -> list[str]:
     if not added:
         return []
     lines = params_lines(added)
-    longer = content + (b"" if content.endswith(b"\n") else b"\n") + lines.encode()
+    new_content = content + (b"" if content.endswith(b"\n") else b"\n") + lines.encode()
     try:
-        is_right = parse_yaml(longer) == given | added
-    except EtabliError:  # such as a file that is one {…}, or in UTF-16
-        is_right = False
-    if not is_right:
+        is_valid = parse_yaml(new_content) == given | added
+    except EtabliError:  # for example, the file is a single {…} mapping, or is in UTF-16
+        is_valid = False
+    if not is_valid:
         raise EtabliError(f"{layout.PARAMS} can't be upgraded as it is written. Add:\n{lines}")
-    write_bytes(study / layout.PARAMS, longer)
+    write_bytes(study / layout.PARAMS, new_content)
     return [f"added {key}, with its default" for key in added]
 
 
 def _add_stages(study: Path) -> list[str]:
+    """Add any missing stages, dependencies and outputs to dvc.yaml, and describe each change.
+
+    The only thing removed is a dependency on a linked data folder that is gone.
+    """
     file, changes = YamlFile(study / layout.STAGES), []
     stages = file.content.get("stages") if isinstance(file.content, dict) else None
-    if not isinstance(stages, dict) or not all(isinstance(one, dict) for one in stages.values()):
-        return []  # DVC says what is wrong with it
-    whole, linked = study_stages(), linked_deps(read_params(study))
-    ours, variables = whole["stages"], file.content.get("vars") or []
-    named = {key for one in variables if isinstance(one, dict) for key in one}
-    if lacking := [one for one in whole["vars"] if not named & set(one)]:
+    if not isinstance(stages, dict) or not all(
+        isinstance(stage, dict) for stage in stages.values()
+    ):
+        return []  # DVC will report what is wrong with the file
+    template, linked = study_stages(), linked_deps(read_params(study))
+    our_stages, variables = template["stages"], file.content.get("vars") or []
+    defined_keys = {key for variable in variables if isinstance(variable, dict) for key in variable}
+    if missing_defaults := [
+        default for default in template["vars"] if not defined_keys & set(default)
+    ]:
         file.content["vars"] = variables
-        variables.extend(lacking)
-        changes += [f"added a default for {key}" for one in lacking for key in one]
-    ours["ingest"]["deps"] += linked
-    for name, wanted in ours.items():
+        variables.extend(missing_defaults)
+        changes += [f"added a default for {key}" for default in missing_defaults for key in default]
+    our_stages["ingest"]["deps"] += linked
+    for name, template_stage in our_stages.items():
         key = find_stage(stages, name)
         if key is None:
-            stages[name] = wanted
-            changes.append(f"added the stage {name}")
+            stages[name] = template_stage
+            changes.append(f"added the stage {name} ({describe_stage(name)})")
         elif runs_ours(stages[key], name):
-            added = _extend(body_of(stages[key]), body_of(wanted))
-            changes += [f"{key} now {one}" for one in added]
+            added = _extend(body_of(stages[key]), body_of(template_stage))
+            changes += [f"{key} now {change}" for change in added]
             # DVC would fail on the name of a setting that is gone.
             deps = body_of(stages[key]).get("deps", [])
             for gone in [dep for dep in deps if dep in LINKED.values() and dep not in linked]:
                 deps.remove(gone)
                 changes.append(f"{key} no longer depends on {gone}")
     if changes:
-        file.yaml.width = 2**16  # or the user's long commands would be folded
+        file.yaml.width = 2**16  # otherwise the user's long commands would be folded
         file.save()
     return changes
 
 
 def _extend(body: dict[str, Any], wanted: dict[str, Any]) -> list[str]:
+    """Add to a stage the entries of `wanted` that it lacks, and describe each change."""
     changes = []
     for key, verb in LISTS.items():
         # The user may have made an output a metric or a plot, or the reverse.
-        alike = ("outs", "metrics", "plots") if verb == "writes" else (key,)
-        present = [entry_name(one) for other in alike for one in body.get(other) or []]
+        equivalent_keys = ("outs", "metrics", "plots") if verb == "writes" else (key,)
+        present = [
+            entry_name(existing) for other in equivalent_keys for existing in body.get(other) or []
+        ]
         for entry in wanted.get(key, []):
-            if not any(PurePosixPath(entry_name(entry)).is_relative_to(one) for one in present):
+            if not any(PurePosixPath(entry_name(entry)).is_relative_to(path) for path in present):
                 entries = body[key] = body.get(key) or []
-                # Before the last, which any comment above the next stage is attached to.
+                # Insert before the last entry, which carries any comment above the next stage.
                 entries.insert(max(len(entries) - 1, 0), entry)
                 changes.append(f"{verb} {entry_name(entry)}")
     return changes

@@ -1,4 +1,4 @@
-"""Changing a YAML file, and keeping its comments, quotes and order."""
+"""Editing a YAML file while keeping its comments, quotes and order."""
 
 import io
 from pathlib import Path
@@ -8,14 +8,16 @@ from etabli.core.files import write_text
 
 
 class YamlFile:
+    """A YAML file whose `content` can be edited and saved without losing its formatting."""
+
     def __init__(self, path: Path) -> None:
         from ruamel.yaml import YAML, YAMLError
         from ruamel.yaml.representer import RoundTripRepresenter, SafeRepresenter
 
         class Writer(RoundTripRepresenter):
-            """Its own class, since what is added to one holds for every other user of it."""
+            """A subclass, since changing the base class would affect all its other users."""
 
-        Writer.add_representer(type(None), SafeRepresenter.represent_none)  # null, and not a blank
+        Writer.add_representer(type(None), SafeRepresenter.represent_none)  # write None as null
         self.path, self.yaml = path, YAML()
         self.yaml.Representer = Writer
         self.yaml.preserve_quotes = True
@@ -25,9 +27,11 @@ class YamlFile:
             raise EtabliError(f"{path}: this is not valid YAML. {error}") from None
 
     def text(self) -> str:
+        """Return the edited content as YAML text."""
         text = io.StringIO()
         self.yaml.dump(self.content, text)
         return text.getvalue()
 
     def save(self) -> None:
+        """Write the edited content back to the file, atomically."""
         write_text(self.path, self.text())

@@ -1,1 +1,1 @@
-"""Making a study: from the arguments of `init` to a folder with its first commit."""
+"""Creating a study: from the arguments of `init` to a folder with its first commit."""

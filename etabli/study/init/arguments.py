@@ -1,4 +1,4 @@
-"""From the arguments of `init`, as the command or Python gives them, to a study."""
+"""Checking and interpreting the arguments of `init`, from the command line or from Python."""
 
 import glob
 import os
@@ -25,29 +25,35 @@ URL = re.compile(r"[A-Za-z][\w+]+://")
 def init_study(
     folder: Path, data: list[str], query: str | None, example: str | None, request: Request
 ) -> None:
-    """`data` holds paths, globs or a database's URL, and takes the place of the request's."""
+    """Check the arguments, and create a study from an example, files, a database or settings.
+
+    `data` holds paths, globs or a database's URL, and replaces `request.data`.
+    """
     data, request = _with_named_files(folder, data, request)
     request = _with_public_store(request)
-    stated = _stated(request.assignments)
-    _check(data, example, request, stated)
+    data_settings = _stated(request.assignments)
+    _check(data, example, request, data_settings)
     from etabli.study.init.creation import create_example, create_study
 
     if example:
         create_example(folder, EXAMPLES[example], _setting(request, "data.query", query))
         return
     with TemporaryDirectory() as scratch:
-        if database := stated.get("database"):
+        if database := data_settings.get("database"):
             data, query = [str(database.get("url"))], database.get("query")
         if any(map(URL.match, data)):
             request = _from_database(folder, data, query, request, Path(scratch))
         else:
-            if query or stated.get("query"):  # a folder's files are the tables
-                data = [f"{glob.escape(one)}/*" if Path(one).is_dir() else one for one in data]
+            if query or data_settings.get(
+                "query"
+            ):  # with a query, each file in a folder is a table
+                data = [f"{glob.escape(path)}/*" if Path(path).is_dir() else path for path in data]
             request = _setting(_from_files(data, request), "data.query", query)
         create_study(folder, request)
 
 
 def _stated(assignments: list[str], section: str = "data") -> dict[str, Any]:
+    """Return the settings that these `--set` assignments give in one section, as a dict."""
     params: dict[str, Any] = {}
     for assignment in assignments:
         if "=" not in assignment:
@@ -57,30 +63,37 @@ def _stated(assignments: list[str], section: str = "data") -> dict[str, Any]:
 
 
 def _setting(request: Request, key: str, value: Any) -> Request:
+    """Return the request with one more `--set` assignment, or unchanged if `value` is None."""
     if value is None:
         return request
     return replace(request, assignments=[*request.assignments, f"{key}={flow(value)}"])
 
 
 def _without(request: Request, key: str) -> Request:
-    kept = [one for one in request.assignments if one.partition("=")[0] != key]
+    """Return the request without its `--set` assignments to this key."""
+    kept = [assignment for assignment in request.assignments if assignment.partition("=")[0] != key]
     return replace(request, assignments=kept)
 
 
 def _with_public_store(request: Request) -> Request:
-    """Take the password out of tracking.uri, since params.yaml is committed."""
+    """Move any password from tracking.uri to `store_uri`, since params.yaml is committed."""
     uri = _stated(request.assignments, "tracking").get("uri")
     if not isinstance(uri, str) or not secrets_in(uri):
         return request
     return _setting(replace(request, store_uri=uri), "tracking.uri", without_secrets(uri))
 
 
-def _check(data: list[str], example: str | None, request: Request, stated: dict[str, Any]) -> None:
-    if (data and example) or not (data or example or stated.keys() & {"environment", "database"}):
+def _check(
+    data: list[str], example: str | None, request: Request, data_settings: dict[str, Any]
+) -> None:
+    """Raise WrongCallError for a missing or conflicting data source, or an unknown choice."""
+    if (data and example) or not (
+        data or example or data_settings.keys() & {"environment", "database"}
+    ):
         raise WrongCallError(
             "give either --data PATH or --example NAME, or --set data.environment=ID."
         )
-    if stated.get("database") and (data or not isinstance(stated["database"], dict)):
+    if data_settings.get("database") and (data or not isinstance(data_settings["database"], dict)):
         raise WrongCallError("give a database as --data URL --query SQL.")
     for option, value, valid in (
         ("--example", example, EXAMPLES),
@@ -92,36 +105,42 @@ def _check(data: list[str], example: str | None, request: Request, stated: dict[
 
 
 def _with_named_files(folder: Path, data: list[str], request: Request) -> tuple[list[str], Request]:
-    """A file that --set names is taken as --data or --test would take it."""
+    """Treat files named with `--set` as if they were given as the data, the test or the edges.
 
-    def found(path: object) -> str:
+    Return the updated data paths and request.
+    """
+
+    def locate(path: object) -> str:
+        """Return the path inside the study's folder if a file matches there, else as given."""
         return str(folder / str(path) if matching(str(path), folder) else path)
 
     def is_placed(path: object) -> bool:
+        """Return whether the path only says where, in data/raw/, the given data will be."""
         return bool(data) and Path(str(path)).is_relative_to(layout.RAW)
 
-    named = _stated(request.assignments).get("path") or []
-    named = named if isinstance(named, list) else [named]
-    if named and not all(map(is_placed, named)):
-        data, request = [*data, *map(found, named)], _without(request, "data.path")
+    named_paths = _stated(request.assignments).get("path") or []
+    named_paths = named_paths if isinstance(named_paths, list) else [named_paths]
+    if named_paths and not all(map(is_placed, named_paths)):
+        data, request = [*data, *map(locate, named_paths)], _without(request, "data.path")
     test = _stated(request.assignments, "split").get("test_path")
     if test and not request.test:
-        request = replace(_without(request, "split.test_path"), test=Path(found(test)))
+        request = replace(_without(request, "split.test_path"), test=Path(locate(test)))
     if edges := _stated(request.assignments).get("edges"):
-        request = replace(_without(request, "data.edges"), edges=Path(found(edges)))
+        request = replace(_without(request, "data.edges"), edges=Path(locate(edges)))
     return data, request
 
 
 def _from_files(data: list[str], request: Request) -> Request:
+    """Return the request with the data files that these paths and globs match."""
     paths: dict[Path, Path] = {}
-    for one in data:
-        found = matching(one, Path()) if is_glob(one, Path()) else [Path(one)]
-        if is_glob(one, Path()):
-            apart = [path.resolve() for path in (request.test, request.edges) if path]
-            found = [path for path in found if path.resolve() not in apart]
-        if not found:
-            raise EtabliError(f"there is no file {one}.")
-        for path in found:
+    for source in data:
+        matches = matching(source, Path()) if is_glob(source, Path()) else [Path(source)]
+        if is_glob(source, Path()):
+            excluded = [path.resolve() for path in (request.test, request.edges) if path]
+            matches = [path for path in matches if path.resolve() not in excluded]
+        if not matches:
+            raise EtabliError(f"there is no file {source}.")
+        for path in matches:
             if paths.setdefault(path.resolve(), path) is not path:
                 raise WrongCallError(f"--data: {path} is given twice.")
     pattern = data[0] if len(data) == 1 and is_glob(data[0], Path()) else None
@@ -131,6 +150,7 @@ def _from_files(data: list[str], request: Request) -> Request:
 def _from_database(
     folder: Path, data: list[str], query: str | None, request: Request, scratch: Path
 ) -> Request:
+    """Save the query's rows to a snapshot in `scratch`, and return the request that uses it."""
     from etabli.data.tables import snapshots
 
     if len(data) > 1:
@@ -140,12 +160,18 @@ def _from_database(
     if not query:
         raise WrongCallError("--data: a database needs --query, such as 'SELECT * FROM customers'.")
     url, snapshot = snapshots.parsed_url(data[0]), scratch / layout.SNAPSHOT.name
-    stated = url
-    if file := snapshots.sqlite_file(url):  # from the study, so that the two can move together
-        stated = url.set(
+    stored_url = url
+    # Make a SQLite path relative to the study, so that the two can be moved together.
+    if file := snapshots.sqlite_file(url):
+        stored_url = url.set(
             database=Path(os.path.relpath(file.resolve(), folder.resolve())).as_posix()
         )
-    public, whole = snapshots.public_url(stated), stated.render_as_string(hide_password=False)
-    snapshots.take_snapshot(url, query, snapshot, public)
-    request = replace(request, data=[snapshot], database_url=None if public == whole else whole)
-    return _setting(request, "data.database", {"url": public, "query": query})
+    public_url, full_url = (
+        snapshots.public_url(stored_url),
+        stored_url.render_as_string(hide_password=False),
+    )
+    snapshots.take_snapshot(url, query, snapshot, public_url)
+    request = replace(
+        request, data=[snapshot], database_url=None if public_url == full_url else full_url
+    )
+    return _setting(request, "data.database", {"url": public_url, "query": query})

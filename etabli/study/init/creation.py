@@ -1,4 +1,4 @@
-"""`etabli init`: a folder with git, DVC, the data and the settings, in a first commit."""
+"""`etabli init`: creating a folder with the data, the settings, git and DVC."""
 
 import json
 import os
@@ -40,7 +40,7 @@ CUSTOM_MODULE = (
 GIT_ATTRIBUTES = (
     "# DVC hashes bytes, so line ends must be the same on every system.\n* text=auto eol=lf\n"
 )
-# The rules of a team's repository often hide these, and git must have some files of each.
+# A team's .gitignore often excludes these paths, but the study must commit files in each.
 NOT_IGNORED = """\
 !/custom/
 !/data/
@@ -56,6 +56,7 @@ DVC_IGNORE = "__pycache__\n.DS_Store\n*.partial\n"
 
 
 def create_example(folder: Path, example: Example, request: Request) -> None:
+    """Create a study of an example. The request's settings and models override the example's."""
     with TemporaryDirectory() as scratch:
         files, settings = list(filter(None, [example.written(Path(scratch))])), example.settings
         if example.source:
@@ -63,9 +64,13 @@ def create_example(folder: Path, example: Example, request: Request) -> None:
             source = _trained(example.source, Path(scratch))
             settings = [*settings, f"models.transfer.params.source={json.dumps(str(source))}"]
         kinds = request.kinds or list(filter(None, example.kinds.split(",")))
-        # What the example says of a model that --models leaves out must not bring it back.
-        absent = tuple(f"models.{kind}." for kind in CATALOGUE if kinds and kind not in kinds)
-        settings = [one for one in settings if not one.startswith(absent)] + request.assignments
+        # Drop the example's settings for models that --models leaves out, or they would be added.
+        absent_prefixes = tuple(
+            f"models.{kind}." for kind in CATALOGUE if kinds and kind not in kinds
+        )
+        settings = [
+            assignment for assignment in settings if not assignment.startswith(absent_prefixes)
+        ] + request.assignments
         edges = Path(scratch, example.edges) if example.edges else None
         request = replace(
             request, edges=edges, data=files, kinds=kinds, assignments=settings, is_example=True
@@ -74,8 +79,9 @@ def create_example(folder: Path, example: Example, request: Request) -> None:
 
 
 def _trained(example: Example, scratch: Path) -> Path:
+    """Create and train an example study inside `scratch`, and return its folder."""
     study = scratch / str(example.file)
-    say(f"Training the source, {study.name}.")
+    say(f"Training {study.name}, the source study for transfer learning.")
     with redirect_stdout(None):
         create_example(study, example, Request([]))
     quietly([*DVC, "repro", "select"], study)
@@ -83,14 +89,18 @@ def _trained(example: Example, scratch: Path) -> Path:
 
 
 def create_study(folder: Path, request: Request) -> None:
+    """Propose settings for the data, write the study's files, and print what was decided.
+
+    If anything fails, the folder is left as it was.
+    """
     _check_place(folder, request)
-    # Where an environment of the user's may be.
+    # Make the user's code importable, since it may define the reinforcement learning environment.
     allow_custom_code(Path() if layout.CUSTOM.is_dir() else folder)
     sys.path.append(str(Path.cwd()))
     params, explanation = propose(request, folder.resolve().name)
     if BEST in params["models"]:
         raise EtabliError(RESERVED_NAME)
-    _check_place(folder, request)  # with the files that its cells name
+    _check_place(folder, request)  # again, with the files that the data's cells name
     sources = adopt_sources(params)
     repository, workflows = Repository.around(folder), {}
     if request.ci:
@@ -117,7 +127,7 @@ def create_study(folder: Path, request: Request) -> None:
     for path in workflows:
         explanation.append(f"Wrote {os.path.relpath(path)}. Its first lines say what it needs.")
         if path.parent == repository.folder and path.name[0] != ".":
-            explanation.append("Name it under include: in .gitlab-ci.yml.")
+            explanation.append("To use it, list it under `include:` in .gitlab-ci.yml.")
     if repository.has_commits:
         explanation.append("The study's files are staged in your repository. Nothing is committed.")
     print(printable("\n".join(explanation)))
@@ -126,6 +136,7 @@ def create_study(folder: Path, request: Request) -> None:
 
 
 def _check_place(folder: Path, request: Request) -> None:
+    """Raise EtabliError if a data file is missing, or the study can't safely go in `folder`."""
     for source in request.files.values():
         if not source.exists():
             raise EtabliError(f"there is no file {source}.")
@@ -134,7 +145,7 @@ def _check_place(folder: Path, request: Request) -> None:
     if folder.exists() and not folder.is_dir():
         raise EtabliError(f"{folder} is a file. Name a folder for the study.")
     # The stages empty their own folders, so nothing of the user's may be in them.
-    ours = [
+    reserved = [
         layout.PARAMS,
         layout.STAGES,
         layout.LOCK,
@@ -146,21 +157,22 @@ def _check_place(folder: Path, request: Request) -> None:
     for destination, source in request.files.items():
         if labels := labels_beside(source):
             copies[_beside(destination, source, labels)] = labels
-    ours += [
+    reserved += [
         Path(destination)
         for destination, source in copies.items()
         if (folder / destination).exists() and not (folder / destination).samefile(source)
     ]
-    if taken := [path.as_posix() for path in ours if (folder / path).exists()]:
+    if taken := [path.as_posix() for path in reserved if (folder / path).exists()]:
         raise EtabliError(f"{folder} already has {listing(taken, 4)}. Choose another folder.")
 
 
 def _beside(destination: str, images: Path, labels: Path) -> str:
-    """Name the copy of a file of labels, with the prefix that the copy of its images got."""
+    """Return the path for the copy of a labels file, with the same prefix as its images' copy."""
     return destination.replace(images.name, labels.name)
 
 
 def _write_files(folder: Path, request: Request, params: str, is_shared: bool) -> None:
+    """Copy the data into the study, and write params.yaml, dvc.yaml, custom/ and the git rules."""
     (folder / layout.RAW).mkdir(parents=True, exist_ok=True)
     for destination, source in request.files.items():
         if not (folder / destination).exists():

@@ -1,4 +1,4 @@
-"""The models and the code that a new study uses: copied into custom/, or pinned."""
+"""The source models and code that a new study uses: copied into custom/, or pinned."""
 
 import re
 import shutil
@@ -14,7 +14,10 @@ from etabli.settings.sections import Settings
 
 
 def adopt_sources(params: dict[str, Any]) -> dict[str, Path]:
-    """Point each `source` at its place in the study, and give the folders to copy there."""
+    """Point each local source model at custom/, and pin each Hub model to a commit.
+
+    Modifies `params`, and returns the folders to copy, by their destination in the study.
+    """
     copies = {}
     if text := params["preprocess"].get("text"):
         if (source := Path(text)).is_dir():
@@ -26,30 +29,38 @@ def adopt_sources(params: dict[str, Any]) -> dict[str, Path]:
                 text = f"{name}@{commit_of(name, revision or None)}"
         params["preprocess"]["text"] = text
     for name, model in params["models"].items():
-        own = model.get("params") or {}
+        model_params = model.get("params") or {}
         kind = CATALOGUE.get(model["kind"])
-        if not (kind and kind.has_source and isinstance(own.get("source"), str)):
+        if not (kind and kind.has_source and isinstance(model_params.get("source"), str)):
             continue
-        source = Path(own["source"])
+        source = Path(model_params["source"])
         if source.is_dir():
-            own["source"] = (layout.CUSTOM / source.resolve().name).as_posix()
-            part = "models" if (source / layout.SELECTION).exists() else ""  # not its data
-            copies[Path(own["source"], part).as_posix()] = source / part
-        elif not own["source"].startswith(f"{layout.CUSTOM}/"):
+            model_params["source"] = (layout.CUSTOM / source.resolve().name).as_posix()
+            part = (
+                "models" if (source / layout.SELECTION).exists() else ""
+            )  # of a study, only its models
+            copies[Path(model_params["source"], part).as_posix()] = source / part
+        elif not model_params["source"].startswith(f"{layout.CUSTOM}/"):
             with located(f"models.{name}.params.source"):
-                own["revision"] = commit_of(own["source"], own.get("revision"))
+                model_params["revision"] = commit_of(
+                    model_params["source"], model_params.get("revision")
+                )
     return copies
 
 
 def is_custom(path: str) -> bool:
+    """Return whether an import path names code in custom/."""
     return path.startswith(f"{layout.CUSTOM}.")
 
 
 def adopt_code(settings: Settings, study: Path) -> None:
-    """Copy the user's modules or packages from the working folder, unless the study has them."""
+    """Copy the modules that the settings name from the working folder into the study's custom/.
+
+    A module that the study already has is left as it is.
+    """
     paths = code_named(settings)
-    for named in [*filter(is_custom, paths), *filter(None, [settings.data.environment])]:
-        path = named.removeprefix(f"{layout.CUSTOM}.")
+    for import_path in [*filter(is_custom, paths), *filter(None, [settings.data.environment])]:
+        path = import_path.removeprefix(f"{layout.CUSTOM}.")
         name = re.split("[.:]", path)[0]
         for folder in (layout.CUSTOM, Path()) if name != path else ():
             for source in (folder / f"{name}.py", folder / name):

@@ -14,15 +14,18 @@ from etabli.study.init import graph_examples, series_example
 
 @dataclass(frozen=True)
 class Example:
+    """A built-in example: how to write its data, and the settings of its study."""
+
     summary: str
     file: str | None  # None for an environment
     write: Callable[[Path], object] | None
     settings: list[str] = field(default_factory=list)  # as given to --set
     kinds: str = ""  # as given to --models
     source: "Example | None" = None  # a study to train first, for `transfer` to start from
-    edges: str | None = None  # a further file that `write` leaves
+    edges: str | None = None  # the name of an edges file that `write` also creates
 
     def written(self, folder: Path) -> Path | None:
+        """Write the example's data into `folder` and return its path, or None if it has no data."""
         if not (self.file and self.write):
             return None
         self.write(folder / self.file)
@@ -30,10 +33,12 @@ class Example:
 
 
 def _penguins(path: Path) -> None:
+    """Copy the Palmer penguins CSV to `path`."""
     shutil.copyfile(shipped(layout.RAW / "penguins.csv"), path)
 
 
 def _from_scikit_learn(loader: str, target: str, path: Path, **options: bool) -> None:
+    """Write one of scikit-learn's built-in datasets as a CSV, with its target in `target`."""
     from sklearn import datasets
 
     bunch = getattr(datasets, loader)(as_frame=True, **options)
@@ -42,6 +47,7 @@ def _from_scikit_learn(loader: str, target: str, path: Path, **options: bool) ->
 
 
 def _tumours(path: Path) -> None:
+    """Write the breast cancer dataset as a CSV, keeping only 25 of its malignant tumours."""
     import pandas as pd
 
     _from_scikit_learn("load_breast_cancer", "diagnosis", path)
@@ -51,7 +57,10 @@ def _tumours(path: Path) -> None:
 
 
 def _baskets(path: Path) -> None:
-    """Each shopper has a meal or two in mind, forgets some of it, and picks up something else."""
+    """Write 2,000 simulated shopping baskets, one on each line.
+
+    Each shopper has a meal or two in mind, forgets some of it, and picks up something else.
+    """
     meals = [
         ["pasta", "tomatoes", "parmesan"],
         ["bread", "butter", "jam"],
@@ -69,6 +78,7 @@ def _baskets(path: Path) -> None:
 
 
 def _digit_images(folder: Path, shown: range = range(10), most: int | None = None) -> None:
+    """Write the handwritten digits in `shown` as PNG files, at most `most` in a folder for each."""
     from PIL import Image
     from sklearn.datasets import load_digits
 
@@ -81,6 +91,7 @@ def _digit_images(folder: Path, shown: range = range(10), most: int | None = Non
 
 
 def _few_labels(path: Path) -> None:
+    """Write the handwritten digits as a CSV in which only 15 rows of each digit have a label."""
     import pandas as pd
 
     _from_scikit_learn("load_digits", "digit", path)
@@ -90,7 +101,10 @@ def _few_labels(path: Path) -> None:
 
 
 def _whistles(folder: Path) -> None:
-    """Noisy tones of any pitch, length and rate, that differ in how the pitch moves."""
+    """Write WAV files of noisy tones, in a folder for each way that the pitch moves.
+
+    The starting pitch, the length and the sample rate are random.
+    """
     import numpy as np
     import soundfile
 
@@ -107,7 +121,10 @@ def _whistles(folder: Path) -> None:
 
 
 def _tickets(path: Path) -> None:
-    """Each is about a topic or two, and says a few things of each among its pleasantries."""
+    """Write a CSV of simulated help desk messages, each tagged with up to two topics.
+
+    A message has a phrase or two about each of its topics, mixed with filler phrases.
+    """
     topics = {
         "billing": ["charged twice", "the invoice is wrong", "my card was refused", "a refund"],
         "delivery": ["the parcel is late", "nobody came", "the box was open", "a refund"],
@@ -117,16 +134,23 @@ def _tickets(path: Path) -> None:
     filler = ["hello", "please help", "thank you", "as I said", "since Monday", "this is urgent"]
     rng, lines = random.Random(0), ["channel,message,topics\n"]
     for _ in range(600):
-        own = sorted(rng.sample(list(topics), rng.choice([0, 1, 1, 1, 2, 2])))
-        said = [one for topic in own for one in rng.sample(topics[topic], rng.choice([1, 2]))]
-        said += rng.sample(filler, 3)
-        message = ". ".join(rng.sample(said, len(said)))
-        lines.append(f"{rng.choice(['mail', 'chat'])},{message},{'|'.join(own)}\n")
+        ticket_topics = sorted(rng.sample(list(topics), rng.choice([0, 1, 1, 1, 2, 2])))
+        phrases = [
+            phrase
+            for topic in ticket_topics
+            for phrase in rng.sample(topics[topic], rng.choice([1, 2]))
+        ]
+        phrases += rng.sample(filler, 3)
+        message = ". ".join(rng.sample(phrases, len(phrases)))
+        lines.append(f"{rng.choice(['mail', 'chat'])},{message},{'|'.join(ticket_topics)}\n")
     path.write_bytes("".join(lines).encode())
 
 
 def _loans(path: Path) -> None:
-    """One district earns less and repays alike, so a model that reads income holds it back."""
+    """Write a CSV of simulated loans in two districts.
+
+    One district earns less but repays as often, so a model that uses income disadvantages it.
+    """
     import numpy as np
     import pandas as pd
 
@@ -153,7 +177,7 @@ LOAN_DOMAINS = (
     "bounds: {age: [18, 80], income: [0, 5000], years_in_job: [0, 15]}, "
     "categories: {home: [owned, rented, shared]}"
 )
-# They never stop exploring, which is what makes the edge dangerous.
+# These agents never stop exploring, which is what makes the cliff's edge dangerous.
 CLIFF = "{steps: 60000, gamma: 1.0, learning_rate: 0.5, epsilon: 0.1, final_epsilon: 0.1}"
 
 EXAMPLES = {
@@ -284,7 +308,7 @@ EXAMPLES = {
         "baseline,ets,linear_regression,gradient_boosting,ensemble",
     ),
     "citations": Example(
-        "A network: 600 simulated papers that cite each other, some of no known field",
+        "Nodes of a graph: 600 simulated papers that cite each other, some of no known field",
         "papers.csv",
         graph_examples.papers,
         ["data.target=field", "data.id=paper"],

@@ -1,4 +1,4 @@
-"""Simulated graphs, trees, molecules and a network, for the examples."""
+"""Simulated graphs, trees and molecules, for the examples."""
 
 import csv
 import random
@@ -9,24 +9,28 @@ EDGES = "citations.csv"
 
 
 def _write(path: Path, rows: Iterable[Iterable[object]]) -> None:
+    """Write rows to a CSV file."""
     with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, lineterminator="\n").writerows(rows)
 
 
 def friendships(folder: Path) -> None:
-    """Circles of the same size and density, that formed in three ways."""
+    """Write GraphML files of circles of friends, in a folder for each of three ways of forming.
+
+    The three classes have the same range of sizes and about the same density.
+    """
     from etabli.data.graphs.structure import structure_of
 
     structure_of("graph").require_libraries()
     import networkx
 
     rng = random.Random(0)
-    ways = {
+    generators = {
         "by chance": lambda size: networkx.gnm_random_graph(size, 2 * size, rng),
         "around stars": lambda size: networkx.barabasi_albert_graph(size, 2, rng),
         "among neighbours": lambda size: networkx.watts_strogatz_graph(size, 4, 0.3, rng),
     }
-    for name, make in ways.items():
+    for name, make in generators.items():
         (folder / name).mkdir(parents=True)
         for number in range(80):
             networkx.write_graphml(
@@ -35,26 +39,34 @@ def friendships(folder: Path) -> None:
 
 
 def lineages(path: Path) -> None:
-    """A lineage splits at random, or more readily the more recently it has split."""
+    """Write a CSV of simulated phylogenetic trees, in two classes.
+
+    In one class any lineage is equally likely to split. In the other, a lineage that split recently
+    is more likely to split again.
+    """
     rng = random.Random(0)
 
-    def grown(haste: float) -> str:
+    def grow_tree(haste: float) -> str:
+        """Return a random tree in Newick format. A `haste` above 1 favours recent lineages."""
         text, tips = "<0>", [0]
         for born in range(1, rng.randint(12, 30)):
             (tip,) = rng.choices(tips, [haste ** (tip // 2 - born) for tip in tips])
             text = text.replace(f"<{tip}>", f"(<{2 * born}>,<{2 * born + 1}>)")
-            tips = [*(one for one in tips if one != tip), 2 * born, 2 * born + 1]
+            tips = [*(other for other in tips if other != tip), 2 * born, 2 * born + 1]
         for number, tip in enumerate(rng.sample(tips, len(tips)), 1):
             text = text.replace(f"<{tip}>", f"sp{number}")
         return text + ";"
 
     hastes = {"steady": 1, "in bursts": 2}
-    rows = [(grown(hastes[name]), name) for name in list(hastes) * 200]
+    rows = [(grow_tree(hastes[name]), name) for name in list(hastes) * 200]
     _write(path, [("tree", "growth"), *rows])
 
 
 def solubilities(path: Path) -> None:
-    """Each piece adds its own amount, and warmth adds more. No figure here was measured."""
+    """Write a CSV of molecules with a simulated solubility. None of the values was measured.
+
+    Each fragment of a molecule adds a fixed amount, and a higher temperature adds more.
+    """
     cores = {
         "c1cc({})ccc1{}": -2.0,
         "c1nc({})ccc1{}": -0.6,
@@ -69,29 +81,46 @@ def solubilities(path: Path) -> None:
     ends = {"O": 1.3, "N": 1.1, "Cl": -0.7, "C": -0.5, "C(=O)O": 0.8, "C#N": 0.3, "Br": -1.0}
     rng, rows = random.Random(0), []
     for _ in range(500):
-        core, warmth = rng.choice(list(cores)), rng.randint(10, 40)
+        core, celsius = rng.choice(list(cores)), rng.randint(10, 40)
         arms = [(rng.choice(list(links)), rng.choice(list(ends))) for _ in range(2)]
         amount = cores[core] + sum(links[link] + ends[end] for link, end in arms)
-        amount += (warmth - 25) / 30 + rng.gauss(0, 0.25)
-        rows.append((core.format(*map("".join, arms)), warmth, round(amount, 2)))
+        amount += (celsius - 25) / 30 + rng.gauss(0, 0.25)
+        rows.append((core.format(*map("".join, arms)), celsius, round(amount, 2)))
     _write(path, [("smiles", "celsius", "log_solubility"), *rows])
 
 
 def papers(path: Path) -> None:
-    """A title says a little of its field, and the papers that it cites say more."""
+    """Write a CSV of simulated papers, and a CSV of their citations beside it.
+
+    A paper's title is a weak clue to its field, and the papers that it cites are a stronger one.
+    """
     words = {
         "biology": ["cell", "gene", "protein", "species", "tissue"],
         "physics": ["quantum", "field", "particle", "wave", "plasma"],
         "economics": ["market", "price", "labour", "trade", "growth"],
     }
-    usual = ["model", "data", "study", "theory", "new", "review", "dynamics", "on", "of", "large"]
-    rng, every = random.Random(0), [word for own in words.values() for word in own]
+    common_words = [
+        "model",
+        "data",
+        "study",
+        "theory",
+        "new",
+        "review",
+        "dynamics",
+        "on",
+        "of",
+        "large",
+    ]
+    rng, all_words = (
+        random.Random(0),
+        [word for field_words in words.values() for word in field_words],
+    )
     fields, rows, edges = rng.choices(list(words), k=600), [], set()
     for paper, field in enumerate(fields):
-        title = [rng.choice(words[field] if rng.random() < 0.3 else every) for _ in range(2)]
-        title = rng.sample([*title, *rng.sample(usual, 3)], 5)
+        title = [rng.choice(words[field] if rng.random() < 0.3 else all_words) for _ in range(2)]
+        title = rng.sample([*title, *rng.sample(common_words, 3)], 5)
         rows.append((f"p{paper}", " ".join(title), field if rng.random() < 0.8 else ""))
-        weights = [15 if one == field else 1 for one in fields[:paper]]
+        weights = [15 if other_field == field else 1 for other_field in fields[:paper]]
         edges |= (
             {(paper, cited) for cited in rng.choices(range(paper), weights, k=3)}
             if paper

@@ -1,4 +1,4 @@
-"""The settings that `etabli init` proposes for some data, tried before anything is written."""
+"""The settings that `etabli init` proposes for the data, tested before anything is written."""
 
 import copy
 from collections import defaultdict
@@ -45,20 +45,25 @@ from etabli.study.init.request import Request
 from etabli.tasks import task_of
 
 MOST_NUMBERED_CLASSES = 10
-# Of each class in the test, on average. A hash gives half as many about once in fifty times.
+# A split by hash needs this many test rows of each class, on average. About once in fifty times,
+# it then gives only half as many.
 FEWEST_TO_HASH = 15
-LARGEST_HASHED_GROUP = 0.05  # of the rows. The lot of a larger one would decide the test's size
+# A share of the rows. The test's size would depend too much on where a larger group falls.
+LARGEST_HASHED_GROUP = 0.05
 
 
 def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str]]:
-    """The content of params.yaml, and what to tell the user of how it was arrived at."""
+    """Read and audit the data, and return the content of params.yaml and lines that explain it.
+
+    Files that the data's cells refer to are added to `request.beside`.
+    """
     params = _skeleton(request, experiment)
     if _assigned(params, request)["data"].get("query"):  # every file is then a table
         del params["data"]["path"]
     given = _assigned(params, request)
     task_name, data = given["task"], validated(Data, given["data"], "data.")
     paths = request.data or [layout.RAW]
-    modality = modality_named(found := recognise(paths, data))
+    modality = modality_named(modality_name := recognise(paths, data))
     modality.propose_before_reading(params)
     if isinstance(given["split"], dict) and given["split"].get("horizon"):
         task_name = task_name or "forecasting"
@@ -66,53 +71,61 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
         task_name or modality.usual_task or _infer_task(modality, paths, _found(data, request))
     )
     # Until the data is read, any model will do: only the other settings are needed.
-    early = validated(Settings, _assigned(params, request) | {"models": {"any": {"kind": ""}}})
-    task = task_of(early)
-    check_support(early)
-    may_hash = not request.is_example and "method" not in early.split.model_fields_set
-    hashed = early.model_copy(update={"split": early.split.model_copy(update={"method": "hash"})})
-    # Read once, with the hashes, before it is known whether the rows are enough for them.
+    draft = validated(Settings, _assigned(params, request) | {"models": {"any": {"kind": ""}}})
+    task = task_of(draft)
+    check_support(draft)
+    may_hash = not request.is_example and "method" not in draft.split.model_fields_set
+    hashed = draft.model_copy(update={"split": draft.split.model_copy(update={"method": "hash"})})
+    # Compute the row hashes while reading, so that the data is read only once. Whether there are
+    # enough rows to split by hash is decided afterwards.
     may_hash &= hashed.split.is_by_hash and modality.has_columns
-    may_hash &= is_supported("split.method", early.task, found)
-    reading = (hashed if may_hash else early).model_copy(
-        update={"data": _found(early.data, request)}
+    may_hash &= is_supported("split.method", draft.task, modality_name)
+    reading = (hashed if may_hash else draft).model_copy(
+        update={"data": _found(draft.data, request)}
     )
     dataset = task.ingest(reading, paths, request.test)
     request.beside.update(dataset.beside)
-    advice = {k: one for k, one in dataset.suggested.items() if k not in data.model_fields_set}
-    if advice := {key: one for key, one in advice.items() if "=" not in key}:
-        written = [f"data.{key}={one.value}" for key, one in advice.items()]
+    advice = {
+        key: suggestion
+        for key, suggestion in dataset.suggested.items()
+        if key not in data.model_fields_set
+    }
+    if advice := {key: suggestion for key, suggestion in advice.items() if "=" not in key}:
+        assignments = [f"data.{key}={suggestion.value}" for key, suggestion in advice.items()]
         params, lines = propose(
-            replace(request, assignments=request.assignments + written), experiment
+            replace(request, assignments=request.assignments + assignments), experiment
         )
-        told = [f"Wrote data.{k}: {one.value}, since {one.reason}." for k, one in advice.items()]
-        return params, _with_told(lines, told)
-    if may_hash and _fills_the_test(dataset, early, task.target_type == "category"):
-        early, params["split"]["method"] = hashed, "hash"
+        messages = [
+            f"Wrote data.{key}: {suggestion.value}, since {suggestion.reason}."
+            for key, suggestion in advice.items()
+        ]
+        return params, _with_told(lines, messages)
+    if may_hash and _fills_the_test(dataset, draft, task.target_type == "category"):
+        draft, params["split"]["method"] = hashed, "hash"
     task.propose_validation(params, dataset)
     folds = validated(Validation, _assigned(params, request)["validation"], "validation.")
-    early = early.model_copy(update={"validation": folds})
-    prepared = task.prepare(dataset, _without_later_code(early))
+    draft = draft.model_copy(update={"validation": folds})
+    prepared = task.prepare(dataset, _without_later_code(draft))
     if not request.is_example:
         is_private = any("privacy" in (model or {}) for model in given["models"].values())
-        again = partial(propose, experiment=experiment)
-        if found_again := mended(prepared.findings, early, is_private, request, again):
-            (params, lines), told = found_again
-            return params, _with_told(lines, told)
+        propose_again = partial(propose, experiment=experiment)
+        if fixed := mended(prepared.findings, draft, is_private, request, propose_again):
+            (params, lines), messages = fixed
+            return params, _with_told(lines, messages)
 
     plan = prepared.plan
     names = plan.table.targets
     params["data"]["target"] = names if len(names) > 1 else next(iter(names), None)
     params["data"]["positive"] = plan.target.positive if len(plan.targets) == 1 else None
-    params["validation"]["metric"] = task.ranking_metric(early, plan)
-    params["models"] = _models(request.kinds or task.default_kinds(dataset, plan), early.task)
+    params["validation"]["metric"] = task.ranking_metric(draft, plan)
+    params["models"] = _models(request.kinds or task.default_kinds(dataset, plan), draft.task)
     rows = dataset.rows.iloc[prepared.partition.train]
     training = TrainingSet.of(plan, rows, prepared.partition.validation)
-    add_encodings(params["models"], plan, training.rows.features, early.preprocess.max_categories)
+    add_encodings(params["models"], plan, training.rows.features, draft.preprocess.max_categories)
     plan.modality.propose(params)
     task.propose(params, plan, len(rows))
     if not request.kinds and is_counted(plan):
-        params["models"] = _fitted_to_size(params["models"], training, early, given["models"])
+        params["models"] = _fitted_to_size(params["models"], training, draft, given["models"])
     for section in ("preprocess", "validation", "evaluate"):
         keys = [
             key
@@ -133,13 +146,13 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
 
     settings = validated(Settings, params)
     check_settings(task, settings)
-    # The user's own estimators and source models come later, in custom/.
-    known = {
+    # The user's own estimators and source models can't be checked: they are not in custom/ yet.
+    checkable = {
         name: model
         for name, model in settings.models.items()
         if model.kind in CATALOGUE and not model.params.get("source")
     }
-    to_do, checked = [], _without_later_code(settings).model_copy(update={"models": known})
+    to_do, checked = [], _without_later_code(settings).model_copy(update={"models": checkable})
     try:
         check_models(task, checked, training)
     except IncompleteError as error:
@@ -149,37 +162,47 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
     return params, [*lines, "\n".join(models), *to_do]
 
 
-def _with_told(lines: list[str], told: list[str]) -> list[str]:
-    """Put what `init` wrote by itself before the list of models."""
-    place = next(
+def _with_told(lines: list[str], messages: list[str]) -> list[str]:
+    """Insert the messages about automatic fixes before any others, or before the model list."""
+    position = next(
         number for number, line in enumerate(lines) if line.startswith(("Wrote", "Models"))
     )
-    return [*lines[:place], *told, *lines[place:]]
+    return [*lines[:position], *messages, *lines[position:]]
 
 
 def _fitted_to_size(
     models: Models, training: TrainingSet, settings: Settings, named: Collection[str]
 ) -> Models:
+    """Return the default models, adapted to the size of the data and to any time budget."""
     size, task, budget = size_of(training, settings), settings.task, settings.validation.budget
 
-    def is_affordable(some: Models, pace: float) -> bool:
-        typed = {name: ModelSettings(**model) for name, model in some.items()}
-        paced = at_pace(settings.model_copy(update={"models": typed}), pace)
-        return study_seconds(paced, size) <= (budget or 0)
+    def is_affordable(candidates: Models, pace: float) -> bool:
+        """Return whether these models fit in the budget at this work multiplier."""
+        typed = {name: ModelSettings(**model) for name, model in candidates.items()}
+        scaled = at_pace(settings.model_copy(update={"models": typed}), pace)
+        return study_seconds(scaled, size) <= (budget or 0)
 
     def seconds_of(model: dict[str, Any]) -> float:
+        """Return the estimated training time of one model, in seconds."""
         return model_seconds(ModelSettings(**model), task, size)
 
     return fitted_to_size(models, task, size, named, seconds_of, is_affordable if budget else None)
 
 
 def _found(data: Data, request: Request) -> Data:
-    """With the edges where they are now: nothing is copied until the data has been read."""
+    """Return the data settings with the edges file at its original path.
+
+    Nothing is copied into the study until the data has been read.
+    """
     return data.model_copy(update={"edges": str(request.edges)}) if request.edges else data
 
 
 def _fills_the_test(dataset: Dataset, settings: Settings, has_classes: bool) -> bool:
-    """Whether a split by hash, which keeps proportions only on average, leaves no class thin."""
+    """Return whether a split by hash would leave enough test rows of every class.
+
+    Such a split keeps the class proportions only on average. Return False too if one group is so
+    large that it would decide the size of the test.
+    """
     rows, schema, split = dataset.rows, dataset.schema, settings.split
     group = schema.column(split.group, "split.group") if split.group else None
     units = pd.Series(groups_in(rows, schema, group) if group else np.arange(len(rows)))
@@ -193,12 +216,17 @@ def _fills_the_test(dataset: Dataset, settings: Settings, has_classes: bool) -> 
 
 
 def _without_later_code(settings: Settings) -> Settings:
-    """The user's own steps, reducer, metrics and sentence encoder may come later, in custom/."""
+    """Return the settings without the user's own steps, reducer, metrics and text encoder.
+
+    These may not be in custom/ yet, so `init` can't try them.
+    """
     preprocess, evaluate = settings.preprocess, settings.evaluate
     parts: list[Step | Reduce] = [*preprocess.steps, *filter(None, [preprocess.reduce])]
     if any(is_custom(part.kind) for part in parts):
         preprocess = preprocess.model_copy(update={"steps": [], "reduce": None})
-    metrics = {name: one for name, one in evaluate.metrics.items() if not is_custom(one.function)}
+    metrics = {
+        name: metric for name, metric in evaluate.metrics.items() if not is_custom(metric.function)
+    }
     evaluate = evaluate.model_copy(update={"metrics": metrics})
     if preprocess.text and (
         preprocess.text.startswith(f"{layout.CUSTOM}/") or Path(preprocess.text).is_dir()
@@ -208,6 +236,7 @@ def _without_later_code(settings: Settings) -> Settings:
 
 
 def _skeleton(request: Request, experiment: str) -> dict[str, Any]:
+    """Return the starting content of params.yaml, before the data is read."""
     path, test_path = request.data_path, request.test_place
     edges = {"edges": request.edges_place} if request.edges else {}
     return {
@@ -226,6 +255,7 @@ def _skeleton(request: Request, experiment: str) -> dict[str, Any]:
 
 
 def _assigned(params: dict[str, Any], request: Request) -> dict[str, Any]:
+    """Return a copy of `params` with the request's `--set` assignments applied."""
     params = copy.deepcopy(params)
     for assignment in request.assignments:
         assign(params, assignment)
@@ -233,6 +263,10 @@ def _assigned(params: dict[str, Any], request: Request) -> dict[str, Any]:
 
 
 def _infer_task(modality: type[Modality], paths: list[Path], data: Data) -> str:
+    """Read the data, and return "classification" or "regression" to suit its targets.
+
+    Raise EtabliError if there is no target, or if the targets need different tasks.
+    """
     if data.tags:
         return "classification"
     dataset = modality.read(paths, None, data, Split(), None)
@@ -244,7 +278,7 @@ def _infer_task(modality: type[Modality], paths: list[Path], data: Data) -> str:
     tasks = {target: _task_of_column(dataset, target) for target in dataset.schema.targets}
     numbers = [target for target, task in tasks.items() if task == "regression"]
     if numbers and (labels := [target for target in tasks if target not in numbers]):
-        are_numbers = all(dataset.schema.columns[one].held_as == "number" for one in labels)
+        are_numbers = all(dataset.schema.columns[target].held_as == "number" for target in labels)
         raise EtabliError(
             f"--target: numbers ({listing(numbers)}) are mixed with labels ({listing(labels)}), "
             "and a study predicts one or the other. Make a study of each."
@@ -254,6 +288,10 @@ def _infer_task(modality: type[Modality], paths: list[Path], data: Data) -> str:
 
 
 def _task_of_column(dataset: Dataset, target: str) -> str:
+    """Return "classification" for text, two values or a few whole numbers, else "regression".
+
+    Raise EtabliError for a column of dates.
+    """
     type_, values = dataset.schema.columns[target].held_as, dataset.rows[target].dropna()
     if type_ == "date":
         raise EtabliError(f"--target: {target!r} holds dates. Name a column of classes or numbers.")
@@ -266,7 +304,10 @@ def _task_of_column(dataset: Dataset, target: str) -> str:
 
 
 def _models(kinds: list[str], task: str) -> dict[str, Any]:
-    """With their main parameters written out, which lets `dvc exp run -S` find them."""
+    """Return the `models` section for these kinds, with their main hyperparameters written out.
+
+    `dvc exp run -S` can change only keys that params.yaml already has.
+    """
     models: dict[str, Any] = {}
     for kind in kinds:
         defaults = CATALOGUE[kind].defaults_for(task) if kind in CATALOGUE else {}
@@ -279,6 +320,7 @@ def _models(kinds: list[str], task: str) -> dict[str, Any]:
 def _explanation(
     dataset: Dataset, prepared: Prepared, settings: Settings, inferred: bool
 ) -> list[str]:
+    """Return the lines that describe the task, the targets, the columns and the audit."""
     plan, by_type = prepared.plan, defaultdict(list)
     for name in (name for name in plan.features if name not in plan.table.indicators):
         by_type[plan.table.columns[name].type].append(name)
@@ -288,13 +330,14 @@ def _explanation(
     if plan.modality.has_columns:
         lines += [f"  {type_}: {listing(names, 12)}" for type_, names in by_type.items()]
     if settings.split.is_by_hash:
-        lines.append("Split: by hash, so that a row keeps its side when others are added")
+        lines.append("Split: by hash, so a row stays in training or test when rows are added")
     return [*lines, *audit_lines(prepared.audit, settings.evaluate.accept)]
 
 
 def _about_targets(plan: Plan) -> list[str]:
+    """Return the lines that name each target, with its classes and its positive class."""
     if plan.table.tags:
-        tags = listing(one.name for one in plan.targets)
+        tags = listing(tag.name for tag in plan.targets)
         return [f"Target: {plan.table.targets[0]}, with the tags {tags}"]
     lines = []
     for target in plan.targets:

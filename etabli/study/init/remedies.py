@@ -1,4 +1,4 @@
-"""`etabli init` acts on the audit: it writes the setting that mends a finding, and audits again."""
+"""Automatic fixes in `etabli init`: write the setting that fixes a finding, and audit again."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -15,7 +15,7 @@ from etabli.study.init.request import Request
 
 Proposal = TypeVar("Proposal")
 
-# The split is settled last, on clean values. Where both matter, time comes before the entities.
+# The split is chosen last, once the values are clean. A time split wins over a group split.
 ORDER = ("placeholder", "duplicate_rows", "time_order", "repeated_entity")
 
 
@@ -26,9 +26,10 @@ def mended(
     request: Request,
     propose: Callable[[Request], Proposal],
 ) -> tuple[Proposal, list[str]] | None:
-    """Propose again with the remedies of the first kind of finding that has any, and say so.
+    """Propose settings again, with the fixes for the first kind of finding that has any.
 
-    Returns None if nothing can be mended. A finding that stays is then put to the user.
+    Return the new proposal and a sentence for each fix, or None if nothing can be fixed. A finding
+    that remains is left for the user to decide.
     """
     for kind in ORDER:
         remedies = {
@@ -43,15 +44,15 @@ def mended(
             remedies = dict(list(remedies.items())[:1])
         if not remedies:
             continue
-        written = [_assignment(remedy) for remedy in remedies.values()]
-        with suppress(EtabliError):  # such as a column of times that a few rows lack
-            proposal = propose(replace(request, assignments=[*request.assignments, *written]))
+        assignments = [_assignment(remedy) for remedy in remedies.values()]
+        with suppress(EtabliError):  # for example, a few rows lack a value in the time column
+            proposal = propose(replace(request, assignments=[*request.assignments, *assignments]))
             return proposal, [_told(name, remedy) for name, remedy in remedies.items()]
     return None
 
 
 def _may_write(remedy: Remedy, settings: Settings, is_private: bool) -> bool:
-    """Tell whether the key is still free. What the user gave, or an earlier remedy, always wins."""
+    """Return whether a fix may be applied. It never overrides the user's or an earlier setting."""
     section, key, *column = remedy.key.split(".", 2)
     if section == "split":
         rivals = {key} if key == "duplicates" else {"group", "time"}
@@ -62,10 +63,12 @@ def _may_write(remedy: Remedy, settings: Settings, is_private: bool) -> bool:
 
 
 def _assignment(remedy: Remedy) -> str:
+    """Return a fix as the "key=value" text that `--set` takes."""
     return f"{remedy.key}={flow(remedy.value)}"
 
 
 def _told(finding: str, remedy: Remedy) -> str:
+    """Return the message that says which setting was written, why, and how to undo it."""
     section, key, *column = remedy.key.split(".", 2)
     value: Any = {column[0]: remedy.value} if column else remedy.value
     return (

@@ -1,4 +1,4 @@
-"""A new study's place in git and DVC: a repository of its own, or a folder of the team's."""
+"""Setting up git and DVC for a new study, in its own repository or inside an existing one."""
 
 import shutil
 import subprocess
@@ -16,43 +16,52 @@ STAND_IN_AUTHOR = ["-c", "user.name=Établi", "-c", "user.email=etabli@localhost
 GIT_AND_DVC = (".dvc", ".dvcignore", ".gitignore", ".gitattributes")
 
 
-def _git(folder: Path, *words: str) -> str | None:
-    """What it prints, or None if it says no."""
+def _git(folder: Path, *arguments: str) -> str | None:
+    """Run git and return its output, or None if it exits with an error."""
     if not shutil.which("git"):
-        raise EtabliError("git is not installed, and a study needs it.")
-    done = subprocess.run(["git", *words], cwd=folder, capture_output=True, text=True)
-    return None if done.returncode else done.stdout.removesuffix("\n")
+        raise EtabliError("git is not installed, and a study needs it. Install it first.")
+    process = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, text=True)
+    return None if process.returncode else process.stdout.removesuffix("\n")
 
 
 @dataclass
 class Repository:
-    folder: Path  # the study's
-    root: Path
+    """The git repository that a new study will be in, which may not exist yet."""
+
+    folder: Path  # the study's folder    root: Path
     index: Path
-    users_own: list[str]  # what was there before, and is not the study's to add
+    users_own: list[str]  # files that existed before, which `init` must not stage
     has_commits: bool = False
 
     @classmethod
     def around(cls, folder: Path) -> Self:
-        """Call it before anything is written."""
+        """Return the repository that contains `folder`, or a new one at `folder` if none does.
+
+        Call this before any of the study's files is written.
+        """
         folder = folder.resolve()
-        nearest = next(one for one in (folder, *folder.parents) if one.is_dir())
+        nearest = next(parent for parent in (folder, *folder.parents) if parent.is_dir())
         top = _git(nearest, "rev-parse", "--show-toplevel")
-        # A home folder under git often ignores all but a few files.
+        # A folder that git ignores gets its own repository. This is common in a home folder that
+        # is under git.
         if top is None or (Path(top) != folder and _git(nearest, "check-ignore", f"{folder}/")):
             return cls(folder, folder, folder / ".git/index", [])
         index = nearest / str(_git(nearest, "rev-parse", "--git-path", "index"))
-        own = [name for name in (*GIT_AND_DVC, str(layout.CUSTOM)) if (folder / name).exists()]
+        existing = [name for name in (*GIT_AND_DVC, str(layout.CUSTOM)) if (folder / name).exists()]
         return cls(
-            folder, Path(top), index, own, bool(_git(nearest, "rev-parse", "--verify", "HEAD"))
+            folder, Path(top), index, existing, bool(_git(nearest, "rev-parse", "--verify", "HEAD"))
         )
 
     @property
     def is_shared(self) -> bool:
+        """Whether the study is a subfolder of a larger repository."""
         return self.root != self.folder
 
     def start(self, by_dvc: list[str], more: list[Path]) -> None:
-        """Stage the study's own files, and commit them only where there is no commit yet."""
+        """Set up git and DVC, stage the study's files, and commit if there is no commit yet.
+
+        DVC tracks the paths in `by_dvc`. `more` lists further files to stage.
+        """
         folder, raw = self.folder, layout.RAW.as_posix()
         if not (self.root / ".git").exists():
             quietly(["git", "init", "--quiet"], folder)
@@ -66,15 +75,15 @@ class Repository:
         files = [name for name in files if name not in self.users_own]
         quietly(["git", "--literal-pathspecs", "add", "--", *files], folder)
         if not self.has_commits:
-            stand_in = [] if _git(folder, "var", "GIT_COMMITTER_IDENT") else STAND_IN_AUTHOR
-            words = ["commit", "--quiet", "-m", "Start the study", "--", *files]
-            quietly(["git", "--literal-pathspecs", *stand_in, *words], folder)
+            fallback_author = [] if _git(folder, "var", "GIT_COMMITTER_IDENT") else STAND_IN_AUTHOR
+            commit_arguments = ["commit", "--quiet", "-m", "Start the study", "--", *files]
+            quietly(["git", "--literal-pathspecs", *fallback_author, *commit_arguments], folder)
 
     def _refuse_ignored(self, by_dvc: list[str]) -> None:
-        """DVC's record of the data must be committed, and a rule such as `data/` hides it."""
+        """Raise EtabliError if a rule such as `data/` makes git ignore one of the .dvc files."""
         for record in (f"{path}.dvc" for path in by_dvc):
-            found = _git(self.folder, "check-ignore", "--verbose", record)
-            if found and not (rule := found.partition("\t")[0]).split(":", 2)[-1].startswith("!"):
+            match = _git(self.folder, "check-ignore", "--verbose", record)
+            if match and not (rule := match.partition("\t")[0]).split(":", 2)[-1].startswith("!"):
                 raise EtabliError(
                     f"git ignores {record}, which the study must commit, because of {rule}. "
                     "Remove that line: the study ignores the data itself."

@@ -1,4 +1,4 @@
-"""What `init` is asked for, and where each of the user's files goes in the study."""
+"""The arguments of `init`, and where each of the user's files goes in the study."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -9,7 +9,9 @@ from etabli.core import layout
 
 @dataclass
 class Request:
-    data: list[Path]  # none for an environment
+    """The arguments of `init`: the data, the target, the task, the models and other settings."""
+
+    data: list[Path]  # empty for an environment
     target: str | list[str] | None = None
     task: str | None = None
     test: Path | None = None
@@ -17,15 +19,18 @@ class Request:
     assignments: list[str] = field(default_factory=list)
     is_example: bool = False
     pattern: str | None = None  # the glob that found the data
-    database_url: str | None = field(default=None, repr=False)  # if it holds a password
+    database_url: str | None = field(default=None, repr=False)  # only if it holds a password
     store_uri: str | None = None  # tracking.uri with its password, if it has one
     ci: str | None = None
     edges: Path | None = None
-    beside: dict[str, Path] = field(default_factory=dict)  # what the data's cells turn out to name
+    beside: dict[str, Path] = field(default_factory=dict)  # files that the data's cells name
 
     @property
     def data_files(self) -> dict[str, Path]:
-        """By their places in the study. Namesakes get their folder's name: 2023-sales.csv."""
+        """The data files, by their path in the study.
+
+        Files that share a name get their folder's name in front, as in 2023-sales.csv.
+        """
         names = [_name(path) if len(self.data) == 1 else path.name for path in self.data]
         counts, files = Counter(name.lower() for name in names), dict[str, Path]()
         for number, (name, path) in enumerate(zip(names, self.data, strict=True), 1):
@@ -36,13 +41,16 @@ class Request:
 
     @property
     def test_place(self) -> str | None:
+        """The path of the test file in the study, or None if there is none."""
         return self._place_apart(self.test, "test")
 
     @property
     def edges_place(self) -> str | None:
+        """The path of the edges file in the study, or None if there is none."""
         return self._place_apart(self.edges, "edges")
 
     def _place_apart(self, path: Path | None, role: str) -> str | None:
+        """Return a file's path in the study, prefixed with `role` if a data file has its name."""
         if path is None or not self.data:
             return None
         name = _name(path)
@@ -50,13 +58,18 @@ class Request:
 
     @property
     def files(self) -> dict[str, Path]:
-        apart = ((self.test_place, self.test), (self.edges_place, self.edges))
-        named = {_place(name): path for name, path in self.beside.items()}
-        return named | self.data_files | {place: path for place, path in apart if place and path}
+        """All the files and folders to copy, by their path in the study."""
+        other_files = ((self.test_place, self.test), (self.edges_place, self.edges))
+        named_by_cells = {_place(name): path for name, path in self.beside.items()}
+        return (
+            named_by_cells
+            | self.data_files
+            | {place: path for place, path in other_files if place and path}
+        )
 
     @property
     def data_path(self) -> str | list[str] | None:
-        """For params.yaml. A glob stays one, so that next month's file is found too."""
+        """The value of `data.path`. A glob stays a glob, so that later files are found too."""
         places = list(self.data_files)
         pattern = Path(self.pattern).name if self.pattern else None
         if pattern and all(Path(place).match(pattern) for place in places):
@@ -65,8 +78,10 @@ class Request:
 
 
 def _name(path: Path) -> str:
+    """Return the name of a file or folder, after resolving links and relative parts."""
     return path.resolve().name
 
 
 def _place(name: str) -> str:
+    """Return the path in the study of a data file with this name."""
     return (layout.RAW / name).as_posix()

@@ -1,4 +1,4 @@
-"""The example of forecasting: simulated sales."""
+"""The data of the forecasting example: simulated sales."""
 
 from pathlib import Path
 
@@ -6,7 +6,11 @@ DAYS, HORIZON = 420, 14
 
 
 def shop_sales(path: Path) -> None:
-    """Each shop has its size, trend and weekly shape. The last days tell only their promotions."""
+    """Write a CSV of simulated daily sales of six shops.
+
+    Each shop has its own size, trend and weekly pattern. The last days have their promotions but no
+    sales.
+    """
     import numpy as np
     import pandas as pd
 

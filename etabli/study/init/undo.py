@@ -1,4 +1,4 @@
-"""Leaving a folder as it was, when making a study in it fails."""
+"""Restoring a folder to its earlier state when creating a study in it fails."""
 
 import shutil
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from etabli.core import layout
 
-# What `init` may write at the top, and the folders whose entries it may add to.
+# The files and folders that `init` may write, and the folders that it may add entries to.
 FILES = (layout.PARAMS, layout.STAGES, layout.PINS, ".gitignore", ".gitattributes", ".dvcignore")
 INNER_FILES = ("data/.gitignore", "custom/.gitignore", "data/raw.dvc")
 FOLDERS = (".git", ".dvc", layout.RAW.parent, layout.RAW, layout.CUSTOM)
@@ -16,17 +16,24 @@ ADDED_TO = (layout.RAW, layout.CUSTOM)
 
 @contextmanager
 def undone_on_failure(folder: Path, elsewhere: list[Path]) -> Iterator[None]:
-    """Only names that `init` writes are touched, whatever else comes to the folder meanwhile."""
+    """If the block fails, restore the folder and the files in `elsewhere` as they were.
+
+    Only paths that `init` writes are touched, whatever else appears in the folder meanwhile.
+    """
     files = [folder / name for name in (*FILES, *INNER_FILES)] + elsewhere
     contents = {file: file.read_bytes() for file in files if file.is_file()}
-    absent = [one for one in (*files, *(folder / name for name in FOLDERS)) if not one.exists()]
+    absent = [path for path in (*files, *(folder / name for name in FOLDERS)) if not path.exists()]
     entries = {folder / name: set((folder / name).glob("*")) for name in ADDED_TO}
     parents = [*(parent for file in elsewhere for parent in file.parents), folder, *folder.parents]
-    new_parents = [one for one in parents if not one.exists()]
+    new_parents = [parent for parent in parents if not parent.exists()]
     try:
         yield
     except BaseException:
-        added = [one for place, there in entries.items() for one in set(place.glob("*")) - there]
+        added = [
+            entry
+            for place, old_entries in entries.items()
+            for entry in set(place.glob("*")) - old_entries
+        ]
         for path in (*added, *absent):
             shutil.rmtree(path, ignore_errors=True) if path.is_dir() else _unlink(path)
         for file, content in contents.items():
@@ -39,5 +46,6 @@ def undone_on_failure(folder: Path, elsewhere: list[Path]) -> Iterator[None]:
 
 
 def _unlink(path: Path) -> None:
+    """Delete a file, ignoring any error."""
     with suppress(OSError):  # it may never have been written
         path.unlink()

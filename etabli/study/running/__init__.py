@@ -1,1 +1,1 @@
-"""Running a study, checking it, and what DVC can't see by itself."""
+"""Running and checking a study, and detecting the changes that DVC misses."""

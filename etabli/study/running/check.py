@@ -1,4 +1,4 @@
-"""`etabli check`: do the recorded results come back from nothing, and meet their criteria?"""
+"""`etabli check`: test that the results reproduce from scratch and meet their criteria."""
 
 import shutil
 from collections.abc import Iterator
@@ -25,6 +25,7 @@ ABSENT = "nothing"
 
 
 def check_study(study: Path, tolerance: float) -> None:
+    """Rerun the study in a copy, and raise CheckError if a result differs or a check fails."""
     if problems := _problems(study, tolerance):
         error = CheckError(f"the check failed (tolerance {tolerance:g}).")
         error.problems = problems
@@ -33,7 +34,11 @@ def check_study(study: Path, tolerance: float) -> None:
 
 
 def _problems(study: Path, tolerance: float) -> list[str]:
-    """One sentence for each difference and for each failed criterion."""
+    """Rerun the study in a temporary copy, and return a sentence for each problem.
+
+    A problem is a result that differs, an unconfirmed score, or a criterion that the best model
+    fails.
+    """
     settings = read_settings(study)
     if not (study / layout.LEADERBOARD).exists():
         raise EtabliError("there are no recorded results to check. Run `etabli run` first.")
@@ -51,7 +56,7 @@ def _problems(study: Path, tolerance: float) -> list[str]:
                 reproduce(copy, "plot")
         except EtabliError:
             raise EtabliError(
-                "the study can't be rerun from nothing; the cause is above."
+                "the study can't be rerun from scratch; the cause is above."
             ) from None
         recorded, fresh = _results(study), _results(copy)
     if layout.BEST.as_posix() not in recorded:  # results of format 1 have none
@@ -65,7 +70,7 @@ def _problems(study: Path, tolerance: float) -> list[str]:
     ]
     board = fresh[layout.LEADERBOARD.as_posix()]
     doubts = list(map(str, headlines(board)))
-    if board.get("beats_baseline") is False:  # which fails nothing, since it is a true result
+    if board.get("beats_baseline") is False:  # a valid result, so it only gets a warning
         warn(doubts.pop())
     if failures := failed_criteria(board["best"], board["models"][board["best"]]):
         for advice in fairness_advice(board["models"], board["best"]):
@@ -74,6 +79,7 @@ def _problems(study: Path, tolerance: float) -> list[str]:
 
 
 def _copy_inputs(study: Path, copy: Path) -> None:
+    """Copy the settings, dvc.yaml and every input of the stages to the folder `copy`."""
     for path in [
         layout.PARAMS,
         layout.STAGES,
@@ -91,15 +97,18 @@ def _copy_inputs(study: Path, copy: Path) -> None:
 
 
 def _copy_key(study: Path, copy: Path) -> None:
+    """Copy the privacy key to the folder `copy`. Raise EtabliError if there is no key."""
     if (key := privacy_key.found_key(study)) is None:
         raise EtabliError(
-            "a private model comes back only with the key of its noise. Put the content of the "
-            f"study's {layout.PRIVACY_KEY} in the variable {privacy_key.VARIABLE}, as a secret."
+            "the privacy key is missing, and a private model can't be reproduced without it. Put "
+            f"the content of the study's {layout.PRIVACY_KEY} in the environment variable "
+            f"{privacy_key.VARIABLE}, as a secret."
         )
     write_private(copy / layout.PRIVACY_KEY, key)
 
 
 def _results(study: Path) -> dict[str, Any]:
+    """Return the content of the leaderboard, audit and score files that exist, by path."""
     files = [
         study / layout.LEADERBOARD,
         study / layout.AUDIT,
@@ -116,6 +125,7 @@ def _results(study: Path) -> dict[str, Any]:
 
 
 def _differences(recorded: Any, fresh: Any, tolerance: float, key: str) -> Iterator[str]:
+    """Yield a sentence for each nested value that differs. Floats may differ by `tolerance`."""
     if isinstance(recorded, list) and isinstance(fresh, list):
         recorded, fresh = dict(enumerate(recorded)), dict(enumerate(fresh))
     if isinstance(recorded, dict) and isinstance(fresh, dict):
@@ -124,7 +134,8 @@ def _differences(recorded: Any, fresh: Any, tolerance: float, key: str) -> Itera
             yield from _differences(*pair, tolerance, f"{key}.{name}".lstrip("."))
         return
     if isinstance(fresh, float) and type(recorded) in (int, float):
-        # Absolute up to 1, where most scores lie, and relative beyond, as for an error in euros.
+        # The tolerance is absolute up to 1, where most scores lie, and relative for larger values,
+        # such as an error in euros.
         if abs(recorded - fresh) <= tolerance * max(1, abs(fresh)):
             return
     elif recorded == fresh:
@@ -133,4 +144,5 @@ def _differences(recorded: Any, fresh: Any, tolerance: float, key: str) -> Itera
 
 
 def _brief(value: Any) -> str:
+    """Format a value for a message, in at most 8 significant digits or 80 characters."""
     return f"{value:.8g}" if isinstance(value, float) else str(value)[:80]

@@ -1,4 +1,4 @@
-"""Holding the stages' records against the study, for what DVC can't see."""
+"""Comparing the stages' records with the study, to detect changes that DVC misses."""
 
 import re
 from pathlib import Path
@@ -12,13 +12,17 @@ from etabli.core.versions import drawing_digest
 from etabli.settings.loader import read_leniently
 from etabli.settings.stages import body_of
 
-# What file managers and editors leave beside a file that they show.
+# Temporary files that file managers and editors create beside the files that they open.
 LITTER = re.compile(
     r"~\$.*|\.~lock\..*|\..*\.sw[op]|\._.*|Thumbs\.db|desktop\.ini|.*-checkpoint\.\w+"
 )
 
 
 def _stages_that_may_run(study: Path) -> dict[str, dvc_lock.Stage]:
+    """Return the stages of dvc.lock that dvc.yaml still declares and does not freeze.
+
+    Return an empty dict if no stage writes a record.
+    """
     locked = dvc_lock.locked_stages(study)
     if not any(map(record_file, locked.values())):
         return {}
@@ -26,31 +30,34 @@ def _stages_that_may_run(study: Path) -> dict[str, dvc_lock.Stage]:
     return {
         name: stage
         for name, stage in locked.items()
-        if (own := declared.get(name.partition("@")[0])) and not body_of(own).get("frozen")
+        if (definition := declared.get(name.partition("@")[0]))
+        and not body_of(definition).get("frozen")
     }
 
 
 def falsely_up_to_date(study: Path) -> set[str]:
-    """Find the stages whose inputs changed in a way that DVC doesn't see."""
-    params, found = read_leniently(study), set()
+    """Return the names of the stages whose inputs changed in a way that DVC doesn't see."""
+    params, stale = read_leniently(study), set()
     for name, stage in _stages_that_may_run(study).items():
-        drawn = record_of(stage, study).get("drawing")
-        is_redrawn = drawn and drawn != drawing_digest()
+        drawn_with = record_of(stage, study).get("drawing")
+        is_drawing_changed = drawn_with and drawn_with != drawing_digest()
         is_changed = changed_settings(stage, params, study) or has_other_code(stage, study)
-        if (is_changed or is_redrawn) and not _dvc_sees_a_change(stage, params, study):
-            found.add(name)
-    return found
+        if (is_changed or is_drawing_changed) and not _dvc_sees_a_change(stage, params, study):
+            stale.add(name)
+    return stale
 
 
 def _dvc_sees_a_change(stage: dvc_lock.Stage, params: object, study: Path) -> bool:
+    """Return whether DVC itself will notice that the stage's settings or custom/ have changed."""
     custom = dvc_lock.files_of(stage, "deps").get(layout.CUSTOM)
     return any(
-        at_key(params, key) != then for key, then in dvc_lock.settings_of(stage).items()
+        at_key(params, key) != locked_value
+        for key, locked_value in dvc_lock.settings_of(stage).items()
     ) or bool(custom and not dvc_lock.is_as_locked(custom, study))
 
 
 def refuse_foreign_files(study: Path) -> None:
-    """Refuse to run while a stage's folder holds a file of the user's, which DVC would delete."""
+    """Raise EtabliError if an output folder holds a file of the user's, which DVC would delete."""
     foreign = []
     for stage in _stages_that_may_run(study).values():
         if not (record := record_of(stage, study)):
@@ -66,6 +73,6 @@ def refuse_foreign_files(study: Path) -> None:
             foreign += files if files and not dvc_lock.is_as_locked(entry, study) else []
     if foreign:
         raise EtabliError(
-            f"the last run did not write {listing(foreign, 5)}, and "
-            "a run empties the folders of its results. Move that elsewhere, or delete it."
+            f"the last run did not write {listing(foreign, 5)}. A run empties the folders of its "
+            "results, so anything else in them would be lost. Move it elsewhere, or delete it."
         )

@@ -1,4 +1,4 @@
-"""Running a study alone, and clearing away what a killed run left behind."""
+"""Locking a study to one run at a time, and deleting what a killed run left behind."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,24 +9,27 @@ from filelock import FileLock, Timeout
 from etabli.core import layout
 from etabli.core.terminal import say
 
-# The scratch files of `core.files.replacing`, and SQLite's journal of one.
+# The temporary files of the atomic writes in `core.files`, and SQLite's journals of such files.
 PARTIAL = tuple(
     f"{folder}.*.[0-9]*-[0-9]*.partial*" for folder in ("", "models/", "metrics/", "mlruns/")
 )
-# DVC's scratch files beside outputs would count as part of their folder. Never in data/raw.
+# DVC's temporary files would count as part of an output folder. data/raw is never cleared.
 OUTPUTS = ("data", "data/interim", "data/processed", "data/split", "models/**", "metrics/**")
 DVC_PARTIAL = tuple(f"{folder}/.{'?' * 22}.tmp" for folder in OUTPUTS)
 
 
 @contextmanager
 def alone(study: Path) -> Iterator[None]:
-    """The system lets go of this lock when its holder dies, so it can't get stuck."""
+    """Hold the study's lock inside the block, waiting first for any other run to finish.
+
+    The operating system releases the lock when its holder dies, so it can't get stuck.
+    """
     (study / layout.SCRATCH).mkdir(parents=True, exist_ok=True)
     lock = FileLock(study / layout.SCRATCH / "etabli.lock")
     try:
         lock.acquire(timeout=1)
     except Timeout:
-        say("Another run is at work in this study. Waiting for it to finish.")
+        say("Another run is in progress in this study. Waiting for it to finish.")
         lock.acquire()
     try:
         yield
@@ -35,6 +38,7 @@ def alone(study: Path) -> Iterator[None]:
 
 
 def clear_partial_files(study: Path) -> None:
+    """Delete the temporary files that Établi and DVC leave when a run is killed."""
     for pattern in (*PARTIAL, *DVC_PARTIAL):
         for file in study.glob(pattern):
             file.unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""`etabli refresh`: the next snapshot of a study's database."""
+"""`etabli refresh`: take a new snapshot of a study's database."""
 
 import os
 from pathlib import Path
@@ -17,6 +17,7 @@ URL_VARIABLE = "ETABLI_DATABASE_URL"
 
 
 def refresh_snapshot(study: Path) -> None:
+    """Run the study's database query again, save the rows, and say whether they changed."""
     database = read_params(study).data.database
     if database is None:
         raise EtabliError(
@@ -24,19 +25,19 @@ def refresh_snapshot(study: Path) -> None:
             "`etabli init DIR --data URL --query SQL`."
         )
     url = parsed_url(os.environ.get(URL_VARIABLE) or database.url)
-    # A password is never sent to another server than the one that it was given for.
-    if URL_VARIABLE not in os.environ and (kept := local_database_url(study)):
-        url = parsed_url(kept) if public_url(parsed_url(kept)) == public_url(url) else url
-    if file := sqlite_file(url):  # whose path is from the study
+    # Use the saved password only if the URL still names the server that it was given for.
+    if URL_VARIABLE not in os.environ and (saved_url := local_database_url(study)):
+        url = parsed_url(saved_url) if public_url(parsed_url(saved_url)) == public_url(url) else url
+    if file := sqlite_file(url):  # a SQLite path is relative to the study
         url = url.set(database=str(study / file))
     with alone(study):
-        before = digest(files_in(study / layout.SNAPSHOT))
+        old_digest = digest(files_in(study / layout.SNAPSHOT))
         rows = counted(
             take_snapshot(url, database.query, study / layout.SNAPSHOT, database.url), "row"
         )
         if (study / layout.RAW).with_suffix(".dvc").exists():
             quietly([*DVC, "add", layout.RAW.as_posix()], study)
-    if digest([study / layout.SNAPSHOT]) == before:
+    if digest([study / layout.SNAPSHOT]) == old_digest:
         say(f"The database gives the same {rows} as before.")
     else:
-        say(f"Took a snapshot of {rows}. `etabli run` learns from it.")
+        say(f"Took a snapshot of {rows}. Run `etabli run` to train on it.")

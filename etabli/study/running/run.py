@@ -1,4 +1,4 @@
-"""`etabli run`: `dvc repro`, with what DVC can't see by itself."""
+"""`etabli run`: `dvc repro`, plus the upgrades, repairs and checks that DVC lacks."""
 
 import hashlib
 from contextlib import suppress
@@ -32,6 +32,7 @@ LAST_STORE = layout.ARTIFACTS / ".store"
 
 
 def run_study(study: Path, is_verbose: bool = False) -> None:
+    """Upgrade and repair the study's files if needed, then run the stages that are out of date."""
     settings = read_params(study)
     ensure_git(study)
     with fitted_to_the_terminal(is_verbose), alone(study):
@@ -46,11 +47,11 @@ def run_study(study: Path, is_verbose: bool = False) -> None:
         if not has_refit:
             _remove_refit(study)
         if _is_misrecorded(settings):
-            say("The data changed just as it had been read, so it is read again.")
+            say("The data changed just after it was read, so it is read again.")
             ingest = find_stage(dvc_lock.locked_stages(study), "ingest") or "ingest"
             reproduce(study, "--force", "--single-item", ingest)
         reproduce(study, again=falsely_up_to_date(study))
-        if stages := falsely_up_to_date(study):  # DVC's run cache may have brought one back
+        if stages := falsely_up_to_date(study):  # DVC's run cache may have restored a stale one
             reproduce(study, again=stages)
         follow_checkout(settings, is_after_run=True)
         if not is_verbose and not owns_process():  # the command prints them with the leaderboard
@@ -58,6 +59,7 @@ def run_study(study: Path, is_verbose: bool = False) -> None:
 
 
 def _say_doubts(study: Path) -> None:
+    """Print the audit's findings, and any warning that puts the scores in doubt."""
     board, audit = (read_whole(file, study) for file in (layout.LEADERBOARD, layout.AUDIT))
     for line, _ in finding_lines(audit["findings"], board.get("unconfirmed", [])):
         say(line)
@@ -66,6 +68,7 @@ def _say_doubts(study: Path) -> None:
 
 
 def _refuse_new_model_named_best(settings: Settings) -> None:
+    """Raise EtabliError if a model is named `best`, unless it was already trained by that name."""
     is_locked = f"train@{BEST}" in dvc_lock.locked_stages(settings.folder)
     if BEST in settings.models and not (
         is_locked or (settings.folder / layout.TRAINED / BEST).exists()
@@ -85,18 +88,21 @@ def _remove_refit(study: Path) -> None:
 
 
 def _is_misrecorded(settings: Settings) -> bool:
-    """Whether DVC takes for read the data that stands there now, though other data was."""
+    """Return whether the data changed after `ingest` read it, though DVC sees no change."""
     if not changed_since_read(settings):
         return False
     stage = dvc_lock.maker_of(layout.SOURCE.parent, dvc_lock.locked_stages(settings.folder))
     entries = dvc_lock.files_of(stage, "deps") | dvc_lock.files_of(stage, "outs")
     return bool(stage) and all(
-        dvc_lock.is_as_locked(one, settings.folder) for one in entries.values()
+        dvc_lock.is_as_locked(entry, settings.folder) for entry in entries.values()
     )
 
 
 def _notice_another_store(settings: Settings) -> None:
-    """DVC sees neither the database nor MLFLOW_TRACKING_URI: tell it by taking the receipt."""
+    """Delete the receipt of `track` if the store has changed or is gone, so that it runs again.
+
+    DVC watches neither the database nor MLFLOW_TRACKING_URI.
+    """
     uri = tracking_uri(settings.tracking.uri, settings.folder)
     store, database = hashlib.sha256(without_secrets(uri).encode()).hexdigest(), database_file(uri)
     last = settings.folder / LAST_STORE

@@ -1,4 +1,4 @@
-"""`etabli compare`: from what the user names to two models."""
+"""`etabli compare`: find the two models that the user names, and compare them."""
 
 import subprocess
 from contextlib import ExitStack
@@ -26,30 +26,38 @@ IF_PRESENT = (layout.PARAMS, layout.CUSTOM, layout.REFIT, layout.REFERENCE)
 def compare_named(
     study: Path, a: str | None, b: str | None, data: NewRows | None, assignments: list[str]
 ) -> dict[str, Any]:
+    """Compare two named models, by default the best and the champion, and return the result."""
     settings, options = read_params(study), read_options_for(assignments, study)
     with ExitStack() as stack, plain_warnings():
-        # A refit has learned from the test rows, so it takes part only on other data.
+        # A refitted model was trained on the test rows, so it is used only when `data` is given.
         first, second = (
             _contender(name, settings, data is not None, stack) for name in (a, b or CHAMPION)
         )
-        found = compare_models(first, second, settings, data, options)
+        comparison = compare_models(first, second, settings, data, options)
     if data is None and current_refit(study):
-        found["notes"].append("On the test, the study's models are taken from before their refit.")
-    return found
+        comparison["notes"].append(
+            "The refit was trained on the test rows, so the study's models are compared as they "
+            "were before it. To compare the refit, pass newer rows with --data."
+        )
+    return comparison
 
 
 def _contender(name: str | None, settings: Settings, refit: bool, stack: ExitStack) -> Contender:
+    """Load the model that a name stands for: one of the study's, the champion, or a revision's.
+
+    Any temporary files are kept until `stack` is closed.
+    """
     if name is None or name in (models := [*Selection.load(settings.folder).models, BEST]):
         return Contender.of_study(settings.folder, name, refit)
     if name == CHAMPION:
         return _champion(settings, stack)
-    words = ["git", "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}"]
+    command = ["git", "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}"]
     commit = subprocess.run(
-        words, cwd=settings.folder, capture_output=True, text=True
+        command, cwd=settings.folder, capture_output=True, text=True
     ).stdout.strip()
     if not commit:
         raise EtabliError(
-            f"{name!r} is no model and no git revision. {choices(name, [*models, CHAMPION])}"
+            f"{name!r} is neither a model nor a git revision. {choices(name, [*models, CHAMPION])}"
         )
     folder = Path(stack.enter_context(TemporaryDirectory()))
     with located(name):
@@ -58,6 +66,7 @@ def _contender(name: str | None, settings: Settings, refit: bool, stack: ExitSta
 
 
 def _champion(settings: Settings, stack: ExitStack) -> Contender:
+    """Download and load the champion. Raise EtabliError if there is none."""
     from etabli.tracking.champion import as_contender, champion_version
     from etabli.tracking.store import open_store
 

@@ -1,4 +1,4 @@
-"""From `--model` to a model: by default the champion if the study has one, and else the best."""
+"""The choice of model for `--model`: by default the champion if any, and else the best."""
 
 import hashlib
 import os
@@ -22,17 +22,21 @@ KEPT_DOWNLOADS = 4  # a program that is still running may have an earlier champi
 
 
 class Champion(NamedTuple):
+    """A champion that has been downloaded from the registry."""
+
     title: str
     download: str  # the name of its folder
 
 
 class ModelInUse(NamedTuple):
+    """The model that a command will use: a downloaded champion, or a model of the study."""
+
     study: Path
     name: str | None
     champion: Champion | None = None
 
     def open(self, operation: str | None = None, refit: bool = True) -> Any:
-        """Open it, and refuse it if it does not support the `operation`."""
+        """Load the model. Raise EtabliError if it does not support `operation`."""
         from etabli.prediction.opening import open_model
 
         folder = self.study / DOWNLOADS / self.champion.download if self.champion else self.study
@@ -50,20 +54,27 @@ class ModelInUse(NamedTuple):
 
 
 def model_in_use(study: Path, name: str | None) -> ModelInUse:
-    """Find the model. Only a study that has promoted one asks its registry."""
+    """Return the model that `name` stands for: with no name, the champion or else the best.
+
+    The registry is asked only if the study has promoted a model, or if `name` is "champion".
+    """
     study = study.resolve()
-    is_asked_for = name == CHAMPION and not (study / layout.TRAINED / CHAMPION).is_dir()
-    if not is_asked_for and (name or not marked_store(study)):
+    wants_champion = name == CHAMPION and not (study / layout.TRAINED / CHAMPION).is_dir()
+    if not wants_champion and (name or not marked_store(study)):
         return ModelInUse(study, name)
     if champion := _champion(study):
         return ModelInUse(study, None, champion)
-    if is_asked_for:
+    if wants_champion:
         raise EtabliError("there is no champion yet. `etabli promote` makes one.")
     say("The registry no longer has a champion, so the best model of the latest results is used.")
     return ModelInUse(study, None)
 
 
 def _champion(study: Path) -> Champion | None:
+    """Return the champion, downloading it if needed, or None if there is none.
+
+    Raise EtabliError if the registry can't be reached.
+    """
     from etabli.study.child_process import call
 
     tracking = validated(Tracking, read_leniently(study).get("tracking") or {}, "tracking.")
@@ -74,23 +85,29 @@ def _champion(study: Path) -> Champion | None:
         if not marked_store(study):
             return None
         raise _unreachable(f"there is no {database}")
-    # An unchanged SQLite file gives the same answer, without the seconds of importing MLflow.
+    # If the SQLite file is unchanged, reuse the last result, since importing MLflow takes seconds.
     with suppress(OSError, ValueError, KeyError):
         last = read_json(study / LAST_ANSWER)
         champion = Champion(*last["champion"])
-        is_here = (study / DOWNLOADS / champion.download).is_dir()
-        if database and is_here and last["state"] == _state(database, tracking):
+        is_downloaded = (study / DOWNLOADS / champion.download).is_dir()
+        if database and is_downloaded and last["state"] == _state(database, tracking):
             return champion
-    found: Champion | None = call(study, f"{__name__}:fetch_champion", tracking)
-    return found
+    fetched: Champion | None = call(study, f"{__name__}:fetch_champion", tracking)
+    return fetched
 
 
 def _state(database: Path, tracking: Tracking) -> list[Any]:
-    files = [file.stat() for file in (database, Path(f"{database}-wal")) if file.exists()]
-    return [str(database), tracking.experiment, *([one.st_size, one.st_mtime_ns] for one in files)]
+    """Return values that change whenever the SQLite store or the experiment's name does."""
+    stats = [file.stat() for file in (database, Path(f"{database}-wal")) if file.exists()]
+    return [
+        str(database),
+        tracking.experiment,
+        *([stat.st_size, stat.st_mtime_ns] for stat in stats),
+    ]
 
 
 def _unreachable(cause: str) -> EtabliError:
+    """Return the error for a champion whose registry can't be reached."""
     return EtabliError(
         f"this study has a champion, but its registry can't be reached: {cause.rstrip('.')}. "
         f"To use the latest results instead, add --model {BEST}."
@@ -98,7 +115,10 @@ def _unreachable(cause: str) -> EtabliError:
 
 
 def fetch_champion(study: Path, tracking: Tracking) -> Champion | None:
-    """Ask the study's registry, and download the champion once."""
+    """Ask the registry for the champion, and download it unless that was done before.
+
+    Return None if there is no champion. Only the few most recently used downloads are kept.
+    """
     from etabli.tracking.champion import champion_version, download
     from etabli.tracking.store import open_store
 
@@ -118,7 +138,7 @@ def fetch_champion(study: Path, tracking: Tracking) -> Champion | None:
         raise _unreachable(str(error).splitlines()[0]) from None
     folder.touch()
     downloads = sorted(
-        (study / DOWNLOADS).glob("[0-9a-f]" * 16), key=lambda one: one.stat().st_mtime_ns
+        (study / DOWNLOADS).glob("[0-9a-f]" * 16), key=lambda path: path.stat().st_mtime_ns
     )
     for earlier in downloads[:-KEPT_DOWNLOADS]:
         shutil.rmtree(earlier, ignore_errors=True)

@@ -1,4 +1,4 @@
-"""`etabli monitor`: the findings, their page, and their step in MLflow."""
+"""`etabli monitor`: check new rows for drift, write the page, and log to MLflow."""
 
 import hashlib
 import json
@@ -23,6 +23,10 @@ from etabli.tasks import checked_task
 def monitor_study(
     study: Path, model: ModelInUse, data: NewRows, output: Path | None, assignments: list[str]
 ) -> dict[str, Any]:
+    """Compare new rows with the model's training rows, and return the findings.
+
+    Also write them as an HTML page, as JSON if `output` asks for it, and to MLflow.
+    """
     from etabli.tracking.monitor_run import log_findings
 
     settings = read_params(study)
@@ -30,27 +34,30 @@ def monitor_study(
     with plain_warnings():
         predictor = model.open()
         refuse_replacing(predictor, data, output)
-        found = monitor_rows(predictor, data, settings, read_options_for(assignments, study))
-    selection = digest([predictor.stored.study / layout.SELECTION])
-    identity = hashlib.sha256((selection + json.dumps(found)).encode()).hexdigest()
+        findings = monitor_rows(predictor, data, settings, read_options_for(assignments, study))
+    selection_digest = digest([predictor.stored.study / layout.SELECTION])
+    identity = hashlib.sha256((selection_digest + json.dumps(findings)).encode()).hexdigest()
     page = output
     if page is None or page.suffix.lower() != ".html":
         page = (study / layout.MONITORED / f"{name_of(data)}.html").resolve()
         keep_from_git(study / layout.MONITORED)
-    write_text(page, render_monitor_page(found))
-    found["page"] = str(page)
+    write_text(page, render_monitor_page(findings))
+    findings["page"] = str(page)
     if output and output != page:
-        write_json(output, found)
+        write_json(output, findings)
     try:
         with TemporaryDirectory() as scratch:
 
             def page_for(may_have_cells: bool) -> Path:
+                """Return the page to log: without cell values, unless the store and model allow
+                them.
+                """
                 if may_have_cells and not predictor.stored.choice.privacy:
                     return page
-                write_text(Path(scratch, page.name), render_monitor_page(without_cells(found)))
+                write_text(Path(scratch, page.name), render_monitor_page(without_cells(findings)))
                 return Path(scratch, page.name)
 
-            log_findings(found, page_for, identity[:16], settings)
-    except EtabliError as error:  # an exit status of 1 would pass for an alarm
-        warn(f"nothing was logged. {str(error).splitlines()[0]}")
-    return found
+            log_findings(findings, page_for, identity[:16], settings)
+    except EtabliError as error:  # only warn, since an exit status of 1 would look like an alarm
+        warn(f"nothing was logged to MLflow. {str(error).splitlines()[0]}")
+    return findings

@@ -1,4 +1,4 @@
-"""`etabli promote` and `etabli ui`: a study's results, shown to others through MLflow."""
+"""`etabli promote`, `rollback` and `ui`: sharing a study's results through MLflow."""
 
 import json
 from contextlib import suppress
@@ -17,14 +17,17 @@ from etabli.study.subprocesses import DVC, quietly
 
 
 def require_up_to_date(stage: str, study: Path) -> None:
-    """Refuse to act on results that the settings, the data or the code have left behind."""
-    is_false = falsely_up_to_date(study) - {"plot"}
-    if is_false or json.loads(quietly([*DVC, "status", "--json", "--with-deps", stage], study)):
+    """Raise EtabliError if the settings, data or code have changed since `stage` last ran."""
+    stale_stages = falsely_up_to_date(study) - {"plot"}
+    if stale_stages or json.loads(quietly([*DVC, "status", "--json", "--with-deps", stage], study)):
         raise EtabliError("the results are out of date. Run `etabli run` first.")
 
 
 def follow_checkout(settings: Settings, is_after_run: bool = False) -> None:
-    """A checkout or `dvc exp apply` brings back results whose runs are no longer marked current."""
+    """Mark the MLflow runs of the results in the folder as current, logging them if needed.
+
+    A git checkout or `dvc exp apply` can bring back results whose runs are not marked as current.
+    """
     if not ((study := settings.folder) / layout.LEADERBOARD).exists():
         return
     if is_after_run and logged_results.is_in_step(
@@ -38,7 +41,7 @@ def follow_checkout(settings: Settings, is_after_run: bool = False) -> None:
         if (track := our_stage("track", study)) and not track.get("frozen"):
             mirror(settings)
         return
-    with suppress(EtabliError, OSError):  # the files are not all there, or not of one run
+    with suppress(EtabliError, OSError):  # files may be missing, or come from different runs
         if not staleness(study):
             mirror(settings)
             return
@@ -48,6 +51,7 @@ def follow_checkout(settings: Settings, is_after_run: bool = False) -> None:
 def promote_model(
     study: Path, model: str | None, force: bool, if_better: bool, data: Any, assignments: list[str]
 ) -> str:
+    """Check that the results are up to date, promote a model, and return the announcement."""
     from etabli.prediction.pieces import read_options_for
     from etabli.tracking.model_registry import promote
 
@@ -58,12 +62,14 @@ def promote_model(
 
 
 def restore_champion(study: Path) -> str:
+    """Make the previous champion the champion again, and return the announcement."""
     from etabli.tracking.model_registry import roll_back
 
     return roll_back(read_params(study))
 
 
 def serve_runs(study: Path, port: int) -> None:
+    """Update which runs are marked as current, then serve MLflow's interface on this port."""
     from etabli.tracking.ui import serve
 
     follow_checkout(settings := read_settings(study))
