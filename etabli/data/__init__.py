@@ -1,1 +1,1 @@
-"""Users' data: one package for each modality, then encoders, the partition and the audit."""
+"""The user's data: one package per modality, the encoders, the split and the audit."""

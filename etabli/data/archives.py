@@ -1,4 +1,4 @@
-"""A file's bytes, decompressed, within the size limits."""
+"""Reading of compressed files and archives, within the size limits."""
 
 import bz2
 import gzip
@@ -30,7 +30,7 @@ DAMAGED = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.
 
 
 def unpack(path: Path, limits: Limits) -> bytes:
-    """The bytes of a file, or of the one file in an archive."""
+    """Return the decompressed bytes of a file, or of the only file in an archive."""
     content = decompress(path, limits)
     with damage_explained():
         if content.startswith(ZIP):
@@ -39,7 +39,11 @@ def unpack(path: Path, limits: Limits) -> bytes:
 
 
 def decompress(path: Path, limits: Limits) -> bytes:
-    """Go by the content and not by the extension, which downloads and renames often get wrong."""
+    """Return the bytes of a file, decompressed if it is gzip, bzip2, xz or zstd.
+
+    The format is detected from the content, since downloads and renames often leave a wrong
+    extension.
+    """
     check_file(path, limits)
     content = path.read_bytes()
     with damage_explained():
@@ -50,6 +54,7 @@ def decompress(path: Path, limits: Limits) -> bytes:
 
 
 def check_file(path: Path, limits: Limits) -> None:
+    """Raise an error if the path is not a file, or if the file is over the size limit."""
     if not path.is_file():
         raise EtabliError("this is a folder, not a table." if path.is_dir() else "no such file.")
     if path.stat().st_size > limits.file_mb * MEGABYTE:
@@ -60,18 +65,24 @@ def check_file(path: Path, limits: Limits) -> None:
 
 
 def is_tar(content: bytes) -> bool:
+    """Return whether the bytes are a tar archive."""
     return content[257:263] in (b"ustar\0", b"ustar ")
 
 
 @contextmanager
 def damage_explained() -> Iterator[None]:
+    """Turn the errors of a damaged archive, raised inside the block, into an EtabliError."""
     try:
         yield
     except (*DAMAGED, tarfile.TarError) as error:
-        raise EtabliError(f"the archive is damaged, cut short or locked ({error}).") from None
+        raise EtabliError(
+            f"the archive is damaged, incomplete or password-protected ({error}). "
+            "Get a new copy, or extract it yourself."
+        ) from None
 
 
 def check_decompressed(size: int, limits: Limits) -> None:
+    """Raise an error if a decompressed size, in bytes, is over the limit."""
     if size > limits.decompressed_mb * MEGABYTE:
         raise EtabliError(
             f"decompressed, the file is over the limit of {limits.decompressed_mb:g} MB. "
@@ -81,6 +92,7 @@ def check_decompressed(size: int, limits: Limits) -> None:
 
 
 def _inflate(packed: bytes, opener: Callable[[io.BytesIO], Any], limits: Limits) -> bytes:
+    """Decompress bytes with `opener`, after checking that the result is within the limit."""
     # Measure first, so that a file past the limit is refused without filling the memory.
     size = 0
     with opener(io.BytesIO(packed)) as stream:
@@ -92,6 +104,7 @@ def _inflate(packed: bytes, opener: Callable[[io.BytesIO], Any], limits: Limits)
 
 
 def _from_zip(content: bytes, limits: Limits) -> bytes:
+    """Return the only file in a zip archive. A spreadsheet, which is a zip, is returned whole."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         check_decompressed(sum(member.file_size for member in archive.infolist()), limits)
         names = [member.filename for member in archive.infolist() if not member.is_dir()]
@@ -100,18 +113,20 @@ def _from_zip(content: bytes, limits: Limits) -> bytes:
 
 
 def _from_tar(content: bytes, limits: Limits) -> bytes:
+    """Return the only file in a tar archive."""
     with tarfile.open(fileobj=io.BytesIO(content)) as archive:
-        member = archive.getmember(_only_file([one.name for one in archive if one.isfile()]))
+        member = archive.getmember(_only_file([entry.name for entry in archive if entry.isfile()]))
         check_decompressed(member.size, limits)
         stream = archive.extractfile(member)
         return stream.read() if stream else b""
 
 
 def _only_file(names: list[str]) -> str:
+    """Return the one name that is not a hidden file. Raise an error unless there is exactly one."""
     visible = [name for name in names if not PurePosixPath(name).name.startswith(".")]
     if len(visible) != 1:
         raise EtabliError(
             f"the archive holds {len(visible)} files ({listing(visible, 5)}). "
-            "Extract the table and name that file."
+            "Extract the table and give the path of that file."
         )
     return visible[0]

@@ -1,4 +1,4 @@
-"""What a column's name says of it. A name is a hint, and its values must bear it out."""
+"""Hints from a column's name about what it holds. The values must confirm any such hint."""
 
 import re
 import unicodedata
@@ -35,23 +35,29 @@ IDENTIFIER = re.compile(
 
 
 def words_of(name: str) -> list[str]:
-    """In lower case and without accents, split at separators, digits and capitals."""
+    """Split a name into lower-case words without accents, at separators, digits and capitals."""
     plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", plain)]
 
 
 def says(name: str, words: Set[str]) -> bool:
+    """Return whether any word of the name is in `words`."""
     return not words.isdisjoint(words_of(name))
 
 
 def says_only(name: str, words: Set[str]) -> bool:
+    """Return whether the name has at least one word, and all its words are in `words`."""
     return bool(words_of(name)) and set(words_of(name)) <= words
 
 
 def is_identifier(name: str) -> bool:
+    """Return whether the name looks like that of an identifier, such as `patient_id`."""
     return bool(IDENTIFIER.search(name))
 
 
 def is_measure(name: str) -> bool:
-    """The last word is what it holds: phone_usage is a measure, and day_phone is not."""
+    """Return whether the name looks like that of a measured quantity.
+
+    The last word can rule that out: `phone_usage` is a measure, but `day_phone` is not.
+    """
     return says(name, MEASURE) and words_of(name)[-1] not in TELEPHONE | COUNTER

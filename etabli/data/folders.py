@@ -1,4 +1,4 @@
-"""The files of a folder or an archive, and the class that each one's place gives it."""
+"""The files of a folder or an archive, and the class that each file's sub-folder names."""
 
 import io
 import os
@@ -29,11 +29,14 @@ SYSTEM_FILES = {"__macosx", "thumbs.db", "desktop.ini"}
 
 @dataclass
 class File:
+    """A file in a folder or an archive: its relative path, and a function that reads it."""
+
     name: PurePosixPath
     read: Callable[[], bytes]
 
     @property
     def medium(self) -> str | None:
+        """Return "image" or "sound" according to the file's extension, or None for any other."""
         suffix = self.name.suffix.lower()
         return (
             "image" if suffix in IMAGE_SUFFIXES else "sound" if suffix in SOUND_SUFFIXES else None
@@ -41,39 +44,49 @@ class File:
 
 
 def list_files(path: Path, limits: Limits, alone: tuple[str, ...] = ()) -> list[File]:
-    """In order of name, without hidden files. A medium, or a file that ends so, stands alone."""
+    """List the files of a folder or an archive, sorted by name, without hidden or system files.
+
+    If `path` is itself an image, a sound or a file with an extension in `alone`, list just that.
+    """
     if path.is_dir():
-        found = [
-            File(PurePosixPath(p.relative_to(path).as_posix()), p.read_bytes) for p in _walk(path)
+        files = [
+            File(PurePosixPath(file_path.relative_to(path).as_posix()), file_path.read_bytes)
+            for file_path in _walk(path)
         ]
     elif (
         single := File(PurePosixPath(path.name), path.read_bytes)
     ).medium or path.suffix.lower() in alone:
         return [single]
     else:
-        found = _members(decompress(path, limits), limits)
+        files = _members(decompress(path, limits), limits)
     return sorted(
         (
-            f
-            for f in found
-            if not any(p.startswith(".") or p.lower() in SYSTEM_FILES for p in f.name.parts)
+            file
+            for file in files
+            if not any(
+                part.startswith(".") or part.lower() in SYSTEM_FILES for part in file.name.parts
+            )
         ),
         key=lambda file: file.name.parts,
     )
 
 
 def _walk(folder: Path) -> list[Path]:
+    """List every file under a folder, following symbolic links."""
     return [
         Path(root, name) for root, _, names in os.walk(folder, followlinks=True) for name in names
     ]
 
 
 def _members(content: bytes, limits: Limits) -> list[File]:
+    """List the files in a tar or zip archive. Any other content gives an empty list."""
     with damage_explained():
         if is_tar(content):
             tar = tarfile.open(fileobj=io.BytesIO(content))  # noqa: SIM115 (it is in memory)
             return [
-                File(PurePosixPath(m.name), partial(_read_tar, tar, m)) for m in tar if m.isfile()
+                File(PurePosixPath(member.name), partial(_read_tar, tar, member))
+                for member in tar
+                if member.isfile()
             ]
         if content.startswith(ZIP):
             archive = zipfile.ZipFile(io.BytesIO(content))
@@ -84,27 +97,36 @@ def _members(content: bytes, limits: Limits) -> list[File]:
 
 
 def _read_tar(archive: tarfile.TarFile, member: tarfile.TarInfo) -> bytes:
+    """Return the bytes of one file in a tar archive."""
     stream = archive.extractfile(member)
     return stream.read() if stream else b""
 
 
-def notes_on_skipped(others: list[File]) -> list[str]:
-    names = listing((repr(str(one.name)) for one in others), 5)
-    return [f"Skipped {counted(len(others), 'file')} of another kind: {names}."] if others else []
+def notes_on_skipped(skipped: list[File]) -> list[str]:
+    """Return a note that names the skipped files, or no note if there are none."""
+    names = listing((repr(str(file.name)) for file in skipped), 5)
+    return [f"Skipped {counted(len(skipped), 'file')} of another kind: {names}."] if skipped else []
 
 
 def classes_of(files: list[File]) -> list[str | None]:
-    """The first folder in which the files' paths differ. Files beside those have no label."""
+    """Return each file's class: the name of its folder, at the first level where paths differ.
+
+    The class is None for a file outside those folders, or in a folder called `unlabelled`. Folders
+    named like the parts of a split, such as `train` and `test`, are refused.
+    """
     depth = 0
     while (
-        any(len(f.name.parts) > depth + 2 for f in files)
-        and len({f.name.parts[depth] for f in files}) == 1
+        any(len(file.name.parts) > depth + 2 for file in files)
+        and len({file.name.parts[depth] for file in files}) == 1
     ):
         depth += 1
-    folders = [tidy(f.name.parts[depth]) if len(f.name.parts) > depth + 1 else None for f in files]
+    folders = [
+        tidy(file.name.parts[depth]) if len(file.name.parts) > depth + 1 else None for file in files
+    ]
     names = {folder.lower() for folder in folders if folder}
     if "train" in names and names & {"test", "val", "valid", "validation"}:
         raise EtabliError(
-            "its folders are parts of a split, not classes. Give them as --data and --test."
+            "its sub-folders are the parts of a train/test split, and would be read as classes. "
+            "Give the training and test folders separately, as --data and --test."
         )
     return [None if not folder or folder.lower() in UNLABELLED else folder for folder in folders]

@@ -1,10 +1,10 @@
-"""Types whose cells seldom repeat. Where a column is summed up, their sizes stand for them."""
+"""Column types whose cells seldom repeat, so that summaries describe their sizes instead."""
 
 import pandas as pd
 
 from etabli.data.graphs.structure import STRUCTURES, structure_of
 
-# What the size of each counts.
+# For each free-form type, the unit in which the size of a cell is measured.
 FREE_FORM = {
     "text": "characters",
     "graph": "nodes",
@@ -12,11 +12,11 @@ FREE_FORM = {
     "molecule": "atoms",
     "node": "neighbours",
 }
-UNREADABLE = ("graph", "node")  # whose cells say nothing to a person
+UNREADABLE = ("graph", "node")  # The cells of these types mean nothing to a person.
 
 
 def sizes_of(column: pd.Series, type_: str) -> pd.Series:
-    """A column of any other type stays as it is."""
+    """Return the size of each cell of a free-form column, and any other column unchanged."""
     if type_ == "node":
         from etabli.data.nodes.network import degrees_of
 

@@ -1,4 +1,4 @@
-"""Which rows a model learned from, as hashes: enough to know one again, and never the row."""
+"""Hashes of a model's training rows, which recognise those rows without storing them."""
 
 import json
 from dataclasses import dataclass
@@ -14,31 +14,44 @@ from etabli.data.row_hashes import row_hashes
 from etabli.data.rows import group_keys
 from etabli.data.tables.columns.labels import TRUTH, label_key
 
-DISTINCTIVE = 0.9  # the share of distinct rows from which columns are taken to tell rows apart
+# A set of columns identifies rows if at least this share of the rows are distinct in it.
+DISTINCTIVE = 0.9
 
 
 @dataclass
 class Key:
+    """A set of columns, and the hashes of the training rows' values in those columns."""
+
     columns: list[str]
     is_distinctive: bool
-    hashes: np.ndarray  # sorted
+    hashes: np.ndarray  # Distinct and sorted.
 
 
 @dataclass
 class LearnedRows:
-    """The target is in no key: a row whose label was corrected is still the same row."""
+    """The hashes by which a model's training rows can be recognised.
 
-    keys: list[Key]  # from the narrowest to the widest
-    source: str  # a digest of the files that held them
-    groups: np.ndarray | None = None  # the sorted hashes of their values of split.group
+    No key includes the target, since a row whose label was corrected is still the same row.
+    """
+
+    keys: list[Key]  # From the fewest columns to the most.
+    source: str  # A digest of the files that held the rows.
+    groups: np.ndarray | None = None  # The sorted hashes of the values of split.group.
 
     @classmethod
     def of(cls, rows: pd.DataFrame, plan: Plan, source: str) -> Self:
-        read = plan.table.as_read().columns
-        every = [n for n, one in read.items() if n not in plan.table.targets and not one.is_index]
-        # One entity at two times makes two rows.
+        """Hash the training rows by their id, by the model's inputs, and by all their columns."""
+        file_columns = plan.table.as_read().columns
+        all_columns = [
+            name
+            for name, column in file_columns.items()
+            if name not in plan.table.targets and not column.is_index
+        ]
+        # The id key includes the time, since one entity at two times is two different rows.
         candidates = [list(dict.fromkeys([plan.id, plan.time or plan.id]))] if plan.id else []
-        candidates += [plan.inputs] if set(every) <= set(plan.inputs) else [plan.inputs, every]
+        candidates += (
+            [plan.inputs] if set(all_columns) <= set(plan.inputs) else [plan.inputs, all_columns]
+        )
         distinct = (np.unique(typed_hashes(rows[columns], plan.booleans)) for columns in candidates)
         keys = [
             Key(columns, len(hashes) >= DISTINCTIVE * len(rows), hashes)
@@ -53,46 +66,53 @@ class LearnedRows:
 
     @property
     def columns(self) -> list[str]:
+        """List the columns that any key uses."""
         return list(dict.fromkeys(name for key in self.keys for name in key.columns))
 
     def keys_for(self, rows: pd.DataFrame, plan: Plan) -> list[Key]:
-        """Choose the keys that know a learned row, and take no row for one that only looks alike.
+        """Return the keys that can recognise training rows among `rows` without false matches.
 
-        That is the id, or else the columns that tell the most rows apart. The list may be empty.
+        That is the id, or else the sets of columns that tell the most rows apart. The list may be
+        empty.
         """
-        usable = [k for k in self.keys if k.is_distinctive and set(k.columns) <= set(rows)]
+        usable = [key for key in self.keys if key.is_distinctive and set(key.columns) <= set(rows)]
         if by_id := [key for key in usable[:1] if key.columns[0] == plan.id]:
             return by_id
-        return [key for key in usable if len(key.hashes) == max(len(k.hashes) for k in usable)]
+        return [
+            key for key in usable if len(key.hashes) == max(len(other.hashes) for other in usable)
+        ]
 
     def holds(self, rows: pd.DataFrame, plan: Plan) -> np.ndarray:
-        found = np.zeros(len(rows), bool)
+        """Return a mask of the rows that the model was trained on."""
+        is_learned = np.zeros(len(rows), bool)
         for key in self.keys_for(rows, plan):
-            found |= np.isin(typed_hashes(rows[key.columns], plan.booleans), key.hashes)
-        return found
+            is_learned |= np.isin(typed_hashes(rows[key.columns], plan.booleans), key.hashes)
+        return is_learned
 
     def holds_group(self, rows: pd.DataFrame, plan: Plan) -> np.ndarray:
-        """Mark the rows whose split.group the model learned from."""
+        """Return a mask of the rows whose value of split.group occurs in the training rows."""
         if self.groups is None or plan.group not in rows:
             return np.zeros(len(rows), bool)
         return np.asarray(_group_hashes(rows, plan).isin(self.groups), bool)
 
     def save(self, path: Path) -> None:
+        """Write the keys and the hashes to an .npz file."""
         keys = [[key.columns, key.is_distinctive] for key in self.keys]
-        about = np.array(json.dumps({"source": self.source, "keys": keys}))
+        metadata = np.array(json.dumps({"source": self.source, "keys": keys}))
         hashes = {f"hashes_{number}": key.hashes for number, key in enumerate(self.keys)}
         groups = {} if self.groups is None else {"groups": self.groups}
-        write_arrays(path, {"about": about} | hashes | groups)
+        write_arrays(path, {"about": metadata} | hashes | groups)
 
     @classmethod
     def load(cls, path: Path) -> Self:
+        """Read the keys and the hashes from an .npz file."""
         with np.load(path) as arrays:
-            about = json.loads(str(arrays["about"]))
+            metadata = json.loads(str(arrays["about"]))
             keys = [
                 Key(columns, is_distinctive, arrays[f"hashes_{number}"])
-                for number, (columns, is_distinctive) in enumerate(about["keys"])
+                for number, (columns, is_distinctive) in enumerate(metadata["keys"])
             ]
-            return cls(keys, about["source"], arrays.get("groups"))
+            return cls(keys, metadata["source"], arrays.get("groups"))
 
 
 def _group_hashes(rows: pd.DataFrame, plan: Plan) -> pd.Series:
@@ -103,13 +123,18 @@ def _group_hashes(rows: pd.DataFrame, plan: Plan) -> pd.Series:
 
 
 def typed_hashes(rows: pd.DataFrame, booleans: list[str]) -> np.ndarray:
-    """Alike however a later export writes a yes, or the last digits of a fraction."""
+    """Hash typed rows, ignoring how booleans are spelt and the last digits of fractions.
+
+    A later export of the same rows may write those differently.
+    """
     rows = rows.copy()
     for name, column in rows.items():
         if column.dtype.kind == "f":
             is_kept = (column % 1 == 0) | (column.abs() > np.finfo(np.float32).max)
             rows[name] = column.where(is_kept, column.mask(is_kept).astype(np.float32))
         elif name in booleans:
-            truths = {one: TRUTH.get(label_key(one), one) for one in column.dropna().unique()}
+            truths = {
+                value: TRUTH.get(label_key(value), value) for value in column.dropna().unique()
+            }
             rows[name] = column.map(truths).astype("str")
     return np.asarray(row_hashes(rows, (), None, None)["others"])

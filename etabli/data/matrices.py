@@ -1,4 +1,4 @@
-"""Encoded rows are sparse if any column is text."""
+"""A helper for encoded matrices, which are sparse if any column is text."""
 
 from typing import Any
 
@@ -6,4 +6,5 @@ from scipy import sparse
 
 
 def dense(matrix: Any) -> Any:
+    """Return a sparse matrix as a dense array, and anything else unchanged."""
     return matrix.toarray() if sparse.issparse(matrix) else matrix

@@ -1,4 +1,4 @@
-"""What the rest of the library asks of a kind of data. No caller looks at which kind it is."""
+"""The interface that every kind of data implements, so that callers never test the kind."""
 
 from __future__ import annotations
 
@@ -29,21 +29,26 @@ class Wanted(NamedTuple):
     """What a model needs of new rows."""
 
     features: list[str]
-    classes: dict[str, list[str]]  # of each target, by which a file with no header shows it
+    classes: dict[str, list[str]]  # Each target's classes, to find it in a file with no header.
 
 
 class Modality(ABC):
-    """Its class finds and reads data. An instance knows what was found in one study's."""
+    """A kind of data, such as tables or images.
 
-    usual_task: ClassVar[str | None] = None  # None: `etabli init` infers it from the target
-    has_columns: ClassVar[bool] = False  # whether its features are columns that the user named
+    The class methods recognise and read data. An instance holds the schema of one study.
+    """
+
+    usual_task: ClassVar[str | None] = None  # If None, `etabli init` infers it from the target.
+    has_columns: ClassVar[bool] = False  # Whether the features are columns that the user named.
 
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
 
     @classmethod
     @abstractmethod
-    def recognises(cls, path: Path, data: Data) -> bool: ...
+    def recognises(cls, path: Path, data: Data) -> bool:
+        """Return whether this modality should read the data at `path` with these settings."""
+        ...
 
     @classmethod
     @abstractmethod
@@ -55,123 +60,142 @@ class Modality(ABC):
         split: Split,
         target_type: ColumnType | None,
     ) -> Dataset:
-        """Several `paths` are stacked, or are the tables of data.query.
+        """Read the training data, and any test file, into a dataset.
 
-        Its schema names this modality. A `target_type` of None leaves that to inference.
+        Several `paths` are stacked, or are the tables of data.query. The schema of the result names
+        this modality. If `target_type` is None, the type of the target is inferred.
         """
 
     @abstractmethod
     def read_new(self, rows: NewRows, wanted: Wanted, options: ReadOptions) -> Iterable[Table]:
-        """Read the cells of rows to predict for, in pieces."""
+        """Read the cells of new rows to predict on, in one or more chunks."""
 
     def completed(
         self, rows: pd.DataFrame, wanted: Collection[str], table: Table, edges: Any
     ) -> tuple[pd.DataFrame, list[str]]:
-        """New rows, typed from `table`, with the wanted columns that are made; and any warnings."""
+        """Add the wanted derived columns to new rows, and return the rows with any warnings.
+
+        `rows` is the typed version of `table`. By default, nothing is added.
+        """
         return rows, []
 
     def sealed_schema(self, features: list[str], public: Collection[str] | None) -> Schema:
-        """Return the schema without the values that a model of these features has no use for."""
+        """Return the schema without the data values that a model of `features` does not need."""
         sources = self.schema.with_sources(features)
         return without_unused_values(self.schema, features, sources, public)
 
     @abstractmethod
     def encoder(self, types: dict[str, ColumnType], preprocess: Preprocess) -> Any:
-        """An unfitted `Encoder` of these columns, or what its one task takes in place of that."""
+        """Return an unfitted `Encoder` for these columns.
+
+        A modality that serves only one task may return that task's own kind of encoder instead.
+        """
 
     def show(self, features: pd.DataFrame, captions: list[str]) -> dict[str, Any] | None:
-        """Some rows as pictures for the report, where a table's cells would not show them."""
+        """Return these rows as pictures for the report, or None if a table shows them well."""
         return None
 
     @property
     def libraries(self) -> list[str]:
-        """Those that a logged model needs to read new rows, besides a table's."""
+        """List the extra libraries that a logged model needs to read new rows of this modality."""
         return []
 
     @property
     def libraries_for_files(self) -> list[str]:
-        """Those that only an exported model needs, since no request holds a folder."""
+        """List the libraries that only an exported model needs, to read files and folders.
+
+        A logged model does not need them, since a request never contains a folder.
+        """
         return []
 
     @property
     def bookkeeping(self) -> list[str]:
-        """Columns of its own that are never features, such as each file's name."""
+        """List the modality's own columns that are never features, such as each file's name."""
         return []
 
     @property
     def left_out(self) -> list[Finding]:
-        """The columns that it found useless while it read, and that can no longer be features."""
+        """Return findings on the useless columns that were ruled out as features during reading."""
         return []
 
     @property
     def id_columns(self) -> list[str]:
-        """The features that name an entity, such as a series. No summary lists their values."""
+        """List the features that name an entity, such as a series. Summaries omit their values."""
         return []
 
     def shown_columns(self, features: list[str]) -> list[str]:
-        """Those by which a person would know a row."""
+        """List the columns to display so that a person can recognise a row."""
         return features
 
     def files_read(self, path: Path) -> list[Path]:
-        """Of the new rows at this path, the files that an output could replace."""
+        """List the files that are read for new rows at `path`, which an output could overwrite."""
         return [path] if path.exists() else []
 
     def kept_columns(self, present: list[str], asked: list[str]) -> list[str]:
-        """Those that `etabli predict` copies beside the answers."""
+        """List the input columns that `etabli predict` copies next to the predictions."""
         return asked
 
     @classmethod  # noqa: B027
     def propose_before_reading(cls, params: dict[str, Any]) -> None:
-        """Adjust the params.yaml that `etabli init` starts from."""
+        """Adjust the initial `params` of `etabli init` in place, before the data is read."""
 
     def propose(self, params: dict[str, Any]) -> None:  # noqa: B027
-        """Write into params.yaml what was found."""
+        """Add the settings that were inferred from the data to `params`, for params.yaml."""
 
     def headline(self, rows: int) -> str:
-        """For `etabli init` to print."""
+        """Return the one-line description of the data that `etabli init` prints."""
         return f"Data: {counted(rows, 'row')}"
 
     def split_notes(self, train: int, test: int) -> list[str]:
-        """Say how many rows each side of the split has."""
+        """Return notes that say how many rows each side of the split has."""
         return [f"{train:,} rows for training, {test:,} for the test."]
 
     def unlabelled_fate(self) -> str | None:
-        """Say what becomes of a row with no target, if it is not simply left out."""
+        """Return a phrase for what happens to a row with no target, or None if it is left out."""
         return None
 
     def carried_columns(self, features: list[str]) -> list[str]:
-        """List the columns whose rows every model carries with it, such as a series' history."""
+        """List the columns whose rows are stored with every model, such as a series' history."""
         return []
 
     def generated_rows(self, training_rows: int) -> int:
-        """Return how many synthetic rows a generator is judged by, or refuse to generate."""
+        """Return how many synthetic rows to score a generator on.
+
+        A modality raises an error here if its data can't be generated.
+        """
         return min(training_rows, 50_000)
 
     def write(self, rows: pd.DataFrame, output: Path | None) -> tuple[str, Path] | None:
-        """Write generated rows. Unless they were printed, say what one is called, and where."""
+        """Write generated rows, and return the noun for one row and the output path.
+
+        Return None if the rows were printed instead.
+        """
         raise NotImplementedError
 
 
 def only_path(paths: list[Path], data: Data) -> Path:
-    """For data that is no table."""
+    """Return the single path of data that is not a table. Refuse several paths, or a query."""
     if data.query or len(paths) > 1:
         raise EtabliError(
-            "data.path: only tables can be stacked. Put it all in one file or folder."
+            "data.path: only tables can be stacked or queried, and this data is not a table. "
+            "Put all of it in one file or folder, and do not set data.query."
         )
     return paths[0]
 
 
 def modality_named(name: str) -> type[Modality]:
+    """Import and return the modality class that has this name."""
     modality: type[Modality] = resolve_name(MODALITIES[name].path)
     return modality
 
 
 def modality_of(schema: Schema) -> Modality:
+    """Return an instance of the modality that the schema names."""
     return modality_named(schema.modality)(schema)
 
 
 def recognise(paths: list[Path], data: Data) -> str:
-    """Name the modality that reads this data."""
+    """Return the name of the modality that reads this data."""
     if data.query:
         return "network" if data.edges else "table"
     return next(name for name in MODALITIES if modality_named(name).recognises(paths[0], data))

@@ -1,4 +1,4 @@
-"""Which rows are for the test, and which validation fold each training row belongs to."""
+"""Assignment of rows to the test set, and of training rows to cross-validation folds."""
 
 import heapq
 import io
@@ -19,11 +19,12 @@ from etabli.data.balanced_parts import balanced_parts
 class SplitConstraints:
     """What a split must respect, with one entry for each row."""
 
-    strata: np.ndarray  # classes, to be spread evenly; of several labels, a column for each
-    groups: np.ndarray  # rows of one group stay on one side
-    times: np.ndarray | None = None  # later rows are never used to predict earlier ones
+    strata: np.ndarray  # The classes to stratify by. With several labels, one column per label.
+    groups: np.ndarray  # Rows of one group stay on the same side.
+    times: np.ndarray | None = None  # Later rows are never used to predict earlier ones.
 
     def of(self, rows: np.ndarray) -> "SplitConstraints":
+        """Return the constraints of the selected rows only."""
         return SplitConstraints(
             self.strata[rows], self.groups[rows], None if self.times is None else self.times[rows]
         )
@@ -31,25 +32,33 @@ class SplitConstraints:
 
 @dataclass
 class Folds:
-    number: np.ndarray  # each row's fold; -1 for a row that is only ever learned from
-    forward: bool = False
-    unlabelled: np.ndarray = field(default_factory=lambda: np.arange(0))  # likewise
+    """An assignment of the training rows to cross-validation folds."""
+
+    number: np.ndarray  # Each row's fold, or -1 for a row that is used only for training.
+    forward: bool = False  # Whether each fold trains only on the earlier folds.
+    # The fold of each unlabelled row, numbered in the same way.
+    unlabelled: np.ndarray = field(default_factory=lambda: np.arange(0))
 
     def __len__(self) -> int:
         return int(self.number.max()) + 1
 
     def rows(self, fold: int) -> tuple[np.ndarray, np.ndarray]:
-        """The rows to learn from, and the rows to score."""
+        """Return the positions of a fold's training rows, and those of its validation rows."""
         return self._train_rows(self.number, fold), np.flatnonzero(self.number == fold)
 
     def unlabelled_rows(self, fold: int) -> np.ndarray:
+        """Return the positions of the unlabelled rows that a fold may train on."""
         return self._train_rows(self.unlabelled, fold)
 
     def _train_rows(self, number: np.ndarray, fold: int) -> np.ndarray:
+        """Return the positions of the rows in the other folds, or in earlier ones if forward."""
         return np.flatnonzero(number < fold if self.forward else number != fold)
 
     def assign_unlabelled(self, labelled: SplitConstraints, unlabelled: SplitConstraints) -> None:
-        """Each goes with its period or its group, so that no fold learns from what it scores."""
+        """Put each unlabelled row in the fold of its period or of its group.
+
+        This keeps a fold from training on a period or a group that it is scored on.
+        """
         if labelled.times is not None and unlabelled.times is not None:
             starts = [labelled.times[self.number == fold].min() for fold in range(len(self))]
             self.unlabelled = np.searchsorted(starts, unlabelled.times, "right") - 1
@@ -60,12 +69,15 @@ class Folds:
 
 @dataclass
 class ValidationFolds:
+    """The folds that score a model, and separate folds for the hyperparameter search."""
+
     folds: Folds
-    search_folds: Folds  # drawn apart, so that a search can't fit itself to the scoring folds
-    # With split.duplicates, the sets of copies and groups that stay together.
+    search_folds: Folds  # Drawn separately, so that a search can't overfit the scoring folds.
+    # With split.duplicates, each row's group: duplicates and rows of one group share it.
     groups: np.ndarray | None = None
 
     def arrays(self) -> dict[str, np.ndarray]:
+        """Return the folds as named arrays, for saving in an .npz file."""
         return {
             "folds": self.folds.number,
             "search_folds": self.search_folds.number,
@@ -76,60 +88,80 @@ class ValidationFolds:
 
     @classmethod
     def from_arrays(cls, arrays: Any) -> Self:
+        """Rebuild the folds from the named arrays that `arrays` returns."""
         forward = bool(arrays["forward"])
         names = ("folds", "search_folds")
-        folds, search = (Folds(arrays[n], forward, arrays[f"unlabelled_{n}"]) for n in names)
+        folds, search = (
+            Folds(arrays[name], forward, arrays[f"unlabelled_{name}"]) for name in names
+        )
         return cls(folds, search, arrays.get("groups"))
 
 
 @dataclass
 class Partition:
-    train: np.ndarray  # positions in the dataset
+    """The division of a dataset into training, test and unlabelled rows, with the folds."""
+
+    train: np.ndarray  # Row positions in the dataset, as are `test` and `unlabelled`.
     test: np.ndarray
     unlabelled: np.ndarray
     validation: ValidationFolds
 
 
 def write_arrays(path: Path, arrays: dict[str, Any]) -> None:
+    """Write named arrays to an .npz file."""
     buffer = io.BytesIO()
     np.savez(buffer, **arrays)
     write_bytes(path, buffer.getvalue())
 
 
 def choose_test(constraints: SplitConstraints, share: float, seed: int) -> np.ndarray:
-    """A mask of the test rows: the latest ones, or a seeded draw with each class in proportion."""
-    wanted = math.ceil(round(share * len(constraints.groups), 6))
-    if not wanted:
+    """Return a mask that selects about `share` of the rows as the test set.
+
+    With times, these are the latest rows. Otherwise they are a seeded, stratified draw of whole
+    groups.
+    """
+    test_size = math.ceil(round(share * len(constraints.groups), 6))
+    if not test_size:
         return np.zeros(len(constraints.groups), bool)
     if constraints.times is not None:
         later = constraints.times[constraints.times > constraints.times.min()]
         if not len(later):
-            raise EtabliError("split.time: every row has the same time. Name another column.")
-        return np.asarray(constraints.times >= np.sort(later)[-min(wanted, len(later))])
+            raise EtabliError(
+                "split.time: every row has the same time, so there are no later rows to test on. "
+                "Name another column."
+            )
+        return np.asarray(constraints.times >= np.sort(later)[-min(test_size, len(later))])
     rng = np.random.default_rng([seed, 0])
     if constraints.strata.ndim > 1:
         return balanced_parts(constraints.strata, constraints.groups, [1 - share, share], rng) == 1
     group_of_row, strata, sizes, order = _shuffled_groups(constraints, rng)
-    # How far through its class each group stands: any first stretch is a stratified sample.
+    # Give each group its relative position within its class. When the groups are sorted by that
+    # position, any number of leading groups is a stratified sample.
     by_class = pd.Series(sizes[order]).groupby(strata[order])
-    depth = np.empty(len(sizes))
-    depth[order] = (by_class.cumsum() - sizes[order] / 2) / by_class.transform("sum")
-    depth[order[by_class.cumcount(ascending=False) == 0]] += 1  # each class keeps a group to learn
-    queue = order[np.argsort(depth[order], kind="stable")]
-    taken = np.abs(np.cumsum(sizes[queue]) - wanted).argmin() + 1
-    return np.isin(group_of_row, queue[:taken])
+    position = np.empty(len(sizes))
+    position[order] = (by_class.cumsum() - sizes[order] / 2) / by_class.transform("sum")
+    # Move the last group of each class to the end, so that every class keeps one for training.
+    position[order[by_class.cumcount(ascending=False) == 0]] += 1
+    queue = order[np.argsort(position[order], kind="stable")]
+    group_count = np.abs(np.cumsum(sizes[queue]) - test_size).argmin() + 1
+    return np.isin(group_of_row, queue[:group_count])
 
 
 def make_validation(
     constraints: SplitConstraints, count: int, seed: int, holdout: float | None = None
 ) -> ValidationFolds:
+    """Return the scoring folds and the search folds for the training rows.
+
+    Each has `count` folds: consecutive periods if there are times, and otherwise stratified. With
+    `holdout`, each is a single validation set with that share of the rows.
+    """
     if (constraints.groups == constraints.groups[:1]).all():
         raise EtabliError(
             "the split leaves at most one row or group to learn from. "
             "Add rows, or change split.test_size or split.group."
         )
     if holdout:
-        # Under a time split, the search's hold-out starts earlier than the one that scores.
+        # In a split by time, the hold-out set of the search starts earlier than the scoring one.
         forward = constraints.times is not None
         shares = holdout, (min(2 * holdout, (1 + holdout) / 2) if forward else holdout)
         masks = (choose_test(constraints, share, seed + n) for n, share in enumerate(shares, 1))
@@ -149,9 +181,13 @@ def make_validation(
 def _shuffled_groups(
     constraints: SplitConstraints, rng: np.random.Generator
 ) -> tuple[np.ndarray, ...]:
+    """Return each row's group, each group's stratum and size, and an order of the groups.
+
+    The order goes from the rarest stratum to the commonest, and is random within a stratum.
+    """
     group_of_row = pd.factorize(constraints.groups)[0]
     sizes = np.bincount(group_of_row)
-    # A group of mixed classes counts under its rarest, which is the one that a fold could lack.
+    # A group with several classes counts as its rarest class, which a fold is most likely to lack.
     rarity = np.argsort(np.argsort(np.bincount(constraints.strata), kind="stable"))[
         constraints.strata
     ]
@@ -160,9 +196,12 @@ def _shuffled_groups(
 
 
 def even_folds(constraints: SplitConstraints, count: int, rng: np.random.Generator) -> Folds:
-    if (units := len(pd.unique(constraints.groups))) < count:
-        what = counted(units, "training " + ("group" if units < len(constraints.groups) else "row"))
-        raise EtabliError(f"validation.folds: {what} can't fill {count} folds. Ask for fewer.")
+    """Return `count` stratified folds of similar size, keeping each group in one fold."""
+    if (group_count := len(pd.unique(constraints.groups))) < count:
+        available = counted(
+            group_count, "training " + ("group" if group_count < len(constraints.groups) else "row")
+        )
+        raise EtabliError(f"validation.folds: {available} can't fill {count} folds. Ask for fewer.")
     if constraints.strata.ndim > 1:
         return Folds(balanced_parts(constraints.strata, constraints.groups, [1] * count, rng))
     group_of_row, _, sizes, order = _shuffled_groups(constraints, rng)
@@ -179,7 +218,10 @@ def even_folds(constraints: SplitConstraints, count: int, rng: np.random.Generat
 
 
 def forward_folds(times: np.ndarray, count: int, lead: float) -> Folds:
-    """Consecutive periods. The first, `lead` folds long, is only learned from."""
+    """Return `count` folds that are consecutive periods, each trained on the earlier rows.
+
+    An initial period, `lead` times as long as a fold, is used only for training.
+    """
     moments, moment_of_row, sizes = np.unique(times, return_inverse=True, return_counts=True)
     if len(moments) <= count:
         raise EtabliError(
@@ -188,19 +230,22 @@ def forward_folds(times: np.ndarray, count: int, lead: float) -> Folds:
         )
     elapsed = (np.cumsum(sizes) - sizes) / len(times)
     starts = np.searchsorted(elapsed, (lead + np.arange(count)) / (lead + count))
-    for fold in range(count):  # however the times are bunched, no period is empty
+    for fold in range(count):  # Keep every period non-empty, however uneven the times are.
         earliest = starts[fold - 1] + 1 if fold else 1
         starts[fold] = np.clip(starts[fold], earliest, len(moments) - count + fold)
     return Folds(np.searchsorted(starts, moment_of_row, side="right").astype(np.int32) - 1, True)
 
 
 def sample_indices(rows: int, most: int, seed: int) -> np.ndarray:
-    """Up to `most` of so many rows, in their order, and the same ones in every stage."""
+    """Return the sorted positions of a random sample of at most `most` out of `rows` rows.
+
+    The sample depends only on the arguments, so every stage gets the same one.
+    """
     return np.sort(np.random.default_rng([seed, 4]).permutation(rows)[:most])
 
 
 def linked_groups(size: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """A group for each of so many things, such that `first[i]` and `second[i]` share theirs."""
+    """Return a group for each of `size` items, so that `first[i]` and `second[i]` share one."""
     from scipy.sparse import coo_matrix
     from scipy.sparse.csgraph import connected_components
 
@@ -209,6 +254,6 @@ def linked_groups(size: int, first: np.ndarray, second: np.ndarray) -> np.ndarra
 
 
 def joined_groups(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Groups that keep together whatever either grouping does."""
-    a, b = pd.factorize(first)[0], pd.factorize(second)[0] + len(first)
-    return np.asarray(linked_groups(2 * len(a), a, b)[a])
+    """Merge two groupings of the same rows: rows that share a group in either share one."""
+    first_codes, second_codes = pd.factorize(first)[0], pd.factorize(second)[0] + len(first)
+    return np.asarray(linked_groups(2 * len(first_codes), first_codes, second_codes)[first_codes])

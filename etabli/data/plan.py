@@ -1,4 +1,4 @@
-"""What the models are to learn, as settled from the training rows."""
+"""The plan: the task, features and targets of the models, decided from the training rows."""
 
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -22,17 +22,21 @@ from etabli.settings.support import is_supported, require_support
 
 
 class TargetColumn(BaseModel):
+    """One target to predict, with its classes if it is a classification target."""
+
     name: str
     classes: list[str] = []
-    positive: str | None = None  # only with two classes
+    positive: str | None = None  # The positive class. It is set only if there are two classes.
 
     @property
     def width(self) -> int:
-        """How many outputs a model gives for it."""
+        """Return the number of model outputs for it: one per class, or one for a number."""
         return len(self.classes) or 1
 
 
 class Plan(BaseModel):
+    """The task of a study, the schema of its data, and the role of each column."""
+
     format: int = layout.FORMAT
     task: TaskName
     table: Schema
@@ -42,17 +46,19 @@ class Plan(BaseModel):
     time: str | None = None
     id: str | None = None
     weight: str | None = None
-    where: str | None = None  # data.where, as the model was trained under it
-    ranges: Ranges = {}  # of the training rows
-    identifiers: list[str] = []  # which a generator numbers afresh
+    where: str | None = None  # The value of data.where when the model was trained.
+    ranges: Ranges = {}  # The range of each number and date in the training rows.
+    identifiers: list[str] = []  # Identifier columns, which a generator fills with 1, 2, 3...
 
     _from_earlier_formats = model_validator(mode="before")(current_plan)
 
     @property
     def modality(self) -> Modality:
+        """Return the modality of the data."""
         return modality_of(self.table)
 
     def supports(self, feature: str) -> bool:
+        """Return whether this task and modality support the named setting or operation."""
         return is_supported(feature, self.task, self.table.modality)
 
     def require(self, operation: str) -> None:
@@ -61,29 +67,32 @@ class Plan(BaseModel):
 
     @property
     def carried_columns(self) -> list[str]:
+        """List the columns whose rows are stored with every model, such as a series' history."""
         return self.modality.carried_columns(self.features)
 
     @property
     def inputs(self) -> list[str]:
-        """The columns that a new row must have."""
+        """List the columns that a new row must have."""
         return self.table.read_for(self.features)
 
     @property
     def column_types(self) -> dict[str, ColumnType]:
-        """The inputs' types as the user knows them."""
+        """Return the type of each input column as the user knows it, such as `duration`."""
         return {name: self.table.columns[name].type for name in self.inputs}
 
     @property
     def feature_types(self) -> dict[str, ColumnType]:
+        """Return the type of each feature once it is read, so a duration is a `number`."""
         return {name: self.table.columns[name].held_as for name in self.features}
 
     @property
     def booleans(self) -> list[str]:
+        """List the boolean columns of the schema."""
         return [name for name, column in self.table.columns.items() if column.type == "boolean"]
 
     @property
     def classes(self) -> dict[str, list[str]]:
-        """Of each column that has any."""
+        """Return the classes of each target column that has any. A multi-label target has none."""
         targets = [] if self.table.tags else self.targets
         return {target.name: target.classes for target in targets if target.classes}
 
@@ -92,39 +101,44 @@ class Plan(BaseModel):
         return len(self.targets) > 1
 
     def of_target(self, index: int) -> Self:
+        """Return a copy of the plan that has only the target at `index`."""
         return self.model_copy(update={"targets": [self.targets[index]]})
 
     def outputs_of(self, index: int) -> Any:
-        """Indexes one target's part of a model's outputs, in the shape that it would have alone."""
+        """Return the NumPy index that selects one target's part of a model's outputs.
+
+        The selected part has the shape that the outputs would have if this were the only target.
+        """
         if not self.has_several_targets:
             return ...
-        start, own = sum(one.width for one in self.targets[:index]), self.targets[index]
-        return np.s_[..., start : start + own.width] if own.classes else np.s_[..., start]
+        start, target = sum(earlier.width for earlier in self.targets[:index]), self.targets[index]
+        return np.s_[..., start : start + target.width] if target.classes else np.s_[..., start]
 
     @property
     def target(self) -> TargetColumn:
-        """For what takes one column only."""
+        """Return the only target. Raise ValueError if there are none or several."""
         (target,) = self.targets
         return target
 
     @property
     def learned_target(self) -> TargetColumn:
-        """What a model's outputs are of. With no target to learn, that is a score."""
+        """Return the target that a model predicts, or a stand-in for an unsupervised score."""
         return self.target if self.task in SUPERVISED else TargetColumn(name="the score")
 
     @property
     def shown_columns(self) -> list[str]:
-        """Those by which a person would know a row."""
+        """List the columns to display so that a person can recognise a row, with the id first."""
         shown = self.modality.shown_columns(self.features)
         return list(dict.fromkeys([self.id, *shown] if self.id else shown))
 
     def targets_in(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Return the target columns of a table. A multi-label target gives one column per tag."""
         if self.table.tags:
-            return as_targets(table, self.table, [one.name for one in self.targets])
+            return as_targets(table, self.table, [target.name for target in self.targets])
         return table.reindex(columns=self.table.targets)
 
     def rows(self, table: pd.DataFrame) -> Rows:
-        """Give each of a dataset's columns its role."""
+        """Sort a table's columns into features, targets, weights, groups, times and others."""
         return Rows(
             table[self.features],
             self.targets_in(table),
@@ -135,18 +149,21 @@ class Plan(BaseModel):
         )
 
     def with_features(self, more: Iterable[str]) -> Self:
+        """Return a copy of the plan with these features added."""
         return self.model_copy(update={"features": list(dict.fromkeys([*self.features, *more]))})
 
     def sealed(self, public: Collection[str] | None = None) -> Self:
-        """Return the plan without any value of a column that its models do not use.
+        """Return a copy of the plan without the data values that its models do not need.
 
-        For a private model, `public` has the only labels that may stay.
+        For a private model, `public` lists the only categories that may stay.
         """
         return self.model_copy(update={"table": self.modality.sealed_schema(self.features, public)})
 
     def save(self, study: Path) -> None:
+        """Write the plan into the study folder, as JSON."""
         write_json(study / layout.PLAN, self.model_dump())
 
     @classmethod
     def load(cls, study: Path) -> Self:
+        """Read the plan that was saved in the study folder."""
         return cls.model_validate(read_json(study / layout.PLAN))

@@ -1,4 +1,4 @@
-"""The training rows before any model: each column's values, gaps and tie to the target."""
+"""A profile of the training data: distributions, missing values and links to the target."""
 
 from itertools import pairwise
 from typing import Any
@@ -17,12 +17,17 @@ from etabli.data.value_bands import MISSING
 from etabli.settings.sections import ColumnType
 
 MOST_ROWS, MOST_COLUMNS, MOST_BANDS, MOST_CLASSES = 50_000, 200, 10, 6
-FEWEST_NAMED_ROWS = 5  # a rarer label, or the mean of fewer rows, would point at a row
+FEWEST_NAMED_ROWS = 5  # A rarer category, or a mean of fewer rows, could identify a row.
 MOST_TARGETS = 20
 OTHERS, NO_TAG = "(others)", "(none)"
 
 
 def profile(training: Rows, plan: Plan, seed: int) -> dict[str, Any] | None:
+    """Summarise the targets and features of a sample of the training rows, for the report.
+
+    Each column is cut into bands, with the share of rows and the mean target in each. Return None
+    if there is no column to describe.
+    """
     features = plan.features if plan.modality.has_columns else []
     features = [name for name in features if name not in plan.modality.id_columns]
     targets = plan.table.targets[:MOST_TARGETS]
@@ -31,12 +36,18 @@ def profile(training: Rows, plan: Plan, seed: int) -> dict[str, Any] | None:
     rows = training[sample_indices(len(training), MOST_ROWS, seed)]
     target, columns = _target(rows, plan) if features else None, {}
     for name in names:
-        column, about = _column(rows, plan, name), plan.table.columns[name]
-        columns[name] = {"type": about.type, "unit": about.unit, "gaps": column.isna().mean()}
-        if about.type in FREE_FORM:
-            columns[name]["sized_by"] = FREE_FORM[about.type]
-        tied = None if name in targets else target
-        columns[name] |= _described(_bands(column, about.held_as), len(column), tied)
+        column, schema_column = _column(rows, plan, name), plan.table.columns[name]
+        columns[name] = {
+            "type": schema_column.type,
+            "unit": schema_column.unit,
+            "gaps": column.isna().mean(),
+        }
+        if schema_column.type in FREE_FORM:
+            columns[name]["sized_by"] = FREE_FORM[schema_column.type]
+        target_to_average = None if name in targets else target
+        columns[name] |= _described(
+            _bands(column, schema_column.held_as), len(column), target_to_average
+        )
     return {
         "rows": len(rows),
         "left_out": len(features[MOST_COLUMNS:]),
@@ -49,15 +60,22 @@ def profile(training: Rows, plan: Plan, seed: int) -> dict[str, Any] | None:
 
 
 def _column(rows: Rows, plan: Plan, name: str) -> pd.Series:
+    """Return the named column, indexed by position. A multi-label target gives its joined tags."""
     if not plan.table.tags or name not in plan.table.targets:
         return rows.column(name).reset_index(drop=True)
-    tags = np.array([one.replace(JOINER, "/") for one in rows.targets], object)
-    ticks = (rows.targets == ANSWERS[1]).to_numpy()
-    return pd.Series([JOINER.join(tags[own]) or NO_TAG for own in ticks], dtype="str")
+    tags = np.array([tag.replace(JOINER, "/") for tag in rows.targets], object)
+    has_tag = (rows.targets == ANSWERS[1]).to_numpy()
+    return pd.Series(
+        [JOINER.join(tags[row_has_tag]) or NO_TAG for row_has_tag in has_tag], dtype="str"
+    )
 
 
 def _target(rows: Rows, plan: Plan) -> pd.DataFrame | None:
-    """The first: a number, or whether a row is of the positive class, or of each common one."""
+    """Return the first target as numbers to average, or None if there is none or it is a date.
+
+    A classification target gives a 0/1 column for the positive class, or else one for each of the
+    commonest classes.
+    """
     if not plan.targets or (column := rows.targets.iloc[:, 0]).dtype.kind == "M":
         return None
     column = column.reset_index(drop=True)
@@ -65,12 +83,15 @@ def _target(rows: Rows, plan: Plan) -> pd.DataFrame | None:
         return column.to_frame()
     positive = plan.targets[0].positive
     labels = [positive] if positive else column.value_counts().index[:MOST_CLASSES]
-    shares = {one: (column == one).where(column.notna()) for one in labels}
+    shares = {label: (column == label).where(column.notna()) for label in labels}
     return pd.DataFrame(shares, dtype=float)
 
 
 def _bands(column: pd.Series, type_: ColumnType) -> pd.Series:
-    """Ordered categories. A row stands once for each of its tags."""
+    """Return each row's band, as an ordered categorical with a band for missing values.
+
+    Rare categories are pooled. In a column of tags, a row appears once for each of its tags.
+    """
     if type_ == "tags":
         column = column.astype("str").str.split(JOINER, regex=False).explode().astype("str")
     if column.dtype.kind in "fM" or type_ in FREE_FORM:
@@ -86,11 +107,15 @@ def _bands(column: pd.Series, type_: ColumnType) -> pd.Series:
 
 
 def _ranges(column: pd.Series) -> pd.Series:
-    """Of equal, round widths, with open ends for the few far values."""
+    """Bin numbers into ranges of equal, round width, and dates into calendar periods.
+
+    The first and last ranges are open, to take the few extreme values. If there are few distinct
+    numbers, each is a bin of its own.
+    """
     known = column.dropna()
     if column.dtype.kind == "M":
         spans = (known.dt.to_period(unit) for unit in "hDMQY")
-        unit = next((one.dt.freq for one in spans if one.nunique() <= MOST_BANDS), None)
+        unit = next((span.dt.freq for span in spans if span.nunique() <= MOST_BANDS), None)
         if unit is None:
             return _ranges(column.dt.year.astype(float))
         periods = column.dt.to_period(unit).astype("category")
@@ -100,21 +125,29 @@ def _ranges(column: pd.Series) -> pd.Series:
     low, high = known.quantile([0.01, 0.99])
     low, high = (low, high) if high > low else (known.min(), known.max())
     power = 10 ** np.floor(np.log10((high - low) / MOST_BANDS))
-    step = next(one * power for one in (1, 2, 5, 10) if (high - low) / (one * power) <= MOST_BANDS)
+    step = next(
+        factor * power for factor in (1, 2, 5, 10) if (high - low) / (factor * power) <= MOST_BANDS
+    )
     cuts = step * np.arange(np.floor(low / step) + 1, np.ceil(high / step))
-    said = [value_of(cut + 0.0) for cut in cuts]
-    names = [f"under {said[0]}", *(f"{a} to {b}" for a, b in pairwise(said)), f"{said[-1]} or more"]
+    cut_names = [value_of(cut + 0.0) for cut in cuts]
+    names = [
+        f"under {cut_names[0]}",
+        *(f"{lower} to {upper}" for lower, upper in pairwise(cut_names)),
+        f"{cut_names[-1]} or more",
+    ]
     codes = pd.cut(column, [-np.inf, *cuts, np.inf], right=False, labels=names, ordered=False)
     return codes.cat.set_categories(list(dict.fromkeys(names)))
 
 
 def _exactly(known: pd.Series) -> list[str]:
+    """Format the sorted distinct numbers, with all their digits if two would look the same."""
     values = np.unique(known)
-    said = list(map(value_of, values))
-    return said if len(set(said)) == len(said) else [repr(float(one)) for one in values]
+    texts = list(map(value_of, values))
+    return texts if len(set(texts)) == len(texts) else [repr(float(value)) for value in values]
 
 
 def _described(bands: pd.Series, rows: int, target: pd.DataFrame | None) -> dict[str, Any]:
+    """Return each band's share of the rows and its mean target. A small band's mean is NaN."""
     sizes = bands.value_counts(sort=False)
     sizes = sizes[(sizes > 0) | ~sizes.index.isin([MISSING, OTHERS])]
     described = [

@@ -1,6 +1,7 @@
-"""Made-up rows that span each column's bounds or categories, to fit a private model's encoder on.
+"""Synthetic rows that span each column's public domain, to fit a private model's encoder on.
 
-An encoder that was fitted on the real rows would keep their medians and their rarest labels.
+A domain is a column's bounds or its categories. An encoder fitted on the real rows would reveal
+their medians and their rarest categories.
 """
 
 import json
@@ -16,14 +17,18 @@ from etabli.data.rows import Rows
 from etabli.data.tables.columns.labels import label_key
 from etabli.settings.sections import Privacy
 
-STEPS = 401  # odd, so that the median is the middle; enough for every month and weekday
-FEWEST_ROWS = 5  # the name of a class with fewer would point at a row
+STEPS = 401  # Odd, so that the median is the midpoint, and enough for every month and weekday.
+FEWEST_ROWS = 5  # The name of a class with fewer rows could identify one of them.
 BLANK_BOUNDS = {"number": "[LOWEST, HIGHEST]", "date": '["FIRST DAY", "LAST DAY"]'}
 
-Domain = list[Any]  # the two bounds, or the categories
+Domain = list[Any]  # A column's two bounds, or its categories.
 
 
 def stated_domains(privacy: Privacy, plan: Plan) -> dict[str, Domain]:
+    """Return the bounds or categories that the user stated under `privacy`, by column.
+
+    Raise an error if a column is given the kind of domain that does not suit its type.
+    """
     domains: dict[str, Domain] = {}
     for key, given in (("bounds", privacy.bounds), ("categories", privacy.categories)):
         for stated, values in given.items():
@@ -37,20 +42,25 @@ def stated_domains(privacy: Privacy, plan: Plan) -> dict[str, Domain]:
 
 
 def _bounds(name: str, type_: str, values: list[Any]) -> Domain:
+    """Parse two bounds as numbers or dates. Raise an error unless the first is the lower."""
     try:
         low, high = (
-            pd.Timestamp(str(v)).as_unit("us") if type_ == "date" else float(v) for v in values
+            pd.Timestamp(str(value)).as_unit("us") if type_ == "date" else float(value)
+            for value in values
         )
         if low < high:
             return [low, high]
     except ValueError:
         pass
-    like = '["2020-01-01", "2029-12-31"]' if type_ == "date" else "[0, 100]"
-    raise EtabliError(f"privacy.bounds: give {name!r} its least and its greatest, such as {like}.")
+    example = '["2020-01-01", "2029-12-31"]' if type_ == "date" else "[0, 100]"
+    raise EtabliError(
+        f"privacy.bounds: the bounds of {name!r} are not a valid range. "
+        f"Give its lowest and then its highest value, such as {example}."
+    )
 
 
 def shares_outside(privacy: Privacy, plan: Plan, rows: Rows) -> dict[str, float]:
-    """For each column that is stated, of the rows."""
+    """Return, for each column with a stated domain, the share of rows that fall outside it."""
     shares = {}
     for name, domain in stated_domains(privacy, plan).items():
         column, type_, case = rows.column(name), plan.table.columns[name].held_as, plan.table.case
@@ -68,12 +78,15 @@ def shares_outside(privacy: Privacy, plan: Plan, rows: Rows) -> dict[str, float]
 
 
 def public_domains(privacy: Privacy, plan: Plan, rows: Rows) -> dict[str, Domain]:
-    """Return the bounds or categories of each column, or refuse and show the lines to fill in.
+    """Return the public bounds or categories of each feature, and of a numeric target.
 
-    One row could move a bound or add a category that is read from the rows, outside ε.
+    If any are not stated, raise an error that shows the lines to fill in. They can't be read from
+    the rows: one row could then move a bound or add a category, and ε would not cover that.
     """
     types = plan.feature_types | ({} if plan.target.classes else {plan.target.name: "number"})
-    domains: dict[str, Domain] = {n: ["false", "true"] for n in types if types[n] == "boolean"}
+    domains: dict[str, Domain] = {
+        name: ["false", "true"] for name in types if types[name] == "boolean"
+    }
     domains |= stated_domains(privacy, plan)
     unstated = {name: type_ for name, type_ in types.items() if name not in domains}
     if _has_unstated_rare_class(domains, plan, rows):
@@ -88,6 +101,7 @@ def public_domains(privacy: Privacy, plan: Plan, rows: Rows) -> dict[str, Domain
 
 
 def _has_unstated_rare_class(domains: dict[str, Domain], plan: Plan, rows: Rows) -> bool:
+    """Return whether the target has a rare class that the user has not stated as public."""
     if not plan.target.classes:
         return False
     sizes = rows.column(plan.target.name).value_counts()
@@ -97,6 +111,7 @@ def _has_unstated_rare_class(domains: dict[str, Domain], plan: Plan, rows: Rows)
 
 
 def _lines_to_fill_in(types: dict[str, str]) -> str:
+    """Return a YAML template of the bounds and categories to state for these columns."""
     sections: dict[str, list[str]] = {"bounds": [], "categories": []}
     for name, type_ in types.items():
         key = name if name.isidentifier() else json.dumps(name, ensure_ascii=False)
@@ -106,7 +121,10 @@ def _lines_to_fill_in(types: dict[str, str]) -> str:
 
 
 def public_frame(domains: dict[str, Domain], plan: Plan) -> pd.DataFrame:
-    """Each column has a gap too, whether or not the rows have any."""
+    """Return synthetic rows that cover each feature's domain evenly.
+
+    The last row is all missing values, whether or not the real rows have any.
+    """
     size, columns = max([STEPS, *map(len, domains.values())]) | 1, {}
     for name, type_ in plan.feature_types.items():
         domain = domains[name]

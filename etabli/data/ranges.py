@@ -1,4 +1,4 @@
-"""The range of each number and date in training, and later values that lie far outside it."""
+"""The training range of each number and date, and warnings on new values far outside it."""
 
 import pandas as pd
 
@@ -6,10 +6,11 @@ from etabli.core.errors import counted
 from etabli.data.tables.readers.table import as_text
 from etabli.settings.sections import ColumnType
 
-Ranges = dict[str, list[float] | list[str]]  # the least and the greatest; dates as text
+Ranges = dict[str, list[float] | list[str]]  # Each column's minimum and maximum. Dates are text.
 
 
 def ranges_of(rows: pd.DataFrame, types: dict[str, ColumnType]) -> Ranges:
+    """Return the minimum and maximum of each number or date column that has any value."""
     ranges: Ranges = {}
     for name, type_ in types.items():
         if type_ in ("number", "date") and pd.notna(least := rows[name].min()):
@@ -19,11 +20,13 @@ def ranges_of(rows: pd.DataFrame, types: dict[str, ColumnType]) -> Ranges:
 
 
 def far_values(rows: pd.DataFrame, ranges: Ranges) -> list[str]:
-    """A sentence for each column with values that are further out than the range is wide."""
+    """Return a warning for each column with values outside its range by more than its width."""
     notes = []
     for name in (name for name in ranges if name in rows):
         column = rows[name]
-        low, high = (pd.Timestamp(one) if isinstance(one, str) else one for one in ranges[name])
+        low, high = (
+            pd.Timestamp(bound) if isinstance(bound, str) else bound for bound in ranges[name]
+        )
         far = column[(low - column > high - low) | (column - high > high - low)]
         if len(far):
             notes.append(

@@ -1,4 +1,4 @@
-"""The classes and groups that so few rows have that naming one would point at a row."""
+"""Classes and groups that are so rare that their names could identify a row."""
 
 import pandas as pd
 
@@ -9,7 +9,10 @@ FEWEST_ROWS = 5
 
 
 def rare_labels(parts: list[pd.DataFrame], plan: Plan, groups: list[str]) -> list[str]:
-    """List those of the targets and of evaluate.groups, over all the `parts` of the data."""
+    """List the rare values of the targets and of `groups`, counted over all `parts` of the data.
+
+    `groups` are the columns of evaluate.groups. Only category and text columns are examined.
+    """
     columns = [*plan.table.targets, *(find_column(name, plan.table.columns) for name in groups)]
     rare: set[str] = set()
     for name in filter(None, columns):

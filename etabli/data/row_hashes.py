@@ -1,7 +1,7 @@
-"""Hashes of rows as they were read, by which `split.method: hash` gives each row its side.
+"""Hashes of raw rows, which `split.method: hash` uses to assign rows to the test set.
 
-They depend on no other row, no column's type and no order of the columns. A change to anything
-here would redraw users' tests.
+A hash does not depend on the other rows, on the column types or on the order of the columns. Any
+change to how it is computed would change users' test sets.
 """
 
 from collections.abc import Collection
@@ -14,26 +14,40 @@ from etabli.data.tables.columns.missing import ALL_MARKS, is_among
 from etabli.data.tables.columns.numbers import PLAIN
 from etabli.data.tables.readers.table import as_text, name_key
 
-BLANK = np.uint64(0)  # so that a new column leaves the rows that lack it where they are
-LONGEST_EXACT = 15  # digits. As a float, a longer identifier would be the same as its neighbours
+# A missing value hashes to 0, so that a new column does not move the rows that have no value in it.
+BLANK = np.uint64(0)
+LONGEST_EXACT = 15  # In digits. As a float, a longer identifier would equal its neighbours.
 
 
 def row_hashes(
     cells: pd.DataFrame, targets: Collection[str], group: str | None, id_: str | None
 ) -> pd.DataFrame:
-    """For each row, a hash of its `targets`, of its `others`, of its `group` and of its `id`."""
+    """Return four hashes per row, in the columns `others`, `targets`, `group` and `id`.
+
+    `others` covers every column that is not a target.
+    """
     parts = ("others", "targets", "group", "id")
     hashes = {part: np.zeros(len(cells), np.uint64) for part in parts}
     for name, column in cells.items():
-        own = _cell_hashes(column)
-        named = _mixed(own ^ _text_hashes([name_key(str(name))]))
-        hashes["targets" if name in targets else "others"] += np.where(own == BLANK, BLANK, named)
-        hashes |= {part: own for part, one in (("group", group), ("id", id_)) if one == name}
+        cell_hashes = _cell_hashes(column)
+        named_hashes = _mixed(cell_hashes ^ _text_hashes([name_key(str(name))]))
+        hashes["targets" if name in targets else "others"] += np.where(
+            cell_hashes == BLANK, BLANK, named_hashes
+        )
+        hashes |= {
+            part: cell_hashes
+            for part, part_column in (("group", group), ("id", id_))
+            if part_column == name
+        }
     return pd.DataFrame(hashes)
 
 
 def side_keys(hashes: pd.DataFrame, with_targets: bool) -> np.ndarray:
-    """Of the group, else the id, else the row with its number among identical rows."""
+    """Return the key that decides on which side of the split each row falls.
+
+    It is the hash of the row's group, or else of its id, or else of the row itself together with
+    its number among identical rows.
+    """
     row = hashes["others"].to_numpy() + (hashes["targets"].to_numpy() if with_targets else BLANK)
     keys = _mixed(_mixed(row) + pd.Series(row).groupby(row).cumcount().to_numpy(np.uint64))
     for part in ("id", "group"):
@@ -42,17 +56,20 @@ def side_keys(hashes: pd.DataFrame, with_targets: bool) -> np.ndarray:
 
 
 def in_share(keys: np.ndarray, share: float, seed: int) -> np.ndarray:
-    """A mask that takes each key with this probability, and always the same keys for a seed."""
+    """Return a mask that selects each key with probability `share`, always alike for a seed."""
     return lots_of(keys, str(seed)) < share
 
 
 def lots_of(keys: np.ndarray, salt: str) -> np.ndarray:
-    """For each key a number from 0 to 1, as if drawn at random, and the same every time."""
+    """Map each key to a pseudo-random number from 0 to 1 that depends only on it and `salt`."""
     return np.asarray(_mixed(_mixed(keys) ^ _text_hashes([salt])) / 2**64)
 
 
 def _cell_hashes(column: pd.Series) -> np.ndarray:
-    """Alike for a number and its spelling, since one stray word makes a whole column text."""
+    """Hash each cell of a column. A number has the same hash whether or not it is held as text.
+
+    This matters because one stray word makes a whole column text.
+    """
     if column.dtype.kind in "iuf" and not (column.abs() >= 10**LONGEST_EXACT).any():
         return _number_hashes(column.to_numpy(float, na_value=np.nan))
     codes, distinct = pd.factorize(column)
@@ -70,13 +87,16 @@ def _cell_hashes(column: pd.Series) -> np.ndarray:
 
 
 def _number_hashes(numbers: np.ndarray) -> np.ndarray:
-    bits = (numbers + 0.0).view(np.uint64)  # adding 0 turns -0.0 into 0.0
+    """Hash each number. A missing or infinite number gets BLANK."""
+    bits = (numbers + 0.0).view(np.uint64)  # Adding 0 turns -0.0 into 0.0.
     return np.where(np.isfinite(numbers), _mixed(~bits), BLANK)
 
 
 def _text_hashes(texts: list[str] | list[bytes]) -> np.ndarray:
+    """Hash each text or byte string."""
     return np.asarray(pd.util.hash_array(np.array(texts, object), categorize=False))
 
 
-def _mixed(words: np.ndarray) -> np.ndarray:
-    return np.asarray(pd.util.hash_array(words))
+def _mixed(integers: np.ndarray) -> np.ndarray:
+    """Hash 64-bit integers, to scramble their bits."""
+    return np.asarray(pd.util.hash_array(integers))

@@ -1,4 +1,4 @@
-"""Rows with all that is known of them, as one value."""
+"""A container that keeps the features, targets, weights, groups and times of rows together."""
 
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
@@ -12,62 +12,68 @@ from etabli.data.schema import Schema
 
 @dataclass(frozen=True)
 class Rows:
-    """Indexing takes the same rows of every part, so that no part can be left behind."""
+    """Rows with their columns sorted by role. Indexing selects the same rows of every field."""
 
     features: pd.DataFrame
-    targets: pd.DataFrame  # a column for each target, and none where there is no target
-    others: pd.DataFrame  # what no model sees, though scores may be compared across it
+    targets: pd.DataFrame  # One column per target. It has no columns if there is no target.
+    others: pd.DataFrame  # Columns that no model sees, but that scores may be broken down by.
     weights: np.ndarray | None = None
-    groups: np.ndarray | None = None  # rows of one group stay on one side of any split
-    times: np.ndarray | None = None  # later rows are never used to predict earlier ones
+    groups: np.ndarray | None = None  # Rows of one group stay on the same side of any split.
+    times: np.ndarray | None = None  # Later rows are never used to predict earlier ones.
 
     @property
     def ids(self) -> pd.Index:
-        """What names each row for a person: its line in its file."""
+        """Return each row's line number in its file, by which a person can find it."""
         return self.features.index
 
     @property
     def have_weight(self) -> np.ndarray:
-        """A mask of the rows that count."""
+        """Return a mask of the rows with a weight above 0. With no weights, all rows count."""
         return np.ones(len(self), bool) if self.weights is None else self.weights > 0
 
     def __len__(self) -> int:
         return len(self.features)
 
     def __getitem__(self, indices: np.ndarray | slice) -> Self:
-        def taken(part: Any) -> Any:
+        def select(part: Any) -> Any:
+            """Return the selected rows of one field, or None if the field is None."""
             if isinstance(part, pd.DataFrame):
                 return part.iloc[indices]
             return None if part is None else part[indices]
 
-        return type(self)(*(taken(getattr(self, field.name)) for field in fields(self)))
+        return type(self)(*(select(getattr(self, field.name)) for field in fields(self)))
 
     def with_features(self, names: list[str]) -> Self:
-        """Those that were no features become so."""
-        more = {name: self.column(name).array for name in names if name not in self.features}
-        return replace(self, features=self.features.assign(**more)) if more else self
+        """Return these rows with the named columns added to the features, if they are not there."""
+        added = {name: self.column(name).array for name in names if name not in self.features}
+        return replace(self, features=self.features.assign(**added)) if added else self
 
     def column(self, name: str) -> pd.Series:
-        """Whatever its role."""
+        """Return the named column, whether it is a feature, a target or neither."""
         parts = (self.features, self.targets, self.others)
         return next(part[name] for part in parts if name in part)
 
     def columns(self, names: list[str]) -> pd.DataFrame:
+        """Return the named columns as a table, whatever their roles."""
         return pd.DataFrame({name: self.column(name).array for name in names}, self.ids)
 
 
 def group_codes(column: pd.Series) -> np.ndarray:
-    """A row with no group is a group of its own."""
+    """Return an integer code for each row's group. A missing value gets a code of its own."""
     codes = pd.factorize(column)[0]
     return np.where(codes < 0, len(column) + np.arange(len(column)), codes)
 
 
 def group_keys(table: pd.DataFrame, schema: Schema, name: str) -> pd.Series:
-    """What the rows share that `split.group` keeps together: a value, or a scaffold."""
+    """Return the values that `split.group` groups rows by.
+
+    These are the column's own values or, for graphs, trees and molecules, their scaffolds.
+    """
     if (type_ := schema.columns[name].type) in STRUCTURES:
         return table[name].map(structure_of(type_).scaffold, "ignore").astype("str")
     return table[name]
 
 
 def groups_in(table: pd.DataFrame, schema: Schema, name: str) -> np.ndarray:
+    """Return an integer code for each row's group, when `split.group` names this column."""
     return group_codes(group_keys(table, schema, name))

@@ -1,4 +1,4 @@
-"""A few training rows, for the report to draw where their modality can."""
+"""A few example training rows, which the report draws if their modality has pictures."""
 
 from typing import Any
 
@@ -12,7 +12,10 @@ SHOWN = 8
 
 
 def samples(training: Rows, plan: Plan, seed: int) -> dict[str, Any] | None:
-    """Spread over the first target's classes, or over its range."""
+    """Return a few training rows as pictures for the report, or None if there are no pictures.
+
+    The rows are spread over the classes of the first target, or over its range.
+    """
     order = np.random.default_rng([seed, 11]).permutation(len(training))
     captions = np.array([f"line {line}" for line in training.ids[order[:SHOWN]]], object)
     if plan.targets:
@@ -21,7 +24,7 @@ def samples(training: Rows, plan: Plan, seed: int) -> dict[str, Any] | None:
             ranked = target.sort_values(kind="stable").index
             chosen = ranked[np.unique(np.linspace(0, len(ranked) - 1, SHOWN).astype(int))]
         else:
-            turns = target.groupby(target).cumcount().sort_values(kind="stable")
-            chosen = target[turns.index[:SHOWN]].sort_values(kind="stable").index
+            rank_in_class = target.groupby(target).cumcount().sort_values(kind="stable")
+            chosen = target[rank_in_class.index[:SHOWN]].sort_values(kind="stable").index
         order, captions = order[chosen], target[chosen].map(figure).to_numpy()
     return plan.modality.show(training.features.iloc[order[:SHOWN]], list(captions))

@@ -1,4 +1,4 @@
-"""A target whose cells list labels, as one yes-or-no target for each label."""
+"""Conversion of a multi-label target, whose cells list tags, to one binary target per tag."""
 
 import numpy as np
 import pandas as pd
@@ -8,11 +8,11 @@ from etabli.data.schema import Schema
 from etabli.data.tables.columns.labels import label_key, sorted_labels, usual_spellings
 from etabli.data.tables.columns.tags import listed_in
 
-ANSWERS = ["0", "1"]  # the classes of each: a row lacks the tag, or has it
+ANSWERS = ["0", "1"]  # The classes of each binary target: the tag is absent, or present.
 
 
 def each_tag(table: pd.DataFrame, schema: Schema) -> pd.Series:
-    """A row for each tag, indexed by the position of its cell."""
+    """Return one entry per tag in the target column, indexed by the position of its row."""
     cells = table[schema.targets[0]].reset_index(drop=True).dropna()
     lists = {cell: _tags_of(cell, schema.tags) for cell in cells.unique()}
     tags = cells.astype(object).map(lists).explode().astype("str")
@@ -20,40 +20,51 @@ def each_tag(table: pd.DataFrame, schema: Schema) -> pd.Series:
 
 
 def _tags_of(cell: str, separator: str | None) -> list[str]:
+    """Split a cell into its tags. It is either a written list, or split at the separator."""
     items = list(listed_in(cell))
     return [tag.strip() for tag in (cell.split(separator) if items == [cell] else items)]
 
 
 def tags_in(table: pd.DataFrame, schema: Schema) -> list[str]:
+    """Return the sorted distinct tags of the target column, each in its usual spelling."""
     return sorted_labels(usual_spellings(each_tag(table, schema), schema.case).values())
 
 
 def other_tags(table: pd.DataFrame, schema: Schema, tags: list[str]) -> list[str]:
+    """Return the tags of the target column that are not among `tags`."""
     keys = {label_key(tag, schema.case) for tag in tags}
     return [tag for tag in tags_in(table, schema) if label_key(tag, schema.case) not in keys]
 
 
 def as_targets(table: pd.DataFrame, schema: Schema, tags: list[str]) -> pd.DataFrame:
-    """A column for each of these tags. A missing cell leaves them all unknown."""
-    found = each_tag(table, schema)
-    places = {label_key(tag, schema.case): place for place, tag in enumerate(tags)}
-    columns = found.map({t: places.get(label_key(t, schema.case), -1) for t in found.unique()})
-    codes = np.zeros((len(table), len(tags) + 1), np.int8)  # the last takes the other tags
-    codes[found.index.to_numpy(int), columns.to_numpy(int)] = 1
+    """Return a binary column for each of `tags`. Where the target is missing, they all are."""
+    row_tags = each_tag(table, schema)
+    position_by_key = {label_key(tag, schema.case): position for position, tag in enumerate(tags)}
+    columns = row_tags.map(
+        {tag: position_by_key.get(label_key(tag, schema.case), -1) for tag in row_tags.unique()}
+    )
+    codes = np.zeros((len(table), len(tags) + 1), np.int8)  # The last column is for other tags.
+    codes[row_tags.index.to_numpy(int), columns.to_numpy(int)] = 1
     codes[table[schema.targets[0]].isna().to_numpy()] = -1
-    answers = {tag: pd.Categorical.from_codes(codes[:, n], ANSWERS) for n, tag in enumerate(tags)}
-    return pd.DataFrame(answers, table.index)
+    targets = {
+        tag: pd.Categorical.from_codes(codes[:, position], ANSWERS)
+        for position, tag in enumerate(tags)
+    }
+    return pd.DataFrame(targets, table.index)
 
 
 def labels_in(table: pd.DataFrame, schema: Schema, most_tags: int) -> pd.DataFrame:
-    """A column for each target, or for each tag that any of these rows has."""
+    """Return the target columns or, for a multi-label target, one binary column per tag.
+
+    Raise an error if there are fewer than 2 tags, or more than `most_tags`.
+    """
     if not schema.tags:
         return table[schema.targets]
     if not 2 <= len(tags := tags_in(table, schema)) <= most_tags:
-        way = " Or raise data.limits.classes." if len(tags) > 2 else ""
+        advice = " Or raise data.limits.classes." if len(tags) > 2 else ""
         raise EtabliError(
             f"data.tags: split at {schema.tags!r}, {schema.targets[0]!r} holds "
             f"{counted(len(tags), 'label')} ({listing(tags, 5)}), and there must be 2 to "
-            f"{most_tags:,}. Check the separator.{way}"
+            f"{most_tags:,}. Check the separator.{advice}"
         )
     return as_targets(table, schema, tags)

@@ -1,11 +1,11 @@
-"""Taking out of a schema every value that a model has no use for, before a model keeps it."""
+"""Removal of unneeded data values from a schema, before it is stored with a model."""
 
 from collections.abc import Collection
 
 from etabli.data.schema import Column, Schema
 from etabli.data.tables.columns.labels import label_key
 
-# A column with more labels than this holds names or keys, even if SQL makes a feature of it.
+# A column with more categories than this holds names or keys, even if a feature is derived from it.
 MOST_SOURCE_LABELS = 50
 
 
@@ -16,16 +16,18 @@ def without_unused_values(
     public: Collection[str] | None,
     query: str = "",
 ) -> Schema:
-    """Keep each column's name and type, and only the labels that a model needs.
+    """Return a copy of the schema that keeps only the categories that a model needs.
 
-    Those are the labels of its features, of the small categories among the `sources` that
-    features are made of, and those that its SQL spells out. For a private model, `public` has the
-    categories that the user stated, and no other label stays.
+    Every column keeps its name and type. The categories that stay are those of `features`, those of
+    any `sources` (the columns that features are derived from) with few categories, those of
+    booleans, and those that the SQL quotes. For a private model, the categories that the user
+    stated in `public` stay in place of those of the features and sources.
     """
     sql = " ".join([query, *(column.expression or "" for column in schema.columns.values())])
     stated = {label_key(label) for label in public or ()}
 
     def is_kept(label: str, name: str, column: Column) -> bool:
+        """Return whether the model needs this category of this column."""
         if column.type == "boolean" or "'" + label.replace("'", "''") + "'" in sql:
             return True
         if public is not None:

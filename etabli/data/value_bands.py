@@ -1,4 +1,4 @@
-"""Any column as a few named groups: many numbers are cut at their quartiles, dates go by year."""
+"""Grouping of a column's values into named bands: numbers by quartile, dates by year."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -15,19 +15,24 @@ MISSING = "(missing)"
 
 @dataclass
 class Bands:
+    """A function from a column to the names of its bands. With no cuts, each value is a band."""
+
     cuts: list[float]
 
     @property
     def names(self) -> list[str]:
+        """Return the name of each band, from lowest to highest. The list is empty with no cuts."""
         middle = [f"over {low:g}, up to {high:g}" for low, high in pairwise(self.cuts)]
         return [f"up to {self.cuts[0]:g}", *middle, f"over {self.cuts[-1]:g}"] if self.cuts else []
 
     def in_order(self, present: Collection[str]) -> list[str]:
-        return [one for one in dict.fromkeys(self.names) if one in present] or sorted_labels(
+        """Return the `present` band names from lowest to highest, or else sorted as labels."""
+        return [name for name in dict.fromkeys(self.names) if name in present] or sorted_labels(
             present
         )
 
     def __call__(self, column: pd.Series) -> pd.Series:
+        """Return the name of each value's band. Missing values stay missing."""
         column = _years(column)
         if self.cuts:
             names = np.array(self.names)
@@ -40,6 +45,10 @@ class Bands:
 
 
 def bands(training: pd.Series) -> Bands:
+    """Return bands cut at the quartiles of a training column. Dates count as their years.
+
+    A column that is not numeric, or that has few distinct values, gets one band per value.
+    """
     training = _years(training)
     if training.dtype.kind != "f" or training.nunique() <= MOST_NUMERIC_GROUPS:
         return Bands([])
@@ -47,4 +56,5 @@ def bands(training: pd.Series) -> Bands:
 
 
 def _years(column: pd.Series) -> pd.Series:
+    """Return the years of a date column, and any other column unchanged."""
     return column.dt.year.astype(float) if column.dtype.kind == "M" else column

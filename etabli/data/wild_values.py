@@ -1,21 +1,25 @@
-"""The few values of a column that lie far beyond what its tail would give."""
+"""Detection of extreme outliers: a few values far beyond what a long tail would explain."""
 
 import numpy as np
 
 FEWEST_ROWS, FEWEST_VALUES = 20, 5
-MOST_WILD = 20  # distinct values at one end
-RARE = 0.02  # the share of rows past which far values are a population of their own
-FARTHER = (
-    8  # times as far from the middle as the next value: min-max would squeeze the rest so much
-)
-# A long tail's gaps, in logarithms and each times its rank, are about equal. One that is so many
-# times the mean of the next comes about once in ten thousand columns.
+MOST_WILD = 20  # The most distinct values at one end that can be outliers.
+RARE = 0.02  # Far values in more than this share of the rows are a population, and not outliers.
+# An outlier is at least this many times as far from the middle as the next value. Min-max scaling
+# would compress the other values by the same factor.
+FARTHER = 8
+# In a long tail, the gaps between the logarithms of neighbouring values, each multiplied by its
+# rank, are about equal. A gap of UNLIKELY_GAP times the mean of the following ones occurs in about
+# one column in ten thousand.
 UNLIKELY_GAP, GAPS_COMPARED, LEAST_USUAL_GAP = 12, 20, 0.1
-BEYOND_ANY_TAIL = 100  # times as far as the next value
+BEYOND_ANY_TAIL = 100  # A gap of this ratio counts as unlikely, however long the tail is.
 
 
 def tame_range(known: np.ndarray) -> tuple[float, float]:
-    """Return the bounds of the values that are not wild. An end with no wild value is infinite."""
+    """Return the lowest and highest values that are not outliers.
+
+    The bound is infinite at an end that has no outlier. `known` must have no missing values.
+    """
     values, counts = np.unique(known, return_counts=True)
     if len(known) < FEWEST_ROWS or len(values) < FEWEST_VALUES:
         return -np.inf, np.inf
@@ -24,30 +28,45 @@ def tame_range(known: np.ndarray) -> tuple[float, float]:
 
 
 def depths_of(values: np.ndarray) -> np.ndarray:
-    """Measure how far each distinct value lies from the middle one, towards the first end."""
+    """Return the signed distance of each sorted, distinct value from the middle one.
+
+    The distances are positive on the side of the first value.
+    """
     numbers = values.astype("datetime64[s]").astype(float) if values.dtype.kind == "M" else values
-    towards = 1 if values[0] > values[-1] else -1
-    return np.asarray((numbers - numbers[len(numbers) // 2]) * towards)
+    sign = 1 if values[0] > values[-1] else -1
+    return np.asarray((numbers - numbers[len(numbers) // 2]) * sign)
 
 
 def _wild_count(values: np.ndarray, counts: np.ndarray) -> int:
-    """Count the first of these distinct values that are wild. They are sorted from one end."""
-    depths = depths_of(values)
-    depths = depths[depths > 0]
-    gaps, found = -np.diff(np.log(depths[: MOST_WILD + GAPS_COMPARED + 1])), 0
+    """Return how many of the first values are outliers.
+
+    `values` are distinct and sorted in either direction. `counts` has the rows of each.
+    """
+    distances = depths_of(values)
+    distances = distances[distances > 0]
+    gaps, outlier_count = -np.diff(np.log(distances[: MOST_WILD + GAPS_COMPARED + 1])), 0
     for size in np.flatnonzero(gaps[:MOST_WILD] >= np.log(FARTHER)) + 1:
         if counts[:size].sum() > max(RARE * counts.sum(), 1) or values[size - 1] == 0:
             break
-        # Close to the middle, any two depths differ many times over.
-        later = gaps[size : min(size + GAPS_COMPARED, len(depths) // 2)]
-        usual = (later * np.arange(size + 1, size + 1 + len(later))).mean() if len(later) else 0
-        least = min(UNLIKELY_GAP * max(usual, LEAST_USUAL_GAP) / size, np.log(BEYOND_ANY_TAIL))
-        if depths[size - 1] >= FARTHER * _half_width(values[size:]) and gaps[size - 1] >= least:
-            found = int(size)
-    return found
+        # Skip the values close to the middle, where any two distances differ by a large factor.
+        later_gaps = gaps[size : min(size + GAPS_COMPARED, len(distances) // 2)]
+        usual_gap = (
+            (later_gaps * np.arange(size + 1, size + 1 + len(later_gaps))).mean()
+            if len(later_gaps)
+            else 0
+        )
+        least_gap = min(
+            UNLIKELY_GAP * max(usual_gap, LEAST_USUAL_GAP) / size, np.log(BEYOND_ANY_TAIL)
+        )
+        if (
+            distances[size - 1] >= FARTHER * _half_width(values[size:])
+            and gaps[size - 1] >= least_gap
+        ):
+            outlier_count = int(size)
+    return outlier_count
 
 
 def _half_width(values: np.ndarray) -> float:
-    """Leave out the few at the other end, which may be wild too."""
-    depths = depths_of(values)
-    return float(depths[0] - np.percentile(depths, 10, method="higher")) / 2
+    """Return half the range of the sorted values, without the last tenth, which may be outliers."""
+    distances = depths_of(values)
+    return float(distances[0] - np.percentile(distances, 10, method="higher")) / 2
