@@ -1,1 +1,1 @@
-"""What in the data would make the scores a lie."""
+"""The audit: checks for problems in the data that would make the scores misleading."""

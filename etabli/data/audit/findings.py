@@ -11,7 +11,7 @@ from etabli.core.quoted_cells import without_quotes
 from etabli.data.dataset import Dataset
 from etabli.data.tables.columns.missing import ALL_MARKS
 
-# Findings whose messages spell out numbers of the data.
+# The messages of these findings contain data values. In git, these phrases stand in for them.
 ABOUT_VALUES = {
     "placeholder": "what looks like a missing-value code",
     "outlier": "a value far from its others",
@@ -20,7 +20,7 @@ STYLES = (str.lower, str.upper, str.title)
 
 
 class Remedy(NamedTuple):
-    """The setting that mends a finding, and why it is needed."""
+    """The setting that fixes a finding, and the reason why it is needed."""
 
     key: str
     value: Any
@@ -29,17 +29,25 @@ class Remedy(NamedTuple):
 
 @dataclass
 class Finding:
+    """One problem that the audit found, with its message and the number of rows affected."""
+
     kind: FindingKind
     column: str | None
     message: str
     rows: int | None = None
-    remedy: Remedy | None = None  # for `etabli init`. It is not written to the audit
+    remedy: Remedy | None = None  # For `etabli init`. It is not written to the audit file.
 
 
 def audit_record(
     dataset: Dataset, features: list[str], findings: list[Finding], notes: list[str]
 ) -> dict[str, Any]:
-    def role(name: str) -> str:
+    """Return the content of the audit file: the columns, the findings and the notes.
+
+    Findings about leakage come first.
+    """
+
+    def get_role(name: str) -> str:
+        """Return the role of a column: "target", "feature" or "unused"."""
         if name in dataset.schema.targets:
             return "target"
         return "feature" if name in features else "unused"
@@ -49,34 +57,41 @@ def audit_record(
         "format": layout.RESULTS_FORMAT,
         "rows": len(dataset.rows),
         "columns": {
-            name: {"type": column.type, "missing": missing[name], "role": role(name)}
+            name: {"type": column.type, "missing": missing[name], "role": get_role(name)}
             for name, column in dataset.schema.columns.items()
         },
         "findings": [
-            {key: value for key, value in vars(one).items() if key != "remedy"}
-            for one in sorted(findings, key=lambda one: one.kind not in LEAKS)
+            {key: value for key, value in vars(finding).items() if key != "remedy"}
+            for finding in sorted(findings, key=lambda finding: finding.kind not in LEAKS)
         ],
         "notes": dataset.source.notes + notes,
     }
 
 
 def shared_audit(audit: dict[str, Any]) -> dict[str, Any]:
-    """Return the audit as git keeps it, with no cell of the data."""
-    harmless = {*audit["columns"], *(style(mark) for mark in ALL_MARKS for style in STYLES)}
+    """Return a copy of the audit with no cell values, which is safe to commit to git."""
+    harmless = {*audit["columns"], *(style(code) for code in ALL_MARKS for style in STYLES)}
 
-    def message(finding: dict[str, Any]) -> str:
-        if what := ABOUT_VALUES.get(finding["kind"]):
+    def redact_message(finding: dict[str, Any]) -> str:
+        """Return the finding's message with any cell values removed."""
+        if description := ABOUT_VALUES.get(finding["kind"]):
             rows = counted(finding["rows"], "row")
-            return f"{finding['column']} has {what} in {rows}. The report names the value."
+            return f"{finding['column']} has {description} in {rows}. The report names the value."
         return without_quotes(finding["message"], harmless)
 
     return audit | {
-        "findings": [finding | {"message": message(finding)} for finding in audit["findings"]],
+        "findings": [
+            finding | {"message": redact_message(finding)} for finding in audit["findings"]
+        ],
         "notes": [without_quotes(note, harmless) for note in audit["notes"]],
     }
 
 
 def audit_lines(audit: dict[str, Any], accepted: list[str]) -> list[str]:
+    """Return the audit's notes and findings as lines to print.
+
+    `accepted` lists the findings that the user has confirmed in evaluate.accept.
+    """
     notes = [f"Note: {note}" for note in audit["notes"]]
     unconfirmed = open_findings(audit["findings"], accepted)
     return notes + [line for line, _ in finding_lines(audit["findings"], unconfirmed)]

@@ -1,4 +1,4 @@
-"""All that would make a supervised study's scores too good, each under its true cause."""
+"""The checks for optimistic bias in a supervised study, each reported under its true cause."""
 
 import numpy as np
 import pandas as pd
@@ -12,26 +12,36 @@ from etabli.data.rows import Rows
 from etabli.settings.sections import ColumnType
 
 MOST_TARGETS = 20
-IN_STEP = 0.99  # the rank correlation from which a column is the time under another name
+IN_STEP = 0.99  # From this rank correlation up, a column is just the time under another name.
 
 
 def flattery(train: pd.DataFrame, plan: Plan, rows: Rows) -> list[Finding]:
-    """`rows` are the same, by their roles. Of several targets, the first few are looked at."""
-    found: dict[tuple[str, str | None], Finding] = {}
+    """Return findings on leaking columns, repeated entities and time order, without repeats.
+
+    `rows` holds the same rows as `train`, with the columns sorted by role. Only the first
+    MOST_TARGETS targets are checked.
+    """
+    findings: dict[tuple[str, str | None], Finding] = {}
     for name, values in list(rows.targets.items())[:MOST_TARGETS]:
         known = values.notna().to_numpy()
         if plan.table.tags:
             name, values = f"the tag {name!r}", values.astype("str")
-        own = train.drop(columns=plan.table.targets).assign(**{name: values.array})[known]
-        for one in _of_target(own, plan, name, None if rows.groups is None else rows.groups[known]):
-            found.setdefault((one.kind, one.column), one)
-    return list(found.values())
+        labelled = train.drop(columns=plan.table.targets).assign(**{name: values.array})[known]
+        for finding in _of_target(
+            labelled, plan, name, None if rows.groups is None else rows.groups[known]
+        ):
+            findings.setdefault((finding.kind, finding.column), finding)
+    return list(findings.values())
 
 
 def _of_target(
     train: pd.DataFrame, plan: Plan, target: str, groups: np.ndarray | None
 ) -> list[Finding]:
-    """`groups` are those that the study's split keeps together."""
+    """Return the findings of optimistic bias for one target.
+
+    `groups` are the groups that the study's split keeps together. A column that only follows the
+    time is not reported as a leak.
+    """
     types: dict[str, ColumnType] = {
         name: type_
         for name, type_ in plan.feature_types.items()
@@ -40,14 +50,18 @@ def _of_target(
     time = plan.time
     findings: list[Finding] = []
     train = train.drop(columns=list(plan.table.indicators))
-    # A split is by time or by group, so with one of them the other would be advice in vain.
-    is_open = plan.modality.has_columns and not plan.time and bool(types)
+    # A split is either by time or by group. If one is set, advice to set the other is useless.
+    can_advise_split = plan.modality.has_columns and not plan.time and bool(types)
     if plan.modality.has_columns and plan.time and types:
         findings += filter(None, [entity_across_time(train, types, target, plan.time, plan.id)])
-    if is_open and (entity := repeated_entity(train, types, target, groups)):
+    if can_advise_split and (entity := repeated_entity(train, types, target, groups)):
         findings, groups = [entity.finding], entity.groups
     suspects = {str(leak.column): leak for leak in leaks(train, types, target, groups)}
-    if is_open and not plan.group and (drift := time_order(train, types, target, suspects)):
+    if (
+        can_advise_split
+        and not plan.group
+        and (drift := time_order(train, types, target, suspects))
+    ):
         findings, time = [*findings, drift], drift.column
     return findings + [
         leak
@@ -57,4 +71,5 @@ def _of_target(
 
 
 def _is_in_step(column: pd.Series, time: pd.Series) -> bool:
+    """Return whether a number or date column is almost perfectly rank-correlated with time."""
     return column.dtype.kind in "fM" and abs(column.rank().corr(time.rank())) >= IN_STEP

@@ -1,7 +1,7 @@
-"""Rows of one patient, customer or machine on both sides of a split. Only training rows are read.
+"""Detection of leakage from rows of one patient, customer or machine on both sides of a split.
 
-Cheap signs say what may tie rows together. A finding is made only where a forest does notably
-worse once those rows are kept together.
+Cheap checks find the columns that may identify such an entity. A finding is made only if a forest
+scores notably worse once each entity's rows are kept together. Only training rows are read.
 """
 
 from collections.abc import Iterator
@@ -20,59 +20,76 @@ from etabli.data.rows import group_codes
 from etabli.settings.sections import ColumnType
 
 FEWEST_ROWS = 50
-FEWEST_NAMED, FEWEST_UNNAMED = 8, 20  # entities, where the column's name says so and where not
-LEAST_REPEATED, LARGEST = 0.1, 0.25  # shares of the rows: those with a sibling, and one entity's
-LEAST_TARGET_LIKENESS, LEAST_TRAIT_LIKENESS = 0.1, 0.5  # of siblings, as correlations
+# The fewest entities that a column needs, if its name suggests an entity and if it does not.
+FEWEST_NAMED, FEWEST_UNNAMED = 8, 20
+# The least share of the rows whose entity repeats, and the largest share that one entity may have.
+LEAST_REPEATED, LARGEST = 0.1, 0.25
+# The least correlation between rows of one entity, in the target and in a feature.
+LEAST_TARGET_LIKENESS, LEAST_TRAIT_LIKENESS = 0.1, 0.5
 MOST_MEASURED = 3
-LATEST = 0.3  # the share of the rows that stands for the future
+LATEST = 0.3  # The share of the latest rows that stands in for the future.
 OTHERWISE = "Otherwise, add repeated_entity to evaluate.accept."
 
 
 @dataclass
 class RepeatedEntity:
+    """A finding of a repeated entity, with the grouping of rows that would fix it."""
+
     finding: Finding
-    groups: np.ndarray  # each training row's entity
+    groups: np.ndarray  # The entity of each training row.
 
 
 def repeated_entity(
     train: pd.DataFrame, types: dict[str, ColumnType], target: str, kept: np.ndarray | None
 ) -> RepeatedEntity | None:
-    """`kept` are the groups that the study keeps together already."""
+    """Return the first repeated entity that inflates the scores, or None.
+
+    Candidate columns are tried first, then near-duplicate rows. `kept` gives the groups that the
+    study's split already keeps together.
+    """
     if len(train) < FEWEST_ROWS:
         return None
     kept = np.arange(len(train)) if kept is None else kept
-    answers, features = probe.answers_of(train[target]), probe.some_columns(types)
-    for name in _candidates(train, features, target, answers):
-        # An ordinary category tells of the target by itself, and that is no leak.
-        seen = {n: one for n, one in features.items() if n != name or _is_named(name)}
+    truth, features = probe.answers_of(train[target]), probe.some_columns(types)
+    for name in _candidates(train, features, target, truth):
+        # An ordinary category can predict the target by itself, which is not leakage. So the column
+        # stays a feature only if its name suggests an entity.
+        probe_features = {
+            feature: type_
+            for feature, type_ in features.items()
+            if feature != name or _is_named(name)
+        }
         groups = joined_groups(group_codes(train[name]), kept)
-        if seen and (contrast := _contrast(train, seen, answers, kept, groups)):
+        if probe_features and (contrast := _contrast(train, probe_features, truth, kept, groups)):
             lenient, strict = contrast.scores()
             message = (
-                f"Rows that share a {name} stand on both sides of the split, so a model can "
-                f"recognise them. A small forest has {lenient} that way, and {strict} on a "
-                f"{name} that it has not seen. If it is to serve new ones, every score here is "
-                f"too good: set split.group: {name}. {OTHERWISE}"
+                f"Rows with the same {name} are on both sides of the split, so a model can "
+                f"recognise them. A small forest has {lenient} with this split, but {strict} on a "
+                f"{name} that it has not seen. If the model will be used on new ones, every score "
+                f"here is too optimistic: set split.group: {name}. {OTHERWISE}"
             )
-            reason = f"a model would recognise a {name} that stood on both sides of the split"
+            reason = f"a model would recognise a {name} that is on both sides of the split"
             remedy = Remedy("split.group", name, reason)
             finding = Finding("repeated_entity", name, message, _tied(groups), remedy)
             return RepeatedEntity(finding, groups)
-    # Exact copies are a finding of their own, and in a table of few columns they are innocent.
+    # Exact duplicates have their own finding, and are harmless in a table with few columns.
     kept = joined_groups(row_identities(train[list(features)]), kept)
-    close = near_copies(train, features)
-    groups = joined_groups(close.groups, kept)
-    rows = close.searched
-    if _likeness(answers, *_siblings(close.groups)) >= LEAST_TARGET_LIKENESS and (
-        contrast := _contrast(train.iloc[rows], features, answers[rows], kept[rows], groups[rows])
+    near_duplicates = near_copies(train, features)
+    groups = joined_groups(near_duplicates.groups, kept)
+    rows = near_duplicates.searched
+    if _likeness(truth, *_siblings(near_duplicates.groups)) >= LEAST_TARGET_LIKENESS and (
+        contrast := _contrast(train.iloc[rows], features, truth[rows], kept[rows], groups[rows])
     ):
         lenient, strict = contrast.scores()
-        example = " and ".join(str(train.index[side[0]]) for side in _siblings(close.groups))
+        example = " and ".join(
+            str(train.index[side[0]]) for side in _siblings(near_duplicates.groups)
+        )
         message = (
-            f"Many rows are near-copies of others, such as lines {example}, and stand on both "
-            f"sides of the split. A small forest has {lenient} that way, and {strict} when they "
-            "are kept together. If they are of one case, every score here is too good: add a "
-            f"column that names each row's case, and write it in split.group. {OTHERWISE}"
+            f"Many rows are near-duplicates of others, such as lines {example}, and are on both "
+            f"sides of the split. A small forest has {lenient} with this split, but {strict} when "
+            "they are kept together. If such rows describe the same case, every score here is too "
+            "optimistic: add a column that identifies the case of each row, and name it in "
+            f"split.group. {OTHERWISE}"
         )
         return RepeatedEntity(Finding("repeated_entity", None, message), groups)
     return None
@@ -81,10 +98,10 @@ def repeated_entity(
 def entity_across_time(
     train: pd.DataFrame, types: dict[str, ColumnType], target: str, time: str, declared: str | None
 ) -> Finding | None:
-    """Under a split by time, report an entity only if recognising it is all that a model can do.
+    """In a split by time, return a finding if a model can only recognise entities, or else None.
 
-    Known customers do come back, so a score that profits from them is usually a true one. The
-    `declared` entity is data.id, whose repeats the user knows of.
+    Known customers do come back, so a score that benefits from them is usually a true one. The
+    `declared` column, data.id, is skipped because the user knows that it repeats.
     """
     if len(train) < FEWEST_ROWS:
         return None
@@ -94,38 +111,50 @@ def entity_across_time(
         is_late = np.asarray(rows[time].rank(pct=True, method="min") > 1 - LATEST)
         if name in (declared, time) or not is_late.any():
             continue
-        groups, answers = group_codes(rows[name]), probe.answers_of(rows[target])
+        groups, truth = group_codes(rows[name]), probe.answers_of(rows[target])
         matrix = probe.encoded(rows, features, max_words=probe.MOST_WORDS)
         forward = np.flatnonzero(~is_late), np.flatnonzero(is_late)
-        unseen = [
-            (learned[~is_late[learned]], asked[is_late[asked]])
-            for learned, asked in probe.sides_of(probe.folds_of(groups))
+        unseen_entity_splits = [
+            (train_rows[~is_late[train_rows]], test_rows[is_late[test_rows]])
+            for train_rows, test_rows in probe.sides_of(probe.folds_of(groups))
         ]
-        if not matrix.shape[1] or not all(len(side) for sides in unseen for side in sides):
+        if not matrix.shape[1] or not all(
+            len(side) for sides in unseen_entity_splits for side in sides
+        ):
             continue
-        guessed = (probe.guesses(matrix, answers, one)[is_late] for one in ([forward], unseen))
-        contrast = probe.Contrast(answers[is_late], next(guessed), next(guessed), groups[is_late])
+        predictions = (
+            probe.guesses(matrix, truth, splits)[is_late]
+            for splits in ([forward], unseen_entity_splits)
+        )
+        contrast = probe.Contrast(
+            truth[is_late], next(predictions), next(predictions), groups[is_late]
+        )
         if contrast.fall and contrast.is_only_memory:
             lenient, strict = contrast.scores()
             message = (
-                f"A model does nothing but recognise each {name} from its earlier rows. On later "
-                f"rows a small forest has {lenient}, and {strict} on a {name} that it has not "
-                f"seen. If it is to serve new ones, every score here is too good: set "
-                f"split.group: {name} in place of split.time. {OTHERWISE}"
+                f"A model only learns to recognise each {name} from its earlier rows. On later "
+                f"rows a small forest has {lenient}, but {strict} on a {name} that it has not "
+                "seen. If the model will be used on new ones, every score here is too optimistic: "
+                f"set split.group: {name} in place of split.time. {OTHERWISE}"
             )
             return Finding("repeated_entity", name, message, _tied(group_codes(train[name])))
     return None
 
 
 def _is_named(name: str) -> bool:
+    """Return whether a column's name suggests an entity, such as `patient` or `user_id`."""
     return names.is_identifier(name) or names.says_only(name, names.ENTITY | {"name", "email"})
 
 
 def _candidates(
-    train: pd.DataFrame, features: dict[str, ColumnType], target: str, answers: np.ndarray
+    train: pd.DataFrame, features: dict[str, ColumnType], target: str, truth: np.ndarray
 ) -> Iterator[str]:
-    """Ignored columns too: to ignore a patient's number does not keep their visits together."""
-    found = []
+    """Return the few columns most likely to identify a repeated entity, best first.
+
+    Ignored columns count too, since ignoring a patient's number does not keep their visits
+    together.
+    """
+    candidates = []
     for name in (str(name) for name in train if name != target):
         column, is_named = train[name], _is_named(name)
         is_quantity = column.dtype.kind == "f" and not is_named
@@ -134,23 +163,23 @@ def _candidates(
         ):
             continue
         sizes = column.value_counts().to_numpy()
-        # Entities are many and small, where a category's levels are few and large.
+        # An entity column has many values with few rows each, and a category column the opposite.
         fewest = FEWEST_NAMED if is_named else max(FEWEST_UNNAMED, np.sqrt(len(train)))
         if len(sizes) < fewest or sizes[0] > LARGEST * len(train):
             continue
         if sizes[sizes > 1].sum() < LEAST_REPEATED * len(train):
             continue
         pairs = _siblings(group_codes(column))
-        if (likeness := _likeness(answers, *pairs)) < LEAST_TARGET_LIKENESS:
+        if (likeness := _likeness(truth, *pairs)) < LEAST_TARGET_LIKENESS:
             continue
         traits = (_trait_likeness(train[other], *pairs) for other in features if other != name)
-        if is_named or any(one >= LEAST_TRAIT_LIKENESS for one in traits):
-            found.append((not is_named, is_quantity, -likeness, name))
-    return (name for *_, name in sorted(found)[:MOST_MEASURED])
+        if is_named or any(trait_likeness >= LEAST_TRAIT_LIKENESS for trait_likeness in traits):
+            candidates.append((not is_named, is_quantity, -likeness, name))
+    return (name for *_, name in sorted(candidates)[:MOST_MEASURED])
 
 
 def _siblings(groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs of rows of one group."""
+    """Return a sample of pairs of rows that share a group, as two arrays of positions."""
     order = np.lexsort((np.random.default_rng(0).permutation(len(groups)), groups))
     pairs = np.flatnonzero(groups[order[1:]] == groups[order[:-1]])
     pairs = pairs[np.sort(np.random.default_rng(0).permutation(len(pairs))[: probe.MOST_ROWS])]
@@ -158,7 +187,7 @@ def _siblings(groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _likeness(values: np.ndarray, first: np.ndarray, second: np.ndarray) -> float:
-    """1 where the two rows of each pair are the same, and 0 where they differ as strangers do."""
+    """Return how alike paired rows are: 1 if identical, 0 if as different as random pairs."""
     spread = 2 * values[np.append(first, second)].var(axis=0).sum() if len(first) else 0
     return (
         1 - np.square(values[first] - values[second]).sum() / len(first) / spread if spread else 0
@@ -166,6 +195,7 @@ def _likeness(values: np.ndarray, first: np.ndarray, second: np.ndarray) -> floa
 
 
 def _trait_likeness(column: pd.Series, first: np.ndarray, second: np.ndarray) -> float:
+    """Return how alike paired rows are in one column of any type: 1 if identical, 0 by chance."""
     both, halves = column.iloc[np.append(first, second)], np.arange(2 * len(first)).reshape(2, -1)
     if column.dtype.kind in "fM":
         return _likeness(both.rank(na_option="top").to_numpy(), *halves)
@@ -177,10 +207,14 @@ def _trait_likeness(column: pd.Series, first: np.ndarray, second: np.ndarray) ->
 def _contrast(
     train: pd.DataFrame,
     types: dict[str, ColumnType],
-    answers: np.ndarray,
+    truth: np.ndarray,
     kept: np.ndarray,
     groups: np.ndarray,
 ) -> probe.Contrast | None:
+    """Compare a forest's scores when the folds keep `kept` together, and when they keep `groups`.
+
+    Return None unless the score drops notably with `groups`.
+    """
     if not FEWEST_NAMED <= len(np.unique(groups)) < len(np.unique(kept)):
         return None
     rows = probe.whole_groups(groups)
@@ -188,12 +222,13 @@ def _contrast(
     if not matrix.shape[1]:
         return None
     lenient, strict = (
-        probe.guesses(matrix, answers[rows], probe.sides_of(probe.folds_of(one[rows])))
-        for one in (kept, groups)
+        probe.guesses(matrix, truth[rows], probe.sides_of(probe.folds_of(grouping[rows])))
+        for grouping in (kept, groups)
     )
-    contrast = probe.Contrast(answers[rows], lenient, strict, groups[rows])
+    contrast = probe.Contrast(truth[rows], lenient, strict, groups[rows])
     return contrast if contrast.fall else None
 
 
 def _tied(groups: np.ndarray) -> int:
+    """Return the number of rows that share their group with another row."""
     return int(pd.Series(groups).duplicated(keep=False).sum())

@@ -1,4 +1,7 @@
-"""A counter that is left out as an identifier may say when or where a row was recorded."""
+"""A check of whether a dropped identifier predicts the target.
+
+A counter may do so, because it shows when or where a row was recorded.
+"""
 
 import numpy as np
 import pandas as pd
@@ -14,30 +17,35 @@ FEWEST_ROWS = 50
 def measure_identifiers(
     findings: list[Finding], train: pd.DataFrame, plan: Plan, target: pd.Series
 ) -> None:
-    """Add to its finding what a small forest gains from it. It stays out: the user decides."""
-    left_out = [one for one in findings if one.kind == "identifier"]
-    counters = [one for one in left_out if train[str(one.column)].dtype.kind == "f"]
+    """Rewrite the finding of each numeric identifier that improves a small forest's score.
+
+    The new message gives the scores with and without it. The column is still left out, and the user
+    decides whether to keep it.
+    """
+    left_out = [finding for finding in findings if finding.kind == "identifier"]
+    counters = [finding for finding in left_out if train[str(finding.column)].dtype.kind == "f"]
     if not counters or plan.table.network or target.count() < FEWEST_ROWS:
         return
     known = np.flatnonzero(target.notna())
     sample = known[probe.whole_groups(known)]
-    rows, answers = train.iloc[sample], probe.answers_of(target.iloc[sample])
+    rows, truth = train.iloc[sample], probe.answers_of(target.iloc[sample])
     others = probe.some_columns(plan.feature_types)
-    sides = probe.sides_of(probe.folds_of(sample))
+    splits = probe.sides_of(probe.folds_of(sample))
 
-    def guessed(*more: str) -> np.ndarray:
-        types: dict[str, ColumnType] = others | dict.fromkeys(more, "number")
+    def predict_with(*extra_columns: str) -> np.ndarray:
+        """Return out-of-fold predictions from the features plus these numeric columns."""
+        types: dict[str, ColumnType] = others | dict.fromkeys(extra_columns, "number")
         matrix = probe.encoded(rows, types, max_words=probe.MOST_WORDS)
-        return probe.guesses(matrix, answers, sides)
+        return probe.guesses(matrix, truth, splits)
 
-    without = guessed()
+    baseline = predict_with()
     for finding in counters:
-        contrast = probe.Contrast(answers, guessed(str(finding.column)), without, sample)
+        contrast = probe.Contrast(truth, predict_with(str(finding.column)), baseline, sample)
         if contrast.is_surely_worse:
             with_it, without_it = contrast.scores()
             finding.message = (
-                f"{finding.column} identifies rows and is left out, though it tells something of "
+                f"{finding.column} identifies rows and is left out, though it helps to predict "
                 f"{target.name}: a small forest has {with_it} with it, and {without_it} without. "
-                "That is worth nothing if the file was sorted, or if new rows will be numbered "
-                "otherwise. To keep it, give it the type number in data.types."
+                "That gain is not real if the file was sorted, or if new rows will be numbered "
+                "differently. To keep it, give it the type number in data.types."
             )

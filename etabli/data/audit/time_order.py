@@ -1,4 +1,7 @@
-"""A target that moves with time, under a split that mixes past and future. Only training rows."""
+"""Detection of a target that changes over time, under a split that mixes past and future.
+
+Only training rows are read.
+"""
 
 from collections.abc import Collection, Iterator
 
@@ -13,8 +16,9 @@ from etabli.data.tables.columns.dates import YEARS
 from etabli.settings.sections import ColumnType
 
 FEWEST_ROWS, FEWEST_TIMES = 50, 5
-FEWEST_STEPS = 61  # fewer whole numbers may be a clock's or a calendar's, which come round again
-MOST_MISSING, PERIOD, FEWEST_EARLIER = 0.02, 0.2, 0.3  # shares of the rows
+# A column with fewer distinct values may be cyclic, like minutes or days of the month.
+FEWEST_STEPS = 61
+MOST_MISSING, PERIOD, FEWEST_EARLIER = 0.02, 0.2, 0.3  # All are shares of the rows.
 MOST_MEASURED = 3
 PACKED_DATES_OR_UNIX_TIMES = (190_001, 3e12)
 STAMPS = frozenset({"date", "datetime", "epoch", "timestamp"})
@@ -23,31 +27,44 @@ STAMPS = frozenset({"date", "datetime", "epoch", "timestamp"})
 def time_order(
     train: pd.DataFrame, types: dict[str, ColumnType], target: str, suspects: Collection[str] = ()
 ) -> Finding | None:
-    """`suspects` all but give the target away. Of a time, it is enough that the future is worse."""
+    """Return a finding if a forest scores notably worse when it learns only from the past.
+
+    Return None if no time column has that effect. `suspects` are the columns that look like leaks:
+    for such a column, a smaller drop in the score is enough.
+    """
     if len(train) < FEWEST_ROWS:
         return None
-    found = []
+    candidates = []
     for name in list(_candidates(train, target))[:MOST_MEASURED]:
-        features = probe.some_columns(types) | {n: types[n] for n in types if n == name}
+        features = probe.some_columns(types) | {
+            feature: types[feature] for feature in types if feature == name
+        }
         contrasts = _contrasts(train[train[name].notna()], features, name, target)
-        telling = [one for one in contrasts if one.fall or (name in suspects and one.is_worse)]
-        found += [(one.fall, name, one) for one in telling[:1]]
-    if not found:
+        drops = [
+            contrast
+            for contrast in contrasts
+            if contrast.fall or (name in suspects and contrast.is_worse)
+        ]
+        candidates += [(contrast.fall, name, contrast) for contrast in drops[:1]]
+    if not candidates:
         return None
-    _, name, contrast = max(found, key=lambda one: one[0])
+    _, name, contrast = max(candidates, key=lambda candidate: candidate[0])
     lenient, strict = contrast.scores()
     message = (
         f"{target} changes with {name}, and the split lets a model learn from later rows. On the "
-        f"latest rows a small forest has {lenient} that way, and {strict} from earlier rows "
-        "alone. If it is to predict the future, every score here is too good: "
-        f"set split.time: {name}. If it is not, add time_order to evaluate.accept."
+        f"latest rows a small forest has {lenient} with this split, but {strict} when trained on "
+        "earlier rows only. If the model must predict the future, every score here is too "
+        f"optimistic: set split.time: {name}. Otherwise, add time_order to evaluate.accept."
     )
     reason = f"{target} changes with {name}, and a random split would let a model see the future"
     return Finding("time_order", name, message, remedy=Remedy("split.time", name, reason))
 
 
 def _candidates(train: pd.DataFrame, target: str) -> Iterator[str]:
-    """Dates, ignored ones too, and numbers that are named and spaced like times."""
+    """Yield the columns that may be times: dates, and numbers named and spaced like times.
+
+    Ignored columns count too. Dates of birth do not.
+    """
     for name in (str(name) for name in train if name != target):
         column = train[name]
         if column.dtype.kind not in "fM" or column.isna().mean() > MOST_MISSING:
@@ -60,13 +77,14 @@ def _candidates(train: pd.DataFrame, target: str) -> Iterator[str]:
 
 
 def _numbers_time(name: str, column: pd.Series) -> bool:
+    """Return whether a numeric column is a time, judging by its name and its values."""
     if names.says(name, STAMPS) and column.between(*PACKED_DATES_OR_UNIX_TIMES).all():
         return True
     if not names.says_only(name, names.TIME | names.COUNTER) or not names.says(name, names.TIME):
         return False
     if column.between(*YEARS).all() or column.between(*PACKED_DATES_OR_UNIX_TIMES).all():
         return True
-    # A duration has a tail, where the steps of a series are all filled alike.
+    # A duration has a long tail, whereas time steps are evenly spaced and evenly filled.
     counts = column.value_counts().sort_index()
     steps = np.diff(counts.index)
     return len(counts) >= FEWEST_STEPS and bool(
@@ -79,7 +97,11 @@ def _numbers_time(name: str, column: pd.Series) -> bool:
 def _contrasts(
     train: pd.DataFrame, types: dict[str, ColumnType], time: str, target: str
 ) -> list[probe.Contrast]:
-    """On the last period, and on the last two, in case the last was a calm one."""
+    """Compare a forest's predictions under random folds and when trained only on the past.
+
+    There is one comparison for the last period, and one for the last two, in case little changed in
+    the last. The list is empty if there are too few earlier rows, or no features.
+    """
     rows = train.sort_values(time, kind="stable")
     rows = rows.iloc[sample_indices(len(rows), probe.MOST_ROWS, 0)]
     times = rows[time].to_numpy()
@@ -88,11 +110,11 @@ def _contrasts(
     matrix = probe.encoded(rows, types, max_words=probe.MOST_WORDS)
     if (period == 0).mean() < FEWEST_EARLIER or not matrix.shape[1]:
         return []
-    answers = probe.answers_of(rows[target])
-    lenient = probe.guesses(matrix, answers, probe.sides_of(probe.folds_of(np.arange(len(rows)))))
+    truth = probe.answers_of(rows[target])
+    lenient = probe.guesses(matrix, truth, probe.sides_of(probe.folds_of(np.arange(len(rows)))))
     forward = [
         (np.flatnonzero(period < n), np.flatnonzero(period == n)) for n in np.unique(period)[1:]
     ]
-    strict = probe.guesses(matrix, answers, forward)
+    strict = probe.guesses(matrix, truth, forward)
     scored = (np.flatnonzero(period >= n) for n in (2, 1))
-    return [probe.Contrast(answers[late], lenient[late], strict[late], late) for late in scored]
+    return [probe.Contrast(truth[late], lenient[late], strict[late], late) for late in scored]

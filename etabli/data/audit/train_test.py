@@ -1,4 +1,4 @@
-"""Comparisons of the training rows with the test rows. They inform, and change no model."""
+"""Comparisons of the training rows with the test rows. They never change a model."""
 
 import numpy as np
 import pandas as pd
@@ -10,29 +10,30 @@ from etabli.settings.sections import ColumnType
 
 NOTABLE_SHIFT = 0.15
 FEW_ROWS = 10
-FAR_SMALLER = 50  # times fewer rows than the average class
-KS_ONE_IN_A_THOUSAND = 1.95  # the Kolmogorov distribution's 99.9th percentile
+FAR_SMALLER = 50  # A class is rare if the average class has this many times more rows.
+KS_ONE_IN_A_THOUSAND = 1.95  # The 99.9th percentile of the Kolmogorov distribution.
 
 
 def row_identities(rows: pd.DataFrame) -> np.ndarray:
-    """Equal for identical rows."""
+    """Return a hash of each row's values, which is equal for identical rows."""
     return np.asarray(pd.util.hash_pandas_object(rows, index=False))
 
 
 def rare_classes(train: pd.Series, test: pd.Series, fold: np.ndarray) -> list[Finding]:
-    trained, tested = train.value_counts(), test.value_counts()
+    """Return a finding for each class that is rare, or is absent from a fold or the test."""
+    train_counts, test_counts = train.value_counts(), test.value_counts()
     scored = fold >= 0
     folds_with = pd.Series(fold[scored]).groupby(train.to_numpy()[scored]).nunique()
     findings = []
-    for label in sorted({*trained.index, *tested.index}):
-        count = int(trained.get(label, 0))
-        lacks = []
+    for label in sorted({*train_counts.index, *test_counts.index}):
+        count = int(train_counts.get(label, 0))
+        absent_from = []
         if folds_with.get(label, 0) <= fold.max() and count:
-            lacks.append("some validation folds")
-        if label not in tested:
-            lacks.append("the test")
-        if count < FEW_ROWS or lacks or count < len(train) / len(trained) / FAR_SMALLER:
-            absence = f" and is absent from {' and from '.join(lacks)}" if lacks else ""
+            absent_from.append("some validation folds")
+        if label not in test_counts:
+            absent_from.append("the test")
+        if count < FEW_ROWS or absent_from or count < len(train) / len(train_counts) / FAR_SMALLER:
+            absence = f" and is absent from {' and from '.join(absent_from)}" if absent_from else ""
             outcome = "Its scores are uncertain." if count else "No model can predict it."
             message = (
                 f"The class {label!r} has {counted(count, 'training row')}{absence}. {outcome}"
@@ -42,7 +43,10 @@ def rare_classes(train: pd.Series, test: pd.Series, fold: np.ndarray) -> list[Fi
 
 
 def drift(train: pd.DataFrame, test: pd.DataFrame, types: dict[str, ColumnType]) -> list[Finding]:
-    """Columns whose distribution differs by more than chance, and by enough to matter."""
+    """Return a finding for each column that is distributed differently in the test rows.
+
+    The difference must be beyond chance, and large enough to matter.
+    """
     findings = []
     for name, type_ in types.items():
         if type_ == "array":
@@ -66,19 +70,19 @@ def drift(train: pd.DataFrame, test: pd.DataFrame, types: dict[str, ColumnType])
 
 
 def _ordered_shift(before: pd.Series, after: pd.Series) -> tuple[float, float]:
-    """The Kolmogorov-Smirnov distance, and what chance reaches once in a thousand times."""
+    """Return the Kolmogorov-Smirnov distance, and the level that chance reaches once in 1,000."""
     if before.empty or after.empty:
         return 0.0, 1.0
     a, b = np.sort(before.to_numpy()), np.sort(after.to_numpy())
     points = np.concatenate([a, b])
-    gap = np.searchsorted(a, points, "right") / len(a) - np.searchsorted(b, points, "right") / len(
-        b
-    )
-    return float(np.abs(gap).max()), KS_ONE_IN_A_THOUSAND * (1 / len(a) + 1 / len(b)) ** 0.5
+    difference = np.searchsorted(a, points, "right") / len(a) - np.searchsorted(
+        b, points, "right"
+    ) / len(b)
+    return float(np.abs(difference).max()), KS_ONE_IN_A_THOUSAND * (1 / len(a) + 1 / len(b)) ** 0.5
 
 
 def _category_shift(before: pd.Series, after: pd.Series) -> tuple[float, float]:
-    """The total variation distance, and a generous bound on what chance reaches."""
+    """Return the total variation distance, and a generous bound on what chance can reach."""
     a, b = (side.value_counts(normalize=True, dropna=False) for side in (before, after))
     noise = (1 / len(before) + 1 / len(after)) ** 0.5
     expected = 0.4 * float(np.sqrt(a.add(b, fill_value=0) / 2).sum())
