@@ -1,1 +1,1 @@
-"""scikit-learn transformers from typed rows to a matrix."""
+"""The scikit-learn transformers that turn typed rows into a matrix."""

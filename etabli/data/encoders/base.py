@@ -1,4 +1,4 @@
-"""What every encoder is: a scikit-learn transformer that knows each feature's source column."""
+"""The base class of encoders: a transformer that knows each feature's source column."""
 
 from abc import ABC, abstractmethod
 from typing import Any, Self
@@ -10,62 +10,72 @@ from sklearn.utils.validation import check_is_fitted
 
 from etabli.data.tables.readers.table import unique_names
 
-Feature = tuple[str, str | None]  # its name, and its source column: None if it mixes several
+# A feature's name and its source column. The source is None if the feature mixes several columns.
+Feature = tuple[str, str | None]
 
 
 class Encoder(TransformerMixin, BaseEstimator, ABC):
-    """Takes typed rows. Importing this imports scikit-learn, which several stages do without."""
+    """A scikit-learn transformer from typed rows to a matrix.
+
+    Importing this class imports scikit-learn, which several stages avoid.
+    """
 
     def __init_subclass__(cls, **options: Any) -> None:
         # Models expect a matrix, even where the user has told scikit-learn to give DataFrames.
         super().__init_subclass__(**{"auto_wrap_output_keys": None} | options)
 
     @abstractmethod
-    def fit(self, X: pd.DataFrame, y: Any = None) -> Self: ...
+    def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
+        """Learn the encoding from the training rows."""
+        ...
 
     @abstractmethod
-    def transform(self, X: pd.DataFrame) -> Any: ...
+    def transform(self, X: pd.DataFrame) -> Any:
+        """Encode the rows as a matrix."""
+        ...
 
     @abstractmethod
     def features(self) -> list[Feature]:
-        """One for each column of the matrix."""
+        """Return the name and the source column of each column of the matrix."""
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The name of each column of the matrix."""
+        """Return a unique name for each column of the matrix."""
         check_is_fitted(self)
         return np.array(unique_names(name for name, _ in self.features()), object)
 
     @property
     def source_columns_(self) -> list[str | None]:
-        """For each column of the matrix, the input column that it comes from."""
+        """Return the input column that each column of the matrix comes from."""
         return [source for _, source in self.features()]
 
     @property
     def width(self) -> int:
+        """Return the number of columns of the matrix."""
         return len(self.features())
 
     @property
     def is_sparse(self) -> bool:
+        """Return whether `transform` gives a sparse matrix."""
         return False
 
     @property
     def input_shape(self) -> tuple[int, ...] | None:
-        """That of one row of `raw`, where it is an array."""
+        """Return the shape of one input array, such as an image, or None for a table."""
         return None
 
     @property
     def likelihoods(self) -> list[tuple[str, int]]:
-        """The output columns in runs that form one variable: its likelihood, and its width."""
+        """Return the likelihood and width of each run of outputs that forms one variable."""
         return [("gaussian", self.width)]
 
     def raw(self, X: pd.DataFrame) -> Any:
-        """For an estimator that does its own encoding."""
+        """Return the input for an estimator that does its own encoding."""
         return X
 
     def graph_rows(self, X: pd.DataFrame) -> Any:
-        """For an estimator that passes messages."""
+        """Return the features and the graphs of the rows, for a graph neural network."""
         raise NotImplementedError
 
     def unseen(self, X: pd.DataFrame) -> dict[str, pd.Series]:
-        """For each column that has any, the values that the training rows never showed."""
+        """Return the values that were not seen in training, for each column that has any."""
         return {}

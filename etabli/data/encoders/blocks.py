@@ -1,7 +1,7 @@
-"""The encoding of one column of each type: imputation, scaling, one-hot and TF-IDF.
+"""Blocks that each encode one column: imputation, scaling, one-hot encoding and TF-IDF.
 
-A block learns from the column that it is made with and from nothing else. Whatever comes later, an
-unseen category or a value out of range included, is encoded without an error.
+A block is fitted only on the column that is passed to its constructor. It encodes any later value
+without an error, even an unseen category or a number out of range.
 """
 
 from collections import Counter
@@ -19,24 +19,36 @@ from etabli.settings.sections import Case, Scale
 
 
 class Block(Protocol):
-    likelihood: list[str]  # tells naive Bayes what each output is
+    """The fitted encoding of one column."""
+
+    likelihood: list[str]  # The distribution that naive Bayes should assume for each output.
 
     @property
     def suffixes(self) -> list[str]:
-        """What follows the column's name in the name of each output."""
+        """Return the text that follows the column's name in the name of each output."""
 
-    def transform(self, column: pd.Series) -> Any: ...
+    def transform(self, column: pd.Series) -> Any:
+        """Encode the column as a matrix with one row per cell."""
+        ...
 
 
 @runtime_checkable
 class KnowsItsLabels(Protocol):
-    def unseen(self, column: pd.Series) -> pd.Series: ...
+    """A block that can tell which categories it did not see in training."""
+
+    def unseen(self, column: pd.Series) -> pd.Series:
+        """Return the cells whose category was not seen in training."""
+        ...
 
 
 class NumberBlock:
-    """A few wild training values are clipped, so that they don't squeeze all the others."""
+    """The encoding of a number: median imputation, scaling and a missing-value indicator.
 
-    bounds = (-np.inf, np.inf)  # in a model of format 1 or 2
+    Before scaling, extreme outliers in the training values are clipped, so that they do not
+    compress all the other values. The indicator exists only if a training value was missing.
+    """
+
+    bounds = (-np.inf, np.inf)  # The default for models of formats 1 and 2, which do not clip.
 
     def __init__(self, column: pd.Series, scale: Scale) -> None:
         values = column.to_numpy(float)
@@ -56,18 +68,25 @@ class NumberBlock:
 
     @property
     def suffixes(self) -> list[str]:
+        """Return the name suffixes of the number, and of its indicator if it has one."""
         return ["", "_missing"] if self.marks_gaps else [""]
 
     def transform(self, column: pd.Series) -> np.ndarray:
+        """Impute, clip and scale the numbers, and add the indicator if there is one."""
         values = column.to_numpy(float)
-        gaps = np.isnan(values)
-        scaled = (np.where(gaps, self.median, values).clip(*self.bounds) - self.origin) / self.span
-        scaled = scaled.clip(-1e30, 1e30)  # stays finite in single precision
-        return np.column_stack([scaled, gaps] if self.marks_gaps else [scaled])
+        is_missing = np.isnan(values)
+        scaled = (
+            np.where(is_missing, self.median, values).clip(*self.bounds) - self.origin
+        ) / self.span
+        scaled = scaled.clip(-1e30, 1e30)  # This keeps it finite in single precision.
+        return np.column_stack([scaled, is_missing] if self.marks_gaps else [scaled])
 
 
 class DateBlock:
-    """The moment itself, for trends, and the parts of the calendar that vary, for cycles."""
+    """The encoding of a date: days since 1970 for trends, and calendar parts for cycles.
+
+    Calendar parts that are constant in the training rows are dropped.
+    """
 
     def __init__(self, column: pd.Series, scale: Scale) -> None:
         self.parts = {
@@ -76,16 +95,22 @@ class DateBlock:
             if name == "days" or values.nunique() > 1
         }
         for name, part in self.parts.items():
-            if name != "days":  # one mark of a missing date is enough
+            if name != "days":  # One missing-value indicator per date is enough.
                 part.marks_gaps, part.likelihood = False, ["gaussian"]
-        self.likelihood = [one for part in self.parts.values() for one in part.likelihood]
+        self.likelihood = [
+            likelihood for part in self.parts.values() for likelihood in part.likelihood
+        ]
 
     @property
     def suffixes(self) -> list[str]:
-        return [mark or f"_{name}" for name, part in self.parts.items() for mark in part.suffixes]
+        """Return the name suffixes of the date's parts, and of its missing-value indicator."""
+        return [
+            suffix or f"_{name}" for name, part in self.parts.items() for suffix in part.suffixes
+        ]
 
     @staticmethod
     def _parts(column: pd.Series) -> dict[str, pd.Series]:
+        """Split dates into days since 1970, month, day, weekday, weekend flag and hour."""
         return {
             "days": (column - pd.Timestamp(0).as_unit("us")) / pd.Timedelta(days=1),
             "month": column.dt.month,
@@ -96,14 +121,18 @@ class DateBlock:
         }
 
     def transform(self, column: pd.Series) -> np.ndarray:
+        """Return the imputed and scaled parts of each date."""
         values = self._parts(column)
         return np.hstack([part.transform(values[name]) for name, part in self.parts.items()])
 
 
 class CategoryBlock(RenamedAttributes):
-    """One column for each value, a missing one included. The rarest share the last column."""
+    """One-hot encoding, in which a missing value counts as a category.
 
-    case: Case = "merge"  # in a model of format 1
+    If there are more than `most` categories, the rarest share the last column.
+    """
+
+    case: Case = "merge"  # The default for models of format 1, which did not store it.
 
     def __init__(
         self, column: pd.Series, most: int, is_boolean: bool, case: Case = "merge"
@@ -123,12 +152,13 @@ class CategoryBlock(RenamedAttributes):
 
     @property
     def suffixes(self) -> list[str]:
-        """Labels as they are compared, and so in lower case unless that is kept."""
+        """Return each output's normalised category, in lower case unless `case` is "keep"."""
         keys = {index: key or "missing" for key, index in self.indices.items()}
         keys[self.other] = "infrequent"
         return [f"_{keys[index]}" for index in range(len(self.likelihood))]
 
     def _keys(self, column: pd.Series) -> tuple[np.ndarray, list[str]]:
+        """Return a code for each cell, and the normalised category of each code ("" if missing)."""
         codes, distinct = pd.factorize(column)
         keys = [label_key(value, self.case) for value in distinct]
         if self.is_boolean:
@@ -136,20 +166,25 @@ class CategoryBlock(RenamedAttributes):
         return np.where(codes < 0, len(keys), codes), [*keys, ""]
 
     def unseen(self, column: pd.Series) -> pd.Series:
+        """Return the cells whose category was not seen in training."""
         codes, keys = self._keys(column)
         return column[np.array([bool(key) and key not in self.indices for key in keys])[codes]]
 
     def places(self, column: pd.Series) -> np.ndarray:
-        """The output that each cell sets, or -1."""
+        """Return the position of the output column that each cell sets to 1, or -1 if none."""
         codes, keys = self._keys(column)
         return np.asarray(np.array([self.indices.get(key, self.other) for key in keys])[codes])
 
     def transform(self, column: pd.Series) -> np.ndarray:
+        """Return the one-hot matrix of the cells, as booleans."""
         return np.asarray(self.places(column)[:, None] == np.arange(len(self.likelihood)))
 
 
 class TagBlock:
-    """One column for each choice, and for none at all. The rarest share the last column."""
+    """Multi-hot encoding: one column per tag, and one for cells with no tag.
+
+    If there are more than `most` tags, the rarest share the last column.
+    """
 
     def __init__(self, column: pd.Series, most: int, case: Case) -> None:
         self.choices = CategoryBlock(self._each(column), most, False, case)
@@ -157,27 +192,32 @@ class TagBlock:
 
     @property
     def suffixes(self) -> list[str]:
+        """Return the name suffix of each tag."""
         return self.choices.suffixes
 
     @staticmethod
     def _each(column: pd.Series) -> pd.Series:
-        """A row for each choice, indexed by the position of its cell."""
+        """Return one entry per tag, indexed by the position of its cell."""
         cells = column.astype("str").reset_index(drop=True)
         return cells.str.split(JOINER, regex=False).explode().astype("str")
 
     def unseen(self, column: pd.Series) -> pd.Series:
-        found = self.choices.unseen(self._each(column))
-        return found[~found.index.duplicated()]  # one for each row
+        """Return the first tag that was not seen in training, for each row that has one."""
+        unseen_tags = self.choices.unseen(self._each(column))
+        return unseen_tags[~unseen_tags.index.duplicated()]  # Keep one tag per row.
 
     def transform(self, column: pd.Series) -> np.ndarray:
-        each, ticks = self._each(column), np.zeros((len(column), len(self.likelihood)), bool)
-        rows, choices = np.nonzero(self.choices.transform(each))
-        ticks[each.index[rows], choices] = True
-        return ticks
+        """Return a boolean matrix that marks the tags of each cell."""
+        tags, has_tag = self._each(column), np.zeros((len(column), len(self.likelihood)), bool)
+        rows, positions = np.nonzero(self.choices.transform(tags))
+        has_tag[tags.index[rows], positions] = True
+        return has_tag
 
 
 class TextBlock:
-    tokeniser = 1  # in a model of format 1
+    """TF-IDF of the words that occur in the most training texts, up to `most` words."""
+
+    tokeniser = 1  # The default for models of format 1, which did not store it.
 
     def __init__(self, column: pd.Series, most: int) -> None:
         from sklearn.feature_extraction.text import TfidfTransformer
@@ -187,10 +227,10 @@ class TextBlock:
         counter = self._counter(min_df=2 if len(column) >= 50 else 1)
         try:
             counts = counter.fit_transform(column.fillna(""))
-        except ValueError:  # no word at all in these rows
+        except ValueError:  # These rows have no word to keep.
             self.likelihood = []
             return
-        # A plain list and not the vectoriser, whose pickle differs from run to run.
+        # Store a plain list of words, since the vectoriser's pickle differs from run to run.
         frequent = np.sort(np.argsort(-counts.getnnz(axis=0), kind="stable")[:most])
         self.words = counter.get_feature_names_out()[frequent].tolist()
         self.weights = TfidfTransformer(sublinear_tf=True).fit(counts[:, frequent])
@@ -198,14 +238,17 @@ class TextBlock:
 
     @property
     def suffixes(self) -> list[str]:
+        """Return the name suffix of each word."""
         return [f"_{word}" for word in self.words]
 
     def _counter(self, **options: Any) -> Any:
+        """Return a CountVectorizer that uses this block's tokeniser."""
         from sklearn.feature_extraction.text import CountVectorizer
 
         return CountVectorizer(tokenizer=TOKENISERS[self.tokeniser], token_pattern=None, **options)
 
     def transform(self, column: pd.Series) -> Any:
+        """Return the TF-IDF matrix of the texts. It has no columns if no word was kept."""
         if not self.words:
             return np.empty((len(column), 0))
         counter = self._counter(vocabulary=self.words)

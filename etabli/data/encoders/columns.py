@@ -1,4 +1,4 @@
-"""Typed rows to a matrix of numbers, one block of columns after another."""
+"""The standard encoder, which turns typed rows into a matrix one column at a time."""
 
 import copy
 from itertools import groupby
@@ -31,13 +31,14 @@ MOST_DOUBLE_PRECISION_CELLS = 1_000_000
 
 
 class ColumnEncoder(Encoder):
-    """
+    """An encoder that fits one block per column, chosen by its type, and joins their outputs.
+
     >>> people = pd.DataFrame({"height": [175.0, 185.0, 160.0]})
     >>> ColumnEncoder({"height": "number"}).fit_transform(people).ravel()
     array([0.6, 1. , 0. ])
     """
 
-    case: Case = "merge"  # in a model of format 1
+    case: Case = "merge"  # The default for models of format 1, which did not store it.
     text: str | None = None
 
     def __init__(
@@ -57,14 +58,17 @@ class ColumnEncoder(Encoder):
         self.text = text
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
-        self.blocks_ = {name: self._block(X[name], one) for name, one in self.types.items()}
+        """Fit a block on each column, and choose the precision of the matrix."""
+        self.blocks_ = {name: self._block(X[name], type_) for name, type_ in self.types.items()}
         self.dtype_ = self.dtype_for(len(X))
         return self
 
     def dtype_for(self, rows: int) -> str:
+        """Return the dtype for a matrix with this many rows: float32 if it is large."""
         return "float64" if rows * self.width <= MOST_DOUBLE_PRECISION_CELLS else "float32"
 
     def _block(self, column: pd.Series, type_: ColumnType) -> Block:
+        """Fit and return the block that encodes a column of this type."""
         if type_ == "number":
             return NumberBlock(column, self.scale)
         if type_ == "date":
@@ -80,11 +84,13 @@ class ColumnEncoder(Encoder):
         return CategoryBlock(column, self.max_categories, type_ == "boolean", self.case)
 
     def features(self) -> list[Feature]:
+        """Return the name and the source column of each column of the matrix."""
         blocks = self.blocks_.items()
         return [(name + suffix, name) for name, block in blocks for suffix in block.suffixes]
 
     @property
     def likelihoods(self) -> list[tuple[str, int]]:
+        """Return the likelihood and width of each run of like outputs within a block."""
         return [
             (kind, len(list(run)))
             for block in self.blocks_.values()
@@ -93,17 +99,20 @@ class ColumnEncoder(Encoder):
 
     @property
     def is_sparse(self) -> bool:
+        """Return whether the matrix is sparse, as it is with words or with substructures."""
         return any(
-            isinstance(one, TextBlock) or (isinstance(one, StructureBlock) and bool(one.words))
-            for one in self.blocks_.values()
+            isinstance(block, TextBlock)
+            or (isinstance(block, StructureBlock) and bool(block.words))
+            for block in self.blocks_.values()
         )
 
     @property
     def width(self) -> int:
+        """Return the number of columns of the matrix."""
         return sum(len(block.likelihood) for block in self.blocks_.values())
 
     def transform(self, X: pd.DataFrame) -> Any:
-        """A dense matrix, or a sparse one if any column is text."""
+        """Encode the rows as a dense matrix, or as a sparse one if `is_sparse`."""
         parts = (self.encoded(name, X) for name in self.blocks_)
         if self.is_sparse:
             blocks = [sparse.csr_matrix(part, dtype=self.dtype_) for part in parts]
@@ -115,26 +124,31 @@ class ColumnEncoder(Encoder):
         return matrix
 
     def encoded(self, name: str, X: pd.DataFrame) -> Any:
+        """Return the encoded features of one column of `X`."""
         return self.blocks_[name].transform(X[name])
 
     def raw(self, X: pd.DataFrame) -> Any:
-        """The table with its text left as text."""
+        """Return a table of the encoded features, followed by the text columns left as text."""
         texts = [name for name, type_ in self.types.items() if type_ == "text"]
         others = [dense(self.encoded(name, X)) for name in self.blocks_ if name not in texts]
         encoded = pd.DataFrame(np.hstack([np.empty((len(X), 0)), *others]))
         return pd.concat([encoded, X[texts].reset_index(drop=True)], axis=1)
 
     def graph_rows(self, X: pd.DataFrame) -> GraphRows:
-        structures = {name: one for name, one in self.types.items() if one in STRUCTURES}
+        """Return the graphs of the graph, tree and molecule columns, with the rest encoded."""
+        structures = {name: type_ for name, type_ in self.types.items() if type_ in STRUCTURES}
         rest = copy.copy(self)
-        rest.blocks_ = {name: one for name, one in self.blocks_.items() if name not in structures}
+        rest.blocks_ = {
+            name: block for name, block in self.blocks_.items() if name not in structures
+        }
         graphs = [graphs_in(X[name], type_) for name, type_ in structures.items()]
         return GraphRows(rest.transform(X), graphs)
 
     def unseen(self, X: pd.DataFrame) -> dict[str, pd.Series]:
-        found = {
+        """Return the categories that were not seen in training, for each column that has any."""
+        unseen_values = {
             name: block.unseen(X[name])
             for name, block in self.blocks_.items()
             if isinstance(block, KnowsItsLabels)
         }
-        return {name: values for name, values in found.items() if len(values)}
+        return {name: values for name, values in unseen_values.items() if len(values)}

@@ -1,4 +1,4 @@
-"""Runs of letters within words, by which `unfunny` is near `funny`, and `Mgr.` near `Manager`."""
+"""Character n-grams, which make `unfunny` similar to `funny`, and `Mgr.` to `Manager`."""
 
 from collections import Counter
 from typing import Any
@@ -9,46 +9,56 @@ SHORTEST, LONGEST, FEWEST_ROWS = 3, 5, 3
 
 
 def _runs(word: str) -> list[str]:
+    """List the character n-grams of a word, after padding it with a space on each side."""
     word = f" {word} "
     sizes = range(SHORTEST, LONGEST + 1)
-    return [word[at : at + size] for size in sizes for at in range(len(word) - size + 1)]
+    return [word[start : start + size] for size in sizes for start in range(len(word) - size + 1)]
 
 
 def _counts(cells: list[list[str]], vocabulary: list[str]) -> Any:
+    """Return a sparse matrix that counts each vocabulary item in each list of tokens."""
     from sklearn.feature_extraction.text import CountVectorizer
 
     return CountVectorizer(analyzer=iter, vocabulary=vocabulary).transform(cells)
 
 
 class SpellingBlock:
-    """TF-IDF of character n-grams. Each distinct word is taken apart once."""
+    """TF-IDF of character n-grams. For speed, each distinct word is split only once."""
 
     def __init__(self, column: pd.Series, most: int) -> None:
         from sklearn.feature_extraction.text import TfidfTransformer
 
-        rows = Counter[str]()
-        for word, count in Counter(w for cell in self._words(column) for w in set(cell)).items():
-            rows.update(dict.fromkeys(_runs(word), count))
-        common = sorted((-count, run) for run, count in rows.items() if count >= FEWEST_ROWS)
-        self.runs = sorted(run for _, run in common[:most])
+        ngram_counts = Counter[str]()
+        for word, count in Counter(
+            word for cell in self._words(column) for word in set(cell)
+        ).items():
+            ngram_counts.update(dict.fromkeys(_runs(word), count))
+        common = sorted(
+            (-count, ngram) for ngram, count in ngram_counts.items() if count >= FEWEST_ROWS
+        )
+        self.runs = sorted(ngram for _, ngram in common[:most])
         self.likelihood = ["multinomial"] * len(self.runs)
         if self.runs:
             self.weights = TfidfTransformer(sublinear_tf=True).fit(self._counted(column))
 
     @property
     def suffixes(self) -> list[str]:
-        return [f"_…{run}…".replace("… ", "").replace(" …", "") for run in self.runs]
+        """Return the name suffix of each n-gram, with `…` where the word may continue."""
+        return [f"_…{ngram}…".replace("… ", "").replace(" …", "") for ngram in self.runs]
 
     @staticmethod
     def _words(column: pd.Series) -> list[list[str]]:
+        """Split each cell into lower-case words at whitespace."""
         return [cell.lower().split() for cell in column.fillna("")]
 
     def _counted(self, column: pd.Series) -> Any:
+        """Return a sparse matrix that counts each known n-gram in each cell."""
         cells = self._words(column)
         words = sorted({word for cell in cells for word in cell}) or [""]
         return _counts(cells, words) @ _counts(list(map(_runs, words)), self.runs)
 
     def transform(self, column: pd.Series) -> Any:
+        """Return the sparse TF-IDF matrix of the cells' n-grams."""
         from scipy import sparse
 
         if not self.runs:

@@ -1,4 +1,4 @@
-"""Each feature of an encoded table, in the user's words and units."""
+"""Descriptions of the encoded features, in the user's words and units."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -15,47 +15,54 @@ DAYS = " (days since 1970)"
 
 
 class Term(NamedTuple):
-    """The feature is (value − origin) / span, where a statement's value is 1 or 0."""
+    """A readable description of one feature, which equals (value − origin) / span.
+
+    A statement, such as "plan is basic", has the value 1 if it is true and 0 if not.
+    """
 
     name: str
     is_statement: bool = True
     origin: float = 0
     span: float = 1
-    choice: tuple[str, str] | None = None  # a column and its label, of which a row has one
+    choice: tuple[str, str] | None = None  # For a one-hot feature, its column and category.
 
 
 def terms_of(encoder: ColumnEncoder, rows: pd.DataFrame) -> Iterator[Term]:
-    """`rows` only give the labels their spelling."""
+    """Yield a term for each feature of the encoder. `rows` give the categories' spelling."""
     for name, block in encoder.blocks_.items():
         yield from _terms(name, block, rows)
 
 
 def _terms(name: str, block: Any, rows: pd.DataFrame) -> Iterator[Term]:
+    """Yield a term for each output of one column's block."""
     if isinstance(block, TargetMeans):
         yield from _terms(name, block.plain, rows)
-        yield from (Term(f"the usual {one} for its {name}", False) for one in block.names)
+        yield from (Term(f"the usual {target} for its {name}", False) for target in block.names)
     elif isinstance(block, NumberBlock):
         yield from _number_terms(name, name, block)
     elif isinstance(block, DateBlock):
-        for part, own in block.parts.items():
-            yield from _number_terms(name + (DAYS if part == "days" else f" ({part})"), name, own)
+        for part, number_block in block.parts.items():
+            yield from _number_terms(
+                name + (DAYS if part == "days" else f" ({part})"), name, number_block
+            )
     elif isinstance(block, CategoryBlock):
         usual = usual_spellings(rows[name].dropna(), block.case) if name in rows else {}
         if block.is_boolean:
             usual = {TRUTH.get(key, key): label for key, label in usual.items()}
-        for label in (usual.get(one[1:], one[1:]) for one in block.suffixes):
+        for label in (usual.get(suffix[1:], suffix[1:]) for suffix in block.suffixes):
             yield Term(f"{name} is {label}", choice=(name, label))
     elif isinstance(block, StructureBlock):
-        for measure, own in block.measures.items():
-            yield from _number_terms(f"{name}: {measure}", name, own)
-        measured = sum(len(own.suffixes) for own in block.measures.values())
-        yield from (Term(f"{name} has {one[1:]}", False) for one in block.suffixes[measured:])
+        for measure, number_block in block.measures.items():
+            yield from _number_terms(f"{name}: {measure}", name, number_block)
+        measured = sum(len(number_block.suffixes) for number_block in block.measures.values())
+        yield from (Term(f"{name} has {suffix[1:]}", False) for suffix in block.suffixes[measured:])
     else:
-        is_ticked = isinstance(block, TagBlock)
-        yield from (Term(f"{name} has {one[1:]}", is_ticked) for one in block.suffixes)
+        is_statement = isinstance(block, TagBlock)
+        yield from (Term(f"{name} has {suffix[1:]}", is_statement) for suffix in block.suffixes)
 
 
 def _number_terms(title: str, column: str, block: NumberBlock) -> Iterator[Term]:
+    """Yield the term of a number, then that of its missing-value indicator if it has one."""
     yield Term(title, False, block.origin, block.span)
     if block.marks_gaps:
         yield Term(f"{column} is missing")
