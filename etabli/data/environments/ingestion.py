@@ -1,4 +1,4 @@
-"""Recording an environment, and laying out its episodes' seeds."""
+"""Ingestion of an environment: its description, and the seeds of its episodes."""
 
 import hashlib
 from importlib.metadata import version
@@ -17,63 +17,80 @@ from etabli.data.schema import Column, Schema
 from etabli.settings.sections import Data, Split
 
 USUAL_MAX_STEPS = 500
-# Each part has its own block of seeds, so that a longer one moves no other.
+# Each part has its own block of seeds, so that adding episodes to one does not change the others.
 PARTS = ("training", "checkpoint", "validation", "test")
 SEEDS_OF_A_PART, SEEDS_OF_A_RUN = 10**8, 10**6
 
 
 def ingest_environment(data: Data, split: Split) -> Dataset:
+    """Return a dataset with one row per episode: its part, run, seed and first observation.
+
+    Raise an error if `reset` returns an observation of the wrong size, or if the same seed starts
+    different episodes.
+    """
     name = str(data.environment)
-    running = make(name, data.arguments, data.max_steps)
+    instance = make(name, data.arguments, data.max_steps)
     with faults_named(name):
-        limit = data.max_steps or (running.spec and running.spec.max_episode_steps)
-        own = [
-            f for f in sorted(in_study(layout.CUSTOM).rglob("*")) if "__pycache__" not in f.parts
+        limit = data.max_steps or (instance.spec and instance.spec.max_episode_steps)
+        custom_files = [
+            file
+            for file in sorted(in_study(layout.CUSTOM).rglob("*"))
+            if "__pycache__" not in file.parts
         ]
         environment = Environment(
             name=name,
             arguments=data.arguments,
             max_steps=limit or USUAL_MAX_STEPS,
             gymnasium=version("gymnasium"),
-            custom_sha256=digest([file for file in own if file.is_file()]),
-            observations=describe(running.observation_space, "observations"),
-            actions=describe(running.action_space, "actions"),
+            custom_sha256=digest([file for file in custom_files if file.is_file()]),
+            observations=describe(instance.observation_space, "observations"),
+            actions=describe(instance.action_space, "actions"),
         )
         rows = _episodes(split, environment)
-        seen = [flat(running.reset(seed=int(seed))[0]) for seed in rows[SEED]]
-        again = [flat(running.reset(seed=int(seed))[0]) for seed in rows[SEED][:20]]
-        running.close()
-    if {len(one) for one in seen} != {len(environment.columns)}:
+        observations = [flat(instance.reset(seed=int(seed))[0]) for seed in rows[SEED]]
+        repeated = [flat(instance.reset(seed=int(seed))[0]) for seed in rows[SEED][:20]]
+        instance.close()
+    if {len(observation) for observation in observations} != {len(environment.columns)}:
         raise EtabliError(
-            f"reset must give (observation, info), with an observation in "
+            "the result of reset() does not match the observation space. "
+            "It must return (observation, info), with an observation in "
             f"{environment.observations.text}."
         )
-    if any((first != second).any() for first, second in zip(seen, again, strict=False)):
+    if any((first != second).any() for first, second in zip(observations, repeated, strict=False)):
         raise EtabliError(
-            "the same seed starts different episodes, so no result would repeat. Call "
-            "super().reset(seed=seed), and draw from self.np_random."
+            "the same seed starts different episodes, so results would not be reproducible. "
+            "In reset(), call "
+            "super().reset(seed=seed), and draw random numbers from self.np_random."
         )
-    rows = pd.concat([rows, pd.DataFrame(seen, columns=environment.columns)], axis=1)
+    rows = pd.concat([rows, pd.DataFrame(observations, columns=environment.columns)], axis=1)
     notes = [f"Observations: {environment.observations.text}. Actions: {environment.actions.text}."]
     if not limit:
         notes.append(f"Episodes are cut at {USUAL_MAX_STEPS} steps. data.max_steps changes that.")
-    columns = {one: Column(type="category" if one == PART else "number") for one in rows}
+    columns = {column: Column(type="category" if column == PART else "number") for column in rows}
     sha256 = hashlib.sha256(environment.model_dump_json().encode()).hexdigest()
     schema = Schema(columns=columns, modality="environment", details=environment.model_dump())
     return Dataset(rows, Source(table=schema, sha256=sha256, notes=notes))
 
 
 def usual_episodes(environment: Environment) -> dict[str, int]:
-    """Short episodes of a few states swing the most, and cost the least."""
-    is_grid = all(environment.observations.whole)
+    """Return the default numbers of validation and test episodes.
+
+    An environment with discrete observations gets more, since its short episodes vary the most and
+    cost the least.
+    """
+    is_discrete = all(environment.observations.whole)
     return {
-        "validation_episodes": 300 if is_grid else 20,
-        "test_episodes": 1000 if is_grid else 100,
+        "validation_episodes": 300 if is_discrete else 20,
+        "test_episodes": 1000 if is_discrete else 100,
     }
 
 
 def _episodes(split: Split, environment: Environment) -> pd.DataFrame:
-    """Every run has episodes of its own, so the spread across runs holds their luck too."""
+    """Return the part, the run and the seed of every episode.
+
+    Each training run has its own episodes, so the spread across runs includes the randomness of the
+    episodes too.
+    """
     wanted = usual_episodes(environment) | split.model_dump(exclude_none=True)
     counts = (
         1,

@@ -1,4 +1,4 @@
-"""Observations as a table's states, or as a network's inputs."""
+"""Encoding of observations, as states for a tabular agent or inputs for a neural network."""
 
 from typing import Any, Self
 
@@ -16,9 +16,11 @@ State = tuple[int, ...]
 
 
 class ObservationEncoder:
-    """Whole numbers are one-hot, and each value is a state. Others are min-max, or cut in bins.
+    """An encoder from one observation to a discrete state or to an input vector.
 
-    It takes one observation at a time, and so is no scikit-learn transformer.
+    In a state, integers keep their values and continuous numbers are binned. In a vector, integers
+    are one-hot encoded and continuous numbers are min-max scaled. It takes one observation at a
+    time, so it is not a scikit-learn transformer.
     """
 
     def __init__(self, environment: Environment, bins: int) -> None:
@@ -26,7 +28,11 @@ class ObservationEncoder:
         self.bins = bins
 
     def fit(self, rows: pd.DataFrame) -> Self:
-        """Where the space states no bound, take what random play from these rows' seeds sees."""
+        """Learn the bounds and the bins of each number of an observation.
+
+        Where the space has no bound, use the extremes seen in random play from the rows' lowest
+        seed.
+        """
         space = self.environment.observations
         seen = self._explored(rows) if None in space.low + space.high else np.zeros((1, 1))
         self.low_, high = space.bounds(seen.min(axis=0), seen.max(axis=0))
@@ -41,33 +47,45 @@ class ObservationEncoder:
         return self
 
     def _explored(self, rows: pd.DataFrame) -> np.ndarray:
-        about, seen = self.environment, []
-        running, seed = make(about.name, about.arguments, about.max_steps), int(rows[SEED].min())
-        with faults_named(about.name):
-            running.action_space.seed(seed)
-            running.reset(seed=seed)
+        """Take random actions for EXPLORED_STEPS steps, and return the observations."""
+        description, observations = self.environment, []
+        instance, seed = (
+            make(description.name, description.arguments, description.max_steps),
+            int(rows[SEED].min()),
+        )
+        with faults_named(description.name):
+            instance.action_space.seed(seed)
+            instance.reset(seed=seed)
             for _ in range(EXPLORED_STEPS):
-                observation, _, ended, cut, _ = running.step(running.action_space.sample())
-                seen.append(flat(observation))
-                if ended or cut:
-                    running.reset()
-        return np.array(seen)
+                observation, _, terminated, truncated, _ = instance.step(
+                    instance.action_space.sample()
+                )
+                observations.append(flat(observation))
+                if terminated or truncated:
+                    instance.reset()
+        return np.array(observations)
 
     @property
     def width(self) -> int:
+        """Return the length of an input vector."""
         return self.width_
 
     def state(self, observation: Any) -> State:
-        if isinstance(observation, int):  # the common case, and many times quicker
+        """Return the observation as a tuple of levels, which indexes a tabular agent's table."""
+        if isinstance(observation, int):  # This common case has a much faster path.
             return (observation - int(self.low_[0]),)
         return tuple(self._levels(flat(observation)).tolist())
 
     def _levels(self, numbers: np.ndarray) -> np.ndarray:
+        """Return the level or bin of each number, clipped to the valid range."""
         levels = ((numbers - self.low_) * self.cuts_).astype(int)
         return np.minimum(np.maximum(levels, 0), self.last_)
 
     def vector(self, observation: Any) -> np.ndarray:
-        """Min-max goes from -1 to 1 here: a network learns faster around 0."""
+        """Return the observation as an input vector for a neural network.
+
+        Numbers are scaled from -1 to 1, since a neural network learns faster from inputs around 0.
+        """
         numbers = flat(observation)
         scaled = (2 * (numbers - self.low_) / self.span_ - 1).astype(np.float32)
         if self.width_ == len(numbers):

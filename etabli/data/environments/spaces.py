@@ -1,4 +1,4 @@
-"""A Gymnasium space as a row of numbers, each with its bounds."""
+"""Conversion of Gymnasium spaces, observations and actions to and from flat rows of numbers."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -9,15 +9,20 @@ from etabli.core.errors import EtabliError
 from etabli.data.environments.description import Space
 
 MOST_NUMBERS = 2_000
-FARTHEST_BOUND = 1e6  # beyond it, a bound only says that there is none
+FARTHEST_BOUND = 1e6  # A bound this large only means that there is no bound.
 
 
 def describe(space: Any, role: str) -> Space:
+    """Return a Gymnasium space as a flat Space. Refuse one that is too large or unsupported.
+
+    `role` is "observations" or "actions".
+    """
     parts = [np.broadcast_arrays(*map(np.ravel, part)) for part in _parts(space, role)]
-    low, high, whole = (np.concatenate(one) for one in zip(*parts, strict=True))
+    low, high, whole = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
     if len(low) > MOST_NUMBERS:
         raise EtabliError(
-            f"its {role} have {len(low):,} numbers, and the agents take {MOST_NUMBERS:,}. "
+            f"its {role} have {len(low):,} numbers, and the agents accept at most "
+            f"{MOST_NUMBERS:,}. "
             "Wrap it in an environment of your own that gives fewer."
         )
     lows, highs = (
@@ -35,6 +40,7 @@ def describe(space: Any, role: str) -> Space:
 
 
 def _parts(space: Any, role: str) -> Iterator[tuple[Any, Any, bool]]:
+    """Yield the lower bounds, the upper bounds and an is-integer flag for each simple subspace."""
     from gymnasium import spaces
 
     if isinstance(space, spaces.Discrete):
@@ -55,18 +61,28 @@ def _parts(space: Any, role: str) -> Iterator[tuple[Any, Any, bool]]:
         )
 
 
-def _members(whole: Any) -> Any:
-    return [whole[key] for key in sorted(whole)] if isinstance(whole, Mapping) else whole
+def _members(container: Any) -> Any:
+    """Return the values of a mapping in the order of its keys, or a tuple unchanged."""
+    return (
+        [container[key] for key in sorted(container)]
+        if isinstance(container, Mapping)
+        else container
+    )
 
 
 def flat(observation: Any) -> np.ndarray:
+    """Return an observation, which may be a nested tuple or dict, as a flat array of floats."""
     if isinstance(observation, Mapping | tuple):
         return np.concatenate([flat(part) for part in _members(observation)])
     return np.asarray(observation, float).ravel()
 
 
 def action_of(choice: Any, space: Space) -> Any:
-    """An agent chooses among actions by number, or gives each of an action's numbers in ±1."""
+    """Convert an agent's output to an action of the environment.
+
+    For a discrete space, `choice` is the index of the action. For a continuous one, it has a number
+    from -1 to 1 for each dimension.
+    """
     if not all(space.whole):
         low, high = space.bounds(-1.0, 1.0)
         action = low + (np.clip(choice, -1, 1) + 1) / 2 * (high - low)
