@@ -1,1 +1,1 @@
-"""Images, sounds and signals: each is one cell of bytes, in a table with its file and label."""
+"""Images, sounds and signals. Each is a cell of bytes, in a row with its file name and label."""

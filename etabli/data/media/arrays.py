@@ -17,51 +17,76 @@ CHANNELS = (1, 3, 4)
 
 
 def labels_beside(path: Path) -> Path | None:
-    """train-images-idx3-ubyte.gz has its labels in train-labels-idx1-ubyte.gz."""
+    """Return the file of labels next to an IDX file of images, or None if there is none.
+
+    For example, train-images-idx3-ubyte.gz has its labels in train-labels-idx1-ubyte.gz.
+    """
     name = re.sub(r"images(.*)idx3", r"labels\1idx1", path.name)
     names = [name, name.removesuffix(".gz"), f"{name}.gz"] if name != path.name else []
-    return next((path.with_name(one) for one in names if path.with_name(one).is_file()), None)
+    return next(
+        (path.with_name(candidate) for candidate in names if path.with_name(candidate).is_file()),
+        None,
+    )
 
 
 def read_arrays(path: Path, limits: Limits) -> tuple[np.ndarray, np.ndarray | None]:
+    """Return the data `x` and the labels `y` of an IDX or .npz file. `y` is None if absent.
+
+    One-hot labels are converted to class numbers.
+    """
     content = decompress(path, limits)
     if content.startswith(IDX_IMAGES):
-        beside = labels_beside(path)
-        x, y = _idx(content), _idx(decompress(beside, limits)) if beside else None
+        labels_path = labels_beside(path)
+        x, y = _idx(content), _idx(decompress(labels_path, limits)) if labels_path else None
     else:
         try:
             saved = np.load(io.BytesIO(content), allow_pickle=False)
-            check_decompressed(sum(one.file_size for one in saved.zip.infolist()), limits)
+            check_decompressed(sum(member.file_size for member in saved.zip.infolist()), limits)
             if "x" not in saved:
                 raise EtabliError(f"it needs the arrays x and y, and has: {listing(saved)}.")
             x, y = saved["x"], saved.get("y")
         except EtabliError:
             raise
         except (ValueError, OSError, EOFError, AttributeError, zipfile.BadZipFile) as error:
-            raise EtabliError(f"this is no .npz of plain arrays: {error}") from None
+            raise EtabliError(
+                f"this is not an .npz file of plain arrays: {error}. "
+                "Save numeric or string arrays with numpy.savez."
+            ) from None
     if y is not None:
         y = y.argmax(axis=1) if y.ndim == 2 and y.shape[1] > 1 and _is_one_hot(y) else y.ravel()
         if len(y) != len(x):
-            raise EtabliError(f"there are {len(x):,} rows of data and {len(y):,} labels.")
+            raise EtabliError(
+                f"there are {len(x):,} rows of data and {len(y):,} labels. "
+                "Give exactly one label per row."
+            )
     return x, y
 
 
 def _is_one_hot(y: np.ndarray) -> bool:
+    """Return whether each row has exactly one 1, and 0 elsewhere."""
     return bool(np.isin(y, (0, 1)).all() and (y.sum(axis=1) == 1).all())
 
 
 def _idx(content: bytes) -> np.ndarray:
+    """Parse the bytes of an IDX file into an array."""
     shape = np.frombuffer(content, ">u4", content[3], 4).tolist()
     values = np.frombuffer(content, np.uint8, offset=4 + 4 * len(shape))
     if values.size != np.prod(shape):
-        raise EtabliError("the IDX file is cut short.")
+        raise EtabliError(
+            "the IDX file does not have the size that its header states. Get a new copy of it."
+        )
     return values.reshape(shape)
 
 
-def settle(x: np.ndarray, stated: Medium | None) -> Media:
+def infer_media(x: np.ndarray, stated: Medium | None) -> Media:
+    """Infer whether the array holds images or signals, their shape, and the range of pixels.
+
+    `stated` is the medium that the user gave in data.medium, if any.
+    """
     if x.dtype.kind not in "buif" or not 2 <= x.ndim <= 4 or not len(x):
         raise EtabliError(
-            f"x must be numbers, as rows of images or of channels × time, not {x.shape}."
+            "x must be a numeric array in which each row is an image or a signal "
+            f"(channels × time). Its shape is {x.shape}."
         )
     is_picture = x.ndim == 4 or (x.ndim == 3 and (x.dtype == np.uint8 or x.shape[1] == x.shape[2]))
     if (stated or ("image" if is_picture else "signal")) != "image":
@@ -78,7 +103,10 @@ def settle(x: np.ndarray, stated: Medium | None) -> Media:
 
 
 def convert(x: np.ndarray, media: Media) -> np.ndarray:
-    """One row for each image or signal, with its values in the study's order and type."""
+    """Convert the array to the study's layout: channels first, uint8 images or float32 signals.
+
+    Raise an error if the shape, or the scale of the pixels, differs from that of training.
+    """
     rows = _signals(x) if media.medium == "signal" else _images(x)
     if list(rows.shape[1:]) != media.shape:
         raise EtabliError(
@@ -91,7 +119,8 @@ def convert(x: np.ndarray, media: Media) -> np.ndarray:
     low, high = media.span
     if high > 2 and rows.dtype.kind == "f" and 0 < np.nanmax(rows) <= 1:
         raise EtabliError(
-            f"these pixels are at most 1, where training's went from {low:g} to {high:g}."
+            f"these pixel values are at most 1, but in training they went from {low:g} to "
+            f"{high:g}. Rescale the images to that range."
         )
     return np.asarray(
         np.nan_to_num((rows - low) / (high - low or 1) * 255).round().clip(0, 255), np.uint8
@@ -99,10 +128,12 @@ def convert(x: np.ndarray, media: Media) -> np.ndarray:
 
 
 def _signals(x: np.ndarray) -> np.ndarray:
+    """Return signals as rows × channels × time, adding a channel axis if there is none."""
     return x[:, None] if x.ndim == 2 else x
 
 
 def _images(x: np.ndarray) -> np.ndarray:
+    """Return images as rows × channels × height × width, without any alpha channel."""
     if x.ndim == 3:
         return x[:, None]
     if x.ndim != 4 or not {x.shape[1], x.shape[3]} & set(CHANNELS):

@@ -1,4 +1,4 @@
-"""The columns of images, sounds and signals, and the shape that each is brought to."""
+"""The columns of a table of images, sounds or signals, and the shape that they all get."""
 
 from typing import Literal
 
@@ -12,19 +12,22 @@ FILE, CONTENT, LABEL = "file", "content", "label"
 
 
 class Media(Pickled):
+    """The medium of a study, and the shape and scale to which each item is converted."""
+
     medium: Literal["image", "sound", "signal"]
-    shape: list[int]  # channels first
-    span: list[float] = Field(default=[0, 255])  # the values that stood for black and for white
+    shape: list[int]  # The channels come first.
+    span: list[float] = Field(default=[0, 255])  # The source values for black and for white.
     rate: int = 0
     seconds: float = 0
-    # The span of files of more than eight bits. None: the high byte of sixteen bits is taken.
+    # The black and white values of files over 8 bits. If None, the high byte of 16 bits is used.
     deep_span: list[float] | None = None
 
     @property
     def dtype(self) -> str:
+        """Return the dtype of the stored values."""
         return "float32" if self.medium == "signal" else "uint8"
 
 
 def stacked(column: pd.Series, dtype: str) -> np.ndarray:
-    """Cells of bytes as the rows of a matrix."""
+    """Return a column of byte strings as a matrix, with one row per cell."""
     return np.frombuffer(b"".join(column), dtype).reshape(len(column), -1)

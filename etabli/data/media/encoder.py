@@ -1,4 +1,4 @@
-"""Images, sounds and signals to a matrix."""
+"""The encoder that turns images, sounds and signals into a matrix."""
 
 from typing import Any
 
@@ -12,7 +12,10 @@ from etabli.settings.sections import ColumnType
 
 
 class ArrayBlock:
-    """Pixels, or a signal's values, side by side. Min-max goes by channel."""
+    """The encoding of an array as one feature per value.
+
+    Pixels are divided by 255. Signals get median imputation and min-max scaling, per channel.
+    """
 
     def __init__(self, column: pd.Series, media: Media) -> None:
         self.dtype, self.channels = media.dtype, media.shape[0]
@@ -27,12 +30,15 @@ class ArrayBlock:
 
     @property
     def suffixes(self) -> list[str]:
+        """Return the position of each value as its name suffix."""
         return [f"_{index}" for index in range(len(self.likelihood))]
 
     def _by_channel(self, column: pd.Series) -> np.ndarray:
+        """Return the cells as an array of rows × channels × values."""
         return stacked(column, self.dtype).reshape(len(column), self.channels, -1)
 
     def transform(self, column: pd.Series) -> np.ndarray:
+        """Return the imputed and scaled values, with one flat row per cell."""
         values = self._by_channel(column)
         values = (
             np.where(np.isnan(values), self.middle, values) if self.dtype != "uint8" else values
@@ -41,17 +47,21 @@ class ArrayBlock:
 
 
 class MediaEncoder(ColumnEncoder):
+    """A column encoder that also handles a column of images, sounds or signals."""
+
     def __init__(self, types: dict[str, ColumnType], media: Media) -> None:
         super().__init__(types)
         self.media = media
 
     def _block(self, column: pd.Series, type_: ColumnType) -> Block:
+        """Fit an ArrayBlock for an array column, and the usual block for any other."""
         return ArrayBlock(column, self.media) if type_ == "array" else super()._block(column, type_)
 
     @property
     def input_shape(self) -> tuple[int, ...]:
+        """Return the shape of one array, channels first."""
         return tuple(self.media.shape)
 
     def raw(self, X: pd.DataFrame) -> Any:
-        """The arrays as they are stored."""
+        """Return the stored values without scaling, with one flat row per cell."""
         return stacked(X[CONTENT], self.media.dtype)

@@ -1,4 +1,4 @@
-"""Pictures of any size and mode, to bytes of one shape: channels × height × width."""
+"""Conversion of images of any size and mode to bytes of one shape: channels × height × width."""
 
 import io
 
@@ -14,7 +14,10 @@ UNREADABLE = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
 
 
 def open_image(content: bytes, deep_span: list[float] | None) -> Image.Image:
-    """Upright, with eight bits a channel, and with what is transparent as white."""
+    """Open an image upright, as 8-bit grey or RGB, with transparent areas in white.
+
+    `deep_span` gives the values for black and white in an image of more than 8 bits.
+    """
     image, deep = _opened(content)
     if deep is not None and (deep_span or image.mode != "F"):
         low, high = deep_span or (0, 2**16)
@@ -26,17 +29,20 @@ def open_image(content: bytes, deep_span: list[float] | None) -> Image.Image:
 
 
 def _on_white(image: Image.Image) -> Image.Image:
-    """Fill what is transparent. A white shape, which would vanish, is drawn dark."""
-    ground, alpha = Image.new("RGBA", image.size, "white"), image.getchannel("A")
-    shown = Image.alpha_composite(ground, image)
-    if np.asarray(shown).min() >= NEARLY_WHITE and np.ptp(np.asarray(alpha)):
-        ground.paste(DARK, mask=alpha)
-        return ground
-    return shown
+    """Put an RGBA image on a white background. A white shape, which would vanish, is drawn dark."""
+    background, alpha = Image.new("RGBA", image.size, "white"), image.getchannel("A")
+    composite = Image.alpha_composite(background, image)
+    if np.asarray(composite).min() >= NEARLY_WHITE and np.ptp(np.asarray(alpha)):
+        background.paste(DARK, mask=alpha)
+        return background
+    return composite
 
 
 def _opened(content: bytes) -> tuple[Image.Image, np.ndarray | None]:
-    """With its values if they have more than eight bits, which Pillow would clip or cut."""
+    """Return the upright image, and its exact values if they have over 8 bits, or else None.
+
+    Pillow would clip or truncate such values.
+    """
     file = Image.open(io.BytesIO(content))
     low_bytes = _low_bytes(content) if _layout(file) in OTHER_BYTE else None
     image = ImageOps.exif_transpose(file)
@@ -46,12 +52,16 @@ def _opened(content: bytes) -> tuple[Image.Image, np.ndarray | None]:
 
 
 def _layout(file: ImageFile.ImageFile) -> object:
+    """Return Pillow's raw mode for the file, such as "RGB;16B", if it has one."""
     arguments = file.tile[0].args if file.tile else None
     return arguments[0] if isinstance(arguments, tuple) and arguments else arguments
 
 
 def _low_bytes(content: bytes) -> np.ndarray:
-    """Of sixteen-bit colour, Pillow keeps one byte. Told the other order, it keeps the other."""
+    """Return the low bytes of a 16-bit colour image.
+
+    Pillow keeps only the high byte. When it is told the opposite byte order, it keeps the low one.
+    """
     file = Image.open(io.BytesIO(content))
     other = OTHER_BYTE[_layout(file)]
     file.tile = [
@@ -62,7 +72,10 @@ def _low_bytes(content: bytes) -> np.ndarray:
 
 
 def measure(content: bytes) -> tuple[float, ...]:
-    """Whether it has colour, its height and its width; and its extremes, if it is deep."""
+    """Return an image's colour flag (0 or 1), height, width, minimum and maximum.
+
+    The last two are infinite unless the image has more than 8 bits per channel.
+    """
     deep = _opened(content)[1] if _may_be_deep(content) else None
     known = deep[np.isfinite(deep)] if deep is not None else np.empty(0)
     ends = [float(known.min()), float(known.max())] if known.size else None
@@ -73,12 +86,17 @@ def measure(content: bytes) -> tuple[float, ...]:
 
 
 def _may_be_deep(content: bytes) -> bool:
+    """Return whether the image's mode allows more than 8 bits per channel."""
     file = Image.open(io.BytesIO(content))
     return file.mode.startswith(("I", "F")) or _layout(file) in OTHER_BYTE
 
 
-def settle(measures: np.ndarray, side: int | None) -> Media:
-    """The median size, reduced to LONGEST_SIDE, or brought to the side that is stated."""
+def infer_media(measures: np.ndarray, side: int | None) -> Media:
+    """Choose the common shape and value range of the images, from each one's `measure`.
+
+    The size is the median size, scaled so that its longer side is `side`, or else at most
+    LONGEST_SIDE. It has three channels if any image has colour.
+    """
     size = np.median(measures[:, 1:3], axis=0)
     size *= (side or min(size.max(), LONGEST_SIDE)) / size.max()
     height, width = size.round().clip(1).astype(int).tolist()
@@ -90,7 +108,10 @@ def settle(measures: np.ndarray, side: int | None) -> Media:
 
 
 def _usual_extremes(lows: np.ndarray, highs: np.ndarray) -> tuple[float, float]:
-    """Leave out the few files whose extremes lie far beyond the others', such as by a hot pixel."""
+    """Return the lowest and highest pixel values over all files, ignoring outlying files.
+
+    A hot pixel, for example, puts a file's maximum far beyond that of the others.
+    """
     lows, highs = lows[np.isfinite(lows)], highs[np.isfinite(highs)]
     if not len(lows):
         return np.inf, -np.inf
@@ -100,7 +121,10 @@ def _usual_extremes(lows: np.ndarray, highs: np.ndarray) -> tuple[float, float]:
 
 
 def _span(low: float, high: float) -> list[float] | None:
-    """All of eight or sixteen bits, if the images fill half of that. Otherwise their own range."""
+    """Return the values to map to black and white, or None if no image has over 8 bits.
+
+    That is the full 8-bit or 16-bit range if the images fill half of it, or else their own range.
+    """
     for full in (2**8, 2**16):
         if low >= 0 and high < full <= 2 * (high - low):
             return [0, full]
@@ -108,14 +132,17 @@ def _span(low: float, high: float) -> list[float] | None:
 
 
 def convert(content: bytes, media: Media) -> np.ndarray:
+    """Decode an image file to a uint8 array of the study's shape."""
     return fitted(open_image(content, media.deep_span), media.shape)
 
 
 def fitted(image: Image.Image, shape: list[int]) -> np.ndarray:
+    """Resize an image to `shape`, and return it as an array of channels × height × width."""
     image = image.convert("L" if shape[0] == 1 else "RGB")
     pixels = np.asarray(image.resize((shape[2], shape[1]), Image.Resampling.BILINEAR))
     return np.atleast_3d(pixels).transpose(2, 0, 1)
 
 
 def as_picture(pixels: np.ndarray) -> Image.Image:
+    """Return an array of channels × height × width as a Pillow image."""
     return Image.fromarray(pixels[0] if len(pixels) == 1 else pixels.transpose(1, 2, 0))

@@ -1,4 +1,4 @@
-"""From a folder, an archive or a file of arrays to a dataset; and later files likewise."""
+"""Reading of images, sounds and signals from a folder, an archive or a file of arrays."""
 
 import base64
 import hashlib
@@ -27,6 +27,7 @@ from etabli.settings.sections import Case, ColumnType, Data, Limits
 
 
 def holds_media(path: Path, limits: Limits) -> bool:
+    """Return whether the path is a folder, a file of arrays, or an archive of images or sounds."""
     if path.is_dir() or _holds_arrays(path, limits):
         return True
     with located(path.name):
@@ -36,6 +37,7 @@ def holds_media(path: Path, limits: Limits) -> bool:
 
 
 def _holds_arrays(path: Path, limits: Limits) -> bool:
+    """Return whether the path is an .npz file or an IDX file of images."""
     if path.suffix.lower() == ".npz":
         return True
     return (
@@ -48,6 +50,10 @@ def _holds_arrays(path: Path, limits: Limits) -> bool:
 def ingest_media(
     path: Path, test_path: Path | None, data: Data, type_: ColumnType | None
 ) -> Dataset:
+    """Read the training data and any test data into a dataset of file, content and label.
+
+    The test data is converted to the shape of the training data. `type_` is the type of the labels.
+    """
     with located(path.name):
         rows, media, notes = _read(path, data.limits, None, data)
     test = rows[:0]
@@ -73,14 +79,18 @@ def ingest_media(
         modality="media",
         details=media.model_dump(),
     )
-    total = hashlib.sha256(rows[LABEL].to_json(orient="values").encode())
+    hasher = hashlib.sha256(rows[LABEL].to_json(orient="values").encode())
     for content in rows[CONTENT]:
-        total.update(content)
-    source = Source(table=schema, sha256=total.hexdigest(), test_rows=len(test), notes=notes)
+        hasher.update(content)
+    source = Source(table=schema, sha256=hasher.hexdigest(), test_rows=len(test), notes=notes)
     return Dataset(rows[list(columns)], source)
 
 
 def _typed_labels(labels: pd.Series, column: Column, case: Case, notes: list[str]) -> pd.Series:
+    """Return the labels as numbers, or as classes with their spellings merged.
+
+    Each merged spelling adds a note to `notes`.
+    """
     if column.type == "number":
         try:
             return labels.astype(float)
@@ -94,12 +104,20 @@ def _typed_labels(labels: pd.Series, column: Column, case: Case, notes: list[str
 def _read(
     path: Path, limits: Limits, media: Media | None, data: Data | None
 ) -> tuple[pd.DataFrame, Media, list[str]]:
-    """`media` is the shape to bring the rows to, if it is already settled."""
+    """Return the rows at a path, the Media that they were converted to, and notes.
+
+    If `media` is None, it is inferred from the data. If `data` is None, folder names are not read
+    as labels.
+    """
     if _holds_arrays(path, limits):
         x, y = arrays.read_arrays(path, limits)
         is_inferred = data and not media and not data.medium and x.ndim == 3
-        notes = ["data.medium says whether the rows are images or signals."] if is_inferred else []
-        media = media or arrays.settle(x, data.medium if data else None)
+        notes = (
+            ["The rows could be images or signals. If they are read wrongly, set data.medium."]
+            if is_inferred
+            else []
+        )
+        media = media or arrays.infer_media(x, data.medium if data else None)
         labels = text_column(y.tolist()).replace("", None) if y is not None else [None] * len(x)
         names = [f"{path.name}[{index}]" for index in range(len(x))]
         return _frame(names, list(arrays.convert(x, media)), labels), media, notes
@@ -108,59 +126,75 @@ def _read(
     media_seen = Counter(file.medium for file in files if file.medium)
     medium = media.medium if media else max(media_seen, key=media_seen.__getitem__, default="image")
     if medium == "signal":
-        raise EtabliError("signals are read from an .npz file with the array x.")
+        raise EtabliError(
+            "signals can't be read from this path. Give an .npz file with the array x."
+        )
     notes = notes_on_skipped([file for file in files if file.medium != medium])
     files, reader = [file for file in files if file.medium == medium], _reader(medium)
     if media is None:
         measured = list(_each_readable(files, reader.measure, reader.UNREADABLE, notes))
         files = [file for file, _ in measured]
-        media = reader.settle(np.array([one for _, one in measured]), data.side if data else None)
-    done = list(
+        media = reader.infer_media(
+            np.array([measures for _, measures in measured]), data.side if data else None
+        )
+    converted = list(
         _each_readable(files, partial(reader.convert, media=media), reader.UNREADABLE, notes)
     )
-    files = [file for file, _ in done]
+    files = [file for file, _ in converted]
     labels = classes_of(files) if data else [None] * len(files)
     return (
-        _frame([str(file.name) for file in files], [one for _, one in done], labels),
+        _frame([str(file.name) for file in files], [values for _, values in converted], labels),
         media,
         notes,
     )
 
 
 def _reader(medium: str) -> Any:
+    """Import and return the module that reads this medium: `images` or `sounds`."""
     return import_module(f"etabli.data.media.{medium}s")
 
 
 def _each_readable(
-    files: list[File], read: Callable[[bytes], Any], faults: Any, notes: list[str]
+    files: list[File], read: Callable[[bytes], Any], errors: Any, notes: list[str]
 ) -> Iterator[tuple[File, Any]]:
-    found = 0
+    """Yield each file with the result of `read` on its bytes.
+
+    A file that raises one of `errors` is skipped, with a note added to `notes`. Raise an error if
+    no file can be read.
+    """
+    read_count = 0
     for file in progress(files, len(files), "Reading files"):
         try:
             result = read(file.read())
-        except faults:
+        except errors:
             notes.append(f"Skipped {str(file.name)!r}, which can't be read.")
         else:
-            found += 1
+            read_count += 1
             yield file, result
-    if not found:
+    if not read_count:
         raise EtabliError(" ".join(["there is no readable image or sound here.", *notes[:3]]))
 
 
 def _frame(names: list[str], values: list[np.ndarray], labels: Any) -> pd.DataFrame:
-    rows = pd.DataFrame({FILE: pd.array(names, "str"), CONTENT: [one.tobytes() for one in values]})
+    """Return a table of file names, contents as bytes and labels, with rows numbered from 1."""
+    rows = pd.DataFrame(
+        {FILE: pd.array(names, "str"), CONTENT: [array.tobytes() for array in values]}
+    )
     return rows.assign(**{LABEL: pd.array(labels, "str")}).set_axis(rows.index + 1)
 
 
 def read_new_media(
     rows: Path | pd.DataFrame, media: Media, limits: Limits, with_labels: bool = False
 ) -> Table:
-    """A DataFrame's `content` holds arrays, or each file's bytes, plain or in base64."""
+    """Read new images, sounds or signals from a path or a DataFrame, in the study's shape.
+
+    A DataFrame's `content` column holds arrays, or each file's bytes, plain or in base64.
+    """
     if isinstance(rows, Path):
         as_for_training = Data(path=layout.RAW.as_posix()) if with_labels else None
-        found, _, notes = _read(rows, limits, media, as_for_training)
-        columns = [FILE, CONTENT, *([LABEL] if with_labels and found[LABEL].count() else [])]
-        return Table(found.fillna({LABEL: ""})[columns], notes=notes)
+        frame, _, notes = _read(rows, limits, media, as_for_training)
+        columns = [FILE, CONTENT, *([LABEL] if with_labels and frame[LABEL].count() else [])]
+        return Table(frame.fillna({LABEL: ""})[columns], notes=notes)
     if CONTENT not in rows:
         raise EtabliError(f"give a path, an array, or a DataFrame with the column {CONTENT!r}.")
     cells = rows[CONTENT].tolist()
@@ -172,5 +206,7 @@ def read_new_media(
             contents = [base64.b64decode(cell) if isinstance(cell, str) else cell for cell in cells]
             values = [reader.convert(content, media) for content in contents]
         except reader.UNREADABLE as error:
-            raise EtabliError(f"a cell of {CONTENT!r} is no {media.medium} file: {error}") from None
-    return Table(pd.DataFrame({CONTENT: [one.tobytes() for one in values]}))
+            raise EtabliError(
+                f"a cell of {CONTENT!r} is not a readable {media.medium} file: {error}"
+            ) from None
+    return Table(pd.DataFrame({CONTENT: [array.tobytes() for array in values]}))

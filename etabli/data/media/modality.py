@@ -1,4 +1,4 @@
-"""Images, sounds and signals."""
+"""The modality for images, sounds and signals."""
 
 import base64
 import re
@@ -19,18 +19,22 @@ from etabli.data.tables.readers.table import Table
 from etabli.settings.sections import ColumnType, Data, Preprocess, ReadOptions, Split
 
 MOST_GENERATED_IMAGES = 3_000
-MOST_GENERATED_PIXELS = 3 * 64 * 64  # the generator's layers are dense
+MOST_GENERATED_PIXELS = 3 * 64 * 64  # This is small because the generator's layers are dense.
 
 
 class MediaModality(Modality):
+    """The modality in which each row is one image, sound or signal."""
+
     usual_task = "classification"
 
     @cached_property
     def media(self) -> Media:
+        """Return the medium and the shape that the schema holds."""
         return Media.model_validate(self.schema.details)
 
     @classmethod
     def recognises(cls, path: Path, data: Data) -> bool:
+        """Return whether the path is a folder, a file of arrays or an archive of media."""
         return holds_media(path, data.limits)
 
     @classmethod
@@ -42,53 +46,71 @@ class MediaModality(Modality):
         split: Split,
         target_type: ColumnType | None,
     ) -> Dataset:
+        """Read the images, sounds or signals into a dataset."""
         return ingest_media(only_path(paths, data), test_path, data, target_type)
 
     def read_new(self, rows: NewRows, wanted: Wanted, options: ReadOptions) -> Iterable[Table]:
+        """Read new items from a path, a DataFrame or an array, as a single chunk."""
         if isinstance(rows, np.ndarray):
             rows = pd.DataFrame({CONTENT: list(rows)})
         return [read_new_media(rows, self.media, options.limits, LABEL in wanted.features)]
 
     def encoder(self, types: dict[str, ColumnType], preprocess: Preprocess) -> Any:
+        """Return an unfitted encoder for arrays of this shape."""
         from etabli.data.media.encoder import MediaEncoder
 
         return MediaEncoder(types, self.media)
 
     def show(self, features: pd.DataFrame, captions: list[str]) -> dict[str, Any]:
+        """Return the rows' values in base64, with their shape and captions, for the report."""
         values, media = base64.b64encode(b"".join(features[CONTENT])).decode(), self.media
         return {"values": values, "dtype": media.dtype, "shape": media.shape, "captions": captions}
 
     @property
     def libraries(self) -> list[str]:
+        """List the library that decodes this medium, if it needs one."""
         return {"image": ["pillow"], "sound": ["soundfile"]}.get(self.media.medium, [])
 
     @property
     def bookkeeping(self) -> list[str]:
+        """List the column of file names, which is never a feature."""
         return [FILE]
 
     def shown_columns(self, features: list[str]) -> list[str]:
+        """List only the column of file names, by which a person recognises a row."""
         return [FILE]
 
     def kept_columns(self, present: list[str], asked: list[str]) -> list[str]:
+        """List only the column of file names, whichever columns were asked for."""
         return [FILE]
 
     @classmethod
     def propose_before_reading(cls, params: dict[str, Any]) -> None:
+        """Reduce the data section of `params` to the path and the label, and empty preprocess."""
         params |= {"data": {"path": params["data"]["path"], "target": LABEL}, "preprocess": {}}
 
     def generated_rows(self, training_rows: int) -> int:
+        """Return how many images to score a generator on. Refuse large images and other media."""
         if self.media.medium != "image" or np.prod(self.media.shape) > MOST_GENERATED_PIXELS:
             raise EtabliError(
-                "data.path: only images of up to 64 × 64 can be generated (data.side)."
+                "data.path: only images of up to 64 × 64 can be generated. "
+                "To shrink larger images, set data.side: 64."
             )
         return min(training_rows, MOST_GENERATED_IMAGES)
 
     def write(self, rows: pd.DataFrame, output: Path | None) -> tuple[str, Path]:
+        """Write generated images as PNG files, and return the noun "image" and the folder.
+
+        The folder is `samples` by default, and must be new or empty.
+        """
         from etabli.data.media.images import as_picture
 
         folder = output or Path("samples")
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-            raise EtabliError(f"-o {folder}: images go to a new or empty folder.")
+            raise EtabliError(
+                f"-o {folder}: this path is already in use. "
+                "Give a new or empty folder for the images."
+            )
         folder.mkdir(parents=True, exist_ok=True)
         labels = rows[LABEL].fillna("") if LABEL in rows else [""] * len(rows)
         images = stacked(rows[CONTENT], self.media.dtype).reshape(-1, *self.media.shape)
