@@ -1,1 +1,1 @@
-"""One network, whose nodes are the rows of a table."""
+"""Data that is a single graph, whose nodes are the rows of a table."""

@@ -1,4 +1,7 @@
-"""A table of nodes with `data.edges`. Each row gains a column that leads to its neighbours."""
+"""The modality for a table of nodes with `data.edges`.
+
+Each row gains a column that points to its node in the graph, and so to its neighbours.
+"""
 
 import ast
 import hashlib
@@ -35,20 +38,26 @@ MOST_DRAWN = 40
 
 
 class NetworkModality(TableModality):
+    """The modality in which the rows of a table are the nodes of one graph."""
+
     @property
     def linking(self) -> str:
-        return next(name for name, one in self.schema.columns.items() if one.type == "node")
+        """Return the name of the added column that links each row to its node in the graph."""
+        return next(name for name, column in self.schema.columns.items() if column.type == "node")
 
     @property
     def id(self) -> str:
+        """Return the name of the column that holds the node ids."""
         return self.schema.columns[self.linking].sources["id"]
 
     @property
     def stored(self) -> StoredNetwork:
+        """Return the stored graph that the schema refers to."""
         return StoredNetwork.known_as(self.schema.network["digest"])
 
     @classmethod
     def recognises(cls, path: Path, data: Data) -> bool:
+        """Return whether data.edges is set."""
         return bool(data.edges)
 
     @classmethod
@@ -60,7 +69,12 @@ class NetworkModality(TableModality):
         split: Split,
         target_type: ColumnType | None,
     ) -> Dataset:
-        # The nodes that data.where leaves out of the study are still others' neighbours.
+        """Read the nodes and the edges into a dataset that has the graph as an attachment.
+
+        The graph holds the nodes' features but no target. Nodes with no varying feature get
+        spectral coordinates instead.
+        """
+        # data.where is applied last, since the nodes that it leaves out are still neighbours.
         origin = origin_of(paths, data, target_type)
         dataset = typed_dataset(origin, test_path, data, split, target_type)
         rows, schema, source = dataset.rows, dataset.schema, dataset.source
@@ -68,16 +82,18 @@ class NetworkModality(TableModality):
         ids = _ids(rows[id_])
         with located(f"data.edges: {file.name}"):
             pairs, notes = read_edges(file, data)
-            edges, more = edges_among(pairs, ids, may_have_header=True)
+            edges, edge_notes = edges_among(pairs, ids, may_have_header=True)
             if not edges.nnz:
                 raise EtabliError("it has no edge between two nodes.")
         unused = [*schema.targets, id_, *data.ignore, *filter(None, [data.weight])]
         group = split.group and schema.column(split.group, "split.group")
         unused += [group] if group and schema.columns[group].type not in STRUCTURES else []
-        features = [n for n in schema.columns if not find_column(n, unused)]
-        features = [n for n in features if not schema.columns[n].is_index]
+        features = [name for name in schema.columns if not find_column(name, unused)]
+        features = [name for name in features if not schema.columns[name].is_index]
         left_out = _useless(dataset, features, data)
-        features = [name for name in features if name not in {one.column for one in left_out}]
+        features = [
+            name for name in features if name not in {finding.column for finding in left_out}
+        ]
         has_features = any(rows[name].nunique(dropna=False) > 1 for name in features)
         nodes = rows[schema.with_sources(features)].set_axis(ids.rename(None))
         coordinates = np.zeros((len(ids), 0), "f") if has_features else spectral_coordinates(edges)
@@ -90,42 +106,54 @@ class NetworkModality(TableModality):
         schema.network["left_out"] = list(map(asdict, left_out))
         dataset.rows, dataset.attachments = rows.assign(**{linking: stored.cells()}), [stored]
         source.sha256 = hashlib.sha256((source.sha256 + digest([file])).encode()).hexdigest()
-        source.notes += [f"{file.name}: {note}" for note in notes + more]
-        if lone := int((stored.network.degrees == 0).sum()):
-            source.notes.append(f"No edge leads to {counted(lone, 'node')}.")
+        source.notes += [f"{file.name}: {note}" for note in notes + edge_notes]
+        if isolated := int((stored.network.degrees == 0).sum()):
+            source.notes.append(f"No edge leads to {counted(isolated, 'node')}.")
         return keep_chosen(dataset, data)
 
     @property
     def left_out(self) -> list[Finding]:
+        """Return findings on the constant and identifier columns left out of the graph."""
         return [Finding(**finding) for finding in self.schema.network.get("left_out", [])]
 
     def read_new(self, rows: NewRows, wanted: Wanted, options: ReadOptions) -> Iterable[Table]:
-        """In one piece, since new nodes may be each other's neighbours."""
+        """Read new rows as a single chunk, since new nodes may be each other's neighbours.
+
+        If the rows give ids but no features, the features are looked up in the stored graph, and an
+        unknown id is an error.
+        """
         nodes = self.stored.network.nodes
-        own = [
+        node_columns = [
             name
             for name in self.schema.read_for(wanted.features)
             if name != self.id and name in nodes
         ]
         table = joined(super().read_new(rows, wanted, options))
         present = list(table.cells)
-        if not (id_ := find_column(self.id, present)) or any(find_column(n, present) for n in own):
+        if not (id_ := find_column(self.id, present)) or any(
+            find_column(name, present) for name in node_columns
+        ):
             return [table]
-        places = places_of(table.cells[id_], nodes.index)
-        for line in table.cells.index[places < 0] if own else ():
+        positions = places_of(table.cells[id_], nodes.index)
+        if node_columns and len(unknown_lines := table.cells.index[positions < 0]):
+            line = unknown_lines[0]
             raise EtabliError(
-                f"line {line}: {as_text(table.cells[id_][line])!r} is no node of the network. "
-                "Give a new one with its columns."
+                f"line {line}: {as_text(table.cells[id_][line])!r} is not a node of the graph. "
+                "To predict for a new node, give its feature columns too."
             )
-        known = from_frame(as_written(nodes[own].iloc[places], self.schema)).cells
+        known = from_frame(as_written(nodes[node_columns].iloc[positions], self.schema)).cells
         return [replace(table, cells=table.cells.join(known.set_axis(table.cells.index)))]
 
     def completed(
         self, rows: pd.DataFrame, wanted: Collection[str], table: Table, edges: Any
     ) -> tuple[pd.DataFrame, list[str]]:
+        """Link new rows to a copy of the graph that includes them, and return them with warnings.
+
+        New edges come from `edges`, and from any column in which the rows list their neighbours.
+        """
         rows, notes = super().completed(rows, wanted, table, None)
-        before = self.stored.network
-        network, places = _with_rows(before, rows, self.id)
+        original = self.stored.network
+        network, positions = _with_rows(original, rows, self.id)
         listed = find_column(self.linking, list(table.cells))
         sources = {"edges": edges}
         if listed:
@@ -135,27 +163,41 @@ class NetworkModality(TableModality):
                 continue
             name = source.name if isinstance(source, Path) else name
             with located(name):
-                pairs, remarks = read_edges(source, ReadOptions())
-                more, faults = edges_among(pairs, network.nodes.index, isinstance(source, Path))
-            network = replace(network, edges=network.edges.maximum(more))
-            notes += [f"{name}: {note}" for note in remarks + faults]
-        if lone := int((network.degrees[len(before.nodes) :] == 0).sum()):
-            notes.append(f"No edge leads to {counted(lone, 'new node')}. --edges takes new edges.")
-        cells = pd.Series([Node(network, at) for at in places.tolist()], rows.index, object)
+                pairs, read_notes = read_edges(source, ReadOptions())
+                new_edges, edge_notes = edges_among(
+                    pairs, network.nodes.index, isinstance(source, Path)
+                )
+            network = replace(network, edges=network.edges.maximum(new_edges))
+            notes += [f"{name}: {note}" for note in read_notes + edge_notes]
+        if isolated := int((network.degrees[len(original.nodes) :] == 0).sum()):
+            notes.append(
+                f"No edge leads to {counted(isolated, 'new node')}. Pass their edges with --edges."
+            )
+        cells = pd.Series(
+            [Node(network, position) for position in positions.tolist()], rows.index, object
+        )
         return rows.assign(**{self.linking: cells}), notes
 
     def _listed(self, table: Table, name: str) -> list[tuple[Any, Any]]:
-        """A request is one table, so there each row lists its neighbours."""
+        """Return the edges, as pairs of ids, from a column that lists each row's neighbours.
+
+        A request to a served model is a single table, so that is how it gives edges.
+        """
         pairs: list[tuple[Any, Any]] = []
         ids = table.cells[find_column(self.id, list(table.cells))]
-        for own, cell in zip(ids, table.cells[name].map(as_text), strict=True):
-            others = cell.split("|")
-            with suppress(ValueError, SyntaxError, TypeError):  # a list, of JSON's or of pandas'
-                others = ast.literal_eval(cell) if cell.startswith("[") else others
-            pairs += [(as_text(own), as_text(one)) for one in others if one != ""]
+        for node_id, cell in zip(ids, table.cells[name].map(as_text), strict=True):
+            neighbours = cell.split("|")
+            with suppress(ValueError, SyntaxError, TypeError):  # A JSON or a Python list.
+                neighbours = ast.literal_eval(cell) if cell.startswith("[") else neighbours
+            pairs += [
+                (as_text(node_id), as_text(neighbour))
+                for neighbour in neighbours
+                if neighbour != ""
+            ]
         return pairs
 
     def encoder(self, types: dict[str, ColumnType], preprocess: Preprocess) -> Any:
+        """Return a NetworkEncoder, or a table's encoder if the linking column is not a feature."""
         from etabli.data.nodes.encoder import NetworkEncoder
 
         plain = super().encoder(types, preprocess)
@@ -166,23 +208,32 @@ class NetworkModality(TableModality):
         return encoder
 
     def unlabelled_fate(self) -> str:
-        return "kept in the network, unscored"
+        """Return a phrase that says that a node with no target stays in the graph."""
+        return "kept in the graph, but not scored"
 
     def show(self, features: pd.DataFrame, captions: list[str]) -> dict[str, Any]:
-        network, places = nodes_in(features[self.linking])
-        return {"drawings": [_drawing(network, at) for at in places], "captions": captions}
+        """Return a drawing of each row's neighbourhood, with the captions, for the report."""
+        network, positions = nodes_in(features[self.linking])
+        return {
+            "drawings": [_drawing(network, position) for position in positions],
+            "captions": captions,
+        }
 
     def headline(self, rows: int) -> str:
-        nodes, edges = (counted(self.schema.network[f"{one}s"], one) for one in ("node", "edge"))
-        return f"Data: a network of {nodes} and {edges}"
+        """Return a line with the numbers of nodes and edges."""
+        nodes, edges = (counted(self.schema.network[f"{noun}s"], noun) for noun in ("node", "edge"))
+        return f"Data: a graph of {nodes} and {edges}"
 
 
 def _useless(dataset: Dataset, features: list[str], data: Data) -> list[Finding]:
-    """Find the constants and identifiers now, since every model keeps the nodes' other columns."""
+    """Return findings on the constant and identifier columns among the features.
+
+    They are found during reading, because every model stores the nodes' remaining columns.
+    """
     columns = dataset.schema.columns
     types: dict[str, ColumnType] = {name: columns[name].held_as for name in features}
     stated = {name for name in features if find_column(name, data.types)}
-    # The edges are a feature too, so an identifier is never all that there is to learn from.
+    # Count the edges as a feature, so that an identifier is not kept for being the only column.
     edges = unique_names([*columns, NEIGHBOURS])[-1]
     rows = dataset.rows.assign(**{edges: ""})
     findings, _ = useless_columns(rows, types | {edges: "node"}, stated, [], set())
@@ -190,39 +241,46 @@ def _useless(dataset: Dataset, features: list[str], data: Data) -> list[Finding]
 
 
 def _ids(column: pd.Series) -> pd.Index:
-    for line in column.index[column.isna()]:
-        raise EtabliError(f"data.id: line {line} has no {column.name}, and every node needs one.")
-    ids = pd.Index(column.map(as_text), dtype="str")
-    for twice in ids[ids.duplicated()]:
-        first, second = column.index[ids == twice][:2]
+    """Return the node ids as text. Raise an error if one is missing or repeated."""
+    if len(blank_lines := column.index[column.isna()]):
         raise EtabliError(
-            f"data.id: {twice!r} stands on lines {first} and {second}, and a node has one row."
+            f"data.id: line {blank_lines[0]} has no {column.name}, and every node needs one."
+        )
+    ids = pd.Index(column.map(as_text), dtype="str")
+    if len(repeated := ids[ids.duplicated()]):
+        first, second = column.index[ids == repeated[0]][:2]
+        raise EtabliError(
+            f"data.id: {repeated[0]!r} appears on lines {first} and {second}, but a node must have "
+            "only one row. Remove one of the rows, or change its id."
         )
     return ids
 
 
 def _with_rows(network: Network, rows: pd.DataFrame, id_: str) -> tuple[Network, np.ndarray]:
-    """Known nodes take these rows' values, and others are added. Then each row's place."""
+    """Return a copy of the graph that includes these rows, and each row's position in it.
+
+    A known node takes the row's values. Any other row is added as a new node with no edges.
+    """
     known, ids = network.nodes, rows[id_].map(as_text)
-    places = places_of(ids, known.index)
+    positions = places_of(ids, known.index)
     ids = ids.mask(ids == "", "\0" + pd.Series(range(len(ids)), ids.index).astype(str))
-    codes, new = pd.factorize(ids[places < 0])
-    places[places < 0] = len(known) + codes
-    size, shared = len(known) + len(new), [name for name in known if name in rows]
-    taken = np.arange(size)
-    taken[places] = len(known) + np.arange(len(rows))
-    nodes = pd.concat([known[shared], rows[shared]]).iloc[taken]
+    codes, new_ids = pd.factorize(ids[positions < 0])
+    positions[positions < 0] = len(known) + codes
+    size, shared = len(known) + len(new_ids), [name for name in known if name in rows]
+    source_rows = np.arange(size)
+    source_rows[positions] = len(known) + np.arange(len(rows))
+    nodes = pd.concat([known[shared], rows[shared]]).iloc[source_rows]
     edges = network.edges.copy()
     edges.resize((size, size))
-    coordinates = np.pad(network.coordinates, [(0, len(new)), (0, 0)])
-    index = known.index.append(pd.Index(new, dtype="str"))
-    return Network(nodes.set_axis(index), edges, coordinates), places
+    coordinates = np.pad(network.coordinates, [(0, len(new_ids)), (0, 0)])
+    index = known.index.append(pd.Index(new_ids, dtype="str"))
+    return Network(nodes.set_axis(index), edges, coordinates), positions
 
 
-def _drawing(network: Network, place: int) -> dict[str, Any]:
-    """The node, its neighbours, and as many of theirs as can be told apart."""
-    rings = [network.within(np.array([place]), steps) for steps in range(3)]
+def _drawing(network: Network, position: int) -> dict[str, Any]:
+    """Return a drawing of a node and those within two edges of it, up to MOST_DRAWN nodes."""
+    rings = [network.within(np.array([position]), steps) for steps in range(3)]
     shown = pd.unique(np.concatenate(rings))[:MOST_DRAWN]
     ends = np.column_stack(network.edges[shown][:, shown].nonzero())
-    shades = ["the node", *("a neighbour" if at in rings[1] else "" for at in shown[1:])]
+    shades = ["the node", *("a neighbour" if node in rings[1] else "" for node in shown[1:])]
     return spring_drawing(Graph.of(len(shown), ends, {}, {}), shades)

@@ -1,4 +1,4 @@
-"""The nodes' features and the edges. It holds no target, so no label can pass along an edge."""
+"""The graph of a study. It holds no target, so no label can leak along an edge."""
 
 import io
 from dataclasses import dataclass
@@ -16,22 +16,25 @@ from etabli.core.attachments import Attachment
 from etabli.core.custom_code import in_study
 from etabli.core.threads import one_thread
 
-AROUND, COORDINATES = "\0around", "\0coordinates"  # no column of the user's has such a name
+AROUND, COORDINATES = "\0around", "\0coordinates"  # No user's column has such a name.
 DIMENSIONS, SMOOTHINGS = 32, 20
 
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    nodes: pd.DataFrame  # indexed by id
-    edges: Any  # a symmetric CSR matrix of ones, with no loop
-    coordinates: np.ndarray  # what stands in for features, where the nodes have none
+    """An undirected graph: the features of its nodes, and its edges."""
+
+    nodes: pd.DataFrame  # The nodes' features, indexed by id.
+    edges: Any  # The adjacency matrix: symmetric CSR, of ones, with no self-loop.
+    coordinates: np.ndarray  # Spectral coordinates, used as features if the nodes have none.
 
     @property
     def degrees(self) -> np.ndarray:
+        """Return the number of neighbours of each node."""
         return np.diff(self.edges.indptr)
 
     def within(self, places: np.ndarray, steps: int) -> np.ndarray:
-        """These nodes, and all that so many edges lead to, in order."""
+        """Return the sorted positions of these nodes, and of all within `steps` edges of them."""
         for _ in range(steps + 1):
             is_reached = np.zeros(len(self.nodes), bool)
             is_reached[places] = True
@@ -41,6 +44,7 @@ class Network:
 
 
 def linked(size: int, ends: np.ndarray) -> Any:
+    """Return the symmetric 0/1 adjacency matrix of `size` nodes, from pairs of node positions."""
     both = np.vstack([ends, ends[:, ::-1]])
     edges = sparse.csr_array((np.ones(len(both), np.float32), both.T), (size, size))
     edges.data[:] = 1
@@ -48,7 +52,10 @@ def linked(size: int, ends: np.ndarray) -> Any:
 
 
 def spectral_coordinates(edges: Any) -> np.ndarray:
-    """Near for nodes of one community: the leading vectors of a lazy random walk."""
+    """Return a spectral embedding of the nodes, in which nodes of one community are close.
+
+    It consists of the leading singular vectors of a lazy random walk, with each row normalised.
+    """
     from sklearn.utils.extmath import randomized_svd
 
     size, scale = edges.shape[0], sparse.diags_array((edges.sum(axis=1) + 1.0) ** -0.5)
@@ -61,8 +68,11 @@ def spectral_coordinates(edges: Any) -> np.ndarray:
 
 
 class StoredNetwork(Attachment):
+    """A graph serialised as Parquet bytes, and identified by their digest."""
+
     @classmethod
     def holding(cls, network: Network) -> Self:
+        """Serialise a graph, with each node's neighbours and coordinates as list columns."""
         table, edges = pyarrow.Table.from_pandas(network.nodes), network.edges
         size, width = network.coordinates.shape
         for name, starts, values in (
@@ -75,14 +85,18 @@ class StoredNetwork(Attachment):
 
     @classmethod
     def known_as(cls, digest: str) -> Self:
-        """In a stage it is where `ingest` left it. A model that is loaded holds its own."""
+        """Return the stored graph that has this digest.
+
+        In a stage, it is read from where `ingest` wrote it. A loaded model holds its own copy.
+        """
         return cls.named(digest, in_study(layout.ROWS.parent))
 
     @cached_property
     def network(self) -> Network:
+        """Return the graph, parsed from the stored bytes."""
         table = pyarrow.parquet.ParquetFile(io.BytesIO(self.content)).read(use_threads=False)
-        around, coordinates = (table[name].combine_chunks() for name in (AROUND, COORDINATES))
-        parts = np.ones(len(around.values), np.float32), around.values, around.offsets
+        neighbours, coordinates = (table[name].combine_chunks() for name in (AROUND, COORDINATES))
+        parts = np.ones(len(neighbours.values), np.float32), neighbours.values, neighbours.offsets
         return Network(
             table.drop_columns([AROUND, COORDINATES]).to_pandas(use_threads=False),
             sparse.csr_array(tuple(map(np.array, parts)), (len(table), len(table))),
@@ -90,29 +104,38 @@ class StoredNetwork(Attachment):
         )
 
     def cells(self) -> Any:
-        """For each node, what a stored row holds of it."""
+        """Return each node's cell for the linking column: its degree, digest and position."""
         degrees = enumerate(self.network.degrees.tolist())
-        return pd.array([f"{degree} in {self.digest} at {at}" for at, degree in degrees], "str")
+        return pd.array(
+            [f"{degree} in {self.digest} at {position}" for position, degree in degrees], "str"
+        )
 
 
 @dataclass(frozen=True)
 class Node:
-    """A new row's cell. Its network has the new rows and their edges too, and is not stored."""
+    """A new row's cell in the linking column: a graph, and the row's position in it.
+
+    That graph also includes the new rows and their edges, and is never stored.
+    """
 
     network: Network
     place: int
 
 
 def nodes_in(cells: pd.Series) -> tuple[Network, np.ndarray]:
-    """A network only grows at its end, so stored cells may stand beside new ones."""
+    """Return the graph that the cells point to, and each cell's position in it.
+
+    Stored cells may be mixed with new ones, since new nodes are only added at the end of a graph.
+    """
     listed = cells.tolist()
-    places = [one.place if isinstance(one, Node) else int(one.split()[-1]) for one in listed]
-    grown = next((one.network for one in listed if isinstance(one, Node)), None)
-    return grown or StoredNetwork.known_as(listed[0].split()[2]).network, np.array(places, int)
+    positions = [cell.place if isinstance(cell, Node) else int(cell.split()[-1]) for cell in listed]
+    grown = next((cell.network for cell in listed if isinstance(cell, Node)), None)
+    return grown or StoredNetwork.known_as(listed[0].split()[2]).network, np.array(positions, int)
 
 
 def degrees_of(cells: pd.Series) -> pd.Series:
+    """Return the number of neighbours of the node in each cell."""
     if cells.dtype == "str":
         return cells.str.extract(r"(\d+)", expand=False).astype(float)
-    network, places = nodes_in(cells)
-    return pd.Series(network.degrees[places], cells.index, float)
+    network, positions = nodes_in(cells)
+    return pd.Series(network.degrees[positions], cells.index, float)
