@@ -1,4 +1,4 @@
-"""Every estimator that is written here. They follow scikit-learn, and need no study."""
+"""Établi's own estimators. They follow scikit-learn's API, and work without a study."""
 
 from etabli.estimators.agents.a3c import A3C
 from etabli.estimators.agents.dqn import DQN

@@ -1,4 +1,4 @@
-"""What the estimators written here have in common."""
+"""Base classes and hyperparameter constraints that the estimators share."""
 
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
@@ -20,10 +20,11 @@ CLASS_WEIGHT = [StrOptions({"balanced"}), dict, None]
 
 
 def one_of(*options: str) -> list[Any]:
+    """Return the constraint that a hyperparameter is one of these strings."""
     return [StrOptions(set(options))]
 
 
-# The parameters of the training loop, which every network takes.
+# The constraints on the training loop's hyperparameters, which the neural networks share.
 SCHEDULE = {
     "optimizer": one_of("adam", "sgd"),
     "learning_rate": POSITIVE,
@@ -36,13 +37,14 @@ SCHEDULE = {
 
 
 class Estimator(BaseEstimator):
-    """Takes dense or sparse rows, and checks its parameters and input as scikit-learn does."""
+    """The base of estimators that take a matrix and validate their input as scikit-learn does."""
 
     takes_sparse: ClassVar[bool] = True
     allows_gaps: ClassVar[bool] = False
     dtypes: ClassVar[tuple[type, ...]] = (np.float64, np.float32)
 
     def _checked(self, X: Any, y: Any = "no_validation", **checks: Any) -> Any:
+        """Validate `X` and return it as an array or CSR matrix, paired with `y` if given."""
         sparse = "csr" if self.takes_sparse else False
         finite = "allow-nan" if self.allows_gaps else True
         return validate_data(
@@ -56,28 +58,30 @@ class Estimator(BaseEstimator):
         )
 
     def _rows_to_fit(self, X: Any, y: Any = "no_validation", **checks: Any) -> Any:
+        """Check the hyperparameters, and return the validated `X`, paired with `y` if given."""
         check_parameters(self)
         return self._checked(X, y, **checks)
 
     def _rows_to_score(self, X: Any) -> Any:
+        """Return the validated `X`. The estimator must have been fitted to the same features."""
         check_is_fitted(self)
         return self._checked(X, reset=False)
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Learn from some rows.
+        """Fit the estimator to the training rows.
 
         Parameters
         ----------
         X : array or sparse matrix of shape (rows, features)
         y : array of shape (rows,)
-            The target. An estimator that needs none ignores it.
+            The target. An unsupervised estimator ignores it.
         groups, times : array of shape (rows,), optional
-            For one that stops early or calibrates: it holds out whole groups, or the latest
-            rows.
+            Only for estimators that use early stopping or calibration. They then hold out whole
+            groups, or the latest rows, instead of random rows.
         sample_weight : array of shape (rows,), optional
-            For a supervised one: how much each row counts.
+            Only for supervised estimators: the weight of each row.
         unlabelled : array or sparse matrix, optional
-            For a semi-supervised one: further rows, whose target is not known.
+            Only for semi-supervised estimators: further rows whose target is not known.
 
         Returns
         -------
@@ -93,29 +97,42 @@ class Estimator(BaseEstimator):
 
 
 class Classifier(ClassifierMixin, Estimator):
+    """The base of classifiers. A subclass implements `fit` and `predict_proba`."""
+
     classes_: Any
 
     def _begin(
         self, X: Any, y: Any, sample_weight: Any = None
     ) -> tuple[Any, np.ndarray, np.ndarray]:
-        """The checked rows, each one's class as a number, and each one's weight."""
+        """Validate the data, set `classes_`, and return `X`, the class indices and the row weights.
+
+        The row weights combine `sample_weight` and `class_weight`. Data with only one class raises
+        a ValueError.
+        """
         X, y = self._rows_to_fit(X, y)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
-            raise ValueError("there is only one class to learn")
-        by_class = self.get_params(deep=False).get("class_weight")
-        if (own := row_weights(sample_weight, X)) is None:
-            return X, codes, compute_sample_weight(by_class, y)
-        totals = np.bincount(codes, own)
-        if np.count_nonzero(totals) < 2:
-            raise ValueError("there is only one class with any weight")
-        if by_class == "balanced":
-            return X, codes, own * totals.mean() / np.where(totals > 0, totals, 1)[codes]
-        return X, codes, own * compute_sample_weight(by_class, y)
+            raise ValueError("there is only one class to learn. A classifier needs at least two.")
+        class_weight = self.get_params(deep=False).get("class_weight")
+        if (weights := row_weights(sample_weight, X)) is None:
+            return X, codes, compute_sample_weight(class_weight, y)
+        class_totals = np.bincount(codes, weights)
+        if np.count_nonzero(class_totals) < 2:
+            raise ValueError(
+                "there is only one class with any weight. Give rows of at least two classes a "
+                "weight above 0."
+            )
+        if class_weight == "balanced":
+            return (
+                X,
+                codes,
+                weights * class_totals.mean() / np.where(class_totals > 0, class_totals, 1)[codes],
+            )
+        return X, codes, weights * compute_sample_weight(class_weight, y)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Give each row a probability for each of `classes_`.
+        """Return each row's probability for each class, in the order of `classes_`.
 
         Parameters
         ----------
@@ -128,7 +145,7 @@ class Classifier(ClassifierMixin, Estimator):
         raise NotImplementedError
 
     def predict(self, X: Any) -> np.ndarray:
-        """Give each row its most probable class, by `predict_proba`.
+        """Return each row's most probable class, according to `predict_proba`.
 
         Parameters
         ----------
@@ -143,18 +160,22 @@ class Classifier(ClassifierMixin, Estimator):
 
 
 class Regressor(RegressorMixin, Estimator):
-    """Learns a standardised target, so that its defaults suit any unit."""
+    """The base of regressors. They standardise the target, so their defaults suit any unit."""
 
     center_: Any
     spread_: Any
 
     def _begin(self, X: Any, y: Any) -> tuple[Any, np.ndarray]:
+        """Validate the data, and return `X` and the standardised target.
+
+        The target's mean and standard deviation are stored in `center_` and `spread_`.
+        """
         X, y = self._rows_to_fit(X, y, y_numeric=True)
         self.center_, self.spread_ = float(np.mean(y)), float(np.std(y)) or 1.0
         return X, (y - self.center_) / self.spread_
 
     def predict(self, X: Any) -> np.ndarray:
-        """Give each row a number, in the target's unit.
+        """Predict the target of each row, in the target's original unit.
 
         Parameters
         ----------
@@ -166,5 +187,6 @@ class Regressor(RegressorMixin, Estimator):
         """
         raise NotImplementedError
 
-    def _in_units(self, standard: np.ndarray) -> np.ndarray:
-        return np.asarray(standard, float) * self.spread_ + self.center_
+    def _in_units(self, standardised: np.ndarray) -> np.ndarray:
+        """Convert standardised predictions back to the target's original unit."""
+        return np.asarray(standardised, float) * self.spread_ + self.center_

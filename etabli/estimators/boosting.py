@@ -1,4 +1,4 @@
-"""LightGBM, with the number of trees chosen on rows held out of the training rows."""
+"""Gradient boosting with LightGBM. Early stopping on held-out rows sets the number of trees."""
 
 from typing import Any, ClassVar, Self, cast
 
@@ -9,19 +9,25 @@ from etabli.estimators import base
 from etabli.estimators.bounded_line import BoundedLine
 from etabli.estimators.inner_splits import hold_out
 
-# On fewer rows, what early stopping sees is mostly noise, so several hold-outs are averaged.
+# On fewer rows than this, the validation loss is mostly noise, so several hold-outs are averaged.
 STEADY_VALIDATION_ROWS = 1_000
 MOST_HOLD_OUTS = 3
-# From so many rows on, a small hold-out is steady, and too small to be worth a second fit.
+# On tables this large, a small share of the rows gives a stable validation loss. The held-out rows
+# are then too few to justify a second fit that includes them.
 PLENTY_OF_ROWS, PLENTY_OF_VALIDATION_ROWS = 200_000, 20_000
-# Each leaf keeps, and searches, a histogram of all the columns' bins together.
+# The total is limited because each leaf stores and searches a histogram of all the columns' bins.
 MOST_BINS, FEWEST_BINS, MOST_BINS_IN_ALL = 1023, 15, 100_000
-FEW_COLUMNS = 4  # a tree that saw half of so few would often lack the one that matters
-MORE_TREES = 1.5  # as a refit has of a fold's rows, with the usual test and folds
-TREES_WITHOUT_HOLD_OUT = 100  # where the rows are too few to hold any out; LightGBM's default
+# Up to this many columns, every tree sees them all. With half, it would often miss the useful one.
+FEW_COLUMNS = 4
+# With the default test share and folds, a refit has about this many times the rows of a fold.
+MORE_TREES = 1.5
+# LightGBM's default, which is used when there are too few rows to hold any out.
+TREES_WITHOUT_HOLD_OUT = 100
 
 
 class _Boosting(base.Estimator):
+    """The hyperparameters and training that the boosting classifier and regressor share."""
+
     _parameter_constraints: ClassVar = {
         "n_estimators": base.COUNT,
         "learning_rate": base.POSITIVE,
@@ -38,7 +44,7 @@ class _Boosting(base.Estimator):
         "linear_start": ["boolean"],
         "extra_trees": ["boolean"],
     }
-    linear_start = extra_trees = False  # in a model of format 1
+    linear_start = extra_trees = False  # Models stored in format 1 lack these attributes.
 
     def __init__(
         self,
@@ -82,12 +88,17 @@ class _Boosting(base.Estimator):
         strata: np.ndarray,
         groups: Any,
         times: Any,
-        **aim: Any,
+        **objective_params: Any,
     ) -> None:
+        """Train `booster_`, with the number of trees chosen by early stopping.
+
+        The final model is fitted to all the rows, except on very large tables without times. The
+        validation losses, if any, are stored in `loss_curve_`.
+        """
         import lightgbm
 
         rng = check_random_state(self.random_state)
-        params = aim | {
+        params = objective_params | {
             "learning_rate": self.learning_rate,
             "num_leaves": self.num_leaves,
             "max_depth": self.max_depth or -1,
@@ -105,85 +116,113 @@ class _Boosting(base.Estimator):
             "num_threads": 1,
             "verbosity": -1,
         }
-        rows = lightgbm.Dataset(X, y, weight=weights, params=params).construct()
-        if not self.max_bin and (affordable := _affordable_bins(rows)) < MOST_BINS:
+        dataset = lightgbm.Dataset(X, y, weight=weights, params=params).construct()
+        if not self.max_bin and (affordable := _affordable_bins(dataset)) < MOST_BINS:
             params["max_bin"] = affordable
-            rows = lightgbm.Dataset(X, y, weight=weights, params=params).construct()
-        stop = lightgbm.early_stopping(self.patience, verbose=False)
-        share, is_plenty = self.validation_fraction, len(y) >= PLENTY_OF_ROWS
-        if is_plenty:
+            dataset = lightgbm.Dataset(X, y, weight=weights, params=params).construct()
+        early_stopping = lightgbm.early_stopping(self.patience, verbose=False)
+        share, is_large = self.validation_fraction, len(y) >= PLENTY_OF_ROWS
+        if is_large:
             share = min(share, PLENTY_OF_VALIDATION_ROWS / len(y))
-        # There is only one stretch of latest rows, and they are too telling to leave unlearned.
-        wanted = STEADY_VALIDATION_ROWS // max(share * len(y), 1) if times is None else 1
+        # With times, there is only one possible hold-out: the latest rows. They are too informative
+        # to leave out, so the model is always fitted again with them.
+        hold_out_count = STEADY_VALIDATION_ROWS // max(share * len(y), 1) if times is None else 1
         splits = [
             hold_out(strata, share, rng, groups, times)
-            for _ in range(int(np.clip(wanted, 1, MOST_HOLD_OUTS)))
+            for _ in range(int(np.clip(hold_out_count, 1, MOST_HOLD_OUTS)))
         ]
-        if is_plenty and times is None and len(splits[0][1]):
-            train, validation = (rows.subset(cast(Any, side)) for side in splits[0])
-            record: dict[str, Any] = {}
-            callbacks: Any = [stop, lightgbm.record_evaluation(record)]
+        if is_large and times is None and len(splits[0][1]):
+            train, validation = (dataset.subset(cast(Any, side)) for side in splits[0])
+            history: dict[str, Any] = {}
+            callbacks: Any = [early_stopping, lightgbm.record_evaluation(history)]
             self.booster_ = lightgbm.train(
                 params, train, self.n_estimators, [validation], callbacks=callbacks
             )
             self.loss_curve_ = {
-                "validation": list(map(float, next(iter(record["valid_0"].values()))))
+                "validation": list(map(float, next(iter(history["valid_0"].values()))))
             }
             return
         rounds = self.n_estimators
         if self.validation_fraction:
             rounds = min(rounds, TREES_WITHOUT_HOLD_OUT)
         if len(splits[0][1]):
-            curve = lightgbm.cv(params, rows, self.n_estimators, folds=splits, callbacks=[stop])
+            curve = lightgbm.cv(
+                params, dataset, self.n_estimators, folds=splits, callbacks=[early_stopping]
+            )
             losses: Any = next(iter(curve.values()))
             rounds = len(losses)
             self.loss_curve_ = {"validation": [float(loss) for loss in losses]}
-        self.booster_ = lightgbm.train(params, rows, rounds)
+        self.booster_ = lightgbm.train(params, dataset, rounds)
 
     def settled_params(self) -> dict[str, Any]:
-        """Those that need no hold-out: the trees that this fit found, and some for more rows."""
+        """Return hyperparameters for a refit on more rows that needs no early stopping.
+
+        The number of trees is that of this fit, increased to allow for the extra rows.
+        """
         trees = max(round(MORE_TREES * self.booster_.current_iteration()), 1)
         return {"n_estimators": min(trees, self.n_estimators), "validation_fraction": 0}
 
     def _outputs(self, X: Any) -> np.ndarray:
+        """Validate `X` and return LightGBM's predictions for it."""
         X = self._rows_to_score(X)
         return np.asarray(self.booster_.predict(X, num_threads=1))
 
 
-def _affordable_bins(rows: Any) -> int:
-    """The most bins for one column. One-hot columns and rare words leave their share to others."""
-    wanted = np.array([rows.feature_num_bin(column) for column in range(rows.num_feature())])
-    fitting = (
-        most
-        for most in range(MOST_BINS, FEWEST_BINS, -1)
-        if np.minimum(wanted, most).sum() <= MOST_BINS_IN_ALL
+def _affordable_bins(dataset: Any) -> int:
+    """Return the largest `max_bin` that keeps the bins of all the columns within the limit.
+
+    One-hot columns and rare words need few bins, which leaves more for the other columns. The
+    result is never below `FEWEST_BINS`.
+    """
+    bins_by_column = np.array(
+        [dataset.feature_num_bin(column) for column in range(dataset.num_feature())]
     )
-    return next(fitting, FEWEST_BINS)
+    allowed_limits = (
+        limit
+        for limit in range(MOST_BINS, FEWEST_BINS, -1)
+        if np.minimum(bins_by_column, limit).sum() <= MOST_BINS_IN_ALL
+    )
+    return next(allowed_limits, FEWEST_BINS)
 
 
 class BoostingClassifier(base.Classifier, _Boosting):
-    """Gradient-boosted trees, as many as held-out rows gain from.
+    """A LightGBM classifier whose number of trees is chosen by early stopping.
 
     Parameters
     ----------
     n_estimators : int, default=2000
-        The most trees; with `validation_fraction=0`, the exact number.
-    learning_rate, num_leaves, max_depth, colsample_bytree, subsample, reg_lambda
-        As in LightGBM.
+        The maximum number of trees. With `validation_fraction=0`, it is the exact number.
+    learning_rate : float, default=0.05
+        The factor by which each tree's contribution is shrunk. A lower rate needs more trees.
+    num_leaves : int, default=16
+        The maximum number of leaves in a tree.
+    max_depth : int, optional
+        The maximum depth of a tree. By default there is no limit.
     min_child_samples : int, optional
-        By default from 1 to 10, by the number of rows.
+        The minimum number of rows in a leaf. By default it is from 1 to 10, depending on the number
+        of rows.
+    colsample_bytree : float, default=0.5
+        The share of the features that each tree may use. With up to four features, all are used.
+    subsample : float, default=1.0
+        The share of the rows that each tree is fitted to.
+    reg_lambda : float, default=1.0
+        The L2 penalty on the values of the leaves.
     max_bin : int, optional
-        By default 1,023, and fewer on a wide table.
+        The maximum number of bins for one feature. By default it is 1,023, or fewer on a wide
+        table.
     validation_fraction : float, default=0.15
-        The share of rows on which the number of trees is found.
+        The share of the rows that is held out for early stopping. 0 turns early stopping off.
     patience : int, default=30
-        The trees to try after the last gain.
+        Training stops after this many trees without a better validation loss.
     class_weight : "balanced" or dict, optional
+        The weight of each class. With "balanced", every class has the same total weight.
     random_state : int, optional
-    linear_start : False
-        It is for numbers.
+        The random seed. Set it to get the same model from every fit.
+    linear_start : bool, default=False
+        It must be False, because a linear start is only for regression.
     extra_trees : bool, default=False
-        Each split tries one cut of each column, drawn at random, which gives smoother answers.
+        If True, each split tries only one random threshold for each feature, which gives smoother
+        predictions.
 
     Examples
     --------
@@ -194,18 +233,19 @@ class BoostingClassifier(base.Classifier, _Boosting):
     """
 
     def _validate_params(self) -> None:
+        """Check the hyperparameters, and refuse `linear_start`."""
         super()._validate_params()
         if self.linear_start:
-            raise ValueError("linear_start is for regression.")
+            raise ValueError("linear_start is for regression. Remove it, or set it to false.")
 
     def fit(
         self, X: Any, y: Any, groups: Any = None, times: Any = None, sample_weight: Any = None
     ) -> Self:
         X, codes, weights = self._begin(X, y, sample_weight)
-        aim: dict[str, Any] = {"objective": "binary"}
+        objective_params: dict[str, Any] = {"objective": "binary"}
         if len(self.classes_) > 2:
-            aim = {"objective": "multiclass", "num_class": codes.max() + 1}
-        self._boost(X, codes, weights, codes, groups, times, **aim)
+            objective_params = {"objective": "multiclass", "num_class": codes.max() + 1}
+        self._boost(X, codes, weights, codes, groups, times, **objective_params)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -218,28 +258,44 @@ class BoostingClassifier(base.Classifier, _Boosting):
 
 
 class BoostingRegressor(base.Regressor, _Boosting):
-    """Gradient-boosted trees on a standardised target, as many as held-out rows gain from.
+    """A LightGBM regressor on a standardised target, with early stopping.
 
     Parameters
     ----------
     n_estimators : int, default=2000
-        The most trees; with `validation_fraction=0`, the exact number.
-    learning_rate, num_leaves, max_depth, colsample_bytree, subsample, reg_lambda
-        As in LightGBM.
+        The maximum number of trees. With `validation_fraction=0`, it is the exact number.
+    learning_rate : float, default=0.05
+        The factor by which each tree's contribution is shrunk. A lower rate needs more trees.
+    num_leaves : int, default=16
+        The maximum number of leaves in a tree.
+    max_depth : int, optional
+        The maximum depth of a tree. By default there is no limit.
     min_child_samples : int, optional
-        By default from 1 to 10, by the number of rows.
+        The minimum number of rows in a leaf. By default it is from 1 to 10, depending on the number
+        of rows.
+    colsample_bytree : float, default=0.5
+        The share of the features that each tree may use. With up to four features, all are used.
+    subsample : float, default=1.0
+        The share of the rows that each tree is fitted to.
+    reg_lambda : float, default=1.0
+        The L2 penalty on the values of the leaves.
     max_bin : int, optional
-        By default 1,023, and fewer on a wide table.
+        The maximum number of bins for one feature. By default it is 1,023, or fewer on a wide
+        table.
     validation_fraction : float, default=0.15
-        The share of rows on which the number of trees is found.
+        The share of the rows that is held out for early stopping. 0 turns early stopping off.
     patience : int, default=30
-        The trees to try after the last gain.
+        Training stops after this many trees without a better validation loss.
     class_weight : ignored
+        It has no effect in regression.
     random_state : int, optional
+        The random seed. Set it to get the same model from every fit.
     linear_start : bool, default=False
-        The trees correct a line, which follows a slope better than their steps do.
+        If True, a linear model is fitted first and the trees learn its residuals. A linear model
+        follows a steady slope better than the steps of trees do.
     extra_trees : bool, default=False
-        Each split tries one cut of each column, drawn at random, which gives smoother answers.
+        If True, each split tries only one random threshold for each feature, which gives smoother
+        predictions.
 
     Examples
     --------
@@ -252,13 +308,13 @@ class BoostingRegressor(base.Regressor, _Boosting):
     def fit(
         self, X: Any, y: Any, groups: Any = None, times: Any = None, sample_weight: Any = None
     ) -> Self:
-        X, standard = self._begin(X, y)
+        X, targets = self._begin(X, y)
         weights = base.row_weights(sample_weight, X)
         if self.linear_start:
-            self.start_ = BoundedLine.through(X, standard, weights)
-            standard = standard - self.start_.of(X)
+            self.start_ = BoundedLine.through(X, targets, weights)
+            targets = targets - self.start_.of(X)
         self._boost(
-            X, standard, weights, np.zeros(len(standard)), groups, times, objective="regression"
+            X, targets, weights, np.zeros(len(targets)), groups, times, objective="regression"
         )
         return self
 

@@ -1,4 +1,4 @@
-"""Probabilities for classifiers that only give a margin."""
+"""Probabilities for classifiers that give only a margin (a decision function)."""
 
 from typing import Any, ClassVar, Self
 
@@ -15,17 +15,18 @@ FOLDS = 3
 
 
 class PlattCalibratedClassifier(Classifier):
-    """Probabilities from a logistic curve, fitted to a classifier's out-of-fold margins.
+    """A wrapper that turns a classifier's margins into probabilities (Platt scaling).
 
-    scikit-learn's calibrator refuses a class with fewer rows than folds. Here such data falls
-    back to the margins of the training rows themselves.
+    A logistic regression is fitted to the out-of-fold margins. scikit-learn's calibrator refuses a
+    class with fewer rows than folds. For such data, this one falls back to the margins of the
+    training rows themselves.
 
     Parameters
     ----------
     estimator : classifier
-        Any with `decision_function`.
+        Any classifier that has `decision_function`.
     class_weight : "balanced" or dict, optional
-        Of the curve.
+        The class weights of the logistic regression. They are not passed to `estimator`.
 
     Examples
     --------
@@ -46,27 +47,31 @@ class PlattCalibratedClassifier(Classifier):
         self, X: Any, y: Any, groups: Any = None, times: Any = None, sample_weight: Any = None
     ) -> Self:
         X, codes, weights = self._begin(X, y, sample_weight)
-        own = row_weights(sample_weight, X)
+        sample_weights = row_weights(sample_weight, X)
 
-        def fitted_on(rows: np.ndarray | slice) -> Any:
-            if own is None or not has_fit_parameter(self.estimator, "sample_weight"):
+        def fit_clone(rows: np.ndarray | slice) -> Any:
+            """Return a clone of the estimator fitted to these rows, weighted if possible."""
+            if sample_weights is None or not has_fit_parameter(self.estimator, "sample_weight"):
                 return clone(self.estimator).fit(X[rows], codes[rows])
-            return clone(self.estimator).fit(X[rows], codes[rows], sample_weight=own[rows])
+            return clone(self.estimator).fit(
+                X[rows], codes[rows], sample_weight=sample_weights[rows]
+            )
 
-        self.estimator_ = fitted_on(slice(None))
-        scored, margins = np.arange(len(codes)), []
+        self.estimator_ = fit_clone(slice(None))
+        scored_rows, margins = np.arange(len(codes)), []
         if folds := folds_with_every_class(codes, FOLDS, groups, times):
-            scored = np.concatenate([validation for _, validation in folds])
+            scored_rows = np.concatenate([validation for _, validation in folds])
             for train, validation in folds:
-                margins.append(fitted_on(train).decision_function(X[validation]))
+                margins.append(fit_clone(train).decision_function(X[validation]))
         else:
             margins.append(self.estimator_.decision_function(X))
         self._fit_curve(
-            np.concatenate(margins)[np.argsort(scored)], np.sort(scored), codes, weights
+            np.concatenate(margins)[np.argsort(scored_rows)], np.sort(scored_rows), codes, weights
         )
         return self
 
     def _fit_curve(self, margins: Any, rows: np.ndarray, codes: Any, weights: Any) -> None:
+        """Fit the logistic regression that maps the margins of `rows` to probabilities."""
         margins = margins.reshape(len(rows), -1)
         self.scaler_ = StandardScaler().fit(margins)
         self.curve_ = LogisticRegression(C=10, max_iter=1000)

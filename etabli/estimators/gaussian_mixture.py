@@ -12,17 +12,24 @@ MOST_FULL_COVARIANCE_COLUMNS = 60
 
 
 class GaussianMixtureClusterer(ClusterMixin, base.Estimator):
-    """Clusters from a mixture of Gaussians, fitted by expectation-maximisation.
+    """Clustering with a mixture of Gaussians, fitted by expectation-maximisation.
 
     Parameters
     ----------
     n_clusters : int, default=3
+        The number of clusters.
     covariance_type : {"auto", "full", "tied", "diag", "spherical"}, default="auto"
-        "auto" is full up to 60 columns, then diagonal.
+        The form of the covariance matrices, as in scikit-learn's `GaussianMixture`. "auto" means
+        "full" for up to 60 features, and "diag" for more.
     reg_covar : float, default=1e-4
-        Far above scikit-learn's: a one-hot column has no spread inside a cluster.
-    n_init, max_iter : int
+        The amount added to every variance. The default is far above scikit-learn's, because a
+        one-hot column often has no variance inside a cluster.
+    n_init : int, default=3
+        The number of random starts. The fit with the best likelihood is kept.
+    max_iter : int, default=200
+        The maximum number of iterations from each start.
     random_state : int, optional
+        The random seed. Set it to get the same model from every fit.
 
     Examples
     --------
@@ -71,7 +78,7 @@ class GaussianMixtureClusterer(ClusterMixin, base.Estimator):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """Give each row its cluster.
+        """Return each row's most probable cluster.
 
         Parameters
         ----------
@@ -85,4 +92,5 @@ class GaussianMixtureClusterer(ClusterMixin, base.Estimator):
         return np.asarray(self.mixture_.predict(X))
 
     def bic(self, X: Any) -> float:
+        """Return the Bayesian information criterion on `X`. Lower is better."""
         return float(self.mixture_.bic(X))

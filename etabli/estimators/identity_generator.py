@@ -1,4 +1,4 @@
-"""The yardstick of generators: it hands back real rows."""
+"""The baseline that generators are compared with, which returns real rows."""
 
 import io
 from typing import Any, Self
@@ -9,11 +9,13 @@ from sklearn.base import BaseEstimator
 
 
 class IdentityGenerator(BaseEstimator):
-    """Hands back real rows. No generator can be more useful, or less private.
+    """A baseline generator that returns real training rows.
+
+    No generator can be more useful, or less private.
 
     Parameters
     ----------
-    (It has none.)
+    None
 
     Examples
     --------
@@ -26,7 +28,7 @@ class IdentityGenerator(BaseEstimator):
     takes_raw = True
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
-        """Keep the rows.
+        """Store a copy of the training rows.
 
         Parameters
         ----------
@@ -41,11 +43,12 @@ class IdentityGenerator(BaseEstimator):
         return self
 
     def sample(self, count: int, rng: np.random.Generator) -> pd.DataFrame:
-        """Draw rows, each once before any is drawn again.
+        """Return training rows in random order. No row is repeated until all have been used.
 
         Parameters
         ----------
         count : int
+            The number of rows to return.
         rng : numpy.random.Generator
 
         Returns

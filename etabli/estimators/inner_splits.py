@@ -1,4 +1,7 @@
-"""Splits that an estimator makes of its own rows. Like a study's, they keep to groups and times."""
+"""Splits that an estimator makes of its training rows, for early stopping or calibration.
+
+Like a study's splits, they respect groups and the order of time.
+"""
 
 import math
 from typing import Any
@@ -11,11 +14,14 @@ from sklearn.utils import check_consistent_length, check_random_state
 from etabli.data.partition import SplitConstraints, choose_test, even_folds, forward_folds
 from etabli.data.rows import group_codes
 
-Sides = tuple[np.ndarray, np.ndarray]  # the indices to train on, and those to validate on
+Sides = tuple[np.ndarray, np.ndarray]  # The training indices and the validation indices.
 
 
 def constraints_of(strata: np.ndarray, groups: Any, times: Any) -> SplitConstraints | None:
-    """None where any split would do: no group has two rows, and no row is later than another."""
+    """Return the groups and times that a split must respect, or None if any split would do.
+
+    Any split would do if no group has two rows and no row is later than another.
+    """
     check_consistent_length(strata, groups, times)
     codes = np.arange(len(strata)) if groups is None else group_codes(pd.Series(groups))
     if times is not None and pd.Series(times).nunique() > 1:
@@ -28,17 +34,22 @@ def constraints_of(strata: np.ndarray, groups: Any, times: Any) -> SplitConstrai
 def hold_out(
     strata: np.ndarray, share: float, seed: Any, groups: Any = None, times: Any = None
 ) -> Sides:
-    """Rows to learn from, and rows to stop on: the latest, whole groups, or some of each class."""
+    """Return the training indices and the validation indices for early stopping.
+
+    The validation rows are the latest rows if there are times, whole groups if there are groups,
+    and otherwise a random share of each stratum. There may be none.
+    """
     rng, is_validation = check_random_state(seed), np.zeros(len(strata), bool)
     constraints = constraints_of(strata, groups, times)
     if constraints and constraints.times is not None:
         is_late = _latest(constraints.times, share, rng)
-        # A class that begins late would only tell the model to stop before it has learned.
+        # A class that first appears in the held-out rows cannot be learned. Scoring it would only
+        # make training stop too early.
         is_scored = is_late & np.isin(strata, strata[~is_late])
         return np.flatnonzero(~is_late), np.flatnonzero(is_scored)
     if constraints:
         is_validation = choose_test(constraints, share, rng.randint(2**31 - 1))
-        if is_validation.all():  # there is only one group
+        if is_validation.all():  # There is only one group, so nothing can be held out.
             is_validation = ~is_validation
     else:
         order = rng.permutation(len(strata))
@@ -49,30 +60,36 @@ def hold_out(
 
 
 def _latest(times: np.ndarray, share: float, rng: np.random.RandomState) -> np.ndarray:
-    """A mask. Rows of one time stay together, unless that would hold out most of the rows."""
-    wanted = min(math.ceil(share * len(times)), len(times) - 1)
-    last = np.lexsort((rng.permutation(len(times)), times))[len(times) - wanted :]
-    if wanted and (whole := times >= times[last[0]]).sum() <= len(times) / 2:
-        return np.asarray(whole)
-    return np.isin(np.arange(len(times)), last)
+    """Return a mask of the latest `share` of the rows.
+
+    Rows with the same time stay together, unless that would hold out more than half of the rows.
+    """
+    count = min(math.ceil(share * len(times)), len(times) - 1)
+    latest_rows = np.lexsort((rng.permutation(len(times)), times))[len(times) - count :]
+    if count and (with_ties := times >= times[latest_rows[0]]).sum() <= len(times) / 2:
+        return np.asarray(with_ties)
+    return np.isin(np.arange(len(times)), latest_rows)
 
 
 def folds_with_every_class(
     codes: np.ndarray, count: int, groups: Any = None, times: Any = None
 ) -> list[Sides]:
-    """Up to `count` folds that each train on every class. There are none if a class is too rare."""
-    constraints, classes = constraints_of(codes, groups, times), codes.max() + 1
+    """Return up to `count` cross-validation folds that each train on every class.
+
+    The list is empty if a class is too rare for that.
+    """
+    constraints, class_count = constraints_of(codes, groups, times), codes.max() + 1
     if constraints is None:
         if np.bincount(codes).min() < count:
             return []
-        # Shuffled, because in a sorted file each stretch is a different problem.
+        # The rows are shuffled, because the folds of a sorted file would differ systematically.
         return list(StratifiedKFold(count, shuffle=True, random_state=0).split(codes, codes))
     if constraints.times is not None:
         folds = forward_folds(constraints.times, min(count, len(np.unique(times)) - 1), 1)
     else:
         count = min(count, len(np.unique(constraints.groups)))
         folds = even_folds(constraints, count, np.random.default_rng(0))
-    every = (folds.rows(fold) for fold in range(len(folds)))
-    usable = [sides for sides in every if len(np.unique(codes[sides[0]])) == classes]
-    scored = {code for _, validation in usable for code in np.unique(codes[validation])}
-    return usable if len(scored) == classes else []
+    all_splits = (folds.rows(fold) for fold in range(len(folds)))
+    usable = [sides for sides in all_splits if len(np.unique(codes[sides[0]])) == class_count]
+    scored_classes = {code for _, validation in usable for code in np.unique(codes[validation])}
+    return usable if len(scored_classes) == class_count else []

@@ -1,4 +1,4 @@
-"""k-medoids: PAM with the eager swap of FasterPAM (Schubert and Rousseeuw, 2021)."""
+"""k-medoids clustering, by PAM with the eager swaps of FasterPAM (Schubert and Rousseeuw, 2021)."""
 
 from typing import Any, ClassVar, Self
 
@@ -11,21 +11,31 @@ from etabli.estimators import base
 
 
 class KMedoids(ClusterMixin, base.Estimator):
-    """Clusters around actual rows.
+    """Clustering in which the centre of each cluster, its medoid, is an actual row.
 
     Parameters
     ----------
     n_clusters : int, default=3
+        The number of clusters.
     metric : {"euclidean", "manhattan"}, default="euclidean"
+        The distance between two rows.
     max_rows : int, default=1500
-        The rows that one try works on, which bounds the matrix of distances.
+        Each start searches for medoids in a random sample of at most this many rows, which limits
+        the size of the distance matrix.
     n_init : int, default=3
-        The tries. The medoids that are nearest to all the rows win.
+        The number of random starts. The medoids with the smallest total distance to all the rows
+        are kept.
     random_state : int, optional
+        The random seed. Set it to get the same model from every fit.
 
     Attributes
     ----------
-    cluster_centers_, medoid_indices_, labels_ : ndarray
+    cluster_centers_ : array of shape (n_clusters, features)
+        The medoids.
+    medoid_indices_ : ndarray of shape (n_clusters,)
+        The position of each medoid among the training rows.
+    labels_ : ndarray of shape (rows,)
+        The cluster of each training row.
 
     Examples
     --------
@@ -57,8 +67,12 @@ class KMedoids(ClusterMixin, base.Estimator):
         self.random_state = random_state
 
     def cost_notice(self, rows: int) -> str | None:
+        """Return a note if this many rows would be sampled, and otherwise None."""
         if rows > self.max_rows:
-            return f"medoids are sought in samples of {self.max_rows:,} rows (max_rows)."
+            return (
+                f"the medoids are chosen from samples of {self.max_rows:,} rows, to save time and "
+                "memory. Raise max_rows to use more."
+            )
         return None
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -75,7 +89,7 @@ class KMedoids(ClusterMixin, base.Estimator):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """Give each row its cluster.
+        """Return each row's cluster, which is that of the nearest medoid.
 
         Parameters
         ----------
@@ -92,7 +106,10 @@ class KMedoids(ClusterMixin, base.Estimator):
 
 
 def _spread_out(distances: np.ndarray, count: int, rng: np.random.RandomState) -> np.ndarray:
-    """A start in which each medoid is drawn in proportion to its distance from the others."""
+    """Return the indices of initial medoids that tend to be far apart.
+
+    Each is drawn with a probability proportional to its distance from those already chosen.
+    """
     medoids = [rng.randint(len(distances))]
     while len(medoids) < count:
         weights = distances[medoids].min(axis=0) + 1e-12
@@ -102,21 +119,30 @@ def _spread_out(distances: np.ndarray, count: int, rng: np.random.RandomState) -
 
 
 def swap(distances: np.ndarray, medoids: np.ndarray) -> np.ndarray:
-    """Swap a medoid for another row as soon as that gains, until no single swap does."""
+    """Return improved medoids, for which no single swap lowers the total distance.
+
+    A medoid is swapped for another row as soon as that lowers the total distance.
+    """
     if len(medoids) == 1:
         return np.array([distances.sum(axis=1).argmin()])
     medoids, size = medoids.copy(), len(distances)
     candidate, untried = 0, size
     while untried:
-        own = distances[medoids].argmin(axis=0)
+        labels = distances[medoids].argmin(axis=0)
         nearest, second = np.partition(distances[medoids], 1, axis=0)[:2]
         for _ in range(untried):
-            reach, candidate, untried = distances[candidate], (candidate + 1) % size, untried - 1
-            # One pass prices all k swaps: what the newcomer gains, whichever medoid leaves,
-            # and what each medoid's own rows lose if it is the one.
-            kept = np.minimum(reach, nearest)
-            losses = np.bincount(own, np.minimum(reach, second) - kept, len(medoids))
-            if (kept - nearest).sum() + losses.min() < -1e-10:
+            to_candidate, candidate, untried = (
+                distances[candidate],
+                (candidate + 1) % size,
+                untried - 1,
+            )
+            # One pass evaluates all k swaps. The gain from adding the candidate is the same for
+            # each. The loss is what the rows of the removed medoid add to the total distance.
+            with_candidate = np.minimum(to_candidate, nearest)
+            losses = np.bincount(
+                labels, np.minimum(to_candidate, second) - with_candidate, len(medoids)
+            )
+            if (with_candidate - nearest).sum() + losses.min() < -1e-10:
                 medoids[losses.argmin()], untried = (candidate - 1) % size, size
                 break
     return medoids

@@ -1,4 +1,4 @@
-"""The local outlier factor of new rows, at a bounded cost."""
+"""Anomaly detection by the local outlier factor, with a limit on the rows that it searches."""
 
 from typing import Any, ClassVar, Self
 
@@ -10,15 +10,21 @@ from etabli.estimators import base
 
 
 class LocalOutlierDetector(base.Estimator):
-    """The local outlier factor of new rows. Identical training rows count once.
+    """An anomaly detector that scores new rows by their local outlier factor.
+
+    A row is anomalous if its surroundings are less dense than those of its neighbours. Identical
+    training rows count once, unless that would leave too few rows.
 
     Parameters
     ----------
     n_neighbors : int, default=20
+        The number of neighbours that each row is compared with.
     metric : {"euclidean", "manhattan", "cosine"}, default="euclidean"
+        The distance between two rows.
     max_rows : int, default=20000
-        Neighbours are sought in a sample of at most so many rows.
+        Neighbours are searched for in a random sample of at most this many training rows.
     random_state : int, optional
+        The random seed. Set it to get the same model from every fit.
 
     Examples
     --------
@@ -47,8 +53,12 @@ class LocalOutlierDetector(base.Estimator):
         self.random_state = random_state
 
     def cost_notice(self, rows: int) -> str | None:
+        """Return a note if this many rows would be sampled, and otherwise None."""
         if rows > self.max_rows:
-            return f"neighbours are sought among {self.max_rows:,} of the rows (max_rows)."
+            return (
+                f"neighbours are searched for in a sample of {self.max_rows:,} rows, to save time. "
+                "Raise max_rows to use more."
+            )
         return None
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -56,7 +66,8 @@ class LocalOutlierDetector(base.Estimator):
         X = X[
             np.sort(check_random_state(self.random_state).permutation(X.shape[0])[: self.max_rows])
         ]
-        # Copies of one row have an infinite density, which would make all around them outliers.
+        # Duplicate rows have an infinite density, which would make all nearby rows look anomalous.
+        # A random projection finds the duplicates.
         projection = X @ np.random.default_rng(0).normal(size=X.shape[1])
         distinct = np.sort(np.unique(projection.round(9), return_index=True)[1])
         self.factor_ = LocalOutlierFactor(self.n_neighbors, metric=self.metric, novelty=True)
@@ -64,7 +75,7 @@ class LocalOutlierDetector(base.Estimator):
         return self
 
     def score_samples(self, X: Any) -> np.ndarray:
-        """Score each row. Higher is more usual, as with scikit-learn's detectors.
+        """Return each row's score. Lower is more anomalous, as with scikit-learn's detectors.
 
         Parameters
         ----------

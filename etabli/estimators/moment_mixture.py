@@ -1,9 +1,9 @@
-"""A mixture of spherical Gaussians by the method of moments.
+"""A mixture of spherical Gaussians, fitted by the method of moments.
 
-After Hsu and Kakade (2013), with the tensor power method of Anandkumar and others (2014). It
-assumes that every component has the same variance in every direction, and that no mean lies in
-the flat that the others span. It needs no start and has no local optimum, but it can identify no
-more components than the data has dimensions.
+It follows Hsu and Kakade (2013), with the tensor power method of Anandkumar and others (2014). It
+assumes that every component has the same variance in every direction, and that no mean lies in the
+affine subspace that the others span. It needs no initial guess and has no local optimum, but it
+cannot identify more components than the data has dimensions.
 """
 
 from typing import Any, ClassVar, Self
@@ -21,17 +21,24 @@ RESTARTS, ITERATIONS = 30, 60
 
 
 class MomentMixture(ClusterMixin, base.Estimator):
-    """Clusters from round Gaussians of one size, by the method of moments.
+    """Clustering with spherical Gaussians of equal variance, fitted by the method of moments.
 
     Parameters
     ----------
     n_clusters : int, default=2
-        At most the number of directions in which the rows vary.
+        The number of clusters. It cannot exceed the number of independent directions in which the
+        rows vary.
     random_state : int, optional
+        The random seed. Set it to get the same model from every fit.
 
     Attributes
     ----------
-    means_, weights_, labels_ : ndarray
+    means_ : ndarray of shape (n_clusters, features)
+        The centre of each cluster.
+    weights_ : ndarray of shape (n_clusters,)
+        Each cluster's share of the mixture.
+    labels_ : ndarray of shape (rows,)
+        The cluster of each training row.
 
     Examples
     --------
@@ -51,28 +58,30 @@ class MomentMixture(ClusterMixin, base.Estimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         X, k = self._rows_to_fit(X, ensure_min_samples=2).astype(float), self.n_clusters
         centre = X.mean(axis=0)
-        spread, axes = np.linalg.eigh(np.atleast_2d(np.cov(X.T, bias=True)))
-        spread, axes = spread[::-1], axes[:, ::-1]
-        rank = int((spread > 1e-10 * spread[0]).sum())
+        variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(X.T, bias=True)))
+        variances, axes = variances[::-1], axes[:, ::-1]
+        rank = int((variances > 1e-10 * variances[0]).sum())
 
-        # Second order: k means span k − 1 directions, and the rest of the variance is noise.
-        self.variance_ = float(spread[k - 1 : rank].mean()) if k <= rank else np.inf
-        signal = spread[: k - 1] - self.variance_
-        if k > rank or (signal <= 1e-10 * spread[0]).any():
+        # Second moments: the k means span k − 1 directions, and the rest of the variance is noise.
+        self.variance_ = float(variances[k - 1 : rank].mean()) if k <= rank else np.inf
+        signal = variances[: k - 1] - self.variance_
+        if k > rank or (signal <= 1e-10 * variances[0]).any():
             raise EtabliError(
                 f"n_clusters: the method of moments can't identify {k} components in data that "
-                f"varies in {rank} directions (n_features={X.shape[1]}). It needs one for each "
-                "component. Ask for fewer, or use gaussian_mixture."
+                f"varies in {rank} directions (n_features={X.shape[1]}). It needs one direction "
+                "for each component. Lower n_clusters, or use the kind gaussian_mixture."
             )
-        # Whitened, and with a constant coordinate, the means become orthogonal.
-        white = np.column_stack(
+        # Whitening the data and adding a constant coordinate makes the means orthogonal.
+        whitened = np.column_stack(
             [(X - centre) @ axes[:, : k - 1] / np.sqrt(signal), np.ones(len(X))]
         )
         noise = np.diag(np.append(self.variance_ / signal, 0))
 
-        # Third order: less what the noise adds, the tensor is a sum of k orthogonal cubes.
-        tensor = np.stack([(white * column[:, None]).T @ white for column in white.T]) / len(X)
-        shift = np.multiply.outer(white.mean(axis=0), noise)
+        # Third moments: without the noise, the tensor is a sum of k orthogonal rank-one terms.
+        tensor = np.stack(
+            [(whitened * column[:, None]).T @ whitened for column in whitened.T]
+        ) / len(X)
+        shift = np.multiply.outer(whitened.mean(axis=0), noise)
         tensor -= shift + shift.transpose(1, 0, 2) + shift.transpose(1, 2, 0)
         values, vectors = decompose(tensor, check_random_state(self.random_state))
 
@@ -84,12 +93,13 @@ class MomentMixture(ClusterMixin, base.Estimator):
         return self
 
     def _log_densities(self, X: np.ndarray) -> np.ndarray:
+        """Return the log of each component's weighted density at each row."""
         squared = euclidean_distances(X, self.means_, squared=True) / self.variance_
         volume = X.shape[1] * np.log(2 * np.pi * self.variance_)
         return np.asarray(np.log(self.weights_) - (squared + volume) / 2)
 
     def predict(self, X: Any) -> np.ndarray:
-        """Give each row its cluster.
+        """Return each row's most probable cluster.
 
         Parameters
         ----------
@@ -102,20 +112,24 @@ class MomentMixture(ClusterMixin, base.Estimator):
         return np.asarray(self._log_densities(self._rows_to_score(X)).argmax(axis=1))
 
     def bic(self, X: Any) -> float:
+        """Return the Bayesian information criterion on `X`. Lower is better."""
         parameters = self.means_.size + self.n_clusters
         return float(parameters * np.log(len(X)) - 2 * logsumexp(self._log_densities(X), 1).sum())
 
 
 def decompose(tensor: np.ndarray, rng: np.random.RandomState) -> tuple[np.ndarray, np.ndarray]:
-    """The eigenvalues and vectors of a symmetric tensor, by power iteration and deflation."""
+    """Return the eigenvalues and eigenvectors of a symmetric tensor.
+
+    They are found by power iteration with deflation.
+    """
     values, vectors = [], []
     for _ in range(len(tensor)):
-        tries = rng.normal(size=(RESTARTS, len(tensor)))
+        candidates = rng.normal(size=(RESTARTS, len(tensor)))
         for _ in range(ITERATIONS):
-            tries = np.einsum("ijr,rj->ri", tensor @ tries.T, tries)
-            tries /= np.linalg.norm(tries, axis=1, keepdims=True)
-        heights = np.einsum("ijr,ri,rj->r", tensor @ tries.T, tries, tries)
-        value, vector = heights.max(), tries[heights.argmax()]
+            candidates = np.einsum("ijr,rj->ri", tensor @ candidates.T, candidates)
+            candidates /= np.linalg.norm(candidates, axis=1, keepdims=True)
+        candidate_values = np.einsum("ijr,ri,rj->r", tensor @ candidates.T, candidates, candidates)
+        value, vector = candidate_values.max(), candidates[candidate_values.argmax()]
         tensor = tensor - value * np.einsum("i,j,k", vector, vector, vector)
         values.append(value)
         vectors.append(vector)

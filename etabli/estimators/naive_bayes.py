@@ -11,17 +11,23 @@ from etabli.estimators.base import CLASS_WEIGHT, POSITIVE, Classifier, row_weigh
 
 
 class MixedNaiveBayes(Classifier):
-    """Naive Bayes with a likelihood that suits each column.
+    """A naive Bayes classifier with a likelihood that suits each type of column.
 
     Parameters
     ----------
-    alpha, word_alpha, var_smoothing : float
-        The smoothing of categories, of words and of numbers.
+    alpha : float, default=1.0
+        The number added to each count in the categorical and Bernoulli columns (Laplace smoothing).
+    word_alpha : float, default=0.1
+        The number added to each count in the multinomial columns, which hold words.
+    var_smoothing : float, default=1e-3
+        The share of a Gaussian column's overall variance that is added to its variance in each
+        class.
     class_weight : "balanced" or dict, optional
+        The weight of each class. With "balanced", every class has the same total weight.
     likelihoods : list of (str, int), optional
-        Runs of columns, each with its width: "gaussian", "bernoulli", "categorical" for the
-        one-hot columns of one variable, or "multinomial" for words. By default all are
-        Gaussian.
+        The likelihood and the number of columns for each block of consecutive columns. The
+        likelihood is "gaussian", "bernoulli", "categorical" (the one-hot columns of one variable)
+        or "multinomial" (words). By default all columns are Gaussian.
 
     Examples
     --------
@@ -54,33 +60,40 @@ class MixedNaiveBayes(Classifier):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         X, codes, weights = self._begin(X, y, sample_weight)
-        if (own := row_weights(sample_weight, X)) is None:
-            own = np.ones(len(codes))
-        members = sparse.csr_matrix((own, (codes, np.arange(len(codes)))))
-        sizes, sums = np.bincount(codes, own).clip(1e-300)[:, None], _doubles(members @ X)
+        if (sample_weights := row_weights(sample_weight, X)) is None:
+            sample_weights = np.ones(len(codes))
+        members = sparse.csr_matrix((sample_weights, (codes, np.arange(len(codes)))))
+        sizes, sums = (
+            np.bincount(codes, sample_weights).clip(1e-300)[:, None],
+            _doubles(members @ X),
+        )
         # All but the Gaussian columns add to the log-likelihood linearly.
         self.bias_ = np.log(np.bincount(codes, weights) / weights.sum())
         self.slopes_ = np.zeros(sums.shape)
         self.gaussian_ = np.zeros(X.shape[1], bool)
         start = 0
         for kind, width in self.likelihoods or [("gaussian", X.shape[1])]:
-            run, start = slice(start, start + width), start + width
+            block, start = slice(start, start + width), start + width
             if kind == "gaussian":
-                self.gaussian_[run] = True
+                self.gaussian_[block] = True
             elif kind == "bernoulli":
-                probability = (sums[:, run] + self.alpha) / (sizes + 2 * self.alpha)
-                self.slopes_[:, run] = np.log(probability / (1 - probability))
+                probability = (sums[:, block] + self.alpha) / (sizes + 2 * self.alpha)
+                self.slopes_[:, block] = np.log(probability / (1 - probability))
                 self.bias_ += np.log(1 - probability).sum(axis=1)
             else:
-                counts = sums[:, run] + (self.word_alpha if kind == "multinomial" else self.alpha)
-                self.slopes_[:, run] = np.log(counts / counts.sum(axis=1, keepdims=True))
+                counts = sums[:, block] + (self.word_alpha if kind == "multinomial" else self.alpha)
+                self.slopes_[:, block] = np.log(counts / counts.sum(axis=1, keepdims=True))
         numbers = _doubles(X[:, self.gaussian_])
         self.means_ = sums[:, self.gaussian_] / sizes
         # A column that is constant within a class must not rule out every other value.
-        spread = numbers.var(axis=0)
+        variance = numbers.var(axis=0)
         if sample_weight is not None:
-            spread = own @ (numbers - own @ numbers / own.sum()) ** 2 / own.sum()
-        floor = self.var_smoothing * spread + 1e-12
+            variance = (
+                sample_weights
+                @ (numbers - sample_weights @ numbers / sample_weights.sum()) ** 2
+                / sample_weights.sum()
+            )
+        floor = self.var_smoothing * variance + 1e-12
         self.variances_ = members @ (numbers - self.means_[codes]) ** 2 / sizes + floor
         return self
 
@@ -94,4 +107,5 @@ class MixedNaiveBayes(Classifier):
 
 
 def _doubles(matrix: Any) -> np.ndarray:
+    """Return the matrix as a dense array of 64-bit floats."""
     return np.asarray(dense(matrix), float)

@@ -13,6 +13,7 @@ from etabli.estimators import base
 
 
 def _with_unlabelled(X: Any, codes: np.ndarray, unlabelled: Any) -> tuple[Any, np.ndarray]:
+    """Return `X` and the class indices with the unlabelled rows appended, as class -1."""
     if unlabelled is None or not unlabelled.shape[0]:
         return X, codes
     stack = sparse.vstack if sparse.issparse(X) else np.vstack
@@ -20,16 +21,19 @@ def _with_unlabelled(X: Any, codes: np.ndarray, unlabelled: Any) -> tuple[Any, n
 
 
 class SelfTrainingLogistic(base.Classifier):
-    """A logistic regression that adopts its own confident answers as labels, round by round.
+    """A logistic regression that also learns from unlabelled rows, by self-training.
+
+    In each round, its confident predictions for unlabelled rows become their labels, and it is
+    fitted again.
 
     Parameters
     ----------
     C : float, default=10.0
-        The inverse of the penalty.
+        The inverse of the strength of the L2 penalty. Smaller values regularise more.
     threshold : float, default=0.8
-        The probability from which an answer is adopted.
+        A prediction becomes a label if its probability is above this.
     max_iter : int, default=10
-        The most rounds.
+        The maximum number of rounds.
 
     Examples
     --------
@@ -55,8 +59,13 @@ class SelfTrainingLogistic(base.Classifier):
         X, codes = _with_unlabelled(X, codes, unlabelled)
         self.model_, self.n_iter_ = LogisticRegression(C=self.C, max_iter=2000), 1
         if (codes < 0).any():
-            rounds = SelfTrainingClassifier(self.model_, self.threshold, max_iter=self.max_iter)
-            self.model_, self.n_iter_ = rounds.fit(X, codes).estimator_, rounds.n_iter_
+            self_training = SelfTrainingClassifier(
+                self.model_, self.threshold, max_iter=self.max_iter
+            )
+            self.model_, self.n_iter_ = (
+                self_training.fit(X, codes).estimator_,
+                self_training.n_iter_,
+            )
         else:
             self.model_.fit(X, codes)
         return self
@@ -67,13 +76,16 @@ class SelfTrainingLogistic(base.Classifier):
 
 
 class LabelSpreadingClassifier(RenamedAttributes, base.Classifier):
-    """Labels flow along the graph of nearest neighbours. A new row takes its neighbours' mean.
+    """A classifier that spreads labels to unlabelled rows along a nearest-neighbour graph.
+
+    A new row gets the mean class probabilities of its nearest training rows.
 
     Parameters
     ----------
     n_neighbors : int, default=7
+        The number of nearest neighbours that each row is linked to.
     alpha : float, default=0.9
-        How much a row takes from its neighbours, against keeping its own label.
+        How much a row takes from its neighbours, between 0 and 1. Near 0, it keeps its own label.
 
     Examples
     --------
@@ -97,12 +109,13 @@ class LabelSpreadingClassifier(RenamedAttributes, base.Classifier):
         prior = np.bincount(codes) / len(codes)
         X, codes = _with_unlabelled(X, codes, unlabelled)
         self.neighbours_ = NearestNeighbors(n_neighbors=min(self.n_neighbors, len(codes))).fit(X)
-        # Both ways: in scikit-learn's own graph, a label can't leave a row that no other is near.
+        # The graph is made symmetric. In scikit-learn's own graph, a label cannot spread from a row
+        # that is not among the nearest neighbours of any other row.
         graph = self.neighbours_.kneighbors_graph(X)
         graph = graph.maximum(graph.T)
-        spread = LabelSpreading(lambda *_: graph, alpha=self.alpha, max_iter=1000).fit(X, codes)
-        is_reached = spread.label_distributions_.sum(axis=1, keepdims=True) > 0
-        self.label_distributions_ = np.where(is_reached, spread.label_distributions_, prior)
+        spreading = LabelSpreading(lambda *_: graph, alpha=self.alpha, max_iter=1000).fit(X, codes)
+        is_reached = spreading.label_distributions_.sum(axis=1, keepdims=True) > 0
+        self.label_distributions_ = np.where(is_reached, spreading.label_distributions_, prior)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:

@@ -1,7 +1,7 @@
-"""Every private name of scikit-learn that is used here.
+"""The one place that imports private names from scikit-learn.
 
-A stored model imports this module. If a later scikit-learn moves these names, parameters go
-unchecked, and the model still loads and predicts.
+A stored model imports this module. If a later scikit-learn moves these names, hyperparameters go
+unchecked, but the model still loads and predicts.
 """
 
 from typing import Any
@@ -21,6 +21,7 @@ def check_parameters(estimator: Any) -> None:
 
 
 def row_weights(sample_weight: Any, X: Any) -> np.ndarray | None:
+    """Return `sample_weight` as a checked array of non-negative floats, or None if it is None."""
     if sample_weight is None:
         return None
     from sklearn.utils.validation import _check_sample_weight

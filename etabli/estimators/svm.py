@@ -1,4 +1,4 @@
-"""Support vector machines whose cost stays bounded on large tables."""
+"""Support vector machines that approximate their kernel on large tables, to stay fast."""
 
 from typing import Any, ClassVar, Self
 
@@ -13,6 +13,8 @@ from etabli.estimators.calibration import PlattCalibratedClassifier
 
 
 class _SupportVector(base.Estimator):
+    """The hyperparameters and the choice of method that both support vector machines share."""
+
     _parameter_constraints: ClassVar = {
         "C": base.POSITIVE,
         "kernel": base.one_of("rbf", "linear", "poly", "sigmoid"),
@@ -49,32 +51,41 @@ class _SupportVector(base.Estimator):
         self.training_rows = training_rows
 
     def cost_notice(self, rows: int) -> str | None:
+        """Return a note if the kernel is approximated or very slow on this many rows, else None."""
         if self.kernel != "linear" and rows > self.max_exact_rows:
             return (
                 f"with {rows:,} rows the kernel is approximated from {self.landmarks} of them. "
-                "Raise max_exact_rows for the exact one, whose time grows with the rows squared."
+                "Raise max_exact_rows to use the exact kernel, whose training time grows with the "
+                "square of the number of rows."
             )
         if 20_000 < rows <= self.max_exact_rows:
             return f"an exact kernel on {rows:,} rows may take hours. Lower max_exact_rows."
         return None
 
     def _machine(self, X: Any, exact: Any, linear: Any, wrap: Any = lambda machine: machine) -> Any:
+        """Return the unfitted model that suits the number of rows, with `wrap` applied to its SVM.
+
+        Up to `max_exact_rows` the SVM is `exact`. Above that it is `linear`, after a Nyström
+        approximation unless the kernel is linear or the rows are sparse.
+        """
         kernel = {"kernel": self.kernel, "gamma": self._gamma(X), "degree": self.degree}
         if (self.training_rows or X.shape[0]) <= self.max_exact_rows:
             return wrap(exact.set_params(C=self.C, **kernel))
         linear = wrap(linear.set_params(C=self.C, dual=False, tol=3e-3))
-        # Words are already so many dimensions that a few landmarks would lose most of them.
+        # Sparse text features have so many dimensions that a few landmarks would lose most of them.
         if self.kernel == "linear" or sparse.issparse(X):
             return linear
         count = min(self.landmarks, X.shape[0])
         features = Nystroem(**kernel, coef0=0, n_components=count, random_state=self.random_state)
         return make_pipeline(features, linear)
 
-    def _fit_machine(self, X: Any, y: np.ndarray, **known: Any) -> None:
+    def _fit_machine(self, X: Any, y: np.ndarray, **fit_params: Any) -> None:
+        """Fit `machine_`. If it is a pipeline, the fit parameters go to its last step."""
         step = f"{self.machine_.steps[-1][0]}__" if isinstance(self.machine_, Pipeline) else ""
-        self.machine_.fit(X, y, **{step + name: values for name, values in known.items()})
+        self.machine_.fit(X, y, **{step + name: values for name, values in fit_params.items()})
 
     def _gamma(self, X: Any) -> float:
+        """Return `gamma` as a number, computing "scale" and "auto" as scikit-learn does."""
         if not isinstance(self.gamma, str):
             return self.gamma
         variance = X.multiply(X).mean() - X.mean() ** 2 if sparse.issparse(X) else X.var()
@@ -82,22 +93,32 @@ class _SupportVector(base.Estimator):
 
 
 class SupportVectorClassifier(base.Classifier, _SupportVector):
-    """A support vector machine with probabilities, whose cost stays bounded.
+    """A support vector classifier that gives probabilities and stays fast on large tables.
 
     Parameters
     ----------
-    C, kernel, gamma, degree
-        As in scikit-learn's `SVC`.
-    epsilon : float, default=0.05
-        For regression, the error that costs nothing, in standard deviations of the target.
+    C : float, default=3.0
+        The inverse of the strength of the penalty. Smaller values regularise more.
+    kernel : {"rbf", "linear", "poly", "sigmoid"}, default="rbf"
+        The kernel, as in scikit-learn's `SVC`.
+    gamma : {"scale", "auto"} or float, default="scale"
+        The kernel's coefficient, as in `SVC`. Larger values give a more flexible model.
+    degree : int, default=3
+        The degree of the "poly" kernel.
+    epsilon : ignored
+        It has no effect in classification.
     max_exact_rows : int, default=5000
-        Past so many rows the kernel is approximated, or on sparse rows linear.
+        With more rows than this, the kernel is approximated by the Nyström method. If the rows are
+        also sparse, a linear kernel is used instead.
     landmarks : int, default=300
-        The rows that the approximation is made from.
+        The number of rows from which the kernel is approximated.
     class_weight : "balanced" or dict, optional
+        The weight of each class. With "balanced", every class has the same total weight.
     random_state : int, optional
+        The random seed for choosing the landmarks.
     training_rows : int, optional
-        Counts in place of the rows given, so that folds use the final fit's method.
+        The number to compare with `max_exact_rows`, instead of the number of rows given to `fit`.
+        It lets cross-validation folds use the same method as the final fit.
 
     Examples
     --------
@@ -111,16 +132,16 @@ class SupportVectorClassifier(base.Classifier, _SupportVector):
         self, X: Any, y: Any, groups: Any = None, times: Any = None, sample_weight: Any = None
     ) -> Self:
         X, codes, weights = self._begin(X, y, sample_weight)
-        own = base.row_weights(sample_weight, X)
-        totals = np.bincount(codes, own)
-        by_code = dict(
+        sample_weights = base.row_weights(sample_weight, X)
+        totals = np.bincount(codes, sample_weights)
+        class_weights = dict(
             enumerate((np.bincount(codes, weights) / np.where(totals > 0, totals, 1)).tolist())
         )
-        exact, linear = SVC(class_weight=by_code), LinearSVC(class_weight=by_code)
+        exact, linear = SVC(class_weight=class_weights), LinearSVC(class_weight=class_weights)
         self.machine_ = self._machine(
-            X, exact, linear, lambda one: PlattCalibratedClassifier(one, by_code)
+            X, exact, linear, lambda svm: PlattCalibratedClassifier(svm, class_weights)
         )
-        self._fit_machine(X, codes, groups=groups, times=times, sample_weight=own)
+        self._fit_machine(X, codes, groups=groups, times=times, sample_weight=sample_weights)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -129,22 +150,32 @@ class SupportVectorClassifier(base.Classifier, _SupportVector):
 
 
 class SupportVectorRegressor(base.Regressor, _SupportVector):
-    """Support vector regression on a standardised target, whose cost stays bounded.
+    """A support vector regressor on a standardised target, which stays fast on large tables.
 
     Parameters
     ----------
-    C, kernel, gamma, degree
-        As in scikit-learn's `SVC`.
+    C : float, default=3.0
+        The inverse of the strength of the penalty. Smaller values regularise more.
+    kernel : {"rbf", "linear", "poly", "sigmoid"}, default="rbf"
+        The kernel, as in scikit-learn's `SVC`.
+    gamma : {"scale", "auto"} or float, default="scale"
+        The kernel's coefficient, as in `SVC`. Larger values give a more flexible model.
+    degree : int, default=3
+        The degree of the "poly" kernel.
     epsilon : float, default=0.05
-        For regression, the error that costs nothing, in standard deviations of the target.
+        Errors smaller than this are not penalised. It is in standard deviations of the target.
     max_exact_rows : int, default=5000
-        Past so many rows the kernel is approximated, or on sparse rows linear.
+        With more rows than this, the kernel is approximated by the Nyström method. If the rows are
+        also sparse, a linear kernel is used instead.
     landmarks : int, default=300
-        The rows that the approximation is made from.
+        The number of rows from which the kernel is approximated.
     class_weight : ignored
+        It has no effect in regression.
     random_state : int, optional
+        The random seed for choosing the landmarks.
     training_rows : int, optional
-        Counts in place of the rows given, so that folds use the final fit's method.
+        The number to compare with `max_exact_rows`, instead of the number of rows given to `fit`.
+        It lets cross-validation folds use the same method as the final fit.
 
     Examples
     --------
@@ -155,10 +186,10 @@ class SupportVectorRegressor(base.Regressor, _SupportVector):
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        X, standard = self._begin(X, y)
+        X, targets = self._begin(X, y)
         linear = LinearSVR(epsilon=self.epsilon, loss="squared_epsilon_insensitive")
         self.machine_ = self._machine(X, SVR(epsilon=self.epsilon), linear)
-        self._fit_machine(X, standard, sample_weight=base.row_weights(sample_weight, X))
+        self._fit_machine(X, targets, sample_weight=base.row_weights(sample_weight, X))
         return self
 
     def predict(self, X: Any) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""A raw DataFrame to a matrix, as a study would read and encode it."""
+"""A transformer that turns a raw DataFrame into a matrix, as a study would."""
 
 import warnings
 from collections.abc import Sequence
@@ -22,29 +22,31 @@ from etabli.settings.sections import Case, Data, DateOrder, Preprocess, Scale, S
 
 
 class TableEncoder(Encoder, auto_wrap_output_keys=("transform",)):
-    """Type, impute, scale and encode the columns of a raw DataFrame.
+    """A transformer that types, imputes, scales and encodes the columns of a raw DataFrame.
 
-    Numbers are scaled, categories are one-hot, dates are taken apart, and text becomes TF-IDF.
-    Values may be written as in a file: "1 200,50 €" is a number.
+    Numbers are scaled, categories are one-hot encoded, dates are split into their parts, and text
+    becomes TF-IDF features. Values may be written as in a file: "1 200,50 €" is a number.
 
     Parameters
     ----------
     types : dict, optional
-        For any column, "number", "category", "boolean", "date", "duration", "tags" or "text";
-        the others are inferred. "graph", "tree" and "molecule" never are.
+        The type of any column: "number", "category", "boolean", "date", "duration", "tags" or
+        "text". The types of the other columns are inferred. "graph", "tree" and "molecule" are
+        never inferred, so they must be stated.
     scale : {"minmax", "standard", "none"}, default="minmax"
+        How numbers are scaled.
     max_categories : int, default=50
-        Past so many, the rarest categories of a column share one feature.
+        If a column has more categories than this, its rarest ones share one feature.
     max_words : int, default=20000
-        The most words of a column of text.
+        The maximum size of the vocabulary of a text column.
     missing : list of str, optional
-        Further marks of a missing value, such as "-999".
+        Further missing-value codes, such as "-999".
     decimal : {".", ","}, optional
-        Only where the values leave a doubt.
+        The decimal separator. It is needed only where the values are ambiguous.
     date_order : {"day_first", "month_first"}, optional
-        Likewise.
+        How to read a date such as 03/04/2020. It is needed only where the values are ambiguous.
     case : {"merge", "keep"}, default="merge"
-        Whether labels that differ only in letter case are one.
+        Whether categories that differ only in letter case are merged into one.
 
     Attributes
     ----------
@@ -104,35 +106,41 @@ class TableEncoder(Encoder, auto_wrap_output_keys=("transform",)):
         if frame.empty:
             raise EtabliError("there is nothing to encode: the table has no rows or no columns.")
         table, params = from_frame(frame), self.get_params()
-        sizes = {name: params[name] for name in ("scale", "max_categories", "max_words")}
+        preprocess_options = {
+            name: params[name] for name in ("scale", "max_categories", "max_words")
+        }
         validated(
-            Preprocess, {k: v.item() if isinstance(v, np.generic) else v for k, v in sizes.items()}
+            Preprocess,
+            {
+                k: v.item() if isinstance(v, np.generic) else v
+                for k, v in preprocess_options.items()
+            },
         )
-        given = {name: params[name] for name in ("decimal", "date_order", "case")} | {
+        data_options = {name: params[name] for name in ("decimal", "date_order", "case")} | {
             "path": layout.RAW.as_posix(),
             "missing": list(self.missing or ()),
             "types": _types_by_dtype(frame, table) | (self.types or {}),
         }
-        self.options_ = validated(Data, given)
+        self.options_ = validated(Data, data_options)
         converter = Converter(table, self.options_, self.options_.missing_codes)
         self.schema_, _ = describe(converter, self.options_, Split(), None)
         self.types_ = {name: column.type for name, column in self.schema_.columns.items()}
         typed = pd.DataFrame({name: converter.convert(name, self.schema_) for name in self.types_})
         _warn(converter.warnings)
-        held = {name: column.held_as for name, column in self.schema_.columns.items()}
-        self.ranges_ = ranges_of(typed, held)
-        self.encoder_ = ColumnEncoder(held, case=self.case, **sizes).fit(typed)
+        stored_types = {name: column.held_as for name, column in self.schema_.columns.items()}
+        self.ranges_ = ranges_of(typed, stored_types)
+        self.encoder_ = ColumnEncoder(stored_types, case=self.case, **preprocess_options).fit(typed)
         self.n_features_in_ = len(self.types_)
         self.feature_names_in_ = np.array(list(self.types_), object)
         return self
 
     def transform(self, X: Any) -> Any:
-        """Encode rows, whatever they hold: an unseen category or a gap is no error.
+        """Encode rows as a matrix. An unseen category or a missing value is not an error.
 
         Parameters
         ----------
         X : DataFrame
-            With the columns that `fit` had, in any order. Others are ignored.
+            It needs the columns that were given to `fit`, in any order. Others are ignored.
 
         Returns
         -------
@@ -149,6 +157,7 @@ class TableEncoder(Encoder, auto_wrap_output_keys=("transform",)):
         return self.encoder_.transform(typed)
 
     def features(self) -> list[Feature]:
+        """Return a description of each column of the encoded matrix."""
         return self.encoder_.features()
 
     def __sklearn_tags__(self) -> Any:
@@ -158,11 +167,15 @@ class TableEncoder(Encoder, auto_wrap_output_keys=("transform",)):
 
 
 def _types_by_dtype(frame: pd.DataFrame, table: Table) -> dict[str, StatedType]:
-    """Codes that the caller has made categorical are no quantities."""
+    """Return the type "category" for each column with a categorical dtype.
+
+    Numeric codes that the caller has made categorical must not be read as quantities.
+    """
     named = zip(table.cells, frame.dtypes, strict=True)
     return {name: "category" for name, dtype in named if isinstance(dtype, pd.CategoricalDtype)}
 
 
 def _warn(notes: list[str]) -> None:
+    """Issue each note as a Python warning."""
     for note in notes:
         warnings.warn(note, stacklevel=3)

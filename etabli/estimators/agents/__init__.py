@@ -1,1 +1,1 @@
-"""Agents that learn by acting. Each file is one algorithm, to be read from top to bottom."""
+"""Reinforcement learning agents. Each algorithm has one file, to be read from top to bottom."""

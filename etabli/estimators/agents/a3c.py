@@ -16,25 +16,29 @@ from etabli.estimators.networks.layers import dense_layers
 
 
 class A3C(Agent):
-    """An actor and a critic, which several workers update. It takes continuous actions too.
+    """An actor-critic agent that several workers update. It also takes continuous actions.
 
     Parameters
     ----------
-    steps : int
-        How many it takes in the environment.
+    steps : int, default=150000
+        The number of steps taken in the environment during training.
     gamma : float, default=0.99
-        The discount.
+        The discount factor for future rewards. Near 1, distant rewards count almost fully.
     hidden : list of int, default=(64, 64)
+        The width of each hidden layer, in both the actor and the critic.
     learning_rate : float, default=0.001
-        It falls to 0 over all the steps.
+        The initial learning rate. It falls linearly to 0 over the training steps.
     workers : int, default=4
+        The number of workers. Each has its own copy of the environment.
     n_steps : int, default=20
-        The steps of one update.
+        The maximum number of steps that a worker takes between two updates.
     entropy : float, default=0.01
-        The reward for keeping its choices open.
+        The weight of the entropy bonus, which keeps the agent exploring.
     asynchronous : bool, default=False
-        Workers take turns, which repeats, or with this are processes that race.
+        If False, the workers take turns, and results are reproducible. If True, they run at the
+        same time in separate processes, and results vary from run to run.
     random_state : int, default=0
+        The random seed.
 
     Examples
     --------
@@ -74,6 +78,7 @@ class A3C(Agent):
         self.random_state = random_state
 
     def learn(self, new_world: NewWorld) -> Episodes:
+        """Build the shared networks, run the workers, and yield (steps, return) per episode."""
         import torch
 
         from etabli.estimators.networks import loop
@@ -95,6 +100,11 @@ class A3C(Agent):
             )
 
     def _work(self, new_world: NewWorld, optimizer: Any, worker: int) -> Iterator[a3c_workers.Turn]:
+        """Run one worker for ever: copy the shared weights, act, and update the shared weights.
+
+        After each update, yield the number of steps that it used, and the episode's return if the
+        episode ended (otherwise None).
+        """
         import torch
 
         world, local = new_world(worker), copy.deepcopy(self.shared_)
@@ -104,8 +114,8 @@ class A3C(Agent):
             states: list[np.ndarray] = []
             actions, rewards, is_over = [], [], False
             with torch.no_grad():
-                for own, shared in pairs:
-                    own.copy_(shared)
+                for local_weight, shared_weight in pairs:
+                    local_weight.copy_(shared_weight)
                 while len(states) < self.n_steps and not is_over:
                     states.append(state)
                     actions.append(self._drawn(local, torch.from_numpy(state), rng))
@@ -115,31 +125,38 @@ class A3C(Agent):
             for reward in reversed(rewards):
                 returns.append(reward + self.gamma * returns[-1])
 
-            seen = torch.from_numpy(np.array(states))
-            advantage = torch.tensor(returns[:0:-1]) - local.critic(seen)[:, 0]
-            distribution = self._distribution(local, seen)
-            gain = distribution.log_prob(torch.from_numpy(np.array(actions))) * advantage.detach()
-            loss = (advantage.square() / 2 - gain - self.entropy * distribution.entropy()).sum()
+            state_batch = torch.from_numpy(np.array(states))
+            advantage = torch.tensor(returns[:0:-1]) - local.critic(state_batch)[:, 0]
+            distribution = self._distribution(local, state_batch)
+            policy_gain = (
+                distribution.log_prob(torch.from_numpy(np.array(actions))) * advantage.detach()
+            )
+            loss = (
+                advantage.square() / 2 - policy_gain - self.entropy * distribution.entropy()
+            ).sum()
             local.zero_grad()
             loss.backward()
             for network in (local.actor, local.critic):
                 torch.nn.utils.clip_grad_norm_(network.parameters(), 40, foreach=True)
-            for own, shared in pairs:
-                shared.grad = own.grad
-            done = world.steps * self.workers / self.steps
-            optimizer.param_groups[0]["lr"] = sliding(self.learning_rate, 0, done)
+            for local_weight, shared_weight in pairs:
+                shared_weight.grad = local_weight.grad
+            progress = world.steps * self.workers / self.steps
+            optimizer.param_groups[0]["lr"] = sliding(self.learning_rate, 0, progress)
             optimizer.step()
             yield len(rewards), world.total if is_over else None
             if is_over:
                 state = world.reset()
 
     def _drawn(self, network: Any, state: Any, rng: np.random.Generator) -> Any:
+        """Sample an action from the actor's distribution for this state."""
         outputs = network.actor(state).numpy()
         if self.is_continuous_:
             return rng.normal(outputs, network.log_spread.exp().numpy()).astype(np.float32)
-        return int((outputs + rng.gumbel(size=len(outputs))).argmax())  # a draw from the softmax
+        # Adding Gumbel noise and taking the largest value samples from the softmax.
+        return int((outputs + rng.gumbel(size=len(outputs))).argmax())
 
     def _distribution(self, network: Any, states: Any) -> Any:
+        """Return the actor's distribution of actions for each state, as a torch distribution."""
         from torch.distributions import Categorical, Independent, Normal
 
         if self.is_continuous_:
@@ -147,8 +164,9 @@ class A3C(Agent):
         return Categorical(logits=network.actor(states), validate_args=False)
 
     def policy(self) -> NetworkPolicy:
+        """Return a copy of the current actor and critic, as a policy that does not explore."""
         actor, critic = (
-            weights_of(one, widths=[*self.widths_, one[-1].out_features], activation="relu")
-            for one in (self.shared_.actor, self.shared_.critic)
+            weights_of(network, widths=[*self.widths_, network[-1].out_features], activation="relu")
+            for network in (self.shared_.actor, self.shared_.critic)
         )
         return NetworkPolicy(actor, critic, self.is_continuous_)

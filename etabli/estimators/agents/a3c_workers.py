@@ -10,74 +10,90 @@ from etabli.core.errors import EtabliError
 from etabli.core.interrupts import interrupts_held
 from etabli.estimators.agents.base import Episodes
 
-Turn = tuple[int, float | None]  # the steps of one update, and the return if an episode ended
+# The number of steps in one update, and the episode's return if the episode ended.
+Turn = tuple[int, float | None]
 Work = Callable[[int], Iterator[Turn]]
 
 
 def in_turn(work: Work, workers: int) -> Episodes:
-    yield from _episodes(map(next, itertools.cycle([work(one) for one in range(workers)])))
+    """Run the workers one update at a time in a fixed order, and yield the finished episodes."""
+    yield from _episodes(map(next, itertools.cycle([work(worker) for worker in range(workers)])))
 
 
 def share(network: Any, optimizer: Any) -> None:
-    """Put the parameters, and the optimiser's running means, where all processes see them."""
+    """Move the network's weights and the optimiser's state to memory that processes share."""
     for parameter in network.share_memory().parameters():
         parameter.grad = parameter.new_zeros(parameter.shape)
-    optimizer.step()  # it moves nothing, and makes the state
+    optimizer.step()  # With zero gradients, this only creates the optimiser's state.
     for state in optimizer.state.values():
         for tensor in state.values():
             tensor.share_memory_()
 
 
 def racing(work: Work, workers: int) -> Episodes:
-    """No worker waits for another's update, so the order of updates differs from run to run."""
+    """Run each worker in its own forked process, and yield the finished episodes.
+
+    No worker waits for another's update, so the order of updates differs from run to run.
+    """
     if (
         "fork" not in multiprocessing.get_all_start_methods()
         or multiprocessing.current_process().daemon
     ):
-        raise EtabliError("asynchronous workers are forked, which this system or cluster forbids.")
+        raise EtabliError(
+            "asynchronous workers need forked processes, which this system or cluster does not "
+            "allow. Set the hyperparameter asynchronous to false."
+        )
     context = multiprocessing.get_context("fork")
-    links, processes = [], []
+    pipes, processes = [], []
     try:
         for worker in range(workers):
-            ours, theirs = context.Pipe()
-            links.append(ours)
-            processes.append(context.Process(target=_report, args=(work, worker, theirs, links)))
-            with interrupts_held():  # for good: it is killed below
+            parent_end, child_end = context.Pipe()
+            pipes.append(parent_end)
+            processes.append(context.Process(target=_report, args=(work, worker, child_end, pipes)))
+            # Interrupts stay blocked in the child for its whole life, because it is killed below.
+            with interrupts_held():
                 processes[-1].start()
-            theirs.close()
-        yield from _episodes(_reports(links))
+            child_end.close()
+        yield from _episodes(_reports(pipes))
     finally:
         for process in processes:
             process.kill()
             process.join()
 
 
-def _report(work: Work, worker: int, link: Any, parents_ends: list[Any]) -> None:
-    for end in parents_ends:  # or a parent that is killed would go unnoticed
+def _report(work: Work, worker: int, pipe: Any, parents_ends: list[Any]) -> None:
+    """Run one worker in a child process, and send each update's result to the parent.
+
+    If the worker fails, its error is sent as a string.
+    """
+    # While the child holds these ends open, it cannot notice that its parent was killed.
+    for end in parents_ends:
         end.close()
     try:
         for turn in work(worker):
-            link.send(turn)
-            link.recv()  # so that it rests while a checkpoint is played
+            pipe.send(turn)
+            pipe.recv()  # Waiting for a reply pauses the worker while a checkpoint is scored.
     except (EOFError, ConnectionError):
         return
     except Exception as error:
-        link.send(f"{type(error).__name__}: {error}")
+        pipe.send(f"{type(error).__name__}: {error}")
 
 
-def _reports(links: list[Any]) -> Iterator[Turn]:
+def _reports(pipes: list[Any]) -> Iterator[Turn]:
+    """Yield the workers' results as they arrive. Raise EtabliError if a worker sends an error."""
     while True:
-        ready: Any = multiprocessing.connection.wait(links)
-        for link in ready:
-            if isinstance(turn := link.recv(), str):
+        ready: Any = multiprocessing.connection.wait(pipes)
+        for pipe in ready:
+            if isinstance(turn := pipe.recv(), str):
                 raise EtabliError(turn)
-            link.send(None)
+            pipe.send(None)
             yield turn
 
 
 def _episodes(turns: Iterator[Turn]) -> Episodes:
-    done = 0
-    for steps, total in turns:
-        done += steps
-        if total is not None:
-            yield done, total
+    """Yield the total number of steps so far and the return, each time an episode ends."""
+    total_steps = 0
+    for steps, episode_return in turns:
+        total_steps += steps
+        if episode_return is not None:
+            yield total_steps, episode_return

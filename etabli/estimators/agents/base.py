@@ -1,4 +1,4 @@
-"""What every agent shares: a budget of steps, and checkpoints of which the best is kept."""
+"""What all agents share: training for a number of steps, and keeping the best checkpoint."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -23,11 +23,14 @@ from etabli.settings.sections import Data, Preprocess, Split
 CHECKPOINTS, CHECKPOINT_EPISODES = 20, 20
 PROBABILITY = [base.Interval(base.Real, 0, 1, closed="both")]
 
-NewWorld = Callable[[int], World]  # from a worker's number
-Episodes = Iterator[tuple[int, float]]  # as each one ends: the steps so far, and its return
+NewWorld = Callable[[int], World]  # It makes an environment for the worker with this number.
+# For each finished episode, the total number of steps so far and the episode's return.
+Episodes = Iterator[tuple[int, float]]
 
 
 class Agent(BaseEstimator):
+    """The base of reinforcement learning agents. A subclass implements `learn` and `policy`."""
+
     tabular: ClassVar[bool] = False
     takes_continuous_actions: ClassVar[bool] = False
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -43,32 +46,43 @@ class Agent(BaseEstimator):
     steps: int
 
     def learn(self, new_world: NewWorld) -> Episodes:
+        """Train without end, and yield (steps so far, return) after each episode."""
         raise NotImplementedError
 
     def policy(self) -> Policy:
-        """A copy of what it has learnt so far, without exploration."""
+        """Return a copy of the policy learned so far, without exploration."""
         raise NotImplementedError
 
     def refusal(self, encoder: ObservationEncoder) -> str | None:
-        """Why it can't learn in this environment."""
+        """Return the reason why this agent cannot learn in the environment, or None if it can."""
         actions = encoder.environment.actions
         if actions.count > 100_000:
-            return f"there are too many actions to choose among in {actions.text}."
+            return (
+                f"there are too many actions to choose among in {actions.text}. "
+                "Use an environment with at most 100,000 actions."
+            )
         if not actions.count and not self.takes_continuous_actions:
-            return f"it needs actions that can be counted, not {actions.text}. a3c takes those."
+            return (
+                f"it needs actions that can be counted (discrete actions), not {actions.text}. "
+                "For continuous actions, use the kind a3c."
+            )
         return None
 
     def fit(
         self, new_world: NewWorld | str, validate: Callable[[Policy], float] | None = None
     ) -> Self:
-        """Learn by acting, and keep the best of twenty checkpoints: of equal ones, the later.
+        """Train the agent, and keep the policy of the best of twenty checkpoints.
+
+        Of checkpoints with equal scores, the later one is kept.
 
         Parameters
         ----------
         new_world : str or callable
-            A Gymnasium id or an environment's import path; or what gives each worker its `World`.
+            A Gymnasium id, the import path of an environment, or a function that returns a `World`
+            for a worker's number.
         validate : callable, optional
-            Scores a checkpoint's policy. By default, the mean return of twenty episodes.
+            A function that scores a checkpoint's policy. By default the score is the mean return of
+            twenty episodes.
 
         Returns
         -------
@@ -78,31 +92,35 @@ class Agent(BaseEstimator):
         if isinstance(new_world, str):
             new_world = self._worlds_of(new_world)
         validate = validate or partial(_mean_return, new_world(0))
-        episodes, done, best = self.learn(new_world), 0, -math.inf
+        episodes, steps_done, best_score = self.learn(new_world), 0, -math.inf
         self.curves_: dict[str, list[float]] = {"steps": [], "training": [], "validation": []}
-        every, returns, policy = [], [math.nan], None
+        all_returns, returns, policy = [], [math.nan], None
         for checkpoint in progress(range(1, CHECKPOINTS + 1), CHECKPOINTS, "Checkpoints"):
-            goal, latest = math.ceil(self.steps * checkpoint / CHECKPOINTS), []
-            while done < goal:
-                done, total = next(episodes)
-                latest.append(total)
-            if latest:
-                policy, returns = self.policy(), latest
+            goal, new_returns = math.ceil(self.steps * checkpoint / CHECKPOINTS), []
+            while steps_done < goal:
+                steps_done, episode_return = next(episodes)
+                new_returns.append(episode_return)
+            if new_returns:
+                policy, returns = self.policy(), new_returns
                 score = validate(policy)
-                every += latest
-            if policy and score >= best:
-                self.policy_, best = policy, score
+                all_returns += new_returns
+            if policy and score >= best_score:
+                self.policy_, best_score = policy, score
             for name, value in zip(
                 self.curves_, (goal, float(np.mean(returns)), score), strict=True
             ):
                 self.curves_[name].append(float(value))
         episodes.close()  # type: ignore[attr-defined]
-        self.best_return_, self.training_return_ = best, float(np.mean(every))
+        self.best_return_, self.training_return_ = best_score, float(np.mean(all_returns))
         return self
 
     def _worlds_of(self, name: str) -> NewWorld:
-        few = Split(training_seeds=1, validation_episodes=1, test_episodes=1)
-        dataset = ingest_environment(Data(environment=name), few)
+        """Fit `encoder_` to the named environment, and return a function that makes copies of it.
+
+        Raise EtabliError if this agent cannot learn there.
+        """
+        minimal_split = Split(training_seeds=1, validation_episodes=1, test_episodes=1)
+        dataset = ingest_environment(Data(environment=name), minimal_split)
         environment = Environment.model_validate(dataset.schema.details)
         self.encoder_ = ObservationEncoder(environment, Preprocess().bins).fit(dataset.rows)
         if refusal := self.refusal(self.encoder_):
@@ -111,26 +129,32 @@ class Agent(BaseEstimator):
         return lambda worker: World(self.encoder_, self.tabular, seed + worker)
 
     def act(self, observation: Any) -> Any:
-        """Choose an action, once it has been fitted to an environment by name.
+        """Return the action that the agent chooses for an observation.
+
+        The agent must have been fitted with an environment's id or import path.
 
         Parameters
         ----------
         observation
-            As the environment's `reset` and `step` give it.
+            An observation, as the environment's `reset` and `step` return it.
 
         Returns
         -------
         action
-            As the environment's `step` takes it.
+            An action, as the environment's `step` takes it.
         """
         check_is_fitted(self, "encoder_")
         return FittedAgent(self.encoder_, [self.policy_], 0).act(observation)
 
 
 def _mean_return(world: World, policy: Policy) -> float:
-    first = SEEDS_OF_A_PART  # far from those that training starts from
-    return world.play(policy, list(range(first, first + CHECKPOINT_EPISODES)))["mean_return"]
+    """Return the policy's mean return over a fixed set of validation episodes."""
+    first_seed = SEEDS_OF_A_PART  # These seeds are far from those that training uses.
+    return world.play(policy, list(range(first_seed, first_seed + CHECKPOINT_EPISODES)))[
+        "mean_return"
+    ]
 
 
 def sliding(first: float, last: float, done: float) -> float:
+    """Interpolate linearly from `first` to `last` as `done` goes from 0 to 1, then stay there."""
     return first + (last - first) * min(done, 1.0)

@@ -13,25 +13,34 @@ from etabli.estimators.networks.layers import dense_layers
 
 
 class DQN(Agent):
-    """Q-learning with a network, a replay memory and a target network.
+    """A Q-learning agent with a neural network, a replay memory and a target network.
 
     Parameters
     ----------
-    steps : int
-        How many it takes in the environment.
+    steps : int, default=60000
+        The number of steps taken in the environment during training.
     gamma : float, default=0.99
-        The discount.
+        The discount factor for future rewards. Near 1, distant rewards count almost fully.
     hidden : list of int, default=(128, 128)
+        The width of each hidden layer.
     learning_rate : float, default=0.002
-        It falls to 0 over all the steps.
-    final_epsilon, exploring_share : float
-        ε falls from 1 to this over that share of the steps.
-    memory, batch_size : int
-        The transitions that are kept, and those drawn for one update.
-    learn_every, target_every : int
-        The steps between two updates, and between two copies to the target network.
+        The initial learning rate. It falls linearly to 0 over the training steps.
+    final_epsilon : float, default=0.05
+        The probability of a random action once ε has finished falling.
+    exploring_share : float, default=0.2
+        The share of the training steps over which ε falls linearly from 1 to `final_epsilon`.
+    memory : int, default=100000
+        The number of recent transitions that the replay memory keeps.
+    batch_size : int, default=128
+        The number of transitions that are sampled for one update.
+    learn_every : int, default=4
+        The number of steps between two updates.
+    target_every : int, default=200
+        The number of steps between two copies of the weights to the target network.
     random_state : int, default=0
+        The random seed.
     device : {"cpu", "cuda", "auto"}, default="cpu"
+        Where the network is trained. "auto" uses a CUDA GPU if there is one.
 
     Examples
     --------
@@ -74,6 +83,7 @@ class DQN(Agent):
         self.device = device
 
     def learn(self, new_world: NewWorld) -> Episodes:
+        """Train on batches from the replay memory, and yield (steps, return) for each episode."""
         import torch
 
         from etabli.estimators.networks import loop
@@ -85,29 +95,33 @@ class DQN(Agent):
             q = self.q_ = dense_layers(self.widths_).to(device)
             target = copy.deepcopy(q).requires_grad_(False)
             optimizer = torch.optim.Adam(q.parameters(), self.learning_rate, fused=True)
-            # A row is a transition: both states, the action, the reward, and the future's weight.
+            # Each row is a transition: state, next state, action, reward and discount factor.
             memory = np.zeros((min(self.memory, self.steps), 2 * world.width + 3), np.float32)
             while True:
                 state, is_over = world.reset(), False
                 while not is_over:
-                    done = world.steps / self.steps
-                    if rng.random() < sliding(1, self.final_epsilon, done / self.exploring_share):
+                    progress = world.steps / self.steps
+                    if rng.random() < sliding(
+                        1, self.final_epsilon, progress / self.exploring_share
+                    ):
                         action = int(rng.integers(world.actions))
                     else:
                         with torch.no_grad():
                             action = int(q(torch.from_numpy(state).to(device)).argmax())
-                    following, reward, is_terminal, is_over = world.step(action)
-                    facts = action, reward, 0 if is_terminal else self.gamma
-                    memory[(world.steps - 1) % len(memory)] = np.hstack([state, following, facts])
-                    state = following
+                    next_state, reward, is_terminal, is_over = world.step(action)
+                    outcome = action, reward, 0 if is_terminal else self.gamma
+                    memory[(world.steps - 1) % len(memory)] = np.hstack(
+                        [state, next_state, outcome]
+                    )
+                    state = next_state
 
                     if world.steps % self.learn_every == 0 and world.steps >= self.batch_size:
-                        drawn = rng.integers(min(world.steps, len(memory)), size=self.batch_size)
-                        batch = torch.from_numpy(memory[drawn]).to(device)
+                        sampled = rng.integers(min(world.steps, len(memory)), size=self.batch_size)
+                        batch = torch.from_numpy(memory[sampled]).to(device)
                         s, s2, a, r, discount = batch.split([world.width, world.width, 1, 1, 1], 1)
-                        wanted = r + discount * target(s2).amax(1, keepdim=True)
-                        loss = torch.nn.functional.mse_loss(q(s).gather(1, a.long()), wanted)
-                        optimizer.param_groups[0]["lr"] = sliding(self.learning_rate, 0, done)
+                        td_target = r + discount * target(s2).amax(1, keepdim=True)
+                        loss = torch.nn.functional.mse_loss(q(s).gather(1, a.long()), td_target)
+                        optimizer.param_groups[0]["lr"] = sliding(self.learning_rate, 0, progress)
                         optimizer.zero_grad()
                         loss.backward()
                         optimizer.step()
@@ -116,4 +130,5 @@ class DQN(Agent):
                 yield world.steps, world.total
 
     def policy(self) -> NetworkPolicy:
+        """Return a greedy policy with a copy of the current Q-network's weights."""
         return NetworkPolicy(weights_of(self.q_, widths=self.widths_, activation="relu"))

@@ -1,4 +1,4 @@
-"""An environment as an agent sees it: encoded observations in, numbered actions out."""
+"""An environment as an agent sees it, with encoded observations and numbered actions."""
 
 from typing import Any
 
@@ -14,26 +14,32 @@ from etabli.metrics.registry import measure
 
 
 class World:
-    """`total` and `length` are those of the episode under way; `steps` counts them all."""
+    """A running environment that encodes its observations and counts its steps and rewards.
+
+    `total` and `length` are the return and the number of steps of the current episode. `steps`
+    counts the steps of all episodes.
+    """
 
     def __init__(self, encoder: ObservationEncoder, tabular: bool, seed: int, **more: Any) -> None:
-        about = encoder.environment
-        self.running = make(about.name, about.arguments, about.max_steps, **more)
+        environment = encoder.environment
+        self.running = make(environment.name, environment.arguments, environment.max_steps, **more)
         self.running.reset(seed=seed)
         self.encode: Any = encoder.state if tabular else encoder.vector
-        self.space, self.width = about.actions, encoder.width
-        self.actions = about.actions.count  # 0 where they are continuous
+        self.space, self.width = environment.actions, encoder.width
+        self.actions = environment.actions.count  # It is 0 if the actions are continuous.
         self.is_plain = self.actions and not self.space.shape and not self.space.low[0]
         self.steps, self.length, self.total = 0, 0, 0.0
 
     def reset(self, seed: int | None = None) -> Any:
+        """Start a new episode, and return its first encoded state."""
         self.length, self.total = 0, 0.0
         return self.encode(self.running.reset(seed=seed)[0])
 
     def step(self, choice: Any) -> tuple[Any, float, bool, bool]:
-        """The next state, the reward, whether the state is terminal, and whether play is over.
+        """Take an action, and return (next state, reward, is terminal, is the episode over).
 
-        An episode that is merely cut short is over, but its last state still has a future.
+        A truncated episode is over, but its last state is not terminal: more rewards could follow
+        it.
         """
         action = choice if self.is_plain else action_of(choice, self.space)
         observation, reward, terminated, truncated, _ = self.running.step(action)
@@ -41,7 +47,10 @@ class World:
         return self.encode(observation), float(reward), terminated, terminated or truncated
 
     def play(self, policy: Policy, seeds: list[int]) -> dict[str, float]:
-        """The means over one episode for each seed, with no exploring and no learning."""
+        """Play one episode for each seed, without exploring or learning, and return the metrics.
+
+        Raise EtabliError if a reward is not finite.
+        """
         episodes = []
         for seed in seeds:
             state, is_over = self.reset(seed), False
@@ -50,5 +59,8 @@ class World:
                 state, _, _, is_over = self.step(policy(state))
             episodes.append((self.total, self.length))
         if not np.isfinite(episodes).all():
-            raise EtabliError("some rewards are not finite numbers.")
+            raise EtabliError(
+                "some rewards are not finite numbers. Check that the environment's step never "
+                "returns NaN or infinity."
+            )
         return measure(inputs.PlayedEpisodes(np.array(episodes)))

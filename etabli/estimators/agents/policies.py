@@ -1,4 +1,4 @@
-"""What training leaves behind: a choice for each state. These are pickled, and need no torch."""
+"""Trained policies, which choose an action for each state. They are pickled and need no torch."""
 
 import random
 from dataclasses import dataclass
@@ -16,21 +16,25 @@ from etabli.estimators.networks.layers import forward
 
 
 class Policy:
-    tabular: ClassVar[bool] = False  # whether it takes states, or vectors
+    """The base of policies. Calling a policy with an encoded state returns its chosen action."""
+
+    tabular: ClassVar[bool] = False  # Whether it takes discrete states instead of vectors.
 
     def begin(self, seed: int) -> None:
-        """An episode starts."""
+        """Prepare for a new episode. By default this does nothing."""
 
     def __call__(self, state: Any) -> Any:
         raise NotImplementedError
 
     def value(self, state: Any) -> float | None:
-        """The discounted return that it expects from here."""
+        """Return the expected discounted return from this state, or None if it is not known."""
         return None
 
 
 @dataclass
 class RandomPolicy(Policy):
+    """A policy that chooses actions uniformly at random."""
+
     tabular = True
     actions: Space
 
@@ -38,6 +42,7 @@ class RandomPolicy(Policy):
         self.begin(0)
 
     def begin(self, seed: int) -> None:
+        """Seed the random choices of a new episode."""
         self.rng, self.count = random.Random(seed), self.actions.count
 
     def __call__(self, state: Any) -> Any:
@@ -48,6 +53,8 @@ class RandomPolicy(Policy):
 
 @dataclass
 class TablePolicy(Policy):
+    """A greedy policy from a table of action values. In an unseen state it takes action 0."""
+
     tabular = True
     q: dict[State, list[float]]
 
@@ -56,13 +63,16 @@ class TablePolicy(Policy):
         return values.index(max(values))
 
     def value(self, state: State) -> float | None:
+        """Return the value of the best action, or None if the state is not in the table."""
         return max(self.q[state]) if state in self.q else None
 
 
 @dataclass
 class NetworkPolicy(Policy):
+    """A policy that takes a neural network's best action, or its mean continuous action."""
+
     actor: Weights
-    critic: Weights | None = None  # without one, the actor's outputs are the actions' values
+    critic: Weights | None = None  # Without a critic, the actor's outputs are action values.
     is_continuous: bool = False
 
     def __call__(self, state: np.ndarray) -> Any:
@@ -70,28 +80,35 @@ class NetworkPolicy(Policy):
         return outputs if self.is_continuous else int(outputs.argmax())
 
     def value(self, state: np.ndarray) -> float:
+        """Return the critic's estimate or, if there is no critic, the highest action value."""
         return float(forward(state, list((self.critic or self.actor).values())).max())
 
 
 @dataclass
 class FittedAgent:
-    """One policy for each training seed. The one that did best on validation acts."""
+    """A trained agent, with one policy for each training seed.
+
+    The policy that did best on validation, at index `chosen`, is the one that acts.
+    """
 
     encoder: ObservationEncoder
     policies: list[Policy]
     chosen: int
 
     def act(self, observation: Any) -> Any:
-        about, policy = self.encoder.environment, self.policies[self.chosen]
-        numbers, space = flat(observation), about.observations
+        """Return the action for a raw observation. Raise EtabliError for an invalid one."""
+        environment, policy = self.encoder.environment, self.policies[self.chosen]
+        numbers, space = flat(observation), environment.observations
         if len(numbers) != len(space.low) or not space.holds(numbers):
-            raise EtabliError(f"{observation} is no observation of {space.text}.")
+            raise EtabliError(f"{observation} is not a valid observation of {space.text}.")
         encode = self.encoder.state if policy.tabular else self.encoder.vector
-        return action_of(policy(encode(numbers)), about.actions)
+        return action_of(policy(encode(numbers)), environment.actions)
 
     def outputs(self, rows: pd.DataFrame) -> np.ndarray:
+        """Return the flattened action for each row of observations."""
         observations = rows[self.encoder.environment.columns].to_numpy(float)
-        return np.array([np.ravel(self.act(one)) for one in observations])
+        return np.array([np.ravel(self.act(observation)) for observation in observations])
 
     def unseen(self, rows: pd.DataFrame) -> dict[str, pd.Series]:
+        """Return an empty dict, because observations have no unseen categories to report."""
         return {}

@@ -1,23 +1,30 @@
-"""SARSA (Rummery and Niranjan, 1994): it learns the values of its own policy, slips included."""
+"""SARSA (Rummery and Niranjan, 1994), which learns the values of the policy that it follows."""
 
 from etabli.estimators.agents.base import Episodes, NewWorld
 from etabli.estimators.agents.tabular import TabularAgent
 
 
 class Sarsa(TabularAgent):
-    """A table of its own policy's values, exploration included.
+    """A tabular agent that learns the action values of its own policy, including exploration.
 
     Parameters
     ----------
-    steps : int
-        How many it takes in the environment.
+    steps : int, default=300000
+        The number of steps taken in the environment during training.
     gamma : float, default=0.99
-        The discount.
-    learning_rate, final_learning_rate : float
-        α falls from the one to the other over all the steps.
-    epsilon, final_epsilon, exploring_share : float
-        ε falls likewise, over that share of the steps.
+        The discount factor for future rewards. Near 1, distant rewards count almost fully.
+    learning_rate : float, default=0.3
+        The initial learning rate, α.
+    final_learning_rate : float, default=0.01
+        The value to which α decays exponentially over the training steps.
+    epsilon : float, default=1.0
+        The initial probability of a random action, ε.
+    final_epsilon : float, default=0.05
+        The probability of a random action once ε has finished falling.
+    exploring_share : float, default=0.5
+        The share of the training steps over which ε falls linearly to `final_epsilon`.
     random_state : int, default=0
+        The random seed.
 
     Examples
     --------
@@ -26,15 +33,19 @@ class Sarsa(TabularAgent):
     """
 
     def learn(self, new_world: NewWorld) -> Episodes:
+        """Update the table towards the chosen next action's value after each step.
+
+        Yield (steps so far, return) after each episode.
+        """
         world, q = self.begin(new_world)
         while True:
             alpha, epsilon = self.rates(world.steps)
             state, is_over = world.reset(), False
             action = self.choose(q[state], epsilon)
             while not is_over:
-                following, reward, is_terminal, is_over = world.step(action)
-                next_action = self.choose(q[following], epsilon)
-                future = 0.0 if is_terminal else q[following][next_action]
+                next_state, reward, is_terminal, is_over = world.step(action)
+                next_action = self.choose(q[next_state], epsilon)
+                future = 0.0 if is_terminal else q[next_state][next_action]
                 q[state][action] += alpha * (reward + self.gamma * future - q[state][action])
-                state, action = following, next_action
+                state, action = next_state, next_action
             yield world.steps, world.total

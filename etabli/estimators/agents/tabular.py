@@ -12,7 +12,11 @@ MOST_BINNED_STATES = 10_000_000
 
 
 class TabularAgent(Agent):
-    """ε slides to its final value over `exploring_share` of the steps, and α over all of them."""
+    """The base of agents that keep a table of action values and explore ε-greedily.
+
+    ε falls to its final value over `exploring_share` of the steps, and the learning rate α over all
+    of them.
+    """
 
     tabular = True
 
@@ -37,6 +41,7 @@ class TabularAgent(Agent):
         self.random_state = random_state
 
     def refusal(self, encoder: ObservationEncoder) -> str | None:
+        """Return why it cannot learn here, such as too many states, or None if it can."""
         binned = encoder.environment.observations.whole.count(False)
         if encoder.bins**binned > MOST_BINNED_STATES:
             return (
@@ -46,21 +51,24 @@ class TabularAgent(Agent):
         return super().refusal(encoder)
 
     def begin(self, new_world: NewWorld) -> tuple[World, dict[State, list[float]]]:
+        """Start training, and return the environment and an empty table of action values."""
         world, self.rng_ = new_world(0), random.Random(self.random_state)
         self.q_: dict[State, list[float]] = defaultdict(lambda: [0.0] * world.actions)
         return world, self.q_
 
     def rates(self, steps: int) -> tuple[float, float]:
-        """α and ε."""
-        done = steps / self.steps
-        alpha = self.learning_rate * (self.final_learning_rate / self.learning_rate) ** done
-        return alpha, sliding(self.epsilon, self.final_epsilon, done / self.exploring_share)
+        """Return the learning rate α and the exploration rate ε after this many steps."""
+        progress = steps / self.steps
+        alpha = self.learning_rate * (self.final_learning_rate / self.learning_rate) ** progress
+        return alpha, sliding(self.epsilon, self.final_epsilon, progress / self.exploring_share)
 
     def choose(self, values: list[float], epsilon: float) -> int:
+        """Return a random action with probability ε, else the best, breaking ties at random."""
         if self.rng_.random() < epsilon:
             return self.rng_.randrange(len(values))
         best = max(values)
         return self.rng_.choice([action for action, value in enumerate(values) if value == best])
 
     def policy(self) -> TablePolicy:
+        """Return a greedy policy with a copy of the current table."""
         return TablePolicy({state: list(values) for state, values in self.q_.items()})

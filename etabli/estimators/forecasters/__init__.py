@@ -1,1 +1,1 @@
-"""Estimators that continue series."""
+"""Estimators that forecast time series."""

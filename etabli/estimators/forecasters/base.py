@@ -1,4 +1,4 @@
-"""What every forecaster is, and the one that all others must beat."""
+"""The base class of forecasters, and the baseline that all others should beat."""
 
 from abc import ABC, abstractmethod
 from typing import ClassVar, Self
@@ -11,20 +11,23 @@ from etabli.estimators.sklearn_internals import check_parameters
 
 
 class Forecaster(BaseEstimator, ABC):
-    """To write one, give it `forecast`; and `learn`, if it learns across series."""
+    """The base of forecasters.
+
+    A subclass implements `forecast`. If it learns across series, it also implements `learn`.
+    """
 
     _parameter_constraints: ClassVar[dict[str, list[object]]] = {}
-    # Whether it takes each series alone, so that they can be spread over workers.
+    # Whether it models each series separately, so that the series can be spread over workers.
     is_local: ClassVar[bool] = True
-    reads_columns: ClassVar[bool] = False  # the static, known and past ones
+    reads_columns: ClassVar[bool] = False  # Whether it uses static, known and past covariates.
 
     def fit(self, X: Panel, y: None = None) -> Self:
-        """Learn from the series' histories.
+        """Fit the forecaster to the histories of the series.
 
         Parameters
         ----------
         X : Panel
-        y : None
+        y : ignored
 
         Returns
         -------
@@ -36,7 +39,7 @@ class Forecaster(BaseEstimator, ABC):
         return self
 
     def predict(self, X: Panel) -> np.ndarray:
-        """Continue each series. One that was never negative is never forecast so.
+        """Forecast each series. A series that was never negative gets no negative forecast.
 
         Parameters
         ----------
@@ -45,27 +48,30 @@ class Forecaster(BaseEstimator, ABC):
         Returns
         -------
         ndarray of shape (series, horizon)
-            The last season again, for a series that it can't forecast.
+            A series that the model cannot forecast gets a repeat of its last season.
         """
         return self.forecasts(X)[0]
 
     def forecasts(self, panel: Panel) -> tuple[np.ndarray, np.ndarray]:
-        """With a mask of the series that got their last season instead."""
-        own = np.asarray(self.forecast(panel), float).reshape(len(panel), panel.horizon)
-        has_failed = ~np.isfinite(own).all(axis=1)
-        own = np.where(has_failed[:, None], panel.last_season(), own)
-        return np.maximum(own, panel.floors[:, None]), has_failed
+        """Return the forecasts, and a mask of the series that fell back to their last season."""
+        predictions = np.asarray(self.forecast(panel), float).reshape(len(panel), panel.horizon)
+        has_failed = ~np.isfinite(predictions).all(axis=1)
+        predictions = np.where(has_failed[:, None], panel.last_season(), predictions)
+        return np.maximum(predictions, panel.floors[:, None]), has_failed
 
     def learn(self, panel: Panel) -> None:
+        """Learn what the series have in common. By default this does nothing."""
         pass
 
     @abstractmethod
     def forecast(self, panel: Panel) -> np.ndarray:
-        """A row for each series; of NaN, for one that it can't forecast."""
+        """Return a row of forecasts for each series, with NaN for one that cannot be forecast."""
 
 
 class LastSeason(Forecaster):
-    """The last season again; with no season, the last value.
+    """The seasonal naive baseline, which repeats the last season of each series.
+
+    If there is no season, it repeats the last value.
 
     Parameters
     ----------
@@ -79,4 +85,5 @@ class LastSeason(Forecaster):
     """
 
     def forecast(self, panel: Panel) -> np.ndarray:
+        """Return each series' last season, repeated up to the horizon."""
         return panel.last_season()

@@ -1,7 +1,8 @@
-"""What a model across series sees of one origin and one step ahead.
+"""Lag and covariate features for the forecasters that learn across series.
 
-All is measured from the last season's value for that step, in the series' own recent scale. So
-neither a series' size nor its level remains, and nothing is read from beyond the origin.
+A case is one forecast origin with one number of steps ahead. Its base is the value at the same step
+of the last season. Lags are measured from the base, in units of the series' recent scale, so that
+series of any size and level are comparable. No value of a series after the origin is used.
 """
 
 from dataclasses import dataclass
@@ -11,37 +12,48 @@ import numpy as np
 
 from etabli.data.series.panel import Panel
 
-SEASONS_BACK, STEPS_BACK = 7, 12  # with a season, and with none
+SEASONS_BACK, STEPS_BACK = 7, 12  # The number of lags with a season, and without one.
 LONG_SEASONS_BACK = 3
-LARGEST = 20  # in a series' scale
+LARGEST = 20  # Features and targets are clipped at this many times a series' scale.
 
 
 @dataclass
 class Cases:
-    base: np.ndarray  # the last season's value
-    scale: np.ndarray
-    ahead: np.ndarray
-    moves: np.ndarray  # features that a line can weigh: more of one, more of the target
-    context: np.ndarray  # features that only say which sort of case it is
+    """The features of some cases, with one row for each case."""
+
+    base: np.ndarray  # The value at the same step of the last season.
+    scale: np.ndarray  # How much the series has recently changed from one season to the next.
+    ahead: np.ndarray  # The number of steps after the origin.
+    moves: np.ndarray  # Features that a linear model can use, as the target moves with them.
+    context: np.ndarray  # Features that describe the kind of case, for non-linear models.
 
 
 def long_season(season: int) -> int | None:
-    """The week that days of hours make up, or the year that weeks of days do."""
+    """Return the length of a second, longer season, or None if there is none.
+
+    Hourly data with a daily season also has a week, and daily data with a weekly season also has a
+    year.
+    """
     return 7 * season if season % 24 == 0 else 52 * season if season in (5, 6, 7) else None
 
 
 class Lags:
+    """A builder of features for the cases of one panel."""
+
     def __init__(self, panel: Panel) -> None:
         self.panel, self.season, self.values = panel, panel.season, panel.values
 
     @property
     def width(self) -> int:
-        """About how many features a case has."""
+        """The approximate number of features of a case."""
         panel = self.panel
         return 50 + 7 * panel.known.shape[1] + 6 * panel.past.shape[1] + panel.static.shape[1]
 
     def drawn(self, most: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """The origins and the steps ahead of cases whose truth is in the history."""
+        """Sample up to `most` training cases, and return their origins and steps ahead.
+
+        Only cases whose true value is observed in the history are returned.
+        """
         panel = self.panel
         origins = np.flatnonzero((panel.usual_changes > 0) & (panel.ages >= self.season))
         total = len(origins) * panel.horizon
@@ -53,108 +65,130 @@ class Lags:
         return origins[has_truth], ahead[has_truth]
 
     def cases(self, origins: np.ndarray, ahead: np.ndarray) -> Cases:
-        """Each origin has a season and a step of history, and a scale."""
-        panel, m = self.panel, self.season
-        seasons = -(-ahead // m)
-        bases, scale = origins + ahead - seasons * m, panel.usual_changes[origins]
-        level = panel.recent_mean(np.abs(self.values), max(m, 4))[origins] / scale
-        own = [*self._alike(origins, bases), *self._recent(origins, bases, seasons)]
-        own += self._by_long_season(origins, ahead, bases)
-        moves = np.column_stack(own) / scale[:, None]
-        columns = self._columns(origins, ahead, bases)
-        # A holiday may add so much, or so many percent.
-        moves = np.hstack([moves, columns, columns * np.minimum(level, LARGEST)[:, None] / 4])
-        zeros = panel.recent_mean((self.values == 0) * 1.0, max(2 * m, 12))[origins]
-        sizes = np.abs(panel.changes(self.values, m))
-        context = [ahead, seasons, panel.steps[origins + ahead] % m, level, zeros]
+        """Return the features for these origins and steps ahead.
+
+        Each origin must have at least one season plus one step of history, and a scale above 0.
+        """
+        panel, season = self.panel, self.season
+        seasons = -(-ahead // season)
+        bases, scale = origins + ahead - seasons * season, panel.usual_changes[origins]
+        level = panel.recent_mean(np.abs(self.values), max(season, 4))[origins] / scale
+        lag_features = [*self._alike(origins, bases), *self._recent(origins, bases, seasons)]
+        lag_features += self._by_long_season(origins, ahead, bases)
+        moves = np.column_stack(lag_features) / scale[:, None]
+        covariates = self._columns(origins, ahead, bases)
+        # A covariate such as a holiday may add a fixed amount or a percentage, so both are offered.
+        moves = np.hstack([moves, covariates, covariates * np.minimum(level, LARGEST)[:, None] / 4])
+        zero_share = panel.recent_mean((self.values == 0) * 1.0, max(2 * season, 12))[origins]
+        sizes = np.abs(panel.changes(self.values, season))
+        context = [ahead, seasons, panel.steps[origins + ahead] % season, level, zero_share]
         context += [
             self.values[bases] / scale,
-            panel.recent_mean(sizes, max(m, 4))[origins] / scale,
+            panel.recent_mean(sizes, max(season, 4))[origins] / scale,
         ]
         context += [panel.recent_mean(sizes)[origins] / scale]
-        more = panel.known[origins + ahead], panel.static[panel.owners[origins]]
+        raw_covariates = panel.known[origins + ahead], panel.static[panel.owners[origins]]
         return Cases(
             self.values[bases],
             scale,
             ahead,
             np.nan_to_num(moves).clip(-LARGEST, LARGEST).astype(np.float32),
-            np.nan_to_num(np.column_stack([*context, *more])).astype(np.float32),
+            np.nan_to_num(np.column_stack([*context, *raw_covariates])).astype(np.float32),
         )
 
     def _back(self, cells: np.ndarray, steps: np.ndarray | int) -> np.ndarray:
-        """NaN where a series does not go back so far."""
+        """Return the value `steps` before each cell, or NaN where the series is too short."""
         is_there = self.panel.ages[cells] >= steps
         return np.where(is_there, self.values[(cells - steps) * is_there], np.nan)
 
     def _same_step(self, cells: np.ndarray) -> np.ndarray:
-        """In this season and in earlier ones. The earliest stands in for those that are lacking."""
+        """Return each cell's value, followed by the values at the same step of earlier seasons.
+
+        Where a series is too short, its earliest such value is repeated.
+        """
         count = SEASONS_BACK if self.season > 1 else STEPS_BACK
         back = np.minimum(np.arange(count), (self.panel.ages[cells] // self.season)[:, None])
         return np.asarray(self.values[cells[:, None] - back * self.season])
 
     def _alike(self, origins: np.ndarray, bases: np.ndarray) -> list[np.ndarray]:
-        same = self._same_step(bases) - self.values[bases, None]
-        found = [*same.T[1:], same.mean(axis=1), np.median(same, axis=1), np.median(same[:, :3], 1)]
+        """Return features from the same step of earlier seasons, and from adjacent steps."""
+        from_base = self._same_step(bases) - self.values[bases, None]
+        features = [
+            *from_base.T[1:],
+            from_base.mean(axis=1),
+            np.median(from_base, axis=1),
+            np.median(from_base[:, :3], 1),
+        ]
         last = self._same_step(origins)
-        found += [last[:, 0] - last[:, 1:].mean(axis=1)]
+        features += [last[:, 0] - last[:, 1:].mean(axis=1)]
         if self.season == 1:
-            return found
-        beside = self._back(bases, 1), self.values[np.minimum(bases + 1, origins)], last[:, 0]
-        return found + [one - self.values[bases] for one in beside]
+            return features
+        neighbours = self._back(bases, 1), self.values[np.minimum(bases + 1, origins)], last[:, 0]
+        return features + [values - self.values[bases] for values in neighbours]
 
     def _recent(
         self, origins: np.ndarray, bases: np.ndarray, seasons: np.ndarray
     ) -> list[np.ndarray]:
-        """The level and the trend."""
-        panel, m, base = self.panel, self.season, self.values[bases]
-        span, changes = max(m, 4), panel.changes(self.values, m)
+        """Return features for the recent level, trend and growth."""
+        panel, season, base = self.panel, self.season, self.values[bases]
+        span, changes = max(season, 4), panel.changes(self.values, season)
         level = panel.recent_mean(self.values, span)
-        found = [level[origins] - base, panel.recent_mean(self.values, 4 * span)[origins] - base]
-        found += [changes[origins - n] for n in range(2)] + [changes[bases]]
-        found += [panel.recent_mean(changes, max(span // 4, 3))[origins]]
+        features = [level[origins] - base, panel.recent_mean(self.values, 4 * span)[origins] - base]
+        features += [changes[origins - n] for n in range(2)] + [changes[bases]]
+        features += [panel.recent_mean(changes, max(span // 4, 3))[origins]]
         for steps in (span, 2 * span, 4 * span, None):
-            found.append(panel.recent_mean(changes, steps)[origins] * seasons)
-        for values, times in ((self.values, 1), (level, seasons)):  # a season that grows with it
-            before = values[origins - m]
+            features.append(panel.recent_mean(changes, steps)[origins] * seasons)
+        # These features suit a multiplicative season, whose swings grow with the level.
+        for values, multiplier in ((self.values, 1), (level, seasons)):
+            before = values[origins - season]
             growth = np.divide(values[origins], before, out=np.ones(len(base)), where=before > 0)
-            found.append(base * (growth.clip(0.5, 2) - 1) * times)
-        return found
+            features.append(base * (growth.clip(0.5, 2) - 1) * multiplier)
+        return features
 
     def _by_long_season(
         self, origins: np.ndarray, ahead: np.ndarray, bases: np.ndarray
     ) -> list[np.ndarray]:
+        """Return features from the same step of earlier long seasons, if there is a long season."""
         if not (long := long_season(self.season)):
             return []
         targets, first = origins + ahead, -(-ahead // long)
         lags = [(first + n) * long for n in range(LONG_SEASONS_BACK)]
-        then = np.array([self._back(targets, lag) for lag in lags])
-        moved = then - np.array([self._back(bases, lag) for lag in lags])
-        found = [*(then - self.values[bases]), *moved]
-        for some in (then - self.values[bases], moved):
-            found.append(np.median(np.where(np.isnan(some), some[0], some), axis=0))
+        earlier_values = np.array([self._back(targets, lag) for lag in lags])
+        earlier_changes = earlier_values - np.array([self._back(bases, lag) for lag in lags])
+        features = [*(earlier_values - self.values[bases]), *earlier_changes]
+        for differences in (earlier_values - self.values[bases], earlier_changes):
+            features.append(
+                np.median(np.where(np.isnan(differences), differences[0], differences), axis=0)
+            )
         changes = self.panel.changes(self.values, long)
-        return found + [self.panel.recent_mean(changes, n)[origins] for n in (1, 4, self.season)]
+        return features + [self.panel.recent_mean(changes, n)[origins] for n in (1, 4, self.season)]
 
     @cached_property
     def _units(self) -> dict[str, np.ndarray]:
-        """Of each column in each series: its spread there, unless it is a yes or no."""
+        """The scale of each known and past covariate in each series.
+
+        It is two standard deviations, or 1 for a covariate that is binary or constant.
+        """
         panel, units = self.panel, {}
         for role in ("known", "past"):
             columns = getattr(panel, role)
             units[role] = np.ones((len(panel), columns.shape[1]))
             for series, (start, origin) in enumerate(zip(panel.starts, panel.origins, strict=True)):
-                own = columns[start : origin + 1]
-                is_plain = ((own == 0) | (own == 1)).all(axis=0) | (own.std(axis=0) < 1e-9)
-                units[role][series] = np.where(is_plain, 1, 2 * own.std(axis=0))
+                history = columns[start : origin + 1]
+                is_unscaled = ((history == 0) | (history == 1)).all(axis=0) | (
+                    history.std(axis=0) < 1e-9
+                )
+                units[role][series] = np.where(is_unscaled, 1, 2 * history.std(axis=0))
         return units
 
     def _columns(self, origins: np.ndarray, ahead: np.ndarray, bases: np.ndarray) -> np.ndarray:
-        panel, found = self.panel, list[np.ndarray]()
+        """Return features for how far the known and past covariates are from their recent means."""
+        panel, features = self.panel, list[np.ndarray]()
         span, targets = max(2 * self.season, 12), origins + ahead
-        places = {"known": (targets, bases, origins), "past": (origins, origins - 1, bases)}
-        for role, cells in places.items():
+        cells_by_role = {"known": (targets, bases, origins), "past": (origins, origins - 1, bases)}
+        for role, cells in cells_by_role.items():
             units = self._units[role][panel.owners[origins]]
             for index, column in enumerate(getattr(panel, role).T):
-                usual = panel.recent_mean(column, span)[origins]
-                found += [(column[at] - usual) / units[:, index] for at in cells]
-        return np.column_stack([np.empty((len(origins), 0)), *found]).clip(-5, 5)
+                recent_mean = panel.recent_mean(column, span)[origins]
+                features += [(column[at] - recent_mean) / units[:, index] for at in cells]
+        return np.column_stack([np.empty((len(origins), 0)), *features]).clip(-5, 5)

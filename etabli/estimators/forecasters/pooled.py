@@ -1,4 +1,4 @@
-"""One model across all the series, that forecasts each step ahead straight from the origin."""
+"""Global forecasters: one model for all the series, which predicts each step ahead directly."""
 
 from abc import abstractmethod
 from typing import Any, ClassVar, Self
@@ -13,9 +13,10 @@ from etabli.estimators.forecasters.lags import LARGEST, Cases, Lags
 from etabli.estimators.sklearn_internals import check_parameters
 
 FEWEST_CASES, CASES_AT_ONCE = 8, 200_000
-MOST_CELLS = 25_000_000  # of all the cases, so that many columns cost cases and not memory
+# The limit on cases times features. With many covariates, fewer cases are used, to save memory.
+MOST_CELLS = 25_000_000
 REWEIGHINGS, SMALLEST_ERROR = 4, 0.2
-PENALTY_OF_A_STEP = 200  # on how far one step's line strays from that of all steps
+PENALTY_OF_A_STEP = 200  # It keeps each step's coefficients near those shared by all steps.
 NOT_FOR_LIGHTGBM = ("n_estimators", "max_cases", "random_state")
 LIGHTGBM = {
     "objective": "l1",
@@ -28,27 +29,34 @@ LIGHTGBM = {
 
 
 class PooledForecaster(Forecaster):
+    """The base of forecasters that fit one model to the lag features of all the series.
+
+    The model predicts a "move": the change from the last season's value, in the series' scale.
+    """
+
     is_local = False
     reads_columns = True
     max_cases: int
     random_state: int | None
 
     @abstractmethod
-    def _fit(self, cases: Cases, moves: np.ndarray, weights: Any) -> None: ...
+    def _fit(self, cases: Cases, moves: np.ndarray, weights: Any) -> None:
+        """Fit the model to predict these moves from the cases."""
+        ...
 
     @abstractmethod
     def _moves(self, cases: Cases) -> np.ndarray:
-        """From each base, in its scale."""
+        """Return each case's predicted change from its base, in units of its scale."""
 
     def fit(self, X: Panel, y: None = None, sample_weight: np.ndarray | None = None) -> Self:
-        """Learn from the series' histories.
+        """Fit one model to the histories of all the series.
 
         Parameters
         ----------
         X : Panel
-        y : None
+        y : ignored
         sample_weight : ndarray, optional
-            For each cell of the panel, how much an error in forecasting it counts.
+            For each cell of the panel (one step of one series), the weight of its forecast error.
 
         Returns
         -------
@@ -60,9 +68,14 @@ class PooledForecaster(Forecaster):
         return self
 
     def learn(self, panel: Panel, weights: np.ndarray | None = None) -> None:
+        """Sample training cases from the panel, and fit the model to them.
+
+        `reach_` becomes the furthest step ahead that was learned, or 0 if there are too few cases
+        to fit anything.
+        """
         lags = Lags(panel)
-        most = min(self.max_cases, MOST_CELLS // lags.width)
-        origins, ahead = lags.drawn(most, np.random.default_rng(self.random_state))
+        max_cases = min(self.max_cases, MOST_CELLS // lags.width)
+        origins, ahead = lags.drawn(max_cases, np.random.default_rng(self.random_state))
         if weights is not None:
             is_counted = weights[origins + ahead] > 0
             origins, ahead = origins[is_counted], ahead[is_counted]
@@ -74,66 +87,90 @@ class PooledForecaster(Forecaster):
             self._fit(cases, moves.clip(-LARGEST, LARGEST), weights)
 
     def forecast(self, panel: Panel) -> np.ndarray:
-        """Beyond the steps that it learned, it goes on from its own forecasts."""
+        """Return a row of forecasts for each series, with NaN where the history is too short.
+
+        Beyond the steps ahead that it has learned, it forecasts recursively from its own forecasts.
+        """
         if not self.reach_:
             return np.full((len(panel), panel.horizon), np.nan)
         count = min(self.reach_, panel.horizon)
         forecasts, lags = panel.last_season()[:, :count], Lags(panel)
-        moving = np.flatnonzero(panel.usual_changes[panel.origins] > 0)
-        for some in np.array_split(moving, max(len(moving) * count // CASES_AT_ONCE, 1)):
-            if len(some):
-                ahead = np.tile(np.arange(1, count + 1), len(some))
-                cases = lags.cases(panel.origins[some].repeat(count), ahead)
-                forecasts[some] = (cases.base + cases.scale * self._moves(cases)).reshape(-1, count)
+        varying_series = np.flatnonzero(panel.usual_changes[panel.origins] > 0)
+        for chunk in np.array_split(
+            varying_series, max(len(varying_series) * count // CASES_AT_ONCE, 1)
+        ):
+            if len(chunk):
+                ahead = np.tile(np.arange(1, count + 1), len(chunk))
+                cases = lags.cases(panel.origins[chunk].repeat(count), ahead)
+                forecasts[chunk] = (cases.base + cases.scale * self._moves(cases)).reshape(
+                    -1, count
+                )
         forecasts = np.maximum(forecasts, panel.floors[:, None])
         if count < panel.horizon:
             forecasts = np.hstack([forecasts, self.forecast(panel.continued(forecasts))])
         return np.where((panel.lengths > panel.season)[:, None], forecasts, np.nan)
 
 
-def _least_absolute(X: np.ndarray, y: np.ndarray, own: np.ndarray, penalty: float) -> np.ndarray:
-    """Ridge regression, reweighed so that a wild case counts by its size and not by its square."""
+def _least_absolute(
+    X: np.ndarray, y: np.ndarray, case_weights: np.ndarray, penalty: float
+) -> np.ndarray:
+    """Return the coefficients of a ridge regression that roughly minimises the absolute error.
+
+    The cases are reweighted repeatedly, so that an outlier counts by its error and not by the
+    square of its error.
+    """
     weights = 1 / np.maximum(np.abs(y), 1)
     for _ in range(REWEIGHINGS):
-        roots = np.sqrt(own * weights / weights.mean())
+        roots = np.sqrt(case_weights * weights / weights.mean())
         rows = X * roots[:, None]
-        line = np.linalg.solve(rows.T @ rows + penalty * np.eye(X.shape[1]), rows.T @ (roots * y))
-        weights = 1 / np.maximum(np.abs(y - X @ line), SMALLEST_ERROR)
-    return line
+        coefficients = np.linalg.solve(
+            rows.T @ rows + penalty * np.eye(X.shape[1]), rows.T @ (roots * y)
+        )
+        weights = 1 / np.maximum(np.abs(y - X @ coefficients), SMALLEST_ERROR)
+    return coefficients
 
 
 def _lines(cases: Cases, moves: np.ndarray, weights: Any, alpha: float) -> np.ndarray:
-    """A row for each step ahead."""
+    """Fit a linear model for each step ahead, and return one row of coefficients for each.
+
+    Each is a model shared by all the steps, plus a penalised correction for that step.
+    """
     X = cases.moves.astype(float)
     weights = np.ones(len(X)) if weights is None else weights
     common = _least_absolute(X, moves, weights, alpha)
-    lines, rest = np.tile(common, (cases.ahead.max(), 1)), moves - X @ common
+    coefficients, residuals = np.tile(common, (cases.ahead.max(), 1)), moves - X @ common
     for step in np.unique(cases.ahead):
-        own = cases.ahead == step
-        lines[step - 1] += _least_absolute(
-            X[own], rest[own], weights[own], alpha + PENALTY_OF_A_STEP
+        is_step = cases.ahead == step
+        coefficients[step - 1] += _least_absolute(
+            X[is_step], residuals[is_step], weights[is_step], alpha + PENALTY_OF_A_STEP
         )
-    return lines
+    return coefficients
 
 
-def _on_lines(cases: Cases, lines: np.ndarray) -> np.ndarray:
-    return np.asarray(np.einsum("ij,ij->i", cases.moves, lines[cases.ahead - 1]))
+def _on_lines(cases: Cases, coefficients: np.ndarray) -> np.ndarray:
+    """Return each case's prediction from the linear model for its step ahead."""
+    return np.asarray(np.einsum("ij,ij->i", cases.moves, coefficients[cases.ahead - 1]))
 
 
 def _matrix(cases: Cases) -> np.ndarray:
+    """Return all the features of the cases as one matrix."""
     return np.hstack([cases.moves, cases.context])
 
 
 class LinearForecaster(PooledForecaster):
-    """A line for each step ahead, on lags and columns, fitted for the least absolute error.
+    """A forecaster with one linear model for each step ahead, on lags and covariates.
+
+    The models are shared by all the series, and minimise the absolute error.
 
     Parameters
     ----------
     alpha : float, default=30
-        The penalty, which pulls the forecast towards the last season.
+        The ridge penalty. Larger values pull the forecast towards the last season.
     max_cases : int, default=300000
-        The pairs of an origin and a step that are drawn to learn from.
+        The maximum number of training cases, which are sampled at random. A case is one forecast
+        origin with one number of steps ahead.
     random_state : int, optional
+        The random seed. Set it to get the same model from every fit.
 
     Examples
     --------
@@ -152,26 +189,38 @@ class LinearForecaster(PooledForecaster):
         self.random_state = random_state
 
     def _fit(self, cases: Cases, moves: np.ndarray, weights: Any) -> None:
+        """Fit one linear model for each step ahead."""
         self.lines_ = _lines(cases, moves, weights, self.alpha)
 
     def _moves(self, cases: Cases) -> np.ndarray:
+        """Return the moves that the linear models predict."""
         return _on_lines(cases, self.lines_)
 
 
 class BoostingForecaster(PooledForecaster):
-    """LightGBM on lags and columns, and on a line's forecast, for the least absolute error.
+    """A LightGBM forecaster on lags, covariates and the forecast of a linear model.
+
+    The model is shared by all the series, and minimises the absolute error.
 
     Parameters
     ----------
     n_estimators : int, default=400
+        The number of trees.
     learning_rate : float, default=0.05
+        The factor by which each tree's contribution is shrunk. A lower rate needs more trees.
     num_leaves : int, default=63
+        The maximum number of leaves in a tree.
     min_child_samples : int, default=50
+        The minimum number of cases in a leaf.
     colsample_bytree : float, default=0.5
+        The share of the features that each tree may use.
     reg_lambda : float, default=1
+        The L2 penalty on the values of the leaves.
     max_cases : int, default=300000
-        The pairs of an origin and a step that are drawn to learn from.
+        The maximum number of training cases, which are sampled at random. A case is one forecast
+        origin with one number of steps ahead.
     random_state : int, optional
+        The random seed. Set it to get the same model from every fit.
 
     Examples
     --------
@@ -208,9 +257,11 @@ class BoostingForecaster(PooledForecaster):
         self.random_state = random_state
 
     def _with_line(self, cases: Cases) -> np.ndarray:
+        """Return the features, with the linear model's prediction as an extra column."""
         return np.column_stack([_matrix(cases), _on_lines(cases, self.lines_).astype(np.float32)])
 
     def _fit(self, cases: Cases, moves: np.ndarray, weights: Any) -> None:
+        """Fit the linear models, and then the trees that use their predictions."""
         import lightgbm
 
         self.lines_ = _lines(cases, moves, weights, LinearForecaster().alpha)
@@ -220,6 +271,7 @@ class BoostingForecaster(PooledForecaster):
         self.trees_ = lightgbm.train(params, data, self.n_estimators).model_to_string()
 
     def _moves(self, cases: Cases) -> np.ndarray:
+        """Return the moves that the trees predict."""
         import lightgbm
 
         trees = lightgbm.Booster(model_str=self.trees_)
@@ -227,14 +279,17 @@ class BoostingForecaster(PooledForecaster):
 
 
 class RegressorForecaster(PooledForecaster):
-    """Any regressor, on the same lags and columns.
+    """A forecaster that fits any regressor to lags and covariates, across all the series.
 
     Parameters
     ----------
     regressor : estimator
+        A scikit-learn regressor. A clone of it is fitted.
     max_cases : int, default=50000
-        The pairs of an origin and a step that are drawn to learn from.
+        The maximum number of training cases, which are sampled at random. A case is one forecast
+        origin with one number of steps ahead.
     random_state : int, optional
+        The random seed for sampling the cases.
 
     Examples
     --------
@@ -252,8 +307,10 @@ class RegressorForecaster(PooledForecaster):
         self.random_state = random_state
 
     def _fit(self, cases: Cases, moves: np.ndarray, weights: Any) -> None:
-        more = {} if weights is None else {"sample_weight": weights}
-        self.regressor_ = clone(self.regressor).fit(_matrix(cases), moves, **more)
+        """Fit a clone of the regressor."""
+        fit_params = {} if weights is None else {"sample_weight": weights}
+        self.regressor_ = clone(self.regressor).fit(_matrix(cases), moves, **fit_params)
 
     def _moves(self, cases: Cases) -> np.ndarray:
+        """Return the moves that the regressor predicts."""
         return np.ravel(self.regressor_.predict(_matrix(cases)))

@@ -1,4 +1,4 @@
-"""Chronos: a network that has learned from other people's series."""
+"""Forecasting with Chronos, a neural network that was pretrained on many other series."""
 
 from functools import cache
 from typing import Any, ClassVar
@@ -15,14 +15,16 @@ SOURCE = "amazon/chronos-bolt-tiny"
 
 
 class PretrainedForecaster(Forecaster):
-    """The median that a Chronos model forecasts. It learns nothing from the series.
+    """A zero-shot forecaster that returns the median forecast of a pretrained Chronos model.
+
+    The model is not trained on the series.
 
     Parameters
     ----------
     source : str, default="amazon/chronos-bolt-tiny"
-        A model on Hugging Face, or a folder.
+        The name of a model on Hugging Face, or the path of a folder that holds one.
     revision : str, optional
-        Its commit there.
+        The model's commit on Hugging Face.
 
     Examples
     --------
@@ -37,16 +39,19 @@ class PretrainedForecaster(Forecaster):
         self.revision = revision
 
     def check_source(self) -> None:
+        """Raise EtabliError unless the source is a folder in custom/ or is pinned to a commit."""
         hub.check_source(self.source, self.revision)
 
     def forecast(self, panel: Panel) -> np.ndarray:
+        """Return the model's median forecast for each series."""
         require_extra("pretrained", "a pretrained model", "chronos")
         import torch
 
         pipeline, forecasts = _pipeline(hub.location(self.source), self.revision), []
         with hub.on_one_thread():
-            for values in panel.histories():  # one by one, as a batch sways the last digits
-                torch.manual_seed(0)  # the first Chronos models draw their answers
+            # Each series is forecast alone, because batching changes the last digits.
+            for values in panel.histories():
+                torch.manual_seed(0)  # The first Chronos models sample their predictions.
                 history = [torch.tensor(values, dtype=torch.float32)]
                 medians, _ = pipeline.predict_quantiles(history, panel.horizon, [0.5])
                 forecasts.append(medians[0].numpy().ravel())
@@ -55,6 +60,7 @@ class PretrainedForecaster(Forecaster):
 
 @cache
 def _pipeline(source: str, revision: str | None) -> Any:
+    """Load a Chronos pipeline, once per process. Code that comes with the model is never run."""
     from chronos import BaseChronosPipeline
 
     hub.quieten()

@@ -12,29 +12,38 @@ from etabli.estimators.base import COUNT
 from etabli.estimators.forecasters.base import Forecaster
 
 FEWEST_VALUES = 7
-# A longer one is taken out first: with a state for each of its steps, a fit would take minutes.
+# A longer season is removed first, by MSTL. With a state for each step, a fit would take minutes.
 LONGEST_FITTED_SEASON = 12
 FEWEST_SEASONS_READ = 4
 
 
 class StatisticalForecaster(Forecaster):
+    """The base of forecasters that fit a separate statsforecast model to each series."""
+
     _parameter_constraints: ClassVar = {"max_steps": COUNT}
 
     def __init__(self, max_steps: int = 400) -> None:
         self.max_steps = max_steps
 
     @abstractmethod
-    def _model(self, models: Any, season: int) -> Any: ...
+    def _model(self, models: Any, season: int) -> Any:
+        """Return an unfitted model for this season length. `models` is `statsforecast.models`."""
+        ...
 
     def forecast(self, panel: Panel) -> np.ndarray:
+        """Fit a model to each series, and return its forecasts, or NaN where that fails."""
         require_extra("forecasting", "this kind", "statsforecast")
         with warnings.catch_warnings(), np.errstate(all="ignore"):
-            warnings.simplefilter("ignore")  # of the candidates that its search drops
+            warnings.simplefilter("ignore")  # It warns about candidates that its search rejects.
             from statsforecast import models
 
-            return np.array([self._of_one(models, one, panel) for one in panel.histories()])
+            return np.array([self._of_one(models, history, panel) for history in panel.histories()])
 
     def _of_one(self, models: Any, values: np.ndarray, panel: Panel) -> np.ndarray:
+        """Return the forecasts for one series, or NaN if it is too short or no model fits.
+
+        A constant series is forecast to stay constant.
+        """
         values = values[-max(self.max_steps, FEWEST_SEASONS_READ * panel.season) :]
         if not np.ptp(values):
             return np.full(panel.horizon, values[0])
@@ -44,20 +53,21 @@ class StatisticalForecaster(Forecaster):
         model = self._model(models, season if season <= LONGEST_FITTED_SEASON else 1)
         if season > LONGEST_FITTED_SEASON:
             model = models.MSTL(season, model)
-        unit = np.abs(values).mean()  # its optimisers stop by absolute tolerances
+        # The values are rescaled because statsforecast's optimisers use absolute tolerances.
+        unit = np.abs(values).mean()
         try:
             return np.asarray(model.forecast(values / unit, panel.horizon)["mean"] * unit)
-        except Exception:  # it raises the bare class where no candidate fits
+        except Exception:  # statsforecast raises a bare Exception if no candidate model fits.
             return np.full(panel.horizon, np.nan)
 
 
 class ETSForecaster(StatisticalForecaster):
-    """Exponential smoothing of a level, a trend and a season, in the form with the best AICc.
+    """Exponential smoothing of level, trend and season, in the form that has the best AICc.
 
     Parameters
     ----------
     max_steps : int, default=400
-        Of a history, the last so many are read; and four seasons at least.
+        Only this many of the latest values of a series are used, or four seasons if that is more.
 
     Examples
     --------
@@ -67,16 +77,17 @@ class ETSForecaster(StatisticalForecaster):
     """
 
     def _model(self, models: Any, season: int) -> Any:
+        """Return an automatic ETS model, which considers a season only if `season` is above 1."""
         return models.AutoETS(season, "ZZZ" if season > 1 else "ZZN")
 
 
 class ThetaForecaster(StatisticalForecaster):
-    """A smoothed level with half the long trend, once any season is taken out.
+    """The Theta method: a smoothed level plus half the long-term trend, after seasonal adjustment.
 
     Parameters
     ----------
     max_steps : int, default=400
-        Of a history, the last so many are read; and four seasons at least.
+        Only this many of the latest values of a series are used, or four seasons if that is more.
 
     Examples
     --------
@@ -86,16 +97,17 @@ class ThetaForecaster(StatisticalForecaster):
     """
 
     def _model(self, models: Any, season: int) -> Any:
+        """Return a standard Theta model."""
         return models.Theta(season)
 
 
 class ARIMAForecaster(StatisticalForecaster):
-    """Seasonal ARIMA, with the orders that a stepwise search finds by AICc.
+    """Seasonal ARIMA, with its orders chosen by a stepwise search for the best AICc.
 
     Parameters
     ----------
     max_steps : int, default=400
-        Of a history, the last so many are read; and four seasons at least.
+        Only this many of the latest values of a series are used, or four seasons if that is more.
 
     Examples
     --------
@@ -105,4 +117,5 @@ class ARIMAForecaster(StatisticalForecaster):
     """
 
     def _model(self, models: Any, season: int) -> Any:
+        """Return an automatic ARIMA model, whose search uses approximate fits to save time."""
         return models.AutoARIMA(season_length=season, approximation=True)

@@ -1,1 +1,1 @@
-"""Torch models. Torch is imported only when one is fitted or used."""
+"""Neural networks in torch. Torch is imported only when one of them is fitted or used."""

@@ -1,7 +1,7 @@
-"""torch's AdamW, through its functional form, which gives the same bytes.
+"""torch's AdamW, called through its functional form, which gives identical results.
 
-Making any `torch.optim.Optimizer` imports the compiler. That takes longer than a small network
-does to learn, and every worker would pay it.
+Creating any `torch.optim.Optimizer` imports torch's compiler. That takes longer than training a
+small network, and it would happen in every worker.
 """
 
 from collections.abc import Iterable
@@ -12,6 +12,8 @@ from torch.optim.adamw import adamw
 
 
 class AdamW:
+    """A minimal AdamW optimiser, with only what the training loop uses."""
+
     def __init__(
         self, parameters: Iterable[Any], rate: float, betas: tuple[float, float], decay: float
     ) -> None:
@@ -19,19 +21,26 @@ class AdamW:
             {"lr": rate, "beta1": betas[0], "beta2": betas[1], "weight_decay": decay}
         ]
         self.states = [
-            (one, torch.zeros_like(one), torch.zeros_like(one), torch.zeros((), device=one.device))
-            for one in parameters
-            if one.requires_grad
+            (
+                weight,
+                torch.zeros_like(weight),
+                torch.zeros_like(weight),
+                torch.zeros((), device=weight.device),
+            )
+            for weight in parameters
+            if weight.requires_grad
         ]
 
     def zero_grad(self) -> None:
+        """Clear the gradient of every parameter."""
         for parameter, *_ in self.states:
             parameter.grad = None
 
     def step(self) -> None:
-        used = (one for one in self.states if one[0].grad is not None)
+        """Update every parameter that has a gradient."""
+        used = (state for state in self.states if state[0].grad is not None)
         parameters, means, squares, steps = map(list, zip(*used, strict=True))
         options: Any = self.param_groups[0] | {"eps": 1e-8, "amsgrad": False, "maximize": False}
         with torch.no_grad():
-            slopes = [one.grad for one in parameters]
-            adamw(parameters, slopes, means, squares, [], steps, fused=True, **options)
+            gradients = [parameter.grad for parameter in parameters]
+            adamw(parameters, gradients, means, squares, [], steps, fused=True, **options)

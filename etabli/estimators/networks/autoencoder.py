@@ -1,4 +1,4 @@
-"""A network that squeezes each row through a few numbers and rebuilds it."""
+"""An autoencoder, for dimensionality reduction and anomaly detection."""
 
 from typing import Any, ClassVar, Self
 
@@ -16,21 +16,36 @@ from etabli.metrics.row_scores import reconstruction_errors
 
 
 class Autoencoder(TransformerMixin, base.Estimator):
-    """A reducer, and a detector: a row that it rebuilds badly is a strange one.
+    """A neural network that compresses each row into a few numbers and reconstructs it.
+
+    It serves for dimensionality reduction, and for anomaly detection: a row that it reconstructs
+    badly is anomalous.
 
     Parameters
     ----------
     n_components : int, default=2
+        The number of values that each row is compressed into.
     hidden : list of int, default=(128, 64)
-        The widths of the encoder's layers, mirrored in the decoder.
+        The width of each hidden layer of the encoder. The decoder has them in reverse order.
     optimizer : {"adam", "sgd"}, default="adam"
-    learning_rate, weight_decay : float
-    batch_size, epochs, patience : int
-        Where one is None, it follows from the number of rows.
-    validation_fraction : float
-        The share of rows on which the best epoch is found.
+        The optimiser: AdamW, or stochastic gradient descent with momentum.
+    learning_rate : float, default=0.003
+        The optimiser's step size.
+    weight_decay : float, default=0.01
+        The strength of the penalty on large weights.
+    batch_size : int, optional
+        The number of rows in a batch. By default it depends on the number of rows.
+    epochs : int, default=200
+        The maximum number of passes over the training rows.
+    patience : int, optional
+        Training stops after this many epochs without a better validation loss. By default it
+        depends on the number of rows.
+    validation_fraction : float, default=0.15
+        The share of the rows that is held out for early stopping. 0 turns early stopping off.
     random_state : int, optional
+        The random seed. Set it to get the same model from every fit.
     device : {"cpu", "cuda", "auto"}, default="cpu"
+        Where the network is trained. "auto" uses a CUDA GPU if there is one.
 
     Examples
     --------
@@ -81,30 +96,37 @@ class Autoencoder(TransformerMixin, base.Estimator):
 
         X, rng = self._rows_to_fit(X), check_random_state(self.random_state)
         self.means_ = np.asarray(X.mean(axis=0), X.dtype).ravel()
-        # One scale for all columns: the loss stays the reported error, and starts near 1.
-        power = X.multiply(X).mean() if sparse.issparse(X) else np.square(X).mean()
-        self.scale_ = float(np.sqrt(max(power - np.square(self.means_).mean(), 0))) or 1.0
+        # All the columns share one scale, so that the loss starts near 1 and stays proportional to
+        # the reported reconstruction error.
+        mean_square = X.multiply(X).mean() if sparse.issparse(X) else np.square(X).mean()
+        self.scale_ = float(np.sqrt(max(mean_square - np.square(self.means_).mean(), 0))) or 1.0
         widths = [X.shape[1], *self.hidden, self.n_components]
         with loop.seeded(rng.randint(2**31 - 1)):
-            like = torch.from_numpy(self.means_.copy()).to(loop.find_device(self.device))
-            network = torch.nn.Sequential(dense_layers(widths), dense_layers(widths[::-1])).to(like)
+            template = torch.from_numpy(self.means_.copy()).to(loop.find_device(self.device))
+            network = torch.nn.Sequential(dense_layers(widths), dense_layers(widths[::-1])).to(
+                template
+            )
 
-            def loss_of(rows: np.ndarray) -> torch.Tensor:
-                batch = like.new_tensor(self._standard(X[rows]))
+            def compute_loss(rows: np.ndarray) -> torch.Tensor:
+                """Return the mean squared reconstruction error of these rows."""
+                batch = template.new_tensor(self._standard(X[rows]))
                 return torch.nn.functional.mse_loss(network(batch), batch)
 
-            sides = hold_out(np.zeros(X.shape[0]), self.validation_fraction, rng, groups, times)
+            split = hold_out(np.zeros(X.shape[0]), self.validation_fraction, rng, groups, times)
             schedule = loop.schedule_of(self, X.shape[0])
-            self.loss_curve_ = loop.train_and_stop_early(network, loss_of, sides, schedule, times)
+            self.loss_curve_ = loop.train_and_stop_early(
+                network, compute_loss, split, schedule, times
+            )
         self.encoder_ = weights_of(network[0], widths=widths, activation="relu")
         self.decoder_ = weights_of(network[1], widths=widths[::-1], activation="relu")
         return self
 
     def _standard(self, X: Any) -> np.ndarray:
+        """Return the rows as a dense array, centred and divided by the common scale."""
         return np.asarray((dense(X) - self.means_) / self.scale_)
 
     def transform(self, X: Any) -> np.ndarray:
-        """Squeeze each row into a few numbers.
+        """Compress each row into `n_components` numbers.
 
         Parameters
         ----------
@@ -115,12 +137,12 @@ class Autoencoder(TransformerMixin, base.Estimator):
         ndarray of shape (rows, n_components)
         """
         X = self._rows_to_score(X)
-        first, bias, *rest = (one.astype(float) for one in self.encoder_.values())
+        first, bias, *rest = (weight.astype(float) for weight in self.encoder_.values())
         first = first / self.scale_
         return forward(X, [first, bias - first @ self.means_, *rest])
 
     def inverse_transform(self, codes: np.ndarray) -> np.ndarray:
-        """Rebuild rows.
+        """Reconstruct rows from the output of `transform`.
 
         Parameters
         ----------
@@ -133,7 +155,9 @@ class Autoencoder(TransformerMixin, base.Estimator):
         return np.asarray(forward(codes, list(self.decoder_.values())) * self.scale_ + self.means_)
 
     def score_samples(self, X: Any) -> np.ndarray:
-        """Score each row. Higher is more usual, as with scikit-learn's detectors.
+        """Return the negative of each row's reconstruction error.
+
+        Lower is more anomalous, as with scikit-learn's detectors.
 
         Parameters
         ----------

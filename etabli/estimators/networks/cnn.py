@@ -8,36 +8,58 @@ from etabli.estimators import base
 from etabli.estimators.networks import vision
 from etabli.estimators.networks.layers import dense_layers
 
-MOST_POSITIONS = 7  # along each side, where the dense layers begin
+MOST_POSITIONS = 7  # The feature map is pooled to at most this size before the dense layers.
 SAMPLE_ROWS = 2_000
 
 
 class CNNClassifier(vision.VisionClassifier):
-    """A convolutional network: 2-D for images and spectrograms, 1-D for signals.
+    """A convolutional neural network: 2-D for images and spectrograms, 1-D for signals.
 
     Parameters
     ----------
     channels : list of int, default=(32, 64)
-        One block each: padded convolutions, batch norm, ReLU, then pooling.
-    convolutions, kernel_size, pool : int
-        Of each block.
+        The number of channels of each block. A block has padded convolutions, each followed by
+        batch normalisation and ReLU, and then max pooling.
+    convolutions : int, default=1
+        The number of convolutions in each block.
+    kernel_size : int, default=3
+        The size of a convolution's kernel along each side.
+    pool : int, default=2
+        The factor by which each block's pooling shrinks each side.
     hidden : list of int, default=(128,)
-        The width of each dense layer.
+        The width of each dense layer after the blocks.
     dropout : float, default=0.3
-    augment : list of {"shift", "flip"}
+        The dropout probability before each dense layer.
+    augment : list of {"shift", "flip"}, default=()
+        The data augmentation during training: small random shifts, and left-to-right flips.
     optimizer : {"adam", "sgd"}, default="adam"
-    learning_rate, weight_decay : float
-    batch_size, epochs, patience : int
-        Where one is None, it follows from the number of rows.
-    validation_fraction : float
-        The share of rows on which the best epoch is found.
+        The optimiser: AdamW, or stochastic gradient descent with momentum.
+    learning_rate : float, default=0.003
+        The optimiser's step size at its peak. It rises during a short warm-up, and then falls to 0
+        along a cosine.
+    weight_decay : float, default=0.05
+        The strength of the penalty on large weights.
+    batch_size : int, optional
+        The number of rows in a batch. By default it depends on the number of rows.
+    epochs : int, optional
+        The maximum number of passes over the training rows. By default it is from 15 to 40,
+        depending on the number of rows.
+    patience : int, optional
+        Training stops after this many epochs without a better validation loss. By default it
+        depends on the number of epochs.
+    validation_fraction : float, default=0.05
+        The share of the rows that is held out for early stopping. 0 turns early stopping off.
     threads : int, default=1
-        Torch's threads. They change the last digits.
+        The number of threads that torch uses. Changing it changes the last digits of the results.
     class_weight : "balanced" or dict, optional
+        The weight of each class. With "balanced", every class has the same total weight.
     random_state : int, optional
+        The random seed. Set it to get the same model from every fit.
     device : {"cpu", "cuda", "auto"}, default="cpu"
+        Where the network is trained. "auto" uses a CUDA GPU if there is one.
     input_shape : tuple of int, optional
-        That of one row, channels first. By default, a signal with one channel.
+        The shape of one row, with the channels first. By default a row is a signal with one
+        channel.
 
     Examples
     --------
@@ -112,7 +134,10 @@ class CNNClassifier(vision.VisionClassifier):
         return self._learn(X, codes, weights, groups, times)
 
     def _network(self) -> Any:
-        """Its first half gives the features that `transfer` starts from."""
+        """Build the untrained torch network, as a feature extractor followed by a dense head.
+
+        The `transfer` kind starts from the feature extractor.
+        """
         from torch import nn
 
         from etabli.estimators.networks.modules import Standardise

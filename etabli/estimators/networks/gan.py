@@ -1,7 +1,8 @@
-"""A generator from normal noise, trained against a discriminator (Goodfellow and others, 2014).
+"""A generator trained against a discriminator (Goodfellow and others, 2014).
 
-Alone, that game drops rare categories. So the generator must also match the real rows' means and
-covariances, and the discriminator is kept flat around real rows (Mescheder and others, 2018).
+Adversarial training alone tends to drop rare categories. So the generator must also match the means
+and covariances of the real rows, and a gradient penalty keeps the discriminator flat around real
+rows (Mescheder and others, 2018).
 """
 
 from itertools import pairwise
@@ -17,26 +18,39 @@ from etabli.estimators import base
 from etabli.estimators.networks.layers import dense_layers, forward
 
 FLATNESS = 0.02
-LARGEST_LOGIT = 15  # past it a softmax has no gradient left, and can never turn back
+LARGEST_LOGIT = 15  # Beyond this, a softmax has no gradient left and cannot recover.
 
 
 class GAN(base.Estimator):
-    """A generator from normal noise, trained against a discriminator. Rows are bytes, up to 255.
+    """A generative adversarial network, which makes synthetic rows from Gaussian noise.
+
+    The values in its rows are bytes, from 0 to 255.
 
     Parameters
     ----------
     noise : int, default=64
-        The numbers that each row is made from.
+        The number of random values that each row is generated from.
     hidden : list of int, default=(256, 256)
-        The widths of the generator's layers, mirrored in the discriminator.
-    steps, batch_size, learning_rate
+        The width of each hidden layer of the generator. The discriminator has them in reverse
+        order.
+    steps : int, default=3000
+        The number of training steps. It is rounded down to whole epochs, with a minimum of one.
+    batch_size : int, default=256
+        The number of generated rows in a step, and the maximum number of real ones.
+    learning_rate : float, default=0.003
+        The optimiser's step size at its peak. It rises during a short warm-up, and then falls to 0
+        along a cosine.
     moments : float, default=0.2
-        The weight of matching the real rows' means and covariances.
+        The weight of the loss that makes the generated rows match the means and covariances of the
+        real rows.
     random_state : int, optional
+        The random seed. Set it to get the same model from every fit.
     device : {"cpu", "cuda", "auto"}, default="cpu"
+        Where the network is trained. "auto" uses a CUDA GPU if there is one.
     likelihoods : list of (str, int), optional
-        Runs of columns, each with its width: "categorical" for the one-hot columns of one
-        variable, or "pixels". By default all are pixels.
+        The kind and the number of columns for each block of consecutive columns. The kind is
+        "categorical" (the one-hot columns of one variable) or "pixels". By default all columns are
+        pixels.
 
     Examples
     --------
@@ -92,44 +106,52 @@ class GAN(base.Estimator):
         widths = [self.noise, *self.hidden, X.shape[1]]
         with loop.seeded(check_random_state(self.random_state).randint(2**31 - 1)):
             layout = RowLayout(self.runs_, device)
-            gap = MomentGap(X, layout)
+            moment_loss = MomentGap(X, layout)
             generator = _generator(widths).to(device)
-            judge = dense_layers([*widths[:0:-1], 1], slope=0.2).to(device)
-            with torch.no_grad():  # it starts from each column's own distribution
-                generator[-1].bias.copy_(layout.logits(gap.mean))
+            discriminator = dense_layers([*widths[:0:-1], 1], slope=0.2).to(device)
+            with torch.no_grad():  # The generator starts from each column's own distribution.
+                generator[-1].bias.copy_(layout.logits(moment_loss.mean))
 
-            def losses_of(rows: np.ndarray) -> dict[str, torch.Tensor]:
+            def compute_losses(rows: np.ndarray) -> dict[str, torch.Tensor]:
+                """Return the generator's and the discriminator's loss for these real rows."""
                 real = layout.tensor(X[rows]).requires_grad_()
                 logits = generator(torch.randn(self.batch_size, self.noise).to(device))
                 probabilities = layout.probabilities(
                     LARGEST_LOGIT * torch.tanh(logits / LARGEST_LOGIT)
                 )
-                # The judge sees drawn categories; the gradient goes through their probabilities.
+                # The discriminator sees sampled categories, but the gradient flows through their
+                # probabilities (the straight-through estimator).
                 fake = layout.drawn(probabilities.detach()) + probabilities - probabilities.detach()
-                # Both learn in one step, so each loss must reach its own network alone.
-                fooled = judge.requires_grad_(False)(fake).mean()
-                on_real, on_fake = judge.requires_grad_(True)(real), judge(fake.detach())
-                slope = torch.autograd.grad(on_real.sum(), real, create_graph=True)[0]
+                # Both networks are updated in one step, so each loss must reach only its own.
+                fake_score = discriminator.requires_grad_(False)(fake).mean()
+                on_real, on_fake = (
+                    discriminator.requires_grad_(True)(real),
+                    discriminator(fake.detach()),
+                )
+                gradient = torch.autograd.grad(on_real.sum(), real, create_graph=True)[0]
                 errors = softplus(-on_real).mean() + softplus(on_fake).mean()
                 return {
-                    "generator": self.moments * gap(probabilities) - fooled,
-                    "discriminator": errors + FLATNESS * slope.square().sum(1).mean(),
+                    "generator": self.moments * moment_loss(probabilities) - fake_score,
+                    "discriminator": errors + FLATNESS * gradient.square().sum(1).mean(),
                 }
 
             epochs = max(self.steps // -(-len(X) // self.batch_size), 1)
-            plan = loop.Schedule("adam", self.learning_rate, 0, self.batch_size, epochs, 0)
-            plan.anneal, plan.betas = True, (0.5, 0.99)
-            both, everyone = torch.nn.ModuleList([generator, judge]), np.arange(len(X))
-            self.loss_curve_ = loop.train(both, losses_of, everyone, everyone[:0], plan)
+            schedule = loop.Schedule("adam", self.learning_rate, 0, self.batch_size, epochs, 0)
+            schedule.anneal, schedule.betas = True, (0.5, 0.99)
+            networks, all_rows = torch.nn.ModuleList([generator, discriminator]), np.arange(len(X))
+            self.loss_curve_ = loop.train(
+                networks, compute_losses, all_rows, all_rows[:0], schedule
+            )
         self.weights_ = weights_of(_folded(generator), widths=widths, outputs=self.runs_)
         return self
 
     def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Draw new rows.
+        """Generate new rows.
 
         Parameters
         ----------
         count : int
+            The number of rows to return.
         rng : numpy.random.Generator
 
         Returns
@@ -140,16 +162,17 @@ class GAN(base.Estimator):
         logits = LARGEST_LOGIT * np.tanh(logits / LARGEST_LOGIT)
         rows, start = np.zeros(logits.shape, np.uint8), 0
         for kind, width in self.runs_:
-            run, start = slice(start, start + width), start + width
+            block, start = slice(start, start + width), start + width
             if kind == "pixels":
-                rows[:, run] = (FULL * expit(logits[:, run])).round()
+                rows[:, block] = (FULL * expit(logits[:, block])).round()
             else:
-                drawn = (logits[:, run] + rng.gumbel(size=(count, width))).argmax(axis=1)
-                rows[np.arange(count), run.start + drawn] = FULL
+                drawn = (logits[:, block] + rng.gumbel(size=(count, width))).argmax(axis=1)
+                rows[np.arange(count), block.start + drawn] = FULL
         return rows
 
 
 def _generator(widths: list[int]) -> Any:
+    """Build the generator: dense layers with batch normalisation and ReLU between them."""
     from torch import nn
 
     layers: list[nn.Module] = []
@@ -159,7 +182,7 @@ def _generator(widths: list[int]) -> Any:
 
 
 def _folded(generator: Any) -> Any:
-    """Each batch norm merged into the layer before it, which leaves plain dense layers."""
+    """Return the generator's dense layers, with each batch normalisation merged into its layer."""
     from torch import nn
 
     pairs = zip(generator[:-1:3], generator[1::3], strict=True)

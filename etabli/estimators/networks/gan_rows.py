@@ -1,4 +1,4 @@
-"""Rows of one-hot runs and pixels, as a generator makes them. Importing this imports torch."""
+"""Tensor operations on a GAN's rows of one-hot blocks and pixels. This module imports torch."""
 
 import numpy as np
 import torch
@@ -10,6 +10,8 @@ ROWS_AT_ONCE = 2_000
 
 
 class RowLayout:
+    """The division of a row into blocks ("runs") of one-hot columns or of pixels."""
+
     def __init__(self, runs: list[tuple[str, int]], device: torch.device) -> None:
         widths = torch.tensor([width for _, width in runs])
         self.device, self.count = device, len(runs)
@@ -19,20 +21,25 @@ class RowLayout:
         self.variables = sum(kind != "pixels" for kind, _ in runs)
 
     def tensor(self, rows: np.ndarray) -> torch.Tensor:
+        """Convert rows of bytes to a tensor of values from 0 to 1."""
         return torch.from_numpy(rows.astype(np.float32) / FULL).to(self.device)
 
     def logits(self, probabilities: torch.Tensor) -> torch.Tensor:
+        """Return logits that give these probabilities, after clipping them away from 0 and 1."""
         probabilities = probabilities.clamp(1e-4, 1 - 1e-4)
         return torch.where(self.is_pixel, probabilities.logit(), probabilities.log())
 
     def probabilities(self, logits: torch.Tensor) -> torch.Tensor:
-        """A softmax over each one-hot run, and a sigmoid of each pixel."""
+        """Apply a softmax to each one-hot block, and a sigmoid to each pixel."""
         odds = logits.exp()
         sums = odds.new_zeros(len(odds), self.count).index_add(1, self.run, odds)
         return odds / torch.where(self.is_pixel, 1 + odds, sums.index_select(1, self.run))
 
     def drawn(self, probabilities: torch.Tensor) -> torch.Tensor:
-        """Each run sums to 1, so the k-th run covers k to k + 1 of the running sum."""
+        """Sample one category in each one-hot block, and leave the pixels as they are.
+
+        Each block sums to 1, so block k covers the range from k to k + 1 of the cumulative sum.
+        """
         rows = probabilities * self.is_pixel
         if not self.variables:
             return rows
@@ -43,27 +50,37 @@ class RowLayout:
 
 
 class MomentGap:
-    """How far a batch's means and covariances are from the real rows'. Rare columns weigh more."""
+    """A loss for how far a batch's means and covariances are from those of the real rows.
+
+    Rare columns have more weight.
+    """
 
     def __init__(self, rows: np.ndarray, layout: RowLayout) -> None:
         self.mean = layout.tensor(rows.mean(axis=0))
         self.scale, self.runs = (self.mean + 0.01).rsqrt(), layout.count
-        order = torch.rand(len(self.mean)).to(layout.device) + layout.is_pixel  # categories first
+        # The columns whose covariances are matched are chosen at random, with categories first.
+        order = torch.rand(len(self.mean)).to(layout.device) + layout.is_pixel
         self.paired = order.argsort()[:MOST_PAIRED_COLUMNS]
-        # Within a run, the probabilities say nothing of how its drawn columns vary together.
+        # Pairs in one one-hot block are skipped: probabilities do not show how its samples covary.
         self.counts = (layout.run[self.paired, None] != layout.run) | layout.is_pixel
         starts = range(0, len(rows), ROWS_AT_ONCE)
         parts = (self._centred(layout.tensor(rows[s : s + ROWS_AT_ONCE])) for s in starts)
         self.covariance = sum(part[:, self.paired].T @ part for part in parts) / len(rows)
-        # So that the gap starts near the same size, however many columns vary together.
+        # This makes the loss start at a similar size, however many columns are correlated.
         self.weight = 1 / max(float((self.covariance * self.counts).square().sum()) / 20, 1)
 
     def _centred(self, rows: torch.Tensor) -> torch.Tensor:
+        """Subtract the real rows' means, and scale the columns so that rare ones count more."""
         return (rows - self.mean) * self.scale
 
     def __call__(self, probabilities: torch.Tensor) -> torch.Tensor:
-        """The product of two halves' errors: a square would also punish the batch's variety."""
+        """Return the loss, as the product of the errors of the batch's two halves.
+
+        The squared error of the whole batch would also penalise variety within the batch.
+        """
         halves = self._centred(probabilities).chunk(2)
-        first, second = (one[:, self.paired].T @ one / len(one) - self.covariance for one in halves)
+        first, second = (
+            half[:, self.paired].T @ half / len(half) - self.covariance for half in halves
+        )
         means = halves[0].mean(0) @ halves[1].mean(0)
         return self.weight * ((first * second * self.counts).sum() / 2 + self.runs * means)

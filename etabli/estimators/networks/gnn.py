@@ -1,4 +1,4 @@
-"""A graph neural network, for rows that are graphs and for rows that are nodes."""
+"""A graph neural network, for rows that are whole graphs or nodes of one graph."""
 
 from typing import Any, ClassVar, Self
 
@@ -19,35 +19,52 @@ from etabli.estimators.networks.graph_batches import Graphs, Neighbourhoods, Voc
 from etabli.estimators.networks.mlp import standardisation
 from etabli.estimators.sklearn_internals import check_parameters
 
-MOST_AT_ONCE = 100_000  # nodes and arcs in a batch
-# Where they are left open: for graphs, and for nodes.
+MOST_AT_ONCE = 100_000  # The number of nodes and directed edges that a batch should stay within.
+# The defaults when the rows are graphs, and when they are nodes. BATCHES is per epoch.
 LAYERS, DROPOUT, BATCHES = (3, 2), (0.1, 0.5), (32, 8)
 
 PARAMETERS = """
     Parameters
     ----------
     hidden : int, default=64
-        The numbers that stand for a node.
+        The length of the vector that represents a node.
     layers : int, optional
-        How many edges a message crosses: 3 in graphs, and 2 in a network.
+        The number of message-passing layers, which is how many edges a message can cross. By
+        default it is 3 if the rows are graphs, and 2 if they are nodes of one graph.
     dropout : float, optional
-        0.1 in graphs, and 0.5 in a network.
+        The dropout probability. By default it is 0.1 for graphs, and 0.5 for nodes.
     neighbours : int, default=10
-        In a network, the most that are drawn of a node's while learning.
+        If the rows are nodes, the maximum number of a node's neighbours that are sampled during
+        training.
     optimizer : {"adam", "sgd"}, default="adam"
-    learning_rate, weight_decay : float
-    batch_size, epochs, patience : int
-        Where one is None, it follows from the number of rows.
-    validation_fraction : float
-        The share of rows on which the best epoch is found.
+        The optimiser: AdamW, or stochastic gradient descent with momentum.
+    learning_rate : float, default=0.003
+        The optimiser's step size.
+    weight_decay : float, default=0.01
+        The strength of the penalty on large weights.
+    batch_size : int, optional
+        The number of rows in a batch. By default it depends on the number of rows and the size of
+        their graphs.
+    epochs : int, default=200
+        The maximum number of passes over the training rows.
+    patience : int, optional
+        Training stops after this many epochs without a better validation loss. By default it
+        depends on the number of rows.
+    validation_fraction : float, default=0.15
+        The share of the rows that is held out for early stopping. 0 turns early stopping off.
     class_weight : "balanced" or dict, optional
-        For classes.
+        The weight of each class. With "balanced", every class has the same total weight. The
+        regressor ignores it.
     random_state : int, optional
+        The random seed. Set it to get the same model from every fit.
     device : {"cpu", "cuda", "auto"}, default="cpu"
+        Where the network is trained. "auto" uses a CUDA GPU if there is one.
 """
 
 
 class _GNN(base.Estimator):
+    """The hyperparameters and training that the GNN classifier and regressor share."""
+
     takes_graphs = True
     _parameter_constraints: ClassVar = base.SCHEDULE | {
         "hidden": base.COUNT,
@@ -90,109 +107,135 @@ class _GNN(base.Estimator):
         self.device = device
 
     def _validate_params(self) -> None:
+        """Check the hyperparameters, and that PyTorch Geometric is installed."""
         super()._validate_params()
         require_extra("graphs", "gnn", "torch_geometric")
 
     def _learn(
-        self, X: GraphRows, wanted: np.ndarray, strata: np.ndarray, weights: Any, *split: Any
+        self, X: GraphRows, targets: np.ndarray, strata: np.ndarray, weights: Any, *split: Any
     ) -> None:
+        """Train the network with early stopping, and store its weights.
+
+        `split` holds the groups and the times that the validation split must respect.
+        """
         import torch
 
         from etabli.estimators.networks import loop
 
-        rng, of_nodes = check_random_state(self.random_state), int(X.nodes is not None)
-        self.layers_ = self.layers or LAYERS[of_nodes]
+        rng, are_nodes = check_random_state(self.random_state), int(X.nodes is not None)
+        self.layers_ = self.layers or LAYERS[are_nodes]
         self.vocabularies_ = list(map(Vocabulary, X.graphs))
-        self.scaling_, self.outputs_ = standardisation(X.matrix)[:2], wanted.shape[1]
-        sources, schedule = self._sources(X), loop.schedule_of(self, len(wanted))
+        self.scaling_, self.outputs_ = standardisation(X.matrix)[:2], targets.shape[1]
+        sources, schedule = self._sources(X), loop.schedule_of(self, len(targets))
         if not self.batch_size:
-            fitting = MOST_AT_ONCE // sum(one.costs.mean() for one in sources)
-            usual = np.clip(len(wanted) // BATCHES[of_nodes], 32, 512)
-            schedule.batch_size = int(np.clip(fitting, 1, usual))
+            largest_batch = MOST_AT_ONCE // sum(source.costs.mean() for source in sources)
+            usual_batch = np.clip(len(targets) // BATCHES[are_nodes], 32, 512)
+            schedule.batch_size = int(np.clip(largest_batch, 1, usual_batch))
         with loop.seeded(rng.randint(2**31 - 1)):
-            like = torch.zeros(0, device=loop.find_device(self.device))
-            network = self._network(X).to(like)
-            truth, importance = like.new_tensor(wanted), like.new_tensor(weights / weights.mean())
+            template = torch.zeros(0, device=loop.find_device(self.device))
+            network = self._network(X).to(template)
+            truth, importance = (
+                template.new_tensor(targets),
+                template.new_tensor(weights / weights.mean()),
+            )
 
-            def loss_of(rows: np.ndarray) -> torch.Tensor:
-                # The rows that it stops on get the same sample of neighbours in every epoch.
-                draws = rng if network.training else np.random.RandomState(0)
-                outputs = self._forward(network, X, sources, rows, like, draws)
+            def compute_loss(rows: np.ndarray) -> torch.Tensor:
+                """Return the weighted mean loss of these rows."""
+                # The validation rows get the same sample of neighbours in every epoch.
+                sampler = rng if network.training else np.random.RandomState(0)
+                outputs = self._forward(network, X, sources, rows, template, sampler)
                 return (self._row_losses(outputs, truth[rows]) * importance[rows]).mean()
 
-            sides = hold_out(strata, self.validation_fraction, rng, *split)
+            inner_split = hold_out(strata, self.validation_fraction, rng, *split)
             self.loss_curve_ = loop.train_and_stop_early(
-                network, loss_of, sides, schedule, split[1]
+                network, compute_loss, inner_split, schedule, split[1]
             )
-        kind = "GraphSAGE" if of_nodes else "GIN"
+        kind = "GraphSAGE" if are_nodes else "GIN"
         self.weights_ = weights_of(network, kind=kind, hidden=self.hidden, layers=self.layers_)
 
     def _sources(self, X: GraphRows) -> list[Any]:
+        """Return the objects that make batches: one for each graph column, or one for the nodes."""
         if X.nodes:
             return [Neighbourhoods(X.nodes, X.matrix, self.scaling_, self.layers_, self.neighbours)]
         return list(map(Graphs, X.graphs, self.vocabularies_))
 
     def _network(self, X: GraphRows) -> Any:
+        """Build the untrained network: GraphSAGE for nodes, or a GIN for each graph column."""
         from etabli.estimators.networks.message_passing import GIN, GraphSAGE, Reader
 
         dropout = DROPOUT[bool(X.nodes)] if self.dropout is None else self.dropout
         sizes = self.hidden, self.layers_, dropout
         if X.nodes:
             return Reader([GraphSAGE(X.shape[1], *sizes)], [0, self.outputs_])
-        parts = [GIN(one.shape, *sizes) for one in self.vocabularies_]
+        parts = [GIN(vocabulary.shape, *sizes) for vocabulary in self.vocabularies_]
         return Reader(parts, [X.shape[1], self.hidden, self.outputs_])
 
     def _forward(
-        self, network: Any, X: GraphRows, sources: list[Any], rows: np.ndarray, like: Any, rng: Any
+        self,
+        network: Any,
+        X: GraphRows,
+        sources: list[Any],
+        rows: np.ndarray,
+        template: Any,
+        rng: Any,
     ) -> Any:
+        """Return the network's outputs for these rows, computed in chunks to limit memory use."""
         import torch
 
-        spent = np.sum([one.costs[rows] for one in sources], axis=0).cumsum() // (2 * MOST_AT_ONCE)
+        chunk_numbers = np.sum([source.costs[rows] for source in sources], axis=0).cumsum() // (
+            2 * MOST_AT_ONCE
+        )
         outputs, (means, scales) = [], self.scaling_
-        for part in np.split(rows, np.flatnonzero(np.diff(spent)) + 1):
-            others = np.zeros((len(part), 0))
+        for chunk in np.split(rows, np.flatnonzero(np.diff(chunk_numbers)) + 1):
+            other_features = np.zeros((len(chunk), 0))
             if not X.nodes:
-                others = (dense(X.matrix[part]) - means) / scales
-            batches = [one.batch(part, like, rng) for one in sources]
-            outputs.append(network(batches, like.new_tensor(others)))
+                other_features = (dense(X.matrix[chunk]) - means) / scales
+            batches = [source.batch(chunk, template, rng) for source in sources]
+            outputs.append(network(batches, template.new_tensor(other_features)))
         return torch.cat(outputs)
 
-    def _row_losses(self, outputs: Any, wanted: Any) -> Any:
+    def _row_losses(self, outputs: Any, targets: Any) -> Any:
+        """Return the loss of each row."""
         raise NotImplementedError
 
     def _outputs(self, X: Any) -> np.ndarray:
-        """In double precision, so that a row's answer does not show which others came with it."""
+        """Return the fitted network's raw outputs for `X`.
+
+        They are computed in double precision, so that a row's prediction does not depend on the
+        other rows in its batch.
+        """
         check_is_fitted(self)
         check_parameters(self)
         import torch
 
         from etabli.estimators.networks import loop
 
-        X, like = _as_rows(X), torch.zeros(0, dtype=torch.float64)
+        X, template = _as_rows(X), torch.zeros(0, dtype=torch.float64)
         with loop.seeded(0), torch.no_grad():
             network = self._network(X).eval()
             network.load_state_dict(
-                {name: torch.tensor(one) for name, one in self.weights_.items()}
+                {name: torch.tensor(weight) for name, weight in self.weights_.items()}
             )
             rows = np.arange(X.shape[0])
-            outputs = self._forward(network.to(like), X, self._sources(X), rows, like, None)
+            outputs = self._forward(network.to(template), X, self._sources(X), rows, template, None)
         return np.asarray(outputs.numpy())
 
 
 def _as_rows(X: Any) -> GraphRows:
+    """Return `X` as GraphRows, converting it if it is a list of graphs or of their texts."""
     if isinstance(X, GraphRows):
         return X
-    graphs = [parse(one if isinstance(one, str) else as_text(one)) for one in X]
+    graphs = [parse(graph if isinstance(graph, str) else as_text(graph)) for graph in X]
     return GraphRows(np.zeros((len(graphs), 0)), [graphs])
 
 
 def _stand_in(X: GraphRows) -> np.ndarray:
-    """What scikit-learn's checks of the target take for the rows."""
+    """Return a dummy matrix with as many rows as `X`, so that scikit-learn can check the target."""
     return np.zeros((X.shape[0], 1))
 
 
 class GNNClassifier(base.Classifier, _GNN):
-    __doc__ = f"""Classify graphs by passing messages.
+    __doc__ = f"""A graph neural network that predicts a class by message passing.
 
     Outside a study, X is a list of NetworkX graphs.
     {PARAMETERS}
@@ -212,15 +255,16 @@ class GNNClassifier(base.Classifier, _GNN):
         self._learn(X, np.eye(len(self.classes_))[codes], codes, weights, groups, times)
         return self
 
-    def _row_losses(self, outputs: Any, wanted: Any) -> Any:
-        return -(outputs.log_softmax(dim=1) * wanted).sum(dim=1)
+    def _row_losses(self, outputs: Any, targets: Any) -> Any:
+        """Return the cross-entropy of each row."""
+        return -(outputs.log_softmax(dim=1) * targets).sum(dim=1)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         return np.asarray(softmax(self._outputs(X), axis=1))
 
 
 class GNNRegressor(base.Regressor, _GNN):
-    __doc__ = f"""Give graphs a number by passing messages.
+    __doc__ = f"""A graph neural network that predicts a number by message passing.
 
     Outside a study, X is a list of NetworkX graphs.
     {PARAMETERS}
@@ -236,14 +280,15 @@ class GNNRegressor(base.Regressor, _GNN):
     def fit(
         self, X: Any, y: Any, groups: Any = None, times: Any = None, sample_weight: Any = None
     ) -> Self:
-        rows, standard = self._begin(_stand_in(X := _as_rows(X)), y)
+        rows, targets = self._begin(_stand_in(X := _as_rows(X)), y)
         weights = base.row_weights(sample_weight, rows)
-        weights = np.ones(len(standard)) if weights is None else weights
-        self._learn(X, standard[:, None], np.zeros(len(standard)), weights, groups, times)
+        weights = np.ones(len(targets)) if weights is None else weights
+        self._learn(X, targets[:, None], np.zeros(len(targets)), weights, groups, times)
         return self
 
-    def _row_losses(self, outputs: Any, wanted: Any) -> Any:
-        return (outputs - wanted).square()[:, 0]
+    def _row_losses(self, outputs: Any, targets: Any) -> Any:
+        """Return the squared error of each row."""
+        return (outputs - targets).square()[:, 0]
 
     def predict(self, X: Any) -> np.ndarray:
         return self._in_units(self._outputs(X)[:, 0])

@@ -1,4 +1,4 @@
-"""Some rows' graphs, or some nodes' neighbourhoods, as tensors."""
+"""Batches of whole graphs, or of the neighbourhoods of nodes, as torch tensors."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -12,15 +12,23 @@ from etabli.data.graphs.graph import Graph, Union
 from etabli.data.graphs.graph_rows import Nodes
 
 MOST_LABELS = 20_000
-MOST_DENSE_SHARE = 0.1  # of features that are not 0, above which a dense product is quicker
+MOST_DENSE_SHARE = 0.1  # Above this share of non-zero features, a dense product is quicker.
 
 
 class Described(NamedTuple):
+    """The attributes of nodes or of edges: category codes (`labels`) and numbers."""
+
     labels: Any
     numbers: Any
 
 
 class GraphBatch(NamedTuple):
+    """Several graphs joined into one. An arc is one direction of an edge.
+
+    `ends` holds each arc's sender and receiver, `owners` each node's graph, and `sizes` each
+    graph's number of nodes. `usual_size` is the mean size of the training graphs.
+    """
+
     nodes: Described
     arcs: Described
     ends: Any
@@ -30,52 +38,64 @@ class GraphBatch(NamedTuple):
 
 
 class Neighbourhood(NamedTuple):
+    """The nodes within some hops of a batch's rows, with the edges of each hop."""
+
     features: Any
     degrees: Any
-    rings: list[tuple[Any, int]]  # from the inside out: the edges, and how many nodes they lead to
+    # For each hop, starting from the batch's rows: the edges, and the number of receiving nodes.
+    rings: list[tuple[Any, int]]
 
 
 def _ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """The indices of several runs, one after another."""
+    """Return the concatenation of `range(start, start + count)` for each start and count."""
     return np.asarray(
         np.repeat(starts - counts.cumsum() + counts, counts) + np.arange(counts.sum())
     )
 
 
-def _indices(values: np.ndarray, like: Any) -> Any:
+def _indices(values: np.ndarray, template: Any) -> Any:
+    """Convert the values to an int64 tensor on the template's device."""
     import torch
 
-    return torch.from_numpy(values.astype(np.int64, copy=False)).to(like.device)
+    return torch.from_numpy(values.astype(np.int64, copy=False)).to(template.device)
 
 
 class Vocabulary:
-    """What the training graphs of one column showed."""
+    """The node and edge attributes, and the mean size, of one column's training graphs."""
 
     def __init__(self, graphs: list[Graph]) -> None:
         union = Union(graphs)
         self.nodes, self.edges = (
-            Attributes(one, MOST_LABELS) for one in (union.nodes, union.edges)
+            Attributes(table, MOST_LABELS) for table in (union.nodes, union.edges)
         )
         self.usual_size = max(float(union.sizes.mean()), 1.0)
 
     @property
     def shape(self) -> list[tuple[int, int]]:
-        """For nodes and then edges, how many labels and numbers. Each has one number of ours."""
-        both = self.nodes, self.edges
-        return [(int(_offsets(one)[-1]) + 1, len(one.scales) + 1) for one in both]
+        """The number of category codes and of numeric features, for nodes and then for edges.
+
+        Each has one extra numeric feature: the degree of a node, and the direction of an edge.
+        """
+        nodes_and_edges = self.nodes, self.edges
+        return [
+            (int(_offsets(attributes)[-1]) + 1, len(attributes.scales) + 1)
+            for attributes in nodes_and_edges
+        ]
 
 
 def _offsets(attributes: Attributes) -> np.ndarray:
+    """Return the first code of each categorical attribute, and then the total number of codes."""
     return np.cumsum([0, *(len(known) + 2 for known in attributes.labels.values())])
 
 
 def _described(attributes: Attributes, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Return the category codes and the standardised numbers of a table of nodes or edges."""
     codes = attributes.codes(table).to_numpy(int) + _offsets(attributes)[:-1]
     return codes, attributes.standardised(table)
 
 
 class Graphs:
-    """One column's, encoded once."""
+    """The graphs of one column, encoded once so that batches are quick to make."""
 
     def __init__(self, graphs: list[Graph], vocabulary: Vocabulary) -> None:
         self.union = union = Union(graphs)
@@ -83,78 +103,100 @@ class Graphs:
         self.labels, numbers = _described(vocabulary.nodes, union.nodes)
         self.numbers = np.column_stack([numbers, np.log1p(union.degrees) - 1])
         labels, numbers = (
-            np.tile(one, (2, 1)) for one in _described(vocabulary.edges, union.edges)
+            np.tile(array, (2, 1)) for array in _described(vocabulary.edges, union.edges)
         )
         self.arc_labels, self.arc_numbers = labels, np.column_stack([numbers, union.is_backward])
         self.starts = union.sizes.cumsum() - union.sizes
         self.edge_starts = union.edge_counts.cumsum() - union.edge_counts
         self.costs = union.sizes + 2 * union.edge_counts
 
-    def batch(self, rows: np.ndarray, like: Any, rng: Any) -> GraphBatch:
+    def batch(self, rows: np.ndarray, template: Any, rng: Any) -> GraphBatch:
+        """Return the graphs of these rows as one batch of tensors. `rng` is not used."""
         union, sizes, counts = self.union, self.union.sizes[rows], self.union.edge_counts[rows]
         nodes, edges = _ranges(self.starts[rows], sizes), _ranges(self.edge_starts[rows], counts)
         arcs = np.append(edges, edges + len(union.ends))
-        moves = np.tile(np.repeat(sizes.cumsum() - sizes - self.starts[rows], counts), 2)
+        index_shifts = np.tile(np.repeat(sizes.cumsum() - sizes - self.starts[rows], counts), 2)
         return GraphBatch(
-            Described(_indices(self.labels[nodes], like), like.new_tensor(self.numbers[nodes])),
             Described(
-                _indices(self.arc_labels[arcs], like), like.new_tensor(self.arc_numbers[arcs])
+                _indices(self.labels[nodes], template), template.new_tensor(self.numbers[nodes])
             ),
-            _indices(np.stack([union.senders[arcs], union.receivers[arcs]]) + moves, like),
-            _indices(np.repeat(np.arange(len(rows)), sizes), like),
-            like.new_tensor(sizes[:, None]),
+            Described(
+                _indices(self.arc_labels[arcs], template),
+                template.new_tensor(self.arc_numbers[arcs]),
+            ),
+            _indices(
+                np.stack([union.senders[arcs], union.receivers[arcs]]) + index_shifts, template
+            ),
+            _indices(np.repeat(np.arange(len(rows)), sizes), template),
+            template.new_tensor(sizes[:, None]),
             self.usual_size,
         )
 
 
 @dataclass
 class Neighbourhoods:
-    """The rows stand before the network's nodes, and only listen: their features are their own."""
+    """The neighbourhoods of rows that are nodes of one graph, from which batches are made.
+
+    In `features`, the rows come before the graph's nodes. A row keeps its own features (`own`), and
+    it receives messages but sends none.
+    """
 
     nodes: Nodes
     own: Any
     scaling: tuple[np.ndarray, np.ndarray]
     layers: int
-    most: int  # neighbours of a node, while learning
+    most: int  # The maximum number of a node's neighbours that are sampled during training.
 
     def __post_init__(self) -> None:
-        network, places = self.nodes.network, self.nodes.places
-        self.reached = network.within(places, self.layers)
-        parts = self.own, self.nodes.features_of(network, self.reached)
+        graph, row_nodes = self.nodes.network, self.nodes.places
+        self.reached = graph.within(row_nodes, self.layers)
+        parts = self.own, self.nodes.features_of(graph, self.reached)
         means, scales = self.scaling
         if sparse.issparse(self.own) or (self.own != 0).mean() < MOST_DENSE_SHARE:
             self.features = sparse.vstack(list(map(sparse.csr_array, parts)), "csr")
             self.features = sparse.csr_array(self.features @ sparse.diags_array(1 / scales))
         else:
             self.features = (np.vstack(parts) - means) / scales
-        self.places = np.append(places, self.reached)
-        self.row_of = np.zeros(len(network.nodes), int)
-        self.row_of[self.reached] = len(places) + np.arange(len(self.reached))
-        self.degrees = network.degrees[self.places]
-        self.costs = 1 + np.minimum(self.degrees[: len(places)], self.most) * self.most
+        self.places = np.append(row_nodes, self.reached)
+        self.row_of = np.zeros(len(graph.nodes), int)
+        self.row_of[self.reached] = len(row_nodes) + np.arange(len(self.reached))
+        self.degrees = graph.degrees[self.places]
+        self.costs = 1 + np.minimum(self.degrees[: len(row_nodes)], self.most) * self.most
 
-    def batch(self, rows: np.ndarray, like: Any, rng: Any) -> Neighbourhood:
-        """With no `rng`, every neighbour is heard, so that an answer is always the same."""
+    def batch(self, rows: np.ndarray, template: Any, rng: Any) -> Neighbourhood:
+        """Return the neighbourhood of these rows, with up to `most` neighbours sampled per node.
+
+        If `rng` is None, all neighbours are used, so that a prediction is always the same.
+        """
         edges, rings = self.nodes.network.edges, []
         for _ in range(self.layers):
             degrees = self.degrees[rows]
             counts = np.minimum(degrees, self.most) if rng else degrees
-            listeners, which = np.repeat(np.arange(len(rows)), counts), _ranges(0 * counts, counts)
-            is_drawn = (counts < degrees)[listeners]
-            which[is_drawn] = rng.randint(degrees[listeners[is_drawn]]) if rng else 0
-            heard = self.row_of[edges.indices[edges.indptr[self.places[rows]][listeners] + which]]
-            codes, wider = pd.factorize(np.append(rows, heard))
-            rings.append((_indices(np.stack([codes[len(rows) :], listeners]), like), len(rows)))
-            rows = wider
-        degrees = like.new_tensor(np.log1p(self.degrees[rows, None]) - 1)
-        return Neighbourhood(tensor_of(self.features[rows], like), degrees, rings)
+            receivers, offsets = (
+                np.repeat(np.arange(len(rows)), counts),
+                _ranges(0 * counts, counts),
+            )
+            is_drawn = (counts < degrees)[receivers]
+            offsets[is_drawn] = rng.randint(degrees[receivers[is_drawn]]) if rng else 0
+            senders = self.row_of[
+                edges.indices[edges.indptr[self.places[rows]][receivers] + offsets]
+            ]
+            codes, reached = pd.factorize(np.append(rows, senders))
+            rings.append((_indices(np.stack([codes[len(rows) :], receivers]), template), len(rows)))
+            rows = reached
+        degrees = template.new_tensor(np.log1p(self.degrees[rows, None]) - 1)
+        return Neighbourhood(tensor_of(self.features[rows], template), degrees, rings)
 
 
-def tensor_of(matrix: Any, like: Any) -> Any:
+def tensor_of(matrix: Any, template: Any) -> Any:
+    """Convert a dense or sparse matrix to a tensor with the template's dtype and device."""
     import torch
 
     if not sparse.issparse(matrix):
-        return like.new_tensor(matrix)
+        return template.new_tensor(matrix)
     matrix = matrix.tocoo()
-    places, values = _indices(np.stack(matrix.coords), like), like.new_tensor(matrix.data)
-    return torch.sparse_coo_tensor(places, values, matrix.shape, check_invariants=False)
+    coordinates, values = (
+        _indices(np.stack(matrix.coords), template),
+        template.new_tensor(matrix.data),
+    )
+    return torch.sparse_coo_tensor(coordinates, values, matrix.shape, check_invariants=False)

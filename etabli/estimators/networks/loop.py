@@ -1,4 +1,4 @@
-"""The one training loop: seeded minibatches, with early stopping on held-out rows."""
+"""The shared training loop: seeded minibatches, with early stopping on held-out rows."""
 
 import copy
 import os
@@ -22,12 +22,14 @@ WARM_UP = 0.05
 LEAST_GAIN = 1e-4
 AVERAGED_STEPS, FIRST_STEPS = 25, 10
 
-# From row numbers to their mean loss, or to several named losses that are lowered together.
+# A function from row indices to their mean loss, or to a dict of losses whose sum is minimised.
 BatchLoss = Callable[[np.ndarray], Any]
 
 
 @dataclass
 class Schedule:
+    """The hyperparameters of one run of the training loop."""
+
     optimizer: str
     learning_rate: float
     weight_decay: float
@@ -36,21 +38,25 @@ class Schedule:
     patience: int
     momentum: float = 0.9
     betas: tuple[float, float] = (0.9, 0.999)
-    anneal: bool = False  # warm the rate up, then lower it to nothing along a cosine
-    averaging: bool = False  # score and keep a running mean of the weights
+    anneal: bool = False  # Whether the learning rate warms up, then falls to 0 along a cosine.
+    averaging: bool = False  # Whether a moving average of the weights is validated and kept.
 
 
 def schedule_of(estimator: Any, rows: int, averaging: bool = False) -> Schedule:
-    """An estimator's own parameters, with those that it leaves open fitted to the data's size."""
+    """Return the estimator's training schedule, with unset values chosen from the row count."""
     batch_size = estimator.batch_size or int(np.clip(rows // (16 if averaging else 32), 32, 512))
     # Small data makes short epochs, and takes more of them to show that progress has ended.
     patience = estimator.patience or int(np.clip(20_000 // rows, 5, 20))
     rate, decay = estimator.learning_rate, estimator.weight_decay
-    plan = Schedule(estimator.optimizer, rate, decay, batch_size, estimator.epochs, patience)
-    return replace(plan, betas=(0.9, 0.95), averaging=True) if averaging else plan
+    schedule = Schedule(estimator.optimizer, rate, decay, batch_size, estimator.epochs, patience)
+    return replace(schedule, betas=(0.9, 0.95), averaging=True) if averaging else schedule
 
 
 def annealed_schedule_of(estimator: Any, rows: int) -> Schedule:
+    """Return the estimator's training schedule with cosine annealing of the learning rate.
+
+    Unset values are chosen from the number of rows.
+    """
     batch_size = estimator.batch_size or int(np.clip(rows // 32, 16, 128))
     epochs = estimator.epochs or int(np.clip(100_000 // rows, 15, 40))
     # The best epochs are the last, when the rate is low, so stopping early is the exception.
@@ -60,27 +66,32 @@ def annealed_schedule_of(estimator: Any, rows: int) -> Schedule:
 
 
 def find_device(name: str) -> torch.device:
+    """Return the torch device for "cpu", "cuda" or "auto". Refuse "cuda" if there is no GPU."""
     if name == "cuda" and not torch.cuda.is_available():
-        raise EtabliError("compute.device: torch finds no CUDA device. Write auto or cpu.")
+        raise EtabliError("compute.device: torch finds no CUDA device. Set it to auto or cpu.")
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
 
 
 @contextmanager
 def seeded(seed: int, threads: int = 1) -> Iterator[None]:
-    """Fix what torch's results depend on, and leave the caller's settings as they were."""
-    before = torch.get_num_threads()
+    """Fix torch's seed, threads and kernels inside the block, and restore the settings after it."""
+    previous_threads = torch.get_num_threads()
     torch.set_num_threads(threads)
     try:
         with torch.random.fork_rng(devices=[]), _deterministic_kernels():
             torch.manual_seed(seed)
             yield
     finally:
-        torch.set_num_threads(before)
+        torch.set_num_threads(previous_threads)
 
 
 @contextmanager
 def _deterministic_kernels() -> Iterator[None]:
-    """A CPU's are so already, and asking costs a slow import. One that has none warns."""
+    """Make CUDA use deterministic kernels inside the block. An operation that has none warns.
+
+    Without CUDA this does nothing: CPU kernels are already deterministic, and the request would
+    cause a slow import.
+    """
     if not torch.cuda.is_available():
         yield
         return
@@ -96,54 +107,64 @@ def _deterministic_kernels() -> Iterator[None]:
 
 
 def train_and_stop_early(
-    network: nn.Module, loss_of: BatchLoss, sides: Sides, plan: Schedule, times: Any
+    network: nn.Module, compute_loss: BatchLoss, split: Sides, schedule: Schedule, times: Any
 ) -> dict[str, list[float]]:
-    """Held out by time, rows are too telling to leave unlearned: start again with them."""
-    if times is None or not len(sides[1]):
-        return train(network, loss_of, *sides, plan)
+    """Train the network with early stopping, and return the loss curves.
+
+    If the split is by time, the latest rows are too informative to leave out. The network is then
+    trained again from the start on all the rows, for the best number of epochs.
+    """
+    if times is None or not len(split[1]):
+        return train(network, compute_loss, *split, schedule)
     untrained = copy.deepcopy(network.state_dict())
-    curves = train(network, loss_of, *sides, plan)
+    curves = train(network, compute_loss, *split, schedule)
     network.load_state_dict(untrained)
-    shorter = replace(plan, epochs=int(np.argmin(curves["validation"])) + 1)
-    train(network, loss_of, np.arange(len(times)), np.arange(0), shorter)
+    shorter = replace(schedule, epochs=int(np.argmin(curves["validation"])) + 1)
+    train(network, compute_loss, np.arange(len(times)), np.arange(0), shorter)
     return curves
 
 
 def train(
     network: nn.Module,
-    loss_of: BatchLoss,
+    compute_loss: BatchLoss,
     train_rows: np.ndarray,
     validation_rows: np.ndarray,
-    plan: Schedule,
+    schedule: Schedule,
 ) -> dict[str, list[float]]:
-    """Leave the network at its best epoch, and return both loss curves."""
-    rate, decay = plan.learning_rate, plan.weight_decay
+    """Train the network in place, and return the loss of each epoch for each named curve.
+
+    With validation rows, training stops early and the weights of the best epoch are restored. A
+    training loss that is not finite raises EtabliError.
+    """
+    rate, decay = schedule.learning_rate, schedule.weight_decay
     # SGD adds the decay to the gradient, where momentum and a higher rate multiply it.
     optimizer: Any = (
-        AdamW(network.parameters(), rate, plan.betas, decay)
-        if plan.optimizer == "adam"
-        else torch.optim.SGD(network.parameters(), rate, plan.momentum, weight_decay=decay / 100)
+        AdamW(network.parameters(), rate, schedule.betas, decay)
+        if schedule.optimizer == "adam"
+        else torch.optim.SGD(
+            network.parameters(), rate, schedule.momentum, weight_decay=decay / 100
+        )
     )
     curves: dict[str, list[float]] = defaultdict(list)
     best_loss, best_epoch, best_weights = np.inf, 0, None
-    mean = _RunningMean(network) if plan.averaging else None
-    for epoch in progress(range(plan.epochs), plan.epochs, "Epochs"):
+    average = _RunningMean(network) if schedule.averaging else None
+    for epoch in progress(range(schedule.epochs), schedule.epochs, "Epochs"):
         network.train()
         totals: dict[str, float] = defaultdict(float)
-        batches = _batches(train_rows[torch.randperm(len(train_rows)).numpy()], plan.batch_size)
+        batches = _batches(train_rows[torch.randperm(len(train_rows)).numpy()], schedule.batch_size)
         for step, batch in enumerate(batches, 1):
-            if plan.anneal:
-                done = (epoch + step / len(batches)) / plan.epochs
+            if schedule.anneal:
+                share_done = (epoch + step / len(batches)) / schedule.epochs
                 optimizer.param_groups[0]["lr"] = (
-                    rate * min(done / WARM_UP, 1) * (1 + np.cos(np.pi * done)) / 2
+                    rate * min(share_done / WARM_UP, 1) * (1 + np.cos(np.pi * share_done)) / 2
                 )
-            losses = loss_of(batch)
+            losses = compute_loss(batch)
             losses = losses if isinstance(losses, dict) else {"training": losses}
             optimizer.zero_grad()
             torch.stack(list(losses.values())).sum().backward()
             optimizer.step()
-            if mean:
-                mean.follow()
+            if average:
+                average.follow()
             for name, loss in losses.items():
                 totals[name] += loss.item() * len(batch)
         for name, total in totals.items():
@@ -156,18 +177,19 @@ def train(
             continue
 
         network.eval()
-        with torch.no_grad(), mean.in_place() if mean else nullcontext():
+        with torch.no_grad(), average.in_place() if average else nullcontext():
             sums = [
-                loss_of(b).item() * len(b) for b in _batches(validation_rows, ROWS_SCORED_AT_ONCE)
+                compute_loss(rows).item() * len(rows)
+                for rows in _batches(validation_rows, ROWS_SCORED_AT_ONCE)
             ]
             curves["validation"].append(sum(sums) / len(validation_rows))
             if curves["validation"][-1] < best_loss - LEAST_GAIN:
                 best_loss, best_epoch = curves["validation"][-1], epoch
                 best_weights = copy.deepcopy(network.state_dict())
-            elif epoch - best_epoch >= plan.patience:
+            elif epoch - best_epoch >= schedule.patience:
                 break
-    if mean:
-        mean.swap()
+    if average:
+        average.swap()
     if best_weights:
         network.load_state_dict(best_weights)
     network.eval()
@@ -175,19 +197,24 @@ def train(
 
 
 class _RunningMean:
-    """Of a network's weights. The first steps count for more, so that the start is forgotten."""
+    """An exponential moving average of a network's weights.
+
+    It moves faster during the first steps, so that the initial weights are soon forgotten.
+    """
 
     def __init__(self, network: nn.Module) -> None:
-        self.pairs = [(one.detach().clone(), one.detach()) for one in network.parameters()]
+        self.pairs = [(weight.detach().clone(), weight.detach()) for weight in network.parameters()]
         self.steps = 0
 
     def follow(self) -> None:
+        """Move the average towards the network's current weights."""
         share = max(FIRST_STEPS / (FIRST_STEPS + self.steps), 1 / AVERAGED_STEPS)
         for mean, weight in self.pairs:
             mean.lerp_(weight, share)
         self.steps += 1
 
     def swap(self) -> None:
+        """Exchange the network's weights with the average."""
         for mean, weight in self.pairs:
             kept = weight.clone()
             weight.copy_(mean)
@@ -195,11 +222,16 @@ class _RunningMean:
 
     @contextmanager
     def in_place(self) -> Iterator[None]:
+        """Give the network the averaged weights inside the block."""
         self.swap()
         yield
         self.swap()
 
 
 def _batches(rows: np.ndarray, size: int) -> list[np.ndarray]:
-    """Of even sizes: a last batch of one row would be a wild step, and breaks batch norm."""
+    """Split the rows into nearly equal batches of at most `size` rows.
+
+    A last batch with only one row would give a very noisy step, and would break batch
+    normalisation.
+    """
     return np.array_split(rows, -(-len(rows) // size))

@@ -1,4 +1,4 @@
-"""A network of dense layers."""
+"""Multilayer perceptrons: neural networks of dense layers."""
 
 from typing import Any, ClassVar, Self
 
@@ -17,6 +17,8 @@ from etabli.estimators.networks.waves import Waves, unfolded, with_waves
 
 
 class _MLP(base.Estimator):
+    """The hyperparameters and training that the MLP classifier and regressor share."""
+
     _parameter_constraints: ClassVar = base.SCHEDULE | {
         "hidden": [list, tuple],
         "dropout": base.SHARE_BELOW_ONE,
@@ -25,7 +27,8 @@ class _MLP(base.Estimator):
         "waves": [base.Interval(base.Integral, 0, None, closed="left")],
         "averaging": ["boolean"],
     }
-    activation, waves, averaging = "relu", 0, False  # in a model of format 1, or a private one
+    # Models stored in format 1, and the private models, do not set these attributes.
+    activation, waves, averaging = "relu", 0, False
 
     def __init__(
         self,
@@ -64,12 +67,14 @@ class _MLP(base.Estimator):
         self.averaging = averaging
 
     def _validate_params(self) -> None:
+        """Check the hyperparameters, including that `hidden` holds positive integers."""
         super()._validate_params()
         if not all(isinstance(width, int) and width > 0 for width in self.hidden):
             raise ValueError("hidden must list the layers' widths, such as [64, 32].")
 
-    def _inputs(self, X: Any, like: Any) -> Any:
-        return like.new_tensor((dense(X) - self.means_) / self.scales_)
+    def _inputs(self, X: Any, template: Any) -> Any:
+        """Return the standardised rows as a tensor with the template's dtype and device."""
+        return template.new_tensor((dense(X) - self.means_) / self.scales_)
 
     def _learn(
         self,
@@ -80,6 +85,7 @@ class _MLP(base.Estimator):
         groups: Any,
         times: Any,
     ) -> None:
+        """Train the network with early stopping, and store its weights and loss curves."""
         import torch
 
         from etabli.estimators.networks import loop
@@ -89,24 +95,34 @@ class _MLP(base.Estimator):
         self.means_, self.scales_, self.numbers_ = standardisation(X)
         schedule = loop.schedule_of(self, len(targets), self.averaging)
         with loop.seeded(rng.randint(2**31 - 1)):
-            like = torch.from_numpy(self.means_.copy()).to(loop.find_device(self.device))
-            network = self._network().to(like)
-            wanted, importance = like.new_tensor(targets), like.new_tensor(weights / weights.mean())
+            template = torch.from_numpy(self.means_.copy()).to(loop.find_device(self.device))
+            network = self._network().to(template)
+            truth, importance = (
+                template.new_tensor(targets),
+                template.new_tensor(weights / weights.mean()),
+            )
 
-            def loss_of(rows: np.ndarray) -> torch.Tensor:
-                losses = self._row_losses(network(self._inputs(X[rows], like)), wanted[rows])
+            def compute_loss(rows: np.ndarray) -> torch.Tensor:
+                """Return the weighted mean loss of these rows."""
+                losses = self._row_losses(network(self._inputs(X[rows], template)), truth[rows])
                 return (losses * importance[rows]).mean()
 
-            sides = hold_out(strata, self.validation_fraction, rng, groups, times)
-            self.loss_curve_ = loop.train_and_stop_early(network, loss_of, sides, schedule, times)
+            split = hold_out(strata, self.validation_fraction, rng, groups, times)
+            self.loss_curve_ = loop.train_and_stop_early(
+                network, compute_loss, split, schedule, times
+            )
         self.weights_ = weights_of(network, widths=self.widths_, activation=self.activation)
 
     @property
     def _numbers(self) -> np.ndarray:
-        """The columns that have waves. In a model that lists none, they are the rescaled ones."""
+        """The indices of the numeric columns, which are those that get periodic embeddings.
+
+        For a model without `numbers_`, they are the columns that were rescaled.
+        """
         return getattr(self, "numbers_", np.flatnonzero(self.scales_ != 1))
 
     def _network(self) -> Any:
+        """Build the untrained torch network, with periodic embeddings if `waves` is above 0."""
         width, *others = self.widths_
         widths = [width + self.waves * len(self._numbers), *others]
         layers = dense_layers(widths, self.dropout, activation=self.activation)
@@ -115,17 +131,22 @@ class _MLP(base.Estimator):
     def _learn_several(
         self, X: Any, targets: np.ndarray, sample_weight: Any, groups: Any, times: Any
     ) -> None:
+        """Train one network on several targets. The validation split is not stratified."""
         weights = base.row_weights(sample_weight, X)
         weights = np.ones(len(targets)) if weights is None else weights
         check_consistent_length(X, targets)
         self._learn(X, targets, weights, np.zeros(len(targets)), groups, times)
 
-    def _row_losses(self, outputs: Any, wanted: Any) -> Any:
+    def _row_losses(self, outputs: Any, targets: Any) -> Any:
+        """Return the loss of each row."""
         raise NotImplementedError
 
     def layers(self) -> tuple[list[np.ndarray], Waves | None]:
-        """Each layer's matrix and bias in turn, with the inputs' scaling folded into the first."""
-        weights, waves = [one.astype(float) for one in self.weights_.values()], None
+        """Return each layer's matrix and bias in turn, and the periodic embeddings or None.
+
+        The standardisation of the inputs is folded into both, so they take unstandardised rows.
+        """
+        weights, waves = [weight.astype(float) for weight in self.weights_.values()], None
         if self.waves:
             waves, weights = unfolded(weights, self._numbers, self.means_, self.scales_)
         first, bias, *rest = weights
@@ -133,55 +154,83 @@ class _MLP(base.Estimator):
         return [first, bias - first @ self.means_, *rest], waves
 
     def _outputs(self, X: Any) -> np.ndarray:
+        """Return the fitted network's raw outputs for `X`, computed with NumPy."""
         X, (layers, waves) = self._rows_to_score(X), self.layers()
         return forward(X, layers, self.activation, waves.of(X) if waves else 0)
 
 
 def _has_several(y: Any) -> bool:
+    """Return whether `y` has a column for each of several targets."""
     return hasattr(y, "shape") and len(y.shape) == 2 and y.shape[1] > 1
 
 
 def standardisation(X: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Centre and widen skewed inputs, which min-max squeezes. Indicators and words stay.
+    """Return the columns' means and scales, and the indices of the numeric columns that vary.
 
-    Gives the means, the scales, and which columns are numbers that vary.
+    Min-max scaling squeezes a skewed column into a narrow range, which standardising undoes.
+    Indicators are centred but not rescaled. In a sparse matrix, columns that are mostly zero, such
+    as words, are left as they are.
     """
     means, scales = np.zeros(X.shape[1], X.dtype), np.ones(X.shape[1], X.dtype)
     is_sparse = sparse.issparse(X)
-    full = np.flatnonzero((X != 0).sum(axis=0) > X.shape[0] / 2) if is_sparse else slice(None)
-    columns = dense(X[:, full])
+    dense_columns = (
+        np.flatnonzero((X != 0).sum(axis=0) > X.shape[0] / 2) if is_sparse else slice(None)
+    )
+    columns = dense(X[:, dense_columns])
     is_indicator, spread = ((columns == 0) | (columns == 1)).all(axis=0), columns.std(axis=0)
     is_number = ~is_indicator & (spread != 0)
-    means[full], scales[full] = columns.mean(axis=0), np.where(is_number, spread, 1)
-    return means, scales, np.arange(X.shape[1])[full][is_number]
+    means[dense_columns], scales[dense_columns] = (
+        columns.mean(axis=0),
+        np.where(is_number, spread, 1),
+    )
+    return means, scales, np.arange(X.shape[1])[dense_columns][is_number]
 
 
 class MLPClassifier(base.Classifier, _MLP):
-    """A torch network of dense layers, with early stopping. Predicting needs no torch.
+    """A multilayer perceptron classifier, with early stopping. Only fitting needs torch.
 
-    Given a column of classes for each of several targets, with NaN for a gap, its layers are
-    shared, and `classes_` and the probabilities are lists.
+    For several targets, `y` has a column of classes for each, with NaN for a missing value. The
+    targets then share the hidden layers, and `classes_` and the result of `predict_proba` are lists
+    with an item for each target.
 
     Parameters
     ----------
     hidden : list of int, default=(128, 64)
-        The width of each layer.
+        The width of each hidden layer.
     loss : {"cross_entropy", "mse"}, optional
+        The training loss. The default is cross-entropy. "mse" is the squared error of the
+        probabilities.
     dropout : float, default=0.1
+        The dropout probability after each hidden layer.
     optimizer : {"adam", "sgd"}, default="adam"
-    learning_rate, weight_decay : float
-    batch_size, epochs, patience : int
-        Where one is None, it follows from the number of rows.
-    validation_fraction : float
-        The share of rows on which the best epoch is found.
+        The optimiser: AdamW, or stochastic gradient descent with momentum.
+    learning_rate : float, default=0.003
+        The optimiser's step size.
+    weight_decay : float, default=0.01
+        The strength of the penalty on large weights.
+    batch_size : int, optional
+        The number of rows in a batch. By default it depends on the number of rows.
+    epochs : int, default=200
+        The maximum number of passes over the training rows.
+    patience : int, optional
+        Training stops after this many epochs without a better validation loss. By default it
+        depends on the number of rows.
+    validation_fraction : float, default=0.15
+        The share of the rows that is held out for early stopping. 0 turns early stopping off.
     class_weight : "balanced" or dict, optional
+        The weight of each class. With "balanced", every class has the same total weight.
     random_state : int, optional
+        The random seed. Set it to get the same model from every fit.
     device : {"cpu", "cuda", "auto"}, default="cpu"
+        Where the network is trained. "auto" uses a CUDA GPU if there is one.
     activation : {"relu", "silu"}, default="relu"
+        The activation function of the hidden layers.
     waves : int, default=0
-        Each number also comes as so many sines, whose frequencies are learned.
+        The size of the periodic embeddings. Each numeric feature is also given to the network as
+        this many sines, whose frequencies are learned. 0 turns them off.
     averaging : bool, default=False
-        Keep a running mean of the weights, which bears a higher rate and larger batches.
+        If True, the final weights are a moving average of those during training. That allows a
+        higher learning rate and larger batches.
 
     Examples
     --------
@@ -200,11 +249,13 @@ class MLPClassifier(base.Classifier, _MLP):
     ) -> Self:
         if _has_several(y):
             if self.class_weight:
-                raise ValueError("class_weight is for one target")
-            X, columns = self._rows_to_fit(X), [one for _, one in pd.DataFrame(y).items()]
-            self.classes_ = [np.unique(one.dropna()) for one in columns]
-            ticks = [one.to_numpy()[:, None] == np.unique(one.dropna()) for one in columns]
-            self._learn_several(X, np.hstack(ticks, dtype=X.dtype), sample_weight, groups, times)
+                raise ValueError("class_weight is for one target. With several targets, remove it.")
+            X, columns = self._rows_to_fit(X), [column for _, column in pd.DataFrame(y).items()]
+            self.classes_ = [np.unique(column.dropna()) for column in columns]
+            one_hot = [
+                column.to_numpy()[:, None] == np.unique(column.dropna()) for column in columns
+            ]
+            self._learn_several(X, np.hstack(one_hot, dtype=X.dtype), sample_weight, groups, times)
             return self
         X, codes, weights = self._begin(X, y, sample_weight)
         self._learn(
@@ -214,61 +265,88 @@ class MLPClassifier(base.Classifier, _MLP):
 
     @property
     def _widths(self) -> list[int]:
-        several = self.classes_ if isinstance(self.classes_, list) else [self.classes_]
-        return list(map(len, several))
+        """The number of classes of each target."""
+        classes_by_target = self.classes_ if isinstance(self.classes_, list) else [self.classes_]
+        return list(map(len, classes_by_target))
 
-    def _row_losses(self, outputs: Any, wanted: Any) -> Any:
-        """A target that a row lacks has no class ticked, and costs nothing."""
+    def _row_losses(self, outputs: Any, targets: Any) -> Any:
+        """Return each row's loss, averaged over the targets.
+
+        A missing target has no class marked in its one-hot columns, so it adds no loss.
+        """
         if len(widths := self._widths) == 1:
-            return self._losses(outputs, wanted)
-        if len(set(widths)) == 1:  # all at once
+            return self._losses(outputs, targets)
+        if len(set(widths)) == 1:  # Targets with equally many classes are computed together.
             shape = len(outputs), len(widths), widths[0]
-            return self._losses(outputs.view(shape), wanted.view(shape)).mean(dim=1)
-        parts = map(self._losses, outputs.split(widths, dim=1), wanted.split(widths, dim=1))
+            return self._losses(outputs.view(shape), targets.view(shape)).mean(dim=1)
+        parts = map(self._losses, outputs.split(widths, dim=1), targets.split(widths, dim=1))
         return sum(parts) / len(widths)
 
-    def _losses(self, outputs: Any, wanted: Any) -> Any:
+    def _losses(self, outputs: Any, targets: Any) -> Any:
+        """Return the cross-entropy or the squared error of logits, over the last axis (the
+        classes).
+        """
         if self.loss == "mse":
-            return (outputs.softmax(dim=-1) - wanted).square().sum(dim=-1) * wanted.sum(dim=-1)
-        return -(outputs.log_softmax(dim=-1) * wanted).sum(dim=-1)
+            return (outputs.softmax(dim=-1) - targets).square().sum(dim=-1) * targets.sum(dim=-1)
+        return -(outputs.log_softmax(dim=-1) * targets).sum(dim=-1)
 
     def predict_proba(self, X: Any) -> Any:
         outputs = np.split(self._outputs(X), np.cumsum(self._widths)[:-1], axis=1)
-        parts = [softmax(one, axis=1) for one in outputs]
+        parts = [softmax(logits, axis=1) for logits in outputs]
         return parts if isinstance(self.classes_, list) else parts[0]
 
     def predict(self, X: Any) -> np.ndarray:
         if not isinstance(parts := self.predict_proba(X), list):
             return np.asarray(self.classes_[parts.argmax(axis=1)])
         pairs = zip(self.classes_, parts, strict=True)
-        return np.column_stack([classes[own.argmax(axis=1)] for classes, own in pairs])
+        return np.column_stack(
+            [classes[probabilities.argmax(axis=1)] for classes, probabilities in pairs]
+        )
 
 
 class MLPRegressor(base.Regressor, _MLP):
-    """A torch network of dense layers, on a standardised target, with early stopping.
+    """A multilayer perceptron regressor on a standardised target, with early stopping.
 
-    Given a column for each of several targets, with NaN for a gap, its layers are shared.
+    For several targets, `y` has a column for each, with NaN for a missing value. The targets then
+    share the hidden layers.
 
     Parameters
     ----------
     hidden : list of int, default=(128, 64)
-        The width of each layer.
+        The width of each hidden layer.
     loss : {"mse", "mae", "huber"}, optional
+        The training loss. The default is "mse". The other two are less sensitive to outliers.
     dropout : float, default=0.1
+        The dropout probability after each hidden layer.
     optimizer : {"adam", "sgd"}, default="adam"
-    learning_rate, weight_decay : float
-    batch_size, epochs, patience : int
-        Where one is None, it follows from the number of rows.
-    validation_fraction : float
-        The share of rows on which the best epoch is found.
+        The optimiser: AdamW, or stochastic gradient descent with momentum.
+    learning_rate : float, default=0.003
+        The optimiser's step size.
+    weight_decay : float, default=0.01
+        The strength of the penalty on large weights.
+    batch_size : int, optional
+        The number of rows in a batch. By default it depends on the number of rows.
+    epochs : int, default=200
+        The maximum number of passes over the training rows.
+    patience : int, optional
+        Training stops after this many epochs without a better validation loss. By default it
+        depends on the number of rows.
+    validation_fraction : float, default=0.15
+        The share of the rows that is held out for early stopping. 0 turns early stopping off.
     class_weight : ignored
+        It has no effect in regression.
     random_state : int, optional
+        The random seed. Set it to get the same model from every fit.
     device : {"cpu", "cuda", "auto"}, default="cpu"
+        Where the network is trained. "auto" uses a CUDA GPU if there is one.
     activation : {"relu", "silu"}, default="relu"
+        The activation function of the hidden layers.
     waves : int, default=0
-        Each number also comes as so many sines, whose frequencies are learned.
+        The size of the periodic embeddings. Each numeric feature is also given to the network as
+        this many sines, whose frequencies are learned. 0 turns them off.
     averaging : bool, default=False
-        Keep a running mean of the weights, which bears a higher rate and larger batches.
+        If True, the final weights are a moving average of those during training. That allows a
+        higher learning rate and larger batches.
 
     Examples
     --------
@@ -291,18 +369,21 @@ class MLPRegressor(base.Regressor, _MLP):
             self.spread_ = np.where(spread > 0, spread, 1)
             self._learn_several(X, (y - self.center_) / self.spread_, sample_weight, groups, times)
             return self
-        X, standard = self._begin(X, y)
+        X, targets = self._begin(X, y)
         if (weights := base.row_weights(sample_weight, X)) is None:
-            weights = np.ones(len(standard))
-        self._learn(X, standard[:, None], weights, np.zeros(len(standard)), groups, times)
+            weights = np.ones(len(targets))
+        self._learn(X, targets[:, None], weights, np.zeros(len(targets)), groups, times)
         return self
 
-    def _row_losses(self, outputs: Any, wanted: Any) -> Any:
+    def _row_losses(self, outputs: Any, targets: Any) -> Any:
+        """Return each row's loss, averaged over the targets. A missing target adds no loss."""
         from torch.nn import functional
 
-        costs = {"mae": functional.l1_loss, "huber": functional.huber_loss}
-        cost: Any = costs.get(self.loss or "mse", functional.mse_loss)
-        return (cost(outputs, wanted.nan_to_num(), reduction="none") * ~wanted.isnan()).mean(dim=1)
+        functions = {"mae": functional.l1_loss, "huber": functional.huber_loss}
+        loss: Any = functions.get(self.loss or "mse", functional.mse_loss)
+        return (loss(outputs, targets.nan_to_num(), reduction="none") * ~targets.isnan()).mean(
+            dim=1
+        )
 
     def predict(self, X: Any) -> np.ndarray:
         outputs = self._outputs(X)

@@ -1,4 +1,4 @@
-"""Small torch modules. Importing this imports torch."""
+"""Small torch modules for images and signals. This module imports torch."""
 
 from inspect import signature
 from typing import Any
@@ -8,7 +8,7 @@ from torch import nn
 
 
 class Standardise(nn.Module):
-    """By channel. A missing value becomes the channel's mean."""
+    """A layer that standardises each channel. A missing value becomes the channel's mean."""
 
     mean: torch.Tensor
     spread: torch.Tensor
@@ -19,6 +19,7 @@ class Standardise(nn.Module):
         self.register_buffer("spread", torch.tensor(spread, dtype=torch.float32))
 
     def forward(self, batch: torch.Tensor) -> torch.Tensor:
+        """Return the standardised batch."""
         shape = (-1, *[1] * (batch.ndim - 2))
         batch = ((batch - self.mean.view(shape)) / self.spread.view(shape)).nan_to_num()
         # Convolutions on a CPU are much faster with the channels innermost.
@@ -26,13 +27,14 @@ class Standardise(nn.Module):
 
 
 class Reshape(nn.Module):
-    """Images to the size and the channels that another network was trained on."""
+    """A layer that converts inputs to the size and the channels that another network expects."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         super().__init__()
         self.shape = tuple(shape)
 
     def forward(self, batch: torch.Tensor) -> torch.Tensor:
+        """Return the resized batch. If the number of channels differs, each gets their mean."""
         if batch.shape[1] != self.shape[0]:
             batch = batch.mean(dim=1, keepdim=True).expand(-1, self.shape[0], *batch.shape[2:])
         if batch.shape[2:] == self.shape[1:]:
@@ -44,16 +46,17 @@ class Reshape(nn.Module):
 
 
 class Pooled(nn.Module):
-    """One vector for each image, from a model of the transformers library."""
+    """A wrapper that gets one vector for each image from a model of the transformers library."""
 
     def __init__(self, model: nn.Module) -> None:
         super().__init__()
         self.model = model
-        # A vision transformer refuses another side than its own, unless it may stretch positions.
+        # A vision transformer accepts other image sizes only if it may interpolate its positions.
         stretch = "interpolate_pos_encoding"
         self.options = {stretch: True} if stretch in signature(model.forward).parameters else {}
 
     def forward(self, batch: torch.Tensor) -> torch.Tensor:
+        """Return the feature map's mean or, for a transformer, the first and the mean token."""
         states: torch.Tensor = self.model(
             pixel_values=batch.contiguous(), **self.options
         ).last_hidden_state

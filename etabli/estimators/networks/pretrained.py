@@ -1,4 +1,4 @@
-"""What a pretrained model makes of images and of texts."""
+"""Features of images and of texts, from pretrained models."""
 
 import json
 from pathlib import Path
@@ -17,14 +17,19 @@ TEXTS_AT_ONCE = 64
 
 
 def image_network(source: str, revision: str | None, side: int | None) -> Any:
-    """Takes pixels from 0 to 255. It resizes and scales them itself, which spares torchvision."""
+    """Load a pretrained model as a network from images (pixels from 0 to 255) to vectors.
+
+    The network resizes and normalises the images itself, so torchvision is not needed.
+    """
     from torch import nn
 
     from etabli.estimators.networks.modules import Pooled, Reshape, Standardise
 
     model = loaded("AutoModel", source, revision)
     if model.main_input_name != "pixel_values":
-        raise EtabliError(f"{source} is no model of images.")
+        raise EtabliError(
+            f"{source} is not an image model. Set source to a model that takes images."
+        )
     from transformers.utils import cached_file
 
     file = cached_file(
@@ -33,28 +38,31 @@ def image_network(source: str, revision: str | None, side: int | None) -> Any:
         revision=revision,
         _raise_exceptions_for_missing_entries=False,
     )
-    stated = IMAGENET | (json.loads(Path(file).read_bytes()) if file else {})
+    preprocessing = IMAGENET | (json.loads(Path(file).read_bytes()) if file else {})
     channels, side = (
         getattr(model.config, "num_channels", 3),
         side or _usual_side(model),
     )
-    mean, spread = (255 * np.array(stated[key][:channels]) for key in IMAGENET)
+    mean, spread = (255 * np.array(preprocessing[key][:channels]) for key in IMAGENET)
     return nn.Sequential(Reshape((channels, side, side)), Standardise(mean, spread), Pooled(model))
 
 
 def _usual_side(model: Any) -> int:
-    """Its own, but no more than the usual one: time grows with the square."""
-    own = getattr(model.config, "image_size", USUAL_SIDE)
-    own = own if isinstance(own, int) else own[0]
-    return int(min(own, USUAL_SIDE))
+    """Return the model's own image size, up to 224, because the time grows with its square."""
+    size = getattr(model.config, "image_size", USUAL_SIDE)
+    size = size if isinstance(size, int) else size[0]
+    return int(min(size, USUAL_SIDE))
 
 
 def embed(texts: list[str], source: str, revision: str | None) -> np.ndarray:
+    """Return a sentence embedding for each text, using the feature cache where possible."""
+
     def compute(indices: list[int]) -> np.ndarray:
+        """Embed the texts at these indices, in batches of texts of similar length."""
         order, vectors = np.argsort([len(texts[index]) for index in indices], kind="stable"), []
         starts = range(0, len(order), TEXTS_AT_ONCE)
         for start in progress(starts, len(starts), "Embedding text"):
-            batch = [texts[indices[one]] for one in order[start : start + TEXTS_AT_ONCE]]
+            batch = [texts[indices[position]] for position in order[start : start + TEXTS_AT_ONCE]]
             vectors.append(sentence_vectors(batch, source, revision))
         return np.asarray(np.concatenate(vectors)[np.argsort(order)])
 

@@ -1,4 +1,4 @@
-"""Dense networks, and with no hidden layer linear models, that are trained by DP-SGD."""
+"""Neural networks and linear models with differential privacy, trained by DP-SGD."""
 
 import hashlib
 import hmac
@@ -19,21 +19,27 @@ from etabli.estimators.networks.mlp import MLPClassifier, MLPRegressor
 from etabli.estimators.sklearn_internals import Interval
 
 ACCOUNTANT = "rdp"
-# The Rényi orders. Opacus' own end at 63, which can't show an ε below about 0.1.
+# The Rényi orders. Opacus' default orders end at 63, which cannot certify an ε below about 0.1.
 ORDERS = (
     [1 + n / 10 for n in range(1, 100)]
     + [*range(12, 64)]
     + [round(2 ** (n / 3)) for n in range(18, 37)]
 )
-FEW_ROWS = 2_500  # below which a network at the full rate fits each row as far as ε allows
+# With fewer rows, the learning rate is lowered. At the full rate, a neural network would memorise
+# each row as far as ε allows.
+FEW_ROWS = 2_500
 
 
 @cache
 def noise_for(epsilon: float, delta: float, batch_share: float, steps: int) -> float:
-    """The least noise, as a multiple of the clip, at which so many steps stay within ε."""
+    """Return the smallest noise, as a multiple of `clip`, that keeps this training within ε.
+
+    Raise ValueError if the privacy accountant cannot certify so small an ε.
+    """
     from opacus.accountants.utils import get_noise_multiplier
 
-    with warnings.catch_warnings(action="ignore"):  # on the way, of a bound that could be tighter
+    # During its search, Opacus warns that an intermediate bound could be tighter.
+    with warnings.catch_warnings(action="ignore"):
         try:
             return float(
                 get_noise_multiplier(
@@ -49,11 +55,13 @@ def noise_for(epsilon: float, delta: float, batch_share: float, steps: int) -> f
         except ValueError:
             raise ValueError(
                 f"the accountant can't certify an epsilon as small as {epsilon:g} at delta "
-                f"{delta:g}. Raise either."
+                f"{delta:g}. Raise epsilon or delta."
             ) from None
 
 
 class _Private(base.Estimator):
+    """The hyperparameters and the DP-SGD training that the private models share."""
+
     takes_sparse = False
     loss: Any = None
     learning_rate: Any
@@ -97,19 +105,26 @@ class _Private(base.Estimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.non_deterministic = self.secret is None
-        (tags.classifier_tags or tags.regressor_tags).poor_score = True  # on a few rows
+        (tags.classifier_tags or tags.regressor_tags).poor_score = True  # Noise hurts on few rows.
         return tags
 
     def _randomness(self, X: np.ndarray, targets: np.ndarray) -> np.random.Generator:
-        """Other rows or settings get other noise, or two models' difference would have none."""
+        """Return a random generator seeded from the secret, the hyperparameters and the data.
+
+        Different rows or hyperparameters must get different noise. Otherwise, subtracting one model
+        from another would cancel the noise. Without a secret, a random one is used.
+        """
         key = (self.secret or secrets.token_hex(32)).encode()
         mac = hmac.new(key, repr(self.get_params() | {"secret": None}).encode(), hashlib.sha256)
         for array in (X, targets):
             mac.update(np.ascontiguousarray(array).data)
         return np.random.default_rng(int.from_bytes(mac.digest()))
 
-    def _learn_privately(self, X: np.ndarray, targets: np.ndarray, losses_of: Any) -> None:
-        """Abadi and colleagues (2016): draw rows by lot, clip each one's gradient, add noise."""
+    def _learn_privately(self, X: np.ndarray, targets: np.ndarray, compute_losses: Any) -> None:
+        """Train by DP-SGD (Abadi and others, 2016), and store the weights and the ε spent.
+
+        Each step samples rows independently, clips each row's gradient, and adds Gaussian noise.
+        """
         require_extra("privacy", "training with privacy", "opacus")
         import torch
         from opacus.accountants import create_accountant
@@ -122,14 +137,17 @@ class _Private(base.Estimator):
         rng, noise = self._randomness(X, targets), torch.Generator()
         multiplier = noise_for(self.epsilon, self.delta, self.batch_share, self.steps)
         rate = self.learning_rate or (0.02 * min(len(X) / FEW_ROWS, 1) if self.hidden else 0.3)
-        # A last row of zeros, which costs nothing, keeps a batch from being empty.
-        inputs, wanted = (torch.tensor(np.pad(a, [(0, 1), (0, 0)])).float() for a in (X, targets))
+        # Every batch includes an extra row of zeros, which adds no loss, so that none is empty.
+        inputs, truth = (
+            torch.tensor(np.pad(array, [(0, 1), (0, 0)])).float() for array in (X, targets)
+        )
         self.widths_ = [X.shape[1], *self.hidden, targets.shape[1]]
         self.means_, self.scales_ = np.zeros(X.shape[1]), np.ones(X.shape[1])
         accountant = create_accountant(ACCOUNTANT)
         with seeded(check_random_state(self.random_state).randint(2**31 - 1)):
             network = dense_layers(self.widths_)
-        with seeded(0), warnings.catch_warnings(action="ignore"):  # of hooks on the first layer
+        # The ignored warnings are about the backward hooks on the first layer.
+        with seeded(0), warnings.catch_warnings(action="ignore"):
             clipped = Clipped(network, max_grad_norm=self.clip, loss_reduction="sum")
             optimizer = Noisy(
                 torch.optim.Adam(network.parameters()),
@@ -142,10 +160,11 @@ class _Private(base.Estimator):
             optimizer.attach_step_hook(accountant.get_optimizer_hook_fn(self.batch_share))
             for step in range(self.steps):
                 batch = np.append(np.flatnonzero(rng.random(len(X)) < self.batch_share), len(X))
-                losses = losses_of(clipped(inputs[batch]), wanted[batch])
+                losses = compute_losses(clipped(inputs[batch]), truth[batch])
                 optimizer.zero_grad()
                 Loss(clipped, optimizer, losses * torch.tensor(batch < len(X)), "sum").backward()
-                noise.manual_seed(int(rng.integers(2**63)))  # one seed of torch's could be guessed
+                # Each step gets a new seed, because a single torch seed could be guessed.
+                noise.manual_seed(int(rng.integers(2**63)))
                 optimizer.param_groups[0]["lr"] = rate * (1 - step / self.steps)
                 optimizer.step()
             self.epsilon_ = float(accountant.get_epsilon(self.delta, alphas=ORDERS))
@@ -154,26 +173,35 @@ class _Private(base.Estimator):
 
 
 class PrivateClassifier(_Private, MLPClassifier):
-    """A network or a logistic regression, by DP-SGD. Its inputs should be near 1 in size.
+    """A neural network or a logistic regression with differential privacy, trained by DP-SGD.
+
+    Scale the features first, so that their magnitude is near 1.
 
     Parameters
     ----------
     hidden : list of int, default=()
-        The width of each layer. With none, it is linear.
-    epsilon, delta : float
-        The guarantee, for adding or removing one row. `epsilon_` is what was spent.
+        The width of each hidden layer. Without hidden layers, the model is linear.
+    epsilon : float, default=1.0
+        The privacy budget ε, for adding or removing one row. Smaller is more private and less
+        accurate. After fitting, `epsilon_` is the amount that was spent.
+    delta : float, default=1e-5
+        The δ of the (ε, δ) guarantee. It should be well below 1 divided by the number of rows.
     steps : int, default=300
+        The number of training steps.
     batch_share : float, default=0.1
-        The probability with which a step takes each row.
+        The probability that a row is included in a step's batch.
     learning_rate : float, optional
-        Adam's, which falls to 0. By default 0.3 if it is linear; else 0.02, or less on few rows.
+        Adam's initial learning rate, which falls linearly to 0. By default it is 0.3 for a linear
+        model. For a neural network it is 0.02, or less if there are few rows.
     clip : float, default=1.0
-        The longest that one row's gradient may be.
+        The maximum norm of one row's gradient.
     bounds : ignored
+        It has no effect in classification.
     secret : str, optional
-        With it, the same rows give the same model. It is never pickled.
+        The key from which the batches and the noise are derived. With it and `random_state`, the
+        same rows give the same model. It is never pickled.
     random_state : int, optional
-        For the first weights, and not for the noise.
+        The random seed for the initial weights. The noise cannot be derived from it.
 
     Examples
     --------
@@ -190,14 +218,17 @@ class PrivateClassifier(_Private, MLPClassifier):
 
 
 class PrivateRegressor(_Private, MLPRegressor):
-    """A network or a line, trained by DP-SGD. Its inputs should be near 1 in size.
+    """A neural network or a linear regression with differential privacy, trained by DP-SGD.
+
+    Scale the features first, so that their magnitude is near 1.
 
     Parameters
     ----------
     hidden, epsilon, delta, steps, batch_share, learning_rate, clip, secret, random_state
-        As for `PrivateClassifier`.
+        See `PrivateClassifier`.
     bounds : (float, float), optional
-        Of the target. By default they are read from the rows, which is outside `epsilon`.
+        The lowest and the highest value of the target. By default they are read from the training
+        rows, which the privacy guarantee does not cover.
 
     Examples
     --------

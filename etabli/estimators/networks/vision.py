@@ -1,4 +1,7 @@
-"""What networks over images and signals share: bytes go in, and become floats a batch at a time."""
+"""What the neural networks for images and signals share.
+
+Images stay in memory as bytes, and are converted to floats one batch at a time.
+"""
 
 from typing import Any, Self
 
@@ -20,7 +23,10 @@ CONSTRAINTS = base.SCHEDULE | {
 
 
 class VisionClassifier(base.Classifier):
-    """Rows are flat, as scikit-learn wants them; `input_shape` gives them their shape back."""
+    """The base of classifiers of images and signals.
+
+    Rows are flat, as scikit-learn requires, and `input_shape` restores their shape.
+    """
 
     takes_raw = True
     takes_sparse = False
@@ -35,14 +41,17 @@ class VisionClassifier(base.Classifier):
     validation_fraction: float
 
     def _validate_params(self) -> None:
+        """Check the hyperparameters, including the names in `augment`."""
         super()._validate_params()
         if not set(self.augment) <= {"shift", "flip"}:
-            raise ValueError("augment must list any of shift and flip.")
+            raise ValueError("augment must be a list that holds only shift, flip or both.")
 
     def _network(self) -> Any:
+        """Build the torch network that is to be trained."""
         raise NotImplementedError
 
     def _batch(self, X: np.ndarray, device: Any) -> Any:
+        """Convert flat rows to a float tensor on the device, with `input_shape` for each row."""
         import torch
 
         shape = self.input_shape or (1, X.shape[1])
@@ -51,6 +60,7 @@ class VisionClassifier(base.Classifier):
     def _learn(
         self, X: np.ndarray, codes: np.ndarray, weights: np.ndarray, groups: Any, times: Any
     ) -> Self:
+        """Train the network with early stopping, store its weights, and return self."""
         import torch
 
         from etabli.estimators.networks import loop
@@ -58,35 +68,46 @@ class VisionClassifier(base.Classifier):
         rng, device = check_random_state(self.random_state), loop.find_device(self.device)
         with loop.seeded(rng.randint(2**31 - 1), self.threads):
             network = self._network().to(device)
-            wanted = torch.from_numpy(codes).to(device)
+            targets = torch.from_numpy(codes).to(device)
             importance = torch.from_numpy(weights / weights.mean()).float().to(device)
 
-            def loss_of(rows: np.ndarray) -> torch.Tensor:
+            def compute_loss(rows: np.ndarray) -> torch.Tensor:
+                """Return the weighted mean cross-entropy of these rows, augmented if it is
+                training.
+                """
                 batch = self._batch(X[rows], device)
                 batch = augmented(batch, self.augment) if network.training else batch
                 losses = torch.nn.functional.cross_entropy(
-                    network(batch), wanted[rows], reduction="none"
+                    network(batch), targets[rows], reduction="none"
                 )
                 return (losses * importance[rows]).mean()
 
-            sides = hold_out(codes, self.validation_fraction, rng, groups, times)
-            schedule = loop.annealed_schedule_of(self, len(sides[0]))
-            self.loss_curve_ = loop.train_and_stop_early(network, loss_of, sides, schedule, times)
+            split = hold_out(codes, self.validation_fraction, rng, groups, times)
+            schedule = loop.annealed_schedule_of(self, len(split[0]))
+            self.loss_curve_ = loop.train_and_stop_early(
+                network, compute_loss, split, schedule, times
+            )
         self.weights_ = weights_of(
             network, input_shape=self.input_shape, layers=str(network).splitlines()
         )
         return self
 
     def restored(self) -> Any:
-        """The fitted torch network."""
+        """Return the fitted torch network, rebuilt from the stored weights, in evaluation mode."""
         import torch
 
         with torch.random.fork_rng(devices=[]):
             network = self._network()
-        network.load_state_dict({name: torch.tensor(one) for name, one in self.weights_.items()})
+        network.load_state_dict(
+            {name: torch.tensor(weight) for name, weight in self.weights_.items()}
+        )
         return network.eval()
 
     def _through(self, network: Any, X: np.ndarray) -> np.ndarray:
+        """Run the rows through the network in batches, and return its outputs.
+
+        A model that was trained on a GPU falls back to the CPU if there is no GPU.
+        """
         import torch
 
         from etabli.estimators.networks import loop
@@ -94,9 +115,11 @@ class VisionClassifier(base.Classifier):
         device = loop.find_device("auto" if self.device == "cuda" else self.device)
         with loop.seeded(0, self.threads), torch.no_grad():
             network = network.to(device).eval()
-            batches = (X[s : s + BATCH_TO_PREDICT] for s in range(0, len(X), BATCH_TO_PREDICT))
+            batches = (
+                X[start : start + BATCH_TO_PREDICT] for start in range(0, len(X), BATCH_TO_PREDICT)
+            )
             return np.concatenate(
-                [network(self._batch(one, device)).cpu().numpy() for one in batches]
+                [network(self._batch(batch, device)).cpu().numpy() for batch in batches]
             )
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -105,14 +128,20 @@ class VisionClassifier(base.Classifier):
 
 
 def augmented(batch: Any, kinds: Any) -> Any:
-    """Mirror half of the rows, and move the batch by up to a sixteenth of each side."""
+    """Return the batch after the augmentations that `kinds` names.
+
+    "flip" mirrors a random half of the rows. "shift" moves the whole batch by up to a sixteenth of
+    each side.
+    """
     import torch
 
     if "flip" in kinds:
         is_flipped = (torch.rand(len(batch)) < 0.5).to(batch.device)
         batch = torch.where(is_flipped.view(-1, *[1] * (batch.ndim - 1)), batch.flip(-1), batch)
     for axis in range(2, batch.ndim) if "shift" in kinds else ():
-        size, reach = batch.shape[axis], max(batch.shape[axis] // 16, 1)
-        indices = (torch.arange(size) + torch.randint(-reach, reach + 1, ())).clamp(0, size - 1)
+        size, max_shift = batch.shape[axis], max(batch.shape[axis] // 16, 1)
+        indices = (torch.arange(size) + torch.randint(-max_shift, max_shift + 1, ())).clamp(
+            0, size - 1
+        )
         batch = batch.index_select(axis, indices.to(batch.device))
     return batch

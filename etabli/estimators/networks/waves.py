@@ -1,6 +1,7 @@
-"""Periodic embeddings of numbers (Gorishniy and others, 2022), with a learned scale for each input.
+"""Periodic embeddings of numbers (Gorishniy and others, 2022), with a learned scale per input.
 
-Dense layers find it hard to bend along one number. Beside its sines, they need not.
+Dense layers find it hard to learn a sharply curved function of one number. Sines of that number,
+given as extra inputs, make it easy.
 """
 
 from typing import Any, NamedTuple
@@ -9,28 +10,37 @@ import numpy as np
 
 from etabli.data.matrices import dense
 
-SPREAD, AMPLITUDE = 1.5, 0.5  # of the first frequencies, for standardised numbers; of each sine
-SCALE_RATE = 6  # times the others' learning rate, so that a useless input is soon turned down
+# The standard deviation of the initial frequencies (for standardised inputs), and the amplitude of
+# each sine.
+SPREAD, AMPLITUDE = 1.5, 0.5
+# The input scales learn this many times faster than other weights, so useless inputs soon fade.
+SCALE_RATE = 6
 
 
 class Waves(NamedTuple):
-    """Each of these columns has a row of frequencies, and one of phases."""
+    """Fitted periodic embeddings. Each of `columns` has a row of frequencies and one of phases."""
 
     columns: np.ndarray
     frequencies: np.ndarray
     phases: np.ndarray
-    matrix: np.ndarray  # from the sines to the first layer
+    matrix: np.ndarray  # The weights from the sines to the first dense layer.
 
     def of(self, X: Any) -> np.ndarray:
+        """Return what each row's sines add to the first layer's output, before its activation."""
         sines = np.sin(dense(X[:, self.columns])[:, :, None] * self.frequencies + self.phases)
         return np.asarray(sines.reshape(len(sines), -1) @ self.matrix)
 
 
 def with_waves(layers: Any, width: int, columns: np.ndarray, count: int) -> Any:
-    """A torch module. `layers` take `count` further inputs for each of `columns`."""
+    """Return a torch module that adds periodic embeddings to its inputs and then runs `layers`.
+
+    `layers` must take `width` inputs, plus `count` more for each of `columns`.
+    """
     import torch
 
     class Network(torch.nn.Module):
+        """Dense layers whose inputs have learned scales and periodic embeddings."""
+
         def __init__(self) -> None:
             super().__init__()
             self.scales = torch.nn.Parameter(torch.zeros(width))
@@ -39,6 +49,7 @@ def with_waves(layers: Any, width: int, columns: np.ndarray, count: int) -> Any:
             self.dense, self.columns = layers, torch.tensor(columns)
 
         def forward(self, rows: torch.Tensor) -> Any:
+            """Run the dense layers on the scaled inputs and their sines."""
             scales = 1 + SCALE_RATE * self.scales
             sines = torch.sin(rows[:, self.columns, None] * self.frequencies + self.phases)
             sines = sines * (AMPLITUDE * scales[self.columns, None])
@@ -50,7 +61,10 @@ def with_waves(layers: Any, width: int, columns: np.ndarray, count: int) -> Any:
 def unfolded(
     weights: list[np.ndarray], columns: np.ndarray, means: np.ndarray, spreads: np.ndarray
 ) -> tuple[Waves, list[np.ndarray]]:
-    """From that module's weights: the waves of the numbers as they come, and plain dense layers."""
+    """Split a trained network's weights into periodic embeddings and plain dense layers.
+
+    The embeddings that are returned take unstandardised numbers.
+    """
     scales, frequencies, phases, first, *rest = weights
     scales, frequencies = 1 + SCALE_RATE * scales, frequencies / spreads[columns, None]
     matrix = first[:, len(scales) :] * AMPLITUDE * scales[columns].repeat(phases.shape[1])
