@@ -1,8 +1,9 @@
-"""Imports by the names of format 1, which its logged models and its studies' custom/ code make.
+"""Support for the import paths of format 1, which its logged models and custom/ code use.
 
-Such a logged model carries a copy of that release, which MLflow puts first on the path. Imported,
-the copy would pass for the installed package from then on: it can't open today's studies, and
-would load its own `custom` package in place of theirs.
+A model logged in format 1 carries a copy of that release, and MLflow puts the copy first on the
+import path. Once imported, the copy would replace the installed package for the rest of the
+process. It cannot open current studies, and it would load its own `custom` package instead of
+theirs.
 """
 
 import sys
@@ -18,30 +19,39 @@ from typing import Any
 from etabli.compatibility.names import MODULES, PACKAGE, current_path
 
 INSTALLED = Path(__file__).parents[2]
-MARK_OF_A_COPY = "prediction/pyfunc.py"  # which a user's own package of that name lacks
-ENTRY_POINT = f"{PACKAGE}.prediction"  # of a logged model
+MARK_OF_A_COPY = "prediction/pyfunc.py"  # A user's own package of that name lacks this file.
+ENTRY_POINT = f"{PACKAGE}.prediction"  # MLflow imports this to load a logged model.
 
 
 class _Format1Importer(Loader):
-    has_custom_code = False  # whether a study's own code may be running
+    """An import hook that redirects the module names of format 1 to the current code."""
+
+    has_custom_code = False  # Whether a study's custom/ code may be running.
 
     def find_spec(self, name: str, path: Any = None, *_: object, **__: object) -> ModuleSpec | None:
+        """Return a spec for a module of format 1, or None to leave the import to Python.
+
+        If a logged model's copy of the top-level package would be imported, return the spec of the
+        installed package instead.
+        """
         if name == PACKAGE:
-            found = PathFinder.find_spec(name)
-            is_copy = (
-                found and found.origin and (Path(found.origin).parent / MARK_OF_A_COPY).is_file()
-            )
+            spec = PathFinder.find_spec(name)
+            is_copy = spec and spec.origin and (Path(spec.origin).parent / MARK_OF_A_COPY).is_file()
             return PathFinder.find_spec(name, [str(INSTALLED)]) if is_copy else None
         if name not in MODULES or not (self.has_custom_code or name.startswith(ENTRY_POINT)):
             return None
-        is_ours = Path(sys.modules[PACKAGE].__file__ or "") == INSTALLED / PACKAGE / "__init__.py"
-        return ModuleSpec(name, self, is_package=True) if is_ours else None
+        is_installed_package = (
+            Path(sys.modules[PACKAGE].__file__ or "") == INSTALLED / PACKAGE / "__init__.py"
+        )
+        return ModuleSpec(name, self, is_package=True) if is_installed_package else None
 
     def exec_module(self, module: ModuleType) -> None:
+        """Make the module look up its attributes in the current code."""
         vars(module)["__getattr__"] = partial(_attribute, module.__name__)
 
 
 def _attribute(module: str, name: str) -> Any:
+    """Return the submodule, or the current object, that `module.name` meant in format 1."""
     if name.startswith("__"):
         raise AttributeError(name)
     path = f"{module}.{name}"
@@ -52,6 +62,8 @@ IMPORTER = _Format1Importer()
 
 
 def answer_format_1_imports() -> None:
-    # First, since a clone that was pulled keeps the old folders, with only __pycache__ in them.
+    """Install the import hook for the module names of format 1, unless it is already there."""
+    # It must come first, because a clone that was updated with `git pull` keeps the old folders
+    # (with only __pycache__ in them), and Python would import those.
     if IMPORTER not in sys.meta_path:
         sys.meta_path.insert(0, IMPORTER)

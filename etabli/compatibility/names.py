@@ -1,13 +1,14 @@
-"""The import paths of format 1, and where each thing is now.
+"""The import paths of format 1, and their current equivalents.
 
-A stored study names them in its pickles, a `kind`, its logged models or its custom/ code.
+A stored study may use the old paths in its pickles, a model's `kind`, its logged models or its
+custom/ code.
 """
 
 from typing import Any
 
 PACKAGE = "pipeline"
 
-# A module stands for all that it holds, except the members below.
+# A module's entry applies to everything in it, except the names that are listed in MEMBERS.
 MODULES = {
     "pipeline.data": "etabli.data",
     "pipeline.data.bands": "etabli.data.value_bands",
@@ -85,7 +86,7 @@ MEMBERS = {
     "pipeline.learners.semi_supervised.SelfTraining": "etabli.estimators.SelfTrainingLogistic",
     "pipeline.learners.semi_supervised.Spreading": "etabli.estimators.LabelSpreadingClassifier",
 }
-# For each of today's classes, the attributes that its pickles hold under another name.
+# For each current class, the attribute names in its old pickles, and their current names.
 ATTRIBUTES = {
     "CategoryBlock": {"places": "indices"},
     "ItemEncoder": {"places_": "indices_"},
@@ -94,11 +95,15 @@ ATTRIBUTES = {
 
 
 def is_released(module: str) -> bool:
+    """Return whether this is the name of a format 1 module that stored studies may refer to."""
     return module in MODULES
 
 
 def current_path(path: str) -> str:
-    """Today's path of a class or a function. Any other path, such as a user's, stays as it is."""
+    """Return the current import path of a class or function of format 1.
+
+    Any other path, such as one in a user's code, is returned unchanged.
+    """
     module, _, name = path.rpartition(".")
     if not is_released(module):
         return path
@@ -106,9 +111,14 @@ def current_path(path: str) -> str:
 
 
 class RenamedAttributes:
-    """For a class in ATTRIBUTES, so that its old pickles load whoever unpickles them."""
+    """A mixin that renames old attributes on unpickling, for the classes in ATTRIBUTES.
+
+    The class does the renaming itself, so that its old pickles load with any unpickler.
+    """
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        classes = [one for one in type(self).__mro__ if RenamedAttributes in one.__bases__]
-        renamed = {old: new for one in classes for old, new in ATTRIBUTES[one.__name__].items()}
+        classes = [class_ for class_ in type(self).__mro__ if RenamedAttributes in class_.__bases__]
+        renamed = {
+            old: new for class_ in classes for old, new in ATTRIBUTES[class_.__name__].items()
+        }
         vars(self).update({renamed.get(name, name): value for name, value in state.items()})

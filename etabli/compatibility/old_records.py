@@ -1,10 +1,13 @@
-"""The JSON records of format 1, in today's shape. A record of today passes through unchanged."""
+"""Conversion of format 1's JSON records to the current format. Current ones are unchanged."""
 
 from typing import Any
 
 
 def current_schema(record: Any) -> Any:
-    """It had at most one target, and a key for each modality."""
+    """Return a schema record in the current format.
+
+    Format 1 had at most one target, and a separate key for each modality.
+    """
     if not isinstance(record, dict):
         return record
     record = dict(record)
@@ -17,7 +20,10 @@ def current_schema(record: Any) -> Any:
 
 
 def current_plan(record: Any) -> Any:
-    """The classes of its one target stood beside the features."""
+    """Return a plan record in the current format.
+
+    Format 1 kept the classes of its single target at the top level, beside the features.
+    """
     if not isinstance(record, dict) or "targets" in record:
         return record
     record = dict(record)

@@ -26,21 +26,27 @@ _busy = _interrupted = False
 
 
 class Workers(Generic[Shared]):
-    """Calls `function(shared, item)` for each item, in `jobs` processes."""
+    """A pool of `jobs` processes that call `function(shared, item)` for each item.
+
+    With one job, the calls are made in the current process.
+    """
 
     def __init__(self, shared: Shared, jobs: int) -> None:
         self.shared = shared
         self.pool = None
         if jobs > 1:
             self.others = set(multiprocessing.active_children())
-            # A forked worker neither imports again nor copies the data; only Linux forks safely.
+            # A forked worker need not import modules again or copy the data, but forking is safe
+            # only on Linux.
             if sys.platform == "linux" and multiprocessing.get_start_method(True) != "spawn":
                 context = multiprocessing.get_context("fork")
                 self.pool = ProcessPoolExecutor(jobs, context, _start_worker, (shared,))
             else:
-                parcel = study_at_work(), pickle.dumps(shared, protocol=5)
-                fresh = multiprocessing.get_context("spawn")
-                self.pool = ProcessPoolExecutor(jobs, fresh, _start_spawned_worker, parcel)
+                start_arguments = study_at_work(), pickle.dumps(shared, protocol=5)
+                spawn_context = multiprocessing.get_context("spawn")
+                self.pool = ProcessPoolExecutor(
+                    jobs, spawn_context, _start_spawned_worker, start_arguments
+                )
 
     def __enter__(self) -> Self:
         return self
@@ -51,7 +57,8 @@ class Workers(Generic[Shared]):
         workers = set(multiprocessing.active_children()) - self.others
         try:
             self.pool.shutdown(cancel_futures=True)
-        except KeyboardInterrupt:  # or Python would wait at its exit for workers that never end
+        except KeyboardInterrupt:
+            # Without this, Python would wait at exit for workers that never finish.
             for worker in workers:
                 worker.kill()
             raise
@@ -59,11 +66,12 @@ class Workers(Generic[Shared]):
     def map(
         self, function: Callable[[Shared, Item], Result], items: Iterable[Item]
     ) -> Iterator[Result]:
+        """Yield `function(shared, item)` for each item, in the order of the items."""
         if not self.pool:
             yield from (function(self.shared, item) for item in items)
             return
         try:
-            with interrupts_held():  # the workers start with the first item
+            with interrupts_held():  # The workers start when the first item is submitted.
                 results = self.pool.map(partial(_call, function), items)
             yield from results
         except BrokenProcessPool:
@@ -73,12 +81,16 @@ class Workers(Generic[Shared]):
 
 
 def _start_spawned_worker(study: Path, shared: bytes) -> None:
-    """What it shares may hold the user's own classes, which must be importable first."""
+    """Make the study's custom/ code importable, unpickle the shared data, and set up the worker.
+
+    The order matters, because the shared data may hold instances of the user's own classes.
+    """
     allow_custom_code(study)
     _start_worker(pickle.loads(shared))
 
 
 def _start_worker(shared: Any) -> None:
+    """Store the shared data, and make this worker handle Ctrl-C and exit with its parent."""
     global _shared
     _shared = shared
     threading.Thread(target=_exit_with_parent, daemon=True).start()
@@ -88,7 +100,10 @@ def _start_worker(shared: Any) -> None:
 
 
 def _interrupt(*_: object) -> None:
-    """Only a call is cut short. A worker that died between calls could jam the pool's pipes."""
+    """Record a Ctrl-C, and raise KeyboardInterrupt only if a call is running.
+
+    A worker that died between calls could block the pool's pipes.
+    """
     global _interrupted
     _interrupted = True
     if _busy:
@@ -96,12 +111,14 @@ def _interrupt(*_: object) -> None:
 
 
 def _exit_with_parent() -> None:
+    """Wait until the parent process ends, and then end this process."""
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)
 
 
 def _call(function: Callable[[Any, Item], Result], item: Item) -> Result:
+    """Return `function(shared, item)` in a worker, or raise KeyboardInterrupt after a Ctrl-C."""
     global _busy
     try:
         _busy = True
