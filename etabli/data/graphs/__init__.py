@@ -1,1 +1,1 @@
-"""Graphs, trees and molecules: one in each row."""
+"""Data in which each row holds a graph, a tree or a molecule."""

@@ -1,23 +1,29 @@
-"""Which attributes of nodes, or of edges, are labels and which are numbers."""
+"""The encoding of node or edge attributes, as categories or as numbers."""
 
 import numpy as np
 import pandas as pd
 
-MOST_WHOLE_LABELS = 100  # whole numbers with more values are only quantities
+MOST_WHOLE_LABELS = 100  # integers with more distinct values are numeric only, not categorical
 
 
 class Attributes:
-    """Learned from the training graphs. Whole numbers of few values may be either, so are both."""
+    """The categories and the scales of attributes, learned from the training graphs.
+
+    An integer attribute with few distinct values may be categorical or numeric, so it is encoded as
+    both. A constant attribute is left out.
+    """
 
     def __init__(self, table: pd.DataFrame, most_labels: int) -> None:
-        self.labels: dict[str, list[str]] = {}  # the commonest first
+        self.labels: dict[str, list[str]] = {}  # each attribute's categories, commonest first
         self.scales: dict[str, tuple[float, float]] = {}
-        for name, column in ((str(name), one.dropna()) for name, one in table.items()):
+        for name, column in (
+            (str(name), raw_column.dropna()) for name, raw_column in table.items()
+        ):
             counts = column.value_counts(sort=False)
             if len(counts) + (len(column) < len(table)) < 2:
                 continue
             numbers = pd.to_numeric(counts.index, errors="coerce")
-            is_number = not any(isinstance(one, str) for one in counts.index)
+            is_number = not any(isinstance(value, str) for value in counts.index)
             if is_number:
                 values = column.to_numpy(float)
                 self.scales[name] = float(values.mean()), float(values.std()) or 1.0
@@ -27,19 +33,26 @@ class Attributes:
                 self.labels[name] = ranked.index[:most_labels].tolist()
 
     def codes(self, table: pd.DataFrame) -> pd.DataFrame:
-        """For each label 0 where there is none, 1 where it is unknown, and its rank from 2."""
+        """Return an integer code for each value of each categorical attribute.
+
+        The code is 0 for a missing value and 1 for an unknown category. Known categories are
+        numbered from 2, the commonest first.
+        """
         columns = {}
-        for name, known in self.labels.items():
+        for name, categories in self.labels.items():
             codes, distinct = pd.factorize(table.reindex(columns=[name])[name])
-            ranks = pd.Index(known, dtype=object).get_indexer(pd.Index(list(map(str, distinct))))
+            ranks = pd.Index(categories, dtype=object).get_indexer(
+                pd.Index(list(map(str, distinct)))
+            )
             columns[name] = np.append(ranks + 2, 0)[codes]
         return pd.DataFrame(columns, table.index, dtype=int)
 
     def numbers(self, table: pd.DataFrame) -> pd.DataFrame:
-        """In their own units, with NaN for a gap."""
+        """Return the numeric attributes in their own units, with NaN for a missing value."""
         chosen = table.reindex(columns=list(self.scales))
         return chosen.apply(pd.to_numeric, errors="coerce").astype(float)
 
     def standardised(self, table: pd.DataFrame) -> np.ndarray:
+        """Return the numeric attributes as z-scores within ±1000, with 0 for a missing value."""
         means, spreads = np.reshape(list(self.scales.values()), (-1, 2)).T
         return np.nan_to_num((self.numbers(table).to_numpy() - means) / spreads).clip(-1e3, 1e3)

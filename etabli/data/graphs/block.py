@@ -1,4 +1,4 @@
-"""A column of graphs, trees or molecules as numbers: measures, counts of patterns, and words."""
+"""The encoding of a column of graphs, trees or molecules as numeric features."""
 
 from typing import Any
 
@@ -17,12 +17,21 @@ from etabli.settings.sections import Scale
 
 MOST_PATTERNS, MOST_LABELS = 1_000, 100
 ROUNDS, ROUNDS_OF_SHAPE = 3, 2
-AMONG_WORDS = 0.3  # so many features need ten times the usual penalty, which this amounts to
+# With word features there are so many columns that a model needs ten times the usual penalty.
+# Multiplying the sparse features by this factor has the same effect.
+AMONG_WORDS = 0.3
 
-Found = tuple[np.ndarray, np.ndarray, np.ndarray]  # the row, the pattern, and how often
+# Occurrences of patterns, as three parallel arrays: the row, the pattern's hash, and the count.
+Found = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 class StructureBlock:
+    """An encoder of one column of graphs, trees or molecules.
+
+    It outputs measures of the whole structure, counts of the commonest patterns and, for trees
+    whose leaves are words, text features.
+    """
+
     def __init__(self, column: pd.Series, type_: str, scale: Scale, most: int) -> None:
         self.type, self.words = type_, list[Any]()
         union = self._union(column)
@@ -37,82 +46,111 @@ class StructureBlock:
             for name, values in self._measures(column, union).items()
             if values.nunique(dropna=False) > 1
         }
-        for block in list(self.measures.values())[1:]:  # one mark of a gap is enough
+        for block in list(self.measures.values())[1:]:  # one missing-value indicator is enough
             block.marks_gaps, block.likelihood = False, ["gaussian"]
-        found = self._found(column, union)
-        patterns, graphs = np.unique(
-            pd.DataFrame(np.c_[found[:2]]).drop_duplicates()[1], return_counts=True
+        occurrences = self._found(column, union)
+        patterns, graph_counts = np.unique(
+            pd.DataFrame(np.c_[occurrences[:2]]).drop_duplicates()[1], return_counts=True
         )
-        common = np.argsort(-graphs, kind="stable")[: min(MOST_PATTERNS, most, (graphs > 1).sum())]
+        common = np.argsort(-graph_counts, kind="stable")[
+            : min(MOST_PATTERNS, most, (graph_counts > 1).sum())
+        ]
         self.patterns, self.unit = patterns[np.sort(common)], 1.0
-        # A row of counts weighs about as much as one of words does, and keeps its size.
-        self.unit = float(np.sqrt(self._counts(found, len(column)).power(2).sum() / len(column)))
-        self.likelihood = [one for block in self.measures.values() for one in block.likelihood]
+        # One common divisor gives a typical row of counts a norm of 1, like a row of TF-IDF
+        # weights. Rows are not normalised one by one, so a larger graph keeps larger counts.
+        self.unit = float(
+            np.sqrt(self._counts(occurrences, len(column)).power(2).sum() / len(column))
+        )
+        self.likelihood = [
+            likelihood for block in self.measures.values() for likelihood in block.likelihood
+        ]
         self.likelihood += ["multinomial"] * len(self.patterns)
-        self.likelihood += [one for block in self.words for one in block.likelihood]
+        self.likelihood += [likelihood for block in self.words for likelihood in block.likelihood]
 
     @property
     def suffixes(self) -> list[str]:
+        """Return what follows the column's name in the name of each output."""
         blocks = self.measures.items()
-        measures = [mark or f"_{name}" for name, block in blocks for mark in block.suffixes]
-        patterns = [f"_pattern_{one:x}" for one in self.patterns.view(np.uint64).tolist()]
-        return measures + patterns + [one for block in self.words for one in block.suffixes]
+        measures = [suffix or f"_{name}" for name, block in blocks for suffix in block.suffixes]
+        patterns = [f"_pattern_{pattern:x}" for pattern in self.patterns.view(np.uint64).tolist()]
+        return measures + patterns + [suffix for block in self.words for suffix in block.suffixes]
 
     def _union(self, column: pd.Series) -> Union:
-        """Fingerprints and descriptors say all of a molecule, and are had without its graph."""
+        """Join the column's graphs into one, or return an empty union for molecules.
+
+        Fingerprints and descriptors describe a molecule fully, and are computed without its graph.
+        """
         is_needed = not structure_of(self.type).has_fragments
         return Union(graphs_in(column, self.type) if is_needed else [])
 
     def _measures(self, column: pd.Series, union: Union) -> pd.DataFrame:
+        """Return each cell's measures, with summaries of its numeric node and edge attributes."""
         measures = structure_of(self.type).measures
-        parts = [pd.DataFrame([measures(one) if isinstance(one, str) else {} for one in column])]
+        parts = [pd.DataFrame([measures(cell) if isinstance(cell, str) else {} for cell in column])]
         for part, numbers, owners in (
             ("nodes", self.nodes.numbers(union.nodes), union.owners),
             ("edges", self.edges.numbers(union.edges), union.edge_owners),
         ):
             for summary in ("mean", "std", "min", "max", "sum") if numbers.shape[1] else ():
-                own = numbers.groupby(owners).agg(summary).reindex(range(len(column)))
-                parts.append(own.add_prefix(f"{summary} of its {part}' "))
+                summaries = numbers.groupby(owners).agg(summary).reindex(range(len(column)))
+                parts.append(summaries.add_prefix(f"{summary} of its {part}' "))
         table = pd.concat(parts, axis=1).reindex(range(len(column))).astype(float)
         return table.where(np.isfinite(table))
 
     def _found(self, column: pd.Series, union: Union) -> Found:
+        """Find the patterns in each cell: Morgan fragments or Weisfeiler-Lehman subtrees."""
         if (structure := structure_of(self.type)).has_fragments:
-            each = (structure.fragments(one) if isinstance(one, str) else {} for one in column)
-            triples = [(row, *pair) for row, own in enumerate(each) for pair in own.items()]
+            fragments_by_row = (
+                structure.fragments(cell) if isinstance(cell, str) else {} for cell in column
+            )
+            triples = [
+                (row, *pair)
+                for row, fragments in enumerate(fragments_by_row)
+                for pair in fragments.items()
+            ]
             rows, patterns, counts = np.array(triples, np.int64).reshape(-1, 3).T
             return rows, patterns, counts
-        # Weisfeiler and Lehman's subtrees: of the shape alone, and with any labels.
+        # Weisfeiler-Lehman subtrees are counted for the shape alone, and again with the
+        # categorical attributes if there are any.
         labels, arcs = self.nodes.codes(union.nodes), self.edges.codes(union.edges)
-        ways = [(labels[[]], arcs[[]], ROUNDS_OF_SHAPE), (labels, arcs, ROUNDS)]
+        variants = [(labels[[]], arcs[[]], ROUNDS_OF_SHAPE), (labels, arcs, ROUNDS)]
         rounds = []
-        for nodes, edges, count in ways if labels.shape[1] or arcs.shape[1] else ways[1:]:
-            colours, along = colours_of(nodes), arc_colours(union, edges)
+        for nodes, edges, count in variants if labels.shape[1] or arcs.shape[1] else variants[1:]:
+            colours, arc_hashes = colours_of(nodes), arc_colours(union, edges)
             rounds += [colours] if nodes.shape[1] else []
-            rounds += [colours := refined(colours, union, along) for _ in range(count)]
+            rounds += [colours := refined(colours, union, arc_hashes) for _ in range(count)]
         rows = np.tile(union.owners, len(rounds))
         return rows, np.concatenate(rounds).view(np.int64), np.ones(len(rows))
 
-    def _counts(self, found: Found, size: int) -> Any:
-        rows, patterns, counts = found
-        places = pd.Index(self.patterns).get_indexer(patterns)
-        known = places >= 0
-        entries = counts[known].astype(float), (rows[known], places[known])
+    def _counts(self, occurrences: Found, size: int) -> Any:
+        """Return a sparse matrix of the scaled log counts of the patterns kept in training."""
+        rows, patterns, counts = occurrences
+        indices = pd.Index(self.patterns).get_indexer(patterns)
+        is_known = indices >= 0
+        entries = counts[is_known].astype(float), (rows[is_known], indices[is_known])
         return sparse.csr_matrix(entries, (size, len(self.patterns))).log1p() / (self.unit or 1)
 
     def transform(self, column: pd.Series) -> Any:
+        """Encode the column. The matrix is sparse if it has text features, and dense otherwise."""
         codes, distinct = pd.factorize(column, use_na_sentinel=False)
         union = self._union(column := pd.Series(distinct))
         measures = self._measures(column, union).reindex(columns=list(self.measures))
         parts = [block.transform(measures[name]) for name, block in self.measures.items()]
         counts, sentences = self._counts(self._found(column, union), len(column)), _sentences(union)
         sparse_parts = [counts, *(block.transform(sentences) for block in self.words)]
-        parts += [one * (AMONG_WORDS if self.words else 1) for one in sparse_parts]
+        parts += [part * (AMONG_WORDS if self.words else 1) for part in sparse_parts]
         matrix = sparse.hstack(list(map(sparse.csr_matrix, parts)), format="csr")[codes]
         return matrix if self.words else matrix.toarray()
 
 
 def _sentences(union: Union) -> pd.Series:
+    """Join the words at each tree's leaves into one text."""
     words = union.nodes.reindex(columns=[WORD])[WORD].to_numpy(object)
-    each = np.split(words, union.sizes.cumsum())[:-1]
-    return pd.Series([" ".join(w for w in own if isinstance(w, str)) for own in each], dtype="str")
+    words_by_tree = np.split(words, union.sizes.cumsum())[:-1]
+    return pd.Series(
+        [
+            " ".join(word for word in tree_words if isinstance(word, str))
+            for tree_words in words_by_tree
+        ],
+        dtype="str",
+    )

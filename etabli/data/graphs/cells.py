@@ -1,4 +1,4 @@
-"""From a column's raw cells to typed graphs, trees or molecules."""
+"""The conversion of a column's raw cells to graphs, trees or molecules."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -20,42 +20,54 @@ SAMPLE, MOST_NAMED = 200, 10
 
 
 def recognised(cells: Cells, folder: Path | None) -> str | None:
-    """The type that these cells would be given by `etabli init`."""
+    """Return the type that `etabli init` would give these cells: graph, tree, molecule or None."""
     sample = _sample(cells)
     if sample.empty:
         return None
-    if _names_a_file(sample).any():  # whatever is in a .json file, it need not be a graph
+    if _names_a_file(sample).any():  # a .json file may hold anything, so look inside a few
         files = [_file(cell, folder) for cell in sample[:3]]
-        texts = [one.read_bytes() for one in files if one and one.is_file()]
+        texts = [file.read_bytes() for file in files if file and file.is_file()]
         is_json = sample.str.lower().str.endswith(".json").all()
         if is_json and not any(b'"nodes"' in text for text in texts):
             return None
-    return next((one for one in STRUCTURES if structure_of(one).resembles(sample)), None)
+    return next((type_ for type_ in STRUCTURES if structure_of(type_).resembles(sample)), None)
 
 
 def _sample(cells: Cells) -> pd.Index:
+    """Return at most `SAMPLE` of the distinct values, evenly spaced."""
     return cells.values[:: -(-len(cells.values) // SAMPLE) or 1]
 
 
 def _names_a_file(cells: pd.Index) -> np.ndarray:
+    """Return a mask of the cells that hold a graph file's name, not the graph's text."""
     return np.asarray(cells.str.lower().str.endswith(SUFFIXES) & ~cells.str.match(START))
 
 
 def _file(cell: str, folder: Path | None) -> Path | None:
+    """Return the file that a cell names, or None if there is no folder or the path leaves it."""
     path = Path(cell.replace("\\", "/"))
     return None if not folder or path.is_absolute() or ".." in path.parts else folder / path
 
 
 def add_files(files: dict[str, Path], cells: Cells, folder: Path | None) -> None:
-    """Those that these cells name, by the places that they keep beside their table."""
+    """Add the graph files that these cells name to `files`, by their path from the table.
+
+    Raise EtabliError if `files` already has a different file under the same path.
+    """
     for cell in cells.values[_names_a_file(cells.values)] if folder else ():
         name, file = Path(cell.replace("\\", "/")).as_posix(), _file(cell, folder)
         if file and files.setdefault(name, file).resolve() != file.resolve():
-            raise EtabliError(f"two tables name different files as {name}. Rename one.")
+            raise EtabliError(
+                f"two tables use the name {name} for different files. Rename one of the files, "
+                "and change its name in its table."
+            )
 
 
 class StructureCells:
-    """`folder` is that of the table's file. Without one, a cell is never taken for a path."""
+    """The raw cells of one column of graphs, trees or molecules, and their conversion.
+
+    `folder` is the folder of the table's file. Without one, a cell is never opened as a path.
+    """
 
     def __init__(
         self, name: str, cells: Cells, column: Column, folder: Path | None, limits: Limits
@@ -69,25 +81,35 @@ class StructureCells:
         )
 
     def _where(self, cell: str) -> str:
+        """Return the line and the column of a cell, for a message."""
         return f"line {self.cells.line_of(cell)}, column {self.name!r}"
 
     def _text(self, cell: str) -> str:
+        """Return the cell itself or, if it names a graph file, the text of that file."""
         if cell not in self.files:
             return cell
         if not self.folder:
             raise EtabliError(
-                f"{cell!r} names a file, and only a table that is read straight from a file can "
-                "lead to others. Put the graph itself in the cell."
+                f"{cell!r} names a file, but file names work only in a table that is itself read "
+                "directly from a file. Put the graph itself in the cell."
             )
         if not (file := _file(cell, self.folder)):
-            raise EtabliError(f"{cell!r} leads out of the table's folder. Move the file into it.")
+            raise EtabliError(
+                f"{cell!r} leads out of the table's folder. Move the file into that folder, and "
+                "write its path relative to the table."
+            )
         with located(cell):
             return decode(decompress(file, self.limits), None)[0]
 
     def _located(self, cell: str, error: EtabliError) -> EtabliError:
+        """Return a copy of the error whose message starts with the cell's line and column."""
         return EtabliError(f"{self._where(cell)}: {error}", option=error.option)
 
     def settle(self) -> list[str]:
+        """Infer from a sample how to read the column, and which traits all its cells share.
+
+        Modifies `self.column`, and returns notes for the audit.
+        """
         texts = []
         for cell in _sample(self.cells):
             try:
@@ -96,14 +118,17 @@ class StructureCells:
                 raise self._located(cell, error) from None
         notes, traits = self.structure.settle(pd.Index(texts, dtype="str"), self.column), []
         for text in texts:
-            with suppress(EtabliError):  # `typed` names it
+            with suppress(EtabliError):  # `typed` reports an invalid cell later
                 cell = self.structure.canonical(text, self.column, self.limits)
                 traits.append(self.structure.traits(cell))
         self.column.traits = sorted(set.intersection(*traits)) if traits else []
         return notes
 
     def typed(self) -> tuple[pd.Index, list[str]]:
-        """The values, and any warning. A broken one is a gap, unless most are."""
+        """Return the canonical text of every cell, and any warnings.
+
+        An invalid cell becomes a missing value. If most cells are invalid, raise EtabliError.
+        """
         cells, typed, faults = self.cells, {}, {}
         for cell in progress(cells.values, len(cells.values), f"Reading {self.name}"):
             try:
@@ -117,20 +142,28 @@ class StructureCells:
         return values.take(cells.codes), warnings + self._of_traits(typed)
 
     def _of_traits(self, typed: dict[str, str]) -> list[str]:
+        """Return a warning about the first sampled cell that lacks a trait of the training data."""
         wanted = set(self.column.traits)
         for cell in list(typed)[:: len(typed) // SAMPLE + 1] if wanted else ():
             if lacking := sorted(wanted - self.structure.traits(typed[cell])):
                 what = f"the {self.structure.noun} lacks {listing(lacking, 5)}"
-                return [f"On {self._where(cell)}: {what}, unlike those that are learned from."]
+                return [
+                    f"On {self._where(cell)}: {what}, unlike the {self.structure.noun}s of the "
+                    "training data. Its prediction may be less accurate."
+                ]
         return []
 
     def _of_faults(self, faults: dict[str, str]) -> str:
+        """Return a warning about the invalid cells, or raise EtabliError if most are invalid."""
         cells, (cell, cause) = self.cells, next(iter(faults.items()))
         shown = cell if len(cell) <= 60 else f"{cell[:60]}…"
-        problem = f"{self._where(cell)}: {shown!r} is no {self.structure.noun}: {cause!r}"
+        problem = f"{self._where(cell)}: {shown!r} is not a valid {self.structure.noun}: {cause!r}"
         is_broken = np.asarray(cells.distinct.isin(list(faults)))
         if cells.share(is_broken) > 0.5:
-            raise EtabliError(f"{problem}. Correct it, or give the column another type.")
+            raise EtabliError(
+                f"{problem}. Most cells of the column are invalid. "
+                "Correct them, or give the column another type in data.types."
+            )
         lines = cells.lines[is_broken[cells.codes]]
         more = f", on lines {listing(lines, MOST_NAMED)}" if len(lines) > 1 else ""
         return f"On {problem}. Counted as missing: {counted(len(lines), 'such cell')}{more}."

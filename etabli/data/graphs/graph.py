@@ -1,4 +1,4 @@
-"""What a graph, a tree and a molecule all become: nodes and edges with attributes."""
+"""The common form of graphs, trees and molecules: nodes and edges with attributes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,13 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-Attributes = dict[str, list[Any]]  # by name, a text, a number or None for each node or edge
+# Each attribute's name, with its value (text, a number or None) for each node or each edge.
+Attributes = dict[str, list[Any]]
 
 
 @dataclass(frozen=True)
 class Graph:
+    """One graph: its number of nodes (`size`), its edges (`ends`), and their attributes."""
+
     size: int = 0
-    ends: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), int))  # each edge once
+    ends: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), int))  # one row per edge
     nodes: Attributes = field(default_factory=dict)
     edges: Attributes = field(default_factory=dict)
     is_directed: bool = False
@@ -23,33 +26,40 @@ class Graph:
     def of(
         cls, size: int, ends: Any, nodes: Attributes, edges: Attributes, is_directed: bool = False
     ) -> "Graph":
+        """Build a graph from any sequence of (source, target) pairs, even an empty one."""
         return cls(size, np.array(ends, int).reshape(-1, 2), nodes, edges, is_directed)
 
 
 class Union:
-    """Many graphs as one, so that a round over all their nodes is one operation on arrays."""
+    """The disjoint union of many graphs, so that one array operation covers all their nodes.
+
+    `owners` and `edge_owners` give the index of the graph that each node and edge comes from.
+    """
 
     def __init__(self, graphs: Sequence[Graph]) -> None:
-        self.sizes = np.array([one.size for one in graphs], int)
-        self.edge_counts = np.array([len(one.ends) for one in graphs], int)
+        self.sizes = np.array([graph.size for graph in graphs], int)
+        self.edge_counts = np.array([len(graph.ends) for graph in graphs], int)
         self.owners = np.repeat(np.arange(len(graphs)), self.sizes)
         self.edge_owners = np.repeat(np.arange(len(graphs)), self.edge_counts)
         starts = self.sizes.cumsum() - self.sizes
-        self.ends = np.vstack([Graph().ends, *(one.ends for one in graphs)])
+        self.ends = np.vstack([Graph().ends, *(graph.ends for graph in graphs)])
         self.ends += starts[self.edge_owners, None]
-        self.nodes = _stacked([one.nodes for one in graphs], self.sizes)
-        self.edges = _stacked([one.edges for one in graphs], self.edge_counts)
-        # A message passes both ways along an edge, as two arcs, and knows if it runs against it.
+        self.nodes = _stacked([graph.nodes for graph in graphs], self.sizes)
+        self.edges = _stacked([graph.edges for graph in graphs], self.edge_counts)
+        # Messages pass both ways along an edge, so each edge gives two arcs. `is_backward` marks
+        # the arcs that run against a directed edge.
         self.senders, self.receivers = np.vstack([self.ends, self.ends[:, ::-1]]).T
-        is_directed = np.array([one.is_directed for one in graphs], bool)[self.edge_owners]
+        is_directed = np.array([graph.is_directed for graph in graphs], bool)[self.edge_owners]
         self.is_backward = np.append(np.zeros_like(is_directed), is_directed)
 
     @property
     def degrees(self) -> np.ndarray:
+        """Return each node's number of edges, whatever their direction."""
         return np.bincount(self.receivers, minlength=len(self.owners))
 
 
 def _stacked(parts: list[Attributes], sizes: np.ndarray) -> pd.DataFrame:
+    """Stack several graphs' attributes into one table, with None where a graph lacks one."""
     columns = {
         name: list(
             chain.from_iterable(

@@ -1,4 +1,4 @@
-"""Rows as a network that passes messages takes them."""
+"""Rows in the form that a graph neural network takes as input."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -14,21 +14,25 @@ if TYPE_CHECKING:
 
 @dataclass
 class Nodes:
+    """The graph whose nodes are the rows, and where each row is in it."""
+
     network: "Network"
-    places: np.ndarray  # of each row
-    features_of: Callable[["Network", np.ndarray], Any]  # any nodes', encoded as the rows' are
+    places: np.ndarray  # the index of each row's node in the graph
+    # Returns the features of any nodes of the graph, encoded in the same way as the rows'.
+    features_of: Callable[["Network", np.ndarray], Any]
 
 
 @dataclass
 class GraphRows:
-    """Each row has graphs of its own, or is a node of one network."""
+    """Encoded rows, each of which either holds its own graphs or is a node of one graph."""
 
-    matrix: Any  # its other columns, encoded
-    graphs: list[list[Graph]] = field(default_factory=list)  # of each column that holds any
+    matrix: Any  # the encoded columns that hold no graph
+    graphs: list[list[Graph]] = field(default_factory=list)  # one list per column of graphs
     nodes: Nodes | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
+        """Return the shape of the matrix of ordinary features."""
         return self.matrix.shape[0], self.matrix.shape[1]
 
     def __getitem__(self, rows: np.ndarray) -> Self:

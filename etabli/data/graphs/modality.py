@@ -1,4 +1,4 @@
-"""A set of graphs. Once it is read, it is a table with a column of them."""
+"""The modality of a set of graphs, which is read as a table with one column of graphs."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -21,8 +21,11 @@ from etabli.settings.sections import ColumnType, Data, ReadOptions, Split
 
 
 class GraphSetModality(TableModality):
+    """A folder or an archive of graph files, or a data set in the TU format."""
+
     @classmethod
     def recognises(cls, path: Path, data: Data) -> bool:
+        """Return whether the path is a folder or an archive of graphs."""
         return holds_graphs(path, data.limits)
 
     @classmethod
@@ -34,33 +37,42 @@ class GraphSetModality(TableModality):
         split: Split,
         target_type: ColumnType | None,
     ) -> Dataset:
+        """Read the graphs, one per row. If the folder holds a table, read that table instead."""
         if table := table_within(path := only_path(paths, data)):
             test = test_path and (table_within(test_path) or test_path)
             dataset = ingest_table([table], test, data, split, target_type)
-            dataset.beside = {}  # they come with their folder
+            dataset.beside = {}  # the graph files are copied with their folder
             return dataset
 
-        def read(one: Path) -> Table:
-            return read_set(one, data, target_type == "number", is_labelled=True)
+        def read(set_path: Path) -> Table:
+            """Read one set of graphs, with its labels."""
+            return read_set(set_path, data, target_type == "number", is_labelled=True)
 
         with located(path.name):
             cells = read(path)
         targets = [name for name in data.targets or [LABEL] if name != LABEL or name in cells.cells]
-        # A set's other attributes are further targets, which would give this one away.
+        # A set's other graph attributes are alternative targets, so using them would be leakage.
         others = [name for name in cells.cells if name not in (FILE, GRAPH, *targets)]
         cells.cells = cells.cells.drop(columns=others if set(targets) <= set(cells.cells) else [])
         if others and not targets:
-            raise EtabliError(f"data.target: name one of {others[0]} to {others[-1]}.")
-        stated = {"target": targets or None, "types": {FILE: "text", GRAPH: "graph"}}
-        own = data.model_copy(update=stated)
+            raise EtabliError(
+                "data.target: these graphs have attributes but no labels. Name the attribute to "
+                f"predict, from {others[0]} to {others[-1]}."
+            )
+        overrides = {"target": targets or None, "types": {FILE: "text", GRAPH: "graph"}}
+        graph_data = data.model_copy(update=overrides)
         origin = Origin(
-            Converter(cells, own, own.missing_codes), path.name, [path], read_later=read
+            Converter(cells, graph_data, graph_data.missing_codes),
+            path.name,
+            [path],
+            read_later=read,
         )
-        dataset = typed_dataset(origin, test_path, own, split, target_type)
+        dataset = typed_dataset(origin, test_path, graph_data, split, target_type)
         dataset.schema.modality = "graphs"
         return dataset
 
     def read_new(self, rows: NewRows, wanted: Wanted, options: ReadOptions) -> Iterable[Table]:
+        """Read new graphs from a graph file, a folder, an archive, Python objects or a table."""
         if isinstance(rows, Path):
             if (
                 rows.suffix.lower() in SUFFIXES
@@ -68,7 +80,7 @@ class GraphSetModality(TableModality):
                 or holds_graphs(rows, options.limits)
             ):
                 is_number = any(
-                    self.schema.columns[one].type == "number" for one in self.schema.targets
+                    self.schema.columns[target].type == "number" for target in self.schema.targets
                 )
                 return [read_set(rows, options, is_number, LABEL in wanted.features)]
         elif not isinstance(rows, pd.DataFrame):
@@ -78,17 +90,22 @@ class GraphSetModality(TableModality):
 
     @property
     def bookkeeping(self) -> list[str]:
+        """Return the column of file names, which is never a feature."""
         return [FILE]
 
     def shown_columns(self, features: list[str]) -> list[str]:
+        """Return the column of file names, by which a person recognises a graph."""
         return [FILE]
 
     def kept_columns(self, present: list[str], asked: list[str]) -> list[str]:
+        """Return the columns to copy beside predictions: the file name, if any, then `asked`."""
         return [FILE, *asked] if FILE in present else asked
 
     @classmethod
     def propose_before_reading(cls, params: dict[str, Any]) -> None:
+        """Set data.target in `params` to the graphs' label, unless a target is named."""
         params["data"]["target"] = params["data"]["target"] or LABEL
 
     def headline(self, rows: int) -> str:
+        """Return the line about the data that `etabli init` prints."""
         return f"Data: {counted(rows, 'graph')}"

@@ -1,4 +1,4 @@
-"""A column of molecules, in SMILES."""
+"""Columns of molecules, written in SMILES."""
 
 import re
 from collections import Counter
@@ -15,11 +15,12 @@ from etabli.settings.sections import Limits
 
 ATOM = r"\[[^\[\]\s]+\]|Cl|Br|[BCNOPSFIbcnops*]"
 SMILES = rf"(?:{ATOM})(?:{ATOM}|[-=#$:/\\.()%\d])*"
-# ChemAxon's additions, or a name: a word with a letter that no SMILES has outside brackets.
+# What may follow a SMILES: a ChemAxon extension, or a name. A name is recognised by a letter that
+# SMILES never uses outside brackets.
 EXTENSION = r"\s+(?:\|.*|[^\s\[]*[adeghjkmqt-zADEGHJKLMQRT-Z_].*)$"
 LEAST_SHARE, FEWEST_MOLECULES, LEAST_TELLING = 0.8, 8, 0.2
 FINGERPRINT_RADIUS = 2
-# RDKit's names. All of its 200 would take ten times as long.
+# A selection of RDKit's descriptors. Computing all 200 would take ten times as long.
 DESCRIPTORS = """
     MolWt HeavyAtomCount MolLogP MolMR TPSA LabuteASA FractionCSP3 NumHDonors NumHAcceptors
     NHOHCount NOCount NumHeteroatoms NumRotatableBonds NumValenceElectrons RingCount
@@ -31,44 +32,58 @@ SURFACES = ("SlogP_VSA", "SMR_VSA", "PEOE_VSA")
 
 
 class Molecules(Structure):
+    """The column type `molecule`, which is read and described with RDKit."""
+
     noun, part = "molecule", "atom"
     libraries = ("rdkit",)
     has_fragments = True
     grouped_with = "all of its scaffold"
 
     def resembles(self, cells: pd.Index) -> bool:
-        """Codes such as CO and NO, or B12, are spelt like molecules. Few have bonds or rings."""
+        """Return whether these distinct cells are almost certainly SMILES.
+
+        Codes such as CO, NO or B12 are spelt like molecules, but few of them have bonds or rings.
+        So some of the cells must have a bond, a branch, a ring or a carbon chain.
+        """
         cells = cells.str.replace(EXTENSION, "", regex=True)
         if len(cells) < FEWEST_MOLECULES or cells.str.fullmatch(SMILES).mean() < LEAST_SHARE:
             return False
         bare = cells.str.replace(r"\[.*?\]", "[]", regex=True)
-        is_closed = [all(n % 2 == 0 for n in Counter(re.findall(r"\d", c)).values()) for c in bare]
-        is_telling = bare.str.contains(r"[=#(\[]|\d[A-Za-z]+\d|C{4}")
-        if np.mean(is_closed) < LEAST_SHARE or is_telling.mean() < LEAST_TELLING:
+        is_closed = [
+            all(n % 2 == 0 for n in Counter(re.findall(r"\d", cell)).values()) for cell in bare
+        ]
+        is_distinctive = bare.str.contains(r"[=#(\[]|\d[A-Za-z]+\d|C{4}")
+        if np.mean(is_closed) < LEAST_SHARE or is_distinctive.mean() < LEAST_TELLING:
             return False
         if not find_spec("rdkit"):
-            return True  # which leads to the message that names the extra
+            return True  # reading the column then tells the user which extra to install
         valid = [_parsed(cell) is not None for cell in cells if len(cell) < Limits().atoms]
         return sum(valid) >= LEAST_SHARE * len(valid)
 
     def canonical(self, cell: str, column: Column, limits: Limits) -> str:
+        """Return RDKit's canonical SMILES, without any name or atom map numbers.
+
+        Raise BrokenError if the cell is not a valid molecule, and EtabliError if it has too many
+        atoms.
+        """
         from rdkit import Chem
 
         cell = re.sub(EXTENSION, "", cell)
         check_size(len(re.findall(ATOM, cell)), "atoms", "atoms", limits)
         # RDKit would stop at a space, or at a letter outside ASCII, and read what came before.
         if not re.fullmatch(r"[!-~]+", cell):
-            raise BrokenError("it holds a space, or a sign that SMILES has not")
+            raise BrokenError("it contains a space, or a character that SMILES does not use")
         if (molecule := _parsed(cell)) is None:
             raise BrokenError(_fault(cell))
         for atom in molecule.GetAtoms():
             atom.SetAtomMapNum(0)
         if _parsed(spelling := str(Chem.MolToSmiles(molecule))) is None:
-            raise BrokenError("RDKit can't read its own spelling of it")
+            raise BrokenError("RDKit can't read back the canonical SMILES that it wrote for it")
         return spelling
 
     @remembered
     def graph(self, cell: str) -> Graph:
+        """Return the molecule as a graph of atoms and bonds, with their chemical attributes."""
         molecule = _parsed(cell)
         atoms, bonds = list(molecule.GetAtoms()), list(molecule.GetBonds())
         nodes: Attributes = {
@@ -88,19 +103,20 @@ class Molecules(Structure):
 
     @remembered
     def measures(self, cell: str) -> dict[str, float]:
+        """Return the molecule's RDKit descriptors, surface areas and share of aromatic atoms."""
         from rdkit.Chem import Descriptors, rdMolDescriptors
 
         molecule = _parsed(cell)
-        found = {name: getattr(Descriptors, name)(molecule) for name in DESCRIPTORS}
-        found["aromatic share"] = len(molecule.GetAromaticAtoms()) / molecule.GetNumAtoms()
+        descriptors = {name: getattr(Descriptors, name)(molecule) for name in DESCRIPTORS}
+        descriptors["aromatic share"] = len(molecule.GetAromaticAtoms()) / molecule.GetNumAtoms()
         for name in SURFACES:
             areas = getattr(rdMolDescriptors, f"{name}_")(molecule)
-            found |= {f"{name}{number}": area for number, area in enumerate(areas, 1)}
-        return found
+            descriptors |= {f"{name}{number}": area for number, area in enumerate(areas, 1)}
+        return descriptors
 
     @remembered
     def fragments(self, cell: str) -> dict[int, int]:
-        """Morgan's fingerprint, as counts and not folded, so that no two fragments collide."""
+        """Return the Morgan fingerprint as counts, unfolded so that fragments do not collide."""
         from rdkit.Chem.rdFingerprintGenerator import GetMorganGenerator
 
         counter = GetMorganGenerator(radius=FINGERPRINT_RADIUS)
@@ -108,12 +124,16 @@ class Molecules(Structure):
 
     @remembered
     def scaffold(self, cell: str) -> str:
-        """Bemis and Murcko's: the rings and what links them. All that have no ring share one."""
+        """Return the Bemis-Murcko scaffold: the molecule's rings and the chains that link them.
+
+        All molecules without a ring share one scaffold.
+        """
         from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
 
         return MurckoScaffoldSmiles(mol=_parsed(cell)) or "no ring"
 
     def drawing(self, cell: str) -> dict[str, Any]:
+        """Return the 2D coordinates, atom symbols and bond orders of the skeletal formula."""
         from rdkit import Chem
         from rdkit.Chem.rdDepictor import Compute2DCoords
 
@@ -129,6 +149,7 @@ class Molecules(Structure):
 
 
 def _parsed(cell: str, sanitize: bool = True) -> Any:
+    """Parse SMILES with RDKit's logging switched off. Return None if it is invalid."""
     from rdkit import Chem, rdBase
 
     with rdBase.BlockLogs():
@@ -136,17 +157,18 @@ def _parsed(cell: str, sanitize: bool = True) -> Any:
 
 
 def _fault(cell: str) -> str:
+    """Return the reason why RDKit can't parse this SMILES."""
     from rdkit import Chem, rdBase
 
     if (molecule := _parsed(cell, sanitize=False)) is None:
         return "a ring or a bracket is not closed, or an atom is unknown"
     with rdBase.BlockLogs():
         problems = Chem.DetectChemistryProblems(molecule)
-    return str(problems[0].Message()).strip() if problems else "RDKit refuses it"
+    return str(problems[0].Message()).strip() if problems else "RDKit can't parse it"
 
 
 def _symbol(atom: Any) -> str:
-    """As chemists write it, where a carbon of a chain is a corner."""
+    """Return an atom's label in a skeletal formula, where a bonded, uncharged carbon has none."""
     hydrogens, charge = atom.GetTotalNumHs(), atom.GetFormalCharge()
     if atom.GetSymbol() == "C" and atom.GetDegree() and not charge:
         return ""

@@ -1,4 +1,4 @@
-"""A column of graphs, with whatever attributes their nodes and edges have."""
+"""Columns of graphs, whose nodes and edges may have any attributes."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -16,47 +16,60 @@ from etabli.data.schema import Column
 from etabli.settings.sections import Limits
 
 LEAST_SHARE = 0.8
-FEWEST_TO_NAME = 4  # nodes, among which labels would seldom all differ by chance
-MOST_STARTS = 64  # of the walks that measure distances
+FEWEST_TO_NAME = 4  # with this many nodes, values seldom all differ by chance
+MOST_STARTS = 64  # the number of nodes from which distances are measured
 MOST_DRAWN, MOST_SHADES = 300, 20
 
 
 class PlainGraphs(Structure):
+    """The column type `graph`, whose cells hold GraphML, GML or node-link JSON."""
+
     noun = "graph"
     libraries = ("networkx",)
 
     def resembles(self, cells: pd.Index) -> bool:
+        """Return whether most cells start like a graph's text, or name a graph file."""
         is_named = cells.str.lower().str.endswith(graph_text.SUFFIXES)
         return bool((is_named | cells.str.match(graph_text.START)).mean() >= LEAST_SHARE)
 
     def settle(self, cells: pd.Index, column: Column) -> list[str]:
-        """Many programs write a node's name as its label. To learn from it would be to count."""
-        naming: dict[str, bool] = {}
+        """Record in `column` the node attributes that are only names, and return a note on them.
+
+        Many programs write a node's name as its label. Such an attribute differs for every node, so
+        a model could learn nothing from it but the number of nodes.
+        """
+        is_always_name: dict[str, bool] = {}
         for cell in cells:
             with suppress(BrokenError):
                 graph = graph_text.parse(cell)
                 for name, values in graph.nodes.items() if graph.size >= FEWEST_TO_NAME else ():
-                    is_name = not any(one is None or isinstance(one, float) for one in values)
+                    is_name = not any(value is None or isinstance(value, float) for value in values)
                     is_name = is_name and len(set(values)) == len(values)
-                    naming[name] = naming.get(name, True) and is_name
-        column.node_names = sorted(name for name, is_name in naming.items() if is_name)
+                    is_always_name[name] = is_always_name.get(name, True) and is_name
+        column.node_names = sorted(name for name, is_name in is_always_name.items() if is_name)
         if not column.node_names:
             return []
         return [
-            f"Left out as names, since they differ for every node: {listing(column.node_names)}."
+            "These node attributes are left out, because they are names that differ for every "
+            f"node: {listing(column.node_names)}."
         ]
 
     def canonical(self, cell: str, column: Column, limits: Limits) -> str:
+        """Return the graph as node-link JSON, in canonical order and without its nodes' names."""
         graph = graph_text.parse(cell)
         check_size(graph.size, "nodes", "nodes", limits)
-        nodes = {name: own for name, own in graph.nodes.items() if name not in column.node_names}
+        nodes = {
+            name: values for name, values in graph.nodes.items() if name not in column.node_names
+        }
         return graph_text.written(in_canonical_order(replace(graph, nodes=nodes)))
 
     @remembered
     def graph(self, cell: str) -> Graph:
+        """Parse a typed cell into a graph."""
         return graph_text.parse(cell)
 
     def traits(self, cell: str) -> set[str]:
+        """Return phrases that say whether the graph is directed, and name its node attributes."""
         graph = self.graph(cell)
         return {"directed edges" if graph.is_directed else "edges with no direction"} | {
             f"the node attribute {name!r}" for name in graph.nodes
@@ -64,26 +77,28 @@ class PlainGraphs(Structure):
 
     @remembered
     def measures(self, cell: str) -> dict[str, float]:
+        """Return the graph's size, density, cycles, degrees, triangles and distances."""
         from scipy import sparse
         from scipy.sparse import csgraph
 
         graph = self.graph(cell)
         size, ends = graph.size, graph.ends
         degrees = np.bincount(ends.ravel(), minlength=size)
-        # Each edge leads to its busier end, so that a hub does not make the square dense.
+        # Each edge is directed to its end of higher degree. Otherwise a hub would make the square
+        # of the adjacency matrix, which counts the triangles, dense.
         pairs = np.sort(np.argsort(np.argsort(degrees, kind="stable"))[ends], axis=1)
         pairs = np.unique(pairs[pairs[:, 0] != pairs[:, 1]], axis=0)
         upward = sparse.csr_array((np.ones(len(pairs)), pairs.T), (size, size))
-        parts = csgraph.connected_components(upward, directed=False)[0]
+        components = csgraph.connected_components(upward, directed=False)[0]
         starts = np.unique(np.linspace(0, size - 1, MOST_STARTS).astype(int))
-        steps = csgraph.dijkstra(upward, directed=False, indices=starts, unweighted=True)
-        steps, cycles = steps[np.isfinite(steps)], len(ends) - size + parts
+        distances = csgraph.dijkstra(upward, directed=False, indices=starts, unweighted=True)
+        distances, cycles = distances[np.isfinite(distances)], len(ends) - size + components
         return {
             "nodes (log)": np.log(size),
             "edges (log)": np.log1p(len(ends)),
             "cycles (log)": np.log1p(cycles),
             "cycles for its nodes": cycles / size,
-            "components (log)": np.log(parts),
+            "components (log)": np.log(components),
             "density": 2 * len(ends) / size**2,
             "mean degree": degrees.mean(),
             "spread of its degrees": degrees.std(),
@@ -92,11 +107,12 @@ class PlainGraphs(Structure):
             "closed triangles": 6
             * (upward @ upward * upward).sum()
             / (degrees @ (degrees - 1) + 1),
-            "mean distance": steps.mean(),
-            "longest distance": steps.max(),
+            "mean distance": distances.mean(),
+            "longest distance": distances.max(),
         }
 
     def drawing(self, cell: str) -> dict[str, Any]:
+        """Lay out the graph, colouring nodes by their first attribute with few categories."""
         graph = self.graph(cell)
         for name, values in graph.nodes.items():
             if len(set(values)) <= MOST_SHADES and not any(isinstance(v, float) for v in values):
@@ -105,7 +121,10 @@ class PlainGraphs(Structure):
 
 
 def spring_drawing(graph: Graph, shades: list[str]) -> dict[str, Any]:
-    """Of a large one, the part around its busiest node."""
+    """Lay out a graph by a force-directed method. `shades` gives each node's colour group.
+
+    Of a large graph, only the part around the node of highest degree is drawn.
+    """
     import networkx
 
     whole = networkx.empty_graph(graph.size)

@@ -1,4 +1,7 @@
-"""Weisfeiler and Lehman's colour refinement, and an order of the nodes that follows from it."""
+"""Weisfeiler-Lehman colour refinement, and the canonical order of nodes that it gives.
+
+A colour is a 64-bit hash that stands for a node's attributes and neighbourhood.
+"""
 
 from contextlib import suppress
 
@@ -7,13 +10,16 @@ import pandas as pd
 
 from etabli.data.graphs.graph import Attributes, Graph, Union
 
-ODD = np.uint64(0x9E3779B97F4A7C15)  # so that no colour stays 0, and sums tell their order
-MOST_ROUNDS, MOST_VISITS = 3_000, 30_000_000  # for one graph's order: in all, and of arcs
+# Adding this keeps a colour from staying 0. Multiplying by it sets a node's own colour apart from
+# its neighbours' colours in a sum.
+ODD = np.uint64(0x9E3779B97F4A7C15)
+# The work allowed for ordering one graph: rounds of refinement, and visits to nodes and arcs.
+MOST_ROUNDS, MOST_VISITS = 3_000, 30_000_000
 MOST_TRIED = 32
 
 
 def mixed(words: np.ndarray) -> np.ndarray:
-    """SplitMix64's last step. Stored models hold its results, so it never changes."""
+    """Hash 64-bit integers with SplitMix64. Never change this: stored models hold its results."""
     words = words.astype(np.uint64) + ODD
     words = (words ^ (words >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     words = (words ^ (words >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -21,47 +27,55 @@ def mixed(words: np.ndarray) -> np.ndarray:
 
 
 def colours_of(attributes: pd.DataFrame) -> np.ndarray:
-    """Equal for nodes, or edges, whose attributes are."""
+    """Hash each row of attributes, so that equal nodes or edges get the same colour."""
     colours = np.ones(len(attributes), np.uint64)
     for name, column in attributes.items():
         codes, distinct = pd.factorize(column.to_numpy())
-        texts = np.array([f"{name}={one}" for one in distinct], object)
+        texts = np.array([f"{name}={value}" for value in distinct], object)
         colours += np.append(pd.util.hash_array(texts, categorize=False), np.uint64(0))[codes]
     return colours
 
 
 def arc_colours(union: Union, attributes: pd.DataFrame) -> np.ndarray:
+    """Return a colour for both arcs of each edge, from its attributes and its direction."""
     return mixed(np.tile(colours_of(attributes), 2) + union.is_backward)
 
 
 def refined(colours: np.ndarray, union: Union, arcs: np.ndarray) -> np.ndarray:
-    """One round: a node's new colour stands for its own and for the multiset of its neighbours'."""
-    heard = colours * ODD
-    np.add.at(heard, union.receivers, mixed(colours[union.senders] ^ arcs))
-    return mixed(heard)
+    """Run one round: hash each node's colour with the multiset of its neighbours' colours."""
+    sums = colours * ODD
+    np.add.at(sums, union.receivers, mixed(colours[union.senders] ^ arcs))
+    return mixed(sums)
 
 
 class _Spent(Exception):
-    pass
+    """The signal that the rounds allowed for ordering one graph are used up."""
 
 
 class _Ordering:
-    """Refine, single out one of the nodes that are still alike, and refine again."""
+    """Colours that tell a graph's nodes apart, as far as the allowed work permits.
+
+    It refines the colours, singles out one of the nodes that are still tied, and refines again.
+    """
 
     def __init__(self, graph: Graph) -> None:
         self.union = union = Union([graph])
         self.arcs, self.colours = arc_colours(union, union.edges), colours_of(union.nodes)
         self.rounds = min(MOST_ROUNDS, MOST_VISITS // (graph.size + len(self.arcs)))
-        own, around = mixed(np.arange(graph.size)), np.zeros(graph.size, np.uint64)
-        np.add.at(around, union.receivers, own[union.senders])
-        self.neighbourhoods = around, around + own
+        node_hashes, neighbour_hashes = (
+            mixed(np.arange(graph.size)),
+            np.zeros(graph.size, np.uint64),
+        )
+        np.add.at(neighbour_hashes, union.receivers, node_hashes[union.senders])
+        self.neighbourhoods = neighbour_hashes, neighbour_hashes + node_hashes
         with suppress(_Spent):
             self.colours = self._stable(self.colours)
-            while len(alike := self._still_alike()):
-                tried = (self._singled_out(node) for node in alike[:MOST_TRIED])
-                self.colours = min(tried, key=lambda one: int(one.sum()))
+            while len(tied := self._still_alike()):
+                candidates = (self._singled_out(node) for node in tied[:MOST_TRIED])
+                self.colours = min(candidates, key=lambda colours: int(colours.sum()))
 
     def _stable(self, colours: np.ndarray) -> np.ndarray:
+        """Refine until a round adds no new colour, or no rounds are left."""
         before = 0
         while before < (count := len(np.unique(colours))) and self.rounds > 0:
             colours, before = refined(colours, self.union, self.arcs), count
@@ -69,22 +83,29 @@ class _Ordering:
         return colours
 
     def _singled_out(self, node: int) -> np.ndarray:
+        """Give one node a colour of its own and refine. Raise _Spent if no rounds are left."""
         if self.rounds <= 0:
             raise _Spent
         return self._stable(self.colours + (np.arange(len(self.colours)) == node))
 
     def _still_alike(self) -> np.ndarray:
-        """The smallest class, but for twins: with the same neighbours, their order is nothing."""
-        _, first, cell, sizes = np.unique(self.colours, True, True, True)
-        is_open = np.ones(len(sizes), bool)
+        """Return the smallest set of nodes that still share a colour, or none.
+
+        Sets of twins are skipped: twins have the same neighbours, so their order does not matter.
+        """
+        _, first, colour_class, sizes = np.unique(self.colours, True, True, True)
+        needs_ordering = np.ones(len(sizes), bool)
         for hashes in self.neighbourhoods:
-            is_open &= np.bincount(cell, hashes != hashes[first][cell]) > 0
-        smallest = np.where(is_open, sizes, np.inf).argmin()
-        return np.flatnonzero((cell == smallest) & is_open[cell])
+            needs_ordering &= np.bincount(colour_class, hashes != hashes[first][colour_class]) > 0
+        smallest = np.where(needs_ordering, sizes, np.inf).argmin()
+        return np.flatnonzero((colour_class == smallest) & needs_ordering[colour_class])
 
 
 def in_canonical_order(graph: Graph) -> Graph:
-    """The same however its nodes were numbered, unless it is both large and very symmetric."""
+    """Renumber the nodes and sort the edges in an order that does not depend on their numbering.
+
+    The order may still depend on it if the graph is both large and very symmetric.
+    """
     ordering = _Ordering(graph)
     order = np.argsort(ordering.colours, kind="stable")
     ends = np.argsort(order)[graph.ends]
@@ -96,4 +117,7 @@ def in_canonical_order(graph: Graph) -> Graph:
 
 
 def _taken(attributes: Attributes, order: np.ndarray) -> Attributes:
-    return {name: [attributes[name][at] for at in order.tolist()] for name in sorted(attributes)}
+    """Return the attributes sorted by name, with their values in the given order."""
+    return {
+        name: [attributes[name][index] for index in order.tolist()] for name in sorted(attributes)
+    }

@@ -1,1 +1,1 @@
-"""Time series: their frequency and season, and their rows on an even grid."""
+"""Time series: their frequency, their season, and their rows on an evenly spaced grid."""

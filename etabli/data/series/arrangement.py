@@ -1,4 +1,4 @@
-"""Typed rows as series: in long form, in order, and with one row for a step."""
+"""The arrangement of typed rows as time series: in long form, sorted, one row per step."""
 
 import numpy as np
 import pandas as pd
@@ -11,11 +11,13 @@ from etabli.data.tables.columns.labels import sorted_labels
 from etabli.data.tables.readers.table import as_text
 from etabli.settings.sections import Limits
 
-LEAST_FILL = 0.02  # of a series' steps that have a row, and of its rows that follow one another
-FEWEST_GAPS = 10  # to call the times uneven
+# At least this share of the steps must have a row, and of the intervals must be one step long.
+LEAST_FILL = 0.02
+FEWEST_GAPS = 10  # the number of intervals needed to conclude that the times are uneven
 
 
 def in_long_form(rows: pd.DataFrame, series: Series) -> pd.DataFrame:
+    """Melt a wide table into one row per series and time. Return a long table unchanged."""
     if not (wide := [name for name in series.wide if name in rows]):
         return rows
     others = [name for name in rows if name not in wide]
@@ -26,27 +28,36 @@ def in_long_form(rows: pd.DataFrame, series: Series) -> pd.DataFrame:
 def arranged(
     rows: pd.DataFrame, series: Series, limits: Limits
 ) -> tuple[pd.DataFrame, list[Finding], list[str]]:
-    """From long form. Rows before a series' first value go; with the findings and the notes."""
+    """Sort rows in long form onto the time grid, and return them with findings and notes.
+
+    Times move to the nearest step, rows of the same step are averaged, and the column LEFT is
+    added. Rows without a time or a key, outside the calendar, or before their series' first value
+    are dropped. Raise EtabliError if no row is left or the times are too uneven.
+    """
     findings, notes, frequency = [], [], series.frequency
     is_placed = rows[[series.time, *series.keys]].notna().all(axis=1).to_numpy()
     if not is_placed.all():
-        what = " or no ".join([series.time, *series.keys])
-        message = f"Left out {counted((~is_placed).sum(), 'row')} with no {what}, "
+        required = " or no ".join([series.time, *series.keys])
+        message = f"Left out {counted((~is_placed).sum(), 'row')} with no {required}, "
         message += f"first on line {rows.index[~is_placed][0]}."
         findings.append(Finding("gap", series.time, message, int((~is_placed).sum())))
     rows = rows[is_placed]
     if not (is_open := frequency.is_open(rows[series.time])).all():
         closed = counted((~is_open).sum(), "row")
-        notes.append(f"Left out {closed} at times that the series, {frequency.name}, do not have.")
+        notes.append(f"Left out {closed} at times outside the series' calendar ({frequency.name}).")
     if (rows := rows[is_open]).empty:
-        raise EtabliError(f"no row has a {series.time} that the series, {frequency.name}, have.")
+        raise EtabliError(
+            f"no row has a {series.time} that is in the series' calendar ({frequency.name}). "
+            "Check the values of that column."
+        )
     steps = series.steps(rows)
     on_steps = frequency.times(steps)
     if (moved := on_steps != rows[series.time].to_numpy()).any() and frequency.size % 1 == 0:
         first = rows[moved].iloc[0]
         notes.append(
-            f"In {counted(moved.sum(), 'row')}, {series.time} is moved to the nearest step, which "
-            f"forecasts keep to: on line {first.name}, from {as_text(first[series.time])!r} to "
+            f"In {counted(moved.sum(), 'row')}, {series.time} is moved to the nearest step, "
+            f"because forecasts need evenly spaced times. For example, on line {first.name} it "
+            f"moves from {as_text(first[series.time])!r} to "
             f"{str(frequency.written(on_steps[moved][:1])[0])!r}."
         )
     ranks = [_ranks(rows[key]) for key in reversed(series.keys)]
@@ -59,20 +70,25 @@ def arranged(
 
 
 def _ranks(labels: pd.Series) -> np.ndarray:
+    """Return each label's position in the natural order of the labels."""
     return np.asarray(pd.Index(sorted_labels(labels.unique())).get_indexer(labels))
 
 
 def _one_row_a_step(
     rows: pd.DataFrame, series: Series, findings: list[Finding], notes: list[str]
 ) -> pd.DataFrame:
-    place = [*series.keys, series.time]
-    if not (is_repeat := rows.duplicated(place).to_numpy()).any():
+    """Merge the rows that have the same series and time, averaging their numbers.
+
+    It reports any merge by appending to `findings` or `notes`.
+    """
+    identity = [*series.keys, series.time]
+    if not (is_repeat := rows.duplicated(identity).to_numpy()).any():
         return rows
     repeats, frequency = rows[is_repeat], series.frequency
     if frequency.is_within_a_day and frequency.offset is None:
         is_clock = are_clock_changes(repeats[series.time].to_numpy())
         if is_clock.all():
-            notes.append("An hour stands twice where the clocks went back, and is averaged.")
+            notes.append("An hour occurs twice when the clocks go back. Its values are averaged.")
             repeats = repeats[:0]
     if len(repeats):
         message = (
@@ -83,30 +99,34 @@ def _one_row_a_step(
         )
         findings.append(Finding("repeated_time", series.time, message, len(repeats)))
     groups = rows.groupby(np.cumsum(~is_repeat))
-    numbers = [name for name in rows.select_dtypes("number") if name not in place]
+    numbers = [name for name in rows.select_dtypes("number") if name not in identity]
     merged = groups.first().assign(**groups[numbers].mean())
     return merged.set_axis(rows.index[~is_repeat])
 
 
 def _with_steps_left(rows: pd.DataFrame, series: Series) -> pd.DataFrame:
+    """Add the column LEFT, and drop the rows before each series' first value."""
     steps, codes = series.steps(rows), series.codes(rows)
-    valued = pd.Series(steps).where(rows[series.target].notna().to_numpy()).groupby(codes)
-    is_kept = steps >= valued.transform("min").to_numpy()
-    left = (valued.transform("max").to_numpy() - steps)[is_kept].astype(int)
+    observed_steps = pd.Series(steps).where(rows[series.target].notna().to_numpy()).groupby(codes)
+    is_kept = steps >= observed_steps.transform("min").to_numpy()
+    left = (observed_steps.transform("max").to_numpy() - steps)[is_kept].astype(int)
     return rows[is_kept].assign(**{LEFT: left})
 
 
 def _refuse_emptiness(rows: pd.DataFrame, series: Series, limits: Limits) -> None:
+    """Raise EtabliError if the times are uneven, or if too many steps have no row."""
     past = rows[rows[LEFT] >= 0]
     cells = int((past[LEFT].groupby(series.codes(past)).max() + 1).sum())
-    gaps = series.strides(past)
-    is_even = (gaps > 0).sum() < FEWEST_GAPS or (gaps == 1).sum() >= LEAST_FILL * (gaps > 0).sum()
+    intervals = series.strides(past)
+    is_even = (intervals > 0).sum() < FEWEST_GAPS or (intervals == 1).sum() >= LEAST_FILL * (
+        intervals > 0
+    ).sum()
     if is_even and len(past) >= LEAST_FILL * cells and cells - len(past) <= limits.empty_cells:
         return
-    before, after = (past.iloc[gaps.argmax() + n] for n in (0, 1))
+    before, after = (past.iloc[intervals.argmax() + n] for n in (0, 1))
     raise EtabliError(
-        f"{series.time!r} is not evenly spaced: {series.frequency.name}, only {len(past):,} of "
-        f"{cells:,} steps have a row. The longest gap is from {series.place_of(before)} (line "
-        f"{before.name}) to {series.place_of(after)} (line {after.name}). Correct a wrong time, "
-        "or sum the rows by period in data.query."
+        f"{series.time!r} is not evenly spaced: if the series run {series.frequency.name}, only "
+        f"{len(past):,} of {cells:,} steps have a row. The longest missing period is from "
+        f"{series.place_of(before)} (line {before.name}) to {series.place_of(after)} (line "
+        f"{after.name}). Correct a wrong time, or sum the rows by period in data.query."
     )

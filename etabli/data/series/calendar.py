@@ -1,4 +1,4 @@
-"""What the dates say of each step, beside its place in the season."""
+"""Calendar features of each time step, in addition to its position in the season."""
 
 import numpy as np
 
@@ -8,13 +8,18 @@ HARMONICS = (1, 2)
 
 
 def calendar_columns(frequency: Frequency, steps: np.ndarray, with_year: bool) -> np.ndarray:
-    """The day of the week for steps within a day; and for any under a month, the time of year."""
+    """Return a matrix of calendar features, with one row per step.
+
+    Steps shorter than a day get indicators of the weekday. With `with_year`, steps shorter than a
+    month get sines and cosines of the time of year. Other steps get no columns.
+    """
     columns: list[np.ndarray] = []
     if frequency.unit == "time":
         moments = frequency.dated(frequency.times(steps))
         if frequency.is_within_a_day:
-            columns += [moments.day_of_week == day for day in (0, 4, 5, 6)]  # the rest are alike
+            # Tuesday to Thursday are alike, so they need no columns.
+            columns += [moments.day_of_week == day for day in (0, 4, 5, 6)]
         if with_year:
-            turn = 2 * np.pi * np.asarray(moments.day_of_year) / 365.25
-            columns += [wave(n * turn) for n in HARMONICS for wave in (np.sin, np.cos)]
+            angle = 2 * np.pi * np.asarray(moments.day_of_year) / 365.25
+            columns += [wave(n * angle) for n in HARMONICS for wave in (np.sin, np.cos)]
     return np.column_stack([np.empty((len(steps), 0)), *columns])

@@ -1,4 +1,4 @@
-"""What was found of a study's series, and how their rows become a panel."""
+"""The description of a study's time series, and the conversion of their rows to a panel."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,71 +13,96 @@ from etabli.data.series.frequency import Frequency
 from etabli.data.series.panel import Panel
 from etabli.data.tables.columns.labels import native_labels
 
-# Columns of our own. The steps from a row to its series' last value, which are negative after it;
-# and from its origin to a row that is to be forecast, which are 0 in the history.
+# Two internal columns. LEFT counts the steps from a row to the last value of its series, and is
+# negative after that value. AHEAD counts the steps from the forecast origin to a row that is to be
+# forecast, and is 0 in the history.
 LEFT, AHEAD = "__steps_left__", "__steps_ahead__"
 
 Encode = Callable[[pd.DataFrame], np.ndarray]
 
 
 class Series(Pickled, BaseModel):
-    read: Schema  # of the file, which may be wide
+    """The columns, frequency, season and horizon of a study's time series.
+
+    `known`, `past` and `static` list the covariates that are known in advance, that are seen only
+    in the past, and that are constant within a series.
+    """
+
+    read: Schema  # the schema of the file as it was read, which may be wide
     time: str
     keys: list[str]  # the columns that name a series
     target: str
-    wide: list[str] = []  # the file's columns that the last of the keys names
+    wide: list[str] = []  # a wide file's columns of values; the last key holds their names
     frequency: Frequency
     season: int = 1
     horizon: int = 1
     known: list[str] = []
-    blank_in: list[str] = []  # the known columns that have gaps in training, as holidays may
+    blank_in: list[str] = []  # known covariates with missing values in training, such as holidays
     past: list[str] = []
     static: list[str] = []
 
     @classmethod
     def of(cls, schema: Schema) -> Self:
+        """Read the description from a schema's details."""
         return cls.model_validate(schema.details["series"])
 
     def codes(self, rows: pd.DataFrame) -> np.ndarray:
+        """Return the number of each row's series, counted in order of first appearance."""
         return codes_of(rows, self.keys)
 
     def steps(self, rows: pd.DataFrame) -> np.ndarray:
+        """Return the step number of each row's time."""
         return self.frequency.steps(rows[self.time])
 
     def strides(self, rows: pd.DataFrame) -> np.ndarray:
-        """The steps from each arranged row to the next; 0 where that is of another series."""
+        """Return the steps from each sorted row to the next, with 0 where the series changes."""
         return np.where(np.diff(self.codes(rows)) == 0, -np.diff(rows[LEFT]), 0)
 
     def name_of(self, row: Any) -> str:
-        """Of the series that this row is of."""
+        """Return the name of a row's series: its keys, or the target if there are no keys."""
         return " / ".join(str(row[key]) for key in self.keys) or self.target
 
     def place_of(self, row: Any) -> str:
+        """Return a row's series and time, for a message."""
         when = self.frequency.written([row[self.time]])[0]
         return f"{self.name_of(row)} at {when}" if self.keys else str(when)
 
     def named(self, rows: pd.DataFrame, answers: Any, as_text: bool = False) -> pd.DataFrame:
-        """The series and the time of each row, as the user knows them, and then its answers."""
+        """Return a table of each row's series and time, followed by the columns of `answers`.
+
+        Series and times are in the form that the user knows. With `as_text`, dates are ISO text. A
+        column that has the name of one of `answers` gets the prefix `input_`.
+        """
         frequency, columns = self.frequency, {}
         for key in self.keys:
             codes, labels = pd.factorize(rows[key])
             columns[key] = native_labels(list(labels))[codes]
         as_is = as_text or frequency.unit == "number"
         columns[self.time] = (frequency.written if as_is else frequency.dated)(rows[self.time])
-        answers = {name: np.asarray(one) for name, one in answers.items()}
+        answers = {name: np.asarray(values) for name, values in answers.items()}
         return pd.DataFrame(
-            {f"input_{k}" if k in answers else k: one for k, one in columns.items()} | answers
+            {
+                f"input_{name}" if name in answers else name: values
+                for name, values in columns.items()
+            }
+            | answers
         )
 
     def with_history(self, asked: pd.DataFrame, history: pd.DataFrame) -> pd.DataFrame:
-        """What a model answers: the asked series' histories, and what is known of their future."""
-        told = asked[[*self.keys, self.time, *self.known, AHEAD]]
-        rows = pd.concat([history.assign(**{AHEAD: 0}), told], ignore_index=True)
+        """Return a model's input: the histories of the asked series, then the rows to forecast.
+
+        The rows to forecast keep only their keys, their time and the known covariates.
+        """
+        future = asked[[*self.keys, self.time, *self.known, AHEAD]]
+        rows = pd.concat([history.assign(**{AHEAD: 0}), future], ignore_index=True)
         codes = self.codes(rows)
         return rows[np.isin(codes, codes[rows[AHEAD] > 0])]
 
     def panel(self, rows: pd.DataFrame, encoders: dict[str, Encode] | None = None) -> Panel:
-        """Its series are in the order of `codes`. `encoders` has one for each role to be read."""
+        """Convert rows to a panel, whose series are in the order of `codes`.
+
+        `encoders` has an encoder for each role of covariate to include: known, past or static.
+        """
         codes, steps = self.codes(rows), self.steps(rows)
         ahead = rows[AHEAD].to_numpy() if AHEAD in rows else np.zeros(len(rows), int)
         firsts = pd.Series(steps).groupby(codes).min().to_numpy()
@@ -89,15 +114,17 @@ class Series(Pickled, BaseModel):
         panel = replace(empty, steps=empty.steps + firsts[empty.owners])
 
         def laid_out(role: str, chosen: np.ndarray) -> np.ndarray:
-            """A cell with no row of its own takes the latest one before it."""
-            own = rows.loc[chosen, getattr(self, role)]
-            carried = own.select_dtypes("number").groupby(codes[chosen]).ffill()
-            places = np.zeros(len(panel.observed), int)
-            places[cells[chosen]] = np.arange(len(own))
-            is_set = np.zeros(len(places), bool)
+            """Encode one role's covariates for every cell, filling forward over missing rows."""
+            covariates = rows.loc[chosen, getattr(self, role)]
+            filled = covariates.select_dtypes("number").groupby(codes[chosen]).ffill()
+            row_of_cell = np.zeros(len(panel.observed), int)
+            row_of_cell[cells[chosen]] = np.arange(len(covariates))
+            is_set = np.zeros(len(row_of_cell), bool)
             is_set[cells[chosen]] = True
-            latest = np.maximum.accumulate(np.where(is_set, np.arange(len(places)), 0))
-            return np.asarray((encoders or {})[role](own.assign(**carried))[places[latest]])
+            latest = np.maximum.accumulate(np.where(is_set, np.arange(len(row_of_cell)), 0))
+            return np.asarray(
+                (encoders or {})[role](covariates.assign(**filled))[row_of_cell[latest]]
+            )
 
         for role in encoders or ():
             matrix = laid_out(role, (ahead == 0) | (role == "known"))
@@ -106,7 +133,7 @@ class Series(Pickled, BaseModel):
 
 
 def codes_of(rows: pd.DataFrame, keys: list[str]) -> np.ndarray:
-    """A number for each series, in the order in which they first stand."""
+    """Return the number of each row's series, counted in order of first appearance."""
     if not keys:
         return np.zeros(len(rows), int)
     return np.asarray(rows.groupby(keys, sort=False, dropna=False).ngroup())

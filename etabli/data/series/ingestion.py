@@ -1,4 +1,4 @@
-"""From a long or a wide table to series, with their frequency, season and horizon."""
+"""The reading of a long or a wide table as time series, with frequency, season and horizon."""
 
 import json
 from dataclasses import asdict
@@ -21,20 +21,27 @@ from etabli.data.tables.origin import origin_of
 from etabli.data.tables.readers.table import unique_names
 from etabli.settings.sections import Data, Split
 
-USUAL_HORIZON = 10  # where there is no season
+USUAL_HORIZON = 10  # the default for series without a season
 WIDE_KEY, WIDE_TARGET = "series", "value"
 
 
 def ingest_series(paths: list[Path], data: Data, split: Split) -> Dataset:
-    # Store 7 is a name, and no quantity.
-    named = {name: "category" for name in data.series if not find_column(name, data.derive)}
-    data = data.model_copy(update={"types": data.types | named})
+    """Read the data as time series in long form, sorted by series and by time.
+
+    Whatever the settings do not state is inferred. The description of the series, and the findings
+    for the audit, are stored in the schema's details.
+    """
+    # A key is a category even if it looks numeric: store 7 is a name, not a quantity.
+    category_types = {
+        name: "category" for name in data.series if not find_column(name, data.derive)
+    }
+    data = data.model_copy(update={"types": data.types | category_types})
     origin = origin_of(paths, data, "number")
     cells = origin.converter.table.cells
-    # Nor is 202401, if it is the time.
+    # A period such as 202401 is not a quantity either, if it may be the time.
     may_be_time = [find_column(split.time, list(cells))] if split.time else cells.columns[:10]
-    named = {n: "category" for n in may_be_time if n and periods_in(cells[n]) is not None}
-    data = data.model_copy(update={"types": data.types | named})
+    category_types = {n: "category" for n in may_be_time if n and periods_in(cells[n]) is not None}
+    data = data.model_copy(update={"types": data.types | category_types})
     dataset = typed_dataset(origin, None, data, split, "number")
     schema = dataset.schema
     keys = [schema.column(name, "data.series") for name in data.series]
@@ -49,7 +56,8 @@ def ingest_series(paths: list[Path], data: Data, split: Split) -> Dataset:
             f"split.time: {time!r} is read as {type_}, which has no order. "
             "Name a column of dates or step numbers, or set its type in data.types."
         )
-    dataset.rows[LEFT] = offsets  # through data.where, in a column that is free until later
+    # The offsets must be filtered by data.where too. They borrow LEFT, which is not in use yet.
+    dataset.rows[LEFT] = offsets
     rows = keep_chosen(dataset, data).rows
     offsets, rows = rows.pop(LEFT).to_numpy(), as_labels(rows, keys)
 
@@ -59,10 +67,12 @@ def ingest_series(paths: list[Path], data: Data, split: Split) -> Dataset:
     roles = {"split.time": [time], "data.series": keys, "data.known": known, "data.weight": weight}
     refuse_two_roles(roles | {"data.target": schema.targets, "data.ignore": ignored})
     if not keys and (
-        found := keys_for(rows.drop(columns=[*schema.targets, *ignored, *weight]), time)
+        inferred_keys := keys_for(rows.drop(columns=[*schema.targets, *ignored, *weight]), time)
     ):
-        reason = f"that tells apart the rows of one {time}"
-        dataset.suggested["series"] = Suggestion(json.dumps(found, ensure_ascii=False), reason)
+        reason = f"that tells apart the rows that have the same {time}"
+        dataset.suggested["series"] = Suggestion(
+            json.dumps(inferred_keys, ensure_ascii=False), reason
+        )
     has_keys = bool(keys or "series" in dataset.suggested)
     targets = schema.targets or targets_for(
         schema, [time, *keys, *known, *ignored, *weight], has_keys
@@ -75,12 +85,14 @@ def ingest_series(paths: list[Path], data: Data, split: Split) -> Dataset:
     if len(targets) > 1:
         key, series.target = unique_names([*schema.columns, WIDE_KEY, WIDE_TARGET])[-2:]
         series.keys, series.wide = [*keys, key], targets
-        schema.columns = {n: one for n, one in schema.columns.items() if n not in targets}
+        schema.columns = {n: column for n, column in schema.columns.items() if n not in targets}
         schema.columns |= {key: Column(type="category"), series.target: Column(type="number")}
-        dataset.source.notes.append(f"Each of these is a series: {listing(map(repr, targets), 8)}.")
+        dataset.source.notes.append(
+            f"Each of these columns is forecast as a series: {listing(map(repr, targets), 8)}."
+        )
     rows, findings, notes = arranged(in_long_form(rows, series), series, data.limits)
     dataset.source.notes += notes + _settle_lengths(rows, series, data, split)
-    # Rows after a series' last value are of use only for what they tell in advance.
+    # Rows after a series' last value are useful only if they hold covariates known in advance.
     dataset.rows = rows if known else rows[rows[LEFT] >= 0]
     schema.targets, schema.modality = [series.target], "series"
     schema.details = {"series": series.model_dump(), "findings": list(map(asdict, findings))}
@@ -88,39 +100,48 @@ def ingest_series(paths: list[Path], data: Data, split: Split) -> Dataset:
 
 
 def as_labels(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """A derived key may be a number."""
-    made = [key for key in keys if key in rows and rows[key].dtype != "str"]
-    spelt = {key: rows[key].astype("str").str.removesuffix(".0") for key in made}
-    return rows.assign(**spelt)
+    """Return the rows with their keys as text, because a derived key may be a number."""
+    non_text_keys = [key for key in keys if key in rows and rows[key].dtype != "str"]
+    texts = {key: rows[key].astype("str").str.removesuffix(".0") for key in non_text_keys}
+    return rows.assign(**texts)
 
 
 def _frequency(
     times: pd.Series, offsets: np.ndarray, codes: np.ndarray
 ) -> tuple[pd.Series, Frequency]:
-    """Days are those of the local clock. Shorter steps are counted in UTC, which skips none."""
-    there, has_offsets = times.notna().to_numpy(), not np.isnan(offsets).all()
-    if has_offsets and are_days(times[there], codes[there]):
+    """Return the times, on the clock that steps are counted by, and their frequency.
+
+    Days and longer steps follow the local clock. Shorter steps are counted in UTC, which never
+    skips or repeats an hour.
+    """
+    has_time, has_offsets = times.notna().to_numpy(), not np.isnan(offsets).all()
+    if has_offsets and are_days(times[has_time], codes[has_time]):
         times, has_offsets = shifted(times, offsets), False
-    frequency = frequency_of(times[there], codes[there])
+    frequency = frequency_of(times[has_time], codes[has_time])
     if has_offsets:
-        frequency.offset = int(np.nan_to_num(offsets[there][times[there].argmax()]))
+        frequency.offset = int(np.nan_to_num(offsets[has_time][times[has_time].argmax()]))
     return times, frequency
 
 
 def _settle_lengths(rows: pd.DataFrame, series: Series, data: Data, split: Split) -> list[str]:
-    """The season and the horizon, in place. No value of the test has a say."""
+    """Set the season and the horizon of `series`, and return notes that describe them.
+
+    To prevent leakage, the season is never inferred from test values.
+    """
     rows = rows[rows[LEFT] >= 0]
     length = int(rows[LEFT].groupby(series.codes(rows)).max().median()) + 1
-    longest = split.horizon or max(length // 5, 1)
+    longest_horizon = split.horizon or max(length // 5, 1)
     season, source, notes = data.season or series.frequency.season, "the dates", []
     if season is None:
-        before, source = rows[rows[LEFT] >= longest], "the values"
+        before, source = rows[rows[LEFT] >= longest_horizon], "the values"
         season = season_of(series.panel(before).histories()) if len(before) else 1
-    series.horizon = split.horizon or min(season if season > 1 else USUAL_HORIZON, longest)
+    series.horizon = split.horizon or min(season if season > 1 else USUAL_HORIZON, longest_horizon)
     if not data.season and 1 < season >= length - series.horizon:
-        notes.append(f"Most series are too short to show a season of {season} steps.")
+        notes.append(
+            f"Most series are too short to show a season of {season} steps, so none is used."
+        )
         season = 1
     series.season = season
-    said = f"a season of {season} steps" if season > 1 else "no season"
-    source = "" if data.season or season == 1 else f", from {source}"
-    return [f"{series.time} runs {series.frequency.name}, with {said}{source}.", *notes]
+    season_phrase = f"a season of {season} steps" if season > 1 else "no season"
+    source = "" if data.season or season == 1 else f", inferred from {source}"
+    return [f"{series.time} runs {series.frequency.name}, with {season_phrase}{source}.", *notes]

@@ -1,4 +1,4 @@
-"""Series end to end on an even grid: each one's history, and then the steps to forecast."""
+"""A panel: time series on an even grid, each with its history and its steps to forecast."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -13,9 +13,10 @@ RECENT_SEASONS, FEWEST_RECENT_STEPS, WEIGHT_OF_RECENT = 3, 12, 0.75
 
 @dataclass
 class Panel:
-    """What a forecaster learns from and continues. It holds no value from after an origin.
+    """The time series that a forecaster learns from and continues.
 
-    A cell is one step of one series.
+    The series lie end to end in flat arrays, and a cell is one step of one series. A panel holds
+    no target value from after a forecast origin, which prevents leakage.
 
     Examples
     --------
@@ -23,61 +24,78 @@ class Panel:
     array([1.])
     """
 
-    observed: np.ndarray  # of each cell; NaN in a gap, and after the origin
+    observed: np.ndarray  # each cell's value; NaN if it is missing or after the origin
     starts: np.ndarray  # each series' first cell
-    origins: np.ndarray  # and the last of its history
+    origins: np.ndarray  # the last cell of each series' history
     horizon: int
     season: int
-    steps: np.ndarray  # of each cell, alike across the series
-    known: np.ndarray  # a row for each cell
-    past: np.ndarray  # likewise. After the origin, the origin's row is repeated
-    static: np.ndarray  # a row for each series
+    steps: np.ndarray  # each cell's step number, on a calendar that all series share
+    known: np.ndarray  # covariates known in advance, one row per cell
+    past: np.ndarray  # past-only covariates, one row per cell; the origin's row repeats after it
+    static: np.ndarray  # static covariates, one row per series
 
     @classmethod
     def of(cls, series: Iterable[Any], horizon: int, season: int = 1) -> Self:
-        """From the values alone, with NaN in the gaps."""
-        parts = [np.append(np.asarray(one, float), np.full(horizon, np.nan)) for one in series]
-        sizes = np.array([len(one) for one in parts])
-        ends, nothing = sizes.cumsum(), np.empty((sizes.sum(), 0))
+        """Build a panel without covariates from each series' values, with NaN where missing."""
+        parts = [
+            np.append(np.asarray(values, float), np.full(horizon, np.nan)) for values in series
+        ]
+        sizes = np.array([len(part) for part in parts])
+        ends, no_covariates = sizes.cumsum(), np.empty((sizes.sum(), 0))
         steps = np.concatenate([np.arange(size) for size in sizes])
         layout = ends - sizes, ends - horizon - 1, horizon, season, steps
-        return cls(np.concatenate(parts), *layout, nothing, nothing, nothing[: len(sizes)])
+        return cls(
+            np.concatenate(parts),
+            *layout,
+            no_covariates,
+            no_covariates,
+            no_covariates[: len(sizes)],
+        )
 
     def __len__(self) -> int:
         return len(self.starts)
 
     @property
     def lengths(self) -> np.ndarray:
+        """Return the number of steps in each series' history."""
         return np.asarray(self.origins - self.starts + 1)
 
     @cached_property
     def owners(self) -> np.ndarray:
-        """Each cell's series."""
+        """Return the index of each cell's series."""
         return np.repeat(np.arange(len(self)), np.diff(self.starts, append=len(self.observed)))
 
     @cached_property
     def ages(self) -> np.ndarray:
+        """Return the number of steps from the start of its series to each cell."""
         return np.asarray(np.arange(len(self.observed)) - self.starts[self.owners])
 
     @cached_property
     def values(self) -> np.ndarray:
-        """With the gaps of the histories filled."""
+        """Return the observed values, with the missing values in the histories imputed."""
         values = self.observed.copy()
-        is_gap = np.isnan(values) & (self.ages < self.lengths[self.owners])
-        for series in np.unique(self.owners[is_gap]):
-            own = np.s_[self.starts[series] : self.origins[series] + 1]
-            values[own] = _filled(values[own], self.season)
+        is_missing = np.isnan(values) & (self.ages < self.lengths[self.owners])
+        for series in np.unique(self.owners[is_missing]):
+            history = np.s_[self.starts[series] : self.origins[series] + 1]
+            values[history] = _filled(values[history], self.season)
         return values
 
     def histories(self) -> list[np.ndarray]:
-        return [self.values[a : b + 1] for a, b in zip(self.starts, self.origins, strict=True)]
+        """Return each series' imputed values, up to and including its origin."""
+        return [
+            self.values[start : origin + 1]
+            for start, origin in zip(self.starts, self.origins, strict=True)
+        ]
 
     def changes(self, values: np.ndarray, lag: int) -> np.ndarray:
-        """Of each cell since `lag` steps before, where its series goes back so far."""
+        """Return each cell's change over `lag` steps, or NaN if its series starts too late."""
         return np.where(self.ages >= lag, values - np.roll(values, lag), np.nan)
 
     def recent_mean(self, values: np.ndarray, steps: int | None = None) -> np.ndarray:
-        """For each cell, of its series' last so many values up to there; by default of all."""
+        """Return the mean of the last `steps` values up to each cell, within its series.
+
+        Without `steps`, it is the mean of all the values so far. NaN values are skipped.
+        """
         parts = pd.DataFrame({"sum": np.nan_to_num(values), "count": ~np.isnan(values)})
         totals = parts.groupby(self.owners).cumsum().to_numpy(float)
         if steps:
@@ -86,14 +104,20 @@ class Panel:
 
     @cached_property
     def usual_changes(self) -> np.ndarray:
-        """For each cell, how far its series has lately moved in a season: its scale there."""
+        """Return the scale of the series at each cell: its mean absolute change over a season.
+
+        Recent changes count more than early ones.
+        """
         sizes = np.abs(self.changes(self.values, self.season))
         recent = self.recent_mean(sizes, max(RECENT_SEASONS * self.season, FEWEST_RECENT_STEPS))
         return WEIGHT_OF_RECENT * recent + (1 - WEIGHT_OF_RECENT) * self.recent_mean(sizes)
 
     @cached_property
     def naive_errors(self) -> np.ndarray:
-        """What MASE divides by: a series' mean change in a season or, failing that, in a step."""
+        """Return each series' denominator of MASE: its mean absolute change over a season.
+
+        If that is 0 or unknown, the change over one step is used. It is NaN for a constant series.
+        """
         by_season, by_step = (
             self.recent_mean(np.abs(self.changes(self.observed, lag)))[self.origins]
             for lag in (self.season, 1)
@@ -102,24 +126,30 @@ class Panel:
 
     @property
     def spreads(self) -> np.ndarray:
-        """The unit of each series' intervals. A lone value says only how large the series is."""
+        """Return the scale of each series' prediction intervals.
+
+        It is the series' usual change or, for a series of one value, the size of that value.
+        """
         usual, last = self.usual_changes[self.origins], np.abs(self.values[self.origins])
         otherwise = np.where(self.lengths > 1, np.nan_to_num(self.naive_errors), last)
         return np.where(usual > 0, usual, otherwise)
 
     @property
     def floors(self) -> np.ndarray:
-        """0 for each series that was never negative."""
+        """Return each series' lower bound: 0 if it was never negative, and otherwise -inf."""
         return np.where(np.fmin.reduceat(self.observed, self.starts) < 0, -np.inf, 0)
 
     def last_season(self) -> np.ndarray:
-        """A row for each series: its last season again or, if it has had none, its last value."""
+        """Return the seasonal naive forecast, with one row per series.
+
+        It repeats the last season, or the last value if the series is shorter than a season.
+        """
         back = np.arange(self.horizon) % self.season - self.season + 1
         has_season = self.lengths >= self.season
         return np.asarray(self.values[self.origins[:, None] + back * has_season[:, None]])
 
     def continued(self, forecasts: np.ndarray) -> Self:
-        """As if these first steps had come true."""
+        """Return the panel with these forecasts added to the history, and a shorter horizon."""
         count, observed = forecasts.shape[1], self.values.copy()
         observed[self.origins[:, None] + 1 + np.arange(count)] = forecasts
         origins, horizon = self.origins + count, self.horizon - count
@@ -127,17 +157,18 @@ class Panel:
 
 
 def _filled(values: np.ndarray, season: int) -> np.ndarray:
-    """A line across each gap, with the season's usual shape laid on it."""
-    steps, is_there = np.arange(len(values)), ~np.isnan(values)
-    if not is_there.any():
+    """Impute missing values by linear interpolation plus the usual seasonal pattern."""
+    steps, is_observed = np.arange(len(values)), ~np.isnan(values)
+    if not is_observed.any():
         return np.zeros(len(values))
 
-    def across(some: np.ndarray) -> np.ndarray:
-        return np.interp(steps, steps[is_there], some[is_there])
+    def across(curve: np.ndarray) -> np.ndarray:
+        """Interpolate linearly over the steps whose value is missing."""
+        return np.interp(steps, steps[is_observed], curve[is_observed])
 
-    shape = np.zeros(len(values))
+    seasonal = np.zeros(len(values))
     if season > 1 and len(values) >= 2 * season:
         level = pd.Series(across(values)).rolling(season, center=True).mean()
-        shape = (values - level).groupby(steps % season).transform("median").fillna(0).to_numpy()
-    guesses = (across(values - shape) + shape).clip(np.nanmin(values), np.nanmax(values))
-    return np.where(is_there, values, guesses)
+        seasonal = (values - level).groupby(steps % season).transform("median").fillna(0).to_numpy()
+    imputed = (across(values - seasonal) + seasonal).clip(np.nanmin(values), np.nanmax(values))
+    return np.where(is_observed, values, imputed)

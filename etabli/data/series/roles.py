@@ -1,4 +1,4 @@
-"""Which columns are the time, the names of the series and the targets, where no setting says."""
+"""The inference of the time column, the series' keys and the targets, where no setting says."""
 
 import re
 from itertools import combinations
@@ -18,70 +18,87 @@ MOST_KEYS, MOST_CANDIDATES, MOST_REPEATS = 3, 12, 0.05
 
 
 def time_column(schema: Schema, cells: pd.DataFrame, split: Split, keys: list[str]) -> str:
+    """Return the time column: split.time, or else the only column of dates or step numbers.
+
+    Raise EtabliError if there is not exactly one candidate, or if the time is spread over several
+    columns.
+    """
     if split.time:
         return schema.column(split.time, "split.time")
-    free = {n: one for n, one in schema.columns.items() if n not in (*schema.targets, *keys)}
+    free = {n: column for n, column in schema.columns.items() if n not in (*schema.targets, *keys)}
     dates = [
         name
-        for name, one in free.items()
-        if one.type == "date" or (name in cells and periods_in(cells[name]) is not None)
+        for name, column in free.items()
+        if column.type == "date" or (name in cells and periods_in(cells[name]) is not None)
     ]
-    numbers = [name for name, one in free.items() if one.type == "number"]
+    numbers = [name for name, column in free.items() if column.type == "number"]
     if not dates and (year := find_column("year", numbers)):
         for part, month in (("month", "{}"), ("quarter", "3 * {} - 2")):
             if name := find_column(part, numbers):
                 day = find_column("day", numbers) or 1
                 raise EtabliError(
-                    "split.time: the time stands in several columns. Join them, such as with "
+                    "split.time: the time is spread over several columns. Join them, such as with "
                     f"--set 'data.derive.date=make_date({year}, {month.format(name)}, {day})'."
                 )
-    found = dates or list(filter(TIME_NAME.fullmatch, numbers))
-    found = found or [name for name in numbers if _counts_up(cells.get(name))]
-    if len(found) != 1:
+    candidates = dates or list(filter(TIME_NAME.fullmatch, numbers))
+    candidates = candidates or [name for name in numbers if _counts_up(cells.get(name))]
+    if len(candidates) != 1:
         raise EtabliError(
             "split.time: name the column of dates or step numbers, such as with "
             f"--set split.time=NAME. The columns are: {listing(schema.columns, 30)}."
         )
-    return found[0]
+    return candidates[0]
 
 
 def _counts_up(cells: pd.Series | None) -> bool:
+    """Return whether most cells are exactly 1 more than the cell before."""
     return cells is not None and (pd.to_numeric(cells, errors="coerce").diff() == 1).mean() > 0.8
 
 
 def refuse_two_roles(roles: dict[str, list[str]]) -> None:
+    """Raise EtabliError if a column is named by two of these settings."""
     for (first, these), (second, those) in combinations(roles.items(), 2):
-        for name in (name for name in these if name in those):
-            raise EtabliError(f"{first}: {name!r} is in {second} too. Take it off one of them.")
+        if shared := [name for name in these if name in those]:
+            raise EtabliError(
+                f"{first}: {shared[0]!r} is in {second} too, and a column can have only one role. "
+                "Remove it from one of the two settings."
+            )
 
 
 def keys_for(rows: pd.DataFrame, time: str) -> list[str]:
-    """The fewest columns that tell apart the rows of one time, and that stay the same over time."""
+    """Infer the columns that name each row's series, or return an empty list.
+
+    Together they must tell apart the rows that have the same time. The combination that gives the
+    fewest series wins; then the one with the fewest numeric columns, and the fewest columns.
+    """
     if rows[time].duplicated().mean() <= MOST_REPEATS:
         return _keys_by_order(rows, time)
     counts = rows.drop(columns=time).select_dtypes(["str", "number"]).nunique(dropna=False)
     names = list(counts.index[(counts > 1) & (counts <= len(rows) / 3)])
     names.sort(key=lambda name: rows[name].dtype != "str")
-    # What takes one value at a time, as a holiday does, tells nothing apart.
+    # A column with only one value at each time, such as a holiday, can't tell series apart.
     names = [name for name in names if rows.groupby(time)[name].nunique(dropna=False).max() > 1]
-    found = [
+    candidates = [
         (
-            codes_of(rows, list(some)).max() + 1,
-            sum(rows[n].dtype != "str" for n in some),
+            codes_of(rows, list(keys)).max() + 1,
+            sum(rows[n].dtype != "str" for n in keys),
             size,
-            some,
+            keys,
         )
         for size in range(1, MOST_KEYS + 1)
-        for some in combinations(names[:MOST_CANDIDATES], size)
-        if rows.duplicated([time, *some]).mean() <= MOST_REPEATS
+        for keys in combinations(names[:MOST_CANDIDATES], size)
+        if rows.duplicated([time, *keys]).mean() <= MOST_REPEATS
     ]
-    best = min(found, default=None, key=lambda one: one[:3])
+    best = min(candidates, default=None, key=lambda candidate: candidate[:3])
     most_at_once = rows[time].value_counts().max()
     return list(best[3]) if best and best[0] <= min(3 * most_at_once, len(rows) / 3) else []
 
 
 def _keys_by_order(rows: pd.DataFrame, time: str) -> list[str]:
-    """Series that share no time still show: the file goes back in time where a label changes."""
+    """Infer the key of series that share no times, or return an empty list.
+
+    It is a text column whose value changes wherever the file goes back in time.
+    """
     goes_back = (rows[time] < rows[time].shift()).to_numpy()
     for name, labels in rows.select_dtypes("str").items():
         changes = (labels != labels.shift()).to_numpy()
@@ -91,15 +108,18 @@ def _keys_by_order(rows: pd.DataFrame, time: str) -> list[str]:
 
 
 def targets_for(schema: Schema, taken: list[str], has_keys: bool) -> list[str]:
-    """What to forecast, where no target is named."""
-    found = [
+    """Return the numeric columns to forecast, when no target is named.
+
+    Raise EtabliError if there is none, or if a table with keys has several.
+    """
+    targets = [
         name
-        for name, one in schema.columns.items()
-        if one.held_as == "number" and not (one.is_index or one.is_made or name in taken)
+        for name, column in schema.columns.items()
+        if column.held_as == "number" and not (column.is_index or column.is_made or name in taken)
     ]
-    if not found or (has_keys and len(found) > 1):
+    if not targets or (has_keys and len(targets) > 1):
         raise EtabliError(
             "data.target: name the column to forecast, such as with --target. "
             f"The columns are: {listing(schema.columns, 40)}."
         )
-    return found
+    return targets

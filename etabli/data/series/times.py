@@ -1,4 +1,4 @@
-"""What the time column's cells say beyond a date: quarters, weeks, and offsets from UTC."""
+"""The parsing of times that are more than a date: periods, and offsets from UTC."""
 
 import datetime
 import re
@@ -18,16 +18,20 @@ PERIODS = [
         rf"{YEAR}[ _-]?W(?P<week>\d\d?)",
         rf"{YEAR}[ _-]?M(?P<month>0?[1-9]|1[0-2])",
         rf"{MONTH}/{YEAR}",
-        rf"{YEAR}{MONTH}(?P<day>[0-3]\d)?",  # as step numbers, these two would leap each year
+        # The last two forms look like step numbers, but would jump at the end of each year.
+        rf"{YEAR}{MONTH}(?P<day>[0-3]\d)?",
         rf"{YEAR}(?P<week>[0-5]\d)",
     )
 ]
-SHORT_MONTH = r"[A-Za-z]{3}-\d\d"  # as a spreadsheet shows one
+SHORT_MONTH = r"[A-Za-z]{3}-\d\d"  # a month as a spreadsheet shows it, such as Jan-24
 OFFSET = r"\d:\d\d[\d:.]* ?(?:Z|(?:GMT|UTC)?(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?)$"
 
 
 def periods_in(cells: pd.Series) -> np.ndarray | None:
-    """The first day of each, if every cell that has a value names a period in one form."""
+    """Parse cells that name periods, such as 2024Q1, and return each period's first day.
+
+    Return None unless all non-empty cells name a valid period in the same form.
+    """
     codes, distinct = pd.factorize(cells, use_na_sentinel=False)
     texts = text_column(distinct)
     if len(texts) > 1 and texts[texts != ""].str.fullmatch(SHORT_MONTH).all():
@@ -46,6 +50,7 @@ def periods_in(cells: pd.Series) -> np.ndarray | None:
 
 
 def _first_day(match: re.Match[str] | None) -> datetime.date | None:
+    """Return the first day of the matched period, or None if there is no match."""
     if not match:
         return None
     parts = {name: int(text) for name, text in match.groupdict().items() if text}
@@ -56,7 +61,7 @@ def _first_day(match: re.Match[str] | None) -> datetime.date | None:
 
 
 def offsets_in(cells: pd.Series) -> np.ndarray:
-    """In minutes east of UTC; NaN for a cell that states none."""
+    """Return each cell's offset in minutes east of UTC, with NaN where it states none."""
     if cells.dtype.kind in "iuf":
         return np.full(len(cells), np.nan)
     codes, distinct = pd.factorize(cells)
@@ -67,11 +72,15 @@ def offsets_in(cells: pd.Series) -> np.ndarray:
 
 
 def shifted(times: pd.Series, minutes: np.ndarray) -> pd.Series:
+    """Add the minutes to the times, counting NaN as 0."""
     return times + np.nan_to_num(minutes).astype("timedelta64[m]")
 
 
 def are_clock_changes(times: np.ndarray) -> np.ndarray:
-    """Where a local clock may skip or repeat: a weekend's small hours, in spring or in autumn."""
+    """Return a mask of the times at which daylight saving may skip or repeat an hour.
+
+    These are the times before 04:00 on a Sunday in March, April, or September to November.
+    """
     moments = pd.DatetimeIndex(times)
     is_in_season = moments.month.isin([3, 4, 9, 10, 11])
     return np.asarray(is_in_season & (moments.day_of_week == 6) & (moments.hour <= 3))
