@@ -1,1 +1,1 @@
-"""Forecasting: the next steps of one series or of many."""
+"""Forecasting: predicting the next steps of one time series or of many."""

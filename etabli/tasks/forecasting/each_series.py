@@ -14,57 +14,69 @@ SHOWN_SERIES, SHOWN_HORIZONS = 4, 4
 def series_by_series(
     name: str, best: pd.DataFrame, test: pd.DataFrame, train: pd.DataFrame, series: Series
 ) -> tuple[dict[str, list[dict[str, Any]]], list[Listing]]:
-    """What is drawn, and what is listed. `best` has the answers beside `ScoredRows.about`."""
-    each = _each_series(best, test, series)
-    listings = [_forecast_listing(best, test, series, len(each) == 1)]
-    if len(each) > 1:
-        listed = each.rename(columns={one: f"test_{one}" for one in ("mase", "mae", "coverage")})
+    """Return the series that the report draws, and the listings of scores and forecasts.
+
+    `best` has the best model's forecasts and intervals, with the columns of `ScoredRows.about`.
+    """
+    scores = _each_series(best, test, series)
+    listings = [_forecast_listing(best, test, series, len(scores) == 1)]
+    if len(scores) > 1:
+        listed = scores.rename(
+            columns={metric: f"test_{metric}" for metric in ("mase", "mae", "coverage")}
+        )
         title = f"The series that {name} forecast worst"
         listings.insert(0, Listing("series", title, listed, digits=4))
-    return _shown(each, best, test, train, series), listings
+    return _shown(scores, best, test, train, series), listings
 
 
 def _each_series(best: pd.DataFrame, test: pd.DataFrame, series: Series) -> pd.DataFrame:
-    """By the series' numbers, from the worst."""
+    """Return each series' MASE, MAE, bias and coverage, worst first, indexed by its number."""
     errors, firsts = best.prediction - best.actual, test.iloc[best.drop_duplicates("series").index]
     is_covered = is_inside(best.actual.to_numpy(), {k: best[k] for k in ("lower", "upper")})
     parts = {"mase": errors.abs() / best.naive_error, "mae": errors.abs(), "bias": errors}
-    each = pd.DataFrame(parts | {"coverage": is_covered}).groupby(best.series).mean()
-    each.insert(0, "series", [series.name_of(row) for row in firsts.to_dict("records")])
-    return each.sort_values(["mase", "mae"], ascending=False, kind="stable")
+    scores = pd.DataFrame(parts | {"coverage": is_covered}).groupby(best.series).mean()
+    scores.insert(0, "series", [series.name_of(row) for row in firsts.to_dict("records")])
+    return scores.sort_values(["mase", "mae"], ascending=False, kind="stable")
 
 
 def _shown(
-    each: pd.DataFrame, best: pd.DataFrame, test: pd.DataFrame, train: pd.DataFrame, series: Series
+    scores: pd.DataFrame,
+    best: pd.DataFrame,
+    test: pd.DataFrame,
+    train: pd.DataFrame,
+    series: Series,
 ) -> dict[str, list[dict[str, Any]]]:
-    ranked = each.index[each.mase.notna()] if each.mase.notna().any() else each.index
+    """Return the data to draw for a few typical series and, if there are more, the worst."""
+    ranked = scores.index[scores.mase.notna()] if scores.mase.notna().any() else scores.index
     middle = max((len(ranked) - SHOWN_SERIES) // 2, 0)
     chosen = {"typical": ranked[middle : middle + SHOWN_SERIES]}
     if len(ranked) > SHOWN_SERIES:
         chosen["worst"] = ranked[:SHOWN_SERIES]
-    reach = series.horizon + max(SHOWN_HORIZONS * series.horizon, 3 * series.season, 24)
+    steps_shown = series.horizon + max(SHOWN_HORIZONS * series.horizon, 3 * series.season, 24)
 
     def drawn(number: int) -> dict[str, Any]:
-        own = best[best.series == number]
-        ahead = test.iloc[own.index]
-        is_own = (train[series.keys] == ahead[series.keys].iloc[0]).all(axis=1)
-        before = train[is_own & (train[LEFT] < reach)]
+        """Return one series' recent history, true values, forecasts and intervals."""
+        forecasts = best[best.series == number]
+        ahead = test.iloc[forecasts.index]
+        is_same_series = (train[series.keys] == ahead[series.keys].iloc[0]).all(axis=1)
+        before = train[is_same_series & (train[LEFT] < steps_shown)]
         return {
-            "name": each.series[number],
-            "mase": each.mase[number],
+            "name": scores.series[number],
+            "mase": scores.mase[number],
             "history": {
                 "times": list(series.frequency.written(before[series.time])),
                 "values": before[series.target].to_numpy(),
             },
             "times": list(series.frequency.written(ahead[series.time])),
-        } | own[["actual", "prediction", "lower", "upper"]].to_dict("list")
+        } | forecasts[["actual", "prediction", "lower", "upper"]].to_dict("list")
 
-    return {sort: list(map(drawn, numbers)) for sort, numbers in chosen.items()}
+    return {selection: list(map(drawn, numbers)) for selection, numbers in chosen.items()}
 
 
 def _forecast_listing(
     best: pd.DataFrame, test: pd.DataFrame, series: Series, is_in_report: bool
 ) -> Listing:
+    """Return the listing of the best model's forecasts of the test, with their intervals."""
     rows = series.named(test, best[["actual", "prediction", "lower", "upper"]], as_text=True)
     title = "The best model's forecast of the test, with its 80% interval"
     return Listing("forecasts", title, rows, is_in_report, facts=0)

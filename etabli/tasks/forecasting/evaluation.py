@@ -1,4 +1,4 @@
-"""The test's scores, with their intervals and comparisons."""
+"""The test scores of forecasters, with confidence intervals and comparisons."""
 
 from dataclasses import replace
 
@@ -29,28 +29,36 @@ HIGHEST = {"coverage": 1, "smape": 200}
 def answers_of(
     choice: Choice, predicted: np.ndarray, about: pd.DataFrame, level: float = LEVEL
 ) -> dict[str, np.ndarray]:
+    """Return the columns `prediction`, `lower` and `upper` for these forecasts.
+
+    `about` has the rows' steps ahead and their series' scales, as in `ScoredRows.about`.
+    """
     assert choice.conformal and choice.widening is not None
     bounds = bounds_of(predicted, about, choice.conformal, choice.widening, level)
     return {"prediction": predicted} | bounds
 
 
 def evaluate_forecasts(finished: Finished, headline: list[str]) -> Evaluation:
+    """Score every model on the test, and build the leaderboard, figure data and listings.
+
+    Confidence intervals resample whole series or, with one series, the backtest's origins.
+    """
     settings, training, trained = finished.settings, finished.training, finished.trained
     selection, test = finished.selection, finished.test
     series, rows = Series.of(training.plan.table), ScoredRows.of_test(training, test)
-    answers, scorers = {}, {}
+    forecasts, scorers = {}, {}
     for name in selection.models:
         predicted = selection.saved(name, trained, "test")[rows.places]
-        answers[name] = answers_of(selection.models[name], predicted, rows.about)
+        forecasts[name] = answers_of(selection.models[name], predicted, rows.about)
         scorers[name] = rows.scorer(
-            predicted, is_inside(rows.actual, answers[name]), settings.evaluate
+            predicted, is_inside(rows.actual, forecasts[name]), settings.evaluate
         )
     scored = replace(test[rows.places], groups=rows.about.series.to_numpy())
     measured, count = Measurements(scorers, scored, settings), rows.about.series.nunique()
     warnings: list[str] = []
     if count == 1:
         measured, warnings = _by_origins(measured, finished)
-        headline = [one for one in headline if one != "median_mase"]
+        headline = [metric for metric in headline if metric != "median_mase"]
     elif count < FEWEST_TRUSTED_SERIES:
         warnings = measured.small_test_warning(unit="series")
 
@@ -59,41 +67,54 @@ def evaluate_forecasts(finished: Finished, headline: list[str]) -> Evaluation:
         results[name] = measured.of(name, selection.metric, finished.rivals)
         results[name] |= group_scores(scorer, scored, training, settings)
         by_step = scores_by(rows.about.ahead.to_numpy(), scorer)
-        curves = {one: list(by_step[one].dropna().items()) for one in ("mase", "mae", "coverage")}
+        curves = {
+            metric: list(by_step[metric].dropna().items()) for metric in ("mase", "mae", "coverage")
+        }
         tables[name] = trained[name].curves | {"by_step": curves}
-        tables[name]["series"] = {f"test_{key}_by_step": one for key, one in curves.items()}
+        tables[name]["series"] = {f"test_{key}_by_step": curve for key, curve in curves.items()}
     sizes = {"train": len(training.rows), "test": len(scored)}
     board = leaderboard(settings, selection, sizes, headline, results, warnings)
     board["series"] = {"count": count, "time": series.time, "frequency": series.frequency.name}
     board["series"] |= {"season": series.season, "horizon": series.horizon}
     board["series"]["origins"] = len(training.validation.folds)
 
-    best = pd.DataFrame(answers[selection.best]).assign(**rows.about.reset_index(drop=True))
-    sides = table_of(scored), table_of(training.rows)
-    shown, listings = series_by_series(selection.best, best, *sides, series)
+    best = pd.DataFrame(forecasts[selection.best]).assign(**rows.about.reset_index(drop=True))
+    test_and_train = table_of(scored), table_of(training.rows)
+    shown, listings = series_by_series(selection.best, best, *test_and_train, series)
     return Evaluation(board, {"models": tables, "forecasts": shown}, listings)
 
 
 def _by_origins(measured: Measurements, finished: Finished) -> tuple[Measurements, list[str]]:
-    """The test is one origin: its score varies √n times as much as the mean of validation's n."""
+    """Return the test scores of a single series with intervals from the backtest, and a warning.
+
+    The test is one origin, so its score varies √n times as much as the mean over the n origins of
+    the backtest.
+    """
     settings, selection, trained = finished.settings, finished.selection, finished.trained
     rows, metric = ScoredRows.of_validation(finished.training), str(selection.metric)
     scorers = {
         n: validated(n, trained, rows, metric, settings.evaluate).scorer for n in selection.models
     }
     count = len(np.unique(rows.origins))
-    drawn = resample(scorers, rows.origins, settings.evaluate.resamples, settings.seed)
+    validation_resamples = resample(
+        scorers, rows.origins, settings.evaluate.resamples, settings.seed
+    )
 
     def around_the_test(name: str) -> Scores:
-        whole = unweighted(scorers[name], len(rows.places))
+        """Return a model's backtest resamples, stretched and centred on its test scores."""
+        validation_scores = unweighted(scorers[name], len(rows.places))
         stretch = np.sqrt(count) if count > 1 else np.nan
-        moved = {k: (drawn[name][k] - whole[k]) * stretch for k in whole}
-        return {k: one + measured.scores[name][k] for k, one in moved.items()}
+        deviations = {
+            k: (validation_resamples[name][k] - validation_scores[k]) * stretch
+            for k in validation_scores
+        }
+        return {k: deviation + measured.scores[name][k] for k, deviation in deviations.items()}
 
     resamples = {name: around_the_test(name) for name in scorers}
-    built_in = drawn[selection.best].keys() - settings.evaluate.metrics.keys()
+    built_in = validation_resamples[selection.best].keys() - settings.evaluate.metrics.keys()
     limits = {name: (0.0, HIGHEST.get(name, np.inf)) for name in built_in}
     return measured.with_resamples(resamples, limits, count >= FEWEST_COMPARED_ORIGINS), [
-        "With one series, the test is one forecast. The scores' intervals come from how they "
-        f"varied over {counted(count, 'origin')} in validation, and are rough."
+        "With one series, the test is a single forecast. The scores' intervals are therefore "
+        f"rough: they come from how the scores varied over {counted(count, 'origin')} in the "
+        "validation backtest."
     ]

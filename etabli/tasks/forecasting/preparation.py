@@ -1,4 +1,4 @@
-"""The test and the origins of validation; and each column's role, from the training rows."""
+"""The test, the backtest's origins, and the role of each column in a forecasting study."""
 
 import numpy as np
 import pandas as pd
@@ -21,21 +21,29 @@ MOST_FOLDS, FEWEST_FOLDS, MANY_SERIES = 8, 3, 30
 
 
 def prepare_series(dataset: Dataset, settings: Settings) -> Prepared:
+    """Split the series into training and test rows, lay out the backtest, and audit them.
+
+    The test is the last `horizon` steps of each series. The columns' roles are inferred from the
+    training rows only.
+    """
     rows, schema = dataset.rows, dataset.schema.model_copy(deep=True)
     series, left = Series.of(schema), dataset.rows[LEFT].to_numpy()
     train = np.flatnonzero(left >= series.horizon)
     test, later = np.flatnonzero((left < series.horizon) & (left >= 0)), np.flatnonzero(left < 0)
     _require_room(rows, series)
     table = rows.iloc[train]
-    findings = [Finding(**one) for one in schema.details.pop("findings")]
+    findings = [Finding(**finding) for finding in schema.details.pop("findings")]
     notes = _settle_roles(table, series, dataset, settings, findings)
     count = min(settings.validation.folds, int(left.max() + 1 - FEWEST_STEPS) // series.horizon - 1)
     if count < settings.validation.folds and "folds" in settings.validation.model_fields_set:
-        notes.append(f"The series are long enough for only {counted(count, 'origin')}.")
+        notes.append(
+            f"The series are long enough for only {counted(count, 'origin')} in the backtest, "
+            "which is fewer than validation.folds."
+        )
     folds = _folds(table, series, count)
     schema.details["series"] = series.model_dump()
-    told = [series.time, *series.keys, *series.static, *series.known, *series.past]
-    features = [name for name in schema.columns if name in told]
+    used_columns = [series.time, *series.keys, *series.static, *series.known, *series.past]
+    features = [name for name in schema.columns if name in used_columns]
     measured = {name: schema.columns[name].held_as for name in series.known + series.past}
     validation = ValidationFolds(folds, folds)
     if weight := settings.data.weight and schema.column(settings.data.weight, "data.weight"):
@@ -49,22 +57,31 @@ def prepare_series(dataset: Dataset, settings: Settings) -> Prepared:
         weight=weight or None,
         ranges=ranges_of(table, measured | {series.target: "number"}),
     )
-    more, remarks = series_findings(rows[left >= 0], series)
-    audit = audit_record(dataset, features, findings + more, notes + remarks)
+    shape_findings, remarks = series_findings(rows[left >= 0], series)
+    audit = audit_record(dataset, features, findings + shape_findings, notes + remarks)
     return Prepared(plan, Partition(train, test, later, validation), None, audit)
 
 
 def _require_room(rows: pd.DataFrame, series: Series) -> None:
+    """Raise EtabliError if no series is long enough for a history, validation and a test."""
     steps = int(rows[LEFT].max()) + 1
-    if (most := (steps - FEWEST_STEPS) // 2) < series.horizon:
+    if (longest_horizon := (steps - FEWEST_STEPS) // 2) < series.horizon:
         raise EtabliError(
-            f"split.horizon: the longest series has {counted(steps, 'step')}, too few for a test "
-            f"of {series.horizon}, as many for validation, and a history. "
-            + (f"Write at most {most}." if most > 0 else "Forecasting needs more.")
+            f"split.horizon: the longest series has {counted(steps, 'step')}. That is too few for "
+            f"a test of {series.horizon}, as many again for validation, and a history before them. "
+            + (
+                f"Write at most {longest_horizon}."
+                if longest_horizon > 0
+                else "Forecasting needs a longer series."
+            )
         )
 
 
 def _folds(table: pd.DataFrame, series: Series, count: int) -> Folds:
+    """Assign training rows to at most `count` origins of the backtest, earliest first.
+
+    An origin with no value to score is skipped. Raise EtabliError if none is left.
+    """
     number = np.full(len(table), -1, np.int32)
     for back in range((count + 1) * series.horizon, series.horizon, -series.horizon):
         number[is_forecast_from(back, table, series)] = number.max() + 1
@@ -77,7 +94,11 @@ def _folds(table: pd.DataFrame, series: Series, count: int) -> Folds:
 
 
 def usual_folds(table: pd.DataFrame, series: Series) -> int:
-    """Few series need many origins. Each leaves most series half their history, and two seasons."""
+    """Return the default number of origins in the backtest, which is at least 2.
+
+    Few series need many origins. Each origin should leave most series at least half of their
+    history and two seasons.
+    """
     lengths = table[LEFT].groupby(series.codes(table)).max() + 1 - series.horizon
     length = int(lengths.median())
     room = (length - max(length // 2, 2 * series.season)) // series.horizon
@@ -91,18 +112,21 @@ def _settle_roles(
     settings: Settings,
     findings: list[Finding],
 ) -> list[str]:
-    """In place; with what to tell of it."""
+    """Mark each column as static, known in advance or past-only, or leave it out.
+
+    Modifies `series`, appends constant columns to `findings`, and returns notes for the audit.
+    """
     schema, codes = dataset.schema, series.codes(table)
     taken = {series.time, series.target, *series.keys}
     taken |= {series.read.column(name, "data.ignore") for name in settings.data.ignore}
     if settings.data.weight:
         taken.add(schema.column(settings.data.weight, "data.weight"))
-    stated, series.known, unread = series.known, [], []
+    stated, series.known, unsupported = series.known, [], []
     for name, column in schema.columns.items():
         if name in taken or (column.is_index and name not in stated):
             continue
         if column.held_as not in USABLE:
-            unread.append(name)
+            unsupported.append(name)
         elif table[name].nunique(dropna=False) == 1:
             message = f"{name} has one value in all training rows and is left out."
             findings.append(Finding("constant", name, message))
@@ -110,31 +134,35 @@ def _settle_roles(
             series.static.append(name)
         else:
             (series.known if name in stated else series.past).append(name)
-    for name in (name for name in stated if name in unread):
+    if unusable := [name for name in stated if name in unsupported]:
+        name = unusable[0]
         raise EtabliError(
-            f"data.known: {name!r} is read as {schema.columns[name].type}, and a forecast takes "
-            "numbers and labels. Give it another type in data.types."
+            f"data.known: {name!r} is read as {schema.columns[name].type}, but a covariate must "
+            "hold numbers or categories. Give it another type in data.types."
         )
     _refuse_known_from_the_past(series, stated)
     series.blank_in = [name for name in series.known if table[name].isna().any()]
     roles = {
-        "Known in advance": series.known,
-        "Seen only in the past, unless data.known names them": series.past,
-        "The same throughout a series": series.static,
-        "Left out, as they are neither numbers nor labels": unread,
+        "Covariates known in advance": series.known,
+        "Covariates seen only in the past, unless data.known names them": series.past,
+        "Static covariates, which are constant within each series": series.static,
+        "Left out, because they hold neither numbers nor categories": unsupported,
     }
-    notes = [f"{said}: {listing(names, 12)}." for said, names in roles.items() if names]
-    # A key's labels tell something only if they are few, or if several series share one.
+    notes = [f"{role}: {listing(names, 12)}." for role, names in roles.items() if names]
+    # A key is useful as a static covariate only if it has few categories, which is the case if
+    # there are few series or if several series share a category.
     most = min(settings.preprocess.max_categories, max(codes.max() + 1, 2))
     series.static += [key for key in series.keys if 1 < table[key].nunique() <= most]
     return notes
 
 
 def _refuse_known_from_the_past(series: Series, stated: list[str]) -> None:
+    """Raise EtabliError if a known covariate is derived from a past-only column."""
     allowed = {series.time, *series.keys, *series.static, *stated}
     for name in series.known:
-        if late := [n for n in series.read.read_for([name]) if n not in allowed]:
+        if past_only := [n for n in series.read.read_for([name]) if n not in allowed]:
             raise EtabliError(
-                f"data.known: {name!r} is derived from {listing(map(repr, late))}, which is not "
-                "known in advance. Name that too if it is, or take this off the list."
+                f"data.known: {name!r} is derived from {listing(map(repr, past_only))}, which is "
+                "not known in advance, so using it would be leakage. If the source is known in "
+                "advance, add it to data.known. If not, remove the derived column from that list."
             )

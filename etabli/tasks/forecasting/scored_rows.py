@@ -1,4 +1,4 @@
-"""The rows that forecasts are scored on, with all that scoring needs but a model's answers."""
+"""The rows on which forecasts are scored, with all that scoring needs except the forecasts."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -25,33 +25,41 @@ from etabli.tasks.forecasting.origins import (
 
 @dataclass
 class ScoredRows:
-    """`about` has the yardsticks, `actual`, and the numbers of the `series` and the `origin`."""
+    """The rows that are scored in the backtest or in the test.
 
-    places: np.ndarray  # among the training rows, or the test rows
+    `about` has a line for each: its steps `ahead`, its series' `naive_error`, `spread` and `floor`,
+    its `actual` value, the numbers of its `series` and `origin`, and any `weight`.
+    """
+
+    places: np.ndarray  # their indices among the training rows, or among the test rows
     about: pd.DataFrame
 
     @classmethod
     def of(cls, asked: pd.DataFrame, about: pd.DataFrame, series: Series, origin: int = 0) -> Self:
-        """Describe the rows that are forecast from one origin, given their yardsticks."""
+        """Describe the rows that are forecast from one origin. `about` has their series' scales."""
         columns = {"actual": series.target} | ({"weight": WEIGHT} if WEIGHT in asked else {})
         about = about.assign(**{key: asked[name].to_numpy() for key, name in columns.items()})
         return cls(np.arange(len(asked)), about.assign(series=series.codes(asked), origin=origin))
 
     @classmethod
     def of_validation(cls, training: TrainingSet) -> Self:
+        """Describe the training rows that the backtest scores, over all its origins."""
         series, table = Series.of(training.plan.table), table_of(training.rows)
         folds, codes, parts = training.validation.folds, series.codes(table), []
         for fold, back in enumerate(steps_back(table, folds, series.horizon)):
-            asked = table.iloc[own := np.flatnonzero(folds.number == fold)]
+            asked = table.iloc[indices := np.flatnonzero(folds.number == fold)]
             about = yardsticks(Origin.of(back, table, asked, series).rows(), series)
             parts.append(
-                cls.of(asked, about, series, fold).about.assign(series=codes[own]).set_axis(own)
+                cls.of(asked, about, series, fold)
+                .about.assign(series=codes[indices])
+                .set_axis(indices)
             )
         about = pd.concat(parts).sort_index()
         return cls(about.index.to_numpy(), about)
 
     @classmethod
     def of_test(cls, training: TrainingSet, test: Rows) -> Self:
+        """Describe the test rows that have a value and whose series has a history."""
         series, table, asked = Series.of(training.plan.table), *map(table_of, (training.rows, test))
         places = np.flatnonzero(has_history(asked, table, series) & asked[series.target].notna())
         asked = asked.iloc[places]
@@ -60,21 +68,26 @@ class ScoredRows:
 
     @property
     def weights(self) -> np.ndarray | None:
+        """Return the row weights, or None if the study has none."""
         return np.asarray(self.about.weight) if "weight" in self.about else None
 
     @property
     def actual(self) -> np.ndarray:
+        """Return each row's true value."""
         return np.asarray(self.about.actual)
 
     @property
     def origins(self) -> np.ndarray:
+        """Return the number of the origin that each row is forecast from."""
         return np.asarray(self.about.origin)
 
     @property
     def runs(self) -> np.ndarray:
+        """Return a number for each row's run, which is one series' forecast from one origin."""
         return np.asarray(self.about.series * (self.origins.max() + 1) + self.origins)
 
     def scorer(self, predicted: np.ndarray, is_covered: np.ndarray, asked: Evaluate) -> Scorer:
+        """Return a scorer of these forecasts, with the user's metrics and the row weights."""
         naive_errors = self.about.naive_error.to_numpy()
         built_in = forecast_scorer(self.actual, predicted, naive_errors, is_covered, self.runs)
         return study_scorer(

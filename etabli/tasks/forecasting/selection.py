@@ -1,4 +1,4 @@
-"""The ensemble's weights, each model's intervals and the best model, from validation's origins."""
+"""The ensemble's weights and each model's prediction intervals, chosen from the backtest."""
 
 from dataclasses import dataclass
 
@@ -18,7 +18,10 @@ from etabli.tasks.forecasting.scored_rows import ScoredRows
 
 @dataclass
 class Validated:
-    """One model in validation. What is chosen for it is tried on origins that had no say."""
+    """One model's forecasts in the backtest, its weights if it is an ensemble, and its scorer.
+
+    Weights and intervals are scored on origins that were not used to choose them.
+    """
 
     predicted: np.ndarray
     weights: dict[str, float] | None
@@ -26,8 +29,12 @@ class Validated:
 
 
 def validated(
-    name: str, trained: dict[str, Trained], rows: ScoredRows, metric: str, asked: Evaluate
+    name: str, trained: dict[str, Trained], rows: ScoredRows, metric: str, evaluate: Evaluate
 ) -> Validated:
+    """Return a model's backtest forecasts, with a scorer of them.
+
+    Each origin's coverage is measured with intervals that are fitted on the other origins.
+    """
     if is_ensemble(trained[name].record["kind"]):
         predicted, weights = _blended(
             trained, rows, metric, trained[name].record["params"]["rounds"]
@@ -36,24 +43,25 @@ def validated(
         predicted, weights = trained[name].predictions["validation"][rows.places], None
     is_covered, origins = np.full(len(predicted), np.nan), np.unique(rows.origins)
     for origin in origins if len(origins) > 1 else ():
-        own = rows.origins == origin
-        bands = fit_bands((predicted - rows.actual)[~own], rows.about[~own])
-        bounds = bounds_of(predicted[own], rows.about[own], *bands, LEVEL)
-        is_covered[own] = is_inside(rows.actual[own], bounds)
-    return Validated(predicted, weights, rows.scorer(predicted, is_covered, asked))
+        in_origin = rows.origins == origin
+        bands = fit_bands((predicted - rows.actual)[~in_origin], rows.about[~in_origin])
+        bounds = bounds_of(predicted[in_origin], rows.about[in_origin], *bands, LEVEL)
+        is_covered[in_origin] = is_inside(rows.actual[in_origin], bounds)
+    return Validated(predicted, weights, rows.scorer(predicted, is_covered, evaluate))
 
 
 def forecast_choices(
     settings: Settings, training: TrainingSet, trained: dict[str, Trained], metric: str
 ) -> dict[str, Choice]:
+    """Return each model's validation scores, ensemble weights and fitted intervals."""
     rows, models = ScoredRows.of_validation(training), {}
-    for name, one in trained.items():
-        own = validated(name, trained, rows, metric, settings.evaluate)
-        conformal, widening = fit_bands(own.predicted - rows.actual, rows.about)
+    for name, model in trained.items():
+        backtest = validated(name, trained, rows, metric, settings.evaluate)
+        conformal, widening = fit_bands(backtest.predicted - rows.actual, rows.about)
         models[name] = Choice(
-            kind=one.record["kind"],
-            validation={**unweighted(own.scorer, len(rows.places))},
-            weights=own.weights,
+            kind=model.record["kind"],
+            validation={**unweighted(backtest.scorer, len(rows.places))},
+            weights=backtest.weights,
             conformal=conformal,
             widening=widening,
         )
@@ -63,8 +71,15 @@ def forecast_choices(
 def _blended(
     trained: dict[str, Trained], rows: ScoredRows, metric: str, rounds: int
 ) -> tuple[np.ndarray, dict[str, float] | None]:
+    """Return the ensemble's backtest forecasts and its members' weights.
+
+    The weights minimise the squared error for RMSE, the absolute error for MAE, and the scaled
+    absolute error for any other metric.
+    """
     members = {
-        n: m.predictions["validation"][rows.places] for n, m in trained.items() if m.predictions
+        n: model.predictions["validation"][rows.places]
+        for n, model in trained.items()
+        if model.predictions
     }
     errors, power = np.array(list(members.values())) - rows.actual, 2 if metric == "rmse" else 1
     if metric not in ("rmse", "mae"):

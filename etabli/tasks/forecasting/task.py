@@ -1,4 +1,4 @@
-"""Forecasting: the next steps of each series, from its history."""
+"""The forecasting task: predicting the next steps of each series from its history."""
 
 from typing import Any
 
@@ -33,6 +33,8 @@ from etabli.tasks.forecasting.trainer import SeriesTrainer
 
 
 class Forecasting(Task):
+    """The task `forecasting`, which is validated by a backtest from several origins."""
+
     name = "forecasting"
     target_type = "number"
     modality = "series"
@@ -42,12 +44,15 @@ class Forecasting(Task):
 
     @property
     def ranking_metrics(self) -> list[str]:
+        """List the choices for validation.metric, which include RMSE and MAE."""
         return [*super().ranking_metrics, *OF_RESIDUALS]
 
     def metrics(self, settings: Settings) -> list[str]:
+        """List every metric that a criterion may name, including RMSE and MAE."""
         return [*super().metrics(settings), *OF_RESIDUALS]
 
     def check_model(self, name: str, settings: Settings, training: TrainingSet) -> None:
+        """Refuse a model that lacks its library, has invalid parameters, or can't forecast."""
         from sklearn.base import RegressorMixin
 
         from etabli.estimators.forecasters.base import Forecaster
@@ -62,37 +67,45 @@ class Forecasting(Task):
         ):
             raise EtabliError(
                 f"models.{name}.kind: {model.kind} is neither a regressor nor a "
-                f"{Forecaster.__module__}.Forecaster."
+                f"{Forecaster.__module__}.Forecaster. Name a scikit-learn regressor, or a subclass "
+                "of Forecaster."
             )
 
     def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
+        """List the models that `etabli init` writes, without the slow ones if fits are many."""
         series = Series.of(plan.table)
         train = dataset.rows[dataset.rows[LEFT] >= series.horizon]
         fits = (series.codes(train).max() + 1) * (usual_folds(train, series) + 1)
         return portfolio.forecasting_kinds(fits)
 
     def propose(self, params: dict[str, Any], plan: Plan, rows: int) -> None:
+        """Limit the training cases of the models in `params`, if the backtest is large."""
         cases = rows * Series.of(plan.table).horizon
         portfolio.limit_cases(params["models"], cases, params["validation"]["folds"])
 
     def propose_validation(self, params: dict[str, Any], dataset: Dataset) -> None:
+        """Set validation.folds in `params` to a number of origins that suits the series."""
         series = Series.of(dataset.schema)
         train = dataset.rows[dataset.rows[LEFT] >= series.horizon]
         params["validation"]["folds"] = usual_folds(train, series) if len(train) else 2
 
     def prepare(self, dataset: Dataset, settings: Settings) -> Prepared:
+        """Split off the test, lay out the backtest, and give each column its role."""
         return prepare_series(dataset, settings)
 
     def further_inputs(self, name: str, settings: Settings, plan: Plan) -> list[str]:
+        """Return the column LEFT, which every model needs although it is not a feature."""
         return [LEFT]
 
     def choices(
         self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]
     ) -> tuple[dict[str, Choice], list[str]]:
+        """Return each model's validation scores, ensemble weights and prediction intervals."""
         metric = str(self.ranking_metric(settings, training.plan))
         return forecast_choices(settings, training, trained, metric), []
 
     def evaluate(self, finished: Finished) -> Evaluation:
+        """Score every model's forecasts of the test."""
         return evaluate_forecasts(finished, self.headline(finished.settings))
 
     def scorer(
@@ -104,12 +117,13 @@ class Forecasting(Task):
         asked: Evaluate,
         groups: Groups | None = None,
     ) -> Scorer:
-        """Score forecasts of `rows`, whose other columns are those of `ScoredRows.about`."""
+        """Return a scorer of forecasts. `rows.others` must have the form of `ScoredRows.about`."""
         scored = ScoredRows(np.arange(len(rows)), rows.others)
         is_covered = is_inside(scored.actual, answers_of(choice, outputs, rows.others))
         return scored.scorer(outputs, is_covered, asked)
 
     def predictions(self, finished: Finished, name: str, part: str) -> pd.DataFrame:
+        """Return a model's "validation" or "test" forecasts, with true values and intervals."""
         training, trained, selection = finished.training, finished.trained, finished.selection
         if part == "validation":
             rows, source = ScoredRows.of_validation(training), training.rows
@@ -117,9 +131,9 @@ class Forecasting(Task):
         else:
             rows, source = ScoredRows.of_test(training, finished.test), finished.test
             predicted = selection.saved(name, trained, "test")[rows.places]
-        answers = {"actual": rows.actual} | answers_of(
+        columns = {"actual": rows.actual} | answers_of(
             selection.models[name], predicted, rows.about
         )
         features = source.features.iloc[rows.places]
-        table = Series.of(training.plan.table).named(features, answers)
+        table = Series.of(training.plan.table).named(features, columns)
         return table.set_axis(features.index.rename("line"))

@@ -1,4 +1,4 @@
-"""Training one forecaster. Its splits are origins, by how many steps they lie back."""
+"""The training of one forecaster."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -28,46 +28,63 @@ from etabli.tasks.forecasting.origins import (
 )
 from etabli.tasks.forecasting.scored_rows import ScoredRows
 
-MOST_PARTS, FEWEST_IN_A_PART = 32, 20  # of an origin's series, for a model that takes each alone
+# For a model that fits each series alone, an origin's series are divided among the workers: into at
+# most this many parts, of at least this many series.
+MOST_PARTS, FEWEST_IN_A_PART = 32, 20
 MOST_SEARCH_ORIGINS = 3
 
 
 @dataclass
 class SeriesTrainer(Trainer):
-    # Of one origin: its rows and their series, and the places and series of those to forecast.
+    """A trainer whose splits are forecast origins.
+
+    An origin is numbered by how many steps it lies before each series' end. The origin that lies
+    one horizon back is that of the test.
+    """
+
+    # A cache of the latest origin: its rows, their series' numbers, and the indices and the series'
+    # numbers of the rows to forecast.
     _latest: dict[int, tuple[pd.DataFrame, np.ndarray, np.ndarray, np.ndarray]] = field(
         default_factory=dict
     )
 
     @cached_property
     def series(self) -> Series:
+        """Return the description of the study's series."""
         return Series.of(self.training.plan.table)
 
     @cached_property
     def table(self) -> pd.DataFrame:
+        """Return the training rows as one table, with the target and any weights."""
         return table_of(self.weighed(self.training.rows))
 
     def forecaster(self, params: Params) -> Any:
+        """Build the forecaster. A plain regressor is wrapped so that it learns from lags."""
         from etabli.estimators.forecasters.base import Forecaster
         from etabli.estimators.forecasters.pooled import RegressorForecaster
 
-        if isinstance(own := self.estimator(params), Forecaster):
-            return own
-        return RegressorForecaster(own, random_state=self.settings.seed)
+        if isinstance(estimator := self.estimator(params), Forecaster):
+            return estimator
+        return RegressorForecaster(estimator, random_state=self.settings.seed)
 
     def _is_asked(self, back: int) -> np.ndarray:
+        """Return a mask of the test rows, or training rows, that this origin forecasts."""
         if back == self.series.horizon:
             return has_history(self.test, self.table, self.series)
         return is_forecast_from(back, self.table, self.series)
 
     def _origin(self, back: int) -> Origin:
+        """Return the origin that lies `back` steps before each series' end."""
         series, asked = self.series, self.table
-        if back == series.horizon:  # of the test, nothing that is seen only later
+        if back == series.horizon:  # test rows keep only the columns that are known in advance
             asked = self.test[[*series.keys, series.time, *series.known, LEFT]]
         return Origin.of(back, self.table, asked[self._is_asked(back)], series)
 
     def _rows(self, split: Split) -> pd.DataFrame:
-        """Give the split's series. An origin's are kept, since its parts come one after another."""
+        """Return the histories and the rows to forecast, for the split's series.
+
+        The latest origin's rows are cached, because its parts are processed one after another.
+        """
         if (back := split.number or 0) not in self._latest:
             codes = self.series.codes(rows := self._origin(back).rows())
             places = np.flatnonzero(self._is_asked(back))
@@ -77,9 +94,14 @@ class SeriesTrainer(Trainer):
 
     @property
     def _validated_backs(self) -> list[int]:
+        """Return how many steps back each origin of the backtest lies, earliest first."""
         return steps_back(self.table, self.training.validation.folds, self.series.horizon)
 
     def splits(self, params: Params) -> list[Split]:
+        """List the fits for the test's origin and for the backtest's. The first fit is kept.
+
+        If the model fits each series alone, an origin is divided into parts for the workers.
+        """
         splits: list[Split] = []
         for back in (self.series.horizon, *self._validated_backs):
             count = len(np.unique(self.series.codes(self._origin(back).asked)))
@@ -90,14 +112,19 @@ class SeriesTrainer(Trainer):
         return splits
 
     def search_splits(self) -> list[Split]:
-        # Between the origins that score it, so that the search can't fit itself to those.
+        """List the origins that score a trial. Raise EtabliError if the series are too short."""
+        # These lie between the origins of validation, so that the search can't overfit those.
         half = max(self.series.horizon // 2, 1)
         between = (back + half for back in reversed(self._validated_backs))
         if not (backs := [back for back in between if self._is_asked(back).any()]):
-            raise EtabliError("the series are too short for a search. Remove it.")
+            raise EtabliError(
+                "the series are too short for a hyperparameter search. Remove `search` from this "
+                "model's settings."
+            )
         return [Split(back, is_trial=True) for back in backs[:MOST_SEARCH_ORIGINS]]
 
     def fit_split(self, params: Params, split: Split) -> FittedForecaster:
+        """Fit a forecaster on the history before the split's origin, or on all training rows."""
         model, history = FittedForecaster(self.series, self.forecaster(params)), self.table
         if split.number is not None:
             is_local = model.estimator.is_local
@@ -108,6 +135,7 @@ class SeriesTrainer(Trainer):
         return model
 
     def outcome(self, model: FittedForecaster, split: Split) -> Outcome:
+        """Forecast the split's rows. For the test, also count the series that can't be fitted."""
         assert split.number and split.part
         forecasts, failures = model.answered(self._rows(split))
         is_test, (_, _, places, codes) = (
@@ -121,6 +149,7 @@ class SeriesTrainer(Trainer):
         )
 
     def trial_score(self, model: FittedForecaster, split: Split) -> float:
+        """Return the validation metric of the forecasts from one origin of the search."""
         asked, rows = self._origin(split.number or 0).asked, self._rows(split)
         scored = ScoredRows.of(asked, yardsticks(rows, self.series), self.series)
         evaluate = only(self.metric, self.settings.evaluate)
@@ -128,6 +157,7 @@ class SeriesTrainer(Trainer):
         return unweighted(scorer, len(asked))[str(self.metric)]
 
     def finish(self, trained: Trained, outcomes: list[Outcome]) -> None:
+        """Tell the user how many series the model could not fit for the test, if any."""
         if failures := sum(outcome.extra for outcome in outcomes):
             some = counted(failures, "series", "series")
-            say(f"{self.name}: it can't fit {some}, for which the last season stands in.")
+            say(f"{self.name}: can't fit {some}, so it repeats the last season there instead.")

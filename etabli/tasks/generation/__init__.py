@@ -1,1 +1,1 @@
-"""Making new rows that pass for real ones."""
+"""Generation: making synthetic rows that resemble the real ones."""

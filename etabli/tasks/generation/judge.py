@@ -1,4 +1,4 @@
-"""How real, how useful and how private synthetic rows are."""
+"""Scores of how realistic, how useful and how private synthetic rows are."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -19,7 +19,8 @@ from etabli.models.fitted import FittedClassifier
 from etabli.settings.sections import ColumnType, Preprocess
 
 MOST_DETECTED_ROWS, MOST_ATTACKED_ROWS = 5_000, 1_000
-# The judge is the same for every generator, and quick.
+# The hyperparameters of the boosting model that judges. They are quick to fit, and the same for
+# every generator.
 JUDGE: dict[str, Any] = {
     "n_estimators": 100,
     "learning_rate": 0.1,
@@ -30,30 +31,42 @@ JUDGE: dict[str, Any] = {
 
 @dataclass
 class Judge:
+    """A scorer of synthetic rows, against the training rows and against held-out real rows."""
+
     plan: Plan
     train: pd.DataFrame  # what the generator was trained on
     validation: pd.DataFrame  # real rows that it has not seen
     seed: int
 
     def drawn_from(self, generator: Any) -> pd.DataFrame:
+        """Sample from the generator as many synthetic rows as it is judged by."""
         return generator.sample(self.plan.modality.generated_rows(len(self.train)), self.seed)
 
     def scores(self, synthetic: pd.DataFrame) -> dict[str, float]:
+        """Return the detection, copying and membership scores, and the utility if possible.
+
+        The utility needs a target.
+        """
         encoder = self._encoder(self.plan.feature_types, self.train)
         names = self.plan.features
         copies = np.isin(row_identities(synthetic[names]), row_identities(self.train[names]))
         utility = self._utility(synthetic) if self.plan.targets else None
-        found = inputs.Synthetic(self._detection(synthetic, encoder), utility, copies)
-        return measure(found) | self._membership(synthetic, encoder)
+        evidence = inputs.Synthetic(self._detection(synthetic, encoder), utility, copies)
+        return measure(evidence) | self._membership(synthetic, encoder)
 
     def _encoder(self, types: dict[str, ColumnType], rows: pd.DataFrame) -> Any:
+        """Fit an encoder of these columns on the rows, with the default preprocessing."""
         return self.plan.modality.encoder(types, Preprocess()).fit(rows)
 
     def _some(self, rows: pd.DataFrame, most: int) -> pd.DataFrame:
+        """Return a reproducible random sample of at most `most` rows."""
         return rows.iloc[sample_indices(len(rows), most, self.seed)]
 
     def _detection(self, synthetic: pd.DataFrame, encoder: Any) -> inputs.RankedCounts | None:
-        """How well boosting tells synthetic rows from held-out real ones, out of fold."""
+        """Rank synthetic and held-out real rows by a cross-validated classifier of the two.
+
+        Return None if either side has fewer than 3 rows.
+        """
         from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
         from etabli.estimators import BoostingClassifier
@@ -62,7 +75,7 @@ class Judge:
         if size < 3:
             return None
         matrix = np.vstack(
-            [encoder.transform(self._some(one, size)) for one in (self.validation, synthetic)]
+            [encoder.transform(self._some(rows, size)) for rows in (self.validation, synthetic)]
         )
         is_synthetic, folds = (
             np.repeat([0, 1], size),
@@ -75,7 +88,10 @@ class Judge:
         return Ranking(is_synthetic == 1, probabilities[:, 1])(np.ones((2 * size, 1)))
 
     def _utility(self, synthetic: pd.DataFrame) -> float:
-        """F1 or R², on real held-out rows, of boosting trained on the synthetic ones."""
+        """Train boosting on the synthetic rows, and return its F1 or R² on held-out real rows.
+
+        Return 0 if there is nothing to learn from or nothing to score.
+        """
         from etabli.estimators import BoostingClassifier, BoostingRegressor
 
         plan, column = self.plan, self.plan.target
@@ -104,7 +120,10 @@ class Judge:
         return unweighted(ClassScorer(actual, model.outputs(test), positive, 0.5), len(test))["f1"]
 
     def _membership(self, synthetic: pd.DataFrame, encoder: Any) -> dict[str, float]:
-        """Whether training rows lie nearer to a synthetic row than unseen rows do."""
+        """Score a membership attack that uses each row's distance to the nearest synthetic row.
+
+        The attack succeeds if training rows lie nearer than unseen rows do.
+        """
         from sklearn.metrics import pairwise_distances_argmin_min
 
         matrix = encoder.transform(synthetic).astype(float)

@@ -14,21 +14,27 @@ MOST_COLUMNS, MOST_CATEGORIES, BINS = 16, 8, 20
 def marginals(
     real: pd.DataFrame, synthetic: pd.DataFrame, types: dict[str, ColumnType]
 ) -> dict[str, Any]:
+    """Return the real and synthetic distributions of the first few columns that vary."""
     shown = [name for name, type_ in types.items() if type_ != "array" and real[name].nunique() > 1]
     return {name: _shares(real[name], synthetic[name]) for name in shown[:MOST_COLUMNS]}
 
 
 def _shares(real: pd.Series, synthetic: pd.Series) -> dict[str, Any]:
+    """Return the share of real and of synthetic rows in each bin, or in each common category."""
     sides = {"real": real, "synthetic": synthetic}
     if real.dtype.kind == "M":
-        sides = {name: one.dt.year + one.dt.day_of_year / 366 for name, one in sides.items()}
+        sides = {
+            name: column.dt.year + column.dt.day_of_year / 366 for name, column in sides.items()
+        }
     if real.dtype.kind in "fM":
         edges = np.histogram_bin_edges(sides["real"].dropna(), BINS)
         return {"edges": edges} | {
-            n: np.histogram(s.dropna(), edges)[0] / len(s) for n, s in sides.items()
+            n: np.histogram(column.dropna(), edges)[0] / len(column) for n, column in sides.items()
         }
-    counts = {name: one.fillna(MISSING).value_counts(normalize=True) for name, one in sides.items()}
+    counts = {
+        name: column.fillna(MISSING).value_counts(normalize=True) for name, column in sides.items()
+    }
     labels = counts["real"].index[:MOST_CATEGORIES]
     return {"labels": labels} | {
-        name: one.reindex(labels, fill_value=0) for name, one in counts.items()
+        name: shares.reindex(labels, fill_value=0) for name, shares in counts.items()
     }

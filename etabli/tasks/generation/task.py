@@ -1,4 +1,4 @@
-"""Making new rows, or small images, that pass for real ones."""
+"""The generation task: making synthetic rows, or small images, that resemble real ones."""
 
 from pathlib import Path
 from typing import Any
@@ -29,6 +29,8 @@ SHOWN_ROWS, SHOWN_IMAGES = 10, 32
 
 
 class Generation(Task):
+    """The task `generation`. A target is optional, and serves to measure utility."""
+
     name = "generation"
     target_type = None
     trainer = GeneratorTrainer
@@ -36,16 +38,28 @@ class Generation(Task):
     headline_metrics = ("detection_auc", "utility", "copied_share", "membership_auc")
 
     def propose(self, params: dict[str, Any], plan: Plan, rows: int) -> None:
+        """Replace cross-validation in `params` with one holdout of 20%."""
         params["validation"] = {"holdout": 0.2, "metric": params["validation"]["metric"]}
 
     def prepare(self, dataset: Dataset, settings: Settings) -> Prepared:
+        """Split and audit the rows, choose the columns to generate, and fit their codec.
+
+        Text, graphs, trees and molecules are not generated. Raise EtabliError if that leaves no
+        column, or leaves out the target.
+        """
         schema = dataset.schema
-        modality_of(schema).generated_rows(len(dataset.rows))  # which may refuse this data
-        done = prepare_table(dataset, settings)
-        plan = done.plan
-        # A constant and the target are part of a row too. Identifiers are numbered afresh.
-        constants = [one.column for one in done.findings if one.kind == "constant"]
-        plan.identifiers = [str(one.column) for one in done.findings if one.kind == "identifier"]
+        modality_of(schema).generated_rows(
+            len(dataset.rows)
+        )  # it raises if this data can't be generated
+        preparation = prepare_table(dataset, settings)
+        plan = preparation.plan
+        # Constant columns and the target are generated too. Identifiers get new numbers instead.
+        constants = [
+            finding.column for finding in preparation.findings if finding.kind == "constant"
+        ]
+        plan.identifiers = [
+            str(finding.column) for finding in preparation.findings if finding.kind == "identifier"
+        ]
         wanted = [
             name for name in schema.columns if name in (*plan.features, *constants, *schema.targets)
         ]
@@ -58,16 +72,17 @@ class Generation(Task):
         if not plan.features or not set(schema.targets) <= set(plan.features):
             raise EtabliError(" ".join(notes))
         for target in plan.targets:
-            _settle_classes(target, done.train[target.name], settings)
-        findings = [one for one in done.findings if one.kind != "constant"]
-        audit = audit_record(dataset, plan.features, findings, done.notes + notes)
-        codec = Codec(plan.feature_types).fit(done.train)
-        return Prepared(plan, done.partition, codec, audit, findings)
+            _settle_classes(target, preparation.train[target.name], settings)
+        findings = [finding for finding in preparation.findings if finding.kind != "constant"]
+        audit = audit_record(dataset, plan.features, findings, preparation.notes + notes)
+        codec = Codec(plan.feature_types).fit(preparation.train)
+        return Prepared(plan, preparation.partition, codec, audit, findings)
 
     def ingest(self, settings: Settings, paths: list[Path], test_path: Path | None) -> Dataset:
-        """A target of a few whole numbers is classes, as it is for `etabli init`."""
+        """Read the data. A target of a few distinct integers is categorical, as in `init`."""
         dataset = super().ingest(settings, paths, test_path)
-        dataset.drop_indicators()  # it would draw them apart from their columns
+        # A generator would draw the indicators of missing-value codes apart from their columns.
+        dataset.drop_indicators()
         for target in dataset.schema.targets:
             column, values = dataset.schema.columns[target], dataset.rows[target]
             if column.type != "number" or settings.data.types.get(target):
@@ -78,6 +93,7 @@ class Generation(Task):
         return dataset
 
     def evaluate(self, finished: Finished) -> Evaluation:
+        """Judge a sample of each generator against the test rows, and keep examples to show."""
         settings, training, test = finished.settings, finished.training, finished.test
         selection = finished.selection
         plan, results, tables, listings = training.plan, {}, {}, []
@@ -106,8 +122,12 @@ class Generation(Task):
 
 
 def _settle_classes(target: TargetColumn, labels: pd.Series, settings: Settings) -> None:
+    """Set a categorical target's classes and positive class. Raise EtabliError for dates."""
     if labels.dtype.kind == "M":
-        raise EtabliError("data.target: utility needs classes or numbers, not dates.")
+        raise EtabliError(
+            "data.target: the target holds dates, but the metric utility needs classes or "
+            "numbers. Name another column, or remove data.target."
+        )
     if labels.dtype.kind == "f":
         return
     target.classes, stated = sorted_labels(labels.dropna().unique()), settings.data.positive
@@ -118,8 +138,10 @@ def _settle_classes(target: TargetColumn, labels: pd.Series, settings: Settings)
 
 
 def _captions(targets: pd.DataFrame) -> list[str]:
+    """Return each row's target values as text, to caption a generated image."""
     return [" ".join(map(as_text, labels)) for labels in targets.to_numpy(object)]
 
 
 def _free(type_: str) -> str:
+    """Name a column type that is not generated, for a message."""
     return "free text" if type_ == "text" else f"a {type_}"

@@ -1,1 +1,1 @@
-"""Learning to act in an environment."""
+"""Reinforcement learning: training an agent to act in an environment."""

@@ -1,4 +1,4 @@
-"""Learning to act in an environment."""
+"""The reinforcement learning task: training an agent to act in an environment."""
 
 from typing import Any, cast
 
@@ -37,6 +37,8 @@ FEWEST_TRUSTED_SEEDS = 3
 
 
 class Reinforcement(Task):
+    """The task `reinforcement`. Each agent is trained once per seed; each training is a run."""
+
     name = "reinforcement"
     target_type = None
     modality = "environment"
@@ -45,14 +47,19 @@ class Reinforcement(Task):
     headline_metrics = ("mean_return", "mean_length")
 
     def check_model(self, name: str, settings: Settings, training: TrainingSet) -> None:
+        """Refuse a model that is not an agent, or that can't learn in this environment."""
         super().check_model(name, settings, training)
         trainer, kind = self.trainer_for(name, settings, training), settings.models[name].kind
         if not isinstance(agent := trainer.estimator(trainer.params()), Agent):
-            raise EtabliError(f"models.{name}.kind: {kind} is no {Agent.__module__}.Agent.")
+            raise EtabliError(
+                f"models.{name}.kind: {kind} is not a subclass of {Agent.__module__}.Agent. "
+                "Name a built-in agent, or a class that inherits from it."
+            )
         if refusal := agent.refusal(training.plan.modality.encoder({}, settings.preprocess)):
             raise EtabliError(f"models.{name}: {kind} can't learn here: {refusal}")
 
     def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
+        """List the built-in agents that can learn in this environment."""
         encoder = plan.modality.encoder({}, Preprocess())
         return [
             kind
@@ -61,11 +68,13 @@ class Reinforcement(Task):
         ]
 
     def prepare(self, dataset: Dataset, settings: Settings) -> Prepared:
+        """Assign the episodes' seeds to their parts, and fit the encoder of observations."""
         part, features = dataset.rows[PART].to_numpy(), _environment(dataset.schema).columns
         plan = Plan(task=settings.task, table=dataset.schema, features=features)
         train, test = np.flatnonzero(part != "test"), np.flatnonzero(part == "test")
         folds, search = (
-            Folds(np.where(part[train] == one, 0, -1)) for one in ("validation", "checkpoint")
+            Folds(np.where(part[train] == part_name, 0, -1))
+            for part_name in ("validation", "checkpoint")
         )
         partition = Partition(train, test, np.arange(0), ValidationFolds(folds, search))
         encoder = plan.modality.encoder({}, settings.preprocess)
@@ -73,6 +82,7 @@ class Reinforcement(Task):
         return Prepared(plan, partition, encoder, audit_record(dataset, plan.features, [], []))
 
     def evaluate(self, finished: Finished) -> Evaluation:
+        """Play the test episodes with every run of every agent, and compare the agents."""
         settings, training, trained = finished.settings, finished.training, finished.trained
         selection, test = finished.selection, finished.test
         agents = {name: cast(FittedAgent, finished.model(name)) for name in selection.models}
@@ -80,10 +90,10 @@ class Reinforcement(Task):
             range(int(test.others[RUN].max()) + 1),
             _environment(training.plan.table),
         )
-        orders = [(name, run) for name in agents for run in runs]
+        jobs = [(name, run) for name in agents for run in runs]
         with Workers((agents, test), settings.compute.jobs) as workers:
-            played = list(progress(workers.map(_test, orders), len(orders), "Test episodes"))
-        scores = pd.DataFrame(played, pd.MultiIndex.from_tuples(orders))
+            played = list(progress(workers.map(_test, jobs), len(jobs), "Test episodes"))
+        scores = pd.DataFrame(played, pd.MultiIndex.from_tuples(jobs))
 
         results, tables = {}, {}
         with faults_named(environment.name):
@@ -95,51 +105,64 @@ class Reinforcement(Task):
                     tables[name] |= _curves(trained[name].record["returns"])
             best = agents[selection.best]
             episode = episode_of(best, seeds_of(test, "test", best.chosen)[0])
-        warning = "Results swing with the seed. Raise split.training_seeds before you compare."
+        warning = (
+            "An agent's results vary a lot with its training seed, and there are few seeds. "
+            "Raise split.training_seeds before you compare the models."
+        )
         warnings = [warning] if len(runs) < FEWEST_TRUSTED_SEEDS else []
         board = self.board(finished, results, warnings)
         board["environment"], board["rows"]["train"] = environment.name, len(runs)
         return Evaluation(board, {"models": tables, "episode": episode}, [])
 
     def answers(self, plan: Plan, choice: Choice, outputs: np.ndarray) -> dict[str, Any]:
+        """Return the chosen action as `prediction`, or as `action_<n>` if it has several parts."""
         if outputs.shape[1] == 1:
             return {"prediction": outputs[:, 0]}
         return {f"action_{number}": column for number, column in enumerate(outputs.T, 1)}
 
 
 def _environment(schema: Schema) -> Environment:
+    """Return the description of the environment that the schema holds."""
     return EnvironmentModality(schema).environment
 
 
-def _test(shared: tuple[dict[str, FittedAgent], Rows], order: tuple[str, int]) -> Any:
-    (agents, test), (name, run) = shared, order
+def _test(shared: tuple[dict[str, FittedAgent], Rows], job: tuple[str, int]) -> Any:
+    """Play the test episodes of one run of one agent, and return its scores."""
+    (agents, test), (name, run) = shared, job
     return play(agents[name].encoder, agents[name].policies[run], seeds_of(test, "test", run))
 
 
 def _entry(name: str, scores: pd.DataFrame, rivals: dict[str, str]) -> dict[str, Any]:
-    """Runs of one number played the same episodes, so they are compared in pairs."""
-    own = scores.loc[name]
-    gaps = {rival: own.mean_return - scores.loc[rival].mean_return for rival in rivals.values()}
+    """Return an agent's entry in the leaderboard: scores, intervals and comparisons.
+
+    Runs with the same number played the same episodes, so they are compared in pairs.
+    """
+    by_seed = scores.loc[name]
+    differences = {
+        rival: by_seed.mean_return - scores.loc[rival].mean_return for rival in rivals.values()
+    }
     return {
-        "test": own.mean().to_dict(),
-        "interval": {metric: across_seeds(own[metric].to_numpy()) for metric in own},
+        "test": by_seed.mean().to_dict(),
+        "interval": {metric: across_seeds(by_seed[metric].to_numpy()) for metric in by_seed},
         "comparison": {
-            role: compare("mean_return", gaps[rival].mean(), across_seeds(gaps[rival]), rival)
+            role: compare(
+                "mean_return", differences[rival].mean(), across_seeds(differences[rival]), rival
+            )
             for role, rival in rivals.items()
             if rival != name
         },
-        "by_seed": own.mean_return.tolist(),
+        "by_seed": by_seed.mean_return.tolist(),
     }
 
 
 def _curves(runs: list[dict[str, list[float]]]) -> dict[str, Any]:
-    """The mean across seeds, between the lowest and the highest."""
+    """Return the learning curves: the mean, lowest and highest return across the seeds."""
     steps, curves, series = [round(step) for step in runs[0]["steps"]], {}, {}
     for part in ("validation", "training"):
         values = np.array([run[part] for run in runs])
         band = {"mean": values.mean(axis=0), "low": values.min(axis=0), "high": values.max(axis=0)}
         curves[part] = {"steps": steps} | band
-        for edge, line in band.items():
+        for edge, curve in band.items():
             key = f"{part}_return_curve" if edge == "mean" else f"band/{part}_return_{edge}"
-            series[key] = list(zip(steps, line, strict=True))
+            series[key] = list(zip(steps, curve, strict=True))
     return {"returns": curves, "series": series}

@@ -1,1 +1,1 @@
-"""Learning with no target: clustering, anomalies, reduction and association rules."""
+"""Unsupervised tasks: clustering, anomaly detection, reduction and association rules."""

@@ -1,4 +1,4 @@
-"""Finding the rows that are unlike the others."""
+"""Anomaly detection: finding the rows that are unlike the others."""
 
 from typing import Any
 
@@ -32,19 +32,25 @@ from etabli.tasks.unsupervised.trainer import UnsupervisedTrainer
 
 STRANGEST_ROWS, MOST_REASONS, MOST_TRIED_COLUMNS = 20, 3, 500
 BINS = 40
-COUNTED = ("precision", "recall", "f1")  # accuracy says nothing where nearly every row is usual
+COUNTED = ("precision", "recall", "f1")  # accuracy is useless when nearly every row is normal
 WITH_LABELS = [*names_for(inputs.RankedCounts), *COUNTED]
 
 
 class AnomalyTrainer(UnsupervisedTrainer):
+    """The trainer of one anomaly detector."""
+
     fitted = FittedDetector
 
     def params(self) -> Params:
-        """A model's own contamination sets its threshold, and is no business of the estimator."""
+        """Return the estimator's parameters without `contamination`, which sets the threshold."""
         return {name: value for name, value in super().params().items() if name != "contamination"}
 
     def score(self, model: Fitted, rows: Rows) -> float:
-        """Flag the study's share of these rows, unless the user's metric takes the scores."""
+        """Return the user's validation metric on these rows.
+
+        The metric gets the anomaly scores if it needs them. Otherwise it gets flags on the share
+        `contamination` of the rows that score highest.
+        """
         metric, scores = (
             self.settings.evaluate.metrics[str(self.metric)],
             model.outputs(rows.features),
@@ -55,10 +61,13 @@ class AnomalyTrainer(UnsupervisedTrainer):
         return self.own_score(model, rows, scores)
 
     def row_scores(self, model: Fitted, matrix: Any, outputs: np.ndarray) -> Arrays:
+        """Return nothing, because no built-in metric scores a detector row by row."""
         return {}
 
 
 class AnomalyDetection(Unsupervised):
+    """The task `anomaly`. Known labels are optional, and only score the detectors."""
+
     name = "anomaly"
     target_type = "category"
     trainer = AnomalyTrainer
@@ -67,15 +76,19 @@ class AnomalyDetection(Unsupervised):
     headline_metrics = ("roc_auc", "f1", "flagged_share")
 
     def label_metrics(self, settings: Settings) -> list[str]:
+        """List the metrics that use the labels, built-in or the user's."""
         return [*WITH_LABELS, *super().label_metrics(settings)]
 
     def metrics(self, settings: Settings) -> list[str]:
+        """List every metric that a criterion may name. Most of them need labels."""
         return super().metrics(settings) + (WITH_LABELS if settings.data.target else [])
 
     def propose(self, params: dict[str, Any], plan: Plan, rows: int) -> None:
+        """Write the default evaluate.contamination into `params`, unless it is set."""
         params["evaluate"] = {"contamination": 0.05} | params["evaluate"]
 
     def check_model(self, name: str, settings: Settings, training: TrainingSet) -> None:
+        """Refuse a model that has invalid parameters, or that gives no anomaly scores."""
         model = settings.models[name]
         params = dict(model.params)
         if "contamination" in params:
@@ -84,9 +97,16 @@ class AnomalyDetection(Unsupervised):
             )
         check_params(model.model_copy(update={"params": params}), self.name, f"models.{name}")
         if not issubclass(class_of(model, self.name), capabilities.ScoresSamples):
-            raise EtabliError(f"models.{name}.kind: {model.kind} has no score_samples.")
+            raise EtabliError(
+                f"models.{name}.kind: {model.kind} has no score_samples method, so it can't give "
+                "anomaly scores. Choose an estimator that has one, such as isolation_forest."
+            )
 
     def settle_labels(self, preparation: Preparation) -> None:
+        """Set the target's classes and the label that marks an anomaly.
+
+        That label is data.positive, or else the rarer of two classes.
+        """
         target, stated = preparation.plan.target, preparation.settings.data.positive
         labels = preparation.dataset.rows[target.name].dropna()
         target.classes = sorted_labels(labels.unique())
@@ -101,17 +121,23 @@ class AnomalyDetection(Unsupervised):
         )
 
     def threshold(self, name: str, settings: Settings, out_of_fold: np.ndarray) -> float:
-        """Just above the scores of the usual rows, so that a tie among them flags none."""
+        """Return the threshold that flags at most the share `contamination` of these scores.
+
+        It lies just above the scores of the normal rows, so that a tie among them flags none.
+        """
         share = settings.models[name].params.get("contamination", settings.evaluate.contamination)
-        usual = np.quantile(out_of_fold, 1 - share, method="inverted_cdf")
-        stranger = out_of_fold[out_of_fold > usual + 1e-9 * abs(usual)]
+        highest_normal = np.quantile(out_of_fold, 1 - share, method="inverted_cdf")
+        higher = out_of_fold[out_of_fold > highest_normal + 1e-9 * abs(highest_normal)]
         return float(
-            (usual + stranger.min()) / 2 if len(stranger) else usual + 1e-6 * (1 + abs(usual))
+            (highest_normal + higher.min()) / 2
+            if len(higher)
+            else highest_normal + 1e-6 * (1 + abs(highest_normal))
         )
 
     def output_scorer(
         self, plan: Plan, rows: Rows, outputs: np.ndarray, threshold: float | None
     ) -> Scorer:
+        """Return a scorer of the flagged share and, if there are labels, of the detection."""
         flagged = outputs >= threshold
         if not plan.targets:
             return lambda weights: measure(inputs.Flags(weights, flagged))
@@ -120,6 +146,7 @@ class AnomalyDetection(Unsupervised):
         cells = tally(2 * ~flagged + ~is_anomaly, 4, known.astype(float))
 
         def score(weights: np.ndarray) -> Scores:
+            """Return the flagged share, and the ranking and counting metrics of labelled rows."""
             scores = measure(inputs.Flags(weights, flagged)) | measure(ranking(weights[known]))
             counted = measure(inputs.ClassCounts(*(cells @ weights)))
             return scores | {name: counted[name] for name in COUNTED}
@@ -136,6 +163,7 @@ class AnomalyDetection(Unsupervised):
         return Arguments(is_anomaly.astype(int), predicted, None, known)
 
     def tables(self, name: str, finished: Finished) -> dict[str, Any]:
+        """Return a histogram of test scores and, with labels, ROC and precision-recall curves."""
         plan, scores = finished.training.plan, finished.trained[name].predictions["test"]
         threshold = finished.selection.models[name].threshold
         # A few extreme scores would squeeze all the others into one bar.
@@ -157,7 +185,10 @@ class AnomalyDetection(Unsupervised):
         return tables | {"scores": {"edges": edges, "counts": counts}}
 
     def listings(self, finished: Finished, tables: dict[str, Any]) -> list[Listing]:
-        """Among all rows, each scored by a model that had not seen it."""
+        """List the rows with the best model's highest anomaly scores, and the reasons for each.
+
+        Training and test rows are both included, each scored by a model that had not seen it.
+        """
         best, plan, train = finished.selection.best, finished.training.plan, finished.training.rows
         saved = finished.trained[best].predictions
         scores = np.concatenate([np.nan_to_num(saved["validation"], nan=-np.inf), saved["test"]])
@@ -167,9 +198,9 @@ class AnomalyDetection(Unsupervised):
         shown = pd.concat([side.columns(names) for side in sides]).iloc[top]
         reasons = [""] * len(top)
         if plan.modality.has_columns:
-            whole = pd.concat([side.features for side in sides]).iloc[top]
-            told = train.features[plan.modality.shown_columns(plan.features)]
-            reasons = _reasons(finished.model(best), whole, told)
+            top_features = pd.concat([side.features for side in sides]).iloc[top]
+            training_features = train.features[plan.modality.shown_columns(plan.features)]
+            reasons = _reasons(finished.model(best), top_features, training_features)
         facts = pd.DataFrame(
             {
                 "part": np.where(top < len(train), "training", "test"),
@@ -180,35 +211,40 @@ class AnomalyDetection(Unsupervised):
         return [with_their_cells("strangest", f"The strangest rows, by {best}", facts, shown)]
 
     def answers(self, plan: Plan, choice: Choice, outputs: np.ndarray) -> dict[str, Any]:
+        """Return each row's flag as `prediction`, and its anomaly score as `score`."""
         return {"prediction": (outputs >= choice.threshold).astype(np.int64), "score": outputs}
 
 
 def _labels(plan: Plan, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
-    """Which rows have a label, and which are known anomalies."""
+    """Return two masks: the rows that have a label, and the known anomalies."""
     labels = rows.targets[plan.target.name]
     return labels.notna().to_numpy(), (labels == plan.target.positive).to_numpy()
 
 
 def _reasons(model: Model, rows: pd.DataFrame, training: pd.DataFrame) -> list[str]:
-    """The columns that, given their usual value, would lower each row's score the most."""
+    """Describe, for each row, the columns whose usual value would lower its score the most."""
     usual = {
         name: column.median() if column.dtype.kind in "fM" else column.mode(dropna=False).iloc[0]
         for name, column in training.iloc[:, :MOST_TRIED_COLUMNS].items()
     }
-    mended = [rows.assign(**{name: value}).astype(rows.dtypes) for name, value in usual.items()]
-    scores = model.outputs(pd.concat([rows, *mended])).reshape(-1, len(rows))
+    with_usual_value = [
+        rows.assign(**{name: value}).astype(rows.dtypes) for name, value in usual.items()
+    ]
+    scores = model.outputs(pd.concat([rows, *with_usual_value])).reshape(-1, len(rows))
     names, reasons = list(usual), []
     for index, drops in enumerate((scores[0] - scores[1:]).T):
         top = np.argsort(-drops, kind="stable")[:MOST_REASONS]
-        telling = [names[column] for column in top if drops[column] > drops.max() / 5 > 0]
+        influential = [names[column] for column in top if drops[column] > drops.max() / 5 > 0]
         reasons.append(
             "; ".join(
-                f"{n} = {_brief(rows[n].iloc[index])} (usually {_brief(usual[n])})" for n in telling
+                f"{n} = {_brief(rows[n].iloc[index])} (usually {_brief(usual[n])})"
+                for n in influential
             )
         )
     return reasons
 
 
 def _brief(value: Any) -> str:
+    """Format a cell briefly for a listing, with "missing" for a missing value."""
     is_number = isinstance(value, float) and value == value
     return f"{value:.4g}" if is_number and abs(value) < 10_000 else as_text(value)[:40] or "missing"

@@ -1,4 +1,4 @@
-"""Finding groups of similar rows."""
+"""Clustering: finding groups of similar rows."""
 
 from typing import Any
 
@@ -45,29 +45,37 @@ MOST_ELBOW_ROWS = 5_000
 
 
 class ClusteringTrainer(UnsupervisedTrainer):
+    """The trainer of one clustering model, which can also choose the number of clusters."""
+
     fitted = FittedClusters
 
     def fit_split(self, params: Params, split: Split) -> Any:
+        """Fit the model. In a refit, number its clusters like those of the scored model."""
         model = super().fit_split(params, split)
-        if self.earlier:  # the report's profiles must still describe a refit's clusters
+        if self.earlier:  # a refit keeps the clusters' numbers, which the report's profiles use
             clusters = self.earlier.predictions["train"].astype(int)
             model.number_like(self.training.rows.features[: len(clusters)], clusters)
         return model
 
     def row_scores(self, model: Fitted, matrix: Any, outputs: np.ndarray) -> Arrays:
+        """Return each row's silhouette."""
         return measure(inputs.Clusters(matrix, outputs))
 
     def in_sample(self, model: Fitted) -> Arrays:
+        """Return the training rows' clusters, and the coordinates for the map."""
         return {"train": model.outputs(self.training.rows.features)} | self.plane(model)
 
     def params(self) -> Params:
-        """Until `settle` has chosen the number of clusters, 2 stands in for it."""
+        """Return the estimator's parameters, with 2 clusters until `settle` has chosen a number."""
         params = super().params()
         params.pop("max_clusters", None)
         return params | ({"n_clusters": 2} if params.get("n_clusters") in RULES else {})
 
     def settle(self, params: Params, workers: Workers[Any]) -> tuple[Params, dict[str, Any]]:
-        """Try each number of clusters on training rows, for the elbow and maybe to choose one."""
+        """Try each number of clusters, and return the parameters and the elbow plot's data.
+
+        If `n_clusters` names a rule, the best number by that rule replaces it.
+        """
         stated = super().params()
         if "n_clusters" not in stated:
             return params, {}
@@ -82,12 +90,18 @@ class ClusteringTrainer(UnsupervisedTrainer):
         if rule == "auto":
             rule = "bic" if "bic" in elbow[0] else "silhouette"
         if rule:
-            best = min(elbow, key=lambda one: one["bic"] if rule == "bic" else -one["silhouette"])
+            best = min(
+                elbow, key=lambda point: point["bic"] if rule == "bic" else -point["silhouette"]
+            )
             params = params | {"n_clusters": best["n_clusters"]}
         return params, {"elbow": {"chosen_by": rule, "points": elbow}}
 
 
 def _try_count(trainer: ClusteringTrainer, params: Params) -> dict[str, float] | str:
+    """Fit one number of clusters on a sample, and return its spread, silhouette and any BIC.
+
+    If the fit is refused, return the error's message instead.
+    """
     indices = sample_indices(len(trainer.training.rows), MOST_ELBOW_ROWS, trainer.settings.seed)
     try:
         with guarded_fit(trainer.settings.seed):
@@ -107,7 +121,7 @@ def _try_count(trainer: ClusteringTrainer, params: Params) -> dict[str, float] |
 
 
 def _spread(matrix: Any, clusters: np.ndarray) -> float:
-    """The mean squared distance from a row to the mean of its cluster."""
+    """Return the mean squared distance from a row to the mean of its cluster."""
     from sklearn.utils.extmath import row_norms
 
     sums = tally(clusters, clusters.max() + 1) @ matrix
@@ -116,6 +130,8 @@ def _spread(matrix: Any, clusters: np.ndarray) -> float:
 
 
 class Clustering(Unsupervised):
+    """The task `clustering`. Known labels are optional, and give the adjusted Rand index."""
+
     name = "clustering"
     target_type = "category"
     trainer = ClusteringTrainer
@@ -124,12 +140,15 @@ class Clustering(Unsupervised):
     headline_metrics = ("silhouette", "adjusted_rand")
 
     def label_metrics(self, settings: Settings) -> list[str]:
+        """List the metrics that use the labels: the adjusted Rand index and any of the user's."""
         return [*names_for(inputs.PairCounts), *super().label_metrics(settings)]
 
     def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
+        """List the clustering models that `etabli init` writes for this data."""
         return portfolio.clustering_kinds(plan)
 
     def check_model(self, name: str, settings: Settings, training: TrainingSet) -> None:
+        """Refuse a model that has invalid parameters, or that can't assign new rows to clusters."""
         model, key = settings.models[name], f"models.{name}"
         params = params_of(model, self.name)
         count, most = params.get("n_clusters", 2), params.get("max_clusters", MAX_CLUSTERS)
@@ -139,36 +158,44 @@ class Clustering(Unsupervised):
             )
         if not isinstance(most, int) or most < 2:
             raise EtabliError(f"{key}.params.max_clusters: write a whole number from 2 up.")
-        own = {k: v for k, v in model.params.items() if k != "max_clusters"}
-        own |= {"n_clusters": 2} if count in RULES else {}
-        if model.search:  # by what the user wrote, and not by the stand-in
+        estimator_params = {k: v for k, v in model.params.items() if k != "max_clusters"}
+        estimator_params |= {"n_clusters": 2} if count in RULES else {}
+        if model.search:  # the search space follows what the user wrote, not the placeholder of 2
             search = model.search.model_copy(update={"space": space_of(model, self.name)})
             model = model.model_copy(update={"search": search})
-        check_params(model.model_copy(update={"params": own}), self.name, key)
+        check_params(model.model_copy(update={"params": estimator_params}), self.name, key)
         factory = class_of(model, self.name)
         if not issubclass(factory, capabilities.Predicts):
             raise EtabliError(
-                f"{key}.kind: {model.kind} has no predict, so it can't place new rows."
+                f"{key}.kind: {model.kind} has no predict method, so it can't assign new rows to "
+                "clusters. Choose an estimator that has one, such as kmeans."
             )
         if count == "bic" and not issubclass(factory, capabilities.HasLikelihood):
-            raise EtabliError(f"{key}.params.n_clusters: bic needs a likelihood. Write silhouette.")
+            raise EtabliError(
+                f"{key}.params.n_clusters: bic needs a likelihood, which this model does not "
+                "give. Write silhouette instead."
+            )
 
     def output_scorer(
         self, plan: Plan, rows: Rows, outputs: np.ndarray, threshold: float | None
     ) -> Scorer:
+        """Return a scorer of how well the clusters agree with the labels, if there are any."""
         if not plan.targets:
             return super().output_scorer(plan, rows, outputs, threshold)
         return agreement_scorer(rows.targets[plan.target.name], outputs)
 
     def details(self, trained: Trained) -> dict[str, Any]:
+        """Return the number of clusters that have training rows."""
         return {"n_clusters": len(np.unique(trained.predictions["train"]))}
 
     def _profiles(self, name: str, finished: Finished) -> dict[str, Any]:
+        """Describe one model's clusters by the features and any labels of the training rows."""
         plan, clusters = finished.training.plan, finished.trained[name].predictions["train"]
         types = plan.feature_types | dict.fromkeys(plan.table.targets, self.target_type)
         return profiles(finished.training.rows.columns(list(types)), types, clusters.astype(int))
 
     def tables(self, name: str, finished: Finished) -> dict[str, Any]:
+        """Return one model's map, its clusters' profiles, and any elbow plot."""
         saved, record = finished.trained[name].predictions, finished.trained[name].record
         tables = {
             "map": map_of(
@@ -183,13 +210,18 @@ class Clustering(Unsupervised):
         return tables
 
     def listings(self, finished: Finished, tables: dict[str, Any]) -> list[Listing]:
+        """Return a table of cluster profiles per model. The report shows the best model's."""
         listings = []
-        for name, own in tables.items():
-            found = own["profiles"]
-            lines = [("training rows", *(f"{size:,}" for size in found["sizes"]))]
-            lines += [(column, *one["values"]) for column, one in found["columns"].items()]
+        for name, model_tables in tables.items():
+            profile = model_tables["profiles"]
+            lines = [("training rows", *(f"{size:,}" for size in profile["sizes"]))]
+            lines += [
+                (column, *description["values"])
+                for column, description in profile["columns"].items()
+            ]
             table = pd.DataFrame(
-                lines, columns=["column", *(f"cluster {c}" for c in found["clusters"])]
+                lines,
+                columns=["column", *(f"cluster {cluster}" for cluster in profile["clusters"])],
             )
             title = f"The clusters of {name}: medians, commonest categories and top words"
             listings.append(
@@ -198,4 +230,5 @@ class Clustering(Unsupervised):
         return listings
 
     def answers(self, plan: Plan, choice: Choice, outputs: np.ndarray) -> dict[str, Any]:
+        """Return each row's cluster number as the column `prediction`."""
         return {"prediction": outputs.astype(np.int64)}

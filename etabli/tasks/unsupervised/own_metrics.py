@@ -1,4 +1,4 @@
-"""What a user's metric is called with where labels, if there are any, only score the models."""
+"""The choice of what a user's metric is called with in an unsupervised study."""
 
 import inspect
 
@@ -7,6 +7,9 @@ from etabli.settings.sections import OwnMetric, Settings
 
 
 def takes_features(metric: OwnMetric, settings: Settings) -> bool:
-    """Tell whether it gets the encoded rows in place of labels, as `silhouette_score` does."""
+    """Return whether the metric gets the encoded rows instead of labels.
+
+    It does if the study has no labels, or if its first parameter is `X`, as in `silhouette_score`.
+    """
     parameters = inspect.signature(function_of(metric.function, metric)).parameters
     return not settings.data.target or next(iter(parameters), None) == "X"

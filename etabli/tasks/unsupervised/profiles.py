@@ -1,4 +1,4 @@
-"""What the rows of each cluster are like, in the user's own units, categories and words."""
+"""Profiles of clusters, in the user's own units, categories and words."""
 
 from typing import Any
 
@@ -18,9 +18,9 @@ WIDEST_SPREAD_OF_A_SHARE = 0.5
 def profiles(
     rows: pd.DataFrame, types: dict[str, ColumnType], clusters: np.ndarray
 ) -> dict[str, Any]:
-    """For each column and cluster, its typical value and how far that is from the whole's.
+    """Return each cluster's typical value in each column, and how it differs from all rows.
 
-    The columns that tell the clusters apart most come first.
+    The columns that separate the clusters most come first.
     """
     names, sizes = np.unique(clusters, return_counts=True)
     members = [clusters == name for name in names]
@@ -34,6 +34,11 @@ def profiles(
 
 
 def _describe(column: pd.Series, type_: ColumnType, members: list[np.ndarray]) -> dict[str, Any]:
+    """Return each cluster's typical value in one column, and its standardised shift.
+
+    The typical value is the median, the commonest category or the top words. Graphs, trees and
+    molecules are described by their sizes. `members` has a mask of rows for each cluster.
+    """
     if type_ == "text":
         return {
             "values": _top_words(column, members),
@@ -41,22 +46,28 @@ def _describe(column: pd.Series, type_: ColumnType, members: list[np.ndarray]) -
             "is_text": True,
         }
     if type_ in FREE_FORM:
-        found = _describe(sizes_of(column, type_), "number", members)
-        return found | {"values": [f"{one} {FREE_FORM[type_]}" for one in found["values"]]}
+        description = _describe(sizes_of(column, type_), "number", members)
+        return description | {
+            "values": [f"{size} {FREE_FORM[type_]}" for size in description["values"]]
+        }
     if type_ in ("number", "date"):
-        middles = [column[one].median() for one in members]
+        medians = [column[mask].median() for mask in members]
         values = [
-            "–" if pd.isna(m) else f"{m:%Y-%m-%d}" if type_ == "date" else _number(m)
-            for m in middles
+            "–" if pd.isna(median) else f"{median:%Y-%m-%d}" if type_ == "date" else _number(median)
+            for median in medians
         ]
         spread = column.std()
-        shifts = [(column[one].mean() - column.mean()) / spread if spread else 0 for one in members]
+        shifts = [
+            (column[mask].mean() - column.mean()) / spread if spread else 0 for mask in members
+        ]
     else:
         column = column.fillna(MISSING)
-        usual = column.value_counts(normalize=True)
-        modes = [next(iter(column[one].value_counts(normalize=True).items())) for one in members]
+        overall_shares = column.value_counts(normalize=True)
+        modes = [next(iter(column[mask].value_counts(normalize=True).items())) for mask in members]
         values = [f"{label} ({share:.0%})" for label, share in modes]
-        shifts = [(share - usual[label]) / WIDEST_SPREAD_OF_A_SHARE for label, share in modes]
+        shifts = [
+            (share - overall_shares[label]) / WIDEST_SPREAD_OF_A_SHARE for label, share in modes
+        ]
     return {
         "values": values,
         "shifts": np.nan_to_num(np.array(shifts, float)).round(3),
@@ -65,20 +76,23 @@ def _describe(column: pd.Series, type_: ColumnType, members: list[np.ndarray]) -
 
 
 def _number(value: float) -> str:
+    """Format a number with four significant digits, or as the report does if it is large."""
     return f"{value:.4g}" if abs(value) < 10_000 else figure(value)
 
 
 def _top_words(column: pd.Series, members: list[np.ndarray]) -> list[str]:
-    """Words that are both frequent in the cluster and rarer elsewhere."""
+    """Return, for each cluster, the words that are frequent in it and rarer elsewhere."""
     block = TextBlock(column, MOST_WORDS)
     weights = block.transform(column)
     overall = np.asarray(weights.mean(axis=0)).ravel() + 1e-12
     tops = []
-    for one in members:
-        own = np.asarray(weights[one].mean(axis=0)).ravel()
-        telling = own * np.log((own + 1e-12) / overall)
+    for mask in members:
+        in_cluster = np.asarray(weights[mask].mean(axis=0)).ravel()
+        distinctiveness = in_cluster * np.log((in_cluster + 1e-12) / overall)
         best = [
-            index for index in np.argsort(-telling, kind="stable")[:TOP_WORDS] if telling[index] > 0
+            index
+            for index in np.argsort(-distinctiveness, kind="stable")[:TOP_WORDS]
+            if distinctiveness[index] > 0
         ]
         tops.append(", ".join(block.words[index] for index in best))
     return tops

@@ -1,4 +1,4 @@
-"""Describing each row by a few numbers."""
+"""Dimensionality reduction: describing each row by a few numbers."""
 
 from typing import Any
 
@@ -22,17 +22,23 @@ from etabli.tasks.unsupervised.trainer import UnsupervisedTrainer, mapped
 
 
 class ReductionTrainer(UnsupervisedTrainer):
+    """The trainer of one model of dimensionality reduction."""
+
     fitted = FittedReducer
 
     def row_scores(self, model: Fitted, matrix: Any, outputs: np.ndarray) -> Arrays:
+        """Return each row's reconstruction error and trustworthiness."""
         return measure(inputs.Embedding(matrix, outputs, model.estimator))
 
     def in_sample(self, model: Fitted) -> Arrays:
+        """Return the components of the training rows that the map shows."""
         rows = self.training.rows.features
         return {"train_mapped": model.outputs(rows.iloc[mapped(rows, self.settings.seed)])}
 
 
 class Reduction(Unsupervised):
+    """The task `reduction`. A target is optional, and colours the map."""
+
     name = "reduction"
     target_type = None
     trainer = ReductionTrainer
@@ -40,26 +46,35 @@ class Reduction(Unsupervised):
     headline_metrics = ("reconstruction_error", "trustworthiness")
 
     def check_model(self, name: str, settings: Settings, training: TrainingSet) -> None:
+        """Refuse a model that has invalid parameters, or whose transform can't be inverted."""
         super().check_model(name, settings, training)
         model = settings.models[name]
         if not issubclass(class_of(model, self.name), capabilities.Invertible):
             raise EtabliError(
-                f"models.{name}.kind: {model.kind} needs transform and inverse_transform."
+                f"models.{name}.kind: {model.kind} needs transform and inverse_transform, so that "
+                "its reconstruction error can be measured. Choose an estimator that has both."
             )
 
     def details(self, trained: Trained) -> dict[str, Any]:
+        """Return the model's number of components."""
         return {"n_components": trained.predictions["test"].shape[1]}
 
     def tables(self, name: str, finished: Finished) -> dict[str, Any]:
+        """Return a map of the rows on the first two components, coloured by any target."""
         saved = finished.trained[name].predictions
         train, test = finished.training.rows, finished.test
         codes = saved["train_mapped"], saved["test"][mapped(test, finished.settings.seed)]
-        first, second = (np.pad(one, [(0, 0), (0, 1)])[:, :2] for one in codes)
+        train_points, test_points = (
+            np.pad(components, [(0, 0), (0, 1)])[:, :2] for components in codes
+        )
         on_train, on_test = [""] * len(train), [""] * len(test)
         for label in finished.training.plan.table.targets[:1]:
             band = bands(train.targets[label])
-            on_train, on_test = (band(one.targets[label]).fillna(MISSING) for one in (train, test))
-        return {"map": map_of(finished, (first, second), (on_train, on_test))}
+            on_train, on_test = (
+                band(rows.targets[label]).fillna(MISSING) for rows in (train, test)
+            )
+        return {"map": map_of(finished, (train_points, test_points), (on_train, on_test))}
 
     def answers(self, plan: Plan, choice: Choice, outputs: np.ndarray) -> dict[str, Any]:
+        """Return one column `component_<n>` per component."""
         return {f"component_{number}": column for number, column in enumerate(outputs.T, 1)}

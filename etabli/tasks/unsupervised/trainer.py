@@ -1,4 +1,4 @@
-"""Fitting a model to the features alone."""
+"""The training of one model on the features alone."""
 
 from abc import abstractmethod
 from collections.abc import Sized
@@ -20,24 +20,29 @@ MOST_MAPPED_ROWS = 2_000
 
 
 class UnsupervisedTrainer(EncodedTrainer):
-    """It also saves each held-out row's own scores, as `<part>_<metric>`."""
+    """A trainer that uses no target, and saves each held-out row's scores as `<part>_<metric>`."""
 
     fitted: ClassVar[type[Fitted]]
 
     def fit_rows(self, unfitted: Fitted, rows: Rows, unlabelled: pd.DataFrame) -> Fitted:
+        """Wrap the encoder and the estimator in the task's model class, and fit it on the rows."""
         model = self.fitted(unfitted.encoder, unfitted.estimator, unfitted.needs_dense)
         model.fit(rows)
         return model
 
     @abstractmethod
-    def row_scores(self, model: Fitted, matrix: Any, outputs: np.ndarray) -> Arrays: ...
+    def row_scores(self, model: Fitted, matrix: Any, outputs: np.ndarray) -> Arrays:
+        """Return each row's value of the metrics that need no labels."""
+        ...
 
     def predict(self, model: Fitted, features: pd.DataFrame, part: str) -> Arrays:
+        """Return the model's outputs under the key `part`, and the row scores beside them."""
         outputs = model.outputs(features)
         scores = self.row_scores(model, model.encode(features), outputs)
         return {part: outputs} | {f"{part}_{name}": values for name, values in scores.items()}
 
     def score(self, model: Fitted, rows: Rows) -> float:
+        """Return the validation metric on these rows, for a trial of the hyperparameter search."""
         if self.metric in self.settings.evaluate.metrics:
             return self.own_score(model, rows, model.outputs(rows.features).astype(int))
         return float(
@@ -52,7 +57,7 @@ class UnsupervisedTrainer(EncodedTrainer):
         return unweighted(scorer, len(rows))[str(self.metric)]
 
     def plane(self, model: Fitted) -> Arrays:
-        """Where the mapped rows lie on the training rows' first two principal components."""
+        """Project the rows that a map shows onto the training rows' two principal components."""
         from sklearn.decomposition import PCA
 
         train, test = (
@@ -61,12 +66,12 @@ class UnsupervisedTrainer(EncodedTrainer):
         )
         if min(train.shape) <= 2:
             flat = map(dense, (train, test))
-            points = [np.pad(one, [(0, 0), (0, 1)])[:, :2] for one in flat]
+            points = [np.pad(matrix, [(0, 0), (0, 1)])[:, :2] for matrix in flat]
         else:
             points = list(map(PCA(2, random_state=0).fit(train).transform, (train, test)))
         return {"train_plane": points[0], "test_plane": points[1]}
 
 
 def mapped(rows: Sized, seed: int) -> np.ndarray:
-    """The indices of the rows that a map shows."""
+    """Return the indices of the reproducible sample of rows that a map shows."""
     return sample_indices(len(rows), MOST_MAPPED_ROWS, seed)
