@@ -1,1 +1,1 @@
-"""One registry of metrics, their scorers, and what is built on them: intervals and thresholds."""
+"""The registry of metrics, their scorers, confidence intervals and decision thresholds."""

@@ -1,4 +1,4 @@
-"""How well a row's group can be inferred from a model's outputs for it."""
+"""The attribute inference attack: guessing a row's group from a model's outputs for it."""
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,11 @@ MOST_GROUPS, FEWEST_ROWS = 10, 2 * FOLDS
 
 
 def attribute_scorer(outputs: np.ndarray, groups: pd.Series) -> Scorer:
-    """The attacker knows the outputs and the groups of other rows, and learns a small tree."""
+    """Return a scorer of how well the rows' groups can be guessed from the model's outputs.
+
+    The attacker knows the outputs and the groups of other rows, and fits a small decision tree to
+    them by cross-validation. The score is NaN if there are no two groups to tell apart.
+    """
     from sklearn.model_selection import StratifiedKFold
     from sklearn.tree import DecisionTreeClassifier
 
@@ -22,14 +26,14 @@ def attribute_scorer(outputs: np.ndarray, groups: pd.Series) -> Scorer:
     codes = sizes.index[sizes >= FEWEST_ROWS][:MOST_GROUPS].get_indexer(groups)
     if len(np.unique(codes)) < 2:
         return lambda weights: {"attribute_auc": np.full(weights.shape[1], np.nan)}
-    matrix = pd.DataFrame(outputs).rank().to_numpy()  # which single precision tells apart
+    matrix = pd.DataFrame(outputs).rank().to_numpy()  # ranks stay distinct in single precision
     guesses = np.zeros((len(codes), codes.max() + 2))
-    for known, asked in StratifiedKFold(FOLDS, shuffle=True, random_state=0).split(
+    for train, held_out in StratifiedKFold(FOLDS, shuffle=True, random_state=0).split(
         matrix, codes.clip(0)
     ):
         tree = DecisionTreeClassifier(
             max_leaf_nodes=MOST_LEAVES, min_samples_leaf=FEWEST_IN_LEAF, random_state=0
-        ).fit(matrix[known], codes[known])
-        guesses[np.ix_(asked, tree.classes_)] = tree.predict_proba(matrix[asked])
-    rankings = [Ranking(codes == one, guesses[:, one]) for one in range(codes.max() + 1)]
-    return lambda weights: measure(InferredGroups([one(weights) for one in rankings]))
+        ).fit(matrix[train], codes[train])
+        guesses[np.ix_(held_out, tree.classes_)] = tree.predict_proba(matrix[held_out])
+    rankings = [Ranking(codes == code, guesses[:, code]) for code in range(codes.max() + 1)]
+    return lambda weights: measure(InferredGroups([ranking(weights) for ranking in rankings]))

@@ -21,7 +21,10 @@ BETTER, WORSE, ALIKE = "better", "worse", "not distinguishable"
 def resample(
     scorers: dict[str, Scorer], units: np.ndarray, resamples: int, seed: int, threads: int = 1
 ) -> dict[str, Scores]:
-    """Every scorer's metrics on the same resamples. Rows of one unit are drawn together."""
+    """Return every scorer's metrics on the same bootstrap resamples.
+
+    Rows that have the same value in `units` are drawn together.
+    """
     import pandas as pd
 
     unit_of_row, distinct = pd.factorize(units)
@@ -30,15 +33,15 @@ def resample(
     step = max(CELLS_AT_ONCE // len(units), 8)
     is_long = step < resamples
     with one_thread() if is_long else nullcontext(), ThreadPoolExecutor(threads) as pool:
-        each: Any = pool.map if is_long and threads > 1 else map
+        map_scorers: Any = pool.map if is_long and threads > 1 else map
         for start in range(0, resamples, step):
             draws = [
                 np.bincount(rng.integers(count, size=count), minlength=count)
                 for _ in range(min(step, resamples - start))
             ]
             weights = np.stack(draws, axis=1).astype(float)[unit_of_row]
-            found = each(call, scorers.values(), repeat(weights))
-            for name, scores in zip(scorers, found, strict=True):
+            results = map_scorers(call, scorers.values(), repeat(weights))
+            for name, scores in zip(scorers, results, strict=True):
                 for metric, values in scores.items():
                     parts[name][metric].append(values)
     return {
@@ -48,36 +51,45 @@ def resample(
 
 
 def time_blocks(times: np.ndarray) -> np.ndarray | None:
-    """Cut rows into a few long periods, since neighbours in time err together.
+    """Return the number of each row's period, cutting the rows into a few long periods.
 
-    Returns None if there are too few distinct times to resample.
+    Rows that are close in time have correlated errors, so they are resampled together. Return None
+    if there are too few distinct times to resample.
     """
     earlier = np.searchsorted(np.sort(times), times)
     blocks = earlier * TIME_BLOCKS // len(times)
     return blocks if len(np.unique(blocks)) >= FEWEST_TIME_BLOCKS else None
 
 
-def for_few_units(drawn: Scores, scores: dict[str, float], units: int) -> Scores:
-    """Spread resamples out as Student's t would: those of a few units vary too little."""
+def for_few_units(resamples: Scores, scores: dict[str, float], units: int) -> Scores:
+    """Widen the resamples around their scores, as Student's t distribution would.
+
+    A bootstrap of only a few units varies too little.
+    """
     from scipy.special import ndtri, stdtrit
 
     factor = stdtrit(units - 1, 0.975) / ndtri(0.975) * np.sqrt(units / (units - 1))
-    return {name: scores[name] + factor * (values - scores[name]) for name, values in drawn.items()}
+    return {
+        name: scores[name] + factor * (values - scores[name]) for name, values in resamples.items()
+    }
 
 
 def interval(values: np.ndarray) -> list[float] | None:
-    """The middle 95% of the resamples in which the metric is defined."""
+    """Return the middle 95% of the resampled values, skipping NaN, or None if all are NaN."""
     defined = values[~np.isnan(values)]
     return list(map(float, np.percentile(defined, [2.5, 97.5]))) if len(defined) else None
 
 
 def is_distinguishable(bounds: list[float]) -> bool:
-    """Whether the interval of a difference leaves out 0."""
+    """Return whether the interval of a difference excludes 0."""
     return bounds[0] > 0 or bounds[1] < 0
 
 
 def verdict(metric: str, bounds: list[float] | None, is_conclusive: bool) -> str:
-    """Of the first of two models, from the interval of their difference."""
+    """Return whether the first of two models is better, worse or not distinguishable.
+
+    `bounds` is the interval of the first model's score minus the second's.
+    """
     if bounds is None or not is_conclusive or not is_distinguishable(bounds):
         return ALIKE
     return BETTER if sign(metric) * bounds[0] > 0 else WORSE
@@ -90,14 +102,19 @@ def compare(
     other: str,
     is_conclusive: bool = True,
 ) -> dict[str, Any]:
-    """`difference` is this model's score less the other's, and `bounds` its interval."""
+    """Return the leaderboard's record of how this model compares with the model `other`.
+
+    `difference` is this model's score minus the other's, and `bounds` is its interval.
+    """
     word = verdict(metric, bounds, is_conclusive)
-    said = (
+    phrase = (
         f"{word} {'from' if word == ALIKE else 'than'}"
         if bounds is not None
         else "not comparable with"
     )
-    about = {"with": other, "difference": difference, "interval": bounds}
+    record = {"with": other, "difference": difference, "interval": bounds}
     return (
-        about | {"verdict": f"{said} {other}"} | ({} if is_conclusive else {"too_few_rows": True})
+        record
+        | {"verdict": f"{phrase} {other}"}
+        | ({} if is_conclusive else {"too_few_rows": True})
     )

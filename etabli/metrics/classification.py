@@ -1,4 +1,4 @@
-"""Scoring classifiers. Classes are numbered, and outputs hold one probability for each."""
+"""The scoring of classifiers. Classes are numbered, and outputs have a probability for each."""
 
 import numpy as np
 
@@ -11,7 +11,11 @@ SMALLEST_PROBABILITY = 1e-15
 
 
 def decide(probabilities: np.ndarray, positive: int | None, threshold: float | None) -> np.ndarray:
-    """With two classes, a row is positive when its score is at least the threshold."""
+    """Return each row's predicted class.
+
+    With a positive class and a threshold, a row is positive if its probability is at least the
+    threshold. Otherwise the most probable class is predicted.
+    """
     if positive is None or threshold is None:
         return np.asarray(probabilities.argmax(axis=1))
     return np.where(probabilities[:, positive] >= threshold, positive, 1 - positive)
@@ -25,20 +29,20 @@ def count_metrics(
     beta: float | None = None,
     costs: Costs | None = None,
 ) -> Scores:
-    """All that follows from a confusion matrix of two classes."""
+    """Compute every metric that follows from a confusion matrix of two classes."""
     both = Confusion(np.stack([tp, tn]), np.stack([fp, fn]), np.stack([fn, fp]), np.stack([tn, tp]))
     return in_order(measure(both) | measure(ClassCounts(tp, fp, fn, tn, beta, costs)))
 
 
 def row_losses(actual: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-    """Cross-entropy. A class beyond the model's own, which it never saw, has probability 0."""
+    """Return each row's cross-entropy. A class that the model never saw has probability 0."""
     is_known = actual < probabilities.shape[1]
-    own = probabilities[np.arange(len(actual)), np.where(is_known, actual, 0)] * is_known
-    return np.asarray(-np.log(own.clip(SMALLEST_PROBABILITY, 1)))
+    of_true_class = probabilities[np.arange(len(actual)), np.where(is_known, actual, 0)] * is_known
+    return np.asarray(-np.log(of_true_class.clip(SMALLEST_PROBABILITY, 1)))
 
 
 class Ranking:
-    """Scores sorted once, to be counted under any weights."""
+    """Rows sorted once by score. Calling it with row weights gives their `RankedCounts`."""
 
     def __init__(
         self, is_positive: np.ndarray, scores: np.ndarray, top: float | None = None
@@ -55,13 +59,22 @@ class Ranking:
             matrix.eliminate_zeros()
 
     def __call__(self, weights: np.ndarray) -> RankedCounts:
-        found, alarms = self.positives @ weights, self.negatives @ weights
+        positives, negatives = self.positives @ weights, self.negatives @ weights
         return RankedCounts(
-            found, self.tied @ weights, found.cumsum(axis=0), alarms.cumsum(axis=0), self.top
+            positives,
+            self.tied @ weights,
+            positives.cumsum(axis=0),
+            negatives.cumsum(axis=0),
+            self.top,
         )
 
 
 class ClassScorer:
+    """A scorer of a classifier's probabilities. Calling it with row weights gives the scores.
+
+    Without a positive class, the metrics of one class are averaged over the classes.
+    """
+
     def __init__(
         self,
         actual: np.ndarray,
@@ -81,12 +94,14 @@ class ClassScorer:
         self.losses = row_losses(actual, probabilities)
         probabilities = np.pad(probabilities, [(0, 0), (0, count - probabilities.shape[1])])
         ranked = list(range(count)) if positive is None else [positive]
-        self.rankings = [Ranking(actual == one, probabilities[:, one], top) for one in ranked]
+        self.rankings = [Ranking(actual == code, probabilities[:, code], top) for code in ranked]
         self.squared = ((probabilities[:, ranked] - (actual[:, None] == ranked)) ** 2).sum(axis=1)
 
     def by_class(self, weights: np.ndarray) -> ClassCounts:
-        """Each class against the rest: one row for each class."""
-        tp, actual, predicted = (m @ weights for m in (self.right, self.actual, self.predicted))
+        """Return the confusion matrix of each class against the rest, one row per class."""
+        tp, actual, predicted = (
+            matrix @ weights for matrix in (self.right, self.actual, self.predicted)
+        )
         rest = actual.sum(axis=0) - actual - predicted + tp
         return ClassCounts(tp, predicted - tp, actual - tp, rest, self.beta, self.costs)
 
@@ -101,7 +116,8 @@ class ClassScorer:
                 scores[name] = values[self.positive]
         areas = [measure(ranking(weights)) for ranking in self.rankings]
         scores |= {
-            name: mean_of_defined(np.array([one[name] for one in areas])) for name in areas[0]
+            name: mean_of_defined(np.array([class_scores[name] for class_scores in areas]))
+            for name in areas[0]
         }
         rows = Probabilities(weights, self.codes, self.probabilities, self.losses, self.squared)
         return in_order(scores | measure(rows))

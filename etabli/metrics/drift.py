@@ -1,4 +1,7 @@
-"""How far two samples differ, and how often chance would do as much. Both come as counts."""
+"""Tests of drift: how far two samples differ, and whether chance could explain it.
+
+Both samples are given as counts.
+"""
 
 from typing import NamedTuple
 
@@ -7,17 +10,22 @@ from scipy import stats
 
 from etabli.metrics.weighted import tally
 
-FEWEST_EXPECTED = 5  # in a cell, for the chi-squared law to hold
+FEWEST_EXPECTED = 5  # the expected count that a cell needs for the chi-squared test to be valid
 CAUTION = 0.1
 
 
 class Shift(NamedTuple):
+    """The size of a difference between two samples, and its p-value."""
+
     size: float = 0  # from 0 to 1
     p_value: float = 1
 
 
 def ordered_shift(before: np.ndarray, after: np.ndarray) -> Shift:
-    """Kolmogorov and Smirnov's distance. The rank sum joins their test, for a plain move."""
+    """Return the Kolmogorov-Smirnov distance between two histograms, with a p-value.
+
+    The p-value combines that test with a rank-sum test, which is better at finding a plain shift.
+    """
     m, n = before.sum(), after.sum()
     if not m or not n:
         return Shift()
@@ -31,7 +39,10 @@ def ordered_shift(before: np.ndarray, after: np.ndarray) -> Shift:
 
 
 def category_shift(before: np.ndarray, after: np.ndarray) -> Shift:
-    """The total variation distance. Cells are pooled by both samples' counts, to favour neither."""
+    """Return the total variation distance between two samples, with a chi-squared p-value.
+
+    Rare categories are pooled by their counts in both samples together, to favour neither.
+    """
     m, n = before.sum(), after.sum()
     if not m or not n:
         return Shift()
@@ -47,18 +58,24 @@ def category_shift(before: np.ndarray, after: np.ndarray) -> Shift:
     return Shift(distance, float(stats.chi2_contingency(table).pvalue))
 
 
-def share_shift(before: float, of: float, after: float, among: float) -> Shift:
-    """The difference between two shares, with Fisher's test."""
-    if not of or not among:
+def share_shift(before: float, before_total: float, after: float, after_total: float) -> Shift:
+    """Return the absolute difference between two shares, with the p-value of Fisher's test.
+
+    The shares are `before` out of `before_total`, and `after` out of `after_total`.
+    """
+    if not before_total or not after_total:
         return Shift()
-    table = np.round([[before, of - before], [after, among - after]]).astype(int)
-    return Shift(abs(after / among - before / of), float(stats.fisher_exact(table).pvalue))
+    table = np.round([[before, before_total - before], [after, after_total - after]]).astype(int)
+    return Shift(
+        abs(after / after_total - before / before_total), float(stats.fisher_exact(table).pvalue)
+    )
 
 
 def independence(values: np.ndarray, groups: np.ndarray) -> float:
-    """What a row is worth as a draw: 1, or down to a group's one draw if its rows are alike.
+    """Return the effective sample size per row, when rows come in groups.
 
-    It is the inverse of the design effect, in the column of `values` that varies most by group.
+    It is 1 for independent rows, and falls to one row per group if a group's rows are alike. It is
+    the inverse of the design effect, in the column of `values` that varies most by group.
     """
     sizes = np.bincount(groups)
     varying = values[:, values.std(axis=0) > 0]
@@ -66,6 +83,6 @@ def independence(values: np.ndarray, groups: np.ndarray) -> float:
         return 1.0
     sums = tally(groups, len(sizes)) @ (varying - varying.mean(axis=0))
     between = (sums**2 / sizes[:, None]).sum(axis=0) / varying.var(axis=0)
-    # Few groups measure it roughly, so the high end of its range is taken.
+    # Few groups give a rough estimate, so the upper end of its confidence interval is used.
     effect = between.max() / stats.chi2.ppf(CAUTION, max(len(sizes) - 1, 1))
     return float(1 / np.clip(effect, 1, len(groups) / len(sizes)))

@@ -6,15 +6,16 @@ import numpy as np
 
 
 def error_products(errors: np.ndarray) -> np.ndarray:
-    """From each model's errors, the matrix G for which w·G·w is the squared error of a blend w."""
+    """Return the matrix G of the models' errors, where w·G·w is the squared error of a blend w."""
     flat = errors.reshape(len(errors), -1)
     return np.asarray(flat @ flat.T)
 
 
 def greedy_weights(products: np.ndarray, rounds: int) -> np.ndarray:
-    """For the least squared error."""
+    """Return the weights that greedily minimise the squared error, given the matrix G."""
 
     def losses(picks: np.ndarray, size: int) -> np.ndarray:
+        """Return the blend's squared error if each model in turn were added to the picks."""
         sums = picks @ products @ picks + 2 * products @ picks + products.diagonal()
         return np.asarray(sums / size**2)
 
@@ -22,7 +23,10 @@ def greedy_weights(products: np.ndarray, rounds: int) -> np.ndarray:
 
 
 def greedy_absolute_weights(errors: np.ndarray, rounds: int) -> np.ndarray:
-    """For the least absolute error. Each model has a row of errors."""
+    """Return the weights that greedily minimise the absolute error.
+
+    `errors` has one row per model.
+    """
     return _select(
         lambda picks, size: np.abs(picks @ errors + errors).mean(axis=1) / size, len(errors), rounds
     )
@@ -31,12 +35,12 @@ def greedy_absolute_weights(errors: np.ndarray, rounds: int) -> np.ndarray:
 def _select(
     losses: Callable[[np.ndarray, int], np.ndarray], models: int, rounds: int
 ) -> np.ndarray:
-    """Add, each round, the model whose loss beside those picked is least. Keep the best round."""
+    """Add, in each round, the model that gives the lowest loss. Return the best round's weights."""
     picks = np.zeros(models)
     best, lowest = picks, np.inf
     for size in range(1, rounds + 1):
-        each = losses(picks, size)
-        picks = picks + (np.arange(models) == each.argmin())
-        if each.min() < lowest * (1 - 1e-9):
-            best, lowest = picks / size, each.min()
+        candidate_losses = losses(picks, size)
+        picks = picks + (np.arange(models) == candidate_losses.argmin())
+        if candidate_losses.min() < lowest * (1 - 1e-9):
+            best, lowest = picks / size, candidate_losses.min()
     return best

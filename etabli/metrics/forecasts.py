@@ -1,4 +1,4 @@
-"""Scoring forecasts."""
+"""The scoring of forecasts."""
 
 import numpy as np
 import pandas as pd
@@ -7,8 +7,8 @@ from etabli.metrics.inputs import Forecasts, Residuals
 from etabli.metrics.registry import in_order, measure
 from etabli.metrics.weighted import Scorer, Scores, tally
 
-LEVEL = 0.8  # of the intervals whose coverage is measured, and that a forecast has by default
-OF_RESIDUALS = ("rmse", "mae")  # R² would mostly tell how the series differ in size
+LEVEL = 0.8  # the default level of prediction intervals, at which coverage is measured
+OF_RESIDUALS = ("rmse", "mae")  # not R², which would mostly reflect the series' sizes
 
 
 def forecast_scorer(
@@ -18,7 +18,11 @@ def forecast_scorer(
     is_covered: np.ndarray,
     runs: np.ndarray,
 ) -> Scorer:
-    """The rows of one of the `runs` are one series, from one origin. Each run counts alike."""
+    """Return a scorer of forecasts, which gives MASE, sMAPE, RMSE, MAE and coverage.
+
+    `runs` numbers each row's run, which is one series' forecast from one origin. In MASE and sMAPE
+    every run counts equally, however many rows it has.
+    """
     errors, (run_of_row, distinct) = predicted - actual, pd.factorize(runs)
     means = tally(run_of_row, len(distinct), 1 / np.bincount(run_of_row)[run_of_row])
     sizes = np.abs(actual) + np.abs(predicted)
@@ -26,11 +30,14 @@ def forecast_scorer(
     scaled, is_covered = np.abs(errors) / naive_errors, is_covered.astype(float)
 
     def score(weights: np.ndarray) -> Scores:
-        each = means @ weights
-        shares = np.where(each > 0, each, 1)
-        mases, smapes = (means @ (one[:, None] * weights) / shares for one in (scaled, relative))
+        """Average the errors within each run, and compute the metrics under each weighting."""
+        run_weights = means @ weights
+        shares = np.where(run_weights > 0, run_weights, 1)
+        mases, smapes = (
+            means @ (row_errors[:, None] * weights) / shares for row_errors in (scaled, relative)
+        )
         scores = measure(Residuals(weights, actual, errors))
-        own = measure(Forecasts(weights, each, mases, smapes, is_covered))
-        return in_order(own | {name: scores[name] for name in OF_RESIDUALS})
+        forecast_scores = measure(Forecasts(weights, run_weights, mases, smapes, is_covered))
+        return in_order(forecast_scores | {name: scores[name] for name in OF_RESIDUALS})
 
     return score

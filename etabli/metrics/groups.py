@@ -1,4 +1,4 @@
-"""Scores for each group of rows, and the gaps between groups."""
+"""Scores for each group of rows, and the disparities between groups."""
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,10 @@ from etabli.metrics.weighted import Scores, ratio, tally
 
 
 class GroupRates:
-    """Selection, true positive and false positive rates of a yes-or-no decision, by group."""
+    """The rates and the confusion matrix of a yes-or-no decision, for each group.
+
+    Calling it with row weights gives arrays with one row per group, in the order of `names`.
+    """
 
     def __init__(self, groups: pd.Series, is_positive: np.ndarray, is_selected: np.ndarray) -> None:
         codes, self.names = pd.factorize(groups, sort=True)
@@ -25,5 +28,6 @@ class GroupRates:
         } | {"tp": tp, "fp": fp, "fn": fn, "tn": tn}
 
     def gaps(self, weights: np.ndarray) -> Scores:
+        """Return the demographic parity gap and the equalised odds gap under each weighting."""
         rates = self(weights)
         return measure(RatesByGroup(rates["selection_rate"], rates["tpr"], rates["fpr"]))

@@ -1,4 +1,4 @@
-"""The headings of results' tables that are no metric, each with one sentence for the reader."""
+"""The headings in tables of results that are not metrics, each with its explanation."""
 
 from typing import NamedTuple
 
@@ -6,11 +6,14 @@ from etabli.metrics.registry import METRICS
 
 
 class Heading(NamedTuple):
+    """A column's title, and the explanation of it that the report shows."""
+
     title: str
     meaning: str
 
 
 def _named(name: str, meaning: str) -> tuple[str, Heading]:
+    """Return an entry of `HEADINGS` whose title is its name, with spaces for underscores."""
     return name, Heading(name.replace("_", " "), meaning)
 
 
@@ -18,68 +21,136 @@ HEADINGS = dict(
     [
         _named(
             "validation",
-            "On training rows that the model was not fitted to. It chooses the best model.",
+            "The score on training rows that were held out from the fit, as in cross-validation. "
+            "It is used to choose the best model.",
         ),
-        _named("test", "On data that was set aside first, and that no fit or choice has seen."),
+        _named(
+            "test",
+            "The score on data that was set aside at the start, and never used to fit or to choose "
+            "a model.",
+        ),
         (
             "interval",
-            Heading("95% interval", "Where the score would probably lie with other test rows."),
+            Heading(
+                "95% interval",
+                "The 95% confidence interval: the range in which the score would probably lie with "
+                "other test rows.",
+            ),
         ),
         _named(
-            "comparison", "Better or worse only if the gap is more than the luck of the test rows."
+            "comparison",
+            "A model is called better or worse only if the difference is larger than chance in the "
+            "choice of test rows would explain.",
         ),
-        _named("criteria", "What evaluate.require asks, on validation and on the test."),
-        _named("threshold", "The probability from which a row is called positive."),
-        _named("target", "Which of the row's answers this is."),
+        _named(
+            "criteria",
+            "Whether the model meets the conditions in evaluate.require, in validation and on the "
+            "test.",
+        ),
+        _named(
+            "threshold", "A row is predicted positive if its probability is at least this high."
+        ),
+        _named("target", "The target that this line is about."),
         _named("size", "The number of test rows."),
-        _named("selection_rate", "The share of the rows that are called positive."),
-        ("tpr", Heading("TPR", "The share of the positive rows that are found: the recall.")),
-        ("tp", Heading("TP", "Positive rows that are called positive.")),
-        ("fp", Heading("FP", "Negative rows that are called positive: false alarms.")),
-        ("fn", Heading("FN", "Positive rows that are called negative: misses.")),
-        ("tn", Heading("TN", "Negative rows that are called negative.")),
-        _named("bias", "The mean of predicted − actual: above 0, the model answers too high."),
-        _named("type", "What the column's cells were read as."),
-        _named("missing", "The rows with no value."),
-        _named(
-            "role", "The target is predicted, from the features. No model sees an unused column."
+        _named("selection_rate", "The share of the rows that are predicted positive."),
+        (
+            "tpr",
+            Heading(
+                "TPR",
+                "The true positive rate, or recall: of the rows that really are positive, the "
+                "share that are predicted positive.",
+            ),
         ),
-        _named("line", "The row's line in its file."),
+        ("tp", Heading("TP", "True positives: positive rows that are predicted positive.")),
+        (
+            "fp",
+            Heading(
+                "FP", "False positives, or false alarms: negative rows that are predicted positive."
+            ),
+        ),
+        (
+            "fn",
+            Heading("FN", "False negatives, or misses: positive rows that are predicted negative."),
+        ),
+        ("tn", Heading("TN", "True negatives: negative rows that are predicted negative.")),
+        _named(
+            "bias",
+            "The mean of predicted − actual. Above 0, the predictions are too high on average.",
+        ),
+        _named("type", "The type that the column was read as, such as number or category."),
+        _named("missing", "The rows whose value in this column is missing."),
+        _named(
+            "role",
+            "How the column is used. Models predict the target from the features, and never see an "
+            "unused column.",
+        ),
+        _named("line", "The row's line number in its data file."),
         _named("actual", "The row's true value."),
-        _named("predicted", "The model's answer."),
+        _named("predicted", "The model's prediction."),
         (
             "probability",
             Heading(
-                "probability of the predicted class", "How sure the model was of its wrong answer."
+                "probability of the predicted class",
+                "How sure the model was of its wrong prediction.",
             ),
         ),
-        _named("error", "Predicted − actual: above 0, the answer was too high."),
-        ("test_mase", Heading("MASE", "Its mean error over that of repeating its last season.")),
-        ("test_mae", Heading("MAE", "The mean size of its errors.")),
-        ("test_coverage", Heading("coverage", "The share of its values in their 80% interval.")),
-        _named("part", "Whether the row is of the training rows or of the test."),
-        _named("score", "How strange the row is: higher is stranger."),
-        _named("set apart by", "The columns that add most to its score."),
-        _named("antecedent", "If a basket holds these items…"),
-        _named("consequent", "…then it tends to hold this one."),
-        _named("support", "The share of the baskets that hold all the rule's items."),
+        _named("error", "Predicted − actual. Above 0, the prediction was too high."),
+        (
+            "test_mase",
+            Heading(
+                "MASE",
+                "The series' mean absolute error, divided by the error that repeating the previous "
+                "season makes in its history. Lower is better.",
+            ),
+        ),
+        ("test_mae", Heading("MAE", "The series' mean absolute error, in the unit of the target.")),
+        (
+            "test_coverage",
+            Heading(
+                "coverage",
+                "The share of the series' true values that lie inside their 80% prediction "
+                "interval.",
+            ),
+        ),
+        _named("part", "Whether the row is a training row or a test row."),
+        _named("score", "The anomaly score. The higher it is, the more unusual the row."),
         _named(
-            "confidence", "Of the baskets with the antecedent, the share that hold the consequent."
+            "set apart by",
+            "The columns that raise the row's anomaly score the most, with their usual values.",
+        ),
+        _named("antecedent", "The condition of the rule: if a basket holds these items…"),
+        _named("consequent", "…then it tends to hold this item too."),
+        _named("support", "The share of the baskets that hold all the items of the rule."),
+        _named(
+            "confidence",
+            "Of the baskets that hold the antecedent, the share that also hold the consequent.",
         ),
         _named(
             "lift",
-            "How many times likelier the consequent is with the antecedent than in any basket.",
+            "How many times as likely the consequent is in a basket with the antecedent as in any "
+            "basket. At 1, they are unrelated.",
         ),
-        _named("test_support", "The support, in baskets that were not mined."),
-        _named("test_confidence", "The confidence, in baskets that were not mined."),
-        _named("test_lift", "The lift, in baskets that were not mined."),
-        _named("verdict", "Whether the rule is found again in those baskets."),
+        _named(
+            "test_support",
+            "The support in the test baskets, which were not used to find the rules.",
+        ),
+        _named("test_confidence", "The confidence in the test baskets."),
+        _named("test_lift", "The lift in the test baskets."),
+        _named(
+            "verdict",
+            "Whether the rule still holds in the test baskets, if there are enough of them to "
+            "tell.",
+        ),
     ]
 )
 
 
 def heading(name: str, is_score: bool = True) -> Heading | None:
-    """Among scores, lift is the metric. In a listing it is a rule's."""
+    """Return the title and explanation of a metric or another heading, or None if unknown.
+
+    With `is_score`, metrics are looked up first. This matters for "lift", which is a metric among
+    scores and a measure of a rule in a listing.
+    """
     if is_score and name in METRICS:
         return Heading(METRICS[name].title, METRICS[name].meaning)
     return HEADINGS.get(name)

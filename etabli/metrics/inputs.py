@@ -1,6 +1,7 @@
-"""What a metric is computed from. A metric needs one of these, and a task gives some of them.
+"""The inputs that metrics are computed from. A metric needs one, and a task provides some.
 
-Unless a class says otherwise, its arrays have one column for each weighting of the rows.
+Unless a class says otherwise, its arrays have one column for each weighting of the rows. A
+weighting is a fold, a group or a bootstrap resample; see weighted.py.
 """
 
 from dataclasses import dataclass
@@ -15,7 +16,10 @@ from etabli.settings.sections import Costs
 
 @dataclass
 class ClassCounts:
-    """One class against the rest. The scorer takes the positive class, or the mean over all."""
+    """The confusion matrix of one class against the rest.
+
+    The scorer reports the positive class or, without one, the mean over all classes.
+    """
 
     tp: np.ndarray
     fp: np.ndarray
@@ -26,32 +30,42 @@ class ClassCounts:
 
 
 class Confusion(ClassCounts):
-    """All classes at once, one in each row."""
+    """The counts of all classes at once, with one row per class."""
 
 
 @dataclass
 class RankedCounts:
-    """One class against the rest, with a row for each score that a positive has, the best first."""
+    """The counts of one class against the rest, down the ranking by score.
+
+    There is one row for each distinct score of a positive, highest first, and a last row for all
+    lower scores.
+    """
 
     found: np.ndarray  # positives with this score
     tied: np.ndarray  # negatives with this score
     tp: np.ndarray  # positives with this score or a higher one
-    fp: np.ndarray
+    fp: np.ndarray  # negatives with this score or a higher one
     top: float | None = None  # the share of the rows that are acted on
 
 
 @dataclass
 class _Weighted:
-    """Only `weights` has columns. The other arrays have one entry for each row of the data."""
+    """An input in which only `weights` has a column per weighting.
+
+    The other arrays have one entry per row of the data.
+    """
 
     weights: np.ndarray
 
     def mean(self, values: np.ndarray) -> np.ndarray:
+        """Return the weighted mean of the rows' values, under each weighting."""
         return mean(values, self.weights)
 
 
 @dataclass
 class Probabilities(_Weighted):
+    """Each row's true class, predicted probabilities and losses."""
+
     actual: np.ndarray  # each row's class, as an index
     probabilities: np.ndarray
     cross_entropies: np.ndarray
@@ -60,58 +74,67 @@ class Probabilities(_Weighted):
 
 @dataclass
 class Residuals(_Weighted):
+    """Each row's true value and the error of its prediction."""
+
     actual: np.ndarray
-    errors: np.ndarray  # predicted less actual
+    errors: np.ndarray  # predicted minus actual
 
     @cached_property
     def mean_square(self) -> np.ndarray:
+        """Return the mean squared error under each weighting."""
         return self.mean(self.errors**2)
 
     @cached_property
     def variance(self) -> np.ndarray:
+        """Return the variance of the true values under each weighting."""
         centred = self.actual - self.actual.mean()
         power = self.mean(centred**2)
         variance = power - self.mean(centred) ** 2
-        return np.where(variance <= 1e-12 * power, 0, variance)  # one value, up to rounding
+        return np.where(variance <= 1e-12 * power, 0, variance)  # constant, apart from rounding
 
 
 class Answers:
-    """The truth and a model's answers, which the functions of evaluate.metrics are called with."""
+    """A marker for the user's metrics, which are called with true values and predictions."""
 
 
 @dataclass
 class Membership(_Weighted):
-    share_nearer: np.ndarray  # for each unseen row, the training rows that the model fits better
-    # A row for each loss, from the lowest: the share of the rows that have it or a lower one.
+    """The losses of training rows against those of unseen rows, for a membership attack."""
+
+    share_nearer: np.ndarray  # for each unseen row, the share of training rows with a lower loss
+    # For each level of loss, lowest first: the share of training rows, and of unseen rows, whose
+    # loss is at most that level.
     members_below: np.ndarray
     unseen_below: np.ndarray
 
 
 @dataclass
 class InferredGroups:
-    """An attacker's guesses of each group of one column, against its other groups."""
+    """An attacker's ranking of the rows for each group of one column, against the other groups."""
 
     groups: list[RankedCounts]
 
 
 @dataclass
 class LabelCounts(_Weighted):
-    """Several labels at once."""
+    """The right and wrong predictions of several labels at once."""
 
     f1s: np.ndarray  # a row for each label, with a column for each weighting
-    pooled: ClassCounts
-    wrong: np.ndarray  # for each row, how many of its answers are
-    known: np.ndarray  # and how many labels it has to be judged by
+    pooled: ClassCounts  # summed over all the labels
+    wrong: np.ndarray  # for each row, the number of labels that are predicted wrongly
+    known: np.ndarray  # for each row, the number of labels whose true value is known
 
 
 @dataclass
 class Flags(_Weighted):
+    """Whether each row is flagged as an anomaly."""
+
     is_flagged: np.ndarray
 
 
 @dataclass
 class RatesByGroup:
-    """A row for each group."""
+    """The selection, true positive and false positive rates, with one row per group."""
 
     selection_rate: np.ndarray
     tpr: np.ndarray
@@ -120,7 +143,7 @@ class RatesByGroup:
 
 @dataclass
 class PairCounts:
-    """Pairs of rows: with one label and in one cluster, with either, and all."""
+    """Counts of pairs of rows: sharing label and cluster, label, cluster, and all pairs."""
 
     both: np.ndarray
     same_label: np.ndarray
@@ -130,7 +153,7 @@ class PairCounts:
 
 @dataclass
 class Clusters:
-    """Encoded rows, and each one's cluster. Its metrics give a value for each row."""
+    """Encoded rows and the cluster of each. Its metrics give one value per row."""
 
     matrix: Any
     clusters: np.ndarray
@@ -138,7 +161,7 @@ class Clusters:
 
 @dataclass
 class Embedding:
-    """Encoded rows, and what a reducer makes of them. Its metrics give a value for each row."""
+    """Encoded rows, their components, and the reducer. Its metrics give one value per row."""
 
     matrix: Any
     codes: np.ndarray
@@ -147,7 +170,7 @@ class Embedding:
 
 @dataclass
 class Synthetic:
-    """What a judge found of one generator's rows. Its metrics give one number."""
+    """The evidence about one generator's synthetic rows. Its metrics give one number."""
 
     detection: RankedCounts | None  # synthetic rows against real ones, if there are enough
     utility: float | None
@@ -156,36 +179,41 @@ class Synthetic:
 
 @dataclass
 class Verdicts:
-    """The rules of one miner. Its metrics give one number."""
+    """The number of association rules, and which of them hold. Its metrics give one number."""
 
     rules: int
-    holds: np.ndarray  # for each rule that held-out baskets can judge
+    holds: np.ndarray  # whether each rule holds, for those that held-out baskets can judge
 
 
 @dataclass
 class PlayedEpisodes:
-    """A row for each episode: its return and its length. Its metrics give one number."""
+    """The return and the length of each episode, one per row. Its metrics give one number."""
 
     totals: np.ndarray
 
 
 @dataclass
 class Forecasts(_Weighted):
-    """A run is one series' forecast from one origin. These three have a row for each."""
+    """The errors of forecasts by run, where a run is one series' forecast from one origin.
+
+    `run_weights`, `scaled_errors` and `relative_errors` have one row per run.
+    """
 
     run_weights: np.ndarray
     scaled_errors: np.ndarray  # NaN for a series that has never changed
     relative_errors: np.ndarray
-    is_covered: np.ndarray  # for each row
+    is_covered: np.ndarray  # for each row of the data, whether it lies in its interval
 
     def mean_of_runs(self, values: np.ndarray) -> np.ndarray:
+        """Return the weighted mean of the runs' values, skipping NaN."""
         weights = self.run_weights * ~np.isnan(values)
         return ratio((np.nan_to_num(values) * weights).sum(axis=0), weights.sum(axis=0))
 
     def median_of_runs(self, values: np.ndarray) -> np.ndarray:
+        """Return the weighted median of the runs' values, skipping NaN."""
         order = np.argsort(values, axis=0)
         weights = np.take_along_axis(self.run_weights * ~np.isnan(values), order, 0).cumsum(axis=0)
         values, half = np.take_along_axis(values, order, 0), weights[-1] / 2
         middles = ((weights > half * (1 + tilt)).argmax(axis=0) for tilt in (-1e-9, 1e-9))
-        found = sum(values[middle, np.arange(len(half))] for middle in middles) / 2
-        return np.where(half > 0, found, np.nan)
+        medians = sum(values[middle, np.arange(len(half))] for middle in middles) / 2
+        return np.where(half > 0, medians, np.nan)

@@ -1,4 +1,4 @@
-"""How well a model's loss tells its training rows from rows that it has not seen."""
+"""The membership inference attack: telling training rows from unseen rows by their loss."""
 
 import numpy as np
 
@@ -6,13 +6,18 @@ from etabli.metrics.inputs import Membership
 from etabli.metrics.registry import measure
 from etabli.metrics.weighted import Scorer, Scores, ratio, tally, weight_below
 
-MOST_LEVELS = 200  # of the losses, most of them among the lowest, where an attacker is surest
+# The number of loss levels on the attack's ROC curve. Most are placed among the lowest losses,
+# where an attacker is surest.
+MOST_LEVELS = 200
 
 
 def membership_scorer(
     member_losses: np.ndarray, unseen_losses: np.ndarray, member_weights: np.ndarray | None = None
 ) -> Scorer:
-    """The attack calls a row a member if its loss is low."""
+    """Return a scorer of an attack that takes a row with a low loss for a training row.
+
+    The scorer's weights apply to the unseen rows.
+    """
     members, below = weight_below(member_losses, member_weights)
     sides = (below[np.searchsorted(members, unseen_losses, side)] for side in ("left", "right"))
     share_lower = ratio(sum(sides), 2 * below[-1])
@@ -22,6 +27,7 @@ def membership_scorer(
     at_each_cut = tally(np.searchsorted(cuts, unseen_losses).clip(max=len(cuts) - 1), len(cuts))
 
     def score(weights: np.ndarray) -> Scores:
+        """Return the attack's metrics under each weighting of the unseen rows."""
         unseen = (at_each_cut @ weights).cumsum(axis=0)
         return measure(Membership(weights, share_lower, members_below, ratio(unseen, unseen[-1])))
 

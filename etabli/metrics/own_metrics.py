@@ -1,4 +1,4 @@
-"""The user's functions as scorers, so that they get folds, groups and intervals like any metric."""
+"""The user's functions as scorers, which get folds, groups and intervals like any metric."""
 
 import inspect
 import warnings
@@ -13,36 +13,51 @@ from etabli.core.errors import EtabliError, located
 from etabli.metrics.weighted import Scorer
 from etabli.settings.sections import OwnMetric
 
-SCORE_ARGUMENTS = ("y_score", "y_prob", "y_proba")  # given 0 and 1, it would answer all the same
+# A function with such a parameter wants scores. Given predicted classes, it would return a
+# misleading number without any error.
+SCORE_ARGUMENTS = ("y_score", "y_prob", "y_proba")
 MOST_REPEATED_ROWS = 5_000_000
 
 
 def function_of(name: str, metric: OwnMetric) -> Callable[..., Any]:
+    """Import the function of a user's metric.
+
+    Raise EtabliError if it is not a function, or if it takes scores but would get predictions.
+    """
     with located(f"evaluate.metrics.{name}.function"):
         function = imported(metric.function)
         if not callable(function) or inspect.isclass(function):
             raise EtabliError(f"{metric.function} is not a function of (actual, predicted).")
-    if metric.needs == "predictions" and any(_takes(function, one) for one in SCORE_ARGUMENTS):
+    if metric.needs == "predictions" and any(
+        _takes(function, parameter) for parameter in SCORE_ARGUMENTS
+    ):
         raise EtabliError(
-            f"evaluate.metrics.{name}: {metric.function} takes scores. Add needs: probabilities."
+            f"evaluate.metrics.{name}: {metric.function} takes scores, not predicted classes. "
+            "Add `needs: probabilities` to this metric's settings."
         )
     return function
 
 
 def _takes(function: Callable[..., Any], name: str) -> bool:
+    """Return whether the function has a parameter of this name."""
     with suppress(ValueError):  # a compiled function may have no signature
         return name in inspect.signature(function).parameters
     return False
 
 
 def check_weights(name: str, metric: OwnMetric, weights: np.ndarray | None) -> None:
-    """A function that takes no weights gets each row as many times as it weighs."""
+    """Raise EtabliError if the user's metric can't be given these row weights.
+
+    A function without `sample_weight` gets each row repeated by its weight, which works only for
+    small whole numbers.
+    """
     if weights is None or _takes(function_of(name, metric), "sample_weight"):
         return
     if (weights % 1).any() or weights.sum() > MOST_REPEATED_ROWS:
         raise EtabliError(
-            f"evaluate.metrics.{name}: {metric.function} takes no sample_weight, and data.weight "
-            "holds no small whole numbers to repeat the rows by. Give it that argument."
+            f"evaluate.metrics.{name}: {metric.function} takes no sample_weight. The rows can't be "
+            "repeated instead, because the weights in data.weight are not small whole numbers. "
+            "Add a sample_weight parameter to the function."
         )
 
 
@@ -54,7 +69,11 @@ def own_scorer(
     own_weights: np.ndarray | None,
     positive: object = None,
 ) -> Scorer:
-    """It must work on all the rows. In a fold or a resample, a ValueError means undefined."""
+    """Return a scorer that calls the user's function once per weighting.
+
+    The function is first tried on all the rows, where any failure raises EtabliError. In a fold or
+    a resample, a ValueError or a ZeroDivisionError only makes the score undefined.
+    """
     function, params = function_of(name, metric), dict(metric.params)
     check_weights(name, metric, own_weights)
     if positive is not None and _takes(function, "pos_label"):
@@ -62,15 +81,16 @@ def own_scorer(
     is_weighed = own_weights is not None and _takes(function, "sample_weight")
 
     def call(weights: np.ndarray, may_be_undefined: bool) -> float:
-        rows, more = np.flatnonzero(weights), {}
+        """Call the function under one weighting, and return its score, or NaN if undefined."""
+        rows, weight_arguments = np.flatnonzero(weights), {}
         if is_weighed:
-            more["sample_weight"] = weights[rows]
+            weight_arguments["sample_weight"] = weights[rows]
         else:
             rows = np.repeat(rows, weights[rows].round().astype(int))
         try:
             with warnings.catch_warnings(action="ignore" if may_be_undefined else "once"):
-                score = function(actual[rows], predicted[rows], **params, **more)
-        except (Exception, SystemExit) as error:  # it is anyone's, and may fail in any way
+                score = function(actual[rows], predicted[rows], **params, **weight_arguments)
+        except (Exception, SystemExit) as error:  # the user's code may fail in any way
             if may_be_undefined and isinstance(error, ValueError | ZeroDivisionError):
                 return np.nan
             raise EtabliError(f"evaluate.metrics.{name}: {described(error)}") from None

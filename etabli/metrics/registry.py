@@ -1,4 +1,4 @@
-"""Every metric, in one entry each. The leaderboard has them in this order."""
+"""The registry of metrics, with one entry for each. The leaderboard lists them in this order."""
 
 import math
 from collections.abc import Callable
@@ -15,26 +15,30 @@ from etabli.settings.sections import OwnMetric
 
 @dataclass(frozen=True)
 class Metric:
+    """One metric: its name, its title and explanation for users, its input and its formula."""
+
     name: str
     title: str
-    meaning: str  # one sentence for the reader
-    needs: type  # one of the inputs; every task that gives it has this metric
-    function: Callable[[Any], Any]  # from that input. None leaves the metric out
+    meaning: str  # a plain explanation, shown to users in the report
+    needs: type  # a class of inputs.py; every task that provides that input has this metric
+    function: Callable[[Any], Any]  # takes that input; returning None leaves the metric out
     _: KW_ONLY
     higher_is_better: bool = True
-    ideal: float | None = None  # where neither end is the best
-    setting: str | None = None  # without which it is not defined
+    ideal: float | None = None  # the best value, if it is neither the highest nor the lowest
+    setting: str | None = None  # a setting without which the metric is not defined
     ranks: bool = True  # whether validation.metric may name it
-    # From several targets' values to that of the whole. None where their units differ.
+    # Combines the values of several targets into one. None if the targets' units differ.
     over_targets: Callable[[np.ndarray], np.ndarray] | None = mean_of_defined
-    of_one_target: str | None = None  # what stands for it there, if it takes several labels
+    # For a multi-label metric, the metric that replaces it when a single target is scored.
+    of_one_target: str | None = None
 
 
 _ENTRIES = [
     Metric(
         "macro_f1",
         "macro F1",
-        "The mean of the labels' F1, in which a rare label counts as much as a common one.",
+        "The F1 of each label, averaged over the labels, so a rare label counts as much as a "
+        "common one. From 0 to 1; higher is better.",
         inputs.LabelCounts,
         lambda labels: mean_of_defined(labels.f1s),
         of_one_target="f1",
@@ -42,7 +46,8 @@ _ENTRIES = [
     Metric(
         "micro_f1",
         "micro F1",
-        "The F1 of all the labels' answers together, in which common labels count the most.",
+        "One F1 computed from the predictions for all labels together, so common labels count the "
+        "most. From 0 to 1; higher is better.",
         inputs.LabelCounts,
         lambda labels: formulas.f_score(labels.pooled, 1),
         of_one_target="f1",
@@ -50,7 +55,8 @@ _ENTRIES = [
     Metric(
         "hamming_loss",
         "Hamming loss",
-        "The share of all the answers, one for each label of each row, that are wrong.",
+        "The share of predictions that are wrong, counting one prediction for each label of each "
+        "row. From 0 to 1; lower is better.",
         inputs.LabelCounts,
         lambda labels: ratio(labels.mean(labels.wrong), labels.mean(labels.known)),
         higher_is_better=False,
@@ -59,7 +65,8 @@ _ENTRIES = [
     Metric(
         "subset_accuracy",
         "subset accuracy",
-        "The share of rows that get every one of their labels right.",
+        "The share of rows in which every label is predicted correctly. From 0 to 1; higher is "
+        "better.",
         inputs.LabelCounts,
         lambda labels: labels.mean(labels.wrong == 0),
         of_one_target="accuracy",
@@ -67,21 +74,24 @@ _ENTRIES = [
     Metric(
         "roc_auc",
         "ROC AUC",
-        "How often a positive row scores above a negative one: 0.5 by guessing, 1 at best.",
+        "The area under the ROC curve: the chance that a random positive row gets a higher score "
+        "than a random negative row. Guessing gives 0.5, and 1 is perfect. With more than two "
+        "classes, it is the mean of each class against the rest.",
         inputs.RankedCounts,
         formulas.roc_area,
     ),
     Metric(
         "accuracy",
         "accuracy",
-        "The share of rows that get the right class.",
+        "The share of rows whose class is predicted correctly. From 0 to 1; higher is better.",
         inputs.Confusion,
         formulas.accuracy,
     ),
     Metric(
         "error_rate",
         "error rate",
-        "The share of rows that get a wrong class.",
+        "The share of rows whose class is predicted wrongly, which is 1 minus the accuracy. Lower "
+        "is better.",
         inputs.Confusion,
         lambda classes: 1 - formulas.accuracy(classes),
         higher_is_better=False,
@@ -89,35 +99,41 @@ _ENTRIES = [
     Metric(
         "balanced_accuracy",
         "balanced accuracy",
-        "The mean of the classes' recalls, in which a rare class counts as much as a common one.",
+        "The share of each class's rows that are predicted correctly, averaged over the classes, "
+        "so a rare class counts as much as a common one. From 0 to 1; higher is better.",
         inputs.Confusion,
         lambda classes: mean_of_defined(ratio(classes.tp, classes.tp + classes.fn)),
     ),
     Metric(
         "precision",
         "precision",
-        "The share of the rows called positive that are positive; 0 if none is called so.",
+        "Of the rows that are predicted positive, the share that really are positive (0 if no row "
+        "is predicted positive). Higher is better. With more than two classes, it is the mean over "
+        "the classes.",
         inputs.ClassCounts,
         lambda counts: ratio(counts.tp, counts.tp + counts.fp, 0),
     ),
     Metric(
         "recall",
         "recall",
-        "The share of the positive rows that are found.",
+        "Of the rows that really are positive, the share that are predicted positive. Higher is "
+        "better. With more than two classes, it is the mean over the classes.",
         inputs.ClassCounts,
         lambda counts: ratio(counts.tp, counts.tp + counts.fn),
     ),
     Metric(
         "f1",
         "F1",
-        "The harmonic mean of precision and recall, which is high only if both are.",
+        "The harmonic mean of precision and recall, which is high only if both are high. From 0 to "
+        "1; higher is better. With more than two classes, it is the mean over the classes.",
         inputs.ClassCounts,
         lambda counts: formulas.f_score(counts, 1),
     ),
     Metric(
         "f_beta",
         "F-beta",
-        "Like F1, with recall counting beta times as much as precision.",
+        "Like F1, but recall counts beta times as much as precision, where beta is the setting "
+        "evaluate.beta. From 0 to 1; higher is better.",
         inputs.ClassCounts,
         lambda counts: formulas.f_score(counts, counts.beta) if counts.beta else None,
         setting="evaluate.beta",
@@ -125,7 +141,9 @@ _ENTRIES = [
     Metric(
         "fpr",
         "FPR",
-        "The share of the negative rows that are called positive.",
+        "The false positive rate: of the rows that really are negative, the share that are "
+        "predicted positive. Lower is better. With more than two classes, it is the mean over the "
+        "classes.",
         inputs.ClassCounts,
         lambda counts: ratio(counts.fp, counts.fp + counts.tn),
         higher_is_better=False,
@@ -133,14 +151,17 @@ _ENTRIES = [
     Metric(
         "average_precision",
         "average precision",
-        "The mean precision at each positive row, going down from the highest score.",
+        "The area under the precision-recall curve: with the rows sorted by score, the precision "
+        "at each positive row, averaged over those rows. Guessing gives the share of positive "
+        "rows, and 1 is perfect.",
         inputs.RankedCounts,
         formulas.average_precision,
     ),
     Metric(
         "log_loss",
         "log loss",
-        "How unlikely the model found the true classes; a confident mistake costs the most.",
+        "The mean of the negative logarithm of the probability that the model gave to the true "
+        "class. A confident mistake costs the most. 0 is perfect; lower is better.",
         inputs.Probabilities,
         lambda rows: rows.mean(rows.cross_entropies),
         higher_is_better=False,
@@ -148,7 +169,8 @@ _ENTRIES = [
     Metric(
         "brier",
         "Brier score",
-        "The mean squared gap between the probabilities and what happened.",
+        "The mean squared difference between the predicted probability and what happened (1 or 0), "
+        "summed over the classes if there are more than two. 0 is perfect; lower is better.",
         inputs.Probabilities,
         lambda rows: rows.mean(rows.squared_errors),
         higher_is_better=False,
@@ -156,7 +178,8 @@ _ENTRIES = [
     Metric(
         "cost",
         "cost",
-        "What a row costs on average, at the prices of evaluate.costs.",
+        "The mean cost of a row, where evaluate.costs gives the cost of each kind of right and "
+        "wrong prediction. Lower is better, and a negative cost is a gain.",
         inputs.ClassCounts,
         formulas.cost,
         higher_is_better=False,
@@ -165,7 +188,9 @@ _ENTRIES = [
     Metric(
         "lift",
         "lift",
-        "How many times more positives the highest-scored rows hold than as many drawn by lot.",
+        "How many times as many positives the highest-scored rows hold as a random sample of the "
+        "same size. The setting evaluate.top gives the share of rows that are taken. Guessing "
+        "gives 1; higher is better.",
         inputs.RankedCounts,
         formulas.lift,
         setting="evaluate.top",
@@ -173,7 +198,8 @@ _ENTRIES = [
     Metric(
         "precision_at_top",
         "precision at the top",
-        "The share of the highest-scored rows that are positive.",
+        "Of the highest-scored rows, the share that really are positive. The setting evaluate.top "
+        "gives the share of rows that are taken. Higher is better.",
         inputs.RankedCounts,
         formulas.precision_at_top,
         setting="evaluate.top",
@@ -181,7 +207,8 @@ _ENTRIES = [
     Metric(
         "demographic_parity_gap",
         "demographic parity gap",
-        "How much more often one group is called positive than another.",
+        "The largest difference between two groups in the share of rows that are predicted "
+        "positive. At 0, all groups are predicted positive equally often; lower is better.",
         inputs.RatesByGroup,
         lambda groups: formulas.gap(groups.selection_rate),
         higher_is_better=False,
@@ -190,8 +217,9 @@ _ENTRIES = [
     ),
     Metric(
         "equalized_odds_gap",
-        "equalized odds gap",
-        "The widest gap between two groups in the true or the false positive rate.",
+        "equalised odds gap",
+        "The largest difference between two groups in either the true positive rate or the false "
+        "positive rate. At 0, the model has the same error rates in all groups; lower is better.",
         inputs.RatesByGroup,
         lambda groups: np.fmax(formulas.gap(groups.tpr), formulas.gap(groups.fpr)),
         higher_is_better=False,
@@ -201,8 +229,9 @@ _ENTRIES = [
     Metric(
         "mase",
         "MASE",
-        "A series' mean error over that of repeating the last season in its history, as a mean "
-        "over the series.",
+        "The mean absolute scaled error: a series' mean absolute error, divided by the error that "
+        "repeating the previous season makes in its history, and averaged over the series. Below "
+        "1, the forecast beats that simple rule; lower is better.",
         inputs.Forecasts,
         lambda runs: runs.mean_of_runs(runs.scaled_errors),
         higher_is_better=False,
@@ -210,7 +239,8 @@ _ENTRIES = [
     Metric(
         "median_mase",
         "median MASE",
-        "The MASE of the middle series, which a few wild ones can't sway.",
+        "The median of the series' mean absolute scaled errors (MASE). Unlike their mean, it is "
+        "not dominated by a few series with very large errors. Lower is better.",
         inputs.Forecasts,
         lambda runs: runs.median_of_runs(runs.scaled_errors),
         higher_is_better=False,
@@ -218,7 +248,8 @@ _ENTRIES = [
     Metric(
         "rmse",
         "RMSE",
-        "The root of the mean squared error, in the target's unit; large errors weigh the most.",
+        "The root mean squared error, in the unit of the target. Large errors count much more than "
+        "small ones. 0 is perfect; lower is better.",
         inputs.Residuals,
         lambda rows: np.sqrt(rows.mean_square),
         higher_is_better=False,
@@ -227,7 +258,8 @@ _ENTRIES = [
     Metric(
         "mae",
         "MAE",
-        "The mean size of an error, in the target's unit.",
+        "The mean absolute error: how far a prediction is from the true value on average, in the "
+        "unit of the target. 0 is perfect; lower is better.",
         inputs.Residuals,
         lambda rows: rows.mean(np.abs(rows.errors)),
         higher_is_better=False,
@@ -236,14 +268,17 @@ _ENTRIES = [
     Metric(
         "r2",
         "R²",
-        "The share of the target's variance that is explained: 0 for its mean, 1 at best.",
+        "The share of the target's variance that the model explains. Always predicting the mean "
+        "gives 0, a worse model is below 0, and 1 is perfect.",
         inputs.Residuals,
         lambda rows: 1 - ratio(rows.mean_square, rows.variance),
     ),
     Metric(
         "smape",
         "sMAPE",
-        "From 0 to 200: the error in percent of the mean of the forecast and the truth.",
+        "The symmetric mean absolute percentage error: each error as a percentage of the mean size "
+        "of the forecast and the true value, averaged over the steps and the series. From 0 to "
+        "200; lower is better.",
         inputs.Forecasts,
         lambda runs: runs.mean_of_runs(runs.relative_errors),
         higher_is_better=False,
@@ -251,7 +286,8 @@ _ENTRIES = [
     Metric(
         "coverage",
         "coverage",
-        "The share of the true values that lie in their 80% interval: 0.8 at best.",
+        "The share of true values that lie inside their 80% prediction interval. The ideal is 0.8: "
+        "less means that the intervals are too narrow, and more that they are too wide.",
         inputs.Forecasts,
         lambda rows: rows.mean(rows.is_covered),
         ideal=0.8,
@@ -260,14 +296,16 @@ _ENTRIES = [
     Metric(
         "silhouette",
         "silhouette",
-        "From −1 to 1: how much nearer rows are to their own cluster than to the next.",
+        "How much nearer a row is to its own cluster than to the nearest other cluster, averaged "
+        "over the rows. From −1 to 1; higher is better, and near 0 the clusters overlap.",
         inputs.Clusters,
         lambda rows: row_scores.silhouettes(rows.matrix, rows.clusters),
     ),
     Metric(
         "adjusted_rand",
         "adjusted Rand index",
-        "How well the clusters agree with the known labels: 0 by chance, 1 at best.",
+        "How well the clusters agree with the known labels about which pairs of rows belong "
+        "together. Random clusters give about 0, and 1 is perfect agreement.",
         inputs.PairCounts,
         formulas.adjusted_rand,
         setting="data.target",
@@ -275,14 +313,16 @@ _ENTRIES = [
     Metric(
         "flagged_share",
         "flagged share",
-        "The share of rows that are flagged as anomalies.",
+        "The share of rows that are flagged as anomalies. It follows from the threshold, and does "
+        "not say whether the flags are right.",
         inputs.Flags,
         lambda rows: rows.mean(rows.is_flagged),
     ),
     Metric(
         "reconstruction_error",
         "reconstruction error",
-        "The mean squared difference between an encoded row and what is rebuilt of it.",
+        "The mean squared difference between an encoded row and the row that the model rebuilds "
+        "from its components. At 0 nothing is lost; lower is better.",
         inputs.Embedding,
         lambda rows: row_scores.reconstruction_errors(rows.reducer, rows.matrix),
         higher_is_better=False,
@@ -290,28 +330,31 @@ _ENTRIES = [
     Metric(
         "trustworthiness",
         "trustworthiness",
-        "Up to 1: whether a row's neighbours on the map are near it in the data too.",
+        "How far a row's five nearest neighbours after the reduction are also near it in the "
+        "original data. From 0 to 1; higher is better.",
         inputs.Embedding,
         lambda rows: row_scores.trustworthiness(rows.matrix, rows.codes),
     ),
     Metric(
         "rule_count",
         "rule count",
-        "How many rules were found.",
+        "The number of association rules that were found in the training baskets.",
         inputs.Verdicts,
-        lambda found: found.rules,
+        lambda verdicts: verdicts.rules,
     ),
     Metric(
         "holding_share",
         "holding share",
-        "The share of the rules that hold in baskets that were not mined.",
+        "The share of the rules that still hold in held-out baskets, which were not used to find "
+        "them. Rules that too few of those baskets can test are left out. Higher is better.",
         inputs.Verdicts,
-        lambda found: float(ratio(found.holds.sum(), len(found.holds))),
+        lambda verdicts: float(ratio(verdicts.holds.sum(), len(verdicts.holds))),
     ),
     Metric(
         "detection_auc",
         "detection AUC",
-        "How well a classifier tells synthetic rows from real ones: at 0.5 it can't.",
+        "The ROC AUC of a classifier that tries to tell synthetic rows from real ones. The ideal "
+        "is 0.5, where it can't tell them apart; at 1 it always can.",
         inputs.Synthetic,
         lambda rows: float(formulas.roc_area(rows.detection)[0]) if rows.detection else math.nan,
         higher_is_better=False,
@@ -320,7 +363,8 @@ _ENTRIES = [
     Metric(
         "utility",
         "utility",
-        "The F1 or R², on real rows, of a model that was trained on synthetic ones.",
+        "How well a model that is trained on the synthetic rows predicts the target of real rows: "
+        "its F1 for classes, or its R² for numbers. Higher is better.",
         inputs.Synthetic,
         lambda rows: rows.utility,
         setting="data.target",
@@ -328,7 +372,8 @@ _ENTRIES = [
     Metric(
         "copied_share",
         "copied share",
-        "The share of synthetic rows that equal a training row.",
+        "The share of synthetic rows that are exact copies of a training row. Copies reveal real "
+        "data, so lower is better.",
         inputs.Synthetic,
         lambda rows: float(rows.is_copy.mean()),
         higher_is_better=False,
@@ -336,7 +381,9 @@ _ENTRIES = [
     Metric(
         "membership_auc",
         "membership AUC",
-        "How well the model betrays which rows it was trained on: at 0.5 it does not.",
+        "The ROC AUC of an attacker who uses the model to guess whether a row was in the training "
+        "data. At 0.5 the attack is no better than guessing; higher values mean a greater risk to "
+        "privacy.",
         inputs.Membership,
         lambda rows: rows.mean(rows.share_nearer),
         higher_is_better=False,
@@ -345,8 +392,9 @@ _ENTRIES = [
     Metric(
         "membership_tpr",
         "membership TPR",
-        "The share of training rows that an attacker names while accusing 1% of other rows: "
-        "0.01 by guessing.",
+        "The true positive rate of a membership attack: the share of training rows that an "
+        "attacker identifies while wrongly accusing 1% of other rows. Guessing gives 0.01; higher "
+        "values mean a greater risk to privacy.",
         inputs.Membership,
         formulas.members_found,
         higher_is_better=False,
@@ -355,7 +403,9 @@ _ENTRIES = [
     Metric(
         "attribute_auc",
         "attribute AUC",
-        "How well a row's group can be inferred from its score: at 0.5 it can't.",
+        "The ROC AUC of an attacker who guesses a row's group, in a column of evaluate.groups, "
+        "from the model's output for that row. At 0.5 the output reveals nothing about the group; "
+        "lower is better.",
         inputs.InferredGroups,
         lambda attack: mean_of_defined(np.array(list(map(formulas.roc_area, attack.groups)))),
         higher_is_better=False,
@@ -365,14 +415,16 @@ _ENTRIES = [
     Metric(
         "mean_return",
         "mean return",
-        "The sum of an episode's rewards, as a mean over the episodes.",
+        "The sum of the rewards that the agent collects in an episode, averaged over the episodes. "
+        "Higher is better.",
         inputs.PlayedEpisodes,
         lambda played: float(played.totals.mean(axis=0)[0]),
     ),
     Metric(
         "mean_length",
         "mean length",
-        "The number of steps in an episode, as a mean over the episodes.",
+        "The number of steps in an episode, averaged over the episodes. Whether longer is better "
+        "depends on the environment.",
         inputs.PlayedEpisodes,
         lambda played: float(played.totals.mean(axis=0)[1]),
         ranks=False,
@@ -381,11 +433,14 @@ _ENTRIES = [
 METRICS = {metric.name: metric for metric in _ENTRIES}
 
 
-def register_own(own: dict[str, OwnMetric]) -> None:
-    """Enter the metrics of the study at work, in place of any other study's."""
+def register_own(user_metrics: dict[str, OwnMetric]) -> None:
+    """Add the user's metrics to `METRICS`, replacing those of any earlier study.
+
+    Raise EtabliError if one has the name of a built-in metric.
+    """
     for name in names_for(inputs.Answers):
         del METRICS[name]
-    for name, metric in own.items():
+    for name, metric in user_metrics.items():
         if name in METRICS:
             raise EtabliError(
                 f"evaluate.metrics.{name}: Établi has a metric of that name. Choose another."
@@ -394,38 +449,46 @@ def register_own(own: dict[str, OwnMetric]) -> None:
         METRICS[name] = Metric(
             name,
             name,
-            f"This study's own: {metric.function}; {better} is better.",
+            f"A metric that this study defines, computed by {metric.function}; {better} is better.",
             inputs.Answers,
-            lambda _: None,  # `own_scorer` calls it, also in workers that have no such entry
+            # The function is called by the scorer in own_metrics.py instead, which also works in
+            # workers that lack this entry.
+            lambda _: None,
             higher_is_better=metric.higher_is_better,
         )
 
 
 def names_for(*needs: type) -> list[str]:
+    """List the metrics that are computed from any of these input classes, in registry order."""
     return [name for name, metric in METRICS.items() if metric.needs in needs]
 
 
 def measure(given: object) -> dict[str, Any]:
-    """Every metric that needs this input."""
+    """Compute every metric that needs this class of input, leaving out those that give None."""
     values = {name: METRICS[name].function(given) for name in names_for(type(given))}
     return {name: value for name, value in values.items() if value is not None}
 
 
 def in_order(scores: Scores) -> Scores:
+    """Return the scores in the order of the registry, dropping names that are not in it."""
     return {name: scores[name] for name in METRICS if name in scores}
 
 
 def of_one_target(metric: str) -> str:
-    """The metric itself, unless it takes several labels."""
+    """Return the single-target counterpart of a multi-label metric, or any other unchanged."""
     return (metric in METRICS and METRICS[metric].of_one_target) or metric
 
 
 def sign(metric: str) -> int:
+    """Return 1 if higher values of the metric are better, and -1 if lower ones are."""
     return 1 if METRICS[metric].higher_is_better else -1
 
 
 def merit(metric: str, value: float | None) -> float:
-    """Higher is better, and an undefined score is the worst."""
+    """Convert a score to a number for ranking, where higher is always better.
+
+    A metric with an ideal value is ranked by its distance from it. An undefined score is the worst.
+    """
     if value is None or math.isnan(value):
         return -math.inf
     ideal = METRICS[metric].ideal

@@ -1,4 +1,4 @@
-"""Scoring predicted numbers."""
+"""The scoring of regressors."""
 
 import numpy as np
 
@@ -8,5 +8,6 @@ from etabli.metrics.weighted import Scorer
 
 
 def regression_scorer(actual: np.ndarray, predicted: np.ndarray) -> Scorer:
+    """Return a scorer of numeric predictions, which gives RMSE, MAE and R²."""
     errors = predicted - actual
     return lambda weights: measure(Residuals(weights, actual, errors))

@@ -1,12 +1,15 @@
-"""How far a mean over a few training seeds can be trusted."""
+"""The confidence interval of a mean over a few training seeds."""
 
 import numpy as np
 from scipy.special import stdtrit
 
 
 def across_seeds(values: np.ndarray) -> list[float] | None:
-    """Student's 95% interval: a bootstrap of so few values would be far too narrow."""
+    """Return Student's 95% interval of the mean, or None for fewer than two values.
+
+    A bootstrap of so few values would be far too narrow.
+    """
     if len(values) < 2:
         return None
-    reach = stdtrit(len(values) - 1, 0.975) * np.std(values, ddof=1) / np.sqrt(len(values))
-    return [float(np.mean(values) - reach), float(np.mean(values) + reach)]
+    half_width = stdtrit(len(values) - 1, 0.975) * np.std(values, ddof=1) / np.sqrt(len(values))
+    return [float(np.mean(values) - half_width), float(np.mean(values) + half_width)]

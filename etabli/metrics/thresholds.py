@@ -1,4 +1,4 @@
-"""What each threshold on a score would give, and choosing one."""
+"""The confusion matrix at each decision threshold, and the choice of a threshold."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -33,7 +33,10 @@ class Sweep:
         scores: np.ndarray,
         weights: np.ndarray | None = None,
     ) -> Self:
+        """Count the outcomes at each threshold. A score that reaches it is predicted positive."""
+
         def sides(chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            """Return the chosen rows' weight at or above each threshold, and below it."""
             ordered, sums = weight_below(
                 scores[chosen], None if weights is None else weights[chosen]
             )
@@ -44,6 +47,7 @@ class Sweep:
         return cls(thresholds, tp, fp, fn, tn)
 
     def metrics(self, beta: float | None = None, costs: Costs | None = None) -> Scores:
+        """Return every metric of the confusion matrix, at each threshold."""
         return count_metrics(self.tp, self.fp, self.fn, self.tn, beta, costs)
 
 
@@ -55,7 +59,11 @@ def choose_threshold(
     costs: Costs | None = None,
     weights: np.ndarray | None = None,
 ) -> tuple[float, bool]:
-    """The threshold for a number, a metric or a constraint, and whether the aim could be met."""
+    """Return the decision threshold for an aim, and whether the aim could be met.
+
+    The aim is a fixed threshold, a metric to optimise, or a condition such as `recall >= 0.9`. If
+    no threshold meets the condition, the closest is taken. The higher F1 breaks ties.
+    """
     if not isinstance(aim, str):
         return float(aim), True
     candidates = _candidates(scores, weights)
@@ -65,9 +73,9 @@ def choose_threshold(
         gain = sign(aim) * metrics[aim]
     else:
         constraint = Criterion.parse(aim)
-        value = metrics[constraint.metric].round(12)  # or 1 − 0.7 would be above 0.3
+        value = metrics[constraint.metric].round(12)  # unrounded, 1 − 0.7 would be above 0.3
         allowed = constraint.holds(value)
-        # Under a bound on precision or false alarms, what is left to gain is recall.
+        # Under a bound on precision or on FPR, recall is maximised. Under any other, precision.
         wanted = "recall" if constraint.metric in ("precision", "fpr") else "precision"
         met = bool(allowed.any())
         gain = np.where(allowed, metrics[wanted], -1) if met else -np.abs(value - constraint.bound)
@@ -79,10 +87,10 @@ def choose_threshold(
 def steady_f1_threshold(
     is_positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
 ) -> float:
-    """The nearest to 0.5 whose F1 is within a standard error of the best.
+    """Return the threshold nearest to 0.5 whose F1 is within a standard error of the best.
 
-    The very best for a label that is hard to tell gives it to nearly every row, to gain nothing.
-    So unless the best clearly beats giving it to all, the threshold stays 0.5.
+    For a label that is hard to predict, the best F1 comes from predicting it for nearly every row,
+    which is useless. So the threshold stays 0.5 unless the best F1 clearly beats that.
     """
     sweep = Sweep.at(_candidates(scores, weights), is_positive, scores, weights)
     best = (f1 := sweep.metrics()["f1"]).argmax()
@@ -96,6 +104,9 @@ def steady_f1_threshold(
 
 
 def _candidates(scores: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-    """Midway between neighbouring scores, so that rounding never moves a row across."""
+    """Return the thresholds to try: 0, the midpoints between scores, and one above them all.
+
+    With midpoints, rounding never moves a row across the threshold.
+    """
     levels = np.unique(scores if weights is None else scores[weights > 0])
     return np.concatenate([[0], (levels[:-1] + levels[1:]) / 2, [(levels[-1] + 1) / 2]])

@@ -1,4 +1,4 @@
-"""The scores of several targets as a whole."""
+"""The combined scores of several targets."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -11,18 +11,21 @@ from etabli.metrics.weighted import Scores, mean_of_defined
 
 
 def over_targets(parts: Sequence[Mapping[str, Any]]) -> Scores:
-    """Each metric that any of them has, as a mean or as the worst."""
+    """Combine the targets' scores into one per metric, as their mean or as the worst.
+
+    Metrics in the targets' own units, such as RMSE, can't be combined and are left out.
+    """
     names = dict.fromkeys(name for part in parts for name in part)
     return {
         name: combine(np.array([part[name] for part in parts if name in part], float))
         for name in names
-        # A worker has no entry for a metric of the study's own.
+        # In a worker, the registry has no entries for the user's metrics.
         if (combine := METRICS[name].over_targets if name in METRICS else mean_of_defined)
     }
 
 
 class LabelTally:
-    """Each row's answers, counted over its labels."""
+    """Each row's right and wrong predictions, counted over its labels."""
 
     def __init__(self, rows: int) -> None:
         self.counts = np.zeros((5, rows))
@@ -30,20 +33,25 @@ class LabelTally:
     def add(
         self, known: np.ndarray, actual: np.ndarray, predicted: np.ndarray, positive: int | None
     ) -> None:
-        """With more than two classes, a wrong answer is a false alarm of one and a miss of one."""
+        """Count one label's predictions, for the rows whose true value is `known`.
+
+        With more than two classes, a wrong prediction counts as both a false positive of one class
+        and a false negative of another.
+        """
         is_right, every = actual == predicted, np.ones(len(actual), bool)
-        has, said = (
+        is_positive, is_predicted_positive = (
             (every, every) if positive is None else (actual == positive, predicted == positive)
         )
         self.counts[:, known] += [
-            is_right & has,
-            ~is_right & said,
-            ~is_right & has,
+            is_right & is_positive,
+            ~is_right & is_predicted_positive,
+            ~is_right & is_positive,
             ~is_right,
             every,
         ]
 
     def scores(self, weights: np.ndarray, parts: Sequence[Mapping[str, Any]]) -> Scores:
+        """Return the multi-label metrics. `parts` has each label's own scores."""
         tp, fp, fn = self.counts[:3] @ weights
         f1s = np.array([part["f1"] for part in parts], float).reshape(len(parts), -1)
         pooled = ClassCounts(tp, fp, fn, np.zeros_like(tp))
@@ -51,12 +59,15 @@ class LabelTally:
 
 
 def part_name(metric: str, index: int) -> str:
-    """Of one target's metric, among the scores of the whole. No metric's name has a slash."""
+    """Return the key of one target's metric among the combined scores, such as "0/f1".
+
+    No metric's name contains a slash, so the keys can't collide.
+    """
     return f"{index}/{metric}"
 
 
 def part_of(scores: dict[str, Any], index: int | None) -> dict[str, Any]:
-    """Those of one target, or with None those of the whole."""
+    """Return the scores of the target at `index`, or the combined scores if it is None."""
     wanted = "" if index is None else str(index)
     split = ((*name.rpartition("/"), value) for name, value in scores.items())
-    return {metric: value for own, _, metric, value in split if own == wanted}
+    return {metric: value for prefix, _, metric, value in split if prefix == wanted}
