@@ -1,4 +1,4 @@
-"""The leaderboard and the catalogue, for the terminal."""
+"""Printing the leaderboard, the monitoring findings and the catalogue in the terminal."""
 
 import json
 import sys
@@ -23,9 +23,10 @@ from etabli.core.phrases import (
     short,
     span,
 )
-from etabli.core.results import read_whole
+from etabli.core.results import Results
 from etabli.core.terminal import printable, width, wrapped
 from etabli.models.catalogue import CATALOGUE
+from etabli.report.overviews import describe_study
 
 WIDTH_OF_A_LOG = 160  # for the catalogue
 MOST_COLUMN_LINES = 30
@@ -33,34 +34,40 @@ LONGEST_NAME, GAP = 24, "  "
 TEXT_COLUMNS = ("model", "verdict", "criteria")
 USES = {"generation": "sample N", "forecasting": "forecast"}
 
-Line = tuple[str, str]  # and its style
+Line = tuple[str, str]  # a text and its Rich style
 
 
-def _console() -> Console:
+def _make_console() -> Console:
+    """Return a Rich console that prints text literally, at a fixed width outside a terminal."""
     columns = None if sys.stdout.isatty() else WIDTH_OF_A_LOG
     return Console(markup=False, highlight=False, emoji=False, width=columns)
 
 
 def _print(lines: list[Line]) -> None:
-    console = _console()
+    """Print each line in its style, wrapped to the terminal and without control characters."""
+    console = _make_console()
     for line, style in lines:
         console.print(wrapped(printable(line), width()), style=style, soft_wrap=True)
 
 
 def print_leaderboard(study: Path) -> None:
-    """The findings, the leaderboard, what it comes to, and the next step."""
-    board, findings = (
-        read_whole(layout.LEADERBOARD, study),
-        read_whole(layout.AUDIT, study)["findings"],
-    )
+    """Print a finished study's result in plain words, its findings, its leaderboard and the next
+    step.
+
+    Any doubt about the scores comes first. The plain words are those that open the report.
+    """
+    results = Results.load(study)
+    board: dict[str, Any] = dict(results.board)
     best, metric = board["best"], board["metric"]
     entry, blank = board["models"][best], ("", "")
-    found = finding_lines(findings, board.get("unconfirmed", []))
-    lines = [(line, "red" if is_open else "") for line, is_open in found]
-    lines = [blank, *lines] if lines else []
-    for headline in headlines(board):
-        lines += [blank, (f"!!! {headline}", "bold red")]
-    lines += [blank, *_leaderboard(board), blank]
+    overview, lines = describe_study(results), [blank]
+    for headline in (doubts := headlines(board)):
+        lines += [(f"!!! {headline}", "bold red"), blank]
+    lines += [] if doubts else [(f"{overview.verdict}.", "bold")]
+    lines.append((overview.lead, ""))
+    if findings := finding_lines(results.audit["findings"], board.get("unconfirmed", [])):
+        lines += [blank, *((line, "red" if is_open else "") for line, is_open in findings)]
+    lines += [blank, *_format_leaderboard(board), blank]
     chosen = (
         f"chosen on validation by {metric}"
         if metric
@@ -76,12 +83,13 @@ def print_leaderboard(study: Path) -> None:
     lines += [(f"Warning: {warning}", "yellow") for warning in board["warnings"]]
     report = f"Report: {study / layout.REPORT}"
     report = report if len(report) <= width() else f"Report: {layout.REPORT}, in the study"
-    _print([*lines, blank, (report, ""), (f"Next: {_next_step(study, board)}", "bold")])
+    _print([*lines, blank, (report, ""), (f"Next: {_suggest_next_step(study, board)}", "bold")])
 
 
-def _next_step(study: Path, board: dict[str, Any]) -> str:
+def _suggest_next_step(study: Path, board: dict[str, Any]) -> str:
+    """Return the advice on what to do after this run, with the command to type."""
     if "unconfirmed" in board:
-        return "answer the audit in params.yaml, then `etabli run`."
+        return "fix or accept the audit's findings in params.yaml, then `etabli run`."
     if headlines(board) or failed_criteria("", board["models"][board["best"]]):
         return "see why in the report, edit params.yaml, then `etabli run`."
     use = USES.get(board["task"], "predict FILE")
@@ -90,12 +98,13 @@ def _next_step(study: Path, board: dict[str, Any]) -> str:
     return f"compare the runs with `etabli ui`, or use the best: `etabli {use}`."
 
 
-def _leaderboard(board: dict[str, Any]) -> list[Line]:
-    """As many of its columns as fit, the most telling first."""
+def _format_leaderboard(board: dict[str, Any]) -> list[Line]:
+    """Lay out the leaderboard as styled lines, dropping the least useful columns until it fits."""
     (first, *others), models = board["headline"], board["models"]
     entries = list(models.values())
 
     def scores(part: str, metric: str) -> list[str]:
+        """Return one column's cells: two heading lines, then each model's score."""
         return [part, metric, *(figure(entry[part][metric]) for entry in entries)]
 
     columns = {"model": ["", "model", *(short(name, LONGEST_NAME) for name in models)]}
@@ -106,16 +115,16 @@ def _leaderboard(board: dict[str, Any]) -> list[Line]:
         columns["interval"] = [
             "95%",
             "interval",
-            *(span(e["interval"].get(first)) for e in entries),
+            *(span(entry["interval"].get(first)) for entry in entries),
         ]
-    columns |= {f"test {one}": scores("test", one) for one in others}
+    columns |= {f"test {metric}": scores("test", metric) for metric in others}
     if "comparison" in entries[0]:
-        columns["verdict"] = ["against", "the best", *map(_against_the_best, entries)]
+        columns["verdict"] = ["against", "the best", *map(_compare_with_best, entries)]
     if "criteria" in entries[0]:
         met = ("FAILED" if failed_criteria("", entry) else "met" for entry in entries)
         columns["criteria"] = ["", "criteria", *met]
     sizes = {key: max(map(len, cells)) for key, cells in columns.items()}
-    further = [f"test {one}" for one in others]
+    further = [f"test {metric}" for metric in others]
     for key in [*further[:0:-1], "verdict", *further[:1], "interval", "validation"]:
         if sum(sizes.values()) + len(GAP) * (len(sizes) - 1) > width():
             sizes.pop(key, None)
@@ -129,58 +138,73 @@ def _leaderboard(board: dict[str, Any]) -> list[Line]:
     )
 
 
-def _against_the_best(entry: dict[str, Any]) -> str:
-    if not (found := entry["comparison"].get("best")):
+def _compare_with_best(entry: dict[str, Any]) -> str:
+    """Return a word or two on how a model compares with the best, or "" for the best itself."""
+    if not (comparison := entry["comparison"].get("best")):
         return ""
-    word = str(found["verdict"]).partition(" ")[0]
-    return "too close" if word == "not" and found["interval"] else "–" if word == "not" else word
+    word = str(comparison["verdict"]).partition(" ")[0]
+    return (
+        "too close" if word == "not" and comparison["interval"] else "–" if word == "not" else word
+    )
 
 
-def print_monitoring(found: dict[str, Any]) -> None:
-    columns, before = dict(found["columns"]), found["test_scores"]
-    if found["predictions"]:
-        columns["(predictions)"] = found["predictions"]
-    columns |= {f"{name} (target)": one for name, one in found["target_columns"].items()}
-    remarked = {name: one for name, one in columns.items() if column_remarks(one)}
+def print_monitoring(findings: dict[str, Any]) -> None:
+    """Print the findings of `etabli monitor`: changed columns, scores, the verdict and the page's
+    path.
+    """
+    columns, before = dict(findings["columns"]), findings["test_scores"]
+    if findings["predictions"]:
+        columns["(predictions)"] = findings["predictions"]
+    columns |= {f"{name} (target)": column for name, column in findings["target_columns"].items()}
+    remarked = {name: column for name, column in columns.items() if column_remarks(column)}
+    more = len(remarked) - MOST_COLUMN_LINES
     lines = [
         (
-            f"{found['data']}: {found['rows']:,} rows against {found['training_rows']:,} training "
-            f"rows. The model is {found['model']}.",
+            f"{findings['data']}: {findings['rows']:,} rows against "
+            f"{findings['training_rows']:,} training rows. The model is {findings['model']}.",
             "",
         ),
         *(
-            (f"{name}: {'; '.join(column_remarks(one))} (distance {one['distance']:.2f}).", "")
-            for name, one in list(remarked.items())[:MOST_COLUMN_LINES]
+            (
+                f"{name}: {'; '.join(column_remarks(column))} (distance {column['distance']:.3f}).",
+                "",
+            )
+            for name, column in list(remarked.items())[:MOST_COLUMN_LINES]
         ),
+        *([(f"{more:,} more columns changed. The page lists them all.", "")] if more > 0 else []),
         *(
             (
-                f"{name}: {figure(found['scores'][name])} ({span(found['intervals'][name])})"
+                f"{name}: {figure(findings['scores'][name])} ({span(findings['intervals'][name])})"
                 + (f", against {figure(before[name])} on the test." if name in before else "."),
                 "",
             )
-            for name in found["headline"]
+            for name in findings["headline"]
         ),
-        *((note, "") for note in found["notes"]),
-        *((f"Criterion: {failure}", "red") for failure in found["failed_criteria"]),
-        *((fall, "red") for fall in found["falls"].values()),
-        *((f"Not checked: {what}", "") for what in found["not_checked"]),
-        (monitor_verdict(found), "bold red" if found["alarm"] else "bold"),
-        (f"Page: {found['page']}", ""),
+        *((note, "") for note in findings["notes"]),
+        *((f"Criterion: {failure}", "red") for failure in findings["failed_criteria"]),
+        *((fall, "red") for fall in findings["falls"].values()),
+        *((f"Not checked: {what}", "") for what in findings["not_checked"]),
+        (monitor_verdict(findings), "bold red" if findings["alarm"] else "bold"),
+        (f"Page: {findings['page']}", ""),
     ]
     _print(lines)
 
 
 def print_catalogue() -> None:
+    """Print a table of every built-in kind of model, with its tasks and default hyperparameters."""
     table = Table("kind", "tasks", "what it is, and its defaults", box=box.SIMPLE_HEAD)
     table.columns[0].no_wrap = table.columns[1].no_wrap = True
     for name, kind in CATALOGUE.items():
-        defaults = [_inline(kind.defaults)] if kind.defaults else []
-        defaults += [f"for {task}: {_inline(own)}" for task, own in kind.task_defaults.items()]
+        defaults = [_format_params(kind.defaults)] if kind.defaults else []
+        defaults += [
+            f"for {task}: {_format_params(params)}" for task, params in kind.task_defaults.items()
+        ]
         table.add_row(name, "\n".join(kind.estimators), "\n".join([kind.summary, *defaults, ""]))
-    console = _console()
+    console = _make_console()
     console.print(table)
     console.print("A kind may also be an estimator's import path: sklearn.svm.LinearSVC.")
 
 
-def _inline(params: dict[str, Any]) -> str:
+def _format_params(params: dict[str, Any]) -> str:
+    """Format hyperparameters on one line, in YAML's flow style."""
     return json.dumps(params).replace('"', "")

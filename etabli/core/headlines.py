@@ -1,4 +1,4 @@
-"""What must be said of a study's scores before they are shown."""
+"""The warnings that must be shown before a study's scores, because they put those in doubt."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -7,52 +7,64 @@ from etabli.core.errors import listing
 from etabli.core.finding_kinds import suspected_columns
 from etabli.core.phrases import figure
 
+CONSEQUENCE = "`etabli check` fails and `etabli promote` refuses."
+
 
 class Headline(NamedTuple):
+    """One doubt about a study's scores, with its explanation and its remedy."""
+
     title: str
-    details: str
+    details: str  # in words that need no knowledge of machine learning
+    scores: str = ""  # the evidence, which names a metric
 
     def __str__(self) -> str:
-        return f"{self.title}{'' if self.title.endswith('?') else '.'} {self.details}"
+        title = self.title if self.title.endswith("?") else f"{self.title}."
+        return f"{title} {self.details} {self.scores}".rstrip()
 
 
 def headlines(board: Mapping[str, Any]) -> list[Headline]:
     """List the doubts about a leaderboard, with the most pressing first."""
     unconfirmed = board.get("unconfirmed", [])
-    found = [_question(board)] if suspected_columns(unconfirmed) else []
+    doubts = [_ask_about_leakage(board)] if suspected_columns(unconfirmed) else []
     if others := [name for name in unconfirmed if not name.startswith("leak:")]:
         details = (
-            f"The audit found {listing(others)}. Make the setting that it names, or list the "
-            "finding in evaluate.accept. Until then, `etabli check` fails and `etabli promote` "
-            "refuses."
+            f"The audit of the data found {listing(others)}, which can make the scores "
+            "misleading. Change the setting that the finding names, or list the finding in "
+            f"evaluate.accept. Until then, {CONSEQUENCE}"
         )
-        found.append(Headline("These scores are unconfirmed", details))
+        doubts.append(Headline("These scores are unconfirmed", details))
     if board.get("beats_baseline") is False:
-        found.append(no_better_than_guessing(board["best"]))
-    return found
+        doubts.append(no_better_than_guessing(board["best"]))
+    return doubts
 
 
 def no_better_than_guessing(best: str) -> Headline:
+    """Return the headline for a study whose best model is not clearly better than the baseline."""
     details = (
         "On validation, no model that may be chosen does clearly better than one that ignores "
-        f"the data. {best} is promoted only with --model {best}."
+        "the data, so none is worth using yet. More rows or more informative columns may help. "
+        f"{best} is promoted only with --model {best}."
     )
     return Headline("No model beats guessing", details)
 
 
-def _question(board: Mapping[str, Any]) -> Headline:
+def _ask_about_leakage(board: Mapping[str, Any]) -> Headline:
+    """Return the headline that asks whether the suspected columns are known before the target."""
     columns, best = suspected_columns(board["unconfirmed"]), board["best"]
     verb, it = ("Is", "it") if len(columns) == 1 else ("Are", "them")
     scores = ""
     if (without := board.get("without_suspects")) and without["test"] is not None:
         with_them = figure(board["models"][best]["test"][without["metric"]])
         scores = (
-            f"With {it}, {best} has a test {without['metric']} of {with_them}. Without {it}, it "
-            f"has {figure(without['test'])}. "
+            f"With {listing(columns)}, {best} has a test {without['metric']} of {with_them}. "
+            f"Without {it}, it has {figure(without['test'])}."
         )
     accepted = listing(f"leak:{name}" for name in columns)
     details = (
-        f"{scores}If not, add {it} to data.ignore. If so, add {accepted} to evaluate.accept. "
-        "Until then, the scores are unconfirmed: `etabli check` fails and `etabli promote` refuses."
+        f"{board['target']} can be predicted suspiciously well from {it}. A column that is filled "
+        "in afterwards (leakage) makes a model look far better than it will be on new rows. "
+        f"If the answer is no, add {it} to data.ignore. If it is yes, add {accepted} to "
+        f"evaluate.accept. Until then, the scores are unconfirmed: {CONSEQUENCE}"
     )
-    return Headline(f"{verb} {listing(columns)} known before {board['target']} is?", details)
+    title = f"{verb} {listing(columns)} known before {board['target']} is?"
+    return Headline(title, details, scores)

@@ -1,19 +1,26 @@
-"""How results are put into words, alike in the terminal, the report and MLflow."""
+"""Formats and sentences for results, shared by the terminal, the report and MLflow."""
 
 import math
-from collections.abc import Collection, Mapping
+import re
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from etabli.core.errors import counted, listing
 from etabli.core.finding_kinds import BLOCKING, finding_name
 
 LEAK, UNCONFIRMED = "!!! LEAK", "!!! UNCONFIRMED"
-LEAKS = ("leak", "repeated_entity", "time_order")  # the findings that make every score too good
-MOST_FINDINGS_OF_A_KIND = 3
+LEAKS = ("leak", "repeated_entity", "time_order")  # findings that make every score too optimistic
+MOST_FINDINGS_OF_A_KIND, MOST_NAMED_CATEGORIES = 3, 5
+EARLIEST_YEAR, LATEST_YEAR = 1700, 2200
+# The whole part of a number with four digits or more, unless it starts a date or ends a word.
+LONG_NUMBER = re.compile(r"(?<![\w.,])[1-9]\d{3,}(?![\w,]|-\d)")
 
 
 def figure(value: Any) -> str:
-    """A score with the digits worth reading, whatever its scale."""
+    """Format a number for reading: 0.123, 123.4, 12,345 or 1.23e-04.
+
+    Text is returned as it is, and None becomes a dash.
+    """
     if value is None or isinstance(value, str):
         return value or "–"
     if isinstance(value, int) or abs(value) >= 1000:
@@ -24,37 +31,62 @@ def figure(value: Any) -> str:
 
 
 def percent(share: float) -> str:
+    """Format a share from 0 to 1 as a percentage with at most one decimal: 12.5%, 40% or <0.1%."""
     return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}".replace(".0%", "%")
 
 
 def value_of(number: float, unit: str | None = None) -> str:
-    """A cell's own number, with no mark between thousands: it may be a year or a code."""
+    """Format a value of the data with up to ten significant digits, followed by its unit.
+
+    There are no commas between thousands, since the value may be a year or a code.
+    """
     digits = f"{number:.0f}" if abs(number) >= 1e10 else f"{number:.10g}"
     return digits + ("" if not unit else unit if unit == "%" else f" {unit}")
 
 
+def separate_thousands(texts: Iterable[str]) -> list[str]:
+    """Put commas between thousands in texts about one column: "1500 to 2500" -> "1,500 to 2,500".
+
+    The texts are returned unchanged if every long number in them could be a year.
+    """
+    texts = list(texts)
+    numbers = [int(digits) for text in texts for digits in LONG_NUMBER.findall(text)]
+    has_short_numbers = any(re.search(r"(?<![\d.])[1-9]\d{0,2}(?!\d)", text) for text in texts)
+    if not has_short_numbers and all(EARLIEST_YEAR <= n <= LATEST_YEAR for n in numbers):
+        return texts
+    return [LONG_NUMBER.sub(lambda match: f"{int(match[0]):,}", text) for text in texts]
+
+
 def short(label: object, most: int = 28) -> str:
+    """Return a label on one line, cut to `most` characters with an ellipsis at its end."""
     text = " ".join(str(label).split())
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def short_name(name: str, most: int = 28) -> str:
-    """Cut in the middle, since the names of a table's columns often differ only at their end."""
+    """Cut a column's name to `most` characters, with an ellipsis in the middle.
+
+    The end is kept, since the names of a table's columns often differ only there.
+    """
     return name if len(name) <= most else f"{name[: most // 2]}…{name[most // 2 - most + 1 :]}"
 
 
 def span(bounds: list[float] | None) -> str:
+    """Format an interval as "0.120 to 0.340", or return a dash if there is none."""
     return f"{figure(bounds[0])} to {figure(bounds[1])}" if bounds else "–"
 
 
 def finding_lines(
     findings: list[dict[str, Any]], unconfirmed: Collection[str]
 ) -> list[tuple[str, bool]]:
-    """Give each line, and whether it waits for an answer. Such a line is never left out."""
+    """Return the audit's findings as lines to print, each with whether it is still unconfirmed.
+
+    Many findings of one kind are cut to the first few. An unconfirmed one is never left out.
+    """
     lines = []
-    for kind in dict.fromkeys(one["kind"] for one in findings):
+    for kind in dict.fromkeys(finding["kind"] for finding in findings):
         others = []
-        for finding in (one for one in findings if one["kind"] == kind):
+        for finding in (finding for finding in findings if finding["kind"] == kind):
             if finding_name(kind, finding["column"]) in unconfirmed:
                 lines.append(
                     (f"{LEAK if kind in LEAKS else UNCONFIRMED}: {finding['message']}", True)
@@ -65,40 +97,41 @@ def finding_lines(
             rest = f"{more:,} more findings of the kind {kind} are in metrics/audit.json."
             others = [*others[:MOST_FINDINGS_OF_A_KIND], rest]
         lines += [
-            (f"{'Accepted' if kind in BLOCKING else 'Audit'}: {one}", False) for one in others
+            (f"{'Accepted' if kind in BLOCKING else 'Audit'}: {message}", False)
+            for message in others
         ]
     return lines
 
 
 def failed_criteria(name: str, entry: Mapping[str, Any]) -> list[str]:
-    """One sentence for each criterion that a model of the leaderboard misses."""
+    """Return one sentence for each criterion that a model fails, on validation or on the test."""
     failures = []
-    for one in entry.get("criteria", []):
+    for criterion in entry.get("criteria", []):
         missed = [
-            f"{figure(entry[part].get(one['metric']))} on {where}"
+            f"{figure(entry[part].get(criterion['metric']))} on {where}"
             for part, where in (("validation", "validation"), ("test", "the test"))
-            if not one[f"met_on_{part}"]
+            if not criterion[f"met_on_{part}"]
         ]
         if missed:
-            failures.append(f"{name} fails {one['criterion']}: {' and '.join(missed)}.")
+            failures.append(f"{name} fails {criterion['criterion']}: {' and '.join(missed)}.")
     return failures
 
 
 def constraint_notes(models: dict[str, Any]) -> list[str]:
-    """What each fair or private model of the leaderboard promises, and what it does not."""
+    """Return a note for each fair or private model: what it guarantees, and what it does not."""
     notes = []
     for name, entry in models.items():
         if fair := entry.get("fairness"):
             group, goal = " and ".join(fair["group"]), fair["constraint"].replace("_", " ")
-            how = "by reweighting, and needs no group to answer"
+            how = "by reweighting its training rows, so it does not need the group of a new row"
             if fair["method"] == "thresholds":
                 how = f"by a threshold for each group, so it needs the {group} of every new row"
             notes.append(f"{name} aims at {goal} across {group} {how}.")
         if spent := entry.get("privacy"):
-            outside = "These scores, the report and the choice among models are outside ε"
-            if columns := spent.get("from_rows"):  # only in results of format 2
+            outside = "This does not cover the scores, the report or the choice among models"
+            if columns := spent.get("from_rows"):  # Only results of format 2 have this key.
                 outside += (
-                    f", and so are the bounds or categories of {listing(columns, 6)}, which come "
+                    f", nor the bounds or categories of {listing(columns, 6)}, which come "
                     "from the rows: state them in privacy.bounds and privacy.categories"
                 )
             epsilon = math.ceil(1000 * spent["epsilon"]) / 1000
@@ -109,11 +142,15 @@ def constraint_notes(models: dict[str, Any]) -> list[str]:
 
 
 def refitted(name: str, rows: int | None) -> str:
+    """Return a model's name, followed by the number of rows it was refitted on, if it was."""
     return f"{name}, refitted on all {rows:,} training and test rows" if rows else name
 
 
 def savings(name: str, entry: Mapping[str, Any]) -> str | None:
-    """What the cheapest threshold is worth on the test, if the study has costs."""
+    """Describe what a model's cheapest threshold saves on the test, or None without costs.
+
+    If another threshold is in use, the text gives its cost too, and says how to change it.
+    """
     if not (costs := entry.get("costs")):
         return None
     against = [
@@ -123,53 +160,59 @@ def savings(name: str, entry: Mapping[str, Any]) -> str | None:
         for saved in [costs[f"saving_against_{who}"]]
     ]
     sentence = (
-        f"The cheapest threshold of {name} on validation is {entry['cheapest_threshold']:.3g}. "
+        f"The cheapest threshold of {name} on validation is {figure(entry['cheapest_threshold'])}. "
         f"On the test, a row then costs {figure(costs['cheapest'])}: {' and '.join(against)}."
     )
     if entry["threshold"] == entry["cheapest_threshold"]:
         return sentence
     return (
-        f"{sentence} At {entry['threshold']:.3g}, which is in use, it costs "
+        f"{sentence} At {figure(entry['threshold'])}, which is in use, it costs "
         f"{figure(entry['test']['cost'])}. To change that, write evaluate.threshold: cost."
     )
 
 
-def monitor_verdict(found: dict[str, Any]) -> str:
-    drifted = [listing(found["drifted"], 8)] if found["drifted"] else []
-    drifted += ["the predictions"] if (found["predictions"] or {}).get("drifted") else []
+def monitor_verdict(findings: dict[str, Any]) -> str:
+    """Summarise the causes of an alarm of `etabli monitor`, or return "No drift."."""
+    drifted = [listing(findings["drifted"], 8)] if findings["drifted"] else []
+    drifted += ["the predictions"] if (findings["predictions"] or {}).get("drifted") else []
+    falls, moved_targets = findings["falls"], findings["moved_targets"]
     causes = [
-        found["falls"] and f"The score has fallen ({listing(found['falls'])}).",
-        found["moved_targets"] and f"The target has moved ({listing(found['moved_targets'], 8)}).",
+        falls and f"The score has fallen ({listing(falls)}).",
+        moved_targets and f"The target has moved ({listing(moved_targets, 8)}).",
         drifted and f"Drift in {', and in '.join(drifted)}.",
-        found["failed_criteria"] and "A criterion fails.",
+        findings["failed_criteria"] and "A criterion fails.",
     ]
     return " ".join(str(cause) for cause in causes if cause) or "No drift."
 
 
 def column_remarks(column: dict[str, Any]) -> list[str]:
-    """What `etabli monitor` has to say of one column, alarming or not."""
-    remarks, gaps = list(column["changes"]), column["gaps"]
+    """List the changes that `etabli monitor` saw in one column, whether alarming or not."""
+    remarks, missing = list(column["changes"]), column["gaps"]
     if count := column.get("new_category_rows"):
-        labels = listing((repr(short(one)) for one in column["new_categories"]), 5)
-        remarks.append(f"{counted(count, 'row')} with a new category ({labels})")
-    if gaps["new"] and not gaps["training"] and not column["drifted"]:
-        remarks.append(f"{percent(gaps['new'])} are missing, and none was in training")
+        # Only the commonest new categories are kept, so the number of the others is not known.
+        named = dict(list(column["new_categories"].items())[:MOST_NAMED_CATEGORIES])
+        such_as = "such as " if sum(named.values()) < count else ""
+        categories = listing(repr(short(category)) for category in named)
+        remarks.append(f"{counted(count, 'row')} with a new category ({such_as}{categories})")
+    if missing["new"] and not missing["training"] and not column["drifted"]:
+        remarks.append(f"{percent(missing['new'])} are missing, and none was in training")
     return remarks
 
 
-def comparison_lines(found: dict[str, Any]) -> list[str]:
-    a, b, word = found["a_model"], found["b_model"], found["verdict"]
-    rows = f"Compared on {counted(found['rows'], 'row')} of {found['data']}."
-    if found["learned_rows"]:
-        rows += f" Left out {found['learned_rows']:,} that one of the two learned from."
-    if found["unusable_rows"]:
-        rows += f" Left out {found['unusable_rows']:,} with no target, or outside data.where."
+def comparison_lines(comparison: dict[str, Any]) -> list[str]:
+    """Return the lines that `etabli compare` prints: both models, their scores and the verdict."""
+    a, b, word = comparison["a"], comparison["b"], comparison["verdict"]
+    rows = f"Compared on {counted(comparison['rows'], 'row')} of {comparison['data']}."
+    if learned := comparison["learned_rows"]:
+        rows += f" Left out {learned:,} that one of the two learned from."
+    if unusable := comparison["unusable_rows"]:
+        rows += f" Left out {unusable:,} with no target, or outside data.where."
     return [
-        f"A: {a}",
-        f"B: {b}",
+        f"A: {comparison['a_model']}",
+        f"B: {comparison['b_model']}",
         rows,
-        f"{found['metric']}: {figure(found['a'])} for A and {figure(found['b'])} for B. "
-        f"A − B is {figure(found['a'] - found['b'])} (95% interval: {span(found['interval'])}).",
-        *found["notes"],
+        f"{comparison['metric']}: {figure(a)} for A and {figure(b)} for B. "
+        f"A − B is {figure(a - b)} (95% interval: {span(comparison['interval'])}).",
+        *comparison["notes"],
         f"A is {word} {'than' if word in ('better', 'worse') else 'from'} B.",
     ]

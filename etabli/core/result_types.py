@@ -1,4 +1,4 @@
-"""The keys of the results' JSON files. A key that is not listed here is a fault, not a no-op."""
+"""The keys of the results' JSON files. A key that is not listed here raises an error."""
 
 from typing import Any, Literal, Required, TypedDict, get_args
 
@@ -6,7 +6,7 @@ Scores = dict[str, Any]  # by metric; None where one is undefined
 
 
 class Entry(TypedDict, total=False):
-    """One model in the leaderboard. Only those keys stand that apply to it."""
+    """One model's entry in the leaderboard. Only the keys that apply to the model are present."""
 
     kind: Required[str]
     validation: Required[Scores]
@@ -32,15 +32,15 @@ class Entry(TypedDict, total=False):
 
 
 class Leaderboard(TypedDict, total=False):
-    """metrics/leaderboard.json."""
+    """The contents of metrics/leaderboard.json: every model's scores, and which is the best."""
 
     format: int
     task: Required[str]
     metric: Any  # None where no metric ranks the models
     best: Required[str]
     best_is_baseline: bool
-    beats_baseline: Literal[False]  # stands only where no model does, on validation
-    unconfirmed: list[str]  # the findings that wait for an answer, as evaluate.accept names them
+    beats_baseline: Literal[False]  # present only if no model beats it on validation
+    unconfirmed: list[str]  # findings neither fixed nor accepted, as evaluate.accept names them
     without_suspects: dict[str, Any]  # the best model's test score without a possible leak
     rows: dict[str, int]
     target: Any  # None where there is none
@@ -57,7 +57,7 @@ class Leaderboard(TypedDict, total=False):
 
 
 class Audit(TypedDict, total=False):
-    """metrics/audit.json."""
+    """The contents of metrics/audit.json: how each column was read, and the audit's findings."""
 
     format: int
     rows: int
@@ -66,7 +66,7 @@ class Audit(TypedDict, total=False):
     notes: list[str]
 
 
-# What the figures may draw of one model.
+# The names of the tables that the figures may draw for one model.
 ModelTable = Literal[
     "loss_curve", "search", "series", "roc", "roc_by_percent", "precision_recall", "gains",
     "top", "calibration", "positive_share", "test_thresholds", "validation_thresholds",
@@ -76,7 +76,7 @@ ModelTable = Literal[
 
 
 class Tables(TypedDict, total=False):
-    """metrics/tables.json."""
+    """The contents of metrics/tables.json: the values that the figures and the report show."""
 
     models: Required[dict[str, dict[ModelTable, Any]]]
     targets: dict[str, Any]
@@ -88,13 +88,20 @@ class Tables(TypedDict, total=False):
     effects: Any
     learning_curve: Any
     forecasts: Any
+    typical_value: float  # in forecasting, the mean of the test's actual values
     episode: Any
 
 
 def check_keys(board: dict[str, Any], tables: dict[str, Any]) -> None:
-    """Fail on a key that no reader knows, since what it holds would be dropped in silence."""
+    """Raise KeyError if the leaderboard or the tables have a key that is not listed here.
+
+    No reader would know such a key, so its value would be silently ignored.
+    """
     parts = [(board, Leaderboard.__annotations__), (tables, Tables.__annotations__)]
     parts += [(entry, Entry.__annotations__) for entry in board["models"].values()]
-    parts += [(own, dict.fromkeys(get_args(ModelTable))) for own in tables["models"].values()]
-    if unknown := {key for found, known in parts for key in found if key not in known}:
+    parts += [
+        (model_tables, dict.fromkeys(get_args(ModelTable)))
+        for model_tables in tables["models"].values()
+    ]
+    if unknown := {key for part, known in parts for key in part if key not in known}:
         raise KeyError(f"{sorted(unknown)} must be listed in {__name__}")

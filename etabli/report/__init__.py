@@ -1,1 +1,1 @@
-"""From a study's results to figures and to one page. No metric is computed here."""
+"""The figures, the HTML report and the monitoring page. No metric is computed here."""

@@ -1,6 +1,7 @@
-"""metrics/report.html: one file that needs no network."""
+"""Rendering metrics/report.html, one HTML file that can be read offline."""
 
 import base64
+import re
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,9 +18,11 @@ from etabli.core.results import Results
 from etabli.metrics.bootstrap import is_distinguishable
 from etabli.metrics.headings import heading
 from etabli.metrics.registry import METRICS, of_one_target
-from etabli.report.families import family_of
-from etabli.report.figure_files import path_of
-from etabli.report.style import Chart, metric_title
+from etabli.report.families import find_family
+from etabli.report.figure_files import get_image_path
+from etabli.report.overviews import describe_study
+from etabli.report.style import Chart, get_metric_title
+from etabli.report.tables import arrange_listings, arrange_profile
 from etabli.report.without_rows import without_rows
 from etabli.settings.sections import Settings
 
@@ -33,7 +36,8 @@ OWN_SECTIONS: tuple[str, ...] = (
 OWN_SECTIONS += ("target", "fairness_")
 
 
-def template(name: str) -> Template:
+def load_template(name: str) -> Template:
+    """Load a Jinja template by its file name, with HTML escaping and the report's filters."""
     environment = Environment(
         loader=PackageLoader("etabli.report"),
         autoescape=True,
@@ -45,16 +49,25 @@ def template(name: str) -> Template:
         "figure": phrases.figure,
         "span": phrases.span,
         "percent": phrases.percent,
-        "metric": metric_title,
+        "metric": get_metric_title,
         "of_one_target": of_one_target,
+        "section_titles": _find_section_titles,
         "meaning": lambda name: METRICS[name].meaning,
     }
     environment.globals |= {"heading": heading, "colours": COLOURS}
     return environment.get_template(name)
 
 
+def _find_section_titles(html: str) -> dict[str, str]:
+    """Return the title of each section in rendered HTML, by its id. Both are already escaped."""
+    return dict(re.findall(r'<section id="([^"]*)">\s*<h2>([^<]*)</h2>', html))
+
+
 def write_reports(results: Results, charts: list[Chart], settings: Settings) -> None:
-    """Write the report and, for a tracking store outside the study, one that shows no row."""
+    """Write the report, a shareable version that shows no row, and the list of shareable files.
+
+    The last two are for a tracking store outside the study.
+    """
     study = settings.folder
     write_text(
         study / layout.REPORT, render_report(results, charts, settings, settings.evaluate.show_rows)
@@ -65,7 +78,7 @@ def write_reports(results: Results, charts: list[Chart], settings: Settings) -> 
         study / layout.SHAREABLE / layout.REPORT.name,
         render_report(shared, charts, settings, False),
     )
-    figures = [path_of(chart).as_posix() for chart in charts if not chart.shows_rows]
+    figures = [get_image_path(chart).as_posix() for chart in charts if not chart.shows_rows]
     listings = [
         (layout.LISTINGS / f"{listing['name']}.csv").as_posix()
         for listing in without_rows(results).tables["listings"]
@@ -76,12 +89,17 @@ def write_reports(results: Results, charts: list[Chart], settings: Settings) -> 
 def render_report(
     results: Results, charts: list[Chart], settings: Settings, show_rows: bool
 ) -> str:
+    """Return the report's HTML, with the figures' files embedded in it.
+
+    If `show_rows` is false, it leaves out everything that could reveal one row of the data.
+    """
     if not show_rows:
         results = without_rows(results)
-        charts = [one for one in charts if not one.shows_rows]
+        charts = [chart for chart in charts if not chart.shows_rows]
     best, by_name = results.best, {chart.name: chart for chart in charts}
-    family, elsewhere = family_of(results), {*by_name, "tree"}
-    # A model's own ROC repeats the shared one, and the other models' figures would bury the best.
+    family, elsewhere = find_family(results), {*by_name, "tree"}
+    # A model's own ROC curve repeats the shared one, and showing every figure of the other
+    # models would hide those of the best.
     shown = [
         chart
         for chart in charts
@@ -89,16 +107,17 @@ def render_report(
         or (chart.name.startswith(f"{best}/") and chart.name.partition("/")[2] not in elsewhere)
         or chart.name.endswith(("/loss", "/search", "/policy"))
     ]
-    # How fast it ran and where it is tracked are no part of the result, and may hold a password.
+    # These sections do not affect the result, and may hold a password.
     recipe = settings.model_dump(exclude={"deploy", "compute", "tracking"}, exclude_unset=True)
     recipe |= {"compute": {}, "tracking": {}}
-    return template("report.html").render(
-        opening=list(filter(None, family.opening(results, results.models[best]))),
-        subject=family.subject(results),
+    return load_template("report.html").render(
+        overview=describe_study(results),
+        profile=arrange_profile(results),
+        listings=arrange_listings(results),
         size=family.size(results),
         sections=[section for section in family.sections if section.is_shown(results, by_name)],
         show_rows=show_rows,
-        embedded=partial(_embedded, settings.folder),
+        embedded=partial(_embed_image, settings.folder),
         costs=settings.evaluate.costs and settings.evaluate.costs.model_dump(),
         board=results.board,
         models=results.models,
@@ -133,6 +152,7 @@ def render_report(
     )
 
 
-def _embedded(study: Path, chart: Chart) -> str:
-    content = base64.b64encode((study / path_of(chart)).read_bytes()).decode()
+def _embed_image(study: Path, chart: Chart) -> str:
+    """Return a chart's saved image as a data URL."""
+    content = base64.b64encode((study / get_image_path(chart)).read_bytes()).decode()
     return f"data:image/{chart.suffix[1:]};base64,{content}"

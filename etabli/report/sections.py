@@ -3,14 +3,15 @@
 from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
-from etabli.core.result_types import Entry
 from etabli.core.results import Results
 from etabli.report.style import Chart
 
 
 class Section(NamedTuple):
+    """One section of the report: its template, and the condition for showing it."""
+
     template: str
-    # From the results and the names of the figures, to whether it has anything to show.
+    # Takes the results and the names of the figures, and tells whether there is anything to show.
     is_shown: Callable[[Results, Collection[str]], object] = lambda results, figures: True
     title: str = ""  # for a template that several families word differently
 
@@ -39,13 +40,14 @@ SUPERVISED: tuple[Section, ...] = (
 SUPERVISED += (IMPORTANCE, TREES, LISTINGS)
 
 
-def _rows(results: Results) -> str:
+def _describe_rows(results: Results) -> str:
+    """Describe the numbers of training and test rows, for the line above the report's title."""
     return "{train:,} training and {test:,} test rows".format(**results.board["rows"])
 
 
 class Family(NamedTuple):
-    opening: Callable[[Results, Entry], list[str]]  # what was learned and how well, with no jargon
+    """A task's part of the report: its own figures, its sections, and how its size is described."""
+
     charts: Callable[[Results], Iterable[Chart]]
     sections: tuple[Section, ...] = USUAL  # between the leaderboard and how to reproduce it
-    subject: Callable[[Results], str] = lambda results: ""  # follows "… is the best model"
-    size: Callable[[Results], str] = _rows
+    size: Callable[[Results], str] = _describe_rows

@@ -1,4 +1,4 @@
-"""`evaluate.show_rows: false`: results with nothing that is one row's, for a page to pass on."""
+"""Removing what could reveal one row from the results, for a report that is passed on."""
 
 import copy
 
@@ -9,17 +9,28 @@ WITHHELD = "`etabli run` prints the details."
 
 
 def without_rows(results: Results) -> Results:
-    """Findings and notes quote cells, and a coefficient may be that of one row's label or word."""
+    """Return a copy of the results without listings of rows, the audit's messages or small groups.
+
+    Findings and notes quote cells. Coefficients go too, since one may belong to a category or a
+    word that only one row has.
+    """
     results = copy.deepcopy(results)
     tables, audit = results.tables, results.audit
-    tables["listings"] = [one for one in tables["listings"] if not one.get("shows_rows", True)]
+    tables["listings"] = [
+        listing for listing in tables["listings"] if not listing.get("shows_rows", True)
+    ]
     audit["notes"] = []
     for finding in audit["findings"]:
         where = f"In {finding['column']}. " if finding["column"] else ""
         finding["message"] = where + WITHHELD
     entries = list(results.board["models"].values())
-    for entry in [*entries, *(own for one in entries for own in one.get("targets", {}).values())]:
+    for entry in [
+        *entries,
+        *(target for model in entries for target in model.get("targets", {}).values()),
+    ]:
         for table in entry.get("groups", {}).values():
             groups = table["values"].items()
-            table["values"] = {name: one for name, one in groups if one["size"] >= SMALLEST_GROUP}
+            table["values"] = {
+                name: group for name, group in groups if group["size"] >= SMALLEST_GROUP
+            }
     return results

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 import etabli
 from etabli.metrics.registry import METRICS
-from etabli.report.families.regression import residuals
+from etabli.report.families.regression import draw_residuals
 from tests.support import FIVE_FOLDS, Study, customers, hashes, spending
 
 HOSTILE = '</script><img src=x onerror="window.broken=1">$a_b$'
@@ -201,7 +201,7 @@ def test_a_report_can_leave_out_every_row(browser, study):
 
 def test_the_residuals_have_the_sign_of_the_errors():
     axes = Figure().add_subplot()
-    residuals({"actual": [10.0], "predicted": [13.0]}, "price", "line", axes)
+    draw_residuals({"actual": [10.0], "predicted": [13.0]}, "price", "line", axes)
     assert axes.collections[0].get_offsets().tolist() == [[13, 3]]
     assert "too high" in axes.get_ylabel()
 

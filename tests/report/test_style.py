@@ -5,13 +5,13 @@ import pytest
 from matplotlib.figure import Figure
 from PIL import Image
 
-from etabli.report.style import SQUARE, Chart, date_ticks, unit_square
+from etabli.report.style import SQUARE, Chart, set_date_ticks, set_unit_square
 
 
 @pytest.mark.filterwarnings("error")
 def test_any_span_of_dates_has_a_few_ticks():
     axes, start = Figure().add_subplot(), np.datetime64("2020-01-17T05:00:00")
-    date_ticks(axes)
+    set_date_ticks(axes)
     for seconds in np.geomspace(5, 6e9, 600).astype(int):
         axes.set_xlim(start, start + seconds)
         low, high = axes.get_xlim()
@@ -25,7 +25,7 @@ def test_known_margins_hold_the_title_the_labels_and_a_legend(tmp_path, title, l
 
     def draw(axes):
         drawn.append(axes)
-        unit_square(axes, "Share of rows", "Share of positives", title)
+        set_unit_square(axes, "Share of rows", "Share of positives", title)
         for number in range(lines):
             axes.plot([0, 1], [0, 1], label=f"model {number}")
         if lines:

@@ -1,4 +1,4 @@
-"""One module for each family: its opening words, its own figures and its report's sections."""
+"""One module for each task, which gives its own figures and the sections of its report."""
 
 from importlib import import_module
 
@@ -7,7 +7,8 @@ from etabli.report.sections import Family
 from etabli.settings.declarations import TASKS
 
 
-def family_of(results: Results) -> Family:
+def find_family(results: Results) -> Family:
+    """Return the report's Family for the study's task, or the one for several targets."""
     task = results.board["task"]
     has_several = TASKS[task].for_several_targets and "targets" in results.board
     family: Family = import_module(

@@ -7,12 +7,10 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from etabli.core.errors import listing
 from etabli.core.palette import COLOURS
-from etabli.core.phrases import figure, short
-from etabli.core.result_types import Entry, ModelTable
+from etabli.core.phrases import figure, percent, short
+from etabli.core.result_types import ModelTable
 from etabli.core.results import Results
-from etabli.report.opening import in_100, of_the_target, source_of, tested_on
 from etabli.report.sections import SUPERVISED, Family
 from etabli.report.style import (
     BLUE,
@@ -21,57 +19,60 @@ from etabli.report.style import (
     RED,
     SQUARE,
     Chart,
-    line_styles,
-    metric_title,
-    unit_square,
+    assign_line_styles,
+    get_metric_title,
+    set_unit_square,
 )
 
 MOST_NUMBERED_CLASSES, MOST_NAMED_CLASSES = 15, 40
-MOST_LISTED_CLASSES = 4
 MOST_CALIBRATED_MODELS = 5
 
 
-def _lines(results: Results, table: ModelTable, metric: str, abbreviation: str) -> dict[str, Any]:
-    found, styles = {}, line_styles(results.models)
+def _label_curves(
+    results: Results, table: ModelTable, metric: str, abbreviation: str
+) -> dict[str, Any]:
+    """Return each model's curve from `table`, with a line style and its score as a label."""
+    curves, styles = {}, assign_line_styles(results.models)
     for name, curve in results.having(table).items():
         label = f"{short(name)} ({abbreviation} {figure(results.models[name]['test'][metric])})"
-        found[name] = curve | {"label": label, "style": styles[name]}
-    return found
+        curves[name] = curve | {"label": label, "style": styles[name]}
+    return curves
 
 
-def ranking_charts(results: Results) -> Iterator[Chart]:
-    """For any scores that are meant to put the positive rows first."""
-    if not (rocs := _lines(results, "roc", "roc_auc", "AUC")):
+def make_ranking_charts(results: Results) -> Iterator[Chart]:
+    """Yield the ROC and precision-recall charts, or nothing if no model has a ROC curve."""
+    if not (rocs := _label_curves(results, "roc", "roc_auc", "AUC")):
         return
     positive = results.board.get("positive")
-    about = f"positive: {short(positive, 22)}" if positive else "macro average"
-    title = f"ROC on the test ({about})"
+    subtitle = f"positive: {short(positive, 22)}" if positive else "macro average"
+    title = f"ROC on the test ({subtitle})"
     caption = "True against false positives, as the threshold moves."
     yield Chart("roc", caption, partial(roc, list(rocs.values()), title), SQUARE)
     for name, line in rocs.items():
         yield Chart(f"{name}/roc", caption, partial(roc, [line], title), SQUARE)
     share = results.tables["models"][results.best].get("positive_share")
-    curves = list(_lines(results, "precision_recall", "average_precision", "AP").values())
-    draw = partial(precision_recall, curves, share, about)
+    curves = list(_label_curves(results, "precision_recall", "average_precision", "AP").values())
+    draw = partial(draw_precision_recall, curves, share, subtitle)
     yield Chart(
         "precision_recall", "Precision against recall, as the threshold moves.", draw, SQUARE
     )
 
 
-def charts(results: Results) -> Iterator[Chart]:
-    yield from ranking_charts(results)
-    leading = list(_lines(results, "calibration", "brier", "Brier").values())[
+def make_charts(results: Results) -> Iterator[Chart]:
+    """Yield every chart of a classification: curves, confusion matrices, thresholds and costs."""
+    yield from make_ranking_charts(results)
+    leading = list(_label_curves(results, "calibration", "brier", "Brier").values())[
         :MOST_CALIBRATED_MODELS
     ]
     caption = "Whether the leading models' probabilities come true as often as they state."
-    draw = partial(calibration, leading, results.board.get("positive"))
+    draw = partial(draw_calibration, leading, results.board.get("positive"))
     yield Chart("calibration", caption, draw, SQUARE)
-    if lines := _lines(results, "gains", "lift", "lift"):
+    if lines := _label_curves(results, "gains", "lift", "lift"):
         top = results.tables["models"][results.best]["top"]
         caption = "How many of the positives are found by acting on the highest-scored rows first."
-        yield Chart("gains", caption, partial(gains, list(lines.values()), top), SQUARE)
+        yield Chart("gains", caption, partial(draw_gains, list(lines.values()), top), SQUARE)
 
-    yield from (confusion_chart(*pair) for pair in results.models.items())
+    yield from (make_confusion_chart(*pair) for pair in results.models.items())
     for name, sweep in results.having("validation_thresholds").items():
         draw = partial(
             thresholds, sweep, results.models[name]["threshold"], f"{short(name)}, out of fold"
@@ -80,52 +81,60 @@ def charts(results: Results) -> Iterator[Chart]:
         yield Chart(f"{name}/threshold", caption, draw)
         if "cost" in sweep:
             caption = "The cost of a row against the threshold, on validation."
-            yield Chart(f"{name}/cost", caption, partial(cost, sweep, results.models[name], name))
+            yield Chart(
+                f"{name}/cost", caption, partial(draw_cost, sweep, results.models[name], name)
+            )
 
 
-def confusion_chart(name: str, entry: Mapping[str, Any]) -> Chart:
-    at = f", threshold {entry['threshold']:.3g}" if "threshold" in entry else ""
-    draw = partial(confusion, entry["confusion"], f"{short(name)} on the test{at}")
+def make_confusion_chart(name: str, entry: Mapping[str, Any]) -> Chart:
+    """Return the chart of one model's confusion matrix on the test."""
+    at = f", threshold {figure(entry['threshold'])}" if "threshold" in entry else ""
+    draw = partial(draw_confusion, entry["confusion"], f"{short(name)} on the test{at}")
     return Chart(f"{name}/confusion", "Test rows by predicted and actual class.", draw, SQUARE)
 
 
 def _plot_lines(axes: Axes, lines: list[dict[str, Any]], x: str, y: str, **look: Any) -> None:
-    for rank, line in enumerate(lines):  # the best on top
+    """Plot the values under `y` against those under `x` for each curve, in its own style."""
+    for rank, line in enumerate(lines):  # The best model is drawn on top.
         axes.plot(
             line[x], line[y], label=line["label"], zorder=3 - rank / 100, **line["style"], **look
         )
 
 
 def roc(lines: list[dict[str, Any]], title: str, axes: Axes) -> None:
+    """Draw ROC curves, with the diagonal that guessing would give."""
     _plot_lines(axes, lines, "fpr", "tpr")
     axes.plot([0, 1], [0, 1], label="chance (AUC 0.500)", **GUIDE)
-    unit_square(axes, "False positive rate", "True positive rate", title)
+    set_unit_square(axes, "False positive rate", "True positive rate", title)
     axes.legend(loc="lower right")
 
 
-def precision_recall(
-    lines: list[dict[str, Any]], share: float | None, about: str, axes: Axes
+def draw_precision_recall(
+    lines: list[dict[str, Any]], share: float | None, subtitle: str, axes: Axes
 ) -> None:
+    """Draw precision-recall curves, with the `share` of positives as the level of chance."""
     _plot_lines(axes, lines, "recall", "precision", drawstyle="steps-pre")
     if share is not None:
         axes.axhline(share, label=f"chance ({share:.3f})", **GUIDE)
-    unit_square(axes, "Recall", "Precision", f"Precision and recall on the test ({about})")
+    set_unit_square(axes, "Recall", "Precision", f"Precision and recall on the test ({subtitle})")
     axes.legend(loc="lower left")
 
 
-def gains(lines: list[dict[str, Any]], top: float, axes: Axes) -> None:
+def draw_gains(lines: list[dict[str, Any]], top: float, axes: Axes) -> None:
+    """Draw cumulative gains curves, with a vertical line at the `top` share of the rows."""
     _plot_lines(axes, lines, "acted", "found")
     axes.plot([0, 1], [0, 1], label="chance (lift 1.000)", **GUIDE)
-    axes.axvline(top, color=GREY, linewidth=1, label=f"the top {100 * top:.3g}%")
-    unit_square(axes, "Share of rows acted on", "Share of positives found", "Gains on the test")
+    axes.axvline(top, color=GREY, linewidth=1, label=f"the top {percent(top)}")
+    set_unit_square(axes, "Share of rows acted on", "Share of positives found", "Gains on the test")
     axes.legend(loc="lower right")
 
 
-def cost(sweep: dict[str, Any], entry: Mapping[str, Any], name: str, axes: Axes) -> None:
+def draw_cost(sweep: dict[str, Any], entry: Mapping[str, Any], name: str, axes: Axes) -> None:
+    """Draw the mean cost against the threshold, marking the cheapest one and the one in use."""
     axes.plot(sweep["thresholds"], sweep["cost"], color=BLUE, label="cost")
     cheapest, in_use = entry["cheapest_threshold"], entry["threshold"]
-    axes.axvline(cheapest, color=RED, linewidth=1.1, label=f"cheapest: {cheapest:.3g}")
-    axes.axvline(in_use, label=f"in use: {in_use:.3g}", **GUIDE)
+    axes.axvline(cheapest, color=RED, linewidth=1.1, label=f"cheapest: {figure(cheapest)}")
+    axes.axvline(in_use, label=f"in use: {figure(in_use)}", **GUIDE)
     axes.set(
         xlabel="Threshold τ, from acting on everybody to acting on nobody",
         ylabel="Mean cost of a row",
@@ -134,18 +143,20 @@ def cost(sweep: dict[str, Any], entry: Mapping[str, Any], name: str, axes: Axes)
     axes.figure.legend(loc="outside lower center", ncols=3)
 
 
-def calibration(lines: list[dict[str, Any]], positive: str | None, axes: Axes) -> None:
+def draw_calibration(lines: list[dict[str, Any]], positive: str | None, axes: Axes) -> None:
+    """Draw calibration curves: the observed share against the predicted probability."""
     _plot_lines(axes, lines, "stated", "observed", marker="o", markersize=4)
     axes.plot([0, 1], [0, 1], label="perfectly calibrated", **GUIDE)
     subject = short(positive) if positive else "the predicted class"
-    unit_square(
+    set_unit_square(
         axes, f"Stated probability of {subject}", "Observed share", "Calibration on the test"
     )
     axes.legend(loc="upper left")
 
 
-def confusion(matrix: dict[str, Any], title: str, axes: Axes) -> None:
-    counts, labels = np.array(matrix["counts"]), [short(one, 18) for one in matrix["classes"]]
+def draw_confusion(matrix: dict[str, Any], title: str, axes: Axes) -> None:
+    """Draw a confusion matrix, with each cell shaded by its share of the actual class."""
+    counts, labels = np.array(matrix["counts"]), [short(label, 18) for label in matrix["classes"]]
     shares = counts / np.maximum(counts.sum(axis=0), 1)
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
     if len(labels) <= MOST_NUMBERED_CLASSES:
@@ -167,35 +178,15 @@ def confusion(matrix: dict[str, Any], title: str, axes: Axes) -> None:
 
 
 def thresholds(sweep: dict[str, Any], chosen: float, title: str, axes: Axes) -> None:
+    """Draw precision, recall, F1 and accuracy against the threshold, marking the chosen one."""
     for colour, metric in zip(COLOURS, ("precision", "recall", "f1", "accuracy"), strict=False):
         values = np.array(sweep[metric], float)
-        if metric == "precision":  # it has no meaning where nothing is called positive
+        if metric == "precision":  # It is undefined where no row is predicted positive.
             values[(np.array(sweep["recall"]) == 0) & (np.array(sweep["fpr"]) == 0)] = np.nan
-        axes.plot(sweep["thresholds"], values, color=colour, label=metric_title(metric))
-    axes.axvline(chosen, label=f"in use: {chosen:.3g}", **GUIDE)
-    unit_square(axes, "Threshold τ", "Score", f"Metrics against the threshold: {title}")
+        axes.plot(sweep["thresholds"], values, color=colour, label=get_metric_title(metric))
+    axes.axvline(chosen, label=f"in use: {figure(chosen)}", **GUIDE)
+    set_unit_square(axes, "Threshold τ", "Score", f"Metrics against the threshold: {title}")
     axes.figure.legend(loc="outside lower center", ncols=5)
 
 
-def opening(results: Results, best: Entry) -> list[str]:
-    board, test = results.board, best["test"]
-    counts = np.array(best["confusion"]["counts"])
-    commonest = counts.sum(axis=0).max() / counts.sum()
-    classes = board["classes"]
-    labels = f"{listing(classes[:-1])} or {classes[-1]}"
-    labels = labels if len(classes) <= MOST_LISTED_CLASSES else f"one of {len(classes):,} classes"
-    sentences = [
-        f"This study predicts {board['target']} ({labels}) from {source_of(results)}.",
-        f"{tested_on(results)}, the best model is right {in_100(test['accuracy'])} times in 100, "
-        f"where always giving the commonest answer would be right {in_100(commonest)} times.",
-    ]
-    if (positive := board.get("positive")) and counts[:, 0].sum():
-        found = (
-            f"Of 100 rows whose {board['target']} is {positive}, it finds {in_100(test['recall'])}"
-        )
-        said = f"; when it says {positive}, it is right {in_100(test['precision'])} times in 100"
-        sentences.append(found + (said if counts[0].sum() else "") + ".")
-    return sentences
-
-
-FAMILY = Family(opening, charts, SUPERVISED, of_the_target)
+FAMILY = Family(make_charts, SUPERVISED)

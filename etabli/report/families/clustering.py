@@ -8,23 +8,21 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from etabli.core.errors import counted
-from etabli.core.phrases import short
-from etabli.core.result_types import Entry
+from etabli.core.phrases import separate_thousands, short
 from etabli.core.results import Results
 from etabli.report.figures import maps
-from etabli.report.opening import by_bands, source_of
 from etabli.report.sections import Family
 from etabli.report.style import BLUE, GUIDE, RED, Chart
 
 MOST_COLUMNS, MOST_CLUSTERS = 14, 12
 
 
-def charts(results: Results) -> Iterator[Chart]:
+def make_charts(results: Results) -> Iterator[Chart]:
+    """Yield each clustering's map, elbow plot and cluster profiles."""
     for name, sides in results.having("map").items():
-        names = {shade: f"cluster {shade:.0f}" for shade in maps.shades_of(sides)}
+        names = {shade: f"cluster {shade:.0f}" for shade in maps.list_shades(sides)}
         draw = partial(
-            maps.plane, sides, names, "Principal component", f"Clusters of {short(name)}"
+            maps.draw_map, sides, names, "Principal component", f"Clusters of {short(name)}"
         )
         yield Chart(
             f"{name}/map",
@@ -33,55 +31,64 @@ def charts(results: Results) -> Iterator[Chart]:
             maps.SIZE,
             shows_rows=True,
         )
-    for name, found in results.having("elbow").items():
+    for name, table in results.having("elbow").items():
         caption = "Each number of clusters on training rows. Look for a bend, or a peak."
-        yield Chart(f"{name}/elbow", caption, partial(elbow, found, name))
-    for name, found in results.having("profiles").items():
-        columns = {column: one for column, one in found["columns"].items() if not one["is_text"]}
+        yield Chart(f"{name}/elbow", caption, partial(draw_elbow, table, name))
+    for name, table in results.having("profiles").items():
+        columns = {
+            column: profile
+            for column, profile in table["columns"].items()
+            if not profile["is_text"]
+        }
         if columns := dict(list(columns.items())[:MOST_COLUMNS]):
-            width = max(5.6, 2.2 + 1.15 * min(len(found["clusters"]), MOST_CLUSTERS))
+            width = max(5.6, 2.2 + 1.15 * min(len(table["clusters"]), MOST_CLUSTERS))
             size = width, 1.5 + 0.42 * max(len(columns), 3)
             caption = "Each cluster's medians and commonest categories, the most telling first."
             yield Chart(
                 f"{name}/profiles",
                 caption,
-                partial(profiles, found, columns, name),
+                partial(draw_profiles, table, columns, name),
                 size,
                 shows_rows=True,
             )
 
 
-def elbow(found: dict[str, Any], model: str, axes: Axes) -> None:
-    counts = [point["n_clusters"] for point in found["points"]]
-    measure, title = ("bic", "BIC") if found["chosen_by"] == "bic" else ("silhouette", "Silhouette")
+def draw_elbow(table: dict[str, Any], model: str, axes: Axes) -> None:
+    """Draw the spread and the silhouette or BIC against the number of clusters."""
+    counts = [point["n_clusters"] for point in table["points"]]
+    measure, title = ("bic", "BIC") if table["chosen_by"] == "bic" else ("silhouette", "Silhouette")
     right = axes.twinx()
     for side, key, label, colour, marker in (
         (axes, "spread", "Mean squared distance to the centre", BLUE, "o-"),
         (right, measure, title, RED, "s--"),
     ):
-        side.plot(counts, [point[key] for point in found["points"]], marker, color=colour)
+        side.plot(counts, [point[key] for point in table["points"]], marker, color=colour)
         side.set_ylabel(label, color=colour)
     right.grid(False)
     right.spines.right.set_visible(True)
-    axes.axvline(found["n_clusters"], **GUIDE)
+    axes.axvline(table["n_clusters"], **GUIDE)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    how = f"chosen by {measure}" if found["chosen_by"] else "as stated"
+    how = f"chosen by {measure}" if table["chosen_by"] else "as stated"
     axes.set(
-        xlabel="Number of clusters", title=f"{short(model)}: {found['n_clusters']} clusters, {how}"
+        xlabel="Number of clusters", title=f"{short(model)}: {table['n_clusters']} clusters, {how}"
     )
 
 
-def profiles(found: dict[str, Any], columns: dict[str, Any], model: str, axes: Axes) -> None:
-    shifts = np.array([one["shifts"][:MOST_CLUSTERS] for one in columns.values()])
+def draw_profiles(table: dict[str, Any], columns: dict[str, Any], model: str, axes: Axes) -> None:
+    """Draw each cluster's typical value of each column, shaded by how far it is from all rows'."""
+    shifts = np.array([column["shifts"][:MOST_CLUSTERS] for column in columns.values()])
     image = axes.imshow(shifts, cmap="RdBu_r", vmin=-2, vmax=2, aspect="auto")
-    for row, one in enumerate(columns.values()):
-        for index, value in enumerate(one["values"][:MOST_CLUSTERS]):
+    for row, column in enumerate(columns.values()):
+        values = column["values"][:MOST_CLUSTERS]
+        for index, (value, median) in enumerate(
+            zip(values, separate_thousands(values), strict=True)
+        ):
             label, bracket, share = value.rpartition(" (")
-            text = f"{short(label, 15)}\n({share}" if bracket else value
+            text = f"{short(label, 15)}\n({share}" if bracket else median
             colour = "white" if abs(shifts[row, index]) > 1.2 else "black"
             axes.text(index, row, text, ha="center", va="center", color=colour, size=8)
     heads = [
-        f"cluster {c}\n{n:,} rows" for c, n in zip(found["clusters"], found["sizes"], strict=True)
+        f"cluster {c}\n{n:,} rows" for c, n in zip(table["clusters"], table["sizes"], strict=True)
     ]
     axes.set_xticks(range(shifts.shape[1]), heads[:MOST_CLUSTERS], size=9)
     axes.set_yticks(range(len(columns)), [short(column, 22) for column in columns])
@@ -92,13 +99,4 @@ def profiles(found: dict[str, Any], columns: dict[str, Any], model: str, axes: A
     axes.figure.colorbar(image, label="Standard deviations\nfrom the whole", fraction=0.05)
 
 
-def opening(results: Results, best: Entry) -> list[str]:
-    bands = {0.5: "They are well apart.", 0.25: "They overlap somewhat.", -1: "They overlap much."}
-    return [
-        f"This study sorts the rows into {counted(best['n_clusters'], 'group')} of similar ones, "
-        f"by {source_of(results)}.",
-        by_bands(best["test"].get("silhouette"), bands),
-    ]
-
-
-FAMILY = Family(opening, charts)
+FAMILY = Family(make_charts)

@@ -9,10 +9,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from etabli.core.phrases import short
-from etabli.core.result_types import Entry
 from etabli.core.results import Results
-from etabli.report.figures.pictures import picture_chart
-from etabli.report.opening import by_bands, in_100
+from etabli.report.figures.pictures import make_picture_chart
 from etabli.report.sections import Family
 from etabli.report.style import RED, Chart
 
@@ -20,7 +18,8 @@ ACROSS = 4
 REAL = "#BFD7EA"
 
 
-def charts(results: Results) -> Iterator[Chart]:
+def make_charts(results: Results) -> Iterator[Chart]:
+    """Yield each generator's column distributions, and its sample images if it makes any."""
     for name, columns in results.having("marginals").items():
         across = min(len(columns), ACROSS)
         size = max(2.5 * across, 5), 0.8 + 1.9 * math.ceil(len(columns) / across)
@@ -28,16 +27,17 @@ def charts(results: Results) -> Iterator[Chart]:
         yield Chart(
             f"{name}/marginals",
             caption,
-            partial(marginals, columns, across, name),
+            partial(draw_marginals, columns, across, name),
             size,
             shows_rows=True,
         )
-    for name, found in results.having("samples").items():
+    for name, samples in results.having("samples").items():
         caption = "Images as they are drawn, with the label that came with each."
-        yield picture_chart(f"{name}/samples", caption, f"Drawn from {short(name)}", found)
+        yield make_picture_chart(f"{name}/samples", caption, f"Drawn from {short(name)}", samples)
 
 
-def marginals(columns: dict[str, Any], across: int, model: str, axes: Axes) -> None:
+def draw_marginals(columns: dict[str, Any], across: int, model: str, axes: Axes) -> None:
+    """Draw one panel for each column, comparing its real and synthetic distributions."""
     figure = axes.figure
     axes.remove()
     for index, (name, shares) in enumerate(columns.items(), 1):
@@ -62,15 +62,4 @@ def marginals(columns: dict[str, Any], across: int, model: str, axes: Axes) -> N
     )
 
 
-def opening(results: Results, best: Entry) -> list[str]:
-    bands = {0.9: "easily", 0.7: "often", 0.6: "sometimes", 0: "hardly"}
-    test = best["test"]
-    return [
-        f"This study makes up new rows like the {results.board['rows']['train']:,} "
-        "that it learned from.",
-        f"A program can {by_bands(test['detection_auc'], bands)} tell them from real ones.",
-        f"Of 100, {in_100(test['copied_share'])} are copies of a real row.",
-    ]
-
-
-FAMILY = Family(opening, charts)
+FAMILY = Family(make_charts)

@@ -14,11 +14,9 @@ from matplotlib.axes import Axes
 from PIL import Image
 
 from etabli.core.phrases import figure, short
-from etabli.core.result_types import Entry
 from etabli.core.results import Results
-from etabli.report.opening import baseline_in
 from etabli.report.sections import Family
-from etabli.report.style import GUIDE, Chart, line_styles
+from etabli.report.style import GUIDE, Chart, assign_line_styles
 
 MOST_NUMBERED_CELLS = 100
 CAPTIONS = {
@@ -29,39 +27,44 @@ CAPTIONS = {
 
 @dataclass
 class Animation(Chart):
+    """An animated GIF of one episode."""
+
     suffix = ".gif"
     episode: dict[str, Any] = field(default_factory=dict)
 
     def save(self, path: Path) -> None:
-        frames = [Image.open(io.BytesIO(base64.b64decode(one))) for one in self.episode["frames"]]
+        """Write the episode's frames to `path` as a looping GIF that pauses on the last frame."""
+        frames = [Image.open(io.BytesIO(base64.b64decode(data))) for data in self.episode["frames"]]
         pauses = [max(round(1000 * self.episode["seconds"]), 20)] * (len(frames) - 1) + [1500]
         frames[0].save(path, save_all=True, append_images=frames[1:], duration=pauses, loop=0)
 
 
-def charts(results: Results) -> Iterator[Chart]:
+def make_charts(results: Results) -> Iterator[Chart]:
+    """Yield the learning curves, each policy on a grid, and an animation of one test episode."""
     for part, caption in CAPTIONS.items() if results.having("returns") else ():
         band = "Bands go from the worst training seed to the best."
-        yield Chart(f"{part}_returns", f"{caption} {band}", partial(returns, results, part))
+        yield Chart(f"{part}_returns", f"{caption} {band}", partial(draw_returns, results, part))
     for name, grid in results.having("grid").items():
         down, across = grid["shape"]
         size = np.clip(0.6 * across + 2, 5.2, 9), np.clip(0.6 * down + 1, 3.4, 8)
         caption = "The action and the expected discounted return in each cell, for the best seed."
-        yield Chart(f"{name}/policy", caption, partial(policy, grid, name), size)
+        yield Chart(f"{name}/policy", caption, partial(draw_policy, grid, name), size)
     if episode := results.tables["episode"]:
         outcome = f"a return of {figure(episode['return'])} in {episode['length']} steps"
         caption = f"The first test episode of {results.best}: {outcome}."
         yield Animation("episode", caption, Axes.clear, episode=episode)
 
 
-def returns(results: Results, part: str, axes: Axes) -> None:
-    styles, curves = line_styles(results.models), results.having("returns")
-    for name, own in curves.items():
-        curve, style = own[part], styles[name]
+def draw_returns(results: Results, part: str, axes: Axes) -> None:
+    """Draw each agent's mean return against training steps, with a band from worst to best seed."""
+    styles, curves = assign_line_styles(results.models), results.having("returns")
+    for name, parts in curves.items():
+        curve, style = parts[part], styles[name]
         axes.plot(curve["steps"], curve["mean"], label=short(name), **style)
         edges = curve["steps"], curve["low"], curve["high"]
         axes.fill_between(*edges, color=style["color"], alpha=0.15, linewidth=0)
-    means = np.concatenate([own[part]["mean"] for own in curves.values()])
-    if means.min() < -10 * np.median(np.abs(means)) < 0:  # early penalties would flatten the rest
+    means = np.concatenate([parts[part]["mean"] for parts in curves.values()])
+    if means.min() < -10 * np.median(np.abs(means)) < 0:  # Early penalties would flatten the rest.
         axes.set_yscale("symlog", linthresh=float(np.median(np.abs(means))))
         axes.yaxis.set_major_formatter("{x:,.0f}")
     for name in [name for name in results.models if name not in curves]:
@@ -74,7 +77,8 @@ def returns(results: Results, part: str, axes: Axes) -> None:
     axes.figure.legend(loc="outside lower center", ncols=3)
 
 
-def policy(grid: dict[str, Any], model: str, axes: Axes) -> None:
+def draw_policy(grid: dict[str, Any], model: str, axes: Axes) -> None:
+    """Draw a grid world, with an arrow for each cell's action and a shade for its value."""
     values = np.full(grid["shape"], np.nan)
     for cell in grid["cells"]:
         values[tuple(cell["position"])] = cell["value"]
@@ -100,21 +104,10 @@ def policy(grid: dict[str, Any], model: str, axes: Axes) -> None:
     axes.set_axis_off()
 
 
-def opening(results: Results, best: Entry) -> list[str]:
-    chance = baseline_in(results)
-    against = ""
-    if chance and chance is not best:
-        against = f", where acting at random earns {figure(chance['test']['mean_return'])}"
-    return [
-        f"This study learns by trial and error how to act in {results.board['environment']}.",
-        f"In new episodes, the best agent earns {figure(best['test']['mean_return'])} "
-        f"on average{against}.",
-    ]
-
-
-def _size(results: Results) -> str:
+def _describe_size(results: Results) -> str:
+    """Describe the environment and the numbers of training seeds and test episodes."""
     seeds, episodes = results.board["rows"].values()
     return f"{results.board['environment']} · {seeds} training seeds and {episodes:,} test episodes"
 
 
-FAMILY = Family(opening, charts, size=_size)
+FAMILY = Family(make_charts, size=_describe_size)

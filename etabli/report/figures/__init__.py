@@ -1,1 +1,1 @@
-"""One module for each task's figures, found by the task's name, and what they share."""
+"""The figures that several tasks share."""

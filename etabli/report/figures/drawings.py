@@ -18,40 +18,50 @@ BOND_GAP, NARROWEST_MOLECULE = 0.26, 8  # in RDKit's unit, where a bond is 1.5 l
 PLAIN = "#B8B8B8"
 
 
-def size_of(found: dict[str, Any]) -> tuple[float, float]:
-    drawings = list(filter(None, found["drawings"][:MOST_DRAWN]))
-    leaves = max((sum(map(bool, one.get("leaves", ()))) for one in drawings), default=0)
-    down = math.ceil(min(len(found["captions"]), MOST_DRAWN) / ACROSS)
+def measure_grid(samples: dict[str, Any]) -> tuple[float, float]:
+    """Return the width and height, in inches, that a grid of these drawings needs."""
+    drawings = list(filter(None, samples["drawings"][:MOST_DRAWN]))
+    leaves = max((sum(map(bool, drawing.get("leaves", ()))) for drawing in drawings), default=0)
+    down = math.ceil(min(len(samples["captions"]), MOST_DRAWN) / ACROSS)
     return 8.4, 0.7 + down * max(2.1, 0.4 + 0.085 * leaves)
 
 
-def grid(found: dict[str, Any], title: str, axes: Axes) -> None:
-    figure, drawings = axes.figure, found["drawings"][:MOST_DRAWN]
+def draw_grid(samples: dict[str, Any], title: str, axes: Axes) -> None:
+    """Draw the first few graphs, trees or molecules in a grid, with a caption over each."""
+    figure, drawings = axes.figure, samples["drawings"][:MOST_DRAWN]
     axes.remove()
     figure.suptitle(title, x=0.01, ha="left", size=11)
-    shades = [shade for one in filter(None, drawings) for shade in one.get("shades", ()) if shade]
-    commonest = sorted(set(shades), key=lambda one: (-shades.count(one), one))[:MOST_IN_LEGEND]
+    shades = [
+        shade for drawing in filter(None, drawings) for shade in drawing.get("shades", ()) if shade
+    ]
+    commonest = sorted(set(shades), key=lambda drawing: (-shades.count(drawing), drawing))[
+        :MOST_IN_LEGEND
+    ]
     colours = dict(zip(commonest, COLOURS, strict=False))
-    for index, (one, caption) in enumerate(zip(drawings, found["captions"], strict=False), 1):
+    for index, (shade, caption) in enumerate(zip(drawings, samples["captions"], strict=False), 1):
         cell = figure.add_subplot(math.ceil(len(drawings) / ACROSS), ACROSS, index)
         cell.set_title(
             ", ".join(short(line, 17) for line in caption.splitlines()), size=8, loc="center"
         )
         cell.set_axis_off()
-        if not one:
+        if not shade:
             cell.text(0.5, 0.5, "(missing)", ha="center", color=GREY)
             continue
-        points = np.array(one["points"], float)
-        lines = points[np.array(one["lines"], int).reshape(-1, 2)]
-        if "atoms" in one:
-            _molecule(cell, points, lines, one)
-        elif "leaves" in one:
-            _tree(cell, points, lines, one["leaves"])
+        points = np.array(shade["points"], float)
+        lines = points[np.array(shade["lines"], int).reshape(-1, 2)]
+        if "atoms" in shade:
+            _draw_molecule(cell, points, lines, shade)
+        elif "leaves" in shade:
+            _draw_tree(cell, points, lines, shade["leaves"])
         else:
             cell.add_collection(LineCollection(list(lines), colors=PLAIN, linewidths=0.7, zorder=1))
-            own = [colours.get(shade, GREY) for shade in one["shades"]]
+            node_colours = [colours.get(shade, GREY) for shade in shade["shades"]]
             cell.scatter(
-                points[:, 0], points[:, 1], s=np.clip(600 / len(points), 3, 28), c=own, linewidths=0
+                points[:, 0],
+                points[:, 1],
+                s=np.clip(600 / len(points), 3, 28),
+                c=node_colours,
+                linewidths=0,
             )
             cell.margins(0.08)
     marks = [Line2D([], [], marker="o", ls="", color=c, label=short(n)) for n, c in colours.items()]
@@ -59,16 +69,19 @@ def grid(found: dict[str, Any], title: str, axes: Axes) -> None:
         figure.legend(handles=marks, loc="outside lower center", ncols=len(marks))
 
 
-def _molecule(cell: Axes, points: np.ndarray, lines: np.ndarray, one: dict[str, Any]) -> None:
+def _draw_molecule(
+    cell: Axes, points: np.ndarray, lines: np.ndarray, molecule: dict[str, Any]
+) -> None:
+    """Draw a molecule's bonds as lines, and its labelled atoms as letters."""
     strokes = []
-    for line, order in zip(lines, one["orders"], strict=True):
+    for line, order in zip(lines, molecule["orders"], strict=True):
         along = line[1] - line[0]
         aside = np.array([-along[1], along[0]]) / (np.hypot(*along) or 1) * BOND_GAP
         strokes += [line + aside * (step - (order - 1) / 2) for step in range(order)]
     cell.add_collection(LineCollection(strokes, colors="black", linewidths=0.8))
     width = max(np.ptp(points, axis=0).max() + 1.5, NARROWEST_MOLECULE)
     clear: Any = {"facecolor": "white", "edgecolor": "none", "pad": 0.4}
-    for (x, y), atom in zip(points, one["atoms"], strict=True):
+    for (x, y), atom in zip(points, molecule["atoms"], strict=True):
         if not atom:
             continue
         colour = ELEMENTS.get(atom.rstrip("H23456+−"), "black")
@@ -78,7 +91,8 @@ def _molecule(cell: Axes, points: np.ndarray, lines: np.ndarray, one: dict[str, 
     cell.set(xlim=(x - width / 2, x + width / 2), ylim=(y - width / 2, y + width / 2), aspect=1)
 
 
-def _tree(cell: Axes, points: np.ndarray, lines: np.ndarray, leaves: list[str]) -> None:
+def _draw_tree(cell: Axes, points: np.ndarray, lines: np.ndarray, leaves: list[str]) -> None:
+    """Draw a tree from left to right with right-angled branches, and name its leaves."""
     elbows = [[above, (above[0], below[1]), below] for above, below in lines]
     cell.add_collection(LineCollection(elbows, colors=BLUE, linewidths=0.7))
     for (x, y), leaf in zip(points, leaves, strict=True):

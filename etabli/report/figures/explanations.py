@@ -1,4 +1,4 @@
-"""What a supervised model does with the columns: each one's effect, and the top of a tree."""
+"""Figures that explain a supervised model: partial dependence, and the top of a tree."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -11,49 +11,59 @@ from matplotlib.axes import Axes
 from etabli.core.palette import COLOURS
 from etabli.core.phrases import figure, percent, short
 from etabli.core.results import Results
-from etabli.report.style import GREY, Chart, date_ticks
+from etabli.report.style import GREY, Chart, set_date_ticks
 
 EFFECT, TREE = (5.4, 3.4), (10.0, 5.0)
 
 
-def charts(results: Results) -> Iterator[Chart]:
+def make_charts(results: Results) -> Iterator[Chart]:
+    """Yield the partial dependence chart of each leading column, and the top of each tree."""
     board, effects = results.board, results.tables.get("effects") or []
-    answer = f"Predicted {short(board['target'])}"
+    axis_label = f"Predicted {short(board['target'])}"
     if board.get("classes"):
-        answer = f"Probability of {short(board.get('positive') or 'each class')}"
+        axis_label = f"Probability of {short(board.get('positive') or 'each class')}"
     if "targets" in board:
         is_label = board["task"] == "classification"
-        answer = "Probability" if is_label else "Prediction, in SDs from the mean"
-    means = [mean for one in effects for line in one["means"].values() for mean in line]
-    for number, one in enumerate(effects, 1):
-        caption = f"The mean answer of {results.best} if every row had this {one['column']}."
-        draw = partial(effect, one, answer, (min(means), max(means)))
+        axis_label = "Probability" if is_label else "Prediction, standardised"
+    means = [
+        mean for dependence in effects for line in dependence["means"].values() for mean in line
+    ]
+    for number, dependence in enumerate(effects, 1):
+        caption = (
+            f"The mean prediction of {results.best} if every row had this {dependence['column']}."
+        )
+        draw = partial(draw_effect, dependence, axis_label, (min(means), max(means)))
         yield Chart(f"effect_{number}", caption, draw, EFFECT)
     for name, top in results.having("tree").items():
         caption = f"The first questions of {name}, with the training rows that reach each box."
-        yield Chart(f"{name}/tree", caption, partial(tree, top, name), TREE, shows_rows=True)
+        yield Chart(f"{name}/tree", caption, partial(draw_tree, top, name), TREE, shows_rows=True)
 
 
-def effect(found: dict[str, Any], answer: str, ends: tuple[float, float], axes: Axes) -> None:
-    """All share one scale, so that a small effect looks small."""
-    values, column = found["values"], short(found["column"], 40)
+def draw_effect(
+    dependence: dict[str, Any], axis_label: str, ends: tuple[float, float], axes: Axes
+) -> None:
+    """Draw one column's partial dependence, on a scale that covers `ends`.
+
+    All columns share that scale, so that a small effect looks small.
+    """
+    values, column = dependence["values"], short(dependence["column"], 40)
     margin = 0.06 * (ends[1] - ends[0]) or 0.05
-    limits, lines = (ends[0] - margin, ends[1] + margin), found["means"].items()
-    if found["type"] in ("category", "boolean"):
+    limits, lines = (ends[0] - margin, ends[1] + margin), dependence["means"].items()
+    if dependence["type"] in ("category", "boolean"):
         for colour, (label, means) in zip(COLOURS, lines, strict=False):
             axes.scatter(means, range(len(values)), 30, colour, label=short(label), zorder=3)
-        axes.set_yticks(range(len(values)), [short(one, 22) for one in values])
-        axes.set(xlim=limits, ylim=(len(values) - 0.5, -0.5), xlabel=answer)
+        axes.set_yticks(range(len(values)), [short(value, 22) for value in values])
+        axes.set(xlim=limits, ylim=(len(values) - 0.5, -0.5), xlabel=axis_label)
         axes.locator_params("x", nbins=5)
     else:
-        if is_date := found["type"] == "date":
+        if is_date := dependence["type"] == "date":
             values = np.array(values, "datetime64[us]")
         for colour, (label, means) in zip(COLOURS, lines, strict=False):
             axes.plot(values, means, color=colour, marker="o", markersize=3, label=short(label))
-        unit = "seconds" if found["type"] == "duration" else found["unit"]
-        axes.set(ylim=limits, xlabel=f"{column} ({unit})" if unit else column, ylabel=answer)
+        unit = "seconds" if dependence["type"] == "duration" else dependence["unit"]
+        axes.set(ylim=limits, xlabel=f"{column} ({unit})" if unit else column, ylabel=axis_label)
         if is_date:
-            date_ticks(axes)
+            set_date_ticks(axes)
         else:
             axes.locator_params("x", nbins=6)
     axes.set_title(f"Effect of {column}")
@@ -61,10 +71,12 @@ def effect(found: dict[str, Any], answer: str, ends: tuple[float, float], axes: 
         axes.figure.legend(loc="outside lower center", ncols=3)
 
 
-def tree(top: dict[str, Any], model: str, axes: Axes) -> None:
+def draw_tree(top: dict[str, Any], model: str, axes: Axes) -> None:
+    """Draw the first levels of a decision tree, as boxes joined by yes and no branches."""
     ends: list[int] = []
 
     def place(branch: dict[str, Any], depth: int) -> float:
+        """Draw a node and everything under it, and return the node's horizontal position."""
         if "question" in branch:
             sides = {side: place(branch[side], depth + 1) for side in ("yes", "no")}
             x, text = sum(sides.values()) / 2, fill(short(branch["question"], 60) + "?", 24)

@@ -13,8 +13,13 @@ MOST_IN_LEGEND = 18
 SIZE = (6.6, 4.8)
 
 
-def plane(sides: dict[str, Any], names: dict[Any, str], axis: str, title: str, axes: Axes) -> None:
-    """`names` labels each shade in the legend. Training rows are paler than test rows."""
+def draw_map(
+    sides: dict[str, Any], names: dict[Any, str], axis: str, title: str, axes: Axes
+) -> None:
+    """Draw the rows as coloured points, with the training rows paler than the test rows.
+
+    `names` gives the legend's label for each shade, which is a cluster or a class.
+    """
     for index, (shade, label) in enumerate(names.items()):
         cycle, colour = divmod(index, len(COLOURS))
         for part, side in sides.items():
@@ -36,5 +41,6 @@ def plane(sides: dict[str, Any], names: dict[Any, str], axis: str, title: str, a
         axes.figure.legend(loc="outside right center", markerscale=1.5)
 
 
-def shades_of(sides: dict[str, Any]) -> list[Any]:
+def list_shades(sides: dict[str, Any]) -> list[Any]:
+    """Return the sorted clusters or classes that colour the points of a map."""
     return sorted({shade for side in sides.values() for shade in side["shades"]})

@@ -1,0 +1,98 @@
+"""The data profile and the listings as the report shows them: important columns first."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+from etabli.core.phrases import separate_thousands
+from etabli.core.results import Results
+
+MOST_INPUT_COLUMNS = 8  # of the worst errors, whose CSV file has more
+SCORES_OF_SERIES = ("test_mase", "test_mae", "bias", "test_coverage")
+
+
+def sort_by_importance(names: Iterable[str], results: Results) -> list[str]:
+    """Sort column names by how much the best model relies on them, the most first.
+
+    Columns that are not features, such as a target or an identifier, come before all others.
+    Without permutation importances, the order stays as it is.
+    """
+    importance = results.tables.get("importance")
+    ranks = {name: rank for rank, name in enumerate(importance["columns"])} if importance else {}
+    # A listing adds "input_" to a column that has the name of one of its own headings.
+    return sorted(names, key=lambda n: ranks.get(n, ranks.get(n.removeprefix("input_"), -1)))
+
+
+def arrange_profile(results: Results) -> dict[str, Any] | None:
+    """Return the data profile with its columns in order of importance, or None if there is none."""
+    if not (profile := results.tables.get("profile")):
+        return None
+    columns = {}
+    for name in sort_by_importance(profile["columns"], results):
+        column = columns[name] = dict(profile["columns"][name])
+        if column["type"] in ("number", "duration") or "sized_by" in column:
+            labels = separate_thousands(band["values"] for band in column["bands"])
+            column["bands"] = [
+                band | {"values": label}
+                for band, label in zip(column["bands"], labels, strict=True)
+            ]
+    return dict(profile, columns=columns)
+
+
+def arrange_listings(results: Results) -> list[dict[str, Any]]:
+    """Return the listings, with their numbers in the report's format.
+
+    The worst errors keep only their most important input columns, and `hidden_columns` counts
+    the others.
+    """
+    arranged = []
+    for listing in results.tables["listings"]:
+        names, facts = listing["columns"], listing.get("facts")
+        shown = list(names)
+        if listing["name"] == "errors" and results.tables.get("importance"):
+            shown[facts:] = sort_by_importance(names[facts:], results)[:MOST_INPUT_COLUMNS]
+        if listing["name"].startswith("clusters_"):  # Here each row is one column of the data.
+            listing = listing | {"rows": [_format_medians(row, results) for row in listing["rows"]]}
+        columns = []
+        for name in shown:
+            position = names.index(name)
+            cells = [row[position] for row in listing["rows"]]
+            is_input = facts is not None and position >= facts
+            columns.append(_format_cells(name, cells, is_input, results))
+        arranged.append(
+            listing
+            | {"columns": shown, "rows": list(zip(*columns, strict=True))}
+            | {"hidden_columns": len(names) - len(shown)}
+        )
+    return arranged
+
+
+def _format_cells(name: str, cells: list[Any], is_input: bool, results: Results) -> list[Any]:
+    """Return one column of a listing, with numbers that are stored as text made readable.
+
+    A score becomes a float, which the template formats like every other score. A quantity keeps
+    its digits and gains commas between thousands. Categories and identifiers stay as they are.
+    """
+    if is_input:
+        column = results.audit["columns"].get(name, {})
+        is_quantity = column.get("type") == "number" and column.get("role") != "unused"
+    elif name in SCORES_OF_SERIES:
+        return [_parse_score(cell) for cell in cells]
+    else:
+        is_quantity = name == "coefficient"
+    if not is_quantity:
+        return cells
+    texts = iter(separate_thousands(cell for cell in cells if isinstance(cell, str)))
+    return [next(texts) if isinstance(cell, str) else cell for cell in cells]
+
+
+def _format_medians(row: list[str], results: Results) -> list[str]:
+    """Return a row of the clusters' listing, with commas between thousands if it holds numbers."""
+    name, *cells = row
+    column = results.audit["columns"].get(name, {"type": "number"})  # or the clusters' sizes
+    return [name, *separate_thousands(cells)] if column["type"] == "number" else row
+
+
+def _parse_score(cell: str | float | None) -> float | None:
+    """Return a score that a listing stored as text as a float, or None if it is undefined."""
+    return None if cell is None or not math.isfinite(float(cell)) else float(cell)
