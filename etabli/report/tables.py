@@ -1,6 +1,6 @@
 """The data profile and the listings as the report shows them: important columns first."""
 
-import math
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,7 +8,7 @@ from etabli.core.phrases import separate_thousands
 from etabli.core.results import Results
 
 MOST_INPUT_COLUMNS = 8  # of the worst errors, whose CSV file has more
-SCORES_OF_SERIES = ("test_mase", "test_mae", "bias", "test_coverage")
+MANY_DECIMALS = re.compile(r"\d+\.\d{7,}(e-\d+)?")
 
 
 def sort_by_importance(names: Iterable[str], results: Results) -> list[str]:
@@ -58,7 +58,9 @@ def arrange_listings(results: Results) -> list[dict[str, Any]]:
             position = names.index(name)
             cells = [row[position] for row in listing["rows"]]
             is_input = facts is not None and position >= facts
-            columns.append(_format_cells(name, cells, is_input, results))
+            is_coefficient = listing["name"].startswith("coefficients_") and position > 0
+            is_quantity = is_coefficient or (is_input and _is_quantity(name, results))
+            columns.append(_format_quantities(cells) if is_quantity else cells)
         arranged.append(
             listing
             | {"columns": shown, "rows": list(zip(*columns, strict=True))}
@@ -67,23 +69,26 @@ def arrange_listings(results: Results) -> list[dict[str, Any]]:
     return arranged
 
 
-def _format_cells(name: str, cells: list[Any], is_input: bool, results: Results) -> list[Any]:
-    """Return one column of a listing, with numbers that are stored as text made readable.
+def _is_quantity(name: str, results: Results) -> bool:
+    """Tell whether a column of the data holds numbers that are neither codes nor identifiers."""
+    column = results.audit["columns"].get(name, {})
+    return column.get("type") == "number" and column.get("role") != "unused"
 
-    A score becomes a float, which the template formats like every other score. A quantity keeps
-    its digits and gains commas between thousands. Categories and identifiers stay as they are.
+
+def _format_quantities(cells: list[Any]) -> list[Any]:
+    """Return cells whose numbers are stored as text with fewer decimals, and commas for thousands.
+
+    Cells that are not text are left for the template to format.
     """
-    if is_input:
-        column = results.audit["columns"].get(name, {})
-        is_quantity = column.get("type") == "number" and column.get("role") != "unused"
-    elif name in SCORES_OF_SERIES:
-        return [_parse_score(cell) for cell in cells]
-    else:
-        is_quantity = name == "coefficient"
-    if not is_quantity:
-        return cells
-    texts = iter(separate_thousands(cell for cell in cells if isinstance(cell, str)))
-    return [next(texts) if isinstance(cell, str) else cell for cell in cells]
+
+    def round_off(match: re.Match[str]) -> str:
+        """Return the matched number with at most six significant digits or no decimals."""
+        number = float(match[0])
+        return f"{number:.6g}" if number < 1e5 else f"{number:.0f}"
+
+    texts = [MANY_DECIMALS.sub(round_off, cell) for cell in cells if isinstance(cell, str)]
+    formatted = iter(separate_thousands(texts))
+    return [next(formatted) if isinstance(cell, str) else cell for cell in cells]
 
 
 def _format_medians(row: list[str], results: Results) -> list[str]:
@@ -91,8 +96,3 @@ def _format_medians(row: list[str], results: Results) -> list[str]:
     name, *cells = row
     column = results.audit["columns"].get(name, {"type": "number"})  # or the clusters' sizes
     return [name, *separate_thousands(cells)] if column["type"] == "number" else row
-
-
-def _parse_score(cell: str | float | None) -> float | None:
-    """Return a score that a listing stored as text as a float, or None if it is undefined."""
-    return None if cell is None or not math.isfinite(float(cell)) else float(cell)

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 import etabli
 from etabli.metrics.registry import METRICS
 from etabli.report.families.regression import draw_residuals
+from etabli.settings.loader import parse_yaml
 from tests.support import FIVE_FOLDS, Study, customers, hashes, spending
 
 HOSTILE = '</script><img src=x onerror="window.broken=1">$a_b$'
@@ -52,9 +53,10 @@ def test_the_verdict_comes_first_and_text_stays_text(browser, made):
         "verdict leaderboard audit data curves learning_curve threshold intervals fairness groups "
         "importance coefficients_logistic_regression errors reproduce"
     )
-    verdict = page.inner_text("#verdict")
-    assert "logistic_regression is the best" in verdict and "fails f1 > 0.99" in verdict
-    assert "It is better than baseline. The " in verdict
+    verdict, scores = page.inner_text("#verdict"), page.inner_text("#scores")
+    assert verdict.startswith("Not ready") and "fails f1 > 0.99" in verdict
+    assert "logistic_regression is the best" in scores
+    assert "It is better than baseline. The " in scores
     assert HOSTILE in verdict and HOSTILE in page.inner_text("#groups")
     assert "<b>age</b>" in page.inner_text("#errors")
     assert page.evaluate("window.broken") is None and "s3cret" not in page.content()
@@ -72,8 +74,8 @@ def test_it_opens_in_plain_words_and_explains_each_heading(browser, made):
     assert (
         "This study predicts churn" in opening and "from 4 columns (<b>age</b>, income" in opening
     )
-    assert f"is right {100 * test['accuracy']:.0f} times in 100" in opening
-    assert f"it finds {100 * test['recall']:.0f}" in opening and "AUC" not in opening
+    assert f"correctly for {100 * test['accuracy']:.0f} of 100 new rows" in opening
+    assert f"model finds {100 * test['recall']:.0f}" in opening and "AUC" not in opening
     for name in made.board["headline"]:
         assert METRICS[name].meaning in page.inner_text("#leaderboard .legend")
     for section in ("#groups", "#errors"):
@@ -128,7 +130,92 @@ def test_the_slider_is_typed_kept_across_models_and_right_after_back(browser, ma
     assert matrix(page) == counted(*shown) and float(page.input_value("#typed")) == shown[1]
 
 
-CUT_OFF = """[...document.querySelectorAll("td, th, pre, img")]
+def test_the_threshold_steps_from_the_keyboard_and_gives_the_line_to_copy(browser, made):
+    page = opened(browser, made)
+    for control, key, expected in [
+        ("#typed", "ArrowUp", 0.51),
+        ("#slider", "ArrowRight", 0.52),
+        ("#slider", "Shift+ArrowLeft", 0.519),
+        ("#typed", "PageDown", 0.419),
+        ("#slider", "End", 1),
+        ("#typed", "ArrowUp", 1),
+    ]:
+        page.press(control, key)
+        assert float(page.input_value("#typed")) == float(page.input_value("#slider")) == expected
+        pasted = parse_yaml(f"evaluate:\n{page.text_content('#setting')}".encode())
+        assert pasted == {"evaluate": {"threshold": expected}}
+    page.click("#copy")
+    assert page.evaluate("getSelection().toString().trim()") == "threshold: 1"
+    page.click("#reset")
+    assert matrix(page) == made.best["confusion"]["counts"]
+
+
+def test_a_threshold_of_35_is_refused(browser, made):
+    page = opened(browser, made)
+    counts = matrix(page)
+    page.fill("#typed", "35")
+    assert "from 0 to 1. For 35%, type 0.35." in page.inner_text("#refusal")
+    assert page.is_visible("#refusal") and page.is_hidden("#setting") and matrix(page) == counts
+    page.fill("#typed", "0.35")
+    assert page.is_hidden("#refusal") and page.is_visible("#setting") and matrix(page) != counts
+
+
+def test_the_contents_lead_to_every_section(browser, made):
+    page = opened(browser, made)
+    links = "links => links.map((link) => [link.hash.slice(1), link.textContent])"
+    titles = "titles => titles.map((title) => [title.parentNode.id, title.textContent])"
+    listed = page.locator("#contents a").evaluate_all(links)
+    assert listed == page.locator("section:not(#verdict) > h2").evaluate_all(titles)
+    assert len(listed) > 10
+
+
+def test_no_name_of_a_model_breaks_on_paper(browser, study):
+    name = "gradient_boosting_2024_v2"
+    settings = [f"models.{name}={{kind: logistic_regression}}", 'evaluate.require=["f1 > 0.1"]']
+    page = opened(browser, study(customers(), "churn", "knn", settings).run().draw(), 688)
+    page.emulate_media(media="print")
+    count_lines = """(name) => {
+        const walker = document.createTreeWalker(document.querySelector("table.models"), 4);
+        const lines = [];
+        for (let node; (node = walker.nextNode()); ) {
+            const start = node.data.indexOf(name), range = document.createRange();
+            if (start < 0) continue;
+            range.setStart(node, start);
+            range.setEnd(node, start + name.length);
+            lines.push(range.getClientRects().length);
+        }
+        return lines;
+    }"""
+    assert page.evaluate(count_lines, name) == [1, 1] and page.evaluate(CUT_OFF) == []
+
+
+def test_on_a_phone_a_wide_figure_is_enlarged_and_any_other_can_be(browser, study):
+    page = opened(browser, study(spending(), "spent", "decision_tree").run().draw(), 390)
+    tree, scores = (page.get_by_alt_text(text) for text in ("first questions", "Every model's"))
+    assert tree.bounding_box()["width"] > 900 and scores.bounding_box()["width"] == 390
+    page.locator("#leaderboard .zoom").click()
+    assert scores.bounding_box()["width"] > 600
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_the_important_columns_come_first_in_the_profile_and_the_errors(browser, study):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(400, 35))).add_prefix("noise")
+    table["area"], table["built"] = rng.integers(1000, 9000, 400), rng.integers(1900, 2020, 400)
+    table["price"] = 100 * table.area + 2000 * (table.built - 1900) + rng.normal(0, 9000, 400)
+    page = opened(browser, study(table, "price", "linear_regression").run().draw())
+    cards = [title.split()[0] for title in page.locator("#data h3").all_text_contents()]
+    assert cards[:3] == ["price", "area", "built"]
+    headings = page.locator("#errors thead th").all_inner_texts()
+    assert headings[4:6] == ["area", "built"] and len(headings) == 12
+    area, built, noise = page.locator("#errors tbody tr").first.locator("td").all_inner_texts()[4:7]
+    assert re.fullmatch(r"\d,\d{3} \d{4} -?\d\.\d{1,8}", f"{area} {built} {noise}")
+    assert "2,000 to 3,000" in page.inner_text("#data") and "1920 to 1940" in page.inner_text(
+        "#data"
+    )
+
+
+CUT_OFF = """[...document.querySelectorAll("td, th, pre, .frame, :not(.enlarged) > .frame img")]
     .filter((one) => one.checkVisibility() && one.getBoundingClientRect().right > innerWidth + 1)
     .map((one) => one.closest("section").id)"""
 

@@ -173,7 +173,7 @@ def describe_regression(results: Results) -> Overview:
         f"{describe_test(results)}"
     )
     worries = []
-    if points and len(points["actual"]) >= FEWEST_ROWS_FOR_A_TAIL:
+    if error and points and len(points["actual"]) >= FEWEST_ROWS_FOR_A_TAIL:
         tail = np.quantile(np.abs(np.subtract(points["predicted"], points["actual"])), 0.9)
         if tail > error:
             size = format_rounded(tail, 2)

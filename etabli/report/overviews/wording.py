@@ -74,13 +74,15 @@ def format_per_100(share: float) -> str:
     return f"{100 * share:.{decimals}f}"
 
 
-def format_rounded(value: float, digits: int = 3) -> str:
+def format_rounded(value: float | None, digits: int = 3) -> str:
     """Format a number for a sentence, with a few significant digits: 14,400, 8.2 or 0.0123."""
+    if value is None:  # A score is undefined if it overflowed.
+        return "an unknown amount"
     rounded = float(f"{value:.{digits}g}") + 0.0
     return f"{rounded:,.0f}" if 100 <= abs(rounded) < 1e15 else f"{rounded:g}"
 
 
-def describe_scale(error: float, typical: float | None, noun: str = "value") -> str:
+def describe_scale(error: float | None, typical: float | None, noun: str = "value") -> str:
     """Return ", about 8% of a typical value (180,000)", or "" unless `typical` is above zero.
 
     The typical value keeps only two digits, so that it is not the value of any one row.
