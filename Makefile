@@ -8,7 +8,7 @@ BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest --numprocesses 2
 READY := .venv/ready
 
-.PHONY: run test test-slow install lint
+.PHONY: run test test-slow install lint docs
 
 run: $(READY)
 	$(BIN)/etabli run
@@ -20,6 +20,10 @@ test-slow: $(READY)
 	$(PYTEST) --dist worksteal -m slow
 
 install: $(READY)
+
+docs: $(READY)
+	$(BIN)/python docs/write_reference.py
+	$(BIN)/zensical build --clean --strict
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -1,4 +1,4 @@
-# The sex of the Palmer penguins. Every key is explained in docs/settings.md.
+# The sex of the Palmer penguins. Every key is explained in docs/reference/settings.md.
 seed: 0
 task: classification
 data:

@@ -39,47 +39,63 @@ ModelOption = Annotated[
 RowsArgument = Annotated[Path, typer.Argument(metavar="PATH", help="A table of new rows.")]
 AnswersOption = Annotated[
     Path | None,
-    typer.Option("-o", "--output", metavar="FILE", help="Instead of CSV on standard output."),
+    typer.Option(
+        "-o",
+        "--output",
+        metavar="FILE",
+        help="Write to this file, in place of CSV on standard output.",
+    ),
 ]
 KeepOption = Annotated[
     list[str] | None, typer.Option(metavar="COLUMN", help="Copy this column to the output.")
 ]
 EdgesOption = Annotated[
-    Path | None, typer.Option(metavar="PATH", help="For new nodes of a network: their edges.")
+    Path | None,
+    typer.Option(
+        metavar="PATH", help="The edges of new nodes, where the rows are nodes of a graph."
+    ),
 ]
 ReadingOption = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="For an ambiguous file: data.decimal=,"),
+    typer.Option(
+        "--set",
+        metavar="KEY=VALUE",
+        help="A setting for reading an ambiguous file, such as data.sheet=May.",
+    ),
 ]
 DataOption = Annotated[
     Path | None,
-    typer.Option(metavar="PATH", help="Rows with their target to compare on, instead of the test."),
+    typer.Option(metavar="PATH", help="Compare on these labelled rows, in place of the test set."),
 ]
 
 
 def _study() -> Study:
-    """Like git, work from anywhere inside a study."""
+    """Return the study that the working directory is in, and change to its top folder."""
     study = Study.around()
     os.chdir(study.folder)  # the library does not need it, but the user's own code may
     return study
 
 
 def _absolute(path: Path | None) -> Path | None:
-    """Before `_study` changes the folder."""
+    """Make a path absolute. Call it before `_study` changes the working directory."""
     return path and path.absolute()
 
 
 def _settings(given: list[str] | None) -> list[str]:
-    """A script may mean a later one to overrule its defaults, so this is no error."""
+    """Return the --set assignments, and warn of any that a later one overrules.
+
+    This is not an error, since a script may mean to overrule its own defaults.
+    """
     assignments = given or []
-    last = {one.partition("=")[0]: one for one in assignments}
-    for one in assignments:
-        if one != (later := last[one.partition("=")[0]]):
-            warn(f"--set {later} takes the place of --set {one}.")
+    last = {assignment.partition("=")[0]: assignment for assignment in assignments}
+    for assignment in assignments:
+        if assignment != (later := last[assignment.partition("=")[0]]):
+            warn(f"--set {later} takes the place of --set {assignment}.")
     return assignments
 
 
 def _print_version(wanted: bool) -> None:
+    """Print the version and exit, if --version was given."""
     if wanted:
         from importlib.metadata import version
 
@@ -103,24 +119,34 @@ def init(
         list[str] | None,
         typer.Option(
             metavar="PATH",
-            help="A table, or images, sounds or signals; several tables; or a database's URL.",
+            help="A table, a folder of images, sounds or graphs, or a database's URL. "
+            "Repeat it for several tables.",
         ),
     ] = None,
     query: Annotated[
-        str | None, typer.Option(metavar="SQL", help="Joins the tables, or asks the database.")
+        str | None,
+        typer.Option(
+            metavar="SQL", help="The SQL that joins the tables, or that the database runs."
+        ),
     ] = None,
     target: Annotated[
         list[str] | None,
         typer.Option(metavar="COLUMN", help="What to predict. Repeat it for several."),
     ] = None,
     task: Annotated[
-        str | None, typer.Option(help=", ".join(TASKS), autocompletion=completions.tasks)
+        str | None,
+        typer.Option(
+            help=f"One of {', '.join(TASKS)}. By default it is inferred from the target.",
+            autocompletion=completions.tasks,
+        ),
     ] = None,
     test: Annotated[Path | None, typer.Option(help="A separate test file.")] = None,
     models: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="KIND,…", help="See `etabli models`.", autocompletion=completions.kinds
+            metavar="KIND,…",
+            help="The kinds to train. `etabli models` lists them.",
+            autocompletion=completions.kinds,
         ),
     ] = None,
     assignments: Annotated[
@@ -130,11 +156,14 @@ def init(
     example: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME", help="See `etabli examples`.", autocompletion=completions.examples
+            metavar="NAME",
+            help="Start from an example. `etabli examples` lists them.",
+            autocompletion=completions.examples,
         ),
     ] = None,
     ci: Annotated[
-        str | None, typer.Option(metavar="SERVICE", help="Write a workflow for github or gitlab.")
+        str | None,
+        typer.Option(metavar="SERVICE", help="Write a CI workflow for github or gitlab."),
     ] = None,
 ) -> None:
     """Make a study of your data, or of an example."""
@@ -158,7 +187,8 @@ def init(
 @command()
 def run(
     verbose: Annotated[
-        bool, typer.Option("--verbose", "-v", help="Show DVC's own lines, not the progress.")
+        bool,
+        typer.Option("--verbose", "-v", help="Show DVC's own output in place of the progress."),
     ] = False,
 ) -> None:
     """Run the stages that are out of date, and print the leaderboard."""
@@ -174,7 +204,9 @@ def refresh() -> None:
 
 
 @command()
-def ui(port: Annotated[int, typer.Option(min=1, max=65535)] = 5000) -> None:
+def ui(
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The port to serve on.")] = 5000,
+) -> None:
     """Compare the runs in MLflow's interface."""
     _study().ui(port)
 
@@ -191,19 +223,31 @@ def predict(
     assignments: ReadingOption = None,
     interval: Annotated[
         float | None,
-        typer.Option(metavar="LEVEL", help="Add bounds, or a set of labels: such as 0.9."),
+        typer.Option(
+            metavar="LEVEL",
+            help="Add a prediction interval, or a set of classes, at a level such as 0.9.",
+        ),
     ] = None,
     reasons: Annotated[
-        int, typer.Option(metavar="N", min=0, help="Add the columns that moved each row most.")
+        int,
+        typer.Option(
+            metavar="N", min=0, help="Add the N columns that affected each prediction most."
+        ),
     ] = 0,
     edges: EdgesOption = None,
 ) -> None:
     """Predict for each row of a file."""
-    path, place = path.absolute(), _absolute(output) or STANDARD_OUTPUT
-    asked: dict[str, Any] = {"model": model, "keep": keep or (), "settings": _settings(assignments)}
+    path, destination = path.absolute(), _absolute(output) or STANDARD_OUTPUT
+    arguments: dict[str, Any] = {
+        "model": model,
+        "keep": keep or (),
+        "settings": _settings(assignments),
+    }
     edges = _absolute(edges)
     with plain_warnings():
-        _study().predict(path, place, interval=interval, reasons=reasons, edges=edges, **asked)
+        _study().predict(
+            path, destination, interval=interval, reasons=reasons, edges=edges, **arguments
+        )
 
 
 @command()
@@ -215,36 +259,44 @@ def explain(
     assignments: ReadingOption = None,
     edges: EdgesOption = None,
 ) -> None:
-    """Share each row's answer out among its columns."""
-    path, place = path.absolute(), _absolute(output) or STANDARD_OUTPUT
-    asked: dict[str, Any] = {"model": model, "keep": keep or (), "settings": _settings(assignments)}
+    """Split each row's prediction into a contribution from each column."""
+    path, destination = path.absolute(), _absolute(output) or STANDARD_OUTPUT
+    arguments: dict[str, Any] = {
+        "model": model,
+        "keep": keep or (),
+        "settings": _settings(assignments),
+    }
     edges = _absolute(edges)
     with plain_warnings():
-        _study().explain(path, place, edges=edges, **asked)
+        _study().explain(path, destination, edges=edges, **arguments)
 
 
 @command()
 def forecast(
     horizon: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="The steps. Default: split.horizon.")
+        int | None,
+        typer.Option(metavar="N", min=1, help="The periods to forecast. Default: split.horizon."),
     ] = None,
     future: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="The known columns, for those steps.")
+        Path | None,
+        typer.Option(metavar="PATH", help="The future values of the columns in data.known."),
     ] = None,
     history: Annotated[
         Path | None, typer.Option(metavar="PATH", help="Newer rows to start from.")
     ] = None,
-    interval: Annotated[float, typer.Option(metavar="LEVEL", help="Of lower and upper.")] = 0.8,
+    interval: Annotated[
+        float, typer.Option(metavar="LEVEL", help="The level of the prediction interval.")
+    ] = 0.8,
     model: ModelOption = None,
     output: AnswersOption = None,
     assignments: ReadingOption = None,
 ) -> None:
-    """Continue each series from its last row."""
-    place = _absolute(output) or STANDARD_OUTPUT
-    asked: dict[str, Any] = {"future": _absolute(future), "history": _absolute(history)}
-    asked |= {"interval": interval, "model": model, "settings": _settings(assignments)}
+    """Forecast the periods that follow the last row of each series."""
+    destination = _absolute(output) or STANDARD_OUTPUT
+    arguments: dict[str, Any] = {"future": _absolute(future), "history": _absolute(history)}
+    arguments |= {"interval": interval, "model": model, "settings": _settings(assignments)}
     with plain_warnings():
-        _study().forecast(horizon, place, **asked)
+        _study().forecast(horizon, destination, **arguments)
 
 
 @command()
@@ -258,18 +310,19 @@ def sample(
     seed: Annotated[int, typer.Option(min=0, help="The same seed draws the same rows.")] = 0,
 ) -> None:
     """Draw synthetic rows or images from a generator."""
-    place = output.absolute() if output else STANDARD_OUTPUT
+    destination = output.absolute() if output else STANDARD_OUTPUT
     with plain_warnings():
-        _study().sample(count, place, model=model, seed=seed)
+        _study().sample(count, destination, model=model, seed=seed)
 
 
 @command()
 def check(
     tolerance: Annotated[
-        float, typer.Option(min=0, help="Allowed difference; relative for figures above 1.")
+        float,
+        typer.Option(min=0, help="The difference allowed. It is relative for values above 1."),
     ] = 1e-4,
 ) -> None:
-    """Rerun from nothing in a copy, compare with the recorded results, and test the criteria."""
+    """Rerun the study in a copy, and fail if its results differ or it misses a criterion."""
     try:
         _study().check(tolerance)
     except CheckError as error:
@@ -283,7 +336,9 @@ def promote(
     model: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME", help="Instead of the best model.", autocompletion=completions.models
+            metavar="NAME",
+            help="Promote this model in place of the best.",
+            autocompletion=completions.models,
         ),
     ] = None,
     force: Annotated[
@@ -298,7 +353,7 @@ def promote(
     data: DataOption = None,
     assignments: ReadingOption = None,
 ) -> None:
-    """Register the best model in MLflow's registry, unless it fails a criterion."""
+    """Make the best model the champion in MLflow's model registry."""
     data, settings = _absolute(data), _settings(assignments)
     print(_study().promote(model, force, if_better=if_better, data=data, settings=settings))
 
@@ -320,11 +375,17 @@ def compare(
     ] = None,
     b: Annotated[
         str | None,
-        typer.Argument(help="Likewise. Default: champion.", autocompletion=completions.contenders),
+        typer.Argument(
+            help="The model to compare A with. Default: champion.",
+            autocompletion=completions.contenders,
+        ),
     ] = None,
     data: DataOption = None,
     output: Annotated[
-        Path | None, typer.Option("-o", "--output", metavar="FILE", help="A .json file.")
+        Path | None,
+        typer.Option(
+            "-o", "--output", metavar="FILE", help="Also write the result to this .json file."
+        ),
     ] = None,
     assignments: ReadingOption = None,
 ) -> None:
@@ -332,26 +393,29 @@ def compare(
     from etabli.core.phrases import comparison_lines
 
     data, output = _absolute(data), _absolute(output)
-    found = _study().compare(a, b, data, output, settings=_settings(assignments))
-    print(printable("\n".join(comparison_lines(found))))
+    comparison = _study().compare(a, b, data, output, settings=_settings(assignments))
+    print(printable("\n".join(comparison_lines(comparison))))
 
 
 @command()
 def monitor(
     path: RowsArgument,
     output: Annotated[
-        Path | None, typer.Option("-o", "--output", metavar="FILE", help="A .html or .json file.")
+        Path | None,
+        typer.Option(
+            "-o", "--output", metavar="FILE", help="Write the result to this .html or .json file."
+        ),
     ] = None,
     model: ModelOption = None,
     assignments: ReadingOption = None,
 ) -> None:
-    """Hold new rows against the training rows. Exits with 1 on drift or a failed criterion."""
+    """Check new rows for drift and for a fall in the score. Exits with 1 on an alarm."""
     from etabli.cli.summary import print_monitoring
 
     path, output = path.absolute(), _absolute(output)
-    found = _study().monitor(path, output, model=model, settings=_settings(assignments))
-    print_monitoring(found)
-    raise typer.Exit(int(found["alarm"]))
+    result = _study().monitor(path, output, model=model, settings=_settings(assignments))
+    print_monitoring(result)
+    raise typer.Exit(int(result["alarm"]))
 
 
 @command()
@@ -361,7 +425,7 @@ def export(
     ],
     model: ModelOption = None,
 ) -> None:
-    """Write a model that predicts with no study."""
+    """Write a model as a folder or an ONNX file that predicts without the study."""
     output = output.absolute()
     with plain_warnings():
         _study().export(output, model)
@@ -384,6 +448,7 @@ def examples() -> None:
 
 
 def main() -> None:
+    """Run the command line, and print refusals as plain messages."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     with plain_failures(), few_collections(), in_this_process():

@@ -92,8 +92,14 @@ def _members(content: bytes, limits: Limits) -> list[File]:
             archive = zipfile.ZipFile(io.BytesIO(content))
             check_decompressed(sum(member.file_size for member in archive.infolist()), limits)
             names = [name for name in archive.namelist() if not name.endswith("/")]
-            return [File(PurePosixPath(name), partial(archive.read, name)) for name in names]
+            return [File(PurePosixPath(name), partial(_read_zip, archive, name)) for name in names]
     return []
+
+
+def _read_zip(archive: zipfile.ZipFile, name: str) -> bytes:
+    """Return the bytes of one member of a zip archive, or raise EtabliError if it is damaged."""
+    with damage_explained():
+        return archive.read(name)
 
 
 def _read_tar(archive: tarfile.TarFile, member: tarfile.TarInfo) -> bytes:

@@ -15,14 +15,14 @@ from etabli.models.held_rows import WITHOUT_ROWS, data_travels_with_models
 from etabli.models.libraries import FOR_PREDICTION, kinds_named
 
 PLAIN_PACKAGES = (
-    "builtins",
-    "collections",
-    "copyreg",
-    "etabli",
-    "numpy",
-    "pandas",
-    "pipeline",
-    "scipy",
+    "builtins.",
+    "collections.",
+    "copyreg.",
+    "etabli.",
+    "numpy.",
+    "pandas.",
+    "pipeline.",
+    "scipy.",
 )
 
 

@@ -1,4 +1,7 @@
-"""The little of `evaluate` that a model's search steers by. The rest of it retrains nothing."""
+"""The part of the section `evaluate` that a model's hyperparameter search depends on.
+
+Training depends only on this part, so that a change to the rest retrains nothing.
+"""
 
 from etabli.settings.sections import Evaluate, Settings
 
@@ -13,15 +16,16 @@ KEYS_OF_METRIC = {
 
 
 def aim_of(name: str, settings: Settings) -> Evaluate:
-    """All that `train` may know of `evaluate`, for this model."""
+    """Return the settings of `evaluate` that this model's search needs. The rest are defaults."""
     metric, evaluate = str(settings.validation.metric), settings.evaluate
     if not settings.models[name].search:
         return Evaluate()
     if metric in evaluate.metrics:
-        own = {metric: evaluate.metrics[metric]}
-        return Evaluate(metrics=own, contamination=evaluate.contamination)
+        user_metrics = {metric: evaluate.metrics[metric]}
+        return Evaluate(metrics=user_metrics, contamination=evaluate.contamination)
     return Evaluate(**{key: getattr(evaluate, key) for key in KEYS_OF_METRIC.get(metric, ())})
 
 
 def has_aims(settings: Settings) -> bool:
+    """Return whether any model's search depends on a setting of `evaluate`."""
     return any(aim_of(name, settings) != Evaluate() for name in settings.models)

@@ -11,12 +11,15 @@ FORM = re.compile(r"\s*(\w+)\s*(>=|<=|>|<)\s*(-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\
 
 @dataclass(frozen=True)
 class Criterion:
+    """A condition that compares one metric with a bound."""
+
     metric: str
     sign: str
     bound: float
 
     @classmethod
     def parse(cls, text: str) -> Self:
+        """Read a condition such as `f1 >= 0.85`, or raise ValueError."""
         match = FORM.fullmatch(text)
         if not match:
             raise ValueError(
@@ -26,5 +29,5 @@ class Criterion:
         return cls(match[1], match[2], float(match[3]))
 
     def holds(self, value: Any) -> Any:
-        """Test a number or an array. An undefined value meets no criterion."""
+        """Return whether a score, or each in an array, meets the condition. None never does."""
         return value is not None and COMPARISONS[self.sign](value, self.bound)

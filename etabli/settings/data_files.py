@@ -17,47 +17,53 @@ LINKED = {key: f"${{{key}}}" for key in ("data.path", "split.test_path", "data.e
 
 
 def data_files(settings: Settings) -> dict[str, list[Path]]:
-    """By their settings."""
-    data, study = settings.data, settings.folder
-    apart = {"split.test_path": settings.split.test_path, "data.edges": data.edges}
-    others = {key: [study / path] for key, path in apart.items() if path}
+    """Return the study's data files, by the setting that names them.
 
-    def found(pattern: str) -> list[Path]:
-        return [one for one in matching(pattern, study) if [one] not in others.values()]
+    Globs are expanded, and never match the test file or the file of edges.
+    """
+    data, study = settings.data, settings.folder
+    separate_files = {"split.test_path": settings.split.test_path, "data.edges": data.edges}
+    separate_paths = {key: [study / path] for key, path in separate_files.items() if path}
+
+    def find_files(pattern: str) -> list[Path]:
+        """List the files that match a glob, except the test file and the file of edges."""
+        return [file for file in matching(pattern, study) if [file] not in separate_paths.values()]
 
     if data.query:
-        return {"data.query": found(f"{layout.RAW}/*")} | others
-    named = [data.path] if isinstance(data.path, str) else data.path or []
+        return {"data.query": find_files(f"{layout.RAW}/*")} | separate_paths
+    entries = [data.path] if isinstance(data.path, str) else data.path or []
     paths = [
         path
-        for one in named
-        for path in (found(one) if is_glob(one, study) else []) or [study / one]
+        for entry in entries
+        for path in (find_files(entry) if is_glob(entry, study) else []) or [study / entry]
     ]
-    return {"data.path": list(dict.fromkeys(paths))} | others
+    return {"data.path": list(dict.fromkeys(paths))} | separate_paths
 
 
 def is_glob(path: str, folder: Path) -> bool:
-    """A file may well have brackets in its name."""
+    """Return whether a path is a pattern: it has wildcards, and no file has that very name."""
     return glob.escape(path) != path and not (folder / path).exists()
 
 
 def matching(pattern: str, folder: Path) -> list[Path]:
-    """In order, without hidden files and the lock files of open workbooks."""
+    """List the files that match a glob, sorted, without hidden files and Excel's lock files."""
     names = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207, as it may be absolute
-    found = (folder / name for name in names)
-    return sorted(one for one in found if one.is_file() and not one.name.startswith("~$"))
+    paths = (folder / name for name in names)
+    return sorted(path for path in paths if path.is_file() and not path.name.startswith("~$"))
 
 
 def _all_of(settings: Settings) -> list[Path]:
+    """List all of the study's data files and folders."""
     return [path for paths in data_files(settings).values() for path in paths]
 
 
 def data_digest(settings: Settings) -> str:
+    """Return one hash of the contents of all the study's data files."""
     return digest(files_in(*_all_of(settings)))
 
 
 def linked_deps(settings: Settings) -> list[str]:
-    """What `ingest` must depend on, besides data/raw/."""
+    """List the dependencies that `ingest` needs for data that lies behind a linked folder."""
     return [
         dep
         for key, dep in LINKED.items()
@@ -68,12 +74,16 @@ def linked_deps(settings: Settings) -> list[str]:
 
 
 def _leads_through_link(path: Path, study: Path) -> bool:
+    """Return whether the path, or a folder between data/raw/ and it, is a link to a folder."""
     return any(
-        _is_linked_folder(one) for one in (path, *path.parents) if study / layout.RAW in one.parents
+        _is_linked_folder(ancestor)
+        for ancestor in (path, *path.parents)
+        if study / layout.RAW in ancestor.parents
     )
 
 
 def links_within(path: Path) -> list[Path]:
+    """List the links to folders anywhere under this path."""
     inside = (Path(folder, name) for folder, folders, _ in os.walk(path) for name in folders)
     return list(filter(_is_linked_folder, inside))
 
@@ -83,7 +93,10 @@ def _is_linked_folder(path: Path) -> bool:
 
 
 def require_seen_by_dvc(settings: Settings) -> None:
-    for key, path in ((k, one) for k, paths in data_files(settings).items() for one in paths):
+    """Refuse data that lies behind a linked folder in which DVC would notice no change."""
+    for key, path in (
+        (setting, file) for setting, paths in data_files(settings).items() for file in paths
+    ):
         if _leads_through_link(path, settings.folder) and LINKED.get(key) not in linked_deps(
             settings
         ):
@@ -91,9 +104,9 @@ def require_seen_by_dvc(settings: Settings) -> None:
                 f"{key}: {path} lies in a linked folder, in which DVC would see no change. "
                 "Copy the files, or link each of them."
             )
-        for link in links_within(path):
+        if links := links_within(path):
             raise EtabliError(
-                f"{key}: {link} is a link to a folder, in which DVC would see no change. "
+                f"{key}: {links[0]} is a link to a folder, in which DVC would see no change. "
                 f"Copy it, or make {path} itself the link."
             )
     for dep in linked_deps(settings):
@@ -105,11 +118,14 @@ def require_seen_by_dvc(settings: Settings) -> None:
 
 
 def changed_since_read(settings: Settings) -> bool:
-    """An edit just after `ingest` has ended, before DVC hashes the data, is seen only so."""
+    """Return whether the data files differ from those that `ingest` last read.
+
+    DVC misses an edit that is made after `ingest` has ended but before it hashes the data.
+    """
     if not (settings.folder / layout.SOURCE).exists():
         return False
-    read = (settings.folder / layout.SOURCE).stat().st_mtime_ns
-    if all(written < read for _, written in stamps(*_all_of(settings)).values()):
+    read_at = (settings.folder / layout.SOURCE).stat().st_mtime_ns
+    if all(written < read_at for _, written in stamps(*_all_of(settings)).values()):
         return False
     return read_json(settings.folder / layout.SOURCE).get("files_sha256") not in (
         None,

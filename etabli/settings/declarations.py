@@ -1,6 +1,6 @@
 """What each task and each kind of data supports. Whatever is not listed here is refused.
 
-`support.py` does the refusing, and docs/support.md is generated from these lists.
+`support.py` does the refusing, and docs/reference/support.md is generated from these lists.
 """
 
 from dataclasses import dataclass
@@ -34,6 +34,7 @@ UNIVERSAL = (
 
 
 def _keys(section: str, names: str) -> frozenset[str]:
+    """Return the dotted keys of these space-separated names in one section."""
     return frozenset(f"{section}.{name}" for name in names.split())
 
 
@@ -56,12 +57,14 @@ OWN_METRICS = frozenset({"evaluate.metrics"})
 
 @dataclass(frozen=True)
 class Declaration:
-    path: str  # of the class that carries it out
+    """The settings and operations that one task, or one kind of data, supports."""
+
+    path: str  # the import path of the class that implements it
     title: str
     supports: frozenset[str]
-    use: str = "predict"  # of a task: the operation that its models are for
+    use: str = "predict"  # for a task, the operation that its models are for
     requires: tuple[str, ...] = ()  # the settings that it can't do without
-    for_several_targets: str | None = None  # the class that then takes its place
+    for_several_targets: str | None = None  # the class to use with several targets
 
 
 _FROM_A_TABLE = FILES | CELLS | SQL | DRAWN_TEST | {"split.time", "deploy.refit"}

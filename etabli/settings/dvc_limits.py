@@ -1,4 +1,4 @@
-"""Valid YAML that DVC fails on, with errors that name no key."""
+"""Refusals of valid YAML that DVC would fail on, with an error that names no key."""
 
 import re
 
@@ -13,10 +13,12 @@ NOTHING = "tag:yaml.org,2002:null"
 
 
 def check_for_dvc(content: str | bytes) -> None:
+    """Refuse the content of a params.yaml that DVC can't read, and name the key at fault."""
     _check(yaml.compose(content, CoreLoader), [])
 
 
 def _check(node: yaml.Node | None, keys: list[str]) -> None:
+    """Refuse unquoted dates, keys of mixed types and an empty `deploy`, at or under this node."""
     where = ".".join(keys)
     if isinstance(node, yaml.ScalarNode):
         if where == "deploy" and node.tag == NOTHING:
@@ -27,12 +29,12 @@ def _check(node: yaml.Node | None, keys: list[str]) -> None:
         for item in node.value:
             _check(item, keys)
     elif isinstance(node, yaml.MappingNode):
-        others = [key for key, _ in node.value if key.tag != TEXT]
+        non_text_keys = [key for key, _ in node.value if key.tag != TEXT]
         if (
-            others
+            non_text_keys
             and len({NUMBERS[0] if key.tag in NUMBERS else key.tag for key, _ in node.value}) > 1
         ):
-            quoted = ", ".join(f'"{key.value}"' for key in others)
+            quoted = ", ".join(f'"{key.value}"' for key in non_text_keys)
             raise EtabliError(
                 f"{where}: DVC takes no keys of mixed types. Put these in quotes: {quoted}."
             )

@@ -1,4 +1,4 @@
-"""Failing a stage whose inputs were edited under it.
+"""A guard that fails a stage whose inputs were edited while it ran.
 
 DVC hashes a stage's inputs after it has run, and would record the old result for the new inputs.
 """
@@ -17,12 +17,15 @@ from etabli.core.fingerprints import stamps
 from etabli.settings.data_files import LINKED
 from etabli.settings.stages import our_stage
 
-MADE_BY_STAGES = (layout.TRAINED.parent, layout.AUDIT.parent)  # `select` prunes the first
+MADE_BY_STAGES = (layout.TRAINED.parent, layout.AUDIT.parent)  # not edited by hand
 
 
 @contextmanager
 def without_edits(study: Path, stage: str, argument: str = "") -> Iterator[None]:
-    """Only this stage's inputs count, so one model may be edited while another trains."""
+    """Raise an error after the block if this stage's settings or input files changed during it.
+
+    Only this stage's inputs count, so one model may be edited while another one trains.
+    """
     body = our_stage(stage, study) or {}
     before = _inputs(study, body, argument)
     yield
@@ -32,8 +35,9 @@ def without_edits(study: Path, stage: str, argument: str = "") -> Iterator[None]
 
 
 def _inputs(study: Path, body: dict[str, Any], argument: str) -> dict[str, Any]:
+    """Return the current value of each setting, and a stamp of each file, that the stage reads."""
     params = None
-    with suppress(OSError, yaml.YAMLError):  # reading the settings says what is wrong
+    with suppress(OSError, yaml.YAMLError):  # the settings' loader reports these
         params = load_yaml((study / layout.PARAMS).read_bytes())
     keys = [
         key.replace("${key}", argument) for key in body.get("params", []) if isinstance(key, str)

@@ -1,4 +1,4 @@
-"""From params.yaml to settings, or to an error that names the key and the valid choices."""
+"""Reading params.yaml into settings, with errors that name the key and the valid choices."""
 
 import re
 from collections.abc import Mapping
@@ -38,7 +38,7 @@ QUOTED_OR_NOTHING = re.compile(r""" "([^"\\]|\\.)*" | '([^']|'')*' | null | """,
 
 
 def parse_yaml(text: str | bytes) -> Any:
-    """Read YAML 1.2, as DVC does."""
+    """Parse YAML 1.2, as DVC does, or raise EtabliError."""
     try:
         return yaml.load(text, CoreLoader)
     except yaml.YAMLError as error:
@@ -46,7 +46,7 @@ def parse_yaml(text: str | bytes) -> Any:
 
 
 def read_settings(study: Path) -> Settings:
-    """Refuses a setting that this study's dvc.yaml would silently do nothing about."""
+    """Read a study's settings, and refuse one that needs a stage which its dvc.yaml lacks."""
     settings = read_params(study)
     needed = {key: stage for key, (stage, is_set) in STAGE_OF_SETTING.items() if is_set(settings)}
     if not needed or not (study / layout.STAGES).is_file():
@@ -63,6 +63,7 @@ def read_settings(study: Path) -> Settings:
 
 
 def read_params(study: Path) -> Settings:
+    """Read and validate a study's params.yaml, without looking at its dvc.yaml."""
     path = study / layout.PARAMS
     if not path.is_file():
         raise EtabliError(
@@ -93,6 +94,7 @@ def read_leniently(study: Path) -> dict[str, Any]:
 
 
 def validated(section: type[AnySection], given: Any, prefix: str = "") -> AnySection:
+    """Build a section from raw values, or raise one error that lists every wrong key."""
     try:
         return section.model_validate(given)
     except ValidationError as error:
@@ -115,7 +117,12 @@ def assign(params: dict[str, Any], assignment: str) -> None:
 
 
 def put(params: dict[str, Any], key: str, value: Any) -> None:
-    # What follows these is a column's name, whose dots are its own.
+    """Set a dotted key in nested dictionaries, in place, creating its parents as needed.
+
+    Where a column's code is added to a plain list in data.missing, the list is kept for all
+    columns.
+    """
+    # After these prefixes comes a column's name, which may itself contain dots.
     *parents, last = key.split(".", 2 if key.startswith(BY_COLUMN) else -1)
     for parent in parents:
         if not isinstance(earlier := params.get(parent), dict):
@@ -126,6 +133,7 @@ def put(params: dict[str, Any], key: str, value: Any) -> None:
 
 
 def _value(key: str, text: str) -> Any:
+    """Parse the text of a --set assignment as YAML, unless it is a separator or unquoted SQL."""
     if text in (",", "|", "?", "-", "\t", " "):
         return text
     # YAML would end SQL at a # and choke on a colon, so it reads SQL only if all of it is quoted.
@@ -134,6 +142,7 @@ def _value(key: str, text: str) -> Any:
 
 
 def _explain(root: type[Section], detail: Mapping[str, Any]) -> tuple[str, str]:
+    """Return the dotted key and a plain sentence for one of pydantic's validation errors."""
     keys, owner = _follow(root, detail["loc"])
     if detail["type"] == "extra_forbidden":
         wrong = str(detail["loc"][-1])
@@ -152,7 +161,10 @@ def _explain(root: type[Section], detail: Mapping[str, Any]) -> tuple[str, str]:
 
 
 def _follow(root: type[Section], location: tuple[Any, ...]) -> tuple[list[str], type[Section]]:
-    """The keys along pydantic's location, without its own tags, and the last section reached."""
+    """Return the keys along an error's location, and the innermost section that they reach.
+
+    The names of union members, which pydantic adds to a location, are left out.
+    """
     keys, section, in_mapping = [], root, False
     for step in location:
         if in_mapping:
@@ -166,6 +178,7 @@ def _follow(root: type[Section], location: tuple[Any, ...]) -> tuple[list[str], 
 
 
 def _section_in(annotation: Any) -> type[Section] | None:
+    """Return the first section class in a type annotation, or None if it has none."""
     if isinstance(annotation, type) and issubclass(annotation, Section):
         return annotation
     return next(filter(None, map(_section_in, get_args(annotation))), None)

@@ -16,10 +16,11 @@ from etabli.settings.stages import entry_name, our_stage
 
 @contextmanager
 def recorded(study: Path, stage: str, argument: str = "") -> Iterator[None]:
-    """Note what the stage is about to read and, once it has succeeded, the files that it wrote."""
+    """Record what a stage reads and, once the block has succeeded, the files that it wrote."""
     body = our_stage(stage, study) or {}
 
     def listed(*keys: str) -> list[str]:
+        """List the names under these keys of the stage, with the model's name filled in."""
         entries = (entry for key in keys for entry in body.get(key) or [])
         return [entry_name(entry).replace("${key}", argument) for entry in entries]
 

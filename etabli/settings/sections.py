@@ -1,9 +1,12 @@
-"""The keys of params.yaml, with their types and defaults."""
+"""The keys of params.yaml, with their types and defaults.
+
+The sentence under each field is its entry in the manual's reference of settings.
+"""
 
 import os
 import re
-from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -16,11 +19,22 @@ from pydantic import (
     model_validator,
 )
 
-from etabli.core.errors import choices
-from etabli.core.finding_kinds import BLOCKING, FindingKind
-from etabli.core.urls import secrets_in
 from etabli.settings.criteria import Criterion
 from etabli.settings.declarations import TASKS
+from etabli.settings.field_types import (
+    Amount,
+    Count,
+    ImportPath,
+    RawPath,
+    Sql,
+    Text,
+    Texts,
+    as_list,
+    check_criterion,
+    normalise_finding,
+    require_under_raw,
+    without_secret,
+)
 
 if TYPE_CHECKING:
     TaskName = str
@@ -29,7 +43,8 @@ else:
 StatedType = Literal[
     "number", "category", "boolean", "date", "duration", "tags", "text", "graph", "tree", "molecule"
 ]
-# An array is an image, a spectrogram or a signal. A node leads to a row's neighbours.
+# An "array" cell is an image, a spectrogram or a signal. A "node" cell points to a row's
+# neighbours in a graph.
 ColumnType = Literal[StatedType, "array", "node"]
 Medium = Literal["image", "signal"]
 DateOrder = Literal["day_first", "month_first"]
@@ -45,72 +60,15 @@ METRIC_NAME = re.compile(r"[^\W\d_]\w{0,63}")
 MODEL_NAME = re.compile(r"[^\W\d_][\w-]{0,63}")
 
 
-def _as_text(value: Any) -> Any:
-    """YAML reads a label such as 1 or true as a number or a boolean; a file holds it as text."""
-    if isinstance(value, bool):
-        return str(value).lower()
-    return str(value) if isinstance(value, int | float) else value
-
-
-def _as_list(value: Any) -> Any:
-    return [] if value is None else value if isinstance(value, list | dict) else [value]
-
-
-def _under_raw(path: str) -> str:
-    parts = PurePosixPath(path).parts
-    if parts[:2] != ("data", "raw") or ".." in parts:
-        raise ValueError(
-            f"{path!r} is outside data/raw/, where DVC would not see it change. "
-            "Copy the file there and write data/raw/ before its name"
-        )
-    return path
-
-
-def _condition(text: str) -> str:
-    Criterion.parse(text)
-    return text
-
-
-def _finding(text: str) -> str:
-    kind, colon, column = (part.strip() for part in text.partition(":"))
-    if kind not in get_args(FindingKind):
-        raise ValueError(f"{kind!r} is no kind of finding. {choices(kind, BLOCKING).rstrip('.')}")
-    return kind + colon + column
-
-
-def _import_path(path: str) -> str:
-    if "." not in path or not all(part.isidentifier() for part in path.split(".")):
-        raise ValueError(
-            f"{path!r} is no import path. For add_ratios in custom/features.py, "
-            "write custom.features.add_ratios"
-        )
-    return path
-
-
-def _no_secret(advice: str) -> AfterValidator:
-    def check(url: str) -> str:
-        if secrets_in(url):
-            raise ValueError(f"this file is committed, so leave the password out. {advice}")
-        return url
-
-    return AfterValidator(check)
-
-
-ImportPath = Annotated[str, AfterValidator(_import_path)]
-Text = Annotated[str, BeforeValidator(_as_text)]
-Texts = Annotated[list[Text], BeforeValidator(_as_list)]
-Sql = Annotated[str, BeforeValidator(_as_text), Field(min_length=1)]
-RawPath = Annotated[str, AfterValidator(_under_raw)]
-Count = Annotated[int, Field(ge=1)]
-Amount = Annotated[float, Field(allow_inf_nan=False)]
-
-
 class Section(BaseModel):
+    """A part of params.yaml, which is immutable and refuses keys that it does not know."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
     @model_validator(mode="before")
     @classmethod
     def _empty_means_default(cls, given: Any) -> Any:
+        """Drop the known keys whose value is empty, so that they take their defaults."""
         if isinstance(given, dict):
             known = cls.model_fields
             return {k: v for k, v in given.items() if v is not None or k not in known}
@@ -118,34 +76,58 @@ class Section(BaseModel):
 
 
 class Limits(Section):
+    """The sizes past which data is refused, so that a wrong file fails quickly."""
+
     file_mb: float = Field(default=4_000, gt=0)
+    """The largest file that is read, in megabytes."""
     decompressed_mb: float = Field(default=4_000, gt=0)
+    """The largest size to which a compressed file may expand, in megabytes."""
     columns: Count = 20_000
+    """The most columns in a table."""
     classes: Count = 1_000
+    """The most classes in a target."""
     empty_cells: Count = 5_000_000
-    nodes: Count = 100_000  # of one graph or tree
+    """The most empty cells in a table that is under 2% full, such as a workbook with one distant
+    cell, JSON with new keys in every row, or a sparse ARFF or LibSVM file."""
+    nodes: Count = 100_000
+    """The most nodes in one graph or tree that is a row of the data."""
     depth: Count = 20_000
-    atoms: int = Field(default=1_000, ge=1, le=5_000)  # RDKit's stack ends not far beyond
+    """The most levels in a tree."""
+    atoms: int = Field(default=1_000, ge=1, le=5_000)
+    """The most atoms in a molecule. It can't exceed 5,000, since RDKit's stack ends near there."""
     joined_rows: Count = 20_000_000
+    """The most rows that one join of `data.query` may produce."""
     query_mb: Count = 4_000
+    """The most memory that `data.query` may use, in megabytes."""
     query_seconds: float = Field(default=600, gt=0)
+    """The longest time that `data.query` may take, in seconds."""
 
 
 class ReadOptions(Section):
     """How to read a file. Each key is needed only where the file itself leaves a doubt."""
 
     header: bool | None = None
+    """Whether the first row names the columns. By default this is inferred."""
     separator: str | None = None
+    """What separates the fields: one character, `tab`, `whitespace`, or `fixed` for columns of
+    fixed width. By default this is inferred."""
     decimal: Literal[".", ","] | None = None
+    """The decimal mark. By default this is inferred."""
     encoding: str | None = None
+    """The text encoding, for a file that is not in UTF-8, UTF-16 or cp1252."""
     sheet: Text | None = None
+    """The sheet of a workbook. By default it is the sheet whose header has the target."""
     date_order: DateOrder | None = None
+    """The order of day and month in a date such as 04/05/2024. By default this is inferred."""
     short_rows: Literal["fill"] | None = None
+    """Write `fill` if the file's rows leave off their empty last cells."""
     limits: Limits = Limits()
+    """The sizes past which data is refused."""
 
     @field_validator("separator")
     @classmethod
     def _one_character(cls, separator: str) -> str:
+        """Translate a separator's name, such as tab, and refuse one of several characters."""
         separator = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " "}.get(
             separator, separator
         )
@@ -156,6 +138,7 @@ class ReadOptions(Section):
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, encoding: str) -> str:
+        """Refuse an encoding that Python does not know."""
         try:
             "".encode(encoding)
         except (LookupError, ValueError):
@@ -166,51 +149,93 @@ class ReadOptions(Section):
 class Database(Section):
     """Where `etabli refresh` takes the snapshot from."""
 
-    url: Annotated[str, _no_secret("Give the whole URL in ETABLI_DATABASE_URL")]
+    url: Annotated[str, without_secret("Give the whole URL in ETABLI_DATABASE_URL")]
+    """The database's SQLAlchemy URL, without its password."""
     query: Sql
+    """The query whose result is kept as the study's data."""
 
 
 class Data(ReadOptions):
+    """The section `data`: where the data is, how to read it, and the role of each column."""
+
     path: RawPath | Annotated[list[RawPath], Field(min_length=1)] | None = None
+    """The file or folder of data, under `data/raw/`. A list or a glob stacks several files."""
     environment: str | None = None
+    """For reinforcement learning, a Gymnasium id or the import path of your environment."""
     arguments: dict[str, Any] = {}
+    """The keyword arguments of the environment, such as `{is_slippery: false}`."""
     max_steps: Count | None = None
+    """The step at which an episode is cut short. By default it is the environment's own limit, or
+    500."""
     target: Text | Annotated[list[Text], Field(min_length=1)] | None = None
-    tags: str | None = Field(default=None, min_length=1)  # between the labels of a target's cell
+    """The column to predict, or a list of columns. In clustering, anomaly detection and reduction
+    it names known labels, which are only used to score the models."""
+    tags: str | None = Field(default=None, min_length=1)
+    """The character that separates the tags in each cell of a multi-label target."""
     positive: Text | None = None
+    """The class that precision, recall and costs are about. By default it is yes, true or 1, and
+    for other classes the rarer one."""
     id: Text | None = None
+    """The column that identifies each row. It is never a feature."""
     ignore: Texts = []
-    missing: Texts | dict[Text, Texts] = []  # by column, EVERY_COLUMN stands for all
-    last_year: dict[Text, Annotated[int, Field(ge=1600, le=2200)]] = {}  # of two-digit years
+    """The columns that no model sees."""
+    missing: Texts | dict[Text, Texts] = []
+    """Further missing-value codes. A list applies to all columns, and `{"*": [n.a.], pdays: [-1]}`
+    gives codes by column."""
+    last_year: dict[Text, Annotated[int, Field(ge=1600, le=2200)]] = {}
+    """For each date column with two-digit years, the latest year that they may stand for. By
+    default it is 2049."""
     not_missing: Texts = []
+    """Values such as `NA` that are real categories, and not missing values."""
     types: dict[Text, StatedType] = {}
+    """The type of each column whose inferred type is wrong."""
     case: Case = "merge"
+    """Whether categories that differ only in letter case are merged or kept apart."""
     layout: BasketLayout | None = None
+    """For association rules, how the file lists the baskets. By default this is inferred."""
     basket: Texts = []
+    """For association rules with one row for each item, the columns that identify a basket."""
     item: Text | None = None
+    """For association rules with one row for each item, the column that names the item."""
     medium: Medium | None = None
+    """Whether the arrays of a `.npz` file are images or signals. By default this is inferred."""
     side: int | None = Field(default=None, ge=4, le=1024)
+    """The longer side of the stored images in pixels, or the number of frames of a sound."""
     weight: Text | None = None
+    """The column that gives each row's sample weight. It is never a feature."""
     query: Sql | None = None
+    """A SQL query that builds the table from the files in `data/raw/`."""
     database: Database | None = None
+    """The database that the data is a snapshot of."""
     where: Sql | None = None
+    """A SQL condition that chooses the rows to study."""
     derive: dict[Text, Sql] = {}
+    """New columns, each computed from its own row by a SQL expression."""
     edges: RawPath | None = None
+    """The file of edges, where the rows are the nodes of one graph."""
     series: Texts = []
+    """For forecasting, the columns that identify a series."""
     known: Texts = []
+    """For forecasting, the covariates whose future values are known, such as prices."""
     season: Count | None = None
+    """For forecasting, the number of periods in a season, or 1 for none. By default this is
+    inferred."""
 
     @field_validator("path", mode="before")
     @classmethod
-    def _each_under_raw(cls, path: Any) -> Any:
-        """Before the union, whose first complaint about a list would be that it is no text."""
-        for one in path if isinstance(path, list) else ():
-            _under_raw(str(one))
+    def _require_each_under_raw(cls, path: Any) -> Any:
+        """Refuse a list of paths if one is outside data/raw/.
+
+        This runs before the union is tried, whose first complaint would be that a list is not text.
+        """
+        for listed_path in path if isinstance(path, list) else ():
+            require_under_raw(str(listed_path))
         return path
 
     @property
     def targets(self) -> list[str]:
-        return list(_as_list(self.target))
+        """Return the target columns as a list, which is empty if there is no target."""
+        return list(as_list(self.target))
 
     @property
     def missing_codes(self) -> dict[str, list[str]]:
@@ -219,98 +244,157 @@ class Data(ReadOptions):
 
     @property
     def has_several_targets(self) -> bool:
+        """Return whether there are several target columns, or one column of tags."""
         return len(self.targets) > 1 or bool(self.tags)
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
+        """Refuse keys that contradict each other, such as both a path and an environment."""
         if bool(self.path or self.query) == (self.environment is not None):
             raise ValueError("give a path, or for reinforcement learning an environment, not both")
         if not self.environment and (self.arguments or self.max_steps):
             raise ValueError("arguments and max_steps are for an environment. Remove them")
         if self.edges and not self.id:
-            raise ValueError("edges needs id: the column whose values the edges' ends are")
+            raise ValueError("edges needs id. Set it to the column that identifies each node")
         if self.tags and len(self.targets) != 1:
             raise ValueError("tags is for one target, whose cells list labels. Name it in target")
         return self
 
 
 class Reduce(Section):
+    """A dimensionality reduction in front of every model."""
+
     kind: str
+    """The kind of reducer, such as `pca`, or an import path."""
     params: dict[str, Any] = {}
+    """The reducer's hyperparameters."""
 
 
 class Step(Section):
+    """One of the user's own preprocessing steps."""
+
     kind: ImportPath
+    """The import path of a function or of a scikit-learn transformer."""
     params: dict[str, Any] = {}
-    columns: Text | list[Text] | None = None  # a lone name gives it a Series, as text needs
+    """The keyword arguments of the function, or of the transformer's constructor."""
+    columns: Text | list[Text] | None = None
+    """The columns that the step receives and replaces. A single name gives it a Series, which a
+    text vectoriser needs."""
 
     @model_validator(mode="before")
     @classmethod
     def _a_path_is_enough(cls, given: Any) -> Any:
+        """Read a bare import path as a step with that kind."""
         return {"kind": given} if isinstance(given, str) else given
 
 
 class Preprocess(Section):
+    """The section `preprocess`: how columns are turned into features."""
+
     scale: Scale = "minmax"
+    """How numbers are scaled."""
     max_categories: int = Field(default=50, ge=2)
+    """The most one-hot columns for one categorical column."""
     max_words: Count = 20_000
+    """The size of the vocabulary of one text column."""
     reduce: Reduce | None = None
+    """A dimensionality reduction that is applied in front of every model."""
     bins: int = Field(default=8, ge=2)
-    steps: Annotated[list[Step], BeforeValidator(_as_list)] = []
+    """In reinforcement learning, the number of bins into which a tabular agent cuts each continuous
+    observation."""
+    steps: Annotated[list[Step], BeforeValidator(as_list)] = []
+    """Your own feature-engineering functions and transformers, in order."""
     target: Literal["log"] | None = None
-    text: str | None = Field(default=None, min_length=1)  # a pretrained sentence encoder
+    """Write `log` to learn log(1 + y) for a skewed regression target."""
+    text: str | None = Field(default=None, min_length=1)
+    """A pretrained sentence encoder that embeds every text column."""
 
 
 class Split(Section):
+    """The section `split`: which rows are held out as the test set."""
+
     test_size: float = Field(default=0.2, ge=0, lt=1)
+    """The share of the rows that is held out as the test set."""
     method: Literal["random", "hash"] = "random"
+    """How test rows are chosen. With `hash`, a row stays on its side when other rows are added.
+    `etabli init` writes `hash` where the table is large enough."""
     test_path: RawPath | None = None
+    """A separate file of test rows, under `data/raw/`."""
     group: Text | None = None
+    """The column, such as a patient, whose rows must all be on one side of every split."""
     time: Text | None = None
+    """The column of time. The test set is then the latest rows."""
     horizon: Count | None = None
+    """For forecasting, the number of periods to forecast."""
     duplicates: Literal["anywhere", "together"] = "anywhere"
+    """Write `together` to keep all copies of a row on one side of every split."""
     training_seeds: int = Field(default=5, ge=1, le=100)
+    """In reinforcement learning, how many times each agent is trained."""
     validation_episodes: int | None = Field(default=None, ge=1, le=1_000_000)
+    """The validation episodes for each training seed. By default there are 300, or 20 with
+    continuous observations."""
     test_episodes: int | None = Field(default=None, ge=1, le=1_000_000)
+    """The test episodes for each training seed. By default there are 1,000, or 100 with continuous
+    observations."""
 
     @property
     def is_by_hash(self) -> bool:
-        """A time or a test file says by itself where the test begins."""
+        """Return whether a hash chooses the test rows, which a time or a test file overrules."""
         return self.method == "hash" and not self.time and not self.test_path
 
     @model_validator(mode="after")
     def _one_rule(self) -> Self:
+        """Refuse a split by both group and time."""
         if self.group and self.time:
             raise ValueError("group and time can't both decide the split. Keep one")
         return self
 
 
 class Validation(Section):
+    """The section `validation`: how models are compared without the test set."""
+
     folds: int = Field(default=5, ge=2)
+    """The number of cross-validation folds, or of backtest origins in forecasting."""
     holdout: float | None = Field(default=None, gt=0, lt=1)
+    """A share of the training rows to validate on once, in place of cross-validation."""
     metric: str | None = None
+    """The metric that ranks the models and that a hyperparameter search optimises. By default it
+    depends on the task."""
     budget: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    """The work that the whole study may take, in approximate seconds of one core."""
 
 
 class Range(Section):
+    """The range of one numeric hyperparameter in a search."""
+
     low: int | float
+    """The lowest value to try."""
     high: int | float
+    """The highest value to try."""
     log: bool = False
+    """Whether values are drawn on a logarithmic scale."""
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
+        """Refuse a range that is reversed, or that is logarithmic and not positive."""
         if self.low > self.high or (self.log and self.low <= 0):
             raise ValueError("low must not exceed high, and must be above 0 with log: true")
         return self
 
 
 class Search(Section):
+    """The hyperparameter search of one model."""
+
     trials: Count = 30
+    """The number of hyperparameter combinations to try."""
     space: dict[str, Range | list[Any]] | None = None
+    """For each hyperparameter, a list of choices or a range such as `{low: 1, high: 100, log:
+    true}`. By default it is the kind's own search space."""
 
     @field_validator("space", mode="before")
     @classmethod
     def _ranges_or_choices(cls, space: Any) -> Any:
+        """Refuse a hyperparameter that has neither a range nor a list of choices."""
         for name, values in space.items() if isinstance(space, dict) else ():
             is_range = isinstance(values, dict) and set(values) - {"log"} == {"low", "high"}
             if not is_range and not (isinstance(values, list) and values):
@@ -321,44 +405,76 @@ class Search(Section):
 
 
 class Fairness(Section):
-    group: Annotated[Texts, Field(min_length=1)]  # of several columns, each combination is one
+    """The fairness constraint of one model."""
+
+    group: Annotated[Texts, Field(min_length=1)]
+    """The column whose groups must be treated alike. With several columns, each combination of
+    values is a group."""
     constraint: Literal["equalized_odds", "demographic_parity"] = "equalized_odds"
+    """What must be equal between the groups."""
     method: Literal["reweight", "thresholds"] = "reweight"
+    """How the constraint is enforced."""
 
 
 class Privacy(Section):
+    """The differential privacy of one model, with its DP-SGD schedule."""
+
     epsilon: float = Field(gt=0, allow_inf_nan=False)
+    """The privacy budget ε. A lower value is more private."""
     delta: float = Field(default=1e-5, gt=0, lt=1)
+    """The probability δ with which the guarantee may fail."""
     bounds: dict[Text, Annotated[list[Amount | str], Field(min_length=2, max_length=2)]] = {}
+    """The publicly known lowest and highest value of every number and date column."""
     categories: dict[Text, Annotated[Texts, Field(min_length=1)]] = {}
-    # The schedule of DP-SGD. Each follows from the kind unless it is given.
+    """The publicly known categories of every categorical column."""
     steps: Count | None = None
+    """The number of DP-SGD steps. By default there are 300."""
     batch_share: float | None = Field(default=None, gt=0, le=1)
+    """The share of the rows that is sampled for each step. By default it is 0.1."""
     learning_rate: float | None = Field(default=None, gt=0)
+    """The learning rate. By default it is 0.3, or with hidden layers 0.02, and proportionally less
+    below 2,500 rows."""
     clip: float | None = Field(default=None, gt=0)
+    """The norm at which each row's gradient is clipped. By default it is 1."""
 
 
 class ModelSettings(Section):
+    """One entry of the section `models`."""
+
     kind: str
+    """The kind of model, or the import path of a scikit-learn estimator."""
     params: dict[str, Any] = {}
-    encoding: Annotated[list[Encoding], BeforeValidator(_as_list)] = []
+    """The hyperparameters that differ from the kind's defaults."""
+    encoding: Annotated[list[Encoding], BeforeValidator(as_list)] = []
+    """Write `target` to give this model a target encoding of categories and text."""
     search: Search | None = None
+    """A hyperparameter search for this model."""
     bagging: bool | None = None
+    """Whether the model is the average of its cross-validation fits, in place of one final fit. By
+    default this depends on the kind."""
     max_rows: int | None = Field(default=None, ge=10)
+    """The size of a seeded sample of the training rows to learn from."""
     fairness: Fairness | None = None
+    """A fairness constraint for this model."""
     privacy: Privacy | None = None
+    """A guarantee of differential privacy for this model."""
 
 
 class Costs(Section):
-    """Of one row with each outcome. A gain is a negative cost."""
+    """The cost of one row with each outcome. A gain is a negative cost."""
 
     fp: Amount = 0
+    """The cost of a false positive, that is, a false alarm."""
     fn: Amount = 0
+    """The cost of a false negative, that is, a miss."""
     tp: Amount = 0
+    """The cost of a true positive."""
     tn: Amount = 0
+    """The cost of a true negative."""
 
     @model_validator(mode="after")
     def _errors_cost_more(self) -> Self:
+        """Refuse costs under which a wrong prediction is no dearer than the right one."""
         if self.fp <= self.tn or self.fn <= self.tp:
             raise ValueError(
                 "an error must cost more than the right answer: fp more than tn, and fn more "
@@ -368,43 +484,70 @@ class Costs(Section):
 
 
 class OwnMetric(Section):
+    """A metric that the user supplies as a function."""
+
     function: ImportPath
+    """The import path of a function of the actual and the predicted values."""
     higher_is_better: bool = True
+    """Whether a higher value is better."""
     needs: Literal["predictions", "probabilities"] = "predictions"
+    """Whether the function receives predictions or probabilities."""
     params: dict[str, Any] = {}
+    """Further keyword arguments of the function."""
 
 
 class Evaluate(Section):
+    """The section `evaluate`: how predictions are decided and scored."""
+
     threshold: float | str = 0.5
+    """The probability from which a row is positive: a number, a metric to optimise such as `f1` or
+    `cost`, or a constraint such as `"recall >= 0.95"`."""
     groups: Texts = []
+    """The columns whose groups the scores are compared across."""
     require: Annotated[
-        list[Annotated[str, AfterValidator(_condition)]], BeforeValidator(_as_list)
+        list[Annotated[str, AfterValidator(check_criterion)]], BeforeValidator(as_list)
     ] = []
+    """Success criteria that the best model must meet, such as `"f1 >= 0.85"`."""
     accept: Annotated[
-        list[Annotated[str, AfterValidator(_finding)]], BeforeValidator(_as_list)
+        list[Annotated[str, AfterValidator(normalise_finding)]], BeforeValidator(as_list)
     ] = []
+    """The findings of the audit that you have checked, each as `KIND` or `KIND:COLUMN`."""
     beta: float | None = Field(default=None, gt=0)
+    """The β of the metric `f_beta`, which this adds."""
     contamination: float = Field(default=0.05, gt=0, le=0.5)
+    """In anomaly detection, the share of the rows to flag."""
     resamples: int = Field(default=1_000, ge=100)
+    """The number of bootstrap resamples behind each confidence interval."""
     costs: Costs | None = None
+    """The cost of each outcome of a two-class prediction. This adds the metric `cost`."""
     top: float | None = Field(default=None, gt=0, lt=1)
+    """The share of the rows that can be acted on. This adds the metrics `lift` and
+    `precision_at_top`."""
     calibrate: Literal["isotonic", "sigmoid"] | None = None
+    """The method by which probabilities are calibrated."""
     metrics: dict[str, OwnMetric] = {}
-    learning_curve: bool | None = None  # None: where it is cheap
+    """Your own metrics, by name."""
+    learning_curve: bool | None = None
+    """Whether to draw a learning curve. By default it is drawn where it is cheap."""
     show_rows: bool = True
+    """Write `false` for a report that shows none of your rows."""
 
     @field_validator("metrics")
     @classmethod
     def _usable_names(cls, metrics: dict[str, OwnMetric]) -> dict[str, OwnMetric]:
-        for name in (name for name in metrics if not METRIC_NAME.fullmatch(name)):
-            raise ValueError(
-                f"{name!r} can't name a metric. Start with a letter, then use letters, digits and _"
-            )
+        """Refuse a metric's name unless it has only letters, digits and underscores."""
+        for name in metrics:
+            if not METRIC_NAME.fullmatch(name):
+                raise ValueError(
+                    f"{name!r} can't name a metric. "
+                    "Start with a letter, then use letters, digits and _"
+                )
         return metrics
 
     @field_validator("threshold")
     @classmethod
     def _number_metric_or_condition(cls, threshold: float | str) -> float | str:
+        """Refuse a threshold unless it is a probability, a metric's name or a condition."""
         if isinstance(threshold, str):
             if not threshold.isidentifier() and not 0 <= Criterion.parse(threshold).bound <= 1:
                 raise ValueError("the bound must lie between 0 and 1, such as 0.95")
@@ -415,62 +558,104 @@ class Evaluate(Section):
 
 
 class Deploy(Section):
+    """The section `deploy`: how the best model is prepared for use."""
+
     refit: bool = False
+    """Whether to fit the best model again on the training and the test rows together."""
 
 
 class Compute(Section):
+    """The section `compute`: where the work is done. It affects no result."""
+
     jobs: Count = Field(default_factory=lambda: min(os.cpu_count() or 1, 6))
+    """The number of worker processes. By default there is one for each core, up to 6. Changing it
+    changes no result."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    scheduler: Annotated[str, _no_secret("Dask's own configuration takes it")] | None = None
+    """Where torch runs. It is asked for deterministic kernels, and warns where it has none.
+    Changing this reruns nothing."""
+    scheduler: Annotated[str, without_secret("Dask's own configuration takes it")] | None = None
+    """The address of a Dask scheduler whose workers do the fits."""
 
 
 class Tracking(Section):
-    uri: Annotated[str, _no_secret("Give the whole URL in MLFLOW_TRACKING_URI")] | None = None
+    """The section `tracking`: where the runs are logged."""
+
+    uri: Annotated[str, without_secret("Give the whole URL in MLFLOW_TRACKING_URI")] | None = None
+    """The MLflow tracking store, without any password. By default it is `MLFLOW_TRACKING_URI`, or
+    else a SQLite file in the study."""
     experiment: Text = Field(default="etabli", min_length=1)
-    rows: bool = False  # whether a store outside the study may receive rows of the data
+    """The name of the MLflow experiment and of the registered model. `etabli init` writes the
+    folder's name."""
+    rows: bool = False
+    """Whether a tracking store outside the study may receive rows of the data."""
 
 
 class Settings(Section):
+    """The whole of params.yaml, with the folder of the study that it belongs to."""
+
     seed: int = Field(default=0, ge=0, lt=2**31)
+    """The random seed of the split, the folds, every model and the bootstrap."""
     task: TaskName
+    """What the study does."""
     data: Data
+    """Where the data is, and how to read it."""
     preprocess: Preprocess = Preprocess()
+    """How columns are turned into features."""
     split: Split = Split()
+    """Which rows are held out as the test set."""
     validation: Validation = Validation()
+    """How models are compared before the test set is used."""
     models: dict[str, ModelSettings]
+    """The models to train, by name. A name starts with a letter, and has letters, digits, `_` and
+    `-`. It can't be `best`."""
     evaluate: Evaluate = Evaluate()
+    """How predictions are decided and scored."""
     deploy: Deploy = Deploy()
+    """How the best model is prepared for use."""
     compute: Compute = Compute()
+    """Where the work is done."""
     tracking: Tracking = Tracking()
+    """Where the runs are logged."""
     _folder: Path = PrivateAttr(Path())
 
     @property
     def folder(self) -> Path:
-        """The study that these settings were read from."""
+        """Return the folder of the study that these settings were read from."""
         return self._folder
 
     def of_study(self, folder: Path) -> Self:
+        """Return a copy of these settings that belongs to the study in this folder."""
         settings = self.model_copy()
         settings._folder = folder
         return settings
 
     @model_validator(mode="after")
     def _fair_groups_are_compared(self) -> Self:
-        named = (
-            name for one in self.models.values() if one.fairness for name in one.fairness.group
+        """Add the group columns of every fairness constraint to evaluate.groups."""
+        fairness_columns = (
+            name
+            for model in self.models.values()
+            if model.fairness
+            for name in model.fairness.group
         )
-        if more := [name for name in dict.fromkeys(named) if name not in self.evaluate.groups]:
-            groups = {"groups": [*self.evaluate.groups, *more]}
-            vars(self)["evaluate"] = self.evaluate.model_copy(update=groups)  # it is frozen
+        if unlisted := [
+            name for name in dict.fromkeys(fairness_columns) if name not in self.evaluate.groups
+        ]:
+            groups = {"groups": [*self.evaluate.groups, *unlisted]}
+            vars(self)["evaluate"] = self.evaluate.model_copy(
+                update=groups
+            )  # the section is frozen
         return self
 
     @property
     def has_several_targets(self) -> bool:
+        """Return whether there are several target columns, or one column of tags."""
         return self.data.has_several_targets
 
     @field_validator("models", mode="before")
     @classmethod
     def _usable_names(cls, models: Any) -> Any:
+        """Refuse an empty section `models`, and names that can't be folders or DVC stages."""
         if not isinstance(models, dict) or not models:
             raise ValueError("give at least one model, such as forest: {kind: random_forest}")
         # A name becomes a DVC stage and a folder, on file systems that may ignore case.

@@ -9,7 +9,7 @@ from etabli.core.files import load_yaml
 from etabli.settings.aims import has_aims
 from etabli.settings.sections import Settings
 
-# Settings that one stage carries out, where the others would run without it.
+# Each of these settings would be ignored in silence if dvc.yaml lacked the stage beside it.
 STAGE_OF_SETTING: dict[str, tuple[str, Callable[[Settings], object]]] = {
     "tracking.uri": ("track", lambda settings: settings.tracking.uri),
     "a search by this validation.metric": ("aim", has_aims),
@@ -19,17 +19,18 @@ STAGE_OF_SETTING: dict[str, tuple[str, Callable[[Settings], object]]] = {
 
 
 def body_of(stage: dict[str, Any]) -> dict[str, Any]:
+    """Return a stage's definition, which for a `foreach` stage is under its key `do`."""
     body: dict[str, Any] = stage.get("do", stage)
     return body
 
 
 def entry_name(entry: str | dict[str, Any]) -> str:
-    """An entry of a stage's list is a name, or a name with its options."""
+    """Return the name of a dependency or an output, which may be written with options."""
     return str(next(iter(entry)) if isinstance(entry, dict) else entry)
 
 
 def our_stage(name: str, study: Path) -> dict[str, Any] | None:
-    """Its body in this study's dvc.yaml, if there is one."""
+    """Return the definition of one of Établi's stages in a study's dvc.yaml, or None."""
     if not (study / layout.STAGES).is_file():
         return None
     stages = load_yaml((study / layout.STAGES).read_bytes())["stages"]
@@ -38,13 +39,17 @@ def our_stage(name: str, study: Path) -> dict[str, Any] | None:
 
 
 def runs_ours(stage: dict[str, Any], name: str) -> bool:
+    """Return whether a stage's command runs Établi's stage module of this name."""
     command = body_of(stage).get("cmd", "")
     words = " ".join(map(str, command if isinstance(command, list) else [command])).split()
     return f"pipeline.stages.{name}" in words
 
 
 def find_stage(stages: dict[str, Any], name: str) -> str | None:
-    """The stage of that name, even with the user's own command; else the first that runs ours."""
+    """Return the key of the stage with this name, or else of the first that runs its module.
+
+    Returns None if there is neither.
+    """
     if name in stages:
         return name
     return next((key for key, stage in stages.items() if runs_ours(stage, name)), None)

@@ -64,12 +64,14 @@ def _changed(section: Section, prefix: str) -> Iterator[str]:
 
 
 def _of_model(model: ModelSettings) -> Iterator[str]:
+    """Yield the features that one model's settings ask for, as the declarations name them."""
     yield from _changed(model, "models.*")
     if "." in model.kind:
         yield declarations.IMPORT_PATH
 
 
 def _of_study(settings: Settings) -> Iterator[str]:
+    """Yield the features that the settings outside `models` ask for."""
     for name, section in settings:
         if isinstance(section, Section) and name not in UNIVERSAL:
             yield from _changed(section, name)

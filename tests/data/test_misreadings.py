@@ -2,6 +2,7 @@
 
 import datetime
 import io
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,10 @@ import soundfile
 from PIL import Image
 
 import etabli
-from etabli.data.media import images, sounds
+from etabli.data.folders import list_files
+from etabli.data.media import arrays, images, sounds
 from etabli.data.tables.ingestion import ingest_table
-from etabli.settings.sections import Data, Split
+from etabli.settings.sections import Data, Limits, Split
 from tests.support import customers, spending
 
 
@@ -126,3 +128,17 @@ def test_channels_of_opposite_phase_are_not_mixed_to_silence():
         contents.append(file.getvalue())
     alike, inverted = converted(sounds, contents).astype(int)
     assert np.abs(alike - inverted).max() <= 1 and alike.max() == 255
+
+
+def test_small_counts_are_scaled_alike_as_bytes_and_as_integers():
+    counts = np.random.default_rng(0).integers(0, 17, (6, 8, 8))
+    media = arrays.infer_media(counts, "image")
+    assert (arrays.convert(counts.astype("uint8"), media) == arrays.convert(counts, media)).all()
+
+
+def test_a_damaged_member_of_a_zip_is_named_as_damage(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "images.zip", "w") as archive:
+        archive.writestr("cats/1.png", b"A" * 100)
+    path.write_bytes(path.read_bytes().replace(b"A" * 100, b"B" * 100))
+    with pytest.raises(ValueError, match="damaged"):
+        [file.read() for file in list_files(path, Limits())]

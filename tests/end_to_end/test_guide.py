@@ -1,7 +1,6 @@
-"""The commands of docs/guide.md, as they stand there, and the model that they put in service."""
+"""The commands of docs/guides/decision.md, and the model that they put in service."""
 
 import json
-import re
 import urllib.request
 
 import numpy as np
@@ -9,25 +8,17 @@ import pandas as pd
 import pytest
 
 import etabli
+from tests.docs.examples import DOCS, run_page
 from tests.shop import shop
-from tests.support import BIN, REPOSITORY, command, free_port, serving, stages_run
+from tests.support import BIN, free_port, serving, stages_run
 
 pytestmark = pytest.mark.slow
-AUTHOR = {
-    f"GIT_{who}_{what}": "test" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")
-}
 
 
 def test_from_two_files_to_a_served_decision(tmp_path):
-    (customers, orders), (later, later_orders) = shop(1200), shop(40, 1)
-    customers.to_csv(tmp_path / "customers.csv", index=False)
-    orders.to_csv(tmp_path / "orders.csv", index=False)
-    (tmp_path / "new").mkdir()
-    later.drop(columns="churned").to_csv(tmp_path / "new/customers.csv", index=False)
-    later_orders.to_csv(tmp_path / "new/orders.csv", index=False, sep=";", decimal=",")
-    guide = (REPOSITORY / "docs/guide.md").read_text("utf-8")
-    script = "".join(re.findall(r"```sh\n(.*?)```", guide, re.DOTALL))
-    printed = command("bash", "-e", "-c", script, cwd=tmp_path, **AUTHOR)
+    blocks, _ = run_page(DOCS / "guides/decision.md", tmp_path)
+    printed, tmp_path = "".join(output for _, output in blocks), tmp_path / "home"
+    later, later_orders = shop(40, 1)
     assert "less than acting on nobody" in printed and "is version 1 of churn" in printed
     experiment = printed[printed.index("Reproducing experiment") : printed.index("Ran experiment")]
     assert stages_run(experiment) == ["aim", "select", "evaluate", "plot", "track"]

@@ -1,4 +1,4 @@
-"""The monthly job of docs/service.md, as it stands there, and the registry that it leaves."""
+"""The monthly job of docs/guides/service.md, and the registry that it leaves."""
 
 import json
 import re
@@ -27,8 +27,8 @@ def month(number):
 
 
 def test_three_months_as_a_script(tmp_path):
-    manual = (REPOSITORY / "docs/service.md").read_text("utf-8")
-    job = re.search(r"```sh\n(.*?)```", manual, re.DOTALL)[1]
+    manual = (REPOSITORY / "docs/guides/service.md").read_text("utf-8")
+    job = re.search(r"## A monthly job.*?```sh\n(.*?)```", manual, re.DOTALL)[1]
     for number in (1, 2, 3):
         month(number).to_csv(tmp_path / f"month-{number}.csv", index=False)
     command("git", "init", cwd=tmp_path)  # the study is a folder of a larger repository

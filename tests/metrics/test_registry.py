@@ -1,10 +1,9 @@
 import numpy as np
-import pytest
 
 from etabli.metrics import inputs
 from etabli.metrics.registry import METRICS, Metric
 from etabli.metrics.thresholds import choose_threshold
-from tests.support import REPOSITORY, spending
+from tests.support import spending
 
 
 def test_one_entry_makes_a_metric_that_ranks_steers_and_has_an_interval(study, monkeypatch):
@@ -26,12 +25,6 @@ def test_one_entry_makes_a_metric_that_ranks_steers_and_has_an_interval(study, m
     assert made.json("models/trained/knn/training.json")["search"]["metric"] == "mape"
     page = (made.folder / "metrics/report.html").read_text("utf-8")
     assert "Test MAPE" in page and mape.meaning in page
-
-
-@pytest.mark.parametrize("name", METRICS)
-def test_each_metric_is_in_the_manual(name):
-    pages = "".join(page.read_text("utf-8") for page in (REPOSITORY / "docs").glob("*.md"))
-    assert f"`{name}`" in pages
 
 
 def test_a_bound_that_is_just_reached_is_met():

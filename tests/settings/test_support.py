@@ -1,7 +1,5 @@
 """One function refuses whatever is not declared, and the manual's table says the same."""
 
-import runpy
-
 import pytest
 
 from etabli.core.errors import EtabliError
@@ -9,7 +7,6 @@ from etabli.settings.declarations import MODALITIES, OPERATIONS, TASKS, UNIVERSA
 from etabli.settings.loader import assign, validated
 from etabli.settings.sections import ModelSettings, Section, Settings
 from etabli.settings.support import check_support, require_support
-from tests.support import REPOSITORY
 
 
 def checked(task, *assignments, modality=None):
@@ -83,8 +80,3 @@ def test_every_setting_is_declared_and_every_declaration_is_a_setting():
     for declared in (TASKS, MODALITIES):
         listed = {name.partition(":")[0] for one in declared.values() for name in one.supports}
         assert listed - {*OPERATIONS, *UNIVERSAL} == keys - set(UNIVERSAL)
-
-
-def test_the_manual_has_the_current_table():
-    writer = runpy.run_path(str(REPOSITORY / "docs/write_support.py"))
-    assert writer["PAGE"].read_text("utf-8") == writer["page"](), "python docs/write_support.py"

@@ -114,9 +114,10 @@ def convert(x: np.ndarray, media: Media) -> np.ndarray:
         )
     if media.medium == "signal":
         return np.where(np.isfinite(rows), rows, np.nan).astype(np.float32)
-    if rows.dtype == np.uint8:
-        return rows
     low, high = media.span
+    # Bytes run from black to white, unless training had smaller counts that bytes can hold too.
+    if rows.dtype == np.uint8 and not (low >= 0 and 1 < high < 255):
+        return rows
     if high > 2 and rows.dtype.kind == "f" and 0 < np.nanmax(rows) <= 1:
         raise EtabliError(
             f"these pixel values are at most 1, but in training they went from {low:g} to "

@@ -81,7 +81,12 @@ class MediaModality(Modality):
         return [FILE]
 
     def kept_columns(self, present: list[str], asked: list[str]) -> list[str]:
-        """List only the column of file names, whichever columns were asked for."""
+        """List the column of file names, and refuse a request to keep any other."""
+        if others := [name for name in asked if name != FILE]:
+            raise EtabliError(
+                f"--keep {others[0]}: images and sounds have no columns to keep. Remove --keep. "
+                f"The output always has the column {FILE}."
+            )
         return [FILE]
 
     @classmethod
