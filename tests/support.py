@@ -296,7 +296,7 @@ def fresh_cli(*words, **options):
 
 def stages_run(output):
     """From DVC's own lines, or from those of the progress display."""
-    found = re.findall(r"^(?:Running stage '(.*?)'|\[[\d/+]+\] (.*))", output, re.MULTILINE)
+    found = re.findall(r"^(?:Running stage '(.*?)'|\[[\d/+]+\] ([^:\n]*))", output, re.MULTILINE)
     return [own or shown.replace(" ", "@") for own, shown in found]
 
 

@@ -1,5 +1,6 @@
 """A profile of the training data: distributions, missing values and links to the target."""
 
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
 
@@ -22,14 +23,20 @@ MOST_TARGETS = 20
 OTHERS, NO_TAG = "(others)", "(none)"
 
 
-def profile(training: Rows, plan: Plan, seed: int) -> dict[str, Any] | None:
+def profile(
+    training: Rows, plan: Plan, seed: int, by_importance: Iterable[str] = ()
+) -> dict[str, Any] | None:
     """Summarise the targets and features of a sample of the training rows, for the report.
 
     Each column is cut into bands, with the share of rows and the mean target in each. Return None
-    if there is no column to describe.
+    if there is no column to describe. If there are too many features, those that come first in
+    `by_importance` are kept.
     """
     features = plan.features if plan.modality.has_columns else []
     features = [name for name in features if name not in plan.modality.id_columns]
+    if len(features) > MOST_COLUMNS:
+        ranks = {name: rank for rank, name in enumerate(by_importance)}
+        features.sort(key=lambda name: ranks.get(name, len(ranks)))
     targets = plan.table.targets[:MOST_TARGETS]
     if not (names := [*targets, *features[:MOST_COLUMNS]]):
         return None

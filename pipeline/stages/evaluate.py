@@ -35,10 +35,11 @@ def evaluate(settings: Settings) -> None:
 
     board = plain(evaluation.leaderboard | _doubts(task, finished))
     unconfirmed_flag = {"unconfirmed": True} if "unconfirmed" in board else {}
+    importances = (evaluation.tables.get("importance") or {}).get("columns", {})
     excerpts = [listing.excerpt() for listing in evaluation.listings if listing.is_in_report]
     extra_tables = {
         "listings": excerpts,
-        "profile": profile(training.rows, training.plan, settings.seed),
+        "profile": profile(training.rows, training.plan, settings.seed, importances),
     }
     extra_tables["samples"] = samples(training.rows, training.plan, settings.seed)
     write_json(study / layout.TABLES, evaluation.tables | extra_tables, indent=None)

@@ -52,7 +52,7 @@ def test_a_run_is_brief_fits_80_columns_and_is_plain_in_a_log(tmp_path):
     assert max(len(line) for line in log.splitlines() if str(tmp_path) not in line) <= 80
     assert not re.search("[\x1b\r\x1e]|Running stage|git add|dvc push|dvc.lock", log)
     order = [
-        "[5/10] train logistic_regression",
+        "[5/10] train logistic_regression: validate and fit this model",
         "Audit: code",
         "95%",
         "Best: ",

@@ -29,7 +29,7 @@ def saved(pixels):
 
 def converted(*arrays):
     files = list(map(saved, arrays))
-    media = images.settle(np.array(list(map(images.measure, files))), None)
+    media = images.infer_media(np.array(list(map(images.measure, files))), None)
     return [images.convert(file, media).ravel().tolist() for file in files]
 
 

@@ -125,7 +125,7 @@ def test_idx_and_npz_agree(tmp_path):
     [
         ({"images": np.zeros((3, 4, 4))}, "needs the arrays x and y"),
         ({"x": np.zeros((3, 4, 4)), "y": np.zeros(2)}, "3 rows of data and 2 labels"),
-        ({"x": np.array([{}], object)}, "no .npz of plain arrays"),
+        ({"x": np.array([{}], object)}, "not an .npz file of plain arrays"),
     ],
 )
 def test_wrong_arrays_are_explained(tmp_path, arrays, message):
@@ -159,5 +159,5 @@ def test_signals_get_one_dimensional_convolutions(study, tmp_path):
 def test_a_cnn_refuses_a_table_and_a_file_that_is_no_picture(study, made):
     with pytest.raises(EtabliError, match="cnn needs images"):
         study(customers(), "churn", "cnn")
-    with pytest.raises(EtabliError, match="is no image file"):
+    with pytest.raises(EtabliError, match="is not a readable image file"):
         etabli.load(made.folder).predict(pd.DataFrame({"content": [b"x"]}))

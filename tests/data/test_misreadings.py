@@ -103,7 +103,7 @@ def as_png(pixels):
 
 
 def converted(reader, contents):
-    media = reader.settle(np.array([reader.measure(one) for one in contents]), None)
+    media = reader.infer_media(np.array([reader.measure(one) for one in contents]), None)
     return np.array([reader.convert(one, media) for one in contents])
 
 

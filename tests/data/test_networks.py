@@ -31,7 +31,7 @@ def made(tmp_path_factory):
 def test_neighbours_say_more_than_a_node_does(made, study):
     alone = study(NODES, "side", LINE, USUAL).run()
     assert made.best["validation"]["accuracy"] > 0.9 > 0.75 > alone.best["validation"]["accuracy"]
-    assert "kept in the network" in made.findings("missing_target")[0]["message"]
+    assert "kept in the graph" in made.findings("missing_target")[0]["message"]
 
 
 def test_the_averages_are_those_of_the_whole_network(made):
@@ -54,7 +54,7 @@ def test_unlabelled_nodes_are_answered_by_their_rows_or_their_ids(made):
     scored = etabli.Study(made.folder).predictions().probability_left
     again = model.predict_table(NODES.iloc[scored.index - 2]).probability_left
     assert again.to_numpy() == pytest.approx(scored.to_numpy())
-    with pytest.raises(EtabliError, match="'a' is no node"):
+    with pytest.raises(EtabliError, match="'a' is not a node"):
         model.predict(NEW[["name"]])
 
 
@@ -142,7 +142,7 @@ def test_edges_as_people_save_them(tmp_path, text):
     ("nodes", "settings", "message"),
     [
         (NODES, [], "edges needs id"),
-        (NODES.replace({"n7": "n5"}), USUAL, "'n5' stands on lines 7 and 9"),
+        (NODES.replace({"n7": "n5"}), USUAL, "'n5' appears on lines 7 and 9"),
         (NODES.assign(name="m" + NODES.name), USUAL, "no edge joins two known nodes"),
         (NODES, [*USUAL, "preprocess.steps=[numpy.log1p]"], "would then pass along"),
         (NODES, [*USUAL, "task=generation"], "not supported for generation"),

@@ -119,7 +119,7 @@ def test_a_study_of_a_database_and_its_next_snapshot(url, tmp_path):
     assert str(tmp_path) not in params.read_text("utf-8")
     written = params.read_text("utf-8")
     params.write_text(written.replace("FROM customers", "FROM customers LIMIT 99"))
-    assert "`etabli refresh` takes it" in cli("run", cwd=folder, status=1)
+    assert "`etabli refresh` to take a new" in cli("run", cwd=folder, status=1)
     params.write_text(written)
     set_params(folder, "data.database.url=sqlite:///another.db")
     assert "taken from another database" in cli("run", cwd=folder, status=1)

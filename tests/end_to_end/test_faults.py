@@ -84,7 +84,7 @@ def assert_as_undisturbed(folder, undisturbed):
 INTERRUPTED_WORKERS = """
 import os, signal, sys, time
 from etabli.execution.local import Workers
-from etabli.core.terminal import plain_failures
+from etabli.core.terminal import exit_on_error
 
 def ctrl_c():
     os.killpg(0, signal.SIGINT)
@@ -103,7 +103,7 @@ def work(moment, item):
 signal.signal(signal.SIGINT, signal.default_int_handler)
 if sys.argv[1] == "starting":
     os.register_at_fork(after_in_child=ctrl_c)
-with plain_failures(), Workers(sys.argv[1], 2) as workers:
+with exit_on_error(), Workers(sys.argv[1], 2) as workers:
     list(workers.map(work, range(10)))
     ctrl_c()
 """

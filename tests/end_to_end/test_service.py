@@ -86,7 +86,7 @@ def test_three_months_as_a_script(tmp_path):
         "not distinguishable",
     )
     assert json.loads((tmp_path / "found.json").read_bytes()) == found
-    assert "is no model and no git revision" in cli("compare", "nothing", cwd=folder, status=1)
+    assert "neither a model nor a git revision" in cli("compare", "nothing", cwd=folder, status=1)
     assert "is version 1 of churn" in cli("rollback", cwd=folder)
     assert "no champion from before version 1" in cli("rollback", cwd=folder, status=1)
 

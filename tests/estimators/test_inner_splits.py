@@ -68,7 +68,7 @@ def constraints(monkeypatch):
     """Those of every inner split that is drawn."""
     seen, real = [], inner_splits.constraints_of
     monkeypatch.setattr(
-        inner_splits, "constraints_of", lambda *given: seen.append(real(*given)) or seen[-1]
+        inner_splits, "find_split_constraints", lambda *given: seen.append(real(*given)) or seen[-1]
     )
     return seen
 

@@ -119,7 +119,7 @@ def test_labels_that_only_score_reach_no_step(stepped):
         ("custom.mine.clipped", "another 'income' among other rows"),
         ("custom.mine.noisy", "another 'luck'"),
         ("custom.mine.dummies", "made the columns (plan|region)_"),
-        ("custom.mine.fewer", "Every row needs an answer"),
+        ("custom.mine.fewer", "Every row needs a prediction"),
         ("custom.mine.nothing", "returned NoneType"),
         ("custom.mine.absent", "can't import custom.mine.absent"),
         ("sklearn.preprocessing.StandardScaler", "columns: "),

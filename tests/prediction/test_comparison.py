@@ -106,7 +106,7 @@ def test_the_other_positive_class_and_other_spellings_are_scored_alike(study):
 
 def test_a_refit_has_learned_its_test_and_too_few_rows_decide_nothing(study):
     made = study(customers(), "churn", f"{LINE},baseline").run().refit()
-    with pytest.raises(EtabliError, match="every row of the test was learned from by one of them"):
+    with pytest.raises(EtabliError, match="every row of the test was used to train one of them"):
         compared(made, made)
     found = compared(made, made, pd.concat([customers(), customers(12, 1)]), b="baseline")
     assert (found["rows"], found["verdict"]) == (12, "not distinguishable") and found["a"] > 0.7

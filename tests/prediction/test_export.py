@@ -104,7 +104,7 @@ def test_onnx_keeps_the_labels_and_takes_the_refit(study, tmp_path, capsys, labe
     made = study(table, "churn", "logistic_regression", ["evaluate.threshold=0.3"]).run().refit()
     assert_alike(made, None, table, tmp_path)
     assert (
-        "300 training and test rows. In onnxruntime it gives the model's answer on 60 of 60"
+        "300 training and test rows. In onnxruntime it gives the model's prediction on 60 of 60"
         in capsys.readouterr().err
     )
     about = {one.key: one.value for one in onnx.load(tmp_path / "model.onnx").metadata_props}

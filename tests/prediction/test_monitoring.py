@@ -52,8 +52,8 @@ CHANGES = {
     "balance": (lambda c: c * 100, "its values are higher"),
     "bonus": (lambda c: c * 100, "its values other than 0 are higher"),
     "visits": (lambda c: c.mask(c.index % 4 == 0), "gaps went from"),
-    "plan": (lambda c: c.mask(c.index % 10 == 0, "gold"), "10% of its values are new categories"),
-    "town": (lambda c: c.str.replace("t", "town "), "100% of its values are new categories"),
+    "plan": (lambda c: c.mask(c.index % 10 == 0, "gold"), "10% of the rows have a new category"),
+    "town": (lambda c: c.str.replace("t", "town "), "100% of the rows have a new category"),
     "region": (lambda c: c.mask(c.index % 2 == 0, "north"), "went from"),
     "since": (lambda c: c - pd.Timedelta(days=400), "its values are earlier"),
 }

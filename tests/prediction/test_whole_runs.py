@@ -47,7 +47,7 @@ def test_new_class_names_are_never_put_on_an_old_model(made):
 
 def test_old_scores_are_never_logged_for_a_new_model(made):
     made.set("models.knn.params.n_neighbors=1").run(train, select)
-    with pytest.raises(EtabliError, match="the leaderboard is not of today's knn"):
+    with pytest.raises(EtabliError, match="the leaderboard does not match the current knn"):
         made.logged()
 
 

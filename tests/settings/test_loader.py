@@ -22,7 +22,7 @@ from tests.support import customers
         ("data.types={age: float}", "data.types.age: this should be 'number'"),
         ("data.ignore=[aeg]", "data.ignore: there is no column 'aeg'. Did you mean 'age'"),
         ("split.test_size=0.999", "at most one row or group"),
-        ("data.types={age: boolean}", "is no boolean"),
+        ("data.types={age: boolean}", "is not a boolean column"),
         ("data.path=../rows.csv", "outside data/raw/"),
         ("data.path=data/raw/row.csv", "There is: data/raw/rows.csv"),
         ("models={}", "at least one model"),

@@ -47,7 +47,7 @@ def test_the_version_follows_the_code_that_computes(tmp_path):
     def after_editing(file):
         with (tmp_path / file).open("a") as code:
             code.write("EDITED = True\n")
-        script = "from etabli.core.versions import *; print(own_version(), drawing_digest())"
+        script = "from etabli.core.versions import *; print(etabli_version(), drawing_digest())"
         return command(sys.executable, "-c", script, cwd=tmp_path).split()
 
     version, drawing = after_editing("etabli/cli/summary.py")

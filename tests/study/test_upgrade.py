@@ -51,7 +51,7 @@ def changes(preprocess):
             f"{preprocess} now writes metrics/private",
             f"{preprocess} now writes models/records/preprocess",
             "split now writes data/split/test_others.parquet",
-            "added the stage aim",
+            "added the stage aim (set each model's tuning goal and budget)",
             "train now depends on data/split/test_others.parquet",
             "train now depends on models/aims/${key}.json",
             "train now writes models/records/train/${key}",
@@ -65,7 +65,7 @@ def changes(preprocess):
             "evaluate now depends on the setting preprocess",
             "evaluate now writes metrics/best.json",
             "evaluate now writes models/records/evaluate",
-            "added the stage refit",
+            "added the stage refit (fit on all rows, if deploy.refit is set)",
             "plot now depends on metrics/private",
             "plot now depends on metrics/listings",
             "plot now writes metrics/shareable",
@@ -154,7 +154,7 @@ def test_a_setting_without_its_stage_names_the_command_that_adds_it(old):
     assert message in cli("promote", cwd=old, status=1)
 
     printed = cli("run", cwd=old)
-    assert "Upgraded dvc.yaml: added the stage track." in printed
+    assert "Upgraded dvc.yaml: added the stage track (log the results to MLflow)." in printed
     assert {"announce", "track"} <= set(stages_run(printed)) and (old / "other.db").exists()
     assert "best" in (old / "best.txt").read_text()
 

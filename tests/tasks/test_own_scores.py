@@ -154,7 +154,7 @@ def test_what_a_function_is_called_with(trained):
 
 
 @pytest.mark.parametrize(
-    ("function", "warning"), [("missed", "higher_is_better"), ("blind", "wrong answers alike")]
+    ("function", "warning"), [("missed", "higher_is_better"), ("blind", "wrong predictions alike")]
 )
 def test_a_function_that_would_rank_wrongly_gets_a_warning(trained, function, warning):
     trained.set(

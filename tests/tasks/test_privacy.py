@@ -185,7 +185,7 @@ def test_a_small_epsilon_trains():
         (f"models.{LINE}.kind=knn", "trains logistic_regression or mlp, and not knn"),
         ("data.types={plan: text}", "would keep pieces of plan"),
         (f"models.{LINE}.privacy.delta=0.01", "could be given away whole"),
-        (f"models.{LINE}.privacy.bounds={{age: [9, 1]}}", "its least and its greatest"),
+        (f"models.{LINE}.privacy.bounds={{age: [9, 1]}}", "are not a valid range"),
         (f"models.{LINE}.privacy.bounds={{plan: [0, 1]}}", "Give it categories"),
     ],
 )

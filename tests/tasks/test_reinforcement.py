@@ -177,7 +177,7 @@ def test_seeds_are_disjoint_and_the_test_episodes_choose_nothing(study):
     ("environment", "kinds", "message"),
     [
         ("Pendulum-v1", "dqn", "needs actions that can be counted"),
-        ("Pendulum-v1", "sarsa", "a3c takes those"),
+        ("Pendulum-v1", "sarsa", "use the kind a3c"),
         ("FrozenLake-v9", "", "Did you mean 'FrozenLake-v1'"),
         ("nowhere.Game", "", "custom/"),
         (f"{__name__}.Unseeded", "", "self.np_random"),
@@ -208,5 +208,5 @@ def test_a_users_own_environment_from_init_to_check(tmp_path):
     for kind in ("monte_carlo", "dqn", "a3c"):
         policy = etabli.load(folder, kind)
         assert [policy.act({"sign": sign, "noise": [0.1]}) for sign in (5, 6)] == [5, 6]
-    with pytest.raises(EtabliError, match="is no observation"):
+    with pytest.raises(EtabliError, match="is not a valid observation"):
         policy.act({"sign": 2, "noise": [0.1]})

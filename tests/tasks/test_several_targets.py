@@ -323,7 +323,7 @@ def test_each_label_keeps_its_proportion_in_every_part(seed, count, shares):
             ["models.chain={kind: chain, params: {base: chain}}"],
             "base of a chain",
         ),
-        (["churn", "set_churn"], [], "two answers would be called 'prediction_set_churn'"),
+        (["churn", "set_churn"], [], "two prediction columns would be called 'prediction_set_churn'"),
         (["churn", "once"], [], "'once' is known in"),
         ("churn", ["models.chain.kind=chain"], "needs several targets"),
         ("churn", ["validation.metric=macro_f1"], "can't rank"),

@@ -85,7 +85,7 @@ def test_a_model_whose_files_were_deleted_is_logged_again(churn, tmp_path, uri):
             "is a model for classification of churn, and this one for regression",
         ),
         (customers().set_axis([*"abcd", "churn"], axis=1), "churn", "takes other columns: age"),
-        (customers().replace({"yes": "cat", "no": "dog"}), "churn", "tells other classes: no, yes"),
+        (customers().replace({"yes": "cat", "no": "dog"}), "churn", "other classes: no, yes"),
         (customers(200, 1).drop(columns="region"), "churn", None),
     ],
 )
@@ -155,7 +155,7 @@ def test_a_damaged_database_is_named_and_kept(tmp_path, sqlite, damage):
     ("scheme", "message"),
     [
         ("postgresql+psycopg2", "needs a driver. Run: pip install psycopg2-binary"),
-        ("postgres", "PostgreSQL's is postgresql://"),
+        ("postgres", "start the URI with postgresql://"),
         ("postgresql+psycopg", "The results are kept"),
     ],
 )

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from etabli.core.errors import counted
-from etabli.core.phrases import percent, value_of
+from etabli.core.phrases import percent, separate_thousands, value_of
 from etabli.data.free_form import FREE_FORM
 from etabli.data.tables.readers.table import as_text
 from etabli.data.value_bands import MISSING
@@ -127,7 +127,8 @@ class OrderedWatch(Watch):
         shift = share_shift(0, before, self.far * self.independence, after)
         if self.absurd and before >= FEWEST_TO_KNOW_THE_TAIL and self._has_short_tails():
             shift = Shift(self.far / self.after.sum(), 0)  # with short tails, one is enough
-        span = f"{self._said(self.cuts[0])} to {self._said(self.cuts[-1])}"
+        cuts = self._format_cuts()
+        span = f"{cuts[0]} to {cuts[-1]}"
         change = f"it has impossible values in {counted(self.far, 'row')}: training ran from {span}"
         return Test(shift, 0, change)
 
@@ -141,22 +142,23 @@ class OrderedWatch(Watch):
 
     def _value_tests(self) -> list[Test]:
         """Test the whole distribution, impossible values, and all but each very common value."""
-        tests = [self._test(self.before, self.after, self.notable, "")]
+        cells = np.arange(len(self.before))
+        tests = [self._test(cells, self.notable, "")]
         if self.type == "number" and len(self.cuts) > 1:
             tests.append(self._impossible())
         for usual in self.training.usual:
-            cell = self.training.cells_of(usual)
-            before, after = (np.delete(counts, cell) for counts in (self.before, self.after))
+            other_cells = np.delete(cells, self.training.cells_of(usual))
             tests.append(
-                self._test(before, after, NOTABLE_AMONG_FEW, f"other than {self._said(usual)} ")
+                self._test(other_cells, NOTABLE_AMONG_FEW, f"other than {self._said(usual)} ")
             )
         return tests
 
-    def _test(self, before: np.ndarray, after: np.ndarray, notable: float, which: str) -> Test:
-        """Test two sets of bin counts for a shift, and describe its direction.
+    def _test(self, cells: np.ndarray, notable: float, which: str) -> Test:
+        """Test the bins in `cells` for a shift, and describe its direction and its size.
 
         `which` is a phrase that says which values were counted, or "" for all of them.
         """
+        before, after = self.before[cells], self.after[cells]
         shift = ordered_shift(before * self.independence, after * self.independence)
         differences = before.cumsum() / max(before.sum(), 1) - after.cumsum() / max(after.sum(), 1)
         up, down = differences.max(), -differences.min()
@@ -168,10 +170,12 @@ class OrderedWatch(Watch):
         )
         # Later times are expected, and would otherwise raise an alarm every month.
         is_expected = self.grows and direction == higher
+        has_size = bool(self.cuts) and not is_expected
+        size = self._describe_size(cells, direction == lower) if has_size else ""
         return Test(
             shift,
             np.inf if is_expected else notable,
-            f"its values {which}are {direction}",
+            f"its values {which}are {direction}{size}",
             not which,
         )
 
@@ -191,14 +195,43 @@ class OrderedWatch(Watch):
             reached = self.before.cumsum()[1::2] / self.before.sum()
             ends = np.unique(reached.searchsorted(np.arange(1, MOST_BANDS + 1) / MOST_BANDS))
         starts = [1, *(2 * ends[:-1] + 2)]
-        return [
-            (f"below {self._said(self.cuts[0])}", slice(1)),
-            *(
-                (f"up to {self._said(self.cuts[end])}", slice(start, 2 * end + 2))
-                for start, end in zip(starts, ends, strict=True)
-            ),
-            (f"over {self._said(self.cuts[-1])}", slice(-1, None)),
+        cuts, unit = self._format_cuts(), f" {FREE_FORM.get(self.type, '')}"
+        bands: list[tuple[str, np.ndarray | slice]] = [(f"below {cuts[0]}", slice(1))]
+        for start, end in zip(starts, ends, strict=True):
+            lower_cells = slice(start, 2 * end + 1)
+            if not (self.before[lower_cells].any() or self.after[lower_cells].any()):
+                name = cuts[end]  # All the band's rows have this one value.
+            else:
+                low = cuts[0] if start == 1 else f"over {cuts[start // 2 - 1]}"
+                name = f"{low.removesuffix(unit)} to {cuts[end]}"
+            bands.append((name, slice(start, 2 * end + 2)))
+        return [*bands, (f"over {cuts[-1]}", slice(-1, None))]
+
+    def _format_cuts(self) -> list[str]:
+        """Format every cut between bins, with commas between thousands unless they are years."""
+        return separate_thousands(map(self._said, self.cuts))
+
+    def _describe_size(self, cells: np.ndarray, is_lower: bool) -> str:
+        """Say how much the share of values beyond a cut has changed, at the cut where it did most.
+
+        Only the bins in `cells` are counted. The share is of the values below the cut if
+        `is_lower`, and otherwise of those above it.
+        """
+        below = [
+            counts[cells].cumsum() / max(counts[cells].sum(), 1)
+            for counts in (self.before, self.after)
         ]
+        widest = int(np.abs(below[0] - below[1])[:-1].argmax())
+        index, includes_cut = divmod(int(cells[widest]), 2)
+        cut = self._format_cuts()[index]
+        if is_lower:
+            side = f"of {cut} or less" if includes_cut else f"below {cut}"
+        else:
+            side = f"over {cut}" if includes_cut else f"of {cut} or more"
+        before, after = (
+            percent(shares[widest] if is_lower else 1 - shares[widest]) for shares in below
+        )
+        return f" (those {side} went from {before} to {after} of them)"
 
 
 class CategoryWatch(Watch):
@@ -224,9 +257,11 @@ class CategoryWatch(Watch):
         shares = self.before / max(self.before.sum(), 1), self.after / max(self.after.sum(), 1)
         most_changed = int(np.abs(shares[1] - shares[0]).argmax())
         label = [*map(repr, self.labels), "new categories"][most_changed]
+        # The shares in messages are of all rows, so that they match the bars of the page.
+        row_shares = self.before / self.rows[0], self.after / self.rows[1]
         change = (
-            f"{label} went from {shares[0][most_changed]:.0%} "
-            f"to {shares[1][most_changed]:.0%} of the values"
+            f"{label} went from {percent(row_shares[0][most_changed])} "
+            f"to {percent(row_shares[1][most_changed])} of the rows"
         )
         # New categories are expected about as often as a category occurred only once in training
         # (the Good-Turing estimate). That count varies up to twice as much as an ordinary count,
@@ -246,7 +281,7 @@ class CategoryWatch(Watch):
             Test(
                 unseen if is_more else Shift(),
                 NOTABLE_SHARE,
-                f"{shares[1][-1]:.0%} of its values are new categories",
+                f"{percent(row_shares[1][-1])} of the rows have a new category",
             ),
         ]
 

@@ -25,7 +25,7 @@ def series_by_series(
             columns={metric: f"test_{metric}" for metric in ("mase", "mae", "coverage")}
         )
         title = f"The series that {name} forecast worst"
-        listings.insert(0, Listing("series", title, listed, digits=4))
+        listings.insert(0, Listing("series", title, listed))
     return _shown(scores, best, test, train, series), listings
 
 

@@ -23,6 +23,7 @@ from etabli.tasks.forecasting.scored_rows import ScoredRows
 from etabli.tasks.forecasting.selection import validated
 
 FEWEST_TRUSTED_SERIES, FEWEST_COMPARED_ORIGINS = 30, 4
+FEWEST_AVERAGED_VALUES = 5
 HIGHEST = {"coverage": 1, "smape": 200}
 
 
@@ -81,7 +82,11 @@ def evaluate_forecasts(finished: Finished, headline: list[str]) -> Evaluation:
     best = pd.DataFrame(forecasts[selection.best]).assign(**rows.about.reset_index(drop=True))
     test_and_train = table_of(scored), table_of(training.rows)
     shown, listings = series_by_series(selection.best, best, *test_and_train, series)
-    return Evaluation(board, {"models": tables, "forecasts": shown}, listings)
+    report_tables = {"models": tables, "forecasts": shown}
+    # The mean of very few values would reveal them, and a share of negative ones means nothing.
+    if len(rows.actual) >= FEWEST_AVERAGED_VALUES and rows.actual.min() >= 0:
+        report_tables["typical_value"] = rows.actual.mean()
+    return Evaluation(board, report_tables, listings)
 
 
 def _by_origins(measured: Measurements, finished: Finished) -> tuple[Measurements, list[str]]:

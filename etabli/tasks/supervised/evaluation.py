@@ -70,7 +70,7 @@ def evaluate_models(
     return Evaluation(
         leaderboard(settings, selection, rows, headline, results, warnings),
         {"models": tables} | best_tables,
-        [*coefficients, errors_listing(worst, selection, test)],
+        [*coefficients, errors_listing(worst, selection, test, best_tables["importance"])],
         roc_plots(tables) | target.plots(scored[best]),
     )
 
@@ -152,9 +152,16 @@ def tables_of(
     return tables
 
 
-def errors_listing(worst: pd.DataFrame, selection: Selection, test: Rows) -> Listing:
-    """Return a listing of the best model's worst test errors, with each row's values."""
-    cells = test[worst.index.to_numpy()].columns(selection.plan.shown_columns)
+def errors_listing(
+    worst: pd.DataFrame, selection: Selection, test: Rows, importance: dict[str, Any] | None
+) -> Listing:
+    """Return a listing of the best model's worst test errors, with each row's values.
+
+    The identifier comes first, then the features by importance, since a wide listing is cut.
+    """
+    ranks = {name: rank for rank, name in enumerate(importance["columns"] if importance else [])}
+    names = sorted(selection.plan.shown_columns, key=lambda name: ranks.get(name, -1))
+    cells = test[worst.index.to_numpy()].columns(names)
     title = f"The worst errors of {selection.best} on the test"
     return with_their_cells("errors", title, worst, cells)
 

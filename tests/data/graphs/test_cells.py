@@ -102,11 +102,11 @@ def test_a_tree_keeps_its_shape_and_words():
     [
         ("tree", "(a (b c)", "not closed"),
         ("tree", "(a b) (c d)", "outside its brackets"),
-        ("tree", "(a:x,b);", "no length"),
+        ("tree", "(a:x,b);", "branch length"),
         ("molecule", "C1CC", "not closed"),
         ("molecule", "CC(C)(C)(C)C", "valence"),
         ("molecule", "CC O", "a space"),
-        ("graph", '{"nodes": [{"id": 1}], "links": [{"source": 1, "target": 2}]}', "is no node"),
+        ("graph", '{"nodes": [{"id": 1}], "links": [{"source": 1, "target": 2}]}', "is not one of"),
         ("graph", "<graphml><graph>", "no element found"),
         ("graph", "graph [" * 5_000, "recursion"),
     ],

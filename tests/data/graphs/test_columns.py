@@ -51,11 +51,11 @@ def test_broken_ones_are_named_with_their_lines(study):
     rows = alcohols()
     rows.loc[[3, 40], "smiles"] = "C1CC", "CC(C"
     made = study(rows, "amount", LINE, [FEW]).run()
-    assert "On line 5, column 'smiles': 'C1CC' is no molecule" in made.audit["notes"][0]
+    assert "On line 5, column 'smiles': 'C1CC' is not a valid molecule" in made.audit["notes"][0]
     assert "lines 5, 42" in made.audit["notes"][0]
-    with pytest.warns(UserWarning, match=r"line 4.*is no molecule"):
+    with pytest.warns(UserWarning, match=r"line 4.*is not a valid molecule"):
         etabli.load(made.folder).predict(rows[:6])
-    with pytest.raises(EtabliError, match=r"line 1.*is no molecule"):
+    with pytest.raises(EtabliError, match=r"line 1.*is not a valid molecule"):
         etabli.load(made.folder).predict(rows[3:4])
 
 

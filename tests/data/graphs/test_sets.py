@@ -82,7 +82,7 @@ def test_a_folder_is_learned_predicted_and_drawn(study, tmp_path):
     folder = graph_folder(tmp_path / "shapes", SHAPES)
     (folder / "tree/cut.graphml").write_text("<graphml>")
     made = study(folder, models=LINE).run().draw()
-    assert "Skipped 'tree/cut.graphml', which is no graph" in made.audit["notes"][0]
+    assert "Skipped 'tree/cut.graphml', which is not a valid graph" in made.audit["notes"][0]
     assert made.best["test"]["accuracy"] == 1
     assert (made.folder / "metrics/figures/samples.png").exists()
     new, model = shapes(6, seed=1), etabli.load(made.folder)

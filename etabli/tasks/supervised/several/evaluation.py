@@ -88,11 +88,12 @@ def evaluate_targets(finished: Finished, headline: list[str]) -> Evaluation:
     board = leaderboard(settings, selection, rows, headline, results, measured.small_test_warning())
     for name, view in views.items():
         board["targets"][name]["rows"] = {"train": len(view.fold.truth), "test": view.known.sum()}
+    best_tables = about_the_best(settings, training, trained, selection, test)
+    errors = errors_listing(_worst(views, best), selection, test, best_tables["importance"])
     return Evaluation(
         board,
-        {"models": tables, "targets": target_tables}
-        | about_the_best(settings, training, trained, selection, test),
-        [errors_listing(_worst(views, best), selection, test), _scores_listing(results)],
+        {"models": tables, "targets": target_tables} | best_tables,
+        [errors, _scores_listing(results)],
         roc_plots(tables),
     )
 
