@@ -14,8 +14,8 @@ from benchmarks.measuring import print_row
 from etabli.data.rows import Rows
 from etabli.engine.measurements import Measurements
 from etabli.metrics.classification import ClassScorer
-from etabli.metrics.regression import regression_scorer
-from etabli.metrics.weighted import Scorer, unweighted
+from etabli.metrics.regression import make_regression_scorer
+from etabli.metrics.weighted import Scorer, score_unweighted
 from etabli.settings.sections import Compute, Data, Evaluate, ModelSettings, Settings
 
 Rng = np.random.Generator
@@ -30,7 +30,7 @@ def _test(
 ) -> tuple[Scorer, Rows]:
     """Return a scorer of classification and regression metrics, and the simulated test rows."""
     classes = ClassScorer(actual, np.column_stack([expit(-logits), expit(logits)]), 1, 0.5)
-    numbers, table = regression_scorer(logits, logits + errors), pd.DataFrame({"y": actual})
+    numbers, table = make_regression_scorer(logits, logits + errors), pd.DataFrame({"y": actual})
     rows = Rows(table[[]], table, table[[]], times=times)
     return lambda weights: classes(weights) | numbers(weights), rows
 
@@ -66,7 +66,7 @@ METRICS = ("accuracy", "recall", "f1", "roc_auc", "rmse")
 def coverage(name: str, tests: int, resamples: int) -> dict[str, float]:
     """Return, for each metric, the share of simulated tests whose interval has the true score."""
     (simulate, rows), rng = SIMULATIONS[name], np.random.default_rng(0)
-    truth = unweighted(simulate(rng, POPULATION)[0], POPULATION)
+    truth = score_unweighted(simulate(rng, POPULATION)[0], POPULATION)
     settings = Settings(
         task="classification",
         data=Data(path="data/raw/simulated"),

@@ -14,12 +14,12 @@ from benchmarks.measuring import print_row
 from benchmarks.tables import SCORE, TABLES, Table, public
 from etabli.data.dataset import Dataset
 from etabli.engine.training_set import TrainingSet
-from etabli.metrics.weighted import unweighted
-from etabli.settings.loader import validated
+from etabli.metrics.weighted import score_unweighted
+from etabli.settings.loader import validate_section
 from etabli.settings.sections import Settings
 from etabli.study.init.proposal import propose
 from etabli.study.init.request import Request
-from etabli.tasks import task_of
+from etabli.tasks import create_task
 from etabli.tasks.supervised.base import Supervised
 from etabli.tasks.supervised.out_of_fold import OutOfFold
 from etabli.tasks.supervised.target import Scored
@@ -59,10 +59,12 @@ def measure(table: Table) -> dict[str, tuple[float, float]]:
     """Return the inner hold-out score and the training seconds of each candidate and ensemble."""
     assignments = [*table.settings, "split.method=random"]
     params, _ = propose(Request([public(table.file)], table.target, assignments=assignments), "x")
-    task = task_of(validated(Settings, params))
+    task = create_task(validate_section(Settings, params))
     assert isinstance(task, Supervised)
     models = candidates(task)
-    settings = validated(Settings, params | {"models": models | {"mix": {"kind": "ensemble"}}})
+    settings = validate_section(
+        Settings, params | {"models": models | {"mix": {"kind": "ensemble"}}}
+    )
     whole = task.ingest(settings, [public(table.file)], None)
     inner = Dataset(whole.rows.iloc[task.prepare(whole, settings).partition.train], whole.source)
     prepared = task.prepare(inner, settings)
@@ -88,7 +90,7 @@ def measure(table: Table) -> dict[str, tuple[float, float]]:
                 target,
             )
             outputs = out_of_fold.saved(out_of_fold.validated("mix")[1] or {}, "test")
-            scores = unweighted(
+            scores = score_unweighted(
                 target.scorer(
                     Scored(target.truth(prepared.plan.rows(validation)), outputs, 0.5, {})
                 ),

@@ -28,7 +28,7 @@ def parser(name: str, path: Path) -> Callable[[bytes], None]:
     """Return the fuzz target for the named parser. It uses `path` as its scratch file."""
     from etabli.core.errors import EtabliError
     from etabli.data.tables.ingestion import ingest_table
-    from etabli.data.tables.later_files import conform, read_like
+    from etabli.data.tables.later_files import conform, read_later_file
     from etabli.settings.sections import Data, Split
 
     types = {"numbers": ["number", "tags"], "dates": ["date", "duration"]}.get(name, [])
@@ -46,7 +46,7 @@ def parser(name: str, path: Path) -> Callable[[bytes], None]:
         data = settings[len(content) % len(settings)]
         with contextlib.suppress(EtabliError):
             schema = ingest_table([path], None, data, Split(), None).schema
-            conform(read_like(path, schema, data), schema, list(schema.columns), data, {})
+            conform(read_later_file(path, schema, data), schema, list(schema.columns), data, {})
 
     return parse
 

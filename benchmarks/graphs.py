@@ -38,7 +38,7 @@ def treebank(_: Path) -> list[Any]:
 
 def lineages(folder: Path, *more: str) -> list[Any]:
     """Write the example of lineage trees to the folder, and return its `init` options."""
-    graph_examples.lineages(folder / "trees.csv")
+    graph_examples.write_lineages(folder / "trees.csv")
     return ["--data", folder / "trees.csv", "--target=growth", *more]
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.measuring import cli, init, leaderboard, print_row
-from etabli.core.phrases import span
+from etabli.core.phrases import format_interval
 
 STUDIES = [
     ("FrozenLake-v1", "random,monte_carlo,q_learning,sarsa"),
@@ -23,7 +23,7 @@ def main() -> None:
             study = init(Path(scratch, "study"), "--models", kinds, settings=settings)
             seconds = round(cli(study, "run"))
             for name, entry in leaderboard(study)["models"].items():
-                bounds = span(entry["interval"]["mean_return"])
+                bounds = format_interval(entry["interval"]["mean_return"])
                 print_row(environment, name, entry["test"]["mean_return"], bounds, seconds)
 
 

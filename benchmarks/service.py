@@ -13,7 +13,7 @@ import onnxruntime
 import etabli
 from benchmarks.adult import adult
 from benchmarks.measuring import cli, init, print_row
-from etabli.prediction.export.onnx_check import as_inputs
+from etabli.prediction.export.onnx_check import to_onnx_inputs
 
 EXPLAINED_ROWS, CALLS = 1_000, 50
 ONE_ROW = f"""
@@ -39,7 +39,7 @@ def main(scratch: Path) -> None:
             f"explaining {name}", f"{seconds:.0f} s", f"{seconds / run_seconds:.2f} of the run"
         )
 
-    inputs = as_inputs(
+    inputs = to_onnx_inputs(
         test.drop(columns="income").apply(lambda c: c if c.dtype == "str" else c * 1.0)
     )
     for name in ("ensemble", "random_forest", "mlp"):

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.adult import adult
 from benchmarks.measuring import cli, init, leaderboard, print_row, timed
-from etabli.study.files.shipped_files import shipped
+from etabli.study.files.shipped_files import shipped_path
 
 KINDS = "baseline,logistic_regression,knn,naive_bayes,decision_tree,random_forest,gradient_boosting"
 REPEATS = 3
@@ -61,7 +61,7 @@ def adult_study(folder: Path, their_python: str | None) -> None:
 def penguins(folder: Path) -> None:
     """Print how long a rerun takes after one change and after none, on the repository's study."""
     fresh = init(folder / "penguins", "--example", "penguins")
-    params = shipped(Path("params.yaml")).read_text("utf-8")
+    params = shipped_path(Path("params.yaml")).read_text("utf-8")
     (fresh / "params.yaml").write_text(params, "utf-8")
     rounds = []
     for number in range(REPEATS):

@@ -16,9 +16,9 @@ from etabli.estimators.networks.loop import Schedule, train
 from etabli.metrics import curves
 from etabli.metrics.classification import ClassScorer
 from etabli.metrics.thresholds import Sweep
-from etabli.metrics.weighted import unweighted
+from etabli.metrics.weighted import score_unweighted
 from etabli.models.catalogue import CATALOGUE
-from etabli.models.factory import build
+from etabli.models.factory import build_estimator
 from etabli.report.families import classification
 from etabli.report.style import BLUE, GREEN, GREY, RED, SQUARE, Chart
 
@@ -27,12 +27,14 @@ FOLDER = Path(__file__).parent / "figures"
 
 def classifier(kind: str, **params: Any) -> Any:
     entry = CATALOGUE[kind]
-    return build(entry.estimators["classification"], entry.defaults | params, {"random_state": 0})
+    return build_estimator(
+        entry.estimators["classification"], entry.defaults | params, {"random_state": 0}
+    )
 
 
 def metrics(actual: np.ndarray, scores: np.ndarray) -> dict[str, float]:
     probabilities = np.column_stack([1 - scores, scores])
-    return unweighted(ClassScorer(actual, probabilities, 1, 0.5), len(actual))
+    return score_unweighted(ClassScorer(actual, probabilities, 1, 0.5), len(actual))
 
 
 def min_max(axes: Axes) -> None:
@@ -99,7 +101,7 @@ def three_rocs(axes: Axes) -> None:
         }
         for (name, scores), colour in zip(scorers.items(), (GREEN, BLUE, RED), strict=True)
     ]
-    classification.roc(lines, "Three scorers", axes)
+    classification.draw_roc(lines, "Three scorers", axes)
 
 
 def logistic_model() -> tuple[Any, np.ndarray, np.ndarray]:
@@ -130,7 +132,7 @@ def logistic_curve(axes: Axes) -> None:
 def against_threshold(axes: Axes) -> None:
     model, rows, actual = logistic_model()
     sweep = Sweep.at(curves.PERCENTS, actual == 1, model.predict_proba(rows)[:, 1])
-    classification.thresholds(vars(sweep) | sweep.metrics(), 0.5, "the same model", axes)
+    classification.draw_thresholds(vars(sweep) | sweep.metrics(), 0.5, "the same model", axes)
     for tau in (0.3, 0.7):
         axes.axvline(tau, color=GREY, linestyle=":")
 
@@ -180,7 +182,7 @@ def kmeans_step(step: int, axes: Axes) -> None:
     path = [np.array([(-1, 2.0), (0.5, 1.5), (0, 4.0)])]
     for _ in range(step):
         once = {"n_clusters": 3, "init": path[-1], "n_init": 1, "max_iter": 1}
-        model = build(CATALOGUE["kmeans"].estimators["clustering"], once, {}).fit(points)
+        model = build_estimator(CATALOGUE["kmeans"].estimators["clustering"], once, {}).fit(points)
         path.append(model.cluster_centers_)
     assigned = np.linalg.norm(points[:, None] - path[-2], axis=2).argmin(axis=1)
     for cluster, (before, after) in enumerate(zip(*path[-2:], strict=True)):

@@ -7,14 +7,14 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from etabli.compatibility.imports import answer_format_1_imports
+from etabli.compatibility.imports import install_format_1_importer
 
 if TYPE_CHECKING:
     from etabli.study.interface import Study, examples, init, kinds
 
 __all__ = ["Study", "examples", "init", "kinds", "load"]
 
-answer_format_1_imports()
+install_format_1_importer()
 
 
 def __getattr__(name: str) -> Any:

@@ -19,7 +19,7 @@ import pandas as pd
 import pytest
 
 from etabli.core import layout
-from etabli.core.results import read_whole
+from etabli.core.results import read_unredacted
 from etabli.models.catalogue import CATALOGUE, CHAIN, kinds_for
 from etabli.settings.loader import assign, parse_yaml, read_settings
 from etabli.settings.support import is_supported
@@ -209,7 +209,7 @@ class Study:
 
     @property
     def board(self):
-        return read_whole(layout.LEADERBOARD, self.folder)
+        return read_unredacted(layout.LEADERBOARD, self.folder)
 
     @property
     def models(self):
@@ -221,7 +221,7 @@ class Study:
 
     @property
     def audit(self):
-        return read_whole(layout.AUDIT, self.folder)
+        return read_unredacted(layout.AUDIT, self.folder)
 
     def findings(self, kind):
         return [one for one in self.audit["findings"] if one["kind"] == kind]

@@ -12,8 +12,8 @@ import typer
 from etabli.cli import completions
 from etabli.cli.repeated_options import EachOptionOnce
 from etabli.core.errors import CheckError, WrongCallError
-from etabli.core.garbage_collector import few_collections
-from etabli.core.terminal import plain_failures, plain_warnings, printable, warn
+from etabli.core.garbage_collector import reduce_garbage_collection
+from etabli.core.terminal import exit_on_error, plain_warnings, printable, warn
 from etabli.settings.declarations import TASKS
 from etabli.study import interface
 from etabli.study.child_process import in_this_process
@@ -69,19 +69,19 @@ DataOption = Annotated[
 ]
 
 
-def _study() -> Study:
+def _enter_study() -> Study:
     """Return the study that the working directory is in, and change to its top folder."""
     study = Study.around()
     os.chdir(study.folder)  # the library does not need it, but the user's own code may
     return study
 
 
-def _absolute(path: Path | None) -> Path | None:
+def _make_absolute(path: Path | None) -> Path | None:
     """Make a path absolute. Call it before `_study` changes the working directory."""
     return path and path.absolute()
 
 
-def _settings(given: list[str] | None) -> list[str]:
+def _check_assignments(given: list[str] | None) -> list[str]:
     """Return the --set assignments, and warn of any that a later one overrules.
 
     This is not an error, since a script may mean to overrule its own defaults.
@@ -175,7 +175,7 @@ def init(
             task=task,
             test=test,
             models=models or (),
-            settings=_settings(assignments),
+            settings=_check_assignments(assignments),
             example=example,
             query=query,
             ci=ci,
@@ -194,13 +194,13 @@ def run(
     """Run the stages that are out of date, and print the leaderboard."""
     from etabli.cli.summary import print_leaderboard
 
-    print_leaderboard(_study().run(verbose).folder)
+    print_leaderboard(_enter_study().run(verbose).folder)
 
 
 @command()
 def refresh() -> None:
     """Take a new snapshot of the study's database."""
-    _study().refresh()
+    _enter_study().refresh()
 
 
 @command()
@@ -208,7 +208,7 @@ def ui(
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port to serve on.")] = 5000,
 ) -> None:
     """Compare the runs in MLflow's interface."""
-    _study().ui(port)
+    _enter_study().ui(port)
 
 
 @command()
@@ -237,15 +237,15 @@ def predict(
     edges: EdgesOption = None,
 ) -> None:
     """Predict for each row of a file."""
-    path, destination = path.absolute(), _absolute(output) or STANDARD_OUTPUT
+    path, destination = path.absolute(), _make_absolute(output) or STANDARD_OUTPUT
     arguments: dict[str, Any] = {
         "model": model,
         "keep": keep or (),
-        "settings": _settings(assignments),
+        "settings": _check_assignments(assignments),
     }
-    edges = _absolute(edges)
+    edges = _make_absolute(edges)
     with plain_warnings():
-        _study().predict(
+        _enter_study().predict(
             path, destination, interval=interval, reasons=reasons, edges=edges, **arguments
         )
 
@@ -260,15 +260,15 @@ def explain(
     edges: EdgesOption = None,
 ) -> None:
     """Split each row's prediction into a contribution from each column."""
-    path, destination = path.absolute(), _absolute(output) or STANDARD_OUTPUT
+    path, destination = path.absolute(), _make_absolute(output) or STANDARD_OUTPUT
     arguments: dict[str, Any] = {
         "model": model,
         "keep": keep or (),
-        "settings": _settings(assignments),
+        "settings": _check_assignments(assignments),
     }
-    edges = _absolute(edges)
+    edges = _make_absolute(edges)
     with plain_warnings():
-        _study().explain(path, destination, edges=edges, **arguments)
+        _enter_study().explain(path, destination, edges=edges, **arguments)
 
 
 @command()
@@ -292,11 +292,14 @@ def forecast(
     assignments: ReadingOption = None,
 ) -> None:
     """Forecast the periods that follow the last row of each series."""
-    destination = _absolute(output) or STANDARD_OUTPUT
-    arguments: dict[str, Any] = {"future": _absolute(future), "history": _absolute(history)}
-    arguments |= {"interval": interval, "model": model, "settings": _settings(assignments)}
+    destination = _make_absolute(output) or STANDARD_OUTPUT
+    arguments: dict[str, Any] = {
+        "future": _make_absolute(future),
+        "history": _make_absolute(history),
+    }
+    arguments |= {"interval": interval, "model": model, "settings": _check_assignments(assignments)}
     with plain_warnings():
-        _study().forecast(horizon, destination, **arguments)
+        _enter_study().forecast(horizon, destination, **arguments)
 
 
 @command()
@@ -312,7 +315,7 @@ def sample(
     """Draw synthetic rows or images from a generator."""
     destination = output.absolute() if output else STANDARD_OUTPUT
     with plain_warnings():
-        _study().sample(count, destination, model=model, seed=seed)
+        _enter_study().sample(count, destination, model=model, seed=seed)
 
 
 @command()
@@ -324,7 +327,7 @@ def check(
 ) -> None:
     """Rerun the study in a copy, and fail if its results differ or it misses a criterion."""
     try:
-        _study().check(tolerance)
+        _enter_study().check(tolerance)
     except CheckError as error:
         print(printable("\n".join(error.problems)))
         raise
@@ -354,14 +357,14 @@ def promote(
     assignments: ReadingOption = None,
 ) -> None:
     """Make the best model the champion in MLflow's model registry."""
-    data, settings = _absolute(data), _settings(assignments)
-    print(_study().promote(model, force, if_better=if_better, data=data, settings=settings))
+    data, settings = _make_absolute(data), _check_assignments(assignments)
+    print(_enter_study().promote(model, force, if_better=if_better, data=data, settings=settings))
 
 
 @command()
 def rollback() -> None:
     """Withdraw the champion, and make the one before it the champion again."""
-    print(_study().rollback())
+    print(_enter_study().rollback())
 
 
 @command()
@@ -390,11 +393,13 @@ def compare(
     assignments: ReadingOption = None,
 ) -> None:
     """Score two models on the same rows, which neither learned from."""
-    from etabli.core.phrases import comparison_lines
+    from etabli.core.phrases import describe_comparison
 
-    data, output = _absolute(data), _absolute(output)
-    comparison = _study().compare(a, b, data, output, settings=_settings(assignments))
-    print(printable("\n".join(comparison_lines(comparison))))
+    data, output = _make_absolute(data), _make_absolute(output)
+    comparison = _enter_study().compare(
+        a, b, data, output, settings=_check_assignments(assignments)
+    )
+    print(printable("\n".join(describe_comparison(comparison))))
 
 
 @command()
@@ -412,8 +417,10 @@ def monitor(
     """Check new rows for drift and for a fall in the score. Exits with 1 on an alarm."""
     from etabli.cli.summary import print_monitoring
 
-    path, output = path.absolute(), _absolute(output)
-    result = _study().monitor(path, output, model=model, settings=_settings(assignments))
+    path, output = path.absolute(), _make_absolute(output)
+    result = _enter_study().monitor(
+        path, output, model=model, settings=_check_assignments(assignments)
+    )
     print_monitoring(result)
     raise typer.Exit(int(result["alarm"]))
 
@@ -428,7 +435,7 @@ def export(
     """Write a model as a folder or an ONNX file that predicts without the study."""
     output = output.absolute()
     with plain_warnings():
-        _study().export(output, model)
+        _enter_study().export(output, model)
 
 
 @command()
@@ -451,5 +458,5 @@ def main() -> None:
     """Run the command line, and print refusals as plain messages."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    with plain_failures(), few_collections(), in_this_process():
+    with exit_on_error(), reduce_garbage_collection(), in_this_process():
         app()

@@ -11,20 +11,20 @@ from rich.table import Table
 
 from etabli.core import layout
 from etabli.core.champion_marker import marked_store
-from etabli.core.headlines import headlines
+from etabli.core.headlines import list_headlines
 from etabli.core.phrases import (
-    column_remarks,
-    constraint_notes,
-    failed_criteria,
-    figure,
-    finding_lines,
-    monitor_verdict,
-    savings,
-    short,
-    span,
+    describe_column_changes,
+    describe_constraints,
+    describe_failed_criteria,
+    describe_findings,
+    describe_savings,
+    format_interval,
+    format_number,
+    shorten,
+    summarise_monitoring,
 )
 from etabli.core.results import Results
-from etabli.core.terminal import printable, width, wrapped
+from etabli.core.terminal import printable, width, wrap_message
 from etabli.models.catalogue import CATALOGUE
 from etabli.report.overviews import describe_study
 
@@ -47,7 +47,7 @@ def _print(lines: list[Line]) -> None:
     """Print each line in its style, wrapped to the terminal and without control characters."""
     console = _make_console()
     for line, style in lines:
-        console.print(wrapped(printable(line), width()), style=style, soft_wrap=True)
+        console.print(wrap_message(printable(line), width()), style=style, soft_wrap=True)
 
 
 def print_leaderboard(study: Path) -> None:
@@ -61,11 +61,11 @@ def print_leaderboard(study: Path) -> None:
     best, metric = board["best"], board["metric"]
     entry, blank = board["models"][best], ("", "")
     overview, lines = describe_study(results), [blank]
-    for headline in (doubts := headlines(board)):
+    for headline in (doubts := list_headlines(board)):
         lines += [(f"!!! {headline}", "bold red"), blank]
     lines += [] if doubts else [(f"{overview.verdict}.", "bold")]
     lines.append((overview.lead, ""))
-    if findings := finding_lines(results.audit["findings"], board.get("unconfirmed", [])):
+    if findings := describe_findings(results.audit["findings"], board.get("unconfirmed", [])):
         lines += [blank, *((line, "red" if is_open else "") for line, is_open in findings)]
     lines += [blank, *_format_leaderboard(board), blank]
     chosen = (
@@ -76,10 +76,10 @@ def print_leaderboard(study: Path) -> None:
     lines.append((f"Best: {best}, {chosen}." + " Unconfirmed." * ("unconfirmed" in board), "bold"))
     if verdict := entry.get("comparison", {}).get("baseline", {}).get("verdict"):
         lines.append((f"On the test it is {verdict}.", ""))
-    if saved := savings(best, entry):
+    if saved := describe_savings(best, entry):
         lines.append((saved, ""))
-    lines += [(note, "") for note in constraint_notes(board["models"])]
-    lines += [(f"Criterion: {failure}", "red") for failure in failed_criteria(best, entry)]
+    lines += [(note, "") for note in describe_constraints(board["models"])]
+    lines += [(f"Criterion: {failure}", "red") for failure in describe_failed_criteria(best, entry)]
     lines += [(f"Warning: {warning}", "yellow") for warning in board["warnings"]]
     report = f"Report: {study / layout.REPORT}"
     report = report if len(report) <= width() else f"Report: {layout.REPORT}, in the study"
@@ -90,7 +90,7 @@ def _suggest_next_step(study: Path, board: dict[str, Any]) -> str:
     """Return the advice on what to do after this run, with the command to type."""
     if "unconfirmed" in board:
         return "fix or accept the audit's findings in params.yaml, then `etabli run`."
-    if headlines(board) or failed_criteria("", board["models"][board["best"]]):
+    if list_headlines(board) or describe_failed_criteria("", board["models"][board["best"]]):
         return "see why in the report, edit params.yaml, then `etabli run`."
     use = USES.get(board["task"], "predict FILE")
     if marked_store(study):
@@ -105,9 +105,9 @@ def _format_leaderboard(board: dict[str, Any]) -> list[Line]:
 
     def scores(part: str, metric: str) -> list[str]:
         """Return one column's cells: two heading lines, then each model's score."""
-        return [part, metric, *(figure(entry[part][metric]) for entry in entries)]
+        return [part, metric, *(format_number(entry[part][metric]) for entry in entries)]
 
-    columns = {"model": ["", "model", *(short(name, LONGEST_NAME) for name in models)]}
+    columns = {"model": ["", "model", *(shorten(name, LONGEST_NAME) for name in models)]}
     if board["metric"]:
         columns["validation"] = scores("validation", first)
     columns["test"] = scores("test", first)
@@ -115,13 +115,13 @@ def _format_leaderboard(board: dict[str, Any]) -> list[Line]:
         columns["interval"] = [
             "95%",
             "interval",
-            *(span(entry["interval"].get(first)) for entry in entries),
+            *(format_interval(entry["interval"].get(first)) for entry in entries),
         ]
     columns |= {f"test {metric}": scores("test", metric) for metric in others}
     if "comparison" in entries[0]:
         columns["verdict"] = ["against", "the best", *map(_compare_with_best, entries)]
     if "criteria" in entries[0]:
-        met = ("FAILED" if failed_criteria("", entry) else "met" for entry in entries)
+        met = ("FAILED" if describe_failed_criteria("", entry) else "met" for entry in entries)
         columns["criteria"] = ["", "criteria", *met]
     sizes = {key: max(map(len, cells)) for key, cells in columns.items()}
     further = [f"test {metric}" for metric in others]
@@ -156,7 +156,7 @@ def print_monitoring(findings: dict[str, Any]) -> None:
     if findings["predictions"]:
         columns["(predictions)"] = findings["predictions"]
     columns |= {f"{name} (target)": column for name, column in findings["target_columns"].items()}
-    remarked = {name: column for name, column in columns.items() if column_remarks(column)}
+    remarked = {name: column for name, column in columns.items() if describe_column_changes(column)}
     more = len(remarked) - MOST_COLUMN_LINES
     lines = [
         (
@@ -166,7 +166,8 @@ def print_monitoring(findings: dict[str, Any]) -> None:
         ),
         *(
             (
-                f"{name}: {'; '.join(column_remarks(column))} (distance {column['distance']:.3f}).",
+                f"{name}: {'; '.join(describe_column_changes(column))} "
+                f"(distance {column['distance']:.3f}).",
                 "",
             )
             for name, column in list(remarked.items())[:MOST_COLUMN_LINES]
@@ -174,8 +175,13 @@ def print_monitoring(findings: dict[str, Any]) -> None:
         *([(f"{more:,} more columns changed. The page lists them all.", "")] if more > 0 else []),
         *(
             (
-                f"{name}: {figure(findings['scores'][name])} ({span(findings['intervals'][name])})"
-                + (f", against {figure(before[name])} on the test." if name in before else "."),
+                f"{name}: {format_number(findings['scores'][name])} "
+                f"({format_interval(findings['intervals'][name])})"
+                + (
+                    f", against {format_number(before[name])} on the test."
+                    if name in before
+                    else "."
+                ),
                 "",
             )
             for name in findings["headline"]
@@ -184,7 +190,7 @@ def print_monitoring(findings: dict[str, Any]) -> None:
         *((f"Criterion: {failure}", "red") for failure in findings["failed_criteria"]),
         *((fall, "red") for fall in findings["falls"].values()),
         *((f"Not checked: {what}", "") for what in findings["not_checked"]),
-        (monitor_verdict(findings), "bold red" if findings["alarm"] else "bold"),
+        (summarise_monitoring(findings), "bold red" if findings["alarm"] else "bold"),
         (f"Page: {findings['page']}", ""),
     ]
     _print(lines)

@@ -47,10 +47,10 @@ class _Format1Importer(Loader):
 
     def exec_module(self, module: ModuleType) -> None:
         """Make the module look up its attributes in the current code."""
-        vars(module)["__getattr__"] = partial(_attribute, module.__name__)
+        vars(module)["__getattr__"] = partial(_resolve_attribute, module.__name__)
 
 
-def _attribute(module: str, name: str) -> Any:
+def _resolve_attribute(module: str, name: str) -> Any:
     """Return the submodule, or the current object, that `module.name` meant in format 1."""
     if name.startswith("__"):
         raise AttributeError(name)
@@ -61,7 +61,7 @@ def _attribute(module: str, name: str) -> Any:
 IMPORTER = _Format1Importer()
 
 
-def answer_format_1_imports() -> None:
+def install_format_1_importer() -> None:
     """Install the import hook for the module names of format 1, unless it is already there."""
     # It must come first, because a clone that was updated with `git pull` keeps the old folders
     # (with only __pycache__ in them), and Python would import those.

@@ -3,7 +3,7 @@
 from typing import Any
 
 
-def current_schema(record: Any) -> Any:
+def upgrade_schema(record: Any) -> Any:
     """Return a schema record in the current format.
 
     Format 1 had at most one target, and a separate key for each modality.
@@ -19,7 +19,7 @@ def current_schema(record: Any) -> Any:
     return record
 
 
-def current_plan(record: Any) -> Any:
+def upgrade_plan(record: Any) -> Any:
     """Return a plan record in the current format.
 
     Format 1 kept the classes of its single target at the top level, beside the features.
@@ -28,5 +28,5 @@ def current_plan(record: Any) -> Any:
         return record
     record = dict(record)
     classes = {key: record.pop(key) for key in ("classes", "positive") if key in record}
-    names = current_schema(dict(record["table"])).get("targets", [])
+    names = upgrade_schema(dict(record["table"])).get("targets", [])
     return record | {"targets": [{"name": name} | classes for name in names]}

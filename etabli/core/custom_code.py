@@ -12,7 +12,7 @@ from typing import Any
 from etabli.compatibility.imports import IMPORTER
 from etabli.core import layout
 from etabli.core.errors import EtabliError
-from etabli.core.fingerprints import Stamps, stamps
+from etabli.core.fingerprints import Stamps, stat_files
 
 _study = Path()
 _added_paths: list[str] = []
@@ -22,12 +22,12 @@ _set_aside: dict[Path, dict[str, ModuleType]] = {}
 _imported_from: dict[Path, Stamps] = {}
 
 
-def study_at_work() -> Path:
+def active_study() -> Path:
     """Return the folder of the active study, whose custom/ code can be imported."""
     return _study.resolve()
 
 
-def in_study(path: str | Path) -> Path:
+def path_in_study(path: str | Path) -> Path:
     """Return a path from params.yaml, joined to the folder of the active study."""
     return _study / path
 
@@ -41,7 +41,7 @@ def allow_custom_code(study: Path) -> None:
     global _study
     study = study.resolve()
     if study != _study:
-        _withdraw()
+        _unload_custom_modules()
         sys.modules.update(_set_aside.pop(study, {}))
         _study = study
     if (study / layout.CUSTOM).is_dir():
@@ -61,15 +61,15 @@ def forget_edited_code(study: Path) -> None:
     Otherwise a notebook would keep running the code that it first imported.
     """
     study = study.resolve()
-    current_stamps = stamps(study / layout.CUSTOM)
+    current_stamps = stat_files(study / layout.CUSTOM)
     if _imported_from.setdefault(study, current_stamps) != current_stamps:
         if study == _study:
-            _withdraw()
+            _unload_custom_modules()
         _set_aside.pop(study, None)
         _imported_from[study] = current_stamps
 
 
-def imported(path: str) -> Any:
+def import_object(path: str) -> Any:
     """Import and return the object that a dotted path names. Raise EtabliError if that fails."""
     module, _, name = path.rpartition(".")
     try:
@@ -79,18 +79,18 @@ def imported(path: str) -> Any:
         SystemExit,
     ) as error:  # the module may be the user's own, and fail in any way
         raise EtabliError(
-            f"can't import {path} ({described(error)}). Install its package, "
+            f"can't import {path} ({describe_error(error)}). Install its package, "
             f"or put your module in custom/ and write custom.module.{name}."
         ) from None
 
 
-def described(error: BaseException) -> str:
+def describe_error(error: BaseException) -> str:
     """Return an error's type and message, after the last line of custom/ in its traceback."""
     places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
     message = str(error)
     if isinstance(error, SyntaxError):
         places, message = [*places, (str(error.filename), error.lineno)], error.msg
-    folder = study_at_work() / layout.CUSTOM
+    folder = active_study() / layout.CUSTOM
     custom_places = [
         f"{Path(file).resolve().relative_to(folder.parent).as_posix()}, line {line}: "
         for file, line in places
@@ -108,14 +108,16 @@ class _Package:
         return PathFinder.find_spec(name, [str(_study)]) if name == layout.CUSTOM.name else None
 
 
-def _withdraw() -> None:
+def _unload_custom_modules() -> None:
     """Set aside the active study's custom modules, and remove its folders from `sys.path`.
 
     Every study's package is called `custom`, so the next study would otherwise get this one's code.
     """
     folder = f"{_study / layout.CUSTOM}{os.sep}"
     custom_modules = [
-        name for name, module in list(sys.modules.items()) if _is_own(name, module, folder)
+        name
+        for name, module in list(sys.modules.items())
+        if _is_custom_module(name, module, folder)
     ]
     _set_aside[_study] = {name: sys.modules.pop(name) for name in custom_modules}
     sys.path[:] = [entry for entry in sys.path if entry not in _added_paths]
@@ -123,7 +125,7 @@ def _withdraw() -> None:
     importlib.invalidate_caches()
 
 
-def _is_own(name: str, module: ModuleType, folder: str) -> bool:
+def _is_custom_module(name: str, module: ModuleType, folder: str) -> bool:
     """Return whether a module belongs to the `custom` package or was loaded from `folder`."""
     # Read `__dict__` directly, since asking a lazy module for an attribute would import it.
     file = str(getattr(module, "__dict__", {}).get("__file__"))

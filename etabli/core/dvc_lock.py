@@ -41,14 +41,14 @@ def settings_of(stage: Stage) -> dict[str, Any]:
     return dict((stage.get("params") or {}).get(layout.PARAMS.name) or {})
 
 
-def maker_of(path: Path, stages: dict[str, Stage]) -> Stage:
+def find_producer(path: Path, stages: dict[str, Stage]) -> Stage:
     """Return the stage that has this path as an output, or an empty dict if none has."""
     return next((stage for stage in stages.values() if path in files_of(stage, "outs")), {})
 
 
-def leading_to(path: Path, stages: dict[str, Stage]) -> list[Stage]:
+def upstream_stages(path: Path, stages: dict[str, Stage]) -> list[Stage]:
     """Return the stage that writes this file, followed by all the stages upstream of it."""
-    upstream = [stage for stage in [maker_of(path, stages)] if stage]
+    upstream = [stage for stage in [find_producer(path, stages)] if stage]
     for stage in upstream:
         inputs = files_of(stage, "deps")
         for other in stages.values():
@@ -63,7 +63,7 @@ def leading_to(path: Path, stages: dict[str, Stage]) -> list[Stage]:
     return upstream
 
 
-def is_as_locked(entry: dict[str, Any], study: Path) -> bool:
+def matches_lock(entry: dict[str, Any], study: Path) -> bool:
     """Return whether a file or folder still has the hash that its entry in dvc.lock records.
 
     Return True if that can't be checked, because the path is missing or the hash is not MD5.
@@ -71,7 +71,7 @@ def is_as_locked(entry: dict[str, Any], study: Path) -> bool:
     path = study / entry["path"]
     if not path.exists() or entry.get("hash") != "md5":
         return True
-    files = _not_ignored(files_in(path), study) if path.is_dir() else [path]
+    files = _drop_ignored(files_in(path), study) if path.is_dir() else [path]
     stats = [file.stat() for file in files]
     if (size := sum(stat.st_size for stat in stats)) != entry.get("size", size):
         return False
@@ -85,7 +85,7 @@ def is_as_locked(entry: dict[str, Any], study: Path) -> bool:
     return bool(f"{hashlib.md5(tree, usedforsecurity=False).hexdigest()}.dir" == entry.get("md5"))
 
 
-def _not_ignored(files: list[Path], study: Path) -> list[Path]:
+def _drop_ignored(files: list[Path], study: Path) -> list[Path]:
     """Return the files that the study's .dvcignore does not exclude."""
     from pathspec import GitIgnoreSpec
 
@@ -103,7 +103,9 @@ def _md5(path: Path) -> str:
 def trained_since_selection(study: Path, name: str) -> bool:
     """Return whether a model was trained with other files or settings than `select` last saw."""
     stages = locked_stages(study)
-    model, selection = (maker_of(out, stages) for out in (layout.TRAINED / name, layout.SELECTION))
+    model, selection = (
+        find_producer(out, stages) for out in (layout.TRAINED / name, layout.SELECTION)
+    )
     model_inputs, selection_inputs = (
         {path: entry.get("md5") for path, entry in files_of(stage, "deps").items()}
         | settings_of(stage)

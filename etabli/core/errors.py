@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from etabli.core.urls import masked
+from etabli.core.urls import mask_secrets
 
 
 class EtabliError(ValueError):
@@ -15,7 +15,7 @@ class EtabliError(ValueError):
 
         `option` names the reading option, such as `decimal`, that would fix the error.
         """
-        super().__init__(masked(message))
+        super().__init__(mask_secrets(message))
         self.option = option
 
 
@@ -65,7 +65,7 @@ def counted(number: int, noun: str, plural: str | None = None) -> str:
 
 
 @contextmanager
-def located(where: str) -> Iterator[None]:
+def prefix_errors(where: str) -> Iterator[None]:
     """Put "`where`: " before the message of any EtabliError that is raised inside the block."""
     try:
         yield

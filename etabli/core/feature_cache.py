@@ -25,7 +25,7 @@ def using_cache(cache: FeatureCache) -> Iterator[None]:
         _cache = None
 
 
-def cached(
+def cached_features(
     name: str, rows: Sequence[bytes], compute: Callable[[list[int]], np.ndarray]
 ) -> np.ndarray:
     """Return the features of each row from the model `name`, computing only those not cached.

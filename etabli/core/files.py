@@ -15,7 +15,7 @@ _scratches = itertools.count()
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def write_atomically(path: Path) -> Iterator[Path]:
     """Yield a temporary path, and move that file to `path` if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.name}.{os.getpid()}-{next(_scratches)}.partial")
@@ -28,7 +28,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def write_bytes(path: Path, content: bytes) -> None:
     """Write bytes to a file atomically, creating its folder if needed."""
-    with replacing(path) as scratch:
+    with write_atomically(path) as scratch:
         scratch.write_bytes(content)
 
 
@@ -37,14 +37,14 @@ def write_text(path: Path, text: str) -> None:
     write_bytes(path, text.encode())
 
 
-def plain(value: Any) -> Any:
+def to_json_types(value: Any) -> Any:
     """Convert a value for JSON: NumPy to Python types, keys to text, NaN and infinity to None."""
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, dict):
-        return {str(key): plain(item) for key, item in value.items()}
+        return {str(key): to_json_types(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
+        return [to_json_types(item) for item in value]
     if isinstance(value, float) and not math.isfinite(value):
         return None
     return value
@@ -52,7 +52,7 @@ def plain(value: Any) -> Any:
 
 def write_json(path: Path, content: Any, indent: int | None = 2) -> None:
     """Write content to a JSON file atomically. NaN and infinity are written as null."""
-    write_text(path, json.dumps(plain(content), indent=indent, ensure_ascii=False) + "\n")
+    write_text(path, json.dumps(to_json_types(content), indent=indent, ensure_ascii=False) + "\n")
 
 
 def read_json(path: Path) -> Any:
@@ -70,7 +70,7 @@ def load_yaml(content: str | bytes) -> Any:
     )
 
 
-def at_key(values: Any, dotted: str) -> Any:
+def get_dotted(values: Any, dotted: str) -> Any:
     """Return the value at a dotted key of nested dicts, or None if there is no such key."""
     for key in dotted.split("."):
         values = values.get(key) if isinstance(values, dict) else None

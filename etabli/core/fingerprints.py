@@ -32,6 +32,6 @@ def files_in(*paths: Path) -> list[Path]:
     return all_files
 
 
-def stamps(*paths: Path) -> Stamps:
+def stat_files(*paths: Path) -> Stamps:
     """Return the size and the modification time of each file at or under these paths."""
     return {file: ((stat := file.stat()).st_size, stat.st_mtime_ns) for file in files_in(*paths)}

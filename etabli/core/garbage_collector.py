@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def few_collections() -> Iterator[None]:
+def reduce_garbage_collection() -> Iterator[None]:
     """Make garbage collection rare from here on, and freeze all objects after the block.
 
     Imports and tables create millions of objects that live until the process ends, so scanning them

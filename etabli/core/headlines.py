@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from etabli.core.errors import listing
 from etabli.core.finding_kinds import suspected_columns
-from etabli.core.phrases import figure
+from etabli.core.phrases import format_number
 
 CONSEQUENCE = "`etabli check` fails and `etabli promote` refuses."
 
@@ -22,7 +22,7 @@ class Headline(NamedTuple):
         return f"{title} {self.details} {self.scores}".rstrip()
 
 
-def headlines(board: Mapping[str, Any]) -> list[Headline]:
+def list_headlines(board: Mapping[str, Any]) -> list[Headline]:
     """List the doubts about a leaderboard, with the most pressing first."""
     unconfirmed = board.get("unconfirmed", [])
     doubts = [_ask_about_leakage(board)] if suspected_columns(unconfirmed) else []
@@ -34,11 +34,11 @@ def headlines(board: Mapping[str, Any]) -> list[Headline]:
         )
         doubts.append(Headline("These scores are unconfirmed", details))
     if board.get("beats_baseline") is False:
-        doubts.append(no_better_than_guessing(board["best"]))
+        doubts.append(make_guessing_headline(board["best"]))
     return doubts
 
 
-def no_better_than_guessing(best: str) -> Headline:
+def make_guessing_headline(best: str) -> Headline:
     """Return the headline for a study whose best model is not clearly better than the baseline."""
     details = (
         "On validation, no model that may be chosen does clearly better than one that ignores "
@@ -54,10 +54,10 @@ def _ask_about_leakage(board: Mapping[str, Any]) -> Headline:
     verb, it = ("Is", "it") if len(columns) == 1 else ("Are", "them")
     scores = ""
     if (without := board.get("without_suspects")) and without["test"] is not None:
-        with_them = figure(board["models"][best]["test"][without["metric"]])
+        with_them = format_number(board["models"][best]["test"][without["metric"]])
         scores = (
             f"With {listing(columns)}, {best} has a test {without['metric']} of {with_them}. "
-            f"Without {it}, it has {figure(without['test'])}."
+            f"Without {it}, it has {format_number(without['test'])}."
         )
     accepted = listing(f"leak:{name}" for name in columns)
     details = (

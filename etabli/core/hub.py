@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from etabli.core import layout
-from etabli.core.custom_code import in_study
-from etabli.core.errors import EtabliError, located
+from etabli.core.custom_code import path_in_study
+from etabli.core.errors import EtabliError, prefix_errors
 
 INSTALL = 'pip install ".[pretrained]"'
 MOST_TOKENS = 256
@@ -28,7 +28,7 @@ def require_transformers() -> None:
         )
 
 
-def quieten() -> None:
+def silence_transformers() -> None:
     """Turn off the warnings and progress bars of `transformers`."""
     import transformers
 
@@ -41,16 +41,18 @@ def check_source(source: str, revision: str | None) -> None:
 
     Otherwise the source could change unnoticed, and the study would not be reproducible.
     """
-    folder = in_study(source)
+    folder = path_in_study(source)
     if folder.exists() or source.startswith((f"{layout.CUSTOM}/", ".", "/")):
-        if not folder.is_dir() or not folder.resolve().is_relative_to(in_study(layout.CUSTOM.name)):
+        if not folder.is_dir() or not folder.resolve().is_relative_to(
+            path_in_study(layout.CUSTOM.name)
+        ):
             raise EtabliError(
                 "source: this is not a folder inside custom/, so DVC would not see it change. "
                 "To use it, copy the folder into custom/ and give that path."
             )
     elif not is_commit(revision):
         problem = f"revision: pin the version of {source} to a commit, so that it can't change."
-        with located(problem.removesuffix(".")):
+        with prefix_errors(problem.removesuffix(".")):
             commit = commit_of(source, revision)
         raise EtabliError(f'{problem} Write "{commit}".')
 
@@ -60,9 +62,9 @@ def is_commit(revision: object) -> bool:
     return isinstance(revision, str) and bool(COMMIT.fullmatch(revision))
 
 
-def location(source: str) -> str:
+def resolve_source(source: str) -> str:
     """Return the full path if `source` is a folder of the active study, else `source` itself."""
-    return str(folder) if (folder := in_study(source)).is_dir() else source
+    return str(folder) if (folder := path_in_study(source)).is_dir() else source
 
 
 @contextmanager
@@ -82,7 +84,7 @@ def on_one_thread() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-def loaded(factory: str, source: str, revision: str | None) -> Any:
+def load_pretrained(factory: str, source: str, revision: str | None) -> Any:
     """Load a pretrained model or tokeniser with the `transformers` class named `factory`.
 
     Code that comes with the model is never run. Raise EtabliError if the model can't be loaded.
@@ -90,7 +92,7 @@ def loaded(factory: str, source: str, revision: str | None) -> Any:
     require_transformers()
     import transformers
 
-    quieten()
+    silence_transformers()
     # Ask for float32: weights may be stored in half precision, which CPUs and NumPy may not handle.
     options = {"use_safetensors": True, "dtype": "float32"} if factory == "AutoModel" else {}
     try:
@@ -119,9 +121,11 @@ def commit_of(source: str, revision: str | None = None) -> str:
 
 
 @cache
-def _text_model(source: str, revision: str | None) -> tuple[Any, Any]:
+def _load_text_model(source: str, revision: str | None) -> tuple[Any, Any]:
     """Return the tokeniser and the model of a text encoder, loading them once per process."""
-    return loaded("AutoTokenizer", source, revision), loaded("AutoModel", source, revision).eval()
+    return load_pretrained("AutoTokenizer", source, revision), load_pretrained(
+        "AutoModel", source, revision
+    ).eval()
 
 
 def sentence_vectors(texts: list[str], source: str, revision: str | None) -> np.ndarray:
@@ -131,7 +135,7 @@ def sentence_vectors(texts: list[str], source: str, revision: str | None) -> np.
     """
     import torch
 
-    tokenizer, model = _text_model(source, revision)
+    tokenizer, model = _load_text_model(source, revision)
     tokens = tokenizer(
         texts, padding=True, truncation=True, max_length=MOST_TOKENS, return_tensors="pt"
     )

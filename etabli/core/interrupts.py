@@ -14,7 +14,7 @@ PR_SET_PDEATHSIG = 1
 
 
 @contextmanager
-def interrupts_held() -> Iterator[None]:
+def block_interrupts() -> Iterator[None]:
     """Block Ctrl-C inside the block.
 
     A process that is started inside it gets no Ctrl-C until it unblocks the signal itself.

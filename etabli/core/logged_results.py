@@ -18,10 +18,12 @@ FILE = layout.ARTIFACTS / ".results.json"
 MOST_REMEMBERED = 500
 
 
-def _key(study: Path) -> str:
+def _results_key(study: Path) -> str:
     """Return a hash that identifies the current results, from the leaderboard and dvc.lock."""
     stages = dvc_lock.locked_stages(study)
-    producers = [dvc_lock.maker_of(output, stages) for output in (layout.SELECTION, layout.REPORT)]
+    producers = [
+        dvc_lock.find_producer(output, stages) for output in (layout.SELECTION, layout.REPORT)
+    ]
     content = (
         (study / layout.LEADERBOARD).read_bytes() if (study / layout.LEADERBOARD).exists() else b""
     )
@@ -34,7 +36,10 @@ def _state(uri: str, study: Path) -> list[Any]:
     The time shows whether anything else has changed the store.
     """
     database = database_file(uri)
-    return [_key(study), database.stat().st_mtime_ns if database and database.exists() else None]
+    return [
+        _results_key(study),
+        database.stat().st_mtime_ns if database and database.exists() else None,
+    ]
 
 
 def _read(study: Path) -> dict[str, Any]:
@@ -44,24 +49,24 @@ def _read(study: Path) -> dict[str, Any]:
     return {"state": None, "runs": {}}
 
 
-def remember(runs: dict[str, str], uri: str, study: Path) -> None:
+def remember_runs(runs: dict[str, str], uri: str, study: Path) -> None:
     """Record which runs hold the current results. `runs` maps model names to run fingerprints."""
-    others = [pair for pair in _read(study)["runs"].items() if pair[0] != _key(study)][
+    others = [pair for pair in _read(study)["runs"].items() if pair[0] != _results_key(study)][
         -MOST_REMEMBERED:
     ]
     write_json(
         study / FILE,
-        {"state": _state(uri, study), "runs": dict(others) | {_key(study): runs}},
+        {"state": _state(uri, study), "runs": dict(others) | {_results_key(study): runs}},
         indent=None,
     )
 
 
 def remembered_runs(study: Path) -> dict[str, str]:
     """Return the run fingerprint of each model of the current results, if they were logged."""
-    return dict(_read(study)["runs"].get(_key(study), {}))
+    return dict(_read(study)["runs"].get(_results_key(study), {}))
 
 
-def is_in_step(uri: str, study: Path) -> bool:
+def is_store_up_to_date(uri: str, study: Path) -> bool:
     """Return whether the results and the store are unchanged since the results were logged.
 
     This does not import MLflow, which would slow down a run that has nothing to do.

@@ -16,7 +16,7 @@ EARLIEST_YEAR, LATEST_YEAR = 1700, 2200
 LONG_NUMBER = re.compile(r"(?<![\w.,])[1-9]\d{3,}(?![\w,]|-\d)")
 
 
-def figure(value: Any) -> str:
+def format_number(value: Any) -> str:
     """Format a number for reading: 0.123, 123.4, 12,345 or 1.23e-04.
 
     Text is returned as it is, and None becomes a dash.
@@ -30,12 +30,12 @@ def figure(value: Any) -> str:
     )
 
 
-def percent(share: float) -> str:
+def format_percent(share: float) -> str:
     """Format a share from 0 to 1 as a percentage with at most one decimal: 12.5%, 40% or <0.1%."""
     return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}".replace(".0%", "%")
 
 
-def value_of(number: float, unit: str | None = None) -> str:
+def format_value(number: float, unit: str | None = None) -> str:
     """Format a value of the data with up to ten significant digits, followed by its unit.
 
     There are no commas between thousands, since the value may be a year or a code.
@@ -57,13 +57,13 @@ def separate_thousands(texts: Iterable[str]) -> list[str]:
     return [LONG_NUMBER.sub(lambda match: f"{int(match[0]):,}", text) for text in texts]
 
 
-def short(label: object, most: int = 28) -> str:
+def shorten(label: object, most: int = 28) -> str:
     """Return a label on one line, cut to `most` characters with an ellipsis at its end."""
     text = " ".join(str(label).split())
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
-def short_name(name: str, most: int = 28) -> str:
+def shorten_in_middle(name: str, most: int = 28) -> str:
     """Cut a column's name to `most` characters, with an ellipsis in the middle.
 
     The end is kept, since the names of a table's columns often differ only there.
@@ -71,12 +71,12 @@ def short_name(name: str, most: int = 28) -> str:
     return name if len(name) <= most else f"{name[: most // 2]}…{name[most // 2 - most + 1 :]}"
 
 
-def span(bounds: list[float] | None) -> str:
+def format_interval(bounds: list[float] | None) -> str:
     """Format an interval as "0.120 to 0.340", or return a dash if there is none."""
-    return f"{figure(bounds[0])} to {figure(bounds[1])}" if bounds else "–"
+    return f"{format_number(bounds[0])} to {format_number(bounds[1])}" if bounds else "–"
 
 
-def finding_lines(
+def describe_findings(
     findings: list[dict[str, Any]], unconfirmed: Collection[str]
 ) -> list[tuple[str, bool]]:
     """Return the audit's findings as lines to print, each with whether it is still unconfirmed.
@@ -103,12 +103,12 @@ def finding_lines(
     return lines
 
 
-def failed_criteria(name: str, entry: Mapping[str, Any]) -> list[str]:
+def describe_failed_criteria(name: str, entry: Mapping[str, Any]) -> list[str]:
     """Return one sentence for each criterion that a model fails, on validation or on the test."""
     failures = []
     for criterion in entry.get("criteria", []):
         missed = [
-            f"{figure(entry[part].get(criterion['metric']))} on {where}"
+            f"{format_number(entry[part].get(criterion['metric']))} on {where}"
             for part, where in (("validation", "validation"), ("test", "the test"))
             if not criterion[f"met_on_{part}"]
         ]
@@ -117,7 +117,7 @@ def failed_criteria(name: str, entry: Mapping[str, Any]) -> list[str]:
     return failures
 
 
-def constraint_notes(models: dict[str, Any]) -> list[str]:
+def describe_constraints(models: dict[str, Any]) -> list[str]:
     """Return a note for each fair or private model: what it guarantees, and what it does not."""
     notes = []
     for name, entry in models.items():
@@ -141,12 +141,12 @@ def constraint_notes(models: dict[str, Any]) -> list[str]:
     return notes
 
 
-def refitted(name: str, rows: int | None) -> str:
+def name_refitted_model(name: str, rows: int | None) -> str:
     """Return a model's name, followed by the number of rows it was refitted on, if it was."""
     return f"{name}, refitted on all {rows:,} training and test rows" if rows else name
 
 
-def savings(name: str, entry: Mapping[str, Any]) -> str | None:
+def describe_savings(name: str, entry: Mapping[str, Any]) -> str | None:
     """Describe what a model's cheapest threshold saves on the test, or None without costs.
 
     If another threshold is in use, the text gives its cost too, and says how to change it.
@@ -154,24 +154,26 @@ def savings(name: str, entry: Mapping[str, Any]) -> str | None:
     if not (costs := entry.get("costs")):
         return None
     against = [
-        f"{figure(abs(saved))} {'less' if saved >= 0 else 'more'} than acting on {who} "
-        f"({figure(costs[who])})"
+        f"{format_number(abs(saved))} {'less' if saved >= 0 else 'more'} than acting on {who} "
+        f"({format_number(costs[who])})"
         for who in ("nobody", "everybody")
         for saved in [costs[f"saving_against_{who}"]]
     ]
     sentence = (
-        f"The cheapest threshold of {name} on validation is {figure(entry['cheapest_threshold'])}. "
-        f"On the test, a row then costs {figure(costs['cheapest'])}: {' and '.join(against)}."
+        f"The cheapest threshold of {name} on validation is "
+        f"{format_number(entry['cheapest_threshold'])}. "
+        f"On the test, a row then costs {format_number(costs['cheapest'])}: "
+        f"{' and '.join(against)}."
     )
     if entry["threshold"] == entry["cheapest_threshold"]:
         return sentence
     return (
-        f"{sentence} At {figure(entry['threshold'])}, which is in use, it costs "
-        f"{figure(entry['test']['cost'])}. To change that, write evaluate.threshold: cost."
+        f"{sentence} At {format_number(entry['threshold'])}, which is in use, it costs "
+        f"{format_number(entry['test']['cost'])}. To change that, write evaluate.threshold: cost."
     )
 
 
-def monitor_verdict(findings: dict[str, Any]) -> str:
+def summarise_monitoring(findings: dict[str, Any]) -> str:
     """Summarise the causes of an alarm of `etabli monitor`, or return "No drift."."""
     drifted = [listing(findings["drifted"], 8)] if findings["drifted"] else []
     drifted += ["the predictions"] if (findings["predictions"] or {}).get("drifted") else []
@@ -185,21 +187,21 @@ def monitor_verdict(findings: dict[str, Any]) -> str:
     return " ".join(str(cause) for cause in causes if cause) or "No drift."
 
 
-def column_remarks(column: dict[str, Any]) -> list[str]:
+def describe_column_changes(column: dict[str, Any]) -> list[str]:
     """List the changes that `etabli monitor` saw in one column, whether alarming or not."""
     remarks, missing = list(column["changes"]), column["gaps"]
     if count := column.get("new_category_rows"):
         # Only the commonest new categories are kept, so the number of the others is not known.
         named = dict(list(column["new_categories"].items())[:MOST_NAMED_CATEGORIES])
         such_as = "such as " if sum(named.values()) < count else ""
-        categories = listing(repr(short(category)) for category in named)
+        categories = listing(repr(shorten(category)) for category in named)
         remarks.append(f"{counted(count, 'row')} with a new category ({such_as}{categories})")
     if missing["new"] and not missing["training"] and not column["drifted"]:
-        remarks.append(f"{percent(missing['new'])} are missing, and none was in training")
+        remarks.append(f"{format_percent(missing['new'])} are missing, and none was in training")
     return remarks
 
 
-def comparison_lines(comparison: dict[str, Any]) -> list[str]:
+def describe_comparison(comparison: dict[str, Any]) -> list[str]:
     """Return the lines that `etabli compare` prints: both models, their scores and the verdict."""
     a, b, word = comparison["a"], comparison["b"], comparison["verdict"]
     rows = f"Compared on {counted(comparison['rows'], 'row')} of {comparison['data']}."
@@ -211,8 +213,9 @@ def comparison_lines(comparison: dict[str, Any]) -> list[str]:
         f"A: {comparison['a_model']}",
         f"B: {comparison['b_model']}",
         rows,
-        f"{comparison['metric']}: {figure(a)} for A and {figure(b)} for B. "
-        f"A − B is {figure(a - b)} (95% interval: {span(comparison['interval'])}).",
+        f"{comparison['metric']}: {format_number(a)} for A and {format_number(b)} for B. "
+        f"A − B is {format_number(a - b)} (95% interval: "
+        f"{format_interval(comparison['interval'])}).",
         *comparison["notes"],
         f"A is {word} {'than' if word in ('better', 'worse') else 'from'} B.",
     ]

@@ -21,7 +21,7 @@ def key_file(study: Path) -> Path:
     return Path(os.environ.get("DVC_ROOT", study)) / layout.PRIVACY_KEY
 
 
-def found_key(study: Path) -> str | None:
+def find_key(study: Path) -> str | None:
     """Return the key from ETABLI_PRIVACY_KEY or the key file, or None if neither has one.
 
     Raise EtabliError if the key is too short.
@@ -40,7 +40,7 @@ def found_key(study: Path) -> str | None:
 
 def privacy_key(study: Path) -> str:
     """Return the study's key. If it has none, generate one, save it and tell the user."""
-    if (key := found_key(study)) is None:
+    if (key := find_key(study)) is None:
         write_private(key_file(study), key := secrets.token_hex(32))
         say(
             f"The noise of private models comes from a new secret, in {layout.PRIVACY_KEY}, which "

@@ -13,12 +13,12 @@ QUOTED = re.compile(r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(?!\w)""")
 WITH_LABELS = ("classes", "positive", "values", "small_groups", "warnings")
 
 
-def without_quotes(message: str, harmless: Collection[str] = ()) -> str:
+def redact_quotes(message: str, harmless: Collection[str] = ()) -> str:
     """Replace all quoted text with "(withheld)", except `harmless` texts such as column names."""
     return QUOTED.sub(lambda match: match[0] if match[0][1:-1] in harmless else WITHHELD, message)
 
 
-def without_labels(board: dict[str, Any], labels: list[str]) -> dict[str, Any]:
+def redact_labels(board: dict[str, Any], labels: list[str]) -> dict[str, Any]:
     """Return the leaderboard with these labels replaced by "(rare 1)", "(rare 2)" and so on."""
     if not labels:
         return board

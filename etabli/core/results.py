@@ -46,7 +46,7 @@ def write_shared(file: Path, shared: Any, whole_file: Path, whole: dict[str, Any
     write_json(whole_file, whole | {SHARED: digest([file])})
 
 
-def read_whole(file: Path, study: Path) -> Any:
+def read_unredacted(file: Path, study: Path) -> Any:
     """Read the audit or the leaderboard in its complete version, with nothing redacted.
 
     Return the version that git keeps if the complete one is missing or belongs to other results.
@@ -70,7 +70,7 @@ class Results:
     @classmethod
     def load(cls, study: Path) -> Self:
         """Read the results from a study's folder."""
-        board, audit = (read_whole(file, study) for file in (layout.LEADERBOARD, layout.AUDIT))
+        board, audit = (read_unredacted(file, study) for file in (layout.LEADERBOARD, layout.AUDIT))
         tables, source = (read_json(study / file) for file in (layout.TABLES, layout.SOURCE))
         return cls(board, tables, audit, source["sha256"])
 

@@ -41,7 +41,7 @@ def copy_code(source: Path, target: Path) -> None:
         shutil.copyfile(source / file, target / file)
 
 
-def unpacked_code(package: Path, sha256: str) -> Path:
+def unpack_code(package: Path, sha256: str) -> Path:
     """Return a temporary folder, private to this process, with a copy of the package's code.
 
     A later run replaces the package, while a loaded model may still need to import from it.

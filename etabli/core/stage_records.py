@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from etabli.core import dvc_lock, layout
-from etabli.core.files import at_key, read_json
+from etabli.core.files import get_dotted, read_json
 from etabli.core.fingerprints import digest, files_in
 
 
@@ -22,7 +22,7 @@ def setting_digest(params: Any, key: str) -> str:
             return "{" + ",".join(sorted(f"{k!r}:{to_text(v)}" for k, v in value.items())) + "}"
         return f"[{','.join(map(to_text, value))}]" if isinstance(value, list) else repr(value)
 
-    value = at_key(params, key)
+    value = get_dotted(params, key)
     text = to_text(value) + (repr(list(value or ())) if key == "models" else "")
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
@@ -52,7 +52,7 @@ def changed_settings(stage: dvc_lock.Stage, params: Any, study: Path) -> list[st
     ]
 
 
-def has_other_code(stage: dvc_lock.Stage, study: Path) -> bool:
+def has_changed_code(stage: dvc_lock.Stage, study: Path) -> bool:
     """Return whether the code in custom/ has changed since the stage ran it."""
     recorded = record_of(stage, study).get("custom")
     return bool(recorded) and recorded != custom_digest(study)

@@ -16,7 +16,7 @@ from importlib.util import find_spec
 from typing import Any, TypeVar
 
 from etabli.core.errors import EtabliError, ModelError
-from etabli.core.urls import masked
+from etabli.core.urls import mask_secrets
 
 Step = TypeVar("Step")
 
@@ -44,7 +44,7 @@ def width() -> int:
     return shutil.get_terminal_size((NARROWEST, 0)).columns
 
 
-def wrapped(message: str, columns: int) -> str:
+def wrap_message(message: str, columns: int) -> str:
     """Wrap a message to this width. Paths and names are never split, so they can be copied."""
     options: Any = {"subsequent_indent": "  ", "break_long_words": False, "break_on_hyphens": False}
     return "\n".join(textwrap.fill(line, columns, **options) for line in message.split("\n"))
@@ -52,10 +52,10 @@ def wrapped(message: str, columns: int) -> str:
 
 def say(message: str) -> None:
     """Print a message to standard error, with secrets masked and control characters escaped."""
-    message = printable(masked(message))
+    message = printable(mask_secrets(message))
     # An error is not wrapped, since other programs read it as one line.
     if WIDTH in os.environ and not message.startswith(ERROR):
-        message = wrapped(message, int(os.environ[WIDTH]))
+        message = wrap_message(message, int(os.environ[WIDTH]))
     print(message, file=sys.stderr, flush=True)
 
 
@@ -82,7 +82,7 @@ def progress(items: Iterable[Step], total: int, what: str) -> Iterator[Step]:
     """Yield the items while showing progress: a bar on a terminal, occasional lines in a log."""
     is_outermost = not _bars and not multiprocessing.parent_process()
     if DISPLAYED in os.environ:
-        yield from _as_events(items, total, what, is_outermost)
+        yield from _report_to_display(items, total, what, is_outermost)
         return
     if sys.stderr.isatty() and is_outermost and find_spec("rich"):  # an exported model lacks rich
         from rich.console import Console
@@ -111,7 +111,9 @@ def tell_display(**event: Any) -> None:
     os.write(2, f"{EVENT}{json.dumps(event)}\n".encode())  # one write, as workers write too
 
 
-def _as_events(items: Iterable[Step], total: int, what: str, is_outermost: bool) -> Iterator[Step]:
+def _report_to_display(
+    items: Iterable[Step], total: int, what: str, is_outermost: bool
+) -> Iterator[Step]:
     """Yield the items while sending progress events to the display."""
     report = partial(tell_display, what=printable(what), total=total, is_inner=not is_outermost)
     last_report = time.monotonic()
@@ -128,7 +130,7 @@ def _as_events(items: Iterable[Step], total: int, what: str, is_outermost: bool)
 
 
 @contextmanager
-def plain_failures() -> Iterator[None]:
+def exit_on_error() -> Iterator[None]:
     """Exit with a message instead of a traceback on an EtabliError or OSError in the block.
 
     On Ctrl-C, exit silently with status 130.

@@ -7,11 +7,11 @@ from typing import Any
 
 def one_thread() -> Any:
     """Return a context manager in which every loaded numerical library uses one thread."""
-    return _libraries(len(sys.modules)).limit(limits=1)
+    return _find_thread_pools(len(sys.modules)).limit(limits=1)
 
 
 @lru_cache(maxsize=1)
-def _libraries(modules: int) -> Any:
+def _find_thread_pools(modules: int) -> Any:
     """Return a controller for the thread pools of the loaded libraries.
 
     Finding them takes longer than a small fit. `modules`, the number of imported modules, is the

@@ -18,10 +18,10 @@ def tracking_uri(stated: str | None, study: Path) -> str:
     uri = stated or os.environ.get(URI_VARIABLE) or f"{SQLITE}{layout.DATABASE}"
     if uri.startswith(SQLITE):
         return SQLITE + (study / uri.removeprefix(SQLITE)).resolve().as_posix()
-    return _with_credentials(uri, study)
+    return _add_credentials(uri, study)
 
 
-def _with_credentials(uri: str, study: Path) -> str:
+def _add_credentials(uri: str, study: Path) -> str:
     """Add the password to a URI, if the environment or the study has one for exactly that URI."""
     file = study / layout.PRIVATE_STORE
     known_uris = [

@@ -23,7 +23,7 @@ class _Parts(NamedTuple):
     rest: str  # the host, the path and the options
 
 
-def _parts(url: str) -> _Parts:
+def _split_url(url: str) -> _Parts:
     """Split a URL into its parts, even if its password holds unescaped special characters."""
     scheme, _, rest = url.partition("://")
     credentials = match[1] if (match := CREDENTIALS.match(rest)) else None
@@ -51,7 +51,7 @@ def without_secrets(url: str, mask: str = "") -> str:
     """Return the URL with its password, token and secret options removed, or replaced by `mask`."""
     if "://" not in url:
         return url
-    scheme, user, password, rest = _parts(url)
+    scheme, user, password, rest = _split_url(url)
     credentials = ":".join(filter(None, [user, mask if password else ""]))
     public = SECRET_OPTION.sub(rf"\1\2={mask}" if mask else "", rest)
     if "?" in rest and "?" not in public:  # the first option was removed
@@ -63,12 +63,12 @@ def secrets_in(url: str) -> list[str]:
     """Return the passwords and tokens in a URL, both as written and percent-decoded."""
     if "://" not in url:
         return []
-    parts = _parts(url)
+    parts = _split_url(url)
     secrets = [parts.password, *(option[3] for option in SECRET_OPTION.finditer(parts.rest))]
     return [form for secret in secrets if secret for form in (secret, unquote(secret))]
 
 
-def masked(text: str, url: str = "") -> str:
+def mask_secrets(text: str, url: str = "") -> str:
     """Hide the secrets of every URL in a text, and those of `url` wherever they appear in it."""
     for secret in secrets_in(url):
         text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", MASK, text)

@@ -66,14 +66,14 @@ def _source_digest(*folders: str) -> str:
 
 
 @cache
-def own_version() -> str:
+def etabli_version() -> str:
     """Return Établi's version, followed by "+" and a hash of the code that computes results."""
     return f"{metadata.version(DISTRIBUTION)}+{_source_digest(*COMPUTING_CODE, 'pipeline/stages')}"
 
 
 def computing_versions() -> dict[str, str]:
     """Return the versions of Établi and of each installed library that can change a result."""
-    return {DISTRIBUTION: own_version()} | installed_versions([*COMPUTING, *COMPUTING_EXTRAS])
+    return {DISTRIBUTION: etabli_version()} | installed_versions([*COMPUTING, *COMPUTING_EXTRAS])
 
 
 def drawing_digest() -> str:

@@ -32,10 +32,10 @@ DAMAGED = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.
 def unpack(path: Path, limits: Limits) -> bytes:
     """Return the decompressed bytes of a file, or of the only file in an archive."""
     content = decompress(path, limits)
-    with damage_explained():
+    with explain_archive_errors():
         if content.startswith(ZIP):
-            return _from_zip(content, limits)
-        return _from_tar(content, limits) if is_tar(content) else content
+            return _extract_from_zip(content, limits)
+        return _extract_from_tar(content, limits) if is_tar(content) else content
 
 
 def decompress(path: Path, limits: Limits) -> bytes:
@@ -46,7 +46,7 @@ def decompress(path: Path, limits: Limits) -> bytes:
     """
     check_file(path, limits)
     content = path.read_bytes()
-    with damage_explained():
+    with explain_archive_errors():
         for signature, opener in STREAMS.items():
             if re.match(signature, content):
                 content = _inflate(content, opener, limits)
@@ -70,7 +70,7 @@ def is_tar(content: bytes) -> bool:
 
 
 @contextmanager
-def damage_explained() -> Iterator[None]:
+def explain_archive_errors() -> Iterator[None]:
     """Turn the errors of a damaged archive, raised inside the block, into an EtabliError."""
     try:
         yield
@@ -103,25 +103,27 @@ def _inflate(packed: bytes, opener: Callable[[io.BytesIO], Any], limits: Limits)
         return bytes(stream.read())
 
 
-def _from_zip(content: bytes, limits: Limits) -> bytes:
+def _extract_from_zip(content: bytes, limits: Limits) -> bytes:
     """Return the only file in a zip archive. A spreadsheet, which is a zip, is returned whole."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         check_decompressed(sum(member.file_size for member in archive.infolist()), limits)
         names = [member.filename for member in archive.infolist() if not member.is_dir()]
         is_workbook = "[Content_Types].xml" in names or "content.xml" in names
-        return content if is_workbook else archive.read(_only_file(names))
+        return content if is_workbook else archive.read(_require_single_file(names))
 
 
-def _from_tar(content: bytes, limits: Limits) -> bytes:
+def _extract_from_tar(content: bytes, limits: Limits) -> bytes:
     """Return the only file in a tar archive."""
     with tarfile.open(fileobj=io.BytesIO(content)) as archive:
-        member = archive.getmember(_only_file([entry.name for entry in archive if entry.isfile()]))
+        member = archive.getmember(
+            _require_single_file([entry.name for entry in archive if entry.isfile()])
+        )
         check_decompressed(member.size, limits)
         stream = archive.extractfile(member)
         return stream.read() if stream else b""
 
 
-def _only_file(names: list[str]) -> str:
+def _require_single_file(names: list[str]) -> str:
     """Return the one name that is not a hidden file. Raise an error unless there is exactly one."""
     visible = [name for name in names if not PurePosixPath(name).name.startswith(".")]
     if len(visible) != 1:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 
-def balanced_parts(
+def assign_balanced_parts(
     labels: np.ndarray, groups: np.ndarray, shares: list[float], rng: np.random.Generator
 ) -> np.ndarray:
     """Return the number of each row's part, keeping groups whole and labels in proportion.

@@ -34,20 +34,20 @@ IDENTIFIER = re.compile(
 )
 
 
-def words_of(name: str) -> list[str]:
+def split_column_name(name: str) -> list[str]:
     """Split a name into lower-case words without accents, at separators, digits and capitals."""
     plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", plain)]
 
 
-def says(name: str, words: Set[str]) -> bool:
+def has_any_word(name: str, words: Set[str]) -> bool:
     """Return whether any word of the name is in `words`."""
-    return not words.isdisjoint(words_of(name))
+    return not words.isdisjoint(split_column_name(name))
 
 
-def says_only(name: str, words: Set[str]) -> bool:
+def has_only_words(name: str, words: Set[str]) -> bool:
     """Return whether the name has at least one word, and all its words are in `words`."""
-    return bool(words_of(name)) and set(words_of(name)) <= words
+    return bool(split_column_name(name)) and set(split_column_name(name)) <= words
 
 
 def is_identifier(name: str) -> bool:
@@ -60,4 +60,4 @@ def is_measure(name: str) -> bool:
 
     The last word can rule that out: `phone_usage` is a measure, but `day_phone` is not.
     """
-    return says(name, MEASURE) and words_of(name)[-1] not in TELEPHONE | COUNTER
+    return has_any_word(name, MEASURE) and split_column_name(name)[-1] not in TELEPHONE | COUNTER

@@ -9,10 +9,10 @@ from pydantic import BaseModel
 
 from etabli.core import layout
 from etabli.core.attachments import Attachment, file_name
-from etabli.core.files import read_json, replacing, write_bytes, write_json
+from etabli.core.files import read_json, write_atomically, write_bytes, write_json
 from etabli.data.graphs.structure import STRUCTURES
-from etabli.data.row_hashes import row_hashes
-from etabli.data.rows import group_keys
+from etabli.data.row_hashes import compute_row_hashes
+from etabli.data.rows import compute_group_keys
 from etabli.data.schema import Schema
 from etabli.settings.sections import Data, Split
 
@@ -78,8 +78,8 @@ class Dataset:
         group = self.schema.column(split.group, "split.group") if split.group else None
         id_ = self.schema.column(data.id, "data.id") if data.id else None
         if group and self.schema.columns[group].type in STRUCTURES:
-            cells = cells.assign(**{group: group_keys(self.rows, self.schema, group).array})
-        self.hashes = row_hashes(cells, self.schema.targets, group, id_)
+            cells = cells.assign(**{group: compute_group_keys(self.rows, self.schema, group).array})
+        self.hashes = compute_row_hashes(cells, self.schema.targets, group, id_)
 
     @classmethod
     def load(cls, study: Path) -> Self:
@@ -96,7 +96,7 @@ class Dataset:
 
 def write_rows(path: Path, rows: pd.DataFrame) -> None:
     """Write the rows and their index to a Parquet file, atomically."""
-    with replacing(path) as scratch:
+    with write_atomically(path) as scratch:
         rows.to_parquet(scratch, index=True)
 
 

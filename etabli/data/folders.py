@@ -13,8 +13,8 @@ from etabli.core.errors import EtabliError, counted, listing
 from etabli.data.archives import (
     ZIP,
     check_decompressed,
-    damage_explained,
     decompress,
+    explain_archive_errors,
     is_tar,
 )
 from etabli.data.tables.readers.table import tidy
@@ -58,7 +58,7 @@ def list_files(path: Path, limits: Limits, alone: tuple[str, ...] = ()) -> list[
     ).medium or path.suffix.lower() in alone:
         return [single]
     else:
-        files = _members(decompress(path, limits), limits)
+        files = _list_archive_files(decompress(path, limits), limits)
     return sorted(
         (
             file
@@ -78,9 +78,9 @@ def _walk(folder: Path) -> list[Path]:
     ]
 
 
-def _members(content: bytes, limits: Limits) -> list[File]:
+def _list_archive_files(content: bytes, limits: Limits) -> list[File]:
     """List the files in a tar or zip archive. Any other content gives an empty list."""
-    with damage_explained():
+    with explain_archive_errors():
         if is_tar(content):
             tar = tarfile.open(fileobj=io.BytesIO(content))  # noqa: SIM115 (it is in memory)
             return [
@@ -98,7 +98,7 @@ def _members(content: bytes, limits: Limits) -> list[File]:
 
 def _read_zip(archive: zipfile.ZipFile, name: str) -> bytes:
     """Return the bytes of one member of a zip archive, or raise EtabliError if it is damaged."""
-    with damage_explained():
+    with explain_archive_errors():
         return archive.read(name)
 
 
@@ -108,13 +108,13 @@ def _read_tar(archive: tarfile.TarFile, member: tarfile.TarInfo) -> bytes:
     return stream.read() if stream else b""
 
 
-def notes_on_skipped(skipped: list[File]) -> list[str]:
+def describe_skipped_files(skipped: list[File]) -> list[str]:
     """Return a note that names the skipped files, or no note if there are none."""
     names = listing((repr(str(file.name)) for file in skipped), 5)
     return [f"Skipped {counted(len(skipped), 'file')} of another kind: {names}."] if skipped else []
 
 
-def classes_of(files: list[File]) -> list[str | None]:
+def infer_classes_from_folders(files: list[File]) -> list[str | None]:
     """Return each file's class: the name of its folder, at the first level where paths differ.
 
     The class is None for a file outside those folders, or in a folder called `unlabelled`. Folders

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from etabli.data.tables.columns.labels import later_spellings, respell, usual_spellings
-from etabli.data.value_bands import MISSING, Bands, bands
+from etabli.data.tables.columns.labels import map_later_spellings, respell, usual_spellings
+from etabli.data.value_bands import MISSING, Bands, fit_value_bands
 from etabli.settings.sections import Case
 
 # The rows that a group needs in each class. With fewer, its rates are noise, and a fairness
@@ -33,9 +33,9 @@ class Grouping:
     @classmethod
     def of(cls, rows: pd.DataFrame, classes: np.ndarray, case: Case) -> Self:
         """Fit a grouping on all the columns of `rows`. `classes` is each row's class, 0 or 1."""
-        cuts = {name: bands(column) for name, column in rows.items()}
+        cuts = {name: fit_value_bands(column) for name, column in rows.items()}
         usual = {
-            name: later_spellings(usual_spellings(cut(rows[name]), case))
+            name: map_later_spellings(usual_spellings(cut(rows[name]), case))
             for name, cut in cuts.items()
         }
         grouping = cls(cuts, usual, case, {})

@@ -10,8 +10,8 @@ import pandas as pd
 
 from etabli.data.partition import write_arrays
 from etabli.data.plan import Plan
-from etabli.data.row_hashes import row_hashes
-from etabli.data.rows import group_keys
+from etabli.data.row_hashes import compute_row_hashes
+from etabli.data.rows import compute_group_keys
 from etabli.data.tables.columns.labels import TRUTH, label_key
 
 # A set of columns identifies rows if at least this share of the rows are distinct in it.
@@ -52,15 +52,15 @@ class LearnedRows:
         candidates += (
             [plan.inputs] if set(all_columns) <= set(plan.inputs) else [plan.inputs, all_columns]
         )
-        distinct = (np.unique(typed_hashes(rows[columns], plan.booleans)) for columns in candidates)
+        distinct = (
+            np.unique(hash_typed_rows(rows[columns], plan.booleans)) for columns in candidates
+        )
         keys = [
             Key(columns, len(hashes) >= DISTINCTIVE * len(rows), hashes)
             for columns, hashes in zip(candidates, distinct, strict=True)
         ]
         groups = (
-            np.unique(_group_hashes(rows, plan).dropna().to_numpy(np.uint64))
-            if plan.group
-            else None
+            np.unique(_hash_groups(rows, plan).dropna().to_numpy(np.uint64)) if plan.group else None
         )
         return cls(keys, source, groups)
 
@@ -86,14 +86,14 @@ class LearnedRows:
         """Return a mask of the rows that the model was trained on."""
         is_learned = np.zeros(len(rows), bool)
         for key in self.keys_for(rows, plan):
-            is_learned |= np.isin(typed_hashes(rows[key.columns], plan.booleans), key.hashes)
+            is_learned |= np.isin(hash_typed_rows(rows[key.columns], plan.booleans), key.hashes)
         return is_learned
 
     def holds_group(self, rows: pd.DataFrame, plan: Plan) -> np.ndarray:
         """Return a mask of the rows whose value of split.group occurs in the training rows."""
         if self.groups is None or plan.group not in rows:
             return np.zeros(len(rows), bool)
-        return np.asarray(_group_hashes(rows, plan).isin(self.groups), bool)
+        return np.asarray(_hash_groups(rows, plan).isin(self.groups), bool)
 
     def save(self, path: Path) -> None:
         """Write the keys and the hashes to an .npz file."""
@@ -115,14 +115,14 @@ class LearnedRows:
             return cls(keys, metadata["source"], arrays.get("groups"))
 
 
-def _group_hashes(rows: pd.DataFrame, plan: Plan) -> pd.Series:
+def _hash_groups(rows: pd.DataFrame, plan: Plan) -> pd.Series:
     """Hash each row's group. A row with no group has no hash."""
-    keys = group_keys(rows, plan.table, str(plan.group))
-    hashes = pd.array(typed_hashes(keys.to_frame(), plan.booleans), "UInt64")
+    keys = compute_group_keys(rows, plan.table, str(plan.group))
+    hashes = pd.array(hash_typed_rows(keys.to_frame(), plan.booleans), "UInt64")
     return pd.Series(hashes).mask(keys.isna().to_numpy())
 
 
-def typed_hashes(rows: pd.DataFrame, booleans: list[str]) -> np.ndarray:
+def hash_typed_rows(rows: pd.DataFrame, booleans: list[str]) -> np.ndarray:
     """Hash typed rows, ignoring how booleans are spelt and the last digits of fractions.
 
     A later export of the same rows may write those differently.
@@ -137,4 +137,4 @@ def typed_hashes(rows: pd.DataFrame, booleans: list[str]) -> np.ndarray:
                 value: TRUTH.get(label_key(value), value) for value in column.dropna().unique()
             }
             rows[name] = column.map(truths).astype("str")
-    return np.asarray(row_hashes(rows, (), None, None)["others"])
+    return np.asarray(compute_row_hashes(rows, (), None, None)["others"])

@@ -5,6 +5,6 @@ from typing import Any
 from scipy import sparse
 
 
-def dense(matrix: Any) -> Any:
+def to_dense(matrix: Any) -> Any:
     """Return a sparse matrix as a dense array, and anything else unchanged."""
     return matrix.toarray() if sparse.issparse(matrix) else matrix

@@ -13,7 +13,7 @@ import pandas as pd
 
 from etabli.core.errors import EtabliError, counted
 from etabli.data.schema import Schema
-from etabli.data.unused_values import without_unused_values
+from etabli.data.unused_values import remove_unused_values
 from etabli.settings.declarations import MODALITIES
 from etabli.settings.sections import ColumnType, Data, Preprocess, ReadOptions, Split
 
@@ -82,7 +82,7 @@ class Modality(ABC):
     def sealed_schema(self, features: list[str], public: Collection[str] | None) -> Schema:
         """Return the schema without the data values that a model of `features` does not need."""
         sources = self.schema.with_sources(features)
-        return without_unused_values(self.schema, features, sources, public)
+        return remove_unused_values(self.schema, features, sources, public)
 
     @abstractmethod
     def encoder(self, types: dict[str, ColumnType], preprocess: Preprocess) -> Any:
@@ -173,7 +173,7 @@ class Modality(ABC):
         raise NotImplementedError
 
 
-def only_path(paths: list[Path], data: Data) -> Path:
+def require_single_path(paths: list[Path], data: Data) -> Path:
     """Return the single path of data that is not a table. Refuse several paths, or a query."""
     if data.query or len(paths) > 1:
         raise EtabliError(
@@ -183,19 +183,19 @@ def only_path(paths: list[Path], data: Data) -> Path:
     return paths[0]
 
 
-def modality_named(name: str) -> type[Modality]:
+def load_modality_class(name: str) -> type[Modality]:
     """Import and return the modality class that has this name."""
     modality: type[Modality] = resolve_name(MODALITIES[name].path)
     return modality
 
 
-def modality_of(schema: Schema) -> Modality:
+def make_modality(schema: Schema) -> Modality:
     """Return an instance of the modality that the schema names."""
-    return modality_named(schema.modality)(schema)
+    return load_modality_class(schema.modality)(schema)
 
 
-def recognise(paths: list[Path], data: Data) -> str:
+def recognise_modality(paths: list[Path], data: Data) -> str:
     """Return the name of the modality that reads this data."""
     if data.query:
         return "network" if data.edges else "table"
-    return next(name for name in MODALITIES if modality_named(name).recognises(paths[0], data))
+    return next(name for name in MODALITIES if load_modality_class(name).recognises(paths[0], data))

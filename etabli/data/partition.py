@@ -12,7 +12,7 @@ import pandas as pd
 
 from etabli.core.errors import EtabliError, counted
 from etabli.core.files import write_bytes
-from etabli.data.balanced_parts import balanced_parts
+from etabli.data.balanced_parts import assign_balanced_parts
 
 
 @dataclass
@@ -133,8 +133,11 @@ def choose_test(constraints: SplitConstraints, share: float, seed: int) -> np.nd
         return np.asarray(constraints.times >= np.sort(later)[-min(test_size, len(later))])
     rng = np.random.default_rng([seed, 0])
     if constraints.strata.ndim > 1:
-        return balanced_parts(constraints.strata, constraints.groups, [1 - share, share], rng) == 1
-    group_of_row, strata, sizes, order = _shuffled_groups(constraints, rng)
+        return (
+            assign_balanced_parts(constraints.strata, constraints.groups, [1 - share, share], rng)
+            == 1
+        )
+    group_of_row, strata, sizes, order = _shuffle_groups(constraints, rng)
     # Give each group its relative position within its class. When the groups are sorted by that
     # position, any number of leading groups is a stratified sample.
     by_class = pd.Series(sizes[order]).groupby(strata[order])
@@ -169,16 +172,16 @@ def make_validation(
         return ValidationFolds(folds, search)
     if constraints.times is not None:
         return ValidationFolds(
-            forward_folds(constraints.times, count, 1),
-            forward_folds(constraints.times, count, 1.5),
+            make_forward_folds(constraints.times, count, 1),
+            make_forward_folds(constraints.times, count, 1.5),
         )
     folds, search = (
-        even_folds(constraints, count, np.random.default_rng([seed, n])) for n in (1, 2)
+        make_stratified_folds(constraints, count, np.random.default_rng([seed, n])) for n in (1, 2)
     )
     return ValidationFolds(folds, search)
 
 
-def _shuffled_groups(
+def _shuffle_groups(
     constraints: SplitConstraints, rng: np.random.Generator
 ) -> tuple[np.ndarray, ...]:
     """Return each row's group, each group's stratum and size, and an order of the groups.
@@ -195,7 +198,9 @@ def _shuffled_groups(
     return group_of_row, strata, sizes, np.lexsort((rng.permutation(len(sizes)), strata))
 
 
-def even_folds(constraints: SplitConstraints, count: int, rng: np.random.Generator) -> Folds:
+def make_stratified_folds(
+    constraints: SplitConstraints, count: int, rng: np.random.Generator
+) -> Folds:
     """Return `count` stratified folds of similar size, keeping each group in one fold."""
     if (group_count := len(pd.unique(constraints.groups))) < count:
         available = counted(
@@ -203,8 +208,10 @@ def even_folds(constraints: SplitConstraints, count: int, rng: np.random.Generat
         )
         raise EtabliError(f"validation.folds: {available} can't fill {count} folds. Ask for fewer.")
     if constraints.strata.ndim > 1:
-        return Folds(balanced_parts(constraints.strata, constraints.groups, [1] * count, rng))
-    group_of_row, _, sizes, order = _shuffled_groups(constraints, rng)
+        return Folds(
+            assign_balanced_parts(constraints.strata, constraints.groups, [1] * count, rng)
+        )
+    group_of_row, _, sizes, order = _shuffle_groups(constraints, rng)
     fold_of_group = np.empty(len(sizes), np.int32)
     if sizes.max() == 1:
         fold_of_group[order] = np.arange(len(sizes)) % count
@@ -217,7 +224,7 @@ def even_folds(constraints: SplitConstraints, count: int, rng: np.random.Generat
     return Folds(fold_of_group[group_of_row])
 
 
-def forward_folds(times: np.ndarray, count: int, lead: float) -> Folds:
+def make_forward_folds(times: np.ndarray, count: int, lead: float) -> Folds:
     """Return `count` folds that are consecutive periods, each trained on the earlier rows.
 
     An initial period, `lead` times as long as a fold, is used only for training.
@@ -244,7 +251,7 @@ def sample_indices(rows: int, most: int, seed: int) -> np.ndarray:
     return np.sort(np.random.default_rng([seed, 4]).permutation(rows)[:most])
 
 
-def linked_groups(size: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def find_linked_groups(size: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Return a group for each of `size` items, so that `first[i]` and `second[i]` share one."""
     from scipy.sparse import coo_matrix
     from scipy.sparse.csgraph import connected_components
@@ -253,7 +260,9 @@ def linked_groups(size: int, first: np.ndarray, second: np.ndarray) -> np.ndarra
     return np.asarray(connected_components(links, directed=False)[1])
 
 
-def joined_groups(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def merge_groupings(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Merge two groupings of the same rows: rows that share a group in either share one."""
     first_codes, second_codes = pd.factorize(first)[0], pd.factorize(second)[0] + len(first)
-    return np.asarray(linked_groups(2 * len(first_codes), first_codes, second_codes)[first_codes])
+    return np.asarray(
+        find_linked_groups(2 * len(first_codes), first_codes, second_codes)[first_codes]
+    )

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, model_validator
 
-from etabli.compatibility.old_records import current_plan
+from etabli.compatibility.old_records import upgrade_plan
 from etabli.core import layout
 from etabli.core.files import read_json, write_json
-from etabli.data.modality import Modality, modality_of
+from etabli.data.modality import Modality, make_modality
 from etabli.data.ranges import Ranges
-from etabli.data.rows import Rows, groups_in
+from etabli.data.rows import Rows, encode_group_column
 from etabli.data.schema import Schema
-from etabli.data.tag_targets import as_targets
+from etabli.data.tag_targets import binarise_tags
 from etabli.settings.declarations import SUPERVISED
 from etabli.settings.sections import ColumnType, TaskName
 from etabli.settings.support import is_supported, require_support
@@ -50,12 +50,12 @@ class Plan(BaseModel):
     ranges: Ranges = {}  # The range of each number and date in the training rows.
     identifiers: list[str] = []  # Identifier columns, which a generator fills with 1, 2, 3...
 
-    _from_earlier_formats = model_validator(mode="before")(current_plan)
+    _from_earlier_formats = model_validator(mode="before")(upgrade_plan)
 
     @property
     def modality(self) -> Modality:
         """Return the modality of the data."""
-        return modality_of(self.table)
+        return make_modality(self.table)
 
     def supports(self, feature: str) -> bool:
         """Return whether this task and modality support the named setting or operation."""
@@ -134,7 +134,7 @@ class Plan(BaseModel):
     def targets_in(self, table: pd.DataFrame) -> pd.DataFrame:
         """Return the target columns of a table. A multi-label target gives one column per tag."""
         if self.table.tags:
-            return as_targets(table, self.table, [target.name for target in self.targets])
+            return binarise_tags(table, self.table, [target.name for target in self.targets])
         return table.reindex(columns=self.table.targets)
 
     def rows(self, table: pd.DataFrame) -> Rows:
@@ -144,7 +144,7 @@ class Plan(BaseModel):
             self.targets_in(table),
             table.drop(columns=[*self.features, *([] if self.table.tags else self.table.targets)]),
             weights=np.asarray(table[self.weight], float) if self.weight else None,
-            groups=groups_in(table, self.table, self.group) if self.group else None,
+            groups=encode_group_column(table, self.table, self.group) if self.group else None,
             times=np.asarray(table[self.time]) if self.time else None,
         )
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from etabli.core.phrases import value_of
-from etabli.data.free_form import FREE_FORM, sizes_of
+from etabli.core.phrases import format_value
+from etabli.data.free_form import FREE_FORM, measure_cell_sizes
 from etabli.data.partition import sample_indices
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
@@ -23,7 +23,7 @@ MOST_TARGETS = 20
 OTHERS, NO_TAG = "(others)", "(none)"
 
 
-def profile(
+def profile_training_rows(
     training: Rows, plan: Plan, seed: int, by_importance: Iterable[str] = ()
 ) -> dict[str, Any] | None:
     """Summarise the targets and features of a sample of the training rows, for the report.
@@ -41,9 +41,9 @@ def profile(
     if not (names := [*targets, *features[:MOST_COLUMNS]]):
         return None
     rows = training[sample_indices(len(training), MOST_ROWS, seed)]
-    target, columns = _target(rows, plan) if features else None, {}
+    target, columns = _encode_first_target(rows, plan) if features else None, {}
     for name in names:
-        column, schema_column = _column(rows, plan, name), plan.table.columns[name]
+        column, schema_column = _get_column(rows, plan, name), plan.table.columns[name]
         columns[name] = {
             "type": schema_column.type,
             "unit": schema_column.unit,
@@ -52,8 +52,8 @@ def profile(
         if schema_column.type in FREE_FORM:
             columns[name]["sized_by"] = FREE_FORM[schema_column.type]
         target_to_average = None if name in targets else target
-        columns[name] |= _described(
-            _bands(column, schema_column.held_as), len(column), target_to_average
+        columns[name] |= _describe_bands(
+            _assign_bands(column, schema_column.held_as), len(column), target_to_average
         )
     return {
         "rows": len(rows),
@@ -66,7 +66,7 @@ def profile(
     }
 
 
-def _column(rows: Rows, plan: Plan, name: str) -> pd.Series:
+def _get_column(rows: Rows, plan: Plan, name: str) -> pd.Series:
     """Return the named column, indexed by position. A multi-label target gives its joined tags."""
     if not plan.table.tags or name not in plan.table.targets:
         return rows.column(name).reset_index(drop=True)
@@ -77,7 +77,7 @@ def _column(rows: Rows, plan: Plan, name: str) -> pd.Series:
     )
 
 
-def _target(rows: Rows, plan: Plan) -> pd.DataFrame | None:
+def _encode_first_target(rows: Rows, plan: Plan) -> pd.DataFrame | None:
     """Return the first target as numbers to average, or None if there is none or it is a date.
 
     A classification target gives a 0/1 column for the positive class, or else one for each of the
@@ -94,7 +94,7 @@ def _target(rows: Rows, plan: Plan) -> pd.DataFrame | None:
     return pd.DataFrame(shares, dtype=float)
 
 
-def _bands(column: pd.Series, type_: ColumnType) -> pd.Series:
+def _assign_bands(column: pd.Series, type_: ColumnType) -> pd.Series:
     """Return each row's band, as an ordered categorical with a band for missing values.
 
     Rare categories are pooled. In a column of tags, a row appears once for each of its tags.
@@ -102,7 +102,7 @@ def _bands(column: pd.Series, type_: ColumnType) -> pd.Series:
     if type_ == "tags":
         column = column.astype("str").str.split(JOINER, regex=False).explode().astype("str")
     if column.dtype.kind in "fM" or type_ in FREE_FORM:
-        bands = _ranges(sizes_of(column, type_))
+        bands = _bin_values(measure_cell_sizes(column, type_))
     else:
         counts = column.value_counts()
         named = list(counts.index[counts >= FEWEST_NAMED_ROWS][:MOST_BANDS])
@@ -113,7 +113,7 @@ def _bands(column: pd.Series, type_: ColumnType) -> pd.Series:
     return bands.fillna(MISSING)
 
 
-def _ranges(column: pd.Series) -> pd.Series:
+def _bin_values(column: pd.Series) -> pd.Series:
     """Bin numbers into ranges of equal, round width, and dates into calendar periods.
 
     The first and last ranges are open, to take the few extreme values. If there are few distinct
@@ -124,11 +124,11 @@ def _ranges(column: pd.Series) -> pd.Series:
         spans = (known.dt.to_period(unit) for unit in "hDMQY")
         unit = next((span.dt.freq for span in spans if span.nunique() <= MOST_BANDS), None)
         if unit is None:
-            return _ranges(column.dt.year.astype(float))
+            return _bin_values(column.dt.year.astype(float))
         periods = column.dt.to_period(unit).astype("category")
         return periods.cat.rename_categories(str)
     if known.nunique() <= MOST_BANDS:
-        return column.astype("category").cat.rename_categories(_exactly(known))
+        return column.astype("category").cat.rename_categories(_format_distinct_values(known))
     low, high = known.quantile([0.01, 0.99])
     low, high = (low, high) if high > low else (known.min(), known.max())
     power = 10 ** np.floor(np.log10((high - low) / MOST_BANDS))
@@ -136,7 +136,7 @@ def _ranges(column: pd.Series) -> pd.Series:
         factor * power for factor in (1, 2, 5, 10) if (high - low) / (factor * power) <= MOST_BANDS
     )
     cuts = step * np.arange(np.floor(low / step) + 1, np.ceil(high / step))
-    cut_names = [value_of(cut + 0.0) for cut in cuts]
+    cut_names = [format_value(cut + 0.0) for cut in cuts]
     names = [
         f"under {cut_names[0]}",
         *(f"{lower} to {upper}" for lower, upper in pairwise(cut_names)),
@@ -146,14 +146,14 @@ def _ranges(column: pd.Series) -> pd.Series:
     return codes.cat.set_categories(list(dict.fromkeys(names)))
 
 
-def _exactly(known: pd.Series) -> list[str]:
+def _format_distinct_values(known: pd.Series) -> list[str]:
     """Format the sorted distinct numbers, with all their digits if two would look the same."""
     values = np.unique(known)
-    texts = list(map(value_of, values))
+    texts = list(map(format_value, values))
     return texts if len(set(texts)) == len(texts) else [repr(float(value)) for value in values]
 
 
-def _described(bands: pd.Series, rows: int, target: pd.DataFrame | None) -> dict[str, Any]:
+def _describe_bands(bands: pd.Series, rows: int, target: pd.DataFrame | None) -> dict[str, Any]:
     """Return each band's share of the rows and its mean target. A small band's mean is NaN."""
     sizes = bands.value_counts(sort=False)
     sizes = sizes[(sizes > 0) | ~sizes.index.isin([MISSING, OTHERS])]

@@ -24,7 +24,7 @@ BLANK_BOUNDS = {"number": "[LOWEST, HIGHEST]", "date": '["FIRST DAY", "LAST DAY"
 Domain = list[Any]  # A column's two bounds, or its categories.
 
 
-def stated_domains(privacy: Privacy, plan: Plan) -> dict[str, Domain]:
+def read_stated_domains(privacy: Privacy, plan: Plan) -> dict[str, Domain]:
     """Return the bounds or categories that the user stated under `privacy`, by column.
 
     Raise an error if a column is given the kind of domain that does not suit its type.
@@ -37,11 +37,11 @@ def stated_domains(privacy: Privacy, plan: Plan) -> dict[str, Domain]:
             if (key == "bounds") != (type_ in ("number", "date")):
                 other = "categories" if key == "bounds" else "bounds"
                 raise EtabliError(f"privacy.{key}: {name!r} is read as {type_}. Give it {other}.")
-            domains[name] = _bounds(name, type_, values) if key == "bounds" else list(values)
+            domains[name] = _parse_bounds(name, type_, values) if key == "bounds" else list(values)
     return domains
 
 
-def _bounds(name: str, type_: str, values: list[Any]) -> Domain:
+def _parse_bounds(name: str, type_: str, values: list[Any]) -> Domain:
     """Parse two bounds as numbers or dates. Raise an error unless the first is the lower."""
     try:
         low, high = (
@@ -59,10 +59,10 @@ def _bounds(name: str, type_: str, values: list[Any]) -> Domain:
     )
 
 
-def shares_outside(privacy: Privacy, plan: Plan, rows: Rows) -> dict[str, float]:
+def measure_shares_outside_domains(privacy: Privacy, plan: Plan, rows: Rows) -> dict[str, float]:
     """Return, for each column with a stated domain, the share of rows that fall outside it."""
     shares = {}
-    for name, domain in stated_domains(privacy, plan).items():
+    for name, domain in read_stated_domains(privacy, plan).items():
         column, type_, case = rows.column(name), plan.table.columns[name].held_as, plan.table.case
         if type_ in ("number", "date"):
             shares[name] = float(((column < domain[0]) | (column > domain[1])).mean())
@@ -77,7 +77,7 @@ def shares_outside(privacy: Privacy, plan: Plan, rows: Rows) -> dict[str, float]
     return shares
 
 
-def public_domains(privacy: Privacy, plan: Plan, rows: Rows) -> dict[str, Domain]:
+def collect_public_domains(privacy: Privacy, plan: Plan, rows: Rows) -> dict[str, Domain]:
     """Return the public bounds or categories of each feature, and of a numeric target.
 
     If any are not stated, raise an error that shows the lines to fill in. They can't be read from
@@ -87,7 +87,7 @@ def public_domains(privacy: Privacy, plan: Plan, rows: Rows) -> dict[str, Domain
     domains: dict[str, Domain] = {
         name: ["false", "true"] for name in types if types[name] == "boolean"
     }
-    domains |= stated_domains(privacy, plan)
+    domains |= read_stated_domains(privacy, plan)
     unstated = {name: type_ for name, type_ in types.items() if name not in domains}
     if _has_unstated_rare_class(domains, plan, rows):
         unstated[plan.target.name] = "category"
@@ -95,7 +95,7 @@ def public_domains(privacy: Privacy, plan: Plan, rows: Rows) -> dict[str, Domain
         raise IncompleteError(
             "a private model can't take its bounds and categories from the rows, since ε would "
             "not cover them. Fill in these lines under `privacy`, from what is publicly known:\n"
-            + _lines_to_fill_in(unstated)
+            + _format_domain_template(unstated)
         )
     return {name: domains[name] for name in types}
 
@@ -110,7 +110,7 @@ def _has_unstated_rare_class(domains: dict[str, Domain], plan: Plan, rows: Rows)
     return any(label_key(label) not in stated for label in rare)
 
 
-def _lines_to_fill_in(types: dict[str, str]) -> str:
+def _format_domain_template(types: dict[str, str]) -> str:
     """Return a YAML template of the bounds and categories to state for these columns."""
     sections: dict[str, list[str]] = {"bounds": [], "categories": []}
     for name, type_ in types.items():
@@ -120,7 +120,7 @@ def _lines_to_fill_in(types: dict[str, str]) -> str:
     return "\n".join("\n".join([f"  {key}:", *lines]) for key, lines in sections.items() if lines)
 
 
-def public_frame(domains: dict[str, Domain], plan: Plan) -> pd.DataFrame:
+def make_public_frame(domains: dict[str, Domain], plan: Plan) -> pd.DataFrame:
     """Return synthetic rows that cover each feature's domain evenly.
 
     The last row is all missing values, whether or not the real rows have any.

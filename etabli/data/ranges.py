@@ -9,7 +9,7 @@ from etabli.settings.sections import ColumnType
 Ranges = dict[str, list[float] | list[str]]  # Each column's minimum and maximum. Dates are text.
 
 
-def ranges_of(rows: pd.DataFrame, types: dict[str, ColumnType]) -> Ranges:
+def measure_ranges(rows: pd.DataFrame, types: dict[str, ColumnType]) -> Ranges:
     """Return the minimum and maximum of each number or date column that has any value."""
     ranges: Ranges = {}
     for name, type_ in types.items():
@@ -19,7 +19,7 @@ def ranges_of(rows: pd.DataFrame, types: dict[str, ColumnType]) -> Ranges:
     return ranges
 
 
-def far_values(rows: pd.DataFrame, ranges: Ranges) -> list[str]:
+def describe_far_values(rows: pd.DataFrame, ranges: Ranges) -> list[str]:
     """Return a warning for each column with values outside its range by more than its width."""
     notes = []
     for name in (name for name in ranges if name in rows):

@@ -8,7 +8,7 @@ from etabli.data.schema import find_column
 FEWEST_ROWS = 5
 
 
-def rare_labels(parts: list[pd.DataFrame], plan: Plan, groups: list[str]) -> list[str]:
+def find_rare_labels(parts: list[pd.DataFrame], plan: Plan, groups: list[str]) -> list[str]:
     """List the rare values of the targets and of `groups`, counted over all `parts` of the data.
 
     `groups` are the columns of evaluate.groups. Only category and text columns are examined.

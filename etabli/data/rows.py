@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from etabli.data.graphs.structure import STRUCTURES, structure_of
+from etabli.data.graphs.structure import STRUCTURES, get_structure
 from etabli.data.schema import Schema
 
 
@@ -58,22 +58,22 @@ class Rows:
         return pd.DataFrame({name: self.column(name).array for name in names}, self.ids)
 
 
-def group_codes(column: pd.Series) -> np.ndarray:
+def encode_groups(column: pd.Series) -> np.ndarray:
     """Return an integer code for each row's group. A missing value gets a code of its own."""
     codes = pd.factorize(column)[0]
     return np.where(codes < 0, len(column) + np.arange(len(column)), codes)
 
 
-def group_keys(table: pd.DataFrame, schema: Schema, name: str) -> pd.Series:
+def compute_group_keys(table: pd.DataFrame, schema: Schema, name: str) -> pd.Series:
     """Return the values that `split.group` groups rows by.
 
     These are the column's own values or, for graphs, trees and molecules, their scaffolds.
     """
     if (type_ := schema.columns[name].type) in STRUCTURES:
-        return table[name].map(structure_of(type_).scaffold, "ignore").astype("str")
+        return table[name].map(get_structure(type_).scaffold, "ignore").astype("str")
     return table[name]
 
 
-def groups_in(table: pd.DataFrame, schema: Schema, name: str) -> np.ndarray:
+def encode_group_column(table: pd.DataFrame, schema: Schema, name: str) -> np.ndarray:
     """Return an integer code for each row's group, when `split.group` names this column."""
-    return group_codes(group_keys(table, schema, name))
+    return encode_groups(compute_group_keys(table, schema, name))

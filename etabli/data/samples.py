@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from etabli.core.phrases import figure
+from etabli.core.phrases import format_number
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
 
 SHOWN = 8
 
 
-def samples(training: Rows, plan: Plan, seed: int) -> dict[str, Any] | None:
+def pick_samples(training: Rows, plan: Plan, seed: int) -> dict[str, Any] | None:
     """Return a few training rows as pictures for the report, or None if there are no pictures.
 
     The rows are spread over the classes of the first target, or over its range.
@@ -26,5 +26,5 @@ def samples(training: Rows, plan: Plan, seed: int) -> dict[str, Any] | None:
         else:
             rank_in_class = target.groupby(target).cumcount().sort_values(kind="stable")
             chosen = target[rank_in_class.index[:SHOWN]].sort_values(kind="stable").index
-        order, captions = order[chosen], target[chosen].map(figure).to_numpy()
+        order, captions = order[chosen], target[chosen].map(format_number).to_numpy()
     return plan.modality.show(training.features.iloc[order[:SHOWN]], list(captions))

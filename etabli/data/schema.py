@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, model_validator
 
-from etabli.compatibility.old_records import current_schema
+from etabli.compatibility.old_records import upgrade_schema
 from etabli.core.errors import EtabliError, choices
 from etabli.data.tables.readers.table import name_key
 from etabli.settings.sections import EVERY_COLUMN, Case, ColumnType, DateOrder
@@ -74,11 +74,11 @@ class Schema(BaseModel):
     details: dict[str, Any] = {}  # What the modality inferred, such as the size of the images.
     network: dict[str, Any] = {}  # If the rows are nodes, the digest and the size of their graph.
 
-    _from_earlier_formats = model_validator(mode="before")(current_schema)
+    _from_earlier_formats = model_validator(mode="before")(upgrade_schema)
 
     def column(self, name: str, setting: str) -> str:
         """Return the exact name of the column that a setting names, or raise an error."""
-        return named_column(name, self.columns, setting)
+        return require_column(name, self.columns, setting)
 
     @property
     def missing_codes(self) -> dict[str, list[str]]:
@@ -130,7 +130,7 @@ def find_column(name: str, columns: Collection[str]) -> str | None:
     return alike[0] if len(alike) == 1 else None
 
 
-def named_column(name: str, columns: Collection[str], setting: str) -> str:
+def require_column(name: str, columns: Collection[str], setting: str) -> str:
     """Return the column that a setting names, ignoring case and spacing, or raise an error."""
     column = find_column(name, columns)
     if column is None:
@@ -138,7 +138,7 @@ def named_column(name: str, columns: Collection[str], setting: str) -> str:
     return column
 
 
-def codes_for(name: str, codes: Mapping[str, Sequence[str]]) -> list[str]:
+def list_missing_codes(name: str, codes: Mapping[str, Sequence[str]]) -> list[str]:
     """List a column's missing-value codes: those for all columns, and then its own."""
     column = find_column(name, codes.keys() - {EVERY_COLUMN})
     return [*codes.get(EVERY_COLUMN, ()), *(codes[column] if column else ())]

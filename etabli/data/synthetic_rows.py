@@ -13,7 +13,7 @@ MOST_CELLS, FEWEST_ROWS, MOST_ROWS, MOST_STUDIED_ROWS = 200_000, 50, 400, 2_000
 FEWEST_TEXTS, MOST_WORDS = 5, 200  # A word that occurs in fewer texts is never drawn.
 
 
-def synthetic_rows(rows: pd.DataFrame, types: dict[str, ColumnType]) -> pd.DataFrame:
+def draw_synthetic_rows(rows: pd.DataFrame, types: dict[str, ColumnType]) -> pd.DataFrame:
     """Draw rows from a Gaussian copula, keeping the columns' quantiles and rank correlations.
 
     Texts are replaced by random common words.
@@ -33,11 +33,13 @@ def synthetic_rows(rows: pd.DataFrame, types: dict[str, ColumnType]) -> pd.DataF
         values = column.iloc[ranks.argsort(kind="stable")[quantiles[drawn_ranks]]].reset_index(
             drop=True
         )
-        columns[name] = _made_up_texts(values, column, rng) if type_ == "text" else values
+        columns[name] = _draw_synthetic_texts(values, column, rng) if type_ == "text" else values
     return pd.DataFrame(columns)
 
 
-def _made_up_texts(templates: pd.Series, texts: pd.Series, rng: np.random.Generator) -> pd.Series:
+def _draw_synthetic_texts(
+    templates: pd.Series, texts: pd.Series, rng: np.random.Generator
+) -> pd.Series:
     """Replace each text of `templates` by as many words, drawn from those common in `texts`."""
     counts = Counter(word for text in texts.dropna() for word in dict.fromkeys(text.split()))
     common = {word: count for word, count in counts.items() if count >= FEWEST_TEXTS} or {"": 1}

@@ -9,7 +9,7 @@ from etabli.data.tables.columns.labels import label_key
 MOST_SOURCE_LABELS = 50
 
 
-def without_unused_values(
+def remove_unused_values(
     schema: Schema,
     features: Collection[str],
     sources: Collection[str],

@@ -33,7 +33,7 @@ class Bands:
 
     def __call__(self, column: pd.Series) -> pd.Series:
         """Return the name of each value's band. Missing values stay missing."""
-        column = _years(column)
+        column = _convert_dates_to_years(column)
         if self.cuts:
             names = np.array(self.names)
             column = pd.Series(names[np.searchsorted(self.cuts, column)], column.index).where(
@@ -44,17 +44,17 @@ class Bands:
         return column.astype("str")
 
 
-def bands(training: pd.Series) -> Bands:
+def fit_value_bands(training: pd.Series) -> Bands:
     """Return bands cut at the quartiles of a training column. Dates count as their years.
 
     A column that is not numeric, or that has few distinct values, gets one band per value.
     """
-    training = _years(training)
+    training = _convert_dates_to_years(training)
     if training.dtype.kind != "f" or training.nunique() <= MOST_NUMERIC_GROUPS:
         return Bands([])
     return Bands(np.unique(training.quantile([0.25, 0.5, 0.75], "lower")).tolist())
 
 
-def _years(column: pd.Series) -> pd.Series:
+def _convert_dates_to_years(column: pd.Series) -> pd.Series:
     """Return the years of a date column, and any other column unchanged."""
     return column.dt.year.astype(float) if column.dtype.kind == "M" else column

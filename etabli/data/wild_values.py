@@ -15,7 +15,7 @@ UNLIKELY_GAP, GAPS_COMPARED, LEAST_USUAL_GAP = 12, 20, 0.1
 BEYOND_ANY_TAIL = 100  # A gap of this ratio counts as unlikely, however long the tail is.
 
 
-def tame_range(known: np.ndarray) -> tuple[float, float]:
+def find_inlier_range(known: np.ndarray) -> tuple[float, float]:
     """Return the lowest and highest values that are not outliers.
 
     The bound is infinite at an end that has no outlier. `known` must have no missing values.
@@ -23,11 +23,14 @@ def tame_range(known: np.ndarray) -> tuple[float, float]:
     values, counts = np.unique(known, return_counts=True)
     if len(known) < FEWEST_ROWS or len(values) < FEWEST_VALUES:
         return -np.inf, np.inf
-    low, high = _wild_count(values, counts), _wild_count(values[::-1], counts[::-1])
+    low, high = (
+        _count_leading_outliers(values, counts),
+        _count_leading_outliers(values[::-1], counts[::-1]),
+    )
     return float(values[low]) if low else -np.inf, float(values[-1 - high]) if high else np.inf
 
 
-def depths_of(values: np.ndarray) -> np.ndarray:
+def measure_distances_from_middle(values: np.ndarray) -> np.ndarray:
     """Return the signed distance of each sorted, distinct value from the middle one.
 
     The distances are positive on the side of the first value.
@@ -37,12 +40,12 @@ def depths_of(values: np.ndarray) -> np.ndarray:
     return np.asarray((numbers - numbers[len(numbers) // 2]) * sign)
 
 
-def _wild_count(values: np.ndarray, counts: np.ndarray) -> int:
+def _count_leading_outliers(values: np.ndarray, counts: np.ndarray) -> int:
     """Return how many of the first values are outliers.
 
     `values` are distinct and sorted in either direction. `counts` has the rows of each.
     """
-    distances = depths_of(values)
+    distances = measure_distances_from_middle(values)
     distances = distances[distances > 0]
     gaps, outlier_count = -np.diff(np.log(distances[: MOST_WILD + GAPS_COMPARED + 1])), 0
     for size in np.flatnonzero(gaps[:MOST_WILD] >= np.log(FARTHER)) + 1:
@@ -59,14 +62,14 @@ def _wild_count(values: np.ndarray, counts: np.ndarray) -> int:
             UNLIKELY_GAP * max(usual_gap, LEAST_USUAL_GAP) / size, np.log(BEYOND_ANY_TAIL)
         )
         if (
-            distances[size - 1] >= FARTHER * _half_width(values[size:])
+            distances[size - 1] >= FARTHER * _measure_half_range(values[size:])
             and gaps[size - 1] >= least_gap
         ):
             outlier_count = int(size)
     return outlier_count
 
 
-def _half_width(values: np.ndarray) -> float:
+def _measure_half_range(values: np.ndarray) -> float:
     """Return half the range of the sorted values, without the last tenth, which may be outliers."""
-    distances = depths_of(values)
+    distances = measure_distances_from_middle(values)
     return float(distances[0] - np.percentile(distances, 10, method="higher")) / 2

@@ -1,11 +1,17 @@
 """`validation.budget`: the trees, epochs and trials that a study can afford."""
 
 from etabli.core.errors import EtabliError, counted, listing
-from etabli.engine.costs import has_cost, is_counted, model_seconds, size_of, study_seconds
+from etabli.engine.costs import (
+    estimate_model_seconds,
+    estimate_study_seconds,
+    has_cost,
+    is_counted,
+    measure_size,
+)
 from etabli.engine.training_set import TrainingSet
 from etabli.models.catalogue import CATALOGUE
 from etabli.models.catalogue.work import Size
-from etabli.models.factory import kind_of, params_of, space_of
+from etabli.models.factory import resolve_kind, resolve_params, resolve_search_space
 from etabli.settings.sections import Search, Settings
 
 # Work multipliers, relative to a model's own hyperparameters. Beyond SEARCHING_PACE, search
@@ -15,7 +21,7 @@ SEARCHED = [name for name, kind in CATALOGUE.items() if kind.gains_from_search]
 FEWEST_TRIALS, MOST_TRIALS = 4, 200
 
 
-def within_budget(settings: Settings, training: TrainingSet) -> Settings:
+def apply_budget(settings: Settings, training: TrainingSet) -> Settings:
     """Return the settings with each model's trees, epochs and trials fitted to the budget.
 
     Without validation.budget they are unchanged. If nothing fits the budget, the smallest work
@@ -27,18 +33,22 @@ def within_budget(settings: Settings, training: TrainingSet) -> Settings:
         raise EtabliError(
             "validation.budget: the training time on graphs can't be estimated. Remove it."
         )
-    size = size_of(training, settings)
-    before_search = at_pace(settings, SEARCHING_PACE)
+    size = measure_size(training, settings)
+    before_search = scale_work(settings, SEARCHING_PACE)
     if (
-        searched := _with_trials(before_search, size, budget - study_seconds(before_search, size))
+        searched := _add_searches(
+            before_search, size, budget - estimate_study_seconds(before_search, size)
+        )
     ) != before_search:
         return searched
-    candidates = (at_pace(settings, pace) for pace in PACES)
-    affordable = (candidate for candidate in candidates if study_seconds(candidate, size) <= budget)
-    return next(affordable, at_pace(settings, PACES[-1]))
+    candidates = (scale_work(settings, pace) for pace in PACES)
+    affordable = (
+        candidate for candidate in candidates if estimate_study_seconds(candidate, size) <= budget
+    )
+    return next(affordable, scale_work(settings, PACES[-1]))
 
 
-def at_pace(settings: Settings, pace: float) -> Settings:
+def scale_work(settings: Settings, pace: float) -> Settings:
     """Return the settings with each model's work, such as trees or epochs, multiplied by `pace`.
 
     Models that have no cost estimate, or no way to scale, are unchanged.
@@ -47,15 +57,15 @@ def at_pace(settings: Settings, pace: float) -> Settings:
     for name, model in models.items():
         if has_cost(model, settings.task):
             scale_params, params = (
-                kind_of(model, settings.task).at_pace,
-                params_of(model, settings.task),
+                resolve_kind(model, settings.task).at_pace,
+                resolve_params(model, settings.task),
             )
             scaled_params = scale_params(params, pace) if scale_params and pace != 1 else {}
             models[name] = model.model_copy(update={"params": model.params | scaled_params})
     return settings.model_copy(update={"models": models})
 
 
-def _with_trials(settings: Settings, size: Size, seconds: float) -> Settings:
+def _add_searches(settings: Settings, size: Size, seconds: float) -> Settings:
     """Return the settings with hyperparameter searches added that take about `seconds` in total.
 
     Each model that gains from a search and has none gets the same number of trials. If that would
@@ -64,11 +74,12 @@ def _with_trials(settings: Settings, size: Size, seconds: float) -> Settings:
     task, models = settings.task, settings.models
     single_trial = Search(trials=1)
     trial_seconds = {
-        name: model_seconds(searched, task, size) - model_seconds(model, task, size)
+        name: estimate_model_seconds(searched, task, size)
+        - estimate_model_seconds(model, task, size)
         for kind in SEARCHED
         for name, model in models.items()
         if model.kind == kind and has_cost(model, task) and not model.search
-        if space_of(searched := model.model_copy(update={"search": single_trial}), task)
+        if resolve_search_space(searched := model.model_copy(update={"search": single_trial}), task)
     }
     while trial_seconds and (trials := int(seconds / sum(trial_seconds.values()))) < FEWEST_TRIALS:
         trial_seconds.popitem()
@@ -90,7 +101,9 @@ def budget_warnings(settings: Settings, training: TrainingSet) -> list[str]:
             f"validation.budget can't count the work of {listing(uncounted)}, "
             "so that time comes on top of the budget."
         )
-    least_seconds = study_seconds(at_pace(settings, PACES[-1]), size_of(training, settings))
+    least_seconds = estimate_study_seconds(
+        scale_work(settings, PACES[-1]), measure_size(training, settings)
+    )
     if least_seconds > budget:
         warnings.append(
             f"validation.budget is {budget:g}, but this study takes at least about "
@@ -99,21 +112,21 @@ def budget_warnings(settings: Settings, training: TrainingSet) -> list[str]:
     return warnings
 
 
-def expected_time(settings: Settings, training: TrainingSet) -> list[str]:
+def describe_expected_time(settings: Settings, training: TrainingSet) -> list[str]:
     """Return the budget's warnings and, if it can be estimated, a sentence on a run's duration."""
     warnings = budget_warnings(settings, training)
-    settings, task = within_budget(settings, training), settings.task
+    settings, task = apply_budget(settings, training), settings.task
     if not is_counted(training.plan) or not all(
         has_cost(model, task) for model in settings.models.values()
     ):
         return warnings
-    size, jobs = size_of(training, settings), settings.compute.jobs
-    seconds = study_seconds(settings, size, jobs)
+    size, jobs = measure_size(training, settings), settings.compute.jobs
+    seconds = estimate_study_seconds(settings, size, jobs)
     if settings.deploy.refit:  # Assume the worst case: the best model is an ensemble of them all.
         unsearched = (
             model.model_copy(update={"search": None}) for model in settings.models.values()
         )
-        seconds += sum(model_seconds(model, task, size, jobs) for model in unsearched)
+        seconds += sum(estimate_model_seconds(model, task, size, jobs) for model in unsearched)
     if seconds < 90:
         duration = f"{5 * round(seconds / 5)} seconds"
     else:

@@ -1,12 +1,12 @@
 """Checks for settings that a task supports but that are wrong, before any model is trained."""
 
-from etabli.core.errors import EtabliError, choices, counted, located
+from etabli.core.errors import EtabliError, choices, counted, prefix_errors
 from etabli.engine.task import Task
 from etabli.engine.training_set import TrainingSet
-from etabli.metrics.own_metrics import check_weights, function_of
-from etabli.metrics.registry import METRICS, register_own
+from etabli.metrics.own_metrics import check_weights, import_metric_function
+from etabli.metrics.registry import METRICS, register_user_metrics
 from etabli.models.catalogue import is_ensemble, is_yardstick
-from etabli.models.factory import kind_of, params_of
+from etabli.models.factory import resolve_kind, resolve_params
 from etabli.settings.criteria import Criterion
 from etabli.settings.sections import Settings
 from etabli.settings.support import check_support
@@ -28,11 +28,11 @@ def check_settings(task: Task, settings: Settings) -> None:
     This also registers the user's custom metrics. Every stage starts here, so it must stay fast.
     """
     check_support(settings)
-    register_own(settings.evaluate.metrics)
+    register_user_metrics(settings.evaluate.metrics)
     task.check_settings(settings)
     for name, model in settings.models.items():
-        with located(f"models.{name}.kind"):
-            kind_of(model, task.name)
+        with prefix_errors(f"models.{name}.kind"):
+            resolve_kind(model, task.name)
         if is_ensemble(model.kind) and model.search:
             raise EtabliError(
                 f"models.{name}.search: an ensemble has nothing to search. Remove it."
@@ -89,7 +89,7 @@ def check_models(task: Task, settings: Settings, training: TrainingSet) -> None:
     check_support(settings, training.plan.table.modality)
     for name, model in settings.models.items():
         task.check_model(name, settings, training)
-        needs = kind_of(model, task.name).needs
+        needs = resolve_kind(model, task.name).needs
         if needs and not set(needs) & set(training.plan.feature_types.values()):
             needed_data = ", or ".join(NEEDED[type_] for type_ in needs)
             raise EtabliError(
@@ -97,7 +97,7 @@ def check_models(task: Task, settings: Settings, training: TrainingSet) -> None:
                 "which this data does not have. Choose another kind."
             )
         for key, noun in (("n_neighbors", "neighbours"), ("n_clusters", "clusters")):
-            count = params_of(model, task.name).get(key)
+            count = resolve_params(model, task.name).get(key)
             if isinstance(count, int) and count > (fewest := training.fewest_train_rows):
                 raise EtabliError(
                     f"models.{name}.params.{key}: {count} {noun} are more than the "
@@ -120,6 +120,6 @@ def check_evaluation(task: Task, settings: Settings, training: TrainingSet) -> N
                 f"compare. Name a column with at most {MOST_GROUPS}."
             )
     for name, metric in settings.evaluate.metrics.items():
-        function_of(name, metric)
+        import_metric_function(name, metric)
         check_weights(name, metric, training.rows.weights)
     task.check_evaluation(settings, training)

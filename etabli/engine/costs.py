@@ -8,7 +8,7 @@ from etabli.data.plan import Plan
 from etabli.engine.training_set import TrainingSet
 from etabli.models.catalogue import is_ensemble
 from etabli.models.catalogue.work import NANOSECOND, Size
-from etabli.models.factory import kind_of, params_of
+from etabli.models.factory import resolve_kind, resolve_params
 from etabli.settings.sections import ModelSettings, Settings
 
 USUAL_CORE = 4 / 3  # how much slower a typical core is than the one the fits were timed on
@@ -26,7 +26,7 @@ def is_counted(plan: Plan) -> bool:
     return plan.supports("validation.budget") and is_plain
 
 
-def size_of(training: TrainingSet, settings: Settings) -> Size:
+def measure_size(training: TrainingSet, settings: Settings) -> Size:
     """Return the dimensions of the training set that the time estimates depend on."""
     plan, folds, width, values, letters = training.plan, training.validation.folds, 0, 0, 0.0
     for name, type_ in plan.feature_types.items():
@@ -53,7 +53,7 @@ def size_of(training: TrainingSet, settings: Settings) -> Size:
 
 def has_cost(model: ModelSettings, task: str) -> bool:
     """Return whether the model's time can be estimated. A fair or private model's can't."""
-    is_known = is_ensemble(model.kind) or kind_of(model, task).fit_seconds
+    is_known = is_ensemble(model.kind) or resolve_kind(model, task).fit_seconds
     return bool(is_known) and not model.fairness and not model.privacy
 
 
@@ -62,24 +62,30 @@ def fit_seconds(model: ModelSettings, task: str, size: Size, share: float) -> fl
 
     Returns 0 for a kind that has no estimate.
     """
-    if not (estimate := kind_of(model, task).fit_seconds):
+    if not (estimate := resolve_kind(model, task).fit_seconds):
         return 0
     size = replace(size, rows=max(min(size.rows * share, model.max_rows or size.rows), 2))
     row_nanoseconds = 250 * size.columns + size.letters * (3_500 if model.encoding else 400)
-    return 0.02 + size.rows * row_nanoseconds * NANOSECOND + estimate(size, params_of(model, task))
+    return (
+        0.02
+        + size.rows * row_nanoseconds * NANOSECOND
+        + estimate(size, resolve_params(model, task))
+    )
 
 
-def model_seconds(model: ModelSettings, task: str, size: Size, jobs: int = 1) -> float:
+def estimate_model_seconds(model: ModelSettings, task: str, size: Size, jobs: int = 1) -> float:
     """Estimate the seconds of all of a model's fits, including its search, with `jobs` workers."""
-    by_default = task in kind_of(model, task).bagged_in and not size.is_forward
+    by_default = task in resolve_kind(model, task).bagged_in and not size.is_forward
     is_bagged = by_default if model.bagging is None else model.bagging
     rounds: float = ceil((size.folds + (not is_bagged)) / jobs)
     rounds += UNPRUNED * size.folds * (model.search.trials if model.search else 0) / min(jobs, 4)
     return USUAL_CORE * rounds * fit_seconds(model, task, size, size.fold_share)
 
 
-def study_seconds(settings: Settings, size: Size, jobs: int = 1) -> float:
+def estimate_study_seconds(settings: Settings, size: Size, jobs: int = 1) -> float:
     """Estimate the seconds of a whole run: the models with an estimate, and the other stages."""
     models = [model for model in settings.models.values() if has_cost(model, settings.task)]
     other_stages = 8 + 0.7 * len(settings.models) + size.rows * size.columns * 5_000 * NANOSECOND
-    return other_stages + sum(model_seconds(model, settings.task, size, jobs) for model in models)
+    return other_stages + sum(
+        estimate_model_seconds(model, settings.task, size, jobs) for model in models
+    )

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from etabli.data.free_form import FREE_FORM, sizes_of
-from etabli.data.tables.columns.labels import TRUTH, label_key, with_short_codes
+from etabli.data.free_form import FREE_FORM, measure_cell_sizes
+from etabli.data.tables.columns.labels import TRUTH, add_unpadded_codes, label_key
 from etabli.data.tables.readers.table import as_text
-from etabli.metrics.drift import independence
+from etabli.metrics.drift import measure_independence
 from etabli.settings.sections import Case, ColumnType
 
 CUTS, COMPARED_LABELS = 200, 8
@@ -42,8 +42,8 @@ class Distribution(BaseModel):
             type=type_, case=case, rows=len(column), missing=int(column.isna().sum())
         )
         if groups is not None:
-            traits = _traits(sizes_of(column, type_), distribution.is_ordered)
-            distribution.independence = float(independence(traits, pd.factorize(groups)[0]))
+            traits = _build_traits(measure_cell_sizes(column, type_), distribution.is_ordered)
+            distribution.independence = float(measure_independence(traits, pd.factorize(groups)[0]))
         if distribution.is_ordered:
             distribution._count_numbers(distribution.numbers(column.dropna()), cuts)
         else:
@@ -73,7 +73,7 @@ class Distribution(BaseModel):
         spellings: dict[str, str] = {}
         counts: dict[str, int] = {}
         for label, size in sizes.items():
-            spellings.setdefault(key := self._key(label), as_text(label))
+            spellings.setdefault(key := self._normalise_category(label), as_text(label))
             counts[key] = counts.get(key, 0) + int(size)
         self.labels, self.counts = list(spellings.values()), [*counts.values(), 0]
 
@@ -81,7 +81,7 @@ class Distribution(BaseModel):
         """Convert values to floats: dates to seconds, and texts and graphs to their sizes."""
         if self.type == "date":
             return np.asarray(values.to_numpy("datetime64[s]").astype(float))
-        return np.asarray(np.nan_to_num(sizes_of(values, self.type).to_numpy(float)))
+        return np.asarray(np.nan_to_num(measure_cell_sizes(values, self.type).to_numpy(float)))
 
     def cells_of(self, numbers: Any) -> np.ndarray:
         """Return each number's cell: odd if it equals a cut, and even otherwise."""
@@ -94,21 +94,23 @@ class Distribution(BaseModel):
 
     def cell_of(self, label: Any) -> int:
         """Return a category's cell, or -1 for a category that was not seen."""
-        return self._cells.get(self._key(label), -1)
+        return self._cells.get(self._normalise_category(label), -1)
 
     @cached_property
     def _cells(self) -> dict[str, int]:
         """The cell of each category, by its normalised spelling."""
-        return with_short_codes({self._key(label): n for n, label in enumerate(self.labels)})
+        return add_unpadded_codes(
+            {self._normalise_category(label): n for n, label in enumerate(self.labels)}
+        )
 
-    def _key(self, label: Any) -> str:
+    def _normalise_category(self, label: Any) -> str:
         """Return a category's normalised spelling, which its other spellings share."""
         is_boolean = self.type == "boolean"
         key = label_key(as_text(label), "merge" if is_boolean else self.case)
         return TRUTH.get(key, key) if is_boolean else key
 
 
-def _traits(column: pd.Series, is_ordered: bool) -> np.ndarray:
+def _build_traits(column: pd.Series, is_ordered: bool) -> np.ndarray:
     """Return numeric columns that describe each value, to measure how alike a group's rows are."""
     if is_ordered:
         ranks = (column.rank(pct=True) - 0.5).fillna(0)

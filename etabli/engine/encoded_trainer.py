@@ -17,8 +17,8 @@ from etabli.engine.trained import Arrays
 from etabli.engine.trainer import Outcome, Split
 from etabli.models import capabilities
 from etabli.models.capabilities import takes_raw, takes_sparse
-from etabli.models.encoder_factory import fit_own_encoder, fit_stepped_encoder
-from etabli.models.factory import kind_of
+from etabli.models.encoder_factory import fit_model_encoder, fit_stepped_encoder
+from etabli.models.factory import resolve_kind
 from etabli.models.fitted import Fitted
 from etabli.models.several_targets import FittedToEach
 
@@ -63,7 +63,7 @@ class EncodedTrainer(FoldTrainer):
     def before_fits(self, params: Params) -> None:
         """Print a notice if training may be slow, and precompute features that all folds share."""
         unfitted = self.estimator_for(params, self.encoder)
-        if notice := _cost_notice(unfitted, self):
+        if notice := _describe_slow_fit(unfitted, self):
             say(f"{self.name}: {notice}")
         if isinstance(unfitted, capabilities.Precomputes):
             with guarded_fit(self.settings.seed), using_cache(self.cache):
@@ -86,7 +86,7 @@ class EncodedTrainer(FoldTrainer):
             encoder = stepped.encoder
             unlabelled = stepped.steps.transform(unlabelled) if len(unlabelled) else unlabelled
         elif encoder is None or encoding or not is_all:
-            encoder, rows = fit_own_encoder(plan, self.settings, rows, encoding)
+            encoder, rows = fit_model_encoder(plan, self.settings, rows, encoding)
         estimator = self.estimator_for(params, encoder)
         unfitted = Fitted(encoder, estimator, _needs_dense(estimator, encoder, len(rows)))
         if rows.weights is not None:
@@ -99,7 +99,7 @@ class EncodedTrainer(FoldTrainer):
     def kept_outcome(self, model: Fitted) -> Outcome:
         """Return a kept fit's test and in-sample predictions, facts and found hyperparameters."""
         outcome = Outcome(facts=self.facts(model))
-        outcome.kept = self._finite(model, self.test, "test") | self.in_sample(model)
+        outcome.kept = self._predict_finite(model, self.test, "test") | self.in_sample(model)
         # The estimator of a FittedToEach is only an unfitted template for its parts.
         is_fitted = not isinstance(model, FittedToEach)
         if is_fitted and isinstance(model.estimator, capabilities.Settles):
@@ -109,13 +109,15 @@ class EncodedTrainer(FoldTrainer):
     def validated(self, model: Fitted, train: np.ndarray, validation: np.ndarray) -> Outcome:
         """Return a fold's predictions for its held-out rows."""
         features = self.training.rows.features.iloc[validation]
-        return Outcome(placed=self._finite(model, features, "validation"), places=validation)
+        return Outcome(
+            placed=self._predict_finite(model, features, "validation"), places=validation
+        )
 
     def trial_score(self, model: Fitted, split: Split) -> float:
         """Return the ranking metric on the held-out rows of a search fold."""
         return self.score(model, self.training.rows[self.folds_of(split).rows(split.number)[1]])
 
-    def _finite(self, model: Fitted, features: pd.DataFrame, part: str) -> Arrays:
+    def _predict_finite(self, model: Fitted, features: pd.DataFrame, part: str) -> Arrays:
         """Predict for these rows, and raise an error if a prediction is NaN or infinite."""
         if not np.isfinite((predictions := self.predict(model, features, part))[part]).all():
             raise EtabliError(
@@ -125,14 +127,14 @@ class EncodedTrainer(FoldTrainer):
         return predictions
 
 
-def _cost_notice(estimator: Any, trainer: EncodedTrainer) -> str | None:
+def _describe_slow_fit(estimator: Any, trainer: EncodedTrainer) -> str | None:
     """Return a notice if a fit may take far longer than its row count suggests, else None."""
     model, rows = trainer.model, len(trainer.training.rows)
     if isinstance(estimator, capabilities.StatesCost):
         return estimator.cost_notice(min(rows, model.max_rows or rows))
     if capabilities.fit_takes(estimator, "unlabelled"):
         rows += len(trainer.training.unlabelled)
-    slow_from_rows = kind_of(model, trainer.settings.task).quadratic_from
+    slow_from_rows = resolve_kind(model, trainer.settings.task).quadratic_from
     if slow_from_rows and rows > slow_from_rows and not model.max_rows:
         return (
             f"its training time grows with the square of the rows, and there are {rows:,}. "

@@ -9,7 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from etabli.metrics.ensemble_weights import error_products, greedy_absolute_weights, greedy_weights
+from etabli.metrics.ensemble_weights import (
+    compute_error_products,
+    greedy_absolute_weights,
+    greedy_weights,
+)
 from etabli.models.fitted import weighted_mean
 
 NEARLY_BEST = 1.15  # a model counts as good if its error is at most this times the lowest
@@ -43,22 +47,26 @@ def with_row_weights(errors: np.ndarray, weights: np.ndarray | None, power: int)
     return np.asarray(errors * (weights ** (1 / power)).reshape(-1, *[1] * (errors.ndim - 2)))
 
 
-def least_squares(errors: np.ndarray, parts: list[np.ndarray], rounds: int) -> Weigher:
+def make_least_squares_weigher(errors: np.ndarray, parts: list[np.ndarray], rounds: int) -> Weigher:
     """Return a weigher that minimises the squared error over all the other parts together."""
-    products = [error_products(errors[:, part]) for part in parts]
+    products = [compute_error_products(errors[:, part]) for part in parts]
     total = np.sum(products, axis=0)
     return lambda left_out: greedy_weights(
         total if left_out is None else total - products[left_out], rounds
     )
 
 
-def steadied(errors: np.ndarray, parts: list[np.ndarray], rounds: int, power: int) -> Weigher:
+def make_stable_weigher(
+    errors: np.ndarray, parts: list[np.ndarray], rounds: int, power: int
+) -> Weigher:
     """Return a weigher for parts whose best weights vary widely.
 
     Half of the weight is the mean of each part's own best weights. The other half is shared equally
     by the models whose error is close to the lowest.
     """
-    weights_by_part = np.array([_best_weights(errors[:, part], power, rounds) for part in parts])
+    weights_by_part = np.array(
+        [_find_best_weights(errors[:, part], power, rounds) for part in parts]
+    )
 
     def weigher(left_out: int | None) -> np.ndarray:
         """Return weights chosen without part `left_out`, or equal ones if no part remains."""
@@ -67,19 +75,19 @@ def steadied(errors: np.ndarray, parts: list[np.ndarray], rounds: int, power: in
         absolute_errors = np.abs(errors if left_out is None else errors[:, ~parts[left_out]])
         losses = (absolute_errors**power).mean(axis=1) ** (1 / power)
         is_good = losses <= NEARLY_BEST * losses.min()
-        return _pruned(weights_by_part[used_parts].mean(axis=0) + is_good / is_good.sum())
+        return _prune_weights(weights_by_part[used_parts].mean(axis=0) + is_good / is_good.sum())
 
     return weigher
 
 
-def _best_weights(errors: np.ndarray, power: int, rounds: int) -> np.ndarray:
+def _find_best_weights(errors: np.ndarray, power: int, rounds: int) -> np.ndarray:
     """Return greedy weights for the least squared error if `power` is 2, else absolute error."""
     if power == 2:
-        return greedy_weights(error_products(errors), rounds)
+        return greedy_weights(compute_error_products(errors), rounds)
     return greedy_absolute_weights(errors, rounds)
 
 
-def _pruned(weights: np.ndarray) -> np.ndarray:
+def _prune_weights(weights: np.ndarray) -> np.ndarray:
     """Set very small weights to 0, and scale the rest to a sum of 1."""
     weights = weights / weights.sum()
     kept = np.where(weights >= min(LEAST_WEIGHT, weights.max()), weights, 0)

@@ -28,7 +28,7 @@ class Listing:
         """Return the table's description and its first rows, for the report."""
         shown = self.rows.head(MOST_SHOWN_ROWS).to_numpy(object)
         if self.digits:
-            shown = [list(map(self._rounded, row)) for row in shown]
+            shown = [list(map(self._round_cell, row)) for row in shown]
         description = {
             "name": self.name,
             "title": self.title,
@@ -42,7 +42,7 @@ class Listing:
             "rows": shown,
         }
 
-    def _rounded(self, cell: Any) -> Any:
+    def _round_cell(self, cell: Any) -> Any:
         """Format a float to `digits` significant digits. Large floats and other cells are kept."""
         is_small = isinstance(cell, float) and abs(cell) < 10 ** (self.digits or 0)
         return f"{cell:.{self.digits}g}" if is_small else cell
@@ -61,7 +61,7 @@ class Evaluation:
         check_keys(self.leaderboard, self.tables)
 
 
-def with_their_cells(name: str, title: str, facts: pd.DataFrame, rows: pd.DataFrame) -> Listing:
+def build_row_listing(name: str, title: str, facts: pd.DataFrame, rows: pd.DataFrame) -> Listing:
     """Build a listing with each row's line number, then its `facts`, then its own values.
 
     A data column whose name clashes with an earlier column gets the prefix `input_`.

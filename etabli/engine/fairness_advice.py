@@ -12,7 +12,7 @@ CONSTRAINTS = {
 }
 
 
-def fairness_advice(models: dict[str, Any], best: str) -> list[str]:
+def suggest_fair_model(models: dict[str, Any], best: str) -> list[str]:
     """Return a message with the YAML for a fair model, if a fairness criterion fails.
 
     `models` holds the leaderboard's entries in rank order. The model that is judged is the best one

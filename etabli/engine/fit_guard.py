@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from etabli.core.custom_code import described
+from etabli.core.custom_code import describe_error
 from etabli.core.errors import EtabliError
 from etabli.core.threads import one_thread
 
@@ -30,5 +30,5 @@ def guarded_fit(seed: int) -> Iterator[list[str]]:
         except EtabliError:
             raise
         except Exception as error:  # A third-party estimator may raise anything.
-            raise EtabliError(described(error)) from None
+            raise EtabliError(describe_error(error)) from None
     notes.extend(str(warning.message).splitlines()[0] for warning in caught)

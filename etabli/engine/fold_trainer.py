@@ -11,8 +11,8 @@ from etabli.data.rows import Rows
 from etabli.engine.search import Params
 from etabli.engine.trained import Trained
 from etabli.engine.trainer import Outcome, Split, Trainer
-from etabli.models.capabilities import loss_curves
-from etabli.models.factory import kind_of
+from etabli.models.capabilities import get_loss_curves
+from etabli.models.factory import resolve_kind
 
 SETTLED = "settled"  # the record's key for the hyperparameters that each fold's fit found
 MOST_SETTLED_FITS = 3
@@ -41,7 +41,7 @@ class FoldTrainer(Trainer):
         """Whether the folds' models are kept and averaged, instead of one fit on all rows."""
         task, folds = self.settings.task, self.training.validation.folds
         # With a time split, the early folds have too few training rows to be worth averaging.
-        by_default = task in kind_of(self.model, task).bagged_in and not folds.forward
+        by_default = task in resolve_kind(self.model, task).bagged_in and not folds.forward
         return by_default if self.model.bagging is None else self.model.bagging
 
     @property
@@ -107,8 +107,8 @@ class FoldTrainer(Trainer):
             self.model.max_rows,
         )
         if max_rows and max_rows < len(rows) + len(unlabelled):
-            indices = _at_most(max_rows, indices, len(rows), self.settings.seed)
-            spare = _at_most(max_rows, spare, len(unlabelled), self.settings.seed)
+            indices = _sample_at_most(max_rows, indices, len(rows), self.settings.seed)
+            spare = _sample_at_most(max_rows, spare, len(unlabelled), self.settings.seed)
         if spare is not None and len(unlabelled):
             unlabelled = unlabelled.iloc[spare]
         rows = rows if indices is None else rows[indices]
@@ -119,7 +119,7 @@ class FoldTrainer(Trainer):
         outcome = Outcome()
         if split.is_kept:
             outcome = self.kept_outcome(model)
-            outcome.facts["loss_curve"] = loss_curves(model.estimator)
+            outcome.facts["loss_curve"] = get_loss_curves(model.estimator)
         if split.number is not None:
             held_out = self.validated(model, *self.folds_of(split).rows(split.number))
             outcome.placed, outcome.places = held_out.placed, held_out.places
@@ -133,7 +133,7 @@ class FoldTrainer(Trainer):
             trained.record[SETTLED] = [outcome.settled for outcome in outcomes]
 
 
-def _at_most(most: int, indices: np.ndarray | None, rows: int, seed: int) -> np.ndarray:
+def _sample_at_most(most: int, indices: np.ndarray | None, rows: int, seed: int) -> np.ndarray:
     """Return a seeded sample of at most `most` indices. None stands for all of `rows` rows."""
     indices = np.arange(rows) if indices is None else indices
     return np.asarray(indices[sample_indices(len(indices), most, seed)])

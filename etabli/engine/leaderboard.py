@@ -5,22 +5,22 @@ from typing import Any
 from etabli.core import layout
 from etabli.core.errors import listing
 from etabli.data.plan import Plan
-from etabli.engine.fairness_advice import fairness_advice
+from etabli.engine.fairness_advice import suggest_fair_model
 from etabli.engine.selection import Choice, Selection
-from etabli.metrics.registry import merit
+from etabli.metrics.registry import compute_merit
 from etabli.models.catalogue import is_baseline, is_yardstick
 from etabli.settings.criteria import Criterion
 from etabli.settings.sections import Settings
 
 
-def in_rank_order(models: dict[str, Choice], metric: str | None) -> list[str]:
+def rank_models(models: dict[str, Choice], metric: str | None) -> list[str]:
     """List the models' names from the best validation score to the worst.
 
     Tied models keep the order of params.yaml, as all models do if `metric` is None.
     """
     if metric is None:
         return list(models)
-    return sorted(models, key=lambda name: -merit(metric, models[name].validation[metric]))
+    return sorted(models, key=lambda name: -compute_merit(metric, models[name].validation[metric]))
 
 
 def choose_best(
@@ -32,7 +32,7 @@ def choose_best(
     if the winner is no more than the baseline. Kinds that exist only for comparison never win.
     """
     criteria = [Criterion.parse(text) for text in require]
-    ranked = [name for name in in_rank_order(models, metric) if not is_yardstick(models[name].kind)]
+    ranked = [name for name in rank_models(models, metric) if not is_yardstick(models[name].kind)]
     for name in ranked:
         if all(
             criterion.holds(models[name].validation[criterion.metric]) for criterion in criteria
@@ -75,7 +75,7 @@ def _baseline_warnings(
     return [f"{cause}. The best model, {name}, has learned nothing from the data."]
 
 
-def leaderboard(
+def build_leaderboard(
     settings: Settings,
     selection: Selection,
     rows: dict[str, int],
@@ -88,12 +88,14 @@ def leaderboard(
     `results` holds, for each model, its `test` scores and whatever else the task reports.
     """
     models = {}
-    for name in in_rank_order(selection.models, selection.metric):
+    for name in rank_models(selection.models, selection.metric):
         entry = selection.models[name].entry() | results[name]
         if settings.evaluate.require:
-            entry["criteria"] = [_verdict(text, entry) for text in settings.evaluate.require]
+            entry["criteria"] = [
+                _judge_criterion(text, entry) for text in settings.evaluate.require
+            ]
         models[name] = entry
-    warnings = [*warnings, *fairness_advice(models, selection.best)]
+    warnings = [*warnings, *suggest_fair_model(models, selection.best)]
     plan, test_scores = selection.plan, results[selection.best]["test"]
     return {
         "format": layout.RESULTS_FORMAT,
@@ -103,7 +105,7 @@ def leaderboard(
         **({"best_is_baseline": True} if wins_by_default(selection.best, selection.models) else {}),
         **({} if beats_baseline(selection.best, selection) else {"beats_baseline": False}),
         "rows": rows,
-        **_about_targets(plan),
+        **_describe_targets(plan),
         "headline": [
             metric
             for metric in dict.fromkeys([selection.metric, *headline])
@@ -114,7 +116,7 @@ def leaderboard(
     }
 
 
-def _about_targets(plan: Plan) -> dict[str, Any]:
+def _describe_targets(plan: Plan) -> dict[str, Any]:
     """Return the leaderboard's entries that describe the target or targets."""
     if not plan.targets:
         return {"target": None}
@@ -128,7 +130,7 @@ def _about_targets(plan: Plan) -> dict[str, Any]:
     return {"target": plan.target.name} | descriptions[plan.target.name]
 
 
-def _verdict(text: str, entry: dict[str, Any]) -> dict[str, Any]:
+def _judge_criterion(text: str, entry: dict[str, Any]) -> dict[str, Any]:
     """Return whether a model's entry meets a criterion, on validation and on the test."""
     criterion = Criterion.parse(text)
     met = {

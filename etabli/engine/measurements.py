@@ -8,13 +8,19 @@ import pandas as pd
 
 from etabli.core.errors import counted
 from etabli.data.rows import Rows
-from etabli.data.value_bands import MISSING, bands
-from etabli.engine.scoring import scores_by
+from etabli.data.value_bands import MISSING, fit_value_bands
+from etabli.engine.scoring import score_by_label
 from etabli.engine.training_set import TrainingSet
-from etabli.metrics.bootstrap import compare, for_few_units, interval, resample, time_blocks
-from etabli.metrics.shares import SHARES, trials_of, widened
-from etabli.metrics.weighted import Scorer, Scores, unweighted
-from etabli.metrics.whole import part_of
+from etabli.metrics.bootstrap import (
+    compare,
+    cut_time_blocks,
+    interval,
+    resample,
+    widen_for_few_units,
+)
+from etabli.metrics.shares import SHARES, count_trials, widen_share_interval
+from etabli.metrics.weighted import Scorer, Scores, score_unweighted
+from etabli.metrics.whole import select_target_scores
 from etabli.settings.sections import Settings
 
 FEWEST_TRUSTED_ROWS, FEWEST_TRUSTED_GROUPS = 200, 30
@@ -36,10 +42,14 @@ class Measurements:
         self.test = test
         self._limits: dict[str, tuple[float, float]] = {}
         self.units = np.arange(len(test)) if test.groups is None else test.groups
-        self._scores = {name: unweighted(scorer, len(test)) for name, scorer in scorers.items()}
+        self._scores = {
+            name: score_unweighted(scorer, len(test)) for name, scorer in scorers.items()
+        }
         # With a single group, every resample would be the same. Resample its rows instead.
         resampling_units = self.units if len(np.unique(self.units)) > 1 else np.arange(len(test))
-        blocks = None if test.times is None or test.groups is not None else time_blocks(test.times)
+        blocks = (
+            None if test.times is None or test.groups is not None else cut_time_blocks(test.times)
+        )
         # A custom metric may not be thread-safe.
         threads = 1 if settings.evaluate.metrics else settings.compute.jobs
         resampling_units, count = (
@@ -48,7 +58,7 @@ class Measurements:
         )
         self._resampled = resample(scorers, resampling_units, count, settings.seed, threads)
         for name, resampled in self._resampled.items() if blocks is not None else ():
-            self._resampled[name] = for_few_units(
+            self._resampled[name] = widen_for_few_units(
                 resampled, self._scores[name], len(np.unique(resampling_units))
             )
         self._focus(None, test.targets)
@@ -58,11 +68,15 @@ class Measurements:
 
         This also decides whether the test is large enough for comparisons to be conclusive.
         """
-        self.scores = {name: part_of(scores, index) for name, scores in self._scores.items()}
-        self.resampled = {name: part_of(scores, index) for name, scores in self._resampled.items()}
+        self.scores = {
+            name: select_target_scores(scores, index) for name, scores in self._scores.items()
+        }
+        self.resampled = {
+            name: select_target_scores(scores, index) for name, scores in self._resampled.items()
+        }
         has_shares = any(metric in SHARES for scores in self.scores.values() for metric in scores)
         groups = self.test.groups if index is None else None
-        self._class_sizes = _class_sizes(targets, groups) if has_shares else np.empty(0)
+        self._class_sizes = _count_class_sizes(targets, groups) if has_shares else np.empty(0)
         minority_counts = [
             column.count() - column.value_counts().max() for _, column in targets.items()
         ]
@@ -99,7 +113,9 @@ class Measurements:
         resampled, score = self.resampled[name][metric], self.scores[name][metric]
         bounds = interval(resampled.clip(*self._limits.get(metric, UNLIMITED)))
         if bounds and metric in SHARES and len(self._class_sizes):
-            return widened(bounds, score, resampled, trials_of(metric, self._class_sizes))
+            return widen_share_interval(
+                bounds, score, resampled, count_trials(metric, self._class_sizes)
+            )
         return bounds
 
     def of(self, name: str, metric: str | None, rivals: dict[str, str]) -> dict[str, Any]:
@@ -144,7 +160,7 @@ class Measurements:
         ]
 
 
-def _class_sizes(targets: pd.DataFrame, groups: np.ndarray | None) -> np.ndarray:
+def _count_class_sizes(targets: pd.DataFrame, groups: np.ndarray | None) -> np.ndarray:
     """Count each class's rows, or its groups. With several targets, all rows count as one class."""
     if targets.shape[1] != 1:
         return np.array([len(targets)] if targets.shape[1] else [])
@@ -152,7 +168,7 @@ def _class_sizes(targets: pd.DataFrame, groups: np.ndarray | None) -> np.ndarray
     return np.asarray(units.groupby(targets.iloc[:, 0].to_numpy()).nunique(), float)
 
 
-def groups_of(rows: Rows, training: TrainingSet, settings: Settings) -> Groups:
+def assign_groups(rows: Rows, training: TrainingSet, settings: Settings) -> Groups:
     """Return each row's group for each column of evaluate.groups.
 
     Numbers are put in bands that come from the training rows. Missing values form their own group.
@@ -161,25 +177,28 @@ def groups_of(rows: Rows, training: TrainingSet, settings: Settings) -> Groups:
         training.plan.table.column(name, "evaluate.groups") for name in settings.evaluate.groups
     ]
     return {
-        name: bands(training.rows.column(name))(rows.column(name)).fillna(MISSING) for name in names
+        name: fit_value_bands(training.rows.column(name))(rows.column(name)).fillna(MISSING)
+        for name in names
     }
 
 
-def in_their_order(table: dict[str, Any], training: TrainingSet, name: str) -> dict[str, Any]:
+def sort_groups(table: dict[str, Any], training: TrainingSet, name: str) -> dict[str, Any]:
     """Return a table of scores by group with its groups sorted: lowest first, missing last."""
-    order = bands(training.rows.column(name)).in_order(set(table["values"]) - {MISSING})
+    order = fit_value_bands(training.rows.column(name)).in_order(set(table["values"]) - {MISSING})
     rows = {
         group: table["values"][group] for group in [*order, MISSING] if group in table["values"]
     }
     return table | {"values": rows}
 
 
-def group_scores(
+def score_groups(
     scorer: Scorer, rows: Rows, training: TrainingSet, settings: Settings
 ) -> dict[str, Any]:
     """Return a model's `groups` entry for the leaderboard, or {} without evaluate.groups."""
     tables = {
-        name: in_their_order({"values": scores_by(labels, scorer).to_dict("index")}, training, name)
-        for name, labels in groups_of(rows, training, settings).items()
+        name: sort_groups(
+            {"values": score_by_label(labels, scorer).to_dict("index")}, training, name
+        )
+        for name, labels in assign_groups(rows, training, settings).items()
     }
     return {"groups": tables} if tables else {}

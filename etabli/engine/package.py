@@ -17,7 +17,7 @@ from etabli.core.versions import installed_versions
 from etabli.data.plan import Plan
 from etabli.models import spread
 from etabli.models.held_rows import data_travels_with_models, may_hold_rows
-from etabli.models.libraries import may_use_custom, parts_of, to_predict_with
+from etabli.models.libraries import list_model_parts, list_prediction_libraries, may_use_custom
 from etabli.models.storage import SPREAD
 from etabli.settings.sections import Settings
 
@@ -64,9 +64,12 @@ def write_package(
 
     The study's custom/ folder is copied into the model's folder if the model may call it.
     """
-    folder, parts = root / layout.TRAINED / name, parts_of([name], settings)
+    folder, parts = root / layout.TRAINED / name, list_model_parts([name], settings)
     embedder = settings.preprocess.text or ""
-    libraries = [*to_predict_with(parts, settings.folder), *libraries_of_files(folder, plan)]
+    libraries = [
+        *list_prediction_libraries(parts, settings.folder),
+        *list_file_libraries(folder, plan),
+    ]
     libraries += ["torch", "transformers"] if embedder else []
     libraries += ["regex"] if settings.preprocess.steps else []
     if fitted_files(folder) and (may_use_custom(parts) or embedder.startswith(f"{layout.CUSTOM}/")):
@@ -75,14 +78,14 @@ def write_package(
     Package(
         name=name,
         kind=record["kind"],
-        plan=plan_of_model(plan, record),
+        plan=build_model_plan(plan, record),
         requirements=installed_versions(sorted(set(libraries))),
         code=code_digest(folder),
         rows=rows if holds_rows else 0,
     ).save(folder)
 
 
-def libraries_of_files(folder: Path, plan: Plan) -> list[str]:
+def list_file_libraries(folder: Path, plan: Plan) -> list[str]:
     """List the libraries that are needed to load a model's files and to read its kind of data."""
     libraries = list(plan.modality.libraries)
     libraries += ["regex"] if "text" in plan.feature_types.values() else []
@@ -90,7 +93,7 @@ def libraries_of_files(folder: Path, plan: Plan) -> list[str]:
     return libraries + ([spread.LIBRARY] if (folder / SPREAD).exists() else [])
 
 
-def plan_of_model(plan: Plan, record: dict[str, Any]) -> Plan:
+def build_model_plan(plan: Plan, record: dict[str, Any]) -> Plan:
     """Return the plan with all this model's inputs as features, and no value of unused columns.
 
     A private model keeps only the ranges and categories that the user stated, and none that come

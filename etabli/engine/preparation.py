@@ -7,33 +7,33 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from etabli.core.errors import EtabliError, counted, listing, located
+from etabli.core.errors import EtabliError, counted, listing, prefix_errors
 from etabli.data.audit import train_test
-from etabli.data.audit.copies import true_copies
-from etabli.data.audit.findings import Finding, audit_record
-from etabli.data.audit.odd_values import mostly_missing, odd_values
+from etabli.data.audit.copies import find_duplicate_rows
+from etabli.data.audit.findings import Finding, build_audit_record
+from etabli.data.audit.odd_values import find_mostly_missing, find_odd_values
 from etabli.data.audit.repeated_entities import OTHERWISE
-from etabli.data.audit.useless_columns import useless_columns
+from etabli.data.audit.useless_columns import find_useless_columns
 from etabli.data.dataset import Dataset
-from etabli.data.graphs.structure import STRUCTURES, structure_of
-from etabli.data.modality import modality_of
+from etabli.data.graphs.structure import STRUCTURES, get_structure
+from etabli.data.modality import make_modality
 from etabli.data.partition import (
     Partition,
     SplitConstraints,
     choose_test,
-    joined_groups,
     make_validation,
+    merge_groupings,
 )
 from etabli.data.plan import Plan, TargetColumn
-from etabli.data.ranges import ranges_of
-from etabli.data.row_hashes import in_share, side_keys
-from etabli.data.rows import groups_in
+from etabli.data.ranges import measure_ranges
+from etabli.data.row_hashes import compute_split_keys, select_share_of_keys
+from etabli.data.rows import encode_group_column
 from etabli.data.schema import find_column
 from etabli.data.weights import check_weights
 from etabli.engine.fit_guard import guarded_fit
 from etabli.engine.training_set import TrainingSet
-from etabli.models.encoder_factory import fit_encoder, fit_stepped_encoder, reducer_of
-from etabli.models.factory import check_params, kind_of
+from etabli.models.encoder_factory import fit_encoder, fit_stepped_encoder, get_reducer_settings
+from etabli.models.factory import check_params, resolve_kind
 from etabli.settings.sections import ColumnType, Settings
 from etabli.settings.support import is_supported
 
@@ -75,7 +75,7 @@ class Preparation:
         """The training rows as a `TrainingSet`, with the plan and the folds."""
         return TrainingSet.of(self.plan, self.train, self.partition.validation)
 
-    def _fitted_encoder(self) -> Any:
+    def _fit_encoder(self) -> Any:
         """Fit the encoder on the training rows, with any preprocessing steps and reducer.
 
         Raises an error if the `preprocess` settings are invalid, or if the encoder outputs no
@@ -87,14 +87,14 @@ class Preparation:
                 "preprocess.text: no feature is text, so there is nothing to embed. "
                 "Give a column the type text in data.types, or remove preprocess.text."
             )
-        if reducer := reducer_of(self.settings):
-            with located("preprocess.reduce.kind"):
-                kind_of(reducer, "reduction")
+        if reducer := get_reducer_settings(self.settings):
+            with prefix_errors("preprocess.reduce.kind"):
+                resolve_kind(reducer, "reduction")
             check_params(reducer, "reduction", "preprocess.reduce")
         if self.settings.preprocess.steps:
-            encoder: Any = self._stepped_encoder()
+            encoder: Any = self._fit_stepped_encoder()
         elif reducer:
-            with located("preprocess.reduce"), guarded_fit(self.settings.seed):
+            with prefix_errors("preprocess.reduce"), guarded_fit(self.settings.seed):
                 encoder = fit_encoder(self.plan, self.settings, self.training.rows)
         else:
             encoder = fit_encoder(self.plan, self.settings, self.training.rows)
@@ -105,7 +105,7 @@ class Preparation:
             )
         return encoder
 
-    def _stepped_encoder(self) -> Any:
+    def _fit_stepped_encoder(self) -> Any:
         """Fit preprocess.steps and the encoder, and check that the steps work row by row."""
         rows = self.training.rows
         with guarded_fit(self.settings.seed):
@@ -115,8 +115,8 @@ class Preparation:
 
     def finish(self) -> Prepared:
         """Fit the encoder, build the audit's record, and return the finished preprocessing."""
-        encoder = self._fitted_encoder()
-        audit = audit_record(self.dataset, self.plan.features, self.findings, self.notes)
+        encoder = self._fit_encoder()
+        audit = build_audit_record(self.dataset, self.plan.features, self.findings, self.notes)
         return Prepared(self.plan, self.partition, encoder, audit, self.findings)
 
 
@@ -142,7 +142,7 @@ def prepare_table(
         None if is_feature else group,
         id_,
         weight,
-        *modality_of(schema).bookkeeping,
+        *make_modality(schema).bookkeeping,
         *(schema.column(n, "data.ignore") for n in settings.data.ignore),
     }
     unused |= {name for name, source in schema.indicators.items() if source in unused}
@@ -156,31 +156,31 @@ def prepare_table(
     index_columns = {name for name, column in schema.columns.items() if column.is_index}
     notes = [f"{group} decides the split and is not a feature."] if group else []
     if group and is_feature:
-        structure = structure_of(schema.columns[group].type)
+        structure = get_structure(schema.columns[group].type)
         notes = [f"The split keeps each {structure.noun} with {structure.grouped_with}."]
 
     time = schema.column(split.time, "split.time") if split.time else None
     constraints = SplitConstraints(
         np.zeros(len(rows), int) if strata is None else strata,
-        groups_in(rows, schema, group) if group else np.arange(len(rows)),
-        _times(dataset, time, usable) if time else None,
+        encode_group_column(rows, schema, group) if group else np.arange(len(rows)),
+        _read_split_times(dataset, time, usable) if time else None,
     )
     # A task without strata uses its labels only for scoring, so they must affect nothing here.
     labels = [] if strata is None else schema.targets
     in_test_file = np.arange(len(rows)) >= len(rows) - dataset.source.test_rows
     if split.duplicates == "together":
         # Copies of a record often differ in their identifier, so such columns are not compared.
-        useless, _ = useless_columns(
+        useless, _ = find_useless_columns(
             rows[usable & ~in_test_file], types, stated_columns, labels, index_columns
         )
         compared = [name for name in types if name not in {finding.column for finding in useless}]
-        identity = train_test.row_identities(rows[compared or list(types)])
-        constraints.groups = joined_groups(constraints.groups, identity) if group else identity
+        identity = train_test.hash_row_values(rows[compared or list(types)])
+        constraints.groups = merge_groupings(constraints.groups, identity) if group else identity
 
     is_test = in_test_file
     if split.is_by_hash:
         keys = identity if split.duplicates == "together" and not group else None
-        is_test = usable & _test_by_hash(dataset, settings, constraints, keys, bool(labels))
+        is_test = usable & _choose_test_by_hash(dataset, settings, constraints, keys, bool(labels))
     elif not dataset.source.test_rows:
         is_test[usable] = choose_test(constraints.of(usable), split.test_size, settings.seed)
     if split.method == "hash" and not split.is_by_hash:
@@ -217,22 +217,24 @@ def prepare_table(
     if weight:
         check_weights(dataset, weight, train, test, validation)
 
-    findings, identifier_notes = useless_columns(
+    findings, identifier_notes = find_useless_columns(
         rows.iloc[train], types, stated_columns, labels, index_columns
     )
     kept = types.keys() - {finding.column for finding in findings}
-    findings += [finding for finding in modality_of(schema).left_out if finding.column in kept]
-    types = _without(types, findings)
+    findings += [finding for finding in make_modality(schema).left_out if finding.column in kept]
+    types = _drop_useless_columns(types, findings)
     findings = [finding for finding in findings if finding.column not in schema.indicators]
-    findings += _compare_sides(rows.iloc[train], rows.iloc[test], types, dataset, settings)
+    findings += _compare_train_and_test(rows.iloc[train], rows.iloc[test], types, dataset, settings)
     if seen_group_rows:
         message = (
             f"The test file has {counted(seen_group_rows, 'row')} of a {group} seen in training. "
             f"If the model is to serve new ones, take those rows out of the file. {OTHERWISE}"
         )
         findings.append(Finding("repeated_entity", group, message, int(seen_group_rows)))
-    if modality_of(schema).has_columns:
-        findings += odd_values(dataset, [*types, *labels]) + mostly_missing(rows.iloc[train], types)
+    if make_modality(schema).has_columns:
+        findings += find_odd_values(dataset, [*types, *labels]) + find_mostly_missing(
+            rows.iloc[train], types
+        )
     plan = Plan(
         task=settings.task,
         table=schema,
@@ -242,7 +244,7 @@ def prepare_table(
         time=time,
         id=id_,
         weight=weight,
-        ranges=ranges_of(
+        ranges=measure_ranges(
             rows.iloc[train], {n: schema.columns[n].held_as for n in schema.with_sources(types)}
         ),
     )
@@ -250,7 +252,7 @@ def prepare_table(
     return Preparation(dataset, settings, plan, partition, findings, notes + identifier_notes)
 
 
-def _test_by_hash(
+def _choose_test_by_hash(
     dataset: Dataset,
     settings: Settings,
     constraints: SplitConstraints,
@@ -263,11 +265,11 @@ def _test_by_hash(
     """
     if keys is None:
         assert dataset.hashes is not None
-        keys = side_keys(dataset.hashes, with_targets)
+        keys = compute_split_keys(dataset.hashes, with_targets)
     # Rows that must stay together may be spelt differently (1,000 and 1000) and so hash
     # differently. Give them all the smallest key of their group.
     keys = pd.Series(keys).groupby(constraints.groups).transform("min").to_numpy()
-    is_test = in_share(keys, settings.split.test_size, settings.seed)
+    is_test = select_share_of_keys(keys, settings.split.test_size, settings.seed)
     if settings.split.test_size and (is_test.all() or not is_test.any()):
         raise EtabliError(
             "split.method: with so few rows or groups, the hash puts them all on one side, so "
@@ -276,7 +278,9 @@ def _test_by_hash(
     return is_test
 
 
-def _without(types: dict[str, ColumnType], useless: list[Finding]) -> dict[str, ColumnType]:
+def _drop_useless_columns(
+    types: dict[str, ColumnType], useless: list[Finding]
+) -> dict[str, ColumnType]:
     """Return `types` without the columns in `useless`. Raises an error if none is left."""
     names = [finding.column for finding in useless]
     kept = {name: type_ for name, type_ in types.items() if name not in names}
@@ -289,7 +293,7 @@ def _without(types: dict[str, ColumnType], useless: list[Finding]) -> dict[str, 
     return kept
 
 
-def _compare_sides(
+def _compare_train_and_test(
     train: pd.DataFrame,
     test: pd.DataFrame,
     types: dict[str, ColumnType],
@@ -301,12 +305,14 @@ def _compare_sides(
         return []
     schema = dataset.schema
     can_fix_duplicates = is_supported("split.duplicates", settings.task, schema.modality)
-    copies = true_copies(train, test, types, schema.targets) if can_fix_duplicates else []
+    copies = find_duplicate_rows(train, test, types, schema.targets) if can_fix_duplicates else []
     types = types | {name: schema.columns[name].held_as for name in schema.targets}
-    return copies + (train_test.drift(train, test, types) if dataset.source.test_rows else [])
+    return copies + (
+        train_test.find_train_test_drift(train, test, types) if dataset.source.test_rows else []
+    )
 
 
-def _times(dataset: Dataset, name: str, usable: np.ndarray) -> np.ndarray:
+def _read_split_times(dataset: Dataset, name: str, usable: np.ndarray) -> np.ndarray:
     """Return the values of the split.time column.
 
     Raises an error if they are not dates or numbers, or if one is missing in a usable row.

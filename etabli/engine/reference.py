@@ -16,8 +16,8 @@ from etabli.core.files import keep_from_git, read_json, write_json
 from etabli.core.fingerprints import digest
 from etabli.data.learned_rows import LearnedRows
 from etabli.data.plan import Plan
-from etabli.data.rows import groups_in
-from etabli.data.synthetic_rows import synthetic_rows
+from etabli.data.rows import encode_group_column
+from etabli.data.synthetic_rows import draw_synthetic_rows
 from etabli.data.unused_values import MOST_SOURCE_LABELS
 from etabli.engine.distributions import CUTS, Distribution
 from etabli.engine.selection import Selection
@@ -59,11 +59,11 @@ class Reference(BaseModel):
         reference = cls(rows=len(rows))
         if plan.supports("monitor"):
             reference.columns, reference.targets = (
-                _distributions(rows, plan),
-                _of_targets(rows, plan),
+                _summarise_features(rows, plan),
+                _summarise_targets(rows, plan),
             )
         if plan.supports("explain"):
-            for name, column in synthetic_rows(rows, plan.feature_types).items():
+            for name, column in draw_synthetic_rows(rows, plan.feature_types).items():
                 values = column.astype("str") if column.dtype.kind == "M" else column
                 reference.background[str(name)] = (
                     values.astype(object).where(column.notna(), None).tolist()
@@ -102,14 +102,14 @@ class Reference(BaseModel):
         return reference if reference.of == digest([root / layout.SELECTION]) else None
 
 
-def _distributions(rows: pd.DataFrame, plan: Plan) -> dict[str, Distribution]:
+def _summarise_features(rows: pd.DataFrame, plan: Plan) -> dict[str, Distribution]:
     """Return the distribution of each feature, and of each column that one is derived from.
 
     The id is left out, and so is a source column with too many distinct categories.
     """
     schema, distributions = plan.table, {}
     names = [name for name in schema.with_sources(plan.features) if name != plan.id]
-    groups = groups_in(rows, schema, plan.group) if plan.group else None
+    groups = encode_group_column(rows, schema, plan.group) if plan.group else None
     cuts = int(np.clip(MOST_CUTS // len(names), FEWEST_CUTS, CUTS))
     for name in names:
         distribution = Distribution.of(
@@ -120,12 +120,12 @@ def _distributions(rows: pd.DataFrame, plan: Plan) -> dict[str, Distribution]:
     return distributions
 
 
-def _of_targets(rows: pd.DataFrame, plan: Plan) -> dict[str, Distribution]:
+def _summarise_targets(rows: pd.DataFrame, plan: Plan) -> dict[str, Distribution]:
     """Return the distributions of the first targets, or nothing if the task is not supervised."""
     if plan.task not in SUPERVISED:
         return {}
     distributions, values = {}, plan.targets_in(rows)
-    groups = groups_in(rows, plan.table, plan.group) if plan.group else None
+    groups = encode_group_column(rows, plan.table, plan.group) if plan.group else None
     for target in plan.targets[:MOST_TARGETS]:
         column, type_ = values[target.name], "category" if target.classes else "number"
         known = column.notna().to_numpy()
@@ -136,7 +136,7 @@ def _of_targets(rows: pd.DataFrame, plan: Plan) -> dict[str, Distribution]:
     return distributions
 
 
-def hashes_of(rows: pd.DataFrame, plan: Plan, is_refit: bool, study: Path) -> LearnedRows:
+def hash_learned_rows(rows: pd.DataFrame, plan: Plan, is_refit: bool, study: Path) -> LearnedRows:
     """Hash the rows that the models were trained on, so that they can be recognised later."""
     files = [layout.TRAIN, *([layout.TEST_FEATURES] if is_refit else [])]
     return LearnedRows.of(rows, plan, digest(study / file for file in files))
@@ -155,6 +155,6 @@ def write_reference(selection: Selection, rows: pd.DataFrame, study: Path) -> No
     if all(choice.privacy for choice in choices):
         return
     if plan.task in SUPERVISED:
-        hashes_of(rows, plan, bool(selection.refit), study).save(root / LEARNED)
+        hash_learned_rows(rows, plan, bool(selection.refit), study).save(root / LEARNED)
     plan = plan.with_features(name for choice in choices for name in choice.inputs or [])
     Reference.of_rows(rows, plan).save(root)

@@ -20,7 +20,7 @@ from etabli.models.storage import SPREAD
 from etabli.settings.sections import Settings
 
 
-def labelled_rows(study: Path) -> pd.DataFrame:
+def read_labelled_rows(study: Path) -> pd.DataFrame:
     """Read the study's training and test rows as one table."""
     train = read_rows(study / layout.TRAIN)
     return pd.concat([train, read_test_rows(study)[list(train)]])
@@ -37,7 +37,7 @@ def refit_best(task: Task, settings: Settings) -> tuple[str, int]:
     training.unlabelled = read_rows(study / layout.UNLABELLED)
     members = selection.members(selection.best)
     selection.require_same_run(members, study)
-    all_rows = task.refit_rows(settings, training, table := labelled_rows(study))
+    all_rows = task.refit_rows(settings, training, table := read_labelled_rows(study))
     trainers, trained = [], load_trained(members, study)
     for name in members:
         trainers.append(task.trainer_for(name, settings, all_rows))
@@ -56,7 +56,7 @@ def refit_best(task: Task, settings: Settings) -> tuple[str, int]:
     return selection.best, rows
 
 
-def current_refit(study: Path) -> Selection | None:
+def load_current_refit(study: Path) -> Selection | None:
     """Return the refit's selection, or None if there is no refit of the current selection."""
     if not (study / layout.REFIT / layout.SELECTION).is_file():
         return None

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from etabli.metrics.own_metrics import own_scorer
+from etabli.metrics.own_metrics import make_user_scorer
 from etabli.metrics.weighted import Scorer, Scores, with_weights
 from etabli.settings.sections import Evaluate, OwnMetric
 
@@ -20,7 +20,7 @@ class Arguments(NamedTuple):
     is_known: np.ndarray | None = None  # a mask of the rows that count, if not all do
 
 
-def study_scorer(
+def build_study_scorer(
     built_in: Scorer,
     arguments_for: Callable[[OwnMetric], Arguments],
     weights: np.ndarray | None,
@@ -28,7 +28,7 @@ def study_scorer(
 ) -> Scorer:
     """Return a scorer of the built-in and the custom metrics, which applies the row weights."""
     custom_scorers = [
-        _own(name, metric, arguments_for(metric), weights)
+        _build_custom_scorer(name, metric, arguments_for(metric), weights)
         for name, metric in evaluate.metrics.items()
     ]
 
@@ -43,17 +43,21 @@ def study_scorer(
     return with_weights(score, weights)
 
 
-def _own(name: str, metric: OwnMetric, arguments: Arguments, weights: np.ndarray | None) -> Scorer:
+def _build_custom_scorer(
+    name: str, metric: OwnMetric, arguments: Arguments, weights: np.ndarray | None
+) -> Scorer:
     """Return a scorer for one custom metric, limited to the rows in `is_known` if that is given."""
     actual, predicted, positive, is_known = arguments
     if is_known is None:
-        return own_scorer(name, metric, actual, predicted, weights, positive)
+        return make_user_scorer(name, metric, actual, predicted, weights, positive)
     weights = None if weights is None else weights[is_known]
-    scorer = own_scorer(name, metric, actual[is_known], predicted[is_known], weights, positive)
+    scorer = make_user_scorer(
+        name, metric, actual[is_known], predicted[is_known], weights, positive
+    )
     return lambda weightings: scorer(weightings[is_known])
 
 
-def only(metric: str | None, evaluate: Evaluate) -> Evaluate:
+def keep_only_metric(metric: str | None, evaluate: Evaluate) -> Evaluate:
     """Return the `evaluate` settings without any custom metric other than `metric`.
 
     This saves time where a single metric is computed many times.
@@ -64,7 +68,7 @@ def only(metric: str | None, evaluate: Evaluate) -> Evaluate:
     return evaluate.model_copy(update={"metrics": kept_metrics})
 
 
-def scores_by(labels: np.ndarray | pd.Series, scorer: Scorer) -> pd.DataFrame:
+def score_by_label(labels: np.ndarray | pd.Series, scorer: Scorer) -> pd.DataFrame:
     """Score the rows of each label separately, and return each label's size and scores as a row."""
     rows = {}
     for label in np.unique(labels := np.asarray(labels)).tolist():

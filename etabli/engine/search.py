@@ -60,18 +60,18 @@ def search(
         sampler=optuna.samplers.TPESampler(n_startup_trials=2 * BATCH, seed=seed),
         pruner=optuna.pruners.MedianPruner(n_startup_trials=BATCH),
     )
-    study.enqueue_trial(_within(space, start))
+    study.enqueue_trial(_restrict_to_space(space, start))
     history: list[_Trial] = []
     batches = range(0, trials, BATCH)
     for first in progress(batches, len(batches), f"{name}: batches of trials"):
         handles = [study.ask() for _ in range(min(BATCH, trials - first))]
-        batch = [_Trial(handle, _propose(handle, space)) for handle in handles]
+        batch = [_Trial(handle, _suggest_params(handle, space)) for handle in handles]
         for step in range(steps):
             running = [trial for trial in batch if trial.state == "complete"]
             for trial, score in zip(
                 running, score_step([trial.params for trial in running], step), strict=True
             ):
-                _advance(trial, score, step, step == steps - 1)
+                _record_step(trial, score, step, step == steps - 1)
         for trial in batch:
             state = {"complete": "COMPLETE", "pruned": "PRUNED", "failed": "FAIL"}[trial.state]
             value = trial.score if trial.state == "complete" else None
@@ -98,7 +98,7 @@ def search(
     }
 
 
-def _advance(trial: _Trial, score: float | str, step: int, is_last: bool) -> None:
+def _record_step(trial: _Trial, score: float | str, step: int, is_last: bool) -> None:
     """Add one step's score or error to a trial, and mark it as pruned or failed if it is."""
     if isinstance(score, str):
         trial.state, trial.error = "failed", score
@@ -112,25 +112,25 @@ def _advance(trial: _Trial, score: float | str, step: int, is_last: bool) -> Non
         trial.state, trial.error = "failed", "the metric is undefined in every fold."
 
 
-def _propose(trial: Any, space: SearchSpace) -> Params:
+def _suggest_params(trial: Any, space: SearchSpace) -> Params:
     """Ask an Optuna trial for a value of each hyperparameter in the space."""
     params = {}
     for name, values in space.items():
         if isinstance(values, list):  # Choose by index, because Optuna rejects a list as a choice.
             params[name] = values[trial.suggest_categorical(name, range(len(values)))]
-        elif _is_whole(values):
+        elif _is_integer_range(values):
             params[name] = trial.suggest_int(name, values.low, values.high, log=values.log)
         else:
             params[name] = trial.suggest_float(name, values.low, values.high, log=values.log)
     return params
 
 
-def _is_whole(values: Range) -> bool:
+def _is_integer_range(values: Range) -> bool:
     """Return whether both ends of the range are integers."""
     return isinstance(values.low, int) and isinstance(values.high, int)
 
 
-def _within(space: SearchSpace, params: Params) -> Params:
+def _restrict_to_space(space: SearchSpace, params: Params) -> Params:
     """Return the values of `params` that lie in the space, with each choice as its index."""
     inside: Params = {}
     for name, values in space.items():
@@ -139,5 +139,5 @@ def _within(space: SearchSpace, params: Params) -> Params:
             if value in values:
                 inside[name] = values.index(value)
         elif isinstance(value, int | float) and values.low <= value <= values.high:
-            inside[name] = round(value) if _is_whole(values) else value
+            inside[name] = round(value) if _is_integer_range(values) else value
     return inside

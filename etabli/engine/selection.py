@@ -16,8 +16,8 @@ from etabli.engine.package import PACKAGE
 from etabli.engine.trained import MIXED, RECORD, Trained, model_digest
 from etabli.metrics.calibration import Calibration
 from etabli.metrics.conformal import Conformal
-from etabli.metrics.registry import of_one_target
-from etabli.models.fitted import Model, ensemble_of, weighted_mean
+from etabli.metrics.registry import get_single_target_metric
+from etabli.models.fitted import Model, make_ensemble, weighted_mean
 from etabli.models.storage import load_model
 from etabli.settings.sections import BEST, Fairness
 
@@ -201,7 +201,7 @@ class Selection(BaseModel):
     def of_target(self, index: int) -> Self:
         """Return the selection as it would be if the target at `index` were the only one."""
         models = {name: choice.of_target(index) for name, choice in self.models.items()}
-        metric = self.metric and of_one_target(self.metric)
+        metric = self.metric and get_single_target_metric(self.metric)
         changes = {"models": models, "plan": self.plan.of_target(index), "metric": metric}
         return self.model_copy(update=changes)
 
@@ -213,4 +213,4 @@ class Selection(BaseModel):
         members = self.members(name)
         self.require_same_run(members, study)
         models = [load_model(member, study) for member in members]
-        return ensemble_of(models, self.shares(name), self.bounds(name))
+        return make_ensemble(models, self.shares(name), self.bounds(name))

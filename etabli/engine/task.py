@@ -12,13 +12,13 @@ import pandas as pd
 from etabli.core import layout
 from etabli.core.errors import EtabliError, listing
 from etabli.data.dataset import Dataset
-from etabli.data.modality import modality_named, modality_of, recognise
+from etabli.data.modality import load_modality_class, make_modality, recognise_modality
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
 from etabli.data.tables.columns.labels import native_column
-from etabli.engine.budget import budget_warnings, within_budget
+from etabli.engine.budget import apply_budget, budget_warnings
 from etabli.engine.evaluation_outputs import Evaluation
-from etabli.engine.leaderboard import choose_best, leaderboard
+from etabli.engine.leaderboard import build_leaderboard, choose_best
 from etabli.engine.measurements import Groups
 from etabli.engine.preparation import Prepared
 from etabli.engine.selection import Choice, Selection
@@ -27,10 +27,10 @@ from etabli.engine.trainer import Trainer
 from etabli.engine.training import TAKES_NO_WEIGHTS, UNWEIGHTED, train_model
 from etabli.engine.training_set import TrainingSet
 from etabli.metrics import inputs
-from etabli.metrics.registry import METRICS, names_for
+from etabli.metrics.registry import METRICS, list_metrics_for
 from etabli.metrics.weighted import Scorer
 from etabli.models.catalogue import is_baseline, is_ensemble, kinds_for
-from etabli.models.factory import check_params, params_of
+from etabli.models.factory import check_params, resolve_params
 from etabli.models.fitted import Model
 from etabli.settings.criteria import Criterion
 from etabli.settings.sections import ColumnType, Evaluate, Settings
@@ -82,13 +82,17 @@ class Task(ABC):
     @property
     def ranking_metrics(self) -> list[str]:
         """The metrics that validation.metric may name, with the user's custom metrics last."""
-        return [name for name in names_for(*self.ranked_by, inputs.Answers) if METRICS[name].ranks]
+        return [
+            name
+            for name in list_metrics_for(*self.ranked_by, inputs.Answers)
+            if METRICS[name].ranks
+        ]
 
     def metrics(self, settings: Settings) -> list[str]:
         """List every metric that a criterion may name, omitting those whose setting is unset."""
         return [
             name
-            for name in names_for(*self.ranked_by, *self.also_scored_by, inputs.Answers)
+            for name in list_metrics_for(*self.ranked_by, *self.also_scored_by, inputs.Answers)
             if not (key := METRICS[name].setting) or attrgetter(key)(settings)
         ]
 
@@ -126,13 +130,13 @@ class Task(ABC):
                 raise EtabliError(
                     f"{key}: there is no {file.name}. There is: {listing(present_files)}."
                 )
-        modality = modality_named(self.modality or recognise(paths, data))
+        modality = load_modality_class(self.modality or recognise_modality(paths, data))
         target_type = "tags" if data.tags else self.target_type
         dataset = modality.read(paths, test_path, data, split, target_type)
         check_support(settings, dataset.schema.modality)
         # If the modality computed no hashes, its rows are still as they were read, so hash them.
         if settings.split.is_by_hash and dataset.hashes is None:
-            content = dataset.rows.drop(columns=modality_of(dataset.schema).bookkeeping)
+            content = dataset.rows.drop(columns=make_modality(dataset.schema).bookkeeping)
             dataset.hash_rows(dataset.rows if data.id else content, data, settings.split)
         return dataset
 
@@ -166,10 +170,10 @@ class Task(ABC):
 
         An ensemble is not fitted here: only its kind and parameters are returned.
         """
-        settings = within_budget(settings, training)
+        settings = apply_budget(settings, training)
         # An ensemble has nothing to fit: `select` chooses the weights of its members.
         if is_ensemble((model := settings.models[name]).kind):
-            return Trained({"kind": model.kind, "params": params_of(model, self.name)})
+            return Trained({"kind": model.kind, "params": resolve_params(model, self.name)})
         trainer = self.trainer_for(name, settings, training)
         trainer.encoder, trainer.test = encoder, test
         return train_model(trainer)
@@ -241,7 +245,7 @@ class Task(ABC):
         settings, rows = finished.settings, {"train": len(finished.training.rows)}
         rows["test"] = len(finished.test)
         headline = self.headline(settings)
-        return leaderboard(settings, finished.selection, rows, headline, results, warnings)
+        return build_leaderboard(settings, finished.selection, rows, headline, results, warnings)
 
     def scorer(
         self,
@@ -267,7 +271,7 @@ class Task(ABC):
         outputs = finished.selection.saved(name, finished.trained, part)
         if part == "validation":
             outputs = outputs[training.validation.folds.number >= 0]
-        return scored_table(finished, part, self.answers(training.plan, choice, outputs))
+        return build_prediction_table(finished, part, self.answers(training.plan, choice, outputs))
 
     def answers(self, plan: Plan, choice: Choice, outputs: np.ndarray) -> dict[str, Any]:
         """Turn a model's outputs into the columns that `etabli predict` writes."""
@@ -280,7 +284,9 @@ class Task(ABC):
         raise NotImplementedError
 
 
-def scored_table(finished: Finished, part: str, predictions: dict[str, Any]) -> pd.DataFrame:
+def build_prediction_table(
+    finished: Finished, part: str, predictions: dict[str, Any]
+) -> pd.DataFrame:
     """Return a table of each scored row's id, true targets and predictions, indexed by line."""
     training, plan = finished.training, finished.training.plan
     rows = finished.test if part == "test" else training.rows[training.validation.folds.number >= 0]

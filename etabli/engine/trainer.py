@@ -16,7 +16,7 @@ from etabli.engine.training_set import TrainingSet
 from etabli.execution.local import Workers
 from etabli.models.capabilities import fit_takes
 from etabli.models.catalogue import CATALOGUE
-from etabli.models.factory import build, kind_of, params_of, unchained
+from etabli.models.factory import build_estimator, resolve_kind, resolve_params, unwrap_chain
 from etabli.settings.sections import ModelSettings, Settings
 
 
@@ -65,16 +65,16 @@ class Trainer(ABC):
     @property
     def path(self) -> str:
         """The import path of the estimator's class."""
-        return kind_of(self.model, self.settings.task).estimators[self.settings.task]
+        return resolve_kind(self.model, self.settings.task).estimators[self.settings.task]
 
     @property
     def is_catalogued(self) -> bool:
         """Whether the model is a built-in kind, and not a class given by its import path."""
-        return unchained(self.model, self.settings.task).kind in CATALOGUE
+        return unwrap_chain(self.model, self.settings.task).kind in CATALOGUE
 
     def params(self) -> Params:
         """Return the hyperparameters that the estimator is built with, before any search."""
-        return params_of(self.model, self.settings.task)
+        return resolve_params(self.model, self.settings.task)
 
     def estimator(self, params: Params, **supplied: Any) -> Any:
         """Build an unfitted estimator from `params`.
@@ -83,7 +83,7 @@ class Trainer(ABC):
         them.
         """
         study_params = {"random_state": self.settings.seed, "device": self.settings.compute.device}
-        return build(self.path, params, study_params | supplied)
+        return build_estimator(self.path, params, study_params | supplied)
 
     def takes_weights(self, params: Params) -> bool:
         """Return whether the estimator's `fit` accepts `sample_weight`."""

@@ -13,9 +13,9 @@ from etabli.engine.fit_guard import guarded_fit
 from etabli.engine.search import Params, search
 from etabli.engine.trained import Arrays, Trained
 from etabli.engine.trainer import Outcome, Split, Trainer
-from etabli.execution import workers_for
+from etabli.execution import create_workers
 from etabli.execution.local import Workers
-from etabli.models.factory import space_of
+from etabli.models.factory import resolve_search_space
 from etabli.models.fitted import weighted_mean
 
 UNWEIGHTED = "ignores_weights"  # a key in a model's record
@@ -36,10 +36,10 @@ def train_model(trainer: Trainer) -> Trained:
         say(f"{name}: {TAKES_NO_WEIGHTS}")
         record[UNWEIGHTED] = True
     trainer.before_fits(params)
-    with workers_for(trainer, trainer.settings.compute) as workers:
+    with create_workers(trainer, trainer.settings.compute) as workers:
         params, settled = trainer.settle(params, workers)
         if trainer.model.search:
-            search_record = record["search"] = _search(trainer, params, workers)
+            search_record = record["search"] = _run_search(trainer, params, workers)
             params |= search_record["trials"][search_record["best"]]["params"]
         fits = [(params, split) for split in trainer.splits(params)]
         outcomes = list(progress(workers.map(_fit, fits), len(fits), f"{name}: fits"))
@@ -51,7 +51,9 @@ def train_model(trainer: Trainer) -> Trained:
     if scores := [outcome.scores for outcome in outcomes if outcome.scores]:
         record["validation"] = pd.DataFrame(scores, dtype=float).mean().to_dict()
     files = [outcome.files for outcome in outcomes if outcome.files]
-    trained = Trained(record, _averaged(kept) | _placed(trainer, outcomes), files)
+    trained = Trained(
+        record, _average_predictions(kept) | _assemble_predictions(trainer, outcomes), files
+    )
     trainer.finish(trained, outcomes)
     return trained
 
@@ -68,32 +70,32 @@ def refit_models(trainers: list[Trainer]) -> dict[str, Trained]:
         summary = {key: record[key] for key in ("kind", "estimator", "params")}
         models[trainer.name] = Trained(summary | {"bagging": len(model_fits) > 1})
         fits += [(index, params, split) for params, split in model_fits]
-    with workers_for(trainers, trainers[0].settings.compute) as workers:
+    with create_workers(trainers, trainers[0].settings.compute) as workers:
         fitted_files = progress(workers.map(_refit, fits), len(fits), "Fits")
         for files, (index, *_) in zip(fitted_files, fits, strict=True):
             models[trainers[index].name].files.append(files)
     return models
 
 
-def _search(trainer: Trainer, params: Params, workers: Workers[Any]) -> dict[str, Any]:
+def _run_search(trainer: Trainer, params: Params, workers: Workers[Any]) -> dict[str, Any]:
     """Run the model's hyperparameter search on the workers, and return its record."""
     assert trainer.model.search
     splits = trainer.search_splits()
     return search(
         trainer.name,
-        space_of(trainer.model, trainer.settings.task),
+        resolve_search_space(trainer.model, trainer.settings.task),
         trainer.estimator(params).get_params() | params,
         trainer.model.search.trials,
         len(splits),
         lambda trials, step: list(
-            workers.map(_try, [(params | trial, splits[step]) for trial in trials])
+            workers.map(_score_trial, [(params | trial, splits[step]) for trial in trials])
         ),
         str(trainer.metric),
         trainer.settings.seed,
     )
 
 
-def _averaged(kept: list[Outcome]) -> Arrays:
+def _average_predictions(kept: list[Outcome]) -> Arrays:
     """Return the mean predictions of the kept fits, of which a bagged model has several."""
     if len(kept) < 2:  # A single fit is not averaged, so its outputs need not be numbers.
         return kept[0].kept if kept else {}
@@ -101,7 +103,7 @@ def _averaged(kept: list[Outcome]) -> Arrays:
     return {key: weighted_mean([fit.kept[key] for fit in kept], shares) for key in kept[0].kept}
 
 
-def _placed(trainer: Trainer, outcomes: list[Outcome]) -> Arrays:
+def _assemble_predictions(trainer: Trainer, outcomes: list[Outcome]) -> Arrays:
     """Assemble the splits' predictions by row. A row that no split predicted gets NaN."""
     predictions: Arrays = {}
     for outcome in outcomes:
@@ -125,7 +127,7 @@ def _fit(trainer: Trainer, fit: tuple[Params, Split]) -> Outcome:
     return outcome
 
 
-def _try(trainer: Trainer, fit: tuple[Params, Split]) -> float | str:
+def _score_trial(trainer: Trainer, fit: tuple[Params, Split]) -> float | str:
     """Fit one split of a search trial in a worker, and return its score or its error message."""
     params, split = fit
     try:

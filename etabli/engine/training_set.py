@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from etabli.core import layout
-from etabli.data.audit.train_test import row_identities
+from etabli.data.audit.train_test import hash_row_values
 from etabli.data.dataset import read_rows
 from etabli.data.partition import (
     Folds,
     SplitConstraints,
     ValidationFolds,
-    even_folds,
-    joined_groups,
+    make_stratified_folds,
+    merge_groupings,
 )
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
@@ -50,12 +50,12 @@ class TrainingSet:
         rows, folds = self.plan.rows(table), self.validation.folds
         groups = np.arange(len(rows)) if rows.groups is None else rows.groups
         if self.validation.groups is not None:
-            groups = joined_groups(groups, row_identities(rows.features))
+            groups = merge_groupings(groups, hash_row_values(rows.features))
             rows = replace(rows, groups=groups)
         new_folds = Folds(np.zeros(len(rows), np.int32), folds.forward)
         if len(folds) > 1 and not folds.forward:
             rng = np.random.default_rng([seed, 1])
-            new_folds = even_folds(SplitConstraints(strata, groups), len(folds), rng)
+            new_folds = make_stratified_folds(SplitConstraints(strata, groups), len(folds), rng)
         return replace(self, rows=rows, validation=ValidationFolds(new_folds, new_folds))
 
     @classmethod

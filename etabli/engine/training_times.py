@@ -14,13 +14,13 @@ from etabli.core.files import read_json, write_json
 from etabli.engine.trained import model_digest
 
 
-def _file(name: str, study: Path) -> Path:
+def _timing_path(name: str, study: Path) -> Path:
     """Return the path of a model's timing file, which is named after the model's digest."""
     return study / layout.SCRATCH / "training-times" / model_digest(name, study)[:32]
 
 
 @contextmanager
-def timed(name: str, study: Path) -> Iterator[None]:
+def record_training_time(name: str, study: Path) -> Iterator[None]:
     """Time the block that trains and saves a model, and write its start and duration.
 
     Nothing is written if the study has no scratch folder.
@@ -28,15 +28,15 @@ def timed(name: str, study: Path) -> Iterator[None]:
     start, clock = time.time(), time.monotonic()
     yield
     if (study / layout.SCRATCH).is_dir():
-        write_json(_file(name, study), [start, time.monotonic() - clock])
+        write_json(_timing_path(name, study), [start, time.monotonic() - clock])
 
 
-def training_time(name: str, members: list[str], study: Path) -> tuple[float, float] | None:
+def read_training_time(name: str, members: list[str], study: Path) -> tuple[float, float] | None:
     """Return when training started and its total seconds, including an ensemble's members.
 
     Returns None if a time is missing, as it is for a model that was trained elsewhere.
     """
-    files = [_file(model_name, study) for model_name in dict.fromkeys([*members, name])]
+    files = [_timing_path(model_name, study) for model_name in dict.fromkeys([*members, name])]
     if not all(map(Path.exists, files)):
         return None
     starts, seconds = zip(*map(read_json, files), strict=True)

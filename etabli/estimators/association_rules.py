@@ -87,7 +87,7 @@ class AssociationRules(base.Estimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         baskets = sparse.csc_matrix(self._rows_to_fit(X) != 0)
         frequent: dict[Items, int] = {}
-        for items, count in self._frequent_itemsets(baskets):
+        for items, count in self._find_frequent_itemsets(baskets):
             frequent[items] = count
             self._check_size(len(frequent), "frequent itemsets")
         rules = []
@@ -110,11 +110,11 @@ class AssociationRules(base.Estimator):
                 "Raise min_support, limit the length of a rule with max_items, or raise max_rules."
             )
 
-    def _frequent_itemsets(self, baskets: Any) -> Iterator[tuple[Items, int]]:
+    def _find_frequent_itemsets(self, baskets: Any) -> Iterator[tuple[Items, int]]:
         """Yield each itemset that reaches `min_support`, with its number of baskets."""
         min_baskets = max(math.ceil(self.min_support * baskets.shape[0] - 1e-9), 1)
         frequent_items = np.flatnonzero(baskets.getnnz(axis=0) >= min_baskets)
-        bits = _bits(baskets, frequent_items.tolist())
+        bits = _build_bit_sets(baskets, frequent_items.tolist())
         # One matrix product counts all pairs. With many items, trying each pair would be slow.
         counts = baskets[:, frequent_items].astype(np.int32)
         pairs = sparse.triu(counts.T @ counts >= min_baskets, 1).tolil().rows
@@ -136,12 +136,12 @@ class AssociationRules(base.Estimator):
         for item, partners in zip(frequent_items.tolist(), pairs, strict=True):
             yield from extend((item,), bits[item], frequent_items[partners].tolist())
 
-    def _matches(self, X: Any) -> Iterator[tuple[int, int]]:
+    def _match_rules(self, X: Any) -> Iterator[tuple[int, int]]:
         """Yield two bit sets for each rule: the baskets with its antecedent, and its consequent."""
         used = {
             item for antecedent, consequent in self.rules_ for item in (*antecedent, consequent)
         }
-        bits = _bits(sparse.csc_matrix(X), sorted(used))
+        bits = _build_bit_sets(sparse.csc_matrix(X), sorted(used))
         for (first, *rest), consequent in self.rules_:
             covered = bits[first]
             for item in rest:
@@ -150,7 +150,9 @@ class AssociationRules(base.Estimator):
 
     def count(self, X: Any) -> RuleCounts:
         """Count the baskets of `X` that hold each rule's antecedent, its consequent, and both."""
-        sizes = [(a.bit_count(), c.bit_count(), (a & c).bit_count()) for a, c in self._matches(X)]
+        sizes = [
+            (a.bit_count(), c.bit_count(), (a & c).bit_count()) for a, c in self._match_rules(X)
+        ]
         return RuleCounts(X.shape[0], *np.array(sizes, int).reshape(-1, 3).T)
 
     def suggest(self, X: Any, most: int) -> list[list[int]]:
@@ -159,21 +161,21 @@ class AssociationRules(base.Estimator):
         The most confident rules come first, and no two of a basket's rules add the same item.
         """
         chosen: list[list[int]] = [[] for _ in range(X.shape[0])]
-        matches, full_baskets = list(self._matches(X)), 0
+        matches, full_baskets = list(self._match_rules(X)), 0
         # For each item, the baskets that already have it or have already been offered it.
         excluded: dict[int, int] = {}
         for rule in np.argsort(-self.counts_.measures()["confidence"], kind="stable").tolist():
             (antecedent, consequent), item = matches[rule], self.rules_[rule][1]
             new_baskets = antecedent & ~(excluded.setdefault(item, consequent) | full_baskets)
             excluded[item] |= new_baskets
-            for basket in _indices(new_baskets):
+            for basket in _list_set_bits(new_baskets):
                 chosen[basket].append(rule)
                 if len(chosen[basket]) == most:
                     full_baskets |= 1 << basket
         return chosen
 
 
-def _bits(baskets: Any, items: list[int]) -> dict[int, int]:
+def _build_bit_sets(baskets: Any, items: list[int]) -> dict[int, int]:
     """Return, for each item, the bit set of the baskets that hold it. `baskets` must be CSC."""
     bits = {}
     for item in items:
@@ -183,7 +185,7 @@ def _bits(baskets: Any, items: list[int]) -> dict[int, int]:
     return bits
 
 
-def _indices(bits: int) -> list[int]:
+def _list_set_bits(bits: int) -> list[int]:
     """Return the positions of the bits that are set."""
     packed = np.frombuffer(bits.to_bytes((bits.bit_length() + 7) // 8, "little"), np.uint8)
     return list(np.flatnonzero(np.unpackbits(packed, bitorder="little")).tolist())

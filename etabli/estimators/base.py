@@ -43,7 +43,7 @@ class Estimator(BaseEstimator):
     allows_gaps: ClassVar[bool] = False
     dtypes: ClassVar[tuple[type, ...]] = (np.float64, np.float32)
 
-    def _checked(self, X: Any, y: Any = "no_validation", **checks: Any) -> Any:
+    def _validate_input(self, X: Any, y: Any = "no_validation", **checks: Any) -> Any:
         """Validate `X` and return it as an array or CSR matrix, paired with `y` if given."""
         sparse = "csr" if self.takes_sparse else False
         finite = "allow-nan" if self.allows_gaps else True
@@ -60,12 +60,12 @@ class Estimator(BaseEstimator):
     def _rows_to_fit(self, X: Any, y: Any = "no_validation", **checks: Any) -> Any:
         """Check the hyperparameters, and return the validated `X`, paired with `y` if given."""
         check_parameters(self)
-        return self._checked(X, y, **checks)
+        return self._validate_input(X, y, **checks)
 
     def _rows_to_score(self, X: Any) -> Any:
         """Return the validated `X`. The estimator must have been fitted to the same features."""
         check_is_fitted(self)
-        return self._checked(X, reset=False)
+        return self._validate_input(X, reset=False)
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit the estimator to the training rows.
@@ -101,7 +101,7 @@ class Classifier(ClassifierMixin, Estimator):
 
     classes_: Any
 
-    def _begin(
+    def _prepare_fit(
         self, X: Any, y: Any, sample_weight: Any = None
     ) -> tuple[Any, np.ndarray, np.ndarray]:
         """Validate the data, set `classes_`, and return `X`, the class indices and the row weights.
@@ -165,7 +165,7 @@ class Regressor(RegressorMixin, Estimator):
     center_: Any
     spread_: Any
 
-    def _begin(self, X: Any, y: Any) -> tuple[Any, np.ndarray]:
+    def _prepare_fit(self, X: Any, y: Any) -> tuple[Any, np.ndarray]:
         """Validate the data, and return `X` and the standardised target.
 
         The target's mean and standard deviation are stored in `center_` and `spread_`.
@@ -187,6 +187,6 @@ class Regressor(RegressorMixin, Estimator):
         """
         raise NotImplementedError
 
-    def _in_units(self, standardised: np.ndarray) -> np.ndarray:
+    def _restore_units(self, standardised: np.ndarray) -> np.ndarray:
         """Convert standardised predictions back to the target's original unit."""
         return np.asarray(standardised, float) * self.spread_ + self.center_

@@ -117,7 +117,7 @@ class _Boosting(base.Estimator):
             "verbosity": -1,
         }
         dataset = lightgbm.Dataset(X, y, weight=weights, params=params).construct()
-        if not self.max_bin and (affordable := _affordable_bins(dataset)) < MOST_BINS:
+        if not self.max_bin and (affordable := _choose_max_bin(dataset)) < MOST_BINS:
             params["max_bin"] = affordable
             dataset = lightgbm.Dataset(X, y, weight=weights, params=params).construct()
         early_stopping = lightgbm.early_stopping(self.patience, verbose=False)
@@ -162,13 +162,13 @@ class _Boosting(base.Estimator):
         trees = max(round(MORE_TREES * self.booster_.current_iteration()), 1)
         return {"n_estimators": min(trees, self.n_estimators), "validation_fraction": 0}
 
-    def _outputs(self, X: Any) -> np.ndarray:
+    def _compute_outputs(self, X: Any) -> np.ndarray:
         """Validate `X` and return LightGBM's predictions for it."""
         X = self._rows_to_score(X)
         return np.asarray(self.booster_.predict(X, num_threads=1))
 
 
-def _affordable_bins(dataset: Any) -> int:
+def _choose_max_bin(dataset: Any) -> int:
     """Return the largest `max_bin` that keeps the bins of all the columns within the limit.
 
     One-hot columns and rare words need few bins, which leaves more for the other columns. The
@@ -241,7 +241,7 @@ class BoostingClassifier(base.Classifier, _Boosting):
     def fit(
         self, X: Any, y: Any, groups: Any = None, times: Any = None, sample_weight: Any = None
     ) -> Self:
-        X, codes, weights = self._begin(X, y, sample_weight)
+        X, codes, weights = self._prepare_fit(X, y, sample_weight)
         objective_params: dict[str, Any] = {"objective": "binary"}
         if len(self.classes_) > 2:
             objective_params = {"objective": "multiclass", "num_class": codes.max() + 1}
@@ -249,7 +249,7 @@ class BoostingClassifier(base.Classifier, _Boosting):
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        probabilities = self._outputs(X)
+        probabilities = self._compute_outputs(X)
         return (
             np.column_stack([1 - probabilities, probabilities])
             if probabilities.ndim == 1
@@ -308,7 +308,7 @@ class BoostingRegressor(base.Regressor, _Boosting):
     def fit(
         self, X: Any, y: Any, groups: Any = None, times: Any = None, sample_weight: Any = None
     ) -> Self:
-        X, targets = self._begin(X, y)
+        X, targets = self._prepare_fit(X, y)
         weights = base.row_weights(sample_weight, X)
         if self.linear_start:
             self.start_ = BoundedLine.through(X, targets, weights)
@@ -320,4 +320,4 @@ class BoostingRegressor(base.Regressor, _Boosting):
 
     def predict(self, X: Any) -> np.ndarray:
         start = self.start_.of(self._rows_to_score(X)) if self.linear_start else 0
-        return self._in_units(self._outputs(X) + start)
+        return self._restore_units(self._compute_outputs(X) + start)

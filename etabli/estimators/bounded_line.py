@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from etabli.data.matrices import dense
+from etabli.data.matrices import to_dense
 
 MOST_COLUMNS, ROWS_FOR_A_COLUMN = 300, 20
 
@@ -32,7 +32,7 @@ class BoundedLine:
         densest_first = np.argsort(-nonzero_counts, kind="stable")
         max_columns = min(MOST_COLUMNS, len(y) // ROWS_FOR_A_COLUMN)
         columns = np.sort(densest_first[(nonzero_counts > one_counts)[densest_first]][:max_columns])
-        values = _values(X, columns)
+        values = _take_dense_columns(X, columns)
         model = cls(columns, values.min(axis=0), values.max(axis=0), np.zeros(len(columns)))
         if len(columns):
             spans = np.where(model.highest > model.lowest, model.highest - model.lowest, 1)
@@ -46,13 +46,15 @@ class BoundedLine:
 
     def terms(self, X: Any) -> np.ndarray:
         """Return each used column's contribution to each row's prediction."""
-        return np.asarray(_values(X, self.columns).clip(self.lowest, self.highest) * self.slopes)
+        return np.asarray(
+            _take_dense_columns(X, self.columns).clip(self.lowest, self.highest) * self.slopes
+        )
 
     def of(self, X: Any) -> np.ndarray:
         """Return the prediction for each row."""
         return np.asarray(self.terms(X).sum(axis=1) + self.intercept)
 
 
-def _values(X: Any, columns: np.ndarray) -> np.ndarray:
+def _take_dense_columns(X: Any, columns: np.ndarray) -> np.ndarray:
     """Return these columns of `X` as a dense array of floats."""
-    return np.asarray(dense(X[:, columns]), float)
+    return np.asarray(to_dense(X[:, columns]), float)

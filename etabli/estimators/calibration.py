@@ -9,7 +9,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import has_fit_parameter
 
 from etabli.estimators.base import Classifier, row_weights
-from etabli.estimators.inner_splits import folds_with_every_class
+from etabli.estimators.inner_splits import make_folds_with_every_class
 
 FOLDS = 3
 
@@ -46,7 +46,7 @@ class PlattCalibratedClassifier(Classifier):
     def fit(
         self, X: Any, y: Any, groups: Any = None, times: Any = None, sample_weight: Any = None
     ) -> Self:
-        X, codes, weights = self._begin(X, y, sample_weight)
+        X, codes, weights = self._prepare_fit(X, y, sample_weight)
         sample_weights = row_weights(sample_weight, X)
 
         def fit_clone(rows: np.ndarray | slice) -> Any:
@@ -59,7 +59,7 @@ class PlattCalibratedClassifier(Classifier):
 
         self.estimator_ = fit_clone(slice(None))
         scored_rows, margins = np.arange(len(codes)), []
-        if folds := folds_with_every_class(codes, FOLDS, groups, times):
+        if folds := make_folds_with_every_class(codes, FOLDS, groups, times):
             scored_rows = np.concatenate([validation for _, validation in folds])
             for train, validation in folds:
                 margins.append(fit_clone(train).decision_function(X[validation]))

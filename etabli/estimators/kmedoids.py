@@ -81,7 +81,9 @@ class KMedoids(ClusterMixin, base.Estimator):
         for _ in range(self.n_init):
             sample = rng.permutation(X.shape[0])[: max(self.max_rows, self.n_clusters)]
             distances = pairwise_distances(X[sample].astype(float), metric=self.metric)
-            medoids = sample[swap(distances, _spread_out(distances, self.n_clusters, rng))]
+            medoids = sample[
+                swap(distances, _draw_initial_medoids(distances, self.n_clusters, rng))
+            ]
             labels, nearest = pairwise_distances_argmin_min(X, X[medoids], metric=self.metric)
             if nearest.sum() < self.inertia_:
                 self.medoid_indices_, self.cluster_centers_ = medoids, X[medoids]
@@ -105,7 +107,9 @@ class KMedoids(ClusterMixin, base.Estimator):
         )
 
 
-def _spread_out(distances: np.ndarray, count: int, rng: np.random.RandomState) -> np.ndarray:
+def _draw_initial_medoids(
+    distances: np.ndarray, count: int, rng: np.random.RandomState
+) -> np.ndarray:
     """Return the indices of initial medoids that tend to be far apart.
 
     Each is drawn with a probability proportional to its distance from those already chosen.

@@ -89,10 +89,10 @@ class MomentMixture(ClusterMixin, base.Estimator):
         self.means_ = (
             centre + (values[:, None] * vectors)[:, :-1] * np.sqrt(signal) @ axes[:, : k - 1].T
         )
-        self.labels_ = self._log_densities(X).argmax(axis=1)
+        self.labels_ = self._compute_log_densities(X).argmax(axis=1)
         return self
 
-    def _log_densities(self, X: np.ndarray) -> np.ndarray:
+    def _compute_log_densities(self, X: np.ndarray) -> np.ndarray:
         """Return the log of each component's weighted density at each row."""
         squared = euclidean_distances(X, self.means_, squared=True) / self.variance_
         volume = X.shape[1] * np.log(2 * np.pi * self.variance_)
@@ -109,12 +109,14 @@ class MomentMixture(ClusterMixin, base.Estimator):
         -------
         ndarray of shape (rows,)
         """
-        return np.asarray(self._log_densities(self._rows_to_score(X)).argmax(axis=1))
+        return np.asarray(self._compute_log_densities(self._rows_to_score(X)).argmax(axis=1))
 
     def bic(self, X: Any) -> float:
         """Return the Bayesian information criterion on `X`. Lower is better."""
         parameters = self.means_.size + self.n_clusters
-        return float(parameters * np.log(len(X)) - 2 * logsumexp(self._log_densities(X), 1).sum())
+        return float(
+            parameters * np.log(len(X)) - 2 * logsumexp(self._compute_log_densities(X), 1).sum()
+        )
 
 
 def decompose(tensor: np.ndarray, rng: np.random.RandomState) -> tuple[np.ndarray, np.ndarray]:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
-from etabli.data.matrices import dense
+from etabli.data.matrices import to_dense
 from etabli.estimators.base import CLASS_WEIGHT, POSITIVE, Classifier, row_weights
 
 
@@ -59,13 +59,13 @@ class MixedNaiveBayes(Classifier):
         self.likelihoods = likelihoods
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        X, codes, weights = self._begin(X, y, sample_weight)
+        X, codes, weights = self._prepare_fit(X, y, sample_weight)
         if (sample_weights := row_weights(sample_weight, X)) is None:
             sample_weights = np.ones(len(codes))
         members = sparse.csr_matrix((sample_weights, (codes, np.arange(len(codes)))))
         sizes, sums = (
             np.bincount(codes, sample_weights).clip(1e-300)[:, None],
-            _doubles(members @ X),
+            _to_dense_floats(members @ X),
         )
         # All but the Gaussian columns add to the log-likelihood linearly.
         self.bias_ = np.log(np.bincount(codes, weights) / weights.sum())
@@ -83,7 +83,7 @@ class MixedNaiveBayes(Classifier):
             else:
                 counts = sums[:, block] + (self.word_alpha if kind == "multinomial" else self.alpha)
                 self.slopes_[:, block] = np.log(counts / counts.sum(axis=1, keepdims=True))
-        numbers = _doubles(X[:, self.gaussian_])
+        numbers = _to_dense_floats(X[:, self.gaussian_])
         self.means_ = sums[:, self.gaussian_] / sizes
         # A column that is constant within a class must not rule out every other value.
         variance = numbers.var(axis=0)
@@ -99,13 +99,13 @@ class MixedNaiveBayes(Classifier):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         X = self._rows_to_score(X)
-        numbers = _doubles(X[:, self.gaussian_])
+        numbers = _to_dense_floats(X[:, self.gaussian_])
         scores = X @ self.slopes_.T + self.bias_
         for code, (mean, variance) in enumerate(zip(self.means_, self.variances_, strict=True)):
             scores[:, code] -= ((numbers - mean) ** 2 / variance + np.log(variance)).sum(axis=1) / 2
         return np.asarray(softmax(scores, axis=1))
 
 
-def _doubles(matrix: Any) -> np.ndarray:
+def _to_dense_floats(matrix: Any) -> np.ndarray:
     """Return the matrix as a dense array of 64-bit floats."""
-    return np.asarray(dense(matrix), float)
+    return np.asarray(to_dense(matrix), float)

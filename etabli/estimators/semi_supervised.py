@@ -12,7 +12,7 @@ from etabli.compatibility.names import RenamedAttributes
 from etabli.estimators import base
 
 
-def _with_unlabelled(X: Any, codes: np.ndarray, unlabelled: Any) -> tuple[Any, np.ndarray]:
+def _append_unlabelled(X: Any, codes: np.ndarray, unlabelled: Any) -> tuple[Any, np.ndarray]:
     """Return `X` and the class indices with the unlabelled rows appended, as class -1."""
     if unlabelled is None or not unlabelled.shape[0]:
         return X, codes
@@ -55,8 +55,8 @@ class SelfTrainingLogistic(base.Classifier):
         self.max_iter = max_iter
 
     def fit(self, X: Any, y: Any, unlabelled: Any = None) -> Self:
-        X, codes, _ = self._begin(X, y)
-        X, codes = _with_unlabelled(X, codes, unlabelled)
+        X, codes, _ = self._prepare_fit(X, y)
+        X, codes = _append_unlabelled(X, codes, unlabelled)
         self.model_, self.n_iter_ = LogisticRegression(C=self.C, max_iter=2000), 1
         if (codes < 0).any():
             self_training = SelfTrainingClassifier(
@@ -105,9 +105,9 @@ class LabelSpreadingClassifier(RenamedAttributes, base.Classifier):
         self.alpha = alpha
 
     def fit(self, X: Any, y: Any, unlabelled: Any = None) -> Self:
-        X, codes, _ = self._begin(X, y)
+        X, codes, _ = self._prepare_fit(X, y)
         prior = np.bincount(codes) / len(codes)
-        X, codes = _with_unlabelled(X, codes, unlabelled)
+        X, codes = _append_unlabelled(X, codes, unlabelled)
         self.neighbours_ = NearestNeighbors(n_neighbors=min(self.n_neighbors, len(codes))).fit(X)
         # The graph is made symmetric. In scikit-learn's own graph, a label cannot spread from a row
         # that is not among the nearest neighbours of any other row.

@@ -62,13 +62,15 @@ class _SupportVector(base.Estimator):
             return f"an exact kernel on {rows:,} rows may take hours. Lower max_exact_rows."
         return None
 
-    def _machine(self, X: Any, exact: Any, linear: Any, wrap: Any = lambda machine: machine) -> Any:
+    def _build_machine(
+        self, X: Any, exact: Any, linear: Any, wrap: Any = lambda machine: machine
+    ) -> Any:
         """Return the unfitted model that suits the number of rows, with `wrap` applied to its SVM.
 
         Up to `max_exact_rows` the SVM is `exact`. Above that it is `linear`, after a Nyström
         approximation unless the kernel is linear or the rows are sparse.
         """
-        kernel = {"kernel": self.kernel, "gamma": self._gamma(X), "degree": self.degree}
+        kernel = {"kernel": self.kernel, "gamma": self._compute_gamma(X), "degree": self.degree}
         if (self.training_rows or X.shape[0]) <= self.max_exact_rows:
             return wrap(exact.set_params(C=self.C, **kernel))
         linear = wrap(linear.set_params(C=self.C, dual=False, tol=3e-3))
@@ -84,7 +86,7 @@ class _SupportVector(base.Estimator):
         step = f"{self.machine_.steps[-1][0]}__" if isinstance(self.machine_, Pipeline) else ""
         self.machine_.fit(X, y, **{step + name: values for name, values in fit_params.items()})
 
-    def _gamma(self, X: Any) -> float:
+    def _compute_gamma(self, X: Any) -> float:
         """Return `gamma` as a number, computing "scale" and "auto" as scikit-learn does."""
         if not isinstance(self.gamma, str):
             return self.gamma
@@ -131,14 +133,14 @@ class SupportVectorClassifier(base.Classifier, _SupportVector):
     def fit(
         self, X: Any, y: Any, groups: Any = None, times: Any = None, sample_weight: Any = None
     ) -> Self:
-        X, codes, weights = self._begin(X, y, sample_weight)
+        X, codes, weights = self._prepare_fit(X, y, sample_weight)
         sample_weights = base.row_weights(sample_weight, X)
         totals = np.bincount(codes, sample_weights)
         class_weights = dict(
             enumerate((np.bincount(codes, weights) / np.where(totals > 0, totals, 1)).tolist())
         )
         exact, linear = SVC(class_weight=class_weights), LinearSVC(class_weight=class_weights)
-        self.machine_ = self._machine(
+        self.machine_ = self._build_machine(
             X, exact, linear, lambda svm: PlattCalibratedClassifier(svm, class_weights)
         )
         self._fit_machine(X, codes, groups=groups, times=times, sample_weight=sample_weights)
@@ -186,12 +188,12 @@ class SupportVectorRegressor(base.Regressor, _SupportVector):
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        X, targets = self._begin(X, y)
+        X, targets = self._prepare_fit(X, y)
         linear = LinearSVR(epsilon=self.epsilon, loss="squared_epsilon_insensitive")
-        self.machine_ = self._machine(X, SVR(epsilon=self.epsilon), linear)
+        self.machine_ = self._build_machine(X, SVR(epsilon=self.epsilon), linear)
         self._fit_machine(X, targets, sample_weight=base.row_weights(sample_weight, X))
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         X = self._rows_to_score(X)
-        return self._in_units(self.machine_.predict(X))
+        return self._restore_units(self.machine_.predict(X))

@@ -12,12 +12,12 @@ from etabli.core import layout
 from etabli.core.errors import EtabliError
 from etabli.data.encoders.base import Encoder, Feature
 from etabli.data.encoders.columns import USUAL, ColumnEncoder
-from etabli.data.ranges import ranges_of
+from etabli.data.ranges import measure_ranges
 from etabli.data.tables.columns.conversion import Converter
 from etabli.data.tables.description import describe
 from etabli.data.tables.later_files import conform
 from etabli.data.tables.readers.table import Table, from_frame
-from etabli.settings.loader import validated
+from etabli.settings.loader import validate_section
 from etabli.settings.sections import Case, Data, DateOrder, Preprocess, Scale, Split, StatedType
 
 
@@ -109,7 +109,7 @@ class TableEncoder(Encoder, auto_wrap_output_keys=("transform",)):
         preprocess_options = {
             name: params[name] for name in ("scale", "max_categories", "max_words")
         }
-        validated(
+        validate_section(
             Preprocess,
             {
                 k: v.item() if isinstance(v, np.generic) else v
@@ -119,16 +119,16 @@ class TableEncoder(Encoder, auto_wrap_output_keys=("transform",)):
         data_options = {name: params[name] for name in ("decimal", "date_order", "case")} | {
             "path": layout.RAW.as_posix(),
             "missing": list(self.missing or ()),
-            "types": _types_by_dtype(frame, table) | (self.types or {}),
+            "types": _find_categorical_types(frame, table) | (self.types or {}),
         }
-        self.options_ = validated(Data, data_options)
+        self.options_ = validate_section(Data, data_options)
         converter = Converter(table, self.options_, self.options_.missing_codes)
         self.schema_, _ = describe(converter, self.options_, Split(), None)
         self.types_ = {name: column.type for name, column in self.schema_.columns.items()}
         typed = pd.DataFrame({name: converter.convert(name, self.schema_) for name in self.types_})
         _warn(converter.warnings)
         stored_types = {name: column.held_as for name, column in self.schema_.columns.items()}
-        self.ranges_ = ranges_of(typed, stored_types)
+        self.ranges_ = measure_ranges(typed, stored_types)
         self.encoder_ = ColumnEncoder(stored_types, case=self.case, **preprocess_options).fit(typed)
         self.n_features_in_ = len(self.types_)
         self.feature_names_in_ = np.array(list(self.types_), object)
@@ -166,7 +166,7 @@ class TableEncoder(Encoder, auto_wrap_output_keys=("transform",)):
         return tags
 
 
-def _types_by_dtype(frame: pd.DataFrame, table: Table) -> dict[str, StatedType]:
+def _find_categorical_types(frame: pd.DataFrame, table: Table) -> dict[str, StatedType]:
     """Return the type "category" for each column with a categorical dtype.
 
     Numeric codes that the caller has made categorical must not be read as quantities.

@@ -5,7 +5,7 @@ from etabli.execution.local import Shared, Workers
 from etabli.settings.sections import Compute
 
 
-def workers_for(shared: Shared, compute: Compute) -> Workers[Shared]:
+def create_workers(shared: Shared, compute: Compute) -> Workers[Shared]:
     """Return Dask workers if `compute.scheduler` is set, and otherwise local workers."""
     if compute.scheduler:
         return DaskWorkers(shared, compute.scheduler)

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from etabli.core import layout
-from etabli.core.custom_code import allow_custom_code, study_at_work
+from etabli.core.custom_code import active_study, allow_custom_code
 from etabli.core.errors import EtabliError, listing
 from etabli.core.files import write_bytes
 from etabli.core.fingerprints import files_in
@@ -36,14 +36,14 @@ class DaskWorkers(Workers[Shared]):
             )
         logging.getLogger("distributed").setLevel(logging.CRITICAL)
         with ExitStack() as stack, warnings.catch_warnings(action="ignore"):
-            self.client = stack.enter_context(_connected(address))
+            self.client = stack.enter_context(_connect(address))
             _check_workers(self.client, address)
-            files = files_in((study := study_at_work()) / layout.CUSTOM)
+            files = files_in((study := active_study()) / layout.CUSTOM)
             custom = {file.relative_to(study).as_posix(): file.read_bytes() for file in files}
             # The data is sent as a task, which Dask can run again. Scattered data would be lost if
             # the workers that held it died.
             parcel = _Parcel(pickle.dumps(shared, protocol=5), custom)
-            self.parcel = self.client.submit(_as_it_is, parcel, pure=False)
+            self.parcel = self.client.submit(_return_parcel, parcel, pure=False)
             self.stack = stack.pop_all()
 
     def __exit__(self, *_: object) -> None:
@@ -73,7 +73,7 @@ class DaskWorkers(Workers[Shared]):
             ) from None
 
 
-def _connected(address: str) -> Any:
+def _connect(address: str) -> Any:
     """Return a client for the scheduler at `address`. Raise ClusterError if none responds."""
     from distributed import Client
 
@@ -138,7 +138,7 @@ class _Parcel:
 _opened: tuple[_Parcel, Any, TemporaryDirectory[str]] | None = None
 
 
-def _as_it_is(parcel: _Parcel) -> _Parcel:
+def _return_parcel(parcel: _Parcel) -> _Parcel:
     """Return the parcel unchanged, so that it becomes the result of a Dask task."""
     return parcel
 

@@ -13,9 +13,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
 
-from etabli.core.custom_code import allow_custom_code, study_at_work
+from etabli.core.custom_code import active_study, allow_custom_code
 from etabli.core.errors import EtabliError
-from etabli.core.interrupts import accept_interrupts, interrupts_held
+from etabli.core.interrupts import accept_interrupts, block_interrupts
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
@@ -42,7 +42,7 @@ class Workers(Generic[Shared]):
                 context = multiprocessing.get_context("fork")
                 self.pool = ProcessPoolExecutor(jobs, context, _start_worker, (shared,))
             else:
-                start_arguments = study_at_work(), pickle.dumps(shared, protocol=5)
+                start_arguments = active_study(), pickle.dumps(shared, protocol=5)
                 spawn_context = multiprocessing.get_context("spawn")
                 self.pool = ProcessPoolExecutor(
                     jobs, spawn_context, _start_spawned_worker, start_arguments
@@ -71,7 +71,7 @@ class Workers(Generic[Shared]):
             yield from (function(self.shared, item) for item in items)
             return
         try:
-            with interrupts_held():  # The workers start when the first item is submitted.
+            with block_interrupts():  # The workers start when the first item is submitted.
                 results = self.pool.map(partial(_call, function), items)
             yield from results
         except BrokenProcessPool:
@@ -95,11 +95,11 @@ def _start_worker(shared: Any) -> None:
     _shared = shared
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:
-        signal.signal(signal.SIGINT, _interrupt)
+        signal.signal(signal.SIGINT, _handle_interrupt)
     accept_interrupts()
 
 
-def _interrupt(*_: object) -> None:
+def _handle_interrupt(*_: object) -> None:
     """Record a Ctrl-C, and raise KeyboardInterrupt only if a call is running.
 
     A worker that died between calls could block the pool's pipes.

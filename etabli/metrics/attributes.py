@@ -12,7 +12,7 @@ FOLDS, MOST_LEAVES, FEWEST_IN_LEAF = 3, 16, 10
 MOST_GROUPS, FEWEST_ROWS = 10, 2 * FOLDS
 
 
-def attribute_scorer(outputs: np.ndarray, groups: pd.Series) -> Scorer:
+def make_attribute_scorer(outputs: np.ndarray, groups: pd.Series) -> Scorer:
     """Return a scorer of how well the rows' groups can be guessed from the model's outputs.
 
     The attacker knows the outputs and the groups of other rows, and fits a small decision tree to

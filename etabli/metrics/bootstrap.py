@@ -50,7 +50,7 @@ def resample(
     }
 
 
-def time_blocks(times: np.ndarray) -> np.ndarray | None:
+def cut_time_blocks(times: np.ndarray) -> np.ndarray | None:
     """Return the number of each row's period, cutting the rows into a few long periods.
 
     Rows that are close in time have correlated errors, so they are resampled together. Return None
@@ -61,7 +61,7 @@ def time_blocks(times: np.ndarray) -> np.ndarray | None:
     return blocks if len(np.unique(blocks)) >= FEWEST_TIME_BLOCKS else None
 
 
-def for_few_units(resamples: Scores, scores: dict[str, float], units: int) -> Scores:
+def widen_for_few_units(resamples: Scores, scores: dict[str, float], units: int) -> Scores:
     """Widen the resamples around their scores, as Student's t distribution would.
 
     A bootstrap of only a few units varies too little.
@@ -85,7 +85,7 @@ def is_distinguishable(bounds: list[float]) -> bool:
     return bounds[0] > 0 or bounds[1] < 0
 
 
-def verdict(metric: str, bounds: list[float] | None, is_conclusive: bool) -> str:
+def judge_difference(metric: str, bounds: list[float] | None, is_conclusive: bool) -> str:
     """Return whether the first of two models is better, worse or not distinguishable.
 
     `bounds` is the interval of the first model's score minus the second's.
@@ -106,7 +106,7 @@ def compare(
 
     `difference` is this model's score minus the other's, and `bounds` is its interval.
     """
-    word = verdict(metric, bounds, is_conclusive)
+    word = judge_difference(metric, bounds, is_conclusive)
     phrase = (
         f"{word} {'from' if word == ALIKE else 'than'}"
         if bounds is not None

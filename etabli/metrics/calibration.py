@@ -27,22 +27,26 @@ def fit_calibration(
     """Fit a calibration curve for the positive class or, without one, for each class."""
     weights = np.ones(len(actual)) if weights is None else weights / weights.mean()
     codes = range(probabilities.shape[1]) if positive is None else [positive]
-    fit = _isotonic if method == "isotonic" else _sigmoid
-    return [fit(probabilities[:, code], _softened(actual == code), weights) for code in codes]
+    fit = _fit_isotonic if method == "isotonic" else _fit_sigmoid
+    return [fit(probabilities[:, code], _smooth_targets(actual == code), weights) for code in codes]
 
 
-def method_of(calibration: Calibration | None) -> Literal["isotonic", "sigmoid"] | None:
+def get_calibration_method(
+    calibration: Calibration | None,
+) -> Literal["isotonic", "sigmoid"] | None:
     """Return the method that a calibration was fitted with, or None if there is none."""
     return None if not calibration else "sigmoid" if "line" in calibration[0] else "isotonic"
 
 
-def _softened(happened: np.ndarray) -> np.ndarray:
+def _smooth_targets(happened: np.ndarray) -> np.ndarray:
     """Return Platt's smoothed targets, so that no outcome is treated as certain."""
     count = happened.sum()
     return np.where(happened, (count + 1) / (count + 2), 1 / (len(happened) - count + 2))
 
 
-def _isotonic(stated: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> dict[str, list[float]]:
+def _fit_isotonic(
+    stated: np.ndarray, truth: np.ndarray, weights: np.ndarray
+) -> dict[str, list[float]]:
     """Fit an isotonic regression of the outcomes on the probabilities, and return its points."""
     from sklearn.isotonic import IsotonicRegression
 
@@ -50,12 +54,14 @@ def _isotonic(stated: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> dic
     return {"x": curve.X_thresholds_.tolist(), "y": curve.y_thresholds_.tolist()}
 
 
-def _sigmoid(stated: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> dict[str, list[float]]:
+def _fit_sigmoid(
+    stated: np.ndarray, truth: np.ndarray, weights: np.ndarray
+) -> dict[str, list[float]]:
     """Fit Platt scaling, a logistic regression on the logits, by Newton's method.
 
     It runs for each class in each fold, where a general solver's overhead would take minutes.
     """
-    inputs = np.stack([_logits(stated), np.ones(len(stated))])
+    inputs = np.stack([_to_logits(stated), np.ones(len(stated))])
     flat = line = np.array([0, logit(np.average(truth, weights=weights))])
 
     def loss(candidate: np.ndarray) -> float:
@@ -80,12 +86,12 @@ def _sigmoid(stated: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> dict
     return {"line": (line if line[0] > SMALLEST_STEP else flat).tolist()}
 
 
-def _logits(probabilities: np.ndarray) -> np.ndarray:
+def _to_logits(probabilities: np.ndarray) -> np.ndarray:
     """Return the logits of the probabilities, clipped so that they are finite."""
     return np.asarray(logit(probabilities.clip(EDGE, 1 - EDGE)))
 
 
-def calibrated(
+def apply_calibration(
     probabilities: np.ndarray, calibration: Calibration | None, positive: int | None
 ) -> np.ndarray:
     """Apply a calibration to the probabilities, or return them unchanged if there is none."""
@@ -95,7 +101,7 @@ def calibrated(
     def mapped(curve: dict[str, list[float]], stated: np.ndarray) -> np.ndarray:
         """Apply one class's curve to its probabilities."""
         if "line" in curve:
-            new = expit(np.polyval(curve["line"], _logits(stated)))
+            new = expit(np.polyval(curve["line"], _to_logits(stated)))
         else:
             new = np.interp(stated, curve["x"], curve["y"])
         return np.asarray((1 - RAW_SHARE) * new + RAW_SHARE * stated)

@@ -3,14 +3,16 @@
 import numpy as np
 
 from etabli.metrics.inputs import ClassCounts, Confusion, Probabilities, RankedCounts
-from etabli.metrics.registry import in_order, measure
+from etabli.metrics.registry import measure, sort_scores
 from etabli.metrics.weighted import Scores, mean_of_defined, tally
 from etabli.settings.sections import Costs
 
 SMALLEST_PROBABILITY = 1e-15
 
 
-def decide(probabilities: np.ndarray, positive: int | None, threshold: float | None) -> np.ndarray:
+def decide_classes(
+    probabilities: np.ndarray, positive: int | None, threshold: float | None
+) -> np.ndarray:
     """Return each row's predicted class.
 
     With a positive class and a threshold, a row is positive if its probability is at least the
@@ -31,10 +33,10 @@ def count_metrics(
 ) -> Scores:
     """Compute every metric that follows from a confusion matrix of two classes."""
     both = Confusion(np.stack([tp, tn]), np.stack([fp, fn]), np.stack([fn, fp]), np.stack([tn, tp]))
-    return in_order(measure(both) | measure(ClassCounts(tp, fp, fn, tn, beta, costs)))
+    return sort_scores(measure(both) | measure(ClassCounts(tp, fp, fn, tn, beta, costs)))
 
 
-def row_losses(actual: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+def compute_cross_entropies(actual: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
     """Return each row's cross-entropy. A class that the model never saw has probability 0."""
     is_known = actual < probabilities.shape[1]
     of_true_class = probabilities[np.arange(len(actual)), np.where(is_known, actual, 0)] * is_known
@@ -88,10 +90,10 @@ class ClassScorer:
         self.positive, self.beta, self.costs = positive, beta, costs
         self.codes, self.probabilities = actual, probabilities
         count = max(probabilities.shape[1], int(actual.max()) + 1)
-        predicted = decide(probabilities, positive, threshold)
+        predicted = decide_classes(probabilities, positive, threshold)
         self.actual, self.predicted = tally(actual, count), tally(predicted, count)
         self.right = tally(actual, count, (actual == predicted).astype(float))
-        self.losses = row_losses(actual, probabilities)
+        self.losses = compute_cross_entropies(actual, probabilities)
         probabilities = np.pad(probabilities, [(0, 0), (0, count - probabilities.shape[1])])
         ranked = list(range(count)) if positive is None else [positive]
         self.rankings = [Ranking(actual == code, probabilities[:, code], top) for code in ranked]
@@ -120,4 +122,4 @@ class ClassScorer:
             for name in areas[0]
         }
         rows = Probabilities(weights, self.codes, self.probabilities, self.losses, self.squared)
-        return in_order(scores | measure(rows))
+        return sort_scores(scores | measure(rows))

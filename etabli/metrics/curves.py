@@ -12,7 +12,7 @@ Curve = dict[str, np.ndarray]
 Weights = np.ndarray | None
 
 
-def _at_every_score(is_positive: np.ndarray, scores: np.ndarray, weights: Weights) -> Sweep:
+def _sweep_every_score(is_positive: np.ndarray, scores: np.ndarray, weights: Weights) -> Sweep:
     """Return the confusion matrix with each distinct score as the threshold, highest first.
 
     The first threshold is infinite, so that no row is predicted positive.
@@ -21,7 +21,7 @@ def _at_every_score(is_positive: np.ndarray, scores: np.ndarray, weights: Weight
     return Sweep.at(np.append(np.inf, levels[::-1]), is_positive, scores, weights)
 
 
-def _thinned(curve: Curve) -> Curve:
+def _thin_curve(curve: Curve) -> Curve:
     """Keep at most `MOST_POINTS` evenly spaced points of the curve, rounded."""
     size = len(next(iter(curve.values())))
     kept = np.unique(np.linspace(0, size - 1, MOST_POINTS).round().astype(int))
@@ -30,15 +30,15 @@ def _thinned(curve: Curve) -> Curve:
 
 def roc(is_positive: np.ndarray, scores: np.ndarray, weights: Weights = None) -> Curve:
     """Return the ROC curve: the true positive rate against the false positive rate."""
-    rates = _at_every_score(is_positive, scores, weights).metrics()
-    return _thinned({"fpr": rates["fpr"], "tpr": rates["recall"]})
+    rates = _sweep_every_score(is_positive, scores, weights).metrics()
+    return _thin_curve({"fpr": rates["fpr"], "tpr": rates["recall"]})
 
 
 def precision_recall(is_positive: np.ndarray, scores: np.ndarray, weights: Weights = None) -> Curve:
     """Return the curve of precision against recall."""
-    rates = _at_every_score(is_positive, scores, weights).metrics()
+    rates = _sweep_every_score(is_positive, scores, weights).metrics()
     rates["precision"][0] = rates["precision"][1]
-    return _thinned({"recall": rates["recall"], "precision": rates["precision"]})
+    return _thin_curve({"recall": rates["recall"], "precision": rates["precision"]})
 
 
 def gains(is_positive: np.ndarray, scores: np.ndarray, weights: Weights = None) -> Curve:
@@ -46,12 +46,12 @@ def gains(is_positive: np.ndarray, scores: np.ndarray, weights: Weights = None) 
 
     It gives the share of the positives that are found, against the share of the rows acted on.
     """
-    sweep = _at_every_score(is_positive, scores, weights)
+    sweep = _sweep_every_score(is_positive, scores, weights)
     acted = sweep.tp + sweep.fp
-    return _thinned({"acted": acted / acted[-1], "found": sweep.tp / sweep.tp[-1]})
+    return _thin_curve({"acted": acted / acted[-1], "found": sweep.tp / sweep.tp[-1]})
 
 
-def on_grid(curve: Curve, x: str, y: str) -> np.ndarray:
+def interpolate_at_percents(curve: Curve, x: str, y: str) -> np.ndarray:
     """Return the curve's height at each whole percent, taking the top of any vertical step."""
     return np.asarray(np.interp(PERCENTS + 1e-9, curve[x], curve[y]).round(5))
 
@@ -59,7 +59,7 @@ def on_grid(curve: Curve, x: str, y: str) -> np.ndarray:
 def macro_average(curves: list[Curve]) -> Curve:
     """Return the mean of several curves, computed at each whole percent."""
     x, y = curves[0]
-    heights = np.mean([on_grid(curve, x, y) for curve in curves], axis=0)
+    heights = np.mean([interpolate_at_percents(curve, x, y) for curve in curves], axis=0)
     return {x: np.append(0, PERCENTS).round(2), y: np.append(curves[0][y][0], heights).round(5)}
 
 

@@ -21,7 +21,7 @@ class Shift(NamedTuple):
     p_value: float = 1
 
 
-def ordered_shift(before: np.ndarray, after: np.ndarray) -> Shift:
+def measure_ordered_shift(before: np.ndarray, after: np.ndarray) -> Shift:
     """Return the Kolmogorov-Smirnov distance between two histograms, with a p-value.
 
     The p-value combines that test with a rank-sum test, which is better at finding a plain shift.
@@ -38,7 +38,7 @@ def ordered_shift(before: np.ndarray, after: np.ndarray) -> Shift:
     return Shift(distance, min(2 * float(min(by_ranks, by_distance)), 1))
 
 
-def category_shift(before: np.ndarray, after: np.ndarray) -> Shift:
+def measure_category_shift(before: np.ndarray, after: np.ndarray) -> Shift:
     """Return the total variation distance between two samples, with a chi-squared p-value.
 
     Rare categories are pooled by their counts in both samples together, to favour neither.
@@ -58,7 +58,9 @@ def category_shift(before: np.ndarray, after: np.ndarray) -> Shift:
     return Shift(distance, float(stats.chi2_contingency(table).pvalue))
 
 
-def share_shift(before: float, before_total: float, after: float, after_total: float) -> Shift:
+def measure_share_shift(
+    before: float, before_total: float, after: float, after_total: float
+) -> Shift:
     """Return the absolute difference between two shares, with the p-value of Fisher's test.
 
     The shares are `before` out of `before_total`, and `after` out of `after_total`.
@@ -71,7 +73,7 @@ def share_shift(before: float, before_total: float, after: float, after_total: f
     )
 
 
-def independence(values: np.ndarray, groups: np.ndarray) -> float:
+def measure_independence(values: np.ndarray, groups: np.ndarray) -> float:
     """Return the effective sample size per row, when rows come in groups.
 
     It is 1 for independent rows, and falls to one row per group if a group's rows are alike. It is

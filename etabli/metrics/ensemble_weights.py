@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 
-def error_products(errors: np.ndarray) -> np.ndarray:
+def compute_error_products(errors: np.ndarray) -> np.ndarray:
     """Return the matrix G of the models' errors, where w·G·w is the squared error of a blend w."""
     flat = errors.reshape(len(errors), -1)
     return np.asarray(flat @ flat.T)
@@ -19,7 +19,7 @@ def greedy_weights(products: np.ndarray, rounds: int) -> np.ndarray:
         sums = picks @ products @ picks + 2 * products @ picks + products.diagonal()
         return np.asarray(sums / size**2)
 
-    return _select(losses, len(products), rounds)
+    return _select_greedily(losses, len(products), rounds)
 
 
 def greedy_absolute_weights(errors: np.ndarray, rounds: int) -> np.ndarray:
@@ -27,12 +27,12 @@ def greedy_absolute_weights(errors: np.ndarray, rounds: int) -> np.ndarray:
 
     `errors` has one row per model.
     """
-    return _select(
+    return _select_greedily(
         lambda picks, size: np.abs(picks @ errors + errors).mean(axis=1) / size, len(errors), rounds
     )
 
 
-def _select(
+def _select_greedily(
     losses: Callable[[np.ndarray, int], np.ndarray], models: int, rounds: int
 ) -> np.ndarray:
     """Add, in each round, the model that gives the lowest loss. Return the best round's weights."""

@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 
 from etabli.metrics.inputs import Forecasts, Residuals
-from etabli.metrics.registry import in_order, measure
+from etabli.metrics.registry import measure, sort_scores
 from etabli.metrics.weighted import Scorer, Scores, tally
 
 LEVEL = 0.8  # the default level of prediction intervals, at which coverage is measured
 OF_RESIDUALS = ("rmse", "mae")  # not R², which would mostly reflect the series' sizes
 
 
-def forecast_scorer(
+def make_forecast_scorer(
     actual: np.ndarray,
     predicted: np.ndarray,
     naive_errors: np.ndarray,
@@ -38,6 +38,6 @@ def forecast_scorer(
         )
         scores = measure(Residuals(weights, actual, errors))
         forecast_scores = measure(Forecasts(weights, run_weights, mases, smapes, is_covered))
-        return in_order(forecast_scores | {name: scores[name] for name in OF_RESIDUALS})
+        return sort_scores(forecast_scores | {name: scores[name] for name in OF_RESIDUALS})
 
     return score

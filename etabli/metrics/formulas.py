@@ -41,7 +41,7 @@ def cost(counts: ClassCounts) -> np.ndarray | None:
     return ratio(total, counts.tp + counts.fp + counts.fn + counts.tn)
 
 
-def found_at_top(ranked: RankedCounts, share: float) -> np.ndarray:
+def recall_at_top(ranked: RankedCounts, share: float) -> np.ndarray:
     """Return the recall within the highest-scored `share` of the rows.
 
     Rows that are tied at the cut count in part.
@@ -53,7 +53,7 @@ def found_at_top(ranked: RankedCounts, share: float) -> np.ndarray:
 
 def lift(ranked: RankedCounts) -> np.ndarray | None:
     """Return the top rows' recall divided by their share of all rows, or None without `top`."""
-    return found_at_top(ranked, ranked.top) / ranked.top if ranked.top else None
+    return recall_at_top(ranked, ranked.top) / ranked.top if ranked.top else None
 
 
 def precision_at_top(ranked: RankedCounts) -> np.ndarray | None:
@@ -74,7 +74,7 @@ def adjusted_rand(pairs: PairCounts) -> np.ndarray:
     return ratio(pairs.both - expected, (pairs.same_label + pairs.same_cluster) / 2 - expected)
 
 
-def members_found(attack: Membership) -> np.ndarray:
+def membership_tpr(attack: Membership) -> np.ndarray:
     """Return the membership attack's true positive rate at a false positive rate of 1%.
 
     The ROC curve is interpolated, which amounts to breaking ties at random.

@@ -12,19 +12,19 @@ class Heading(NamedTuple):
     meaning: str
 
 
-def _named(name: str, meaning: str) -> tuple[str, Heading]:
+def _make_entry(name: str, meaning: str) -> tuple[str, Heading]:
     """Return an entry of `HEADINGS` whose title is its name, with spaces for underscores."""
     return name, Heading(name.replace("_", " "), meaning)
 
 
 HEADINGS = dict(
     [
-        _named(
+        _make_entry(
             "validation",
             "The score on training rows that were held out from the fit, as in cross-validation. "
             "It is used to choose the best model.",
         ),
-        _named(
+        _make_entry(
             "test",
             "The score on data that was set aside at the start, and never used to fit or to choose "
             "a model.",
@@ -37,22 +37,22 @@ HEADINGS = dict(
                 "other test rows.",
             ),
         ),
-        _named(
+        _make_entry(
             "comparison",
             "A model is called better or worse only if the difference is larger than chance in the "
             "choice of test rows would explain.",
         ),
-        _named(
+        _make_entry(
             "criteria",
             "Whether the model meets the conditions in evaluate.require, in validation and on the "
             "test.",
         ),
-        _named(
+        _make_entry(
             "threshold", "A row is predicted positive if its probability is at least this high."
         ),
-        _named("target", "The target that this line is about."),
-        _named("size", "The number of test rows."),
-        _named("selection_rate", "The share of the rows that are predicted positive."),
+        _make_entry("target", "The target that this line is about."),
+        _make_entry("size", "The number of test rows."),
+        _make_entry("selection_rate", "The share of the rows that are predicted positive."),
         (
             "tpr",
             Heading(
@@ -73,20 +73,20 @@ HEADINGS = dict(
             Heading("FN", "False negatives, or misses: positive rows that are predicted negative."),
         ),
         ("tn", Heading("TN", "True negatives: negative rows that are predicted negative.")),
-        _named(
+        _make_entry(
             "bias",
             "The mean of predicted − actual. Above 0, the predictions are too high on average.",
         ),
-        _named("type", "The type that the column was read as, such as number or category."),
-        _named("missing", "The rows whose value in this column is missing."),
-        _named(
+        _make_entry("type", "The type that the column was read as, such as number or category."),
+        _make_entry("missing", "The rows whose value in this column is missing."),
+        _make_entry(
             "role",
             "How the column is used. Models predict the target from the features, and never see an "
             "unused column.",
         ),
-        _named("line", "The row's line number in its data file."),
-        _named("actual", "The row's true value."),
-        _named("predicted", "The model's prediction."),
+        _make_entry("line", "The row's line number in its data file."),
+        _make_entry("actual", "The row's true value."),
+        _make_entry("predicted", "The model's prediction."),
         (
             "probability",
             Heading(
@@ -94,7 +94,7 @@ HEADINGS = dict(
                 "How sure the model was of its wrong prediction.",
             ),
         ),
-        _named("error", "Predicted − actual. Above 0, the prediction was too high."),
+        _make_entry("error", "Predicted − actual. Above 0, the prediction was too high."),
         (
             "test_mase",
             Heading(
@@ -112,31 +112,31 @@ HEADINGS = dict(
                 "interval.",
             ),
         ),
-        _named("part", "Whether the row is a training row or a test row."),
-        _named("score", "The anomaly score. The higher it is, the more unusual the row."),
-        _named(
+        _make_entry("part", "Whether the row is a training row or a test row."),
+        _make_entry("score", "The anomaly score. The higher it is, the more unusual the row."),
+        _make_entry(
             "set apart by",
             "The columns that raise the row's anomaly score the most, with their usual values.",
         ),
-        _named("antecedent", "The condition of the rule: if a basket holds these items…"),
-        _named("consequent", "…then it tends to hold this item too."),
-        _named("support", "The share of the baskets that hold all the items of the rule."),
-        _named(
+        _make_entry("antecedent", "The condition of the rule: if a basket holds these items…"),
+        _make_entry("consequent", "…then it tends to hold this item too."),
+        _make_entry("support", "The share of the baskets that hold all the items of the rule."),
+        _make_entry(
             "confidence",
             "Of the baskets that hold the antecedent, the share that also hold the consequent.",
         ),
-        _named(
+        _make_entry(
             "lift",
             "How many times as likely the consequent is in a basket with the antecedent as in any "
             "basket. At 1, they are unrelated.",
         ),
-        _named(
+        _make_entry(
             "test_support",
             "The support in the test baskets, which were not used to find the rules.",
         ),
-        _named("test_confidence", "The confidence in the test baskets."),
-        _named("test_lift", "The lift in the test baskets."),
-        _named(
+        _make_entry("test_confidence", "The confidence in the test baskets."),
+        _make_entry("test_lift", "The lift in the test baskets."),
+        _make_entry(
             "verdict",
             "Whether the rule still holds in the test baskets, if there are enough of them to "
             "tell.",
@@ -145,7 +145,7 @@ HEADINGS = dict(
 )
 
 
-def heading(name: str, is_score: bool = True) -> Heading | None:
+def get_heading(name: str, is_score: bool = True) -> Heading | None:
     """Return the title and explanation of a metric or another heading, or None if unknown.
 
     With `is_score`, metrics are looked up first. This matters for "lift", which is a metric among

@@ -4,21 +4,21 @@ import numpy as np
 
 from etabli.metrics.inputs import Membership
 from etabli.metrics.registry import measure
-from etabli.metrics.weighted import Scorer, Scores, ratio, tally, weight_below
+from etabli.metrics.weighted import Scorer, Scores, accumulate_weights, ratio, tally
 
 # The number of loss levels on the attack's ROC curve. Most are placed among the lowest losses,
 # where an attacker is surest.
 MOST_LEVELS = 200
 
 
-def membership_scorer(
+def make_membership_scorer(
     member_losses: np.ndarray, unseen_losses: np.ndarray, member_weights: np.ndarray | None = None
 ) -> Scorer:
     """Return a scorer of an attack that takes a row with a low loss for a training row.
 
     The scorer's weights apply to the unseen rows.
     """
-    members, below = weight_below(member_losses, member_weights)
+    members, below = accumulate_weights(member_losses, member_weights)
     sides = (below[np.searchsorted(members, unseen_losses, side)] for side in ("left", "right"))
     share_lower = ratio(sum(sides), 2 * below[-1])
     cuts = np.quantile(unseen_losses, np.linspace(0, 1, MOST_LEVELS) ** 3, method="lower")

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from etabli.core.custom_code import described, imported
-from etabli.core.errors import EtabliError, located
+from etabli.core.custom_code import describe_error, import_object
+from etabli.core.errors import EtabliError, prefix_errors
 from etabli.metrics.weighted import Scorer
 from etabli.settings.sections import OwnMetric
 
@@ -19,17 +19,17 @@ SCORE_ARGUMENTS = ("y_score", "y_prob", "y_proba")
 MOST_REPEATED_ROWS = 5_000_000
 
 
-def function_of(name: str, metric: OwnMetric) -> Callable[..., Any]:
+def import_metric_function(name: str, metric: OwnMetric) -> Callable[..., Any]:
     """Import the function of a user's metric.
 
     Raise EtabliError if it is not a function, or if it takes scores but would get predictions.
     """
-    with located(f"evaluate.metrics.{name}.function"):
-        function = imported(metric.function)
+    with prefix_errors(f"evaluate.metrics.{name}.function"):
+        function = import_object(metric.function)
         if not callable(function) or inspect.isclass(function):
             raise EtabliError(f"{metric.function} is not a function of (actual, predicted).")
     if metric.needs == "predictions" and any(
-        _takes(function, parameter) for parameter in SCORE_ARGUMENTS
+        _has_parameter(function, parameter) for parameter in SCORE_ARGUMENTS
     ):
         raise EtabliError(
             f"evaluate.metrics.{name}: {metric.function} takes scores, not predicted classes. "
@@ -38,7 +38,7 @@ def function_of(name: str, metric: OwnMetric) -> Callable[..., Any]:
     return function
 
 
-def _takes(function: Callable[..., Any], name: str) -> bool:
+def _has_parameter(function: Callable[..., Any], name: str) -> bool:
     """Return whether the function has a parameter of this name."""
     with suppress(ValueError):  # a compiled function may have no signature
         return name in inspect.signature(function).parameters
@@ -51,7 +51,7 @@ def check_weights(name: str, metric: OwnMetric, weights: np.ndarray | None) -> N
     A function without `sample_weight` gets each row repeated by its weight, which works only for
     small whole numbers.
     """
-    if weights is None or _takes(function_of(name, metric), "sample_weight"):
+    if weights is None or _has_parameter(import_metric_function(name, metric), "sample_weight"):
         return
     if (weights % 1).any() or weights.sum() > MOST_REPEATED_ROWS:
         raise EtabliError(
@@ -61,7 +61,7 @@ def check_weights(name: str, metric: OwnMetric, weights: np.ndarray | None) -> N
         )
 
 
-def own_scorer(
+def make_user_scorer(
     name: str,
     metric: OwnMetric,
     actual: np.ndarray,
@@ -74,11 +74,11 @@ def own_scorer(
     The function is first tried on all the rows, where any failure raises EtabliError. In a fold or
     a resample, a ValueError or a ZeroDivisionError only makes the score undefined.
     """
-    function, params = function_of(name, metric), dict(metric.params)
+    function, params = import_metric_function(name, metric), dict(metric.params)
     check_weights(name, metric, own_weights)
-    if positive is not None and _takes(function, "pos_label"):
+    if positive is not None and _has_parameter(function, "pos_label"):
         params.setdefault("pos_label", positive)
-    is_weighed = own_weights is not None and _takes(function, "sample_weight")
+    is_weighed = own_weights is not None and _has_parameter(function, "sample_weight")
 
     def call(weights: np.ndarray, may_be_undefined: bool) -> float:
         """Call the function under one weighting, and return its score, or NaN if undefined."""
@@ -93,7 +93,7 @@ def own_scorer(
         except (Exception, SystemExit) as error:  # the user's code may fail in any way
             if may_be_undefined and isinstance(error, ValueError | ZeroDivisionError):
                 return np.nan
-            raise EtabliError(f"evaluate.metrics.{name}: {described(error)}") from None
+            raise EtabliError(f"evaluate.metrics.{name}: {describe_error(error)}") from None
         if np.ndim(score) or np.asarray(score).dtype.kind not in "biuf":
             raise EtabliError(
                 f"evaluate.metrics.{name}: {metric.function} must return one number, "

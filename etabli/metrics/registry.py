@@ -396,7 +396,7 @@ _ENTRIES = [
         "attacker identifies while wrongly accusing 1% of other rows. Guessing gives 0.01; higher "
         "values mean a greater risk to privacy.",
         inputs.Membership,
-        formulas.members_found,
+        formulas.membership_tpr,
         higher_is_better=False,
         over_targets=np.fmax.reduce,
     ),
@@ -433,12 +433,12 @@ _ENTRIES = [
 METRICS = {metric.name: metric for metric in _ENTRIES}
 
 
-def register_own(user_metrics: dict[str, OwnMetric]) -> None:
+def register_user_metrics(user_metrics: dict[str, OwnMetric]) -> None:
     """Add the user's metrics to `METRICS`, replacing those of any earlier study.
 
     Raise EtabliError if one has the name of a built-in metric.
     """
-    for name in names_for(inputs.Answers):
+    for name in list_metrics_for(inputs.Answers):
         del METRICS[name]
     for name, metric in user_metrics.items():
         if name in METRICS:
@@ -458,23 +458,23 @@ def register_own(user_metrics: dict[str, OwnMetric]) -> None:
         )
 
 
-def names_for(*needs: type) -> list[str]:
+def list_metrics_for(*needs: type) -> list[str]:
     """List the metrics that are computed from any of these input classes, in registry order."""
     return [name for name, metric in METRICS.items() if metric.needs in needs]
 
 
 def measure(given: object) -> dict[str, Any]:
     """Compute every metric that needs this class of input, leaving out those that give None."""
-    values = {name: METRICS[name].function(given) for name in names_for(type(given))}
+    values = {name: METRICS[name].function(given) for name in list_metrics_for(type(given))}
     return {name: value for name, value in values.items() if value is not None}
 
 
-def in_order(scores: Scores) -> Scores:
+def sort_scores(scores: Scores) -> Scores:
     """Return the scores in the order of the registry, dropping names that are not in it."""
     return {name: scores[name] for name in METRICS if name in scores}
 
 
-def of_one_target(metric: str) -> str:
+def get_single_target_metric(metric: str) -> str:
     """Return the single-target counterpart of a multi-label metric, or any other unchanged."""
     return (metric in METRICS and METRICS[metric].of_one_target) or metric
 
@@ -484,7 +484,7 @@ def sign(metric: str) -> int:
     return 1 if METRICS[metric].higher_is_better else -1
 
 
-def merit(metric: str, value: float | None) -> float:
+def compute_merit(metric: str, value: float | None) -> float:
     """Convert a score to a number for ranking, where higher is always better.
 
     A metric with an ideal value is ranked by its distance from it. An undefined score is the worst.

@@ -7,7 +7,7 @@ from etabli.metrics.registry import measure
 from etabli.metrics.weighted import Scorer
 
 
-def regression_scorer(actual: np.ndarray, predicted: np.ndarray) -> Scorer:
+def make_regression_scorer(actual: np.ndarray, predicted: np.ndarray) -> Scorer:
     """Return a scorer of numeric predictions, which gives RMSE, MAE and R²."""
     errors = predicted - actual
     return lambda weights: measure(Residuals(weights, actual, errors))

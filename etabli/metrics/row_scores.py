@@ -13,7 +13,7 @@ NEIGHBOURS = 5
 MOST_DENSE_CELLS = 5_000_000
 
 
-def _reference(rows: int) -> np.ndarray:
+def _sample_reference_rows(rows: int) -> np.ndarray:
     """Return the sorted indices of a fixed random sample of at most `MOST_REFERENCE_ROWS` rows."""
     return np.sort(np.random.default_rng(0).permutation(rows)[:MOST_REFERENCE_ROWS])
 
@@ -26,7 +26,7 @@ def silhouettes(matrix: Any, clusters: np.ndarray) -> np.ndarray:
     import pandas as pd
     from sklearn.metrics import euclidean_distances
 
-    clusters, reference = pd.factorize(clusters)[0], _reference(len(clusters))
+    clusters, reference = pd.factorize(clusters)[0], _sample_reference_rows(len(clusters))
     members = tally(clusters[reference], clusters.max() + 1)
     starts = range(0, len(clusters), ROWS_AT_ONCE)
     parts = (
@@ -50,7 +50,7 @@ def trustworthiness(matrix: Any, codes: np.ndarray) -> np.ndarray:
     """
     from sklearn.metrics import euclidean_distances
 
-    scores, sample = np.full(len(codes), np.nan), _reference(len(codes))
+    scores, sample = np.full(len(codes), np.nan), _sample_reference_rows(len(codes))
     size = len(sample)
     if (k := min(NEIGHBOURS, (size - 1) // 2)) < 1:
         return scores

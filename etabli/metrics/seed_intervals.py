@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 
-def across_seeds(values: np.ndarray) -> list[float] | None:
+def compute_seed_interval(values: np.ndarray) -> list[float] | None:
     """Return Student's 95% interval of the mean, or None for fewer than two values.
 
     A bootstrap of so few values would be far too narrow.

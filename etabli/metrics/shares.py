@@ -12,7 +12,7 @@ OF_EVERY_CLASS = ("roc_auc", "balanced_accuracy", "fpr")
 SHARES = (*OF_ALL_ROWS, *OF_THE_RARER_CLASS, *OF_EVERY_CLASS)
 
 
-def trials_of(metric: str, class_sizes: np.ndarray) -> float:
+def count_trials(metric: str, class_sizes: np.ndarray) -> float:
     """Return the effective number of rows that this metric's share is based on."""
     if metric in OF_ALL_ROWS:
         return float(class_sizes.sum())
@@ -21,20 +21,25 @@ def trials_of(metric: str, class_sizes: np.ndarray) -> float:
     return float(len(class_sizes) ** 2 / (1 / class_sizes).sum())  # for a mean over the classes
 
 
-def widened(bounds: list[float], share: float, resampled: np.ndarray, trials: float) -> list[float]:
+def widen_share_interval(
+    bounds: list[float], share: float, resampled: np.ndarray, trials: float
+) -> list[float]:
     """Widen a bootstrap interval to cover Wilson's interval, staying within 0 and 1.
 
     The lower bound is never above that of a perfect score on `trials` rows, and the upper bound
     never below that of a score of 0.
     """
-    low, high = min(bounds[0], wilson(1, trials)[0]), max(bounds[1], wilson(0, trials)[1])
+    low, high = (
+        min(bounds[0], compute_wilson_interval(1, trials)[0]),
+        max(bounds[1], compute_wilson_interval(0, trials)[1]),
+    )
     if (variance := np.nanvar(resampled)) > 1e-20 and 0 < share < 1:
-        wilson_bounds = wilson(share, share * (1 - share) / variance)
+        wilson_bounds = compute_wilson_interval(share, share * (1 - share) / variance)
         low, high = min(low, wilson_bounds[0]), max(high, wilson_bounds[1])
     return [max(low, 0), min(high, 1)]
 
 
-def wilson(share: float, trials: float) -> tuple[float, float]:
+def compute_wilson_interval(share: float, trials: float) -> tuple[float, float]:
     """Return Wilson's 95% interval for a share that is observed in `trials` trials."""
     middle = share + Z**2 / (2 * trials)
     half_width = Z * np.sqrt(share * (1 - share) / trials + Z**2 / (4 * trials**2))

@@ -7,12 +7,12 @@ import numpy as np
 
 from etabli.metrics.classification import count_metrics
 from etabli.metrics.inputs import ClassCounts, Confusion
-from etabli.metrics.registry import names_for, sign
-from etabli.metrics.weighted import Scores, ratio, weight_below
+from etabli.metrics.registry import list_metrics_for, sign
+from etabli.metrics.weighted import Scores, accumulate_weights, ratio
 from etabli.settings.criteria import Criterion
 from etabli.settings.sections import Costs
 
-TUNABLE = names_for(Confusion, ClassCounts)
+TUNABLE = list_metrics_for(Confusion, ClassCounts)
 
 
 @dataclass
@@ -37,7 +37,7 @@ class Sweep:
 
         def sides(chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             """Return the chosen rows' weight at or above each threshold, and below it."""
-            ordered, sums = weight_below(
+            ordered, sums = accumulate_weights(
                 scores[chosen], None if weights is None else weights[chosen]
             )
             below = sums[np.searchsorted(ordered, thresholds)]
@@ -66,7 +66,7 @@ def choose_threshold(
     """
     if not isinstance(aim, str):
         return float(aim), True
-    candidates = _candidates(scores, weights)
+    candidates = _list_candidate_thresholds(scores, weights)
     metrics = Sweep.at(candidates, is_positive, scores, weights).metrics(beta, costs)
     met = True
     if aim.isidentifier():
@@ -84,7 +84,7 @@ def choose_threshold(
     return float(candidates[tied[np.nan_to_num(metrics["f1"][tied]).argmax()]]), met
 
 
-def steady_f1_threshold(
+def choose_stable_f1_threshold(
     is_positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
 ) -> float:
     """Return the threshold nearest to 0.5 whose F1 is within a standard error of the best.
@@ -92,7 +92,7 @@ def steady_f1_threshold(
     For a label that is hard to predict, the best F1 comes from predicting it for nearly every row,
     which is useless. So the threshold stays 0.5 unless the best F1 clearly beats that.
     """
-    sweep = Sweep.at(_candidates(scores, weights), is_positive, scores, weights)
+    sweep = Sweep.at(_list_candidate_thresholds(scores, weights), is_positive, scores, weights)
     best = (f1 := sweep.metrics()["f1"]).argmax()
     counted = (sweep.tp + sweep.fp + sweep.fn)[best] / (1 if weights is None else weights.mean())
     overlap = f1[best] / (2 - f1[best])  # the share of those rows that are true positives
@@ -103,7 +103,7 @@ def steady_f1_threshold(
     return float(close[np.abs(close - 0.5).argmin()])
 
 
-def _candidates(scores: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+def _list_candidate_thresholds(scores: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
     """Return the thresholds to try: 0, the midpoints between scores, and one above them all.
 
     With midpoints, rounding never moves a row across the threshold.

@@ -8,7 +8,7 @@ from etabli.metrics.registry import measure
 from etabli.metrics.weighted import Scorer, ratio, tally
 
 
-def mean_scorer(values: dict[str, np.ndarray]) -> Scorer:
+def make_mean_scorer(values: dict[str, np.ndarray]) -> Scorer:
     """Return a scorer that averages each metric's values over the rows, skipping NaN."""
     return lambda weights: {
         name: ratio(np.nan_to_num(row_values) @ weights, ~np.isnan(row_values) @ weights)
@@ -16,7 +16,7 @@ def mean_scorer(values: dict[str, np.ndarray]) -> Scorer:
     }
 
 
-def agreement_scorer(labels: pd.Series, clusters: np.ndarray) -> Scorer:
+def make_agreement_scorer(labels: pd.Series, clusters: np.ndarray) -> Scorer:
     """Return a scorer of how well clusters and labels agree on which rows belong together.
 
     Rows without a label are left out.

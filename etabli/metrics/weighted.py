@@ -49,12 +49,12 @@ def mean_of_defined(values: np.ndarray) -> np.ndarray:
     return ratio(np.nansum(values, axis=0), (~np.isnan(values)).sum(axis=0))
 
 
-def worst_of(parts: list[Scores]) -> Scores:
+def take_worst_scores(parts: list[Scores]) -> Scores:
     """Return each metric's highest value among the parts, for metrics where lower is better."""
     return {name: np.fmax.reduce([part[name] for part in parts]) for name in next(iter(parts), {})}
 
 
-def unweighted(scorer: Scorer, rows: int) -> dict[str, float]:
+def score_unweighted(scorer: Scorer, rows: int) -> dict[str, float]:
     """Return the plain scores, giving each of the `rows` rows a weight of 1."""
     return {name: float(value[0]) for name, value in scorer(np.ones((rows, 1))).items()}
 
@@ -64,13 +64,13 @@ def with_weights(scorer: Scorer, row_weights: np.ndarray | None) -> Scorer:
     return scorer if row_weights is None else lambda weights: scorer(weights * row_weights[:, None])
 
 
-def as_counts(sums: np.ndarray) -> np.ndarray:
+def round_counts(sums: np.ndarray) -> np.ndarray:
     """Round sums of weights for display, and make them integers if they all are whole."""
     sums = np.round(sums, 6)
     return sums.astype(int) if (sums % 1 == 0).all() else sums
 
 
-def weight_below(
+def accumulate_weights(
     values: np.ndarray, row_weights: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the sorted values, and the total weight of the first 0, 1, 2, … of them."""

@@ -10,7 +10,7 @@ from etabli.metrics.registry import METRICS, measure
 from etabli.metrics.weighted import Scores, mean_of_defined
 
 
-def over_targets(parts: Sequence[Mapping[str, Any]]) -> Scores:
+def combine_target_scores(parts: Sequence[Mapping[str, Any]]) -> Scores:
     """Combine the targets' scores into one per metric, as their mean or as the worst.
 
     Metrics in the targets' own units, such as RMSE, can't be combined and are left out.
@@ -58,7 +58,7 @@ class LabelTally:
         return measure(LabelCounts(weights, f1s, pooled, *self.counts[3:]))
 
 
-def part_name(metric: str, index: int) -> str:
+def make_target_key(metric: str, index: int) -> str:
     """Return the key of one target's metric among the combined scores, such as "0/f1".
 
     No metric's name contains a slash, so the keys can't collide.
@@ -66,7 +66,7 @@ def part_name(metric: str, index: int) -> str:
     return f"{index}/{metric}"
 
 
-def part_of(scores: dict[str, Any], index: int | None) -> dict[str, Any]:
+def select_target_scores(scores: dict[str, Any], index: int | None) -> dict[str, Any]:
     """Return the scores of the target at `index`, or the combined scores if it is None."""
     wanted = "" if index is None else str(index)
     split = ((*name.rpartition("/"), value) for name, value in scores.items())

@@ -51,7 +51,7 @@ class Forest:
     start: "BoundedLine | None" = None  # a linear model whose output is added to that of the trees
 
 
-def fitted_parts(model: Model, weight: float = 1) -> list[tuple[Fitted, float]]:
+def list_weighted_fits(model: Model, weight: float = 1) -> list[tuple[Fitted, float]]:
     """List the individual fits of a model, each with its weight in the prediction.
 
     Ensembles and bagged models are flattened recursively.
@@ -61,18 +61,18 @@ def fitted_parts(model: Model, weight: float = 1) -> list[tuple[Fitted, float]]:
         return [
             part
             for member, member_weight in pairs
-            for part in fitted_parts(member, weight * member_weight)
+            for part in list_weighted_fits(member, weight * member_weight)
         ]
     assert isinstance(model, Fitted)
     return [(model, weight)]
 
 
-def unit_of(fitted: Fitted) -> float:
+def get_target_unit(fitted: Fitted) -> float:
     """Return the number that a regressor's target was divided by, or 1 if it was not scaled."""
     return fitted.unit if isinstance(fitted, FittedInUnit) else 1.0
 
 
-def line_of(estimator: Any) -> Line | None:
+def extract_linear_model(estimator: Any) -> Line | None:
     """Return the parameters of a known scikit-learn linear model, or None for any other."""
     from sklearn import linear_model
 
@@ -98,7 +98,7 @@ def is_lone_tree(estimator: Any) -> bool:
     return type(estimator) in (tree.DecisionTreeClassifier, tree.DecisionTreeRegressor)
 
 
-def forest_of(estimator: Any, target: int = 0) -> Forest | None:
+def extract_forest(estimator: Any, target: int = 0) -> Forest | None:
     """Return the trees of a known tree-based estimator, or None for any other.
 
     `target` chooses the output of a scikit-learn estimator that learned several targets.
@@ -108,7 +108,9 @@ def forest_of(estimator: Any, target: int = 0) -> Forest | None:
     from etabli.estimators.boosting import BoostingClassifier, BoostingRegressor
 
     if is_lone_tree(estimator):
-        return Forest([_grown(estimator.tree_, 1, target)], "identity", dtype="float32")
+        return Forest(
+            [_convert_sklearn_tree(estimator.tree_, 1, target)], "identity", dtype="float32"
+        )
     if type(estimator) in (
         ensemble.RandomForestClassifier,
         ensemble.RandomForestRegressor,
@@ -116,25 +118,27 @@ def forest_of(estimator: Any, target: int = 0) -> Forest | None:
         ensemble.ExtraTreesRegressor,
     ):
         share = 1 / len(estimator.estimators_)
-        trees = [_grown(member.tree_, share, target) for member in estimator.estimators_]
+        trees = [
+            _convert_sklearn_tree(member.tree_, share, target) for member in estimator.estimators_
+        ]
         return Forest(trees, "identity", dtype="float32")
     if type(estimator) is BoostingRegressor:
-        trees = _boosted(estimator.booster_, estimator.spread_)
+        trees = _convert_lightgbm_trees(estimator.booster_, estimator.spread_)
         start = estimator.start_.times(estimator.spread_) if estimator.linear_start else None
         return Forest(trees, "identity", estimator.center_, start=start)
     if type(estimator) is BoostingClassifier:
         link: Link = "logistic" if len(estimator.classes_) == 2 else "softmax"
-        return Forest(_boosted(estimator.booster_, 1), link)
+        return Forest(_convert_lightgbm_trees(estimator.booster_, 1), link)
     return None
 
 
-def _grown(tree: Any, share: float, target: int) -> Tree:
+def _convert_sklearn_tree(tree: Any, share: float, target: int) -> Tree:
     """Convert a scikit-learn tree to a `Tree` for one target, with its values times `share`."""
     values = tree.value[:, target] * share
     return Tree(tree.children_left, tree.children_right, tree.feature, tree.threshold, values)
 
 
-def _boosted(booster: Any, factor: float) -> list[Tree]:
+def _convert_lightgbm_trees(booster: Any, factor: float) -> list[Tree]:
     """Convert a LightGBM booster to `Tree`s, with their values times `factor`.
 
     With more than two classes, consecutive trees belong to consecutive classes.

@@ -124,7 +124,7 @@ def takes_sparse(estimator: Any) -> bool:
     return isinstance(estimator, _Tagged) and estimator.__sklearn_tags__().input_tags.sparse
 
 
-def loss_curves(estimator: Any) -> dict[str, list[float]] | None:
+def get_loss_curves(estimator: Any) -> dict[str, list[float]] | None:
     """Return the estimator's loss curves by name, or None if it records none."""
     curve = estimator.loss_curve_ if isinstance(estimator, _KeepsLosses) else None
     return {"training": curve} if isinstance(curve, list) else curve
@@ -147,7 +147,7 @@ def fit_takes(estimator: Any, name: str) -> bool:
     return name in inspect.signature(estimator.fit).parameters
 
 
-def fit_params(estimator: Any, rows: Rows) -> dict[str, Any]:
+def select_fit_params(estimator: Any, rows: Rows) -> dict[str, Any]:
     """Return the rows' weights, groups and times as keyword arguments for the estimator's `fit`.
 
     An argument is left out if the rows lack it or `fit` does not name it.

@@ -7,7 +7,7 @@ from typing import Any, Self, cast
 import numpy as np
 import pandas as pd
 
-from etabli.data.partition import SplitConstraints, even_folds
+from etabli.data.partition import SplitConstraints, make_stratified_folds
 from etabli.data.rows import Rows
 from etabli.models.capabilities import fit_takes
 from etabli.models.fitted import Fitted
@@ -78,7 +78,9 @@ class EncodedRows:
         if (count := min(INNER_FOLDS, len(np.unique(groups)))) < 2:
             return outputs
         rng = np.random.default_rng([seed, 10])
-        folds = even_folds(SplitConstraints(np.zeros(len(groups), int), groups), count, rng)
+        folds = make_stratified_folds(
+            SplitConstraints(np.zeros(len(groups), int), groups), count, rng
+        )
         for train, held_out in map(folds.rows, range(count)):
             fold_model = self.fitted(fit, positions[train])
             outputs[positions[held_out]] = fold_model.outputs_of(self.taken(positions[held_out]))

@@ -9,8 +9,8 @@ import pandas as pd
 
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
-from etabli.models.capabilities import fit_params
-from etabli.models.factory import build, kind_of, params_of
+from etabli.models.capabilities import select_fit_params
+from etabli.models.factory import build_estimator, resolve_kind, resolve_params
 from etabli.settings.declarations import SUPERVISED
 from etabli.settings.sections import ColumnType, Encoding, ModelSettings, Settings
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 MOST_ANSWERS, INNER_FOLDS = 8, 5  # the most target columns, and the folds, of target encoding
 
 
-def reducer_of(settings: Settings) -> ModelSettings | None:
+def get_reducer_settings(settings: Settings) -> ModelSettings | None:
     """Return `preprocess.reduce` as model settings, or None if it is not set."""
     reduce = settings.preprocess.reduce
     return None if reduce is None else ModelSettings(kind=reduce.kind, params=reduce.params)
@@ -43,17 +43,19 @@ def make_encoder(
         return encoder
     from etabli.models.reduced_encoder import ReducedEncoder
 
-    path = kind_of(reducer, "reduction").estimators["reduction"]
+    path = resolve_kind(reducer, "reduction").estimators["reduction"]
     supplied = {"random_state": settings.seed, "device": settings.compute.device}
-    return ReducedEncoder(encoder, build(path, params_of(reducer, "reduction"), supplied))
+    return ReducedEncoder(
+        encoder, build_estimator(path, resolve_params(reducer, "reduction"), supplied)
+    )
 
 
 def fit_encoder(plan: Plan, settings: Settings, rows: Rows) -> "Encoder":
     """Return the default encoder, fitted on the rows. `preprocess.steps` are not applied."""
-    return fit_own_encoder(plan, settings, rows, [])[0]
+    return fit_model_encoder(plan, settings, rows, [])[0]
 
 
-def fit_own_encoder(
+def fit_model_encoder(
     plan: Plan,
     settings: Settings,
     rows: Rows,
@@ -65,18 +67,18 @@ def fit_own_encoder(
     Train on the returned rows, since the encoder may add to their features what it needs to avoid
     leakage. With `preprocess.reduce`, `encoding` is ignored: all models share one reducer.
     """
-    encoder: Any = make_encoder(plan, settings, reducer_of(settings), types)
+    encoder: Any = make_encoder(plan, settings, get_reducer_settings(settings), types)
     if not encoding or settings.preprocess.reduce:
-        return encoder.fit(rows.features, **fit_params(encoder, rows)), rows
+        return encoder.fit(rows.features, **select_fit_params(encoder, rows)), rows
     from etabli.data.encoders.tailored import TailoredEncoder
 
     encoder = TailoredEncoder(**encoder.get_params())
     encoder.encoding = encoding
-    features = encoder.fit_on(rows.features, _answers(plan, rows, settings.seed))
+    features = encoder.fit_on(rows.features, _prepare_encoding_targets(plan, rows, settings.seed))
     return encoder, replace(rows, features=features)
 
 
-def _answers(plan: Plan, rows: Rows, seed: int) -> "Answers":
+def _prepare_encoding_targets(plan: Plan, rows: Rows, seed: int) -> "Answers":
     """Return the standardised target columns and the inner folds that target encoding uses.
 
     A numeric target is clipped at its extreme quantiles, and classes become 0/1 columns. The rows
@@ -113,13 +115,13 @@ def fit_stepped_encoder(
 
     steps = Steps(settings.preprocess.steps, settings.seed, plan.table.case)
     rows = replace(rows, features=rows.features[plan.features])
-    features = steps.fit_transform(rows, _target_for_steps(plan, rows), plan.feature_types)
+    features = steps.fit_transform(rows, _encode_target_for_steps(plan, rows), plan.feature_types)
     rows = replace(rows, features=features)
-    encoder, rows = fit_own_encoder(plan, settings, rows, list(encoding), steps.types)
+    encoder, rows = fit_model_encoder(plan, settings, rows, list(encoding), steps.types)
     return SteppedEncoder(steps, encoder), rows
 
 
-def _target_for_steps(plan: Plan, rows: Rows) -> pd.Series | pd.DataFrame | None:
+def _encode_target_for_steps(plan: Plan, rows: Rows) -> pd.Series | pd.DataFrame | None:
     """Return the `y` that steps are fitted with, with classes coded as 0, 1, … as for an estimator.
 
     Return None for an unsupervised task, whose labels are only for scoring.

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from etabli.compatibility.names import current_path
-from etabli.core.custom_code import imported
+from etabli.core.custom_code import import_object
 from etabli.core.errors import EtabliError, choices
 from etabli.models import capabilities
 from etabli.models.catalogue import (
@@ -29,7 +29,7 @@ QUADRATIC = {
 }
 
 
-def unchained(model: ModelSettings, task: str) -> ModelSettings:
+def unwrap_chain(model: ModelSettings, task: str) -> ModelSettings:
     """Return the settings of a chain's base model, or any other model's settings unchanged."""
     if model.kind != CHAIN or CHAIN not in kinds_for(task):
         return model
@@ -40,12 +40,12 @@ def unchained(model: ModelSettings, task: str) -> ModelSettings:
     return model.model_copy(update={"kind": base, "params": params})
 
 
-def kind_of(model: ModelSettings, task: str) -> Kind:
+def resolve_kind(model: ModelSettings, task: str) -> Kind:
     """Return the model's `Kind`, adjusted for privacy or fairness. Refuse an unknown kind.
 
     A chain gives the kind of its base model, and an import path gives a minimal `Kind`.
     """
-    model = unchained(model, task)
+    model = unwrap_chain(model, task)
     if model.kind in kinds_for(task):
         kind = CATALOGUE[model.kind]
         if model.privacy:
@@ -68,33 +68,33 @@ def kind_of(model: ModelSettings, task: str) -> Kind:
     )
 
 
-def params_of(model: ModelSettings, task: str) -> dict[str, Any]:
+def resolve_params(model: ModelSettings, task: str) -> dict[str, Any]:
     """Return the model's hyperparameters: the kind's defaults, overridden by the user's.
 
     A private model gets only its hidden layers and the training settings under `privacy`.
     """
-    params = kind_of(model, task).defaults_for(task) | unchained(model, task).params
+    params = resolve_kind(model, task).defaults_for(task) | unwrap_chain(model, task).params
     if not model.privacy:
         return params
     schedule = model.privacy.model_dump(exclude={"bounds", "categories"}, exclude_none=True)
     return {"hidden": params.get("hidden", [])} | schedule
 
 
-def space_of(model: ModelSettings, task: str) -> SearchSpace:
+def resolve_search_space(model: ModelSettings, task: str) -> SearchSpace:
     """Return the user's search space if there is one, or else the kind's default space.
 
     The default space leaves out the hyperparameters that the user has changed from their defaults.
     """
     if model.search and model.search.space:
         return model.search.space
-    model, kind = unchained(model, task), kind_of(model, task)
+    model, kind = unwrap_chain(model, task), resolve_kind(model, task)
     changed = [k for k, v in model.params.items() if v != kind.defaults_for(task).get(k, ...)]
     return {name: values for name, values in kind.space.items() if name not in changed}
 
 
-def estimator_class(path: str) -> type:
+def import_estimator_class(path: str) -> type:
     """Import the class at this path, and refuse it unless it has `fit` and `get_params`."""
-    candidate = imported(current_path(path))
+    candidate = import_object(current_path(path))
     if not inspect.isclass(candidate) or not all(
         hasattr(candidate, method) for method in ("fit", "get_params")
     ):
@@ -102,18 +102,18 @@ def estimator_class(path: str) -> type:
     return candidate
 
 
-def class_of(model: ModelSettings, task: str) -> type:
+def import_model_class(model: ModelSettings, task: str) -> type:
     """Import and return the estimator class of a model for a task."""
-    return estimator_class(kind_of(model, task).estimators[task])
+    return import_estimator_class(resolve_kind(model, task).estimators[task])
 
 
-def build(path: str, params: dict[str, Any], context: dict[str, Any]) -> Any:
+def build_estimator(path: str, params: dict[str, Any], context: dict[str, Any]) -> Any:
     """Return an unfitted estimator of the class at `path`, with these hyperparameters.
 
     `context` holds values that the study supplies, such as the seed. Each is set only if the
     estimator accepts it and `params` does not set it.
     """
-    estimator = estimator_class(path)(**params)
+    estimator = import_estimator_class(path)(**params)
     accepted = estimator.get_params(deep=False)
     supplied = {k: v for k, v in context.items() if k in accepted and k not in params}
     if not type(estimator).__module__.startswith("etabli."):
@@ -129,18 +129,18 @@ def check_params(model: ModelSettings, task: str, key: str) -> None:
     """
     if model.privacy:  # a private model uses only the hidden layers of its params
         model = model.model_copy(update={"privacy": None})
-    model, kind = unchained(model, task), kind_of(model, task)
+    model, kind = unwrap_chain(model, task), resolve_kind(model, task)
     path = kind.estimators[task]
     if not path:
         _check_names(model.params, list(kind.defaults), f"{key}.params")
-        if not isinstance(rounds := params_of(model, task)["rounds"], int) or rounds < 1:
+        if not isinstance(rounds := resolve_params(model, task)["rounds"], int) or rounds < 1:
             raise EtabliError(f"{key}.params.rounds: write a whole number above 0.")
         return
     try:
-        factory = estimator_class(path)
+        factory = import_estimator_class(path)
     except EtabliError as error:
         raise EtabliError(f"{key}.kind: {error}") from None
-    space = space_of(model, task) if model.search else {}
+    space = resolve_search_space(model, task) if model.search else {}
     if model.search and not space:
         raise EtabliError(
             f"{key}.search: nothing is left to search, because this kind has no default search "
@@ -150,7 +150,7 @@ def check_params(model: ModelSettings, task: str, key: str) -> None:
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in signature.values()):
         _check_names(model.params, list(signature), f"{key}.params")
         _check_names(space, list(signature), f"{key}.search.space")
-    params = params_of(model, task)
+    params = resolve_params(model, task)
     _check_values(factory, params, f"{key}.params")
     for name, values in space.items():
         for value in [values.low, values.high] if isinstance(values, Range) else values:

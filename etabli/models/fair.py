@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from etabli.data.grouping import Grouping
-from etabli.data.learned_rows import typed_hashes
-from etabli.data.row_hashes import lots_of
+from etabli.data.learned_rows import hash_typed_rows
+from etabli.data.row_hashes import hash_to_unit_interval
 from etabli.models.fitted import Fitted
 
 THRESHOLD = 0.5
@@ -37,12 +37,14 @@ class FittedFair(Fitted):
         """Return, by feature, the cells whose category was not seen in training."""
         return super().unseen(rows[self.features])
 
-    def _drawn(self, rows: pd.DataFrame, shares: np.ndarray) -> np.ndarray:
+    def _draw_indices(self, rows: pd.DataFrame, shares: np.ndarray) -> np.ndarray:
         """Draw an index for each row, using a hash of the row as the random number.
 
         `shares` holds the probability of each index, either once for all rows or for each row.
         """
-        draws = lots_of(typed_hashes(rows[self.features], self.booleans), f"answer {self.seed}")
+        draws = hash_to_unit_interval(
+            hash_typed_rows(rows[self.features], self.booleans), f"answer {self.seed}"
+        )
         return np.asarray((draws[:, None] >= shares.cumsum(axis=-1)[..., :-1]).sum(axis=1))
 
 
@@ -55,7 +57,7 @@ class FittedMixture(FittedFair):
     def outputs(self, rows: pd.DataFrame) -> np.ndarray:
         """Return each row's probabilities from the classifier that is drawn for it."""
         part_outputs = super().outputs(rows[self.features])
-        return np.asarray(part_outputs[np.arange(len(rows)), self._drawn(rows, self.shares)])
+        return np.asarray(part_outputs[np.arange(len(rows)), self._draw_indices(rows, self.shares)])
 
 
 @dataclass(kw_only=True)
@@ -71,7 +73,9 @@ class FittedByGroup(FittedFair):
         """Return probabilities that are on the same side of 0.5 as each row's fair decision."""
         scores = super().outputs(rows[self.features])[:, 0, self.positive]
         groups = self.grouping.codes(rows)
-        is_positive = scores > self.thresholds[groups, self._drawn(rows, self.shares[groups])]
+        is_positive = (
+            scores > self.thresholds[groups, self._draw_indices(rows, self.shares[groups])]
+        )
         # A probability is changed only if it is on the wrong side of 0.5 for the predicted class.
         overruled = THRESHOLD + NEAR * (scores - 1.01 * ~is_positive)
         scores = np.where(is_positive == (scores >= THRESHOLD), scores, overruled)

@@ -11,9 +11,14 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol, cast
 import numpy as np
 import pandas as pd
 
-from etabli.data.matrices import dense
+from etabli.data.matrices import to_dense
 from etabli.data.rows import Rows
-from etabli.models.capabilities import fit_params, gives_probabilities, takes_graphs, takes_raw
+from etabli.models.capabilities import (
+    gives_probabilities,
+    select_fit_params,
+    takes_graphs,
+    takes_raw,
+)
 
 if TYPE_CHECKING:
     from etabli.data.baskets.encoder import ItemEncoder
@@ -62,7 +67,7 @@ class Fitted:
         if takes_raw(self.estimator):
             return self.encoder.raw(rows)
         matrix = self.encoder.transform(rows)
-        return dense(matrix) if self.needs_dense else matrix
+        return to_dense(matrix) if self.needs_dense else matrix
 
     def fit(self, rows: Rows, *y: np.ndarray, **extra_params: Any) -> None:
         """Encode the rows and fit the estimator on them. The encoder must be fitted already.
@@ -70,7 +75,10 @@ class Fitted:
         `y` is the target as the estimator takes it, if there is one.
         """
         self.learn(
-            self.encode(rows.features), *y, **fit_params(self.estimator, rows), **extra_params
+            self.encode(rows.features),
+            *y,
+            **select_fit_params(self.estimator, rows),
+            **extra_params,
         )
 
     def learn(self, matrix: Any, *y: np.ndarray, **params: Any) -> None:
@@ -249,6 +257,6 @@ def weighted_mean(outputs: list[np.ndarray], weights: list[Any], bounds: Any = N
     )
 
 
-def ensemble_of(members: list[Model], weights: list[Any], bounds: Any = None) -> Model:
+def make_ensemble(members: list[Model], weights: list[Any], bounds: Any = None) -> Model:
     """Return an `Ensemble` of the members, or the member itself if there is only one."""
     return members[0] if len(members) == 1 else Ensemble(members, weights, bounds)

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from etabli.core.custom_code import described, imported
-from etabli.core.errors import EtabliError, counted, listing, located
-from etabli.data.matrices import dense
+from etabli.core.custom_code import describe_error, import_object
+from etabli.core.errors import EtabliError, counted, listing, prefix_errors
+from etabli.data.matrices import to_dense
 from etabli.data.rows import Rows
-from etabli.data.schema import named_column
+from etabli.data.schema import require_column
 from etabli.data.tables.readers.table import unique_names
-from etabli.models.capabilities import fit_params
+from etabli.models.capabilities import select_fit_params
 from etabli.settings.sections import Step
 
 
@@ -27,7 +27,7 @@ class FunctionStep:
     """
 
     def __init__(self, path: str, params: dict[str, Any]) -> None:
-        self.path, self.params, self.function = path, params, imported(path)
+        self.path, self.params, self.function = path, params, import_object(path)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.path, self.params)
@@ -46,9 +46,9 @@ class FittedStep:
 
     def __init__(self, step: Step, seed: int) -> None:
         self.path, self.columns = step.kind, step.columns
-        with located("preprocess.steps"):
-            step_code = imported(step.kind)
-        with self._blamed():
+        with prefix_errors("preprocess.steps"):
+            step_code = import_object(step.kind)
+        with self._naming_step_in_errors():
             if (
                 not hasattr(step_code, "transform")
                 and callable(step_code)
@@ -68,17 +68,19 @@ class FittedStep:
                 self.transformer.set_params(**seeds | ({} if is_class else step.params))
 
     @contextmanager
-    def _blamed(self, rows: pd.DataFrame | None = None) -> Iterator[None]:
+    def _naming_step_in_errors(self, rows: pd.DataFrame | None = None) -> Iterator[None]:
         """Turn any failure in the block into an `EtabliError` that names this step."""
-        with located(f"preprocess.steps: {self.path}"):
+        with prefix_errors(f"preprocess.steps: {self.path}"):
             try:
                 yield
             except EtabliError:
                 raise
             except (Exception, SystemExit) as error:  # a user's code can fail in any way
-                raise EtabliError(described(error) + self._hint(error, rows)) from None
+                raise EtabliError(
+                    describe_error(error) + self._suggest_remedy(error, rows)
+                ) from None
 
-    def _hint(self, error: BaseException, rows: pd.DataFrame | None) -> str:
+    def _suggest_remedy(self, error: BaseException, rows: pd.DataFrame | None) -> str:
         """Return advice to append to the message of the step's error, or "" if none applies."""
         if rows is None or self.columns is not None:
             return ""
@@ -91,7 +93,7 @@ class FittedStep:
             return f". To give it some columns only, write {{kind: {self.path}, columns: […]}}."
         return ""
 
-    def _given(self, rows: pd.DataFrame) -> Any:
+    def _copy_inputs(self, rows: pd.DataFrame) -> Any:
         """Return a copy of the step's input columns, which the step may modify in place."""
         inputs = rows if self.columns is None else rows[self.columns]
         is_text = isinstance(inputs, pd.Series) and inputs.dtype == "str"
@@ -104,25 +106,27 @@ class FittedStep:
         `rows` supplies the weights, groups and times, if the transformer's `fit` takes them.
         """
         transformer = self.transformer
-        with self._blamed(table):
+        with self._naming_step_in_errors(table):
             if isinstance(self.columns, list):
-                self.columns = [named_column(name, list(table), "columns") for name in self.columns]
+                self.columns = [
+                    require_column(name, list(table), "columns") for name in self.columns
+                ]
             elif self.columns is not None:
-                self.columns = named_column(self.columns, list(table), "columns")
-            y, fit_arguments = None if y is None else y.copy(), fit_params(transformer, rows)
+                self.columns = require_column(self.columns, list(table), "columns")
+            y, fit_arguments = None if y is None else y.copy(), select_fit_params(transformer, rows)
             if hasattr(transformer, "fit_transform"):
-                output = transformer.fit_transform(self._given(table), y, **fit_arguments)
+                output = transformer.fit_transform(self._copy_inputs(table), y, **fit_arguments)
             else:
-                transformer.fit(self._given(table), y, **fit_arguments)
-                output = transformer.transform(self._given(table))
+                transformer.fit(self._copy_inputs(table), y, **fit_arguments)
+                output = transformer.transform(self._copy_inputs(table))
             result = self._as_table(output, table)
             self.names = list(result)
             return result
 
     def transform(self, table: pd.DataFrame) -> pd.DataFrame:
         """Apply the fitted step, and return the same columns as in training or raise an error."""
-        with self._blamed(table):
-            result = self._as_table(self.transformer.transform(self._given(table)), table)
+        with self._naming_step_in_errors(table):
+            result = self._as_table(self.transformer.transform(self._copy_inputs(table)), table)
             if absent := [name for name in self.names if name not in result]:
                 raise EtabliError(
                     f"it made the columns {listing(absent, 5)} in training, and not for these "
@@ -137,12 +141,12 @@ class FittedStep:
         If the step was given only some columns, its output replaces those. An output that is not a
         table, or that has another number of rows, is refused.
         """
-        output = dense(output)
+        output = to_dense(output)
         if isinstance(output, pd.Series) and self.columns is not None:
             output = output.to_frame()
         elif isinstance(output, np.ndarray):
             output = pd.DataFrame(output)
-            output.columns = self._names_for(output.shape[1], table)
+            output.columns = self._name_outputs(output.shape[1], table)
         if not isinstance(output, pd.DataFrame):
             raise EtabliError(f"it must return the table, and returned {type(output).__name__}.")
         if len(output) != len(table):
@@ -160,7 +164,7 @@ class FittedStep:
             output = pd.concat([table.drop(columns=self.columns), output], axis=1)
         return output.set_axis(unique_names(map(str, output.columns)), axis=1)
 
-    def _names_for(self, width: int, table: pd.DataFrame) -> list[str]:
+    def _name_outputs(self, width: int, table: pd.DataFrame) -> list[str]:
         """Return column names for an array that the step returned.
 
         They are the transformer's own output names, or else the input names if the width is the

@@ -8,7 +8,7 @@ import pandas as pd
 
 from etabli.data.encoders.base import Encoder
 from etabli.data.plan import Plan
-from etabli.data.series.calendar import calendar_columns
+from etabli.data.series.calendar import make_calendar_features
 from etabli.data.series.description import AHEAD, Series
 from etabli.data.series.panel import Panel
 from etabli.settings.sections import Preprocess
@@ -45,9 +45,9 @@ class FittedForecaster:
             fit_arguments["sample_weight"] = np.nan_to_num(
                 self.series.panel(weights_as_target).observed
             )
-        self.estimator.fit(self._panel(history), **fit_arguments)
+        self.estimator.fit(self._build_panel(history), **fit_arguments)
 
-    def _panel(self, rows: pd.DataFrame) -> Panel:
+    def _build_panel(self, rows: pd.DataFrame) -> Panel:
         """Return the rows as a panel, with encoded covariates and calendar features if it uses
         them.
         """
@@ -55,7 +55,9 @@ class FittedForecaster:
             rows, {role: encoder.transform for role, encoder in self.encoders.items()}
         )
         if self.estimator.reads_columns:
-            calendar = calendar_columns(self.series.frequency, panel.steps, self.knows_the_year)
+            calendar = make_calendar_features(
+                self.series.frequency, panel.steps, self.knows_the_year
+            )
             panel.known = np.hstack([panel.known, calendar])
         return panel
 
@@ -64,7 +66,7 @@ class FittedForecaster:
 
         Where the estimator fails on a series, its forecast repeats the last season.
         """
-        forecasts, has_failed = self.estimator.forecasts(self._panel(rows))
+        forecasts, has_failed = self.estimator.forecasts(self._build_panel(rows))
         ahead = rows[AHEAD].to_numpy()
         positions = self.series.codes(rows)[ahead > 0], ahead[ahead > 0] - 1
         return forecasts[positions], int(has_failed.sum())

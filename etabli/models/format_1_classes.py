@@ -11,7 +11,7 @@ from etabli.models import fitted
 from etabli.models.reduced_encoder import ReducedEncoder
 
 
-def _become(old: object, new: object) -> None:
+def _convert_in_place(old: object, new: object) -> None:
     """Give `old` the class and the attributes of `new`, in place."""
     old.__class__, old.__dict__ = type(new), vars(new)
 
@@ -20,10 +20,10 @@ class Format1Encoder(ColumnEncoder):
     """An encoder of format 1, which loads as a `ColumnEncoder` or a `MediaEncoder`."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        _become(self, _encoder_with(state))
+        _convert_in_place(self, _restore_encoder(state))
 
 
-def _encoder_with(state: dict[str, Any]) -> ColumnEncoder:
+def _restore_encoder(state: dict[str, Any]) -> ColumnEncoder:
     """Build the current encoder from the pickled state of a format 1 encoder."""
     types, media = state["types"], state.pop("media")
     encoder = MediaEncoder(types, media) if media else ColumnEncoder(types)
@@ -37,7 +37,7 @@ class Format1ReducedEncoder(ReducedEncoder):
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Split the state, which holds both the encoder's attributes and the reducer."""
         reducer, components = state.pop("reducer"), state.pop("components_", None)
-        _become(self, ReducedEncoder(_encoder_with(state), reducer))
+        _convert_in_place(self, ReducedEncoder(_restore_encoder(state), reducer))
         if components:
             self.components_ = components
 
@@ -46,4 +46,4 @@ class Format1FittedClassifier(fitted.FittedClassifier):
     """A classifier of format 1, which loads as a `FittedClassifier`."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        _become(self, fitted.FittedClassifier(seen_classes=state.pop("learnt"), **state))
+        _convert_in_place(self, fitted.FittedClassifier(seen_classes=state.pop("learnt"), **state))

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Iterable
 
-from etabli.core.custom_code import imported
+from etabli.core.custom_code import import_object
 from etabli.data.graphs.structure import STRUCTURES
 from etabli.data.plan import Plan
 from etabli.models.catalogue import CATALOGUE
@@ -58,5 +58,5 @@ def _may_hold_rows(kind: str) -> bool:
     return (
         any(entry.holds_rows for entry in matching_kinds)
         if matching_kinds
-        else not inspect.isfunction(imported(kind))
+        else not inspect.isfunction(import_object(kind))
     )

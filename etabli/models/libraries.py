@@ -8,7 +8,7 @@ from etabli.compatibility.names import MEMBERS
 from etabli.core import layout
 from etabli.core.versions import imports_in, libraries_of
 from etabli.models.catalogue import CATALOGUE, Kind
-from etabli.models.factory import unchained
+from etabli.models.factory import unwrap_chain
 from etabli.settings.sections import ModelSettings, Reduce, Settings, Step
 
 Part = ModelSettings | Reduce | Step
@@ -29,18 +29,18 @@ FOR_PREDICTION = (
 )
 
 
-def parts_of(names: Iterable[str], settings: Settings) -> list[Part]:
+def list_model_parts(names: Iterable[str], settings: Settings) -> list[Part]:
     """List the settings of the named models, then those of the preprocessing steps and reducer."""
     preprocessing: list[Part] = [
         *settings.preprocess.steps,
         *filter(None, [settings.preprocess.reduce]),
     ]
-    return [*(unchained(settings.models[name], settings.task) for name in names), *preprocessing]
+    return [*(unwrap_chain(settings.models[name], settings.task) for name in names), *preprocessing]
 
 
-def code_named(settings: Settings) -> list[str]:
+def list_named_code(settings: Settings) -> list[str]:
     """List the kind or the import path of every model, step, reducer and custom metric."""
-    kinds = [part.kind for part in parts_of(settings.models, settings)]
+    kinds = [part.kind for part in list_model_parts(settings.models, settings)]
     return kinds + [metric.function for metric in settings.evaluate.metrics.values()]
 
 
@@ -59,7 +59,7 @@ def _names_custom(value: object) -> bool:
     return isinstance(value, str) and value.startswith(f"{layout.CUSTOM}/")
 
 
-def foreign_libraries(paths: Iterable[str], study: Path) -> list[str]:
+def find_imported_libraries(paths: Iterable[str], study: Path) -> list[str]:
     """List the libraries that these import paths use, directly or through the code in custom/."""
     modules = {path for path in paths if path not in CATALOGUE}
     custom_modules = {
@@ -71,16 +71,16 @@ def foreign_libraries(paths: Iterable[str], study: Path) -> list[str]:
     return libraries_of(modules)
 
 
-def to_predict_with(parts: list[Part], study: Path) -> list[str]:
+def list_prediction_libraries(parts: list[Part], study: Path) -> list[str]:
     """List, in alphabetical order, the libraries that these parts need in order to predict."""
-    libraries = {*FOR_PREDICTION, *foreign_libraries((part.kind for part in parts), study)}
+    libraries = {*FOR_PREDICTION, *find_imported_libraries((part.kind for part in parts), study)}
     kinds = [CATALOGUE[part.kind] for part in parts if part.kind in CATALOGUE]
     if len(kinds) < len(parts):  # an import path may name or use one of Établi's estimators
-        kinds += kinds_named([part.kind for part in parts], study)
+        kinds += find_named_kinds([part.kind for part in parts], study)
     return sorted(libraries.union(*(kind.libraries for kind in kinds)))
 
 
-def kinds_named(texts: Iterable[str], study: Path | None) -> list[Kind]:
+def find_named_kinds(texts: Iterable[str], study: Path | None) -> list[Kind]:
     """List the kinds whose estimator class is named in these texts or in the study's custom/."""
     files = (study / layout.CUSTOM).rglob("*.py") if study else ()
     code = [file.read_text("utf-8", "replace") for file in files]

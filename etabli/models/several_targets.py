@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from etabli.models.fitted import LARGEST_LOG, Ensemble, Fitted, Model, ensemble_of
+from etabli.models.fitted import LARGEST_LOG, Ensemble, Fitted, Model, make_ensemble
 
 
 @dataclass
@@ -95,7 +95,7 @@ class FittedPart(Fitted):
         return np.asarray(self.whole.outputs_of(matrix)[self.place])
 
 
-def part_of_model(model: Model, index: int, place: Any) -> Model:
+def extract_target_model(model: Model, index: int, place: Any) -> Model:
     """Return a model that predicts only the target number `index`.
 
     `place` selects that target from the outputs of the whole model.
@@ -106,9 +106,9 @@ def part_of_model(model: Model, index: int, place: Any) -> Model:
             for weight in map(np.asarray, model.weights)
         ]
         members = [member for member, weight in zip(model.members, weights, strict=True) if weight]
-        parts = [part_of_model(member, index, place) for member in members]
+        parts = [extract_target_model(member, index, place) for member in members]
         bounds = None if model.bounds is None else model.bounds[:, index]
-        return ensemble_of(parts, [float(weight) for weight in weights if weight], bounds)
+        return make_ensemble(parts, [float(weight) for weight in weights if weight], bounds)
     assert isinstance(model, Fitted)
     if isinstance(model, FittedToEach) and not model.links:
         return replace(model.parts[index], encoder=model.encoder)

@@ -66,7 +66,9 @@ class Spread:
         for start in range(0, len(rows) if self.boosters else 0, ROWS_AT_ONCE):
             batch = slice(start, start + ROWS_AT_ONCE)
             matrix = self.matrix(rows.iloc[batch], outputs[batch])
-            roots[batch] = np.mean([_roots(booster, matrix) for booster in self.boosters], axis=0)
+            roots[batch] = np.mean(
+                [_predict_root_errors(booster, matrix) for booster in self.boosters], axis=0
+            )
         return self.from_roots(roots)
 
     def from_roots(self, roots: np.ndarray) -> np.ndarray:
@@ -138,14 +140,14 @@ def fit_spread(
     spread.boosters = [booster.model_to_string() for booster in cv_result["cvbooster"].boosters]
     held_out_roots = np.empty(len(rows))
     for booster, (_, held_out) in zip(spread.boosters, splits, strict=True):
-        held_out_roots[held_out] = _roots(booster, matrix[held_out])
+        held_out_roots[held_out] = _predict_root_errors(booster, matrix[held_out])
     spread.power = float(
-        min(POWERS, key=lambda power: _pinball(np.abs(errors), held_out_roots, power))
+        min(POWERS, key=lambda power: _pinball_loss(np.abs(errors), held_out_roots, power))
     )
     return spread, spread.from_roots(held_out_roots)
 
 
-def _pinball(errors: np.ndarray, roots: np.ndarray, power: float) -> float:
+def _pinball_loss(errors: np.ndarray, roots: np.ndarray, power: float) -> float:
     """Return the pinball loss of intervals whose width is proportional to `roots**power`.
 
     It is lowest when rows with small and with large errors have the same coverage.
@@ -154,7 +156,7 @@ def _pinball(errors: np.ndarray, roots: np.ndarray, power: float) -> float:
     return float(np.mean(np.maximum(USUAL_LEVEL * excess, (USUAL_LEVEL - 1) * excess) / roots**2))
 
 
-def _roots(booster: str, matrix: np.ndarray) -> np.ndarray:
+def _predict_root_errors(booster: str, matrix: np.ndarray) -> np.ndarray:
     """Load a booster from its text, and return its predictions of the scaled root error."""
     import lightgbm
 

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from etabli.core.errors import EtabliError, counted, located
+from etabli.core.errors import EtabliError, counted, prefix_errors
 from etabli.data.rows import Rows
-from etabli.data.tables.columns.dtypes import type_of_dtype, with_dtype
-from etabli.data.tables.columns.labels import later_spellings, respell, usual_spellings
+from etabli.data.tables.columns.dtypes import cast_to_type, infer_type_from_dtype
+from etabli.data.tables.columns.labels import map_later_spellings, respell, usual_spellings
 from etabli.data.tables.readers.table import text_column
 from etabli.models.fitted_step import FittedStep
 from etabli.settings.sections import Case, ColumnType, Step
@@ -35,24 +35,24 @@ class Steps:
         table = _with_unique_index(rows.features)
         categorical = (name for name, type_ in types.items() if type_ in ("category", "boolean"))
         self.labels = {
-            n: later_spellings(usual_spellings(table[n], self.case)) for n in categorical
+            n: map_later_spellings(usual_spellings(table[n], self.case)) for n in categorical
         }
         y = None if y is None else y.set_axis(table.index)
         for step in self.steps:
             table = step.fit_transform(table, y, rows)
         if table.columns.empty:
             raise EtabliError("preprocess.steps: no column is left to learn from.")
-        self.types = {name: type_of_dtype(table[name], types.get(name)) for name in table}
-        return self._typed(table).set_axis(rows.features.index)
+        self.types = {name: infer_type_from_dtype(table[name], types.get(name)) for name in table}
+        return self._convert_types(table).set_axis(rows.features.index)
 
     def transform(self, features: pd.DataFrame) -> pd.DataFrame:
         """Apply the fitted steps, and return columns with the same types as in training."""
-        table = self._as_in_training(_with_unique_index(features))
+        table = self._respell_categories(_with_unique_index(features))
         for step in self.steps:
             table = step.transform(table)
-        return self._typed(table).set_axis(features.index)
+        return self._convert_types(table).set_axis(features.index)
 
-    def _as_in_training(self, rows: pd.DataFrame) -> pd.DataFrame:
+    def _respell_categories(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Return the rows with each category spelt as it was in training.
 
         The encoder treats SOUTH and South as one category by itself, but a user's step does not.
@@ -65,18 +65,18 @@ class Steps:
 
     def unseen(self, features: pd.DataFrame) -> dict[str, pd.Series]:
         """Return, by input column, the cells whose category was not seen in training."""
-        rows = self._as_in_training(features)
+        rows = self._respell_categories(features)
         new_cells = {
             name: rows[name][~rows[name].isin(list(spellings.values()))].dropna()
             for name, spellings in self.labels.items()
         }
         return {name: cells for name, cells in new_cells.items() if len(cells)}
 
-    def _typed(self, table: pd.DataFrame) -> pd.DataFrame:
+    def _convert_types(self, table: pd.DataFrame) -> pd.DataFrame:
         """Return the output columns, converted to the types that they had in training."""
-        with located("preprocess.steps"):
+        with prefix_errors("preprocess.steps"):
             return pd.DataFrame(
-                {name: with_dtype(table[name], type_) for name, type_ in self.types.items()}
+                {name: cast_to_type(table[name], type_) for name, type_ in self.types.items()}
             )
 
     def require_row_by_row(self, features: pd.DataFrame) -> None:
@@ -92,10 +92,14 @@ class Steps:
         for step in self.steps:
             together = step.transform(table)
             for batch in batches:
-                with located(f"in a batch of {counted(len(batch), 'row')}"):
+                with prefix_errors(f"in a batch of {counted(len(batch), 'row')}"):
                     apart = step.transform(table.iloc[batch])
                 for name in together:
-                    if len(lines := apart.index[_differ(apart[name], together[name].iloc[batch])]):
+                    if len(
+                        lines := apart.index[
+                            _mask_differences(apart[name], together[name].iloc[batch])
+                        ]
+                    ):
                         raise EtabliError(
                             f"preprocess.steps: {step.path} gives line {lines[0]} another {name!r} "
                             "among other rows. A row's result must not depend on its batch, or "
@@ -110,7 +114,7 @@ def _with_unique_index(table: pd.DataFrame) -> pd.DataFrame:
     return table if table.index.is_unique else table.reset_index(drop=True)
 
 
-def _differ(first: pd.Series, second: pd.Series) -> np.ndarray:
+def _mask_differences(first: pd.Series, second: pd.Series) -> np.ndarray:
     """Mask the positions where two columns differ. Numbers are compared with a tolerance."""
     # The size of a batch can change the last digits of a number.
     if first.dtype.kind in "iufb" and second.dtype.kind in "iufb":

@@ -6,7 +6,7 @@ from etabli.core import layout
 from etabli.core.errors import EtabliError
 from etabli.core.files import write_bytes
 from etabli.core.pickles import ModelFiles, load
-from etabli.models.fitted import Model, ensemble_of
+from etabli.models.fitted import Model, make_ensemble
 
 SPREAD = "spread.pkl"  # a regressor's model of its own error, for prediction intervals
 
@@ -28,7 +28,7 @@ def load_model(name: str, study: Path) -> Model:
     if not files:
         raise EtabliError(f"the files of {name!r} are missing. Run `etabli run`.")
     try:
-        return ensemble_of(list(map(load, files)), [1 / len(files)] * len(files))
+        return make_ensemble(list(map(load, files)), [1 / len(files)] * len(files))
     except Exception as error:  # a pickle from another library version can fail in any way
         raise EtabliError(
             f"{name!r} can't be loaded ({type(error).__name__}: {error}). If a library "

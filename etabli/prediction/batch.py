@@ -11,9 +11,9 @@ from etabli.core.errors import counted
 from etabli.core.terminal import say
 from etabli.data.modality import NewRows
 from etabli.data.plan import Plan
-from etabli.data.schema import find_column, named_column
+from etabli.data.schema import find_column, require_column
 from etabli.data.tables.writers import export, write_csv
-from etabli.prediction.pieces import about, pieces_of, refuse_replacing
+from etabli.prediction.pieces import naming_file_in_errors, read_pieces, refuse_overwriting_input
 from etabli.prediction.predictor import Predictor, Question
 from etabli.settings.sections import ReadOptions
 
@@ -35,9 +35,9 @@ def predict_file(
     `ask` computes other columns instead of the predictions, such as explanations. `noun` names one
     result in the final message.
     """
-    refuse_replacing(predictor, path, output)
+    refuse_overwriting_input(predictor, path, output)
     sizes: list[int] = []
-    pieces = _answered(predictor, path, keep, options, ask or predictor.answers, sizes)
+    pieces = _predict_in_chunks(predictor, path, keep, options, ask or predictor.answers, sizes)
     if output:
         export(pieces, output)
         say(f"Wrote {counted(sum(sizes), noun)} by {predictor.name} to {output}.")
@@ -56,7 +56,7 @@ def forecast_file(
 ) -> None:
     """Make a forecast, and write it to `output` or as CSV to stdout."""
     for rows in (source for source in (future, history) if source is not None):
-        refuse_replacing(predictor, rows, output)
+        refuse_overwriting_input(predictor, rows, output)
     table = predictor.forecast_table(horizon, future, history, interval, options, as_text=True)
     if output:
         export([table], output)
@@ -69,10 +69,10 @@ def predict_frame(
     predictor: Predictor, rows: NewRows, keep: list[str], options: ReadOptions, ask: Question
 ) -> pd.DataFrame:
     """Return as one DataFrame the kept input columns and the columns that `ask` computes."""
-    return pd.concat(_answered(predictor, rows, keep, options, ask, []), ignore_index=True)
+    return pd.concat(_predict_in_chunks(predictor, rows, keep, options, ask, []), ignore_index=True)
 
 
-def _answered(
+def _predict_in_chunks(
     predictor: Predictor,
     path: NewRows,
     keep: list[str],
@@ -87,18 +87,20 @@ def _answered(
     """
     if predictor.refit_rows:
         say(f"The model is {predictor.stored.title}.")
-    for cells, rows, _ in pieces_of(predictor, path, options):
-        with about(path):
-            kept_columns = cells[_kept(predictor.plan, list(cells), keep)].reset_index(drop=True)
+    for cells, rows, _ in read_pieces(predictor, path, options):
+        with naming_file_in_errors(path):
+            kept_columns = cells[_list_kept_columns(predictor.plan, list(cells), keep)].reset_index(
+                drop=True
+            )
         results = ask(rows[predictor.plan.features])
         kept_columns = kept_columns.rename(columns={name: f"input_{name}" for name in results})
         sizes.append(len(kept_columns))
         yield pd.concat([kept_columns, results], axis=1)
 
 
-def _kept(plan: Plan, names: list[str], keep: list[str]) -> list[str]:
+def _list_kept_columns(plan: Plan, names: list[str], keep: list[str]) -> list[str]:
     """List the input columns to copy to the output: the id, if present, and those of `--keep`."""
     keep = plan.modality.kept_columns(names, keep)
     if plan.id and find_column(plan.id, names):
         keep = [plan.id, *keep]
-    return list(dict.fromkeys(named_column(name, names, "--keep") for name in keep))
+    return list(dict.fromkeys(require_column(name, names, "--keep") for name in keep))

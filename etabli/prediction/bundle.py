@@ -16,7 +16,7 @@ from etabli.core.versions import DISTRIBUTION
 from etabli.data.dataset import write_rows
 from etabli.engine.package import fitted_files
 from etabli.engine.selection import Refit, Selection
-from etabli.prediction.references import reference_of
+from etabli.prediction.references import load_reference
 from etabli.prediction.stored_model import StoredModel
 from etabli.settings.declarations import SUPERVISED
 
@@ -99,4 +99,4 @@ def _copy_model(stored: StoredModel, root: Path, refit: Refit | None) -> None:
         refit=refit,
     ).seal(root).save(root)
     if not stored.choice.privacy and (stored.reference or stored.has_rows):
-        reference_of(stored).save(root)
+        load_reference(stored).save(root)

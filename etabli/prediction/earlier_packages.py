@@ -8,11 +8,11 @@ from etabli.core.files import read_json
 from etabli.core.sealed_code import code_digest
 from etabli.core.versions import imports_in, installed_versions, libraries_of
 from etabli.data.plan import Plan
-from etabli.engine.package import Package, libraries_of_files, plan_of_model
+from etabli.engine.package import Package, build_model_plan, list_file_libraries
 from etabli.engine.trained import RECORD
 from etabli.models.catalogue import CATALOGUE
 from etabli.models.held_rows import WITHOUT_ROWS, data_travels_with_models
-from etabli.models.libraries import FOR_PREDICTION, kinds_named
+from etabli.models.libraries import FOR_PREDICTION, find_named_kinds
 
 PLAIN_PACKAGES = (
     "builtins.",
@@ -26,12 +26,12 @@ PLAIN_PACKAGES = (
 )
 
 
-def earlier_package(folder: Path, plan: Plan, study: Path, rows: int) -> Package:
+def infer_earlier_package(folder: Path, plan: Plan, study: Path, rows: int) -> Package:
     """Infer the `Package` of the model in `folder` from its training record and its pickles.
 
     `rows` is the number of its training rows, and `study` has the custom/ code that it may use.
     """
-    record, (modules, texts) = read_json(folder / RECORD), _names_in(folder)
+    record, (modules, texts) = read_json(folder / RECORD), _scan_pickles(folder)
     custom_modules = {
         layout.CUSTOM.name,
         *(entry.stem for entry in (study / layout.CUSTOM).glob("*")),
@@ -39,13 +39,13 @@ def earlier_package(folder: Path, plan: Plan, study: Path, rows: int) -> Package
     uses_custom = any(name.partition(".")[0] in custom_modules for name in modules) or any(
         text.startswith(f"{layout.CUSTOM}/") for text in texts
     )
-    kinds = kinds_named([record["kind"], *texts], study if uses_custom else None)
+    kinds = find_named_kinds([record["kind"], *texts], study if uses_custom else None)
     kinds += [CATALOGUE[record["kind"]]] if record["kind"] in CATALOGUE else []
     imports = modules | (imports_in(study / layout.CUSTOM) if uses_custom else set())
     libraries = {
         *FOR_PREDICTION,
         *libraries_of(imports),
-        *libraries_of_files(folder, plan),
+        *list_file_libraries(folder, plan),
         "regex",
     }
     libraries.update(*(kind.libraries for kind in kinds))
@@ -57,14 +57,14 @@ def earlier_package(folder: Path, plan: Plan, study: Path, rows: int) -> Package
     return Package(
         name=folder.name,
         kind=record["kind"],
-        plan=plan_of_model(plan, record),
+        plan=build_model_plan(plan, record),
         requirements=installed_versions(sorted(libraries)),
         code=code_digest(study) if uses_custom else None,
         rows=rows if holds_rows else 0,
     )
 
 
-def _names_in(folder: Path) -> tuple[set[str], set[str]]:
+def _scan_pickles(folder: Path) -> tuple[set[str], set[str]]:
     """Return the modules that a model's pickles import and their strings, without unpickling."""
     modules, texts = set[str](), set[str]()
     for file in folder.glob("model*.pkl"):

@@ -11,7 +11,7 @@ from etabli.data.series.description import Series
 from etabli.prediction.forecasts import Forecast
 from etabli.prediction.loaded_model import LoadedModel
 from etabli.prediction.predictor import RawRows
-from etabli.prediction.requests import forecast_request
+from etabli.prediction.requests import parse_forecast_request
 from etabli.settings.sections import ReadOptions
 
 
@@ -75,4 +75,6 @@ class Forecaster(LoadedModel):
     def respond(self, request: Any, params: dict[str, Any]) -> pd.DataFrame:
         """Return the forecast that an MLflow request asks for."""
         series = Series.of(self.plan.table)
-        return self.forecast(**forecast_request(request, params, [series.target, *series.wide]))
+        return self.forecast(
+            **parse_forecast_request(request, params, [series.target, *series.wide])
+        )

@@ -10,20 +10,20 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from etabli.core.errors import EtabliError, counted, listing, located
+from etabli.core.errors import EtabliError, counted, listing, prefix_errors
 from etabli.data.modality import NewRows, Wanted
-from etabli.data.ranges import far_values
+from etabli.data.ranges import describe_far_values
 from etabli.data.schema import find_column
-from etabli.data.series.arrangement import arranged, in_long_form
+from etabli.data.series.arrangement import arrange_rows, melt_to_long_form
 from etabli.data.series.description import AHEAD, LEFT, Series
 from etabli.data.series.modality import SeriesModality
 from etabli.data.tables.columns.labels import label_key
-from etabli.data.tables.readers.table import joined
+from etabli.data.tables.readers.table import concat_tables
 from etabli.metrics.conformal import check_level
 from etabli.prediction.stored_model import StoredModel
 from etabli.settings.sections import ReadOptions
-from etabli.tasks.forecasting.evaluation import answers_of
-from etabli.tasks.forecasting.origins import yardsticks
+from etabli.tasks.forecasting.evaluation import make_forecast_columns
+from etabli.tasks.forecasting.origins import measure_scales
 
 MOST_FORECASTS = 20_000_000
 
@@ -54,21 +54,23 @@ class Forecast:
     ) -> pd.DataFrame:
         """Return the forecast and its interval for the next `horizon` steps of each series."""
         series, stored = self.series, self.stored
-        horizon = self._checked(series.horizon if horizon is None else horizon, level)
+        horizon = self._check_request(series.horizon if horizon is None else horizon, level)
         rows = self.rows(history)
-        steps_ahead = self._next_steps(past_rows := rows[rows[LEFT] >= 0], horizon)
+        steps_ahead = self._list_next_steps(past_rows := rows[rows[LEFT] >= 0], horizon)
         if series.known:
-            steps_ahead = self._with_known(steps_ahead, rows[rows[LEFT] < 0], future)
+            steps_ahead = self._add_known_covariates(steps_ahead, rows[rows[LEFT] < 0], future)
         elif future is not None:
             self.notes.append(
                 "The future rows are ignored, since data.known names no column that the model uses."
             )
         rows = series.with_history(steps_ahead, past_rows)
-        history_statistics = yardsticks(rows, series)
-        predictions = answers_of(stored.choice, stored.outputs(rows), history_statistics, level)
+        history_statistics = measure_scales(rows, series)
+        predictions = make_forecast_columns(
+            stored.choice, stored.outputs(rows), history_statistics, level
+        )
         return series.named(steps_ahead, predictions, as_text)
 
-    def _checked(self, horizon: int, level: float) -> int:
+    def _check_request(self, horizon: int, level: float) -> int:
         """Refuse an invalid horizon or level, and return the horizon as an int.
 
         A note is added if either goes beyond what validation measured.
@@ -89,11 +91,11 @@ class Forecast:
             )
         return int(horizon)
 
-    def _read(self, source: NewRows, wanted: Sequence[str]) -> pd.DataFrame:
+    def _read_rows(self, source: NewRows, wanted: Sequence[str]) -> pd.DataFrame:
         """Read a history or the future rows, and return the `wanted` columns with their types."""
         plan = self.stored.plan
         modality = cast(SeriesModality, plan.modality)
-        table = joined(modality.read_new(source, Wanted(plan.features, {}), self.options))
+        table = concat_tables(modality.read_new(source, Wanted(plan.features, {}), self.options))
         rows, notes = modality.typed(table, wanted, plan.ranges, self.options)
         self.notes += notes
         schema = [*self.series.read.columns, *plan.table.columns]
@@ -119,11 +121,13 @@ class Forecast:
                     "the study's rows are not here, and a forecast starts from them. Restore them "
                     "with `dvc checkout`, or give a history with --history."
                 )
-            return arranged(study_rows, series, self.options.limits)[0]
+            return arrange_rows(study_rows, series, self.options.limits)[0]
         columns, weight = self.stored.plan.carried_columns, filter(None, [self.stored.plan.weight])
-        with located(_name_of(history, "history")):
-            new_rows = in_long_form(self._read(history, [*columns, *series.wide, *weight]), series)
-            _require(new_rows, [*series.keys, series.time, series.target])
+        with prefix_errors(_name_source(history, "history")):
+            new_rows = melt_to_long_form(
+                self._read_rows(history, [*columns, *series.wide, *weight]), series
+            )
+            _require_columns(new_rows, [*series.keys, series.time, series.target])
             lacking = [name for name in series.known + series.past if name not in new_rows]
             if lacking:
                 self.notes.append(
@@ -131,20 +135,20 @@ class Forecast:
                     "missing values."
                 )
             if study_rows is not None:
-                new_rows = self._spelt_as(study_rows, new_rows)
-            new_rows, findings, notes = arranged(new_rows, series, self.options.limits)
+                new_rows = self._respell_series(study_rows, new_rows)
+            new_rows, findings, notes = arrange_rows(new_rows, series, self.options.limits)
             self.notes += notes + [finding.message for finding in findings]
             rows = (
                 new_rows.reindex(columns=columns)
                 if study_rows is None
-                else self._after(study_rows, new_rows)
+                else self._merge_history(study_rows, new_rows)
             )
-            rows = arranged(rows, series, self.options.limits)[0]
-        self._note_gaps(rows, new_rows)
+            rows = arrange_rows(rows, series, self.options.limits)[0]
+        self._note_missing_periods(rows, new_rows)
         self.given = new_rows
         return rows
 
-    def _spelt_as(self, known_rows: pd.DataFrame, new_rows: pd.DataFrame) -> pd.DataFrame:
+    def _respell_series(self, known_rows: pd.DataFrame, new_rows: pd.DataFrame) -> pd.DataFrame:
         """Return the new rows with the names of their series spelt as in the known rows."""
         case = self.stored.plan.table.case
         for key in (key for key in self.series.keys if key in new_rows):
@@ -156,7 +160,7 @@ class Forecast:
             new_rows = new_rows.assign(**{key: new_rows[key].map(respelling).astype("str")})
         return new_rows
 
-    def _after(self, study_rows: pd.DataFrame, new_rows: pd.DataFrame) -> pd.DataFrame:
+    def _merge_history(self, study_rows: pd.DataFrame, new_rows: pd.DataFrame) -> pd.DataFrame:
         """Merge the new rows with the study's rows of the same series. New values take priority.
 
         The study's rows after the last new target value keep their covariates and lose their
@@ -179,7 +183,7 @@ class Forecast:
         )
         return merged.first()
 
-    def _note_gaps(self, rows: pd.DataFrame, new_rows: pd.DataFrame) -> None:
+    def _note_missing_periods(self, rows: pd.DataFrame, new_rows: pd.DataFrame) -> None:
         """Add a note if the target has missing periods before or among the new rows."""
         series = self.series
         observed = rows[rows[series.target].notna()]
@@ -191,7 +195,7 @@ class Forecast:
                 f"{series.place_of(observed.iloc[(missing_steps > 0).argmax()])}. They are imputed."
             )
 
-    def _next_steps(self, past_rows: pd.DataFrame, horizon: int) -> pd.DataFrame:
+    def _list_next_steps(self, past_rows: pd.DataFrame, horizon: int) -> pd.DataFrame:
         """Return one row for each series and each step to forecast, with its time."""
         series, last = self.series, past_rows[past_rows[LEFT] == 0]
         if len(last) * horizon > MOST_FORECASTS:
@@ -206,7 +210,7 @@ class Forecast:
         steps = series.steps(last).repeat(horizon) + steps_ahead[AHEAD]
         return steps_ahead.assign(**{series.time: series.frequency.times(steps)})
 
-    def _with_known(
+    def _add_known_covariates(
         self, steps_ahead: pd.DataFrame, future_rows: pd.DataFrame, future: NewRows | None
     ) -> pd.DataFrame:
         """Return the steps to forecast, with the covariates that are known in advance added.
@@ -222,19 +226,23 @@ class Forecast:
                 f"{first} to {last}. Give them in --future."
             )
         where = f"with no --future, {listing(map(repr, known))} must come from the data"
-        with located(where if future is None else _name_of(future, "future")):
+        with prefix_errors(where if future is None else _name_source(future, "future")):
             if future is not None:
-                future_rows = self._read(future, [*series.keys, series.time, *known])
-                _require(future_rows, [series.time, *known])
-                future_rows = self._spelt_as(steps_ahead, future_rows.dropna(subset=series.time))
+                future_rows = self._read_rows(future, [*series.keys, series.time, *known])
+                _require_columns(future_rows, [series.time, *known])
+                future_rows = self._respell_series(
+                    steps_ahead, future_rows.dropna(subset=series.time)
+                )
                 future_rows = future_rows[series.frequency.is_open(future_rows[series.time])]
                 future_rows[series.time] = series.frequency.times(series.steps(future_rows))
-            steps_ahead = self._matched(steps_ahead, future_rows)
-        self.notes += far_values(steps_ahead[known], self.stored.plan.ranges)
+            steps_ahead = self._join_covariates(steps_ahead, future_rows)
+        self.notes += describe_far_values(steps_ahead[known], self.stored.plan.ranges)
         self.notes += self.stored.unseen_notes(steps_ahead)
         return steps_ahead
 
-    def _matched(self, steps_ahead: pd.DataFrame, future_rows: pd.DataFrame) -> pd.DataFrame:
+    def _join_covariates(
+        self, steps_ahead: pd.DataFrame, future_rows: pd.DataFrame
+    ) -> pd.DataFrame:
         """Join the known covariates to the steps to forecast. Refuse missing or conflicting rows.
 
         If the covariates lack a column that identifies the series, each row applies to every series
@@ -277,12 +285,12 @@ class Forecast:
         return merged
 
 
-def _name_of(rows: NewRows, otherwise: str) -> str:
+def _name_source(rows: NewRows, otherwise: str) -> str:
     """Return the file's name for use in a message, or `otherwise` if the rows are not a file."""
     return rows.name if isinstance(rows, Path) else otherwise
 
 
-def _require(rows: pd.DataFrame, names: list[str]) -> None:
+def _require_columns(rows: pd.DataFrame, names: list[str]) -> None:
     """Refuse rows that lack any of the named columns, or that are empty."""
     if absent := [name for name in names if name not in rows]:
         raise EtabliError(

@@ -9,7 +9,7 @@ import pandas as pd
 from etabli.core.errors import counted
 from etabli.core.terminal import say
 from etabli.core.threads import one_thread
-from etabli.data.tables.columns.writing import as_written
+from etabli.data.tables.columns.writing import format_durations_and_tags
 from etabli.models.fitted import FittedGenerator
 from etabli.prediction.loaded_model import LoadedModel
 
@@ -36,7 +36,7 @@ class Generator(LoadedModel):
         """
         with one_thread():
             rows = cast(FittedGenerator, self._model).sample(count, seed)
-        rows = as_written(rows, self.plan.table)
+        rows = format_durations_and_tags(rows, self.plan.table)
         for name, column in rows.select_dtypes("number").items():
             if (column.dropna() % 1 == 0).all() and column.abs().max() < 2**53:
                 rows[name] = column.astype("Int64")

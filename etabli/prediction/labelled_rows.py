@@ -5,36 +5,41 @@ import pandas as pd
 
 from etabli.core.errors import EtabliError, counted, listing
 from etabli.data.plan import Plan
-from etabli.data.rows import Rows, groups_in
-from etabli.data.tables.columns.labels import label_key, later_spellings, respell
-from etabli.data.tables.sql.row_expressions import chosen_rows, sources_of
-from etabli.data.tag_targets import other_tags
+from etabli.data.rows import Rows, encode_group_column
+from etabli.data.tables.columns.labels import label_key, map_later_spellings, respell
+from etabli.data.tables.sql.row_expressions import evaluate_where, find_source_columns
+from etabli.data.tag_targets import find_other_tags
 from etabli.settings.sections import Settings
 
 
-def columns_for_scores(plan: Plan, settings: Settings) -> list[str]:
+def list_scoring_columns(plan: Plan, settings: Settings) -> list[str]:
     """List the columns that scoring needs: targets, weight, group, time and those of data.where."""
     roles = [*plan.table.targets, plan.weight, plan.group, plan.time]
-    return [*filter(None, roles), *filter_columns(plan, settings)]
+    return [*filter(None, roles), *list_filter_columns(plan, settings)]
 
 
-def _where(plan: Plan, settings: Settings) -> str | None:
+def _get_row_filter(plan: Plan, settings: Settings) -> str | None:
     """Return the model's own data.where. A model of format 1 or 2 did not record it."""
     return plan.where if plan.format > 2 else settings.data.where
 
 
-def filter_columns(plan: Plan, settings: Settings) -> list[str]:
+def list_filter_columns(plan: Plan, settings: Settings) -> list[str]:
     """List the columns that the model's data.where refers to."""
-    where = _where(plan, settings)
-    return list(sources_of(where, plan.table.columns, "data.where").values()) if where else []
+    where = _get_row_filter(plan, settings)
+    return (
+        list(find_source_columns(where, plan.table.columns, "data.where").values()) if where else []
+    )
 
 
-def in_scope(rows: pd.DataFrame, plan: Plan, settings: Settings) -> np.ndarray:
+def mask_rows_in_scope(rows: pd.DataFrame, plan: Plan, settings: Settings) -> np.ndarray:
     """Mask the rows that data.where would keep. Refuse rows that lack a column that it uses.
 
     If the only columns that they lack are targets, all rows are kept.
     """
-    where, absent = _where(plan, settings), set(filter_columns(plan, settings)) - set(rows)
+    where, absent = (
+        _get_row_filter(plan, settings),
+        set(list_filter_columns(plan, settings)) - set(rows),
+    )
     if needed := sorted(absent - set(plan.table.targets)):
         raise EtabliError(
             f"the model is only for rows where {str(where).strip()}, and these rows have no "
@@ -42,7 +47,7 @@ def in_scope(rows: pd.DataFrame, plan: Plan, settings: Settings) -> np.ndarray:
         )
     if not where or absent:  # rows with no target yet can't be filtered by it
         return np.ones(len(rows), bool)
-    return chosen_rows(
+    return evaluate_where(
         rows, plan.table, settings.data.model_copy(update={"where": where, "id": plan.id})
     )
 
@@ -53,10 +58,10 @@ def can_be_scored(rows: pd.DataFrame, plan: Plan) -> np.ndarray:
     return np.asarray(rows.reindex(columns=plan.table.targets).notna().any(axis=1) & has_weight)
 
 
-def as_classes(labels: pd.Series, classes: list[str], plan: Plan) -> pd.Series:
+def respell_as_classes(labels: pd.Series, classes: list[str], plan: Plan) -> pd.Series:
     """Respell each label as the class that it matches. Other labels are left unchanged."""
     spellings = {label_key(name, plan.table.case): name for name in classes}
-    return respell(labels, later_spellings(spellings), plan.table.case)[0]
+    return respell(labels, map_later_spellings(spellings), plan.table.case)[0]
 
 
 def has_a_target(rows: pd.DataFrame, plan: Plan) -> bool:
@@ -64,27 +69,29 @@ def has_a_target(rows: pd.DataFrame, plan: Plan) -> bool:
     return any(name in rows for name in plan.table.targets)
 
 
-def with_roles(rows: pd.DataFrame, plan: Plan) -> Rows:
+def make_scoring_rows(rows: pd.DataFrame, plan: Plan) -> Rows:
     """Return `Rows` for scoring, with the targets, weights, groups and times but no features.
 
     Classes are spelt as in training.
     """
     actual = plan.targets_in(rows)
     for name, classes in plan.classes.items():
-        actual[name] = as_classes(actual[name].astype("str"), classes, plan)
+        actual[name] = respell_as_classes(actual[name].astype("str"), classes, plan)
     return Rows(
         rows[[]],
         actual,
         rows,
         weights=np.asarray(rows[plan.weight], float) if plan.weight in rows else None,
-        groups=groups_in(rows, plan.table, str(plan.group)) if plan.group in rows else None,
+        groups=encode_group_column(rows, plan.table, str(plan.group))
+        if plan.group in rows
+        else None,
         times=np.asarray(rows[plan.time])
         if plan.time in rows and rows[plan.time].notna().all()
         else None,
     )
 
 
-def notes_on(rows: Rows, plan: Plan) -> list[str]:
+def list_scoring_notes(rows: Rows, plan: Plan) -> list[str]:
     """Return caveats about these rows' scores, such as unknown classes or missing weights."""
     notes = []
     for name, classes in plan.classes.items():
@@ -93,7 +100,9 @@ def notes_on(rows: Rows, plan: Plan) -> list[str]:
                 f"{name}: {counted(len(unknown_labels), 'row')} with a class that no model knows, "
                 f"such as {unknown_labels.iloc[0]!r}. They count as errors."
             )
-    if plan.table.tags and (new_tags := other_tags(rows.others, plan.table, list(rows.targets))):
+    if plan.table.tags and (
+        new_tags := find_other_tags(rows.others, plan.table, list(rows.targets))
+    ):
         notes.append(
             f"The scores leave out tags that the model does not predict: {listing(new_tags, 8)}."
         )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import pandas as pd
 
 from etabli.core.errors import EtabliError
-from etabli.prediction.staleness import refit_note, staleness
+from etabli.prediction.staleness import describe_refit_mismatch, describe_staleness
 from etabli.prediction.stored_model import StoredModel
 
 # The operation that a task must support for each of these methods to exist on its model.
@@ -44,7 +44,9 @@ class LoadedModel:
     def warn_if_stale(self, with_refit: bool) -> None:
         """Warn if the study changed after training, or, with `with_refit`, if deploy.refit did."""
         stored = self.stored
-        if text := staleness(stored.study, stored.is_sealed) or (with_refit and refit_note(stored)):
+        if text := describe_staleness(stored.study, stored.is_sealed) or (
+            with_refit and describe_refit_mismatch(stored)
+        ):
             warnings.warn(text, stacklevel=5)  # this points at the caller of `etabli.load`
 
     def respond(self, request: Any, params: dict[str, Any]) -> pd.DataFrame:

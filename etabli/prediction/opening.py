@@ -15,7 +15,7 @@ TYPES = {
 }
 
 
-def type_for(stored: StoredModel) -> Any:
+def import_model_type(stored: StoredModel) -> Any:
     """Import and return the `LoadedModel` subclass for the model's task."""
     return resolve_name(TYPES[TASKS[stored.plan.task].use])
 
@@ -26,6 +26,6 @@ def open_model(study: Path, name: str | None = None, refit: bool = True) -> Any:
     A warning is issued if the model is out of date.
     """
     stored = StoredModel.open(study, name, refit)
-    model = type_for(stored)(stored)
+    model = import_model_type(stored)(stored)
     model.warn_if_stale(refit)
     return model

@@ -12,19 +12,19 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias, cast
 import numpy as np
 import pandas as pd
 
-from etabli.core.errors import EtabliError, listing, located
+from etabli.core.errors import EtabliError, listing, prefix_errors
 from etabli.core.extras import require_extra
 from etabli.data.modality import NewRows, Wanted
-from etabli.data.ranges import far_values
+from etabli.data.ranges import describe_far_values
 from etabli.data.tables.columns.labels import native_labels
 from etabli.data.tables.later_files import conform
-from etabli.data.tables.readers.table import Table, joined
+from etabli.data.tables.readers.table import Table, concat_tables
 from etabli.models.fitted import Acts
 from etabli.prediction.loaded_model import LoadedModel
-from etabli.prediction.requests import rows_of
+from etabli.prediction.requests import parse_rows
 from etabli.prediction.stored_model import StoredModel
 from etabli.settings.sections import ReadOptions
-from etabli.tasks.supervised.several.names import side_by_side
+from etabli.tasks.supervised.several.names import merge_target_columns
 
 if TYPE_CHECKING:
     from etabli.prediction.explaining.explainer import Explained, Explainer
@@ -156,7 +156,9 @@ class Predictor(LoadedModel):
         DataFrame
             With the index of `rows`, if that is a DataFrame.
         """
-        return self._asked(rows, partial(self.answers, interval=interval, reasons=reasons), edges)
+        return self._apply_to_raw_rows(
+            rows, partial(self.answers, interval=interval, reasons=reasons), edges
+        )
 
     def explain(self, rows: RawRows, edges: Any = None) -> pd.DataFrame:
         """Return each column's contribution to each prediction, as `etabli explain` does.
@@ -174,17 +176,17 @@ class Predictor(LoadedModel):
             `prediction`, `score`, `base`, and `contribution_<column>` for each column. The base
             and the contributions add up to the score.
         """
-        return self._asked(rows, self.explanations, edges)
+        return self._apply_to_raw_rows(rows, self.explanations, edges)
 
-    def _asked(self, rows: RawRows, ask: Question, edges: Any) -> pd.DataFrame:
+    def _apply_to_raw_rows(self, rows: RawRows, ask: Question, edges: Any) -> pd.DataFrame:
         """Read and type the rows, and return what `ask` computes from their features.
 
         Notes about the rows are issued as warnings.
         """
         reader = self if edges is None else self.with_edges(edges)
         options, source = ReadOptions(), Path(rows) if isinstance(rows, str | PathLike) else rows
-        with located(source.name) if isinstance(source, Path) else nullcontext():
-            typed, notes = reader.typed(joined(self.read(source, options)), options)
+        with prefix_errors(source.name) if isinstance(source, Path) else nullcontext():
+            typed, notes = reader.typed(concat_tables(self.read(source, options)), options)
         results = ask(typed[self.plan.features])
         # The lengths differ when several rows make up one basket.
         if isinstance(rows, pd.DataFrame) and len(results) == len(rows):
@@ -195,7 +197,9 @@ class Predictor(LoadedModel):
 
     def respond(self, request: Any, params: dict[str, Any]) -> pd.DataFrame:
         """Return the table of predictions for an MLflow request."""
-        return self.predict_table(rows_of(request, self.features), params.get("interval") or None)
+        return self.predict_table(
+            parse_rows(request, self.features), params.get("interval") or None
+        )
 
     def read(
         self, rows: NewRows, options: ReadOptions, also: Sequence[str] = ()
@@ -223,7 +227,7 @@ class Predictor(LoadedModel):
         self.stored.use_own_code()
         rows, modality_notes = self.plan.modality.completed(rows, wanted, table, self._edges)
         notes += modality_notes + self.stored.unseen_notes(rows[self.plan.features])
-        notes += far_values(rows, self.plan.ranges)
+        notes += describe_far_values(rows, self.plan.ranges)
         if len(rows) >= FEWEST_TO_CALL_EMPTY and (empty := list(rows.columns[rows.isna().all()])):
             notes.append(f"No row has a value in {listing(map(repr, empty), 5)}.")
         return rows, table.notes + notes
@@ -237,13 +241,15 @@ class Predictor(LoadedModel):
         if interval is not None:
             columns |= self.stored.intervals(features, outputs, interval)
         if reasons:
-            from etabli.prediction.explaining.reasons import check_count, reasons_for
+            from etabli.prediction.explaining.reasons import check_reason_count, describe_reasons
 
-            check_count(reasons)
-            columns |= self._explained(
+            check_reason_count(reasons)
+            columns |= self._explain_targets(
                 features,
                 outputs,
-                lambda stored, explained: reasons_for(explained, features, stored.plan, reasons),
+                lambda stored, explained: describe_reasons(
+                    explained, features, stored.plan, reasons
+                ),
             )
         return pd.DataFrame(columns)
 
@@ -256,9 +262,9 @@ class Predictor(LoadedModel):
             head |= {"score": explained.scores, "base": explained.bases}
             return head | dict(explained.contributions.add_prefix("contribution_").items())
 
-        return pd.DataFrame(self._explained(features, self.stored.outputs(features), table))
+        return pd.DataFrame(self._explain_targets(features, self.stored.outputs(features), table))
 
-    def _explained(
+    def _explain_targets(
         self,
         features: pd.DataFrame,
         outputs: np.ndarray,
@@ -272,7 +278,9 @@ class Predictor(LoadedModel):
             for n, (stored, explainer) in enumerate(self._explainers)
         ]
         return (
-            side_by_side(self.plan, per_target) if self.plan.has_several_targets else per_target[0]
+            merge_target_columns(self.plan, per_target)
+            if self.plan.has_several_targets
+            else per_target[0]
         )
 
     @cached_property

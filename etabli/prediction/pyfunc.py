@@ -12,7 +12,7 @@ from mlflow.pyfunc import scoring_server
 from etabli.core.errors import EtabliError
 from etabli.prediction.loaded_model import LoadedModel
 from etabli.prediction.opening import open_model
-from etabli.prediction.requests import cells_of_csv
+from etabli.prediction.requests import parse_csv_request
 
 
 class Refusal(MlflowException, EtabliError):
@@ -58,7 +58,7 @@ def _read_csv_as_text() -> None:
         if schema is not None:  # a model that declares its inputs, such as a generator
             return mlflow_parser(csv_input, schema)
         try:
-            return cells_of_csv(csv_input)
+            return parse_csv_request(csv_input)
         except EtabliError as error:
             raise Refusal(str(error), INVALID_PARAMETER_VALUE) from None
 

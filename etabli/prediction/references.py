@@ -8,7 +8,7 @@ import pandas as pd
 
 from etabli.core import layout
 from etabli.core.errors import EtabliError, listing
-from etabli.core.files import plain, read_json
+from etabli.core.files import read_json, to_json_types
 from etabli.data.dataset import read_rows, read_test_rows
 from etabli.data.plan import Plan
 from etabli.engine.distributions import Distribution
@@ -18,7 +18,7 @@ from etabli.prediction.stored_model import StoredModel
 from etabli.settings.sections import ColumnType
 
 
-def reference_of(stored: StoredModel, with_test: bool = True) -> Reference:
+def load_reference(stored: StoredModel, with_test: bool = True) -> Reference:
     """Return the model's stored reference, or compute one from its study's training rows.
 
     It has to be computed for a private model and for one of format 1 or 2. `with_test` includes the
@@ -27,16 +27,16 @@ def reference_of(stored: StoredModel, with_test: bool = True) -> Reference:
     reference = stored.reference
     # An older anomaly detector, or an older model of a set of graphs, may have no background rows.
     if not reference or (not reference.background and stored.plan.supports("explain")):
-        rows = _rows_at_home(stored, stored.home) if stored.home else stored.learned_rows()
+        rows = _read_study_rows(stored, stored.home) if stored.home else stored.learned_rows()
         reference = Reference.of_rows(rows, stored.plan)
     return (
-        reference.of_model(stored.plan, reference.test or _on_test(stored))
+        reference.of_model(stored.plan, reference.test or _collect_test_results(stored))
         if with_test
         else reference
     )
 
 
-def telling_predictions(stored: StoredModel, outputs: np.ndarray) -> dict[str, pd.Series]:
+def select_monitored_predictions(stored: StoredModel, outputs: np.ndarray) -> dict[str, pd.Series]:
     """Return the predictions to monitor, by name: the positive class's probability, if any.
 
     A target with no positive class gives the prediction itself.
@@ -58,7 +58,7 @@ def telling_predictions(stored: StoredModel, outputs: np.ndarray) -> dict[str, p
     }
 
 
-def _on_test(stored: StoredModel) -> OnTest:
+def _collect_test_results(stored: StoredModel) -> OnTest:
     """Collect the model's test scores, feature importances and distribution of test predictions.
 
     A part stays empty if the study's results are missing or belong to another model.
@@ -70,21 +70,21 @@ def _on_test(stored: StoredModel) -> OnTest:
     results: list[dict[str, Any]] = [read_json(file) if file.is_file() else {} for file in files]
     board, tables = results
     entry = board.get("models", {}).get(stored.name, {})
-    if entry.get("validation") == plain(scored.choice.validation):
+    if entry.get("validation") == to_json_types(scored.choice.validation):
         on_test.headline, on_test.scores = board["headline"], entry["test"]
         on_test.intervals, on_test.rows = entry.get("interval", {}), board["rows"]["test"]
         on_test.importance = (tables.get("importance") or {}).get("columns", {})
     study, plan = stored.home or stored.study, stored.plan
-    if (outputs := _test_outputs(scored)) is not None and len(outputs):
+    if (outputs := _load_test_outputs(scored)) is not None and len(outputs):
         has_groups = plan.group and (study / layout.TEST_LABELS).is_file()
         groups = plan.rows(read_test_rows(study)).groups if has_groups else None
-        for name, column in telling_predictions(scored, outputs).items():
+        for name, column in select_monitored_predictions(scored, outputs).items():
             type_: ColumnType = "number" if column.dtype.kind == "f" else "category"
             on_test.predictions[name] = Distribution.of(column, type_, "keep", groups)
     return on_test
 
 
-def _test_outputs(scored: StoredModel) -> np.ndarray | None:
+def _load_test_outputs(scored: StoredModel) -> np.ndarray | None:
     """Return the model's outputs for the test rows, or None if they are not available.
 
     They were saved in training, except for a champion, which predicts the study's current test
@@ -103,7 +103,7 @@ def _test_outputs(scored: StoredModel) -> np.ndarray | None:
     return scored.selection.saved(scored.name, trained, "test")
 
 
-def _rows_at_home(stored: StoredModel, home: Path) -> pd.DataFrame:
+def _read_study_rows(stored: StoredModel, home: Path) -> pd.DataFrame:
     """Read the study's training rows for a champion. Refuse them if they lack its columns."""
     lead = "the champion has no summary of its rows, as it is private or from an earlier version"
     if not (home / layout.TRAIN).is_file():

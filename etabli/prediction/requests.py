@@ -12,7 +12,7 @@ from etabli.data.schema import find_column
 FORECAST_OPTIONS = ("horizon", "interval")
 
 
-def cells_of_csv(body: Any) -> pd.DataFrame:
+def parse_csv_request(body: Any) -> pd.DataFrame:
     """Read a CSV request as text, so that the model converts its cells as it does for a file."""
     try:
         lines = pd.read_csv(body, header=None, dtype="str", keep_default_na=False)
@@ -21,7 +21,7 @@ def cells_of_csv(body: Any) -> pd.DataFrame:
     return lines[1:].set_axis(list(lines.iloc[0]), axis=1).reset_index(drop=True)
 
 
-def rows_of(request: Any, features: list[str]) -> pd.DataFrame:
+def parse_rows(request: Any, features: list[str]) -> pd.DataFrame:
     """Convert a request to a DataFrame. It may be a table, a dict, a list, an array or a value.
 
     For a model with one feature, a flat list is a column. Otherwise a flat list is one row.
@@ -31,17 +31,19 @@ def rows_of(request: Any, features: list[str]) -> pd.DataFrame:
     if isinstance(request, pd.Series) and len(features) > 1:  # a row of a DataFrame
         request = request.to_dict()
     if isinstance(request, dict):
-        return _of_columns({name: _plain(values) for name, values in request.items()})
-    items = _plain(request)
+        return _table_from_columns({name: _to_python(values) for name, values in request.items()})
+    items = _to_python(request)
     items = items if isinstance(items, list) else [items]
     if items and all(isinstance(item, dict) for item in items):
-        return _of_cells([{name: _plain(cell) for name, cell in row.items()} for row in items])
+        return _table_from_rows(
+            [{name: _to_python(cell) for name, cell in row.items()} for row in items]
+        )
     if len(features) == 1 and not all(_is_row_of_one(item) for item in items):
-        return _of_columns({features[0]: items})
-    return _of_cells(items if all(isinstance(item, list) for item in items) else [items])
+        return _table_from_columns({features[0]: items})
+    return _table_from_rows(items if all(isinstance(item, list) for item in items) else [items])
 
 
-def _of_columns(columns: dict[str, Any]) -> pd.DataFrame:
+def _table_from_columns(columns: dict[str, Any]) -> pd.DataFrame:
     """Build a table from a dict whose lists are columns. A single value fills its whole column."""
     lengths = {name: len(values) for name, values in columns.items() if isinstance(values, list)}
     if len(set(lengths.values())) > 1:
@@ -49,10 +51,12 @@ def _of_columns(columns: dict[str, Any]) -> pd.DataFrame:
             f"the columns differ in length: {lengths}. Write null for a missing value."
         )
     rows = range(max(lengths.values(), default=1))
-    return _of_cells([{n: v[i] if n in lengths else v for n, v in columns.items()} for i in rows])
+    return _table_from_rows(
+        [{n: v[i] if n in lengths else v for n, v in columns.items()} for i in rows]
+    )
 
 
-def _of_cells(rows: list[Any]) -> pd.DataFrame:
+def _table_from_rows(rows: list[Any]) -> pd.DataFrame:
     """Build a table from a list of rows, and infer each column's dtype from its Python values."""
     return pd.DataFrame(rows, dtype=object).infer_objects()
 
@@ -62,7 +66,7 @@ def _is_row_of_one(item: Any) -> bool:
     return isinstance(item, list) and len(item) == 1 and not isinstance(item[0], list)
 
 
-def _plain(value: Any) -> Any:
+def _to_python(value: Any) -> Any:
     """Convert NumPy values, pandas Series and tuples to plain Python values and lists."""
     if isinstance(value, np.ndarray) and value.dtype.kind == "M":
         value = value.astype("datetime64[us]")  # `tolist` turns finer units into integers
@@ -71,7 +75,9 @@ def _plain(value: Any) -> Any:
     return list(value) if isinstance(value, tuple) else value
 
 
-def forecast_request(request: Any, params: dict[str, Any], valued: list[str]) -> dict[str, Any]:
+def parse_forecast_request(
+    request: Any, params: dict[str, Any], valued: list[str]
+) -> dict[str, Any]:
     """Convert a request to the keyword arguments of `Forecaster.forecast`.
 
     In a table, the rows with a value in a `valued` column are the history, and the other rows are
@@ -79,16 +85,16 @@ def forecast_request(request: Any, params: dict[str, Any], valued: list[str]) ->
     """
     arguments = {key: params[key] for key in FORECAST_OPTIONS if params.get(key)}
     if isinstance(request, dict) and request.keys() <= {*FORECAST_OPTIONS, "history", "future"}:
-        fields = {key: _plain(value) for key, value in request.items() if value is not None}
+        fields = {key: _to_python(value) for key, value in request.items() if value is not None}
         return arguments | {
-            key: _option(key, value) if key in FORECAST_OPTIONS else rows_of(value, [])
+            key: _parse_option(key, value) if key in FORECAST_OPTIONS else parse_rows(value, [])
             for key, value in fields.items()
         }
-    if request is None or (rows := rows_of(request, [])).empty:
+    if request is None or (rows := parse_rows(request, [])).empty:
         return arguments
     if set(rows) <= set(FORECAST_OPTIONS):
         return arguments | {
-            str(key): _option(str(key), column.tolist()) for key, column in rows.items()
+            str(key): _parse_option(str(key), column.tolist()) for key, column in rows.items()
         }
     names = list(map(str, rows))
     values = rows.set_axis(names, axis=1)[[n for name in valued if (n := find_column(name, names))]]
@@ -97,7 +103,7 @@ def forecast_request(request: Any, params: dict[str, Any], valued: list[str]) ->
     return arguments | {key: part for key, part in parts.items() if len(part)}
 
 
-def _option(key: str, value: Any) -> Any:
+def _parse_option(key: str, value: Any) -> Any:
     """Return the value of `horizon` or `interval`, as a number if it can be read as one.
 
     Of a list, the first item is used.

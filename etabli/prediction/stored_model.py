@@ -11,24 +11,24 @@ import pandas as pd
 from etabli.core import layout
 from etabli.core.custom_code import allow_custom_code, forget_edited_code
 from etabli.core.errors import EtabliError, counted, listing
-from etabli.core.phrases import refitted
+from etabli.core.phrases import name_refitted_model
 from etabli.core.pickles import load
-from etabli.core.sealed_code import unpacked_code
+from etabli.core.sealed_code import unpack_code
 from etabli.core.threads import one_thread
 from etabli.data.dataset import read_rows, read_test_rows
 from etabli.data.learned_rows import LearnedRows
 from etabli.data.plan import Plan
 from etabli.engine.package import Package
-from etabli.engine.reference import LEARNED, Reference, hashes_of
-from etabli.engine.refit import current_refit, labelled_rows
+from etabli.engine.reference import LEARNED, Reference, hash_learned_rows
+from etabli.engine.refit import load_current_refit, read_labelled_rows
 from etabli.engine.selection import Choice, Selection
 from etabli.engine.trained import Trained, load_trained
 from etabli.metrics.conformal import check_level
-from etabli.models.fitted import Model, ensemble_of
-from etabli.models.several_targets import part_of_model
+from etabli.models.fitted import Model, make_ensemble
+from etabli.models.several_targets import extract_target_model
 from etabli.models.spread import SpreadOf
 from etabli.models.storage import SPREAD, load_model
-from etabli.tasks import task_of
+from etabli.tasks import create_task
 
 
 @dataclass
@@ -50,7 +50,7 @@ class StoredModel:
         study = study.resolve()
         selection = Selection.load(study)
         name = selection.name_of(name)
-        if refit and name == selection.best and (refit_selection := current_refit(study)):
+        if refit and name == selection.best and (refit_selection := load_current_refit(study)):
             return cls(study, study / layout.REFIT, refit_selection, name)
         return cls(study, study, selection, name)
 
@@ -85,15 +85,15 @@ class StoredModel:
         """The package of each member. For format 1 or 2, it is inferred from the member's files."""
         if self.is_sealed:
             return self._written_packages
-        from etabli.prediction.earlier_packages import earlier_package
+        from etabli.prediction.earlier_packages import infer_earlier_package
 
-        plan, rows = self.selection.plan, self.refit_rows or self._earlier_rows()
+        plan, rows = self.selection.plan, self.refit_rows or self._count_earlier_rows()
         return [
-            earlier_package(self.folder_of(member), plan, self.study, rows)
+            infer_earlier_package(self.folder_of(member), plan, self.study, rows)
             for member in self.members
         ]
 
-    def _earlier_rows(self) -> int:
+    def _count_earlier_rows(self) -> int:
         """Count the training rows of a model of format 1 or 2, or return 1 if they are missing."""
         file = (self.home or self.study) / layout.TRAIN
         return len(read_rows(file)) if file.is_file() else 1
@@ -112,7 +112,7 @@ class StoredModel:
             return self
         single = replace(self, selection=self.selection.of_target(index))
         single.plan = self.plan.of_target(index)
-        single.model = part_of_model(self.model, index, self.plan.outputs_of(index))
+        single.model = extract_target_model(self.model, index, self.plan.outputs_of(index))
         return single
 
     @property
@@ -133,7 +133,7 @@ class StoredModel:
     @property
     def title(self) -> str:
         """The model's name for messages, which also says whether it is a refit."""
-        return refitted(self.name, self.refit_rows)
+        return name_refitted_model(self.name, self.refit_rows)
 
     @cached_property
     def code(self) -> Path | None:
@@ -143,7 +143,7 @@ class StoredModel:
             return self.study
         for package in self.packages:
             if package.code:
-                return unpacked_code(self.folder_of(package.name), package.code)
+                return unpack_code(self.folder_of(package.name), package.code)
         return None
 
     def use_own_code(self) -> None:
@@ -174,7 +174,7 @@ class StoredModel:
 
     def answers(self, outputs: np.ndarray) -> dict[str, Any]:
         """Convert raw outputs to prediction columns, applying any calibration and threshold."""
-        return task_of(self.plan).answers(self.plan, self.choice, outputs)
+        return create_task(self.plan).answers(self.plan, self.choice, outputs)
 
     def intervals(
         self, features: pd.DataFrame, outputs: np.ndarray, level: float
@@ -196,7 +196,7 @@ class StoredModel:
                 "`etabli run` trains it again."
             )
         spreads = np.exp(self.outputs(features, self._spread)) if self._spread else None
-        return task_of(self.plan).intervals(self.plan, self.choice, outputs, spreads, level)
+        return create_task(self.plan).intervals(self.plan, self.choice, outputs, spreads, level)
 
     @cached_property
     def _spread(self) -> Model | None:
@@ -208,7 +208,7 @@ class StoredModel:
             for member in self.members
             if (file := self.folder_of(member) / SPREAD).exists()
         ]
-        return ensemble_of(parts, self.selection.shares(self.name)) if parts else None
+        return make_ensemble(parts, self.selection.shares(self.name)) if parts else None
 
     @cached_property
     def reference(self) -> Reference | None:
@@ -223,7 +223,9 @@ class StoredModel:
         """The rows that a forecaster starts from, or None if they are not available."""
         if self.has_rows:  # the training rows, the test rows, and those with only future covariates
             self.trained()
-            rows = pd.concat([labelled_rows(self.study), read_rows(self.study / layout.UNLABELLED)])
+            rows = pd.concat(
+                [read_labelled_rows(self.study), read_rows(self.study / layout.UNLABELLED)]
+            )
             return rows[self.plan.carried_columns]
         carried = self.study / layout.HISTORY
         return read_rows(carried) if carried.is_file() else None
@@ -275,7 +277,7 @@ class StoredModel:
     def learned_rows(self) -> pd.DataFrame:
         """Read the labelled rows that it was trained on, which for a refit include the test."""
         self.trained()
-        return labelled_rows(self.study) if self.refit_rows else self.training_rows()
+        return read_labelled_rows(self.study) if self.refit_rows else self.training_rows()
 
     def learned_hashes(self) -> LearnedRows | None:
         """Return the hashes of the rows that it was trained on.
@@ -284,5 +286,7 @@ class StoredModel:
         one.
         """
         if self.has_rows and not self.reference:
-            return hashes_of(self.learned_rows(), self.plan, bool(self.refit_rows), self.study)
+            return hash_learned_rows(
+                self.learned_rows(), self.plan, bool(self.refit_rows), self.study
+            )
         return LearnedRows.load(file) if (file := self.folder / LEARNED).is_file() else None

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from etabli.core.phrases import column_remarks, monitor_verdict
-from etabli.core.quoted_cells import without_quotes
+from etabli.core.phrases import describe_column_changes, summarise_monitoring
+from etabli.core.quoted_cells import redact_quotes
 from etabli.report.page import load_template
 
 MOST_DRAWN = 24
@@ -15,11 +15,14 @@ def render_monitor_page(findings: dict[str, Any]) -> str:
     columns = findings["columns"]
     drawn = sorted(columns, key=lambda name: not columns[name]["drifted"])[:MOST_DRAWN]
     return load_template("monitor.html").render(
-        findings, verdict=monitor_verdict(findings), remarks=column_remarks, drawn=drawn
+        findings,
+        verdict=summarise_monitoring(findings),
+        remarks=describe_column_changes,
+        drawn=drawn,
     )
 
 
-def without_cells(findings: dict[str, Any]) -> dict[str, Any]:
+def remove_cell_values(findings: dict[str, Any]) -> dict[str, Any]:
     """Return a copy of the findings with their scores and distances, but no value of any row."""
 
     def cleaned(column: dict[str, Any]) -> dict[str, Any]:
@@ -35,6 +38,6 @@ def without_cells(findings: dict[str, Any]) -> dict[str, Any]:
         "target_columns": {
             name: cleaned(column) for name, column in findings["target_columns"].items()
         },
-        "notes": [without_quotes(note) for note in findings["notes"]],
+        "notes": [redact_quotes(note) for note in findings["notes"]],
         "warnings": [WITHHELD] if findings["warnings"] else [],  # They can hold unquoted numbers.
     }

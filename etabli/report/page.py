@@ -12,12 +12,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from etabli.core import layout, phrases
 from etabli.core.files import keep_from_git, read_json, write_json, write_text
 from etabli.core.finding_kinds import finding_name
-from etabli.core.headlines import headlines
+from etabli.core.headlines import list_headlines
 from etabli.core.palette import COLOURS
 from etabli.core.results import Results
 from etabli.metrics.bootstrap import is_distinguishable
-from etabli.metrics.headings import heading
-from etabli.metrics.registry import METRICS, of_one_target
+from etabli.metrics.headings import get_heading
+from etabli.metrics.registry import METRICS, get_single_target_metric
 from etabli.report.families import find_family
 from etabli.report.figure_files import get_image_path
 from etabli.report.overviews import describe_study
@@ -46,15 +46,15 @@ def load_template(name: str) -> Template:
         lstrip_blocks=True,
     )
     environment.filters |= {
-        "figure": phrases.figure,
-        "span": phrases.span,
-        "percent": phrases.percent,
+        "figure": phrases.format_number,
+        "span": phrases.format_interval,
+        "percent": phrases.format_percent,
         "metric": get_metric_title,
-        "of_one_target": of_one_target,
+        "of_one_target": get_single_target_metric,
         "section_titles": _find_section_titles,
         "meaning": lambda name: METRICS[name].meaning,
     }
-    environment.globals |= {"heading": heading, "colours": COLOURS}
+    environment.globals |= {"heading": get_heading, "colours": COLOURS}
     return environment.get_template(name)
 
 
@@ -124,9 +124,9 @@ def render_report(
         best=results.models[best],
         tables=results.tables,
         audit=results.audit,
-        headlines=headlines(results.board),
-        savings=phrases.savings(best, results.models[best]),
-        constraints=phrases.constraint_notes(results.models),
+        headlines=list_headlines(results.board),
+        savings=phrases.describe_savings(best, results.models[best]),
+        constraints=phrases.describe_constraints(results.models),
         weight=settings.data.weight,
         time=settings.split.time,
         has_test_file=bool(settings.split.test_path),
@@ -137,7 +137,7 @@ def render_report(
             if finding_name(finding["kind"], finding["column"])
             in results.board.get("unconfirmed", ())
         ],
-        failures=phrases.failed_criteria(best, results.models[best]),
+        failures=phrases.describe_failed_criteria(best, results.models[best]),
         peers=[
             name
             for name, entry in results.models.items()

@@ -18,7 +18,7 @@ from matplotlib.ticker import ScalarFormatter
 from etabli.core.palette import COLOURS
 from etabli.core.phrases import separate_thousands
 from etabli.core.result_types import Entry
-from etabli.metrics.headings import heading
+from etabli.metrics.headings import get_heading
 from etabli.models.catalogue import is_baseline
 
 BLUE, RED, GREEN = COLOURS[:3]
@@ -125,7 +125,7 @@ def assign_line_styles(models: Mapping[str, Entry]) -> dict[str, dict[str, Any]]
 
 def get_metric_title(name: str) -> str:
     """Return the title to display for a metric, or for any other column of a table of scores."""
-    return known.title if (known := heading(name)) else name.replace("_", " ")
+    return known.title if (known := get_heading(name)) else name.replace("_", " ")
 
 
 def measure_bar_chart(count: int) -> tuple[float, float]:

@@ -15,7 +15,7 @@ KEYS_OF_METRIC = {
 }
 
 
-def aim_of(name: str, settings: Settings) -> Evaluate:
+def select_search_settings(name: str, settings: Settings) -> Evaluate:
     """Return the settings of `evaluate` that this model's search needs. The rest are defaults."""
     metric, evaluate = str(settings.validation.metric), settings.evaluate
     if not settings.models[name].search:
@@ -26,6 +26,6 @@ def aim_of(name: str, settings: Settings) -> Evaluate:
     return Evaluate(**{key: getattr(evaluate, key) for key in KEYS_OF_METRIC.get(metric, ())})
 
 
-def has_aims(settings: Settings) -> bool:
+def any_search_reads_evaluate(settings: Settings) -> bool:
     """Return whether any model's search depends on a setting of `evaluate`."""
-    return any(aim_of(name, settings) != Evaluate() for name in settings.models)
+    return any(select_search_settings(name, settings) != Evaluate() for name in settings.models)

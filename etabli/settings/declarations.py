@@ -33,25 +33,28 @@ UNIVERSAL = (
 )
 
 
-def _keys(section: str, names: str) -> frozenset[str]:
+def _dotted_keys(section: str, names: str) -> frozenset[str]:
     """Return the dotted keys of these space-separated names in one section."""
     return frozenset(f"{section}.{name}" for name in names.split())
 
 
-DIALECT = _keys("data", "header separator decimal encoding sheet date_order short_rows")
-CELLS = DIALECT | _keys("data", "missing not_missing types ignore last_year")
-SQL = _keys("data", "query database where derive")
-FILES = _keys("data", "path case") | {"validation.folds"}
-DRAWN_TEST = _keys("split", "test_size method test_path group") | {"data.id", "validation.holdout"}
-MEDIA = _keys("data", "medium side")
-BASKETS = _keys("data", "layout basket item")
-SERIES = _keys("data", "series known season") | {"split.horizon"}
-ENCODING = _keys("preprocess", "scale max_categories max_words text steps")
-EPISODES = _keys("data", "environment arguments max_steps") | {"preprocess.bins"}
-EPISODES |= _keys("split", "training_seeds validation_episodes test_episodes")
+DIALECT = _dotted_keys("data", "header separator decimal encoding sheet date_order short_rows")
+CELLS = DIALECT | _dotted_keys("data", "missing not_missing types ignore last_year")
+SQL = _dotted_keys("data", "query database where derive")
+FILES = _dotted_keys("data", "path case") | {"validation.folds"}
+DRAWN_TEST = _dotted_keys("split", "test_size method test_path group") | {
+    "data.id",
+    "validation.holdout",
+}
+MEDIA = _dotted_keys("data", "medium side")
+BASKETS = _dotted_keys("data", "layout basket item")
+SERIES = _dotted_keys("data", "series known season") | {"split.horizon"}
+ENCODING = _dotted_keys("preprocess", "scale max_categories max_words text steps")
+EPISODES = _dotted_keys("data", "environment arguments max_steps") | {"preprocess.bins"}
+EPISODES |= _dotted_keys("split", "training_seeds validation_episodes test_episodes")
 RANKING = frozenset({"validation.metric", "models.*.search"})
-CLASSES = _keys("evaluate", "threshold beta costs top calibrate") | {"data.positive"}
-RESAMPLED = _keys("evaluate", "groups resamples")
+CLASSES = _dotted_keys("evaluate", "threshold beta costs top calibrate") | {"data.positive"}
+RESAMPLED = _dotted_keys("evaluate", "groups resamples")
 OWN_METRICS = frozenset({"evaluate.metrics"})
 
 
@@ -71,7 +74,7 @@ _FROM_A_TABLE = FILES | CELLS | SQL | DRAWN_TEST | {"split.time", "deploy.refit"
 _ENCODED = _FROM_A_TABLE | MEDIA | ENCODING | RANKING | RESAMPLED
 _ENCODED |= {"data.target", "data.edges", "split.duplicates", "preprocess.reduce"}
 _ENCODED |= {"models.*.max_rows", IMPORT_PATH, "predict", "edges", "predictions", "monitor"}
-_SUPERVISED = _ENCODED | OWN_METRICS | _keys("models.*", "bagging encoding privacy")
+_SUPERVISED = _ENCODED | OWN_METRICS | _dotted_keys("models.*", "bagging encoding privacy")
 _SUPERVISED |= {SEVERAL_TARGETS, "data.weight", "validation.budget", "evaluate.learning_curve"}
 _SUPERVISED |= {"interval", "explain", "compare", "onnx"}
 
@@ -135,10 +138,10 @@ SUPERVISED = ("classification", "regression")
 # What does not depend on the kind of data, as long as it is rows with a test drawn from them.
 _ANY_ROWS = FILES | DRAWN_TEST | RANKING | RESAMPLED | OWN_METRICS | CLASSES
 _ANY_ROWS |= {"data.target", "split.duplicates", "preprocess.reduce", "preprocess.target"}
-_ANY_ROWS |= _keys("models.*", "bagging max_rows") | {IMPORT_PATH, PROBABILITY_METRIC}
-_ANY_ROWS |= _keys("evaluate", "contamination learning_curve") | {"deploy.refit"}
+_ANY_ROWS |= _dotted_keys("models.*", "bagging max_rows") | {IMPORT_PATH, PROBABILITY_METRIC}
+_ANY_ROWS |= _dotted_keys("evaluate", "contamination learning_curve") | {"deploy.refit"}
 _ANY_ROWS |= {"predict", "interval", "predictions", "compare"}
-_COLUMNS = _ANY_ROWS | CELLS | SQL | ENCODING | _keys("models.*", "fairness privacy")
+_COLUMNS = _ANY_ROWS | CELLS | SQL | ENCODING | _dotted_keys("models.*", "fairness privacy")
 _COLUMNS |= {SEVERAL_TARGETS, "data.tags", "data.weight", "split.time", "explain", "monitor"}
 
 # The first of these that recognises the data reads it, and any file may be a table.

@@ -14,10 +14,10 @@ NOTHING = "tag:yaml.org,2002:null"
 
 def check_for_dvc(content: str | bytes) -> None:
     """Refuse the content of a params.yaml that DVC can't read, and name the key at fault."""
-    _check(yaml.compose(content, CoreLoader), [])
+    _check_node(yaml.compose(content, CoreLoader), [])
 
 
-def _check(node: yaml.Node | None, keys: list[str]) -> None:
+def _check_node(node: yaml.Node | None, keys: list[str]) -> None:
     """Refuse unquoted dates, keys of mixed types and an empty `deploy`, at or under this node."""
     where = ".".join(keys)
     if isinstance(node, yaml.ScalarNode):
@@ -27,7 +27,7 @@ def _check(node: yaml.Node | None, keys: list[str]) -> None:
             raise EtabliError(f'{where}: DVC takes no dates. Put it in quotes: "{node.value}".')
     elif isinstance(node, yaml.SequenceNode):
         for item in node.value:
-            _check(item, keys)
+            _check_node(item, keys)
     elif isinstance(node, yaml.MappingNode):
         non_text_keys = [key for key, _ in node.value if key.tag != TEXT]
         if (
@@ -39,5 +39,5 @@ def _check(node: yaml.Node | None, keys: list[str]) -> None:
                 f"{where}: DVC takes no keys of mixed types. Put these in quotes: {quoted}."
             )
         for key, value in node.value:
-            _check(key, keys)
-            _check(value, [*keys, str(key.value)])
+            _check_node(key, keys)
+            _check_node(value, [*keys, str(key.value)])

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from yamlcore import CoreLoader
 
 from etabli.core import layout
-from etabli.core.errors import EtabliError, choices, listing, located
+from etabli.core.errors import EtabliError, choices, listing, prefix_errors
 from etabli.core.files import load_yaml
 from etabli.settings.dvc_limits import check_for_dvc
 from etabli.settings.sections import EVERY_COLUMN, Section, Settings
@@ -51,7 +51,7 @@ def read_settings(study: Path) -> Settings:
     needed = {key: stage for key, (stage, is_set) in STAGE_OF_SETTING.items() if is_set(settings)}
     if not needed or not (study / layout.STAGES).is_file():
         return settings
-    with located(str(layout.STAGES)):
+    with prefix_errors(str(layout.STAGES)):
         stages = parse_yaml((study / layout.STAGES).read_bytes())["stages"]
     for key, stage in needed.items():
         if not find_stage(stages, stage):
@@ -70,9 +70,9 @@ def read_params(study: Path) -> Settings:
             f"there is no {layout.PARAMS} in {study.resolve()}. "
             "Go to a study's folder, or make one with `etabli init`."
         )
-    with located(str(layout.PARAMS)):
+    with prefix_errors(str(layout.PARAMS)):
         given = parse_yaml(path.read_bytes())
-        settings = validated(Settings, given)
+        settings = validate_section(Settings, given)
         check_for_dvc(path.read_bytes())
         if absent := [key for key in REQUIRED_KEYS if key not in given]:
             raise EtabliError(
@@ -93,7 +93,7 @@ def read_leniently(study: Path) -> dict[str, Any]:
     return given if isinstance(given, dict) else {}
 
 
-def validated(section: type[AnySection], given: Any, prefix: str = "") -> AnySection:
+def validate_section(section: type[AnySection], given: Any, prefix: str = "") -> AnySection:
     """Build a section from raw values, or raise one error that lists every wrong key."""
     try:
         return section.model_validate(given)
@@ -101,7 +101,7 @@ def validated(section: type[AnySection], given: Any, prefix: str = "") -> AnySec
         # A value that fits no member of a union is reported once for each: keep the first.
         problems: dict[str, str] = {}
         for detail in error.errors():
-            key, problem = _explain(section, detail)
+            key, problem = _explain_error(section, detail)
             problems.setdefault(prefix + key, problem)
         lines = [f"{key}: {problem}" if key else problem for key, problem in problems.items()]
         raise EtabliError("\n  ".join(lines)) from None
@@ -112,11 +112,11 @@ def assign(params: dict[str, Any], assignment: str) -> None:
     key, equals, text = assignment.partition("=")
     if not equals or not key:
         raise EtabliError(f"--set {assignment}: write KEY=VALUE, such as validation.folds=3.")
-    with located(f"--set {key}"):
-        put(params, key, _value(key, text))
+    with prefix_errors(f"--set {key}"):
+        set_dotted_key(params, key, _parse_value(key, text))
 
 
-def put(params: dict[str, Any], key: str, value: Any) -> None:
+def set_dotted_key(params: dict[str, Any], key: str, value: Any) -> None:
     """Set a dotted key in nested dictionaries, in place, creating its parents as needed.
 
     Where a column's code is added to a plain list in data.missing, the list is kept for all
@@ -132,7 +132,7 @@ def put(params: dict[str, Any], key: str, value: Any) -> None:
     params[last] = value
 
 
-def _value(key: str, text: str) -> Any:
+def _parse_value(key: str, text: str) -> Any:
     """Parse the text of a --set assignment as YAML, unless it is a separator or unquoted SQL."""
     if text in (",", "|", "?", "-", "\t", " "):
         return text
@@ -141,9 +141,9 @@ def _value(key: str, text: str) -> Any:
     return text if is_sql and not QUOTED_OR_NOTHING.fullmatch(text) else parse_yaml(text)
 
 
-def _explain(root: type[Section], detail: Mapping[str, Any]) -> tuple[str, str]:
+def _explain_error(root: type[Section], detail: Mapping[str, Any]) -> tuple[str, str]:
     """Return the dotted key and a plain sentence for one of pydantic's validation errors."""
-    keys, owner = _follow(root, detail["loc"])
+    keys, owner = _follow_location(root, detail["loc"])
     if detail["type"] == "extra_forbidden":
         wrong = str(detail["loc"][-1])
         return ".".join([*keys, wrong]), f"unknown key. {choices(wrong, owner.model_fields)}"
@@ -160,7 +160,9 @@ def _explain(root: type[Section], detail: Mapping[str, Any]) -> tuple[str, str]:
     return ".".join(keys), problem
 
 
-def _follow(root: type[Section], location: tuple[Any, ...]) -> tuple[list[str], type[Section]]:
+def _follow_location(
+    root: type[Section], location: tuple[Any, ...]
+) -> tuple[list[str], type[Section]]:
     """Return the keys along an error's location, and the innermost section that they reach.
 
     The names of union members, which pydantic adds to a location, are left out.
@@ -173,12 +175,12 @@ def _follow(root: type[Section], location: tuple[Any, ...]) -> tuple[list[str], 
         elif field := section.model_fields.get(step):
             keys.append(step)
             in_mapping = "dict[" in str(field.annotation)
-            section = _section_in(field.annotation) or section
+            section = _find_section(field.annotation) or section
     return keys, section
 
 
-def _section_in(annotation: Any) -> type[Section] | None:
+def _find_section(annotation: Any) -> type[Section] | None:
     """Return the first section class in a type annotation, or None if it has none."""
     if isinstance(annotation, type) and issubclass(annotation, Section):
         return annotation
-    return next(filter(None, map(_section_in, get_args(annotation))), None)
+    return next(filter(None, map(_find_section, get_args(annotation))), None)

@@ -11,13 +11,13 @@ from etabli.core.fingerprints import files_in
 from etabli.core.stage_records import custom_digest, setting_digest
 from etabli.core.versions import drawing_digest
 from etabli.settings.loader import read_leniently
-from etabli.settings.stages import entry_name, our_stage
+from etabli.settings.stages import entry_name, read_stage
 
 
 @contextmanager
-def recorded(study: Path, stage: str, argument: str = "") -> Iterator[None]:
+def record_stage(study: Path, stage: str, argument: str = "") -> Iterator[None]:
     """Record what a stage reads and, once the block has succeeded, the files that it wrote."""
-    body = our_stage(stage, study) or {}
+    body = read_stage(stage, study) or {}
 
     def listed(*keys: str) -> list[str]:
         """List the names under these keys of the stage, with the model's name filled in."""

@@ -67,7 +67,7 @@ class Section(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _empty_means_default(cls, given: Any) -> Any:
+    def _drop_empty_keys(cls, given: Any) -> Any:
         """Drop the known keys whose value is empty, so that they take their defaults."""
         if isinstance(given, dict):
             known = cls.model_fields
@@ -126,7 +126,7 @@ class ReadOptions(Section):
 
     @field_validator("separator")
     @classmethod
-    def _one_character(cls, separator: str) -> str:
+    def _check_separator(cls, separator: str) -> str:
         """Translate a separator's name, such as tab, and refuse one of several characters."""
         separator = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " "}.get(
             separator, separator
@@ -137,7 +137,7 @@ class ReadOptions(Section):
 
     @field_validator("encoding")
     @classmethod
-    def _known_encoding(cls, encoding: str) -> str:
+    def _check_encoding(cls, encoding: str) -> str:
         """Refuse an encoding that Python does not know."""
         try:
             "".encode(encoding)
@@ -248,7 +248,7 @@ class Data(ReadOptions):
         return len(self.targets) > 1 or bool(self.tags)
 
     @model_validator(mode="after")
-    def _one_source(self) -> Self:
+    def _check_consistency(self) -> Self:
         """Refuse keys that contradict each other, such as both a path and an environment."""
         if bool(self.path or self.query) == (self.environment is not None):
             raise ValueError("give a path, or for reinforcement learning an environment, not both")
@@ -283,7 +283,7 @@ class Step(Section):
 
     @model_validator(mode="before")
     @classmethod
-    def _a_path_is_enough(cls, given: Any) -> Any:
+    def _expand_bare_path(cls, given: Any) -> Any:
         """Read a bare import path as a step with that kind."""
         return {"kind": given} if isinstance(given, str) else given
 
@@ -343,7 +343,7 @@ class Split(Section):
         return self.method == "hash" and not self.time and not self.test_path
 
     @model_validator(mode="after")
-    def _one_rule(self) -> Self:
+    def _refuse_group_with_time(self) -> Self:
         """Refuse a split by both group and time."""
         if self.group and self.time:
             raise ValueError("group and time can't both decide the split. Keep one")
@@ -375,7 +375,7 @@ class Range(Section):
     """Whether values are drawn on a logarithmic scale."""
 
     @model_validator(mode="after")
-    def _ordered(self) -> Self:
+    def _check_bounds(self) -> Self:
         """Refuse a range that is reversed, or that is logarithmic and not positive."""
         if self.low > self.high or (self.log and self.low <= 0):
             raise ValueError("low must not exceed high, and must be above 0 with log: true")
@@ -393,7 +393,7 @@ class Search(Section):
 
     @field_validator("space", mode="before")
     @classmethod
-    def _ranges_or_choices(cls, space: Any) -> Any:
+    def _check_space(cls, space: Any) -> Any:
         """Refuse a hyperparameter that has neither a range nor a list of choices."""
         for name, values in space.items() if isinstance(space, dict) else ():
             is_range = isinstance(values, dict) and set(values) - {"log"} == {"low", "high"}
@@ -473,7 +473,7 @@ class Costs(Section):
     """The cost of a true negative."""
 
     @model_validator(mode="after")
-    def _errors_cost_more(self) -> Self:
+    def _check_errors_cost_more(self) -> Self:
         """Refuse costs under which a wrong prediction is no dearer than the right one."""
         if self.fp <= self.tn or self.fn <= self.tp:
             raise ValueError(
@@ -534,7 +534,7 @@ class Evaluate(Section):
 
     @field_validator("metrics")
     @classmethod
-    def _usable_names(cls, metrics: dict[str, OwnMetric]) -> dict[str, OwnMetric]:
+    def _check_names(cls, metrics: dict[str, OwnMetric]) -> dict[str, OwnMetric]:
         """Refuse a metric's name unless it has only letters, digits and underscores."""
         for name in metrics:
             if not METRIC_NAME.fullmatch(name):
@@ -546,7 +546,7 @@ class Evaluate(Section):
 
     @field_validator("threshold")
     @classmethod
-    def _number_metric_or_condition(cls, threshold: float | str) -> float | str:
+    def _check_threshold(cls, threshold: float | str) -> float | str:
         """Refuse a threshold unless it is a probability, a metric's name or a condition."""
         if isinstance(threshold, str):
             if not threshold.isidentifier() and not 0 <= Criterion.parse(threshold).bound <= 1:
@@ -630,7 +630,7 @@ class Settings(Section):
         return settings
 
     @model_validator(mode="after")
-    def _fair_groups_are_compared(self) -> Self:
+    def _add_fairness_groups(self) -> Self:
         """Add the group columns of every fairness constraint to evaluate.groups."""
         fairness_columns = (
             name
@@ -654,7 +654,7 @@ class Settings(Section):
 
     @field_validator("models", mode="before")
     @classmethod
-    def _usable_names(cls, models: Any) -> Any:
+    def _check_names(cls, models: Any) -> Any:
         """Refuse an empty section `models`, and names that can't be folders or DVC stages."""
         if not isinstance(models, dict) or not models:
             raise ValueError("give at least one model, such as forest: {kind: random_forest}")

@@ -6,19 +6,19 @@ from typing import Any
 
 from etabli.core import layout
 from etabli.core.files import load_yaml
-from etabli.settings.aims import has_aims
+from etabli.settings.aims import any_search_reads_evaluate
 from etabli.settings.sections import Settings
 
 # Each of these settings would be ignored in silence if dvc.yaml lacked the stage beside it.
 STAGE_OF_SETTING: dict[str, tuple[str, Callable[[Settings], object]]] = {
     "tracking.uri": ("track", lambda settings: settings.tracking.uri),
-    "a search by this validation.metric": ("aim", has_aims),
+    "a search by this validation.metric": ("aim", any_search_reads_evaluate),
     "validation.budget": ("aim", lambda settings: settings.validation.budget),
     "deploy.refit": ("refit", lambda settings: settings.deploy.refit),
 }
 
 
-def body_of(stage: dict[str, Any]) -> dict[str, Any]:
+def get_stage_body(stage: dict[str, Any]) -> dict[str, Any]:
     """Return a stage's definition, which for a `foreach` stage is under its key `do`."""
     body: dict[str, Any] = stage.get("do", stage)
     return body
@@ -29,18 +29,18 @@ def entry_name(entry: str | dict[str, Any]) -> str:
     return str(next(iter(entry)) if isinstance(entry, dict) else entry)
 
 
-def our_stage(name: str, study: Path) -> dict[str, Any] | None:
+def read_stage(name: str, study: Path) -> dict[str, Any] | None:
     """Return the definition of one of Établi's stages in a study's dvc.yaml, or None."""
     if not (study / layout.STAGES).is_file():
         return None
     stages = load_yaml((study / layout.STAGES).read_bytes())["stages"]
     key = find_stage(stages, name)
-    return body_of(stages[key]) if key else None
+    return get_stage_body(stages[key]) if key else None
 
 
-def runs_ours(stage: dict[str, Any], name: str) -> bool:
+def runs_stage_module(stage: dict[str, Any], name: str) -> bool:
     """Return whether a stage's command runs Établi's stage module of this name."""
-    command = body_of(stage).get("cmd", "")
+    command = get_stage_body(stage).get("cmd", "")
     words = " ".join(map(str, command if isinstance(command, list) else [command])).split()
     return f"pipeline.stages.{name}" in words
 
@@ -52,4 +52,4 @@ def find_stage(stages: dict[str, Any], name: str) -> str | None:
     """
     if name in stages:
         return name
-    return next((key for key, stage in stages.items() if runs_ours(stage, name)), None)
+    return next((key for key, stage in stages.items() if runs_stage_module(stage, name)), None)

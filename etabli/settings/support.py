@@ -41,7 +41,9 @@ def require_support(feature: str, task: str, modality: str | None, model: str = 
 def check_support(settings: Settings, modality: str | None = None) -> None:
     """Refuse any setting that the task, or the kind of data once that is known, would not use."""
     for name, model in settings.models.items():
-        features = list(dict.fromkeys([*_of_model(model), *_of_study(settings)]))
+        features = list(
+            dict.fromkeys([*_list_model_features(model), *_list_study_features(settings)])
+        )
         for feature in features:
             require_support(feature, settings.task, modality, name)
         for pair, reason in declarations.CONFLICTS.items():
@@ -55,7 +57,7 @@ def check_support(settings: Settings, modality: str | None = None) -> None:
         require_support(TASKS[settings.task].use, settings.task, modality)
 
 
-def _changed(section: Section, prefix: str) -> Iterator[str]:
+def _list_changed_keys(section: Section, prefix: str) -> Iterator[str]:
     """List the keys whose value asks for something: it is neither the default nor `false`."""
     for name, field in type(section).model_fields.items():
         value, key = getattr(section, name), f"{prefix}.{name}"
@@ -63,18 +65,18 @@ def _changed(section: Section, prefix: str) -> Iterator[str]:
             yield key
 
 
-def _of_model(model: ModelSettings) -> Iterator[str]:
+def _list_model_features(model: ModelSettings) -> Iterator[str]:
     """Yield the features that one model's settings ask for, as the declarations name them."""
-    yield from _changed(model, "models.*")
+    yield from _list_changed_keys(model, "models.*")
     if "." in model.kind:
         yield declarations.IMPORT_PATH
 
 
-def _of_study(settings: Settings) -> Iterator[str]:
+def _list_study_features(settings: Settings) -> Iterator[str]:
     """Yield the features that the settings outside `models` ask for."""
     for name, section in settings:
         if isinstance(section, Section) and name not in UNIVERSAL:
-            yield from _changed(section, name)
+            yield from _list_changed_keys(section, name)
     if len(settings.data.targets) > 1:
         yield declarations.SEVERAL_TARGETS
     if not settings.split.test_size and not settings.split.test_path:

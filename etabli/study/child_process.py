@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 from etabli.core.errors import EtabliError
-from etabli.core.garbage_collector import few_collections
+from etabli.core.garbage_collector import reduce_garbage_collection
 from etabli.core.interrupts import die_with_parent
 from etabli.core.terminal import ERROR
 
@@ -88,26 +88,26 @@ def _run_child(folder: Path | None, scratch: str, causes: list[str]) -> int:
     )
     assert child.stdout
     try:
-        _relay(child.stdout, causes)
+        _relay_output(child.stdout, causes)
         return child.wait()
     except BaseException:
-        _signal(child, signal.SIGINT)
+        _send_signal(child, signal.SIGINT)
         with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
             child.communicate(timeout=SECONDS_TO_STOP)
         raise
     finally:
-        _signal(child, getattr(signal, "SIGKILL", signal.SIGTERM))
+        _send_signal(child, getattr(signal, "SIGKILL", signal.SIGTERM))
         child.wait()
         child.stdout.close()
 
 
-def _signal(child: "subprocess.Popen[str]", number: int) -> None:
+def _send_signal(child: "subprocess.Popen[str]", number: int) -> None:
     """Send a signal to the child and its workers. On Windows, terminate the child instead."""
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(child.pid, number) if os.name == "posix" else child.terminate()
 
 
-def _relay(lines: IO[str], causes: list[str]) -> None:
+def _relay_output(lines: IO[str], causes: list[str]) -> None:
     """Print the child's output as it arrives, and append its error messages to `causes`."""
     # In a notebook, use standard output, since standard error is shown in red.
     screen = sys.stdout if "ipykernel" in sys.modules else sys.stderr
@@ -124,7 +124,7 @@ def _serve(scratch: Path) -> None:
     function, arguments = pickle.loads((scratch / "call").read_bytes())
     outcome: tuple[Any, BaseException | None]
     try:
-        with few_collections():
+        with reduce_garbage_collection():
             outcome = resolve_name(function)(*arguments), None
     except (EtabliError, OSError, KeyboardInterrupt) as error:
         outcome = None, error

@@ -25,7 +25,7 @@ class Figure:
         return f'<img src="data:image/{self.path.suffix[1:]};base64,{content}">'
 
 
-def figures_of(study: Path) -> dict[str, Figure]:
+def list_figures(study: Path) -> dict[str, Figure]:
     """Return the study's figures by their path in metrics/figures/, without the suffix."""
     folder = study / layout.FIGURES
     files = sorted(folder.rglob("*.*"))

@@ -9,23 +9,29 @@ from typing import Any
 import pandas as pd
 
 from etabli.core.errors import EtabliError, WrongCallError, choices
-from etabli.core.headlines import headlines
-from etabli.core.phrases import constraint_notes, failed_criteria, figure, finding_lines, savings
+from etabli.core.headlines import list_headlines
+from etabli.core.phrases import (
+    describe_constraints,
+    describe_failed_criteria,
+    describe_findings,
+    describe_savings,
+    format_number,
+)
 from etabli.core.results import flat_scores
 from etabli.data.dataset import read_test_rows
-from etabli.data.tables.readers.declared import with_index_columns, write_declared
+from etabli.data.tables.readers.declared import move_index_to_columns, write_declared
 from etabli.engine.selection import Selection
 from etabli.engine.task import Finished
 from etabli.engine.trained import load_trained
 from etabli.engine.training_set import TrainingSet
 from etabli.settings.loader import read_params
 from etabli.settings.sections import Evaluate
-from etabli.tasks import task_of
+from etabli.tasks import create_task
 
 PARTS = ("test", "validation")
 
 
-def as_files(data: Any, name: str, scratch: Path) -> list[str]:
+def write_as_files(data: Any, name: str, scratch: Path) -> list[str]:
     """Return the paths of the data, after writing each DataFrame to Parquet in `scratch`.
 
     A DataFrame's file is named after `name`, with a number if it is in a list, or after its key if
@@ -34,10 +40,15 @@ def as_files(data: Any, name: str, scratch: Path) -> list[str]:
     if isinstance(data, str | PathLike):
         return [str(fspath(data))]
     if isinstance(data, Mapping):
-        return [file for key, table in data.items() for file in _named(table, str(key), scratch)]
+        return [
+            file
+            for key, table in data.items()
+            for file in _write_named_frame(table, str(key), scratch)
+        ]
     if isinstance(data, list | tuple):
         parts = (
-            as_files(table, f"{name}_{number}", scratch) for number, table in enumerate(data, 1)
+            write_as_files(table, f"{name}_{number}", scratch)
+            for number, table in enumerate(data, 1)
         )
         return [file for files in parts for file in files]
     if not isinstance(data, pd.DataFrame):
@@ -46,18 +57,18 @@ def as_files(data: Any, name: str, scratch: Path) -> list[str]:
         )
     if data.empty:
         raise EtabliError(f"{name}: the DataFrame is empty.")
-    write_declared(with_index_columns(data), scratch / f"{name}.parquet")
+    write_declared(move_index_to_columns(data), scratch / f"{name}.parquet")
     return [str(scratch / f"{name}.parquet")]
 
 
-def _named(data: Any, name: str, scratch: Path) -> list[str]:
+def _write_named_frame(data: Any, name: str, scratch: Path) -> list[str]:
     """Write one DataFrame of a dict to a file named after its key, and return `[path]`."""
     if not isinstance(data, pd.DataFrame) or not name.replace("-", "_").isidentifier():
         raise WrongCallError(
             f"data: the entry {name!r} is not valid. Each value must be a DataFrame, and each key "
             "a name of letters, digits, _ and - that does not start with a digit."
         )
-    return as_files(data, name, scratch)
+    return write_as_files(data, name, scratch)
 
 
 def leaderboard_frame(board: dict[str, Any]) -> pd.DataFrame:
@@ -79,18 +90,21 @@ def leaderboard_html(title: str, board: dict[str, Any], audit: dict[str, Any]) -
     table = frame[["kind", *(name for name in shown_columns if name in frame)]]
     entry = board["models"][best]
     lines = [
-        *filter(None, [savings(best, entry)]),
-        *constraint_notes(board["models"]),
-        *failed_criteria(best, entry),
+        *filter(None, [describe_savings(best, entry)]),
+        *describe_constraints(board["models"]),
+        *describe_failed_criteria(best, entry),
         *board["warnings"],
     ]
-    lines += [line for line, _ in finding_lines(audit["findings"], board.get("unconfirmed", []))]
+    lines += [
+        line for line, _ in describe_findings(audit["findings"], board.get("unconfirmed", []))
+    ]
     return (
         "".join(
-            f"<p><strong>{html.escape(str(headline))}</strong></p>" for headline in headlines(board)
+            f"<p><strong>{html.escape(str(headline))}</strong></p>"
+            for headline in list_headlines(board)
         )
         + f"<p>{title}: the best model is {html.escape(best)}.</p>"
-        + str(table.to_html(float_format=figure, na_rep="–"))
+        + str(table.to_html(float_format=format_number, na_rep="–"))
         + "".join(f"<p>{html.escape(line)}</p>" for line in lines)
     )
 
@@ -112,4 +126,4 @@ def predictions_frame(study: Path, part: str, name: str | None) -> pd.DataFrame:
     # Ignore `evaluate`: it may have been edited since the run, and the selection has every choice.
     settings = read_params(study).model_copy(update={"evaluate": Evaluate()})
     finished = Finished(settings, training, trained, selection, plan.rows(read_test_rows(study)))
-    return task_of(plan).predictions(finished, name, part)
+    return create_task(plan).predictions(finished, name, part)

@@ -16,14 +16,14 @@ from typing import TYPE_CHECKING, Any, Self
 
 from etabli.core import layout
 from etabli.core.errors import EtabliError, WrongCallError, choices
-from etabli.core.files import at_key, plain, write_json
-from etabli.core.results import read_whole
+from etabli.core.files import get_dotted, to_json_types, write_json
+from etabli.core.results import read_unredacted
 from etabli.core.terminal import say
 from etabli.study.child_process import call, owns_process
-from etabli.study.figures import Figure, figures_of
+from etabli.study.figures import Figure, list_figures
 from etabli.study.files.own_files import is_study, refuse_own_file
-from etabli.study.files.params_edits import as_setting, edit_params
-from etabli.study.files.params_file import flow
+from etabli.study.files.params_edits import edit_params, to_yaml_types
+from etabli.study.files.params_file import inline_yaml
 from etabli.study.init.request import Request
 
 if TYPE_CHECKING:
@@ -96,23 +96,23 @@ def init(
     'flowers'
     """
     names = [models] if isinstance(models, str) else models
-    kinds = [kind.strip() for entry in names for kind in as_setting("models", entry).split(",")]
+    kinds = [kind.strip() for entry in names for kind in to_yaml_types("models", entry).split(",")]
     with TemporaryDirectory() as scratch:
-        files, tests = _files(data, "data", scratch), _files(test, "test", scratch)
+        files, tests = _to_paths(data, "data", scratch), _to_paths(test, "test", scratch)
         if len(tests) > 1:
             raise EtabliError("test: several tables were given. Give one table as the test set.")
-        request = Request([], _target(target), task, ci=ci)
+        request = Request([], _parse_target(target), task, ci=ci)
         request.test = Path(tests[0]) if tests else None
         if isinstance(settings, Mapping) and settings.get("data.edges") is not None:
-            (edges,) = _files(settings["data.edges"], "edges", scratch)
+            (edges,) = _to_paths(settings["data.edges"], "edges", scratch)
             settings = {**settings, "data.edges": edges}
-        request.kinds, request.assignments = list(filter(None, kinds)), _assignments(settings)
+        request.kinds, request.assignments = list(filter(None, kinds)), _to_assignments(settings)
         function = "etabli.study.init.arguments:init_study"
         call(Path(folder), function, files, query, example, request, from_here=True)
     return Study(folder)
 
 
-def _target(given: Any) -> str | list[str] | None:
+def _parse_target(given: Any) -> str | list[str] | None:
     """Return the target argument as one column name, a list of several, or None."""
     import pandas as pd
 
@@ -123,25 +123,27 @@ def _target(given: Any) -> str | list[str] | None:
     return texts if len(texts) > 1 else next(iter(texts), None)
 
 
-def _files(data: Any, name: str, scratch: str) -> list[str]:
+def _to_paths(data: Any, name: str, scratch: str) -> list[str]:
     """Return the paths of the given data, after writing any DataFrames to the folder `scratch`."""
     sources = data if isinstance(data, list | tuple) else [] if data is None else [data]
     if all(isinstance(source, str | PathLike) for source in sources):
         return list(map(fspath, sources))
-    from etabli.study.frames import as_files
+    from etabli.study.frames import write_as_files
 
-    return as_files(data, name, Path(scratch))
+    return write_as_files(data, name, Path(scratch))
 
 
-def _new_rows(rows: Any) -> Any:
+def _absolute_if_path(rows: Any) -> Any:
     """Return a path as an absolute Path, and anything else unchanged."""
     return Path(rows).absolute() if isinstance(rows, str | PathLike) else rows
 
 
-def _assignments(settings: Changes | None) -> list[str]:
+def _to_assignments(settings: Changes | None) -> list[str]:
     """Return settings as the "key=value" texts that `--set` takes."""
     if isinstance(settings, Mapping):
-        return [f"{key}={flow(as_setting(key, value))}" for key, value in settings.items()]
+        return [
+            f"{key}={inline_yaml(to_yaml_types(key, value))}" for key, value in settings.items()
+        ]
     return list(settings or ())
 
 
@@ -315,7 +317,7 @@ class Study:
             If the results are out of date or unconfirmed, or the model fails a criterion or the
             comparison. Also if the best model does not beat the baseline, unless `model` names it.
         """
-        arguments = model, force, if_better, _new_rows(data), _assignments(settings)
+        arguments = model, force, if_better, _absolute_if_path(data), _to_assignments(settings)
         return str(call(self.folder, "etabli.study.service.publishing:promote_model", *arguments))
 
     def rollback(self) -> str:
@@ -367,11 +369,13 @@ class Study:
             a − b, any `notes`, and the `verdict` on `a`: "better", "worse" or "not
             distinguishable".
         """
-        file, rows = self._output_file(output, ".json"), _new_rows(data)
+        file, rows = self._check_output_file(output, ".json"), _absolute_if_path(data)
         if file and isinstance(rows, Path) and file.resolve() == rows.resolve():
             raise EtabliError(f"-o {file} would replace the input. Choose another name.")
         function = "etabli.study.service.contenders:compare_named"
-        comparison = plain(call(self.folder, function, a, b, rows, _assignments(settings)))
+        comparison = to_json_types(
+            call(self.folder, function, a, b, rows, _to_assignments(settings))
+        )
         if file:
             write_json(file, comparison)
         return dict(comparison)
@@ -410,10 +414,10 @@ class Study:
         from etabli.study.service.model_in_use import model_in_use
 
         file, chosen_model = (
-            self._output_file(output, ".html", ".json"),
+            self._check_output_file(output, ".html", ".json"),
             model_in_use(self.folder, model),
         )
-        arguments = chosen_model, _new_rows(rows), file, _assignments(settings)
+        arguments = chosen_model, _absolute_if_path(rows), file, _to_assignments(settings)
         return dict(call(self.folder, "etabli.study.service.monitoring:monitor_study", *arguments))
 
     def export(self, output: Place, model: str | None = None) -> Path:
@@ -530,9 +534,12 @@ class Study:
             A row for each input row: `data.id` if it is set, the kept columns, `prediction`, and
             for classification `probability_<class>` for each class. None if `output` is given.
         """
-        file, predictor = self._table_file(output), self._open(model, "predict").with_edges(edges)
+        file, predictor = (
+            self._check_table_output(output),
+            self._open(model, "predict").with_edges(edges),
+        )
         ask = partial(predictor.answers, interval=interval, reasons=reasons)
-        return self._answer(predictor, ask, "prediction", rows, file, keep, settings)
+        return self._apply_to_rows(predictor, ask, "prediction", rows, file, keep, settings)
 
     def explain(
         self,
@@ -574,19 +581,22 @@ class Study:
             each column. The base and the contributions add up to the score. None if `output` is
             given.
         """
-        file, predictor = self._table_file(output), self._open(model, "predict").with_edges(edges)
+        file, predictor = (
+            self._check_table_output(output),
+            self._open(model, "predict").with_edges(edges),
+        )
         ask = predictor.explanations
-        return self._answer(predictor, ask, "explanation", rows, file, keep, settings)
+        return self._apply_to_rows(predictor, ask, "explanation", rows, file, keep, settings)
 
-    def _table_file(self, output: Place | None) -> Path | str | None:
+    def _check_table_output(self, output: Place | None) -> Path | str | None:
         """Check where a table is to go, and return its path, "-", or None for a DataFrame."""
         from etabli.data.tables.writers import check_format
 
-        if file := self._output_file(output):
+        if file := self._check_output_file(output):
             check_format(file)
         return file or (None if output is None else STANDARD_OUTPUT)
 
-    def _answer(
+    def _apply_to_rows(
         self,
         predictor: Predictor,
         ask: Question,
@@ -601,19 +611,22 @@ class Study:
         Return the result as a DataFrame instead if `output` is None.
         """
         from etabli.prediction.batch import predict_file, predict_frame
-        from etabli.prediction.pieces import read_options_for
-        from etabli.settings.loader import read_leniently, validated
+        from etabli.prediction.pieces import make_read_options
+        from etabli.settings.loader import read_leniently, validate_section
         from etabli.settings.sections import Compute
 
         if isinstance(rows, Mapping):
             with TemporaryDirectory() as folder:
-                _files(rows, "rows", folder)
-                return self._answer(predictor, ask, noun, folder, output, keep, settings)
+                _to_paths(rows, "rows", folder)
+                return self._apply_to_rows(predictor, ask, noun, folder, output, keep, settings)
         if owns_process():
-            jobs = at_key(read_leniently(self.folder), "compute.jobs")
-            predictor.jobs = validated(Compute, {"jobs": jobs}, "compute.").jobs
-        new_rows, kept_columns = _new_rows(rows), [keep] if isinstance(keep, str) else list(keep)
-        options = read_options_for(_assignments(settings), self.folder)
+            jobs = get_dotted(read_leniently(self.folder), "compute.jobs")
+            predictor.jobs = validate_section(Compute, {"jobs": jobs}, "compute.").jobs
+        new_rows, kept_columns = (
+            _absolute_if_path(rows),
+            [keep] if isinstance(keep, str) else list(keep),
+        )
+        options = make_read_options(_to_assignments(settings), self.folder)
         if output is None:
             return predict_frame(predictor, new_rows, kept_columns, options, ask)
         file = output if isinstance(output, Path) else None
@@ -660,11 +673,17 @@ class Study:
             `prediction`, `lower` and `upper`. None if `output` is given.
         """
         from etabli.prediction.batch import forecast_file
-        from etabli.prediction.pieces import read_options_for
+        from etabli.prediction.pieces import make_read_options
 
-        file, predictor = self._table_file(output), self._open(model, "forecast")
-        options = read_options_for(_assignments(settings), self.folder)
-        arguments = horizon, _new_rows(future), _new_rows(history), interval, options
+        file, predictor = self._check_table_output(output), self._open(model, "forecast")
+        options = make_read_options(_to_assignments(settings), self.folder)
+        arguments = (
+            horizon,
+            _absolute_if_path(future),
+            _absolute_if_path(history),
+            interval,
+            options,
+        )
         if file is None:
             return predictor.forecast_table(*arguments)
         forecast_file(predictor, *arguments, file if isinstance(file, Path) else None)
@@ -693,13 +712,13 @@ class Study:
         DataFrame or None
             The synthetic rows, with the columns of the training data. None if `output` is given.
         """
-        file, generator = self._output_file(output), self._open(model, "sample")
+        file, generator = self._check_output_file(output), self._open(model, "sample")
         if output is None:
             return generator.sample(count, seed)
         generator.sample_to(count, file, seed)
         return None
 
-    def _output_file(self, output: Place | None, *suffixes: str) -> Path | None:
+    def _check_output_file(self, output: Place | None, *suffixes: str) -> Path | None:
         """Return the absolute path of an output file, or None if `output` is None or "-".
 
         Raise EtabliError if it is one of the study's own files, or has none of the given suffixes.
@@ -720,12 +739,12 @@ class Study:
         """
         from etabli.study.frames import leaderboard_frame
 
-        return leaderboard_frame(self._result(layout.LEADERBOARD))
+        return leaderboard_frame(self._read_result(layout.LEADERBOARD))
 
     @property
     def best(self) -> str:
         """The name of the best model, chosen on validation and never on the test rows."""
-        return str(self._result(layout.LEADERBOARD)["best"])
+        return str(self._read_result(layout.LEADERBOARD)["best"])
 
     @property
     def findings(self) -> pd.DataFrame:
@@ -735,12 +754,12 @@ class Study:
         """
         from etabli.study.frames import findings_frame
 
-        return findings_frame(self._result(layout.AUDIT))
+        return findings_frame(self._read_result(layout.AUDIT))
 
     @property
     def notes(self) -> list[str]:
         """The audit's notes on how the data was read, joined and filtered, as a list."""
-        return list(self._result(layout.AUDIT)["notes"])
+        return list(self._read_result(layout.AUDIT)["notes"])
 
     def predictions(self, part: str = "test", model: str | None = None) -> pd.DataFrame:
         """Return the saved predictions that a model was scored on.
@@ -760,7 +779,7 @@ class Study:
         """
         from etabli.study.frames import predictions_frame
 
-        self._result(layout.LEADERBOARD)
+        self._read_result(layout.LEADERBOARD)
         return predictions_frame(self.folder, part, model)
 
     @property
@@ -769,7 +788,7 @@ class Study:
 
         A notebook shows each figure inline, and its `path` is the image file.
         """
-        return figures_of(self.folder)
+        return list_figures(self.folder)
 
     def figure(self, name: str) -> Figure:
         """Return one figure by name.
@@ -790,15 +809,15 @@ class Study:
             return figure
         raise EtabliError(f"there is no figure {name!r}. {choices(name, figures)}")
 
-    def _result(self, file: Path) -> Any:
+    def _read_result(self, file: Path) -> Any:
         """Read the leaderboard or the audit, and warn if the results are out of date."""
-        from etabli.prediction.staleness import staleness
+        from etabli.prediction.staleness import describe_staleness
 
         if not (self.folder / file).is_file():
             raise EtabliError(f"{self.folder} has no results yet. Call `run()` on it first.")
-        if (self.folder / layout.LOCK).exists() and (warning := staleness(self.folder)):
+        if (self.folder / layout.LOCK).exists() and (warning := describe_staleness(self.folder)):
             warnings.warn(warning, stacklevel=3)
-        return read_whole(file, self.folder)
+        return read_unredacted(file, self.folder)
 
     def __repr__(self) -> str:
         return f"Study({str(self.folder)!r})"
@@ -810,7 +829,9 @@ class Study:
             return f"<p>{title} has no results yet.</p>"
         from etabli.study.frames import leaderboard_html
 
-        return leaderboard_html(title, self._result(layout.LEADERBOARD), self._result(layout.AUDIT))
+        return leaderboard_html(
+            title, self._read_result(layout.LEADERBOARD), self._read_result(layout.AUDIT)
+        )
 
 
 def kinds() -> pd.DataFrame:

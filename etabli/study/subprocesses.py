@@ -16,7 +16,7 @@ DVC = [sys.executable, "-P", "-m", "dvc"]
 
 
 @contextmanager
-def own_python() -> Iterator[dict[str, str]]:
+def stage_environment() -> Iterator[dict[str, str]]:
     """Yield environment variables under which `python` in dvc.yaml runs this interpreter."""
     with TemporaryDirectory() as scratch:
         folder = Path(sys.executable).parent
@@ -34,11 +34,11 @@ def own_python() -> Iterator[dict[str, str]]:
         yield environment
 
 
-def quietly(command: list[str], folder: Path) -> str:
+def run_quietly(command: list[str], folder: Path) -> str:
     """Run a command and return its output. If it fails, raise EtabliError with what it printed."""
     if not shutil.which(command[0]):
         raise EtabliError(f"{command[0]} is not installed, and a study needs it. Install it first.")
-    with own_python() as environment:
+    with stage_environment() as environment:
         process = subprocess.run(
             command, cwd=folder, env=environment, capture_output=True, text=True, errors="replace"
         )
@@ -55,4 +55,4 @@ def ensure_git(folder: Path) -> None:
     if not any(
         (parent / ".git").exists() for parent in (folder.resolve(), *folder.resolve().parents)
     ):
-        quietly(["git", "init", "--quiet"], folder)
+        run_quietly(["git", "init", "--quiet"], folder)

@@ -12,7 +12,7 @@ from mlflow.exceptions import MlflowException
 
 from etabli.core import layout
 from etabli.core.champion_marker import TO_LOOK_FOR, mark_champion
-from etabli.core.errors import EtabliError, located
+from etabli.core.errors import EtabliError, prefix_errors
 from etabli.core.terminal import say
 from etabli.engine.reference import LEARNED
 from etabli.prediction.bundle import STUDY, write_hashes
@@ -20,7 +20,7 @@ from etabli.prediction.comparing.contest import Contender
 from etabli.prediction.opening import open_model
 from etabli.prediction.stored_model import StoredModel
 from etabli.settings.sections import Settings, Tracking
-from etabli.tracking.run_contents import as_params
+from etabli.tracking.run_contents import flatten_params
 from etabli.tracking.store import Store, model_id_of
 
 ALIAS = "champion"
@@ -56,7 +56,7 @@ def adopt_champion(store: Store, settings: Settings) -> None:
             store.client.get_run(version.run_id).data.params if version and version.run_id else {}
         )
     # Another study may use the same experiment's name.
-    if "task" in params and subject_of(params) == subject_of(as_params(settings.model_dump())):
+    if "task" in params and subject_of(params) == subject_of(flatten_params(settings.model_dump())):
         mark_champion(store.uri, store.study)
         say("This study has a champion, which predictions now come from. See CHANGELOG.md.")
     (store.study / TO_LOOK_FOR).unlink()
@@ -107,10 +107,10 @@ def title_of(version: ModelVersion) -> str:
 
 
 @contextmanager
-def as_contender(version: ModelVersion) -> Iterator[Contender]:
+def open_as_contender(version: ModelVersion) -> Iterator[Contender]:
     """Download the champion to a temporary folder, and yield it ready for a comparison."""
     with TemporaryDirectory() as scratch:
         download(version, folder := Path(scratch, STUDY))
-        with located(title_of(version)):
+        with prefix_errors(title_of(version)):
             predictor = open_model(folder)
         yield Contender.of(predictor, f"{title_of(version)} ({predictor.stored.title})")

@@ -14,13 +14,13 @@ def git_tags(study: Path, but_for: Iterable[Path] = ()) -> dict[str, str]:
 
     It is dirty if there is no commit, or if a file outside the paths in `but_for` differs from it.
     """
-    commit = _git(study, "rev-parse", "--verify", "--quiet", "HEAD")
+    commit = _run_git(study, "rev-parse", "--verify", "--quiet", "HEAD")
     left_out = (f":(exclude){path.as_posix()}" for path in but_for)
-    is_dirty = not commit or bool(_git(study, "status", "--porcelain", "--", ".", *left_out))
+    is_dirty = not commit or bool(_run_git(study, "status", "--porcelain", "--", ".", *left_out))
     return ({COMMIT: commit} if commit else {}) | {DIRTY: str(is_dirty).lower()}
 
 
-def _git(study: Path, *arguments: str) -> str:
+def _run_git(study: Path, *arguments: str) -> str:
     """Run git in the study and return its output, or "" if it fails."""
     process = subprocess.run(
         ["git", *arguments], cwd=study, capture_output=True, text=True, errors="replace"
@@ -32,14 +32,14 @@ def commit_of_results(study: Path) -> str | None:
     """Return the hash of HEAD if it holds the current models and their inputs, or else None."""
     stages, committed_lock = (
         dvc_lock.locked_stages(study),
-        _git(study, "show", f"HEAD:./{layout.LOCK}"),
+        _run_git(study, "show", f"HEAD:./{layout.LOCK}"),
     )
     model_hashes = (
-        dvc_lock.files_of(dvc_lock.maker_of(path, stages), "outs").get(path, {}).get("md5", "")
+        dvc_lock.files_of(dvc_lock.find_producer(path, stages), "outs").get(path, {}).get("md5", "")
         for path in (layout.SELECTION, layout.REFIT)
     )
     inputs = (layout.PARAMS, layout.CUSTOM, layout.PINS, layout.RAW.with_suffix(".dvc"))
-    is_edited = _git(study, "status", "--porcelain", "--", *map(str, inputs))
+    is_edited = _run_git(study, "status", "--porcelain", "--", *map(str, inputs))
     if not committed_lock or is_edited or not all(md5 in committed_lock for md5 in model_hashes):
         return None
-    return _git(study, "rev-parse", "HEAD")
+    return _run_git(study, "rev-parse", "HEAD")

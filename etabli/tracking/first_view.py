@@ -13,7 +13,7 @@ PAGE = "/#/experiments/{}/runs?workflowType=machine_learning&compareRunsMode=CHA
 SECTION = "Overview"
 
 
-def page_of(store: Store, board: Mapping[str, Any] | None) -> str:
+def prepare_page(store: Store, board: Mapping[str, Any] | None) -> str:
     """Return the path of the experiment's page in MLflow's interface.
 
     Given a leaderboard, first save a view of the current runs in the store, and link to that view.
@@ -21,13 +21,13 @@ def page_of(store: Store, board: Mapping[str, Any] | None) -> str:
     page = PAGE.format(store.experiment_id)
     if board is None:
         return page
-    view = json.dumps(_view(board))
+    view = json.dumps(_build_view(board))
     if store.client.get_experiment(store.experiment_id).tags.get(TAG + KEY) != view:
         store.client.set_experiment_tag(store.experiment_id, TAG + KEY, view)
     return f"{page}&viewStateShareKey={KEY}"
 
 
-def _view(board: Mapping[str, Any]) -> dict[str, Any]:
+def _build_view(board: Mapping[str, Any]) -> dict[str, Any]:
     """Return MLflow's view state for the current runs in rank order, with charts of main scores."""
     metric, scores = board["metric"], board["models"][board["best"]]["test"]
     sort_key = f"validation_{metric}" if metric else f"test_{board['headline'][0]}"
@@ -37,7 +37,7 @@ def _view(board: Mapping[str, Any]) -> dict[str, Any]:
     ]
     bars = list(dict.fromkeys([sort_key, *test_keys]))
     has_curves = scores.get("roc_auc") is not None
-    charts = [_chart("BAR", key) for key in bars[: 2 if has_curves else 3]]
+    charts = [_build_chart("BAR", key) for key in bars[: 2 if has_curves else 3]]
     if has_curves:
         line_options = {
             "xAxisKey": "step",
@@ -45,12 +45,12 @@ def _view(board: Mapping[str, Any]) -> dict[str, Any]:
             "lineSmoothness": 0,
             "displayPoints": False,
         }
-        charts.append(_chart("LINE", ROC) | line_options)
+        charts.append(_build_chart("LINE", ROC) | line_options)
     section = {"uuid": KEY, "name": SECTION, "display": True, "isReordered": True}
     return {
         "searchFilter": "tags.current = 'true'",
         "orderByKey": f"metrics.`{sort_key}`",
-        "orderByAsc": bool(metric) and _rises(board["models"], metric),
+        "orderByAsc": bool(metric) and _is_ascending(board["models"], metric),
         "selectedColumns": [
             *(f"metrics.`{key}`" for key in bars),
             *(f"tags.`{key}`" for key in ("best", "changed", "dirty")),
@@ -63,7 +63,7 @@ def _view(board: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _rises(models: dict[str, Any], metric: str) -> bool:
+def _is_ascending(models: dict[str, Any], metric: str) -> bool:
     """Return whether the validation score rises down the leaderboard, so that lower is better.
 
     Reading this from the ranking works for any metric, including the user's own.
@@ -73,7 +73,7 @@ def _rises(models: dict[str, Any], metric: str) -> bool:
     return bool(first < last)
 
 
-def _chart(type_: str, metric: str) -> dict[str, Any]:
+def _build_chart(type_: str, metric: str) -> dict[str, Any]:
     """Return MLflow's description of a "BAR" or "LINE" chart of one metric."""
     identity = {"uuid": f"{KEY}-{metric}", "metricSectionId": KEY, "displayName": metric}
     return identity | {"type": type_, "metricKey": metric, "isGenerated": False, "deleted": False}

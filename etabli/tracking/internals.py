@@ -15,7 +15,7 @@ import mlflow
 from sqlalchemy import URL, Connection, Engine, event
 
 from etabli.core.errors import EtabliError
-from etabli.core.files import replacing
+from etabli.core.files import write_atomically
 
 UNUSABLE = OSError, RuntimeError, sqlite3.Error  # RuntimeError: a user with no home
 
@@ -46,15 +46,15 @@ def create_database(database: Path) -> None:
     if database.exists() and database.stat().st_size:
         return
     # MLflow takes seconds to build a database, so a blank one is cached for the next study.
-    with suppress(*UNUSABLE), replacing(database) as scratch:
-        shutil.copyfile(_blank(), scratch)
-        _clear(scratch)
+    with suppress(*UNUSABLE), write_atomically(database) as scratch:
+        shutil.copyfile(_blank_database_path(), scratch)
+        _clear_experiments(scratch)
         return
-    with replacing(database) as scratch:
-        _build(scratch)
-    with suppress(*UNUSABLE), replacing(_blank()) as scratch:
+    with write_atomically(database) as scratch:
+        _build_database(scratch)
+    with suppress(*UNUSABLE), write_atomically(_blank_database_path()) as scratch:
         shutil.copyfile(database, scratch)
-        _clear(scratch)
+        _clear_experiments(scratch)
 
 
 def is_damaged(database: Path) -> bool:
@@ -71,13 +71,13 @@ def is_damaged(database: Path) -> bool:
         return not isinstance(error, sqlite3.OperationalError)  # a locked database is not damaged
 
 
-def _blank() -> Path:
+def _blank_database_path() -> Path:
     """Return the path of the cached blank database for this version of MLflow."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     return cache / "etabli" / f"mlflow-{mlflow.__version__}.db"
 
 
-def _clear(database: Path) -> None:
+def _clear_experiments(database: Path) -> None:
     """Delete the default experiment from a new database, so that it suits any folder.
 
     That experiment names a folder, and MLflow creates it again. Raise an error if the database is
@@ -92,7 +92,7 @@ def _clear(database: Path) -> None:
         raise sqlite3.DatabaseError("it is damaged")
 
 
-def _build(database: Path) -> None:
+def _build_database(database: Path) -> None:
     """Have MLflow create its tables in a new SQLite file."""
     engines: set[Engine] = set()
 
@@ -111,7 +111,7 @@ def _build(database: Path) -> None:
             engine.dispose()
 
 
-def follow_move(database: Path, artifacts: Path) -> None:
+def update_moved_paths(database: Path, artifacts: Path) -> None:
     """Update the absolute artifact paths in MLflow's database if the study has been moved."""
     if not (moved := _moved_locations(database, artifacts)):
         return
@@ -142,7 +142,7 @@ def _moved_locations(database: Path, artifacts: Path) -> dict[str, str]:
     }
 
 
-def usual_tags(tags: dict[str, str]) -> dict[str, str]:
+def add_default_tags(tags: dict[str, str]) -> dict[str, str]:
     """Return the tags plus those that `mlflow.start_run` would add, such as the user's name."""
     if not is_known_mlflow():
         return tags

@@ -39,7 +39,7 @@ def log_model(stored: StoredModel) -> str:
         versions = dict(sorted((installed_versions(["mlflow"]) | bundle.requirements).items()))
         # In a local store, give MLflow empty folders and link the code in afterwards. It would
         # otherwise copy hundreds of files twice for each model.
-        is_local = _folder_at(mlflow.get_artifact_uri()) is not None
+        is_local = _local_path(mlflow.get_artifact_uri()) is not None
         code = [Path(scratch, name) for name in bundle.packages]
         for package in code:
             package.mkdir() if is_local else copy_package(package.name, package.parent)
@@ -51,26 +51,26 @@ def log_model(stored: StoredModel) -> str:
             loader_module="etabli.prediction.pyfunc",
             data_path=str(bundle.study),
             code_paths=list(map(str, code)),
-            signature=_signature(stored),
+            signature=_build_signature(stored),
             pip_requirements=[f"{name}=={version}" for name, version in versions.items()],
             metadata=installed_versions([DISTRIBUTION]) | {"types": stored.plan.column_types},
         )
-        model_folder = _folder_at(mlflow.get_logged_model(logged.model_id).artifact_location)
-        if model_folder and (usual_folder := _folder_at(mlflow.get_artifact_uri(USUAL_NAME))):
+        model_folder = _local_path(mlflow.get_logged_model(logged.model_id).artifact_location)
+        if model_folder and (usual_folder := _local_path(mlflow.get_artifact_uri(USUAL_NAME))):
             for name in bundle.packages:
                 _link_package(name, model_folder / "code")
-            if not _is_linked(model_folder, usual_folder):
+            if not _try_hard_links(model_folder, usual_folder):
                 shutil.copytree(model_folder, usual_folder)
     return str(logged.model_uri)
 
 
-def _folder_at(uri: str) -> Path | None:
+def _local_path(uri: str) -> Path | None:
     """Return the local path of a `file:` URI, or None for any other URI."""
     address = urlsplit(uri)
     return Path(url2pathname(address.path)) if address.scheme == "file" else None
 
 
-def _is_linked(source: Path, target: Path) -> bool:
+def _try_hard_links(source: Path, target: Path) -> bool:
     """Replace `target` with a hard-linked copy of `source`, and return whether that worked."""
     shutil.rmtree(target, ignore_errors=True)
     try:
@@ -83,12 +83,12 @@ def _is_linked(source: Path, target: Path) -> bool:
 
 def _link_package(name: str, folder: Path) -> None:
     """Put a code package in `folder`, as hard links to its last copy if possible."""
-    if name not in _last_copies or not _is_linked(_last_copies[name], folder / name):
+    if name not in _last_copies or not _try_hard_links(_last_copies[name], folder / name):
         copy_package(name, folder)
     _last_copies[name] = folder / name
 
 
-def _signature(stored: StoredModel) -> ModelSignature:
+def _build_signature(stored: StoredModel) -> ModelSignature:
     """Return the model's MLflow signature. Only a generator's signature lists inputs.
 
     Other models read their inputs themselves, and the metadata names the columns. Given an input
@@ -122,7 +122,7 @@ def _signature(stored: StoredModel) -> ModelSignature:
     )
 
 
-def is_whole(uri: str, stored: StoredModel) -> bool:
+def has_all_files(uri: str, stored: StoredModel) -> bool:
     """Return whether the store still has all the files of a logged model.
 
     The database still lists a model after mlruns/ has been deleted.

@@ -13,14 +13,14 @@ from etabli.core import layout
 from etabli.core.champion_marker import mark_champion
 from etabli.core.errors import EtabliError, listing
 from etabli.core.fingerprints import digest
-from etabli.core.headlines import headlines, no_better_than_guessing
-from etabli.core.phrases import comparison_lines, failed_criteria
+from etabli.core.headlines import list_headlines, make_guessing_headline
+from etabli.core.phrases import describe_comparison, describe_failed_criteria
 from etabli.core.results import Results, flat_scores
 from etabli.core.terminal import say
 from etabli.data.modality import NewRows
 from etabli.data.plan import Plan
 from etabli.data.tables.readers.table import name_key
-from etabli.engine.fairness_advice import fairness_advice
+from etabli.engine.fairness_advice import suggest_fair_model
 from etabli.engine.leaderboard import beats_baseline
 from etabli.metrics.bootstrap import BETTER, WORSE
 from etabli.prediction.comparing.contest import Contender
@@ -29,18 +29,18 @@ from etabli.prediction.stored_model import StoredModel
 from etabli.settings.sections import ReadOptions, Settings
 from etabli.tracking.champion import (
     ALIAS,
-    as_contender,
     champion_version,
     log_learned_rows,
+    open_as_contender,
     registered_name,
     subject_of,
 )
 from etabli.tracking.commit import DIRTY, commit_of_results, git_tags
-from etabli.tracking.logged_model import is_whole, log_model
-from etabli.tracking.promotions import REPLACED, history_to, set_history
-from etabli.tracking.run_contents import MODEL, as_params
-from etabli.tracking.runs import PARENT, logged_run, whole_results
-from etabli.tracking.store import Store, every_page, model_id_of, open_store
+from etabli.tracking.logged_model import has_all_files, log_model
+from etabli.tracking.promotions import REPLACED, champion_history, set_history
+from etabli.tracking.run_contents import MODEL, flatten_params
+from etabli.tracking.runs import PARENT, find_or_log_run, load_matching_results
+from etabli.tracking.store import Store, fetch_all_pages, model_id_of, open_store
 
 REFIT = "etabli.refit"  # a tag with a hash of the refit, on the run that holds it
 
@@ -58,37 +58,39 @@ def promote(
     A model that is already registered keeps its version. Raise EtabliError if the scores are
     unconfirmed, or the model fails a criterion or a check against the baseline or the champion.
     """
-    results, selection = whole_results(settings.folder)
+    results, selection = load_matching_results(settings.folder)
     name = selection.name_of(model)
-    if failures := failed_criteria(name, results.models[name]):
-        advice = fairness_advice(results.models, results.best)
+    if failures := describe_failed_criteria(name, results.models[name]):
+        advice = suggest_fair_model(results.models, results.best)
         raise EtabliError("\n".join([" ".join(["not promoted.", *failures]), *advice]))
     if "unconfirmed" in results.board:
-        raise EtabliError("\n".join(["not promoted.", *map(str, headlines(results.board))]))
+        raise EtabliError("\n".join(["not promoted.", *map(str, list_headlines(results.board))]))
     if model != name and not beats_baseline(name, selection):
-        reasons = [str(no_better_than_guessing(name)), *selection.warnings]
+        reasons = [str(make_guessing_headline(name)), *selection.warnings]
         raise EtabliError(" ".join(["not promoted.", *reasons]))
     stored, registered = StoredModel.open(settings.folder, name), registered_name(settings.tracking)
     if settings.deploy.refit and name == selection.best and not stored.refit_rows:
         raise EtabliError("deploy.refit is set, but the refit is not done. Run `etabli run` first.")
     with open_store(settings.tracking, settings.folder) as store:
         client, tags = store.client, _version_tags(stored, results)
-        run, _ = logged_run(store, name, selection, results, settings)
+        run, _ = find_or_log_run(store, name, selection, results, settings)
         history = []
         if champion := champion_version(store, settings.tracking):
-            if not force and (difference := _difference(client, champion, run, selection.plan)):
+            if not force and (
+                difference := _describe_mismatch(client, champion, run, selection.plan)
+            ):
                 raise EtabliError(
                     f"not promoted. {registered}@{ALIAS} {difference}. Give this study another "
                     "name in tracking.experiment, or replace that model with --force."
                 )
             options = options or ReadOptions()
-            tags |= _contest(name, champion, settings, force, if_better, data, options)
-            history = history_to(champion, store)
+            tags |= _challenge_champion(name, champion, settings, force, if_better, data, options)
+            history = champion_history(champion, store)
         if not stored.refit_rows and not store.takes_rows:  # promotion allows its rows in the store
-            run, _ = logged_run(store, name, selection, results, settings, is_promoted=True)
-        source = _refit_source(store, run, stored) or run.data.tags[MODEL]
+            run, _ = find_or_log_run(store, name, selection, results, settings, is_promoted=True)
+        source = _log_refit(store, run, stored) or run.data.tags[MODEL]
         log_learned_rows(store, source, stored)
-        version = _version_of(client, registered, source, run.info.run_id, tags)
+        version = _register_version(client, registered, source, run.info.run_id, tags)
         if champion and str(champion.version) != str(version.version):
             client.set_model_version_tag(registered, version.version, REPLACED, champion.version)
         history += [] if history[-1:] == [str(version.version)] else [str(version.version)]
@@ -100,7 +102,7 @@ def promote(
         say(note)
     if "commit" not in tags:
         say("No commit holds this model yet. Commit, then promote again to record which does.")
-    return _announcement(name, version)
+    return _describe_version(name, version)
 
 
 def roll_back(settings: Settings) -> str:
@@ -108,7 +110,7 @@ def roll_back(settings: Settings) -> str:
     with open_store(settings.tracking, settings.folder) as store:
         if not (champion := champion_version(store, settings.tracking)):
             raise EtabliError("there is no champion to roll back. `etabli promote` makes one.")
-        *earlier, _ = history_to(champion, store)
+        *earlier, _ = champion_history(champion, store)
         if not earlier:
             raise EtabliError(
                 f"the registry has no champion from before version {champion.version}."
@@ -117,15 +119,15 @@ def roll_back(settings: Settings) -> str:
         mark_champion(store.uri, store.study)
         set_history(store, champion.name, earlier)
     say(f"Withdrew version {champion.version} ({champion.tags.get('model', 'the champion')}).")
-    return _announcement(previous.tags.get("model", "The champion"), previous)
+    return _describe_version(previous.tags.get("model", "The champion"), previous)
 
 
-def _announcement(name: str, version: ModelVersion) -> str:
+def _describe_version(name: str, version: ModelVersion) -> str:
     """Return the sentence that gives a model's registered version and the URI that loads it."""
     return f"{name} is version {version.version} of {version.name}: models:/{version.name}@{ALIAS}"
 
 
-def _contest(
+def _challenge_champion(
     name: str,
     champion: ModelVersion,
     settings: Settings,
@@ -140,14 +142,14 @@ def _contest(
     """
     try:
         challenger = Contender.of_study(settings.folder, name, refit=data is not None)
-        with as_contender(champion) as defender:
+        with open_as_contender(champion) as defender:
             comparison = compare_models(challenger, defender, settings, data, options)
     except EtabliError as error:
         if if_better or data is not None:
             raise EtabliError(f"not promoted. No comparison is possible: {error}") from None
         say(f"No comparison with the champion is possible: {error}")
         return {}
-    for line in comparison_lines(comparison):
+    for line in describe_comparison(comparison):
         say(line)
     if if_better and comparison["verdict"] != BETTER:
         raise EtabliError(
@@ -173,10 +175,10 @@ def _version_tags(stored: StoredModel, results: Results) -> dict[str, str]:
         "commit": commit,
         "dirty": git_tags(stored.study, [layout.STATE])[DIRTY] if commit else "true",
     }
-    return as_params(identity | data | git | scores)
+    return flatten_params(identity | data | git | scores)
 
 
-def _refit_source(store: Store, run: Run, stored: StoredModel) -> str | None:
+def _log_refit(store: Store, run: Run, stored: StoredModel) -> str | None:
     """Return the URI of the logged refit, logging it if needed, or None if there is no refit.
 
     It gets its own child run, since MLflow would otherwise give it the scores of the model's run.
@@ -186,14 +188,14 @@ def _refit_source(store: Store, run: Run, stored: StoredModel) -> str | None:
     tags = {PARENT: run.info.run_id, REFIT: digest([stored.folder / layout.SELECTION])}
     condition = " and ".join(f"tags.`{key}` = '{value}'" for key, value in tags.items())
     for refit_run in store.runs(f"{condition} and status = 'FINISHED'"):
-        if is_whole(refit_run.data.tags[MODEL], stored):
+        if has_all_files(refit_run.data.tags[MODEL], stored):
             return str(refit_run.data.tags[MODEL])
     with mlflow.start_run(None, store.experiment_id, f"{stored.name} refit", tags=tags):
         mlflow.set_tag(MODEL, source := log_model(stored))
     return source
 
 
-def _version_of(
+def _register_version(
     client: mlflow.MlflowClient, name: str, source: str, run_id: str, tags: dict[str, str]
 ) -> ModelVersion:
     """Return the registered version of a logged model, creating it if needed.
@@ -205,7 +207,7 @@ def _version_of(
     except MlflowException as error:
         if error.error_code != "RESOURCE_ALREADY_EXISTS":
             raise
-    versions = every_page(partial(client.search_model_versions, f"run_id = '{run_id}'"))
+    versions = fetch_all_pages(partial(client.search_model_versions, f"run_id = '{run_id}'"))
     if existing := next(
         (version for version in versions if (version.name, version.source) == (name, source)), None
     ):
@@ -220,7 +222,9 @@ def _version_of(
     return client.create_model_version(name, source, run_id, tags, model_id=model_id_of(source))
 
 
-def _difference(client: mlflow.MlflowClient, champion: Any, run: Any, plan: Plan) -> str | None:
+def _describe_mismatch(
+    client: mlflow.MlflowClient, champion: Any, run: Any, plan: Plan
+) -> str | None:
     """Describe how the champion's task, target, columns or classes differ, or return None."""
     champion_params = {}
     with suppress(MlflowException):  # its run may have been deleted, or never have existed

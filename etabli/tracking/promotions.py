@@ -3,21 +3,21 @@
 from mlflow.entities.model_registry import ModelVersion
 
 from etabli.tracking.champion import ALIAS
-from etabli.tracking.store import Store, every_page
+from etabli.tracking.store import Store, fetch_all_pages
 
 HISTORY = "etabli.champions"  # on the registered model: version numbers, from the first champion
 REPLACED = "replaced"  # on a version: the one that was the champion before it
 LONGEST_HISTORY = 500
 
 
-def history_to(champion: ModelVersion, store: Store) -> list[str]:
+def champion_history(champion: ModelVersion, store: Store) -> list[str]:
     """Return the version numbers of the champions up to this one, except deleted versions."""
-    all_versions = every_page(store.client.search_model_versions)
+    all_versions = fetch_all_pages(store.client.search_model_versions)
     versions = {
         str(version.version): version for version in all_versions if version.name == champion.name
     }
     tags, history = store.client.get_registered_model(champion.name).tags, list[str]()
-    recorded = tags[HISTORY].split(",") if HISTORY in tags else _inferred(champion, versions)
+    recorded = tags[HISTORY].split(",") if HISTORY in tags else _infer_history(champion, versions)
     # The alias may have been moved by hand, in MLflow.
     for number in (*recorded, str(champion.version)):
         if number in versions and history[-1:] != [number]:
@@ -25,7 +25,7 @@ def history_to(champion: ModelVersion, store: Store) -> list[str]:
     return history
 
 
-def _inferred(champion: ModelVersion, versions: dict[str, ModelVersion]) -> list[str]:
+def _infer_history(champion: ModelVersion, versions: dict[str, ModelVersion]) -> list[str]:
     """Work out the history of a registry of format 1 or 2 from its versions' tags."""
     history = [str(champion.version)]
     while True:

@@ -13,16 +13,16 @@ from mlflow.entities import Dataset, DatasetInput, InputTag
 from etabli.core import layout
 from etabli.core.files import read_json
 from etabli.core.fingerprints import digest, files_in
-from etabli.core.headlines import headlines
-from etabli.core.phrases import constraint_notes, failed_criteria
+from etabli.core.headlines import list_headlines
+from etabli.core.phrases import describe_constraints, describe_failed_criteria
 from etabli.core.result_types import ModelTable
 from etabli.core.results import Results, flat_scores
 from etabli.engine.package import PACKAGE
 from etabli.engine.selection import Selection
 from etabli.engine.trained import RECORD
 from etabli.models.catalogue import CHAIN
-from etabli.models.factory import unchained
-from etabli.models.libraries import may_use_custom, parts_of
+from etabli.models.factory import unwrap_chain
+from etabli.models.libraries import list_model_parts, may_use_custom
 from etabli.settings.sections import Settings
 
 FINGERPRINT, MODEL, ROC = "etabli.fingerprint", "etabli.model", "test_roc_curve"
@@ -60,19 +60,19 @@ def safe_key(key: str) -> str:
     return f"{safe[: LONGEST_KEY - 7]}_{hashlib.sha256(key.encode()).hexdigest()[:6]}"
 
 
-def as_params(values: dict[str, Any], prefix: str = "") -> dict[str, str]:
+def flatten_params(values: dict[str, Any], prefix: str = "") -> dict[str, str]:
     """Flatten nested values to MLflow parameters with dotted keys, skipping None and `[]`."""
     flat: dict[str, str] = {}
     for key, value in values.items():
         if isinstance(value, dict):
-            flat |= as_params(value, f"{prefix}{key}.")
+            flat |= flatten_params(value, f"{prefix}{key}.")
         elif value is not None and value != []:
             text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
             flat[safe_key(f"{prefix}{key}")] = text[:LONGEST_VALUE]
     return flat
 
 
-def contents_of(
+def build_run_contents(
     name: str, settings: Settings, selection: Selection, results: Results
 ) -> RunContents:
     """Return the parameters, metrics and fingerprint to log for one model.
@@ -101,7 +101,7 @@ def contents_of(
         "bagging": record.get("bagging"),
         "threshold": entry.get("threshold"),
         "weights": entry.get("weights"),
-        "base": unchained(model, settings.task).kind if model.kind == CHAIN else None,
+        "base": unwrap_chain(model, settings.task).kind if model.kind == CHAIN else None,
     }
     # Log the threshold settings only if the user set them: a default may not apply to this task.
     study_params["evaluate"] |= settings.evaluate.model_dump(
@@ -110,15 +110,17 @@ def contents_of(
     # Read the leaderboard that git keeps, since it names no rare class.
     shared_entry = read_json(settings.folder / layout.LEADERBOARD)["models"][name]
     params, metrics = (
-        as_params(model_params | study_params),
-        _metrics(shared_entry, results.tables["models"][name]),
+        flatten_params(model_params | study_params),
+        _collect_metrics(shared_entry, results.tables["models"][name]),
     )
     folders = [settings.folder / layout.TRAINED / member for member in selection.members(name)]
     model_files = [file for folder in folders for file in sorted(folder.glob("model*"))]
     # Hash what identifies the user's code too: a pickle only names that code, and an edit to it may
     # change no score.
     model_files += [file for folder in folders for file in folder.glob(PACKAGE)]
-    if selection.format == 2 and may_use_custom(parts_of(selection.members(name), settings)):
+    if selection.format == 2 and may_use_custom(
+        list_model_parts(selection.members(name), settings)
+    ):
         model_files += files_in(settings.folder / layout.CUSTOM)
     files_digest = digest(model_files)
     identity = json.dumps(
@@ -128,7 +130,7 @@ def contents_of(
     return RunContents(params, metrics, fingerprint, record.get("search"))
 
 
-def _metrics(
+def _collect_metrics(
     entry: Mapping[str, Any], tables: Mapping[ModelTable, Any]
 ) -> list[tuple[str, float, int]]:
     """Return a model's scores and curves as (name, value, step), without undefined values."""
@@ -158,19 +160,19 @@ def _metrics(
     return [point for point in points if point[1] is not None]
 
 
-def judgement(name: str, results: Results) -> tuple[dict[str, str], str]:
+def summarise_model(name: str, results: Results) -> tuple[dict[str, str], str]:
     """Return the tags and the description that say how a model did on its criteria and audit.
 
     These can change while the model stays the same.
     """
     entry = results.models[name]
-    failures, findings = failed_criteria(name, entry), results.audit["findings"]
+    failures, findings = describe_failed_criteria(name, entry), results.audit["findings"]
     comparisons = [comparison["verdict"] for comparison in entry.get("comparison", {}).values()]
     description = [
-        *(f"**{headline}**" for headline in headlines(results.board)),
+        *(f"**{headline}**" for headline in list_headlines(results.board)),
         f"It is of kind {entry['kind']}.",
         *(f"On the test it is {verdict}." for verdict in dict.fromkeys(comparisons)),
-        *constraint_notes({name: entry}),
+        *describe_constraints({name: entry}),
         *failures,
     ]
     tags = {
@@ -181,7 +183,7 @@ def judgement(name: str, results: Results) -> tuple[dict[str, str], str]:
     return tags, " ".join(description)
 
 
-def datasets(results: Results, study: Path) -> list[DatasetInput]:
+def describe_datasets(results: Results, study: Path) -> list[DatasetInput]:
     """Describe the training and test sets for MLflow by hash, size and column types, not rows."""
     parts = {
         ("train", "training"): [layout.TRAIN],

@@ -12,7 +12,7 @@ from mlflow.entities import Metric, Param, Run
 
 from etabli.core import layout, logged_results
 from etabli.core.errors import EtabliError
-from etabli.core.files import plain, read_json
+from etabli.core.files import read_json, to_json_types
 from etabli.core.fingerprints import digest
 from etabli.core.results import Results, flat_scores
 from etabli.core.terminal import progress, say
@@ -20,51 +20,51 @@ from etabli.core.tracking_uri import database_file
 from etabli.core.urls import without_secrets
 from etabli.engine.selection import Selection
 from etabli.engine.trained import MIXED
-from etabli.engine.training_times import training_time
+from etabli.engine.training_times import read_training_time
 from etabli.prediction.stored_model import StoredModel
 from etabli.settings.sections import Settings, Tracking
 from etabli.tracking import standing
 from etabli.tracking.champion import adopt_champion
 from etabli.tracking.commit import git_tags
-from etabli.tracking.first_view import page_of
-from etabli.tracking.internals import usual_tags
-from etabli.tracking.logged_model import is_whole, log_model
+from etabli.tracking.first_view import prepare_page
+from etabli.tracking.internals import add_default_tags
+from etabli.tracking.logged_model import has_all_files, log_model
 from etabli.tracking.run_contents import (
     ANY_MODEL,
     FINGERPRINT,
     MODEL,
     RunContents,
-    as_params,
-    contents_of,
-    datasets,
-    judgement,
+    build_run_contents,
+    describe_datasets,
+    flatten_params,
     safe_key,
+    summarise_model,
 )
 from etabli.tracking.store import Store, model_id_of, open_store
 
 FILES, LOGGER, PARENT = "etabli.files", "etabli.logger", "mlflow.parentRunId"
 
 
-def mirror(settings: Settings) -> tuple[int, str]:
+def log_results(settings: Settings) -> tuple[int, str]:
     """Log a run for each model that has none yet, and mark these runs as the current ones.
 
     Return the number of runs added, and the store's URI without its secrets.
     """
-    results, selection = whole_results(study := settings.folder)
+    results, selection = load_matching_results(study := settings.folder)
     added, current, notes = 0, {}, {}
     # `dvc exp run --temp` works in a copy, whose results are not the study's present ones.
     is_the_study = Path(os.environ.get("DVC_ROOT", study)).samefile(study)
     with open_store(settings.tracking, study) as store:
         _clear_interrupted(store)
         for name in progress(reversed(results.models), len(results.models), "Logging models"):
-            run, is_new = logged_run(store, name, selection, results, settings)
+            run, is_new = find_or_log_run(store, name, selection, results, settings)
             added, current[name] = added + is_new, run.data.tags[FINGERPRINT]
-            notes[name] = judgement(name, results)[1]
+            notes[name] = summarise_model(name, results)[1]
         if is_the_study:
             standing.mark_current(store, current, results.best, notes)
-            page_of(store, results.board)
+            prepare_page(store, results.board)
             adopt_champion(store, settings)
-    logged_results.remember(current, store.uri, study)
+    logged_results.remember_runs(current, store.uri, study)
     return added, without_secrets(store.uri)
 
 
@@ -79,18 +79,18 @@ def mark_remembered(tracking: Tracking, study: Path) -> None:
         logged_results.forget_state(study)
 
 
-def whole_results(study: Path) -> tuple[Results, Selection]:
+def load_matching_results(study: Path) -> tuple[Results, Selection]:
     """Return the results and the selection. Raise EtabliError unless they are from one run."""
     results, selection = Results.load(study), Selection.load(study)
     selection.require_same_run(selection.models, study)
     for name, choice in selection.models.items():
-        scored, chosen = dict(results.models.get(name, {})), plain(choice.entry())
+        scored, chosen = dict(results.models.get(name, {})), to_json_types(choice.entry())
         if any(scored.get(key) != value for key, value in chosen.items()):
             raise EtabliError(MIXED.format(f"the leaderboard does not match the current {name}"))
     return results, selection
 
 
-def logged_run(
+def find_or_log_run(
     store: Store,
     name: str,
     selection: Selection,
@@ -103,7 +103,7 @@ def logged_run(
     A model that contains training rows goes to a store outside the study only if it is promoted, or
     if `tracking.rows` allows it.
     """
-    contents = contents_of(name, settings, selection, results)
+    contents = build_run_contents(name, settings, selection, results)
     matching_runs = store.runs(
         f"tags.`{FINGERPRINT}` = '{contents.fingerprint}' and status = 'FINISHED'"
     )
@@ -122,7 +122,7 @@ def logged_run(
     if (
         with_model
         and matching_runs
-        and not (MODEL in run.data.tags and is_whole(run.data.tags[MODEL], stored))
+        and not (MODEL in run.data.tags and has_all_files(run.data.tags[MODEL], stored))
     ):
         if MODEL in run.data.tags:
             say(f"The files of {name} were gone from the store, and are logged again.")
@@ -130,11 +130,11 @@ def logged_run(
             mlflow.set_tags({MODEL: log_model(stored), FILES: ""})
         store.client.set_terminated(run.info.run_id, end_time=run.info.end_time)
         run = store.client.get_run(run.info.run_id)
-    _refresh(store, run, name, results)
+    _refresh_run(store, run, name, results)
     return run, not matching_runs
 
 
-def _logger(study: Path) -> str:
+def _logger_id(study: Path) -> str:
     """Return an id for this folder on this host, where DVC allows only one run at a time."""
     return hashlib.sha256(
         f"{socket.gethostname()}:{study.resolve()}".encode(errors="replace")
@@ -148,7 +148,7 @@ def _clear_interrupted(store: Store) -> None:
     progress. A SQLite store is locked, so any unfinished model run there was interrupted.
     """
     condition = (
-        ANY_MODEL if database_file(store.uri) else f"tags.`{LOGGER}` = '{_logger(store.study)}'"
+        ANY_MODEL if database_file(store.uri) else f"tags.`{LOGGER}` = '{_logger_id(store.study)}'"
     )
     for run in store.runs(f"{condition} and status != 'FINISHED'"):
         for broken in [*store.runs(f"tags.`{PARENT}` = '{run.info.run_id}'"), run]:
@@ -166,7 +166,7 @@ def _log_run(
     name, client, earlier = stored.name, store.client, store.runs(ANY_MODEL)
     tags = {
         FINGERPRINT: contents.fingerprint,
-        LOGGER: _logger(store.study),
+        LOGGER: _logger_id(store.study),
         "kind": stored.choice.kind,
         "data_sha256": results.data_sha256,
         "mlflow.source.name": "etabli",
@@ -176,10 +176,10 @@ def _log_run(
         **standing.changes_since(earlier, name, contents.params, results.data_sha256),
         **git_tags(store.study, but_for=(layout.LOCK, layout.LEADERBOARD.parent, layout.STATE)),
     }
-    timing = training_time(name, list(stored.members), store.study)
+    timing = read_training_time(name, list(stored.members), store.study)
     start, seconds = timing or (time.time(), 0)
     run_id = client.create_run(
-        store.experiment_id, int(1000 * start), usual_tags(tags), name
+        store.experiment_id, int(1000 * start), add_default_tags(tags), name
     ).info.run_id
     with mlflow.start_run(run_id):
         log_values(store, run_id, contents.params, [])
@@ -220,11 +220,11 @@ def _log_trials(store: Store, parent: str, name: str, search: dict[str, Any]) ->
         scores = (
             [] if trial["score"] is None else [(f"search_{search['metric']}", trial["score"], 0)]
         )
-        log_values(store, run.info.run_id, as_params(trial["params"], "params."), scores)
+        log_values(store, run.info.run_id, flatten_params(trial["params"], "params."), scores)
         store.client.set_terminated(run.info.run_id, "FAILED" if "error" in trial else "FINISHED")
 
 
-def _refresh(store: Store, run: Run, name: str, results: Results) -> None:
+def _refresh_run(store: Store, run: Run, name: str, results: Results) -> None:
     """Update a run's files, datasets and tags, which can change while its model does not.
 
     They depend on the other models, and on the code that draws the figures.
@@ -242,23 +242,23 @@ def _refresh(store: Store, run: Run, name: str, results: Results) -> None:
     if "privacy" in results.models[name]:
         files = {}
     elif not store.takes_rows:
-        files = _without_rows(files, store.study)
+        files = _keep_shareable_files(files, store.study)
     # A clone from git has no report.
     files = {
         store.study / path: folder
         for path, folder in files.items()
         if (store.study / path).is_file()
     }
-    tags = judgement(name, results)[0] | {FILES: digest(list(files))}
+    tags = summarise_model(name, results)[0] | {FILES: digest(list(files))}
     if run.data.tags.get(FILES) != tags[FILES]:
         for path, folder in files.items():
             store.client.log_artifact(run.info.run_id, str(path), folder)
     if not (run.inputs and run.inputs.dataset_inputs):
-        store.client.log_inputs(run.info.run_id, datasets(results, store.study))
+        store.client.log_inputs(run.info.run_id, describe_datasets(results, store.study))
     standing.set_tags(store, run, tags)
 
 
-def _without_rows(files: dict[Path, str | None], study: Path) -> dict[Path, str | None]:
+def _keep_shareable_files(files: dict[Path, str | None], study: Path) -> dict[Path, str | None]:
     """Return only the files known to show no row, plus the version of the report without rows."""
     listed = (
         read_json(study / layout.SHAREABLE_FILES)

@@ -10,7 +10,7 @@ from mlflow.entities import Run, RunTag
 
 from etabli.core.errors import listing
 from etabli.core.palette import COLOURS
-from etabli.core.phrases import short
+from etabli.core.phrases import shorten
 from etabli.tracking.commit import DIRTY
 from etabli.tracking.run_contents import ANY_MODEL, FINGERPRINT, LONGEST_VALUE, MODEL
 from etabli.tracking.store import Store
@@ -41,7 +41,7 @@ def mark_current(store: Store, current: dict[str, str], best: str, notes: dict[s
         if fingerprint in by_fingerprint
     }
     names = {run.info.run_id: name for name, run in chosen.items()}
-    colours = _colours([run for run in reversed(runs) if run.info.run_id in names])
+    colours = _assign_colours([run for run in reversed(runs) if run.info.run_id in names])
     for run in runs:
         run_id, name = run.info.run_id, run.info.run_name
         is_current, is_best = run_id in names, names.get(run_id) == best
@@ -52,7 +52,7 @@ def mark_current(store: Store, current: dict[str, str], best: str, notes: dict[s
         colour = {COLOUR: colours[run_id]} if is_current else {}
         has_changed = any(run.data.tags.get(key) != value for key, value in status_tags.items())
         if has_changed or is_current:
-            set_tags(store, run, status_tags | colour | _note(run, name, sentences))
+            set_tags(store, run, status_tags | colour | _description_tags(run, name, sentences))
         if has_changed and MODEL in run.data.tags:
             store.tag_model(run.data.tags[MODEL], status_tags)
 
@@ -65,7 +65,7 @@ def set_tags(store: Store, run: Run, tags: dict[str, str]) -> None:
         store.client.log_batch(run.info.run_id, tags=changed)
 
 
-def _colours(runs: list[Run]) -> dict[str, str]:
+def _assign_colours(runs: list[Run]) -> dict[str, str]:
     """Return a distinct colour for each run id. A run keeps its own unless an older run has it."""
     kept: dict[str, str] = {}
     for run in runs:
@@ -88,26 +88,29 @@ def next_colour(runs: list[Run]) -> str:
     return COLOURS[len(runs) % len(COLOURS)]
 
 
-def _note(run: Run, name: str, sentences: list[str]) -> dict[str, str]:
+def _description_tags(run: Run, name: str, sentences: list[str]) -> dict[str, str]:
     """Return the tags that set a run's description, or none if the user has edited it."""
     tags, current_note = run.data.tags, run.data.tags.get(NOTE, "")
     is_ours = not current_note or FIRST_NOTE.fullmatch(current_note)
-    if not (tags[OUR_NOTE] == _mark(current_note) if OUR_NOTE in tags else is_ours):
+    if not (tags[OUR_NOTE] == _hash_note(current_note) if OUR_NOTE in tags else is_ours):
         return {}
     if changed := tags.get(CHANGED):
-        sentences.append(f"Changed since the previous run of {_code(name)}: {_code(changed)}.")
+        sentences.append(
+            f"Changed since the previous run of {_as_markdown_code(name)}: "
+            f"{_as_markdown_code(changed)}."
+        )
     if tags.get(DIRTY) == "true":
         sentences.append("It was made with changes that were not committed.")
     note = " ".join(filter(None, sentences))[:LONGEST_VALUE]
-    return {NOTE: note, OUR_NOTE: _mark(note)}
+    return {NOTE: note, OUR_NOTE: _hash_note(note)}
 
 
-def _code(text: str) -> str:
+def _as_markdown_code(text: str) -> str:
     """Format text as Markdown code, since it may hold the user's own text from the settings."""
     return "`" + " ".join(text.replace("`", "'").split()) + "`"
 
 
-def _mark(note: str) -> str:
+def _hash_note(note: str) -> str:
     """Return a short hash of a description, which shows later whether the user has edited it."""
     return hashlib.sha256(note.encode()).hexdigest()[:8]
 
@@ -125,7 +128,7 @@ def changes_since(runs: list[Run], name: str, params: dict[str, str], data: str)
     keys = [key for key in sorted({*before, *params}) if before.get(key) != params.get(key)]
     changes = ["the data"] if previous.data.tags.get("data_sha256") != data else []
     changes += [
-        f"{key}: {short(before.get(key, 'none'), 60)} → {short(params.get(key, 'none'), 60)}"
+        f"{key}: {shorten(before.get(key, 'none'), 60)} → {shorten(params.get(key, 'none'), 60)}"
         for key in keys
         if not key.startswith(OUTCOMES)
     ]

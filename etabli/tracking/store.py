@@ -25,10 +25,10 @@ from etabli.core import layout
 from etabli.core.errors import EtabliError
 from etabli.core.files import keep_from_git
 from etabli.core.tracking_uri import URI_VARIABLE, database_file, is_inside_study, tracking_uri
-from etabli.core.urls import masked, without_secrets
-from etabli.data.tables.snapshots import missing_driver
+from etabli.core.urls import mask_secrets, without_secrets
+from etabli.data.tables.snapshots import build_missing_driver_error
 from etabli.settings.sections import Tracking
-from etabli.tracking.internals import address_of, create_database, follow_move, is_damaged
+from etabli.tracking.internals import address_of, create_database, is_damaged, update_moved_paths
 
 SECONDS_TO_ANSWER = 8
 DATABASE_SERVERS = ("postgres", "mysql", "mssql")
@@ -47,7 +47,7 @@ class Store:
 
     def runs(self, condition: str) -> list[Run]:
         """Return the experiment's runs that match an MLflow filter, latest first."""
-        return every_page(partial(self.client.search_runs, [self.experiment_id], condition))
+        return fetch_all_pages(partial(self.client.search_runs, [self.experiment_id], condition))
 
     def tag_model(self, uri: str, tags: dict[str, str]) -> None:
         """Set tags on a logged model, ignoring MLflow's errors."""
@@ -91,19 +91,19 @@ def open_store(tracking: Tracking, folder: Path) -> Iterator[Store]:
                     keep_from_git(artifacts)
                 stack.enter_context(FileLock(artifacts / ".lock"))
                 create_database(database)
-                follow_move(database, artifacts)
+                update_moved_paths(database, artifacts)
             elif uri.startswith("http"):
-                _knock(uri)
+                _check_server(uri)
             elif uri.startswith(DATABASE_SERVERS):
-                _connect(uri)
+                _check_database(uri)
                 artifacts = study / layout.ARTIFACTS
-            _select(address)
+            _set_tracking_uri(address)
             client = mlflow.MlflowClient(address, registry_uri=address)
-            experiment = _experiment(client, tracking.experiment, artifacts)
+            experiment = _ensure_experiment(client, tracking.experiment, artifacts)
             takes_rows = tracking.rows or is_inside_study(uri, study)
             yield Store(uri, address, client, experiment, folder, takes_rows)
     except (MlflowException, SQLAlchemyError, sqlite3.Error, OSError) as error:
-        cause, database = masked(str(error), uri)[:400], database_file(uri)
+        cause, database = mask_secrets(str(error), uri)[:400], database_file(uri)
         if database and is_damaged(database):
             raise EtabliError(
                 f"{database} is damaged. Restore it from a backup, or move it away: the next "
@@ -115,7 +115,7 @@ def open_store(tracking: Tracking, folder: Path) -> Iterator[Store]:
         ) from None
 
 
-def every_page(search: Callable[..., Any]) -> list[Any]:
+def fetch_all_pages(search: Callable[..., Any]) -> list[Any]:
     """Call a paginated MLflow search, and return the results of all its pages."""
     results = list(page := search())
     while page.token:
@@ -123,7 +123,7 @@ def every_page(search: Callable[..., Any]) -> list[Any]:
     return results
 
 
-def _select(address: str) -> None:
+def _set_tracking_uri(address: str) -> None:
     """Set MLflow's tracking URI without changing the variable MLFLOW_TRACKING_URI.
 
     MLflow would write the URI there, where it would look like the user's own choice.
@@ -135,7 +135,7 @@ def _select(address: str) -> None:
         os.environ[URI_VARIABLE] = user_uri
 
 
-def _connect(uri: str) -> None:
+def _check_database(uri: str) -> None:
     """Try once to connect to a database server, since MLflow would retry for minutes."""
     try:
         engine = create_engine(uri, poolclass=NullPool)
@@ -145,11 +145,11 @@ def _connect(uri: str) -> None:
             "For PostgreSQL, start the URI with postgresql://."
         ) from None
     except ImportError as error:
-        raise missing_driver(without_secrets(uri), error) from None
+        raise build_missing_driver_error(without_secrets(uri), error) from None
     engine.connect().close()
 
 
-def _knock(uri: str) -> None:
+def _check_server(uri: str) -> None:
     """Raise an error within seconds if the tracking server is down. MLflow would wait longer."""
     address = urllib.parse.urlsplit(uri)
     health = (
@@ -165,7 +165,7 @@ def _knock(uri: str) -> None:
         raise
 
 
-def _experiment(client: mlflow.MlflowClient, name: str, artifacts: Path | None) -> str:
+def _ensure_experiment(client: mlflow.MlflowClient, name: str, artifacts: Path | None) -> str:
     """Return the id of the named experiment, creating it or restoring it if needed."""
     if experiment := client.get_experiment_by_name(name):
         if experiment.lifecycle_stage == "deleted":

@@ -9,7 +9,7 @@ from typing import Any
 from etabli.core.errors import EtabliError
 from etabli.core.urls import without_secrets
 from etabli.settings.sections import Tracking
-from etabli.tracking.first_view import page_of
+from etabli.tracking.first_view import prepare_page
 from etabli.tracking.store import open_store
 
 HOST = "127.0.0.1"
@@ -21,7 +21,7 @@ def serve(tracking: Tracking, study: Path, board: dict[str, Any] | None, port: i
     If the runs are on a tracking server, only print the link to it.
     """
     with open_store(tracking, study) as store:
-        page = page_of(store, board if store.runs("tags.current = 'true'") else None)
+        page = prepare_page(store, board if store.runs("tags.current = 'true'") else None)
     if store.uri.startswith("http"):
         print(f"This study's runs are on a server: {without_secrets(store.uri).rstrip('/')}{page}")
         return

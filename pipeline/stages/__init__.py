@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from etabli.core.garbage_collector import few_collections
-from etabli.core.terminal import plain_failures
-from etabli.settings.edit_guard import without_edits
+from etabli.core.garbage_collector import reduce_garbage_collection
+from etabli.core.terminal import exit_on_error
+from etabli.settings.edit_guard import guard_against_edits
 from etabli.settings.loader import read_settings
-from etabli.settings.recording import recorded
+from etabli.settings.recording import record_stage
 
 
 def run(stage: Callable[..., None], *arguments: str) -> None:
@@ -21,9 +21,9 @@ def run(stage: Callable[..., None], *arguments: str) -> None:
         (stage.__name__, *arguments),
     )  # DVC starts a stage in the study's folder
     with (
-        plain_failures(),
-        few_collections(),
-        recorded(study, *stage_id),
-        without_edits(study, *stage_id),
+        exit_on_error(),
+        reduce_garbage_collection(),
+        record_stage(study, *stage_id),
+        guard_against_edits(study, *stage_id),
     ):
         stage(read_settings(study), *arguments)

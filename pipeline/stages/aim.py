@@ -4,9 +4,9 @@ Each model has its own file, so DVC retrains only the models whose file changes.
 """
 
 from etabli.core import layout
-from etabli.core.errors import located
+from etabli.core.errors import prefix_errors
 from etabli.core.files import empty_folder, write_json
-from etabli.settings.aims import aim_of
+from etabli.settings.aims import select_search_settings
 from etabli.settings.sections import Settings
 from pipeline.stages import run
 
@@ -18,26 +18,26 @@ def aim(settings: Settings) -> None:
     """
     study = settings.folder
     if settings.validation.budget:
-        settings = _within_budget(settings)
+        settings = _fit_to_budget(settings)
     empty_folder(study / layout.AIMS)
     for name, model in settings.models.items():
-        model_aim = aim_of(name, settings).model_dump(exclude_defaults=True)
+        model_aim = select_search_settings(name, settings).model_dump(exclude_defaults=True)
         if settings.validation.budget:
             model_aim["model"] = model.model_dump(exclude_defaults=True)
         write_json(study / layout.AIMS / f"{name}.json", model_aim)
 
 
-def _within_budget(settings: Settings) -> Settings:
+def _fit_to_budget(settings: Settings) -> Settings:
     """Return the settings with each model's work adjusted to `validation.budget`."""
-    from etabli.engine.budget import within_budget
+    from etabli.engine.budget import apply_budget
     from etabli.engine.checks import check_models
     from etabli.engine.training_set import TrainingSet
-    from etabli.tasks import checked_task
+    from etabli.tasks import create_checked_task
 
-    task, training = checked_task(settings), TrainingSet.load(settings.folder)
-    with located(str(layout.PARAMS)):
+    task, training = create_checked_task(settings), TrainingSet.load(settings.folder)
+    with prefix_errors(str(layout.PARAMS)):
         check_models(task, settings, training)  # estimating the cost needs valid parameters
-        return within_budget(settings, training)
+        return apply_budget(settings, training)
 
 
 if __name__ == "__main__":

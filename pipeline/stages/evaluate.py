@@ -5,21 +5,21 @@ from typing import Any
 import pandas as pd
 
 from etabli.core import layout
-from etabli.core.files import empty_folder, plain, read_json, write_json
+from etabli.core.files import empty_folder, read_json, to_json_types, write_json
 from etabli.core.finding_kinds import open_findings, suspected_columns
-from etabli.core.quoted_cells import without_labels
+from etabli.core.quoted_cells import redact_labels
 from etabli.core.results import flat_scores, write_shared
 from etabli.data.dataset import read_rows, read_test_rows
-from etabli.data.profile import profile
-from etabli.data.rare_labels import rare_labels
-from etabli.data.samples import samples
+from etabli.data.profile import profile_training_rows
+from etabli.data.rare_labels import find_rare_labels
+from etabli.data.samples import pick_samples
 from etabli.data.tables.writers import export
 from etabli.engine.selection import Selection
 from etabli.engine.task import Finished, Task
 from etabli.engine.trained import load_trained
 from etabli.engine.training_set import TrainingSet
 from etabli.settings.sections import Settings
-from etabli.tasks import checked_task
+from etabli.tasks import create_checked_task
 from pipeline.stages import run
 
 
@@ -29,19 +29,19 @@ def evaluate(settings: Settings) -> None:
     test = read_test_rows(study)
     trained, selection = load_trained(settings.models, study), Selection.load(study)
     selection.require_same_run(settings.models, study)
-    task, training = checked_task(settings), TrainingSet.load(study)
+    task, training = create_checked_task(settings), TrainingSet.load(study)
     rows, training.unlabelled = training.plan.rows(test), read_rows(study / layout.UNLABELLED)
     evaluation = task.evaluate(finished := Finished(settings, training, trained, selection, rows))
 
-    board = plain(evaluation.leaderboard | _doubts(task, finished))
+    board = to_json_types(evaluation.leaderboard | _flag_unconfirmed(task, finished))
     unconfirmed_flag = {"unconfirmed": True} if "unconfirmed" in board else {}
     importances = (evaluation.tables.get("importance") or {}).get("columns", {})
     excerpts = [listing.excerpt() for listing in evaluation.listings if listing.is_in_report]
     extra_tables = {
         "listings": excerpts,
-        "profile": profile(training.rows, training.plan, settings.seed, importances),
+        "profile": profile_training_rows(training.rows, training.plan, settings.seed, importances),
     }
-    extra_tables["samples"] = samples(training.rows, training.plan, settings.seed)
+    extra_tables["samples"] = pick_samples(training.rows, training.plan, settings.seed)
     write_json(study / layout.TABLES, evaluation.tables | extra_tables, indent=None)
     for folder in (
         study / layout.SCORES,
@@ -50,12 +50,12 @@ def evaluate(settings: Settings) -> None:
         study / layout.PLOTS / "confusion",
     ):
         empty_folder(folder)
-    rare = rare_labels(
+    rare = find_rare_labels(
         [read_rows(study / layout.TRAIN), test], training.plan, settings.evaluate.groups
     )
     write_shared(
         study / layout.LEADERBOARD,
-        without_labels(board, rare),
+        redact_labels(board, rare),
         study / layout.WHOLE_LEADERBOARD,
         board,
     )
@@ -74,7 +74,7 @@ def evaluate(settings: Settings) -> None:
             }
             write_json(study / layout.BEST, best)
     export(
-        [_flat(board["models"]).assign(**unconfirmed_flag)],
+        [_tabulate_scores(board["models"]).assign(**unconfirmed_flag)],
         study / layout.LISTINGS / "leaderboard.csv",
     )
     for listing in evaluation.listings:
@@ -83,7 +83,7 @@ def evaluate(settings: Settings) -> None:
         write_json(study / layout.PLOTS / f"{name}.json", points, indent=None)
 
 
-def _doubts(task: Task, finished: Finished) -> dict[str, Any]:
+def _flag_unconfirmed(task: Task, finished: Finished) -> dict[str, Any]:
     """Return the leaderboard entries that mark the scores as unconfirmed, or an empty dict.
 
     Scores are unconfirmed while a finding of the audit is neither fixed nor accepted. If leakage is
@@ -100,7 +100,7 @@ def _doubts(task: Task, finished: Finished) -> dict[str, Any]:
     )
 
 
-def _flat(models: dict[str, Any]) -> pd.DataFrame:
+def _tabulate_scores(models: dict[str, Any]) -> pd.DataFrame:
     """Return the leaderboard as a table, with a row for each model and a column for each score."""
     return pd.DataFrame(
         {"model": name, "kind": entry["kind"]} | flat_scores(entry)

@@ -6,15 +6,15 @@ from etabli.core import layout
 from etabli.core.errors import EtabliError
 from etabli.core.files import keep_from_git, write_bytes
 from etabli.core.finding_kinds import open_findings
-from etabli.core.phrases import finding_lines
+from etabli.core.phrases import describe_findings
 from etabli.core.results import write_shared
 from etabli.core.terminal import say, say_if_verbose
-from etabli.data.audit.findings import shared_audit
+from etabli.data.audit.findings import redact_audit
 from etabli.data.dataset import Dataset
 from etabli.data.partition import write_arrays
 from etabli.settings.data_files import changed_since_read
 from etabli.settings.sections import Settings
-from etabli.tasks import checked_task
+from etabli.tasks import create_checked_task
 from pipeline.stages import run
 
 
@@ -27,7 +27,7 @@ def preprocess(settings: Settings) -> None:
     if changed_since_read(settings):
         raise EtabliError("the data changed after it was read. `etabli run` reads it again.")
     dataset = Dataset.load(study)
-    prepared = checked_task(settings).prepare(dataset, settings)
+    prepared = create_checked_task(settings).prepare(dataset, settings)
     if settings.preprocess.text:
         from etabli.engine.embedding import embed_texts
 
@@ -40,14 +40,14 @@ def preprocess(settings: Settings) -> None:
     keep_from_git(study / layout.WHOLE_AUDIT.parent)
     write_shared(
         study / layout.AUDIT,
-        shared_audit(prepared.audit),
+        redact_audit(prepared.audit),
         study / layout.WHOLE_AUDIT,
         prepared.audit,
     )
     for note in prepared.audit["notes"]:
         say(f"Note: {note}")
     findings = prepared.audit["findings"]
-    for line, _ in finding_lines(findings, open_findings(findings, settings.evaluate.accept)):
+    for line, _ in describe_findings(findings, open_findings(findings, settings.evaluate.accept)):
         say_if_verbose(line)
 
 

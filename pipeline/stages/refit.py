@@ -2,11 +2,11 @@
 
 from etabli.core import layout
 from etabli.core.files import empty_folder
-from etabli.core.phrases import refitted
+from etabli.core.phrases import name_refitted_model
 from etabli.core.terminal import say
 from etabli.engine.refit import refit_best
 from etabli.settings.sections import Settings
-from etabli.tasks import checked_task
+from etabli.tasks import create_checked_task
 from pipeline.stages import run
 
 
@@ -15,11 +15,11 @@ def refit(settings: Settings) -> None:
 
     Otherwise, empty models/refit/.
     """
-    task = checked_task(settings)
+    task = create_checked_task(settings)
     if not settings.deploy.refit:
         empty_folder(settings.folder / layout.REFIT)
         return
-    say(f"Predictions now come from {refitted(*refit_best(task, settings))}.")
+    say(f"Predictions now come from {name_refitted_model(*refit_best(task, settings))}.")
 
 
 if __name__ == "__main__":

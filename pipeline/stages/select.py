@@ -4,14 +4,14 @@ Every choice is made from out-of-fold predictions, never from the test rows.
 """
 
 from etabli.core import layout
-from etabli.core.errors import located
+from etabli.core.errors import prefix_errors
 from etabli.data.dataset import read_rows
 from etabli.engine.checks import check_evaluation
 from etabli.engine.reference import write_reference
 from etabli.engine.trained import load_trained, remove_model
 from etabli.engine.training_set import TrainingSet
 from etabli.settings.sections import Settings
-from etabli.tasks import checked_task
+from etabli.tasks import create_checked_task
 from pipeline.stages import run
 
 
@@ -23,8 +23,8 @@ def select(settings: Settings) -> None:
         if folder.is_dir() and folder.name not in settings.models:
             remove_model(folder)
             (study / layout.RECORDS / "train" / folder.name).unlink(missing_ok=True)
-    task, training = checked_task(settings), TrainingSet.load(study)
-    with located(str(layout.PARAMS)):
+    task, training = create_checked_task(settings), TrainingSet.load(study)
+    with prefix_errors(str(layout.PARAMS)):
         check_evaluation(task, settings, training)
     selection = task.select(settings, training, load_trained(settings.models, study)).seal(study)
     selection.save(study)

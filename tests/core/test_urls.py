@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from etabli.core.errors import EtabliError
 from etabli.core.tracking_uri import tracking_uri
-from etabli.core.urls import masked, secrets_in, without_secrets
-from etabli.settings.loader import validated
+from etabli.core.urls import mask_secrets, secrets_in, without_secrets
+from etabli.settings.loader import validate_section
 from etabli.settings.sections import Compute, Tracking
 
 WITH_SECRETS = {
@@ -38,20 +38,20 @@ def test_a_secret_is_removed_masked_and_refused_in_the_settings(url, public):
     assert "s3cret" not in str(EtabliError(f"no answer from {url} today"))
     for section, key in ((Tracking, "uri"), (Compute, "scheduler")):
         with pytest.raises(EtabliError, match="leave the password out") as refusal:
-            validated(section, {key: url})
+            validate_section(section, {key: url})
         assert "s3cret" not in str(refusal.value)
 
 
 @pytest.mark.parametrize("url", WITHOUT)
 def test_an_address_with_no_secret_stays_as_it_is(url):
-    assert without_secrets(url) == masked(url) == url and not secrets_in(url)
+    assert without_secrets(url) == mask_secrets(url) == url and not secrets_in(url)
 
 
 @given(st.text("ab1@:/?#&%[] é", max_size=8), st.text("ab1@:/?#&%[] é", max_size=8))
 def test_any_password_is_removed(before, after):
     url = f"postgresql://user:{before}s3cret{after}@host:5432/db"
     assert without_secrets(url) == "postgresql://user@host:5432/db"
-    assert "s3cret" not in masked(f"failed: {url}", url)
+    assert "s3cret" not in mask_secrets(f"failed: {url}", url)
 
 
 def test_a_password_is_sent_only_to_the_address_that_it_was_given_for(tmp_path, monkeypatch):

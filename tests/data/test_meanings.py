@@ -47,7 +47,7 @@ def test_each_text_is_embedded_once_and_the_cache_changes_no_byte(study, monkeyp
     without = hashes(made.run().folder / "models")
     (made.folder / ".dvc/tmp").mkdir(parents=True)
     made.prepare()
-    meanings._computed.cache_clear()
+    meanings._compute_embedding.cache_clear()
     with monkeypatch.context() as patch:
         patch.delattr(hub, "sentence_vectors")
         assert hashes(made.run().folder / "models") == without

@@ -12,7 +12,7 @@ from safetensors.numpy import load_file
 
 import etabli
 from etabli.core.errors import EtabliError
-from etabli.data.media.description import Media, stacked
+from etabli.data.media.description import Media, stack_byte_cells
 from etabli.data.media.ingestion import ingest_media
 from etabli.prediction.batch import predict_file
 from etabli.settings.sections import Data, ReadOptions
@@ -24,7 +24,7 @@ QUICK = ["validation.folds=2", "models.cnn.params={channels: [8], hidden: [], le
 def read(path, **settings):
     dataset = ingest_media(path, None, Data(path="data/raw/x", **settings), "category")
     media = Media.model_validate(dataset.schema.details)
-    return dataset, stacked(dataset.rows.content, media.dtype).reshape(-1, *media.shape)
+    return dataset, stack_byte_cells(dataset.rows.content, media.dtype).reshape(-1, *media.shape)
 
 
 def save(folder, name, image, **options):

@@ -9,7 +9,7 @@ import pytest
 
 import etabli
 from etabli.core.errors import EtabliError
-from etabli.data.nodes.edges import edges_among, read_edges
+from etabli.data.nodes.edges import build_adjacency_from_ids, read_edges
 from etabli.settings.sections import ReadOptions
 from tests.graphs import communities
 from tests.prediction.test_comparison import compared
@@ -134,7 +134,7 @@ def test_strays_loops_and_repeats_are_counted(study):
 def test_edges_as_people_save_them(tmp_path, text):
     (tmp_path / "edges").write_text(text, "utf-8")
     pairs, _ = read_edges(tmp_path / "edges", ReadOptions())
-    edges, notes = edges_among(pairs, pd.Index(["1", "2", "3"], dtype="str"), True)
+    edges, notes = build_adjacency_from_ids(pairs, pd.Index(["1", "2", "3"], dtype="str"), True)
     assert edges.toarray().tolist() == [[0, 1, 0], [1, 0, 1], [0, 1, 0]] and not notes
 
 

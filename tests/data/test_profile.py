@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from etabli.data.plan import Plan, TargetColumn
-from etabli.data.profile import profile
+from etabli.data.profile import profile_training_rows
 from etabli.data.schema import Column, Schema
 
 CELLS = {
@@ -26,6 +26,6 @@ def test_the_shares_add_up(type_, data):
     schema = Schema(columns={"x": Column(type=type_), "y": Column(type="number")}, targets=["y"])
     plan = Plan(task="regression", table=schema, features=["x"], targets=[TargetColumn(name="y")])
     rows = plan.rows(pd.DataFrame({"x": column, "y": np.ones(len(column))}))
-    found = profile(rows, plan, 0)["columns"]["x"]
+    found = profile_training_rows(rows, plan, 0)["columns"]["x"]
     assert sum(band["share"] for band in found["bands"]) == pytest.approx(1)
     assert len(found["bands"]) <= 13 and found["gaps"] == column.isna().mean()

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import etabli
 from etabli.core.errors import EtabliError
-from etabli.data.row_hashes import in_share, row_hashes, side_keys
+from etabli.data.row_hashes import compute_row_hashes, compute_split_keys, select_share_of_keys
 from etabli.data.tables.readers.table import text_column
 from etabli.prediction.batch import predict_file
 from etabli.settings.sections import ReadOptions
@@ -21,7 +21,7 @@ NUMBERS = st.one_of(st.integers(-(10**18), 10**18), st.floats(allow_infinity=Fal
 
 
 def keys(cells):
-    return side_keys(row_hashes(pd.DataFrame(cells), [], None, None), True)
+    return compute_split_keys(compute_row_hashes(pd.DataFrame(cells), [], None, None), True)
 
 
 def sides(made, column):
@@ -37,7 +37,9 @@ def rewritten(made, table):
 def test_the_hash_never_changes():
     cells = {"n": [1.5, -2, np.nan], "Name": pd.array(["Zoé", "", "x"], "str")}
     assert keys(cells).tolist() == [3421313810321565441, 11712131428896749803, 18416187774627349553]
-    assert np.flatnonzero(in_share(np.arange(20, dtype=np.uint64), 0.2, 0)).tolist() == [
+    assert np.flatnonzero(
+        select_share_of_keys(np.arange(20, dtype=np.uint64), 0.2, 0)
+    ).tolist() == [
         6,
         7,
         14,
@@ -54,7 +56,9 @@ def test_a_cell_has_one_hash_whatever_else_its_column_holds(numbers, other):
 
 def test_identical_rows_and_long_numbers_in_a_row_are_spread():
     for cells in ([7] * 2000, 10**17 + np.arange(2000)):
-        assert in_share(keys({"a": cells}), 0.2, 0).mean() == pytest.approx(0.2, abs=0.03)
+        assert select_share_of_keys(keys({"a": cells}), 0.2, 0).mean() == pytest.approx(
+            0.2, abs=0.03
+        )
 
 
 def test_rows_added_removed_or_reordered_and_columns_retyped_redraw_nothing(study):

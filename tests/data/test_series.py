@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 import etabli
 from etabli.core.errors import EtabliError
-from etabli.data.series.frequency import frequency_of
+from etabli.data.series.frequency import infer_frequency
 from etabli.data.series.panel import Panel
-from etabli.data.series.season import season_of
+from etabli.data.series.season import detect_season
 from tests.series import QUICK, one_series, shop_study, shops
 
 SEASONS = {
@@ -27,7 +27,7 @@ SEASONS = {
 def test_a_calendar_is_continued_as_pandas_continues_it(rule, start, gaps):
     times = pd.date_range(pd.Timestamp("1990-01-01") + pd.Timedelta(days=start), None, 90, rule)
     seen = pd.Series(times[:60].delete(sorted(gaps)))
-    found = frequency_of(seen, np.zeros(len(seen), int))
+    found = infer_frequency(seen, np.zeros(len(seen), int))
     assert found.season == SEASONS[rule]
     assert list(found.times(found.steps(seen)[0] + np.arange(90))) == list(times)
 
@@ -35,12 +35,12 @@ def test_a_calendar_is_continued_as_pandas_continues_it(rule, start, gaps):
 def test_opening_hours_and_a_sensors_jitter():
     hours = pd.date_range("2024-01-01", periods=24 * 7 * 5, freq="h")
     hours = hours[(hours.day_of_week < 6) & (hours.hour >= 9) & (hours.hour < 19)]
-    found = frequency_of(pd.Series(hours[:-60]), np.zeros(len(hours) - 60, int))
+    found = infer_frequency(pd.Series(hours[:-60]), np.zeros(len(hours) - 60, int))
     assert found.season == 10
     assert list(found.times(found.steps(hours[:1]) + np.arange(len(hours)))) == list(hours)
     late = pd.to_timedelta(np.random.default_rng(0).integers(-20, 20, 200), "s")
     readings = pd.Series(pd.date_range("2024-01-01", periods=200, freq="10min") + late)
-    assert set(np.diff(frequency_of(readings, np.zeros(200, int)).steps(readings))) == {1}
+    assert set(np.diff(infer_frequency(readings, np.zeros(200, int)).steps(readings))) == {1}
 
 
 @pytest.mark.parametrize("season", [1, 4, 7, 12, 24, 52])
@@ -49,7 +49,7 @@ def test_the_season_is_found_in_the_values(season):
     for _ in range(4):
         wave = 4 * np.sin(2 * np.pi * steps / season) * (season > 1)
         wandering = rng.normal(0.1, 0.4, len(steps)).cumsum()
-        found.append(season_of([wave + wandering + rng.normal(0, 1, len(steps))]))
+        found.append(detect_season([wave + wandering + rng.normal(0, 1, len(steps))]))
     assert found == pytest.approx([season] * 4, rel=0.02)  # eight smooth cycles leave a step in 52
 
 

@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 
 import pytest
 
-from etabli.metrics.registry import register_own
+from etabli.metrics.registry import register_user_metrics
 from etabli.settings.loader import parse_yaml
 from etabli.settings.sections import Settings
 from tests.docs.examples import BLOCK, DOCS, PAGES, run_page
@@ -25,7 +25,7 @@ def words_of(output):
 
 @pytest.mark.parametrize("name", GENERATED)
 def test_the_reference_is_current(name):
-    register_own({})  # another test's study may have left its metrics
+    register_user_metrics({})  # another test's study may have left its metrics
     writer = runpy.run_path(str(DOCS / "write_reference.py"))
     current = writer["render_page"](name)
     assert (DOCS / "reference" / name).read_text("utf-8") == current, "run docs/write_reference.py"

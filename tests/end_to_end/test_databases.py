@@ -10,7 +10,7 @@ from sqlalchemy import NullPool, create_engine, make_url
 
 from etabli.core.errors import EtabliError
 from etabli.data.tables.ingestion import ingest_table
-from etabli.data.tables.snapshots import parsed_url, take_snapshot
+from etabli.data.tables.snapshots import parse_database_url, take_snapshot
 from etabli.settings.sections import Data, Split
 from tests.support import cli, command, customers, set_params
 
@@ -90,7 +90,7 @@ def test_numbers_that_come_as_text_are_numbers_and_the_order_of_rows_is_no_part(
 def test_a_failure_keeps_the_password(tmp_path, text, message):
     with pytest.raises(EtabliError, match=message) as refusal:
         take_snapshot(
-            parsed_url(text.format(folder=tmp_path)), "SELECT 1", tmp_path / "s.parquet", ""
+            parse_database_url(text.format(folder=tmp_path)), "SELECT 1", tmp_path / "s.parquet", ""
         )
     assert "hunter" not in str(refusal.value) and list(tmp_path.iterdir()) == []
 

@@ -7,10 +7,10 @@ import pytest
 from etabli.data.encoders.columns import ColumnEncoder
 from etabli.data.plan import TargetColumn
 from etabli.engine.selection import Choice
-from etabli.metrics.classification import ClassScorer, decide
-from etabli.metrics.weighted import unweighted
+from etabli.metrics.classification import ClassScorer, decide_classes
+from etabli.metrics.weighted import score_unweighted
 from etabli.models.catalogue import CATALOGUE
-from etabli.models.factory import build
+from etabli.models.factory import build_estimator
 from etabli.tasks.supervised.class_target import ClassTarget
 from etabli.tasks.supervised.target import Scored
 
@@ -20,7 +20,9 @@ def probabilities(scores):
 
 
 def metrics(actual, scores):
-    return unweighted(ClassScorer(np.array(actual), probabilities(scores), 1, 0.5), len(actual))
+    return score_unweighted(
+        ClassScorer(np.array(actual), probabilities(scores), 1, 0.5), len(actual)
+    )
 
 
 def test_min_max_and_the_nearest_neighbour():
@@ -28,7 +30,7 @@ def test_min_max_and_the_nearest_neighbour():
     encoder = ColumnEncoder(dict.fromkeys("hwa", "number")).fit(people)
     a, b, c = encoder.transform(people)
     np.testing.assert_allclose([a, b, c], [(0.6, 1, 0), (1, 0.7, 1), (0, 0, 0.5)])
-    knn = build(CATALOGUE["knn"].estimators["classification"], {"n_neighbors": 1}, {})
+    knn = build_estimator(CATALOGUE["knn"].estimators["classification"], {"n_neighbors": 1}, {})
     knn.fit([b, c], ["B", "C"])
     np.testing.assert_allclose(knn.kneighbors([a], 2)[0], [[1.118, 1.269]], atol=5e-4)
     assert knn.predict([a]) == ["B"]
@@ -41,8 +43,8 @@ def test_one_hot_drops_no_column():
 
 
 def test_a_score_at_the_threshold_is_positive():
-    assert decide(probabilities([0.49, 0.5, 0.51]), 1, 0.5).tolist() == [0, 1, 1]
-    assert decide(probabilities([0.49, 0.5, 0.51]), 0, 0.5).tolist() == [0, 0, 1]
+    assert decide_classes(probabilities([0.49, 0.5, 0.51]), 1, 0.5).tolist() == [0, 1, 1]
+    assert decide_classes(probabilities([0.49, 0.5, 0.51]), 0, 0.5).tolist() == [0, 0, 1]
 
 
 def test_perfect_and_constant_scorers():

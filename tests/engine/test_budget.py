@@ -6,7 +6,7 @@ import pytest
 
 from etabli.core.errors import EtabliError
 from etabli.engine import budget
-from etabli.engine.costs import size_of, study_seconds
+from etabli.engine.costs import estimate_study_seconds, measure_size
 from etabli.engine.training_set import TrainingSet
 from etabli.settings.loader import read_settings
 from pipeline.stages.aim import aim
@@ -26,13 +26,17 @@ def prepared(tmp_path_factory):
 def afforded(prepared, monkeypatch):
     """As if the table had 30,000 rows."""
     training = TrainingSet.load(prepared.folder)
-    size = replace(size_of(training, read_settings(prepared.folder)), rows=30_000, columns=14)
-    monkeypatch.setattr(budget, "size_of", lambda *_: size)
+    size = replace(measure_size(training, read_settings(prepared.folder)), rows=30_000, columns=14)
+    monkeypatch.setattr(budget, "measure_size", lambda *_: size)
 
     def within(seconds):
         settings = read_settings(prepared.set(f"validation.budget={seconds}").folder)
-        paced = budget.within_budget(settings, training)
-        return paced.models, study_seconds(paced, size), budget.budget_warnings(settings, training)
+        paced = budget.apply_budget(settings, training)
+        return (
+            paced.models,
+            estimate_study_seconds(paced, size),
+            budget.budget_warnings(settings, training),
+        )
 
     return within
 

@@ -8,7 +8,7 @@ import etabli
 from etabli.cli.summary import print_leaderboard
 from etabli.core.errors import EtabliError
 from etabli.engine.search import search
-from etabli.metrics.ensemble_weights import error_products, greedy_weights
+from etabli.metrics.ensemble_weights import compute_error_products, greedy_weights
 from etabli.metrics.thresholds import choose_threshold
 from etabli.models.catalogue import CATALOGUE
 from etabli.settings.loader import read_settings
@@ -72,7 +72,7 @@ def test_searching_buys_no_rank(study):
 
 def test_greedy_weights_cancel_opposite_errors():
     error = np.random.default_rng(0).normal(size=100)
-    weights = greedy_weights(error_products(np.array([error, -3 * error, error + 5])), 20)
+    weights = greedy_weights(compute_error_products(np.array([error, -3 * error, error + 5])), 20)
     assert weights.tolist() == [0.75, 0.25, 0]
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import etabli
 from etabli import estimators
 from etabli.estimators import calibration, inner_splits
-from etabli.estimators.inner_splits import folds_with_every_class, hold_out
+from etabli.estimators.inner_splits import hold_out, make_folds_with_every_class
 from tests.support import stripes, visits
 
 ROWS = st.lists(st.tuples(st.integers(0, 2), st.integers(0, 12)), min_size=2, max_size=60)
@@ -21,7 +21,7 @@ def test_no_group_and_no_later_time_stands_on_the_training_side(rows, share, see
     for kind in ("groups", "times"):
         train, validation = hold_out(strata, share, seed, **{kind: marks})
         assert len(train) and not set(train) & set(validation)
-        folds = folds_with_every_class(
+        folds = make_folds_with_every_class(
             np.unique(strata, return_inverse=True)[1], 3, **{kind: marks}
         )
         if kind == "groups":
@@ -66,7 +66,7 @@ def test_boosting_grows_few_trees_on_the_noise_of_repeated_patients(study):
 @pytest.fixture
 def constraints(monkeypatch):
     """Those of every inner split that is drawn."""
-    seen, real = [], inner_splits.constraints_of
+    seen, real = [], inner_splits.find_split_constraints
     monkeypatch.setattr(
         inner_splits, "find_split_constraints", lambda *given: seen.append(real(*given)) or seen[-1]
     )

@@ -118,7 +118,7 @@ def test_the_code_that_comes_with_a_model_is_never_run(tmp_path, monkeypatch):
     (tmp_path / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w').close()")
     monkeypatch.setattr("builtins.input", lambda *_: "y")  # transformers would ask
     with pytest.raises(EtabliError, match=r"can't load .* custom code"):
-        hub.loaded("AutoModel", str(tmp_path), None)
+        hub.load_pretrained("AutoModel", str(tmp_path), None)
     assert not (tmp_path / "ran").exists()
 
 
@@ -176,7 +176,7 @@ def test_cuda_is_asked_for_deterministic_kernels_and_then_left_as_it_was(monkeyp
     """The switches are real; only the presence of a GPU is pretended."""
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(os, "environ", {})
-    with loop._deterministic_kernels():
+    with loop._use_deterministic_kernels():
         assert torch.are_deterministic_algorithms_enabled() and torch.backends.cudnn.deterministic
         assert "CUBLAS_WORKSPACE_CONFIG" in os.environ
     assert not torch.are_deterministic_algorithms_enabled()

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score, roc_curve
 
-from etabli.metrics.attributes import attribute_scorer
-from etabli.metrics.membership import membership_scorer
-from etabli.metrics.weighted import unweighted
+from etabli.metrics.attributes import make_attribute_scorer
+from etabli.metrics.membership import make_membership_scorer
+from etabli.metrics.weighted import score_unweighted
 from tests.support import customers
 
 
@@ -16,17 +16,17 @@ def test_the_true_positive_rate_is_read_off_the_attacks_curve(lead, decimals):
     rng = np.random.default_rng(0)
     members, unseen = (rng.normal(mean, 1, 3_000).round(decimals) for mean in (-lead, 0))
     fpr, tpr, _ = roc_curve(np.repeat([1, 0], 3_000), -np.append(members, unseen))
-    found = unweighted(membership_scorer(members, unseen), 3_000)["membership_tpr"]
+    found = score_unweighted(make_membership_scorer(members, unseen), 3_000)["membership_tpr"]
     assert found == pytest.approx(np.interp(0.01 + 1e-12, fpr, tpr), abs=0.003)
 
 
 def test_a_model_with_one_answer_gives_nothing_away():
     losses = np.resize([0.2, 0.2, 0.2, 1.5], 400)
-    assert unweighted(membership_scorer(losses, losses), 400)["membership_tpr"] == pytest.approx(
-        0.01
-    )
-    attack = attribute_scorer(np.full((400, 2), 0.5), pd.Series(np.resize(list("aab"), 400)))
-    assert unweighted(attack, 400)["attribute_auc"] == pytest.approx(0.5, abs=0.01)
+    assert score_unweighted(make_membership_scorer(losses, losses), 400)[
+        "membership_tpr"
+    ] == pytest.approx(0.01)
+    attack = make_attribute_scorer(np.full((400, 2), 0.5), pd.Series(np.resize(list("aab"), 400)))
+    assert score_unweighted(attack, 400)["attribute_auc"] == pytest.approx(0.5, abs=0.01)
 
 
 def test_a_group_is_inferred_from_scores_of_any_shape():
@@ -35,7 +35,9 @@ def test_a_group_is_inferred_from_scores_of_any_shape():
     noise = rng.normal(size=4_000)
 
     def area(scores):
-        return unweighted(attribute_scorer(np.asarray(scores), groups), 4_000)["attribute_auc"]
+        return score_unweighted(make_attribute_scorer(np.asarray(scores), groups), 4_000)[
+            "attribute_auc"
+        ]
 
     shifted = noise + (groups == "a")
     assert area(shifted) == pytest.approx(roc_auc_score(groups == "a", shifted), abs=0.02)

@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from sklearn import metrics as reference
 
 from benchmarks.coverage import coverage
-from etabli.data.value_bands import bands
+from etabli.data.value_bands import fit_value_bands
 from etabli.metrics.bootstrap import compare, interval, resample
 from etabli.metrics.classification import ClassScorer
 from etabli.metrics.groups import GroupRates
-from etabli.metrics.membership import membership_scorer
-from etabli.metrics.regression import regression_scorer
-from etabli.metrics.weighted import unweighted
+from etabli.metrics.membership import make_membership_scorer
+from etabli.metrics.regression import make_regression_scorer
+from etabli.metrics.weighted import score_unweighted
 
 
 @settings(max_examples=30)
@@ -55,7 +55,7 @@ def test_classification_agrees_with_scikit_learn(seed, classes, threshold):
 
 def test_regression_agrees_with_scikit_learn():
     actual, predicted = np.random.default_rng(0).normal(1e9, 5, (2, 50))
-    assert unweighted(regression_scorer(actual, predicted), 50) == pytest.approx(
+    assert score_unweighted(make_regression_scorer(actual, predicted), 50) == pytest.approx(
         {
             "rmse": reference.root_mean_squared_error(actual, predicted),
             "mae": reference.mean_absolute_error(actual, predicted),
@@ -78,7 +78,7 @@ def test_groups_agree_with_fairlearn():
     }
     for name, expected in fair.MetricFrame(metrics=measures, **given).by_group.items():
         np.testing.assert_allclose(rates(ones)[name][:, 0], expected)
-    assert unweighted(rates.gaps, 500) == pytest.approx(
+    assert score_unweighted(rates.gaps, 500) == pytest.approx(
         {
             "demographic_parity_gap": fair.demographic_parity_difference(**given),
             "equalized_odds_gap": fair.equalized_odds_difference(**given),
@@ -87,14 +87,14 @@ def test_groups_agree_with_fairlearn():
 
 
 def test_numbers_are_grouped_by_the_training_quartiles():
-    names = bands(pd.Series(np.arange(101.0)))(pd.Series([10, 25, 26, 99]))
+    names = fit_value_bands(pd.Series(np.arange(101.0)))(pd.Series([10, 25, 26, 99]))
     assert names.tolist() == ["up to 25", "up to 25", "over 25, up to 50", "over 75"]
 
 
 def test_membership_is_the_auc_of_the_loss():
     members, unseen = np.random.default_rng(0).poisson([[2], [3]], (2, 80))
     expected = reference.roc_auc_score([1] * 80 + [0] * 80, -np.append(members, unseen))
-    found = unweighted(membership_scorer(members, unseen), 80)
+    found = score_unweighted(make_membership_scorer(members, unseen), 80)
     assert found["membership_auc"] == pytest.approx(expected)
 
 
@@ -114,7 +114,7 @@ def test_intervals_cover_the_truth_about_95_times_in_100(name, least, most):
 
 def test_whole_groups_are_resampled():
     errors = np.repeat(np.random.default_rng(0).normal(size=40), 25)
-    scorer = {"model": regression_scorer(np.arange(1000.0), np.arange(1000.0) + errors)}
+    scorer = {"model": make_regression_scorer(np.arange(1000.0), np.arange(1000.0) + errors)}
     by_row, by_group = (
         np.ptp(interval(resample(scorer, units, 500, 0)["model"]["mae"]))
         for units in (np.arange(1000), np.arange(1000) // 25)

@@ -14,7 +14,7 @@ from etabli.core.errors import EtabliError
 from etabli.estimators.boosting import BoostingRegressor
 from etabli.estimators.naive_bayes import MixedNaiveBayes
 from etabli.models.catalogue import CATALOGUE, is_ensemble
-from etabli.models.factory import build
+from etabli.models.factory import build_estimator
 from tests.support import customers, hashes, spending, table_kinds
 
 SUPERVISED = {"classification": (customers, "churn"), "regression": (spending, "spent")}
@@ -55,7 +55,7 @@ def test_every_kind_learns_and_predicts_what_was_scored(study, task, kind):
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("path", ON_MATRICES)
 def test_our_estimators_follow_scikit_learn(path):
-    estimator = build(path, {}, {})
+    estimator = build_estimator(path, {}, {})
     quick = {"epochs": 20, "n_estimators": 30, "max_items": 2, "steps": 2}
     if "CNN" in path:
         quick |= {"channels": [4], "hidden": [], "epochs": 4, "learning_rate": 0.05}

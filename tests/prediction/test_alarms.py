@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from etabli.core.errors import EtabliError
-from etabli.core.phrases import monitor_verdict
+from etabli.core.phrases import summarise_monitoring
 from etabli.report.monitor_page import render_monitor_page
 from tests.prediction.test_comparison import compared
 from tests.prediction.test_monitoring import monitored
@@ -23,7 +23,7 @@ def test_a_fall_in_the_score_though_no_column_has_moved(made):
     assert not monitored(made, NEW)["alarm"]
     found = monitored(made, NEW.assign(churn=NEW.churn.sample(frac=1, random_state=0).array))
     assert found["alarm"] and not found["drifted"] and not found["moved_targets"]
-    assert monitor_verdict(found).startswith("The score has fallen (roc_auc")
+    assert summarise_monitoring(found).startswith("The score has fallen (roc_auc")
     assert found["falls"]["roc_auc"] in render_monitor_page(found)
 
 

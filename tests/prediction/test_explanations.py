@@ -147,7 +147,7 @@ def test_they_are_shapley_values_by_the_definition(study, kind):
         model._explainers[0][1],
         model.stored.reference.background_rows(model.plan),
     )
-    background = explainer._background(model.stored, synthetic)
+    background = explainer._choose_background(model.stored, synthetic)
     expected = [by_definition(model.predict, row, background) for _, row in new.iterrows()]
     np.testing.assert_allclose(found, pd.DataFrame(expected), atol=1e-4)
 

@@ -8,7 +8,7 @@ import pytest
 import etabli
 from etabli.core.errors import EtabliError
 from etabli.prediction.batch import predict_file
-from etabli.prediction.pieces import read_options_for
+from etabli.prediction.pieces import make_read_options
 from tests.support import Study, customers
 
 NEW = customers(20, seed=5)
@@ -30,7 +30,7 @@ def predict(model, tmp_path):
             tmp_path / "new",
             tmp_path / output,
             list(keep),
-            read_options_for(list(settings), tmp_path),
+            make_read_options(list(settings), tmp_path),
         )
         return (
             pd.read_csv(tmp_path / output, keep_default_na=False)

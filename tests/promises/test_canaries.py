@@ -13,7 +13,7 @@ import etabli
 from etabli.core.tracking_uri import tracking_uri
 from etabli.settings.loader import read_params
 from etabli.study.child_process import in_this_process
-from etabli.study.files.stage_definitions import ignored_by_git
+from etabli.study.files.stage_definitions import gitignore_text
 from etabli.tracking.model_registry import promote
 from pipeline.stages.track import track
 from tests.end_to_end.test_guide import AUTHOR
@@ -152,7 +152,7 @@ def found_in(pattern, *folders):
 
 
 def what_git_would_get(study, copy):
-    (study / ".gitignore").write_text("/data/raw\n" + ignored_by_git())
+    (study / ".gitignore").write_text("/data/raw\n" + gitignore_text())
     command("git", "init", "--quiet", cwd=study)
     for name in command("git", "ls-files", "--others", "--exclude-standard", cwd=study).split():
         (copy / name).parent.mkdir(parents=True, exist_ok=True)

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from etabli.cli.summary import print_monitoring
-from etabli.core.phrases import percent
-from etabli.report.monitor_page import render_monitor_page, without_cells
+from etabli.core.phrases import format_percent
+from etabli.report.monitor_page import remove_cell_values, render_monitor_page
 from tests.prediction.test_monitoring import monitored
 from tests.support import Study, customers
 
@@ -44,8 +44,8 @@ def test_a_band_names_one_value_or_both_its_ends(findings):
 def test_a_shift_has_a_size_which_a_page_without_cells_leaves_out(findings):
     pattern = r"higher \(those (?:over|of) ([\d,.]+)(?: or more)? went from \S+ to (\S+) of them"
     cut, share = re.search(pattern, render_monitor_page(findings)).groups()
-    assert "," in cut and share == percent((NEW.income > float(cut.replace(",", ""))).mean())
-    assert cut not in render_monitor_page(without_cells(findings))
+    assert "," in cut and share == format_percent((NEW.income > float(cut.replace(",", ""))).mean())
+    assert cut not in render_monitor_page(remove_cell_values(findings))
 
 
 def test_the_page_and_the_terminal_give_the_same_counts(findings, capsys):

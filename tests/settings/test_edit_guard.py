@@ -7,7 +7,7 @@ import pytest
 
 from etabli.core.errors import EtabliError
 from etabli.settings.data_files import require_seen_by_dvc
-from etabli.settings.edit_guard import without_edits
+from etabli.settings.edit_guard import guard_against_edits
 from etabli.settings.loader import read_settings
 from etabli.study.files.stage_definitions import stages_text
 from etabli.study.files.upgrade import upgrade
@@ -33,12 +33,15 @@ def here(study):
     ],
 )
 def test_an_edit_of_its_inputs_fails_it(here, stage, edit, named):
-    with pytest.raises(EtabliError, match=f"{named} changed while"), without_edits(here, *stage):
+    with (
+        pytest.raises(EtabliError, match=f"{named} changed while"),
+        guard_against_edits(here, *stage),
+    ):
         edit()
 
 
 def test_other_edits_pass(here):
-    with without_edits(here, "train", "knn"):
+    with guard_against_edits(here, "train", "knn"):
         set_params(here, "models.svm.max_rows=50", "compute.jobs=3", "evaluate.beta=2")
         Path("custom/__pycache__/a.pyc").touch()
         Path("data/raw/next.csv").touch()

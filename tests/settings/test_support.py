@@ -4,7 +4,7 @@ import pytest
 
 from etabli.core.errors import EtabliError
 from etabli.settings.declarations import MODALITIES, OPERATIONS, TASKS, UNIVERSAL
-from etabli.settings.loader import assign, validated
+from etabli.settings.loader import assign, validate_section
 from etabli.settings.sections import ModelSettings, Section, Settings
 from etabli.settings.support import check_support, require_support
 
@@ -15,7 +15,7 @@ def checked(task, *assignments, modality=None):
     params = {"task": task, "data": data, "models": {"a": {"kind": "any"}}}
     for assignment in assignments:
         assign(params, assignment)
-    check_support(validated(Settings, params), modality)
+    check_support(validate_section(Settings, params), modality)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 
 import etabli
 from etabli.settings.loader import assign, parse_yaml, read_params
-from etabli.study.files.params_file import flow, params_text
+from etabli.study.files.params_file import inline_yaml, params_text
 from tests.shop import QUERY, shop
 from tests.support import Study, customers
 
@@ -99,7 +99,7 @@ def test_a_refused_change_leaves_the_file(finished, changes, message):
 def test_sql_stays_as_it_was_written(study):
     made = etabli.Study(study(customers(), "churn", "knn").folder)
     for sql in SQL:
-        for text in (sql, flow(sql)):
+        for text in (sql, inline_yaml(sql)):
             assign(params := {}, f"data.where={text}")
             assert parse_yaml(params_text(params)) == {"data": {"where": sql}}
         assert read_params(made.set({"data.derive.a.b": sql}).folder).data.derive == {"a.b": sql}

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from dvc_objects.fs.utils import tmp_fname
 
-from etabli.study.dvc.repairs import drop_cut_records
+from etabli.study.dvc.repairs import clean_run_cache
 from etabli.study.running.recovery import clear_partial_files
 
 
@@ -33,5 +33,5 @@ def test_only_cut_records_leave_the_cache_wherever_it_is(tmp_path, monkeypatch, 
     touched(runs / "ab1" / tmp_fname())
     touched(runs / "ab2" / f".{tmp_fname()}.1-0.partial")
     (runs / "ab3").mkdir()
-    drop_cut_records(tmp_path)
+    clean_run_cache(tmp_path)
     assert set(runs.rglob("*")) == {whole.parent, whole}

@@ -4,7 +4,7 @@ import pytest
 
 from etabli.core.errors import EtabliError
 from etabli.settings.loader import parse_yaml, read_settings
-from etabli.settings.stages import body_of
+from etabli.settings.stages import get_stage_body
 from etabli.study.files.stage_definitions import study_stages
 from etabli.study.files.upgrade import upgrade
 from tests.stored.archives import stored_study, with_git_and_cache
@@ -97,8 +97,8 @@ def test_it_only_adds_says_so_and_is_then_done(old, capsys):
 
     found = parse_yaml("\n".join(after))["stages"]
     for name, wanted in study_stages()["stages"].items():
-        for key, entries in body_of(wanted).items():
-            assert sorted(map(str, body_of(found[name])[key])) == sorted(map(str, entries))
+        for key, entries in get_stage_body(wanted).items():
+            assert sorted(map(str, get_stage_body(found[name])[key])) == sorted(map(str, entries))
     files = hashes(old)
     assert upgraded(old, capsys) == [] and hashes(old) == files
 

@@ -12,8 +12,8 @@ from etabli.core.errors import EtabliError
 from etabli.estimators.kmedoids import KMedoids
 from etabli.estimators.moment_mixture import MomentMixture
 from etabli.metrics.row_scores import silhouettes
-from etabli.metrics.unsupervised import agreement_scorer
-from etabli.metrics.weighted import unweighted
+from etabli.metrics.unsupervised import make_agreement_scorer
+from etabli.metrics.weighted import score_unweighted
 from etabli.models.catalogue import kinds_for
 from tests.support import hashes
 
@@ -87,7 +87,7 @@ def test_scores_agree_with_scikit_learn():
         silhouettes(points, clusters), silhouette_samples(points, clusters), atol=1e-6
     )
     known = pd.Series(labels).where(np.arange(150) >= 30)
-    found = unweighted(agreement_scorer(known, clusters), 150)["adjusted_rand"]
+    found = score_unweighted(make_agreement_scorer(known, clusters), 150)["adjusted_rand"]
     assert found == pytest.approx(adjusted_rand_score(labels[30:], clusters[30:]))
 
 

@@ -208,9 +208,7 @@ def test_the_data_may_hold_the_future_and_a_refit_learns_the_test(study):
 def test_the_page_draws_the_series(browser, made):
     page = browser.new_page()
     page.goto((made.draw().folder / "metrics/report.html").as_uri())
-    assert "forecasts sales 7 days ahead in each of 6 series" in page.inner_text(
-        "#opening"
-    )
+    assert "forecasts sales 7 days ahead in each of 6 series" in page.inner_text("#opening")
     assert page.evaluate("[...document.images].every((image) => image.naturalWidth > 0)")
     drawn = {one.stem for one in (made.folder / "metrics/figures").glob("*.png")}
     assert {"typical_series", "worst_series", "error_by_step"} <= drawn

@@ -7,7 +7,7 @@ from sklearn import metrics
 
 import etabli
 from etabli.core.errors import EtabliError
-from etabli.settings.aims import aim_of
+from etabli.settings.aims import select_search_settings
 from etabli.settings.loader import read_settings
 from tests.support import customers, public, spending
 
@@ -199,7 +199,7 @@ def test_a_search_by_cost_knows_the_costs_and_no_other_model_does(study):
     settings = [COSTS, "validation.metric=cost", "evaluate.threshold=cost", "evaluate.top=0.1"]
     made = study(customers(), "churn", "baseline,knn", [*settings, "models.knn.search={trials: 2}"])
     made.run()
-    assert aim_of("knn", read_settings(made.folder)).top is None
+    assert select_search_settings("knn", read_settings(made.folder)).top is None
     assert made.json("models/aims/baseline.json") == {}
     trials = pd.DataFrame(made.json("models/trained/knn/training.json")["search"]["trials"])
     assert trials.score.max() < made.models["baseline"]["validation"]["cost"]

@@ -12,11 +12,11 @@ from PIL import Image
 import etabli
 from etabli.core.errors import EtabliError
 from etabli.data.environments.ingestion import ingest_environment
-from etabli.data.modality import modality_of
+from etabli.data.modality import make_modality
 from etabli.estimators.agents.a3c import A3C
 from etabli.estimators.agents.encoded_environment import World
 from etabli.models.catalogue import CATALOGUE
-from etabli.models.factory import build
+from etabli.models.factory import build_estimator
 from etabli.settings.sections import Data, Preprocess, Split
 from tests.support import cli, example_study, hashes
 
@@ -96,12 +96,12 @@ def worlds(environment, tabular, max_steps=None):
     dataset = ingest_environment(
         data, Split(training_seeds=1, validation_episodes=9, test_episodes=9)
     )
-    encoder = modality_of(dataset.schema).encoder({}, Preprocess()).fit(dataset.rows)
+    encoder = make_modality(dataset.schema).encoder({}, Preprocess()).fit(dataset.rows)
     return lambda worker: World(encoder, tabular, worker)
 
 
 def trained(kind, environment, max_steps=None, **params):
-    agent = build(CATALOGUE[kind].estimators["reinforcement"], params, {})
+    agent = build_estimator(CATALOGUE[kind].estimators["reinforcement"], params, {})
     new_world = worlds(environment, agent.tabular, max_steps)
     return agent.fit(new_world, lambda policy: 0).policy_, new_world(0)
 

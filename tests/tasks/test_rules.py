@@ -10,7 +10,7 @@ import etabli
 from etabli.core.errors import EtabliError
 from etabli.estimators.association_rules import AssociationRules
 from etabli.prediction.batch import predict_file
-from etabli.prediction.pieces import read_options_for
+from etabli.prediction.pieces import make_read_options
 
 BASKETS = [
     ["bread", "butter", "jam"],
@@ -133,7 +133,7 @@ def test_suggestions(mined, layout, tmp_path):
 
     new = {"ragged": "butter\nbread,tea\n", "pairs": "order,product\n7,butter\n8,bread\n8,tea\n"}
     (tmp_path / "new").write_text(new[layout])
-    predict_file(model, tmp_path / "new", tmp_path / "out.csv", [], read_options_for([], tmp_path))
+    predict_file(model, tmp_path / "new", tmp_path / "out.csv", [], make_read_options([], tmp_path))
     written = pd.read_csv(tmp_path / "out.csv")
     assert written.prediction.tolist() == ["bread", "butter"] and ("order" in written) == (
         layout == "pairs"

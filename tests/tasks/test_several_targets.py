@@ -9,8 +9,8 @@ from sklearn import metrics
 
 import etabli
 from etabli.core.errors import EtabliError
-from etabli.data.balanced_parts import balanced_parts
-from etabli.models.anatomy import fitted_parts
+from etabli.data.balanced_parts import assign_balanced_parts
+from etabli.models.anatomy import list_weighted_fits
 from etabli.models.several_targets import FittedToEach
 from etabli.prediction.export.onnx_file import export_onnx
 from tests.prediction.test_comparison import compared
@@ -106,7 +106,7 @@ def test_forests_neighbours_and_the_network_learn_all_targets_at_once(labels, nu
     for made in (labels, numbers):
         apart = {
             name: isinstance(
-                fitted_parts(etabli.load(made.folder, name).stored.model)[0][0], FittedToEach
+                list_weighted_fits(etabli.load(made.folder, name).stored.model)[0][0], FittedToEach
             )
             for name in made.models.keys() - {"ensemble"}
         }
@@ -297,13 +297,13 @@ def test_the_report_and_mlflow_show_each_target_and_the_whole(study, browser):
 def test_each_label_keeps_its_proportion_in_every_part(seed, count, shares):
     rng = np.random.default_rng(seed)
     labels = (rng.random((400, count)) < rng.uniform(0.01, 0.5, count)).astype(int)
-    parts = balanced_parts(labels, np.arange(400), shares, rng)
+    parts = assign_balanced_parts(labels, np.arange(400), shares, rng)
     for part, share in enumerate(np.divide(shares, sum(shares))):
         assert abs((parts == part).sum() - 400 * share) <= 4
         assert np.abs(labels[parts == part].sum(axis=0) - share * labels.sum(axis=0)).max() <= 3
     groups = rng.integers(40, size=400)
     assert (
-        pd.Series(balanced_parts(labels, groups, shares, rng)).groupby(groups).nunique() == 1
+        pd.Series(assign_balanced_parts(labels, groups, shares, rng)).groupby(groups).nunique() == 1
     ).all()
 
 
@@ -323,7 +323,11 @@ def test_each_label_keeps_its_proportion_in_every_part(seed, count, shares):
             ["models.chain={kind: chain, params: {base: chain}}"],
             "base of a chain",
         ),
-        (["churn", "set_churn"], [], "two prediction columns would be called 'prediction_set_churn'"),
+        (
+            ["churn", "set_churn"],
+            [],
+            "two prediction columns would be called 'prediction_set_churn'",
+        ),
         (["churn", "once"], [], "'once' is known in"),
         ("churn", ["models.chain.kind=chain"], "needs several targets"),
         ("churn", ["validation.metric=macro_f1"], "can't rank"),

@@ -9,10 +9,10 @@ from sklearn import metrics
 
 import etabli
 from etabli.core.errors import EtabliError
-from etabli.core.files import plain
+from etabli.core.files import to_json_types
 from etabli.data.plan import TargetColumn
 from etabli.engine.selection import Choice
-from etabli.metrics.weighted import unweighted
+from etabli.metrics.weighted import score_unweighted
 from etabli.settings.sections import Evaluate
 from etabli.tasks.supervised.class_target import ClassTarget
 from etabli.tasks.supervised.number_target import NumberTarget
@@ -49,7 +49,7 @@ def test_whole_weights_give_the_metrics_of_repeated_rows(seed, classes):
 
     def results(scored):
         rows, choice = len(scored.actual), Choice(kind="", validation={}, cheapest_threshold=0.2)
-        found = unweighted(target.scorer(scored), rows)
+        found = score_unweighted(target.scorer(scored), rows)
         if classes == 2:
             found |= target.details(scored, choice)["costs"]
             found |= {
@@ -57,7 +57,7 @@ def test_whole_weights_give_the_metrics_of_repeated_rows(seed, classes):
             }
             tables = target.tables(scored, scored)
             found |= dict(enumerate([*tables["roc"]["tpr"], *tables["gains"]["found"]]))
-        return found, plain(target.details(scored, choice).get("confusion"))
+        return found, to_json_types(target.details(scored, choice).get("confusion"))
 
     assert results(weighted)[0] == pytest.approx(results(repeated)[0], nan_ok=True)
     assert results(weighted)[1] == results(repeated)[1]

@@ -17,7 +17,7 @@ from packaging.utils import canonicalize_name
 import etabli
 from etabli.core.custom_code import allow_custom_code
 from etabli.core.layout import FORMAT
-from etabli.models.libraries import parts_of, to_predict_with
+from etabli.models.libraries import list_model_parts, list_prediction_libraries
 from etabli.settings.loader import read_settings
 from etabli.study.files.pins import write_pins
 from tests.stored.archives import skip_if_library_moved, stored_study
@@ -131,8 +131,8 @@ def test_an_estimator_of_another_library_is_listed(study):
     settings = read_settings(
         study(customers(), "churn", "knn").set("models.a={kind: fairlearn.x.Y}").folder
     )
-    assert "fairlearn" in to_predict_with(parts_of(["a"], settings), Path())
-    assert "fairlearn" not in to_predict_with(parts_of(["knn"], settings), Path())
+    assert "fairlearn" in list_prediction_libraries(list_model_parts(["a"], settings), Path())
+    assert "fairlearn" not in list_prediction_libraries(list_model_parts(["knn"], settings), Path())
 
 
 WITH_OTHER_LIBRARIES = ["generation", "sounds", "reinforcement", "joined", "refit", "molecules"]

@@ -14,8 +14,8 @@ from etabli.core.tracking_uri import database_file
 from etabli.settings.loader import read_settings
 from etabli.settings.sections import Tracking
 from etabli.tracking.model_registry import promote
-from etabli.tracking.runs import FINGERPRINT, LOGGER, mirror
-from etabli.tracking.store import every_page, open_store
+from etabli.tracking.runs import FINGERPRINT, LOGGER, log_results
+from etabli.tracking.store import fetch_all_pages, open_store
 from tests.support import Study, customers, free_port, spending
 
 NEW = customers(5, 1)
@@ -52,7 +52,7 @@ def tracked(made, folder, uri, name=None):
     copy = shutil.copytree(made.folder, folder)
     tracking = Tracking(uri=uri, experiment=name or uuid.uuid4().hex)
     settings = read_settings(copy).model_copy(update={"tracking": tracking})
-    mirror(settings)
+    log_results(settings)
     return copy, settings
 
 
@@ -125,7 +125,7 @@ def test_a_registry_of_many_pages(churn, tmp_path, postgres):
             )
         )
     assert "is version 1 of zebra" in promoted(folder, settings)
-    assert len(every_page(mlflow.MlflowClient(postgres).search_registered_models)) > 1100
+    assert len(fetch_all_pages(mlflow.MlflowClient(postgres).search_registered_models)) > 1100
 
 
 def test_a_path_with_signs_that_a_uri_would_read(churn, tmp_path):

@@ -9,7 +9,7 @@ import pandas as pd
 
 from etabli.core.errors import counted
 from etabli.data.audit.findings import Finding, Remedy
-from etabli.data.audit.train_test import row_identities
+from etabli.data.audit.train_test import hash_row_values
 from etabli.data.free_form import FREE_FORM
 from etabli.settings.sections import ColumnType
 
@@ -22,18 +22,18 @@ MOST_SHUFFLED, MOST_ALIKE = 30, 0.75
 BEYOND_CHANCE = 3
 
 
-def true_copies(
+def find_duplicate_rows(
     train: pd.DataFrame, test: pd.DataFrame, types: dict[str, ColumnType], targets: list[str]
 ) -> list[Finding]:
     """Return a finding if test rows duplicate training rows more than chance explains."""
     rows = pd.concat([train, test])[[*types, *targets]]
-    identities = row_identities(rows)
+    identities = hash_row_values(rows)
     shared = int(np.isin(identities[len(train) :], identities[: len(train)]).sum())
-    repeats = _repeats(identities)
+    repeats = _count_repeats(identities)
     if not shared or repeats < LEAST_SHARE * len(rows):
         return []
     has_own_content = any(type_ in (*FREE_FORM, "array") for type_ in types.values())
-    if not has_own_content and _only_look_alike(rows, list(types), targets, repeats):
+    if not has_own_content and _are_alike_by_chance(rows, list(types), targets, repeats):
         return []
     message = (
         f"{counted(shared, 'test row')} of {len(test):,} ({shared / len(test):.1%}) "
@@ -46,12 +46,12 @@ def true_copies(
     return [Finding("duplicate_rows", None, message, shared, remedy)]
 
 
-def _repeats(identities: np.ndarray) -> int:
+def _count_repeats(identities: np.ndarray) -> int:
     """Return how many hashes repeat an earlier one."""
     return len(identities) - len(pd.unique(identities))
 
 
-def _only_look_alike(
+def _are_alike_by_chance(
     rows: pd.DataFrame, features: list[str], targets: list[str], repeats: int
 ) -> bool:
     """Return whether chance explains the duplicate rows, judged by shuffling single columns."""
@@ -59,7 +59,7 @@ def _only_look_alike(
         return True
     # Shuffle within each class, to keep any correlation between columns that is due to the target.
     classes = [name for name in targets if rows[name].dtype.kind != "f"]
-    strata = row_identities(rows[classes]) if classes else np.zeros(len(rows))
+    strata = hash_row_values(rows[classes]) if classes else np.zeros(len(rows))
     rng = np.random.default_rng(0)
     order, shuffled_order = (np.lexsort((rng.permutation(len(rows)), strata)) for _ in range(2))
     codes = {name: pd.factorize(column)[0] + 1 for name, column in rows.iloc[order].items()}
@@ -71,7 +71,7 @@ def _only_look_alike(
     estimates = []
     for name in rng.permutation(features)[:MOST_SHUFFLED].tolist():
         if (unchanged_share := (codes[name] == codes[name][shuffle]).mean()) <= MOST_ALIKE:
-            remaining = _repeats(row_sums - hashes[name] + hashes[name][shuffle])
+            remaining = _count_repeats(row_sums - hashes[name] + hashes[name][shuffle])
             estimates.append((repeats - remaining) / (1 - unchanged_share))
     copies = min(estimates, default=0)
     return bool(copies < max(repeats / 2, BEYOND_CHANCE * np.sqrt(repeats)))

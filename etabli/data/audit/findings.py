@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from etabli.core import layout
 from etabli.core.errors import counted
 from etabli.core.finding_kinds import FindingKind, open_findings
-from etabli.core.phrases import LEAKS, finding_lines
-from etabli.core.quoted_cells import without_quotes
+from etabli.core.phrases import LEAKS, describe_findings
+from etabli.core.quoted_cells import redact_quotes
 from etabli.data.dataset import Dataset
 from etabli.data.tables.columns.missing import ALL_MARKS
 
@@ -38,7 +38,7 @@ class Finding:
     remedy: Remedy | None = None  # For `etabli init`. It is not written to the audit file.
 
 
-def audit_record(
+def build_audit_record(
     dataset: Dataset, features: list[str], findings: list[Finding], notes: list[str]
 ) -> dict[str, Any]:
     """Return the content of the audit file: the columns, the findings and the notes.
@@ -68,7 +68,7 @@ def audit_record(
     }
 
 
-def shared_audit(audit: dict[str, Any]) -> dict[str, Any]:
+def redact_audit(audit: dict[str, Any]) -> dict[str, Any]:
     """Return a copy of the audit with no cell values, which is safe to commit to git."""
     harmless = {*audit["columns"], *(style(code) for code in ALL_MARKS for style in STYLES)}
 
@@ -77,21 +77,21 @@ def shared_audit(audit: dict[str, Any]) -> dict[str, Any]:
         if description := ABOUT_VALUES.get(finding["kind"]):
             rows = counted(finding["rows"], "row")
             return f"{finding['column']} has {description} in {rows}. The report names the value."
-        return without_quotes(finding["message"], harmless)
+        return redact_quotes(finding["message"], harmless)
 
     return audit | {
         "findings": [
             finding | {"message": redact_message(finding)} for finding in audit["findings"]
         ],
-        "notes": [without_quotes(note, harmless) for note in audit["notes"]],
+        "notes": [redact_quotes(note, harmless) for note in audit["notes"]],
     }
 
 
-def audit_lines(audit: dict[str, Any], accepted: list[str]) -> list[str]:
+def format_audit_lines(audit: dict[str, Any], accepted: list[str]) -> list[str]:
     """Return the audit's notes and findings as lines to print.
 
     `accepted` lists the findings that the user has confirmed in evaluate.accept.
     """
     notes = [f"Note: {note}" for note in audit["notes"]]
     unconfirmed = open_findings(audit["findings"], accepted)
-    return notes + [line for line, _ in finding_lines(audit["findings"], unconfirmed)]
+    return notes + [line for line, _ in describe_findings(audit["findings"], unconfirmed)]

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from etabli.data.audit.findings import Finding
-from etabli.data.audit.leaks import leaks
-from etabli.data.audit.repeated_entities import entity_across_time, repeated_entity
-from etabli.data.audit.time_order import time_order
+from etabli.data.audit.leaks import find_leaking_columns
+from etabli.data.audit.repeated_entities import find_entity_across_time, find_repeated_entity
+from etabli.data.audit.time_order import find_time_order_leak
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
 from etabli.settings.sections import ColumnType
@@ -15,7 +15,7 @@ MOST_TARGETS = 20
 IN_STEP = 0.99  # From this rank correlation up, a column is just the time under another name.
 
 
-def flattery(train: pd.DataFrame, plan: Plan, rows: Rows) -> list[Finding]:
+def find_optimistic_bias(train: pd.DataFrame, plan: Plan, rows: Rows) -> list[Finding]:
     """Return findings on leaking columns, repeated entities and time order, without repeats.
 
     `rows` holds the same rows as `train`, with the columns sorted by role. Only the first
@@ -27,14 +27,14 @@ def flattery(train: pd.DataFrame, plan: Plan, rows: Rows) -> list[Finding]:
         if plan.table.tags:
             name, values = f"the tag {name!r}", values.astype("str")
         labelled = train.drop(columns=plan.table.targets).assign(**{name: values.array})[known]
-        for finding in _of_target(
+        for finding in _find_bias_for_target(
             labelled, plan, name, None if rows.groups is None else rows.groups[known]
         ):
             findings.setdefault((finding.kind, finding.column), finding)
     return list(findings.values())
 
 
-def _of_target(
+def _find_bias_for_target(
     train: pd.DataFrame, plan: Plan, target: str, groups: np.ndarray | None
 ) -> list[Finding]:
     """Return the findings of optimistic bias for one target.
@@ -53,23 +53,27 @@ def _of_target(
     # A split is either by time or by group. If one is set, advice to set the other is useless.
     can_advise_split = plan.modality.has_columns and not plan.time and bool(types)
     if plan.modality.has_columns and plan.time and types:
-        findings += filter(None, [entity_across_time(train, types, target, plan.time, plan.id)])
-    if can_advise_split and (entity := repeated_entity(train, types, target, groups)):
+        findings += filter(
+            None, [find_entity_across_time(train, types, target, plan.time, plan.id)]
+        )
+    if can_advise_split and (entity := find_repeated_entity(train, types, target, groups)):
         findings, groups = [entity.finding], entity.groups
-    suspects = {str(leak.column): leak for leak in leaks(train, types, target, groups)}
+    suspects = {
+        str(leak.column): leak for leak in find_leaking_columns(train, types, target, groups)
+    }
     if (
         can_advise_split
         and not plan.group
-        and (drift := time_order(train, types, target, suspects))
+        and (drift := find_time_order_leak(train, types, target, suspects))
     ):
         findings, time = [*findings, drift], drift.column
     return findings + [
         leak
         for name, leak in suspects.items()
-        if not (time and _is_in_step(train[name], train[time]))
+        if not (time and _is_proxy_for_time(train[name], train[time]))
     ]
 
 
-def _is_in_step(column: pd.Series, time: pd.Series) -> bool:
+def _is_proxy_for_time(column: pd.Series, time: pd.Series) -> bool:
     """Return whether a number or date column is almost perfectly rank-correlated with time."""
     return column.dtype.kind in "fM" and abs(column.rank().corr(time.rank())) >= IN_STEP

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from etabli.data.audit import probe
-from etabli.data.audit.train_test import row_identities
-from etabli.data.partition import linked_groups, sample_indices
+from etabli.data.audit.train_test import hash_row_values
+from etabli.data.partition import find_linked_groups, sample_indices
 from etabli.settings.sections import ColumnType
 
 MOST_ASKED, MOST_SEARCHED, MOST_CELLS = 1_000, 100_000, 20_000_000
@@ -24,7 +24,7 @@ class NearCopies:
     searched: np.ndarray  # The positions of the sampled rows and of their near-duplicates.
 
 
-def near_copies(rows: pd.DataFrame, types: dict[str, ColumnType]) -> NearCopies:
+def find_near_duplicates(rows: pd.DataFrame, types: dict[str, ColumnType]) -> NearCopies:
     """Group a sample of the rows with their near-duplicates, found by nearest neighbours.
 
     If few rows have one, or there are too few rows to tell, every row is a group of its own.
@@ -32,7 +32,7 @@ def near_copies(rows: pd.DataFrame, types: dict[str, ColumnType]) -> NearCopies:
     from sklearn.neighbors import NearestNeighbors
 
     no_copies = NearCopies(np.arange(len(rows)), np.arange(0))
-    distinct = np.unique(row_identities(rows[list(types)]), return_index=True)[1]
+    distinct = np.unique(hash_row_values(rows[list(types)]), return_index=True)[1]
     most = min(MOST_SEARCHED, MOST_CELLS // (10 * len(types)))
     pool = np.sort(distinct)[sample_indices(len(distinct), most, 0)]
     # Compare ranks, so that a long tail doesn't make all the other rows look alike.
@@ -41,7 +41,7 @@ def near_copies(rows: pd.DataFrame, types: dict[str, ColumnType]) -> NearCopies:
     ranked: dict[str, ColumnType] = {
         name: "number" if name in ordered else type_ for name, type_ in types.items()
     }
-    matrix = probe.encoded(table, ranked, scale="standard", max_words=probe.MOST_WORDS)
+    matrix = probe.encode_features(table, ranked, scale="standard", max_words=probe.MOST_WORDS)
     if len(pool) <= 2 * MOST_COPIES or not matrix.shape[1]:
         return no_copies
     queries = sample_indices(len(pool), MOST_ASKED, 1)
@@ -54,4 +54,6 @@ def near_copies(rows: pd.DataFrame, types: dict[str, ColumnType]) -> NearCopies:
         return no_copies
     is_copy = np.arange(MOST_COPIES + 1) < copies[:, None]
     first, second = pool[np.repeat(queries, copies)], pool[neighbours[is_copy]]
-    return NearCopies(linked_groups(len(rows), first, second), np.union1d(pool[queries], second))
+    return NearCopies(
+        find_linked_groups(len(rows), first, second), np.union1d(pool[queries], second)
+    )

@@ -21,20 +21,20 @@ Sides = tuple[
 ]  # The positions of the rows to train on, and of those to predict.
 
 
-def encoded(rows: pd.DataFrame, types: dict[str, ColumnType], **options: Any) -> Any:
+def encode_features(rows: pd.DataFrame, types: dict[str, ColumnType], **options: Any) -> Any:
     """Fit a ColumnEncoder on the rows, and return their encoded matrix."""
     from etabli.data.encoders.columns import ColumnEncoder
 
     return ColumnEncoder(types, **options).fit_transform(rows)
 
 
-def some_columns(types: dict[str, ColumnType]) -> dict[str, ColumnType]:
+def sample_columns(types: dict[str, ColumnType]) -> dict[str, ColumnType]:
     """Return a fixed random sample of at most MOST_COLUMNS columns, in their original order."""
     kept = set(np.random.default_rng(0).permutation(len(types))[:MOST_COLUMNS])
     return {name: types[name] for index, name in enumerate(types) if index in kept}
 
 
-def answers_of(target: pd.Series) -> np.ndarray:
+def encode_probe_target(target: pd.Series) -> np.ndarray:
     """Return the target as a matrix: one-hot classes, or one standardised numeric column.
 
     A number is clipped at its 1st and 99th percentiles, so that extremes do not dominate.
@@ -45,13 +45,13 @@ def answers_of(target: pd.Series) -> np.ndarray:
     return np.asarray((clipped - clipped.mean()) / (clipped.std() or 1))[:, None]
 
 
-def folds_of(groups: np.ndarray, count: int = FOLDS) -> np.ndarray:
+def assign_group_folds(groups: np.ndarray, count: int = FOLDS) -> np.ndarray:
     """Return a random fold for each row, keeping each group in one fold."""
     codes = pd.factorize(groups)[0]
     return np.asarray(np.random.default_rng(0).permutation(codes.max() + 1)[codes] % count)
 
 
-def sides_of(fold: np.ndarray) -> list[Sides]:
+def list_fold_splits(fold: np.ndarray) -> list[Sides]:
     """Return the positions of the training rows and the validation rows of each fold."""
     return [
         (np.flatnonzero(fold != number), np.flatnonzero(fold == number))
@@ -59,7 +59,7 @@ def sides_of(fold: np.ndarray) -> list[Sides]:
     ]
 
 
-def whole_groups(groups: np.ndarray) -> np.ndarray:
+def sample_whole_groups(groups: np.ndarray) -> np.ndarray:
     """Return the sorted positions of a sample of rows that is drawn group by group.
 
     A sample drawn row by row would separate the related rows that the audit looks for.

@@ -13,10 +13,10 @@ import pandas as pd
 from etabli.data import column_names as names
 from etabli.data.audit import probe
 from etabli.data.audit.findings import Finding, Remedy
-from etabli.data.audit.near_copies import near_copies
-from etabli.data.audit.train_test import row_identities
-from etabli.data.partition import joined_groups
-from etabli.data.rows import group_codes
+from etabli.data.audit.near_copies import find_near_duplicates
+from etabli.data.audit.train_test import hash_row_values
+from etabli.data.partition import merge_groupings
+from etabli.data.rows import encode_groups
 from etabli.settings.sections import ColumnType
 
 FEWEST_ROWS = 50
@@ -39,7 +39,7 @@ class RepeatedEntity:
     groups: np.ndarray  # The entity of each training row.
 
 
-def repeated_entity(
+def find_repeated_entity(
     train: pd.DataFrame, types: dict[str, ColumnType], target: str, kept: np.ndarray | None
 ) -> RepeatedEntity | None:
     """Return the first repeated entity that inflates the scores, or None.
@@ -50,17 +50,19 @@ def repeated_entity(
     if len(train) < FEWEST_ROWS:
         return None
     kept = np.arange(len(train)) if kept is None else kept
-    truth, features = probe.answers_of(train[target]), probe.some_columns(types)
-    for name in _candidates(train, features, target, truth):
+    truth, features = probe.encode_probe_target(train[target]), probe.sample_columns(types)
+    for name in _find_entity_columns(train, features, target, truth):
         # An ordinary category can predict the target by itself, which is not leakage. So the column
         # stays a feature only if its name suggests an entity.
         probe_features = {
             feature: type_
             for feature, type_ in features.items()
-            if feature != name or _is_named(name)
+            if feature != name or _is_entity_name(name)
         }
-        groups = joined_groups(group_codes(train[name]), kept)
-        if probe_features and (contrast := _contrast(train, probe_features, truth, kept, groups)):
+        groups = merge_groupings(encode_groups(train[name]), kept)
+        if probe_features and (
+            contrast := _compare_groupings(train, probe_features, truth, kept, groups)
+        ):
             lenient, strict = contrast.scores()
             message = (
                 f"Rows with the same {name} are on both sides of the split, so a model can "
@@ -70,19 +72,23 @@ def repeated_entity(
             )
             reason = f"a model would recognise a {name} that is on both sides of the split"
             remedy = Remedy("split.group", name, reason)
-            finding = Finding("repeated_entity", name, message, _tied(groups), remedy)
+            finding = Finding("repeated_entity", name, message, _count_grouped_rows(groups), remedy)
             return RepeatedEntity(finding, groups)
     # Exact duplicates have their own finding, and are harmless in a table with few columns.
-    kept = joined_groups(row_identities(train[list(features)]), kept)
-    near_duplicates = near_copies(train, features)
-    groups = joined_groups(near_duplicates.groups, kept)
+    kept = merge_groupings(hash_row_values(train[list(features)]), kept)
+    near_duplicates = find_near_duplicates(train, features)
+    groups = merge_groupings(near_duplicates.groups, kept)
     rows = near_duplicates.searched
-    if _likeness(truth, *_siblings(near_duplicates.groups)) >= LEAST_TARGET_LIKENESS and (
-        contrast := _contrast(train.iloc[rows], features, truth[rows], kept[rows], groups[rows])
+    if _measure_likeness(
+        truth, *_pair_rows_within_groups(near_duplicates.groups)
+    ) >= LEAST_TARGET_LIKENESS and (
+        contrast := _compare_groupings(
+            train.iloc[rows], features, truth[rows], kept[rows], groups[rows]
+        )
     ):
         lenient, strict = contrast.scores()
         example = " and ".join(
-            str(train.index[side[0]]) for side in _siblings(near_duplicates.groups)
+            str(train.index[side[0]]) for side in _pair_rows_within_groups(near_duplicates.groups)
         )
         message = (
             f"Many rows are near-duplicates of others, such as lines {example}, and are on both "
@@ -95,7 +101,7 @@ def repeated_entity(
     return None
 
 
-def entity_across_time(
+def find_entity_across_time(
     train: pd.DataFrame, types: dict[str, ColumnType], target: str, time: str, declared: str | None
 ) -> Finding | None:
     """In a split by time, return a finding if a model can only recognise entities, or else None.
@@ -105,18 +111,20 @@ def entity_across_time(
     """
     if len(train) < FEWEST_ROWS:
         return None
-    features = probe.some_columns(types)
-    for name in _candidates(train, features, target, probe.answers_of(train[target])):
-        rows = train.iloc[probe.whole_groups(group_codes(train[name]))]
+    features = probe.sample_columns(types)
+    for name in _find_entity_columns(
+        train, features, target, probe.encode_probe_target(train[target])
+    ):
+        rows = train.iloc[probe.sample_whole_groups(encode_groups(train[name]))]
         is_late = np.asarray(rows[time].rank(pct=True, method="min") > 1 - LATEST)
         if name in (declared, time) or not is_late.any():
             continue
-        groups, truth = group_codes(rows[name]), probe.answers_of(rows[target])
-        matrix = probe.encoded(rows, features, max_words=probe.MOST_WORDS)
+        groups, truth = encode_groups(rows[name]), probe.encode_probe_target(rows[target])
+        matrix = probe.encode_features(rows, features, max_words=probe.MOST_WORDS)
         forward = np.flatnonzero(~is_late), np.flatnonzero(is_late)
         unseen_entity_splits = [
             (train_rows[~is_late[train_rows]], test_rows[is_late[test_rows]])
-            for train_rows, test_rows in probe.sides_of(probe.folds_of(groups))
+            for train_rows, test_rows in probe.list_fold_splits(probe.assign_group_folds(groups))
         ]
         if not matrix.shape[1] or not all(
             len(side) for sides in unseen_entity_splits for side in sides
@@ -137,16 +145,18 @@ def entity_across_time(
                 "seen. If the model will be used on new ones, every score here is too optimistic: "
                 f"set split.group: {name} in place of split.time. {OTHERWISE}"
             )
-            return Finding("repeated_entity", name, message, _tied(group_codes(train[name])))
+            return Finding(
+                "repeated_entity", name, message, _count_grouped_rows(encode_groups(train[name]))
+            )
     return None
 
 
-def _is_named(name: str) -> bool:
+def _is_entity_name(name: str) -> bool:
     """Return whether a column's name suggests an entity, such as `patient` or `user_id`."""
-    return names.is_identifier(name) or names.says_only(name, names.ENTITY | {"name", "email"})
+    return names.is_identifier(name) or names.has_only_words(name, names.ENTITY | {"name", "email"})
 
 
-def _candidates(
+def _find_entity_columns(
     train: pd.DataFrame, features: dict[str, ColumnType], target: str, truth: np.ndarray
 ) -> Iterator[str]:
     """Return the few columns most likely to identify a repeated entity, best first.
@@ -156,7 +166,7 @@ def _candidates(
     """
     candidates = []
     for name in (str(name) for name in train if name != target):
-        column, is_named = train[name], _is_named(name)
+        column, is_named = train[name], _is_entity_name(name)
         is_quantity = column.dtype.kind == "f" and not is_named
         if column.dtype.kind == "M" or (
             is_quantity and (names.is_measure(name) or (column % 1 > 0).any())
@@ -169,16 +179,18 @@ def _candidates(
             continue
         if sizes[sizes > 1].sum() < LEAST_REPEATED * len(train):
             continue
-        pairs = _siblings(group_codes(column))
-        if (likeness := _likeness(truth, *pairs)) < LEAST_TARGET_LIKENESS:
+        pairs = _pair_rows_within_groups(encode_groups(column))
+        if (likeness := _measure_likeness(truth, *pairs)) < LEAST_TARGET_LIKENESS:
             continue
-        traits = (_trait_likeness(train[other], *pairs) for other in features if other != name)
+        traits = (
+            _measure_column_likeness(train[other], *pairs) for other in features if other != name
+        )
         if is_named or any(trait_likeness >= LEAST_TRAIT_LIKENESS for trait_likeness in traits):
             candidates.append((not is_named, is_quantity, -likeness, name))
     return (name for *_, name in sorted(candidates)[:MOST_MEASURED])
 
 
-def _siblings(groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _pair_rows_within_groups(groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return a sample of pairs of rows that share a group, as two arrays of positions."""
     order = np.lexsort((np.random.default_rng(0).permutation(len(groups)), groups))
     pairs = np.flatnonzero(groups[order[1:]] == groups[order[:-1]])
@@ -186,7 +198,7 @@ def _siblings(groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return order[pairs], order[pairs + 1]
 
 
-def _likeness(values: np.ndarray, first: np.ndarray, second: np.ndarray) -> float:
+def _measure_likeness(values: np.ndarray, first: np.ndarray, second: np.ndarray) -> float:
     """Return how alike paired rows are: 1 if identical, 0 if as different as random pairs."""
     spread = 2 * values[np.append(first, second)].var(axis=0).sum() if len(first) else 0
     return (
@@ -194,17 +206,17 @@ def _likeness(values: np.ndarray, first: np.ndarray, second: np.ndarray) -> floa
     )
 
 
-def _trait_likeness(column: pd.Series, first: np.ndarray, second: np.ndarray) -> float:
+def _measure_column_likeness(column: pd.Series, first: np.ndarray, second: np.ndarray) -> float:
     """Return how alike paired rows are in one column of any type: 1 if identical, 0 by chance."""
     both, halves = column.iloc[np.append(first, second)], np.arange(2 * len(first)).reshape(2, -1)
     if column.dtype.kind in "fM":
-        return _likeness(both.rank(na_option="top").to_numpy(), *halves)
+        return _measure_likeness(both.rank(na_option="top").to_numpy(), *halves)
     codes = pd.factorize(both, use_na_sentinel=False)[0]
     by_chance = 1 - np.square(np.bincount(codes) / len(codes)).sum()
     return 1 - (codes[halves[0]] != codes[halves[1]]).mean() / by_chance if by_chance else 0
 
 
-def _contrast(
+def _compare_groupings(
     train: pd.DataFrame,
     types: dict[str, ColumnType],
     truth: np.ndarray,
@@ -217,18 +229,20 @@ def _contrast(
     """
     if not FEWEST_NAMED <= len(np.unique(groups)) < len(np.unique(kept)):
         return None
-    rows = probe.whole_groups(groups)
-    matrix = probe.encoded(train.iloc[rows], types, max_words=probe.MOST_WORDS)
+    rows = probe.sample_whole_groups(groups)
+    matrix = probe.encode_features(train.iloc[rows], types, max_words=probe.MOST_WORDS)
     if not matrix.shape[1]:
         return None
     lenient, strict = (
-        probe.guesses(matrix, truth[rows], probe.sides_of(probe.folds_of(grouping[rows])))
+        probe.guesses(
+            matrix, truth[rows], probe.list_fold_splits(probe.assign_group_folds(grouping[rows]))
+        )
         for grouping in (kept, groups)
     )
     contrast = probe.Contrast(truth[rows], lenient, strict, groups[rows])
     return contrast if contrast.fall else None
 
 
-def _tied(groups: np.ndarray) -> int:
+def _count_grouped_rows(groups: np.ndarray) -> int:
     """Return the number of rows that share their group with another row."""
     return int(pd.Series(groups).duplicated(keep=False).sum())

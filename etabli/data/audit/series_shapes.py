@@ -11,7 +11,7 @@ from etabli.data.series.times import are_clock_changes
 TOO_ALIKE, FEWEST_CHANGES = 0.99, 20
 
 
-def series_findings(rows: pd.DataFrame, series: Series) -> tuple[list[Finding], list[str]]:
+def audit_series(rows: pd.DataFrame, series: Series) -> tuple[list[Finding], list[str]]:
     """Return the findings and the notes on time series.
 
     The findings cover missing periods, leaking covariates, and series that are short, constant,
@@ -22,7 +22,7 @@ def series_findings(rows: pd.DataFrame, series: Series) -> tuple[list[Finding], 
     lengths = first_rows[LEFT].to_numpy() + 1 - series.horizon
     values = rows[series.target].where(is_train)
     ends = series.steps(first_rows) + first_rows[LEFT].to_numpy()
-    findings, notes = _gaps(rows, series)
+    findings, notes = _find_missing_periods(rows, series)
 
     def add_finding(kind: FindingKind, chosen: np.ndarray, problem: str, treatment: str) -> None:
         """Add a finding that names the first few `chosen` series, if there are any."""
@@ -79,10 +79,10 @@ def series_findings(rows: pd.DataFrame, series: Series) -> tuple[list[Finding], 
             "Each series is tested on its own last steps, and forecast from there. A model that "
             "is trained on all the series may then have seen those dates in the others.",
         )
-    return findings + _leaks(rows[is_train], series), notes
+    return findings + _find_leaking_covariates(rows[is_train], series), notes
 
 
-def _gaps(rows: pd.DataFrame, series: Series) -> tuple[list[Finding], list[str]]:
+def _find_missing_periods(rows: pd.DataFrame, series: Series) -> tuple[list[Finding], list[str]]:
     """Return a finding on the periods with no target value, and a note on clock changes.
 
     An hour that is skipped when the clocks go forward does not count as missing.
@@ -108,7 +108,7 @@ def _gaps(rows: pd.DataFrame, series: Series) -> tuple[list[Finding], list[str]]
     return [Finding("gap", series.target, message, int(missing_steps.sum()))], notes
 
 
-def _leaks(train: pd.DataFrame, series: Series) -> list[Finding]:
+def _find_leaking_covariates(train: pd.DataFrame, series: Series) -> list[Finding]:
     """Return a finding for each known covariate whose changes almost match the target's."""
     numbers = train[[series.target, *series.known]].select_dtypes("number")
     changes = numbers.groupby(codes := series.codes(train)).diff()

@@ -27,15 +27,15 @@ def measure_identifiers(
     if not counters or plan.table.network or target.count() < FEWEST_ROWS:
         return
     known = np.flatnonzero(target.notna())
-    sample = known[probe.whole_groups(known)]
-    rows, truth = train.iloc[sample], probe.answers_of(target.iloc[sample])
-    others = probe.some_columns(plan.feature_types)
-    splits = probe.sides_of(probe.folds_of(sample))
+    sample = known[probe.sample_whole_groups(known)]
+    rows, truth = train.iloc[sample], probe.encode_probe_target(target.iloc[sample])
+    others = probe.sample_columns(plan.feature_types)
+    splits = probe.list_fold_splits(probe.assign_group_folds(sample))
 
     def predict_with(*extra_columns: str) -> np.ndarray:
         """Return out-of-fold predictions from the features plus these numeric columns."""
         types: dict[str, ColumnType] = others | dict.fromkeys(extra_columns, "number")
-        matrix = probe.encoded(rows, types, max_words=probe.MOST_WORDS)
+        matrix = probe.encode_features(rows, types, max_words=probe.MOST_WORDS)
         return probe.guesses(matrix, truth, splits)
 
     baseline = predict_with()

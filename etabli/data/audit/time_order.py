@@ -24,7 +24,7 @@ PACKED_DATES_OR_UNIX_TIMES = (190_001, 3e12)
 STAMPS = frozenset({"date", "datetime", "epoch", "timestamp"})
 
 
-def time_order(
+def find_time_order_leak(
     train: pd.DataFrame, types: dict[str, ColumnType], target: str, suspects: Collection[str] = ()
 ) -> Finding | None:
     """Return a finding if a forest scores notably worse when it learns only from the past.
@@ -35,11 +35,13 @@ def time_order(
     if len(train) < FEWEST_ROWS:
         return None
     candidates = []
-    for name in list(_candidates(train, target))[:MOST_MEASURED]:
-        features = probe.some_columns(types) | {
+    for name in list(_find_time_columns(train, target))[:MOST_MEASURED]:
+        features = probe.sample_columns(types) | {
             feature: types[feature] for feature in types if feature == name
         }
-        contrasts = _contrasts(train[train[name].notna()], features, name, target)
+        contrasts = _compare_random_and_forward_splits(
+            train[train[name].notna()], features, name, target
+        )
         drops = [
             contrast
             for contrast in contrasts
@@ -60,7 +62,7 @@ def time_order(
     return Finding("time_order", name, message, remedy=Remedy("split.time", name, reason))
 
 
-def _candidates(train: pd.DataFrame, target: str) -> Iterator[str]:
+def _find_time_columns(train: pd.DataFrame, target: str) -> Iterator[str]:
     """Yield the columns that may be times: dates, and numbers named and spaced like times.
 
     Ignored columns count too. Dates of birth do not.
@@ -69,18 +71,20 @@ def _candidates(train: pd.DataFrame, target: str) -> Iterator[str]:
         column = train[name]
         if column.dtype.kind not in "fM" or column.isna().mean() > MOST_MISSING:
             continue
-        is_time = not names.says(name, names.BIRTH) and (
-            column.dtype.kind == "M" or _numbers_time(name, column.dropna())
+        is_time = not names.has_any_word(name, names.BIRTH) and (
+            column.dtype.kind == "M" or _is_numeric_time(name, column.dropna())
         )
         if is_time and column.nunique() >= FEWEST_TIMES:
             yield name
 
 
-def _numbers_time(name: str, column: pd.Series) -> bool:
+def _is_numeric_time(name: str, column: pd.Series) -> bool:
     """Return whether a numeric column is a time, judging by its name and its values."""
-    if names.says(name, STAMPS) and column.between(*PACKED_DATES_OR_UNIX_TIMES).all():
+    if names.has_any_word(name, STAMPS) and column.between(*PACKED_DATES_OR_UNIX_TIMES).all():
         return True
-    if not names.says_only(name, names.TIME | names.COUNTER) or not names.says(name, names.TIME):
+    if not names.has_only_words(name, names.TIME | names.COUNTER) or not names.has_any_word(
+        name, names.TIME
+    ):
         return False
     if column.between(*YEARS).all() or column.between(*PACKED_DATES_OR_UNIX_TIMES).all():
         return True
@@ -94,7 +98,7 @@ def _numbers_time(name: str, column: pd.Series) -> bool:
     )
 
 
-def _contrasts(
+def _compare_random_and_forward_splits(
     train: pd.DataFrame, types: dict[str, ColumnType], time: str, target: str
 ) -> list[probe.Contrast]:
     """Compare a forest's predictions under random folds and when trained only on the past.
@@ -107,11 +111,13 @@ def _contrasts(
     times = rows[time].to_numpy()
     starts = times[[round((1 - n * PERIOD) * len(rows)) for n in (2, 1)]]
     period = np.searchsorted(starts, times, "right")
-    matrix = probe.encoded(rows, types, max_words=probe.MOST_WORDS)
+    matrix = probe.encode_features(rows, types, max_words=probe.MOST_WORDS)
     if (period == 0).mean() < FEWEST_EARLIER or not matrix.shape[1]:
         return []
-    truth = probe.answers_of(rows[target])
-    lenient = probe.guesses(matrix, truth, probe.sides_of(probe.folds_of(np.arange(len(rows)))))
+    truth = probe.encode_probe_target(rows[target])
+    lenient = probe.guesses(
+        matrix, truth, probe.list_fold_splits(probe.assign_group_folds(np.arange(len(rows))))
+    )
     forward = [
         (np.flatnonzero(period < n), np.flatnonzero(period == n)) for n in np.unique(period)[1:]
     ]

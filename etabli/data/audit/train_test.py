@@ -5,7 +5,7 @@ import pandas as pd
 
 from etabli.core.errors import counted
 from etabli.data.audit.findings import Finding
-from etabli.data.free_form import sizes_of
+from etabli.data.free_form import measure_cell_sizes
 from etabli.settings.sections import ColumnType
 
 NOTABLE_SHIFT = 0.15
@@ -14,12 +14,12 @@ FAR_SMALLER = 50  # A class is rare if the average class has this many times mor
 KS_ONE_IN_A_THOUSAND = 1.95  # The 99.9th percentile of the Kolmogorov distribution.
 
 
-def row_identities(rows: pd.DataFrame) -> np.ndarray:
+def hash_row_values(rows: pd.DataFrame) -> np.ndarray:
     """Return a hash of each row's values, which is equal for identical rows."""
     return np.asarray(pd.util.hash_pandas_object(rows, index=False))
 
 
-def rare_classes(train: pd.Series, test: pd.Series, fold: np.ndarray) -> list[Finding]:
+def find_rare_classes(train: pd.Series, test: pd.Series, fold: np.ndarray) -> list[Finding]:
     """Return a finding for each class that is rare, or is absent from a fold or the test."""
     train_counts, test_counts = train.value_counts(), test.value_counts()
     scored = fold >= 0
@@ -42,7 +42,9 @@ def rare_classes(train: pd.Series, test: pd.Series, fold: np.ndarray) -> list[Fi
     return findings
 
 
-def drift(train: pd.DataFrame, test: pd.DataFrame, types: dict[str, ColumnType]) -> list[Finding]:
+def find_train_test_drift(
+    train: pd.DataFrame, test: pd.DataFrame, types: dict[str, ColumnType]
+) -> list[Finding]:
     """Return a finding for each column that is distributed differently in the test rows.
 
     The difference must be beyond chance, and large enough to matter.
@@ -51,13 +53,16 @@ def drift(train: pd.DataFrame, test: pd.DataFrame, types: dict[str, ColumnType])
     for name, type_ in types.items():
         if type_ == "array":
             continue
-        before, after = sizes_of(train[name], type_), sizes_of(test[name], type_)
+        before, after = (
+            measure_cell_sizes(train[name], type_),
+            measure_cell_sizes(test[name], type_),
+        )
         if type_ in ("category", "boolean", "tags"):
-            shift, chance = _category_shift(before, after)
+            shift, chance = _measure_category_shift(before, after)
         else:
             shift, chance = max(
-                _ordered_shift(before.dropna(), after.dropna()),
-                _category_shift(before.isna(), after.isna()),
+                _measure_ordered_shift(before.dropna(), after.dropna()),
+                _measure_category_shift(before.isna(), after.isna()),
                 key=lambda pair: pair[0] - pair[1],
             )
         if shift > max(NOTABLE_SHIFT, chance):
@@ -69,7 +74,7 @@ def drift(train: pd.DataFrame, test: pd.DataFrame, types: dict[str, ColumnType])
     return findings
 
 
-def _ordered_shift(before: pd.Series, after: pd.Series) -> tuple[float, float]:
+def _measure_ordered_shift(before: pd.Series, after: pd.Series) -> tuple[float, float]:
     """Return the Kolmogorov-Smirnov distance, and the level that chance reaches once in 1,000."""
     if before.empty or after.empty:
         return 0.0, 1.0
@@ -81,7 +86,7 @@ def _ordered_shift(before: pd.Series, after: pd.Series) -> tuple[float, float]:
     return float(np.abs(difference).max()), KS_ONE_IN_A_THOUSAND * (1 / len(a) + 1 / len(b)) ** 0.5
 
 
-def _category_shift(before: pd.Series, after: pd.Series) -> tuple[float, float]:
+def _measure_category_shift(before: pd.Series, after: pd.Series) -> tuple[float, float]:
     """Return the total variation distance, and a generous bound on what chance can reach."""
     a, b = (side.value_counts(normalize=True, dropna=False) for side in (before, after))
     noise = (1 / len(before) + 1 / len(after)) ** 0.5

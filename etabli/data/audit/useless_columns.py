@@ -17,7 +17,7 @@ CODE_DIGITS = range(9, 16)  # The lengths of telephone and account numbers.
 BEYOND_CHANCE = 3.3  # In standard errors. Chance reaches this once in a thousand times.
 
 
-def useless_columns(
+def find_useless_columns(
     train: pd.DataFrame,
     types: dict[str, ColumnType],
     stated: set[str],
@@ -72,14 +72,19 @@ def _identifies_records(
 
     It must also identify all the `rows`, or else the other columns must tell the records apart.
     """
-    if not _identifies(name, type_, records, targets):
+    if not _is_identifier_column(name, type_, records, targets):
         return False
     # In a table with few distinct rows, any column may be the only one that tells them apart.
     others = records.drop(columns=[name, *targets])
-    return _identifies(name, type_, rows, targets) or others.duplicated().mean() < 1 - NEARLY_ALL
+    return (
+        _is_identifier_column(name, type_, rows, targets)
+        or others.duplicated().mean() < 1 - NEARLY_ALL
+    )
 
 
-def _identifies(name: str, type_: ColumnType, rows: pd.DataFrame, targets: list[str]) -> bool:
+def _is_identifier_column(
+    name: str, type_: ColumnType, rows: pd.DataFrame, targets: list[str]
+) -> bool:
     """Return whether a column's name and its nearly unique values show it to be an identifier."""
     values = rows[name].dropna()
     if len(values) < max(len(rows) / 2, 2) or values.nunique() < NEARLY_ALL * len(values):
@@ -87,7 +92,7 @@ def _identifies(name: str, type_: ColumnType, rows: pd.DataFrame, targets: list[
     is_whole = type_ == "number" and bool((values == np.floor(values)).all())
     if names.is_identifier(name):
         return type_ != "date" and (is_whole or type_ != "number")
-    is_counter_name = names.says_only(name, names.COUNTER) or name == "#"
+    is_counter_name = names.has_only_words(name, names.COUNTER) or name == "#"
     if type_ == "category":
         return is_counter_name or len(values) >= FEWEST_ROWS
     if not is_whole or names.is_measure(name) or values.between(*YEARS).all():
@@ -98,11 +103,14 @@ def _identifies(name: str, type_: ColumnType, rows: pd.DataFrame, targets: list[
         return False
     # The values alone can't tell a counter from a series of doses, or a code from an amount.
     known = rows[rows[name].notna()]
-    if _counts_rows(values):
+    if _is_row_counter(values):
         return all(
-            _is_sorted(known[target]) or not _goes_with(values, known[target]) for target in targets
+            _is_sorted(known[target]) or not _is_related_to_target(values, known[target])
+            for target in targets
         )
-    return _is_code(values) and not any(_goes_with(values, known[target]) for target in targets)
+    return _is_code(values) and not any(
+        _is_related_to_target(values, known[target]) for target in targets
+    )
 
 
 def _is_unexplained_counter(name: str, type_: ColumnType, rows: pd.DataFrame) -> bool:
@@ -112,7 +120,7 @@ def _is_unexplained_counter(name: str, type_: ColumnType, rows: pd.DataFrame) ->
     """
     if type_ != "number" or names.is_measure(name) or len(rows) < FEWEST_ROWS:
         return False
-    return _counts_rows(rows[name]) and not rows[name].between(*YEARS).all()
+    return _is_row_counter(rows[name]) and not rows[name].between(*YEARS).all()
 
 
 def _fills_its_range(values: pd.Series) -> bool:
@@ -120,7 +128,7 @@ def _fills_its_range(values: pd.Series) -> bool:
     return bool(values.is_unique and len(values) >= LEAST_FILL * (values.max() - values.min() + 1))
 
 
-def _counts_rows(values: pd.Series) -> bool:
+def _is_row_counter(values: pd.Series) -> bool:
     """Return whether the values look like row numbers: whole, increasing and with few gaps."""
     is_in_order = values.is_monotonic_increasing and (values % 1 == 0).all()
     return bool(is_in_order and _fills_its_range(values))
@@ -149,7 +157,7 @@ def _is_sorted(target: pd.Series) -> bool:
     return bool(is_monotonic if target.dtype.kind == "f" else runs == target.nunique())
 
 
-def _goes_with(values: pd.Series, target: pd.Series) -> bool:
+def _is_related_to_target(values: pd.Series, target: pd.Series) -> bool:
     """Return whether the target is related to the column beyond chance.
 
     It is if the target has a trend along the column, or is similar for neighbouring values.

@@ -12,7 +12,7 @@ from etabli.data.baskets.layouts import ITEMS
 from etabli.data.encoders.base import Encoder, Feature
 from etabli.data.tables.columns.labels import TRUTH, label_key
 from etabli.data.tables.columns.tags import JOINER
-from etabli.data.value_bands import bands
+from etabli.data.value_bands import fit_value_bands
 from etabli.settings.sections import Case, ColumnType
 
 
@@ -34,7 +34,7 @@ class ItemEncoder(RenamedAttributes, Encoder):
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
         """Learn each column's bins, and the items with their most frequent spellings."""
-        self.bands_ = {name: bands(X[name]) for name in self.types}
+        self.bands_ = {name: fit_value_bands(X[name]) for name in self.types}
         keys = {
             name: set(self.bands_[name](X[name]).dropna().map(label_key)) for name in self.types
         }

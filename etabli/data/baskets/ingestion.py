@@ -4,18 +4,18 @@ from pathlib import Path
 
 import pandas as pd
 
-from etabli.core.errors import EtabliError, listing, located
+from etabli.core.errors import EtabliError, listing, prefix_errors
 from etabli.core.fingerprints import digest
 from etabli.data.baskets.layouts import (
     ITEMS,
     Baskets,
-    baskets_of_lines,
-    baskets_of_pairs,
+    build_baskets_from_lines,
+    build_baskets_from_pairs,
     find_layout,
     read_lines,
 )
 from etabli.data.dataset import Dataset, Source
-from etabli.data.schema import find_column, named_column
+from etabli.data.schema import find_column, require_column
 from etabli.data.tables.columns.conversion import Converter
 from etabli.data.tables.description import describe
 from etabli.data.tables.ingestion import ingest_table
@@ -37,7 +37,7 @@ def ingest_baskets(path: Path, test_path: Path | None, data: Data, split: Split)
     The layout is inferred unless the settings give it. In the layout `columns`, the file is read as
     an ordinary table.
     """
-    with located(path.name):
+    with prefix_errors(path.name):
         layout = data.layout or ("pairs" if data.basket or data.item else None)
         layout = layout or find_layout(read_lines(path, data, []))
     notes = [] if data.layout else [f"{HOW[layout]} To change that, set data.layout."]
@@ -46,8 +46,8 @@ def ingest_baskets(path: Path, test_path: Path | None, data: Data, split: Split)
         dataset.source.notes += notes
         return dataset
 
-    with located(path.name):
-        baskets = _pair_columns(path, data) if layout == "pairs" else Baskets()
+    with prefix_errors(path.name):
+        baskets = _find_pair_columns(path, data) if layout == "pairs" else Baskets()
         table = read_baskets(path, data, baskets)
         stated = data.model_copy(update={"types": data.types | {ITEMS: "text"}})
         converter = Converter(table, data, data.missing_codes)
@@ -56,21 +56,21 @@ def ingest_baskets(path: Path, test_path: Path | None, data: Data, split: Split)
     schema.modality, schema.details = "baskets", baskets.model_dump()
     test = rows[:0]
     if test_path:
-        with located(test_path.name):
+        with prefix_errors(test_path.name):
             test, _ = conform(read_baskets(test_path, data, baskets), schema, list(rows), data)
     sha256 = digest([path, *filter(None, [test_path])])
     source = Source(table=schema, sha256=sha256, test_rows=len(test), notes=notes + table.notes)
     return Dataset(pd.concat([rows, test]), source)
 
 
-def _pair_columns(path: Path, data: Data) -> Baskets:
+def _find_pair_columns(path: Path, data: Data) -> Baskets:
     """Find the basket and item columns of a file of (basket, item) rows.
 
     Raises an error if the settings do not name them and there are too many columns to guess.
     """
     names = list(read_table(path, data, [*data.basket, *filter(None, [data.item])]).cells)
-    keys = [named_column(name, names, "data.basket") for name in data.basket]
-    item = named_column(data.item, names, "data.item") if data.item else None
+    keys = [require_column(name, names, "data.basket") for name in data.basket]
+    item = require_column(data.item, names, "data.item") if data.item else None
     rest = [name for name in names if name not in (*keys, item)]
     if (not keys or not item) and len(rest) != (not keys) + (not item):
         raise EtabliError(
@@ -95,7 +95,7 @@ def read_baskets(path: Path, options: ReadOptions, baskets: Baskets) -> Table:
             or find_layout(lines) != "baskets"
         ):
             return as_baskets(read_table(path, options, baskets.columns), baskets)
-    table = baskets_of_lines(lines, options.header)
+    table = build_baskets_from_lines(lines, options.header)
     table.notes += notes
     return table
 
@@ -104,8 +104,8 @@ def as_baskets(table: Table, baskets: Baskets) -> Table:
     """Convert a table to one row for each basket, grouping (basket, item) rows if it has them."""
     names = list(table.cells)
     if not baskets.item or (ITEMS in names and not find_column(baskets.item, names)):
-        return baskets_of_lines(table, None)
+        return build_baskets_from_lines(table, None)
     if not table.has_header and len(names) == len(baskets.columns):
         table.cells.columns = names = baskets.columns
-    keys = [named_column(key, names, "data.basket") for key in baskets.keys]
-    return baskets_of_pairs(table, keys, named_column(baskets.item, names, "data.item"))
+    keys = [require_column(key, names, "data.basket") for key in baskets.keys]
+    return build_baskets_from_pairs(table, keys, require_column(baskets.item, names, "data.item"))

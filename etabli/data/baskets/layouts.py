@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from etabli.core.errors import EtabliError
 from etabli.data.tables.columns.labels import TRUTH, label_key
 from etabli.data.tables.columns.missing import CERTAIN_MARKS
-from etabli.data.tables.readers.delimited import delimited_rows
+from etabli.data.tables.readers.delimited import split_delimited_text
 from etabli.data.tables.readers.fields import ONE_COLUMN, WHITESPACE
 from etabli.data.tables.readers.headers import is_numbering
 from etabli.data.tables.readers.reader import open_content
@@ -61,7 +61,9 @@ def read_lines(path: Path, options: ReadOptions, all_notes: list[str]) -> list[R
     if isinstance(content, Table):
         return content
     if isinstance(content, str):
-        rows = delimited_rows(content, options.separator or _separator(content), [])[0]
+        rows = split_delimited_text(
+            content, options.separator or _find_basket_separator(content), []
+        )[0]
     else:
         rows = content.rows
     rows = [(line, list(map(tidy, fields))) for line, fields in rows]
@@ -71,7 +73,7 @@ def read_lines(path: Path, options: ReadOptions, all_notes: list[str]) -> list[R
     return rows
 
 
-def _separator(text: str) -> str:
+def _find_basket_separator(text: str) -> str:
     """Return the separator that occurs in the most lines.
 
     Baskets have any length, so the separator cannot be judged by how evenly it splits the lines.
@@ -118,7 +120,7 @@ def find_layout(content: list[Row] | Table) -> BasketLayout:
     return "pairs" if len(values) == 2 and is_keyed and len(values[0]) > 2 else "columns"
 
 
-def baskets_of_lines(content: list[Row] | Table, header: bool | None) -> Table:
+def build_baskets_from_lines(content: list[Row] | Table, header: bool | None) -> Table:
     """Return a table whose one column holds each line's basket.
 
     If `header` is None, the first line is skipped only if it looks like a header.
@@ -143,7 +145,7 @@ def baskets_of_lines(content: list[Row] | Table, header: bool | None) -> Table:
     return Table(baskets.to_frame(ITEMS), notes=notes)
 
 
-def baskets_of_pairs(table: Table, keys: list[str], item: str) -> Table:
+def build_baskets_from_pairs(table: Table, keys: list[str], item: str) -> Table:
     """Group (basket, item) rows into one row for each basket, in order of first appearance.
 
     The other columns keep the values of the basket's first row.

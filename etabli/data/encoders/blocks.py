@@ -12,9 +12,9 @@ import pandas as pd
 
 from etabli.compatibility.names import RenamedAttributes
 from etabli.data.encoders.words import TOKENISERS
-from etabli.data.tables.columns.labels import TRUTH, label_key, sorted_labels, with_short_codes
+from etabli.data.tables.columns.labels import TRUTH, add_unpadded_codes, label_key, sorted_labels
 from etabli.data.tables.columns.tags import JOINER
-from etabli.data.wild_values import tame_range
+from etabli.data.wild_values import find_inlier_range
 from etabli.settings.sections import Case, Scale
 
 
@@ -56,7 +56,7 @@ class NumberBlock:
         self.marks_gaps = len(known) < len(values)
         self.median, self.origin, self.span = 0.0, 0.0, 1.0
         if scale != "none":
-            self.bounds = tame_range(known)
+            self.bounds = find_inlier_range(known)
             known = known.clip(*self.bounds)
         if len(known):
             self.median = float(np.median(known))
@@ -91,7 +91,7 @@ class DateBlock:
     def __init__(self, column: pd.Series, scale: Scale) -> None:
         self.parts = {
             name: NumberBlock(values, scale)
-            for name, values in self._parts(column).items()
+            for name, values in self._split_dates(column).items()
             if name == "days" or values.nunique() > 1
         }
         for name, part in self.parts.items():
@@ -109,7 +109,7 @@ class DateBlock:
         ]
 
     @staticmethod
-    def _parts(column: pd.Series) -> dict[str, pd.Series]:
+    def _split_dates(column: pd.Series) -> dict[str, pd.Series]:
         """Split dates into days since 1970, month, day, weekday, weekend flag and hour."""
         return {
             "days": (column - pd.Timestamp(0).as_unit("us")) / pd.Timedelta(days=1),
@@ -122,7 +122,7 @@ class DateBlock:
 
     def transform(self, column: pd.Series) -> np.ndarray:
         """Return the imputed and scaled parts of each date."""
-        values = self._parts(column)
+        values = self._split_dates(column)
         return np.hstack([part.transform(values[name]) for name, part in self.parts.items()])
 
 
@@ -138,7 +138,7 @@ class CategoryBlock(RenamedAttributes):
         self, column: pd.Series, most: int, is_boolean: bool, case: Case = "merge"
     ) -> None:
         self.is_boolean, self.case = is_boolean, "merge" if is_boolean else case
-        codes, keys = self._keys(column)
+        codes, keys = self._factorise(column)
         counts: Counter[str] = Counter()
         for key, count in zip(keys, np.bincount(codes, minlength=len(keys)), strict=True):
             counts[key] += int(count)
@@ -148,7 +148,7 @@ class CategoryBlock(RenamedAttributes):
         self.indices |= dict.fromkeys(ranked[len(kept) :], len(kept))
         self.other = len(kept) if len(ranked) > most else -1
         self.likelihood = ["categorical"] * min(len(ranked), most)
-        self.indices = with_short_codes(self.indices)
+        self.indices = add_unpadded_codes(self.indices)
 
     @property
     def suffixes(self) -> list[str]:
@@ -157,7 +157,7 @@ class CategoryBlock(RenamedAttributes):
         keys[self.other] = "infrequent"
         return [f"_{keys[index]}" for index in range(len(self.likelihood))]
 
-    def _keys(self, column: pd.Series) -> tuple[np.ndarray, list[str]]:
+    def _factorise(self, column: pd.Series) -> tuple[np.ndarray, list[str]]:
         """Return a code for each cell, and the normalised category of each code ("" if missing)."""
         codes, distinct = pd.factorize(column)
         keys = [label_key(value, self.case) for value in distinct]
@@ -167,12 +167,12 @@ class CategoryBlock(RenamedAttributes):
 
     def unseen(self, column: pd.Series) -> pd.Series:
         """Return the cells whose category was not seen in training."""
-        codes, keys = self._keys(column)
+        codes, keys = self._factorise(column)
         return column[np.array([bool(key) and key not in self.indices for key in keys])[codes]]
 
     def places(self, column: pd.Series) -> np.ndarray:
         """Return the position of the output column that each cell sets to 1, or -1 if none."""
-        codes, keys = self._keys(column)
+        codes, keys = self._factorise(column)
         return np.asarray(np.array([self.indices.get(key, self.other) for key in keys])[codes])
 
     def transform(self, column: pd.Series) -> np.ndarray:
@@ -187,7 +187,7 @@ class TagBlock:
     """
 
     def __init__(self, column: pd.Series, most: int, case: Case) -> None:
-        self.choices = CategoryBlock(self._each(column), most, False, case)
+        self.choices = CategoryBlock(self._explode_tags(column), most, False, case)
         self.likelihood = ["bernoulli"] * len(self.choices.likelihood)
 
     @property
@@ -196,19 +196,22 @@ class TagBlock:
         return self.choices.suffixes
 
     @staticmethod
-    def _each(column: pd.Series) -> pd.Series:
+    def _explode_tags(column: pd.Series) -> pd.Series:
         """Return one entry per tag, indexed by the position of its cell."""
         cells = column.astype("str").reset_index(drop=True)
         return cells.str.split(JOINER, regex=False).explode().astype("str")
 
     def unseen(self, column: pd.Series) -> pd.Series:
         """Return the first tag that was not seen in training, for each row that has one."""
-        unseen_tags = self.choices.unseen(self._each(column))
+        unseen_tags = self.choices.unseen(self._explode_tags(column))
         return unseen_tags[~unseen_tags.index.duplicated()]  # Keep one tag per row.
 
     def transform(self, column: pd.Series) -> np.ndarray:
         """Return a boolean matrix that marks the tags of each cell."""
-        tags, has_tag = self._each(column), np.zeros((len(column), len(self.likelihood)), bool)
+        tags, has_tag = (
+            self._explode_tags(column),
+            np.zeros((len(column), len(self.likelihood)), bool),
+        )
         rows, positions = np.nonzero(self.choices.transform(tags))
         has_tag[tags.index[rows], positions] = True
         return has_tag
@@ -224,7 +227,7 @@ class TextBlock:
 
         self.tokeniser = max(TOKENISERS)
         self.words: list[str] = []
-        counter = self._counter(min_df=2 if len(column) >= 50 else 1)
+        counter = self._make_vectoriser(min_df=2 if len(column) >= 50 else 1)
         try:
             counts = counter.fit_transform(column.fillna(""))
         except ValueError:  # These rows have no word to keep.
@@ -241,7 +244,7 @@ class TextBlock:
         """Return the name suffix of each word."""
         return [f"_{word}" for word in self.words]
 
-    def _counter(self, **options: Any) -> Any:
+    def _make_vectoriser(self, **options: Any) -> Any:
         """Return a CountVectorizer that uses this block's tokeniser."""
         from sklearn.feature_extraction.text import CountVectorizer
 
@@ -251,5 +254,5 @@ class TextBlock:
         """Return the TF-IDF matrix of the texts. It has no columns if no word was kept."""
         if not self.words:
             return np.empty((len(column), 0))
-        counter = self._counter(vocabulary=self.words)
+        counter = self._make_vectoriser(vocabulary=self.words)
         return self.weights.transform(counter.transform(column.fillna("")))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from etabli.data.encoders.base import Encoder, Feature
-from etabli.data.media.description import stacked
+from etabli.data.media.description import stack_byte_cells
 from etabli.settings.sections import ColumnType
 
 FULL = 255
@@ -137,7 +137,7 @@ class Codec(Encoder):
             [
                 (FULL * np.eye(width, dtype=np.uint8))[self.columns_[name].encode(X[name])]
                 if name in self.columns_
-                else stacked(X[name], "uint8")
+                else stack_byte_cells(X[name], "uint8")
                 for name, width in self.widths_.items()
             ]
         )

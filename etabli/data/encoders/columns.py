@@ -21,8 +21,8 @@ from etabli.data.encoders.blocks import (
 from etabli.data.encoders.meanings import MeaningBlock
 from etabli.data.graphs.block import StructureBlock
 from etabli.data.graphs.graph_rows import GraphRows
-from etabli.data.graphs.structure import STRUCTURES, graphs_in
-from etabli.data.matrices import dense
+from etabli.data.graphs.structure import STRUCTURES, parse_graphs
+from etabli.data.matrices import to_dense
 from etabli.settings.sections import Case, ColumnType, Preprocess, Scale
 
 USUAL = Preprocess()
@@ -130,7 +130,7 @@ class ColumnEncoder(Encoder):
     def raw(self, X: pd.DataFrame) -> Any:
         """Return a table of the encoded features, followed by the text columns left as text."""
         texts = [name for name, type_ in self.types.items() if type_ == "text"]
-        others = [dense(self.encoded(name, X)) for name in self.blocks_ if name not in texts]
+        others = [to_dense(self.encoded(name, X)) for name in self.blocks_ if name not in texts]
         encoded = pd.DataFrame(np.hstack([np.empty((len(X), 0)), *others]))
         return pd.concat([encoded, X[texts].reset_index(drop=True)], axis=1)
 
@@ -141,7 +141,7 @@ class ColumnEncoder(Encoder):
         rest.blocks_ = {
             name: block for name, block in self.blocks_.items() if name not in structures
         }
-        graphs = [graphs_in(X[name], type_) for name, type_ in structures.items()]
+        graphs = [parse_graphs(X[name], type_) for name, type_ in structures.items()]
         return GraphRows(rest.transform(X), graphs)
 
     def unseen(self, X: pd.DataFrame) -> dict[str, pd.Series]:

@@ -15,9 +15,9 @@ import pandas as pd
 from scipy import sparse
 
 from etabli.core import hub, layout
-from etabli.core.custom_code import in_study
-from etabli.core.errors import located
-from etabli.core.files import replacing
+from etabli.core.custom_code import path_in_study
+from etabli.core.errors import prefix_errors
+from etabli.core.files import write_atomically
 from etabli.core.fingerprints import digest, files_in
 from etabli.data.encoders.blocks import TextBlock
 
@@ -42,9 +42,9 @@ class SentenceEncoder(NamedTuple):
     @classmethod
     def named(cls, name: str) -> Self:
         """Return the encoder in the study's folder `name`, or else the one on Hugging Face."""
-        with located("preprocess.text"):
+        with prefix_errors("preprocess.text"):
             hub.require_transformers()
-            if not (folder := in_study(name)).is_dir():
+            if not (folder := path_in_study(name)).is_dir():
                 return cls.on_the_hub(name)
             return cls(name, digest(files_in(folder)))
 
@@ -54,21 +54,21 @@ class SentenceEncoder(NamedTuple):
 
     def vector(self, text: str) -> np.ndarray:
         """Return the embedding of a text, from the study's cache if it is there."""
-        cached = _kept(in_study(KEPT).absolute()).get(self.key(text))
-        return _computed(self, text) if cached is None else cached
+        cached = _load_cached_embeddings(path_in_study(KEPT).absolute()).get(self.key(text))
+        return _compute_embedding(self, text) if cached is None else cached
 
 
 @lru_cache(MOST_REMEMBERED)
-def _computed(encoder: SentenceEncoder, text: str) -> np.ndarray:
+def _compute_embedding(encoder: SentenceEncoder, text: str) -> np.ndarray:
     """Run the encoder on one text and return its embedding."""
-    folder = in_study(encoder.source)
+    folder = path_in_study(encoder.source)
     location = (str(folder), None) if folder.is_dir() else encoder
-    with located("preprocess.text"):
+    with prefix_errors("preprocess.text"):
         return np.asarray(hub.sentence_vectors([text], *location)[0])
 
 
 @lru_cache(1)
-def _kept(file: Path) -> dict[str, np.ndarray]:
+def _load_cached_embeddings(file: Path) -> dict[str, np.ndarray]:
     """Read the cached embeddings by key. The result is empty if the file does not exist."""
     if not file.exists():
         return {}
@@ -76,21 +76,27 @@ def _kept(file: Path) -> dict[str, np.ndarray]:
         return dict(zip(saved["keys"].tolist(), saved["vectors"], strict=True))
 
 
-def not_kept(encoder: SentenceEncoder, texts: Iterable[str]) -> list[str]:
+def list_uncached_texts(encoder: SentenceEncoder, texts: Iterable[str]) -> list[str]:
     """List the texts whose embeddings are not in the study's cache."""
-    return [text for text in texts if encoder.key(text) not in _kept(in_study(KEPT).absolute())]
+    return [
+        text
+        for text in texts
+        if encoder.key(text) not in _load_cached_embeddings(path_in_study(KEPT).absolute())
+    ]
 
 
-def keep(encoder: SentenceEncoder, texts: list[str], new: dict[str, np.ndarray]) -> None:
+def cache_embeddings(
+    encoder: SentenceEncoder, texts: list[str], new: dict[str, np.ndarray]
+) -> None:
     """Replace the study's cache with the embeddings of `texts`, for later stages and runs.
 
     `new` holds the embeddings that were just computed. The cache is not an output of any stage, and
     may be deleted.
     """
     vectors = [new[text] if text in new else encoder.vector(text) for text in texts]
-    with replacing(in_study(KEPT)) as scratch, scratch.open("wb") as file:
+    with write_atomically(path_in_study(KEPT)) as scratch, scratch.open("wb") as file:
         np.savez(file, keys=list(map(encoder.key, texts)), vectors=vectors)
-    _kept.cache_clear()
+    _load_cached_embeddings.cache_clear()
 
 
 class MeaningBlock(TextBlock):

@@ -8,14 +8,14 @@ import pandas as pd
 SHORTEST, LONGEST, FEWEST_ROWS = 3, 5, 3
 
 
-def _runs(word: str) -> list[str]:
+def _list_ngrams(word: str) -> list[str]:
     """List the character n-grams of a word, after padding it with a space on each side."""
     word = f" {word} "
     sizes = range(SHORTEST, LONGEST + 1)
     return [word[start : start + size] for size in sizes for start in range(len(word) - size + 1)]
 
 
-def _counts(cells: list[list[str]], vocabulary: list[str]) -> Any:
+def _count_tokens(cells: list[list[str]], vocabulary: list[str]) -> Any:
     """Return a sparse matrix that counts each vocabulary item in each list of tokens."""
     from sklearn.feature_extraction.text import CountVectorizer
 
@@ -30,16 +30,16 @@ class SpellingBlock:
 
         ngram_counts = Counter[str]()
         for word, count in Counter(
-            word for cell in self._words(column) for word in set(cell)
+            word for cell in self._split_words(column) for word in set(cell)
         ).items():
-            ngram_counts.update(dict.fromkeys(_runs(word), count))
+            ngram_counts.update(dict.fromkeys(_list_ngrams(word), count))
         common = sorted(
             (-count, ngram) for ngram, count in ngram_counts.items() if count >= FEWEST_ROWS
         )
         self.runs = sorted(ngram for _, ngram in common[:most])
         self.likelihood = ["multinomial"] * len(self.runs)
         if self.runs:
-            self.weights = TfidfTransformer(sublinear_tf=True).fit(self._counted(column))
+            self.weights = TfidfTransformer(sublinear_tf=True).fit(self._count_ngrams(column))
 
     @property
     def suffixes(self) -> list[str]:
@@ -47,15 +47,17 @@ class SpellingBlock:
         return [f"_…{ngram}…".replace("… ", "").replace(" …", "") for ngram in self.runs]
 
     @staticmethod
-    def _words(column: pd.Series) -> list[list[str]]:
+    def _split_words(column: pd.Series) -> list[list[str]]:
         """Split each cell into lower-case words at whitespace."""
         return [cell.lower().split() for cell in column.fillna("")]
 
-    def _counted(self, column: pd.Series) -> Any:
+    def _count_ngrams(self, column: pd.Series) -> Any:
         """Return a sparse matrix that counts each known n-gram in each cell."""
-        cells = self._words(column)
+        cells = self._split_words(column)
         words = sorted({word for cell in cells for word in cell}) or [""]
-        return _counts(cells, words) @ _counts(list(map(_runs, words)), self.runs)
+        return _count_tokens(cells, words) @ _count_tokens(
+            list(map(_list_ngrams, words)), self.runs
+        )
 
     def transform(self, column: pd.Series) -> Any:
         """Return the sparse TF-IDF matrix of the cells' n-grams."""
@@ -63,4 +65,4 @@ class SpellingBlock:
 
         if not self.runs:
             return sparse.csr_matrix((len(column), 0))
-        return self.weights.transform(self._counted(column))
+        return self.weights.transform(self._count_ngrams(column))

@@ -29,7 +29,7 @@ class TailoredEncoder(ColumnEncoder):
         self.fit(X)
         del self._answers
         out_of_fold: dict[str, Any] = {}
-        for name, block in self._of_the_target().items():
+        for name, block in self._get_target_blocks().items():
             out_of_fold |= {
                 f"{UNSEEN}{name} {index}": values
                 for index, values in enumerate(block.out_of_fold.T)
@@ -37,7 +37,7 @@ class TailoredEncoder(ColumnEncoder):
             del block.out_of_fold
         return pd.concat([X, pd.DataFrame(out_of_fold, X.index)], axis=1) if out_of_fold else X
 
-    def _of_the_target(self) -> dict[str, TargetMeans]:
+    def _get_target_blocks(self) -> dict[str, TargetMeans]:
         """Return the blocks that use target encoding, by column."""
         return {
             name: block for name, block in self.blocks_.items() if isinstance(block, TargetMeans)
@@ -55,7 +55,7 @@ class TailoredEncoder(ColumnEncoder):
         """Encode one column, using the out-of-fold target encodings if `X` carries them."""
         part = super().encoded(name, X)
         if f"{UNSEEN}{name} 0" in X:
-            count = len(self._of_the_target()[name].names)
+            count = len(self._get_target_blocks()[name].names)
             out_of_fold = X[[f"{UNSEEN}{name} {index}" for index in range(count)]].to_numpy()
             part[:, -count:] = np.where(np.isnan(out_of_fold), part[:, -count:], out_of_fold)
         return part

@@ -69,9 +69,9 @@ class LabelMeans(TargetMeans):
     def __init__(self, column: pd.Series, answers: Answers, most: int, case: Case) -> None:
         self.plain = CategoryBlock(column, most, False, case)
         self.every = CategoryBlock(column, len(column), False, case)
-        self._learn(self._ticks(column), answers)
+        self._learn(self._encode_one_hot(column), answers)
 
-    def _ticks(self, column: pd.Series) -> Any:
+    def _encode_one_hot(self, column: pd.Series) -> Any:
         """Return a sparse one-hot matrix over all the training categories."""
         (rows,) = np.nonzero((positions := self.every.places(column)) >= 0)
         shape = len(column), len(self.every.likelihood)
@@ -83,7 +83,7 @@ class LabelMeans(TargetMeans):
 
     def _parts(self, column: pd.Series) -> tuple[np.ndarray, Any]:
         """Return the one-hot encoding with rare categories pooled, and the one without pooling."""
-        return self.plain.transform(column), self._ticks(column)
+        return self.plain.transform(column), self._encode_one_hot(column)
 
     def unseen(self, column: pd.Series) -> pd.Series:
         """Return the cells whose category was not seen in training."""
@@ -100,9 +100,9 @@ class TextMeans(TargetMeans):
     def __init__(self, column: pd.Series, answers: Answers, most: int, words: Block) -> None:
         self.plain = TextBlock(column, min(KEPT_WORDS, most))
         self.blocks: list[Any] = [words, SpellingBlock(column, most)]
-        self._learn(self._matrix(column), answers)
+        self._learn(self._build_matrix(column), answers)
 
-    def _matrix(self, column: pd.Series) -> Any:
+    def _build_matrix(self, column: pd.Series) -> Any:
         """Return the sparse input of the regression: words, character n-grams and an intercept."""
         parts = [sparse.csr_array(block.transform(column)) for block in self.blocks]
         return sparse.hstack([*parts, sparse.csr_array(np.ones((len(column), 1)))], format="csr")
@@ -118,4 +118,4 @@ class TextMeans(TargetMeans):
         """Return the TF-IDF of the commonest words, and the input of the regression."""
         codes, distinct = pd.factorize(column, use_na_sentinel=False)
         plain = sparse.csr_array(self.plain.transform(texts := pd.Series(distinct, dtype="str")))
-        return plain.toarray()[codes], self._matrix(texts)[codes]
+        return plain.toarray()[codes], self._build_matrix(texts)[codes]

@@ -27,22 +27,22 @@ class Term(NamedTuple):
     choice: tuple[str, str] | None = None  # For a one-hot feature, its column and category.
 
 
-def terms_of(encoder: ColumnEncoder, rows: pd.DataFrame) -> Iterator[Term]:
+def describe_features(encoder: ColumnEncoder, rows: pd.DataFrame) -> Iterator[Term]:
     """Yield a term for each feature of the encoder. `rows` give the categories' spelling."""
     for name, block in encoder.blocks_.items():
-        yield from _terms(name, block, rows)
+        yield from _describe_block(name, block, rows)
 
 
-def _terms(name: str, block: Any, rows: pd.DataFrame) -> Iterator[Term]:
+def _describe_block(name: str, block: Any, rows: pd.DataFrame) -> Iterator[Term]:
     """Yield a term for each output of one column's block."""
     if isinstance(block, TargetMeans):
-        yield from _terms(name, block.plain, rows)
+        yield from _describe_block(name, block.plain, rows)
         yield from (Term(f"the usual {target} for its {name}", False) for target in block.names)
     elif isinstance(block, NumberBlock):
-        yield from _number_terms(name, name, block)
+        yield from _describe_number_block(name, name, block)
     elif isinstance(block, DateBlock):
         for part, number_block in block.parts.items():
-            yield from _number_terms(
+            yield from _describe_number_block(
                 name + (DAYS if part == "days" else f" ({part})"), name, number_block
             )
     elif isinstance(block, CategoryBlock):
@@ -53,7 +53,7 @@ def _terms(name: str, block: Any, rows: pd.DataFrame) -> Iterator[Term]:
             yield Term(f"{name} is {label}", choice=(name, label))
     elif isinstance(block, StructureBlock):
         for measure, number_block in block.measures.items():
-            yield from _number_terms(f"{name}: {measure}", name, number_block)
+            yield from _describe_number_block(f"{name}: {measure}", name, number_block)
         measured = sum(len(number_block.suffixes) for number_block in block.measures.values())
         yield from (Term(f"{name} has {suffix[1:]}", False) for suffix in block.suffixes[measured:])
     else:
@@ -61,7 +61,7 @@ def _terms(name: str, block: Any, rows: pd.DataFrame) -> Iterator[Term]:
         yield from (Term(f"{name} has {suffix[1:]}", is_statement) for suffix in block.suffixes)
 
 
-def _number_terms(title: str, column: str, block: NumberBlock) -> Iterator[Term]:
+def _describe_number_block(title: str, column: str, block: NumberBlock) -> Iterator[Term]:
     """Yield the term of a number, then that of its missing-value indicator if it has one."""
     yield Term(title, False, block.origin, block.span)
     if block.marks_gaps:

@@ -20,7 +20,7 @@ VOWEL_POINTS = dict.fromkeys(
 
 
 @cache
-def _patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
+def _compile_patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
     """Compile the patterns that match a token and a single visible character."""
     import regex
 
@@ -32,7 +32,7 @@ def words_in_any_script(text: str) -> list[str]:
     """Split a text into words. Scripts written without spaces give character n-grams instead."""
     if text.isascii():
         return FIRST_PATTERN.findall(text)
-    (token, character), words = _patterns(), list[str]()
+    (token, character), words = _compile_patterns(), list[str]()
     for ideographs, unspaced, word in token.findall(text.translate(STYLES)):
         if word:
             words += filter(None, dict.fromkeys([word, word.translate(VOWEL_POINTS)]))

@@ -15,7 +15,7 @@ REGISTERED = re.compile(r".*-v\d+|[^.:]+")
 
 
 @contextmanager
-def faults_named(name: str) -> Iterator[None]:
+def explain_environment_errors(name: str) -> Iterator[None]:
     """Turn any error raised inside the block into an EtabliError that names the environment."""
     try:
         yield
@@ -25,7 +25,7 @@ def faults_named(name: str) -> Iterator[None]:
         raise EtabliError(f"{name} failed: {type(error).__name__}: {error}") from None
 
 
-def make(
+def make_environment(
     name: str, arguments: dict[str, Any], max_steps: int | None, **extra_arguments: Any
 ) -> Any:
     """Create the environment, with episodes limited to `max_steps` if that is given.
@@ -39,9 +39,9 @@ def make(
     require_extra("reinforcement", "an environment", "gymnasium")
     import gymnasium
 
-    with faults_named(name), warnings.catch_warnings(action="ignore"):
+    with explain_environment_errors(name), warnings.catch_warnings(action="ignore"):
         if not REGISTERED.fullmatch(name):
-            environment = _imported(name)(**arguments | extra_arguments)
+            environment = _import_object(name)(**arguments | extra_arguments)
             return (
                 gymnasium.wrappers.TimeLimit(environment, max_steps) if max_steps else environment
             )
@@ -54,7 +54,7 @@ def make(
         )
 
 
-def _imported(path: str) -> Any:
+def _import_object(path: str) -> Any:
     """Import and return the object at `module.name` or `module:name`."""
     module, _, name = path.replace(":", ".").rpartition(".")
     try:

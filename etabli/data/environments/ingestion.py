@@ -6,13 +6,13 @@ from importlib.metadata import version
 import pandas as pd
 
 from etabli.core import layout
-from etabli.core.custom_code import in_study
+from etabli.core.custom_code import path_in_study
 from etabli.core.errors import EtabliError
 from etabli.core.fingerprints import digest
 from etabli.data.dataset import Dataset, Source
 from etabli.data.environments.description import PART, RUN, SEED, Environment
-from etabli.data.environments.factory import faults_named, make
-from etabli.data.environments.spaces import describe, flat
+from etabli.data.environments.factory import explain_environment_errors, make_environment
+from etabli.data.environments.spaces import describe_space, flatten_observation
 from etabli.data.schema import Column, Schema
 from etabli.settings.sections import Data, Split
 
@@ -29,12 +29,12 @@ def ingest_environment(data: Data, split: Split) -> Dataset:
     different episodes.
     """
     name = str(data.environment)
-    instance = make(name, data.arguments, data.max_steps)
-    with faults_named(name):
+    instance = make_environment(name, data.arguments, data.max_steps)
+    with explain_environment_errors(name):
         limit = data.max_steps or (instance.spec and instance.spec.max_episode_steps)
         custom_files = [
             file
-            for file in sorted(in_study(layout.CUSTOM).rglob("*"))
+            for file in sorted(path_in_study(layout.CUSTOM).rglob("*"))
             if "__pycache__" not in file.parts
         ]
         environment = Environment(
@@ -43,12 +43,16 @@ def ingest_environment(data: Data, split: Split) -> Dataset:
             max_steps=limit or USUAL_MAX_STEPS,
             gymnasium=version("gymnasium"),
             custom_sha256=digest([file for file in custom_files if file.is_file()]),
-            observations=describe(instance.observation_space, "observations"),
-            actions=describe(instance.action_space, "actions"),
+            observations=describe_space(instance.observation_space, "observations"),
+            actions=describe_space(instance.action_space, "actions"),
         )
-        rows = _episodes(split, environment)
-        observations = [flat(instance.reset(seed=int(seed))[0]) for seed in rows[SEED]]
-        repeated = [flat(instance.reset(seed=int(seed))[0]) for seed in rows[SEED][:20]]
+        rows = _list_episodes(split, environment)
+        observations = [
+            flatten_observation(instance.reset(seed=int(seed))[0]) for seed in rows[SEED]
+        ]
+        repeated = [
+            flatten_observation(instance.reset(seed=int(seed))[0]) for seed in rows[SEED][:20]
+        ]
         instance.close()
     if {len(observation) for observation in observations} != {len(environment.columns)}:
         raise EtabliError(
@@ -72,7 +76,7 @@ def ingest_environment(data: Data, split: Split) -> Dataset:
     return Dataset(rows, Source(table=schema, sha256=sha256, notes=notes))
 
 
-def usual_episodes(environment: Environment) -> dict[str, int]:
+def choose_episode_counts(environment: Environment) -> dict[str, int]:
     """Return the default numbers of validation and test episodes.
 
     An environment with discrete observations gets more, since its short episodes vary the most and
@@ -85,13 +89,13 @@ def usual_episodes(environment: Environment) -> dict[str, int]:
     }
 
 
-def _episodes(split: Split, environment: Environment) -> pd.DataFrame:
+def _list_episodes(split: Split, environment: Environment) -> pd.DataFrame:
     """Return the part, the run and the seed of every episode.
 
     Each training run has its own episodes, so the spread across runs includes the randomness of the
     episodes too.
     """
-    wanted = usual_episodes(environment) | split.model_dump(exclude_none=True)
+    wanted = choose_episode_counts(environment) | split.model_dump(exclude_none=True)
     counts = (
         1,
         wanted["validation_episodes"],

@@ -5,12 +5,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from etabli.core.errors import located
+from etabli.core.errors import prefix_errors
 from etabli.data.dataset import Dataset
 from etabli.data.environments.description import Environment
-from etabli.data.environments.ingestion import ingest_environment, usual_episodes
+from etabli.data.environments.ingestion import choose_episode_counts, ingest_environment
 from etabli.data.environments.observations import ObservationEncoder
-from etabli.data.modality import Modality, NewRows, Wanted, only_path
+from etabli.data.modality import Modality, NewRows, Wanted, require_single_path
 from etabli.data.tables.later_files import read_new_rows
 from etabli.data.tables.readers.table import Table
 from etabli.settings.sections import ColumnType, Data, Preprocess, ReadOptions, Split
@@ -41,8 +41,8 @@ class EnvironmentModality(Modality):
         target_type: ColumnType | None,
     ) -> Dataset:
         """Create the environment and return its episodes as a dataset."""
-        only_path(paths, data)
-        with located("data.environment"):
+        require_single_path(paths, data)
+        with prefix_errors("data.environment"):
             return ingest_environment(data, split)
 
     def read_new(self, rows: NewRows, wanted: Wanted, options: ReadOptions) -> Iterable[Table]:
@@ -61,7 +61,9 @@ class EnvironmentModality(Modality):
         params["data"] = {"environment": environment.name, "arguments": {}}
         is_discrete = all(environment.observations.whole)
         params["preprocess"] = {} if is_discrete else {"bins": Preprocess().bins}
-        params["split"] = {"training_seeds": Split().training_seeds} | usual_episodes(environment)
+        params["split"] = {"training_seeds": Split().training_seeds} | choose_episode_counts(
+            environment
+        )
 
     def split_notes(self, train: int, test: int) -> list[str]:
         """Return no notes on the split."""

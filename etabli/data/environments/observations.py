@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from etabli.data.environments.description import SEED, Environment
-from etabli.data.environments.factory import faults_named, make
-from etabli.data.environments.spaces import flat
+from etabli.data.environments.factory import explain_environment_errors, make_environment
+from etabli.data.environments.spaces import flatten_observation
 
 EXPLORED_STEPS = 5_000
 MOST_ONE_HOT = 5_000
@@ -34,7 +34,7 @@ class ObservationEncoder:
         seed.
         """
         space = self.environment.observations
-        seen = self._explored(rows) if None in space.low + space.high else np.zeros((1, 1))
+        seen = self._explore_randomly(rows) if None in space.low + space.high else np.zeros((1, 1))
         self.low_, high = space.bounds(seen.min(axis=0), seen.max(axis=0))
         self.span_ = np.where(high > self.low_, high - self.low_, 1)
         self.whole_ = np.array(space.whole)
@@ -46,21 +46,21 @@ class ObservationEncoder:
         self.starts_, self.width_ = np.cumsum(widths) - widths, int(widths.sum())
         return self
 
-    def _explored(self, rows: pd.DataFrame) -> np.ndarray:
+    def _explore_randomly(self, rows: pd.DataFrame) -> np.ndarray:
         """Take random actions for EXPLORED_STEPS steps, and return the observations."""
         description, observations = self.environment, []
         instance, seed = (
-            make(description.name, description.arguments, description.max_steps),
+            make_environment(description.name, description.arguments, description.max_steps),
             int(rows[SEED].min()),
         )
-        with faults_named(description.name):
+        with explain_environment_errors(description.name):
             instance.action_space.seed(seed)
             instance.reset(seed=seed)
             for _ in range(EXPLORED_STEPS):
                 observation, _, terminated, truncated, _ = instance.step(
                     instance.action_space.sample()
                 )
-                observations.append(flat(observation))
+                observations.append(flatten_observation(observation))
                 if terminated or truncated:
                     instance.reset()
         return np.array(observations)
@@ -74,7 +74,7 @@ class ObservationEncoder:
         """Return the observation as a tuple of levels, which indexes a tabular agent's table."""
         if isinstance(observation, int):  # This common case has a much faster path.
             return (observation - int(self.low_[0]),)
-        return tuple(self._levels(flat(observation)).tolist())
+        return tuple(self._levels(flatten_observation(observation)).tolist())
 
     def _levels(self, numbers: np.ndarray) -> np.ndarray:
         """Return the level or bin of each number, clipped to the valid range."""
@@ -86,7 +86,7 @@ class ObservationEncoder:
 
         Numbers are scaled from -1 to 1, since a neural network learns faster from inputs around 0.
         """
-        numbers = flat(observation)
+        numbers = flatten_observation(observation)
         scaled = (2 * (numbers - self.low_) / self.span_ - 1).astype(np.float32)
         if self.width_ == len(numbers):
             return scaled

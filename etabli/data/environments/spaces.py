@@ -12,12 +12,12 @@ MOST_NUMBERS = 2_000
 FARTHEST_BOUND = 1e6  # A bound this large only means that there is no bound.
 
 
-def describe(space: Any, role: str) -> Space:
+def describe_space(space: Any, role: str) -> Space:
     """Return a Gymnasium space as a flat Space. Refuse one that is too large or unsupported.
 
     `role` is "observations" or "actions".
     """
-    parts = [np.broadcast_arrays(*map(np.ravel, part)) for part in _parts(space, role)]
+    parts = [np.broadcast_arrays(*map(np.ravel, part)) for part in _iterate_subspaces(space, role)]
     low, high, whole = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
     if len(low) > MOST_NUMBERS:
         raise EtabliError(
@@ -39,7 +39,7 @@ def describe(space: Any, role: str) -> Space:
     )
 
 
-def _parts(space: Any, role: str) -> Iterator[tuple[Any, Any, bool]]:
+def _iterate_subspaces(space: Any, role: str) -> Iterator[tuple[Any, Any, bool]]:
     """Yield the lower bounds, the upper bounds and an is-integer flag for each simple subspace."""
     from gymnasium import spaces
 
@@ -52,8 +52,8 @@ def _parts(space: Any, role: str) -> Iterator[tuple[Any, Any, bool]]:
     elif isinstance(space, spaces.Box):
         yield space.low, space.high, space.dtype.kind != "f"
     elif isinstance(space, spaces.Tuple | spaces.Dict) and role == "observations":
-        for inner in _members(space.spaces):
-            yield from _parts(inner, role)
+        for inner in _list_members(space.spaces):
+            yield from _iterate_subspaces(inner, role)
     else:
         raise EtabliError(
             f"no agent handles {role} of the space {type(space).__name__}. "
@@ -61,7 +61,7 @@ def _parts(space: Any, role: str) -> Iterator[tuple[Any, Any, bool]]:
         )
 
 
-def _members(container: Any) -> Any:
+def _list_members(container: Any) -> Any:
     """Return the values of a mapping in the order of its keys, or a tuple unchanged."""
     return (
         [container[key] for key in sorted(container)]
@@ -70,14 +70,14 @@ def _members(container: Any) -> Any:
     )
 
 
-def flat(observation: Any) -> np.ndarray:
+def flatten_observation(observation: Any) -> np.ndarray:
     """Return an observation, which may be a nested tuple or dict, as a flat array of floats."""
     if isinstance(observation, Mapping | tuple):
-        return np.concatenate([flat(part) for part in _members(observation)])
+        return np.concatenate([flatten_observation(part) for part in _list_members(observation)])
     return np.asarray(observation, float).ravel()
 
 
-def action_of(choice: Any, space: Space) -> Any:
+def decode_action(choice: Any, space: Space) -> Any:
     """Convert an agent's output to an action of the environment.
 
     For a discrete space, `choice` is the index of the action. For a continuous one, it has a number

@@ -10,8 +10,8 @@ from etabli.data.encoders.blocks import NumberBlock, TextBlock
 from etabli.data.encoders.spellings import SpellingBlock
 from etabli.data.graphs.attributes import Attributes
 from etabli.data.graphs.graph import Union
-from etabli.data.graphs.refinement import arc_colours, colours_of, refined
-from etabli.data.graphs.structure import graphs_in, structure_of
+from etabli.data.graphs.refinement import colour_arcs, hash_attributes, refine_colours
+from etabli.data.graphs.structure import get_structure, parse_graphs
 from etabli.data.graphs.trees import WORD
 from etabli.settings.sections import Scale
 
@@ -34,21 +34,21 @@ class StructureBlock:
 
     def __init__(self, column: pd.Series, type_: str, scale: Scale, most: int) -> None:
         self.type, self.words = type_, list[Any]()
-        union = self._union(column)
+        union = self._join_graphs(column)
         nodes = union.nodes
-        if structure_of(type_).is_wordy(column):
-            sentences, nodes = _sentences(union), nodes.drop(columns=WORD)
+        if get_structure(type_).is_wordy(column):
+            sentences, nodes = _join_leaf_words(union), nodes.drop(columns=WORD)
             self.words = [TextBlock(sentences, most), SpellingBlock(sentences, most)]
         self.nodes = Attributes(nodes, MOST_LABELS)
         self.edges = Attributes(union.edges, MOST_LABELS)
         self.measures = {
             str(name): NumberBlock(values, scale)
-            for name, values in self._measures(column, union).items()
+            for name, values in self._compute_measures(column, union).items()
             if values.nunique(dropna=False) > 1
         }
         for block in list(self.measures.values())[1:]:  # one missing-value indicator is enough
             block.marks_gaps, block.likelihood = False, ["gaussian"]
-        occurrences = self._found(column, union)
+        occurrences = self._find_patterns(column, union)
         patterns, graph_counts = np.unique(
             pd.DataFrame(np.c_[occurrences[:2]]).drop_duplicates()[1], return_counts=True
         )
@@ -59,7 +59,7 @@ class StructureBlock:
         # One common divisor gives a typical row of counts a norm of 1, like a row of TF-IDF
         # weights. Rows are not normalised one by one, so a larger graph keeps larger counts.
         self.unit = float(
-            np.sqrt(self._counts(occurrences, len(column)).power(2).sum() / len(column))
+            np.sqrt(self._count_patterns(occurrences, len(column)).power(2).sum() / len(column))
         )
         self.likelihood = [
             likelihood for block in self.measures.values() for likelihood in block.likelihood
@@ -75,17 +75,17 @@ class StructureBlock:
         patterns = [f"_pattern_{pattern:x}" for pattern in self.patterns.view(np.uint64).tolist()]
         return measures + patterns + [suffix for block in self.words for suffix in block.suffixes]
 
-    def _union(self, column: pd.Series) -> Union:
+    def _join_graphs(self, column: pd.Series) -> Union:
         """Join the column's graphs into one, or return an empty union for molecules.
 
         Fingerprints and descriptors describe a molecule fully, and are computed without its graph.
         """
-        is_needed = not structure_of(self.type).has_fragments
-        return Union(graphs_in(column, self.type) if is_needed else [])
+        is_needed = not get_structure(self.type).has_fragments
+        return Union(parse_graphs(column, self.type) if is_needed else [])
 
-    def _measures(self, column: pd.Series, union: Union) -> pd.DataFrame:
+    def _compute_measures(self, column: pd.Series, union: Union) -> pd.DataFrame:
         """Return each cell's measures, with summaries of its numeric node and edge attributes."""
-        measures = structure_of(self.type).measures
+        measures = get_structure(self.type).measures
         parts = [pd.DataFrame([measures(cell) if isinstance(cell, str) else {} for cell in column])]
         for part, numbers, owners in (
             ("nodes", self.nodes.numbers(union.nodes), union.owners),
@@ -97,9 +97,9 @@ class StructureBlock:
         table = pd.concat(parts, axis=1).reindex(range(len(column))).astype(float)
         return table.where(np.isfinite(table))
 
-    def _found(self, column: pd.Series, union: Union) -> Found:
+    def _find_patterns(self, column: pd.Series, union: Union) -> Found:
         """Find the patterns in each cell: Morgan fragments or Weisfeiler-Lehman subtrees."""
-        if (structure := structure_of(self.type)).has_fragments:
+        if (structure := get_structure(self.type)).has_fragments:
             fragments_by_row = (
                 structure.fragments(cell) if isinstance(cell, str) else {} for cell in column
             )
@@ -116,13 +116,13 @@ class StructureBlock:
         variants = [(labels[[]], arcs[[]], ROUNDS_OF_SHAPE), (labels, arcs, ROUNDS)]
         rounds = []
         for nodes, edges, count in variants if labels.shape[1] or arcs.shape[1] else variants[1:]:
-            colours, arc_hashes = colours_of(nodes), arc_colours(union, edges)
+            colours, arc_hashes = hash_attributes(nodes), colour_arcs(union, edges)
             rounds += [colours] if nodes.shape[1] else []
-            rounds += [colours := refined(colours, union, arc_hashes) for _ in range(count)]
+            rounds += [colours := refine_colours(colours, union, arc_hashes) for _ in range(count)]
         rows = np.tile(union.owners, len(rounds))
         return rows, np.concatenate(rounds).view(np.int64), np.ones(len(rows))
 
-    def _counts(self, occurrences: Found, size: int) -> Any:
+    def _count_patterns(self, occurrences: Found, size: int) -> Any:
         """Return a sparse matrix of the scaled log counts of the patterns kept in training."""
         rows, patterns, counts = occurrences
         indices = pd.Index(self.patterns).get_indexer(patterns)
@@ -133,17 +133,20 @@ class StructureBlock:
     def transform(self, column: pd.Series) -> Any:
         """Encode the column. The matrix is sparse if it has text features, and dense otherwise."""
         codes, distinct = pd.factorize(column, use_na_sentinel=False)
-        union = self._union(column := pd.Series(distinct))
-        measures = self._measures(column, union).reindex(columns=list(self.measures))
+        union = self._join_graphs(column := pd.Series(distinct))
+        measures = self._compute_measures(column, union).reindex(columns=list(self.measures))
         parts = [block.transform(measures[name]) for name, block in self.measures.items()]
-        counts, sentences = self._counts(self._found(column, union), len(column)), _sentences(union)
+        counts, sentences = (
+            self._count_patterns(self._find_patterns(column, union), len(column)),
+            _join_leaf_words(union),
+        )
         sparse_parts = [counts, *(block.transform(sentences) for block in self.words)]
         parts += [part * (AMONG_WORDS if self.words else 1) for part in sparse_parts]
         matrix = sparse.hstack(list(map(sparse.csr_matrix, parts)), format="csr")[codes]
         return matrix if self.words else matrix.toarray()
 
 
-def _sentences(union: Union) -> pd.Series:
+def _join_leaf_words(union: Union) -> pd.Series:
     """Join the words at each tree's leaves into one text."""
     words = union.nodes.reindex(columns=[WORD])[WORD].to_numpy(object)
     words_by_tree = np.split(words, union.sizes.cumsum())[:-1]

@@ -44,8 +44,8 @@ class Union:
         starts = self.sizes.cumsum() - self.sizes
         self.ends = np.vstack([Graph().ends, *(graph.ends for graph in graphs)])
         self.ends += starts[self.edge_owners, None]
-        self.nodes = _stacked([graph.nodes for graph in graphs], self.sizes)
-        self.edges = _stacked([graph.edges for graph in graphs], self.edge_counts)
+        self.nodes = _stack_attributes([graph.nodes for graph in graphs], self.sizes)
+        self.edges = _stack_attributes([graph.edges for graph in graphs], self.edge_counts)
         # Messages pass both ways along an edge, so each edge gives two arcs. `is_backward` marks
         # the arcs that run against a directed edge.
         self.senders, self.receivers = np.vstack([self.ends, self.ends[:, ::-1]]).T
@@ -58,7 +58,7 @@ class Union:
         return np.bincount(self.receivers, minlength=len(self.owners))
 
 
-def _stacked(parts: list[Attributes], sizes: np.ndarray) -> pd.DataFrame:
+def _stack_attributes(parts: list[Attributes], sizes: np.ndarray) -> pd.DataFrame:
     """Stack several graphs' attributes into one table, with None where a graph lacks one."""
     columns = {
         name: list(

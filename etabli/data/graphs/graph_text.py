@@ -25,7 +25,9 @@ Record = dict[str, Any]
 def parse(text: str) -> Graph:
     """Parse GraphML, GML or node-link JSON. Raise BrokenError if it is invalid or empty."""
     try:
-        graph = _of_record(json.loads(text) if text.lstrip()[:1] == "{" else _record(text))
+        graph = _build_graph(
+            json.loads(text) if text.lstrip()[:1] == "{" else _parse_with_networkx(text)
+        )
     except BrokenError:
         raise
     except Exception as error:  # each parser raises its own errors, even RecursionError
@@ -36,7 +38,7 @@ def parse(text: str) -> Graph:
     return graph
 
 
-def _record(text: str) -> Record:
+def _parse_with_networkx(text: str) -> Record:
     """Parse GraphML or GML with NetworkX, and return the graph as a node-link record."""
     import networkx
 
@@ -54,7 +56,7 @@ def _record(text: str) -> Record:
     return dict(networkx.node_link_data(graph, edges="edges"))
 
 
-def _of_record(record: Record) -> Graph:
+def _build_graph(record: Record) -> Graph:
     """Build a graph from a node-link record. Raise BrokenError if its ids are inconsistent."""
     nodes, edges = record["nodes"], record["links"] if "links" in record else record["edges"]
     # D3 writes no ids, and refers to a node by its position in the list.
@@ -69,24 +71,26 @@ def _of_record(record: Record) -> Graph:
     return Graph.of(
         len(nodes),
         [index_of[name] for name in ends],
-        _attributes(nodes, ("id",)),
-        _attributes(edges, (*ENDS, "id", "key")),
+        _collect_attributes(nodes, ("id",)),
+        _collect_attributes(edges, (*ENDS, "id", "key")),
         bool(record.get("directed")),
     )
 
 
-def _attributes(records: list[Record], skipped: tuple[str, ...]) -> Attributes:
+def _collect_attributes(records: list[Record], skipped: tuple[str, ...]) -> Attributes:
     """Collect the records' attributes, apart from `skipped`, into one list per attribute."""
     attributes: Attributes = {}
     for index, record in enumerate(records):
-        for name, value in _flat(pair for pair in record.items() if pair[0] not in skipped):
+        for name, value in _flatten_attributes(
+            pair for pair in record.items() if pair[0] not in skipped
+        ):
             if name not in attributes:
                 attributes[name] = [None] * len(records)
             attributes[name][index] = value
     return attributes
 
 
-def _flat(pairs: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, str | float]]:
+def _flatten_attributes(pairs: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, str | float]]:
     """Yield the (name, value) pairs whose value is non-empty text or a finite number.
 
     A list gives one attribute per item, and a boolean becomes text. A nested record is dropped,
@@ -94,7 +98,9 @@ def _flat(pairs: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, str | float]]
     """
     for name, value in pairs:
         if isinstance(value, list | tuple):
-            yield from _flat((f"{name}_{position}", item) for position, item in enumerate(value, 1))
+            yield from _flatten_attributes(
+                (f"{name}_{position}", item) for position, item in enumerate(value, 1)
+            )
         elif isinstance(value, str | bool):
             if text := tidy(value) if isinstance(value, str) else str(value).lower():
                 yield name, text
@@ -102,7 +108,7 @@ def _flat(pairs: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, str | float]]
             yield name, int(value) if value % 1 == 0 else value
 
 
-def written(graph: Graph) -> str:
+def serialise_graph(graph: Graph) -> str:
     """Return the graph as compact node-link JSON."""
 
     def records(heads: list[Record], attributes: Attributes) -> list[Record]:

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from etabli.core.errors import EtabliError, counted, located
+from etabli.core.errors import EtabliError, counted, prefix_errors
 from etabli.data.dataset import Dataset
 from etabli.data.graphs.graph_text import SUFFIXES
-from etabli.data.graphs.sets import FILE, GRAPH, LABEL, holds_graphs, read_set, table_within
-from etabli.data.modality import NewRows, Wanted, only_path
+from etabli.data.graphs.sets import FILE, GRAPH, LABEL, find_table_within, holds_graphs, read_set
+from etabli.data.modality import NewRows, Wanted, require_single_path
 from etabli.data.tables.columns.conversion import Converter
-from etabli.data.tables.ingestion import ingest_table, typed_dataset
+from etabli.data.tables.ingestion import build_typed_dataset, ingest_table
 from etabli.data.tables.modality import TableModality
 from etabli.data.tables.origin import Origin
 from etabli.data.tables.readers.table import Table, as_text
@@ -38,8 +38,8 @@ class GraphSetModality(TableModality):
         target_type: ColumnType | None,
     ) -> Dataset:
         """Read the graphs, one per row. If the folder holds a table, read that table instead."""
-        if table := table_within(path := only_path(paths, data)):
-            test = test_path and (table_within(test_path) or test_path)
+        if table := find_table_within(path := require_single_path(paths, data)):
+            test = test_path and (find_table_within(test_path) or test_path)
             dataset = ingest_table([table], test, data, split, target_type)
             dataset.beside = {}  # the graph files are copied with their folder
             return dataset
@@ -48,7 +48,7 @@ class GraphSetModality(TableModality):
             """Read one set of graphs, with its labels."""
             return read_set(set_path, data, target_type == "number", is_labelled=True)
 
-        with located(path.name):
+        with prefix_errors(path.name):
             cells = read(path)
         targets = [name for name in data.targets or [LABEL] if name != LABEL or name in cells.cells]
         # A set's other graph attributes are alternative targets, so using them would be leakage.
@@ -67,7 +67,7 @@ class GraphSetModality(TableModality):
             [path],
             read_later=read,
         )
-        dataset = typed_dataset(origin, test_path, graph_data, split, target_type)
+        dataset = build_typed_dataset(origin, test_path, graph_data, split, target_type)
         dataset.schema.modality = "graphs"
         return dataset
 

@@ -9,7 +9,13 @@ import numpy as np
 import pandas as pd
 
 from etabli.data.graphs.graph import Attributes, Graph
-from etabli.data.graphs.structure import BrokenError, Structure, check_size, drawn, remembered
+from etabli.data.graphs.structure import (
+    BrokenError,
+    Structure,
+    cache_by_cell,
+    check_size,
+    make_drawing,
+)
 from etabli.data.schema import Column
 from etabli.settings.sections import Limits
 
@@ -57,7 +63,7 @@ class Molecules(Structure):
             return False
         if not find_spec("rdkit"):
             return True  # reading the column then tells the user which extra to install
-        valid = [_parsed(cell) is not None for cell in cells if len(cell) < Limits().atoms]
+        valid = [_parse_smiles(cell) is not None for cell in cells if len(cell) < Limits().atoms]
         return sum(valid) >= LEAST_SHARE * len(valid)
 
     def canonical(self, cell: str, column: Column, limits: Limits) -> str:
@@ -73,18 +79,18 @@ class Molecules(Structure):
         # RDKit would stop at a space, or at a letter outside ASCII, and read what came before.
         if not re.fullmatch(r"[!-~]+", cell):
             raise BrokenError("it contains a space, or a character that SMILES does not use")
-        if (molecule := _parsed(cell)) is None:
-            raise BrokenError(_fault(cell))
+        if (molecule := _parse_smiles(cell)) is None:
+            raise BrokenError(_explain_invalid_smiles(cell))
         for atom in molecule.GetAtoms():
             atom.SetAtomMapNum(0)
-        if _parsed(spelling := str(Chem.MolToSmiles(molecule))) is None:
+        if _parse_smiles(spelling := str(Chem.MolToSmiles(molecule))) is None:
             raise BrokenError("RDKit can't read back the canonical SMILES that it wrote for it")
         return spelling
 
-    @remembered
+    @cache_by_cell
     def graph(self, cell: str) -> Graph:
         """Return the molecule as a graph of atoms and bonds, with their chemical attributes."""
-        molecule = _parsed(cell)
+        molecule = _parse_smiles(cell)
         atoms, bonds = list(molecule.GetAtoms()), list(molecule.GetBonds())
         nodes: Attributes = {
             "element": [atom.GetSymbol() for atom in atoms],
@@ -101,12 +107,12 @@ class Molecules(Structure):
         ends = [(bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()) for bond in bonds]
         return Graph.of(len(atoms), ends, nodes, edges)
 
-    @remembered
+    @cache_by_cell
     def measures(self, cell: str) -> dict[str, float]:
         """Return the molecule's RDKit descriptors, surface areas and share of aromatic atoms."""
         from rdkit.Chem import Descriptors, rdMolDescriptors
 
-        molecule = _parsed(cell)
+        molecule = _parse_smiles(cell)
         descriptors = {name: getattr(Descriptors, name)(molecule) for name in DESCRIPTORS}
         descriptors["aromatic share"] = len(molecule.GetAromaticAtoms()) / molecule.GetNumAtoms()
         for name in SURFACES:
@@ -114,15 +120,15 @@ class Molecules(Structure):
             descriptors |= {f"{name}{number}": area for number, area in enumerate(areas, 1)}
         return descriptors
 
-    @remembered
+    @cache_by_cell
     def fragments(self, cell: str) -> dict[int, int]:
         """Return the Morgan fingerprint as counts, unfolded so that fragments do not collide."""
         from rdkit.Chem.rdFingerprintGenerator import GetMorganGenerator
 
         counter = GetMorganGenerator(radius=FINGERPRINT_RADIUS)
-        return dict(counter.GetSparseCountFingerprint(_parsed(cell)).GetNonzeroElements())
+        return dict(counter.GetSparseCountFingerprint(_parse_smiles(cell)).GetNonzeroElements())
 
-    @remembered
+    @cache_by_cell
     def scaffold(self, cell: str) -> str:
         """Return the Bemis-Murcko scaffold: the molecule's rings and the chains that link them.
 
@@ -130,25 +136,25 @@ class Molecules(Structure):
         """
         from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
 
-        return MurckoScaffoldSmiles(mol=_parsed(cell)) or "no ring"
+        return MurckoScaffoldSmiles(mol=_parse_smiles(cell)) or "no ring"
 
     def drawing(self, cell: str) -> dict[str, Any]:
         """Return the 2D coordinates, atom symbols and bond orders of the skeletal formula."""
         from rdkit import Chem
         from rdkit.Chem.rdDepictor import Compute2DCoords
 
-        molecule, graph = _parsed(cell), self.graph(cell)
+        molecule, graph = _parse_smiles(cell), self.graph(cell)
         Chem.Kekulize(molecule)
         Compute2DCoords(molecule)
-        return drawn(
+        return make_drawing(
             molecule.GetConformer().GetPositions()[:, :2],
             graph.ends,
-            atoms=list(map(_symbol, molecule.GetAtoms())),
+            atoms=list(map(_label_atom, molecule.GetAtoms())),
             orders=[max(round(bond.GetBondTypeAsDouble()), 1) for bond in molecule.GetBonds()],
         )
 
 
-def _parsed(cell: str, sanitize: bool = True) -> Any:
+def _parse_smiles(cell: str, sanitize: bool = True) -> Any:
     """Parse SMILES with RDKit's logging switched off. Return None if it is invalid."""
     from rdkit import Chem, rdBase
 
@@ -156,18 +162,18 @@ def _parsed(cell: str, sanitize: bool = True) -> Any:
         return Chem.MolFromSmiles(cell, sanitize=sanitize)
 
 
-def _fault(cell: str) -> str:
+def _explain_invalid_smiles(cell: str) -> str:
     """Return the reason why RDKit can't parse this SMILES."""
     from rdkit import Chem, rdBase
 
-    if (molecule := _parsed(cell, sanitize=False)) is None:
+    if (molecule := _parse_smiles(cell, sanitize=False)) is None:
         return "a ring or a bracket is not closed, or an atom is unknown"
     with rdBase.BlockLogs():
         problems = Chem.DetectChemistryProblems(molecule)
     return str(problems[0].Message()).strip() if problems else "RDKit can't parse it"
 
 
-def _symbol(atom: Any) -> str:
+def _label_atom(atom: Any) -> str:
     """Return an atom's label in a skeletal formula, where a bonded, uncharged carbon has none."""
     hydrogens, charge = atom.GetTotalNumHs(), atom.GetFormalCharge()
     if atom.GetSymbol() == "C" and atom.GetDegree() and not charge:

@@ -10,8 +10,14 @@ import pandas as pd
 from etabli.core.errors import listing
 from etabli.data.graphs import graph_text
 from etabli.data.graphs.graph import Graph
-from etabli.data.graphs.refinement import in_canonical_order
-from etabli.data.graphs.structure import BrokenError, Structure, check_size, drawn, remembered
+from etabli.data.graphs.refinement import order_canonically
+from etabli.data.graphs.structure import (
+    BrokenError,
+    Structure,
+    cache_by_cell,
+    check_size,
+    make_drawing,
+)
 from etabli.data.schema import Column
 from etabli.settings.sections import Limits
 
@@ -61,9 +67,9 @@ class PlainGraphs(Structure):
         nodes = {
             name: values for name, values in graph.nodes.items() if name not in column.node_names
         }
-        return graph_text.written(in_canonical_order(replace(graph, nodes=nodes)))
+        return graph_text.serialise_graph(order_canonically(replace(graph, nodes=nodes)))
 
-    @remembered
+    @cache_by_cell
     def graph(self, cell: str) -> Graph:
         """Parse a typed cell into a graph."""
         return graph_text.parse(cell)
@@ -75,7 +81,7 @@ class PlainGraphs(Structure):
             f"the node attribute {name!r}" for name in graph.nodes
         }
 
-    @remembered
+    @cache_by_cell
     def measures(self, cell: str) -> dict[str, float]:
         """Return the graph's size, density, cycles, degrees, triangles and distances."""
         from scipy import sparse
@@ -116,11 +122,11 @@ class PlainGraphs(Structure):
         graph = self.graph(cell)
         for name, values in graph.nodes.items():
             if len(set(values)) <= MOST_SHADES and not any(isinstance(v, float) for v in values):
-                return spring_drawing(graph, ["" if v is None else f"{name} {v}" for v in values])
-        return spring_drawing(graph, [""] * graph.size)
+                return lay_out_graph(graph, ["" if v is None else f"{name} {v}" for v in values])
+        return lay_out_graph(graph, [""] * graph.size)
 
 
-def spring_drawing(graph: Graph, shades: list[str]) -> dict[str, Any]:
+def lay_out_graph(graph: Graph, shades: list[str]) -> dict[str, Any]:
     """Lay out a graph by a force-directed method. `shades` gives each node's colour group.
 
     Of a large graph, only the part around the node of highest degree is drawn.
@@ -136,4 +142,6 @@ def spring_drawing(graph: Graph, shades: list[str]) -> dict[str, Any]:
     start = networkx.kamada_kawai_layout(part) if networkx.is_connected(part) else None
     points = start or networkx.spring_layout(part, seed=0)
     shades = [shades[node] for node in sorted(kept)]
-    return drawn([points[node] for node in range(len(kept))], list(part.edges), shades=shades)
+    return make_drawing(
+        [points[node] for node in range(len(kept))], list(part.edges), shades=shades
+    )

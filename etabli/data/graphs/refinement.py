@@ -18,7 +18,7 @@ MOST_ROUNDS, MOST_VISITS = 3_000, 30_000_000
 MOST_TRIED = 32
 
 
-def mixed(words: np.ndarray) -> np.ndarray:
+def mix_bits(words: np.ndarray) -> np.ndarray:
     """Hash 64-bit integers with SplitMix64. Never change this: stored models hold its results."""
     words = words.astype(np.uint64) + ODD
     words = (words ^ (words >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -26,7 +26,7 @@ def mixed(words: np.ndarray) -> np.ndarray:
     return words ^ (words >> np.uint64(31))
 
 
-def colours_of(attributes: pd.DataFrame) -> np.ndarray:
+def hash_attributes(attributes: pd.DataFrame) -> np.ndarray:
     """Hash each row of attributes, so that equal nodes or edges get the same colour."""
     colours = np.ones(len(attributes), np.uint64)
     for name, column in attributes.items():
@@ -36,16 +36,16 @@ def colours_of(attributes: pd.DataFrame) -> np.ndarray:
     return colours
 
 
-def arc_colours(union: Union, attributes: pd.DataFrame) -> np.ndarray:
+def colour_arcs(union: Union, attributes: pd.DataFrame) -> np.ndarray:
     """Return a colour for both arcs of each edge, from its attributes and its direction."""
-    return mixed(np.tile(colours_of(attributes), 2) + union.is_backward)
+    return mix_bits(np.tile(hash_attributes(attributes), 2) + union.is_backward)
 
 
-def refined(colours: np.ndarray, union: Union, arcs: np.ndarray) -> np.ndarray:
+def refine_colours(colours: np.ndarray, union: Union, arcs: np.ndarray) -> np.ndarray:
     """Run one round: hash each node's colour with the multiset of its neighbours' colours."""
     sums = colours * ODD
-    np.add.at(sums, union.receivers, mixed(colours[union.senders] ^ arcs))
-    return mixed(sums)
+    np.add.at(sums, union.receivers, mix_bits(colours[union.senders] ^ arcs))
+    return mix_bits(sums)
 
 
 class _Spent(Exception):
@@ -60,35 +60,35 @@ class _Ordering:
 
     def __init__(self, graph: Graph) -> None:
         self.union = union = Union([graph])
-        self.arcs, self.colours = arc_colours(union, union.edges), colours_of(union.nodes)
+        self.arcs, self.colours = colour_arcs(union, union.edges), hash_attributes(union.nodes)
         self.rounds = min(MOST_ROUNDS, MOST_VISITS // (graph.size + len(self.arcs)))
         node_hashes, neighbour_hashes = (
-            mixed(np.arange(graph.size)),
+            mix_bits(np.arange(graph.size)),
             np.zeros(graph.size, np.uint64),
         )
         np.add.at(neighbour_hashes, union.receivers, node_hashes[union.senders])
         self.neighbourhoods = neighbour_hashes, neighbour_hashes + node_hashes
         with suppress(_Spent):
-            self.colours = self._stable(self.colours)
-            while len(tied := self._still_alike()):
-                candidates = (self._singled_out(node) for node in tied[:MOST_TRIED])
+            self.colours = self._refine_until_stable(self.colours)
+            while len(tied := self._find_tied_nodes()):
+                candidates = (self._single_out_node(node) for node in tied[:MOST_TRIED])
                 self.colours = min(candidates, key=lambda colours: int(colours.sum()))
 
-    def _stable(self, colours: np.ndarray) -> np.ndarray:
+    def _refine_until_stable(self, colours: np.ndarray) -> np.ndarray:
         """Refine until a round adds no new colour, or no rounds are left."""
         before = 0
         while before < (count := len(np.unique(colours))) and self.rounds > 0:
-            colours, before = refined(colours, self.union, self.arcs), count
+            colours, before = refine_colours(colours, self.union, self.arcs), count
             self.rounds -= 1
         return colours
 
-    def _singled_out(self, node: int) -> np.ndarray:
+    def _single_out_node(self, node: int) -> np.ndarray:
         """Give one node a colour of its own and refine. Raise _Spent if no rounds are left."""
         if self.rounds <= 0:
             raise _Spent
-        return self._stable(self.colours + (np.arange(len(self.colours)) == node))
+        return self._refine_until_stable(self.colours + (np.arange(len(self.colours)) == node))
 
-    def _still_alike(self) -> np.ndarray:
+    def _find_tied_nodes(self) -> np.ndarray:
         """Return the smallest set of nodes that still share a colour, or none.
 
         Sets of twins are skipped: twins have the same neighbours, so their order does not matter.
@@ -101,7 +101,7 @@ class _Ordering:
         return np.flatnonzero((colour_class == smallest) & needs_ordering[colour_class])
 
 
-def in_canonical_order(graph: Graph) -> Graph:
+def order_canonically(graph: Graph) -> Graph:
     """Renumber the nodes and sort the edges in an order that does not depend on their numbering.
 
     The order may still depend on it if the graph is both large and very symmetric.
@@ -112,11 +112,14 @@ def in_canonical_order(graph: Graph) -> Graph:
     if not graph.is_directed:
         ends.sort(axis=1)
     by_ends = np.lexsort((ordering.arcs[: len(ends)], ends[:, 1], ends[:, 0]))
-    nodes, edges = _taken(graph.nodes, order), _taken(graph.edges, by_ends)
+    nodes, edges = (
+        _reorder_attributes(graph.nodes, order),
+        _reorder_attributes(graph.edges, by_ends),
+    )
     return Graph(graph.size, ends[by_ends], nodes, edges, graph.is_directed)
 
 
-def _taken(attributes: Attributes, order: np.ndarray) -> Attributes:
+def _reorder_attributes(attributes: Attributes, order: np.ndarray) -> Attributes:
     """Return the attributes sorted by name, with their values in the given order."""
     return {
         name: [attributes[name][index] for index in order.tolist()] for name in sorted(attributes)

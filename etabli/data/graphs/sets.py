@@ -4,10 +4,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from etabli.core.errors import EtabliError, listing, located
-from etabli.data.folders import ARCHIVES, File, classes_of, list_files, notes_on_skipped
+from etabli.core.errors import EtabliError, listing, prefix_errors
+from etabli.data.folders import (
+    ARCHIVES,
+    File,
+    describe_skipped_files,
+    infer_classes_from_folders,
+    list_files,
+)
 from etabli.data.graphs import graph_text
-from etabli.data.graphs.tu_format import TUSet, stems_in
+from etabli.data.graphs.tu_format import TUSet, find_tu_stems
 from etabli.data.tables.readers.decoding import decode
 from etabli.data.tables.readers.table import Table, from_frame
 from etabli.settings.sections import Limits, ReadOptions
@@ -21,12 +27,12 @@ def _is_graph(file: File) -> bool:
     return file.name.suffix.lower() in graph_text.SUFFIXES
 
 
-def _are_graphs(files: list[File]) -> list[File]:
+def _select_graph_files(files: list[File]) -> list[File]:
     """Return the files that have the extension of a graph format."""
     return [file for file in files if _is_graph(file)]
 
 
-def _files(path: Path, limits: Limits) -> list[File]:
+def _list_set_files(path: Path, limits: Limits) -> list[File]:
     """List the files of a folder or an archive, or the single graph file at this path."""
     return list_files(path, limits, graph_text.SUFFIXES)
 
@@ -35,16 +41,16 @@ def holds_graphs(path: Path, limits: Limits) -> bool:
     """Return whether the path is a folder or an archive with a TU set, or mostly graph files."""
     if not path.is_dir() and not path.name.lower().endswith(ARCHIVES):
         return False
-    with located(path.name):
-        graphs = _are_graphs(files := _files(path, limits))
-    if stems_in(files):
+    with prefix_errors(path.name):
+        graphs = _select_graph_files(files := _list_set_files(path, limits))
+    if find_tu_stems(files):
         return True
     # A folder of images often has a .json file for each image, so graphs must be the majority.
     is_majority = len(graphs) > max(len(files) / 2, 1)
     return is_majority and any(b"node" in file.read().replace(b"\0", b"") for file in graphs[:3])
 
 
-def table_within(path: Path) -> Path | None:
+def find_table_within(path: Path) -> Path | None:
     """Return the table at the top of a folder, whose rows name the graph files, or None.
 
     Raise EtabliError if there are several tables.
@@ -64,11 +70,11 @@ def read_set(path: Path, options: ReadOptions, wants_number: bool, is_labelled: 
     With `is_labelled`, graph files are labelled by their subfolder. An invalid graph file is
     skipped with a note. `wants_number` makes a TU set's only graph attribute the label.
     """
-    files = _files(path, options.limits)
-    if stems_in(files):
-        return _of_tu(TUSet(files), wants_number)
-    graphs, texts = _are_graphs(files), {}
-    notes = notes_on_skipped([file for file in files if not _is_graph(file)])
+    files = _list_set_files(path, options.limits)
+    if find_tu_stems(files):
+        return _convert_tu_set(TUSet(files), wants_number)
+    graphs, texts = _select_graph_files(files), {}
+    notes = describe_skipped_files([file for file in files if not _is_graph(file)])
     for file in graphs:
         try:
             graph_text.parse(text := decode(file.read(), options.encoding)[0])
@@ -81,13 +87,17 @@ def read_set(path: Path, options: ReadOptions, wants_number: bool, is_labelled: 
     if not texts:
         raise EtabliError(" ".join(["there is no readable graph here.", *notes[:3]]))
     cells = pd.DataFrame({FILE: list(texts), GRAPH: list(texts.values())}, dtype="str")
-    labels = classes_of([file for file in graphs if str(file.name) in texts]) if is_labelled else []
+    labels = (
+        infer_classes_from_folders([file for file in graphs if str(file.name) in texts])
+        if is_labelled
+        else []
+    )
     if any(labels):
         cells[LABEL] = pd.array([label or "" for label in labels], "str")
     return Table(cells.set_axis(cells.index + 1), notes=notes, categories=[LABEL])
 
 
-def _of_tu(tu_set: TUSet, wants_number: bool) -> Table:
+def _convert_tu_set(tu_set: TUSet, wants_number: bool) -> Table:
     """Convert a TU set to a table with a name, a graph and the graph's attributes in each row.
 
     A single graph attribute becomes the label if a number is wanted, or if there are no labels.
@@ -101,5 +111,7 @@ def _of_tu(tu_set: TUSet, wants_number: bool) -> Table:
         attributes = attributes[["attribute_1"]].set_axis([LABEL], axis=1)
     table = from_frame(attributes)
     table.cells.insert(0, FILE, pd.array([f"{name}[{n}]" for n in table.cells.index], "str"))
-    table.cells.insert(1, GRAPH, pd.array(list(map(graph_text.written, tu_set.graphs())), "str"))
+    table.cells.insert(
+        1, GRAPH, pd.array(list(map(graph_text.serialise_graph, tu_set.graphs())), "str")
+    )
     return table

@@ -97,7 +97,7 @@ class Structure(ABC):
 
 
 @cache
-def structure_of(type_: str) -> Structure:
+def get_structure(type_: str) -> Structure:
     """Return the shared `Structure` of a column type: graph, tree or molecule."""
     structure: Structure = resolve_name(STRUCTURES[type_])()
     return structure
@@ -112,7 +112,7 @@ def check_size(count: int, what: str, key: str, limits: Limits) -> None:
         )
 
 
-def remembered(method: Callable[[Any, str], Result]) -> Callable[[Any, str], Result]:
+def cache_by_cell(method: Callable[[Any, str], Result]) -> Callable[[Any, str], Result]:
     """Decorate a method so that its result for each cell is cached.
 
     Every fold and every member of an ensemble asks about the same cells. The cache is emptied when
@@ -134,13 +134,13 @@ def remembered(method: Callable[[Any, str], Result]) -> Callable[[Any, str], Res
     return asked
 
 
-def graphs_in(cells: pd.Series, type_: str) -> list[Graph]:
+def parse_graphs(cells: pd.Series, type_: str) -> list[Graph]:
     """Return the graph of each typed cell. A missing value gives a graph with no nodes."""
-    structure = structure_of(type_)
+    structure = get_structure(type_)
     return [structure.graph(cell) if isinstance(cell, str) else Graph() for cell in cells]
 
 
-def drawn(points: Any, lines: Any, **more: Any) -> dict[str, Any]:
+def make_drawing(points: Any, lines: Any, **more: Any) -> dict[str, Any]:
     """Pack points and lines into the dictionary that the report draws.
 
     `more` may give `shades`, `leaves` or `atoms` for each point, and `orders` for each line.

@@ -44,7 +44,7 @@ class Tree:
 
 def parse(text: str) -> Tree:
     """Parse a tree in Newick or in bracket notation. Raise BrokenError if it is invalid."""
-    return _from_newick(text) if _is_newick(text) else _from_brackets(text)
+    return _parse_newick(text) if _is_newick(text) else _parse_brackets(text)
 
 
 def _is_newick(text: str) -> bool:
@@ -58,7 +58,7 @@ def _is_newick(text: str) -> bool:
     return bool(COMMA_AT_A_BRACKET.search(text) or not SPACE_BETWEEN_WORDS.search(text))
 
 
-def _from_brackets(text: str) -> Tree:
+def _parse_brackets(text: str) -> Tree:
     """Parse bracket notation, such as `(S (NP the cat) (VP sat))`, into an ordered tree."""
     tree, node, previous = Tree(is_ordered=True), -1, ""
     for token in BRACKET_TOKEN.findall(text):
@@ -78,7 +78,7 @@ def _from_brackets(text: str) -> Tree:
     return tree
 
 
-def _from_newick(text: str) -> Tree:
+def _parse_newick(text: str) -> Tree:
     """Parse Newick, such as `((a:0.1,b:0.2),c);`, into an unordered tree."""
     tree, previous = Tree(is_ordered=False), ""
     node = tree.grow(-1)
@@ -86,7 +86,7 @@ def _from_newick(text: str) -> Tree:
         if token[0] == "[" and len(token) > 1:  # a comment
             continue
         if previous == ":":
-            tree.lengths[node] = _length(token)
+            tree.lengths[node] = _parse_length(token)
         elif token == "(" and previous in ("", "(", ","):
             node = tree.grow(node)
         elif token == "," and node:
@@ -105,7 +105,7 @@ def _from_newick(text: str) -> Tree:
     return tree
 
 
-def _length(token: str) -> float:
+def _parse_length(token: str) -> float:
     """Parse a branch length. Raise BrokenError if it is not a finite number."""
     try:
         if math.isfinite(length := float(token)):
@@ -115,12 +115,12 @@ def _length(token: str) -> float:
     raise BrokenError(f"{token[:20]!r} is not a valid branch length")
 
 
-def written(tree: Tree) -> str:
+def serialise_tree(tree: Tree) -> str:
     """Return the tree's canonical text: brackets if it is ordered, and sorted Newick if not."""
-    return _in_brackets(tree) if tree.is_ordered else _in_newick(tree)
+    return _write_brackets(tree) if tree.is_ordered else _write_newick(tree)
 
 
-def _in_brackets(tree: Tree) -> str:
+def _write_brackets(tree: Tree) -> str:
     """Write an ordered tree in bracket notation that can't be mistaken for Newick."""
 
     def is_bare(node: int) -> bool:
@@ -137,11 +137,13 @@ def _in_brackets(tree: Tree) -> str:
         label = tree.labels[node]
         return label if is_bare(node) else f"({label}{' ' if tree.children[node] else ''}"
 
-    text = _walked(tree.children, " ", opening, lambda node: "" if is_bare(node) else ")")
+    text = _write_depth_first(
+        tree.children, " ", opening, lambda node: "" if is_bare(node) else ")"
+    )
     return f"( {text[1:]}" if _is_newick(text) else text
 
 
-def _in_newick(tree: Tree) -> str:
+def _write_newick(tree: Tree) -> str:
     """Write a tree in Newick, with each node's children sorted by size and then by content."""
 
     def closing(node: int) -> str:
@@ -157,10 +159,12 @@ def _in_newick(tree: Tree) -> str:
         child_keys = [keys[child] for child in children[node]]
         content = b"".join([closing(node).encode(), *(digest for _, digest in child_keys)])
         keys[node] = 1 + sum(size for size, _ in child_keys), hashlib.sha256(content).digest()
-    return _walked(children, ",", lambda node: "(" if children[node] else "", closing) + ";"
+    return (
+        _write_depth_first(children, ",", lambda node: "(" if children[node] else "", closing) + ";"
+    )
 
 
-def _walked(
+def _write_depth_first(
     children: list[list[int]],
     between: str,
     opening: Callable[[int], str],

@@ -7,8 +7,14 @@ import numpy as np
 import pandas as pd
 
 from etabli.data.graphs.graph import Attributes, Graph
-from etabli.data.graphs.structure import BrokenError, Structure, check_size, drawn, remembered
-from etabli.data.graphs.tree_text import Tree, parse, written
+from etabli.data.graphs.structure import (
+    BrokenError,
+    Structure,
+    cache_by_cell,
+    check_size,
+    make_drawing,
+)
+from etabli.data.graphs.tree_text import Tree, parse, serialise_tree
 from etabli.data.schema import Column
 from etabli.settings.sections import Limits
 
@@ -34,16 +40,16 @@ class Trees(Structure):
         is_nested = (cells.str.count(r"\(") > 1) | cells.str.endswith(";")
         if is_tree.mean() < LEAST_SHARE or is_nested.mean() < 0.5:
             return False
-        return bool(np.mean([_is_whole(cell) for cell in cells]) >= LEAST_SHARE)
+        return bool(np.mean([_is_valid_tree(cell) for cell in cells]) >= LEAST_SHARE)
 
     def canonical(self, cell: str, column: Column, limits: Limits) -> str:
         """Return the tree's canonical text, after checking the limits on its size and depth."""
         tree = parse(cell)
         check_size(len(tree.parents), "nodes", "nodes", limits)
         check_size(max(tree.depths), "levels", "depth", limits)
-        return written(tree)
+        return serialise_tree(tree)
 
-    @remembered
+    @cache_by_cell
     def graph(self, cell: str) -> Graph:
         """Return the tree as a directed graph, with an edge from each parent to each child."""
         tree = parse(cell)
@@ -59,7 +65,7 @@ class Trees(Structure):
             ]
             nodes["label"] = [None if NUMBER.fullmatch(n or "") else n for n in nodes["label"]]
         else:
-            edges = {"place": [_place(tree, node) for node in range(1, len(named))]}
+            edges = {"place": [_describe_position(tree, node) for node in range(1, len(named))]}
         ends = np.column_stack([tree.parents[1:], range(1, len(named))])
         return Graph.of(len(named), ends, nodes, edges, is_directed=True)
 
@@ -74,7 +80,7 @@ class Trees(Structure):
         words = {word for cell in sample for word in self.graph(cell).nodes[WORD]}
         return len(words) > MOST_LEAF_LABELS
 
-    @remembered
+    @cache_by_cell
     def measures(self, cell: str) -> dict[str, float]:
         """Return the tree's size, depth, branching, balance and, with branch lengths, height."""
         tree = parse(cell)
@@ -120,10 +126,10 @@ class Trees(Structure):
             down[node] = down[tree.children[node]].mean() if tree.children[node] else down[node]
         named = set(leaves) if len(leaves) <= MOST_NAMED_LEAVES else set()
         texts = [label if node in named else "" for node, label in enumerate(tree.labels)]
-        return drawn(np.column_stack([across, down]), self.graph(cell).ends, leaves=texts)
+        return make_drawing(np.column_stack([across, down]), self.graph(cell).ends, leaves=texts)
 
 
-def _is_whole(cell: str) -> bool:
+def _is_valid_tree(cell: str) -> bool:
     """Return whether the cell can be parsed as a tree."""
     try:
         parse(cell)
@@ -132,7 +138,7 @@ def _is_whole(cell: str) -> bool:
     return True
 
 
-def _place(tree: Tree, node: int) -> str:
+def _describe_position(tree: Tree, node: int) -> str:
     """Return a node's position among its siblings: only, first, middle or last."""
     siblings = tree.children[tree.parents[node]]
     if len(siblings) == 1:

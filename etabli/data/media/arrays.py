@@ -16,7 +16,7 @@ IDX_IMAGES = b"\0\0\x08\x03"
 CHANNELS = (1, 3, 4)
 
 
-def labels_beside(path: Path) -> Path | None:
+def find_labels_file(path: Path) -> Path | None:
     """Return the file of labels next to an IDX file of images, or None if there is none.
 
     For example, train-images-idx3-ubyte.gz has its labels in train-labels-idx1-ubyte.gz.
@@ -36,8 +36,11 @@ def read_arrays(path: Path, limits: Limits) -> tuple[np.ndarray, np.ndarray | No
     """
     content = decompress(path, limits)
     if content.startswith(IDX_IMAGES):
-        labels_path = labels_beside(path)
-        x, y = _idx(content), _idx(decompress(labels_path, limits)) if labels_path else None
+        labels_path = find_labels_file(path)
+        x, y = (
+            _parse_idx(content),
+            _parse_idx(decompress(labels_path, limits)) if labels_path else None,
+        )
     else:
         try:
             saved = np.load(io.BytesIO(content), allow_pickle=False)
@@ -67,7 +70,7 @@ def _is_one_hot(y: np.ndarray) -> bool:
     return bool(np.isin(y, (0, 1)).all() and (y.sum(axis=1) == 1).all())
 
 
-def _idx(content: bytes) -> np.ndarray:
+def _parse_idx(content: bytes) -> np.ndarray:
     """Parse the bytes of an IDX file into an array."""
     shape = np.frombuffer(content, ">u4", content[3], 4).tolist()
     values = np.frombuffer(content, np.uint8, offset=4 + 4 * len(shape))
@@ -90,7 +93,7 @@ def infer_media(x: np.ndarray, stated: Medium | None) -> Media:
         )
     is_picture = x.ndim == 4 or (x.ndim == 3 and (x.dtype == np.uint8 or x.shape[1] == x.shape[2]))
     if (stated or ("image" if is_picture else "signal")) != "image":
-        return Media(medium="signal", shape=list(_signals(x).shape[1:]))
+        return Media(medium="signal", shape=list(_reshape_signals(x).shape[1:]))
     low, high = float(np.nanmin(x)), float(np.nanmax(x))
     span = (
         [0.0, 255.0]
@@ -99,7 +102,7 @@ def infer_media(x: np.ndarray, stated: Medium | None) -> Media:
         if 0 <= low <= high <= 1
         else [low, high]
     )
-    return Media(medium="image", shape=list(_images(x).shape[1:]), span=span)
+    return Media(medium="image", shape=list(_reshape_images(x).shape[1:]), span=span)
 
 
 def convert(x: np.ndarray, media: Media) -> np.ndarray:
@@ -107,7 +110,7 @@ def convert(x: np.ndarray, media: Media) -> np.ndarray:
 
     Raise an error if the shape, or the scale of the pixels, differs from that of training.
     """
-    rows = _signals(x) if media.medium == "signal" else _images(x)
+    rows = _reshape_signals(x) if media.medium == "signal" else _reshape_images(x)
     if list(rows.shape[1:]) != media.shape:
         raise EtabliError(
             f"each row must have the shape {tuple(media.shape)}, not {rows.shape[1:]}."
@@ -128,12 +131,12 @@ def convert(x: np.ndarray, media: Media) -> np.ndarray:
     )
 
 
-def _signals(x: np.ndarray) -> np.ndarray:
+def _reshape_signals(x: np.ndarray) -> np.ndarray:
     """Return signals as rows × channels × time, adding a channel axis if there is none."""
     return x[:, None] if x.ndim == 2 else x
 
 
-def _images(x: np.ndarray) -> np.ndarray:
+def _reshape_images(x: np.ndarray) -> np.ndarray:
     """Return images as rows × channels × height × width, without any alpha channel."""
     if x.ndim == 3:
         return x[:, None]

@@ -28,6 +28,6 @@ class Media(Pickled):
         return "float32" if self.medium == "signal" else "uint8"
 
 
-def stacked(column: pd.Series, dtype: str) -> np.ndarray:
+def stack_byte_cells(column: pd.Series, dtype: str) -> np.ndarray:
     """Return a column of byte strings as a matrix, with one row per cell."""
     return np.frombuffer(b"".join(column), dtype).reshape(len(column), -1)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from etabli.data.encoders.blocks import Block
 from etabli.data.encoders.columns import ColumnEncoder
-from etabli.data.media.description import CONTENT, Media, stacked
+from etabli.data.media.description import CONTENT, Media, stack_byte_cells
 from etabli.settings.sections import ColumnType
 
 
@@ -22,7 +22,7 @@ class ArrayBlock:
         self.likelihood = ["gaussian"] * int(np.prod(media.shape))
         self.origin, self.span, self.middle = np.array([[[0]], [[255]], [[0]]], np.float32)
         if media.medium == "signal":
-            values = self._by_channel(column).swapaxes(0, 1).reshape(self.channels, -1)
+            values = self._split_channels(column).swapaxes(0, 1).reshape(self.channels, -1)
             self.origin, self.middle, top = np.nan_to_num(np.nanquantile(values, [0, 0.5, 1], 1))[
                 ..., None
             ]
@@ -33,13 +33,13 @@ class ArrayBlock:
         """Return the position of each value as its name suffix."""
         return [f"_{index}" for index in range(len(self.likelihood))]
 
-    def _by_channel(self, column: pd.Series) -> np.ndarray:
+    def _split_channels(self, column: pd.Series) -> np.ndarray:
         """Return the cells as an array of rows × channels × values."""
-        return stacked(column, self.dtype).reshape(len(column), self.channels, -1)
+        return stack_byte_cells(column, self.dtype).reshape(len(column), self.channels, -1)
 
     def transform(self, column: pd.Series) -> np.ndarray:
         """Return the imputed and scaled values, with one flat row per cell."""
-        values = self._by_channel(column)
+        values = self._split_channels(column)
         values = (
             np.where(np.isnan(values), self.middle, values) if self.dtype != "uint8" else values
         )
@@ -64,4 +64,4 @@ class MediaEncoder(ColumnEncoder):
 
     def raw(self, X: pd.DataFrame) -> Any:
         """Return the stored values without scaling, with one flat row per cell."""
-        return stacked(X[CONTENT], self.media.dtype)
+        return stack_byte_cells(X[CONTENT], self.media.dtype)

@@ -13,11 +13,17 @@ import numpy as np
 import pandas as pd
 
 from etabli.core import layout
-from etabli.core.errors import EtabliError, located
+from etabli.core.errors import EtabliError, prefix_errors
 from etabli.core.terminal import progress
 from etabli.data.archives import decompress
 from etabli.data.dataset import Dataset, Source
-from etabli.data.folders import ARCHIVES, File, classes_of, list_files, notes_on_skipped
+from etabli.data.folders import (
+    ARCHIVES,
+    File,
+    describe_skipped_files,
+    infer_classes_from_folders,
+    list_files,
+)
 from etabli.data.media import arrays
 from etabli.data.media.description import CONTENT, FILE, LABEL, Media
 from etabli.data.schema import Column, Schema
@@ -30,7 +36,7 @@ def holds_media(path: Path, limits: Limits) -> bool:
     """Return whether the path is a folder, a file of arrays, or an archive of images or sounds."""
     if path.is_dir() or _holds_arrays(path, limits):
         return True
-    with located(path.name):
+    with prefix_errors(path.name):
         files = list_files(path, limits) if path.name.lower().endswith(ARCHIVES) else []
     is_workbook = any(file.name.suffix == ".xml" for file in files[:3])
     return not is_workbook and sum(bool(file.medium) for file in files) > 1
@@ -54,17 +60,17 @@ def ingest_media(
 
     The test data is converted to the shape of the training data. `type_` is the type of the labels.
     """
-    with located(path.name):
-        rows, media, notes = _read(path, data.limits, None, data)
+    with prefix_errors(path.name):
+        rows, media, notes = _read_media(path, data.limits, None, data)
     test = rows[:0]
     if test_path:
-        with located(test_path.name):
-            test, _, test_notes = _read(test_path, data.limits, media, data)
+        with prefix_errors(test_path.name):
+            test, _, test_notes = _read_media(test_path, data.limits, media, data)
         rows, notes = pd.concat([rows, test]), notes + test_notes
     columns = {FILE: Column(type="text"), CONTENT: Column(type="array")}
     if is_labelled := bool(rows[LABEL].notna().any()):
         columns[LABEL] = Column(type="number" if type_ == "number" else "category")
-        rows[LABEL] = _typed_labels(rows[LABEL], columns[LABEL], data.case, notes)
+        rows[LABEL] = _convert_labels(rows[LABEL], columns[LABEL], data.case, notes)
     size = " × ".join(map(str, media.shape))
     notes.insert(
         0,
@@ -86,7 +92,7 @@ def ingest_media(
     return Dataset(rows[list(columns)], source)
 
 
-def _typed_labels(labels: pd.Series, column: Column, case: Case, notes: list[str]) -> pd.Series:
+def _convert_labels(labels: pd.Series, column: Column, case: Case, notes: list[str]) -> pd.Series:
     """Return the labels as numbers, or as classes with their spellings merged.
 
     Each merged spelling adds a note to `notes`.
@@ -101,7 +107,7 @@ def _typed_labels(labels: pd.Series, column: Column, case: Case, notes: list[str
     return labels
 
 
-def _read(
+def _read_media(
     path: Path, limits: Limits, media: Media | None, data: Data | None
 ) -> tuple[pd.DataFrame, Media, list[str]]:
     """Return the rows at a path, the Media that they were converted to, and notes.
@@ -120,7 +126,7 @@ def _read(
         media = media or arrays.infer_media(x, data.medium if data else None)
         labels = text_column(y.tolist()).replace("", None) if y is not None else [None] * len(x)
         names = [f"{path.name}[{index}]" for index in range(len(x))]
-        return _frame(names, list(arrays.convert(x, media)), labels), media, notes
+        return _build_frame(names, list(arrays.convert(x, media)), labels), media, notes
 
     files = list_files(path, limits)
     media_seen = Counter(file.medium for file in files if file.medium)
@@ -129,32 +135,34 @@ def _read(
         raise EtabliError(
             "signals can't be read from this path. Give an .npz file with the array x."
         )
-    notes = notes_on_skipped([file for file in files if file.medium != medium])
-    files, reader = [file for file in files if file.medium == medium], _reader(medium)
+    notes = describe_skipped_files([file for file in files if file.medium != medium])
+    files, reader = [file for file in files if file.medium == medium], _import_reader(medium)
     if media is None:
-        measured = list(_each_readable(files, reader.measure, reader.UNREADABLE, notes))
+        measured = list(_read_each_file(files, reader.measure, reader.UNREADABLE, notes))
         files = [file for file, _ in measured]
         media = reader.infer_media(
             np.array([measures for _, measures in measured]), data.side if data else None
         )
     converted = list(
-        _each_readable(files, partial(reader.convert, media=media), reader.UNREADABLE, notes)
+        _read_each_file(files, partial(reader.convert, media=media), reader.UNREADABLE, notes)
     )
     files = [file for file, _ in converted]
-    labels = classes_of(files) if data else [None] * len(files)
+    labels = infer_classes_from_folders(files) if data else [None] * len(files)
     return (
-        _frame([str(file.name) for file in files], [values for _, values in converted], labels),
+        _build_frame(
+            [str(file.name) for file in files], [values for _, values in converted], labels
+        ),
         media,
         notes,
     )
 
 
-def _reader(medium: str) -> Any:
+def _import_reader(medium: str) -> Any:
     """Import and return the module that reads this medium: `images` or `sounds`."""
     return import_module(f"etabli.data.media.{medium}s")
 
 
-def _each_readable(
+def _read_each_file(
     files: list[File], read: Callable[[bytes], Any], errors: Any, notes: list[str]
 ) -> Iterator[tuple[File, Any]]:
     """Yield each file with the result of `read` on its bytes.
@@ -175,7 +183,7 @@ def _each_readable(
         raise EtabliError(" ".join(["there is no readable image or sound here.", *notes[:3]]))
 
 
-def _frame(names: list[str], values: list[np.ndarray], labels: Any) -> pd.DataFrame:
+def _build_frame(names: list[str], values: list[np.ndarray], labels: Any) -> pd.DataFrame:
     """Return a table of file names, contents as bytes and labels, with rows numbered from 1."""
     rows = pd.DataFrame(
         {FILE: pd.array(names, "str"), CONTENT: [array.tobytes() for array in values]}
@@ -192,7 +200,7 @@ def read_new_media(
     """
     if isinstance(rows, Path):
         as_for_training = Data(path=layout.RAW.as_posix()) if with_labels else None
-        frame, _, notes = _read(rows, limits, media, as_for_training)
+        frame, _, notes = _read_media(rows, limits, media, as_for_training)
         columns = [FILE, CONTENT, *([LABEL] if with_labels and frame[LABEL].count() else [])]
         return Table(frame.fillna({LABEL: ""})[columns], notes=notes)
     if CONTENT not in rows:
@@ -201,7 +209,7 @@ def read_new_media(
     if not all(isinstance(cell, bytes | str) for cell in cells):
         values = list(arrays.convert(np.array(cells), media))
     else:
-        reader = _reader(media.medium)
+        reader = _import_reader(media.medium)
         try:
             contents = [base64.b64decode(cell) if isinstance(cell, str) else cell for cell in cells]
             values = [reader.convert(content, media) for content in contents]

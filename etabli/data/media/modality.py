@@ -12,9 +12,9 @@ import pandas as pd
 
 from etabli.core.errors import EtabliError
 from etabli.data.dataset import Dataset
-from etabli.data.media.description import CONTENT, FILE, LABEL, Media, stacked
+from etabli.data.media.description import CONTENT, FILE, LABEL, Media, stack_byte_cells
 from etabli.data.media.ingestion import holds_media, ingest_media, read_new_media
-from etabli.data.modality import Modality, NewRows, Wanted, only_path
+from etabli.data.modality import Modality, NewRows, Wanted, require_single_path
 from etabli.data.tables.readers.table import Table
 from etabli.settings.sections import ColumnType, Data, Preprocess, ReadOptions, Split
 
@@ -47,7 +47,7 @@ class MediaModality(Modality):
         target_type: ColumnType | None,
     ) -> Dataset:
         """Read the images, sounds or signals into a dataset."""
-        return ingest_media(only_path(paths, data), test_path, data, target_type)
+        return ingest_media(require_single_path(paths, data), test_path, data, target_type)
 
     def read_new(self, rows: NewRows, wanted: Wanted, options: ReadOptions) -> Iterable[Table]:
         """Read new items from a path, a DataFrame or an array, as a single chunk."""
@@ -108,7 +108,7 @@ class MediaModality(Modality):
 
         The folder is `samples` by default, and must be new or empty.
         """
-        from etabli.data.media.images import as_picture
+        from etabli.data.media.images import to_pillow_image
 
         folder = output or Path("samples")
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
@@ -118,8 +118,8 @@ class MediaModality(Modality):
             )
         folder.mkdir(parents=True, exist_ok=True)
         labels = rows[LABEL].fillna("") if LABEL in rows else [""] * len(rows)
-        images = stacked(rows[CONTENT], self.media.dtype).reshape(-1, *self.media.shape)
+        images = stack_byte_cells(rows[CONTENT], self.media.dtype).reshape(-1, *self.media.shape)
         for number, (pixels, label) in enumerate(zip(images, labels, strict=True), 1):
             suffix = "_" + re.sub(r"[^\w-]+", "-", label)[:60] if label else ""
-            as_picture(pixels).save(folder / f"{number:0{len(str(len(rows)))}}{suffix}.png")
+            to_pillow_image(pixels).save(folder / f"{number:0{len(str(len(rows)))}}{suffix}.png")
         return "image", folder

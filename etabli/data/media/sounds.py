@@ -16,7 +16,7 @@ CANCELLED = 0.1  # If the mix has less than this share of the channels' power, t
 UNREADABLE = (soundfile.SoundFileError, ValueError)
 
 
-def _open(content: bytes) -> tuple[np.ndarray, int]:
+def _read_mono(content: bytes) -> tuple[np.ndarray, int]:
     """Decode a sound file, and return its mono samples and its sample rate."""
     samples, rate = soundfile.read(io.BytesIO(content), always_2d=True)
     if not len(samples):
@@ -29,7 +29,7 @@ def _open(content: bytes) -> tuple[np.ndarray, int]:
 
 def measure(content: bytes) -> tuple[float, ...]:
     """Return a recording's sample rate, and its length in seconds."""
-    samples, rate = _open(content)
+    samples, rate = _read_mono(content)
     return rate, len(samples) / rate
 
 
@@ -49,11 +49,11 @@ def convert(content: bytes, media: Media) -> np.ndarray:
     """Decode a sound file to a uint8 log-mel spectrogram of the study's shape."""
     from scipy.signal import resample_poly
 
-    samples, rate = _open(content)
+    samples, rate = _read_mono(content)
     samples = resample_poly(samples - samples.mean(), media.rate, rate)
     _, bands, frames = media.shape
     window, length = round(WINDOW_SECONDS * media.rate), round(media.seconds * media.rate)
-    samples = _loudest_stretch(samples, length)
+    samples = _crop_to_loudest(samples, length)
     # A long recording has more windows than frames: each frame is then the mean of several.
     windows_per_frame = math.ceil(media.seconds / HOP_SECONDS / frames)
     starts = np.linspace(0, length - window, frames * windows_per_frame).astype(int)
@@ -61,7 +61,7 @@ def convert(content: bytes, media: Media) -> np.ndarray:
         np.abs(np.fft.rfft(samples[starts[:, None] + np.arange(window)] * np.hanning(window))) ** 2
     )
     energy = (
-        (power @ _mel_filters(bands, window, media.rate).T)
+        (power @ _make_mel_filters(bands, window, media.rate).T)
         .reshape(frames, windows_per_frame, bands)
         .mean(1)
     )
@@ -69,7 +69,7 @@ def convert(content: bytes, media: Media) -> np.ndarray:
     return np.asarray((255 * (1 + level / DECIBELS).clip(0, 1)).round().astype(np.uint8)[None])
 
 
-def _loudest_stretch(samples: np.ndarray, length: int) -> np.ndarray:
+def _crop_to_loudest(samples: np.ndarray, length: int) -> np.ndarray:
     """Return the loudest `length` consecutive samples. A shorter sound is padded on both sides."""
     if (spare := length - len(samples)) >= 0:
         return np.pad(samples, (spare // 2, spare - spare // 2))
@@ -78,7 +78,7 @@ def _loudest_stretch(samples: np.ndarray, length: int) -> np.ndarray:
     return samples[start : start + length]
 
 
-def _mel_filters(bands: int, window: int, rate: int) -> np.ndarray:
+def _make_mel_filters(bands: int, window: int, rate: int) -> np.ndarray:
     """Return the mel filter bank: triangular filters, evenly spaced in perceived pitch."""
     mels = np.log1p(np.fft.rfftfreq(window, 1 / rate) / 700)
     centres, step = np.linspace(0, mels[-1], bands + 2, retstep=True)

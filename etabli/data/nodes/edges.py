@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from etabli.core.errors import EtabliError, counted, listing
-from etabli.data.nodes.network import linked
+from etabli.data.nodes.network import build_adjacency_matrix
 from etabli.data.tables.columns.labels import label_key
 from etabli.data.tables.readers.reader import read_table
 from etabli.data.tables.readers.table import as_text, from_frame, name_key, text_column
@@ -29,14 +29,14 @@ def read_edges(source: Any, options: ReadOptions) -> tuple[pd.DataFrame, list[st
     if (width := table.cells.shape[1]) < 2:
         raise EtabliError("an edge needs two columns: the ids of the nodes that it joins.")
     names = list(map(as_text, table.cells if table.has_header else table.cells.iloc[0]))
-    ends, notes = _ends(names), list(table.notes)
+    ends, notes = _find_end_columns(names), list(table.notes)
     if width > 2:
         shown = " and ".join(f"{position + 1} ({names[position][:20]!r})" for position in ends)
         notes.append(f"Only its columns {shown} are read: edges have no weight or kind.")
     return table.cells.iloc[:, ends].set_axis([0, 1], axis=1), notes
 
 
-def _ends(names: list[str]) -> list[int]:
+def _find_end_columns(names: list[str]) -> list[int]:
     """Return the positions of the two columns that hold an edge's ends.
 
     They are the first two, unless the header names others or the first is a pandas index.
@@ -47,7 +47,7 @@ def _ends(names: list[str]) -> list[int]:
     return [1, 2] if len(keys) > 2 and keys[0] in ("", "unnamed:0") else [0, 1]
 
 
-def places_of(cells: pd.Series, ids: pd.Index) -> np.ndarray:
+def locate_nodes(cells: pd.Series, ids: pd.Index) -> np.ndarray:
     """Return the position of each cell in `ids`, or -1 if it is not there.
 
     7 and 7.0 are the same node, but a and A are different nodes.
@@ -62,13 +62,15 @@ def places_of(cells: pd.Series, ids: pd.Index) -> np.ndarray:
     return np.asarray(positions[codes])
 
 
-def edges_among(pairs: pd.DataFrame, ids: pd.Index, may_have_header: bool) -> tuple[Any, list[str]]:
+def build_adjacency_from_ids(
+    pairs: pd.DataFrame, ids: pd.Index, may_have_header: bool
+) -> tuple[Any, list[str]]:
     """Return the adjacency matrix of the nodes `ids`, and a note on each kind of dropped edge.
 
     Self-loops, repeats and edges to unknown nodes are dropped. Raise an error if there are edges
     but none joins two known nodes.
     """
-    ends = np.column_stack([places_of(pairs[side], ids) for side in pairs])
+    ends = np.column_stack([locate_nodes(pairs[side], ids) for side in pairs])
     if may_have_header and (ends[:1] < 0).all():
         pairs, ends = pairs[1:], ends[1:]
     has_unknown_end = (ends < 0).any(axis=1)
@@ -92,4 +94,4 @@ def edges_among(pairs: pd.DataFrame, ids: pd.Index, may_have_header: bool) -> tu
         )
         if mask.any()
     ]
-    return linked(len(ids), ends[~has_unknown_end & ~is_loop]), notes
+    return build_adjacency_matrix(len(ids), ends[~has_unknown_end & ~is_loop]), notes

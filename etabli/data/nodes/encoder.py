@@ -9,8 +9,8 @@ from scipy import sparse
 from etabli.data.encoders.blocks import NumberBlock
 from etabli.data.encoders.columns import ColumnEncoder
 from etabli.data.graphs.graph_rows import GraphRows, Nodes
-from etabli.data.matrices import dense
-from etabli.data.nodes.network import Network, StoredNetwork, degrees_of, nodes_in
+from etabli.data.matrices import to_dense
+from etabli.data.nodes.network import Network, StoredNetwork, get_node_degrees, resolve_node_cells
 
 STEPS = 2
 MOST_AVERAGED, FEWEST_AVERAGED, MOST_CELLS = 2_000, 64, 30_000_000
@@ -24,8 +24,8 @@ class NeighbourBlock:
 
     def __init__(self, X: pd.DataFrame, column: pd.Series, own: ColumnEncoder) -> None:
         self.own = own.fit(X)
-        self.degree = NumberBlock(np.log1p(degrees_of(column)), own.scale)
-        network, positions = nodes_in(column)
+        self.degree = NumberBlock(np.log1p(get_node_degrees(column)), own.scale)
+        network, positions = resolve_node_cells(column)
         nonzero_counts = np.asarray((self.features_of(network, positions) != 0).sum(axis=0)).ravel()
         # Averages are dense, so to limit memory only the features that are most often non-zero
         # are averaged.
@@ -51,13 +51,13 @@ class NeighbourBlock:
 
     def transform(self, column: pd.Series) -> np.ndarray:
         """Return each node's scaled log degree, and its averaged features at each distance."""
-        network, positions = nodes_in(column)
+        network, positions = resolve_node_cells(column)
         reached = network.within(positions, STEPS)
-        features = dense(self.features_of(network, reached)[:, self.kept])
+        features = to_dense(self.features_of(network, reached)[:, self.kept])
         # Only the outermost nodes lose edges in this subgraph, and their averages are never used.
         edges = network.edges[reached][:, reached] + sparse.eye_array(len(reached), dtype="f")
         counts, requested = edges.sum(axis=1)[:, None], reached.searchsorted(positions)
-        parts = [self.degree.transform(np.log1p(degrees_of(column)))]
+        parts = [self.degree.transform(np.log1p(get_node_degrees(column)))]
         for _ in range(STEPS):
             features = edges @ features / counts
             parts.append(features[requested])
@@ -81,7 +81,7 @@ class NetworkEncoder(ColumnEncoder):
 
     def graph_rows(self, X: pd.DataFrame) -> GraphRows:
         """Return the nodes' own features and their graph, for a graph neural network."""
-        network, positions = nodes_in(X[self.linking_])
+        network, positions = resolve_node_cells(X[self.linking_])
         node_encoder = self.around_.own
         matrix = node_encoder.transform(X) if node_encoder.types else network.coordinates[positions]
         return GraphRows(matrix, nodes=Nodes(network, positions, self.around_.features_of))

@@ -14,23 +14,29 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from etabli.core.errors import EtabliError, counted, located
+from etabli.core.errors import EtabliError, counted, prefix_errors
 from etabli.core.fingerprints import digest
 from etabli.data.audit.findings import Finding
-from etabli.data.audit.useless_columns import useless_columns
+from etabli.data.audit.useless_columns import find_useless_columns
 from etabli.data.dataset import Dataset
 from etabli.data.graphs.graph import Graph
-from etabli.data.graphs.plain_graphs import spring_drawing
+from etabli.data.graphs.plain_graphs import lay_out_graph
 from etabli.data.graphs.structure import STRUCTURES
 from etabli.data.modality import NewRows, Wanted
-from etabli.data.nodes.edges import edges_among, places_of, read_edges
-from etabli.data.nodes.network import Network, Node, StoredNetwork, nodes_in, spectral_coordinates
+from etabli.data.nodes.edges import build_adjacency_from_ids, locate_nodes, read_edges
+from etabli.data.nodes.network import (
+    Network,
+    Node,
+    StoredNetwork,
+    compute_spectral_coordinates,
+    resolve_node_cells,
+)
 from etabli.data.schema import Column, find_column
-from etabli.data.tables.columns.writing import as_written
-from etabli.data.tables.ingestion import keep_chosen, typed_dataset
+from etabli.data.tables.columns.writing import format_durations_and_tags
+from etabli.data.tables.ingestion import apply_where, build_typed_dataset
 from etabli.data.tables.modality import TableModality
-from etabli.data.tables.origin import origin_of
-from etabli.data.tables.readers.table import Table, as_text, from_frame, joined, unique_names
+from etabli.data.tables.origin import read_origin
+from etabli.data.tables.readers.table import Table, as_text, concat_tables, from_frame, unique_names
 from etabli.settings.sections import ColumnType, Data, Preprocess, ReadOptions, Split
 
 NEIGHBOURS = "neighbours"
@@ -75,14 +81,14 @@ class NetworkModality(TableModality):
         spectral coordinates instead.
         """
         # data.where is applied last, since the nodes that it leaves out are still neighbours.
-        origin = origin_of(paths, data, target_type)
-        dataset = typed_dataset(origin, test_path, data, split, target_type)
+        origin = read_origin(paths, data, target_type)
+        dataset = build_typed_dataset(origin, test_path, data, split, target_type)
         rows, schema, source = dataset.rows, dataset.schema, dataset.source
         id_, file = schema.column(str(data.id), "data.id"), Path(str(data.edges))
-        ids = _ids(rows[id_])
-        with located(f"data.edges: {file.name}"):
+        ids = _read_node_ids(rows[id_])
+        with prefix_errors(f"data.edges: {file.name}"):
             pairs, notes = read_edges(file, data)
-            edges, edge_notes = edges_among(pairs, ids, may_have_header=True)
+            edges, edge_notes = build_adjacency_from_ids(pairs, ids, may_have_header=True)
             if not edges.nnz:
                 raise EtabliError("it has no edge between two nodes.")
         unused = [*schema.targets, id_, *data.ignore, *filter(None, [data.weight])]
@@ -90,13 +96,15 @@ class NetworkModality(TableModality):
         unused += [group] if group and schema.columns[group].type not in STRUCTURES else []
         features = [name for name in schema.columns if not find_column(name, unused)]
         features = [name for name in features if not schema.columns[name].is_index]
-        left_out = _useless(dataset, features, data)
+        left_out = _find_useless_features(dataset, features, data)
         features = [
             name for name in features if name not in {finding.column for finding in left_out}
         ]
         has_features = any(rows[name].nunique(dropna=False) > 1 for name in features)
         nodes = rows[schema.with_sources(features)].set_axis(ids.rename(None))
-        coordinates = np.zeros((len(ids), 0), "f") if has_features else spectral_coordinates(edges)
+        coordinates = (
+            np.zeros((len(ids), 0), "f") if has_features else compute_spectral_coordinates(edges)
+        )
         stored = StoredNetwork.holding(Network(nodes, edges, coordinates))
 
         linking = unique_names([*schema.columns, NEIGHBOURS])[-1]
@@ -109,7 +117,7 @@ class NetworkModality(TableModality):
         source.notes += [f"{file.name}: {note}" for note in notes + edge_notes]
         if isolated := int((stored.network.degrees == 0).sum()):
             source.notes.append(f"No edge leads to {counted(isolated, 'node')}.")
-        return keep_chosen(dataset, data)
+        return apply_where(dataset, data)
 
     @property
     def left_out(self) -> list[Finding]:
@@ -128,20 +136,22 @@ class NetworkModality(TableModality):
             for name in self.schema.read_for(wanted.features)
             if name != self.id and name in nodes
         ]
-        table = joined(super().read_new(rows, wanted, options))
+        table = concat_tables(super().read_new(rows, wanted, options))
         present = list(table.cells)
         if not (id_ := find_column(self.id, present)) or any(
             find_column(name, present) for name in node_columns
         ):
             return [table]
-        positions = places_of(table.cells[id_], nodes.index)
+        positions = locate_nodes(table.cells[id_], nodes.index)
         if node_columns and len(unknown_lines := table.cells.index[positions < 0]):
             line = unknown_lines[0]
             raise EtabliError(
                 f"line {line}: {as_text(table.cells[id_][line])!r} is not a node of the graph. "
                 "To predict for a new node, give its feature columns too."
             )
-        known = from_frame(as_written(nodes[node_columns].iloc[positions], self.schema)).cells
+        known = from_frame(
+            format_durations_and_tags(nodes[node_columns].iloc[positions], self.schema)
+        ).cells
         return [replace(table, cells=table.cells.join(known.set_axis(table.cells.index)))]
 
     def completed(
@@ -153,18 +163,18 @@ class NetworkModality(TableModality):
         """
         rows, notes = super().completed(rows, wanted, table, None)
         original = self.stored.network
-        network, positions = _with_rows(original, rows, self.id)
+        network, positions = _add_rows_to_graph(original, rows, self.id)
         listed = find_column(self.linking, list(table.cells))
         sources = {"edges": edges}
         if listed:
-            sources[f"{listed} (a list, or a|b|c)"] = self._listed(table, listed)
+            sources[f"{listed} (a list, or a|b|c)"] = self._read_listed_edges(table, listed)
         for name, source in sources.items():
             if source is None or not (isinstance(source, Path) or len(source)):
                 continue
             name = source.name if isinstance(source, Path) else name
-            with located(name):
+            with prefix_errors(name):
                 pairs, read_notes = read_edges(source, ReadOptions())
-                new_edges, edge_notes = edges_among(
+                new_edges, edge_notes = build_adjacency_from_ids(
                     pairs, network.nodes.index, isinstance(source, Path)
                 )
             network = replace(network, edges=network.edges.maximum(new_edges))
@@ -178,7 +188,7 @@ class NetworkModality(TableModality):
         )
         return rows.assign(**{self.linking: cells}), notes
 
-    def _listed(self, table: Table, name: str) -> list[tuple[Any, Any]]:
+    def _read_listed_edges(self, table: Table, name: str) -> list[tuple[Any, Any]]:
         """Return the edges, as pairs of ids, from a column that lists each row's neighbours.
 
         A request to a served model is a single table, so that is how it gives edges.
@@ -213,9 +223,9 @@ class NetworkModality(TableModality):
 
     def show(self, features: pd.DataFrame, captions: list[str]) -> dict[str, Any]:
         """Return a drawing of each row's neighbourhood, with the captions, for the report."""
-        network, positions = nodes_in(features[self.linking])
+        network, positions = resolve_node_cells(features[self.linking])
         return {
-            "drawings": [_drawing(network, position) for position in positions],
+            "drawings": [_draw_neighbourhood(network, position) for position in positions],
             "captions": captions,
         }
 
@@ -225,7 +235,7 @@ class NetworkModality(TableModality):
         return f"Data: a graph of {nodes} and {edges}"
 
 
-def _useless(dataset: Dataset, features: list[str], data: Data) -> list[Finding]:
+def _find_useless_features(dataset: Dataset, features: list[str], data: Data) -> list[Finding]:
     """Return findings on the constant and identifier columns among the features.
 
     They are found during reading, because every model stores the nodes' remaining columns.
@@ -236,11 +246,11 @@ def _useless(dataset: Dataset, features: list[str], data: Data) -> list[Finding]
     # Count the edges as a feature, so that an identifier is not kept for being the only column.
     edges = unique_names([*columns, NEIGHBOURS])[-1]
     rows = dataset.rows.assign(**{edges: ""})
-    findings, _ = useless_columns(rows, types | {edges: "node"}, stated, [], set())
+    findings, _ = find_useless_columns(rows, types | {edges: "node"}, stated, [], set())
     return [finding for finding in findings if finding.column != edges]
 
 
-def _ids(column: pd.Series) -> pd.Index:
+def _read_node_ids(column: pd.Series) -> pd.Index:
     """Return the node ids as text. Raise an error if one is missing or repeated."""
     if len(blank_lines := column.index[column.isna()]):
         raise EtabliError(
@@ -256,13 +266,15 @@ def _ids(column: pd.Series) -> pd.Index:
     return ids
 
 
-def _with_rows(network: Network, rows: pd.DataFrame, id_: str) -> tuple[Network, np.ndarray]:
+def _add_rows_to_graph(
+    network: Network, rows: pd.DataFrame, id_: str
+) -> tuple[Network, np.ndarray]:
     """Return a copy of the graph that includes these rows, and each row's position in it.
 
     A known node takes the row's values. Any other row is added as a new node with no edges.
     """
     known, ids = network.nodes, rows[id_].map(as_text)
-    positions = places_of(ids, known.index)
+    positions = locate_nodes(ids, known.index)
     ids = ids.mask(ids == "", "\0" + pd.Series(range(len(ids)), ids.index).astype(str))
     codes, new_ids = pd.factorize(ids[positions < 0])
     positions[positions < 0] = len(known) + codes
@@ -277,10 +289,10 @@ def _with_rows(network: Network, rows: pd.DataFrame, id_: str) -> tuple[Network,
     return Network(nodes.set_axis(index), edges, coordinates), positions
 
 
-def _drawing(network: Network, position: int) -> dict[str, Any]:
+def _draw_neighbourhood(network: Network, position: int) -> dict[str, Any]:
     """Return a drawing of a node and those within two edges of it, up to MOST_DRAWN nodes."""
     rings = [network.within(np.array([position]), steps) for steps in range(3)]
     shown = pd.unique(np.concatenate(rings))[:MOST_DRAWN]
     ends = np.column_stack(network.edges[shown][:, shown].nonzero())
     shades = ["the node", *("a neighbour" if node in rings[1] else "" for node in shown[1:])]
-    return spring_drawing(Graph.of(len(shown), ends, {}, {}), shades)
+    return lay_out_graph(Graph.of(len(shown), ends, {}, {}), shades)

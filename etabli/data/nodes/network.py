@@ -13,7 +13,7 @@ from scipy import sparse
 
 from etabli.core import layout
 from etabli.core.attachments import Attachment
-from etabli.core.custom_code import in_study
+from etabli.core.custom_code import path_in_study
 from etabli.core.threads import one_thread
 
 AROUND, COORDINATES = "\0around", "\0coordinates"  # No user's column has such a name.
@@ -43,7 +43,7 @@ class Network:
         return reached
 
 
-def linked(size: int, ends: np.ndarray) -> Any:
+def build_adjacency_matrix(size: int, ends: np.ndarray) -> Any:
     """Return the symmetric 0/1 adjacency matrix of `size` nodes, from pairs of node positions."""
     both = np.vstack([ends, ends[:, ::-1]])
     edges = sparse.csr_array((np.ones(len(both), np.float32), both.T), (size, size))
@@ -51,7 +51,7 @@ def linked(size: int, ends: np.ndarray) -> Any:
     return edges
 
 
-def spectral_coordinates(edges: Any) -> np.ndarray:
+def compute_spectral_coordinates(edges: Any) -> np.ndarray:
     """Return a spectral embedding of the nodes, in which nodes of one community are close.
 
     It consists of the leading singular vectors of a lazy random walk, with each row normalised.
@@ -89,7 +89,7 @@ class StoredNetwork(Attachment):
 
         In a stage, it is read from where `ingest` wrote it. A loaded model holds its own copy.
         """
-        return cls.named(digest, in_study(layout.ROWS.parent))
+        return cls.named(digest, path_in_study(layout.ROWS.parent))
 
     @cached_property
     def network(self) -> Network:
@@ -122,7 +122,7 @@ class Node:
     place: int
 
 
-def nodes_in(cells: pd.Series) -> tuple[Network, np.ndarray]:
+def resolve_node_cells(cells: pd.Series) -> tuple[Network, np.ndarray]:
     """Return the graph that the cells point to, and each cell's position in it.
 
     Stored cells may be mixed with new ones, since new nodes are only added at the end of a graph.
@@ -133,9 +133,9 @@ def nodes_in(cells: pd.Series) -> tuple[Network, np.ndarray]:
     return grown or StoredNetwork.known_as(listed[0].split()[2]).network, np.array(positions, int)
 
 
-def degrees_of(cells: pd.Series) -> pd.Series:
+def get_node_degrees(cells: pd.Series) -> pd.Series:
     """Return the number of neighbours of the node in each cell."""
     if cells.dtype == "str":
         return cells.str.extract(r"(\d+)", expand=False).astype(float)
-    network, positions = nodes_in(cells)
+    network, positions = resolve_node_cells(cells)
     return pd.Series(network.degrees[positions], cells.index, float)

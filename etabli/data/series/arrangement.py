@@ -16,7 +16,7 @@ LEAST_FILL = 0.02
 FEWEST_GAPS = 10  # the number of intervals needed to conclude that the times are uneven
 
 
-def in_long_form(rows: pd.DataFrame, series: Series) -> pd.DataFrame:
+def melt_to_long_form(rows: pd.DataFrame, series: Series) -> pd.DataFrame:
     """Melt a wide table into one row per series and time. Return a long table unchanged."""
     if not (wide := [name for name in series.wide if name in rows]):
         return rows
@@ -25,7 +25,7 @@ def in_long_form(rows: pd.DataFrame, series: Series) -> pd.DataFrame:
     return long.astype({series.keys[-1]: "str"})
 
 
-def arranged(
+def arrange_rows(
     rows: pd.DataFrame, series: Series, limits: Limits
 ) -> tuple[pd.DataFrame, list[Finding], list[str]]:
     """Sort rows in long form onto the time grid, and return them with findings and notes.
@@ -60,21 +60,21 @@ def arranged(
             f"moves from {as_text(first[series.time])!r} to "
             f"{str(frequency.written(on_steps[moved][:1])[0])!r}."
         )
-    ranks = [_ranks(rows[key]) for key in reversed(series.keys)]
+    ranks = [_rank_labels(rows[key]) for key in reversed(series.keys)]
     rows = rows.assign(**{series.time: on_steps}).iloc[np.lexsort((steps, *ranks))]
-    rows = _with_steps_left(_one_row_a_step(rows, series, findings, notes), series)
+    rows = _add_steps_left(_merge_repeated_times(rows, series, findings, notes), series)
     if rows.empty:
         raise EtabliError(f"{series.target!r} is missing in every row.")
-    _refuse_emptiness(rows, series, limits)
+    _refuse_uneven_times(rows, series, limits)
     return rows, findings, notes
 
 
-def _ranks(labels: pd.Series) -> np.ndarray:
+def _rank_labels(labels: pd.Series) -> np.ndarray:
     """Return each label's position in the natural order of the labels."""
     return np.asarray(pd.Index(sorted_labels(labels.unique())).get_indexer(labels))
 
 
-def _one_row_a_step(
+def _merge_repeated_times(
     rows: pd.DataFrame, series: Series, findings: list[Finding], notes: list[str]
 ) -> pd.DataFrame:
     """Merge the rows that have the same series and time, averaging their numbers.
@@ -104,7 +104,7 @@ def _one_row_a_step(
     return merged.set_axis(rows.index[~is_repeat])
 
 
-def _with_steps_left(rows: pd.DataFrame, series: Series) -> pd.DataFrame:
+def _add_steps_left(rows: pd.DataFrame, series: Series) -> pd.DataFrame:
     """Add the column LEFT, and drop the rows before each series' first value."""
     steps, codes = series.steps(rows), series.codes(rows)
     observed_steps = pd.Series(steps).where(rows[series.target].notna().to_numpy()).groupby(codes)
@@ -113,7 +113,7 @@ def _with_steps_left(rows: pd.DataFrame, series: Series) -> pd.DataFrame:
     return rows[is_kept].assign(**{LEFT: left})
 
 
-def _refuse_emptiness(rows: pd.DataFrame, series: Series, limits: Limits) -> None:
+def _refuse_uneven_times(rows: pd.DataFrame, series: Series, limits: Limits) -> None:
     """Raise EtabliError if the times are uneven, or if too many steps have no row."""
     past = rows[rows[LEFT] >= 0]
     cells = int((past[LEFT].groupby(series.codes(past)).max() + 1).sum())

@@ -7,7 +7,7 @@ from etabli.data.series.frequency import Frequency
 HARMONICS = (1, 2)
 
 
-def calendar_columns(frequency: Frequency, steps: np.ndarray, with_year: bool) -> np.ndarray:
+def make_calendar_features(frequency: Frequency, steps: np.ndarray, with_year: bool) -> np.ndarray:
     """Return a matrix of calendar features, with one row per step.
 
     Steps shorter than a day get indicators of the weekday. With `with_year`, steps shorter than a

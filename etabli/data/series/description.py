@@ -48,7 +48,7 @@ class Series(Pickled, BaseModel):
 
     def codes(self, rows: pd.DataFrame) -> np.ndarray:
         """Return the number of each row's series, counted in order of first appearance."""
-        return codes_of(rows, self.keys)
+        return number_series(rows, self.keys)
 
     def steps(self, rows: pd.DataFrame) -> np.ndarray:
         """Return the step number of each row's time."""
@@ -132,7 +132,7 @@ class Series(Pickled, BaseModel):
         return panel
 
 
-def codes_of(rows: pd.DataFrame, keys: list[str]) -> np.ndarray:
+def number_series(rows: pd.DataFrame, keys: list[str]) -> np.ndarray:
     """Return the number of each row's series, counted in order of first appearance."""
     if not keys:
         return np.zeros(len(rows), int)

@@ -37,12 +37,12 @@ class Frequency(Pickled, BaseModel):
     clock: int | None = None  # the time of day, if times are treated as days; -1 if it varies
     offset: int | None = None  # minutes east of UTC, if steps are counted in UTC
 
-    def _raw(self, times: Any) -> np.ndarray:
+    def _count_raw_steps(self, times: Any) -> np.ndarray:
         """Return each time's nearest step number, counting the skipped steps of a week too."""
         if self.unit == "number":
             return np.floor((np.asarray(times, float) - self.anchor) / self.size + 0.5).astype(int)
-        moments = _on_days(_microseconds(times), self.clock)
-        counts = _months(moments) if self.unit == "month" else moments
+        moments = _round_to_days(_to_microseconds(times), self.clock)
+        counts = _to_months(moments) if self.unit == "month" else moments
         return np.asarray((counts - self.anchor + self.size // 2) // self.size, np.int64)
 
     @property
@@ -52,12 +52,12 @@ class Frequency(Pickled, BaseModel):
 
     def is_open(self, times: Any) -> np.ndarray:
         """Return a mask that is False at skipped times, such as a Sunday among business days."""
-        raw = self._raw(times)
+        raw = self._count_raw_steps(times)
         return np.isin(raw % self._per_week, self.slots) if self.slots else np.ones(len(raw), bool)
 
     def steps(self, times: Any) -> np.ndarray:
         """Return the number of the step that is nearest to each time."""
-        raw = self._raw(times)
+        raw = self._count_raw_steps(times)
         if not self.slots:
             return raw
         weeks, within = np.divmod(raw, self._per_week)
@@ -72,7 +72,7 @@ class Frequency(Pickled, BaseModel):
         counts = self.anchor + steps * self.size
         if self.unit == "number":
             return np.asarray(np.round(counts, 9), float)
-        moments = _days_of(counts, self.day) if self.unit == "month" else counts
+        moments = _pick_days(counts, self.day) if self.unit == "month" else counts
         return np.asarray((moments + max(self.clock or 0, 0)).astype("datetime64[us]"))
 
     def written(self, times: Any) -> Any:
@@ -137,51 +137,51 @@ class Frequency(Pickled, BaseModel):
 
 def are_days(times: Any, series: np.ndarray) -> bool:
     """Return whether the series have at most about one time per day."""
-    moments = _microseconds(times)
-    intervals = _gaps(moments, series)
+    moments = _to_microseconds(times)
+    intervals = _compute_intervals(moments, series)
     return bool(not len(intervals) or np.quantile(intervals, 0.25) > DAY / 2)
 
 
-def frequency_of(times: pd.Series, series: np.ndarray) -> Frequency:
+def infer_frequency(times: pd.Series, series: np.ndarray) -> Frequency:
     """Infer the frequency of these times. `series` gives the number of each time's series."""
     if times.dtype.kind != "M":
         numbers = times.to_numpy(float)
-        intervals = _gaps(numbers, series)
-        size = _size(np.round(intervals, 9))
+        intervals = _compute_intervals(numbers, series)
+        size = _infer_step_size(np.round(intervals, 9))
         # A fractional step, such as a twelfth of a year, is written rounded. The rounding error
         # would add up, so the step is averaged over all the intervals.
         if size % 1:
             size = intervals.sum() / np.round(intervals / size).sum()
-        return Frequency(unit="number", size=float(size), anchor=float(_commonest(numbers)))
-    moments, clock = _microseconds(times), None
+        return Frequency(unit="number", size=float(size), anchor=float(_find_mode(numbers)))
+    moments, clock = _to_microseconds(times), None
     if are_days(times, series):
-        usual = _commonest(moments % DAY)
+        usual = _find_mode(moments % DAY)
         clock = int(usual) if (moments % DAY == usual).mean() >= 0.3 else -1
-        moments = _on_days(moments, clock)
-    intervals = _gaps(moments, series)
+        moments = _round_to_days(moments, clock)
+    intervals = _compute_intervals(moments, series)
     if clock is not None and len(intervals) and _are_months(moments, intervals, series):
-        size = _size(_gaps(months := _months(moments), series))
-        first, day = int(_commonest(months % size)), _day_of_month(moments)
+        size = _infer_step_size(_compute_intervals(months := _to_months(moments), series))
+        first, day = int(_find_mode(months % size)), _infer_day_of_month(moments)
         return Frequency(unit="month", size=int(size), anchor=first, day=day, clock=clock)
-    size = int(_size(intervals))
-    anchor = MONDAY + int(_commonest((moments - MONDAY) % size))
+    size = int(_infer_step_size(intervals))
+    anchor = MONDAY + int(_find_mode((moments - MONDAY) % size))
     frequency = Frequency(unit="time", size=size, anchor=anchor, clock=clock)
     if size <= DAY and DAY % size == 0:
-        frequency.slots = _open_slots(np.unique(frequency.steps(times)), WEEK // size)
+        frequency.slots = _find_open_slots(np.unique(frequency.steps(times)), WEEK // size)
     return frequency
 
 
-def _microseconds(times: Any) -> np.ndarray:
+def _to_microseconds(times: Any) -> np.ndarray:
     """Convert times to microseconds since 1970."""
     return np.asarray(times, "datetime64[us]").view(np.int64)
 
 
-def _months(moments: np.ndarray) -> np.ndarray:
+def _to_months(moments: np.ndarray) -> np.ndarray:
     """Convert microseconds since 1970 to months since 1970."""
     return moments.astype("datetime64[us]").astype("datetime64[M]").view(np.int64)
 
 
-def _on_days(moments: np.ndarray, clock: int | None) -> np.ndarray:
+def _round_to_days(moments: np.ndarray, clock: int | None) -> np.ndarray:
     """Round times to the start of their day, unless `clock` is None.
 
     With a usual time of day, the nearest day is taken, because daylight saving can turn midnight
@@ -192,20 +192,20 @@ def _on_days(moments: np.ndarray, clock: int | None) -> np.ndarray:
     return (moments if clock < 0 else moments - clock + DAY // 2) // DAY * DAY
 
 
-def _commonest(values: np.ndarray) -> Any:
+def _find_mode(values: np.ndarray) -> Any:
     """Return the most frequent value, or the smallest of them if there is a tie."""
     distinct, counts = np.unique(values, return_counts=True)
     return distinct[counts.argmax()]
 
 
-def _gaps(values: np.ndarray, series: np.ndarray) -> np.ndarray:
+def _compute_intervals(values: np.ndarray, series: np.ndarray) -> np.ndarray:
     """Return the intervals between consecutive distinct times within each series."""
     order = np.lexsort((values, series))
     intervals = np.diff(values[order])
     return np.asarray(intervals[(np.diff(series[order]) == 0) & (intervals > 0)])
 
 
-def _size(intervals: np.ndarray) -> Any:
+def _infer_step_size(intervals: np.ndarray) -> Any:
     """Return the longest step of which nearly all the intervals are multiples.
 
     If no candidate fits, return the shortest interval. Raise EtabliError if there is none.
@@ -215,7 +215,7 @@ def _size(intervals: np.ndarray) -> Any:
             "no series has two different times, so there is nothing to forecast from. "
             "Check that split.time and data.series name the right columns."
         )
-    median, sizes = np.median(intervals), [_commonest(intervals), intervals.min()]
+    median, sizes = np.median(intervals), [_find_mode(intervals), intervals.min()]
     if (intervals % 1 == 0).all():
         sizes.append(np.gcd.reduce(intervals.astype(np.int64)))
     if intervals.dtype.kind == "i":  # try a round size first, since a sensor's clock jitters
@@ -232,10 +232,10 @@ def _are_months(moments: np.ndarray, intervals: np.ndarray, series: np.ndarray) 
     """Return whether the times are calendar months apart, not a fixed number of days."""
     if np.median(intervals) < 28 * DAY or (intervals == 28 * DAY).mean() > LEAST_ON_STEP:
         return False
-    return len(_gaps(_months(moments), series)) > 0.97 * len(intervals)
+    return len(_compute_intervals(_to_months(moments), series)) > 0.97 * len(intervals)
 
 
-def _days_of(months: np.ndarray, day: DayOfMonth) -> np.ndarray:
+def _pick_days(months: np.ndarray, day: DayOfMonth) -> np.ndarray:
     """Return the given day of each month, in microseconds since 1970."""
     first, following = (
         (months + n).astype("datetime64[M]").astype("datetime64[D]") for n in (0, 1)
@@ -246,18 +246,18 @@ def _days_of(months: np.ndarray, day: DayOfMonth) -> np.ndarray:
         days = np.busday_offset(first, 0, "forward")
     else:
         days = following - 1 if day == "last" else np.busday_offset(following - 1, 0, "backward")
-    return _microseconds(days)
+    return _to_microseconds(days)
 
 
-def _day_of_month(moments: np.ndarray) -> DayOfMonth:
+def _infer_day_of_month(moments: np.ndarray) -> DayOfMonth:
     """Return the rule for the day of the month that matches the most times."""
     moments = np.unique(moments)
-    usual = int(_commonest(pd.DatetimeIndex(moments.astype("datetime64[us]")).day))
+    usual = int(_find_mode(pd.DatetimeIndex(moments.astype("datetime64[us]")).day))
     rules: list[DayOfMonth] = ["last", usual, "last business", "first business"]
-    return max(rules, key=lambda day: (_days_of(_months(moments), day) == moments).sum())
+    return max(rules, key=lambda day: (_pick_days(_to_months(moments), day) == moments).sum())
 
 
-def _open_slots(steps: np.ndarray, per_week: int) -> list[int]:
+def _find_open_slots(steps: np.ndarray, per_week: int) -> list[int]:
     """Return the steps of the week that have data, or an empty list if any step may have it."""
     slots, weeks = np.unique(steps % per_week), len(np.unique(steps // per_week))
     has_evidence = weeks >= FEWEST_WEEKS and len(steps) >= LEAST_FILL * weeks * len(slots)

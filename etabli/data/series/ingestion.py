@@ -7,17 +7,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from etabli.core.errors import EtabliError, listing, located
+from etabli.core.errors import EtabliError, listing, prefix_errors
 from etabli.data.dataset import Dataset, Suggestion
 from etabli.data.schema import Column, find_column
-from etabli.data.series.arrangement import arranged, in_long_form
-from etabli.data.series.description import LEFT, Series, codes_of
-from etabli.data.series.frequency import Frequency, are_days, frequency_of
-from etabli.data.series.roles import keys_for, refuse_two_roles, targets_for, time_column
-from etabli.data.series.season import season_of
-from etabli.data.series.times import offsets_in, periods_in, shifted
-from etabli.data.tables.ingestion import keep_chosen, typed_dataset
-from etabli.data.tables.origin import origin_of
+from etabli.data.series.arrangement import arrange_rows, melt_to_long_form
+from etabli.data.series.description import LEFT, Series, number_series
+from etabli.data.series.frequency import Frequency, are_days, infer_frequency
+from etabli.data.series.roles import find_time_column, infer_keys, infer_targets, refuse_two_roles
+from etabli.data.series.season import detect_season
+from etabli.data.series.times import parse_periods, parse_utc_offsets, shift_times
+from etabli.data.tables.ingestion import apply_where, build_typed_dataset
+from etabli.data.tables.origin import read_origin
 from etabli.data.tables.readers.table import unique_names
 from etabli.settings.sections import Data, Split
 
@@ -36,21 +36,23 @@ def ingest_series(paths: list[Path], data: Data, split: Split) -> Dataset:
         name: "category" for name in data.series if not find_column(name, data.derive)
     }
     data = data.model_copy(update={"types": data.types | category_types})
-    origin = origin_of(paths, data, "number")
+    origin = read_origin(paths, data, "number")
     cells = origin.converter.table.cells
     # A period such as 202401 is not a quantity either, if it may be the time.
     may_be_time = [find_column(split.time, list(cells))] if split.time else cells.columns[:10]
-    category_types = {n: "category" for n in may_be_time if n and periods_in(cells[n]) is not None}
+    category_types = {
+        n: "category" for n in may_be_time if n and parse_periods(cells[n]) is not None
+    }
     data = data.model_copy(update={"types": data.types | category_types})
-    dataset = typed_dataset(origin, None, data, split, "number")
+    dataset = build_typed_dataset(origin, None, data, split, "number")
     schema = dataset.schema
     keys = [schema.column(name, "data.series") for name in data.series]
-    time = time_column(schema, cells, split, keys)
+    time = find_time_column(schema, cells, split, keys)
     offsets = np.full(len(cells), np.nan)
-    if time in cells and (periods := periods_in(cells[time])) is not None:
+    if time in cells and (periods := parse_periods(cells[time])) is not None:
         dataset.rows[time], schema.columns[time] = periods, Column(type="date")
     elif time in cells and schema.columns[time].type == "date":
-        offsets = offsets_in(cells[time])
+        offsets = parse_utc_offsets(cells[time])
     if (type_ := schema.columns[time].held_as) not in ("date", "number"):
         raise EtabliError(
             f"split.time: {time!r} is read as {type_}, which has no order. "
@@ -58,8 +60,8 @@ def ingest_series(paths: list[Path], data: Data, split: Split) -> Dataset:
         )
     # The offsets must be filtered by data.where too. They borrow LEFT, which is not in use yet.
     dataset.rows[LEFT] = offsets
-    rows = keep_chosen(dataset, data).rows
-    offsets, rows = rows.pop(LEFT).to_numpy(), as_labels(rows, keys)
+    rows = apply_where(dataset, data).rows
+    offsets, rows = rows.pop(LEFT).to_numpy(), convert_keys_to_text(rows, keys)
 
     ignored = [schema.column(name, "data.ignore") for name in data.ignore]
     weight = [schema.column(data.weight, "data.weight")] if data.weight else []
@@ -67,18 +69,20 @@ def ingest_series(paths: list[Path], data: Data, split: Split) -> Dataset:
     roles = {"split.time": [time], "data.series": keys, "data.known": known, "data.weight": weight}
     refuse_two_roles(roles | {"data.target": schema.targets, "data.ignore": ignored})
     if not keys and (
-        inferred_keys := keys_for(rows.drop(columns=[*schema.targets, *ignored, *weight]), time)
+        inferred_keys := infer_keys(rows.drop(columns=[*schema.targets, *ignored, *weight]), time)
     ):
         reason = f"that tells apart the rows that have the same {time}"
         dataset.suggested["series"] = Suggestion(
             json.dumps(inferred_keys, ensure_ascii=False), reason
         )
     has_keys = bool(keys or "series" in dataset.suggested)
-    targets = schema.targets or targets_for(
+    targets = schema.targets or infer_targets(
         schema, [time, *keys, *known, *ignored, *weight], has_keys
     )
-    with located("split.time"):
-        rows[time], frequency = _frequency(rows[time], offsets, codes_of(rows, keys))
+    with prefix_errors("split.time"):
+        rows[time], frequency = _infer_clock_and_frequency(
+            rows[time], offsets, number_series(rows, keys)
+        )
     read = schema.model_copy(deep=True, update={"targets": []})
     series = Series(read=read, time=time, keys=keys, target=targets[0], frequency=frequency)
     series.known = known
@@ -90,8 +94,8 @@ def ingest_series(paths: list[Path], data: Data, split: Split) -> Dataset:
         dataset.source.notes.append(
             f"Each of these columns is forecast as a series: {listing(map(repr, targets), 8)}."
         )
-    rows, findings, notes = arranged(in_long_form(rows, series), series, data.limits)
-    dataset.source.notes += notes + _settle_lengths(rows, series, data, split)
+    rows, findings, notes = arrange_rows(melt_to_long_form(rows, series), series, data.limits)
+    dataset.source.notes += notes + _infer_season_and_horizon(rows, series, data, split)
     # Rows after a series' last value are useful only if they hold covariates known in advance.
     dataset.rows = rows if known else rows[rows[LEFT] >= 0]
     schema.targets, schema.modality = [series.target], "series"
@@ -99,14 +103,14 @@ def ingest_series(paths: list[Path], data: Data, split: Split) -> Dataset:
     return dataset
 
 
-def as_labels(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+def convert_keys_to_text(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     """Return the rows with their keys as text, because a derived key may be a number."""
     non_text_keys = [key for key in keys if key in rows and rows[key].dtype != "str"]
     texts = {key: rows[key].astype("str").str.removesuffix(".0") for key in non_text_keys}
     return rows.assign(**texts)
 
 
-def _frequency(
+def _infer_clock_and_frequency(
     times: pd.Series, offsets: np.ndarray, codes: np.ndarray
 ) -> tuple[pd.Series, Frequency]:
     """Return the times, on the clock that steps are counted by, and their frequency.
@@ -116,14 +120,16 @@ def _frequency(
     """
     has_time, has_offsets = times.notna().to_numpy(), not np.isnan(offsets).all()
     if has_offsets and are_days(times[has_time], codes[has_time]):
-        times, has_offsets = shifted(times, offsets), False
-    frequency = frequency_of(times[has_time], codes[has_time])
+        times, has_offsets = shift_times(times, offsets), False
+    frequency = infer_frequency(times[has_time], codes[has_time])
     if has_offsets:
         frequency.offset = int(np.nan_to_num(offsets[has_time][times[has_time].argmax()]))
     return times, frequency
 
 
-def _settle_lengths(rows: pd.DataFrame, series: Series, data: Data, split: Split) -> list[str]:
+def _infer_season_and_horizon(
+    rows: pd.DataFrame, series: Series, data: Data, split: Split
+) -> list[str]:
     """Set the season and the horizon of `series`, and return notes that describe them.
 
     To prevent leakage, the season is never inferred from test values.
@@ -134,7 +140,7 @@ def _settle_lengths(rows: pd.DataFrame, series: Series, data: Data, split: Split
     season, source, notes = data.season or series.frequency.season, "the dates", []
     if season is None:
         before, source = rows[rows[LEFT] >= longest_horizon], "the values"
-        season = season_of(series.panel(before).histories()) if len(before) else 1
+        season = detect_season(series.panel(before).histories()) if len(before) else 1
     series.horizon = split.horizon or min(season if season > 1 else USUAL_HORIZON, longest_horizon)
     if not data.season and 1 < season >= length - series.horizon:
         notes.append(

@@ -15,12 +15,12 @@ from etabli.data.modality import Modality, NewRows, Wanted
 from etabli.data.ranges import Ranges
 from etabli.data.schema import Schema, find_column
 from etabli.data.series.description import Series
-from etabli.data.series.ingestion import as_labels, ingest_series
-from etabli.data.series.times import offsets_in, periods_in, shifted
+from etabli.data.series.ingestion import convert_keys_to_text, ingest_series
+from etabli.data.series.times import parse_periods, parse_utc_offsets, shift_times
 from etabli.data.tables.later_files import conform
 from etabli.data.tables.modality import TableModality
 from etabli.data.tables.readers.table import Table, text_column
-from etabli.data.tables.sql.row_expressions import with_derived
+from etabli.data.tables.sql.row_expressions import add_derived_columns
 from etabli.settings.sections import ColumnType, Data, Preprocess, ReadOptions, Split
 
 
@@ -77,17 +77,17 @@ class SeriesModality(Modality):
         wanted = schema.given_by(present, wanted)
         time_name, offsets = find_column(series.time, present), np.full(len(table.cells), np.nan)
         if time_name and series.frequency.unit != "number":
-            offsets = offsets_in(table.cells[time_name])
-            if (periods := periods_in(table.cells[time_name])) is not None:
+            offsets = parse_utc_offsets(table.cells[time_name])
+            if (periods := parse_periods(table.cells[time_name])) is not None:
                 dates = text_column(pd.DatetimeIndex(periods)).array
                 table = replace(table, cells=table.cells.assign(**{time_name: dates}))
         rows, warnings = conform(table, schema, schema.read_for(wanted), options, ranges)
-        rows = as_labels(with_derived(rows, schema, wanted)[wanted], series.keys)
+        rows = convert_keys_to_text(add_derived_columns(rows, schema, wanted)[wanted], series.keys)
         if series.time in rows and series.frequency.unit != "number":
             # If the study's times had offsets, times are held in UTC. If not, in local time.
             usual = series.frequency.offset
             offsets = offsets if usual is None else np.where(np.isnan(offsets), -usual, 0)
-            rows[series.time] = shifted(rows[series.time], offsets)
+            rows[series.time] = shift_times(rows[series.time], offsets)
         return rows, [*table.notes, *warnings]
 
     def encoder(self, types: dict[str, ColumnType], preprocess: Preprocess) -> Any:

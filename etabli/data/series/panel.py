@@ -77,7 +77,7 @@ class Panel:
         is_missing = np.isnan(values) & (self.ages < self.lengths[self.owners])
         for series in np.unique(self.owners[is_missing]):
             history = np.s_[self.starts[series] : self.origins[series] + 1]
-            values[history] = _filled(values[history], self.season)
+            values[history] = _impute_missing(values[history], self.season)
         return values
 
     def histories(self) -> list[np.ndarray]:
@@ -156,7 +156,7 @@ class Panel:
         return replace(self, observed=observed, origins=origins, horizon=horizon)
 
 
-def _filled(values: np.ndarray, season: int) -> np.ndarray:
+def _impute_missing(values: np.ndarray, season: int) -> np.ndarray:
     """Impute missing values by linear interpolation plus the usual seasonal pattern."""
     steps, is_observed = np.arange(len(values)), ~np.isnan(values)
     if not is_observed.any():

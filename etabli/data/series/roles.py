@@ -7,8 +7,8 @@ import pandas as pd
 
 from etabli.core.errors import EtabliError, listing
 from etabli.data.schema import Schema, find_column
-from etabli.data.series.description import codes_of
-from etabli.data.series.times import periods_in
+from etabli.data.series.description import number_series
+from etabli.data.series.times import parse_periods
 from etabli.settings.sections import Split
 
 TIME_NAME = re.compile(
@@ -17,7 +17,7 @@ TIME_NAME = re.compile(
 MOST_KEYS, MOST_CANDIDATES, MOST_REPEATS = 3, 12, 0.05
 
 
-def time_column(schema: Schema, cells: pd.DataFrame, split: Split, keys: list[str]) -> str:
+def find_time_column(schema: Schema, cells: pd.DataFrame, split: Split, keys: list[str]) -> str:
     """Return the time column: split.time, or else the only column of dates or step numbers.
 
     Raise EtabliError if there is not exactly one candidate, or if the time is spread over several
@@ -29,7 +29,7 @@ def time_column(schema: Schema, cells: pd.DataFrame, split: Split, keys: list[st
     dates = [
         name
         for name, column in free.items()
-        if column.type == "date" or (name in cells and periods_in(cells[name]) is not None)
+        if column.type == "date" or (name in cells and parse_periods(cells[name]) is not None)
     ]
     numbers = [name for name, column in free.items() if column.type == "number"]
     if not dates and (year := find_column("year", numbers)):
@@ -41,7 +41,7 @@ def time_column(schema: Schema, cells: pd.DataFrame, split: Split, keys: list[st
                     f"--set 'data.derive.date=make_date({year}, {month.format(name)}, {day})'."
                 )
     candidates = dates or list(filter(TIME_NAME.fullmatch, numbers))
-    candidates = candidates or [name for name in numbers if _counts_up(cells.get(name))]
+    candidates = candidates or [name for name in numbers if _is_counter(cells.get(name))]
     if len(candidates) != 1:
         raise EtabliError(
             "split.time: name the column of dates or step numbers, such as with "
@@ -50,7 +50,7 @@ def time_column(schema: Schema, cells: pd.DataFrame, split: Split, keys: list[st
     return candidates[0]
 
 
-def _counts_up(cells: pd.Series | None) -> bool:
+def _is_counter(cells: pd.Series | None) -> bool:
     """Return whether most cells are exactly 1 more than the cell before."""
     return cells is not None and (pd.to_numeric(cells, errors="coerce").diff() == 1).mean() > 0.8
 
@@ -65,14 +65,14 @@ def refuse_two_roles(roles: dict[str, list[str]]) -> None:
             )
 
 
-def keys_for(rows: pd.DataFrame, time: str) -> list[str]:
+def infer_keys(rows: pd.DataFrame, time: str) -> list[str]:
     """Infer the columns that name each row's series, or return an empty list.
 
     Together they must tell apart the rows that have the same time. The combination that gives the
     fewest series wins; then the one with the fewest numeric columns, and the fewest columns.
     """
     if rows[time].duplicated().mean() <= MOST_REPEATS:
-        return _keys_by_order(rows, time)
+        return _infer_keys_from_order(rows, time)
     counts = rows.drop(columns=time).select_dtypes(["str", "number"]).nunique(dropna=False)
     names = list(counts.index[(counts > 1) & (counts <= len(rows) / 3)])
     names.sort(key=lambda name: rows[name].dtype != "str")
@@ -80,7 +80,7 @@ def keys_for(rows: pd.DataFrame, time: str) -> list[str]:
     names = [name for name in names if rows.groupby(time)[name].nunique(dropna=False).max() > 1]
     candidates = [
         (
-            codes_of(rows, list(keys)).max() + 1,
+            number_series(rows, list(keys)).max() + 1,
             sum(rows[n].dtype != "str" for n in keys),
             size,
             keys,
@@ -94,7 +94,7 @@ def keys_for(rows: pd.DataFrame, time: str) -> list[str]:
     return list(best[3]) if best and best[0] <= min(3 * most_at_once, len(rows) / 3) else []
 
 
-def _keys_by_order(rows: pd.DataFrame, time: str) -> list[str]:
+def _infer_keys_from_order(rows: pd.DataFrame, time: str) -> list[str]:
     """Infer the key of series that share no times, or return an empty list.
 
     It is a text column whose value changes wherever the file goes back in time.
@@ -107,7 +107,7 @@ def _keys_by_order(rows: pd.DataFrame, time: str) -> list[str]:
     return []
 
 
-def targets_for(schema: Schema, taken: list[str], has_keys: bool) -> list[str]:
+def infer_targets(schema: Schema, taken: list[str], has_keys: bool) -> list[str]:
     """Return the numeric columns to forecast, when no target is named.
 
     Raise EtabliError if there is none, or if a table with keys has several.

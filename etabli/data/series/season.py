@@ -8,7 +8,7 @@ FEWEST_CYCLES = 3
 WEAKEST, NEARLY_BEST = 0.2, 0.7
 
 
-def season_of(series: list[np.ndarray]) -> int:
+def detect_season(series: list[np.ndarray]) -> int:
     """Return the number of steps in a season, or 1 if the series have none.
 
     It is the shortest lag at which the detrended series have a strong peak of autocorrelation.
@@ -19,10 +19,12 @@ def season_of(series: list[np.ndarray]) -> int:
     sample = [history[-MOST_VALUES:] for history in series[:: -(-len(series) // MOST_SERIES)]]
     longest = min(LONGEST, int(np.median([len(history) for history in sample])) // FEWEST_CYCLES)
     values = pd.Series(
-        np.concatenate([np.append(_standard(history), np.nan) for history in sample])
+        np.concatenate([np.append(_standardise(history), np.nan) for history in sample])
     )
     owners = np.repeat(np.arange(len(sample)), [len(history) + 1 for history in sample])
-    strengths = np.array([0, 0, *(_strength(values, owners, n) for n in range(2, longest + 1)), 0])
+    strengths = np.array(
+        [0, 0, *(_measure_seasonality(values, owners, n) for n in range(2, longest + 1)), 0]
+    )
     is_peak = (strengths >= np.roll(strengths, 1)) & (strengths >= np.roll(strengths, -1))
     peaks = np.flatnonzero(is_peak & (strengths >= max(WEAKEST, NEARLY_BEST * strengths.max())))
     if not len(peaks):
@@ -30,16 +32,18 @@ def season_of(series: list[np.ndarray]) -> int:
     # A smooth season correlates almost as well at a lag that is one step off. That error adds up
     # over many cycles, so nearby lags are compared by the variance that they explain.
     nearby_lags = range(peaks[0] - peaks[0] // 20, peaks[0] + peaks[0] // 20 + 1)
-    residuals = _detrended(values, owners, peaks[0])
-    return int(max(nearby_lags, key=lambda lag: _explained(residuals, owners, lag)))
+    residuals = _detrend(values, owners, peaks[0])
+    return int(
+        max(nearby_lags, key=lambda lag: _measure_explained_variance(residuals, owners, lag))
+    )
 
 
-def _standard(values: np.ndarray) -> np.ndarray:
+def _standardise(values: np.ndarray) -> np.ndarray:
     """Centre the values, and divide them by the standard deviation of their changes."""
     return np.asarray((values - values.mean()) / (np.diff(values, prepend=values[0]).std() or 1))
 
 
-def _detrended(values: pd.Series, owners: np.ndarray, lag: int) -> pd.Series:
+def _detrend(values: pd.Series, owners: np.ndarray, lag: int) -> pd.Series:
     """Subtract a moving average over `lag` steps, and then each series' remaining mean.
 
     The NaN after each series keeps a window from reaching into the next series.
@@ -48,17 +52,17 @@ def _detrended(values: pd.Series, owners: np.ndarray, lag: int) -> pd.Series:
     return residuals - residuals.groupby(owners).transform("mean")
 
 
-def _explained(residuals: pd.Series, owners: np.ndarray, lag: int) -> float:
+def _measure_explained_variance(residuals: pd.Series, owners: np.ndarray, lag: int) -> float:
     """Return the variance of the residuals that a season of `lag` steps explains."""
     return float(residuals.groupby([owners, residuals.index % lag]).transform("mean").var())
 
 
-def _strength(values: pd.Series, owners: np.ndarray, lag: int) -> float:
+def _measure_seasonality(values: pd.Series, owners: np.ndarray, lag: int) -> float:
     """Return the autocorrelation at `lag`, minus any positive one at half that lag.
 
     The series are detrended first. Return 0 if chance could explain the autocorrelation.
     """
-    residuals = _detrended(values, owners, lag).to_numpy()
+    residuals = _detrend(values, owners, lag).to_numpy()
 
     def correlation(shift: int) -> tuple[float, int]:
         """Return the autocorrelation within series at this shift, and the number of pairs."""

@@ -27,7 +27,7 @@ SHORT_MONTH = r"[A-Za-z]{3}-\d\d"  # a month as a spreadsheet shows it, such as 
 OFFSET = r"\d:\d\d[\d:.]* ?(?:Z|(?:GMT|UTC)?(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?)$"
 
 
-def periods_in(cells: pd.Series) -> np.ndarray | None:
+def parse_periods(cells: pd.Series) -> np.ndarray | None:
     """Parse cells that name periods, such as 2024Q1, and return each period's first day.
 
     Return None unless all non-empty cells name a valid period in the same form.
@@ -42,14 +42,14 @@ def periods_in(cells: pd.Series) -> np.ndarray | None:
     for form in PERIODS:
         if (texts != "").any() and all(not text or form.fullmatch(text) for text in texts):
             try:
-                days = [_first_day(form.fullmatch(text)) for text in texts]
+                days = [_find_first_day(form.fullmatch(text)) for text in texts]
             except ValueError:  # a week 54, or a 31 February
                 return None
             return np.asarray(np.array(days, "datetime64[us]")[codes])
     return None
 
 
-def _first_day(match: re.Match[str] | None) -> datetime.date | None:
+def _find_first_day(match: re.Match[str] | None) -> datetime.date | None:
     """Return the first day of the matched period, or None if there is no match."""
     if not match:
         return None
@@ -60,7 +60,7 @@ def _first_day(match: re.Match[str] | None) -> datetime.date | None:
     return datetime.date(parts["year"], month, parts.get("day", 1))
 
 
-def offsets_in(cells: pd.Series) -> np.ndarray:
+def parse_utc_offsets(cells: pd.Series) -> np.ndarray:
     """Return each cell's offset in minutes east of UTC, with NaN where it states none."""
     if cells.dtype.kind in "iuf":
         return np.full(len(cells), np.nan)
@@ -71,7 +71,7 @@ def offsets_in(cells: pd.Series) -> np.ndarray:
     return np.asarray(minutes.mask(parts.sign == "-", -minutes).where(parts.whole.notna()))[codes]
 
 
-def shifted(times: pd.Series, minutes: np.ndarray) -> pd.Series:
+def shift_times(times: pd.Series, minutes: np.ndarray) -> pd.Series:
     """Add the minutes to the times, counting NaN as 0."""
     return times + np.nan_to_num(minutes).astype("timedelta64[m]")
 

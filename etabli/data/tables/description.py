@@ -8,15 +8,15 @@ import pandas as pd
 
 from etabli.core.errors import EtabliError, listing
 from etabli.data.graphs.structure import STRUCTURES
-from etabli.data.schema import Column, Schema, find_column, named_column
+from etabli.data.schema import Column, Schema, find_column, require_column
 from etabli.data.tables.columns import durations, tags
-from etabli.data.tables.columns.codes import doubt_about, holds_codes
+from etabli.data.tables.columns.codes import find_sign_of_codes, holds_codes
 from etabli.data.tables.columns.conversion import Converter
 from etabli.data.tables.columns.dates import LAST_YEAR, TWO_DIGIT_YEAR, YEARS
 from etabli.data.tables.columns.inference import SAMPLE, Cells, infer_type, is_text
 from etabli.data.tables.columns.labels import TRUTH, label_key
 from etabli.data.tables.columns.telephone_numbers import holds_telephone_numbers
-from etabli.data.tables.missing_labels import settle_marks
+from etabli.data.tables.missing_labels import infer_missing_codes
 from etabli.settings.sections import EVERY_COLUMN, ColumnType, Data, Split
 
 INDEX_NAME = re.compile(r"__index_level_\d+__|Unnamed: 0(\.\d+)+")
@@ -36,22 +36,22 @@ def describe(
     """
     table = converter.table
     names = dict.fromkeys(table.cells)
-    targets = [_target(name, names, table.has_header) for name in data.targets]
+    targets = [_find_target_column(name, names, table.has_header) for name in data.targets]
     if repeated := [name for name in targets if targets.count(name) > 1]:
         raise EtabliError(f"data.target: {repeated[0]!r} is named twice. Name it only once.")
     stated: dict[str, ColumnType] = {
-        named_column(name, names, "data.types"): type_ for name, type_ in data.types.items()
+        require_column(name, names, "data.types"): type_ for name, type_ in data.types.items()
     }
     if target_type:
         stated |= dict.fromkeys(targets, target_type)
-    ignored = {named_column(name, names, "data.ignore") for name in data.ignore}
+    ignored = {require_column(name, names, "data.ignore") for name in data.ignore}
     if clashes := list(ignored.intersection(targets)):
         raise EtabliError(f"data.ignore: {clashes[0]!r} is the target. Take it off this list.")
-    id_ = named_column(data.id, names, "data.id") if data.id else None
+    id_ = require_column(data.id, names, "data.id") if data.id else None
     if id_ in targets:
         raise EtabliError(f"data.id: {id_!r} is the target. Name another column.")
     if split.time:
-        ignored.discard(named_column(split.time, names, "split.time"))
+        ignored.discard(require_column(split.time, names, "split.time"))
 
     converter.table = table = table.as_typed(stated)
 
@@ -67,11 +67,11 @@ def describe(
             return "text"  # As text, an id keeps every digit and its exact spelling.
         if name not in targets and holds_telephone_numbers(name, table.cells[name]):
             return "category"
-        inferred = _inferred(name, converter)
+        inferred = _infer_column_type(name, converter)
         is_time = bool(split.time and find_column(split.time, [name]))
         if (declared := table.declared.get(name)) is None or (is_time and declared == "string"):
             return inferred
-        reconciled = _believed(declared, inferred, converter.cells(name))
+        reconciled = _reconcile_types(declared, inferred, converter.cells(name))
         if declared == "string" and reconciled != inferred:
             text_notes.append(
                 f"{name} is held as text, so it is not read as {inferred}s. {OVERRULES}"
@@ -91,9 +91,11 @@ def describe(
         reads_limits=True,
     )
     for name in data.missing_codes.keys() - {EVERY_COLUMN}:
-        schema.columns[named_column(name, names, "data.missing")].missing = data.missing_codes[name]
+        schema.columns[require_column(name, names, "data.missing")].missing = data.missing_codes[
+            name
+        ]
     for name, year in data.last_year.items():
-        schema.columns[named_column(name, names, "data.last_year")].last_year = year
+        schema.columns[require_column(name, names, "data.last_year")].last_year = year
     schema.decimal = converter.decimal(converter.written(schema, "number"))
     for name in ignored:
         try:
@@ -106,17 +108,17 @@ def describe(
     for name, column in schema.columns.items():
         column.is_index = column.type == "number" and _is_index(name, converter)
         if is_text(table.cells[name]):
-            notes += _settle(name, converter, schema, name in not_inferred)
-    return schema, notes + text_notes + settle_marks(converter, schema)
+            notes += _infer_column_format(name, converter, schema, name in not_inferred)
+    return schema, notes + text_notes + infer_missing_codes(converter, schema)
 
 
-def _target(name: str, names: dict[str, None], has_header: bool) -> str:
+def _find_target_column(name: str, names: dict[str, None], has_header: bool) -> str:
     """Return the column that data.target names, or raise an error.
 
     The error mentions data.header if a wrong guess about the header may be the cause.
     """
     try:
-        return named_column(name, names, "data.target")
+        return require_column(name, names, "data.target")
     except EtabliError as error:
         if has_header and not name.startswith("column_"):
             raise
@@ -127,7 +129,7 @@ def _target(name: str, names: dict[str, None], has_header: bool) -> str:
         ) from None
 
 
-def _inferred(name: str, converter: Converter) -> ColumnType:
+def _infer_column_type(name: str, converter: Converter) -> ColumnType:
     """Infer a column's type. Integers that would become equal as floats are categories."""
     column = converter.table.cells[name]
     if is_text(column):
@@ -142,7 +144,7 @@ def _inferred(name: str, converter: Converter) -> ColumnType:
     )
 
 
-def _believed(declared: str, inferred: ColumnType, cells: Cells) -> ColumnType:
+def _reconcile_types(declared: str, inferred: ColumnType, cells: Cells) -> ColumnType:
     """Return a column's type, given the type that its source declares and the inferred one.
 
     Declared text is never read as numbers or durations, and is read as dates only in ISO form.
@@ -184,7 +186,9 @@ def _is_index(name: str, converter: Converter) -> bool:
     )
 
 
-def _settle(name: str, converter: Converter, schema: Schema, is_stated: bool) -> Iterator[str]:
+def _infer_column_format(
+    name: str, converter: Converter, schema: Schema, is_stated: bool
+) -> Iterator[str]:
     """Record a column's unit, date order or tag separator in the schema, and yield notes on it.
 
     Raises an error if a boolean column holds any other value.
@@ -198,12 +202,12 @@ def _settle(name: str, converter: Converter, schema: Schema, is_stated: bool) ->
             last_year = column.last_year or LAST_YEAR
             yield f"Two-digit years in {name} are read as {last_year - 99} to {last_year}."
     elif column.type == "duration":
-        column.unit = durations.first_part_of(cells.values)
+        column.unit = durations.infer_leading_unit(cells.values)
         examples = {"h": ", and 1:30 as an hour and a half", "min": ", and 1:30 as 90 seconds"}
         yield f"{name} is read as durations in seconds{examples.get(column.unit or '', '')}."
     elif column.type == "tags":
         is_target = schema.tags and name in schema.targets
-        column.separator = schema.tags if is_target else tags.separator_of(cells.values)
+        column.separator = schema.tags if is_target else tags.infer_tag_separator(cells.values)
         if not is_stated:
             yield f"{name} is read as tags, with a feature for each choice. {OVERRULES}"
     elif column.type in STRUCTURES:
@@ -221,14 +225,14 @@ def _settle(name: str, converter: Converter, schema: Schema, is_stated: bool) ->
         if len(limits := cells.distinct[cells.numbers.is_limit & cells.present]):
             yield f"In {name}, a value such as {limits[0]!r} is read without its < or > sign."
         if not is_stated:
-            yield from _doubts_about_numbers(name, cells)
+            yield from _note_doubtful_numbers(name, cells)
     elif column.type == "category" and cells.present.any() and not is_stated:
-        yield from _doubts_about_categories(name, cells)
+        yield from _note_doubtful_categories(name, cells)
 
 
-def _doubts_about_numbers(name: str, cells: Cells) -> Iterator[str]:
+def _note_doubtful_numbers(name: str, cells: Cells) -> Iterator[str]:
     """Yield a note if a column that is read as numbers may be codes or tags."""
-    if doubt := doubt_about(cells.values):
+    if doubt := find_sign_of_codes(cells.values):
         yield (
             f"{name} is read as numbers, though {doubt}. "
             "If they are codes, give it the type category in data.types."
@@ -240,7 +244,7 @@ def _doubts_about_numbers(name: str, cells: Cells) -> Iterator[str]:
         )
 
 
-def _doubts_about_categories(name: str, cells: Cells) -> Iterator[str]:
+def _note_doubtful_categories(name: str, cells: Cells) -> Iterator[str]:
     """Yield a note if a column that is read as categories looks like numbers."""
     words = cells.distinct[cells.present & ~cells.numbers.readable]
     if len(words) and cells.share(cells.numbers.readable) > 0.8:

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pandas as pd
 
-from etabli.data.schema import Schema, codes_for, find_column
+from etabli.data.schema import Schema, find_column, list_missing_codes
 from etabli.data.tables.columns.conversion import ORDERS
 from etabli.data.tables.columns.inference import Cells, is_text
-from etabli.data.tables.readers.table import Table, joined
+from etabli.data.tables.readers.table import Table, concat_tables
 
 
 def find_clues(pieces: Iterable[Table], schema: Schema) -> tuple[pd.DataFrame, list[str]]:
@@ -26,8 +26,10 @@ def find_clues(pieces: Iterable[Table], schema: Schema) -> tuple[pd.DataFrame, l
         for name, column in schema.columns.items():
             file_name = find_column(name, present) if column.type in ("number", "date") else None
             if file_name and file_name in piece.cells and is_text(piece.cells[file_name]):
-                cells = Cells(piece.cells[file_name], codes_for(name, schema.missing_codes))
-                for proof, examples in _proofs(cells, column.type):
+                cells = Cells(
+                    piece.cells[file_name], list_missing_codes(name, schema.missing_codes)
+                )
+                for proof, examples in _find_format_proofs(cells, column.type):
                     if len(examples) and (file_name, proof) not in clues:
                         clues[file_name, proof] = cells.line_of(examples[0]), examples[0]
     rows: dict[int, dict[str, str]] = {}
@@ -36,7 +38,7 @@ def find_clues(pieces: Iterable[Table], schema: Schema) -> tuple[pd.DataFrame, l
     return pd.DataFrame.from_dict(rows, "index", "str").fillna(""), list(present)
 
 
-def _proofs(cells: Cells, type_: str) -> Iterator[tuple[str, pd.Index]]:
+def _find_format_proofs(cells: Cells, type_: str) -> Iterator[tuple[str, pd.Index]]:
     """Yield each possible fact about a column's format, with the cells that prove it.
 
     The facts are a date order, a decimal mark, a unit, and that the values are not fractions.
@@ -52,8 +54,8 @@ def _proofs(cells: Cells, type_: str) -> Iterator[tuple[str, pd.Index]]:
     yield "no fraction", cells.distinct[cells.present & (size > 1)]
 
 
-def with_clues(piece: Table, clues: pd.DataFrame) -> Table:
+def append_clues(piece: Table, clues: pd.DataFrame) -> Table:
     """Return the piece with the rows of clues appended after its own rows."""
     if clues.empty:
         return piece
-    return joined([piece, Table(clues)])
+    return concat_tables([piece, Table(clues)])

@@ -8,22 +8,26 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from etabli.core.errors import EtabliError, counted, located
+from etabli.core.errors import EtabliError, counted, prefix_errors
 from etabli.core.fingerprints import digest, files_in
-from etabli.data.column_names import BIRTH, says
+from etabli.data.column_names import BIRTH, has_any_word
 from etabli.data.dataset import Dataset, Source, Suggestion
-from etabli.data.graphs.cells import add_files, recognised
+from etabli.data.graphs.cells import add_files, recognise_structure_type
 from etabli.data.schema import Column, Schema, find_column
 from etabli.data.tables.columns.conversion import Converter
 from etabli.data.tables.columns.dates import TWO_DIGIT_YEAR
 from etabli.data.tables.columns.inference import Cells
 from etabli.data.tables.description import describe
-from etabli.data.tables.later_files import conform, read_like
-from etabli.data.tables.origin import Origin, origin_of, settings_as_read
+from etabli.data.tables.later_files import conform, read_later_file
+from etabli.data.tables.origin import Origin, drop_absent_columns_from_settings, read_origin
 from etabli.data.tables.readers.table import unique_names
-from etabli.data.tables.spellings import merge_spellings, variously_spelt, where_case_matters
-from etabli.data.tables.sql.query import query_again
-from etabli.data.tables.sql.row_expressions import chosen_rows, derive, sources_of
+from etabli.data.tables.spellings import (
+    describe_case_variants,
+    find_columns_with_variant_spellings,
+    merge_spellings,
+)
+from etabli.data.tables.sql.query import rerun_query
+from etabli.data.tables.sql.row_expressions import derive, evaluate_where, find_source_columns
 from etabli.settings.sections import ColumnType, Data, ReadOptions, Split
 
 DATE_NAME = re.compile(
@@ -47,12 +51,12 @@ def ingest_table(
     `target_type` is the type that the task needs the target to have. If it is None, the type is
     inferred.
     """
-    origin = origin_of(paths, data, target_type)
-    dataset = typed_dataset(origin, test_path, data, split, target_type, with_indicators)
-    return keep_chosen(dataset, data)
+    origin = read_origin(paths, data, target_type)
+    dataset = build_typed_dataset(origin, test_path, data, split, target_type, with_indicators)
+    return apply_where(dataset, data)
 
 
-def typed_dataset(
+def build_typed_dataset(
     origin: Origin,
     test_path: Path | None,
     data: Data,
@@ -66,8 +70,10 @@ def typed_dataset(
     columns.
     """
     converter, table = origin.converter, origin.converter.table
-    with located(origin.name) if origin.name else nullcontext():
-        schema, notes = describe(converter, *settings_as_read(data, split, origin), target_type)
+    with prefix_errors(origin.name) if origin.name else nullcontext():
+        schema, notes = describe(
+            converter, *drop_absent_columns_from_settings(data, split, origin), target_type
+        )
         rows = pd.DataFrame(
             {
                 name: converter.convert(name, schema, name in schema.targets)
@@ -75,26 +81,26 @@ def typed_dataset(
             }
         )
     if with_indicators:
-        rows = rows.assign(**_indicators(converter, schema))
+        rows = rows.assign(**_add_indicators(converter, schema))
     schema.details = origin.query.model_dump() if origin.query else {}
     if table.blank_lines:
         notes.append(f"Skipped {counted(len(table.blank_lines), 'empty row')}.")
-    notes = [*table.notes, *notes, *converter.warnings, *_dates_among_numbers(rows, schema, data)]
+    notes = [*table.notes, *notes, *converter.warnings, *_note_possible_dates(rows, schema, data)]
     notes += converter.remarks(rows, schema)
 
     suggested, training_rows, beside = {}, len(rows), dict(converter.opened)
-    for name, type_ in _unstated_structures(converter, schema, data).items():
+    for name, type_ in _detect_unstated_structures(converter, schema, data).items():
         suggested[f"types.{name}"] = Suggestion(type_, f"its cells are {type_}s")
         notes.append(f"{name} seems to hold {type_}s. If so, give it that type in data.types.")
-    suggested |= _last_years(rows, converter, schema)
+    suggested |= _suggest_last_years(rows, converter, schema)
     if test_path:
-        with located(test_path.name):
+        with prefix_errors(test_path.name):
             test, test_notes = _read_test(test_path, origin, schema, data, beside)
         notes += [f"{test_path.name}: {note}" for note in test_notes]
         rows = pd.concat([rows, test])
-    names = variously_spelt(rows, schema)
+    names = find_columns_with_variant_spellings(rows, schema)
     if data.case == "merge" and (
-        case_variants := where_case_matters(rows[:training_rows], names, schema)
+        case_variants := describe_case_variants(rows[:training_rows], names, schema)
     ):
         reason = f"letter case tells labels apart: {'; '.join(case_variants[:3])}"
         suggested["case"] = Suggestion("keep", reason)
@@ -113,7 +119,7 @@ def typed_dataset(
     return dataset
 
 
-def _indicators(converter: Converter, schema: Schema) -> dict[str, np.ndarray]:
+def _add_indicators(converter: Converter, schema: Schema) -> dict[str, np.ndarray]:
     """Add an indicator to the schema for each column's own missing-value code that occurs.
 
     Returns the indicators' values. What looks like a code may be a real value, so a model must be
@@ -128,7 +134,9 @@ def _indicators(converter: Converter, schema: Schema) -> dict[str, np.ndarray]:
     return converter.indicators(features, schema)
 
 
-def _last_years(rows: pd.DataFrame, converter: Converter, schema: Schema) -> dict[str, Suggestion]:
+def _suggest_last_years(
+    rows: pd.DataFrame, converter: Converter, schema: Schema
+) -> dict[str, Suggestion]:
     """Suggest this year as data.last_year, where two-digit years wrongly fall in the future."""
     suggested, this_year = {}, datetime.date.today().year
     for name, column in schema.columns.items():
@@ -137,34 +145,34 @@ def _last_years(rows: pd.DataFrame, converter: Converter, schema: Schema) -> dic
         cells = converter.cells(name)
         years = rows[name].dt.year[cells.distinct.str.match(TWO_DIGIT_YEAR)[cells.codes]]
         spans_a_century = years.max() - years.min() > 90  # such as 2048 beside 1952
-        if years.max() > this_year and (spans_a_century or says(name, BIRTH)):
+        if years.max() > this_year and (spans_a_century or has_any_word(name, BIRTH)):
             reason = "some of its two-digit years would otherwise fall in the future"
             suggested[f"last_year.{name}"] = Suggestion(str(this_year), reason)
     return suggested
 
 
-def _unstated_structures(converter: Converter, schema: Schema, data: Data) -> dict[str, str]:
+def _detect_unstated_structures(converter: Converter, schema: Schema, data: Data) -> dict[str, str]:
     """Map each column with no stated type that seems to hold graphs or the like to that type.
 
     Only `etabli init` acts on this, so an existing study that reads them as text keeps doing so.
     """
     excluded = [*data.types, *data.ignore, *schema.targets, *filter(None, [data.id])]
     detected = {
-        name: recognised(converter.cells(name), converter.table.folder)
+        name: recognise_structure_type(converter.cells(name), converter.table.folder)
         for name, column in schema.columns.items()
         if column.type in ("category", "text", "tags") and not find_column(name, excluded)
     }
     return {name: type_ for name, type_ in detected.items() if type_}
 
 
-def keep_chosen(dataset: Dataset, data: Data) -> Dataset:
+def apply_where(dataset: Dataset, data: Data) -> Dataset:
     """Keep only the rows that meet data.where. Modifies and returns `dataset`.
 
     Raises an error if no training row is left, or no row of the test file.
     """
     if not (condition := data.where):
         return dataset
-    is_chosen = chosen_rows(dataset.rows, dataset.schema, data)
+    is_chosen = evaluate_where(dataset.rows, dataset.schema, data)
     source, first_test = dataset.source, len(is_chosen) - dataset.source.test_rows
     if not is_chosen[:first_test].any() or (source.test_rows and not is_chosen[first_test:].any()):
         where = " of the test file" if is_chosen[:first_test].any() else ""
@@ -179,7 +187,7 @@ def keep_chosen(dataset: Dataset, data: Data) -> Dataset:
     return dataset
 
 
-def _dates_among_numbers(rows: pd.DataFrame, schema: Schema, data: Data) -> list[str]:
+def _note_possible_dates(rows: pd.DataFrame, schema: Schema, data: Data) -> list[str]:
     """Return a note for each numeric column that may hold dates.
 
     Nothing proves that 45322 is a day, so the column stays numeric and the user is told.
@@ -219,16 +227,18 @@ def _read_test(
     expressions = {f"data.derive.{name}": sql for name, sql in data.derive.items()}
     expressions |= {"data.where": data.where} if data.where else {}
     read_by_sql = {
-        name for key, sql in expressions.items() for name in sources_of(sql, known, key).values()
+        name
+        for key, sql in expressions.items()
+        for name in find_source_columns(sql, known, key).values()
     }
     file_columns = schema.as_read().columns
     required = {name for name in file_columns if name in read_by_sql or name not in optional}
     if origin.read_later:
         table = origin.read_later(path)
     elif path.is_dir() and schema.details:
-        table = query_again(path, schema, required, options)
+        table = rerun_query(path, schema, required, options)
     else:
-        table = read_like(path, schema.as_read(), options)
+        table = read_later_file(path, schema.as_read(), options)
     if absent := [name for name in schema.targets if not find_column(name, list(table.cells))]:
         raise EtabliError(
             f"the test file has no {absent[0]!r} to score against. "

@@ -14,11 +14,11 @@ from etabli.data.schema import Schema, find_column
 from etabli.data.tables.columns.conversion import Converter
 from etabli.data.tables.columns.labels import label_key
 from etabli.data.tables.columns.row_by_row import RowByRowConverter
-from etabli.data.tables.readers.declared import with_index_columns
+from etabli.data.tables.readers.declared import move_index_to_columns
 from etabli.data.tables.readers.fields import ONE_COLUMN
 from etabli.data.tables.readers.headers import is_numbering
 from etabli.data.tables.readers.reader import read_pieces
-from etabli.data.tables.readers.table import Table, as_text, from_frame, joined, name_key
+from etabli.data.tables.readers.table import Table, as_text, concat_tables, from_frame, name_key
 from etabli.settings.sections import FIXED_WIDTH, ReadOptions
 
 Classes = Mapping[str, Sequence[str]]  # the classes of each target that has classes
@@ -32,20 +32,20 @@ def read_new_rows(
     A file's empty rows are kept.
     """
     if isinstance(rows, Path):
-        return map(Table.with_blank_rows, pieces_like(rows, schema, options, wanted.classes))
+        return map(Table.with_blank_rows, read_later_pieces(rows, schema, options, wanted.classes))
     frame = pd.DataFrame(rows)
     # pandas numbers the columns of a file that it read with header=None.
     if list(frame.columns) == list(range(frame.shape[1])) and "0" not in wanted.features:
         return [name_by_position(from_frame(frame), schema, wanted.classes)]
-    return [from_frame(with_index_columns(frame))]
+    return [from_frame(move_index_to_columns(frame))]
 
 
-def read_like(path: Path, schema: Schema, options: ReadOptions) -> Table:
+def read_later_file(path: Path, schema: Schema, options: ReadOptions) -> Table:
     """Read a whole later file that should have the columns of the schema."""
-    return joined(pieces_like(path, schema, options, {}))
+    return concat_tables(read_later_pieces(path, schema, options, {}))
 
 
-def pieces_like(
+def read_later_pieces(
     path: Path, schema: Schema, options: ReadOptions, classes: Classes
 ) -> Iterator[Table]:
     """Yield a later file in pieces. Its dialect may differ from the training file's.
@@ -54,7 +54,7 @@ def pieces_like(
     """
     if schema.has_short_rows:
         options = options.model_copy(update={"short_rows": "fill"})
-    first, rest = _opened(path, schema, options, classes)
+    first, rest = _open_later_file(path, schema, options, classes)
     if first.has_header:
         yield first
         yield from rest
@@ -65,7 +65,7 @@ def pieces_like(
         )
 
 
-def _opened(
+def _open_later_file(
     path: Path, schema: Schema, options: ReadOptions, classes: Classes
 ) -> tuple[Table, Iterator[Table]]:
     """Start to read a later file, and return its first piece and an iterator of the others.
@@ -109,10 +109,12 @@ def _has_names(table: Table, names: Sequence[str]) -> bool:
 
 def _holds_targets(table: Table, schema: Schema, classes: Classes) -> bool:
     """Return whether a table with no header has every column, with each target in its place."""
-    return table.cells.shape[1] == len(schema.columns) and not _misplaced(table, schema, classes)
+    return table.cells.shape[1] == len(schema.columns) and not _find_misplaced_targets(
+        table, schema, classes
+    )
 
 
-def _misplaced(table: Table, schema: Schema, classes: Classes) -> list[str]:
+def _find_misplaced_targets(table: Table, schema: Schema, classes: Classes) -> list[str]:
     """Return the targets whose position in a table with no header holds mostly other values."""
 
     def has_labels(target: str) -> bool:
@@ -140,7 +142,7 @@ def name_by_position(table: Table, schema: Schema, classes: Classes) -> Table:
         cells = table.cells.set_axis(names, axis=1)
         return replace(table, cells=cells, notes=notes)
     if width == len(schema.columns):
-        target = _misplaced(table, schema, classes)[0]
+        target = _find_misplaced_targets(table, schema, classes)[0]
         raise EtabliError(
             f"the file has no header, and where {target!r} should stand there are none of "
             f"its labels ({listing(classes[target])}). Add a header."

@@ -1,7 +1,7 @@
 """The decision whether codes such as NA are categories or missing values in a table."""
 
 from etabli.core.errors import EtabliError
-from etabli.data.schema import Schema, codes_for
+from etabli.data.schema import Schema, list_missing_codes
 from etabli.data.tables.columns.conversion import Converter
 from etabli.data.tables.columns.inference import Cells
 from etabli.data.tables.columns.missing import DOUBTFUL_MARKS
@@ -9,7 +9,7 @@ from etabli.data.tables.columns.missing import DOUBTFUL_MARKS
 RARE_MARK, COMMON_MARK = 0.05, 0.1  # shares of the target's rows
 
 
-def settle_marks(converter: Converter, schema: Schema) -> list[str]:
+def infer_missing_codes(converter: Converter, schema: Schema) -> list[str]:
     """Decide which codes such as NA are missing values. Modifies `schema`, and returns notes.
 
     A code is a category, unless it occurs in a numeric column or is very rare in a target.
@@ -18,10 +18,11 @@ def settle_marks(converter: Converter, schema: Schema) -> list[str]:
     for target in (name for name in schema.targets if schema.columns[name].held_as != "number"):
         cells = converter.cells(target)
         stated = {
-            code.lower() for code in (*codes_for(target, schema.missing_codes), *schema.not_missing)
+            code.lower()
+            for code in (*list_missing_codes(target, schema.missing_codes), *schema.not_missing)
         }
         for cell in cells.distinct[cells.lower.isin(DOUBTFUL_MARKS - stated)]:
-            if _is_a_gap(cell, cells, target, cell.lower() in missing_codes):
+            if _is_missing_code(cell, cells, target, cell.lower() in missing_codes):
                 missing_codes.add(cell.lower())
                 notes.append(
                     f"{cell!r} counts as missing. If it is a class, list it in data.not_missing."
@@ -43,7 +44,7 @@ def settle_marks(converter: Converter, schema: Schema) -> list[str]:
     return notes
 
 
-def _is_a_gap(code: str, cells: Cells, target: str, is_missing_among_numbers: bool) -> bool:
+def _is_missing_code(code: str, cells: Cells, target: str, is_missing_among_numbers: bool) -> bool:
     """Return whether a code such as NA in a target is a missing value, and not a class.
 
     Raises an error if the code is common in the target and also marks missing numbers.

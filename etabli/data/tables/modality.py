@@ -9,14 +9,14 @@ import pandas as pd
 
 from etabli.data.dataset import Dataset
 from etabli.data.free_form import UNREADABLE
-from etabli.data.graphs.structure import STRUCTURES, structure_of
+from etabli.data.graphs.structure import STRUCTURES, get_structure
 from etabli.data.modality import Modality, NewRows, Wanted
 from etabli.data.schema import Schema, find_column
 from etabli.data.tables.ingestion import ingest_table
 from etabli.data.tables.later_files import read_new_rows
 from etabli.data.tables.readers.table import Table, as_text
-from etabli.data.tables.sql.query import query_again, sealed_query, table_name
-from etabli.data.tables.sql.row_expressions import with_derived
+from etabli.data.tables.sql.query import rerun_query, seal_query, table_name
+from etabli.data.tables.sql.row_expressions import add_derived_columns
 from etabli.data.tables.writers import export, write_csv
 from etabli.settings.sections import ColumnType, Data, Preprocess, ReadOptions, Split
 
@@ -46,14 +46,14 @@ class TableModality(Modality):
     def read_new(self, rows: NewRows, wanted: Wanted, options: ReadOptions) -> Iterable[Table]:
         """Read rows for prediction. For a folder, run the study's query on the files in it."""
         if isinstance(rows, Path) and rows.is_dir() and self.schema.details:
-            return [query_again(rows, self.schema, self.schema.read_for(wanted.features), options)]
+            return [rerun_query(rows, self.schema, self.schema.read_for(wanted.features), options)]
         return read_new_rows(rows, self.schema.as_read(), wanted, options)
 
     def completed(
         self, rows: pd.DataFrame, wanted: Collection[str], table: Table, edges: Any
     ) -> tuple[pd.DataFrame, list[str]]:
         """Return the new rows with the wanted columns of data.derive added, and no warnings."""
-        return with_derived(rows, self.schema, wanted), []
+        return add_derived_columns(rows, self.schema, wanted), []
 
     def sealed_schema(self, features: list[str], public: Collection[str] | None) -> Schema:
         """Return the schema to store with a model, without values that its features do not need.
@@ -62,14 +62,14 @@ class TableModality(Modality):
         """
         schema = super().sealed_schema(features, public)
         if schema.details:
-            schema.details = sealed_query(schema, schema.read_for(features), public).model_dump()
+            schema.details = seal_query(schema, schema.read_for(features), public).model_dump()
         return schema
 
     def show(self, features: pd.DataFrame, captions: list[str]) -> dict[str, Any] | None:
         """Return drawings of the first column of graphs, trees or molecules, or None if none."""
         for name, cells in features.items():
             if (type_ := self.schema.columns[str(name)].type) in STRUCTURES:
-                draw = structure_of(type_).drawing
+                draw = get_structure(type_).drawing
                 drawings = [draw(cell) if isinstance(cell, str) else None for cell in cells]
                 return {"drawings": drawings, "captions": captions}
         return None
@@ -101,7 +101,7 @@ class TableModality(Modality):
     def libraries(self) -> list[str]:
         """Return the extra libraries needed for graphs, trees, molecules and derived columns."""
         columns = self.schema.columns.values()
-        structures = (structure_of(column.type) for column in columns if column.type in STRUCTURES)
+        structures = (get_structure(column.type) for column in columns if column.type in STRUCTURES)
         libraries = [name for structure in structures for name in (*structure.libraries, "regex")]
         return libraries + (["duckdb"] if any(column.expression for column in columns) else [])
 

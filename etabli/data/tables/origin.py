@@ -4,12 +4,12 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from etabli.core.errors import EtabliError, located
+from etabli.core.errors import EtabliError, prefix_errors
 from etabli.data.schema import find_column
 from etabli.data.tables.columns.conversion import Converter
 from etabli.data.tables.readers.reader import read_table
 from etabli.data.tables.readers.table import Table
-from etabli.data.tables.sql.query import Query, files_of, query_files
+from etabli.data.tables.sql.query import Query, find_query_files, query_files
 from etabli.data.tables.stacking import stack
 from etabli.settings.sections import ColumnType, Data, Split
 
@@ -24,22 +24,24 @@ class Origin(NamedTuple):
     read_later: Callable[[Path], Table] | None = None  # reads a test file that is not a table
 
 
-def origin_of(paths: list[Path], data: Data, target_type: ColumnType | None) -> Origin:
+def read_origin(paths: list[Path], data: Data, target_type: ColumnType | None) -> Origin:
     """Read the table from data.query, from several stacked files or from one file."""
     if data.query:
-        files = files_of(data.query, paths)
+        files = find_query_files(data.query, paths)
         table, query = query_files(files, data, target_type)
         return Origin(
             Converter(table, data, data.missing_codes), "data.query", list(files.values()), query
         )
     if len(paths) > 1:
         return Origin(stack(paths, data, target_type), None, paths)
-    with located(paths[0].name):
+    with prefix_errors(paths[0].name):
         table = read_table(paths[0], data, data.targets)
     return Origin(Converter(table, data, data.missing_codes), paths[0].name, paths)
 
 
-def settings_as_read(data: Data, split: Split, origin: Origin) -> tuple[Data, Split]:
+def drop_absent_columns_from_settings(
+    data: Data, split: Split, origin: Origin
+) -> tuple[Data, Split]:
     """Return the settings without their mentions of columns that the table does not have.
 
     These are the columns that are derived later, or that a query leaves out. Raises an error if a

@@ -8,16 +8,16 @@ import pyarrow.parquet
 
 from etabli.core import dvc_lock, layout
 from etabli.core.errors import EtabliError
-from etabli.core.files import at_key
-from etabli.core.urls import masked, without_secrets
-from etabli.data.tables.readers.declared import record_in, write_snapshot
+from etabli.core.files import get_dotted
+from etabli.core.urls import mask_secrets, without_secrets
+from etabli.data.tables.readers.declared import read_parquet_record, write_snapshot
 from etabli.settings.sections import Data
 
 READ_ONLY = {"sqlite": "PRAGMA query_only = ON", "postgresql": "SET TRANSACTION READ ONLY"}
 DRIVERS = {"psycopg": '"psycopg[binary]"', "psycopg2": "psycopg2-binary", "MySQLdb": "mysqlclient"}
 
 
-def parsed_url(text: str) -> Any:
+def parse_database_url(text: str) -> Any:
     """Parse a database URL, or raise an error. The error omits it, since it may hold a password."""
     from sqlalchemy import make_url
     from sqlalchemy.exc import ArgumentError
@@ -39,7 +39,7 @@ def public_url(url: Any) -> str:
     return without_secrets(url.render_as_string(hide_password=False))
 
 
-def missing_driver(shown_url: str, error: ImportError) -> EtabliError:
+def build_missing_driver_error(shown_url: str, error: ImportError) -> EtabliError:
     """Return the error that says which database driver to install."""
     package = DRIVERS.get(str(error.name), error.name)
     return EtabliError(f"{shown_url} needs a driver. Run: pip install {package}")
@@ -86,10 +86,10 @@ def _fetch(url: Any, query: str) -> pd.DataFrame:
             "a file on the web must be downloaded first."
         ) from None
     except ImportError as error:
-        raise missing_driver(public_url(url), error) from None
+        raise build_missing_driver_error(public_url(url), error) from None
     except SQLAlchemyError as error:
         cause = str(error.orig if isinstance(error, DBAPIError) else error).strip()
-        cause = masked(cause, url.render_as_string(hide_password=False))
+        cause = mask_secrets(cause, url.render_as_string(hide_password=False))
         cause = cause.replace(url.password, "***") if url.password else cause
         raise EtabliError(f"{public_url(url)} did not answer the query: {cause}") from None
 
@@ -102,20 +102,22 @@ def require_current_snapshot(data: Data, study: Path) -> None:
     if not data.database:
         return
     exists = (study / layout.SNAPSHOT).is_file()
-    record = record_in(pyarrow.parquet.read_schema(study / layout.SNAPSHOT)) if exists else {}
+    record = (
+        read_parquet_record(pyarrow.parquet.read_schema(study / layout.SNAPSHOT)) if exists else {}
+    )
     if record.get("query") != data.database.query.strip():
         raise EtabliError(
             f"data.database: {layout.SNAPSHOT} does not hold the result of this query. "
             "Run `etabli refresh` to take a new snapshot."
         )
-    if record.get("url", _url_last_read(study)) not in (None, data.database.url):
+    if record.get("url", _find_locked_url(study)) not in (None, data.database.url):
         raise EtabliError(
             f"data.database.url: {layout.SNAPSHOT} was taken from another database. "
             "Run `etabli refresh` to take a new snapshot from this one."
         )
 
 
-def _url_last_read(study: Path) -> Any:
+def _find_locked_url(study: Path) -> Any:
     """Find the URL in dvc.lock, for a snapshot of format 2, which does not record its own."""
-    stage = dvc_lock.maker_of(layout.SOURCE.parent, dvc_lock.locked_stages(study))
-    return at_key(dvc_lock.settings_of(stage), "data.database.url")
+    stage = dvc_lock.find_producer(layout.SOURCE.parent, dvc_lock.locked_stages(study))
+    return get_dotted(dvc_lock.settings_of(stage), "data.database.url")

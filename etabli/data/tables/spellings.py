@@ -10,11 +10,11 @@ from etabli.core.errors import listing
 from etabli.data.schema import Schema
 from etabli.data.tables.columns.labels import (
     TRUTH,
-    are_all_apart,
+    add_synonyms,
+    have_distinct_keys,
     label_key,
     respell,
     usual_spellings,
-    with_synonyms,
 )
 
 # A spelling is a typing error if it has fewer rows than this share of the next commoner spelling,
@@ -22,7 +22,7 @@ from etabli.data.tables.columns.labels import (
 SLIP_SHARE, FEWEST_ROWS = 0.1, 3
 
 
-def variously_spelt(rows: pd.DataFrame, schema: Schema) -> list[str]:
+def find_columns_with_variant_spellings(rows: pd.DataFrame, schema: Schema) -> list[str]:
     """Return the categorical and boolean columns that spell a category in several ways.
 
     This includes different words for yes and no, such as those of a test file.
@@ -34,7 +34,7 @@ def variously_spelt(rows: pd.DataFrame, schema: Schema) -> list[str]:
     return [
         name
         for name, labels in distinct.items()
-        if not are_all_apart(labels)
+        if not have_distinct_keys(labels)
         or (len(labels) < 20 and labels.map(label_key).isin(TRUTH).sum() > 2)
     ]
 
@@ -52,7 +52,7 @@ def merge_spellings(
         training, later = rows[name].iloc[:training_rows], rows[name].iloc[training_rows:]
         usual = usual_spellings(training, case)
         if len(later):
-            usual = usual_spellings(later, case) | with_synonyms(usual)
+            usual = usual_spellings(later, case) | add_synonyms(usual)
         rows[name], changed = respell(rows[name], usual, case)
         if changed:
             pairs = listing((f"{old!r} as {new!r}" for old, new in changed.items()), 5)
@@ -64,7 +64,7 @@ def merge_spellings(
     return notes
 
 
-def where_case_matters(rows: pd.DataFrame, names: list[str], schema: Schema) -> list[str]:
+def describe_case_variants(rows: pd.DataFrame, names: list[str], schema: Schema) -> list[str]:
     """Describe each group of categories that differ only in letter case.
 
     Returns [] if any such spelling looks like a typing error, or means yes or no.

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from etabli.core.errors import EtabliError, listing, located
+from etabli.core.errors import EtabliError, listing, prefix_errors
 from etabli.data.schema import find_column
 from etabli.data.tables.columns.inference import Cells, is_text
-from etabli.data.tables.columns.labels import FALSE, TRUE, label_key, usual_spellings, with_synonyms
+from etabli.data.tables.columns.labels import FALSE, TRUE, add_synonyms, label_key, usual_spellings
 from etabli.data.tables.columns.missing import ALL_MARKS
 from etabli.data.tables.columns.stacked import StackConverter
 from etabli.data.tables.readers.reader import read_table
@@ -32,7 +32,7 @@ def stack(paths: list[Path], data: Data, target_type: ColumnType | None) -> Stac
         f"{path.parent.name}/{path.name}" if has_repeated_names else path.name for path in paths
     ]
     for file, path in zip(files, paths, strict=True):
-        with located(file):
+        with prefix_errors(file):
             table = read_table(path, data, [*data.targets, *names])
         file_columns = list(table.cells)
         table = table.as_typed(
@@ -67,7 +67,7 @@ def _spell_alike(name: str, tables: list[Table]) -> None:
     One file's yes may be another's TRUE or 1, and a workbook's 1000 may be the code 01000.
     """
     texts = [table.cells[name] for table in tables if is_text(table.cells[name])]
-    words, padded = _yes_and_no(texts), _padded_codes(texts)
+    words, padded = _map_yes_no_spellings(texts), _map_padded_codes(texts)
     for table in tables if padded or words else ():
         cells = Cells(table.cells[name], ())
         if words and all(label_key(value) in words for value in cells.values):
@@ -86,16 +86,16 @@ def _spell_alike(name: str, tables: list[Table]) -> None:
             table.notes.append(f"In {name}, read {listing(changed, 3)}, as another file writes it.")
 
 
-def _yes_and_no(columns: list[pd.Series]) -> dict[str, str]:
+def _map_yes_no_spellings(columns: list[pd.Series]) -> dict[str, str]:
     """Map every word for yes or no to its spelling in the first yes/no column, or return {}."""
     for column in (candidate for candidate in columns if candidate.nunique() <= MOST_SPELLINGS):
         usual = usual_spellings(column[~column.str.lower().isin(ALL_MARKS)], "merge")
-        if usual.keys() <= TRUE | FALSE and (words := with_synonyms(usual)) != usual:
+        if usual.keys() <= TRUE | FALSE and (words := add_synonyms(usual)) != usual:
             return words
     return {}
 
 
-def _padded_codes(columns: list[pd.Series]) -> dict[str, str]:
+def _map_padded_codes(columns: list[pd.Series]) -> dict[str, str]:
     """Return the codes that have leading zeros, each keyed by its form without them."""
     distinct = (pd.Index(column.unique()) for column in columns)
     return {

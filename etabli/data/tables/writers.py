@@ -11,7 +11,7 @@ from typing import BinaryIO
 import pandas as pd
 
 from etabli.core.errors import EtabliError, counted, listing
-from etabli.core.files import replacing
+from etabli.core.files import write_atomically
 from etabli.core.terminal import warn
 
 FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
@@ -31,7 +31,7 @@ def check_format(path: Path) -> None:
 def export(pieces: Pieces, path: Path) -> None:
     """Write the pieces to `path` atomically, in the format that its extension names."""
     check_format(path)
-    with replacing(path) as scratch, scratch.open("wb") as file:
+    with write_atomically(path) as scratch, scratch.open("wb") as file:
         WRITERS[path.suffix.lower()](pieces, file)
 
 
@@ -67,7 +67,7 @@ def write_csv(pieces: Pieces, file: BinaryIO, separator: str = ",") -> None:
         )
 
 
-def _records(pieces: Pieces, lines: bool) -> Iterator[str]:
+def _encode_as_json(pieces: Pieces, lines: bool) -> Iterator[str]:
     """Yield each piece as JSON text: one object a line, or one array."""
     for rows in pieces:
         yield rows.to_json(orient="records", lines=lines, force_ascii=False, double_precision=15)
@@ -75,13 +75,13 @@ def _records(pieces: Pieces, lines: bool) -> Iterator[str]:
 
 def _write_json_lines(pieces: Pieces, file: BinaryIO) -> None:
     """Write the pieces as JSON Lines."""
-    file.writelines(text.encode() for text in _records(pieces, lines=True))
+    file.writelines(text.encode() for text in _encode_as_json(pieces, lines=True))
 
 
 def _write_json(pieces: Pieces, file: BinaryIO) -> None:
     """Write the pieces as one JSON array of objects."""
     file.write(b"[")
-    for number, text in enumerate(_records(pieces, lines=False)):
+    for number, text in enumerate(_encode_as_json(pieces, lines=False)):
         file.write((b"," if number else b"") + text[1:-1].encode())
     file.write(b"]")
 

@@ -12,7 +12,7 @@ from etabli.estimators import base
 from etabli.estimators.agents import a3c_workers
 from etabli.estimators.agents.base import Agent, Episodes, NewWorld, sliding
 from etabli.estimators.agents.policies import NetworkPolicy
-from etabli.estimators.networks.layers import dense_layers
+from etabli.estimators.networks.layers import build_dense_layers
 
 
 class A3C(Agent):
@@ -88,18 +88,22 @@ class A3C(Agent):
         with loop.seeded(self.random_state):
             shared: Any = torch.nn.Module()
             self.shared_ = shared
-            shared.actor = dense_layers([*self.widths_, world.actions or len(world.space.low)])
-            shared.critic = dense_layers([*self.widths_, 1])
+            shared.actor = build_dense_layers(
+                [*self.widths_, world.actions or len(world.space.low)]
+            )
+            shared.critic = build_dense_layers([*self.widths_, 1])
             shared.log_spread = torch.nn.Parameter(torch.full([len(world.space.low)], -0.5))
             optimizer = torch.optim.Adam(shared.parameters(), self.learning_rate, fused=True)
-            work = partial(self._work, new_world, optimizer)
+            work = partial(self._run_worker, new_world, optimizer)
             if self.asynchronous:
-                a3c_workers.share(shared, optimizer)
-            yield from (a3c_workers.racing if self.asynchronous else a3c_workers.in_turn)(
-                work, self.workers
-            )
+                a3c_workers.move_to_shared_memory(shared, optimizer)
+            yield from (
+                a3c_workers.run_in_parallel if self.asynchronous else a3c_workers.run_in_turn
+            )(work, self.workers)
 
-    def _work(self, new_world: NewWorld, optimizer: Any, worker: int) -> Iterator[a3c_workers.Turn]:
+    def _run_worker(
+        self, new_world: NewWorld, optimizer: Any, worker: int
+    ) -> Iterator[a3c_workers.Turn]:
         """Run one worker for ever: copy the shared weights, act, and update the shared weights.
 
         After each update, yield the number of steps that it used, and the episode's return if the
@@ -118,7 +122,7 @@ class A3C(Agent):
                     local_weight.copy_(shared_weight)
                 while len(states) < self.n_steps and not is_over:
                     states.append(state)
-                    actions.append(self._drawn(local, torch.from_numpy(state), rng))
+                    actions.append(self._sample_action(local, torch.from_numpy(state), rng))
                     state, reward, is_terminal, is_over = world.step(actions[-1])
                     rewards.append(reward)
                 returns = [0.0 if is_terminal else float(local.critic(torch.from_numpy(state)))]
@@ -127,7 +131,7 @@ class A3C(Agent):
 
             state_batch = torch.from_numpy(np.array(states))
             advantage = torch.tensor(returns[:0:-1]) - local.critic(state_batch)[:, 0]
-            distribution = self._distribution(local, state_batch)
+            distribution = self._build_distribution(local, state_batch)
             policy_gain = (
                 distribution.log_prob(torch.from_numpy(np.array(actions))) * advantage.detach()
             )
@@ -147,7 +151,7 @@ class A3C(Agent):
             if is_over:
                 state = world.reset()
 
-    def _drawn(self, network: Any, state: Any, rng: np.random.Generator) -> Any:
+    def _sample_action(self, network: Any, state: Any, rng: np.random.Generator) -> Any:
         """Sample an action from the actor's distribution for this state."""
         outputs = network.actor(state).numpy()
         if self.is_continuous_:
@@ -155,7 +159,7 @@ class A3C(Agent):
         # Adding Gumbel noise and taking the largest value samples from the softmax.
         return int((outputs + rng.gumbel(size=len(outputs))).argmax())
 
-    def _distribution(self, network: Any, states: Any) -> Any:
+    def _build_distribution(self, network: Any, states: Any) -> Any:
         """Return the actor's distribution of actions for each state, as a torch distribution."""
         from torch.distributions import Categorical, Independent, Normal
 

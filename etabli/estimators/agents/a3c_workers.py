@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from etabli.core.errors import EtabliError
-from etabli.core.interrupts import interrupts_held
+from etabli.core.interrupts import block_interrupts
 from etabli.estimators.agents.base import Episodes
 
 # The number of steps in one update, and the episode's return if the episode ended.
@@ -15,12 +15,14 @@ Turn = tuple[int, float | None]
 Work = Callable[[int], Iterator[Turn]]
 
 
-def in_turn(work: Work, workers: int) -> Episodes:
+def run_in_turn(work: Work, workers: int) -> Episodes:
     """Run the workers one update at a time in a fixed order, and yield the finished episodes."""
-    yield from _episodes(map(next, itertools.cycle([work(worker) for worker in range(workers)])))
+    yield from _track_episodes(
+        map(next, itertools.cycle([work(worker) for worker in range(workers)]))
+    )
 
 
-def share(network: Any, optimizer: Any) -> None:
+def move_to_shared_memory(network: Any, optimizer: Any) -> None:
     """Move the network's weights and the optimiser's state to memory that processes share."""
     for parameter in network.share_memory().parameters():
         parameter.grad = parameter.new_zeros(parameter.shape)
@@ -30,7 +32,7 @@ def share(network: Any, optimizer: Any) -> None:
             tensor.share_memory_()
 
 
-def racing(work: Work, workers: int) -> Episodes:
+def run_in_parallel(work: Work, workers: int) -> Episodes:
     """Run each worker in its own forked process, and yield the finished episodes.
 
     No worker waits for another's update, so the order of updates differs from run to run.
@@ -49,19 +51,21 @@ def racing(work: Work, workers: int) -> Episodes:
         for worker in range(workers):
             parent_end, child_end = context.Pipe()
             pipes.append(parent_end)
-            processes.append(context.Process(target=_report, args=(work, worker, child_end, pipes)))
+            processes.append(
+                context.Process(target=_send_updates, args=(work, worker, child_end, pipes))
+            )
             # Interrupts stay blocked in the child for its whole life, because it is killed below.
-            with interrupts_held():
+            with block_interrupts():
                 processes[-1].start()
             child_end.close()
-        yield from _episodes(_reports(pipes))
+        yield from _track_episodes(_receive_updates(pipes))
     finally:
         for process in processes:
             process.kill()
             process.join()
 
 
-def _report(work: Work, worker: int, pipe: Any, parents_ends: list[Any]) -> None:
+def _send_updates(work: Work, worker: int, pipe: Any, parents_ends: list[Any]) -> None:
     """Run one worker in a child process, and send each update's result to the parent.
 
     If the worker fails, its error is sent as a string.
@@ -79,7 +83,7 @@ def _report(work: Work, worker: int, pipe: Any, parents_ends: list[Any]) -> None
         pipe.send(f"{type(error).__name__}: {error}")
 
 
-def _reports(pipes: list[Any]) -> Iterator[Turn]:
+def _receive_updates(pipes: list[Any]) -> Iterator[Turn]:
     """Yield the workers' results as they arrive. Raise EtabliError if a worker sends an error."""
     while True:
         ready: Any = multiprocessing.connection.wait(pipes)
@@ -90,7 +94,7 @@ def _reports(pipes: list[Any]) -> Iterator[Turn]:
             yield turn
 
 
-def _episodes(turns: Iterator[Turn]) -> Episodes:
+def _track_episodes(turns: Iterator[Turn]) -> Episodes:
     """Yield the total number of steps so far and the return, each time an episode ends."""
     total_steps = 0
     for steps, episode_return in turns:

@@ -90,7 +90,7 @@ class Agent(BaseEstimator):
         """
         check_parameters(self)
         if isinstance(new_world, str):
-            new_world = self._worlds_of(new_world)
+            new_world = self._make_world_factory(new_world)
         validate = validate or partial(_mean_return, new_world(0))
         episodes, steps_done, best_score = self.learn(new_world), 0, -math.inf
         self.curves_: dict[str, list[float]] = {"steps": [], "training": [], "validation": []}
@@ -114,7 +114,7 @@ class Agent(BaseEstimator):
         self.best_return_, self.training_return_ = best_score, float(np.mean(all_returns))
         return self
 
-    def _worlds_of(self, name: str) -> NewWorld:
+    def _make_world_factory(self, name: str) -> NewWorld:
         """Fit `encoder_` to the named environment, and return a function that makes copies of it.
 
         Raise EtabliError if this agent cannot learn there.

@@ -9,7 +9,7 @@ from etabli.core.pickles import weights_of
 from etabli.estimators import base
 from etabli.estimators.agents.base import Agent, Episodes, NewWorld, sliding
 from etabli.estimators.agents.policies import NetworkPolicy
-from etabli.estimators.networks.layers import dense_layers
+from etabli.estimators.networks.layers import build_dense_layers
 
 
 class DQN(Agent):
@@ -92,7 +92,7 @@ class DQN(Agent):
         device, self.widths_ = loop.find_device(self.device), [world.width, *self.hidden]
         self.widths_.append(world.actions)
         with loop.seeded(self.random_state):
-            q = self.q_ = dense_layers(self.widths_).to(device)
+            q = self.q_ = build_dense_layers(self.widths_).to(device)
             target = copy.deepcopy(q).requires_grad_(False)
             optimizer = torch.optim.Adam(q.parameters(), self.learning_rate, fused=True)
             # Each row is a transition: state, next state, action, reward and discount factor.

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from etabli.core.errors import EtabliError
-from etabli.data.environments.factory import make
+from etabli.data.environments.factory import make_environment
 from etabli.data.environments.observations import ObservationEncoder
-from etabli.data.environments.spaces import action_of
+from etabli.data.environments.spaces import decode_action
 from etabli.estimators.agents.policies import Policy
 from etabli.metrics import inputs
 from etabli.metrics.registry import measure
@@ -22,7 +22,9 @@ class World:
 
     def __init__(self, encoder: ObservationEncoder, tabular: bool, seed: int, **more: Any) -> None:
         environment = encoder.environment
-        self.running = make(environment.name, environment.arguments, environment.max_steps, **more)
+        self.running = make_environment(
+            environment.name, environment.arguments, environment.max_steps, **more
+        )
         self.running.reset(seed=seed)
         self.encode: Any = encoder.state if tabular else encoder.vector
         self.space, self.width = environment.actions, encoder.width
@@ -41,7 +43,7 @@ class World:
         A truncated episode is over, but its last state is not terminal: more rewards could follow
         it.
         """
-        action = choice if self.is_plain else action_of(choice, self.space)
+        action = choice if self.is_plain else decode_action(choice, self.space)
         observation, reward, terminated, truncated, _ = self.running.step(action)
         self.steps, self.length, self.total = self.steps + 1, self.length + 1, self.total + reward
         return self.encode(observation), float(reward), terminated, terminated or truncated

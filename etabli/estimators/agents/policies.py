@@ -11,7 +11,7 @@ from etabli.core.errors import EtabliError
 from etabli.core.pickles import Weights
 from etabli.data.environments.description import Space
 from etabli.data.environments.observations import ObservationEncoder, State
-from etabli.data.environments.spaces import action_of, flat
+from etabli.data.environments.spaces import decode_action, flatten_observation
 from etabli.estimators.networks.layers import forward
 
 
@@ -98,11 +98,11 @@ class FittedAgent:
     def act(self, observation: Any) -> Any:
         """Return the action for a raw observation. Raise EtabliError for an invalid one."""
         environment, policy = self.encoder.environment, self.policies[self.chosen]
-        numbers, space = flat(observation), environment.observations
+        numbers, space = flatten_observation(observation), environment.observations
         if len(numbers) != len(space.low) or not space.holds(numbers):
             raise EtabliError(f"{observation} is not a valid observation of {space.text}.")
         encode = self.encoder.state if policy.tabular else self.encoder.vector
-        return action_of(policy(encode(numbers)), environment.actions)
+        return decode_action(policy(encode(numbers)), environment.actions)
 
     def outputs(self, rows: pd.DataFrame) -> np.ndarray:
         """Return the flattened action for each row of observations."""

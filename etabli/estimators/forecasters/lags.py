@@ -28,7 +28,7 @@ class Cases:
     context: np.ndarray  # Features that describe the kind of case, for non-linear models.
 
 
-def long_season(season: int) -> int | None:
+def find_long_season(season: int) -> int | None:
     """Return the length of a second, longer season, or None if there is none.
 
     Hourly data with a daily season also has a week, and daily data with a weekly season also has a
@@ -73,10 +73,13 @@ class Lags:
         seasons = -(-ahead // season)
         bases, scale = origins + ahead - seasons * season, panel.usual_changes[origins]
         level = panel.recent_mean(np.abs(self.values), max(season, 4))[origins] / scale
-        lag_features = [*self._alike(origins, bases), *self._recent(origins, bases, seasons)]
-        lag_features += self._by_long_season(origins, ahead, bases)
+        lag_features = [
+            *self._build_seasonal_features(origins, bases),
+            *self._build_trend_features(origins, bases, seasons),
+        ]
+        lag_features += self._build_long_season_features(origins, ahead, bases)
         moves = np.column_stack(lag_features) / scale[:, None]
-        covariates = self._columns(origins, ahead, bases)
+        covariates = self._build_covariate_features(origins, ahead, bases)
         # A covariate such as a holiday may add a fixed amount or a percentage, so both are offered.
         moves = np.hstack([moves, covariates, covariates * np.minimum(level, LARGEST)[:, None] / 4])
         zero_share = panel.recent_mean((self.values == 0) * 1.0, max(2 * season, 12))[origins]
@@ -96,12 +99,12 @@ class Lags:
             np.nan_to_num(np.column_stack([*context, *raw_covariates])).astype(np.float32),
         )
 
-    def _back(self, cells: np.ndarray, steps: np.ndarray | int) -> np.ndarray:
+    def _look_back(self, cells: np.ndarray, steps: np.ndarray | int) -> np.ndarray:
         """Return the value `steps` before each cell, or NaN where the series is too short."""
         is_there = self.panel.ages[cells] >= steps
         return np.where(is_there, self.values[(cells - steps) * is_there], np.nan)
 
-    def _same_step(self, cells: np.ndarray) -> np.ndarray:
+    def _gather_seasonal_lags(self, cells: np.ndarray) -> np.ndarray:
         """Return each cell's value, followed by the values at the same step of earlier seasons.
 
         Where a series is too short, its earliest such value is repeated.
@@ -110,23 +113,27 @@ class Lags:
         back = np.minimum(np.arange(count), (self.panel.ages[cells] // self.season)[:, None])
         return np.asarray(self.values[cells[:, None] - back * self.season])
 
-    def _alike(self, origins: np.ndarray, bases: np.ndarray) -> list[np.ndarray]:
+    def _build_seasonal_features(self, origins: np.ndarray, bases: np.ndarray) -> list[np.ndarray]:
         """Return features from the same step of earlier seasons, and from adjacent steps."""
-        from_base = self._same_step(bases) - self.values[bases, None]
+        from_base = self._gather_seasonal_lags(bases) - self.values[bases, None]
         features = [
             *from_base.T[1:],
             from_base.mean(axis=1),
             np.median(from_base, axis=1),
             np.median(from_base[:, :3], 1),
         ]
-        last = self._same_step(origins)
+        last = self._gather_seasonal_lags(origins)
         features += [last[:, 0] - last[:, 1:].mean(axis=1)]
         if self.season == 1:
             return features
-        neighbours = self._back(bases, 1), self.values[np.minimum(bases + 1, origins)], last[:, 0]
+        neighbours = (
+            self._look_back(bases, 1),
+            self.values[np.minimum(bases + 1, origins)],
+            last[:, 0],
+        )
         return features + [values - self.values[bases] for values in neighbours]
 
-    def _recent(
+    def _build_trend_features(
         self, origins: np.ndarray, bases: np.ndarray, seasons: np.ndarray
     ) -> list[np.ndarray]:
         """Return features for the recent level, trend and growth."""
@@ -145,16 +152,16 @@ class Lags:
             features.append(base * (growth.clip(0.5, 2) - 1) * multiplier)
         return features
 
-    def _by_long_season(
+    def _build_long_season_features(
         self, origins: np.ndarray, ahead: np.ndarray, bases: np.ndarray
     ) -> list[np.ndarray]:
         """Return features from the same step of earlier long seasons, if there is a long season."""
-        if not (long := long_season(self.season)):
+        if not (long := find_long_season(self.season)):
             return []
         targets, first = origins + ahead, -(-ahead // long)
         lags = [(first + n) * long for n in range(LONG_SEASONS_BACK)]
-        earlier_values = np.array([self._back(targets, lag) for lag in lags])
-        earlier_changes = earlier_values - np.array([self._back(bases, lag) for lag in lags])
+        earlier_values = np.array([self._look_back(targets, lag) for lag in lags])
+        earlier_changes = earlier_values - np.array([self._look_back(bases, lag) for lag in lags])
         features = [*(earlier_values - self.values[bases]), *earlier_changes]
         for differences in (earlier_values - self.values[bases], earlier_changes):
             features.append(
@@ -181,7 +188,9 @@ class Lags:
                 units[role][series] = np.where(is_unscaled, 1, 2 * history.std(axis=0))
         return units
 
-    def _columns(self, origins: np.ndarray, ahead: np.ndarray, bases: np.ndarray) -> np.ndarray:
+    def _build_covariate_features(
+        self, origins: np.ndarray, ahead: np.ndarray, bases: np.ndarray
+    ) -> np.ndarray:
         """Return features for how far the known and past covariates are from their recent means."""
         panel, features = self.panel, list[np.ndarray]()
         span, targets = max(2 * self.season, 12), origins + ahead

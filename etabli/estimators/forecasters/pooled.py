@@ -45,7 +45,7 @@ class PooledForecaster(Forecaster):
         ...
 
     @abstractmethod
-    def _moves(self, cases: Cases) -> np.ndarray:
+    def _predict_moves(self, cases: Cases) -> np.ndarray:
         """Return each case's predicted change from its base, in units of its scale."""
 
     def fit(self, X: Panel, y: None = None, sample_weight: np.ndarray | None = None) -> Self:
@@ -102,7 +102,7 @@ class PooledForecaster(Forecaster):
             if len(chunk):
                 ahead = np.tile(np.arange(1, count + 1), len(chunk))
                 cases = lags.cases(panel.origins[chunk].repeat(count), ahead)
-                forecasts[chunk] = (cases.base + cases.scale * self._moves(cases)).reshape(
+                forecasts[chunk] = (cases.base + cases.scale * self._predict_moves(cases)).reshape(
                     -1, count
                 )
         forecasts = np.maximum(forecasts, panel.floors[:, None])
@@ -111,7 +111,7 @@ class PooledForecaster(Forecaster):
         return np.where((panel.lengths > panel.season)[:, None], forecasts, np.nan)
 
 
-def _least_absolute(
+def _fit_least_absolute(
     X: np.ndarray, y: np.ndarray, case_weights: np.ndarray, penalty: float
 ) -> np.ndarray:
     """Return the coefficients of a ridge regression that roughly minimises the absolute error.
@@ -130,29 +130,29 @@ def _least_absolute(
     return coefficients
 
 
-def _lines(cases: Cases, moves: np.ndarray, weights: Any, alpha: float) -> np.ndarray:
+def _fit_linear_models(cases: Cases, moves: np.ndarray, weights: Any, alpha: float) -> np.ndarray:
     """Fit a linear model for each step ahead, and return one row of coefficients for each.
 
     Each is a model shared by all the steps, plus a penalised correction for that step.
     """
     X = cases.moves.astype(float)
     weights = np.ones(len(X)) if weights is None else weights
-    common = _least_absolute(X, moves, weights, alpha)
+    common = _fit_least_absolute(X, moves, weights, alpha)
     coefficients, residuals = np.tile(common, (cases.ahead.max(), 1)), moves - X @ common
     for step in np.unique(cases.ahead):
         is_step = cases.ahead == step
-        coefficients[step - 1] += _least_absolute(
+        coefficients[step - 1] += _fit_least_absolute(
             X[is_step], residuals[is_step], weights[is_step], alpha + PENALTY_OF_A_STEP
         )
     return coefficients
 
 
-def _on_lines(cases: Cases, coefficients: np.ndarray) -> np.ndarray:
+def _predict_linear(cases: Cases, coefficients: np.ndarray) -> np.ndarray:
     """Return each case's prediction from the linear model for its step ahead."""
     return np.asarray(np.einsum("ij,ij->i", cases.moves, coefficients[cases.ahead - 1]))
 
 
-def _matrix(cases: Cases) -> np.ndarray:
+def _stack_features(cases: Cases) -> np.ndarray:
     """Return all the features of the cases as one matrix."""
     return np.hstack([cases.moves, cases.context])
 
@@ -190,11 +190,11 @@ class LinearForecaster(PooledForecaster):
 
     def _fit(self, cases: Cases, moves: np.ndarray, weights: Any) -> None:
         """Fit one linear model for each step ahead."""
-        self.lines_ = _lines(cases, moves, weights, self.alpha)
+        self.lines_ = _fit_linear_models(cases, moves, weights, self.alpha)
 
-    def _moves(self, cases: Cases) -> np.ndarray:
+    def _predict_moves(self, cases: Cases) -> np.ndarray:
         """Return the moves that the linear models predict."""
-        return _on_lines(cases, self.lines_)
+        return _predict_linear(cases, self.lines_)
 
 
 class BoostingForecaster(PooledForecaster):
@@ -256,26 +256,28 @@ class BoostingForecaster(PooledForecaster):
         self.max_cases = max_cases
         self.random_state = random_state
 
-    def _with_line(self, cases: Cases) -> np.ndarray:
+    def _add_linear_prediction(self, cases: Cases) -> np.ndarray:
         """Return the features, with the linear model's prediction as an extra column."""
-        return np.column_stack([_matrix(cases), _on_lines(cases, self.lines_).astype(np.float32)])
+        return np.column_stack(
+            [_stack_features(cases), _predict_linear(cases, self.lines_).astype(np.float32)]
+        )
 
     def _fit(self, cases: Cases, moves: np.ndarray, weights: Any) -> None:
         """Fit the linear models, and then the trees that use their predictions."""
         import lightgbm
 
-        self.lines_ = _lines(cases, moves, weights, LinearForecaster().alpha)
+        self.lines_ = _fit_linear_models(cases, moves, weights, LinearForecaster().alpha)
         params = {k: v for k, v in self.get_params().items() if k not in NOT_FOR_LIGHTGBM}
         params |= {"seed": self.random_state or 0} | LIGHTGBM
-        data = lightgbm.Dataset(self._with_line(cases), moves, weight=weights)
+        data = lightgbm.Dataset(self._add_linear_prediction(cases), moves, weight=weights)
         self.trees_ = lightgbm.train(params, data, self.n_estimators).model_to_string()
 
-    def _moves(self, cases: Cases) -> np.ndarray:
+    def _predict_moves(self, cases: Cases) -> np.ndarray:
         """Return the moves that the trees predict."""
         import lightgbm
 
         trees = lightgbm.Booster(model_str=self.trees_)
-        return np.asarray(trees.predict(self._with_line(cases), num_threads=1))
+        return np.asarray(trees.predict(self._add_linear_prediction(cases), num_threads=1))
 
 
 class RegressorForecaster(PooledForecaster):
@@ -309,8 +311,8 @@ class RegressorForecaster(PooledForecaster):
     def _fit(self, cases: Cases, moves: np.ndarray, weights: Any) -> None:
         """Fit a clone of the regressor."""
         fit_params = {} if weights is None else {"sample_weight": weights}
-        self.regressor_ = clone(self.regressor).fit(_matrix(cases), moves, **fit_params)
+        self.regressor_ = clone(self.regressor).fit(_stack_features(cases), moves, **fit_params)
 
-    def _moves(self, cases: Cases) -> np.ndarray:
+    def _predict_moves(self, cases: Cases) -> np.ndarray:
         """Return the moves that the regressor predicts."""
-        return np.ravel(self.regressor_.predict(_matrix(cases)))
+        return np.ravel(self.regressor_.predict(_stack_features(cases)))

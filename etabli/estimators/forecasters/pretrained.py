@@ -47,7 +47,7 @@ class PretrainedForecaster(Forecaster):
         require_extra("pretrained", "a pretrained model", "chronos")
         import torch
 
-        pipeline, forecasts = _pipeline(hub.location(self.source), self.revision), []
+        pipeline, forecasts = _load_pipeline(hub.resolve_source(self.source), self.revision), []
         with hub.on_one_thread():
             # Each series is forecast alone, because batching changes the last digits.
             for values in panel.histories():
@@ -59,11 +59,11 @@ class PretrainedForecaster(Forecaster):
 
 
 @cache
-def _pipeline(source: str, revision: str | None) -> Any:
+def _load_pipeline(source: str, revision: str | None) -> Any:
     """Load a Chronos pipeline, once per process. Code that comes with the model is never run."""
     from chronos import BaseChronosPipeline
 
-    hub.quieten()
+    hub.silence_transformers()
     try:
         return BaseChronosPipeline.from_pretrained(
             source, revision=revision, use_safetensors=True, trust_remote_code=False

@@ -26,7 +26,7 @@ class StatisticalForecaster(Forecaster):
         self.max_steps = max_steps
 
     @abstractmethod
-    def _model(self, models: Any, season: int) -> Any:
+    def _build_model(self, models: Any, season: int) -> Any:
         """Return an unfitted model for this season length. `models` is `statsforecast.models`."""
         ...
 
@@ -37,9 +37,11 @@ class StatisticalForecaster(Forecaster):
             warnings.simplefilter("ignore")  # It warns about candidates that its search rejects.
             from statsforecast import models
 
-            return np.array([self._of_one(models, history, panel) for history in panel.histories()])
+            return np.array(
+                [self._forecast_series(models, history, panel) for history in panel.histories()]
+            )
 
-    def _of_one(self, models: Any, values: np.ndarray, panel: Panel) -> np.ndarray:
+    def _forecast_series(self, models: Any, values: np.ndarray, panel: Panel) -> np.ndarray:
         """Return the forecasts for one series, or NaN if it is too short or no model fits.
 
         A constant series is forecast to stay constant.
@@ -50,7 +52,7 @@ class StatisticalForecaster(Forecaster):
         if len(values) < FEWEST_VALUES:
             return np.full(panel.horizon, np.nan)
         season = panel.season if len(values) >= 2 * panel.season else 1
-        model = self._model(models, season if season <= LONGEST_FITTED_SEASON else 1)
+        model = self._build_model(models, season if season <= LONGEST_FITTED_SEASON else 1)
         if season > LONGEST_FITTED_SEASON:
             model = models.MSTL(season, model)
         # The values are rescaled because statsforecast's optimisers use absolute tolerances.
@@ -76,7 +78,7 @@ class ETSForecaster(StatisticalForecaster):
     array([[30., 31.]])
     """
 
-    def _model(self, models: Any, season: int) -> Any:
+    def _build_model(self, models: Any, season: int) -> Any:
         """Return an automatic ETS model, which considers a season only if `season` is above 1."""
         return models.AutoETS(season, "ZZZ" if season > 1 else "ZZN")
 
@@ -96,7 +98,7 @@ class ThetaForecaster(StatisticalForecaster):
     array([[10., 20.]])
     """
 
-    def _model(self, models: Any, season: int) -> Any:
+    def _build_model(self, models: Any, season: int) -> Any:
         """Return a standard Theta model."""
         return models.Theta(season)
 
@@ -116,6 +118,6 @@ class ARIMAForecaster(StatisticalForecaster):
     array([[30., 31.]])
     """
 
-    def _model(self, models: Any, season: int) -> Any:
+    def _build_model(self, models: Any, season: int) -> Any:
         """Return an automatic ARIMA model, whose search uses approximate fits to save time."""
         return models.AutoARIMA(season_length=season, approximation=True)

@@ -8,10 +8,10 @@ from sklearn.base import TransformerMixin
 from sklearn.utils import check_random_state
 
 from etabli.core.pickles import weights_of
-from etabli.data.matrices import dense
+from etabli.data.matrices import to_dense
 from etabli.estimators import base
 from etabli.estimators.inner_splits import hold_out
-from etabli.estimators.networks.layers import dense_layers, forward
+from etabli.estimators.networks.layers import build_dense_layers, forward
 from etabli.metrics.row_scores import reconstruction_errors
 
 
@@ -103,17 +103,17 @@ class Autoencoder(TransformerMixin, base.Estimator):
         widths = [X.shape[1], *self.hidden, self.n_components]
         with loop.seeded(rng.randint(2**31 - 1)):
             template = torch.from_numpy(self.means_.copy()).to(loop.find_device(self.device))
-            network = torch.nn.Sequential(dense_layers(widths), dense_layers(widths[::-1])).to(
-                template
-            )
+            network = torch.nn.Sequential(
+                build_dense_layers(widths), build_dense_layers(widths[::-1])
+            ).to(template)
 
             def compute_loss(rows: np.ndarray) -> torch.Tensor:
                 """Return the mean squared reconstruction error of these rows."""
-                batch = template.new_tensor(self._standard(X[rows]))
+                batch = template.new_tensor(self._standardise(X[rows]))
                 return torch.nn.functional.mse_loss(network(batch), batch)
 
             split = hold_out(np.zeros(X.shape[0]), self.validation_fraction, rng, groups, times)
-            schedule = loop.schedule_of(self, X.shape[0])
+            schedule = loop.build_schedule(self, X.shape[0])
             self.loss_curve_ = loop.train_and_stop_early(
                 network, compute_loss, split, schedule, times
             )
@@ -121,9 +121,9 @@ class Autoencoder(TransformerMixin, base.Estimator):
         self.decoder_ = weights_of(network[1], widths=widths[::-1], activation="relu")
         return self
 
-    def _standard(self, X: Any) -> np.ndarray:
+    def _standardise(self, X: Any) -> np.ndarray:
         """Return the rows as a dense array, centred and divided by the common scale."""
-        return np.asarray((dense(X) - self.means_) / self.scale_)
+        return np.asarray((to_dense(X) - self.means_) / self.scale_)
 
     def transform(self, X: Any) -> np.ndarray:
         """Compress each row into `n_components` numbers.

@@ -6,7 +6,7 @@ import numpy as np
 
 from etabli.estimators import base
 from etabli.estimators.networks import vision
-from etabli.estimators.networks.layers import dense_layers
+from etabli.estimators.networks.layers import build_dense_layers
 
 MOST_POSITIONS = 7  # The feature map is pooled to at most this size before the dense layers.
 SAMPLE_ROWS = 2_000
@@ -124,7 +124,7 @@ class CNNClassifier(vision.VisionClassifier):
     def fit(
         self, X: Any, y: Any, groups: Any = None, times: Any = None, sample_weight: Any = None
     ) -> Self:
-        X, codes, weights = self._begin(X, y, sample_weight)
+        X, codes, weights = self._prepare_fit(X, y, sample_weight)
         self.shape_ = tuple(self.input_shape or (1, X.shape[1]))
         sample = X[:: max(len(X) // SAMPLE_ROWS, 1)].astype(np.float32)
         sample = sample.reshape(len(sample), self.shape_[0], -1)
@@ -133,7 +133,7 @@ class CNNClassifier(vision.VisionClassifier):
         self.spread_ = np.where(spread > 0, spread, 1)
         return self._learn(X, codes, weights, groups, times)
 
-    def _network(self) -> Any:
+    def _build_network(self) -> Any:
         """Build the untrained torch network, as a feature extractor followed by a dense head.
 
         The `transfer` kind starts from the feature extractor.
@@ -161,5 +161,5 @@ class CNNClassifier(vision.VisionClassifier):
             sides = [min(side, MOST_POSITIONS) for side in sides]
             layers.append(MeanPool(tuple(sides)))
         widths = [width * int(np.prod(sides)), *self.hidden, len(self.classes_)]
-        head = nn.Sequential(nn.Dropout(self.dropout), *dense_layers(widths, self.dropout))
+        head = nn.Sequential(nn.Dropout(self.dropout), *build_dense_layers(widths, self.dropout))
         return nn.Sequential(nn.Sequential(*layers, nn.Flatten()), head)

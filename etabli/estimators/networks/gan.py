@@ -15,7 +15,7 @@ from sklearn.utils import check_random_state
 from etabli.core.pickles import weights_of
 from etabli.data.encoders.codec import FULL
 from etabli.estimators import base
-from etabli.estimators.networks.layers import dense_layers, forward
+from etabli.estimators.networks.layers import build_dense_layers, forward
 
 FLATNESS = 0.02
 LARGEST_LOGIT = 15  # Beyond this, a softmax has no gradient left and cannot recover.
@@ -107,8 +107,8 @@ class GAN(base.Estimator):
         with loop.seeded(check_random_state(self.random_state).randint(2**31 - 1)):
             layout = RowLayout(self.runs_, device)
             moment_loss = MomentGap(X, layout)
-            generator = _generator(widths).to(device)
-            discriminator = dense_layers([*widths[:0:-1], 1], slope=0.2).to(device)
+            generator = _build_generator(widths).to(device)
+            discriminator = build_dense_layers([*widths[:0:-1], 1], slope=0.2).to(device)
             with torch.no_grad():  # The generator starts from each column's own distribution.
                 generator[-1].bias.copy_(layout.logits(moment_loss.mean))
 
@@ -142,7 +142,7 @@ class GAN(base.Estimator):
             self.loss_curve_ = loop.train(
                 networks, compute_losses, all_rows, all_rows[:0], schedule
             )
-        self.weights_ = weights_of(_folded(generator), widths=widths, outputs=self.runs_)
+        self.weights_ = weights_of(_fold_batch_norms(generator), widths=widths, outputs=self.runs_)
         return self
 
     def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -171,7 +171,7 @@ class GAN(base.Estimator):
         return rows
 
 
-def _generator(widths: list[int]) -> Any:
+def _build_generator(widths: list[int]) -> Any:
     """Build the generator: dense layers with batch normalisation and ReLU between them."""
     from torch import nn
 
@@ -181,7 +181,7 @@ def _generator(widths: list[int]) -> Any:
     return nn.Sequential(*layers[:-2])
 
 
-def _folded(generator: Any) -> Any:
+def _fold_batch_norms(generator: Any) -> Any:
     """Return the generator's dense layers, with each batch normalisation merged into its layer."""
     from torch import nn
 

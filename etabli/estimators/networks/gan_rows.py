@@ -64,12 +64,12 @@ class MomentGap:
         # Pairs in one one-hot block are skipped: probabilities do not show how its samples covary.
         self.counts = (layout.run[self.paired, None] != layout.run) | layout.is_pixel
         starts = range(0, len(rows), ROWS_AT_ONCE)
-        parts = (self._centred(layout.tensor(rows[s : s + ROWS_AT_ONCE])) for s in starts)
+        parts = (self._centre_and_scale(layout.tensor(rows[s : s + ROWS_AT_ONCE])) for s in starts)
         self.covariance = sum(part[:, self.paired].T @ part for part in parts) / len(rows)
         # This makes the loss start at a similar size, however many columns are correlated.
         self.weight = 1 / max(float((self.covariance * self.counts).square().sum()) / 20, 1)
 
-    def _centred(self, rows: torch.Tensor) -> torch.Tensor:
+    def _centre_and_scale(self, rows: torch.Tensor) -> torch.Tensor:
         """Subtract the real rows' means, and scale the columns so that rare ones count more."""
         return (rows - self.mean) * self.scale
 
@@ -78,7 +78,7 @@ class MomentGap:
 
         The squared error of the whole batch would also penalise variety within the batch.
         """
-        halves = self._centred(probabilities).chunk(2)
+        halves = self._centre_and_scale(probabilities).chunk(2)
         first, second = (
             half[:, self.paired].T @ half / len(half) - self.covariance for half in halves
         )

@@ -11,7 +11,7 @@ from etabli.core.extras import require_extra
 from etabli.core.pickles import weights_of
 from etabli.data.graphs.graph_rows import GraphRows
 from etabli.data.graphs.graph_text import parse
-from etabli.data.matrices import dense
+from etabli.data.matrices import to_dense
 from etabli.data.tables.readers.table import as_text
 from etabli.estimators import base
 from etabli.estimators.inner_splits import hold_out
@@ -126,14 +126,14 @@ class _GNN(base.Estimator):
         self.layers_ = self.layers or LAYERS[are_nodes]
         self.vocabularies_ = list(map(Vocabulary, X.graphs))
         self.scaling_, self.outputs_ = standardisation(X.matrix)[:2], targets.shape[1]
-        sources, schedule = self._sources(X), loop.schedule_of(self, len(targets))
+        sources, schedule = self._make_batch_sources(X), loop.build_schedule(self, len(targets))
         if not self.batch_size:
             largest_batch = MOST_AT_ONCE // sum(source.costs.mean() for source in sources)
             usual_batch = np.clip(len(targets) // BATCHES[are_nodes], 32, 512)
             schedule.batch_size = int(np.clip(largest_batch, 1, usual_batch))
         with loop.seeded(rng.randint(2**31 - 1)):
             template = torch.zeros(0, device=loop.find_device(self.device))
-            network = self._network(X).to(template)
+            network = self._build_network(X).to(template)
             truth, importance = (
                 template.new_tensor(targets),
                 template.new_tensor(weights / weights.mean()),
@@ -153,13 +153,13 @@ class _GNN(base.Estimator):
         kind = "GraphSAGE" if are_nodes else "GIN"
         self.weights_ = weights_of(network, kind=kind, hidden=self.hidden, layers=self.layers_)
 
-    def _sources(self, X: GraphRows) -> list[Any]:
+    def _make_batch_sources(self, X: GraphRows) -> list[Any]:
         """Return the objects that make batches: one for each graph column, or one for the nodes."""
         if X.nodes:
             return [Neighbourhoods(X.nodes, X.matrix, self.scaling_, self.layers_, self.neighbours)]
         return list(map(Graphs, X.graphs, self.vocabularies_))
 
-    def _network(self, X: GraphRows) -> Any:
+    def _build_network(self, X: GraphRows) -> Any:
         """Build the untrained network: GraphSAGE for nodes, or a GIN for each graph column."""
         from etabli.estimators.networks.message_passing import GIN, GraphSAGE, Reader
 
@@ -189,7 +189,7 @@ class _GNN(base.Estimator):
         for chunk in np.split(rows, np.flatnonzero(np.diff(chunk_numbers)) + 1):
             other_features = np.zeros((len(chunk), 0))
             if not X.nodes:
-                other_features = (dense(X.matrix[chunk]) - means) / scales
+                other_features = (to_dense(X.matrix[chunk]) - means) / scales
             batches = [source.batch(chunk, template, rng) for source in sources]
             outputs.append(network(batches, template.new_tensor(other_features)))
         return torch.cat(outputs)
@@ -198,7 +198,7 @@ class _GNN(base.Estimator):
         """Return the loss of each row."""
         raise NotImplementedError
 
-    def _outputs(self, X: Any) -> np.ndarray:
+    def _compute_outputs(self, X: Any) -> np.ndarray:
         """Return the fitted network's raw outputs for `X`.
 
         They are computed in double precision, so that a row's prediction does not depend on the
@@ -210,18 +210,20 @@ class _GNN(base.Estimator):
 
         from etabli.estimators.networks import loop
 
-        X, template = _as_rows(X), torch.zeros(0, dtype=torch.float64)
+        X, template = _to_graph_rows(X), torch.zeros(0, dtype=torch.float64)
         with loop.seeded(0), torch.no_grad():
-            network = self._network(X).eval()
+            network = self._build_network(X).eval()
             network.load_state_dict(
                 {name: torch.tensor(weight) for name, weight in self.weights_.items()}
             )
             rows = np.arange(X.shape[0])
-            outputs = self._forward(network.to(template), X, self._sources(X), rows, template, None)
+            outputs = self._forward(
+                network.to(template), X, self._make_batch_sources(X), rows, template, None
+            )
         return np.asarray(outputs.numpy())
 
 
-def _as_rows(X: Any) -> GraphRows:
+def _to_graph_rows(X: Any) -> GraphRows:
     """Return `X` as GraphRows, converting it if it is a list of graphs or of their texts."""
     if isinstance(X, GraphRows):
         return X
@@ -229,7 +231,7 @@ def _as_rows(X: Any) -> GraphRows:
     return GraphRows(np.zeros((len(graphs), 0)), [graphs])
 
 
-def _stand_in(X: GraphRows) -> np.ndarray:
+def _make_dummy_matrix(X: GraphRows) -> np.ndarray:
     """Return a dummy matrix with as many rows as `X`, so that scikit-learn can check the target."""
     return np.zeros((X.shape[0], 1))
 
@@ -251,7 +253,9 @@ class GNNClassifier(base.Classifier, _GNN):
     def fit(
         self, X: Any, y: Any, groups: Any = None, times: Any = None, sample_weight: Any = None
     ) -> Self:
-        _, codes, weights = self._begin(_stand_in(X := _as_rows(X)), y, sample_weight)
+        _, codes, weights = self._prepare_fit(
+            _make_dummy_matrix(X := _to_graph_rows(X)), y, sample_weight
+        )
         self._learn(X, np.eye(len(self.classes_))[codes], codes, weights, groups, times)
         return self
 
@@ -260,7 +264,7 @@ class GNNClassifier(base.Classifier, _GNN):
         return -(outputs.log_softmax(dim=1) * targets).sum(dim=1)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        return np.asarray(softmax(self._outputs(X), axis=1))
+        return np.asarray(softmax(self._compute_outputs(X), axis=1))
 
 
 class GNNRegressor(base.Regressor, _GNN):
@@ -280,7 +284,7 @@ class GNNRegressor(base.Regressor, _GNN):
     def fit(
         self, X: Any, y: Any, groups: Any = None, times: Any = None, sample_weight: Any = None
     ) -> Self:
-        rows, targets = self._begin(_stand_in(X := _as_rows(X)), y)
+        rows, targets = self._prepare_fit(_make_dummy_matrix(X := _to_graph_rows(X)), y)
         weights = base.row_weights(sample_weight, rows)
         weights = np.ones(len(targets)) if weights is None else weights
         self._learn(X, targets[:, None], np.zeros(len(targets)), weights, groups, times)
@@ -291,4 +295,4 @@ class GNNRegressor(base.Regressor, _GNN):
         return (outputs - targets).square()[:, 0]
 
     def predict(self, X: Any) -> np.ndarray:
-        return self._in_units(self._outputs(X)[:, 0])
+        return self._restore_units(self._compute_outputs(X)[:, 0])

@@ -46,14 +46,14 @@ class Neighbourhood(NamedTuple):
     rings: list[tuple[Any, int]]
 
 
-def _ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def _concatenate_ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Return the concatenation of `range(start, start + count)` for each start and count."""
     return np.asarray(
         np.repeat(starts - counts.cumsum() + counts, counts) + np.arange(counts.sum())
     )
 
 
-def _indices(values: np.ndarray, template: Any) -> Any:
+def _to_index_tensor(values: np.ndarray, template: Any) -> Any:
     """Convert the values to an int64 tensor on the template's device."""
     import torch
 
@@ -78,19 +78,21 @@ class Vocabulary:
         """
         nodes_and_edges = self.nodes, self.edges
         return [
-            (int(_offsets(attributes)[-1]) + 1, len(attributes.scales) + 1)
+            (int(_compute_code_offsets(attributes)[-1]) + 1, len(attributes.scales) + 1)
             for attributes in nodes_and_edges
         ]
 
 
-def _offsets(attributes: Attributes) -> np.ndarray:
+def _compute_code_offsets(attributes: Attributes) -> np.ndarray:
     """Return the first code of each categorical attribute, and then the total number of codes."""
     return np.cumsum([0, *(len(known) + 2 for known in attributes.labels.values())])
 
 
-def _described(attributes: Attributes, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+def _encode_attributes(
+    attributes: Attributes, table: pd.DataFrame
+) -> tuple[np.ndarray, np.ndarray]:
     """Return the category codes and the standardised numbers of a table of nodes or edges."""
-    codes = attributes.codes(table).to_numpy(int) + _offsets(attributes)[:-1]
+    codes = attributes.codes(table).to_numpy(int) + _compute_code_offsets(attributes)[:-1]
     return codes, attributes.standardised(table)
 
 
@@ -100,10 +102,10 @@ class Graphs:
     def __init__(self, graphs: list[Graph], vocabulary: Vocabulary) -> None:
         self.union = union = Union(graphs)
         self.usual_size = vocabulary.usual_size
-        self.labels, numbers = _described(vocabulary.nodes, union.nodes)
+        self.labels, numbers = _encode_attributes(vocabulary.nodes, union.nodes)
         self.numbers = np.column_stack([numbers, np.log1p(union.degrees) - 1])
         labels, numbers = (
-            np.tile(array, (2, 1)) for array in _described(vocabulary.edges, union.edges)
+            np.tile(array, (2, 1)) for array in _encode_attributes(vocabulary.edges, union.edges)
         )
         self.arc_labels, self.arc_numbers = labels, np.column_stack([numbers, union.is_backward])
         self.starts = union.sizes.cumsum() - union.sizes
@@ -113,21 +115,25 @@ class Graphs:
     def batch(self, rows: np.ndarray, template: Any, rng: Any) -> GraphBatch:
         """Return the graphs of these rows as one batch of tensors. `rng` is not used."""
         union, sizes, counts = self.union, self.union.sizes[rows], self.union.edge_counts[rows]
-        nodes, edges = _ranges(self.starts[rows], sizes), _ranges(self.edge_starts[rows], counts)
+        nodes, edges = (
+            _concatenate_ranges(self.starts[rows], sizes),
+            _concatenate_ranges(self.edge_starts[rows], counts),
+        )
         arcs = np.append(edges, edges + len(union.ends))
         index_shifts = np.tile(np.repeat(sizes.cumsum() - sizes - self.starts[rows], counts), 2)
         return GraphBatch(
             Described(
-                _indices(self.labels[nodes], template), template.new_tensor(self.numbers[nodes])
+                _to_index_tensor(self.labels[nodes], template),
+                template.new_tensor(self.numbers[nodes]),
             ),
             Described(
-                _indices(self.arc_labels[arcs], template),
+                _to_index_tensor(self.arc_labels[arcs], template),
                 template.new_tensor(self.arc_numbers[arcs]),
             ),
-            _indices(
+            _to_index_tensor(
                 np.stack([union.senders[arcs], union.receivers[arcs]]) + index_shifts, template
             ),
-            _indices(np.repeat(np.arange(len(rows)), sizes), template),
+            _to_index_tensor(np.repeat(np.arange(len(rows)), sizes), template),
             template.new_tensor(sizes[:, None]),
             self.usual_size,
         )
@@ -174,7 +180,7 @@ class Neighbourhoods:
             counts = np.minimum(degrees, self.most) if rng else degrees
             receivers, offsets = (
                 np.repeat(np.arange(len(rows)), counts),
-                _ranges(0 * counts, counts),
+                _concatenate_ranges(0 * counts, counts),
             )
             is_drawn = (counts < degrees)[receivers]
             offsets[is_drawn] = rng.randint(degrees[receivers[is_drawn]]) if rng else 0
@@ -182,13 +188,15 @@ class Neighbourhoods:
                 edges.indices[edges.indptr[self.places[rows]][receivers] + offsets]
             ]
             codes, reached = pd.factorize(np.append(rows, senders))
-            rings.append((_indices(np.stack([codes[len(rows) :], receivers]), template), len(rows)))
+            rings.append(
+                (_to_index_tensor(np.stack([codes[len(rows) :], receivers]), template), len(rows))
+            )
             rows = reached
         degrees = template.new_tensor(np.log1p(self.degrees[rows, None]) - 1)
-        return Neighbourhood(tensor_of(self.features[rows], template), degrees, rings)
+        return Neighbourhood(to_tensor(self.features[rows], template), degrees, rings)
 
 
-def tensor_of(matrix: Any, template: Any) -> Any:
+def to_tensor(matrix: Any, template: Any) -> Any:
     """Convert a dense or sparse matrix to a tensor with the template's dtype and device."""
     import torch
 
@@ -196,7 +204,7 @@ def tensor_of(matrix: Any, template: Any) -> Any:
         return template.new_tensor(matrix)
     matrix = matrix.tocoo()
     coordinates, values = (
-        _indices(np.stack(matrix.coords), template),
+        _to_index_tensor(np.stack(matrix.coords), template),
         template.new_tensor(matrix.data),
     )
     return torch.sparse_coo_tensor(coordinates, values, matrix.shape, check_invariants=False)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 
-def dense_layers(
+def build_dense_layers(
     widths: list[int], dropout: float = 0.0, slope: float = 0.0, activation: str = "relu"
 ) -> Any:
     """Build torch linear layers of these widths, with an activation and dropout between them.

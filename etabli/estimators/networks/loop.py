@@ -42,7 +42,7 @@ class Schedule:
     averaging: bool = False  # Whether a moving average of the weights is validated and kept.
 
 
-def schedule_of(estimator: Any, rows: int, averaging: bool = False) -> Schedule:
+def build_schedule(estimator: Any, rows: int, averaging: bool = False) -> Schedule:
     """Return the estimator's training schedule, with unset values chosen from the row count."""
     batch_size = estimator.batch_size or int(np.clip(rows // (16 if averaging else 32), 32, 512))
     # Small data makes short epochs, and takes more of them to show that progress has ended.
@@ -52,7 +52,7 @@ def schedule_of(estimator: Any, rows: int, averaging: bool = False) -> Schedule:
     return replace(schedule, betas=(0.9, 0.95), averaging=True) if averaging else schedule
 
 
-def annealed_schedule_of(estimator: Any, rows: int) -> Schedule:
+def build_annealed_schedule(estimator: Any, rows: int) -> Schedule:
     """Return the estimator's training schedule with cosine annealing of the learning rate.
 
     Unset values are chosen from the number of rows.
@@ -78,7 +78,7 @@ def seeded(seed: int, threads: int = 1) -> Iterator[None]:
     previous_threads = torch.get_num_threads()
     torch.set_num_threads(threads)
     try:
-        with torch.random.fork_rng(devices=[]), _deterministic_kernels():
+        with torch.random.fork_rng(devices=[]), _use_deterministic_kernels():
             torch.manual_seed(seed)
             yield
     finally:
@@ -86,7 +86,7 @@ def seeded(seed: int, threads: int = 1) -> Iterator[None]:
 
 
 @contextmanager
-def _deterministic_kernels() -> Iterator[None]:
+def _use_deterministic_kernels() -> Iterator[None]:
     """Make CUDA use deterministic kernels inside the block. An operation that has none warns.
 
     Without CUDA this does nothing: CPU kernels are already deterministic, and the request would
@@ -151,7 +151,9 @@ def train(
     for epoch in progress(range(schedule.epochs), schedule.epochs, "Epochs"):
         network.train()
         totals: dict[str, float] = defaultdict(float)
-        batches = _batches(train_rows[torch.randperm(len(train_rows)).numpy()], schedule.batch_size)
+        batches = _split_into_batches(
+            train_rows[torch.randperm(len(train_rows)).numpy()], schedule.batch_size
+        )
         for step, batch in enumerate(batches, 1):
             if schedule.anneal:
                 share_done = (epoch + step / len(batches)) / schedule.epochs
@@ -180,7 +182,7 @@ def train(
         with torch.no_grad(), average.in_place() if average else nullcontext():
             sums = [
                 compute_loss(rows).item() * len(rows)
-                for rows in _batches(validation_rows, ROWS_SCORED_AT_ONCE)
+                for rows in _split_into_batches(validation_rows, ROWS_SCORED_AT_ONCE)
             ]
             curves["validation"].append(sum(sums) / len(validation_rows))
             if curves["validation"][-1] < best_loss - LEAST_GAIN:
@@ -228,7 +230,7 @@ class _RunningMean:
         self.swap()
 
 
-def _batches(rows: np.ndarray, size: int) -> list[np.ndarray]:
+def _split_into_batches(rows: np.ndarray, size: int) -> list[np.ndarray]:
     """Split the rows into nearly equal batches of at most `size` rows.
 
     A last batch with only one row would give a very noisy step, and would break batch

@@ -11,7 +11,7 @@ from torch import nn
 from torch_geometric.nn import GINEConv, SAGEConv, global_add_pool, global_max_pool
 
 from etabli.estimators.networks.graph_batches import Described, GraphBatch, Neighbourhood
-from etabli.estimators.networks.layers import dense_layers
+from etabli.estimators.networks.layers import build_dense_layers
 
 MOST_MASKS = 4_096
 
@@ -42,7 +42,8 @@ class GIN(nn.Module):
         super().__init__()
         self.nodes, self.edges = (Embedding(labels, numbers, hidden) for labels, numbers in shape)
         self.layers = nn.ModuleList(
-            GINEConv(dense_layers([hidden, hidden, hidden]), train_eps=True) for _ in range(layers)
+            GINEConv(build_dense_layers([hidden, hidden, hidden]), train_eps=True)
+            for _ in range(layers)
         )
         self.norms = nn.ModuleList(nn.LayerNorm(hidden) for _ in range(layers + 1))
         self.dropout, self.width = nn.Dropout(dropout), 3 * hidden
@@ -99,7 +100,7 @@ class Reader(nn.Module):
     def __init__(self, parts: list[Any], widths: list[int]) -> None:
         super().__init__()
         self.parts = nn.ModuleList(parts)
-        self.head = dense_layers([widths[0] + sum(part.width for part in parts), *widths[1:]])
+        self.head = build_dense_layers([widths[0] + sum(part.width for part in parts), *widths[1:]])
 
     def forward(self, batches: list[Any], other_features: Any) -> Any:
         """Return each row's outputs, from one batch per graph network and the other features."""

@@ -9,11 +9,11 @@ from scipy.special import softmax
 from sklearn.utils import check_consistent_length, check_random_state
 
 from etabli.core.pickles import weights_of
-from etabli.data.matrices import dense
+from etabli.data.matrices import to_dense
 from etabli.estimators import base
 from etabli.estimators.inner_splits import hold_out
-from etabli.estimators.networks.layers import dense_layers, forward
-from etabli.estimators.networks.waves import Waves, unfolded, with_waves
+from etabli.estimators.networks.layers import build_dense_layers, forward
+from etabli.estimators.networks.waves import Waves, add_periodic_embeddings, split_periodic_weights
 
 
 class _MLP(base.Estimator):
@@ -72,9 +72,9 @@ class _MLP(base.Estimator):
         if not all(isinstance(width, int) and width > 0 for width in self.hidden):
             raise ValueError("hidden must list the layers' widths, such as [64, 32].")
 
-    def _inputs(self, X: Any, template: Any) -> Any:
+    def _to_input_tensor(self, X: Any, template: Any) -> Any:
         """Return the standardised rows as a tensor with the template's dtype and device."""
-        return template.new_tensor((dense(X) - self.means_) / self.scales_)
+        return template.new_tensor((to_dense(X) - self.means_) / self.scales_)
 
     def _learn(
         self,
@@ -93,10 +93,10 @@ class _MLP(base.Estimator):
         rng = check_random_state(self.random_state)
         self.widths_ = [X.shape[1], *self.hidden, targets.shape[1]]
         self.means_, self.scales_, self.numbers_ = standardisation(X)
-        schedule = loop.schedule_of(self, len(targets), self.averaging)
+        schedule = loop.build_schedule(self, len(targets), self.averaging)
         with loop.seeded(rng.randint(2**31 - 1)):
             template = torch.from_numpy(self.means_.copy()).to(loop.find_device(self.device))
-            network = self._network().to(template)
+            network = self._build_network().to(template)
             truth, importance = (
                 template.new_tensor(targets),
                 template.new_tensor(weights / weights.mean()),
@@ -104,7 +104,9 @@ class _MLP(base.Estimator):
 
             def compute_loss(rows: np.ndarray) -> torch.Tensor:
                 """Return the weighted mean loss of these rows."""
-                losses = self._row_losses(network(self._inputs(X[rows], template)), truth[rows])
+                losses = self._row_losses(
+                    network(self._to_input_tensor(X[rows], template)), truth[rows]
+                )
                 return (losses * importance[rows]).mean()
 
             split = hold_out(strata, self.validation_fraction, rng, groups, times)
@@ -121,12 +123,16 @@ class _MLP(base.Estimator):
         """
         return getattr(self, "numbers_", np.flatnonzero(self.scales_ != 1))
 
-    def _network(self) -> Any:
+    def _build_network(self) -> Any:
         """Build the untrained torch network, with periodic embeddings if `waves` is above 0."""
         width, *others = self.widths_
         widths = [width + self.waves * len(self._numbers), *others]
-        layers = dense_layers(widths, self.dropout, activation=self.activation)
-        return with_waves(layers, width, self._numbers, self.waves) if self.waves else layers
+        layers = build_dense_layers(widths, self.dropout, activation=self.activation)
+        return (
+            add_periodic_embeddings(layers, width, self._numbers, self.waves)
+            if self.waves
+            else layers
+        )
 
     def _learn_several(
         self, X: Any, targets: np.ndarray, sample_weight: Any, groups: Any, times: Any
@@ -148,18 +154,20 @@ class _MLP(base.Estimator):
         """
         weights, waves = [weight.astype(float) for weight in self.weights_.values()], None
         if self.waves:
-            waves, weights = unfolded(weights, self._numbers, self.means_, self.scales_)
+            waves, weights = split_periodic_weights(
+                weights, self._numbers, self.means_, self.scales_
+            )
         first, bias, *rest = weights
         first = first / self.scales_
         return [first, bias - first @ self.means_, *rest], waves
 
-    def _outputs(self, X: Any) -> np.ndarray:
+    def _compute_outputs(self, X: Any) -> np.ndarray:
         """Return the fitted network's raw outputs for `X`, computed with NumPy."""
         X, (layers, waves) = self._rows_to_score(X), self.layers()
         return forward(X, layers, self.activation, waves.of(X) if waves else 0)
 
 
-def _has_several(y: Any) -> bool:
+def _has_several_targets(y: Any) -> bool:
     """Return whether `y` has a column for each of several targets."""
     return hasattr(y, "shape") and len(y.shape) == 2 and y.shape[1] > 1
 
@@ -176,7 +184,7 @@ def standardisation(X: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     dense_columns = (
         np.flatnonzero((X != 0).sum(axis=0) > X.shape[0] / 2) if is_sparse else slice(None)
     )
-    columns = dense(X[:, dense_columns])
+    columns = to_dense(X[:, dense_columns])
     is_indicator, spread = ((columns == 0) | (columns == 1)).all(axis=0), columns.std(axis=0)
     is_number = ~is_indicator & (spread != 0)
     means[dense_columns], scales[dense_columns] = (
@@ -247,7 +255,7 @@ class MLPClassifier(base.Classifier, _MLP):
     def fit(
         self, X: Any, y: Any, groups: Any = None, times: Any = None, sample_weight: Any = None
     ) -> Self:
-        if _has_several(y):
+        if _has_several_targets(y):
             if self.class_weight:
                 raise ValueError("class_weight is for one target. With several targets, remove it.")
             X, columns = self._rows_to_fit(X), [column for _, column in pd.DataFrame(y).items()]
@@ -257,7 +265,7 @@ class MLPClassifier(base.Classifier, _MLP):
             ]
             self._learn_several(X, np.hstack(one_hot, dtype=X.dtype), sample_weight, groups, times)
             return self
-        X, codes, weights = self._begin(X, y, sample_weight)
+        X, codes, weights = self._prepare_fit(X, y, sample_weight)
         self._learn(
             X, np.eye(len(self.classes_), dtype=X.dtype)[codes], weights, codes, groups, times
         )
@@ -275,14 +283,16 @@ class MLPClassifier(base.Classifier, _MLP):
         A missing target has no class marked in its one-hot columns, so it adds no loss.
         """
         if len(widths := self._widths) == 1:
-            return self._losses(outputs, targets)
+            return self._compute_losses(outputs, targets)
         if len(set(widths)) == 1:  # Targets with equally many classes are computed together.
             shape = len(outputs), len(widths), widths[0]
-            return self._losses(outputs.view(shape), targets.view(shape)).mean(dim=1)
-        parts = map(self._losses, outputs.split(widths, dim=1), targets.split(widths, dim=1))
+            return self._compute_losses(outputs.view(shape), targets.view(shape)).mean(dim=1)
+        parts = map(
+            self._compute_losses, outputs.split(widths, dim=1), targets.split(widths, dim=1)
+        )
         return sum(parts) / len(widths)
 
-    def _losses(self, outputs: Any, targets: Any) -> Any:
+    def _compute_losses(self, outputs: Any, targets: Any) -> Any:
         """Return the cross-entropy or the squared error of logits, over the last axis (the
         classes).
         """
@@ -291,7 +301,7 @@ class MLPClassifier(base.Classifier, _MLP):
         return -(outputs.log_softmax(dim=-1) * targets).sum(dim=-1)
 
     def predict_proba(self, X: Any) -> Any:
-        outputs = np.split(self._outputs(X), np.cumsum(self._widths)[:-1], axis=1)
+        outputs = np.split(self._compute_outputs(X), np.cumsum(self._widths)[:-1], axis=1)
         parts = [softmax(logits, axis=1) for logits in outputs]
         return parts if isinstance(self.classes_, list) else parts[0]
 
@@ -363,13 +373,13 @@ class MLPRegressor(base.Regressor, _MLP):
     def fit(
         self, X: Any, y: Any, groups: Any = None, times: Any = None, sample_weight: Any = None
     ) -> Self:
-        if _has_several(y):
+        if _has_several_targets(y):
             X, y = self._rows_to_fit(X), np.asarray(y, float)
             self.center_, spread = np.nanmean(y, axis=0), np.nanstd(y, axis=0)
             self.spread_ = np.where(spread > 0, spread, 1)
             self._learn_several(X, (y - self.center_) / self.spread_, sample_weight, groups, times)
             return self
-        X, targets = self._begin(X, y)
+        X, targets = self._prepare_fit(X, y)
         if (weights := base.row_weights(sample_weight, X)) is None:
             weights = np.ones(len(targets))
         self._learn(X, targets[:, None], weights, np.zeros(len(targets)), groups, times)
@@ -386,5 +396,5 @@ class MLPRegressor(base.Regressor, _MLP):
         )
 
     def predict(self, X: Any) -> np.ndarray:
-        outputs = self._outputs(X)
-        return self._in_units(outputs if outputs.shape[1] > 1 else outputs[:, 0])
+        outputs = self._compute_outputs(X)
+        return self._restore_units(outputs if outputs.shape[1] > 1 else outputs[:, 0])

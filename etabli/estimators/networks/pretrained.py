@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from etabli.core.errors import EtabliError
-from etabli.core.feature_cache import cached
-from etabli.core.hub import loaded, sentence_vectors
+from etabli.core.feature_cache import cached_features
+from etabli.core.hub import load_pretrained, sentence_vectors
 from etabli.core.terminal import progress
 
 IMAGENET = {"image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]}
@@ -16,7 +16,7 @@ USUAL_SIDE = 224
 TEXTS_AT_ONCE = 64
 
 
-def image_network(source: str, revision: str | None, side: int | None) -> Any:
+def load_image_network(source: str, revision: str | None, side: int | None) -> Any:
     """Load a pretrained model as a network from images (pixels from 0 to 255) to vectors.
 
     The network resizes and normalises the images itself, so torchvision is not needed.
@@ -25,7 +25,7 @@ def image_network(source: str, revision: str | None, side: int | None) -> Any:
 
     from etabli.estimators.networks.modules import Pooled, Reshape, Standardise
 
-    model = loaded("AutoModel", source, revision)
+    model = load_pretrained("AutoModel", source, revision)
     if model.main_input_name != "pixel_values":
         raise EtabliError(
             f"{source} is not an image model. Set source to a model that takes images."
@@ -41,13 +41,13 @@ def image_network(source: str, revision: str | None, side: int | None) -> Any:
     preprocessing = IMAGENET | (json.loads(Path(file).read_bytes()) if file else {})
     channels, side = (
         getattr(model.config, "num_channels", 3),
-        side or _usual_side(model),
+        side or _choose_image_side(model),
     )
     mean, spread = (255 * np.array(preprocessing[key][:channels]) for key in IMAGENET)
     return nn.Sequential(Reshape((channels, side, side)), Standardise(mean, spread), Pooled(model))
 
 
-def _usual_side(model: Any) -> int:
+def _choose_image_side(model: Any) -> int:
     """Return the model's own image size, up to 224, because the time grows with its square."""
     size = getattr(model.config, "image_size", USUAL_SIDE)
     size = size if isinstance(size, int) else size[0]
@@ -66,4 +66,6 @@ def embed(texts: list[str], source: str, revision: str | None) -> np.ndarray:
             vectors.append(sentence_vectors(batch, source, revision))
         return np.asarray(np.concatenate(vectors)[np.argsort(order)])
 
-    return cached(f"{Path(source).name}@{revision}", [text.encode() for text in texts], compute)
+    return cached_features(
+        f"{Path(source).name}@{revision}", [text.encode() for text in texts], compute
+    )

@@ -14,7 +14,7 @@ from sklearn.utils import check_random_state
 from etabli.core.extras import require_extra
 from etabli.core.pickles import weights_of
 from etabli.estimators import base
-from etabli.estimators.networks.layers import dense_layers
+from etabli.estimators.networks.layers import build_dense_layers
 from etabli.estimators.networks.mlp import MLPClassifier, MLPRegressor
 from etabli.estimators.sklearn_internals import Interval
 
@@ -31,7 +31,7 @@ FEW_ROWS = 2_500
 
 
 @cache
-def noise_for(epsilon: float, delta: float, batch_share: float, steps: int) -> float:
+def find_noise_multiplier(epsilon: float, delta: float, batch_share: float, steps: int) -> float:
     """Return the smallest noise, as a multiple of `clip`, that keeps this training within ε.
 
     Raise ValueError if the privacy accountant cannot certify so small an ε.
@@ -108,7 +108,7 @@ class _Private(base.Estimator):
         (tags.classifier_tags or tags.regressor_tags).poor_score = True  # Noise hurts on few rows.
         return tags
 
-    def _randomness(self, X: np.ndarray, targets: np.ndarray) -> np.random.Generator:
+    def _derive_rng(self, X: np.ndarray, targets: np.ndarray) -> np.random.Generator:
         """Return a random generator seeded from the secret, the hyperparameters and the data.
 
         Different rows or hyperparameters must get different noise. Otherwise, subtracting one model
@@ -134,8 +134,8 @@ class _Private(base.Estimator):
 
         from etabli.estimators.networks.loop import seeded
 
-        rng, noise = self._randomness(X, targets), torch.Generator()
-        multiplier = noise_for(self.epsilon, self.delta, self.batch_share, self.steps)
+        rng, noise = self._derive_rng(X, targets), torch.Generator()
+        multiplier = find_noise_multiplier(self.epsilon, self.delta, self.batch_share, self.steps)
         rate = self.learning_rate or (0.02 * min(len(X) / FEW_ROWS, 1) if self.hidden else 0.3)
         # Every batch includes an extra row of zeros, which adds no loss, so that none is empty.
         inputs, truth = (
@@ -145,7 +145,7 @@ class _Private(base.Estimator):
         self.means_, self.scales_ = np.zeros(X.shape[1]), np.ones(X.shape[1])
         accountant = create_accountant(ACCOUNTANT)
         with seeded(check_random_state(self.random_state).randint(2**31 - 1)):
-            network = dense_layers(self.widths_)
+            network = build_dense_layers(self.widths_)
         # The ignored warnings are about the backward hooks on the first layer.
         with seeded(0), warnings.catch_warnings(action="ignore"):
             clipped = Clipped(network, max_grad_norm=self.clip, loss_reduction="sum")
@@ -212,7 +212,7 @@ class PrivateClassifier(_Private, MLPClassifier):
     """
 
     def fit(self, X: Any, y: Any) -> Self:  # type: ignore[override]
-        X, codes, _ = self._begin(X, y)
+        X, codes, _ = self._prepare_fit(X, y)
         self._learn_privately(X, np.eye(len(self.classes_))[codes], self._row_losses)
         return self
 

@@ -10,9 +10,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from etabli.core import hub, layout
-from etabli.core.custom_code import in_study
+from etabli.core.custom_code import path_in_study
 from etabli.core.errors import EtabliError, listing
-from etabli.core.feature_cache import cached
+from etabli.core.feature_cache import cached_features
 from etabli.core.files import read_json
 from etabli.core.pickles import load
 from etabli.estimators import base
@@ -146,24 +146,24 @@ class TransferClassifier(vision.VisionClassifier):
                 "model's folder, or a model on Hugging Face."
             )
         super()._validate_params()
-        if not (in_study(self.source) / layout.SELECTION).exists():
+        if not (path_in_study(self.source) / layout.SELECTION).exists():
             hub.require_transformers()
 
     def check_source(self) -> None:
         """Raise EtabliError unless the source is a folder in custom/ or is pinned to a commit."""
         hub.check_source(str(self.source), self.revision)
 
-    def _location(self) -> str:
+    def _locate_source(self) -> str:
         """Return the source's local path, or its name on Hugging Face."""
-        return hub.location(str(self.source))
+        return hub.resolve_source(str(self.source))
 
-    def _study_network(self) -> CNNClassifier | None:
+    def _load_study_cnn(self) -> CNNClassifier | None:
         """Load the fitted CNN of the source study, or return None if the source is not a study.
 
         Raise EtabliError if the study has no such CNN, or if its inputs have another number of
         dimensions.
         """
-        study = Path(self._location())
+        study = Path(self._locate_source())
         if not (study / layout.SELECTION).exists():
             return None
         selection = read_json(study / layout.SELECTION)
@@ -183,15 +183,15 @@ class TransferClassifier(vision.VisionClassifier):
             )
         return cnn
 
-    def _body(self) -> Any:
+    def _load_feature_extractor(self) -> Any:
         """Load the source's feature extractor, as a torch network that resizes its own inputs."""
         from torch import nn
 
         from etabli.estimators.networks.modules import Reshape
 
-        if cnn := self._study_network():
+        if cnn := self._load_study_cnn():
             return nn.Sequential(Reshape(cnn.shape_), cnn.restored()[0])
-        return pretrained.image_network(self._location(), self.revision, self.side)
+        return pretrained.load_image_network(self._locate_source(), self.revision, self.side)
 
     def features(self, X: Any) -> np.ndarray:
         """Return the features that the frozen source extracts from each row, using the cache.
@@ -201,13 +201,15 @@ class TransferClassifier(vision.VisionClassifier):
         if isinstance(X, pd.DataFrame):
             texts = X.select_dtypes("str").fillna("")
             vectors = [
-                pretrained.embed(texts[name].tolist(), self._location(), self.revision)
+                pretrained.embed(texts[name].tolist(), self._locate_source(), self.revision)
                 for name in texts
             ]
             return np.hstack([X.drop(columns=list(texts)).to_numpy(np.float32), *vectors])
         name = str([self.source, self.source_model, self.revision, self.side])
-        return cached(
-            name, [row.tobytes() for row in X], lambda new: self._through(self._body(), X[new])
+        return cached_features(
+            name,
+            [row.tobytes() for row in X],
+            lambda new: self._through(self._load_feature_extractor(), X[new]),
         )
 
     def precompute(self, X: Any) -> None:
@@ -219,7 +221,7 @@ class TransferClassifier(vision.VisionClassifier):
         self, X: Any, y: Any, groups: Any = None, times: Any = None, sample_weight: Any = None
     ) -> Self:
         check_parameters(self)
-        features, codes, weights = self._begin(self.features(X), y, sample_weight)
+        features, codes, weights = self._prepare_fit(self.features(X), y, sample_weight)
         self.head_ = make_pipeline(StandardScaler(), LogisticRegression(C=self.C, max_iter=2000))
         # Adding the mean variance keeps a nearly constant feature from being greatly magnified.
         scaler = self.head_[0].fit(features)
@@ -233,7 +235,7 @@ class TransferClassifier(vision.VisionClassifier):
             )
         return self._learn(X, codes, weights, groups, times)
 
-    def _network(self) -> Any:
+    def _build_network(self) -> Any:
         """Build the network to fine-tune: the source, then a layer copied from the regression."""
         import torch
 
@@ -244,7 +246,7 @@ class TransferClassifier(vision.VisionClassifier):
             slopes, bias = np.vstack([0 * slopes, slopes]), np.append(0, bias)
         head = torch.nn.Linear(*slopes.shape[::-1])
         head.load_state_dict({"weight": torch.tensor(slopes), "bias": torch.tensor(bias)})
-        body = self._body()
+        body = self._load_feature_extractor()
         # The source stays in evaluation mode, which turns dropout off and keeps its batch
         # statistics. A few rows would estimate those badly.
         body.train = lambda mode=True: torch.nn.Module.train(body, False)

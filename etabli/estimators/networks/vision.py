@@ -46,11 +46,11 @@ class VisionClassifier(base.Classifier):
         if not set(self.augment) <= {"shift", "flip"}:
             raise ValueError("augment must be a list that holds only shift, flip or both.")
 
-    def _network(self) -> Any:
+    def _build_network(self) -> Any:
         """Build the torch network that is to be trained."""
         raise NotImplementedError
 
-    def _batch(self, X: np.ndarray, device: Any) -> Any:
+    def _to_batch_tensor(self, X: np.ndarray, device: Any) -> Any:
         """Convert flat rows to a float tensor on the device, with `input_shape` for each row."""
         import torch
 
@@ -67,7 +67,7 @@ class VisionClassifier(base.Classifier):
 
         rng, device = check_random_state(self.random_state), loop.find_device(self.device)
         with loop.seeded(rng.randint(2**31 - 1), self.threads):
-            network = self._network().to(device)
+            network = self._build_network().to(device)
             targets = torch.from_numpy(codes).to(device)
             importance = torch.from_numpy(weights / weights.mean()).float().to(device)
 
@@ -75,7 +75,7 @@ class VisionClassifier(base.Classifier):
                 """Return the weighted mean cross-entropy of these rows, augmented if it is
                 training.
                 """
-                batch = self._batch(X[rows], device)
+                batch = self._to_batch_tensor(X[rows], device)
                 batch = augmented(batch, self.augment) if network.training else batch
                 losses = torch.nn.functional.cross_entropy(
                     network(batch), targets[rows], reduction="none"
@@ -83,7 +83,7 @@ class VisionClassifier(base.Classifier):
                 return (losses * importance[rows]).mean()
 
             split = hold_out(codes, self.validation_fraction, rng, groups, times)
-            schedule = loop.annealed_schedule_of(self, len(split[0]))
+            schedule = loop.build_annealed_schedule(self, len(split[0]))
             self.loss_curve_ = loop.train_and_stop_early(
                 network, compute_loss, split, schedule, times
             )
@@ -97,7 +97,7 @@ class VisionClassifier(base.Classifier):
         import torch
 
         with torch.random.fork_rng(devices=[]):
-            network = self._network()
+            network = self._build_network()
         network.load_state_dict(
             {name: torch.tensor(weight) for name, weight in self.weights_.items()}
         )
@@ -119,7 +119,7 @@ class VisionClassifier(base.Classifier):
                 X[start : start + BATCH_TO_PREDICT] for start in range(0, len(X), BATCH_TO_PREDICT)
             )
             return np.concatenate(
-                [network(self._batch(batch, device)).cpu().numpy() for batch in batches]
+                [network(self._to_batch_tensor(batch, device)).cpu().numpy() for batch in batches]
             )
 
     def predict_proba(self, X: Any) -> np.ndarray:

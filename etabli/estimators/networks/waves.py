@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from etabli.data.matrices import dense
+from etabli.data.matrices import to_dense
 
 # The standard deviation of the initial frequencies (for standardised inputs), and the amplitude of
 # each sine.
@@ -27,11 +27,11 @@ class Waves(NamedTuple):
 
     def of(self, X: Any) -> np.ndarray:
         """Return what each row's sines add to the first layer's output, before its activation."""
-        sines = np.sin(dense(X[:, self.columns])[:, :, None] * self.frequencies + self.phases)
+        sines = np.sin(to_dense(X[:, self.columns])[:, :, None] * self.frequencies + self.phases)
         return np.asarray(sines.reshape(len(sines), -1) @ self.matrix)
 
 
-def with_waves(layers: Any, width: int, columns: np.ndarray, count: int) -> Any:
+def add_periodic_embeddings(layers: Any, width: int, columns: np.ndarray, count: int) -> Any:
     """Return a torch module that adds periodic embeddings to its inputs and then runs `layers`.
 
     `layers` must take `width` inputs, plus `count` more for each of `columns`.
@@ -58,7 +58,7 @@ def with_waves(layers: Any, width: int, columns: np.ndarray, count: int) -> Any:
     return Network()
 
 
-def unfolded(
+def split_periodic_weights(
     weights: list[np.ndarray], columns: np.ndarray, means: np.ndarray, spreads: np.ndarray
 ) -> tuple[Waves, list[np.ndarray]]:
     """Split a trained network's weights into periodic embeddings and plain dense layers.

@@ -54,7 +54,7 @@ class Kind:
         return self.defaults | self.task_defaults.get(task, {})
 
 
-def _both(module: str, stem: str) -> dict[str, str]:
+def _supervised_paths(module: str, stem: str) -> dict[str, str]:
     """Return the import paths of `<stem>Classifier` and `<stem>Regressor`, by task."""
     return {
         "classification": f"{module}.{stem}Classifier",
@@ -62,38 +62,40 @@ def _both(module: str, stem: str) -> dict[str, str]:
     }
 
 
-def _agent(name: str) -> dict[str, str]:
+def _agent_path(name: str) -> dict[str, str]:
     """Return the `estimators` of a kind that is a reinforcement learning agent."""
     return {"reinforcement": f"{OURS}.{name}"}
 
 
-def _forecaster(name: str) -> dict[str, str]:
+def _forecaster_path(name: str) -> dict[str, str]:
     """Return the `estimators` of a kind that is a forecaster."""
     return {"forecasting": f"{OURS}.{name}"}
 
 
-def _statistical(summary: str, name: str) -> Kind:
+def _make_statistical_kind(summary: str, name: str) -> Kind:
     """Return the kind for a forecaster that is based on statsforecast."""
     return Kind(
         summary,
-        _forecaster(f"{name}Forecaster"),
+        _forecaster_path(f"{name}Forecaster"),
         libraries=("statsforecast",),
         imports=("statsforecast.models",),
         extra=("forecasting", "statsforecast"),
     )
 
 
-def _log(low: float, high: float) -> Range:
+def _log_range(low: float, high: float) -> Range:
     """Return a search range on a logarithmic scale."""
     return Range(low=low, high=high, log=True)
 
 
-PRIVATE = _both(OURS, "Private")  # these replace a kind's estimators when `privacy` is set
+PRIVATE = _supervised_paths(
+    OURS, "Private"
+)  # these replace a kind's estimators when `privacy` is set
 TORCH = ("etabli.estimators.networks.loop",)
 MANY_NEIGHBOURS = 50_000
 
 FOREST_SPACE: SearchSpace = {
-    "min_samples_leaf": _log(1, 30),
+    "min_samples_leaf": _log_range(1, 30),
     "max_features": Range(low=0.05, high=1.0),
 }
 
@@ -101,15 +103,15 @@ CLUSTER_SPACE: SearchSpace = {"n_clusters": Range(low=2, high=10)}
 
 TABLE_DEFAULTS = {"steps": 300_000, "gamma": 0.99, "learning_rate": 0.3, "final_epsilon": 0.05}
 TABLE_SPACE: SearchSpace = {
-    "learning_rate": _log(0.03, 1.0),
-    "final_epsilon": _log(0.005, 0.2),
+    "learning_rate": _log_range(0.03, 1.0),
+    "final_epsilon": _log_range(0.005, 0.2),
     "exploring_share": Range(low=0.1, high=0.9),
 }
 
 CATALOGUE: dict[str, Kind] = {
     "baseline": Kind(
         "Predicts the most frequent class, the mean or the last season; others should beat it",
-        _both("sklearn.dummy", "Dummy") | _forecaster("LastSeason"),
+        _supervised_paths("sklearn.dummy", "Dummy") | _forecaster_path("LastSeason"),
         is_baseline=True,
         fit_seconds=work.no_seconds,
     ),
@@ -118,25 +120,25 @@ CATALOGUE: dict[str, Kind] = {
         "A linear model that predicts the probability of each class",
         {"classification": "sklearn.linear_model.LogisticRegression"},
         {"C": 10.0, "max_iter": 2000},
-        {"C": _log(0.01, 1000.0)},
+        {"C": _log_range(0.01, 1000.0)},
         may_be_private=True,
-        fit_seconds=work.line_seconds,
+        fit_seconds=work.linear_model_seconds,
         suits_reweighting=True,
     ),
     "linear_regression": Kind(
         "Ridge regression: least squares, with a small penalty that keeps the coefficients stable",
-        {"regression": "sklearn.linear_model.Ridge"} | _forecaster("LinearForecaster"),
+        {"regression": "sklearn.linear_model.Ridge"} | _forecaster_path("LinearForecaster"),
         {"alpha": 0.1},
-        {"alpha": _log(0.0001, 100.0)},
+        {"alpha": _log_range(0.0001, 100.0)},
         {"forecasting": {"alpha": 30.0}},
         may_be_private=True,
-        fit_seconds=work.line_seconds,
+        fit_seconds=work.linear_model_seconds,
     ),
     "knn": Kind(
         "k-nearest neighbours: predicts the vote or the mean of the most similar training rows",
-        _both("sklearn.neighbors", "KNeighbors"),
+        _supervised_paths("sklearn.neighbors", "KNeighbors"),
         {"n_neighbors": 5},
-        {"n_neighbors": _log(1, 50), "weights": ["uniform", "distance"]},
+        {"n_neighbors": _log_range(1, 50), "weights": ["uniform", "distance"]},
         learns_several="without gaps",
         quadratic_from=MANY_NEIGHBOURS,
         holds_rows=True,
@@ -144,9 +146,9 @@ CATALOGUE: dict[str, Kind] = {
     ),
     "svm": Kind(
         "Support vector machine; with more rows than max_exact_rows, the kernel is approximated",
-        _both(OURS, "SupportVector"),
+        _supervised_paths(OURS, "SupportVector"),
         {"C": 3.0, "kernel": "rbf", "gamma": "scale", "max_exact_rows": 5000},
-        {"C": _log(0.1, 100.0), "gamma": _log(0.003, 10.0)},
+        {"C": _log_range(0.1, 100.0), "gamma": _log_range(0.003, 10.0)},
         holds_rows=True,
         fit_seconds=work.support_vectors_seconds,
     ),
@@ -155,51 +157,51 @@ CATALOGUE: dict[str, Kind] = {
         {"classification": f"{OURS}.MixedNaiveBayes"},
         {"alpha": 1.0, "word_alpha": 0.1},
         {
-            "alpha": _log(0.01, 10.0),
-            "word_alpha": _log(0.01, 1.0),
-            "var_smoothing": _log(1e-6, 1.0),
+            "alpha": _log_range(0.01, 10.0),
+            "word_alpha": _log_range(0.01, 1.0),
+            "var_smoothing": _log_range(1e-6, 1.0),
         },
         fit_seconds=work.no_seconds,
     ),
     "decision_tree": Kind(
         "A single decision tree, which splits the rows on one feature at a time",
-        _both("sklearn.tree", "DecisionTree"),
+        _supervised_paths("sklearn.tree", "DecisionTree"),
         {"max_depth": 10, "min_samples_leaf": 5},
-        {"max_depth": Range(low=2, high=20), "min_samples_leaf": _log(1, 50)},
+        {"max_depth": Range(low=2, high=20), "min_samples_leaf": _log_range(1, 50)},
         fit_seconds=work.tree_seconds,
     ),
     "random_forest": Kind(
         "The average of many decision trees, each trained on a bootstrap sample of the rows",
-        _both("sklearn.ensemble", "RandomForest"),
+        _supervised_paths("sklearn.ensemble", "RandomForest"),
         {"n_estimators": 200, "min_samples_leaf": 2},
         FOREST_SPACE,
         {"regression": {"max_features": 0.4}},
         prefers_few_features=True,
         learns_several="without gaps",
         fit_seconds=work.forest_seconds,
-        at_pace=work.forest_at_pace,
+        at_pace=work.scale_forest_work,
     ),
     "extra_trees": Kind(
         "The average of many decision trees whose split points are drawn at random",
-        _both("sklearn.ensemble", "ExtraTrees"),
+        _supervised_paths("sklearn.ensemble", "ExtraTrees"),
         {"n_estimators": 200, "min_samples_leaf": 2},
         FOREST_SPACE,
         {"regression": {"max_features": 0.6}},
         prefers_few_features=True,
         learns_several="without gaps",
         fit_seconds=work.forest_seconds,
-        at_pace=work.forest_at_pace,
+        at_pace=work.scale_forest_work,
     ),
     "gradient_boosting": Kind(
         "LightGBM: a sequence of trees, each of which corrects the errors of those before it",
-        _both(OURS, "Boosting") | _forecaster("BoostingForecaster"),
+        _supervised_paths(OURS, "Boosting") | _forecaster_path("BoostingForecaster"),
         {"n_estimators": 2000, "learning_rate": 0.05, "num_leaves": 16},
         {
-            "learning_rate": _log(0.02, 0.2),
-            "num_leaves": _log(4, 64),
-            "min_child_samples": _log(2, 60),
+            "learning_rate": _log_range(0.02, 0.2),
+            "num_leaves": _log_range(4, 64),
+            "min_child_samples": _log_range(2, 60),
             "colsample_bytree": Range(low=0.2, high=1.0),
-            "reg_lambda": _log(0.001, 30.0),
+            "reg_lambda": _log_range(0.001, 30.0),
         },
         {"forecasting": {"n_estimators": 400, "num_leaves": 63}},
         bagged_in=("classification", "regression"),
@@ -207,19 +209,19 @@ CATALOGUE: dict[str, Kind] = {
         libraries=("lightgbm",),
         imports=("lightgbm",),
         fit_seconds=work.boosting_seconds,
-        at_pace=work.boosting_at_pace,
+        at_pace=work.scale_boosting_work,
         gains_from_search=True,
         suits_reweighting=True,
     ),
     "mlp": Kind(
         "Multilayer perceptron: a neural network of dense layers in PyTorch, with early stopping",
-        _both(OURS, "MLP"),
+        _supervised_paths(OURS, "MLP"),
         {"hidden": [128, 64], "optimizer": "adam", "learning_rate": 0.003, "epochs": 200},
         {
             "hidden": [[32], [128], [128, 64], [256, 128]],
-            "learning_rate": _log(0.0003, 0.02),
+            "learning_rate": _log_range(0.0003, 0.02),
             "dropout": Range(low=0.0, high=0.5),
-            "weight_decay": _log(0.0001, 1.0),
+            "weight_decay": _log_range(0.0001, 1.0),
         },
         {"classification": {"loss": "cross_entropy"}, "regression": {"loss": "mse"}},
         learns_several="with gaps",
@@ -228,7 +230,7 @@ CATALOGUE: dict[str, Kind] = {
         bagged_in=("classification", "regression"),
         imports=TORCH,
         fit_seconds=work.network_seconds,
-        at_pace=work.network_at_pace,
+        at_pace=work.scale_network_work,
         gains_from_search=True,
     ),
     "cnn": Kind(
@@ -237,7 +239,7 @@ CATALOGUE: dict[str, Kind] = {
         {"channels": [32, 64], "hidden": [128], "learning_rate": 0.003, "augment": []},
         {
             "channels": [[16, 32], [32, 64], [32, 64, 128]],
-            "learning_rate": _log(0.0005, 0.01),
+            "learning_rate": _log_range(0.0005, 0.01),
             "dropout": Range(low=0.0, high=0.5),
         },
         needs=("array",),
@@ -249,7 +251,7 @@ CATALOGUE: dict[str, Kind] = {
         "Transfer learning from the cnn of another study, or from a pretrained image or text model",
         {"classification": f"{OURS}.TransferClassifier"},
         {"frozen": True},
-        {"C": _log(0.01, 100.0)},
+        {"C": _log_range(0.01, 100.0)},
         needs=("array", "text"),
         libraries=("torch", "transformers"),
         imports=TORCH,
@@ -257,12 +259,12 @@ CATALOGUE: dict[str, Kind] = {
     ),
     "gnn": Kind(
         "Graph neural network, for graphs, trees, molecules or the nodes of one large graph",
-        _both(OURS, "GNN"),
+        _supervised_paths(OURS, "GNN"),
         {"hidden": 64, "learning_rate": 0.003, "epochs": 200},
         {
             "hidden": [32, 64, 128],
             "layers": Range(low=1, high=5),
-            "learning_rate": _log(0.0005, 0.01),
+            "learning_rate": _log_range(0.0005, 0.01),
             "dropout": Range(low=0.0, high=0.6),
         },
         needs=("graph", "tree", "molecule", "node"),
@@ -274,13 +276,13 @@ CATALOGUE: dict[str, Kind] = {
         "Logistic regression that also trains on its own confident predictions for unlabelled rows",
         {"classification": f"{OURS}.SelfTrainingLogistic"},
         {"C": 10.0, "threshold": 0.8},
-        {"C": _log(0.1, 100.0), "threshold": Range(low=0.5, high=0.99)},
+        {"C": _log_range(0.1, 100.0), "threshold": Range(low=0.5, high=0.99)},
     ),
     "label_spreading": Kind(
         "Semi-supervised: spreads the known labels to neighbouring rows, including unlabelled ones",
         {"classification": f"{OURS}.LabelSpreadingClassifier"},
         {"n_neighbors": 7, "alpha": 0.9},
-        {"n_neighbors": _log(3, 30), "alpha": Range(low=0.1, high=0.99)},
+        {"n_neighbors": _log_range(3, 30), "alpha": Range(low=0.1, high=0.99)},
         quadratic_from=MANY_NEIGHBOURS,
         holds_rows=True,
     ),
@@ -297,19 +299,19 @@ CATALOGUE: dict[str, Kind] = {
         dict.fromkeys(["classification", "regression", "forecasting"], ""),
         {"rounds": 100},
     ),
-    "ets": _statistical(
+    "ets": _make_statistical_kind(
         "Exponential smoothing of the level, trend and seasonality of each series", "ETS"
     ),
-    "theta": _statistical(
+    "theta": _make_statistical_kind(
         "Theta method: the smoothed level of each series, plus half its long-term trend", "Theta"
     ),
-    "arima": _statistical(
+    "arima": _make_statistical_kind(
         "ARIMA: forecasts each series from its own past values and errors; slow on many series",
         "ARIMA",
     ),
     "pretrained": Kind(
         "Chronos: a neural network for forecasting that was pretrained on many other time series",
-        _forecaster("PretrainedForecaster"),
+        _forecaster_path("PretrainedForecaster"),
         {"source": "amazon/chronos-bolt-tiny"},
         libraries=("torch", "transformers", "chronos-forecasting"),
         imports=TORCH,
@@ -361,7 +363,7 @@ CATALOGUE: dict[str, Kind] = {
         "A neural network that compresses and reconstructs each row; anomalies reconstruct badly",
         dict.fromkeys(["anomaly", "reduction"], f"{OURS}.Autoencoder"),
         {"n_components": 2, "learning_rate": 0.003},
-        {"hidden": [[32], [128, 64], [256, 128, 32]], "learning_rate": _log(0.0003, 0.02)},
+        {"hidden": [[32], [128, 64], [256, 128, 32]], "learning_rate": _log_range(0.0003, 0.02)},
         # A detector must not learn to reconstruct anomalies, so it is small and trains briefly.
         {
             "anomaly": {"hidden": [16], "epochs": 20},
@@ -389,39 +391,43 @@ CATALOGUE: dict[str, Kind] = {
     ),
     "random": Kind(
         "Chooses its actions at random; other agents should beat it",
-        _agent("RandomAgent"),
+        _agent_path("RandomAgent"),
         is_baseline=True,
     ),
     "monte_carlo": Kind(
         "First-visit Monte Carlo control: learns a table of action values from complete episodes",
-        _agent("MonteCarlo"),
+        _agent_path("MonteCarlo"),
         {"steps": 500_000, "gamma": 0.99, "learning_rate": 0.02, "final_learning_rate": 0.002},
-        TABLE_SPACE | {"learning_rate": _log(0.003, 0.2)},
+        TABLE_SPACE | {"learning_rate": _log_range(0.003, 0.2)},
     ),
     "q_learning": Kind(
         "Tabular Q-learning (off-policy): learns the best policy's action values while it explores",
-        _agent("QLearning"),
+        _agent_path("QLearning"),
         TABLE_DEFAULTS,
         TABLE_SPACE,
     ),
     "sarsa": Kind(
         "Tabular SARSA (on-policy): learns its own policy's action values, including exploration",
-        _agent("Sarsa"),
+        _agent_path("Sarsa"),
         TABLE_DEFAULTS,
         TABLE_SPACE,
     ),
     "dqn": Kind(
         "Deep Q-network: Q-learning with a neural network, a replay buffer and a target network",
-        _agent("DQN"),
+        _agent_path("DQN"),
         {"steps": 60_000, "gamma": 0.99, "hidden": [128, 128], "learning_rate": 0.002},
-        {"learning_rate": _log(0.0002, 0.005), "target_every": _log(50, 2000)},
+        {"learning_rate": _log_range(0.0002, 0.005), "target_every": _log_range(50, 2000)},
         imports=TORCH,
     ),
     "a3c": Kind(
         "Advantage actor-critic: several workers update a shared policy and value function",
-        _agent("A3C"),
+        _agent_path("A3C"),
         {"steps": 150_000, "gamma": 0.99, "learning_rate": 0.001, "asynchronous": False},
-        {"learning_rate": _log(0.0002, 0.005), "n_steps": _log(5, 50), "entropy": _log(0.001, 0.1)},
+        {
+            "learning_rate": _log_range(0.0002, 0.005),
+            "n_steps": _log_range(5, 50),
+            "entropy": _log_range(0.001, 0.1),
+        },
         imports=TORCH,
     ),
 }

@@ -10,7 +10,7 @@ import pandas as pd
 from etabli.core.terminal import say
 from etabli.data.dataset import Dataset
 from etabli.data.free_form import FREE_FORM
-from etabli.data.graphs.structure import STRUCTURES, structure_of
+from etabli.data.graphs.structure import STRUCTURES, get_structure
 from etabli.data.plan import Plan
 from etabli.models.catalogue import CATALOGUE, kinds_for
 from etabli.models.catalogue.work import Size
@@ -40,7 +40,7 @@ MOST_WAVY_COLUMNS = 100
 LEAST_WORTH = ("random_boosting", "extra_trees", "random_forest", "mlp")  # dropped in this order
 
 
-def supervised_kinds(dataset: Dataset, plan: Plan) -> list[str]:
+def propose_supervised_kinds(dataset: Dataset, plan: Plan) -> list[str]:
     """List the kinds to propose for classification or regression.
 
     The kinds for tables were chosen by benchmarks/defaults.py.
@@ -52,7 +52,7 @@ def supervised_kinds(dataset: Dataset, plan: Plan) -> list[str]:
         is_small = has_label.sum() <= MOST_FOLDED_ARRAYS
         kinds = ["baseline", linear, "cnn", "ensemble"] if is_small else ["baseline", "cnn"]
     else:
-        kinds = ["baseline", linear, *_nonlinear_kinds(dataset, plan), "ensemble"]
+        kinds = ["baseline", linear, *_propose_nonlinear_kinds(dataset, plan), "ensemble"]
     is_scarce = (~has_label).mean() >= UNLABELLED_SHARE and "node" not in types
     if is_scarce and len(has_label) <= MOST_SPREAD_ROWS:
         kinds[2:2] = ["self_training", "label_spreading"]
@@ -61,7 +61,7 @@ def supervised_kinds(dataset: Dataset, plan: Plan) -> list[str]:
     return [kind for kind in kinds if kind in kinds_for(plan.task) and kind not in slow]
 
 
-def _nonlinear_kinds(dataset: Dataset, plan: Plan) -> list[str]:
+def _propose_nonlinear_kinds(dataset: Dataset, plan: Plan) -> list[str]:
     """List the non-linear kinds that suit the types of the features and the number of rows."""
     types = plan.feature_types
     if "node" in types.values():
@@ -69,7 +69,7 @@ def _nonlinear_kinds(dataset: Dataset, plan: Plan) -> list[str]:
         is_wide = len(types) > MOST_BOOSTED_COLUMNS or "text" in types.values()
         return ["gnn"] if is_wide else [BOOSTING, "gnn"]
     if structures := {
-        name: structure_of(type_) for name, type_ in types.items() if type_ in STRUCTURES
+        name: get_structure(type_) for name, type_ in types.items() if type_ in STRUCTURES
     }:
         # With many sparse word features, trees are slow and naive Bayes does well.
         is_wordy = any(
@@ -80,7 +80,7 @@ def _nonlinear_kinds(dataset: Dataset, plan: Plan) -> list[str]:
     return ["random_forest", BOOSTING, "mlp", *(["extra_trees"] if is_small else [])]
 
 
-def clustering_kinds(plan: Plan) -> list[str]:
+def propose_clustering_kinds(plan: Plan) -> list[str]:
     """List the clustering kinds that suit the features."""
     types = list(plan.feature_types.values())
     if FREE_FORM.keys() & types:  # the mixtures would need every word or pattern as a column
@@ -88,7 +88,7 @@ def clustering_kinds(plan: Plan) -> list[str]:
     return [kind for kind in kinds_for(plan.task) if kind != "moments" or types[1:]]
 
 
-def forecasting_kinds(fits: int) -> list[str]:
+def propose_forecasting_kinds(fits: int) -> list[str]:
     """List the forecasting kinds to propose, given the number of single-series fits needed.
 
     ETS, Theta and ARIMA are left out if they would be too slow, or, with a printed note, if
@@ -154,7 +154,7 @@ def add_encodings(models: Models, plan: Plan, train: pd.DataFrame, most_categori
             model["encoding"] = "target"
 
 
-def fitted_to_size(
+def adjust_models_to_size(
     models: Models,
     task: str,
     size: Size,
@@ -169,9 +169,9 @@ def fitted_to_size(
     `models` may be modified too.
     """
     if size.targets == 1:
-        name, second = _second_boosting(models[BOOSTING], task)
+        name, second = _make_second_boosting(models[BOOSTING], task)
         for model in (model for key, model in models.items() if key not in named):
-            _adjust(model, task, size, seconds_of)
+            _adjust_model(model, task, size, seconds_of)
         is_wanted = seconds_of(second) <= MOST_RANDOM_SECONDS and task == "regression"
         is_wanted |= bool(is_affordable and is_affordable(models | {name: second}, 1))
         if is_wanted and BOOSTING not in named:
@@ -183,7 +183,7 @@ def fitted_to_size(
     return models
 
 
-def _second_boosting(first_model: dict[str, Any], task: str) -> tuple[str, dict[str, Any]]:
+def _make_second_boosting(first_model: dict[str, Any], task: str) -> tuple[str, dict[str, Any]]:
     """Return the name and the settings of a second boosted model.
 
     It is chosen to differ from what the first one becomes after it is adjusted to the data.
@@ -191,15 +191,15 @@ def _second_boosting(first_model: dict[str, Any], task: str) -> tuple[str, dict[
     if task == "regression":
         rate = {"learning_rate": max(first_model["params"]["learning_rate"], RANDOM_RATE)}
         return "random_boosting", first_model | {"params": first_model["params"] | RANDOM | rate}
-    return "deep_boosting", first_model | {"params": _deep(first_model["params"])}
+    return "deep_boosting", first_model | {"params": _deepen_trees(first_model["params"])}
 
 
-def _deep(params: dict[str, Any]) -> dict[str, Any]:
+def _deepen_trees(params: dict[str, Any]) -> dict[str, Any]:
     """Return boosting hyperparameters with deeper trees and a rate of at least `DEEP_RATE`."""
     return params | DEEP | {"learning_rate": max(params["learning_rate"], DEEP_RATE)}
 
 
-def _adjust(
+def _adjust_model(
     model: dict[str, Any], task: str, size: Size, seconds_of: Callable[[dict[str, Any]], float]
 ) -> None:
     """Adjust the settings of a boosted model, an MLP or a forest to the table's size, in place."""
@@ -208,7 +208,7 @@ def _adjust(
         if not is_large:
             params["max_bin"] = 255
         if task == "regression":
-            params |= _deep(params) if size.rows >= FEWEST_ROWS_FOR_DEEP else {}
+            params |= _deepen_trees(params) if size.rows >= FEWEST_ROWS_FOR_DEEP else {}
             params["linear_start"] = True
     elif model["kind"] == "mlp":
         if size.columns <= MOST_WAVY_COLUMNS and not size.letters:

@@ -40,7 +40,7 @@ def no_seconds(size: Size, params: Params) -> float:
     return 0
 
 
-def line_seconds(size: Size, params: Params) -> float:
+def linear_model_seconds(size: Size, params: Params) -> float:
     """Estimate the seconds of one fit of a linear model."""
     nanoseconds_per_cell = 90 if "C" in params else 15  # logistic regression has to iterate
     return size.rows * size.width * size.sums * nanoseconds_per_cell * NANOSECOND
@@ -105,20 +105,20 @@ def support_vectors_seconds(size: Size, params: Params) -> float:
     return float(size.rows * min(size.rows, params["max_exact_rows"]) * size.width * NANOSECOND)
 
 
-def boosting_at_pace(params: Params, pace: float) -> Params:
+def scale_boosting_work(params: Params, pace: float) -> Params:
     """Return the learning rate and number of trees that multiply boosting's work by `pace`."""
     rate = min(params["learning_rate"] / pace, max(HIGHEST_RATE, params["learning_rate"]))
     trees = params["n_estimators"] * params["learning_rate"] / rate
     return {"learning_rate": round(rate, 4), "n_estimators": max(round(trees), 1)}
 
 
-def forest_at_pace(params: Params, pace: float) -> Params:
+def scale_forest_work(params: Params, pace: float) -> Params:
     """Return the number of trees that multiplies a forest's work by `pace`."""
     trees = params["n_estimators"]
     return {"n_estimators": max(round(trees * pace), min(trees, FEWEST_TREES))}
 
 
-def network_at_pace(params: Params, pace: float) -> Params:
+def scale_network_work(params: Params, pace: float) -> Params:
     """Return the number of epochs that multiplies a neural network's work by `pace`.
 
     Because of early stopping, only a limit below the usual number of epochs saves any work.

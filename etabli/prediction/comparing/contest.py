@@ -60,7 +60,7 @@ class Contest:
     notes: list[str] = field(default_factory=list)
 
 
-def no_rows_left(
+def make_no_rows_error(
     a: Contender, b: Contender, source: str, learned: int, notes: list[str]
 ) -> EtabliError:
     """Return the error to raise when no row remains to compare the models on."""

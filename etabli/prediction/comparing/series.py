@@ -8,22 +8,22 @@ import pandas as pd
 from etabli.core.errors import EtabliError, listing
 from etabli.data.modality import NewRows
 from etabli.data.rows import Rows
-from etabli.data.series.arrangement import arranged
+from etabli.data.series.arrangement import arrange_rows
 from etabli.data.series.description import LEFT, Series
 from etabli.engine.measurements import FEWEST_COMPARED_GROUPS
-from etabli.engine.refit import labelled_rows
-from etabli.prediction.comparing.contest import Contender, Contest, no_rows_left
+from etabli.engine.refit import read_labelled_rows
+from etabli.prediction.comparing.contest import Contender, Contest, make_no_rows_error
 from etabli.prediction.forecasts import Forecast
-from etabli.prediction.pieces import name_of
+from etabli.prediction.pieces import name_source
 from etabli.prediction.stored_model import StoredModel
 from etabli.settings.sections import ReadOptions, Settings
-from etabli.tasks.forecasting.origins import WEIGHT, Origin, is_forecast_from, yardsticks
+from etabli.tasks.forecasting.origins import WEIGHT, Origin, is_forecast_from, measure_scales
 from etabli.tasks.forecasting.scored_rows import ScoredRows
 
 MOST_ORIGINS = 12
 
 
-def contest_on_series(
+def prepare_series_contest(
     a: Contender,
     b: Contender,
     here: StoredModel,
@@ -36,7 +36,7 @@ def contest_on_series(
     The origin moves back from the end by one horizon at a time. Neither model is fitted again.
     """
     series, notes = Series.of(here.plan.table), list[str]()
-    table, is_requested = _shared_rows((a, b), here, data, options, notes)
+    table, is_requested = _collect_shared_rows((a, b), here, data, options, notes)
     is_scorable = table[series.target].notna().to_numpy() & is_requested
     is_new = is_scorable & _is_unlearned(a, table, options) & _is_unlearned(b, table, options)
     learned, codes, parts, outputs = int((is_scorable & ~is_new).sum()), series.codes(table), [], []
@@ -49,7 +49,7 @@ def contest_on_series(
             for side in (a, b)
         ]
         row_details = ScoredRows.of(
-            table[is_ahead], yardsticks(inputs[0], series), series, origin
+            table[is_ahead], measure_scales(inputs[0], series), series, origin
         ).about
         parts.append(row_details.assign(series=codes[is_ahead])[kept])
         outputs.append(
@@ -59,7 +59,9 @@ def contest_on_series(
             ]
         )
     if not parts:
-        raise no_rows_left(a, b, "the test" if data is None else name_of(data), learned, notes)
+        raise make_no_rows_error(
+            a, b, "the test" if data is None else name_source(data), learned, notes
+        )
     scored = ScoredRows(np.arange(0), row_details := pd.concat(parts, ignore_index=True))
     # The bootstrap resamples whole series. With only a few series, it resamples their forecasts.
     has_many = row_details.series.nunique() >= FEWEST_COMPARED_GROUPS
@@ -73,7 +75,7 @@ def contest_on_series(
     return Contest(here.plan, rows, list(entries), learned, notes=notes)
 
 
-def _shared_rows(
+def _collect_shared_rows(
     sides: tuple[Contender, Contender],
     here: StoredModel,
     data: NewRows | None,
@@ -106,7 +108,7 @@ def _shared_rows(
                     f"{side.title} needs {listing(map(repr, absent), 5)}, which the test rows "
                     "lack. Give --data with the columns of both."
                 )
-        table = labelled_rows(here.study).sort_values(key_columns, kind="stable")
+        table = read_labelled_rows(here.study).sort_values(key_columns, kind="stable")
         is_requested = table[LEFT].to_numpy() < series.horizon
     else:
         first, second = (Forecast(side.predictor.stored, options) for side in sides)
@@ -133,7 +135,7 @@ def _is_unlearned(side: Contender, table: pd.DataFrame, options: ReadOptions) ->
             f"the rows that {side.title} learned from are not here, so they can't be left out of "
             "the comparison. In its study, `dvc checkout` restores them."
         )
-    learned = arranged(stored.history, series, options.limits)[0]
+    learned = arrange_rows(stored.history, series, options.limits)[0]
     learned = learned[learned[LEFT] >= (0 if stored.refit_rows else series.horizon)]
     both = pd.concat([learned, table])[[*series.keys, series.time]].reset_index(drop=True)
     steps = pd.Series(series.steps(both))

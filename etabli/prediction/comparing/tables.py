@@ -4,27 +4,27 @@ import numpy as np
 import pandas as pd
 
 from etabli.core import layout
-from etabli.core.errors import EtabliError, listing, located
+from etabli.core.errors import EtabliError, listing, prefix_errors
 from etabli.core.fingerprints import digest
 from etabli.data.modality import NewRows
 from etabli.data.plan import Plan, TargetColumn
 from etabli.data.schema import find_column
 from etabli.data.tables.columns.conversion import Converter
-from etabli.data.tables.columns.writing import as_written
+from etabli.data.tables.columns.writing import format_durations_and_tags
 from etabli.data.tables.later_files import conform
 from etabli.data.tables.readers.table import from_frame
-from etabli.data.tables.sql.row_expressions import with_derived
+from etabli.data.tables.sql.row_expressions import add_derived_columns
 from etabli.engine.selection import Choice
-from etabli.metrics.calibration import calibrated
+from etabli.metrics.calibration import apply_calibration
 from etabli.prediction import labelled_rows
-from etabli.prediction.comparing.contest import Contender, Contest, no_rows_left
-from etabli.prediction.pieces import name_of, pieces_of
+from etabli.prediction.comparing.contest import Contender, Contest, make_no_rows_error
+from etabli.prediction.pieces import name_source, read_pieces
 from etabli.prediction.stored_model import StoredModel
 from etabli.settings.sections import ReadOptions, Settings
 from etabli.tasks.supervised.class_target import ClassTarget
 
 
-def contest_on_rows(
+def prepare_row_contest(
     a: Contender,
     b: Contender,
     here: StoredModel,
@@ -41,7 +41,7 @@ def contest_on_rows(
             (side.predictor.stored for side in (a, b) if side.predictor.stored.has_rows), here
         )
         rows, plan, source = owner.test_rows(), owner.plan, "the test"
-        typed = [_retyped(rows, plan, side) for side in (a, b)]
+        typed = [_retype_rows(rows, plan, side) for side in (a, b)]
         is_usable, train = np.ones(len(rows), bool), owner.study / layout.TRAIN
         # This maps the digest of a model's training data to whether that data includes this test.
         includes_test = {
@@ -49,44 +49,47 @@ def contest_on_rows(
             digest([train, owner.study / layout.TEST_FEATURES]): True,
         }
     else:
-        typed = [_read(data, side, settings, options) for side in (a, b)]
-        rows, plan, source, includes_test = typed[0], a.plan, name_of(data), {}
+        typed = [_read_labelled_rows(data, side, settings, options) for side in (a, b)]
+        rows, plan, source, includes_test = typed[0], a.plan, name_source(data), {}
         if not rows.index.equals(typed[1].index):
             raise EtabliError(
                 f"{a.title} and {b.title} make different rows of {source}, so their predictions "
                 "can't be paired."
             )
         is_usable = labelled_rows.can_be_scored(rows, plan)
-        is_usable = is_usable & labelled_rows.in_scope(rows, plan, settings)
+        is_usable = is_usable & labelled_rows.mask_rows_in_scope(rows, plan, settings)
     is_learned, notes = np.zeros(len(rows), bool), list[str]()
     for side, side_rows in zip((a, b), typed, strict=True):
-        is_learned |= is_usable & _learned(side, side_rows, includes_test, notes)
+        is_learned |= is_usable & _mask_learned_rows(side, side_rows, includes_test, notes)
     kept = is_usable & ~is_learned
     if not kept.any():
-        raise no_rows_left(a, b, source, int(is_learned.sum()), notes)
-    plan = _shared_plan(here.selection.plan, (a, b), plan)
-    test = labelled_rows.with_roles(rows[kept], plan)
+        raise make_no_rows_error(a, b, source, int(is_learned.sum()), notes)
+    plan = _make_shared_plan(here.selection.plan, (a, b), plan)
+    test = labelled_rows.make_scoring_rows(rows[kept], plan)
     entries = [
-        _answers(side, side_rows[kept], plan) for side, side_rows in zip((a, b), typed, strict=True)
+        _predict_shared_targets(side, side_rows[kept], plan)
+        for side, side_rows in zip((a, b), typed, strict=True)
     ]
-    notes += labelled_rows.notes_on(test, plan)
+    notes += labelled_rows.list_scoring_notes(test, plan)
     if any(len(side.plan.targets) > len(plan.targets) for side in (a, b)):
         notes.append(f"They are compared on the {len(plan.targets)} tags that both know.")
     return Contest(plan, test, entries, int(is_learned.sum()), int((~is_usable).sum()), notes)
 
 
-def _read(data: NewRows, side: Contender, settings: Settings, options: ReadOptions) -> pd.DataFrame:
+def _read_labelled_rows(
+    data: NewRows, side: Contender, settings: Settings, options: ReadOptions
+) -> pd.DataFrame:
     """Read all of `data` with one model's column types. Refuse it if it has no target column."""
-    also = [*labelled_rows.columns_for_scores(side.plan, settings), *side.key_columns]
-    rows = pd.concat(piece.rows for piece in pieces_of(side.predictor, data, options, also))
+    also = [*labelled_rows.list_scoring_columns(side.plan, settings), *side.key_columns]
+    rows = pd.concat(piece.rows for piece in read_pieces(side.predictor, data, options, also))
     if not labelled_rows.has_a_target(rows, side.plan):
         raise EtabliError(
-            f"{name_of(data)} has no {side.plan.table.targets[0]!r} to score against."
+            f"{name_source(data)} has no {side.plan.table.targets[0]!r} to score against."
         )
     return rows
 
 
-def _retyped(rows: pd.DataFrame, rows_plan: Plan, side: Contender) -> pd.DataFrame:
+def _retype_rows(rows: pd.DataFrame, rows_plan: Plan, side: Contender) -> pd.DataFrame:
     """Convert rows that were typed by another plan to the names and types that this model uses.
 
     Raise an error if they lack a column that it needs, or have another unit or shape.
@@ -94,7 +97,7 @@ def _retyped(rows: pd.DataFrame, rows_plan: Plan, side: Contender) -> pd.DataFra
     schema, present = side.plan.table, list(rows)
     matches = {n: find_column(n, present) for n in [*side.plan.inputs, *side.key_columns]}
     if schema.network:  # both models get the graph of the test rows, which may have grown
-        matches |= _linking(side, rows_plan)
+        matches |= _match_node_columns(side, rows_plan)
     if absent := [name for name in side.plan.inputs if not matches[name]]:
         raise EtabliError(
             f"{side.title} needs {listing(map(repr, absent), 5)}, which the test rows lack. "
@@ -117,17 +120,19 @@ def _retyped(rows: pd.DataFrame, rows_plan: Plan, side: Contender) -> pd.DataFra
     typed = pd.DataFrame({name: rows[row_column].array for name, row_column in names.items()})
     for indicator, source in schema.indicators.items():
         if source in typed:
-            typed[indicator] = _indicator(indicator, source, rows, typed, side)
+            typed[indicator] = _compute_indicator(indicator, source, rows, typed, side)
     if retyped_names:
-        written = as_written(rows[[names[name] for name in retyped_names]], rows_plan.table)
-        with located(side.title):
+        written = format_durations_and_tags(
+            rows[[names[name] for name in retyped_names]], rows_plan.table
+        )
+        with prefix_errors(side.title):
             table = from_frame(written.set_axis(retyped_names, axis=1))
             converted, _ = conform(table, schema, retyped_names, ReadOptions(), side.plan.ranges)
         typed = typed.assign(**{name: converted[name].array for name in retyped_names})
-    return with_derived(typed, schema, side.plan.features)
+    return add_derived_columns(typed, schema, side.plan.features)
 
 
-def _indicator(
+def _compute_indicator(
     name: str, source: str, rows: pd.DataFrame, typed: pd.DataFrame, side: Contender
 ) -> np.ndarray:
     """Return the 0/1 column that marks a missing-value code in the column `source`.
@@ -144,7 +149,7 @@ def _indicator(
     return is_code * 1.0
 
 
-def _linking(side: Contender, rows_plan: Plan) -> dict[str, str | None]:
+def _match_node_columns(side: Contender, rows_plan: Plan) -> dict[str, str | None]:
     """Map this model's node column to that of the other plan. Refuse an incompatible graph."""
     side_column, rows_column = (
         {type_: name for name, type_ in plan.feature_types.items()}.get("node")
@@ -157,7 +162,7 @@ def _linking(side: Contender, rows_plan: Plan) -> dict[str, str | None]:
     return {str(side_column): rows_column}
 
 
-def _learned(
+def _mask_learned_rows(
     side: Contender, rows: pd.DataFrame, includes_test: dict[str, bool], notes: list[str]
 ) -> np.ndarray:
     """Mask the rows that this model was trained on, and the other rows of their groups.
@@ -186,13 +191,13 @@ def _learned(
     return np.asarray(is_learned | in_group)
 
 
-def _index_of(name: str, plan: Plan) -> int | None:
+def _find_target_index(name: str, plan: Plan) -> int | None:
     """Return the position of the named target in the plan, or None if it has no such target."""
     names = [target.name for target in plan.targets]
     return names.index(match) if (match := find_column(name, names)) else None
 
 
-def _shared_plan(study: Plan, sides: tuple[Contender, ...], plan: Plan) -> Plan:
+def _make_shared_plan(study: Plan, sides: tuple[Contender, ...], plan: Plan) -> Plan:
     """Return the rows' plan, with only the targets that the study and both models have.
 
     Each target has the study's classes and positive class, followed by any classes that a model
@@ -201,13 +206,17 @@ def _shared_plan(study: Plan, sides: tuple[Contender, ...], plan: Plan) -> Plan:
     targets = []
     for target in plan.targets:
         plans = [study, *(side.plan for side in sides)]
-        matches = [p.targets[n] for p in plans if (n := _index_of(target.name, p)) is not None]
+        matches = [
+            p.targets[n] for p in plans if (n := _find_target_index(target.name, p)) is not None
+        ]
         if len(matches) < len(plans):  # one of the plans does not have this tag
             continue
         classes = list(matches[0].classes)
         for column, column_plan in zip(matches, plans, strict=True):
             classes += [
-                label for label in _classes_of(column, column_plan, classes) if label not in classes
+                label
+                for label in _respell_classes(column, column_plan, classes)
+                if label not in classes
             ]
         positive = matches[0].positive if len(classes) == 2 else None
         targets.append(TargetColumn(name=target.name, classes=classes, positive=positive))
@@ -218,22 +227,26 @@ def _shared_plan(study: Plan, sides: tuple[Contender, ...], plan: Plan) -> Plan:
     return plan.model_copy(update={"targets": targets})
 
 
-def _classes_of(column: TargetColumn, plan: Plan, classes: list[str]) -> list[str]:
+def _respell_classes(column: TargetColumn, plan: Plan, classes: list[str]) -> list[str]:
     """Return the classes of a target, each spelt as in `classes` if it matches one of them."""
-    return list(labelled_rows.as_classes(pd.Series(column.classes, dtype="str"), classes, plan))
+    return list(
+        labelled_rows.respell_as_classes(pd.Series(column.classes, dtype="str"), classes, plan)
+    )
 
 
-def _answers(side: Contender, rows: pd.DataFrame, shared: Plan) -> tuple[Choice, np.ndarray]:
+def _predict_shared_targets(
+    side: Contender, rows: pd.DataFrame, shared: Plan
+) -> tuple[Choice, np.ndarray]:
     """Return a model's thresholds and calibrated outputs, for the shared targets and classes."""
     stored, choices, parts = side.predictor.stored, [], []
     all_outputs = stored.outputs(rows[side.plan.features])
     for column in shared.targets:
-        index = _index_of(column.name, side.plan) or 0
+        index = _find_target_index(column.name, side.plan) or 0
         side_target, choice = side.plan.targets[index], stored.choice.of_target(index)
         outputs, threshold = all_outputs[side.plan.outputs_of(index)], choice.threshold
         if column.classes:
-            side_classes = _classes_of(side_target, side.plan, column.classes)
-            outputs = calibrated(
+            side_classes = _respell_classes(side_target, side.plan, column.classes)
+            outputs = apply_calibration(
                 outputs, choice.calibration, positive := ClassTarget(side_target).positive
             )
             outputs = outputs @ (np.array(side_classes)[:, None] == np.array(column.classes))

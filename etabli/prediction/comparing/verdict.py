@@ -12,18 +12,21 @@ from etabli.data.modality import NewRows
 from etabli.data.plan import Plan
 from etabli.data.tables.readers.table import name_key
 from etabli.engine.measurements import Measurements
-from etabli.engine.scoring import only
-from etabli.metrics.bootstrap import interval, verdict
+from etabli.engine.scoring import keep_only_metric
+from etabli.metrics.bootstrap import interval, judge_difference
 from etabli.prediction.comparing.contest import Contender
-from etabli.prediction.comparing.series import contest_on_series
-from etabli.prediction.comparing.tables import contest_on_rows
-from etabli.prediction.pieces import name_of
+from etabli.prediction.comparing.series import prepare_series_contest
+from etabli.prediction.comparing.tables import prepare_row_contest
+from etabli.prediction.pieces import name_source
 from etabli.prediction.stored_model import StoredModel
 from etabli.settings.declarations import TASKS
 from etabli.settings.sections import ReadOptions, Settings
-from etabli.tasks import checked_task, task_of
+from etabli.tasks import create_checked_task, create_task
 
-CONTESTS = {"predict": contest_on_rows, "forecast": contest_on_series}  # by what the task does
+CONTESTS = {
+    "predict": prepare_row_contest,
+    "forecast": prepare_series_contest,
+}  # by what the task does
 
 
 def compare_models(
@@ -33,10 +36,12 @@ def compare_models(
 
     The rows are `data`, or else the test rows of the first model whose study's rows are available.
     """
-    checked_task(settings)
+    create_checked_task(settings)
     here = StoredModel.open(settings.folder, refit=False)
     for side in (a, b):
-        if (model_subject := _subject(side.plan)) != (study_subject := _subject(here.plan)):
+        if (model_subject := _describe_task(side.plan)) != (
+            study_subject := _describe_task(here.plan)
+        ):
             raise EtabliError(
                 f"{side.title} is for {model_subject}, and the study for {study_subject}."
             )
@@ -44,7 +49,9 @@ def compare_models(
     plan, rows, metric = contest.plan, contest.rows, str(here.selection.metric)
     allow_custom_code(settings.folder)  # the metric may be defined in custom/
     scorers = {
-        key: task_of(plan).scorer(plan, choice, rows, outputs, only(metric, settings.evaluate))
+        key: create_task(plan).scorer(
+            plan, choice, rows, outputs, keep_only_metric(metric, settings.evaluate)
+        )
         for key, (choice, outputs) in zip("ab", contest.entries, strict=True)
     }
     measured = Measurements(scorers, rows, settings)
@@ -69,15 +76,15 @@ def compare_models(
         "metric": metric,
         **scores,
         "interval": bounds,
-        "verdict": verdict(metric, bounds, measured.is_conclusive),
+        "verdict": judge_difference(metric, bounds, measured.is_conclusive),
         "a_model": a.title,
         "b_model": b.title,
-        "data": "the test" if data is None else name_of(data),
+        "data": "the test" if data is None else name_source(data),
         "notes": list(dict.fromkeys([*contest.notes, *caveats])),
     }
 
 
-def _subject(plan: Plan) -> str:
+def _describe_task(plan: Plan) -> str:
     """Describe the task and its targets in a phrase, such as "regression of price"."""
     targets = ", ".join(sorted(map(name_key, plan.table.targets)))
     return plan.task + (

@@ -11,9 +11,16 @@ import numpy as np
 import pandas as pd
 import shap
 
-from etabli.data.matrices import dense
+from etabli.data.matrices import to_dense
 from etabli.metrics.weighted import tally
-from etabli.models.anatomy import LEAF, Forest, Line, forest_of, line_of, unit_of
+from etabli.models.anatomy import (
+    LEAF,
+    Forest,
+    Line,
+    extract_forest,
+    extract_linear_model,
+    get_target_unit,
+)
 from etabli.models.fitted import Fitted, FittedClassifier, FittedOnLog
 from etabli.models.several_targets import FittedPart, FittedToLabels, FittedToNumbers
 
@@ -41,9 +48,9 @@ class ExactLine(Exact):
         super().__init__(fitted, synthetic.columns)
         means = fitted.means  # a model of format 1 or 2 did not record them
         means = (
-            dense(fitted.encode(synthetic)).mean(axis=0, dtype=float) if means is None else means
+            to_dense(fitted.encode(synthetic)).mean(axis=0, dtype=float) if means is None else means
         )
-        mean, unit = means.reshape(1, -1), unit_of(fitted)
+        mean, unit = means.reshape(1, -1), get_target_unit(fitted)
         self.explainer = shap.LinearExplainer(
             (line.coefficients[:, 0] * unit, line.intercepts[0] * unit), mean
         )
@@ -51,7 +58,7 @@ class ExactLine(Exact):
 
     def contributions(self, rows: pd.DataFrame) -> np.ndarray:
         """Return the Shapley values, with the shape (rows, columns, 1)."""
-        values = self.explainer.shap_values(dense(self.fitted.encode(rows)).astype(float))
+        values = self.explainer.shap_values(to_dense(self.fitted.encode(rows)).astype(float))
         return np.asarray(values @ self.summing.T)[:, :, None]
 
 
@@ -88,7 +95,7 @@ class ExactForest(Exact):
         model["base_offset"] = forest.offset * mixing[0]
         self.explainer = shap.TreeExplainer(
             model,
-            self._ranks(matrix := fitted.encode(background)),
+            self._rank_values(matrix := fitted.encode(background)),
             model_output="probability" if is_logistic else "raw",
             feature_perturbation="interventional",
         )
@@ -98,14 +105,16 @@ class ExactForest(Exact):
             self.usual_terms = self.start.terms(matrix).mean(axis=0)
             self.bases = self.bases + self.usual_terms.sum() + self.start.intercept
 
-    def _ranks(self, matrix: Any) -> np.ndarray:
+    def _rank_values(self, matrix: Any) -> np.ndarray:
         """Return the features that the trees use, each value as its rank among the thresholds."""
-        return self.cuts.searchsorted(dense(matrix[:, self.used]).astype(self.dtype)).astype(float)
+        return self.cuts.searchsorted(to_dense(matrix[:, self.used]).astype(self.dtype)).astype(
+            float
+        )
 
     def contributions(self, rows: pd.DataFrame) -> np.ndarray:
         """Return the Shapley values, including those of any linear model added to the trees."""
         matrix = self.fitted.encode(rows)
-        values = self.explainer.shap_values(self._ranks(matrix), check_additivity=False)
+        values = self.explainer.shap_values(self._rank_values(matrix), check_additivity=False)
         by_class = values.reshape(len(rows), len(self.used), -1).transpose(2, 0, 1)
         summed = np.stack(
             [class_values @ self.summing[:, self.used].T for class_values in by_class], axis=2
@@ -116,7 +125,7 @@ class ExactForest(Exact):
         return summed
 
 
-def exact_for(
+def make_exact_explainer(
     fitted: Fitted, classes: np.ndarray, background: pd.DataFrame, synthetic: pd.DataFrame
 ) -> Exact | None:
     """Return an exact SHAP explainer for a fit, or None if it has none.
@@ -127,13 +136,13 @@ def exact_for(
     if None in fitted.encoder.source_columns_ or isinstance(fitted, FittedOnLog):
         return None
     if isinstance(fitted, FittedPart):
-        return _exact_part(fitted, classes, background)
-    if (line := line_of(fitted.estimator)) and line.link == "identity":
+        return _make_target_explainer(fitted, classes, background)
+    if (line := extract_linear_model(fitted.estimator)) and line.link == "identity":
         return ExactLine(fitted, line, synthetic)
-    forest = forest_of(fitted.estimator)
+    forest = extract_forest(fitted.estimator)
     if not forest or forest.link == "softmax" or not _suits_shap(forest):
         return None
-    mixing = np.array([[unit_of(fitted)]])
+    mixing = np.array([[get_target_unit(fitted)]])
     if isinstance(fitted, FittedClassifier):
         mixing = (fitted.seen_classes[:, None] == classes).astype(float)
         if forest.link == "logistic":  # its one raw score is the log-odds of the second class
@@ -143,7 +152,9 @@ def exact_for(
     return ExactForest(fitted, forest, mixing, background)
 
 
-def _exact_part(part: FittedPart, classes: np.ndarray, background: pd.DataFrame) -> Exact | None:
+def _make_target_explainer(
+    part: FittedPart, classes: np.ndarray, background: pd.DataFrame
+) -> Exact | None:
     """Return an exact explainer for one target of multi-output trees, or None for other models."""
     whole, index = part.whole, part.index
     if isinstance(whole, FittedToLabels):
@@ -153,7 +164,7 @@ def _exact_part(part: FittedPart, classes: np.ndarray, background: pd.DataFrame)
         mixing, offset = whole.spans[[index], None], whole.origins[index] / whole.spans[index]
     else:
         return None
-    if not (forest := forest_of(whole.estimator, index)) or not _suits_shap(forest):
+    if not (forest := extract_forest(whole.estimator, index)) or not _suits_shap(forest):
         return None
     return ExactForest(part, replace(forest, offset=offset), mixing, background)
 

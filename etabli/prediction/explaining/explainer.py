@@ -14,12 +14,12 @@ from etabli.core.errors import EtabliError
 from etabli.core.terminal import progress
 from etabli.core.threads import one_thread
 from etabli.execution.local import Workers
-from etabli.metrics.calibration import calibrated
-from etabli.models.anatomy import fitted_parts
+from etabli.metrics.calibration import apply_calibration
+from etabli.models.anatomy import list_weighted_fits
 from etabli.models.fitted import Ensemble
-from etabli.prediction.explaining.exact import Exact, exact_for
+from etabli.prediction.explaining.exact import Exact, make_exact_explainer
 from etabli.prediction.explaining.sampled import Sampled
-from etabli.prediction.references import reference_of
+from etabli.prediction.references import load_reference
 from etabli.prediction.stored_model import StoredModel
 from etabli.tasks.supervised.class_target import ClassTarget
 
@@ -49,23 +49,23 @@ class Explainer:
         self.classes = np.arange(max(len(target.classes), 1))
         if self.positive is not None:
             self.classes = self.classes[[self.positive]]
-        synthetic = reference_of(stored, with_test=False).background_rows(stored.plan)
-        background = self._background(stored, synthetic)
+        synthetic = load_reference(stored, with_test=False).background_rows(stored.plan)
+        background = self._choose_background(stored, synthetic)
         model = stored.model
         is_bounded = isinstance(model, Ensemble) and model.bounds is not None
         self.unbounded = replace(cast(Ensemble, model), bounds=None) if is_bounded else None
         self.exact: list[tuple[Exact, float]] = []
         inexact_fits = []
-        for fitted, weight in fitted_parts(stored.model):
+        for fitted, weight in list_weighted_fits(stored.model):
             # Calibration is non-linear in the members' sum, so it rules out the exact methods.
             if not self.calibration and (
-                exact := exact_for(fitted, self.classes, background, synthetic)
+                exact := make_exact_explainer(fitted, self.classes, background, synthetic)
             ):
                 self.exact.append((exact, weight))
             else:
                 inexact_fits.append((fitted, weight))
         self.sampled = (
-            Sampled(inexact_fits, self._scores, background, SEED) if inexact_fits else None
+            Sampled(inexact_fits, self._select_scores, background, SEED) if inexact_fits else None
         )
         self.bases = np.zeros(len(self.classes)) + sum(
             weight * exact.bases for exact, weight in self.exact
@@ -73,17 +73,17 @@ class Explainer:
         if self.sampled:
             self.bases += self.sampled.outputs(background).mean(axis=0)
 
-    def _scores(self, outputs: np.ndarray) -> np.ndarray:
+    def _select_scores(self, outputs: np.ndarray) -> np.ndarray:
         """Return the calibrated outputs to explain, with one column for each of `classes`."""
-        outputs = calibrated(outputs, self.calibration, self.positive)
+        outputs = apply_calibration(outputs, self.calibration, self.positive)
         return outputs.reshape(len(outputs), -1)[:, self.classes]
 
-    def _background(self, stored: StoredModel, rows: pd.DataFrame) -> pd.DataFrame:
+    def _choose_background(self, stored: StoredModel, rows: pd.DataFrame) -> pd.DataFrame:
         """Choose background rows that are evenly spaced over the model's sorted predictions.
 
         This keeps the base value near the mean prediction.
         """
-        scores = self._scores(stored.outputs(rows))
+        scores = self._select_scores(stored.outputs(rows))
         order = np.lexsort((scores.max(axis=1), scores.argmax(axis=1)))
         count = min(BACKGROUND_ROWS, len(rows))
         return rows.iloc[order[((np.arange(count) + 0.5) * len(rows) / count).astype(int)]]
@@ -93,7 +93,7 @@ class Explainer:
 
         With more than two classes, the most probable class of each row is explained.
         """
-        scores = self._scores(outputs)
+        scores = self._select_scores(outputs)
         chosen = scores.argmax(axis=1)
         chunk_size = int(np.clip(CELLS_AT_ONCE // rows.shape[1], 1, ROWS_AT_ONCE))
         chunks = [
@@ -101,18 +101,18 @@ class Explainer:
             for start in range(0, len(rows), chunk_size)
         ]
         with Workers(self, min(jobs, len(chunks))) as workers:
-            chunk_values = progress(workers.map(_contributions, chunks), len(chunks), "Explaining")
+            chunk_values = progress(workers.map(_explain_chunk, chunks), len(chunks), "Explaining")
             values = np.concatenate(list(chunk_values))
         scores, bases = scores[np.arange(len(rows)), chosen], self.bases[chosen]
         if self.unbounded:
             with one_thread():
-                values = _held_back(values, self.unbounded.outputs(rows) - scores)
-        values, bases = _without_rounding(values, bases, scores)
+                values = _subtract_excess(values, self.unbounded.outputs(rows) - scores)
+        values, bases = _absorb_rounding_error(values, bases, scores)
         contributions = pd.DataFrame(values, columns=rows.columns)
         return Explained(outputs, self.classes[chosen], scores, bases, contributions)
 
 
-def _contributions(explainer: Explainer, chunk: tuple[pd.DataFrame, np.ndarray]) -> np.ndarray:
+def _explain_chunk(explainer: Explainer, chunk: tuple[pd.DataFrame, np.ndarray]) -> np.ndarray:
     """Return the contributions for one chunk of rows, summed over all the model's fits."""
     rows, chosen = chunk
     total = np.zeros(rows.shape)
@@ -124,7 +124,7 @@ def _contributions(explainer: Explainer, chunk: tuple[pd.DataFrame, np.ndarray])
     return total
 
 
-def _held_back(values: np.ndarray, excess: np.ndarray) -> np.ndarray:
+def _subtract_excess(values: np.ndarray, excess: np.ndarray) -> np.ndarray:
     """Subtract from the contributions the `excess` that an ensemble's bounds clipped off.
 
     It is taken from the columns that pushed the prediction in that direction, in proportion.
@@ -134,7 +134,7 @@ def _held_back(values: np.ndarray, excess: np.ndarray) -> np.ndarray:
     return np.asarray(values - excess[:, None] * pushes / pushes.sum(axis=1, keepdims=True))
 
 
-def _without_rounding(
+def _absorb_rounding_error(
     values: np.ndarray, bases: np.ndarray, scores: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return contributions and bases that add up to the scores exactly.

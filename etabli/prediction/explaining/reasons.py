@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from etabli.core.errors import EtabliError, counted
-from etabli.core.phrases import figure, short, value_of
-from etabli.data.free_form import UNREADABLE, sizes_of
+from etabli.core.phrases import format_number, format_value, shorten
+from etabli.data.free_form import UNREADABLE, measure_cell_sizes
 from etabli.data.plan import Plan
-from etabli.data.tables.columns.writing import as_written
+from etabli.data.tables.columns.writing import format_durations_and_tags
 from etabli.data.tables.readers.table import as_text
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ MOST_REASONS, LONGEST_VALUE = 100, 60
 NOTHING = 1e-9  # a contribution below this share of a row's score and base is a rounding error
 
 
-def check_count(count: Any) -> None:
+def check_reason_count(count: Any) -> None:
     """Refuse a number of reasons that is not a whole number from 0 to `MOST_REASONS`."""
     if (
         isinstance(count, bool)
@@ -32,17 +32,20 @@ def check_count(count: Any) -> None:
         raise EtabliError(f"reasons: write a whole number up to {MOST_REASONS}, not {count!r}.")
 
 
-def reasons_for(
+def describe_reasons(
     explained: Explained, features: pd.DataFrame, plan: Plan, count: int
 ) -> dict[str, list[str]]:
     """Return the columns `reason_1`, `reason_2`, …, which describe the largest contributions.
 
     If fewer than `count` columns contributed to a row, its remaining reasons are empty.
     """
-    values, written = explained.contributions.to_numpy(), as_written(features, plan.table)
+    values, written = (
+        explained.contributions.to_numpy(),
+        format_durations_and_tags(features, plan.table),
+    )
     for name, type_ in plan.feature_types.items():
         if type_ in UNREADABLE:
-            sizes = sizes_of(features[name], type_)
+            sizes = measure_cell_sizes(features[name], type_)
             written[name] = sizes.map(
                 lambda size: f"a set of {counted(int(size), 'node')}", "ignore"
             )
@@ -59,16 +62,21 @@ def reasons_for(
         for rank, column in enumerate(np.argsort(-np.abs(values[row]), kind="stable")[:count]):
             if abs(contribution := float(values[row, column])) > negligible[row]:
                 name = plan.features[column]
-                value = _said(cells[column], plan.table.columns[name].unit)
+                value = _format_cell(cells[column], plan.table.columns[name].unit)
                 verb = "raises" if contribution > 0 else "lowers"
                 reasons[row, rank] = (
-                    f"{name} is {value}, which {verb} {subject} by {figure(abs(contribution))}"
+                    f"{name} is {value}, which {verb} {subject} by "
+                    f"{format_number(abs(contribution))}"
                 )
     return {f"reason_{rank + 1}": reasons[:, rank].tolist() for rank in range(count)}
 
 
-def _said(cell: Any, unit: str | None) -> str:
+def _format_cell(cell: Any, unit: str | None) -> str:
     """Format a cell for a sentence: "missing", a number with its unit, or shortened text."""
     if pd.isna(cell):
         return "missing"
-    return value_of(cell, unit) if isinstance(cell, float) else short(as_text(cell), LONGEST_VALUE)
+    return (
+        format_value(cell, unit)
+        if isinstance(cell, float)
+        else shorten(as_text(cell), LONGEST_VALUE)
+    )

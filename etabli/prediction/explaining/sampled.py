@@ -34,9 +34,9 @@ class Sampled:
 
     def outputs(self, rows: pd.DataFrame) -> np.ndarray:
         """Return the scores of the weighted fits for these rows, with one column for each class."""
-        return self._summed([fitted.outputs(rows) for fitted, _ in self.parts])
+        return self._combine_outputs([fitted.outputs(rows) for fitted, _ in self.parts])
 
-    def _summed(self, outputs: list[np.ndarray]) -> np.ndarray:
+    def _combine_outputs(self, outputs: list[np.ndarray]) -> np.ndarray:
         """Combine the outputs of the fits into scores, with one column for each class."""
         return self.finish(weighted_mean(outputs, [weight for _, weight in self.parts]))
 
@@ -45,7 +45,7 @@ class Sampled:
 
         `classes` gives the output to explain for each row.
         """
-        mixers, count = [self._mixes(fitted, rows) for fitted, _ in self.parts], rows.shape[1]
+        mixers, count = [self._make_mixer(fitted, rows) for fitted, _ in self.parts], rows.shape[1]
         width = max(count if f.encoder.is_sparse else f.encoder.width for f, _ in self.parts)
         options = {"batch_size": max(CELLS_AT_ONCE // (width * len(rows)), 1), "silent": True}
         total = np.zeros((count, len(rows)))
@@ -53,21 +53,23 @@ class Sampled:
 
             def game(masks: np.ndarray, background_row: int = background_row) -> np.ndarray:
                 """Return every row's score for each mask of columns."""
-                outputs = self._summed([mixes(masks, background_row) for mixes in mixers])
+                outputs = self._combine_outputs([mixes(masks, background_row) for mixes in mixers])
                 return outputs.reshape(len(masks), len(rows), -1)[:, np.arange(len(rows)), classes]
 
-            with _own_generator():
+            with _preserving_random_state():
                 if count <= MOST_ENUMERATED_COLUMNS:
-                    explanation = shap.ExactExplainer(game, _as_row)(np.ones((1, count)), **options)
+                    explanation = shap.ExactExplainer(game, _pass_mask_through)(
+                        np.ones((1, count)), **options
+                    )
                 else:
                     explainer = shap.PermutationExplainer(
-                        game, _as_row, seed=self.seed + background_row
+                        game, _pass_mask_through, seed=self.seed + background_row
                     )
                     explanation = explainer(np.ones((1, count)), max_evals=2 * count + 1, **options)
             total += explanation.values.reshape(total.shape)
         return total.T / len(self.background)
 
-    def _mixes(self, fitted: Fitted, rows: pd.DataFrame) -> Mixes:
+    def _make_mixer(self, fitted: Fitted, rows: pd.DataFrame) -> Mixes:
         """Return a function that predicts for mixtures of these rows and a background row.
 
         A mixture takes a column from the row where its mask is true, and from the background row
@@ -101,13 +103,13 @@ class Sampled:
         return of_features
 
 
-def _as_row(mask: np.ndarray, _: np.ndarray) -> np.ndarray:
+def _pass_mask_through(mask: np.ndarray, _: np.ndarray) -> np.ndarray:
     """Return the mask itself as a boolean row. As shap's masker, this passes masks to the game."""
     return mask[None].astype(bool)
 
 
 @contextmanager
-def _own_generator() -> Iterator[None]:
+def _preserving_random_state() -> Iterator[None]:
     """Restore NumPy's global random state after the block, since shap seeds it."""
     state = np.random.get_state()
     try:

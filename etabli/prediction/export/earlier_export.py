@@ -29,12 +29,12 @@ ONLY_PINS = re.compile(rb"([\w.-]+==\S+\n)*")
 def write_marker(folder: Path) -> None:
     """Record every file of a new export with its digest."""
     files = {
-        name: digest([folder / name]) for name in entries_of(folder) if _is_file(folder / name)
+        name: digest([folder / name]) for name in list_entries(folder) if _is_file(folder / name)
     }
     write_json(folder / MARKER, {"format": layout.FORMAT, "files": files})
 
 
-def entries_of(folder: Path) -> list[str]:
+def list_entries(folder: Path) -> list[str]:
     """List the files, links and empty folders under a folder, as relative paths."""
     entries: list[Path] = []
     for parent, folders, files in os.walk(folder):
@@ -45,7 +45,7 @@ def entries_of(folder: Path) -> list[str]:
     return sorted(path.relative_to(folder).as_posix() for path in entries)
 
 
-def users_entries(output: Path) -> list[str]:
+def list_user_entries(output: Path) -> list[str]:
     """List what the user added to an earlier export, or refuse a folder that is not one."""
     if not output.exists():
         return []
@@ -53,7 +53,7 @@ def users_entries(output: Path) -> list[str]:
         ".git",
         ".DS_Store",
     }
-    exported = set() if is_empty else _marked_files(output) or _released_files(output)
+    exported = set() if is_empty else _find_marked_files(output) or _find_version_0_2_files(output)
     if exported is None:
         raise EtabliError(
             f"-o {output} is taken by files that are not an export. Name a new or empty folder, or "
@@ -62,12 +62,12 @@ def users_entries(output: Path) -> list[str]:
     code_folders = {Path(name).parent / "__pycache__" for name in exported}
     return [
         name
-        for name in entries_of(output)
+        for name in list_entries(output)
         if name not in exported and code_folders.isdisjoint([Path(name), Path(name).parent])
     ]
 
 
-def _marked_files(folder: Path) -> set[str] | None:
+def _find_marked_files(folder: Path) -> set[str] | None:
     """Return the files that the marker lists and that are unchanged, or None without a marker."""
     try:
         listed = dict(read_json(folder / MARKER)["files"])
@@ -80,7 +80,7 @@ def _marked_files(folder: Path) -> set[str] | None:
     }
 
 
-def _released_files(folder: Path) -> set[str] | None:
+def _find_version_0_2_files(folder: Path) -> set[str] | None:
     """Return the files that version 0.2 exported, or None if it did not write this folder."""
     script, study, pins = folder / SCRIPT, folder / "study", folder / REQUIREMENTS
     if (
@@ -90,7 +90,7 @@ def _released_files(folder: Path) -> set[str] | None:
         or any((study / name).exists() for name in (layout.PARAMS, layout.STAGES, ".git", ".dvc"))
     ):
         return None
-    files = {name for name in entries_of(folder) if RELEASED_FILES.fullmatch(name)}
+    files = {name for name in list_entries(folder) if RELEASED_FILES.fullmatch(name)}
     is_ours = _is_file(pins) and ONLY_PINS.fullmatch(pins.read_bytes())
     return files | ({REQUIREMENTS} if is_ours else set())
 

@@ -8,7 +8,7 @@ import onnxruntime
 import pandas as pd
 
 from etabli.core.errors import EtabliError, counted, listing
-from etabli.data.tables.columns.numbers import numbers_among
+from etabli.data.tables.columns.numbers import parse_numeric_codes
 from etabli.prediction.export.onnx_columns import Columns
 from etabli.prediction.predictor import Predictor
 
@@ -19,7 +19,7 @@ SPELLINGS = ("{}", " {}", "{} ", "{}.", "\ufeff{}\u00a0")
 BLANKS = ("", " ", "?", "NA", "n/a", "None", "nan", "a category that is new")
 
 
-def check(content: bytes, predictor: Predictor, columns: Columns) -> str:
+def check_onnx(content: bytes, predictor: Predictor, columns: Columns) -> str:
     """Run the ONNX file on sample rows, and return a sentence on how many match the model.
 
     Raise an error if too few match.
@@ -30,7 +30,7 @@ def check(content: bytes, predictor: Predictor, columns: Columns) -> str:
         raise EtabliError(f"onnxruntime can't load the file ({str(error)[:200]}).") from None
     stored, features = predictor.stored, predictor.plan.inputs
     _refuse_rounded_codes(predictor, columns)
-    samples = {"made-up row": _awkward_rows(predictor, columns)}
+    samples = {"made-up row": _generate_awkward_rows(predictor, columns)}
     if stored.has_rows:
         samples = {"test row": stored.test_rows()[features]} | samples
     elif stored.reference:
@@ -42,12 +42,12 @@ def check(content: bytes, predictor: Predictor, columns: Columns) -> str:
         batches = (
             rows[start : start + ROWS_AT_ONCE] for start in range(0, len(rows), ROWS_AT_ONCE)
         )
-        agrees = np.concatenate([_agrees(session, predictor, batch) for batch in batches])
+        agrees = np.concatenate([_mask_agreement(session, predictor, batch) for batch in batches])
         outcomes.append(f"{agrees.sum():,} of {counted(len(rows), noun)}")
         if agrees.mean() < LEAST_AGREEMENT and (~agrees).sum() > 1:
             raise EtabliError(
                 f"the file gives the model's prediction on only {outcomes[-1]}, so it is not "
-                "written." + _coarse(rows)
+                "written." + _describe_precision_loss(rows)
             )
     return (
         f"In onnxruntime it gives the model's prediction on {' and on '.join(outcomes)} "
@@ -58,7 +58,7 @@ def check(content: bytes, predictor: Predictor, columns: Columns) -> str:
 def _refuse_rounded_codes(predictor: Predictor, columns: Columns) -> None:
     """Refuse a missing-value code that single precision can't tell from a column's real values."""
     for name, ends in predictor.plan.ranges.items():
-        codes = numbers_among(columns.codes(name))
+        codes = parse_numeric_codes(columns.codes(name))
         for code in codes[codes != codes.astype(np.float32)]:
             if abs(code) > 2**24 and float(ends[0]) <= code <= float(ends[1]):
                 raise EtabliError(
@@ -67,7 +67,7 @@ def _refuse_rounded_codes(predictor: Predictor, columns: Columns) -> None:
                 )
 
 
-def _awkward_rows(predictor: Predictor, columns: Columns) -> pd.DataFrame:
+def _generate_awkward_rows(predictor: Predictor, columns: Columns) -> pd.DataFrame:
     """Generate rows that have missing-value codes, and categories in unusual spellings."""
     rng, plan, generated = np.random.default_rng(0), predictor.plan, {}
     for name in plan.inputs:
@@ -86,7 +86,7 @@ def _awkward_rows(predictor: Predictor, columns: Columns) -> pd.DataFrame:
             drawn = rng.uniform(low, high, MADE_UP_ROWS)
             cells, special_cells = (
                 np.array([float(f"{x:.{DIGITS}g}") for x in drawn]),
-                [np.nan, *numbers_among(columns.codes(name))],
+                [np.nan, *parse_numeric_codes(columns.codes(name))],
             )
         is_special = rng.random(MADE_UP_ROWS) < 0.2
         cells[is_special] = np.resize(np.array(special_cells, cells.dtype), is_special.sum())
@@ -94,7 +94,7 @@ def _awkward_rows(predictor: Predictor, columns: Columns) -> pd.DataFrame:
     return pd.DataFrame(generated)
 
 
-def as_inputs(rows: pd.DataFrame) -> dict[str, np.ndarray]:
+def to_onnx_inputs(rows: pd.DataFrame) -> dict[str, np.ndarray]:
     """Convert rows to ONNX inputs: one array of floats or strings for each column."""
     return {
         name: column.to_numpy(np.float32)[:, None]
@@ -104,7 +104,7 @@ def as_inputs(rows: pd.DataFrame) -> dict[str, np.ndarray]:
     }
 
 
-def _agrees(
+def _mask_agreement(
     session: onnxruntime.InferenceSession, predictor: Predictor, rows: pd.DataFrame
 ) -> np.ndarray:
     """Mask the rows for which ONNX and Python give the same prediction and probabilities."""
@@ -113,7 +113,7 @@ def _agrees(
     rows = rows.assign(**{name: rows[name].where(rows[name].abs() > 1) for name in rates})
     with warnings.catch_warnings(action="ignore"):
         expected = predictor.predict_table(rows).to_numpy(object)
-    prediction, *probabilities = session.run(None, as_inputs(rows))
+    prediction, *probabilities = session.run(None, to_onnx_inputs(rows))
     if not probabilities:
         numbers = expected[:, 0].astype(float)
         return np.asarray(np.isclose(prediction, numbers, TOLERANCE, TOLERANCE * numbers.std()))
@@ -121,7 +121,7 @@ def _agrees(
     return np.asarray(is_near & (prediction == expected[:, 0]))
 
 
-def _coarse(rows: pd.DataFrame) -> str:
+def _describe_precision_loss(rows: pd.DataFrame) -> str:
     """Return a sentence that names the columns that lose too much in single precision, or ""."""
     names = [
         repr(name)

@@ -10,14 +10,14 @@ from etabli.data.encoders.blocks import CategoryBlock, NumberBlock
 from etabli.data.encoders.columns import ColumnEncoder
 from etabli.data.encoders.target_means import LabelMeans
 from etabli.data.plan import Plan
-from etabli.data.schema import codes_for
+from etabli.data.schema import list_missing_codes
 from etabli.data.tables.columns.labels import TRUTH, label_key
 from etabli.data.tables.columns.missing import CERTAIN_MARKS, DOUBTFUL_MARKS
-from etabli.data.tables.columns.numbers import numbers_among
+from etabli.data.tables.columns.numbers import parse_numeric_codes
 from etabli.data.tables.later_files import conform
 from etabli.data.tables.readers.table import from_frame
 from etabli.prediction.export.graph import Graph, Value
-from etabli.prediction.export.onnx_spellings import code_pattern, example_of, label_pattern
+from etabli.prediction.export.onnx_spellings import code_pattern, label_pattern, make_example_text
 from etabli.settings.sections import ReadOptions
 
 SINGLE_DIGITS, MOST_EXACT_POWER = 7, 22
@@ -37,37 +37,41 @@ class Columns:
         self.labels: dict[str, pd.Series] = {}
         for name in plan.features:
             if source := plan.table.indicators.get(name):
-                self.values[name] = self._indicator(source, str(plan.table.columns[name].indicates))
+                self.values[name] = self._indicate_code(
+                    source, str(plan.table.columns[name].indicates)
+                )
                 continue
             if (column := plan.table.columns[name]).type != "number":
-                self.values[name] = self._place(name, _keys_of(name, encoders))
+                self.values[name] = self._index_categories(
+                    name, _collect_category_keys(name, encoders)
+                )
                 continue
-            value = self._without_codes(name, self._number(name))
+            value = self._mask_codes(name, self._restore_decimal(name))
             is_percent = column.unit == "%"
             self.values[name] = (
-                self._in_percent(value, plan.ranges.get(name)) if is_percent else value
+                self._convert_to_percent(value, plan.ranges.get(name)) if is_percent else value
             )
 
     def codes(self, name: str) -> list[str]:
         """List the missing-value codes of a column."""
-        return codes_for(name, self.schema.missing_codes)
+        return list_missing_codes(name, self.schema.missing_codes)
 
-    def _indicator(self, source: str, code: str) -> Value:
+    def _indicate_code(self, source: str, code: str) -> Value:
         """Return a tensor that is 1 where the column `source` holds this missing-value code."""
         graph = self.graph
         if self.schema.columns[source].type != "number":
             pattern = "(?i)" + label_pattern(label_key(code), True)
             return graph.double(graph("RegexFullMatch", source, pattern=pattern))
         # A float input can't hold a code that is a word. Such a code becomes NaN and never matches.
-        number = np.append(numbers_among([code]), np.nan).astype(np.float32)[0]
+        number = np.append(parse_numeric_codes([code]), np.nan).astype(np.float32)[0]
         return graph.double(graph("Equal", source, number))
 
-    def _read(self, name: str, cells: list[str]) -> pd.Series:
+    def _convert_cells(self, name: str, cells: list[str]) -> pd.Series:
         """Convert cells of a column to its type, as prediction in Python would."""
         table = from_frame(pd.DataFrame({name: cells, f"{name}.": 0}))
         return conform(table, self.schema, [name], ReadOptions(), {})[0][name]
 
-    def _place(self, name: str, keys: set[str]) -> Value:
+    def _index_categories(self, name: str, keys: set[str]) -> Value:
         """Return a tensor with the index of each cell's category, and record the categories.
 
         The index is 0 for a missing value, and one past the last category for an unseen one. One
@@ -77,7 +81,7 @@ class Columns:
         is_boolean = schema.columns[name].type == "boolean"
         ignores_case = is_boolean or schema.case == "merge"
         ordered = sorted((keys | (set(TRUTH) if is_boolean else set())) - {""})
-        self.labels[name] = self._read(name, ["", *map(example_of, ordered)])
+        self.labels[name] = self._convert_cells(name, ["", *map(make_example_text, ordered)])
 
         def matches(patterns: list[str], in_any_case: bool) -> Value:
             """Return a tensor that is true where the cell matches any of the patterns."""
@@ -93,7 +97,7 @@ class Columns:
             )
         index = graph("Where", graph("Equal", index, 0), len(ordered) + 1, index)
         standard = sorted({*CERTAIN_MARKS, *DOUBTFUL_MARKS, *schema.missing_labels})
-        missing_spellings = list(compress(standard, self._read(name, standard).isna()))
+        missing_spellings = list(compress(standard, self._convert_cells(name, standard).isna()))
         code_patterns = [
             label_pattern(label_key(code), True) for code in self.codes(name) if code.strip()
         ]
@@ -104,7 +108,7 @@ class Columns:
             index,
         )
 
-    def _number(self, name: str) -> Value:
+    def _restore_decimal(self, name: str) -> Value:
         """Return a float input as the double of the decimal that the user probably wrote.
 
         The value 2.35 then compares with a threshold of 2.35 as it does in Python.
@@ -117,16 +121,16 @@ class Columns:
         decimal = graph("Div", graph("Round", graph("Mul", value, power)), power)
         return graph("Where", graph("Equal", graph.single(decimal), name), decimal, value)
 
-    def _without_codes(self, name: str, value: Value) -> Value:
+    def _mask_codes(self, name: str, value: Value) -> Value:
         """Replace the column's missing-value codes by NaN.
 
         They are compared in single precision, in which a code such as 99999999 arrives rounded.
         """
-        for code in numbers_among(self.codes(name)).astype(np.float32):
+        for code in parse_numeric_codes(self.codes(name)).astype(np.float32):
             value = self.graph("Where", self.graph("Equal", name, code), np.nan, value)
         return value
 
-    def _in_percent(self, value: Value, training_range: Any) -> Value:
+    def _convert_to_percent(self, value: Value, training_range: Any) -> Value:
         """Read 0.8 as 80% where that is near the training range, as Python does."""
         graph, (low, high) = self.graph, training_range or (-np.inf, np.inf)
         percent = graph("Mul", value, 100.0)
@@ -141,26 +145,26 @@ class Columns:
         graph, parts = self.graph, []
         for name, block in encoder.blocks_.items():
             if isinstance(block, NumberBlock):
-                parts += self._scaled(self.values[name], block)
+                parts += self._encode_number(self.values[name], block)
                 continue
             if isinstance(block, LabelMeans):
                 labels = pd.concat([self.labels[name], pd.Series([STRANGER], dtype="str")])
                 means = block.transform(labels)[:, -len(block.names) :]
                 spelling = graph("Reshape", self.values[name], [-1])
-                parts += [self._ticks(name, block.plain), graph("Gather", means, spelling)]
+                parts += [self._encode_one_hot(name, block.plain), graph("Gather", means, spelling)]
                 continue
             assert isinstance(block, CategoryBlock)
-            parts.append(self._ticks(name, block))
+            parts.append(self._encode_one_hot(name, block))
         matrix = graph("Concat", *parts, axis=1)
         return graph.double(graph.single(matrix)) if encoder.dtype_ == "float32" else matrix
 
-    def _ticks(self, name: str, block: CategoryBlock) -> Value:
+    def _encode_one_hot(self, name: str, block: CategoryBlock) -> Value:
         """Return a tensor with the one-hot encoding of a categorical column."""
         graph, indices = self.graph, np.append(block.places(self.labels[name]), block.other)
         index = graph("Gather", indices, self.values[name])
         return graph.double(graph("Equal", index, np.arange(len(block.likelihood))))
 
-    def _scaled(self, value: Value, block: NumberBlock) -> list[Value]:
+    def _encode_number(self, value: Value, block: NumberBlock) -> list[Value]:
         """Return a numeric column's tensors: imputed and scaled, then any missing indicator."""
         graph = self.graph
         # As in a file, an infinite number is a missing value.
@@ -172,7 +176,7 @@ class Columns:
         return [scaled, graph.double(is_missing)] if block.marks_gaps else [scaled]
 
 
-def _keys_of(name: str, encoders: list[ColumnEncoder]) -> set[str]:
+def _collect_category_keys(name: str, encoders: list[ColumnEncoder]) -> set[str]:
     """Collect the keys of the categories that any of the encoders knows in a column."""
     blocks: list[Any] = [encoder.blocks_[name] for encoder in encoders if name in encoder.blocks_]
     return {

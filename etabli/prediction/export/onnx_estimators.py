@@ -8,46 +8,53 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from etabli.estimators.networks.mlp import MLPClassifier, MLPRegressor
 from etabli.estimators.networks.private import PrivateClassifier, PrivateRegressor
-from etabli.models.anatomy import LEAF, Forest, Link, forest_of, line_of, unit_of
+from etabli.models.anatomy import (
+    LEAF,
+    Forest,
+    Link,
+    extract_forest,
+    extract_linear_model,
+    get_target_unit,
+)
 from etabli.models.fitted import LARGEST_LOG, Fitted, FittedClassifier, FittedOnLog
 from etabli.prediction.export.graph import ML, Graph, Value
 
 
-def outputs_of(graph: Graph, fitted: Fitted, matrix: Value) -> Value | None:
+def add_fitted_model(graph: Graph, fitted: Fitted, matrix: Value) -> Value | None:
     """Add a fit to the graph and return its outputs, or None if its estimator is unsupported.
 
     The outputs have one column for each of the study's classes, or one column for a number.
     """
-    if (outputs := _estimator(graph, fitted.estimator, matrix, fitted.encoder.width)) is None:
+    if (outputs := _add_estimator(graph, fitted.estimator, matrix, fitted.encoder.width)) is None:
         return None
     if isinstance(fitted, FittedClassifier):
         return graph("MatMul", outputs, np.eye(fitted.classes)[fitted.seen_classes])
     if isinstance(fitted, FittedOnLog):
         return graph("Sub", graph("Exp", graph.clip(outputs, 0, LARGEST_LOG)), 1.0)
-    return graph("Mul", outputs, unit_of(fitted))
+    return graph("Mul", outputs, get_target_unit(fitted))
 
 
-def _estimator(graph: Graph, estimator: Any, matrix: Value, width: int) -> Value | None:
+def _add_estimator(graph: Graph, estimator: Any, matrix: Value, width: int) -> Value | None:
     """Add an estimator to the graph and return its outputs, or None if it is unsupported."""
-    if linear_model := line_of(estimator):
-        return _linked(
+    if linear_model := extract_linear_model(estimator):
+        return _apply_link(
             graph,
             graph.affine(matrix, linear_model.coefficients, linear_model.intercepts),
             linear_model.link,
         )
-    if forest := forest_of(estimator):
+    if forest := extract_forest(estimator):
         if forest.dtype == "float32":
             matrix = graph.double(graph.single(matrix))
-        sums = graph("Add", graph.double(_trees(graph, forest, matrix)), float(forest.offset))
+        sums = graph("Add", graph.double(_add_trees(graph, forest, matrix)), float(forest.offset))
         if (start := forest.start) and len(start.columns):
             values = graph("Gather", matrix, start.columns, axis=1)
             values = graph.clip(values, start.lowest, start.highest)
             sums = graph("Add", sums, graph.affine(values, start.slopes[:, None], start.intercept))
-        return _linked(graph, sums, forest.link)
+        return _apply_link(graph, sums, forest.link)
     if type(estimator) in (MLPClassifier, MLPRegressor, PrivateClassifier, PrivateRegressor):
-        signal = _network(graph, estimator, matrix)
+        signal = _add_mlp(graph, estimator, matrix)
         if isinstance(estimator, MLPClassifier):
-            return _linked(graph, signal, "softmax")
+            return _apply_link(graph, signal, "softmax")
         return graph.affine(signal, [[estimator.spread_]], estimator.center_)
     if type(estimator) in (DummyClassifier, DummyRegressor):
         predict = (
@@ -58,7 +65,7 @@ def _estimator(graph: Graph, estimator: Any, matrix: Value, width: int) -> Value
     return None
 
 
-def _network(graph: Graph, estimator: Any, matrix: Value) -> Value:
+def _add_mlp(graph: Graph, estimator: Any, matrix: Value) -> Value:
     """Add the layers of an MLP, with any periodic embeddings, and return the last one's output."""
     (first, bias, *rest), waves = estimator.layers()
     signal = graph.affine(matrix, first.T, bias)
@@ -77,14 +84,14 @@ def _network(graph: Graph, estimator: Any, matrix: Value) -> Value:
     return signal
 
 
-def _linked(graph: Graph, sums: Value, link: Link) -> Value:
+def _apply_link(graph: Graph, sums: Value, link: Link) -> Value:
     """Apply the link function to raw scores."""
     if link == "logistic":  # this is a softmax in which the first class has a raw score of 0
         sums = graph("MatMul", sums, np.array([[0.0, 1.0]]))
     return sums if link == "identity" else graph("Softmax", sums, axis=1)
 
 
-def _trees(graph: Graph, forest: Forest, matrix: Value) -> Value:
+def _add_trees(graph: Graph, forest: Forest, matrix: Value) -> Value:
     """Add one node for all the trees, and return the sum of their leaf values."""
 
     def joined(key: str) -> np.ndarray:

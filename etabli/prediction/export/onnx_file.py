@@ -14,12 +14,12 @@ from etabli.data.encoders.tailored import TailoredEncoder
 from etabli.data.plan import Plan
 from etabli.data.tables.columns.labels import native_labels
 from etabli.metrics.calibration import EDGE, RAW_SHARE, Calibration
-from etabli.models.anatomy import fitted_parts
+from etabli.models.anatomy import list_weighted_fits
 from etabli.models.storage import load_model
 from etabli.prediction.export.graph import Graph, Value
-from etabli.prediction.export.onnx_check import check
+from etabli.prediction.export.onnx_check import check_onnx
 from etabli.prediction.export.onnx_columns import Columns
-from etabli.prediction.export.onnx_estimators import outputs_of
+from etabli.prediction.export.onnx_estimators import add_fitted_model
 from etabli.prediction.predictor import Predictor
 from etabli.prediction.stored_model import StoredModel
 from etabli.tasks.supervised.class_target import ClassTarget
@@ -39,11 +39,11 @@ def export_onnx(predictor: Predictor, output: Path) -> str:
         what = "a fairness constraint" if stored.choice.fairness else "several targets"
         raise EtabliError(f"ONNX can't carry {what}. {INSTEAD}")
     _refuse_columns(stored.plan)
-    model, columns = onnx_model(stored)
+    model, columns = build_onnx_model(stored)
     if model.ByteSize() > onnx.checker.MAXIMUM_PROTOBUF:
         raise EtabliError(f"{stored.name} is larger than the 2 GB of an ONNX file. {INSTEAD}")
     try:
-        outcome = check(content := model.SerializeToString(), predictor, columns)
+        outcome = check_onnx(content := model.SerializeToString(), predictor, columns)
     except EtabliError as error:
         raise EtabliError(f"{error} {INSTEAD}") from None
     write_bytes(output, content)
@@ -68,11 +68,13 @@ def _refuse_columns(plan: Plan) -> None:
         )
 
 
-def onnx_model(stored: StoredModel) -> tuple[onnx.ModelProto, Columns]:
+def build_onnx_model(stored: StoredModel) -> tuple[onnx.ModelProto, Columns]:
     """Build the ONNX model, and return it with its input columns. Refuse unsupported parts."""
     plan, graph = stored.plan, Graph(stored.plan.inputs)
     stored.use_own_code()
-    parts = {member: fitted_parts(load_model(member, stored.folder)) for member in stored.members}
+    parts = {
+        member: list_weighted_fits(load_model(member, stored.folder)) for member in stored.members
+    }
     encoders: list[Any] = [
         fitted.encoder for member_fits in parts.values() for fitted, _ in member_fits
     ]
@@ -83,11 +85,11 @@ def onnx_model(stored: StoredModel) -> tuple[onnx.ModelProto, Columns]:
         bagged = []
         for fitted, weight in parts[member]:
             if (
-                outputs := outputs_of(
+                outputs := add_fitted_model(
                     graph, fitted, columns.encoded(cast(ColumnEncoder, fitted.encoder))
                 )
             ) is None:
-                raise _unfit_kind(stored, member)
+                raise _make_unsupported_kind_error(stored, member)
             bagged.append(graph("Mul", outputs, float(weight)))
         member_output, bounds = graph("Sum", *bagged), stored.choice.bounds
         weighted.append(
@@ -97,7 +99,7 @@ def onnx_model(stored: StoredModel) -> tuple[onnx.ModelProto, Columns]:
     inputs = {name: "f" if type_ == "number" else "O" for name, type_ in plan.column_types.items()}
     metadata = {"model": stored.title, "target": plan.target.name}
     if labels := plan.target.classes:
-        _decide(graph, total, stored)
+        _add_class_outputs(graph, total, stored)
         kind = native_labels(labels).dtype.kind
         model = graph.model(inputs, {PREDICTION: (kind, []), PROBABILITIES: ("f", [len(labels)])})
         metadata["classes"] = json.dumps(labels, ensure_ascii=False)
@@ -108,7 +110,7 @@ def onnx_model(stored: StoredModel) -> tuple[onnx.ModelProto, Columns]:
     return model, columns
 
 
-def _unfit_kind(stored: StoredModel, member: str) -> EtabliError:
+def _make_unsupported_kind_error(stored: StoredModel, member: str) -> EtabliError:
     """Return the error for a member whose kind can't be exported to ONNX."""
     kind = next(package.kind for package in stored.packages if package.name == member)
     whose = member if member == stored.name else f"{member}, a member of {stored.name}"
@@ -118,12 +120,12 @@ def _unfit_kind(stored: StoredModel, member: str) -> EtabliError:
     )
 
 
-def _decide(graph: Graph, probabilities: Value, stored: StoredModel) -> None:
+def _add_class_outputs(graph: Graph, probabilities: Value, stored: StoredModel) -> None:
     """Add a classifier's two outputs: the probabilities, after any calibration, and the class."""
     labels, choice = native_labels(stored.plan.target.classes), stored.choice
     positive = ClassTarget(stored.plan.target).positive
     if choice.calibration:
-        probabilities = _calibrated(graph, probabilities, choice.calibration, positive)
+        probabilities = _add_calibration(graph, probabilities, choice.calibration, positive)
     graph.single(probabilities, PROBABILITIES)
     if positive is None:
         chosen = graph("ArgMax", probabilities, axis=1, keepdims=0)
@@ -134,7 +136,7 @@ def _decide(graph: Graph, probabilities: Value, stored: StoredModel) -> None:
     graph("Gather", labels, chosen, to_name=PREDICTION)
 
 
-def _calibrated(
+def _add_calibration(
     graph: Graph, probabilities: Value, calibration: Calibration, positive: int | None
 ) -> Value:
     """Add the calibration to the graph, and return the calibrated probabilities."""

@@ -24,27 +24,29 @@ def code_pattern(code: str) -> str:
 
     The caller adds the flag that ignores letter case.
     """
-    return f"{BLANK}*{_spelt(code, False, False)}{BLANK}*"
+    return f"{BLANK}*{_make_spelling_pattern(code, False, False)}{BLANK}*"
 
 
 def label_pattern(key: str, ignores_case: bool) -> str:
     """Return a pattern that matches every text whose `label_key` is this key."""
-    forms = [_spelt(key, ignores_case, True), *_decimal_forms(key)]
+    forms = [_make_spelling_pattern(key, ignores_case, True), *_list_decimal_patterns(key)]
     # One final dot is dropped, so a key that ends in a dot was written with two.
-    dot = f"(?:{BLANK}*{_spelt('.', False, True)})" + ("" if key[1:].endswith(".") else "?")
+    dot = f"(?:{BLANK}*{_make_spelling_pattern('.', False, True)})" + (
+        "" if key[1:].endswith(".") else "?"
+    )
     return f"{BLANK}*(?:{'|'.join(forms)}){dot}{BLANK}*"
 
 
-def example_of(key: str) -> str:
+def make_example_text(key: str) -> str:
     """Return a text whose `label_key` is this key."""
     return f"{key}." if key[1:].endswith(".") else key
 
 
-def _decimal_forms(key: str) -> list[str]:
+def _list_decimal_patterns(key: str) -> list[str]:
     """List patterns for other ways to write a number: 1 as 1.0, and 1.5 as 1,5 or 1.5000."""
     if not (number := NUMBER.fullmatch(key)):
         return []
-    start, fraction = f"{_spelt(number[1], False, True)}[.,]", number[2]
+    start, fraction = f"{_make_spelling_pattern(number[1], False, True)}[.,]", number[2]
     if not fraction:
         return [start + "(?:0{1,2}|0{4,})"]
     short = [start + fraction] if len(fraction) <= 2 else []
@@ -52,7 +54,7 @@ def _decimal_forms(key: str) -> list[str]:
     return short + ([] if fraction.endswith("0") else padded)
 
 
-def _spelt(text: str, ignores_case: bool, is_label: bool) -> str:
+def _make_spelling_pattern(text: str, ignores_case: bool, is_label: bool) -> str:
     """Return a pattern for a text that allows look-alike characters and invisible ones."""
 
     def either(piece: str) -> str:
@@ -61,15 +63,15 @@ def _spelt(text: str, ignores_case: bool, is_label: bool) -> str:
             return f"{BLANK}+"
         if len(piece) > 1:
             apart = INVISIBLE.join(map(either, piece))
-            return f"(?:{apart}|{_escaped(FOLDED[piece])})" if ignores_case else apart
-        forms = {piece, unicodedata.normalize("NFD", piece), *_look_alikes(is_label)[piece]}
-        return "(?:" + "|".join(map(_escaped, sorted(forms))) + ")"
+            return f"(?:{apart}|{_escape(FOLDED[piece])})" if ignores_case else apart
+        forms = {piece, unicodedata.normalize("NFD", piece), *_map_look_alikes(is_label)[piece]}
+        return "(?:" + "|".join(map(_escape, sorted(forms))) + ")"
 
     return INVISIBLE.join(map(either, PIECE.findall(text)))
 
 
 @cache
-def _look_alikes(is_label: bool) -> dict[str, list[str]]:
+def _map_look_alikes(is_label: bool) -> dict[str, list[str]]:
     """Map each character to the other characters that are read as it."""
     look_alikes = defaultdict(list)
     for code, plain in (FULL_WIDTH | (TYPOGRAPHY if is_label else {})).items():
@@ -77,6 +79,6 @@ def _look_alikes(is_label: bool) -> dict[str, list[str]]:
     return look_alikes
 
 
-def _escaped(text: str) -> str:
+def _escape(text: str) -> str:
     """Escape, for RE2, every character that is not an ASCII letter or digit."""
     return "".join(c if c.isascii() and c.isalnum() else f"\\x{{{ord(c):x}}}" for c in text)

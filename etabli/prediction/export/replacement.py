@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from etabli.core.errors import EtabliError, listing
-from etabli.prediction.export.earlier_export import users_entries, write_marker
+from etabli.prediction.export.earlier_export import list_user_entries, write_marker
 
 AT_FDCWD, RENAME_EXCHANGE = -100, 2
 
@@ -25,14 +25,14 @@ def replacing_export(output: Path) -> Iterator[Path]:
     new, old = (output.parent / f".{output.name}.etabli-{age}" for age in ("new", "old"))
     if old.is_dir() and not output.exists():  # an export was killed between its two renames
         old.rename(output)
-    kept = users_entries(output)
+    kept = list_user_entries(output)
     for leftover in (new, old):
         shutil.rmtree(leftover, ignore_errors=True)
     new.mkdir(parents=True)
     try:
         yield new
         write_marker(new)
-        _carry_over(kept, output, new)
+        _link_user_files(kept, output, new)
         if not output.exists():
             new.rename(output)
         elif not _exchanged(new, output):
@@ -43,7 +43,7 @@ def replacing_export(output: Path) -> Iterator[Path]:
         shutil.rmtree(new, ignore_errors=True)
 
 
-def _carry_over(entries: list[str], output: Path, new: Path) -> None:
+def _link_user_files(entries: list[str], output: Path, new: Path) -> None:
     """Link the user's files into the new folder, so that the old folder stays complete meanwhile.
 
     Refuse a file that the new export would overwrite.

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from etabli.core.errors import EtabliError
-from etabli.core.terminal import plain_failures, plain_warnings
+from etabli.core.terminal import exit_on_error, plain_warnings
 from etabli.data.tables.writers import check_format
 from etabli.metrics.forecasts import LEVEL
 from etabli.prediction.batch import forecast_file, predict_file
-from etabli.prediction.pieces import read_options_for
+from etabli.prediction.pieces import make_read_options
 
 
 def main(model: Any) -> None:
@@ -37,10 +37,10 @@ def main(model: Any) -> None:
         "--set", action="append", default=[], help="a reading option, such as data.decimal=,"
     )
     arguments = parser.parse_args()
-    with plain_failures(), plain_warnings():
+    with exit_on_error(), plain_warnings():
         if arguments.output:
             check_format(arguments.output)
-        options = read_options_for(arguments.set, model.stored.study)
+        options = make_read_options(arguments.set, model.stored.study)
         try:
             if is_forecaster:
                 level = LEVEL if arguments.interval is None else arguments.interval

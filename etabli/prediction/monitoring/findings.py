@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 
 from etabli.core.errors import EtabliError, counted, listing
-from etabli.core.files import plain
+from etabli.core.files import to_json_types
 from etabli.data.modality import NewRows
 from etabli.data.plan import Plan
 from etabli.engine.reference import OnTest, Reference
 from etabli.prediction import labelled_rows
 from etabli.prediction.monitoring.new_scores import NewScores
-from etabli.prediction.monitoring.watches import Watch, target_watch, watch_for
-from etabli.prediction.pieces import name_of, pieces_of
+from etabli.prediction.monitoring.watches import Watch, make_target_watch, make_watch
+from etabli.prediction.pieces import name_source, read_pieces
 from etabli.prediction.predictor import Predictor
-from etabli.prediction.references import reference_of, telling_predictions
+from etabli.prediction.references import load_reference, select_monitored_predictions
 from etabli.settings.sections import ReadOptions, Settings
 
 FALSE_ALARMS = 0.01  # the chance of any alarm on an unchanged population, shared by all the tests
@@ -32,22 +32,24 @@ def monitor_rows(
     """
     stored, plan, notes = predictor.stored, predictor.plan, list[str]()
     plan.require("monitor")
-    reference = reference_of(stored)
+    reference = load_reference(stored)
     on_test = reference.test or OnTest()
-    reliance = _reliance(reference, on_test, plan)
-    watches = {name: watch_for(reference.columns[name], name == plan.time) for name in reliance}
+    reliance = _rank_by_importance(reference, on_test, plan)
+    watches = {name: make_watch(reference.columns[name], name == plan.time) for name in reliance}
     # New predictions are compared with the test predictions, so the same model must make both.
     tested = stored.as_scored()
     prediction_watches = {
-        name: watch_for(counts) for name, counts in on_test.predictions.items() if tested
+        name: make_watch(counts) for name, counts in on_test.predictions.items() if tested
     }
     scores = NewScores(stored, settings) if plan.targets else None
-    also = scores.columns if scores else labelled_rows.columns_for_scores(plan, settings)
+    also = scores.columns if scores else labelled_rows.list_scoring_columns(plan, settings)
     count, skipped, warnings = 0, 0, list[str]()
-    also = _available(predictor, data, options, also, labelled_rows.filter_columns(plan, settings))
-    for _, rows, piece_notes in pieces_of(predictor, data, options, also):
+    also = _choose_extra_columns(
+        predictor, data, options, also, labelled_rows.list_filter_columns(plan, settings)
+    )
+    for _, rows, piece_notes in read_pieces(predictor, data, options, also):
         warnings += piece_notes
-        is_kept = labelled_rows.in_scope(rows, plan, settings)
+        is_kept = labelled_rows.mask_rows_in_scope(rows, plan, settings)
         count, skipped = count + int(is_kept.sum()), skipped + int((~is_kept).sum())
         if (rows := rows[is_kept]).empty:
             continue
@@ -56,12 +58,12 @@ def monitor_rows(
         outputs = stored.outputs(rows[plan.features])
         if tested and prediction_watches:
             compared = outputs if tested is stored else tested.outputs(rows[plan.features])
-            for name, column in telling_predictions(tested, compared).items():
+            for name, column in select_monitored_predictions(tested, compared).items():
                 prediction_watches[name].add(column)
         if scores:
             scores.add(rows, outputs)
     if not count:
-        raise EtabliError(f"{name_of(data)}: no row meets data.where.")
+        raise EtabliError(f"{name_source(data)}: no row meets data.where.")
     if skipped:
         notes.append(f"Left out {counted(skipped, 'row')} outside data.where.")
     if count < FEW_ROWS:
@@ -78,9 +80,11 @@ def monitor_rows(
     targets = {}
     for name, column in scores.targets().items() if scores else ():
         if name in reference.targets and column.count():
-            targets[str(name)] = target_watch(reference.targets[str(name)])
+            targets[str(name)] = make_target_watch(reference.targets[str(name)])
             targets[str(name)].add(column.dropna())
-    summaries = iter(_judged([*watches.values(), *prediction_watches.values(), *targets.values()]))
+    summaries = iter(
+        _judge_drift([*watches.values(), *prediction_watches.values(), *targets.values()])
+    )
     columns, prediction_summaries, target_summaries = (
         dict(zip(names, summaries, strict=False))
         for names in (watches, prediction_watches, targets)
@@ -97,7 +101,7 @@ def monitor_rows(
         "scores": {},
         "intervals": {},
         "failed_criteria": [],
-        "data": name_of(data),
+        "data": name_source(data),
         "rows": count,
         "training_rows": reference.rows,
         "model": stored.title,
@@ -111,7 +115,7 @@ def monitor_rows(
         "notes": notes,
         "warnings": warnings,
     }
-    findings["not_checked"] = _not_checked(findings, plan, reference)
+    findings["not_checked"] = _list_unchecked(findings, plan, reference)
     findings["falls"] = findings.get("falls") or {}
     # Test scores over all the targets can't be compared with scores over only some of them.
     has_all_targets = all(
@@ -122,10 +126,10 @@ def monitor_rows(
     findings["headline"] = [metric for metric in headline if metric in findings["scores"]]
     causes = ("drifted", "moved_targets", "falls", "failed_criteria")
     findings["alarm"] = bool(predictions.get("drifted") or any(findings[cause] for cause in causes))
-    return dict(plain(findings))
+    return dict(to_json_types(findings))
 
 
-def _not_checked(findings: dict[str, Any], plan: Plan, reference: Reference) -> list[str]:
+def _list_unchecked(findings: dict[str, Any], plan: Plan, reference: Reference) -> list[str]:
     """List what could have changed without raising an alarm, each with the reason."""
     unchecked = []
     if plan.targets and not findings["scores"]:
@@ -143,7 +147,7 @@ def _not_checked(findings: dict[str, Any], plan: Plan, reference: Reference) -> 
     return unchecked
 
 
-def _available(
+def _choose_extra_columns(
     predictor: Predictor, data: NewRows, options: ReadOptions, also: list[str], needed: list[str]
 ) -> list[str]:
     """Return the extra columns to read: `also`, or only the `needed` non-targets if that fails.
@@ -159,7 +163,9 @@ def _available(
     return also
 
 
-def _reliance(reference: Reference, on_test: OnTest, plan: Plan) -> dict[str, float | None]:
+def _rank_by_importance(
+    reference: Reference, on_test: OnTest, plan: Plan
+) -> dict[str, float | None]:
     """Return the importance of each monitored column, largest first. It is None if unknown."""
     used = plan.table.with_sources(plan.features)
     reliance: dict[str, Any] = dict.fromkeys(name for name in used if name in reference.columns)
@@ -170,7 +176,7 @@ def _reliance(reference: Reference, on_test: OnTest, plan: Plan) -> dict[str, fl
     return dict(sorted(reliance.items(), key=lambda pair: -(pair[1] or 0)))
 
 
-def _judged(watches: list[Watch]) -> list[dict[str, Any]]:
+def _judge_drift(watches: list[Watch]) -> list[dict[str, Any]]:
     """Run the drift tests of every watch, and return one summary for each watch.
 
     The significance level is divided among all the tests (Bonferroni). A column has drifted only if

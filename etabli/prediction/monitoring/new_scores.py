@@ -7,9 +7,9 @@ import pandas as pd
 
 from etabli.core.custom_code import allow_custom_code
 from etabli.core.errors import counted
-from etabli.core.phrases import figure
+from etabli.core.phrases import format_number
 from etabli.data.schema import find_column
-from etabli.data.value_bands import MISSING, bands
+from etabli.data.value_bands import MISSING, fit_value_bands
 from etabli.engine.measurements import Measurements
 from etabli.engine.reference import OnTest
 from etabli.metrics.registry import METRICS, sign
@@ -17,7 +17,7 @@ from etabli.prediction import labelled_rows
 from etabli.prediction.stored_model import StoredModel
 from etabli.settings.criteria import Criterion
 from etabli.settings.sections import Settings
-from etabli.tasks import task_of
+from etabli.tasks import create_task
 
 MOST_ROWS = 200_000
 WIDTH = 2 * 1.96  # the width of a 95% interval, in standard errors
@@ -34,7 +34,7 @@ class NewScores:
         self.groups = list(filter(None, named))
         self.noun = "target" if self.plan.has_several_targets else self.plan.target.name
         self.hashes = stored.learned_hashes()
-        self.kept = [*labelled_rows.columns_for_scores(self.plan, settings), *self.groups]
+        self.kept = [*labelled_rows.list_scoring_columns(self.plan, settings), *self.groups]
         self.rng = np.random.default_rng([settings.seed, 8])
         self.sample: tuple[pd.DataFrame, np.ndarray, np.ndarray] | None = None
         self.count = self.learned = self.unusable = 0
@@ -67,7 +67,7 @@ class NewScores:
         """Return the targets of the rows that are scored, spelt as in training."""
         if not self.sample or not self.count:
             return pd.DataFrame()
-        return labelled_rows.with_roles(self.sample[0], self.plan).targets
+        return labelled_rows.make_scoring_rows(self.sample[0], self.plan).targets
 
     def result(self, on_test: OnTest, notes: list[str]) -> dict[str, Any]:
         """Return the scores, their intervals, the failed criteria and the scores that fell.
@@ -77,33 +77,38 @@ class NewScores:
         if not self.sample or not self.count:
             return {}
         rows, outputs, _ = self.sample
-        test = labelled_rows.with_roles(rows, self.plan)
-        groups = {n: bands(rows[n])(rows[n]).fillna(MISSING) for n in self.groups if n in rows}
+        test = labelled_rows.make_scoring_rows(rows, self.plan)
+        groups = {
+            n: fit_value_bands(rows[n])(rows[n]).fillna(MISSING) for n in self.groups if n in rows
+        }
         allow_custom_code(self.stored.home or self.stored.study)  # a metric may be in custom/
         choice, evaluate_settings = self.stored.choice, self.settings.evaluate
-        scorer = task_of(self.plan).scorer(
+        scorer = create_task(self.plan).scorer(
             self.plan, choice, test, outputs, evaluate_settings, groups
         )
         measured = Measurements({"new": scorer}, test, self.settings)
-        result: dict[str, Any] = {"scored_rows": len(rows)} | _defined(measured)
+        result: dict[str, Any] = {"scored_rows": len(rows)} | _select_defined_scores(measured)
         if self.plan.has_several_targets:
             numbered_targets = enumerate(self.plan.targets)
             result["targets"] = {
-                target.name: _defined(measured.of_target(n)) for n, target in numbered_targets
+                target.name: _select_defined_scores(measured.of_target(n))
+                for n, target in numbered_targets
             }
-        notes += self._notes(len(rows)) + labelled_rows.notes_on(test, self.plan)
+        notes += self._list_notes(len(rows)) + labelled_rows.list_scoring_notes(test, self.plan)
         scores = result["scores"]
         failures = []
         for text in self.settings.evaluate.require:
             if (criterion := Criterion.parse(text)).metric not in scores:
                 notes.append(f"The criterion {text} can't be judged on these rows.")
             elif not criterion.holds(score := scores[criterion.metric]):
-                failures.append(f"{self.stored.name} fails {text}: {figure(score)} on these rows.")
+                failures.append(
+                    f"{self.stored.name} fails {text}: {format_number(score)} on these rows."
+                )
         is_whole = measured.is_conclusive and not test.targets.isna().all().any()
-        falls = _falls(result, on_test) if is_whole and on_test.scores else None
+        falls = _describe_falls(result, on_test) if is_whole and on_test.scores else None
         return result | {"failed_criteria": failures, "falls": falls}
 
-    def _notes(self, scored: int) -> list[str]:
+    def _list_notes(self, scored: int) -> list[str]:
         """Return notes on rows that were left out, sampled, or used to train the model."""
         notes = []
         if self.unusable:
@@ -119,7 +124,7 @@ class NewScores:
         return notes
 
 
-def _falls(result: dict[str, Any], on_test: OnTest) -> dict[str, str]:
+def _describe_falls(result: dict[str, Any], on_test: OnTest) -> dict[str, str]:
     """Return a sentence for each headline score that is clearly worse than it was on the test."""
     falls = {}
     for metric in on_test.headline:
@@ -137,12 +142,13 @@ def _falls(result: dict[str, Any], on_test: OnTest) -> dict[str, str]:
         fall = sign(metric) * (before - now)
         if fall > max(SURE_FALL * np.hypot(new_error, test_error), NOTABLE_FALL * abs(before)):
             falls[metric] = (
-                f"{metric} has worsened from {figure(before)} on the test to {figure(now)}."
+                f"{metric} has worsened from {format_number(before)} "
+                f"on the test to {format_number(now)}."
             )
     return falls
 
 
-def _defined(measured: Measurements) -> dict[str, Any]:
+def _select_defined_scores(measured: Measurements) -> dict[str, Any]:
     """Return the scores that are not NaN, and their intervals."""
     entry = measured.of("new", None, {})
     scores = {name: score for name, score in entry["test"].items() if not np.isnan(score)}

@@ -8,12 +8,17 @@ import numpy as np
 import pandas as pd
 
 from etabli.core.errors import counted
-from etabli.core.phrases import percent, separate_thousands, value_of
+from etabli.core.phrases import format_percent, format_value, separate_thousands
 from etabli.data.free_form import FREE_FORM
 from etabli.data.tables.readers.table import as_text
 from etabli.data.value_bands import MISSING
 from etabli.engine.distributions import Distribution
-from etabli.metrics.drift import Shift, category_shift, ordered_shift, share_shift
+from etabli.metrics.drift import (
+    Shift,
+    measure_category_shift,
+    measure_ordered_shift,
+    measure_share_shift,
+)
 
 # The smallest effect sizes that raise an alarm, however significant a change is. A shift of a
 # quarter of a standard deviation is a distance of 0.1.
@@ -51,19 +56,19 @@ class Watch(ABC):
         """Add a chunk of new values to the counts."""
         self.gaps[1] += column.isna().sum()
         self.rows[1] += len(column)
-        self.after += self._counts(column.dropna())
+        self.after += self._count_values(column.dropna())
 
     @abstractmethod
-    def _counts(self, values: pd.Series) -> np.ndarray:
+    def _count_values(self, values: pd.Series) -> np.ndarray:
         """Return the number of these values in each bin. Missing values are already removed."""
         ...
 
     @abstractmethod
-    def _value_tests(self) -> list[Test]:
+    def _test_values(self) -> list[Test]:
         """Return the drift tests of the values. The first tests the whole distribution."""
 
     @abstractmethod
-    def _bands(self) -> list[tuple[str, np.ndarray | slice]]:
+    def _list_bands(self) -> list[tuple[str, np.ndarray | slice]]:
         """Return a few named groups of bins, for a chart."""
 
     def tests(self) -> list[Test]:
@@ -73,14 +78,14 @@ class Watch(ABC):
             self.rows * self.independence,
         )
         change = (
-            f"missing values went from {percent(before / training_rows)} "
-            f"to {percent(after / new_rows)}"
+            f"missing values went from {format_percent(before / training_rows)} "
+            f"to {format_percent(after / new_rows)}"
         )
         return [
-            *self._value_tests(),
+            *self._test_values(),
             # If training had no missing values, any share matters: the model never learned them.
             Test(
-                share_shift(before, training_rows, after, new_rows),
+                measure_share_shift(before, training_rows, after, new_rows),
                 NOTABLE_SHARE if before else 0,
                 change,
             ),
@@ -90,7 +95,7 @@ class Watch(ABC):
         """Return the shares of missing values and of each band, in training and in the new rows."""
         counts = [
             (name, self.before[cells].sum(), self.after[cells].sum())
-            for name, cells in self._bands()
+            for name, cells in self._list_bands()
         ]
         bands = [
             {"values": name, "training": before / self.rows[0], "new": after / self.rows[1]}
@@ -111,7 +116,7 @@ class OrderedWatch(Watch):
         self.type, self.grows, self.cuts = training.type, grows, training.cuts
         self.far = self.absurd = 0  # the counts of new values far outside the training range
 
-    def _counts(self, values: pd.Series) -> np.ndarray:
+    def _count_values(self, values: pd.Series) -> np.ndarray:
         """Return the bin counts, and add to the counts of values far outside the training range."""
         numbers = self.training.numbers(values)
         if self.type == "number" and len(self.cuts) > 1:
@@ -121,10 +126,10 @@ class OrderedWatch(Watch):
             self.absurd += int((beyond > ABSURD_WIDTHS).sum())
         return self.training.counts_of(numbers)
 
-    def _impossible(self) -> Test:
+    def _test_impossible_values(self) -> Test:
         """Test for values far outside the training range, or negative where training had none."""
         before, after = self.before.sum() * self.independence, self.after.sum() * self.independence
-        shift = share_shift(0, before, self.far * self.independence, after)
+        shift = measure_share_shift(0, before, self.far * self.independence, after)
         if self.absurd and before >= FEWEST_TO_KNOW_THE_TAIL and self._has_short_tails():
             shift = Shift(self.far / self.after.sum(), 0)  # with short tails, one is enough
         cuts = self._format_cuts()
@@ -140,26 +145,28 @@ class OrderedWatch(Watch):
         ]
         return bool(self.cuts[-1] - self.cuts[0] <= SHORT_TAILS * (upper - lower))
 
-    def _value_tests(self) -> list[Test]:
+    def _test_values(self) -> list[Test]:
         """Test the whole distribution, impossible values, and all but each very common value."""
         cells = np.arange(len(self.before))
-        tests = [self._test(cells, self.notable, "")]
+        tests = [self._test_shift(cells, self.notable, "")]
         if self.type == "number" and len(self.cuts) > 1:
-            tests.append(self._impossible())
+            tests.append(self._test_impossible_values())
         for usual in self.training.usual:
             other_cells = np.delete(cells, self.training.cells_of(usual))
             tests.append(
-                self._test(other_cells, NOTABLE_AMONG_FEW, f"other than {self._said(usual)} ")
+                self._test_shift(
+                    other_cells, NOTABLE_AMONG_FEW, f"other than {self._format_value(usual)} "
+                )
             )
         return tests
 
-    def _test(self, cells: np.ndarray, notable: float, which: str) -> Test:
+    def _test_shift(self, cells: np.ndarray, notable: float, which: str) -> Test:
         """Test the bins in `cells` for a shift, and describe its direction and its size.
 
         `which` is a phrase that says which values were counted, or "" for all of them.
         """
         before, after = self.before[cells], self.after[cells]
-        shift = ordered_shift(before * self.independence, after * self.independence)
+        shift = measure_ordered_shift(before * self.independence, after * self.independence)
         differences = before.cumsum() / max(before.sum(), 1) - after.cumsum() / max(after.sum(), 1)
         up, down = differences.max(), -differences.min()
         higher, lower = {"date": ("later", "earlier"), "text": ("longer", "shorter")}.get(
@@ -179,14 +186,14 @@ class OrderedWatch(Watch):
             not which,
         )
 
-    def _said(self, number: float) -> str:
+    def _format_value(self, number: float) -> str:
         """Format a value of this column for a message, as a date or a rounded number."""
         if self.type == "date":
             return str(np.datetime64(int(number), "s").astype("datetime64[D]"))
         number = float(f"{number:.{4 if abs(number) < 1 else 6}g}")
-        return value_of(number) + (f" {FREE_FORM[self.type]}" if self.type in FREE_FORM else "")
+        return format_value(number) + (f" {FREE_FORM[self.type]}" if self.type in FREE_FORM else "")
 
-    def _bands(self) -> list[tuple[str, np.ndarray | slice]]:
+    def _list_bands(self) -> list[tuple[str, np.ndarray | slice]]:
         """Return bands at the training quantiles, and one beyond each end of the training range."""
         if not len(self.cuts):
             return [("any", slice(None))]
@@ -209,7 +216,7 @@ class OrderedWatch(Watch):
 
     def _format_cuts(self) -> list[str]:
         """Format every cut between bins, with commas between thousands unless they are years."""
-        return separate_thousands(map(self._said, self.cuts))
+        return separate_thousands(map(self._format_value, self.cuts))
 
     def _describe_size(self, cells: np.ndarray, is_lower: bool) -> str:
         """Say how much the share of values beyond a cut has changed, at the cut where it did most.
@@ -229,7 +236,7 @@ class OrderedWatch(Watch):
         else:
             side = f"over {cut}" if includes_cut else f"of {cut} or more"
         before, after = (
-            percent(shares[widest] if is_lower else 1 - shares[widest]) for shares in below
+            format_percent(shares[widest] if is_lower else 1 - shares[widest]) for shares in below
         )
         return f" (those {side} went from {before} to {after} of them)"
 
@@ -242,7 +249,7 @@ class CategoryWatch(Watch):
         self.labels = training.labels
         self.new_labels: Counter[str] = Counter()
 
-    def _counts(self, values: pd.Series) -> np.ndarray:
+    def _count_values(self, values: pd.Series) -> np.ndarray:
         """Return the count of each category, and record the categories that are new."""
         counts = np.zeros(len(self.labels) + 1, int)
         for label, count in values.value_counts().items():
@@ -251,7 +258,7 @@ class CategoryWatch(Watch):
                 self.new_labels[as_text(label)] += count
         return counts
 
-    def _value_tests(self) -> list[Test]:
+    def _test_values(self) -> list[Test]:
         """Test the shares of the categories, and whether new ones are more common than expected."""
         before, after = self.before * self.independence, self.after * self.independence
         shares = self.before / max(self.before.sum(), 1), self.after / max(self.after.sum(), 1)
@@ -260,14 +267,16 @@ class CategoryWatch(Watch):
         # The shares in messages are of all rows, so that they match the bars of the page.
         row_shares = self.before / self.rows[0], self.after / self.rows[1]
         change = (
-            f"{label} went from {percent(row_shares[0][most_changed])} "
-            f"to {percent(row_shares[1][most_changed])} of the rows"
+            f"{label} went from {format_percent(row_shares[0][most_changed])} "
+            f"to {format_percent(row_shares[1][most_changed])} of the rows"
         )
         # New categories are expected about as often as a category occurred only once in training
         # (the Good-Turing estimate). That count varies up to twice as much as an ordinary count,
         # so the counts are halved. With groups, a category occurs in runs of rows.
         singletons = before[(before > 0) & (before <= 1)].sum()
-        unseen = share_shift(singletons / 2, before.sum() / 2, after[-1] / 2, after.sum() / 2)
+        unseen = measure_share_shift(
+            singletons / 2, before.sum() / 2, after[-1] / 2, after.sum() / 2
+        )
         is_more = after[-1] * before.sum() > singletons * after.sum()
         # Each new category gets its own bin. Pooled, they would make one large bin that is always
         # empty in training.
@@ -277,15 +286,15 @@ class CategoryWatch(Watch):
         )
         cells = np.append(before[:-1], 0 * new_counts), np.append(after[:-1], new_counts)
         return [
-            Test(category_shift(*cells), self.notable, change),
+            Test(measure_category_shift(*cells), self.notable, change),
             Test(
                 unseen if is_more else Shift(),
                 NOTABLE_SHARE,
-                f"{percent(row_shares[1][-1])} of the rows have a new category",
+                f"{format_percent(row_shares[1][-1])} of the rows have a new category",
             ),
         ]
 
-    def _bands(self) -> list[tuple[str, np.ndarray | slice]]:
+    def _list_bands(self) -> list[tuple[str, np.ndarray | slice]]:
         """Return a band for each of the first categories, one for the rest and one for new ones."""
         first = self.labels[:MOST_BANDS]
         return [
@@ -302,7 +311,7 @@ class CategoryWatch(Watch):
         return super().description() | new | {"new_category_rows": self.after[-1]}
 
 
-def watch_for(training: Distribution, grows: bool = False) -> Watch:
+def make_watch(training: Distribution, grows: bool = False) -> Watch:
     """Return a watch for a column with this training distribution.
 
     `grows` is true for the column of split.time, whose values are expected to rise.
@@ -312,12 +321,12 @@ def watch_for(training: Distribution, grows: bool = False) -> Watch:
     return CategoryWatch(training)
 
 
-def target_watch(training: Distribution) -> Watch:
+def make_target_watch(training: Distribution) -> Watch:
     """Return a watch for a target, which is more sensitive if a class is rare.
 
     A small change in the share of a rare class is a large change for that class.
     """
-    watch = watch_for(training)
+    watch = make_watch(training)
     if not training.is_ordered:
         watch.notable = float(np.clip(min(training.counts[:-1]) / training.rows / 2, 0.01, NOTABLE))
     return watch

@@ -7,7 +7,7 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from etabli.core.palette import COLOURS
-from etabli.core.phrases import short
+from etabli.core.phrases import shorten
 from etabli.core.results import Results
 from etabli.report.families.classification import make_ranking_charts
 from etabli.report.sections import Family
@@ -35,7 +35,7 @@ def draw_scores(histogram: dict[str, Any], threshold: float, model: str, axes: A
     axes.yaxis.set_minor_formatter("")
     axes.set_ylim(bottom=0.7)
     axes.set(
-        xlabel="Score (higher is stranger)", ylabel="Test rows", title=f"Scores: {short(model)}"
+        xlabel="Score (higher is stranger)", ylabel="Test rows", title=f"Scores: {shorten(model)}"
     )
     axes.legend()
 

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from etabli.core.palette import COLOURS
-from etabli.core.phrases import figure, percent, short
+from etabli.core.phrases import format_number, format_percent, shorten
 from etabli.core.result_types import ModelTable
 from etabli.core.results import Results
 from etabli.report.sections import SUPERVISED, Family
@@ -34,7 +34,10 @@ def _label_curves(
     """Return each model's curve from `table`, with a line style and its score as a label."""
     curves, styles = {}, assign_line_styles(results.models)
     for name, curve in results.having(table).items():
-        label = f"{short(name)} ({abbreviation} {figure(results.models[name]['test'][metric])})"
+        label = (
+            f"{shorten(name)} ({abbreviation} "
+            f"{format_number(results.models[name]['test'][metric])})"
+        )
         curves[name] = curve | {"label": label, "style": styles[name]}
     return curves
 
@@ -44,12 +47,12 @@ def make_ranking_charts(results: Results) -> Iterator[Chart]:
     if not (rocs := _label_curves(results, "roc", "roc_auc", "AUC")):
         return
     positive = results.board.get("positive")
-    subtitle = f"positive: {short(positive, 22)}" if positive else "macro average"
+    subtitle = f"positive: {shorten(positive, 22)}" if positive else "macro average"
     title = f"ROC on the test ({subtitle})"
     caption = "True against false positives, as the threshold moves."
-    yield Chart("roc", caption, partial(roc, list(rocs.values()), title), SQUARE)
+    yield Chart("roc", caption, partial(draw_roc, list(rocs.values()), title), SQUARE)
     for name, line in rocs.items():
-        yield Chart(f"{name}/roc", caption, partial(roc, [line], title), SQUARE)
+        yield Chart(f"{name}/roc", caption, partial(draw_roc, [line], title), SQUARE)
     share = results.tables["models"][results.best].get("positive_share")
     curves = list(_label_curves(results, "precision_recall", "average_precision", "AP").values())
     draw = partial(draw_precision_recall, curves, share, subtitle)
@@ -75,7 +78,10 @@ def make_charts(results: Results) -> Iterator[Chart]:
     yield from (make_confusion_chart(*pair) for pair in results.models.items())
     for name, sweep in results.having("validation_thresholds").items():
         draw = partial(
-            thresholds, sweep, results.models[name]["threshold"], f"{short(name)}, out of fold"
+            draw_thresholds,
+            sweep,
+            results.models[name]["threshold"],
+            f"{shorten(name)}, out of fold",
         )
         caption = "Metrics against the threshold, on validation: the rows to choose it by."
         yield Chart(f"{name}/threshold", caption, draw)
@@ -88,8 +94,8 @@ def make_charts(results: Results) -> Iterator[Chart]:
 
 def make_confusion_chart(name: str, entry: Mapping[str, Any]) -> Chart:
     """Return the chart of one model's confusion matrix on the test."""
-    at = f", threshold {figure(entry['threshold'])}" if "threshold" in entry else ""
-    draw = partial(draw_confusion, entry["confusion"], f"{short(name)} on the test{at}")
+    at = f", threshold {format_number(entry['threshold'])}" if "threshold" in entry else ""
+    draw = partial(draw_confusion, entry["confusion"], f"{shorten(name)} on the test{at}")
     return Chart(f"{name}/confusion", "Test rows by predicted and actual class.", draw, SQUARE)
 
 
@@ -101,7 +107,7 @@ def _plot_lines(axes: Axes, lines: list[dict[str, Any]], x: str, y: str, **look:
         )
 
 
-def roc(lines: list[dict[str, Any]], title: str, axes: Axes) -> None:
+def draw_roc(lines: list[dict[str, Any]], title: str, axes: Axes) -> None:
     """Draw ROC curves, with the diagonal that guessing would give."""
     _plot_lines(axes, lines, "fpr", "tpr")
     axes.plot([0, 1], [0, 1], label="chance (AUC 0.500)", **GUIDE)
@@ -124,7 +130,7 @@ def draw_gains(lines: list[dict[str, Any]], top: float, axes: Axes) -> None:
     """Draw cumulative gains curves, with a vertical line at the `top` share of the rows."""
     _plot_lines(axes, lines, "acted", "found")
     axes.plot([0, 1], [0, 1], label="chance (lift 1.000)", **GUIDE)
-    axes.axvline(top, color=GREY, linewidth=1, label=f"the top {percent(top)}")
+    axes.axvline(top, color=GREY, linewidth=1, label=f"the top {format_percent(top)}")
     set_unit_square(axes, "Share of rows acted on", "Share of positives found", "Gains on the test")
     axes.legend(loc="lower right")
 
@@ -133,12 +139,12 @@ def draw_cost(sweep: dict[str, Any], entry: Mapping[str, Any], name: str, axes: 
     """Draw the mean cost against the threshold, marking the cheapest one and the one in use."""
     axes.plot(sweep["thresholds"], sweep["cost"], color=BLUE, label="cost")
     cheapest, in_use = entry["cheapest_threshold"], entry["threshold"]
-    axes.axvline(cheapest, color=RED, linewidth=1.1, label=f"cheapest: {figure(cheapest)}")
-    axes.axvline(in_use, label=f"in use: {figure(in_use)}", **GUIDE)
+    axes.axvline(cheapest, color=RED, linewidth=1.1, label=f"cheapest: {format_number(cheapest)}")
+    axes.axvline(in_use, label=f"in use: {format_number(in_use)}", **GUIDE)
     axes.set(
         xlabel="Threshold τ, from acting on everybody to acting on nobody",
         ylabel="Mean cost of a row",
-        title=f"Cost against the threshold: {short(name)}, out of fold",
+        title=f"Cost against the threshold: {shorten(name)}, out of fold",
     )
     axes.figure.legend(loc="outside lower center", ncols=3)
 
@@ -147,7 +153,7 @@ def draw_calibration(lines: list[dict[str, Any]], positive: str | None, axes: Ax
     """Draw calibration curves: the observed share against the predicted probability."""
     _plot_lines(axes, lines, "stated", "observed", marker="o", markersize=4)
     axes.plot([0, 1], [0, 1], label="perfectly calibrated", **GUIDE)
-    subject = short(positive) if positive else "the predicted class"
+    subject = shorten(positive) if positive else "the predicted class"
     set_unit_square(
         axes, f"Stated probability of {subject}", "Observed share", "Calibration on the test"
     )
@@ -156,13 +162,13 @@ def draw_calibration(lines: list[dict[str, Any]], positive: str | None, axes: Ax
 
 def draw_confusion(matrix: dict[str, Any], title: str, axes: Axes) -> None:
     """Draw a confusion matrix, with each cell shaded by its share of the actual class."""
-    counts, labels = np.array(matrix["counts"]), [short(label, 18) for label in matrix["classes"]]
+    counts, labels = np.array(matrix["counts"]), [shorten(label, 18) for label in matrix["classes"]]
     shares = counts / np.maximum(counts.sum(axis=0), 1)
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
     if len(labels) <= MOST_NUMBERED_CLASSES:
         roles = [["TP", "FP"], ["FN", "TN"]] if len(labels) == 2 else None
         for (row, column), count in np.ndenumerate(counts):
-            text = figure(count.item()) + (f"\n{roles[row][column]}" if roles else "")
+            text = format_number(count.item()) + (f"\n{roles[row][column]}" if roles else "")
             colour = "white" if shares[row, column] > 0.55 else "black"
             size = 13 if len(labels) <= 4 else 80 / len(labels)
             axes.text(column, row, text, ha="center", va="center", color=colour, size=size)
@@ -177,14 +183,14 @@ def draw_confusion(matrix: dict[str, Any], title: str, axes: Axes) -> None:
     axes.set(xlabel="Actual class", ylabel="Predicted class", title=title)
 
 
-def thresholds(sweep: dict[str, Any], chosen: float, title: str, axes: Axes) -> None:
+def draw_thresholds(sweep: dict[str, Any], chosen: float, title: str, axes: Axes) -> None:
     """Draw precision, recall, F1 and accuracy against the threshold, marking the chosen one."""
     for colour, metric in zip(COLOURS, ("precision", "recall", "f1", "accuracy"), strict=False):
         values = np.array(sweep[metric], float)
         if metric == "precision":  # It is undefined where no row is predicted positive.
             values[(np.array(sweep["recall"]) == 0) & (np.array(sweep["fpr"]) == 0)] = np.nan
         axes.plot(sweep["thresholds"], values, color=colour, label=get_metric_title(metric))
-    axes.axvline(chosen, label=f"in use: {figure(chosen)}", **GUIDE)
+    axes.axvline(chosen, label=f"in use: {format_number(chosen)}", **GUIDE)
     set_unit_square(axes, "Threshold τ", "Score", f"Metrics against the threshold: {title}")
     axes.figure.legend(loc="outside lower center", ncols=5)
 

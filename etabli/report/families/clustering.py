@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from etabli.core.phrases import separate_thousands, short
+from etabli.core.phrases import separate_thousands, shorten
 from etabli.core.results import Results
 from etabli.report.figures import maps
 from etabli.report.sections import Family
@@ -22,7 +22,7 @@ def make_charts(results: Results) -> Iterator[Chart]:
     for name, sides in results.having("map").items():
         names = {shade: f"cluster {shade:.0f}" for shade in maps.list_shades(sides)}
         draw = partial(
-            maps.draw_map, sides, names, "Principal component", f"Clusters of {short(name)}"
+            maps.draw_map, sides, names, "Principal component", f"Clusters of {shorten(name)}"
         )
         yield Chart(
             f"{name}/map",
@@ -70,7 +70,8 @@ def draw_elbow(table: dict[str, Any], model: str, axes: Axes) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     how = f"chosen by {measure}" if table["chosen_by"] else "as stated"
     axes.set(
-        xlabel="Number of clusters", title=f"{short(model)}: {table['n_clusters']} clusters, {how}"
+        xlabel="Number of clusters",
+        title=f"{shorten(model)}: {table['n_clusters']} clusters, {how}",
     )
 
 
@@ -84,18 +85,18 @@ def draw_profiles(table: dict[str, Any], columns: dict[str, Any], model: str, ax
             zip(values, separate_thousands(values), strict=True)
         ):
             label, bracket, share = value.rpartition(" (")
-            text = f"{short(label, 15)}\n({share}" if bracket else median
+            text = f"{shorten(label, 15)}\n({share}" if bracket else median
             colour = "white" if abs(shifts[row, index]) > 1.2 else "black"
             axes.text(index, row, text, ha="center", va="center", color=colour, size=8)
     heads = [
         f"cluster {c}\n{n:,} rows" for c, n in zip(table["clusters"], table["sizes"], strict=True)
     ]
     axes.set_xticks(range(shifts.shape[1]), heads[:MOST_CLUSTERS], size=9)
-    axes.set_yticks(range(len(columns)), [short(column, 22) for column in columns])
+    axes.set_yticks(range(len(columns)), [shorten(column, 22) for column in columns])
     axes.tick_params(length=0)
     axes.grid(False)
     axes.spines[:].set_visible(False)
-    axes.set_title(f"Profiles: {short(model)}")
+    axes.set_title(f"Profiles: {shorten(model)}")
     axes.figure.colorbar(image, label="Standard deviations\nfrom the whole", fraction=0.05)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from etabli.core.phrases import figure, short
+from etabli.core.phrases import format_number, shorten
 from etabli.core.results import Results
 from etabli.report.overviews.forecasting import name_period
 from etabli.report.sections import AUDIT, CURVES, GROUPS, LISTINGS, PROFILE, Family
@@ -84,8 +84,8 @@ def draw_forecasts(series_list: list[dict[str, Any]], target: str, time: str, ax
             axes.axvline(before[-1], **GUIDE)
         if ahead.dtype.kind == "M":
             set_date_ticks(axes)
-        title = f"{short(series['name'], 36)}: MASE {figure(series['mase'])}"
-        axes.set(title=title, xlabel=short(time), ylabel=short(target))
+        title = f"{shorten(series['name'], 36)}: MASE {format_number(series['mase'])}"
+        axes.set(title=title, xlabel=shorten(time), ylabel=shorten(target))
     page.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
 
 
@@ -95,7 +95,9 @@ def draw_metric_by_step(
     """Draw each model's test metric against the number of periods ahead."""
     for name, curves in by_step.items():
         ahead, values = np.reshape(curves[metric], (-1, 2)).T
-        axes.plot(ahead, values, marker="." * (len(ahead) < 15), label=short(name), **styles[name])
+        axes.plot(
+            ahead, values, marker="." * (len(ahead) < 15), label=shorten(name), **styles[name]
+        )
     if metric == "coverage":
         axes.axhline(0.8, **GUIDE)
     axes.set_ylim(0, 1.02 if metric == "coverage" else None)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from etabli.core.phrases import short
+from etabli.core.phrases import shorten
 from etabli.core.results import Results
 from etabli.report.figures.pictures import make_picture_chart
 from etabli.report.sections import Family
@@ -33,7 +33,7 @@ def make_charts(results: Results) -> Iterator[Chart]:
         )
     for name, samples in results.having("samples").items():
         caption = "Images as they are drawn, with the label that came with each."
-        yield make_picture_chart(f"{name}/samples", caption, f"Drawn from {short(name)}", samples)
+        yield make_picture_chart(f"{name}/samples", caption, f"Drawn from {shorten(name)}", samples)
 
 
 def draw_marginals(columns: dict[str, Any], across: int, model: str, axes: Axes) -> None:
@@ -50,13 +50,13 @@ def draw_marginals(columns: dict[str, Any], across: int, model: str, axes: Axes)
             indices = np.arange(len(shares["labels"]))
             real = cell.barh(indices, shares["real"], color=REAL)
             drawn = cell.scatter(shares["synthetic"], indices, 16, RED, zorder=3)
-            cell.set_yticks(indices, [short(label, 13) for label in shares["labels"]])
+            cell.set_yticks(indices, [shorten(label, 13) for label in shares["labels"]])
             cell.invert_yaxis()
-        cell.set_title(short(name, 20), size=9)
+        cell.set_title(shorten(name, 20), size=9)
         cell.tick_params(labelsize=7)
     figure.legend(
         [real, drawn],
-        ["real, as a share of the rows", short(model)],
+        ["real, as a share of the rows", shorten(model)],
         loc="outside lower center",
         ncols=2,
     )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from etabli.core.phrases import figure, short
+from etabli.core.phrases import format_number, shorten
 from etabli.core.results import Results
 from etabli.report.sections import SUPERVISED, Family
 from etabli.report.style import BLUE, GUIDE, SQUARE, Chart
@@ -15,10 +15,13 @@ from etabli.report.style import BLUE, GUIDE, SQUARE, Chart
 
 def make_charts(results: Results) -> Iterator[Chart]:
     """Yield each model's predicted-against-actual chart and its residual chart."""
-    target = short(results.board["target"])
+    target = shorten(results.board["target"])
     for name, points in results.having("points").items():
         test = results.models[name]["test"]
-        title = f"{short(name)}: test R² {figure(test['r2'])}, RMSE {figure(test['rmse'])}"
+        title = (
+            f"{shorten(name)}: test R² {format_number(test['r2'])}, "
+            f"RMSE {format_number(test['rmse'])}"
+        )
         caption = "Predicted against actual values. A perfect model lies on the diagonal."
         yield Chart(
             f"{name}/predicted",
@@ -59,7 +62,7 @@ def draw_residuals(points: dict[str, Any], target: str, model: str, axes: Axes) 
     axes.set(
         xlabel=f"Predicted {target}",
         ylabel="Predicted − actual (above 0: too high)",
-        title=f"Residuals on the test: {short(model)}",
+        title=f"Residuals on the test: {shorten(model)}",
     )
 
 

@@ -13,7 +13,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from PIL import Image
 
-from etabli.core.phrases import figure, short
+from etabli.core.phrases import format_number, shorten
 from etabli.core.results import Results
 from etabli.report.sections import Family
 from etabli.report.style import GUIDE, Chart, assign_line_styles
@@ -50,7 +50,7 @@ def make_charts(results: Results) -> Iterator[Chart]:
         caption = "The action and the expected discounted return in each cell, for the best seed."
         yield Chart(f"{name}/policy", caption, partial(draw_policy, grid, name), size)
     if episode := results.tables["episode"]:
-        outcome = f"a return of {figure(episode['return'])} in {episode['length']} steps"
+        outcome = f"a return of {format_number(episode['return'])} in {episode['length']} steps"
         caption = f"The first test episode of {results.best}: {outcome}."
         yield Animation("episode", caption, Axes.clear, episode=episode)
 
@@ -60,7 +60,7 @@ def draw_returns(results: Results, part: str, axes: Axes) -> None:
     styles, curves = assign_line_styles(results.models), results.having("returns")
     for name, parts in curves.items():
         curve, style = parts[part], styles[name]
-        axes.plot(curve["steps"], curve["mean"], label=short(name), **style)
+        axes.plot(curve["steps"], curve["mean"], label=shorten(name), **style)
         edges = curve["steps"], curve["low"], curve["high"]
         axes.fill_between(*edges, color=style["color"], alpha=0.15, linewidth=0)
     means = np.concatenate([parts[part]["mean"] for parts in curves.values()])
@@ -69,7 +69,7 @@ def draw_returns(results: Results, part: str, axes: Axes) -> None:
         axes.yaxis.set_major_formatter("{x:,.0f}")
     for name in [name for name in results.models if name not in curves]:
         level = results.models[name]["validation"]["mean_return"]
-        axes.axhline(level, label=f"{short(name)} ({figure(level)})", **GUIDE)
+        axes.axhline(level, label=f"{shorten(name)} ({format_number(level)})", **GUIDE)
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.locator_params("x", nbins=6)
     axes.set(xlabel="Training steps", ylabel="Mean return", title=f"Learning curves: {part}")
@@ -100,7 +100,7 @@ def draw_policy(grid: dict[str, Any], model: str, axes: Axes) -> None:
             x, y - 0.34 * (not is_free), mark["text"], size=7, ha="center", va="center", bbox=shade
         )
     axes.figure.colorbar(image, ax=axes, label="Value", shrink=0.8)
-    axes.set(title=f"Policy and values: {short(model)}")
+    axes.set(title=f"Policy and values: {shorten(model)}")
     axes.set_axis_off()
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from etabli.core.phrases import short
+from etabli.core.phrases import shorten
 from etabli.core.results import Results
 from etabli.report.sections import Family
 from etabli.report.style import BLUE, GREY, GUIDE, RED, SQUARE, Chart, set_unit_square
@@ -41,13 +41,13 @@ def draw_strongest_rules(rules: dict[str, list[Any]], model: str, axes: Axes) ->
         )
     axes.axvline(1, **GUIDE)
     axes.set_yticks(
-        indices, [textwrap.fill(f"{short(a, 66)} → {short(c)}", 52) for a, c in pairs], size=8
+        indices, [textwrap.fill(f"{shorten(a, 66)} → {shorten(c)}", 52) for a, c in pairs], size=8
     )
     axes.yaxis.grid(False)
     axes.set(
         ylim=(len(pairs) - 0.4, -0.6),
         xlabel="Lift",
-        title=f"The strongest rules: {short(model, 20)}",
+        title=f"The strongest rules: {shorten(model, 20)}",
     )
     axes.figure.legend(loc="outside lower center", ncols=4)
 
@@ -57,7 +57,7 @@ def draw_test_confidence(rules: dict[str, list[Any]], model: str, axes: Axes) ->
     mined, tested = (np.array(rules[key], float) for key in ("confidence", "test_confidence"))
     _draw_by_verdict(axes, mined, tested, rules, "")
     axes.plot([0, 1], [0, 1], label="the same in both", **GUIDE)
-    title = f"Do the rules hold? {short(model, 20)}"
+    title = f"Do the rules hold? {shorten(model, 20)}"
     set_unit_square(
         axes, "Confidence in the mined baskets", "Confidence in the test baskets", title
     )

@@ -6,9 +6,9 @@ from functools import partial
 
 from matplotlib.axes import Axes
 
-from etabli.core.phrases import short
+from etabli.core.phrases import shorten
 from etabli.core.results import Results
-from etabli.metrics.registry import of_one_target
+from etabli.metrics.registry import get_single_target_metric
 from etabli.report.families import classification, regression
 from etabli.report.figures import common
 from etabli.report.sections import (
@@ -24,9 +24,9 @@ MOST_BARS = 40
 def make_charts(results: Results) -> Iterator[Chart]:
     """Yield the averaged curves, each target's score, and a few charts for each target."""
     yield from classification.make_ranking_charts(results)
-    best, metric = results.best, of_one_target(results.board["metric"])
+    best, metric = results.best, get_single_target_metric(results.board["metric"])
     targets = dict(list(results.models[best]["targets"].items())[:MOST_BARS])
-    draw = partial(common.draw_scores, targets, metric, f"Each target, by {short(best)}")
+    draw = partial(common.draw_scores, targets, metric, f"Each target, by {shorten(best)}")
     yield Chart(
         "targets",
         "The best model's score on each target.",
@@ -55,7 +55,7 @@ def _make_target_charts(target_results: Results) -> Iterator[Chart]:
 def _draw_with_target_title(draw: Callable[[Axes], None], target: str, axes: Axes) -> None:
     """Call `draw`, then put the target's name above the title that it set."""
     draw(axes)
-    axes.set_title(f"{short(target, 40)}\n{axes.get_title('left')}")
+    axes.set_title(f"{shorten(target, 40)}\n{axes.get_title('left')}")
 
 
 FAMILY = Family(make_charts, (TARGETS, *SUPERVISED))

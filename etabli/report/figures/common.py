@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from etabli.core.palette import COLOURS
-from etabli.core.phrases import short, short_name
+from etabli.core.phrases import shorten, shorten_in_middle
 from etabli.core.results import Results
 from etabli.report.figures.pictures import make_picture_chart
 from etabli.report.style import BLUE, GREY, RED, Chart, get_metric_title, measure_bar_chart
@@ -41,7 +41,9 @@ def make_charts(results: Results) -> Iterator[Chart]:
         yield make_picture_chart("samples", caption, "Some training rows", table)
     if table := results.tables.get("mistakes"):
         caption = "The test rows that the best model got most confidently wrong."
-        yield make_picture_chart("mistakes", caption, f"The worst mistakes of {short(best)}", table)
+        yield make_picture_chart(
+            "mistakes", caption, f"The worst mistakes of {shorten(best)}", table
+        )
     if table := results.tables.get("importance"):
         caption = "How much the test score suffers when one column's values are shuffled."
         size = measure_bar_chart(min(len(table["columns"]), MOST_BARS))
@@ -53,7 +55,7 @@ def make_charts(results: Results) -> Iterator[Chart]:
         results.models[best].get("groups", {}).items(), 1
     ):
         size = measure_bar_chart(min(len(group_table["values"]), MOST_BARS) + 1)
-        draw = partial(draw_groups, group_table["values"], f"{best}, by {short(column)}")
+        draw = partial(draw_groups, group_table["values"], f"{best}, by {shorten(column)}")
         caption = f"The best model's test scores by {column}."
         has_few = any(group["size"] < SMALLEST_GROUP for group in group_table["values"].values())
         yield Chart(f"groups_{number}", caption, draw, size, shows_rows=has_few)
@@ -95,7 +97,7 @@ def draw_scores(models: dict[str, Any], metric: str, title: str, axes: Axes) -> 
         colour, marker, area = look
         label = "test, with 95% interval" if part == "test" and has_bounds else part
         axes.scatter(values, indices + shift, area, colour, marker=marker, label=label, zorder=3)
-    axes.set_yticks(indices, [short(name) for name in models])
+    axes.set_yticks(indices, [shorten(name) for name in models])
     axes.set(ylim=(len(models) - 0.5, -0.5), xlabel=get_metric_title(metric), title=title)
     axes.figure.legend(loc="outside lower center", ncols=2)
 
@@ -104,7 +106,7 @@ def draw_importance(table: dict[str, Any], model: str, axes: Axes) -> None:
     """Draw the permutation importance of the leading columns as horizontal bars."""
     drops = dict(list(table["columns"].items())[:MOST_BARS])
     axes.barh(range(len(drops)), list(drops.values()), 0.65, color=BLUE)
-    axes.set_yticks(range(len(drops)), map(short_name, drops))
+    axes.set_yticks(range(len(drops)), map(shorten_in_middle, drops))
     axes.axvline(0, color=GREY, linewidth=0.8)
     axes.yaxis.grid(False)
     axes.invert_yaxis()
@@ -126,7 +128,7 @@ def draw_learning_curve(curve: dict[str, Any], axes: Axes) -> None:
     axes.set(
         xlabel="Rows learned from",
         ylabel=f"{get_metric_title(curve['metric'])} on validation",
-        title=f"Learning curve: {short(curve['model'])}",
+        title=f"Learning curve: {shorten(curve['model'])}",
     )
 
 
@@ -148,7 +150,7 @@ def draw_groups(values: dict[str, dict[str, Any]], title: str, axes: Axes) -> No
             label=get_metric_title(measure),
         )
     axes.set_yticks(
-        range(len(largest)), [f"{short(n, 22)} ({values[n]['size']:,})" for n in largest]
+        range(len(largest)), [f"{shorten(n, 22)} ({values[n]['size']:,})" for n in largest]
     )
     axes.set(ylim=(len(largest) - 0.5, -0.5), title=title, ylabel="Group (test rows)")
     axes.figure.legend(loc="outside lower center", ncols=len(measures))

@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
 from etabli.core.palette import COLOURS
-from etabli.core.phrases import short
+from etabli.core.phrases import shorten
 from etabli.report.style import BLUE, GREY, RED
 
 ACROSS, MOST_DRAWN, MOST_IN_LEGEND = 4, 8, 8
@@ -41,7 +41,7 @@ def draw_grid(samples: dict[str, Any], title: str, axes: Axes) -> None:
     for index, (shade, caption) in enumerate(zip(drawings, samples["captions"], strict=False), 1):
         cell = figure.add_subplot(math.ceil(len(drawings) / ACROSS), ACROSS, index)
         cell.set_title(
-            ", ".join(short(line, 17) for line in caption.splitlines()), size=8, loc="center"
+            ", ".join(shorten(line, 17) for line in caption.splitlines()), size=8, loc="center"
         )
         cell.set_axis_off()
         if not shade:
@@ -64,7 +64,9 @@ def draw_grid(samples: dict[str, Any], title: str, axes: Axes) -> None:
                 linewidths=0,
             )
             cell.margins(0.08)
-    marks = [Line2D([], [], marker="o", ls="", color=c, label=short(n)) for n, c in colours.items()]
+    marks = [
+        Line2D([], [], marker="o", ls="", color=c, label=shorten(n)) for n, c in colours.items()
+    ]
     if marks:
         figure.legend(handles=marks, loc="outside lower center", ncols=len(marks))
 
@@ -97,6 +99,6 @@ def _draw_tree(cell: Axes, points: np.ndarray, lines: np.ndarray, leaves: list[s
     cell.add_collection(LineCollection(elbows, colors=BLUE, linewidths=0.7))
     for (x, y), leaf in zip(points, leaves, strict=True):
         if leaf:
-            cell.text(x, y, f" {short(leaf, 14)}", size=6, va="center", clip_on=True)
+            cell.text(x, y, f" {shorten(leaf, 14)}", size=6, va="center", clip_on=True)
     right = max(points[:, 0].max(), 1) * (1.6 if any(leaves) else 1.05)
     cell.set(xlim=(-0.03 * right, right), ylim=(points[:, 1].min() - 1, 1))

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from etabli.core.palette import COLOURS
-from etabli.core.phrases import short
+from etabli.core.phrases import shorten
 
 MARKERS = "os^D"
 MOST_IN_LEGEND = 18
@@ -34,7 +34,7 @@ def draw_map(
                 alpha=0.9 if is_test else 0.3,
                 linewidths=0,
                 zorder=2 + is_test,
-                label=short(label, 22) if is_test and label and index < MOST_IN_LEGEND else None,
+                label=shorten(label, 22) if is_test and label and index < MOST_IN_LEGEND else None,
             )
     axes.set(xlabel=f"{axis} 1", ylabel=f"{axis} 2", title=f"{title} (training rows are pale)")
     if any(names.values()):

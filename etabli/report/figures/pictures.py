@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from etabli.core.phrases import short
+from etabli.core.phrases import shorten
 from etabli.report.figures import drawings
 from etabli.report.style import Chart
 
@@ -46,6 +46,6 @@ def _draw_grid(samples: dict[str, Any], title: str, down: int, axes: Axes) -> No
             pixels = array[0] if len(array) == 1 else array.transpose(1, 2, 0)
             cell.imshow(pixels, cmap="gray", vmin=0, vmax=255, interpolation="nearest")
         cell.set_title(
-            "\n".join(short(line, 17) for line in caption.splitlines()), size=7, loc="center"
+            "\n".join(shorten(line, 17) for line in caption.splitlines()), size=7, loc="center"
         )
         cell.set_axis_off()

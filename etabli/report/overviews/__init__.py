@@ -6,8 +6,8 @@ quickly.
 
 from collections.abc import Callable
 
-from etabli.core.headlines import headlines
-from etabli.core.phrases import failed_criteria
+from etabli.core.headlines import list_headlines
+from etabli.core.phrases import describe_failed_criteria
 from etabli.core.results import Results
 from etabli.report.overviews import forecasting, reinforcement, supervised, unsupervised
 from etabli.report.overviews.wording import Overview
@@ -34,8 +34,8 @@ def describe_study(results: Results) -> Overview:
     overview = DESCRIBERS[results.board["task"]](results)
     if "unconfirmed" in results.board:
         overview = overview._replace(lead=f"{overview.lead} These figures are unconfirmed.")
-    if doubts := headlines(results.board):
+    if doubts := list_headlines(results.board):
         return overview._replace(verdict=doubts[0].title)
-    if failed_criteria(results.best, results.models[results.best]):
+    if describe_failed_criteria(results.best, results.models[results.best]):
         return overview._replace(verdict="Not ready: the model fails a criterion that you set")
     return overview

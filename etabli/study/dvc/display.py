@@ -10,14 +10,14 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, Any
 
 from etabli.core import terminal
-from etabli.core.phrases import short
+from etabli.core.phrases import shorten
 from etabli.study.files.stage_definitions import describe_stage
 
 FEWEST_SECONDS_TO_FORETELL = 1
 
 
 @contextmanager
-def fitted_to_the_terminal(is_verbose: bool) -> Iterator[None]:
+def fit_to_terminal(is_verbose: bool) -> Iterator[None]:
     """Wrap messages to the terminal's width inside the block, unless the run is verbose.
 
     This also turns on the progress display, in place of DVC's own output.
@@ -85,11 +85,11 @@ class Display:
                 with suppress(OSError):  # a closed screen must not block the stages
                     if text or not event:
                         self._print(text if event else text + event_json)
-                    self._follow(**event)
+                    self._handle_event(**event)
                 if event.get("is_over"):
                     return
 
-    def _follow(
+    def _handle_event(
         self, stage: str = "", what: str = "", done: int = 0, total: int = 0, **flags: bool
     ) -> None:
         """Update the display for one event: the start of a stage, or progress within it."""
@@ -105,7 +105,7 @@ class Display:
             self.count, self.inner, self.share, self.left, self.last_line = "", "", 0, "", now
             if not self.live:
                 line = ": ".join(filter(None, [self.stage, self.description]))
-                self._print(short(line, self.columns))
+                self._print(shorten(line, self.columns))
         elif what:
             count = f"{what.rpartition(': ')[2].lower()} {done}/{total}"
             if flags["is_inner"]:
@@ -129,7 +129,7 @@ class Display:
     def _status(self, columns: int) -> str:
         """Return the stage's progress and time left, or its description if it reports none."""
         progress = ", ".join(filter(None, [self.count, self.left, self.inner]))
-        return short(progress or self.description, columns)
+        return shorten(progress or self.description, columns)
 
     def _draw(self) -> None:
         """Redraw the progress line on the terminal."""
@@ -137,7 +137,7 @@ class Display:
         from rich.table import Table
         from rich.text import Text
 
-        stage, bar = short(self.stage, self.columns // 2 - 7), min(self.columns // 8, 20)
+        stage, bar = shorten(self.stage, self.columns // 2 - 7), min(self.columns // 8, 20)
         line = Table.grid(padding=(0, 1))
         status = Text(self._status(self.columns - len(stage) - bar - 2))
         line.add_row(Text(stage, "bold"), ProgressBar(1, self.share, bar), status)

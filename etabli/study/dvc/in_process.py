@@ -21,8 +21,14 @@ from etabli.core.terminal import DISPLAYED, INTERRUPTED, MODEL_FAILED, WIDTH, sa
 from etabli.settings.loader import read_settings
 from etabli.settings.sections import Settings
 from etabli.study.dvc.display import Display
-from etabli.study.dvc.preload import LATE_STAGES, early_preloads, expects_work, late_preloads, needs
-from etabli.study.dvc.repairs import drop_cut_records
+from etabli.study.dvc.preload import (
+    LATE_STAGES,
+    early_preloads,
+    expects_work,
+    late_preloads,
+    modules_for_stage,
+)
+from etabli.study.dvc.repairs import clean_run_cache
 from etabli.study.dvc.stage_host import StageCall, StageHost
 from etabli.study.files.stage_definitions import describe_stage, is_clone
 
@@ -59,15 +65,15 @@ def run_in_process(
         from dvc.stage import run
         from dvc.utils.serialize import _common, _yaml
 
-        drop_cut_records(Path())
+        clean_run_cache(Path())
         if is_quiet:
-            _only_warnings(stack)
+            _show_only_warnings(stack)
         runner.by_shell = run._run
         for module, name, replacement in (
             (run, "_run", runner),
-            (_common, "_dump_data", _dump_whole),
-            (_yaml, "_dump_data", _dump_whole),
-            (_yaml, "parse_yaml", _remembering(_yaml.parse_yaml)),
+            (_common, "_dump_data", _dump_atomically),
+            (_yaml, "_dump_data", _dump_atomically),
+            (_yaml, "parse_yaml", _cache_parser(_yaml.parse_yaml)),
         ):
             stack.callback(setattr, module, name, getattr(module, name))
             setattr(module, name, replacement)
@@ -88,7 +94,7 @@ def _stage_names(settings: Settings, tracks: bool) -> list[str]:
     return [*first, *last, *(["track"] if tracks else [])]
 
 
-def _only_warnings(stack: ExitStack) -> None:
+def _show_only_warnings(stack: ExitStack) -> None:
     """Hide DVC's output except warnings and errors, until `stack` is closed.
 
     DVC's own --quiet would hide its errors too.
@@ -119,7 +125,8 @@ class _Runner:
         # In a clone, the stages run the clone's code, which may not be what is running here.
         installed = Path(__file__).parents[3]
         is_same_code = not is_clone(Path()) or all(
-            _code(Path(package)) == _code(installed / package) for package in ("etabli", "pipeline")
+            _read_sources(Path(package)) == _read_sources(installed / package)
+            for package in ("etabli", "pipeline")
         )
         self.hosts = []
         if sys.platform == "linux" and is_same_code:
@@ -139,7 +146,7 @@ class _Runner:
             self.by_shell(executable, command, **options)  # type: ignore[misc]
             return
         arguments = match[3].split()
-        modules = needs(self.settings, match[2], arguments)
+        modules = modules_for_stage(self.settings, match[2], arguments)
         self.hosts[-1].wake()
         host = self.hosts[match[2] in LATE_STAGES]
         status = host.run(StageCall(match[1], arguments, options["env"], modules))
@@ -158,13 +165,13 @@ class _Runner:
             raise _Stop
 
 
-def _code(package: Path) -> dict[Path, bytes]:
+def _read_sources(package: Path) -> dict[Path, bytes]:
     """Return the content of each source file of a package, by its relative path."""
     files = (file for file in package.rglob("*.*") if file.suffix in (".py", ".html", ".css"))
     return {file.relative_to(package): file.read_bytes() for file in files}
 
 
-def _remembering(parse: Callable[..., Any]) -> Callable[..., Any]:
+def _cache_parser(parse: Callable[..., Any]) -> Callable[..., Any]:
     """Add a cache to DVC's YAML parser, since DVC parses params.yaml several times per stage."""
     parsed = cache(parse)
 
@@ -175,7 +182,7 @@ def _remembering(parse: Callable[..., Any]) -> Callable[..., Any]:
     return parse_once
 
 
-def _dump_whole(path: str, data: Any, dumper: Any, fs: Any = None, **options: Any) -> None:
+def _dump_atomically(path: str, data: Any, dumper: Any, fs: Any = None, **options: Any) -> None:
     """Write a data file as DVC does, but atomically, so that an interrupt can't truncate it."""
     text = io.StringIO()
     dumper(data, text, **options)

@@ -10,7 +10,7 @@ from etabli.core import layout
 from etabli.models.catalogue import CATALOGUE
 from etabli.settings.declarations import TASKS
 from etabli.settings.sections import Settings
-from etabli.study.dvc.stage_host import Preload, apart
+from etabli.study.dvc.stage_host import Preload, run_in_fork
 
 ENCODERS = "etabli.data.encoders.columns"
 # These stages have their own host, so that no other stage waits for MLflow to be imported.
@@ -30,34 +30,44 @@ def early_preloads(settings: Settings) -> list[Preload]:
     """Return the modules for the stages before `plot`, in the order in which they are needed."""
     kinds = [CATALOGUE[model.kind] for model in settings.models.values() if model.kind in CATALOGUE]
     slow_imports = [module for kind in kinds for module in kind.imports]
-    return [_task(settings), "pyarrow.dataset", ENCODERS, *_estimators(settings), *slow_imports]
+    return [
+        _task_module(settings),
+        "pyarrow.dataset",
+        ENCODERS,
+        *_estimator_modules(settings),
+        *slow_imports,
+    ]
 
 
 def late_preloads(settings: Settings, tracks: bool) -> list[Preload]:
     """Return what to preload for `plot` and, if `tracks` is set, for `track`."""
     modules: list[Preload] = ["etabli.report.page"]
     if tracks:
-        modules += [_task(settings), "etabli.tracking", "mlflow.store.tracking.sqlalchemy_store"]
-        modules += [apart(partial(_open_local_store, settings)), "etabli.tracking.runs"]
+        modules += [
+            _task_module(settings),
+            "etabli.tracking",
+            "mlflow.store.tracking.sqlalchemy_store",
+        ]
+        modules += [run_in_fork(partial(_open_local_store, settings)), "etabli.tracking.runs"]
         modules += ["mlflow.pyfunc"]
     return modules
 
 
-def needs(settings: Settings, stage: str, arguments: list[str]) -> list[str]:
+def modules_for_stage(settings: Settings, stage: str, arguments: list[str]) -> list[str]:
     """Return the modules that a host must import before it forks this stage."""
-    modules = [] if stage == "plot" else [_task(settings)]
+    modules = [] if stage == "plot" else [_task_module(settings)]
     if stage == "train" and arguments and arguments[0] in settings.models:
         kind = CATALOGUE.get(settings.models[arguments[0]].kind)
-        modules += [*_estimators(settings), *(kind.imports if kind else ())]
+        modules += [*_estimator_modules(settings), *(kind.imports if kind else ())]
     return modules
 
 
-def _task(settings: Settings) -> str:
+def _task_module(settings: Settings) -> str:
     """Return the name of the module that implements the study's task."""
     return TASKS[settings.task].path.rpartition(".")[0]
 
 
-def _estimators(settings: Settings) -> list[str]:
+def _estimator_modules(settings: Settings) -> list[str]:
     """Return the modules of the study's built-in estimators.
 
     The user's own code is never preloaded, so it runs only in the stage that uses it.

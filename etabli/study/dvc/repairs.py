@@ -21,7 +21,7 @@ def repair_lock(study: Path, models: Collection[str], has_refit: bool = False) -
     """Move a damaged dvc.lock aside, or remove its entries for models or a refit that are gone."""
     if not is_known_dvc() or not (study / layout.LOCK).exists():
         return
-    stages = _stages((study / layout.LOCK).read_bytes())
+    stages = _parse_lock((study / layout.LOCK).read_bytes())
     if stages is None:
         (study / layout.LOCK).replace(study / (aside := layout.SCRATCH / "damaged.lock"))
         say(f"{layout.LOCK} is damaged, and is now {aside}. DVC's cache restores what it can.")
@@ -41,7 +41,7 @@ def forget_stages(study: Path, names: Collection[str]) -> None:
         file.save()
 
 
-def _stages(content: bytes) -> dict[str, Any] | None:
+def _parse_lock(content: bytes) -> dict[str, Any] | None:
     """Return the stages in the content of a dvc.lock, or None if the file is truncated or invalid.
 
     Plain `dvc repro` writes the file in place, and a truncated file may still be valid YAML.
@@ -64,7 +64,7 @@ def _is_whole(stage: dict[str, Any]) -> bool:
     )
 
 
-def drop_dead_claims(study: Path) -> None:
+def remove_stale_locks(study: Path) -> None:
     """Delete DVC's list of file locks, unless a running DVC process holds one of them.
 
     DVC can't read the list if it is truncated, and it mistakes a reused process id for the holder.
@@ -80,7 +80,7 @@ def drop_dead_claims(study: Path) -> None:
     claims.unlink()
 
 
-def drop_cut_records(study: Path) -> None:
+def clean_run_cache(study: Path) -> None:
     """Delete half-written files and empty folders from DVC's run cache.
 
     A stage fails on every run while its folder there is empty or has a half-written file.

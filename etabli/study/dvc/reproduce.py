@@ -8,9 +8,9 @@ from pathlib import Path
 
 from etabli.core.errors import EtabliError, listing
 from etabli.study.dvc.in_process import DVC_INTERRUPTED, run_in_process
-from etabli.study.dvc.repairs import drop_dead_claims, forget_stages
+from etabli.study.dvc.repairs import forget_stages, remove_stale_locks
 from etabli.study.dvc.versions import is_known_dvc
-from etabli.study.subprocesses import DVC, own_python
+from etabli.study.subprocesses import DVC, stage_environment
 
 KEPT = "Finished stages are kept."
 FEWEST_FREE_BYTES = 1_000_000
@@ -22,9 +22,9 @@ def reproduce(study: Path, *targets: str, again: Collection[str] = ()) -> None:
     `targets` are passed to `dvc repro`. Raise EtabliError if a stage fails.
     """
     dvc_arguments, failed = ["repro", "--keep-going", *targets], list[str]()
-    with own_python() as environment:
+    with stage_environment() as environment:
         if is_known_dvc():
-            drop_dead_claims(study)
+            remove_stale_locks(study)
             forget_stages(study, again)
             dvc_arguments += ["--no-run-cache"] if again else []
             status, failed = run_in_process(study, dvc_arguments, environment, tracks=not targets)

@@ -19,7 +19,7 @@ from multiprocessing.connection import Connection
 from typing import Any, NoReturn, Self
 
 from etabli.core.errors import EtabliError
-from etabli.core.interrupts import accept_interrupts, die_with_parent, interrupts_held
+from etabli.core.interrupts import accept_interrupts, block_interrupts, die_with_parent
 
 Preload = str | Callable[[], object]  # a module to import, or work to do
 
@@ -72,11 +72,11 @@ def _fork(work: Callable[[], object]) -> int:
     """Run `work` in a forked child that dies with this process, and return the child's id."""
     parent = os.getpid()
     sys.stdout.flush()
-    with interrupts_held():
-        return os.fork() or _be_child(work, parent)
+    with block_interrupts():
+        return os.fork() or _run_as_child(work, parent)
 
 
-def _be_child(work: Callable[[], object], parent: int) -> NoReturn:
+def _run_as_child(work: Callable[[], object], parent: int) -> NoReturn:
     """Run `work` in the forked child, then exit without returning to the parent's code."""
     status = 1
     try:
@@ -108,26 +108,26 @@ def _serve(link: Connection, preloads: list[Preload], eager: bool) -> None:
             if (call := link.recv()) is None:
                 continue
             for module in (call.module.rpartition(".")[0], *call.needs):
-                _do(module)
+                _run_preload(module)
             # Otherwise garbage collection would copy every memory page that the forks share.
             gc.freeze()
-            stage_pid = _fork(lambda call=call: link.send(_stage(call)))  # type: ignore[misc]
+            stage_pid = _fork(lambda call=call: link.send(_run_stage(call)))  # type: ignore[misc]
         elif preloads:
-            _do(preloads.pop(0))
+            _run_preload(preloads.pop(0))
 
 
-def _do(preload: Preload) -> None:
+def _run_preload(preload: Preload) -> None:
     """Import a module or call a function, ignoring any error."""
     with suppress(Exception):  # the stage that needs it will fail too, and say why
         importlib.import_module(preload) if isinstance(preload, str) else preload()
 
 
-def apart(work: Preload) -> Preload:
+def run_in_fork(work: Preload) -> Preload:
     """Wrap a preload so that it runs in a fork, for work that would leave something open."""
-    return lambda: _fork(lambda: _do(work))
+    return lambda: _fork(lambda: _run_preload(work))
 
 
-def _stage(call: StageCall) -> Any:
+def _run_stage(call: StageCall) -> Any:
     """Run a stage's module as `__main__` in this process, and return its exit status."""
     gc.enable()
     os.environ.update(call.environment)

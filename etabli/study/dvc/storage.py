@@ -5,10 +5,10 @@ from pathlib import Path
 
 from etabli.core import layout
 from etabli.core.errors import EtabliError
-from etabli.study.subprocesses import quietly
+from etabli.study.subprocesses import run_quietly
 
 
-def keep_database_url(study: Path, url: str) -> None:
+def save_database_url(study: Path, url: str) -> None:
     """Save a database URL, with its password, in DVC's local configuration, which git ignores."""
     from dvc.config import Config
 
@@ -38,7 +38,7 @@ def restore_revision(
     from dvc.exceptions import DvcException
 
     # At a revision, DVC starts from git's root, of which the study may be a folder.
-    prefix = "/" + quietly(["git", "rev-parse", "--show-prefix"], study).removesuffix("\n")
+    prefix = "/" + run_quietly(["git", "rev-parse", "--show-prefix"], study).removesuffix("\n")
     try:
         files = DVCFileSystem(str(study), rev=commit, subrepos=True)
         for path in (

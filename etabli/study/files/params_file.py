@@ -63,12 +63,12 @@ def params_lines(params: dict[str, Any]) -> str:
         """Append the lines for the setting at `path`, and for any that are nested in it."""
         depth = 2 if path[0] == "models" or ".".join(map(str, path[:2])) in OPENED else 1
         indent = "  " * (len(path) - 1)
-        if isinstance(value, str) and (block := _block(value)):
-            lines.append(f"{indent}{flow(path[-1])}: {block[0]}")
+        if isinstance(value, str) and (block := _to_literal_block(value)):
+            lines.append(f"{indent}{inline_yaml(path[-1])}: {block[0]}")
             lines.extend(indent + line if line else "" for line in block[1:])
             return
         is_open = isinstance(value, dict) and value and len(path) <= depth
-        line = f"{indent}{flow(path[-1])}:" + ("" if is_open else f" {flow(value)}")
+        line = f"{indent}{inline_yaml(path[-1])}:" + ("" if is_open else f" {inline_yaml(value)}")
         key = ".".join(map(str, path))
         comment = OF_A_TASK.get((params.get("task"), key)) or COMMENTS.get(key)
         lines.append(f"{line:<26}  # {comment}" if comment else line)
@@ -80,7 +80,7 @@ def params_lines(params: dict[str, Any]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _block(text: str) -> list[str] | None:
+def _to_literal_block(text: str) -> list[str] | None:
     """Return a multi-line text as the lines of a YAML literal block.
 
     Return None if the text is a single line, or if such a block can't hold it.
@@ -92,7 +92,7 @@ def _block(text: str) -> list[str] | None:
     return lines if lines[0] in ("|", "|-") else None
 
 
-def flow(value: Any) -> str:
+def inline_yaml(value: Any) -> str:
     """Format a value as YAML on one line.
 
     Text is quoted unless every YAML version would read it unquoted as the same text.
@@ -103,9 +103,13 @@ def flow(value: Any) -> str:
                 name if isinstance(name, str) else json.dumps(name): item
                 for name, item in value.items()
             }
-        return "{" + ", ".join(f"{flow(name)}: {flow(item)}" for name, item in value.items()) + "}"
+        return (
+            "{"
+            + ", ".join(f"{inline_yaml(name)}: {inline_yaml(item)}" for name, item in value.items())
+            + "}"
+        )
     if isinstance(value, list):
-        return "[" + ", ".join(map(flow, value)) + "]"
+        return "[" + ", ".join(map(inline_yaml, value)) + "]"
     if isinstance(value, float):
         return yaml.safe_dump(value).split()[0]
     is_word = isinstance(value, str) and re.fullmatch(r"[^\W\d][\w./-]*", value)

@@ -11,7 +11,7 @@ from etabli.core.files import write_text
 from etabli.core.fingerprints import files_in
 from etabli.core.terminal import say
 from etabli.models.catalogue import CATALOGUE
-from etabli.models.libraries import code_named, foreign_libraries, kinds_named
+from etabli.models.libraries import find_imported_libraries, find_named_kinds, list_named_code
 from etabli.settings.sections import Settings
 
 HEADING = "# The versions that made this study's results. `etabli run` keeps them up to date.\n"
@@ -21,14 +21,14 @@ WITHOUT_READER = (".parquet", ".json", ".jsonl", ".gitkeep")
 def _libraries_in_use(study: Path, settings: Settings) -> set[str]:
     """Return the libraries that compute this study's results, judging by its settings and files."""
     data, models = settings.data, settings.models.values()
-    paths = [*code_named(settings), *filter(None, [data.environment])]
+    paths = [*list_named_code(settings), *filter(None, [data.environment])]
     kinds = [CATALOGUE[path] for path in paths if path in CATALOGUE]
     import_paths = [path for path in paths if path not in CATALOGUE]
-    kinds += kinds_named(import_paths, study) if import_paths else []
-    used = {*versions.ALWAYS_COMPUTING, *foreign_libraries(paths, study)}
+    kinds += find_named_kinds(import_paths, study) if import_paths else []
+    used = {*versions.ALWAYS_COMPUTING, *find_imported_libraries(paths, study)}
     used.update(*(kind.libraries for kind in kinds))
     has_networks = any("networks" in module for kind in kinds for module in kind.imports)
-    is_private, suffixes = any(model.privacy for model in models), _suffixes(study)
+    is_private, suffixes = any(model.privacy for model in models), _data_suffixes(study)
     conditions: dict[tuple[str, ...], object] = {
         ("beautifulsoup4",): suffixes - {*WITHOUT_READER},  # it detects a text's encoding
         versions.READERS: suffixes - {*WITHOUT_READER, ".csv", ".tsv", ".txt"},
@@ -45,15 +45,15 @@ def _libraries_in_use(study: Path, settings: Settings) -> set[str]:
     return used.union(*(names for names, is_used in conditions.items() if is_used))
 
 
-def _suffixes(study: Path) -> set[str]:
+def _data_suffixes(study: Path) -> set[str]:
     """Return the suffixes of the files in data/raw/, using the name of a file that has none."""
     return {file.suffix.lower() or file.name for file in files_in(study / layout.RAW)}
 
 
-def _versions(names: set[str]) -> dict[str, str]:
+def _current_versions(names: set[str]) -> dict[str, str]:
     """Return the version of Établi, then those of these libraries that are installed."""
     others = versions.installed_versions(sorted(names - {versions.DISTRIBUTION}))
-    return {versions.DISTRIBUTION: versions.own_version()} | others
+    return {versions.DISTRIBUTION: versions.etabli_version()} | others
 
 
 def write_pins(study: Path, settings: Settings) -> None:
@@ -61,7 +61,7 @@ def write_pins(study: Path, settings: Settings) -> None:
 
     Libraries that are not in use yet are pinned too, so that adding a model retrains no other.
     """
-    pinned = _versions({*versions.COMPUTING, *_libraries_in_use(study, settings)})
+    pinned = _current_versions({*versions.COMPUTING, *_libraries_in_use(study, settings)})
     lines = [f"{name}=={version}\n" for name, version in pinned.items()]
     write_text(study / layout.PINS, HEADING + "".join(lines))
 
@@ -80,7 +80,7 @@ def changed_pins(study: Path, settings: Settings) -> list[str]:
     pinned = read_pins(study)
     return [
         f"{name} {pinned.get(name, 'unpinned')} → {version}"
-        for name, version in _versions(_libraries_in_use(study, settings)).items()
+        for name, version in _current_versions(_libraries_in_use(study, settings)).items()
         if pinned.get(name) != version
     ]
 

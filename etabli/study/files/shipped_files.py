@@ -4,7 +4,7 @@ from importlib import resources
 from pathlib import Path
 
 
-def shipped(path: Path) -> Path:
+def shipped_path(path: Path) -> Path:
     """Return the path of a repository file: the wheel's copy, or else the checkout's own."""
     package = Path(str(resources.files("etabli")))
     copy = package / "study" / "shipped" / path

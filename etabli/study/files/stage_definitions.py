@@ -8,8 +8,8 @@ import yaml
 from etabli.core import layout
 from etabli.settings.data_files import LINKED
 from etabli.settings.loader import parse_yaml
-from etabli.settings.stages import body_of, entry_name
-from etabli.study.files.shipped_files import shipped
+from etabli.settings.stages import entry_name, get_stage_body
+from etabli.study.files.shipped_files import shipped_path
 
 CODE = ("etabli/", "pipeline/", "requirements.txt")
 # These stages may use custom/: for an environment, a step, a reducer, an estimator or a metric, or
@@ -42,9 +42,9 @@ def describe_stage(stage: str) -> str:
     return STAGE_DESCRIPTIONS.get(stage.partition("@")[0], "")
 
 
-def _bodies(stages: dict[str, Any]) -> list[dict[str, Any]]:
+def _stage_bodies(stages: dict[str, Any]) -> list[dict[str, Any]]:
     """Return the definition of each stage in the content of a dvc.yaml."""
-    return [body_of(stage) for stage in stages["stages"].values()]
+    return [get_stage_body(stage) for stage in stages["stages"].values()]
 
 
 def study_stages() -> dict[str, Any]:
@@ -52,14 +52,14 @@ def study_stages() -> dict[str, Any]:
 
     It is the repository's own, but the stages depend on pins.txt and custom/ instead of the code.
     """
-    stages: dict[str, Any] = parse_yaml(shipped(layout.STAGES).read_bytes())
-    for stage in _bodies(stages):
+    stages: dict[str, Any] = parse_yaml(shipped_path(layout.STAGES).read_bytes())
+    for stage in _stage_bodies(stages):
         # -P keeps a pipeline.py of the user's from hiding ours.
         stage["cmd"] = stage["cmd"].replace("python -m", "python -P -m")
         stage["deps"] = [dep for dep in stage["deps"] if not dep.startswith(CODE)]
         stage["deps"].append(layout.PINS.as_posix())
     for name in RUN_CUSTOM_CODE:
-        body_of(stages["stages"][name])["deps"].append(layout.CUSTOM.as_posix())
+        get_stage_body(stages["stages"][name])["deps"].append(layout.CUSTOM.as_posix())
     return stages
 
 
@@ -68,11 +68,11 @@ def stages_text() -> str:
     return STAGES_HEADING + yaml.safe_dump(study_stages(), sort_keys=False)
 
 
-def _outputs(stages: dict[str, Any]) -> dict[str, bool]:
+def _declared_outputs(stages: dict[str, Any]) -> dict[str, bool]:
     """Return each output of the stages, mapped to whether DVC's cache keeps it."""
     declared = [
         entry
-        for body in _bodies(stages)
+        for body in _stage_bodies(stages)
         for entry in body.get("outs", []) + body.get("metrics", [])
     ]
     return {entry_name(entry).removesuffix("/${key}"): isinstance(entry, str) for entry in declared}
@@ -80,14 +80,14 @@ def _outputs(stages: dict[str, Any]) -> dict[str, bool]:
 
 def outputs() -> list[Path]:
     """Return the paths that Établi's stages write, relative to the study."""
-    return list(map(Path, _outputs(parse_yaml(shipped(layout.STAGES).read_bytes()))))
+    return list(map(Path, _declared_outputs(parse_yaml(shipped_path(layout.STAGES).read_bytes()))))
 
 
 def stage_inputs(file: Path) -> list[Path]:
     """Return the paths that the stages of a dvc.yaml depend on and that no stage writes."""
     stages = parse_yaml(file.read_bytes())
-    output_paths = [Path(output) for output in _outputs(stages)]
-    deps = {dep for body in _bodies(stages) for dep in body.get("deps", [])}
+    output_paths = [Path(output) for output in _declared_outputs(stages)]
+    deps = {dep for body in _stage_bodies(stages) for dep in body.get("deps", [])}
     needed = set(map(Path, deps - set(LINKED.values())))  # linked folders are inside data/raw/
     return sorted(
         dep
@@ -98,9 +98,9 @@ def stage_inputs(file: Path) -> list[Path]:
     )
 
 
-def ignored_by_git() -> str:
+def gitignore_text() -> str:
     """Return the .gitignore rules for a study's cached outputs, MLflow store and Python files."""
-    declared = _outputs(parse_yaml(shipped(layout.STAGES).read_bytes()))
+    declared = _declared_outputs(parse_yaml(shipped_path(layout.STAGES).read_bytes()))
     cached = [output for output, is_cached in declared.items() if is_cached]
     paths = [
         *cached,

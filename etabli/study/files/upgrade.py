@@ -14,10 +14,10 @@ from etabli.core.files import write_bytes
 from etabli.core.fingerprints import files_in
 from etabli.core.terminal import say
 from etabli.core.versions import DISTRIBUTION
-from etabli.settings.data_files import LINKED, linked_deps
+from etabli.settings.data_files import LINKED, list_linked_dependencies
 from etabli.settings.loader import parse_yaml, read_params
 from etabli.settings.sections import Section, Settings
-from etabli.settings.stages import body_of, entry_name, find_stage, runs_ours
+from etabli.settings.stages import entry_name, find_stage, get_stage_body, runs_stage_module
 from etabli.study.files.params_file import params_lines
 from etabli.study.files.pins import read_pins
 from etabli.study.files.stage_definitions import describe_stage, is_clone, study_stages
@@ -106,7 +106,7 @@ def _add_stages(study: Path) -> list[str]:
         isinstance(stage, dict) for stage in stages.values()
     ):
         return []  # DVC will report what is wrong with the file
-    template, linked = study_stages(), linked_deps(read_params(study))
+    template, linked = study_stages(), list_linked_dependencies(read_params(study))
     our_stages, variables = template["stages"], file.content.get("vars") or []
     defined_keys = {key for variable in variables if isinstance(variable, dict) for key in variable}
     if missing_defaults := [
@@ -121,11 +121,11 @@ def _add_stages(study: Path) -> list[str]:
         if key is None:
             stages[name] = template_stage
             changes.append(f"added the stage {name} ({describe_stage(name)})")
-        elif runs_ours(stages[key], name):
-            added = _extend(body_of(stages[key]), body_of(template_stage))
+        elif runs_stage_module(stages[key], name):
+            added = _extend_stage(get_stage_body(stages[key]), get_stage_body(template_stage))
             changes += [f"{key} now {change}" for change in added]
             # DVC would fail on the name of a setting that is gone.
-            deps = body_of(stages[key]).get("deps", [])
+            deps = get_stage_body(stages[key]).get("deps", [])
             for gone in [dep for dep in deps if dep in LINKED.values() and dep not in linked]:
                 deps.remove(gone)
                 changes.append(f"{key} no longer depends on {gone}")
@@ -135,7 +135,7 @@ def _add_stages(study: Path) -> list[str]:
     return changes
 
 
-def _extend(body: dict[str, Any], wanted: dict[str, Any]) -> list[str]:
+def _extend_stage(body: dict[str, Any], wanted: dict[str, Any]) -> list[str]:
     """Add to a stage the entries of `wanted` that it lacks, and describe each change."""
     changes = []
     for key, verb in LISTS.items():

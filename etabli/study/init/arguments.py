@@ -11,10 +11,10 @@ from typing import Any
 from etabli.core import layout
 from etabli.core.errors import EtabliError, WrongCallError, choices
 from etabli.core.urls import secrets_in, without_secrets
-from etabli.settings.data_files import is_glob, matching
+from etabli.settings.data_files import is_glob, match_files
 from etabli.settings.declarations import TASKS
 from etabli.settings.loader import assign
-from etabli.study.files.params_file import flow
+from etabli.study.files.params_file import inline_yaml
 from etabli.study.init.ci_files import SERVICES
 from etabli.study.init.examples import EXAMPLES
 from etabli.study.init.request import Request
@@ -29,30 +29,30 @@ def init_study(
 
     `data` holds paths, globs or a database's URL, and replaces `request.data`.
     """
-    data, request = _with_named_files(folder, data, request)
-    request = _with_public_store(request)
-    data_settings = _stated(request.assignments)
-    _check(data, example, request, data_settings)
+    data, request = _adopt_named_files(folder, data, request)
+    request = _hide_store_password(request)
+    data_settings = _parse_section(request.assignments)
+    _check_arguments(data, example, request, data_settings)
     from etabli.study.init.creation import create_example, create_study
 
     if example:
-        create_example(folder, EXAMPLES[example], _setting(request, "data.query", query))
+        create_example(folder, EXAMPLES[example], _add_setting(request, "data.query", query))
         return
     with TemporaryDirectory() as scratch:
         if database := data_settings.get("database"):
             data, query = [str(database.get("url"))], database.get("query")
         if any(map(URL.match, data)):
-            request = _from_database(folder, data, query, request, Path(scratch))
+            request = _snapshot_database(folder, data, query, request, Path(scratch))
         else:
             if query or data_settings.get(
                 "query"
             ):  # with a query, each file in a folder is a table
                 data = [f"{glob.escape(path)}/*" if Path(path).is_dir() else path for path in data]
-            request = _setting(_from_files(data, request), "data.query", query)
+            request = _add_setting(_resolve_files(data, request), "data.query", query)
         create_study(folder, request)
 
 
-def _stated(assignments: list[str], section: str = "data") -> dict[str, Any]:
+def _parse_section(assignments: list[str], section: str = "data") -> dict[str, Any]:
     """Return the settings that these `--set` assignments give in one section, as a dict."""
     params: dict[str, Any] = {}
     for assignment in assignments:
@@ -62,28 +62,28 @@ def _stated(assignments: list[str], section: str = "data") -> dict[str, Any]:
     return dict(params[section]) if isinstance(params.get(section), dict) else {}
 
 
-def _setting(request: Request, key: str, value: Any) -> Request:
+def _add_setting(request: Request, key: str, value: Any) -> Request:
     """Return the request with one more `--set` assignment, or unchanged if `value` is None."""
     if value is None:
         return request
-    return replace(request, assignments=[*request.assignments, f"{key}={flow(value)}"])
+    return replace(request, assignments=[*request.assignments, f"{key}={inline_yaml(value)}"])
 
 
-def _without(request: Request, key: str) -> Request:
+def _remove_setting(request: Request, key: str) -> Request:
     """Return the request without its `--set` assignments to this key."""
     kept = [assignment for assignment in request.assignments if assignment.partition("=")[0] != key]
     return replace(request, assignments=kept)
 
 
-def _with_public_store(request: Request) -> Request:
+def _hide_store_password(request: Request) -> Request:
     """Move any password from tracking.uri to `store_uri`, since params.yaml is committed."""
-    uri = _stated(request.assignments, "tracking").get("uri")
+    uri = _parse_section(request.assignments, "tracking").get("uri")
     if not isinstance(uri, str) or not secrets_in(uri):
         return request
-    return _setting(replace(request, store_uri=uri), "tracking.uri", without_secrets(uri))
+    return _add_setting(replace(request, store_uri=uri), "tracking.uri", without_secrets(uri))
 
 
-def _check(
+def _check_arguments(
     data: list[str], example: str | None, request: Request, data_settings: dict[str, Any]
 ) -> None:
     """Raise WrongCallError for a missing or conflicting data source, or an unknown choice."""
@@ -104,7 +104,9 @@ def _check(
             raise WrongCallError(f"{option}: {choices(value, valid)}")
 
 
-def _with_named_files(folder: Path, data: list[str], request: Request) -> tuple[list[str], Request]:
+def _adopt_named_files(
+    folder: Path, data: list[str], request: Request
+) -> tuple[list[str], Request]:
     """Treat files named with `--set` as if they were given as the data, the test or the edges.
 
     Return the updated data paths and request.
@@ -112,29 +114,29 @@ def _with_named_files(folder: Path, data: list[str], request: Request) -> tuple[
 
     def locate(path: object) -> str:
         """Return the path inside the study's folder if a file matches there, else as given."""
-        return str(folder / str(path) if matching(str(path), folder) else path)
+        return str(folder / str(path) if match_files(str(path), folder) else path)
 
     def is_placed(path: object) -> bool:
         """Return whether the path only says where, in data/raw/, the given data will be."""
         return bool(data) and Path(str(path)).is_relative_to(layout.RAW)
 
-    named_paths = _stated(request.assignments).get("path") or []
+    named_paths = _parse_section(request.assignments).get("path") or []
     named_paths = named_paths if isinstance(named_paths, list) else [named_paths]
     if named_paths and not all(map(is_placed, named_paths)):
-        data, request = [*data, *map(locate, named_paths)], _without(request, "data.path")
-    test = _stated(request.assignments, "split").get("test_path")
+        data, request = [*data, *map(locate, named_paths)], _remove_setting(request, "data.path")
+    test = _parse_section(request.assignments, "split").get("test_path")
     if test and not request.test:
-        request = replace(_without(request, "split.test_path"), test=Path(locate(test)))
-    if edges := _stated(request.assignments).get("edges"):
-        request = replace(_without(request, "data.edges"), edges=Path(locate(edges)))
+        request = replace(_remove_setting(request, "split.test_path"), test=Path(locate(test)))
+    if edges := _parse_section(request.assignments).get("edges"):
+        request = replace(_remove_setting(request, "data.edges"), edges=Path(locate(edges)))
     return data, request
 
 
-def _from_files(data: list[str], request: Request) -> Request:
+def _resolve_files(data: list[str], request: Request) -> Request:
     """Return the request with the data files that these paths and globs match."""
     paths: dict[Path, Path] = {}
     for source in data:
-        matches = matching(source, Path()) if is_glob(source, Path()) else [Path(source)]
+        matches = match_files(source, Path()) if is_glob(source, Path()) else [Path(source)]
         if is_glob(source, Path()):
             excluded = [path.resolve() for path in (request.test, request.edges) if path]
             matches = [path for path in matches if path.resolve() not in excluded]
@@ -147,7 +149,7 @@ def _from_files(data: list[str], request: Request) -> Request:
     return replace(request, data=list(paths.values()), pattern=pattern)
 
 
-def _from_database(
+def _snapshot_database(
     folder: Path, data: list[str], query: str | None, request: Request, scratch: Path
 ) -> Request:
     """Save the query's rows to a snapshot in `scratch`, and return the request that uses it."""
@@ -156,10 +158,13 @@ def _from_database(
     if len(data) > 1:
         raise WrongCallError("--data: give a database on its own. Add files to data/raw/ later.")
     if query is None:
-        query, request = _stated(request.assignments).get("query"), _without(request, "data.query")
+        query, request = (
+            _parse_section(request.assignments).get("query"),
+            _remove_setting(request, "data.query"),
+        )
     if not query:
         raise WrongCallError("--data: a database needs --query, such as 'SELECT * FROM customers'.")
-    url, snapshot = snapshots.parsed_url(data[0]), scratch / layout.SNAPSHOT.name
+    url, snapshot = snapshots.parse_database_url(data[0]), scratch / layout.SNAPSHOT.name
     stored_url = url
     # Make a SQLite path relative to the study, so that the two can be moved together.
     if file := snapshots.sqlite_file(url):
@@ -174,4 +179,4 @@ def _from_database(
     request = replace(
         request, data=[snapshot], database_url=None if public_url == full_url else full_url
     )
-    return _setting(request, "data.database", {"url": public_url, "query": query})
+    return _add_setting(request, "data.database", {"url": public_url, "query": query})

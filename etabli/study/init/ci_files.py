@@ -48,19 +48,21 @@ def ci_file(service: str, root: Path, study: Path, has_data: bool) -> tuple[Path
         path = root / ".github/workflows" / f"{name}.yml"
         if path.exists():  # another study's name may differ only in its accents
             path = path.with_stem(f"{name}-{hashlib.sha256(study_path.encode()).hexdigest()[:6]}")
-        content = _github(name, study_path, pull, path.relative_to(root).as_posix())
+        content = _github_workflow(name, study_path, pull, path.relative_to(root).as_posix())
     else:
         path = root / ".gitlab-ci.yml"
         path, content = (
             study / "gitlab-ci.yml" if path.exists() else path,
-            _gitlab(name, study_path, pull),
+            _gitlab_workflow(name, study_path, pull),
         )
     if path.exists():
         raise EtabliError(f"--ci: there is a {path} already. Move it away, or leave out --ci.")
     return path, HEADING + yaml.safe_dump(content, sort_keys=False, allow_unicode=True, width=2**16)
 
 
-def _github(name: str, study_path: str, pull: list[str], workflow_path: str) -> dict[str, Any]:
+def _github_workflow(
+    name: str, study_path: str, pull: list[str], workflow_path: str
+) -> dict[str, Any]:
     """Return the content of a GitHub Actions workflow for the study at `study_path`."""
 
     def path_filter() -> dict[str, list[str]] | None:
@@ -89,7 +91,7 @@ def _github(name: str, study_path: str, pull: list[str], workflow_path: str) -> 
     }
 
 
-def _gitlab(name: str, study_path: str, pull: list[str]) -> dict[str, Any]:
+def _gitlab_workflow(name: str, study_path: str, pull: list[str]) -> dict[str, Any]:
     """Return the content of a GitLab CI file, with one job for the study at `study_path`."""
     base = 'BASE="${CI_MERGE_REQUEST_DIFF_BASE_SHA:-$CI_COMMIT_BEFORE_SHA}"'
     enter = f"cd {shlex.quote(f'./{study_path}')}"

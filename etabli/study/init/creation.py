@@ -17,11 +17,11 @@ from etabli.core.errors import EtabliError, listing
 from etabli.core.files import write_text
 from etabli.core.private_files import write_private
 from etabli.core.terminal import printable, say
-from etabli.data.media.arrays import labels_beside
+from etabli.data.media.arrays import find_labels_file
 from etabli.models.catalogue import CATALOGUE
 from etabli.settings.loader import read_params
 from etabli.settings.sections import BEST, RESERVED_NAME
-from etabli.study.dvc.storage import keep_database_url
+from etabli.study.dvc.storage import save_database_url
 from etabli.study.files import stage_definitions
 from etabli.study.files.params_file import params_text
 from etabli.study.files.pins import write_pins
@@ -31,8 +31,8 @@ from etabli.study.init.examples import Example
 from etabli.study.init.proposal import propose
 from etabli.study.init.repository import Repository
 from etabli.study.init.request import Request
-from etabli.study.init.undo import undone_on_failure
-from etabli.study.subprocesses import DVC, quietly
+from etabli.study.init.undo import undo_on_failure
+from etabli.study.subprocesses import DVC, run_quietly
 
 CUSTOM_MODULE = (
     '"""Your own steps, metrics and estimators. params.yaml names one as custom.module.name."""\n'
@@ -60,8 +60,8 @@ def create_example(folder: Path, example: Example, request: Request) -> None:
     with TemporaryDirectory() as scratch:
         files, settings = list(filter(None, [example.written(Path(scratch))])), example.settings
         if example.source:
-            _check_place(folder, replace(request, data=files))
-            source = _trained(example.source, Path(scratch))
+            _check_folder(folder, replace(request, data=files))
+            source = _train_source(example.source, Path(scratch))
             settings = [*settings, f"models.transfer.params.source={json.dumps(str(source))}"]
         kinds = request.kinds or list(filter(None, example.kinds.split(",")))
         # Drop the example's settings for models that --models leaves out, or they would be added.
@@ -78,13 +78,13 @@ def create_example(folder: Path, example: Example, request: Request) -> None:
         create_study(folder, request)
 
 
-def _trained(example: Example, scratch: Path) -> Path:
+def _train_source(example: Example, scratch: Path) -> Path:
     """Create and train an example study inside `scratch`, and return its folder."""
     study = scratch / str(example.file)
     say(f"Training {study.name}, the source study for transfer learning.")
     with redirect_stdout(None):
         create_example(study, example, Request([]))
-    quietly([*DVC, "repro", "select"], study)
+    run_quietly([*DVC, "repro", "select"], study)
     return study
 
 
@@ -93,21 +93,21 @@ def create_study(folder: Path, request: Request) -> None:
 
     If anything fails, the folder is left as it was.
     """
-    _check_place(folder, request)
+    _check_folder(folder, request)
     # Make the user's code importable, since it may define the reinforcement learning environment.
     allow_custom_code(Path() if layout.CUSTOM.is_dir() else folder)
     sys.path.append(str(Path.cwd()))
     params, explanation = propose(request, folder.resolve().name)
     if BEST in params["models"]:
         raise EtabliError(RESERVED_NAME)
-    _check_place(folder, request)  # again, with the files that the data's cells name
+    _check_folder(folder, request)  # again, with the files that the data's cells name
     sources = adopt_sources(params)
     repository, workflows = Repository.around(folder), {}
     if request.ci:
         workflows = dict(
             [ci_file(request.ci, repository.root, repository.folder, bool(request.data))]
         )
-    with undone_on_failure(folder, [repository.index, *workflows]):
+    with undo_on_failure(folder, [repository.index, *workflows]):
         _write_files(folder, request, params_text(params), repository.is_shared)
         for destination, source in sources.items():
             shutil.copytree(source, folder / destination, ignore=HIDDEN)
@@ -118,7 +118,7 @@ def create_study(folder: Path, request: Request) -> None:
         raw = [layout.RAW.as_posix()] if request.data else []
         repository.start([*raw, *sources], list(workflows))
         if request.database_url:
-            keep_database_url(folder, request.database_url)
+            save_database_url(folder, request.database_url)
         if request.store_uri:
             write_private(folder / layout.PRIVATE_STORE, request.store_uri)
             explanation.append(
@@ -135,7 +135,7 @@ def create_study(folder: Path, request: Request) -> None:
     print(f"  cd {shlex.quote(str(folder))} && etabli run")
 
 
-def _check_place(folder: Path, request: Request) -> None:
+def _check_folder(folder: Path, request: Request) -> None:
     """Raise EtabliError if a data file is missing, or the study can't safely go in `folder`."""
     for source in request.files.values():
         if not source.exists():
@@ -155,8 +155,8 @@ def _check_place(folder: Path, request: Request) -> None:
     ]
     copies = dict(request.files)
     for destination, source in request.files.items():
-        if labels := labels_beside(source):
-            copies[_beside(destination, source, labels)] = labels
+        if labels := find_labels_file(source):
+            copies[_labels_destination(destination, source, labels)] = labels
     reserved += [
         Path(destination)
         for destination, source in copies.items()
@@ -166,7 +166,7 @@ def _check_place(folder: Path, request: Request) -> None:
         raise EtabliError(f"{folder} already has {listing(taken, 4)}. Choose another folder.")
 
 
-def _beside(destination: str, images: Path, labels: Path) -> str:
+def _labels_destination(destination: str, images: Path, labels: Path) -> str:
     """Return the path for the copy of a labels file, with the same prefix as its images' copy."""
     return destination.replace(images.name, labels.name)
 
@@ -179,15 +179,15 @@ def _write_files(folder: Path, request: Request, params: str, is_shared: bool) -
             (folder / destination).parent.mkdir(parents=True, exist_ok=True)
             copy = partial(shutil.copytree, copy_function=shutil.copyfile, ignore=HIDDEN)
             (copy if source.is_dir() else shutil.copyfile)(source, folder / destination)
-            if labels := labels_beside(source):
-                shutil.copyfile(labels, folder / _beside(destination, source, labels))
+            if labels := find_labels_file(source):
+                shutil.copyfile(labels, folder / _labels_destination(destination, source, labels))
     if not request.data:  # the stages depend on this folder, and git keeps no empty one
         write_text(folder / layout.RAW / ".gitkeep", "")
     write_text(folder / layout.PARAMS, params)
     write_text(folder / layout.STAGES, stage_definitions.stages_text())
     if not (folder / layout.CUSTOM / "__init__.py").exists():
         write_text(folder / layout.CUSTOM / "__init__.py", CUSTOM_MODULE)
-    ignored = stage_definitions.ignored_by_git()
+    ignored = stage_definitions.gitignore_text()
     ignored = f"/{layout.RAW.as_posix()}\n{ignored}" if request.data else ignored
     for name, text in (
         (".gitignore", NOT_IGNORED + ignored if is_shared else ignored),

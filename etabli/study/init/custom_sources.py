@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from etabli.core import layout
-from etabli.core.errors import located
+from etabli.core.errors import prefix_errors
 from etabli.core.hub import commit_of
 from etabli.models.catalogue import CATALOGUE
-from etabli.models.libraries import code_named
+from etabli.models.libraries import list_named_code
 from etabli.settings.sections import Settings
 
 
@@ -25,7 +25,7 @@ def adopt_sources(params: dict[str, Any]) -> dict[str, Path]:
             copies[text] = source
         elif not text.startswith(f"{layout.CUSTOM}/"):
             name, _, revision = text.partition("@")
-            with located("preprocess.text"):
+            with prefix_errors("preprocess.text"):
                 text = f"{name}@{commit_of(name, revision or None)}"
         params["preprocess"]["text"] = text
     for name, model in params["models"].items():
@@ -41,7 +41,7 @@ def adopt_sources(params: dict[str, Any]) -> dict[str, Path]:
             )  # of a study, only its models
             copies[Path(model_params["source"], part).as_posix()] = source / part
         elif not model_params["source"].startswith(f"{layout.CUSTOM}/"):
-            with located(f"models.{name}.params.source"):
+            with prefix_errors(f"models.{name}.params.source"):
                 model_params["revision"] = commit_of(
                     model_params["source"], model_params.get("revision")
                 )
@@ -58,7 +58,7 @@ def adopt_code(settings: Settings, study: Path) -> None:
 
     A module that the study already has is left as it is.
     """
-    paths = code_named(settings)
+    paths = list_named_code(settings)
     for import_path in [*filter(is_custom, paths), *filter(None, [settings.data.environment])]:
         path = import_path.removeprefix(f"{layout.CUSTOM}.")
         name = re.split("[.:]", path)[0]

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from etabli.core import layout
-from etabli.study.files.shipped_files import shipped
+from etabli.study.files.shipped_files import shipped_path
 from etabli.study.init import graph_examples, series_example
 
 
@@ -32,12 +32,12 @@ class Example:
         return folder / self.file
 
 
-def _penguins(path: Path) -> None:
+def _write_penguins(path: Path) -> None:
     """Copy the Palmer penguins CSV to `path`."""
-    shutil.copyfile(shipped(layout.RAW / "penguins.csv"), path)
+    shutil.copyfile(shipped_path(layout.RAW / "penguins.csv"), path)
 
 
-def _from_scikit_learn(loader: str, target: str, path: Path, **options: bool) -> None:
+def _write_sklearn_dataset(loader: str, target: str, path: Path, **options: bool) -> None:
     """Write one of scikit-learn's built-in datasets as a CSV, with its target in `target`."""
     from sklearn import datasets
 
@@ -46,17 +46,17 @@ def _from_scikit_learn(loader: str, target: str, path: Path, **options: bool) ->
     bunch.data.assign(**{target: labels}).to_csv(path, index=False, lineterminator="\n")
 
 
-def _tumours(path: Path) -> None:
+def _write_tumours(path: Path) -> None:
     """Write the breast cancer dataset as a CSV, keeping only 25 of its malignant tumours."""
     import pandas as pd
 
-    _from_scikit_learn("load_breast_cancer", "diagnosis", path)
+    _write_sklearn_dataset("load_breast_cancer", "diagnosis", path)
     rows = pd.read_csv(path)
     is_kept = (rows.diagnosis == "benign") | (rows.groupby("diagnosis").cumcount() < 25)
     rows[is_kept].to_csv(path, index=False, lineterminator="\n")
 
 
-def _baskets(path: Path) -> None:
+def _write_baskets(path: Path) -> None:
     """Write 2,000 simulated shopping baskets, one on each line.
 
     Each shopper has a meal or two in mind, forgets some of it, and picks up something else.
@@ -77,7 +77,7 @@ def _baskets(path: Path) -> None:
     path.write_bytes("".join(lines).encode())
 
 
-def _digit_images(folder: Path, shown: range = range(10), most: int | None = None) -> None:
+def _write_digit_images(folder: Path, shown: range = range(10), most: int | None = None) -> None:
     """Write the handwritten digits in `shown` as PNG files, at most `most` in a folder for each."""
     from PIL import Image
     from sklearn.datasets import load_digits
@@ -90,17 +90,17 @@ def _digit_images(folder: Path, shown: range = range(10), most: int | None = Non
             image.save(folder / str(digit) / f"{number:03}.png")
 
 
-def _few_labels(path: Path) -> None:
+def _write_few_labels(path: Path) -> None:
     """Write the handwritten digits as a CSV in which only 15 rows of each digit have a label."""
     import pandas as pd
 
-    _from_scikit_learn("load_digits", "digit", path)
+    _write_sklearn_dataset("load_digits", "digit", path)
     rows = pd.read_csv(path, dtype="str")
     rows["digit"] = rows.digit.groupby(rows.digit).sample(15, random_state=0)
     rows.to_csv(path, index=False, lineterminator="\n")
 
 
-def _whistles(folder: Path) -> None:
+def _write_whistles(folder: Path) -> None:
     """Write WAV files of noisy tones, in a folder for each way that the pitch moves.
 
     The starting pitch, the length and the sample rate are random.
@@ -120,7 +120,7 @@ def _whistles(folder: Path) -> None:
         soundfile.write(folder / name / f"{number:03}.wav", sound, rate)
 
 
-def _tickets(path: Path) -> None:
+def _write_tickets(path: Path) -> None:
     """Write a CSV of simulated help desk messages, each tagged with up to two topics.
 
     A message has a phrase or two about each of its topics, mixed with filler phrases.
@@ -146,7 +146,7 @@ def _tickets(path: Path) -> None:
     path.write_bytes("".join(lines).encode())
 
 
-def _loans(path: Path) -> None:
+def _write_loans(path: Path) -> None:
     """Write a CSV of simulated loans in two districts.
 
     One district earns less but repays as often, so a model that uses income disadvantages it.
@@ -184,7 +184,7 @@ EXAMPLES = {
     "penguins": Example(
         "Two classes: the sex of 344 Palmer penguins (Gorman, Williams and Fraser; CC0)",
         "penguins.csv",
-        _penguins,
+        _write_penguins,
         [
             "data.target=sex",
             "data.positive=female",
@@ -195,32 +195,32 @@ EXAMPLES = {
     "iris": Example(
         "Three classes: the species of 150 irises (Anderson and Fisher)",
         "iris.csv",
-        partial(_from_scikit_learn, "load_iris", "species"),
+        partial(_write_sklearn_dataset, "load_iris", "species"),
         ["data.target=species"],
     ),
     "diabetes": Example(
         "Regression: a year's progression in 442 patients (Efron, Hastie, Johnstone, Tibshirani)",
         "diabetes.csv",
-        partial(_from_scikit_learn, "load_diabetes", "progression", scaled=False),
+        partial(_write_sklearn_dataset, "load_diabetes", "progression", scaled=False),
         ["data.target=progression"],
     ),
     "penguin-sizes": Example(
         "Several numbers: a Palmer penguin's mass and its flipper length",
         "penguins.csv",
-        _penguins,
+        _write_penguins,
         ["data.target=[body_mass_g, flipper_length_mm]", "data.ignore=[year]"],
     ),
     "tickets": Example(
         "Tags: the topics of 600 simulated messages to a help desk",
         "tickets.csv",
-        _tickets,
+        _write_tickets,
         ["data.target=topics", 'data.tags="|"'],
         "baseline,logistic_regression,naive_bayes,chain,ensemble",
     ),
     "fair-loans": Example(
         "Fairness: 6,000 simulated loans, and two ways to treat two districts alike",
         "loans.csv",
-        _loans,
+        _write_loans,
         [
             *LOANS,
             "models.reweighted={kind: logistic_regression, fairness: {group: district}}",
@@ -233,7 +233,7 @@ EXAMPLES = {
     "private-loans": Example(
         "Privacy: the same loans, learned with a guarantee for each borrower",
         "loans.csv",
-        _loans,
+        _write_loans,
         [
             *LOANS,
             "evaluate.groups=[district]",
@@ -245,60 +245,60 @@ EXAMPLES = {
     "wine-clusters": Example(
         "Clustering: the chemistry of 178 wines of three cultivars (Forina and others)",
         "wine.csv",
-        partial(_from_scikit_learn, "load_wine", "cultivar"),
+        partial(_write_sklearn_dataset, "load_wine", "cultivar"),
         ["task=clustering", "data.target=cultivar", "preprocess.scale=standard"],
     ),
     "tumour-anomalies": Example(
         "Anomalies: 357 benign tumours and 25 malignant ones (Wolberg, Street and Mangasarian)",
         "tumours.csv",
-        _tumours,
+        _write_tumours,
         ["task=anomaly", "data.target=diagnosis", "evaluate.contamination=0.07"],
     ),
     "digits-map": Example(
         "Reduction: 1,797 handwritten digits of 64 pixels (Alpaydin and Kaynak)",
         "digits.csv",
-        partial(_from_scikit_learn, "load_digits", "digit"),
+        partial(_write_sklearn_dataset, "load_digits", "digit"),
         ["task=reduction", "data.target=digit"],
     ),
     "baskets": Example(
         "Association rules: 2,000 simulated shopping baskets",
         "baskets.csv",
-        _baskets,
+        _write_baskets,
         ["task=rules", "models.association_rules.params.min_support=0.02"],
     ),
     "digit-images": Example(
         "Images: the handwritten digits as PNG files, in one folder for each",
         "digits",
-        _digit_images,
+        _write_digit_images,
         ["validation.folds=3", "models.cnn.params.epochs=15"],
     ),
     "whistles": Example(
         "Sound: 180 simulated whistles that rise, fall or warble",
         "whistles",
-        _whistles,
+        _write_whistles,
         ["validation.folds=3"],
     ),
     "friendships": Example(
         "Graphs: 240 simulated circles of friends, as GraphML files in a folder for each sort",
         "friendships",
-        graph_examples.friendships,
+        graph_examples.write_friendships,
     ),
     "lineages": Example(
         "Trees: 400 simulated phylogenies in Newick, whose shape tells how they grew",
         "lineages.csv",
-        graph_examples.lineages,
+        graph_examples.write_lineages,
         ["data.target=growth"],
     ),
     "solubility": Example(
         "Molecules: 500 in SMILES with a simulated solubility, split by scaffold",
         "solubility.csv",
-        graph_examples.solubilities,
+        graph_examples.write_solubilities,
         ["data.target=log_solubility", "split.group=smiles"],
     ),
     "sales": Example(
         "Forecasting: the next two weeks of six simulated shops, whose promotions are known",
         "sales.csv",
-        series_example.shop_sales,
+        series_example.write_shop_sales,
         [
             "data.target=sales",
             "data.known=[promotion]",
@@ -310,20 +310,20 @@ EXAMPLES = {
     "citations": Example(
         "Nodes of a graph: 600 simulated papers that cite each other, some of no known field",
         "papers.csv",
-        graph_examples.papers,
+        graph_examples.write_papers,
         ["data.target=field", "data.id=paper"],
         edges=graph_examples.EDGES,
     ),
     "digits-transfer": Example(
         "Transfer: few images of the digits 5 to 9, and a network that has learnt 0 to 4",
         "digits",
-        partial(_digit_images, shown=range(5, 10), most=50),
+        partial(_write_digit_images, shown=range(5, 10), most=50),
         ["split.test_size=0.9"],
         "cnn,transfer",
         source=Example(
             "",
             "low-digits",
-            partial(_digit_images, shown=range(5)),
+            partial(_write_digit_images, shown=range(5)),
             ["validation={holdout: 0.1}"],
             "cnn",
         ),
@@ -331,13 +331,13 @@ EXAMPLES = {
     "few-labels": Example(
         "Semi-supervised: the handwritten digits, with only 15 labels for each",
         "digits.csv",
-        _few_labels,
+        _write_few_labels,
         ["data.target=digit", "split.test_size=0.4"],
     ),
     "synthetic-penguins": Example(
         "Generation: new rows that pass for Palmer penguins",
         "penguins.csv",
-        _penguins,
+        _write_penguins,
         ["task=generation", "data.target=species", "models.gan.params.steps=600"],
     ),
     "frozen-lake": Example(

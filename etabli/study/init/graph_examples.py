@@ -8,20 +8,20 @@ from pathlib import Path
 EDGES = "citations.csv"
 
 
-def _write(path: Path, rows: Iterable[Iterable[object]]) -> None:
+def _write_csv(path: Path, rows: Iterable[Iterable[object]]) -> None:
     """Write rows to a CSV file."""
     with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, lineterminator="\n").writerows(rows)
 
 
-def friendships(folder: Path) -> None:
+def write_friendships(folder: Path) -> None:
     """Write GraphML files of circles of friends, in a folder for each of three ways of forming.
 
     The three classes have the same range of sizes and about the same density.
     """
-    from etabli.data.graphs.structure import structure_of
+    from etabli.data.graphs.structure import get_structure
 
-    structure_of("graph").require_libraries()
+    get_structure("graph").require_libraries()
     import networkx
 
     rng = random.Random(0)
@@ -38,7 +38,7 @@ def friendships(folder: Path) -> None:
             )
 
 
-def lineages(path: Path) -> None:
+def write_lineages(path: Path) -> None:
     """Write a CSV of simulated phylogenetic trees, in two classes.
 
     In one class any lineage is equally likely to split. In the other, a lineage that split recently
@@ -59,10 +59,10 @@ def lineages(path: Path) -> None:
 
     hastes = {"steady": 1, "in bursts": 2}
     rows = [(grow_tree(hastes[name]), name) for name in list(hastes) * 200]
-    _write(path, [("tree", "growth"), *rows])
+    _write_csv(path, [("tree", "growth"), *rows])
 
 
-def solubilities(path: Path) -> None:
+def write_solubilities(path: Path) -> None:
     """Write a CSV of molecules with a simulated solubility. None of the values was measured.
 
     Each fragment of a molecule adds a fixed amount, and a higher temperature adds more.
@@ -86,10 +86,10 @@ def solubilities(path: Path) -> None:
         amount = cores[core] + sum(links[link] + ends[end] for link, end in arms)
         amount += (celsius - 25) / 30 + rng.gauss(0, 0.25)
         rows.append((core.format(*map("".join, arms)), celsius, round(amount, 2)))
-    _write(path, [("smiles", "celsius", "log_solubility"), *rows])
+    _write_csv(path, [("smiles", "celsius", "log_solubility"), *rows])
 
 
-def papers(path: Path) -> None:
+def write_papers(path: Path) -> None:
     """Write a CSV of simulated papers, and a CSV of their citations beside it.
 
     A paper's title is a weak clue to its field, and the papers that it cites are a stronger one.
@@ -126,5 +126,7 @@ def papers(path: Path) -> None:
             if paper
             else set()
         )
-    _write(path, [("paper", "title", "field"), *rows])
-    _write(path.with_name(EDGES), [("from", "to"), *((f"p{a}", f"p{b}") for a, b in sorted(edges))])
+    _write_csv(path, [("paper", "title", "field"), *rows])
+    _write_csv(
+        path.with_name(EDGES), [("from", "to"), *((f"p{a}", f"p{b}") for a, b in sorted(edges))]
+    )

@@ -13,21 +13,26 @@ import pandas as pd
 
 from etabli.core import layout
 from etabli.core.errors import EtabliError, IncompleteError, listing
-from etabli.data.audit.findings import audit_lines
+from etabli.data.audit.findings import format_audit_lines
 from etabli.data.dataset import Dataset
-from etabli.data.modality import Modality, modality_named, recognise
+from etabli.data.modality import Modality, load_modality_class, recognise_modality
 from etabli.data.plan import Plan
-from etabli.data.rows import groups_in
-from etabli.data.tag_targets import labels_in
-from etabli.engine.budget import at_pace, expected_time
+from etabli.data.rows import encode_group_column
+from etabli.data.tag_targets import extract_targets
+from etabli.engine.budget import describe_expected_time, scale_work
 from etabli.engine.checks import check_models, check_settings
-from etabli.engine.costs import is_counted, model_seconds, size_of, study_seconds
+from etabli.engine.costs import (
+    estimate_model_seconds,
+    estimate_study_seconds,
+    is_counted,
+    measure_size,
+)
 from etabli.engine.preparation import Prepared
 from etabli.engine.training_set import TrainingSet
 from etabli.models.catalogue import CATALOGUE
-from etabli.models.catalogue.portfolio import Models, add_encodings, fitted_to_size
+from etabli.models.catalogue.portfolio import Models, add_encodings, adjust_models_to_size
 from etabli.settings.declarations import UNIVERSAL
-from etabli.settings.loader import assign, validated
+from etabli.settings.loader import assign, validate_section
 from etabli.settings.sections import (
     Compute,
     Data,
@@ -40,9 +45,9 @@ from etabli.settings.sections import (
 )
 from etabli.settings.support import check_support, is_supported
 from etabli.study.init.custom_sources import is_custom
-from etabli.study.init.remedies import mended
+from etabli.study.init.remedies import fix_findings
 from etabli.study.init.request import Request
-from etabli.tasks import task_of
+from etabli.tasks import create_task
 
 MOST_NUMBERED_CLASSES = 10
 # A split by hash needs this many test rows of each class, on average. About once in fifty times,
@@ -57,22 +62,26 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
 
     Files that the data's cells refer to are added to `request.beside`.
     """
-    params = _skeleton(request, experiment)
-    if _assigned(params, request)["data"].get("query"):  # every file is then a table
+    params = _initial_params(request, experiment)
+    if _apply_assignments(params, request)["data"].get("query"):  # every file is then a table
         del params["data"]["path"]
-    given = _assigned(params, request)
-    task_name, data = given["task"], validated(Data, given["data"], "data.")
+    given = _apply_assignments(params, request)
+    task_name, data = given["task"], validate_section(Data, given["data"], "data.")
     paths = request.data or [layout.RAW]
-    modality = modality_named(modality_name := recognise(paths, data))
+    modality = load_modality_class(modality_name := recognise_modality(paths, data))
     modality.propose_before_reading(params)
     if isinstance(given["split"], dict) and given["split"].get("horizon"):
         task_name = task_name or "forecasting"
     params["task"] = (
-        task_name or modality.usual_task or _infer_task(modality, paths, _found(data, request))
+        task_name
+        or modality.usual_task
+        or _infer_task(modality, paths, _use_original_edges(data, request))
     )
     # Until the data is read, any model will do: only the other settings are needed.
-    draft = validated(Settings, _assigned(params, request) | {"models": {"any": {"kind": ""}}})
-    task = task_of(draft)
+    draft = validate_section(
+        Settings, _apply_assignments(params, request) | {"models": {"any": {"kind": ""}}}
+    )
+    task = create_task(draft)
     check_support(draft)
     may_hash = not request.is_example and "method" not in draft.split.model_fields_set
     hashed = draft.model_copy(update={"split": draft.split.model_copy(update={"method": "hash"})})
@@ -81,7 +90,7 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
     may_hash &= hashed.split.is_by_hash and modality.has_columns
     may_hash &= is_supported("split.method", draft.task, modality_name)
     reading = (hashed if may_hash else draft).model_copy(
-        update={"data": _found(draft.data, request)}
+        update={"data": _use_original_edges(draft.data, request)}
     )
     dataset = task.ingest(reading, paths, request.test)
     request.beside.update(dataset.beside)
@@ -99,33 +108,35 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
             f"Wrote data.{key}: {suggestion.value}, since {suggestion.reason}."
             for key, suggestion in advice.items()
         ]
-        return params, _with_told(lines, messages)
-    if may_hash and _fills_the_test(dataset, draft, task.target_type == "category"):
+        return params, _insert_messages(lines, messages)
+    if may_hash and _has_enough_rows_to_hash(dataset, draft, task.target_type == "category"):
         draft, params["split"]["method"] = hashed, "hash"
     task.propose_validation(params, dataset)
-    folds = validated(Validation, _assigned(params, request)["validation"], "validation.")
+    folds = validate_section(
+        Validation, _apply_assignments(params, request)["validation"], "validation."
+    )
     draft = draft.model_copy(update={"validation": folds})
-    prepared = task.prepare(dataset, _without_later_code(draft))
+    prepared = task.prepare(dataset, _drop_custom_code(draft))
     if not request.is_example:
         is_private = any("privacy" in (model or {}) for model in given["models"].values())
         propose_again = partial(propose, experiment=experiment)
-        if fixed := mended(prepared.findings, draft, is_private, request, propose_again):
+        if fixed := fix_findings(prepared.findings, draft, is_private, request, propose_again):
             (params, lines), messages = fixed
-            return params, _with_told(lines, messages)
+            return params, _insert_messages(lines, messages)
 
     plan = prepared.plan
     names = plan.table.targets
     params["data"]["target"] = names if len(names) > 1 else next(iter(names), None)
     params["data"]["positive"] = plan.target.positive if len(plan.targets) == 1 else None
     params["validation"]["metric"] = task.ranking_metric(draft, plan)
-    params["models"] = _models(request.kinds or task.default_kinds(dataset, plan), draft.task)
+    params["models"] = _build_models(request.kinds or task.default_kinds(dataset, plan), draft.task)
     rows = dataset.rows.iloc[prepared.partition.train]
     training = TrainingSet.of(plan, rows, prepared.partition.validation)
     add_encodings(params["models"], plan, training.rows.features, draft.preprocess.max_categories)
     plan.modality.propose(params)
     task.propose(params, plan, len(rows))
     if not request.kinds and is_counted(plan):
-        params["models"] = _fitted_to_size(params["models"], training, draft, given["models"])
+        params["models"] = _adapt_models_to_size(params["models"], training, draft, given["models"])
     for section in ("preprocess", "validation", "evaluate"):
         keys = [
             key
@@ -136,7 +147,7 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
     for section, key in (("data", "target"), ("data", "positive"), ("validation", "metric")):
         if params[section].get(key) is None:
             params[section].pop(key, None)
-    params = _assigned(params, request)
+    params = _apply_assignments(params, request)
     first = [
         key
         for key in ("path", "database", "query", "target", "tags", "positive")
@@ -144,7 +155,7 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
     ]
     params["data"] = dict.fromkeys(first) | params["data"]
 
-    settings = validated(Settings, params)
+    settings = validate_section(Settings, params)
     check_settings(task, settings)
     # The user's own estimators and source models can't be checked: they are not in custom/ yet.
     checkable = {
@@ -152,17 +163,17 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
         for name, model in settings.models.items()
         if model.kind in CATALOGUE and not model.params.get("source")
     }
-    to_do, checked = [], _without_later_code(settings).model_copy(update={"models": checkable})
+    to_do, checked = [], _drop_custom_code(settings).model_copy(update={"models": checkable})
     try:
         check_models(task, checked, training)
     except IncompleteError as error:
         to_do = [f"Before the first run, edit params.yaml. In {error}"]
-    lines = _explanation(dataset, prepared, settings, inferred=not given["task"])
-    models = [f"Models: {listing(settings.models)}", *expected_time(settings, training)]
+    lines = _explain_proposal(dataset, prepared, settings, inferred=not given["task"])
+    models = [f"Models: {listing(settings.models)}", *describe_expected_time(settings, training)]
     return params, [*lines, "\n".join(models), *to_do]
 
 
-def _with_told(lines: list[str], messages: list[str]) -> list[str]:
+def _insert_messages(lines: list[str], messages: list[str]) -> list[str]:
     """Insert the messages about automatic fixes before any others, or before the model list."""
     position = next(
         number for number, line in enumerate(lines) if line.startswith(("Wrote", "Models"))
@@ -170,26 +181,28 @@ def _with_told(lines: list[str], messages: list[str]) -> list[str]:
     return [*lines[:position], *messages, *lines[position:]]
 
 
-def _fitted_to_size(
+def _adapt_models_to_size(
     models: Models, training: TrainingSet, settings: Settings, named: Collection[str]
 ) -> Models:
     """Return the default models, adapted to the size of the data and to any time budget."""
-    size, task, budget = size_of(training, settings), settings.task, settings.validation.budget
+    size, task, budget = measure_size(training, settings), settings.task, settings.validation.budget
 
     def is_affordable(candidates: Models, pace: float) -> bool:
         """Return whether these models fit in the budget at this work multiplier."""
         typed = {name: ModelSettings(**model) for name, model in candidates.items()}
-        scaled = at_pace(settings.model_copy(update={"models": typed}), pace)
-        return study_seconds(scaled, size) <= (budget or 0)
+        scaled = scale_work(settings.model_copy(update={"models": typed}), pace)
+        return estimate_study_seconds(scaled, size) <= (budget or 0)
 
     def seconds_of(model: dict[str, Any]) -> float:
         """Return the estimated training time of one model, in seconds."""
-        return model_seconds(ModelSettings(**model), task, size)
+        return estimate_model_seconds(ModelSettings(**model), task, size)
 
-    return fitted_to_size(models, task, size, named, seconds_of, is_affordable if budget else None)
+    return adjust_models_to_size(
+        models, task, size, named, seconds_of, is_affordable if budget else None
+    )
 
 
-def _found(data: Data, request: Request) -> Data:
+def _use_original_edges(data: Data, request: Request) -> Data:
     """Return the data settings with the edges file at its original path.
 
     Nothing is copied into the study until the data has been read.
@@ -197,7 +210,7 @@ def _found(data: Data, request: Request) -> Data:
     return data.model_copy(update={"edges": str(request.edges)}) if request.edges else data
 
 
-def _fills_the_test(dataset: Dataset, settings: Settings, has_classes: bool) -> bool:
+def _has_enough_rows_to_hash(dataset: Dataset, settings: Settings, has_classes: bool) -> bool:
     """Return whether a split by hash would leave enough test rows of every class.
 
     Such a split keeps the class proportions only on average. Return False too if one group is so
@@ -205,17 +218,17 @@ def _fills_the_test(dataset: Dataset, settings: Settings, has_classes: bool) -> 
     """
     rows, schema, split = dataset.rows, dataset.schema, settings.split
     group = schema.column(split.group, "split.group") if split.group else None
-    units = pd.Series(groups_in(rows, schema, group) if group else np.arange(len(rows)))
+    units = pd.Series(encode_group_column(rows, schema, group) if group else np.arange(len(rows)))
     if units.value_counts().max() > max(LARGEST_HASHED_GROUP * len(units), 1):
         return False
     sizes = [units.nunique()]
-    for _, column in labels_in(rows, schema, settings.data.limits.classes).items():
+    for _, column in extract_targets(rows, schema, settings.data.limits.classes).items():
         labels = column.to_numpy()
         sizes += list(units.groupby(labels).nunique()) if has_classes else [pd.notna(labels).sum()]
     return bool(min(sizes) * split.test_size >= FEWEST_TO_HASH)
 
 
-def _without_later_code(settings: Settings) -> Settings:
+def _drop_custom_code(settings: Settings) -> Settings:
     """Return the settings without the user's own steps, reducer, metrics and text encoder.
 
     These may not be in custom/ yet, so `init` can't try them.
@@ -235,7 +248,7 @@ def _without_later_code(settings: Settings) -> Settings:
     return settings.model_copy(update={"preprocess": preprocess, "evaluate": evaluate})
 
 
-def _skeleton(request: Request, experiment: str) -> dict[str, Any]:
+def _initial_params(request: Request, experiment: str) -> dict[str, Any]:
     """Return the starting content of params.yaml, before the data is read."""
     path, test_path = request.data_path, request.test_place
     edges = {"edges": request.edges_place} if request.edges else {}
@@ -254,7 +267,7 @@ def _skeleton(request: Request, experiment: str) -> dict[str, Any]:
     }
 
 
-def _assigned(params: dict[str, Any], request: Request) -> dict[str, Any]:
+def _apply_assignments(params: dict[str, Any], request: Request) -> dict[str, Any]:
     """Return a copy of `params` with the request's `--set` assignments applied."""
     params = copy.deepcopy(params)
     for assignment in request.assignments:
@@ -303,7 +316,7 @@ def _task_of_column(dataset: Dataset, target: str) -> str:
     return "classification" if are_codes else "regression"
 
 
-def _models(kinds: list[str], task: str) -> dict[str, Any]:
+def _build_models(kinds: list[str], task: str) -> dict[str, Any]:
     """Return the `models` section for these kinds, with their main hyperparameters written out.
 
     `dvc exp run -S` can change only keys that params.yaml already has.
@@ -317,7 +330,7 @@ def _models(kinds: list[str], task: str) -> dict[str, Any]:
     return models
 
 
-def _explanation(
+def _explain_proposal(
     dataset: Dataset, prepared: Prepared, settings: Settings, inferred: bool
 ) -> list[str]:
     """Return the lines that describe the task, the targets, the columns and the audit."""
@@ -325,16 +338,16 @@ def _explanation(
     for name in (name for name in plan.features if name not in plan.table.indicators):
         by_type[plan.table.columns[name].type].append(name)
     lines = [f"Task: {plan.task}" + (" (inferred; --task overrules it)" if inferred else "")]
-    lines += _about_targets(plan)
+    lines += _describe_targets(plan)
     lines.append(plan.modality.headline(len(dataset.rows)))
     if plan.modality.has_columns:
         lines += [f"  {type_}: {listing(names, 12)}" for type_, names in by_type.items()]
     if settings.split.is_by_hash:
         lines.append("Split: by hash, so a row stays in training or test when rows are added")
-    return [*lines, *audit_lines(prepared.audit, settings.evaluate.accept)]
+    return [*lines, *format_audit_lines(prepared.audit, settings.evaluate.accept)]
 
 
-def _about_targets(plan: Plan) -> list[str]:
+def _describe_targets(plan: Plan) -> list[str]:
     """Return the lines that name each target, with its classes and its positive class."""
     if plan.table.tags:
         tags = listing(tag.name for tag in plan.targets)

@@ -10,7 +10,7 @@ from etabli.core.finding_kinds import finding_name, is_open
 from etabli.data.audit.findings import Finding, Remedy
 from etabli.data.schema import find_column
 from etabli.settings.sections import Settings
-from etabli.study.files.params_file import flow
+from etabli.study.files.params_file import inline_yaml
 from etabli.study.init.request import Request
 
 Proposal = TypeVar("Proposal")
@@ -19,7 +19,7 @@ Proposal = TypeVar("Proposal")
 ORDER = ("placeholder", "duplicate_rows", "time_order", "repeated_entity")
 
 
-def mended(
+def fix_findings(
     findings: Sequence[Finding],
     settings: Settings,
     is_private: bool,
@@ -44,10 +44,10 @@ def mended(
             remedies = dict(list(remedies.items())[:1])
         if not remedies:
             continue
-        assignments = [_assignment(remedy) for remedy in remedies.values()]
+        assignments = [_to_assignment(remedy) for remedy in remedies.values()]
         with suppress(EtabliError):  # for example, a few rows lack a value in the time column
             proposal = propose(replace(request, assignments=[*request.assignments, *assignments]))
-            return proposal, [_told(name, remedy) for name, remedy in remedies.items()]
+            return proposal, [_describe_fix(name, remedy) for name, remedy in remedies.items()]
     return None
 
 
@@ -62,16 +62,17 @@ def _may_write(remedy: Remedy, settings: Settings, is_private: bool) -> bool:
     return not is_private and not is_stated and "=" not in remedy.key
 
 
-def _assignment(remedy: Remedy) -> str:
+def _to_assignment(remedy: Remedy) -> str:
     """Return a fix as the "key=value" text that `--set` takes."""
-    return f"{remedy.key}={flow(remedy.value)}"
+    return f"{remedy.key}={inline_yaml(remedy.value)}"
 
 
-def _told(finding: str, remedy: Remedy) -> str:
+def _describe_fix(finding: str, remedy: Remedy) -> str:
     """Return the message that says which setting was written, why, and how to undo it."""
     section, key, *column = remedy.key.split(".", 2)
     value: Any = {column[0]: remedy.value} if column else remedy.value
     return (
-        f"Wrote {section}.{key}: {flow(value)}, since {remedy.reason}. To undo it, remove that "
-        f"and add {flow(finding)} to evaluate.accept."
+        f"Wrote {section}.{key}: {inline_yaml(value)}, "
+        f"since {remedy.reason}. To undo it, remove that "
+        f"and add {inline_yaml(finding)} to evaluate.accept."
     )

@@ -10,13 +10,13 @@ from etabli.core import layout
 from etabli.core.errors import EtabliError
 from etabli.core.files import write_text
 from etabli.study.files.stage_definitions import DVC_CONFIG
-from etabli.study.subprocesses import DVC, quietly
+from etabli.study.subprocesses import DVC, run_quietly
 
 STAND_IN_AUTHOR = ["-c", "user.name=Établi", "-c", "user.email=etabli@localhost"]
 GIT_AND_DVC = (".dvc", ".dvcignore", ".gitignore", ".gitattributes")
 
 
-def _git(folder: Path, *arguments: str) -> str | None:
+def _run_git(folder: Path, *arguments: str) -> str | None:
     """Run git and return its output, or None if it exits with an error."""
     if not shutil.which("git"):
         raise EtabliError("git is not installed, and a study needs it. Install it first.")
@@ -28,7 +28,8 @@ def _git(folder: Path, *arguments: str) -> str | None:
 class Repository:
     """The git repository that a new study will be in, which may not exist yet."""
 
-    folder: Path  # the study's folder    root: Path
+    folder: Path  # the study's folder
+    root: Path
     index: Path
     users_own: list[str]  # files that existed before, which `init` must not stage
     has_commits: bool = False
@@ -41,15 +42,19 @@ class Repository:
         """
         folder = folder.resolve()
         nearest = next(parent for parent in (folder, *folder.parents) if parent.is_dir())
-        top = _git(nearest, "rev-parse", "--show-toplevel")
+        top = _run_git(nearest, "rev-parse", "--show-toplevel")
         # A folder that git ignores gets its own repository. This is common in a home folder that
         # is under git.
-        if top is None or (Path(top) != folder and _git(nearest, "check-ignore", f"{folder}/")):
+        if top is None or (Path(top) != folder and _run_git(nearest, "check-ignore", f"{folder}/")):
             return cls(folder, folder, folder / ".git/index", [])
-        index = nearest / str(_git(nearest, "rev-parse", "--git-path", "index"))
+        index = nearest / str(_run_git(nearest, "rev-parse", "--git-path", "index"))
         existing = [name for name in (*GIT_AND_DVC, str(layout.CUSTOM)) if (folder / name).exists()]
         return cls(
-            folder, Path(top), index, existing, bool(_git(nearest, "rev-parse", "--verify", "HEAD"))
+            folder,
+            Path(top),
+            index,
+            existing,
+            bool(_run_git(nearest, "rev-parse", "--verify", "HEAD")),
         )
 
     @property
@@ -64,25 +69,27 @@ class Repository:
         """
         folder, raw = self.folder, layout.RAW.as_posix()
         if not (self.root / ".git").exists():
-            quietly(["git", "init", "--quiet"], folder)
-        quietly([*DVC, "init", *(["--subdir"] if self.is_shared else [])], folder)
+            run_quietly(["git", "init", "--quiet"], folder)
+        run_quietly([*DVC, "init", *(["--subdir"] if self.is_shared else [])], folder)
         write_text(folder / ".dvc/config", DVC_CONFIG)
         if by_dvc:
             self._refuse_ignored(by_dvc)
-            quietly([*DVC, "add", *by_dvc], folder)
+            run_quietly([*DVC, "add", *by_dvc], folder)
         files = [*GIT_AND_DVC, f"{raw}.dvc" if raw in by_dvc else f"{raw}/.gitkeep"]
         files += map(str, (layout.PARAMS, layout.STAGES, layout.PINS, layout.CUSTOM, *more))
         files = [name for name in files if name not in self.users_own]
-        quietly(["git", "--literal-pathspecs", "add", "--", *files], folder)
+        run_quietly(["git", "--literal-pathspecs", "add", "--", *files], folder)
         if not self.has_commits:
-            fallback_author = [] if _git(folder, "var", "GIT_COMMITTER_IDENT") else STAND_IN_AUTHOR
+            fallback_author = (
+                [] if _run_git(folder, "var", "GIT_COMMITTER_IDENT") else STAND_IN_AUTHOR
+            )
             commit_arguments = ["commit", "--quiet", "-m", "Start the study", "--", *files]
-            quietly(["git", "--literal-pathspecs", *fallback_author, *commit_arguments], folder)
+            run_quietly(["git", "--literal-pathspecs", *fallback_author, *commit_arguments], folder)
 
     def _refuse_ignored(self, by_dvc: list[str]) -> None:
         """Raise EtabliError if a rule such as `data/` makes git ignore one of the .dvc files."""
         for record in (f"{path}.dvc" for path in by_dvc):
-            match = _git(self.folder, "check-ignore", "--verbose", record)
+            match = _run_git(self.folder, "check-ignore", "--verbose", record)
             if match and not (rule := match.partition("\t")[0]).split(":", 2)[-1].startswith("!"):
                 raise EtabliError(
                     f"git ignores {record}, which the study must commit, because of {rule}. "

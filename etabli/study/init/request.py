@@ -31,36 +31,36 @@ class Request:
 
         Files that share a name get their folder's name in front, as in 2023-sales.csv.
         """
-        names = [_name(path) if len(self.data) == 1 else path.name for path in self.data]
+        names = [_resolved_name(path) if len(self.data) == 1 else path.name for path in self.data]
         counts, files = Counter(name.lower() for name in names), dict[str, Path]()
         for number, (name, path) in enumerate(zip(names, self.data, strict=True), 1):
             if counts[name.lower()] > 1:
-                name = f"{_name(path.parent)}-{name}"
-            files[_place(f"{number}-{name}" if _place(name) in files else name)] = path
+                name = f"{_resolved_name(path.parent)}-{name}"
+            files[_raw_path(f"{number}-{name}" if _raw_path(name) in files else name)] = path
         return files
 
     @property
     def test_place(self) -> str | None:
         """The path of the test file in the study, or None if there is none."""
-        return self._place_apart(self.test, "test")
+        return self._unique_raw_path(self.test, "test")
 
     @property
     def edges_place(self) -> str | None:
         """The path of the edges file in the study, or None if there is none."""
-        return self._place_apart(self.edges, "edges")
+        return self._unique_raw_path(self.edges, "edges")
 
-    def _place_apart(self, path: Path | None, role: str) -> str | None:
+    def _unique_raw_path(self, path: Path | None, role: str) -> str | None:
         """Return a file's path in the study, prefixed with `role` if a data file has its name."""
         if path is None or not self.data:
             return None
-        name = _name(path)
-        return _place(f"{role}-{name}" if _place(name) in self.data_files else name)
+        name = _resolved_name(path)
+        return _raw_path(f"{role}-{name}" if _raw_path(name) in self.data_files else name)
 
     @property
     def files(self) -> dict[str, Path]:
         """All the files and folders to copy, by their path in the study."""
         other_files = ((self.test_place, self.test), (self.edges_place, self.edges))
-        named_by_cells = {_place(name): path for name, path in self.beside.items()}
+        named_by_cells = {_raw_path(name): path for name, path in self.beside.items()}
         return (
             named_by_cells
             | self.data_files
@@ -73,15 +73,15 @@ class Request:
         places = list(self.data_files)
         pattern = Path(self.pattern).name if self.pattern else None
         if pattern and all(Path(place).match(pattern) for place in places):
-            return _place(pattern)
+            return _raw_path(pattern)
         return places if len(places) > 1 else next(iter(places), None)
 
 
-def _name(path: Path) -> str:
+def _resolved_name(path: Path) -> str:
     """Return the name of a file or folder, after resolving links and relative parts."""
     return path.resolve().name
 
 
-def _place(name: str) -> str:
+def _raw_path(name: str) -> str:
     """Return the path in the study of a data file with this name."""
     return (layout.RAW / name).as_posix()

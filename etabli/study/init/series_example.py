@@ -5,7 +5,7 @@ from pathlib import Path
 DAYS, HORIZON = 420, 14
 
 
-def shop_sales(path: Path) -> None:
+def write_shop_sales(path: Path) -> None:
     """Write a CSV of simulated daily sales of six shops.
 
     Each shop has its own size, trend and weekly pattern. The last days have their promotions but no

@@ -15,7 +15,7 @@ ADDED_TO = (layout.RAW, layout.CUSTOM)
 
 
 @contextmanager
-def undone_on_failure(folder: Path, elsewhere: list[Path]) -> Iterator[None]:
+def undo_on_failure(folder: Path, elsewhere: list[Path]) -> Iterator[None]:
     """If the block fails, restore the folder and the files in `elsewhere` as they were.
 
     Only paths that `init` writes are touched, whatever else appears in the folder meanwhile.

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from etabli.core import dvc_lock, layout
 from etabli.core.errors import EtabliError, listing
-from etabli.core.files import at_key, load_yaml
+from etabli.core.files import get_dotted, load_yaml
 from etabli.core.fingerprints import files_in
-from etabli.core.stage_records import changed_settings, has_other_code, record_file, record_of
+from etabli.core.stage_records import changed_settings, has_changed_code, record_file, record_of
 from etabli.core.versions import drawing_digest
 from etabli.settings.loader import read_leniently
-from etabli.settings.stages import body_of
+from etabli.settings.stages import get_stage_body
 
 # Temporary files that file managers and editors create beside the files that they open.
 LITTER = re.compile(
@@ -31,17 +31,17 @@ def _stages_that_may_run(study: Path) -> dict[str, dvc_lock.Stage]:
         name: stage
         for name, stage in locked.items()
         if (definition := declared.get(name.partition("@")[0]))
-        and not body_of(definition).get("frozen")
+        and not get_stage_body(definition).get("frozen")
     }
 
 
-def falsely_up_to_date(study: Path) -> set[str]:
+def find_missed_stages(study: Path) -> set[str]:
     """Return the names of the stages whose inputs changed in a way that DVC doesn't see."""
     params, stale = read_leniently(study), set()
     for name, stage in _stages_that_may_run(study).items():
         drawn_with = record_of(stage, study).get("drawing")
         is_drawing_changed = drawn_with and drawn_with != drawing_digest()
-        is_changed = changed_settings(stage, params, study) or has_other_code(stage, study)
+        is_changed = changed_settings(stage, params, study) or has_changed_code(stage, study)
         if (is_changed or is_drawing_changed) and not _dvc_sees_a_change(stage, params, study):
             stale.add(name)
     return stale
@@ -51,9 +51,9 @@ def _dvc_sees_a_change(stage: dvc_lock.Stage, params: object, study: Path) -> bo
     """Return whether DVC itself will notice that the stage's settings or custom/ have changed."""
     custom = dvc_lock.files_of(stage, "deps").get(layout.CUSTOM)
     return any(
-        at_key(params, key) != locked_value
+        get_dotted(params, key) != locked_value
         for key, locked_value in dvc_lock.settings_of(stage).items()
-    ) or bool(custom and not dvc_lock.is_as_locked(custom, study))
+    ) or bool(custom and not dvc_lock.matches_lock(custom, study))
 
 
 def refuse_foreign_files(study: Path) -> None:
@@ -70,7 +70,7 @@ def refuse_foreign_files(study: Path) -> None:
                 if (name := file.relative_to(study).as_posix()) not in written
                 and not LITTER.fullmatch(file.name)
             ]
-            foreign += files if files and not dvc_lock.is_as_locked(entry, study) else []
+            foreign += files if files and not dvc_lock.matches_lock(entry, study) else []
     if foreign:
         raise EtabliError(
             f"the last run did not write {listing(foreign, 5)}. A run empties the folders of its "

@@ -19,7 +19,7 @@ DVC_PARTIAL = tuple(f"{folder}/.{'?' * 22}.tmp" for folder in OUTPUTS)
 
 
 @contextmanager
-def alone(study: Path) -> Iterator[None]:
+def lock_study(study: Path) -> Iterator[None]:
     """Hold the study's lock inside the block, waiting first for any other run to finish.
 
     The operating system releases the lock when its holder dies, so it can't get stuck.

@@ -7,11 +7,11 @@ from etabli.core import layout
 from etabli.core.errors import EtabliError, counted
 from etabli.core.fingerprints import digest, files_in
 from etabli.core.terminal import say
-from etabli.data.tables.snapshots import parsed_url, public_url, sqlite_file, take_snapshot
+from etabli.data.tables.snapshots import parse_database_url, public_url, sqlite_file, take_snapshot
 from etabli.settings.loader import read_params
 from etabli.study.dvc.storage import local_database_url
-from etabli.study.running.recovery import alone
-from etabli.study.subprocesses import DVC, quietly
+from etabli.study.running.recovery import lock_study
+from etabli.study.subprocesses import DVC, run_quietly
 
 URL_VARIABLE = "ETABLI_DATABASE_URL"
 
@@ -24,19 +24,23 @@ def refresh_snapshot(study: Path) -> None:
             "this study reads no database. Make one that does with "
             "`etabli init DIR --data URL --query SQL`."
         )
-    url = parsed_url(os.environ.get(URL_VARIABLE) or database.url)
+    url = parse_database_url(os.environ.get(URL_VARIABLE) or database.url)
     # Use the saved password only if the URL still names the server that it was given for.
     if URL_VARIABLE not in os.environ and (saved_url := local_database_url(study)):
-        url = parsed_url(saved_url) if public_url(parsed_url(saved_url)) == public_url(url) else url
+        url = (
+            parse_database_url(saved_url)
+            if public_url(parse_database_url(saved_url)) == public_url(url)
+            else url
+        )
     if file := sqlite_file(url):  # a SQLite path is relative to the study
         url = url.set(database=str(study / file))
-    with alone(study):
+    with lock_study(study):
         old_digest = digest(files_in(study / layout.SNAPSHOT))
         rows = counted(
             take_snapshot(url, database.query, study / layout.SNAPSHOT, database.url), "row"
         )
         if (study / layout.RAW).with_suffix(".dvc").exists():
-            quietly([*DVC, "add", layout.RAW.as_posix()], study)
+            run_quietly([*DVC, "add", layout.RAW.as_posix()], study)
     if digest([study / layout.SNAPSHOT]) == old_digest:
         say(f"The database gives the same {rows} as before.")
     else:

@@ -7,9 +7,9 @@ from pathlib import Path
 from etabli.core import dvc_lock, layout
 from etabli.core.errors import EtabliError
 from etabli.core.files import write_text
-from etabli.core.headlines import headlines
-from etabli.core.phrases import finding_lines
-from etabli.core.results import read_whole
+from etabli.core.headlines import list_headlines
+from etabli.core.phrases import describe_findings
+from etabli.core.results import read_unredacted
 from etabli.core.terminal import say
 from etabli.core.tracking_uri import database_file, tracking_uri
 from etabli.core.urls import without_secrets
@@ -18,14 +18,14 @@ from etabli.settings.loader import read_leniently, read_params
 from etabli.settings.sections import BEST, RESERVED_NAME, Settings
 from etabli.settings.stages import find_stage
 from etabli.study.child_process import owns_process
-from etabli.study.dvc.display import fitted_to_the_terminal
+from etabli.study.dvc.display import fit_to_terminal
 from etabli.study.dvc.repairs import repair_lock
 from etabli.study.dvc.reproduce import reproduce
 from etabli.study.files.pins import update_pins
 from etabli.study.files.upgrade import upgrade
-from etabli.study.running.records import falsely_up_to_date, refuse_foreign_files
-from etabli.study.running.recovery import alone, clear_partial_files
-from etabli.study.service.publishing import follow_checkout
+from etabli.study.running.records import find_missed_stages, refuse_foreign_files
+from etabli.study.running.recovery import clear_partial_files, lock_study
+from etabli.study.service.publishing import sync_current_runs
 from etabli.study.subprocesses import ensure_git
 
 LAST_STORE = layout.ARTIFACTS / ".store"
@@ -35,13 +35,13 @@ def run_study(study: Path, is_verbose: bool = False) -> None:
     """Upgrade and repair the study's files if needed, then run the stages that are out of date."""
     settings = read_params(study)
     ensure_git(study)
-    with fitted_to_the_terminal(is_verbose), alone(study):
+    with fit_to_terminal(is_verbose), lock_study(study):
         clear_partial_files(study)
         refuse_foreign_files(study)
         _refuse_new_model_named_best(settings)
         upgrade(study)
         update_pins(study, settings)
-        _notice_another_store(settings)
+        _retrack_if_store_changed(settings)
         has_refit = "refit" in (read_leniently(study).get("deploy") or {})
         repair_lock(study, settings.models, has_refit)
         if not has_refit:
@@ -50,20 +50,20 @@ def run_study(study: Path, is_verbose: bool = False) -> None:
             say("The data changed just after it was read, so it is read again.")
             ingest = find_stage(dvc_lock.locked_stages(study), "ingest") or "ingest"
             reproduce(study, "--force", "--single-item", ingest)
-        reproduce(study, again=falsely_up_to_date(study))
-        if stages := falsely_up_to_date(study):  # DVC's run cache may have restored a stale one
+        reproduce(study, again=find_missed_stages(study))
+        if stages := find_missed_stages(study):  # DVC's run cache may have restored a stale one
             reproduce(study, again=stages)
-        follow_checkout(settings, is_after_run=True)
+        sync_current_runs(settings, is_after_run=True)
         if not is_verbose and not owns_process():  # the command prints them with the leaderboard
-            _say_doubts(study)
+            _print_warnings(study)
 
 
-def _say_doubts(study: Path) -> None:
+def _print_warnings(study: Path) -> None:
     """Print the audit's findings, and any warning that puts the scores in doubt."""
-    board, audit = (read_whole(file, study) for file in (layout.LEADERBOARD, layout.AUDIT))
-    for line, _ in finding_lines(audit["findings"], board.get("unconfirmed", [])):
+    board, audit = (read_unredacted(file, study) for file in (layout.LEADERBOARD, layout.AUDIT))
+    for line, _ in describe_findings(audit["findings"], board.get("unconfirmed", [])):
         say(line)
-    for headline in headlines(board):
+    for headline in list_headlines(board):
         say(str(headline))
 
 
@@ -91,14 +91,14 @@ def _is_misrecorded(settings: Settings) -> bool:
     """Return whether the data changed after `ingest` read it, though DVC sees no change."""
     if not changed_since_read(settings):
         return False
-    stage = dvc_lock.maker_of(layout.SOURCE.parent, dvc_lock.locked_stages(settings.folder))
+    stage = dvc_lock.find_producer(layout.SOURCE.parent, dvc_lock.locked_stages(settings.folder))
     entries = dvc_lock.files_of(stage, "deps") | dvc_lock.files_of(stage, "outs")
     return bool(stage) and all(
-        dvc_lock.is_as_locked(entry, settings.folder) for entry in entries.values()
+        dvc_lock.matches_lock(entry, settings.folder) for entry in entries.values()
     )
 
 
-def _notice_another_store(settings: Settings) -> None:
+def _retrack_if_store_changed(settings: Settings) -> None:
     """Delete the receipt of `track` if the store has changed or is gone, so that it runs again.
 
     DVC watches neither the database nor MLFLOW_TRACKING_URI.

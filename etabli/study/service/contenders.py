@@ -7,14 +7,14 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from etabli.core import layout
-from etabli.core.errors import EtabliError, choices, located
+from etabli.core.errors import EtabliError, choices, prefix_errors
 from etabli.core.terminal import plain_warnings
 from etabli.data.modality import NewRows
-from etabli.engine.refit import current_refit
+from etabli.engine.refit import load_current_refit
 from etabli.engine.selection import Selection
 from etabli.prediction.comparing.contest import Contender
 from etabli.prediction.comparing.verdict import compare_models
-from etabli.prediction.pieces import read_options_for
+from etabli.prediction.pieces import make_read_options
 from etabli.settings.loader import read_params
 from etabli.settings.sections import BEST, CHAMPION, Settings
 from etabli.study.dvc.storage import restore_revision
@@ -27,14 +27,14 @@ def compare_named(
     study: Path, a: str | None, b: str | None, data: NewRows | None, assignments: list[str]
 ) -> dict[str, Any]:
     """Compare two named models, by default the best and the champion, and return the result."""
-    settings, options = read_params(study), read_options_for(assignments, study)
+    settings, options = read_params(study), make_read_options(assignments, study)
     with ExitStack() as stack, plain_warnings():
         # A refitted model was trained on the test rows, so it is used only when `data` is given.
         first, second = (
-            _contender(name, settings, data is not None, stack) for name in (a, b or CHAMPION)
+            _load_contender(name, settings, data is not None, stack) for name in (a, b or CHAMPION)
         )
         comparison = compare_models(first, second, settings, data, options)
-    if data is None and current_refit(study):
+    if data is None and load_current_refit(study):
         comparison["notes"].append(
             "The refit was trained on the test rows, so the study's models are compared as they "
             "were before it. To compare the refit, pass newer rows with --data."
@@ -42,7 +42,9 @@ def compare_named(
     return comparison
 
 
-def _contender(name: str | None, settings: Settings, refit: bool, stack: ExitStack) -> Contender:
+def _load_contender(
+    name: str | None, settings: Settings, refit: bool, stack: ExitStack
+) -> Contender:
     """Load the model that a name stands for: one of the study's, the champion, or a revision's.
 
     Any temporary files are kept until `stack` is closed.
@@ -50,7 +52,7 @@ def _contender(name: str | None, settings: Settings, refit: bool, stack: ExitSta
     if name is None or name in (models := [*Selection.load(settings.folder).models, BEST]):
         return Contender.of_study(settings.folder, name, refit)
     if name == CHAMPION:
-        return _champion(settings, stack)
+        return _load_champion(settings, stack)
     command = ["git", "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}"]
     commit = subprocess.run(
         command, cwd=settings.folder, capture_output=True, text=True
@@ -60,17 +62,17 @@ def _contender(name: str | None, settings: Settings, refit: bool, stack: ExitSta
             f"{name!r} is neither a model nor a git revision. {choices(name, [*models, CHAMPION])}"
         )
     folder = Path(stack.enter_context(TemporaryDirectory()))
-    with located(name):
+    with prefix_errors(name):
         restore_revision(settings.folder, commit, AT_A_REVISION, IF_PRESENT, folder)
         return Contender.of_study(folder, None, refit, f" at {name}")
 
 
-def _champion(settings: Settings, stack: ExitStack) -> Contender:
+def _load_champion(settings: Settings, stack: ExitStack) -> Contender:
     """Download and load the champion. Raise EtabliError if there is none."""
-    from etabli.tracking.champion import as_contender, champion_version
+    from etabli.tracking.champion import champion_version, open_as_contender
     from etabli.tracking.store import open_store
 
     with open_store(settings.tracking, settings.folder) as store:
         if not (version := champion_version(store, settings.tracking)):
             raise EtabliError("there is no champion yet. `etabli promote` makes one.")
-        return stack.enter_context(as_contender(version))
+        return stack.enter_context(open_as_contender(version))

@@ -13,7 +13,7 @@ from etabli.core.errors import EtabliError
 from etabli.core.files import read_json, write_json
 from etabli.core.terminal import say
 from etabli.core.tracking_uri import URI_VARIABLE, database_file, tracking_uri
-from etabli.settings.loader import read_leniently, validated
+from etabli.settings.loader import read_leniently, validate_section
 from etabli.settings.sections import BEST, CHAMPION, Tracking
 
 DOWNLOADS = layout.SCRATCH / "champions"
@@ -62,7 +62,7 @@ def model_in_use(study: Path, name: str | None) -> ModelInUse:
     wants_champion = name == CHAMPION and not (study / layout.TRAINED / CHAMPION).is_dir()
     if not wants_champion and (name or not marked_store(study)):
         return ModelInUse(study, name)
-    if champion := _champion(study):
+    if champion := _find_champion(study):
         return ModelInUse(study, None, champion)
     if wants_champion:
         raise EtabliError("there is no champion yet. `etabli promote` makes one.")
@@ -70,33 +70,33 @@ def model_in_use(study: Path, name: str | None) -> ModelInUse:
     return ModelInUse(study, None)
 
 
-def _champion(study: Path) -> Champion | None:
+def _find_champion(study: Path) -> Champion | None:
     """Return the champion, downloading it if needed, or None if there is none.
 
     Raise EtabliError if the registry can't be reached.
     """
     from etabli.study.child_process import call
 
-    tracking = validated(Tracking, read_leniently(study).get("tracking") or {}, "tracking.")
+    tracking = validate_section(Tracking, read_leniently(study).get("tracking") or {}, "tracking.")
     if not tracking.uri and not os.environ.get(URI_VARIABLE):
         tracking = tracking.model_copy(update={"uri": marked_store(study)})
     database = database_file(tracking_uri(tracking.uri, study))
     if database and not database.is_file():
         if not marked_store(study):
             return None
-        raise _unreachable(f"there is no {database}")
+        raise _unreachable_error(f"there is no {database}")
     # If the SQLite file is unchanged, reuse the last result, since importing MLflow takes seconds.
     with suppress(OSError, ValueError, KeyError):
         last = read_json(study / LAST_ANSWER)
         champion = Champion(*last["champion"])
         is_downloaded = (study / DOWNLOADS / champion.download).is_dir()
-        if database and is_downloaded and last["state"] == _state(database, tracking):
+        if database and is_downloaded and last["state"] == _store_state(database, tracking):
             return champion
     fetched: Champion | None = call(study, f"{__name__}:fetch_champion", tracking)
     return fetched
 
 
-def _state(database: Path, tracking: Tracking) -> list[Any]:
+def _store_state(database: Path, tracking: Tracking) -> list[Any]:
     """Return values that change whenever the SQLite store or the experiment's name does."""
     stats = [file.stat() for file in (database, Path(f"{database}-wal")) if file.exists()]
     return [
@@ -106,7 +106,7 @@ def _state(database: Path, tracking: Tracking) -> list[Any]:
     ]
 
 
-def _unreachable(cause: str) -> EtabliError:
+def _unreachable_error(cause: str) -> EtabliError:
     """Return the error for a champion whose registry can't be reached."""
     return EtabliError(
         f"this study has a champion, but its registry can't be reached: {cause.rstrip('.')}. "
@@ -125,7 +125,7 @@ def fetch_champion(study: Path, tracking: Tracking) -> Champion | None:
     try:
         with open_store(tracking, study) as store:
             database = database_file(store.uri)
-            state = database and _state(database, tracking)
+            state = database and _store_state(database, tracking)
             if not (version := champion_version(store, tracking)):
                 return None
             identity = f"{version.source} {version.creation_timestamp}".encode()
@@ -135,7 +135,7 @@ def fetch_champion(study: Path, tracking: Tracking) -> Champion | None:
             if not (folder := study / DOWNLOADS / champion.download).is_dir():
                 download(version, folder)
     except EtabliError as error:
-        raise _unreachable(str(error).splitlines()[0]) from None
+        raise _unreachable_error(str(error).splitlines()[0]) from None
     folder.touch()
     downloads = sorted(
         (study / DOWNLOADS).glob("[0-9a-f]" * 16), key=lambda path: path.stat().st_mtime_ns

@@ -13,11 +13,11 @@ from etabli.core.fingerprints import digest
 from etabli.core.terminal import plain_warnings, warn
 from etabli.data.modality import NewRows
 from etabli.prediction.monitoring.findings import monitor_rows
-from etabli.prediction.pieces import name_of, read_options_for, refuse_replacing
-from etabli.report.monitor_page import render_monitor_page, without_cells
+from etabli.prediction.pieces import make_read_options, name_source, refuse_overwriting_input
+from etabli.report.monitor_page import remove_cell_values, render_monitor_page
 from etabli.settings.loader import read_params
 from etabli.study.service.model_in_use import ModelInUse
-from etabli.tasks import checked_task
+from etabli.tasks import create_checked_task
 
 
 def monitor_study(
@@ -30,16 +30,16 @@ def monitor_study(
     from etabli.tracking.monitor_run import log_findings
 
     settings = read_params(study)
-    checked_task(settings)
+    create_checked_task(settings)
     with plain_warnings():
         predictor = model.open()
-        refuse_replacing(predictor, data, output)
-        findings = monitor_rows(predictor, data, settings, read_options_for(assignments, study))
+        refuse_overwriting_input(predictor, data, output)
+        findings = monitor_rows(predictor, data, settings, make_read_options(assignments, study))
     selection_digest = digest([predictor.stored.study / layout.SELECTION])
     identity = hashlib.sha256((selection_digest + json.dumps(findings)).encode()).hexdigest()
     page = output
     if page is None or page.suffix.lower() != ".html":
-        page = (study / layout.MONITORED / f"{name_of(data)}.html").resolve()
+        page = (study / layout.MONITORED / f"{name_source(data)}.html").resolve()
         keep_from_git(study / layout.MONITORED)
     write_text(page, render_monitor_page(findings))
     findings["page"] = str(page)
@@ -54,7 +54,9 @@ def monitor_study(
                 """
                 if may_have_cells and not predictor.stored.choice.privacy:
                     return page
-                write_text(Path(scratch, page.name), render_monitor_page(without_cells(findings)))
+                write_text(
+                    Path(scratch, page.name), render_monitor_page(remove_cell_values(findings))
+                )
                 return Path(scratch, page.name)
 
             log_findings(findings, page_for, identity[:16], settings)

@@ -11,39 +11,41 @@ from etabli.core.files import read_json
 from etabli.core.tracking_uri import tracking_uri
 from etabli.settings.loader import read_params, read_settings
 from etabli.settings.sections import Settings
-from etabli.settings.stages import our_stage
-from etabli.study.running.records import falsely_up_to_date
-from etabli.study.subprocesses import DVC, quietly
+from etabli.settings.stages import read_stage
+from etabli.study.running.records import find_missed_stages
+from etabli.study.subprocesses import DVC, run_quietly
 
 
 def require_up_to_date(stage: str, study: Path) -> None:
     """Raise EtabliError if the settings, data or code have changed since `stage` last ran."""
-    stale_stages = falsely_up_to_date(study) - {"plot"}
-    if stale_stages or json.loads(quietly([*DVC, "status", "--json", "--with-deps", stage], study)):
+    stale_stages = find_missed_stages(study) - {"plot"}
+    if stale_stages or json.loads(
+        run_quietly([*DVC, "status", "--json", "--with-deps", stage], study)
+    ):
         raise EtabliError("the results are out of date. Run `etabli run` first.")
 
 
-def follow_checkout(settings: Settings, is_after_run: bool = False) -> None:
+def sync_current_runs(settings: Settings, is_after_run: bool = False) -> None:
     """Mark the MLflow runs of the results in the folder as current, logging them if needed.
 
     A git checkout or `dvc exp apply` can bring back results whose runs are not marked as current.
     """
     if not ((study := settings.folder) / layout.LEADERBOARD).exists():
         return
-    if is_after_run and logged_results.is_in_step(
+    if is_after_run and logged_results.is_store_up_to_date(
         tracking_uri(settings.tracking.uri, study), study
     ):
         return
-    from etabli.prediction.staleness import staleness
-    from etabli.tracking.runs import mark_remembered, mirror
+    from etabli.prediction.staleness import describe_staleness
+    from etabli.tracking.runs import log_results, mark_remembered
 
     if is_after_run:
-        if (track := our_stage("track", study)) and not track.get("frozen"):
-            mirror(settings)
+        if (track := read_stage("track", study)) and not track.get("frozen"):
+            log_results(settings)
         return
     with suppress(EtabliError, OSError):  # files may be missing, or come from different runs
-        if not staleness(study):
-            mirror(settings)
+        if not describe_staleness(study):
+            log_results(settings)
             return
     mark_remembered(settings.tracking, study)
 
@@ -52,13 +54,13 @@ def promote_model(
     study: Path, model: str | None, force: bool, if_better: bool, data: Any, assignments: list[str]
 ) -> str:
     """Check that the results are up to date, promote a model, and return the announcement."""
-    from etabli.prediction.pieces import read_options_for
+    from etabli.prediction.pieces import make_read_options
     from etabli.tracking.model_registry import promote
 
     settings = read_settings(study)
-    follow_checkout(settings)
+    sync_current_runs(settings)
     require_up_to_date("refit" if settings.deploy.refit else "evaluate", study)
-    return promote(settings, model, force, if_better, data, read_options_for(assignments, study))
+    return promote(settings, model, force, if_better, data, make_read_options(assignments, study))
 
 
 def restore_champion(study: Path) -> str:
@@ -72,6 +74,6 @@ def serve_runs(study: Path, port: int) -> None:
     """Update which runs are marked as current, then serve MLflow's interface on this port."""
     from etabli.tracking.ui import serve
 
-    follow_checkout(settings := read_settings(study))
+    sync_current_runs(settings := read_settings(study))
     file = study / layout.LEADERBOARD
     serve(settings.tracking, study, read_json(file) if file.exists() else None, port)

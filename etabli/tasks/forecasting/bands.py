@@ -29,7 +29,7 @@ def fit_bands(errors: np.ndarray, about: pd.DataFrame) -> tuple[Conformal, float
     return Conformal.of(sizes / ahead**widening if len(sizes) else np.zeros(1)), widening
 
 
-def bounds_of(
+def compute_bounds(
     predicted: np.ndarray, about: pd.DataFrame, conformal: Conformal, widening: float, level: float
 ) -> dict[str, np.ndarray]:
     """Return the `lower` and `upper` bounds of each forecast's interval at this level.

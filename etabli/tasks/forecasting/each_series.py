@@ -11,25 +11,25 @@ from etabli.tasks.forecasting.bands import is_inside
 SHOWN_SERIES, SHOWN_HORIZONS = 4, 4
 
 
-def series_by_series(
+def describe_each_series(
     name: str, best: pd.DataFrame, test: pd.DataFrame, train: pd.DataFrame, series: Series
 ) -> tuple[dict[str, list[dict[str, Any]]], list[Listing]]:
     """Return the series that the report draws, and the listings of scores and forecasts.
 
     `best` has the best model's forecasts and intervals, with the columns of `ScoredRows.about`.
     """
-    scores = _each_series(best, test, series)
-    listings = [_forecast_listing(best, test, series, len(scores) == 1)]
+    scores = _score_each_series(best, test, series)
+    listings = [_list_forecasts(best, test, series, len(scores) == 1)]
     if len(scores) > 1:
         listed = scores.rename(
             columns={metric: f"test_{metric}" for metric in ("mase", "mae", "coverage")}
         )
         title = f"The series that {name} forecast worst"
         listings.insert(0, Listing("series", title, listed))
-    return _shown(scores, best, test, train, series), listings
+    return _select_series_to_draw(scores, best, test, train, series), listings
 
 
-def _each_series(best: pd.DataFrame, test: pd.DataFrame, series: Series) -> pd.DataFrame:
+def _score_each_series(best: pd.DataFrame, test: pd.DataFrame, series: Series) -> pd.DataFrame:
     """Return each series' MASE, MAE, bias and coverage, worst first, indexed by its number."""
     errors, firsts = best.prediction - best.actual, test.iloc[best.drop_duplicates("series").index]
     is_covered = is_inside(best.actual.to_numpy(), {k: best[k] for k in ("lower", "upper")})
@@ -39,7 +39,7 @@ def _each_series(best: pd.DataFrame, test: pd.DataFrame, series: Series) -> pd.D
     return scores.sort_values(["mase", "mae"], ascending=False, kind="stable")
 
 
-def _shown(
+def _select_series_to_draw(
     scores: pd.DataFrame,
     best: pd.DataFrame,
     test: pd.DataFrame,
@@ -73,7 +73,7 @@ def _shown(
     return {selection: list(map(drawn, numbers)) for selection, numbers in chosen.items()}
 
 
-def _forecast_listing(
+def _list_forecasts(
     best: pd.DataFrame, test: pd.DataFrame, series: Series, is_in_report: bool
 ) -> Listing:
     """Return the listing of the best model's forecasts of the test, with their intervals."""

@@ -14,13 +14,13 @@ WEIGHT = "__weight__"
 FEWEST_STEPS = 2  # the shortest history that the backtest forecasts from
 
 
-def table_of(rows: Rows) -> pd.DataFrame:
+def join_into_table(rows: Rows) -> pd.DataFrame:
     """Join the features, the target, the column LEFT and any weights into one table."""
     table = pd.concat([rows.features, rows.targets, rows.others[[LEFT]]], axis=1)
     return table if rows.weights is None else table.assign(**{WEIGHT: rows.weights})
 
 
-def steps_back(table: pd.DataFrame, folds: Folds, horizon: int) -> list[int]:
+def count_steps_back(table: pd.DataFrame, folds: Folds, horizon: int) -> list[int]:
     """Return how many steps each fold's origin lies before a series' end, earliest first."""
     lefts = table[LEFT].groupby(folds.number).max().drop(-1, errors="ignore")
     return [int(left // horizon + 1) * horizon for left in lefts]
@@ -62,7 +62,7 @@ def has_history(asked: pd.DataFrame, table: pd.DataFrame, series: Series) -> np.
     return np.isin(codes[len(table) :], codes[: len(table)])
 
 
-def yardsticks(rows: pd.DataFrame, series: Series) -> pd.DataFrame:
+def measure_scales(rows: pd.DataFrame, series: Series) -> pd.DataFrame:
     """Return the steps `ahead`, `naive_error`, `spread` and `floor` of each row to forecast.
 
     These come from the history alone, so they are the same for every model.

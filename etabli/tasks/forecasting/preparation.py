@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 
 from etabli.core.errors import EtabliError, counted, listing
-from etabli.data.audit.findings import Finding, audit_record
-from etabli.data.audit.series_shapes import series_findings
+from etabli.data.audit.findings import Finding, build_audit_record
+from etabli.data.audit.series_shapes import audit_series
 from etabli.data.dataset import Dataset
 from etabli.data.partition import Folds, Partition, ValidationFolds
 from etabli.data.plan import Plan, TargetColumn
-from etabli.data.ranges import ranges_of
+from etabli.data.ranges import measure_ranges
 from etabli.data.series.description import LEFT, Series
 from etabli.data.weights import check_weights
 from etabli.engine.preparation import Prepared
@@ -30,17 +30,17 @@ def prepare_series(dataset: Dataset, settings: Settings) -> Prepared:
     series, left = Series.of(schema), dataset.rows[LEFT].to_numpy()
     train = np.flatnonzero(left >= series.horizon)
     test, later = np.flatnonzero((left < series.horizon) & (left >= 0)), np.flatnonzero(left < 0)
-    _require_room(rows, series)
+    _require_enough_steps(rows, series)
     table = rows.iloc[train]
     findings = [Finding(**finding) for finding in schema.details.pop("findings")]
-    notes = _settle_roles(table, series, dataset, settings, findings)
+    notes = _assign_roles(table, series, dataset, settings, findings)
     count = min(settings.validation.folds, int(left.max() + 1 - FEWEST_STEPS) // series.horizon - 1)
     if count < settings.validation.folds and "folds" in settings.validation.model_fields_set:
         notes.append(
             f"The series are long enough for only {counted(count, 'origin')} in the backtest, "
             "which is fewer than validation.folds."
         )
-    folds = _folds(table, series, count)
+    folds = _assign_folds(table, series, count)
     schema.details["series"] = series.model_dump()
     used_columns = [series.time, *series.keys, *series.static, *series.known, *series.past]
     features = [name for name in schema.columns if name in used_columns]
@@ -55,14 +55,14 @@ def prepare_series(dataset: Dataset, settings: Settings) -> Prepared:
         targets=[TargetColumn(name=series.target)],
         time=series.time,
         weight=weight or None,
-        ranges=ranges_of(table, measured | {series.target: "number"}),
+        ranges=measure_ranges(table, measured | {series.target: "number"}),
     )
-    shape_findings, remarks = series_findings(rows[left >= 0], series)
-    audit = audit_record(dataset, features, findings + shape_findings, notes + remarks)
+    shape_findings, remarks = audit_series(rows[left >= 0], series)
+    audit = build_audit_record(dataset, features, findings + shape_findings, notes + remarks)
     return Prepared(plan, Partition(train, test, later, validation), None, audit)
 
 
-def _require_room(rows: pd.DataFrame, series: Series) -> None:
+def _require_enough_steps(rows: pd.DataFrame, series: Series) -> None:
     """Raise EtabliError if no series is long enough for a history, validation and a test."""
     steps = int(rows[LEFT].max()) + 1
     if (longest_horizon := (steps - FEWEST_STEPS) // 2) < series.horizon:
@@ -77,7 +77,7 @@ def _require_room(rows: pd.DataFrame, series: Series) -> None:
         )
 
 
-def _folds(table: pd.DataFrame, series: Series, count: int) -> Folds:
+def _assign_folds(table: pd.DataFrame, series: Series, count: int) -> Folds:
     """Assign training rows to at most `count` origins of the backtest, earliest first.
 
     An origin with no value to score is skipped. Raise EtabliError if none is left.
@@ -93,7 +93,7 @@ def _folds(table: pd.DataFrame, series: Series, count: int) -> Folds:
     return Folds(number, forward=True)
 
 
-def usual_folds(table: pd.DataFrame, series: Series) -> int:
+def choose_fold_count(table: pd.DataFrame, series: Series) -> int:
     """Return the default number of origins in the backtest, which is at least 2.
 
     Few series need many origins. Each origin should leave most series at least half of their
@@ -105,7 +105,7 @@ def usual_folds(table: pd.DataFrame, series: Series) -> int:
     return int(np.clip(room, 2, FEWEST_FOLDS if len(lengths) >= MANY_SERIES else MOST_FOLDS))
 
 
-def _settle_roles(
+def _assign_roles(
     table: pd.DataFrame,
     series: Series,
     dataset: Dataset,
@@ -140,7 +140,7 @@ def _settle_roles(
             f"data.known: {name!r} is read as {schema.columns[name].type}, but a covariate must "
             "hold numbers or categories. Give it another type in data.types."
         )
-    _refuse_known_from_the_past(series, stated)
+    _refuse_leaking_covariates(series, stated)
     series.blank_in = [name for name in series.known if table[name].isna().any()]
     roles = {
         "Covariates known in advance": series.known,
@@ -156,7 +156,7 @@ def _settle_roles(
     return notes
 
 
-def _refuse_known_from_the_past(series: Series, stated: list[str]) -> None:
+def _refuse_leaking_covariates(series: Series, stated: list[str]) -> None:
     """Raise EtabliError if a known covariate is derived from a past-only column."""
     allowed = {series.time, *series.keys, *series.static, *stated}
     for name in series.known:

@@ -8,18 +8,18 @@ import pandas as pd
 
 from etabli.data.rows import Rows
 from etabli.data.series.description import Series
-from etabli.engine.scoring import Arguments, study_scorer
+from etabli.engine.scoring import Arguments, build_study_scorer
 from etabli.engine.training_set import TrainingSet
-from etabli.metrics.forecasts import forecast_scorer
+from etabli.metrics.forecasts import make_forecast_scorer
 from etabli.metrics.weighted import Scorer
 from etabli.settings.sections import Evaluate
 from etabli.tasks.forecasting.origins import (
     WEIGHT,
     Origin,
+    count_steps_back,
     has_history,
-    steps_back,
-    table_of,
-    yardsticks,
+    join_into_table,
+    measure_scales,
 )
 
 
@@ -44,11 +44,11 @@ class ScoredRows:
     @classmethod
     def of_validation(cls, training: TrainingSet) -> Self:
         """Describe the training rows that the backtest scores, over all its origins."""
-        series, table = Series.of(training.plan.table), table_of(training.rows)
+        series, table = Series.of(training.plan.table), join_into_table(training.rows)
         folds, codes, parts = training.validation.folds, series.codes(table), []
-        for fold, back in enumerate(steps_back(table, folds, series.horizon)):
+        for fold, back in enumerate(count_steps_back(table, folds, series.horizon)):
             asked = table.iloc[indices := np.flatnonzero(folds.number == fold)]
-            about = yardsticks(Origin.of(back, table, asked, series).rows(), series)
+            about = measure_scales(Origin.of(back, table, asked, series).rows(), series)
             parts.append(
                 cls.of(asked, about, series, fold)
                 .about.assign(series=codes[indices])
@@ -60,10 +60,13 @@ class ScoredRows:
     @classmethod
     def of_test(cls, training: TrainingSet, test: Rows) -> Self:
         """Describe the test rows that have a value and whose series has a history."""
-        series, table, asked = Series.of(training.plan.table), *map(table_of, (training.rows, test))
+        series, table, asked = (
+            Series.of(training.plan.table),
+            *map(join_into_table, (training.rows, test)),
+        )
         places = np.flatnonzero(has_history(asked, table, series) & asked[series.target].notna())
         asked = asked.iloc[places]
-        about = yardsticks(Origin.of(series.horizon, table, asked, series).rows(), series)
+        about = measure_scales(Origin.of(series.horizon, table, asked, series).rows(), series)
         return cls(places, cls.of(asked, about, series).about)
 
     @property
@@ -89,7 +92,7 @@ class ScoredRows:
     def scorer(self, predicted: np.ndarray, is_covered: np.ndarray, asked: Evaluate) -> Scorer:
         """Return a scorer of these forecasts, with the user's metrics and the row weights."""
         naive_errors = self.about.naive_error.to_numpy()
-        built_in = forecast_scorer(self.actual, predicted, naive_errors, is_covered, self.runs)
-        return study_scorer(
+        built_in = make_forecast_scorer(self.actual, predicted, naive_errors, is_covered, self.runs)
+        return build_study_scorer(
             built_in, lambda _: Arguments(self.actual, predicted), self.weights, asked
         )

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from etabli.core.errors import EtabliError, located
+from etabli.core.errors import EtabliError, prefix_errors
 from etabli.core.extras import require_extra
 from etabli.data.dataset import Dataset
 from etabli.data.plan import Plan
@@ -22,13 +22,13 @@ from etabli.metrics import inputs
 from etabli.metrics.forecasts import OF_RESIDUALS
 from etabli.metrics.weighted import Scorer
 from etabli.models.catalogue import is_ensemble, portfolio
-from etabli.models.factory import class_of, kind_of
+from etabli.models.factory import import_model_class, resolve_kind
 from etabli.settings.sections import Evaluate, Settings
 from etabli.tasks.forecasting.bands import is_inside
-from etabli.tasks.forecasting.evaluation import answers_of, evaluate_forecasts
-from etabli.tasks.forecasting.preparation import prepare_series, usual_folds
+from etabli.tasks.forecasting.evaluation import evaluate_forecasts, make_forecast_columns
+from etabli.tasks.forecasting.preparation import choose_fold_count, prepare_series
 from etabli.tasks.forecasting.scored_rows import ScoredRows
-from etabli.tasks.forecasting.selection import forecast_choices, validated
+from etabli.tasks.forecasting.selection import make_forecast_choices, score_backtest
 from etabli.tasks.forecasting.trainer import SeriesTrainer
 
 
@@ -58,12 +58,12 @@ class Forecasting(Task):
         from etabli.estimators.forecasters.base import Forecaster
 
         model = settings.models[name]
-        if extra := kind_of(model, self.name).extra:
-            with located(f"models.{name}.kind"):
+        if extra := resolve_kind(model, self.name).extra:
+            with prefix_errors(f"models.{name}.kind"):
                 require_extra(extra[0], model.kind, extra[1])
         super().check_model(name, settings, training)
         if not is_ensemble(model.kind) and not issubclass(
-            class_of(model, self.name), Forecaster | RegressorMixin
+            import_model_class(model, self.name), Forecaster | RegressorMixin
         ):
             raise EtabliError(
                 f"models.{name}.kind: {model.kind} is neither a regressor nor a "
@@ -75,8 +75,8 @@ class Forecasting(Task):
         """List the models that `etabli init` writes, without the slow ones if fits are many."""
         series = Series.of(plan.table)
         train = dataset.rows[dataset.rows[LEFT] >= series.horizon]
-        fits = (series.codes(train).max() + 1) * (usual_folds(train, series) + 1)
-        return portfolio.forecasting_kinds(fits)
+        fits = (series.codes(train).max() + 1) * (choose_fold_count(train, series) + 1)
+        return portfolio.propose_forecasting_kinds(fits)
 
     def propose(self, params: dict[str, Any], plan: Plan, rows: int) -> None:
         """Limit the training cases of the models in `params`, if the backtest is large."""
@@ -87,7 +87,7 @@ class Forecasting(Task):
         """Set validation.folds in `params` to a number of origins that suits the series."""
         series = Series.of(dataset.schema)
         train = dataset.rows[dataset.rows[LEFT] >= series.horizon]
-        params["validation"]["folds"] = usual_folds(train, series) if len(train) else 2
+        params["validation"]["folds"] = choose_fold_count(train, series) if len(train) else 2
 
     def prepare(self, dataset: Dataset, settings: Settings) -> Prepared:
         """Split off the test, lay out the backtest, and give each column its role."""
@@ -102,7 +102,7 @@ class Forecasting(Task):
     ) -> tuple[dict[str, Choice], list[str]]:
         """Return each model's validation scores, ensemble weights and prediction intervals."""
         metric = str(self.ranking_metric(settings, training.plan))
-        return forecast_choices(settings, training, trained, metric), []
+        return make_forecast_choices(settings, training, trained, metric), []
 
     def evaluate(self, finished: Finished) -> Evaluation:
         """Score every model's forecasts of the test."""
@@ -119,7 +119,7 @@ class Forecasting(Task):
     ) -> Scorer:
         """Return a scorer of forecasts. `rows.others` must have the form of `ScoredRows.about`."""
         scored = ScoredRows(np.arange(len(rows)), rows.others)
-        is_covered = is_inside(scored.actual, answers_of(choice, outputs, rows.others))
+        is_covered = is_inside(scored.actual, make_forecast_columns(choice, outputs, rows.others))
         return scored.scorer(outputs, is_covered, asked)
 
     def predictions(self, finished: Finished, name: str, part: str) -> pd.DataFrame:
@@ -127,11 +127,13 @@ class Forecasting(Task):
         training, trained, selection = finished.training, finished.trained, finished.selection
         if part == "validation":
             rows, source = ScoredRows.of_validation(training), training.rows
-            predicted = validated(name, trained, rows, str(selection.metric), Evaluate()).predicted
+            predicted = score_backtest(
+                name, trained, rows, str(selection.metric), Evaluate()
+            ).predicted
         else:
             rows, source = ScoredRows.of_test(training, finished.test), finished.test
             predicted = selection.saved(name, trained, "test")[rows.places]
-        columns = {"actual": rows.actual} | answers_of(
+        columns = {"actual": rows.actual} | make_forecast_columns(
             selection.models[name], predicted, rows.about
         )
         features = source.features.iloc[rows.places]

@@ -10,21 +10,21 @@ import pandas as pd
 from etabli.core.errors import EtabliError, counted
 from etabli.core.terminal import say
 from etabli.data.series.description import AHEAD, LEFT, Series
-from etabli.engine.scoring import only
+from etabli.engine.scoring import keep_only_metric
 from etabli.engine.search import Params
 from etabli.engine.trained import Trained
 from etabli.engine.trainer import Outcome, Split, Trainer
-from etabli.metrics.weighted import unweighted
+from etabli.metrics.weighted import score_unweighted
 from etabli.models.capabilities import fit_takes
 from etabli.models.forecaster import FittedForecaster
 from etabli.tasks.forecasting.origins import (
     WEIGHT,
     Origin,
+    count_steps_back,
     has_history,
     is_forecast_from,
-    steps_back,
-    table_of,
-    yardsticks,
+    join_into_table,
+    measure_scales,
 )
 from etabli.tasks.forecasting.scored_rows import ScoredRows
 
@@ -56,7 +56,7 @@ class SeriesTrainer(Trainer):
     @cached_property
     def table(self) -> pd.DataFrame:
         """Return the training rows as one table, with the target and any weights."""
-        return table_of(self.weighed(self.training.rows))
+        return join_into_table(self.weighed(self.training.rows))
 
     def forecaster(self, params: Params) -> Any:
         """Build the forecaster. A plain regressor is wrapped so that it learns from lags."""
@@ -73,20 +73,20 @@ class SeriesTrainer(Trainer):
             return has_history(self.test, self.table, self.series)
         return is_forecast_from(back, self.table, self.series)
 
-    def _origin(self, back: int) -> Origin:
+    def _make_origin(self, back: int) -> Origin:
         """Return the origin that lies `back` steps before each series' end."""
         series, asked = self.series, self.table
         if back == series.horizon:  # test rows keep only the columns that are known in advance
             asked = self.test[[*series.keys, series.time, *series.known, LEFT]]
         return Origin.of(back, self.table, asked[self._is_asked(back)], series)
 
-    def _rows(self, split: Split) -> pd.DataFrame:
+    def _get_split_rows(self, split: Split) -> pd.DataFrame:
         """Return the histories and the rows to forecast, for the split's series.
 
         The latest origin's rows are cached, because its parts are processed one after another.
         """
         if (back := split.number or 0) not in self._latest:
-            codes = self.series.codes(rows := self._origin(back).rows())
+            codes = self.series.codes(rows := self._make_origin(back).rows())
             places = np.flatnonzero(self._is_asked(back))
             self._latest = {back: (rows, codes, places, codes[rows[AHEAD] > 0])}
         rows, codes, *_ = self._latest[back]
@@ -95,7 +95,7 @@ class SeriesTrainer(Trainer):
     @property
     def _validated_backs(self) -> list[int]:
         """Return how many steps back each origin of the backtest lies, earliest first."""
-        return steps_back(self.table, self.training.validation.folds, self.series.horizon)
+        return count_steps_back(self.table, self.training.validation.folds, self.series.horizon)
 
     def splits(self, params: Params) -> list[Split]:
         """List the fits for the test's origin and for the backtest's. The first fit is kept.
@@ -104,7 +104,7 @@ class SeriesTrainer(Trainer):
         """
         splits: list[Split] = []
         for back in (self.series.horizon, *self._validated_backs):
-            count = len(np.unique(self.series.codes(self._origin(back).asked)))
+            count = len(np.unique(self.series.codes(self._make_origin(back).asked)))
             step = max(-(-count // MOST_PARTS), FEWEST_IN_A_PART)
             step = step if self.forecaster(params).is_local else max(count, 1)
             for start in range(0, count, step):
@@ -128,7 +128,9 @@ class SeriesTrainer(Trainer):
         model, history = FittedForecaster(self.series, self.forecaster(params)), self.table
         if split.number is not None:
             is_local = model.estimator.is_local
-            history = self._rows(split) if is_local else self._origin(split.number).history
+            history = (
+                self._get_split_rows(split) if is_local else self._make_origin(split.number).history
+            )
         is_weighed = WEIGHT in history and fit_takes(self.estimator(params), "sample_weight")
         weights = history[WEIGHT] if is_weighed else None
         model.fit(history, self.training.plan, self.settings.preprocess, weights)
@@ -137,7 +139,7 @@ class SeriesTrainer(Trainer):
     def outcome(self, model: FittedForecaster, split: Split) -> Outcome:
         """Forecast the split's rows. For the test, also count the series that can't be fitted."""
         assert split.number and split.part
-        forecasts, failures = model.answered(self._rows(split))
+        forecasts, failures = model.answered(self._get_split_rows(split))
         is_test, (_, _, places, codes) = (
             split.number == self.series.horizon,
             self._latest[split.number],
@@ -150,11 +152,11 @@ class SeriesTrainer(Trainer):
 
     def trial_score(self, model: FittedForecaster, split: Split) -> float:
         """Return the validation metric of the forecasts from one origin of the search."""
-        asked, rows = self._origin(split.number or 0).asked, self._rows(split)
-        scored = ScoredRows.of(asked, yardsticks(rows, self.series), self.series)
-        evaluate = only(self.metric, self.settings.evaluate)
+        asked, rows = self._make_origin(split.number or 0).asked, self._get_split_rows(split)
+        scored = ScoredRows.of(asked, measure_scales(rows, self.series), self.series)
+        evaluate = keep_only_metric(self.metric, self.settings.evaluate)
         scorer = scored.scorer(model.outputs(rows), scored.actual * np.nan, evaluate)
-        return unweighted(scorer, len(asked))[str(self.metric)]
+        return score_unweighted(scorer, len(asked))[str(self.metric)]
 
     def finish(self, trained: Trained, outcomes: list[Outcome]) -> None:
         """Tell the user how many series the model could not fit for the test, if any."""

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from etabli.data.audit.train_test import row_identities
+from etabli.data.audit.train_test import hash_row_values
 from etabli.data.partition import sample_indices
 from etabli.data.plan import Plan
 from etabli.metrics import inputs
 from etabli.metrics.classification import ClassScorer, Ranking
-from etabli.metrics.membership import membership_scorer
+from etabli.metrics.membership import make_membership_scorer
 from etabli.metrics.registry import measure
-from etabli.metrics.regression import regression_scorer
-from etabli.metrics.weighted import unweighted
+from etabli.metrics.regression import make_regression_scorer
+from etabli.metrics.weighted import score_unweighted
 from etabli.models.fitted import FittedClassifier
 from etabli.settings.sections import ColumnType, Preprocess
 
@@ -47,22 +47,26 @@ class Judge:
 
         The utility needs a target.
         """
-        encoder = self._encoder(self.plan.feature_types, self.train)
+        encoder = self._fit_encoder(self.plan.feature_types, self.train)
         names = self.plan.features
-        copies = np.isin(row_identities(synthetic[names]), row_identities(self.train[names]))
-        utility = self._utility(synthetic) if self.plan.targets else None
-        evidence = inputs.Synthetic(self._detection(synthetic, encoder), utility, copies)
-        return measure(evidence) | self._membership(synthetic, encoder)
+        copies = np.isin(hash_row_values(synthetic[names]), hash_row_values(self.train[names]))
+        utility = self._measure_utility(synthetic) if self.plan.targets else None
+        evidence = inputs.Synthetic(
+            self._detect_synthetic_rows(synthetic, encoder), utility, copies
+        )
+        return measure(evidence) | self._attack_membership(synthetic, encoder)
 
-    def _encoder(self, types: dict[str, ColumnType], rows: pd.DataFrame) -> Any:
+    def _fit_encoder(self, types: dict[str, ColumnType], rows: pd.DataFrame) -> Any:
         """Fit an encoder of these columns on the rows, with the default preprocessing."""
         return self.plan.modality.encoder(types, Preprocess()).fit(rows)
 
-    def _some(self, rows: pd.DataFrame, most: int) -> pd.DataFrame:
+    def _sample_rows(self, rows: pd.DataFrame, most: int) -> pd.DataFrame:
         """Return a reproducible random sample of at most `most` rows."""
         return rows.iloc[sample_indices(len(rows), most, self.seed)]
 
-    def _detection(self, synthetic: pd.DataFrame, encoder: Any) -> inputs.RankedCounts | None:
+    def _detect_synthetic_rows(
+        self, synthetic: pd.DataFrame, encoder: Any
+    ) -> inputs.RankedCounts | None:
         """Rank synthetic and held-out real rows by a cross-validated classifier of the two.
 
         Return None if either side has fewer than 3 rows.
@@ -75,7 +79,10 @@ class Judge:
         if size < 3:
             return None
         matrix = np.vstack(
-            [encoder.transform(self._some(rows, size)) for rows in (self.validation, synthetic)]
+            [
+                encoder.transform(self._sample_rows(rows, size))
+                for rows in (self.validation, synthetic)
+            ]
         )
         is_synthetic, folds = (
             np.repeat([0, 1], size),
@@ -87,7 +94,7 @@ class Judge:
         )
         return Ranking(is_synthetic == 1, probabilities[:, 1])(np.ones((2 * size, 1)))
 
-    def _utility(self, synthetic: pd.DataFrame) -> float:
+    def _measure_utility(self, synthetic: pd.DataFrame) -> float:
         """Train boosting on the synthetic rows, and return its F1 or R² on held-out real rows.
 
         Return 0 if there is nothing to learn from or nothing to score.
@@ -100,14 +107,14 @@ class Judge:
         types = {name: type_ for name, type_ in plan.feature_types.items() if name != target}
         if train[target].nunique() < 2 or test.empty or not types:
             return 0.0
-        encoder = self._encoder(types, train)
+        encoder = self._fit_encoder(types, train)
         matrix = encoder.transform(train)
         if not column.classes:
             judge = BoostingRegressor(**JUDGE, random_state=self.seed).fit(matrix, train[target])
-            scorer = regression_scorer(
+            scorer = make_regression_scorer(
                 test[target].to_numpy(), judge.predict(encoder.transform(test))
             )
-            return unweighted(scorer, len(test))["r2"]
+            return score_unweighted(scorer, len(test))["r2"]
         codes, actual = (
             pd.Index(column.classes).get_indexer(rows[target]) for rows in (train, test)
         )
@@ -117,9 +124,11 @@ class Judge:
         )
         positive = None if column.positive is None else column.classes.index(column.positive)
         actual = np.where(actual < 0, len(column.classes), actual)
-        return unweighted(ClassScorer(actual, model.outputs(test), positive, 0.5), len(test))["f1"]
+        return score_unweighted(ClassScorer(actual, model.outputs(test), positive, 0.5), len(test))[
+            "f1"
+        ]
 
-    def _membership(self, synthetic: pd.DataFrame, encoder: Any) -> dict[str, float]:
+    def _attack_membership(self, synthetic: pd.DataFrame, encoder: Any) -> dict[str, float]:
         """Score a membership attack that uses each row's distance to the nearest synthetic row.
 
         The attack succeeds if training rows lie nearer than unseen rows do.
@@ -129,8 +138,8 @@ class Judge:
         matrix = encoder.transform(synthetic).astype(float)
         members, unseen = (
             pairwise_distances_argmin_min(
-                encoder.transform(self._some(rows, MOST_ATTACKED_ROWS)).astype(float), matrix
+                encoder.transform(self._sample_rows(rows, MOST_ATTACKED_ROWS)).astype(float), matrix
             )[1].round(5)
             for rows in (self.train, self.validation)
         )
-        return unweighted(membership_scorer(members, unseen), len(unseen))
+        return score_unweighted(make_membership_scorer(members, unseen), len(unseen))

@@ -11,15 +11,15 @@ from etabli.settings.sections import ColumnType
 MOST_COLUMNS, MOST_CATEGORIES, BINS = 16, 8, 20
 
 
-def marginals(
+def compare_marginals(
     real: pd.DataFrame, synthetic: pd.DataFrame, types: dict[str, ColumnType]
 ) -> dict[str, Any]:
     """Return the real and synthetic distributions of the first few columns that vary."""
     shown = [name for name, type_ in types.items() if type_ != "array" and real[name].nunique() > 1]
-    return {name: _shares(real[name], synthetic[name]) for name in shown[:MOST_COLUMNS]}
+    return {name: _compute_shares(real[name], synthetic[name]) for name in shown[:MOST_COLUMNS]}
 
 
-def _shares(real: pd.Series, synthetic: pd.Series) -> dict[str, Any]:
+def _compute_shares(real: pd.Series, synthetic: pd.Series) -> dict[str, Any]:
     """Return the share of real and of synthetic rows in each bin, or in each common category."""
     sides = {"real": real, "synthetic": synthetic}
     if real.dtype.kind == "M":

@@ -6,11 +6,11 @@ from typing import Any
 import pandas as pd
 
 from etabli.core.errors import EtabliError
-from etabli.data.audit.findings import audit_record
+from etabli.data.audit.findings import build_audit_record
 from etabli.data.dataset import Dataset
 from etabli.data.encoders.codec import Codec
 from etabli.data.free_form import FREE_FORM
-from etabli.data.modality import modality_of
+from etabli.data.modality import make_modality
 from etabli.data.plan import Plan, TargetColumn
 from etabli.data.tables.columns.labels import find_class, rarer_class, sorted_labels
 from etabli.data.tables.readers.table import as_text
@@ -21,7 +21,7 @@ from etabli.engine.task import Finished, Task
 from etabli.metrics import inputs
 from etabli.settings.sections import Settings
 from etabli.tasks.generation.judge import Judge
-from etabli.tasks.generation.marginals import marginals
+from etabli.tasks.generation.marginals import compare_marginals
 from etabli.tasks.generation.trainer import GeneratorTrainer
 
 MOST_CODED_CLASSES = 10
@@ -48,7 +48,7 @@ class Generation(Task):
         column, or leaves out the target.
         """
         schema = dataset.schema
-        modality_of(schema).generated_rows(
+        make_modality(schema).generated_rows(
             len(dataset.rows)
         )  # it raises if this data can't be generated
         preparation = prepare_table(dataset, settings)
@@ -65,16 +65,16 @@ class Generation(Task):
         ]
         plan.features = [name for name in wanted if schema.columns[name].type not in FREE_FORM]
         notes = [
-            f"{name} is {_free(schema.columns[name].type)}, which is not generated."
+            f"{name} is {_name_free_form_type(schema.columns[name].type)}, which is not generated."
             for name in wanted
             if name not in plan.features
         ]
         if not plan.features or not set(schema.targets) <= set(plan.features):
             raise EtabliError(" ".join(notes))
         for target in plan.targets:
-            _settle_classes(target, preparation.train[target.name], settings)
+            _set_classes(target, preparation.train[target.name], settings)
         findings = [finding for finding in preparation.findings if finding.kind != "constant"]
-        audit = audit_record(dataset, plan.features, findings, preparation.notes + notes)
+        audit = build_audit_record(dataset, plan.features, findings, preparation.notes + notes)
         codec = Codec(plan.feature_types).fit(preparation.train)
         return Prepared(plan, preparation.partition, codec, audit, findings)
 
@@ -104,10 +104,10 @@ class Generation(Task):
                 synthetic = judge.drawn_from(model)
                 results[name] = {"test": judge.scores(synthetic)}
             tables[name] = finished.trained[name].curves | {
-                "marginals": marginals(test.features, synthetic, plan.feature_types)
+                "marginals": compare_marginals(test.features, synthetic, plan.feature_types)
             }
             shown = synthetic.head(SHOWN_IMAGES)
-            if pictures := plan.modality.show(shown, _captions(shown[plan.table.targets])):
+            if pictures := plan.modality.show(shown, _make_captions(shown[plan.table.targets])):
                 tables[name]["samples"] = pictures
             elif name == selection.best:
                 listings.append(
@@ -121,7 +121,7 @@ class Generation(Task):
         return Evaluation(self.board(finished, results, []), {"models": tables}, listings)
 
 
-def _settle_classes(target: TargetColumn, labels: pd.Series, settings: Settings) -> None:
+def _set_classes(target: TargetColumn, labels: pd.Series, settings: Settings) -> None:
     """Set a categorical target's classes and positive class. Raise EtabliError for dates."""
     if labels.dtype.kind == "M":
         raise EtabliError(
@@ -137,11 +137,11 @@ def _settle_classes(target: TargetColumn, labels: pd.Series, settings: Settings)
         )
 
 
-def _captions(targets: pd.DataFrame) -> list[str]:
+def _make_captions(targets: pd.DataFrame) -> list[str]:
     """Return each row's target values as text, to caption a generated image."""
     return [" ".join(map(as_text, labels)) for labels in targets.to_numpy(object)]
 
 
-def _free(type_: str) -> str:
+def _name_free_form_type(type_: str) -> str:
     """Name a column type that is not generated, for a message."""
     return "free text" if type_ == "text" else f"a {type_}"

@@ -14,7 +14,7 @@ MOST_CELLS = 900
 MOST_FRAMES, LONGEST_SIDE = 80, 360
 
 
-def grid_of(agent: FittedAgent) -> dict[str, Any] | None:
+def map_policy_on_grid(agent: FittedAgent) -> dict[str, Any] | None:
     """Return the policy's move and value in each reachable cell of a grid world, or None.
 
     The environment needs a `shape` or a `desc`, and a table `P` of its transitions. The result is
@@ -32,8 +32,8 @@ def grid_of(agent: FittedAgent) -> dict[str, Any] | None:
     ):
         return None
     start = int(world.running.reset(seed=0)[0])
-    acting, ends = _reachable(transitions, start)
-    moves = _moves(transitions, shape[1], world.actions)
+    acting, ends = _find_reachable_cells(transitions, start)
+    moves = _infer_moves(transitions, shape[1], world.actions)
     cells = [
         {"position": divmod(cell, shape[1]), "move": moves[policy(state)], "value": value}
         for cell in sorted(acting)
@@ -46,7 +46,7 @@ def grid_of(agent: FittedAgent) -> dict[str, Any] | None:
     return {"shape": shape, "cells": cells, "marks": labelled} if cells else None
 
 
-def _reachable(transitions: dict[int, Any], start: int) -> tuple[set[int], list[int]]:
+def _find_reachable_cells(transitions: dict[int, Any], start: int) -> tuple[set[int], list[int]]:
     """Return the cells in which the agent may have to act, and those that end an episode."""
     acting, ends, waiting = {start}, set(), [start]
     while waiting:
@@ -60,7 +60,7 @@ def _reachable(transitions: dict[int, Any], start: int) -> tuple[set[int], list[
     return acting, sorted(ends - acting)
 
 
-def _moves(transitions: dict[int, Any], width: int, actions: int) -> list[list[int]]:
+def _infer_moves(transitions: dict[int, Any], width: int, actions: int) -> list[list[int]]:
     """Return each action's average direction, as steps down and to the right."""
     drift = np.zeros((actions, 2))
     for cell, by_action in transitions.items():
@@ -74,7 +74,7 @@ def _moves(transitions: dict[int, Any], width: int, actions: int) -> list[list[i
     ]
 
 
-def episode_of(agent: FittedAgent, seed: int) -> dict[str, Any] | None:
+def record_episode(agent: FittedAgent, seed: int) -> dict[str, Any] | None:
     """Play one episode, and return a limited number of its frames with its return and length.
 
     Return None if the environment can't render images.
@@ -90,16 +90,16 @@ def episode_of(agent: FittedAgent, seed: int) -> dict[str, Any] | None:
     steps_per_frame = -(-int(world.play(policy, [seed])["mean_length"]) // MOST_FRAMES)
     state, is_over = world.reset(seed), False
     policy.begin(seed)
-    frames = [_frame(world)]
+    frames = [_render_frame(world)]
     while not is_over:
         state, _, _, is_over = world.step(policy(state))
         if is_over or world.length % steps_per_frame == 0:
-            frames.append(_frame(world))
+            frames.append(_render_frame(world))
     seconds = steps_per_frame / metadata.get("render_fps", 10)
     return {"frames": frames, "seconds": seconds, "return": world.total, "length": world.length}
 
 
-def _frame(world: World) -> str:
+def _render_frame(world: World) -> str:
     """Render the environment's current state as a small PNG, encoded in base64."""
     from PIL import Image
 

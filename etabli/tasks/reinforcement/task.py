@@ -7,10 +7,10 @@ import pandas as pd
 
 from etabli.core.errors import EtabliError
 from etabli.core.terminal import progress
-from etabli.data.audit.findings import audit_record
+from etabli.data.audit.findings import build_audit_record
 from etabli.data.dataset import Dataset
 from etabli.data.environments.description import PART, RUN, Environment
-from etabli.data.environments.factory import faults_named
+from etabli.data.environments.factory import explain_environment_errors
 from etabli.data.environments.modality import EnvironmentModality
 from etabli.data.partition import Folds, Partition, ValidationFolds
 from etabli.data.plan import Plan
@@ -26,12 +26,12 @@ from etabli.estimators.agents.policies import FittedAgent
 from etabli.execution.local import Workers
 from etabli.metrics import inputs
 from etabli.metrics.bootstrap import compare
-from etabli.metrics.seed_intervals import across_seeds
+from etabli.metrics.seed_intervals import compute_seed_interval
 from etabli.models.catalogue import CATALOGUE, is_baseline, kinds_for
-from etabli.models.factory import build
+from etabli.models.factory import build_estimator
 from etabli.settings.sections import Preprocess, Settings
-from etabli.tasks.reinforcement.policy_views import episode_of, grid_of
-from etabli.tasks.reinforcement.trainer import AgentTrainer, play, seeds_of
+from etabli.tasks.reinforcement.policy_views import map_policy_on_grid, record_episode
+from etabli.tasks.reinforcement.trainer import AgentTrainer, get_episode_seeds, play
 
 FEWEST_TRUSTED_SEEDS = 3
 
@@ -64,12 +64,12 @@ class Reinforcement(Task):
         return [
             kind
             for kind in kinds_for(self.name)
-            if not build(CATALOGUE[kind].estimators[self.name], {}, {}).refusal(encoder)
+            if not build_estimator(CATALOGUE[kind].estimators[self.name], {}, {}).refusal(encoder)
         ]
 
     def prepare(self, dataset: Dataset, settings: Settings) -> Prepared:
         """Assign the episodes' seeds to their parts, and fit the encoder of observations."""
-        part, features = dataset.rows[PART].to_numpy(), _environment(dataset.schema).columns
+        part, features = dataset.rows[PART].to_numpy(), _get_environment(dataset.schema).columns
         plan = Plan(task=settings.task, table=dataset.schema, features=features)
         train, test = np.flatnonzero(part != "test"), np.flatnonzero(part == "test")
         folds, search = (
@@ -79,7 +79,9 @@ class Reinforcement(Task):
         partition = Partition(train, test, np.arange(0), ValidationFolds(folds, search))
         encoder = plan.modality.encoder({}, settings.preprocess)
         encoder.fit(dataset.rows[part == "training"])
-        return Prepared(plan, partition, encoder, audit_record(dataset, plan.features, [], []))
+        return Prepared(
+            plan, partition, encoder, build_audit_record(dataset, plan.features, [], [])
+        )
 
     def evaluate(self, finished: Finished) -> Evaluation:
         """Play the test episodes with every run of every agent, and compare the agents."""
@@ -88,23 +90,25 @@ class Reinforcement(Task):
         agents = {name: cast(FittedAgent, finished.model(name)) for name in selection.models}
         runs, environment = (
             range(int(test.others[RUN].max()) + 1),
-            _environment(training.plan.table),
+            _get_environment(training.plan.table),
         )
         jobs = [(name, run) for name in agents for run in runs]
         with Workers((agents, test), settings.compute.jobs) as workers:
-            played = list(progress(workers.map(_test, jobs), len(jobs), "Test episodes"))
+            played = list(
+                progress(workers.map(_play_test_episodes, jobs), len(jobs), "Test episodes")
+            )
         scores = pd.DataFrame(played, pd.MultiIndex.from_tuples(jobs))
 
         results, tables = {}, {}
-        with faults_named(environment.name):
+        with explain_environment_errors(environment.name):
             for name, agent in agents.items():
-                results[name] = _entry(name, scores, finished.rivals)
-                tables[name] = trained[name].curves | {"grid": grid_of(agent)}
+                results[name] = _make_entry(name, scores, finished.rivals)
+                tables[name] = trained[name].curves | {"grid": map_policy_on_grid(agent)}
                 if not is_baseline(selection.models[name].kind):
                     results[name]["training_return"] = trained[name].record["training_return"]
-                    tables[name] |= _curves(trained[name].record["returns"])
+                    tables[name] |= _summarise_learning_curves(trained[name].record["returns"])
             best = agents[selection.best]
-            episode = episode_of(best, seeds_of(test, "test", best.chosen)[0])
+            episode = record_episode(best, get_episode_seeds(test, "test", best.chosen)[0])
         warning = (
             "An agent's results vary a lot with its training seed, and there are few seeds. "
             "Raise split.training_seeds before you compare the models."
@@ -121,18 +125,20 @@ class Reinforcement(Task):
         return {f"action_{number}": column for number, column in enumerate(outputs.T, 1)}
 
 
-def _environment(schema: Schema) -> Environment:
+def _get_environment(schema: Schema) -> Environment:
     """Return the description of the environment that the schema holds."""
     return EnvironmentModality(schema).environment
 
 
-def _test(shared: tuple[dict[str, FittedAgent], Rows], job: tuple[str, int]) -> Any:
+def _play_test_episodes(shared: tuple[dict[str, FittedAgent], Rows], job: tuple[str, int]) -> Any:
     """Play the test episodes of one run of one agent, and return its scores."""
     (agents, test), (name, run) = shared, job
-    return play(agents[name].encoder, agents[name].policies[run], seeds_of(test, "test", run))
+    return play(
+        agents[name].encoder, agents[name].policies[run], get_episode_seeds(test, "test", run)
+    )
 
 
-def _entry(name: str, scores: pd.DataFrame, rivals: dict[str, str]) -> dict[str, Any]:
+def _make_entry(name: str, scores: pd.DataFrame, rivals: dict[str, str]) -> dict[str, Any]:
     """Return an agent's entry in the leaderboard: scores, intervals and comparisons.
 
     Runs with the same number played the same episodes, so they are compared in pairs.
@@ -143,10 +149,15 @@ def _entry(name: str, scores: pd.DataFrame, rivals: dict[str, str]) -> dict[str,
     }
     return {
         "test": by_seed.mean().to_dict(),
-        "interval": {metric: across_seeds(by_seed[metric].to_numpy()) for metric in by_seed},
+        "interval": {
+            metric: compute_seed_interval(by_seed[metric].to_numpy()) for metric in by_seed
+        },
         "comparison": {
             role: compare(
-                "mean_return", differences[rival].mean(), across_seeds(differences[rival]), rival
+                "mean_return",
+                differences[rival].mean(),
+                compute_seed_interval(differences[rival]),
+                rival,
             )
             for role, rival in rivals.items()
             if rival != name
@@ -155,7 +166,7 @@ def _entry(name: str, scores: pd.DataFrame, rivals: dict[str, str]) -> dict[str,
     }
 
 
-def _curves(runs: list[dict[str, list[float]]]) -> dict[str, Any]:
+def _summarise_learning_curves(runs: list[dict[str, list[float]]]) -> dict[str, Any]:
     """Return the learning curves: the mean, lowest and highest return across the seeds."""
     steps, curves, series = [round(step) for step in runs[0]["steps"]], {}, {}
     for part in ("validation", "training"):

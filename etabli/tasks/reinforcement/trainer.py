@@ -18,7 +18,7 @@ from etabli.estimators.agents.policies import FittedAgent, Policy
 MOST_SEARCH_RUNS = 3
 
 
-def seeds_of(rows: Rows, part: str, run: int) -> list[int]:
+def get_episode_seeds(rows: Rows, part: str, run: int) -> list[int]:
     """Return the seeds of one run's episodes in one part, such as "validation" or "test"."""
     episodes = rows.others
     return [int(seed) for seed in episodes[SEED][(episodes[PART] == part) & (episodes[RUN] == run)]]
@@ -40,9 +40,9 @@ class AgentTrainer(Trainer):
         """List the first few runs, which score a trial of the hyperparameter search."""
         return [Split(run, is_trial=True) for run in range(min(self._runs, MOST_SEARCH_RUNS))]
 
-    def _seeds(self, part: str, split: Split) -> list[int]:
+    def _get_seeds(self, part: str, split: Split) -> list[int]:
         """Return the seeds of the split's episodes in one part."""
-        return seeds_of(self.training.rows, part, split.number or 0)
+        return get_episode_seeds(self.training.rows, part, split.number or 0)
 
     def seed_of(self, split: Split) -> int:
         """Return the split's training seed.
@@ -50,14 +50,14 @@ class AgentTrainer(Trainer):
         A trial's seed differs from that of the run that scores the winner. Otherwise a lucky trial
         would give the score an optimistic bias.
         """
-        seeds = [self.settings.seed, *self._seeds("training", split), split.is_trial]
+        seeds = [self.settings.seed, *self._get_seeds("training", split), split.is_trial]
         rng = np.random.default_rng(seeds)
         # The range starts above the seeds of all the parts, so that none of those is reused.
         return int(rng.integers(len(PARTS) * SEEDS_OF_A_PART, 2**31 - 10_000))
 
     def fit_split(self, params: Params, split: Split) -> Agent:
         """Train an agent, which keeps the policy that scores best on the checkpoint episodes."""
-        seed, checkpoints = self.seed_of(split), self._seeds("checkpoint", split)
+        seed, checkpoints = self.seed_of(split), self._get_seeds("checkpoint", split)
         agent: Agent = self.estimator(params, random_state=seed)
         judge = World(self.encoder, agent.tabular, seed)
         return agent.fit(
@@ -71,7 +71,7 @@ class AgentTrainer(Trainer):
 
     def outcome(self, model: Agent, split: Split) -> Outcome:
         """Play the validation episodes, and return their scores with the policy and its curves."""
-        scores = play(self.encoder, model.policy_, self._seeds("validation", split))
+        scores = play(self.encoder, model.policy_, self._get_seeds("validation", split))
         return Outcome(scores=scores, extra=(model.policy_, model.curves_, model.training_return_))
 
     def finish(self, trained: Trained, outcomes: list[Outcome]) -> None:

@@ -9,28 +9,28 @@ import pandas as pd
 from etabli.core.errors import EtabliError, counted
 from etabli.core.terminal import warn
 from etabli.data.audit.findings import Finding
-from etabli.data.audit.flattery import flattery
+from etabli.data.audit.flattery import find_optimistic_bias
 from etabli.data.audit.telling_identifiers import measure_identifiers
 from etabli.data.dataset import Dataset
 from etabli.data.plan import Plan, TargetColumn
 from etabli.data.rows import Rows
-from etabli.data.tag_targets import labels_in
+from etabli.data.tag_targets import extract_targets
 from etabli.engine.evaluation_outputs import Evaluation
 from etabli.engine.measurements import Groups
 from etabli.engine.preparation import Preparation, Prepared, prepare_table
 from etabli.engine.selection import Choice
-from etabli.engine.task import Finished, Task, scored_table
+from etabli.engine.task import Finished, Task, build_prediction_table
 from etabli.engine.trained import Trained
 from etabli.engine.trainer import Trainer
 from etabli.engine.training_set import TrainingSet
-from etabli.metrics.calibration import method_of
+from etabli.metrics.calibration import get_calibration_method
 from etabli.metrics.weighted import Scorer
 from etabli.models.catalogue import CHAIN, portfolio
 from etabli.settings.sections import Evaluate, Settings
 from etabli.tasks.supervised.constraints.fair_trainer import further_inputs
 from etabli.tasks.supervised.constraints.notices import constraint_warnings
 from etabli.tasks.supervised.constraints.refusals import (
-    check_constraint_against,
+    check_constraint_for_data,
     check_constraints,
     require_public_domains,
 )
@@ -39,8 +39,8 @@ from etabli.tasks.supervised.guessing import beats_guessing
 from etabli.tasks.supervised.out_of_fold import OutOfFold
 from etabli.tasks.supervised.suspects import score_without
 from etabli.tasks.supervised.target import Target
-from etabli.tasks.supervised.target_factory import target_of
-from etabli.tasks.supervised.trainer_factory import trainer_of
+from etabli.tasks.supervised.target_factory import create_target
+from etabli.tasks.supervised.trainer_factory import create_trainer
 
 
 class Known(NamedTuple):
@@ -68,7 +68,7 @@ class Supervised(Task):
 
     def check_model(self, name: str, settings: Settings, training: TrainingSet) -> None:
         """Raise an error if the model's constraint or hyperparameters are wrong for this data."""
-        check_constraint_against(name, settings, training)
+        check_constraint_for_data(name, settings, training)
         super().check_model(name, settings, training)
 
     def check_evaluation(self, settings: Settings, training: TrainingSet) -> None:
@@ -78,7 +78,7 @@ class Supervised(Task):
 
     def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
         """List the model kinds that `etabli init` writes for this data."""
-        return portfolio.supervised_kinds(dataset, plan)
+        return portfolio.propose_supervised_kinds(dataset, plan)
 
     def propose(self, params: dict[str, Any], plan: Plan, rows: int) -> None:
         """Modify the proposed `params` to suit the number of rows."""
@@ -124,7 +124,7 @@ class Supervised(Task):
             names[0] if len(names) == 1 else "target",
         )
         strata = self.strata(
-            labels_in(dataset.rows, dataset.schema, settings.data.limits.classes), settings
+            extract_targets(dataset.rows, dataset.schema, settings.data.limits.classes), settings
         )
         preparation = prepare_table(dataset, settings, usable, strata)
         if not len(preparation.partition.test):
@@ -147,7 +147,7 @@ class Supervised(Task):
         train, plan, rows = preparation.train, preparation.plan, preparation.training.rows
         first_target = rows.targets.iloc[:, 0]
         measure_identifiers(preparation.findings, train, plan, first_target)
-        preparation.findings += flattery(train, plan, rows)
+        preparation.findings += find_optimistic_bias(train, plan, rows)
         return preparation.finish()
 
     def further_inputs(self, name: str, settings: Settings, plan: Plan) -> list[str]:
@@ -156,7 +156,9 @@ class Supervised(Task):
 
     def trainer_for(self, name: str, settings: Settings, training: TrainingSet) -> Trainer:
         """Create the plain, fair, private or multi-target trainer that this model needs."""
-        return trainer_of(name, settings, training, self.ranking_metric(settings, training.plan))
+        return create_trainer(
+            name, settings, training, self.ranking_metric(settings, training.plan)
+        )
 
     def refit_rows(
         self, settings: Settings, training: TrainingSet, table: pd.DataFrame
@@ -179,7 +181,7 @@ class Supervised(Task):
         self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]
     ) -> tuple[dict[str, Choice], list[str]]:
         """Return each model's `Choice`, made from out-of-fold predictions, and any warnings."""
-        out_of_fold = self._out_of_fold(settings, training, trained)
+        out_of_fold = self._gather_out_of_fold(settings, training, trained)
         outcomes = {name: out_of_fold.choice(name) for name in trained}
         warnings = [warning for outcome in outcomes.values() for warning in outcome.warnings]
         models = {name: outcome.choice for name, outcome in outcomes.items()}
@@ -196,7 +198,7 @@ class Supervised(Task):
         """Refit the best model without the columns suspected of leakage; score it on the test."""
         return score_without(suspects, finished)
 
-    def _out_of_fold(
+    def _gather_out_of_fold(
         self, settings: Settings, training: TrainingSet, trained: dict[str, Trained]
     ) -> OutOfFold:
         """Gather the models' out-of-fold predictions for the study's single target."""
@@ -205,7 +207,9 @@ class Supervised(Task):
 
     def evaluate(self, finished: Finished) -> Evaluation:
         """Score every model on the test rows, and return the leaderboard and figure data."""
-        out_of_fold = self._out_of_fold(finished.settings, finished.training, finished.trained)
+        out_of_fold = self._gather_out_of_fold(
+            finished.settings, finished.training, finished.trained
+        )
         headline = self.headline(finished.settings)
         return evaluate_models(out_of_fold, finished.selection, finished.test, headline)
 
@@ -219,14 +223,16 @@ class Supervised(Task):
         groups: Groups | None = None,
     ) -> Scorer:
         """Return a scorer of outputs on new rows, with the chosen calibration and threshold."""
-        return target_of(plan, evaluate).scorer_of(choice, rows, outputs, groups)
+        return create_target(plan, evaluate).scorer_of(choice, rows, outputs, groups)
 
     def predictions(self, finished: Finished, name: str, part: str) -> pd.DataFrame:
         """Return a table of a model's test or out-of-fold predictions beside the true values."""
         if part == "test":
             return super().predictions(finished, name, part)
         choice, outputs = self.out_of_fold_outputs(finished, name)
-        return scored_table(finished, part, self.answers(finished.training.plan, choice, outputs))
+        return build_prediction_table(
+            finished, part, self.answers(finished.training.plan, choice, outputs)
+        )
 
     def out_of_fold_outputs(self, finished: Finished, name: str) -> tuple[Choice, np.ndarray]:
         """Return the model's choice without its calibration, and its out-of-fold outputs.
@@ -235,7 +241,7 @@ class Supervised(Task):
         """
         choice, training = finished.selection.models[name], finished.training
         target = self.target(
-            training.plan.target, Evaluate(calibrate=method_of(choice.calibration))
+            training.plan.target, Evaluate(calibrate=get_calibration_method(choice.calibration))
         )
         out_of_fold = OutOfFold(finished.settings, training, finished.trained, target)
         return choice.model_copy(update={"calibration": None}), out_of_fold.validated(name).outputs

@@ -14,13 +14,13 @@ from etabli.data.tables.columns.labels import find_class, native_labels
 from etabli.engine.scoring import Arguments
 from etabli.engine.selection import Choice
 from etabli.metrics import curves
-from etabli.metrics.calibration import Calibration, calibrated, fit_calibration
-from etabli.metrics.classification import ClassScorer, decide, row_losses
+from etabli.metrics.calibration import Calibration, apply_calibration, fit_calibration
+from etabli.metrics.classification import ClassScorer, compute_cross_entropies, decide_classes
 from etabli.metrics.conformal import Conformal
 from etabli.metrics.groups import GroupRates
 from etabli.metrics.registry import measure
-from etabli.metrics.thresholds import Sweep, choose_threshold, steady_f1_threshold
-from etabli.metrics.weighted import Scorer, Scores, as_counts, worst_of
+from etabli.metrics.thresholds import Sweep, choose_stable_f1_threshold, choose_threshold
+from etabli.metrics.weighted import Scorer, Scores, round_counts, take_worst_scores
 from etabli.models.capabilities import fit_takes, gives_margins, gives_probabilities
 from etabli.models.fitted import Fitted, FittedClassifier
 from etabli.settings.sections import OwnMetric
@@ -97,7 +97,7 @@ class ClassTarget(Target):
 
     def losses(self, actual: np.ndarray, outputs: np.ndarray) -> np.ndarray:
         """Return the log loss of each row."""
-        return row_losses(actual, outputs)
+        return compute_cross_entropies(actual, outputs)
 
     def label_misfits(self, outputs: np.ndarray, threshold: float | None) -> np.ndarray:
         """Return the nonconformity score, 1 minus the probability, of every class in every row.
@@ -105,7 +105,7 @@ class ClassTarget(Target):
         The predicted class gets 0, so that no prediction set is empty.
         """
         misfits = 1 - outputs.clip(0, 1)
-        misfits[np.arange(len(outputs)), decide(outputs, self.positive, threshold)] = 0
+        misfits[np.arange(len(outputs)), decide_classes(outputs, self.positive, threshold)] = 0
         return np.asarray(misfits)
 
     def misfits(self, scored: Scored) -> np.ndarray:
@@ -135,7 +135,7 @@ class ClassTarget(Target):
             scores = np.full(len(scores), scores.mean())
         is_positive = scored.actual == self.positive
         if aim == "f1" and self.is_one_of_several:
-            return steady_f1_threshold(is_positive, scores, scored.weights), True
+            return choose_stable_f1_threshold(is_positive, scores, scored.weights), True
         return choose_threshold(
             aim, is_positive, scores, evaluate.beta, evaluate.costs, scored.weights
         )
@@ -148,11 +148,11 @@ class ClassTarget(Target):
 
     def calibrated(self, outputs: np.ndarray, calibration: Calibration | None) -> np.ndarray:
         """Return the probabilities after the calibration, or unchanged if it is None."""
-        return calibrated(outputs, calibration, self.positive)
+        return apply_calibration(outputs, calibration, self.positive)
 
     def predicted(self, scored: Scored) -> np.ndarray:
         """Return the index of each row's predicted class, using the threshold if there is one."""
-        return decide(scored.outputs, self.positive, scored.threshold)
+        return decide_classes(scored.outputs, self.positive, scored.threshold)
 
     def _class_scorer(self, scored: Scored) -> ClassScorer:
         """Return a scorer of the classification metrics, without the disparities between groups."""
@@ -178,7 +178,7 @@ class ClassTarget(Target):
             actual, predicted = (actual == self.positive).astype(int), predicted[:, self.positive]
         return Arguments(actual, predicted, positive)
 
-    def _rates(self, scored: Scored, groups: pd.Series) -> GroupRates:
+    def _build_group_rates(self, scored: Scored, groups: pd.Series) -> GroupRates:
         """Return the calculator of each group's selection and error rates, for two classes."""
         selected = self.predicted(scored) == self.positive
         return GroupRates(groups, scored.actual == self.positive, selected)
@@ -191,14 +191,15 @@ class ClassTarget(Target):
         quality = self._class_scorer(scored)
         if self.positive is None or not scored.groups:
             return quality
-        rates = [self._rates(scored, groups) for groups in scored.groups.values()]
+        rates = [self._build_group_rates(scored, groups) for groups in scored.groups.values()]
         return lambda weights: (
-            quality(weights) | worst_of([group_rates.gaps(weights) for group_rates in rates])
+            quality(weights)
+            | take_worst_scores([group_rates.gaps(weights) for group_rates in rates])
         )
 
     def by_group(self, scored: Scored, groups: pd.Series) -> dict[str, Any]:
         """Return each group's accuracy or, with two classes, its rates and the disparities."""
-        sizes, weights = groups.value_counts(), _weights(scored)
+        sizes, weights = groups.value_counts(), _get_row_weights(scored)
         if self.positive is None:
             both = {"right": weights * (self.predicted(scored) == scored.actual), "all": weights}
             sums = pd.DataFrame(both).groupby(groups.to_numpy()).sum()
@@ -209,11 +210,11 @@ class ClassTarget(Target):
                     for group, accuracy in shares
                 }
             }
-        rates, column = self._rates(scored, groups), weights[:, None]
+        rates, column = self._build_group_rates(scored, groups), weights[:, None]
         table = pd.DataFrame(
             {name: values[:, 0] for name, values in rates(column).items()}, rates.names
         )
-        table = table.assign(**{name: as_counts(table[name].to_numpy()) for name in OUTCOMES})
+        table = table.assign(**{name: round_counts(table[name].to_numpy()) for name in OUTCOMES})
         table.insert(0, "size", sizes)
         gaps = {name: gap[0] for name, gap in rates.gaps(column).items()}
         return gaps | {"values": table.to_dict("index")}
@@ -227,10 +228,10 @@ class ClassTarget(Target):
         size = len(self.column.classes) + (scored.actual == len(self.column.classes)).any()
         order, weights = (
             sorted(range(size), key=lambda code: code != self.positive),
-            _weights(scored),
+            _get_row_weights(scored),
         )
         cells = np.bincount(self.predicted(scored) * size + scored.actual, weights, size * size)
-        matrix = as_counts(cells).reshape(size, size)[np.ix_(order, order)]
+        matrix = round_counts(cells).reshape(size, size)[np.ix_(order, order)]
         details: dict[str, Any] = {"confusion": {"classes": self.names[order], "counts": matrix}}
         if self.positive is None:
             scorer, column = self._class_scorer(scored), weights[:, None]
@@ -244,12 +245,12 @@ class ClassTarget(Target):
                 for code, label in enumerate(self.column.classes)
             }
         elif choice.cheapest_threshold is not None:
-            details["costs"] = self._savings(scored, choice.cheapest_threshold)
+            details["costs"] = self._compute_savings(scored, choice.cheapest_threshold)
         return details
 
-    def _savings(self, scored: Scored, threshold: float) -> dict[str, float]:
+    def _compute_savings(self, scored: Scored, threshold: float) -> dict[str, float]:
         """Compare the cost at this threshold with that of predicting no or all rows positive."""
-        sweep = self._sweep(np.array([threshold, np.inf, 0]), scored)
+        sweep = self._sweep_thresholds(np.array([threshold, np.inf, 0]), scored)
         cheapest, nobody, everybody = sweep.metrics(costs=self.asked.costs)["cost"]
         return {
             "cheapest": cheapest,
@@ -259,19 +260,19 @@ class ClassTarget(Target):
             "saving_against_everybody": everybody - cheapest,
         }
 
-    def _sweep(self, thresholds: np.ndarray, scored: Scored) -> Sweep:
+    def _sweep_thresholds(self, thresholds: np.ndarray, scored: Scored) -> Sweep:
         """Count the true and false positives and negatives at each threshold."""
         is_positive, scores = scored.actual == self.positive, scored.outputs[:, self.positive]
         return Sweep.at(thresholds, is_positive, scores, scored.weights)
 
-    def _ranked(self, scored: Scored) -> list[tuple[np.ndarray, np.ndarray]]:
+    def _list_one_vs_rest(self, scored: Scored) -> list[tuple[np.ndarray, np.ndarray]]:
         """List (is this class, its probability) arrays for the positive class, or for each class.
 
         A class is left out unless some weighted rows belong to it and some do not.
         """
         codes = range(len(self.column.classes)) if self.positive is None else [self.positive]
         pairs = [(scored.actual == code, scored.outputs[:, code]) for code in codes]
-        has_weight = _weights(scored) > 0
+        has_weight = _get_row_weights(scored) > 0
         return [
             (is_class, scores) for is_class, scores in pairs if 0 < is_class[has_weight].mean() < 1
         ]
@@ -281,7 +282,7 @@ class ClassTarget(Target):
 
         With two classes it is the positive class's curve. Returns None if no class has one.
         """
-        class_curves = [draw(*pair, scored.weights) for pair in self._ranked(scored)]
+        class_curves = [draw(*pair, scored.weights) for pair in self._list_one_vs_rest(scored)]
         return (
             None
             if not class_curves
@@ -294,7 +295,10 @@ class ClassTarget(Target):
         """Return the data for the ROC, precision-recall, gains, calibration and threshold plots."""
         tables: dict[str, Any] = {}
         if roc := self.curve(scored, curves.roc):
-            tables["roc"], tables["roc_by_percent"] = roc, curves.on_grid(roc, "fpr", "tpr")
+            tables["roc"], tables["roc_by_percent"] = (
+                roc,
+                curves.interpolate_at_percents(roc, "fpr", "tpr"),
+            )
             tables["precision_recall"] = self.curve(scored, curves.precision_recall)
             if self.asked.top:
                 tables |= {"gains": self.curve(scored, curves.gains), "top": self.asked.top}
@@ -308,7 +312,10 @@ class ClassTarget(Target):
             }
         grid = np.unique([*curves.PERCENTS.round(2), scored.threshold or 0])
         fine = np.unique([*np.arange(TYPED_STEPS + 1) / TYPED_STEPS, scored.threshold or 0])
-        test, folds = self._sweep(fine, scored), self._sweep(grid, validated())
+        test, folds = (
+            self._sweep_thresholds(fine, scored),
+            self._sweep_thresholds(grid, validated()),
+        )
         is_positive, scores = scored.actual == self.positive, scored.outputs[:, self.positive]
 
         def rounded(sweep: Sweep) -> Scores:
@@ -322,7 +329,7 @@ class ClassTarget(Target):
             "calibration": curves.calibration(is_positive, scores, scored.weights),
             "positive_share": np.average(is_positive, weights=scored.weights),
             "test_thresholds": {"thresholds": fine}
-            | {name: as_counts(vars(test)[name]) for name in OUTCOMES},
+            | {name: round_counts(vars(test)[name]) for name in OUTCOMES},
             "validation_thresholds": {"thresholds": grid} | rounded(folds),
         }
 
@@ -351,6 +358,6 @@ class ClassTarget(Target):
         return f"{counted(sizes.min(), 'row')} of the class {self.names[sizes.argmin()]!r}"
 
 
-def _weights(scored: Scored) -> np.ndarray:
+def _get_row_weights(scored: Scored) -> np.ndarray:
     """Return the row weights, or ones if the rows have none."""
     return np.ones(len(scored.actual)) if scored.weights is None else scored.weights

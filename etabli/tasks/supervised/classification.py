@@ -7,29 +7,29 @@ import numpy as np
 import pandas as pd
 
 from etabli.core.errors import EtabliError, choices
-from etabli.data.audit.train_test import rare_classes
+from etabli.data.audit.train_test import find_rare_classes
 from etabli.data.plan import Plan, TargetColumn
 from etabli.data.tables.columns.labels import (
     find_class,
+    find_yes_class,
     native_labels,
     rarer_class,
     sorted_labels,
-    yes_among,
 )
 from etabli.engine.preparation import Preparation
 from etabli.engine.selection import Choice
 from etabli.engine.training_set import TrainingSet
 from etabli.metrics import inputs
-from etabli.metrics.calibration import calibrated
-from etabli.metrics.classification import decide
-from etabli.metrics.registry import names_for
+from etabli.metrics.calibration import apply_calibration
+from etabli.metrics.classification import decide_classes
+from etabli.metrics.registry import list_metrics_for
 from etabli.metrics.thresholds import TUNABLE
 from etabli.settings.criteria import Criterion
 from etabli.settings.sections import Settings
 from etabli.tasks.supervised.base import Known, Supervised
 from etabli.tasks.supervised.class_target import ClassTarget
 
-GAPS = names_for(inputs.RatesByGroup)
+GAPS = list_metrics_for(inputs.RatesByGroup)
 
 
 class Classification(Supervised):
@@ -107,10 +107,10 @@ class Classification(Supervised):
 
     def strata(self, labels: pd.DataFrame, settings: Settings) -> np.ndarray:
         """Return each row's class code, in one column for each target if there are several."""
-        codes = [self._class_codes(column, settings) for _, column in labels.items()]
+        codes = [self._encode_classes(column, settings) for _, column in labels.items()]
         return np.column_stack(codes) if len(codes) > 1 else codes[0]
 
-    def _class_codes(self, labels: pd.Series, settings: Settings) -> np.ndarray:
+    def _encode_classes(self, labels: pd.Series, settings: Settings) -> np.ndarray:
         """Number the classes of a target column.
 
         Raises an error if there are too many classes, or if nearly every row has its own.
@@ -143,7 +143,7 @@ class Classification(Supervised):
         positive = self.positive_class(preparation, target)
         if len(target.classes) == 2:
             target.positive = positive or rarer_class(known.train)
-        preparation.findings += rare_classes(*known)
+        preparation.findings += find_rare_classes(*known)
 
     def positive_class(self, preparation: Preparation, target: TargetColumn) -> str | None:
         """Return the class in data.positive or, if that is not set, a class that means yes.
@@ -151,7 +151,7 @@ class Classification(Supervised):
         Returns None if there is neither. The caller then uses the rarer of two classes.
         """
         if (stated := preparation.settings.data.positive) is None:
-            return yes_among(target.classes)
+            return find_yes_class(target.classes)
         if (count := len(target.classes)) > 2:
             preparation.notes.append(f"data.positive is not used: there are {count} classes.")
         return find_class(stated, target.classes, "data.positive")
@@ -160,8 +160,8 @@ class Classification(Supervised):
         """Return the columns of predicted classes and of each class's calibrated probability."""
         target = plan.target
         positive = ClassTarget(target).positive
-        outputs = calibrated(outputs, choice.calibration, positive)
-        predicted = decide(outputs, positive, choice.threshold)
+        outputs = apply_calibration(outputs, choice.calibration, positive)
+        predicted = decide_classes(outputs, positive, choice.threshold)
         probabilities = {
             f"probability_{label}": outputs[:, index] for index, label in enumerate(target.classes)
         }

@@ -19,7 +19,7 @@ LEVELS = np.linspace(0.025, 0.975, 12)  # training quantiles, so that no outlier
 MOST_LABELS = 10
 
 
-def column_effects(
+def compute_partial_dependence(
     predict: Callable[[pd.DataFrame], np.ndarray],
     plan: Plan,
     training: Rows,
@@ -36,7 +36,7 @@ def column_effects(
         for name, drop in importance.items()
         if drop > 0 and types[name] not in (*FREE_FORM, "tags")
     ]
-    grids = {name: _grid(training.features[name]) for name in leading[:MOST_COLUMNS]}
+    grids = {name: _choose_grid(training.features[name]) for name in leading[:MOST_COLUMNS]}
     if not (grids := {name: grid for name, grid in grids.items() if len(grid) > 1}):
         return []
     sample = training[sample_indices(len(training), MOST_ROWS, seed)]
@@ -55,7 +55,7 @@ def column_effects(
             "type": plan.table.columns[name].type,
             "unit": plan.table.columns[name].unit,
             "values": grid.tolist() if grid.dtype.kind == "f" else list(map(as_text, grid)),
-            "means": _lines(column_means, plan, training),
+            "means": _select_curves(column_means, plan, training),
         }
         for (name, grid), column_means in zip(
             grids.items(), np.split(means, ends[:-1]), strict=True
@@ -63,7 +63,7 @@ def column_effects(
     ]
 
 
-def _grid(column: pd.Series) -> pd.Series:
+def _choose_grid(column: pd.Series) -> pd.Series:
     """Return the values to try for a column: its commonest categories, or its quantiles.
 
     Numbers or dates with few distinct values are all returned.
@@ -82,12 +82,12 @@ def _grid(column: pd.Series) -> pd.Series:
     return grids[0] if is_enough else pd.concat(grids).drop_duplicates().sort_values()
 
 
-def _lines(means: np.ndarray, plan: Plan, training: Rows) -> dict[str, np.ndarray]:
+def _select_curves(means: np.ndarray, plan: Plan, training: Rows) -> dict[str, np.ndarray]:
     """Return the curves to draw by name: for the number, the positive class or the commonest
     classes.
     """
     if plan.has_several_targets:
-        return _lines_of_several(means, plan, training)
+        return _select_target_curves(means, plan, training)
     target = plan.target
     if not target.classes:
         return {target.name: means[:, 0]}
@@ -96,7 +96,7 @@ def _lines(means: np.ndarray, plan: Plan, training: Rows) -> dict[str, np.ndarra
     return {label: means[:, target.classes.index(label)] for label in shown}
 
 
-def _lines_of_several(means: np.ndarray, plan: Plan, training: Rows) -> dict[str, np.ndarray]:
+def _select_target_curves(means: np.ndarray, plan: Plan, training: Rows) -> dict[str, np.ndarray]:
     """Return one curve for each of the first few targets.
 
     Numbers are given in standard deviations from their mean, so that they can share an axis.

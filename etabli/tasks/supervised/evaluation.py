@@ -6,26 +6,26 @@ import numpy as np
 import pandas as pd
 
 from etabli.core.errors import listing
-from etabli.core.phrases import figure
+from etabli.core.phrases import format_number
 from etabli.data.rows import Rows
-from etabli.engine.evaluation_outputs import Evaluation, Listing, roc_plots, with_their_cells
-from etabli.engine.leaderboard import leaderboard
-from etabli.engine.measurements import Measurements, groups_of, in_their_order
+from etabli.engine.evaluation_outputs import Evaluation, Listing, build_row_listing, roc_plots
+from etabli.engine.leaderboard import build_leaderboard
+from etabli.engine.measurements import Measurements, assign_groups, sort_groups
 from etabli.engine.selection import Selection
 from etabli.engine.trained import TEST_SPREAD, Trained
 from etabli.engine.training_set import TrainingSet
-from etabli.metrics.attributes import attribute_scorer
-from etabli.metrics.weighted import Scorer, unweighted, with_weights
+from etabli.metrics.attributes import make_attribute_scorer
+from etabli.metrics.weighted import Scorer, score_unweighted, with_weights
 from etabli.models.catalogue import is_baseline
 from etabli.settings.sections import Settings
 from etabli.tasks.supervised.coverage import coverage_table
-from etabli.tasks.supervised.effects import column_effects
+from etabli.tasks.supervised.effects import compute_partial_dependence
 from etabli.tasks.supervised.importance import has_importance, permutation_importance
-from etabli.tasks.supervised.learning_curve import learning_curve
+from etabli.tasks.supervised.learning_curve import compute_learning_curve
 from etabli.tasks.supervised.out_of_fold import OutOfFold
-from etabli.tasks.supervised.readable_models import readable_models
+from etabli.tasks.supervised.readable_models import describe_readable_models
 from etabli.tasks.supervised.target import Scored
-from etabli.tasks.supervised.target_factory import target_of
+from etabli.tasks.supervised.target_factory import create_target
 
 CONSTANT = "the constant answer"  # the built-in baseline; no model can have this name
 HIGH_ACCURACY = 0.7
@@ -37,59 +37,64 @@ def evaluate_models(
 ) -> Evaluation:
     """Score every model on the test, and return the leaderboard, figure data and listings."""
     settings, target, best = out_of_fold.settings, out_of_fold.target, selection.best
-    scored, scorers = tested(out_of_fold, selection, test)
+    scored, scorers = build_test_scorers(out_of_fold, selection, test)
     measured = Measurements(scorers, test, settings)
     results = {
-        name: entry_of(name, out_of_fold, selection, scored, measured) for name in selection.models
+        name: build_model_entry(name, out_of_fold, selection, scored, measured)
+        for name in selection.models
     }
     tables = {
-        name: tables_of(name, out_of_fold, selection, scored) | out_of_fold.trained[name].curves
+        name: build_model_tables(name, out_of_fold, selection, scored)
+        | out_of_fold.trained[name].curves
         for name in results
     }
 
     warnings = measured.small_test_warning(target.small_test_reason(scored[best].actual))
-    warnings += _empty_accuracy(
-        [name for name in results if name != baseline_of(selection)], measured
+    warnings += _misleading_accuracy_warnings(
+        [name for name in results if name != find_baseline_name(selection)], measured
     )
     rows = {"train": len(out_of_fold.truth), "test": len(test)}
     worst = target.mistakes(scored[best]).head(WORST_ERRORS)
     features, modality = test.features.iloc[worst.index], selection.plan.modality
     captions = [
-        f"is {figure(actual)}\nsaid {figure(predicted)}"
+        f"is {format_number(actual)}\nsaid {format_number(predicted)}"
         for actual, predicted in worst.iloc[:, :2].to_numpy(object)
     ]
     best_tables = {"mistakes": modality.show(features, captions) if len(worst) else None}
-    best_tables |= about_the_best(
+    best_tables |= analyse_best_model(
         settings, out_of_fold.training, out_of_fold.trained, selection, test
     )
-    coefficients, trees = readable_models(
+    coefficients, trees = describe_readable_models(
         selection, out_of_fold.trained, out_of_fold.training, settings
     )
     for name, tree in trees.items():
         tables[name]["tree"] = tree
     return Evaluation(
-        leaderboard(settings, selection, rows, headline, results, warnings),
+        build_leaderboard(settings, selection, rows, headline, results, warnings),
         {"models": tables} | best_tables,
-        [*coefficients, errors_listing(worst, selection, test, best_tables["importance"])],
+        [*coefficients, list_worst_errors(worst, selection, test, best_tables["importance"])],
         roc_plots(tables) | target.plots(scored[best]),
     )
 
 
-def baseline_of(selection: Selection) -> str:
+def find_baseline_name(selection: Selection) -> str:
     """Return the name of the study's baseline model, or `CONSTANT` if it has none."""
     return next(
         (name for name, choice in selection.models.items() if is_baseline(choice.kind)), CONSTANT
     )
 
 
-def tested(
+def build_test_scorers(
     out_of_fold: OutOfFold, selection: Selection, test: Rows
 ) -> tuple[dict[str, Scored], dict[str, Scorer]]:
     """Return each model's test outputs and its scorer, in two dictionaries by name.
 
     Both also have an entry `CONSTANT`, for always predicting the training mean or class shares.
     """
-    target, groups = out_of_fold.target, groups_of(test, out_of_fold.training, out_of_fold.settings)
+    target, groups = (
+        out_of_fold.target,
+        assign_groups(test, out_of_fold.training, out_of_fold.settings),
+    )
     scored, scorers = {}, {}
     for name, choice in selection.models.items():
         members = selection.members(name)
@@ -106,13 +111,15 @@ def tested(
     return scored, scorers
 
 
-def scores_of(name: str, selection: Selection, measured: Measurements) -> dict[str, Any]:
+def summarise_test_scores(
+    name: str, selection: Selection, measured: Measurements
+) -> dict[str, Any]:
     """Return a model's test scores, intervals, and comparisons with the best and the baseline."""
-    rivals = {"best": selection.best, "baseline": baseline_of(selection)}
+    rivals = {"best": selection.best, "baseline": find_baseline_name(selection)}
     return measured.of(name, selection.metric, rivals)
 
 
-def entry_of(
+def build_model_entry(
     name: str,
     out_of_fold: OutOfFold,
     selection: Selection,
@@ -121,17 +128,19 @@ def entry_of(
 ) -> dict[str, Any]:
     """Return a model's leaderboard entry: its test scores, details and scores by group."""
     model_scored, target = scored[name], out_of_fold.target
-    entry = scores_of(name, selection, measured) | target.details(
+    entry = summarise_test_scores(name, selection, measured) | target.details(
         model_scored, selection.models[name]
     )
     for column, groups in model_scored.groups.items():
-        attack = with_weights(attribute_scorer(model_scored.outputs, groups), model_scored.weights)
-        table = unweighted(attack, len(groups)) | target.by_group(model_scored, groups)
-        entry.setdefault("groups", {})[column] = in_their_order(table, out_of_fold.training, column)
+        attack = with_weights(
+            make_attribute_scorer(model_scored.outputs, groups), model_scored.weights
+        )
+        table = score_unweighted(attack, len(groups)) | target.by_group(model_scored, groups)
+        entry.setdefault("groups", {})[column] = sort_groups(table, out_of_fold.training, column)
     return entry
 
 
-def tables_of(
+def build_model_tables(
     name: str, out_of_fold: OutOfFold, selection: Selection, scored: dict[str, Scored]
 ) -> dict[str, Any]:
     """Return the data for one model's figures, with the coverage of its intervals if it has any."""
@@ -152,7 +161,7 @@ def tables_of(
     return tables
 
 
-def errors_listing(
+def list_worst_errors(
     worst: pd.DataFrame, selection: Selection, test: Rows, importance: dict[str, Any] | None
 ) -> Listing:
     """Return a listing of the best model's worst test errors, with each row's values.
@@ -163,10 +172,10 @@ def errors_listing(
     names = sorted(selection.plan.shown_columns, key=lambda name: ranks.get(name, -1))
     cells = test[worst.index.to_numpy()].columns(names)
     title = f"The worst errors of {selection.best} on the test"
-    return with_their_cells("errors", title, worst, cells)
+    return build_row_listing("errors", title, worst, cells)
 
 
-def about_the_best(
+def analyse_best_model(
     settings: Settings,
     training: TrainingSet,
     trained: dict[str, Trained],
@@ -179,15 +188,15 @@ def about_the_best(
     partial dependence.
     """
     plan = selection.plan_of(best := selection.best)
-    tables = {"learning_curve": learning_curve(settings, training, trained, selection)}
+    tables = {"learning_curve": compute_learning_curve(settings, training, trained, selection)}
     if not has_importance(plan):
         return tables | {"importance": None}
     model, choice = selection.model(best, settings.folder), selection.models[best]
-    target = target_of(plan, settings.evaluate)
+    target = create_target(plan, settings.evaluate)
     outputs = selection.saved(best, trained, "test")
     test = test.with_features(plan.features)
     importance = permutation_importance(model, selection, target, outputs, test, settings)
-    effects: Any = column_effects(
+    effects: Any = compute_partial_dependence(
         lambda rows: target.answered(choice, model.outputs(rows)),
         plan,
         training.rows.with_features(plan.features),
@@ -197,7 +206,7 @@ def about_the_best(
     return tables | {"importance": importance, "effects": effects}
 
 
-def _empty_accuracy(names: list[str], measured: Measurements) -> list[str]:
+def _misleading_accuracy_warnings(names: list[str], measured: Measurements) -> list[str]:
     """Return a warning for models whose high accuracy is not clearly above the majority class's."""
     scores, resampled = measured.scores, measured.resampled
     if "accuracy" not in scores[CONSTANT]:

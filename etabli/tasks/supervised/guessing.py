@@ -26,11 +26,11 @@ def beats_guessing(training: TrainingSet, trained: dict[str, Trained]) -> bool:
         if model.predictions and not is_baseline(model.record["kind"]):
             for index, target in enumerate(plan.targets):
                 outputs = model.predictions["validation"][plan.outputs_of(index)]
-                z_scores.append(_standard_errors(training, target, outputs))
+                z_scores.append(_compute_z_score(training, target, outputs))
     return not z_scores or bool(max(z_scores) >= -ndtri(CHANCE_OF_LUCK / len(z_scores)))
 
 
-def _standard_errors(training: TrainingSet, target: TargetColumn, outputs: np.ndarray) -> float:
+def _compute_z_score(training: TrainingSet, target: TargetColumn, outputs: np.ndarray) -> float:
     """Return a z-score for the rank agreement of outputs and true values within the folds.
 
     Rows of one group count as a single observation.
@@ -41,7 +41,7 @@ def _standard_errors(training: TrainingSet, target: TargetColumn, outputs: np.nd
     actual = truth[:, None] == np.array(target.classes, object) if target.classes else truth
     # Single precision removes rounding errors, which would give a constant prediction ranks.
     predicted = outputs[scored].astype(np.float32)
-    agreement = (_centred_ranks(actual, fold) * _centred_ranks(predicted, fold)).sum(axis=1)
+    agreement = (_centre_ranks(actual, fold) * _centre_ranks(predicted, fold)).sum(axis=1)
     agreement *= 1 if rows.weights is None else rows.weights
     by_unit = (
         agreement if rows.groups is None else np.bincount(pd.factorize(rows.groups)[0], agreement)
@@ -49,7 +49,7 @@ def _standard_errors(training: TrainingSet, target: TargetColumn, outputs: np.nd
     return float(by_unit.sum() / np.sqrt(by_unit @ by_unit)) if by_unit.any() else 0
 
 
-def _centred_ranks(values: np.ndarray, fold: np.ndarray) -> np.ndarray:
+def _centre_ranks(values: np.ndarray, fold: np.ndarray) -> np.ndarray:
     """Return each value's percentile rank within its fold, minus the fold's mean rank."""
     ranks = pd.DataFrame(values, dtype=float).groupby(fold).rank(pct=True)
     return np.asarray(ranks - ranks.groupby(fold).transform("mean")).round(12)

@@ -13,7 +13,7 @@ from etabli.data.rows import Rows
 from etabli.engine.selection import Selection
 from etabli.execution.local import Workers
 from etabli.metrics.registry import sign
-from etabli.metrics.weighted import unweighted
+from etabli.metrics.weighted import score_unweighted
 from etabli.models.fitted import Model
 from etabli.settings.sections import Settings
 from etabli.tasks.supervised.several.targets import Targets
@@ -69,15 +69,15 @@ def permutation_importance(
 
     def score(predictions: np.ndarray) -> float:
         """Return the ranking metric of these outputs for the sampled rows."""
-        return unweighted(target.only(metric).scorer_of(choice, rows, predictions), len(rows))[
-            metric
-        ]
+        return score_unweighted(
+            target.only(metric).scorer_of(choice, rows, predictions), len(rows)
+        )[metric]
 
     step = max(ROWS_AT_ONCE // (len(sample) * len(orders)), 1)
     batches = [features[start : start + step] for start in range(0, len(features), step)]
     with Workers(permutations, min(settings.compute.jobs, len(batches))) as workers:
         batch_outputs = progress(
-            workers.map(_shuffled_outputs, batches), len(batches), "Importance"
+            workers.map(_predict_shuffled, batches), len(batches), "Importance"
         )
         shuffled = [
             score(shuffled_outputs) for batch in batch_outputs for shuffled_outputs in batch
@@ -92,7 +92,7 @@ def permutation_importance(
     }
 
 
-def _shuffled_outputs(permutations: _Permutations, names: list[str]) -> list[np.ndarray]:
+def _predict_shuffled(permutations: _Permutations, names: list[str]) -> list[np.ndarray]:
     """Return the model's outputs for each named column and each shuffle, in that order.
 
     All the shuffles go in one call to the model, because with few rows the overhead of a call

@@ -17,12 +17,12 @@ from etabli.engine.selection import Selection
 from etabli.engine.trained import Trained
 from etabli.engine.training_set import TrainingSet
 from etabli.execution.local import Workers
-from etabli.metrics.bootstrap import interval, verdict
+from etabli.metrics.bootstrap import interval, judge_difference
 from etabli.models.catalogue import CATALOGUE, is_baseline
 from etabli.settings.sections import Settings
-from etabli.tasks.supervised.target_factory import target_of
+from etabli.tasks.supervised.target_factory import create_target
 from etabli.tasks.supervised.trainer import SupervisedTrainer
-from etabli.tasks.supervised.trainer_factory import trainer_of
+from etabli.tasks.supervised.trainer_factory import create_trainer
 
 # Together these shares of the rows cost less than one more fold. The longest fit starts first.
 SHARES = (1 / 2, 1 / 4, 1 / 8)
@@ -32,7 +32,7 @@ FEWEST_CHEAP_FOLDS = 4
 Fit = tuple[dict[str, Any], int, np.ndarray]  # the parameters, the fold, and the rows to learn from
 
 
-def learning_curve(
+def compute_learning_curve(
     settings: Settings, training: TrainingSet, trained: dict[str, Trained], selection: Selection
 ) -> dict[str, Any] | None:
     """Return the best model's validation scores, with intervals, at several training sizes.
@@ -48,15 +48,18 @@ def learning_curve(
     # Start from the last fold, which has the most training rows under a time split.
     used_folds = range(len(folds))[::-1][:fold_count]
     orders = {
-        fold: _in_order_of_use(training, folds.rows(fold)[0], settings.seed) for fold in used_folds
+        fold: _order_for_subsampling(training, folds.rows(fold)[0], settings.seed)
+        for fold in used_folds
     }
     full_size = min(map(len, orders.values()))
     sizes = [round(full_size * share) for share in SHARES if full_size * share >= FEWEST_ROWS]
     params, metric = trained[name].record["params"], str(selection.metric)
     fits = [(params, fold, np.sort(orders[fold][:size])) for size in sizes for fold in used_folds]
-    trainer = trainer_of(name, settings, training)
+    trainer = create_trainer(name, settings, training)
     with Workers(trainer, settings.compute.jobs) as workers:
-        fit_outputs = list(progress(workers.map(_outputs, fits), len(fits), "Learning curve"))
+        fit_outputs = list(
+            progress(workers.map(_fit_and_predict, fits), len(fits), "Learning curve")
+        )
 
     scored = np.concatenate([folds.rows(fold)[1] for fold in used_folds])
     outputs = {full_size: trained[name].predictions["validation"][scored]}
@@ -66,7 +69,10 @@ def learning_curve(
             outputs[size] = np.concatenate(parts)
     if len(outputs) < 2:
         return None
-    rows, target = training.rows[scored], target_of(training.plan, settings.evaluate).only(metric)
+    rows, target = (
+        training.rows[scored],
+        create_target(training.plan, settings.evaluate).only(metric),
+    )
     scorers = {
         str(size): target.tuned_scorer(rows, outputs[size], folds.number[scored])
         for size in sorted(outputs)
@@ -83,7 +89,7 @@ def learning_curve(
         "rows": sorted(outputs),
         "scores": scores,
         "intervals": list(map(interval, resampled_scores)),
-        "last_step": verdict(
+        "last_step": judge_difference(
             metric, interval(resampled_scores[-1] - resampled_scores[-2]), measured.is_conclusive
         ),
     }
@@ -103,7 +109,7 @@ def _is_wanted(settings: Settings, training: TrainingSet, name: str) -> bool:
     return is_plain and has_folds and plan.modality.has_columns and not is_baseline(model.kind)
 
 
-def _in_order_of_use(training: TrainingSet, indices: np.ndarray, seed: int) -> np.ndarray:
+def _order_for_subsampling(training: TrainingSet, indices: np.ndarray, seed: int) -> np.ndarray:
     """Order the indices so that the first n make a training set of n rows.
 
     The latest rows come first if rows have times. Otherwise the order is random, group by group.
@@ -116,7 +122,7 @@ def _in_order_of_use(training: TrainingSet, indices: np.ndarray, seed: int) -> n
     return indices[np.argsort(random_ranks[units], kind="stable")]
 
 
-def _outputs(trainer: SupervisedTrainer, fit: Fit) -> np.ndarray | None:
+def _fit_and_predict(trainer: SupervisedTrainer, fit: Fit) -> np.ndarray | None:
     """Fit on some of a fold's training rows, and return the outputs for its held-out rows.
 
     Returns None if the fit fails, or if an output is not finite.

@@ -9,8 +9,8 @@ import pandas as pd
 from etabli.data.rows import Rows
 from etabli.engine.scoring import Arguments
 from etabli.metrics.conformal import Conformal
-from etabli.metrics.regression import regression_scorer
-from etabli.metrics.weighted import Scorer, unweighted, with_weights
+from etabli.metrics.regression import make_regression_scorer
+from etabli.metrics.weighted import Scorer, score_unweighted, with_weights
 from etabli.models.fitted import Fitted, FittedInUnit, FittedOnLog
 from etabli.settings.sections import OwnMetric
 from etabli.tasks.supervised.target import Scored, Target
@@ -79,17 +79,17 @@ class NumberTarget(Target):
 
     def covers(self, scored: Scored, conformal: Conformal, level: float) -> np.ndarray:
         """Return whether each row's prediction interval contains the true value."""
-        lower, upper = bounds(scored.outputs, scored.spreads, conformal, level)
+        lower, upper = compute_interval_ends(scored.outputs, scored.spreads, conformal, level)
         return np.asarray((lower <= scored.actual) & (scored.actual <= upper))
 
     def widths(self, scored: Scored, conformal: Conformal, level: float) -> np.ndarray:
         """Return the width of each row's prediction interval."""
-        lower, upper = bounds(scored.outputs, scored.spreads, conformal, level)
+        lower, upper = compute_interval_ends(scored.outputs, scored.spreads, conformal, level)
         return np.asarray(upper - lower)
 
     def built_in_scorer(self, scored: Scored) -> Scorer:
         """Return a scorer of the regression metrics."""
-        return regression_scorer(scored.actual, scored.outputs)
+        return make_regression_scorer(scored.actual, scored.outputs)
 
     def arguments(self, scored: Scored, metric: OwnMetric) -> Arguments:
         """Return the true and predicted values, for a user's custom metric."""
@@ -101,8 +101,8 @@ class NumberTarget(Target):
         for name, rows in groups.groupby(groups.to_numpy()).indices.items():
             actual, predicted = scored.actual[rows], scored.outputs[rows]
             weights = None if scored.weights is None else scored.weights[rows]
-            scores = unweighted(
-                with_weights(regression_scorer(actual, predicted), weights), len(rows)
+            scores = score_unweighted(
+                with_weights(make_regression_scorer(actual, predicted), weights), len(rows)
             )
             has_no_weight = weights is not None and not weights.any()
             bias = np.nan if has_no_weight else np.average(predicted - actual, weights=weights)
@@ -124,7 +124,7 @@ class NumberTarget(Target):
         return table.iloc[np.argsort(-np.abs(errors), kind="stable")]
 
 
-def bounds(
+def compute_interval_ends(
     outputs: np.ndarray, spreads: Any, conformal: Conformal, level: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the lower and upper ends of each row's conformal prediction interval."""

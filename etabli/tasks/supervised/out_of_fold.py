@@ -9,19 +9,25 @@ import numpy as np
 import pandas as pd
 
 from etabli.core.errors import EtabliError
-from etabli.core.phrases import figure
-from etabli.engine.ensembles import blend, least_squares, with_row_weights
-from etabli.engine.measurements import Groups, groups_of
+from etabli.core.phrases import format_number
+from etabli.engine.ensembles import blend, make_least_squares_weigher, with_row_weights
+from etabli.engine.measurements import Groups, assign_groups
 from etabli.engine.selection import Choice
 from etabli.engine.trained import VALIDATION_SPREAD, Trained
 from etabli.engine.training_set import TrainingSet
 from etabli.metrics import inputs
-from etabli.metrics.attributes import attribute_scorer
+from etabli.metrics.attributes import make_attribute_scorer
 from etabli.metrics.calibration import Calibration
 from etabli.metrics.conformal import Conformal
-from etabli.metrics.membership import membership_scorer
-from etabli.metrics.registry import names_for
-from etabli.metrics.weighted import Scorer, mean_of_defined, unweighted, with_weights, worst_of
+from etabli.metrics.membership import make_membership_scorer
+from etabli.metrics.registry import list_metrics_for
+from etabli.metrics.weighted import (
+    Scorer,
+    mean_of_defined,
+    score_unweighted,
+    take_worst_scores,
+    with_weights,
+)
 from etabli.models import fair
 from etabli.models.catalogue import is_ensemble
 from etabli.models.fitted import weighted_mean
@@ -31,7 +37,7 @@ from etabli.tasks.supervised.trainer import member_rows
 
 HOLDOUT_PARTS = 5  # a single hold-out is divided into this many parts, which act as folds
 # Each fold's model has its own scale, so metrics such as ROC AUC are computed fold by fold.
-BY_FOLD = names_for(inputs.RankedCounts)
+BY_FOLD = list_metrics_for(inputs.RankedCounts)
 
 
 class Validated(NamedTuple):
@@ -73,7 +79,7 @@ class OutOfFold:
         fitted = {name: model for name, model in self.trained.items() if model.predictions}
         self.members = [name for name, model in fitted.items() if "fairness" not in model.record]
 
-    def _constraints(self, name: str) -> dict[str, Any]:
+    def _get_constraints(self, name: str) -> dict[str, Any]:
         """Return the model's recorded fairness, privacy and extra inputs, for its `Choice`.
 
         Nothing that is tuned on the rows, such as a calibration, may be added to a model that has
@@ -85,7 +91,7 @@ class OutOfFold:
     @cached_property
     def groups(self) -> Groups:
         """Each validated row's group, for each column of evaluate.groups."""
-        return groups_of(self.training.rows[self.scored_rows], self.training, self.settings)
+        return assign_groups(self.training.rows[self.scored_rows], self.training, self.settings)
 
     def saved(self, weights: dict[str, float], part: str) -> np.ndarray:
         """Return the weighted mean of the named models' saved predictions for `part`."""
@@ -97,8 +103,8 @@ class OutOfFold:
 
         Each fold is calibrated on the other folds, so that calibration adds no optimistic bias.
         """
-        outputs, weights = self._blended(name)
-        if not self.target.asked.calibrate or self._constraints(name):
+        outputs, weights = self._blend_outputs(name)
+        if not self.target.asked.calibrate or self._get_constraints(name):
             return Validated(outputs, weights, None)
 
         def fitted_on(rows: np.ndarray | slice) -> Calibration | None:
@@ -113,14 +119,16 @@ class OutOfFold:
             calibrated[mask] = self.target.calibrated(outputs[mask], fitted_on(~mask))
         return Validated(calibrated, weights, fitted_on(slice(None)))
 
-    def _blended(self, name: str) -> tuple[np.ndarray, dict[str, float] | None]:
+    def _blend_outputs(self, name: str) -> tuple[np.ndarray, dict[str, float] | None]:
         """Return a model's out-of-fold outputs, and its weights if it is an ensemble."""
         if not is_ensemble(self.trained[name].record["kind"]):
             return self.trained[name].predictions["validation"][self.scored_rows], None
-        members = {member: self._blended(member)[0] for member in self.members}
+        members = {member: self._blend_outputs(member)[0] for member in self.members}
         errors = np.stack(list(members.values())) - self.target.ideal(self.actual)
         errors = with_row_weights(errors, self.row_weights, 2)
-        weigher = least_squares(errors, self._parts, self.trained[name].record["params"]["rounds"])
+        weigher = make_least_squares_weigher(
+            errors, self._parts, self.trained[name].record["params"]["rounds"]
+        )
 
         def bounds_for(part: np.ndarray, weights: np.ndarray) -> Any:
             """Return the limits on the members' predictions, from the rows outside this part."""
@@ -131,10 +139,10 @@ class OutOfFold:
     @cached_property
     def _parts(self) -> list[np.ndarray]:
         """A mask of the rows of each fold, or of each part of a single hold-out."""
-        parts = self.fold if self.fold.any() else self._holdout_parts()
+        parts = self.fold if self.fold.any() else self._split_holdout()
         return [parts == part for part in np.unique(parts)]
 
-    def _holdout_parts(self) -> np.ndarray:
+    def _split_holdout(self) -> np.ndarray:
         """Divide a single hold-out into parts, and return each row's part number.
 
         Like the folds that they replace, the parts are periods of time, or keep groups whole.
@@ -160,20 +168,20 @@ class OutOfFold:
         if (members := self.member_rows) is None:
             members = member_rows(self.training, self.settings.seed)
         in_sample = self.target.calibrated(self.saved(weights, "members"), calibration)
-        membership = membership_scorer(
+        membership = make_membership_scorer(
             self.target.losses(self.truth[members], in_sample),
             self.target.losses(scored.actual, scored.outputs),
             self.training.rows[members].weights,
         )
         quality, privacy = self.target.scorer(scored), with_weights(membership, scored.weights)
         attacks = [
-            with_weights(attribute_scorer(scored.outputs, groups), scored.weights)
+            with_weights(make_attribute_scorer(scored.outputs, groups), scored.weights)
             for groups in scored.groups.values()
         ]
         return lambda weightings: (
             quality(weightings)
             | privacy(weightings)
-            | worst_of([attack(weightings) for attack in attacks])
+            | take_worst_scores([attack(weightings) for attack in attacks])
         )
 
     def choice(self, name: str) -> Outcome:
@@ -185,13 +193,13 @@ class OutOfFold:
         evaluate = self.settings.evaluate
         outputs, weights, calibration = self.validated(name)
         scored = Scored(self.actual, outputs, None, self.groups, self.row_weights)
-        aim, constraints = evaluate.threshold, self._constraints(name)
+        aim, constraints = evaluate.threshold, self._get_constraints(name)
         if "fairness" in constraints or (constraints and isinstance(aim, str)):
             aim = fair.THRESHOLD
         scored.threshold, is_met = self.target.threshold(aim, scored, self.fold)
-        judged = self._with_unseen_thresholds(scored) if self.target.is_one_of_several else scored
+        judged = self._cross_fit_thresholds(scored) if self.target.is_one_of_several else scored
         scorer = self.scorer(judged, weights or {name: 1.0}, calibration)
-        scores = unweighted(scorer, len(self.actual))
+        scores = score_unweighted(scorer, len(self.actual))
         by_fold = scorer((self.fold[:, None] == np.unique(self.fold)).astype(float))
         for metric in set(BY_FOLD) & set(scores):
             if not np.isnan(by_fold[metric]).all():
@@ -206,7 +214,7 @@ class OutOfFold:
             **constraints,
         )
         if not choice.privacy:  # Each conformal score comes from one row, so it is not private.
-            choice.conformal = self._conformal(scored, weights or {name: 1.0})
+            choice.conformal = self._fit_conformal(scored, weights or {name: 1.0})
         if evaluate.costs and not constraints:
             choice.cheapest_threshold, _ = self.target.threshold("cost", scored, self.fold)
         warning = (
@@ -215,7 +223,7 @@ class OutOfFold:
         )
         return Outcome(choice, [] if is_met else [warning], judged)
 
-    def _with_unseen_thresholds(self, scored: Scored) -> Scored:
+    def _cross_fit_thresholds(self, scored: Scored) -> Scored:
         """Return `scored` with a threshold for each row, tuned on the other folds.
 
         Tuning many labels' thresholds on the scored rows would bias their mean score
@@ -240,7 +248,7 @@ class OutOfFold:
         is_kept = all(part in self.trained[name].predictions for name in weights)
         return np.exp(self.saved(weights, part)) if is_kept else None
 
-    def _conformal(self, scored: Scored, weights: dict[str, float]) -> Conformal | None:
+    def _fit_conformal(self, scored: Scored, weights: dict[str, float]) -> Conformal | None:
         """Return the conformal scores of the out-of-fold errors, for prediction intervals.
 
         Returns None for a regressor that has no expected error sizes.
@@ -268,17 +276,19 @@ class OutOfFold:
                     for outputs in (right, wrong)
                 )
                 best, worst = (
-                    unweighted(self.target.only(name).scorer(scored), len(right))[name]
+                    score_unweighted(self.target.only(name).scorer(scored), len(right))[name]
                     for scored in extremes
                 )
                 if best == worst:
                     warnings.append(
-                        f"{name} scores right and wrong predictions alike, at {figure(best)}. "
+                        f"{name} scores right and wrong predictions alike, "
+                        f"at {format_number(best)}. "
                         f"Check the labels that {metric.function} compares with."
                     )
                 elif (best < worst) if metric.higher_is_better else (best > worst):
                     warnings.append(
-                        f"{name} is {figure(best)} for perfect predictions and {figure(worst)} for "
+                        f"{name} is {format_number(best)} for perfect predictions "
+                        f"and {format_number(worst)} for "
                         "wrong ones, so its direction looks reversed. "
                         f"Check evaluate.metrics.{name}.higher_is_better."
                     )

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from etabli.core.phrases import value_of
+from etabli.core.phrases import format_value
 from etabli.data.partition import sample_indices
 from etabli.data.plan import TargetColumn
 from etabli.engine.evaluation_outputs import Listing
 from etabli.engine.selection import Selection
 from etabli.engine.trained import Trained
 from etabli.engine.training_set import TrainingSet
-from etabli.models.anatomy import LEAF, Line, is_lone_tree, line_of, unit_of
+from etabli.models.anatomy import LEAF, Line, extract_linear_model, get_target_unit, is_lone_tree
 from etabli.models.fitted import Fitted, FittedClassifier, FittedOnLog
 from etabli.settings.sections import Settings
 
@@ -20,7 +20,7 @@ READABLE = ("sklearn.linear_model.", "sklearn.tree.")  # no other model is worth
 DRAWN_LEVELS, MOST_ROWS, MOST_CLASSES = 3, 2_000, 12
 
 
-def readable_models(
+def describe_readable_models(
     selection: Selection, trained: dict[str, Trained], training: TrainingSet, settings: Settings
 ) -> tuple[list[Listing], dict[str, Any]]:
     """Return a listing of each linear model's coefficients, and the top of each tree by name.
@@ -29,7 +29,7 @@ def readable_models(
     included.
     """
     from etabli.data.encoders.columns import ColumnEncoder
-    from etabli.data.encoders.terms import terms_of
+    from etabli.data.encoders.terms import describe_features
     from etabli.models.stepped_encoder import SteppedEncoder
 
     listings, trees = list[Listing](), dict[str, Any]()
@@ -45,21 +45,23 @@ def readable_models(
         encoder = encoder.encoder if isinstance(encoder, SteppedEncoder) else encoder
         if not isinstance(encoder, ColumnEncoder):
             continue
-        terms, classes = list(terms_of(encoder, rows)), training.plan.target.classes
+        terms, classes = list(describe_features(encoder, rows)), training.plan.target.classes
         if isinstance(fitted, FittedClassifier):
             classes = [classes[code] for code in fitted.seen_classes]
         if is_lone_tree(fitted.estimator):
-            trees[name] = _branch(fitted, terms, classes, 0, DRAWN_LEVELS)
-        elif (linear_model := line_of(fitted.estimator)) and len(classes) <= MOST_CLASSES:
+            trees[name] = _describe_branch(fitted, terms, classes, 0, DRAWN_LEVELS)
+        elif (linear_model := extract_linear_model(fitted.estimator)) and len(
+            classes
+        ) <= MOST_CLASSES:
             listings.append(
-                _coefficients(
+                _list_coefficients(
                     name, fitted, linear_model, terms, classes, rows, training.plan.target
                 )
             )
     return listings, trees
 
 
-def _coefficients(
+def _list_coefficients(
     name: str,
     fitted: Fitted,
     linear_model: Line,
@@ -74,7 +76,7 @@ def _coefficients(
     """
     from sklearn.preprocessing import StandardScaler
 
-    factor, headings, predicted_quantity = unit_of(fitted), ["coefficient"], target.name
+    factor, headings, predicted_quantity = get_target_unit(fitted), ["coefficient"], target.name
     if isinstance(fitted, FittedOnLog):
         predicted_quantity = f"log(1 + {predicted_quantity})"
     elif linear_model.link == "logistic":
@@ -120,7 +122,7 @@ def _coefficients(
     )
 
 
-def _branch(
+def _describe_branch(
     fitted: Fitted, terms: list[Any], classes: list[str], node: int, levels: int
 ) -> dict[str, Any]:
     """Describe a decision tree from `node` down, `levels` deep, as nested dictionaries."""
@@ -131,7 +133,9 @@ def _branch(
         branch |= {"answer": classes[values.argmax()], "share": values.max()}
     else:
         branch["answer"] = (
-            np.expm1(values[0]) if isinstance(fitted, FittedOnLog) else values[0] * unit_of(fitted)
+            np.expm1(values[0])
+            if isinstance(fitted, FittedOnLog)
+            else values[0] * get_target_unit(fitted)
         )
     sides = [tree.children_left[node], tree.children_right[node]]
     if sides[0] == LEAF or not levels:
@@ -144,6 +148,6 @@ def _branch(
         cut = term.origin + term.span * tree.threshold[node]
         # Trees work in single precision, so only six significant digits are meaningful.
         digits = int(6 - np.floor(np.log10(max(abs(cut), term.span))) - 1)
-        question += f" ≤ {value_of(round(float(cut), max(digits, 1)))}"
-    yes, no = (_branch(fitted, terms, classes, side, levels - 1) for side in sides)
+        question += f" ≤ {format_value(round(float(cut), max(digits, 1)))}"
+    yes, no = (_describe_branch(fitted, terms, classes, side, levels - 1) for side in sides)
     return branch | {"question": question, "yes": yes, "no": no}

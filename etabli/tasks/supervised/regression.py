@@ -18,7 +18,7 @@ from etabli.metrics import inputs
 from etabli.models.spread import Spreads, fit_spread
 from etabli.settings.sections import Settings
 from etabli.tasks.supervised.base import Known, Supervised
-from etabli.tasks.supervised.number_target import NumberTarget, bounds
+from etabli.tasks.supervised.number_target import NumberTarget, compute_interval_ends
 
 MOST_SPREAD_ROWS, FEWEST_SPREAD_ROWS, MOST_SPREAD_CELLS = 20_000, 1_000, 2_000_000
 
@@ -64,7 +64,7 @@ class Regression(Supervised):
     ) -> dict[str, Any]:
         """Return the columns `lower` and `upper` of each row's prediction interval."""
         assert choice.conformal
-        lower, upper = bounds(outputs, spreads, choice.conformal, level)
+        lower, upper = compute_interval_ends(outputs, spreads, choice.conformal, level)
         return {"lower": lower, "upper": upper}
 
 

@@ -9,10 +9,10 @@ from etabli.core.errors import EtabliError
 from etabli.core.terminal import progress
 from etabli.engine.fit_guard import guarded_fit
 from etabli.engine.task import Finished
-from etabli.metrics.weighted import unweighted
+from etabli.metrics.weighted import score_unweighted
 from etabli.models.fitted import weighted_mean
-from etabli.tasks.supervised.target_factory import target_of
-from etabli.tasks.supervised.trainer_factory import trainer_of
+from etabli.tasks.supervised.target_factory import create_target
+from etabli.tasks.supervised.trainer_factory import create_trainer
 
 # A threshold that was tuned with the leaking column would not suit the model without it.
 USUAL_THRESHOLD = 0.5
@@ -29,13 +29,13 @@ def score_without(suspects: list[str], finished: Finished) -> dict[str, Any]:
         name for name in plan.features if not set(plan.table.with_sources([name])) & set(suspects)
     ]
     try:
-        score = _score(kept, finished) if kept else None
+        score = _refit_and_score(kept, finished) if kept else None
     except EtabliError:  # For example, one of the user's steps may read a removed column.
         score = None
     return {"columns": suspects, "metric": selection.metric, "test": score}
 
 
-def _score(features: list[str], finished: Finished) -> float:
+def _refit_and_score(features: list[str], finished: Finished) -> float:
     """Fit the best model's members on these features only, and return the blend's test score."""
     settings, selection, test = finished.settings, finished.selection, finished.test
     plan = finished.training.plan.model_copy(update={"features": features})
@@ -45,7 +45,7 @@ def _score(features: list[str], finished: Finished) -> float:
     members = selection.members(selection.best)
     for name in progress(members, len(members), "Fits without the possible leak"):
         with guarded_fit(settings.seed):
-            model = trainer_of(name, settings, training).fit(
+            model = create_trainer(name, settings, training).fit(
                 finished.trained[name].record["params"], None
             )
             inputs = selection.models[name].inputs or []
@@ -54,6 +54,6 @@ def _score(features: list[str], finished: Finished) -> float:
     evaluate = settings.evaluate
     if isinstance(evaluate.threshold, str):
         evaluate = evaluate.model_copy(update={"threshold": USUAL_THRESHOLD})
-    target = target_of(plan, evaluate).only(metric := str(selection.metric))
+    target = create_target(plan, evaluate).only(metric := str(selection.metric))
     scorer = target.tuned_scorer(test, blended, np.zeros(len(test)))
-    return unweighted(scorer, len(test))[metric]
+    return score_unweighted(scorer, len(test))[metric]

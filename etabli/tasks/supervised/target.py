@@ -12,7 +12,7 @@ import pandas as pd
 from etabli.data.plan import TargetColumn
 from etabli.data.rows import Rows
 from etabli.engine.measurements import Groups
-from etabli.engine.scoring import Arguments, only, study_scorer
+from etabli.engine.scoring import Arguments, build_study_scorer, keep_only_metric
 from etabli.engine.selection import Choice
 from etabli.metrics.calibration import Calibration
 from etabli.metrics.conformal import Conformal
@@ -74,7 +74,7 @@ class Target(ABC):
     def scorer(self, scored: Scored) -> Scorer:
         """Return a scorer of the built-in and the custom metrics, which applies the row weights."""
         built_in, arguments = self.built_in_scorer(scored), partial(self.arguments, scored)
-        return study_scorer(built_in, arguments, scored.weights, self.asked)
+        return build_study_scorer(built_in, arguments, scored.weights, self.asked)
 
     def scorer_of(
         self, choice: Choice, rows: Rows, outputs: np.ndarray, groups: Groups | None = None
@@ -105,7 +105,7 @@ class Target(ABC):
 
     def only(self, metric: str) -> Self:
         """Return a copy that computes no custom metric other than `metric`."""
-        return replace(self, asked=only(metric, self.asked))
+        return replace(self, asked=keep_only_metric(metric, self.asked))
 
     @abstractmethod
     def by_group(self, scored: Scored, groups: pd.Series) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from etabli.tasks.supervised.several.targets import Targets
 from etabli.tasks.supervised.target import Target
 
 
-def each_target(plan: Plan, evaluate: Evaluate, is_log: bool = False) -> list[Target]:
+def create_each_target(plan: Plan, evaluate: Evaluate, is_log: bool = False) -> list[Target]:
     """Create a `ClassTarget` or a `NumberTarget` for each target column of the plan."""
     target_class = ClassTarget if plan.targets[0].classes else NumberTarget
     return [
@@ -16,7 +16,7 @@ def each_target(plan: Plan, evaluate: Evaluate, is_log: bool = False) -> list[Ta
     ]
 
 
-def target_of(plan: Plan, evaluate: Evaluate, is_log: bool = False) -> Target | Targets:
+def create_target(plan: Plan, evaluate: Evaluate, is_log: bool = False) -> Target | Targets:
     """Create the plan's `Target`, or a `Targets` if it has several."""
-    targets = each_target(plan, evaluate, is_log)
+    targets = create_each_target(plan, evaluate, is_log)
     return Targets(plan, targets) if plan.has_several_targets else targets[0]

@@ -11,7 +11,7 @@ from etabli.data.rows import Rows
 from etabli.engine.encoded_trainer import EncodedTrainer
 from etabli.engine.trained import Arrays
 from etabli.engine.training_set import TrainingSet
-from etabli.metrics.weighted import unweighted
+from etabli.metrics.weighted import score_unweighted
 from etabli.models.fitted import Fitted
 
 # In-sample predictions are saved for this many training rows, to measure what a model memorises.
@@ -37,7 +37,7 @@ class SupervisedTrainer(EncodedTrainer):
     def score(self, model: Fitted, rows: Rows) -> float:
         """Return the ranking metric on these rows, with any threshold tuned on the same rows."""
         scorer = self.target.tuned_scorer(rows, model.outputs(rows.features), np.zeros(len(rows)))
-        return unweighted(scorer, len(rows))[str(self.metric)]
+        return score_unweighted(scorer, len(rows))[str(self.metric)]
 
 
 def member_rows(training: TrainingSet, seed: int) -> np.ndarray:

@@ -1,16 +1,16 @@
 """Choosing the trainer for a supervised model from its settings."""
 
 from etabli.engine.training_set import TrainingSet
-from etabli.settings.aims import aim_of
+from etabli.settings.aims import select_search_settings
 from etabli.settings.sections import Settings
 from etabli.tasks.supervised.constraints.fair_trainer import FairTrainer
 from etabli.tasks.supervised.constraints.private_trainer import PrivateTrainer
 from etabli.tasks.supervised.several.trainer import SeveralTrainer
-from etabli.tasks.supervised.target_factory import target_of
+from etabli.tasks.supervised.target_factory import create_target
 from etabli.tasks.supervised.trainer import SupervisedTrainer
 
 
-def trainer_of(
+def create_trainer(
     name: str, settings: Settings, training: TrainingSet, metric: str | None = None
 ) -> SupervisedTrainer:
     """Create the plain, fair, private or multi-target trainer that the named model needs."""
@@ -19,5 +19,7 @@ def trainer_of(
         trainer_class = FairTrainer if model.fairness else PrivateTrainer
     elif plan.has_several_targets:
         trainer_class = SeveralTrainer
-    target = target_of(plan, aim_of(name, settings), settings.preprocess.target == "log")
+    target = create_target(
+        plan, select_search_settings(name, settings), settings.preprocess.target == "log"
+    )
     return trainer_class(name, settings, training, metric, target=target)

@@ -10,7 +10,7 @@ from etabli.data.plan import Plan
 from etabli.data.rows import Rows
 from etabli.data.tables.columns.labels import find_class, rarer_class, sorted_labels
 from etabli.data.tables.readers.table import as_text
-from etabli.engine.evaluation_outputs import Listing, with_their_cells
+from etabli.engine.evaluation_outputs import Listing, build_row_listing
 from etabli.engine.preparation import Preparation
 from etabli.engine.scoring import Arguments
 from etabli.engine.search import Params
@@ -20,12 +20,12 @@ from etabli.engine.trained import Arrays
 from etabli.engine.training_set import TrainingSet
 from etabli.metrics import curves, inputs
 from etabli.metrics.classification import Ranking
-from etabli.metrics.registry import measure, names_for
+from etabli.metrics.registry import list_metrics_for, measure
 from etabli.metrics.weighted import Scorer, Scores, tally
 from etabli.models import capabilities
-from etabli.models.factory import check_params, class_of
+from etabli.models.factory import check_params, import_model_class
 from etabli.models.fitted import Fitted, FittedDetector, Model
-from etabli.settings.loader import validated
+from etabli.settings.loader import validate_section
 from etabli.settings.sections import Evaluate, OwnMetric, Settings
 from etabli.tasks.unsupervised.base import Unsupervised
 from etabli.tasks.unsupervised.trainer import UnsupervisedTrainer
@@ -33,7 +33,7 @@ from etabli.tasks.unsupervised.trainer import UnsupervisedTrainer
 STRANGEST_ROWS, MOST_REASONS, MOST_TRIED_COLUMNS = 20, 3, 500
 BINS = 40
 COUNTED = ("precision", "recall", "f1")  # accuracy is useless when nearly every row is normal
-WITH_LABELS = [*names_for(inputs.RankedCounts), *COUNTED]
+WITH_LABELS = [*list_metrics_for(inputs.RankedCounts), *COUNTED]
 
 
 class AnomalyTrainer(UnsupervisedTrainer):
@@ -92,11 +92,11 @@ class AnomalyDetection(Unsupervised):
         model = settings.models[name]
         params = dict(model.params)
         if "contamination" in params:
-            validated(
+            validate_section(
                 Evaluate, {"contamination": params.pop("contamination")}, f"models.{name}.params."
             )
         check_params(model.model_copy(update={"params": params}), self.name, f"models.{name}")
-        if not issubclass(class_of(model, self.name), capabilities.ScoresSamples):
+        if not issubclass(import_model_class(model, self.name), capabilities.ScoresSamples):
             raise EtabliError(
                 f"models.{name}.kind: {model.kind} has no score_samples method, so it can't give "
                 "anomaly scores. Choose an estimator that has one, such as isolation_forest."
@@ -141,7 +141,7 @@ class AnomalyDetection(Unsupervised):
         flagged = outputs >= threshold
         if not plan.targets:
             return lambda weights: measure(inputs.Flags(weights, flagged))
-        known, is_anomaly = _labels(plan, rows)
+        known, is_anomaly = _make_label_masks(plan, rows)
         ranking = Ranking(is_anomaly[known], outputs[known])
         cells = tally(2 * ~flagged + ~is_anomaly, 4, known.astype(float))
 
@@ -158,7 +158,7 @@ class AnomalyDetection(Unsupervised):
     ) -> Arguments:
         """Return 1 for a known anomaly and 0 for another row, beside the flags or the scores."""
         flags = (outputs >= choice.threshold).astype(int)
-        known, is_anomaly = _labels(plan, rows) if plan.targets else (None, flags)
+        known, is_anomaly = _make_label_masks(plan, rows) if plan.targets else (None, flags)
         predicted = outputs if metric.needs == "probabilities" else flags
         return Arguments(is_anomaly.astype(int), predicted, None, known)
 
@@ -172,11 +172,13 @@ class AnomalyDetection(Unsupervised):
         tables: dict[str, Any] = {}
         parts = {"all rows": shown}
         if plan.targets:
-            known, is_anomaly = _labels(plan, finished.test)
+            known, is_anomaly = _make_label_masks(plan, finished.test)
             parts = {"other rows": shown[~is_anomaly], "known anomalies": shown[is_anomaly]}
             if 0 < is_anomaly.sum() < known.sum():
                 tables["roc"] = curves.roc(is_anomaly[known], scores[known])
-                tables["roc_by_percent"] = curves.on_grid(tables["roc"], "fpr", "tpr")
+                tables["roc_by_percent"] = curves.interpolate_at_percents(
+                    tables["roc"], "fpr", "tpr"
+                )
                 tables["precision_recall"] = curves.precision_recall(
                     is_anomaly[known], scores[known]
                 )
@@ -200,7 +202,7 @@ class AnomalyDetection(Unsupervised):
         if plan.modality.has_columns:
             top_features = pd.concat([side.features for side in sides]).iloc[top]
             training_features = train.features[plan.modality.shown_columns(plan.features)]
-            reasons = _reasons(finished.model(best), top_features, training_features)
+            reasons = _explain_anomalies(finished.model(best), top_features, training_features)
         facts = pd.DataFrame(
             {
                 "part": np.where(top < len(train), "training", "test"),
@@ -208,20 +210,20 @@ class AnomalyDetection(Unsupervised):
                 "set apart by": reasons,
             }
         )
-        return [with_their_cells("strangest", f"The strangest rows, by {best}", facts, shown)]
+        return [build_row_listing("strangest", f"The strangest rows, by {best}", facts, shown)]
 
     def answers(self, plan: Plan, choice: Choice, outputs: np.ndarray) -> dict[str, Any]:
         """Return each row's flag as `prediction`, and its anomaly score as `score`."""
         return {"prediction": (outputs >= choice.threshold).astype(np.int64), "score": outputs}
 
 
-def _labels(plan: Plan, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+def _make_label_masks(plan: Plan, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
     """Return two masks: the rows that have a label, and the known anomalies."""
     labels = rows.targets[plan.target.name]
     return labels.notna().to_numpy(), (labels == plan.target.positive).to_numpy()
 
 
-def _reasons(model: Model, rows: pd.DataFrame, training: pd.DataFrame) -> list[str]:
+def _explain_anomalies(model: Model, rows: pd.DataFrame, training: pd.DataFrame) -> list[str]:
     """Describe, for each row, the columns whose usual value would lower its score the most."""
     usual = {
         name: column.median() if column.dtype.kind in "fM" else column.mode(dropna=False).iloc[0]
@@ -237,14 +239,15 @@ def _reasons(model: Model, rows: pd.DataFrame, training: pd.DataFrame) -> list[s
         influential = [names[column] for column in top if drops[column] > drops.max() / 5 > 0]
         reasons.append(
             "; ".join(
-                f"{n} = {_brief(rows[n].iloc[index])} (usually {_brief(usual[n])})"
+                f"{n} = {_format_briefly(rows[n].iloc[index])} "
+                f"(usually {_format_briefly(usual[n])})"
                 for n in influential
             )
         )
     return reasons
 
 
-def _brief(value: Any) -> str:
+def _format_briefly(value: Any) -> str:
     """Format a cell briefly for a listing, with "missing" for a missing value."""
     is_number = isinstance(value, float) and value == value
     return f"{value:.4g}" if is_number and abs(value) < 10_000 else as_text(value)[:40] or "missing"

@@ -11,28 +11,28 @@ from etabli.core.errors import EtabliError
 from etabli.core.finding_kinds import FindingKind
 from etabli.core.pickles import load
 from etabli.data.dataset import Dataset
-from etabli.data.matrices import dense
+from etabli.data.matrices import to_dense
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
 from etabli.data.tables.columns.labels import native_column
 from etabli.engine.evaluation_outputs import Evaluation, Listing, roc_plots
-from etabli.engine.measurements import Groups, Measurements, group_scores
+from etabli.engine.measurements import Groups, Measurements, score_groups
 from etabli.engine.preparation import Preparation, Prepared, prepare_table
-from etabli.engine.scoring import Arguments, study_scorer
+from etabli.engine.scoring import Arguments, build_study_scorer
 from etabli.engine.selection import Choice
 from etabli.engine.task import Finished, Task
 from etabli.engine.trained import Arrays, Trained
 from etabli.engine.trainer import Trainer
 from etabli.engine.training_set import TrainingSet
-from etabli.metrics.registry import names_for
-from etabli.metrics.unsupervised import mean_scorer
+from etabli.metrics.registry import list_metrics_for
+from etabli.metrics.unsupervised import make_mean_scorer
 from etabli.metrics.weighted import Scorer, mean_of_defined
 from etabli.settings.sections import Evaluate, OwnMetric, Settings
 from etabli.tasks.unsupervised.own_metrics import takes_features
-from etabli.tasks.unsupervised.trainer import mapped
+from etabli.tasks.unsupervised.trainer import sample_map_rows
 
 
-def map_of(
+def lay_out_map(
     finished: Finished, points: tuple[np.ndarray, np.ndarray], shades: tuple[Any, Any]
 ) -> dict[str, Any]:
     """Return the points and colours of a 2D map of the training rows and the test rows.
@@ -42,7 +42,7 @@ def map_of(
     """
     rows, seed = (finished.training.rows, finished.test), finished.settings.seed
     return {
-        part: {"points": xy.round(4), "shades": np.asarray(shade)[mapped(part_rows, seed)]}
+        part: {"points": xy.round(4), "shades": np.asarray(shade)[sample_map_rows(part_rows, seed)]}
         for part, part_rows, xy, shade in zip(
             ("training", "test"), rows, points, shades, strict=True
         )
@@ -123,12 +123,12 @@ class Unsupervised(Task):
         """Return a scorer of a model's outputs for new rows, for `compare` and `monitor`."""
         return self.output_scorer(plan, rows, outputs, choice.threshold)
 
-    def _saved_scorer(
+    def _make_saved_scorer(
         self, settings: Settings, plan: Plan, choice: Choice, rows: Rows, saved: Arrays, part: str
     ) -> Scorer:
         """Return a scorer of all metrics, from a model's saved "validation" or "test" arrays."""
-        row_scorer = mean_scorer(
-            {name: saved[f"{part}_{name}"] for name in names_for(*self.ranked_by)}
+        row_scorer = make_mean_scorer(
+            {name: saved[f"{part}_{name}"] for name in list_metrics_for(*self.ranked_by)}
         )
         output_scorer = self.output_scorer(plan, rows, saved[part], choice.threshold)
 
@@ -138,9 +138,9 @@ class Unsupervised(Task):
             if not takes_features(metric, settings):
                 return given
             matrix = load(settings.folder / layout.ENCODER).transform(rows.features)
-            return Arguments(dense(matrix), given.predicted)
+            return Arguments(to_dense(matrix), given.predicted)
 
-        return study_scorer(
+        return build_study_scorer(
             lambda weights: row_scorer(weights) | output_scorer(weights),
             arguments,
             None,
@@ -163,7 +163,9 @@ class Unsupervised(Task):
             threshold = self.threshold(name, settings, saved["validation"])
             choice = Choice(kind=settings.models[name].kind, validation={}, threshold=threshold)
             rows = training.rows[scored]
-            by_fold = self._saved_scorer(settings, plan, choice, rows, saved, "validation")(masks)
+            by_fold = self._make_saved_scorer(settings, plan, choice, rows, saved, "validation")(
+                masks
+            )
             choice.validation = {key: float(mean_of_defined(v)) for key, v in by_fold.items()}
             models[name] = choice
         return models, []
@@ -185,7 +187,7 @@ class Unsupervised(Task):
         settings, training, trained = finished.settings, finished.training, finished.trained
         plan, selection, test = training.plan, finished.selection, finished.test
         scorers = {
-            name: self._saved_scorer(
+            name: self._make_saved_scorer(
                 settings, plan, choice, test, trained[name].predictions, "test"
             )
             for name, choice in selection.models.items()
@@ -195,7 +197,7 @@ class Unsupervised(Task):
         for name, scorer in scorers.items():
             results[name] = measured.of(name, selection.metric, {"best": selection.best})
             results[name] |= self.details(trained[name])
-            results[name] |= group_scores(scorer, test, training, settings)
+            results[name] |= score_groups(scorer, test, training, settings)
             tables[name] = self.tables(name, finished) | trained[name].curves
         board = self.board(finished, results, measured.small_test_warning())
         listings = self.listings(finished, tables)

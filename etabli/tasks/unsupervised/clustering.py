@@ -21,22 +21,22 @@ from etabli.engine.trainer import Split
 from etabli.engine.training_set import TrainingSet
 from etabli.execution.local import Workers
 from etabli.metrics import inputs
-from etabli.metrics.registry import measure, names_for
+from etabli.metrics.registry import list_metrics_for, measure
 from etabli.metrics.row_scores import silhouettes
-from etabli.metrics.unsupervised import agreement_scorer
+from etabli.metrics.unsupervised import make_agreement_scorer
 from etabli.metrics.weighted import Scorer, tally
 from etabli.models import capabilities
 from etabli.models.catalogue import portfolio
 from etabli.models.factory import (
     check_params,
-    class_of,
-    params_of,
-    space_of,
+    import_model_class,
+    resolve_params,
+    resolve_search_space,
 )
 from etabli.models.fitted import Fitted, FittedClusters
 from etabli.settings.sections import Settings
-from etabli.tasks.unsupervised.base import Unsupervised, map_of
-from etabli.tasks.unsupervised.profiles import profiles
+from etabli.tasks.unsupervised.base import Unsupervised, lay_out_map
+from etabli.tasks.unsupervised.profiles import profile_clusters
 from etabli.tasks.unsupervised.trainer import UnsupervisedTrainer
 
 RULES = ("silhouette", "bic", "auto")  # what n_clusters may say in place of a number
@@ -82,7 +82,9 @@ class ClusteringTrainer(UnsupervisedTrainer):
         rule = stated["n_clusters"] if stated["n_clusters"] in RULES else None
         most = max(stated.get("max_clusters", MAX_CLUSTERS), params["n_clusters"])
         counts = range(2, min(most, max(len(self.training.rows) // 4, 2)) + 1)
-        tried = workers.map(_try_count, [params | {"n_clusters": count} for count in counts])
+        tried = workers.map(
+            _try_cluster_count, [params | {"n_clusters": count} for count in counts]
+        )
         points = list(progress(tried, len(counts), f"{self.name}: numbers of clusters"))
         elbow = [point for point in points if not isinstance(point, str)]
         if rule and not elbow:
@@ -97,7 +99,7 @@ class ClusteringTrainer(UnsupervisedTrainer):
         return params, {"elbow": {"chosen_by": rule, "points": elbow}}
 
 
-def _try_count(trainer: ClusteringTrainer, params: Params) -> dict[str, float] | str:
+def _try_cluster_count(trainer: ClusteringTrainer, params: Params) -> dict[str, float] | str:
     """Fit one number of clusters on a sample, and return its spread, silhouette and any BIC.
 
     If the fit is refused, return the error's message instead.
@@ -113,14 +115,14 @@ def _try_count(trainer: ClusteringTrainer, params: Params) -> dict[str, float] |
                 point["bic"] = model.estimator.bic(matrix)
             return point | {
                 "n_clusters": params["n_clusters"],
-                "spread": _spread(matrix, pd.factorize(clusters)[0]),
+                "spread": _measure_spread(matrix, pd.factorize(clusters)[0]),
                 "silhouette": float(silhouettes(matrix, clusters).mean()),
             }
     except EtabliError as error:
         return str(error)
 
 
-def _spread(matrix: Any, clusters: np.ndarray) -> float:
+def _measure_spread(matrix: Any, clusters: np.ndarray) -> float:
     """Return the mean squared distance from a row to the mean of its cluster."""
     from sklearn.utils.extmath import row_norms
 
@@ -141,16 +143,16 @@ class Clustering(Unsupervised):
 
     def label_metrics(self, settings: Settings) -> list[str]:
         """List the metrics that use the labels: the adjusted Rand index and any of the user's."""
-        return [*names_for(inputs.PairCounts), *super().label_metrics(settings)]
+        return [*list_metrics_for(inputs.PairCounts), *super().label_metrics(settings)]
 
     def default_kinds(self, dataset: Dataset, plan: Plan) -> list[str]:
         """List the clustering models that `etabli init` writes for this data."""
-        return portfolio.clustering_kinds(plan)
+        return portfolio.propose_clustering_kinds(plan)
 
     def check_model(self, name: str, settings: Settings, training: TrainingSet) -> None:
         """Refuse a model that has invalid parameters, or that can't assign new rows to clusters."""
         model, key = settings.models[name], f"models.{name}"
-        params = params_of(model, self.name)
+        params = resolve_params(model, self.name)
         count, most = params.get("n_clusters", 2), params.get("max_clusters", MAX_CLUSTERS)
         if not isinstance(count, int) and count not in RULES:
             raise EtabliError(
@@ -161,10 +163,12 @@ class Clustering(Unsupervised):
         estimator_params = {k: v for k, v in model.params.items() if k != "max_clusters"}
         estimator_params |= {"n_clusters": 2} if count in RULES else {}
         if model.search:  # the search space follows what the user wrote, not the placeholder of 2
-            search = model.search.model_copy(update={"space": space_of(model, self.name)})
+            search = model.search.model_copy(
+                update={"space": resolve_search_space(model, self.name)}
+            )
             model = model.model_copy(update={"search": search})
         check_params(model.model_copy(update={"params": estimator_params}), self.name, key)
-        factory = class_of(model, self.name)
+        factory = import_model_class(model, self.name)
         if not issubclass(factory, capabilities.Predicts):
             raise EtabliError(
                 f"{key}.kind: {model.kind} has no predict method, so it can't assign new rows to "
@@ -182,28 +186,30 @@ class Clustering(Unsupervised):
         """Return a scorer of how well the clusters agree with the labels, if there are any."""
         if not plan.targets:
             return super().output_scorer(plan, rows, outputs, threshold)
-        return agreement_scorer(rows.targets[plan.target.name], outputs)
+        return make_agreement_scorer(rows.targets[plan.target.name], outputs)
 
     def details(self, trained: Trained) -> dict[str, Any]:
         """Return the number of clusters that have training rows."""
         return {"n_clusters": len(np.unique(trained.predictions["train"]))}
 
-    def _profiles(self, name: str, finished: Finished) -> dict[str, Any]:
+    def _describe_clusters(self, name: str, finished: Finished) -> dict[str, Any]:
         """Describe one model's clusters by the features and any labels of the training rows."""
         plan, clusters = finished.training.plan, finished.trained[name].predictions["train"]
         types = plan.feature_types | dict.fromkeys(plan.table.targets, self.target_type)
-        return profiles(finished.training.rows.columns(list(types)), types, clusters.astype(int))
+        return profile_clusters(
+            finished.training.rows.columns(list(types)), types, clusters.astype(int)
+        )
 
     def tables(self, name: str, finished: Finished) -> dict[str, Any]:
         """Return one model's map, its clusters' profiles, and any elbow plot."""
         saved, record = finished.trained[name].predictions, finished.trained[name].record
         tables = {
-            "map": map_of(
+            "map": lay_out_map(
                 finished,
                 (saved["train_plane"], saved["test_plane"]),
                 (saved["train"], saved["test"]),
             ),
-            "profiles": self._profiles(name, finished),
+            "profiles": self._describe_clusters(name, finished),
         }
         if record.get("elbow", {}).get("points"):
             tables["elbow"] = record["elbow"] | {"n_clusters": record["params"]["n_clusters"]}

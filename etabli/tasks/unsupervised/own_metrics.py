@@ -2,7 +2,7 @@
 
 import inspect
 
-from etabli.metrics.own_metrics import function_of
+from etabli.metrics.own_metrics import import_metric_function
 from etabli.settings.sections import OwnMetric, Settings
 
 
@@ -11,5 +11,5 @@ def takes_features(metric: OwnMetric, settings: Settings) -> bool:
 
     It does if the study has no labels, or if its first parameter is `X`, as in `silhouette_score`.
     """
-    parameters = inspect.signature(function_of(metric.function, metric)).parameters
+    parameters = inspect.signature(import_metric_function(metric.function, metric)).parameters
     return not settings.data.target or next(iter(parameters), None) == "X"

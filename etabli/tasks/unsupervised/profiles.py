@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from etabli.core.phrases import figure
+from etabli.core.phrases import format_number
 from etabli.data.encoders.blocks import TextBlock
-from etabli.data.free_form import FREE_FORM, sizes_of
+from etabli.data.free_form import FREE_FORM, measure_cell_sizes
 from etabli.data.value_bands import MISSING
 from etabli.settings.sections import ColumnType
 
@@ -15,7 +15,7 @@ TOP_WORDS, MOST_WORDS = 8, 5_000
 WIDEST_SPREAD_OF_A_SHARE = 0.5
 
 
-def profiles(
+def profile_clusters(
     rows: pd.DataFrame, types: dict[str, ColumnType], clusters: np.ndarray
 ) -> dict[str, Any]:
     """Return each cluster's typical value in each column, and how it differs from all rows.
@@ -25,7 +25,7 @@ def profiles(
     names, sizes = np.unique(clusters, return_counts=True)
     members = [clusters == name for name in names]
     columns = {
-        name: _describe(rows[name], type_, members)
+        name: _describe_column(rows[name], type_, members)
         for name, type_ in types.items()
         if type_ != "array"
     }
@@ -33,7 +33,9 @@ def profiles(
     return {"clusters": names, "sizes": sizes, "columns": {name: columns[name] for name in ranked}}
 
 
-def _describe(column: pd.Series, type_: ColumnType, members: list[np.ndarray]) -> dict[str, Any]:
+def _describe_column(
+    column: pd.Series, type_: ColumnType, members: list[np.ndarray]
+) -> dict[str, Any]:
     """Return each cluster's typical value in one column, and its standardised shift.
 
     The typical value is the median, the commonest category or the top words. Graphs, trees and
@@ -41,19 +43,23 @@ def _describe(column: pd.Series, type_: ColumnType, members: list[np.ndarray]) -
     """
     if type_ == "text":
         return {
-            "values": _top_words(column, members),
+            "values": _find_top_words(column, members),
             "shifts": [0.0] * len(members),
             "is_text": True,
         }
     if type_ in FREE_FORM:
-        description = _describe(sizes_of(column, type_), "number", members)
+        description = _describe_column(measure_cell_sizes(column, type_), "number", members)
         return description | {
             "values": [f"{size} {FREE_FORM[type_]}" for size in description["values"]]
         }
     if type_ in ("number", "date"):
         medians = [column[mask].median() for mask in members]
         values = [
-            "–" if pd.isna(median) else f"{median:%Y-%m-%d}" if type_ == "date" else _number(median)
+            "–"
+            if pd.isna(median)
+            else f"{median:%Y-%m-%d}"
+            if type_ == "date"
+            else _format_number(median)
             for median in medians
         ]
         spread = column.std()
@@ -75,12 +81,12 @@ def _describe(column: pd.Series, type_: ColumnType, members: list[np.ndarray]) -
     }
 
 
-def _number(value: float) -> str:
+def _format_number(value: float) -> str:
     """Format a number with four significant digits, or as the report does if it is large."""
-    return f"{value:.4g}" if abs(value) < 10_000 else figure(value)
+    return f"{value:.4g}" if abs(value) < 10_000 else format_number(value)
 
 
-def _top_words(column: pd.Series, members: list[np.ndarray]) -> list[str]:
+def _find_top_words(column: pd.Series, members: list[np.ndarray]) -> list[str]:
     """Return, for each cluster, the words that are frequent in it and rarer elsewhere."""
     block = TextBlock(column, MOST_WORDS)
     weights = block.transform(column)

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from etabli.core.errors import EtabliError
-from etabli.data.audit.findings import audit_record
+from etabli.data.audit.findings import build_audit_record
 from etabli.data.dataset import Dataset
 from etabli.data.free_form import FREE_FORM
-from etabli.data.modality import modality_of
+from etabli.data.modality import make_modality
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
 from etabli.engine.evaluation_outputs import Evaluation, Listing
@@ -42,7 +42,7 @@ class RuleTrainer(FoldTrainer):
 
     def fit_on(self, params: Params, rows: Rows, unlabelled: pd.DataFrame, is_all: bool) -> Any:
         """Fit an encoder of items on these rows, and mine their rules."""
-        encoder = _item_encoder(self.training.plan, self.settings).fit(rows.features)
+        encoder = _make_item_encoder(self.training.plan, self.settings).fit(rows.features)
         fitted = FittedRules(encoder, self.estimator(params))
         fitted.fit(rows)
         return fitted
@@ -53,7 +53,9 @@ class RuleTrainer(FoldTrainer):
 
     def validated(self, model: FittedRules, train: np.ndarray, validation: np.ndarray) -> Outcome:
         """Return the number of rules, and the share that hold in the fold's held-out baskets."""
-        return Outcome(scores=_summary(_judged(model, self.training.rows[validation].features)))
+        return Outcome(
+            scores=_summarise_rules(_judge_rules(model, self.training.rows[validation].features))
+        )
 
 
 class RuleMining(Task):
@@ -82,10 +84,12 @@ class RuleMining(Task):
         """
         columns = dataset.schema.columns
         texts = [name for name, column in columns.items() if column.type in FREE_FORM]
-        ignored = settings.data.ignore + (texts if modality_of(dataset.schema).has_columns else [])
+        ignored = settings.data.ignore + (
+            texts if make_modality(dataset.schema).has_columns else []
+        )
         data = settings.data.model_copy(update={"ignore": ignored})
         preparation = prepare_table(dataset, settings.model_copy(update={"data": data}))
-        encoder = _item_encoder(preparation.plan, settings).fit(preparation.train)
+        encoder = _make_item_encoder(preparation.plan, settings).fit(preparation.train)
         if encoder.width < 2:
             raise EtabliError(
                 "the baskets hold fewer than two different items, so no rule can be found. "
@@ -99,7 +103,7 @@ class RuleMining(Task):
             *preparation.notes,
             f"The training baskets hold {encoder.width:,} different items.",
         ]
-        audit = audit_record(dataset, preparation.plan.features, findings, notes)
+        audit = build_audit_record(dataset, preparation.plan.features, findings, notes)
         return Prepared(
             preparation.plan, preparation.partition, encoder, audit, preparation.findings
         )
@@ -108,8 +112,8 @@ class RuleMining(Task):
         """Test each model's rules on the test baskets, and list them."""
         results, tables, listings, warnings = {}, {}, [], []
         for name in finished.selection.models:
-            rules = _judged(finished.model(name), finished.test.features)
-            results[name] = {"test": _summary(rules)}
+            rules = _judge_rules(finished.model(name), finished.test.features)
+            results[name] = {"test": _summarise_rules(rules)}
             tables[name] = {
                 "rules": rules.head(MOST_DRAWN_RULES).to_dict("list") if len(rules) else None
             }
@@ -125,7 +129,7 @@ class RuleMining(Task):
         return {name: outputs[name] for name in outputs.dtype.names or ()}
 
 
-def _item_encoder(plan: Plan, settings: Settings) -> Any:
+def _make_item_encoder(plan: Plan, settings: Settings) -> Any:
     """Return an unfitted encoder that turns baskets, or a table's rows, into sets of items."""
     from etabli.data.baskets.encoder import ItemEncoder
 
@@ -134,7 +138,7 @@ def _item_encoder(plan: Plan, settings: Settings) -> Any:
     return plan.modality.encoder(plan.feature_types, settings.preprocess)
 
 
-def _judged(model: Any, held_out: pd.DataFrame) -> pd.DataFrame:
+def _judge_rules(model: Any, held_out: pd.DataFrame) -> pd.DataFrame:
     """Return a table of the rules, with their support, confidence and lift where mined.
 
     If there are held-out baskets, it also has those measures on them, and each rule's verdict.
@@ -164,7 +168,7 @@ def _judged(model: Any, held_out: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _summary(rules: pd.DataFrame) -> dict[str, float]:
+def _summarise_rules(rules: pd.DataFrame) -> dict[str, float]:
     """Return the number of rules, and the share of the judged ones that hold."""
     verdicts = np.asarray(rules.get("verdict", []), str)
     return measure(inputs.Verdicts(len(rules), verdicts[verdicts != UNJUDGED] == HOLDS))

@@ -7,13 +7,13 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from etabli.data.matrices import dense
+from etabli.data.matrices import to_dense
 from etabli.data.partition import sample_indices
 from etabli.data.rows import Rows
 from etabli.engine.encoded_trainer import EncodedTrainer
-from etabli.engine.scoring import Arguments, only, study_scorer
+from etabli.engine.scoring import Arguments, build_study_scorer, keep_only_metric
 from etabli.engine.trained import Arrays
-from etabli.metrics.weighted import unweighted
+from etabli.metrics.weighted import score_unweighted
 from etabli.models.fitted import Fitted
 
 MOST_MAPPED_ROWS = 2_000
@@ -51,27 +51,27 @@ class UnsupervisedTrainer(EncodedTrainer):
 
     def own_score(self, model: Fitted, rows: Rows, predicted: np.ndarray) -> float:
         """Call the user's ranking metric with the encoded rows and these predictions."""
-        given = Arguments(dense(model.encode(rows.features)), predicted)
-        asked = only(self.metric, self.settings.evaluate)
-        scorer = study_scorer(lambda _: {}, lambda _: given, None, asked)
-        return unweighted(scorer, len(rows))[str(self.metric)]
+        given = Arguments(to_dense(model.encode(rows.features)), predicted)
+        asked = keep_only_metric(self.metric, self.settings.evaluate)
+        scorer = build_study_scorer(lambda _: {}, lambda _: given, None, asked)
+        return score_unweighted(scorer, len(rows))[str(self.metric)]
 
     def plane(self, model: Fitted) -> Arrays:
         """Project the rows that a map shows onto the training rows' two principal components."""
         from sklearn.decomposition import PCA
 
         train, test = (
-            model.encoder.transform(rows.iloc[mapped(rows, self.settings.seed)])
+            model.encoder.transform(rows.iloc[sample_map_rows(rows, self.settings.seed)])
             for rows in (self.training.rows.features, self.test)
         )
         if min(train.shape) <= 2:
-            flat = map(dense, (train, test))
+            flat = map(to_dense, (train, test))
             points = [np.pad(matrix, [(0, 0), (0, 1)])[:, :2] for matrix in flat]
         else:
             points = list(map(PCA(2, random_state=0).fit(train).transform, (train, test)))
         return {"train_plane": points[0], "test_plane": points[1]}
 
 
-def mapped(rows: Sized, seed: int) -> np.ndarray:
+def sample_map_rows(rows: Sized, seed: int) -> np.ndarray:
     """Return the indices of the reproducible sample of rows that a map shows."""
     return sample_indices(len(rows), MOST_MAPPED_ROWS, seed)

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from rdkit import Chem
 
 from etabli.core.errors import EtabliError
-from etabli.data.graphs.cells import recognised
-from etabli.data.graphs.structure import BrokenError, structure_of
+from etabli.data.graphs.cells import recognise_structure_type
+from etabli.data.graphs.structure import BrokenError, get_structure
 from etabli.data.graphs.tree_text import parse
 from etabli.data.schema import Column
 from etabli.data.tables.columns.inference import Cells
@@ -22,7 +22,7 @@ DRUGS = ["CC(=O)Oc1ccccc1C(=O)O", "CN1C=NC2=C1C(=O)N(C)C(=O)N2C", "C[C@H](N)C(=O
 
 def typed(type_, cell, **limits):
     column = Column(type=type_, node_names=["label"])
-    return structure_of(type_).canonical(cell, column, Limits(**limits))
+    return get_structure(type_).canonical(cell, column, Limits(**limits))
 
 
 @st.composite
@@ -127,7 +127,7 @@ def test_a_tree_10_000_deep_is_read_encoded_and_drawn(deep):
     encoder = TableEncoder({"tree": "tree"}, scale="none").fit(rows)
     place = list(encoder.get_feature_names_out()).index("tree_depth (log)")
     assert encoder.transform(rows)[0, place] == pytest.approx(9.2104, abs=1e-4)
-    assert len(structure_of("tree").drawing(deep)["points"]) > 10_000
+    assert len(get_structure("tree").drawing(deep)["points"]) > 10_000
     with pytest.raises(EtabliError, match=r"10,000 levels are over the limit of 50.*limits.depth"):
         typed("tree", deep, depth=50)
 
@@ -155,11 +155,11 @@ def test_sizes_have_limits():
     ],
 )
 def test_a_column_is_recognised_only_if_it_can_be_nothing_else(cells, type_):
-    assert recognised(Cells(pd.Series(cells, dtype="str"), ()), None) == type_
+    assert recognise_structure_type(Cells(pd.Series(cells, dtype="str"), ()), None) == type_
 
 
 def test_supports_are_numbers_parallel_edges_stay_and_another_sort_is_warned_of():
-    tree = structure_of("tree").graph(typed("tree", "((a,b)90,(c,d)clade);"))
+    tree = get_structure("tree").graph(typed("tree", "((a,b)90,(c,d)clade);"))
     assert {*tree.nodes["support"], *tree.nodes["label"]} == {90, "clade", None}
     twice = "graph [ node [ id 0 ] node [ id 1 ]" + " edge [ source 0 target 1 ]" * 2 + " ]"
     assert typed("graph", twice).count("source") == 2

@@ -6,7 +6,7 @@ import pytest
 
 from etabli.core.errors import EtabliError
 from etabli.data.tables.ingestion import ingest_table
-from etabli.data.tables.sql.query import query_again
+from etabli.data.tables.sql.query import rerun_query
 from etabli.settings.sections import Data, Limits, ReadOptions, Split
 
 COUNT = "SELECT c.*, count(o.amount) AS orders FROM customers c LEFT JOIN orders o {} GROUP BY ALL"
@@ -63,7 +63,7 @@ def test_a_key_with_a_letter_among_numbers_keeps_its_rows_now_and_later(tmp_path
     assert set(found.customer_id) == set(keys) and set(found.orders) == {2}
     schema = joined(tmp_path, KEYS, 2 * KEYS, query).schema
     write(tmp_path / "new", keys, 2 * keys)
-    assert query_again(tmp_path / "new", schema, ["orders"], ReadOptions()).cells.orders.eq(2).all()
+    assert rerun_query(tmp_path / "new", schema, ["orders"], ReadOptions()).cells.orders.eq(2).all()
 
 
 def test_a_join_that_explodes_is_refused_with_its_size(tmp_path):

@@ -39,7 +39,10 @@ def lines_of(count):
 
 def assert_same_as_whole(path):
     assert len(list(reader.read_pieces(path, ReadOptions()))) > 1
-    pieces, whole = reader.read_table(path, ReadOptions()), reader._whole(path, ReadOptions(), ())
+    pieces, whole = (
+        reader.read_table(path, ReadOptions()),
+        reader._read_whole_file(path, ReadOptions(), ()),
+    )
     pd.testing.assert_frame_equal(pieces.cells, whole.cells, check_index_type=False)
     assert (sorted(pieces.notes), pieces.blank_lines) == (sorted(whole.notes), whole.blank_lines)
     return pieces

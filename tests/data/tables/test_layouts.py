@@ -7,7 +7,7 @@ import pytest
 
 import etabli
 from etabli.core.errors import EtabliError
-from etabli.data.tables.later_files import read_like
+from etabli.data.tables.later_files import read_later_file
 from etabli.settings.sections import ReadOptions
 from tests.support import customers
 
@@ -105,7 +105,7 @@ def test_fixed_width(read, text):
 def test_one_new_row_is_cut_as_in_training(read, tmp_path):
     schema, (header, *_, last) = read(LINED_UP, target="fish").schema, LINED_UP.splitlines()
     (tmp_path / "new").write_text(f"{header}\n{last}\n")
-    table = read_like(tmp_path / "new", schema, ReadOptions())
+    table = read_later_file(tmp_path / "new", schema, ReadOptions())
     assert table.cells.to_numpy().tolist() == [["South Bay", "138.8", "", "143"]]
 
 

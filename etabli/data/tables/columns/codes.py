@@ -19,20 +19,22 @@ def holds_codes(values: pd.Index) -> bool:
         # Missing-value codes such as -1 and 999 are left out of that comparison.
         unsigned = values[~values.str.fullmatch(r"-[0-9]+|9{3,}")].str.lstrip("+-")
         decimals = unsigned.str.len() - unsigned.str.find(".")
-        return bool(decimals.nunique() > 1 or len(_twins(values)))
+        return bool(decimals.nunique() > 1 or len(_find_equal_decimals(values)))
     return not values.str.contains(r"[.,+-]").any()
 
 
-def doubt_about(values: pd.Index) -> str | None:
+def find_sign_of_codes(values: pd.Index) -> str | None:
     """Return a reason why a column that is read as numbers may hold codes, or None."""
     if len(padded := values[:FEW_VALUES][values[:FEW_VALUES].str.fullmatch(PADDED)]):
         return f"{padded[0]!r} has a leading zero"
-    if len(values) <= FEW_VALUES and len(twins := _twins(values[values.str.contains(TENTH)])):
+    if len(values) <= FEW_VALUES and len(
+        twins := _find_equal_decimals(values[values.str.contains(TENTH)])
+    ):
         return f"{twins[0]!r} and {twins[1]!r} are then one number"
     return None
 
 
-def _twins(values: pd.Index) -> pd.Index:
+def _find_equal_decimals(values: pd.Index) -> pd.Index:
     """Return the first two spellings of one decimal, such as 1.1 and 1.10, or an empty index."""
     decimals = values[values.str.fullmatch(r"[0-9]+\.[0-9]*[1-9]0*")]
     keys = decimals.str.strip("0")

@@ -14,14 +14,14 @@ import pandas as pd
 from etabli.core.errors import EtabliError, counted, listing
 from etabli.data.graphs.cells import StructureCells, add_files
 from etabli.data.graphs.structure import STRUCTURES
-from etabli.data.schema import Column, Schema, codes_for
-from etabli.data.tables.columns.dates import dates_among, up_to_year
+from etabli.data.schema import Column, Schema, list_missing_codes
+from etabli.data.tables.columns.dates import parse_date_codes, shift_two_digit_years
 from etabli.data.tables.columns.durations import read_durations
 from etabli.data.tables.columns.inference import Cells, is_text
 from etabli.data.tables.columns.labels import label_key
 from etabli.data.tables.columns.missing import CERTAIN_MARKS, DOUBTFUL_MARKS
-from etabli.data.tables.columns.numbers import PLAIN, is_currency, numbers_among, takes_flags
-from etabli.data.tables.columns.tags import packed
+from etabli.data.tables.columns.numbers import PLAIN, is_currency, parse_numeric_codes, takes_flags
+from etabli.data.tables.columns.tags import pack_choices
 from etabli.data.tables.readers.table import Table
 from etabli.settings.sections import DateOrder, ReadOptions
 
@@ -44,7 +44,9 @@ class Converter:
     def cells(self, name: str) -> Cells:
         """Return a column's distinct cells, which are computed once and cached."""
         if name not in self._cells:
-            self._cells[name] = Cells(self.table.cells[name], codes_for(name, self.missing))
+            self._cells[name] = Cells(
+                self.table.cells[name], list_missing_codes(name, self.missing)
+            )
         return self._cells[name]
 
     def written(self, schema: Schema, type_: str) -> list[Cells]:
@@ -85,18 +87,18 @@ class Converter:
         """
         column = schema.columns[name]
         if column.type == "number":
-            values = self._numbers(name, column, schema, strict)
+            values = self._convert_numbers(name, column, schema, strict)
         elif column.type == "array":
             return self.table.cells[name]
         elif column.type == "date":
-            values = self._dates(name, schema)
+            values = self._convert_dates(name, schema)
         elif column.type == "duration":
-            values = self._durations(name, column, strict)
+            values = self._convert_durations(name, column, strict)
         elif column.type in STRUCTURES:
             values, warnings = self.structures(name, column).typed()
             self.warnings += warnings
         else:
-            values = self._labels(name, schema)
+            values = self._convert_labels(name, schema)
         return pd.Series(values, index=self.table.cells.index, name=name)
 
     def indicators(self, names: Collection[str], schema: Schema) -> dict[str, np.ndarray]:
@@ -112,17 +114,17 @@ class Converter:
         """Return a mask of the rows whose cell is this missing-value code, in any spelling."""
         type_, column = schema.columns[name].type, self.table.cells[name]
         if type_ == "number" and not is_text(column):
-            return np.isin(column.to_numpy(float, na_value=np.nan), numbers_among([code]))
+            return np.isin(column.to_numpy(float, na_value=np.nan), parse_numeric_codes([code]))
         cells = self.cells(name)
         is_code = np.asarray(cells.distinct.map(label_key) == label_key(code))
         if type_ == "number":
             numbers = np.where(
                 np.isnan(cells.numbers.point), cells.numbers.comma, cells.numbers.point
             )
-            is_code |= np.isin(numbers, numbers_among([code]))
+            is_code |= np.isin(numbers, parse_numeric_codes([code]))
         elif type_ == "date":
             for order in ORDERS:
-                is_code |= np.isin(cells.dates.values(order), dates_among([code]))
+                is_code |= np.isin(cells.dates.values(order), parse_date_codes([code]))
         return np.asarray(is_code[cells.codes])
 
     def structures(self, name: str, column: Column) -> StructureCells:
@@ -139,12 +141,12 @@ class Converter:
         """Return the notes that need all the converted columns. A single file has none."""
         return []
 
-    def _labels(self, name: str, schema: Schema) -> pd.Index:
+    def _convert_labels(self, name: str, schema: Schema) -> pd.Index:
         """Return a column's cells as text, with missing-value codes replaced by NaN.
 
         The choices in a cell of tags are sorted and joined in one standard way.
         """
-        cells, codes = self.cells(name), codes_for(name, self.missing)
+        cells, codes = self.cells(name), list_missing_codes(name, self.missing)
         missing_codes = (
             CERTAIN_MARKS | self._missing_labels(name, schema) | set(map(str.lower, codes))
         )
@@ -156,14 +158,16 @@ class Converter:
             # In a multi-label target, an empty cell means no labels. Cells are split later.
             is_missing &= (labels != "") | is_missing.all()
         elif (column := schema.columns[name]).type == "tags":
-            labels = pd.Index([packed(cell, column.separator) for cell in labels], dtype="str")
+            labels = pd.Index(
+                [pack_choices(cell, column.separator) for cell in labels], dtype="str"
+            )
         return labels.where(~is_missing).take(cells.codes)
 
     def _missing_labels(self, name: str, schema: Schema) -> set[str]:
         """Return the codes such as "na" that mean a missing value in a non-numeric column."""
         return set(schema.missing_labels)
 
-    def _durations(self, name: str, column: Column, strict: bool) -> np.ndarray:
+    def _convert_durations(self, name: str, column: Column, strict: bool) -> np.ndarray:
         """Return a column of durations in seconds. A number with no unit counts as seconds."""
         cells = self.cells(name)
         seconds = read_durations(cells.distinct, column.unit)
@@ -174,12 +178,16 @@ class Converter:
         self._report_unreadable(name, cells, ~np.isnan(seconds), "a duration", strict)
         return np.asarray(np.where(cells.present, seconds, np.nan)[cells.codes])
 
-    def _numbers(self, name: str, column: Column, schema: Schema, strict: bool) -> np.ndarray:
+    def _convert_numbers(
+        self, name: str, column: Column, schema: Schema, strict: bool
+    ) -> np.ndarray:
         """Return a column as floats, with NaN for missing-value codes and for infinities."""
         if is_text(self.table.cells[name]):
             cells = self.cells(name)
             point, comma = cells.numbers.point, cells.numbers.comma
-            with_comma = self._with_comma(name, schema) if len(cells.numbers.doubtful) else False
+            with_comma = (
+                self._has_decimal_comma(name, schema) if len(cells.numbers.doubtful) else False
+            )
             distinct = np.where(np.isnan(point) | (with_comma & ~np.isnan(comma)), comma, point)
             if not schema.reads_limits:
                 distinct = np.where(cells.numbers.is_limit, np.nan, distinct)
@@ -187,10 +195,10 @@ class Converter:
             values = np.where(cells.present, distinct, np.nan)[cells.codes]
         else:
             values = self.table.cells[name].to_numpy(float, na_value=np.nan)
-        missing_numbers = numbers_among(codes_for(name, self.missing))
+        missing_numbers = parse_numeric_codes(list_missing_codes(name, self.missing))
         values = np.where(np.isfinite(values) & ~np.isin(values, missing_numbers), values, np.nan)
         has_units = is_text(self.table.cells[name]) and self._check_units(name, values, column.unit)
-        return self._in_percent(name, values, has_units) if column.unit == "%" else values
+        return self._scale_to_percent(name, values, has_units) if column.unit == "%" else values
 
     def _check_units(self, name: str, values: np.ndarray, training_unit: str | None) -> bool:
         """Return whether the column's cells have a unit, and raise an error if units are mixed.
@@ -212,7 +220,7 @@ class Converter:
             raise EtabliError(
                 f"column {name!r} mixes the units {listing(all_units)}. Convert them to one."
             )
-        if units and not _goes_without_saying(unit := next(iter(units)), name):
+        if units and not _is_unit_implied(unit := next(iter(units)), name):
             has_unit = numbers.mask(units)
             if (is_bare := ~has_unit[cells.codes] & (np.abs(values) > 0)).any():
                 cell = cells.distinct[has_unit][0]
@@ -225,7 +233,7 @@ class Converter:
                 self.warnings.append(f"{name} is in {unit} here, and had no unit in training.")
         return bool(units)
 
-    def _in_percent(self, name: str, values: np.ndarray, has_signs: bool) -> np.ndarray:
+    def _scale_to_percent(self, name: str, values: np.ndarray, has_signs: bool) -> np.ndarray:
         """Return the values in percent: times 100 if none has a % sign and none is over 1.
 
         A spreadsheet stores a cell that it shows as 15% as 0.15.
@@ -237,7 +245,7 @@ class Converter:
         )
         return values * 100
 
-    def _with_comma(self, name: str, schema: Schema) -> np.ndarray | bool:
+    def _has_decimal_comma(self, name: str, schema: Schema) -> np.ndarray | bool:
         """Return whether the decimal mark is a comma, in a column with cells such as 1,234.
 
         Raises an error if nothing shows which mark it is.
@@ -245,7 +253,7 @@ class Converter:
         cell = self.cells(name).numbers.doubtful[0]
         decimal = self._proven_decimal(name, schema) or self._usual_decimal(name, cell, schema)
         if not decimal:
-            raise self._decimal_in_doubt(name, cell)
+            raise self._build_decimal_error(name, cell)
         return decimal == ","
 
     def _proven_decimal(self, name: str, schema: Schema) -> str | None:
@@ -272,7 +280,7 @@ class Converter:
         # separate them, a point may mark thousands too, so the doubt remains.
         return "." if separator == "," or (separator != ";" and "," not in cell) else None
 
-    def _decimal_in_doubt(self, name: str, cell: str) -> EtabliError:
+    def _build_decimal_error(self, name: str, cell: str) -> EtabliError:
         """Return the error for a cell whose comma or point is ambiguous."""
         return EtabliError(
             f"line {self.cells(name).line_of(cell)}, column {name!r}: the mark in {cell!r} may be "
@@ -318,15 +326,17 @@ class Converter:
             )
         return known_order or "day_first"  # Dates with dots have the day first in every country.
 
-    def _dates(self, name: str, schema: Schema) -> np.ndarray:
+    def _convert_dates(self, name: str, schema: Schema) -> np.ndarray:
         """Return a column as datetimes, with NaT for missing and unreadable cells."""
         cells = self.cells(name)
         distinct = cells.dates.values(self.order_of(name, schema) or "day_first")
         self._report_unreadable(name, cells, cells.dates.readable, "a date", strict=False)
         if last_year := schema.columns[name].last_year:
-            distinct = up_to_year(distinct, cells.distinct, last_year)
+            distinct = shift_two_digit_years(distinct, cells.distinct, last_year)
         # A date that is a missing-value code is missing in whatever format the file writes it.
-        is_value = cells.present & ~np.isin(distinct, dates_among(codes_for(name, self.missing)))
+        is_value = cells.present & ~np.isin(
+            distinct, parse_date_codes(list_missing_codes(name, self.missing))
+        )
         return np.asarray(np.where(is_value, distinct, np.datetime64("NaT", "us"))[cells.codes])
 
     def _report_unreadable(
@@ -347,7 +357,7 @@ class Converter:
         self.warnings.append(f"On {problem}. Counted as missing: {count}.")
 
 
-def _goes_without_saying(unit: str, name: str) -> bool:
+def _is_unit_implied(unit: str, name: str) -> bool:
     """Return whether cells may omit the unit: it is a currency, or is in the column's name."""
     words = re.split(r"[\W_]+", name.lower())
     is_percent = unit == "%" and ("%" in name or bool({"pct", "percent"} & set(words)))

@@ -79,20 +79,20 @@ def read_dates(cells: pd.Index, from_numbers: bool = False) -> Dates:
     day_first = cells.to_numpy(object, copy=True)
     month_first, rest = day_first.copy(), np.flatnonzero(~cells.str.fullmatch(ISO))
     for index in rest:
-        cell = _spelled_out(day_first[index]) if from_numbers else day_first[index]
-        day_first[index], month_first[index] = _year_first(cell)
-    moments, is_same = _moments(day_first), (day_first[rest] == month_first[rest]).all()
-    return Dates(cells, moments, moments if is_same else _moments(month_first))
+        cell = _expand_numeric_date(day_first[index]) if from_numbers else day_first[index]
+        day_first[index], month_first[index] = _rewrite_in_both_orders(cell)
+    moments, is_same = _parse_datetimes(day_first), (day_first[rest] == month_first[rest]).all()
+    return Dates(cells, moments, moments if is_same else _parse_datetimes(month_first))
 
 
-def dates_among(codes: Sequence[str]) -> np.ndarray:
+def parse_date_codes(codes: Sequence[str]) -> np.ndarray:
     """Return the datetimes that missing-value codes stand for, except ambiguous ones."""
     dates = read_dates(pd.Index(codes, dtype="str"))
     moments = np.where(np.isnat(dates.day_first), dates.month_first, dates.day_first)
     return np.asarray(moments[~dates.cells.isin(dates.doubtful)])
 
 
-def up_to_year(moments: np.ndarray, cells: pd.Index, last_year: int) -> np.ndarray:
+def shift_two_digit_years(moments: np.ndarray, cells: pd.Index, last_year: int) -> np.ndarray:
     """Return the datetimes with two-digit years moved into the century that ends in `last_year`."""
     dates, moved = pd.DatetimeIndex(moments), moments.copy()
     centuries = np.where(cells.str.match(TWO_DIGIT_YEAR), (last_year - dates.year) // 100, 0)
@@ -101,7 +101,7 @@ def up_to_year(moments: np.ndarray, cells: pd.Index, last_year: int) -> np.ndarr
     return moved
 
 
-def _spelled_out(cell: str) -> str:
+def _expand_numeric_date(cell: str) -> str:
     """Rewrite a number that stands for a date as that date. Other cells are unchanged.
 
     The number may be a year, 20240131, a spreadsheet's day number, or Unix time in seconds or
@@ -120,22 +120,22 @@ def _spelled_out(cell: str) -> str:
     return str(np.datetime64(round(seconds), "s"))
 
 
-def _year_first(cell: str) -> tuple[str | None, str | None]:
+def _rewrite_in_both_orders(cell: str) -> tuple[str | None, str | None]:
     """Rewrite a cell in an unambiguous form, twice: as read day first, and as read month first.
 
     Either result is None if the cell does not have the form of a date in that order.
     """
     if match := YEAR_FIRST.fullmatch(cell):
-        return (_iso(match["year"], match["a"], match["b"], match["time"]),) * 2
+        return (_format_iso(match["year"], match["a"], match["b"], match["time"]),) * 2
     if match := YEAR_LAST.fullmatch(cell):
         year, a, b, time = match.group("year", "a", "b", "time")
         if len(year) == 2:
             if match["mark"] == "." and (len(a), len(b)) != (2, 2):
                 return None, None  # 1.2.10 is a version number.
             year = ("19" if year >= "50" else "20") + year
-        return _iso(year, b, a, time), _iso(year, a, b, time)
+        return _format_iso(year, b, a, time), _format_iso(year, a, b, time)
     if YEAR_MONTH.fullmatch(cell):
-        return (_iso(cell[:4], cell[5:], "1", None),) * 2
+        return (_format_iso(cell[:4], cell[5:], "1", None),) * 2
     # A time of day that was stored as a duration has this prefix.
     if CLOCK.fullmatch(time := cell.removeprefix("0 days ")):
         return (f"1970-01-01 {time}",) * 2
@@ -144,23 +144,23 @@ def _year_first(cell: str) -> tuple[str | None, str | None]:
     return (cell, cell) if STAMP.fullmatch(cell) or NAMED_MONTH.fullmatch(cell) else (None, None)
 
 
-def _iso(year: str, month: str, day: str, time: str | None) -> str | None:
+def _format_iso(year: str, month: str, day: str, time: str | None) -> str | None:
     """Join the parts of a date in ISO order, or return None if the month is over 12."""
     return f"{year}-{month:0>2}-{day:0>2} {time or ''}".strip() if int(month) <= 12 else None
 
 
-def _offset(match: re.Match[str]) -> str:
+def _format_offset(match: re.Match[str]) -> str:
     """Rewrite a matched time zone such as GMT+2 as +02:00."""
     return f"{match[1].replace('−', '-')}{match[2]:0>2}:{match[3] or '00'}"
 
 
-def _moments(spellings: np.ndarray) -> np.ndarray:
+def _parse_datetimes(spellings: np.ndarray) -> np.ndarray:
     """Parse unambiguous date texts as UTC datetimes in microseconds, with NaT for failures."""
     texts = pd.Series(spellings, dtype="str")
     # The parser reverses the sign of GMT+2, as POSIX does, so such offsets are rewritten.
     # Nanoseconds are cut off: one cell with them would limit all cells to the years 1677 to 2262.
     if texts.str.contains(r"(?i)(?:GMT|UTC?|Z) ?[-+−]|\.\d{7}").any():
-        texts = texts.str.replace(NAMED_OFFSET, _offset, regex=True)
+        texts = texts.str.replace(NAMED_OFFSET, _format_offset, regex=True)
         texts = texts.str.replace(r"(\.\d{6})\d+", r"\1", regex=True)
     moments = pd.DatetimeIndex(pd.to_datetime(texts, format="mixed", utc=True, errors="coerce"))
     return moments.tz_localize(None).as_unit("us").to_numpy()

@@ -13,7 +13,7 @@ TYPE_OF_KIND: dict[str, ColumnType] = dict.fromkeys("iufm", "number")
 TYPE_OF_KIND |= {"b": "boolean", "M": "date"}
 
 
-def type_of_dtype(column: pd.Series, before: ColumnType | None) -> ColumnType:
+def infer_type_from_dtype(column: pd.Series, before: ColumnType | None) -> ColumnType:
     """Return the column type that a Series' dtype implies.
 
     `before` is the type that a column of this name had earlier. A column of strings keeps it, if it
@@ -30,7 +30,7 @@ def type_of_dtype(column: pd.Series, before: ColumnType | None) -> ColumnType:
     return "text" if is_text else "category"
 
 
-def with_dtype(column: pd.Series, type_: ColumnType) -> pd.Series:
+def cast_to_type(column: pd.Series, type_: ColumnType) -> pd.Series:
     """Return the column in the dtype that the readers use for this type.
 
     Raises an error if it cannot be converted.

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from etabli.data.column_names import DURATION, says
+from etabli.data.column_names import DURATION, has_any_word
 
 SECONDS = {"w": 604_800, "d": 86_400, "h": 3_600, "m": 60, "s": 1}
 AMOUNT = r"[0-9]{1,9}(?:[.,][0-9]{1,9})?"
@@ -30,7 +30,7 @@ def read_durations(cells: pd.Index, first_part: str | None) -> np.ndarray:
 
     `first_part` is the unit of the 1 in 1:30: "min", or otherwise hours.
     """
-    return np.array([_seconds(cell, first_part == "min") for cell in cells], float)
+    return np.array([_parse_duration(cell, first_part == "min") for cell in cells], float)
 
 
 def holds_durations(name: str, values: pd.Index, least_share: float) -> bool:
@@ -43,16 +43,18 @@ def holds_durations(name: str, values: pd.Index, least_share: float) -> bool:
     if (is_read := ~np.isnan(seconds)).mean() < least_share:
         return False
     letters = set(re.findall(r"[0-9] ?([wdhms])\b", " ".join(values).lower()))
-    if says(name, RATIOS) or ("m" in letters and letters & {"w", "d"} and "h" not in letters):
+    if has_any_word(name, RATIOS) or (
+        "m" in letters and letters & {"w", "d"} and "h" not in letters
+    ):
         return False  # 31:24 is a score here, and 6M beside 1W means months.
-    if says(name, DURATION):
+    if has_any_word(name, DURATION):
         return True
     if values[is_read].str.fullmatch(TIME_OF_DAY).all():
         return bool(np.median(seconds[is_read]) < EARLY_HOURS)
     return not values[is_read].str.fullmatch(LONE_LETTER).all()
 
 
-def first_part_of(values: pd.Index) -> str | None:
+def infer_leading_unit(values: pd.Index) -> str | None:
     """Return the unit of the 59 in cells such as 59:30: "min" or "h". None if there are none.
 
     It is minutes if other cells have seconds or fractions, such as 1:02:10 or 58:10.5.
@@ -64,23 +66,23 @@ def first_part_of(values: pd.Index) -> str | None:
     return "min" if has_seconds and pairs.str.match(r"-?[0-9]{1,2}:").all() else "h"
 
 
-def written(seconds: float) -> str:
+def format_clock_duration(seconds: float) -> str:
     """Format seconds as h:mm:ss, with a fraction if there is one."""
     minutes, rest = divmod(round(abs(seconds), 6), 60)
     last = f"{rest:09.6f}".rstrip("0").removesuffix(".")
     return f"{'-' * bool(seconds < 0)}{minutes // 60:.0f}:{minutes % 60:02.0f}:{last}"
 
 
-def _seconds(cell: str, pairs_are_minutes: bool) -> float:
+def _parse_duration(cell: str, pairs_are_minutes: bool) -> float:
     """Return one cell's duration in seconds, or NaN if it is not a duration."""
     if len(cell) > 60:
         return np.nan
     # pandas writes minus one hour as -1 days +23:00:00, so that sign applies only to the days.
     if match := CLOCK.fullmatch(cell):
-        return _on_the_clock(match, pairs_are_minutes)
+        return _parse_clock_duration(match, pairs_are_minutes)
     sign, cell = (-1, cell[1:]) if cell.startswith(("-", "−")) else (1, cell)
     if match := CLOCK.fullmatch(cell):
-        return sign * _on_the_clock(match, pairs_are_minutes)
+        return sign * _parse_clock_duration(match, pairs_are_minutes)
     if match := HOURS_AND_MINUTES.fullmatch(cell):
         return sign * (int(match[1]) * 3_600 + int(match[2]) * 60)
     if not IN_WORDS.fullmatch(cell) and not ISO.fullmatch(cell):
@@ -91,7 +93,7 @@ def _seconds(cell: str, pairs_are_minutes: bool) -> float:
     )
 
 
-def _on_the_clock(match: re.Match[str], pairs_are_minutes: bool) -> float:
+def _parse_clock_duration(match: re.Match[str], pairs_are_minutes: bool) -> float:
     """Return the seconds in a matched duration such as 1:30, 1:30:15 or 2 days 06:56:00."""
     days, fraction = match["days"] or match["dotted"], (match["fraction"] or "").replace(",", ".")
     total = int(match["first"]) * 60 + int(match["second"])

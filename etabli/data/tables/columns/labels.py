@@ -35,7 +35,7 @@ def label_key(label: str, case: Case = "merge") -> str:
     return key
 
 
-def are_all_apart(labels: pd.Index) -> bool:
+def have_distinct_keys(labels: pd.Index) -> bool:
     """Return whether these distinct labels all have different keys."""
     # The key of such a plain label is just its lower case, which is quicker to compute.
     is_plain = labels.str.fullmatch(r"[!-+/-~-]+( [!-+/-~-]+)*")
@@ -61,7 +61,7 @@ def usual_spellings(labels: pd.Series, case: Case) -> dict[str, str]:
     return usual
 
 
-def with_synonyms(usual: dict[str, str]) -> dict[str, str]:
+def add_synonyms(usual: dict[str, str]) -> dict[str, str]:
     """Return the key-to-spelling map with all the words for yes and no, if those are its labels.
 
     A later file may write true and false, or 1 and 0. Any other map is returned unchanged.
@@ -73,7 +73,7 @@ def with_synonyms(usual: dict[str, str]) -> dict[str, str]:
     return {style(key): by_truth[truth] for key, truth in TRUTH.items() for style in styles}
 
 
-def with_short_codes(by_key: dict[str, Value]) -> dict[str, Value]:
+def add_unpadded_codes(by_key: dict[str, Value]) -> dict[str, Value]:
     """Return the map with each digit code also under its form without leading zeros.
 
     Spreadsheets and pandas drop leading zeros, so 20 must still match the code 020.
@@ -83,9 +83,9 @@ def with_short_codes(by_key: dict[str, Value]) -> dict[str, Value]:
     } | by_key
 
 
-def later_spellings(usual: dict[str, str]) -> dict[str, str]:
+def map_later_spellings(usual: dict[str, str]) -> dict[str, str]:
     """Map every key that later rows may use for these labels to the spelling in training."""
-    return with_short_codes(usual) | with_synonyms(usual)
+    return add_unpadded_codes(usual) | add_synonyms(usual)
 
 
 def respell(
@@ -123,7 +123,7 @@ def find_class(label: object, classes: list[str], setting: str) -> str:
     raise EtabliError(f"{setting}: there is no class {label!r}. {choices(label, classes)}")
 
 
-def yes_among(classes: list[str]) -> str | None:
+def find_yes_class(classes: list[str]) -> str | None:
     """Return the class that means yes, if another means no or is -1. Otherwise return None.
 
     For example, neither of the classes 1 and 2 is taken to mean yes.

@@ -39,7 +39,7 @@ LEAD = (
 )
 
 
-def _grouped(thousands: str, decimal: str) -> re.Pattern[str]:
+def _compile_digit_pattern(thousands: str, decimal: str) -> re.Pattern[str]:
     """Return a pattern for digits with this decimal mark and optional thousands separators."""
     western = rf"[1-9]\d{{0,2}}([{thousands}' ])\d{{3}}(?:\1\d{{3}})*"
     indian = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if thousands == "," else ""
@@ -47,7 +47,7 @@ def _grouped(thousands: str, decimal: str) -> re.Pattern[str]:
 
 
 FEW_CELLS = 4
-GROUPED = {".": _grouped(",", "."), ",": _grouped(".", ",")}
+GROUPED = {".": _compile_digit_pattern(",", "."), ",": _compile_digit_pattern(".", ",")}
 
 
 @dataclass
@@ -129,36 +129,36 @@ def is_currency(unit: str) -> bool:
 
 def read_numbers(cells: pd.Index) -> Numbers:
     """Parse distinct cells as numbers. The result may be cached, so do not modify it."""
-    return _read(cells) if len(cells) > FEW_CELLS else _read_few(tuple(cells))
+    return _parse_numbers(cells) if len(cells) > FEW_CELLS else _parse_few_numbers(tuple(cells))
 
 
 @lru_cache(maxsize=256)
-def _read_few(cells: tuple[str, ...]) -> Numbers:
+def _parse_few_numbers(cells: tuple[str, ...]) -> Numbers:
     """Parse a few cells, with a cache.
 
     A wide table may have thousands of columns of 0 and 1, and each parse has a fixed cost.
     """
-    return _read(pd.Index(cells, dtype="str"))
+    return _parse_numbers(pd.Index(cells, dtype="str"))
 
 
-def numbers_among(codes: Sequence[str]) -> np.ndarray:
+def parse_numeric_codes(codes: Sequence[str]) -> np.ndarray:
     """Return the numbers that missing-value codes stand for. The code <5 does not stand for 5."""
     numbers = read_numbers(pd.Index(codes, dtype="str"))
     return np.asarray(numbers.point[~numbers.is_limit & ~np.isnan(numbers.point)])
 
 
-def _read(written: pd.Index) -> Numbers:
+def _parse_numbers(written: pd.Index) -> Numbers:
     """Parse cells with both decimal marks, and record their units, flags and detection limits."""
     is_limit = np.asarray(written.str.match(LIMIT))
     cells = written.str.replace(f"^{LIMIT}", "", regex=True) if is_limit.any() else written
     point, comma = np.full(len(cells), np.nan), np.full(len(cells), np.nan)
     # Most cells are plain, and are converted at once. The rest go one by one.
     is_plain = np.asarray(cells.str.fullmatch(PLAIN))
-    point[is_plain] = _floats(cells[is_plain])
+    point[is_plain] = _to_floats(cells[is_plain])
     is_whole = is_plain & ~np.asarray(cells.str.contains(".", regex=False))
     comma[is_whole] = point[is_whole]
     is_grouped = np.asarray(cells.str.fullmatch(LIKE_THOUSANDS.pattern))
-    comma[is_grouped] = _floats(cells[is_grouped].str.replace(".", ""))
+    comma[is_grouped] = _to_floats(cells[is_grouped].str.replace(".", ""))
     in_unit, flagged, in_words = (defaultdict[str, list[int]](list) for _ in range(3))
     rest = np.flatnonzero(
         ~is_plain & np.asarray((cells.str.len() < 50) & cells.str.match(f"(?:{LEAD})"))
@@ -167,7 +167,7 @@ def _read(written: pd.Index) -> Numbers:
         if account := ACCOUNTING.fullmatch(cell):
             cell = f"({account[1]}{account[2]})" if account[2] else f"{account[1]}0"
         if match := DRESSED.fullmatch(cell.replace("−", "-").replace("’", "'")):
-            point[index], comma[index] = _value(match, "."), _value(match, ",")
+            point[index], comma[index] = _parse_match(match, "."), _parse_match(match, ",")
             word = match["word"] or match["inside"]
             if unit := match["before"] or match["after"] or word:
                 in_unit[unit].append(index)
@@ -183,12 +183,12 @@ def _read(written: pd.Index) -> Numbers:
     return Numbers(written, point, comma, dict(in_unit), dict(flagged), is_limit)
 
 
-def _floats(cells: pd.Index) -> np.ndarray:
+def _to_floats(cells: pd.Index) -> np.ndarray:
     """Convert cells that hold plain numbers to floats."""
     return cells.astype("float64[pyarrow]").to_numpy(float)
 
 
-def _value(match: re.Match[str], decimal: str) -> float:
+def _parse_match(match: re.Match[str], decimal: str) -> float:
     """Return the signed value of a matched number, or NaN if it does not fit the decimal mark."""
     if not GROUPED[decimal].fullmatch(match["digits"]):
         return np.nan

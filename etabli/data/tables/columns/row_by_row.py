@@ -39,7 +39,7 @@ class RowByRowConverter(Converter):
         low, high = map(float, self.ranges[name]) if name in self.ranges else (-np.inf, np.inf)
         return np.asarray((low - values <= high - low) & (values - high <= high - low))
 
-    def _in_percent(self, name: str, values: np.ndarray, has_signs: bool) -> np.ndarray:
+    def _scale_to_percent(self, name: str, values: np.ndarray, has_signs: bool) -> np.ndarray:
         """Return the values in percent: times 100 if they are fractions.
 
         A value is a fraction only if that puts it near the training range, so among rates of 1% to
@@ -59,9 +59,9 @@ class RowByRowConverter(Converter):
                 f"{as_text(values[is_percent][0])} on line {lines[is_percent][0]} would not. "
                 "Write each with its % sign."
             )
-        return super()._in_percent(name, values, False)
+        return super()._scale_to_percent(name, values, False)
 
-    def _with_comma(self, name: str, schema: Schema) -> np.ndarray | bool:
+    def _has_decimal_comma(self, name: str, schema: Schema) -> np.ndarray | bool:
         """Return whether the decimal mark is a comma, for the column or for each distinct cell.
 
         Raises an error if a cell stays ambiguous, or if other rows would change how it is read.
@@ -69,14 +69,14 @@ class RowByRowConverter(Converter):
         if self.options.decimal:
             return self.options.decimal == ","
         numbers, proven = self.cells(name).numbers, self._proven_decimal(name, schema)
-        alone = self._decimals_alone(name, schema)
+        alone = self._infer_decimal_per_cell(name, schema)
         is_doubtful = np.abs(numbers.point - numbers.comma) > 0
         is_refused = is_doubtful & ((alone != proven) & (alone != "") if proven else alone == "")
         if is_refused.any():
-            raise self._decimal_in_doubt(name, numbers.cells[is_refused][0])
+            raise self._build_decimal_error(name, numbers.cells[is_refused][0])
         return proven == "," if proven else np.asarray(alone == ",")
 
-    def _decimals_alone(self, name: str, schema: Schema) -> np.ndarray:
+    def _infer_decimal_per_cell(self, name: str, schema: Schema) -> np.ndarray:
         """Return the decimal mark that each distinct cell would get on its own.
 
         The mark follows from the file's separator. It is "" if that suggests none, or if the

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from etabli.core.errors import EtabliError, counted, listing, located
+from etabli.core.errors import EtabliError, counted, listing, prefix_errors
 from etabli.data.graphs.cells import StructureCells, add_files
 from etabli.data.schema import Column, Schema, find_column
 from etabli.data.tables.columns.conversion import ORDERS, Converter
 from etabli.data.tables.columns.inference import infer_type
 from etabli.data.tables.columns.labels import label_key
-from etabli.data.tables.readers.table import Table, joined
+from etabli.data.tables.readers.table import Table, concat_tables
 from etabli.settings.sections import Data, DateOrder
 
 
@@ -24,7 +24,7 @@ class StackConverter(Converter):
     """
 
     def __init__(self, parts: list[tuple[str, Table]], data: Data) -> None:
-        super().__init__(_stacked(parts), data, data.missing_codes)
+        super().__init__(_stack_tables(parts), data, data.missing_codes)
         names, self.stated = list(self.table.cells), data.types
         self.parts = [
             (
@@ -44,8 +44,12 @@ class StackConverter(Converter):
             self._compare_types(name)
         values = []
         for file, part in self.parts:
-            with located(file):
-                values.append(part.convert(name, self._lent(name, schema, file, part), strict))
+            with prefix_errors(file):
+                values.append(
+                    part.convert(
+                        name, self._choose_schema_for_file(name, schema, file, part), strict
+                    )
+                )
             self.warnings += [f"{file}: {warning}" for warning in part.warnings]
             part.warnings.clear()
             if schema.columns[name].type == "graph":
@@ -80,7 +84,9 @@ class StackConverter(Converter):
                 f"it looks like {types_by_file}. To choose a type, set it in data.types."
             )
 
-    def _lent(self, name: str, schema: Schema, file: str, part: Converter) -> Schema:
+    def _choose_schema_for_file(
+        self, name: str, schema: Schema, file: str, part: Converter
+    ) -> Schema:
         """Return the schema for converting one file, without a date order that it must not borrow.
 
         A file whose own dates prove no order takes it from the others, with a warning, but only if
@@ -130,11 +136,11 @@ class StackConverter(Converter):
         proven = [order for order in ORDERS if len(self.cells(name).dates.only_with(order))]
         if len(proven) > 1:
             return None
-        with located(listing((file for file, _ in self.parts), 3)):
+        with prefix_errors(listing((file for file, _ in self.parts), 3)):
             return super().order_of(name, schema)
 
 
-def _stacked(parts: list[tuple[str, Table]]) -> Table:
+def _stack_tables(parts: list[tuple[str, Table]]) -> Table:
     """Concatenate the files' tables, with continuing line numbers and notes that name the file.
 
     A column keeps its declared type only if all the files that have it agree.
@@ -152,7 +158,7 @@ def _stacked(parts: list[tuple[str, Table]]) -> Table:
         pieces.append(replace(table, cells=cells, notes=notes))
         starts.append(f"{file} from {cells.index[0]:,}")
         last_line = cells.index[-1]
-    whole, tables = joined(pieces), [table for _, table in parts]
+    whole, tables = concat_tables(pieces), [table for _, table in parts]
     declared = {
         name: kinds[0]
         for name in names

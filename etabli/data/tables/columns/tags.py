@@ -17,7 +17,7 @@ MOST_CHOICES, MOST_CELLS = 50, 5_000
 FEWEST_LISTS = 3  # the fewest distinct cells that must hold several choices
 
 
-def choices_in(cell: str, separator: str | None) -> list[str]:
+def split_choices(cell: str, separator: str | None) -> list[str]:
     """Split a cell into its choices.
 
     Semicolons and bars always separate. A comma or a space separates only if it is `separator`,
@@ -25,18 +25,18 @@ def choices_in(cell: str, separator: str | None) -> list[str]:
     """
     return [
         part.strip()
-        for item in listed_in(cell)
+        for item in parse_list_cell(cell)
         for part in re.split(f"[;|{(separator or '').strip(';|')}]", item)
         if part.strip()
     ]
 
 
-def packed(cell: str, separator: str | None) -> str | None:
+def pack_choices(cell: str, separator: str | None) -> str | None:
     """Return a cell's distinct choices, sorted and joined by JOINER, or None if it has none."""
-    return JOINER.join(sorted_labels(set(choices_in(cell, separator)))) or None
+    return JOINER.join(sorted_labels(set(split_choices(cell, separator)))) or None
 
 
-def separator_of(values: pd.Index) -> str:
+def infer_tag_separator(values: pd.Index) -> str:
     """Infer the character that separates the choices in these cells."""
     if values.str.startswith("[").all():
         return ";"
@@ -55,7 +55,7 @@ def holds_tags(values: pd.Index) -> bool:
     """Return whether the cells are combinations of a few choices, and not decimals or prose."""
     if not values[:MOST_CELLS].str.contains("[;|, ]").any():
         return False
-    lists = _lists(values[:MOST_CELLS])
+    lists = _split_cells(values[:MOST_CELLS])
     if (
         not lists
         or len(several := [choices for choices in lists if len(choices) > 1]) < FEWEST_LISTS
@@ -89,26 +89,26 @@ def may_hold_tags(values: pd.Index) -> bool:
     """
     if len(values) > MOST_CELLS or not values.str.fullmatch(r"[1-9][0-9]?(,[1-9][0-9]?)?").all():
         return False
-    lists = _lists(values)
+    lists = _split_cells(values)
     later_choices = {choices[1] for choices in lists if len(choices) > 1}
     return len(later_choices) > 1 and not later_choices.isdisjoint(choices[0] for choices in lists)
 
 
-def _lists(values: pd.Index) -> list[list[str]]:
+def _split_cells(values: pd.Index) -> list[list[str]]:
     """Return the choices of each cell that has any.
 
     Returns [] if a cell repeats a choice, or if there are too many different choices.
     """
-    separator, seen, lists = separator_of(values), set[str](), []
+    separator, seen, lists = infer_tag_separator(values), set[str](), []
     for value in values:
-        seen.update(choices := choices_in(value, separator))
+        seen.update(choices := split_choices(value, separator))
         if len(set(choices)) < len(choices) or len(seen) > MOST_CHOICES:
             return []
         lists += [choices] if choices else []
     return lists
 
 
-def listed_in(cell: str) -> Iterable[str]:
+def parse_list_cell(cell: str) -> Iterable[str]:
     """Return the items of a cell that is a JSON or Python list, or else the cell as one item."""
     if not (cell.startswith("[") and cell.endswith("]")):
         return [cell]

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from etabli.data.column_names import COUNTER, TELEPHONE, is_measure, says, words_of
+from etabli.data.column_names import COUNTER, TELEPHONE, has_any_word, is_measure, split_column_name
 from etabli.data.tables.columns.missing import ALL_MARKS
 from etabli.data.tables.readers.table import text_column
 
@@ -18,14 +18,14 @@ def holds_telephone_numbers(name: str, column: pd.Series) -> bool:
     The evidence is either the column's name together with the form of its values, or country codes
     such as +33.
     """
-    is_named = says(name, TELEPHONE) and not is_measure(name)
+    is_named = has_any_word(name, TELEPHONE) and not is_measure(name)
     if not is_named and not any(str(cell)[:1] == "+" for cell in column.array[:FIRST_ROWS]):
         return False
     cells = column.dropna()
     cells = (cells if cells.dtype.kind in "iuf" else cells[cells != ""]).iloc[:SAMPLE]
     texts = text_column(cells)
     texts = texts[~texts.str.lower().isin(ALL_MARKS)]
-    if is_named and words_of(name)[-1] not in TELEPHONE | COUNTER:
+    if is_named and split_column_name(name)[-1] not in TELEPHONE | COUNTER:
         # A name such as mobile_users may be a count. Phone numbers are long, and of one length.
         lengths = texts.str.len()
         if texts.str.fullmatch(r"[1-9][\d ]*").all() and (

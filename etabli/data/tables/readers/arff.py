@@ -8,7 +8,7 @@ import pandas as pd
 
 from etabli.core.errors import EtabliError
 from etabli.data.tables.readers.decoding import decode
-from etabli.data.tables.readers.delimited import lines_of
+from etabli.data.tables.readers.delimited import split_into_lines
 from etabli.data.tables.readers.table import Table, check_size, from_frame
 from etabli.settings.sections import ReadOptions
 
@@ -26,7 +26,7 @@ def read_arff(content: bytes, options: ReadOptions, _: Collection[str]) -> Table
     import arff
 
     text, notes = decode(content, options.encoding)
-    lines = [_understood(line.strip()) for line in lines_of(text)]
+    lines = [_simplify_line(line.strip()) for line in split_into_lines(text)]
     width = sum(line.lower().startswith("@attribute") for line in lines)
     rows = {number: line for number, line in enumerate(lines, 1) if line and line[0] not in "%@"}
     check_size(len(rows), width, sum(line.count(",") + 1 for line in rows.values()), options.limits)
@@ -39,9 +39,13 @@ def read_arff(content: bytes, options: ReadOptions, _: Collection[str]) -> Table
         loaded = arff.load(lines)
         frame = pd.DataFrame(loaded["data"], columns=[name for name, _ in loaded["attributes"]])
         numbers = [name for name, type_ in loaded["attributes"] if type_ in ("NUMERIC", "REAL")]
-        table = from_frame(_with_dates(frame.astype(dict.fromkeys(numbers, float)), lines_of(text)))
+        table = from_frame(
+            _parse_declared_dates(
+                frame.astype(dict.fromkeys(numbers, float)), split_into_lines(text)
+            )
+        )
     except (arff.ArffException, ValueError, IndexError) as error:
-        raise EtabliError(f"the ARFF file can't be read: {_cause(error)}") from None
+        raise EtabliError(f"the ARFF file can't be read: {_describe_error(error)}") from None
     if len(rows) == len(frame):
         table.cells.index = pd.Index(list(rows))
     declared = zip(table.cells, loaded["attributes"], strict=True)
@@ -50,7 +54,7 @@ def read_arff(content: bytes, options: ReadOptions, _: Collection[str]) -> Table
     return table
 
 
-def _understood(line: str) -> str:
+def _simplify_line(line: str) -> str:
     """Rewrite a line so that the `arff` library can parse it.
 
     Weka accepts trailing comments, tabs, numeric ranges and dates, and the library does not.
@@ -67,7 +71,7 @@ def _understood(line: str) -> str:
     return line if "," in line or line.startswith("{") else line.replace("\t", ",")
 
 
-def _with_dates(frame: pd.DataFrame, lines: list[str]) -> pd.DataFrame:
+def _parse_declared_dates(frame: pd.DataFrame, lines: list[str]) -> pd.DataFrame:
     """Parse the date columns that declare a format. Modifies and returns `frame`.
 
     The format says whether the day or the month is first. A column that does not fit it stays text.
@@ -81,7 +85,7 @@ def _with_dates(frame: pd.DataFrame, lines: list[str]) -> pd.DataFrame:
     return frame
 
 
-def _cause(error: Exception) -> str:
+def _describe_error(error: Exception) -> str:
     """Return the error's message, or a simple one if the library fails to format it."""
     try:
         return str(error)

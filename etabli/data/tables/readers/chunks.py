@@ -11,7 +11,7 @@ from etabli.data.archives import (
     STREAMS,
     check_decompressed,
     check_file,
-    damage_explained,
+    explain_archive_errors,
 )
 from etabli.data.tables.readers.row_shapes import COMMENT
 from etabli.settings.sections import Limits
@@ -30,20 +30,20 @@ def read_chunks(path: Path, limits: Limits) -> Iterator[tuple[bytes, bool]]:
     The first chunk is short.
     """
     check_file(path, limits)
-    with ExitStack() as stack, damage_explained():
+    with ExitStack() as stack, explain_archive_errors():
         stream = stack.enter_context(path.open("rb"))
         for signature, opener in STREAMS.items():
             if re.match(signature, stream.peek(16)):
                 stream = io.BufferedReader(stack.enter_context(opener(stream)))
         # A line is cut at the size limit, so that an endless line is refused and not read forever.
         lines = iter(lambda: stream.readline(int(limits.decompressed_mb * 1e6) + 1), b"")
-        comments = _comments(lines)
+        comments = _read_leading_comments(lines)
         chunk, size = b"".join([*comments, *itertools.islice(lines, HEAD_LINES)]), 0
         wanted_bytes = HEAD_BYTES
         while True:
             chunk += stream.read(max(wanted_bytes - len(chunk), 0))
             chunk += b"" if chunk.endswith(b"\n") else next(lines, b"")
-            ahead = _until_quotes_close(chunk, lines)
+            ahead = _read_until_quotes_close(chunk, lines)
             chunk += ahead.pop(0)
             following = b"".join([*ahead, *itertools.islice(lines, TAIL_LINES)])
             is_last = not stream.peek(1)
@@ -54,7 +54,7 @@ def read_chunks(path: Path, limits: Limits) -> Iterator[tuple[bytes, bool]]:
             chunk, wanted_bytes = following, CHUNK_BYTES
 
 
-def _comments(lines: Iterator[bytes]) -> Iterator[bytes]:
+def _read_leading_comments(lines: Iterator[bytes]) -> Iterator[bytes]:
     """Yield the leading comment lines, and the line after them.
 
     They are read separately so that they do not count towards HEAD_LINES.
@@ -65,7 +65,7 @@ def _comments(lines: Iterator[bytes]) -> Iterator[bytes]:
             return
 
 
-def _until_quotes_close(chunk: bytes, lines: Iterator[bytes]) -> list[bytes]:
+def _read_until_quotes_close(chunk: bytes, lines: Iterator[bytes]) -> list[bytes]:
     """Read on until a quoted cell that is open at the end of the chunk closes.
 
     The first item returned is to be appended to the chunk. If the quote never closes, it was a

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow
 import pyarrow.parquet
 
-from etabli.core.files import replacing
+from etabli.core.files import write_atomically
 from etabli.data.tables.readers.table import Table, as_text, from_frame, text_column, unique_names
 
 KEY = b"etabli"  # the key of our record in a Parquet file's metadata
@@ -23,7 +23,7 @@ TYPES = {
 }
 
 
-def _declared(column: pd.Series) -> tuple[str, pd.Series]:
+def _find_declared_type(column: pd.Series) -> tuple[str, pd.Series]:
     """Return a column's declared type, and the column in a dtype that Parquet and readers keep.
 
     The type is "" for a column of mixed values.
@@ -53,16 +53,18 @@ def _declared(column: pd.Series) -> tuple[str, pd.Series]:
     return type_, text_column(column).replace("", None).set_axis(column.index)
 
 
-def _normal(frame: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
+def _normalise_frame(frame: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
     """Return the frame with unique names and storable dtypes, and each column's declared type."""
     frame = frame.reset_index(drop=True)
     names = unique_names(as_text(name) for name in frame.columns)
-    pairs = dict(zip(names, (_declared(column) for _, column in frame.items()), strict=True))
+    pairs = dict(
+        zip(names, (_find_declared_type(column) for _, column in frame.items()), strict=True)
+    )
     columns = {name: column for name, (_, column) in pairs.items()}
     return pd.DataFrame(columns), {name: type_ for name, (type_, _) in pairs.items() if type_}
 
 
-def with_index_columns(frame: pd.DataFrame) -> pd.DataFrame:
+def move_index_to_columns(frame: pd.DataFrame) -> pd.DataFrame:
     """Return the frame with a named index or a date index turned into columns.
 
     Users think of these as columns. An unnamed date index is called "date".
@@ -75,13 +77,13 @@ def with_index_columns(frame: pd.DataFrame) -> pd.DataFrame:
 
 def declared_table(frame: pd.DataFrame) -> Table:
     """Convert a DataFrame to a Table that records the types that its dtypes declare."""
-    frame, types = _normal(frame)
+    frame, types = _normalise_frame(frame)
     return replace(from_frame(frame), declared=types)
 
 
 def write_declared(frame: pd.DataFrame, path: Path) -> None:
     """Write a DataFrame as Parquet with its declared types, so text is not read as numbers."""
-    _write(*_normal(frame), path, {})
+    _write_with_record(*_normalise_frame(frame), path, {})
 
 
 def write_snapshot(frame: pd.DataFrame, path: Path, **metadata: str) -> None:
@@ -91,26 +93,26 @@ def write_snapshot(frame: pd.DataFrame, path: Path, **metadata: str) -> None:
     is left to inference. Only digit codes of one length beside typed columns, such as postcodes,
     are declared as text. `metadata` is recorded in the file.
     """
-    frame, types = _normal(frame)
+    frame, types = _normalise_frame(frame)
     has_typed_columns = set(types.values()) != {"string"}
     for name in [name for name, type_ in types.items() if type_ == "string"]:
         values = frame[name].dropna()
         is_code = values.str.fullmatch(r"\d{4,}").all() and values.str.len().nunique() == 1
         if not (is_code and has_typed_columns):
             del types[name]
-    _write(frame.sort_values(list(frame)), types, path, metadata)
+    _write_with_record(frame.sort_values(list(frame)), types, path, metadata)
 
 
-def _write(
+def _write_with_record(
     frame: pd.DataFrame, types: dict[str, str], path: Path, metadata: dict[str, str]
 ) -> None:
     """Write the frame as Parquet, atomically, with the types and `metadata` recorded in it."""
     table = pyarrow.Table.from_pandas(frame, preserve_index=False)
     record = json.dumps({"types": types} | metadata)
-    with replacing(path) as scratch:
+    with write_atomically(path) as scratch:
         pyarrow.parquet.write_table(table.replace_schema_metadata({KEY: record}), scratch)
 
 
-def record_in(schema: pyarrow.Schema) -> dict[str, Any]:
+def read_parquet_record(schema: pyarrow.Schema) -> dict[str, Any]:
     """Return the types and metadata that Établi recorded in a Parquet file, or {} if none."""
     return dict(json.loads((schema.metadata or {}).get(KEY, "{}")))

@@ -15,17 +15,17 @@ def decode(content: bytes, encoding: str | None) -> tuple[str, list[str]]:
     from bs4 import UnicodeDammit
 
     if encoding:
-        return _checked(_as_stated(content, encoding)), []
+        return _require_text(_decode_as_stated(content, encoding)), []
     detected = UnicodeDammit(content, user_encodings=ENCODINGS)
     note = (
         f"The file is not UTF-8, and was read as {detected.original_encoding}. "
         "If letters come out wrong, name its encoding in data.encoding."
     )
     is_utf8 = detected.original_encoding in ("utf-8", None)
-    return _checked(detected.unicode_markup or ""), [] if is_utf8 else [note]
+    return _require_text(detected.unicode_markup or ""), [] if is_utf8 else [note]
 
 
-def _as_stated(content: bytes, encoding: str) -> str:
+def _decode_as_stated(content: bytes, encoding: str) -> str:
     """Decode with the encoding that the user stated, or raise an error if that fails."""
     try:
         return content.decode(encoding)
@@ -35,7 +35,7 @@ def _as_stated(content: bytes, encoding: str) -> str:
         ) from None
 
 
-def _checked(text: str) -> str:
+def _require_text(text: str) -> str:
     """Return the text without its byte-order mark, or raise an error if it looks binary."""
     control_codes = BINARY.findall(text[:4000])
     if len(control_codes) > len(text[:4000]) / 10 or len(set(control_codes)) > MOST_CONTROL_CODES:

@@ -5,8 +5,8 @@ from collections.abc import Collection
 
 from etabli.core.errors import EtabliError
 from etabli.data.tables.readers.fields import ONE_COLUMN, WHITESPACE, split_lines
-from etabli.data.tables.readers.fixed_width import fixed_width_rows
-from etabli.data.tables.readers.separators import SAMPLE_LINES, comment_lines, find_separator
+from etabli.data.tables.readers.fixed_width import split_fixed_width
+from etabli.data.tables.readers.separators import SAMPLE_LINES, count_comment_lines, find_separator
 from etabli.data.tables.readers.table import Row, is_figure, name_key, tidy
 from etabli.settings.sections import FIXED_WIDTH
 
@@ -14,7 +14,7 @@ SEPARATOR_HINT = re.compile(r'"?sep=(.)"?', re.IGNORECASE)
 QUOTED_LINE = re.compile(r'"((?:[^"]|"")*)"')
 
 
-def delimited_rows(
+def split_delimited_text(
     text: str, separator: str | None, names: Collection[str]
 ) -> tuple[list[Row], str]:
     """Split text into rows, and return them with the separator that was used.
@@ -22,7 +22,7 @@ def delimited_rows(
     If `separator` is None, it is detected, with the help of `names`, the columns expected in the
     header.
     """
-    lines = lines_of(text)
+    lines = split_into_lines(text)
     if hint := SEPARATOR_HINT.fullmatch(tidy(lines[0]) or lines[0]):
         separator, lines[0] = separator or hint[1], ""
     if is_wrapped(lines):
@@ -32,7 +32,7 @@ def delimited_rows(
     keys = {name_key(name) for name in names}
     chosen_separator = separator or find_separator(lines, keys)
     if separator == FIXED_WIDTH or (not separator and _may_be_lined_up(lines, chosen_separator)):
-        if rows := fixed_width_rows(lines, comment_lines(lines), bool(separator), keys):
+        if rows := split_fixed_width(lines, count_comment_lines(lines), bool(separator), keys):
             return rows, FIXED_WIDTH
         if separator:
             raise EtabliError(
@@ -42,13 +42,13 @@ def delimited_rows(
             )
     rows = split_lines(lines, chosen_separator)
     _uncomment_header(rows)
-    _name_row_names(rows, lines, chosen_separator)
+    _pad_header_for_row_names(rows, lines, chosen_separator)
     return rows, chosen_separator
 
 
 def _may_be_lined_up(lines: list[str], separator: str) -> bool:
     """Return whether the text may be fixed-width, given the separator that was detected."""
-    start = comment_lines(lines)
+    start = count_comment_lines(lines)
     sample = "\n".join(lines[start : start + SAMPLE_LINES])
     has_commas_in_values = separator == "," and not re.search(r",  | ,|,$|,[^\d ]", sample, re.M)
     return (
@@ -58,7 +58,7 @@ def _may_be_lined_up(lines: list[str], separator: str) -> bool:
     )
 
 
-def lines_of(text: str) -> list[str]:
+def split_into_lines(text: str) -> list[str]:
     """Split text into lines at Unix, Windows and old Mac line endings."""
     return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
 
@@ -87,7 +87,7 @@ def _uncomment_header(rows: list[Row]) -> None:
             rows[start - 1] = line, names
 
 
-def _name_row_names(rows: list[Row], lines: list[str], separator: str) -> None:
+def _pad_header_for_row_names(rows: list[Row], lines: list[str], separator: str) -> None:
     """Add an empty header cell above the row names that R writes. Modifies `rows`.
 
     R starts each row with its quoted name, and leaves that column out of the header. Without quotes

@@ -25,7 +25,7 @@ def split_lines(lines: list[str], separator: str) -> list[Row]:
         ]
     rows: list[Row] = []
     spanning = []
-    for start, stop, fields in _records(lines, separator):
+    for start, stop, fields in _parse_records(lines, separator):
         if stop - start > 1:
             spanning.append((len(rows), start, stop))
         if len(fields) > 1 or (fields and fields[0].strip()):
@@ -35,7 +35,7 @@ def split_lines(lines: list[str], separator: str) -> list[Row]:
     return rows
 
 
-def _records(lines: list[str], separator: str) -> Iterator[tuple[int, int, list[str]]]:
+def _parse_records(lines: list[str], separator: str) -> Iterator[tuple[int, int, list[str]]]:
     """Yield each CSV record as (first line index, end line index, fields).
 
     A line whose quotes break the CSV standard is parsed leniently, on its own.
@@ -52,7 +52,7 @@ def _records(lines: list[str], separator: str) -> Iterator[tuple[int, int, list[
                 yield start, stop, fields
                 start = stop
         except csv.Error:
-            yield start, start + 1, _lenient_fields(lines[start], separator)
+            yield start, start + 1, _split_leniently(lines[start], separator)
             start += 1
 
 
@@ -63,7 +63,7 @@ def _field_pattern(separator: str, has_escapes: bool) -> re.Pattern[str]:
     return re.compile(rf'(?: *"((?:{escape}""|[^"])*)" *|([^{mark}]*)){mark}')
 
 
-def _lenient_fields(line: str, separator: str) -> list[str]:
+def _split_leniently(line: str, separator: str) -> list[str]:
     """Split one line, treating quotes as text unless they enclose a whole field."""
     fields = _field_pattern(separator, line.count('\\"') > 1).findall(line + separator)
     return [re.sub(r'["\\]"', '"', quoted) or bare for quoted, bare in fields]
@@ -82,7 +82,7 @@ def _restore_swallowed_rows(
     width = Counter(map(len, plain)).most_common(1)[0][0] if plain else 0
     plain = [row for row in plain if len(row) == width]
     # Only columns of numbers or of a few categories can tell a row from a line of prose.
-    shapes = {column: {_shape(row[column]) for row in plain} for column in range(width)}
+    shapes = {column: {_mask_digits(row[column]) for row in plain} for column in range(width)}
     known_shapes = {
         column: seen for column, seen in shapes.items() if len(seen) <= 1 + len(plain) / 2
     }
@@ -90,18 +90,18 @@ def _restore_swallowed_rows(
     def is_a_row(fields: list[str]) -> bool:
         """Return whether most of the fields have a shape that their column has in other rows."""
         return sum(
-            _shape(fields[column]) in seen for column, seen in known_shapes.items()
+            _mask_digits(fields[column]) in seen for column, seen in known_shapes.items()
         ) > 0.75 * len(known_shapes)
 
     for index, start, stop in reversed(spanning):
         numbers = [number for number in range(start, stop) if lines[number].strip()]
-        pieces = [(number + 1, _lenient_fields(lines[number], separator)) for number in numbers]
+        pieces = [(number + 1, _split_leniently(lines[number], separator)) for number in numbers]
         if width > 1 and all(len(fields) == width for _, fields in pieces):
             is_valid = len(rows[index][1]) == width
             if not is_valid or all(is_a_row(fields) for _, fields in pieces):
                 rows[index : index + 1] = pieces
 
 
-def _shape(field: str) -> str:
+def _mask_digits(field: str) -> str:
     """Return the stripped field with each run of digits replaced by 0."""
     return re.sub(r"\d+", "0", field.strip())

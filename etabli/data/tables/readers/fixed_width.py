@@ -12,7 +12,7 @@ MOST_TITLES = 20
 LONGEST_LINE = 5_000
 
 
-def fixed_width_rows(
+def split_fixed_width(
     lines: list[str], start: int, is_stated: bool, keys: set[str]
 ) -> list[Row] | None:
     """Split the lines into fixed-width rows, or return None if no columns line up.
@@ -27,19 +27,23 @@ def fixed_width_rows(
     while stop > max(first + 3, len(numbered) - 5) and "  " not in numbered[stop - 1][1]:
         stop -= 1  # This line is a footnote.
     for top in range(first, min(first + MOST_TITLES, stop - 1)):
-        if _cuts([line for _, line in numbered[top:stop][:SAMPLE_ROWS]], is_stated, keys):
+        if _find_column_starts(
+            [line for _, line in numbered[top:stop][:SAMPLE_ROWS]], is_stated, keys
+        ):
             table = [line for _, line in numbered[top:stop]]
             is_even = len({len(line.split()) for line in table}) == 1
-            if (is_even and not is_stated) or not (cuts := _cuts(table, is_stated, keys)):
+            if (is_even and not is_stated) or not (
+                cuts := _find_column_starts(table, is_stated, keys)
+            ):
                 return None
             return [
-                (number, _split(line, cuts) if index >= top and _fits(line, cuts) else [line])
+                (number, _cut_line(line, cuts) if index >= top and _fits(line, cuts) else [line])
                 for index, (number, line) in enumerate(numbered)
             ]
     return None
 
 
-def _cuts(lines: list[str], is_stated: bool, keys: set[str]) -> list[int]:
+def _find_column_starts(lines: list[str], is_stated: bool, keys: set[str]) -> list[int]:
     """Return the position at which each column after the first starts, or [] if none line up."""
     if (width := max(map(len, lines))) > LONGEST_LINE:
         return []
@@ -54,7 +58,7 @@ def _cuts(lines: list[str], is_stated: bool, keys: set[str]) -> list[int]:
         for previous_run, run in itertools.pairwise(runs)
         if _are_apart(lines, previous_run, run, keys)
     ]
-    cells = [cell for line in lines[:SAMPLE_ROWS] for cell in _split(line, cuts)]
+    cells = [cell for line in lines[:SAMPLE_ROWS] for cell in _cut_line(line, cuts)]
     is_padded = is_stated or (len(lines) > 2 and any("  " in line.strip() for line in lines))
     return cuts if is_padded and not any("  " in cell for cell in cells) else []
 
@@ -87,6 +91,6 @@ def _fits(line: str, cuts: list[int]) -> bool:
     return not any(line[cut - 1 : cut].strip() for cut in cuts)
 
 
-def _split(line: str, cuts: list[int]) -> list[str]:
+def _cut_line(line: str, cuts: list[int]) -> list[str]:
     """Cut a line at the column boundaries, and strip each cell."""
     return [line[start:stop].strip() for start, stop in itertools.pairwise([0, *cuts, None])]

@@ -10,9 +10,9 @@ from etabli.core.errors import EtabliError
 from etabli.data.archives import ZIP
 from etabli.data.tables.readers.arff import ARFF_START, read_arff
 from etabli.data.tables.readers.libsvm import is_libsvm, read_libsvm
-from etabli.data.tables.readers.parquet import parquet_pieces
+from etabli.data.tables.readers.parquet import read_parquet_pieces
 from etabli.data.tables.readers.statistical import SIGNATURES, read_statistical
-from etabli.data.tables.readers.table import Table, joined
+from etabli.data.tables.readers.table import Table, concat_tables
 from etabli.data.tables.readers.workbook import Sheet, read_sheet
 from etabli.settings.sections import Limits, ReadOptions
 
@@ -42,8 +42,8 @@ def _refuse_database(*_: object) -> Table:
 FORMATS = {
     "Parquet": Format(
         _is_parquet,
-        lambda content, options, _: joined(parquet_pieces(content, options.limits)),
-        parquet_pieces,
+        lambda content, options, _: concat_tables(read_parquet_pieces(content, options.limits)),
+        read_parquet_pieces,
     ),
     "workbook": Format(lambda start: start.startswith((ZIP, OLD_EXCEL)), read_sheet),
     "SQLite": Format(lambda start: start.startswith(b"SQLite format 3\0"), _refuse_database),
@@ -56,7 +56,7 @@ FORMATS = {
 }
 
 
-def format_of(start: bytes) -> Format | None:
+def detect_table_format(start: bytes) -> Format | None:
     """Return the first format that matches these bytes, or None if none does."""
     return next(
         (file_format for file_format in FORMATS.values() if file_format.matches(start)), None

@@ -6,9 +6,13 @@ from collections.abc import Collection
 import pandas as pd
 
 from etabli.core.errors import EtabliError, NoRowsError, counted
-from etabli.data.tables.readers.footers import Earlier, without_asides, without_footers
+from etabli.data.tables.readers.footers import (
+    Earlier,
+    drop_comments_and_repeated_headers,
+    drop_footers,
+)
 from etabli.data.tables.readers.headers import split_header
-from etabli.data.tables.readers.row_shapes import COMMENT, skipped_all
+from etabli.data.tables.readers.row_shapes import COMMENT, note_skipped_rows
 from etabli.data.tables.readers.short_rows import SHORT_NOTE, ShortRows
 from etabli.data.tables.readers.table import (
     Row,
@@ -45,28 +49,28 @@ class Grid:
 
         `is_all` says that no rows follow, so that footers are removed too.
         """
-        comments = _comments(rows, {name_key(name) for name in names})
+        comments = _find_leading_comments(rows, {name_key(name) for name in names})
         width = _usual_width(rows := rows[len(comments) :])
         check_width(width, options.limits)
-        rows = _tidied(rows)
+        rows = _tidy_rows(rows)
         filled_rows = [row for row in rows if any(row[1])]
         if not filled_rows:
             raise EtabliError("the file is empty.")
 
         notes: list[str] = []
         titles, self.header, body = split_header(filled_rows, width, options.header, names, notes)
-        notes[:0] = skipped_all(comments + titles, "comments" if comments else "a title")
-        body = without_asides(body, self.header, width, notes)
-        body = without_footers(body, width, notes, list) if is_all else body
+        notes[:0] = note_skipped_rows(comments + titles, "comments" if comments else "a title")
+        body = drop_comments_and_repeated_headers(body, self.header, width, notes)
+        body = drop_footers(body, width, notes, list) if is_all else body
         if not body:
             raise NoRowsError("the file has a header and no rows.")
         self.usual_width, self.width = width, len(self.header) if self.header else width
         # A line of only separators is an empty row only if it is inside the body of the table.
         last_skipped_line = max((line for line, _ in filled_rows if line < body[0][0]), default=0)
         self.short_rows = ShortRows(body, self.header, options.short_rows == "fill")
-        cells = self._cells(body, notes)
+        cells = self._build_cells(body, notes)
         self._name_columns(cells, names)
-        return self.table(cells, notes, _blank(rows, last_skipped_line, body, is_all))
+        return self.table(cells, notes, _find_blank_lines(rows, last_skipped_line, body, is_all))
 
     def more(self, rows: list[Row], earlier: Earlier | None) -> Table:
         """Return the table of further rows, in the shape that `top` inferred.
@@ -74,15 +78,17 @@ class Grid:
         Pass `earlier` only with the last rows of the file. It reads the previous pieces again, to
         check whether a last row is a total.
         """
-        rows, notes = _tidied(rows), list[str]()
-        body = without_asides(
+        rows, notes = _tidy_rows(rows), list[str]()
+        body = drop_comments_and_repeated_headers(
             [row for row in rows if any(row[1])], self.header, self.usual_width, notes
         )
         if earlier:
-            body = without_footers(
-                body, self.usual_width, notes, lambda: map(self._wide, earlier())
+            body = drop_footers(
+                body, self.usual_width, notes, lambda: map(self._restore_dropped_columns, earlier())
             )
-        return self.table(self._cells(body, notes), notes, _blank(rows, 0, body, bool(earlier)))
+        return self.table(
+            self._build_cells(body, notes), notes, _find_blank_lines(rows, 0, body, bool(earlier))
+        )
 
     def table(self, cells: pd.DataFrame, notes: list[str], blank: list[int]) -> Table:
         """Return a Table of the kept columns, under their names.
@@ -99,7 +105,7 @@ class Grid:
         has_header, is_short = self.header is not None, SHORT_NOTE in notes
         return Table(cells, has_header, notes=notes, blank_lines=blank, has_short_rows=is_short)
 
-    def _wide(self, cells: pd.DataFrame) -> pd.DataFrame:
+    def _restore_dropped_columns(self, cells: pd.DataFrame) -> pd.DataFrame:
         """Return the cells at their positions in the file, with the dropped columns put back."""
         return cells.set_axis(self.indices, axis=1).reindex(
             columns=range(self.width), fill_value=""
@@ -119,7 +125,7 @@ class Grid:
             )
         self.names = unique_names(titles[index] for index in self.indices)
 
-    def _cells(self, body: list[Row], notes: list[str]) -> pd.DataFrame:
+    def _build_cells(self, body: list[Row], notes: list[str]) -> pd.DataFrame:
         """Return the rows as a frame of text, padded to the table's width.
 
         Raises an error for a row whose values may have shifted into the wrong columns. Appends to
@@ -144,7 +150,7 @@ class Grid:
         return pd.DataFrame(fields, [line for line, _ in body], range(width), "str")
 
 
-def _comments(rows: list[Row], keys: set[str]) -> list[Row]:
+def _find_leading_comments(rows: list[Row], keys: set[str]) -> list[Row]:
     """Return the comment rows at the top of the file.
 
     A row that starts like a comment but has the table's width may be the header, or data such as
@@ -169,12 +175,12 @@ def _comments(rows: list[Row], keys: set[str]) -> list[Row]:
     return rows[:count]
 
 
-def _tidied(rows: list[Row]) -> list[Row]:
+def _tidy_rows(rows: list[Row]) -> list[Row]:
     """Return the rows with invisible characters and outer spaces removed from each cell."""
     return [(line, list(map(tidy, fields))) for line, fields in rows]
 
 
-def _blank(rows: list[Row], top: int, body: list[Row], is_last: bool) -> list[int]:
+def _find_blank_lines(rows: list[Row], top: int, body: list[Row], is_last: bool) -> list[int]:
     """Return the line numbers of the empty rows after line `top`.
 
     In the last piece of a file, empty rows below the body are not counted.

@@ -9,10 +9,10 @@ import pandas as pd
 from etabli.data.tables.columns.dates import read_dates
 from etabli.data.tables.readers.row_shapes import (
     SAMPLE_ROWS,
+    count_filled,
     figure_columns,
-    filled,
     is_word,
-    skipped,
+    note_skipped_row,
 )
 from etabli.data.tables.readers.table import Row, is_figure, name_key
 
@@ -34,8 +34,10 @@ def split_header(
     appended to `notes`.
     """
     top = [fields for _, fields in rows[:SAMPLE_ROWS]]
-    named_index = None if stated is False else _named_row(top[:1] if width == 1 else top, names)
-    start = _first_table_row(top, width) if named_index is None else named_index
+    named_index = (
+        None if stated is False else _find_row_with_names(top[:1] if width == 1 else top, names)
+    )
+    start = _find_first_table_row(top, width) if named_index is None else named_index
     first, below = top[start], top[start + 1 :]
     figures = figure_columns(below, width)
     has_header = stated
@@ -45,7 +47,7 @@ def split_header(
         return rows[:start], None, rows[start:]
     body, heading_count = rows[start + 1 :], 0
     while len(rest := below[heading_count:]) > 1 and (
-        (is_survey := _heads_answers(first, rest[0], rest[1:], figures))
+        (is_survey := _is_survey_subheader(first, rest[0], rest[1:], figures))
         or _is_more_heading(rest[0], rest[1:], figures)
     ):
         if is_survey:  # A choice that nobody ticked must still be kept as a column.
@@ -54,17 +56,17 @@ def split_header(
                 for index, heading in enumerate(first)
             ]
         heading_count += 1
-    if heading_count and (metadata_count := _metadata_rows(below)):
+    if heading_count and (metadata_count := _count_metadata_rows(below)):
         heading_count = metadata_count
     elif (
         heading_count > MOST_HEADING_ROWS
     ):  # So many rows are data, whatever their cells look like.
         heading_count = 0
-    notes += [skipped(row, "units or further headings") for row in body[:heading_count]]
+    notes += [note_skipped_row(row, "units or further headings") for row in body[:heading_count]]
     return rows[:start], first, body[heading_count:]
 
 
-def _metadata_rows(rows: list[Fields]) -> int:
+def _count_metadata_rows(rows: list[Fields]) -> int:
     """Count the first rows that start with a word, such as Unit, above a column of dates.
 
     Returns 0 if there are too few or too many of them to be metadata.
@@ -82,7 +84,7 @@ def is_numbering(row: Fields) -> bool:
     return len(cells) > 2 and cells == [str(index) for index in range(len(cells))]
 
 
-def _recurs(row: Fields, below: list[Fields]) -> bool:
+def _has_recurring_word(row: Fields, below: list[Fields]) -> bool:
     """Return whether any word in the row also occurs further down in the same column."""
     return any(
         is_word(cell) and any(other[index : index + 1] == [cell] for other in below)
@@ -90,7 +92,7 @@ def _recurs(row: Fields, below: list[Fields]) -> bool:
     )
 
 
-def _named_row(top: list[Fields], names: Collection[str]) -> int | None:
+def _find_row_with_names(top: list[Fields], names: Collection[str]) -> int | None:
     """Return the index of the row that holds the most expected column names.
 
     Returns None if no row holds any, or if the match looks like data: the name recurs in other
@@ -101,26 +103,26 @@ def _named_row(top: list[Fields], names: Collection[str]) -> int | None:
     if not max(hits):
         return None
     # A title may equal the target's name. Of two such rows, the fuller one is the header.
-    index = max(range(len(hits)), key=lambda index: (hits[index], filled(top[index])))
+    index = max(range(len(hits)), key=lambda index: (hits[index], count_filled(top[index])))
     repeats = sum(bool(hit) and row != top[index] for hit, row in zip(hits, top, strict=False))
     is_a_value = repeats > 1 and hits[index] == 1
     has_data_above = any(
-        len(row) == len(top[index]) and filled(row) == len(row) and any(map(is_figure, row))
+        len(row) == len(top[index]) and count_filled(row) == len(row) and any(map(is_figure, row))
         for row in top[:index]
     )
     return None if is_a_value or (has_data_above and len(top[index]) > 2) else index
 
 
-def _first_table_row(top: list[Fields], width: int) -> int:
+def _find_first_table_row(top: list[Fields], width: int) -> int:
     """Return the index of the first row that is not a title or a comment."""
-    usual_filled = sorted(map(filled, top))[len(top) // 2]
+    usual_filled = sorted(map(count_filled, top))[len(top) // 2]
     for index, row in enumerate(top[: min(len(top) - 1, MOST_TITLE_ROWS)]):
         following, figures = top[index + 1], figure_columns(top[index + 2 :], width)
-        over_header = filled(row) < filled(following) and _has_words(following, figures)
-        if over_header and all(row[1:]) and len(row) > 1 and _metadata_rows(top[index + 1 :]):
+        over_header = count_filled(row) < count_filled(following) and _has_words(following, figures)
+        if over_header and all(row[1:]) and len(row) > 1 and _count_metadata_rows(top[index + 1 :]):
             return index  # This is a header that leaves its date column unnamed.
-        is_alone = filled(row) == 1 < usual_filled
-        is_title = is_alone and is_word(max(row)) and not _recurs(row, top[index + 2 :])
+        is_alone = count_filled(row) == 1 < usual_filled
+        is_title = is_alone and is_word(max(row)) and not _has_recurring_word(row, top[index + 2 :])
         # A short line that starts with a number or a date is a broken row, not a title.
         is_broken = len(row) > 1 and is_figure(row[0])
         is_short = (len(row) < width - 1 or (len(row) < width and is_alone)) and not is_broken
@@ -152,7 +154,7 @@ def _looks_like_header(
     if not below:
         return not any(map(is_figure, first))
     over_figures = [first[column] for column in figures if column < len(first)]
-    return not _recurs(first, below) and (
+    return not _has_recurring_word(first, below) and (
         any(map(is_word, over_figures)) or not any(map(is_figure, over_figures))
     )
 
@@ -167,13 +169,15 @@ def _is_more_heading(row: Fields, below: list[Fields], figures: list[int]) -> bo
     over_figures = [row[column] for column in figures if column < len(row) and row[column]]
     if not over_figures or not all(is_word(cell) or cell == "-" for cell in over_figures):
         return False
-    if len(over_figures) == filled(row):
+    if len(over_figures) == count_filled(row):
         is_lone_unit = len(row) > 2 and is_word(over_figures[0])
         return is_lone_unit or 2 * len(over_figures) > len(figures) or len(over_figures) > 1
-    return sum(map(is_word, over_figures)) == len(figures) and not _recurs(row, below)
+    return sum(map(is_word, over_figures)) == len(figures) and not _has_recurring_word(row, below)
 
 
-def _heads_answers(header: Fields, row: Fields, below: list[Fields], figures: list[int]) -> bool:
+def _is_survey_subheader(
+    header: Fields, row: Fields, below: list[Fields], figures: list[int]
+) -> bool:
     """Return whether the row is the second header of a survey export.
 
     None of its cells may be a response, except the name of a tick box.

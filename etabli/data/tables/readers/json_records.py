@@ -28,27 +28,30 @@ class _Seen:
     names: set[str] = field(default_factory=set)
 
 
-def is_one_a_line(text: str) -> bool:
+def is_json_lines(text: str) -> bool:
     """Return whether every non-blank line looks like one JSON object."""
     lines = filter(None, map(str.strip, text.split("\n")))
     return all(line.startswith("{") and line.endswith("}") for line in lines)
 
 
-def json_pieces(texts: Iterable[tuple[str, list[str]]], limits: Limits) -> Iterator[Table]:
+def read_json_pieces(texts: Iterable[tuple[str, list[str]]], limits: Limits) -> Iterator[Table]:
     """Yield one table for each (text, notes) chunk of a JSON Lines file."""
     seen = _Seen()
     for text, notes in texts:
-        yield replace(_piece(text, limits, seen), notes=notes)
+        yield replace(_read_piece(text, limits, seen), notes=notes)
 
 
-def json_table(text: str, limits: Limits) -> Table:
+def read_json_table(text: str, limits: Limits) -> Table:
     """Read JSON Lines, or one array of objects. Nested objects become dotted column names."""
-    return _piece(text, limits, _Seen())
+    return _read_piece(text, limits, _Seen())
 
 
-def _piece(text: str, limits: Limits, seen: _Seen) -> Table:
+def _read_piece(text: str, limits: Limits, seen: _Seen) -> Table:
     """Return the table of one chunk of JSON. Updates `seen`, and checks the size limits."""
-    records, first = [_flat(record) for record in _records(text, seen.lines)], seen.rows + 1
+    records, first = (
+        [_flatten_record(record) for record in _parse_records(text, seen.lines)],
+        seen.rows + 1,
+    )
     seen.lines, seen.rows = seen.lines + text.count("\n"), seen.rows + len(records)
     seen.values += sum(map(len, records))
     seen.names.update(*records)
@@ -56,7 +59,7 @@ def _piece(text: str, limits: Limits, seen: _Seen) -> Table:
     return from_frame(pd.DataFrame(records, dtype=object), first)
 
 
-def _records(text: str, lines_before: int) -> list[dict[str, Any]]:
+def _parse_records(text: str, lines_before: int) -> list[dict[str, Any]]:
     """Parse the text as one object for each row, or raise an error if it has another shape."""
     decoder, records = json.JSONDecoder(), []
     text, index = text.replace("\r\n", "\n").replace("\r", "\n"), 0
@@ -88,14 +91,14 @@ def _records(text: str, lines_before: int) -> list[dict[str, Any]]:
     return records
 
 
-def _flat(record: dict[str, Any], prefix: str = "", depth: int = 1) -> dict[str, Any]:
+def _flatten_record(record: dict[str, Any], prefix: str = "", depth: int = 1) -> dict[str, Any]:
     """Flatten nested objects into one dict with dotted keys. Booleans become text."""
     if depth > MOST_DEPTH:
         raise EtabliError(TOO_DEEP)
     flat = {}
     for name, value in record.items():
         if isinstance(value, dict):
-            flat.update(_flat(value, f"{prefix}{name}.", depth + 1))
+            flat.update(_flatten_record(value, f"{prefix}{name}.", depth + 1))
         else:
             if isinstance(value, list):
                 _check_depth(value, depth + 1)

@@ -12,7 +12,7 @@ import pyarrow.parquet
 
 from etabli.core.errors import EtabliError, NoRowsError
 from etabli.data.archives import check_decompressed
-from etabli.data.tables.readers.declared import record_in
+from etabli.data.tables.readers.declared import read_parquet_record
 from etabli.data.tables.readers.table import Table, check_width, from_frame
 from etabli.settings.sections import Limits
 
@@ -24,7 +24,7 @@ NULLABLE = {
 }
 
 
-def parquet_pieces(source: Path | bytes, limits: Limits) -> Iterator[Table]:
+def read_parquet_pieces(source: Path | bytes, limits: Limits) -> Iterator[Table]:
     """Yield a Parquet file's rows as tables of bounded size.
 
     Raises an error if the file is damaged, has no rows or is over the limits.
@@ -41,12 +41,14 @@ def parquet_pieces(source: Path | bytes, limits: Limits) -> Iterator[Table]:
         check_decompressed(sum(group.total_byte_size for group in groups), limits)
         check_width(width := len(file.schema_arrow), limits)
         metadata = _readable_metadata(file.schema_arrow)
-        declared = record_in(file.schema_arrow).get("types", {})
+        declared = read_parquet_record(file.schema_arrow).get("types", {})
         for batch in file.iter_batches(max(CELLS_IN_A_PIECE // max(width, 1), 1_000)):
             frame = batch.replace_schema_metadata(metadata).to_pandas(
                 integer_object_nulls=True, types_mapper=NULLABLE.get
             )
-            yield replace(from_frame(_with_index(frame, file, line - 1), line), declared=declared)
+            yield replace(
+                from_frame(_restore_index_columns(frame, file, line - 1), line), declared=declared
+            )
             line += len(frame)
     except EtabliError:
         raise
@@ -70,7 +72,7 @@ def _readable_metadata(schema: pyarrow.Schema) -> dict[str, str] | None:
     return {"pandas": json.dumps(metadata)}
 
 
-def _with_index(frame: pd.DataFrame, file: Any, before: int) -> pd.DataFrame:
+def _restore_index_columns(frame: pd.DataFrame, file: Any, before: int) -> pd.DataFrame:
     """Return the piece with its named pandas index as columns, which is how users see it.
 
     pandas stores an evenly spaced index only as a range. `before` is the number of rows in earlier

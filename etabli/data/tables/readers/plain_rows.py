@@ -11,7 +11,7 @@ import pyarrow.csv
 from etabli.data.tables.readers.table import tidy
 
 
-def plain_cells(
+def parse_plain_rows(
     lines: list[str], first_line: int, separator: str, width: int, header: list[str] | None
 ) -> pd.DataFrame | None:
     """Parse the lines with Arrow, or return None if they need the careful parser.
@@ -37,7 +37,7 @@ def plain_cells(
     except pyarrow.ArrowInvalid:
         return None
     indices = np.flatnonzero(np.fromiter(map(bool, lines), bool, len(lines)))
-    columns = [_tidied(column.combine_chunks()) for column in table.columns]
+    columns = [_tidy_column(column.combine_chunks()) for column in table.columns]
     cells = pd.DataFrame({index: pd.array(column, "str") for index, column in enumerate(columns)})
     for special_row in filter(None, ([""] * width, header)):  # an empty row, or a repeated header
         if cells[cells[0] == special_row[0]].eq(special_row).all(axis=1).any():
@@ -45,7 +45,7 @@ def plain_cells(
     return cells.set_axis(first_line + indices) if len(cells) == len(indices) else None
 
 
-def _tidied(column: pyarrow.Array) -> pyarrow.Array:
+def _tidy_column(column: pyarrow.Array) -> pyarrow.Array:
     """Return an Arrow column with invisible characters and outer spaces removed from each cell."""
     if compute.all(compute.ascii_is_printable(column)).as_py():
         return compute.ascii_trim_whitespace(column)

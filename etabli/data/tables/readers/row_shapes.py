@@ -12,7 +12,7 @@ def is_word(cell: str) -> bool:
     return cell.lower() not in ALL_MARKS and not is_figure(cell)
 
 
-def filled(row: list[str]) -> int:
+def count_filled(row: list[str]) -> int:
     """Count the non-empty cells of a row."""
     return sum(map(bool, row))
 
@@ -27,18 +27,20 @@ def figure_columns(rows: list[list[str]], width: int) -> list[int]:
     ]
 
 
-def quoted(row: Row) -> str:
+def quote_row(row: Row) -> str:
     """Return the first 60 characters of a row in quotes, for a note."""
     return repr(" ".join(filter(None, row[1]))[:60])
 
 
-def skipped_all(rows: list[Row], reason: str) -> list[str]:
+def note_skipped_rows(rows: list[Row], reason: str) -> list[str]:
     """Return a list with one note on all the skipped rows, or [] if there are none."""
     if len(rows) < 2:
-        return [skipped(row, reason) for row in rows]
-    return [f"Skipped lines {rows[0][0]} to {rows[-1][0]} as {reason}, from {quoted(rows[0])} on."]
+        return [note_skipped_row(row, reason) for row in rows]
+    return [
+        f"Skipped lines {rows[0][0]} to {rows[-1][0]} as {reason}, from {quote_row(rows[0])} on."
+    ]
 
 
-def skipped(row: Row, reason: str) -> str:
+def note_skipped_row(row: Row, reason: str) -> str:
     """Return a note that says which row was skipped, and why."""
-    return f"Skipped line {row[0]} as {reason}: {quoted(row)}."
+    return f"Skipped line {row[0]} as {reason}: {quote_row(row)}."

@@ -30,12 +30,12 @@ def find_separator(lines: list[str], names: set[str]) -> str:
     `names` are the keys of the expected column names. Raises an error if two separators fit equally
     well.
     """
-    start = max(comment_lines(lines) - 1, 0)  # The last comment may be the header.
+    start = max(count_comment_lines(lines) - 1, 0)  # The last comment may be the header.
     sample = [line for line in lines[start : start + 5 * SAMPLE_LINES] if line.strip()][
         :SAMPLE_LINES
     ]
-    fits = [_fit(sample, separator, names) for separator in SEPARATORS]
-    spaced = _fit(sample, WHITESPACE, names)
+    fits = [_measure_fit(sample, separator, names) for separator in SEPARATORS]
+    spaced = _measure_fit(sample, WHITESPACE, names)
     usable = [fit for fit in fits if fit.width > 1 and fit.regular >= 0.5]
     if not any(re.search(r"[^,;\s]\t", line) for line in sample):  # Tabs only pad the fields.
         usable = [fit for fit in usable if fit.separator != "\t"] or usable
@@ -46,8 +46,10 @@ def find_separator(lines: list[str], names: set[str]) -> str:
         return WHITESPACE if spaced.width > 1 and spaced.regular >= 0.5 else ONE_COLUMN
 
     # If another separator fits, commas that are always between digits are part of the numbers.
-    commas_in_numbers = not re.search(r"(?<!\d),|,(?!\d)", _unquoted(sample[len(sample) // 2 :]))
-    if spaced.width > 1 and _spaces_separate(sample, usable, spaced, commas_in_numbers):
+    commas_in_numbers = not re.search(
+        r"(?<!\d),|,(?!\d)", _remove_quoted_text(sample[len(sample) // 2 :])
+    )
+    if spaced.width > 1 and _is_space_separated(sample, usable, spaced, commas_in_numbers):
         return WHITESPACE
 
     def rank(fit: _Fit) -> tuple[int, float, bool, bool, int]:
@@ -65,7 +67,7 @@ def find_separator(lines: list[str], names: set[str]) -> str:
     return best.separator
 
 
-def comment_lines(lines: list[str]) -> int:
+def count_comment_lines(lines: list[str]) -> int:
     """Count the comment and blank lines at the top. If all lines are such, return 0.
 
     A file that seems to hold only comments is treated as data.
@@ -80,7 +82,7 @@ def comment_lines(lines: list[str]) -> int:
     )
 
 
-def _spaces_separate(
+def _is_space_separated(
     sample: list[str], usable: list[_Fit], spaced: _Fit, commas_in_numbers: bool
 ) -> bool:
     """Return whether spaces are the separator, and not one of the `usable` candidates.
@@ -95,7 +97,7 @@ def _spaces_separate(
             commas_in_numbers and not re.search(r"[^\d\s,.+eE-]", sample[-1].replace('"', ""))
         ) or (commas_in_numbers and spaced.regular > best.regular)
     # The columns may be lined up with spaces, with an occasional tab among them.
-    last = _unquoted(sample[len(sample) // 2 :]).splitlines()
+    last = _remove_quoted_text(sample[len(sample) // 2 :]).splitlines()
     is_closer = spaced.width > best.width or spaced.regular > best.regular
     if best.separator != "\t" or not is_closer:
         return False
@@ -103,12 +105,12 @@ def _spaces_separate(
     return is_aligned or all(map(ONLY_NUMBERS.fullmatch, last))
 
 
-def _unquoted(lines: list[str]) -> str:
+def _remove_quoted_text(lines: list[str]) -> str:
     """Join the lines into one text, with the content of all quotes removed."""
     return re.sub(r'"[^"\n]*"', '""', "\n".join(lines))
 
 
-def _fit(sample: list[str], separator: str, names: set[str]) -> _Fit:
+def _measure_fit(sample: list[str], separator: str, names: set[str]) -> _Fit:
     """Measure how evenly a separator splits the sample, and how many expected names it finds."""
     rows = [fields for _, fields in split_lines(sample, separator)]
     widths = Counter(map(len, rows))

@@ -31,17 +31,17 @@ class Outline:
     is_always_read: bool = False  # whether it is loaded even if another sheet is asked for
 
 
-def outlined(content: bytes) -> tuple[bytes, dict[str, Outline]]:
+def inspect_workbook(content: bytes) -> tuple[bytes, dict[str, Outline]]:
     """Return the workbook with its long integers stored as text, and each sheet's outline."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if "content.xml" in archive.namelist():
-            return content, _open_document(archive.read("content.xml"))
+            return content, _outline_open_document(archive.read("content.xml"))
         outlines, rewritten = {}, {}
         for title, member in _sheet_members(archive).items():
-            outlines[title] = _outline(xml := archive.read(member))
+            outlines[title] = _outline_xlsx_sheet(xml := archive.read(member))
             if re.search(rb"<v>\d{16}", xml):
                 rewritten[member] = LONG_NUMBER.sub(rb'\1 t="str"\2', xml)
-        return _repacked(archive, rewritten) if rewritten else content, outlines
+        return _repack_archive(archive, rewritten) if rewritten else content, outlines
 
 
 def column_letters(number: int) -> str:
@@ -72,16 +72,18 @@ def _sheet_members(archive: zipfile.ZipFile) -> dict[str, str]:
     }
 
 
-def _outline(xml: bytes) -> Outline:
+def _outline_xlsx_sheet(xml: bytes) -> Outline:
     """Return the outline of one .xlsx sheet, from the cells that have content."""
     last_rows: dict[bytes, bytes] = {}
     values = 0
     for values, cell in enumerate(VALUED.finditer(xml), 1):  # noqa: B007
         last_rows[cell[1]] = cell[2]
-    return _reach([(int(row), _column_number(key)) for key, row in last_rows.items()], values)
+    return _build_outline(
+        [(int(row), _column_number(key)) for key, row in last_rows.items()], values
+    )
 
 
-def _reach(ends: list[tuple[int, int]], values: int) -> Outline:
+def _build_outline(ends: list[tuple[int, int]], values: int) -> Outline:
     """Return the outline that covers the cells in `ends`, each given as (row, column)."""
     if not ends:
         return Outline()
@@ -90,7 +92,7 @@ def _reach(ends: list[tuple[int, int]], values: int) -> Outline:
     return Outline(rows, columns, values, f"{column_letters(column)}{row}")
 
 
-def _open_document(xml: bytes) -> dict[str, Outline]:
+def _outline_open_document(xml: bytes) -> dict[str, Outline]:
     """Return the outline of each sheet of an OpenDocument workbook.
 
     This format stores a run of equal rows or cells once with a count, and a merged cell states its
@@ -116,12 +118,12 @@ def _open_document(xml: bytes) -> dict[str, Outline]:
                     ends.append((below, column))
                     values += 1
             row = below
-        outlines[sheet.get(f"{TABLE}name", "")] = outline = _reach(ends, values)
+        outlines[sheet.get(f"{TABLE}name", "")] = outline = _build_outline(ends, values)
         outline.merged, outline.is_always_read = merged, True
     return outlines
 
 
-def _repacked(archive: zipfile.ZipFile, rewritten: dict[str, bytes]) -> bytes:
+def _repack_archive(archive: zipfile.ZipFile, rewritten: dict[str, bytes]) -> bytes:
     """Return a copy of the archive in which the members in `rewritten` have new content."""
     with zipfile.ZipFile(packed := io.BytesIO(), "w") as copy:
         for name in dict.fromkeys(archive.namelist()):

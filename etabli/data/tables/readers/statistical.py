@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from etabli.core.errors import EtabliError, listing
-from etabli.data.tables.columns.durations import written
+from etabli.data.tables.columns.durations import format_clock_duration
 from etabli.data.tables.readers.table import Table, as_text, check_width, from_frame
 from etabli.settings.sections import ReadOptions
 
@@ -40,7 +40,7 @@ def read_statistical(kind: str, content: bytes, options: ReadOptions, _: Collect
             # These are read as seconds, since times of day would wrap around after 24 hours.
             raw_options = {"usecols": time_columns, "disable_datetime_conversion": True}
             seconds, _metadata = read(io.BytesIO(content), encoding=options.encoding, **raw_options)
-            frame[time_columns] = seconds[time_columns].map(written, "ignore")
+            frame[time_columns] = seconds[time_columns].map(format_clock_duration, "ignore")
     except (
         pyreadstat.ReadstatError,
         pyreadstat.PyreadstatError,
@@ -59,7 +59,7 @@ def read_statistical(kind: str, content: bytes, options: ReadOptions, _: Collect
     table = from_frame(frame)
     for original_name, name in zip(frame, list(table.cells), strict=True):
         if labels := metadata.variable_value_labels.get(original_name):
-            _label(table, name, frame[original_name], labels)
+            _apply_value_labels(table, name, frame[original_name], labels)
     if partly_labelled := [name for name in table.coded if name not in table.categories]:
         table.notes.append(
             f"Only some values of {listing(partly_labelled, 8)} have labels, so the codes are "
@@ -68,7 +68,7 @@ def read_statistical(kind: str, content: bytes, options: ReadOptions, _: Collect
     return table
 
 
-def _label(table: Table, name: str, codes: pd.Series, labels: dict[Any, str]) -> None:
+def _apply_value_labels(table: Table, name: str, codes: pd.Series, labels: dict[Any, str]) -> None:
     """Record a column's codes and value labels in `table.coded`. Modifies `table`.
 
     If every code has a label, or the codes are text, the column becomes categorical and holds the

@@ -75,7 +75,7 @@ class Table:
         return replace(self, cells=cells, notes=[*self.notes, note], blank_lines=[])
 
 
-def joined(pieces: Iterable[Table]) -> Table:
+def concat_tables(pieces: Iterable[Table]) -> Table:
     """Concatenate pieces into one table, with the notes of all of them.
 
     Pieces of JSON may differ in their columns, and pieces of Parquet in whether a column is text. A
@@ -128,7 +128,9 @@ def as_text(value: Any) -> str:
     if isinstance(value, str):
         return tidy(value)
     if isinstance(value, list | dict | tuple | np.ndarray):
-        return json.dumps(value, ensure_ascii=False, default=_for_json).translate(HALF_CHARACTERS)
+        return json.dumps(value, ensure_ascii=False, default=_to_json_value).translate(
+            HALF_CHARACTERS
+        )
     if (networkx := sys.modules.get("networkx")) and isinstance(value, networkx.Graph):
         return as_text(networkx.node_link_data(value, edges="edges"))
     if pd.isna(value):
@@ -145,7 +147,7 @@ def as_text(value: Any) -> str:
     return tidy(value.decode(errors="replace") if isinstance(value, bytes) else str(value))
 
 
-def _for_json(value: Any) -> Any:
+def _to_json_value(value: Any) -> Any:
     """Convert a value that JSON cannot encode: NumPy values to Python ones, others to text."""
     return value.tolist() if isinstance(value, np.ndarray | np.number) else str(value)
 
@@ -155,7 +157,7 @@ def text_column(values: Sequence[Any] | pd.Series) -> pd.Series:
     return pd.Series([as_text(value) for value in values], dtype="str")
 
 
-def _spelt(column: pd.Series) -> pd.Series:
+def _convert_to_text(column: pd.Series) -> pd.Series:
     """Convert a column to text, converting each distinct value only once where that is safe."""
     if column.dtype == object:  # Here factorize would treat 1, 1.0 and True as one value.
         return text_column(column)
@@ -220,7 +222,7 @@ def from_frame(frame: pd.DataFrame, first_line: int = 1) -> Table:
     The rows are numbered from `first_line`.
     """
     columns = [
-        column.reset_index(drop=True) if column.dtype.kind in "iuf" else _spelt(column)
+        column.reset_index(drop=True) if column.dtype.kind in "iuf" else _convert_to_text(column)
         for _, column in frame.items()
     ]
     names = unique_names(as_text(name) for name in frame.columns)

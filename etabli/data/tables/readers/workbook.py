@@ -10,8 +10,8 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
 
 from etabli.core.errors import EtabliError, choices, listing
 from etabli.data.archives import DAMAGED, ZIP
-from etabli.data.tables.readers.row_shapes import filled
-from etabli.data.tables.readers.sheet_xml import Outline, Span, column_letters, outlined
+from etabli.data.tables.readers.row_shapes import count_filled
+from etabli.data.tables.readers.sheet_xml import Outline, Span, column_letters, inspect_workbook
 from etabli.data.tables.readers.table import Row, as_text, is_figure, is_too_empty, name_key
 from etabli.settings.sections import Limits, ReadOptions
 
@@ -32,10 +32,10 @@ def read_sheet(content: bytes, options: ReadOptions, names: Collection[str]) -> 
     Raises an error if several sheets are equally likely.
     """
     try:
-        content, outlines = outlined(content) if content.startswith(ZIP) else (content, {})
+        content, outlines = inspect_workbook(content) if content.startswith(ZIP) else (content, {})
         for title, outline in outlines.items():
             if options.sheet in (None, title) or outline.is_always_read:
-                _check_reach(title, outline, options.limits)
+                _check_sheet_extent(title, outline, options.limits)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         titles = [
             metadata.name
@@ -48,14 +48,14 @@ def read_sheet(content: bytes, options: ReadOptions, names: Collection[str]) -> 
                 option="sheet",
             )
         sheets = {
-            title: _sheet(book, title, outlines.get(title, Outline()))
+            title: _read_one_sheet(book, title, outlines.get(title, Outline()))
             for title in ([stated] if stated else titles)
         }
     except (CalamineError, ParseError, KeyError, *DAMAGED) as error:
         raise EtabliError(f"the workbook is damaged or locked ({error}).") from None
 
     keys = {name_key(name) for name in names}
-    scores = {title: _promise(sheet.rows, keys) for title, sheet in sheets.items()}
+    scores = {title: _score_sheet(sheet.rows, keys) for title, sheet in sheets.items()}
     best = [title for title in sheets if scores[title] == max(scores.values())]
     if len(best) > 1 and sheets[best[0]].rows:
         raise EtabliError(
@@ -67,7 +67,7 @@ def read_sheet(content: bytes, options: ReadOptions, names: Collection[str]) -> 
     return Sheet(sheets[best[0]].rows, notes + sheets[best[0]].notes)
 
 
-def _promise(rows: list[Row], keys: set[str]) -> tuple[int, bool, bool, bool, bool]:
+def _score_sheet(rows: list[Row], keys: set[str]) -> tuple[int, bool, bool, bool, bool]:
     """Score how likely a sheet is to hold the table. A larger tuple is more likely.
 
     `keys` are those of the expected column names. A sheet of notes may list the same names, but
@@ -78,7 +78,7 @@ def _promise(rows: list[Row], keys: set[str]) -> tuple[int, bool, bool, bool, bo
     name_count = max(hits, default=0)
     header_index = hits.index(name_count) if name_count else 0
     is_header = name_count > 0 and all(
-        filled(row) < filled(top[header_index]) for row in top[:header_index]
+        count_filled(row) < count_filled(top[header_index]) for row in top[:header_index]
     )
     has_figures = name_count > 0 and any(
         is_figure(cell) for row in top[header_index + 1 :] for cell in row
@@ -86,7 +86,7 @@ def _promise(rows: list[Row], keys: set[str]) -> tuple[int, bool, bool, bool, bo
     return name_count, is_header, has_figures, len(top) > 1 and len(top[0]) > 1, bool(top)
 
 
-def _check_reach(title: str, outline: Outline, limits: Limits) -> None:
+def _check_sheet_extent(title: str, outline: Outline, limits: Limits) -> None:
     """Raise an error if a far-away cell would make the sheet too large and almost empty."""
     if is_too_empty(outline.rows, outline.columns, outline.values, limits):
         raise EtabliError(
@@ -97,7 +97,7 @@ def _check_reach(title: str, outline: Outline, limits: Limits) -> None:
         )
 
 
-def _sheet(book: CalamineWorkbook, title: str, outline: Outline) -> Sheet:
+def _read_one_sheet(book: CalamineWorkbook, title: str, outline: Outline) -> Sheet:
     """Read one sheet as rows of text, with its merged cells filled in."""
     sheet = book.get_sheet_by_name(title)
     values, (top, left) = sheet.to_python(), sheet.start or (0, 0)
@@ -105,7 +105,7 @@ def _sheet(book: CalamineWorkbook, title: str, outline: Outline) -> Sheet:
     numbered = [(line, row) for line, row in enumerate(values, top + 1) if row.count("") < len(row)]
     rows = [(line, list(map(as_text, row))) for line, row in numbered]
     rows = [row for row in rows if any(row[1])]
-    return Sheet(rows, _lost_digits(numbered, left))
+    return Sheet(rows, _note_lost_digits(numbered, left))
 
 
 def _fill_merged(values: list[list[Any]], merged: list[Span], top: int, left: int) -> None:
@@ -135,7 +135,7 @@ def _fill_merged(values: list[list[Any]], merged: list[Span], top: int, left: in
                     row[across] = value if is_used[across] else ""
 
 
-def _lost_digits(rows: list[tuple[int, list[Any]]], left: int) -> list[str]:
+def _note_lost_digits(rows: list[tuple[int, list[Any]]], left: int) -> list[str]:
     """Return a note for each column whose numbers are too long for a workbook to keep exactly."""
     long_columns = {
         index
@@ -144,14 +144,15 @@ def _lost_digits(rows: list[tuple[int, list[Any]]], left: int) -> list[str]:
         if isinstance(cell, float) and MOST_EXACT <= abs(cell) < 1e25
     }
     return [
-        f"Column {column_letters(left + index + 1)} ({_heading(rows, index)}) holds numbers of "
+        f"Column {column_letters(left + index + 1)} "
+        f"({_find_column_heading(rows, index)}) holds numbers of "
         "over 15 digits, and the workbook has kept only 15. If they are identifiers, different "
         "ones may have become equal. Export them again as text."
         for index in sorted(long_columns)
     ]
 
 
-def _heading(rows: list[tuple[int, list[Any]]], index: int) -> str:
+def _find_column_heading(rows: list[tuple[int, list[Any]]], index: int) -> str:
     """Return the last text above a column's first number or date, or "unnamed"."""
     above = itertools.takewhile(lambda cell: isinstance(cell, str), (row[index] for _, row in rows))
     return next(filter(None, reversed(list(above))), "unnamed")

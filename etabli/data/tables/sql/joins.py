@@ -10,7 +10,7 @@ from etabli.core.errors import EtabliError, counted, listing
 from etabli.data.schema import find_column
 from etabli.data.tables.readers.table import as_text
 from etabli.data.tables.sql.keys import Frames
-from etabli.data.tables.sql.session import Node, names_in, nodes_in, parsed
+from etabli.data.tables.sql.session import Node, collect_column_names, parse_select, walk_nodes
 
 COUNTED = ("INNER", "LEFT", "RIGHT", "FULL")  # Semi and anti joins are meant to drop rows.
 # These aggregates change if a row is repeated.
@@ -28,10 +28,10 @@ def check_joins(database: Any, tree: Node, frames: Frames, most_rows: int) -> li
 
     notes: list[str] = []
     most_rows = max([most_rows, *map(len, frames.values())])
-    for select, scope in _selects(tree, []):
+    for select, scope in _find_selects(tree, []):
         # Under a GROUP BY, one join that multiplies rows is a normal aggregation. A second is not.
         allowed = int(_is_grouped(select))
-        for join in _joins(select["from_table"]):
+        for join in _find_joins(select["from_table"]):
             with suppress(duckdb.ProgrammingError):  # A correlated subquery cannot run alone.
                 gain, loss = _Join(database, join, select, scope, frames).changes(most_rows)
                 allowed -= bool(gain)
@@ -44,33 +44,33 @@ def _is_grouped(select: Node) -> bool:
     return bool(select["group_expressions"]) or select["aggregate_handling"] != "STANDARD_HANDLING"
 
 
-def _selects(tree: Any, scope: list[Node]) -> Iterator[tuple[Node, list[Node]]]:
+def _find_selects(tree: Any, scope: list[Node]) -> Iterator[tuple[Node, list[Node]]]:
     """Yield each SELECT in the tree, with the WITH clauses that it can see."""
     if isinstance(tree, list):
         for child in tree:
-            yield from _selects(child, scope)
+            yield from _find_selects(child, scope)
     elif isinstance(tree, dict):
         for cte in tree.get("cte_map", {}).get("map", []):
-            yield from _selects(cte["value"], scope)
+            yield from _find_selects(cte["value"], scope)
             scope = [*(outer for outer in scope if outer["key"] != cte["key"]), cte]
         if tree.get("type") == "SELECT_NODE":
             yield tree, scope
-        yield from _selects([part for key, part in tree.items() if key != "cte_map"], scope)
+        yield from _find_selects([part for key, part in tree.items() if key != "cte_map"], scope)
 
 
-def _joins(table: Node) -> Iterator[Node]:
+def _find_joins(table: Node) -> Iterator[Node]:
     """Yield the inner and outer joins of a FROM clause, innermost first."""
     if table["type"] == "JOIN":
-        yield from _joins(table["left"])
-        yield from _joins(table["right"])
+        yield from _find_joins(table["left"])
+        yield from _find_joins(table["right"])
         if table["join_type"] in COUNTED:
             yield table
 
 
-def _name(table: Node) -> str:
+def _name_table(table: Node) -> str:
     """Return a table's name for messages. A join is named after its leftmost table."""
     if table["type"] == "JOIN":
-        return _name(table["left"])
+        return _name_table(table["left"])
     return str(table.get("table_name") or table["alias"] or "a subquery")
 
 
@@ -86,8 +86,8 @@ class _Join:
 
     def __post_init__(self) -> None:
         if self.node["join_type"] == "RIGHT":
-            self.node = _turned(self.node) | {"join_type": "LEFT"}
-        self.left, self.right = _name(self.node["left"]), _name(self.node["right"])
+            self.node = _swap_sides(self.node) | {"join_type": "LEFT"}
+        self.left, self.right = _name_table(self.node["left"]), _name_table(self.node["right"])
 
     def changes(self, most_rows: int) -> tuple[str, str]:
         """Return a note on rows that the join multiplies, and one on rows that it loses.
@@ -119,7 +119,8 @@ class _Join:
             )
         if self._counts_twice(pairs, before if join["join_type"] != "INNER" else matched, matched):
             raise EtabliError(
-                f"{self._repeated_key()} repeats in {self._left_side()}, so its rows of {right} "
+                f"{self._describe_repeated_key()} repeats in {self._describe_left_side()}, "
+                f"so its rows of {right} "
                 f"would be counted more than once. Remove the repeats, as with SELECT DISTINCT, or "
                 "aggregate each table before the join."
             )
@@ -139,7 +140,9 @@ class _Join:
         fine.
         """
         functions = (
-            node for node in nodes_in(self.select["select_list"]) if node.get("class") == "FUNCTION"
+            node
+            for node in walk_nodes(self.select["select_list"])
+            if node.get("class") == "FUNCTION"
         )
         adds = any(
             function["function_name"] in ADDING and not function["distinct"]
@@ -147,20 +150,20 @@ class _Join:
         )
         if not (adds and _is_grouped(self.select) and pairs > matched):
             return False
-        if pairs <= self._count(_turned(self.node) | {"join_type": "SEMI"}):
+        if pairs <= self._count(_swap_sides(self.node) | {"join_type": "SEMI"}):
             return False
         unfiltered: Node = {"where_clause": None, "having": None, "qualify": None, "modifiers": []}
-        return self._size(self.select | unfiltered) < left_rows
+        return self._count_select_rows(self.select | unfiltered) < left_rows
 
-    def _left_side(self) -> str:
+    def _describe_left_side(self) -> str:
         """Describe the left side of the join for a message, including its earlier joins."""
-        joined = [_name(join["right"]) for join in _joins(self.node["left"])]
+        joined = [_name_table(join["right"]) for join in _find_joins(self.node["left"])]
         return f"{self.left} once it is joined with {listing(joined)}" if joined else self.left
 
-    def _repeated_key(self) -> str:
+    def _describe_repeated_key(self) -> str:
         """Describe the join's key for a message, with up to three repeated values."""
         frame = self.frames.get(self.left.lower())
-        names = self.node["using_columns"] or names_in(self.node["condition"])
+        names = self.node["using_columns"] or collect_column_names(self.node["condition"])
         keys = list(
             dict.fromkeys(
                 filter(
@@ -177,10 +180,10 @@ class _Join:
 
     def _count(self, table: Node, condition: Node | None = None, most: int | None = None) -> int:
         """Count the rows of a table or a join that meet the condition, up to `most`."""
-        select = parsed(self.database, "SELECT 1" + (f" LIMIT {most}" if most else ""))
-        return self._size(select | {"from_table": table, "where_clause": condition})
+        select = parse_select(self.database, "SELECT 1" + (f" LIMIT {most}" if most else ""))
+        return self._count_select_rows(select | {"from_table": table, "where_clause": condition})
 
-    def _size(self, select: Node) -> int:
+    def _count_select_rows(self, select: Node) -> int:
         """Count the rows of a SELECT, run with the WITH clauses that are in scope."""
         node = select | {"cte_map": {"map": self.scope}}
         text = json.dumps({"error": False, "statements": [{"node": node}]})
@@ -188,6 +191,6 @@ class _Join:
         return int(self.database.execute(f"SELECT count(*) FROM ({sql})").fetchall()[0][0])
 
 
-def _turned(join: Node) -> Node:
+def _swap_sides(join: Node) -> Node:
     """Return the join with its left and right sides swapped."""
     return join | {"left": join["right"], "right": join["left"]}

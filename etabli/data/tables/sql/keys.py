@@ -9,15 +9,15 @@ from etabli.core.errors import EtabliError
 from etabli.data.schema import find_column
 from etabli.data.tables.columns.inference import Cells, is_text
 from etabli.data.tables.columns.labels import label_key
-from etabli.data.tables.sql.session import Node, nodes_in
+from etabli.data.tables.sql.session import Node, walk_nodes
 
 Place = tuple[str, str]  # a table, and one of its columns
 Frames = Mapping[str, pd.DataFrame]
 
 
-def key_pairs(tree: Node, frames: Frames) -> list[tuple[Place, Place]]:
+def find_key_pairs(tree: Node, frames: Frames) -> list[tuple[Place, Place]]:
     """Return the pairs of columns from different tables that the query requires to be equal."""
-    nodes = list(nodes_in(tree))
+    nodes = list(walk_nodes(tree))
     tables = {
         (node["alias"] or node["table_name"]).lower(): node["table_name"].lower()
         for node in nodes
@@ -44,7 +44,7 @@ def key_pairs(tree: Node, frames: Frames) -> list[tuple[Place, Place]]:
     return [(first, second) for first, second in dict.fromkeys(pairs) if first[0] != second[0]]
 
 
-def text_keys(tree: Node, cells: Frames) -> set[Place]:
+def find_text_keys(tree: Node, cells: Frames) -> set[Place]:
     """Return the keys that must be read as text, since a value such as 106A is among numbers.
 
     The keys that are joined to such a key are included.
@@ -58,7 +58,7 @@ def text_keys(tree: Node, cells: Frames) -> set[Place]:
         is_number = key_cells.distinct.str.fullmatch(r"[-+]?[\d.,' ]+")
         return bool(is_number.any() and (key_cells.present & ~is_number).any())
 
-    pairs, text_places = key_pairs(tree, cells), set[Place]()
+    pairs, text_places = find_key_pairs(tree, cells), set[Place]()
     for pair in [*pairs, *pairs]:  # The second pass reaches tables that are joined indirectly.
         if any(place in text_places or has_stray_key(*place) for place in pair):
             text_places.update(pair)
@@ -67,7 +67,7 @@ def text_keys(tree: Node, cells: Frames) -> set[Place]:
 
 def refuse_respelt_keys(tree: Node, frames: Frames) -> None:
     """Raise an error if a key has no exact match in a join, but matches in another spelling."""
-    for pair in key_pairs(tree, frames):
+    for pair in find_key_pairs(tree, frames):
         columns = [frames[table][column].dropna() for table, column in pair]
         if any(column.dtype != "str" for column in columns):
             continue
@@ -76,16 +76,17 @@ def refuse_respelt_keys(tree: Node, frames: Frames) -> None:
             if keys.is_unique and not other_keys.is_unique:
                 continue
             if len(unmatched := keys[~keys.isin(other_keys)].unique()):
-                spellings = {_loosely(key): key for key in other_keys.unique()}
-                if respelt := [key for key in unmatched if _loosely(key) in spellings]:
+                spellings = {_normalise_key(key): key for key in other_keys.unique()}
+                if respelt := [key for key in unmatched if _normalise_key(key) in spellings]:
                     stray = respelt[0]
                     raise EtabliError(
-                        f"{here[1]} is {stray!r} in {here[0]} and {spellings[_loosely(stray)]!r} "
+                        f"{here[1]} is {stray!r} in {here[0]} and "
+                        f"{spellings[_normalise_key(stray)]!r} "
                         f"in {there[0]}, so those rows don't match. Write the key alike in both, "
                         f"or join on an expression, such as ltrim(lower({here[1]}), '0')."
                     )
 
 
-def _loosely(key: str) -> str:
+def _normalise_key(key: str) -> str:
     """Return a key without differences in case, spacing or leading zeros."""
     return label_key(key).lstrip("0")

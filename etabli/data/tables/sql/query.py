@@ -9,23 +9,29 @@ import pandas as pd
 import pyarrow
 from pydantic import BaseModel
 
-from etabli.core.errors import EtabliError, NoRowsError, choices, counted, listing, located
+from etabli.core.errors import EtabliError, NoRowsError, choices, counted, listing, prefix_errors
 from etabli.data.schema import Column, Schema, find_column
 from etabli.data.tables.columns.conversion import Converter
 from etabli.data.tables.columns.labels import label_key, respell, usual_spellings
-from etabli.data.tables.columns.writing import as_written
+from etabli.data.tables.columns.writing import format_durations_and_tags
 from etabli.data.tables.description import describe
-from etabli.data.tables.later_files import conform, read_like
+from etabli.data.tables.later_files import conform, read_later_file
 from etabli.data.tables.readers.declared import declared_table
 from etabli.data.tables.readers.reader import read_table
 from etabli.data.tables.readers.table import Table
-from etabli.data.tables.spellings import merge_spellings, variously_spelt
+from etabli.data.tables.spellings import find_columns_with_variant_spellings, merge_spellings
 from etabli.data.tables.sql.joins import check_joins
-from etabli.data.tables.sql.keys import refuse_respelt_keys, text_keys
+from etabli.data.tables.sql.keys import find_text_keys, refuse_respelt_keys
 from etabli.data.tables.sql.refusals import refuse_misspelt_labels, refuse_unrepeatable
-from etabli.data.tables.sql.session import Node, names_in, nodes_in, parsed, session
-from etabli.data.tables.sql.values import LARGEST_EXACT, for_sql, remember
-from etabli.data.unused_values import without_unused_values
+from etabli.data.tables.sql.session import (
+    Node,
+    collect_column_names,
+    parse_select,
+    session,
+    walk_nodes,
+)
+from etabli.data.tables.sql.values import LARGEST_EXACT, convert_for_sql, record_sql_format
+from etabli.data.unused_values import remove_unused_values
 from etabli.settings.sections import (
     EVERY_COLUMN,
     ColumnType,
@@ -54,7 +60,7 @@ def table_name(path: Path) -> str:
     return path.stem
 
 
-def _file_of(name: str, paths: Collection[Path]) -> Path | None:
+def _find_table_file(name: str, paths: Collection[Path]) -> Path | None:
     """Return the file that holds the named table, or None. Raises an error if several do."""
     stem = find_column(name, {table_name(path) for path in paths})
     matching = [path for path in paths if table_name(path) == stem]
@@ -65,19 +71,19 @@ def _file_of(name: str, paths: Collection[Path]) -> Path | None:
     return next(iter(matching), None)
 
 
-def files_of(sql: str, paths: list[Path]) -> dict[str, Path]:
+def find_query_files(sql: str, paths: list[Path]) -> dict[str, Path]:
     """Map each table that the query names to its file.
 
     Raises an error if the query is invalid, is not reproducible, or names a table that has no file.
     """
-    with located("data.query"), session() as database:
-        refuse_unrepeatable(database, tree := parsed(database, sql))
-        nodes, files = list(nodes_in(tree)), {}
+    with prefix_errors("data.query"), session() as database:
+        refuse_unrepeatable(database, tree := parse_select(database, sql))
+        nodes, files = list(walk_nodes(tree)), {}
         cte_names = {
             cte["key"].lower() for node in nodes for cte in node.get("cte_map", {}).get("map", [])
         }
         for name in (node["table_name"] for node in nodes if node.get("type") == "BASE_TABLE"):
-            if path := _file_of(name, paths):
+            if path := _find_table_file(name, paths):
                 files[name.lower()] = path
             elif name.lower() not in cte_names:
                 raise EtabliError(
@@ -94,31 +100,31 @@ def query_files(
     """Read and type each file, run data.query on them, and return its result and its record."""
     query, frames, notes, tables = Query(sql=str(data.query), tables={}), {}, [], {}
     for name, path in files.items():
-        with located(path.name):
+        with prefix_errors(path.name):
             tables[name] = read_table(path, data)
     with session() as database:
-        tree = parsed(database, query.sql)
-    text_key_places = text_keys(tree, {name: table.cells for name, table in tables.items()})
+        tree = parse_select(database, query.sql)
+    text_key_places = find_text_keys(tree, {name: table.cells for name, table in tables.items()})
     for name, path in files.items():
         keys: dict[str, StatedType] = {
             column: "category" for key_table, column in text_key_places if key_table == name
         }
         file_settings = data.model_copy(
-            update={"types": keys | data.types, "missing": _codes(data, tree)}
+            update={"types": keys | data.types, "missing": _select_codes_before_query(data, tree)}
         )
-        with located(path.name):
-            frames[name], query.tables[name], file_notes = _typed(
+        with prefix_errors(path.name):
+            frames[name], query.tables[name], file_notes = _convert_file(
                 tables[name], file_settings, target_type
             )
         notes += [f"{path.name}: {note}" for note in file_notes]
-    result = _result(query, frames, notes, data.limits)
+    result = _run_query(query, frames, notes, data.limits)
     targets = [name for name in result.cells if find_column(name, data.targets)]
     if targets and len(frames) > 1:
-        query.for_labels = _giving_only(targets, query, frames)
+        query.for_labels = _find_target_only_tables(targets, query, frames)
     return result, query
 
 
-def _codes(data: Data, tree: Node) -> dict[str, list[str]]:
+def _select_codes_before_query(data: Data, tree: Node) -> dict[str, list[str]]:
     """Return the missing-value codes to apply before the query runs.
 
     A column that the query only passes on keeps its own codes, so that their indicators can be made
@@ -129,13 +135,15 @@ def _codes(data: Data, tree: Node) -> dict[str, list[str]]:
         for item in tree.get("select_list", [])
         if item["class"] != "COLUMN_REF" or item["alias"]
     ]
-    read = [EVERY_COLUMN, *names_in(tree | {"select_list": computed})]
+    read = [EVERY_COLUMN, *collect_column_names(tree | {"select_list": computed})]
     return {
         name: codes for name, codes in data.missing_codes.items() if find_column(name, set(read))
     }
 
 
-def _giving_only(targets: list[str], query: Query, frames: dict[str, pd.DataFrame]) -> list[str]:
+def _find_target_only_tables(
+    targets: list[str], query: Query, frames: dict[str, pd.DataFrame]
+) -> list[str]:
     """Return the tables that affect only the targets, and no feature.
 
     Each table is emptied in turn and the query is run again, since SQL can build a target from a
@@ -159,7 +167,7 @@ def _giving_only(targets: list[str], query: Query, frames: dict[str, pd.DataFram
     ]
 
 
-def _typed(
+def _convert_file(
     table: Table, data: Data, target_type: ColumnType | None
 ) -> tuple[pd.DataFrame, Schema, list[str]]:
     """Convert one of the query's files, and return its typed rows, its schema and notes.
@@ -196,9 +204,13 @@ def _typed(
             column.type = "category"  # As floats, different long keys would become equal.
             values = converter.convert(name, schema)
         columns[name] = values
-        remember(name, values, schema)
+        record_sql_format(name, values, schema)
     rows = pd.DataFrame(columns)
-    labelled = [name for name in variously_spelt(rows, schema) if schema.columns[name].labels]
+    labelled = [
+        name
+        for name in find_columns_with_variant_spellings(rows, schema)
+        if schema.columns[name].labels
+    ]
     notes += merge_spellings(rows, labelled, len(rows), schema)
     return rows, schema, [*table.notes, *notes, *converter.warnings]
 
@@ -218,15 +230,15 @@ def _register(database: Any, query: Query, frames: dict[str, pd.DataFrame]) -> d
             for column, column_schema in schema.columns.items()
             if column_schema.type == "tags"
         ]
-        rows = rows.assign(**as_written(rows[tags], schema))
+        rows = rows.assign(**format_durations_and_tags(rows[tags], schema))
         tables[name] = pyarrow.table(
-            {column: for_sql(column, rows[column], schema) for column in rows}
+            {column: convert_for_sql(column, rows[column], schema) for column in rows}
         )
         database.register(name, tables[name])
     return tables
 
 
-def _result(
+def _run_query(
     query: Query, frames: dict[str, pd.DataFrame], notes: list[str], limits: Limits
 ) -> Table:
     """Check and run the query, and return its result with `notes` and any notes on its joins.
@@ -234,9 +246,9 @@ def _result(
     Columns keep the types that the query gives them, and intervals become seconds. Raises an error
     if there are no rows.
     """
-    with located("data.query"), session(limits) as database:
+    with prefix_errors("data.query"), session(limits) as database:
         tables = _register(database, query, frames)
-        tree, result = parsed(database, query.sql), database.sql(query.sql)
+        tree, result = parse_select(database, query.sql), database.sql(query.sql)
         refuse_misspelt_labels(
             tree, [pair for schema in query.tables.values() for pair in schema.columns.items()]
         )
@@ -254,7 +266,7 @@ def _result(
     return table
 
 
-def query_again(
+def rerun_query(
     folder: Path, result: Schema, needed: Collection[str], options: ReadOptions
 ) -> Table:
     """Run the training query on a folder of new files, and return its result.
@@ -267,25 +279,28 @@ def query_again(
         entry for entry in folder.iterdir() if entry.is_file() and entry.name[0] not in ".~"
     )
     with session() as database:
-        used = _used_names(tree := parsed(database, query.sql), result, needed)
+        used = _used_names(tree := parse_select(database, query.sql), result, needed)
     tables, frames, notes = {}, {}, []
     for name, schema in query.tables.items():
-        path = _file_of(name, paths)
+        path = _find_table_file(name, paths)
         if path is None and (name not in query.for_labels or set(result.targets) & set(needed)):
             raise EtabliError(
                 f"data.query needs {counted(len(query.tables), 'table')}, and no file here is "
                 f"named {name}. There is: {listing(entry.name for entry in paths) or 'nothing'}."
             )
         if path:
-            with located(path.name), suppress(NoRowsError):  # New customers have no orders yet.
-                tables[name] = path.name, read_like(path, schema, options)
+            with (
+                prefix_errors(path.name),
+                suppress(NoRowsError),
+            ):  # New customers have no orders yet.
+                tables[name] = path.name, read_later_file(path, schema, options)
             if name not in tables or tables[name][1].cells.empty:
                 notes.append(f"{path.name} has no rows.")
     cells = {
-        n: tables[n][1].cells if n in tables else _with_gaps(pd.DataFrame(), table_schema)
+        n: tables[n][1].cells if n in tables else _add_absent_columns(pd.DataFrame(), table_schema)
         for n, table_schema in query.tables.items()
     }
-    for name, key in text_keys(tree, cells):
+    for name, key in find_text_keys(tree, cells):
         columns = query.tables[name].columns
         if (column := find_column(key, columns)) and columns[column].type == "number":
             columns[column] = Column(type="category")
@@ -295,12 +310,12 @@ def query_again(
             file, table = tables[name]
             present = list(table.cells)
             wanted = [n for n in schema.columns if find_column(n, present) or n.lower() in used]
-            with located(file):
+            with prefix_errors(file):
                 rows, warnings = conform(table, schema, wanted, options)
             notes += [f"{file}: {note}" for note in (*table.notes, *warnings)]
-        frames[name] = _with_gaps(rows, schema)
+        frames[name] = _add_absent_columns(rows, schema)
     _spell_alike(query, frames)
-    return _result(query, frames, notes, options.limits)
+    return _run_query(query, frames, notes, options.limits)
 
 
 def _spell_alike(query: Query, frames: dict[str, pd.DataFrame]) -> None:
@@ -323,23 +338,23 @@ def _spell_alike(query: Query, frames: dict[str, pd.DataFrame]) -> None:
         frames[table][name] = respell(frames[table][name], usual, case)[0]
 
 
-def sealed_query(result: Schema, needed: Collection[str], public: Collection[str] | None) -> Query:
+def seal_query(result: Schema, needed: Collection[str], public: Collection[str] | None) -> Query:
     """Return the query to store with a model, without the categories that it does not need.
 
     Categories are kept only for the columns from which the query computes a `needed` column.
     """
     query = Query.model_validate(result.details)
     with session() as database:
-        items = parsed(database, query.sql).get("select_list", [])
+        items = parse_select(database, query.sql).get("select_list", [])
     computed = [
         item
         for item in items
         if item["class"] != "COLUMN_REF" and find_column(item["alias"], needed)
     ]
-    read = {name.lower() for name in names_in(computed)}
+    read = {name.lower() for name in collect_column_names(computed)}
     for name, schema in query.tables.items():
         sources = [column for column in schema.columns if column.lower() in read]
-        query.tables[name] = without_unused_values(schema, [], sources, public, query.sql)
+        query.tables[name] = remove_unused_values(schema, [], sources, public, query.sql)
     return query
 
 
@@ -352,11 +367,13 @@ def _used_names(tree: Node, result: Schema, needed: Collection[str]) -> set[str]
         return bool(column := find_column(name, result.columns)) and column not in needed
 
     kept = [item for item in tree.get("select_list", []) if not is_spare(item)]
-    names = {name.lower() for name in (*names_in(tree | {"select_list": kept}), *needed)}
+    names = {
+        name.lower() for name in (*collect_column_names(tree | {"select_list": kept}), *needed)
+    }
     return names - {name.lower() for name in result.targets if name not in needed}
 
 
-def _with_gaps(rows: pd.DataFrame, schema: Schema) -> pd.DataFrame:
+def _add_absent_columns(rows: pd.DataFrame, schema: Schema) -> pd.DataFrame:
     """Return the rows with all the schema's columns. Absent ones hold missing values."""
     dtypes: dict[str, Any] = {"number": float, "date": "datetime64[us]"}
     absent = {

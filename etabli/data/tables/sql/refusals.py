@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from etabli.core.errors import EtabliError
 from etabli.data.schema import Column, find_column
 from etabli.data.tables.columns.labels import label_key
-from etabli.data.tables.sql.session import Node, nodes_in, parsed, session
+from etabli.data.tables.sql.session import Node, parse_select, session, walk_nodes
 
 CLOCKS = ("current_date", "current_time", "current_timestamp", "localtime", "localtimestamp")
 ROW_MAKERS = ("range", "generate_series", "unnest")
@@ -27,7 +27,7 @@ class _Functions(NamedTuple):
 
 
 @cache
-def _functions() -> _Functions:
+def _list_functions() -> _Functions:
     """Return DuckDB's built-in functions by kind. The result is cached."""
     with session() as database:
 
@@ -50,32 +50,34 @@ def _functions() -> _Functions:
         )
 
 
-def _with_macros(database: Any, tree: Node) -> Iterator[Node]:
+def _walk_with_macros(database: Any, tree: Node) -> Iterator[Node]:
     """Yield the tree's nodes, and the nodes of the built-in macros that it calls.
 
     Each node gets "name", its function's name, and "called", the name that the user wrote.
     """
-    macros = dict(_functions().macros)
+    macros = dict(_list_functions().macros)
     pending = [(tree, None)]
     for part, caller in pending:
-        for node in nodes_in(part):
+        for node in walk_nodes(part):
             name = str(node.get("function_name", "")).lower()
             yield node | {"name": name, "called": caller or name}
             if name in macros:
                 with suppress(EtabliError):
-                    pending.append((parsed(database, f"SELECT {macros.pop(name)}"), caller or name))  # type: ignore[arg-type]
+                    pending.append(
+                        (parse_select(database, f"SELECT {macros.pop(name)}"), caller or name)
+                    )  # type: ignore[arg-type]
 
 
 def refuse_unrepeatable(database: Any, tree: Node) -> None:
     """Raise an error if the SQL samples, reads the clock, is random or reads outside data."""
-    for node in _with_macros(database, tree):
+    for node in _walk_with_macros(database, tree):
         arguments = node.get("arguments") or node.get("children") or []
         clock = [name for name in node.get("column_names") or [] if str(name).lower() in CLOCKS]
         if node.get("sample"):
             raise EtabliError("a SAMPLE may differ from run to run. Use hash(id) % 10 = 0 instead.")
         if (
             clock
-            or node["name"] in _functions().changing
+            or node["name"] in _list_functions().changing
             or (node["name"], len(arguments)) == ("age", 1)
         ):
             culprit = f"{node['called']}()" if node["called"] else clock[0]
@@ -93,9 +95,9 @@ def refuse_unrepeatable(database: Any, tree: Node) -> None:
 
 def refuse_other_rows(database: Any, tree: Node) -> None:
     """Raise an error if an expression reads other rows, or does not give one value for a row."""
-    for node in _with_macros(database, tree):
+    for node in _walk_with_macros(database, tree):
         cause = OTHER_ROWS.get(node.get("class", ""))
-        if not cause and node["name"] in _functions().aggregates:
+        if not cause and node["name"] in _list_functions().aggregates:
             cause = f"{node['called']}() is an aggregate of other rows"
         if cause:
             raise EtabliError(
@@ -115,7 +117,7 @@ def refuse_misspelt_labels(tree: Node, columns: list[tuple[str, Column]]) -> Non
 
     The readers merge north into North, so region <> 'north' would be true for every row.
     """
-    for node in nodes_in(tree):
+    for node in walk_nodes(tree):
         if node.get("type") in (
             "COMPARE_EQUAL",
             "COMPARE_NOTEQUAL",

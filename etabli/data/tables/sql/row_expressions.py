@@ -7,30 +7,30 @@ import numpy as np
 import pandas as pd
 import pyarrow
 
-from etabli.core.errors import EtabliError, located
-from etabli.data.schema import Column, Schema, find_column, named_column
-from etabli.data.tables.columns.dtypes import type_of_dtype, with_dtype
+from etabli.core.errors import EtabliError, prefix_errors
+from etabli.data.schema import Column, Schema, find_column, require_column
+from etabli.data.tables.columns.dtypes import cast_to_type, infer_type_from_dtype
 from etabli.data.tables.columns.labels import native_labels
 from etabli.data.tables.sql.refusals import (
     refuse_misspelt_labels,
     refuse_other_rows,
     refuse_unrepeatable,
 )
-from etabli.data.tables.sql.session import names_in, nodes_in, parsed, session
-from etabli.data.tables.sql.values import are_whole, for_sql, remember
+from etabli.data.tables.sql.session import collect_column_names, parse_select, session, walk_nodes
+from etabli.data.tables.sql.values import are_whole, convert_for_sql, record_sql_format
 from etabli.settings.sections import Data
 
 CLAUSES = ("modifiers", "where_clause", "group_expressions", "having", "qualify", "sample")
 
 
-def sources_of(expression: str, columns: Collection[str], setting: str) -> dict[str, str]:
+def find_source_columns(expression: str, columns: Collection[str], setting: str) -> dict[str, str]:
     """Map each lower-case name that the expression reads to its column.
 
     Raises an error unless it is one reproducible expression that reads only known columns of its
     own row.
     """
-    with located(setting), session() as database:
-        tree = parsed(database, f"SELECT {expression}")
+    with prefix_errors(setting), session() as database:
+        tree = parse_select(database, f"SELECT {expression}")
         items = tree.get("select_list", [])
         if len(items) != 1 or tree["from_table"]["type"] != "EMPTY" or any(map(tree.get, CLAUSES)):
             raise EtabliError("write one expression, such as debt / income, or age >= 18.")
@@ -42,17 +42,21 @@ def sources_of(expression: str, columns: Collection[str], setting: str) -> dict[
         refuse_unrepeatable(database, tree)
         refuse_other_rows(database, tree)
     references = [
-        node["column_names"] for node in nodes_in(tree) if node.get("class") == "COLUMN_REF"
+        node["column_names"] for node in walk_nodes(tree) if node.get("class") == "COLUMN_REF"
     ]
     # A lambda defines names of its own, which are not columns, so names cannot be checked then.
-    if not any(node.get("class") == "LAMBDA" for node in nodes_in(tree)):
+    if not any(node.get("class") == "LAMBDA" for node in walk_nodes(tree)):
         for parts in references:
             if not find_column(parts[0], columns) and find_column(".".join(parts), columns):
                 raise EtabliError(
                     f'{setting}: a name with a dot goes in quotes: "{".".join(parts)}".'
                 )
-            named_column(parts[0], columns, setting)
-    matched = {name: column for name in names_in(tree) if (column := find_column(name, columns))}
+            require_column(parts[0], columns, setting)
+    matched = {
+        name: column
+        for name in collect_column_names(tree)
+        if (column := find_column(name, columns))
+    }
     sources = {name.lower(): column for name, column in matched.items()}
     if set(sources.values()) != set(matched.values()):
         raise EtabliError(
@@ -64,10 +68,14 @@ def sources_of(expression: str, columns: Collection[str], setting: str) -> dict[
 
 def _check_labels(database: Any, expression: str, schema: Schema) -> None:
     """Raise an error if the expression compares a column with a misspelt category."""
-    refuse_misspelt_labels(parsed(database, f"SELECT {expression}"), list(schema.columns.items()))
+    refuse_misspelt_labels(
+        parse_select(database, f"SELECT {expression}"), list(schema.columns.items())
+    )
 
 
-def _run(database: Any, expression: str, columns: dict[str, Any], count: int) -> pd.Series:
+def _evaluate_expression(
+    database: Any, expression: str, columns: dict[str, Any], count: int
+) -> pd.Series:
     """Evaluate the expression on `count` rows of these columns, and return its values."""
     database.register("rows", pyarrow.table(columns or {" ": np.zeros(count)}))
     result = database.sql(f"SELECT {expression.rstrip().rstrip(';')}\nFROM rows")
@@ -79,7 +87,9 @@ def _run(database: Any, expression: str, columns: dict[str, Any], count: int) ->
     return result.df().iloc[:, 0]
 
 
-def _values(database: Any, column: Column, rows: pd.DataFrame, schema: Schema) -> pd.Series:
+def _compute_derived_column(
+    database: Any, column: Column, rows: pd.DataFrame, schema: Schema
+) -> pd.Series:
     """Compute a derived column for these rows."""
     # A fraction in an integer column changes the column's SQL type. Rows with fractions are run
     # separately, so that they do not change the result for other rows.
@@ -90,10 +100,12 @@ def _values(database: Any, column: Column, rows: pd.DataFrame, schema: Schema) -
     parts = []
     for indices in is_integer.groupby(list(is_integer)).indices.values():
         inputs = {
-            sql_name: for_sql(name, rows[name].iloc[indices], schema)
+            sql_name: convert_for_sql(name, rows[name].iloc[indices], schema)
             for sql_name, name in column.sources.items()
         }
-        part = _run(database, str(column.expression), inputs, len(indices)).set_axis(indices)
+        part = _evaluate_expression(
+            database, str(column.expression), inputs, len(indices)
+        ).set_axis(indices)
         parts.append(part.astype(float) if part.dtype.kind in "iu" else part)
     return pd.concat(parts).sort_index().set_axis(rows.index)
 
@@ -106,54 +118,58 @@ def derive(rows: pd.DataFrame, schema: Schema, data: Data) -> pd.DataFrame:
             raise EtabliError(
                 f"{setting}: there is a column {taken!r} already. Choose another name."
             )
-        sources = sources_of(expression, schema.columns, setting)
+        sources = find_source_columns(expression, schema.columns, setting)
         if leaked := list(set(sources.values()) & set(schema.targets)):
             raise EtabliError(
                 f"{setting}: {leaked[0]!r} is the target, so a feature computed from it would be "
                 "leakage. Remove it from the expression."
             )
         for source in sources.values():
-            remember(source, rows[source], schema)
+            record_sql_format(source, rows[source], schema)
         column = Column(type="number", expression=expression, sources=sources)
-        with located(setting), session() as database:
+        with prefix_errors(setting), session() as database:
             _check_labels(database, expression, schema)
-            values = _values(database, column, rows, schema).rename(name)
+            values = _compute_derived_column(database, column, rows, schema).rename(name)
             stated = find_column(name, data.types)
-            column.type = data.types[stated] if stated else type_of_dtype(values, None)
-            rows = rows.assign(**{name: with_dtype(values, column.held_as).array})
+            column.type = data.types[stated] if stated else infer_type_from_dtype(values, None)
+            rows = rows.assign(**{name: cast_to_type(values, column.held_as).array})
         schema.columns[name] = column
     return rows
 
 
-def with_derived(rows: pd.DataFrame, schema: Schema, needed: Collection[str]) -> pd.DataFrame:
+def add_derived_columns(
+    rows: pd.DataFrame, schema: Schema, needed: Collection[str]
+) -> pd.DataFrame:
     """Return later rows with the derived columns that the `needed` columns require."""
     if not (
         names := [name for name in schema.with_sources(needed) if schema.columns[name].expression]
     ):
         return rows
-    with located("data.derive"), session() as database:
+    with prefix_errors("data.derive"), session() as database:
         for name in names:
-            values = _values(database, column := schema.columns[name], rows, schema).rename(name)
-            rows = rows.assign(**{name: with_dtype(values, column.held_as).array})
+            values = _compute_derived_column(
+                database, column := schema.columns[name], rows, schema
+            ).rename(name)
+            rows = rows.assign(**{name: cast_to_type(values, column.held_as).array})
     return rows
 
 
-def chosen_rows(rows: pd.DataFrame, schema: Schema, data: Data) -> np.ndarray:
+def evaluate_where(rows: pd.DataFrame, schema: Schema, data: Data) -> np.ndarray:
     """Return a mask of the rows that meet data.where. As in SQL, NULL counts as false."""
     condition, schema = str(data.where), schema.model_copy(deep=True)
     columns = {}
-    for sql_name, name in sources_of(condition, schema.columns, "data.where").items():
+    for sql_name, name in find_source_columns(condition, schema.columns, "data.where").items():
         values = rows[name]
         # Classes and ids are held as text, though the user may know them as numbers.
         is_key = name in schema.targets or find_column(name, [data.id or ""])
         if is_key and values.dtype == "str" and _are_integers(values):
             columns[sql_name] = pyarrow.array(values, from_pandas=True).cast("int64")
             continue
-        remember(name, values, schema)
-        columns[sql_name] = for_sql(name, values, schema)
-    with located("data.where"), session() as database:
+        record_sql_format(name, values, schema)
+        columns[sql_name] = convert_for_sql(name, values, schema)
+    with prefix_errors("data.where"), session() as database:
         _check_labels(database, condition, schema)
-        is_met = _run(
+        is_met = _evaluate_expression(
             database, f"CAST({condition.rstrip().rstrip(';')}\nAS BOOLEAN)", columns, len(rows)
         )
     return np.asarray(is_met.fillna(False), bool)

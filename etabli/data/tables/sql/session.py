@@ -67,7 +67,7 @@ def _interrupted_after(seconds: float, database: Any) -> Iterator[None]:
         watcher.join()
 
 
-def parsed(database: Any, sql: str) -> Node:
+def parse_select(database: Any, sql: str) -> Node:
     """Return the parse tree of the SQL, or raise an error if it is not exactly one SELECT."""
     database.extract_statements(sql)  # Its syntax errors show the line and the position.
     tree = json.loads(database.execute("SELECT json_serialize_sql(?)", [sql]).fetchall()[0][0])
@@ -76,7 +76,7 @@ def parsed(database: Any, sql: str) -> Node:
     return dict(tree["statements"][0]["node"])
 
 
-def nodes_in(tree: Any) -> Iterator[Node]:
+def walk_nodes(tree: Any) -> Iterator[Node]:
     """Yield every node of a parse tree, depth first."""
     pending = [tree]
     while pending:
@@ -87,10 +87,10 @@ def nodes_in(tree: Any) -> Iterator[Node]:
             pending += reversed(item)
 
 
-def names_in(tree: Any) -> list[str]:
+def collect_column_names(tree: Any) -> list[str]:
     """Return every name in the tree that may be a column: in t.price.round(), t and price."""
     names = []
-    for node in nodes_in(tree):
+    for node in walk_nodes(tree):
         if node.get("class") == "COLUMN_REF":
             names += node["column_names"]
         elif node.get("class") == "FUNCTION":

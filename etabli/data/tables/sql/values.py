@@ -9,7 +9,7 @@ from etabli.data.schema import Column, Schema
 from etabli.data.tables.columns.labels import (
     TRUTH,
     label_key,
-    later_spellings,
+    map_later_spellings,
     respell,
     usual_spellings,
 )
@@ -24,12 +24,12 @@ def are_whole(values: pd.Series) -> np.ndarray:
     return np.asarray(values.isna() | ((values % 1 == 0) & (values.abs() < LARGEST_EXACT)))
 
 
-def _case(column: Column, schema: Schema) -> Case:
+def _get_case_rule(column: Column, schema: Schema) -> Case:
     """Return how letter case is treated in this column. Booleans always ignore it."""
     return "merge" if column.type == "boolean" else schema.case
 
 
-def remember(name: str, values: pd.Series, schema: Schema) -> None:
+def record_sql_format(name: str, values: pd.Series, schema: Schema) -> None:
     """Record in the schema what SQL needs to see a column in the same way later.
 
     That is whether it holds integers, the length of its zero-padded codes, and its categories.
@@ -46,10 +46,10 @@ def remember(name: str, values: pd.Series, schema: Schema) -> None:
             column.digits = len(codes.iloc[0])
     has_labels = column.type in ("category", "boolean") and not is_identifier(name)
     if has_labels and values.nunique() <= MOST_LABELS:
-        column.labels = sorted(usual_spellings(values, _case(column, schema)).values())
+        column.labels = sorted(usual_spellings(values, _get_case_rule(column, schema)).values())
 
 
-def for_sql(name: str, values: pd.Series, schema: Schema) -> pyarrow.Array:
+def convert_for_sql(name: str, values: pd.Series, schema: Schema) -> pyarrow.Array:
     """Return a column as an Arrow array, with the type and the spellings it had in training."""
     column = schema.columns[name]
     if column.held_as == "number":
@@ -58,10 +58,10 @@ def for_sql(name: str, values: pd.Series, schema: Schema) -> pyarrow.Array:
         return pyarrow.array(values, from_pandas=True).cast("int64" if is_whole else "float64")
     if column.type == "date":
         return pyarrow.array(values, from_pandas=True).cast(pyarrow.timestamp("us"))
-    values, case = values.astype("str"), _case(column, schema)
+    values, case = values.astype("str"), _get_case_rule(column, schema)
     usual = {label_key(label, case): label for label in column.labels}
     if usual:
-        values, _ = respell(values, later_spellings(usual), case)
+        values, _ = respell(values, map_later_spellings(usual), case)
     if column.digits:
         values = values.mask(values.str.isdigit(), values.str.zfill(column.digits))
     if column.type == "boolean" and set(usual) <= {"true", "false"}:

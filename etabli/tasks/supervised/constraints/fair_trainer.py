@@ -27,7 +27,7 @@ def group_columns(fairness: Fairness, plan: Plan, key: str = "fairness.group") -
     return list(dict.fromkeys(plan.table.column(name, key) for name in fairness.group))
 
 
-def grouping_of(cells: pd.DataFrame, classes: np.ndarray, plan: Plan) -> Grouping:
+def build_grouping(cells: pd.DataFrame, classes: np.ndarray, plan: Plan) -> Grouping:
     """Group the rows by their values in `cells`.
 
     Raises an error unless at least two groups have enough rows of each class.
@@ -69,22 +69,22 @@ class FairTrainer(SupervisedTrainer):
     def facts(self, model: Fitted) -> dict[str, Any]:
         """Return the fairness settings, any groups that are too small, and the extra inputs."""
         fairness_record = self.fairness.model_dump() | {"group": self.columns}
-        _, grouping = self._groups(self.training.rows)
+        _, grouping = self._assign_groups(self.training.rows)
         keys = grouping.keys(self.training.rows.others.set_axis(self.columns, axis=1)).unique()
         if small := [" and ".join(key) for key in keys if key not in grouping.numbers]:
             fairness_record["small_groups"] = sorted(small)
         return {"fairness": fairness_record, "inputs": self.inputs}
 
-    def _groups(self, rows: Rows) -> tuple[np.ndarray, Grouping]:
+    def _assign_groups(self, rows: Rows) -> tuple[np.ndarray, Grouping]:
         """Return each row's group number, and the grouping that assigned it."""
         cells = rows.others.set_axis(self.columns, axis=1)
-        grouping = grouping_of(cells, self.target.truth(rows), self.training.plan)
+        grouping = build_grouping(cells, self.target.truth(rows), self.training.plan)
         return grouping.codes(cells), grouping
 
     def fit_rows(self, unfitted: Fitted, rows: Rows, unlabelled: pd.DataFrame) -> Fitted:
         """Fit a fair classifier, by reweighting the rows or by a threshold for each group."""
         plan, encoded = self.training.plan, EncodedRows.of(unfitted, rows, unlabelled)
-        groups, grouping = self._groups(rows)
+        groups, grouping = self._assign_groups(rows)
         is_positive = (self.target.truth(rows) == self.target.positive).astype(int)
         common_fields: dict[str, Any] = vars(unfitted) | {
             "estimator": None,
@@ -92,11 +92,13 @@ class FairTrainer(SupervisedTrainer):
         }
         common_fields |= {"features": plan.features, "booleans": plan.booleans}
         if self.fairness.method == "reweight":
-            return FittedMixture(**common_fields, **self._reweighted(encoded, is_positive, groups))
-        threshold_fields = self._thresholds(encoded, is_positive, groups)
+            return FittedMixture(
+                **common_fields, **self._fit_reweighted(encoded, is_positive, groups)
+            )
+        threshold_fields = self._fit_group_thresholds(encoded, is_positive, groups)
         return FittedByGroup(**common_fields, **threshold_fields, grouping=grouping)
 
-    def _reweighted(
+    def _fit_reweighted(
         self, encoded: EncodedRows, y: np.ndarray, groups: np.ndarray
     ) -> dict[str, Any]:
         """Run Fairlearn's exponentiated gradient, and return its models with their mixing weights.
@@ -134,7 +136,7 @@ class FairTrainer(SupervisedTrainer):
         ]
         return {"parts": parts, "shares": (shares / shares.sum()).to_numpy()}
 
-    def _thresholds(
+    def _fit_group_thresholds(
         self, encoded: EncodedRows, y: np.ndarray, groups: np.ndarray
     ) -> dict[str, Any]:
         """Fit one model, and return it with randomised decision thresholds for each group.

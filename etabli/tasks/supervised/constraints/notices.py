@@ -1,9 +1,9 @@
 """Warnings about the limits of fair and private models."""
 
 from etabli.core.errors import listing
-from etabli.core.phrases import percent
+from etabli.core.phrases import format_percent
 from etabli.data.grouping import FEWEST_ROWS
-from etabli.data.public_frame import shares_outside
+from etabli.data.public_frame import measure_shares_outside_domains
 from etabli.engine.selection import Choice
 from etabli.engine.training_set import TrainingSet
 from etabli.models.catalogue import CATALOGUE
@@ -46,9 +46,12 @@ def constraint_warnings(
             warnings.append(f"To preserve {guarantee}, {name} does not use {listing(unused)}.")
         if privacy := settings.models[name].privacy:
             warnings += [
-                f"{name}: {percent(share)} of the training rows have a {column} outside what is "
+                f"{name}: {format_percent(share)} of the training rows "
+                f"have a {column} outside what is "
                 "stated for it. Check its unit or spelling, and put codes such as 010 in quotes."
-                for column, share in shares_outside(privacy, training.plan, training.rows).items()
+                for column, share in measure_shares_outside_domains(
+                    privacy, training.plan, training.rows
+                ).items()
                 if share > USUAL_SHARE_OUTSIDE
             ]
         if choice.privacy and (group := training.plan.group):

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from etabli.core.privacy_key import privacy_key
-from etabli.data.public_frame import public_domains, public_frame
-from etabli.data.ranges import ranges_of
+from etabli.data.public_frame import collect_public_domains, make_public_frame
+from etabli.data.ranges import measure_ranges
 from etabli.data.rows import Rows
 from etabli.models.fitted import Fitted, FittedOnLog
 from etabli.tasks.supervised.trainer import SupervisedTrainer
@@ -22,7 +22,7 @@ class PrivateTrainer(SupervisedTrainer):
         plan, privacy = self.training.plan, self.settings.models[self.name].privacy
         assert privacy
         self.secret = privacy_key(self.settings.folder)
-        self.domains = public_domains(privacy, plan, self.training.rows)
+        self.domains = collect_public_domains(privacy, plan, self.training.rows)
 
     def facts(self, model: Fitted) -> dict[str, Any]:
         """Return the privacy budget that the fit spent, and the stated ranges and categories.
@@ -41,7 +41,7 @@ class PrivateTrainer(SupervisedTrainer):
             "steps": estimator.steps,
         }
         domains = self.domains
-        ranges = ranges_of(public_frame(domains, plan), plan.feature_types)
+        ranges = measure_ranges(make_public_frame(domains, plan), plan.feature_types)
         categories = {name: domains[name] for name in plan.features if name not in ranges}
         return {"privacy": spent, "ranges": ranges, "categories": categories}
 
@@ -58,7 +58,7 @@ class PrivateTrainer(SupervisedTrainer):
         encoder = ColumnEncoder(
             plan.feature_types, "standard", max_categories, case=plan.table.case
         )
-        model = Fitted(encoder.fit(public_frame(domains, plan)), unfitted.estimator)
+        model = Fitted(encoder.fit(make_public_frame(domains, plan)), unfitted.estimator)
         model.estimator.set_params(secret=self.secret)
         if plan.target.classes:
             return super().fit_rows(model, rows, unlabelled)

@@ -1,16 +1,16 @@
 """Checks for settings that would silently break a fairness or privacy constraint."""
 
-from etabli.core.errors import EtabliError, listing, located
+from etabli.core.errors import EtabliError, listing, prefix_errors
 from etabli.core.extras import require_extra
 from etabli.data.free_form import FREE_FORM
-from etabli.data.public_frame import public_domains, stated_domains
+from etabli.data.public_frame import collect_public_domains, read_stated_domains
 from etabli.engine.training_set import TrainingSet
 from etabli.models.capabilities import fit_takes
 from etabli.models.catalogue import CATALOGUE, is_ensemble, kinds_for
-from etabli.models.factory import class_of, kind_of
+from etabli.models.factory import import_model_class, resolve_kind
 from etabli.settings.sections import ModelSettings, Settings
 from etabli.tasks.supervised.class_target import ClassTarget
-from etabli.tasks.supervised.constraints.fair_trainer import group_columns, grouping_of
+from etabli.tasks.supervised.constraints.fair_trainer import build_grouping, group_columns
 
 
 def check_constraints(settings: Settings) -> None:
@@ -39,14 +39,14 @@ def check_constraints(settings: Settings) -> None:
         )
 
 
-def check_constraint_against(name: str, settings: Settings, training: TrainingSet) -> None:
+def check_constraint_for_data(name: str, settings: Settings, training: TrainingSet) -> None:
     """Raise an error if the model's constraint does not suit this data, or lacks its library."""
     if not ((model := settings.models[name]).fairness or model.privacy):
         return
-    with located(f"models.{name}"):
+    with prefix_errors(f"models.{name}"):
         key = "privacy" if model.privacy else "fairness"
         require_extra(key, key, "opacus" if model.privacy else "fairlearn")
-        if kind_of(model, settings.task).needs:
+        if resolve_kind(model, settings.task).needs:
             raise EtabliError(
                 f"{key} is for the encoded columns of a table, which this kind does not use. "
                 "Choose another kind."
@@ -58,8 +58,8 @@ def require_public_domains(settings: Settings, training: TrainingSet) -> None:
     """Raise an error if a private model lacks the stated bounds or categories of a column."""
     for name, model in settings.models.items():
         if model.privacy:
-            with located(f"models.{name}.privacy"):
-                public_domains(model.privacy, training.plan, training.rows)
+            with prefix_errors(f"models.{name}.privacy"):
+                collect_public_domains(model.privacy, training.plan, training.rows)
 
 
 def _check_fair(model: ModelSettings, settings: Settings, training: TrainingSet) -> None:
@@ -73,17 +73,17 @@ def _check_fair(model: ModelSettings, settings: Settings, training: TrainingSet)
         )
     if target.name in (columns := group_columns(model.fairness, training.plan)):
         raise EtabliError(f"fairness.group: {target.name!r} is the target. Name another column.")
-    takes_no_weights = not fit_takes(class_of(model, settings.task), "sample_weight")
+    takes_no_weights = not fit_takes(import_model_class(model, settings.task), "sample_weight")
     if model.fairness.method == "reweight" and takes_no_weights:
         raise EtabliError(f"{model.kind} takes no weights. Write fairness.method: thresholds.")
     rows = training.rows[training.validation.folds.rows(0)[0]]
-    grouping_of(rows.columns(columns), ClassTarget(target).truth(rows), training.plan)
+    build_grouping(rows.columns(columns), ClassTarget(target).truth(rows), training.plan)
 
 
 def _check_private(model: ModelSettings, settings: Settings, training: TrainingSet) -> None:
     """Raise an error for invalid bounds or categories, text or graph features, or a large delta."""
     assert model.privacy
-    stated_domains(model.privacy, training.plan)
+    read_stated_domains(model.privacy, training.plan)
     if free_form_columns := [
         name for name, type_ in training.plan.feature_types.items() if type_ in FREE_FORM
     ]:

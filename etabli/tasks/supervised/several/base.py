@@ -14,19 +14,19 @@ from etabli.engine.selection import Choice
 from etabli.engine.task import Finished
 from etabli.engine.trained import Trained
 from etabli.engine.training_set import TrainingSet
-from etabli.metrics.calibration import method_of
+from etabli.metrics.calibration import get_calibration_method
 from etabli.metrics.registry import METRICS
-from etabli.metrics.weighted import unweighted, with_weights
-from etabli.metrics.whole import over_targets
+from etabli.metrics.weighted import score_unweighted, with_weights
+from etabli.metrics.whole import combine_target_scores
 from etabli.settings.criteria import Criterion
 from etabli.settings.sections import Evaluate, Settings
 from etabli.tasks.supervised.base import Known, Supervised
 from etabli.tasks.supervised.out_of_fold import Outcome
 from etabli.tasks.supervised.several.evaluation import evaluate_targets
-from etabli.tasks.supervised.several.names import side_by_side
+from etabli.tasks.supervised.several.names import merge_target_columns
 from etabli.tasks.supervised.several.targets import Targets
-from etabli.tasks.supervised.several.views import fold_of_target
-from etabli.tasks.supervised.target_factory import each_target
+from etabli.tasks.supervised.several.views import build_target_out_of_fold
+from etabli.tasks.supervised.target_factory import create_each_target
 
 FEWEST_VALIDATED_ROWS = 5
 
@@ -74,7 +74,7 @@ class Several(Supervised, ABC):
         """Make each model's choice for each target; return the combined choices and warnings."""
         plan, outcomes, warnings = training.plan, [], list[str]()
         for index, target in enumerate(plan.targets):
-            out_of_fold = fold_of_target(index, settings, training, trained)
+            out_of_fold = build_target_out_of_fold(index, settings, training, trained)
             outcomes.append({name: out_of_fold.choice(name) for name in trained})
             warnings += [
                 f"{target.name}: {warning}"
@@ -82,10 +82,12 @@ class Several(Supervised, ABC):
                 for warning in outcome.warnings
             ]
             warnings += [] if index else out_of_fold.direction_warnings()
-        targets = Targets(plan, each_target(plan, settings.evaluate))
+        targets = Targets(plan, create_each_target(plan, settings.evaluate))
         rows = training.rows[training.validation.folds.number >= 0]
         return {
-            name: _whole([target_outcomes[name] for target_outcomes in outcomes], targets, rows)
+            name: _combine_choices(
+                [target_outcomes[name] for target_outcomes in outcomes], targets, rows
+            )
             for name in trained
         }, warnings
 
@@ -108,8 +110,8 @@ class Several(Supervised, ABC):
         is_scored, target_outputs = training.validation.folds.number >= 0, []
         for index, target_choice in enumerate(choice.targets):
             # Use the stored calibration method, because the settings may have changed since.
-            evaluate = Evaluate(calibrate=method_of(target_choice.calibration))
-            out_of_fold = fold_of_target(
+            evaluate = Evaluate(calibrate=get_calibration_method(target_choice.calibration))
+            out_of_fold = build_target_out_of_fold(
                 index, settings.model_copy(update={"evaluate": evaluate}), training, trained
             )
             known = training.rows.targets.iloc[is_scored, index].notna().to_numpy()
@@ -132,7 +134,7 @@ class Several(Supervised, ABC):
             target_columns.append(
                 super().answers(plan.of_target(index), target_choice, outputs[place])
             )
-        return side_by_side(plan, target_columns)
+        return merge_target_columns(plan, target_columns)
 
     def intervals(
         self, plan: Plan, choice: Choice, outputs: np.ndarray, spreads: Any, level: float
@@ -145,20 +147,20 @@ class Several(Supervised, ABC):
             target_columns.append(
                 super().intervals(target_plan, target_choice, outputs[place], target_spreads, level)
             )
-        return side_by_side(plan, target_columns)
+        return merge_target_columns(plan, target_columns)
 
 
-def _whole(outcomes: list[Outcome], targets: Targets, rows: Rows) -> Choice:
+def _combine_choices(outcomes: list[Outcome], targets: Targets, rows: Rows) -> Choice:
     """Combine one model's choices for the targets, with overall scores and mean member weights."""
     target_choices = [outcome.choice for outcome in outcomes]
     target_scores = [choice.validation for choice in target_choices]
-    scores = {name: float(value) for name, value in over_targets(target_scores).items()}
+    scores = {name: float(value) for name, value in combine_target_scores(target_scores).items()}
     predictions = {
         index: (known, outcomes[index].scored) for index, _, known, _ in targets.split(rows)
     }
     if tally := targets.tally(predictions, len(rows)):
         scorer = with_weights(lambda weights: tally.scores(weights, target_scores), rows.weights)
-        scores = unweighted(scorer, len(rows)) | scores
+        scores = score_unweighted(scorer, len(rows)) | scores
     weights: dict[str, float] = {}
     for member, weight in (
         pair for choice in target_choices for pair in (choice.weights or {}).items()

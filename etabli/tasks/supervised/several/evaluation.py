@@ -6,7 +6,7 @@ import pandas as pd
 
 from etabli.core.results import flat_scores
 from etabli.engine.evaluation_outputs import Evaluation, Listing, roc_plots
-from etabli.engine.leaderboard import leaderboard
+from etabli.engine.leaderboard import build_leaderboard
 from etabli.engine.measurements import Measurements
 from etabli.engine.selection import Selection
 from etabli.engine.task import Finished
@@ -15,16 +15,16 @@ from etabli.metrics.weighted import Scorer
 from etabli.tasks.supervised.class_target import ClassTarget
 from etabli.tasks.supervised.evaluation import (
     WORST_ERRORS,
-    about_the_best,
-    entry_of,
-    errors_listing,
-    scores_of,
-    tables_of,
-    tested,
+    analyse_best_model,
+    build_model_entry,
+    build_model_tables,
+    build_test_scorers,
+    list_worst_errors,
+    summarise_test_scores,
 )
 from etabli.tasks.supervised.out_of_fold import OutOfFold
 from etabli.tasks.supervised.several.targets import Part, Targets
-from etabli.tasks.supervised.several.views import fold_of_target, rows_with
+from etabli.tasks.supervised.several.views import build_target_out_of_fold, select_rows_with_target
 from etabli.tasks.supervised.target import Scored
 
 MOST_DRAWN_TARGETS = 20
@@ -48,14 +48,14 @@ def evaluate_targets(finished: Finished, headline: list[str]) -> Evaluation:
     selection, test = finished.selection, finished.test
     plan, best, views = selection.plan, selection.best, dict[str, Alone]()
     for index, target in enumerate(plan.targets):
-        known, target_rows = rows_with(target.name, test)
-        out_of_fold = fold_of_target(index, settings, training, trained, known)
+        known, target_rows = select_rows_with_target(target.name, test)
+        out_of_fold = build_target_out_of_fold(index, settings, training, trained, known)
         target_selection = selection.of_target(index)
         views[target.name] = Alone(
             known,
             out_of_fold,
             target_selection,
-            *tested(out_of_fold, target_selection, target_rows),
+            *build_test_scorers(out_of_fold, target_selection, target_rows),
         )
     targets = Targets(plan, [view.fold.target for view in views.values()])
 
@@ -73,60 +73,68 @@ def evaluate_targets(finished: Finished, headline: list[str]) -> Evaluation:
     measured = Measurements(
         {name: whole(name) for name in views[plan.targets[0].name].scorers}, test, settings
     )
-    results = {name: scores_of(name, selection, measured) for name in selection.models}
+    results = {name: summarise_test_scores(name, selection, measured) for name in selection.models}
     for index, (target_name, view) in enumerate(views.items()):
         target_measured = measured.of_target(index)
         for name, choice in view.selection.models.items():
-            entry = choice.entry() | entry_of(
+            entry = choice.entry() | build_model_entry(
                 name, view.fold, view.selection, view.scored, target_measured
             )
             results[name].setdefault("targets", {})[target_name] = entry
-    tables = {name: _mean_curves(name, views) | trained[name].curves for name in results}
-    target_tables = {name: _tables(view) for name, view in list(views.items())[:MOST_DRAWN_TARGETS]}
+    tables = {name: _average_curves(name, views) | trained[name].curves for name in results}
+    target_tables = {
+        name: _build_target_tables(view) for name, view in list(views.items())[:MOST_DRAWN_TARGETS]
+    }
 
     rows = {"train": len(training.rows), "test": len(test)}
-    board = leaderboard(settings, selection, rows, headline, results, measured.small_test_warning())
+    board = build_leaderboard(
+        settings, selection, rows, headline, results, measured.small_test_warning()
+    )
     for name, view in views.items():
         board["targets"][name]["rows"] = {"train": len(view.fold.truth), "test": view.known.sum()}
-    best_tables = about_the_best(settings, training, trained, selection, test)
-    errors = errors_listing(_worst(views, best), selection, test, best_tables["importance"])
+    best_tables = analyse_best_model(settings, training, trained, selection, test)
+    errors = list_worst_errors(
+        _find_worst_errors(views, best), selection, test, best_tables["importance"]
+    )
     return Evaluation(
         board,
         {"models": tables, "targets": target_tables} | best_tables,
-        [errors, _scores_listing(results)],
+        [errors, _list_target_scores(results)],
         roc_plots(tables),
     )
 
 
-def _curve(view: Alone, name: str, key: str) -> curves.Curve | None:
+def _compute_curve(view: Alone, name: str, key: str) -> curves.Curve | None:
     """Return a model's ROC or precision-recall curve for one target, or None if it has none."""
     target = view.fold.target
     return target.curve(view.scored[name], CURVES[key]) if isinstance(target, ClassTarget) else None
 
 
-def _mean_curves(name: str, views: dict[str, Alone]) -> dict[str, Any]:
+def _average_curves(name: str, views: dict[str, Alone]) -> dict[str, Any]:
     """Return a model's ROC and precision-recall curves, macro-averaged over the targets."""
     tables: dict[str, Any] = {}
     for key in CURVES:
         if target_curves := list(
-            filter(None, (_curve(view, name, key) for view in views.values()))
+            filter(None, (_compute_curve(view, name, key) for view in views.values()))
         ):
             tables[key] = curves.macro_average(target_curves)
     if "roc" in tables:
-        tables["roc_by_percent"] = curves.on_grid(tables["roc"], "fpr", "tpr")
+        tables["roc_by_percent"] = curves.interpolate_at_percents(tables["roc"], "fpr", "tpr")
     return tables
 
 
-def _tables(view: Alone) -> dict[str, Any]:
+def _build_target_tables(view: Alone) -> dict[str, Any]:
     """Return one target's figure data: every model's ROC curve, and more for the best model."""
-    tables = {name: {"roc": _curve(view, name, "roc")} for name in view.selection.models}
-    best_tables = tables_of(best := view.selection.best, view.fold, view.selection, view.scored)
+    tables = {name: {"roc": _compute_curve(view, name, "roc")} for name in view.selection.models}
+    best_tables = build_model_tables(
+        best := view.selection.best, view.fold, view.selection, view.scored
+    )
     return tables | {
         best: tables[best] | {key: best_tables[key] for key in DRAWN if key in best_tables}
     }
 
 
-def _worst(views: dict[str, Alone], best: str) -> pd.DataFrame:
+def _find_worst_errors(views: dict[str, Alone], best: str) -> pd.DataFrame:
     """Return each target's few worst errors, indexed by position among all the test rows."""
     parts = []
     for name, view in views.items():
@@ -136,7 +144,7 @@ def _worst(views: dict[str, Alone], best: str) -> pd.DataFrame:
     return pd.concat(parts)
 
 
-def _scores_listing(results: dict[str, dict[str, Any]]) -> Listing:
+def _list_target_scores(results: dict[str, dict[str, Any]]) -> Listing:
     """Return a listing with a row of scores for each model and target. It is not in the report."""
     rows = [
         {"model": name, "target": target, "threshold": entry.get("threshold")} | flat_scores(entry)

@@ -7,15 +7,15 @@ import numpy as np
 
 from etabli.core.errors import EtabliError, counted, listing
 from etabli.data.plan import Plan, TargetColumn
-from etabli.data.tables.columns.labels import find_class, yes_among
-from etabli.data.tag_targets import ANSWERS, each_tag, other_tags, tags_in
+from etabli.data.tables.columns.labels import find_class, find_yes_class
+from etabli.data.tag_targets import ANSWERS, explode_tags, find_other_tags, list_target_tags
 from etabli.engine.preparation import Preparation
 from etabli.engine.selection import Choice
 from etabli.metrics import inputs
 from etabli.settings.sections import Settings
 from etabli.tasks.supervised.classification import Classification
 from etabli.tasks.supervised.several.base import Several
-from etabli.tasks.supervised.several.names import side_by_side
+from etabli.tasks.supervised.several.names import merge_target_columns
 
 
 class SeveralLabels(Several, Classification):
@@ -38,7 +38,7 @@ class SeveralLabels(Several, Classification):
         """
         plan, stated = preparation.plan, preparation.settings.data.positive
         if plan.table.tags:
-            _settle_tags(preparation)
+            _choose_tag_targets(preparation)
         super().settle_targets(preparation)
         if stated is not None:
             find_class(
@@ -51,7 +51,7 @@ class SeveralLabels(Several, Classification):
             dict.fromkeys([*fixed_names, *(f"probability_{label}" for label in target.classes)])
             for target in plan.targets
         ]
-        side_by_side(plan, names)  # This raises an error if two columns would share a name.
+        merge_target_columns(plan, names)  # This raises an error if two columns would share a name.
 
     def positive_class(self, preparation: Preparation, target: TargetColumn) -> str | None:
         """Return the class in data.positive if this target has it, else its yes class, else None.
@@ -61,7 +61,7 @@ class SeveralLabels(Several, Classification):
         with suppress(EtabliError):  # The stated class may belong to another target.
             if (stated := preparation.settings.data.positive) is not None:
                 return find_class(stated, target.classes, "data.positive")
-        return yes_among(target.classes)
+        return find_yes_class(target.classes)
 
     def answers(self, plan: Plan, choice: Choice, outputs: np.ndarray) -> dict[str, Any]:
         """Return every target's prediction columns and, for tags, a column that lists the tags."""
@@ -76,7 +76,7 @@ class SeveralLabels(Several, Classification):
         return {"prediction": listed} | columns
 
 
-def _settle_tags(preparation: Preparation) -> None:
+def _choose_tag_targets(preparation: Preparation) -> None:
     """Set the plan's targets to the tags that some training rows have and some lack.
 
     Adds notes about the tags that are left out and about blank cells. Raises an error if
@@ -86,7 +86,7 @@ def _settle_tags(preparation: Preparation) -> None:
     schema, (column,) = plan.table, plan.table.targets
     if preparation.settings.data.positive is not None:
         raise EtabliError("data.positive: with tags, having the tag is positive. Remove it.")
-    plan.targets = [TargetColumn(name=tag) for tag in tags_in(train, schema)]
+    plan.targets = [TargetColumn(name=tag) for tag in list_target_tags(train, schema)]
     varies = (plan.targets_in(train) == ANSWERS[0]).any()
     plan.targets = [target for target in plan.targets if varies[target.name]]
     if not plan.has_several_targets:
@@ -94,14 +94,14 @@ def _settle_tags(preparation: Preparation) -> None:
             f"data.tags: fewer than two labels of {column!r} vary in training, so there are not "
             "several targets to predict. Check the separator in data.tags, or remove it."
         )
-    if others := other_tags(
+    if others := find_other_tags(
         preparation.dataset.rows, schema, [target.name for target in plan.targets]
     ):
         notes.append(
             "Left out of every prediction and score, since all training rows or none have them: "
             f"the tags {listing(map(repr, others), 8)}."
         )
-    if untagged_count := len(train) - each_tag(train, schema).index.nunique():
+    if untagged_count := len(train) - explode_tags(train, schema).index.nunique():
         notes.append(
             f"A blank {column}, as in {counted(untagged_count, 'training row')}, means that no "
             "tag applies. For a row that nobody has tagged yet, write ? instead."

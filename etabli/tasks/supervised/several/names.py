@@ -8,7 +8,7 @@ from etabli.data.plan import Plan, TargetColumn
 PROBABILITY = "probability_"
 
 
-def side_by_side(plan: Plan, columns_by_target: list[dict[str, Any]]) -> dict[str, Any]:
+def merge_target_columns(plan: Plan, columns_by_target: list[dict[str, Any]]) -> dict[str, Any]:
     """Merge the columns that each target would have alone, adding the target's name to each.
 
     Raises an error if two columns would get the same name.
@@ -16,7 +16,8 @@ def side_by_side(plan: Plan, columns_by_target: list[dict[str, Any]]) -> dict[st
     columns: dict[str, Any] = {}
     for target, target_columns in zip(plan.targets, columns_by_target, strict=True):
         for name, values in (
-            (_named(usual_name, target), column) for usual_name, column in target_columns.items()
+            (_add_target_name(usual_name, target), column)
+            for usual_name, column in target_columns.items()
         ):
             if name in columns:
                 raise EtabliError(
@@ -27,7 +28,7 @@ def side_by_side(plan: Plan, columns_by_target: list[dict[str, Any]]) -> dict[st
     return columns
 
 
-def _named(usual_name: str, target: TargetColumn) -> str | None:
+def _add_target_name(usual_name: str, target: TargetColumn) -> str | None:
     """Return a column's name with the target's name added.
 
     Returns None for the probability of a binary target's negative class, which is left out.

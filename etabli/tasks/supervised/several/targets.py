@@ -11,7 +11,7 @@ from etabli.data.rows import Rows
 from etabli.engine.measurements import Groups
 from etabli.engine.selection import Choice
 from etabli.metrics.weighted import Scorer, Scores, with_weights
-from etabli.metrics.whole import LabelTally, over_targets, part_name
+from etabli.metrics.whole import LabelTally, combine_target_scores, make_target_key
 from etabli.tasks.supervised.class_target import ClassTarget
 from etabli.tasks.supervised.target import Scored, Target
 
@@ -92,14 +92,14 @@ class Targets:
         def score(weights: np.ndarray) -> Scores:
             """Compute the overall scores and each target's, for each column of row weights."""
             scores_by_index = {part.number: part.scorer(weights[part.known]) for part in parts}
-            scores = over_targets(target_scores := list(scores_by_index.values()))
+            scores = combine_target_scores(target_scores := list(scores_by_index.values()))
             if tally:
                 scores = (
                     with_weights(lambda w: tally.scores(w, target_scores), rows.weights)(weights)
                     | scores
                 )
             return scores | {
-                part_name(metric, index): values
+                make_target_key(metric, index): values
                 for index, part_scores in scores_by_index.items()
                 for metric, values in part_scores.items()
             }

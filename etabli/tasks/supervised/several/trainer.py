@@ -9,7 +9,7 @@ from etabli.core.errors import EtabliError
 from etabli.data.rows import Rows
 from etabli.models.catalogue import CHAIN
 from etabli.models.encoded_rows import EncodedRows
-from etabli.models.factory import kind_of
+from etabli.models.factory import resolve_kind
 from etabli.models.fitted import Fitted
 from etabli.models.several_targets import FittedToEach, FittedToLabels, FittedToNumbers, Link
 from etabli.tasks.supervised.several.targets import Targets
@@ -34,18 +34,18 @@ class SeveralTrainer(SupervisedTrainer):
                 "Label more rows, or remove that target from data.target."
             )
         model = self.settings.models[self.name]
-        learns_several = kind_of(model, self.settings.task).learns_several
+        learns_several = resolve_kind(model, self.settings.task).learns_several
         if (
             model.kind == CHAIN
             or learns_several == "no"
             or unfitted.estimator.get_params().get("class_weight")
         ):
-            return self._each(unfitted, rows, unlabelled, model.kind == CHAIN)
+            return self._fit_separately(unfitted, rows, unlabelled, model.kind == CHAIN)
         if learns_several == "without gaps" and rows.targets.isna().any(axis=None):
-            return self._each(unfitted, rows, unlabelled, False)
-        return self._together(unfitted, rows)
+            return self._fit_separately(unfitted, rows, unlabelled, False)
+        return self._fit_jointly(unfitted, rows)
 
-    def _together(self, unfitted: Fitted, rows: Rows) -> Fitted:
+    def _fit_jointly(self, unfitted: Fitted, rows: Rows) -> Fitted:
         """Fit one multi-output estimator on all the targets. Numeric targets are standardised."""
         truth = np.full(rows.targets.shape, np.nan)
         seen = []
@@ -69,7 +69,7 @@ class SeveralTrainer(SupervisedTrainer):
         model.fit(rows, truth)
         return model
 
-    def _each(
+    def _fit_separately(
         self, unfitted: Fitted, rows: Rows, unlabelled: pd.DataFrame, is_chain: bool
     ) -> Fitted:
         """Fit a separate estimator for each target, on the rows where that target is known.

@@ -10,11 +10,11 @@ from etabli.engine.trained import TEST_SPREAD, VALIDATION_SPREAD, Trained
 from etabli.engine.training_set import TrainingSet
 from etabli.settings.sections import Settings
 from etabli.tasks.supervised.out_of_fold import OutOfFold
-from etabli.tasks.supervised.target_factory import each_target
+from etabli.tasks.supervised.target_factory import create_each_target
 from etabli.tasks.supervised.trainer import member_rows
 
 
-def rows_with(name: str, rows: Rows) -> tuple[np.ndarray, Rows]:
+def select_rows_with_target(name: str, rows: Rows) -> tuple[np.ndarray, Rows]:
     """Return a mask of the rows where this target is known, and those rows with it alone."""
     known, target_rows = (
         rows.targets[name].notna().to_numpy(),
@@ -23,7 +23,7 @@ def rows_with(name: str, rows: Rows) -> tuple[np.ndarray, Rows]:
     return known, target_rows if known.all() else target_rows[known]
 
 
-def fold_of_target(
+def build_target_out_of_fold(
     index: int,
     settings: Settings,
     training: TrainingSet,
@@ -35,7 +35,7 @@ def fold_of_target(
     `in_test` is a mask of the test rows where it is known. None keeps all the test rows.
     """
     plan, place = training.plan.of_target(index), training.plan.outputs_of(index)
-    known, rows = rows_with(plan.target.name, training.rows)
+    known, rows = select_rows_with_target(plan.target.name, training.rows)
     folds = replace(training.validation.folds, number=training.validation.folds.number[known])
     members, test_rows = member_rows(training, settings.seed), ... if in_test is None else in_test
     kept_rows = {
@@ -56,6 +56,6 @@ def fold_of_target(
         settings,
         TrainingSet(plan, rows, ValidationFolds(folds, folds)),
         target_trained,
-        each_target(training.plan, settings.evaluate)[index],
+        create_each_target(training.plan, settings.evaluate)[index],
         member_rows=(np.cumsum(known) - 1)[members[known[members]]],
     )
