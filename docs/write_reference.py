@@ -7,13 +7,13 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, Literal, get_args, get_origin
 
 import typer
 
 import etabli
 from etabli.cli.commands import app
-from etabli.core.pickles import resolve_name
 from etabli.metrics.registry import METRICS
 from etabli.models.catalogue import CATALOGUE, Kind
 from etabli.prediction.forecaster import Forecaster

@@ -117,7 +117,7 @@ def _bin_values(column: pd.Series) -> pd.Series:
     """Bin numbers into ranges of equal, round width, and dates into calendar periods.
 
     The first and last ranges are open, to take the few extreme values. If there are few distinct
-    numbers, each is a bin of its own.
+    numbers, each is a bin of its own, unless it is rare.
     """
     known = column.dropna()
     if column.dtype.kind == "M":
@@ -126,9 +126,10 @@ def _bin_values(column: pd.Series) -> pd.Series:
         if unit is None:
             return _bin_values(column.dt.year.astype(float))
         periods = column.dt.to_period(unit).astype("category")
-        return periods.cat.rename_categories(str)
+        return _pool_rare_bins(periods.cat.rename_categories(str))
     if known.nunique() <= MOST_BANDS:
-        return column.astype("category").cat.rename_categories(_format_distinct_values(known))
+        exact = column.astype("category").cat.rename_categories(_format_distinct_values(known))
+        return _pool_rare_bins(exact)
     low, high = known.quantile([0.01, 0.99])
     low, high = (low, high) if high > low else (known.min(), known.max())
     power = 10 ** np.floor(np.log10((high - low) / MOST_BANDS))
@@ -144,6 +145,13 @@ def _bin_values(column: pd.Series) -> pd.Series:
     ]
     codes = pd.cut(column, [-np.inf, *cuts, np.inf], right=False, labels=names, ordered=False)
     return codes.cat.set_categories(list(dict.fromkeys(names)))
+
+
+def _pool_rare_bins(bins: pd.Series) -> pd.Series:
+    """Merge the bins of very few rows into one, since their names would quote those rows' cells."""
+    counts = bins.value_counts()
+    rare = counts.index[counts < FEWEST_NAMED_ROWS].tolist()
+    return bins.cat.add_categories(OTHERS).mask(bins.isin(rare), OTHERS).cat.remove_categories(rare)
 
 
 def _format_distinct_values(known: pd.Series) -> list[str]:

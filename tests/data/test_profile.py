@@ -29,3 +29,11 @@ def test_the_shares_add_up(type_, data):
     found = profile_training_rows(rows, plan, 0)["columns"]["x"]
     assert sum(band["share"] for band in found["bands"]) == pytest.approx(1)
     assert len(found["bands"]) <= 13 and found["gaps"] == column.isna().mean()
+
+
+def test_a_rare_number_is_not_quoted():
+    schema = Schema(columns={"x": Column(type="number"), "y": Column(type="number")}, targets=["y"])
+    plan = Plan(task="regression", table=schema, features=["x"], targets=[TargetColumn(name="y")])
+    rows = plan.rows(pd.DataFrame({"x": [0.0] * 20 + [1.0] * 10 + [734.0], "y": 1.0}))
+    bands = profile_training_rows(rows, plan, 0)["columns"]["x"]["bands"]
+    assert [band["values"] for band in bands] == ["0", "1", "(others)"]

@@ -56,7 +56,7 @@ def _walk_with_macros(database: Any, tree: Node) -> Iterator[Node]:
     Each node gets "name", its function's name, and "called", the name that the user wrote.
     """
     macros = dict(_list_functions().macros)
-    pending = [(tree, None)]
+    pending: list[tuple[Node, str | None]] = [(tree, None)]
     for part, caller in pending:
         for node in walk_nodes(part):
             name = str(node.get("function_name", "")).lower()
@@ -65,7 +65,7 @@ def _walk_with_macros(database: Any, tree: Node) -> Iterator[Node]:
                 with suppress(EtabliError):
                     pending.append(
                         (parse_select(database, f"SELECT {macros.pop(name)}"), caller or name)
-                    )  # type: ignore[arg-type]
+                    )
 
 
 def refuse_unrepeatable(database: Any, tree: Node) -> None:
