@@ -67,7 +67,10 @@ overrule the defaults below. `search` explores the search space, unless you give
 [The guides](../index.md#guides) explain the hyperparameters, and so does `help()` on the class."""
 METRICS_INTRODUCTION = """\
 A metric can be named in [a criterion](../guides/results.md#criteria), and most can rank the models
-as `validation.metric`. You can also add [your own](../guides/results.md#your-own-metrics)."""
+as `validation.metric`. You can also add [your own](../guides/results.md#your-own-metrics).
+[Forecasting](../guides/forecasting.md#scores-and-intervals) also has `rmse` and `mae`, and
+[anomaly detection with labels](../guides/anomalies.md#which-model-is-the-best) has some metrics of
+classification."""
 PYTHON = """\
 [Studies in Python](../guides/python.md) shows these in use. `etabli.load` returns a `Predictor`, a
 `Forecaster`, a `Generator` or an `Agent`, depending on the task."""

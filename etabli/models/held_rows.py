@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Iterable
 
+from etabli.compatibility.names import current_path
 from etabli.core.custom_code import import_object
 from etabli.data.graphs.structure import STRUCTURES
 from etabli.data.plan import Plan
@@ -52,6 +53,7 @@ def _may_hold_rows(kind: str) -> bool:
     """Tell whether one kind or import path may keep rows. A plain function keeps none."""
     if kind in CATALOGUE:
         return CATALOGUE[kind].holds_rows
+    kind = current_path(kind)
     if kind.startswith(WITHOUT_ROWS):
         return False
     matching_kinds = [entry for entry in CATALOGUE.values() if kind in entry.estimators.values()]

@@ -154,13 +154,13 @@ MODALITIES = {
     "network": Declaration(
         "etabli.data.nodes.modality.NetworkModality",
         "the nodes of a graph",
-        _COLUMNS - {"preprocess.steps"} | {"data.edges", "edges"},
+        _COLUMNS - {"preprocess.steps", "models.*.privacy"} | {"data.edges", "edges"},
     ),
     "graphs": Declaration(
         "etabli.data.graphs.modality.GraphSetModality",
         "a set of graphs",
         (_COLUMNS - DIALECT - {"data.query", "data.database", "data.types", "data.tags"})
-        - {"models.*.privacy"}
+        - {"models.*.privacy", "preprocess.text", "data.last_year"}
         | {"models.*.encoding"},
     ),
     "media": Declaration(

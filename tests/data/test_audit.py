@@ -7,6 +7,7 @@ from sklearn.datasets import load_breast_cancer, load_iris, load_wine
 
 from benchmarks import simulated_tables
 from benchmarks.audit import outcomes
+from etabli.data.audit.repeated_entities import find_repeated_entity
 from tests.support import PENGUINS, customers, spending, visits
 
 
@@ -274,3 +275,10 @@ def test_a_counter_that_tells_of_the_target_is_measured_and_stays_out(study, dri
     (finding,) = made.findings("identifier")
     assert ("a small forest has an R² of" in finding["message"]) == bool(drift)
     assert "order_id" not in made.json("data/processed/plan.json")["features"]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_rows_of_a_small_table_that_are_close_by_chance_are_not_copies(seed):
+    rows = spending(70, seed).astype({"age": float})
+    types = {"age": "number", "income": "number", "plan": "category", "region": "category"}
+    assert find_repeated_entity(rows, types, "spent", None) is None

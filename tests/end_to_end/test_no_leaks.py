@@ -78,7 +78,7 @@ def test_a_fold_is_scored_by_an_encoder_that_never_saw_it(study):
     before = np.load(path)["validation"]
     fold = np.load(made.folder / "data/split/folds.npz")["folds"]
     outlier, *neighbours = np.flatnonzero(fold == 0)
-    table.loc[made.rows("train").index[outlier] - 2, "income"] = 1e9
+    table.loc[made.rows("train").index[outlier] - 2, "income"] = 12_000  # which is not clipped
     table.to_csv(made.folder / "data/raw/rows.csv", index=False)
     made.run()
     after = np.load(path)["validation"]

@@ -110,7 +110,7 @@ def test_the_gate_refuses_shuffled_labels_the_same_model_and_what_cannot_be_comp
     challenger = study(shuffled, "churn", "decision_tree", shared).run()
     for data, verdict in ((None, "(not distinguishable|worse)"), (customers(300, 1), "worse")):
         with pytest.raises(ValueError, match=f"the verdict is {verdict}. Version 1 stays"):
-            promoted(challenger, if_better=True, data=data)
+            promoted(challenger, model="decision_tree", if_better=True, data=data)
 
     narrower = study(table.drop(columns="region"), "churn", "decision_tree", shared).run()
     with pytest.raises(

@@ -144,7 +144,7 @@ def test_a_logged_model_carries_its_steps_and_derived_columns(stepped):
     made = stepped("[custom.mine.wealth]", None, "churn", "knn", "data.derive.x=income / age").run()
     new, first = customers(9, 4), made.logged()["knn"]
     (made.folder / "custom/mine.py").write_text(CODE + "# Changes no score.\n")
-    made.logged()
+    made.run().logged()
     run = made.client.search_runs([first.info.experiment_id])[0]
     assert run.info.run_id != first.info.run_id
     expected = etabli.load(made.folder).predict_table(new)

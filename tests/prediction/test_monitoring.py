@@ -41,9 +41,9 @@ def monitored(made, rows):
 
 
 @pytest.mark.slow
-def test_a_hundred_unchanged_samples_raise_at_most_five_alarms(made):
+def test_a_hundred_unchanged_samples_raise_under_two_alarms(made):
     samples = (population([50, 300, 1_000, 5_000][seed % 4], seed) for seed in range(1, 101))
-    assert sum(monitored(made, one.drop(columns="churn"))["alarm"] for one in samples) <= 5
+    assert sum(monitored(made, rows)["alarm"] for rows in samples) < 2
 
 
 CHANGES = {
@@ -51,7 +51,7 @@ CHANGES = {
     "age": (lambda c: c - c.std() / 2, "its values are lower"),
     "balance": (lambda c: c * 100, "its values are higher"),
     "bonus": (lambda c: c * 100, "its values other than 0 are higher"),
-    "visits": (lambda c: c.mask(c.index % 4 == 0), "gaps went from"),
+    "visits": (lambda c: c.mask(c.index % 4 == 0), "missing values went from"),
     "plan": (lambda c: c.mask(c.index % 10 == 0, "gold"), "10% of the rows have a new category"),
     "town": (lambda c: c.str.replace("t", "town "), "100% of the rows have a new category"),
     "region": (lambda c: c.mask(c.index % 2 == 0, "north"), "went from"),

@@ -20,7 +20,7 @@ OWN_CODE = """\
 import numpy as np
 
 
-def spread(actual, predicted, sample_weight=None):
+def spread(X, predicted, sample_weight=None):
     return float(np.std(np.unique(predicted, return_inverse=True)[1]))
 
 
@@ -106,23 +106,31 @@ def _people(count, seed):
     )
 
 
-def table(folder, task):
-    rows = _people(100, 0)
+def table(folder, task, scale):
+    rows = _people(100 * scale, 0)
     names = {"class": "churn", "number": "spent", "id": "name", "group": "family", "time": "day"}
-    return Data(None, _people(60, 1), rows, names=names | {"weight": "w", "groups": "region"})
+    settings = ["data.layout=columns"] * (task == "rules")
+    return Data(
+        None,
+        _people(60, 1),
+        rows,
+        settings=settings,
+        names=names | {"weight": "w", "groups": "region", "sides": "region"},
+    )
 
 
-def network(folder, task):
-    data, edges = table(folder, task), communities(100)[1]
+def network(folder, task, scale):
+    data, edges = table(folder, task, scale), communities(100)[1]
     data.edges, data.settings = edges, ["data.id=name"]
     return data
 
 
-def graphs(folder, task):
-    for name, (count, seed) in {"graphs": (48, 0), "new": (24, 1)}.items():
+def graphs(folder, task, scale):
+    for name, (count, seed) in {"graphs": (48 * scale, 0), "new": (24, 1)}.items():
         graph_folder(folder / name, _labelled(shapes(count, seed), task))
     number = "CAST(regexp_extract(file, '(\\d+)\\.', 1) AS INT)"
     derived = {"weight": f"1 + {number} % 3", "group": f"{number} // 4", "time": number}
+    derived["sides"] = f"{number} // 7 % 2"
     names = {"class": "label", "number": "label", "id": "file", "groups": "label"}
     return Data(folder / "graphs", folder / "new", names=names | {"derived": derived})
 
@@ -134,7 +142,7 @@ def _labelled(pairs, task):
     return [(graph, str(graph.size())) for graph, _ in pairs]
 
 
-def media(folder, task):
+def media(folder, task, scale):
     for number, (pixels, label) in enumerate(zip(*stripes(108, side=8), strict=True)):
         if label != "plain":
             name = str(number % 5) if task == "regression" else label
@@ -145,14 +153,18 @@ def media(folder, task):
     return Data(folder / "pictures", folder / "new", names=names)
 
 
-def baskets(folder, task):
+def baskets(folder, task, scale):
     rng, items = np.random.default_rng(0), np.array(["bread", "butter", "jam", "tea"])
     pairs = [(n, item) for n in range(60) for item in items[: rng.integers(1, 5)]]
     rows = pd.DataFrame(pairs, columns=["order", "product"])
-    return Data(None, rows[:9], rows, names={"id": "order", "group": "order"})
+    rows["day"] = (pd.Timestamp("2024") + pd.to_timedelta(rows.order, "D")).astype(str)
+    names = {"id": "order", "group": "order", "groups": "order", "time": "day"}
+    return Data(
+        None, rows[:9], rows, settings=["data.basket=order", "data.item=product"], names=names
+    )
 
 
-def series(folder, task):
+def series(folder, task, scale):
     rows = shops(2, 56).assign(w=lambda rows: 1 + rows.promotion)
     is_later = rows.groupby("shop").cumcount() >= 50
     names = {"number": "sales", "time": "day", "weight": "w", "groups": "region"}
@@ -160,7 +172,7 @@ def series(folder, task):
     return Data(None, rows[is_later], rows[~is_later], settings=settings, names=names)
 
 
-def environment(folder, task):
+def environment(folder, task, scale):
     settings = ["data.environment=CartPole-v1", "split.training_seeds=2"]
     settings += ["split.validation_episodes=2", "split.test_episodes=2"]
     observations = pd.DataFrame(np.zeros((2, 4)), columns=[f"observation_{n}" for n in "1234"])
@@ -191,7 +203,6 @@ SCENARIOS = {
         "data.date_order": "day_first",
         "data.short_rows": "fill",
         "data.missing": "[-999]",
-        "data.last_year": "{}",
         "data.not_missing": "[None]",
         "data.case": "keep",
         "data.id": "<id>",
@@ -248,12 +259,13 @@ SCENARIOS = {
         SEVERAL_TARGETS: None,
         "data.sheet": "Sheet1",
         "split.time": "<time>",
+        "data.last_year": "{<time>: 2030}",
         "models.*.encoding": "target",
     },
     "a database and a test file": {"data.database": None, "split.test_path": None},
     "a sentence encoder": {"preprocess.text": "custom/tiny"},
     "tags": {"data.tags": "/"},
-    "fairness": {"models.*.fairness": "{group: <groups>}"},
+    "fairness": {"models.*.fairness": "{group: <sides>}"},
     "privacy": {"models.*.privacy": None},
     "no test": {NO_TEST: "0"},
 }

@@ -26,7 +26,7 @@ CELLS = [
     for scenario, features in SCENARIOS.items()
     if any(is_supported(feature, task, data) for feature in features)
 ]
-PRIVATE = "{epsilon: 8, steps: 5, bounds: {age: [18, 80], income: [0, 6000], spent: [0, 300]}}"
+BOUNDS = {"age": [18, 80], "income": [0, 6000], "spent": [0, 300]}
 
 
 def test_every_declared_feature_has_a_scenario_or_an_operation():
@@ -40,33 +40,34 @@ def test_every_declared_feature_has_a_scenario_or_an_operation():
 @pytest.mark.parametrize(("task", "modality", "scenario"), CELLS)
 def test_each_supported_cell_runs(tmp_path, task, modality, scenario):
     used = {k: v for k, v in SCENARIOS[scenario].items() if is_supported(k, task, modality)}
-    data = DATA[modality](tmp_path, task)
+    data = DATA[modality](tmp_path, task, 5 if scenario == "fairness" else 1)
     made = _study(tmp_path, task, data, used).run()
     if "deploy.refit" in used:
         made.run(refit)
     assert made.board["task"] == task and list(made.models) == ["only"]
     assert etabli.load(made.folder).plan.table.modality == modality
     if scenario == "most settings":
+        study = etabli.Study(made.draw().folder)
         with in_this_process(), warnings.catch_warnings(action="ignore"):
             for operation, operate in OPERATE.items():
                 if is_supported(operation, task, modality):
-                    assert operate(etabli.Study(made.draw().folder), data), operation
+                    assert operate(study, data), operation
 
 
 def _study(folder, task, data, used):
     family, names = FAMILIES[task], dict(data.names)
     targets = _targets(task, names, used)
+    if data.rows is not None:
+        _keep_wanted_columns(data, names, targets, used)
     settings = [*data.settings, f"models.only={{kind: {family.kind}, params: {family.params}}}"]
     settings += ["validation.folds=2"] * is_supported("validation.folds", task)
     for role, sql in names.pop("derived", {}).items():
-        if f"<{role}>" in used.values():
+        if any(f"<{role}>" in str(value) for value in used.values()):
             names[role] = role
             settings.append(f"data.derive.{role}={sql}")
     names |= {"metric": family.metric, "space": family.space, "import_path": family.import_path}
     names |= {"positive": {"churn": "'yes'"}.get(names.get("class"), _a_label(data))}
-    names |= {"spare": "file", "layout": "pairs" if "data.item" in used else "columns"}
-    if data.rows is not None:
-        _keep_wanted_columns(data, names, targets, used)
+    names = {"spare": "file", "layout": "pairs" if "data.item" in used else "columns"} | names
     for feature, value in used.items():
         key = feature.partition(":")[0].replace("*", "only")
         if value and (key != "data.derive" or "weight" in data.names):
@@ -74,7 +75,8 @@ def _study(folder, task, data, used):
     if "models.*.kind: an import path" in used:
         settings.append(f"models.only.params={'{n_clusters: 2}' * (task == 'clustering') or {}}")
     if "models.*.privacy" in used:
-        settings.append(f"models.only.privacy={PRIVATE}")
+        bounds = {name: BOUNDS[name] for name in BOUNDS if name in data.rows}
+        settings.append(f"models.only.privacy={{epsilon: 8, steps: 5, bounds: {bounds}}}")
     source, test = _files(folder, data, used)
     settings.append(f"models={{only: {{kind: {family.kind}}}}}")
     settings.insert(0, settings.pop())
@@ -106,7 +108,7 @@ def _a_label(data):
 
 def _keep_wanted_columns(data, names, targets, used):
     if "churn" not in data.rows:
-        names["spare"] = "visits" if "visits" in data.rows else "order"
+        names["spare"] = "visits" if "visits" in data.rows else "day"
         if SEVERAL_TARGETS in used:  # a wide table has a column for each series
             data.rows, data.settings[1:] = data.rows[data.rows.shop == "s0"][["day", *targets]], []
         return

@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 
@@ -37,6 +38,7 @@ def test_a_version_that_is_not_known_runs_as_the_plain_command(tmp_path, monkeyp
     with pytest.raises(EtabliError, match="the run stopped"):
         reproduce(folder, "select")
     set_params(folder, "data.target=churn")
-    (folder / "custom/another.py").touch()
+    shutil.rmtree(folder / "models")
+    shutil.rmtree(folder / ".dvc/cache")
     assert "train@Telling" in stages_run(cli("run", cwd=folder))
     assert hashes(folder / "models") == plain

@@ -112,7 +112,7 @@ def test_loading_imports_no_mlflow_and_leaves_the_environment_alone(folder):
 def test_rows_of_a_learned_group_are_left_out_of_a_comparison(study):
     table = visits(120).assign(patient=lambda rows: "p" + rows.patient.astype(str))
     made = study(table[:270], "state", "logistic_regression", ["split.group=patient"]).run()
-    promoted(made.folder, None)
+    promoted(made.folder, "logistic_regression")
     later = table.assign(x0=table.x0 + 0.001)
     with in_this_process():
         found = etabli.Study(made.folder).compare(data=later)

@@ -121,8 +121,8 @@ def test_repeats_add_nothing_and_an_interrupted_run_is_replaced(made, server):
 
 @pytest.mark.filterwarnings("ignore:.*not seen in training")
 def test_the_logged_model_gives_the_same_answers(made, server):
-    uri = f"runs:/{by_name(server)[1]['ensemble'].info.run_id}/model"
-    expected = etabli.load(made.folder, "ensemble").predict_table(NEW)
+    uri = f"runs:/{by_name(server)[1]['logistic_regression'].info.run_id}/model"
+    expected = etabli.load(made.folder, "logistic_regression").predict_table(NEW)
     mlflow.set_tracking_uri(server)
     loaded = mlflow.pyfunc.load_model(uri)
     pd.testing.assert_frame_equal(loaded.predict(NEW), expected)

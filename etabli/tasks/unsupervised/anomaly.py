@@ -199,10 +199,12 @@ class AnomalyDetection(Unsupervised):
         sides = (train, finished.test)
         shown = pd.concat([side.columns(names) for side in sides]).iloc[top]
         reasons = [""] * len(top)
-        if plan.modality.has_columns:
+        readable = [name for name in plan.features if name in plan.shown_columns]
+        if readable:
             top_features = pd.concat([side.features for side in sides]).iloc[top]
-            training_features = train.features[plan.modality.shown_columns(plan.features)]
-            reasons = _explain_anomalies(finished.model(best), top_features, training_features)
+            reasons = _explain_anomalies(
+                finished.model(best), top_features, train.features[readable]
+            )
         facts = pd.DataFrame(
             {
                 "part": np.where(top < len(train), "training", "test"),

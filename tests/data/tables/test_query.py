@@ -61,10 +61,6 @@ def test_the_types_of_the_result_are_believed(queried):
         ("FROM customers LEFT JOIN orders USING (customer)", ["become 800"]),
         (QUERY.replace("LEFT ", ""), [f"loses {200 - ORDERS.customer.nunique()} of 200 rows"]),
         (
-            QUERY.replace("\nGROUP", " LEFT JOIN orders again USING (customer) GROUP"),
-            ["multiplies"],
-        ),
-        (
             "WITH big AS (SELECT DISTINCT customer FROM orders WHERE amount > 200) "
             "SELECT * FROM customers JOIN big USING (customer)",
             ["customers with big loses"],
@@ -79,6 +75,13 @@ def test_the_types_of_the_result_are_believed(queried):
 def test_a_join_that_multiplies_or_loses_rows_is_a_note(queried, sql, notes):
     told = [one for one in queried(sql).prepare().audit["notes"] if one.startswith("data.query")]
     assert len(told) == len(notes) and all(map(str.__contains__, told, notes))
+
+
+def test_a_second_join_that_multiplies_the_sums_is_refused(queried):
+    with pytest.raises(EtabliError, match="counted more than once"):
+        queried(
+            QUERY.replace("\nGROUP", " LEFT JOIN orders again USING (customer) GROUP")
+        ).prepare()
 
 
 @pytest.mark.parametrize(
