@@ -42,6 +42,9 @@ REPOSITORY = Path(__file__).parent.parent
 PENGUINS = REPOSITORY / "data/raw/penguins.csv"
 FIVE_FOLDS = "validation.folds=5"  # the default, in place of the two that keep a test quick
 BIN = Path(sys.executable).parent
+AUTHOR = {
+    f"GIT_{who}_{what}": "test" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")
+}
 
 
 def public(name):

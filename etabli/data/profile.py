@@ -151,7 +151,8 @@ def _pool_rare_bins(bins: pd.Series) -> pd.Series:
     """Merge the bins of very few rows into one, since their names would quote those rows' cells."""
     counts = bins.value_counts()
     rare = counts.index[counts < FEWEST_NAMED_ROWS].tolist()
-    return bins.cat.add_categories(OTHERS).mask(bins.isin(rare), OTHERS).cat.remove_categories(rare)
+    named = [name for name in bins.cat.categories if name not in rare]
+    return bins.cat.set_categories([*named, OTHERS]).mask(bins.isin(rare), OTHERS)
 
 
 def _format_distinct_values(known: pd.Series) -> list[str]:

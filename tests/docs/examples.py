@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 from tests.shop import shop
-from tests.support import REPOSITORY, command
+from tests.support import AUTHOR, REPOSITORY, command
 
 DOCS = REPOSITORY / "docs"
 PAGES = [DOCS / "tutorial.md", *sorted((DOCS / "guides").glob("*.md"))]
@@ -22,9 +22,6 @@ BLOCK = re.compile(
     r"(?:\n```text\n(?P<output>.*?)```\n)?",
     re.DOTALL,
 )
-AUTHOR = {
-    f"GIT_{who}_{what}": "test" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")
-}
 
 
 def write_shop(folder):

@@ -11,9 +11,8 @@ import pytest
 import etabli
 from etabli.settings.loader import read_settings
 from etabli.tracking.model_registry import promote
-from tests.end_to_end.test_guide import AUTHOR
 from tests.stored.archives import new_rows, skip_if_library_moved, stored_study
-from tests.support import REPOSITORY, cli, command, customers, stages_run
+from tests.support import AUTHOR, REPOSITORY, cli, command, customers, stages_run
 
 pytestmark = pytest.mark.slow
 

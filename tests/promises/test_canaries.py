@@ -16,11 +16,10 @@ from etabli.study.child_process import in_this_process
 from etabli.study.files.stage_definitions import gitignore_text
 from etabli.tracking.model_registry import promote
 from pipeline.stages.track import track
-from tests.end_to_end.test_guide import AUTHOR
 from tests.graphs import alcohols, communities, graph_folder, shapes
 from tests.series import shops
 from tests.stored.studies import SMALL
-from tests.support import Study, cli, command, customers, mlflow_runs, stripes
+from tests.support import AUTHOR, Study, cli, command, customers, mlflow_runs, stripes
 
 EXTREME, UNUSED_NUMBER = 987654.25, 7_700_123
 # Ids and unused cells start with "zqid" and "zqun". A rare category of a feature is "zqrare".

@@ -14,10 +14,9 @@ import etabli
 from etabli.core.errors import EtabliError
 from etabli.settings.loader import parse_yaml
 from etabli.study.child_process import in_this_process
-from tests.end_to_end.test_guide import AUTHOR
 from tests.prediction.test_export import run_onnx
 from tests.stored.studies import SMALL
-from tests.support import cli, command, customers, mlflow_runs, set_params
+from tests.support import AUTHOR, cli, command, customers, mlflow_runs, set_params
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning")]
 

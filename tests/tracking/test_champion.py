@@ -11,8 +11,17 @@ from etabli.settings.loader import read_params
 from etabli.study.child_process import in_this_process
 from etabli.tracking.model_registry import promote, roll_back
 from etabli.tracking.promotions import HISTORY
-from tests.end_to_end.test_guide import AUTHOR
-from tests.support import Study, cli, command, customers, free_port, mlflow_runs, set_params, visits
+from tests.support import (
+    AUTHOR,
+    Study,
+    cli,
+    command,
+    customers,
+    free_port,
+    mlflow_runs,
+    set_params,
+    visits,
+)
 
 KINDS = "logistic_regression", "knn", "decision_tree"
 NEW = customers(150, 1)

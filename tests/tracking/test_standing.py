@@ -6,8 +6,8 @@ import mlflow
 import pytest
 
 import etabli
-from tests.end_to_end.test_guide import AUTHOR
 from tests.support import (
+    AUTHOR,
     BIN,
     cli,
     command,
