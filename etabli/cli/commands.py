@@ -199,7 +199,7 @@ def run(
 
 @command()
 def refresh() -> None:
-    """Take a new snapshot of the study's database."""
+    """Query data.database again, and replace the study's snapshot of its rows."""
     _enter_study().refresh()
 
 

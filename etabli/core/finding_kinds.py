@@ -49,5 +49,5 @@ def open_findings(findings: Iterable[Mapping[str, Any]], accepted: Collection[st
 
 
 def suspected_columns(unconfirmed: Iterable[str]) -> list[str]:
-    """Return the columns suspected of leakage, given the names of the open findings."""
+    """Return the column of each name of the form "leak:COLUMN" among these findings' names."""
     return [name.removeprefix("leak:") for name in unconfirmed if name.startswith("leak:")]

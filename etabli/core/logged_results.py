@@ -62,7 +62,10 @@ def remember_runs(runs: dict[str, str], uri: str, study: Path) -> None:
 
 
 def remembered_runs(study: Path) -> dict[str, str]:
-    """Return the run fingerprint of each model of the current results, if they were logged."""
+    """Return, by model, the hash that identifies its MLflow run for the current results.
+
+    The dict is empty if these results were never logged.
+    """
     return dict(_read(study)["runs"].get(_results_key(study), {}))
 
 

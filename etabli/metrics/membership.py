@@ -14,9 +14,10 @@ MOST_LEVELS = 200
 def make_membership_scorer(
     member_losses: np.ndarray, unseen_losses: np.ndarray, member_weights: np.ndarray | None = None
 ) -> Scorer:
-    """Return a scorer of an attack that takes a row with a low loss for a training row.
+    """Return a scorer of membership_auc and membership_tpr, from the losses of two sets of rows.
 
-    The scorer's weights apply to the unseen rows.
+    The attack guesses that a row with a low loss was in the training set. The scorer's weights
+    apply to the unseen rows.
     """
     members, below = accumulate_weights(member_losses, member_weights)
     sides = (below[np.searchsorted(members, unseen_losses, side)] for side in ("left", "right"))

@@ -72,7 +72,10 @@ def find_imported_libraries(paths: Iterable[str], study: Path) -> list[str]:
 
 
 def list_prediction_libraries(parts: list[Part], study: Path) -> list[str]:
-    """List, in alphabetical order, the libraries that these parts need in order to predict."""
+    """List, in alphabetical order, the libraries that a model needs in order to predict.
+
+    `parts` are its estimators, reducer and steps. Imports of the study's custom/ code count too.
+    """
     libraries = {*FOR_PREDICTION, *find_imported_libraries((part.kind for part in parts), study)}
     kinds = [CATALOGUE[part.kind] for part in parts if part.kind in CATALOGUE]
     if len(kinds) < len(parts):  # an import path may name or use one of Établi's estimators

@@ -52,5 +52,8 @@ class SteppedEncoder(Encoder):
         return self.encoder.graph_rows(self.steps.transform(X))
 
     def unseen(self, X: pd.DataFrame) -> dict[str, pd.Series]:
-        """Return, by column, the cells with a new category, before or after the steps."""
+        """Return, by column, the values that are categories not seen in training.
+
+        Both the input and the output of the user's preprocess.steps are checked.
+        """
         return self.encoder.unseen(self.steps.transform(X)) | self.steps.unseen(X)

@@ -149,7 +149,10 @@ def test_what_a_function_is_called_with(trained):
     assert entry["test"]["missed"] == entry["confusion"]["counts"][1][0] / 60
     for ours, theirs in (("brier", "squared"), ("f_beta", "f2")):
         assert entry["test"][theirs] == pytest.approx(entry["test"][ours])
-        assert entry["interval"][theirs] == pytest.approx(entry["interval"][ours])
+    assert entry["interval"]["squared"] == pytest.approx(entry["interval"]["brier"])
+    # Only a built-in metric is known to be a share, whose interval may be widened.
+    (low, high), (own_low, own_high) = entry["interval"]["f_beta"], entry["interval"]["f2"]
+    assert low - 1e-9 <= own_low < low + 0.05 and high - 0.05 < own_high <= high + 1e-9
     assert not [one for one in trained.board["warnings"] if "Check" in one]
 
 

@@ -55,7 +55,7 @@ def test_whole_weights_give_the_metrics_of_repeated_rows(seed, classes):
             found |= {
                 aim: target.threshold(aim, scored, np.zeros(rows))[0] for aim in ("f1", "cost")
             }
-            tables = target.tables(scored, scored)
+            tables = target.tables(scored, lambda: scored)
             found |= dict(enumerate([*tables["roc"]["tpr"], *tables["gains"]["found"]]))
         return found, to_json_types(target.details(scored, choice).get("confusion"))
 

@@ -147,7 +147,7 @@ for folder, rows in json.loads(sys.argv[2]):
     model = mlflow.pyfunc.load_model(folder).get_raw_model()
     is_of_series = model.plan.task == "forecasting"
     ask = (lambda rows: model.forecast(future=rows)) if is_of_series else model.predict_table
-    assert len(model.sample(2) if model.plan.supports("sample") else ask(rows))
+    assert len(model.sample(2) if model.plan.task == "generation" else ask(rows))
 """
 
 

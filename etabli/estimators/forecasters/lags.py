@@ -65,9 +65,12 @@ class Lags:
         return origins[has_truth], ahead[has_truth]
 
     def cases(self, origins: np.ndarray, ahead: np.ndarray) -> Cases:
-        """Return the features for these origins and steps ahead.
+        """Return one row of lag, calendar and covariate features for each origin and its step
+        ahead.
 
-        Each origin must have at least one season plus one step of history, and a scale above 0.
+        The two arrays are paired by position. Features are divided by the series' usual change at
+        the origin, which must be above 0. Each origin needs at least a season plus one step of
+        history.
         """
         panel, season = self.panel, self.season
         seasons = -(-ahead // season)

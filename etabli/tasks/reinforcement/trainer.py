@@ -37,7 +37,9 @@ class AgentTrainer(Trainer):
         return [Split(run) for run in range(self._runs)]
 
     def search_splits(self) -> list[Split]:
-        """List the first few runs, which score a trial of the hyperparameter search."""
+        """List the training seeds, up to three, on which each trial of a search is trained and
+        scored.
+        """
         return [Split(run, is_trial=True) for run in range(min(self._runs, MOST_SEARCH_RUNS))]
 
     def _get_seeds(self, part: str, split: Split) -> list[int]:
