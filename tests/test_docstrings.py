@@ -38,6 +38,7 @@ def beside_a_study(tmp_path_factory):
     return home
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", WITH_EXAMPLES)
 def test_the_examples_run(beside_a_study, monkeypatch, name):
     monkeypatch.chdir(beside_a_study)
@@ -58,6 +59,7 @@ def test_parameters_returns_and_an_example(public):
         assert "Returns\n---" in inspect.getdoc(function), function
 
 
+@pytest.mark.slow
 def test_every_estimator_that_is_written_here_is_exported():
     for module in pkgutil.walk_packages(estimators.__path__, "etabli.estimators."):
         import_module(module.name)

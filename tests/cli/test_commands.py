@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from packaging.requirements import Requirement
 
+from etabli.core.finding_kinds import BLOCKING
 from etabli.models.catalogue import CATALOGUE
 from etabli.study.init.examples import EXAMPLES
 from tests.support import (
@@ -60,6 +61,7 @@ def test_mistakes_are_explained_and_leave_nothing(tmp_path, words, status, messa
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rule", "cause"), [("data/", "because of .gitignore:2:data/"), ("*.yaml", "params.yaml")]
 )
@@ -86,10 +88,12 @@ def test_init_overwrites_nothing(tmp_path):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name, one in EXAMPLES.items() if not one.source])
 def test_each_example_makes_a_valid_study(tmp_path, name):
     made = example_study(tmp_path, name).prepare()
-    assert made.flagged("leak") + made.flagged("identifier") == [] and len(made.rows("train")) > 10
+    assert not [finding for kind in (*BLOCKING, "identifier") for finding in made.flagged(kind)]
+    assert len(made.rows("train")) > 10
 
 
 @pytest.mark.parametrize(

@@ -65,9 +65,7 @@ def test_a_run_is_brief_fits_80_columns_and_is_plain_in_a_log(tmp_path):
     set_params(folder, "models.slow={kind: custom.slow.Slow}")
     shown = on_a_terminal("run", cwd=folder)
     frames = re.split("[\r\n]+", re.sub("\x1b\\[[0-9;?]*[a-zA-Z]", "", shown))
-    assert any(
-        re.fullmatch(r"\[7/11\] train slow .* folds.* \d/6, \d+ s left", one) for one in frames
-    )
+    assert any(re.fullmatch(r"\[7/11\] train slow .* fits \d/6, \d+ s left", one) for one in frames)
     assert "\x1b[2K" in shown and frames.count("a line of the user's") == 6
     assert max(len(one) for one in frames if str(tmp_path) not in one) <= 80
 

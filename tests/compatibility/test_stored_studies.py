@@ -62,6 +62,7 @@ def assert_answers_as_stored(model, folder, name, is_retrained=False):
     assert_as_stored(answers, folder, name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("format_", "name"), STORED)
 def test_each_model_gives_the_answers_that_it_gave(tmp_path_factory, format_, name):
     folder = stored_study(tmp_path_factory, format_, name, with_store=False)
@@ -150,6 +151,7 @@ def test_plain_dvc_trains_a_further_model_from_the_old_files(tmp_path_factory):
     )
 
 
+@pytest.mark.slow
 def test_a_pipeline_py_of_the_user_hides_nothing(tmp_path_factory):
     folder = stored_study(tmp_path_factory, 1, "churn")
     (folder / "pipeline.py").write_text(SCRIPT_OF_THE_USER)

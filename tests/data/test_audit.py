@@ -11,6 +11,7 @@ from etabli.data.audit.repeated_entities import find_repeated_entity
 from tests.support import PENGUINS, customers, spending, visits
 
 
+@pytest.mark.slow
 def test_identifiers_and_constants_are_left_out(study):
     rng = np.random.default_rng(0)
     table = customers().assign(
@@ -28,6 +29,7 @@ def test_identifiers_and_constants_are_left_out(study):
     assert "counter" in made.set("data.types.counter=number").prepare().rows("test_features")
 
 
+@pytest.mark.slow
 def test_leaks_are_flagged_even_in_pairs(study, capsys):
     table = customers(600)
     noisy = table.churn.where(np.arange(600) % 50 > 0, "no")
@@ -60,6 +62,7 @@ def test_a_leak_of_a_quantity(study):
     assert study(table.assign(tax=table.spent * 0.2), "spent").prepare().flagged("leak") == ["tax"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("load", [load_iris, load_wine, load_breast_cancer, "species", "sex"])
 def test_no_alarm_on_clean_data(study, load, seed):
@@ -70,6 +73,7 @@ def test_no_alarm_on_clean_data(study, load, seed):
     assert made.flagged("leak") + made.flagged("identifier") == []
 
 
+@pytest.mark.slow
 def test_duplicates_are_counted_and_can_be_kept_together(study):
     table = pd.concat([customers(200)] * 2).assign(id=range(400))
     made = study(
@@ -102,6 +106,7 @@ def test_drift(study):
     ]
 
 
+@pytest.mark.slow
 def test_missing_targets_rare_classes_and_spellings(study):
     table = customers(120)
     table.loc[:4, "churn"] = ["", "", "?", "once", "YES."]
@@ -129,6 +134,7 @@ def kinds(made):
     return [(one["kind"], one["column"]) for one in made.audit["findings"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("times", [3, 6])
 def test_a_patient_on_both_sides_is_named_and_is_no_leak(study, capsys, times):
     made = study(visits(300, times), "state", "knn").prepare()
@@ -165,6 +171,7 @@ def sales(noise, step=1.0):
     return table.assign(sales=level + noise * (rng.normal(size=500) - table.price))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("noise", [0.1, 10])
 @pytest.mark.parametrize("order", ["in time", "shuffled", "numbered"])
 def test_a_drifting_series_is_named_and_is_no_leak(study, noise, order):
@@ -181,6 +188,7 @@ def test_a_date_that_tells_nothing_and_a_birthday_are_no_times(study):
     assert kinds(study(sales(20).rename(columns={"day": "born"}), "sales", "knn").prepare()) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("column", "values", "kind", "setting"),
     [
@@ -226,6 +234,7 @@ def test_honest_tables_seldom_get_a_finding():
     assert sum(bool(one.written) for one in outcomes(simulated_tables.honest, range(300, 320))) <= 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "values", "is_kept"),
     [

@@ -21,6 +21,7 @@ ROWS = pd.DataFrame(
 )
 
 
+@pytest.mark.slow
 def test_words_that_training_never_had_are_understood(study):
     try:
         pinned = f"{SENTENCES}@{hub.commit_of(SENTENCES)}"

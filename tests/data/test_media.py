@@ -71,6 +71,7 @@ def test_predictions_name_each_file(made, folder, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_mlflow_has_the_loss_curves_and_a_model_that_takes_files(made, folder):
     run, file = made.logged()["cnn"], next((folder / "down").iterdir())
     assert len(made.client.get_metric_history(run.info.run_id, "validation_loss_curve")) > 5
@@ -78,6 +79,7 @@ def test_mlflow_has_the_loss_curves_and_a_model_that_takes_files(made, folder):
     assert answer.prediction.tolist() == ["down"]
 
 
+@pytest.mark.slow
 def test_the_worst_mistakes_are_pictures(study, folder):
     made = study(folder, models="baseline").run().draw()
     assert "most confidently wrong" in (made.folder / "metrics/report.html").read_text("utf-8")
@@ -156,6 +158,7 @@ def test_signals_get_one_dimensional_convolutions(study, tmp_path):
     assert (etabli.load(made.folder).predict(x) == y).mean() > 0.9
 
 
+@pytest.mark.slow
 def test_a_cnn_refuses_a_table_and_a_file_that_is_no_picture(study, made):
     with pytest.raises(EtabliError, match="cnn needs images"):
         study(customers(), "churn", "cnn")

@@ -60,6 +60,7 @@ def test_rows_of_metadata_below_the_header(tmp_path):
     assert list(found)[1:] == ["North", "South"] and found.North.tolist() == [*range(100, 140)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "years"), [("born", range(35, 49)), ("since", range(40, 99))])
 def test_two_digit_years_of_the_past_never_fall_in_the_future(study, name, years):
     days = [f"{13 + n % 15}/06/{year}" for n, year in enumerate(np.resize(years, 300))]
@@ -88,6 +89,7 @@ def test_yes_is_the_positive_class_however_common(study, common, rare, positive)
     assert study(table, "churn", "knn").settings.data.positive == positive
 
 
+@pytest.mark.slow
 def test_dates_in_the_year_9999_are_drawn(study):
     table = spending().assign(until=pd.date_range("2020", periods=300).strftime("%d/%m/%Y"))
     table.loc[::6, "until"] = "31/12/9999"

@@ -88,6 +88,7 @@ def test_it_is_watched_drawn_and_compared_with_a_model_of_a_smaller_network(made
     assert compared(made, early)["b"] > 0.85
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [LINE, pytest.param("gnn", marks=pytest.mark.slow)])
 def test_no_label_passes_along_an_edge(study, kind):
     train, test = NODES[:150], NODES[150:]

@@ -49,6 +49,7 @@ def test_groups_stay_on_one_side_of_the_test_and_of_each_fold(study):
         assert not set(family.iloc[train]) & set(family.iloc[validation])
 
 
+@pytest.mark.slow
 def test_the_future_is_never_learnt_from(study):
     days = pd.Timestamp("2024") + pd.to_timedelta(
         np.random.default_rng(7).integers(40, size=300), "D"

@@ -18,6 +18,7 @@ CELLS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("type_", CELLS)
 @given(data=st.data())
 def test_the_shares_add_up(type_, data):

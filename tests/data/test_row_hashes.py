@@ -47,6 +47,7 @@ def test_the_hash_never_changes():
     ]
 
 
+@pytest.mark.slow
 @given(st.lists(NUMBERS, min_size=1, max_size=6), NUMBERS)
 def test_a_cell_has_one_hash_whatever_else_its_column_holds(numbers, other):
     for number in numbers:

@@ -70,6 +70,7 @@ PARIS = {"tz": "Europe/Paris"}
 MONTHS = pd.period_range("2019-01", periods=36, freq="M")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("times", "expected"),
     [
@@ -98,6 +99,7 @@ def test_ordinary_times_are_continued_with_no_finding(study, times, expected):
     assert following[0] == expected and made.audit["findings"] == []
 
 
+@pytest.mark.slow
 def test_the_order_of_rows_and_a_wide_table_change_no_forecast(study):
     long = shops()[["day", "shop", "sales"]]
     wide = long.pivot(index="day", columns="shop", values="sales").reset_index()
@@ -125,6 +127,7 @@ def test_init_writes_down_what_it_found(study):
     assert list(etabli.load(made.run().folder).forecast(1).item) == [7, 12] * 3
 
 
+@pytest.mark.slow
 def test_odd_series_are_findings_and_all_are_forecast(study):
     rows = shops(8)
     day = rows.groupby("shop").cumcount()

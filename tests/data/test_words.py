@@ -29,6 +29,7 @@ def test_latin_text_has_the_words_that_it_had(text):
     assert words_in_any_script(text) == TOKENISERS[1](text)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("good", "bad", "others", "space"),
     [

@@ -26,6 +26,7 @@ def everything_chosen(made):
     return files, folds, hashes(made.folder / "data/processed")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("task", "table", "target", "settings"),
     [

@@ -62,6 +62,7 @@ def test_a_budget_that_is_too_small_says_the_least(afforded):
     assert f"about {counted:.0f}. Remove a model" in warning
 
 
+@pytest.mark.slow
 def test_the_models_are_trained_as_afforded_whatever_the_jobs(study):
     models, given = "random_forest,sklearn.svm.SVC", ["validation.budget=9.8", "validation.folds=2"]
     made = study(customers(), "churn", models, given).run()
@@ -80,6 +81,7 @@ def test_a_model_is_retrained_when_another_takes_its_share(study):
     assert before["random_forest.json"] != after["random_forest.json"]
 
 
+@pytest.mark.slow
 def test_it_is_refused_where_nothing_can_be_counted(study, tmp_path):
     with pytest.raises(
         EtabliError, match=r"validation\.budget: this is not supported for clustering"

@@ -22,6 +22,7 @@ def own_metric(function, more=""):
     return f"evaluate.metrics.own={{function: sklearn.metrics.{function.__name__}{more}}}"
 
 
+@pytest.mark.slow
 def test_a_forecast_is_ranked_by_the_users_metric_with_row_weights(study):
     rows = shops(3, 70).assign(w=lambda rows: 1 + 4 * rows.promotion)
     settings = own_metric(mean_absolute_percentage_error, ", higher_is_better: false")
@@ -37,6 +38,7 @@ def test_a_forecast_is_ranked_by_the_users_metric_with_row_weights(study):
     assert made.best["test"]["mae"] == pytest.approx(np.average(errors, weights=weights))
 
 
+@pytest.mark.slow
 def test_a_forecaster_does_not_learn_from_rows_of_no_weight(study):
     """A promotion doubles the sales in the rows that count, and halves them in the others."""
     rows = shops(4, 70)
@@ -52,6 +54,7 @@ def test_a_forecaster_does_not_learn_from_rows_of_no_weight(study):
     assert error(counts * 1) < error(1) / 2
 
 
+@pytest.mark.slow
 def test_forecasters_are_compared_and_promoted_if_better(study):
     rows = shops(8, 84)
     is_new = rows.groupby("shop").cumcount() >= 70
@@ -81,6 +84,7 @@ def test_an_anomaly_score_is_explained_by_the_column_that_is_odd(study):
     np.testing.assert_allclose(explained.base + shares.sum(axis=1), explained.score, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_clusters_are_ranked_by_the_users_metric_and_keep_their_numbers_in_a_refit(study):
     rng = np.random.default_rng(0)
     rows = pd.DataFrame(rng.normal(size=(150, 2)) + 9 * (np.arange(150) % 3)[:, None]).add_prefix(
@@ -102,6 +106,7 @@ def test_clusters_are_ranked_by_the_users_metric_and_keep_their_numbers_in_a_ref
     assert after.refit_rows == 150 and (after.predict(rows) == before.predict(rows)).all()
 
 
+@pytest.mark.slow
 def test_a_detector_is_scored_by_the_users_metric_and_refitted(study):
     rows = customers(200).drop(columns="churn").assign(fraud=np.arange(200) % 10 == 0)
     rows.loc[rows.fraud, "income"] *= np.linspace(4, 9, 20)
@@ -116,6 +121,7 @@ def test_a_detector_is_scored_by_the_users_metric_and_refitted(study):
         made.set("validation.metric=own").run()
 
 
+@pytest.mark.slow
 def test_a_set_of_graphs_is_explained_and_monitored(study, tmp_path):
     made = study(graph_folder(tmp_path / "old", shapes(80)), None, "logistic_regression").run()
     alike = graph_folder(tmp_path / "alike", shapes(60, 1))

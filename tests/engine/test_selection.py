@@ -38,6 +38,7 @@ def test_a_search_finds_the_optimum_and_stops_poor_trials():
         search("toy", {"x": [10]}, {}, 3, 5, score, "rmse", seed=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [k for k in table_kinds("classification") if CATALOGUE[k].space])
 def test_each_kind_has_a_space_that_works(study, kind):
     few = {
@@ -76,6 +77,7 @@ def test_greedy_weights_cancel_opposite_errors():
     assert weights.tolist() == [0.75, 0.25, 0]
 
 
+@pytest.mark.slow
 def test_an_ensemble_is_not_scored_on_the_rows_that_weighed_it(study):
     trees = ", ".join(
         f"t{n}: {{kind: decision_tree, params: {{max_features: 1, random_state: {n}}}}}"
@@ -159,6 +161,7 @@ def test_groups_may_be_ignored_columns(study):
     assert made.best["criteria"][0]["met_on_test"]
 
 
+@pytest.mark.slow
 def test_warnings_about_empty_accuracy_and_small_tests(study):
     rare = noise(2000, 0).assign(y=[1] + [0] * 9 + [1, 0, 0, 0, 0, 0, 0, 0, 0, 0] * 199)
     made = study(rare, "y", "logistic_regression").run()

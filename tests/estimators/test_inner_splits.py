@@ -39,6 +39,7 @@ def test_rows_of_one_time_stay_together_unless_they_are_most_of_the_rows():
     assert len(train) == 85 and validation.min() >= 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["BoostingClassifier", "MLPClassifier"])
 def test_a_class_that_begins_among_the_latest_rows_is_learned(kind):
     rng = np.random.default_rng(0)
@@ -73,6 +74,7 @@ def constraints(monkeypatch):
     return seen
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("split", ["group=patient", "time=patient", "duplicates=together"])
 @pytest.mark.parametrize(
     ("kind", "target", "settings"),
@@ -116,6 +118,7 @@ def test_calibration_is_not_sure_of_new_groups():
     assert spreads[0] > 0.3 and spreads[1] < 0.1
 
 
+@pytest.mark.slow
 def test_the_ensemble_of_a_hold_out_is_weighed_on_other_groups(study):
     trees = ", ".join(
         f"t{n}: {{kind: decision_tree, params: {{max_features: 1, random_state: {n}}}}}"

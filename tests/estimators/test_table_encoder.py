@@ -59,6 +59,7 @@ def test_names_follow_the_columns_of_the_matrix():
     }
 
 
+@pytest.mark.slow
 def test_it_works_in_a_search_over_a_pipeline_and_pickles():
     rows = messy()
     labels = rows.pop("churn")
@@ -86,6 +87,7 @@ def test_doubts_and_mistakes_are_named():
         encoder.transform(days)
 
 
+@pytest.mark.slow
 def test_a_model_is_not_disturbed_by_a_wish_for_dataframes(study):
     model = etabli.load(study(customers(), "churn", "naive_bayes").run().folder)
     expected = model.predict_proba(customers())

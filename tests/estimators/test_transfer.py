@@ -90,6 +90,7 @@ def test_a_model_of_transformers_in_a_folder(study, tmp_path):
     assert made.models["transfer"]["test"]["accuracy"] > 0.8
 
 
+@pytest.mark.slow
 def test_sentence_embeddings_know_words_that_training_never_had(study):
     try:
         revision = hub.commit_of(SENTENCES)
@@ -144,6 +145,7 @@ def test_rows_with_no_label_help_on_the_digits(study):
     )
 
 
+@pytest.mark.slow
 def test_no_model_learns_from_unlabelled_rows_of_the_test_file(study):
     train, test, kinds = customers(200), customers(100, 1), "self_training,label_spreading"
     for rows in (train, test):

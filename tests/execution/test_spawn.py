@@ -32,6 +32,7 @@ def has_imported(module, _):
     return module in sys.modules
 
 
+@pytest.mark.slow
 def test_the_workers_of_these_tests_are_spawned(spawn):
     import this  # noqa: F401
 

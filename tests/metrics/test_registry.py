@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from etabli.metrics import inputs
 from etabli.metrics.registry import METRICS, Metric
@@ -6,6 +7,7 @@ from etabli.metrics.thresholds import choose_threshold
 from tests.support import spending
 
 
+@pytest.mark.slow
 def test_one_entry_makes_a_metric_that_ranks_steers_and_has_an_interval(study, monkeypatch):
     mape = Metric(
         "mape",

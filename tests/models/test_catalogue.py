@@ -30,6 +30,7 @@ ON_MATRICES = [
 ON_TABLES = [(t, kind) for t in SUPERVISED for kind in table_kinds(t)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("task", "kind"), ON_TABLES)
 def test_every_kind_learns_and_predicts_what_was_scored(study, task, kind):
     make, target = SUPERVISED[task]
@@ -72,6 +73,7 @@ def test_our_estimators_follow_scikit_learn(path):
     ] == []
 
 
+@pytest.mark.slow
 def test_learners_import_without_the_heavy_libraries():
     code = "import sys, etabli.estimators; print(*{'dvc', 'mlflow', 'torch'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
@@ -120,6 +122,7 @@ def test_the_network_stops_early_and_takes_a_named_cost(study):
     assert made.best["test"]["r2"] > 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "kind", ["logistic_regression", "svm", "naive_bayes", "gradient_boosting", "mlp"]
 )

@@ -51,6 +51,7 @@ def stepped(study):
     return make
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", ["wealth", "sorted_wealth"])
 def test_a_function_gives_what_the_column_in_the_file_would(study, stepped, step):
     table = customers()
@@ -74,6 +75,7 @@ def test_a_step_that_memorises_the_target_gains_nothing_on_noise(stepped):
     assert (etabli.load(made.folder).predict(learned) == learned.churn).mean() > 0.98
 
 
+@pytest.mark.slow
 def test_a_target_encoder_crosses_its_own_rows(stepped):
     shops = np.random.default_rng(1).integers(400, size=800)
     table = customers(800).assign(shop=[f"s{n}" for n in shops])
@@ -94,6 +96,7 @@ def test_a_step_gets_later_labels_as_they_were_in_training(stepped):
         model.predict(new.assign(plan="gold"))
 
 
+@pytest.mark.slow
 def test_transformers_of_arrays_and_of_text(stepped):
     table = customers().assign(remark=lambda t: t.churn.map({"yes": "too dear", "no": None}))
     steps = (
@@ -153,6 +156,7 @@ def test_a_logged_model_carries_its_steps_and_derived_columns(stepped):
     assert "duckdb==" in next(made.folder.rglob("requirements.txt")).read_text()
 
 
+@pytest.mark.slow
 def test_a_log_target_is_answered_in_the_users_unit(study):
     table = spending().assign(spent=lambda t: np.expm1(t.age / 8 + t.income / 2000))
     made = study(table, "spent", "linear_regression").run()

@@ -42,6 +42,7 @@ def test_a_training_rows_target_is_not_in_its_own_features(type_):
     assert own[7] == own_then[7] and later_then[7] > later[7] + 1
 
 
+@pytest.mark.slow
 def test_init_writes_it_for_many_labels_and_it_is_learned_and_exported(study, tmp_path):
     made = study(shops(), "sales", KIND, [FEW, f"models.plain.kind={KIND}"]).run()
     assert made.models[KIND]["test"]["r2"] > 0.85 > 0.6 > made.models["plain"]["test"]["r2"]

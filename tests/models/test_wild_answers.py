@@ -35,6 +35,7 @@ def blend(tmp_path_factory):
     return Study(folder / "plain", bent(400, 0), "y", kinds, settings[1:], test).run(), both, test
 
 
+@pytest.mark.slow
 def test_one_wild_answer_does_not_spoil_a_blend(blend):
     made, _, test = blend
     scores = {name: one["test"]["r2"] for name, one in made.models.items()}

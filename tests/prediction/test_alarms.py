@@ -74,6 +74,7 @@ def test_under_a_split_by_time_a_comparison_is_that_of_the_leaderboard(study):
         assert entry["verdict"].startswith(found["verdict"])
 
 
+@pytest.mark.slow
 def test_a_new_row_that_looks_like_a_learned_one_is_compared(study):
     table = customers(600)[["plan", "region", "churn"]]
     made = study(table[:300], "churn", "logistic_regression").run()

@@ -37,6 +37,7 @@ def test_two_models_of_a_study_compare_as_in_its_leaderboard(study):
     assert (itself["verdict"], itself["interval"]) == ("not distinguishable", [0, 0])
 
 
+@pytest.mark.slow
 def test_rows_that_either_learned_from_are_left_out_across_changed_columns(study):
     table = customers(900)
     old = table[:500].drop(columns="region").rename(columns={"age": "AGE"})
@@ -82,6 +83,7 @@ def test_a_row_is_known_however_a_later_export_writes_it(study):
     assert (found["rows"], found["learned_rows"]) == (60, 240)
 
 
+@pytest.mark.slow
 def test_an_id_tells_apart_rows_that_are_alike(study):
     table = customers(600)[["plan", "region", "churn"]]
     named = table.assign(code=[f"c{n}" for n in range(600)])
@@ -95,6 +97,7 @@ def test_an_id_tells_apart_rows_that_are_alike(study):
     assert "With data.id they could be" in compared(new, old)["notes"][0]
 
 
+@pytest.mark.slow
 def test_the_other_positive_class_and_other_spellings_are_scored_alike(study):
     table, new = customers(), customers(400, 1)
     challenger = study(table, "churn", LINE, ["validation.metric=f1"]).run()
@@ -104,6 +107,7 @@ def test_the_other_positive_class_and_other_spellings_are_scored_alike(study):
     assert compared(challenger, champion, new)["b"] == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_a_refit_has_learned_its_test_and_too_few_rows_decide_nothing(study):
     made = study(customers(), "churn", f"{LINE},baseline").run().refit()
     with pytest.raises(EtabliError, match="every row of the test was used to train one of them"):

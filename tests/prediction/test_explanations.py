@@ -129,6 +129,7 @@ def by_definition(answer, row, background):
     return values
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "kind", ["random_forest", "gradient_boosting", pytest.param("knn", marks=pytest.mark.slow)]
 )

@@ -98,6 +98,7 @@ def test_onnx_answers_as_each_kind_does(study, tmp_path, make, target, setting):
         assert_alike(made, name, new, tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("labels", [(7, 3), (False, True)])
 def test_onnx_keeps_the_labels_and_takes_the_refit(study, tmp_path, capsys, labels):
     table = customers().assign(churn=lambda rows: np.where(rows.churn == "yes", *labels))
@@ -111,6 +112,7 @@ def test_onnx_keeps_the_labels_and_takes_the_refit(study, tmp_path, capsys, labe
     assert json.loads(about["classes"]) == list(map(str, sorted(labels)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "kinds", "settings", "message"),
     [
@@ -154,6 +156,7 @@ def test_onnx_takes_the_users_marks_for_gaps(study, tmp_path):
     assert_alike(made, None, table, tmp_path)
 
 
+@pytest.mark.slow
 def test_onnx_reads_codes_spellings_and_percentages_as_python_does(study, tmp_path):
     table = customers().assign(
         income=lambda rows: rows.income.mask(rows.index % 7 == 0, 99_999_999),
@@ -167,6 +170,7 @@ def test_onnx_reads_codes_spellings_and_percentages_as_python_does(study, tmp_pa
         assert_alike(made, None, new, tmp_path)
 
 
+@pytest.mark.slow
 def test_onnx_refuses_a_code_that_a_float_cannot_tell_from_real_values(study, tmp_path):
     table = customers().assign(income=lambda rows: rows.income * 40_000)
     made = study(table, "churn", "logistic_regression", ["data.missing=[99999999]"]).run()

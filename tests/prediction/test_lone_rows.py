@@ -71,6 +71,7 @@ def batches(draw):
     return draw(st.lists(st.fixed_dictionaries(cells), min_size=2, max_size=3))
 
 
+@pytest.mark.slow
 def test_a_row_gets_its_own_answer_or_none(model, tmp_path):
     is_answered = []
 

@@ -105,6 +105,7 @@ def test_scores_are_scikit_learns_and_a_failed_criterion_is_an_alarm(made):
     )
 
 
+@pytest.mark.slow
 def test_a_file_in_pieces_gives_what_it_gives_whole(made, tmp_path, monkeypatch):
     rows = population(3_000, 1)
     rows.assign(income=rows.income + 500).to_csv(file := tmp_path / "new.csv", index=False)
@@ -135,6 +136,7 @@ def test_rows_outside_the_study_and_a_refit_are_no_drift(study):
     assert not found["alarm"] and "outside data.where" in found["notes"][0]
 
 
+@pytest.mark.slow
 def test_rows_of_one_group_count_for_less_only_where_they_are_alike(study):
     table = visits(24, 60).assign(own=np.random.default_rng(0).normal(size=1440))
     made = study(table[table.patient < 12], "state", "baseline", ["split.group=patient"]).run()

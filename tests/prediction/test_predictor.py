@@ -191,6 +191,7 @@ class Fixed(DummyClassifier):
 """
 
 
+@pytest.mark.slow
 def test_studies_whose_own_modules_share_a_name_each_run_their_own(study, monkeypatch):
     models = {}
     for chance in (0.25, 0.75):

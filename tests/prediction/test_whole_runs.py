@@ -29,6 +29,7 @@ def relabelled(made):
     return made.set("data.positive=gone").prepare()
 
 
+@pytest.mark.slow
 def test_old_class_names_are_never_put_on_a_new_model(made):
     before = etabli.load(made.folder).predict(NEW)
     assert (etabli.load(relabelled(made).folder).predict(NEW) == before).all()
@@ -45,6 +46,7 @@ def test_new_class_names_are_never_put_on_an_old_model(made):
         relabelled(made).run(select)
 
 
+@pytest.mark.slow
 def test_old_scores_are_never_logged_for_a_new_model(made):
     made.set("models.knn.params.n_neighbors=1").run(train, select)
     with pytest.raises(EtabliError, match="the leaderboard does not match the current knn"):
@@ -90,6 +92,7 @@ def swap_a_digit(folder):
     file.write_bytes(file.read_bytes().replace(b"1", b"2", 1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "cause"),
     [

@@ -194,6 +194,7 @@ def test_no_planted_value_leaves_the_study(tmp_path, family):
             assert not list(exported.rglob("reference/*"))
 
 
+@pytest.mark.slow
 def test_rows_go_to_an_outside_store_only_when_the_user_asks(tmp_path, capsys):
     store = tmp_path / "store"
     settings = [*USUAL, "validation.folds=2", f"tracking.uri=sqlite:///{store}/runs.db"]

@@ -33,6 +33,7 @@ def trapped(traps, seed, is_number):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "traps",
     [

@@ -19,6 +19,7 @@ def summed(coefficients, row):
     return total
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("positive", [None, "yes", "no"])
 def test_the_coefficients_give_the_models_answer(study, positive):
     table = customers() if positive else spending()

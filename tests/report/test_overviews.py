@@ -35,6 +35,7 @@ def test_every_task_has_an_overview():
     assert set(DESCRIBERS) == set(TASKS)
 
 
+@pytest.mark.slow
 def test_an_error_has_a_scale_and_the_terminal_leads_with_the_same_words(study, capsys):
     made = study(spending(), "spent", "baseline,linear_regression").run().draw()
     overview = describe(made)

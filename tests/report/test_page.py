@@ -68,6 +68,7 @@ def matrix(page):
     ]
 
 
+@pytest.mark.slow
 def test_it_opens_in_plain_words_and_explains_each_heading(browser, made):
     page, test = opened(browser, made), made.best["test"]
     opening = page.inner_text("#opening")
@@ -95,6 +96,7 @@ def test_errors_have_their_lines_and_no_heading_twice(made):
     assert list(errors.income) == pytest.approx(list(file.income[errors.line - 2]))
 
 
+@pytest.mark.slow
 def test_bands_are_in_numeric_order(browser, made):
     names = (
         opened(browser, made)
@@ -106,6 +108,7 @@ def test_bands_are_in_numeric_order(browser, made):
     assert names[0].startswith("up to") and ends == sorted(ends) and ends[0] < 10_000 < ends[-1]
 
 
+@pytest.mark.slow
 def test_the_slider_is_typed_kept_across_models_and_right_after_back(browser, made):
     page = opened(browser, made)
     (tp, fp), (fn, tn) = counts = made.best["confusion"]["counts"]
@@ -130,6 +133,7 @@ def test_the_slider_is_typed_kept_across_models_and_right_after_back(browser, ma
     assert matrix(page) == counted(*shown) and float(page.input_value("#typed")) == shown[1]
 
 
+@pytest.mark.slow
 def test_the_threshold_steps_from_the_keyboard_and_gives_the_line_to_copy(browser, made):
     page = opened(browser, made)
     for control, key, expected in [
@@ -150,6 +154,7 @@ def test_the_threshold_steps_from_the_keyboard_and_gives_the_line_to_copy(browse
     assert matrix(page) == made.best["confusion"]["counts"]
 
 
+@pytest.mark.slow
 def test_a_threshold_of_35_is_refused(browser, made):
     page = opened(browser, made)
     counts = matrix(page)
@@ -169,6 +174,7 @@ def test_the_contents_lead_to_every_section(browser, made):
     assert len(listed) > 10
 
 
+@pytest.mark.slow
 def test_no_name_of_a_model_breaks_on_paper(browser, study):
     name = "gradient_boosting_2024_v2"
     settings = [f"models.{name}={{kind: logistic_regression}}", 'evaluate.require=["f1 > 0.1"]']
@@ -189,6 +195,7 @@ def test_no_name_of_a_model_breaks_on_paper(browser, study):
     assert page.evaluate(count_lines, name) == [1, 1] and page.evaluate(CUT_OFF) == []
 
 
+@pytest.mark.slow
 def test_on_a_phone_a_wide_figure_is_enlarged_and_any_other_can_be(browser, study):
     page = opened(browser, study(spending(), "spent", "decision_tree").run().draw(), 390)
     tree, scores = (page.get_by_alt_text(text) for text in ("first questions", "Every model's"))
@@ -198,6 +205,7 @@ def test_on_a_phone_a_wide_figure_is_enlarged_and_any_other_can_be(browser, stud
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
+@pytest.mark.slow
 def test_the_important_columns_come_first_in_the_profile_and_the_errors(browser, study):
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(400, 35))).add_prefix("noise")
@@ -245,6 +253,7 @@ def test_the_dark_scheme_is_dark_but_not_on_paper(browser, made):
     assert page.evaluate(colour) == "rgb(255, 255, 255)"
 
 
+@pytest.mark.slow
 def test_the_look_at_the_data_is_of_the_training_rows(browser, made):
     train, columns = made.rows("train"), made.json("metrics/tables.json")["profile"]["columns"]
     for band in columns["Actual"]["bands"]:
@@ -293,6 +302,7 @@ def test_the_residuals_have_the_sign_of_the_errors():
     assert "too high" in axes.get_ylabel()
 
 
+@pytest.mark.slow
 def test_regression_has_its_own_figures(browser, study):
     settings = ["evaluate.groups=[plan]", "models.gradient_boosting.search={trials: 2}"]
     made = study(spending(), "spent", "gradient_boosting", settings).run().draw()
@@ -305,6 +315,7 @@ def test_regression_has_its_own_figures(browser, study):
     assert list(errors.error) == pytest.approx(list(errors.predicted - errors.actual))
 
 
+@pytest.mark.slow
 def test_several_classes_get_a_table_and_no_slider(browser, study):
     page = opened(
         browser, study(customers(), "plan", "knn", ["evaluate.groups=[region]"]).run().draw()

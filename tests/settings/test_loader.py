@@ -113,6 +113,7 @@ def test_what_dvc_would_fail_on_is_refused_with_what_to_quote(tmp_path, written,
         assert read_settings(tmp_path).data.missing == ["1900-01-01"]
 
 
+@pytest.mark.slow
 def test_init_quotes_keys_of_mixed_types_and_they_still_name_their_classes(study):
     table = customers().replace({"churn": {"yes": "1", "no": "none"}})
     recalls = [

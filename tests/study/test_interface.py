@@ -117,6 +117,7 @@ def test_a_query_takes_a_folder_or_frames_by_name(tmp_path, capsys):
         assert "number: income, orders, spent" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_mistakes_are_value_errors(finished, tmp_path):
     for mistake, message in (
         (lambda: etabli.Study(tmp_path), "no params.yaml"),

@@ -21,6 +21,7 @@ def written(made):
     return [line for line in made.explanation if line.startswith("Wrote")]
 
 
+@pytest.mark.slow
 def test_patients_are_kept_together_unless_the_user_says_otherwise(study):
     made = study(visits(), "state", "knn", acts=True).run()
     (line,) = written(made)
@@ -33,6 +34,7 @@ def test_patients_are_kept_together_unless_the_user_says_otherwise(study):
     )
 
 
+@pytest.mark.slow
 def test_time_decides_where_entities_matter_too(study):
     assert study(sales(1), "sales", "knn", acts=True).settings.split.time == "day"
     rng, table = np.random.default_rng(0), sales(0.1)
@@ -59,6 +61,7 @@ def test_copies_are_kept_together_and_rows_that_look_alike_are_not(study):
     assert not written(made) and not made.findings("duplicate_rows")
 
 
+@pytest.mark.slow
 def test_a_code_is_missing_in_its_own_column_and_has_an_indicator(study, tmp_path):
     table = spending(400).assign(tax=np.arange(400) % 90 * 7.0, score=np.linspace(-6000, 6000, 400))
     table.loc[:39, "tax"], table.loc[40:59, "tax"] = -6000, np.nan
@@ -81,6 +84,7 @@ def test_a_code_is_missing_in_its_own_column_and_has_an_indicator(study, tmp_pat
     assert compared(kept, made)["b"] == pytest.approx(made.best["test"]["rmse"])
 
 
+@pytest.mark.slow
 def test_a_code_keeps_its_indicator_through_a_query_and_is_never_summed(study):
     rows = customers(200).assign(id=range(200))
     rows.loc[:9, "age"] = -999
@@ -99,6 +103,7 @@ def test_a_code_in_the_target_is_asked_about(study):
     assert not written(made) and made.board["unconfirmed"] == ["placeholder:spent"]
 
 
+@pytest.mark.slow
 def test_one_wild_value_squeezes_no_column(study):
     table, new = customers(), customers(500, 1)
     clean = study(table, "churn", LINEAR).run()
@@ -123,6 +128,7 @@ def leaking():
     return table.assign(refund=(table.churn == "yes") * 10.5)
 
 
+@pytest.mark.slow
 def test_a_possible_leak_is_the_headline_with_both_scores(study, capsys):
     made = study(leaking(), "churn", f"{LINEAR},knn,ensemble", acts=True).run()
     run = made.logged()[made.board["best"]]
@@ -153,6 +159,7 @@ def test_a_possible_leak_is_the_headline_with_both_scores(study, capsys):
         made.set("evaluate.accept=leek").rescore()
 
 
+@pytest.mark.slow
 def test_the_score_without_a_column_is_that_of_a_study_without_it(study):
     asked, ignored = (
         study(leaking(), "churn", LINEAR, more).run() for more in ([], ["data.ignore=refund"])
@@ -178,6 +185,7 @@ def test_a_test_file_of_known_patients_is_a_question(study):
     assert made.board["unconfirmed"] == ["repeated_entity:patient"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", ["churn", "income"])
 def test_a_model_that_only_guesses_is_the_headline_and_is_promoted_by_name(study, capsys, target):
     table = customers(400).drop(columns={"churn", "income"} - {target})

@@ -105,6 +105,7 @@ def test_each_kind_finds_the_number_of_clusters(study, kind):
     assert dict(zip(table.kind, clusters, strict=True)) == {"x": 0, "y": 1, "z": 2}  # by size
 
 
+@pytest.mark.slow
 def test_profiles_are_in_the_users_units_and_em_only_climbs(study):
     made = study(blobs(), None, "gaussian_mixture", task="clustering").run().draw()
     profile = pd.read_csv(
@@ -120,6 +121,7 @@ def test_profiles_are_in_the_users_units_and_em_only_climbs(study):
     assert drawn == {"map.png", "elbow.png", "profiles.png", "loss.png"}
 
 
+@pytest.mark.slow
 def test_text_clusters_by_topic(study):
     topics = {
         "food": "soup bread salt oven butter flour",

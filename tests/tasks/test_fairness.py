@@ -53,6 +53,7 @@ def made(tmp_path_factory):
     ).run()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FAIR)
 def test_the_gap_on_new_rows_falls_to_a_quarter(made, name):
     rows, is_parity = loans(20_000, 1), name.startswith("parity")
@@ -124,6 +125,7 @@ def test_the_best_may_need_an_ignored_column_all_the_way(made):
     assert "it needs the side of every new row" in page and "Accuracy against fairness" in page
 
 
+@pytest.mark.slow
 def test_a_failed_criterion_gives_lines_that_mend_it(study):
     settings = [*USUAL, "evaluate.groups=[member, side]", f"evaluate.require=['{GAP} <= 0.2']"]
     made = study(loans(), "repaid", f"baseline,{LINE}", settings).run()
@@ -138,6 +140,7 @@ def test_a_failed_criterion_gives_lines_that_mend_it(study):
     assert not any("add under models" in one for one in made.board["warnings"])
 
 
+@pytest.mark.slow
 def test_groups_of_several_columns_are_chosen_on_training_rows_alone(study):
     train, test = loans(1_500), loans(300, 1)
     train.loc[:9, "side"] = "North"
@@ -148,7 +151,7 @@ def test_groups_of_several_columns_are_chosen_on_training_rows_alone(study):
     )
     assert hashes(first.folder / "models") == hashes(second.folder / "models")
     assert len(etabli.load(first.folder, "cut").stored.model.grouping) == 4
-    assert any("North and no, North and yes alone" in one for one in first.board["warnings"])
+    assert any("for North and no, North and yes:" in one for one in first.board["warnings"])
 
 
 @pytest.mark.parametrize(

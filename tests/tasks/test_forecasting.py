@@ -56,6 +56,7 @@ def test_a_known_column_is_learned_from(made):
     assert made.best["comparison"]["baseline"]["verdict"] == "better than baseline"
 
 
+@pytest.mark.slow
 def test_nothing_after_an_origin_moves_a_forecast(study):
     """Its series end on different days, and their season is left to be found."""
     rows = shops(4, 80).assign(day=np.tile(np.arange(80), 4), steady=np.repeat([1, 2, 3, 4], 80))
@@ -105,6 +106,7 @@ def test_a_trend_is_followed_at_any_scale_but_never_below_zero(model):
     assert falling.min() == 0 and negative[-1] < -70
 
 
+@pytest.mark.slow
 def test_the_intervals_cover_and_widen_on_random_walks(study):
     walks = np.random.default_rng(0).normal(size=(200, 40)).cumsum(axis=1) - 99
     rows = pd.DataFrame(walks.T * np.geomspace(1, 1e4, 200)).add_prefix("w").rename_axis("step")
@@ -195,6 +197,7 @@ def test_rows_are_for_other_models(made):
         etabli.load(made.folder).predict(ROWS)
 
 
+@pytest.mark.slow
 def test_the_data_may_hold_the_future_and_a_refit_learns_the_test(study):
     rows = pd.concat([ROWS, future()])
     made = shop_study(study, rows, "linear_regression").run()
@@ -205,6 +208,7 @@ def test_the_data_may_hold_the_future_and_a_refit_learns_the_test(study):
     assert 0 < (after.forecast().prediction / before.prediction - 1).abs().max() < 0.1
 
 
+@pytest.mark.slow
 def test_the_page_draws_the_series(browser, made):
     page = browser.new_page()
     page.goto((made.draw().folder / "metrics/report.html").as_uri())

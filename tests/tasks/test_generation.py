@@ -54,6 +54,7 @@ def test_a_sample_has_the_users_columns_types_categories_and_ranges(made, table)
     assert drawn.debt.isna().mean() == pytest.approx(0.1, abs=0.04)
 
 
+@pytest.mark.slow
 def test_the_seed_decides_the_rows_here_and_in_mlflow(made):
     model, run = etabli.load(made.folder), made.logged()["gan"]
     assert model.sample(5, 1).equals(
@@ -68,6 +69,7 @@ def test_the_seed_decides_the_rows_here_and_in_mlflow(made):
         model.predict(customers(3))
 
 
+@pytest.mark.slow
 def test_images_are_drawn_as_png_files_and_overwrite_nothing(study, tmp_path):
     x, y = stripes(90, side=6)
     np.savez(tmp_path / "a.npz", x=x, y=y)

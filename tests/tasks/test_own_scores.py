@@ -42,6 +42,7 @@ def cost(rows, threshold):
     return (5 * (acts & ~is_yes) + 100 * (~acts & is_yes)).mean()
 
 
+@pytest.mark.slow
 def test_the_cheapest_threshold_is_chosen_on_validation_and_priced_on_the_test(study):
     made = study(customers(900), "churn", "logistic_regression", [COSTS]).run()
     entry, test, folds = made.best, scored(made), scored(made, "validation")
@@ -78,6 +79,7 @@ def test_lift_counts_the_top_rows(study):
     assert made.models["baseline"]["test"]["lift"] == pytest.approx(1)  # all tied, in any order
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["isotonic", "sigmoid"])
 @pytest.mark.parametrize("target", ["churn", "band"])
 def test_calibration_mends_probabilities_and_reaches_prediction(study, method, target):
@@ -96,6 +98,7 @@ def test_calibration_mends_probabilities_and_reaches_prediction(study, method, t
     np.testing.assert_allclose(answers.sum(axis=1), 1)
 
 
+@pytest.mark.slow
 def test_calibration_does_not_flatter_validation(study):
     table = customers(150).assign(churn=np.random.default_rng(3).choice(["yes", "no"], 150))
     made = study(table, "churn", "random_forest", ["evaluate.calibrate=isotonic"]).run()

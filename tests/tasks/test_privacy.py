@@ -57,6 +57,7 @@ def test_it_learns_and_spends_what_the_accountant_says(made):
     assert len(list((made.folder / "models/trained" / LINE).glob("*.pkl"))) == 1
 
 
+@pytest.mark.slow
 def test_what_is_logged_promoted_and_exported_holds_no_row_and_no_secret(made):
     run = made.logged()[LINE]
     assert run.data.metrics["epsilon"] == made.best["privacy"]["epsilon"]
@@ -76,6 +77,7 @@ def test_what_is_logged_promoted_and_exported_holds_no_row_and_no_secret(made):
         model.predict_table(rows, interval=0.9)
 
 
+@pytest.mark.slow
 def test_wrong_bounds_are_named_and_onnx_knows_no_rare_label(study):
     stated = ["bounds={age: [0, 50], income: [0, 9000]}", "categories.region=[North, Sud]"]
     settings = [*PRIVATE, *(f"models.{LINE}.privacy.{one}" for one in stated)]
@@ -90,6 +92,7 @@ def test_wrong_bounds_are_named_and_onnx_knows_no_rare_label(study):
     assert known in content and rare not in content
 
 
+@pytest.mark.slow
 def test_the_noise_repeats_only_with_the_studys_own_secret(study, monkeypatch):
     monkeypatch.delenv(privacy_key.VARIABLE)
     first, second = (study(customers(), "churn", LINE, PRIVATE).run() for _ in range(2))
@@ -109,6 +112,7 @@ def test_the_noise_repeats_only_with_the_studys_own_secret(study, monkeypatch):
         second.run(train)
 
 
+@pytest.mark.slow
 def test_other_rows_get_other_noise_and_one_row_can_only_do_so_much():
     X, y = np.zeros((200, 30)), np.arange(200) % 2
     edited = X.copy()
@@ -142,6 +146,7 @@ def test_a_network_that_memorises_500_rows_no_longer_gives_them_away(study):
     assert any("ensemble is not private" in one for one in made.board["warnings"])
 
 
+@pytest.mark.slow
 def test_a_number_is_learned_within_its_bounds_beside_dates_and_tags(study):
     table = spending(2_000).assign(
         day=pd.date_range("2020-01-01", periods=2_000), ticks=["a;b", "b", "c;a", "b;c;a"] * 500

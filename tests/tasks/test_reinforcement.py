@@ -106,6 +106,7 @@ def trained(kind, environment, max_steps=None, **params):
     return agent.fit(new_world, lambda policy: 0).policy_, new_world(0)
 
 
+@pytest.mark.slow
 def test_q_learning_converges_to_value_iteration():
     values = np.zeros((3, 2))
     for _ in range(200):
@@ -122,6 +123,7 @@ def test_being_cut_short_is_not_the_end(kind):
     assert policy.value(world.reset()) == pytest.approx(5, abs=0.5)  # as an end, it would be 1.8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("asynchronous", [False, True])
 def test_a3c_learns_a_continuous_action(asynchronous):
     params = {"steps": 1000, "learning_rate": 0.02, "hidden": [8], "workers": 2}
@@ -129,6 +131,7 @@ def test_a3c_learns_a_continuous_action(asynchronous):
     assert world.play(policy, [0])["mean_return"] > -0.2  # it starts near -1
 
 
+@pytest.mark.slow
 def test_asynchronous_workers_are_processes_of_their_own():
     for asynchronous, expected in ((False, 1), (True, 3)):
         episodes = A3C(workers=3, asynchronous=asynchronous).learn(worlds("Signed", False))
@@ -157,6 +160,7 @@ def test_on_the_cliff_q_learning_takes_the_edge_and_sarsa_fares_better_while_lea
     assert "data:image/gif" in (made.folder / "metrics/report.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_seeds_are_disjoint_and_the_test_episodes_choose_nothing(study):
     settings = ["data.environment=FrozenLake-v1", FEW, "models.sarsa.params.steps=3000"]
     settings.append("models.sarsa.search={trials: 3}")

@@ -102,6 +102,7 @@ def test_every_kind_learns_numbers_of_any_unit(numbers):
         )
 
 
+@pytest.mark.slow
 def test_forests_neighbours_and_the_network_learn_all_targets_at_once(labels, numbers):
     for made in (labels, numbers):
         apart = {
@@ -118,6 +119,7 @@ def test_forests_neighbours_and_the_network_learn_all_targets_at_once(labels, nu
         }
 
 
+@pytest.mark.slow
 def test_intervals_explanations_and_reasons_are_given_for_each(labels, numbers):
     rows = amounts(600, seed=7)
     answers = etabli.load(numbers.folder, "ensemble").predict_table(rows, interval=0.9)
@@ -157,6 +159,7 @@ def test_they_are_compared_and_monitored(labels, numbers):
     assert any("No row has churn, size" in note for note in lone["notes"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("make", "targets"), [(wishes, LABELS), (amounts, NUMBERS)])
 def test_a_row_may_lack_some_targets(study, make, targets):
     table = with_gaps(make(), targets)
@@ -189,6 +192,7 @@ def test_a_row_may_lack_some_targets(study, make, targets):
     assert etabli.load(made.folder).predict(table).shape == (300, len(targets))
 
 
+@pytest.mark.slow
 def test_no_test_label_reaches_a_model_or_a_choice(study):
     train, test = wishes(200), wishes(60, 1)
     wrong = test.assign(**{name: test[name].to_numpy()[::-1] for name in LABELS})
@@ -207,6 +211,7 @@ def test_a_chain_learns_what_a_line_can_only_get_from_an_earlier_answer(study):
     assert areas["chain"] > 0.95 and areas[LINE] < 0.7
 
 
+@pytest.mark.slow
 def test_thresholds_of_many_labels_do_not_flatter_validation(study):
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.random((120, 4))).add_prefix("x")

@@ -24,6 +24,7 @@ def with_outliers(rows=500):
     return table.assign(label=np.where(odd, "odd", "usual"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", kinds_for("anomaly"))
 def test_a_higher_score_is_stranger(study, kind):
     table = with_outliers()
@@ -37,6 +38,7 @@ def test_a_higher_score_is_stranger(study, kind):
     assert (answers.prediction == (table.label == "odd")).mean() > 0.97
 
 
+@pytest.mark.slow
 def test_the_strangest_row_is_listed_with_its_reason(study):
     table = with_outliers().drop(columns="label")
     table.loc[7, "c"] = 90
@@ -70,6 +72,7 @@ def test_trustworthiness_agrees_with_scikit_learn():
     assert trustworthiness(points, points[:, :2]).mean() == pytest.approx(expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "reduce",
     [
@@ -110,6 +113,7 @@ def test_a_wrong_reducer(study, reduce, message):
         study(customers(), "churn", settings=[f"preprocess.reduce={reduce}"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("task", "kinds", "criterion"),
     [

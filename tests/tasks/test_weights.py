@@ -87,6 +87,7 @@ def two_worlds(task):
     return pd.DataFrame({"x": x, "w": np.where(is_heavy, 500, 1), "y": y})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["classification", "regression"])
 def test_every_kind_learns_from_the_weights_or_says_that_it_does_not(study, task):
     kinds = [kind for kind in table_kinds(task) if kind != "baseline"]
@@ -110,6 +111,7 @@ def test_every_kind_learns_from_the_weights_or_says_that_it_does_not(study, task
     assert floor < low <= made.best["test"][metric] <= high
 
 
+@pytest.mark.slow
 def test_the_unit_of_the_weights_changes_nothing(study):
     table = spending().assign(w=np.random.default_rng(1).random(300))
     first, second = (

@@ -50,6 +50,7 @@ def rolled_back(folder):
     return roll_back(read_params(folder))
 
 
+@pytest.mark.slow
 def test_every_use_follows_promote_and_rollback(folder, tmp_path, capsys):
     study = etabli.Study(folder)
     with pytest.raises(EtabliError, match="there is no champion yet"):
@@ -73,6 +74,7 @@ def test_every_use_follows_promote_and_rollback(folder, tmp_path, capsys):
     assert etabli.load(study.export(tmp_path / "exported") / "study").name == "knn"
 
 
+@pytest.mark.slow
 def test_rollback_walks_back_through_every_promotion(folder):
     promoted(folder, *KINDS, KINDS[1])
     earlier = shutil.copytree(folder, folder.with_name("earlier"))
@@ -86,6 +88,7 @@ def test_rollback_walks_back_through_every_promotion(folder):
     assert [rolled_back(earlier).split()[3] for _ in range(2)] == ["3", "1"]
 
 
+@pytest.mark.slow
 def test_a_worse_model_is_promoted_only_by_force(folder):
     promoted(folder, None)
     with pytest.raises(EtabliError, match=r"worse than the champion.*--force"):
@@ -94,6 +97,7 @@ def test_a_worse_model_is_promoted_only_by_force(folder):
     assert "version 2" in promoted(folder, "decision_tree", data=customers(1_000, 2))[0]
 
 
+@pytest.mark.slow
 def test_a_registry_that_cannot_be_reached_is_never_passed_over(folder, tmp_path):
     promoted(folder, "knn")
     moved = folder.rename(tmp_path / "moved")
@@ -108,6 +112,7 @@ def test_a_registry_that_cannot_be_reached_is_never_passed_over(folder, tmp_path
     assert etabli.load(tmp_path / "copy").name == KINDS[0]
 
 
+@pytest.mark.slow
 def test_loading_imports_no_mlflow_and_leaves_the_environment_alone(folder):
     script = (
         "import os, sys, etabli, sklearn; before = dict(os.environ); print(etabli.load('.').name);"
@@ -118,6 +123,7 @@ def test_loading_imports_no_mlflow_and_leaves_the_environment_alone(folder):
     assert command(sys.executable, "-c", script, cwd=folder).endswith("knn\n")
 
 
+@pytest.mark.slow
 def test_rows_of_a_learned_group_are_left_out_of_a_comparison(study):
     table = visits(120).assign(patient=lambda rows: "p" + rows.patient.astype(str))
     made = study(table[:270], "state", "logistic_regression", ["split.group=patient"]).run()

@@ -81,6 +81,7 @@ def test_every_form_of_request_gets_an_answer_for_each_row(study, tmp_path, shap
         assert refusal.value.code == 400 and "missing: " in json.load(refusal.value)["message"]
 
 
+@pytest.mark.slow
 def test_python_callers_too_and_text_is_never_a_path(study, tmp_path):
     model = mlflow.pyfunc.load_model(logged(study(reviews(), "mood", "logistic_regression")))
     texts = ["rude staff", "lovely warm room"]
@@ -92,6 +93,7 @@ def test_python_callers_too_and_text_is_never_a_path(study, tmp_path):
         model.predict({"review": texts, "more": [1]})
 
 
+@pytest.mark.slow
 def test_images_in_a_request(study, tmp_path):
     x, y = stripes(60)
     np.savez(tmp_path / "x.npz", x=x, y=y)
@@ -108,6 +110,7 @@ def requirements(folder):
     return {Requirement(one).name for one in Path(folder, "requirements.txt").read_text().split()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "code", "more"),
     [

@@ -64,6 +64,7 @@ def champion(settings, **options):
     return mlflow.pyfunc.load_model(f"models:/{settings.tracking.experiment}@champion", **options)
 
 
+@pytest.mark.slow
 def test_a_model_whose_files_were_deleted_is_logged_again(churn, tmp_path, uri):
     folder, settings = tracked(churn, tmp_path / "study", uri)
     assert "is version 1 " in promoted(folder, settings) == promoted(folder, settings)
@@ -76,6 +77,7 @@ def test_a_model_whose_files_were_deleted_is_logged_again(churn, tmp_path, uri):
     assert "report.html" in {one.path for one in store.client.list_artifacts(run.info.run_id)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("table", "target", "message"),
     [
@@ -102,6 +104,7 @@ def test_a_study_of_something_else_needs_force(
     assert "is version 2 " in promoted(*other, force=bool(message))
 
 
+@pytest.mark.slow
 def test_someone_elses_live_run_is_left_alone(churn, tmp_path, postgres):
     _, settings = tracked(churn, tmp_path / "theirs", postgres)
     with open_store(settings.tracking, settings.folder) as store:
@@ -114,6 +117,7 @@ def test_someone_elses_live_run_is_left_alone(churn, tmp_path, postgres):
     assert mine.data.tags[LOGGER] != theirs.data.tags[LOGGER]
 
 
+@pytest.mark.slow
 def test_a_registry_of_many_pages(churn, tmp_path, postgres):
     folder, settings = tracked(churn, tmp_path / "study", postgres, "zebra")
     promoted(folder, settings)
@@ -128,6 +132,7 @@ def test_a_registry_of_many_pages(churn, tmp_path, postgres):
     assert len(fetch_all_pages(mlflow.MlflowClient(postgres).search_registered_models)) > 1100
 
 
+@pytest.mark.slow
 def test_a_path_with_signs_that_a_uri_would_read(churn, tmp_path):
     name = "my%20study? #1 é"
     folder, settings = tracked(churn, tmp_path / name, None)

@@ -214,7 +214,7 @@ EXAMPLES = {
         "Tags: the topics of 600 simulated messages to a help desk",
         "tickets.csv",
         _write_tickets,
-        ["data.target=topics", 'data.tags="|"'],
+        ["data.target=topics", 'data.tags="|"', "split.duplicates=together"],
         "baseline,logistic_regression,naive_bayes,chain,ensemble",
     ),
     "fair-loans": Example(

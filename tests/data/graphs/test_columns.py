@@ -17,6 +17,7 @@ from tests.support import Study, hashes, table_kinds
 LINE, FEW = "linear_regression", "validation.folds=2"
 
 
+@pytest.mark.slow
 def test_shape_alone_is_learned_from_trees_and_not_from_their_text(study):
     rows, line = bracket_trees(200), "logistic_regression"
     made = study(rows, "shape", line).run()

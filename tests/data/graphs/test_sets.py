@@ -78,6 +78,7 @@ def test_a_file_of_another_kind_is_named_and_skipped(tmp_path):
     assert len(table.cells) == len(SHAPES)
 
 
+@pytest.mark.slow
 def test_a_folder_is_learned_predicted_and_drawn(study, tmp_path):
     folder = graph_folder(tmp_path / "shapes", SHAPES)
     (folder / "tree/cut.graphml").write_text("<graphml>")
@@ -109,6 +110,7 @@ def named_in_a_table(folder):
     return folder
 
 
+@pytest.mark.slow
 def test_a_table_names_its_graphs_and_a_request_never_does(study, tmp_path):
     folder = named_in_a_table(tmp_path / "data")
     made = study(folder, "y", "linear_regression").run()

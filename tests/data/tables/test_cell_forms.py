@@ -170,6 +170,7 @@ def plants(rows=240):
     return pd.DataFrame({"genotype": genotype, "tray": rng.random(rows), "height": height})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("target", "kind"), [("height", "linear_regression"), ("genotype", "knn")])
 def test_init_keeps_letter_case_where_it_tells_labels_apart(study, target, kind):
     made = study(plants(), target, kind).run()
@@ -205,6 +206,7 @@ def test_a_duration_is_predicted_in_seconds(study):
     assert answer == pytest.approx([90_000], rel=0.01)
 
 
+@pytest.mark.slow
 def test_every_family_takes_tags_and_durations(study):
     drawn = study(
         chores(), None, "gan,identity", ["models.gan.params.steps=1"], task="generation"

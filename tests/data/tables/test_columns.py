@@ -118,6 +118,7 @@ def test_a_model_learns_the_weekday_from_a_date(study):
     assert study(table, "open", "decision_tree").run().best["test"]["accuracy"] == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "labels",
     [

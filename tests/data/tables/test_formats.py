@@ -235,6 +235,7 @@ def test_a_new_file_is_read_by_the_training_types_whatever_its_codes(study, tmp_
     assert model.predict(tmp_path / "new.sav").tolist() == ["no", "yes"]
 
 
+@pytest.mark.slow
 def test_the_irises_of_stata_spss_and_sas_score_alike(study):
     files = [public(f"iris.{one}") for one in ("dta", "sav", "sas7bdat")]
     made = [study(file, "species", "logistic_regression").run().best for file in files]

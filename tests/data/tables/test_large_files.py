@@ -48,6 +48,7 @@ def assert_same_as_whole(path):
     return pieces
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(
     st.dictionaries(st.integers(1, 1200), st.sampled_from(ODD_CELLS), max_size=8),
@@ -109,6 +110,7 @@ def model(tmp_path_factory):
     return etabli.load(made.run().folder)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", [".csv", ".parquet", ".json", ".jsonl", ".xlsx"])
 def test_the_last_line_casts_doubt_on_the_first(model, tmp_path, suffix):
     """Training had the day first, and decimal points."""
@@ -139,6 +141,7 @@ def test_a_late_error_leaves_the_output_as_it_was(model, tmp_path):
     assert (tmp_path / "out.csv").read_text() == "earlier"
 
 
+@pytest.mark.slow
 def test_a_quadratic_model_says_so_and_can_be_bounded(study, capsys, monkeypatch):
     monkeypatch.setattr(factory, "QUADRATIC", dict.fromkeys(factory.QUADRATIC, 100))
     monkeypatch.setitem(CATALOGUE, "knn", replace(CATALOGUE["knn"], quadratic_from=100))
@@ -150,6 +153,7 @@ def test_a_quadratic_model_says_so_and_can_be_bounded(study, capsys, monkeypatch
     assert etabli.load(made.folder)._model.estimator.n_samples_fit_ == 50
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("make", "target"), [(customers, "churn"), (spending, "spent")])
 def test_init_gives_boosting_longer_steps_on_more_rows(study, monkeypatch, make, target):
     steps = {rows / 10_000: times for rows, times in portfolio.RATE_FACTORS.items()}

@@ -60,6 +60,7 @@ def files():
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems do not cap the address space")
 def test_each_is_read_or_refused_within_a_cap(tmp_path):
     contents, expected = zip(*files(), strict=True)

@@ -25,6 +25,7 @@ def typed(made):
     return pd.read_parquet(made.prepare().folder / "data/interim/rows.parquet")
 
 
+@pytest.mark.slow
 def test_it_is_the_join_that_pandas_gives_whatever_the_files_dialect_and_order(queried):
     messy = {
         "Customers.txt": CUSTOMERS[::-1].to_csv(index=False, sep="\t", date_format="%d/%m/%Y"),
@@ -37,16 +38,19 @@ def test_it_is_the_join_that_pandas_gives_whatever_the_files_dialect_and_order(q
     assert rows.joined.tolist() == expected.joined.tolist()
 
 
+@pytest.mark.slow
 def test_an_order_by_is_kept(queried):
     assert typed(queried(f"{QUERY} ORDER BY income DESC;")).income.is_monotonic_decreasing
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("key", ["{:07}", "9007199254740{:04}", "900719925475{:04}", "Ab{}"])
 def test_keys_keep_every_character(queried, key):
     files = {n: one.assign(customer=one.customer.map(key.format)) for n, one in FILES.items()}
     assert typed(queried(QUERY, files)).orders.sum() == len(ORDERS)
 
 
+@pytest.mark.slow
 def test_the_types_of_the_result_are_believed(queried):
     sql = "SELECT CAST(customer % 7 AS VARCHAR) AS code, income // 1000 AS k, * FROM customers"
     made = queried(sql)
@@ -54,6 +58,7 @@ def test_the_types_of_the_result_are_believed(queried):
     assert made.audit["columns"]["code"]["type"] == "category"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sql", "notes"),
     [
@@ -118,6 +123,7 @@ def test_the_engine_itself_is_closed(tmp_path):
         database.execute(f"FROM read_csv('{tmp_path}/outside.csv')")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("labels", ["column", "file", "computed", "presence"])
 def test_new_files_may_lack_only_what_makes_the_target(queried, tmp_path, labels):
     sql, files, new = QUERY, FILES, CUSTOMERS.drop(columns="churned")
@@ -150,6 +156,7 @@ def test_new_files_may_lack_only_what_makes_the_target(queried, tmp_path, labels
         model.predict(tmp_path)
 
 
+@pytest.mark.slow
 def test_new_keys_may_have_lost_their_zeros_and_a_new_file_may_be_empty(queried, tmp_path):
     files = {n: one.assign(customer=one.customer.map("{:07}".format)) for n, one in FILES.items()}
     made = queried(QUERY, files, "data.id=customer").run()
@@ -168,6 +175,7 @@ def test_new_keys_may_have_lost_their_zeros_and_a_new_file_may_be_empty(queried,
         study.predict(tmp_path, tmp_path / "customers.csv")
 
 
+@pytest.mark.slow
 def test_a_join_on_labels_that_the_model_did_not_keep_matches_other_spellings(study, tmp_path):
     regions = pd.DataFrame({"name": ["north", "south"], "tax": [1, 9]})
     sql = "SELECT c.age, c.churn, r.tax FROM people c LEFT JOIN regions r ON c.region = r.name"

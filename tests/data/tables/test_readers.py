@@ -299,6 +299,7 @@ NUMBERS = st.integers(-(10**8), 10**8).map(lambda cents: cents / 100)
 DAYS = st.dates(datetime.date(1990, 1, 1), datetime.date(2030, 1, 1))
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(
     rows=st.lists(

@@ -44,6 +44,7 @@ def test_the_values_and_their_types(derived):
     }
 
 
+@pytest.mark.slow
 def test_they_travel_with_the_model_which_asks_for_their_sources(derived, tmp_path):
     model, tested = etabli.load(derived.folder), ROWS.iloc[derived.rows("test_labels").index - 2]
     assert model.features == list(ROWS.drop(columns="churn"))
@@ -58,6 +59,7 @@ def test_they_travel_with_the_model_which_asks_for_their_sources(derived, tmp_pa
         np.testing.assert_allclose(model.predict_proba(tmp_path / "bare.csv")[:, 1], scored)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @settings(max_examples=6)
 @given(st.lists(st.sampled_from([18, 25, 37.5, 61, None]), min_size=2, max_size=4))
@@ -112,6 +114,7 @@ def test_other_refusals(study, settings, message):
         study(ROWS, "churn", "knn", settings)
 
 
+@pytest.mark.slow
 def test_where_chooses_the_rows_of_both_files_and_prediction_answers_all(study):
     table, settings = ROWS.assign(churn=(ROWS.churn == "yes") * 1), ["data.derive.half=age / 2"]
     settings += ["data.where=half >= 15 AND churn >= 0", "data.ignore=[half]"]
@@ -121,6 +124,7 @@ def test_where_chooses_the_rows_of_both_files_and_prediction_answers_all(study):
     assert len(etabli.load(made.folder).predict(table)) == 300
 
 
+@pytest.mark.slow
 def test_neither_moves_a_row_to_the_other_side(study):
     made = study(ROWS, "churn", "knn", ["split.method=hash"]).prepare()
     before = made.rows("test_features")
@@ -128,6 +132,7 @@ def test_neither_moves_a_row_to_the_other_side(study):
     assert list(made.rows("test_features").index) == list(before.index[before.age > 40])
 
 
+@pytest.mark.slow
 def test_a_derived_column_may_group_and_weigh(study):
     settings = ["data.derive={year: year(since), w: age / 10}", "split.group=year", "data.weight=w"]
     made = study(ROWS, "churn", "baseline", [*settings, "validation.folds=2"]).run()

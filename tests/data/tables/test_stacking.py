@@ -13,6 +13,7 @@ def typed(made):
     return pd.read_parquet(made.prepare().folder / "data/interim/rows.parquet")
 
 
+@pytest.mark.slow
 def test_each_file_keeps_its_dialect_and_names_match_loosely(study, tmp_path):
     french = ROWS[100:200].rename(columns=str.upper).iloc[:, ::-1]
     ROWS[200:].to_excel(tmp_path / "c.xlsx", index=False)
