@@ -232,9 +232,10 @@ def prepare_table(
         )
         findings.append(Finding("repeated_entity", group, message, int(seen_group_rows)))
     if make_modality(schema).has_columns:
-        findings += find_odd_values(dataset, [*types, *labels]) + find_mostly_missing(
-            rows.iloc[train], types
-        )
+        findings += find_odd_values(dataset, [*types, *labels])
+        # Where a column has its own missing-value code, its absence is known and meant.
+        uncoded = {name: types[name] for name in types if not schema.columns[name].missing}
+        findings += find_mostly_missing(rows.iloc[train], uncoded)
     plan = Plan(
         task=settings.task,
         table=schema,

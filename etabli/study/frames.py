@@ -77,6 +77,8 @@ def leaderboard_frame(board: dict[str, Any]) -> pd.DataFrame:
     scores = list(map(flat_scores, models.values()))
     frame = pd.DataFrame(scores, pd.Index(list(models), name="model"), dtype=float)
     frame.insert(0, "kind", [entry["kind"] for entry in models.values()])
+    if "criteria" in models[board["best"]]:
+        frame["meets_criteria"] = [not describe_failed_criteria(*item) for item in models.items()]
     return frame.assign(unconfirmed=True) if "unconfirmed" in board else frame
 
 

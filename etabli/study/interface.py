@@ -735,7 +735,8 @@ class Study:
         """The scores as a DataFrame, with a row for each model, best first.
 
         The columns are `kind`, `validation_<metric>` and `test_<metric>`. A column `unconfirmed` is
-        added while a finding of the audit puts the scores in doubt.
+        added while a finding of the audit puts the scores in doubt. With evaluate.require, the
+        column `meets_criteria` says whether a model meets them on both validation and the test.
         """
         from etabli.study.frames import leaderboard_frame
 

@@ -13,6 +13,7 @@ from etabli.report.overviews import DESCRIBERS, describe_study
 from etabli.report.overviews.forecasting import describe_repeated_value, name_period
 from etabli.report.overviews.wording import describe_scale, format_per_100, format_rounded
 from etabli.settings.declarations import TASKS
+from etabli.study.frames import leaderboard_frame
 from tests.support import Study, customers, spending
 
 LINEAR = "baseline,logistic_regression"
@@ -151,3 +152,20 @@ def test_numbers_in_sentences():
         "99.97",
         "100",
     ]
+
+
+@pytest.mark.slow
+def test_with_a_share_to_act_on_the_lead_is_the_lift(study):
+    settings = ["evaluate.top=0.15", "evaluate.require=[recall >= 0.999]"]
+    made = study(customers(600), "churn", LINEAR, settings).run()
+    _, hits, lift = read_numbers(describe(made).lead)
+    assert hits == round(100 * made.best["test"]["precision_at_top"])
+    assert lift == pytest.approx(made.best["test"]["lift"], rel=0.05)
+    assert not leaderboard_frame(made.board).meets_criteria.any()
+
+
+@pytest.mark.slow
+def test_a_level_that_has_moved_is_a_worry(study):
+    later = spending(80, 5).assign(spent=lambda rows: rows.spent + 90_000)
+    made = study(spending(), "spent", "linear_regression", test=later).run()
+    assert any("level may have moved" in worry for worry in describe(made).worries)

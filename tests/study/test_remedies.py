@@ -201,3 +201,9 @@ def test_a_model_that_only_guesses_is_the_headline_and_is_promoted_by_name(study
         with pytest.raises(EtabliError, match="No model beats guessing"):
             promote(made.settings, name)
     assert "is version 1" in promote(made.settings, made.board["best"])
+
+
+def test_a_column_that_is_mostly_its_own_code_is_not_advised_against(study):
+    rows = customers().assign(days=np.where(np.arange(300) % 5, -1, np.arange(300) % 47))
+    made = study(rows, "churn", "knn", ["data.missing={days: [-1]}"]).prepare()
+    assert not made.findings("mostly_missing")

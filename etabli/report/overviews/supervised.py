@@ -31,8 +31,8 @@ COMMON_OUTCOME = 0.85  # If one class has this share of the rows, accuracy says 
 def describe_classification(results: Results) -> Overview:
     """Return the overview of a classification study.
 
-    It leads with the cost if the threshold was chosen by cost, with the share of positives found
-    where accuracy would mislead, and otherwise with accuracy.
+    It leads with the cost if the threshold was chosen by cost, with the lift under evaluate.top,
+    with the share of positives found where accuracy would mislead, and otherwise with accuracy.
     """
     if "targets" in results.board:
         return _describe_several_labels(results)
@@ -70,6 +70,13 @@ def describe_classification(results: Results) -> Overview:
     if _is_chosen_by_cost(best):
         verdict, lead = _judge_costs(verdict, best["costs"]), _describe_costs(best["costs"])
         worries = [*_warn_of_uncertain_saving(best), *worries]
+        return Overview(verdict, lead, f"{context} {detection}", worries)
+    if lift := test.get("lift"):  # With evaluate.top, the ranking decides and not the threshold.
+        lead = (
+            "Of 100 rows that the best model ranks within the share that you can act on, "
+            f"{format_per_100(test['precision_at_top'])} have {target} {positive}. That is "
+            f"{format_rounded(lift, 2)} times as many as among rows picked at random."
+        )
         return Overview(verdict, lead, f"{context} {detection}", worries)
     if not is_ever_predicted and verdict.startswith(WORTH_USING):
         verdict = f"Not ready: at its present threshold, the model never predicts {positive}"
@@ -173,6 +180,11 @@ def describe_regression(results: Results) -> Overview:
         f"{describe_test(results)}"
     )
     worries = []
+    if (best["test"]["r2"] or 0) < 0:
+        worries.append(
+            "The test rows' own average would have been a better guess than the model. Their "
+            "level may have moved since the training rows, in a way that the model can't follow."
+        )
     if error and points and len(points["actual"]) >= FEWEST_ROWS_FOR_A_TAIL:
         tail = np.quantile(np.abs(np.subtract(points["predicted"], points["actual"])), 0.9)
         if tail > error:
