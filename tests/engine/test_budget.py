@@ -59,7 +59,7 @@ def test_a_larger_budget_buys_trees_and_epochs_and_then_trials(afforded):
 
 def test_a_budget_that_is_too_small_says_the_least(afforded):
     _, counted, (warning,) = afforded(2)
-    assert f"about {counted:.0f}. Remove a model" in warning
+    assert f"about {counted:.0f} seconds. Remove a model" in warning
 
 
 @pytest.mark.slow
