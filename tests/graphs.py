@@ -36,8 +36,8 @@ def shapes(count=60, seed=0):
     return found
 
 
-def graph_folder(folder, graphs, suffix="graphml"):
-    for number, (graph, label) in enumerate(graphs):
+def graph_folder(folder, graphs, suffix="graphml", first=0):
+    for number, (graph, label) in enumerate(graphs, first):
         (folder / label).mkdir(parents=True, exist_ok=True)
         (folder / label / f"{number:03}.{suffix}").write_text(FORMATS[suffix](graph))
     return folder

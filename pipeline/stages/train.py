@@ -39,8 +39,8 @@ def train(settings: Settings, name: str) -> None:
         except EtabliError as error:
             raise ModelError(f"the model {name!r} failed: {error}") from None
         trained.save(name, inputs_digest(study), study)
-    row_count = len(training.rows) + len(training.unlabelled)
-    write_package(name, settings, training.plan, trained.record, row_count, study)
+        row_count = len(training.rows) + len(training.unlabelled)
+        write_package(name, settings, training.plan, trained.record, row_count, study)
 
 
 if __name__ == "__main__":

@@ -127,7 +127,7 @@ def network(folder, task, scale):
 
 def graphs(folder, task, scale):
     for name, (count, seed) in {"graphs": (48 * scale, 0), "new": (24, 1)}.items():
-        graph_folder(folder / name, _labelled(shapes(count, seed), task))
+        graph_folder(folder / name, _labelled(shapes(count, seed), task), first=600 * seed)
     number = "CAST(regexp_extract(file, '(\\d+)\\.', 1) AS INT)"
     derived = {"weight": f"1 + {number} % 3", "group": f"{number} // 4", "time": number}
     derived["sides"] = f"{number} // 7 % 2"

@@ -274,7 +274,7 @@ def test_a_tag_of_a_few_rows_is_named_and_is_not_given_to_all(study):
     assert not made.findings("repeated_entity")
     assert "probability of old by" in model.predict_table(table[:1], reasons=1).reason_1_old[0]
     later = table.assign(kinds=[["old", "new, unseen"]] * 300)
-    assert "lacks: new, unseen." in " ".join(monitored(made, later)["notes"])
+    assert "does not predict: new, unseen." in " ".join(monitored(made, later)["notes"])
 
 
 @pytest.mark.slow

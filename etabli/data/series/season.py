@@ -13,7 +13,7 @@ def detect_season(series: list[np.ndarray]) -> int:
 
     It is the shortest lag at which the detrended series have a strong peak of autocorrelation.
 
-    >>> season_of([np.arange(70.0) + 9 * (np.arange(70) % 7 == 5)])
+    >>> detect_season([np.arange(70.0) + 9 * (np.arange(70) % 7 == 5)])
     7
     """
     sample = [history[-MOST_VALUES:] for history in series[:: -(-len(series) // MOST_SERIES)]]

@@ -72,7 +72,7 @@ def test_the_types_of_the_result_are_believed(queried):
         ),
         (
             "SELECT c.* FROM customers c, orders o WHERE c.customer = o.customer",
-            ["800 rows of 200"],
+            ["200 rows into 800"],
         ),
         ("SELECT c.* FROM customers c LEFT JOIN orders o ON c.customer = -o.customer", ["no row"]),
     ],
