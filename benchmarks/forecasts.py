@@ -18,6 +18,7 @@ STALLION_KNOWN = (
     "new_year, christmas, labor_day, independence_day, revolution_day_memorial, regional_games, "
     "fifa_u_17_world_cup, football_gold_cup, beer_capital, music_fest"
 )
+COMPETITION = "split.origins=each_series"  # each series is tested on its own last steps
 Given = Callable[[Path], list[Any]]
 
 
@@ -48,8 +49,8 @@ def from_r(source: str, target: str | None, horizon: int, *settings: str) -> Giv
 
 
 STUDIES = {
-    "m4": shared("m4_hourly.csv.gz", "value", 48),
-    "tourism": shared("tourism_quarterly.csv.gz", "value", 8),
+    "m4": shared("m4_hourly.csv.gz", "value", 48, COMPETITION),
+    "tourism": shared("tourism_quarterly.csv.gz", "value", 8, COMPETITION),
     "airline": shared("airline-passengers.csv", "Passengers", 12),
     "stallion": shared(
         "stallion.parquet",

@@ -279,7 +279,7 @@ def forecast(
     ] = None,
     future: Annotated[
         Path | None,
-        typer.Option(metavar="PATH", help="The future values of the columns in data.known."),
+        typer.Option(metavar="PATH", help="The future values of data.known, and any new series."),
     ] = None,
     history: Annotated[
         Path | None, typer.Option(metavar="PATH", help="Newer rows to start from.")
@@ -287,6 +287,13 @@ def forecast(
     interval: Annotated[
         float, typer.Option(metavar="LEVEL", help="The level of the prediction interval.")
     ] = 0.8,
+    quantiles: Annotated[
+        str | None, typer.Option(metavar="LEVELS", help="Add these quantiles, such as 0.5,0.95.")
+    ] = None,
+    cumulative: Annotated[
+        bool,
+        typer.Option("--cumulative", help="Forecast the total from the first period to each one."),
+    ] = False,
     model: ModelOption = None,
     output: AnswersOption = None,
     assignments: ReadingOption = None,
@@ -297,6 +304,7 @@ def forecast(
         "future": _make_absolute(future),
         "history": _make_absolute(history),
     }
+    arguments |= {"quantiles": quantiles, "cumulative": cumulative}
     arguments |= {"interval": interval, "model": model, "settings": _check_assignments(assignments)}
     with plain_warnings():
         _enter_study().forecast(horizon, destination, **arguments)

@@ -158,10 +158,12 @@ def print_monitoring(findings: dict[str, Any]) -> None:
     columns |= {f"{name} (target)": column for name, column in findings["target_columns"].items()}
     remarked = {name: column for name, column in columns.items() if describe_column_changes(column)}
     more = len(remarked) - MOST_COLUMN_LINES
+    subject = f"rows against {findings['training_rows']:,} training rows"
+    if "periods" in findings:
+        subject = "values from {} to {}, against their forecasts".format(*findings["periods"])
     lines = [
         (
-            f"{findings['data']}: {findings['rows']:,} rows against "
-            f"{findings['training_rows']:,} training rows. The model is {findings['model']}.",
+            "{data}: {rows:,} {subject}. The model is {model}.".format(subject=subject, **findings),
             "",
         ),
         *(

@@ -18,6 +18,7 @@ FindingKind = Literal[
     "rare_class",
     "gap",
     "repeated_time",
+    "off_calendar",
     "short_series",
     "constant_series",
     "ended_series",

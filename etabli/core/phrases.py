@@ -178,6 +178,13 @@ def summarise_monitoring(findings: dict[str, Any]) -> str:
     drifted = [listing(findings["drifted"], 8)] if findings["drifted"] else []
     drifted += ["the predictions"] if (findings["predictions"] or {}).get("drifted") else []
     falls, moved_targets = findings["falls"], findings["moved_targets"]
+    if "periods" in findings:  # those of a forecaster
+        causes = [
+            "bias" in falls and "The forecasts are biased.",
+            falls.keys() - {"bias"} and "The forecasts have lost accuracy.",
+            findings["failed_criteria"] and "A criterion fails.",
+        ]
+        return " ".join(str(cause) for cause in causes if cause) or "The forecasts held up."
     causes = [
         falls and f"The score has fallen ({listing(falls)}).",
         moved_targets and f"The target has moved ({listing(moved_targets, 8)}).",

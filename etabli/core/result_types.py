@@ -28,6 +28,8 @@ class Entry(TypedDict, total=False):
     n_clusters: int
     n_components: int
     training_return: float
+    by_history: dict[str, Scores]
+    totals: dict[str, Scores]
     by_seed: list[float]
 
 
@@ -88,6 +90,7 @@ class Tables(TypedDict, total=False):
     effects: Any
     learning_curve: Any
     forecasts: Any
+    coming: Any  # in forecasting, each series' history and its forecast of the coming periods
     typical_value: float  # in forecasting, the mean of the test's actual values
     episode: Any
 

@@ -47,6 +47,7 @@ class Dataset:
     # The files that cells refer to, which `etabli init` brings into the study too.
     beside: dict[str, Path] = field(default_factory=dict)
     attachments: list[Attachment] = field(default_factory=list)
+    read_rows: int | None = None  # How many rows were read, if they have been grouped since.
 
     @property
     def schema(self) -> Schema:

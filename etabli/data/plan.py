@@ -57,6 +57,11 @@ class Plan(BaseModel):
         """Return the modality of the data."""
         return make_modality(self.table)
 
+    @property
+    def watches_drift(self) -> bool:
+        """Whether `monitor` compares new rows with the training rows, and not only scores them."""
+        return self.supports("monitor") and self.supports("predict")
+
     def supports(self, feature: str) -> bool:
         """Return whether this task and modality support the named setting or operation."""
         return is_supported(feature, self.task, self.table.modality)

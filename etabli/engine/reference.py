@@ -57,7 +57,7 @@ class Reference(BaseModel):
     def of_rows(cls, rows: pd.DataFrame, plan: Plan) -> Self:
         """Summarise the rows, as far as the study supports monitoring and explaining."""
         reference = cls(rows=len(rows))
-        if plan.supports("monitor"):
+        if plan.watches_drift:
             reference.columns, reference.targets = (
                 _summarise_features(rows, plan),
                 _summarise_targets(rows, plan),

@@ -14,6 +14,7 @@ from etabli.core.files import read_json, write_json
 from etabli.data.plan import Plan
 from etabli.engine.package import PACKAGE
 from etabli.engine.trained import MIXED, RECORD, Trained, model_digest
+from etabli.metrics.bands import Bands
 from etabli.metrics.calibration import Calibration
 from etabli.metrics.conformal import Conformal
 from etabli.metrics.registry import get_single_target_metric
@@ -29,6 +30,8 @@ RULE = (
     "calibration",
     "conformal",
     "widening",
+    "bands",
+    "by_origin",
     "privacy",
     "inputs",
 )
@@ -45,7 +48,9 @@ class Choice(BaseModel):
     cheapest_threshold: float | None = None  # by evaluate.costs, whether or not it is in use
     calibration: Calibration | None = None
     conformal: Conformal | None = None
-    widening: float | None = None  # a forecast's interval grows as this power of the steps ahead
+    widening: float | None = None  # in format 2, the power by which a forecast's interval grows
+    bands: dict[str, Bands] | None = None  # a forecaster's errors, by what is forecast
+    by_origin: dict[str, list[float | None]] | None = None  # its scores at each validation origin
     fairness: dict[str, Any] | None = None
     privacy: dict[str, Any] | None = None  # the privacy budget that training spent
     inputs: list[str] | None = None  # the columns that it needs beside the features
@@ -77,6 +82,7 @@ class Choice(BaseModel):
     def entry(self) -> dict[str, Any]:
         """Return the fields that the leaderboard shows."""
         internal_fields = {"bounds", "calibration", "conformal", "widening", "targets"}
+        internal_fields |= {"bands", "by_origin"}
         return self.model_dump(exclude_none=True, exclude=internal_fields)
 
 

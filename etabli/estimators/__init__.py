@@ -19,6 +19,7 @@ from etabli.estimators.forecasters.pretrained import PretrainedForecaster
 from etabli.estimators.forecasters.statistical import (
     ARIMAForecaster,
     ETSForecaster,
+    IntermittentForecaster,
     ThetaForecaster,
 )
 from etabli.estimators.gaussian_mixture import GaussianMixtureClusterer
@@ -55,6 +56,7 @@ __all__ = [
     "GNNRegressor",
     "GaussianMixtureClusterer",
     "IdentityGenerator",
+    "IntermittentForecaster",
     "KMedoids",
     "LabelSpreadingClassifier",
     "LastSeason",

@@ -73,6 +73,8 @@ HEADINGS = dict(
             Heading("FN", "False negatives, or misses: positive rows that are predicted negative."),
         ),
         ("tn", Heading("TN", "True negatives: negative rows that are predicted negative.")),
+        _make_entry("history", "How much history the series had when the test began."),
+        _make_entry("total", "The columns that the series are added up by."),
         _make_entry(
             "bias",
             "The mean of predicted − actual. Above 0, the predictions are too high on average.",
@@ -103,6 +105,11 @@ HEADINGS = dict(
                 "season makes in its history. Lower is better.",
             ),
         ),
+        *(
+            (f"test_{name}", Heading(METRICS[name].title, METRICS[name].meaning))
+            for name in ("rmse", "wape", "bias")
+        ),
+        ("count", Heading("series", "The number of series or totals.")),
         ("test_mae", Heading("MAE", "The series' mean absolute error, in the unit of the target.")),
         (
             "test_coverage",

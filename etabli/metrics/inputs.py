@@ -203,6 +203,14 @@ class Forecasts(_Weighted):
     scaled_errors: np.ndarray  # NaN for a series that has never changed
     relative_errors: np.ndarray
     is_covered: np.ndarray  # for each row of the data, whether it lies in its interval
+    pinball_losses: np.ndarray  # for each row of the data, the mean loss of its quantiles
+    actual: np.ndarray
+    errors: np.ndarray  # predicted minus actual
+
+    def share_of_actual(self, values: np.ndarray) -> np.ndarray:
+        """Return the sum of the rows' values, divided by the sum of the true values' sizes."""
+        sizes = self.mean(np.abs(self.actual))
+        return np.asarray(self.mean(values) / np.where(sizes > 0, sizes, np.nan))
 
     def mean_of_runs(self, values: np.ndarray) -> np.ndarray:
         """Return the weighted mean of the runs' values, skipping NaN."""

@@ -284,6 +284,34 @@ _ENTRIES = [
         higher_is_better=False,
     ),
     Metric(
+        "wape",
+        "WAPE",
+        "The weighted absolute percentage error: the sum of the errors' sizes, as a share of the "
+        "sum of the true values. At 0.2, forecasts are off by 20% of the demand; lower is better.",
+        inputs.Forecasts,
+        lambda rows: rows.share_of_actual(np.abs(rows.errors)),
+        higher_is_better=False,
+    ),
+    Metric(
+        "bias",
+        "bias",
+        "How far the forecasts' total is above the true total, as a share of it. The ideal is 0, "
+        "and −0.1 means that the forecasts are 10% too low.",
+        inputs.Forecasts,
+        lambda rows: rows.share_of_actual(rows.errors),
+        ideal=0,
+        ranks=False,
+    ),
+    Metric(
+        "pinball",
+        "pinball loss",
+        "The quantile loss, averaged over the forecast's quantiles 0.1 to 0.9, in the unit of the "
+        "target. It is lowest for quantiles that are both calibrated and close together.",
+        inputs.Forecasts,
+        lambda rows: rows.mean(rows.pinball_losses),
+        higher_is_better=False,
+    ),
+    Metric(
         "coverage",
         "coverage",
         "The share of true values that lie inside their 80% prediction interval. The ideal is 0.8: "

@@ -61,15 +61,15 @@ class FittedForecaster:
             panel.known = np.hstack([panel.known, calendar])
         return panel
 
-    def answered(self, rows: pd.DataFrame) -> tuple[np.ndarray, int]:
-        """Return the forecasts for the rows after the origin, and the number of failed series.
+    def answered(self, rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """Return the forecasts for the rows after the origin, and a mask of those that fell back.
 
         Where the estimator fails on a series, its forecast repeats the last season.
         """
         forecasts, has_failed = self.estimator.forecasts(self._build_panel(rows))
         ahead = rows[AHEAD].to_numpy()
         positions = self.series.codes(rows)[ahead > 0], ahead[ahead > 0] - 1
-        return forecasts[positions], int(has_failed.sum())
+        return forecasts[positions], has_failed[positions[0]]
 
     def outputs(self, rows: pd.DataFrame) -> np.ndarray:
         """Return the forecasts for the rows after the origin."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from etabli.core.errors import counted
+from etabli.core.errors import counted, listing
 from etabli.core.terminal import say
 from etabli.data.modality import NewRows
 from etabli.data.plan import Plan
@@ -19,6 +19,7 @@ from etabli.settings.sections import ReadOptions
 
 if TYPE_CHECKING:
     from etabli.prediction.forecaster import Forecaster
+    from etabli.tasks.forecasting.outlook import Request
 
 
 def predict_file(
@@ -50,17 +51,21 @@ def forecast_file(
     horizon: int | None,
     future: NewRows | None,
     history: NewRows | None,
-    interval: float,
+    request: "Request",
     options: ReadOptions,
     output: Path | None,
 ) -> None:
     """Make a forecast, and write it to `output` or as CSV to stdout."""
     for rows in (source for source in (future, history) if source is not None):
         refuse_overwriting_input(predictor, rows, output)
-    table = predictor.forecast_table(horizon, future, history, interval, options, as_text=True)
+    table = predictor.forecast_table(horizon, future, history, request, options, for_file=True)
     if output:
         export([table], output)
         say(f"Wrote {counted(len(table), 'forecast')} by {predictor.stored.title} to {output}.")
+        others = table.method[~table.method.isin([predictor.name, "sum"])].value_counts()
+        if len(others):
+            counts = listing(f"{count:,} by {method}" for method, count in others.items())
+            say(f"Of these, a fallback made {counts}. The column `method` marks them.")
     else:
         write_csv([table], sys.stdout.buffer)
 

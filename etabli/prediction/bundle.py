@@ -49,7 +49,7 @@ def write_bundle(stored: StoredModel, folder: Path, with_scored: bool = False) -
     study = folder / STUDY
     if (
         with_scored
-        and stored.plan.supports("monitor")
+        and stored.plan.watches_drift
         and stored.refit_rows
         and (scored := stored.as_scored())
     ):

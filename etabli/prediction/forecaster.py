@@ -1,6 +1,7 @@
 """A loaded model that forecasts time series."""
 
 import warnings
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -8,11 +9,12 @@ from typing import Any
 import pandas as pd
 
 from etabli.data.series.description import Series
-from etabli.prediction.forecasts import Forecast
+from etabli.prediction.forecasting.forecast import Forecast
 from etabli.prediction.loaded_model import LoadedModel
 from etabli.prediction.predictor import RawRows
 from etabli.prediction.requests import parse_forecast_request
 from etabli.settings.sections import ReadOptions
+from etabli.tasks.forecasting.outlook import Request
 
 
 class Forecaster(LoadedModel):
@@ -28,6 +30,8 @@ class Forecaster(LoadedModel):
         future: RawRows | None = None,
         history: RawRows | None = None,
         interval: float = 0.8,
+        quantiles: Sequence[float] | float | str | None = None,
+        cumulative: bool = False,
     ) -> pd.DataFrame:
         """Forecast each series from its last row, as `etabli forecast` does.
 
@@ -36,39 +40,45 @@ class Forecaster(LoadedModel):
         horizon : int, optional
             The number of steps to forecast. By default, `split.horizon`.
         future : DataFrame or path, optional
-            The values of the covariates in `data.known` for those steps.
+            The values of the covariates in `data.known` for those steps, and any new series.
         history : DataFrame or path, optional
             Newer rows to start from. Only the series in these rows are forecast.
         interval : float, default=0.8
             The level of the prediction interval.
+        quantiles : list of float, optional
+            The quantiles to add, such as [0.5, 0.95] for the columns `q0.5` and `q0.95`.
+        cumulative : bool, default=False
+            Whether each row is the total from the first step to that one.
 
         Returns
         -------
         DataFrame
-            The columns that identify the series, the time, `prediction`, `lower` and `upper`.
+            The columns that identify the series, the time, `prediction`, `lower`, `upper`, any
+            quantiles, and the `method` that made the forecast.
         """
-        return self.forecast_table(horizon, future, history, interval, ReadOptions())
+        request = Request.of(interval, quantiles, cumulative)
+        return self.forecast_table(horizon, future, history, request, ReadOptions())
 
     def forecast_table(
         self,
         horizon: int | None,
         future: RawRows | None,
         history: RawRows | None,
-        interval: float,
+        request: Request,
         options: ReadOptions,
-        as_text: bool = False,
+        for_file: bool = False,
     ) -> pd.DataFrame:
         """Return the forecast, reading any files with `options`. Notes are issued as warnings.
 
-        `as_text` formats the table for writing to a file.
+        `for_file` formats the table for writing to a file.
         """
         future_rows, history_rows = (
             Path(source) if isinstance(source, str | PathLike) else source
             for source in (future, history)
         )
-        request = Forecast(self.stored, options)
-        table = request.table(horizon, future_rows, history_rows, interval, as_text)
-        for note in request.notes:
+        forecast = Forecast(self.stored, options)
+        table = forecast.table(horizon, future_rows, history_rows, request, for_file)
+        for note in forecast.notes:
             warnings.warn(note, stacklevel=3)
         return table
 

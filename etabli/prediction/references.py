@@ -75,7 +75,7 @@ def _collect_test_results(stored: StoredModel) -> OnTest:
         on_test.intervals, on_test.rows = entry.get("interval", {}), board["rows"]["test"]
         on_test.importance = (tables.get("importance") or {}).get("columns", {})
     study, plan = stored.home or stored.study, stored.plan
-    if (outputs := _load_test_outputs(scored)) is not None and len(outputs):
+    if plan.watches_drift and (outputs := _load_test_outputs(scored)) is not None and len(outputs):
         has_groups = plan.group and (study / layout.TEST_LABELS).is_file()
         groups = plan.rows(read_test_rows(study)).groups if has_groups else None
         for name, column in select_monitored_predictions(scored, outputs).items():

@@ -9,7 +9,7 @@ import pandas as pd
 from etabli.core.errors import EtabliError
 from etabli.data.schema import find_column
 
-FORECAST_OPTIONS = ("horizon", "interval")
+FORECAST_OPTIONS = ("horizon", "interval", "quantiles", "cumulative")
 
 
 def parse_csv_request(body: Any) -> pd.DataFrame:
@@ -104,11 +104,15 @@ def parse_forecast_request(
 
 
 def _parse_option(key: str, value: Any) -> Any:
-    """Return the value of `horizon` or `interval`, as a number if it can be read as one.
+    """Return the value of an option of `forecast`, as a number if it can be read as one.
 
-    Of a list, the first item is used.
+    Of a list, the first item is used, except for the quantiles.
     """
+    if key == "quantiles":
+        return ",".join(map(str, value)) if isinstance(value, list) else value
     value = value[0] if isinstance(value, list) and value else value
+    if key == "cumulative":
+        return str(value).lower() in ("true", "1")
     with suppress(ValueError):
         value = float(value) if isinstance(value, str) else value
     return int(value) if key == "horizon" and isinstance(value, float) and value % 1 == 0 else value

@@ -38,6 +38,7 @@ def remove_cell_values(findings: dict[str, Any]) -> dict[str, Any]:
         "target_columns": {
             name: cleaned(column) for name, column in findings["target_columns"].items()
         },
+        "worst_series": [],
         "notes": [redact_quotes(note) for note in findings["notes"]],
         "warnings": [WITHHELD] if findings["warnings"] else [],  # They can hold unquoted numbers.
     }

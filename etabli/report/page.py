@@ -1,7 +1,9 @@
 """Rendering metrics/report.html, one HTML file that can be read offline."""
 
 import base64
+import json
 import re
+import zlib
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -51,11 +53,18 @@ def load_template(name: str) -> Template:
         "percent": phrases.format_percent,
         "metric": get_metric_title,
         "of_one_target": get_single_target_metric,
+        "packed": _pack,
         "section_titles": _find_section_titles,
         "meaning": lambda name: METRICS[name].meaning,
     }
     environment.globals |= {"heading": get_heading, "colours": COLOURS}
     return environment.get_template(name)
+
+
+def _pack(content: object) -> str:
+    """Return JSON, compressed and in base64, which a script in the page can unpack."""
+    text = json.dumps(content, separators=(",", ":"))
+    return base64.b64encode(zlib.compress(text.encode())).decode()
 
 
 def _find_section_titles(html: str) -> dict[str, str]:

@@ -19,6 +19,7 @@ def without_rows(results: Results) -> Results:
     tables["listings"] = [
         listing for listing in tables["listings"] if not listing.get("shows_rows", True)
     ]
+    tables.pop("coming", None)
     audit["notes"] = []
     for finding in audit["findings"]:
         where = f"In {finding['column']}. " if finding["column"] else ""

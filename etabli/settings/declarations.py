@@ -48,7 +48,8 @@ DRAWN_TEST = _dotted_keys("split", "test_size method test_path group") | {
 }
 MEDIA = _dotted_keys("data", "medium side")
 BASKETS = _dotted_keys("data", "layout basket item")
-SERIES = _dotted_keys("data", "series known season") | {"split.horizon"}
+SERIES = _dotted_keys("data", "series known season period repeats gaps totals")
+SERIES |= _dotted_keys("split", "horizon origins")
 ENCODING = _dotted_keys("preprocess", "scale max_categories max_words text steps")
 EPISODES = _dotted_keys("data", "environment arguments max_steps") | {"preprocess.bins"}
 EPISODES |= _dotted_keys("split", "training_seeds validation_episodes test_episodes")
@@ -98,7 +99,8 @@ TASKS = {
         "forecasting",
         (FILES | CELLS | SQL | SERIES | RANKING | RESAMPLED | OWN_METRICS)
         | {"data.target", SEVERAL_TARGETS, "data.weight", "split.time", "deploy.refit"}
-        | {"preprocess.max_categories", IMPORT_PATH, "forecast", "predictions", "compare"},
+        | {"preprocess.max_categories", IMPORT_PATH, "forecast", "predictions", "compare"}
+        | {"monitor"},
         use="forecast",
     ),
     "clustering": Declaration(
@@ -201,7 +203,7 @@ CONFLICTS = {
     },
 }
 
-_BY_HORIZON = "The test is the last split.horizon steps of each series."
+_BY_HORIZON = "The test is the last split.horizon steps."
 # What to add to a refusal by this task or this kind of data.
 EXPLANATIONS = {
     **{("forecasting", key): _BY_HORIZON for key in (*DRAWN_TEST, "split.duplicates")},
@@ -209,7 +211,6 @@ EXPLANATIONS = {
         ("forecasting", key): "Name the columns that tell series apart in data.series."
         for key in ("data.id", "split.group")
     },
-    ("forecasting", "monitor"): "Add the new steps to the data and run again, to score them.",
     ("generation", "data.derive"): "A generator would draw the column apart from its sources.",
     ("generation", "models.*.max_rows"): "The privacy scores would count rows that it never saw.",
     ("clustering", "models.*.bagging"): "Each fold has clusters of its own.",

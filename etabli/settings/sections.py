@@ -60,6 +60,11 @@ METRIC_NAME = re.compile(r"[^\W\d_]\w{0,63}")
 MODEL_NAME = re.compile(r"[^\W\d_][\w-]{0,63}")
 
 
+Repeats = Literal["sum", "mean", "last"]
+Gaps = Literal["zero", "unknown"]
+Origins = Literal["shared", "each_series"]
+
+
 class Section(BaseModel):
     """A part of params.yaml, which is immutable and refuses keys that it does not know."""
 
@@ -220,6 +225,35 @@ class Data(ReadOptions):
     season: Count | None = None
     """For forecasting, the number of periods in a season, or 1 for none. By default this is
     inferred."""
+    period: str | None = None
+    """For forecasting, first group the rows by `hour`, `day`, `week`, `month`, `quarter` or `year`,
+    or by a part of an hour such as `15 minutes`."""
+    repeats: Repeats | None = None
+    """For forecasting, how to combine the target of several rows in one period."""
+    gaps: Gaps | None = None
+    """For forecasting, whether the target of a period with no row is zero or unknown."""
+    totals: list[Texts] = []
+    """For forecasting, the sums to forecast too. `[[store], []]` adds a total for each store, and
+    the grand total."""
+
+    @field_validator("period")
+    @classmethod
+    def _check_period(cls, period: str | None) -> str | None:
+        """Refuse a period that is neither a unit of the calendar nor a whole part of an hour."""
+        minutes = [f"{count} minutes" for count in range(2, 31) if 60 % count == 0]
+        if period not in (
+            None,
+            "minute",
+            "hour",
+            "day",
+            "week",
+            "month",
+            "quarter",
+            "year",
+            *minutes,
+        ):
+            raise ValueError("write hour, day, week, month, quarter, year, or such as 15 minutes")
+        return period
 
     @field_validator("path", mode="before")
     @classmethod
@@ -326,6 +360,9 @@ class Split(Section):
     """The column of time. The test set is then the latest rows."""
     horizon: Count | None = None
     """For forecasting, the number of periods to forecast."""
+    origins: Origins = "shared"
+    """For forecasting, whether all series are tested on the same last periods. With `each_series`,
+    each is tested on its own last periods, as in forecasting competitions."""
     duplicates: Literal["anywhere", "together"] = "anywhere"
     """Write `together` to keep all copies of a row on one side of every split."""
     training_seeds: int = Field(default=5, ge=1, le=100)

@@ -395,7 +395,8 @@ class Study:
         Parameters
         ----------
         rows : DataFrame or path
-            The new rows. If they include the target, the model is scored on them too.
+            The new rows. If they include the target, the model is scored on them too. For a
+            forecaster, they are the values that have arrived since the study's data ends.
         output : str or path, optional
             A .html file for the page, or a .json file for the result. Unless this is a .html file,
             the page goes to metrics/monitor/.
@@ -641,6 +642,8 @@ class Study:
         future: RawRows | None = None,
         history: RawRows | None = None,
         interval: float = 0.8,
+        quantiles: Sequence[float] | float | str | None = None,
+        cumulative: bool = False,
         model: str | None = None,
         settings: Changes = (),
     ) -> pd.DataFrame | None:
@@ -655,11 +658,16 @@ class Study:
             standard output. By default, a DataFrame is returned instead.
         future : DataFrame or path, optional
             The values of the covariates in `data.known` for those steps, with the time. By default,
-            they come from the rows of the data that follow the last value of the target.
+            they come from the rows of the data that follow the last value of the target. A series
+            that only this table has is forecast from similar ones.
         history : DataFrame or path, optional
             Newer rows to start from. Only the series in these rows are forecast.
         interval : float, default=0.8
             The coverage of the prediction interval from `lower` to `upper`.
+        quantiles : list of float, optional
+            The quantiles to add, such as [0.5, 0.95] for the columns `q0.5` and `q0.95`.
+        cumulative : bool, default=False
+            Whether each row is the total from the first step to that one.
         model : str, optional
             A model's name, "best" or "champion". By default, the champion if the study has one, and
             otherwise the best model.
@@ -670,10 +678,12 @@ class Study:
         -------
         DataFrame or None
             A row for each series and step: the columns that identify the series, the time,
-            `prediction`, `lower` and `upper`. None if `output` is given.
+            `prediction`, `lower`, `upper`, any quantiles, and the `method` that made the forecast.
+            None if `output` is given.
         """
         from etabli.prediction.batch import forecast_file
         from etabli.prediction.pieces import make_read_options
+        from etabli.tasks.forecasting.outlook import Request
 
         file, predictor = self._check_table_output(output), self._open(model, "forecast")
         options = make_read_options(_to_assignments(settings), self.folder)
@@ -681,7 +691,7 @@ class Study:
             horizon,
             _absolute_if_path(future),
             _absolute_if_path(history),
-            interval,
+            Request.of(interval, quantiles, cumulative),
             options,
         )
         if file is None:

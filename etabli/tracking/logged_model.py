@@ -98,10 +98,14 @@ def _build_signature(stored: StoredModel) -> ModelSignature:
     plan = stored.plan
     if plan.supports("forecast"):
         series = Series.of(plan.table)
-        key_columns = [ColSpec(AnyType(), name) for name in (*series.keys, series.time)]
+        key_columns = [
+            ColSpec(AnyType(), name) for name in (*series.total_columns, *series.keys, series.time)
+        ]
         bounds = [ColSpec("double", name) for name in ("prediction", "lower", "upper")]
         options = [ParamSpec("horizon", "long", 0), ParamSpec("interval", "double", LEVEL)]
-        return ModelSignature(None, Schema([*key_columns, *bounds]), ParamSchema(options))
+        options += [ParamSpec("quantiles", "string", ""), ParamSpec("cumulative", "boolean", False)]
+        outputs = Schema([*key_columns, *bounds, ColSpec("string", "method")])
+        return ModelSignature(None, outputs, ParamSchema(options))
     if plan.supports("sample"):
         inputs = Schema([ColSpec("long", "count"), ColSpec("long", "seed", required=False)])
         return ModelSignature(inputs, Schema([ColSpec(AnyType(), name) for name in plan.features]))

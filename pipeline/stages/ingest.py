@@ -29,7 +29,7 @@ def ingest(settings: Settings) -> None:
     dataset.save(study)
     if not settings.data.environment:
         source = "data.query" if settings.data.query else listing((path.name for path in paths), 3)
-        say(f"Read {counted(len(dataset.rows), 'row')} from {source}.")
+        say(f"Read {counted(dataset.read_rows or len(dataset.rows), 'row')} from {source}.")
 
 
 if __name__ == "__main__":

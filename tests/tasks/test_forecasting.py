@@ -32,7 +32,20 @@ def test_the_scores_are_those_of_their_definitions(made):
     errors = np.abs(values[:, -7:] - values[:, -14:-7])
     each = errors.mean(axis=1) / np.abs(values[:, 7:-7] - values[:, :-14]).mean(axis=1)
     test = made.models["baseline"]["test"]
-    assert list(test) == ["mase", "median_mase", "rmse", "mae", "smape", "coverage"]
+    assert list(test) == [
+        "mase",
+        "median_mase",
+        "rmse",
+        "mae",
+        "smape",
+        "wape",
+        "bias",
+        "pinball",
+        "coverage",
+    ]
+    actual = values[:, -7:].sum()
+    assert test["wape"] == pytest.approx(errors.sum() / actual)
+    assert test["bias"] == pytest.approx(values[:, -14:-7].sum() / actual - 1)
     assert [test["mase"], test["median_mase"]] == pytest.approx([each.mean(), np.median(each)])
     assert test["smape"] == pytest.approx(
         np.mean(200 * errors / (values[:, -7:] + values[:, -14:-7]))
@@ -57,11 +70,12 @@ def test_a_known_column_is_learned_from(made):
 
 
 @pytest.mark.slow
-def test_nothing_after_an_origin_moves_a_forecast(study):
+@pytest.mark.parametrize("origins", ["shared", "each_series"])
+def test_nothing_after_an_origin_moves_a_forecast(study, origins):
     """Its series end on different days, and their season is left to be found."""
     rows = shops(4, 80).assign(day=np.tile(np.arange(80), 4), steady=np.repeat([1, 2, 3, 4], 80))
     rows = rows[(rows.day < 80 - 3 * (rows.steady - 1)) & ((rows.day != 72) | (rows.steady > 1))]
-    left = rows.groupby("shop").day.transform("max") - rows.day
+    left = (79 if origins == "shared" else rows.groupby("shop").day.transform("max")) - rows.day
     noise = np.random.default_rng(0).normal(0, 900, len(rows)).round()
 
     def changed_within(steps):
@@ -69,6 +83,7 @@ def test_nothing_after_an_origin_moves_a_forecast(study):
         for name in ("sales", "visits", "steady")[: 3 if steps == 7 else 2]:
             changed[name] = changed[name].where(left >= steps, noise)
         made = shop_study(study, changed, KINDS, TREES, "split.time=day", "data.season=7")
+        made.set(f"split.origins={origins}")
         return made.set("data.season=null").run() if steps < 14 else made.run()
 
     before, after = changed_within(0), changed_within(7)
@@ -139,7 +154,7 @@ def future(days=7):
 
 def test_a_forecast_goes_on_from_the_last_row_of_the_test(made):
     table = etabli.load(made.folder, "baseline").forecast(future=future())
-    assert list(table) == ["shop", "day", "prediction", "lower", "upper"]
+    assert list(table) == ["shop", "day", "prediction", "lower", "upper", "method"]
     assert list(table.day.astype(str)) == list(future().day)
     assert list(table.prediction) == list(ROWS.groupby("shop").tail(7).sales)
     model = etabli.load(made.folder, "linear_regression")
@@ -156,7 +171,7 @@ def test_a_history_moves_the_origin(made):
     model, train = etabli.load(made.folder), ROWS.groupby("shop").head(113)
     again = model.forecast(history=train.groupby("shop").tail(2))
     scored = etabli.Study(made.folder).predictions("test").drop(columns="actual")
-    pd.testing.assert_frame_equal(again, scored.reset_index(drop=True))
+    pd.testing.assert_frame_equal(again.drop(columns="method"), scored.reset_index(drop=True))
     newer = shops(1, 127).tail(7).assign(shop="S0 ")
     table = etabli.load(made.folder, "baseline").forecast(history=newer, future=future(14))
     assert list(table.prediction) == list(newer.sales) and set(table.shop) == {"s0"}
@@ -227,7 +242,8 @@ def test_the_page_draws_the_series(browser, made):
     [("m4_hourly.csv.gz", 48, 24, 1.193), ("tourism_quarterly.csv.gz", 8, 4, 1.699)],
 )
 def test_the_baseline_has_its_published_score(study, file, horizon, season, published):
-    made = study(public(file), "value", "baseline", [f"split.horizon={horizon}", *QUICK]).run()
+    given = [f"split.horizon={horizon}", "split.origins=each_series", *QUICK]
+    made = study(public(file), "value", "baseline", given).run()
     assert made.board["series"]["season"] == season
     assert made.best["test"]["mase"] == pytest.approx(published, abs=5e-4)
 

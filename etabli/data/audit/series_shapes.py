@@ -11,7 +11,9 @@ from etabli.data.series.times import are_clock_changes
 TOO_ALIKE, FEWEST_CHANGES = 0.99, 20
 
 
-def audit_series(rows: pd.DataFrame, series: Series) -> tuple[list[Finding], list[str]]:
+def audit_series(
+    rows: pd.DataFrame, series: Series, metric: str
+) -> tuple[list[Finding], list[str]]:
     """Return the findings and the notes on time series.
 
     The findings cover missing periods, leaking covariates, and series that are short, constant,
@@ -21,7 +23,13 @@ def audit_series(rows: pd.DataFrame, series: Series) -> tuple[list[Finding], lis
     first_rows = rows.iloc[np.unique(codes, return_index=True)[1]]
     lengths = first_rows[LEFT].to_numpy() + 1 - series.horizon
     values = rows[series.target].where(is_train)
-    ends = series.steps(first_rows) + first_rows[LEFT].to_numpy()
+    ends = (
+        pd.Series(series.steps(rows))
+        .where(rows[series.target].notna().to_numpy())
+        .groupby(codes)
+        .max()
+        .to_numpy()
+    )
     findings, notes = _find_missing_periods(rows, series)
 
     def add_finding(kind: FindingKind, chosen: np.ndarray, problem: str, treatment: str) -> None:
@@ -49,29 +57,43 @@ def audit_series(rows: pd.DataFrame, series: Series) -> tuple[list[Finding], lis
         "short_series",
         lengths <= 0,
         "no step comes before the test",
-        "Such a series is neither trained on nor scored, but `etabli forecast` still forecasts it.",
+        "Such a series is left out of the main scores, but `etabli forecast` still forecasts it.",
     )
     add_finding(
         "short_series",
         (lengths > 0) & (lengths < max(2 * series.season, 7)),
         f"fewer than {max(2 * series.season, 7)} steps come before the test",
-        "If a model can't be fitted on so few steps, it repeats the last season or the last value.",
+        "The models that learn across series use what history there is. Another may fall back on "
+        "the last season or value, which the forecast's column `method` shows.",
     )
     is_constant = (values.groupby(codes).nunique() == 1).to_numpy() & (lengths > 1)
     add_finding(
         "constant_series",
         is_constant,
         f"{series.target} never changes before the test",
-        "It is forecast to stay constant, and is left out of MASE, which would divide by 0.",
+        "It is left out of MASE, which would divide by 0.",
     )
     zeros = (values == 0).groupby(codes).sum() / values.groupby(codes).count()
     add_finding(
         "mostly_zeros",
         (zeros > 0.5).to_numpy() & ~is_constant,
         "most values are 0",
-        "MASE then favours a forecast of 0: if totals matter, write validation.metric: rmse.",
+        "MASE and WAPE favour a forecast of 0 there, "
+        + (
+            "which is why RMSE ranks the models."
+            if metric == "rmse"
+            else "so if totals matter, write validation.metric: rmse."
+        ),
     )
-    if series.frequency.unit != "number" or np.mean(ends == ends.max()) > 0.5:
+    if series.origins == "shared":
+        add_finding(
+            "ended_series",
+            ends < ends.max(),
+            "the data ends earlier than in other series",
+            "All series are tested on the same last periods, so such a series is scored only where "
+            "it has values. To test each on its own last periods, set split.origins: each_series.",
+        )
+    elif series.frequency.unit != "number" or np.mean(ends == ends.max()) > 0.5:
         add_finding(
             "ended_series",
             ends < ends.max(),
@@ -103,7 +125,7 @@ def _find_missing_periods(rows: pd.DataFrame, series: Series) -> tuple[list[Find
     message = (
         f"{series.target} has no value in {counted(missing_steps.sum(), 'step')}, first after "
         f"{series.place_of(first)!r}. These steps are imputed from their neighbours as input "
-        "for the models, and are never scored. If a missing row means 0, add it."
+        "for the models, and are never scored. If a missing row means 0, set data.gaps: zero."
     )
     return [Finding("gap", series.target, message, int(missing_steps.sum()))], notes
 

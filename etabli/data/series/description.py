@@ -11,11 +11,15 @@ from pydantic import BaseModel
 from etabli.data.schema import Pickled, Schema
 from etabli.data.series.frequency import Frequency
 from etabli.data.series.panel import Panel
+from etabli.data.series.whole_periods import Activity
 from etabli.data.tables.columns.labels import native_labels
+from etabli.data.tables.readers.table import as_text
+from etabli.settings.sections import Gaps, Origins, Repeats
 
-# Two internal columns. LEFT counts the steps from a row to the last value of its series, and is
-# negative after that value. AHEAD counts the steps from the forecast origin to a row that is to be
-# forecast, and is 0 in the history.
+# Two internal columns. LEFT counts the steps from a row to the end of the data, and is negative
+# after it. In a study's own files, that end is shared by the series unless split.origins says
+# otherwise. AHEAD counts the steps from the forecast origin to a row that is to be forecast, and is
+# 0 in the history.
 LEFT, AHEAD = "__steps_left__", "__steps_ahead__"
 
 Encode = Callable[[pd.DataFrame], np.ndarray]
@@ -40,6 +44,16 @@ class Series(Pickled, BaseModel):
     blank_in: list[str] = []  # known covariates with missing values in training, such as holidays
     past: list[str] = []
     static: list[str] = []
+    # The defaults below are what the models of format 2 did.
+    repeats: Repeats | None = "mean"
+    gaps: Gaps = "unknown"
+    origins: Origins = "each_series"
+    activity: Activity | None = None  # set if the rows are grouped by data.period
+    period_form: str | None = None  # how the file writes a period, as a key of PERIODS
+    is_in_row_order: bool = False  # whether the file has no time, so that its rows are numbered
+    unused: list[str] = []  # the columns that can't be covariates, such as the parts of the time
+    totals: list[list[str]] = []
+    is_intermittent: bool = False  # whether many training values are 0
 
     @classmethod
     def of(cls, schema: Schema) -> Self:
@@ -54,6 +68,25 @@ class Series(Pickled, BaseModel):
         """Return the step number of each row's time."""
         return self.frequency.steps(rows[self.time])
 
+    @property
+    def total_columns(self) -> list[str]:
+        """Return the columns that totals are taken by, other than the keys."""
+        names = dict.fromkeys(name for columns in self.totals for name in columns)
+        return [name for name in names if name not in self.keys]
+
+    @property
+    def needs_means(self) -> bool:
+        """Return whether forecasts should be expected values, because medians would be too low.
+
+        The median of a period that is often empty is 0, and medians do not add up to a total.
+        """
+        return self.is_intermittent or self.gaps == "zero" or bool(self.totals)
+
+    @property
+    def default_metric(self) -> str:
+        """Return the metric that ranks the models, unless validation.metric names another."""
+        return "rmse" if self.needs_means else "mase"
+
     def strides(self, rows: pd.DataFrame) -> np.ndarray:
         """Return the steps from each sorted row to the next, with 0 where the series changes."""
         return np.where(np.diff(self.codes(rows)) == 0, -np.diff(rows[LEFT]), 0)
@@ -67,17 +100,17 @@ class Series(Pickled, BaseModel):
         when = self.frequency.written([row[self.time]])[0]
         return f"{self.name_of(row)} at {when}" if self.keys else str(when)
 
-    def named(self, rows: pd.DataFrame, answers: Any, as_text: bool = False) -> pd.DataFrame:
+    def named(self, rows: pd.DataFrame, answers: Any, for_file: bool = False) -> pd.DataFrame:
         """Return a table of each row's series and time, followed by the columns of `answers`.
 
-        Series and times are in the form that the user knows. With `as_text`, dates are ISO text. A
+        Series and times are in the form that the user knows. With `for_file`, dates are ISO text. A
         column that has the name of one of `answers` gets the prefix `input_`.
         """
         frequency, columns = self.frequency, {}
-        for key in self.keys:
-            codes, labels = pd.factorize(rows[key])
-            columns[key] = native_labels(list(labels))[codes]
-        as_is = as_text or frequency.unit == "number"
+        for key in [*(name for name in self.total_columns if name in rows), *self.keys]:
+            codes, labels = pd.factorize(rows[key], use_na_sentinel=False)
+            columns[key] = native_labels(list(map(as_text, labels)))[codes]
+        as_is = for_file or frequency.unit == "number"
         columns[self.time] = (frequency.written if as_is else frequency.dated)(rows[self.time])
         answers = {name: np.asarray(values) for name, values in answers.items()}
         return pd.DataFrame(
@@ -111,7 +144,9 @@ class Series(Pickled, BaseModel):
         empty = Panel.of((np.full(n, np.nan) for n in lengths), horizon, self.season)
         cells = empty.starts[codes] + steps - firsts[codes]
         empty.observed[cells] = rows[self.target].where(ahead == 0)
-        panel = replace(empty, steps=empty.steps + firsts[empty.owners])
+        panel = replace(
+            empty, steps=empty.steps + firsts[empty.owners], is_demand=self.gaps == "zero"
+        )
 
         def laid_out(role: str, chosen: np.ndarray) -> np.ndarray:
             """Encode one role's covariates for every cell, filling forward over missing rows."""

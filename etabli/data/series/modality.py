@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from etabli.core.errors import counted
+from etabli.core.errors import EtabliError, counted
 from etabli.data.dataset import Dataset
 from etabli.data.modality import Modality, NewRows, Wanted
 from etabli.data.ranges import Ranges
@@ -78,17 +78,25 @@ class SeriesModality(Modality):
         time_name, offsets = find_column(series.time, present), np.full(len(table.cells), np.nan)
         if time_name and series.frequency.unit != "number":
             offsets = parse_utc_offsets(table.cells[time_name])
-            if (periods := parse_periods(table.cells[time_name])) is not None:
-                dates = text_column(pd.DatetimeIndex(periods)).array
+            if periods := parse_periods(table.cells[time_name], series.period_form):
+                dates = text_column(pd.DatetimeIndex(periods.days)).array
                 table = replace(table, cells=table.cells.assign(**{time_name: dates}))
         rows, warnings = conform(table, schema, schema.read_for(wanted), options, ranges)
         rows = convert_keys_to_text(add_derived_columns(rows, schema, wanted)[wanted], series.keys)
         if series.time in rows and series.frequency.unit != "number":
-            # If the study's times had offsets, times are held in UTC. If not, in local time.
+            if rows[series.time].dtype.kind != "M":  # a period that is derived as text
+                rows[series.time] = self._parse_derived_periods(rows[series.time])
+            # Times are held on the clock that steps are counted by: the local one, or UTC.
             usual = series.frequency.offset
             offsets = offsets if usual is None else np.where(np.isnan(offsets), -usual, 0)
             rows[series.time] = shift_times(rows[series.time], offsets)
         return rows, [*table.notes, *warnings]
+
+    def _parse_derived_periods(self, texts: pd.Series) -> np.ndarray:
+        """Return the first day of each period. Raise EtabliError if a text is not a period."""
+        if not (periods := parse_periods(texts, self.series.period_form)):
+            raise EtabliError(f"{texts.name!r} has a value that is not a period like the study's.")
+        return periods.days
 
     def encoder(self, types: dict[str, ColumnType], preprocess: Preprocess) -> Any:
         """Return an unfitted encoder of these columns, as for a plain table."""
@@ -131,10 +139,11 @@ class SeriesModality(Modality):
         # added later is forecast too.
         params["data"] |= {"target": None if series.wide else series.target}
         params["data"] |= {"series": [], "known": [], "season": series.season}
-        params["split"] = {"time": series.time, "horizon": series.horizon}
+        params["split"] = {} if series.is_in_row_order else {"time": series.time}
+        params["split"]["horizon"] = series.horizon
 
     def headline(self, rows: int) -> str:
         """Return the line about the data and the test that `etabli init` prints."""
         horizon = counted(self.series.horizon, "step")
-        each = " of each series" if self.series.keys else ""
+        each = " of each series" * bool(self.series.keys and self.series.origins != "shared")
         return f"Data: {counted(rows, 'row')}. The test is the last {horizon}{each}"

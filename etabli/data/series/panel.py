@@ -9,6 +9,9 @@ import numpy as np
 import pandas as pd
 
 RECENT_SEASONS, FEWEST_RECENT_STEPS, WEIGHT_OF_RECENT = 3, 12, 0.75
+FEWEST_ESTABLISHED_STEPS = 13
+FEWEST_SEASONAL_CHANGES = 4  # the mean of fewer may be near 0 by chance
+FEWEST_CONSTANT_STEPS = 7  # a shorter series may be constant by chance
 
 
 @dataclass
@@ -20,7 +23,7 @@ class Panel:
 
     Examples
     --------
-    >>> Panel.of([[1, 5, 2, 6, np.nan, 7]], horizon=2, season=2).naive_errors
+    >>> Panel.of([[1, 5, 2, 6, np.nan, 7, 4, 8]], horizon=2, season=2).naive_errors
     array([1.])
     """
 
@@ -33,6 +36,7 @@ class Panel:
     known: np.ndarray  # covariates known in advance, one row per cell
     past: np.ndarray  # past-only covariates, one row per cell; the origin's row repeats after it
     static: np.ndarray  # static covariates, one row per series
+    is_demand: bool = False  # whether the values are sums of events, of which a few may be returns
 
     @classmethod
     def of(cls, series: Iterable[Any], horizon: int, season: int = 1) -> Self:
@@ -59,6 +63,22 @@ class Panel:
     def lengths(self) -> np.ndarray:
         """Return the number of steps in each series' history."""
         return np.asarray(self.origins - self.starts + 1)
+
+    @property
+    def steps_of_youth(self) -> int:
+        """Return the length below which a series has too little history to show its own season."""
+        return max(self.season + self.season // 4 + 1, FEWEST_ESTABLISHED_STEPS)
+
+    @property
+    def is_young(self) -> np.ndarray:
+        """Return a mask of the series that are shorter than `steps_of_youth`."""
+        return np.asarray(self.lengths < self.steps_of_youth)
+
+    @property
+    def is_constant(self) -> np.ndarray:
+        """Return a mask of the series that have had one value for more than a few steps."""
+        lowest, highest = (f.reduceat(self.observed, self.starts) for f in (np.fmin, np.fmax))
+        return np.asarray((lowest == highest) & (self.lengths >= FEWEST_CONSTANT_STEPS))
 
     @cached_property
     def owners(self) -> np.ndarray:
@@ -108,7 +128,11 @@ class Panel:
 
         Recent changes count more than early ones.
         """
-        sizes = np.abs(self.changes(self.values, self.season))
+        return self._average_changes(self.season)
+
+    def _average_changes(self, lag: int) -> np.ndarray:
+        """Return each cell's mean absolute change over `lag` steps, mostly of the recent ones."""
+        sizes = np.abs(self.changes(self.values, lag))
         recent = self.recent_mean(sizes, max(RECENT_SEASONS * self.season, FEWEST_RECENT_STEPS))
         return WEIGHT_OF_RECENT * recent + (1 - WEIGHT_OF_RECENT) * self.recent_mean(sizes)
 
@@ -116,27 +140,52 @@ class Panel:
     def naive_errors(self) -> np.ndarray:
         """Return each series' denominator of MASE: its mean absolute change over a season.
 
-        If that is 0 or unknown, the change over one step is used. It is NaN for a constant series.
+        If that is 0, or the series has only a few such changes, the change over one step is used.
+        It is NaN for a constant series.
         """
         by_season, by_step = (
             self.recent_mean(np.abs(self.changes(self.observed, lag)))[self.origins]
             for lag in (self.season, 1)
         )
-        return np.where(by_season > 0, by_season, np.where(by_step > 0, by_step, np.nan))
+        is_seasonal = (by_season > 0) & (self.lengths >= self.season + FEWEST_SEASONAL_CHANGES)
+        return np.where(is_seasonal, by_season, np.where(by_step > 0, by_step, np.nan))
 
     @property
     def spreads(self) -> np.ndarray:
         """Return the scale of each series' prediction intervals.
 
-        It is the series' usual change or, for a series of one value, the size of that value.
+        It is the usual change over one step or, if that is smaller, over a season. The scale
+        therefore never jumps up when a series outgrows its first season. A few equal values take
+        their size as the scale.
         """
-        usual, last = self.usual_changes[self.origins], np.abs(self.values[self.origins])
-        otherwise = np.where(self.lengths > 1, np.nan_to_num(self.naive_errors), last)
-        return np.where(usual > 0, usual, otherwise)
+        by_step, by_season = (self._average_changes(n)[self.origins] for n in (1, self.season))
+        has_season = self.lengths >= self.season + FEWEST_SEASONAL_CHANGES
+        spreads = np.where(has_season & (by_season < by_step), by_season, by_step)
+        is_unknown = ~(spreads > 0) & (self.lengths < FEWEST_CONSTANT_STEPS)
+        return np.where(is_unknown, np.abs(self.values[self.origins]) / self.lengths, spreads)
+
+    @property
+    def levels(self) -> np.ndarray:
+        """Return each series' mean value over the steps that its spread mostly comes from."""
+        steps = max(RECENT_SEASONS * self.season, FEWEST_RECENT_STEPS)
+        return np.asarray(self.recent_mean(self.values, steps)[self.origins])
+
+    @property
+    def zero_shares(self) -> np.ndarray:
+        """Return the share of zeros among each series' recent values."""
+        steps = max(self.season, 2 * FEWEST_RECENT_STEPS)
+        return np.asarray(self.recent_mean((self.values == 0) * 1.0, steps)[self.origins])
 
     @property
     def floors(self) -> np.ndarray:
-        """Return each series' lower bound: 0 if it was never negative, and otherwise -inf."""
+        """Return each series' lower bound: 0 if it was never negative, and otherwise -inf.
+
+        Demand with some returns has a bound of 0 too, unless they outweigh its sales.
+        """
+        if self.is_demand:
+            return np.where(
+                np.add.reduceat(np.nan_to_num(self.observed), self.starts) < 0, -np.inf, 0
+            )
         return np.where(np.fmin.reduceat(self.observed, self.starts) < 0, -np.inf, 0)
 
     def last_season(self) -> np.ndarray:
@@ -147,6 +196,20 @@ class Panel:
         back = np.arange(self.horizon) % self.season - self.season + 1
         has_season = self.lengths >= self.season
         return np.asarray(self.values[self.origins[:, None] + back * has_season[:, None]])
+
+    def only(self, is_chosen: np.ndarray) -> Self:
+        """Return a panel of the series that the mask chooses."""
+        if is_chosen.all():
+            return self
+        cells, sizes = is_chosen[self.owners], (self.lengths + self.horizon)[is_chosen]
+        starts = sizes.cumsum() - sizes
+        by_cell = {
+            name: getattr(self, name)[cells] for name in ("observed", "steps", "known", "past")
+        }
+        origins = starts + self.lengths[is_chosen] - 1
+        return replace(
+            self, starts=starts, origins=origins, static=self.static[is_chosen], **by_cell
+        )
 
     def continued(self, forecasts: np.ndarray) -> Self:
         """Return the panel with these forecasts added to the history, and a shorter horizon."""

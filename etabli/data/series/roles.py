@@ -14,40 +14,82 @@ from etabli.settings.sections import Split
 TIME_NAME = re.compile(
     r"(time|date)?[ _]?(step|time|t|period|index|idx)|year|week|day|ds|date", re.I
 )
+TIME_WORD = re.compile(r"date|time|hour|day|week|month|quarter|year", re.I)
 MOST_KEYS, MOST_CANDIDATES, MOST_REPEATS = 3, 12, 0.05
 
 
-def find_time_column(schema: Schema, cells: pd.DataFrame, split: Split, keys: list[str]) -> str:
+def find_time_column(
+    schema: Schema, cells: pd.DataFrame, split: Split, keys: list[str]
+) -> str | None:
     """Return the time column: split.time, or else the only column of dates or step numbers.
 
-    Raise EtabliError if there is not exactly one candidate, or if the time is spread over several
-    columns.
+    Return None if no column can be the time, so that the rows in order are the steps. Raise
+    EtabliError if it is not clear which column is.
     """
     if split.time:
         return schema.column(split.time, "split.time")
     free = {n: column for n, column in schema.columns.items() if n not in (*schema.targets, *keys)}
-    dates = [
-        name
-        for name, column in free.items()
-        if column.type == "date" or (name in cells and parse_periods(cells[name]) is not None)
-    ]
     numbers = [name for name, column in free.items() if column.type == "number"]
-    if not dates and (year := find_column("year", numbers)):
-        for part, month in (("month", "{}"), ("quarter", "3 * {} - 2")):
-            if name := find_column(part, numbers):
-                day = find_column("day", numbers) or 1
-                raise EtabliError(
-                    "split.time: the time is spread over several columns. Join them, such as with "
-                    f"--set 'data.derive.date=make_date({year}, {month.format(name)}, {day})'."
-                )
-    candidates = dates or list(filter(TIME_NAME.fullmatch, numbers))
+    candidates = _list_date_columns(schema, cells, keys) or list(
+        filter(TIME_NAME.fullmatch, numbers)
+    )
     candidates = candidates or [name for name in numbers if _is_counter(cells.get(name))]
+    may_be_time = [
+        name
+        for name in free
+        if name not in numbers or TIME_WORD.search(name) or _is_rising(cells.get(name))
+    ]
+    if not candidates and (not may_be_time or len(schema.columns) == 1):
+        return None
     if len(candidates) != 1:
         raise EtabliError(
             "split.time: name the column of dates or step numbers, such as with "
             f"--set split.time=NAME. The columns are: {listing(schema.columns, 30)}."
         )
     return candidates[0]
+
+
+def _list_date_columns(schema: Schema, cells: pd.DataFrame, keys: list[str]) -> list[str]:
+    """List the columns that hold dates or periods, other than the targets and the keys."""
+    return [
+        name
+        for name, column in schema.columns.items()
+        if name not in (*schema.targets, *keys)
+        and (column.type == "date" or (name in cells and parse_periods(cells[name])))
+    ]
+
+
+def join_time_parts(schema: Schema, cells: pd.DataFrame, keys: list[str]) -> str | None:
+    """Return the SQL that joins a time which is spread over columns such as year and month.
+
+    Return None if the table has a column of dates, or has no such parts.
+    """
+    numbers = [
+        name
+        for name, column in schema.columns.items()
+        if column.type == "number" and name not in (*schema.targets, *keys)
+    ]
+    parts = {
+        part: '"{}"::INT'.format(name.replace('"', '""'))
+        for part in ("year", "quarter", "month", "week", "day", "hour", "minute")
+        if (name := find_column(part, numbers))
+    }
+    if "year" not in parts or _list_date_columns(schema, cells, keys):
+        return None
+    if {"month", "day"} <= parts.keys():
+        clock = [f"to_{part}s({parts[part]})" for part in ("hour", "minute") if part in parts]
+        return " + ".join(["make_date({year}, {month}, {day})".format(**parts), *clock])
+    forms = {
+        "week": "{year} || '-W' || {week}",
+        "month": "make_date({year}, {month}, 1)",
+        "quarter": "make_date({year}, 3 * {quarter} - 2, 1)",
+    }
+    return next((sql.format(**parts) for part, sql in forms.items() if part in parts), None)
+
+
+def _is_rising(cells: pd.Series | None) -> bool:
+    """Return whether every cell is a number above the one before, as times are."""
+    return cells is not None and bool((pd.to_numeric(cells, errors="coerce").diff()[1:] > 0).all())
 
 
 def _is_counter(cells: pd.Series | None) -> bool:

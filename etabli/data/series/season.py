@@ -8,6 +8,11 @@ FEWEST_CYCLES = 3
 WEAKEST, NEARLY_BEST = 0.2, 0.7
 
 
+def count_steps_to_show(season: int) -> int:
+    """Return the shortest history from which the changes over a season can be measured."""
+    return season + max(season // 8, 2) if season > 1 else 0
+
+
 def detect_season(series: list[np.ndarray]) -> int:
     """Return the number of steps in a season, or 1 if the series have none.
 

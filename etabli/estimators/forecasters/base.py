@@ -85,5 +85,5 @@ class LastSeason(Forecaster):
     """
 
     def forecast(self, panel: Panel) -> np.ndarray:
-        """Return each series' last season, repeated up to the horizon."""
-        return panel.last_season()
+        """Return each series' last season up to the horizon, or NaN if it has no whole season."""
+        return np.where((panel.lengths >= panel.season)[:, None], panel.last_season(), np.nan)

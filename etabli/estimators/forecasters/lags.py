@@ -21,7 +21,7 @@ LARGEST = 20  # Features and targets are clipped at this many times a series' sc
 class Cases:
     """The features of some cases, with one row for each case."""
 
-    base: np.ndarray  # The value at the same step of the last season.
+    base: np.ndarray  # A simple forecast, such as the value at the same step of the last season.
     scale: np.ndarray  # How much the series has recently changed from one season to the next.
     ahead: np.ndarray  # The number of steps after the origin.
     moves: np.ndarray  # Features that a linear model can use, as the target moves with them.
@@ -44,18 +44,26 @@ class Lags:
         self.panel, self.season, self.values = panel, panel.season, panel.values
 
     @property
+    def is_origin(self) -> np.ndarray:
+        """A mask of the cells from which a case can start."""
+        return np.asarray((self.panel.usual_changes > 0) & (self.panel.ages >= self.season))
+
+    @property
     def width(self) -> int:
         """The approximate number of features of a case."""
         panel = self.panel
         return 50 + 7 * panel.known.shape[1] + 6 * panel.past.shape[1] + panel.static.shape[1]
 
-    def drawn(self, most: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    def drawn(
+        self, most: int, rng: np.random.Generator, oldest: float = np.inf
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Sample up to `most` training cases, and return their origins and steps ahead.
 
-        Only cases whose true value is observed in the history are returned.
+        Only cases whose true value is observed in the history are returned, and only from origins
+        in the first `oldest` steps of their series.
         """
         panel = self.panel
-        origins = np.flatnonzero((panel.usual_changes > 0) & (panel.ages >= self.season))
+        origins = np.flatnonzero(self.is_origin & (panel.ages < oldest))
         total = len(origins) * panel.horizon
         chosen = np.sort(rng.choice(total, most, False)) if total > most else np.arange(total)
         origins, ahead = origins[chosen // panel.horizon], chosen % panel.horizon + 1

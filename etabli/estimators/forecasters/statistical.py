@@ -8,10 +8,9 @@ import numpy as np
 
 from etabli.core.extras import require_extra
 from etabli.data.series.panel import Panel
-from etabli.estimators.base import COUNT
+from etabli.estimators.base import COUNT, SHARE, one_of
 from etabli.estimators.forecasters.base import Forecaster
 
-FEWEST_VALUES = 7
 # A longer season is removed first, by MSTL. With a state for each step, a fit would take minutes.
 LONGEST_FITTED_SEASON = 12
 FEWEST_SEASONS_READ = 4
@@ -21,6 +20,8 @@ class StatisticalForecaster(Forecaster):
     """The base of forecasters that fit a separate statsforecast model to each series."""
 
     _parameter_constraints: ClassVar = {"max_steps": COUNT}
+    fewest_values: ClassVar[int] = 7
+    has_season: ClassVar[bool] = True
 
     def __init__(self, max_steps: int = 400) -> None:
         self.max_steps = max_steps
@@ -47,11 +48,11 @@ class StatisticalForecaster(Forecaster):
         A constant series is forecast to stay constant.
         """
         values = values[-max(self.max_steps, FEWEST_SEASONS_READ * panel.season) :]
+        if len(values) < self.fewest_values:
+            return np.full(panel.horizon, np.nan)
         if not np.ptp(values):
             return np.full(panel.horizon, values[0])
-        if len(values) < FEWEST_VALUES:
-            return np.full(panel.horizon, np.nan)
-        season = panel.season if len(values) >= 2 * panel.season else 1
+        season = panel.season if self.has_season and len(values) >= 2 * panel.season else 1
         model = self._build_model(models, season if season <= LONGEST_FITTED_SEASON else 1)
         if season > LONGEST_FITTED_SEASON:
             model = models.MSTL(season, model)
@@ -121,3 +122,45 @@ class ARIMAForecaster(StatisticalForecaster):
     def _build_model(self, models: Any, season: int) -> Any:
         """Return an automatic ARIMA model, whose search uses approximate fits to save time."""
         return models.AutoARIMA(season_length=season, approximation=True)
+
+
+class IntermittentForecaster(StatisticalForecaster):
+    """A forecaster of demand that is often zero. It gives the expected demand in each period.
+
+    Parameters
+    ----------
+    method : {"imapa", "adida", "tsb", "croston"}, default="tsb"
+        IMAPA and ADIDA smooth the demand after summing it over longer periods. TSB smooths the
+        chance of a demand and its size. Croston's method, here with Syntetos and Boylan's
+        correction, smooths the time between demands, and so never notices that they have stopped.
+    smoothing : float, default=0.1
+        For TSB, the weight of the latest period.
+    max_steps : int, default=400
+        Only this many of the latest values of a series are used, or four seasons if that is more.
+
+    Examples
+    --------
+    >>> panel = Panel.of([[0, 0, 6] * 12], horizon=2)
+    >>> IntermittentForecaster("adida").fit(panel).predict(panel).round()
+    array([[2., 2.]])
+    """
+
+    _parameter_constraints: ClassVar = {
+        "method": one_of("imapa", "adida", "tsb", "croston"),
+        "smoothing": SHARE,
+        "max_steps": COUNT,
+    }
+    fewest_values: ClassVar[int] = 1
+    has_season: ClassVar[bool] = False
+
+    def __init__(self, method: str = "tsb", smoothing: float = 0.1, max_steps: int = 400) -> None:
+        self.smoothing = smoothing
+        self.method = method
+        self.max_steps = max_steps
+
+    def _build_model(self, models: Any, season: int) -> Any:
+        """Return statsforecast's model for the method."""
+        if self.method == "tsb":
+            return models.TSB(self.smoothing, self.smoothing)
+        by_method = {"imapa": models.IMAPA, "adida": models.ADIDA, "croston": models.CrostonSBA}
+        return by_method[self.method]()

@@ -299,6 +299,11 @@ CATALOGUE: dict[str, Kind] = {
         dict.fromkeys(["classification", "regression", "forecasting"], ""),
         {"rounds": 100},
     ),
+    "level_regression": Kind(
+        "A linear model of demand: each series' recent level, times effects learned across series",
+        _forecaster_path("LinearForecaster"),
+        {"alpha": 30.0, "base": "level"},
+    ),
     "ets": _make_statistical_kind(
         "Exponential smoothing of the level, trend and seasonality of each series", "ETS"
     ),
@@ -308,6 +313,10 @@ CATALOGUE: dict[str, Kind] = {
     "arima": _make_statistical_kind(
         "ARIMA: forecasts each series from its own past values and errors; slow on many series",
         "ARIMA",
+    ),
+    "intermittent": _make_statistical_kind(
+        "TSB, IMAPA, ADIDA or Croston: the expected demand of a series that is often zero",
+        "Intermittent",
     ),
     "pretrained": Kind(
         "Chronos: a neural network for forecasting that was pretrained on many other time series",

@@ -23,8 +23,15 @@ MOST_FOLDED_GRAPHS, MOST_GRAPHS_READ, FEWEST_GRAPH_EPOCHS = 20_000, 1_000_000, 5
 UNLABELLED_SHARE, MOST_SPREAD_ROWS = 0.2, 50_000  # for the semi-supervised kinds
 # Larger tables get a higher learning rate. This maps rows to a multiplier of boosting's default.
 RATE_FACTORS = {10_000: 1, 25_000: 1.6, 800_000: 1.6, 12_800_000: 4}
-# The limit on the number of single-series fits. One fit takes about 0.05, 0.01 and 0.4 seconds.
-MOST_FITS = {"ets": 10_000, "theta": 50_000, "arima": 120}
+# The limit on the number of single-series fits, which take about 0.05, 0.01, 0.4 and 0.002 seconds.
+MOST_FITS = {"ets": 10_000, "theta": 50_000, "arima": 120, "intermittent": 200_000}
+FEWEST_NOISY_ROWS = 5_000  # with fewer rows of intermittent demand, trees would learn only noise
+FOR_NOISY_DEMAND = {
+    "base": "level",
+    "n_estimators": 100,
+    "num_leaves": 15,
+    "min_child_samples": 500,
+}
 CASES_OF_ALL_FITS = 1_200_000  # training examples, summed over a boosted forecaster's fits
 
 # All of these were chosen on the CHOOSING tables of benchmarks/further_tables.py.
@@ -88,17 +95,34 @@ def propose_clustering_kinds(plan: Plan) -> list[str]:
     return [kind for kind in kinds_for(plan.task) if kind != "moments" or types[1:]]
 
 
-def propose_forecasting_kinds(fits: int) -> list[str]:
+def propose_forecasting_kinds(
+    fits: int, rows: int, is_intermittent: bool, has_plan: bool
+) -> list[str]:
     """List the forecasting kinds to propose, given the number of single-series fits needed.
 
-    ETS, Theta and ARIMA are left out if they would be too slow, or, with a printed note, if
-    statsforecast is not installed.
+    The statistical models are left out if they would be too slow, or, with a printed note, if
+    statsforecast is not installed. `has_plan` says that several series have known covariates.
     """
-    per_series_kinds = [kind for kind, most_fits in MOST_FITS.items() if fits <= most_fits]
+    kinds = [kind for kind, most_fits in MOST_FITS.items() if fits <= most_fits]
+    kinds = [kind for kind in kinds if is_intermittent or kind != "intermittent"]
     if not find_spec("statsforecast"):
-        say('ETS, Theta and ARIMA are left out. They need: pip install ".[forecasting]"')
-        per_series_kinds = []
-    return ["baseline", *per_series_kinds, "linear_regression", BOOSTING, "ensemble"]
+        say('The statistical models are left out. They need: pip install ".[forecasting]"')
+        kinds = []
+    kinds += ["linear_regression", *["level_regression"] * (is_intermittent or has_plan)]
+    kinds += [BOOSTING] * (not is_intermittent or rows >= FEWEST_NOISY_ROWS)
+    return ["baseline", *kinds, "ensemble"]
+
+
+def suit_to_demand(models: Models, needs_means: bool, is_intermittent: bool) -> None:
+    """Let the models that learn across series forecast expected values if needed, in place.
+
+    With intermittent demand, boosting also starts from the level, and grows smaller trees.
+    """
+    for model in models.values():
+        if needs_means and model["kind"] in ("linear_regression", "level_regression", BOOSTING):
+            model["params"]["loss"] = "mse"
+        if is_intermittent and model["kind"] == BOOSTING:
+            model["params"] |= FOR_NOISY_DEMAND
 
 
 def limit_cases(models: Models, cases: int, origins: int) -> None:

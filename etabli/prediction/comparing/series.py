@@ -1,26 +1,19 @@
 """A backtest of two forecasters from the same origins, on steps that neither was trained on."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
 from etabli.core.errors import EtabliError, listing
 from etabli.data.modality import NewRows
-from etabli.data.rows import Rows
-from etabli.data.series.arrangement import arrange_rows
 from etabli.data.series.description import LEFT, Series
-from etabli.engine.measurements import FEWEST_COMPARED_GROUPS
 from etabli.engine.refit import read_labelled_rows
 from etabli.prediction.comparing.contest import Contender, Contest, make_no_rows_error
-from etabli.prediction.forecasts import Forecast
+from etabli.prediction.forecasting.history import History
+from etabli.prediction.forecasting.replay import count_steps_since, replay_forecasts
 from etabli.prediction.pieces import name_source
 from etabli.prediction.stored_model import StoredModel
 from etabli.settings.sections import ReadOptions, Settings
-from etabli.tasks.forecasting.origins import WEIGHT, Origin, is_forecast_from, measure_scales
-from etabli.tasks.forecasting.scored_rows import ScoredRows
-
-MOST_ORIGINS = 12
+from etabli.tasks.forecasting.origins import WEIGHT
 
 
 def prepare_series_contest(
@@ -33,46 +26,22 @@ def prepare_series_contest(
 ) -> Contest:
     """Backtest both forecasters on the test rows or on `data`, and return what is to be scored.
 
-    The origin moves back from the end by one horizon at a time. Neither model is fitted again.
+    The first origin is the last step that either was trained on, so that neither has learned from
+    a date after any origin.
     """
     series, notes = Series.of(here.plan.table), list[str]()
     table, is_requested = _collect_shared_rows((a, b), here, data, options, notes)
-    is_scorable = table[series.target].notna().to_numpy() & is_requested
-    is_new = is_scorable & _is_unlearned(a, table, options) & _is_unlearned(b, table, options)
-    learned, codes, parts, outputs = int((is_scorable & ~is_new).sum()), series.codes(table), [], []
-    for origin in range(MOST_ORIGINS):
-        is_ahead = is_forecast_from(back := (origin + 1) * series.horizon, table, series)
-        if not (kept := is_new[is_ahead]).any():
-            continue
-        inputs = [
-            Origin.of(back, table, table[is_ahead], Series.of(side.plan.table)).rows()
-            for side in (a, b)
-        ]
-        row_details = ScoredRows.of(
-            table[is_ahead], measure_scales(inputs[0], series), series, origin
-        ).about
-        parts.append(row_details.assign(series=codes[is_ahead])[kept])
-        outputs.append(
-            [
-                side.predictor.stored.outputs(side_rows)[kept]
-                for side, side_rows in zip((a, b), inputs, strict=True)
-            ]
-        )
-    if not parts:
+    since = count_steps_since(
+        table, pd.concat([_list_learned_rows(a), _list_learned_rows(b)]), series
+    )
+    learned = int((is_requested & (since <= 0) & table[series.target].notna()).sum())
+    models = [side.predictor.stored for side in (a, b)]
+    if not (replayed := replay_forecasts(models, table, since, is_requested, series)):
         raise make_no_rows_error(
             a, b, "the test" if data is None else name_source(data), learned, notes
         )
-    scored = ScoredRows(np.arange(0), row_details := pd.concat(parts, ignore_index=True))
-    # The bootstrap resamples whole series. With only a few series, it resamples their forecasts.
-    has_many = row_details.series.nunique() >= FEWEST_COMPARED_GROUPS
-    rows = Rows(
-        row_details[[]], row_details[["actual"]], row_details, groups=np.asarray(row_details.series)
-    )
-    entries = zip(
-        (side.predictor.stored.choice for side in (a, b)), np.hstack(outputs), strict=True
-    )
-    rows = rows if has_many else replace(rows, groups=scored.runs)
-    return Contest(here.plan, rows, list(entries), learned, notes=notes)
+    entries = zip((model.choice for model in models), replayed[1], strict=True)
+    return Contest(here.plan, replayed[0], list(entries), learned, notes=notes)
 
 
 def _collect_shared_rows(
@@ -111,7 +80,7 @@ def _collect_shared_rows(
         table = read_labelled_rows(here.study).sort_values(key_columns, kind="stable")
         is_requested = table[LEFT].to_numpy() < series.horizon
     else:
-        first, second = (Forecast(side.predictor.stored, options) for side in sides)
+        first, second = (History(side.predictor.stored, options) for side in sides)
         table, other = first.rows(data), second.rows(data)
         table = table.merge(
             other[[*key_columns, *other.columns.difference(table.columns)]], "left", key_columns
@@ -127,17 +96,14 @@ def _collect_shared_rows(
     return table, is_requested
 
 
-def _is_unlearned(side: Contender, table: pd.DataFrame, options: ReadOptions) -> np.ndarray:
-    """Mask the rows that come after the last row of their series that this model was trained on."""
+def _list_learned_rows(side: Contender) -> pd.DataFrame:
+    """Return the rows that this model was trained on."""
     stored, series = side.predictor.stored, Series.of(side.plan.table)
     if stored.history is None:
         raise EtabliError(
             f"the rows that {side.title} learned from are not here, so they can't be left out of "
             "the comparison. In its study, `dvc checkout` restores them."
         )
-    learned = arrange_rows(stored.history, series, options.limits)[0]
-    learned = learned[learned[LEFT] >= (0 if stored.refit_rows else series.horizon)]
-    both = pd.concat([learned, table])[[*series.keys, series.time]].reset_index(drop=True)
-    steps = pd.Series(series.steps(both))
-    last = steps.where(both.index < len(learned)).groupby(series.codes(both)).transform("max")
-    return np.asarray(~(steps <= last))[len(learned) :]
+    rows = stored.history
+    tested_steps = 0 if stored.refit_rows else series.horizon
+    return rows[count_steps_since(rows, rows, series) <= -tested_steps]

@@ -11,6 +11,7 @@ from etabli.data.tables.writers import check_format
 from etabli.metrics.forecasts import LEVEL
 from etabli.prediction.batch import forecast_file, predict_file
 from etabli.prediction.pieces import make_read_options
+from etabli.tasks.forecasting.outlook import Request
 
 
 def main(model: Any) -> None:
@@ -21,6 +22,8 @@ def main(model: Any) -> None:
         parser.add_argument("--horizon", type=int, help="the number of steps to forecast")
         parser.add_argument("--future", type=Path, help="future values of known covariates")
         parser.add_argument("--history", type=Path, help="newer rows to start from")
+        parser.add_argument("--quantiles", help="the quantiles to add, such as 0.5,0.95")
+        parser.add_argument("--cumulative", action="store_true", help="forecast running totals")
     else:
         parser.add_argument("path", type=Path, help="the rows to predict for")
         parser.add_argument(
@@ -44,8 +47,16 @@ def main(model: Any) -> None:
         try:
             if is_forecaster:
                 level = LEVEL if arguments.interval is None else arguments.interval
-                request = arguments.horizon, arguments.future, arguments.history, level
-                forecast_file(model, *request, options, arguments.output)
+                request = Request.of(level, arguments.quantiles, arguments.cumulative)
+                forecast_file(
+                    model,
+                    arguments.horizon,
+                    arguments.future,
+                    arguments.history,
+                    request,
+                    options,
+                    arguments.output,
+                )
             else:
                 model.plan.require("predict")
                 model = model.with_edges(arguments.edges)

@@ -87,23 +87,15 @@ class NewScores:
             self.plan, choice, test, outputs, evaluate_settings, groups
         )
         measured = Measurements({"new": scorer}, test, self.settings)
-        result: dict[str, Any] = {"scored_rows": len(rows)} | _select_defined_scores(measured)
+        result: dict[str, Any] = {"scored_rows": len(rows)} | select_defined_scores(measured)
         if self.plan.has_several_targets:
             numbered_targets = enumerate(self.plan.targets)
             result["targets"] = {
-                target.name: _select_defined_scores(measured.of_target(n))
+                target.name: select_defined_scores(measured.of_target(n))
                 for n, target in numbered_targets
             }
         notes += self._list_notes(len(rows)) + labelled_rows.list_scoring_notes(test, self.plan)
-        scores = result["scores"]
-        failures = []
-        for text in self.settings.evaluate.require:
-            if (criterion := Criterion.parse(text)).metric not in scores:
-                notes.append(f"The criterion {text} can't be judged on these rows.")
-            elif not criterion.holds(score := scores[criterion.metric]):
-                failures.append(
-                    f"{self.stored.name} fails {text}: {format_number(score)} on these rows."
-                )
+        failures = judge_criteria(result["scores"], self.stored.name, self.settings, notes)
         is_whole = measured.is_conclusive and not test.targets.isna().all().any()
         falls = _describe_falls(result, on_test) if is_whole and on_test.scores else None
         return result | {"failed_criteria": failures, "falls": falls}
@@ -122,6 +114,19 @@ class NewScores:
                 f"The model learned from {learned} of these, which makes its scores too optimistic."
             )
         return notes
+
+
+def judge_criteria(
+    scores: dict[str, float], name: str, settings: Settings, notes: list[str]
+) -> list[str]:
+    """Return a sentence for each criterion that fails. One with no score is added to `notes`."""
+    failures = []
+    for text in settings.evaluate.require:
+        if (criterion := Criterion.parse(text)).metric not in scores:
+            notes.append(f"The criterion {text} can't be judged on these rows.")
+        elif not criterion.holds(score := scores[criterion.metric]):
+            failures.append(f"{name} fails {text}: {format_number(score)} on these rows.")
+    return failures
 
 
 def _describe_falls(result: dict[str, Any], on_test: OnTest) -> dict[str, str]:
@@ -148,7 +153,7 @@ def _describe_falls(result: dict[str, Any], on_test: OnTest) -> dict[str, str]:
     return falls
 
 
-def _select_defined_scores(measured: Measurements) -> dict[str, Any]:
+def select_defined_scores(measured: Measurements) -> dict[str, Any]:
     """Return the scores that are not NaN, and their intervals."""
     entry = measured.of("new", None, {})
     scores = {name: score for name, score in entry["test"].items() if not np.isnan(score)}

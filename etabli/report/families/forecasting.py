@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from etabli.core.phrases import format_number, shorten
 from etabli.core.results import Results
 from etabli.report.overviews.forecasting import name_period
-from etabli.report.sections import AUDIT, CURVES, GROUPS, LISTINGS, PROFILE, Family
+from etabli.report.sections import AUDIT, CURVES, GROUPS, LISTINGS, PROFILE, Family, Section
 from etabli.report.style import (
     BLUE,
     GUIDE,
@@ -24,7 +24,7 @@ from etabli.report.style import (
 STACK_WIDTH = 5.6  # in inches
 CAPTIONS = {
     "typical": "The best model's forecast of the test, from the dotted line, with its 80% interval",
-    "worst": "The series with the highest MASE, and their forecasts",
+    "worst": "The series with the largest errors, and their forecasts",
 }
 
 
@@ -32,7 +32,7 @@ def make_charts(results: Results) -> Iterator[Chart]:
     """Yield the forecasts of typical and worst series, and the error and coverage by time ahead."""
     shown, board = results.tables["forecasts"], results.board
     for selection, series_list in shown.items():
-        of_which = ": the series with a middling MASE" * (
+        of_which = ": the series with a middling error" * (
             selection == "typical" and "worst" in shown
         )
         draw = partial(draw_forecasts, series_list, board["target"], board["series"]["time"])
@@ -111,5 +111,13 @@ def draw_metric_by_step(
     axes.figure.legend(loc="outside lower center", ncols=4)
 
 
-SECTIONS = (AUDIT, PROFILE, CURVES._replace(title="Forecasts"), GROUPS, LISTINGS)
+COMING = Section("coming", lambda results, _: results.tables.get("coming"))
+SECTIONS = (
+    COMING,
+    AUDIT,
+    PROFILE,
+    CURVES._replace(title="Forecasts of the test"),
+    GROUPS,
+    LISTINGS,
+)
 FAMILY = Family(make_charts, SECTIONS)

@@ -23,6 +23,7 @@ PERIODS = {
     "quarterly": "quarter",
     "yearly": "year",
     "on business days": "business day",
+    "twice a month": "half-month",
     "every minute": "minute",
     "every second": "second",
 }
@@ -40,6 +41,7 @@ SAME_PERIOD_BEFORE = {
     ("15-minute period", 96): "the same time yesterday",
     ("30-minute period", 48): "the same time yesterday",
 }
+NOTABLE_BIAS = 0.1
 LOW_COVERAGE = 0.7  # The intervals are meant to hold 80% of the actual values.
 
 
@@ -90,6 +92,12 @@ def describe_forecasting(results: Results) -> Overview:
         f"{horizon}, which it had never seen."
     )
     verdict = judge_against_baseline(results, alternative)
+    worries = []
+    if "typical_value" in results.tables and abs(bias := test.get("bias") or 0) >= NOTABLE_BIAS:
+        direction = "high" if bias > 0 else "low"
+        worries.append(f"In total, its forecasts of the test were {abs(bias):.0%} too {direction}.")
     if test["coverage"] < LOW_COVERAGE:
-        return Overview(verdict, lead, context, [f"{coverage}, so the ranges are too narrow."])
-    return Overview(verdict, lead, f"{context} {coverage}.")
+        return Overview(
+            verdict, lead, context, [*worries, f"{coverage}, so the ranges are too narrow."]
+        )
+    return Overview(verdict, lead, f"{context} {coverage}.", worries)

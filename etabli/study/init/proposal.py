@@ -339,7 +339,7 @@ def _explain_proposal(
         by_type[plan.table.columns[name].type].append(name)
     lines = [f"Task: {plan.task}" + (" (inferred; --task overrules it)" if inferred else "")]
     lines += _describe_targets(plan)
-    lines.append(plan.modality.headline(len(dataset.rows)))
+    lines.append(plan.modality.headline(dataset.read_rows or len(dataset.rows)))
     if plan.modality.has_columns:
         lines += [f"  {type_}: {listing(names, 12)}" for type_, names in by_type.items()]
     if settings.split.is_by_hash:

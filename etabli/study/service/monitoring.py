@@ -13,6 +13,7 @@ from etabli.core.fingerprints import digest
 from etabli.core.terminal import plain_warnings, warn
 from etabli.data.modality import NewRows
 from etabli.prediction.monitoring.findings import monitor_rows
+from etabli.prediction.monitoring.forecasts import monitor_forecasts
 from etabli.prediction.pieces import make_read_options, name_source, refuse_overwriting_input
 from etabli.report.monitor_page import remove_cell_values, render_monitor_page
 from etabli.settings.loader import read_params
@@ -34,7 +35,8 @@ def monitor_study(
     with plain_warnings():
         predictor = model.open()
         refuse_overwriting_input(predictor, data, output)
-        findings = monitor_rows(predictor, data, settings, make_read_options(assignments, study))
+        monitor: Any = monitor_forecasts if predictor.plan.supports("forecast") else monitor_rows
+        findings = monitor(predictor, data, settings, make_read_options(assignments, study))
     selection_digest = digest([predictor.stored.study / layout.SELECTION])
     identity = hashlib.sha256((selection_digest + json.dumps(findings)).encode()).hexdigest()
     page = output

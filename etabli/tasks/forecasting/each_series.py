@@ -6,7 +6,7 @@ import pandas as pd
 
 from etabli.data.series.description import LEFT, Series
 from etabli.engine.evaluation_outputs import Listing
-from etabli.tasks.forecasting.bands import is_inside
+from etabli.metrics.forecasts import is_inside
 
 SHOWN_SERIES, SHOWN_HORIZONS = 4, 4
 
@@ -36,7 +36,9 @@ def _score_each_series(best: pd.DataFrame, test: pd.DataFrame, series: Series) -
     parts = {"mase": errors.abs() / best.naive_error, "mae": errors.abs(), "bias": errors}
     scores = pd.DataFrame(parts | {"coverage": is_covered}).groupby(best.series).mean()
     scores.insert(0, "series", [series.name_of(row) for row in firsts.to_dict("records")])
-    return scores.sort_values(["mase", "mae"], ascending=False, kind="stable")
+    # The MASE of a series that hardly ever sells is huge after a single sale, which costs little.
+    order = ["mae", "mase"] if series.needs_means else ["mase", "mae"]
+    return scores.sort_values(order, ascending=False, kind="stable")
 
 
 def _select_series_to_draw(
@@ -77,6 +79,6 @@ def _list_forecasts(
     best: pd.DataFrame, test: pd.DataFrame, series: Series, is_in_report: bool
 ) -> Listing:
     """Return the listing of the best model's forecasts of the test, with their intervals."""
-    rows = series.named(test, best[["actual", "prediction", "lower", "upper"]], as_text=True)
+    rows = series.named(test, best[["actual", "prediction", "lower", "upper"]], for_file=True)
     title = "The best model's forecast of the test, with its 80% interval"
     return Listing("forecasts", title, rows, is_in_report, facts=0)

@@ -11,20 +11,22 @@ from etabli.data.partition import Folds, Partition, ValidationFolds
 from etabli.data.plan import Plan, TargetColumn
 from etabli.data.ranges import measure_ranges
 from etabli.data.series.description import LEFT, Series
+from etabli.data.series.season import count_steps_to_show
 from etabli.data.weights import check_weights
 from etabli.engine.preparation import Prepared
 from etabli.settings.sections import Settings
-from etabli.tasks.forecasting.origins import FEWEST_STEPS, is_forecast_from
+from etabli.tasks.forecasting.origins import FEWEST_STEPS, has_history, is_forecast_from
 
 USABLE = ("number", "category", "boolean", "tags")
+INTERMITTENT = 0.25  # the share of zeros above which demand is intermittent
 MOST_FOLDS, FEWEST_FOLDS, MANY_SERIES = 8, 3, 30
 
 
 def prepare_series(dataset: Dataset, settings: Settings) -> Prepared:
     """Split the series into training and test rows, lay out the backtest, and audit them.
 
-    The test is the last `horizon` steps of each series. The columns' roles are inferred from the
-    training rows only.
+    The test is the last `horizon` steps. The columns' roles are inferred from the training rows
+    only.
     """
     rows, schema = dataset.rows, dataset.schema.model_copy(deep=True)
     series, left = Series.of(schema), dataset.rows[LEFT].to_numpy()
@@ -32,9 +34,16 @@ def prepare_series(dataset: Dataset, settings: Settings) -> Prepared:
     test, later = np.flatnonzero((left < series.horizon) & (left >= 0)), np.flatnonzero(left < 0)
     _require_enough_steps(rows, series)
     table = rows.iloc[train]
+    if not has_history(rows.iloc[test], table, series).any():
+        raise EtabliError(
+            f"every series in the last {counted(series.horizon, 'period')} is new, so no model "
+            "can be tested. If the series cover different times, set split.origins: each_series."
+        )
     findings = [Finding(**finding) for finding in schema.details.pop("findings")]
     notes = _assign_roles(table, series, dataset, settings, findings)
-    count = min(settings.validation.folds, int(left.max() + 1 - FEWEST_STEPS) // series.horizon - 1)
+    series.is_intermittent = bool((table[series.target].dropna() == 0).mean() > INTERMITTENT)
+    _require_static_totals(rows, series)
+    count = min(settings.validation.folds, _count_possible_origins(rows, series))
     if count < settings.validation.folds and "folds" in settings.validation.model_fields_set:
         notes.append(
             f"The series are long enough for only {counted(count, 'origin')} in the backtest, "
@@ -43,6 +52,7 @@ def prepare_series(dataset: Dataset, settings: Settings) -> Prepared:
     folds = _assign_folds(table, series, count)
     schema.details["series"] = series.model_dump()
     used_columns = [series.time, *series.keys, *series.static, *series.known, *series.past]
+    used_columns += series.total_columns
     features = [name for name in schema.columns if name in used_columns]
     measured = {name: schema.columns[name].held_as for name in series.known + series.past}
     validation = ValidationFolds(folds, folds)
@@ -57,7 +67,8 @@ def prepare_series(dataset: Dataset, settings: Settings) -> Prepared:
         weight=weight or None,
         ranges=measure_ranges(table, measured | {series.target: "number"}),
     )
-    shape_findings, remarks = audit_series(rows[left >= 0], series)
+    metric = settings.validation.metric or series.default_metric
+    shape_findings, remarks = audit_series(rows[left >= 0], series, metric)
     audit = build_audit_record(dataset, features, findings + shape_findings, notes + remarks)
     return Prepared(plan, Partition(train, test, later, validation), None, audit)
 
@@ -75,6 +86,31 @@ def _require_enough_steps(rows: pd.DataFrame, series: Series) -> None:
                 else "Forecasting needs a longer series."
             )
         )
+
+
+def _count_possible_origins(rows: pd.DataFrame, series: Series) -> int:
+    """Return how many origins fit before the test. Each must leave most series their season."""
+    lengths = rows[LEFT].groupby(series.codes(rows)).max() + 1
+    lengths = lengths[lengths > 0]
+    steps = min(
+        lengths.max() - FEWEST_STEPS,
+        lengths.median() - count_steps_to_show(series.season) if series.season > 1 else np.inf,
+    )
+    return max(int(steps) // series.horizon - 1, 1)
+
+
+def _require_static_totals(rows: pd.DataFrame, series: Series) -> None:
+    """Raise EtabliError unless each series belongs to one total of each entry of data.totals."""
+    if series.totals and not series.keys:
+        raise EtabliError("data.totals: there is only one series to add up. Set data.series.")
+    for name in series.total_columns:
+        counts = rows[name].groupby(codes := series.codes(rows)).nunique()
+        if counts.max() > 1:
+            example = series.name_of(rows.iloc[(codes == counts.idxmax()).argmax()])
+            raise EtabliError(
+                f"data.totals: {name!r} has several values within the series {example!r}, so that "
+                "series belongs to no single total. Add the column to data.series."
+            )
 
 
 def _assign_folds(table: pd.DataFrame, series: Series, count: int) -> Folds:
@@ -117,7 +153,7 @@ def _assign_roles(
     Modifies `series`, appends constant columns to `findings`, and returns notes for the audit.
     """
     schema, codes = dataset.schema, series.codes(table)
-    taken = {series.time, series.target, *series.keys}
+    taken = {series.time, series.target, *series.keys, *series.unused}
     taken |= {series.read.column(name, "data.ignore") for name in settings.data.ignore}
     if settings.data.weight:
         taken.add(schema.column(settings.data.weight, "data.weight"))

@@ -1,38 +1,62 @@
 """The rows on which forecasts are scored, with all that scoring needs except the forecasts."""
 
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from etabli.data.rows import Rows
-from etabli.data.series.description import Series
+from etabli.data.series.description import LEFT, Series
 from etabli.engine.scoring import Arguments, build_study_scorer
 from etabli.engine.training_set import TrainingSet
 from etabli.metrics.forecasts import make_forecast_scorer
 from etabli.metrics.weighted import Scorer
 from etabli.settings.sections import Evaluate
+from etabli.tasks.forecasting.new_series import forecast_new_series
 from etabli.tasks.forecasting.origins import (
     WEIGHT,
     Origin,
     count_steps_back,
     has_history,
+    is_within_horizon,
     join_into_table,
     measure_scales,
 )
+from etabli.tasks.forecasting.totals import Totals
+
+
+class Scored(NamedTuple):
+    """Forecasts, and a table with a line for each as in `ScoredRows.about`."""
+
+    predicted: np.ndarray
+    about: pd.DataFrame
+
+    def scorer(self, quantiles: np.ndarray, asked: Evaluate) -> Scorer:
+        """Return a scorer with the user's metrics and the row weights. `quantiles` are deciles."""
+        predicted, about = self
+        actual, naive_errors = about.actual.to_numpy(), about.naive_error.to_numpy()
+        built_in = make_forecast_scorer(
+            actual, predicted, naive_errors, quantiles, about.run.to_numpy()
+        )
+        weights = np.asarray(about.weight) if "weight" in about else None
+        return build_study_scorer(built_in, lambda _: Arguments(actual, predicted), weights, asked)
 
 
 @dataclass
 class ScoredRows:
     """The rows that are scored in the backtest or in the test.
 
-    `about` has a line for each: its steps `ahead`, its series' `naive_error`, `spread` and `floor`,
-    its `actual` value, the numbers of its `series` and `origin`, and any `weight`.
+    `about` has a line for each row that the models forecast: the columns of `measure_scales`, its
+    `actual` value, the numbers of its `series` and `origin`, and any `weight`.
     """
 
     places: np.ndarray  # their indices among the training rows, or among the test rows
     about: pd.DataFrame
+    # The same for the series with no history, with the `prediction` that every model shares.
+    new: pd.DataFrame = field(default_factory=pd.DataFrame)
+    totals: Totals | None = None  # of the lines of `about`, followed by those of `new`
 
     @classmethod
     def of(cls, asked: pd.DataFrame, about: pd.DataFrame, series: Series, origin: int = 0) -> Self:
@@ -42,32 +66,85 @@ class ScoredRows:
         return cls(np.arange(len(asked)), about.assign(series=series.codes(asked), origin=origin))
 
     @classmethod
+    def _of_origin(
+        cls, back: int, table: pd.DataFrame, later: pd.DataFrame, places: np.ndarray, series: Series
+    ) -> Self:
+        """Describe the rows of `later` after one origin. The models forecast those at `places`."""
+        origin, asked = Origin.of(back, table, later.iloc[places], series), later.iloc[places]
+        about = cls.of(asked, measure_scales(origin.rows(), series), series).about
+        rows = cls(places, about.assign(series=series.codes(later)[places]))
+        if series.origins != "shared":
+            return rows
+        is_new = is_within_horizon(back, later, series) & ~has_history(
+            later, origin.history, series
+        )
+        if len(new := later[is_new]):
+            rows.new = cls.of(new, forecast_new_series(new, origin.history, series), series).about
+        if series.totals:
+            step = int(series.steps(asked[:1])[0] + asked[LEFT].iloc[0]) - back
+            rows.totals = Totals.of(pd.concat([asked, new]), origin.history, step, series)
+        return rows
+
+    @classmethod
     def of_validation(cls, training: TrainingSet) -> Self:
         """Describe the training rows that the backtest scores, over all its origins."""
         series, table = Series.of(training.plan.table), join_into_table(training.rows)
-        folds, codes, parts = training.validation.folds, series.codes(table), []
-        for fold, back in enumerate(count_steps_back(table, folds, series.horizon)):
-            asked = table.iloc[indices := np.flatnonzero(folds.number == fold)]
-            about = measure_scales(Origin.of(back, table, asked, series).rows(), series)
-            parts.append(
-                cls.of(asked, about, series, fold)
-                .about.assign(series=codes[indices])
-                .set_axis(indices)
+        folds = training.validation.folds
+        parts = [
+            cls._of_origin(back, table, table, np.flatnonzero(folds.number == fold), series)
+            for fold, back in enumerate(count_steps_back(table, folds, series.horizon))
+        ]
+        places = np.concatenate([part.places for part in parts])
+        order = np.argsort(places)
+        rows = cls(places[order], _join_origins([part.about for part in parts]).iloc[order])
+        rows.new = _join_origins([part.new for part in parts])
+        if totals := [part.totals for part in parts if part.totals]:
+            # The columns of all origins are put in the order of `about`, followed by `new`.
+            is_new = np.concatenate(
+                [np.arange(len(part.about) + len(part.new)) >= len(part.about) for part in parts]
             )
-        about = pd.concat(parts).sort_index()
-        return cls(about.index.to_numpy(), about)
+            columns = np.append(np.flatnonzero(~is_new)[order], np.flatnonzero(is_new))
+            members = sparse.block_diag([part.members for part in totals], format="csr")
+            labels = pd.concat([part.labels for part in totals], ignore_index=True)
+            rows.totals = Totals(
+                labels, _join_origins([part.about for part in totals]), members[:, columns]
+            )
+        return rows._with_launches_known(series)
 
     @classmethod
     def of_test(cls, training: TrainingSet, test: Rows) -> Self:
-        """Describe the test rows that have a value and whose series has a history."""
-        series, table, asked = (
-            Series.of(training.plan.table),
-            *map(join_into_table, (training.rows, test)),
+        """Describe the test rows that have a value."""
+        series = Series.of(training.plan.table)
+        table, later = map(join_into_table, (training.rows, test))
+        places = np.flatnonzero(has_history(later, table, series) & later[series.target].notna())
+        return cls._of_origin(series.horizon, table, later, places, series)._with_launches_known(
+            series
         )
-        places = np.flatnonzero(has_history(asked, table, series) & asked[series.target].notna())
-        asked = asked.iloc[places]
-        about = measure_scales(Origin.of(series.horizon, table, asked, series).rows(), series)
-        return cls(places, cls.of(asked, about, series).about)
+
+    def _with_launches_known(self, series: Series) -> Self:
+        """Mark whether a forecast of totals would have known of the new series.
+
+        A study with known covariates forecasts from a plan, which lists them. Without a plan, the
+        totals' errors must include what they sold unannounced.
+        """
+        return replace(self, new=self.new.assign(is_planned=bool(series.known)))
+
+    def with_new(self, predicted: np.ndarray) -> Scored:
+        """Return a model's forecasts of these rows, followed by those of the new series."""
+        if self.new.empty:
+            return Scored(predicted, self.about)
+        new = self.new.assign(run=-1 - self.new.run)
+        about = pd.concat([self.about, new[list(self.about)]], ignore_index=True)
+        return Scored(np.append(predicted, new.prediction), about)
+
+    def summed(self, predicted: np.ndarray) -> Scored:
+        """Return the totals of a model's forecasts of these rows."""
+        assert self.totals
+        actual = self.with_new(predicted).about.actual.to_numpy()
+        if len(self.new):
+            predicted = np.append(predicted, self.new.prediction * self.new.is_planned)
+        about = self.totals.about.assign(actual=self.totals.add_up(actual))
+        return Scored(self.totals.add_up(predicted), about)
 
     @property
     def weights(self) -> np.ndarray | None:
@@ -84,15 +161,12 @@ class ScoredRows:
         """Return the number of the origin that each row is forecast from."""
         return np.asarray(self.about.origin)
 
-    @property
-    def runs(self) -> np.ndarray:
-        """Return a number for each row's run, which is one series' forecast from one origin."""
-        return np.asarray(self.about.series * (self.origins.max() + 1) + self.origins)
 
-    def scorer(self, predicted: np.ndarray, is_covered: np.ndarray, asked: Evaluate) -> Scorer:
-        """Return a scorer of these forecasts, with the user's metrics and the row weights."""
-        naive_errors = self.about.naive_error.to_numpy()
-        built_in = make_forecast_scorer(self.actual, predicted, naive_errors, is_covered, self.runs)
-        return build_study_scorer(
-            built_in, lambda _: Arguments(self.actual, predicted), self.weights, asked
-        )
+def _join_origins(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    """Join one table for each origin. Each line gets its `origin`, and each run its own number."""
+    parts = [
+        table.assign(origin=number, run=table.run * len(tables) + number)
+        for number, table in enumerate(tables)
+        if len(table)
+    ]
+    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()

@@ -24,10 +24,10 @@ from etabli.metrics.weighted import Scorer
 from etabli.models.catalogue import is_ensemble, portfolio
 from etabli.models.factory import import_model_class, resolve_kind
 from etabli.settings.sections import Evaluate, Settings
-from etabli.tasks.forecasting.bands import is_inside
-from etabli.tasks.forecasting.evaluation import evaluate_forecasts, make_forecast_columns
+from etabli.tasks.forecasting.bands import make_forecast_columns
+from etabli.tasks.forecasting.evaluation import evaluate_forecasts, score_forecasts
 from etabli.tasks.forecasting.preparation import choose_fold_count, prepare_series
-from etabli.tasks.forecasting.scored_rows import ScoredRows
+from etabli.tasks.forecasting.scored_rows import Scored, ScoredRows
 from etabli.tasks.forecasting.selection import make_forecast_choices, score_backtest
 from etabli.tasks.forecasting.trainer import SeriesTrainer
 
@@ -40,12 +40,24 @@ class Forecasting(Task):
     modality = "series"
     trainer = SeriesTrainer
     ranked_by = (inputs.Forecasts,)
-    headline_metrics = ("mase", "median_mase", "rmse", "coverage")
+    headline_metrics = ("mase", "rmse", "wape", "bias", "coverage")
 
     @property
     def ranking_metrics(self) -> list[str]:
         """List the choices for validation.metric, which include RMSE and MAE."""
         return [*super().ranking_metrics, *OF_RESIDUALS]
+
+    def ranking_metric(self, settings: Settings, plan: Plan) -> str | None:
+        """Return validation.metric. The default is MASE, or RMSE where medians would be too low."""
+        return settings.validation.metric or Series.of(plan.table).default_metric
+
+    def check_settings(self, settings: Settings) -> None:
+        """Refuse totals of series that are tested on different periods."""
+        if settings.data.totals and settings.split.origins != "shared":
+            raise EtabliError(
+                "data.totals can't be used with split.origins: each_series, since a total needs "
+                "all its series on the same periods. Remove one."
+            )
 
     def metrics(self, settings: Settings) -> list[str]:
         """List every metric that a criterion may name, including RMSE and MAE."""
@@ -76,11 +88,16 @@ class Forecasting(Task):
         series = Series.of(plan.table)
         train = dataset.rows[dataset.rows[LEFT] >= series.horizon]
         fits = (series.codes(train).max() + 1) * (choose_fold_count(train, series) + 1)
-        return portfolio.propose_forecasting_kinds(fits)
+        has_plan = bool(series.keys and series.known)
+        return portfolio.propose_forecasting_kinds(
+            fits, len(train), series.is_intermittent, has_plan
+        )
 
     def propose(self, params: dict[str, Any], plan: Plan, rows: int) -> None:
-        """Limit the training cases of the models in `params`, if the backtest is large."""
-        cases = rows * Series.of(plan.table).horizon
+        """Suit the models in `params` to demand that is often zero, and to a large backtest."""
+        series = Series.of(plan.table)
+        portfolio.suit_to_demand(params["models"], series.needs_means, series.is_intermittent)
+        cases = rows * series.horizon
         portfolio.limit_cases(params["models"], cases, params["validation"]["folds"])
 
     def propose_validation(self, params: dict[str, Any], dataset: Dataset) -> None:
@@ -118,9 +135,7 @@ class Forecasting(Task):
         groups: Groups | None = None,
     ) -> Scorer:
         """Return a scorer of forecasts. `rows.others` must have the form of `ScoredRows.about`."""
-        scored = ScoredRows(np.arange(len(rows)), rows.others)
-        is_covered = is_inside(scored.actual, make_forecast_columns(choice, outputs, rows.others))
-        return scored.scorer(outputs, is_covered, asked)
+        return score_forecasts(choice, Scored(outputs, rows.others), asked)
 
     def predictions(self, finished: Finished, name: str, part: str) -> pd.DataFrame:
         """Return a model's "validation" or "test" forecasts, with true values and intervals."""

@@ -14,9 +14,11 @@ from etabli.engine.scoring import keep_only_metric
 from etabli.engine.search import Params
 from etabli.engine.trained import Trained
 from etabli.engine.trainer import Outcome, Split, Trainer
+from etabli.metrics.forecasts import DECILES
 from etabli.metrics.weighted import score_unweighted
 from etabli.models.capabilities import fit_takes
 from etabli.models.forecaster import FittedForecaster
+from etabli.tasks.forecasting.bands import apply_bands, fit_bands
 from etabli.tasks.forecasting.origins import (
     WEIGHT,
     Origin,
@@ -26,7 +28,7 @@ from etabli.tasks.forecasting.origins import (
     join_into_table,
     measure_scales,
 )
-from etabli.tasks.forecasting.scored_rows import ScoredRows
+from etabli.tasks.forecasting.scored_rows import Scored, ScoredRows
 
 # For a model that fits each series alone, an origin's series are divided among the workers: into at
 # most this many parts, of at least this many series.
@@ -38,7 +40,7 @@ MOST_SEARCH_ORIGINS = 3
 class SeriesTrainer(Trainer):
     """A trainer whose splits are forecast origins.
 
-    An origin is numbered by how many steps it lies before each series' end. The origin that lies
+    An origin is numbered by how many steps it lies before the end of the data. The origin that lies
     one horizon back is that of the test.
     """
 
@@ -74,7 +76,7 @@ class SeriesTrainer(Trainer):
         return is_forecast_from(back, self.table, self.series)
 
     def _make_origin(self, back: int) -> Origin:
-        """Return the origin that lies `back` steps before each series' end."""
+        """Return the origin that lies `back` steps before the end of the data."""
         series, asked = self.series, self.table
         if back == series.horizon:  # test rows keep only the columns that are known in advance
             asked = self.test[[*series.keys, series.time, *series.known, LEFT]]
@@ -144,22 +146,25 @@ class SeriesTrainer(Trainer):
             split.number == self.series.horizon,
             self._latest[split.number],
         )
+        is_in_part = (codes >= split.part.start) & (codes < split.part.stop)
         return Outcome(
             placed={"test" if is_test else "validation": forecasts},
-            places=places[(codes >= split.part.start) & (codes < split.part.stop)],
-            extra=failures * is_test,
+            places=places[is_in_part],
+            extra=len(np.unique(codes[is_in_part][failures])) * is_test,
         )
 
     def trial_score(self, model: FittedForecaster, split: Split) -> float:
         """Return the validation metric of the forecasts from one origin of the search."""
         asked, rows = self._make_origin(split.number or 0).asked, self._get_split_rows(split)
-        scored = ScoredRows.of(asked, measure_scales(rows, self.series), self.series)
+        about = ScoredRows.of(asked, measure_scales(rows, self.series), self.series).about
+        predicted = model.outputs(rows)
+        quantiles = apply_bands(fit_bands(predicted, about), predicted, about, DECILES)
         evaluate = keep_only_metric(self.metric, self.settings.evaluate)
-        scorer = scored.scorer(model.outputs(rows), scored.actual * np.nan, evaluate)
+        scorer = Scored(predicted, about).scorer(quantiles, evaluate)
         return score_unweighted(scorer, len(asked))[str(self.metric)]
 
     def finish(self, trained: Trained, outcomes: list[Outcome]) -> None:
         """Tell the user how many series the model could not fit for the test, if any."""
         if failures := sum(outcome.extra for outcome in outcomes):
             some = counted(failures, "series", "series")
-            say(f"{self.name}: can't fit {some}, so it repeats the last season there instead.")
+            say(f"{self.name}: can't fit {some}, so it repeats their last season or value.")

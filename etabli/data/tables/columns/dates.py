@@ -35,6 +35,7 @@ MONTH_THEN_YEAR = re.compile(rf"(?P<day>)(?P<month>{MONTH})(?:, ?|/)(?P<year>\d{
 WITH_A_MONTH = (PACKED, YEAR_THEN_MONTH, MONTH_THEN_YEAR)
 STAMP = re.compile(rf"[a-z]{{3}} {MONTH} +\d\d? \d\d:\d\d:\d\d( [-+]\d{{4}})? \d{{4}}", re.I)
 NAMED_OFFSET = re.compile(r"(?:GMT|UTC?|Z) ?([-+−]) ?(\d\d??):?(\d\d)?\b(?: \(.*\))?", re.I)
+END_OF_DAY = re.compile(r"(?<=[T ])24:00(?!:0?[1-9])")  # the midnight that begins the next day
 CLOCK = re.compile(r"([01]?\d|2[0-3]):[0-5]\d(:[0-5]\d)?( ?[ap]m)?", re.I)
 
 
@@ -162,5 +163,7 @@ def _parse_datetimes(spellings: np.ndarray) -> np.ndarray:
     if texts.str.contains(r"(?i)(?:GMT|UTC?|Z) ?[-+−]|\.\d{7}").any():
         texts = texts.str.replace(NAMED_OFFSET, _format_offset, regex=True)
         texts = texts.str.replace(r"(\.\d{6})\d+", r"\1", regex=True)
+    if (ends_a_day := texts.str.contains(END_OF_DAY).to_numpy()).any():
+        texts = texts.str.replace(END_OF_DAY, "00:00", regex=True)
     moments = pd.DatetimeIndex(pd.to_datetime(texts, format="mixed", utc=True, errors="coerce"))
-    return moments.tz_localize(None).as_unit("us").to_numpy()
+    return moments.tz_localize(None).as_unit("us").to_numpy() + ends_a_day * np.timedelta64(1, "D")
