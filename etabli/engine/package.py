@@ -88,6 +88,7 @@ def write_package(
 def list_file_libraries(folder: Path, plan: Plan) -> list[str]:
     """List the libraries that are needed to load a model's files and to read its kind of data."""
     libraries = list(plan.modality.libraries)
+    libraries += ["duckdb"] if plan.where and plan.carried_columns else []  # to filter a history
     libraries += ["regex"] if "text" in plan.feature_types.values() else []
     libraries += ["safetensors"] if any(folder.glob("*.safetensors")) else []
     return libraries + ([spread.LIBRARY] if (folder / SPREAD).exists() else [])

@@ -25,6 +25,11 @@ def test_the_command_the_served_model_and_the_export_agree(tmp_path):
     command(sys.executable, "predict.py", "-o", "next.csv", cwd=tmp_path / "alone")
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "alone/next.csv"), expected)
 
+    options = "--quantiles", "0.5,0.95", "--cumulative"
+    summed = pd.read_csv(io.StringIO(cli("forecast", *options, cwd=folder)))
+    command(sys.executable, "predict.py", *options, "-o", "sums.csv", cwd=tmp_path / "alone")
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "alone/sums.csv"), summed)
+
     rows = pd.read_csv(folder / "data/raw/sales.csv").query("shop == 'market'").tail(16)
     rows.loc[rows.index[2], "sales"] = 900  # a day has passed
     rows[:3].to_csv(tmp_path / "newer.csv", index=False)
@@ -44,6 +49,8 @@ def test_the_command_the_served_model_and_the_export_agree(tmp_path):
 
     with serving(BIN / "mlflow", *words, cwd=folder, port=port, **store):
         pd.testing.assert_frame_equal(served({"inputs": {"horizon": 14}}), expected)
+        asked = {"inputs": {"horizon": 14}, "params": {"quantiles": "0.5,0.95", "cumulative": True}}
+        pd.testing.assert_frame_equal(served(asked), summed)
         records = json.loads(rows.to_json(orient="records"))
         moved = served({"dataframe_records": records, "params": {"horizon": 5}})
     pd.testing.assert_frame_equal(moved, pd.read_csv(io.StringIO(printed)))

@@ -7,8 +7,11 @@ from sklearn.metrics import calinski_harabasz_score, mean_absolute_percentage_er
 
 import etabli
 from etabli.core.errors import EtabliError
+from etabli.prediction.comparing.contest import Contender
+from etabli.prediction.comparing.verdict import compare_models
 from etabli.prediction.opening import open_model
 from etabli.settings.loader import read_params
+from etabli.settings.sections import ReadOptions
 from etabli.study.child_process import in_this_process
 from etabli.tracking.model_registry import promote
 from tests.graphs import graph_folder, shapes
@@ -72,6 +75,22 @@ def test_forecasters_are_compared_and_promoted_if_better(study):
     assert "is version 2" in promote(settings, LINEAR, if_better=True)
     with pytest.raises(EtabliError, match="worse"):
         promote(settings, "baseline", if_better=True)
+
+
+@pytest.mark.slow
+def test_a_refitted_champion_is_compared_only_from_origins_after_its_last_day(study):
+    rows = shops(8, 84)
+    day = rows.groupby("shop").cumcount()
+    old = shop_study(study, rows[day < 80], "baseline").run().refit()
+    new = shop_study(study, rows, LINEAR).run()
+    sides = (Contender.of(etabli.load(made.folder), "a model") for made in (new, old))
+    result = compare_models(*sides, read_params(new.folder), None, ReadOptions())
+    assert (result["rows"], result["learned_rows"]) == (8 * 4, 8 * 3)
+    forecast = etabli.load(new.folder).forecast(4, history=rows[day < 80])
+    errors = np.abs(forecast.prediction.to_numpy() - rows.sales[day >= 80]).to_numpy().reshape(8, 4)
+    values = rows.sales[day < 80].to_numpy().reshape(8, 80)
+    scales = np.abs(values[:, 7:] - values[:, :-7]).mean(axis=1)
+    assert result["a"] == pytest.approx((errors.mean(axis=1) / scales).mean())
 
 
 def test_an_anomaly_score_is_explained_by_the_column_that_is_odd(study):

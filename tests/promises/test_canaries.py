@@ -126,13 +126,28 @@ FAMILIES = {
         "baseline,linear_regression",
         ["data.series=shop", "split.horizon=4", "data.ignore=[email]", "data.query=FROM rows"],
     ),
+    "demand": (
+        sales,
+        "sales",
+        "forecasting",
+        "baseline,level_regression",
+        [
+            "data.series=shop",
+            "split.horizon=2",
+            "data.ignore=[email]",
+            "data.totals=[[]]",
+            "data.period=day",
+            "data.repeats=sum",
+            "data.gaps=zero",
+        ],
+    ),
     "images": (pictures, None, None, f"{LINEAR},knn", []),
     "graphs": (graphs, None, None, LINEAR, []),
     "molecules": (lambda _: with_unused(alcohols(60)), "amount", None, "linear_regression", USUAL),
     "network": (network, "side", None, LINEAR, ["data.id=name", "data.ignore=[ward, account]"]),
 }
 MADE_OF_ROWS = {"knn", "svm", "kmedoids", "lof", "identity"}
-ALL_MADE_OF_ROWS = {"forecasting", "graphs", "molecules", "network"}
+ALL_MADE_OF_ROWS = {"forecasting", "demand", "graphs", "molecules", "network"}
 
 
 def found_in(pattern, *folders):

@@ -10,7 +10,7 @@ import soundfile
 from PIL import Image
 
 from tests.graphs import alcohols, bracket_trees, communities, graph_folder, shapes
-from tests.series import shops
+from tests.series import shops, till
 from tests.shop import QUERY, shop
 from tests.support import (
     customers,
@@ -181,6 +181,12 @@ def series(folder):
     return "rows.csv", "new.csv"
 
 
+def transactions(folder):
+    till(8, 24).to_csv(folder / "rows.csv", index=False)
+    (folder / "new.csv").write_text("product,family\nlaunch,paint\n")
+    return "rows.csv", "new.csv"
+
+
 def with_an_encoder(folder):
     tiny_sentence_encoder(folder / "tiny")
     return table(with_text_and_dates(spending(88)))(folder)
@@ -194,6 +200,13 @@ RECIPES = {
         "baseline,ets,linear_regression,gradient_boosting,ensemble",
         ["data.known=promotion", "split.horizon=4"],
         since=2,
+    ),
+    "demand": Recipe(
+        transactions,
+        "--target quantity",
+        "intermittent,linear_regression,level_regression,ensemble",
+        ["data.series=product", "data.period=week", "data.totals=[[family]]", "split.horizon=2"],
+        since=3,
     ),
     "meanings": Recipe(
         with_an_encoder,

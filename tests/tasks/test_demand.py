@@ -212,6 +212,16 @@ def test_the_transactions_of_one_product_do_not_zero_the_others(tilled):
     assert set(table["product"]) == {"p0"}
 
 
+def test_newer_transactions_are_filtered_as_the_studys_were(study):
+    where = "data.where=quantity < 4 AND time < '2024-07-29'"
+    model = etabli.load(study(SALES, "quantity", "baseline", [*BY_WEEK, where]).run().folder)
+    table = model.forecast(1, history=SALES).set_index("product")
+    kept = SALES[(SALES.quantity < 4) & (SALES.time >= "2024-08-19")]
+    assert table.prediction.sum() == kept.quantity.sum() and set(table.time.astype(str)) == {
+        "2024-08-26"
+    }
+
+
 def monitored(made, rows):
     return monitor_forecasts(
         etabli.load(made.folder), rows, read_params(made.folder), ReadOptions()

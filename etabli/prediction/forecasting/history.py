@@ -18,8 +18,9 @@ from etabli.data.series.modality import SeriesModality
 from etabli.data.series.time_column import number_rows
 from etabli.data.tables.columns.labels import label_key
 from etabli.data.tables.readers.table import concat_tables
+from etabli.data.tables.sql.row_expressions import evaluate_where, find_source_columns
 from etabli.prediction.stored_model import StoredModel
-from etabli.settings.sections import ReadOptions
+from etabli.settings.sections import Data, ReadOptions
 from etabli.tasks.forecasting.origins import has_history
 
 RECENT_STEPS = 13
@@ -62,7 +63,7 @@ class History:
         columns, weight = self.stored.plan.carried_columns, filter(None, [self.stored.plan.weight])
         arrangement = Arrangement(series, self.options.limits, study_rows)
         with prefix_errors(name_rows(newer, "history")):
-            rows = self.read(newer, [*columns, *series.wide, *weight], study_rows)
+            rows = self.read(newer, [*columns, *series.wide, *weight], study_rows, is_filtered=True)
             require_columns(rows, [*series.keys, series.time, series.target])
             if lacking := [name for name in series.known + series.past if name not in rows]:
                 self.notes.append(
@@ -82,14 +83,31 @@ class History:
         return rows
 
     def read(
-        self, source: NewRows, wanted: Sequence[str], before: pd.DataFrame | None
+        self,
+        source: NewRows,
+        wanted: Sequence[str],
+        before: pd.DataFrame | None,
+        is_filtered: bool = False,
     ) -> pd.DataFrame:
-        """Read the `wanted` columns in long form, for rows that continue those `before`."""
+        """Read the `wanted` columns in long form, for rows that continue those `before`.
+
+        With `is_filtered`, only the rows that meet the study's data.where are kept.
+        """
         plan, series = self.stored.plan, self.series
         modality = cast(SeriesModality, plan.modality)
         table = concat_tables(modality.read_new(source, Wanted(plan.features, {}), self.options))
-        rows, notes = modality.typed(table, list(dict.fromkeys(wanted)), plan.ranges, self.options)
+        where = plan.where if is_filtered else None
+        sources = (
+            list(find_source_columns(where, series.read.columns, "data.where").values())
+            if where
+            else []
+        )
+        rows, notes = modality.typed(
+            table, list(dict.fromkeys([*wanted, *sources])), plan.ranges, self.options
+        )
         self.notes += notes
+        if where:
+            rows = self._apply_where(rows, where, sources).filter(list(dict.fromkeys(wanted)))
         schema = [*series.read.columns, *plan.table.columns]
         if series.wide and (unknown := [n for n in table.cells if not find_column(n, schema)]):
             self.notes.append(
@@ -100,6 +118,27 @@ class History:
         if series.is_in_row_order and series.time not in rows:
             rows = self._number_rows(rows, before)
         return rows
+
+    def _apply_where(self, rows: pd.DataFrame, where: str, sources: list[str]) -> pd.DataFrame:
+        """Keep the rows that the study would have kept, had they been dated like its last ones.
+
+        A limit on the time only says where the study's data ends, so it does not bind newer rows.
+        """
+        series, judged = self.series, rows
+        if self.study_rows is not None and series.time in sources:
+            last = self.study_rows[series.time][self.study_rows[LEFT] == 0].max()
+            judged = rows.assign(**{series.time: last})
+        if absent := [name for name in sources if name not in judged]:
+            if not series.repeats:  # one row for each period can't be inflated by unwanted rows
+                return rows
+            raise EtabliError(
+                f"the study has only the rows where {where.strip()}, and these rows have no "
+                f"{listing(map(repr, absent))}. Add that column."
+            )
+        is_kept = evaluate_where(judged, series.read, Data.model_construct(where=where))
+        if not is_kept.any():
+            raise EtabliError(f"no row meets the study's data.where: {where.strip()}.")
+        return rows[is_kept]
 
     def _number_rows(self, rows: pd.DataFrame, before: pd.DataFrame | None) -> pd.DataFrame:
         """Give rows with no time the step numbers that follow their series' last value."""

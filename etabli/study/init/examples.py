@@ -307,6 +307,20 @@ EXAMPLES = {
         ],
         "baseline,ets,linear_regression,gradient_boosting,ensemble",
     ),
+    "till": Example(
+        "Forecasting: the weekly demand for 40 products, from a simulated till's single sales",
+        "till.csv",
+        series_example.write_till,
+        [
+            "data.target=quantity",
+            "data.series=[product]",
+            "data.period=week",
+            "data.totals=[[family], []]",
+            f"data.where=sold_at < '{series_example.LAST_MONTH}'",
+            "split.horizon=4",
+        ],
+        "baseline,intermittent,linear_regression,level_regression,ensemble",
+    ),
     "citations": Example(
         "Nodes of a graph: 600 simulated papers that cite each other, some of no known field",
         "papers.csv",

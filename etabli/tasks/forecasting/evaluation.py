@@ -79,6 +79,7 @@ def evaluate_forecasts(finished: Finished, headline: list[str]) -> Evaluation:
     warnings: list[str] = []
     if count == 1:
         measured, warnings = _resample_origins(measured, finished)
+        headline = [metric for metric in headline if metric != "median_mase"]
     elif count < FEWEST_TRUSTED_SERIES:
         warnings = measured.small_test_warning(unit="series")
 

@@ -65,6 +65,7 @@ def prepare_series(dataset: Dataset, settings: Settings) -> Prepared:
         targets=[TargetColumn(name=series.target)],
         time=series.time,
         weight=weight or None,
+        where=settings.data.where,
         ranges=measure_ranges(table, measured | {series.target: "number"}),
     )
     metric = settings.validation.metric or series.default_metric

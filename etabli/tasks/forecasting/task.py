@@ -40,7 +40,7 @@ class Forecasting(Task):
     modality = "series"
     trainer = SeriesTrainer
     ranked_by = (inputs.Forecasts,)
-    headline_metrics = ("mase", "rmse", "wape", "bias", "coverage")
+    headline_metrics = ("mase", "rmse", "wape", "bias", "coverage", "median_mase")
 
     @property
     def ranking_metrics(self) -> list[str]:
