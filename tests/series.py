@@ -55,11 +55,12 @@ def weekly_demand(seed=0, established=120, young=60, weeks=130, ahead=4):
     return pd.concat(parts, ignore_index=True)
 
 
-def measure_planning(model, new):
+def measure_planning(model, new, history=None):
     """The young products' WAPE over the established ones', and how often two q0.9 hold."""
     plan = new.drop(columns="units")
     single, summed = (
-        model.forecast(future=plan, quantiles=0.9, cumulative=c) for c in (False, True)
+        model.forecast(future=plan, history=history, quantiles=0.9, cumulative=c)
+        for c in (False, True)
     )
     rows = single.assign(week=single.week.astype(str), of_sum=summed["q0.9"]).merge(new)
     by_product = rows.groupby("product")

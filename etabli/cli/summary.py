@@ -188,6 +188,14 @@ def print_monitoring(findings: dict[str, Any]) -> None:
             )
             for name in findings["headline"]
         ),
+        *(
+            (
+                f"Largest error: {worst['series']} had {format_number(worst['actual'])}, against a "
+                f"forecast of {format_number(worst['forecast'])}.",
+                "",
+            )
+            for worst in findings.get("worst_series", [])[:1]
+        ),
         *((note, "") for note in findings["notes"]),
         *((f"Criterion: {failure}", "red") for failure in findings["failed_criteria"]),
         *((fall, "red") for fall in findings["falls"].values()),

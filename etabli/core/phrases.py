@@ -184,7 +184,9 @@ def summarise_monitoring(findings: dict[str, Any]) -> str:
             falls.keys() - {"bias"} and "The forecasts have lost accuracy.",
             findings["failed_criteria"] and "A criterion fails.",
         ]
-        return " ".join(str(cause) for cause in causes if cause) or "The forecasts held up."
+        return (
+            " ".join(str(cause) for cause in causes if cause) or "No clear bias or lost accuracy."
+        )
     causes = [
         falls and f"The score has fallen ({listing(falls)}).",
         moved_targets and f"The target has moved ({listing(moved_targets, 8)}).",

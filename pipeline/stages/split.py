@@ -17,7 +17,10 @@ def split(settings: Settings) -> None:
     rows, plan = read_rows(study / layout.ROWS), Plan.load(study)
     with np.load(study / layout.PARTITION) as partition:
         train, test = rows.iloc[partition["train"]], rows.iloc[partition["test"]]
-        write_rows(study / layout.UNLABELLED, rows[plan.features].iloc[partition["unlabelled"]])
+        kept = [
+            name for name in plan.carried_columns or plan.features if name not in plan.table.targets
+        ]
+        write_rows(study / layout.UNLABELLED, rows[kept].iloc[partition["unlabelled"]])
         write_arrays(study / layout.FOLDS, ValidationFolds.from_arrays(partition).arrays())
     write_rows(study / layout.TRAIN, train)
     write_rows(study / layout.TEST_FEATURES, test[plan.features])

@@ -158,6 +158,7 @@ TYPO.loc[100, "when"] = pd.Timestamp("2999-05-01")
         (one_series(DAYS.repeat(2)), [], "data.repeats: there are 70 rows .* line 3"),
         (one_series(DAYS[np.arange(70) ** 2 % 5 < 2]), [], "data.gaps: .* Write zero"),
         (one_series(np.arange(40)), ["data.period=week"], "holds step numbers"),
+        (one_series(DAYS[::7]), ["data.period=month"], "weeks do not add up to a month"),
         (one_series(DAYS), ["data.period=fortnight"], "write hour, day, week"),
     ],
 )

@@ -41,7 +41,9 @@ def tilled(tmp_path_factory):
 
 @pytest.mark.parametrize("name", ["linear_regression", "level_regression"])
 def test_young_products_are_forecast_nearly_as_well_and_the_quantiles_hold(planned, name):
-    ratio, one_week, four_weeks = measure_planning(etabli.load(planned.folder, name), COMING)
+    model, later = etabli.load(planned.folder, name), DEMAND[DEMAND.week >= WEEKS[-4]]
+    months = measure_planning(model, COMING), measure_planning(model, later, history=COMING)
+    ratio, one_week, four_weeks = np.mean(months, axis=0)
     assert ratio < 1.3 and 0.86 < one_week < 0.94 and 0.86 < four_weeks < 0.94
 
 
@@ -101,6 +103,7 @@ def test_quantiles_never_cross_and_those_of_a_sum_are_not_sums(planned):
         assert list(table.upper) == list(np.maximum(table["q0.9"], table.prediction))
     added = single.groupby(["family", "product"])[["prediction", "q0.9"]].cumsum()
     np.testing.assert_allclose(summed.prediction, added.prediction)
+    assert list(summed["q0.9"][::4]) == list(single["q0.9"][::4])
     margins = (summed["q0.9"] - summed.prediction) / (added["q0.9"] - added.prediction)
     assert 0.4 < margins[3::4].median() < 0.8
 
@@ -204,6 +207,34 @@ def test_newer_transactions_continue_every_product(tilled):
     products = table.set_index("product").drop("(all)")
     assert len(products) == 60 > len(sums) and set(table.time.astype(str)) == {"2024-08-12"}
     assert (products.prediction == sums.reindex(products.index, fill_value=0)).all()
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_an_export_may_continue_in_the_middle_of_a_week_and_hold_a_late_booking(study):
+    old, new = SALES[SALES.time < "2024-08-15"], SALES[SALES.time >= "2024-08-15"]
+    model = etabli.load(
+        study(old, "quantity", "level_regression", [*BY_WEEK, "data.totals=[[]]"]).run().folder
+    )
+    expected = model.forecast(history=SALES)
+    pd.testing.assert_frame_equal(model.forecast(history=new), expected)
+    pd.testing.assert_frame_equal(model.forecast(history=pd.concat([new, old[900:901]])), expected)
+    with pytest.raises(EtabliError, match=r"days with no row lie between .*2024-09-30"):
+        model.forecast(history=pd.concat([SALES, new[:1].assign(time="2024-09-30 10:00:00")]))
+
+
+def test_a_store_with_no_rows_in_the_last_week_is_named(study):
+    is_late = (SALES.family == "paint") & (SALES.time >= "2024-08-19")
+    made = study(
+        SALES[~is_late], "quantity", "baseline", [*BY_WEEK, "data.series=[family, product]"]
+    )
+    assert "family 'paint' has nothing in the last period" in "".join(made.explanation)
+
+
+def test_a_column_of_totals_is_not_counted_twice(study):
+    wide = PAST[:390].pivot(index="week", columns="product", values="units")
+    rows = wide.assign(Total=wide.sum(axis=1)).reset_index()
+    with pytest.raises(EtabliError, match="'Total' is the sum of all the others"):
+        study(rows, None, "baseline", ["split.horizon=4", "data.totals=[[]]"])
 
 
 def test_the_transactions_of_one_product_do_not_zero_the_others(tilled):

@@ -175,7 +175,7 @@ def test_a_history_moves_the_origin(made):
     newer = shops(1, 127).tail(7).assign(shop="S0 ")
     table = etabli.load(made.folder, "baseline").forecast(history=newer, future=future(14))
     assert list(table.prediction) == list(newer.sales) and set(table.shop) == {"s0"}
-    with pytest.warns(UserWarning, match="no value in 4 steps, first after s0 at 2023-05-01"):
+    with pytest.warns(UserWarning, match="lacks 4 values, first after s0 at 2023-05-01"):
         model.forecast(history=newer.tail(3), future=future(14))
     with pytest.warns(UserWarning, match="1 series not in the study: new"):
         assert (

@@ -7,13 +7,19 @@ import pandas as pd
 
 from etabli.core.errors import EtabliError, counted
 from etabli.data.audit.findings import Finding
-from etabli.data.series.description import LEFT, Series
-from etabli.data.series.frequency_inference import are_nearly_all, make_misfit_error, name_lines
+from etabli.data.series.description import LEFT, SO_FAR, Series
+from etabli.data.series.frequency_inference import (
+    are_nearly_all,
+    make_misfit_error,
+    name_lines,
+    refuse_lone_events,
+)
 from etabli.data.series.times import are_clock_changes
 from etabli.data.series.timetable import Timetable
 from etabli.data.tables.columns.labels import sorted_labels
 from etabli.settings.sections import Limits
 
+RECENT_STEPS, LARGE_SHARE = 13, 0.1
 LEAST_FILL = 0.02  # the least share of the steps that must have a value
 
 
@@ -61,6 +67,7 @@ class Arrangement:
     findings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     partial: tuple[bool, bool] = (False, False)  # whether the first and last periods are not whole
+    last_time: str | None = None  # of the rows before they were grouped
 
     def place(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Sort the rows, and give each the time of its step. Several may share a step."""
@@ -76,6 +83,9 @@ class Arrangement:
         rows = sort_rows(rows[is_named], series)
         if series.activity and len(times := rows[series.time][rows[series.target].notna()]):
             self.partial = series.activity.find_partial_ends(times, frequency)
+            self.last_time = times.max().isoformat()
+        if frequency.unit != "number" and (series.activity or series.gaps == "zero"):
+            refuse_lone_events(rows[series.time][rows[series.target].notna()], frequency)
         codes, timetable = self._find_timetable(rows)
         times = rows[series.time]
         fits = frequency.is_open(times) if series.activity else timetable.fits(times, codes)
@@ -130,6 +140,8 @@ class Arrangement:
         first, last = steps.min(), steps.max()
         if series.gaps == "zero":
             rows = self._fill_zeros(rows, idle, first, last - self.partial[1])
+        if self.partial[1] and series.repeats == "sum":
+            rows = rows.assign(**{SO_FAR: rows[series.target].where(series.steps(rows) == last)})
         for step, is_partial, where in (
             (first, self.partial[0] and series.repeats == "sum", "begin after the start"),
             (last, self.partial[1], "end before the end"),
@@ -139,11 +151,11 @@ class Arrangement:
                 rows = rows.assign(**{series.target: values})
                 when = series.frequency.written(series.frequency.times([step]))[0]
                 self.notes.append(
-                    f"The rows {where} of the period of {when}. That period is incomplete, so its "
-                    f"{series.target} is not used."
+                    f"The rows {where} of the period of {when}. That period is incomplete, so it "
+                    "is not used."
                 )
         if rows[series.target].isna().all():
-            raise EtabliError(f"the rows cover no whole period, and {self.notes[-1].lower()}")
+            raise EtabliError(f"the rows cover no whole period. {self.notes[-1]}")
         return rows
 
     def _merge_repeats(self, rows: pd.DataFrame) -> pd.DataFrame:
@@ -224,6 +236,29 @@ class Arrangement:
                 "periods have no row. That is past data.limits.empty_cells. Choose a longer "
                 "data.period or fewer series, or raise that limit."
             )
+
+    def name_silent_groups(self, rows: pd.DataFrame) -> None:
+        """Name a large store, or the like, that always sold and has nothing in the last period."""
+        series, steps = self.series, self.series.steps(rows)
+        last = steps[rows[LEFT] == 0].max()
+        is_recent = (steps > last - RECENT_STEPS) & (steps <= last)
+        for key in series.keys if series.gaps == "zero" else ():
+            sums = (
+                rows[series.target][is_recent]
+                .groupby([rows[key].to_numpy()[is_recent], steps[is_recent]])
+                .sum()
+                .unstack()
+            )
+            before = sums.iloc[:, :-1]
+            is_large = before.sum(axis=1) > LARGE_SHARE * before.sum().sum()
+            is_silent = is_large & (before > 0).all(axis=1) & (sums.iloc[:, -1] == 0)
+            if is_silent.any() and before.shape[1] == RECENT_STEPS - 1:
+                message = (
+                    f"The {key} {is_silent.idxmax()!r} has nothing in the last period, unlike in "
+                    "the other recent ones. That counts as 0. If its rows are only late, leave "
+                    "out that period until they have arrived."
+                )
+                self.findings.append(Finding("gap", key, message))
 
     def require_filled(self, rows: pd.DataFrame) -> None:
         """Raise EtabliError if hardly any step has a row. The rows must have the column LEFT."""

@@ -21,6 +21,7 @@ from etabli.settings.sections import Gaps, Origins, Repeats
 # otherwise. AHEAD counts the steps from the forecast origin to a row that is to be forecast, and is
 # 0 in the history.
 LEFT, AHEAD = "__steps_left__", "__steps_ahead__"
+SO_FAR = "__so_far__"  # in an unfinished last period, the sum that the rows have reached
 
 Encode = Callable[[pd.DataFrame], np.ndarray]
 
@@ -49,6 +50,7 @@ class Series(Pickled, BaseModel):
     gaps: Gaps = "unknown"
     origins: Origins = "each_series"
     activity: Activity | None = None  # set if the rows are grouped by data.period
+    unfinished_at: str | None = None  # the time of the last row, if it leaves a sum unfinished
     period_form: str | None = None  # how the file writes a period, as a key of PERIODS
     is_in_row_order: bool = False  # whether the file has no time, so that its rows are numbered
     unused: list[str] = []  # the columns that can't be covariates, such as the parts of the time

@@ -29,6 +29,7 @@ LEAST_ONE_STEP = 0.02
 FEWEST_WEEKS, LEAST_FILL = 3, 0.6
 RARELY_OPEN = 0.2  # of the weeks
 HALF_MONTHS = ((15, 31), (1, 15), (1, 16))
+LONG_SILENCE = 5  # in units of an interval that is long already, such as a weekend
 SHORTEST_JUMP = 10  # in usual intervals, for a time to be far from the others
 
 
@@ -59,19 +60,18 @@ def make_misfit_error(frequency: Frequency, misfits: pd.Series, rows: int) -> Et
     )
 
 
-def infer_frequency(times: pd.Series, codes: np.ndarray, may_close: bool = True) -> Frequency:
+def infer_frequency(times: pd.Series, codes: np.ndarray, allow_strays: bool = True) -> Frequency:
     """Return the coarsest calendar that fits nearly all the times exactly, or raise EtabliError.
 
-    `codes` gives the number of each time's series. With `may_close`, the calendar may skip the
-    hours or days of the week that have no data.
+    `codes` gives the number of each time's series. The calendar may skip the hours or days of the
+    week that have no data or, with `allow_strays`, hardly any.
     """
     # Several rows at one time are transactions, none of which may be left out as a stray.
     are_single = are_nearly_all(~pd.DataFrame({"a": codes, "b": times.array}).duplicated())
     first_error = None
     for frequency in _list_candidates(times, codes):
         _align_steps(frequency, times, codes)
-        if may_close:
-            frequency.slots = find_open_slots(frequency, times, allow_strays=are_single)
+        frequency.slots = find_open_slots(frequency, times, allow_strays and are_single)
         fits = Timetable.of(frequency, times, codes).fits(times, codes)
         strides = _compute_intervals(frequency.steps(times), codes)
         if not are_nearly_all(fits):
@@ -173,6 +173,28 @@ def refuse_far_times(times: pd.Series) -> None:
         raise EtabliError(
             f"{times.name!r} runs from {first} to {last}, except on {name_lines(times[is_far])}. "
             "Correct that time, or leave the row out with data.where."
+        )
+
+
+def refuse_lone_events(times: pd.Series, frequency: Frequency) -> None:
+    """Raise EtabliError if a few events lie after a long silence, or before one.
+
+    One pre-order would otherwise turn the weeks until its date into weeks with no sales.
+    """
+    days = to_microseconds(times) // DAY
+    distinct, counts = np.unique(days, return_counts=True)
+    jumps, before = np.diff(distinct), counts.cumsum()[:-1]
+    is_edge = np.minimum(before, len(days) - before) <= max(2, 0.002 * len(days))
+    if (~is_edge).sum() < SHORTEST_JUMP or not is_edge.any():
+        return
+    place = np.flatnonzero(is_edge)[jumps[is_edge].argmax()]
+    steps = frequency.steps((distinct[place : place + 2] * DAY).astype("datetime64[us]"))
+    if jumps[place] > LONG_SILENCE * np.quantile(jumps[~is_edge], 0.95) and np.ptp(steps) > 1:
+        is_lone = (days > distinct[place]) == (2 * before[place] > len(days))
+        raise EtabliError(
+            f"{jumps[place]:,} days with no row lie between the other rows and "
+            f"{name_lines(times[is_lone])}. Those days would count as empty periods. "
+            "Correct that time, or leave the row out."
         )
 
 

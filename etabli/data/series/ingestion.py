@@ -15,7 +15,7 @@ from etabli.data.series.arrangement import (
     count_steps_left,
     melt_to_long_form,
 )
-from etabli.data.series.description import LEFT, Series, number_series
+from etabli.data.series.description import LEFT, SO_FAR, Series, number_series
 from etabli.data.series.frequency import Frequency
 from etabli.data.series.frequency_inference import (
     find_open_slots,
@@ -87,12 +87,15 @@ def ingest_series(paths: list[Path], data: Data, split: Split) -> Dataset:
     rows = count_steps_left(arrangement.complete(placed), series)
     if series.repeats or series.gaps == "zero":
         dataset.read_rows = len(dataset.rows)
-        empty = ", of which those with no row count as 0" * (series.gaps == "zero")
-        arrangement.notes.append(f"The {len(placed):,} rows make {len(rows):,} periods{empty}.")
+        empty = ", and a period with no row counts as 0" * (series.gaps == "zero")
+        arrangement.notes.append(f"The {len(placed):,} rows are grouped into periods{empty}.")
     arrangement.require_filled(rows)
-    # Rows after a series' last value are useful only for their covariates, or to name a new series.
+    arrangement.name_silent_groups(rows)
+    series.unfinished_at = arrangement.last_time if SO_FAR in rows else None
+    # Rows after a series' last value matter only for covariates, a new series or a period's start.
+    has_part = rows[SO_FAR].notna() if SO_FAR in rows else False
     is_new = rows[LEFT].groupby(series.codes(rows)).transform("max") < 0
-    rows = rows if series.known else rows[(rows[LEFT] >= 0) | is_new]
+    rows = rows if series.known else rows[(rows[LEFT] >= 0) | is_new | has_part]
     if series.origins == "shared":
         steps = series.steps(rows)
         rows = rows.assign(**{LEFT: steps[rows[LEFT] == 0].max() - steps})
@@ -190,7 +193,7 @@ def _choose_calendar(
     That is the local clock, unless only UTC is evenly spaced, as for a reading every six hours.
     """
     has_time, has_offsets = times.notna().to_numpy(), not np.isnan(offsets).all()
-    local, may_close = shift_times(times, offsets) if has_offsets else times, data.gaps != "zero"
+    local, allow_strays = shift_times(times, offsets) if has_offsets else times, data.gaps != "zero"
     last_offset = int(np.nan_to_num(offsets[times.argmax()])) if has_offsets else None
     if data.period:
         if times.dtype.kind != "M":
@@ -200,14 +203,25 @@ def _choose_calendar(
             )
         series.activity = Activity.of(local[has_time])
         series.frequency = frequency = Frequency.of_period(data.period)
-        frequency.slots = find_open_slots(frequency, local[has_time], False) if may_close else []
+        finer = series.activity.calendar
+        if (
+            data.repeats in (None, "sum")
+            and frequency.unit == "month"
+            and finer
+            and finer.name == "weekly"
+        ):
+            raise EtabliError(
+                f"the rows are weekly, and weeks do not add up to a {data.period}: some would "
+                "get one week more than others. Remove data.period, or write data.repeats: mean."
+            )
+        frequency.slots = find_open_slots(frequency, local[has_time], allow_strays=False)
     else:
         try:
-            series.frequency = infer_frequency(local[has_time], codes[has_time], may_close)
+            series.frequency = infer_frequency(local[has_time], codes[has_time], allow_strays)
         except EtabliError:
             if not has_offsets:
                 raise
-            series.frequency = infer_frequency(times[has_time], codes[has_time], may_close)
+            series.frequency = infer_frequency(times[has_time], codes[has_time], allow_strays)
             series.frequency.offset = last_offset
             return times
     series.frequency.local_offset = last_offset if series.frequency.is_within_a_day else None

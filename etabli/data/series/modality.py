@@ -14,7 +14,7 @@ from etabli.data.dataset import Dataset
 from etabli.data.modality import Modality, NewRows, Wanted
 from etabli.data.ranges import Ranges
 from etabli.data.schema import Schema, find_column
-from etabli.data.series.description import Series
+from etabli.data.series.description import SO_FAR, Series
 from etabli.data.series.ingestion import convert_keys_to_text, ingest_series
 from etabli.data.series.times import parse_periods, parse_utc_offsets, shift_times
 from etabli.data.tables.later_files import conform
@@ -116,7 +116,7 @@ class SeriesModality(Modality):
 
     def carried_columns(self, features: list[str]) -> list[str]:
         """Return the features and the target, whose history every model carries with it."""
-        return [*features, self.series.target]
+        return [*features, self.series.target, *[SO_FAR] * bool(self.series.unfinished_at)]
 
     def files_read(self, path: Path) -> list[Path]:
         """Return the files that are read at this path, as for a plain table."""

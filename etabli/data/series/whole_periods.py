@@ -15,6 +15,7 @@ from etabli.data.series.frequency_inference import infer_frequency
 # part must be at least the first share of a period's events, and the second share always counts.
 SURPRISING_EVENTS, UNCOVERED_SHARES = 5, (0.03, 0.25)
 FEWEST_PERIODS = 8
+LONGEST_PAUSE = 0.15  # as a share of a week's events, which is about one day's
 
 
 class Activity(BaseModel):
@@ -57,6 +58,13 @@ class Activity(BaseModel):
                 surprising, *np.outer(UNCOVERED_SHARES, stops - starts)
             )
         return bool(is_partial[0]), bool(is_partial[1])
+
+    def are_adjacent(self, earlier: pd.Timestamp, later: pd.Timestamp) -> bool:
+        """Return whether one file can end at `earlier`, and the next begin at `later`."""
+        ends = np.array([earlier, later], "datetime64[us]")
+        if self.calendar:
+            return bool(earlier < later and np.ptp(self.calendar.steps(ends)) <= 1)
+        return bool(earlier < later and np.ptp(self._accumulate(ends)) < LONGEST_PAUSE)
 
     def _accumulate(self, times: np.ndarray) -> np.ndarray:
         """Return the usual activity up to each time, where a whole week has 1."""

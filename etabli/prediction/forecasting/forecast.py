@@ -6,13 +6,15 @@ from numbers import Integral
 import numpy as np
 import pandas as pd
 
+from etabli.core import layout
 from etabli.core.errors import EtabliError, counted, listing, prefix_errors
+from etabli.data.dataset import read_rows
 from etabli.data.modality import NewRows
 from etabli.data.ranges import describe_far_values
-from etabli.data.series.arrangement import count_steps_left
+from etabli.data.series.arrangement import RECENT_STEPS, count_steps_left
 from etabli.data.series.description import LEFT, Series
 from etabli.data.series.frequency_inference import name_lines
-from etabli.prediction.forecasting.history import RECENT_STEPS, History, name_rows, require_columns
+from etabli.prediction.forecasting.history import History, name_rows, require_columns
 from etabli.tasks.forecasting.bands import Subject
 from etabli.tasks.forecasting.origins import has_history
 from etabli.tasks.forecasting.outlook import Request, forecast_coming_rows, list_coming_rows
@@ -40,6 +42,8 @@ class Forecast(History):
         horizon = self._check_horizon(series.horizon if horizon is None else horizon)
         self._note_unmeasured_levels(request)
         rows = self.rows(history)
+        if history is None:
+            self._note_newer_data(rows)
         everything = rows if self.study_rows is None else self.study_rows
         if future is not None:
             with prefix_errors(name_rows(future, "future")):
@@ -67,7 +71,7 @@ class Forecast(History):
         labels, answers = forecast_coming_rows(
             model, stored.name, stored.choice, coming, past, series, request, peers
         )
-        return series.named(labels, answers, for_file)
+        return self.series.named(labels, answers, for_file)
 
     def _check_horizon(self, horizon: int) -> int:
         """Refuse an invalid or too long horizon, and note one beyond what the study measured."""
@@ -85,6 +89,19 @@ class Forecast(History):
                 "forecasts nor its intervals have been measured."
             )
         return int(horizon)
+
+    def _note_newer_data(self, rows: pd.DataFrame) -> None:
+        """Add a note if this is a champion, and its study has since been run on later periods."""
+        series, home = self.series, self.stored.home
+        if not home or not (file := home / layout.TEST_FEATURES).is_file():
+            return
+        own, latest = rows[series.time][rows[LEFT] == 0].max(), read_rows(file).get(series.time)
+        if latest is not None and latest.dtype == rows[series.time].dtype and latest.max() > own:
+            first, last = series.frequency.written([own, latest.max()])
+            self.notes.append(
+                f"The champion's data ends with {first}, but the study's now runs to {last}. "
+                "These forecasts begin in the past. To continue newer data, pass it with --history."
+            )
 
     def _note_unmeasured_levels(self, request: Request) -> None:
         """Add a note if validation had too few errors to measure a level that is asked for."""
@@ -214,7 +231,10 @@ class Forecast(History):
                 + (f"Add {absent}." if absent else "Keep one.")
             )
         is_absent, codes = merged.pop("__found__") != "both", series.codes(merged)
-        has_ended = merged[STEP].groupby(codes).transform("max") < merged[STEP].max()
+        steps = series.steps(past)
+        has_ended = ~has_history(merged, past[steps == steps.max()], series) & has_history(
+            merged, past, series
+        )
         if series.gaps == "zero":  # such a series never ends, but its demand can
             selling = past[(past[LEFT] < RECENT_STEPS) & (past[series.target] != 0)]
             has_ended |= ~has_history(merged, selling, series)

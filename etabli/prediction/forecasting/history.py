@@ -12,8 +12,14 @@ import pandas as pd
 from etabli.core.errors import EtabliError, counted, listing, prefix_errors
 from etabli.data.modality import NewRows, Wanted
 from etabli.data.schema import find_column
-from etabli.data.series.arrangement import Arrangement, count_steps_left, melt_to_long_form
-from etabli.data.series.description import LEFT, Series, number_series
+from etabli.data.series.arrangement import (
+    RECENT_STEPS,
+    Arrangement,
+    count_steps_left,
+    melt_to_long_form,
+)
+from etabli.data.series.description import LEFT, SO_FAR, Series, number_series
+from etabli.data.series.frequency_inference import name_lines
 from etabli.data.series.modality import SeriesModality
 from etabli.data.series.time_column import number_rows
 from etabli.data.tables.columns.labels import label_key
@@ -22,8 +28,6 @@ from etabli.data.tables.sql.row_expressions import evaluate_where, find_source_c
 from etabli.prediction.stored_model import StoredModel
 from etabli.settings.sections import Data, ReadOptions
 from etabli.tasks.forecasting.origins import has_history
-
-RECENT_STEPS = 13
 
 
 @dataclass
@@ -63,22 +67,31 @@ class History:
         columns, weight = self.stored.plan.carried_columns, filter(None, [self.stored.plan.weight])
         arrangement = Arrangement(series, self.options.limits, study_rows)
         with prefix_errors(name_rows(newer, "history")):
-            rows = self.read(newer, [*columns, *series.wide, *weight], study_rows, is_filtered=True)
+            rows = self.read(
+                newer,
+                [*(n for n in columns if n != SO_FAR), *series.wide, *weight],
+                study_rows,
+                is_filtered=True,
+            )
             require_columns(rows, [*series.keys, series.time, series.target])
             if lacking := [name for name in series.known + series.past if name not in rows]:
                 self.notes.append(
                     f"The history lacks {listing(map(repr, lacking))}, so these are treated as "
                     "missing values."
                 )
+            rows, completes_a_period = self._add_unfinished_sums(self._drop_back_dated(rows))
             rows = arrangement.place(rows)
+            if completes_a_period:
+                arrangement.partial = False, arrangement.partial[1]
             self.given = arrangement.complete(rows, self._list_running_series(rows))
-            self.notes += arrangement.notes + [finding.message for finding in arrangement.findings]
             rows = (
                 self.given.reindex(columns=columns)
                 if study_rows is None
                 else self._merge(study_rows)
             )
             arrangement.require_filled(rows := count_steps_left(rows, series))
+            arrangement.name_silent_groups(rows)
+        self.notes += arrangement.notes + [finding.message for finding in arrangement.findings]
         self._note_missing_periods(rows)
         return rows
 
@@ -184,24 +197,72 @@ class History:
             rows = rows.assign(**{key: rows[key].map(respelling).astype("str")})
         return rows
 
-    def _list_running_series(self, rows: pd.DataFrame) -> pd.DataFrame | None:
-        """Return the keys of the study's series that count as 0 where these rows lack them.
+    def _drop_back_dated(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Drop the events of periods that the study has, if they are only a small part of those.
 
-        With `data.gaps: zero`, a series with no row sold nothing. That is not assumed if the rows
-        are plainly about a selection: the absent series are most of the recent demand, or had some
-        in a period that the rows cover.
+        A late booking must not replace its whole period, as a complete new export does.
+        """
+        series, earlier = self.series, self.study_rows
+        if earlier is None or (series.repeats != "sum" and series.gaps != "zero"):
+            return rows
+        rows = rows.dropna(subset=series.time) if rows[series.time].notna().any() else rows
+        earlier = earlier[has_history(earlier, rows, series)]
+        ours, theirs = (
+            part[series.target].groupby(series.steps(part)).sum().abs() for part in (rows, earlier)
+        )
+        is_dropped = np.isin(series.steps(rows), ours.index[ours < theirs.reindex(ours.index) / 2])
+        # From the first period that the rows do replace, they are a new export of everything.
+        is_dropped &= series.steps(rows) < series.steps(rows[~is_dropped]).min(initial=2**62)
+        if is_dropped.all():
+            raise EtabliError("it has only a few events of periods that the study has already.")
+        if is_dropped.any():
+            self.notes.append(
+                f"Left out {counted(is_dropped.sum(), 'row')} in periods that the study has: "
+                f"{name_lines(rows[series.time][is_dropped])}. The study's values are used there."
+            )
+        return rows[~is_dropped]
+
+    def _add_unfinished_sums(self, rows: pd.DataFrame) -> tuple[pd.DataFrame, bool]:
+        """Add the study's part of its last period, if the rows have the rest. Tell if they do."""
+        series, earlier, start = self.series, self.study_rows, rows[self.series.time].min()
+        if earlier is None or not series.unfinished_at or not series.activity:
+            return rows, False
+        end = pd.Timestamp(series.unfinished_at)
+        if np.ptp(series.frequency.steps([end, start])) or not series.activity.are_adjacent(
+            end, start
+        ):
+            return rows, False
+        parts = earlier[earlier[SO_FAR].notna()]
+        if self._is_selection(rows):
+            parts = parts[has_history(parts, rows, series)]
+        parts = parts.assign(**{series.time: end, series.target: parts[SO_FAR]}).filter(list(rows))
+        return pd.concat([parts, rows]), True
+
+    def _is_selection(self, rows: pd.DataFrame) -> bool:
+        """Return whether the rows are about only some of the study's series.
+
+        They are if the absent series are most of the recent demand, or had some in a period that
+        the rows cover. Without `data.gaps: zero`, an absent series is never continued.
         """
         series, earlier = self.series, self.study_rows
         if series.gaps != "zero" or earlier is None:
-            return None
-        earlier, first = earlier[earlier[LEFT] >= 0], series.steps(rows).min()
+            return True
         steps, sizes = series.steps(earlier), earlier[series.target].abs().fillna(0).to_numpy()
         is_absent, is_recent = ~has_history(earlier, rows, series), earlier[LEFT] < RECENT_STEPS
-        is_selection = sizes[is_absent & is_recent].sum() > sizes[is_recent].sum() / 2
-        is_selection |= sizes[
-            is_absent & (steps > first) & (steps < series.steps(rows).max())
-        ].any()
-        is_running = (steps <= first) & ~(is_absent & is_selection)
+        is_covered = (steps > series.steps(rows).min()) & (steps < series.steps(rows).max())
+        is_most = sizes[is_absent & is_recent].sum() > sizes[is_recent].sum() / 2
+        return bool(is_most or sizes[is_absent & is_covered].any())
+
+    def _list_running_series(self, rows: pd.DataFrame) -> pd.DataFrame | None:
+        """Return the keys of the study's series that count as 0 where these rows lack them."""
+        series, earlier = self.series, self.study_rows
+        if series.gaps != "zero" or earlier is None:
+            return None
+        is_running = (series.steps(earlier) <= series.steps(rows).min()) & (
+            earlier[LEFT] >= 0
+        ).to_numpy()
+        if self._is_selection(rows):
+            is_running &= has_history(earlier, rows, series)
         return earlier[is_running].groupby(series.codes(earlier)[is_running]).tail(1)[series.keys]
 
     def _merge(self, study_rows: pd.DataFrame) -> pd.DataFrame:
@@ -210,7 +271,7 @@ class History:
         The study's rows after the last new target value keep their covariates and lose their
         target.
         """
-        series, columns = self.series, [name for name in study_rows if name != LEFT]
+        series, columns = self.series, [name for name in study_rows if name not in (LEFT, SO_FAR)]
         rows = pd.concat([self.given, study_rows])[columns]
         codes, is_new = series.codes(rows), np.arange(len(rows)) < len(self.given)
         steps = pd.Series(series.steps(rows))
@@ -237,7 +298,7 @@ class History:
         missing_steps *= observed[series.time].to_numpy()[1:] >= self.given[series.time].min()
         if missing_steps.any():
             self.notes.append(
-                f"The history has no value in {counted(missing_steps.sum(), 'step')}, first after "
+                f"The history lacks {counted(missing_steps.sum(), 'value')}, first after "
                 f"{series.place_of(observed.iloc[(missing_steps > 0).argmax()])}. They are imputed."
             )
 

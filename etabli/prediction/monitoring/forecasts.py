@@ -26,6 +26,7 @@ from etabli.tasks.forecasting.origins import WEIGHT
 
 SURE = 3  # in standard errors
 NOTABLE_BIAS, NOTABLE_LOSS = 0.1, 0.25  # as shares of the true total, and of the earlier error
+NOISIER = 1.5  # how much more than the test's a new score is taken to vary, at most
 MOST_LISTED_SERIES = 10
 
 
@@ -58,6 +59,7 @@ def monitor_forecasts(
     task = create_task(stored.plan)
     scorer = task.scorer(stored.plan, stored.choice, rows, predicted, settings.evaluate)
     result = select_defined_scores(Measurements({"new": scorer}, rows, settings))
+    result["scored_rows"] = len(rows)
     on_test, notes = load_reference(stored).test or OnTest(), list[str]()
     scored = table.iloc[rows.others.place]
     first, last = series.frequency.written(scored[series.time].agg(["min", "max"]))
@@ -66,19 +68,21 @@ def monitor_forecasts(
             f"The scores leave out {counted(unscored, 'value')}, of series that were new at the "
             "time, or of periods long before the latest."
         )
-    falls = _judge_bias(result, stored.choice) | _judge_accuracy(result, stored.choice, on_test)
+    worst = _list_worst_series(scored, rows, predicted, history)
+    falls = _judge_bias(result, stored.choice, on_test) | _judge_accuracy(
+        result, stored.choice, on_test
+    )
     failures = judge_criteria(result["scores"], stored.name, settings, notes)
     findings = result | {
         "data": name_source(data),
         "rows": len(rows),
-        "scored_rows": len(rows),
         "training_rows": len(earlier),
         "periods": [str(first), str(last)],
         "model": stored.title,
         "metric": stored.selection.metric,
         "headline": [name for name in task.headline(settings) if name in result["scores"]],
         "test_scores": on_test.scores,
-        "worst_series": _list_worst_series(scored, rows, predicted, history),
+        "worst_series": worst,
         "falls": falls,
         "failed_criteria": failures,
         "alarm": bool(falls or failures),
@@ -91,7 +95,7 @@ def monitor_forecasts(
 
 
 def _estimate_noise(
-    metric: str, result: dict[str, Any], choice: Choice, shrinkage: float = 1
+    metric: str, result: dict[str, Any], choice: Choice, on_test: OnTest, shrinkage: float = 1
 ) -> float:
     """Return how far a new score may be from its usual value by chance, as a standard error.
 
@@ -100,19 +104,22 @@ def _estimate_noise(
     scales the first.
     """
     sampled = np.ptp(result["intervals"].get(metric) or [0]) / WIDTH * shrinkage
+    if bounds := on_test.intervals.get(metric):  # a change in one large series widens the resamples
+        on_the_test = np.ptp(bounds) / WIDTH * np.sqrt(max(on_test.rows / result["scored_rows"], 1))
+        sampled = min(sampled, NOISIER * on_the_test)
     earlier = pd.Series((choice.by_origin or {}).get(metric, []), dtype=float).dropna()
     between = earlier.std() if len(earlier) > 1 else 0
     return float(max(sampled, between) * np.sqrt(1 + 1 / max(len(earlier), 1)))
 
 
-def _judge_bias(result: dict[str, Any], choice: Choice) -> dict[str, str]:
+def _judge_bias(result: dict[str, Any], choice: Choice, on_test: OnTest) -> dict[str, str]:
     """Return a sentence if the forecasts are clearly and notably too high or too low."""
     bias, usual = result["scores"].get("bias"), choice.validation.get("bias") or 0
     if bias is None or abs(bias) < NOTABLE_BIAS:
         return {}
     # Only a bias beyond both 0 and that of validation is news.
     excess = abs(bias) - max(np.sign(bias) * usual, 0)
-    if excess < max(SURE * _estimate_noise("bias", result, choice), NOTABLE_BIAS / 2):
+    if excess < max(SURE * _estimate_noise("bias", result, choice, on_test), NOTABLE_BIAS / 2):
         return {}
     size = f"{format_percent(abs(bias))} too {'high' if bias > 0 else 'low'}"
     return {"bias": f"The forecasts were {size}. Add the new periods to the data, and run again."}
@@ -131,7 +138,7 @@ def _judge_accuracy(result: dict[str, Any], choice: Choice, on_test: OnTest) -> 
             continue
         before = max(earlier)
         # Errors are noisy in proportion to their size, which must not hide that they have grown.
-        noise = _estimate_noise(metric, result, choice, before / max(now, before, 1e-300))
+        noise = _estimate_noise(metric, result, choice, on_test, before / max(now, before, 1e-300))
         if now - before > max(SURE * noise, NOTABLE_LOSS * before, 1e-9):
             falls[metric] = (
                 f"{metric} has worsened to {format_number(now)}, from at most "

@@ -86,11 +86,7 @@ def apply_bands(
     For cumulative bands, `predicted` must be the running totals.
     """
     quantiles = predicted[:, None] + bands.offsets(_add_scales(predicted, about, subject), levels)
-    floors = about.floor.to_numpy()[:, None]
-    if subject.is_cumulative:  # a total of values that are never negative can only grow
-        highest = pd.DataFrame(quantiles).groupby(about.run.to_numpy()).cummax().to_numpy()
-        quantiles = np.where(floors == 0, highest, quantiles)
-    return np.asarray(np.maximum(quantiles, floors))
+    return np.array(np.maximum(quantiles, about.floor.to_numpy()[:, None]))
 
 
 def compute_quantiles(
@@ -102,7 +98,16 @@ def compute_quantiles(
 ) -> np.ndarray:
     """Return the quantiles of a selected model's forecasts, with a column for each level."""
     if choice.bands:
-        return apply_bands(choice.bands[subject.name], predicted, about, levels, subject)
+        quantiles = apply_bands(choice.bands[subject.name], predicted, about, levels, subject)
+        if not subject.is_cumulative:
+            return quantiles
+        # The total of one period is that period. A total of amounts can only grow from there.
+        is_first, single = ~about.run.duplicated().to_numpy(), Subject(subject.of_totals)
+        quantiles[is_first] = compute_quantiles(
+            choice, predicted[is_first], about[is_first], levels, single
+        )
+        highest = pd.DataFrame(quantiles).groupby(about.run.to_numpy()).cummax().to_numpy()
+        return np.where(about.floor.to_numpy()[:, None] == 0, highest, quantiles)
     if subject.is_cumulative:
         raise EtabliError(
             "cumulative: an earlier version trained this model, and kept nothing for totals over "

@@ -120,12 +120,13 @@ def forecast_coming_rows(
         similar = forecast_new_series(new, history if peers is None else peers, series)
         similar = similar.assign(run=-1 - similar.run, method=SIMILAR_SERIES)
         about = pd.concat([about, similar], ignore_index=True)
-    parts = [(coming[[*series.total_columns, *series.keys, series.time]], about)]
+    parts = [(coming, about)]
     if series.totals:
         origin = int((series.steps(coming) - coming[AHEAD]).max())
         totals = Totals.of(coming, history, origin, series)
         sums = totals.add_up(about.prediction.to_numpy())
-        parts.append((totals.labels, totals.about.assign(prediction=sums, method=SUM)))
+        lines = totals.widened(np.where(about.method == SIMILAR_SERIES, about.spread, 0))
+        parts.append((totals.labels, lines.assign(prediction=sums, method=SUM)))
     answers = []
     for number, (_, lines) in enumerate(parts):
         subject = Subject(of_totals=number > 0, is_cumulative=request.is_cumulative)

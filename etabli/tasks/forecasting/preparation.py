@@ -104,6 +104,16 @@ def _require_static_totals(rows: pd.DataFrame, series: Series) -> None:
     """Raise EtabliError unless each series belongs to one total of each entry of data.totals."""
     if series.totals and not series.keys:
         raise EtabliError("data.totals: there is only one series to add up. Set data.series.")
+    if series.totals:
+        values, codes = rows[series.target].fillna(0), series.codes(rows)
+        others = values.groupby(series.steps(rows)).transform("sum") - values
+        is_sum = pd.Series(np.isclose(values, others, 0.005)).groupby(codes).all()
+        if is_sum.sum() == 1 and len(is_sum) > 2 and values[codes == is_sum.idxmax()].any():
+            name = series.name_of(rows.iloc[(codes == is_sum.idxmax()).argmax()])
+            raise EtabliError(
+                f"data.totals: the series {name!r} is the sum of all the others, so a total would "
+                "count everything twice. Leave it out with data.ignore or data.where."
+            )
     for name in series.total_columns:
         counts = rows[name].groupby(codes := series.codes(rows)).nunique()
         if counts.max() > 1:

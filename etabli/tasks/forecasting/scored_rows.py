@@ -141,9 +141,11 @@ class ScoredRows:
         """Return the totals of a model's forecasts of these rows."""
         assert self.totals
         actual = self.with_new(predicted).about.actual.to_numpy()
+        spreads = np.zeros(len(predicted))
         if len(self.new):
+            spreads = np.append(spreads, self.new.spread * self.new.is_planned)
             predicted = np.append(predicted, self.new.prediction * self.new.is_planned)
-        about = self.totals.about.assign(actual=self.totals.add_up(actual))
+        about = self.totals.widened(spreads).assign(actual=self.totals.add_up(actual))
         return Scored(self.totals.add_up(predicted), about)
 
     @property

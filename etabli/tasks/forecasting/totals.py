@@ -14,6 +14,7 @@ from etabli.data.tables.readers.table import as_text
 from etabli.tasks.forecasting.origins import describe_panel
 
 ALL = "(all)"  # in a total's row, the value of a column that it sums over
+MOST_UNKNOWN = 0.1  # the unknown values that a sum may lack, for each known one
 
 
 @dataclass
@@ -33,11 +34,18 @@ class Totals:
         ahead, past = series.steps(asked) - origin, series.steps(history)
         horizon, length = int(ahead.max()), origin - int(past.min()) + 1
         values, parts = history[series.target].fillna(0).to_numpy(), []
+        is_blank = history[series.target].isna().to_numpy()
         for columns in series.totals:
             codes = number_series(pd.concat([asked[columns], history[columns]]), columns)
             asked_codes, past_codes = np.split(codes, [len(asked)])
             cells = past_codes * length + past - past.min()
             sums = np.bincount(cells, values, (codes.max() + 1) * length).reshape(-1, length)
+            unknown, known = (
+                np.bincount(cells, mask, sums.size).reshape(sums.shape)
+                for mask in (is_blank, ~is_blank)
+            )
+            # A sum that lacks many of its values is not a fall in demand.
+            sums[(known == 0) | (unknown > MOST_UNKNOWN * known)] = np.nan
             panel = Panel.of((_trim_start(row) for row in sums), horizon, series.season)
             lines, firsts, places = np.unique(
                 asked_codes * horizon + ahead - 1, return_index=True, return_inverse=True
@@ -67,6 +75,12 @@ class Totals:
         labels = pd.concat([part.labels for part in parts], ignore_index=True)
         return cls(labels, about, sparse.vstack([part.members for part in parts], format="csr"))
 
+    def widened(self, spreads: np.ndarray) -> pd.DataFrame:
+        """Return `about` with these spreads of new series added, which no history shows."""
+        return self.about.assign(
+            spread=np.hypot(self.about.spread, np.sqrt(self.add_up(spreads**2)))
+        )
+
     def add_up(self, values: np.ndarray) -> np.ndarray:
         """Return the sum of the values for each line."""
         return np.asarray(self.members @ values)
@@ -78,5 +92,6 @@ def name_level(columns: list[str]) -> str:
 
 
 def _trim_start(values: np.ndarray) -> np.ndarray:
-    """Drop the zeros before a total's first series began. At least one value is kept."""
-    return values[(values != 0).argmax() if values.any() else -1 :]
+    """Drop the steps before a total's first value. With no value, it gets one step of 0."""
+    is_known = ~np.isnan(values)
+    return values[is_known.argmax() :] if is_known.any() else np.zeros(1)
