@@ -44,21 +44,26 @@ def simulated() -> None:
 
 def score_simple_rules(lines: pd.DataFrame, scored: pd.DataFrame) -> list[float]:
     """Return the RMSE of the last value and of a four-week mean, on the rows that were scored."""
-    start, actual = scored.InvoiceDate.min(), scored.actual.to_numpy()
-    products, errors = scored.StockCode.astype("str").str.upper(), []
-    for weeks in (1, 4):
-        recent = lines[lines.InvoiceDate.between(start - pd.Timedelta(weeks=weeks), start, "left")]
-        means = recent.Quantity.groupby(recent.StockCode.str.upper()).sum() / weeks
-        errors.append(means.reindex(products, fill_value=0).to_numpy() - actual)
-    return [float(np.sqrt(np.mean(error**2))) for error in errors]
+    weeks = (scored.InvoiceDate - scored.InvoiceDate.min()).dt.days // 7
+    origins = scored.InvoiceDate - pd.to_timedelta(7 * (weeks % WEEKS), "D")
+    errors = []
+    for origin, rows in scored.groupby(origins):
+        products, forecasts = rows.StockCode.astype("str").str.upper(), []
+        for count in (1, 4):
+            start = origin - pd.Timedelta(weeks=count)
+            recent = lines[lines.InvoiceDate.between(start, origin, "left")]
+            means = recent.Quantity.groupby(recent.StockCode.str.upper()).sum() / count
+            forecasts.append(means.reindex(products, fill_value=0).to_numpy())
+        errors.append(forecasts - rows.actual.to_numpy())
+    return list(np.sqrt(np.mean(np.hstack(errors) ** 2, axis=1)))
 
 
 def retail() -> None:
     """Print the scores, time and memory for a tenth of the products, and for the whole file."""
     lines = pd.read_csv(file := public("online_retail.csv.gz"), parse_dates=["InvoiceDate"])
     tenth = lines[lines.StockCode.isin(np.unique(lines.StockCode)[::10])]
-    headings = "RMSE", "Last value", "Four-week mean", "Bias", "Coverage", "Total's WAPE"
-    print_row("Series", "Best", *headings, "Seconds", "MB", "Report's MB")
+    headings = "RMSE", "Last value", "Four-week mean", "Bias", "Coverage"
+    print_row("Series", "Best", "Part", *headings, "Seconds", "MB", "Report's MB")
     for is_whole in (False, True):
         with TemporaryDirectory() as scratch:
             tenth.to_csv(part := Path(scratch, "tenth.csv.gz"), index=False)
@@ -67,13 +72,13 @@ def retail() -> None:
                     study := Path(scratch, "study"), file if is_whole else part, "Quantity", *RETAIL
                 )
             board = leaderboard(study)
-            rules = score_simple_rules(lines, etabli.Study(study).predictions("test"))
             page = round((study / "metrics/report.html").stat().st_size / 1e6, 1)
-        best = board["models"][board["best"]]
-        scores = best["test"]["rmse"], *rules, best["test"]["bias"], best["test"]["coverage"]
-        costs = round(cost.seconds), cost.megabytes, str(page)
-        total = best["totals"]["grand total"]["wape"]
-        print_row(board["series"]["count"], board["best"], *scores, total, *costs)
+            for name in ("validation", "test"):
+                rules = score_simple_rules(lines, etabli.Study(study).predictions(name))
+                best = board["models"][board["best"]][name]
+                scores = best["rmse"], *rules, best["bias"], best["coverage"]
+                costs = round(cost.seconds), cost.megabytes, str(page)
+                print_row(board["series"]["count"], board["best"], name, *scores, *costs)
 
 
 if __name__ == "__main__":

@@ -49,6 +49,12 @@ AnswersOption = Annotated[
 KeepOption = Annotated[
     list[str] | None, typer.Option(metavar="COLUMN", help="Copy this column to the output.")
 ]
+AtOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="DATE", help="For an event log, the cut-off. Default: after the last event."
+    ),
+]
 EdgesOption = Annotated[
     Path | None,
     typer.Option(
@@ -235,6 +241,7 @@ def predict(
         ),
     ] = 0,
     edges: EdgesOption = None,
+    at: AtOption = None,
 ) -> None:
     """Predict for each row of a file."""
     path, destination = path.absolute(), _make_absolute(output) or STANDARD_OUTPUT
@@ -246,7 +253,7 @@ def predict(
     edges = _make_absolute(edges)
     with plain_warnings():
         _enter_study().predict(
-            path, destination, interval=interval, reasons=reasons, edges=edges, **arguments
+            path, destination, interval=interval, reasons=reasons, edges=edges, at=at, **arguments
         )
 
 
@@ -258,6 +265,7 @@ def explain(
     keep: KeepOption = None,
     assignments: ReadingOption = None,
     edges: EdgesOption = None,
+    at: AtOption = None,
 ) -> None:
     """Split each row's prediction into a contribution from each column."""
     path, destination = path.absolute(), _make_absolute(output) or STANDARD_OUTPUT
@@ -268,7 +276,7 @@ def explain(
     }
     edges = _make_absolute(edges)
     with plain_warnings():
-        _enter_study().explain(path, destination, edges=edges, **arguments)
+        _enter_study().explain(path, destination, edges=edges, at=at, **arguments)
 
 
 @command()

@@ -7,6 +7,8 @@ FindingKind = Literal[
     "leak",
     "repeated_entity",
     "time_order",
+    "label_overlap",
+    "future_feature",
     "placeholder",
     "outlier",
     "mostly_missing",
@@ -25,7 +27,14 @@ FindingKind = Literal[
     "mostly_zeros",
 ]
 # The scores are marked as unconfirmed until each finding of these kinds is fixed or accepted.
-BLOCKING = ("leak", "repeated_entity", "time_order", "duplicate_rows", "placeholder")
+BLOCKING: tuple[str, ...] = (
+    "leak",
+    "repeated_entity",
+    "time_order",
+    "duplicate_rows",
+    "placeholder",
+)
+BLOCKING += ("label_overlap", "future_feature")
 
 
 def finding_name(kind: str, column: str | None) -> str:

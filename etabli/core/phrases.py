@@ -9,7 +9,8 @@ from etabli.core.errors import counted, listing
 from etabli.core.finding_kinds import BLOCKING, finding_name
 
 LEAK, UNCONFIRMED = "!!! LEAK", "!!! UNCONFIRMED"
-LEAKS = ("leak", "repeated_entity", "time_order")  # findings that make every score too optimistic
+# The findings that make every score too optimistic.
+LEAKS = ("leak", "repeated_entity", "time_order", "label_overlap", "future_feature")
 MOST_FINDINGS_OF_A_KIND, MOST_NAMED_CATEGORIES = 3, 5
 EARLIEST_YEAR, LATEST_YEAR = 1700, 2200
 # The whole part of a number with four digits or more, unless it starts a date or ends a word.

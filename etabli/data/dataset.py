@@ -77,10 +77,10 @@ class Dataset:
         If `split.group` names a column of graphs, trees or molecules, their scaffolds are hashed.
         """
         group = self.schema.column(split.group, "split.group") if split.group else None
-        id_ = self.schema.column(data.id, "data.id") if data.id else None
+        ids = [self.schema.column(name, "data.id") for name in data.ids]
         if group and self.schema.columns[group].type in STRUCTURES:
             cells = cells.assign(**{group: compute_group_keys(self.rows, self.schema, group).array})
-        self.hashes = compute_row_hashes(cells, self.schema.targets, group, id_)
+        self.hashes = compute_row_hashes(cells, self.schema.targets, group, ids)
 
     @classmethod
     def load(cls, study: Path) -> Self:

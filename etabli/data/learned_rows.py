@@ -12,7 +12,10 @@ from etabli.data.partition import write_arrays
 from etabli.data.plan import Plan
 from etabli.data.row_hashes import compute_row_hashes
 from etabli.data.rows import compute_group_keys
+from etabli.data.spans import add_span
 from etabli.data.tables.columns.labels import TRUTH, label_key
+from etabli.data.tables.readers.table import as_text
+from etabli.data.time_split import parse_time
 
 # A set of columns identifies rows if at least this share of the rows are distinct in it.
 DISTINCTIVE = 0.9
@@ -37,6 +40,9 @@ class LearnedRows:
     keys: list[Key]  # From the fewest columns to the most.
     source: str  # A digest of the files that held the rows.
     groups: np.ndarray | None = None  # The sorted hashes of the values of split.group.
+    # With split.gap, the time at which the last training label was known. The outcome of an
+    # earlier row is partly among the training labels.
+    until: str | None = None
 
     @classmethod
     def of(cls, rows: pd.DataFrame, plan: Plan, source: str) -> Self:
@@ -48,7 +54,7 @@ class LearnedRows:
             if name not in plan.table.targets and not column.is_index
         ]
         # The id key includes the time, since one entity at two times is two different rows.
-        candidates = [list(dict.fromkeys([plan.id, plan.time or plan.id]))] if plan.id else []
+        candidates = [list(dict.fromkeys([*plan.ids, plan.time or plan.id]))] if plan.id else []
         candidates += (
             [plan.inputs] if set(all_columns) <= set(plan.inputs) else [plan.inputs, all_columns]
         )
@@ -62,7 +68,8 @@ class LearnedRows:
         groups = (
             np.unique(_hash_groups(rows, plan).dropna().to_numpy(np.uint64)) if plan.group else None
         )
-        return cls(keys, source, groups)
+        until = plan.gap and as_text(pd.Series(add_span(rows[plan.time], plan.gap)).max())
+        return cls(keys, source, groups, until or None)
 
     @property
     def columns(self) -> list[str]:
@@ -87,6 +94,11 @@ class LearnedRows:
         is_learned = np.zeros(len(rows), bool)
         for key in self.keys_for(rows, plan):
             is_learned |= np.isin(hash_typed_rows(rows[key.columns], plan.booleans), key.hashes)
+        if self.until and plan.time in rows:
+            times = rows[plan.time]
+            is_learned |= (
+                times < parse_time(self.until, times.dtype.kind == "M", "gap")
+            ).to_numpy()
         return is_learned
 
     def holds_group(self, rows: pd.DataFrame, plan: Plan) -> np.ndarray:
@@ -98,7 +110,7 @@ class LearnedRows:
     def save(self, path: Path) -> None:
         """Write the keys and the hashes to an .npz file."""
         keys = [[key.columns, key.is_distinctive] for key in self.keys]
-        metadata = np.array(json.dumps({"source": self.source, "keys": keys}))
+        metadata = np.array(json.dumps({"source": self.source, "keys": keys, "until": self.until}))
         hashes = {f"hashes_{number}": key.hashes for number, key in enumerate(self.keys)}
         groups = {} if self.groups is None else {"groups": self.groups}
         write_arrays(path, {"about": metadata} | hashes | groups)
@@ -112,7 +124,7 @@ class LearnedRows:
                 Key(columns, is_distinctive, arrays[f"hashes_{number}"])
                 for number, (columns, is_distinctive) in enumerate(metadata["keys"])
             ]
-            return cls(keys, metadata["source"], arrays.get("groups"))
+            return cls(keys, metadata["source"], arrays.get("groups"), metadata.get("until"))
 
 
 def _hash_groups(rows: pd.DataFrame, plan: Plan) -> pd.Series:
@@ -137,4 +149,4 @@ def hash_typed_rows(rows: pd.DataFrame, booleans: list[str]) -> np.ndarray:
                 value: TRUTH.get(label_key(value), value) for value in column.dropna().unique()
             }
             rows[name] = column.map(truths).astype("str")
-    return np.asarray(compute_row_hashes(rows, (), None, None)["others"])
+    return np.asarray(compute_row_hashes(rows, (), None, ())["others"])

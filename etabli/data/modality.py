@@ -30,6 +30,7 @@ class Wanted(NamedTuple):
 
     features: list[str]
     classes: dict[str, list[str]]  # Each target's classes, to find it in a file with no header.
+    at: str | None = None  # For a model of an event log, the time to predict from.
 
 
 class Modality(ABC):
@@ -196,6 +197,6 @@ def make_modality(schema: Schema) -> Modality:
 
 def recognise_modality(paths: list[Path], data: Data) -> str:
     """Return the name of the modality that reads this data."""
-    if data.query:
+    if data.query or data.events:
         return "network" if data.edges else "table"
     return next(name for name in MODALITIES if load_modality_class(name).recognises(paths[0], data))

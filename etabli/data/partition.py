@@ -3,7 +3,7 @@
 import heapq
 import io
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -38,13 +38,23 @@ class Folds:
     forward: bool = False  # Whether each fold trains only on the earlier folds.
     # The fold of each unlabelled row, numbered in the same way.
     unlabelled: np.ndarray = field(default_factory=lambda: np.arange(0))
+    # With split.gap, the first fold that may train on each row: its label is known by then.
+    usable_from: np.ndarray | None = None
 
     def __len__(self) -> int:
         return int(self.number.max()) + 1
 
     def rows(self, fold: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the positions of a fold's training rows, and those of its validation rows."""
-        return self._train_rows(self.number, fold), np.flatnonzero(self.number == fold)
+        train = self._train_rows(self.number, fold)
+        if self.usable_from is not None:
+            train = train[self.usable_from[train] <= fold]
+        return train, np.flatnonzero(self.number == fold)
+
+    def of(self, rows: np.ndarray) -> Self:
+        """Return the folds of the selected training rows only."""
+        usable_from = None if self.usable_from is None else self.usable_from[rows]
+        return replace(self, number=self.number[rows], usable_from=usable_from)
 
     def unlabelled_rows(self, fold: int) -> np.ndarray:
         """Return the positions of the unlabelled rows that a fold may train on."""
@@ -78,13 +88,18 @@ class ValidationFolds:
 
     def arrays(self) -> dict[str, np.ndarray]:
         """Return the folds as named arrays, for saving in an .npz file."""
+        optional = {
+            "groups": self.groups,
+            "usable_from_folds": self.folds.usable_from,
+            "usable_from_search_folds": self.search_folds.usable_from,
+        }
         return {
             "folds": self.folds.number,
             "search_folds": self.search_folds.number,
             "unlabelled_folds": self.folds.unlabelled,
             "unlabelled_search_folds": self.search_folds.unlabelled,
             "forward": np.array(self.folds.forward),
-        } | ({} if self.groups is None else {"groups": self.groups})
+        } | {name: array for name, array in optional.items() if array is not None}
 
     @classmethod
     def from_arrays(cls, arrays: Any) -> Self:
@@ -92,7 +107,13 @@ class ValidationFolds:
         forward = bool(arrays["forward"])
         names = ("folds", "search_folds")
         folds, search = (
-            Folds(arrays[name], forward, arrays[f"unlabelled_{name}"]) for name in names
+            Folds(
+                arrays[name],
+                forward,
+                arrays[f"unlabelled_{name}"],
+                arrays.get(f"usable_from_{name}"),
+            )
+            for name in names
         )
         return cls(folds, search, arrays.get("groups"))
 
@@ -155,7 +176,7 @@ def make_validation(
 ) -> ValidationFolds:
     """Return the scoring folds and the search folds for the training rows.
 
-    Each has `count` folds: consecutive periods if there are times, and otherwise stratified. With
+    Each has `count` stratified folds or, with times, up to that many consecutive periods. With
     `holdout`, each is a single validation set with that share of the rows.
     """
     if (constraints.groups == constraints.groups[:1]).all():
@@ -171,6 +192,7 @@ def make_validation(
         folds, search = (Folds(mask.astype(np.int32) - 1, forward) for mask in masks)
         return ValidationFolds(folds, search)
     if constraints.times is not None:
+        count = max(min(count, len(np.unique(constraints.times)) - 1), 1)
         return ValidationFolds(
             make_forward_folds(constraints.times, count, 1),
             make_forward_folds(constraints.times, count, 1.5),
@@ -232,8 +254,8 @@ def make_forward_folds(times: np.ndarray, count: int, lead: float) -> Folds:
     moments, moment_of_row, sizes = np.unique(times, return_inverse=True, return_counts=True)
     if len(moments) <= count:
         raise EtabliError(
-            f"validation.folds: {counted(len(moments), 'distinct time')} in the training rows "
-            f"can't make {count} folds, each after some rows to learn from. Ask for fewer."
+            f"split.time: the training rows have {counted(len(moments), 'distinct time')}, and "
+            "each fold needs earlier rows to learn from. Give a longer period of data."
         )
     elapsed = (np.cumsum(sizes) - sizes) / len(times)
     starts = np.searchsorted(elapsed, (lead + np.arange(count)) / (lead + count))

@@ -45,6 +45,11 @@ class Plan(BaseModel):
     group: str | None = None
     time: str | None = None
     id: str | None = None
+    further_ids: list[str] = []  # If data.id has several columns, those after the first.
+    gap: str | float | None = None  # The value of split.gap.
+    last_time: str | None = None  # With a gap, the time of the study's latest labelled row.
+    # The features that a query computes from what is not known yet, each with its explanation.
+    future_features: dict[str, str] = {}
     weight: str | None = None
     where: str | None = None  # The value of data.where when the model was trained.
     ranges: Ranges = {}  # The range of each number and date in the training rows.
@@ -56,6 +61,22 @@ class Plan(BaseModel):
     def modality(self) -> Modality:
         """Return the modality of the data."""
         return make_modality(self.table)
+
+    @property
+    def ids(self) -> list[str]:
+        """List the columns of data.id."""
+        return [self.id, *self.further_ids] if self.id else []
+
+    @property
+    def entity(self) -> str | None:
+        """Return the id that recurs at several times, if the rows are snapshots of entities."""
+        others = [name for name in self.ids if name != self.time]
+        return others[0] if len(others) == 1 and (self.gap or self.time in self.ids) else None
+
+    @property
+    def unit(self) -> str | None:
+        """Return the column whose rows are alike, and are therefore resampled together."""
+        return self.group or self.entity
 
     @property
     def watches_drift(self) -> bool:
@@ -134,7 +155,7 @@ class Plan(BaseModel):
     def shown_columns(self) -> list[str]:
         """List the columns to display so that a person can recognise a row, with the id first."""
         shown = self.modality.shown_columns(self.features)
-        return list(dict.fromkeys([self.id, *shown] if self.id else shown))
+        return list(dict.fromkeys([*self.ids, *shown]))
 
     def targets_in(self, table: pd.DataFrame) -> pd.DataFrame:
         """Return the target columns of a table. A multi-label target gives one column per tag."""
@@ -149,7 +170,7 @@ class Plan(BaseModel):
             self.targets_in(table),
             table.drop(columns=[*self.features, *([] if self.table.tags else self.table.targets)]),
             weights=np.asarray(table[self.weight], float) if self.weight else None,
-            groups=encode_group_column(table, self.table, self.group) if self.group else None,
+            groups=encode_group_column(table, self.table, self.unit) if self.unit else None,
             times=np.asarray(table[self.time]) if self.time else None,
         )
 

@@ -20,7 +20,7 @@ LONGEST_EXACT = 15  # In digits. As a float, a longer identifier would equal its
 
 
 def compute_row_hashes(
-    cells: pd.DataFrame, targets: Collection[str], group: str | None, id_: str | None
+    cells: pd.DataFrame, targets: Collection[str], group: str | None, ids: Collection[str]
 ) -> pd.DataFrame:
     """Return four hashes per row, in the columns `others`, `targets`, `group` and `id`.
 
@@ -34,11 +34,10 @@ def compute_row_hashes(
         hashes["targets" if name in targets else "others"] += np.where(
             cell_hashes == BLANK, BLANK, named_hashes
         )
-        hashes |= {
-            part: cell_hashes
-            for part, part_column in (("group", group), ("id", id_))
-            if part_column == name
-        }
+        if name == group:
+            hashes["group"] = cell_hashes
+        if name in ids:
+            hashes["id"] += cell_hashes if len(ids) == 1 else named_hashes
     return pd.DataFrame(hashes)
 
 

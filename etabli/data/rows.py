@@ -31,6 +31,13 @@ class Rows:
         """Return a mask of the rows with a weight above 0. With no weights, all rows count."""
         return np.ones(len(self), bool) if self.weights is None else self.weights > 0
 
+    @property
+    def are_snapshots(self) -> bool:
+        """Return whether the rows are of entities that each appear at several times."""
+        if self.groups is None or self.times is None:
+            return False
+        return bool(pd.Series(self.times).groupby(self.groups).nunique().max() > 1)
+
     def __len__(self) -> int:
         return len(self.features)
 

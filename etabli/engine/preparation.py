@@ -15,6 +15,7 @@ from etabli.data.audit.odd_values import find_mostly_missing, find_odd_values
 from etabli.data.audit.repeated_entities import OTHERWISE
 from etabli.data.audit.useless_columns import find_useless_columns
 from etabli.data.dataset import Dataset
+from etabli.data.events.description import EventTable
 from etabli.data.graphs.structure import STRUCTURES, get_structure
 from etabli.data.modality import make_modality
 from etabli.data.partition import (
@@ -29,6 +30,8 @@ from etabli.data.ranges import measure_ranges
 from etabli.data.row_hashes import compute_split_keys, select_share_of_keys
 from etabli.data.rows import encode_group_column
 from etabli.data.schema import find_column
+from etabli.data.tables.readers.table import as_text
+from etabli.data.time_split import Gap, choose_test_from
 from etabli.data.weights import check_weights
 from etabli.engine.fit_guard import guarded_fit
 from etabli.engine.training_set import TrainingSet
@@ -134,16 +137,23 @@ def prepare_table(
     rows, schema, split = dataset.rows, dataset.schema, settings.split
     usable = np.ones(len(rows), bool) if usable is None else usable
     group = schema.column(split.group, "split.group") if split.group else None
-    id_ = schema.column(settings.data.id, "data.id") if settings.data.id else None
+    ids = [schema.column(name, "data.id") for name in settings.data.ids]
+    time = schema.column(split.time, "split.time") if split.time else None
+    gap, events = Gap(split.gap) if split.gap else None, EventTable.of(schema)
     weight = schema.column(settings.data.weight, "data.weight") if settings.data.weight else None
     is_feature = group is not None and schema.columns[group].type in STRUCTURES
     unused = {
         *schema.targets,
         None if is_feature else group,
-        id_,
+        *ids,
+        time if gap else None,  # later cut-offs would always be outside the training range
         weight,
         *make_modality(schema).bookkeeping,
-        *(schema.column(n, "data.ignore") for n in settings.data.ignore),
+        *(
+            schema.column(n, "data.ignore")
+            for n in settings.data.ignore
+            if not events or find_column(n, schema.columns)
+        ),
     }
     unused |= {name for name, source in schema.indicators.items() if source in unused}
     types = {name: column.held_as for name, column in schema.columns.items() if name not in unused}
@@ -159,7 +169,6 @@ def prepare_table(
         structure = get_structure(schema.columns[group].type)
         notes = [f"The split keeps each {structure.noun} with {structure.grouped_with}."]
 
-    time = schema.column(split.time, "split.time") if split.time else None
     constraints = SplitConstraints(
         np.zeros(len(rows), int) if strata is None else strata,
         encode_group_column(rows, schema, group) if group else np.arange(len(rows)),
@@ -182,16 +191,17 @@ def prepare_table(
         keys = identity if split.duplicates == "together" and not group else None
         is_test = usable & _choose_test_by_hash(dataset, settings, constraints, keys, bool(labels))
     elif not dataset.source.test_rows:
-        is_test[usable] = choose_test(constraints.of(usable), split.test_size, settings.seed)
+        is_test[usable] = _choose_labelled_test(constraints.of(usable), settings, gap)
     if split.method == "hash" and not split.is_by_hash:
         rule = "split.time" if time else "split.test_path"
         notes.append(f"{rule} decides the test, so split.method does nothing.")
-    if id_ and id_ != group and (repeats := rows[id_].dropna().duplicated().sum()):
-        notes.append(
-            f"data.id: {id_} repeats in {counted(repeats, 'row')}. If rows that share one belong "
-            "together, name it in split.group too."
-        )
+    identity_columns = list(dict.fromkeys([*ids, *filter(None, [time])]))
+    if ids and ids != [group] and (repeats := rows[identity_columns].dropna().duplicated().sum()):
+        advice = " If rows that share one belong together, name it in split.group too." * (not time)
+        notes.append(f"data.id: {listing(ids)} repeats in {counted(repeats, 'row')}.{advice}")
     train, test = np.flatnonzero(usable & ~is_test), np.flatnonzero(usable & is_test)
+    if gap and constraints.times is not None and len(test):
+        train = train[gap.known_at(constraints.times[train]) <= constraints.times[test].min()]
     if (
         split.duplicates == "together"
         and (copies := np.isin(identity[test], identity[train])).any()
@@ -208,7 +218,15 @@ def prepare_table(
     if constraints.times is not None and len(test):
         unlabelled = unlabelled[constraints.times[unlabelled] < constraints.times[test].min()]
     folds, holdout = settings.validation.folds, settings.validation.holdout
-    validation = make_validation(constraints.of(train), folds, settings.seed, holdout)
+    if gap and constraints.times is not None:
+        validation = gap.split(constraints.times[train], folds, holdout)
+        notes.append(
+            gap.describe(int((usable & ~is_test).sum()) - len(train), len(validation.folds))
+        )
+    else:
+        validation = make_validation(constraints.of(train), folds, settings.seed, holdout)
+        if not holdout and (count := len(validation.folds)) < folds:
+            notes.append(f"The training rows have times for only {counted(count, 'fold')}.")
     for fold_set in (validation.folds, validation.search_folds):
         fold_set.assign_unlabelled(constraints.of(train), constraints.of(unlabelled))
     if split.duplicates == "together":
@@ -223,8 +241,13 @@ def prepare_table(
     kept = types.keys() - {finding.column for finding in findings}
     findings += [finding for finding in make_modality(schema).left_out if finding.column in kept]
     types = _drop_useless_columns(types, findings)
-    findings = [finding for finding in findings if finding.column not in schema.indicators]
-    findings += _compare_train_and_test(rows.iloc[train], rows.iloc[test], types, dataset, settings)
+    # What Établi computed itself needs no remark: it is neither a code nor a mistake.
+    computed = {*schema.indicators, *(events.computed if events else ())}
+    findings = [finding for finding in findings if finding.column not in computed]
+    if not gap:  # snapshots with the same values are different cases, with outcomes of their own
+        findings += _compare_train_and_test(
+            rows.iloc[train], rows.iloc[test], types, dataset, settings
+        )
     if seen_group_rows:
         message = (
             f"The test file has {counted(seen_group_rows, 'row')} of a {group} seen in training. "
@@ -232,9 +255,15 @@ def prepare_table(
         )
         findings.append(Finding("repeated_entity", group, message, int(seen_group_rows)))
     if make_modality(schema).has_columns:
-        findings += find_odd_values(dataset, [*types, *labels])
+        findings += find_odd_values(
+            dataset, [n for n in (*types, *labels) if n not in computed - set(schema.indicators)]
+        )
         # Where a column has its own missing-value code, its absence is known and meant.
-        uncoded = {name: types[name] for name in types if not schema.columns[name].missing}
+        uncoded = {
+            name: types[name]
+            for name in types
+            if not schema.columns[name].missing and name not in computed
+        }
         findings += find_mostly_missing(rows.iloc[train], uncoded)
     plan = Plan(
         task=settings.task,
@@ -243,7 +272,10 @@ def prepare_table(
         targets=[TargetColumn(name=name) for name in schema.targets],
         group=group,
         time=time,
-        id=id_,
+        id=next(iter(ids), None),
+        further_ids=ids[1:],
+        gap=split.gap or None,
+        last_time=as_text(rows[time][usable].max()) if gap else None,
         weight=weight,
         ranges=measure_ranges(
             rows.iloc[train], {n: schema.columns[n].held_as for n in schema.with_sources(types)}
@@ -251,6 +283,20 @@ def prepare_table(
     )
     partition = Partition(train, test, unlabelled, validation)
     return Preparation(dataset, settings, plan, partition, findings, notes + identifier_notes)
+
+
+def _choose_labelled_test(
+    constraints: SplitConstraints, settings: Settings, gap: Gap | None
+) -> np.ndarray:
+    """Return a mask of the test among the labelled rows: from split.test_from on, or a share."""
+    if settings.split.test_from and constraints.times is not None:
+        return choose_test_from(constraints.times, settings.split.test_from)
+    is_test = choose_test(constraints, settings.split.test_size, settings.seed)
+    return (
+        gap.make_room(constraints.times, is_test)
+        if gap and constraints.times is not None
+        else is_test
+    )
 
 
 def _choose_test_by_hash(

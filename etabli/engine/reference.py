@@ -108,8 +108,8 @@ def _summarise_features(rows: pd.DataFrame, plan: Plan) -> dict[str, Distributio
     The id is left out, and so is a source column with too many distinct categories.
     """
     schema, distributions = plan.table, {}
-    names = [name for name in schema.with_sources(plan.features) if name != plan.id]
-    groups = encode_group_column(rows, schema, plan.group) if plan.group else None
+    names = [name for name in schema.with_sources(plan.features) if name not in plan.ids]
+    groups = encode_group_column(rows, schema, plan.unit) if plan.unit else None
     cuts = int(np.clip(MOST_CUTS // len(names), FEWEST_CUTS, CUTS))
     for name in names:
         distribution = Distribution.of(
@@ -125,7 +125,7 @@ def _summarise_targets(rows: pd.DataFrame, plan: Plan) -> dict[str, Distribution
     if plan.task not in SUPERVISED:
         return {}
     distributions, values = {}, plan.targets_in(rows)
-    groups = encode_group_column(rows, plan.table, plan.group) if plan.group else None
+    groups = encode_group_column(rows, plan.table, plan.unit) if plan.unit else None
     for target in plan.targets[:MOST_TARGETS]:
         column, type_ = values[target.name], "category" if target.classes else "number"
         known = column.notna().to_numpy()

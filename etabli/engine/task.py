@@ -290,7 +290,7 @@ def build_prediction_table(
     """Return a table of each scored row's id, true targets and predictions, indexed by line."""
     training, plan = finished.training, finished.training.plan
     rows = finished.test if part == "test" else training.rows[training.validation.folds.number >= 0]
-    columns = {plan.id: native_column(rows.column(plan.id))} if plan.id else {}
+    columns = {name: native_column(rows.column(name)) for name in plan.ids}
     for target, column in rows.targets.items():
         title = f"actual_{target}" if plan.has_several_targets else "actual"
         columns[title] = native_column(column.astype("str") if plan.table.tags else column)

@@ -152,7 +152,9 @@ def select_fit_params(estimator: Any, rows: Rows) -> dict[str, Any]:
 
     An argument is left out if the rows lack it or `fit` does not name it.
     """
-    candidates = {"sample_weight": rows.weights, "groups": rows.groups, "times": rows.times}
+    # An entity's rows at nearby times may share their outcome, so whole entities are held out.
+    times = None if rows.are_snapshots else rows.times
+    candidates = {"sample_weight": rows.weights, "groups": rows.groups, "times": times}
     return {
         name: values
         for name, values in candidates.items()

@@ -106,6 +106,5 @@ def _predict_in_chunks(
 def _list_kept_columns(plan: Plan, names: list[str], keep: list[str]) -> list[str]:
     """List the input columns to copy to the output: the id, if present, and those of `--keep`."""
     keep = plan.modality.kept_columns(names, keep)
-    if plan.id and find_column(plan.id, names):
-        keep = [plan.id, *keep]
+    keep = [*(name for name in plan.ids if find_column(name, names)), *keep]
     return list(dict.fromkeys(require_column(name, names, "--keep") for name in keep))

@@ -14,7 +14,7 @@ from etabli.settings.sections import Settings
 
 def list_scoring_columns(plan: Plan, settings: Settings) -> list[str]:
     """List the columns that scoring needs: targets, weight, group, time and those of data.where."""
-    roles = [*plan.table.targets, plan.weight, plan.group, plan.time]
+    roles = [*plan.table.targets, plan.weight, plan.unit, plan.time]
     return [*filter(None, roles), *list_filter_columns(plan, settings)]
 
 
@@ -48,7 +48,7 @@ def mask_rows_in_scope(rows: pd.DataFrame, plan: Plan, settings: Settings) -> np
     if not where or absent:  # rows with no target yet can't be filtered by it
         return np.ones(len(rows), bool)
     return evaluate_where(
-        rows, plan.table, settings.data.model_copy(update={"where": where, "id": plan.id})
+        rows, plan.table, settings.data.model_copy(update={"where": where, "id": plan.ids or None})
     )
 
 
@@ -82,9 +82,7 @@ def make_scoring_rows(rows: pd.DataFrame, plan: Plan) -> Rows:
         actual,
         rows,
         weights=np.asarray(rows[plan.weight], float) if plan.weight in rows else None,
-        groups=encode_group_column(rows, plan.table, str(plan.group))
-        if plan.group in rows
-        else None,
+        groups=encode_group_column(rows, plan.table, str(plan.unit)) if plan.unit in rows else None,
         times=np.asarray(rows[plan.time])
         if plan.time in rows and rows[plan.time].notna().all()
         else None,

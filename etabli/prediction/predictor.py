@@ -14,11 +14,12 @@ import pandas as pd
 
 from etabli.core.errors import EtabliError, listing, prefix_errors
 from etabli.core.extras import require_extra
+from etabli.data.events.description import EventTable
 from etabli.data.modality import NewRows, Wanted
 from etabli.data.ranges import describe_far_values
 from etabli.data.tables.columns.labels import native_labels
 from etabli.data.tables.later_files import conform
-from etabli.data.tables.readers.table import Table, concat_tables
+from etabli.data.tables.readers.table import Table, as_text, concat_tables
 from etabli.models.fitted import Acts
 from etabli.prediction.loaded_model import LoadedModel
 from etabli.prediction.requests import parse_rows
@@ -67,6 +68,7 @@ class Predictor(LoadedModel):
             self.classes_ = [native_labels(target.classes) for target in self.plan.targets]
             self.threshold = [target_choice.threshold for target_choice in stored.choice.targets]
         self._edges: Any = None
+        self._at: str | None = None
         # The number of workers for explanations. Only the command line raises it, because the
         # library must not fork a process that belongs to its caller.
         self.jobs = 1
@@ -88,6 +90,24 @@ class Predictor(LoadedModel):
         linked = copy.copy(self)
         linked._edges = Path(edges).absolute() if isinstance(edges, str | PathLike) else edges
         return linked
+
+    def at(self, time: Any) -> Self:
+        """Return a copy of a model of an event log that predicts from the events before a time.
+
+        Parameters
+        ----------
+        time : str or datetime
+            The cut-off, such as "2024-10-01". With None, it is just after the last event.
+
+        Returns
+        -------
+        Predictor
+        """
+        if time is not None and not EventTable.of(self.plan.table):
+            raise EtabliError("--at is only for a study with data.events. Predict without it.")
+        dated = copy.copy(self)
+        dated._at = None if time is None else as_text(time)
+        return dated
 
     def predict(self, rows: RawRows, edges: Any = None) -> np.ndarray:
         """Return a prediction for each row.
@@ -186,10 +206,16 @@ class Predictor(LoadedModel):
         reader = self if edges is None else self.with_edges(edges)
         options, source = ReadOptions(), Path(rows) if isinstance(rows, str | PathLike) else rows
         with prefix_errors(source.name) if isinstance(source, Path) else nullcontext():
-            typed, notes = reader.typed(concat_tables(self.read(source, options)), options)
+            table = concat_tables(self.read(source, options))
+            typed, notes = reader.typed(table, options)
         results = ask(typed[self.plan.features])
+        # The rows of a log are events, so each result has to say whose it is.
+        if EventTable.of(self.plan.table) and set(self.plan.ids) <= set(table.cells):
+            results = pd.concat(
+                [table.cells[self.plan.ids].reset_index(drop=True), results], axis=1
+            )
         # The lengths differ when several rows make up one basket.
-        if isinstance(rows, pd.DataFrame) and len(results) == len(rows):
+        elif isinstance(rows, pd.DataFrame) and len(results) == len(rows):
             results.index = rows.index
         for note in notes:
             warnings.warn(note, stacklevel=3)
@@ -209,7 +235,7 @@ class Predictor(LoadedModel):
         A query is asked for the features and the `also` columns. A file gives all the columns it
         has.
         """
-        wanted = Wanted([*self.plan.features, *also], self.plan.classes)
+        wanted = Wanted([*self.plan.features, *also], self.plan.classes, self._at)
         return self.plan.modality.read_new(rows, wanted, options)
 
     def typed(

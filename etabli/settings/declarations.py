@@ -46,6 +46,7 @@ DRAWN_TEST = _dotted_keys("split", "test_size method test_path group") | {
     "data.id",
     "validation.holdout",
 }
+BY_TIME = _dotted_keys("split", "time gap test_from")
 MEDIA = _dotted_keys("data", "medium side")
 BASKETS = _dotted_keys("data", "layout basket item")
 SERIES = _dotted_keys("data", "series known season period repeats gaps totals")
@@ -71,13 +72,13 @@ class Declaration:
     for_several_targets: str | None = None  # the class to use with several targets
 
 
-_FROM_A_TABLE = FILES | CELLS | SQL | DRAWN_TEST | {"split.time", "deploy.refit"}
+_FROM_A_TABLE = FILES | CELLS | SQL | DRAWN_TEST | BY_TIME | {"deploy.refit"}
 _ENCODED = _FROM_A_TABLE | MEDIA | ENCODING | RANKING | RESAMPLED
 _ENCODED |= {"data.target", "data.edges", "split.duplicates", "preprocess.reduce"}
 _ENCODED |= {"models.*.max_rows", IMPORT_PATH, "predict", "edges", "predictions", "monitor"}
 _SUPERVISED = _ENCODED | OWN_METRICS | _dotted_keys("models.*", "bagging encoding privacy")
 _SUPERVISED |= {SEVERAL_TARGETS, "data.weight", "validation.budget", "evaluate.learning_curve"}
-_SUPERVISED |= {"interval", "explain", "compare", "onnx"}
+_SUPERVISED |= {"data.events", "interval", "explain", "compare", "onnx"}
 
 TASKS = {
     "classification": Declaration(
@@ -144,7 +145,7 @@ _ANY_ROWS |= _dotted_keys("models.*", "bagging max_rows") | {IMPORT_PATH, PROBAB
 _ANY_ROWS |= _dotted_keys("evaluate", "contamination learning_curve") | {"deploy.refit"}
 _ANY_ROWS |= {"predict", "interval", "predictions", "compare"}
 _COLUMNS = _ANY_ROWS | CELLS | SQL | ENCODING | _dotted_keys("models.*", "fairness privacy")
-_COLUMNS |= {SEVERAL_TARGETS, "data.tags", "data.weight", "split.time", "explain", "monitor"}
+_COLUMNS |= {SEVERAL_TARGETS, "data.tags", "data.weight", "explain", "monitor"} | BY_TIME
 
 # The first of these that recognises the data reads it, and any file may be a table.
 MODALITIES = {
@@ -182,7 +183,8 @@ MODALITIES = {
         "etabli.data.tables.modality.TableModality",
         "a table",
         _COLUMNS
-        | {"models.*.encoding", "validation.budget", "data.layout", NO_TEST, "sample", "onnx"},
+        | {"models.*.encoding", "validation.budget", "data.layout", NO_TEST, "sample", "onnx"}
+        | {"data.events"},
     ),
 }
 
@@ -211,6 +213,8 @@ EXPLANATIONS = {
         ("forecasting", key): "Name the columns that tell series apart in data.series."
         for key in ("data.id", "split.group")
     },
+    ("forecasting", "split.gap"): _BY_HORIZON,
+    ("forecasting", "split.test_from"): _BY_HORIZON,
     ("generation", "data.derive"): "A generator would draw the column apart from its sources.",
     ("generation", "models.*.max_rows"): "The privacy scores would count rows that it never saw.",
     ("clustering", "models.*.bagging"): "Each fold has clusters of its own.",

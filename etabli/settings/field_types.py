@@ -1,5 +1,6 @@
 """The types of value that several settings share, with the checks that pydantic runs on them."""
 
+import re
 from pathlib import PurePosixPath
 from typing import Annotated, Any, get_args
 
@@ -69,6 +70,18 @@ def without_secret(advice: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def _check_span(span: str) -> str:
+    """Return the text, or raise ValueError if it is not a length of time such as `60 days`."""
+    if not (match := SPAN.fullmatch(span)) or not int(match[1]):
+        raise ValueError(
+            f"{span!r} is no length of time. Write a whole number of minutes, hours, days, weeks, "
+            "months or years, such as 60 days"
+        )
+    return span
+
+
+SPAN = re.compile(r"(\d{1,6}) ?(minute|hour|day|week|month|quarter|year)s?", re.IGNORECASE)
+Span = Annotated[str, BeforeValidator(_as_text), AfterValidator(_check_span)]
 ImportPath = Annotated[str, AfterValidator(_check_import_path)]
 Text = Annotated[str, BeforeValidator(_as_text)]
 Texts = Annotated[list[Text], BeforeValidator(as_list)]

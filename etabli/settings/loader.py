@@ -33,7 +33,8 @@ REQUIRED_KEYS = (
     "tracking",
 )
 BY_COLUMN = ("data.types.", "data.derive.", "data.missing.", "data.last_year.")
-SQL_KEYS = ("data.query", "data.where", "data.database.query")
+SQL_KEYS: tuple[str, ...] = ("data.query", "data.where", "data.database.query")
+SQL_KEYS += ("data.events.label", "data.events.where")
 QUOTED_OR_NOTHING = re.compile(r""" "([^"\\]|\\.)*" | '([^']|'')*' | null | """, re.VERBOSE)
 
 
@@ -137,7 +138,7 @@ def _parse_value(key: str, text: str) -> Any:
     if text in (",", "|", "?", "-", "\t", " "):
         return text
     # YAML would end SQL at a # and choke on a colon, so it reads SQL only if all of it is quoted.
-    is_sql = key in SQL_KEYS or key.startswith("data.derive.")
+    is_sql = key in SQL_KEYS or key.startswith(("data.derive.", "data.events.features."))
     return text if is_sql and not QUOTED_OR_NOTHING.fullmatch(text) else parse_yaml(text)
 
 

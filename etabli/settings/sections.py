@@ -26,6 +26,7 @@ from etabli.settings.field_types import (
     Count,
     ImportPath,
     RawPath,
+    Span,
     Sql,
     Text,
     Texts,
@@ -53,6 +54,7 @@ BasketLayout = Literal["baskets", "pairs", "columns"]
 Encoding = Literal["target"]
 Scale = Literal["minmax", "standard", "none"]
 
+CUTOFF = "cutoff"  # the column of times in a table that data.events builds
 FIXED_WIDTH, EVERY_COLUMN = "fixed", "*"
 BEST, CHAMPION = "best", "champion"  # what --model takes besides a model's name
 RESERVED_NAME = f"a model can't be named {BEST}, since `--model {BEST}` means the best. Rename it."
@@ -160,6 +162,34 @@ class Database(Section):
     """The query whose result is kept as the study's data."""
 
 
+class Events(Section):
+    """A question about an event log. The table gets one row for each entity and cut-off."""
+
+    table: Texts = []
+    """The log, named after its file without the extension. With a list, the first is the main log.
+    By default it is the only file with several rows for an entity."""
+    entity: Text
+    """The column that says whose event it is, such as a customer's id."""
+    time: Text | dict[Text, Text]
+    """The column with each event's time. For logs that name it differently, write it by table."""
+    cutoffs: Span | Annotated[list[Text], Field(min_length=1)] = "1 month"
+    """The step between cut-offs, or a list of dates."""
+    horizon: Span
+    """The length of the label window, which starts at the cut-off."""
+    label: Sql
+    """A SQL aggregate over the entity's events in that window. `data.target` names its result."""
+    active: Span | None = None
+    """Only the entities with an event this recently get a row. By default any earlier event will
+    do."""
+    features: dict[Text, Sql] = {}
+    """Further features, as SQL aggregates over the events before the cut-off."""
+    windows: list[Span] = []
+    """The periods before the cut-off that features are computed over. By default they suit the
+    horizon."""
+    where: Sql | None = None
+    """A SQL condition that chooses the events of the main log."""
+
+
 class Data(ReadOptions):
     """The section `data`: where the data is, how to read it, and the role of each column."""
 
@@ -180,8 +210,8 @@ class Data(ReadOptions):
     positive: Text | None = None
     """The class that precision, recall and costs are about. By default it is yes, true or 1, and
     for other classes the rarer one."""
-    id: Text | None = None
-    """The column that identifies each row. It is never a feature."""
+    id: Text | Annotated[list[Text], Field(min_length=1)] | None = None
+    """The column that identifies each row, or a list of columns. They are never features."""
     ignore: Texts = []
     """The columns that no model sees."""
     missing: Texts | dict[Text, Texts] = []
@@ -210,6 +240,8 @@ class Data(ReadOptions):
     """The column that gives each row's sample weight. It is never a feature."""
     query: Sql | None = None
     """A SQL query that builds the table from the files in `data/raw/`."""
+    events: Events | None = None
+    """A question about an event log, from which the table is built."""
     database: Database | None = None
     """The database that the data is a snapshot of."""
     where: Sql | None = None
@@ -272,6 +304,11 @@ class Data(ReadOptions):
         return list(as_list(self.target))
 
     @property
+    def ids(self) -> list[str]:
+        """Return the columns of data.id as a list, which is empty if there is none."""
+        return list(as_list(self.id))
+
+    @property
     def missing_codes(self) -> dict[str, list[str]]:
         """Give data.missing by column, whichever way it was written."""
         return self.missing if isinstance(self.missing, dict) else {EVERY_COLUMN: self.missing}
@@ -290,6 +327,13 @@ class Data(ReadOptions):
             raise ValueError("arguments and max_steps are for an environment. Remove them")
         if self.edges and not self.id:
             raise ValueError("edges needs id. Set it to the column that identifies each node")
+        if self.edges and len(self.ids) > 1:
+            raise ValueError("edges needs one column as id, which its ends refer to")
+        if self.events and (self.query or self.edges or self.tags or len(self.targets) != 1):
+            raise ValueError(
+                "events needs one target, which names its label, such as churned. It takes no "
+                "query, edges or tags"
+            )
         if self.tags and len(self.targets) != 1:
             raise ValueError("tags is for one target, whose cells list labels. Name it in target")
         return self
@@ -358,6 +402,11 @@ class Split(Section):
     """The column, such as a patient, whose rows must all be on one side of every split."""
     time: Text | None = None
     """The column of time. The test set is then the latest rows."""
+    gap: Span | Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
+    """With `split.time`, training rows this close before the test, or before a fold, are left out.
+    Write how far a label looks ahead, such as `60 days`, or a number if the time is one."""
+    test_from: Text | None = None
+    """With `split.time`, the test is the rows from this time on."""
     horizon: Count | None = None
     """For forecasting, the number of periods to forecast."""
     origins: Origins = "shared"
@@ -382,6 +431,8 @@ class Split(Section):
     @model_validator(mode="after")
     def _refuse_group_with_time(self) -> Self:
         """Refuse a split by both group and time."""
+        if self.test_from and self.test_path:
+            raise ValueError("test_from and test_path can't both decide the test. Keep one")
         if self.group and self.time:
             raise ValueError("group and time can't both decide the split. Keep one")
         return self
@@ -665,6 +716,25 @@ class Settings(Section):
         settings = self.model_copy()
         settings._folder = folder
         return settings
+
+    @model_validator(mode="after")
+    def _complete_time_split(self) -> Self:
+        """Split a table of events by its cut-offs, and refuse a gap or test date with no time."""
+        split = self.split
+        if events := self.data.events:
+            if split.group or split.test_path or split.time not in (None, CUTOFF):
+                raise ValueError(
+                    "data.events splits by cut-off. Remove split.group, split.test_path and "
+                    "split.time; split.test_from chooses the test"
+                )
+            # The sections are frozen.
+            vars(self)["split"] = split.model_copy(
+                update={"time": CUTOFF, "gap": split.gap or events.horizon}
+            )
+            vars(self)["data"] = self.data.model_copy(update={"id": [events.entity, CUTOFF]})
+        elif (split.gap is not None or split.test_from) and not split.time:
+            raise ValueError("split.gap and split.test_from need split.time. Name the time column")
+        return self
 
     @model_validator(mode="after")
     def _add_fairness_groups(self) -> Self:

@@ -501,6 +501,7 @@ class Study:
         interval: float | None = None,
         reasons: int = 0,
         edges: pd.DataFrame | Place | None = None,
+        at: Any = None,
     ) -> pd.DataFrame | None:
         """Predict for new rows, as `etabli predict` does.
 
@@ -508,8 +509,8 @@ class Study:
         ----------
         rows : DataFrame, path or dict
             The new rows, with the same raw columns as the training data. If the study has a
-            `data.query`, this can also be a folder of new files, or a dict of DataFrames by table
-            name.
+            `data.query` or `data.events`, this can also be a folder of new files, or a dict of
+            DataFrames by table name.
         output : str or path, optional
             A file to write (.csv, .tsv, .xlsx, .parquet, .jsonl or .json), or "-" for CSV on
             standard output. By default, a DataFrame is returned instead.
@@ -528,6 +529,9 @@ class Study:
             its prediction. This needs the `explain` extra.
         edges : DataFrame or path, optional
             If the rows are new nodes of a graph, their edges.
+        at : str or datetime, optional
+            With `data.events`, the cut-off: each entity is predicted from its events before this
+            time. By default it is just after the last event.
 
         Returns
         -------
@@ -537,7 +541,7 @@ class Study:
         """
         file, predictor = (
             self._check_table_output(output),
-            self._open(model, "predict").with_edges(edges),
+            self._open(model, "predict").with_edges(edges).at(at),
         )
         ask = partial(predictor.answers, interval=interval, reasons=reasons)
         return self._apply_to_rows(predictor, ask, "prediction", rows, file, keep, settings)
@@ -551,6 +555,7 @@ class Study:
         keep: Sequence[str] = (),
         settings: Changes = (),
         edges: pd.DataFrame | Place | None = None,
+        at: Any = None,
     ) -> pd.DataFrame | None:
         """Split each row's prediction into SHAP values by column, as `etabli explain` does.
 
@@ -560,8 +565,8 @@ class Study:
         ----------
         rows : DataFrame, path or dict
             The new rows, with the same raw columns as the training data. If the study has a
-            `data.query`, this can also be a folder of new files, or a dict of DataFrames by table
-            name.
+            `data.query` or `data.events`, this can also be a folder of new files, or a dict of
+            DataFrames by table name.
         output : str or path, optional
             A file to write (.csv, .tsv, .xlsx, .parquet, .jsonl or .json), or "-" for CSV on
             standard output. By default, a DataFrame is returned instead.
@@ -574,6 +579,9 @@ class Study:
             How to read a file whose format is ambiguous, such as {"data.decimal": ","}.
         edges : DataFrame or path, optional
             If the rows are new nodes of a graph, their edges.
+        at : str or datetime, optional
+            With `data.events`, the cut-off: each entity is predicted from its events before this
+            time. By default it is just after the last event.
 
         Returns
         -------
@@ -584,7 +592,7 @@ class Study:
         """
         file, predictor = (
             self._check_table_output(output),
-            self._open(model, "predict").with_edges(edges),
+            self._open(model, "predict").with_edges(edges).at(at),
         )
         ask = predictor.explanations
         return self._apply_to_rows(predictor, ask, "explanation", rows, file, keep, settings)

@@ -5,7 +5,7 @@ Each model has its own file, so DVC retrains only the models whose file changes.
 
 from etabli.core import layout
 from etabli.core.errors import prefix_errors
-from etabli.core.files import empty_folder, write_json
+from etabli.core.files import empty_folder, read_json, write_json
 from etabli.settings.aims import select_search_settings
 from etabli.settings.sections import Settings
 from pipeline.stages import run
@@ -14,9 +14,15 @@ from pipeline.stages import run
 def aim(settings: Settings) -> None:
     """Write a file for each model with the `evaluate` settings that its search optimises for.
 
-    With a time budget, the file also has the model's settings, adjusted to that budget.
+    With a time budget, the file also has the model's settings, adjusted to that budget. No model
+    is trained on a feature that reads the future: the run stops here.
     """
     study = settings.folder
+    if read_json(study / layout.PLAN).get("future_features"):
+        from etabli.data.audit.looking_ahead import refuse_future_features
+        from etabli.data.plan import Plan
+
+        refuse_future_features(Plan.load(study), settings.evaluate.accept)
     if settings.validation.budget:
         settings = _fit_to_budget(settings)
     empty_folder(study / layout.AIMS)

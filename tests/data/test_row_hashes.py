@@ -21,7 +21,7 @@ NUMBERS = st.one_of(st.integers(-(10**18), 10**18), st.floats(allow_infinity=Fal
 
 
 def keys(cells):
-    return compute_split_keys(compute_row_hashes(pd.DataFrame(cells), [], None, None), True)
+    return compute_split_keys(compute_row_hashes(pd.DataFrame(cells), [], None, ()), True)
 
 
 def sides(made, column):

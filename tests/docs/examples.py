@@ -12,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.shop import shop
+from tests.events import order_log
 from tests.support import AUTHOR, REPOSITORY, command
 
 DOCS = REPOSITORY / "docs"
@@ -25,13 +25,13 @@ BLOCK = re.compile(
 
 
 def write_shop(folder):
-    """Write the files that guides/decision.md describes."""
-    (customers, orders), (later, later_orders) = shop(1200), shop(40, 1)
-    customers.to_csv(folder / "customers.csv", index=False)
-    orders.to_csv(folder / "orders.csv", index=False)
+    """Write the files that guides/decision.md and guides/events.md describe."""
+    customers, orders = order_log(900, days=396)
     (folder / "new").mkdir()
-    later.drop(columns="churned").to_csv(folder / "new/customers.csv", index=False)
-    later_orders.to_csv(folder / "new/orders.csv", index=False, sep=";", decimal=",")
+    for place in (folder, folder / "new"):
+        customers.to_csv(place / "customers.csv", index=False)
+    orders[orders.ordered_at < "2024-12-31"].to_csv(folder / "orders.csv", index=False)
+    orders.to_csv(folder / "new/orders.csv", index=False, sep=";", decimal=",")
 
 
 def run_page(page, folder):
@@ -40,7 +40,7 @@ def run_page(page, folder):
         block for block in BLOCK.finditer(page.read_text("utf-8")) if block["note"] != "not run"
     ]
     (home := folder / "home").mkdir()
-    if page.name == "decision.md":
+    if page.name in ("decision.md", "events.md"):
         write_shop(home)
     script = []
     for number, block in enumerate(blocks):

@@ -132,6 +132,7 @@ def graphs(folder, task, scale):
     derived = {"weight": f"1 + {number} % 3", "group": f"{number} // 4", "time": number}
     derived["sides"] = f"{number} // 7 % 2"
     names = {"class": "label", "number": "label", "id": "file", "groups": "label"}
+    names |= {"gap": "2", "test_from": "36"}
     return Data(folder / "graphs", folder / "new", names=names | {"derived": derived})
 
 
@@ -264,11 +265,16 @@ SCENARIOS = {
         "data.sheet": "Sheet1",
         "split.origins": "each_series",
         "split.time": "<time>",
+        "split.gap": "<gap>",
+        "split.test_from": "<test_from>",
         "data.last_year": "{<time>: 2030}",
         "models.*.encoding": "target",
     },
     "a database and a test file": {"data.database": None, "split.test_path": None},
     "a sentence encoder": {"preprocess.text": "custom/tiny"},
+    "an event log": {
+        "data.events": "{entity: customer, time: ordered_at, horizon: 60 days, label: '<label>'}"
+    },
     "tags": {"data.tags": "/"},
     "fairness": {"models.*.fairness": "{group: <sides>}"},
     "privacy": {"models.*.privacy": None},

@@ -16,6 +16,7 @@ from etabli.study.child_process import in_this_process
 from etabli.study.files.stage_definitions import gitignore_text
 from etabli.tracking.model_registry import promote
 from pipeline.stages.track import track
+from tests.events import CHURN, files, order_log
 from tests.graphs import alcohols, communities, graph_folder, shapes
 from tests.series import shops
 from tests.stored.studies import SMALL
@@ -69,6 +70,11 @@ def baskets(_):
     rng, items = np.random.default_rng(0), ["bread", "butter", "jam", "tea"]
     pairs = [(f"zqid{n}", item) for n in range(70) for item in items[: rng.integers(1, 5)]]
     return pd.DataFrame(pairs, columns=["order", "product"])
+
+
+def events(_):
+    customers, orders = order_log(100)
+    return files(with_unused(customers), orders)
 
 
 def pictures(folder):
@@ -141,6 +147,7 @@ FAMILIES = {
             "data.gaps=zero",
         ],
     ),
+    "events": (events, "churned", None, LINEAR, [*CHURN, "data.ignore=[email, ward, account]"]),
     "images": (pictures, None, None, f"{LINEAR},knn", []),
     "graphs": (graphs, None, None, LINEAR, []),
     "molecules": (lambda _: with_unused(alcohols(60)), "amount", None, "linear_regression", USUAL),

@@ -13,6 +13,7 @@ from etabli.settings.support import is_supported
 from etabli.study.child_process import in_this_process
 from etabli.study.running.refresh import refresh_snapshot
 from pipeline.stages.refit import refit
+from tests.events import order_log
 from tests.promises.cells import DATA, FAMILIES, OWN_CODE, SCENARIOS, database
 from tests.support import Study, tiny_sentence_encoder
 
@@ -57,7 +58,11 @@ def test_each_supported_cell_runs(tmp_path, task, modality, scenario):
 def _study(folder, task, data, used):
     family, names = FAMILIES[task], dict(data.names)
     targets = _targets(task, names, used)
-    if data.rows is not None:
+    names = {"gap": "2 days", "test_from": "'2024-02-20'"} | names
+    if "data.events" in used:
+        data.rows, targets = order_log(60)[1], "outcome"
+        names["label"] = "sum(amount)" if task == "regression" else "count(*) = 0"
+    elif data.rows is not None:
         _keep_wanted_columns(data, names, targets, used)
     settings = [*data.settings, f"models.only={{kind: {family.kind}, params: {family.params}}}"]
     settings += ["validation.folds=2"] * is_supported("validation.folds", task)

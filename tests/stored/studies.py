@@ -9,6 +9,7 @@ import pandas as pd
 import soundfile
 from PIL import Image
 
+from tests.events import CHURN, order_log
 from tests.graphs import alcohols, bracket_trees, communities, graph_folder, shapes
 from tests.series import shops, till
 from tests.shop import QUERY, shop
@@ -187,6 +188,12 @@ def transactions(folder):
     return "rows.csv", "new.csv"
 
 
+def event_log(folder):
+    order_log(60)[1].to_csv(folder / "orders.csv", index=False)
+    order_log(8, 1)[1].to_csv(folder / "new.csv", index=False)
+    return "orders.csv", "new.csv"
+
+
 def with_an_encoder(folder):
     tiny_sentence_encoder(folder / "tiny")
     return table(with_text_and_dates(spending(88)))(folder)
@@ -208,6 +215,7 @@ RECIPES = {
         ["data.series=product", "data.period=week", "data.totals=[[family]]", "split.horizon=2"],
         since=3,
     ),
+    "events": Recipe(event_log, "--target churned", "logistic_regression", CHURN, since=3),
     "meanings": Recipe(
         with_an_encoder,
         "--target spent",

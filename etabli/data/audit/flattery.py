@@ -7,6 +7,7 @@ from etabli.data.audit.findings import Finding
 from etabli.data.audit.leaks import find_leaking_columns
 from etabli.data.audit.repeated_entities import find_entity_across_time, find_repeated_entity
 from etabli.data.audit.time_order import find_time_order_leak
+from etabli.data.events.description import EventTable
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
 from etabli.settings.sections import ColumnType
@@ -42,17 +43,19 @@ def _find_bias_for_target(
     `groups` are the groups that the study's split keeps together. A column that only follows the
     time is not reported as a leak.
     """
+    events = EventTable.of(plan.table)
+    from_the_past = events.computed if events else []
     types: dict[str, ColumnType] = {
         name: type_
         for name, type_ in plan.feature_types.items()
-        if type_ != "node" and name not in plan.table.indicators
+        if type_ != "node" and name not in plan.table.indicators and name not in from_the_past
     }
     time = plan.time
     findings: list[Finding] = []
     train = train.drop(columns=list(plan.table.indicators))
     # A split is either by time or by group. If one is set, advice to set the other is useless.
     can_advise_split = plan.modality.has_columns and not plan.time and bool(types)
-    if plan.modality.has_columns and plan.time and types:
+    if plan.modality.has_columns and plan.time and types and not plan.gap:
         findings += filter(
             None, [find_entity_across_time(train, types, target, plan.time, plan.id)]
         )

@@ -84,7 +84,7 @@ class NetworkModality(TableModality):
         origin = read_origin(paths, data, target_type)
         dataset = build_typed_dataset(origin, test_path, data, split, target_type)
         rows, schema, source = dataset.rows, dataset.schema, dataset.source
-        id_, file = schema.column(str(data.id), "data.id"), Path(str(data.edges))
+        id_, file = schema.column(data.ids[0], "data.id"), Path(str(data.edges))
         ids = _read_node_ids(rows[id_])
         with prefix_errors(f"data.edges: {file.name}"):
             pairs, notes = read_edges(file, data)

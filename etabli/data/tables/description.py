@@ -47,9 +47,9 @@ def describe(
     ignored = {require_column(name, names, "data.ignore") for name in data.ignore}
     if clashes := list(ignored.intersection(targets)):
         raise EtabliError(f"data.ignore: {clashes[0]!r} is the target. Take it off this list.")
-    id_ = require_column(data.id, names, "data.id") if data.id else None
-    if id_ in targets:
-        raise EtabliError(f"data.id: {id_!r} is the target. Name another column.")
+    ids = [require_column(name, names, "data.id") for name in data.ids]
+    if clashes := [name for name in ids if name in targets]:
+        raise EtabliError(f"data.id: {clashes[0]!r} is the target. Name another column.")
     if split.time:
         ignored.discard(require_column(split.time, names, "split.time"))
 
@@ -63,7 +63,7 @@ def describe(
             return "duration"
         if name in stated:
             return stated[name]
-        if name == id_ and not (split.time and find_column(split.time, [name])):
+        if name in ids and not (split.time and find_column(split.time, [name])):
             return "text"  # As text, an id keeps every digit and its exact spelling.
         if name not in targets and holds_telephone_numbers(name, table.cells[name]):
             return "category"

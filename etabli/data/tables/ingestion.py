@@ -51,7 +51,7 @@ def ingest_table(
     `target_type` is the type that the task needs the target to have. If it is None, the type is
     inferred.
     """
-    origin = read_origin(paths, data, target_type)
+    origin = read_origin(paths, data, target_type, split.time)
     dataset = build_typed_dataset(origin, test_path, data, split, target_type, with_indicators)
     return apply_where(dataset, data)
 
@@ -112,9 +112,7 @@ def build_typed_dataset(
     if split.is_by_hash:
         # A derived column is hashed only if it is the group or the id, so that adding another
         # one moves no row between training and test.
-        keys = [
-            name for name in data.derive if find_column(name, [split.group or "", data.id or ""])
-        ]
+        keys = [name for name in data.derive if find_column(name, [split.group or "", *data.ids])]
         dataset.hash_rows(table.cells.assign(**{name: rows[name] for name in keys}), data, split)
     return dataset
 
@@ -156,7 +154,7 @@ def _detect_unstated_structures(converter: Converter, schema: Schema, data: Data
 
     Only `etabli init` acts on this, so an existing study that reads them as text keeps doing so.
     """
-    excluded = [*data.types, *data.ignore, *schema.targets, *filter(None, [data.id])]
+    excluded = [*data.types, *data.ignore, *schema.targets, *data.ids]
     detected = {
         name: recognise_structure_type(converter.cells(name), converter.table.folder)
         for name, column in schema.columns.items()
@@ -220,9 +218,7 @@ def _read_test(
     refer to are added to `beside`.
     """
     options = ReadOptions.model_validate(data.model_dump(include=set(ReadOptions.model_fields)))
-    optional = {
-        find_column(name, schema.columns) for name in [*data.ignore, *filter(None, [data.id])]
-    }
+    optional = {find_column(name, schema.columns) for name in [*data.ignore, *data.ids]}
     known = [*schema.as_read().columns, *data.derive]
     expressions = {f"data.derive.{name}": sql for name, sql in data.derive.items()}
     expressions |= {"data.where": data.where} if data.where else {}

@@ -8,6 +8,8 @@ from typing import Any
 import pandas as pd
 
 from etabli.data.dataset import Dataset
+from etabli.data.events.description import EventTable
+from etabli.data.events.later import read_new_events, seal_events
 from etabli.data.free_form import UNREADABLE
 from etabli.data.graphs.structure import STRUCTURES, get_structure
 from etabli.data.modality import Modality, NewRows, Wanted
@@ -15,8 +17,9 @@ from etabli.data.schema import Schema, find_column
 from etabli.data.tables.ingestion import ingest_table
 from etabli.data.tables.later_files import read_new_rows
 from etabli.data.tables.readers.table import Table, as_text
-from etabli.data.tables.sql.query import rerun_query, seal_query, table_name
+from etabli.data.tables.sql.query import rerun_query, seal_query
 from etabli.data.tables.sql.row_expressions import add_derived_columns
+from etabli.data.tables.sql.tables import table_name
 from etabli.data.tables.writers import export, write_csv
 from etabli.settings.sections import ColumnType, Data, Preprocess, ReadOptions, Split
 
@@ -45,6 +48,10 @@ class TableModality(Modality):
 
     def read_new(self, rows: NewRows, wanted: Wanted, options: ReadOptions) -> Iterable[Table]:
         """Read rows for prediction. For a folder, run the study's query on the files in it."""
+        if EventTable.of(self.schema) and (
+            table := read_new_events(rows, self.schema, wanted, options)
+        ):
+            return [table]
         if isinstance(rows, Path) and rows.is_dir() and self.schema.details:
             return [rerun_query(rows, self.schema, self.schema.read_for(wanted.features), options)]
         return read_new_rows(rows, self.schema.as_read(), wanted, options)
@@ -62,7 +69,8 @@ class TableModality(Modality):
         """
         schema = super().sealed_schema(features, public)
         if schema.details:
-            schema.details = seal_query(schema, schema.read_for(features), public).model_dump()
+            seal = seal_events if EventTable.of(schema) else seal_query
+            schema.details = seal(schema, schema.read_for(features), public).model_dump()
         return schema
 
     def show(self, features: pd.DataFrame, captions: list[str]) -> dict[str, Any] | None:
@@ -103,7 +111,8 @@ class TableModality(Modality):
         columns = self.schema.columns.values()
         structures = (get_structure(column.type) for column in columns if column.type in STRUCTURES)
         libraries = [name for structure in structures for name in (*structure.libraries, "regex")]
-        return libraries + (["duckdb"] if any(column.expression for column in columns) else [])
+        has_sql = EventTable.of(self.schema) or any(column.expression for column in columns)
+        return libraries + (["duckdb"] if has_sql else [])
 
     @property
     def libraries_for_files(self) -> list[str]:

@@ -5,11 +5,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from etabli.core.errors import EtabliError, prefix_errors
+from etabli.data.events.building import build_training_table
 from etabli.data.schema import find_column
 from etabli.data.tables.columns.conversion import Converter
 from etabli.data.tables.readers.reader import read_table
 from etabli.data.tables.readers.table import Table
-from etabli.data.tables.sql.query import Query, find_query_files, query_files
+from etabli.data.tables.sql.query import find_query_files, query_files
+from etabli.data.tables.sql.tables import Query
 from etabli.data.tables.stacking import stack
 from etabli.settings.sections import ColumnType, Data, Split
 
@@ -24,11 +26,19 @@ class Origin(NamedTuple):
     read_later: Callable[[Path], Table] | None = None  # reads a test file that is not a table
 
 
-def read_origin(paths: list[Path], data: Data, target_type: ColumnType | None) -> Origin:
-    """Read the table from data.query, from several stacked files or from one file."""
+def read_origin(
+    paths: list[Path], data: Data, target_type: ColumnType | None, time: str | None = None
+) -> Origin:
+    """Read the table from data.events, data.query, several stacked files or one file.
+
+    `time` is the column of split.time, by which a query is checked for looking ahead.
+    """
+    if data.events:
+        table, query, logs = build_training_table(paths, data)
+        return Origin(Converter(table, data, data.missing_codes), "data.events", logs, query)
     if data.query:
         files = find_query_files(data.query, paths)
-        table, query = query_files(files, data, target_type)
+        table, query = query_files(files, data, target_type, time)
         return Origin(
             Converter(table, data, data.missing_codes), "data.query", list(files.values()), query
         )
@@ -75,8 +85,12 @@ def drop_absent_columns_from_settings(
         "last_year": {
             name: year for name, year in data.last_year.items() if is_here(name, sources)
         },
-        "ignore": list(filter(is_here, data.ignore)),
-        "id": data.id if is_here(data.id) else None,
+        "ignore": [
+            name
+            for name in data.ignore
+            if is_here(name, {*data.derive, *(sources if data.events else [])})
+        ],
+        "id": list(filter(is_here, data.ids)) or None,
     }
     time = split.time if is_here(split.time) else None
     return data.model_copy(update=updates), split.model_copy(update={"time": time})

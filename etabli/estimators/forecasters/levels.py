@@ -13,6 +13,7 @@ from etabli.estimators.forecasters.effects import Effects
 from etabli.estimators.forecasters.lags import LARGEST, Cases, Lags
 
 WINDOWS = (1, 2, 4, 8, 13, 26, None)  # the steps that a level is averaged over; None is all
+ROBUST_WINDOWS = (2, 4, 13)
 OLDEST_AGE = 26  # beyond this, a model is not told how old a series is
 # Until a series has shown how much it varies, it is taken to vary by this share of its size.
 USUAL_VARIATION = 0.3
@@ -72,6 +73,10 @@ class Levels(Lags):
             scale,
             scale * zero_share,
         ]
+        # The squared mean of square roots is a level that one large order hardly moves.
+        roots = np.sqrt(np.abs(self.values / self.factors)) * np.sign(self.values)
+        robust = (self._average(roots, n, origins) for n in ROBUST_WINDOWS)
+        moves += [(np.sign(root) * root**2 - level) * factor for root in robust]
         size = (base / scale).clip(-LARGEST, LARGEST)
         covariates = self._build_covariate_features(origins, ahead, origins)
         parts = [np.column_stack(moves) / scale[:, None], size[:, None] / 4, covariates]

@@ -7,8 +7,10 @@ import numpy as np
 
 from etabli.core.errors import EtabliError, counted, listing
 from etabli.core.files import to_json_types
+from etabli.data.events.description import EventTable
 from etabli.data.modality import NewRows
 from etabli.data.plan import Plan
+from etabli.data.tables.readers.table import as_text
 from etabli.engine.reference import OnTest, Reference
 from etabli.prediction import labelled_rows
 from etabli.prediction.monitoring.new_scores import NewScores
@@ -35,7 +37,9 @@ def monitor_rows(
     reference = load_reference(stored)
     on_test = reference.test or OnTest()
     reliance = _rank_by_importance(reference, on_test, plan)
-    watches = {name: make_watch(reference.columns[name], name == plan.time) for name in reliance}
+    events = EventTable.of(plan.table)
+    growing = [plan.time, *(events.growing if events else ())]
+    watches = {name: make_watch(reference.columns[name], name in growing) for name in reliance}
     # New predictions are compared with the test predictions, so the same model must make both.
     tested = stored.as_scored()
     prediction_watches = {
@@ -53,15 +57,18 @@ def monitor_rows(
         count, skipped = count + int(is_kept.sum()), skipped + int((~is_kept).sum())
         if (rows := rows[is_kept]).empty:
             continue
+        outputs = stored.outputs(rows[plan.features])
+        if scores:
+            scores.add(rows, outputs)
+        if events and plan.time in rows:  # the earlier cut-offs are there only to be scored
+            is_now = (rows[plan.time] == rows[plan.time].max()).to_numpy()
+            rows, outputs, count = rows[is_now], outputs[is_now], count - int((~is_now).sum())
         for name, watch in watches.items():
             watch.add(rows[name])
-        outputs = stored.outputs(rows[plan.features])
         if tested and prediction_watches:
             compared = outputs if tested is stored else tested.outputs(rows[plan.features])
             for name, column in select_monitored_predictions(tested, compared).items():
                 prediction_watches[name].add(column)
-        if scores:
-            scores.add(rows, outputs)
     if not count:
         raise EtabliError(f"{name_source(data)}: no row meets data.where.")
     if skipped:
@@ -134,7 +141,13 @@ def _list_unchecked(findings: dict[str, Any], plan: Plan, reference: Reference) 
     unchecked = []
     if plan.targets and not findings["scores"]:
         noun = "target" if plan.has_several_targets else plan.target.name
-        unchecked.append(f"the score and the target, since no row has a {noun}.")
+        reason = f"no row has a {noun}"
+        if plan.gap:
+            reason = (
+                f"no {plan.time} after {plan.last_time} has a {noun} yet. It is known "
+                f"{as_text(plan.gap)} later"
+            )
+        unchecked.append(f"the score and the target, since {reason}.")
     elif plan.targets:
         if findings["falls"] is None:
             unchecked.append("a fall in the score, since there are too few rows or no test score.")

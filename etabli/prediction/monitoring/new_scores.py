@@ -9,6 +9,7 @@ from etabli.core.custom_code import allow_custom_code
 from etabli.core.errors import counted
 from etabli.core.phrases import format_number
 from etabli.data.schema import find_column
+from etabli.data.time_split import parse_time
 from etabli.data.value_bands import MISSING, fit_value_bands
 from etabli.engine.measurements import Measurements
 from etabli.engine.reference import OnTest
@@ -48,6 +49,16 @@ class NewScores:
         """Add the rows of a chunk that can be scored, keeping a uniform sample of `MOST_ROWS`."""
         if not labelled_rows.has_a_target(rows, self.plan):
             return
+        if self.plan.last_time and self.plan.time in rows:
+            # Earlier snapshots were in the study, and the latest ones have no label yet.
+            times = rows[self.plan.time]
+            is_new = times > parse_time(self.plan.last_time, times.dtype.kind == "M", "split.time")
+            is_new = (
+                is_new & rows[self.plan.table.targets[0]].notna().groupby(times).transform("any")
+            ).to_numpy(bool)
+            if self.hashes:  # a refit's labels reach into the first of the newer ones
+                is_new = is_new & ~self.hashes.holds(rows, self.plan)
+            rows, outputs = rows[is_new], outputs[is_new]
         usable = labelled_rows.can_be_scored(rows, self.plan)
         rows, outputs, random_keys = rows[usable], outputs[usable], self.rng.random(usable.sum())
         self.count, self.unusable = self.count + len(rows), self.unusable + int((~usable).sum())

@@ -18,6 +18,8 @@ COMMENTS = {
     "data.last_year": "two-digit years are read as this year or earlier",
     "split.group": "rows that share this value are never split between training and test",
     "split.time": "the test is the latest rows",
+    "split.gap": "how far a label looks ahead; training stops this long before the test",
+    "data.events": "the table has one row for each entity and cut-off",
     "split.duplicates": "copies of a row are never split between training and test",
     "data.case": "keep: AA and aa are two categories; merge: they are one",
     "data.series": "the columns that name a series",

@@ -33,7 +33,7 @@ def _libraries_in_use(study: Path, settings: Settings) -> set[str]:
         ("beautifulsoup4",): suffixes - {*WITHOUT_READER},  # it detects a text's encoding
         versions.READERS: suffixes - {*WITHOUT_READER, ".csv", ".tsv", ".txt"},
         versions.NETWORKS: has_networks or is_private or "torch" in used,
-        ("duckdb",): data.query or data.where or data.derive,
+        ("duckdb",): data.query or data.events or data.where or data.derive,
         ("gymnasium", "pygame-ce"): data.environment,
         ("optuna",): any(model.search for model in models),
         ("opacus",): is_private,

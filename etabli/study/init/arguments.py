@@ -44,9 +44,8 @@ def init_study(
         if any(map(URL.match, data)):
             request = _snapshot_database(folder, data, query, request, Path(scratch))
         else:
-            if query or data_settings.get(
-                "query"
-            ):  # with a query, each file in a folder is a table
+            # With a query or a log, each file in a folder is a table.
+            if query or data_settings.get("query") or data_settings.get("events"):
                 data = [f"{glob.escape(path)}/*" if Path(path).is_dir() else path for path in data]
             request = _add_setting(_resolve_files(data, request), "data.query", query)
         create_study(folder, request)

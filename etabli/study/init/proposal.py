@@ -1,8 +1,10 @@
 """The settings that `etabli init` proposes for the data, tested before anything is written."""
 
 import copy
+import re
 from collections import defaultdict
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,10 +16,13 @@ import pandas as pd
 from etabli.core import layout
 from etabli.core.errors import EtabliError, IncompleteError, listing
 from etabli.data.audit.findings import format_audit_lines
+from etabli.data.audit.looking_ahead import refuse_future_features
 from etabli.data.dataset import Dataset
+from etabli.data.events.hint import suggest_events
 from etabli.data.modality import Modality, load_modality_class, recognise_modality
 from etabli.data.plan import Plan
 from etabli.data.rows import encode_group_column
+from etabli.data.tables.ingestion import ingest_table
 from etabli.data.tag_targets import extract_targets
 from etabli.engine.budget import describe_expected_time, scale_work
 from etabli.engine.checks import check_models, check_settings
@@ -31,7 +36,7 @@ from etabli.engine.preparation import Prepared
 from etabli.engine.training_set import TrainingSet
 from etabli.models.catalogue import CATALOGUE
 from etabli.models.catalogue.portfolio import Models, add_encodings, adjust_models_to_size
-from etabli.settings.declarations import UNIVERSAL
+from etabli.settings.declarations import SUPERVISED, UNIVERSAL
 from etabli.settings.loader import assign, validate_section
 from etabli.settings.sections import (
     Compute,
@@ -62,6 +67,30 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
 
     Files that the data's cells refer to are added to `request.beside`.
     """
+    try:
+        return _propose_settings(request, experiment)
+    except EtabliError as error:
+        if re.search(r"--target|data\.target", str(error)) and (hint := _find_log(request)):
+            raise EtabliError(f"{error}\n{hint}") from None
+        raise
+
+
+def _find_log(request: Request) -> str | None:
+    """Return the settings to start from, if one of the request's files looks like an event log."""
+    if any(assignment.startswith("data.events") for assignment in request.assignments):
+        return None
+    for path in request.data:
+        with suppress(EtabliError, OSError):
+            data = Data(path=f"{layout.RAW}/{path.name}")
+            if path.is_file() and (
+                hint := suggest_events(ingest_table([path], None, data, Split(), None), path)
+            ):
+                return hint
+    return None
+
+
+def _propose_settings(request: Request, experiment: str) -> tuple[dict[str, Any], list[str]]:
+    """Do the work of `propose`."""
     params = _initial_params(request, experiment)
     if _apply_assignments(params, request)["data"].get("query"):  # every file is then a table
         del params["data"]["path"]
@@ -125,6 +154,7 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
             return params, _insert_messages(lines, messages)
 
     plan = prepared.plan
+    refuse_future_features(plan, draft.evaluate.accept)
     names = plan.table.targets
     params["data"]["target"] = names if len(names) > 1 else next(iter(names), None)
     params["data"]["positive"] = plan.target.positive if len(plan.targets) == 1 else None
@@ -148,9 +178,11 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
         if params[section].get(key) is None:
             params[section].pop(key, None)
     params = _apply_assignments(params, request)
+    if "test_from" in params["split"] and "split.test_size" not in " ".join(request.assignments):
+        params["split"].pop("test_size", None)
     first = [
         key
-        for key in ("path", "database", "query", "target", "tags", "positive")
+        for key in ("path", "database", "query", "events", "target", "tags", "positive")
         if key in params["data"]
     ]
     params["data"] = dict.fromkeys(first) | params["data"]
@@ -169,6 +201,9 @@ def propose(request: Request, experiment: str) -> tuple[dict[str, Any], list[str
     except IncompleteError as error:
         to_do = [f"Before the first run, edit params.yaml. In {error}"]
     lines = _explain_proposal(dataset, prepared, settings, inferred=not given["task"])
+    is_plain = plan.task in SUPERVISED and plan.table.modality == "table" and not plan.table.details
+    if is_plain and len(paths) == 1 and (hint := suggest_events(dataset, paths[0])):
+        lines.append(f"Note: {hint}")
     models = [f"Models: {listing(settings.models)}", *describe_expected_time(settings, training)]
     return params, [*lines, "\n".join(models), *to_do]
 

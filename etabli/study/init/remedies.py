@@ -16,7 +16,7 @@ from etabli.study.init.request import Request
 Proposal = TypeVar("Proposal")
 
 # The split is chosen last, once the values are clean. A time split wins over a group split.
-ORDER = ("placeholder", "duplicate_rows", "time_order", "repeated_entity")
+ORDER = ("placeholder", "label_overlap", "duplicate_rows", "time_order", "repeated_entity")
 
 
 def fix_findings(
@@ -55,7 +55,7 @@ def _may_write(remedy: Remedy, settings: Settings, is_private: bool) -> bool:
     """Return whether a fix may be applied. It never overrides the user's or an earlier setting."""
     section, key, *column = remedy.key.split(".", 2)
     if section == "split":
-        rivals = {key} if key == "duplicates" else {"group", "time"}
+        rivals = {key} if key in ("duplicates", "gap") else {"group", "time"}
         return rivals.isdisjoint(settings.split.model_fields_set)
     # A private model must not carry a value that was read from the rows.
     is_stated = find_column(column[0], settings.data.missing_codes)

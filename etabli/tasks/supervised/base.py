@@ -10,6 +10,7 @@ from etabli.core.errors import EtabliError, counted
 from etabli.core.terminal import warn
 from etabli.data.audit.findings import Finding
 from etabli.data.audit.flattery import find_optimistic_bias
+from etabli.data.audit.looking_ahead import find_looking_ahead
 from etabli.data.audit.telling_identifiers import measure_identifiers
 from etabli.data.dataset import Dataset
 from etabli.data.plan import Plan, TargetColumn
@@ -147,6 +148,7 @@ class Supervised(Task):
         train, plan, rows = preparation.train, preparation.plan, preparation.training.rows
         first_target = rows.targets.iloc[:, 0]
         measure_identifiers(preparation.findings, train, plan, first_target)
+        preparation.findings += find_looking_ahead(train, plan)
         preparation.findings += find_optimistic_bias(train, plan, rows)
         return preparation.finish()
 

@@ -2,26 +2,20 @@
 
 from collections.abc import Collection
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import pyarrow
-from pydantic import BaseModel
 
-from etabli.core.errors import EtabliError, NoRowsError, choices, counted, listing, prefix_errors
-from etabli.data.schema import Column, Schema, find_column
-from etabli.data.tables.columns.conversion import Converter
-from etabli.data.tables.columns.labels import label_key, respell, usual_spellings
-from etabli.data.tables.columns.writing import format_durations_and_tags
-from etabli.data.tables.description import describe
-from etabli.data.tables.later_files import conform, read_later_file
+from etabli.core.errors import EtabliError, choices, prefix_errors
+from etabli.data.schema import Schema, find_column
 from etabli.data.tables.readers.declared import declared_table
 from etabli.data.tables.readers.reader import read_table
 from etabli.data.tables.readers.table import Table
-from etabli.data.tables.spellings import find_columns_with_variant_spellings, merge_spellings
 from etabli.data.tables.sql.joins import check_joins
 from etabli.data.tables.sql.keys import find_text_keys, refuse_respelt_keys
+from etabli.data.tables.sql.lookahead import Experiment, blank_unfinished_labels
 from etabli.data.tables.sql.refusals import refuse_misspelt_labels, refuse_unrepeatable
 from etabli.data.tables.sql.session import (
     Node,
@@ -30,7 +24,14 @@ from etabli.data.tables.sql.session import (
     session,
     walk_nodes,
 )
-from etabli.data.tables.sql.values import LARGEST_EXACT, convert_for_sql, record_sql_format
+from etabli.data.tables.sql.tables import (
+    Query,
+    convert_file,
+    find_table_file,
+    read_later_tables,
+    register_tables,
+    table_name,
+)
 from etabli.data.unused_values import remove_unused_values
 from etabli.settings.sections import (
     EVERY_COLUMN,
@@ -38,37 +39,8 @@ from etabli.settings.sections import (
     Data,
     Limits,
     ReadOptions,
-    Split,
     StatedType,
 )
-
-COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst", ".zip", ".tar")
-
-
-class Query(BaseModel):
-    """A query and the schemas of its tables. It is stored in the result's `Schema.details`."""
-
-    sql: str
-    tables: dict[str, Schema]  # keyed by each table's lower-case name in the query
-    for_labels: list[str] = []  # the tables that affect only the target, and no feature
-
-
-def table_name(path: Path) -> str:
-    """Return a file's name in SQL: its name without the format and compression extensions."""
-    while path.suffix.lower() in COMPRESSIONS:
-        path = Path(path.stem)
-    return path.stem
-
-
-def _find_table_file(name: str, paths: Collection[Path]) -> Path | None:
-    """Return the file that holds the named table, or None. Raises an error if several do."""
-    stem = find_column(name, {table_name(path) for path in paths})
-    matching = [path for path in paths if table_name(path) == stem]
-    if len(matching) > 1:
-        raise EtabliError(
-            f"{listing(path.name for path in matching)} would both be the table {stem}. Rename one."
-        )
-    return next(iter(matching), None)
 
 
 def find_query_files(sql: str, paths: list[Path]) -> dict[str, Path]:
@@ -83,7 +55,7 @@ def find_query_files(sql: str, paths: list[Path]) -> dict[str, Path]:
             cte["key"].lower() for node in nodes for cte in node.get("cte_map", {}).get("map", [])
         }
         for name in (node["table_name"] for node in nodes if node.get("type") == "BASE_TABLE"):
-            if path := _find_table_file(name, paths):
+            if path := find_table_file(name, paths):
                 files[name.lower()] = path
             elif name.lower() not in cte_names:
                 raise EtabliError(
@@ -95,7 +67,7 @@ def find_query_files(sql: str, paths: list[Path]) -> dict[str, Path]:
 
 
 def query_files(
-    files: dict[str, Path], data: Data, target_type: ColumnType | None
+    files: dict[str, Path], data: Data, target_type: ColumnType | None, time: str | None
 ) -> tuple[Table, Query]:
     """Read and type each file, run data.query on them, and return its result and its record."""
     query, frames, notes, tables = Query(sql=str(data.query), tables={}), {}, [], {}
@@ -113,11 +85,11 @@ def query_files(
             update={"types": keys | data.types, "missing": _select_codes_before_query(data, tree)}
         )
         with prefix_errors(path.name):
-            frames[name], query.tables[name], file_notes = _convert_file(
+            frames[name], query.tables[name], file_notes = convert_file(
                 tables[name], file_settings, target_type
             )
         notes += [f"{path.name}: {note}" for note in file_notes]
-    result = _run_query(query, frames, notes, data.limits)
+    result = _run_query(query, frames, notes, data.limits, data.targets, (data.ids, time))
     targets = [name for name in result.cells if find_column(name, data.targets)]
     if targets and len(frames) > 1:
         query.for_labels = _find_target_only_tables(targets, query, frames)
@@ -153,7 +125,7 @@ def _find_target_only_tables(
     def features(given: dict[str, pd.DataFrame]) -> Any:
         """Return the row count and a hash of the result's features, or None if the query fails."""
         with suppress(EtabliError), session() as database:
-            _register(database, query, given)
+            register_tables(database, query, given)
             result = database.sql(query.sql)
             others = [name for name in result.columns if not find_column(name, targets)]
             cells = ", ".join('"' + column.replace('"', '""') + '"' for column in others)
@@ -167,87 +139,22 @@ def _find_target_only_tables(
     ]
 
 
-def _convert_file(
-    table: Table, data: Data, target_type: ColumnType | None
-) -> tuple[pd.DataFrame, Schema, list[str]]:
-    """Convert one of the query's files, and return its typed rows, its schema and notes.
-
-    A setting that names columns applies only to the columns that this file has.
-    """
-    present = list(table.cells)
-    updates = {
-        "target": [name for name in data.targets if find_column(name, present)] or None,
-        "types": {name: type_ for name, type_ in data.types.items() if find_column(name, present)},
-        "ignore": [name for name in data.ignore if find_column(name, present)],
-        "missing": {
-            name: codes
-            for name, codes in data.missing_codes.items()
-            if name == EVERY_COLUMN or find_column(name, present)
-        },
-        "last_year": {
-            name: year for name, year in data.last_year.items() if find_column(name, present)
-        },
-        "id": None,  # An id would become text, but a key must have one type in every file.
-    }
-    converter = Converter(table, data, data.missing_codes)
-    # Classes are not forced to text here, since the SQL may compare them with a number such as 0.
-    as_number = target_type if target_type == "number" else None
-    schema, notes = describe(converter, data.model_copy(update=updates), Split(), as_number)
-    columns: dict[str, pd.Series] = {}
-    for name, column in schema.columns.items():
-        values = converter.convert(name, schema, name in schema.targets)
-        if (
-            column.type == "number"
-            and values.abs().max() >= LARGEST_EXACT
-            and _are_digits(name, converter)
-        ):
-            column.type = "category"  # As floats, different long keys would become equal.
-            values = converter.convert(name, schema)
-        columns[name] = values
-        record_sql_format(name, values, schema)
-    rows = pd.DataFrame(columns)
-    labelled = [
-        name
-        for name in find_columns_with_variant_spellings(rows, schema)
-        if schema.columns[name].labels
-    ]
-    notes += merge_spellings(rows, labelled, len(rows), schema)
-    return rows, schema, [*table.notes, *notes, *converter.warnings]
-
-
-def _are_digits(name: str, converter: Converter) -> bool:
-    """Return whether every value of the column consists only of digits."""
-    return bool(converter.cells(name).values.str.fullmatch(r"\d+").all())
-
-
-def _register(database: Any, query: Query, frames: dict[str, pd.DataFrame]) -> dict[str, Any]:
-    """Register the tables with DuckDB, and return them as the Arrow tables that it sees."""
-    tables = {}
-    for name, rows in frames.items():
-        schema = query.tables[name]
-        tags = [
-            column
-            for column, column_schema in schema.columns.items()
-            if column_schema.type == "tags"
-        ]
-        rows = rows.assign(**format_durations_and_tags(rows[tags], schema))
-        tables[name] = pyarrow.table(
-            {column: convert_for_sql(column, rows[column], schema) for column in rows}
-        )
-        database.register(name, tables[name])
-    return tables
-
-
 def _run_query(
-    query: Query, frames: dict[str, pd.DataFrame], notes: list[str], limits: Limits
+    query: Query,
+    frames: dict[str, pd.DataFrame],
+    notes: list[str],
+    limits: Limits,
+    targets: list[str],
+    identity: tuple[list[str], str | None] | None = None,
 ) -> Table:
     """Check and run the query, and return its result with `notes` and any notes on its joins.
 
     Columns keep the types that the query gives them, and intervals become seconds. Raises an error
-    if there are no rows.
+    if there are no rows. In training, `identity` holds data.id and split.time, and `query` gets a
+    record of how it looks ahead. Labels whose window has not ended are made missing.
     """
     with prefix_errors("data.query"), session(limits) as database:
-        tables = _register(database, query, frames)
+        tables = register_tables(database, query, frames)
         tree, result = parse_select(database, query.sql), database.sql(query.sql)
         refuse_misspelt_labels(
             tree, [pair for schema in query.tables.values() for pair in schema.columns.items()]
@@ -259,6 +166,12 @@ def _run_query(
         frame = (result if is_ordered else result.order("ALL")).df()
         if frame.empty:
             raise EtabliError(" ".join(["it gives no rows.", *join_notes]))
+        if identity:
+            query.lookahead = Experiment(
+                database, query.sql, tables, frame, targets, *identity
+            ).run()
+    if query.lookahead and targets:
+        notes = notes + blank_unfinished_labels(frame, targets, query.lookahead, frames)
     for name, column in frame.select_dtypes("timedelta").items():
         frame[name] = column.dt.total_seconds()
     table = declared_table(frame)
@@ -275,67 +188,14 @@ def rerun_query(
     the schema of the query's result in training.
     """
     query = Query.model_validate(result.details)
-    paths = sorted(
-        entry for entry in folder.iterdir() if entry.is_file() and entry.name[0] not in ".~"
-    )
     with session() as database:
         used = _used_names(tree := parse_select(database, query.sql), result, needed)
-    tables, frames, notes = {}, {}, []
-    for name, schema in query.tables.items():
-        path = _find_table_file(name, paths)
-        if path is None and (name not in query.for_labels or set(result.targets) & set(needed)):
-            raise EtabliError(
-                f"data.query needs {counted(len(query.tables), 'table')}, and no file here is "
-                f"named {name}. There is: {listing(entry.name for entry in paths) or 'nothing'}."
-            )
-        if path:
-            with (
-                prefix_errors(path.name),
-                suppress(NoRowsError),
-            ):  # New customers have no orders yet.
-                tables[name] = path.name, read_later_file(path, schema, options)
-            if name not in tables or tables[name][1].cells.empty:
-                notes.append(f"{path.name} has no rows.")
-    cells = {
-        n: tables[n][1].cells if n in tables else _add_absent_columns(pd.DataFrame(), table_schema)
-        for n, table_schema in query.tables.items()
-    }
-    for name, key in find_text_keys(tree, cells):
-        columns = query.tables[name].columns
-        if (column := find_column(key, columns)) and columns[column].type == "number":
-            columns[column] = Column(type="category")
-    for name, schema in query.tables.items():
-        rows = pd.DataFrame()
-        if name in tables:
-            file, table = tables[name]
-            present = list(table.cells)
-            wanted = [n for n in schema.columns if find_column(n, present) or n.lower() in used]
-            with prefix_errors(file):
-                rows, warnings = conform(table, schema, wanted, options)
-            notes += [f"{file}: {note}" for note in (*table.notes, *warnings)]
-        frames[name] = _add_absent_columns(rows, schema)
-    _spell_alike(query, frames)
-    return _run_query(query, frames, notes, options.limits)
-
-
-def _spell_alike(query: Query, frames: dict[str, pd.DataFrame]) -> None:
-    """Give one spelling to the categories that the model did not store, so that joins match.
-
-    Modifies `frames`.
-    """
-    columns = [
-        (table, name, column)
-        for table, schema in query.tables.items()
-        for name, column in schema.columns.items()
-    ]
-    places = [(table, name) for table, name, column in columns if column.has_other_labels]
-    if not places:
-        return
-    case = query.tables[places[0][0]].case
-    usual = usual_spellings(pd.concat(frames[table][name] for table, name in places), case)
-    usual |= {label_key(label, case): label for *_, column in columns for label in column.labels}
-    for table, name in places:
-        frames[table][name] = respell(frames[table][name], usual, case)[0]
+    needs_labels = bool(set(result.targets) & set(needed))
+    optional = [] if needs_labels else query.for_labels
+    frames, notes = read_later_tables(
+        folder, query, used, optional, options, partial(find_text_keys, tree)
+    )
+    return _run_query(query, frames, notes, options.limits, result.targets if needs_labels else [])
 
 
 def seal_query(result: Schema, needed: Collection[str], public: Collection[str] | None) -> Query:
@@ -371,14 +231,3 @@ def _used_names(tree: Node, result: Schema, needed: Collection[str]) -> set[str]
         name.lower() for name in (*collect_column_names(tree | {"select_list": kept}), *needed)
     }
     return names - {name.lower() for name in result.targets if name not in needed}
-
-
-def _add_absent_columns(rows: pd.DataFrame, schema: Schema) -> pd.DataFrame:
-    """Return the rows with all the schema's columns. Absent ones hold missing values."""
-    dtypes: dict[str, Any] = {"number": float, "date": "datetime64[us]"}
-    absent = {
-        name: dtypes.get(column.held_as, "str")
-        for name, column in schema.columns.items()
-        if name not in rows
-    }
-    return rows.reindex(columns=list(schema.columns)).astype(absent)

@@ -161,7 +161,7 @@ def evaluate_where(rows: pd.DataFrame, schema: Schema, data: Data) -> np.ndarray
     for sql_name, name in find_source_columns(condition, schema.columns, "data.where").items():
         values = rows[name]
         # Classes and ids are held as text, though the user may know them as numbers.
-        is_key = name in schema.targets or find_column(name, [data.id or ""])
+        is_key = name in schema.targets or find_column(name, data.ids)
         if is_key and values.dtype == "str" and _are_integers(values):
             columns[sql_name] = pyarrow.array(values, from_pandas=True).cast("int64")
             continue

@@ -36,7 +36,7 @@ def build_target_out_of_fold(
     """
     plan, place = training.plan.of_target(index), training.plan.outputs_of(index)
     known, rows = select_rows_with_target(plan.target.name, training.rows)
-    folds = replace(training.validation.folds, number=training.validation.folds.number[known])
+    folds = training.validation.folds.of(known)
     members, test_rows = member_rows(training, settings.seed), ... if in_test is None else in_test
     kept_rows = {
         "validation": known,
