@@ -91,8 +91,8 @@ class Gap:
 
     def describe(self, left_out: int, folds: int) -> str:
         """Return the note that says what the gap costs."""
+        cost = f", and {counted(left_out, 'row')} in it are left out" * bool(left_out)
         return (
-            f"A gap of {as_text(self.span)} lies before the test, which leaves out "
-            f"{counted(left_out, 'row')}. With the same gap before each, validation has "
-            f"{counted(folds, 'fold')}."
+            f"A gap of {as_text(self.span)} lies before the test{cost}. With the same gap before "
+            f"each, validation has {counted(folds, 'fold')}."
         )

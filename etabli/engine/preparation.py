@@ -30,6 +30,7 @@ from etabli.data.ranges import measure_ranges
 from etabli.data.row_hashes import compute_split_keys, select_share_of_keys
 from etabli.data.rows import encode_group_column
 from etabli.data.schema import find_column
+from etabli.data.spans import to_duration
 from etabli.data.tables.readers.table import as_text
 from etabli.data.time_split import Gap, choose_test_from
 from etabli.data.weights import check_weights
@@ -141,6 +142,13 @@ def prepare_table(
     time = schema.column(split.time, "split.time") if split.time else None
     gap, events = Gap(split.gap) if split.gap else None, EventTable.of(schema)
     weight = schema.column(settings.data.weight, "data.weight") if settings.data.weight else None
+    if events and not (
+        isinstance(split.gap, str) and to_duration(split.gap) >= to_duration(events.horizon)
+    ):
+        raise EtabliError(
+            f"split.gap: a label looks {events.horizon} ahead, so a shorter gap would leak the "
+            "test's outcomes. Remove split.gap, or lengthen it."
+        )
     is_feature = group is not None and schema.columns[group].type in STRUCTURES
     unused = {
         *schema.targets,
@@ -281,6 +289,8 @@ def prepare_table(
             rows.iloc[train], {n: schema.columns[n].held_as for n in schema.with_sources(types)}
         ),
     )
+    for name in events.growing if events else ():  # leaving their range is no sign of a wrong unit
+        plan.ranges.pop(name, None)
     partition = Partition(train, test, unlabelled, validation)
     return Preparation(dataset, settings, plan, partition, findings, notes + identifier_notes)
 

@@ -189,6 +189,7 @@ def test_unplaced_and_stray_events_and_later_attributes_are_left_out(tmp_path, s
             "other events than its own",
         ),
         ({"features": {"y": "count(*)"}}, "is taken"),
+        ({"features": {"top": "max(price)"}}, "features.top: orders has no column 'price'"),
         ({"features": {"raw": "amount"}}, "amount"),
         ({"label": "count(*) FILTER (channel = 'WEB') = 0"}, "never 'WEB'"),
         ({"where": "amount > avg(amount)"}, "aggregate of other rows"),
@@ -213,6 +214,7 @@ def test_predicting_at_a_cutoff_of_the_test_repeats_its_predictions(made, tmp_pa
         study.predict(folder / "orders.csv")
 
 
+@pytest.mark.slow
 def test_monitor_scores_only_new_cutoffs_whose_labels_have_matured(made, tmp_path):
     def monitor(orders):
         folder = save(tmp_path, customers=CUSTOMERS, orders=orders)
@@ -259,6 +261,17 @@ def test_spend_is_a_regression_from_one_file_with_reasons(study):
     assert len(table) == ORDERS.customer.nunique() and table.reason_1.str.contains("_").all()
 
 
+@pytest.mark.slow
+def test_a_stale_second_log_and_a_gap_shorter_than_the_label_are_refused(study):
+    calls = ORDERS[["customer", "ordered_at"]].rename(columns={"ordered_at": "called_at"})
+    made = study({"orders.csv": ORDERS, "calls.csv": calls}, "churned", "baseline", CHURN).run()
+    with pytest.raises(EtabliError, match="calls ends just before 2024-12-31"):
+        etabli.Study(made.folder).predict({"orders": WHOLE, "calls": calls})
+    with pytest.raises(EtabliError, match="a shorter gap would leak"):
+        made.set("split.gap=1 day").prepare()
+
+
+@pytest.mark.slow
 def test_init_shows_the_settings_for_a_log_and_they_work(study):
     with pytest.raises(EtabliError, match="looks like a log") as refusal:
         study({"orders.csv": ORDERS}, "churned")

@@ -34,6 +34,7 @@ def queried(study, sql, given=BY_CUTOFF, orders=ORDERS, kinds="baseline", acts=T
         ("o.ordered_at < k.cutoff + INTERVAL 60 DAY", [], "60 days"),
     ],
 )
+@pytest.mark.slow
 def test_init_measures_how_far_the_label_looks_and_writes_the_gap(study, window, given, gap):
     sql = HONEST.replace("o.ordered_at < k.cutoff + INTERVAL 60 DAY", window)
     made = queried(study, sql, given).prepare()
@@ -43,6 +44,7 @@ def test_init_measures_how_far_the_label_looks_and_writes_the_gap(study, window,
     assert "split.group" not in "".join(made.explanation)
 
 
+@pytest.mark.slow
 def test_five_cutoffs_with_no_changing_feature_give_one_fold_and_no_doubt(study):
     made = queried(
         study, BY_HAND.format(feature="").replace("2024-10", "2024-07"), [*BY_CUTOFF, FIVE_FOLDS]
@@ -50,6 +52,7 @@ def test_five_cutoffs_with_no_changing_feature_give_one_fold_and_no_doubt(study)
     assert "unconfirmed" not in made.board and made.board["rows"] == {"train": 900, "test": 300}
 
 
+@pytest.mark.slow
 def test_an_existing_study_with_no_gap_or_an_endless_label_is_unconfirmed(study):
     made = queried(study, HONEST, acts=False).run()
     assert made.board["unconfirmed"] == ["label_overlap"]
@@ -76,6 +79,23 @@ def test_a_feature_that_reads_the_future_is_named_and_stops_init(study, feature,
         queried(study, BY_HAND.format(feature=feature), orders=orders)
 
 
+@pytest.mark.parametrize(
+    "written", ["strftime(k.cutoff, '%Y-%m')", "strftime(k.cutoff, '%Y%m%d')::INT"]
+)
+@pytest.mark.slow
+def test_a_cutoff_written_as_text_or_a_number_is_checked_too(study, written):
+    sql = BY_HAND.format(feature=COUNT.format("")).replace("k.cutoff,", f"{written} AS period,", 1)
+    with pytest.raises(EtabliError, match="future_feature: earlier"):
+        queried(study, sql, ["split.time=period"])
+
+
+@pytest.mark.slow
+def test_ties_in_a_window_are_not_taken_for_the_future(study):
+    sql = f"SELECT *, ntile(4) OVER (PARTITION BY cutoff ORDER BY earlier) AS rank FROM ({HONEST})"
+    assert not queried(study, sql).prepare().findings("future_feature")
+
+
+@pytest.mark.slow
 def test_an_existing_study_stops_before_training_until_the_feature_is_dealt_with(study):
     made = queried(study, HONEST).set("data.query=" + BY_HAND.format(feature=COUNT.format("")))
     with pytest.raises(EtabliError, match="future_feature: earlier"):
@@ -120,6 +140,7 @@ def test_the_targets_of_earlier_rows_may_be_a_feature(study):
         study(ORDERS, "amount", "baseline", [sql.format("1 FOLLOWING"), *given])
 
 
+@pytest.mark.slow
 def test_labels_whose_window_has_not_passed_are_neither_learned_nor_monitored(study, tmp_path):
     made = queried(
         study, HONEST, orders=ORDERS[ORDERS.ordered_at < "2024-10-10"], kinds="logistic_regression"

@@ -1,5 +1,7 @@
 """Findings on features that read the future, and on labels that overlap the test's."""
 
+import re
+
 import numpy as np
 import pandas as pd
 from scipy.optimize import nnls
@@ -47,12 +49,15 @@ def refuse_future_features(plan: Plan, accepted: list[str]) -> None:
 
 def _describe_feature(name: str, what: str, plan: Plan) -> str:
     """Say what a feature reads that it should not, and what to do about it."""
-    by_time = " If it uses only earlier rows, name their time in split.time." * (
+    advice = " If it uses only earlier rows, name their time in split.time." * (
         not plan.time and "target" in what
     )
+    if re.search(r"ntile|row_number", plan.table.details.get("sql", ""), re.IGNORECASE):
+        advice += " If it is a rank with ties, it may only need a tie-breaker in its ORDER BY."
+    carriers = listing(n for n in plan.features if name in plan.table.with_sources([n]))
     return (
         f"{name} is computed from {what}, which a new row will not have. Correct the query, or add "
-        f"{name} to data.ignore.{by_time} If it is really known in time, as a holiday is, add "
+        f"{carriers} to data.ignore.{advice} If it is really known in time, as a holiday is, add "
         f"future_feature:{name} to evaluate.accept."
     )
 

@@ -21,7 +21,7 @@ from etabli.data.tables.sql.tables import Query, register_tables
 from etabli.data.time_split import parse_time
 from etabli.settings.sections import CUTOFF, Data, Limits
 
-SILENT_INTERVALS = 5
+SILENT_INTERVALS, SILENT_DAYS, MANY_EVENTS = 8, 3, 100
 MANY_ENTITIES = 30  # fewer may all be new, so that their log is rightly short
 Frames = dict[str, pd.DataFrame]
 
@@ -33,7 +33,10 @@ def build_training_table(paths: list[Path], data: Data) -> tuple[Table, Query, l
     recipe = query.events = start_recipe(data, query, frames)
     notes += drop_unplaced_events(frames, recipe) + align_entities(frames, recipe)
     start, end = _find_main_extent(frames, recipe, notes)
-    cutoffs, cutoff_notes = choose_cutoffs(recipe, start, _find_label_end(frames, recipe, end))
+    notes += _describe_short_logs(frames, recipe, recipe.logs, end)
+    cutoffs, cutoff_notes = choose_cutoffs(
+        recipe, start, _find_log_end(frames, recipe, recipe.label.log, end)
+    )
     recipe.start, recipe.first_cutoff = as_text(start), as_text(cutoffs[0])
     add_features(recipe, data, query, frames)
     notes += cutoff_notes + add_attributes(recipe, data, query, frames)
@@ -69,9 +72,12 @@ def build_later_table(
             f"{as_text(now)}. If there are later events, add them."
         )
     notes += _check_history(frames[recipe.main], recipe, start, now)
+    read = {feature.log for feature in recipe.features if feature.name in needed}
+    if stale := _describe_short_logs(frames, recipe, read, min(now, end)):
+        raise EtabliError(f"{stale[0]} Add its later events, or give an earlier date with --at.")
     cutoffs = {now: False}
     if set(result.targets) & set(needed):
-        last = _find_label_end(frames, recipe, end)
+        last = _find_log_end(frames, recipe, recipe.label.log, end)
         earlier = list_cutoffs(
             recipe.model_copy(update={"cutoffs": _find_step(recipe)}),
             pd.Timestamp(recipe.first_cutoff),
@@ -113,20 +119,30 @@ def _find_main_extent(
     return start, end
 
 
-def _find_label_end(frames: Frames, recipe: EventTable, end: pd.Timestamp) -> pd.Timestamp:
-    """Return the time up to which labels are known: the main log's end, unless theirs stops early.
+def _find_log_end(frames: Frames, recipe: EventTable, log: str, end: pd.Timestamp) -> pd.Timestamp:
+    """Return the time up to which a log is complete: `end`, unless it plainly stops earlier.
 
     A log of rare events, such as cancellations, is silent for a while without having stopped.
     """
-    times = frames[recipe.label.log][recipe.logs[recipe.label.log]]
-    if recipe.label.log == recipe.main or len(times) < 2:
+    times = frames[log][recipe.logs[log]]
+    if log == recipe.main or len(times) < 2:
         return end
     start, own_end = find_extent(times, recipe.horizon)
-    return (
-        own_end
-        if end - own_end > max(DAY, SILENT_INTERVALS * (own_end - start) / len(times))
-        else end
-    )
+    silence = max(SILENT_DAYS * DAY, SILENT_INTERVALS * (own_end - start) / len(times))
+    return own_end if end - own_end > silence else end
+
+
+def _describe_short_logs(
+    frames: Frames, recipe: EventTable, logs: Collection[str], end: pd.Timestamp
+) -> list[str]:
+    """Return a sentence for each of these logs that stops before `end`."""
+    ends = {log: _find_log_end(frames, recipe, log, end) for log in recipe.logs if log in logs}
+    return [
+        f"{log} ends just before {as_text(own)}, long before {as_text(end)}, so every entity looks "
+        "idle in it from then on."
+        for log, own in ends.items()
+        if own < end and (log == recipe.label.log or len(frames[log]) >= MANY_EVENTS)
+    ]
 
 
 def _check_history(

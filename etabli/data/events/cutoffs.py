@@ -81,7 +81,7 @@ def choose_cutoffs(
     )
     if unused := len(recipe.cutoffs if is_listed else candidates) - len(cutoffs):
         note += (
-            f" It leaves out {unused:,} more, since a label needs the {recipe.horizon} after its "
+            f" It leaves out {unused:,} more, since a label needs {recipe.horizon} after its "
             f"cut-off, and the log runs from {as_text(start)} to just before {as_text(end)}."
         )
     return cutoffs, [note]

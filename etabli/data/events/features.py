@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from etabli.data.column_names import has_any_word
 from etabli.data.events.description import Aggregate, quote
 from etabli.data.schema import Schema
 from etabli.data.spans import DAY, split_span, to_duration
@@ -14,6 +15,7 @@ USUAL_WINDOWS = ("1 hour", "6 hours", "1 day", "7 days", "30 days", "90 days", "
 SHORTEST, LONGEST = 1 / 9, 5  # of the windows, in horizons
 MOST_KINDS, FEWEST_OF_A_KIND = 8, 20  # a column with so few categories says what kind an event is
 MOST_LAST_VALUES = 60
+QUANTITY, PRICE = {"quantity", "qty", "units"}, {"price"}
 
 
 def choose_windows(horizon: str) -> list[str]:
@@ -81,8 +83,15 @@ def list_features(
         yield from over_windows("active_days", "count(*)", day)
         yield make("mean_days_between_active_days", pause, day, grows=True)
         yield make("active_days_per_month", f"30 * count(*) / (30 + {age.format(first)})", day)
-    for name in columns:
-        column, type_ = quote(name), schema.columns[name].held_as
+    values = {name: (quote(name), schema.columns[name].held_as) for name in columns}
+    quantities, prices = (
+        [name for name in columns if values[name][1] == "number" and has_any_word(name, words)]
+        for words in (QUANTITY, PRICE)
+    )
+    if len(quantities) == len(prices) == 1 and quantities != prices:  # together, what was spent
+        product = f"({quote(quantities[0])} * {quote(prices[0])})"
+        values[f"{quantities[0]}_times_{prices[0]}"] = product, "number"
+    for name, (column, type_) in values.items():
         if type_ == "number":
             yield from over_windows(f"{name}_sum", f"sum({column}::DOUBLE)")
             yield trend(f"{name}_sum", f"sum({column}::DOUBLE)")

@@ -94,6 +94,15 @@ def _read_aggregate(
     log = max(
         logs, key=lambda log: sum(bool(find_column(n, query.tables[log].columns)) for n in read)
     )
+    columns = [*query.tables[log].columns, CUTOFF]
+    if (
+        "->" not in sql
+        and "lambda" not in sql
+        and (unknown := [n for n in read if not find_column(n, columns) and n != "main"])
+    ):
+        raise EtabliError(
+            f"{setting}: {log} has no column {unknown[0]!r}. {choices(unknown[0], columns)}"
+        )
     return Aggregate(name=name, log=log, sql=sql, grows=CUTOFF not in map(str.lower, read))
 
 

@@ -1,6 +1,7 @@
 """Reading of the user's table, and of any test file, into a typed dataset."""
 
 import datetime
+import json
 import re
 from contextlib import nullcontext
 from pathlib import Path
@@ -10,7 +11,7 @@ import pandas as pd
 
 from etabli.core.errors import EtabliError, counted, prefix_errors
 from etabli.core.fingerprints import digest, files_in
-from etabli.data.column_names import BIRTH, has_any_word
+from etabli.data.column_names import BIRTH, ENTITY, has_any_word, has_only_words, is_identifier
 from etabli.data.dataset import Dataset, Source, Suggestion
 from etabli.data.graphs.cells import add_files, recognise_structure_type
 from etabli.data.schema import Column, Schema, find_column
@@ -93,6 +94,11 @@ def build_typed_dataset(
         suggested[f"types.{name}"] = Suggestion(type_, f"its cells are {type_}s")
         notes.append(f"{name} seems to hold {type_}s. If so, give it that type in data.types.")
     suggested |= _suggest_last_years(rows, converter, schema)
+    lookahead = origin.query and origin.query.lookahead
+    key = lookahead.key if lookahead and lookahead.span else []
+    if key and not data.id and (is_identifier(key[0]) or has_only_words(key[0], ENTITY)):
+        reason = f"each row is one {key[0]} at one time"
+        suggested["id"] = Suggestion(json.dumps(key, ensure_ascii=False), reason)
     if test_path:
         with prefix_errors(test_path.name):
             test, test_notes = _read_test(test_path, origin, schema, data, beside)

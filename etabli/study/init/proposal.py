@@ -202,7 +202,12 @@ def _propose_settings(request: Request, experiment: str) -> tuple[dict[str, Any]
         to_do = [f"Before the first run, edit params.yaml. In {error}"]
     lines = _explain_proposal(dataset, prepared, settings, inferred=not given["task"])
     is_plain = plan.task in SUPERVISED and plan.table.modality == "table" and not plan.table.details
-    if is_plain and len(paths) == 1 and (hint := suggest_events(dataset, paths[0])):
+    if (
+        is_plain
+        and not plan.gap
+        and len(paths) == 1
+        and (hint := suggest_events(dataset, paths[0]))
+    ):
         lines.append(f"Note: {hint}")
     models = [f"Models: {listing(settings.models)}", *describe_expected_time(settings, training)]
     return params, [*lines, "\n".join(models), *to_do]

@@ -19,11 +19,13 @@ from pydantic import BaseModel
 from etabli.core.errors import counted
 from etabli.data.schema import find_column
 from etabli.data.spans import DAY, add_span, to_duration, to_offset, write_span
+from etabli.data.tables.columns.dates import read_dates
 from etabli.data.tables.readers.table import as_text
 from etabli.data.tables.sql.session import parse_select, walk_nodes
 
 INTERVAL = re.compile(r"INTERVAL\s*\(?'?(\d{1,5})'?\)?\s*(hour|day|week|month|year)", re.IGNORECASE)
 CUTOFF_NAME = re.compile(r"cut_?off|as_?of|snapshot", re.IGNORECASE)
+WRITTEN_DATE = r"\d{4}-\d\d(?:-\d\d.*)?"
 MOST_CUTOFFS = 400  # a made date column with more values is not taken for the cut-off
 PROBES = (0.25, 0.6)  # the quantiles of the rows' times at which the tables are cut
 INSTANT = pd.Timedelta(microseconds=1)
@@ -39,6 +41,8 @@ class Lookahead(BaseModel):
     span: str | None = None  # how far the labels look ahead
     is_endless: bool = False  # whether they look ahead to the end of the data
     label_tables: list[str] = []  # the tables whose later rows they read
+    key: list[str] = []  # columns that identify a row of the result
+    notes: list[str] = []  # on what could not be checked
 
 
 @dataclass
@@ -52,6 +56,9 @@ class Experiment:
     target_names: list[str]
     ids: list[str]
     stated_time: str | None
+
+    def __post_init__(self) -> None:
+        self.result = _read_written_dates(self.result, self.stated_time)
 
     @cached_property
     def targets(self) -> list[str]:
@@ -114,7 +121,12 @@ class Experiment:
         """Run the checks, and return what they show, or None if the query has no target."""
         if not self.targets:
             return None
-        found = Lookahead(time=self.time)
+        found = Lookahead(time=self.time, key=self.key)
+        if self.stated_time and self.event_times and not self.time:
+            found.notes.append(
+                f"data.query could not be checked for reading the future, since it does not give "
+                f"{self.stated_time} as a date."
+            )
         times = self.result[self.time].dropna() if self.time else pd.Series()
         probes = (
             sorted({times.quantile(q, interpolation="lower") for q in PROBES}) if len(times) else []
@@ -124,6 +136,14 @@ class Experiment:
                 self._check_cut(probe, found)
             for name in self._find_readers_of_targets(probes[0] if probes else None):
                 found.features.setdefault(name, "the target of its own row or of other rows")
+            for name in (
+                self._find_order_dependent() & found.features.keys() if found.features else ()
+            ):
+                del found.features[name]
+                found.notes.append(
+                    f"data.query: {name} depends on the order of the rows, so it could not be "
+                    "checked for reading the future. Add a tie-breaker to its ORDER BY."
+                )
         finally:
             for name, table in self.tables.items():
                 self.database.register(name, table)
@@ -220,6 +240,14 @@ class Experiment:
             return set()
         return self._compare(self.result, self._rerun(changed), probe) - set(self.targets)
 
+    def _find_order_dependent(self) -> set[str]:
+        """Return the columns that change if the tables' rows are only put in another order."""
+        rng = np.random.default_rng(0)
+        shuffled = {
+            name: table.take(rng.permutation(len(table))) for name, table in self.tables.items()
+        }
+        return self._compare(self.result, self._rerun(shuffled), None)
+
     def _list_target_sources(self) -> list[str]:
         """List the files' columns that are the targets, or that one alone is computed from."""
         sources = list(self.targets)
@@ -244,7 +272,7 @@ class Experiment:
         for name, table in (self.tables | changed).items():
             self.database.register(name, table)
         with suppress(duckdb.DataError, duckdb.InvalidInputException):
-            return self.database.sql(self.sql).df()
+            return _read_written_dates(self.database.sql(self.sql).df(), self.stated_time)
         return None
 
     def _compare(
@@ -267,6 +295,22 @@ class Experiment:
         if len(first) != len(second):
             return set()
         return {n for n in names if _differ(*(_sort_values(rows[n]) for rows in (first, second)))}
+
+
+def _read_written_dates(result: pd.DataFrame, time: str | None) -> pd.DataFrame:
+    """Return the result with dates for text such as 2024-03, and for a time like 20240301."""
+    dates = {}
+    for name, column in result.items():
+        is_time = bool(time and find_column(time, [str(name)]))
+        if column.dtype == "str" or (is_time and column.dtype.kind in "iu"):
+            codes, distinct = pd.factorize(column)
+            texts = distinct.astype("str")
+            if len(texts) and texts.str.fullmatch(WRITTEN_DATE if not is_time else r".{6,}").all():
+                months = texts.str.replace(r"^(\d{6})$", r"\g<1>01", regex=True)
+                moments = read_dates(months, from_numbers=is_time).day_first
+                if not np.isnat(moments).any():
+                    dates[str(name)] = np.append(moments, np.datetime64("NaT"))[codes]
+    return result.assign(**dates)
 
 
 def _sort_values(column: pd.Series) -> pd.Series:
@@ -304,7 +348,8 @@ def blank_unfinished_labels(
         return []
     silence = SILENT_INTERVALS * (times.max() - times.min()) / len(times)
     end = max(times.max() + silence, (times.max() + INSTANT).ceil("D"))
-    is_unfinished = add_span(result[lookahead.time], lookahead.span) > end
+    rows_times = _read_written_dates(result, lookahead.time)[lookahead.time]
+    is_unfinished = add_span(rows_times, lookahead.span) > end
     if not is_unfinished.any():
         return []
     for name in (name for name in result if find_column(name, targets)):

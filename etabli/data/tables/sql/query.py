@@ -170,6 +170,7 @@ def _run_query(
             query.lookahead = Experiment(
                 database, query.sql, tables, frame, targets, *identity
             ).run()
+            notes = notes + (query.lookahead.notes if query.lookahead else [])
     if query.lookahead and targets:
         notes = notes + blank_unfinished_labels(frame, targets, query.lookahead, frames)
     for name, column in frame.select_dtypes("timedelta").items():
