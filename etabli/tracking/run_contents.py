@@ -94,6 +94,8 @@ def build_run_contents(
     # Leave out the keys that runs of earlier formats lack, so that their fingerprints still match.
     if not settings.split.is_by_hash:
         del study_params["split"]["method"]
+    if settings.split.origins == "shared":
+        del study_params["split"]["origins"]
     if selection.format == 1:
         del study_params["data"]["case"]
     model_params = (model := settings.models[name]).model_dump(exclude={"params"}) | {

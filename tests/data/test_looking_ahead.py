@@ -124,6 +124,17 @@ def test_an_aggregate_of_other_rows_targets_is_found(study, key):
         study(rows, "churn", "baseline", [f"data.query={leaking}"])
 
 
+def test_sums_by_period_neither_overlap_nor_read_the_future(study):
+    sql = (
+        "data.query=SELECT product AS product_id, date_trunc('month', ordered_at) AS month, {}"
+        "sum(amount) AS sales FROM rows GROUP BY ALL"
+    )
+    plain = study(ORDERS, "sales", "baseline", [sql.format("count(*) AS n, ")]).prepare()
+    assert not plain.findings("future_feature") and not plain.findings("label_overlap")
+    series = study(ORDERS, "sales", "baseline", [sql.format(""), "split.horizon=2"]).prepare()
+    assert read_params(series.folder).data.series == ["product_id"]
+
+
 def test_the_targets_of_earlier_rows_may_be_a_feature(study):
     earlier = (
         "avg(amount) OVER (PARTITION BY customer ORDER BY ordered_at ROWS BETWEEN 5 PRECEDING AND "

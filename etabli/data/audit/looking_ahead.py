@@ -12,7 +12,7 @@ from etabli.data.audit.findings import Finding, Remedy
 from etabli.data.plan import Plan
 from etabli.data.spans import to_duration, write_span
 from etabli.data.tables.readers.table import as_text
-from etabli.data.tables.sql.lookahead import Lookahead
+from etabli.data.tables.sql.lookahead import CUTOFF_NAME, Lookahead, have_overlap
 
 FEWEST_ENTITIES, FEWEST_PAIRS, MOST_LAGS, MOST_CANDIDATES = 30, 50, 26, 30
 # Neighbouring labels are alike if they differ by at most CLOSE of what distant ones do, and by SURE
@@ -66,6 +66,8 @@ def _judge_measured_overlap(train: pd.DataFrame, plan: Plan, lookahead: Lookahea
     """Return a finding unless the split keeps apart the label windows that the query showed."""
     time, span, target = str(lookahead.time), lookahead.span, plan.table.targets[0]
     if plan.group or (not plan.time and train[time].nunique() < 2):
+        return []
+    if span and not CUTOFF_NAME.search(time) and not have_overlap(train[time], span):
         return []
     lead = (
         f"{target} looks {f'{span} ahead' if span else 'ahead to the end of the data'} from each "

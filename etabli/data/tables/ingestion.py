@@ -52,7 +52,7 @@ def ingest_table(
     `target_type` is the type that the task needs the target to have. If it is None, the type is
     inferred.
     """
-    origin = read_origin(paths, data, target_type, split.time)
+    origin = read_origin(paths, data, target_type, split)
     dataset = build_typed_dataset(origin, test_path, data, split, target_type, with_indicators)
     return apply_where(dataset, data)
 

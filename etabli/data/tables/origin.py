@@ -27,18 +27,18 @@ class Origin(NamedTuple):
 
 
 def read_origin(
-    paths: list[Path], data: Data, target_type: ColumnType | None, time: str | None = None
+    paths: list[Path], data: Data, target_type: ColumnType | None, split: Split | None = None
 ) -> Origin:
     """Read the table from data.events, data.query, several stacked files or one file.
 
-    `time` is the column of split.time, by which a query is checked for looking ahead.
+    With `split`, a query is checked for looking ahead. Time series have their own backtest instead.
     """
     if data.events:
         table, query, logs = build_training_table(paths, data)
         return Origin(Converter(table, data, data.missing_codes), "data.events", logs, query)
     if data.query:
         files = find_query_files(data.query, paths)
-        table, query = query_files(files, data, target_type, time)
+        table, query = query_files(files, data, target_type, split)
         return Origin(
             Converter(table, data, data.missing_codes), "data.query", list(files.values()), query
         )

@@ -26,6 +26,7 @@ from etabli.data.tables.sql.session import parse_select, walk_nodes
 INTERVAL = re.compile(r"INTERVAL\s*\(?'?(\d{1,5})'?\)?\s*(hour|day|week|month|year)", re.IGNORECASE)
 CUTOFF_NAME = re.compile(r"cut_?off|as_?of|snapshot", re.IGNORECASE)
 WRITTEN_DATE = r"\d{4}-\d\d(?:-\d\d.*)?"
+MONTHS_VARY = 31 / 30
 MOST_CUTOFFS = 400  # a made date column with more values is not taken for the cut-off
 PROBES = (0.25, 0.6)  # the quantiles of the rows' times at which the tables are cut
 INSTANT = pd.Timedelta(microseconds=1)
@@ -134,6 +135,8 @@ class Experiment:
         try:
             for probe in probes if self.event_times else ():
                 self._check_cut(probe, found)
+            if self._is_table_of_periods(found):
+                found.features = {}
             for name in self._find_readers_of_targets(probes[0] if probes else None):
                 found.features.setdefault(name, "the target of its own row or of other rows")
             for name in (
@@ -148,6 +151,15 @@ class Experiment:
             for name, table in self.tables.items():
                 self.database.register(name, table)
         return found
+
+    def _is_table_of_periods(self, found: Lookahead) -> bool:
+        """Return whether the rows sum up periods that follow each other, and have no cut-off.
+
+        Their features may be of the same period as their target, unless the user splits by time.
+        """
+        if self.stated_time or not self.time or CUTOFF_NAME.search(self.time) or not found.span:
+            return False
+        return not have_overlap(self.result[self.time], found.span)
 
     def _check_cut(self, probe: pd.Timestamp, found: Lookahead) -> None:
         """Cut the tables after `probe`, and record what that changes for the rows up to then."""
@@ -295,6 +307,17 @@ class Experiment:
         if len(first) != len(second):
             return set()
         return {n for n in names if _differ(*(_sort_values(rows[n]) for rows in (first, second)))}
+
+
+def have_overlap(times: pd.Series, span: str) -> bool:
+    """Return whether windows of this length, from each of the times on, reach past the next time.
+
+    Months differ in length, so 31 days do not overlap the month that follows.
+    """
+    if times.dtype.kind != "M":
+        return True
+    steps = pd.Series(np.unique(times.dropna())).diff()
+    return bool(len(steps) > 1 and to_duration(span) > MONTHS_VARY * steps.median())
 
 
 def _read_written_dates(result: pd.DataFrame, time: str | None) -> pd.DataFrame:

@@ -39,6 +39,7 @@ from etabli.settings.sections import (
     Data,
     Limits,
     ReadOptions,
+    Split,
     StatedType,
 )
 
@@ -67,7 +68,7 @@ def find_query_files(sql: str, paths: list[Path]) -> dict[str, Path]:
 
 
 def query_files(
-    files: dict[str, Path], data: Data, target_type: ColumnType | None, time: str | None
+    files: dict[str, Path], data: Data, target_type: ColumnType | None, split: Split | None
 ) -> tuple[Table, Query]:
     """Read and type each file, run data.query on them, and return its result and its record."""
     query, frames, notes, tables = Query(sql=str(data.query), tables={}), {}, [], {}
@@ -89,7 +90,8 @@ def query_files(
                 tables[name], file_settings, target_type
             )
         notes += [f"{path.name}: {note}" for note in file_notes]
-    result = _run_query(query, frames, notes, data.limits, data.targets, (data.ids, time))
+    identity = (data.ids, split.time) if split else None
+    result = _run_query(query, frames, notes, data.limits, data.targets, identity)
     targets = [name for name in result.cells if find_column(name, data.targets)]
     if targets and len(frames) > 1:
         query.for_labels = _find_target_only_tables(targets, query, frames)
