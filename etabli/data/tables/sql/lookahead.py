@@ -139,7 +139,7 @@ class Experiment:
                 found.features = {}
             for name in self._find_readers_of_targets(probes[0] if probes else None):
                 found.features.setdefault(name, "the target of its own row or of other rows")
-            for name in (
+            for name in sorted(
                 self._find_order_dependent() & found.features.keys() if found.features else ()
             ):
                 del found.features[name]
@@ -165,13 +165,13 @@ class Experiment:
         """Cut the tables after `probe`, and record what that changes for the rows up to then."""
         after = self._rerun(self._cut(probe + INSTANT))
         changed = self._compare(self.result, after, probe)
-        for name in changed - set(self.targets):
+        for name in sorted(changed - set(self.targets)):
             found.features.setdefault(name, f"events after the row's {self.time}")
         if not changed & set(self.targets):
             return
         # With dates that have no time of day, `<=` and `>=` both take in the day of the cut-off.
         at_once = self._compare(after, self._rerun(self._cut(probe)), probe)
-        for name in at_once - set(self.targets) if at_once & set(self.targets) else ():
+        for name in sorted(at_once - set(self.targets)) if at_once & set(self.targets) else ():
             found.features.setdefault(name, f"events at the row's {self.time}, as the target does")
         if not found.span and not found.is_endless:
             found.label_tables = [
