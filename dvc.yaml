@@ -162,6 +162,7 @@ stages:
     params: [seed, task, validation, models, evaluate]
     outs:
       - models/selection.json
+      - models/validation.json
       - models/reference
       - models/records/select
 

@@ -196,11 +196,43 @@ def run(
         bool,
         typer.Option("--verbose", "-v", help="Show DVC's own output in place of the progress."),
     ] = False,
+    name: Annotated[
+        str | None, typer.Option("--name", metavar="NAME", help="Name this result in the history.")
+    ] = None,
+    quick: Annotated[
+        bool,
+        typer.Option("--quick", help="Give validation scores only: no test, figure or logging."),
+    ] = False,
 ) -> None:
     """Run the stages that are out of date, and print the leaderboard."""
-    from etabli.cli.summary import print_leaderboard
+    from etabli.cli.summary import print_leaderboard, print_quick_leaderboard
 
-    print_leaderboard(_enter_study().run(verbose).folder)
+    study = _enter_study().run(verbose, name=name, quick=quick)
+    (print_quick_leaderboard if quick else print_leaderboard)(study.folder)
+
+
+@command()
+def history(
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", metavar="FILE", help="Also write it, as .json or a table."),
+    ] = None,
+) -> None:
+    """List every result of the study, with what changed and whether that helped."""
+    from etabli.cli.history import print_history
+
+    output = _make_absolute(output)
+    print_history(_enter_study().history(output))
+
+
+@command()
+def restore(
+    result: Annotated[
+        str, typer.Argument(metavar="NUMBER_OR_NAME", help="A result of `etabli history`.")
+    ],
+) -> None:
+    """Bring back a result's settings, code, data and models, without training."""
+    _enter_study().restore(result)
 
 
 @command()
@@ -240,6 +272,10 @@ def predict(
             metavar="N", min=0, help="Add the N columns that affected each prediction most."
         ),
     ] = 0,
+    uncertain: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="Only the N rows that are most worth labelling."),
+    ] = None,
     edges: EdgesOption = None,
     at: AtOption = None,
 ) -> None:
@@ -253,7 +289,14 @@ def predict(
     edges = _make_absolute(edges)
     with plain_warnings():
         _enter_study().predict(
-            path, destination, interval=interval, reasons=reasons, edges=edges, at=at, **arguments
+            path,
+            destination,
+            interval=interval,
+            reasons=reasons,
+            uncertain=uncertain,
+            edges=edges,
+            at=at,
+            **arguments,
         )
 
 
@@ -388,7 +431,8 @@ def compare(
     a: Annotated[
         str | None,
         typer.Argument(
-            help="A model's name, best, champion, or a git revision. Default: the best.",
+            help="A model's name, best, champion, a result of the history, or a git revision. "
+            "Default: the best.",
             autocompletion=completions.contenders,
         ),
     ] = None,

@@ -23,10 +23,12 @@ from etabli.core.phrases import (
     shorten,
     summarise_monitoring,
 )
+from etabli.core.quick_results import read_quick_board
 from etabli.core.results import Results
 from etabli.core.terminal import printable, width, wrap_message
 from etabli.models.catalogue import CATALOGUE
-from etabli.report.overviews import describe_study
+from etabli.study.history.results import History
+from etabli.study.history.wording import describe_last_step
 
 WIDTH_OF_A_LOG = 160  # for the catalogue
 MOST_COLUMN_LINES = 30
@@ -56,6 +58,8 @@ def print_leaderboard(study: Path) -> None:
 
     Any doubt about the scores comes first. The plain words are those that open the report.
     """
+    from etabli.report.overviews import describe_study
+
     results = Results.load(study)
     board: dict[str, Any] = dict(results.board)
     best, metric = board["best"], board["metric"]
@@ -83,7 +87,33 @@ def print_leaderboard(study: Path) -> None:
     lines += [(f"Warning: {warning}", "yellow") for warning in board["warnings"]]
     report = f"Report: {study / layout.REPORT}"
     report = report if len(report) <= width() else f"Report: {layout.REPORT}, in the study"
-    _print([*lines, blank, (report, ""), (f"Next: {_suggest_next_step(study, board)}", "bold")])
+    lines += [blank, *_describe_step(study), blank, (report, "")]
+    _print([*lines, (f"Next: {_suggest_next_step(study, board)}", "bold")])
+
+
+def print_quick_leaderboard(study: Path) -> None:
+    """Print the validation scores of a quick run, any doubt about them, and whether it helped."""
+    board, blank = read_quick_board(study), ("", "")
+    lines = [blank, *((f"!!! {headline}", "bold red") for headline in list_headlines(board))]
+    if metric := board["metric"]:
+        size = max(len(shorten(name, LONGEST_NAME)) for name in ["model", *board["models"]])
+        lines.append((f"{'model':<{size}}  validation {metric}", "dim"))
+        for name, entry in board["models"].items():
+            score = format_number(entry["validation"][metric])
+            line = f"{shorten(name, LONGEST_NAME):<{size}}  {score}"
+            lines.append((line, "bold" if name == board["best"] else ""))
+    lines += [
+        blank,
+        (f"Best: {board['best']}. A run without --quick scores it on the test.", "bold"),
+    ]
+    lines += [(f"Warning: {warning}", "yellow") for warning in board["warnings"]]
+    _print([*lines, blank, *_describe_step(study)])
+
+
+def _describe_step(study: Path) -> list[Line]:
+    """Return the lines on what this run changed, of which the last says whether it helped."""
+    lines = describe_last_step(History(study))
+    return [(line, "bold" if place == 2 else "") for place, line in enumerate(lines)]
 
 
 def _suggest_next_step(study: Path, board: dict[str, Any]) -> str:

@@ -28,7 +28,7 @@ def mark_champion(uri: str, study: Path) -> None:
     store = without_secrets(uri)
     if (database := database_file(uri)) and is_inside_study(uri, study):
         store = SQLITE + database.relative_to(study.resolve()).as_posix()  # the study may be moved
-    _ignore_state(study)
+    ignore_state(study)
     write_json(study / LOCAL, {"store": store})
     if not database:
         write_json(study / SHARED, {"store": store})
@@ -36,10 +36,10 @@ def mark_champion(uri: str, study: Path) -> None:
 
 def look_for_champion_later(study: Path) -> None:
     """Leave a file that tells the next run to look for an existing champion in the registry."""
-    _ignore_state(study)
+    ignore_state(study)
     write_text(study / TO_LOOK_FOR, "")
 
 
-def _ignore_state(study: Path) -> None:
+def ignore_state(study: Path) -> None:
     """Make git ignore everything in .etabli/ except the marker of a shared store."""
     write_text(study / layout.STATE / ".gitignore", f"*\n!{SHARED.name}\n")

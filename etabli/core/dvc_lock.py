@@ -116,3 +116,24 @@ def trained_since_selection(study: Path, name: str) -> bool:
         model_inputs[key] != selection_inputs[key]
         for key in model_inputs.keys() & selection_inputs.keys()
     )
+
+
+def is_untested(study: Path) -> bool:
+    """Return whether the models were selected but not yet scored on the test, as after --quick."""
+    stages = locked_stages(study)
+    select, evaluate = (
+        find_producer(out, stages) for out in (layout.SELECTION, layout.LEADERBOARD)
+    )
+    if not select or not evaluate:
+        return bool(select)
+    scored_with, selected_with = settings_of(evaluate), settings_of(select)
+    if any(
+        str(scored_with[key]) != str(selected_with[key])
+        for key in scored_with.keys() & selected_with.keys()
+    ):
+        return True
+    return any(
+        entry.get("md5") != written.get("md5")
+        for path, entry in files_of(evaluate, "deps").items()
+        if (written := files_of(find_producer(path, stages), "outs").get(path))
+    )

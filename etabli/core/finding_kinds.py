@@ -45,7 +45,9 @@ def finding_name(kind: str, column: str | None) -> str:
 def is_open(kind: str, column: str | None, accepted: Collection[str]) -> bool:
     """Return whether a finding puts the scores in doubt and the user has not accepted it."""
     names = {name.casefold() for name in (kind, finding_name(kind, column))}
-    return kind in BLOCKING and names.isdisjoint(map(str.casefold, accepted))
+    return kind in BLOCKING and names.isdisjoint(
+        ":".join(map(str.strip, name.casefold().split(":", 1))) for name in accepted
+    )
 
 
 def open_findings(findings: Iterable[Mapping[str, Any]], accepted: Collection[str]) -> list[str]:

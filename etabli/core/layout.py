@@ -33,6 +33,7 @@ TEST_LABELS = Path("data/split/test_labels.parquet")
 AIMS = Path("models/aims")
 TRAINED = Path("models/trained")
 SELECTION = Path("models/selection.json")
+VALIDATION = Path("models/validation.json")  # the best model's score, on resamples of its rows
 REFERENCE = Path("models/reference")  # replaces the training rows in an exported or logged model
 HISTORY = Path("models/history.parquet")  # only in a logged or exported forecaster
 RECORDS = Path("models/records")  # what each stage read and wrote
@@ -51,6 +52,7 @@ FIGURES = Path("metrics/figures")
 SHAREABLE = Path("metrics/shareable")  # holds a report that shows no row
 SHAREABLE_FILES = SHAREABLE / "files.json"  # lists the figures and listings that show no row
 REPORT = Path("metrics/report.html")
+HISTORY_SECTION = Path("metrics/history/section.js")  # which the report loads
 MONITORED = Path("metrics/monitor")
 
 DATABASE = Path("mlflow.db")

@@ -31,6 +31,12 @@ def format_number(value: Any) -> str:
     )
 
 
+def format_difference(value: float) -> str:
+    """Format the difference of two scores with its sign, and with two digits however small."""
+    size = format_number(abs(value)) if abs(value) >= 0.01 else f"{abs(value):.2g}"
+    return ("−" if value < 0 else "+" if value else "") + size
+
+
 def format_percent(share: float) -> str:
     """Format a share from 0 to 1 as a percentage with at most one decimal: 12.5%, 40% or <0.1%."""
     return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}".replace(".0%", "%")

@@ -10,6 +10,7 @@ from pydantic import BaseModel, model_validator
 
 from etabli.compatibility.old_records import upgrade_plan
 from etabli.core import layout
+from etabli.core.errors import EtabliError
 from etabli.core.files import read_json, write_json
 from etabli.data.modality import Modality, make_modality
 from etabli.data.ranges import Ranges
@@ -177,6 +178,14 @@ class Plan(BaseModel):
     def with_features(self, more: Iterable[str]) -> Self:
         """Return a copy of the plan with these features added."""
         return self.model_copy(update={"features": list(dict.fromkeys([*self.features, *more]))})
+
+    def without_features(self, names: Iterable[str], key: str = "ignore") -> Self:
+        """Return a copy of the plan without these columns, or the indicators of their codes."""
+        dropped = {self.table.column(name, key) for name in names}
+        dropped |= {name for name, source in self.table.indicators.items() if source in dropped}
+        if not (kept := [name for name in self.features if name not in dropped]) and dropped:
+            raise EtabliError(f"{key}: this leaves no column to learn from.")
+        return self.model_copy(update={"features": kept})
 
     def sealed(self, public: Collection[str] | None = None) -> Self:
         """Return a copy of the plan without the data values that its models do not need.

@@ -74,8 +74,9 @@ class EncodedTrainer(FoldTrainer):
     def fit_on(self, params: Params, rows: Rows, unlabelled: pd.DataFrame, is_all: bool) -> Fitted:
         """Fit the preprocessing steps, the encoder and the estimator on these rows.
 
-        The study's encoder is reused if these are all the training rows, and there are no steps and
-        no special encoding. Rows with a weight of 0 are left out of the estimator's fit.
+        The study's encoder is reused if these are all the training rows, and the model has no
+        steps, encoding or columns of its own. Rows with a weight of 0 are left out of the
+        estimator's fit.
         """
         plan, encoder, encoding = self.training.plan, self.encoder, self.model.encoding
         stepped = None
@@ -85,7 +86,7 @@ class EncodedTrainer(FoldTrainer):
             stepped, rows = fit_stepped_encoder(plan, self.settings, rows, encoding)
             encoder = stepped.encoder
             unlabelled = stepped.steps.transform(unlabelled) if len(unlabelled) else unlabelled
-        elif encoder is None or encoding or not is_all:
+        elif encoder is None or encoding or self.model.ignore or not is_all:
             encoder, rows = fit_model_encoder(plan, self.settings, rows, encoding)
         estimator = self.estimator_for(params, encoder)
         unfitted = Fitted(encoder, estimator, _needs_dense(estimator, encoder, len(rows)))

@@ -22,6 +22,7 @@ from etabli.models.storage import SPREAD
 from etabli.settings.sections import Settings
 
 PACKAGE = "package.json"
+IGNORED = "ignored"  # the key of models.NAME.ignore in a model's record
 FITTED_FILE = re.compile(r"model(-\d+)?\.(pkl|safetensors|json)|spread\.pkl|attachment-\w+")
 
 
@@ -100,7 +101,7 @@ def build_model_plan(plan: Plan, record: dict[str, Any]) -> Plan:
     A private model keeps only the ranges and categories that the user stated, and none that come
     from the rows.
     """
-    plan = plan.with_features(record.get("inputs") or [])
+    plan = plan.without_features(record.get(IGNORED, [])).with_features(record.get("inputs") or [])
     if not record.get("privacy"):
         return plan.sealed()
     public = [label for labels in record["categories"].values() for label in labels]

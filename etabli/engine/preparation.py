@@ -25,6 +25,7 @@ from etabli.data.partition import (
     make_validation,
     merge_groupings,
 )
+from etabli.data.pinned_test import find_pinned_rows
 from etabli.data.plan import Plan, TargetColumn
 from etabli.data.ranges import measure_ranges
 from etabli.data.row_hashes import compute_split_keys, select_share_of_keys
@@ -195,12 +196,16 @@ def prepare_table(
         constraints.groups = merge_groupings(constraints.groups, identity) if group else identity
 
     is_test = in_test_file
-    if split.is_by_hash:
+    if split.test_rows:
+        is_pinned, lost = find_pinned_rows(rows, settings.folder / split.test_rows)
+        is_test = usable & np.isin(constraints.groups, constraints.groups[is_pinned])
+        notes += [f"split.test_rows: {counted(lost, 'test row')} changed or left."] * bool(lost)
+    elif split.is_by_hash:
         keys = identity if split.duplicates == "together" and not group else None
         is_test = usable & _choose_test_by_hash(dataset, settings, constraints, keys, bool(labels))
     elif not dataset.source.test_rows:
         is_test[usable] = _choose_labelled_test(constraints.of(usable), settings, gap)
-    if split.method == "hash" and not split.is_by_hash:
+    if split.method == "hash" and (time or split.test_path):
         rule = "split.time" if time else "split.test_path"
         notes.append(f"{rule} decides the test, so split.method does nothing.")
     identity_columns = list(dict.fromkeys([*ids, *filter(None, [time])]))

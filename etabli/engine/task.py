@@ -24,7 +24,7 @@ from etabli.engine.preparation import Prepared
 from etabli.engine.selection import Choice, Selection
 from etabli.engine.trained import Trained
 from etabli.engine.trainer import Trainer
-from etabli.engine.training import TAKES_NO_WEIGHTS, UNWEIGHTED, train_model
+from etabli.engine.training import BY_SPLIT, TAKES_NO_WEIGHTS, UNWEIGHTED, train_model
 from etabli.engine.training_set import TrainingSet
 from etabli.metrics import inputs
 from etabli.metrics.registry import METRICS, list_metrics_for
@@ -217,6 +217,22 @@ class Task(ABC):
         selection = Selection(metric=metric, best=best, models=models, warnings=warnings, plan=plan)
         selection.beats_guessing = self.beats_guessing(training, trained)
         return selection
+
+    def validation_scorer(self, finished: Finished) -> tuple[Scorer, Rows]:
+        """Return a scorer of the best model on validation, and the rows that it weighs.
+
+        By default, each split counts as one row, whose score was recorded in training.
+        """
+        metric = str(finished.selection.metric)
+        by_split = finished.trained[finished.selection.best].record.get(BY_SPLIT, {})
+        scores = np.array(by_split.get(metric, []), float)
+        no_columns = pd.DataFrame(index=range(len(scores)))
+        rows = Rows(no_columns, no_columns, no_columns)
+        return lambda weights: {metric: scores @ weights / weights.sum(axis=0)}, rows
+
+    def validation_roc(self, finished: Finished) -> list[float] | None:
+        """Return the best model's out-of-fold true positive rate at each percent, if it has one."""
+        return None
 
     def beats_guessing(self, training: TrainingSet, trained: dict[str, Trained]) -> bool:
         """Return whether the best validation score is more than luck. The default is True."""

@@ -18,7 +18,7 @@ from etabli.execution.local import Workers
 from etabli.models.factory import resolve_search_space
 from etabli.models.fitted import weighted_mean
 
-UNWEIGHTED = "ignores_weights"  # a key in a model's record
+UNWEIGHTED, BY_SPLIT = "ignores_weights", "validation_by_split"  # keys in a model's record
 TAKES_NO_WEIGHTS = (
     "this kind takes no weights in its fit, so it is trained as if all rows counted equally. "
     "Its scores are still weighted."
@@ -50,6 +50,7 @@ def train_model(trainer: Trainer) -> Trained:
     record |= {"params": params} | settled | (kept[0].facts if kept else {})
     if scores := [outcome.scores for outcome in outcomes if outcome.scores]:
         record["validation"] = pd.DataFrame(scores, dtype=float).mean().to_dict()
+        record[BY_SPLIT] = pd.DataFrame(scores, dtype=float).to_dict("list")
     files = [outcome.files for outcome in outcomes if outcome.files]
     trained = Trained(
         record, _average_predictions(kept) | _assemble_predictions(trainer, outcomes), files

@@ -41,6 +41,15 @@ class TrainingSet:
         no_columns = self.rows.features[[]]
         return replace(self, rows=replace(self.rows, targets=no_columns, others=no_columns))
 
+    def without_features(self, names: list[str], key: str = "ignore") -> Self:
+        """Return a copy in which these columns are no longer features."""
+        if not names:
+            return self
+        plan, rows = self.plan.without_features(names, key), self.rows
+        others = pd.concat([rows.others, rows.features.drop(columns=plan.features)], axis=1)
+        rows = replace(rows, features=rows.features[plan.features], others=others)
+        return replace(self, plan=plan, rows=rows)
+
     def with_rows(self, table: pd.DataFrame, strata: np.ndarray, seed: int) -> Self:
         """Return a copy with the rows of `table` in place of its own, and newly drawn folds.
 

@@ -17,6 +17,7 @@ def _make_entry(name: str, meaning: str) -> tuple[str, Heading]:
     return name, Heading(name.replace("_", " "), meaning)
 
 
+# A heading that means something else in one listing has an entry LISTING.HEADING.
 HEADINGS = dict(
     [
         _make_entry(
@@ -51,6 +52,15 @@ HEADINGS = dict(
             "threshold", "A row is predicted positive if its probability is at least this high."
         ),
         _make_entry("target", "The target that this line is about."),
+        _make_entry("segment", "The condition that the rows meet."),
+        _make_entry("overall", "The same score on all the training rows."),
+        _make_entry("label", "The class that the data gives this row."),
+        _make_entry("suggested", "The class that the model finds most likely."),
+        ("segments.score", Heading("score", "The score on the training rows of the segment.")),
+        (
+            "doubtful_labels.probability",
+            Heading("probability", "The suggested label's, if it or the given label is right."),
+        ),
         _make_entry("size", "The number of test rows."),
         _make_entry("selection_rate", "The share of the rows that are predicted positive."),
         (

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
-from etabli.core.errors import counted, listing
+from etabli.core.errors import EtabliError, counted, listing
 from etabli.core.terminal import say
+from etabli.data.audit.train_test import hash_row_values
 from etabli.data.modality import NewRows
 from etabli.data.plan import Plan
 from etabli.data.schema import find_column, require_column
@@ -30,15 +32,19 @@ def predict_file(
     options: ReadOptions,
     ask: Question | None = None,
     noun: str = "prediction",
+    uncertain: int | None = None,
 ) -> None:
     """Predict for the rows in `path`, and write the result to `output` or as CSV to stdout.
 
     `ask` computes other columns instead of the predictions, such as explanations. `noun` names one
-    result in the final message.
+    result in the final message. With `uncertain`, only that many rows to label are written.
     """
     refuse_overwriting_input(predictor, path, output)
     sizes: list[int] = []
     pieces = _predict_in_chunks(predictor, path, keep, options, ask or predictor.answers, sizes)
+    if uncertain is not None:
+        picked = _pick_rows_to_label(predictor, path, options, ask or predictor.answers, uncertain)
+        pieces, sizes = iter([picked]), [len(picked)]
     if output:
         export(pieces, output)
         say(f"Wrote {counted(sum(sizes), noun)} by {predictor.name} to {output}.")
@@ -71,10 +77,49 @@ def forecast_file(
 
 
 def predict_frame(
-    predictor: Predictor, rows: NewRows, keep: list[str], options: ReadOptions, ask: Question
+    predictor: Predictor,
+    rows: NewRows,
+    keep: list[str],
+    options: ReadOptions,
+    ask: Question,
+    uncertain: int | None = None,
 ) -> pd.DataFrame:
     """Return as one DataFrame the kept input columns and the columns that `ask` computes."""
+    if uncertain is not None:
+        return _pick_rows_to_label(predictor, rows, options, ask, uncertain)
     return pd.concat(_predict_in_chunks(predictor, rows, keep, options, ask, []), ignore_index=True)
+
+
+def _pick_rows_to_label(
+    predictor: Predictor, path: NewRows, options: ReadOptions, ask: Question, count: int
+) -> pd.DataFrame:
+    """Return the unlabelled rows most worth labelling, with their lines and all their columns."""
+    from etabli.prediction.uncertain import Candidates, list_known_rows, pick_uncertain
+
+    plan = predictor.plan
+
+    known = list_known_rows(predictor.stored)
+
+    def list_candidates(skips_labelled: bool) -> Iterator[Candidates]:
+        """Yield each chunk's rows that the study does not have, or only those with no label."""
+        for cells, rows, _ in read_pieces(predictor, path, options, plan.table.targets):
+            is_open = ~np.isin(hash_row_values(rows[plan.features]), known)
+            if skips_labelled:
+                is_open &= rows.reindex(columns=plan.table.targets).isna().any(axis=1).to_numpy()
+            if not is_open.any():
+                continue
+            results = ask(features := rows[plan.features][is_open])
+            if not plan.modality.has_columns:
+                cells = cells[plan.modality.kept_columns(list(cells), [])]
+            taken = {name: f"input_{name}" for name in ("line", "uncertainty", *results)}
+            shown = cells[is_open].rename(columns=taken).rename_axis("line").reset_index()
+            yield Candidates(pd.concat([shown, results], axis=1), features)
+
+    # A pool in which every row has a label is a rehearsal, so its labels are ignored.
+    for skips_labelled in (True, False):
+        if len(picked := pick_uncertain(predictor.stored, list_candidates(skips_labelled), count)):
+            return picked
+    raise EtabliError("the study has a label for each of these rows, so none is left to label.")
 
 
 def _predict_in_chunks(

@@ -103,6 +103,10 @@ class StoredModel:
         """The model's plan, whose features include all the columns that the model needs."""
         # A private member's plan has only the ranges that the user stated, so prefer another's.
         plans = [package.plan for package in self._written_packages]
+        needed = {name for plan in plans for name in plan.features}
+        if any(set(plan.features) != needed for plan in plans):  # members ignore other columns
+            whole = self.selection.plan_of(self.name)
+            return whole.without_features(set(whole.features) - needed).sealed()
         full_plans = (plan for plan in plans if plan.ranges == self.selection.plan.ranges)
         return next(full_plans, plans[0]) if plans else self.selection.plan_of(self.name)
 

@@ -85,7 +85,7 @@ def write_reports(results: Results, charts: list[Chart], settings: Settings) -> 
     shared = replace(results, board=read_json(study / layout.LEADERBOARD))
     write_text(
         study / layout.SHAREABLE / layout.REPORT.name,
-        render_report(shared, charts, settings, False),
+        render_report(shared, charts, settings, False, has_history=False),
     )
     figures = [get_image_path(chart).as_posix() for chart in charts if not chart.shows_rows]
     listings = [
@@ -96,7 +96,11 @@ def write_reports(results: Results, charts: list[Chart], settings: Settings) -> 
 
 
 def render_report(
-    results: Results, charts: list[Chart], settings: Settings, show_rows: bool
+    results: Results,
+    charts: list[Chart],
+    settings: Settings,
+    show_rows: bool,
+    has_history: bool = True,
 ) -> str:
     """Return the report's HTML, with the figures' files embedded in it.
 
@@ -126,6 +130,7 @@ def render_report(
         size=family.size(results),
         sections=[section for section in family.sections if section.is_shown(results, by_name)],
         show_rows=show_rows,
+        has_history=has_history,
         embedded=partial(_embed_image, settings.folder),
         costs=settings.evaluate.costs and settings.evaluate.costs.model_dump(),
         board=results.board,

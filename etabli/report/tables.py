@@ -6,6 +6,7 @@ from typing import Any
 
 from etabli.core.phrases import separate_thousands
 from etabli.core.results import Results
+from etabli.metrics.headings import HEADINGS
 
 MOST_INPUT_COLUMNS = 8  # of the worst errors, whose CSV file has more
 MANY_DECIMALS = re.compile(r"\d+\.\d{7,}(e-\d+)?")
@@ -42,14 +43,14 @@ def arrange_profile(results: Results) -> dict[str, Any] | None:
 def arrange_listings(results: Results) -> list[dict[str, Any]]:
     """Return the listings, with their numbers in the report's format.
 
-    The worst errors keep only their most important input columns, and `hidden_columns` counts
-    the others.
+    The worst errors and the doubtful labels keep only their most important input columns, and
+    `hidden_columns` counts the others.
     """
     arranged = []
     for listing in results.tables["listings"]:
         names, facts = listing["columns"], listing.get("facts")
         shown = list(names)
-        if listing["name"] == "errors" and results.tables.get("importance"):
+        if listing["name"] in ("errors", "doubtful_labels") and results.tables.get("importance"):
             shown[facts:] = sort_by_importance(names[facts:], results)[:MOST_INPUT_COLUMNS]
         if listing["name"].startswith("clusters_"):  # Here each row is one column of the data.
             listing = listing | {"rows": [_format_medians(row, results) for row in listing["rows"]]}
@@ -64,6 +65,7 @@ def arrange_listings(results: Results) -> list[dict[str, Any]]:
         arranged.append(
             listing
             | {"columns": shown, "rows": list(zip(*columns, strict=True))}
+            | {"keys": [key if (key := f"{listing['name']}.{n}") in HEADINGS else n for n in shown]}
             | {"hidden_columns": len(names) - len(shown)}
         )
     return arranged

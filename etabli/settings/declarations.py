@@ -16,6 +16,7 @@ OPERATIONS = {
     "predict": "predicting for rows",
     "interval": "a prediction interval for each row",
     "explain": "an explanation",
+    "uncertain": "choosing rows to label",
     "edges": "predicting with new edges",
     "forecast": "forecasting",
     "sample": "drawing synthetic rows",
@@ -76,8 +77,9 @@ _FROM_A_TABLE = FILES | CELLS | SQL | DRAWN_TEST | BY_TIME | {"deploy.refit"}
 _ENCODED = _FROM_A_TABLE | MEDIA | ENCODING | RANKING | RESAMPLED
 _ENCODED |= {"data.target", "data.edges", "split.duplicates", "preprocess.reduce"}
 _ENCODED |= {"models.*.max_rows", IMPORT_PATH, "predict", "edges", "predictions", "monitor"}
-_SUPERVISED = _ENCODED | OWN_METRICS | _dotted_keys("models.*", "bagging encoding privacy")
+_SUPERVISED = _ENCODED | OWN_METRICS | _dotted_keys("models.*", "bagging encoding ignore privacy")
 _SUPERVISED |= {SEVERAL_TARGETS, "data.weight", "validation.budget", "evaluate.learning_curve"}
+_SUPERVISED |= {"split.test_rows", "uncertain"}
 _SUPERVISED |= {"data.events", "interval", "explain", "compare", "onnx"}
 
 TASKS = {
@@ -143,8 +145,9 @@ _ANY_ROWS = FILES | DRAWN_TEST | RANKING | RESAMPLED | OWN_METRICS | CLASSES
 _ANY_ROWS |= {"data.target", "split.duplicates", "preprocess.reduce", "preprocess.target"}
 _ANY_ROWS |= _dotted_keys("models.*", "bagging max_rows") | {IMPORT_PATH, PROBABILITY_METRIC}
 _ANY_ROWS |= _dotted_keys("evaluate", "contamination learning_curve") | {"deploy.refit"}
-_ANY_ROWS |= {"predict", "interval", "predictions", "compare"}
+_ANY_ROWS |= {"split.test_rows", "predict", "uncertain", "interval", "predictions", "compare"}
 _COLUMNS = _ANY_ROWS | CELLS | SQL | ENCODING | _dotted_keys("models.*", "fairness privacy")
+_COLUMNS |= {"models.*.ignore"}
 _COLUMNS |= {SEVERAL_TARGETS, "data.tags", "data.weight", "explain", "monitor"} | BY_TIME
 
 # The first of these that recognises the data reads it, and any file may be a table.
@@ -157,7 +160,8 @@ MODALITIES = {
     "network": Declaration(
         "etabli.data.nodes.modality.NetworkModality",
         "the nodes of a graph",
-        _COLUMNS - {"preprocess.steps", "models.*.privacy"} | {"data.edges", "edges"},
+        _COLUMNS - {"preprocess.steps", "models.*.privacy", "models.*.ignore"}
+        | {"data.edges", "edges"},
     ),
     "graphs": Declaration(
         "etabli.data.graphs.modality.GraphSetModality",
@@ -198,6 +202,7 @@ CONFLICTS = {
     **{("models.*.privacy", f"models.*.{k}"): _ONE_FIT for k in ("search", "bagging", "max_rows")},
     **{("models.*.privacy", f"preprocess.{k}"): _ONE_FIT for k in ("steps", "reduce")},
     ("models.*.privacy", "deploy.refit"): _ONE_FIT,
+    ("models.*.ignore", "preprocess.steps"): "the steps could pass an ignored column on",
     **{
         (key, several): _ONE_TARGET
         for key in ("models.*.fairness", "models.*.privacy", "evaluate.costs", "evaluate.top")

@@ -398,6 +398,9 @@ class Split(Section):
     `etabli init` writes `hash` where the table is large enough."""
     test_path: RawPath | None = None
     """A separate file of test rows, under `data/raw/`."""
+    test_rows: RawPath | None = None
+    """A file that pins which rows are the test set. `etabli run` writes it when labels are added
+    after `etabli predict --uncertain`."""
     group: Text | None = None
     """The column, such as a patient, whose rows must all be on one side of every split."""
     time: Text | None = None
@@ -425,14 +428,16 @@ class Split(Section):
 
     @property
     def is_by_hash(self) -> bool:
-        """Return whether a hash chooses the test rows, which a time or a test file overrules."""
-        return self.method == "hash" and not self.time and not self.test_path
+        """Return whether a hash chooses the test rows, which a time or a file overrules."""
+        return self.method == "hash" and not (self.time or self.test_path or self.test_rows)
 
     @model_validator(mode="after")
     def _refuse_group_with_time(self) -> Self:
         """Refuse a split by both group and time."""
         if self.test_from and self.test_path:
             raise ValueError("test_from and test_path can't both decide the test. Keep one")
+        if self.test_rows and (self.time or self.test_path):
+            raise ValueError("test_rows decides the test, so time and test_path can't. Keep one")
         if self.group and self.time:
             raise ValueError("group and time can't both decide the split. Keep one")
         return self
@@ -535,6 +540,8 @@ class ModelSettings(Section):
     """The hyperparameters that differ from the kind's defaults."""
     encoding: Annotated[list[Encoding], BeforeValidator(as_list)] = []
     """Write `target` to give this model a target encoding of categories and text."""
+    ignore: Texts = []
+    """The columns that this model alone does not see."""
     search: Search | None = None
     """A hyperparameter search for this model."""
     bagging: bool | None = None

@@ -38,6 +38,11 @@ def read_stage(name: str, study: Path) -> dict[str, Any] | None:
     return get_stage_body(stages[key]) if key else None
 
 
+def read_stage_key(name: str, study: Path) -> str:
+    """Return the key that one of Établi's stages has in a study's dvc.yaml, or else its name."""
+    return find_stage(load_yaml((study / layout.STAGES).read_bytes())["stages"], name) or name
+
+
 def runs_stage_module(stage: dict[str, Any], name: str) -> bool:
     """Return whether a stage's command runs Établi's stage module of this name."""
     command = get_stage_body(stage).get("cmd", "")

@@ -14,9 +14,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Self
 
-from etabli.core import layout
+from etabli.core import dvc_lock, layout
 from etabli.core.errors import EtabliError, WrongCallError, choices
 from etabli.core.files import get_dotted, to_json_types, write_json
+from etabli.core.phrases import format_interval
+from etabli.core.quick_results import read_quick_board, require_full_run
 from etabli.core.results import read_unredacted
 from etabli.core.terminal import say
 from etabli.study.child_process import call, owns_process
@@ -218,7 +220,7 @@ class Study:
         edit_params(self.folder, settings)
         return self
 
-    def run(self, verbose: bool = False) -> Self:
+    def run(self, verbose: bool = False, *, name: str | None = None, quick: bool = False) -> Self:
         """Run the stages that are out of date, as `etabli run` does.
 
         If the run fails or is interrupted, the finished stages are kept for the next run.
@@ -227,13 +229,78 @@ class Study:
         ----------
         verbose : bool, default=False
             Show DVC's own output instead of the progress display.
+        name : str, optional
+            A name for this result in the history.
+        quick : bool, default=False
+            Stop once the best model is chosen. There are then only validation scores, and no test
+            score, figure or MLflow run. Such a result can predict, but can't be handed over.
 
         Returns
         -------
         Study
             This study, so that calls can be chained.
         """
-        call(self.folder, "etabli.study.running.run:run_study", verbose)
+        from etabli.study.history.results import check_name
+
+        if name is not None:
+            check_name(name)
+        call(self.folder, "etabli.study.running.run:run_study", verbose, name, quick)
+        return self
+
+    def history(self, output: Place | None = None) -> pd.DataFrame:
+        """List every result of the study, the oldest first, as `etabli history` does.
+
+        Parameters
+        ----------
+        output : str or path, optional
+            A file to write the list to as well (.json, .csv, .tsv, .xlsx, .parquet or .jsonl).
+
+        Returns
+        -------
+        DataFrame
+            Each result's `number`, `name`, `best` model, `metric` and `validation` score. Then what
+            `changed` from the result `against` which it was compared, with the `difference`, its
+            `interval` and the `verdict`. `test_looks` counts its looks at the test, and `current`
+            marks the result that is in the folder.
+        """
+        import pandas as pd
+
+        from etabli.data.tables.writers import export
+        from etabli.study.history.restoring import list_results
+        from etabli.study.history.results import LISTED
+
+        file, entries = self._check_table_output(output), list_results(self.folder)
+        table = pd.DataFrame(entries, columns=[*LISTED, "current"]).astype({"against": "Int64"})
+        if isinstance(file, Path) and file.suffix.lower() == ".json":
+            write_json(file, entries)
+        elif isinstance(file, Path):
+            export([table.assign(interval=table.interval.map(format_interval, "ignore"))], file)
+        return table
+
+    def restore(self, result: int | str) -> Self:
+        """Bring back a result's settings, custom code, data and models, as `etabli restore` does.
+
+        Nothing is trained. The result that it replaces stays in the history, and so do edits that
+        were never run. Git's branch and index are not changed.
+
+        Parameters
+        ----------
+        result : int or str
+            The result's number or name in `history`.
+
+        Returns
+        -------
+        Study
+            This study, so that calls can be chained.
+        """
+        from etabli.study.history.wording import name_result
+
+        entry = call(self.folder, "etabli.study.history.restoring:restore_result", result)
+        is_quick = entry["best"] and not entry["is_tested"]
+        say(
+            f"Restored {name_result(entry)}."
+            + " `etabli run` scores it on the test." * bool(is_quick)
+        )
         return self
 
     def refresh(self) -> Self:
@@ -339,8 +406,8 @@ class Study:
 
     def compare(
         self,
-        a: str | None = None,
-        b: str | None = None,
+        a: str | int | None = None,
+        b: str | int | None = None,
         data: RawRows | None = None,
         output: Place | None = None,
         *,
@@ -352,9 +419,10 @@ class Study:
 
         Parameters
         ----------
-        a, b : str, optional
-            Each is a model's name, "best", "champion", or a git revision, which stands for the best
-            model at that revision. By default, `a` is the best model and `b` is the champion.
+        a, b : str or int, optional
+            Each is a model's name, "best" or "champion". It can also be a name or number in the
+            history, or a git revision, which stands for that result's best model.
+            By default, `a` is the best model and `b` is the champion.
         data : DataFrame or path, optional
             The rows to score, with their target. By default, the test rows.
         output : str or path, optional
@@ -373,8 +441,9 @@ class Study:
         if file and isinstance(rows, Path) and file.resolve() == rows.resolve():
             raise EtabliError(f"-o {file} would replace the input. Choose another name.")
         function = "etabli.study.service.contenders:compare_named"
+        sides = (None if side is None else str(side) for side in (a, b))
         comparison = to_json_types(
-            call(self.folder, function, a, b, rows, _to_assignments(settings))
+            call(self.folder, function, *sides, rows, _to_assignments(settings))
         )
         if file:
             write_json(file, comparison)
@@ -443,7 +512,10 @@ class Study:
         refuse_own_file(destination := Path(output).absolute(), self.folder)
         if destination.resolve().is_relative_to(self.folder / layout.RAW.parent):
             raise EtabliError(f"-o {destination} lies among the study's data. Choose another name.")
-        say(export_model(self.model(model), destination))
+        exported = self.model(model)
+        if not exported.stored.home:  # a champion was tested before it was promoted
+            require_full_run(self.folder, "`etabli export`")
+        say(export_model(exported, destination))
         return destination
 
     def ui(self, port: int = 5000) -> None:
@@ -500,6 +572,7 @@ class Study:
         settings: Changes = (),
         interval: float | None = None,
         reasons: int = 0,
+        uncertain: int | None = None,
         edges: pd.DataFrame | Place | None = None,
         at: Any = None,
     ) -> pd.DataFrame | None:
@@ -527,6 +600,10 @@ class Study:
         reasons : int, default=0
             For each row, also describe in words this many of the columns that contributed most to
             its prediction. This needs the `explain` extra.
+        uncertain : int, optional
+            Return only this many unlabelled rows, which are the most worth labelling next. They
+            come with their `line`, all their columns and their `uncertainty`. When you then add
+            labels to the study's data, the next `run` keeps the test as it is.
         edges : DataFrame or path, optional
             If the rows are new nodes of a graph, their edges.
         at : str or datetime, optional
@@ -544,7 +621,14 @@ class Study:
             self._open(model, "predict").with_edges(edges).at(at),
         )
         ask = partial(predictor.answers, interval=interval, reasons=reasons)
-        return self._apply_to_rows(predictor, ask, "prediction", rows, file, keep, settings)
+        table = self._apply_to_rows(
+            predictor, ask, "prediction", rows, file, keep, settings, uncertain
+        )
+        if uncertain:
+            from etabli.study.running.labelling import expect_labels
+
+            expect_labels(self.folder)
+        return table
 
     def explain(
         self,
@@ -614,6 +698,7 @@ class Study:
         output: Place | None,
         keep: Sequence[str],
         settings: Changes,
+        uncertain: int | None = None,
     ) -> pd.DataFrame | None:
         """Apply `ask` to the new rows, and write the result to `output`.
 
@@ -627,7 +712,9 @@ class Study:
         if isinstance(rows, Mapping):
             with TemporaryDirectory() as folder:
                 _to_paths(rows, "rows", folder)
-                return self._apply_to_rows(predictor, ask, noun, folder, output, keep, settings)
+                return self._apply_to_rows(
+                    predictor, ask, noun, folder, output, keep, settings, uncertain
+                )
         if owns_process():
             jobs = get_dotted(read_leniently(self.folder), "compute.jobs")
             predictor.jobs = validate_section(Compute, {"jobs": jobs}, "compute.").jobs
@@ -637,9 +724,9 @@ class Study:
         )
         options = make_read_options(_to_assignments(settings), self.folder)
         if output is None:
-            return predict_frame(predictor, new_rows, kept_columns, options, ask)
+            return predict_frame(predictor, new_rows, kept_columns, options, ask, uncertain)
         file = output if isinstance(output, Path) else None
-        predict_file(predictor, new_rows, file, kept_columns, options, ask, noun)
+        predict_file(predictor, new_rows, file, kept_columns, options, ask, noun, uncertain)
         return None
 
     def forecast(
@@ -755,6 +842,7 @@ class Study:
         The columns are `kind`, `validation_<metric>` and `test_<metric>`. A column `unconfirmed` is
         added while a finding of the audit puts the scores in doubt. With evaluate.require, the
         column `meets_criteria` says whether a model meets them on both validation and the test.
+        After a quick run, there are only the validation scores.
         """
         from etabli.study.frames import leaderboard_frame
 
@@ -799,6 +887,8 @@ class Study:
         from etabli.study.frames import predictions_frame
 
         self._read_result(layout.LEADERBOARD)
+        if part == "test":
+            require_full_run(self.folder, "listing the test's predictions")
         return predictions_frame(self.folder, part, model)
 
     @property
@@ -807,6 +897,7 @@ class Study:
 
         A notebook shows each figure inline, and its `path` is the image file.
         """
+        require_full_run(self.folder, "a figure")
         return list_figures(self.folder)
 
     def figure(self, name: str) -> Figure:
@@ -832,11 +923,12 @@ class Study:
         """Read the leaderboard or the audit, and warn if the results are out of date."""
         from etabli.prediction.staleness import describe_staleness
 
-        if not (self.folder / file).is_file():
+        is_quick = file == layout.LEADERBOARD and dvc_lock.is_untested(self.folder)
+        if not (self.folder / (layout.SELECTION if is_quick else file)).is_file():
             raise EtabliError(f"{self.folder} has no results yet. Call `run()` on it first.")
         if (self.folder / layout.LOCK).exists() and (warning := describe_staleness(self.folder)):
             warnings.warn(warning, stacklevel=3)
-        return read_unredacted(file, self.folder)
+        return read_quick_board(self.folder) if is_quick else read_unredacted(file, self.folder)
 
     def __repr__(self) -> str:
         return f"Study({str(self.folder)!r})"
@@ -844,7 +936,9 @@ class Study:
     def _repr_html_(self) -> str:
         """Return the leaderboard as HTML, for a notebook to show."""
         title = f"<strong>{html.escape(self.folder.name)}</strong>"
-        if not (self.folder / layout.LEADERBOARD).is_file():
+        if not any(
+            (self.folder / file).is_file() for file in (layout.LEADERBOARD, layout.SELECTION)
+        ):
             return f"<p>{title} has no results yet.</p>"
         from etabli.study.frames import leaderboard_html
 

@@ -1,5 +1,6 @@
 """`etabli promote` and `etabli rollback`: changing the champion in MLflow's registry."""
 
+import json
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -38,10 +39,12 @@ from etabli.tracking.champion import (
 from etabli.tracking.commit import DIRTY, commit_of_results, git_tags
 from etabli.tracking.logged_model import has_all_files, log_model
 from etabli.tracking.promotions import REPLACED, champion_history, set_history
-from etabli.tracking.run_contents import MODEL, flatten_params
-from etabli.tracking.runs import PARENT, find_or_log_run, load_matching_results
+from etabli.tracking.run_contents import MODEL, describe_datasets, flatten_params
+from etabli.tracking.runs import PARENT, find_or_log_run, load_matching_results, log_values
+from etabli.tracking.standing import mark_champion_run
 from etabli.tracking.store import Store, fetch_all_pages, model_id_of, open_store
 
+VERSIONS = "mlflow.modelVersions"
 REFIT = "etabli.refit"  # a tag with a hash of the refit, on the run that holds it
 
 
@@ -88,7 +91,7 @@ def promote(
             history = champion_history(champion, store)
         if not stored.refit_rows and not store.takes_rows:  # promotion allows its rows in the store
             run, _ = find_or_log_run(store, name, selection, results, settings, is_promoted=True)
-        source = _log_refit(store, run, stored) or run.data.tags[MODEL]
+        source = _log_refit(store, run, stored, results) or run.data.tags[MODEL]
         log_learned_rows(store, source, stored)
         version = _register_version(client, registered, source, run.info.run_id, tags)
         if champion and str(champion.version) != str(version.version):
@@ -96,6 +99,8 @@ def promote(
         history += [] if history[-1:] == [str(version.version)] else [str(version.version)]
         mark_champion(store.uri, store.study)
         set_history(store, registered, history)
+        _link_model_to_version(store, version)
+        mark_champion_run(store, version.run_id, version.source)
     if stored.refit_rows:
         say(f"The model is {stored.title}. Its scores were measured before the refit.")
     if note := stored.rows_note:
@@ -118,8 +123,18 @@ def roll_back(settings: Settings) -> str:
         previous = store.client.get_model_version(champion.name, earlier[-1])
         mark_champion(store.uri, store.study)
         set_history(store, champion.name, earlier)
+        mark_champion_run(store, previous.run_id, previous.source)
     say(f"Withdrew version {champion.version} ({champion.tags.get('model', 'the champion')}).")
     return _describe_version(previous.tags.get("model", "The champion"), previous)
+
+
+def _link_model_to_version(store: Store, version: ModelVersion) -> None:
+    """Set the tag from which a logged model's page shows its registered versions."""
+    with suppress(MlflowException, ValueError):
+        tags = store.client.get_logged_model(model_id_of(version.source)).tags
+        linked = json.loads(tags.get(VERSIONS, "[]"))
+        if (link := {"name": version.name, "version": int(version.version)}) not in linked:
+            store.tag_model(version.source, {VERSIONS: json.dumps([*linked, link])})
 
 
 def _describe_version(name: str, version: ModelVersion) -> str:
@@ -178,7 +193,7 @@ def _version_tags(stored: StoredModel, results: Results) -> dict[str, str]:
     return flatten_params(identity | data | git | scores)
 
 
-def _log_refit(store: Store, run: Run, stored: StoredModel) -> str | None:
+def _log_refit(store: Store, run: Run, stored: StoredModel, results: Results) -> str | None:
     """Return the URI of the logged refit, logging it if needed, or None if there is no refit.
 
     It gets its own child run, since MLflow would otherwise give it the scores of the model's run.
@@ -190,8 +205,12 @@ def _log_refit(store: Store, run: Run, stored: StoredModel) -> str | None:
     for refit_run in store.runs(f"{condition} and status = 'FINISHED'"):
         if has_all_files(refit_run.data.tags[MODEL], stored):
             return str(refit_run.data.tags[MODEL])
-    with mlflow.start_run(None, store.experiment_id, f"{stored.name} refit", tags=tags):
+    with mlflow.start_run(None, store.experiment_id, f"{stored.name} refit", tags=tags) as child:
         mlflow.set_tag(MODEL, source := log_model(stored))
+        datasets, sizes = describe_datasets(results, store.study), results.board["rows"]
+        store.client.log_inputs(child.info.run_id, datasets)
+        learned = [(f"{side}_rows_learned", float(sizes[side]), 0) for side in ("train", "test")]
+        log_values(store, child.info.run_id, {}, learned, source, datasets)
     return source
 
 

@@ -37,6 +37,7 @@ CURVES = {
 COLUMN_TYPES = {"number": "double", "duration": "double", "date": "datetime", "array": "binary"}
 MOST_LISTED_COLUMNS = 200
 LONGEST_KEY, LONGEST_VALUE = 250, 6_000
+Point = tuple[str, float, int]  # a metric's name, value and step
 
 
 @dataclass
@@ -44,7 +45,7 @@ class RunContents:
     """The parameters, metrics and search trials of a model's run, and its identifying hash."""
 
     params: dict[str, str]
-    metrics: list[tuple[str, float, int]]  # name, value, step
+    metrics: list[Point]
     fingerprint: str
     search: dict[str, Any] | None
 
@@ -132,9 +133,7 @@ def build_run_contents(
     return RunContents(params, metrics, fingerprint, record.get("search"))
 
 
-def _collect_metrics(
-    entry: Mapping[str, Any], tables: Mapping[ModelTable, Any]
-) -> list[tuple[str, float, int]]:
+def _collect_metrics(entry: Mapping[str, Any], tables: Mapping[ModelTable, Any]) -> list[Point]:
     """Return a model's scores and curves as (name, value, step), without undefined values."""
     scores = {safe_key(key): score for key, score in flat_scores(entry).items()}
     if privacy := entry.get("privacy"):

@@ -4,11 +4,12 @@ import hashlib
 import os
 import socket
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import mlflow
-from mlflow.entities import Metric, Param, Run
+from mlflow.entities import DatasetInput, Metric, Param, Run
 
 from etabli.core import layout, logged_results
 from etabli.core.errors import EtabliError
@@ -26,13 +27,14 @@ from etabli.settings.sections import Settings, Tracking
 from etabli.tracking import standing
 from etabli.tracking.champion import adopt_champion
 from etabli.tracking.commit import git_tags
-from etabli.tracking.first_view import prepare_page
+from etabli.tracking.first_page import copy_to_overview
 from etabli.tracking.internals import add_default_tags
 from etabli.tracking.logged_model import has_all_files, log_model
 from etabli.tracking.run_contents import (
     ANY_MODEL,
     FINGERPRINT,
     MODEL,
+    Point,
     RunContents,
     build_run_contents,
     describe_datasets,
@@ -58,13 +60,13 @@ def log_results(settings: Settings) -> tuple[int, str]:
         _clear_interrupted(store)
         for name in progress(reversed(results.models), len(results.models), "Logging models"):
             run, is_new = find_or_log_run(store, name, selection, results, settings)
-            added, current[name] = added + is_new, run.data.tags[FINGERPRINT]
+            added, current[name] = added + is_new, run
             notes[name] = summarise_model(name, results)[1]
         if is_the_study:
             standing.mark_current(store, current, results.best, notes)
-            prepare_page(store, results.board)
             adopt_champion(store, settings)
-    logged_results.remember_runs(current, store.uri, study)
+    fingerprints = {name: run.data.tags[FINGERPRINT] for name, run in current.items()}
+    logged_results.remember_runs(fingerprints, store.uri, study)
     return added, without_secrets(store.uri)
 
 
@@ -73,8 +75,10 @@ def mark_remembered(tracking: Tracking, study: Path) -> None:
 
     This is for a git checkout whose models DVC has not restored.
     """
-    if current := logged_results.remembered_runs(study):
+    if remembered := logged_results.remembered_runs(study):
         with open_store(tracking, study) as store:
+            runs = {name: standing.find_run(store, one) for name, one in remembered.items()}
+            current = {name: run for name, run in runs.items() if run}
             standing.mark_current(store, current, read_json(study / layout.LEADERBOARD)["best"], {})
         logged_results.forget_state(study)
 
@@ -104,24 +108,18 @@ def find_or_log_run(
     if `tracking.rows` allows it.
     """
     contents = build_run_contents(name, settings, selection, results)
-    matching_runs = store.runs(
-        f"tags.`{FINGERPRINT}` = '{contents.fingerprint}' and status = 'FINISHED'"
-    )
+    logged = standing.find_run(store, contents.fingerprint)
     stored = StoredModel(store.study, store.study, selection, name)
     with_model = is_promoted or store.takes_rows or not stored.carried_rows
-    run = (
-        matching_runs[-1]
-        if matching_runs
-        else _log_run(store, stored, contents, results, with_model)
-    )
-    if not with_model and not matching_runs:
+    run = logged or _log_run(store, stored, contents, results, with_model)
+    if not with_model and not logged:
         say(
             f"{name} contains training rows and the store is outside the study, so only its "
             "scores are logged. To log the model too, set tracking.rows: true."
         )
     if (
         with_model
-        and matching_runs
+        and logged
         and not (MODEL in run.data.tags and has_all_files(run.data.tags[MODEL], stored))
     ):
         if MODEL in run.data.tags:
@@ -131,7 +129,10 @@ def find_or_log_run(
         store.client.set_terminated(run.info.run_id, end_time=run.info.end_time)
         run = store.client.get_run(run.info.run_id)
     _refresh_run(store, run, name, results)
-    return run, not matching_runs
+    overview = copy_to_overview(contents.metrics, results.board)
+    if missing := [point for point in overview if point[0] not in run.data.metrics]:
+        log_values(store, run.info.run_id, {}, missing)
+    return run, not logged
 
 
 def _logger_id(study: Path) -> str:
@@ -163,7 +164,8 @@ def _log_run(
 
     The model itself is logged only if `with_model` is set.
     """
-    name, client, earlier = stored.name, store.client, store.runs(ANY_MODEL)
+    name, client = stored.name, store.client
+    previous = standing.find_previous_run(store, name)
     tags = {
         FINGERPRINT: contents.fingerprint,
         LOGGER: _logger_id(store.study),
@@ -172,8 +174,9 @@ def _log_run(
         "mlflow.source.name": "etabli",
         "current": "false",
         "best": "false",
-        standing.COLOUR: standing.next_colour(earlier),
-        **standing.changes_since(earlier, name, contents.params, results.data_sha256),
+        standing.COLOUR: standing.next_colour(previous),
+        standing.NAME: name,
+        **standing.changes_since(previous, contents.params, results.data_sha256),
         **git_tags(store.study, but_for=(layout.LOCK, layout.LEADERBOARD.parent, layout.STATE)),
     }
     timing = read_training_time(name, list(stored.members), store.study)
@@ -189,7 +192,9 @@ def _log_run(
         score_keys = set(map(safe_key, flat_scores(results.models[name])))
         score_points = [point for point in contents.metrics if point[0] in score_keys]
         other_points = [point for point in contents.metrics if point[0] not in score_keys]
-        log_values(store, run_id, {}, score_points, model_id_of(uri) if uri else None)
+        log_values(
+            store, run_id, {}, score_points, uri or None, describe_datasets(results, store.study)
+        )
         log_values(
             store, run_id, {}, other_points + ([("training_seconds", seconds, 0)] if timing else [])
         )
@@ -203,12 +208,23 @@ def log_values(
     store: Store,
     run_id: str,
     params: dict[str, str],
-    metrics: list[tuple[str, float, int]],
-    model_id: str | None = None,
+    metrics: list[Point],
+    model_uri: str | None = None,
+    datasets: Sequence[DatasetInput] = (),
 ) -> None:
-    """Log parameters and (name, value, step) metrics to a run in one batch."""
-    now = int(time.time() * 1000)
-    points = [Metric(key, value, now, step, model_id=model_id) for key, value, step in metrics]
+    """Log parameters and (name, value, step) metrics to a run in one batch.
+
+    A logged model's page lists the datasets of its metrics, so those are named too: the second for
+    a test score, and otherwise the first.
+    """
+    now, points = int(time.time() * 1000), []
+    for key, value, step in metrics:
+        about = {}
+        if model_uri:
+            dataset = datasets[key.startswith("test_")].dataset
+            about = {"dataset_name": dataset.name, "dataset_digest": dataset.digest}
+            about["model_id"] = model_id_of(model_uri)
+        points.append(Metric(key, value, now, step, **about))
     store.client.log_batch(run_id, points, [Param(*pair) for pair in params.items()])
 
 

@@ -49,6 +49,12 @@ class Store:
         """Return the experiment's runs that match an MLflow filter, latest first."""
         return fetch_all_pages(partial(self.client.search_runs, [self.experiment_id], condition))
 
+    def latest_run(self, condition: str) -> Run | None:
+        """Return the latest run that matches an MLflow filter, or None."""
+        return next(
+            iter(self.client.search_runs([self.experiment_id], condition, max_results=1)), None
+        )
+
     def tag_model(self, uri: str, tags: dict[str, str]) -> None:
         """Set tags on a logged model, ignoring MLflow's errors."""
         with suppress(MlflowException):  # the user may have deleted it

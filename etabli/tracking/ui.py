@@ -4,24 +4,24 @@ import os
 import socket
 import sys
 from pathlib import Path
-from typing import Any
 
 from etabli.core.errors import EtabliError
 from etabli.core.urls import without_secrets
 from etabli.settings.sections import Tracking
-from etabli.tracking.first_view import prepare_page
+from etabli.tracking.first_page import link_to_runs
+from etabli.tracking.standing import CURRENT
 from etabli.tracking.store import open_store
 
 HOST = "127.0.0.1"
 
 
-def serve(tracking: Tracking, study: Path, board: dict[str, Any] | None, port: int) -> None:
+def serve(tracking: Tracking, study: Path, port: int) -> None:
     """Print the link to the study's runs, and replace this process with MLflow's interface.
 
     If the runs are on a tracking server, only print the link to it.
     """
     with open_store(tracking, study) as store:
-        page = prepare_page(store, board if store.runs("tags.current = 'true'") else None)
+        page = link_to_runs(store.experiment_id, bool(store.runs(CURRENT)))
     if store.uri.startswith("http"):
         print(f"This study's runs are on a server: {without_secrets(store.uri).rstrip('/')}{page}")
         return

@@ -5,11 +5,14 @@ Every choice is made from out-of-fold predictions, never from the test rows.
 
 from etabli.core import layout
 from etabli.core.errors import prefix_errors
+from etabli.core.files import write_json
 from etabli.data.dataset import read_rows
 from etabli.engine.checks import check_evaluation
 from etabli.engine.reference import write_reference
+from etabli.engine.task import Finished
 from etabli.engine.trained import load_trained, remove_model
 from etabli.engine.training_set import TrainingSet
+from etabli.engine.validation_summary import summarise_validation
 from etabli.settings.sections import Settings
 from etabli.tasks import create_checked_task
 from pipeline.stages import run
@@ -26,8 +29,11 @@ def select(settings: Settings) -> None:
     task, training = create_checked_task(settings), TrainingSet.load(study)
     with prefix_errors(str(layout.PARAMS)):
         check_evaluation(task, settings, training)
-    selection = task.select(settings, training, load_trained(settings.models, study)).seal(study)
+    trained = load_trained(settings.models, study)
+    selection = task.select(settings, training, trained).seal(study)
     selection.save(study)
+    without_test = Finished(settings, training, trained, selection, training.rows[:0])
+    write_json(study / layout.VALIDATION, summarise_validation(task, without_test), indent=None)
     write_reference(selection, read_rows(study / layout.TRAIN), study)
 
 

@@ -32,7 +32,8 @@ def test_one_best_what_changed_and_the_users_description(study):
     made.client.set_tag(first["logistic_regression"].info.run_id, NOTE, "Mine.")
     made.set("models.knn.params.n_neighbors=9").run().logged()
     runs = mlflow_runs(f"sqlite:///{made.folder}/mlflow.db", "test")[1]
-    new, old = (run.data.tags for run in runs if run.info.run_name == "knn")
+    new, old = (run.data.tags for run in runs if run.info.run_name.startswith("knn"))
+    assert (new["mlflow.runName"], old["mlflow.runName"]) == ("knn", "knn (earlier, n_neighbors=5)")
     assert (new["current"], old["current"], new["changed"]) == (
         "true",
         "false",
@@ -99,19 +100,30 @@ def test_checkouts_experiments_and_deletions_in_a_browser(tmp_path, browser):
     port = free_port()
     with serving(BIN / "etabli", "ui", "--port", port, cwd=folder, port=port) as log:
         assert neighbours() == 9
-        page = browser.new_page(viewport={"width": 1440, "height": 900})
+        page = browser.new_page(viewport={"width": 1280, "height": 800})
         page.set_default_timeout(90_000)
         page.goto(link := re.search(r"http://\S+", log.read_text())[0])
         cards = page.locator("[data-testid='experiment-view-compare-runs-card']")
-        lines = cards.nth(2).locator(".scatterlayer .trace .js-line")
-        lines.nth(2).wait_for(state="attached")
-        for number, title in enumerate(["validation_roc_auc", "test_f1", "test_roc_curve"]):
-            box = cards.nth(number).bounding_box()
-            assert title in cards.nth(number).text_content() and box["y"] + box["height"] <= 900
-        assert len(set(lines.evaluate_all("all => all.map((line) => line.style.stroke)"))) == 3
-        shown = map(float, filter(None, cards.nth(1).locator(".bartext").all_text_contents()))
-        expected = [run.data.metrics["test_f1"] for run in current().values()]
-        assert sorted(shown) == pytest.approx(sorted(expected), abs=0.006)
+        lines = cards.nth(1).locator(".scatterlayer .trace .js-line")
+        expected = sorted(run.data.metrics["test_f1"] for run in current().values())
+
+        def check_first_charts():
+            lines.nth(2).wait_for(state="attached")
+            for number, title in enumerate(["F1 on the test", "ROC curve on the test"]):
+                box = cards.nth(number).bounding_box()
+                assert title in cards.nth(number).text_content()
+                assert box["y"] + box["height"] <= 800 and box["width"] >= 280
+            assert len(set(lines.evaluate_all("all => all.map((line) => line.style.stroke)"))) == 3
+            shown = filter(None, cards.nth(0).locator(".bartext").all_text_contents())
+            assert sorted(map(float, shown)) == pytest.approx(expected, abs=0.006)
+
+        check_first_charts()
+        page.reload()
+        check_first_charts()
+        page.get_by_role("link", name="knn", exact=True).click()
+        page.get_by_text("training_seconds").first.wait_for()
+        page.go_back()
+        check_first_charts()
         assert page.get_by_role("link", name="knn", exact=True).count() == 1
 
         experiment = link.partition("/runs")[0]
@@ -126,4 +138,10 @@ def test_checkouts_experiments_and_deletions_in_a_browser(tmp_path, browser):
         page.set_viewport_size({"width": 3000, "height": 900})  # the list draws what is in view
         page.goto(f"{experiment}/models?workflowType=machine_learning")
         for words in ("decision_tree", "logistic_regression", "validation_roc_auc"):
+            page.get_by_text(words).first.wait_for()
+
+        (champion,) = (run for run in mlflow_runs(store, "churn")[1] if marked([run], "champion"))
+        assert client.get_model_version_by_alias("churn", "champion").run_id == champion.info.run_id
+        page.goto(f"{experiment}/models/{champion.data.tags['etabli.model'].rpartition('/')[2]}")
+        for words in ("training rows", "test rows", "v1"):
             page.get_by_text(words).first.wait_for()

@@ -42,11 +42,11 @@ class _Stop(BaseException):
 
 
 def run_in_process(
-    study: Path, words: list[str], environment: dict[str, str], tracks: bool
+    study: Path, words: list[str], environment: dict[str, str], until: str | None
 ) -> tuple[int, list[str]]:
     """Run DVC with the arguments `words`, and return its exit status and the failed models.
 
-    `tracks` says whether the run includes the `track` stage.
+    `until` names the last stage of the run, unless it has them all.
     """
     with ExitStack() as stack:
         stack.enter_context(chdir(study))  # DVC's `main` works in the current directory
@@ -54,10 +54,11 @@ def run_in_process(
         settings, is_quiet = read_settings(Path()), WIDTH in environment
         _set_environment(environment | ({DISPLAYED: "1"} if is_quiet else {}))
         stack.enter_context(redirect_stdout(sys.stderr))
-        display = Display(stack, _stage_names(settings, tracks)) if is_quiet else None
+        stages = _stage_names(settings, until)
+        display = Display(stack, stages) if is_quiet else None
         try:
             # No stage needs DVC, so the hosts are forked before it is imported.
-            runner = _Runner(stack, settings, tracks)
+            runner = _Runner(stack, settings, stages)
         finally:
             if display:
                 display.start()
@@ -86,12 +87,13 @@ def run_in_process(
     return DVC_INTERRUPTED if runner.is_interrupted else status, runner.failed
 
 
-def _stage_names(settings: Settings, tracks: bool) -> list[str]:
+def _stage_names(settings: Settings, until: str | None) -> list[str]:
     """Return the names of the stages that a run goes through, as DVC names and orders them."""
     trained = [f"train@{name}" for name in settings.models]
-    last = [*(["refit@refit"] if settings.deploy.refit and tracks else []), "plot"]
+    last = [*(["refit@refit"] if settings.deploy.refit and not until else []), "plot", "track"]
     first = ["ingest", "preprocess", "split", "aim", *trained, "select", "evaluate"]
-    return [*first, *last, *(["track"] if tracks else [])]
+    names = [*first, *last]
+    return names[: names.index(until) + 1] if until in names else names
 
 
 def _show_only_warnings(stack: ExitStack) -> None:
@@ -118,7 +120,7 @@ class _Runner:
     Any other command goes to DVC's own runner, `by_shell`.
     """
 
-    def __init__(self, stack: ExitStack, settings: Settings, tracks: bool) -> None:
+    def __init__(self, stack: ExitStack, settings: Settings, stages: list[str]) -> None:
         self.settings, self.by_shell = settings, None
         self.has_run = self.is_interrupted = False
         self.failed: list[str] = []
@@ -130,7 +132,7 @@ class _Runner:
         )
         self.hosts = []
         if sys.platform == "linux" and is_same_code:
-            preloads = early_preloads(settings), late_preloads(settings, tracks)
+            preloads = early_preloads(settings), late_preloads(settings, stages)
             eager = expects_work(Path())
             self.hosts = [stack.enter_context(StageHost(modules, eager)) for modules in preloads]
 

@@ -39,10 +39,10 @@ def early_preloads(settings: Settings) -> list[Preload]:
     ]
 
 
-def late_preloads(settings: Settings, tracks: bool) -> list[Preload]:
-    """Return what to preload for `plot` and, if `tracks` is set, for `track`."""
-    modules: list[Preload] = ["etabli.report.page"]
-    if tracks:
+def late_preloads(settings: Settings, stages: list[str]) -> list[Preload]:
+    """Return what to preload for `plot` and `track`, if they are among the run's stages."""
+    modules: list[Preload] = ["etabli.report.page"] if "plot" in stages else []
+    if "track" in stages:
         modules += [
             _task_module(settings),
             "etabli.tracking",

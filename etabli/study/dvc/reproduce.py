@@ -16,18 +16,21 @@ KEPT = "Finished stages are kept."
 FEWEST_FREE_BYTES = 1_000_000
 
 
-def reproduce(study: Path, *targets: str, again: Collection[str] = ()) -> None:
+def reproduce(
+    study: Path, *options: str, until: str | None = None, again: Collection[str] = ()
+) -> None:
     """Run the stages that are out of date, and those in `again` even if DVC sees no change.
 
-    `targets` are passed to `dvc repro`. Raise EtabliError if a stage fails.
+    The run ends with the stage `until`, and `options` are passed to `dvc repro`. Raise EtabliError
+    if a stage fails.
     """
-    dvc_arguments, failed = ["repro", "--keep-going", *targets], list[str]()
+    dvc_arguments, failed = ["repro", "--keep-going", *options, *filter(None, [until])], list[str]()
     with stage_environment() as environment:
         if is_known_dvc():
             remove_stale_locks(study)
             forget_stages(study, again)
             dvc_arguments += ["--no-run-cache"] if again else []
-            status, failed = run_in_process(study, dvc_arguments, environment, tracks=not targets)
+            status, failed = run_in_process(study, dvc_arguments, environment, until)
         else:
             command = [*DVC, *dvc_arguments, *(["--force"] if again else [])]
             status = subprocess.run(

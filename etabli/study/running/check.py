@@ -12,6 +12,7 @@ from etabli.core.files import read_json, write_text
 from etabli.core.headlines import list_headlines
 from etabli.core.phrases import describe_failed_criteria
 from etabli.core.private_files import write_private
+from etabli.core.quick_results import require_full_run
 from etabli.core.terminal import say, warn
 from etabli.engine.fairness_advice import suggest_fair_model
 from etabli.settings.loader import read_settings
@@ -40,6 +41,7 @@ def _find_problems(study: Path, tolerance: float) -> list[str]:
     fails.
     """
     settings = read_settings(study)
+    require_full_run(study, "`etabli check`")
     if not (study / layout.LEADERBOARD).exists():
         raise EtabliError("there are no recorded results to check. Run `etabli run` first.")
     if changes := changed_pins(study, settings):
@@ -53,7 +55,7 @@ def _find_problems(study: Path, tolerance: float) -> list[str]:
         write_text(copy / ".dvc/config", DVC_CONFIG + "    no_scm = true\n")
         try:
             with fit_to_terminal(is_verbose=False):
-                reproduce(copy, "plot")
+                reproduce(copy, until="plot")
         except EtabliError:
             raise EtabliError(
                 "the study can't be rerun from scratch; the cause is above."

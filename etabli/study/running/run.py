@@ -8,7 +8,8 @@ from etabli.core import dvc_lock, layout
 from etabli.core.errors import EtabliError
 from etabli.core.files import write_text
 from etabli.core.headlines import list_headlines
-from etabli.core.phrases import describe_findings
+from etabli.core.phrases import describe_failed_criteria, describe_findings
+from etabli.core.quick_results import read_quick_board
 from etabli.core.results import read_unredacted
 from etabli.core.terminal import say
 from etabli.core.tracking_uri import database_file, tracking_uri
@@ -16,13 +17,16 @@ from etabli.core.urls import without_secrets
 from etabli.settings.data_files import changed_since_read
 from etabli.settings.loader import read_leniently, read_params
 from etabli.settings.sections import BEST, RESERVED_NAME, Settings
-from etabli.settings.stages import find_stage
+from etabli.settings.stages import find_stage, read_stage_key
 from etabli.study.child_process import owns_process
 from etabli.study.dvc.display import fit_to_terminal
 from etabli.study.dvc.repairs import repair_lock
 from etabli.study.dvc.reproduce import reproduce
 from etabli.study.files.pins import update_pins
 from etabli.study.files.upgrade import upgrade
+from etabli.study.history.results import History
+from etabli.study.history.wording import describe_last_step
+from etabli.study.running.labelling import pin_test_if_labelled
 from etabli.study.running.records import find_missed_stages, refuse_foreign_files
 from etabli.study.running.recovery import clear_partial_files, lock_study
 from etabli.study.service.publishing import sync_current_runs
@@ -31,8 +35,13 @@ from etabli.study.subprocesses import ensure_git
 LAST_STORE = layout.ARTIFACTS / ".store"
 
 
-def run_study(study: Path, is_verbose: bool = False) -> None:
-    """Upgrade and repair the study's files if needed, then run the stages that are out of date."""
+def run_study(
+    study: Path, is_verbose: bool = False, name: str | None = None, is_quick: bool = False
+) -> None:
+    """Upgrade and repair the study's files if needed, run the stages, and record the result.
+
+    With `is_quick`, the run stops after `select`.
+    """
     settings = read_params(study)
     ensure_git(study)
     with fit_to_terminal(is_verbose), lock_study(study):
@@ -40,6 +49,8 @@ def run_study(study: Path, is_verbose: bool = False) -> None:
         refuse_foreign_files(study)
         _refuse_new_model_named_best(settings)
         upgrade(study)
+        if pin_test_if_labelled(settings):
+            settings = read_params(study)
         update_pins(study, settings)
         _retrack_if_store_changed(settings)
         has_refit = "refit" in (read_leniently(study).get("deploy") or {})
@@ -49,22 +60,43 @@ def run_study(study: Path, is_verbose: bool = False) -> None:
         if _is_misrecorded(settings):
             say("The data changed just after it was read, so it is read again.")
             ingest = find_stage(dvc_lock.locked_stages(study), "ingest") or "ingest"
-            reproduce(study, "--force", "--single-item", ingest)
-        reproduce(study, again=find_missed_stages(study))
-        if stages := find_missed_stages(study):  # DVC's run cache may have restored a stale one
-            reproduce(study, again=stages)
-        sync_current_runs(settings, is_after_run=True)
+            reproduce(study, "--force", "--single-item", until=ingest)
+        _reproduce_all(study, is_quick, name)
+        if not is_quick:
+            sync_current_runs(settings, is_after_run=True)
         if not is_verbose and not owns_process():  # the command prints them with the leaderboard
-            _print_warnings(study)
+            _print_warnings(study, is_quick)
 
 
-def _print_warnings(study: Path) -> None:
-    """Print the audit's findings, and any warning that puts the scores in doubt."""
-    board, audit = (read_unredacted(file, study) for file in (layout.LEADERBOARD, layout.AUDIT))
-    for line, _ in describe_findings(audit["findings"], board.get("unconfirmed", [])):
+def _reproduce_all(study: Path, is_quick: bool, name: str | None) -> None:
+    """Run the stages, also those whose change DVC misses, and add the result to the history."""
+    select = read_stage_key("select", study) if is_quick else None
+
+    def find_missed() -> set[str]:
+        """Return the stages of this run whose inputs changed unseen by DVC."""
+        skipped = ("evaluate", "refit", "plot", "track") if is_quick else ()
+        return {one for one in find_missed_stages(study) if one.partition("@")[0] not in skipped}
+
+    reproduce(study, until=select, again=find_missed())
+    if stages := find_missed():  # DVC's run cache may have restored a stale one
+        reproduce(study, until=select, again=stages)
+    history = History(study)
+    history.record(name)
+    if history.entries:
+        history.write_section()
+
+
+def _print_warnings(study: Path, is_quick: bool) -> None:
+    """Print the audit's findings, any doubt about the scores, and whether the change helped."""
+    board = read_quick_board(study) if is_quick else read_unredacted(layout.LEADERBOARD, study)
+    findings = read_unredacted(layout.AUDIT, study)["findings"]
+    lines = [line for line, _ in describe_findings(findings, board.get("unconfirmed", []))]
+    lines += map(str, list_headlines(board))
+    lines += describe_failed_criteria(board["best"], board["models"][board["best"]])
+    if (history := History(study)).last and history.last["step"]:
+        lines += describe_last_step(history)
+    for line in lines:
         say(line)
-    for headline in list_headlines(board):
-        say(str(headline))
 
 
 def _refuse_new_model_named_best(settings: Settings) -> None:

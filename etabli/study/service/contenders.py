@@ -1,7 +1,7 @@
 """`etabli compare`: find the two models that the user names, and compare them."""
 
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -18,6 +18,9 @@ from etabli.prediction.pieces import make_read_options
 from etabli.settings.loader import read_params
 from etabli.settings.sections import BEST, CHAMPION, Settings
 from etabli.study.dvc.storage import restore_revision
+from etabli.study.history.restoring import open_history
+from etabli.study.history.results import History
+from etabli.study.history.wording import name_result
 
 AT_A_REVISION = (layout.SELECTION, layout.TRAINED, layout.PLAN.parent, layout.TRAIN.parent)
 IF_PRESENT = (layout.PARAMS, layout.CUSTOM, layout.REFIT, layout.REFERENCE)
@@ -34,6 +37,9 @@ def compare_named(
             _load_contender(name, settings, data is not None, stack) for name in (a, b or CHAMPION)
         )
         comparison = compare_models(first, second, settings, data, options)
+    if data is None:
+        with suppress(EtabliError):  # a folder outside git has no history
+            History(study).count_look()
     if data is None and load_current_refit(study):
         comparison["notes"].append(
             "The refit was trained on the test rows, so the study's models are compared as they "
@@ -45,7 +51,7 @@ def compare_named(
 def _load_contender(
     name: str | None, settings: Settings, refit: bool, stack: ExitStack
 ) -> Contender:
-    """Load the model that a name stands for: one of the study's, the champion, or a revision's.
+    """Load the model that a name stands for: the study's, the champion, or an earlier best.
 
     Any temporary files are kept until `stack` is closed.
     """
@@ -57,14 +63,19 @@ def _load_contender(
     commit = subprocess.run(
         command, cwd=settings.folder, capture_output=True, text=True
     ).stdout.strip()
+    where = f" at {name}"
+    with suppress(EtabliError):
+        if (entry := open_history(settings.folder).find(name)) and entry["best"]:
+            commit, where = entry["commit"], f" of {name_result(entry)}"
     if not commit:
         raise EtabliError(
-            f"{name!r} is neither a model nor a git revision. {choices(name, [*models, CHAMPION])}"
+            f"{name!r} is not a model, a result of `etabli history` or a git revision. "
+            + choices(name, [*models, CHAMPION])
         )
     folder = Path(stack.enter_context(TemporaryDirectory()))
     with prefix_errors(name):
         restore_revision(settings.folder, commit, AT_A_REVISION, IF_PRESENT, folder)
-        return Contender.of_study(folder, None, refit, f" at {name}")
+        return Contender.of_study(folder, None, refit, where)
 
 
 def _load_champion(settings: Settings, stack: ExitStack) -> Contender:

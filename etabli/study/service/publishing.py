@@ -5,9 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from etabli.core import layout, logged_results
+from etabli.core import dvc_lock, layout, logged_results
 from etabli.core.errors import EtabliError
-from etabli.core.files import read_json
+from etabli.core.quick_results import require_full_run
 from etabli.core.tracking_uri import tracking_uri
 from etabli.settings.loader import read_params, read_settings
 from etabli.settings.sections import Settings
@@ -31,6 +31,8 @@ def sync_current_runs(settings: Settings, is_after_run: bool = False) -> None:
     A git checkout or `dvc exp apply` can bring back results whose runs are not marked as current.
     """
     if not ((study := settings.folder) / layout.LEADERBOARD).exists():
+        return
+    if not is_after_run and dvc_lock.is_untested(study):  # a quick result is never logged
         return
     if is_after_run and logged_results.is_store_up_to_date(
         tracking_uri(settings.tracking.uri, study), study
@@ -58,6 +60,7 @@ def promote_model(
     from etabli.tracking.model_registry import promote
 
     settings = read_settings(study)
+    require_full_run(study, "`etabli promote`")
     sync_current_runs(settings)
     require_up_to_date("refit" if settings.deploy.refit else "evaluate", study)
     return promote(settings, model, force, if_better, data, make_read_options(assignments, study))
@@ -75,5 +78,4 @@ def serve_runs(study: Path, port: int) -> None:
     from etabli.tracking.ui import serve
 
     sync_current_runs(settings := read_settings(study))
-    file = study / layout.LEADERBOARD
-    serve(settings.tracking, study, read_json(file) if file.exists() else None, port)
+    serve(settings.tracking, study, port)

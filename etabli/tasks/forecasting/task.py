@@ -1,5 +1,6 @@
 """The forecasting task: predicting the next steps of each series from its history."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from etabli.data.series.description import LEFT, Series
 from etabli.engine.evaluation_outputs import Evaluation
 from etabli.engine.measurements import Groups
 from etabli.engine.preparation import Prepared
+from etabli.engine.scoring import keep_only_metric
 from etabli.engine.selection import Choice
 from etabli.engine.task import Finished, Task
 from etabli.engine.trained import Trained
@@ -120,6 +122,14 @@ class Forecasting(Task):
         """Return each model's validation scores, ensemble weights and prediction intervals."""
         metric = str(self.ranking_metric(settings, training.plan))
         return make_forecast_choices(settings, training, trained, metric), []
+
+    def validation_scorer(self, finished: Finished) -> tuple[Scorer, Rows]:
+        """Return a scorer of the best model's backtest, and its rows in groups by origin."""
+        selection, scored = finished.selection, ScoredRows.of_validation(finished.training)
+        evaluate = keep_only_metric(metric := str(selection.metric), finished.settings.evaluate)
+        backtest = score_backtest(selection.best, finished.trained, scored, metric, evaluate)
+        rows = replace(finished.training.rows[scored.places], groups=scored.origins)
+        return backtest.scorer, rows
 
     def evaluate(self, finished: Finished) -> Evaluation:
         """Score every model's forecasts of the test."""

@@ -18,7 +18,9 @@ from etabli.data.rows import Rows
 from etabli.data.tag_targets import extract_targets
 from etabli.engine.evaluation_outputs import Evaluation
 from etabli.engine.measurements import Groups
+from etabli.engine.package import IGNORED
 from etabli.engine.preparation import Preparation, Prepared, prepare_table
+from etabli.engine.scoring import keep_only_metric
 from etabli.engine.selection import Choice
 from etabli.engine.task import Finished, Task, build_prediction_table
 from etabli.engine.trained import Trained
@@ -26,7 +28,7 @@ from etabli.engine.trainer import Trainer
 from etabli.engine.training_set import TrainingSet
 from etabli.metrics.calibration import get_calibration_method
 from etabli.metrics.weighted import Scorer
-from etabli.models.catalogue import CHAIN, portfolio
+from etabli.models.catalogue import CHAIN, is_ensemble, portfolio
 from etabli.settings.sections import Evaluate, Settings
 from etabli.tasks.supervised.constraints.fair_trainer import further_inputs
 from etabli.tasks.supervised.constraints.notices import constraint_warnings
@@ -61,6 +63,11 @@ class Supervised(Task):
         """Raise an error for a misplaced fairness or privacy setting, or a chain of one target."""
         check_constraints(settings)
         for name, model in settings.models.items():
+            if model.ignore and is_ensemble(model.kind):
+                raise EtabliError(
+                    f"models.{name}.ignore: an ensemble sees what its members see. Set ignore on "
+                    "each of them, or use data.ignore."
+                )
             if model.kind == CHAIN and not settings.has_several_targets:
                 raise EtabliError(
                     f"models.{name}.kind: a chain needs several targets. "
@@ -69,6 +76,7 @@ class Supervised(Task):
 
     def check_model(self, name: str, settings: Settings, training: TrainingSet) -> None:
         """Raise an error if the model's constraint or hyperparameters are wrong for this data."""
+        training = training.without_features(settings.models[name].ignore, f"models.{name}.ignore")
         check_constraint_for_data(name, settings, training)
         super().check_model(name, settings, training)
 
@@ -155,6 +163,23 @@ class Supervised(Task):
     def further_inputs(self, name: str, settings: Settings, plan: Plan) -> list[str]:
         """List the non-feature group columns that a model with thresholds by group needs."""
         return further_inputs(settings.models[name], plan)
+
+    def train(
+        self, name: str, settings: Settings, training: TrainingSet, encoder: Any, test: pd.DataFrame
+    ) -> Trained:
+        """Train one model, and record the columns that it ignores."""
+        trained = super().train(name, settings, training, encoder, test)
+        if ignored := settings.models[name].ignore:
+            trained.record[IGNORED] = ignored
+        return trained
+
+    def validation_scorer(self, finished: Finished) -> tuple[Scorer, Rows]:
+        """Return a scorer of the best model's out-of-fold predictions, and their rows."""
+        training, selection = finished.training, finished.selection
+        choice, outputs = self.out_of_fold_outputs(finished, selection.best)
+        rows = training.rows[training.validation.folds.number >= 0]
+        evaluate = keep_only_metric(selection.metric, finished.settings.evaluate)
+        return self.scorer(training.plan, choice, rows, outputs, evaluate), rows
 
     def trainer_for(self, name: str, settings: Settings, training: TrainingSet) -> Trainer:
         """Create the plain, fair, private or multi-target trainer that this model needs."""

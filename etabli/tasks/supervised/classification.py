@@ -18,8 +18,9 @@ from etabli.data.tables.columns.labels import (
 )
 from etabli.engine.preparation import Preparation
 from etabli.engine.selection import Choice
+from etabli.engine.task import Finished
 from etabli.engine.training_set import TrainingSet
-from etabli.metrics import inputs
+from etabli.metrics import curves, inputs
 from etabli.metrics.calibration import apply_calibration
 from etabli.metrics.classification import decide_classes
 from etabli.metrics.registry import list_metrics_for
@@ -155,6 +156,21 @@ class Classification(Supervised):
         if (count := len(target.classes)) > 2:
             preparation.notes.append(f"data.positive is not used: there are {count} classes.")
         return find_class(stated, target.classes, "data.positive")
+
+    def validation_roc(self, finished: Finished) -> list[float] | None:
+        """Return the best model's out-of-fold true positive rate at each percent."""
+        training = finished.training
+        if training.plan.has_several_targets:
+            return None
+        choice, outputs = self.out_of_fold_outputs(finished, finished.selection.best)
+        target = ClassTarget(training.plan.target)
+        scored = target.as_chosen(
+            choice, training.rows[training.validation.folds.number >= 0], outputs
+        )
+        roc = target.curve(scored, curves.roc)
+        return (
+            np.round(curves.interpolate_at_percents(roc, "fpr", "tpr"), 3).tolist() if roc else None
+        )
 
     def answers(self, plan: Plan, choice: Choice, outputs: np.ndarray) -> dict[str, Any]:
         """Return the columns of predicted classes and of each class's calibrated probability."""

@@ -20,6 +20,7 @@ from etabli.models.catalogue import is_baseline
 from etabli.settings.sections import Settings
 from etabli.tasks.supervised.coverage import coverage_table
 from etabli.tasks.supervised.effects import compute_partial_dependence
+from etabli.tasks.supervised.error_analysis import analyse_errors
 from etabli.tasks.supervised.importance import has_importance, permutation_importance
 from etabli.tasks.supervised.learning_curve import compute_learning_curve
 from etabli.tasks.supervised.out_of_fold import OutOfFold
@@ -72,7 +73,11 @@ def evaluate_models(
     return Evaluation(
         build_leaderboard(settings, selection, rows, headline, results, warnings),
         {"models": tables} | best_tables,
-        [*coefficients, list_worst_errors(worst, selection, test, best_tables["importance"])],
+        [
+            *coefficients,
+            list_worst_errors(worst, selection, test, best_tables["importance"]),
+            *analyse_errors([(out_of_fold, selection)]),
+        ],
         roc_plots(tables) | target.plots(scored[best]),
     )
 

@@ -56,7 +56,9 @@ class Regression(Supervised):
         """
         trained = super().train(name, settings, training, encoder, test)
         if trained.predictions and not settings.models[name].privacy:
-            _add_spread(trained, settings, training, test)
+            _add_spread(
+                trained, settings, training.without_features(settings.models[name].ignore), test
+            )
         return trained
 
     def intervals(

@@ -14,6 +14,7 @@ def create_trainer(
     name: str, settings: Settings, training: TrainingSet, metric: str | None = None
 ) -> SupervisedTrainer:
     """Create the plain, fair, private or multi-target trainer that the named model needs."""
+    training = training.without_features(settings.models[name].ignore)
     plan, model, trainer_class = training.plan, settings.models[name], SupervisedTrainer
     if model.fairness or model.privacy:
         trainer_class = FairTrainer if model.fairness else PrivateTrainer

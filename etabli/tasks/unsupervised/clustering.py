@@ -11,7 +11,7 @@ from etabli.data.dataset import Dataset
 from etabli.data.partition import sample_indices
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
-from etabli.engine.evaluation_outputs import Listing
+from etabli.engine.evaluation_outputs import Listing, build_row_listing
 from etabli.engine.fit_guard import guarded_fit
 from etabli.engine.search import Params
 from etabli.engine.selection import Choice
@@ -36,12 +36,13 @@ from etabli.models.factory import (
 from etabli.models.fitted import Fitted, FittedClusters
 from etabli.settings.sections import Settings
 from etabli.tasks.unsupervised.base import Unsupervised, lay_out_map
-from etabli.tasks.unsupervised.profiles import profile_clusters
+from etabli.tasks.unsupervised.profiles import find_typical_rows, profile_clusters
 from etabli.tasks.unsupervised.trainer import UnsupervisedTrainer
 
 RULES = ("silhouette", "bic", "auto")  # what n_clusters may say in place of a number
 MAX_CLUSTERS = 10
 MOST_ELBOW_ROWS = 5_000
+TYPICAL = "typical_rows"  # a key of the predictions
 
 
 class ClusteringTrainer(UnsupervisedTrainer):
@@ -62,8 +63,12 @@ class ClusteringTrainer(UnsupervisedTrainer):
         return measure(inputs.Clusters(matrix, outputs))
 
     def in_sample(self, model: Fitted) -> Arrays:
-        """Return the training rows' clusters, and the coordinates for the map."""
-        return {"train": model.outputs(self.training.rows.features)} | self.plane(model)
+        """Return the training rows' clusters, the map's coordinates, and any typical texts."""
+        features = self.training.rows.features
+        saved = {"train": model.outputs(features)} | self.plane(model)
+        if "text" in self.training.plan.feature_types.values():
+            saved[TYPICAL] = find_typical_rows(model.encoder.transform(features), saved["train"])
+        return saved
 
     def params(self) -> Params:
         """Return the estimator's parameters, with 2 clusters until `settle` has chosen a number."""
@@ -216,7 +221,10 @@ class Clustering(Unsupervised):
         return tables
 
     def listings(self, finished: Finished, tables: dict[str, Any]) -> list[Listing]:
-        """Return a table of cluster profiles per model. The report shows the best model's."""
+        """Return a table of cluster profiles per model, and the typical rows of text clusters.
+
+        The report shows the best model's.
+        """
         listings = []
         for name, model_tables in tables.items():
             profile = model_tables["profiles"]
@@ -233,6 +241,13 @@ class Clustering(Unsupervised):
             listings.append(
                 Listing(f"clusters_{name}", title, table, name == finished.selection.best)
             )
+        saved = finished.trained[best := finished.selection.best].predictions
+        if TYPICAL in saved:
+            rows = finished.training.rows[saved[TYPICAL]]
+            clusters = pd.DataFrame({"cluster": saved["train"][saved[TYPICAL]].astype(int)})
+            cells = rows.columns(finished.training.plan.shown_columns)
+            title = f"The most typical rows of each cluster of {best}"
+            listings.append(build_row_listing("typical_rows", title, clusters, cells))
         return listings
 
     def answers(self, plan: Plan, choice: Choice, outputs: np.ndarray) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from etabli.data.free_form import FREE_FORM, measure_cell_sizes
 from etabli.data.value_bands import MISSING
 from etabli.settings.sections import ColumnType
 
-TOP_WORDS, MOST_WORDS = 8, 5_000
+TOP_WORDS, MOST_WORDS, TYPICAL_ROWS = 8, 5_000, 3
 WIDEST_SPREAD_OF_A_SHARE = 0.5
 
 
@@ -102,3 +102,19 @@ def _find_top_words(column: pd.Series, members: list[np.ndarray]) -> list[str]:
         ]
         tops.append(", ".join(block.words[index] for index in best))
     return tops
+
+
+def find_typical_rows(matrix: Any, clusters: np.ndarray) -> np.ndarray:
+    """Return the places of the few distinct rows that are most like their cluster's mean.
+
+    Likeness is the cosine. By distance, an empty text would be the nearest to every mean.
+    """
+    from sklearn.preprocessing import normalize
+
+    matrix, places = normalize(matrix), []
+    for cluster in np.unique(clusters):
+        members = np.flatnonzero(clusters == cluster)
+        likeness = matrix[members] @ np.asarray(matrix[members].mean(axis=0)).ravel()
+        _, distinct = np.unique(-likeness.round(9), return_index=True)
+        places.append(members[distinct[:TYPICAL_ROWS]])
+    return np.concatenate(places)

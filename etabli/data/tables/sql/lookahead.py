@@ -142,10 +142,10 @@ class Experiment:
             for name in sorted(
                 self._find_order_dependent() & found.features.keys() if found.features else ()
             ):
-                del found.features[name]
-                found.notes.append(
-                    f"data.query: {name} depends on the order of the rows, so it could not be "
-                    "checked for reading the future. Add a tie-breaker to its ORDER BY."
+                # It may read the future as well, so only the user can clear it.
+                found.features[name] += (
+                    ", or it depends on the order of tied rows (then add a tie-breaker to its "
+                    "ORDER BY)"
                 )
         finally:
             for name, table in self.tables.items():

@@ -59,7 +59,8 @@ def require_public_domains(settings: Settings, training: TrainingSet) -> None:
     for name, model in settings.models.items():
         if model.privacy:
             with prefix_errors(f"models.{name}.privacy"):
-                collect_public_domains(model.privacy, training.plan, training.rows)
+                seen = training.without_features(model.ignore)
+                collect_public_domains(model.privacy, seen.plan, seen.rows)
 
 
 def _check_fair(model: ModelSettings, settings: Settings, training: TrainingSet) -> None:

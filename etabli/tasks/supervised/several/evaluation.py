@@ -13,6 +13,7 @@ from etabli.engine.task import Finished
 from etabli.metrics import curves
 from etabli.metrics.weighted import Scorer
 from etabli.tasks.supervised.class_target import ClassTarget
+from etabli.tasks.supervised.error_analysis import analyse_errors
 from etabli.tasks.supervised.evaluation import (
     WORST_ERRORS,
     analyse_best_model,
@@ -99,7 +100,13 @@ def evaluate_targets(finished: Finished, headline: list[str]) -> Evaluation:
     return Evaluation(
         board,
         {"models": tables, "targets": target_tables} | best_tables,
-        [errors, _list_target_scores(results)],
+        [
+            errors,
+            _list_target_scores(results),
+            *analyse_errors(
+                [(view.fold, view.selection) for view in views.values()][:MOST_DRAWN_TARGETS]
+            ),
+        ],
         roc_plots(tables),
     )
 
