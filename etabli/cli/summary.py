@@ -77,6 +77,8 @@ def print_leaderboard(study: Path) -> None:
         if metric
         else "the first listed, as no score ranks these models without labels"
     )
+    if metric and (top := next(iter(board["models"]))) != best and entry.get("weights"):
+        chosen += f". {top} ranks first, but is not clearly better or may not be chosen"
     lines.append((f"Best: {best}, {chosen}." + " Unconfirmed." * ("unconfirmed" in board), "bold"))
     if verdict := entry.get("comparison", {}).get("baseline", {}).get("verdict"):
         lines.append((f"On the test it is {verdict}.", ""))

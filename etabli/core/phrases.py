@@ -125,7 +125,7 @@ def describe_failed_criteria(name: str, entry: Mapping[str, Any]) -> list[str]:
 
 
 def describe_constraints(models: dict[str, Any]) -> list[str]:
-    """Return a note for each fair or private model: what it guarantees, and what it does not."""
+    """Return a note for each fair, private or monotonic model, on what it guarantees."""
     notes = []
     for name, entry in models.items():
         if fair := entry.get("fairness"):
@@ -134,6 +134,10 @@ def describe_constraints(models: dict[str, Any]) -> list[str]:
             if fair["method"] == "thresholds":
                 how = f"by a threshold for each group, so it needs the {group} of every new row"
             notes.append(f"{name} aims at {goal} across {group} {how}.")
+        if constraints := entry.get("monotone"):
+            ways = {"increasing": "never falls", "decreasing": "never rises"}
+            promises = (f"{ways[way]} as {column} rises" for column, way in constraints.items())
+            notes.append(f"The prediction of {name} {', and '.join(promises)}.")
         if spent := entry.get("privacy"):
             outside = "This does not cover the scores, the report or the choice among models"
             if columns := spent.get("from_rows"):  # Only results of format 2 have this key.

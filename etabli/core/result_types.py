@@ -24,6 +24,7 @@ class Entry(TypedDict, total=False):
     fairness: dict[str, Any]
     privacy: dict[str, Any]
     inputs: list[str]
+    monotone: dict[str, str]
     targets: dict[str, "Entry"]
     n_clusters: int
     n_components: int

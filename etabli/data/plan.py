@@ -52,6 +52,7 @@ class Plan(BaseModel):
     # The features that a query computes from what is not known yet, each with its explanation.
     future_features: dict[str, str] = {}
     weight: str | None = None
+    exposure: str | None = None  # The column that predictions are proportional to.
     where: str | None = None  # The value of data.where when the model was trained.
     ranges: Ranges = {}  # The range of each number and date in the training rows.
     identifiers: list[str] = []  # Identifier columns, which a generator fills with 1, 2, 3...

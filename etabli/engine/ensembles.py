@@ -12,11 +12,13 @@ import numpy as np
 from etabli.metrics.ensemble_weights import (
     compute_error_products,
     greedy_absolute_weights,
+    greedy_loss_weights,
     greedy_weights,
 )
 from etabli.models.fitted import weighted_mean
 
 NEARLY_BEST = 1.15  # a model counts as good if its error is at most this times the lowest
+MOST_WEIGHED_ROWS = 50_000
 LEAST_WEIGHT = 0.05  # a member with less weight would cost prediction time and change little
 
 # Returns the members' weights, chosen without the part of this number. None uses all the parts.
@@ -54,6 +56,25 @@ def make_least_squares_weigher(errors: np.ndarray, parts: list[np.ndarray], roun
     return lambda left_out: greedy_weights(
         total if left_out is None else total - products[left_out], rounds
     )
+
+
+def make_loss_weigher(
+    outputs: np.ndarray,
+    parts: list[np.ndarray],
+    rounds: int,
+    total_loss: Callable[[np.ndarray, np.ndarray], np.ndarray],
+) -> Weigher:
+    """Return a weigher that minimises `total_loss`, which takes outputs and the rows' places."""
+
+    def weigher(left_out: int | None) -> np.ndarray:
+        """Return the weights chosen on a sample of the rows outside the part `left_out`."""
+        rows = np.arange(outputs.shape[1]) if left_out is None else np.flatnonzero(~parts[left_out])
+        rows = rows[:: 1 + len(rows) // MOST_WEIGHED_ROWS]
+        return greedy_loss_weights(
+            outputs[:, rows], lambda blends: total_loss(blends, rows), rounds
+        )
+
+    return weigher
 
 
 def make_stable_weigher(

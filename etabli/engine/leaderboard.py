@@ -29,10 +29,18 @@ def choose_best(
     """Return the name of the top-ranked model that meets every criterion, and any warnings.
 
     If no model meets them, the top-ranked one is returned with a warning. There is also a warning
-    if the winner is no more than the baseline. Kinds that exist only for comparison never win.
+    if the winner is no more than the baseline. Kinds that exist only for comparison never win,
+    and neither does a model without a monotonic constraint if another has one.
     """
     criteria = [Criterion.parse(text) for text in require]
     ranked = [name for name in rank_models(models, metric) if not is_yardstick(models[name].kind)]
+    # The user who constrains a model relies on the constraint in the model that is used.
+    if any(choice.monotone for choice in models.values()):
+        eligible = [one for one in ranked if models[one].monotone or is_baseline(models[one].kind)]
+        if eligible != ranked:
+            best, warnings = choose_best({name: models[name] for name in eligible}, metric, require)
+            note = f"{ranked[0]} ranks first, but is not chosen: it has no monotonic constraint."
+            return best, warnings + [note] * (ranked[0] not in eligible)
     for name in ranked:
         if all(
             criterion.holds(models[name].validation[criterion.metric]) for criterion in criteria

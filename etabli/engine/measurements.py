@@ -27,6 +27,7 @@ FEWEST_TRUSTED_ROWS, FEWEST_TRUSTED_GROUPS = 200, 30
 # With fewer rows, groups or non-majority target values than these, the bootstrap varies too
 # little for one model to be declared better than another.
 FEWEST_COMPARED_ROWS, FEWEST_COMPARED_GROUPS, FEWEST_UNLIKE_THE_REST = 20, 6, 5
+VALIDATION_RESAMPLES, MOST_RESAMPLED_CELLS, FEWEST_VALIDATED_UNITS = (40, 200), 20_000_000, 3
 UNLIMITED = (-np.inf, np.inf)
 
 Groups = dict[str, pd.Series]  # for each column of evaluate.groups, each row's group
@@ -158,6 +159,32 @@ class Measurements:
             f"The test has only {reason}: the intervals are rough and may be too narrow. "
             "Trust validation more than small differences on the test."
         ]
+
+
+def resample_validation(
+    scorers: dict[str, Scorer], rows: Rows, metric: str
+) -> dict[str, np.ndarray]:
+    """Return each scorer's metric on resamples that depend only on the rows, and on no seed.
+
+    The result is empty if the rows have too few independent units, or the metric is undefined.
+    """
+    units = choose_units(rows)
+    if (count := len(np.unique(units))) < FEWEST_VALIDATED_UNITS:
+        return {}
+    resamples = int(np.clip(MOST_RESAMPLED_CELLS // len(rows), *VALIDATION_RESAMPLES))
+    drawn = resample(scorers, units, resamples, seed=0)
+    values = {name: scores.get(metric, np.array([np.nan])) for name, scores in drawn.items()}
+    if not all(np.isfinite(one).any() for one in values.values()):
+        return {}
+    return widen_for_few_units(values, {name: np.nanmean(values[name]) for name in values}, count)
+
+
+def choose_units(rows: Rows) -> np.ndarray:
+    """Return a code for each row. Rows of one group, or of one period, are resampled together."""
+    if rows.groups is not None:
+        return rows.groups
+    blocks = None if rows.times is None else cut_time_blocks(rows.times)
+    return np.arange(len(rows)) if blocks is None else blocks
 
 
 def _count_class_sizes(targets: pd.DataFrame, groups: np.ndarray | None) -> np.ndarray:

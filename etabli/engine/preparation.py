@@ -34,7 +34,7 @@ from etabli.data.schema import find_column
 from etabli.data.spans import to_duration
 from etabli.data.tables.readers.table import as_text
 from etabli.data.time_split import Gap, choose_test_from
-from etabli.data.weights import check_weights
+from etabli.data.weights import check_exposures, check_weights
 from etabli.engine.fit_guard import guarded_fit
 from etabli.engine.training_set import TrainingSet
 from etabli.models.encoder_factory import fit_encoder, fit_stepped_encoder, get_reducer_settings
@@ -143,6 +143,7 @@ def prepare_table(
     time = schema.column(split.time, "split.time") if split.time else None
     gap, events = Gap(split.gap) if split.gap else None, EventTable.of(schema)
     weight = schema.column(settings.data.weight, "data.weight") if settings.data.weight else None
+    exposure = settings.data.exposure and schema.column(settings.data.exposure, "data.exposure")
     if events and not (
         isinstance(split.gap, str) and to_duration(split.gap) >= to_duration(events.horizon)
     ):
@@ -157,6 +158,7 @@ def prepare_table(
         *ids,
         time if gap else None,  # later cut-offs would always be outside the training range
         weight,
+        exposure,
         *make_modality(schema).bookkeeping,
         *(
             schema.column(n, "data.ignore")
@@ -245,6 +247,8 @@ def prepare_table(
     if split.duplicates == "together":
         validation.groups = constraints.groups[train]
 
+    if exposure:
+        check_exposures(dataset, exposure, np.union1d(train, test))
     if weight:
         check_weights(dataset, weight, train, test, validation)
 
@@ -290,6 +294,7 @@ def prepare_table(
         gap=split.gap or None,
         last_time=as_text(rows[time][usable].max()) if gap else None,
         weight=weight,
+        exposure=exposure,
         ranges=measure_ranges(
             rows.iloc[train], {n: schema.columns[n].held_as for n in schema.with_sources(types)}
         ),

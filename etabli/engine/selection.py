@@ -34,6 +34,8 @@ RULE = (
     "by_origin",
     "privacy",
     "inputs",
+    "monotone",
+    "levels",
 )
 
 
@@ -54,6 +56,8 @@ class Choice(BaseModel):
     fairness: dict[str, Any] | None = None
     privacy: dict[str, Any] | None = None  # the privacy budget that training spent
     inputs: list[str] | None = None  # the columns that it needs beside the features
+    monotone: dict[str, str] | None = None  # the monotonic constraints that it keeps, by column
+    levels: dict[str, float] | None = None  # the quantile and the power that it was scored with
     # With several targets, the choice for each. `weights` is then the mean of their weights.
     targets: list["Choice"] = []
 
@@ -82,7 +86,7 @@ class Choice(BaseModel):
     def entry(self) -> dict[str, Any]:
         """Return the fields that the leaderboard shows."""
         internal_fields = {"bounds", "calibration", "conformal", "widening", "targets"}
-        internal_fields |= {"bands", "by_origin"}
+        internal_fields |= {"bands", "by_origin", "levels"}
         return self.model_dump(exclude_none=True, exclude=internal_fields)
 
 

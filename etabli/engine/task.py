@@ -1,7 +1,7 @@
 """The interface between the pipeline's stages and a task. No stage looks at a task's name."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, ClassVar
@@ -19,7 +19,7 @@ from etabli.data.tables.columns.labels import native_column
 from etabli.engine.budget import apply_budget, budget_warnings
 from etabli.engine.evaluation_outputs import Evaluation
 from etabli.engine.leaderboard import build_leaderboard, choose_best
-from etabli.engine.measurements import Groups
+from etabli.engine.measurements import Groups, resample_validation
 from etabli.engine.preparation import Prepared
 from etabli.engine.selection import Choice, Selection
 from etabli.engine.trained import Trained
@@ -27,14 +27,16 @@ from etabli.engine.trainer import Trainer
 from etabli.engine.training import BY_SPLIT, TAKES_NO_WEIGHTS, UNWEIGHTED, train_model
 from etabli.engine.training_set import TrainingSet
 from etabli.metrics import inputs
-from etabli.metrics.registry import METRICS, list_metrics_for
+from etabli.metrics.registry import METRICS, compute_merit, list_metrics_for
 from etabli.metrics.weighted import Scorer
-from etabli.models.catalogue import is_baseline, is_ensemble, kinds_for
+from etabli.models.catalogue import PREFERRED, is_baseline, is_ensemble, kinds_for
 from etabli.models.factory import check_params, resolve_params
 from etabli.models.fitted import Model
 from etabli.settings.criteria import Criterion
 from etabli.settings.sections import ColumnType, Evaluate, Settings
 from etabli.settings.support import check_support
+
+CLEAR_LEAD = 1.96  # in standard errors of a paired difference
 
 
 @dataclass
@@ -150,6 +152,15 @@ class Task(ABC):
     def propose(self, params: dict[str, Any], plan: Plan, rows: int) -> None:  # noqa: B027
         """Modify `params`, the rest of the params.yaml that `etabli init` writes."""
 
+    def propose_for_target(
+        self, params: dict[str, Any], training: TrainingSet, given: dict[str, Any]
+    ) -> list[str]:
+        """Adapt the proposed models to the target's values, and return lines that say how.
+
+        `given` has the settings with the user's own assignments.
+        """
+        return []
+
     @abstractmethod
     def prepare(self, dataset: Dataset, settings: Settings) -> Prepared:
         """Split the rows into test and folds, audit them, and fit the encoder."""
@@ -215,8 +226,44 @@ class Task(ABC):
         if unweighted := [name for name, model in trained.items() if model.record.get(UNWEIGHTED)]:
             warnings.append(f"{listing(unweighted)}: {TAKES_NO_WEIGHTS}")
         selection = Selection(metric=metric, best=best, models=models, warnings=warnings, plan=plan)
+        without_test = Finished(settings, training, trained, selection, training.rows[:0])
+        selection.best = self._prefer_ensemble(without_test, criteria)
         selection.beats_guessing = self.beats_guessing(training, trained)
         return selection
+
+    def _prefer_ensemble(self, finished: Finished, criteria: list[str]) -> str:
+        """Return the name of a `preferred` ensemble, unless the best model is clearly better.
+
+        Among many models one often leads by luck, and the ensemble then does better on new rows.
+        """
+        selection, settings = finished.selection, finished.settings
+        metric, best = str(selection.metric), selection.best
+        name = next(
+            (
+                n
+                for n, model in settings.models.items()
+                if model.params.get(PREFERRED) and is_ensemble(model.kind)
+            ),
+            best,
+        )
+        choice, rival = selection.models[name], selection.models[best]
+        is_allowed = all(
+            one.holds(choice.validation[one.metric]) for one in map(Criterion.parse, criteria)
+        )
+        is_allowed &= (rival.monotone or {}).items() <= (choice.monotone or {}).items()
+        is_special = rival.fairness or rival.privacy or is_baseline(rival.kind)
+        if name == best or is_special or not is_allowed or len(choice.weights or {}) < 2:
+            return best
+        scorers = {}
+        for one in (best, name):
+            as_best = replace(finished, selection=selection.model_copy(update={"best": one}))
+            scorers[one], rows = self.validation_scorer(as_best)
+        resampled = resample_validation(scorers, rows, metric)
+        lead = compute_merit(metric, rival.validation[metric]) - compute_merit(
+            metric, choice.validation[metric]
+        )
+        noise = np.nanstd(resampled[best] - resampled[name]) if resampled else np.inf
+        return name if lead <= CLEAR_LEAD * noise else best
 
     def validation_scorer(self, finished: Finished) -> tuple[Scorer, Rows]:
         """Return a scorer of the best model on validation, and the rows that it weighs.

@@ -23,8 +23,10 @@ from etabli.estimators.forecasters.statistical import (
     ThetaForecaster,
 )
 from etabli.estimators.gaussian_mixture import GaussianMixtureClusterer
+from etabli.estimators.gaussian_process import GaussianProcessClassifier, GaussianProcessRegressor
 from etabli.estimators.identity_generator import IdentityGenerator
 from etabli.estimators.kmedoids import KMedoids
+from etabli.estimators.linear import LinearClassifier, LinearRegressor
 from etabli.estimators.lof import LocalOutlierDetector
 from etabli.estimators.moment_mixture import MomentMixture
 from etabli.estimators.naive_bayes import MixedNaiveBayes
@@ -55,12 +57,16 @@ __all__ = [
     "GNNClassifier",
     "GNNRegressor",
     "GaussianMixtureClusterer",
+    "GaussianProcessClassifier",
+    "GaussianProcessRegressor",
     "IdentityGenerator",
     "IntermittentForecaster",
     "KMedoids",
     "LabelSpreadingClassifier",
     "LastSeason",
+    "LinearClassifier",
     "LinearForecaster",
+    "LinearRegressor",
     "LocalOutlierDetector",
     "MLPClassifier",
     "MLPRegressor",

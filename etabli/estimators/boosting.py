@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self, cast
 import numpy as np
 from sklearn.utils import check_random_state
 
-from etabli.estimators import base
+from etabli.estimators import base, losses
 from etabli.estimators.bounded_line import BoundedLine
 from etabli.estimators.inner_splits import hold_out
 
@@ -28,7 +28,7 @@ TREES_WITHOUT_HOLD_OUT = 100
 class _Boosting(base.Estimator):
     """The hyperparameters and training that the boosting classifier and regressor share."""
 
-    _parameter_constraints: ClassVar = {
+    _parameter_constraints: ClassVar = losses.LOSS_PARAMETERS | {
         "n_estimators": base.COUNT,
         "learning_rate": base.POSITIVE,
         "num_leaves": [base.Interval(base.Integral, 2, 131_072, closed="both")],
@@ -44,7 +44,11 @@ class _Boosting(base.Estimator):
         "linear_start": ["boolean"],
         "extra_trees": ["boolean"],
     }
-    linear_start = extra_trees = False  # Models stored in format 1 lack these attributes.
+    monotone: Any = None
+    # Models stored in earlier formats lack these attributes.
+    linear_start = extra_trees = False
+    loss: str | None = None
+    power, quantile = 1.5, 0.5
 
     def __init__(
         self,
@@ -63,6 +67,10 @@ class _Boosting(base.Estimator):
         random_state: int | None = None,
         linear_start: bool = False,
         extra_trees: bool = False,
+        monotone: Any = None,
+        loss: str | None = None,
+        power: float = 1.5,
+        quantile: float = 0.5,
     ) -> None:
         self.n_estimators = n_estimators
         self.learning_rate = learning_rate
@@ -79,6 +87,10 @@ class _Boosting(base.Estimator):
         self.random_state = random_state
         self.linear_start = linear_start
         self.extra_trees = extra_trees
+        self.monotone = monotone
+        self.loss = loss
+        self.power = power
+        self.quantile = quantile
 
     def _boost(
         self,
@@ -116,6 +128,8 @@ class _Boosting(base.Estimator):
             "num_threads": 1,
             "verbosity": -1,
         }
+        if self.monotone is not None and np.any(self.monotone):
+            params["monotone_constraints"] = list(map(int, self.monotone))
         dataset = lightgbm.Dataset(X, y, weight=weights, params=params).construct()
         if not self.max_bin and (affordable := _choose_max_bin(dataset)) < MOST_BINS:
             params["max_bin"] = affordable
@@ -149,9 +163,9 @@ class _Boosting(base.Estimator):
             curve = lightgbm.cv(
                 params, dataset, self.n_estimators, folds=splits, callbacks=[early_stopping]
             )
-            losses: Any = next(iter(curve.values()))
-            rounds = len(losses)
-            self.loss_curve_ = {"validation": [float(loss) for loss in losses]}
+            by_round: Any = next(iter(curve.values()))
+            rounds = len(by_round)
+            self.loss_curve_ = {"validation": [float(loss) for loss in by_round]}
         self.booster_ = lightgbm.train(params, dataset, rounds)
 
     def settled_params(self) -> dict[str, Any]:
@@ -223,6 +237,11 @@ class BoostingClassifier(base.Classifier, _Boosting):
     extra_trees : bool, default=False
         If True, each split tries only one random threshold for each feature, which gives smoother
         predictions.
+    monotone : array of shape (features,), optional
+        1 where the second class's probability may only rise with a feature, −1 where it may only
+        fall, and 0 elsewhere.
+    loss, power, quantile : ignored
+        They are for regression, and `loss` must be None.
 
     Examples
     --------
@@ -233,8 +252,10 @@ class BoostingClassifier(base.Classifier, _Boosting):
     """
 
     def _validate_params(self) -> None:
-        """Check the hyperparameters, and refuse `linear_start`."""
+        """Check the hyperparameters, and refuse those of regression."""
         super()._validate_params()
+        if self.loss:
+            raise ValueError("loss is for regression. A classifier minimises the log loss.")
         if self.linear_start:
             raise ValueError("linear_start is for regression. Remove it, or set it to false.")
 
@@ -296,6 +317,15 @@ class BoostingRegressor(base.Regressor, _Boosting):
     extra_trees : bool, default=False
         If True, each split tries only one random threshold for each feature, which gives smoother
         predictions.
+    monotone : array of shape (features,), optional
+        1 where the prediction may only rise with a feature, −1 where it may only fall,
+        and 0 elsewhere.
+    loss : {"mse", "mae", "huber", "quantile", "poisson", "gamma", "tweedie"}, optional
+        What the trees minimise. By default it is the squared error.
+    power : float, default=1.5
+        The power of the Tweedie loss, between 1 and 2.
+    quantile : float, default=0.5
+        The quantile that the quantile loss predicts.
 
     Examples
     --------
@@ -308,15 +338,32 @@ class BoostingRegressor(base.Regressor, _Boosting):
     def fit(
         self, X: Any, y: Any, groups: Any = None, times: Any = None, sample_weight: Any = None
     ) -> Self:
-        X, targets = self._prepare_fit(X, y)
+        X, y = self._rows_to_fit(X, y, y_numeric=True)
         weights = base.row_weights(sample_weight, X)
+        targets = losses.scale_target(self, y, weights)
         if self.linear_start:
-            self.start_ = BoundedLine.through(X, targets, weights)
+            self.start_ = BoundedLine.through(X, targets, weights, self.monotone)
             targets = targets - self.start_.of(X)
-        self._boost(
-            X, targets, weights, np.zeros(len(targets)), groups, times, objective="regression"
-        )
+        objective_params = {
+            "mae": {"objective": "regression_l1"},
+            "huber": {"objective": "huber", "alpha": losses.HUBER_WIDTH},
+            "quantile": {"objective": "quantile", "alpha": self.quantile},
+            "poisson": {"objective": "poisson"},
+            "gamma": {"objective": "gamma"},
+            "tweedie": {"objective": "tweedie", "tweedie_variance_power": self.power},
+        }.get(str(self.loss), {"objective": "regression"})
+        self._boost(X, targets, weights, np.zeros(len(targets)), groups, times, **objective_params)
         return self
+
+    def _validate_params(self) -> None:
+        """Check the hyperparameters, and refuse those that do not go with the loss."""
+        super()._validate_params()
+        if self.linear_start and losses.get_tweedie_power(self):
+            raise ValueError(f"linear_start does not go with the {self.loss} loss. Remove it.")
+        if self.monotone is not None and self.loss in ("mae", "quantile"):
+            raise ValueError(
+                f"LightGBM can't keep a monotonic constraint with the {self.loss} loss."
+            )
 
     def predict(self, X: Any) -> np.ndarray:
         start = self.start_.of(self._rows_to_score(X)) if self.linear_start else 0

@@ -21,8 +21,13 @@ class BoundedLine:
     intercept: float = 0
 
     @classmethod
-    def through(cls, X: Any, y: np.ndarray, weights: np.ndarray | None) -> Self:
-        """Fit a ridge regression to the non-indicator columns with the most non-zero values."""
+    def through(
+        cls, X: Any, y: np.ndarray, weights: np.ndarray | None, monotone: Any = None
+    ) -> Self:
+        """Fit a ridge regression to the non-indicator columns with the most non-zero values.
+
+        A slope whose sign is against the column's entry in `monotone` is set to 0.
+        """
         from sklearn.linear_model import Ridge
 
         # Indicators and rare words are left to the trees, which model them just as well.
@@ -38,6 +43,10 @@ class BoundedLine:
             spans = np.where(model.highest > model.lowest, model.highest - model.lowest, 1)
             ridge = Ridge(1.0).fit(values / spans, y, weights)
             model.slopes, model.intercept = ridge.coef_ / spans, float(ridge.intercept_)
+        if monotone is not None:
+            model.slopes = np.where(
+                model.slopes * np.asarray(monotone)[columns] < 0, 0, model.slopes
+            )
         return model
 
     def times(self, factor: float) -> Self:

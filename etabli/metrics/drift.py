@@ -6,7 +6,7 @@ Both samples are given as counts.
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+import scipy  # which loads its slow `stats` only when that is first used
 
 from etabli.metrics.weighted import tally
 
@@ -33,8 +33,8 @@ def measure_ordered_shift(before: np.ndarray, after: np.ndarray) -> Shift:
     both = before + after
     ranks = both.cumsum() - both / 2 - (m + n) / 2
     variance = m * n / (m + n) ** 2 * (both @ ranks**2)
-    by_ranks = 2 * stats.norm.sf(abs(after @ ranks) / variance**0.5) if variance else 1
-    by_distance = stats.kstwobign.sf(distance * (m * n / (m + n)) ** 0.5)
+    by_ranks = 2 * scipy.stats.norm.sf(abs(after @ ranks) / variance**0.5) if variance else 1
+    by_distance = scipy.stats.kstwobign.sf(distance * (m * n / (m + n)) ** 0.5)
     return Shift(distance, min(2 * float(min(by_ranks, by_distance)), 1))
 
 
@@ -55,7 +55,7 @@ def measure_category_shift(before: np.ndarray, after: np.ndarray) -> Shift:
     if table.shape[1] < 2:
         return Shift()
     distance = float(np.abs(table[0] / m - table[1] / n).sum() / 2)
-    return Shift(distance, float(stats.chi2_contingency(table).pvalue))
+    return Shift(distance, float(scipy.stats.chi2_contingency(table).pvalue))
 
 
 def measure_share_shift(
@@ -69,7 +69,8 @@ def measure_share_shift(
         return Shift()
     table = np.round([[before, before_total - before], [after, after_total - after]]).astype(int)
     return Shift(
-        abs(after / after_total - before / before_total), float(stats.fisher_exact(table).pvalue)
+        abs(after / after_total - before / before_total),
+        float(scipy.stats.fisher_exact(table).pvalue),
     )
 
 
@@ -86,5 +87,5 @@ def measure_independence(values: np.ndarray, groups: np.ndarray) -> float:
     sums = tally(groups, len(sizes)) @ (varying - varying.mean(axis=0))
     between = (sums**2 / sizes[:, None]).sum(axis=0) / varying.var(axis=0)
     # Few groups give a rough estimate, so the upper end of its confidence interval is used.
-    effect = between.max() / stats.chi2.ppf(CAUTION, max(len(sizes) - 1, 1))
+    effect = between.max() / scipy.stats.chi2.ppf(CAUTION, max(len(sizes) - 1, 1))
     return float(1 / np.clip(effect, 1, len(groups) / len(sizes)))

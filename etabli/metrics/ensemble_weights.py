@@ -32,6 +32,18 @@ def greedy_absolute_weights(errors: np.ndarray, rounds: int) -> np.ndarray:
     )
 
 
+def greedy_loss_weights(
+    outputs: np.ndarray, total_loss: Callable[[np.ndarray], np.ndarray], rounds: int
+) -> np.ndarray:
+    """Return the weights that greedily minimise any loss.
+
+    `outputs` has one row per model, and `total_loss` gives the loss of each row of such an array.
+    """
+    return _select_greedily(
+        lambda picks, size: total_loss((picks @ outputs + outputs) / size), len(outputs), rounds
+    )
+
+
 def _select_greedily(
     losses: Callable[[np.ndarray, int], np.ndarray], models: int, rounds: int
 ) -> np.ndarray:

@@ -93,6 +93,22 @@ class Residuals(_Weighted):
         return np.where(variance <= 1e-12 * power, 0, variance)  # constant, apart from rounding
 
 
+@dataclass
+class Deviances(_Weighted):
+    """Each row's Poisson, gamma and Tweedie deviance, which are NaN where they are undefined."""
+
+    poisson: np.ndarray
+    gamma: np.ndarray
+    tweedie: np.ndarray
+
+
+@dataclass
+class Quantiles(_Weighted):
+    """The pinball loss of each row's predicted quantile."""
+
+    pinball_losses: np.ndarray
+
+
 class Answers:
     """A marker for the user's metrics, which are called with true values and predictions."""
 

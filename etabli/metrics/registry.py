@@ -24,6 +24,7 @@ class Metric:
     function: Callable[[Any], Any]  # takes that input; returning None leaves the metric out
     _: KW_ONLY
     higher_is_better: bool = True
+    also_from: type | None = None  # another input that the same function takes
     ideal: float | None = None  # the best value, if it is neither the highest nor the lowest
     setting: str | None = None  # a setting without which the metric is not defined
     ranks: bool = True  # whether validation.metric may name it
@@ -246,6 +247,24 @@ _ENTRIES = [
         higher_is_better=False,
     ),
     Metric(
+        "gini",
+        "Gini",
+        "The Gini coefficient, which is twice the ROC AUC minus 1. Guessing gives 0, and 1 is "
+        "perfect.",
+        inputs.RankedCounts,
+        lambda ranked: 2 * formulas.roc_area(ranked) - 1,
+    ),
+    Metric(
+        "ks",
+        "KS",
+        "The Kolmogorov–Smirnov statistic: the largest lead of the true positive rate over the "
+        "false positive rate, at any threshold. Guessing gives about 0, and 1 is perfect.",
+        inputs.RankedCounts,
+        lambda ranked: (ratio(ranked.tp, ranked.tp[-1]) - ratio(ranked.fp, ranked.fp[-1])).max(
+            axis=0
+        ),
+    ),
+    Metric(
         "rmse",
         "RMSE",
         "The root mean squared error, in the unit of the target. Large errors count much more than "
@@ -303,13 +322,47 @@ _ENTRIES = [
         ranks=False,
     ),
     Metric(
+        "poisson_deviance",
+        "Poisson deviance",
+        "The mean error of predicted counts, which allows larger errors for larger counts. It is "
+        "lowest for the true expected count; lower is better.",
+        inputs.Deviances,
+        lambda rows: rows.mean(rows.poisson),
+        higher_is_better=False,
+        setting="evaluate.power",
+        over_targets=None,
+    ),
+    Metric(
+        "gamma_deviance",
+        "gamma deviance",
+        "The mean error of predicted amounts, relative to their size. It needs a target above 0; "
+        "lower is better.",
+        inputs.Deviances,
+        lambda rows: rows.mean(rows.gamma),
+        higher_is_better=False,
+        setting="evaluate.power",
+        over_targets=None,
+    ),
+    Metric(
+        "tweedie_deviance",
+        "Tweedie deviance",
+        "The mean error of predicted amounts that are often 0, between the Poisson and the gamma "
+        "deviance. Lower is better.",
+        inputs.Deviances,
+        lambda rows: rows.mean(rows.tweedie),
+        higher_is_better=False,
+        setting="evaluate.power",
+        over_targets=None,
+    ),
+    Metric(
         "pinball",
         "pinball loss",
-        "The quantile loss, averaged over the forecast's quantiles 0.1 to 0.9, in the unit of the "
-        "target. It is lowest for quantiles that are both calibrated and close together.",
+        "The quantile loss, in the unit of the target. It is lowest for the true quantile. For a "
+        "forecast, it is averaged over the quantiles 0.1 to 0.9.",
         inputs.Forecasts,
         lambda rows: rows.mean(rows.pinball_losses),
         higher_is_better=False,
+        also_from=inputs.Quantiles,
     ),
     Metric(
         "coverage",
@@ -488,7 +541,11 @@ def register_user_metrics(user_metrics: dict[str, OwnMetric]) -> None:
 
 def list_metrics_for(*needs: type) -> list[str]:
     """List the metrics that are computed from any of these input classes, in registry order."""
-    return [name for name, metric in METRICS.items() if metric.needs in needs]
+    return [
+        name
+        for name, metric in METRICS.items()
+        if metric.needs in needs or metric.also_from in needs
+    ]
 
 
 def measure(given: object) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from etabli.models.fitted import Ensemble, Fitted, FittedInUnit, Model
 if TYPE_CHECKING:
     from etabli.estimators.bounded_line import BoundedLine
 
-Link = Literal["identity", "logistic", "softmax"]  # turns raw scores into the estimator's outputs
+Link = Literal["identity", "log", "logistic", "softmax"]  # turns raw scores into outputs
 LEAF = -1
 
 
@@ -73,11 +73,16 @@ def get_target_unit(fitted: Fitted) -> float:
 
 
 def extract_linear_model(estimator: Any) -> Line | None:
-    """Return the parameters of a known scikit-learn linear model, or None for any other."""
+    """Return the parameters of a known linear model, or None for any other."""
     from sklearn import linear_model
 
-    if type(estimator) is linear_model.LogisticRegression:
+    from etabli.estimators.linear import LinearClassifier, LinearRegressor
+    from etabli.estimators.losses import get_tweedie_power
+
+    if type(estimator) in (linear_model.LogisticRegression, LinearClassifier):
         link: Link = "logistic" if len(estimator.coef_) == 1 else "softmax"
+    elif type(estimator) is LinearRegressor:
+        link = "log" if get_tweedie_power(estimator) else "identity"
     elif type(estimator) in (
         linear_model.Ridge,
         linear_model.LinearRegression,
@@ -106,6 +111,7 @@ def extract_forest(estimator: Any, target: int = 0) -> Forest | None:
     from sklearn import ensemble
 
     from etabli.estimators.boosting import BoostingClassifier, BoostingRegressor
+    from etabli.estimators.losses import get_tweedie_power
 
     if is_lone_tree(estimator):
         return Forest(
@@ -122,6 +128,10 @@ def extract_forest(estimator: Any, target: int = 0) -> Forest | None:
             _convert_sklearn_tree(member.tree_, share, target) for member in estimator.estimators_
         ]
         return Forest(trees, "identity", dtype="float32")
+    if type(estimator) is BoostingRegressor and get_tweedie_power(estimator):
+        return Forest(
+            _convert_lightgbm_trees(estimator.booster_, 1), "log", np.log(estimator.spread_)
+        )
     if type(estimator) is BoostingRegressor:
         trees = _convert_lightgbm_trees(estimator.booster_, estimator.spread_)
         start = estimator.start_.times(estimator.spread_) if estimator.linear_start else None

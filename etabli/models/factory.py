@@ -13,12 +13,14 @@ from etabli.models.catalogue import (
     CATALOGUE,
     CHAIN,
     MANY_NEIGHBOURS,
+    PREFERRED,
     PRIVATE,
     Kind,
     SearchSpace,
     is_ensemble,
     kinds_for,
 )
+from etabli.settings.declarations import SUPERVISED
 from etabli.settings.sections import ModelSettings, Range
 
 # Estimators from other libraries declare no cost, so those that compare every pair of rows are
@@ -50,6 +52,11 @@ def resolve_kind(model: ModelSettings, task: str) -> Kind:
         kind = CATALOGUE[model.kind]
         if model.privacy:
             return replace(kind, estimators=PRIVATE, bagged_in=())
+        is_extended = (
+            model.monotone or "loss" in model.params or "cv" in map(str, model.params.values())
+        )
+        if is_extended and task in kind.extended:
+            kind = replace(kind, estimators=kind.extended)
         # An average of bagged fits would not meet the fairness constraint.
         return replace(kind, bagged_in=()) if model.fairness else kind
     if "." in model.kind:
@@ -88,7 +95,9 @@ def resolve_search_space(model: ModelSettings, task: str) -> SearchSpace:
     if model.search and model.search.space:
         return model.search.space
     model, kind = unwrap_chain(model, task), resolve_kind(model, task)
-    changed = [k for k, v in model.params.items() if v != kind.defaults_for(task).get(k, ...)]
+    changed = [
+        k for k, v in model.params.items() if v not in (kind.defaults_for(task).get(k, ...), "cv")
+    ]
     return {name: values for name, values in kind.space.items() if name not in changed}
 
 
@@ -127,12 +136,24 @@ def check_params(model: ModelSettings, task: str, key: str) -> None:
 
     The search space is checked too. `key` is the name of the model's setting, for messages.
     """
+    if model.privacy and model.params.get("loss") not in (
+        None,
+        "mse",
+        "cross_entropy",
+        "mae",
+        "huber",
+    ):
+        raise EtabliError(f"{key}.params.loss: a private model can't take this loss. Remove it.")
     if model.privacy:  # a private model uses only the hidden layers of its params
         model = model.model_copy(update={"privacy": None})
     model, kind = unwrap_chain(model, task), resolve_kind(model, task)
     path = kind.estimators[task]
     if not path:
-        _check_names(model.params, list(kind.defaults), f"{key}.params")
+        _check_names(
+            model.params, [*kind.defaults, *[PREFERRED] * (task in SUPERVISED)], f"{key}.params"
+        )
+        if not isinstance(model.params.get(PREFERRED, True), bool):
+            raise EtabliError(f"{key}.params.{PREFERRED}: write true or false.")
         if not isinstance(rounds := resolve_params(model, task)["rounds"], int) or rounds < 1:
             raise EtabliError(f"{key}.params.rounds: write a whole number above 0.")
         return
@@ -151,6 +172,10 @@ def check_params(model: ModelSettings, task: str, key: str) -> None:
         _check_names(model.params, list(signature), f"{key}.params")
         _check_names(space, list(signature), f"{key}.search.space")
     params = resolve_params(model, task)
+    if kind.monotone_param == "monotone" and "monotone" in params:
+        raise EtabliError(f"{key}.params.monotone: write it beside params, as {key}.monotone.")
+    if model.monotone and kind.monotone_param == "monotone":
+        params |= {"monotone": [1]}  # so that the estimator can refuse a loss that can't keep it
     _check_values(factory, params, f"{key}.params")
     for name, values in space.items():
         for value in [values.low, values.high] if isinstance(values, Range) else values:

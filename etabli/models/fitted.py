@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 ROWS_AT_ONCE, ARRAYS_AT_ONCE = 20_000, 4_096
 MOST_SUGGESTIONS = 5
+LINEAR_MODULES = ("sklearn.linear_model.", "etabli.estimators.linear")
 LARGEST_LOG = 100  # a linear model is unbounded, and a squared error must stay finite
 
 
@@ -58,10 +59,13 @@ class Fitted:
     needs_dense: bool = False
     # For a linear model, the training mean of each encoded feature. Explanations start from these.
     means: np.ndarray | None = field(default=None, kw_only=True)
+    # The column by which its predictions are multiplied, if it has learned a rate.
+    exposure: str | None = field(default=None, kw_only=True)
     reads_cells: ClassVar[bool] = False  # whether it also needs the rows before encoding
 
     def encode(self, rows: pd.DataFrame) -> Any:
         """Return the rows in the form that the estimator takes: graphs, raw data or a matrix."""
+        rows = self._without_exposure(rows)
         if takes_graphs(self.estimator):
             return self.encoder.graph_rows(rows)
         if takes_raw(self.estimator):
@@ -84,7 +88,7 @@ class Fitted:
     def learn(self, matrix: Any, *y: np.ndarray, **params: Any) -> None:
         """Fit the estimator on encoded rows. For a linear model, also record the feature means."""
         self.estimator.fit(matrix, *y, **params)
-        if type(self.estimator).__module__.startswith("sklearn.linear_model."):
+        if type(self.estimator).__module__.startswith(LINEAR_MODULES):
             self.means = np.asarray(matrix.sum(axis=0, dtype=float)).ravel() / matrix.shape[0]
 
     def outputs(self, rows: pd.DataFrame) -> np.ndarray:
@@ -94,7 +98,15 @@ class Fitted:
             self.encode(rows.iloc[start : start + batch_size])
             for start in range(0, len(rows), batch_size)
         )
-        return np.concatenate([self.outputs_of(batch) for batch in batches])
+        outputs = np.concatenate([self.outputs_of(batch) for batch in batches])
+        if not self.exposure:
+            return outputs
+        exposures = rows[self.exposure].to_numpy(float)
+        return np.where(exposures >= 0, outputs * exposures, np.nan)
+
+    def _without_exposure(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Return the rows as the encoder saw them in training, which was without the exposure."""
+        return rows.drop(columns=self.exposure, errors="ignore") if self.exposure else rows
 
     def outputs_of(self, matrix: Any) -> np.ndarray:
         """Return the estimator's prediction for each encoded row."""
@@ -102,7 +114,7 @@ class Fitted:
 
     def unseen(self, rows: pd.DataFrame) -> dict[str, pd.Series]:
         """Return, by column, the cells whose category was not seen in training."""
-        return self.encoder.unseen(rows)
+        return self.encoder.unseen(self._without_exposure(rows))
 
 
 @dataclass(kw_only=True)

@@ -54,11 +54,18 @@ class Spread:
     # A power of 2 undoes the square root. A higher one also corrects for early stopping, which
     # shrinks every prediction towards the mean.
     power: float = 2
+    # With this column, the trees see a rate, and the spread grows with the exposure's square root.
+    exposure: str | None = None
+
+    def exposures(self, rows: pd.DataFrame) -> np.ndarray:
+        """Return each row's exposure, which is 1 if the model has none."""
+        exposures = rows[self.exposure].to_numpy(float) if self.exposure else np.ones(len(rows))
+        return np.asarray(exposures.clip(np.finfo(float).tiny))
 
     def matrix(self, rows: pd.DataFrame, outputs: np.ndarray) -> np.ndarray:
         """Return the input of the trees: the encoded features and the scaled prediction."""
         encoded = [self.encoder.transform(rows)] if self.encoder else []
-        return np.column_stack([*encoded, outputs / self.unit**2])
+        return np.column_stack([*encoded, outputs / self.exposures(rows) / self.unit**2])
 
     def of(self, rows: pd.DataFrame, outputs: np.ndarray) -> np.ndarray:
         """Return the logarithm of each row's spread. With no trees, it is the same for all rows."""
@@ -69,11 +76,12 @@ class Spread:
             roots[batch] = np.mean(
                 [_predict_root_errors(booster, matrix) for booster in self.boosters], axis=0
             )
-        return self.from_roots(roots)
+        return self.from_roots(roots, rows)
 
-    def from_roots(self, roots: np.ndarray) -> np.ndarray:
+    def from_roots(self, roots: np.ndarray, rows: pd.DataFrame) -> np.ndarray:
         """Convert the trees' predictions to the logarithm of the spread."""
-        return np.asarray(2 * np.log(self.unit) + self.power * np.log(roots))
+        per_unit = 2 * np.log(self.unit) + self.power * np.log(roots)
+        return np.asarray(per_unit + np.log(self.exposures(rows)) / 2)
 
 
 @dataclass
@@ -114,8 +122,10 @@ def fit_spread(
     """
     import lightgbm
 
+    spread = Spread(1.0, None, [], exposure=plan.exposure)
+    errors = errors / np.sqrt(spread.exposures(rows.features))
     roots = np.sqrt(np.abs(errors))
-    spread = Spread(float(roots.mean()) or 1.0, None, [])
+    spread.unit = float(roots.mean()) or 1.0
     units, distinct = pd.factorize(np.arange(len(rows)) if rows.groups is None else rows.groups)
     if len(distinct) < FEWEST_UNITS:
         return spread, spread.of(rows.features, outputs)
@@ -144,7 +154,7 @@ def fit_spread(
     spread.power = float(
         min(POWERS, key=lambda power: _pinball_loss(np.abs(errors), held_out_roots, power))
     )
-    return spread, spread.from_roots(held_out_roots)
+    return spread, spread.from_roots(held_out_roots, rows.features)
 
 
 def _pinball_loss(errors: np.ndarray, roots: np.ndarray, power: float) -> float:

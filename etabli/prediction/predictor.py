@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias, cast
 import numpy as np
 import pandas as pd
 
-from etabli.core.errors import EtabliError, listing, prefix_errors
+from etabli.core.errors import EtabliError, counted, listing, prefix_errors
 from etabli.core.extras import require_extra
 from etabli.data.events.description import EventTable
 from etabli.data.modality import NewRows, Wanted
@@ -253,6 +253,10 @@ class Predictor(LoadedModel):
         self.stored.use_own_code()
         rows, modality_notes = self.plan.modality.completed(rows, wanted, table, self._edges)
         notes += modality_notes + self.stored.unseen_notes(rows[self.plan.features])
+        if (exposure := self.plan.exposure) and (count := int((~(rows[exposure] >= 0)).sum())):
+            notes.append(
+                f"{exposure}: {counted(count, 'row')} with no valid exposure, and so no prediction."
+            )
         notes += describe_far_values(rows, self.plan.ranges)
         if len(rows) >= FEWEST_TO_CALL_EMPTY and (empty := list(rows.columns[rows.isna().all()])):
             notes.append(f"No row has a value in {listing(map(repr, empty), 5)}.")

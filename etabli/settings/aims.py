@@ -3,12 +3,15 @@
 Training depends only on this part, so that a change to the rest retrains nothing.
 """
 
+from etabli.settings.losses import POWER_OF_METRIC
 from etabli.settings.sections import Evaluate, Settings
 
-KEYS_OF_METRIC = {
+KEYS_OF_METRIC: dict[str, tuple[str, ...]] = {
     "cost": ("costs", "threshold", "beta"),  # the threshold may be tuned for f_beta
     "lift": ("top",),
     "precision_at_top": ("top",),
+    "pinball": ("quantile",),
+    **dict.fromkeys(POWER_OF_METRIC, ("power",)),
     "f_beta": ("beta",),
     "macro_f1": ("threshold", "beta"),
     "micro_f1": ("threshold", "beta"),
@@ -20,6 +23,8 @@ def select_search_settings(name: str, settings: Settings) -> Evaluate:
     metric, evaluate = str(settings.validation.metric), settings.evaluate
     if not settings.models[name].search:
         return Evaluate()
+    if settings.task == "regression" and not settings.validation.metric:  # the loss then decides
+        return Evaluate(quantile=evaluate.quantile, power=evaluate.power)
     if metric in evaluate.metrics:
         user_metrics = {metric: evaluate.metrics[metric]}
         return Evaluate(metrics=user_metrics, contamination=evaluate.contamination)

@@ -77,7 +77,9 @@ _FROM_A_TABLE = FILES | CELLS | SQL | DRAWN_TEST | BY_TIME | {"deploy.refit"}
 _ENCODED = _FROM_A_TABLE | MEDIA | ENCODING | RANKING | RESAMPLED
 _ENCODED |= {"data.target", "data.edges", "split.duplicates", "preprocess.reduce"}
 _ENCODED |= {"models.*.max_rows", IMPORT_PATH, "predict", "edges", "predictions", "monitor"}
-_SUPERVISED = _ENCODED | OWN_METRICS | _dotted_keys("models.*", "bagging encoding ignore privacy")
+_SUPERVISED = (
+    _ENCODED | OWN_METRICS | _dotted_keys("models.*", "bagging encoding ignore monotone privacy")
+)
 _SUPERVISED |= {SEVERAL_TARGETS, "data.weight", "validation.budget", "evaluate.learning_curve"}
 _SUPERVISED |= {"split.test_rows", "uncertain"}
 _SUPERVISED |= {"data.events", "interval", "explain", "compare", "onnx"}
@@ -93,7 +95,7 @@ TASKS = {
     "regression": Declaration(
         "etabli.tasks.supervised.regression.Regression",
         "regression",
-        _SUPERVISED | {"preprocess.target"},
+        _SUPERVISED | {"preprocess.target", "data.exposure", "evaluate.quantile", "evaluate.power"},
         requires=("data.target",),
         for_several_targets="etabli.tasks.supervised.several.numbers.SeveralNumbers",
     ),
@@ -144,7 +146,9 @@ SUPERVISED = ("classification", "regression")
 _ANY_ROWS = FILES | DRAWN_TEST | RANKING | RESAMPLED | OWN_METRICS | CLASSES
 _ANY_ROWS |= {"data.target", "split.duplicates", "preprocess.reduce", "preprocess.target"}
 _ANY_ROWS |= _dotted_keys("models.*", "bagging max_rows") | {IMPORT_PATH, PROBABILITY_METRIC}
-_ANY_ROWS |= _dotted_keys("evaluate", "contamination learning_curve") | {"deploy.refit"}
+_ANY_ROWS |= _dotted_keys("evaluate", "contamination learning_curve quantile power") | {
+    "deploy.refit"
+}
 _ANY_ROWS |= {"split.test_rows", "predict", "uncertain", "interval", "predictions", "compare"}
 _COLUMNS = _ANY_ROWS | CELLS | SQL | ENCODING | _dotted_keys("models.*", "fairness privacy")
 _COLUMNS |= {"models.*.ignore"}
@@ -188,7 +192,7 @@ MODALITIES = {
         "a table",
         _COLUMNS
         | {"models.*.encoding", "validation.budget", "data.layout", NO_TEST, "sample", "onnx"}
-        | {"data.events"},
+        | {"data.events", "data.exposure", "models.*.monotone"},
     ),
 }
 
@@ -202,10 +206,26 @@ CONFLICTS = {
     **{("models.*.privacy", f"models.*.{k}"): _ONE_FIT for k in ("search", "bagging", "max_rows")},
     **{("models.*.privacy", f"preprocess.{k}"): _ONE_FIT for k in ("steps", "reduce")},
     ("models.*.privacy", "deploy.refit"): _ONE_FIT,
+    **{
+        (
+            "models.*.monotone",
+            f"preprocess.{key}",
+        ): "the model would no longer see the column itself"
+        for key in ("steps", "reduce")
+    },
+    **{
+        ("models.*.monotone", f"models.*.{key}"): "a model takes one constraint"
+        for key in ("fairness", "privacy")
+    },
+    ("data.exposure", "preprocess.target"): "the mean of a rate can't be had from its logarithm",
+    ("data.exposure", "models.*.privacy"): "a private fit can't weigh the rows by their exposure",
     ("models.*.ignore", "preprocess.steps"): "the steps could pass an ignored column on",
     **{
         (key, several): _ONE_TARGET
-        for key in ("models.*.fairness", "models.*.privacy", "evaluate.costs", "evaluate.top")
+        for key in (
+            *("models.*.fairness", "models.*.privacy", "models.*.monotone"),
+            *("evaluate.costs", "evaluate.top", "data.exposure"),
+        )
         for several in (SEVERAL_TARGETS, "data.tags")
     },
 }

@@ -36,6 +36,7 @@ from etabli.settings.field_types import (
     require_under_raw,
     without_secret,
 )
+from etabli.settings.losses import infer_levels
 
 if TYPE_CHECKING:
     TaskName = str
@@ -62,6 +63,7 @@ METRIC_NAME = re.compile(r"[^\W\d_]\w{0,63}")
 MODEL_NAME = re.compile(r"[^\W\d_][\w-]{0,63}")
 
 
+Direction = Literal["increasing", "decreasing"]
 Repeats = Literal["sum", "mean", "last"]
 Gaps = Literal["zero", "unknown"]
 Origins = Literal["shared", "each_series"]
@@ -238,6 +240,9 @@ class Data(ReadOptions):
     """The longer side of the stored images in pixels, or the number of frames of a sound."""
     weight: Text | None = None
     """The column that gives each row's sample weight. It is never a feature."""
+    exposure: Text | None = None
+    """The column, such as the years insured, over which the target was counted or summed. A
+    prediction is proportional to it, and it is never a feature."""
     query: Sql | None = None
     """A SQL query that builds the table from the files in `data/raw/`."""
     events: Events | None = None
@@ -542,6 +547,9 @@ class ModelSettings(Section):
     """Write `target` to give this model a target encoding of categories and text."""
     ignore: Texts = []
     """The columns that this model alone does not see."""
+    monotone: dict[Text, Direction] = {}
+    """The columns of numbers with which the prediction, or the probability of the positive class,
+    may only rise (`increasing`) or only fall (`decreasing`)."""
     search: Search | None = None
     """A hyperparameter search for this model."""
     bagging: bool | None = None
@@ -609,6 +617,12 @@ class Evaluate(Section):
     """The findings of the audit that you have checked, each as `KIND` or `KIND:COLUMN`."""
     beta: float | None = Field(default=None, gt=0)
     """The β of the metric `f_beta`, which this adds."""
+    quantile: float | None = Field(default=None, gt=0, lt=1)
+    """The quantile that the metric `pinball` scores in a regression. By default it is that of the
+    models' quantile loss."""
+    power: float | None = Field(default=None, ge=1, le=2)
+    """The power of `tweedie_deviance`. This adds the three deviances. By default it is that of the
+    models' loss."""
     contamination: float = Field(default=0.05, gt=0, le=0.5)
     """In anomaly detection, the share of the rows to flag."""
     resamples: int = Field(default=1_000, ge=100)
@@ -759,6 +773,23 @@ class Settings(Section):
             vars(self)["evaluate"] = self.evaluate.model_copy(
                 update=groups
             )  # the section is frozen
+        return self
+
+    @model_validator(mode="after")
+    def _add_levels_of_losses(self) -> Self:
+        """Set evaluate.quantile and evaluate.power, where a loss or a named metric needs them."""
+        if self.task == "regression":
+            named = {
+                self.validation.metric,
+                *(Criterion.parse(one).metric for one in self.evaluate.require),
+            }
+            levels = infer_levels(
+                [model.params for model in self.models.values()], named, self.evaluate.quantile
+            )
+            missing = {
+                key: level for key, level in levels.items() if getattr(self.evaluate, key) is None
+            }
+            vars(self)["evaluate"] = self.evaluate.model_copy(update=missing)
         return self
 
     @property

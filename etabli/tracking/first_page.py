@@ -6,8 +6,9 @@ from urllib.parse import quote, urlencode
 
 from etabli.tracking.run_contents import ROC, Point, safe_key
 
-# MLflow puts the metrics of one prefix in a section, and sorts the sections by their names.
-SECTION = "1 Overview"
+# MLflow puts the metrics of one prefix in a section, and sorts the sections by their names, with
+# capital letters first.
+SECTION = "Key scores"
 
 
 def link_to_runs(experiment_id: str, has_current: bool) -> str:

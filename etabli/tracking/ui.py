@@ -3,16 +3,18 @@
 import os
 import socket
 import sys
+from importlib.metadata import entry_points
 from pathlib import Path
 
 from etabli.core.errors import EtabliError
 from etabli.core.urls import without_secrets
 from etabli.settings.sections import Tracking
 from etabli.tracking.first_page import link_to_runs
+from etabli.tracking.internals import is_known_mlflow
 from etabli.tracking.standing import CURRENT
 from etabli.tracking.store import open_store
 
-HOST = "127.0.0.1"
+HOST, APP = "127.0.0.1", "etabli"  # the second is the entry point of ui_app.py
 
 
 def serve(tracking: Tracking, study: Path, port: int) -> None:
@@ -32,6 +34,8 @@ def serve(tracking: Tracking, study: Path, port: int) -> None:
     print("The page opens in a few seconds. Ctrl-C stops it.", flush=True)
     command = [sys.executable, "-P", "-m", "mlflow", "ui"]
     options = ["--host", HOST, "--port", str(port), "--workers", "1"]
+    if is_known_mlflow() and entry_points(group="mlflow.app", name=APP):
+        options += ["--app-name", APP]
     quiet = ["--uvicorn-opts", "--log-level warning"]
     # Turn off MLflow's job runner, which is not needed and would use gigabytes of memory.
     environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}

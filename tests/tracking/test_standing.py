@@ -15,6 +15,7 @@ from tests.support import (
     free_port,
     mlflow_runs,
     serving,
+    set_params,
     stages_run,
 )
 
@@ -101,7 +102,7 @@ def test_checkouts_experiments_and_deletions_in_a_browser(tmp_path, browser):
     with serving(BIN / "etabli", "ui", "--port", port, cwd=folder, port=port) as log:
         assert neighbours() == 9
         page = browser.new_page(viewport={"width": 1280, "height": 800})
-        page.set_default_timeout(90_000)
+        page.set_default_timeout(60_000)
         page.goto(link := re.search(r"http://\S+", log.read_text())[0])
         cards = page.locator("[data-testid='experiment-view-compare-runs-card']")
         lines = cards.nth(1).locator(".scatterlayer .trace .js-line")
@@ -137,11 +138,57 @@ def test_checkouts_experiments_and_deletions_in_a_browser(tmp_path, browser):
             page.get_by_text(words).first.wait_for()
         page.set_viewport_size({"width": 3000, "height": 900})  # the list draws what is in view
         page.goto(f"{experiment}/models?workflowType=machine_learning")
-        for words in ("decision_tree", "logistic_regression", "validation_roc_auc"):
+        for words in ("decision_tree", "logistic_regression", "test_accuracy"):
             page.get_by_text(words).first.wait_for()
 
         (champion,) = (run for run in mlflow_runs(store, "churn")[1] if marked([run], "champion"))
         assert client.get_model_version_by_alias("churn", "champion").run_id == champion.info.run_id
         page.goto(f"{experiment}/models/{champion.data.tags['etabli.model'].rpartition('/')[2]}")
+        page.set_viewport_size({"width": 1280, "height": 800})
+        page.wait_for_timeout(4000)
+        page.screenshot(path="/tmp/m2.png")
         for words in ("training rows", "test rows", "v1"):
             page.get_by_text(words).first.wait_for()
+
+
+@pytest.mark.slow
+def test_a_server_gets_earlier_names_and_the_champions_marks(tmp_path):
+    port = free_port()
+    uri = f"http://127.0.0.1:{port}"
+    customers().to_csv(tmp_path / "rows.csv", index=False)
+    given = "--data=rows.csv", "--target=churn", "--models=logistic_regression"
+    cli(
+        "init",
+        "churn",
+        *given,
+        "--set=validation.folds=2",
+        f"--set=tracking.uri={uri}",
+        cwd=tmp_path,
+    )
+    folder = tmp_path / "churn"
+    words = BIN / "mlflow", "server", "--port", port, "--workers", 1
+    with serving(*words, "--backend-store-uri", "sqlite:///s.db", cwd=tmp_path, port=port):
+
+        def champions():
+            runs = mlflow_runs(uri, "churn")[1]
+            return {run.info.run_name: run.data.tags.get("champion") for run in runs}
+
+        for value in (10.0, 5.0):
+            set_params(folder, f"models.logistic_regression.params.C={value}")
+            cli("run", cwd=folder)
+            cli("promote", cwd=folder)
+        assert champions() == {
+            "logistic_regression": "true",
+            "logistic_regression (earlier, C=10.0)": "false",
+        }
+        cli("rollback", cwd=folder)
+        cli("restore", 1, cwd=folder)
+        assert champions() == {
+            "logistic_regression": "true",
+            "logistic_regression (earlier, C=5.0)": "false",
+        }
+        client = mlflow_runs(uri, "churn")[0]
+        version = client.get_model_version_by_alias("churn", "champion")
+        model = client.get_logged_model(version.source.rpartition("/")[2])
+        assert model.tags["mlflow.modelVersions"] == '[{"name": "churn", "version": 1}]'
+        assert {metric.dataset_name for metric in model.metrics} == {"training rows", "test rows"}

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from etabli.data.encoders.blocks import CategoryBlock, DateBlock, NumberBlock, TagBlock
@@ -25,6 +26,8 @@ class Term(NamedTuple):
     origin: float = 0
     span: float = 1
     choice: tuple[str, str] | None = None  # For a one-hot feature, its column and category.
+    imputed: float = np.nan  # For a number, the value that replaces a missing one.
+    bounds: tuple[float, float] = (-np.inf, np.inf)  # The values that a number is clipped to.
 
 
 def describe_features(encoder: ColumnEncoder, rows: pd.DataFrame) -> Iterator[Term]:
@@ -63,6 +66,6 @@ def _describe_block(name: str, block: Any, rows: pd.DataFrame) -> Iterator[Term]
 
 def _describe_number_block(title: str, column: str, block: NumberBlock) -> Iterator[Term]:
     """Yield the term of a number, then that of its missing-value indicator if it has one."""
-    yield Term(title, False, block.origin, block.span)
+    yield Term(title, False, block.origin, block.span, None, block.median, block.bounds)
     if block.marks_gaps:
         yield Term(f"{column} is missing")

@@ -16,7 +16,7 @@ from etabli.data.tables.readers.table import as_text
 from etabli.estimators import base
 from etabli.estimators.inner_splits import hold_out
 from etabli.estimators.networks.graph_batches import Graphs, Neighbourhoods, Vocabulary
-from etabli.estimators.networks.mlp import standardisation
+from etabli.estimators.scaling import standardisation
 from etabli.estimators.sklearn_internals import check_parameters
 
 MOST_AT_ONCE = 100_000  # The number of nodes and directed edges that a batch should stay within.

@@ -4,16 +4,16 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from scipy.special import softmax
 from sklearn.utils import check_consistent_length, check_random_state
 
 from etabli.core.pickles import weights_of
 from etabli.data.matrices import to_dense
-from etabli.estimators import base
+from etabli.estimators import base, losses
 from etabli.estimators.inner_splits import hold_out
 from etabli.estimators.networks.layers import build_dense_layers, forward
 from etabli.estimators.networks.waves import Waves, add_periodic_embeddings, split_periodic_weights
+from etabli.estimators.scaling import standardisation
 
 
 class _MLP(base.Estimator):
@@ -29,6 +29,8 @@ class _MLP(base.Estimator):
     }
     # Models stored in format 1, and the private models, do not set these attributes.
     activation, waves, averaging = "relu", 0, False
+    loss: str | None = None
+    power, quantile = 1.5, 0.5
 
     def __init__(
         self,
@@ -48,6 +50,8 @@ class _MLP(base.Estimator):
         activation: str = "relu",
         waves: int = 0,
         averaging: bool = False,
+        power: float = 1.5,
+        quantile: float = 0.5,
     ) -> None:
         self.hidden = hidden
         self.loss = loss
@@ -65,6 +69,8 @@ class _MLP(base.Estimator):
         self.activation = activation
         self.waves = waves
         self.averaging = averaging
+        self.power = power
+        self.quantile = quantile
 
     def _validate_params(self) -> None:
         """Check the hyperparameters, including that `hidden` holds positive integers."""
@@ -104,10 +110,10 @@ class _MLP(base.Estimator):
 
             def compute_loss(rows: np.ndarray) -> torch.Tensor:
                 """Return the weighted mean loss of these rows."""
-                losses = self._row_losses(
+                row_losses = self._row_losses(
                     network(self._to_input_tensor(X[rows], template)), truth[rows]
                 )
-                return (losses * importance[rows]).mean()
+                return (row_losses * importance[rows]).mean()
 
             split = hold_out(strata, self.validation_fraction, rng, groups, times)
             self.loss_curve_ = loop.train_and_stop_early(
@@ -172,28 +178,6 @@ def _has_several_targets(y: Any) -> bool:
     return hasattr(y, "shape") and len(y.shape) == 2 and y.shape[1] > 1
 
 
-def standardisation(X: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the columns' means and scales, and the indices of the numeric columns that vary.
-
-    Min-max scaling squeezes a skewed column into a narrow range, which standardising undoes.
-    Indicators are centred but not rescaled. In a sparse matrix, columns that are mostly zero, such
-    as words, are left as they are.
-    """
-    means, scales = np.zeros(X.shape[1], X.dtype), np.ones(X.shape[1], X.dtype)
-    is_sparse = sparse.issparse(X)
-    dense_columns = (
-        np.flatnonzero((X != 0).sum(axis=0) > X.shape[0] / 2) if is_sparse else slice(None)
-    )
-    columns = to_dense(X[:, dense_columns])
-    is_indicator, spread = ((columns == 0) | (columns == 1)).all(axis=0), columns.std(axis=0)
-    is_number = ~is_indicator & (spread != 0)
-    means[dense_columns], scales[dense_columns] = (
-        columns.mean(axis=0),
-        np.where(is_number, spread, 1),
-    )
-    return means, scales, np.arange(X.shape[1])[dense_columns][is_number]
-
-
 class MLPClassifier(base.Classifier, _MLP):
     """A multilayer perceptron classifier, with early stopping. Only fitting needs torch.
 
@@ -239,6 +223,8 @@ class MLPClassifier(base.Classifier, _MLP):
     averaging : bool, default=False
         If True, the final weights are a moving average of those during training. That allows a
         higher learning rate and larger batches.
+    power, quantile : ignored
+        They have no effect in classification.
 
     Examples
     --------
@@ -324,8 +310,8 @@ class MLPRegressor(base.Regressor, _MLP):
     ----------
     hidden : list of int, default=(128, 64)
         The width of each hidden layer.
-    loss : {"mse", "mae", "huber"}, optional
-        The training loss. The default is "mse". The other two are less sensitive to outliers.
+    loss : {"mse", "mae", "huber", "quantile", "poisson", "gamma", "tweedie"}, optional
+        The training loss. The default is "mse". The last four are for one target.
     dropout : float, default=0.1
         The dropout probability after each hidden layer.
     optimizer : {"adam", "sgd"}, default="adam"
@@ -357,6 +343,10 @@ class MLPRegressor(base.Regressor, _MLP):
     averaging : bool, default=False
         If True, the final weights are a moving average of those during training. That allows a
         higher learning rate and larger batches.
+    power : float, default=1.5
+        The power of the Tweedie loss, between 1 and 2.
+    quantile : float, default=0.5
+        The quantile that the quantile loss predicts.
 
     Examples
     --------
@@ -366,14 +356,15 @@ class MLPRegressor(base.Regressor, _MLP):
     array([5.])
     """
 
-    _parameter_constraints: ClassVar = _MLP._parameter_constraints | {
-        "loss": [*base.one_of("mse", "mae", "huber"), None]
-    }
+    _parameter_constraints: ClassVar = _MLP._parameter_constraints | losses.LOSS_PARAMETERS
 
     def fit(
         self, X: Any, y: Any, groups: Any = None, times: Any = None, sample_weight: Any = None
     ) -> Self:
+        is_skewed = self.loss == "quantile" or losses.get_tweedie_power(self)
         if _has_several_targets(y):
+            if is_skewed:
+                raise ValueError(f"the network takes the {self.loss} loss for one target only.")
             X, y = self._rows_to_fit(X), np.asarray(y, float)
             self.center_, spread = np.nanmean(y, axis=0), np.nanstd(y, axis=0)
             self.spread_ = np.where(spread > 0, spread, 1)
@@ -382,6 +373,8 @@ class MLPRegressor(base.Regressor, _MLP):
         X, targets = self._prepare_fit(X, y)
         if (weights := base.row_weights(sample_weight, X)) is None:
             weights = np.ones(len(targets))
+        if is_skewed:
+            targets = losses.scale_target(self, np.asarray(y, float).ravel(), weights)
         self._learn(X, targets[:, None], weights, np.zeros(len(targets)), groups, times)
         return self
 
@@ -389,6 +382,20 @@ class MLPRegressor(base.Regressor, _MLP):
         """Return each row's loss, averaged over the targets. A missing target adds no loss."""
         from torch.nn import functional
 
+        if power := losses.get_tweedie_power(self):
+            logs, truth = (
+                outputs[:, 0].clamp(-losses.LARGEST_LOG, losses.LARGEST_LOG),
+                targets[:, 0],
+            )
+            # The negative log-likelihood, without the terms that the prediction does not affect.
+            first, second = (
+                (exponent * logs).exp() / exponent if exponent else logs
+                for exponent in (1 - power, 2 - power)
+            )
+            return second - truth * first
+        if self.loss == "quantile":
+            excess = (targets - outputs)[:, 0]
+            return excess * (self.quantile - (excess < 0).to(excess.dtype))
         functions = {"mae": functional.l1_loss, "huber": functional.huber_loss}
         loss: Any = functions.get(self.loss or "mse", functional.mse_loss)
         return (loss(outputs, targets.nan_to_num(), reduction="none") * ~targets.isnan()).mean(
@@ -397,4 +404,6 @@ class MLPRegressor(base.Regressor, _MLP):
 
     def predict(self, X: Any) -> np.ndarray:
         outputs = self._compute_outputs(X)
+        if losses.get_tweedie_power(self):
+            outputs = np.exp(outputs.clip(-losses.LARGEST_LOG, losses.LARGEST_LOG))
         return self._restore_units(outputs if outputs.shape[1] > 1 else outputs[:, 0])

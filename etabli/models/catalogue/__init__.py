@@ -11,6 +11,7 @@ from etabli.models.catalogue import work
 from etabli.settings.sections import Range
 
 OURS, CHAIN = "etabli.estimators", "chain"
+PREFERRED = "preferred"  # the parameter that makes an ensemble the best unless it is clearly worse
 
 SearchSpace = dict[str, Range | list[Any]]
 
@@ -32,6 +33,10 @@ class Kind:
     # Whether one estimator can learn several targets. "with gaps" allows missing target values.
     learns_several: Literal["no", "without gaps", "with gaps"] = "no"
     may_be_private: bool = False
+    # The estimators to use instead if a model has a loss, a penalty of "cv" or a constraint.
+    extended: dict[str, str] = field(default_factory=dict)
+    monotone_param: str | None = None  # the parameter that takes the sign of each feature
+    takes_loss: bool = False  # whether its regressor has the parameter `loss`
     prefers_few_features: bool = False  # rather than one for each word or category
     holds_rows: bool = False  # whether the fitted model contains training rows
     is_baseline: bool = False  # it is a trivial model that the others should beat
@@ -121,6 +126,8 @@ CATALOGUE: dict[str, Kind] = {
         {"classification": "sklearn.linear_model.LogisticRegression"},
         {"C": 10.0, "max_iter": 2000},
         {"C": _log_range(0.01, 1000.0)},
+        extended={"classification": f"{OURS}.LinearClassifier"},
+        monotone_param="monotone",
         may_be_private=True,
         fit_seconds=work.linear_model_seconds,
         suits_reweighting=True,
@@ -131,6 +138,9 @@ CATALOGUE: dict[str, Kind] = {
         {"alpha": 0.1},
         {"alpha": _log_range(0.0001, 100.0)},
         {"forecasting": {"alpha": 30.0}},
+        extended={"regression": f"{OURS}.LinearRegressor"},
+        monotone_param="monotone",
+        takes_loss=True,
         may_be_private=True,
         fit_seconds=work.linear_model_seconds,
     ),
@@ -152,6 +162,15 @@ CATALOGUE: dict[str, Kind] = {
         holds_rows=True,
         fit_seconds=work.support_vectors_seconds,
     ),
+    "gaussian_process": Kind(
+        "A smooth model for small tables, which tunes its own kernel; it keeps no training row",
+        _supervised_paths(OURS, "GaussianProcess"),
+        {"n_features": 500},
+        {"n_features": _log_range(100, 2000), "stretches": Range(low=0, high=5)},
+        bagged_in=("classification", "regression"),
+        prefers_few_features=True,
+        fit_seconds=work.gaussian_process_seconds,
+    ),
     "naive_bayes": Kind(
         "Naive Bayes: Gaussian for numbers, categorical for categories, multinomial for words",
         {"classification": f"{OURS}.MixedNaiveBayes"},
@@ -168,6 +187,7 @@ CATALOGUE: dict[str, Kind] = {
         _supervised_paths("sklearn.tree", "DecisionTree"),
         {"max_depth": 10, "min_samples_leaf": 5},
         {"max_depth": Range(low=2, high=20), "min_samples_leaf": _log_range(1, 50)},
+        monotone_param="monotonic_cst",
         fit_seconds=work.tree_seconds,
     ),
     "random_forest": Kind(
@@ -176,6 +196,7 @@ CATALOGUE: dict[str, Kind] = {
         {"n_estimators": 200, "min_samples_leaf": 2},
         FOREST_SPACE,
         {"regression": {"max_features": 0.4}},
+        monotone_param="monotonic_cst",
         prefers_few_features=True,
         learns_several="without gaps",
         fit_seconds=work.forest_seconds,
@@ -187,6 +208,7 @@ CATALOGUE: dict[str, Kind] = {
         {"n_estimators": 200, "min_samples_leaf": 2},
         FOREST_SPACE,
         {"regression": {"max_features": 0.6}},
+        monotone_param="monotonic_cst",
         prefers_few_features=True,
         learns_several="without gaps",
         fit_seconds=work.forest_seconds,
@@ -204,6 +226,8 @@ CATALOGUE: dict[str, Kind] = {
             "reg_lambda": _log_range(0.001, 30.0),
         },
         {"forecasting": {"n_estimators": 400, "num_leaves": 63}},
+        monotone_param="monotone",
+        takes_loss=True,
         bagged_in=("classification", "regression"),
         prefers_few_features=True,
         libraries=("lightgbm",),
@@ -225,6 +249,7 @@ CATALOGUE: dict[str, Kind] = {
         },
         {"classification": {"loss": "cross_entropy"}, "regression": {"loss": "mse"}},
         learns_several="with gaps",
+        takes_loss=True,
         prefers_few_features=True,
         may_be_private=True,
         bagged_in=("classification", "regression"),

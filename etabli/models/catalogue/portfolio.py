@@ -12,7 +12,7 @@ from etabli.data.dataset import Dataset
 from etabli.data.free_form import FREE_FORM
 from etabli.data.graphs.structure import STRUCTURES, get_structure
 from etabli.data.plan import Plan
-from etabli.models.catalogue import CATALOGUE, kinds_for
+from etabli.models.catalogue import CATALOGUE, PREFERRED, kinds_for
 from etabli.models.catalogue.work import Size
 
 Models = dict[str, dict[str, Any]]  # as in params.yaml
@@ -44,7 +44,10 @@ RANDOM = {"extra_trees": True, "num_leaves": 24, "colsample_bytree": 0.8, "max_b
 RANDOM_RATE, MOST_RANDOM_SECONDS = 0.1, 8
 WAVY = {"learning_rate": 0.01, "activation": "silu", "waves": 8, "averaging": True}
 MOST_WAVY_COLUMNS = 100
-LEAST_WORTH = ("random_boosting", "extra_trees", "random_forest", "mlp")  # dropped in this order
+PROCESS, MOST_DENSE_WIDTH, MOST_ROWS_WITHOUT_NETWORK = "gaussian_process", 300, 2_500
+PENALTIES = {"logistic_regression": "C", "linear_regression": "alpha"}
+# A budget drops models in this order.
+LEAST_WORTH = ("random_boosting", "extra_trees", "random_forest", PROCESS, "mlp")
 
 
 def propose_supervised_kinds(dataset: Dataset, plan: Plan) -> list[str]:
@@ -188,9 +191,9 @@ def adjust_models_to_size(
 ) -> Models:
     """Return the models adjusted to the size of the table, except those `named` in a setting.
 
-    A second boosted model may be added. With a budget, `is_affordable` tells whether it covers the
-    given models at a work multiplier, and the least useful models are dropped until it does.
-    `models` may be modified too.
+    A second boosted model and a Gaussian process may be added. With a budget, `is_affordable`
+    tells whether it covers the given models at a work multiplier, and the least useful models are
+    dropped until it does. `models` may be modified too.
     """
     if size.targets == 1:
         name, second = _make_second_boosting(models[BOOSTING], task)
@@ -199,12 +202,29 @@ def adjust_models_to_size(
         is_wanted = seconds_of(second) <= MOST_RANDOM_SECONDS and task == "regression"
         is_wanted |= bool(is_affordable and is_affordable(models | {name: second}, 1))
         if is_wanted and BOOSTING not in named:
-            *others, last = models.items()
-            models = dict([*others, (name, second), last])
+            models = add_member(models, name, second)
+        if _suits_dense_models(size):
+            process = {"kind": PROCESS, "params": CATALOGUE[PROCESS].defaults_for(task)}
+            encoding = {key: value for key, value in second.items() if key == "encoding"}
+            models = add_member(models, PROCESS, process | encoding)
+            # Beside the Gaussian process, a network adds nothing to so few rows but its time.
+            if size.rows <= MOST_ROWS_WITHOUT_NETWORK and "mlp" not in named:
+                models.pop("mlp", None)
     for name in LEAST_WORTH:
         if is_affordable and name not in named and not is_affordable(models, 0.75):
             models.pop(name, None)
     return models
+
+
+def add_member(models: Models, name: str, model: dict[str, Any]) -> Models:
+    """Return the models with one more, just before the last, which is the ensemble."""
+    *others, last = models.items()
+    return dict([*others, (name, model), last])
+
+
+def _suits_dense_models(size: Size) -> bool:
+    """Return whether a table is small enough to tune a penalty on, and for a Gaussian process."""
+    return size.rows <= LARGE and size.width <= MOST_DENSE_WIDTH and not size.letters
 
 
 def _make_second_boosting(first_model: dict[str, Any], task: str) -> tuple[str, dict[str, Any]]:
@@ -226,7 +246,7 @@ def _deepen_trees(params: dict[str, Any]) -> dict[str, Any]:
 def _adjust_model(
     model: dict[str, Any], task: str, size: Size, seconds_of: Callable[[dict[str, Any]], float]
 ) -> None:
-    """Adjust the settings of a boosted model, an MLP or a forest to the table's size, in place."""
+    """Adjust the settings of one model to the table's size, in place."""
     params, is_large = model.get("params", {}), size.rows > LARGE
     if model["kind"] == BOOSTING:
         if not is_large:
@@ -234,6 +254,10 @@ def _adjust_model(
         if task == "regression":
             params |= _deepen_trees(params) if size.rows >= FEWEST_ROWS_FOR_DEEP else {}
             params["linear_start"] = True
+    elif model["kind"] in PENALTIES and _suits_dense_models(size):
+        params[PENALTIES[model["kind"]]] = "cv"
+    elif model["kind"] == "ensemble":
+        params[PREFERRED] = True
     elif model["kind"] == "mlp":
         if size.columns <= MOST_WAVY_COLUMNS and not size.letters:
             params |= WAVY

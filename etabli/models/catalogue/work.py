@@ -13,6 +13,7 @@ NANOSECOND = 1e-9
 USUAL_EPOCHS, USUAL_DISTANCE = 16, 12  # the distance is the number of trees times the learning rate
 # Work multipliers: for a network with periodic embeddings, and for boosting with random splits.
 WAVES, RANDOM_CUTS = 1.5, 2
+FITS_TO_CHOOSE_A_PENALTY = 6
 HIGHEST_RATE, FEWEST_TREES, FEWEST_EPOCHS = 0.3, 10, 4
 
 Params = dict[str, Any]
@@ -43,7 +44,8 @@ def no_seconds(size: Size, params: Params) -> float:
 def linear_model_seconds(size: Size, params: Params) -> float:
     """Estimate the seconds of one fit of a linear model."""
     nanoseconds_per_cell = 90 if "C" in params else 15  # logistic regression has to iterate
-    return size.rows * size.width * size.sums * nanoseconds_per_cell * NANOSECOND
+    fits = 1 + FITS_TO_CHOOSE_A_PENALTY * ("cv" in map(str, params.values()))
+    return fits * size.rows * size.width * size.sums * nanoseconds_per_cell * NANOSECOND
 
 
 def forest_seconds(size: Size, params: Params) -> float:
@@ -93,6 +95,12 @@ def network_seconds(size: Size, params: Params) -> float:
         * seconds_per_epoch
         * (WAVES if params.get("waves") else 1)
     )
+
+
+def gaussian_process_seconds(size: Size, params: Params) -> float:
+    """Estimate the seconds of one fit of a Gaussian process, which solves about four systems."""
+    width = params["n_features"] + size.width
+    return float(4 * (size.rows * width * (0.15 * width + 60) + 0.4 * width**3) * NANOSECOND)
 
 
 def neighbours_seconds(size: Size, _: Params) -> float:

@@ -133,14 +133,14 @@ def make_exact_explainer(
     It has none if a step or a reducer combines its columns, if its output is a non-linear function
     that shap can't handle, or if it is neither a linear regression nor trees within shap's limits.
     """
-    if None in fitted.encoder.source_columns_ or isinstance(fitted, FittedOnLog):
+    if None in fitted.encoder.source_columns_ or isinstance(fitted, FittedOnLog) or fitted.exposure:
         return None
     if isinstance(fitted, FittedPart):
         return _make_target_explainer(fitted, classes, background)
     if (line := extract_linear_model(fitted.estimator)) and line.link == "identity":
         return ExactLine(fitted, line, synthetic)
     forest = extract_forest(fitted.estimator)
-    if not forest or forest.link == "softmax" or not _suits_shap(forest):
+    if not forest or forest.link in ("softmax", "log") or not _suits_shap(forest):
         return None
     mixing = np.array([[get_target_unit(fitted)]])
     if isinstance(fitted, FittedClassifier):

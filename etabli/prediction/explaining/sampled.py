@@ -77,7 +77,7 @@ class Sampled:
         """
         sources = fitted.encoder.source_columns_
         is_raw = fitted.reads_cells or takes_raw(fitted.estimator) or takes_graphs(fitted.estimator)
-        if None in sources or fitted.encoder.is_sparse or is_raw:
+        if None in sources or fitted.encoder.is_sparse or is_raw or fitted.exposure:
             both = pd.concat([rows, self.background])
 
             def of_cells(masks: np.ndarray, background_row: int) -> np.ndarray:

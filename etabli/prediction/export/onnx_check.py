@@ -116,7 +116,11 @@ def _mask_agreement(
     prediction, *probabilities = session.run(None, to_onnx_inputs(rows))
     if not probabilities:
         numbers = expected[:, 0].astype(float)
-        return np.asarray(np.isclose(prediction, numbers, TOLERANCE, TOLERANCE * numbers.std()))
+        return np.asarray(
+            np.isclose(
+                prediction, numbers, TOLERANCE, TOLERANCE * np.nanstd(numbers), equal_nan=True
+            )
+        )
     is_near = np.abs(probabilities[0] - expected[:, 1:].astype(float)).max(axis=1) <= TOLERANCE
     return np.asarray(is_near & (prediction == expected[:, 0]))
 

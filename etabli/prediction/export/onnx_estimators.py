@@ -6,6 +6,13 @@ import numpy as np
 from onnx import numpy_helper
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
+from etabli.estimators import losses
+from etabli.estimators.gaussian_process import (
+    FARTHEST,
+    GaussianProcessClassifier,
+    GaussianProcessRegressor,
+)
+from etabli.estimators.losses import get_tweedie_power
 from etabli.estimators.networks.mlp import MLPClassifier, MLPRegressor
 from etabli.estimators.networks.private import PrivateClassifier, PrivateRegressor
 from etabli.models.anatomy import (
@@ -55,7 +62,15 @@ def _add_estimator(graph: Graph, estimator: Any, matrix: Value, width: int) -> V
         signal = _add_mlp(graph, estimator, matrix)
         if isinstance(estimator, MLPClassifier):
             return _apply_link(graph, signal, "softmax")
+        signal = _apply_link(graph, signal, "log" if get_tweedie_power(estimator) else "identity")
         return graph.affine(signal, [[estimator.spread_]], estimator.center_)
+    if type(estimator) in (GaussianProcessClassifier, GaussianProcessRegressor):
+        is_classifier = type(estimator) is GaussianProcessClassifier
+        return _apply_link(
+            graph,
+            _add_surface(graph, estimator, matrix),
+            "softmax" if is_classifier else "identity",
+        )
     if type(estimator) in (DummyClassifier, DummyRegressor):
         predict = (
             estimator.predict_proba if type(estimator) is DummyClassifier else estimator.predict
@@ -63,6 +78,17 @@ def _add_estimator(graph: Graph, estimator: Any, matrix: Value, width: int) -> V
         constant = predict(np.zeros((1, width))).ravel()
         return graph.affine(matrix, np.zeros((width, len(constant))), constant)
     return None
+
+
+def _add_surface(graph: Graph, estimator: Any, matrix: Value) -> Value:
+    """Add the random features of a Gaussian process, and return its raw scores."""
+    surface, means, scales = estimator.surface_, estimator.means_, estimator.scales_
+    rows = graph("Div", graph("Sub", matrix, means.astype(float)), scales.astype(float))
+    rows = graph.clip(rows, -FARTHEST, FARTHEST)
+    # Runtimes have the sine in double precision, but not the cosine.
+    waves = graph("Sin", graph.affine(rows, surface.frequencies, surface.phases + np.pi / 2))
+    linear_part = graph.affine(rows, surface.slopes, surface.intercepts)
+    return graph("Add", graph("MatMul", waves, surface.amplitudes), linear_part)
 
 
 def _add_mlp(graph: Graph, estimator: Any, matrix: Value) -> Value:
@@ -86,6 +112,8 @@ def _add_mlp(graph: Graph, estimator: Any, matrix: Value) -> Value:
 
 def _apply_link(graph: Graph, sums: Value, link: Link) -> Value:
     """Apply the link function to raw scores."""
+    if link == "log":
+        return graph("Exp", graph.clip(sums, -losses.LARGEST_LOG, losses.LARGEST_LOG))
     if link == "logistic":  # this is a softmax in which the first class has a raw score of 0
         sums = graph("MatMul", sums, np.array([[0.0, 1.0]]))
     return sums if link == "identity" else graph("Softmax", sums, axis=1)

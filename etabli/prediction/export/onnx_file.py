@@ -96,6 +96,11 @@ def build_onnx_model(stored: StoredModel) -> tuple[onnx.ModelProto, Columns]:
             graph("Mul", graph.clip(member_output, *bounds) if bounds else member_output, share)
         )
     total = graph("Sum", *weighted)
+    if plan.exposure:
+        exposure = columns.values[plan.exposure]
+        total = graph(
+            "Where", graph("GreaterOrEqual", exposure, 0.0), graph("Mul", total, exposure), np.nan
+        )
     inputs = {name: "f" if type_ == "number" else "O" for name, type_ in plan.column_types.items()}
     metadata = {"model": stored.title, "target": plan.target.name}
     if labels := plan.target.classes:
@@ -116,7 +121,7 @@ def _make_unsupported_kind_error(stored: StoredModel, member: str) -> EtabliErro
     whose = member if member == stored.name else f"{member}, a member of {stored.name}"
     return EtabliError(
         f"ONNX can't carry the kind {kind} ({whose}). It takes linear models, trees, forests, "
-        f"boosting and mlp: choose one with --model. {INSTEAD}"
+        f"boosting, gaussian_process and mlp: choose one with --model. {INSTEAD}"
     )
 
 

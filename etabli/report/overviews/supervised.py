@@ -175,12 +175,17 @@ def describe_regression(results: Results) -> Overview:
         lead += f"Always guessing the average is off by {guessing_error}."
     else:
         lead += _describe_explained_variance(best)
+    if is_quantile := results.board["metric"] == "pinball":
+        lead = (
+            f"The best model predicts a quantile of {target}: a level that a set share of the "
+            "values stay below. So it is judged by its pinball loss, and not by its average error."
+        )
     context = (
         f"This study predicts {target}, a number, from {describe_inputs(results)}. "
         f"{describe_test(results)}"
     )
     worries = []
-    if (best["test"]["r2"] or 0) < 0:
+    if (best["test"]["r2"] or 0) < 0 and not is_quantile:
         worries.append(
             "The test rows' own average would have been a better guess than the model. Their "
             "level may have moved since the training rows, in a way that the model can't follow."

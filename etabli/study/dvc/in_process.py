@@ -133,8 +133,11 @@ class _Runner:
         self.hosts = []
         if sys.platform == "linux" and is_same_code:
             preloads = early_preloads(settings), late_preloads(settings, stages)
-            eager = expects_work(Path())
-            self.hosts = [stack.enter_context(StageHost(modules, eager)) for modules in preloads]
+            # The second host waits for the first stage, since DVC's own imports need a core.
+            self.hosts = [
+                stack.enter_context(StageHost(modules, eager))
+                for modules, eager in zip(preloads, (expects_work(Path()), False), strict=True)
+            ]
 
     def __call__(self, executable: str, command: str, /, **options: Any) -> None:
         from dvc.stage.exceptions import StageCmdFailedError

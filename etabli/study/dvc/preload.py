@@ -6,13 +6,15 @@ A wrong guess here costs time, but changes no result.
 from functools import partial
 from pathlib import Path
 
-from etabli.core import layout
+from etabli.core import dvc_lock, layout
+from etabli.core.files import get_dotted
 from etabli.models.catalogue import CATALOGUE
 from etabli.settings.declarations import TASKS
+from etabli.settings.loader import read_leniently
 from etabli.settings.sections import Settings
 from etabli.study.dvc.stage_host import Preload, run_in_fork
 
-ENCODERS = "etabli.data.encoders.columns"
+ENCODERS, TABLES = "etabli.data.encoders.columns", "etabli.data.tables.modality"
 # These stages have their own host, so that no other stage waits for MLflow to be imported.
 LATE_STAGES = ("plot", "track")
 
@@ -28,15 +30,33 @@ def expects_work(study: Path) -> bool:
 
 def early_preloads(settings: Settings) -> list[Preload]:
     """Return the modules for the stages before `plot`, in the order in which they are needed."""
-    kinds = [CATALOGUE[model.kind] for model in settings.models.values() if model.kind in CATALOGUE]
+    models = (settings.models[name] for name in _guess_retrained(settings))
+    kinds = [CATALOGUE[model.kind] for model in models if model.kind in CATALOGUE]
     slow_imports = [module for kind in kinds for module in kind.imports]
     return [
         _task_module(settings),
+        TABLES,
         "pyarrow.dataset",
         ENCODERS,
         *_estimator_modules(settings),
         *slow_imports,
     ]
+
+
+def _guess_retrained(settings: Settings) -> list[str]:
+    """List the models whose settings differ from dvc.lock's, or else all of them.
+
+    Importing torch takes seconds, which a change to another model should not pay for.
+    """
+    locked, params = dvc_lock.locked_stages(settings.folder), read_leniently(settings.folder)
+    ran_with = {
+        name: dvc_lock.settings_of(locked.get(f"train@{name}", {})) for name in settings.models
+    }
+    return [
+        name
+        for name, values in ran_with.items()
+        if not values or any(get_dotted(params, key) != value for key, value in values.items())
+    ] or list(settings.models)
 
 
 def late_preloads(settings: Settings, stages: list[str]) -> list[Preload]:
@@ -45,6 +65,7 @@ def late_preloads(settings: Settings, stages: list[str]) -> list[Preload]:
     if "track" in stages:
         modules += [
             _task_module(settings),
+            TABLES,
             "etabli.tracking",
             "mlflow.store.tracking.sqlalchemy_store",
         ]

@@ -53,6 +53,7 @@ from etabli.study.init.custom_sources import is_custom
 from etabli.study.init.remedies import fix_findings
 from etabli.study.init.request import Request
 from etabli.tasks import create_task
+from etabli.tasks.supervised.loss_choice import is_count
 
 MOST_NUMBERED_CLASSES = 10
 # A split by hash needs this many test rows of each class, on average. About once in fifty times,
@@ -167,6 +168,7 @@ def _propose_settings(request: Request, experiment: str) -> tuple[dict[str, Any]
     task.propose(params, plan, len(rows))
     if not request.kinds and is_counted(plan):
         params["models"] = _adapt_models_to_size(params["models"], training, draft, given["models"])
+    target_lines = task.propose_for_target(params, training, given)
     for section in ("preprocess", "validation", "evaluate"):
         keys = [
             key
@@ -209,6 +211,7 @@ def _propose_settings(request: Request, experiment: str) -> tuple[dict[str, Any]
         and (hint := suggest_events(dataset, paths[0]))
     ):
         lines.append(f"Note: {hint}")
+    lines += target_lines
     models = [f"Models: {listing(settings.models)}", *describe_expected_time(settings, training)]
     return params, [*lines, "\n".join(models), *to_do]
 
@@ -320,8 +323,8 @@ def _infer_task(modality: type[Modality], paths: list[Path], data: Data) -> str:
 
     Raise EtabliError if there is no target, or if the targets need different tasks.
     """
-    if data.tags:
-        return "classification"
+    if data.tags or data.exposure:
+        return "classification" if data.tags else "regression"
     dataset = modality.read(paths, None, data, Split(), None)
     if not dataset.schema.targets:
         raise EtabliError(
@@ -343,6 +346,7 @@ def _infer_task(modality: type[Modality], paths: list[Path], data: Data) -> str:
 def _task_of_column(dataset: Dataset, target: str) -> str:
     """Return "classification" for text, two values or a few whole numbers, else "regression".
 
+    Whole numbers that are clearly a count are a regression too.
     Raise EtabliError for a column of dates.
     """
     type_, values = dataset.schema.columns[target].held_as, dataset.rows[target].dropna()
@@ -350,6 +354,8 @@ def _task_of_column(dataset: Dataset, target: str) -> str:
         raise EtabliError(f"--target: {target!r} holds dates. Name a column of classes or numbers.")
     if type_ != "number" or values.nunique() <= 2:
         return "classification"
+    if is_count(values):
+        return "regression"
     are_codes = (values % 1 == 0).all() and values.nunique() <= min(
         MOST_NUMBERED_CLASSES, len(values) / 2
     )

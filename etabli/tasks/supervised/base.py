@@ -31,6 +31,7 @@ from etabli.metrics.weighted import Scorer
 from etabli.models.catalogue import CHAIN, is_ensemble, portfolio
 from etabli.settings.sections import Evaluate, Settings
 from etabli.tasks.supervised.constraints.fair_trainer import further_inputs
+from etabli.tasks.supervised.constraints.monotone import MONOTONE, check_monotone, read_constraints
 from etabli.tasks.supervised.constraints.notices import constraint_warnings
 from etabli.tasks.supervised.constraints.refusals import (
     check_constraint_for_data,
@@ -77,6 +78,7 @@ class Supervised(Task):
     def check_model(self, name: str, settings: Settings, training: TrainingSet) -> None:
         """Raise an error if the model's constraint or hyperparameters are wrong for this data."""
         training = training.without_features(settings.models[name].ignore, f"models.{name}.ignore")
+        check_monotone(name, settings, training.plan)
         check_constraint_for_data(name, settings, training)
         super().check_model(name, settings, training)
 
@@ -161,16 +163,18 @@ class Supervised(Task):
         return preparation.finish()
 
     def further_inputs(self, name: str, settings: Settings, plan: Plan) -> list[str]:
-        """List the non-feature group columns that a model with thresholds by group needs."""
-        return further_inputs(settings.models[name], plan)
+        """List the exposure, or the group columns that a model with thresholds by group needs."""
+        return [plan.exposure] if plan.exposure else further_inputs(settings.models[name], plan)
 
     def train(
         self, name: str, settings: Settings, training: TrainingSet, encoder: Any, test: pd.DataFrame
     ) -> Trained:
-        """Train one model, and record the columns that it ignores."""
+        """Train one model, and record the columns that it ignores or is monotonic in."""
         trained = super().train(name, settings, training, encoder, test)
         if ignored := settings.models[name].ignore:
             trained.record[IGNORED] = ignored
+        if constraints := read_constraints(name, settings, training.plan):
+            trained.record[MONOTONE] = constraints
         return trained
 
     def validation_scorer(self, finished: Finished) -> tuple[Scorer, Rows]:
@@ -267,8 +271,9 @@ class Supervised(Task):
         The outputs are calibrated already, so the choice must not calibrate them again.
         """
         choice, training = finished.selection.models[name], finished.training
+        calibrate = get_calibration_method(choice.calibration)
         target = self.target(
-            training.plan.target, Evaluate(calibrate=get_calibration_method(choice.calibration))
+            training.plan.target, Evaluate(calibrate=calibrate).model_copy(update=choice.levels)
         )
         out_of_fold = OutOfFold(finished.settings, training, finished.trained, target)
         return choice.model_copy(update={"calibration": None}), out_of_fold.validated(name).outputs

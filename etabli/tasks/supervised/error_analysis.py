@@ -15,7 +15,7 @@ from etabli.tasks.supervised.class_target import ClassTarget
 from etabli.tasks.supervised.out_of_fold import OutOfFold
 from etabli.tasks.supervised.target import Scored
 
-MOST_ROWS, MOST_COLUMNS = 30_000, 100  # that are searched for segments
+MOST_ROWS, MOST_COLUMNS = 20_000, 100  # that are searched for segments
 SEGMENT_TYPES = ("number", "date", "category", "boolean")
 MOST_DOUBTED_ROWS = 5_000
 TIMES_AS_LIKELY = 2  # a label is doubtful if another one is at least this many times as likely
@@ -89,6 +89,8 @@ def _list_weak_segments(out_of_fold: OutOfFold, scored: Scored, best: str) -> Li
     lines = [
         (text, int(mask.sum()), np.average(row_scores[mask], weights=weights[mask]), overall)
         for text, mask in masks.items()
+        # It was found among the rows that earlier segments left, and is listed for all its rows.
+        if sizes[mask].mean() >= segments.CLEARLY_WORSE * sizes[~mask].mean()
     ]
     listed = pd.DataFrame(lines, columns=["segment", "rows", "score", "overall"])
     note = (

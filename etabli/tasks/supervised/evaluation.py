@@ -111,6 +111,10 @@ def build_test_scorers(
         target.ideal(out_of_fold.truth), axis=0, weights=out_of_fold.training.rows.weights
     )
     constant = np.broadcast_to(mean_output, scored[selection.best].outputs.shape)
+    if exposure := selection.plan.exposure:
+        training = out_of_fold.training.rows
+        mean_exposure = np.average(training.column(exposure), weights=training.weights)
+        constant = constant * test.column(exposure).to_numpy(float) / mean_exposure
     scored[CONSTANT] = Scored(target.truth(test), constant, None, {}, test.weights)
     scorers[CONSTANT] = target.only(str(selection.metric)).scorer(scored[CONSTANT])
     return scored, scorers

@@ -41,6 +41,10 @@ def _compute_z_score(training: TrainingSet, target: TargetColumn, outputs: np.nd
     actual = truth[:, None] == np.array(target.classes, object) if target.classes else truth
     # Single precision removes rounding errors, which would give a constant prediction ranks.
     predicted = outputs[scored].astype(np.float32)
+    if training.plan.exposure:  # a guess also knows the exposure, so only the rates may count
+        exposures = rows.column(training.plan.exposure).to_numpy(float)
+        predicted = (outputs[scored] / exposures).astype(np.float32)
+        actual = actual - exposures * actual.sum() / exposures.sum()
     agreement = (_centre_ranks(actual, fold) * _centre_ranks(predicted, fold)).sum(axis=1)
     agreement *= 1 if rows.weights is None else rows.weights
     by_unit = (

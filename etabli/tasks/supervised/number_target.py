@@ -1,6 +1,7 @@
 """A target that is a number."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,14 @@ import pandas as pd
 from etabli.data.rows import Rows
 from etabli.engine.scoring import Arguments
 from etabli.metrics.conformal import Conformal
-from etabli.metrics.regression import make_regression_scorer
+from etabli.metrics.regression import (
+    compute_deviances,
+    compute_pinball_losses,
+    make_regression_scorer,
+)
 from etabli.metrics.weighted import Scorer, score_unweighted, with_weights
 from etabli.models.fitted import Fitted, FittedInUnit, FittedOnLog
+from etabli.settings.losses import POWER_OF_METRIC, USUAL_QUANTILE
 from etabli.settings.sections import OwnMetric
 from etabli.tasks.supervised.target import Scored, Target
 
@@ -73,6 +79,18 @@ class NumberTarget(Target):
             return None
         return float(truth.min() - truth.std()), float(truth.max() + truth.std())
 
+    def losses_for(
+        self, metric: str | None
+    ) -> Callable[[np.ndarray, np.ndarray], np.ndarray] | None:
+        """Return the function of the row losses of a deviance, the pinball loss or the MAE."""
+        if metric in POWER_OF_METRIC:
+            power = self.asked.power if metric == "tweedie_deviance" else None
+            return partial(compute_deviances, power=power or POWER_OF_METRIC[metric])
+        if metric not in ("pinball", "mae"):
+            return None
+        level = (self.asked.quantile if metric == "pinball" else None) or USUAL_QUANTILE
+        return lambda actual, outputs: compute_pinball_losses(outputs - actual, level)
+
     def floor(self, truth: np.ndarray) -> float | None:
         """Return 0 as the lowest end of an interval if the target is never negative, else None."""
         return None if (truth < 0).any() else 0.0
@@ -89,7 +107,9 @@ class NumberTarget(Target):
 
     def built_in_scorer(self, scored: Scored) -> Scorer:
         """Return a scorer of the regression metrics."""
-        return make_regression_scorer(scored.actual, scored.outputs)
+        return make_regression_scorer(
+            scored.actual, scored.outputs, self.asked.power, self.asked.quantile
+        )
 
     def arguments(self, scored: Scored, metric: OwnMetric) -> Arguments:
         """Return the true and predicted values, for a user's custom metric."""

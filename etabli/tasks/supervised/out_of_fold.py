@@ -10,7 +10,13 @@ import pandas as pd
 
 from etabli.core.errors import EtabliError
 from etabli.core.phrases import format_number
-from etabli.engine.ensembles import blend, make_least_squares_weigher, with_row_weights
+from etabli.engine.ensembles import (
+    Weigher,
+    blend,
+    make_least_squares_weigher,
+    make_loss_weigher,
+    with_row_weights,
+)
 from etabli.engine.measurements import Groups, assign_groups
 from etabli.engine.selection import Choice
 from etabli.engine.trained import VALIDATION_SPREAD, Trained
@@ -32,6 +38,12 @@ from etabli.models import fair
 from etabli.models.catalogue import is_ensemble
 from etabli.models.fitted import weighted_mean
 from etabli.settings.sections import Settings
+from etabli.tasks.supervised.constraints.monotone import (
+    MONOTONE,
+    choose_members,
+    find_shared_constraints,
+)
+from etabli.tasks.supervised.loss_choice import find_steering_metric
 from etabli.tasks.supervised.target import Scored, Target
 from etabli.tasks.supervised.trainer import member_rows
 
@@ -123,18 +135,35 @@ class OutOfFold:
         """Return a model's out-of-fold outputs, and its weights if it is an ensemble."""
         if not is_ensemble(self.trained[name].record["kind"]):
             return self.trained[name].predictions["validation"][self.scored_rows], None
-        members = {member: self._blend_outputs(member)[0] for member in self.members}
-        errors = np.stack(list(members.values())) - self.target.ideal(self.actual)
-        errors = with_row_weights(errors, self.row_weights, 2)
-        weigher = make_least_squares_weigher(
-            errors, self._parts, self.trained[name].record["params"]["rounds"]
+        record = self.trained[name].record
+        names = choose_members(
+            record.get(MONOTONE, {}), {one: self.trained[one] for one in self.members}
         )
+        members = {member: self._blend_outputs(member)[0] for member in names}
+        weigher = self._make_weigher(np.stack(list(members.values())), record["params"])
 
         def bounds_for(part: np.ndarray, weights: np.ndarray) -> Any:
             """Return the limits on the members' predictions, from the rows outside this part."""
-            return self.target.bounds(np.delete(self.truth, self.scored_rows[part]), max(weights))
+            return self._find_bounds(np.delete(self.truth, self.scored_rows[part]), max(weights))
 
         return blend(members, self._parts, weigher, bounds_for)
+
+    def _make_weigher(self, outputs: np.ndarray, params: dict[str, Any]) -> Weigher:
+        """Return what chooses the weights: by the study's loss, or else by the squared error."""
+        if (losses := self.target.losses_for(find_steering_metric(self.settings))) is not None:
+            weights = np.ones(len(self.actual)) if self.row_weights is None else self.row_weights
+            return make_loss_weigher(
+                outputs,
+                self._parts,
+                params["rounds"],
+                lambda blends, rows: losses(self.actual[rows], blends) @ weights[rows],
+            )
+        errors = with_row_weights(outputs - self.target.ideal(self.actual), self.row_weights, 2)
+        return make_least_squares_weigher(errors, self._parts, params["rounds"])
+
+    def _find_bounds(self, truth: np.ndarray, heaviest: float) -> tuple[float, float] | None:
+        """Return the limits of an ensemble's members, unless they must follow an exposure."""
+        return None if self.training.plan.exposure else self.target.bounds(truth, heaviest)
 
     @cached_property
     def _parts(self) -> list[np.ndarray]:
@@ -209,10 +238,14 @@ class OutOfFold:
             validation=dict(scores),
             threshold=scored.threshold,
             weights=weights,
-            bounds=self.target.bounds(self.truth, max(weights.values())) if weights else None,
+            bounds=self._find_bounds(self.truth, max(weights.values())) if weights else None,
             calibration=calibration,
+            monotone=find_shared_constraints([self.trained[one] for one in weights or [name]]),
+            levels=evaluate.model_dump(include={"quantile", "power"}, exclude_none=True) or None,
             **constraints,
         )
+        if exposure := self.training.plan.exposure:  # an ensemble has no record that says so
+            choice.inputs = [exposure]
         if not choice.privacy:  # Each conformal score comes from one row, so it is not private.
             choice.conformal = self._fit_conformal(scored, weights or {name: 1.0})
         if evaluate.costs and not constraints:

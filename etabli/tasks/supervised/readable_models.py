@@ -16,7 +16,8 @@ from etabli.models.anatomy import LEAF, Line, extract_linear_model, get_target_u
 from etabli.models.fitted import Fitted, FittedClassifier, FittedOnLog
 from etabli.settings.sections import Settings
 
-READABLE = ("sklearn.linear_model.", "sklearn.tree.")  # no other model is worth loading
+# No other model is worth loading.
+READABLE = ("sklearn.linear_model.", "sklearn.tree.", "etabli.estimators.Linear")
 DRAWN_LEVELS, MOST_ROWS, MOST_CLASSES = 3, 2_000, 12
 
 
@@ -79,6 +80,8 @@ def _list_coefficients(
     factor, headings, predicted_quantity = get_target_unit(fitted), ["coefficient"], target.name
     if isinstance(fitted, FittedOnLog):
         predicted_quantity = f"log(1 + {predicted_quantity})"
+    elif linear_model.link == "log":
+        predicted_quantity = f"the logarithm of {predicted_quantity}"
     elif linear_model.link == "logistic":
         positive = target.positive or classes[1]
         factor, predicted_quantity = (
@@ -108,15 +111,28 @@ def _list_coefficients(
         np.vstack([intercepts - origins @ unscaled_slopes, unscaled_slopes]), columns=headings
     )
     table.insert(0, "term", ["(intercept)", *names])
+    if linear_model.link == "log":  # a target of an extreme scale was divided by `factor`
+        table["coefficient"] /= factor
+        table.loc[0, "coefficient"] += np.log(factor)
+        table["multiplier"], slopes = np.exp(table.coefficient), slopes / factor
     table["usual effect"] = [np.nan, *np.abs(slopes).max(axis=1) * np.sqrt(moments.var_)]
+    table["if missing"] = [np.nan, *(term.imputed for term in terms)]
+    limits = np.array([(np.nan, np.nan), *(term.bounds for term in terms)])
+    if np.isfinite(limits).any():
+        table[["clipped below", "clipped above"]] = np.where(np.isfinite(limits), limits, np.nan)
     table = table.dropna(subset="term").sort_values(
         "usual effect", ascending=False, kind="stable", na_position="first"
     )
     note = (
         "A coefficient is what one more unit of a term, or its being true, adds to "
         f"{predicted_quantity}, all else being equal. The usual effect is that of one standard "
-        "deviation of the term. The rows are sorted by it."
+        "deviation of the term. The rows are sorted by it. A missing number is replaced by the "
+        "value under “if missing”."
     )
+    if fitted.exposure:
+        note += f" The result is for one unit of {fitted.exposure}, and is multiplied by it."
+    if linear_model.link == "log":
+        note += " One more unit of a term multiplies the prediction by its multiplier."
     return Listing(
         f"coefficients_{name}", f"The coefficients of {name}", table, note=note, digits=4
     )

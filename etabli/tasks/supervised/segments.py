@@ -18,7 +18,7 @@ from etabli.settings.sections import ColumnType
 FALSE_DISCOVERY = 0.05  # the chance of reporting any segment when the errors are even
 CLEARLY_WORSE = 1.5  # a segment's mean error is at least this many times that of the other rows
 FEWEST_ROWS, LARGEST_SHARE, MOST_SEGMENTS = 20, 0.6, 5
-MOST_CATEGORIES, MOST_DISCRETE_VALUES, MOST_PAIRED, MOST_CHECKED = 50, 10, 300, 30
+MOST_CATEGORIES, MOST_DISCRETE_VALUES, MOST_PAIRED, MOST_CHECKED = 50, 10, 200, 30
 CUTS = np.arange(1, 20) / 20
 DISTANCE_BANDS = 10
 

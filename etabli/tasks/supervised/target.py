@@ -80,7 +80,13 @@ class Target(ABC):
         self, choice: Choice, rows: Rows, outputs: np.ndarray, groups: Groups | None = None
     ) -> Scorer:
         """Return a scorer of raw outputs, using the calibration and threshold in `choice`."""
-        return self.scorer(self.as_chosen(choice, rows, outputs, groups))
+        unset = {
+            key: level
+            for key, level in (choice.levels or {}).items()
+            if getattr(self.asked, key) is None
+        }
+        target = replace(self, asked=self.asked.model_copy(update=unset))
+        return target.scorer(self.as_chosen(choice, rows, outputs, groups))
 
     def tuned_scorer(self, rows: Rows, outputs: np.ndarray, fold: np.ndarray) -> Scorer:
         """Return a scorer of the outputs, with a threshold that is tuned on these same rows."""
@@ -143,6 +149,12 @@ class Target(ABC):
 
         `heaviest` is the largest of the members' weights.
         """
+        return None
+
+    def losses_for(
+        self, metric: str | None
+    ) -> Callable[[np.ndarray, np.ndarray], np.ndarray] | None:
+        """Return the function of a metric's row losses, or None to blend by the squared error."""
         return None
 
     def floor(self, truth: np.ndarray) -> float | None:

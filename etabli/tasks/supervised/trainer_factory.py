@@ -7,7 +7,7 @@ from etabli.tasks.supervised.constraints.fair_trainer import FairTrainer
 from etabli.tasks.supervised.constraints.private_trainer import PrivateTrainer
 from etabli.tasks.supervised.several.trainer import SeveralTrainer
 from etabli.tasks.supervised.target_factory import create_target
-from etabli.tasks.supervised.trainer import SupervisedTrainer
+from etabli.tasks.supervised.trainer import ExposureTrainer, SupervisedTrainer
 
 
 def create_trainer(
@@ -18,6 +18,8 @@ def create_trainer(
     plan, model, trainer_class = training.plan, settings.models[name], SupervisedTrainer
     if model.fairness or model.privacy:
         trainer_class = FairTrainer if model.fairness else PrivateTrainer
+    elif plan.exposure:
+        trainer_class = ExposureTrainer
     elif plan.has_several_targets:
         trainer_class = SeveralTrainer
     target = create_target(
