@@ -16,7 +16,7 @@ from sklearn.metrics import r2_score, roc_auc_score
 from benchmarks.further_tables import HALVES, Table
 from benchmarks.measuring import cli, print_row, timed
 
-BEST = {"presets": "best", "time_limit": 600}
+BEST = {"presets": "best_v150", "time_limit": 600}
 RESAMPLES, SPLITS_OF_SMALL = 200, 3
 
 
@@ -72,7 +72,7 @@ def compared(table: Table, folder: Path) -> tuple[float, float, float]:
 def measure(table: Table, folder: Path, python: str, options: dict[str, object]) -> list[float]:
     """Return both scores, the noise of their difference, and both times, as means over splits."""
     splits = []
-    for seed in range(SPLITS_OF_SMALL if table.is_small else 1):
+    for seed in range(SPLITS_OF_SMALL if table.is_small and not options else 1):
         table.write(place := folder / f"{table.name}-{seed}", seed)
         seconds = ours(table, place), theirs(table, place, python, options)
         splits.append((*compared(table, place), *seconds))
@@ -85,7 +85,7 @@ def main() -> None:
     parser.add_argument("python", help="the Python of AutoGluon's environment")
     parser.add_argument("half", choices=HALVES)
     parser.add_argument("names", nargs="*", help="only these tables")
-    parser.add_argument("--best", action="store_true", help="AutoGluon's best preset, for 600 s")
+    parser.add_argument("--best", action="store_true", help="the preset best_v150, for 600 s")
     parser.add_argument("--keep", type=Path, help="a folder that keeps AutoGluon's results")
     given = parser.parse_args()
     print_row("Table", "Établi", "AutoGluon", "Difference", "Noise", "Our s", "Their s")

@@ -14,6 +14,7 @@ from etabli.cli.repeated_options import EachOptionOnce
 from etabli.core.errors import CheckError, WrongCallError
 from etabli.core.garbage_collector import reduce_garbage_collection
 from etabli.core.terminal import exit_on_error, plain_warnings, printable, warn
+from etabli.prediction.serving.options import HELP, Options
 from etabli.settings.declarations import TASKS
 from etabli.study import interface
 from etabli.study.child_process import in_this_process
@@ -268,10 +269,14 @@ def predict(
     ] = None,
     reasons: Annotated[
         int,
-        typer.Option(
-            metavar="N", min=0, help="Add the N columns that affected each prediction most."
-        ),
+        typer.Option(metavar="N", min=0, help="Add the N strongest reasons for each prediction."),
     ] = 0,
+    towards: Annotated[
+        str | None,
+        typer.Option(
+            metavar="CLASS", help="The class that the reasons speak for. Default: the predicted."
+        ),
+    ] = None,
     uncertain: Annotated[
         int | None,
         typer.Option(metavar="N", min=1, help="Only the N rows that are most worth labelling."),
@@ -293,6 +298,7 @@ def predict(
             destination,
             interval=interval,
             reasons=reasons,
+            towards=towards,
             uncertain=uncertain,
             edges=edges,
             at=at,
@@ -496,6 +502,37 @@ def export(
     output = output.absolute()
     with plain_warnings():
         _enter_study().export(output, model)
+
+
+@command()
+def serve(
+    port: Annotated[int, typer.Option(min=1, max=65535, help=HELP["port"])] = Options.port,
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help=HELP["host"])] = Options.host,
+    model: ModelOption = None,
+    strict: Annotated[bool, typer.Option("--strict", help=HELP["strict"])] = False,
+    request_log: Annotated[
+        Path | None, typer.Option(metavar="FILE", help=HELP["request_log"])
+    ] = None,
+    max_rows: Annotated[int, typer.Option(metavar="N", help=HELP["max_rows"])] = Options.max_rows,
+    max_mb: Annotated[float, typer.Option(metavar="MB", help=HELP["max_mb"])] = Options.max_mb,
+) -> None:
+    """Serve predictions over HTTP, and follow each promotion and rollback."""
+    log = _make_absolute(request_log)
+    _enter_study().serve(
+        port, host, model=model, strict=strict, request_log=log, max_rows=max_rows, max_mb=max_mb
+    )
+
+
+@command()
+def card(
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="FILE", help="An .html or .md file.")
+    ],
+    model: ModelOption = None,
+) -> None:
+    """Write a model card: one printable document, with no row of the data."""
+    output = output.absolute()
+    _enter_study().card(output, model)
 
 
 @command()

@@ -5,6 +5,7 @@ from pathlib import Path
 FORMAT = 3  # the version of the file formats in data/ and models/
 RESULTS_FORMAT = 1  # the version of the file formats in metrics/, which users' programs read
 
+CARD = Path("card.md")  # the user's own words for the model card
 PARAMS = Path("params.yaml")
 STAGES = Path("dvc.yaml")
 LOCK = Path("dvc.lock")

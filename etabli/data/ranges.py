@@ -3,6 +3,7 @@
 import pandas as pd
 
 from etabli.core.errors import counted
+from etabli.data.row_notes import note_rows
 from etabli.data.tables.readers.table import as_text
 from etabli.settings.sections import ColumnType
 
@@ -21,7 +22,7 @@ def measure_ranges(rows: pd.DataFrame, types: dict[str, ColumnType]) -> Ranges:
 
 def describe_far_values(rows: pd.DataFrame, ranges: Ranges) -> list[str]:
     """Return a warning for each column with values outside its range by more than its width."""
-    notes = []
+    notes: list[str] = []
     for name in (name for name in ranges if name in rows):
         column = rows[name]
         low, high = (
@@ -29,9 +30,10 @@ def describe_far_values(rows: pd.DataFrame, ranges: Ranges) -> list[str]:
         )
         far = column[(low - column > high - low) | (column - high > high - low)]
         if len(far):
-            notes.append(
-                f"{name}: {counted(len(far), 'row')} far outside the training range, "
-                f"{as_text(low)} to {as_text(high)}, such as {as_text(far.iloc[0])}. "
+            where = f"far outside the training range, {as_text(low)} to {as_text(high)}"
+            message = (
+                f"{name}: {counted(len(far), 'row')} {where}, such as {as_text(far.iloc[0])}. "
                 "Check the unit: no model has seen such values."
             )
+            notes.append(note_rows(message, far.index, name, f"The value is {where}."))
     return notes

@@ -1,6 +1,6 @@
 """The outputs of `evaluate`: the leaderboard, the figures' values, and tables for people."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
@@ -23,19 +23,23 @@ class Listing:
     shows_rows: bool = True  # whether it could reveal a row of the user's data
     note: str = ""  # a sentence on how to read the table
     digits: int | None = None  # significant digits in the report, for numbers of any scale
+    harmless: pd.DataFrame | None = None  # the part of it that reveals no row, if it shows rows
 
     def excerpt(self) -> dict[str, Any]:
         """Return the table's description and its first rows, for the report."""
         shown = self.rows.head(MOST_SHOWN_ROWS).to_numpy(object)
         if self.digits:
             shown = [list(map(self._round_cell, row)) for row in shown]
-        description = {
+        description: dict[str, Any] = {
             "name": self.name,
             "title": self.title,
             "note": self.note,
             "facts": self.facts,
             "size": len(self.rows),
         }
+        if self.harmless is not None:
+            part = replace(self, rows=self.harmless, harmless=None, shows_rows=False)
+            description["harmless"] = part.excerpt()
         return description | {
             "shows_rows": self.shows_rows,
             "columns": list(self.rows),

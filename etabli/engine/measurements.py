@@ -176,7 +176,9 @@ def resample_validation(
     values = {name: scores.get(metric, np.array([np.nan])) for name, scores in drawn.items()}
     if not all(np.isfinite(one).any() for one in values.values()):
         return {}
-    return widen_for_few_units(values, {name: np.nanmean(values[name]) for name in values}, count)
+    return widen_for_few_units(
+        values, {name: float(np.nanmean(values[name])) for name in values}, count
+    )
 
 
 def choose_units(rows: Rows) -> np.ndarray:

@@ -23,7 +23,7 @@ def summarise_validation(task: Task, finished: Finished) -> dict[str, Any]:
         return {}
     score = selection.models[selection.best].validation[metric]
     scorer, rows = task.validation_scorer(finished)
-    summary = {
+    summary: dict[str, Any] = {
         "metric": metric,
         "score": score,
         "sign": sign(metric),

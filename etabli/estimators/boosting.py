@@ -344,14 +344,15 @@ class BoostingRegressor(base.Regressor, _Boosting):
         if self.linear_start:
             self.start_ = BoundedLine.through(X, targets, weights, self.monotone)
             targets = targets - self.start_.of(X)
-        objective_params = {
+        objectives: dict[str, dict[str, Any]] = {
             "mae": {"objective": "regression_l1"},
             "huber": {"objective": "huber", "alpha": losses.HUBER_WIDTH},
             "quantile": {"objective": "quantile", "alpha": self.quantile},
             "poisson": {"objective": "poisson"},
             "gamma": {"objective": "gamma"},
             "tweedie": {"objective": "tweedie", "tweedie_variance_power": self.power},
-        }.get(str(self.loss), {"objective": "regression"})
+        }
+        objective_params = objectives.get(str(self.loss), {"objective": "regression"})
         self._boost(X, targets, weights, np.zeros(len(targets)), groups, times, **objective_params)
         return self
 

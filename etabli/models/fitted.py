@@ -94,10 +94,9 @@ class Fitted:
     def outputs(self, rows: pd.DataFrame) -> np.ndarray:
         """Return the outputs for typed rows, which are encoded in batches to limit memory."""
         batch_size = ARRAYS_AT_ONCE if self.encoder.input_shape else ROWS_AT_ONCE
-        batches = (
-            self.encode(rows.iloc[start : start + batch_size])
-            for start in range(0, len(rows), batch_size)
-        )
+        starts = range(0, len(rows), batch_size)
+        parts = [rows] if len(starts) == 1 else (rows.iloc[n : n + batch_size] for n in starts)
+        batches = map(self.encode, parts)
         outputs = np.concatenate([self.outputs_of(batch) for batch in batches])
         if not self.exposure:
             return outputs

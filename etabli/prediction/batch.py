@@ -1,8 +1,10 @@
 """Batch prediction for `etabli predict`, `etabli explain` and `etabli forecast`."""
 
+import pickle
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,6 +15,7 @@ from etabli.core.terminal import say
 from etabli.data.audit.train_test import hash_row_values
 from etabli.data.modality import NewRows
 from etabli.data.plan import Plan
+from etabli.data.row_notes import list_row_warnings
 from etabli.data.schema import find_column, require_column
 from etabli.data.tables.writers import export, write_csv
 from etabli.prediction.pieces import naming_file_in_errors, read_pieces, refuse_overwriting_input
@@ -22,6 +25,8 @@ from etabli.settings.sections import ReadOptions
 if TYPE_CHECKING:
     from etabli.prediction.forecaster import Forecaster
     from etabli.tasks.forecasting.outlook import Request
+
+WARNINGS = "warnings"
 
 
 def predict_file(
@@ -102,7 +107,7 @@ def _pick_rows_to_label(
 
     def list_candidates(skips_labelled: bool) -> Iterator[Candidates]:
         """Yield each chunk's rows that the study does not have, or only those with no label."""
-        for cells, rows, _ in read_pieces(predictor, path, options, plan.table.targets):
+        for cells, rows, *_ in read_pieces(predictor, path, options, plan.table.targets):
             is_open = ~np.isin(hash_row_values(rows[plan.features]), known)
             if skips_labelled:
                 is_open &= rows.reindex(columns=plan.table.targets).isna().any(axis=1).to_numpy()
@@ -133,22 +138,51 @@ def _predict_in_chunks(
     """Yield, for each chunk of rows, the kept input columns and the columns that `ask` computes.
 
     The length of each chunk is appended to `sizes`. An input column that has the name of a result
-    gets the prefix `input_`.
+    gets the prefix `input_`. A column of warnings is added if any row has one.
     """
     if predictor.refit_rows:
         say(f"The model is {predictor.stored.title}.")
-    for cells, rows, _ in read_pieces(predictor, path, options):
+    chunks = _answer_chunks(predictor, path, keep, options, ask)
+    for chunk in _without_unused_warnings(chunks):
+        sizes.append(len(chunk))
+        yield chunk
+
+
+def _without_unused_warnings(chunks: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    """Yield the chunks, without their column of warnings if no row of any chunk has one.
+
+    Until that is known, they wait in a temporary file, so that memory does not grow.
+    """
+    with TemporaryFile() as waiting:
+        count, has_warnings = 0, False
+        for chunk in chunks:
+            pickle.dump(chunk, waiting)
+            count += 1
+            if has_warnings := bool(chunk[WARNINGS].ne("").any()):
+                break
+        waiting.seek(0)
+        for _ in range(count):
+            chunk = pickle.load(waiting)
+            yield chunk if has_warnings else chunk.drop(columns=WARNINGS)
+    yield from chunks
+
+
+def _answer_chunks(
+    predictor: Predictor, path: NewRows, keep: list[str], options: ReadOptions, ask: Question
+) -> Iterator[pd.DataFrame]:
+    """Yield each chunk's kept columns, the columns that `ask` computes, and its rows' warnings."""
+    for cells, rows, _, notes in read_pieces(predictor, path, options):
         with naming_file_in_errors(path):
-            kept_columns = cells[_list_kept_columns(predictor.plan, list(cells), keep)].reset_index(
+            kept_columns = cells[list_kept_columns(predictor.plan, list(cells), keep)].reset_index(
                 drop=True
             )
         results = ask(rows[predictor.plan.features])
+        results[WARNINGS] = list(map(" ".join, list_row_warnings(notes, cells.index)))
         kept_columns = kept_columns.rename(columns={name: f"input_{name}" for name in results})
-        sizes.append(len(kept_columns))
         yield pd.concat([kept_columns, results], axis=1)
 
 
-def _list_kept_columns(plan: Plan, names: list[str], keep: list[str]) -> list[str]:
+def list_kept_columns(plan: Plan, names: list[str], keep: list[str]) -> list[str]:
     """List the input columns to copy to the output: the id, if present, and those of `--keep`."""
     keep = plan.modality.kept_columns(names, keep)
     keep = [*(name for name in plan.ids if find_column(name, names)), *keep]

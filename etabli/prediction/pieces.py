@@ -27,6 +27,7 @@ class Piece(NamedTuple):
     cells: pd.DataFrame  # as they were read, with every column of the file
     rows: pd.DataFrame  # converted to the model's column types
     notes: list[str]  # about how the rows were read; they are already printed as warnings
+    row_notes: list[str]  # all the notes on these very rows, whether printed or not
 
 
 def make_read_options(assignments: list[str], study: Path) -> ReadOptions:
@@ -99,7 +100,9 @@ def read_pieces(
             for note in shown_notes:
                 warn(note)
             warning_count += len(notes)
-            yield Piece(table.cells, rows[: len(table.cells)], shown_notes)
+            yield Piece(
+                table.cells, rows[: len(table.cells)], shown_notes, notes[len(table.notes) :]
+            )
         if is_empty:
             raise EtabliError("there are no rows to predict.")
     if is_long and warning_count >= MOST_WARNINGS:

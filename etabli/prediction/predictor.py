@@ -17,6 +17,7 @@ from etabli.core.extras import require_extra
 from etabli.data.events.description import EventTable
 from etabli.data.modality import NewRows, Wanted
 from etabli.data.ranges import describe_far_values
+from etabli.data.row_notes import note_rows
 from etabli.data.tables.columns.labels import native_labels
 from etabli.data.tables.later_files import conform
 from etabli.data.tables.readers.table import Table, as_text, concat_tables
@@ -28,7 +29,7 @@ from etabli.settings.sections import ReadOptions
 from etabli.tasks.supervised.several.names import merge_target_columns
 
 if TYPE_CHECKING:
-    from etabli.prediction.explaining.explainer import Explained, Explainer
+    from etabli.prediction.explaining.explainer import Explainer
 
 RawRows: TypeAlias = pd.DataFrame | np.ndarray | str | PathLike[str]
 Question: TypeAlias = Callable[[pd.DataFrame], pd.DataFrame]  # computes results from typed features
@@ -153,9 +154,14 @@ class Predictor(LoadedModel):
         return np.asarray(probabilities)
 
     def predict_table(
-        self, rows: RawRows, interval: float | None = None, reasons: int = 0, edges: Any = None
+        self,
+        rows: RawRows,
+        interval: float | None = None,
+        reasons: int = 0,
+        edges: Any = None,
+        towards: Any = None,
     ) -> pd.DataFrame:
-        """Return the columns that `etabli predict` writes.
+        """Return the predictions that `etabli predict` writes. Its warnings are issued instead.
 
         Parameters
         ----------
@@ -166,10 +172,12 @@ class Predictor(LoadedModel):
             A level, such as 0.9. Adds `lower` and `upper`, or `prediction_set` for a classifier.
             They contain the true value for that share of the rows.
         reasons : int, default=0
-            Adds this many columns, from `reason_1` on, which describe in words the features that
-            contributed most to each prediction.
+            Adds this many reasons in words, from `reason_1` on, each with its column's name in
+            `reason_1_column` and so on. A classifier's reasons all speak for the predicted class.
         edges : DataFrame or path, optional
             The edges of the new nodes, for a model of a graph's nodes.
+        towards : str, optional
+            The class that the reasons speak for, in place of the predicted one.
 
         Returns
         -------
@@ -177,7 +185,7 @@ class Predictor(LoadedModel):
             With the index of `rows`, if that is a DataFrame.
         """
         return self._apply_to_raw_rows(
-            rows, partial(self.answers, interval=interval, reasons=reasons), edges
+            rows, partial(self.answers, interval=interval, reasons=reasons, towards=towards), edges
         )
 
     def explain(self, rows: RawRows, edges: Any = None) -> pd.DataFrame:
@@ -250,61 +258,87 @@ class Predictor(LoadedModel):
         rows, notes = conform(table, schema, schema.read_for(wanted), options, self.plan.ranges)
         if rows.empty:
             raise EtabliError("there are no rows to predict.")
+        is_empty = rows[self.plan.inputs].isna().all(axis=1)
         self.stored.use_own_code()
         rows, modality_notes = self.plan.modality.completed(rows, wanted, table, self._edges)
         notes += modality_notes + self.stored.unseen_notes(rows[self.plan.features])
-        if (exposure := self.plan.exposure) and (count := int((~(rows[exposure] >= 0)).sum())):
-            notes.append(
-                f"{exposure}: {counted(count, 'row')} with no valid exposure, and so no prediction."
-            )
-        notes += describe_far_values(rows, self.plan.ranges)
+        notes += self._note_unanswerable(rows, is_empty) + describe_far_values(
+            rows, self.plan.ranges
+        )
         if len(rows) >= FEWEST_TO_CALL_EMPTY and (empty := list(rows.columns[rows.isna().all()])):
             notes.append(f"No row has a value in {listing(map(repr, empty), 5)}.")
         return rows, table.notes + notes
 
+    def _note_unanswerable(self, rows: pd.DataFrame, is_empty: pd.Series) -> list[str]:
+        """Return warnings on the rows that have no value at all, or no valid exposure."""
+        notes: list[str] = []
+        if len(lines := is_empty.index[is_empty]):
+            message = f"All the model's columns are missing in {counted(len(lines), 'row')}."
+            reason = "The row has nothing but missing values."
+            notes.append(note_rows(message, lines, None, reason, is_fault=True))
+        if (name := self.plan.exposure) and len(lines := rows.index[~(rows[name] >= 0)]):
+            count = counted(len(lines), "row")
+            message = f"{name}: {count} with no valid exposure, and so no prediction."
+            reason = "The exposure is missing or negative."
+            notes.append(note_rows(message, lines, name, reason, is_fault=True))
+        return notes
+
     def answers(
-        self, features: pd.DataFrame, interval: float | None = None, reasons: int = 0
+        self,
+        features: pd.DataFrame,
+        interval: float | None = None,
+        reasons: int = 0,
+        towards: Any = None,
     ) -> pd.DataFrame:
         """Return the predictions for typed features, with intervals and reasons if requested."""
+        if towards is not None and not reasons:
+            raise EtabliError("towards: this directs the reasons. Ask for some, as in --reasons 3.")
         outputs = self.stored.outputs(features)
         columns = self.stored.answers(outputs)
         if interval is not None:
             columns |= self.stored.intervals(features, outputs, interval)
         if reasons:
-            from etabli.prediction.explaining.reasons import check_reason_count, describe_reasons
-
-            check_reason_count(reasons)
-            columns |= self._explain_targets(
-                features,
-                outputs,
-                lambda stored, explained: describe_reasons(
-                    explained, features, stored.plan, reasons
-                ),
-            )
+            columns |= self._give_reasons(features, outputs, reasons, towards)
         return pd.DataFrame(columns)
+
+    def _give_reasons(
+        self, features: pd.DataFrame, outputs: np.ndarray, count: int, towards: Any
+    ) -> dict[str, Any]:
+        """Return the columns of the reasons for each target's prediction."""
+        from etabli.prediction.explaining import reasons
+
+        reasons.check_reason_count(count)
+        self.plan.require("explain")
+        wanted = reasons.find_wanted_classes(self.plan, towards)
+
+        def explain(stored: StoredModel, explainer: "Explainer", own: np.ndarray) -> dict[str, Any]:
+            """Return the reasons for one target, whose outputs are `own`."""
+            classes = reasons.choose_classes(stored, own, wanted)
+            explained = explainer.explain(features, own, self.jobs, classes)
+            return reasons.describe_reasons(explained, features, stored.plan, count, classes)
+
+        return self._explain_targets(outputs, explain)
 
     def explanations(self, features: pd.DataFrame) -> pd.DataFrame:
         """Return the prediction, score, base and column contributions for typed features."""
 
-        def table(stored: StoredModel, explained: "Explained") -> dict[str, Any]:
-            """Return the columns of one target's explanation."""
+        def table(stored: StoredModel, explainer: "Explainer", own: np.ndarray) -> dict[str, Any]:
+            """Return the columns of the explanation of one target, whose outputs are `own`."""
+            explained = explainer.explain(features, own, self.jobs)
             head = {"prediction": stored.answers(explained.outputs)["prediction"]}
             head |= {"score": explained.scores, "base": explained.bases}
             return head | dict(explained.contributions.add_prefix("contribution_").items())
 
-        return pd.DataFrame(self._explain_targets(features, self.stored.outputs(features), table))
+        return pd.DataFrame(self._explain_targets(self.stored.outputs(features), table))
 
     def _explain_targets(
         self,
-        features: pd.DataFrame,
         outputs: np.ndarray,
-        to_columns: Callable[[StoredModel, "Explained"], dict[str, Any]],
+        to_columns: Callable[[StoredModel, "Explainer", np.ndarray], dict[str, Any]],
     ) -> dict[str, Any]:
         """Explain each target, format its explanation as columns, and return all those columns."""
         per_target = [
-            to_columns(
-                stored, explainer.explain(features, outputs[self.plan.outputs_of(n)], self.jobs)
-            )
+            to_columns(stored, explainer, outputs[self.plan.outputs_of(n)])
             for n, (stored, explainer) in enumerate(self._explainers)
         ]
         return (

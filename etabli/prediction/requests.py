@@ -96,11 +96,16 @@ def parse_forecast_request(
         return arguments | {
             str(key): _parse_option(str(key), column.tolist()) for key, column in rows.items()
         }
+    return arguments | split_history_and_future(rows, valued)
+
+
+def split_history_and_future(rows: pd.DataFrame, valued: list[str]) -> dict[str, pd.DataFrame]:
+    """Return the rows with a value in a `valued` column as "history", and the rest as "future"."""
     names = list(map(str, rows))
     values = rows.set_axis(names, axis=1)[[n for name in valued if (n := find_column(name, names))]]
     is_history = (values.notna() & (values != "")).any(axis=1).to_numpy(bool)
     parts = {"history": rows[is_history], "future": rows[~is_history]}
-    return arguments | {key: part for key, part in parts.items() if len(part)}
+    return {key: part for key, part in parts.items() if len(part)}
 
 
 def _parse_option(key: str, value: Any) -> Any:

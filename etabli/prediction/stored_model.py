@@ -1,5 +1,6 @@
 """A model that is opened from its package, either as it was scored or as its refit."""
 
+import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +12,7 @@ import pandas as pd
 from etabli.core import layout
 from etabli.core.custom_code import allow_custom_code, forget_edited_code
 from etabli.core.errors import EtabliError, counted, listing
+from etabli.core.fingerprints import digest
 from etabli.core.phrases import name_refitted_model
 from etabli.core.pickles import load
 from etabli.core.sealed_code import unpack_code
@@ -18,7 +20,8 @@ from etabli.core.threads import one_thread
 from etabli.data.dataset import read_rows, read_test_rows
 from etabli.data.learned_rows import LearnedRows
 from etabli.data.plan import Plan
-from etabli.engine.package import Package
+from etabli.data.row_notes import note_rows
+from etabli.engine.package import Package, fitted_files
 from etabli.engine.reference import LEARNED, Reference, hash_learned_rows
 from etabli.engine.refit import load_current_refit, read_labelled_rows
 from etabli.engine.selection import Choice, Selection
@@ -40,6 +43,7 @@ class StoredModel:
     selection: Selection
     name: str
     home: Path | None = None  # for a champion, the study that it was promoted from
+    registered_version: str | None = None
 
     @classmethod
     def open(cls, study: Path, name: str | None = None, refit: bool = True) -> Self:
@@ -161,6 +165,23 @@ class StoredModel:
         self.use_own_code()
         return self.selection.model(self.name, self.folder)
 
+    def preload(self) -> None:
+        """Read the files that are otherwise read on first use, so that they may then change."""
+        _ = self.model, self.reference
+        if self.plan.supports("interval"):
+            _ = self._spread
+        if self.plan.carried_columns:
+            _ = self.history
+
+    @cached_property
+    def version(self) -> str:
+        """The model's version in the registry if it is a champion, or else a hash of its files."""
+        if self.registered_version:
+            return self.registered_version
+        files = (file for name in self.members for file in fitted_files(self.folder_of(name)))
+        rule = self.choice.decision_rule().model_dump_json()
+        return hashlib.sha256((digest(files) + rule).encode()).hexdigest()[:12]
+
     def outputs(self, features: pd.DataFrame, model: Model | None = None) -> np.ndarray:
         """Return the raw outputs of this model, or of `model`, computed on one thread."""
         model = model or self.model
@@ -171,9 +192,14 @@ class StoredModel:
     def unseen_notes(self, features: pd.DataFrame) -> list[str]:
         """Return a warning for each column that has categories that were not seen in training."""
         return [
-            f"{name}: {counted(len(cells), 'row')} with a category not seen in training "
-            f"({listing(map(repr, cells.unique()), 5)})."
-            for name, cells in self.model.unseen(features).items()
+            note_rows(
+                f"{name}: {counted(len(cells), 'row')} with a category not seen in training "
+                f"({listing(map(repr, cells.unique()), 5)}).",
+                features.index[cells.index],
+                name,
+                "The category was not seen in training.",
+            )
+            for name, cells in self.model.unseen(features.reset_index(drop=True)).items()
         ]
 
     def answers(self, outputs: np.ndarray) -> dict[str, Any]:

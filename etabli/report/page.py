@@ -90,7 +90,8 @@ def write_reports(results: Results, charts: list[Chart], settings: Settings) -> 
     figures = [get_image_path(chart).as_posix() for chart in charts if not chart.shows_rows]
     listings = [
         (layout.LISTINGS / f"{listing['name']}.csv").as_posix()
-        for listing in without_rows(results).tables["listings"]
+        for listing in results.tables["listings"]
+        if not listing.get("shows_rows", True)
     ]
     write_json(study / layout.SHAREABLE_FILES, figures + listings)
 

@@ -11,14 +11,12 @@ WITHHELD = "`etabli run` prints the details."
 def without_rows(results: Results) -> Results:
     """Return a copy of the results without listings of rows, the audit's messages or small groups.
 
-    Findings and notes quote cells. Coefficients go too, since one may belong to a category or a
-    word that only one row has.
+    Findings and notes quote cells. Coefficients stay, except those of rare categories and words.
     """
     results = copy.deepcopy(results)
     tables, audit = results.tables, results.audit
-    tables["listings"] = [
-        listing for listing in tables["listings"] if not listing.get("shows_rows", True)
-    ]
+    listings = (listing.get("harmless", listing) for listing in tables["listings"])
+    tables["listings"] = [listing for listing in listings if not listing.get("shows_rows", True)]
     tables.pop("coming", None)
     audit["notes"] = []
     for finding in audit["findings"]:

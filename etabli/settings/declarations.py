@@ -23,6 +23,7 @@ OPERATIONS = {
     "act": "acting in an environment",
     "predictions": "listing the predictions that were scored",
     "compare": "a comparison",
+    "serve": "serving over HTTP",
     "monitor": "monitoring",
     "onnx": "an export to ONNX",
 }
@@ -77,6 +78,7 @@ _FROM_A_TABLE = FILES | CELLS | SQL | DRAWN_TEST | BY_TIME | {"deploy.refit"}
 _ENCODED = _FROM_A_TABLE | MEDIA | ENCODING | RANKING | RESAMPLED
 _ENCODED |= {"data.target", "data.edges", "split.duplicates", "preprocess.reduce"}
 _ENCODED |= {"models.*.max_rows", IMPORT_PATH, "predict", "edges", "predictions", "monitor"}
+_ENCODED |= {"serve"}
 _SUPERVISED = (
     _ENCODED | OWN_METRICS | _dotted_keys("models.*", "bagging encoding ignore monotone privacy")
 )
@@ -105,7 +107,7 @@ TASKS = {
         (FILES | CELLS | SQL | SERIES | RANKING | RESAMPLED | OWN_METRICS)
         | {"data.target", SEVERAL_TARGETS, "data.weight", "split.time", "deploy.refit"}
         | {"preprocess.max_categories", IMPORT_PATH, "forecast", "predictions", "compare"}
-        | {"monitor"},
+        | {"monitor", "serve"},
         use="forecast",
     ),
     "clustering": Declaration(
@@ -123,7 +125,7 @@ TASKS = {
     "rules": Declaration(
         "etabli.tasks.unsupervised.rules.RuleMining",
         "association rules",
-        _FROM_A_TABLE | BASKETS | {NO_TEST, "models.*.max_rows", "predict", "monitor"},
+        _FROM_A_TABLE | BASKETS | {NO_TEST, "models.*.max_rows", "predict", "monitor", "serve"},
     ),
     "generation": Declaration(
         "etabli.tasks.generation.task.Generation",
@@ -135,7 +137,7 @@ TASKS = {
     "reinforcement": Declaration(
         "etabli.tasks.reinforcement.task.Reinforcement",
         "reinforcement learning",
-        EPISODES | RANKING | {IMPORT_PATH, "predict", "act"},
+        EPISODES | RANKING | {IMPORT_PATH, "predict", "act", "serve"},
         use="act",
         requires=("data.environment",),
     ),
@@ -150,6 +152,7 @@ _ANY_ROWS |= _dotted_keys("evaluate", "contamination learning_curve quantile pow
     "deploy.refit"
 }
 _ANY_ROWS |= {"split.test_rows", "predict", "uncertain", "interval", "predictions", "compare"}
+_ANY_ROWS |= {"serve"}
 _COLUMNS = _ANY_ROWS | CELLS | SQL | ENCODING | _dotted_keys("models.*", "fairness privacy")
 _COLUMNS |= {"models.*.ignore"}
 _COLUMNS |= {SEVERAL_TARGETS, "data.tags", "data.weight", "explain", "monitor"} | BY_TIME

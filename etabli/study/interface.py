@@ -518,6 +518,66 @@ class Study:
         say(export_model(exported, destination))
         return destination
 
+    def serve(
+        self,
+        port: int = 8000,
+        host: str = "127.0.0.1",
+        *,
+        model: str | None = None,
+        strict: bool = False,
+        request_log: Place | None = None,
+        max_rows: int = 10_000,
+        max_mb: float = 10,
+    ) -> None:
+        """Serve a model over HTTP until it is interrupted, as `etabli serve` does.
+
+        Parameters
+        ----------
+        port : int, default=8000
+            The port to listen on.
+        host : str, default="127.0.0.1"
+            The address to listen on. Any but loopback needs the environment variable ETABLI_TOKEN.
+        model : str, optional
+            A model's name, "best" or "champion". By default, the champion if the study has one, and
+            otherwise the best model. The server then follows each promotion and rollback.
+        strict : bool, default=False
+            Refuse a row that would get a warning.
+        request_log : str or path, optional
+            A .jsonl file to append the answered rows to, which `monitor` can read.
+        max_rows : int, default=10000
+            The most rows in one request.
+        max_mb : float, default=10
+            The largest body of a request, in megabytes.
+        """
+        from etabli.prediction.serving.options import Options
+
+        log = self._check_output_file(request_log, ".jsonl")
+        options = Options(port, host, strict, log, max_rows, max_mb)
+        call(self.folder, "etabli.study.service.serving:serve_model", model, options)
+
+    def card(self, output: Place, model: str | None = None) -> Path:
+        """Write a model card, as `etabli card` does. It holds no row of the data.
+
+        It includes the study's card.md, in which you state the model's purpose, owner and limits.
+
+        Parameters
+        ----------
+        output : str or path
+            The file to write, whose name ends in .html or .md.
+        model : str, optional
+            A model's name, "best" or "champion". By default, the champion if the study has one, and
+            otherwise the best model.
+
+        Returns
+        -------
+        Path
+            The absolute path of the card.
+        """
+        if not (file := self._check_output_file(output, ".html", ".md")):
+            raise EtabliError("-o: give a file whose name ends in .html or .md.")
+        call(self.folder, "etabli.study.service.cards:write_card", file, model)
+        return file
+
     def ui(self, port: int = 5000) -> None:
         """Serve MLflow's web interface until it is interrupted, as `etabli ui` does.
 
@@ -572,6 +632,7 @@ class Study:
         settings: Changes = (),
         interval: float | None = None,
         reasons: int = 0,
+        towards: Any = None,
         uncertain: int | None = None,
         edges: pd.DataFrame | Place | None = None,
         at: Any = None,
@@ -599,7 +660,10 @@ class Study:
             `upper` for regression, or `prediction_set` for classification.
         reasons : int, default=0
             For each row, also describe in words this many of the columns that contributed most to
-            its prediction. This needs the `explain` extra.
+            its prediction. A classifier's reasons all speak for the predicted class. This needs the
+            `explain` extra.
+        towards : str, optional
+            The class that the reasons speak for, in place of the predicted one.
         uncertain : int, optional
             Return only this many unlabelled rows, which are the most worth labelling next. They
             come with their `line`, all their columns and their `uncertainty`. When you then add
@@ -614,13 +678,14 @@ class Study:
         -------
         DataFrame or None
             A row for each input row: `data.id` if it is set, the kept columns, `prediction`, and
-            for classification `probability_<class>` for each class. None if `output` is given.
+            for classification `probability_<class>` for each class. If any row is doubtful, the
+            column `warnings` says why. None if `output` is given.
         """
         file, predictor = (
             self._check_table_output(output),
             self._open(model, "predict").with_edges(edges).at(at),
         )
-        ask = partial(predictor.answers, interval=interval, reasons=reasons)
+        ask = partial(predictor.answers, interval=interval, reasons=reasons, towards=towards)
         table = self._apply_to_rows(
             predictor, ask, "prediction", rows, file, keep, settings, uncertain
         )

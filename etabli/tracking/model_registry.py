@@ -100,7 +100,7 @@ def promote(
         mark_champion(store.uri, store.study)
         set_history(store, registered, history)
         _link_model_to_version(store, version)
-        mark_champion_run(store, version.run_id, version.source)
+        mark_champion_run(store, version.run_id, source)
     if stored.refit_rows:
         say(f"The model is {stored.title}. Its scores were measured before the refit.")
     if note := stored.rows_note:
@@ -123,7 +123,7 @@ def roll_back(settings: Settings) -> str:
         previous = store.client.get_model_version(champion.name, earlier[-1])
         mark_champion(store.uri, store.study)
         set_history(store, champion.name, earlier)
-        mark_champion_run(store, previous.run_id, previous.source)
+        mark_champion_run(store, previous.run_id, str(previous.source))
     say(f"Withdrew version {champion.version} ({champion.tags.get('model', 'the champion')}).")
     return _describe_version(previous.tags.get("model", "The champion"), previous)
 
@@ -131,10 +131,10 @@ def roll_back(settings: Settings) -> str:
 def _link_model_to_version(store: Store, version: ModelVersion) -> None:
     """Set the tag from which a logged model's page shows its registered versions."""
     with suppress(MlflowException, ValueError):
-        tags = store.client.get_logged_model(model_id_of(version.source)).tags
+        tags = store.client.get_logged_model(model_id_of(str(version.source))).tags
         linked = json.loads(tags.get(VERSIONS, "[]"))
         if (link := {"name": version.name, "version": int(version.version)}) not in linked:
-            store.tag_model(version.source, {VERSIONS: json.dumps([*linked, link])})
+            store.tag_model(str(version.source), {VERSIONS: json.dumps([*linked, link])})
 
 
 def _describe_version(name: str, version: ModelVersion) -> str:

@@ -32,7 +32,7 @@ def create_app() -> Any:
         """Return MLflow's response, with the addition if it is the page."""
         response = await respond(request)
         if request.url.path != "/" or response.status_code != 200:
-            return response  # type: ignore[no-any-return]
+            return response
         page = b"".join([part async for part in response.body_iterator])
         headers = {key: value for key, value in response.headers.items() if key != "content-length"}
         return HTMLResponse(page.replace(b"<head>", b"<head>" + ADDITION, 1), headers=headers)

@@ -111,7 +111,8 @@ def test_init_fits_boosting_and_forests_to_a_regressions_size(study):
     assert [one["gradient_boosting"].params["num_leaves"] for one in (small, large)] == [16, 64]
     assert small["gradient_boosting"].params["linear_start"]
     assert "linear_start" not in small["random_boosting"].params
-    assert small["random_boosting"].params["extra_trees"] and small["mlp"].params["waves"]
+    assert small["random_boosting"].params["extra_trees"] and large["mlp"].params["waves"]
+    assert "mlp" not in small and "gaussian_process" in small.keys() - large.keys()
     assert small["random_forest"].bagging and large["mlp"].params["epochs"] < 200
 
 

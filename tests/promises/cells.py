@@ -241,6 +241,7 @@ SCENARIOS = {
         "evaluate.beta": "2",
         "evaluate.costs": "{fp: 1, fn: 3}",
         "evaluate.top": "0.2",
+        "evaluate.quantile": "0.8",
         "evaluate.calibrate": "sigmoid",
         "evaluate.contamination": "0.1",
         "evaluate.learning_curve": "true",
@@ -279,4 +280,8 @@ SCENARIOS = {
     "fairness": {"models.*.fairness": "{group: <sides>}"},
     "privacy": {"models.*.privacy": None},
     "no test": {NO_TEST: "0"},
+    "an ignored column": {"models.*.ignore": "[<own>]"},
+    "a constraint": {"models.*.monotone": "{age: increasing}"},
+    "an exposure": {"data.exposure": "<weight>", "evaluate.power": "1.3"},
+    "a pinned test": {"split.test_rows": None},
 }

@@ -11,9 +11,12 @@ from PIL import Image
 
 import etabli
 from etabli.core.tracking_uri import tracking_uri
+from etabli.prediction.stored_model import StoredModel
+from etabli.report.card.document import write_html
 from etabli.settings.loader import read_params
 from etabli.study.child_process import in_this_process
 from etabli.study.files.stage_definitions import gitignore_text
+from etabli.study.service.card_facts import describe_model
 from etabli.tracking.model_registry import promote
 from pipeline.stages.track import track
 from tests.events import CHURN, files, order_log
@@ -209,6 +212,9 @@ def test_no_planted_value_leaves_the_study(tmp_path, family):
         has_rows = family in ALL_MADE_OF_ROWS or bool(members & MADE_OF_ROWS)
         assert runs[name].data.metrics and ("etabli.model" in runs[name].data.tags) != has_rows
         exported = study.export(tmp_path / f"export-{name}", name)
+        facts = describe_model(StoredModel.open(made.folder, name), made.settings)
+        card = write_html(facts, None).encode()
+        assert not NOWHERE.search(card) and not OF_ONE_ROW.search(card)
         unused = re.compile(rb"zqun\w+|77001\d\d(?!\d)") if has_rows else NOWHERE
         assert found_in(unused, exported) == {}
         if family == "private":

@@ -15,6 +15,7 @@ from etabli.core.errors import EtabliError
 from etabli.settings.loader import parse_yaml
 from etabli.study.child_process import in_this_process
 from tests.prediction.test_export import run_onnx
+from tests.serving import serving
 from tests.stored.studies import SMALL
 from tests.support import AUTHOR, cli, command, customers, mlflow_runs, set_params
 
@@ -67,6 +68,14 @@ def by_every_route(study, new, logged, scratch):
     exported = study.export(scratch / "exported")
     command(sys.executable, "predict.py", new, "-o", scratch / "folder.csv", cwd=exported)
     found |= {route: pd.read_csv(scratch / f"{route}.csv") for route in ("command", "folder")}
+    found = {
+        route: table.drop(columns="warnings", errors="ignore") for route, table in found.items()
+    }
+    with serving(study.model()) as client:
+        sent = client.post(
+            "/predict", content=new.read_bytes(), headers={"content-type": "text/csv"}
+        )
+    found["server"] = pd.DataFrame(sent.json()["predictions"]).drop(columns="warnings")
     model = mlflow.pyfunc.load_model(logged)
     reply = scoring_server.invocations(new.read_bytes(), "text/csv", model, None)
     found["mlflow"] = pd.DataFrame(json.load(io.StringIO(reply.response))["predictions"])

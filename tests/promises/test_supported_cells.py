@@ -1,20 +1,28 @@
 """Whatever a task and a kind of data both declare runs, on tiny data."""
 
+import json
 import re
 import warnings
+from base64 import b64encode
 
+import networkx
 import pandas as pd
 import pytest
 
 import etabli
 from etabli.core import layout
+from etabli.prediction.stored_model import StoredModel
+from etabli.report.card.document import write_markdown
 from etabli.settings.declarations import MODALITIES, OPERATIONS, SEVERAL_TARGETS, TASKS
 from etabli.settings.support import is_supported
 from etabli.study.child_process import in_this_process
+from etabli.study.running.labelling import pin_test
 from etabli.study.running.refresh import refresh_snapshot
+from etabli.study.service.card_facts import describe_model
 from pipeline.stages.refit import refit
 from tests.events import order_log
 from tests.promises.cells import DATA, FAMILIES, OWN_CODE, SCENARIOS, database
+from tests.serving import serving
 from tests.support import Study, tiny_sentence_encoder
 
 OF_ROWS = ("classification", "regression", "clustering", "anomaly", "reduction")
@@ -47,6 +55,8 @@ def test_each_supported_cell_runs(tmp_path, task, modality, scenario):
         made.run(refit)
     assert made.board["task"] == task and list(made.models) == ["only"]
     assert etabli.load(made.folder).plan.table.modality == modality
+    facts = describe_model(StoredModel.open(made.folder), made.settings)
+    assert "## Scores" in write_markdown(facts, None)
     if scenario == "most settings":
         study = etabli.Study(made.draw().folder)
         with in_this_process(), warnings.catch_warnings(action="ignore"):
@@ -72,11 +82,17 @@ def _study(folder, task, data, used):
             settings.append(f"data.derive.{role}={sql}")
     names |= {"metric": family.metric, "space": family.space, "import_path": family.import_path}
     names |= {"positive": {"churn": "'yes'"}.get(names.get("class"), _a_label(data))}
-    names = {"spare": "file", "layout": "pairs" if "data.item" in used else "columns"} | names
+    names = {
+        "spare": "file",
+        "own": "extra",
+        "layout": "pairs" if "data.item" in used else "columns",
+    } | names
     for feature, value in used.items():
         key = feature.partition(":")[0].replace("*", "only")
         if value and (key != "data.derive" or "weight" in data.names):
             settings.append(f"{key}={re.sub('<(.*?)>', lambda role: names[role[1]], value)}")
+    if "models.*.ignore" in used and data.rows is None:
+        settings.append("data.derive.extra=length(file)")
     if "models.*.kind: an import path" in used:
         settings.append(f"models.only.params={'{n_clusters: 2}' * (task == 'clustering') or {}}")
     if "models.*.privacy" in used:
@@ -90,6 +106,8 @@ def _study(folder, task, data, used):
     (made.folder / layout.CUSTOM / "own.py").write_text(OWN_CODE)
     if "preprocess.text" in used:
         tiny_sentence_encoder(made.folder / layout.CUSTOM / "tiny")
+    if "split.test_rows" in used:
+        pin_test(made.run().folder)
     if "data.database" in used:
         url = database(folder, data.rows)
         made.set(f"data.database={{url: '{url}', query: SELECT * FROM rows}}")
@@ -117,6 +135,7 @@ def _keep_wanted_columns(data, names, targets, used):
         if SEVERAL_TARGETS in used:  # a wide table has a column for each series
             data.rows, data.settings[1:] = data.rows[data.rows.shop == "s0"][["day", *targets]], []
         return
+    names["own"] = "income"
     names["spare"], written = "plan", " ".join(filter(None, used.values()))
     wanted = ["age", "income", *([] if "models.*.privacy" in used else ["plan", "region"])]
     wanted += [names[role] for role in ("id", "group", "time", "weight") if f"<{role}>" in written]
@@ -150,10 +169,40 @@ def _compared(study, data):
     return found["rows"] and found["a"] == found["b"]
 
 
+def _served(study, data):
+    """Tell whether a real server answers as the command does."""
+    model = study.model()
+    if model.plan.supports("forecast"):
+        rows = data.new.drop(columns="sales")
+        route, expected = "/forecast", study.forecast(future=rows)
+    elif isinstance(data.new, pd.DataFrame):
+        route, rows, expected = "/predict", data.new, study.predict(data.new)
+    else:
+        route, expected = "/predict", study.predict(data.new)
+        rows = _files_as_cells(data.new, expected.pop("file"))
+    with serving(model) as client:
+        reply = client.post(route, json={"rows": json.loads(rows.to_json(orient="records"))})
+    assert reply.status_code == 200, reply.text
+    found = pd.DataFrame(reply.json()["predictions"])
+    same = expected.columns.drop(["warnings", "day"], errors="ignore").difference(model.plan.ids)
+    pd.testing.assert_frame_equal(found[same], expected[same], check_dtype=False, atol=1e-6)
+    return len(same) > 0
+
+
+def _files_as_cells(folder, names):
+    files = [folder / name for name in names]
+    if files[0].suffix == ".png":
+        return pd.DataFrame({"content": [b64encode(one.read_bytes()).decode() for one in files]})
+    graphs = [networkx.node_link_data(networkx.read_graphml(one), edges="edges") for one in files]
+    return pd.DataFrame({"graph": graphs, "file": names})
+
+
 OPERATE = {
     "predict": _predicted,
     "interval": lambda study, data: _predicted(study, data, interval=0.5),
     "explain": lambda study, data: "base" in study.explain(data.new),
+    "uncertain": lambda study, data: len(study.predict(data.new, uncertain=2)) == 2,
+    "serve": _served,
     "edges": _with_new_edges,
     "forecast": lambda study, data: len(study.forecast(future=data.new.drop(columns="sales"))) == 6,
     "sample": lambda study, data: len(study.sample(3)) == 3,

@@ -51,7 +51,8 @@ def test_the_verdict_comes_first_and_text_stays_text(browser, made):
     sections = page.evaluate("[...document.querySelectorAll('section')].map((one) => one.id)")
     assert " ".join(sections) == (
         "verdict leaderboard audit data curves learning_curve threshold intervals fairness groups "
-        "importance coefficients_logistic_regression errors reproduce"
+        "importance coefficients_logistic_regression errors "
+        "history reproduce"
     )
     verdict, scores = page.inner_text("#verdict"), page.inner_text("#scores")
     assert verdict.startswith("Not ready") and "fails f1 > 0.99" in verdict

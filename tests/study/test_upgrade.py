@@ -57,6 +57,7 @@ def changes(preprocess):
             "train now writes models/records/train/${key}",
             "select now depends on data/processed/encoder.pkl",
             "select now depends on custom",
+            "select now writes models/validation.json",
             "select now writes models/reference",
             "select now writes models/records/select",
             "evaluate now depends on data/processed/encoder.pkl",

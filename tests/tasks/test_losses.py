@@ -97,9 +97,8 @@ def test_claims_are_predicted_in_proportion_to_the_exposure(study, tmp_path):
     effects = pd.read_csv(made.folder / "metrics/listings/coefficients_linear_regression.csv")
     assert effects.set_index("term").multiplier["age"] == pytest.approx(np.exp(-1 / 50), abs=0.002)
     explained = opened.explain(rows[:3])
-    assert explained.base + explained.filter(like="contribution").sum(axis=1) == pytest.approx(
-        explained.score
-    )
+    total = explained.base + explained.filter(like="contribution").sum(axis=1)
+    assert total.to_numpy() == pytest.approx(explained.score.to_numpy())
     with pytest.warns(UserWarning, match="no valid exposure"):
         assert np.isnan(opened.model().predict(rows[:2].assign(years=[1, -1]))).tolist() == [
             False,

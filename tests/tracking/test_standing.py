@@ -145,8 +145,6 @@ def test_checkouts_experiments_and_deletions_in_a_browser(tmp_path, browser):
         assert client.get_model_version_by_alias("churn", "champion").run_id == champion.info.run_id
         page.goto(f"{experiment}/models/{champion.data.tags['etabli.model'].rpartition('/')[2]}")
         page.set_viewport_size({"width": 1280, "height": 800})
-        page.wait_for_timeout(4000)
-        page.screenshot(path="/tmp/m2.png")
         for words in ("training rows", "test rows", "v1"):
             page.get_by_text(words).first.wait_for()
 

@@ -159,7 +159,11 @@ class CategoryBlock(RenamedAttributes):
 
     def _factorise(self, column: pd.Series) -> tuple[np.ndarray, list[str]]:
         """Return a code for each cell, and the normalised category of each code ("" if missing)."""
-        codes, distinct = pd.factorize(column)
+        if len(column) == 1:  # a server's usual request, for which factorizing is the main cost
+            cell = column.array[0]
+            codes, distinct = (np.array([-1]), []) if pd.isna(cell) else (np.array([0]), [cell])
+        else:
+            codes, distinct = pd.factorize(column)
         keys = [label_key(value, self.case) for value in distinct]
         if self.is_boolean:
             keys = [TRUTH.get(key, key) for key in keys]

@@ -88,13 +88,16 @@ class Explainer:
         count = min(BACKGROUND_ROWS, len(rows))
         return rows.iloc[order[((np.arange(count) + 0.5) * len(rows) / count).astype(int)]]
 
-    def explain(self, rows: pd.DataFrame, outputs: np.ndarray, jobs: int) -> Explained:
+    def explain(
+        self, rows: pd.DataFrame, outputs: np.ndarray, jobs: int, classes: np.ndarray | None = None
+    ) -> Explained:
         """Explain the model's `outputs` for these rows, using up to `jobs` workers.
 
-        With more than two classes, the most probable class of each row is explained.
+        With more than two classes, each row's class in `classes` is explained, or by default its
+        most probable one. With two, it is always the positive class.
         """
         scores = self._select_scores(outputs)
-        chosen = scores.argmax(axis=1)
+        chosen = scores.argmax(axis=1) if classes is None or len(self.classes) == 1 else classes
         chunk_size = int(np.clip(CELLS_AT_ONCE // rows.shape[1], 1, ROWS_AT_ONCE))
         chunks = [
             (rows[start : start + chunk_size], chosen[start : start + chunk_size])

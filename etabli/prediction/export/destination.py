@@ -36,4 +36,5 @@ def export_model(predictor: LoadedModel, output: Path) -> str:
         f"{output.name} holds {stored.title}. In it, `pip install -r requirements.txt`, "
         f"then {usage}."
     )
-    return " ".join(filter(None, [message, stored.rows_note]))
+    server = "`python serve.py` serves it." if stored.plan.supports("serve") else None
+    return " ".join(filter(None, [message, server, stored.rows_note]))

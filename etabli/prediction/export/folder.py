@@ -1,5 +1,6 @@
-"""The export of a model as a self-contained folder, with its requirements and a script."""
+"""The export of a model as a self-contained folder, with its requirements and its scripts."""
 
+import sys
 from pathlib import Path
 
 from etabli.core.files import write_text
@@ -12,6 +13,7 @@ from etabli.prediction.loaded_model import LoadedModel
 
 # Small libraries for file formats. An export needs them, but a served model gets no such files.
 FOR_FILES = ("liac-arff", "xlsxwriter")
+FOR_REASONS, FOR_SERVING = ("shap",), ("fastapi", "uvicorn")
 SCRIPT_TEXT = '''\
 """A model that was exported from an Établi study.
 
@@ -31,6 +33,31 @@ if __name__ == "__main__":
 
     main(model)
 '''
+SERVER_TEXT = '''\
+"""An HTTP server for the model in this folder: `python serve.py --help`."""
+
+from pathlib import Path
+
+from etabli.prediction.serving.script import main
+
+if __name__ == "__main__":
+    main(Path(__file__).parent / "study", version="{}")
+'''
+DOCKERFILE = """\
+# docker build --tag model . && docker run --publish 8000:8000 --env ETABLI_TOKEN model
+FROM python:{}.{}-slim
+# LightGBM needs OpenMP.
+RUN apt-get update && apt-get install --yes --no-install-recommends libgomp1 \\
+    && rm -rf /var/lib/apt/lists/*
+RUN useradd --create-home --uid 10001 model
+WORKDIR /model
+COPY requirements.txt .
+RUN pip install --no-cache-dir --requirement requirements.txt
+COPY --chown=model . .
+USER 10001
+EXPOSE 8000
+CMD ["python", "serve.py", "--host", "0.0.0.0"]
+"""
 
 
 def export_folder(model: LoadedModel, output: Path) -> None:
@@ -41,8 +68,14 @@ def export_folder(model: LoadedModel, output: Path) -> None:
         write_hashes(stored, bundle.study / LEARNED)
         for package in bundle.packages:
             copy_package(package, folder)
-        for_files = installed_versions([*FOR_FILES, *stored.plan.modality.libraries_for_files])
-        versions = for_files | bundle.requirements
+        libraries = [*FOR_FILES, *stored.plan.modality.libraries_for_files]
+        if stored.plan.supports("explain") and not stored.choice.privacy:
+            libraries += FOR_REASONS
+        if stored.plan.supports("serve"):
+            libraries += FOR_SERVING
+            write_text(folder / "serve.py", SERVER_TEXT.format(stored.version))
+            write_text(folder / "Dockerfile", DOCKERFILE.format(*sys.version_info))
+        versions = installed_versions(libraries) | bundle.requirements
         lines = [f"{name}=={version}\n" for name, version in sorted(versions.items())]
         write_text(folder / REQUIREMENTS, "".join(lines))
         command = f"    python predict.py {model.command}\n" if model.command else ""

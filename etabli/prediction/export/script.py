@@ -30,6 +30,8 @@ def main(model: Any) -> None:
             "--keep", action="append", default=[], help="copy this column to the output"
         )
         parser.add_argument("--edges", type=Path, help="the edges of a graph's new nodes")
+        parser.add_argument("--reasons", type=int, default=0, help="how many reasons to give")
+        parser.add_argument("--towards", help="the class that the reasons speak for")
         parser.add_argument("--at", help="for an event log, the date to predict from")
     parser.add_argument(
         "-o", "--output", type=Path, help="the file to write; by default, CSV on standard output"
@@ -61,7 +63,12 @@ def main(model: Any) -> None:
             else:
                 model.plan.require("predict")
                 model = model.with_edges(arguments.edges).at(arguments.at)
-                ask = partial(model.answers, interval=arguments.interval)
+                ask = partial(
+                    model.answers,
+                    interval=arguments.interval,
+                    reasons=arguments.reasons,
+                    towards=arguments.towards,
+                )
                 predict_file(model, arguments.path, arguments.output, arguments.keep, options, ask)
         except ModuleNotFoundError as error:  # SAS, SPSS and Stata files need pyreadstat
             raise EtabliError(

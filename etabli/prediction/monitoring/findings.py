@@ -51,7 +51,7 @@ def monitor_rows(
     also = _choose_extra_columns(
         predictor, data, options, also, labelled_rows.list_filter_columns(plan, settings)
     )
-    for _, rows, piece_notes in read_pieces(predictor, data, options, also):
+    for _, rows, piece_notes, _ in read_pieces(predictor, data, options, also):
         warnings += piece_notes
         is_kept = labelled_rows.mask_rows_in_scope(rows, plan, settings)
         count, skipped = count + int(is_kept.sum()), skipped + int((~is_kept).sum())

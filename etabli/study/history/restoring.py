@@ -79,7 +79,12 @@ def _save_present(history: History) -> Files:
 
 def _select_inputs(files: Files) -> Files:
     """Return only the files that the user writes."""
-    outputs = (*snapshot.UNCACHED_OUTPUTS, layout.SCORES, snapshot.DVC_CONFIG, snapshot.VALIDATION)
+    outputs: list[Path | str] = [
+        *snapshot.UNCACHED_OUTPUTS,
+        layout.SCORES,
+        snapshot.DVC_CONFIG,
+        snapshot.VALIDATION,
+    ]
     return {name: files[name] for name in files if not any(map(Path(name).is_relative_to, outputs))}
 
 

@@ -140,7 +140,7 @@ class History:
     def append(self, entry: Entry, files: Files) -> Entry:
         """Commit an entry as the last result, and return it with its commit."""
         entry = {key: value for key, value in entry.items() if key != "commit"}
-        entry["commit"] = self.log.append(entry, files, self.last and self.last["commit"])
+        entry["commit"] = self.log.append(entry, files, (self.last or {}).get("commit"))
         self.entries[entry["number"]] = self.last = entry
         return entry
 

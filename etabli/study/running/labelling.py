@@ -43,12 +43,12 @@ def pin_test_if_labelled(settings: Settings) -> bool:
     is_other_data = ran_with.get("data", {}).get("path") != settings.data.path
     if not (is_other_data or changed_since_read(settings)):
         return False
-    _pin_test(study)
+    pin_test(study)
     (study / EXPECTED).unlink()
     return True
 
 
-def _pin_test(study: Path) -> None:
+def pin_test(study: Path) -> None:
     """Write the setting that keeps the test of the last run: its rows, or its first time."""
     import numpy as np
 

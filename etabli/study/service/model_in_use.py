@@ -27,6 +27,11 @@ class Champion(NamedTuple):
     title: str
     download: str  # the name of its folder
 
+    @property
+    def version(self) -> str:
+        """Its number in the registry, with which the title starts."""
+        return self.title.split()[1]
+
 
 class ModelInUse(NamedTuple):
     """The model that a command will use: a downloaded champion, or a model of the study."""
@@ -46,6 +51,7 @@ class ModelInUse(NamedTuple):
         if not self.champion:
             return predictor
         predictor.stored.home = self.study
+        predictor.stored.registered_version = self.champion.version
         say(
             f"Using the champion, {self.champion.title} ({predictor.name}). "
             f"--model {BEST} gives the latest results."
@@ -62,7 +68,7 @@ def model_in_use(study: Path, name: str | None) -> ModelInUse:
     wants_champion = name == CHAMPION and not (study / layout.TRAINED / CHAMPION).is_dir()
     if not wants_champion and (name or not marked_store(study)):
         return ModelInUse(study, name)
-    if champion := _find_champion(study):
+    if champion := find_champion(study):
         return ModelInUse(study, None, champion)
     if wants_champion:
         raise EtabliError("there is no champion yet. `etabli promote` makes one.")
@@ -70,7 +76,7 @@ def model_in_use(study: Path, name: str | None) -> ModelInUse:
     return ModelInUse(study, None)
 
 
-def _find_champion(study: Path) -> Champion | None:
+def find_champion(study: Path) -> Champion | None:
     """Return the champion, downloading it if needed, or None if there is none.
 
     Raise EtabliError if the registry can't be reached.

@@ -57,13 +57,19 @@ def promote_model(
 ) -> str:
     """Check that the results are up to date, promote a model, and return the announcement."""
     from etabli.prediction.pieces import make_read_options
+    from etabli.prediction.stored_model import StoredModel
+    from etabli.study.service.card_facts import describe_model
+    from etabli.tracking.card_facts import save_card_facts
     from etabli.tracking.model_registry import promote
 
     settings = read_settings(study)
     require_full_run(study, "`etabli promote`")
     sync_current_runs(settings)
     require_up_to_date("refit" if settings.deploy.refit else "evaluate", study)
-    return promote(settings, model, force, if_better, data, make_read_options(assignments, study))
+    options = make_read_options(assignments, study)
+    announcement = promote(settings, model, force, if_better, data, options)
+    save_card_facts(settings, describe_model(StoredModel.open(study, model), settings))
+    return announcement
 
 
 def restore_champion(study: Path) -> str:

@@ -29,7 +29,7 @@ def is_count(values: pd.Series) -> bool:
     if any(map(COUNT_WORDS.fullmatch, words)) and sizes.iloc[-1] < sizes.max() / 2:
         return is_dense
     if len(sizes) > MANY_VALUES:
-        return is_dense and sizes.iloc[0] >= FEWEST_ZEROS * len(values) and values.skew() > 1  # type: ignore[operator]
+        return is_dense and sizes.iloc[0] >= FEWEST_ZEROS * len(values) and values.skew() > 1
     first = sizes.to_numpy()[:FEWEST_DECAYING_VALUES]
     return (
         is_dense

@@ -8,6 +8,7 @@ import pandas as pd
 from etabli.core.phrases import format_value
 from etabli.data.partition import sample_indices
 from etabli.data.plan import TargetColumn
+from etabli.data.profile import FEWEST_NAMED_ROWS
 from etabli.engine.evaluation_outputs import Listing
 from etabli.engine.selection import Selection
 from etabli.engine.trained import Trained
@@ -90,7 +91,10 @@ def _list_coefficients(
         )
     elif linear_model.link == "softmax":
         headings, predicted_quantity = [f"for {label}" for label in classes], "each class's score"
-    moments = StandardScaler(with_mean=False).fit(fitted.encode(rows))
+    moments = StandardScaler(with_mean=False).fit(matrix := fitted.encode(rows))
+    # A category or a word that few rows have could single them out.
+    is_rare = np.asarray((matrix != 0).sum(axis=0)).ravel() < FEWEST_NAMED_ROWS
+    is_rare &= np.isnan([term.imputed for term in terms])
     slopes, intercepts = factor * linear_model.coefficients, factor * linear_model.intercepts
     names: list[str | None] = [term.name for term in terms]
     # Only differences between a column's categories are meaningful, so each category is
@@ -133,9 +137,10 @@ def _list_coefficients(
         note += f" The result is for one unit of {fitted.exposure}, and is multiplied by it."
     if linear_model.link == "log":
         note += " One more unit of a term multiplies the prediction by its multiplier."
-    return Listing(
-        f"coefficients_{name}", f"The coefficients of {name}", table, note=note, digits=4
-    )
+    harmless = table.drop(index=np.flatnonzero(is_rare) + 1, errors="ignore")
+    harmless = harmless.drop(columns=["clipped below", "clipped above"], errors="ignore")
+    title = f"The coefficients of {name}"
+    return Listing(f"coefficients_{name}", title, table, note=note, digits=4, harmless=harmless)
 
 
 def _describe_branch(

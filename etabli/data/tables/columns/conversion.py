@@ -5,7 +5,7 @@ else raises an error.
 """
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +14,7 @@ import pandas as pd
 from etabli.core.errors import EtabliError, counted, listing
 from etabli.data.graphs.cells import StructureCells, add_files
 from etabli.data.graphs.structure import STRUCTURES
+from etabli.data.row_notes import RowNote, RowsError, note_rows
 from etabli.data.schema import Column, Schema, list_missing_codes
 from etabli.data.tables.columns.dates import parse_date_codes, shift_two_digit_years
 from etabli.data.tables.columns.durations import read_durations
@@ -25,6 +26,7 @@ from etabli.data.tables.columns.tags import pack_choices
 from etabli.data.tables.readers.table import Table
 from etabli.settings.sections import DateOrder, ReadOptions
 
+Units = dict[str, list[int]]  # for each unit, the positions of the distinct cells that have it
 ORDERS: tuple[DateOrder, ...] = ("day_first", "month_first")
 
 
@@ -174,7 +176,9 @@ class Converter:
         is_bare = np.isnan(seconds) & cells.distinct.str.fullmatch(PLAIN) & cells.present
         seconds[is_bare] = cells.numbers.point[is_bare] if is_bare.any() else 0
         if (seconds[is_bare] != 0).any():
-            self.warnings.append(f"In {name}, numbers with no unit are read as seconds.")
+            message = f"In {name}, numbers with no unit are read as seconds."
+            reason = "The number has no unit, and is read as seconds."
+            self._warn(message, name, (is_bare & (seconds != 0))[cells.codes], reason)
         self._report_unreadable(name, cells, ~np.isnan(seconds), "a duration", strict)
         return np.asarray(np.where(cells.present, seconds, np.nan)[cells.codes])
 
@@ -197,30 +201,45 @@ class Converter:
             values = self.table.cells[name].to_numpy(float, na_value=np.nan)
         missing_numbers = parse_numeric_codes(list_missing_codes(name, self.missing))
         values = np.where(np.isfinite(values) & ~np.isin(values, missing_numbers), values, np.nan)
-        has_units = is_text(self.table.cells[name]) and self._check_units(name, values, column.unit)
-        return self._scale_to_percent(name, values, has_units) if column.unit == "%" else values
+        units = self._find_units(name, column.unit) if is_text(self.table.cells[name]) else {}
+        if units:
+            values = self._check_units(name, values, units, column.unit)
+        return self._scale_to_percent(name, values, bool(units)) if column.unit == "%" else values
 
-    def _check_units(self, name: str, values: np.ndarray, training_unit: str | None) -> bool:
-        """Return whether the column's cells have a unit, and raise an error if units are mixed.
+    def _warn(
+        self, message: str, name: str, rows: np.ndarray, reason: str, is_fault: bool = False
+    ) -> RowNote:
+        """Add and return a warning about the rows that the mask `rows` marks."""
+        note = note_rows(message, self.table.cells.index[rows], name, reason, is_fault)
+        self.warnings.append(note)
+        return note
 
-        Numbers in two units, or with and without a unit, are not one quantity. The unit that the
-        column had in training counts too. Warns about statistical flags, and about a unit that is
-        new.
-        """
+    def _find_units(self, name: str, training_unit: str | None) -> Units:
+        """Return the units of a column's cells, and warn about any statistical flags."""
         numbers = (cells := self.cells(name)).numbers
         has_flags = takes_flags(training_unit) and all(map(takes_flags, numbers.in_unit))
         if has_flags and numbers.flagged:
-            count = counted(int(cells.counts[numbers.mask(numbers.flagged)].sum()), "number")
-            self.warnings.append(
-                f"{name} has flags ({listing(map(repr, numbers.flagged), 5)}) on {count}. "
+            is_flagged = numbers.mask(numbers.flagged)[cells.codes]
+            message = (
+                f"{name} has flags ({listing(map(repr, numbers.flagged), 5)}) on "
+                f"{counted(int(is_flagged.sum()), 'number')}. "
                 "The numbers are kept, and the flags are not."
             )
-        units = numbers.units(has_flags)
+            self._warn(message, name, is_flagged, "The mark after the number is ignored.")
+        return numbers.units(has_flags)
+
+    def _check_units(
+        self, name: str, values: np.ndarray, units: Units, training_unit: str | None
+    ) -> np.ndarray:
+        """Return the values of a column whose cells have units. Refuse units that are mixed.
+
+        Numbers in two units, or with and without a unit, are not one quantity. The unit that the
+        column had in training counts too. Warns about a unit that is new.
+        """
+        numbers = (cells := self.cells(name)).numbers
         if len(all_units := dict.fromkeys([*filter(None, [training_unit]), *units])) > 1:
-            raise EtabliError(
-                f"column {name!r} mixes the units {listing(all_units)}. Convert them to one."
-            )
-        if units and not _is_unit_implied(unit := next(iter(units)), name):
+            raise EtabliError(describe_mixed_units(name, all_units))
+        if not is_unit_implied(unit := next(iter(units)), name):
             has_unit = numbers.mask(units)
             if (is_bare := ~has_unit[cells.codes] & (np.abs(values) > 0)).any():
                 cell = cells.distinct[has_unit][0]
@@ -230,8 +249,9 @@ class Converter:
                     "another type in data.types."
                 )
             if not training_unit:
-                self.warnings.append(f"{name} is in {unit} here, and had no unit in training.")
-        return bool(units)
+                message = f"{name} is in {unit} here, and had no unit in training."
+                self._warn(message, name, has_unit[cells.codes], describe_wrong_unit(None), True)
+        return values
 
     def _scale_to_percent(self, name: str, values: np.ndarray, has_signs: bool) -> np.ndarray:
         """Return the values in percent: times 100 if none has a % sign and none is over 1.
@@ -240,9 +260,9 @@ class Converter:
         """
         if has_signs or not 0 < np.abs(np.nan_to_num(values)).max(initial=0) <= 1:
             return values
-        self.warnings.append(
-            f"{name} was in % in training and is 1 at most here, so it is read as fractions."
-        )
+        message = f"{name} was in % in training and is 1 at most here, so it is read as fractions."
+        reason = "The column is in %, and the value is read as a fraction of 100%."
+        self._warn(message, name, np.abs(values) > 0, reason)
         return values * 100
 
     def _has_decimal_comma(self, name: str, schema: Schema) -> np.ndarray | bool:
@@ -348,16 +368,31 @@ class Converter:
             return
         cell = cells.distinct[unreadable][0]
         problem = f"line {cells.line_of(cell)}, column {name!r}: {cell!r} is not {expected}"
-        if strict or cells.share(unreadable) > 0.5:
-            raise EtabliError(
-                f"{problem}. Correct it, list it in data.missing, "
-                "or give the column another type in data.types."
-            )
         count = counted(int(cells.counts[unreadable].sum()), "such cell")
-        self.warnings.append(f"On {problem}. Counted as missing: {count}.")
+        message = f"On {problem}. Counted as missing: {count}."
+        reason = f"The value is not {expected}."
+        note = self._warn(message, name, unreadable[cells.codes], reason, is_fault=True)
+        if strict or cells.share(unreadable) > 0.5:
+            raise RowsError(
+                f"{problem}. Correct it, list it in data.missing, "
+                "or give the column another type in data.types.",
+                note,
+            )
 
 
-def _is_unit_implied(unit: str, name: str) -> bool:
+def describe_mixed_units(name: str, units: Iterable[str]) -> str:
+    """Return the error message for a column whose numbers have several units."""
+    return f"column {name!r} mixes the units {listing(units)}. Convert them to one."
+
+
+def describe_wrong_unit(training_unit: str | None) -> str:
+    """Return the sentence about one cell whose unit is not that of the training rows."""
+    if training_unit:
+        return f"The value has another unit than in training, where it was {training_unit}."
+    return "The value has a unit, and the column had none in training."
+
+
+def is_unit_implied(unit: str, name: str) -> bool:
     """Return whether cells may omit the unit: it is a currency, or is in the column's name."""
     words = re.split(r"[\W_]+", name.lower())
     is_percent = unit == "%" and ("%" in name or bool({"pct", "percent"} & set(words)))

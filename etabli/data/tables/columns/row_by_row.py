@@ -6,10 +6,17 @@ read, that is an error.
 
 import numpy as np
 
-from etabli.core.errors import EtabliError
+from etabli.core.errors import EtabliError, counted
 from etabli.data.ranges import Ranges
+from etabli.data.row_notes import RowsError
 from etabli.data.schema import Schema
-from etabli.data.tables.columns.conversion import Converter
+from etabli.data.tables.columns.conversion import (
+    Converter,
+    Units,
+    describe_mixed_units,
+    describe_wrong_unit,
+    is_unit_implied,
+)
 from etabli.data.tables.columns.missing import DOUBTFUL_MARKS
 from etabli.data.tables.readers.table import Table, as_text
 from etabli.settings.sections import DateOrder, ReadOptions
@@ -38,6 +45,43 @@ class RowByRowConverter(Converter):
         """
         low, high = map(float, self.ranges[name]) if name in self.ranges else (-np.inf, np.inf)
         return np.asarray((low - values <= high - low) & (values - high <= high - low))
+
+    def _check_units(
+        self, name: str, values: np.ndarray, units: Units, training_unit: str | None
+    ) -> np.ndarray:
+        """Return the values, with NaN and a warning for each whose unit is not that of training.
+
+        Raises an error if the training rows had a unit, and most cells have another.
+        """
+        numbers = (cells := self.cells(name)).numbers
+        expected = [training_unit] if training_unit else self._list_implied(name, units)
+        if len(expected) > 1:
+            raise EtabliError(describe_mixed_units(name, expected))
+        others = {unit: positions for unit, positions in units.items() if unit not in expected}
+        if not (is_other := numbers.mask(others) & cells.present).any():
+            return values
+        cell, rows = cells.distinct[is_other][0], is_other[cells.codes]
+        was = f"was in {training_unit}" if training_unit else "had no unit"
+        message = (
+            f"On line {cells.line_of(cell)}, column {name!r}: {cell!r} has a unit, but the column "
+            f"{was} in training. Counted as missing: {counted(int(rows.sum()), 'such cell')}."
+        )
+        note = self._warn(message, name, rows, describe_wrong_unit(training_unit), is_fault=True)
+        if training_unit and cells.share(is_other) > 0.5:
+            raise RowsError(describe_mixed_units(name, [training_unit, *others]), note)
+        return np.where(rows, np.nan, values)
+
+    def _list_implied(self, name: str, units: Units) -> list[str]:
+        """List the units that a column of bare training numbers may well have been in.
+
+        A column that is named as a percentage, but held fractions, was not in %.
+        """
+        held_fractions = name in self.ranges and max(abs(float(x)) for x in self.ranges[name]) <= 1
+        return [
+            unit
+            for unit in units
+            if is_unit_implied(unit, name) and not (unit == "%" and held_fractions)
+        ]
 
     def _scale_to_percent(self, name: str, values: np.ndarray, has_signs: bool) -> np.ndarray:
         """Return the values in percent: times 100 if they are fractions.

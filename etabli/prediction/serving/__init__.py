@@ -1,0 +1,1 @@
+"""The HTTP server of `etabli serve` and of an exported folder."""
