@@ -1,5 +1,6 @@
 """Real servers for the tests, on loopback."""
 
+import json
 import threading
 import time
 from contextlib import contextmanager
@@ -47,3 +48,29 @@ def serving_command(*words, cwd):
     port = free_port()
     with running(*words, f"--port={port}", cwd=cwd, port=port) as log, _client(port) as client:
         yield client, log
+
+
+ODD_CELLS = [
+    None,
+    "",
+    "zq ü\x00",
+    "\ud800",
+    "../../params.yaml",
+    True,
+    -1e308,
+    10**400,
+    "9999-99-99",
+]
+ODD_CELLS += [[], [[1], 2], [[None, "a"]], {}, {"nodes": 1}, "AAAA"]
+
+
+def assert_nothing_crashes(client, route, row):
+    """Put odd values in the last columns of a good row, and in all of them at once."""
+    changes = [{name: cell} for name in list(row)[-5:] for cell in ODD_CELLS]
+    changes += [dict.fromkeys(row, cell) for cell in ODD_CELLS]
+    bodies = [[{}], *([row | change] for change in changes)]
+    bodies += [[row, row | change] for change in changes[-len(ODD_CELLS) :]]
+    statuses = [
+        client.post(route, content=json.dumps({"rows": rows})).status_code for rows in bodies
+    ]
+    assert [rows for rows, status in zip(bodies, statuses, strict=True) if status >= 500] == []

@@ -11,6 +11,7 @@ from rich.table import Table
 
 from etabli.core import layout
 from etabli.core.champion_marker import marked_store
+from etabli.core.errors import EtabliError
 from etabli.core.headlines import list_headlines
 from etabli.core.phrases import (
     describe_column_changes,
@@ -114,7 +115,10 @@ def print_quick_leaderboard(study: Path) -> None:
 
 def _describe_step(study: Path) -> list[Line]:
     """Return the lines on what this run changed, of which the last says whether it helped."""
-    lines = describe_last_step(History(study))
+    try:
+        lines = describe_last_step(History(study))
+    except EtabliError:  # results that were copied out of their repository have no history
+        return
     return [(line, "bold" if place == 2 else "") for place, line in enumerate(lines)]
 
 

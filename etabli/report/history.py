@@ -41,7 +41,7 @@ def render_history(entries: list[Entry], current: Entry | None, test_looks: int)
             for place, one in enumerate(scored)
         ],
         ticks=[
-            (f"{low + (high - low) * step / TICKS:,.5g}", step / TICKS) for step in range(TICKS + 1)
+            (f"{low + (high - low) * step / TICKS:,.4g}", step / TICKS) for step in range(TICKS + 1)
         ],
         curves=[
             (one, COLOURS[place % len(COLOURS)], DASHES[place // len(COLOURS) % len(DASHES)])

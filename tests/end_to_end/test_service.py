@@ -75,7 +75,8 @@ def test_three_months_as_a_script(tmp_path):
     )
     assert float(tags["test_roc_auc"]) == board["models"]["logistic_regression"]["test"]["roc_auc"]
     assert tags["data_sha256"] != client.get_model_version("churn", "1").tags["data_sha256"]
-    assert not client.get_logged_model(champion.source.rpartition("/")[2]).metrics
+    logged = client.get_logged_model(champion.source.rpartition("/")[2])
+    assert [metric.key for metric in logged.metrics] == ["train_rows_learned"]  # and no score
 
     later = pd.concat([month(2)[:50], month(3)])
     found = study.compare("HEAD~1", "champion", later, tmp_path / "found.json")

@@ -111,7 +111,11 @@ def test_one_changed_parameter_retrains_that_model_alone(folder):
         "dvc", "exp", "run", "-S", "models.logistic_regression.params.C=0.01", cwd=folder
     )
     assert stages_run(output) == ["aim", "train@logistic_regression", *AFTER_TRAINING]
-    assert names(folder).count("logistic_regression") == 2 and names(folder).count("Stump") == 1
+    assert names(folder) == [
+        "Stump",
+        "logistic_regression",
+        "logistic_regression (earlier, C=10.0)",
+    ]
     assert "logistic_regression.json" in command("dvc", "metrics", "diff", cwd=folder)
     plots = json.loads(command("dvc", "plots", "diff", "--json", cwd=folder))
     assert not plots.get("errors") and len(plots["data"]) == 3
@@ -142,6 +146,7 @@ def test_a_removed_model_leaves_every_output(folder):
     assert "logistic_regression" in kept
     assert stages_run(cli("run", cwd=folder)) == ["aim", *AFTER_TRAINING]
     files = [folder / "dvc.lock", *folder.glob("models/**/*"), *folder.glob("metrics/**/*")]
+    files.remove(folder / "metrics/history/section.js")  # which lists the earlier results
     assert not [
         f for f in files if "logistic" in f.name or (f.is_file() and b"logistic" in f.read_bytes())
     ]

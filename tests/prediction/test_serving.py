@@ -21,8 +21,9 @@ from etabli.prediction.serving.options import Options
 from etabli.prediction.serving.plain_rows import PlainRows
 from etabli.settings.sections import ReadOptions
 from etabli.study.child_process import in_this_process
+from tests.events import order_log
 from tests.series import shops
-from tests.serving import serving, serving_command, wait_for
+from tests.serving import assert_nothing_crashes, serving, serving_command, wait_for
 from tests.support import BIN, Study, cli, command, set_params
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -106,6 +107,16 @@ def test_an_unsound_row_is_refused_alone_or_among_others(client, change, column)
     assert places(among := post(client, GOOD, GOOD, row)) == [(2, column)]
     assert alone.json()["errors"][0]["message"] == among.json()["errors"][0]["message"]
     assert "zqsecret" not in alone.text + among.text
+
+
+def test_a_bare_number_that_may_be_a_fraction_or_a_percentage_is_refused(study):
+    rows = (
+        loans().drop(columns="loan").assign(rate=lambda t: (t.index % 90 + 0.5).astype(str) + "%")
+    )
+    with serving(etabli.load(study(rows, "outcome", "logistic_regression").run().folder)) as client:
+        assert places(post(client, GOOD | {"rate": 0.8})) == [(0, "rate")]
+        fraction, signed = (post(client, GOOD | {"rate": one}).json() for one in (0.25, "25%"))
+        assert fraction["predictions"] == signed["predictions"]
 
 
 def test_every_faulty_column_is_named_at_once(client):
@@ -224,6 +235,33 @@ def test_the_short_cut_reads_a_row_as_the_usual_reader_does(plain, changes):
         typed, notes = model.typed(from_frame(bodies.to_frame(rows, 9)), ReadOptions())
         pd.testing.assert_frame_equal(quick, typed.reset_index(drop=True))
         assert not notes
+
+
+@pytest.mark.slow
+def test_no_odd_value_crashes_a_model_of_every_type_of_column(study):
+    rows = loans(200).drop(columns=["loan", "rate", "income"])
+    rows["day"] = pd.date_range("2024-01-01", periods=50).repeat(4).strftime("%d/%m/%Y")
+    rows["wait"] = [f"0:{n % 60:02}:30" for n in rows.index]
+    rows["note"] = [f"asked {n} times for a {word} loan" for n, word in rows.purpose.items()]
+    rows["extras"] = np.resize(["a;b", "b;c", "a", "c;a;b"], 200)
+    given = ["data.types={extras: tags, note: text}", "data.derive={twice: debt_ratio * 2}"]
+    made = study(rows, "outcome", "logistic_regression", given).run()
+    with serving(etabli.load(made.folder)) as client:
+        assert_nothing_crashes(client, "/predict", rows.drop(columns="outcome").iloc[0].to_dict())
+
+
+@pytest.mark.slow
+def test_a_log_of_events_is_served_as_the_command_predicts_it(study):
+    orders = order_log(60)[1]
+    question = "{entity: customer, time: ordered_at, horizon: 60 days, label: 'count(*) = 0'}"
+    made = study(orders, "gone", "logistic_regression", [f"data.events={question}"]).run()
+    expected = etabli.Study(made.folder).predict(orders, at="2024-09-01")
+    records = json.loads(orders.to_json(orient="records"))
+    with serving(etabli.load(made.folder)) as client:
+        found = pd.DataFrame(post(client, *records, at="2024-09-01").json()["predictions"])
+        assert_nothing_crashes(client, "/predict", records[0])
+    same = expected.columns.drop("warnings", errors="ignore")
+    pd.testing.assert_frame_equal(found[same], expected[same], check_dtype=False)
 
 
 def run_schemathesis(client, folder):

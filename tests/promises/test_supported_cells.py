@@ -22,7 +22,7 @@ from etabli.study.service.card_facts import describe_model
 from pipeline.stages.refit import refit
 from tests.events import order_log
 from tests.promises.cells import DATA, FAMILIES, OWN_CODE, SCENARIOS, database
-from tests.serving import serving
+from tests.serving import assert_nothing_crashes, serving
 from tests.support import Study, tiny_sentence_encoder
 
 OF_ROWS = ("classification", "regression", "clustering", "anomaly", "reduction")
@@ -180,8 +180,11 @@ def _served(study, data):
     else:
         route, expected = "/predict", study.predict(data.new)
         rows = _files_as_cells(data.new, expected.pop("file"))
+    records = json.loads(rows.to_json(orient="records"))
     with serving(model) as client:
-        reply = client.post(route, json={"rows": json.loads(rows.to_json(orient="records"))})
+        reply = client.post(route, json={"rows": records})
+        if model.plan.task not in ("regression", "clustering", "anomaly", "reduction"):
+            assert_nothing_crashes(client, route, records[0])
     assert reply.status_code == 200, reply.text
     found = pd.DataFrame(reply.json()["predictions"])
     same = expected.columns.drop(["warnings", "day"], errors="ignore").difference(model.plan.ids)

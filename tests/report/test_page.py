@@ -52,7 +52,7 @@ def test_the_verdict_comes_first_and_text_stays_text(browser, made):
     assert " ".join(sections) == (
         "verdict leaderboard audit data curves learning_curve threshold intervals fairness groups "
         "importance coefficients_logistic_regression errors "
-        "history reproduce"
+        "segments doubtful_labels history reproduce"
     )
     verdict, scores = page.inner_text("#verdict"), page.inner_text("#scores")
     assert verdict.startswith("Not ready") and "fails f1 > 0.99" in verdict

@@ -106,6 +106,11 @@ class ItemEncoder(RenamedAttributes, Encoder):
 
     def unseen(self, X: pd.DataFrame) -> dict[str, pd.Series]:
         """Return each occurrence of an item not seen in training, or {} if there is none."""
-        items = (item for basket in self._baskets(X) for item in basket)
-        unknown = [item for item in items if label_key(item, self.case) not in self.indices_]
-        return {ITEMS: pd.Series(unknown)} if unknown else {}
+        unknown = [
+            (row, item)
+            for row, basket in zip(X.index, self._baskets(X), strict=True)
+            for item in basket
+            if label_key(item, self.case) not in self.indices_
+        ]
+        cells = pd.Series([item for _, item in unknown], [row for row, _ in unknown])
+        return {ITEMS: cells} if unknown else {}

@@ -4,6 +4,7 @@ import base64
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -191,6 +192,16 @@ def _build_frame(names: list[str], values: list[np.ndarray], labels: Any) -> pd.
     return rows.assign(**{LABEL: pd.array(labels, "str")}).set_axis(rows.index + 1)
 
 
+def _stack_arrays(cells: list[Any]) -> np.ndarray:
+    """Return cells that each hold an array of numbers as one array, or raise an error."""
+    with suppress(ValueError):
+        if (stacked := np.array(cells)).dtype.kind in "biuf":
+            return stacked
+    raise EtabliError(
+        f"the cells of {CONTENT!r} must all be files, or all be arrays of numbers of one shape."
+    )
+
+
 def read_new_media(
     rows: Path | pd.DataFrame, media: Media, limits: Limits, with_labels: bool = False
 ) -> Table:
@@ -207,7 +218,7 @@ def read_new_media(
         raise EtabliError(f"give a path, an array, or a DataFrame with the column {CONTENT!r}.")
     cells = rows[CONTENT].tolist()
     if not all(isinstance(cell, bytes | str) for cell in cells):
-        values = list(arrays.convert(np.array(cells), media))
+        values = list(arrays.convert(_stack_arrays(cells), media))
     else:
         reader = _import_reader(media.medium)
         try:

@@ -87,7 +87,7 @@ class MediaModality(Modality):
                 f"--keep {others[0]}: images and sounds have no columns to keep. Remove --keep. "
                 f"The output always has the column {FILE}."
             )
-        return [FILE]
+        return [FILE] if FILE in present else []
 
     @classmethod
     def propose_before_reading(cls, params: dict[str, Any]) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 import hmac
 import json
+import signal
 import socket
 import traceback
 from contextlib import suppress
@@ -93,7 +94,9 @@ def create_app(desk: Desk) -> FastAPI:
             raise RequestError(f"Send {JSON} or {CSV} as the Content-Type.", 415)
         try:
             body = await _read_body(request, desk.options.max_mb)
-            queued = desk.submit(request.url.path, body, media_type == CSV, request.query_params)
+            queued = desk.submit(
+                request.scope["path"], body, media_type == CSV, request.query_params
+            )
             return _respond(await asyncio.wrap_future(queued))
         except RequestError:
             raise
@@ -121,5 +124,6 @@ def run(desk: Desk) -> None:
     served = desk.served
     say(f"Serving {served.stored.title} at {address}{served.route}. Ctrl-C stops it.")
     config = uvicorn.Config(create_app(desk), log_level="warning", access_log=False, ws="none")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files are removed
     with listener, suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections.abc import Collection
 from functools import lru_cache
 from typing import Any
@@ -14,12 +15,15 @@ from etabli.prediction.requests import parse_csv_request
 from etabli.prediction.serving.refusals import RequestError
 
 Row = dict[str, Any]
+HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
 def parse_json(body: bytes, keys: Collection[str]) -> dict[str, Any]:
     """Return the JSON object in a body, which may have only these keys."""
     try:
-        content = json.loads(body)
+        # JSON can hold half of a character, which no table can.
+        text = json.dumps(json.loads(body), ensure_ascii=False)
+        content = json.loads(HALF_CHARACTER.sub("\ufffd", text))
     except (ValueError, RecursionError):
         raise RequestError("The body is not valid JSON.") from None
     if not isinstance(content, dict) or not content.keys() <= set(keys):

@@ -82,6 +82,8 @@ class Desk:
                 answer = served.answers.answer(body, is_csv, parse_query(query, served.parameters))
         except EtabliError as error:
             raise RequestError([locate_error(error, pd.Index([]), [])]) from None
+        except RecursionError:
+            raise RequestError("A value is nested too deeply.") from None
         if log := self.options.request_log:
             try:
                 append_rows(log, answer.rows, answer.predictions, served.identity["version"])

@@ -92,6 +92,8 @@ class RowAnswers:
             ids = [{name: row[name] for name in self.plan.ids if name in row} for row in rows]
             return ReadRows(features, ids, [[] for _ in rows], [], rows)
         frame, faults = bodies.to_frame(rows, self.most_columns), []
+        if frame.columns.empty:  # it would be taken for a table with no header
+            self._require_columns(Table(frame))
         for name, type_ in self.plan.column_types.items():
             for number, row in enumerate(rows if name in frame else ()):
                 if name not in row:

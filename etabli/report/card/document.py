@@ -79,6 +79,7 @@ def _describe_model(facts: Facts) -> Iterator[str]:
         and board.get("positive")
         and f"{board['positive']} from a score of {format_number(threshold)}",
         "Calibration": facts["calibration"],
+        "Rows of the data that the model itself carries": facts["carried_rows"],
         "Inputs": listing((f"{name} ({type_})" for name, type_ in facts["inputs"].items()), 100),
     }
     yield format_list(f"{key}: {value}" for key, value in rows.items() if value)
@@ -115,20 +116,20 @@ def _describe_scores(facts: Facts) -> Iterator[str]:
     if rows := facts["refit_rows"]:
         yield f"The model was then refitted on all {rows:,} rows. The refit has no test of its own."
     yield format_table(
-        ["Metric", "Validation", "Test", "Interval", "Baseline's test", "Meaning"],
+        ["Metric", "Validation", "Test", "Interval", "Baseline's test"],
         (
             [
                 name,
                 *(format_number(entry[part].get(name)) for part in ("validation", "test")),
                 format_interval(entry.get("interval", {}).get(name)),
                 format_number(baseline[name]) if name in baseline else None,
-                METRICS[name].meaning if name in METRICS else None,
             ]
             for name in names
         ),
     )
-    if warnings := board.get("warnings"):
-        yield format_list(warnings)
+    explained = (name for name in board.get("headline", []) if name in METRICS)
+    yield from (escape(f"{name}: {METRICS[name].meaning}") for name in explained)
+    yield from (f"> {escape(warning)}" for warning in board.get("warnings", []))
 
 
 def judge_criterion(criterion: Mapping[str, Any], interval: list[float] | None) -> str:

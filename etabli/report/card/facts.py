@@ -17,7 +17,8 @@ Facts = dict[str, Any]
 def collect_facts(name: str, settings: Settings) -> Facts:
     """Return what the study's results and settings say about one of its models."""
     shared_board = read_json(settings.folder / layout.LEADERBOARD)  # it names no rare class
-    results = without_rows(replace(Results.load(settings.folder), board=shared_board))
+    whole = Results.load(settings.folder)
+    results = without_rows(replace(whole, board=shared_board))
     board, tables, entry = results.board, results.tables, results.models[name]
     members = list(entry.get("weights", [name]))
     findings = [
@@ -25,6 +26,7 @@ def collect_facts(name: str, settings: Settings) -> Facts:
         for finding in results.audit["findings"]
     ]
     unconfirmed = board.get("unconfirmed", [])
+    rare = _list_classes(whole) - _list_classes(results)
     is_best = name == results.best  # only the best model has importances and effects
     return {
         "study": settings.tracking.experiment or settings.folder.name,
@@ -47,5 +49,26 @@ def collect_facts(name: str, settings: Settings) -> Facts:
             if listing["name"] in [f"coefficients_{member}" for member in members]
         ],
         "importance": tables.get("importance") if is_best else None,
-        "effects": (tables.get("effects") or []) if is_best else [],
+        "effects": _drop_rare_classes(tables.get("effects") or [], rare) if is_best else [],
     }
+
+
+def _list_classes(results: Results) -> set[str]:
+    """Return the names that the leaderboard gives to the classes of all targets."""
+    targets = [results.board, *results.board.get("targets", {}).values()]
+    return {label for target in targets for label in target.get("classes", [])}
+
+
+def _drop_rare_classes(effects: list[Facts], rare: set[str]) -> list[Facts]:
+    """Return the effects without the curves that are named after one of these classes."""
+    return [
+        effect
+        | {
+            "means": {
+                name: means
+                for name, means in effect["means"].items()
+                if rare.isdisjoint([name, name.partition(": ")[2]])
+            }
+        }
+        for effect in effects
+    ]

@@ -14,6 +14,7 @@ def describe_model(stored: StoredModel, settings: Settings) -> Facts:
     facts = collect_facts(stored.name, settings) | {
         "version": stored.version,
         "inputs": stored.plan.column_types,
+        "carried_rows": stored.carried_rows,
         "refit_rows": stored.refit_rows,
         "commit": commit_of_results(settings.folder),
         "versions": {DISTRIBUTION: etabli_version()} | libraries,

@@ -55,11 +55,14 @@ def describe_readable_models(
         elif (linear_model := extract_linear_model(fitted.estimator)) and len(
             classes
         ) <= MOST_CLASSES:
-            listings.append(
-                _list_coefficients(
-                    name, fitted, linear_model, terms, classes, rows, training.plan.target
-                )
-            )
+            target = training.plan.target
+            listing = _list_coefficients(name, fitted, linear_model, terms, classes, rows, target)
+            if (
+                classes
+                and training.rows.targets[target.name].value_counts().min() < FEWEST_NAMED_ROWS
+            ):
+                listing.harmless = None  # its headings would name a rare class
+            listings.append(listing)
     return listings, trees
 
 

@@ -261,9 +261,13 @@ class Converter:
         if has_signs or not 0 < np.abs(np.nan_to_num(values)).max(initial=0) <= 1:
             return values
         message = f"{name} was in % in training and is 1 at most here, so it is read as fractions."
-        reason = "The column is in %, and the value is read as a fraction of 100%."
-        self._warn(message, name, np.abs(values) > 0, reason)
+        reason = "The value may be a fraction or a percentage. Write it with its % sign."
+        self._warn(message, name, self._may_be_percent(name, values), reason, is_fault=True)
         return values * 100
+
+    def _may_be_percent(self, name: str, values: np.ndarray) -> np.ndarray:
+        """Return a mask of the values, taken for fractions, that could also be percentages."""
+        return np.asarray(np.abs(values) > 0)
 
     def _has_decimal_comma(self, name: str, schema: Schema) -> np.ndarray | bool:
         """Return whether the decimal mark is a comma, in a column with cells such as 1,234.

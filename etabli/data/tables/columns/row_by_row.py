@@ -105,6 +105,11 @@ class RowByRowConverter(Converter):
             )
         return super()._scale_to_percent(name, values, False)
 
+    def _may_be_percent(self, name: str, values: np.ndarray) -> np.ndarray:
+        """Return a mask of the values that lie inside the training range as they are."""
+        low, high = map(float, self.ranges[name]) if name in self.ranges else (-np.inf, np.inf)
+        return np.asarray((values != 0) & (low <= values) & (values <= high))
+
     def _has_decimal_comma(self, name: str, schema: Schema) -> np.ndarray | bool:
         """Return whether the decimal mark is a comma, for the column or for each distinct cell.
 
