@@ -118,7 +118,7 @@ def _describe_step(study: Path) -> list[Line]:
     try:
         lines = describe_last_step(History(study))
     except EtabliError:  # results that were copied out of their repository have no history
-        return
+        return []
     return [(line, "bold" if place == 2 else "") for place, line in enumerate(lines)]
 
 

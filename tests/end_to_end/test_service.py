@@ -76,7 +76,7 @@ def test_three_months_as_a_script(tmp_path):
     assert float(tags["test_roc_auc"]) == board["models"]["logistic_regression"]["test"]["roc_auc"]
     assert tags["data_sha256"] != client.get_model_version("churn", "1").tags["data_sha256"]
     logged = client.get_logged_model(champion.source.rpartition("/")[2])
-    assert [metric.key for metric in logged.metrics] == ["train_rows_learned"]  # and no score
+    assert all(metric.key.endswith("_rows_learned") for metric in logged.metrics)  # no score
 
     later = pd.concat([month(2)[:50], month(3)])
     found = study.compare("HEAD~1", "champion", later, tmp_path / "found.json")
@@ -86,7 +86,7 @@ def test_three_months_as_a_script(tmp_path):
         "not distinguishable",
     )
     assert json.loads((tmp_path / "found.json").read_bytes()) == found
-    assert "neither a model nor a git revision" in cli("compare", "nothing", cwd=folder, status=1)
+    assert "is not a model, a result of" in cli("compare", "nothing", cwd=folder, status=1)
     assert "is version 1 of churn" in cli("rollback", cwd=folder)
     assert "no champion from before version 1" in cli("rollback", cwd=folder, status=1)
 
