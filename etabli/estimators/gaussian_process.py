@@ -131,7 +131,8 @@ class _GaussianProcess(base.Estimator):
 
     def _compute_outputs(self, X: Any) -> np.ndarray:
         """Validate `X`, and return the surface's outputs for it."""
-        return self.surface_.of(self._standardise(self._rows_to_score(X)))
+        rows = self._standardise(self._rows_to_score(X))
+        return self.surface_.of(rows)
 
 
 def _solve_ridge(
