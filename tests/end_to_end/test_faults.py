@@ -148,8 +148,8 @@ def test_what_a_killed_dvc_leaves_is_cleared_without_retraining(undisturbed, tmp
     folder = shutil.copytree(undisturbed, tmp_path / "copy")
     (folder / ".dvc/tmp/rwlock").write_text('{"write": {"mod')
     (folder / "dvc.lock").write_text("schema: '2.0'\nstages:\n  ingest:\n    cmd: 'pyth")
-    (folder / "metrics/.audit.json.1-0.partial").write_text("{")
-    for part in ("data/split", "models/trained", "metrics"):
+    for part in ("data/interim", "data/processed", "data/split", "models/trained", "metrics"):
+        (folder / part / ".half.1-0.partial").write_text("{")
         (folder / part / tmp_fname()).touch()
     records = {f.read_text().split()[4]: f for f in folder.glob(".dvc/cache/runs/*/*/*")}
     records["pipeline.stages.split"].unlink()  # cut once its folder was made

@@ -9,12 +9,10 @@ from filelock import FileLock, Timeout
 from etabli.core import layout
 from etabli.core.terminal import say
 
+# A temporary file would count as part of an output folder. data/raw is never cleared.
+OUTPUTS = ("data", "data/interim/**", "data/processed", "data/split", "models/**", "metrics/**")
 # The temporary files of the atomic writes in `core.files`, and SQLite's journals of such files.
-PARTIAL = tuple(
-    f"{folder}.*.[0-9]*-[0-9]*.partial*" for folder in ("", "models/", "metrics/", "mlruns/")
-)
-# DVC's temporary files would count as part of an output folder. data/raw is never cleared.
-OUTPUTS = ("data", "data/interim", "data/processed", "data/split", "models/**", "metrics/**")
+PARTIAL = tuple(f"{folder}/.*.[0-9]*-[0-9]*.partial*" for folder in (".", "mlruns", *OUTPUTS))
 DVC_PARTIAL = tuple(f"{folder}/.{'?' * 22}.tmp" for folder in OUTPUTS)
 
 
