@@ -3,7 +3,7 @@ PYTHON ?= $(shell for python in python3.11 python3; do \
 	if $$python -c '' 2>/dev/null; then echo $$python; break; fi; done)
 # Empty for the newest versions that pyproject.toml allows.
 LOCK ?= requirements.txt
-PACKAGES := $(if $(LOCK),--requirement $(LOCK) --editable .,--editable '.[cluster,explain,fairness,forecasting,graphs,onnx,postgres,pretrained,privacy,reinforcement,dev]')
+PACKAGES := $(if $(LOCK),--requirement $(LOCK) --editable .,--editable '.[cluster,explain,fairness,forecasting,graphs,onnx,postgres,pretrained,privacy,recommendation,reinforcement,dev]')
 BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest --numprocesses 2
 READY := .venv/ready

@@ -23,10 +23,11 @@ class Cost:
 
 
 @contextlib.contextmanager
-def measured() -> Iterator[Cost]:
+def measured(cap: int | None = None) -> Iterator[Cost]:
     """Yield a `Cost` that holds the block's seconds and peak memory once the block ends.
 
-    The memory is that of all child processes. Pages that forks share are counted once.
+    The memory is that of all child processes. Pages that forks share are counted once. With a
+    `cap` in megabytes, they are all killed as soon as they are seen to take more.
     """
     cost, done, start = Cost(), threading.Event(), time.perf_counter()
 
@@ -39,6 +40,8 @@ def measured() -> Iterator[Cost]:
                 children = psutil.Process().children(recursive=True)
                 size = sum(child.memory_full_info().pss for child in children)
                 cost.megabytes = max(cost.megabytes, round(size / 1e6))
+                for child in children if cap and cost.megabytes > cap else ():
+                    child.kill()
             # Counting gigabytes of pages takes CPU time from the run, so then sample less often.
             pause = max(0.25, 20 * (time.thread_time() - before))
 
@@ -55,7 +58,7 @@ def timed(folder: Path, *command: object) -> float:
     start = time.perf_counter()
     process = subprocess.run(list(map(str, command)), cwd=folder, capture_output=True, text=True)
     if process.returncode:
-        sys.exit(process.stderr)
+        sys.exit(f"{process.stderr}It ended with the status {process.returncode}.")
     return time.perf_counter() - start
 
 

@@ -70,5 +70,6 @@ def prefix_errors(where: str) -> Iterator[None]:
     try:
         yield
     except EtabliError as error:
-        error_type = IncompleteError if isinstance(error, IncompleteError) else EtabliError
+        is_kept = isinstance(error, IncompleteError | NoRowsError)
+        error_type = type(error) if is_kept else EtabliError
         raise error_type(f"{where}: {error}", error.option) from error.__cause__

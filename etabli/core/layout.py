@@ -15,6 +15,7 @@ PRIVACY_KEY = Path(".private/key")
 PRIVATE_STORE = Path(".private/tracking-uri")  # the tracking URI with its password
 STATE = Path(".etabli")
 SCRATCH = Path(".dvc/tmp")  # may be deleted at any time between runs
+SPILL_PREFIX = "etabli-spill-"  # of the folders in it that hold rows which do not fit in memory
 
 RAW = Path("data/raw")
 SNAPSHOT = RAW / "snapshot.parquet"

@@ -42,6 +42,11 @@ def format_percent(share: float) -> str:
     return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}".replace(".0%", "%")
 
 
+def format_bytes(size: float) -> str:
+    """Format a size of memory or of files, in MB or GB."""
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{max(size / 1e6, 1):.0f} MB"
+
+
 def format_value(number: float, unit: str | None = None) -> str:
     """Format a value of the data with up to ten significant digits, followed by its unit.
 

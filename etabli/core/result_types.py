@@ -25,6 +25,7 @@ class Entry(TypedDict, total=False):
     privacy: dict[str, Any]
     inputs: list[str]
     monotone: dict[str, str]
+    sampled_rows: int
     targets: dict[str, "Entry"]
     n_clusters: int
     n_components: int

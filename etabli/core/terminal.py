@@ -1,5 +1,6 @@
 """Messages and progress. They go to standard error, so standard output holds only results."""
 
+import errno
 import json
 import multiprocessing
 import os
@@ -9,8 +10,8 @@ import sys
 import textwrap
 import time
 import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
 from functools import partial
 from importlib.util import find_spec
 from typing import Any, TypeVar
@@ -24,6 +25,7 @@ MODEL_FAILED, INTERRUPTED = 3, 130  # exit statuses; only a stage exits with the
 ERROR = "Error: "
 SECONDS_BETWEEN_LINES, SECONDS_BETWEEN_EVENTS = 5, 0.2
 NARROWEST = 80
+DISK_IS_FULL = "The disk is full. Nothing is lost: free some space, and run the command again."
 # A run that is not verbose sets two environment variables. WIDTH is the width to wrap text to, and
 # DISPLAYED says that the progress display reads standard error. The display parses a line that
 # starts with EVENT as JSON.
@@ -106,6 +108,20 @@ def progress(items: Iterable[Step], total: int, what: str) -> Iterator[Step]:
         yield item
 
 
+def progress_by_share(
+    items: Iterable[Step], share_of: Callable[[Step], float], what: str
+) -> Iterator[Step]:
+    """Yield items of unequal sizes while showing progress. Each is a share of the whole work."""
+    done, shown = 0.0, 0
+    steps: Any = progress(range(100), 100, what)
+    with closing(steps):
+        for item in items:
+            yield item
+            done += 100 * share_of(item)
+            while shown < min(int(done), 99):
+                shown = next(steps) + 1
+
+
 def tell_display(**event: Any) -> None:
     """Send an event to the progress display, as a marked line of JSON on standard error."""
     os.write(2, f"{EVENT}{json.dumps(event)}\n".encode())  # one write, as workers write too
@@ -138,7 +154,8 @@ def exit_on_error() -> Iterator[None]:
     try:
         yield
     except (EtabliError, OSError) as error:
-        say(f"{ERROR}{error}")
+        advice = f" {DISK_IS_FULL}" if os.strerror(errno.ENOSPC) in str(error) else ""
+        say(f"{ERROR}{error}{advice}")
         sys.exit(MODEL_FAILED if isinstance(error, ModelError) else 1)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)

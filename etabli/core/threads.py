@@ -1,8 +1,28 @@
 """Running the numerical libraries on one thread, so that results are the same to the last bit."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import lru_cache
 from typing import Any
+
+_allowed: ContextVar[int] = ContextVar("allowed threads", default=1)
+
+
+@contextmanager
+def allow_threads(count: int) -> Iterator[None]:
+    """Let work whose result does not depend on its threads use this many, inside the block."""
+    token = _allowed.set(count)
+    try:
+        yield
+    finally:
+        _allowed.reset(token)
+
+
+def count_allowed_threads() -> int:
+    """Return the number of threads that `allow_threads` allows, which is otherwise 1."""
+    return _allowed.get()
 
 
 def one_thread() -> Any:

@@ -59,7 +59,8 @@ def check_file(path: Path, limits: Limits) -> None:
         raise EtabliError("this is a folder, not a table." if path.is_dir() else "no such file.")
     if path.stat().st_size > limits.file_mb * MEGABYTE:
         raise EtabliError(
-            f"the file is over the limit of {limits.file_mb:g} MB. Raise data.limits.file_mb.",
+            f"the file is over the limit of {limits.file_mb:g} MB. "
+            f"Raise {limits.name_size_limit('file_mb')}.",
             option="limits",
         )
 
@@ -86,7 +87,7 @@ def check_decompressed(size: int, limits: Limits) -> None:
     if size > limits.decompressed_mb * MEGABYTE:
         raise EtabliError(
             f"decompressed, the file is over the limit of {limits.decompressed_mb:g} MB. "
-            "Raise data.limits.decompressed_mb.",
+            f"Raise {limits.name_size_limit('decompressed_mb')}.",
             option="limits",
         )
 

@@ -13,6 +13,7 @@ from etabli.data.plan import Plan
 from etabli.data.row_hashes import compute_row_hashes
 from etabli.data.rows import compute_group_keys
 from etabli.data.spans import add_span
+from etabli.data.stored_table import map_batches
 from etabli.data.tables.columns.labels import TRUTH, label_key
 from etabli.data.tables.readers.table import as_text
 from etabli.data.time_split import parse_time
@@ -59,7 +60,10 @@ class LearnedRows:
             [plan.inputs] if set(all_columns) <= set(plan.inputs) else [plan.inputs, all_columns]
         )
         distinct = (
-            np.unique(hash_typed_rows(rows[columns], plan.booleans)) for columns in candidates
+            _sort_distinct(
+                map_batches(lambda part: hash_typed_rows(part, plan.booleans), rows[columns])
+            )
+            for columns in candidates
         )
         keys = [
             Key(columns, len(hashes) >= DISTINCTIVE * len(rows), hashes)
@@ -125,6 +129,12 @@ class LearnedRows:
                 for number, (columns, is_distinctive) in enumerate(metadata["keys"])
             ]
             return cls(keys, metadata["source"], arrays.get("groups"), metadata.get("until"))
+
+
+def _sort_distinct(hashes: np.ndarray) -> np.ndarray:
+    """Sort the hashes in place, and return the distinct ones. `np.unique` takes far more memory."""
+    hashes.sort()
+    return np.asarray(hashes[np.append(True, hashes[1:] != hashes[:-1])[: len(hashes)]])
 
 
 def _hash_groups(rows: pd.DataFrame, plan: Plan) -> pd.Series:

@@ -197,6 +197,6 @@ def make_modality(schema: Schema) -> Modality:
 
 def recognise_modality(paths: list[Path], data: Data) -> str:
     """Return the name of the modality that reads this data."""
-    if data.query or data.events:
+    if data.query or data.events or data.streaming:
         return "network" if data.edges else "table"
     return next(name for name in MODALITIES if load_modality_class(name).recognises(paths[0], data))

@@ -1,7 +1,6 @@
 """Assignment of rows to the test set, and of training rows to cross-validation folds."""
 
 import heapq
-import io
 import math
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from etabli.core.errors import EtabliError, counted
-from etabli.core.files import write_bytes
+from etabli.core.files import write_atomically
 from etabli.data.balanced_parts import assign_balanced_parts
 
 
@@ -51,7 +50,7 @@ class Folds:
             train = train[self.usable_from[train] <= fold]
         return train, np.flatnonzero(self.number == fold)
 
-    def of(self, rows: np.ndarray) -> Self:
+    def of(self, rows: np.ndarray | slice) -> Self:
         """Return the folds of the selected training rows only."""
         usable_from = None if self.usable_from is None else self.usable_from[rows]
         return replace(self, number=self.number[rows], usable_from=usable_from)
@@ -73,7 +72,8 @@ class Folds:
             starts = [labelled.times[self.number == fold].min() for fold in range(len(self))]
             self.unlabelled = np.searchsorted(starts, unlabelled.times, "right") - 1
         else:
-            by_group = pd.Series(self.number).groupby(labelled.groups).first()
+            is_shared = np.isin(labelled.groups, unlabelled.groups)
+            by_group = pd.Series(self.number[is_shared]).groupby(labelled.groups[is_shared]).first()
             self.unlabelled = by_group.reindex(unlabelled.groups, fill_value=-1).to_numpy()
 
 
@@ -85,6 +85,11 @@ class ValidationFolds:
     search_folds: Folds  # Drawn separately, so that a search can't overfit the scoring folds.
     # With split.duplicates, each row's group: duplicates and rows of one group share it.
     groups: np.ndarray | None = None
+
+    def of(self, rows: np.ndarray | slice) -> Self:
+        """Return the folds of the selected training rows only."""
+        groups = None if self.groups is None else self.groups[rows]
+        return type(self)(self.folds.of(rows), self.search_folds.of(rows), groups)
 
     def arrays(self) -> dict[str, np.ndarray]:
         """Return the folds as named arrays, for saving in an .npz file."""
@@ -130,9 +135,8 @@ class Partition:
 
 def write_arrays(path: Path, arrays: dict[str, Any]) -> None:
     """Write named arrays to an .npz file."""
-    buffer = io.BytesIO()
-    np.savez(buffer, **arrays)
-    write_bytes(path, buffer.getvalue())
+    with write_atomically(path) as scratch, scratch.open("wb") as file:
+        np.savez(file, **arrays)
 
 
 def choose_test(constraints: SplitConstraints, share: float, seed: int) -> np.ndarray:
@@ -158,6 +162,8 @@ def choose_test(constraints: SplitConstraints, share: float, seed: int) -> np.nd
             assign_balanced_parts(constraints.strata, constraints.groups, [1 - share, share], rng)
             == 1
         )
+    if _are_ungrouped(constraints.groups):
+        return _choose_single_rows(constraints.strata, test_size, rng)
     group_of_row, strata, sizes, order = _shuffle_groups(constraints, rng)
     # Give each group its relative position within its class. When the groups are sorted by that
     # position, any number of leading groups is a stratified sample.
@@ -169,6 +175,34 @@ def choose_test(constraints: SplitConstraints, share: float, seed: int) -> np.nd
     queue = order[np.argsort(position[order], kind="stable")]
     group_count = np.abs(np.cumsum(sizes[queue]) - test_size).argmin() + 1
     return np.isin(group_of_row, queue[:group_count])
+
+
+def _are_ungrouped(groups: np.ndarray) -> bool:
+    """Return whether the groups plainly have one row each, since their codes only rise."""
+    return groups.dtype.kind in "iu" and bool((groups[1:] > groups[:-1]).all())
+
+
+def _choose_single_rows(strata: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
+    """Draw the rows that `choose_test` would draw as groups of one, in a quarter of the memory."""
+    order, counts = _shuffle_rows(strata, rng), np.sort(np.bincount(strata))
+    position = np.concatenate([(np.arange(n) + 0.5) / n for n in counts[counts > 0]])
+    position[np.cumsum(counts[counts > 0]) - 1] += 1
+    is_chosen = np.zeros(len(strata), bool)
+    is_chosen[order[np.argsort(position, kind="stable")[:size]]] = True
+    return is_chosen
+
+
+def _rank_by_rarity(strata: np.ndarray) -> np.ndarray:
+    """Return for each row the rank of its stratum, which is 0 for the rarest."""
+    ranks = np.argsort(np.argsort(np.bincount(strata), kind="stable"))
+    return np.asarray(ranks.astype(np.min_scalar_type(len(ranks)))[strata])
+
+
+def _shuffle_rows(strata: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Return an order that goes from the rarest stratum to the commonest, randomly within each."""
+    shuffled = np.empty(len(strata), int)
+    shuffled[rng.permutation(len(strata))] = np.arange(len(strata))
+    return np.asarray(shuffled[np.argsort(_rank_by_rarity(strata)[shuffled], kind="stable")])
 
 
 def make_validation(
@@ -213,10 +247,7 @@ def _shuffle_groups(
     group_of_row = pd.factorize(constraints.groups)[0]
     sizes = np.bincount(group_of_row)
     # A group with several classes counts as its rarest class, which a fold is most likely to lack.
-    rarity = np.argsort(np.argsort(np.bincount(constraints.strata), kind="stable"))[
-        constraints.strata
-    ]
-    strata = pd.Series(rarity).groupby(group_of_row).min().to_numpy()
+    strata = pd.Series(_rank_by_rarity(constraints.strata)).groupby(group_of_row).min().to_numpy()
     return group_of_row, strata, sizes, np.lexsort((rng.permutation(len(sizes)), strata))
 
 
@@ -224,7 +255,8 @@ def make_stratified_folds(
     constraints: SplitConstraints, count: int, rng: np.random.Generator
 ) -> Folds:
     """Return `count` stratified folds of similar size, keeping each group in one fold."""
-    if (group_count := len(pd.unique(constraints.groups))) < count:
+    is_ungrouped = _are_ungrouped(groups := constraints.groups)
+    if (group_count := len(groups if is_ungrouped else pd.unique(groups))) < count:
         available = counted(
             group_count, "training " + ("group" if group_count < len(constraints.groups) else "row")
         )
@@ -233,6 +265,10 @@ def make_stratified_folds(
         return Folds(
             assign_balanced_parts(constraints.strata, constraints.groups, [1] * count, rng)
         )
+    if is_ungrouped:
+        number = np.empty(len(groups), np.int32)
+        number[_shuffle_rows(constraints.strata, rng)] = np.arange(len(groups)) % count
+        return Folds(number)
     group_of_row, _, sizes, order = _shuffle_groups(constraints, rng)
     fold_of_group = np.empty(len(sizes), np.int32)
     if sizes.max() == 1:

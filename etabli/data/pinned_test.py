@@ -9,11 +9,13 @@ import pandas as pd
 from etabli.core.errors import EtabliError, listing
 from etabli.core.files import read_json
 from etabli.data.row_hashes import compute_row_hashes, compute_split_keys
+from etabli.data.stored_table import iterate_batches
 
 
 def _hash_rows(rows: pd.DataFrame, columns: list[str]) -> np.ndarray:
     """Return a key for each row, from these columns and from its number among its copies."""
-    return compute_split_keys(compute_row_hashes(rows[columns], [], None, []), with_targets=False)
+    hashes = (compute_row_hashes(part, [], None, []) for part in iterate_batches(rows[columns]))
+    return compute_split_keys(pd.concat(hashes), with_targets=False)
 
 
 def describe_pin(rows: pd.DataFrame, columns: list[str], test: np.ndarray) -> str:

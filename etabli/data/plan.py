@@ -16,6 +16,7 @@ from etabli.data.modality import Modality, make_modality
 from etabli.data.ranges import Ranges
 from etabli.data.rows import Rows, encode_group_column
 from etabli.data.schema import Schema
+from etabli.data.stored_table import AnyRows, StoredTable, in_memory
 from etabli.data.tag_targets import binarise_tags
 from etabli.settings.declarations import SUPERVISED
 from etabli.settings.sections import ColumnType, TaskName
@@ -159,13 +160,15 @@ class Plan(BaseModel):
         shown = self.modality.shown_columns(self.features)
         return list(dict.fromkeys([*self.ids, *shown]))
 
-    def targets_in(self, table: pd.DataFrame) -> pd.DataFrame:
+    def targets_in(self, table: AnyRows) -> pd.DataFrame:
         """Return the target columns of a table. A multi-label target gives one column per tag."""
         if self.table.tags:
             return binarise_tags(table, self.table, [target.name for target in self.targets])
+        if isinstance(table, StoredTable):
+            return in_memory(table[self.table.targets])
         return table.reindex(columns=self.table.targets)
 
-    def rows(self, table: pd.DataFrame) -> Rows:
+    def rows(self, table: AnyRows) -> Rows:
         """Sort a table's columns into features, targets, weights, groups, times and others."""
         return Rows(
             table[self.features],

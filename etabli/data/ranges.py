@@ -14,8 +14,8 @@ def measure_ranges(rows: pd.DataFrame, types: dict[str, ColumnType]) -> Ranges:
     """Return the minimum and maximum of each number or date column that has any value."""
     ranges: Ranges = {}
     for name, type_ in types.items():
-        if type_ in ("number", "date") and pd.notna(least := rows[name].min()):
-            ends = least, rows[name].max()
+        if type_ in ("number", "date") and pd.notna(least := (column := rows[name]).min()):
+            ends = least, column.max()
             ranges[name] = list(map(float, ends)) if type_ == "number" else list(map(as_text, ends))
     return ranges
 

@@ -17,6 +17,7 @@ def find_rare_labels(parts: list[pd.DataFrame], plan: Plan, groups: list[str]) -
     rare: set[str] = set()
     for name in filter(None, columns):
         if plan.table.columns[name].type in ("category", "text"):
-            sizes = pd.concat(part[name] for part in parts if name in part).value_counts()
+            sizes = pd.concat(part[name].value_counts() for part in parts if name in part)
+            sizes = sizes.groupby(level=0).sum()
             rare |= set(sizes.index[sizes < FEWEST_ROWS])
     return sorted(rare)

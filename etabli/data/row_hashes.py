@@ -48,12 +48,23 @@ def compute_split_keys(hashes: pd.DataFrame, with_targets: bool) -> np.ndarray:
     its number among identical rows.
     """
     row = hashes["others"].to_numpy() + (hashes["targets"].to_numpy() if with_targets else BLANK)
-    keys = _scramble_bits(
-        _scramble_bits(row) + pd.Series(row).groupby(row).cumcount().to_numpy(np.uint64)
-    )
+    keys = _scramble_bits(_count_earlier_copies(row) + _scramble_bits(row))
     for part in ("id", "group"):
-        keys = np.where(hashes[part] == BLANK, keys, hashes[part])
+        np.copyto(keys, stated := hashes[part].to_numpy(), where=stated != BLANK)
     return keys
+
+
+def _count_earlier_copies(values: np.ndarray) -> np.ndarray:
+    """Return for each value how often it has occurred before."""
+    # Only the values that repeat are grouped, since a table of all would take too much memory.
+    ordered = np.sort(values)
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    counts, repeats = (
+        np.zeros(len(values), np.uint64),
+        np.flatnonzero(pd.Index(values).isin(repeated)),
+    )
+    counts[repeats] = pd.Series(values[repeats]).groupby(values[repeats]).cumcount()
+    return counts
 
 
 def select_share_of_keys(keys: np.ndarray, share: float, seed: int) -> np.ndarray:

@@ -28,6 +28,13 @@ def note_rows(
     return note
 
 
+def prefix_note(file: str, note: str) -> str:
+    """Return a note with a file's name in front. A note that knows its rows still does."""
+    if not isinstance(note, RowNote):
+        return f"{file}: {note}"
+    return note_rows(f"{file}: {note}", note.lines, note.column, note.reason, note.is_fault)
+
+
 def list_row_warnings(notes: Iterable[str], lines: pd.Index) -> list[list[str]]:
     """Return, for the row on each of these lines, the sentences of the notes that are about it."""
     warnings: list[list[str]] = [[] for _ in range(len(lines))]

@@ -8,15 +8,19 @@ import pandas as pd
 
 from etabli.data.graphs.structure import STRUCTURES, get_structure
 from etabli.data.schema import Schema
+from etabli.data.stored_table import AnyRows, StoredTable
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Rows with their columns sorted by role. Indexing selects the same rows of every field."""
+    """Rows with their columns sorted by role. Indexing selects the same rows of every field.
 
-    features: pd.DataFrame
+    In a streamed study, `features` and `others` may stay on disk.
+    """
+
+    features: AnyRows
     targets: pd.DataFrame  # One column per target. It has no columns if there is no target.
-    others: pd.DataFrame  # Columns that no model sees, but that scores may be broken down by.
+    others: AnyRows  # Columns that no model sees, but that scores may be broken down by.
     weights: np.ndarray | None = None
     groups: np.ndarray | None = None  # Rows of one group stay on the same side of any split.
     times: np.ndarray | None = None  # Later rows are never used to predict earlier ones.
@@ -44,11 +48,20 @@ class Rows:
     def __getitem__(self, indices: np.ndarray | slice) -> Self:
         def select(part: Any) -> Any:
             """Return the selected rows of one field, or None if the field is None."""
-            if isinstance(part, pd.DataFrame):
+            if isinstance(part, pd.DataFrame | StoredTable):
                 return part.iloc[indices]
             return None if part is None else part[indices]
 
         return type(self)(*(select(getattr(self, field.name)) for field in fields(self)))
+
+    def read(self) -> Self:
+        """Return the rows with all their columns in memory, where some may have been on disk."""
+        if not isinstance(self.features, StoredTable):
+            return self
+        features, others = self.features.read(), self.others.read()
+        labels = dict.fromkeys(self.targets.select_dtypes("category"), "str")
+        targets = self.targets.astype(labels).set_axis(features.index)
+        return replace(self, features=features, targets=targets, others=others)
 
     def with_features(self, names: list[str]) -> Self:
         """Return these rows with the named columns added to the features, if they are not there."""

@@ -5,6 +5,7 @@ import pandas as pd
 
 from etabli.core.errors import EtabliError, counted, listing
 from etabli.data.schema import Schema
+from etabli.data.stored_table import in_memory
 from etabli.data.tables.columns.labels import label_key, sorted_labels, usual_spellings
 from etabli.data.tables.columns.tags import parse_list_cell
 
@@ -61,7 +62,7 @@ def extract_targets(table: pd.DataFrame, schema: Schema, most_tags: int) -> pd.D
     Raise an error if there are fewer than 2 tags, or more than `most_tags`.
     """
     if not schema.tags:
-        return table[schema.targets]
+        return in_memory(table[schema.targets])
     if not 2 <= len(tags := list_target_tags(table, schema)) <= most_tags:
         advice = " Or raise data.limits.classes." if len(tags) > 2 else ""
         raise EtabliError(

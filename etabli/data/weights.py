@@ -16,7 +16,7 @@ def check_weights(
     It must be numeric and not a target. No training or test row may have a missing or negative
     weight, and the weights must not all be 0 in the test set or on either side of a fold.
     """
-    column = _check_column(dataset, name, "data.weight", np.union1d(train, test), may_be_zero=True)
+    column = _check_column(dataset, name, "data.weight", _join(train, test), may_be_zero=True)
     folds = validation.folds
     parts = [test, *(train[side] for fold in range(len(folds)) for side in folds.rows(fold))]
     if any(len(part) and not column.iloc[part].any() for part in parts):
@@ -26,9 +26,14 @@ def check_weights(
         )
 
 
-def check_exposures(dataset: Dataset, name: str, used: np.ndarray) -> None:
-    """Raise an error unless the named column is a number above 0 in all the `used` rows."""
-    _check_column(dataset, name, "data.exposure", used, may_be_zero=False)
+def check_exposures(dataset: Dataset, name: str, train: np.ndarray, test: np.ndarray) -> None:
+    """Raise an error unless the named column is a number above 0 in every training and test row."""
+    _check_column(dataset, name, "data.exposure", _join(train, test), may_be_zero=False)
+
+
+def _join(train: np.ndarray, test: np.ndarray) -> np.ndarray:
+    """Return the positions of the training and the test rows, in the order of the file."""
+    return np.sort(np.concatenate([train, test]), kind="stable")
 
 
 def _check_column(

@@ -38,7 +38,7 @@ def measure_size(training: TrainingSet, settings: Settings) -> Size:
         letters += column.str.len().sum() / len(column) if type_ == "text" else 0
     mean_train_rows = sum(len(folds.rows(n)[0]) for n in range(len(folds))) / len(folds)
     return Size(
-        len(training.rows),
+        training.size,
         len(plan.features),
         width,
         values,

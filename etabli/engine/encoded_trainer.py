@@ -9,19 +9,23 @@ import pandas as pd
 from etabli.core.errors import EtabliError
 from etabli.core.feature_cache import using_cache
 from etabli.core.terminal import say
+from etabli.core.threads import allow_threads
 from etabli.data.rows import Rows
+from etabli.data.stored_table import read_sample
 from etabli.engine.fit_guard import guarded_fit
 from etabli.engine.fold_trainer import FoldTrainer
 from etabli.engine.search import Params
-from etabli.engine.trained import Arrays
+from etabli.engine.trained import Arrays, Trained
 from etabli.engine.trainer import Outcome, Split
 from etabli.models import capabilities
-from etabli.models.capabilities import takes_raw, takes_sparse
-from etabli.models.encoder_factory import fit_model_encoder, fit_stepped_encoder
-from etabli.models.factory import resolve_kind
+from etabli.models.capabilities import learns_from_disk, takes_raw, takes_sparse
+from etabli.models.catalogue import is_baseline
+from etabli.models.encoder_factory import encodes_by_column, fit_model_encoder, fit_stepped_encoder
+from etabli.models.factory import import_estimator_class, resolve_kind, resolve_search_space
 from etabli.models.fitted import Fitted
 from etabli.models.several_targets import FittedToEach
 
+SAMPLED = "sampled_rows"  # the record's key for the size of a sample of a streamed table
 MOST_DENSE_CELLS = 500_000_000  # 2 GB in single precision
 
 
@@ -68,8 +72,56 @@ class EncodedTrainer(FoldTrainer):
         if isinstance(unfitted, capabilities.Precomputes):
             with guarded_fit(self.settings.seed), using_cache(self.cache):
                 # Training and test rows go separately: a batch's other rows affect the last digits.
-                for features in (self.training.rows.features, self.test):
+                for features in (self.training.rows.features, read_sample(self.test)):
                     unfitted.precompute(self.encoder.raw(features))
+
+    @property
+    def path(self) -> str:
+        """The import path of the estimator's class. A streamed study needs Établi's own."""
+        kind, task = resolve_kind(self.model, self.settings.task), self.settings.task
+        if self.training.on_disk and (extended := kind.extended.get(task)):
+            searched = resolve_search_space(self.model, task) if self.model.search else {}
+            if {*self.model.params, *searched} <= import_estimator_class(
+                extended
+            )().get_params().keys():
+                return extended
+        return super().path
+
+    def count_sampled_rows(self, params: Params) -> int | None:
+        """Return how many rows of a streamed table this model can learn from, or None for all."""
+        assert self.training.on_disk
+        if self.model.max_rows:
+            return self.model.max_rows
+        streams = is_baseline(self.model.kind) or learns_from_disk(self.estimator(params))
+        if streams and encodes_by_column(self.training.plan, self.settings):
+            return None
+        return self.training.on_disk.table.sample_rows
+
+    def fit_split(self, params: Params, split: Split) -> Any:
+        """Fit on the split's training rows. In a streamed study, they are read from disk."""
+        if not self.training.on_disk:
+            return super().fit_split(params, split)
+        rows, unlabelled = (
+            self.training.open_fold(split.number, split.is_trial),
+            self.training.unlabelled,
+        )
+        if split.number is not None and len(unlabelled):
+            unlabelled = unlabelled.iloc[self.folds_of(split).unlabelled_rows(split.number)]
+        if most := self.count_sampled_rows(params):
+            return self.fit_on(
+                params, rows[np.arange(min(most, len(rows)))].read(), unlabelled, False
+            )
+        # A baseline looks at no feature, so it needs no encoder of its own.
+        is_all = split.number is None or is_baseline(self.model.kind)
+        with allow_threads(self.settings.compute.jobs):
+            return self.fit_on(params, rows, unlabelled, is_all)
+
+    def finish(self, trained: Trained, outcomes: list[Outcome]) -> None:
+        """Also record if the model learned from only a sample of a streamed table."""
+        super().finish(trained, outcomes)
+        most = self.training.on_disk and self.count_sampled_rows(trained.record["params"])
+        if most and most < self.training.size and not is_baseline(self.model.kind):
+            trained.record[SAMPLED] = most
 
     def fit_on(self, params: Params, rows: Rows, unlabelled: pd.DataFrame, is_all: bool) -> Fitted:
         """Fit the preprocessing steps, the encoder and the estimator on these rows.

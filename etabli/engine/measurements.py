@@ -8,6 +8,7 @@ import pandas as pd
 
 from etabli.core.errors import counted
 from etabli.data.rows import Rows
+from etabli.data.stored_table import StoredTable, choose_sample
 from etabli.data.value_bands import MISSING, fit_value_bands
 from etabli.engine.scoring import score_by_label
 from etabli.engine.training_set import TrainingSet
@@ -28,6 +29,7 @@ FEWEST_TRUSTED_ROWS, FEWEST_TRUSTED_GROUPS = 200, 30
 # little for one model to be declared better than another.
 FEWEST_COMPARED_ROWS, FEWEST_COMPARED_GROUPS, FEWEST_UNLIKE_THE_REST = 20, 6, 5
 VALIDATION_RESAMPLES, MOST_RESAMPLED_CELLS, FEWEST_VALIDATED_UNITS = (40, 200), 20_000_000, 3
+MOST_SAMPLES = 5  # for a rare class, a streamed study resamples up to this many samples' rows
 UNLIMITED = (-np.inf, np.inf)
 
 Groups = dict[str, pd.Series]  # for each column of evaluate.groups, each row's group
@@ -88,6 +90,22 @@ class Measurements:
                 minority_counts and all(count < FEWEST_UNLIKE_THE_REST for count in minority_counts)
             )
         )
+
+    def extend_to(self, whole: Rows, scores: dict[str, dict[str, float]]) -> None:
+        """Turn the measurements of a sample into those of the `whole` test, which has `scores`.
+
+        A score varies with the square root of its number of independent units, so the resamples
+        are drawn in by that factor. More rows of the same periods or groups add no units.
+        """
+        factor = np.sqrt(_count_units(self.test) / _count_units(whole))
+        for name, resampled in self._resampled.items():
+            self._resampled[name] = {
+                metric: scores[name][metric] + factor * (values - self._scores[name][metric])
+                for metric, values in resampled.items()
+            }
+        self.test, self._scores = whole, scores
+        self._limits = dict.fromkeys(SHARES, (0, 1))
+        self._focus(None, whole.targets)
 
     def of_target(self, index: int) -> Self:
         """Return the measurements of one of several targets, from the same resamples."""
@@ -181,6 +199,34 @@ def resample_validation(
     )
 
 
+def choose_resampled_rows(test: Rows) -> np.ndarray | slice:
+    """Return the positions of the test rows to bootstrap: all, or a sample in a streamed study.
+
+    The sample is larger if it would have few rows of a class. It keeps small groups whole.
+    """
+    if not isinstance(rows := test.features, StoredTable):
+        return slice(None)
+    size, labels = rows.sample_rows, test.targets.iloc[:, 0]
+    if labels.dtype == "str":
+        needed = FEWEST_TRUSTED_ROWS * len(test) // labels.value_counts().min()
+        size = int(np.clip(needed, size, MOST_SAMPLES * size))
+    if test.groups is not None and size < len(test):
+        codes, groups = pd.factorize(test.groups)
+        if len(groups) * size / len(test) >= FEWEST_TRUSTED_ROWS:
+            draws = np.random.default_rng(0).random(len(groups))
+            return np.flatnonzero(draws[codes] < size / len(test))
+    return choose_sample(rows, size)
+
+
+def _count_units(rows: Rows) -> int:
+    """Count the groups, the periods or the rows that a bootstrap draws."""
+    return (
+        len(rows)
+        if rows.groups is None and rows.times is None
+        else len(pd.unique(choose_units(rows)))
+    )
+
+
 def choose_units(rows: Rows) -> np.ndarray:
     """Return a code for each row. Rows of one group, or of one period, are resampled together."""
     if rows.groups is not None:
@@ -193,8 +239,11 @@ def _count_class_sizes(targets: pd.DataFrame, groups: np.ndarray | None) -> np.n
     """Count each class's rows, or its groups. With several targets, all rows count as one class."""
     if targets.shape[1] != 1:
         return np.array([len(targets)] if targets.shape[1] else [])
-    units = pd.Series(np.arange(len(targets)) if groups is None else groups)
-    return np.asarray(units.groupby(targets.iloc[:, 0].to_numpy()).nunique(), float)
+    if groups is None:
+        return np.asarray(
+            targets.iloc[:, 0].value_counts().sort_index().loc[lambda n: n > 0], float
+        )
+    return np.asarray(pd.Series(groups).groupby(targets.iloc[:, 0].to_numpy()).nunique(), float)
 
 
 def assign_groups(rows: Rows, training: TrainingSet, settings: Settings) -> Groups:

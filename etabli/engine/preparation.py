@@ -13,6 +13,7 @@ from etabli.data.audit.copies import find_duplicate_rows
 from etabli.data.audit.findings import Finding, build_audit_record
 from etabli.data.audit.odd_values import find_mostly_missing, find_odd_values
 from etabli.data.audit.repeated_entities import OTHERWISE
+from etabli.data.audit.sampling import AuditedRows
 from etabli.data.audit.useless_columns import find_useless_columns
 from etabli.data.dataset import Dataset
 from etabli.data.events.description import EventTable
@@ -32,12 +33,18 @@ from etabli.data.row_hashes import compute_split_keys, select_share_of_keys
 from etabli.data.rows import encode_group_column
 from etabli.data.schema import find_column
 from etabli.data.spans import to_duration
+from etabli.data.stored_table import AnyRows, map_batches, without_lines
 from etabli.data.tables.readers.table import as_text
 from etabli.data.time_split import Gap, choose_test_from
 from etabli.data.weights import check_exposures, check_weights
 from etabli.engine.fit_guard import guarded_fit
 from etabli.engine.training_set import TrainingSet
-from etabli.models.encoder_factory import fit_encoder, fit_stepped_encoder, get_reducer_settings
+from etabli.models.encoder_factory import (
+    encodes_by_column,
+    fit_encoder,
+    fit_stepped_encoder,
+    get_reducer_settings,
+)
 from etabli.models.factory import check_params, resolve_kind
 from etabli.settings.sections import ColumnType, Settings
 from etabli.settings.support import is_supported
@@ -64,21 +71,28 @@ class Preparation:
     partition: Partition
     findings: list[Finding]
     notes: list[str]
+    audited: AuditedRows
 
     @property
-    def train(self) -> pd.DataFrame:
-        """The training rows, with all their columns."""
+    def train(self) -> AnyRows:
+        """Every training row, with all its columns."""
         return self.dataset.rows.iloc[self.partition.train]
 
     @property
-    def test(self) -> pd.DataFrame:
-        """The test rows, with all their columns."""
+    def test(self) -> AnyRows:
+        """Every test row, with all its columns."""
         return self.dataset.rows.iloc[self.partition.test]
 
     @property
+    def audited_train(self) -> pd.DataFrame:
+        """The training rows that are audited, which in a streamed study are a sample."""
+        return self.audited.at(self.partition.train)
+
+    @property
     def training(self) -> TrainingSet:
-        """The training rows as a `TrainingSet`, with the plan and the folds."""
-        return TrainingSet.of(self.plan, self.train, self.partition.validation)
+        """The audited training rows as a `TrainingSet`, with the plan and the folds."""
+        folds = self.partition.validation.of(self.audited.locate(self.partition.train))
+        return TrainingSet.of(self.plan, self.audited_train, folds)
 
     def _fit_encoder(self) -> Any:
         """Fit the encoder on the training rows, with any preprocessing steps and reducer.
@@ -101,6 +115,9 @@ class Preparation:
         elif reducer:
             with prefix_errors("preprocess.reduce"), guarded_fit(self.settings.seed):
                 encoder = fit_encoder(self.plan, self.settings, self.training.rows)
+        elif self.settings.data.streaming and encodes_by_column(self.plan, self.settings):
+            rows = self.plan.rows(without_lines(self.train))
+            encoder = fit_encoder(self.plan, self.settings, rows)
         else:
             encoder = fit_encoder(self.plan, self.settings, self.training.rows)
         if not encoder.width:
@@ -180,6 +197,7 @@ def prepare_table(
         structure = get_structure(schema.columns[group].type)
         notes = [f"The split keeps each {structure.noun} with {structure.grouped_with}."]
 
+    audited = AuditedRows(dataset, group, settings.seed)
     constraints = SplitConstraints(
         np.zeros(len(rows), int) if strata is None else strata,
         encode_group_column(rows, schema, group) if group else np.arange(len(rows)),
@@ -191,7 +209,11 @@ def prepare_table(
     if split.duplicates == "together":
         # Copies of a record often differ in their identifier, so such columns are not compared.
         useless, _ = find_useless_columns(
-            rows[usable & ~in_test_file], types, stated_columns, labels, index_columns
+            audited.at(np.flatnonzero(usable & ~in_test_file)),
+            types,
+            stated_columns,
+            labels,
+            index_columns,
         )
         compared = [name for name in types if name not in {finding.column for finding in useless}]
         identity = train_test.hash_row_values(rows[compared or list(types)])
@@ -211,7 +233,7 @@ def prepare_table(
         rule = "split.time" if time else "split.test_path"
         notes.append(f"{rule} decides the test, so split.method does nothing.")
     identity_columns = list(dict.fromkeys([*ids, *filter(None, [time])]))
-    if ids and ids != [group] and (repeats := rows[identity_columns].dropna().duplicated().sum()):
+    if ids and ids != [group] and (repeats := _count_repeats(rows[identity_columns])):
         advice = " If rows that share one belong together, name it in split.group too." * (not time)
         notes.append(f"data.id: {listing(ids)} repeats in {counted(repeats, 'row')}.{advice}")
     train, test = np.flatnonzero(usable & ~is_test), np.flatnonzero(usable & is_test)
@@ -227,9 +249,9 @@ def prepare_table(
         np.isin(constraints.groups[test], constraints.groups[train]).sum() if group else 0
     )
     # An unlabelled row may be used for training, unless it is in a test group or the test period.
-    unlabelled = np.flatnonzero(
-        ~usable & ~is_test & ~np.isin(constraints.groups, constraints.groups[test])
-    )
+    unlabelled = np.flatnonzero(~usable & ~is_test)
+    if len(unlabelled):
+        unlabelled = unlabelled[~np.isin(constraints.groups[unlabelled], constraints.groups[test])]
     if constraints.times is not None and len(test):
         unlabelled = unlabelled[constraints.times[unlabelled] < constraints.times[test].min()]
     folds, holdout = settings.validation.folds, settings.validation.holdout
@@ -248,13 +270,14 @@ def prepare_table(
         validation.groups = constraints.groups[train]
 
     if exposure:
-        check_exposures(dataset, exposure, np.union1d(train, test))
+        check_exposures(dataset, exposure, train, test)
     if weight:
         check_weights(dataset, weight, train, test, validation)
 
     findings, identifier_notes = find_useless_columns(
-        rows.iloc[train], types, stated_columns, labels, index_columns
+        audited.at(train), types, stated_columns, labels, index_columns
     )
+    findings = audited.confirm(findings, train)
     kept = types.keys() - {finding.column for finding in findings}
     findings += [finding for finding in make_modality(schema).left_out if finding.column in kept]
     types = _drop_useless_columns(types, findings)
@@ -263,7 +286,7 @@ def prepare_table(
     findings = [finding for finding in findings if finding.column not in computed]
     if not gap:  # snapshots with the same values are different cases, with outcomes of their own
         findings += _compare_train_and_test(
-            rows.iloc[train], rows.iloc[test], types, dataset, settings
+            audited.at(train), audited.at(test), types, dataset, settings
         )
     if seen_group_rows:
         message = (
@@ -273,7 +296,8 @@ def prepare_table(
         findings.append(Finding("repeated_entity", group, message, int(seen_group_rows)))
     if make_modality(schema).has_columns:
         findings += find_odd_values(
-            dataset, [n for n in (*types, *labels) if n not in computed - set(schema.indicators)]
+            audited.dataset,
+            [n for n in (*types, *labels) if n not in computed - set(schema.indicators)],
         )
         # Where a column has its own missing-value code, its absence is known and meant.
         uncoded = {
@@ -281,7 +305,7 @@ def prepare_table(
             for name in types
             if not schema.columns[name].missing and name not in computed
         }
-        findings += find_mostly_missing(rows.iloc[train], uncoded)
+        findings += find_mostly_missing(audited.at(train), uncoded)
     plan = Plan(
         task=settings.task,
         table=schema,
@@ -296,13 +320,23 @@ def prepare_table(
         weight=weight,
         exposure=exposure,
         ranges=measure_ranges(
-            rows.iloc[train], {n: schema.columns[n].held_as for n in schema.with_sources(types)}
+            without_lines(rows).iloc[train],
+            {n: schema.columns[n].held_as for n in schema.with_sources(types)},
         ),
     )
     for name in events.growing if events else ():  # leaving their range is no sign of a wrong unit
         plan.ranges.pop(name, None)
     partition = Partition(train, test, unlabelled, validation)
-    return Preparation(dataset, settings, plan, partition, findings, notes + identifier_notes)
+    notes += identifier_notes + audited.notes
+    return Preparation(dataset, settings, plan, partition, findings, notes, audited)
+
+
+def _count_repeats(identifiers: AnyRows) -> int:
+    """Count the rows whose identifying columns are all filled, and equal an earlier row's."""
+    hashes = np.sort(
+        map_batches(lambda rows: train_test.hash_row_values(rows.dropna()), identifiers)
+    )
+    return int((hashes[1:] == hashes[:-1]).sum())
 
 
 def _choose_labelled_test(
@@ -335,7 +369,8 @@ def _choose_test_by_hash(
         keys = compute_split_keys(dataset.hashes, with_targets)
     # Rows that must stay together may be spelt differently (1,000 and 1000) and so hash
     # differently. Give them all the smallest key of their group.
-    keys = pd.Series(keys).groupby(constraints.groups).transform("min").to_numpy()
+    if settings.split.group or settings.split.duplicates == "together":
+        keys = pd.Series(keys).groupby(constraints.groups).transform("min").to_numpy()
     is_test = select_share_of_keys(keys, settings.split.test_size, settings.seed)
     if settings.split.test_size and (is_test.all() or not is_test.any()):
         raise EtabliError(

@@ -17,6 +17,7 @@ from etabli.core.fingerprints import digest
 from etabli.data.learned_rows import LearnedRows
 from etabli.data.plan import Plan
 from etabli.data.rows import encode_group_column
+from etabli.data.stored_table import AnyRows, read_sample
 from etabli.data.synthetic_rows import draw_synthetic_rows
 from etabli.data.unused_values import MOST_SOURCE_LABELS
 from etabli.engine.distributions import CUTS, Distribution
@@ -136,13 +137,13 @@ def _summarise_targets(rows: pd.DataFrame, plan: Plan) -> dict[str, Distribution
     return distributions
 
 
-def hash_learned_rows(rows: pd.DataFrame, plan: Plan, is_refit: bool, study: Path) -> LearnedRows:
+def hash_learned_rows(rows: AnyRows, plan: Plan, is_refit: bool, study: Path) -> LearnedRows:
     """Hash the rows that the models were trained on, so that they can be recognised later."""
     files = [layout.TRAIN, *([layout.TEST_FEATURES] if is_refit else [])]
     return LearnedRows.of(rows, plan, digest(study / file for file in files))
 
 
-def write_reference(selection: Selection, rows: pd.DataFrame, study: Path) -> None:
+def write_reference(selection: Selection, rows: AnyRows, study: Path) -> None:
     """Write the summary and hashes of the `rows` that the selected models were trained on.
 
     Earlier files are removed first. If every model is private, no summary or hash is written.
@@ -157,4 +158,4 @@ def write_reference(selection: Selection, rows: pd.DataFrame, study: Path) -> No
     if plan.task in SUPERVISED:
         hash_learned_rows(rows, plan, bool(selection.refit), study).save(root / LEARNED)
     plan = plan.with_features(name for choice in choices for name in choice.inputs or [])
-    Reference.of_rows(rows, plan).save(root)
+    Reference.of_rows(read_sample(rows), plan).save(root)

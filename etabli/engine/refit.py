@@ -8,7 +8,8 @@ import pandas as pd
 from etabli.core import layout
 from etabli.core.files import empty_folder
 from etabli.core.fingerprints import digest
-from etabli.data.dataset import read_rows, read_test_rows
+from etabli.data.dataset import open_test_rows, read_rows
+from etabli.data.stored_table import AnyRows, StoredTable, open_rows, read_sample
 from etabli.engine.package import write_package
 from etabli.engine.reference import FILES, write_reference
 from etabli.engine.selection import Refit, Selection
@@ -20,10 +21,19 @@ from etabli.models.storage import SPREAD
 from etabli.settings.sections import Settings
 
 
+def open_labelled_rows(study: Path) -> AnyRows:
+    """Return all the study's training and test rows as one table."""
+    train, test = open_rows(study / layout.TRAIN), open_test_rows(study)
+    return (
+        train.above(test)
+        if isinstance(train, StoredTable)
+        else pd.concat([train, test[list(train)]])
+    )
+
+
 def read_labelled_rows(study: Path) -> pd.DataFrame:
-    """Read the study's training and test rows as one table."""
-    train = read_rows(study / layout.TRAIN)
-    return pd.concat([train, read_test_rows(study)[list(train)]])
+    """Read the study's training and test rows as one table. Of a streamed study, read a sample."""
+    return read_sample(open_labelled_rows(study))
 
 
 def refit_best(task: Task, settings: Settings) -> tuple[str, int]:
@@ -37,12 +47,12 @@ def refit_best(task: Task, settings: Settings) -> tuple[str, int]:
     training.unlabelled = read_rows(study / layout.UNLABELLED)
     members = selection.members(selection.best)
     selection.require_same_run(members, study)
-    all_rows = task.refit_rows(settings, training, table := read_labelled_rows(study))
+    all_rows = task.refit_rows(settings, training, table := open_labelled_rows(study))
     trainers, trained = [], load_trained(members, study)
     for name in members:
         trainers.append(task.trainer_for(name, settings, all_rows))
         trainers[-1].earlier = trained[name]
-    models, rows = refit_models(trainers), len(all_rows.rows)
+    models, rows = refit_models(trainers), all_rows.size
     empty_folder(root)
     for name, model in models.items():
         spread = study / layout.TRAINED / name / SPREAD

@@ -58,6 +58,7 @@ class Choice(BaseModel):
     inputs: list[str] | None = None  # the columns that it needs beside the features
     monotone: dict[str, str] | None = None  # the monotonic constraints that it keeps, by column
     levels: dict[str, float] | None = None  # the quantile and the power that it was scored with
+    sampled_rows: int | None = None  # in a streamed study, the rows it learned from, if not all
     # With several targets, the choice for each. `weights` is then the mean of their weights.
     targets: list["Choice"] = []
 

@@ -15,8 +15,10 @@ from etabli.data.dataset import Dataset
 from etabli.data.modality import load_modality_class, make_modality, recognise_modality
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
+from etabli.data.streaming.sizes import estimate_size, require_fit_in_memory
 from etabli.data.tables.columns.labels import native_column
 from etabli.engine.budget import apply_budget, budget_warnings
+from etabli.engine.encoded_trainer import SAMPLED
 from etabli.engine.evaluation_outputs import Evaluation
 from etabli.engine.leaderboard import build_leaderboard, choose_best
 from etabli.engine.measurements import Groups, resample_validation
@@ -34,7 +36,7 @@ from etabli.models.factory import check_params, resolve_params
 from etabli.models.fitted import Model
 from etabli.settings.criteria import Criterion
 from etabli.settings.sections import ColumnType, Evaluate, Settings
-from etabli.settings.support import check_support
+from etabli.settings.support import check_support, is_supported
 
 CLEAR_LEAD = 1.96  # in standard errors of a paired difference
 
@@ -132,7 +134,9 @@ class Task(ABC):
                 raise EtabliError(
                     f"{key}: there is no {file.name}. There is: {listing(present_files)}."
                 )
-        modality = load_modality_class(self.modality or recognise_modality(paths, data))
+        modality = load_modality_class(name := self.modality or recognise_modality(paths, data))
+        if not data.streaming and is_supported("data.streaming", self.name, name):
+            require_fit_in_memory(estimate_size([*paths, *filter(None, [test_path])]))
         target_type = "tags" if data.tags else self.target_type
         dataset = modality.read(paths, test_path, data, split, target_type)
         check_support(settings, dataset.schema.modality)
@@ -225,6 +229,13 @@ class Task(ABC):
         warnings += choice_warnings + budget_warnings(settings, training)
         if unweighted := [name for name, model in trained.items() if model.record.get(UNWEIGHTED)]:
             warnings.append(f"{listing(unweighted)}: {TAKES_NO_WEIGHTS}")
+        for name, model in trained.items():
+            if rows := model.record.get(SAMPLED):
+                models[name].sampled_rows = rows
+                warnings.append(
+                    f"{name} learned from a sample of {rows:,} of the {training.size:,} training "
+                    f"rows. To change that number, set models.{name}.max_rows."
+                )
         selection = Selection(metric=metric, best=best, models=models, warnings=warnings, plan=plan)
         without_test = Finished(settings, training, trained, selection, training.rows[:0])
         selection.best = self._prefer_ensemble(without_test, criteria)
@@ -305,7 +316,7 @@ class Task(ABC):
         self, finished: Finished, results: dict[str, dict[str, Any]], warnings: list[str]
     ) -> dict[str, Any]:
         """Build the leaderboard from `results`, each model's test scores and other entries."""
-        settings, rows = finished.settings, {"train": len(finished.training.rows)}
+        settings, rows = finished.settings, {"train": finished.training.size}
         rows["test"] = len(finished.test)
         headline = self.headline(settings)
         return build_leaderboard(settings, finished.selection, rows, headline, results, warnings)

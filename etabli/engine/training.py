@@ -17,6 +17,7 @@ from etabli.execution import create_workers
 from etabli.execution.local import Workers
 from etabli.models.factory import resolve_search_space
 from etabli.models.fitted import weighted_mean
+from etabli.settings.sections import Compute
 
 UNWEIGHTED, BY_SPLIT = "ignores_weights", "validation_by_split"  # keys in a model's record
 TAKES_NO_WEIGHTS = (
@@ -36,13 +37,16 @@ def train_model(trainer: Trainer) -> Trained:
         say(f"{name}: {TAKES_NO_WEIGHTS}")
         record[UNWEIGHTED] = True
     trainer.before_fits(params)
-    with create_workers(trainer, trainer.settings.compute) as workers:
+    with create_workers(trainer, _choose_compute(trainer)) as workers:
         params, settled = trainer.settle(params, workers)
         if trainer.model.search:
             search_record = record["search"] = _run_search(trainer, params, workers)
             params |= search_record["trials"][search_record["best"]]["params"]
         fits = [(params, split) for split in trainer.splits(params)]
-        outcomes = list(progress(workers.map(_fit, fits), len(fits), f"{name}: fits"))
+        results = workers.map(_fit, fits)
+        # A fit on a streamed table is long, and shows its own progress and the time left.
+        is_long = trainer.training.on_disk and not trainer.settings.compute.scheduler
+        outcomes = list(results if is_long else progress(results, len(fits), f"{name}: fits"))
 
     for message in dict.fromkeys(text for outcome in outcomes for text in outcome.warnings):
         warn(f"{name}: {message}")
@@ -71,11 +75,17 @@ def refit_models(trainers: list[Trainer]) -> dict[str, Trained]:
         summary = {key: record[key] for key in ("kind", "estimator", "params")}
         models[trainer.name] = Trained(summary | {"bagging": len(model_fits) > 1})
         fits += [(index, params, split) for params, split in model_fits]
-    with create_workers(trainers, trainers[0].settings.compute) as workers:
+    with create_workers(trainers, _choose_compute(trainers[0])) as workers:
         fitted_files = progress(workers.map(_refit, fits), len(fits), "Fits")
         for files, (index, *_) in zip(fitted_files, fits, strict=True):
             models[trainers[index].name].files.append(files)
     return models
+
+
+def _choose_compute(trainer: Trainer) -> Compute:
+    """Return where to fit. A streamed study has one fit at a time, to bound its memory."""
+    compute = trainer.settings.compute
+    return compute.model_copy(update={"jobs": 1}) if trainer.training.on_disk else compute
 
 
 def _run_search(trainer: Trainer, params: Params, workers: Workers[Any]) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from etabli.data.disk_matrix import DiskMatrix
 from etabli.estimators.sklearn_internals import Interval, StrOptions, check_parameters, row_weights
 
 COUNT = [Interval(Integral, 1, None, closed="left")]
@@ -60,6 +61,9 @@ class Estimator(BaseEstimator):
     def _rows_to_fit(self, X: Any, y: Any = "no_validation", **checks: Any) -> Any:
         """Check the hyperparameters, and return the validated `X`, paired with `y` if given."""
         check_parameters(self)
+        if isinstance(X, DiskMatrix):  # which an encoder makes, so its numbers need no check
+            self.n_features_in_ = X.width
+            return X, np.asarray(y)
         return self._validate_input(X, y, **checks)
 
     def _rows_to_score(self, X: Any) -> Any:
@@ -110,12 +114,17 @@ class Classifier(ClassifierMixin, Estimator):
         a ValueError.
         """
         X, y = self._rows_to_fit(X, y)
-        check_classification_targets(y)
-        self.classes_, codes = np.unique(y, return_inverse=True)
+        if isinstance(X, DiskMatrix):  # The classes are numbered already, and copies take memory.
+            self.classes_, codes = np.arange(int(y.max()) + 1), y
+        else:
+            check_classification_targets(y)
+            self.classes_, codes = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("there is only one class to learn. A classifier needs at least two.")
         class_weight = self.get_params(deep=False).get("class_weight")
         if (weights := row_weights(sample_weight, X)) is None:
+            if class_weight is None and isinstance(X, DiskMatrix):
+                return X, codes, np.broadcast_to(1.0, len(y))
             return X, codes, compute_sample_weight(class_weight, y)
         class_totals = np.bincount(codes, weights)
         if np.count_nonzero(class_totals) < 2:

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Self, cast
 import numpy as np
 from sklearn.utils import check_random_state
 
+from etabli.data.disk_matrix import DiskMatrix
 from etabli.estimators import base, losses
 from etabli.estimators.bounded_line import BoundedLine
 from etabli.estimators.inner_splits import hold_out
@@ -17,6 +18,7 @@ MOST_HOLD_OUTS = 3
 PLENTY_OF_ROWS, PLENTY_OF_VALIDATION_ROWS = 200_000, 20_000
 # The total is limited because each leaf stores and searches a histogram of all the columns' bins.
 MOST_BINS, FEWEST_BINS, MOST_BINS_IN_ALL = 1023, 15, 100_000
+BINS_OF_ONE_BYTE = 255  # the default for a streamed table
 # Up to this many columns, every tree sees them all. With half, it would often miss the useful one.
 FEW_COLUMNS = 4
 # With the default test share and folds, a refit has about this many times the rows of a fold.
@@ -44,6 +46,7 @@ class _Boosting(base.Estimator):
         "linear_start": ["boolean"],
         "extra_trees": ["boolean"],
     }
+    learns_from_disk = True
     monotone: Any = None
     # Models stored in earlier formats lack these attributes.
     linear_start = extra_trees = False
@@ -130,6 +133,9 @@ class _Boosting(base.Estimator):
         }
         if self.monotone is not None and np.any(self.monotone):
             params["monotone_constraints"] = list(map(int, self.monotone))
+        if isinstance(X, DiskMatrix):
+            self._boost_from_disk(X, y, weights, params, (strata, groups, times), rng)
+            return
         dataset = lightgbm.Dataset(X, y, weight=weights, params=params).construct()
         if not self.max_bin and (affordable := _choose_max_bin(dataset)) < MOST_BINS:
             params["max_bin"] = affordable
@@ -167,6 +173,35 @@ class _Boosting(base.Estimator):
             rounds = len(by_round)
             self.loss_curve_ = {"validation": [float(loss) for loss in by_round]}
         self.booster_ = lightgbm.train(params, dataset, rounds)
+
+    def _boost_from_disk(
+        self,
+        X: DiskMatrix,
+        y: np.ndarray,
+        weights: np.ndarray | None,
+        params: dict[str, Any],
+        constraints: tuple[np.ndarray, Any, Any],
+        rng: np.random.RandomState,
+    ) -> None:
+        """Train `booster_` on a streamed table, as `_boost` does on a very large one."""
+        from etabli.estimators.boosting_from_disk import boost_from_disk
+
+        strata, groups, times = constraints
+        share = min(self.validation_fraction, PLENTY_OF_VALIDATION_ROWS / len(y))
+        held_out = hold_out(strata, share, rng, groups, times)[1] if share else np.arange(0)
+        params |= {"max_bin": self.max_bin or BINS_OF_ONE_BYTE}
+        rounds = self.n_estimators
+        if len(held_out):
+            self.booster_, curve = boost_from_disk(
+                X, y, weights, params, rounds, held_out, self.patience
+            )
+            self.loss_curve_ = {"validation": curve}
+            if times is None and len(y) >= PLENTY_OF_ROWS:
+                return
+            rounds = self.booster_.current_iteration()
+        elif share:
+            rounds = min(rounds, TREES_WITHOUT_HOLD_OUT)
+        self.booster_, _ = boost_from_disk(X, y, weights, params, rounds)
 
     def settled_params(self) -> dict[str, Any]:
         """Return hyperparameters for a refit on more rows that needs no early stopping.
@@ -265,7 +300,7 @@ class BoostingClassifier(base.Classifier, _Boosting):
         X, codes, weights = self._prepare_fit(X, y, sample_weight)
         objective_params: dict[str, Any] = {"objective": "binary"}
         if len(self.classes_) > 2:
-            objective_params = {"objective": "multiclass", "num_class": codes.max() + 1}
+            objective_params = {"objective": "multiclass", "num_class": int(codes.max()) + 1}
         self._boost(X, codes, weights, codes, groups, times, **objective_params)
         return self
 
@@ -342,8 +377,7 @@ class BoostingRegressor(base.Regressor, _Boosting):
         weights = base.row_weights(sample_weight, X)
         targets = losses.scale_target(self, y, weights)
         if self.linear_start:
-            self.start_ = BoundedLine.through(X, targets, weights, self.monotone)
-            targets = targets - self.start_.of(X)
+            targets = self._subtract_line(X, targets, weights)
         objectives: dict[str, dict[str, Any]] = {
             "mae": {"objective": "regression_l1"},
             "huber": {"objective": "huber", "alpha": losses.HUBER_WIDTH},
@@ -353,8 +387,22 @@ class BoostingRegressor(base.Regressor, _Boosting):
             "tweedie": {"objective": "tweedie", "tweedie_variance_power": self.power},
         }
         objective_params = objectives.get(str(self.loss), {"objective": "regression"})
-        self._boost(X, targets, weights, np.zeros(len(targets)), groups, times, **objective_params)
+        self._boost(
+            X, targets, weights, np.zeros(len(targets), np.int8), groups, times, **objective_params
+        )
         return self
+
+    def _subtract_line(self, X: Any, targets: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        """Fit `start_`, and return what it leaves to the trees. A streamed table gives a sample."""
+        if not isinstance(X, DiskMatrix):
+            self.start_ = BoundedLine.through(X, targets, weights, self.monotone)
+            return np.asarray(targets - self.start_.of(X))
+        head = slice(len(X.head))
+        head_weights = None if weights is None else weights[head]
+        self.start_ = BoundedLine.through(X.head, targets[head], head_weights, self.monotone)
+        for place, block in X.iterate_blocks("Linear start"):
+            targets[place] -= self.start_.of(block)
+        return targets
 
     def _validate_params(self) -> None:
         """Check the hyperparameters, and refuse those that do not go with the loss."""

@@ -28,6 +28,8 @@ def find_split_constraints(strata: np.ndarray, groups: Any, times: Any) -> Split
     Any split would do if no group has two rows and no row is later than another.
     """
     check_consistent_length(strata, groups, times)
+    if groups is None and times is None:
+        return None
     codes = np.arange(len(strata)) if groups is None else encode_groups(pd.Series(groups))
     if times is not None and pd.Series(times).nunique() > 1:
         return SplitConstraints(strata.astype(int), codes, np.asarray(times))

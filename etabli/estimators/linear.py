@@ -5,6 +5,7 @@ inputs as they were given.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,8 +13,10 @@ from scipy import sparse
 from scipy.special import softmax
 from sklearn import linear_model, metrics
 
+from etabli.data.disk_matrix import DiskMatrix
 from etabli.estimators import base, losses
 from etabli.estimators.inner_splits import make_folds_with_every_class
+from etabli.estimators.linear_from_disk import compute_deviance, compute_log_loss, fit_from_disk
 from etabli.estimators.scaling import standardisation
 
 FOLDS, PENALTIES, USUAL_PENALTY = 3, (1000.0, 100.0, 10.0, 1.0, 0.1, 0.01, 0.001), 1.0
@@ -41,23 +44,39 @@ class _Linear(base.Estimator):
         With no `penalty`, it is chosen on the `folds`, for standardised inputs.
         """
         means, scales = np.zeros(X.shape[1]), np.ones(X.shape[1])
-        if penalty is None:
+        if penalty is None and isinstance(X, DiskMatrix):  # so many rows leave it little to decide
+            penalty, scales = USUAL_PENALTY, standardisation(X.head)[1].astype(float)
+        elif penalty is None:
             means, scales, _ = standardisation(X)
             means = means * (not sparse.issparse(X))  # centring would fill a sparse matrix
             X = X @ sparse.diags(1 / scales) if sparse.issparse(X) else (X - means) / scales
             penalty = self._choose_penalty(X, y, weights, build, folds)
+
+        def fit_columns(is_used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            """Fit with only these columns. Return their slopes once scaled, and the intercepts."""
+            if isinstance(X, DiskMatrix):
+                slopes, intercepts = fit_from_disk(
+                    X, y, weights, *self._describe_loss(), penalty * scales**2, is_used
+                )
+                return slopes * scales, intercepts
+            matrix = X if is_used.all() else X @ sparse.diags(is_used.astype(float))
+            model = build(penalty, len(y)).fit(matrix, y, sample_weight=weights)
+            return np.atleast_2d(model.coef_) * is_used, np.atleast_1d(model.intercept_)
+
         signs = np.zeros(X.shape[1]) if self.monotone is None else np.asarray(self.monotone)
         # A coefficient with the wrong sign is set to 0, and the others are fitted again.
         is_used = np.ones(X.shape[1], bool)
         while True:
-            matrix = X if is_used.all() else X @ sparse.diags(is_used.astype(float))
-            model = build(penalty, len(y)).fit(matrix, y, sample_weight=weights)
-            slopes = np.atleast_2d(model.coef_) * is_used
+            slopes, intercepts = fit_columns(is_used)
             if (slopes[-1] * signs >= 0).all():
                 break
             is_used[np.argmin(slopes[-1] * signs)] = False
         self.penalty_, self.coef_ = penalty, np.asarray(slopes / scales, float)
-        self.intercept_ = np.atleast_1d(model.intercept_) - self.coef_ @ means
+        self.intercept_ = intercepts - self.coef_ @ means
+
+    def _describe_loss(self) -> tuple[Any, int]:
+        """Return the loss for a fit from disk, and the number of scores that it takes."""
+        raise NotImplementedError
 
     def _choose_penalty(
         self,
@@ -114,6 +133,7 @@ class LinearClassifier(base.Classifier, _Linear):
     array([0, 1, 2])
     """
 
+    learns_from_disk = True
     _parameter_constraints: ClassVar = {
         "C": base.POSITIVE + BY_VALIDATION,
         "max_iter": base.COUNT,
@@ -142,9 +162,15 @@ class LinearClassifier(base.Classifier, _Linear):
             return linear_model.LogisticRegression(C=1 / penalty, max_iter=self.max_iter)
 
         penalty = None if isinstance(self.C, str) else 1 / self.C
-        folds = None if penalty else make_folds_with_every_class(codes, FOLDS, groups, times)
+        folds = None
+        if penalty is None and not isinstance(X, DiskMatrix):
+            folds = make_folds_with_every_class(codes, FOLDS, groups, times)
         self._learn(X, codes, weights, build, penalty, folds)
         return self
+
+    def _describe_loss(self) -> tuple[Any, int]:
+        """Return the log loss, with one score for two classes and otherwise one for each."""
+        return compute_log_loss, len(self.classes_) if len(self.classes_) > 2 else 1
 
     def _measure_loss(self, model: Any, X: Any, y: np.ndarray, weights: np.ndarray) -> float:
         """Return the weighted sum of the log losses."""
@@ -207,7 +233,11 @@ class LinearRegressor(base.Regressor, _Linear):
         targets = losses.scale_target(self, np.asarray(y, float), weights)
         penalty = None if isinstance(self.alpha, str) else float(self.alpha)
         folds = None
-        if penalty is None and self.loss not in ("mae", "quantile"):
+        if (
+            penalty is None
+            and self.loss not in ("mae", "quantile")
+            and not isinstance(X, DiskMatrix)
+        ):
             folds = make_folds_with_every_class(np.zeros(len(y), int), FOLDS, groups, times)
         self._learn(
             X, targets, np.ones(len(y)) if weights is None else weights, self._build, penalty, folds
@@ -220,6 +250,15 @@ class LinearRegressor(base.Regressor, _Linear):
                 self._restore_units(self.intercept_),
             )
         return self
+
+    @property
+    def learns_from_disk(self) -> bool:
+        """Whether the loss is smooth, as a fit in a few passes needs it to be."""
+        return self.loss not in ("mae", "quantile", "huber")
+
+    def _describe_loss(self) -> tuple[Any, int]:
+        """Return the squared error or the deviance, which takes one score."""
+        return partial(compute_deviance, power=losses.get_tweedie_power(self) or 0), 1
 
     def _build(self, penalty: float, rows: int) -> Any:
         """Return scikit-learn's model for the loss, with the penalty on the scale of a ridge's."""

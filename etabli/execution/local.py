@@ -76,7 +76,8 @@ class Workers(Generic[Shared]):
             yield from results
         except BrokenProcessPool:
             raise EtabliError(
-                "a worker process died, most often for lack of memory. Lower compute.jobs."
+                "a worker process died, most often for lack of memory. Lower compute.jobs. For "
+                "a large table, set data.streaming: true."
             ) from None
 
 

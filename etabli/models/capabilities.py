@@ -103,6 +103,13 @@ class _SaysIfGraphs(Protocol):
 
 
 @runtime_checkable
+class _SaysIfStreams(Protocol):
+    """An estimator that declares whether it can learn from a `DiskMatrix`."""
+
+    learns_from_disk: bool
+
+
+@runtime_checkable
 class _KeepsLosses(Protocol):
     """An estimator that records its loss during training."""
 
@@ -117,6 +124,11 @@ def takes_raw(estimator: Any) -> bool:
 def takes_graphs(estimator: Any) -> bool:
     """Tell whether the estimator takes graphs instead of a feature matrix."""
     return isinstance(estimator, _SaysIfGraphs) and estimator.takes_graphs
+
+
+def learns_from_disk(estimator: Any) -> bool:
+    """Tell whether the estimator can learn from a matrix that is read in batches."""
+    return isinstance(estimator, _SaysIfStreams) and estimator.learns_from_disk
 
 
 def takes_sparse(estimator: Any) -> bool:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from etabli.data.free_form import FREE_FORM
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
 from etabli.models.capabilities import select_fit_params
@@ -26,6 +27,15 @@ def get_reducer_settings(settings: Settings) -> ModelSettings | None:
     """Return `preprocess.reduce` as model settings, or None if it is not set."""
     reduce = settings.preprocess.reduce
     return None if reduce is None else ModelSettings(kind=reduce.kind, params=reduce.params)
+
+
+def encodes_by_column(plan: Plan, settings: Settings) -> bool:
+    """Return whether the encoder is fitted one column at a time, and gives a dense matrix.
+
+    Only such an encoder can be fitted on every row of a streamed table.
+    """
+    is_plain = not {*FREE_FORM, "tags"} & set(plan.feature_types.values())
+    return is_plain and not (settings.preprocess.steps or settings.preprocess.reduce)
 
 
 def make_encoder(

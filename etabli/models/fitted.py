@@ -5,14 +5,18 @@ These classes are pickled.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, cast
 
 import numpy as np
 import pandas as pd
 
+from etabli.core.terminal import progress
+from etabli.data.disk_matrix import DiskMatrix
 from etabli.data.matrices import to_dense
 from etabli.data.rows import Rows
+from etabli.data.stored_table import AnyRows, StoredTable
 from etabli.models.capabilities import (
     gives_probabilities,
     select_fit_params,
@@ -63,8 +67,10 @@ class Fitted:
     exposure: str | None = field(default=None, kw_only=True)
     reads_cells: ClassVar[bool] = False  # whether it also needs the rows before encoding
 
-    def encode(self, rows: pd.DataFrame) -> Any:
+    def encode(self, rows: AnyRows) -> Any:
         """Return the rows in the form that the estimator takes: graphs, raw data or a matrix."""
+        if isinstance(rows, StoredTable):
+            return DiskMatrix(rows, self.encode, self.encoder.width)
         rows = self._without_exposure(rows)
         if takes_graphs(self.estimator):
             return self.encoder.graph_rows(rows)
@@ -89,13 +95,18 @@ class Fitted:
         """Fit the estimator on encoded rows. For a linear model, also record the feature means."""
         self.estimator.fit(matrix, *y, **params)
         if type(self.estimator).__module__.startswith(LINEAR_MODULES):
+            matrix = matrix.head if isinstance(matrix, DiskMatrix) else matrix
             self.means = np.asarray(matrix.sum(axis=0, dtype=float)).ravel() / matrix.shape[0]
 
-    def outputs(self, rows: pd.DataFrame) -> np.ndarray:
+    def outputs(self, rows: AnyRows) -> np.ndarray:
         """Return the outputs for typed rows, which are encoded in batches to limit memory."""
         batch_size = ARRAYS_AT_ONCE if self.encoder.input_shape else ROWS_AT_ONCE
         starts = range(0, len(rows), batch_size)
-        parts = [rows] if len(starts) == 1 else (rows.iloc[n : n + batch_size] for n in starts)
+        parts: Iterable[pd.DataFrame] = (rows.iloc[n : n + batch_size] for n in starts)
+        if isinstance(rows, StoredTable):
+            parts = progress(parts, len(starts), "Predictions")
+        elif len(starts) == 1:
+            parts = [rows]
         batches = map(self.encode, parts)
         outputs = np.concatenate([self.outputs_of(batch) for batch in batches])
         if not self.exposure:

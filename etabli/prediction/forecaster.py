@@ -2,13 +2,12 @@
 
 import warnings
 from collections.abc import Sequence
-from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from etabli.data.series.description import Series
+from etabli.data.tables.arrow_tables import to_frame_or_path
 from etabli.prediction.forecasting.forecast import Forecast
 from etabli.prediction.loaded_model import LoadedModel
 from etabli.prediction.predictor import RawRows
@@ -72,10 +71,7 @@ class Forecaster(LoadedModel):
 
         `for_file` formats the table for writing to a file.
         """
-        future_rows, history_rows = (
-            Path(source) if isinstance(source, str | PathLike) else source
-            for source in (future, history)
-        )
+        future_rows, history_rows = map(to_frame_or_path, (future, history))
         forecast = Forecast(self.stored, options)
         table = forecast.table(horizon, future_rows, history_rows, request, for_file)
         for note in forecast.notes:

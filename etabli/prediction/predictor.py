@@ -18,6 +18,7 @@ from etabli.data.events.description import EventTable
 from etabli.data.modality import NewRows, Wanted
 from etabli.data.ranges import describe_far_values
 from etabli.data.row_notes import note_rows
+from etabli.data.tables.arrow_tables import to_frame_or_path
 from etabli.data.tables.columns.labels import native_labels
 from etabli.data.tables.later_files import conform
 from etabli.data.tables.readers.table import Table, as_text, concat_tables
@@ -89,7 +90,9 @@ class Predictor(LoadedModel):
         if edges is not None:
             self.plan.require("edges")
         linked = copy.copy(self)
-        linked._edges = Path(edges).absolute() if isinstance(edges, str | PathLike) else edges
+        linked._edges = (
+            Path(edges).absolute() if isinstance(edges, str | PathLike) else to_frame_or_path(edges)
+        )
         return linked
 
     def at(self, time: Any) -> Self:
@@ -212,7 +215,7 @@ class Predictor(LoadedModel):
         Notes about the rows are issued as warnings.
         """
         reader = self if edges is None else self.with_edges(edges)
-        options, source = ReadOptions(), Path(rows) if isinstance(rows, str | PathLike) else rows
+        options, source = ReadOptions(), to_frame_or_path(rows)
         with prefix_errors(source.name) if isinstance(source, Path) else nullcontext():
             table = concat_tables(self.read(source, options))
             typed, notes = reader.typed(table, options)

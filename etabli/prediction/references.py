@@ -11,6 +11,7 @@ from etabli.core.errors import EtabliError, listing
 from etabli.core.files import read_json, to_json_types
 from etabli.data.dataset import read_rows, read_test_rows
 from etabli.data.plan import Plan
+from etabli.data.stored_table import choose_sample, open_rows
 from etabli.engine.distributions import Distribution
 from etabli.engine.reference import OnTest, Reference
 from etabli.engine.trained import PREDICTIONS, Trained
@@ -98,9 +99,10 @@ def _load_test_outputs(scored: StoredModel) -> np.ndarray | None:
     trained = {member: Trained.load(member, scored.folder) for member in scored.members}
     if not all("test" in member.predictions for member in trained.values()):
         return None
+    rows = open_rows(file) if (file := scored.study / layout.TEST_OTHERS).is_file() else None
     if len(trained) == 1:  # a single model's outputs may not be numbers, so they are not averaged
-        return next(iter(trained.values())).predictions["test"]
-    return scored.selection.saved(scored.name, trained, "test")
+        return next(iter(trained.values())).predictions["test"][choose_sample(rows)]
+    return scored.selection.saved(scored.name, trained, "test")[choose_sample(rows)]
 
 
 def _read_study_rows(stored: StoredModel, home: Path) -> pd.DataFrame:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from etabli.core.errors import EtabliError
 from etabli.data.schema import find_column
+from etabli.data.tables.arrow_tables import is_arrow_table, to_frame_or_path
 
 FORECAST_OPTIONS = ("horizon", "interval", "quantiles", "cumulative")
 
@@ -26,6 +27,8 @@ def parse_rows(request: Any, features: list[str]) -> pd.DataFrame:
 
     For a model with one feature, a flat list is a column. Otherwise a flat list is one row.
     """
+    if is_arrow_table(request):
+        request = to_frame_or_path(request)
     if isinstance(request, pd.DataFrame):
         return request
     if isinstance(request, pd.Series) and len(features) > 1:  # a row of a DataFrame

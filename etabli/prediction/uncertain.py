@@ -15,7 +15,8 @@ from etabli.core import layout
 from etabli.core.errors import WrongCallError
 from etabli.core.threads import one_thread
 from etabli.data.audit.train_test import hash_row_values
-from etabli.engine.refit import read_labelled_rows
+from etabli.data.stored_table import iterate_batches
+from etabli.engine.refit import open_labelled_rows
 from etabli.models.anatomy import list_weighted_fits
 from etabli.prediction.stored_model import StoredModel
 
@@ -35,7 +36,8 @@ def list_known_rows(stored: StoredModel) -> np.ndarray:
     study, features = stored.home or stored.study, stored.plan.features
     if not (study / layout.TRAIN).is_file():
         return np.empty(0, np.uint64)
-    return hash_row_values(read_labelled_rows(study).reindex(columns=features))
+    batches = iterate_batches(open_labelled_rows(study))
+    return np.concatenate([hash_row_values(rows.reindex(columns=features)) for rows in batches])
 
 
 def measure_uncertainty(stored: StoredModel, features: pd.DataFrame) -> np.ndarray:

@@ -83,7 +83,7 @@ _SUPERVISED = (
     _ENCODED | OWN_METRICS | _dotted_keys("models.*", "bagging encoding ignore monotone privacy")
 )
 _SUPERVISED |= {SEVERAL_TARGETS, "data.weight", "validation.budget", "evaluate.learning_curve"}
-_SUPERVISED |= {"split.test_rows", "uncertain"}
+_SUPERVISED |= {"split.test_rows", "uncertain", "data.streaming"}
 _SUPERVISED |= {"data.events", "interval", "explain", "compare", "onnx"}
 
 TASKS = {
@@ -195,7 +195,7 @@ MODALITIES = {
         "a table",
         _COLUMNS
         | {"models.*.encoding", "validation.budget", "data.layout", NO_TEST, "sample", "onnx"}
-        | {"data.events", "data.exposure", "models.*.monotone"},
+        | {"data.events", "data.exposure", "models.*.monotone", "data.streaming"},
     ),
 }
 
@@ -219,6 +219,17 @@ CONFLICTS = {
     **{
         ("models.*.monotone", f"models.*.{key}"): "a model takes one constraint"
         for key in ("fairness", "privacy")
+    },
+    **{
+        ("data.streaming", key): "a streamed study has one target"
+        for key in (SEVERAL_TARGETS, "data.tags")
+    },
+    **{
+        ("data.streaming", key): "it needs every row in memory"
+        for key in (
+            *("models.*.fairness", "models.*.privacy", "preprocess.text", "data.edges"),
+            "evaluate.learning_curve",
+        )
     },
     ("data.exposure", "preprocess.target"): "the mean of a rate can't be had from its logarithm",
     ("data.exposure", "models.*.privacy"): "a private fit can't weigh the rows by their exposure",

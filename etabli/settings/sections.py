@@ -59,6 +59,7 @@ CUTOFF = "cutoff"  # the column of times in a table that data.events builds
 FIXED_WIDTH, EVERY_COLUMN = "fixed", "*"
 BEST, CHAMPION = "best", "champion"  # what --model takes besides a model's name
 RESERVED_NAME = f"a model can't be named {BEST}, since `--model {BEST}` means the best. Rename it."
+STREAMED_SQL = {"query_mb": 1_000, "query_seconds": 86_400, "joined_rows": 2_000_000_000}
 METRIC_NAME = re.compile(r"[^\W\d_]\w{0,63}")
 MODEL_NAME = re.compile(r"[^\W\d_][\w-]{0,63}")
 
@@ -87,6 +88,7 @@ class Section(BaseModel):
 class Limits(Section):
     """The sizes past which data is refused, so that a wrong file fails quickly."""
 
+    _size_key: str | None = PrivateAttr(None)
     file_mb: float = Field(default=4_000, gt=0)
     """The largest file that is read, in megabytes."""
     decompressed_mb: float = Field(default=4_000, gt=0)
@@ -105,11 +107,31 @@ class Limits(Section):
     atoms: int = Field(default=1_000, ge=1, le=5_000)
     """The most atoms in a molecule. It can't exceed 5,000, since RDKit's stack ends near there."""
     joined_rows: Count = 20_000_000
-    """The most rows that one join of `data.query` may produce."""
+    """The most rows that one join of `data.query` may produce. With `data.streaming`, it is two
+    billion by default."""
     query_mb: Count = 4_000
-    """The most memory that `data.query` may use, in megabytes."""
+    """The most memory that `data.query` may use, in megabytes. With `data.streaming` it spills to
+    disk, and by default uses 1,000."""
     query_seconds: float = Field(default=600, gt=0)
-    """The longest time that `data.query` may take, in seconds."""
+    """The longest time that `data.query` may take, in seconds. With `data.streaming`, it is a day
+    by default."""
+    streamed_mb: float = Field(default=1_000_000, gt=0)
+    """With `data.streaming`, the largest file that is read in pieces, in megabytes once it is
+    decompressed."""
+    sample_rows: int = Field(default=100_000, ge=100)
+    """With `data.streaming`, the size of the samples that are held in memory."""
+
+    def for_streaming(self) -> Self:
+        """Return the limits for a table that is read in pieces, and for SQL that spills to disk."""
+        sizes = dict.fromkeys(("file_mb", "decompressed_mb"), self.streamed_mb)
+        unstated = {key: STREAMED_SQL[key] for key in STREAMED_SQL.keys() - self.model_fields_set}
+        limits = self.model_copy(update=sizes | unstated)
+        limits._size_key = "streamed_mb"
+        return limits
+
+    def name_size_limit(self, key: str) -> str:
+        """Return the setting that holds this limit on a file's size, for a message."""
+        return f"data.limits.{self._size_key or key}"
 
 
 class ReadOptions(Section):
@@ -243,6 +265,9 @@ class Data(ReadOptions):
     exposure: Text | None = None
     """The column, such as the years insured, over which the target was counted or summed. A
     prediction is proportional to it, and it is never a feature."""
+    streaming: bool = False
+    """Whether to learn from a table without ever holding it in memory. `etabli init` writes it for
+    large data."""
     query: Sql | None = None
     """A SQL query that builds the table from the files in `data/raw/`."""
     events: Events | None = None

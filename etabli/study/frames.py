@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Mapping
+from itertools import chain
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,9 @@ from etabli.core.phrases import (
     format_number,
 )
 from etabli.core.results import flat_scores
-from etabli.data.dataset import read_test_rows
+from etabli.data.dataset import open_test_rows
+from etabli.data.streaming.snapshots import write_frames
+from etabli.data.tables.arrow_tables import is_arrow_table, iterate_frames
 from etabli.data.tables.readers.declared import move_index_to_columns, write_declared
 from etabli.engine.selection import Selection
 from etabli.engine.task import Finished
@@ -51,9 +54,15 @@ def write_as_files(data: Any, name: str, scratch: Path) -> list[str]:
             for number, table in enumerate(data, 1)
         )
         return [file for files in parts for file in files]
+    if is_arrow_table(data):
+        if (first := next(frames := iterate_frames(data), None)) is None:
+            raise EtabliError(f"{name}: the table is empty.")
+        write_frames(chain([first], frames), scratch / f"{name}.parquet")
+        return [str(scratch / f"{name}.parquet")]
     if not isinstance(data, pd.DataFrame):
         raise WrongCallError(
-            f"{name}: give a pandas DataFrame, a path, or several, not a {type(data).__name__}."
+            f"{name}: give a pandas DataFrame, a table of Polars, Arrow or DuckDB, a path, or "
+            f"several, not a {type(data).__name__}."
         )
     if data.empty:
         raise EtabliError(f"{name}: the DataFrame is empty.")
@@ -63,7 +72,8 @@ def write_as_files(data: Any, name: str, scratch: Path) -> list[str]:
 
 def _write_named_frame(data: Any, name: str, scratch: Path) -> list[str]:
     """Write one DataFrame of a dict to a file named after its key, and return `[path]`."""
-    if not isinstance(data, pd.DataFrame) or not name.replace("-", "_").isidentifier():
+    is_table = isinstance(data, pd.DataFrame) or is_arrow_table(data)
+    if not is_table or not name.replace("-", "_").isidentifier():
         raise WrongCallError(
             f"data: the entry {name!r} is not valid. Each value must be a DataFrame, and each key "
             "a name of letters, digits, _ and - that does not start with a digit."
@@ -127,5 +137,5 @@ def predictions_frame(study: Path, part: str, name: str | None) -> pd.DataFrame:
     training, trained = TrainingSet.load(study), load_trained(selection.models, study)
     # Ignore `evaluate`: it may have been edited since the run, and the selection has every choice.
     settings = read_params(study).model_copy(update={"evaluate": Evaluate()})
-    finished = Finished(settings, training, trained, selection, plan.rows(read_test_rows(study)))
+    finished = Finished(settings, training, trained, selection, plan.rows(open_test_rows(study)))
     return create_task(plan).predictions(finished, name, part)

@@ -135,9 +135,13 @@ def _to_paths(data: Any, name: str, scratch: str) -> list[str]:
     return write_as_files(data, name, Path(scratch))
 
 
-def _absolute_if_path(rows: Any) -> Any:
-    """Return a path as an absolute Path, and anything else unchanged."""
-    return Path(rows).absolute() if isinstance(rows, str | PathLike) else rows
+def _to_new_rows(rows: Any) -> Any:
+    """Return a path as an absolute Path, another library's table as a DataFrame, or the rows."""
+    if rows is None or isinstance(rows, str | PathLike):
+        return rows if rows is None else Path(rows).absolute()
+    from etabli.data.tables.arrow_tables import to_frame_or_path
+
+    return to_frame_or_path(rows)
 
 
 def _to_assignments(settings: Changes | None) -> list[str]:
@@ -384,7 +388,7 @@ class Study:
             If the results are out of date or unconfirmed, or the model fails a criterion or the
             comparison. Also if the best model does not beat the baseline, unless `model` names it.
         """
-        arguments = model, force, if_better, _absolute_if_path(data), _to_assignments(settings)
+        arguments = model, force, if_better, _to_new_rows(data), _to_assignments(settings)
         return str(call(self.folder, "etabli.study.service.publishing:promote_model", *arguments))
 
     def rollback(self) -> str:
@@ -437,7 +441,7 @@ class Study:
             a − b, any `notes`, and the `verdict` on `a`: "better", "worse" or "not
             distinguishable".
         """
-        file, rows = self._check_output_file(output, ".json"), _absolute_if_path(data)
+        file, rows = self._check_output_file(output, ".json"), _to_new_rows(data)
         if file and isinstance(rows, Path) and file.resolve() == rows.resolve():
             raise EtabliError(f"-o {file} would replace the input. Choose another name.")
         function = "etabli.study.service.contenders:compare_named"
@@ -487,7 +491,7 @@ class Study:
             self._check_output_file(output, ".html", ".json"),
             model_in_use(self.folder, model),
         )
-        arguments = chosen_model, _absolute_if_path(rows), file, _to_assignments(settings)
+        arguments = chosen_model, _to_new_rows(rows), file, _to_assignments(settings)
         return dict(call(self.folder, "etabli.study.service.monitoring:monitor_study", *arguments))
 
     def export(self, output: Place, model: str | None = None) -> Path:
@@ -784,7 +788,7 @@ class Study:
             jobs = get_dotted(read_leniently(self.folder), "compute.jobs")
             predictor.jobs = validate_section(Compute, {"jobs": jobs}, "compute.").jobs
         new_rows, kept_columns = (
-            _absolute_if_path(rows),
+            _to_new_rows(rows),
             [keep] if isinstance(keep, str) else list(keep),
         )
         options = make_read_options(_to_assignments(settings), self.folder)
@@ -849,8 +853,8 @@ class Study:
         options = make_read_options(_to_assignments(settings), self.folder)
         arguments = (
             horizon,
-            _absolute_if_path(future),
-            _absolute_if_path(history),
+            _to_new_rows(future),
+            _to_new_rows(history),
             Request.of(interval, quantiles, cumulative),
             options,
         )

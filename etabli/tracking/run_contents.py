@@ -97,6 +97,11 @@ def build_run_contents(
         del study_params["split"]["method"]
     if settings.split.origins == "shared":
         del study_params["split"]["origins"]
+    study_params["data"] = {
+        key: value
+        for key, value in study_params["data"].items()
+        if value or key not in ("streaming", "reorders")
+    }
     if selection.format == 1:
         del study_params["data"]["case"]
     model_params = (model := settings.models[name]).model_dump(exclude={"params"}) | {

@@ -9,10 +9,11 @@ from etabli.core.files import empty_folder, read_json, to_json_types, write_json
 from etabli.core.finding_kinds import open_findings, suspected_columns
 from etabli.core.quoted_cells import redact_labels
 from etabli.core.results import flat_scores, write_shared
-from etabli.data.dataset import read_rows, read_test_rows
+from etabli.data.dataset import open_test_rows, read_rows
 from etabli.data.profile import profile_training_rows
 from etabli.data.rare_labels import find_rare_labels
 from etabli.data.samples import pick_samples
+from etabli.data.stored_table import open_rows, without_lines
 from etabli.data.tables.writers import export
 from etabli.engine.selection import Selection
 from etabli.engine.task import Finished, Task
@@ -26,7 +27,7 @@ from pipeline.stages import run
 def evaluate(settings: Settings) -> None:
     """Score every model on the test rows, and write the leaderboard, tables and plot data."""
     study = settings.folder
-    test = read_test_rows(study)
+    test = open_test_rows(study)
     trained, selection = load_trained(settings.models, study), Selection.load(study)
     selection.require_same_run(settings.models, study)
     task, training = create_checked_task(settings), TrainingSet.load(study)
@@ -51,7 +52,9 @@ def evaluate(settings: Settings) -> None:
     ):
         empty_folder(folder)
     rare = find_rare_labels(
-        [read_rows(study / layout.TRAIN), test], training.plan, settings.evaluate.groups
+        [without_lines(open_rows(study / layout.TRAIN)), test],
+        training.plan,
+        settings.evaluate.groups,
     )
     write_shared(
         study / layout.LEADERBOARD,

@@ -6,7 +6,7 @@ Every choice is made from out-of-fold predictions, never from the test rows.
 from etabli.core import layout
 from etabli.core.errors import prefix_errors
 from etabli.core.files import write_json
-from etabli.data.dataset import read_rows
+from etabli.data.stored_table import open_rows
 from etabli.engine.checks import check_evaluation
 from etabli.engine.reference import write_reference
 from etabli.engine.task import Finished
@@ -34,7 +34,7 @@ def select(settings: Settings) -> None:
     selection.save(study)
     without_test = Finished(settings, training, trained, selection, training.rows[:0])
     write_json(study / layout.VALIDATION, summarise_validation(task, without_test), indent=None)
-    write_reference(selection, read_rows(study / layout.TRAIN), study)
+    write_reference(selection, open_rows(study / layout.TRAIN), study)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from etabli.core import layout
 from etabli.core.errors import EtabliError, ModelError, prefix_errors
 from etabli.core.pickles import load
 from etabli.data.dataset import read_rows
+from etabli.data.stored_table import open_rows
 from etabli.engine.checks import check_models
 from etabli.engine.package import write_package
 from etabli.engine.trained import inputs_digest
@@ -27,9 +28,9 @@ def train(settings: Settings, name: str) -> None:
     training.unlabelled = read_rows(study / layout.UNLABELLED)
     with prefix_errors(str(layout.PARAMS)):
         check_models(task, settings, training)
-    encoder, test = load(study / layout.ENCODER), read_rows(study / layout.TEST_FEATURES)
+    encoder, test = load(study / layout.ENCODER), open_rows(study / layout.TEST_FEATURES)
     if extra_columns := task.further_inputs(name, settings, training.plan):
-        others = read_rows(study / layout.TEST_OTHERS)
+        others = open_rows(study / layout.TEST_OTHERS)
         test = test.assign(**{column: others[column].array for column in extra_columns})
     with record_training_time(name, study):
         try:
@@ -39,7 +40,7 @@ def train(settings: Settings, name: str) -> None:
         except EtabliError as error:
             raise ModelError(f"the model {name!r} failed: {error}") from None
         trained.save(name, inputs_digest(study), study)
-        row_count = len(training.rows) + len(training.unlabelled)
+        row_count = training.size + len(training.unlabelled)
         write_package(name, settings, training.plan, trained.record, row_count, study)
 
 

@@ -93,3 +93,12 @@ def test_an_unreachable_scheduler_is_a_clear_error(study):
     made = study(customers(), "churn", "knn", [f"compute.scheduler=tcp://127.0.0.1:{free_port()}"])
     with pytest.raises(EtabliError, match=r"^compute\.scheduler: no Dask scheduler answers"):
         made.run()
+
+
+def test_workers_read_a_streamed_table_from_the_shared_folder(study, cluster):
+    results, kinds = [], "logistic_regression,gradient_boosting,knn"
+    for compute in ("{jobs: 2}", f"{{scheduler: '{cluster[0]}'}}"):
+        settings = ["data.streaming=true", "data.limits.sample_rows=300", f"compute={compute}"]
+        made = study(customers(3_000), "churn", kinds, settings).run()
+        results.append([hashes(made.folder / part) for part in ("models", "metrics")])
+    assert results[0] == results[1]

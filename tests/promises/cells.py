@@ -284,4 +284,5 @@ SCENARIOS = {
     "a constraint": {"models.*.monotone": "{age: increasing}"},
     "an exposure": {"data.exposure": "<weight>", "evaluate.power": "1.3"},
     "a pinned test": {"split.test_rows": None},
+    "streaming": {"data.streaming": "true"},
 }

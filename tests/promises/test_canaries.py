@@ -107,6 +107,7 @@ DERIVED = "data.derive={domain: \"split_part(email, '@', 2) || region\"}"
 FAIR = "models.fair={kind: logistic_regression, fairness: {group: region}}"
 GROUPED = [IGNORED, "split.group=code", "evaluate.groups=[plan]", "data.types.code=category"]
 GENERATED = ["data.id=code", "data.ignore=[email, ward, account, clinic]"]  # it draws constants too
+STREAMED = ["data.streaming=true", "data.limits.sample_rows=100"]
 LINEAR, TREES = "logistic_regression", "decision_tree,gradient_boosting,ensemble"
 # The data, the target, the task, the kinds and the settings.
 FAMILIES = {
@@ -118,6 +119,7 @@ FAMILIES = {
         [*USUAL, FAIR],
     ),
     "groups": (people, "churn", None, LINEAR, GROUPED),
+    "streamed": (people, "churn", None, f"{LINEAR},gradient_boosting", [*USUAL, *STREAMED]),
     "rare class": (people, "plan", None, LINEAR, USUAL),
     "regression": (people, "income", None, "linear_regression,mlp", USUAL),
     "several targets": (people, ["churn", "region"], None, "chain", USUAL),

@@ -39,7 +39,7 @@ FEATURES = [
     {},
     {"preprocess.steps": ["custom.steps.square"]},
     {"data.derive": {"rate": "income / age"}, "data.query": "FROM rows"},
-    {"data.where": "age > 20"},
+    {"data.where": "age > 20", "data.streaming": True, "data.limits.sample_rows": 100},
 ]
 
 

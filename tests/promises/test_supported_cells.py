@@ -57,7 +57,7 @@ def test_each_supported_cell_runs(tmp_path, task, modality, scenario):
     assert etabli.load(made.folder).plan.table.modality == modality
     facts = describe_model(StoredModel.open(made.folder), made.settings)
     assert "## Scores" in write_markdown(facts, None)
-    if scenario == "most settings":
+    if scenario in ("most settings", "streaming"):
         study = etabli.Study(made.draw().folder)
         with in_this_process(), warnings.catch_warnings(action="ignore"):
             for operation, operate in OPERATE.items():

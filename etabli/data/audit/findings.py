@@ -9,6 +9,7 @@ from etabli.core.finding_kinds import FindingKind, open_findings
 from etabli.core.phrases import LEAKS, describe_findings
 from etabli.core.quoted_cells import redact_quotes
 from etabli.data.dataset import Dataset
+from etabli.data.stored_table import iterate_batches
 from etabli.data.tables.columns.missing import ALL_MARKS
 
 # The messages of these findings contain data values. In git, these phrases stand in for them.
@@ -52,7 +53,7 @@ def build_audit_record(
             return "target"
         return "feature" if name in features else "unused"
 
-    missing = dataset.rows.isna().sum()
+    missing: Any = sum(rows.isna().sum() for rows in iterate_batches(dataset.rows))
     return {
         "format": layout.RESULTS_FORMAT,
         "rows": len(dataset.rows),

@@ -6,6 +6,7 @@ import pandas as pd
 from etabli.core.errors import counted
 from etabli.data.audit.findings import Finding
 from etabli.data.free_form import measure_cell_sizes
+from etabli.data.stored_table import AnyRows, map_batches
 from etabli.settings.sections import ColumnType
 
 NOTABLE_SHIFT = 0.15
@@ -14,16 +15,16 @@ FAR_SMALLER = 50  # A class is rare if the average class has this many times mor
 KS_ONE_IN_A_THOUSAND = 1.95  # The 99.9th percentile of the Kolmogorov distribution.
 
 
-def hash_row_values(rows: pd.DataFrame) -> np.ndarray:
+def hash_row_values(rows: AnyRows) -> np.ndarray:
     """Return a hash of each row's values, which is equal for identical rows."""
-    return np.asarray(pd.util.hash_pandas_object(rows, index=False))
+    return map_batches(lambda part: pd.util.hash_pandas_object(part, index=False).to_numpy(), rows)
 
 
 def find_rare_classes(train: pd.Series, test: pd.Series, fold: np.ndarray) -> list[Finding]:
     """Return a finding for each class that is rare, or is absent from a fold or the test."""
     train_counts, test_counts = train.value_counts(), test.value_counts()
     scored = fold >= 0
-    folds_with = pd.Series(fold[scored]).groupby(train.to_numpy()[scored]).nunique()
+    folds_with = pd.Series(fold[scored]).groupby(train.array[scored]).nunique()
     findings = []
     for label in sorted({*train_counts.index, *test_counts.index}):
         count = int(train_counts.get(label, 0))

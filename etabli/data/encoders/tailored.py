@@ -9,6 +9,7 @@ import pandas as pd
 from etabli.data.encoders.blocks import Block
 from etabli.data.encoders.columns import ColumnEncoder
 from etabli.data.encoders.target_means import Answers, LabelMeans, TargetMeans, TextMeans
+from etabli.data.stored_table import AnyRows, StoredTable
 from etabli.settings.sections import ColumnType, Encoding
 
 FEWEST_LABELS = 6  # With fewer categories, target encoding adds nothing to one-hot encoding.
@@ -20,7 +21,7 @@ class TailoredEncoder(ColumnEncoder):
 
     encoding: Collection[Encoding]
 
-    def fit_on(self, X: pd.DataFrame, answers: Answers) -> pd.DataFrame:
+    def fit_on(self, X: AnyRows, answers: Answers) -> AnyRows:
         """Fit the encoder, and return `X` with extra columns of out-of-fold target encodings.
 
         `transform` uses those values for these training rows only, which prevents target leakage.
@@ -35,6 +36,8 @@ class TailoredEncoder(ColumnEncoder):
                 for index, values in enumerate(block.out_of_fold.T)
             }
             del block.out_of_fold
+        if isinstance(X, StoredTable):
+            return X.assign(**out_of_fold)
         return pd.concat([X, pd.DataFrame(out_of_fold, X.index)], axis=1) if out_of_fold else X
 
     def _get_target_blocks(self) -> dict[str, TargetMeans]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from etabli.core.errors import EtabliError, counted, prefix_errors
+from etabli.core.errors import EtabliError, NoRowsError, counted, prefix_errors
 from etabli.data.events.aggregation import Aggregator
 from etabli.data.events.cutoffs import choose_cutoffs, find_extent, list_cutoffs
 from etabli.data.events.description import EventTable
@@ -32,21 +32,31 @@ def build_training_table(paths: list[Path], data: Data) -> tuple[Table, Query, l
     query, frames, files, notes = read_sources(paths, data)
     recipe = query.events = start_recipe(data, query, frames)
     notes += drop_unplaced_events(frames, recipe) + align_entities(frames, recipe)
-    start, end = _find_main_extent(frames, recipe, notes)
-    notes += _describe_short_logs(frames, recipe, recipe.logs, end)
+    cutoffs, names = complete_recipe(data, query, frames, frames, notes)
+    table = compute_table(query, frames, cutoffs, names, data.limits)
+    table.notes = notes
+    return table, query, files
+
+
+def complete_recipe(
+    data: Data, query: Query, frames: Frames, timelines: Frames, notes: list[str]
+) -> tuple[dict[pd.Timestamp, bool], list[str]]:
+    """Choose the cut-offs and the columns of the training table, and add to `notes`.
+
+    `timelines` has the time of every event, whereas `frames` may have only some entities.
+    """
+    recipe = query.events
+    assert recipe
+    start, end = _find_main_extent(timelines, recipe, notes)
+    notes += _describe_short_logs(timelines, recipe, recipe.logs, end)
     cutoffs, cutoff_notes = choose_cutoffs(
-        recipe, start, _find_log_end(frames, recipe, recipe.label.log, end)
+        recipe, start, _find_log_end(timelines, recipe, recipe.label.log, end)
     )
     recipe.start, recipe.first_cutoff = as_text(start), as_text(cutoffs[0])
     add_features(recipe, data, query, frames)
     notes += cutoff_notes + add_attributes(recipe, data, query, frames)
-    names = [
-        *recipe.computed,
-        *(n for columns in recipe.attributes.values() for n in columns.values()),
-    ]
-    table = _compute_table(query, frames, dict.fromkeys(cutoffs, True), names, data.limits)
-    table.notes = notes
-    return table, query, files
+    attributes = (name for columns in recipe.attributes.values() for name in columns.values())
+    return dict.fromkeys(cutoffs, True), [*recipe.computed, *attributes]
 
 
 def build_later_table(
@@ -90,7 +100,7 @@ def build_later_table(
             )
             | cutoffs
         )
-    table = _compute_table(query, frames, cutoffs, needed, limits)
+    table = compute_table(query, frames, cutoffs, needed, limits)
     table.notes = notes
     return table
 
@@ -167,7 +177,7 @@ def _check_history(
     ]
 
 
-def _compute_table(
+def compute_table(
     query: Query,
     frames: Frames,
     cutoffs: dict[pd.Timestamp, bool],
@@ -194,7 +204,7 @@ def _compute_table(
                 parts[-1][recipe.label.name] = _complete_labels(parts[-1][recipe.label.name])
     if not (parts := [part for part in parts if len(part)]):
         within = f"in the {recipe.active} " * bool(recipe.active)
-        raise EtabliError(
+        raise NoRowsError(
             f"no {recipe.entity} has an event {within}before {as_text(max(cutoffs))}."
         )
     rows = _join_attributes(pd.concat(parts, ignore_index=True), frames, recipe, names)

@@ -1,5 +1,6 @@
 """The files of data.events: the logs, and the tables with one row for each entity."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,8 +9,10 @@ import pandas as pd
 from etabli.core.errors import EtabliError, choices, counted, listing, prefix_errors
 from etabli.data.column_names import is_identifier, split_column_name
 from etabli.data.events.description import EventTable
+from etabli.data.row_notes import prefix_note
 from etabli.data.schema import find_column
 from etabli.data.tables.readers.reader import read_table
+from etabli.data.tables.readers.table import Table
 from etabli.data.tables.sql.tables import Query, convert_file, table_name
 from etabli.settings.sections import Data, StatedType
 
@@ -18,7 +21,9 @@ CODES = {"no", "nr", "number", "code", "key", "sku", "zip", "postcode"}
 FEW_MATCHES = 0.5  # of the main log's entities
 
 
-def read_sources(paths: list[Path], data: Data) -> tuple[Query, Frames, list[Path], list[str]]:
+def read_sources(
+    paths: list[Path], data: Data, read: Callable[[Path, Data], Table] = read_table
+) -> tuple[Query, Frames, list[Path], list[str]]:
     """Read and type every file. Return their schemas, their rows, their paths and notes."""
     assert data.events
     events, query, frames, notes = data.events, Query(sql="", tables={}), {}, []
@@ -32,7 +37,7 @@ def read_sources(paths: list[Path], data: Data) -> tuple[Query, Frames, list[Pat
         if (name := table_name(path).lower()) in frames:
             raise EtabliError(f"two files would both be the table {name}. Rename one.")
         with prefix_errors(path.name):
-            table = read_table(path, data)
+            table = read(path, data)
             if not (entity := find_column(events.entity, present := list(table.cells))):
                 raise EtabliError(
                     f"data.events.entity: there is no column {events.entity!r}, which every file "
@@ -57,7 +62,7 @@ def read_sources(paths: list[Path], data: Data) -> tuple[Query, Frames, list[Pat
                 update={"types": types | stated | {entity: "text"}, "target": None}
             )
             frames[name], query.tables[name], file_notes = convert_file(table, settings, None)
-        notes += [f"{path.name}: {note}" for note in file_notes]
+        notes += [prefix_note(path.name, note) for note in file_notes]
     return query, frames, paths, notes
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 from etabli.core.errors import EtabliError, counted, prefix_errors
 from etabli.core.fingerprints import digest, files_in
 from etabli.data.column_names import BIRTH, ENTITY, has_any_word, has_only_words, is_identifier
-from etabli.data.dataset import Dataset, Source, Suggestion
+from etabli.data.dataset import Dataset, Source, Suggestion, hash_for_split
 from etabli.data.graphs.cells import add_files, recognise_structure_type
 from etabli.data.schema import Column, Schema, find_column
 from etabli.data.tables.columns.conversion import Converter
@@ -101,7 +101,7 @@ def build_typed_dataset(
         suggested["id"] = Suggestion(json.dumps(key, ensure_ascii=False), reason)
     if test_path:
         with prefix_errors(test_path.name):
-            test, test_notes = _read_test(test_path, origin, schema, data, beside)
+            test, test_notes = read_test(test_path, origin, schema, data, beside)
         notes += [f"{test_path.name}: {note}" for note in test_notes]
         rows = pd.concat([rows, test])
     names = find_columns_with_variant_spellings(rows, schema)
@@ -116,11 +116,19 @@ def build_typed_dataset(
     source = Source(table=schema, sha256=sha256, test_rows=len(rows) - training_rows, notes=notes)
     dataset = Dataset(rows, source, suggested=suggested, beside=beside)
     if split.is_by_hash:
-        # A derived column is hashed only if it is the group or the id, so that adding another
-        # one moves no row between training and test.
-        keys = [name for name in data.derive if find_column(name, [split.group or "", *data.ids])]
-        dataset.hash_rows(table.cells.assign(**{name: rows[name] for name in keys}), data, split)
+        dataset.hashes = hash_cells(table.cells, rows, schema, data, split)
     return dataset
+
+
+def hash_cells(
+    cells: pd.DataFrame, rows: pd.DataFrame, schema: Schema, data: Data, split: Split
+) -> pd.DataFrame:
+    """Return the hashes of a file's cells, for a split by hash. `rows` are their typed rows."""
+    # A derived column is hashed only if it is the group or the id, so that adding another one
+    # moves no row between training and test.
+    keys = [name for name in data.derive if find_column(name, [split.group or "", *data.ids])]
+    cells = cells.assign(**{name: rows[name].array for name in keys})
+    return hash_for_split(cells, rows, schema, data, split)
 
 
 def _add_indicators(converter: Converter, schema: Schema) -> dict[str, np.ndarray]:
@@ -174,21 +182,27 @@ def apply_where(dataset: Dataset, data: Data) -> Dataset:
 
     Raises an error if no training row is left, or no row of the test file.
     """
-    if not (condition := data.where):
+    if not data.where:
         return dataset
     is_chosen = evaluate_where(dataset.rows, dataset.schema, data)
     source, first_test = dataset.source, len(is_chosen) - dataset.source.test_rows
-    if not is_chosen[:first_test].any() or (source.test_rows and not is_chosen[first_test:].any()):
-        where = " of the test file" if is_chosen[:first_test].any() else ""
-        raise EtabliError(
-            f"data.where: no row{where} meets {condition.strip()}. Change the condition."
-        )
+    test_rows = is_chosen[first_test:].sum() if source.test_rows else None
+    require_rows_meeting(data, is_chosen[:first_test].sum(), test_rows)
     dataset.rows, source.test_rows = dataset.rows[is_chosen], int(is_chosen[first_test:].sum())
     dataset.hashes = None if dataset.hashes is None else dataset.hashes[is_chosen]
     source.notes.append(
         f"data.where keeps {is_chosen.sum():,} of {counted(len(is_chosen), 'row')}."
     )
     return dataset
+
+
+def require_rows_meeting(data: Data, rows: int, test_rows: int | None) -> None:
+    """Raise an error if data.where keeps no row of the data, or none of a test file."""
+    if not rows or test_rows == 0:
+        where = " of the test file" if rows else ""
+        raise EtabliError(
+            f"data.where: no row{where} meets {str(data.where).strip()}. Change the condition."
+        )
 
 
 def _note_possible_dates(rows: pd.DataFrame, schema: Schema, data: Data) -> list[str]:
@@ -215,7 +229,7 @@ def _may_be_dates(name: str, column: pd.Series) -> bool:
     return bool(is_recent and (column.dropna() % 1 == 0).all())
 
 
-def _read_test(
+def read_test(
     path: Path, origin: Origin, schema: Schema, data: Data, beside: dict[str, Path]
 ) -> tuple[pd.DataFrame, list[str]]:
     """Read the test file with the training schema, and return its typed rows and notes.

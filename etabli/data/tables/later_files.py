@@ -46,12 +46,14 @@ def read_later_file(path: Path, schema: Schema, options: ReadOptions) -> Table:
 
 
 def read_later_pieces(
-    path: Path, schema: Schema, options: ReadOptions, classes: Classes
+    path: Path, schema: Schema, options: ReadOptions, classes: Classes, is_streamed: bool = False
 ) -> Iterator[Table]:
     """Yield a later file in pieces. Its dialect may differ from the training file's.
 
     If it has no header, its columns are named by their positions in the training file.
     """
+    if is_streamed:
+        options = options.model_copy(update={"limits": options.limits.for_streaming()})
     if schema.has_short_rows:
         options = options.model_copy(update={"short_rows": "fill"})
     first, rest = _open_later_file(path, schema, options, classes)

@@ -44,6 +44,10 @@ class TableModality(Modality):
         target_type: ColumnType | None,
     ) -> Dataset:
         """Read the table and any test file as a dataset, with indicators of missing-value codes."""
+        if data.streaming:
+            from etabli.data.streaming.ingestion import stream_table
+
+            return stream_table(paths, test_path, data, split, target_type)
         return ingest_table(paths, test_path, data, split, target_type, with_indicators=True)
 
     def read_new(self, rows: NewRows, wanted: Wanted, options: ReadOptions) -> Iterable[Table]:

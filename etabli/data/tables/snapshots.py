@@ -1,5 +1,7 @@
 """Snapshots: the result of a database query, saved as a file so the study is reproducible."""
 
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from etabli.core.urls import mask_secrets, without_secrets
 from etabli.data.tables.readers.declared import read_parquet_record, write_snapshot
 from etabli.settings.sections import Data
 
+CELLS_AT_ONCE = 4_000_000
 READ_ONLY = {"sqlite": "PRAGMA query_only = ON", "postgresql": "SET TRANSACTION READ ONLY"}
 DRIVERS = {"psycopg": '"psycopg[binary]"', "psycopg2": "psycopg2-binary", "MySQLdb": "mysqlclient"}
 
@@ -55,15 +58,19 @@ def take_snapshot(url: Any, query: str, path: Path, stated_url: str) -> int:
 
     `stated_url` is recorded in the file, as params.yaml spells it.
     """
-    frame = _fetch(url, query)
-    if frame.empty:
+    frames, metadata = _fetch(url, query), {"query": query.strip(), "url": stated_url}
+    if (first := next(frames, None)) is None:
         raise EtabliError("the database's query gives no rows. Check its conditions.")
-    write_snapshot(frame, path, query=query.strip(), url=stated_url)
-    return len(frame)
+    if (second := next(frames, None)) is not None:
+        from etabli.data.streaming.snapshots import write_long_snapshot
+
+        return write_long_snapshot(chain([first, second], frames), path, metadata)
+    write_snapshot(first, path, **metadata)
+    return len(first)
 
 
-def _fetch(url: Any, query: str) -> pd.DataFrame:
-    """Run the query and return its rows. SQLite and PostgreSQL connections are read-only.
+def _fetch(url: Any, query: str) -> Iterator[pd.DataFrame]:
+    """Run the query and yield its rows in pieces. SQLite and PostgreSQL connections are read-only.
 
     A failure raises an error in which the password is masked.
     """
@@ -77,9 +84,11 @@ def _fetch(url: Any, query: str) -> pd.DataFrame:
         with create_engine(url, poolclass=NullPool).connect() as connection:
             if read_only_statement := READ_ONLY.get(url.get_backend_name()):
                 connection.exec_driver_sql(read_only_statement)
-            result = connection.execution_options(no_parameters=True).exec_driver_sql(query)
-            # The object dtype keeps a long integer beside a NULL from becoming a float.
-            return pd.DataFrame(list(map(tuple, result)), columns=list(result.keys()), dtype=object)
+            connection.execution_options(no_parameters=True, stream_results=True)
+            names = list((result := connection.exec_driver_sql(query)).keys())
+            for rows in result.partitions(max(CELLS_AT_ONCE // len(names), 1)):
+                # The object dtype keeps a long integer beside a NULL from becoming a float.
+                yield pd.DataFrame(list(map(tuple, rows)), columns=names, dtype=object)
     except NoSuchModuleError:
         raise EtabliError(
             f"{url.drivername}:// names no known database. PostgreSQL's is postgresql://, and "

@@ -55,13 +55,16 @@ def merge_spellings(
             usual = usual_spellings(later, case) | add_synonyms(usual)
         rows[name], changed = respell(rows[name], usual, case)
         if changed:
-            pairs = listing((f"{old!r} as {new!r}" for old, new in changed.items()), 5)
-            by_case = any(old.casefold() == new.casefold() for old, new in changed.items())
-            advice = " If letter case matters, set data.case: keep." * (
-                by_case and not _is_yes_no(usual)
-            )
-            notes.append(f"In {name}, spellings of one category were merged: read {pairs}.{advice}")
+            notes.append(describe_merged_spellings(name, changed, usual))
     return notes
+
+
+def describe_merged_spellings(name: str, changed: dict[str, str], usual: dict[str, str]) -> str:
+    """Return the note on a column's spellings that were replaced by the `usual` ones."""
+    pairs = listing((f"{old!r} as {new!r}" for old, new in changed.items()), 5)
+    by_case = any(old.casefold() == new.casefold() for old, new in changed.items())
+    advice = " If letter case matters, set data.case: keep." * (by_case and not _is_yes_no(usual))
+    return f"In {name}, spellings of one category were merged: read {pairs}.{advice}"
 
 
 def describe_case_variants(rows: pd.DataFrame, names: list[str], schema: Schema) -> list[str]:

@@ -1,5 +1,6 @@
 """Stacking of several files as one table. Columns match by name, and dialects may differ."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
@@ -18,7 +19,12 @@ PADDED = r"0\d+"
 MOST_SPELLINGS = 12  # distinct cells in a yes/no column, including missing-value codes
 
 
-def stack(paths: list[Path], data: Data, target_type: ColumnType | None) -> StackConverter:
+def stack(
+    paths: list[Path],
+    data: Data,
+    target_type: ColumnType | None,
+    read: Callable[[Path, Data, list[str]], Table] = read_table,
+) -> StackConverter:
     """Read the files, match their columns by name, and return a converter for all their rows.
 
     Raises an error if a file has mostly different columns from the files before it.
@@ -33,7 +39,7 @@ def stack(paths: list[Path], data: Data, target_type: ColumnType | None) -> Stac
     ]
     for file, path in zip(files, paths, strict=True):
         with prefix_errors(file):
-            table = read_table(path, data, [*data.targets, *names])
+            table = read(path, data, [*data.targets, *names])
         file_columns = list(table.cells)
         table = table.as_typed(
             {find_column(name, file_columns) or name: type_ for name, type_ in stated.items()}

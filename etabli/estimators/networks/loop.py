@@ -40,6 +40,7 @@ class Schedule:
     betas: tuple[float, float] = (0.9, 0.999)
     anneal: bool = False  # Whether the learning rate warms up, then falls to 0 along a cosine.
     averaging: bool = False  # Whether a moving average of the weights is validated and kept.
+    block_rows: int | None = None  # For rows on disk, the size of the blocks that are read whole.
 
 
 def build_schedule(estimator: Any, rows: int, averaging: bool = False) -> Schedule:
@@ -152,7 +153,7 @@ def train(
         network.train()
         totals: dict[str, float] = defaultdict(float)
         batches = _split_into_batches(
-            train_rows[torch.randperm(len(train_rows)).numpy()], schedule.batch_size
+            _shuffle(train_rows, schedule.block_rows), schedule.batch_size
         )
         for step, batch in enumerate(batches, 1):
             if schedule.anneal:
@@ -196,6 +197,14 @@ def train(
         network.load_state_dict(best_weights)
     network.eval()
     return dict(curves)
+
+
+def _shuffle(rows: np.ndarray, block_rows: int | None) -> np.ndarray:
+    """Return the rows in random order. With `block_rows`, one block's rows follow each other."""
+    if not block_rows:
+        return np.asarray(rows[torch.randperm(len(rows)).numpy()])
+    blocks = np.split(rows, np.searchsorted(rows, np.arange(block_rows, rows[-1] + 1, block_rows)))
+    return np.concatenate([_shuffle(blocks[n], None) for n in torch.randperm(len(blocks)).tolist()])
 
 
 class _RunningMean:

@@ -8,12 +8,15 @@ from scipy.special import softmax
 from sklearn.utils import check_consistent_length, check_random_state
 
 from etabli.core.pickles import weights_of
+from etabli.data.disk_matrix import DiskMatrix
 from etabli.data.matrices import to_dense
 from etabli.estimators import base, losses
 from etabli.estimators.inner_splits import hold_out
 from etabli.estimators.networks.layers import build_dense_layers, forward
 from etabli.estimators.networks.waves import Waves, add_periodic_embeddings, split_periodic_weights
 from etabli.estimators.scaling import standardisation
+
+MOST_HELD_OUT = 20_000  # the rows of a streamed table that early stopping keeps in memory
 
 
 class _MLP(base.Estimator):
@@ -27,6 +30,7 @@ class _MLP(base.Estimator):
         "waves": [base.Interval(base.Integral, 0, None, closed="left")],
         "averaging": ["boolean"],
     }
+    learns_from_disk = True
     # Models stored in format 1, and the private models, do not set these attributes.
     activation, waves, averaging = "relu", 0, False
     loss: str | None = None
@@ -98,8 +102,15 @@ class _MLP(base.Estimator):
 
         rng = check_random_state(self.random_state)
         self.widths_ = [X.shape[1], *self.hidden, targets.shape[1]]
-        self.means_, self.scales_, self.numbers_ = standardisation(X)
-        schedule = loop.build_schedule(self, len(targets), self.averaging)
+        self.means_, self.scales_, self.numbers_ = standardisation(
+            X.head if isinstance(X, DiskMatrix) else X
+        )
+        schedule, share = (
+            loop.build_schedule(self, len(targets), self.averaging),
+            self.validation_fraction,
+        )
+        if isinstance(X, DiskMatrix):
+            schedule.block_rows, share = X.block_rows, min(share, MOST_HELD_OUT / len(X))
         with loop.seeded(rng.randint(2**31 - 1)):
             template = torch.from_numpy(self.means_.copy()).to(loop.find_device(self.device))
             network = self._build_network().to(template)
@@ -115,7 +126,9 @@ class _MLP(base.Estimator):
                 )
                 return (row_losses * importance[rows]).mean()
 
-            split = hold_out(strata, self.validation_fraction, rng, groups, times)
+            split = hold_out(strata, share, rng, groups, times)
+            if isinstance(X, DiskMatrix):
+                X.pin(split[1])
             self.loss_curve_ = loop.train_and_stop_early(
                 network, compute_loss, split, schedule, times
             )

@@ -57,6 +57,8 @@ def propose_supervised_kinds(dataset: Dataset, plan: Plan) -> list[str]:
     """
     types, is_classification = list(plan.feature_types.values()), plan.task == "classification"
     linear = "logistic_regression" if is_classification else "linear_regression"
+    if dataset.read_all:  # a streamed table, on which the network would take hours
+        return ["baseline", linear, BOOSTING, "ensemble"]
     has_label = dataset.rows[plan.table.targets].notna().any(axis=1)
     if "array" in types and is_classification:
         is_small = has_label.sum() <= MOST_FOLDED_ARRAYS

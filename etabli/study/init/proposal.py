@@ -22,6 +22,7 @@ from etabli.data.events.hint import suggest_events
 from etabli.data.modality import Modality, load_modality_class, recognise_modality
 from etabli.data.plan import Plan
 from etabli.data.rows import encode_group_column
+from etabli.data.streaming.sizes import estimate_size, needs_streaming, require_fit_in_memory
 from etabli.data.tables.ingestion import ingest_table
 from etabli.data.tag_targets import extract_targets
 from etabli.engine.budget import describe_expected_time, scale_work
@@ -50,6 +51,7 @@ from etabli.settings.sections import (
 )
 from etabli.settings.support import check_support, is_supported
 from etabli.study.init.custom_sources import is_custom
+from etabli.study.init.large_data import STREAMING, choose_holdout, describe_needs, should_stream
 from etabli.study.init.remedies import fix_findings
 from etabli.study.init.request import Request
 from etabli.tasks import create_task
@@ -83,8 +85,10 @@ def _find_log(request: Request) -> str | None:
     for path in request.data:
         with suppress(EtabliError, OSError):
             data = Data(path=f"{layout.RAW}/{path.name}")
-            if path.is_file() and (
-                hint := suggest_events(ingest_table([path], None, data, Split(), None), path)
+            if (
+                path.is_file()
+                and not needs_streaming(estimate_size([path]))
+                and (hint := suggest_events(ingest_table([path], None, data, Split(), None), path))
             ):
                 return hint
     return None
@@ -95,6 +99,8 @@ def _propose_settings(request: Request, experiment: str) -> tuple[dict[str, Any]
     params = _initial_params(request, experiment)
     if _apply_assignments(params, request)["data"].get("query"):  # every file is then a table
         del params["data"]["path"]
+    if is_large := should_stream(request, _apply_assignments(params, request)):
+        params["data"]["streaming"] = True
     given = _apply_assignments(params, request)
     task_name, data = given["task"], validate_section(Data, given["data"], "data.")
     paths = request.data or [layout.RAW]
@@ -142,6 +148,8 @@ def _propose_settings(request: Request, experiment: str) -> tuple[dict[str, Any]
     if may_hash and _has_enough_rows_to_hash(dataset, draft, task.target_type == "category"):
         draft, params["split"]["method"] = hashed, "hash"
     task.propose_validation(params, dataset)
+    if data.streaming and "validation.folds" not in " ".join(request.assignments):
+        params["validation"] = {"holdout": choose_holdout(dataset, draft)}
     folds = validate_section(
         Validation, _apply_assignments(params, request)["validation"], "validation."
     )
@@ -163,9 +171,11 @@ def _propose_settings(request: Request, experiment: str) -> tuple[dict[str, Any]
     params["models"] = _build_models(request.kinds or task.default_kinds(dataset, plan), draft.task)
     rows = dataset.rows.iloc[prepared.partition.train]
     training = TrainingSet.of(plan, rows, prepared.partition.validation)
+    if data.streaming:
+        training.stands_for = round(len(rows) * int(dataset.read_rows or 0) / len(dataset.rows))
     add_encodings(params["models"], plan, training.rows.features, draft.preprocess.max_categories)
     plan.modality.propose(params)
-    task.propose(params, plan, len(rows))
+    task.propose(params, plan, training.size)
     if not request.kinds and is_counted(plan):
         params["models"] = _adapt_models_to_size(params["models"], training, draft, given["models"])
     target_lines = task.propose_for_target(params, training, given)
@@ -184,7 +194,16 @@ def _propose_settings(request: Request, experiment: str) -> tuple[dict[str, Any]
         params["split"].pop("test_size", None)
     first = [
         key
-        for key in ("path", "database", "query", "events", "target", "tags", "positive")
+        for key in (
+            "path",
+            "streaming",
+            "database",
+            "query",
+            "events",
+            "target",
+            "tags",
+            "positive",
+        )
         if key in params["data"]
     ]
     params["data"] = dict.fromkeys(first) | params["data"]
@@ -206,13 +225,15 @@ def _propose_settings(request: Request, experiment: str) -> tuple[dict[str, Any]
     is_plain = plan.task in SUPERVISED and plan.table.modality == "table" and not plan.table.details
     if (
         is_plain
-        and not plan.gap
+        and not (plan.gap or data.streaming)
         and len(paths) == 1
         and (hint := suggest_events(dataset, paths[0]))
     ):
         lines.append(f"Note: {hint}")
-    lines += target_lines
+    lines += target_lines + [STREAMING] * is_large
     models = [f"Models: {listing(settings.models)}", *describe_expected_time(settings, training)]
+    if data.streaming:
+        models.append(describe_needs(request, training, int(dataset.read_rows or 0), settings))
     return params, [*lines, "\n".join(models), *to_do]
 
 
@@ -325,6 +346,8 @@ def _infer_task(modality: type[Modality], paths: list[Path], data: Data) -> str:
     """
     if data.tags or data.exposure:
         return "classification" if data.tags else "regression"
+    if not data.streaming and modality.has_columns:
+        require_fit_in_memory(estimate_size(paths))
     dataset = modality.read(paths, None, data, Split(), None)
     if not dataset.schema.targets:
         raise EtabliError(

@@ -52,18 +52,18 @@ def pin_test(study: Path) -> None:
     """Write the setting that keeps the test of the last run: its rows, or its first time."""
     import numpy as np
 
-    from etabli.data.dataset import read_rows
     from etabli.data.pinned_test import describe_pin
     from etabli.data.plan import Plan
+    from etabli.data.stored_table import in_memory, open_rows
     from etabli.data.tables.readers.table import as_text
 
-    plan, rows = Plan.load(study), read_rows(study / layout.ROWS)
+    plan, rows = Plan.load(study), open_rows(study / layout.ROWS)
     with np.load(study / layout.PARTITION) as partition:
         test = partition["test"]
     if plan.time:
         key, value = "split.test_from", as_text(rows[plan.time].iloc[test].min())
     else:
-        is_identified = plan.ids and not rows[plan.ids].duplicated().any()
+        is_identified = plan.ids and not in_memory(rows[plan.ids]).duplicated().any()
         text = describe_pin(rows, plan.ids if is_identified else plan.inputs, test)
         # The file is hidden, so that no glob or query takes it for data.
         file = layout.RAW / f".test-rows-{hashlib.sha256(text.encode()).hexdigest()[:8]}"

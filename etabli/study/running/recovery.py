@@ -1,5 +1,6 @@
 """Locking a study to one run at a time, and deleting what a killed run left behind."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -40,3 +41,5 @@ def clear_partial_files(study: Path) -> None:
     for pattern in (*PARTIAL, *DVC_PARTIAL):
         for file in study.glob(pattern):
             file.unlink(missing_ok=True)
+    for folder in (study / layout.SCRATCH).glob(f"{layout.SPILL_PREFIX}*"):
+        shutil.rmtree(folder, ignore_errors=True)

@@ -15,6 +15,7 @@ from etabli.data.audit.telling_identifiers import measure_identifiers
 from etabli.data.dataset import Dataset
 from etabli.data.plan import Plan, TargetColumn
 from etabli.data.rows import Rows
+from etabli.data.stored_table import AnyRows, in_memory, without_lines
 from etabli.data.tag_targets import extract_targets
 from etabli.engine.evaluation_outputs import Evaluation
 from etabli.engine.measurements import Groups
@@ -122,7 +123,7 @@ class Supervised(Task):
                 "data.path: nothing has a label, so there is no target to learn. Put each class "
                 "in a folder of its own, or add the labels to the array file as y."
             )
-        has_target = dataset.rows[names].notna()
+        has_target = in_memory(without_lines(dataset.rows)[names]).notna()
         if empty := list(
             has_target.columns[~has_target[: len(has_target) - dataset.source.test_rows].any()]
         ):
@@ -135,7 +136,10 @@ class Supervised(Task):
             names[0] if len(names) == 1 else "target",
         )
         strata = self.strata(
-            extract_targets(dataset.rows, dataset.schema, settings.data.limits.classes), settings
+            extract_targets(
+                without_lines(dataset.rows), dataset.schema, settings.data.limits.classes
+            ),
+            settings,
         )
         preparation = prepare_table(dataset, settings, usable, strata)
         if not len(preparation.partition.test):
@@ -155,7 +159,7 @@ class Supervised(Task):
                 Finding("missing_target", names[0], message, unlabelled_count)
             )
         self.settle_targets(preparation)
-        train, plan, rows = preparation.train, preparation.plan, preparation.training.rows
+        train, plan, rows = preparation.audited_train, preparation.plan, preparation.training.rows
         first_target = rows.targets.iloc[:, 0]
         measure_identifiers(preparation.findings, train, plan, first_target)
         preparation.findings += find_looking_ahead(train, plan)
@@ -191,9 +195,7 @@ class Supervised(Task):
             name, settings, training, self.ranking_metric(settings, training.plan)
         )
 
-    def refit_rows(
-        self, settings: Settings, training: TrainingSet, table: pd.DataFrame
-    ) -> TrainingSet:
+    def refit_rows(self, settings: Settings, training: TrainingSet, table: AnyRows) -> TrainingSet:
         """Build the training set of a refit, with stratified folds.
 
         Rows of a class that only the test has are left out, with a warning.
@@ -204,7 +206,9 @@ class Supervised(Task):
         if is_new.any():
             left_out = counted(int(is_new.sum()), "row")
             warn(f"the refit leaves out {left_out} of classes that only the test has.")
-            table = table[~is_new]
+            table = table.iloc[~is_new]
+        if training.on_disk:
+            return training.with_stored_rows(table)
         strata = self.strata(training.plan.targets_in(table), settings)
         return training.with_rows(table, strata, settings.seed)
 

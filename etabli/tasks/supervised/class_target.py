@@ -10,6 +10,7 @@ import pandas as pd
 
 from etabli.core.errors import counted
 from etabli.data.rows import Rows
+from etabli.data.stored_table import StoredTable
 from etabli.data.tables.columns.labels import find_class, native_labels
 from etabli.engine.scoring import Arguments
 from etabli.engine.selection import Choice
@@ -62,7 +63,7 @@ class ClassTarget(Target):
         from etabli.estimators import PlattCalibratedClassifier
 
         # A fold may lack a class, and some estimators need consecutive class numbers.
-        seen_classes, codes = np.unique(self.truth(rows), return_inverse=True)
+        seen_classes, codes = _renumber(self.truth(rows), isinstance(rows.features, StoredTable))
         estimator = unfitted.estimator
         if isinstance(weights := estimator.get_params().get("class_weight"), dict):
             weight_by_class = {
@@ -356,6 +357,15 @@ class ClassTarget(Target):
         if sizes.min() >= FEWEST_TRUSTED_CLASS_ROWS:
             return None
         return f"{counted(sizes.min(), 'row')} of the class {self.names[sizes.argmin()]!r}"
+
+
+def _renumber(truth: np.ndarray, is_long: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Return the classes that occur, and each row's place among them, compactly if `is_long`."""
+    occurs = np.bincount(truth) > 0
+    numbers = (np.cumsum(occurs) - 1).astype(
+        np.min_scalar_type(-len(occurs) - 1) if is_long else int
+    )
+    return np.flatnonzero(occurs), numbers[truth]
 
 
 def _get_row_weights(scored: Scored) -> np.ndarray:

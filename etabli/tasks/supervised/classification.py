@@ -128,7 +128,7 @@ class Classification(Supervised):
                 f"data.target: nearly every row has its own {labels.name!r}, so there are no "
                 "classes to learn. Name another column, or for a quantity write task: regression."
             )
-        return np.asarray(codes)
+        return np.asarray(codes, np.min_scalar_type(-len(classes)))
 
     def settle_target(self, preparation: Preparation, target: TargetColumn, known: Known) -> None:
         """Set the target's classes and positive class, and add findings about rare classes.

@@ -8,9 +8,15 @@ import pandas as pd
 from etabli.core.errors import listing
 from etabli.core.phrases import format_number
 from etabli.data.rows import Rows
+from etabli.data.stored_table import choose_sample
 from etabli.engine.evaluation_outputs import Evaluation, Listing, build_row_listing, roc_plots
 from etabli.engine.leaderboard import build_leaderboard
-from etabli.engine.measurements import Measurements, assign_groups, sort_groups
+from etabli.engine.measurements import (
+    Measurements,
+    assign_groups,
+    choose_resampled_rows,
+    sort_groups,
+)
 from etabli.engine.selection import Selection
 from etabli.engine.trained import TEST_SPREAD, Trained
 from etabli.engine.training_set import TrainingSet
@@ -38,8 +44,8 @@ def evaluate_models(
 ) -> Evaluation:
     """Score every model on the test, and return the leaderboard, figure data and listings."""
     settings, target, best = out_of_fold.settings, out_of_fold.target, selection.best
-    scored, scorers = build_test_scorers(out_of_fold, selection, test)
-    measured = Measurements(scorers, test, settings)
+    scored = pair_test_outputs(out_of_fold, selection, test)
+    measured = _measure(out_of_fold, selection, test, scored)
     results = {
         name: build_model_entry(name, out_of_fold, selection, scored, measured)
         for name in selection.models
@@ -54,8 +60,11 @@ def evaluate_models(
     warnings += _misleading_accuracy_warnings(
         [name for name in results if name != find_baseline_name(selection)], measured
     )
-    rows = {"train": len(out_of_fold.truth), "test": len(test)}
-    worst = target.mistakes(scored[best]).head(WORST_ERRORS)
+    rows = {"train": out_of_fold.training.size, "test": len(test)}
+    # What follows needs the features, which a streamed study reads for a sample of its test.
+    shown = choose_sample(test.features)
+    test, best_scored = test[shown].read(), scored[best].of(shown)
+    worst = target.mistakes(best_scored).head(WORST_ERRORS)
     features, modality = test.features.iloc[worst.index], selection.plan.modality
     captions = [
         f"is {format_number(actual)}\nsaid {format_number(predicted)}"
@@ -63,7 +72,7 @@ def evaluate_models(
     ]
     best_tables = {"mistakes": modality.show(features, captions) if len(worst) else None}
     best_tables |= analyse_best_model(
-        settings, out_of_fold.training, out_of_fold.trained, selection, test
+        settings, out_of_fold.training, out_of_fold.trained, selection, test, shown
     )
     coefficients, trees = describe_readable_models(
         selection, out_of_fold.trained, out_of_fold.training, settings
@@ -78,7 +87,7 @@ def evaluate_models(
             list_worst_errors(worst, selection, test, best_tables["importance"]),
             *analyse_errors([(out_of_fold, selection)]),
         ],
-        roc_plots(tables) | target.plots(scored[best]),
+        roc_plots(tables) | target.plots(best_scored),
     )
 
 
@@ -89,24 +98,54 @@ def find_baseline_name(selection: Selection) -> str:
     )
 
 
-def build_test_scorers(
-    out_of_fold: OutOfFold, selection: Selection, test: Rows
-) -> tuple[dict[str, Scored], dict[str, Scorer]]:
-    """Return each model's test outputs and its scorer, in two dictionaries by name.
+def _measure(
+    out_of_fold: OutOfFold, selection: Selection, test: Rows, scored: dict[str, Scored]
+) -> Measurements:
+    """Score every model on every test row. A streamed study resamples only some of the rows."""
+    chosen = choose_resampled_rows(test)
+    scorers = {
+        name: build_test_scorer(name, out_of_fold, selection, outputs.of(chosen))
+        for name, outputs in scored.items()
+    }
+    measured = Measurements(scorers, test[chosen], out_of_fold.settings)
+    if len(measured.test) < len(test):
+        del scorers
+        # A scorer of every row takes much memory, so there is one at a time.
+        scores = {
+            name: score_unweighted(build_test_scorer(name, out_of_fold, selection, one), len(test))
+            for name, one in scored.items()
+        }
+        measured.extend_to(test, scores)
+    return measured
 
-    Both also have an entry `CONSTANT`, for always predicting the training mean or class shares.
+
+def build_test_scorer(
+    name: str, out_of_fold: OutOfFold, selection: Selection, scored: Scored
+) -> Scorer:
+    """Return the scorer of one model's test outputs, or of those of `CONSTANT`."""
+    if name == CONSTANT:
+        return out_of_fold.target.only(str(selection.metric)).scorer(scored)
+    return out_of_fold.scorer(scored, selection.members(name), selection.models[name].calibration)
+
+
+def pair_test_outputs(
+    out_of_fold: OutOfFold, selection: Selection, test: Rows
+) -> dict[str, Scored]:
+    """Return each model's test outputs with the true values, by name.
+
+    There is also an entry `CONSTANT`, for always predicting the training mean or class shares.
     """
     target, groups = (
         out_of_fold.target,
         assign_groups(test, out_of_fold.training, out_of_fold.settings),
     )
-    scored, scorers = {}, {}
+    scored, truth = {}, target.truth(test)
     for name, choice in selection.models.items():
         members = selection.members(name)
         outputs = selection.saved(name, out_of_fold.trained, "test")
         scored[name] = target.as_chosen(choice, test, outputs, groups)
         scored[name].spreads = out_of_fold.spreads(members, TEST_SPREAD)
-        scorers[name] = out_of_fold.scorer(scored[name], members, choice.calibration)
+        scored[name].actual = truth  # one copy serves all
     mean_output = np.average(
         target.ideal(out_of_fold.truth), axis=0, weights=out_of_fold.training.rows.weights
     )
@@ -115,9 +154,8 @@ def build_test_scorers(
         training = out_of_fold.training.rows
         mean_exposure = np.average(training.column(exposure), weights=training.weights)
         constant = constant * test.column(exposure).to_numpy(float) / mean_exposure
-    scored[CONSTANT] = Scored(target.truth(test), constant, None, {}, test.weights)
-    scorers[CONSTANT] = target.only(str(selection.metric)).scorer(scored[CONSTANT])
-    return scored, scorers
+    scored[CONSTANT] = Scored(truth, constant, None, {}, test.weights)
+    return scored
 
 
 def summarise_test_scores(
@@ -190,11 +228,12 @@ def analyse_best_model(
     trained: dict[str, Trained],
     selection: Selection,
     test: Rows,
+    positions: np.ndarray | slice = slice(None),
 ) -> dict[str, Any]:
     """Return the best model's learning curve, permutation importance and partial dependence.
 
     If the data has no columns to shuffle, or too many, the importance is None and there is no
-    partial dependence.
+    partial dependence. `test` has the test's rows at `positions`.
     """
     plan = selection.plan_of(best := selection.best)
     tables = {"learning_curve": compute_learning_curve(settings, training, trained, selection)}
@@ -202,7 +241,7 @@ def analyse_best_model(
         return tables | {"importance": None}
     model, choice = selection.model(best, settings.folder), selection.models[best]
     target = create_target(plan, settings.evaluate)
-    outputs = selection.saved(best, trained, "test")
+    outputs = selection.saved(best, trained, "test")[positions]
     test = test.with_features(plan.features)
     importance = permutation_importance(model, selection, target, outputs, test, settings)
     effects: Any = compute_partial_dependence(

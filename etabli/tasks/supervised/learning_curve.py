@@ -102,6 +102,8 @@ def _is_wanted(settings: Settings, training: TrainingSet, name: str) -> bool:
     """
     if (asked := settings.evaluate.learning_curve) is not None:
         return asked
+    if training.on_disk:
+        return False
     model, plan = settings.models[name], training.plan
     is_plain = model.kind in CATALOGUE and not CATALOGUE[model.kind].needs and not model.max_rows
     is_plain = is_plain and not (model.fairness or model.privacy)

@@ -7,6 +7,7 @@ import numpy as np
 
 from etabli.core.errors import EtabliError
 from etabli.core.terminal import progress
+from etabli.data.stored_table import choose_sample
 from etabli.engine.fit_guard import guarded_fit
 from etabli.engine.task import Finished
 from etabli.metrics.weighted import score_unweighted
@@ -37,7 +38,8 @@ def score_without(suspects: list[str], finished: Finished) -> dict[str, Any]:
 
 def _refit_and_score(features: list[str], finished: Finished) -> float:
     """Fit the best model's members on these features only, and return the blend's test score."""
-    settings, selection, test = finished.settings, finished.selection, finished.test
+    settings, selection = finished.settings, finished.selection
+    test = finished.test[choose_sample(finished.test.features)].read()
     plan = finished.training.plan.model_copy(update={"features": features})
     rows = finished.training.rows
     reduced_rows = replace(rows, features=rows.features[features])

@@ -32,6 +32,16 @@ class Scored:
     weights: np.ndarray | None = None
     spreads: np.ndarray | None = None  # in regression, the typical size of each row's error
 
+    def of(self, rows: np.ndarray | slice) -> "Scored":
+        """Return the outputs of these rows only. The threshold must be the same for all."""
+        weights, spreads = (
+            None if one is None else one[rows] for one in (self.weights, self.spreads)
+        )
+        groups = {name: values.iloc[rows] for name, values in self.groups.items()}
+        return Scored(
+            self.actual[rows], self.outputs[rows], self.threshold, groups, weights, spreads
+        )
+
 
 @dataclass
 class Target(ABC):

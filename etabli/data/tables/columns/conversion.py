@@ -214,15 +214,24 @@ class Converter:
         self.warnings.append(note)
         return note
 
+    def _add_up(self, key: tuple[str, str], rows: np.ndarray, example: str) -> tuple[int, str]:
+        """Return the count and the example for a warning about the rows that a mask marks."""
+        return int(rows.sum()), example
+
+    def _is_mostly(self, share: float) -> bool:
+        """Return whether this share of unreadable cells shows that a column has another type."""
+        return share > 0.5
+
     def _find_units(self, name: str, training_unit: str | None) -> Units:
         """Return the units of a column's cells, and warn about any statistical flags."""
         numbers = (cells := self.cells(name)).numbers
         has_flags = takes_flags(training_unit) and all(map(takes_flags, numbers.in_unit))
         if has_flags and numbers.flagged:
             is_flagged = numbers.mask(numbers.flagged)[cells.codes]
+            flags = listing(map(repr, numbers.flagged), 5)
+            count, flags = self._add_up((name, "flags"), is_flagged, flags)
             message = (
-                f"{name} has flags ({listing(map(repr, numbers.flagged), 5)}) on "
-                f"{counted(int(is_flagged.sum()), 'number')}. "
+                f"{name} has flags ({flags}) on {counted(count, 'number')}. "
                 "The numbers are kept, and the flags are not."
             )
             self._warn(message, name, is_flagged, "The mark after the number is ignored.")
@@ -268,6 +277,11 @@ class Converter:
     def _may_be_percent(self, name: str, values: np.ndarray) -> np.ndarray:
         """Return a mask of the values, taken for fractions, that could also be percentages."""
         return np.asarray(np.abs(values) > 0)
+
+    def has_decimal_point(self, name: str, schema: Schema) -> bool:
+        """Return whether a cell such as 1.234 would be read as a fraction in this column."""
+        decimal = self._proven_decimal(name, schema) or self._usual_decimal(name, "1.234", schema)
+        return decimal == "."
 
     def _has_decimal_comma(self, name: str, schema: Schema) -> np.ndarray | bool:
         """Return whether the decimal mark is a comma, in a column with cells such as 1,234.
@@ -372,11 +386,11 @@ class Converter:
             return
         cell = cells.distinct[unreadable][0]
         problem = f"line {cells.line_of(cell)}, column {name!r}: {cell!r} is not {expected}"
-        count = counted(int(cells.counts[unreadable].sum()), "such cell")
-        message = f"On {problem}. Counted as missing: {count}."
+        count, problem = self._add_up((name, expected), unreadable[cells.codes], problem)
+        message = f"On {problem}. Counted as missing: {counted(count, 'such cell')}."
         reason = f"The value is not {expected}."
         note = self._warn(message, name, unreadable[cells.codes], reason, is_fault=True)
-        if strict or cells.share(unreadable) > 0.5:
+        if strict or self._is_mostly(cells.share(unreadable)):
             raise RowsError(
                 f"{problem}. Correct it, list it in data.missing, "
                 "or give the column another type in data.types.",

@@ -8,6 +8,7 @@ import pandas as pd
 
 from etabli.core.errors import EtabliError, counted, listing, prefix_errors
 from etabli.data.graphs.cells import StructureCells, add_files
+from etabli.data.row_notes import prefix_note
 from etabli.data.schema import Column, Schema, find_column
 from etabli.data.tables.columns.conversion import ORDERS, Converter
 from etabli.data.tables.columns.inference import infer_type
@@ -50,7 +51,7 @@ class StackConverter(Converter):
                         name, self._choose_schema_for_file(name, schema, file, part), strict
                     )
                 )
-            self.warnings += [f"{file}: {warning}" for warning in part.warnings]
+            self.warnings += [prefix_note(file, warning) for warning in part.warnings]
             part.warnings.clear()
             if schema.columns[name].type == "graph":
                 add_files(self.opened, part.cells(name), part.table.folder)

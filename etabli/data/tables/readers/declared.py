@@ -1,7 +1,9 @@
 """Tables that declare their column types: DataFrames, database rows and query results."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -53,7 +55,7 @@ def _find_declared_type(column: pd.Series) -> tuple[str, pd.Series]:
     return type_, text_column(column).replace("", None).set_axis(column.index)
 
 
-def _normalise_frame(frame: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
+def normalise_frame(frame: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
     """Return the frame with unique names and storable dtypes, and each column's declared type."""
     frame = frame.reset_index(drop=True)
     names = unique_names(as_text(name) for name in frame.columns)
@@ -77,40 +79,61 @@ def move_index_to_columns(frame: pd.DataFrame) -> pd.DataFrame:
 
 def declared_table(frame: pd.DataFrame) -> Table:
     """Convert a DataFrame to a Table that records the types that its dtypes declare."""
-    frame, types = _normalise_frame(frame)
+    frame, types = normalise_frame(frame)
     return replace(from_frame(frame), declared=types)
 
 
 def write_declared(frame: pd.DataFrame, path: Path) -> None:
     """Write a DataFrame as Parquet with its declared types, so text is not read as numbers."""
-    _write_with_record(*_normalise_frame(frame), path, {})
+    _write_with_record(*normalise_frame(frame), path, {})
 
 
 def write_snapshot(frame: pd.DataFrame, path: Path, **metadata: str) -> None:
     """Write a database's rows as Parquet, sorted, since a server does not guarantee an order.
 
+    `metadata` is recorded in the file.
+    """
+    frame, types = normalise_frame(frame)
+    _write_with_record(frame.sort_values(list(frame)), trust_types(frame, types), path, metadata)
+
+
+def trust_types(frame: pd.DataFrame, types: dict[str, str]) -> dict[str, str]:
+    """Return the types of a database's columns without those that are better inferred.
+
     SQLite's import and PostgreSQL's money type send numbers as text, so the type of a text column
     is left to inference. Only digit codes of one length beside typed columns, such as postcodes,
-    are declared as text. `metadata` is recorded in the file.
+    are declared as text.
     """
-    frame, types = _normalise_frame(frame)
-    has_typed_columns = set(types.values()) != {"string"}
-    for name in [name for name, type_ in types.items() if type_ == "string"]:
+
+    def is_code(name: str) -> bool:
+        """Return whether a column of text has only digits, and always equally many."""
         values = frame[name].dropna()
-        is_code = values.str.fullmatch(r"\d{4,}").all() and values.str.len().nunique() == 1
-        if not (is_code and has_typed_columns):
-            del types[name]
-    _write_with_record(frame.sort_values(list(frame)), types, path, metadata)
+        return bool(values.str.fullmatch(r"\d{4,}").all() and values.str.len().nunique() == 1)
+
+    has_typed_columns = set(types.values()) != {"string"}
+    return {
+        name: type_
+        for name, type_ in types.items()
+        if type_ != "string" or (has_typed_columns and is_code(name))
+    }
+
+
+def write_pieces(tables: Iterable[Any], types: dict[str, str], path: Path, **metadata: str) -> int:
+    """Write Arrow tables of one schema as a Parquet file with declared types. Count the rows."""
+    first, rows = next(pieces := iter(tables)), 0
+    schema = first.schema.with_metadata({KEY: json.dumps({"types": types} | metadata)})
+    with write_atomically(path) as scratch, pyarrow.parquet.ParquetWriter(scratch, schema) as file:
+        for table in chain([first], pieces):
+            file.write_table(table)
+            rows += len(table)
+    return rows
 
 
 def _write_with_record(
     frame: pd.DataFrame, types: dict[str, str], path: Path, metadata: dict[str, str]
 ) -> None:
     """Write the frame as Parquet, atomically, with the types and `metadata` recorded in it."""
-    table = pyarrow.Table.from_pandas(frame, preserve_index=False)
-    record = json.dumps({"types": types} | metadata)
-    with write_atomically(path) as scratch:
-        pyarrow.parquet.write_table(table.replace_schema_metadata({KEY: record}), scratch)
+    write_pieces([pyarrow.Table.from_pandas(frame, preserve_index=False)], types, path, **metadata)
 
 
 def read_parquet_record(schema: pyarrow.Schema) -> dict[str, Any]:

@@ -37,12 +37,17 @@ def read_table(path: Path, options: ReadOptions, names: Collection[str] = ()) ->
         return replace(_read_whole_file(path, options, names), folder=path.parent)
 
 
-def read_pieces(path: Path, options: ReadOptions, names: Collection[str] = ()) -> Iterator[Table]:
+def read_pieces(
+    path: Path, options: ReadOptions, names: Collection[str] = (), is_streamed: bool = False
+) -> Iterator[Table]:
     """Yield a file's table in pieces of bounded size, or as one piece if it cannot be streamed.
 
     Each note is given only with the first piece that has it. Raises NoRowsError if there are no
-    rows.
+    rows. With `is_streamed`, the usual limits on size hold only for a file that is read whole.
     """
+    usual = options
+    if is_streamed:
+        options = options.model_copy(update={"limits": options.limits.for_streaming()})
     check_file(path, options.limits)
     with path.open("rb") as file:
         start = file.read(200)
@@ -50,7 +55,7 @@ def read_pieces(path: Path, options: ReadOptions, names: Collection[str] = ()) -
         pieces = file_format.stream(path, options.limits)
     else:
         pieces = _read_text_pieces(path, options, names)
-    if (first := next(pieces, None) or _read_whole_file(path, options, names)).cells.empty:
+    if (first := next(pieces, None) or _read_whole_file(path, usual, names)).cells.empty:
         raise NoRowsError("the file has no rows.")
     yield replace(first, folder=path.parent)
     seen_notes = set(first.notes)

@@ -65,6 +65,11 @@ class Table:
         chosen = {n: pair[types[n] != "number"] for n, pair in self.coded.items() if n in types}
         return replace(self, cells=self.cells.assign(**chosen)) if chosen else self
 
+    def take(self, positions: np.ndarray) -> "Table":
+        """Return the table with only the rows at these positions."""
+        coded = {n: (a.iloc[positions], b.iloc[positions]) for n, (a, b) in self.coded.items()}
+        return replace(self, cells=self.cells.iloc[positions], coded=coded)
+
     def with_blank_rows(self) -> "Table":
         """Return the table with its empty rows put back, and a note that counts them."""
         if not self.blank_lines:

@@ -1,6 +1,6 @@
 """`data.query`: SQL that builds one table from several files, in training and on new files."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -8,7 +8,9 @@ from typing import Any
 
 import pandas as pd
 
-from etabli.core.errors import EtabliError, choices, prefix_errors
+from etabli.core.errors import EtabliError, NoRowsError, choices, prefix_errors
+from etabli.data.events.description import quote
+from etabli.data.row_notes import prefix_note
 from etabli.data.schema import Schema, find_column
 from etabli.data.tables.readers.declared import declared_table
 from etabli.data.tables.readers.reader import read_table
@@ -71,10 +73,24 @@ def query_files(
     files: dict[str, Path], data: Data, target_type: ColumnType | None, split: Split | None
 ) -> tuple[Table, Query]:
     """Read and type each file, run data.query on them, and return its result and its record."""
+    query, frames, notes = convert_query_files(files, data, target_type, read_table)
+    identity = (data.ids, split.time) if split else None
+    result = run_query(query, frames, notes, data.limits, data.targets, identity)
+    query.for_labels = find_target_only_tables(result, data.targets, query, frames)
+    return result, query
+
+
+def convert_query_files(
+    files: dict[str, Path],
+    data: Data,
+    target_type: ColumnType | None,
+    read: Callable[[Path, Data], Table],
+) -> tuple[Query, dict[str, pd.DataFrame], list[str]]:
+    """Read each file with `read`. Return the query's record, the typed rows by table, and notes."""
     query, frames, notes, tables = Query(sql=str(data.query), tables={}), {}, [], {}
     for name, path in files.items():
         with prefix_errors(path.name):
-            tables[name] = read_table(path, data)
+            tables[name] = read(path, data)
     with session() as database:
         tree = parse_select(database, query.sql)
     text_key_places = find_text_keys(tree, {name: table.cells for name, table in tables.items()})
@@ -89,13 +105,8 @@ def query_files(
             frames[name], query.tables[name], file_notes = convert_file(
                 tables[name], file_settings, target_type
             )
-        notes += [f"{path.name}: {note}" for note in file_notes]
-    identity = (data.ids, split.time) if split else None
-    result = _run_query(query, frames, notes, data.limits, data.targets, identity)
-    targets = [name for name in result.cells if find_column(name, data.targets)]
-    if targets and len(frames) > 1:
-        query.for_labels = _find_target_only_tables(targets, query, frames)
-    return result, query
+        notes += [prefix_note(path.name, note) for note in file_notes]
+    return query, frames, notes
 
 
 def _select_codes_before_query(data: Data, tree: Node) -> dict[str, list[str]]:
@@ -115,8 +126,8 @@ def _select_codes_before_query(data: Data, tree: Node) -> dict[str, list[str]]:
     }
 
 
-def _find_target_only_tables(
-    targets: list[str], query: Query, frames: dict[str, pd.DataFrame]
+def find_target_only_tables(
+    table: Table, targets: list[str], query: Query, frames: dict[str, pd.DataFrame]
 ) -> list[str]:
     """Return the tables that affect only the targets, and no feature.
 
@@ -124,13 +135,16 @@ def _find_target_only_tables(
     table in any number of ways.
     """
 
+    if len(frames) < 2 or not any(find_column(name, targets) for name in table.cells):
+        return []
+
     def features(given: dict[str, pd.DataFrame]) -> Any:
         """Return the row count and a hash of the result's features, or None if the query fails."""
         with suppress(EtabliError), session() as database:
             register_tables(database, query, given)
             result = database.sql(query.sql)
             others = [name for name in result.columns if not find_column(name, targets)]
-            cells = ", ".join('"' + column.replace('"', '""') + '"' for column in others)
+            cells = ", ".join(map(quote, others))
             return result.aggregate(f"count(*), sum(hash({cells}))").fetchall()
 
     baseline = features(frames)  # This is None if the query fails.
@@ -141,7 +155,7 @@ def _find_target_only_tables(
     ]
 
 
-def _run_query(
+def run_query(
     query: Query,
     frames: dict[str, pd.DataFrame],
     notes: list[str],
@@ -163,11 +177,9 @@ def _run_query(
         )
         refuse_respelt_keys(tree, {name: table.to_pandas() for name, table in tables.items()})
         join_notes = check_joins(database, tree, frames, limits.joined_rows)
-        # SQL guarantees no order without ORDER BY, so rows are sorted to make the split repeatable.
-        is_ordered = any(modifier["type"] == "ORDER_MODIFIER" for modifier in tree["modifiers"])
-        frame = (result if is_ordered else result.order("ALL")).df()
+        frame = order_result(result, tree).df()
         if frame.empty:
-            raise EtabliError(" ".join(["it gives no rows.", *join_notes]))
+            raise NoRowsError(" ".join(["it gives no rows.", *join_notes]))
         if identity:
             query.lookahead = Experiment(
                 database, query.sql, tables, frame, targets, *identity
@@ -175,11 +187,22 @@ def _run_query(
             notes = notes + (query.lookahead.notes if query.lookahead else [])
     if query.lookahead and targets:
         notes = notes + blank_unfinished_labels(frame, targets, query.lookahead, frames)
-    for name, column in frame.select_dtypes("timedelta").items():
-        frame[name] = column.dt.total_seconds()
-    table = declared_table(frame)
+    table = convert_result(frame)
     table.notes = notes + join_notes
     return table
+
+
+def order_result(result: Any, tree: Node) -> Any:
+    """Sort a query's result unless it has ORDER BY, so that the split is the same on every run."""
+    is_ordered = any(modifier["type"] == "ORDER_MODIFIER" for modifier in tree["modifiers"])
+    return result if is_ordered else result.order("ALL")
+
+
+def convert_result(frame: pd.DataFrame) -> Table:
+    """Return rows of a query's result as a table with their types. Intervals become seconds."""
+    for name, column in frame.select_dtypes("timedelta").items():
+        frame[name] = column.dt.total_seconds()
+    return declared_table(frame)
 
 
 def rerun_query(
@@ -198,7 +221,7 @@ def rerun_query(
     frames, notes = read_later_tables(
         folder, query, used, optional, options, partial(find_text_keys, tree)
     )
-    return _run_query(query, frames, notes, options.limits, result.targets if needs_labels else [])
+    return run_query(query, frames, notes, options.limits, result.targets if needs_labels else [])
 
 
 def seal_query(result: Schema, needed: Collection[str], public: Collection[str] | None) -> Query:

@@ -1,6 +1,6 @@
 """`data.derive` and `data.where`: SQL expressions that are evaluated on one row at a time."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -156,23 +156,39 @@ def add_derived_columns(
 
 def evaluate_where(rows: pd.DataFrame, schema: Schema, data: Data) -> np.ndarray:
     """Return a mask of the rows that meet data.where. As in SQL, NULL counts as false."""
+    return prepare_where(rows, schema, data)(rows)
+
+
+def prepare_where(
+    sample: pd.DataFrame, schema: Schema, data: Data
+) -> Callable[[pd.DataFrame], np.ndarray]:
+    """Check data.where, and return a function that evaluates it on any rows like the sample."""
     condition, schema = str(data.where), schema.model_copy(deep=True)
-    columns = {}
-    for sql_name, name in find_source_columns(condition, schema.columns, "data.where").items():
-        values = rows[name]
+    sources, as_numbers = find_source_columns(condition, schema.columns, "data.where"), set()
+    for name in sources.values():
         # Classes and ids are held as text, though the user may know them as numbers.
         is_key = name in schema.targets or find_column(name, data.ids)
-        if is_key and values.dtype == "str" and _are_integers(values):
-            columns[sql_name] = pyarrow.array(values, from_pandas=True).cast("int64")
-            continue
-        record_sql_format(name, values, schema)
-        columns[sql_name] = convert_for_sql(name, values, schema)
-    with prefix_errors("data.where"), session() as database:
-        _check_labels(database, condition, schema)
-        is_met = _evaluate_expression(
-            database, f"CAST({condition.rstrip().rstrip(';')}\nAS BOOLEAN)", columns, len(rows)
-        )
-    return np.asarray(is_met.fillna(False), bool)
+        if is_key and sample[name].dtype == "str" and _are_integers(sample[name]):
+            as_numbers.add(name)
+        else:
+            record_sql_format(name, sample[name], schema)
+
+    def evaluate(rows: pd.DataFrame) -> np.ndarray:
+        """Return a mask of the rows that meet the condition."""
+        columns = {
+            sql_name: pyarrow.array(rows[name], from_pandas=True).cast("int64")
+            if name in as_numbers and _are_integers(rows[name])
+            else convert_for_sql(name, rows[name], schema)
+            for sql_name, name in sources.items()
+        }
+        with prefix_errors("data.where"), session() as database:
+            _check_labels(database, condition, schema)
+            sql = f"CAST({condition.rstrip().rstrip(';')}\nAS BOOLEAN)"
+            return np.asarray(
+                _evaluate_expression(database, sql, columns, len(rows)).fillna(False), bool
+            )
+
+    return evaluate
 
 
 def _are_integers(labels: pd.Series) -> bool:

@@ -1,9 +1,12 @@
 """A reproducible DuckDB session that sees only the tables given to it, and SQL parsing."""
 
+import errno
 import json
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
 
 from etabli.core.errors import EtabliError
@@ -22,21 +25,32 @@ CLOSED: dict[str, Any] = {
 
 
 @contextmanager
-def session(limits: Limits | None = None) -> Iterator[Any]:
+def session(
+    limits: Limits | None = None, folder: Path | None = None, megabytes: int | None = None
+) -> Iterator[Any]:
     """Open an isolated in-memory DuckDB, and turn its errors into EtabliError.
 
-    With `limits`, a query is stopped when it takes too much memory or time.
+    With `limits`, a query is stopped when it takes too much memory or time. `megabytes` limits only
+    the memory. With a `folder`, it can read the files there, and spills to it at that limit.
     """
     import duckdb
 
-    config = CLOSED | ({"memory_limit": f"{limits.query_mb}MB"} if limits else {})
+    megabytes = limits.query_mb if limits else megabytes
+    config = CLOSED | ({"memory_limit": f"{megabytes}MB"} if megabytes else {})
+    if folder:  # External access can be limited to a folder only while it is still on.
+        config |= {"enable_external_access": True, "temp_directory": str(folder / "spilled")}
     try:
         with duckdb.connect(config=config) as database, ExitStack() as stack:
+            if folder:
+                database.execute("SET allowed_directories = ?", [[str(folder)]])
+                database.execute("SET enable_external_access = false")
             database.execute("SET TimeZone = 'UTC'; SET lock_configuration = true")
             if limits:
                 stack.enter_context(_interrupted_after(limits.query_seconds, database))
             yield database
     except (duckdb.OutOfMemoryException, duckdb.InterruptException) as error:
+        if folder and "max_temp_directory_size" in str(error):  # which is the disk's free space
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder)) from None
         key = "query_seconds" if isinstance(error, duckdb.InterruptException) else "query_mb"
         raise EtabliError(
             f"it is over the limit of data.limits.{key}, {getattr(limits or Limits(), key):,g}. "

@@ -115,20 +115,19 @@ def _are_digits(name: str, converter: Converter) -> bool:
 
 def register_tables(database: Any, query: Query, frames: dict[str, pd.DataFrame]) -> dict[str, Any]:
     """Register the tables with DuckDB, and return them as the Arrow tables that it sees."""
-    tables = {}
-    for name, rows in frames.items():
-        schema = query.tables[name]
-        tags = [
-            column
-            for column, column_schema in schema.columns.items()
-            if column_schema.type == "tags"
-        ]
-        rows = rows.assign(**format_durations_and_tags(rows[tags], schema))
-        tables[name] = pyarrow.table(
-            {column: convert_for_sql(column, rows[column], schema) for column in rows}
-        )
-        database.register(name, tables[name])
+    tables = {
+        name: convert_table_for_sql(rows, query.tables[name]) for name, rows in frames.items()
+    }
+    for name, table in tables.items():
+        database.register(name, table)
     return tables
+
+
+def convert_table_for_sql(rows: pd.DataFrame, schema: Schema) -> Any:
+    """Return typed rows as the Arrow table that SQL sees."""
+    tags = [name for name, column in schema.columns.items() if column.type == "tags"]
+    rows = rows.assign(**format_durations_and_tags(rows[tags], schema))
+    return pyarrow.table({name: convert_for_sql(name, rows[name], schema) for name in rows})
 
 
 def spell_alike(query: Query, frames: dict[str, pd.DataFrame]) -> None:

@@ -19,8 +19,9 @@ from etabli.tasks.supervised.evaluation import (
     analyse_best_model,
     build_model_entry,
     build_model_tables,
-    build_test_scorers,
+    build_test_scorer,
     list_worst_errors,
+    pair_test_outputs,
     summarise_test_scores,
 )
 from etabli.tasks.supervised.out_of_fold import OutOfFold
@@ -52,12 +53,12 @@ def evaluate_targets(finished: Finished, headline: list[str]) -> Evaluation:
         known, target_rows = select_rows_with_target(target.name, test)
         out_of_fold = build_target_out_of_fold(index, settings, training, trained, known)
         target_selection = selection.of_target(index)
-        views[target.name] = Alone(
-            known,
-            out_of_fold,
-            target_selection,
-            *build_test_scorers(out_of_fold, target_selection, target_rows),
-        )
+        scored = pair_test_outputs(out_of_fold, target_selection, target_rows)
+        scorers = {
+            name: build_test_scorer(name, out_of_fold, target_selection, outputs)
+            for name, outputs in scored.items()
+        }
+        views[target.name] = Alone(known, out_of_fold, target_selection, scored, scorers)
     targets = Targets(plan, [view.fold.target for view in views.values()])
 
     def whole(name: str) -> Scorer:

@@ -1,0 +1,1 @@
+"""`data.streaming`: reading a table of any size into files, one piece at a time."""
