@@ -43,9 +43,9 @@ def load(study_dir: str | PathLike[str], model: str | None = None) -> Any:
 
     Returns
     -------
-    Predictor, Forecaster, Generator or Agent
-        The type depends on the task. Its main method is `predict`, `forecast`, `sample` or `act`,
-        respectively.
+    Predictor, Forecaster, Recommender, Generator or Agent
+        The type depends on the task. Its main method is `predict`, `forecast`, `recommend`,
+        `sample` or `act`, respectively.
 
     Examples
     --------

@@ -368,6 +368,33 @@ def forecast(
 
 
 @command()
+def recommend(
+    users: Annotated[
+        Path | None,
+        typer.Option(metavar="PATH", help="The users. Default: those of --history, or else all."),
+    ] = None,
+    history: Annotated[
+        Path | None,
+        typer.Option(metavar="PATH", help="Further interactions, of known or of new users."),
+    ] = None,
+    n: Annotated[int, typer.Option("-n", metavar="N", min=1, help="The length of each list.")] = 10,
+    model: ModelOption = None,
+    output: AnswersOption = None,
+    assignments: ReadingOption = None,
+) -> None:
+    """List the items that each user is the most likely to choose next."""
+    users, history = _make_absolute(users), _make_absolute(history)
+    destination, settings = (
+        _make_absolute(output) or STANDARD_OUTPUT,
+        _check_assignments(assignments),
+    )
+    with plain_warnings():
+        _enter_study().recommend(
+            users, destination, history=history, n=n, model=model, settings=settings
+        )
+
+
+@command()
 def sample(
     count: Annotated[int, typer.Argument(metavar="N", min=1, help="How many rows or images.")],
     model: ModelOption = None,

@@ -35,7 +35,7 @@ WIDTH_OF_A_LOG = 160  # for the catalogue
 MOST_COLUMN_LINES = 30
 LONGEST_NAME, GAP = 24, "  "
 TEXT_COLUMNS = ("model", "verdict", "criteria")
-USES = {"generation": "sample N", "forecasting": "forecast"}
+USES = {"generation": "sample N", "forecasting": "forecast", "recommendation": "recommend"}
 
 Line = tuple[str, str]  # a text and its Rich style
 

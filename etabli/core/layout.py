@@ -37,7 +37,7 @@ TRAINED = Path("models/trained")
 SELECTION = Path("models/selection.json")
 VALIDATION = Path("models/validation.json")  # the best model's score, on resamples of its rows
 REFERENCE = Path("models/reference")  # replaces the training rows in an exported or logged model
-HISTORY = Path("models/history.parquet")  # only in a logged or exported forecaster
+HISTORY = Path("models/history.parquet")  # only in a logged or exported forecaster or recommender
 RECORDS = Path("models/records")  # what each stage read and wrote
 REFIT = Path("models/refit")  # laid out as a study of one model
 

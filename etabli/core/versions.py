@@ -26,6 +26,7 @@ COMPUTING_EXTRAS = (
     "chronos-forecasting",
     "fairlearn",
     "gymnasium",
+    "implicit",
     "networkx",
     "opacus",
     "rdkit",

@@ -13,7 +13,10 @@ def find_rare_labels(parts: list[pd.DataFrame], plan: Plan, groups: list[str]) -
 
     `groups` are the columns of evaluate.groups. Only category and text columns are examined.
     """
-    columns = [*plan.table.targets, *(find_column(name, plan.table.columns) for name in groups)]
+    columns = [
+        *plan.table.targets * bool(plan.targets),
+        *(find_column(name, plan.table.columns) for name in groups),
+    ]
     rare: set[str] = set()
     for name in filter(None, columns):
         if plan.table.columns[name].type in ("category", "text"):

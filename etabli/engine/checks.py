@@ -98,7 +98,12 @@ def check_models(task: Task, settings: Settings, training: TrainingSet) -> None:
             )
         for key, noun in (("n_neighbors", "neighbours"), ("n_clusters", "clusters")):
             count = resolve_params(model, task.name).get(key)
-            if isinstance(count, int) and count > (fewest := training.fewest_train_rows):
+            is_of_rows = training.plan.supports("predict")  # and not of a catalogue's items
+            if (
+                is_of_rows
+                and isinstance(count, int)
+                and count > (fewest := training.fewest_train_rows)
+            ):
                 raise EtabliError(
                     f"models.{name}.params.{key}: {count} {noun} are more than the "
                     f"{counted(fewest, 'row')} that a fold learns from. Write at most {fewest}."

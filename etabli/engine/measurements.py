@@ -170,7 +170,7 @@ class Measurements:
         if (groups := len(np.unique(self.units))) < min(FEWEST_TRUSTED_GROUPS, len(self.units)):
             reason = counted(groups, unit or "group", unit)
         elif len(self.units) < FEWEST_TRUSTED_ROWS:
-            reason = counted(len(self.units), "row")
+            reason = counted(len(self.units), "row" if groups < len(self.units) else unit or "row")
         if reason is None:
             return []
         return [

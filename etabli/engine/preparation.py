@@ -201,7 +201,7 @@ def prepare_table(
     constraints = SplitConstraints(
         np.zeros(len(rows), int) if strata is None else strata,
         encode_group_column(rows, schema, group) if group else np.arange(len(rows)),
-        _read_split_times(dataset, time, usable) if time else None,
+        read_split_times(dataset, time, usable) if time else None,
     )
     # A task without strata uses its labels only for scoring, so they must affect nothing here.
     labels = [] if strata is None else schema.targets
@@ -414,7 +414,7 @@ def _compare_train_and_test(
     )
 
 
-def _read_split_times(dataset: Dataset, name: str, usable: np.ndarray) -> np.ndarray:
+def read_split_times(dataset: Dataset, name: str, usable: np.ndarray) -> np.ndarray:
     """Return the values of the split.time column.
 
     Raises an error if they are not dates or numbers, or if one is missing in a usable row.

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from etabli.core import layout
-from etabli.core.errors import EtabliError, listing
+from etabli.core.errors import EtabliError, listing, prefix_errors
+from etabli.core.extras import require_extra
 from etabli.data.dataset import Dataset
 from etabli.data.modality import load_modality_class, make_modality, recognise_modality
 from etabli.data.plan import Plan
@@ -32,7 +33,7 @@ from etabli.metrics import inputs
 from etabli.metrics.registry import METRICS, compute_merit, list_metrics_for
 from etabli.metrics.weighted import Scorer
 from etabli.models.catalogue import PREFERRED, is_baseline, is_ensemble, kinds_for
-from etabli.models.factory import check_params, resolve_params
+from etabli.models.factory import check_params, resolve_kind, resolve_params
 from etabli.models.fitted import Model
 from etabli.settings.criteria import Criterion
 from etabli.settings.sections import ColumnType, Evaluate, Settings
@@ -113,7 +114,11 @@ class Task(ABC):
 
     def check_model(self, name: str, settings: Settings, training: TrainingSet) -> None:
         """Raise an error if this model's settings are invalid, or unsuitable for this data."""
-        check_params(settings.models[name], self.name, f"models.{name}")
+        model = settings.models[name]
+        if extra := resolve_kind(model, self.name).extra:
+            with prefix_errors(f"models.{name}.kind"):
+                require_extra(extra[0], model.kind, extra[1])
+        check_params(model, self.name, f"models.{name}")
 
     def check_evaluation(self, settings: Settings, training: TrainingSet) -> None:  # noqa: B027
         """Raise an error for settings under `evaluate` that are wrong for this data."""

@@ -38,13 +38,19 @@ from etabli.estimators.networks.mlp import MLPClassifier, MLPRegressor
 from etabli.estimators.networks.private import PrivateClassifier, PrivateRegressor
 from etabli.estimators.networks.transfer import TransferClassifier
 from etabli.estimators.pca import PrincipalComponents
+from etabli.estimators.recommenders.als import ALS
+from etabli.estimators.recommenders.base import RecentPopularity
+from etabli.estimators.recommenders.ease import EASE
+from etabli.estimators.recommenders.item_knn import ItemNeighbours
 from etabli.estimators.semi_supervised import LabelSpreadingClassifier, SelfTrainingLogistic
 from etabli.estimators.svm import SupportVectorClassifier, SupportVectorRegressor
 from etabli.estimators.table_encoder import TableEncoder
 
 __all__ = [
     "A3C",
+    "ALS",
     "DQN",
+    "EASE",
     "GAN",
     "ARIMAForecaster",
     "AssociationRules",
@@ -61,6 +67,7 @@ __all__ = [
     "GaussianProcessRegressor",
     "IdentityGenerator",
     "IntermittentForecaster",
+    "ItemNeighbours",
     "KMedoids",
     "LabelSpreadingClassifier",
     "LastSeason",
@@ -80,6 +87,7 @@ __all__ = [
     "PrivateRegressor",
     "QLearning",
     "RandomAgent",
+    "RecentPopularity",
     "RegressorForecaster",
     "Sarsa",
     "SelfTrainingLogistic",

@@ -39,9 +39,13 @@ def greedy_loss_weights(
 
     `outputs` has one row per model, and `total_loss` gives the loss of each row of such an array.
     """
-    return _select_greedily(
-        lambda picks, size: total_loss((picks @ outputs + outputs) / size), len(outputs), rounds
-    )
+    flat = outputs.reshape(len(outputs), -1)
+
+    def losses(picks: np.ndarray, size: int) -> np.ndarray:
+        """Return the blend's loss if each model in turn were added to the picks."""
+        return total_loss(((picks.astype(flat.dtype) @ flat + flat) / size).reshape(outputs.shape))
+
+    return _select_greedily(losses, len(outputs), rounds)
 
 
 def _select_greedily(

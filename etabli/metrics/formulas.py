@@ -85,3 +85,9 @@ def membership_tpr(attack: Membership) -> np.ndarray:
             for false_positive_rates in attack.unseen_below.T
         ]
     )
+
+
+def compute_gains(hits: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """Return the nDCG of each list. `hits` marks its places that hold one of the `chosen` items."""
+    discounts = 1 / np.log2(np.arange(hits.shape[-1]) + 2)
+    return np.asarray(hits @ discounts / discounts.cumsum()[np.minimum(chosen, len(discounts)) - 1])

@@ -52,6 +52,13 @@ HEADINGS = dict(
             "threshold", "A row is predicted positive if its probability is at least this high."
         ),
         _make_entry("target", "The target that this line is about."),
+        _make_entry("history", "How many different items the user had before the test."),
+        _make_entry("users", "The number of users who chose an item in the test."),
+        _make_entry("user", "The user whom the list is for."),
+        _make_entry("rank", "The item's place in the user's list."),
+        _make_entry("item", "The item that is recommended."),
+        _make_entry("because of", "The user's own items that add the most to this item's score."),
+        _make_entry("chosen", "Whether the user then chose the item, in the test."),
         _make_entry("segment", "The condition that the rows meet."),
         _make_entry("overall", "The same score on all the training rows."),
         _make_entry("label", "The class that the data gives this row."),

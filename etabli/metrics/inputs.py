@@ -13,6 +13,8 @@ import numpy as np
 from etabli.metrics.weighted import mean, ratio
 from etabli.settings.sections import Costs
 
+LIST_LENGTH = 10  # the places of a list of recommendations that are scored
+
 
 @dataclass
 class ClassCounts:
@@ -206,6 +208,25 @@ class PlayedEpisodes:
     """The return and the length of each episode, one per row. Its metrics give one number."""
 
     totals: np.ndarray
+
+
+@dataclass
+class Lists(_Weighted):
+    """Each user's list of recommended items, and which of them the user then chose."""
+
+    hits: np.ndarray  # a row for each user, and a column for each place in the list
+    chosen: np.ndarray  # how many items each user chose
+    shown: Any  # a sparse matrix of items by users, which marks the items of each list
+
+    @property
+    def tp(self) -> np.ndarray:
+        """The mean share of a user's chosen items that the list has."""
+        return self.mean(self.hits.sum(axis=1) / self.chosen)
+
+    @property
+    def fn(self) -> np.ndarray:
+        """The mean share of a user's chosen items that the list lacks."""
+        return 1 - self.tp
 
 
 @dataclass

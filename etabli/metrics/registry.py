@@ -36,6 +36,14 @@ class Metric:
 
 _ENTRIES = [
     Metric(
+        "ndcg",
+        "nDCG at 10",
+        "How well a user's ten recommendations match what the user then chose, with more credit "
+        "for a match near the top, averaged over the users. From 0 to 1; higher is better.",
+        inputs.Lists,
+        lambda lists: lists.mean(formulas.compute_gains(lists.hits, lists.chosen)),
+    ),
+    Metric(
         "macro_f1",
         "macro F1",
         "The F1 of each label, averaged over the labels, so a rare label counts as much as a "
@@ -118,9 +126,28 @@ _ENTRIES = [
         "recall",
         "recall",
         "Of the rows that really are positive, the share that are predicted positive. Higher is "
-        "better. With more than two classes, it is the mean over the classes.",
+        "better. With more than two classes, it is the mean over the classes. For recommendations, "
+        "it is the share of a user's chosen items that are among the ten recommended.",
         inputs.ClassCounts,
         lambda counts: ratio(counts.tp, counts.tp + counts.fn),
+        also_from=inputs.Lists,
+    ),
+    Metric(
+        "hit_rate",
+        "hit rate at 10",
+        "The share of the users who then chose at least one of their ten recommendations. From 0 "
+        "to 1; higher is better.",
+        inputs.Lists,
+        lambda lists: lists.mean(lists.hits.any(axis=1)),
+    ),
+    Metric(
+        "catalogue_coverage",
+        "catalogue coverage",
+        "The share of all items that are among the ten recommendations of at least one user. A "
+        "model that shows everyone the same items is near 0.",
+        inputs.Lists,
+        lambda lists: (lists.shown @ lists.weights > 0).mean(axis=0),
+        ranks=False,
     ),
     Metric(
         "f1",

@@ -7,6 +7,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import add
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, cast
 
 import numpy as np
@@ -274,9 +276,7 @@ def weighted_mean(outputs: list[np.ndarray], weights: list[Any], bounds: Any = N
     """
     if bounds is not None:
         outputs = [output.clip(*bounds) for output in outputs]
-    return np.sum(
-        [output * weight for output, weight in zip(outputs, weights, strict=True)], axis=0
-    )
+    return reduce(add, (output * weight for output, weight in zip(outputs, weights, strict=True)))
 
 
 def make_ensemble(members: list[Model], weights: list[Any], bounds: Any = None) -> Model:

@@ -10,7 +10,7 @@ from etabli.prediction.staleness import describe_refit_mismatch, describe_stalen
 from etabli.prediction.stored_model import StoredModel
 
 # The operation that a task must support for each of these methods to exist on its model.
-OPERATIONS = {name: name for name in ("forecast", "sample", "act", "explain")}
+OPERATIONS = {name: name for name in ("forecast", "recommend", "sample", "act", "explain")}
 OPERATIONS |= dict.fromkeys(["predict", "predict_proba", "predict_table"], "predict")
 
 

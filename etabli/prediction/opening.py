@@ -11,6 +11,7 @@ TYPES = {
     "predict": "etabli.prediction.predictor.Predictor",
     "act": "etabli.prediction.predictor.Agent",
     "forecast": "etabli.prediction.forecaster.Forecaster",
+    "recommend": "etabli.prediction.recommending.recommender.Recommender",
     "sample": "etabli.prediction.generator.Generator",
 }
 
@@ -21,7 +22,7 @@ def import_model_type(stored: StoredModel) -> Any:
 
 
 def open_model(study: Path, name: str | None = None, refit: bool = True) -> Any:
-    """Return a `Predictor`, `Agent`, `Forecaster` or `Generator`, according to the study's task.
+    """Return the model as the class that suits the study's task, such as `Predictor`.
 
     A warning is issued if the model is out of date.
     """

@@ -250,7 +250,7 @@ class StoredModel:
 
     @cached_property
     def history(self) -> pd.DataFrame | None:
-        """The rows that a forecaster starts from, or None if they are not available."""
+        """The rows that a forecaster or a recommender starts from, or None if they are absent."""
         if self.has_rows:  # the training rows, the test rows, and those with only future covariates
             self.trained()
             rows = pd.concat(

@@ -142,7 +142,7 @@ def render_report(
         headlines=list_headlines(results.board),
         savings=phrases.describe_savings(best, results.models[best]),
         constraints=phrases.describe_constraints(results.models),
-        weight=settings.data.weight,
+        weight=family.weighs_scores and settings.data.weight,
         time=settings.split.time,
         has_test_file=bool(settings.split.test_path),
         calibrate=settings.evaluate.calibrate,

@@ -51,3 +51,4 @@ class Family(NamedTuple):
     charts: Callable[[Results], Iterable[Chart]]
     sections: tuple[Section, ...] = USUAL  # between the leaderboard and how to reproduce it
     size: Callable[[Results], str] = _describe_rows
+    weighs_scores: bool = True  # whether data.weight counts in the scores, and not only in the fit

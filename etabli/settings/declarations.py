@@ -19,6 +19,7 @@ OPERATIONS = {
     "uncertain": "choosing rows to label",
     "edges": "predicting with new edges",
     "forecast": "forecasting",
+    "recommend": "recommending items",
     "sample": "drawing synthetic rows",
     "act": "acting in an environment",
     "predictions": "listing the predictions that were scored",
@@ -110,6 +111,16 @@ TASKS = {
         | {"monitor", "serve"},
         use="forecast",
     ),
+    "recommendation": Declaration(
+        "etabli.tasks.recommendation.task.Recommendation",
+        "recommendation",
+        (FILES | CELLS | SQL | RANKING | _dotted_keys("data", "user item reorders weight"))
+        | _dotted_keys("split", "test_size time test_from")
+        | {"validation.holdout", "evaluate.resamples", "deploy.refit"}
+        | {"recommend", "compare", "serve"},
+        use="recommend",
+        requires=("data.user", "data.item"),
+    ),
     "clustering": Declaration(
         "etabli.tasks.unsupervised.clustering.Clustering", "clustering", _ENCODED | OWN_METRICS
     ),
@@ -190,6 +201,11 @@ MODALITIES = {
     "series": Declaration(
         "etabli.data.series.modality.SeriesModality", "time series", TASKS["forecasting"].supports
     ),
+    "interactions": Declaration(
+        "etabli.data.interactions.modality.InteractionModality",
+        "interactions of users with items",
+        TASKS["recommendation"].supports,
+    ),
     "table": Declaration(
         "etabli.data.tables.modality.TableModality",
         "a table",
@@ -254,6 +270,7 @@ EXPLANATIONS = {
     },
     ("forecasting", "split.gap"): _BY_HORIZON,
     ("forecasting", "split.test_from"): _BY_HORIZON,
+    ("recommendation", "data.target"): "Name the columns in data.user and data.item.",
     ("generation", "data.derive"): "A generator would draw the column apart from its sources.",
     ("generation", "models.*.max_rows"): "The privacy scores would count rows that it never saw.",
     ("clustering", "models.*.bagging"): "Each fold has clusters of its own.",

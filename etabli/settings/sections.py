@@ -255,13 +255,19 @@ class Data(ReadOptions):
     basket: Texts = []
     """For association rules with one row for each item, the columns that identify a basket."""
     item: Text | None = None
-    """For association rules with one row for each item, the column that names the item."""
+    """For recommendation, and for association rules with one row for each item, the column that
+    names the item."""
+    user: Text | None = None
+    """For recommendation, the column that names the user."""
+    reorders: bool = False
+    """For recommendation, whether items that a user already has may be recommended again."""
     medium: Medium | None = None
     """Whether the arrays of a `.npz` file are images or signals. By default this is inferred."""
     side: int | None = Field(default=None, ge=4, le=1024)
     """The longer side of the stored images in pixels, or the number of frames of a sound."""
     weight: Text | None = None
-    """The column that gives each row's sample weight. It is never a feature."""
+    """The column that gives each row's sample weight. It is never a feature. For recommendation, it
+    is the strength of each interaction."""
     exposure: Text | None = None
     """The column, such as the years insured, over which the target was counted or summed. A
     prediction is proportional to it, and it is never a feature."""

@@ -8,7 +8,13 @@ from etabli.settings import declarations
 from etabli.settings.declarations import MODALITIES, OPERATIONS, TASKS, UNIVERSAL
 from etabli.settings.sections import ModelSettings, Section, Settings
 
-COMMANDS = {"predict": "predict", "forecast": "forecast", "sample": "sample", "act": "predict"}
+COMMANDS = {
+    "predict": "predict",
+    "forecast": "forecast",
+    "sample": "sample",
+    "act": "predict",
+    "recommend": "recommend",
+}
 
 
 def is_supported(feature: str, task: str, modality: str | None = None) -> bool:

@@ -863,6 +863,51 @@ class Study:
         forecast_file(predictor, *arguments, file if isinstance(file, Path) else None)
         return None
 
+    def recommend(
+        self,
+        users: Any = None,
+        output: Place | None = None,
+        *,
+        history: RawRows | None = None,
+        n: int = 10,
+        model: str | None = None,
+        settings: Changes = (),
+    ) -> pd.DataFrame | None:
+        """List the best items for each user, as `etabli recommend` does.
+
+        Parameters
+        ----------
+        users : DataFrame, path or list, optional
+            The users to make lists for. By default, those in `history`, or else all known users.
+        output : str or path, optional
+            A file to write (.csv, .tsv, .xlsx, .parquet, .jsonl or .json), or "-" for CSV on
+            standard output. By default, a DataFrame is returned instead.
+        history : DataFrame or path, optional
+            Further interactions, of known or of new users. Nothing is trained on them.
+        n : int, default=10
+            The length of each list, up to 100.
+        model : str, optional
+            A model's name, "best" or "champion". By default, the champion if the study has one, and
+            otherwise the best model.
+        settings : dict, optional
+            How to read a file whose format is ambiguous, such as {"data.decimal": ","}.
+
+        Returns
+        -------
+        DataFrame or None
+            The user, `rank`, the item, `score`, and the `method`, which is "popular" for a user
+            with no history. None if `output` is given.
+        """
+        from etabli.prediction.pieces import make_read_options
+
+        file, recommender = self._check_table_output(output), self._open(model, "recommend")
+        options = make_read_options(_to_assignments(settings), self.folder)
+        arguments = _to_new_rows(users), _to_new_rows(history), n, options
+        if file is None:
+            return recommender.make_lists(*arguments)
+        recommender.write_lists(*arguments, file if isinstance(file, Path) else None)
+        return None
+
     def sample(
         self, count: int, output: Place | None = None, *, model: str | None = None, seed: int = 0
     ) -> pd.DataFrame | None:

@@ -20,6 +20,7 @@ from etabli.core.versions import DISTRIBUTION, installed_versions
 from etabli.data.series.description import Series
 from etabli.engine.trained import PREDICTIONS
 from etabli.metrics.forecasts import LEVEL
+from etabli.metrics.inputs import LIST_LENGTH
 from etabli.prediction.bundle import copy_package, write_bundle
 from etabli.prediction.stored_model import StoredModel
 from etabli.tracking.store import model_id_of
@@ -106,6 +107,10 @@ def _build_signature(stored: StoredModel) -> ModelSignature:
         options += [ParamSpec("quantiles", "string", ""), ParamSpec("cumulative", "boolean", False)]
         outputs = Schema([*key_columns, *bounds, ColSpec("string", "method")])
         return ModelSignature(None, outputs, ParamSchema(options))
+    if plan.supports("recommend"):
+        return ModelSignature(
+            None, Schema([ColSpec(AnyType())]), ParamSchema([ParamSpec("n", "long", LIST_LENGTH)])
+        )
     if plan.supports("sample"):
         inputs = Schema([ColSpec("long", "count"), ColSpec("long", "seed", required=False)])
         return ModelSignature(inputs, Schema([ColSpec(AnyType(), name) for name in plan.features]))

@@ -51,6 +51,8 @@ def assert_answers_as_stored(model, folder, name, is_retrained=False):
     output = folder / "output.csv"
     if model.plan.supports("sample"):
         model.sample_to(8, output, 0)
+    elif model.plan.supports("recommend"):
+        model.write_lists(None, new_rows(folder), 10, ReadOptions(), output)
     elif model.plan.supports("forecast"):
         forecast_file(model, None, new_rows(folder), None, Request(), ReadOptions(), output)
         # An earlier release wrote no method, and training again gives the intervals a new shape.

@@ -13,6 +13,7 @@ from PIL import Image
 
 from etabli.settings.declarations import IMPORT_PATH, NO_TEST, PROBABILITY_METRIC, SEVERAL_TARGETS
 from tests.graphs import communities, graph_folder, shapes
+from tests.interactions import ROLES, plays
 from tests.series import shops
 from tests.support import customers, stripes
 
@@ -49,6 +50,7 @@ FAMILIES = {
     "forecasting": Family(
         "linear_regression", "{}", "{alpha: [1, 2]}", "sklearn.linear_model.Ridge", "mae"
     ),
+    "recommendation": Family("ease", "{}", "{alpha: [1, 2]}", metric="recall"),
     "clustering": Family(
         "kmeans",
         "{n_clusters: 2, n_init: 1}",
@@ -173,6 +175,12 @@ def series(folder, task, scale):
     return Data(None, rows[is_later], rows[~is_later], settings=settings, names=names)
 
 
+def interactions(folder, task, scale):
+    rows = plays(40, 24).assign(w=np.resize([1, 2, 5], 480), shelf="a")
+    names = {"time": "day", "weight": "w", "groups": "shelf", "spare": "shelf", "item": "item"}
+    return Data(None, rows[400:], rows[:400], settings=ROLES, names=names)
+
+
 def environment(folder, task, scale):
     settings = ["data.environment=CartPole-v1", "split.training_seeds=2"]
     settings += ["split.validation_episodes=2", "split.test_episodes=2"]
@@ -180,7 +188,8 @@ def environment(folder, task, scale):
     return Data(None, observations, settings=settings)
 
 
-DATA = {one.__name__: one for one in (table, network, graphs, media, baskets, series, environment)}
+MAKERS = table, network, graphs, media, baskets, series, interactions, environment
+DATA = {one.__name__: one for one in MAKERS}
 
 
 def database(folder, rows):
@@ -220,7 +229,9 @@ SCENARIOS = {
         "data.arguments": "{sutton_barto_reward: true}",
         "data.max_steps": "9",
         "data.basket": "order",
-        "data.item": "product",
+        "data.item": "<item>",
+        "data.user": None,
+        "data.reorders": "true",
         "data.layout": "<layout>",
         "preprocess.bins": "3",
         "preprocess.scale": "standard",

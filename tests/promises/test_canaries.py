@@ -21,6 +21,7 @@ from etabli.tracking.model_registry import promote
 from pipeline.stages.track import track
 from tests.events import CHURN, files, order_log
 from tests.graphs import alcohols, communities, graph_folder, shapes
+from tests.interactions import BY_TIME, plays
 from tests.series import shops
 from tests.stored.studies import SMALL
 from tests.support import AUTHOR, Study, cli, command, customers, mlflow_runs, stripes
@@ -73,6 +74,11 @@ def baskets(_):
     rng, items = np.random.default_rng(0), ["bread", "butter", "jam", "tea"]
     pairs = [(f"zqid{n}", item) for n in range(70) for item in items[: rng.integers(1, 5)]]
     return pd.DataFrame(pairs, columns=["order", "product"])
+
+
+def listeners(_):
+    rows = plays(40, 24).assign(user=lambda rows: "zqid" + rows.user)
+    return with_unused(rows).drop(columns="code").assign(item=lambda rows: "zqid" + rows.item)
 
 
 def events(_):
@@ -152,6 +158,7 @@ FAMILIES = {
             "data.gaps=zero",
         ],
     ),
+    "lists": (listeners, None, "recommendation", "baseline,item_knn,ensemble", BY_TIME),
     "events": (events, "churned", None, LINEAR, [*CHURN, "data.ignore=[email, ward, account]"]),
     "images": (pictures, None, None, f"{LINEAR},knn", []),
     "graphs": (graphs, None, None, LINEAR, []),
@@ -159,7 +166,7 @@ FAMILIES = {
     "network": (network, "side", None, LINEAR, ["data.id=name", "data.ignore=[ward, account]"]),
 }
 MADE_OF_ROWS = {"knn", "svm", "kmedoids", "lof", "identity"}
-ALL_MADE_OF_ROWS = {"forecasting", "demand", "graphs", "molecules", "network"}
+ALL_MADE_OF_ROWS = {"forecasting", "demand", "lists", "graphs", "molecules", "network"}
 
 
 def found_in(pattern, *folders):

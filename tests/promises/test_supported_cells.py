@@ -29,6 +29,7 @@ OF_ROWS = ("classification", "regression", "clustering", "anomaly", "reduction")
 PAIRS = [(task, data) for task in OF_ROWS for data in ("table", "network", "graphs", "media")]
 PAIRS += [("generation", "table"), ("generation", "media"), ("rules", "table")]
 PAIRS += [("rules", "baskets"), ("forecasting", "series"), ("reinforcement", "environment")]
+PAIRS += [("recommendation", "interactions")]
 CELLS = [
     (task, data, scenario)
     for task, data in PAIRS
@@ -85,6 +86,7 @@ def _study(folder, task, data, used):
     names = {
         "spare": "file",
         "own": "extra",
+        "item": "product",
         "layout": "pairs" if "data.item" in used else "columns",
     } | names
     for feature, value in used.items():
@@ -131,7 +133,7 @@ def _a_label(data):
 
 def _keep_wanted_columns(data, names, targets, used):
     if "churn" not in data.rows:
-        names["spare"] = "visits" if "visits" in data.rows else "day"
+        names.setdefault("spare", "visits" if "visits" in data.rows else "day")
         if SEVERAL_TARGETS in used:  # a wide table has a column for each series
             data.rows, data.settings[1:] = data.rows[data.rows.shop == "s0"][["day", *targets]], []
         return
@@ -175,6 +177,9 @@ def _served(study, data):
     if model.plan.supports("forecast"):
         rows = data.new.drop(columns="sales")
         route, expected = "/forecast", study.forecast(future=rows)
+    elif model.plan.supports("recommend"):
+        rows = data.new.astype({"day": str})
+        route, expected = "/recommend", study.recommend(history=rows)
     elif isinstance(data.new, pd.DataFrame):
         route, rows, expected = "/predict", data.new, study.predict(data.new)
     else:
@@ -208,6 +213,7 @@ OPERATE = {
     "serve": _served,
     "edges": _with_new_edges,
     "forecast": lambda study, data: len(study.forecast(future=data.new.drop(columns="sales"))) == 6,
+    "recommend": lambda study, data: len(study.recommend(["a", "0001"], n=2)) == 4,
     "sample": lambda study, data: len(study.sample(3)) == 3,
     "act": lambda study, data: study.model().act([0, 0, 0, 0]) in (0, 1),
     "predictions": lambda study, data: len(study.predictions("validation")),

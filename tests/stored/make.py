@@ -63,6 +63,7 @@ def make(name, recipe, program):
         command(program, word, cwd=study, LOGNAME=USER)
     board = json.loads((study / "metrics/leaderboard.json").read_bytes())
     asks = {"generation": ("sample", 8), "forecasting": ("forecast", "--future", new)}
+    asks["recommendation"] = "recommend", "--history", new
     ask = asks.get(board["task"], ("predict", new))
     for model in board["models"]:
         command(program, *ask, "--model", model, "-o", f"answers/{model}.csv", cwd=study)

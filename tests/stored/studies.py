@@ -11,6 +11,7 @@ from PIL import Image
 
 from tests.events import CHURN, order_log
 from tests.graphs import alcohols, bracket_trees, communities, graph_folder, shapes
+from tests.interactions import BY_TIME, plays
 from tests.series import shops, till
 from tests.shop import QUERY, shop
 from tests.support import (
@@ -216,6 +217,20 @@ RECIPES = {
         since=3,
     ),
     "events": Recipe(event_log, "--target churned", "logistic_regression", CHURN, since=3),
+    "streamed": Recipe(
+        table(customers(408)),
+        "--target churn",
+        "logistic_regression,gradient_boosting",
+        ["data.streaming=true", "data.limits.sample_rows=100"],
+        since=3,
+    ),
+    "lists": Recipe(
+        table(plays(40, 24)),
+        "--task recommendation",
+        "baseline,item_knn,ease,als,ensemble",
+        [*BY_TIME, "models.als.params={factors: 4, regularization: 3}", "deploy={}"],
+        since=3,
+    ),
     "meanings": Recipe(
         with_an_encoder,
         "--target spent",

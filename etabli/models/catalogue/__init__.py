@@ -77,6 +77,11 @@ def _forecaster_path(name: str) -> dict[str, str]:
     return {"forecasting": f"{OURS}.{name}"}
 
 
+def _recommender_path(name: str) -> dict[str, str]:
+    """Return the `estimators` of a kind that is a recommender."""
+    return {"recommendation": f"{OURS}.{name}"}
+
+
 def _make_statistical_kind(summary: str, name: str) -> Kind:
     """Return the kind for a forecaster that is based on statsforecast."""
     return Kind(
@@ -106,6 +111,12 @@ FOREST_SPACE: SearchSpace = {
 
 CLUSTER_SPACE: SearchSpace = {"n_clusters": Range(low=2, high=10)}
 
+RECENCY_SPACE: SearchSpace = {
+    "half_life": _log_range(0.05, 5.0),
+    "history_half_life": _log_range(0.02, 5.0),
+    "trend": Range(low=0.0, high=1.5),
+}
+
 TABLE_DEFAULTS = {"steps": 300_000, "gamma": 0.99, "learning_rate": 0.3, "final_epsilon": 0.05}
 TABLE_SPACE: SearchSpace = {
     "learning_rate": _log_range(0.03, 1.0),
@@ -115,8 +126,10 @@ TABLE_SPACE: SearchSpace = {
 
 CATALOGUE: dict[str, Kind] = {
     "baseline": Kind(
-        "Predicts the most frequent class, the mean or the last season; others should beat it",
-        _supervised_paths("sklearn.dummy", "Dummy") | _forecaster_path("LastSeason"),
+        "The commonest class, the mean, the last season or popular items; others should beat it",
+        _supervised_paths("sklearn.dummy", "Dummy")
+        | _forecaster_path("LastSeason")
+        | _recommender_path("RecentPopularity"),
         is_baseline=True,
         fit_seconds=work.no_seconds,
     ),
@@ -321,8 +334,9 @@ CATALOGUE: dict[str, Kind] = {
     ),
     "ensemble": Kind(
         "A weighted average of the other models, with weights chosen on out-of-fold predictions",
-        dict.fromkeys(["classification", "regression", "forecasting"], ""),
+        dict.fromkeys(["classification", "regression", "forecasting", "recommendation"], ""),
         {"rounds": 100},
+        task_defaults={"recommendation": {"rounds": 10}},
     ),
     "level_regression": Kind(
         "A linear model of demand: each series' recent level, times effects learned across series",
@@ -351,6 +365,30 @@ CATALOGUE: dict[str, Kind] = {
         imports=TORCH,
         extra=("pretrained", "chronos"),
         has_source=True,
+    ),
+    "item_knn": Kind(
+        "Item-based nearest neighbours: recommends items that share their users with your own",
+        _recommender_path("ItemNeighbours"),
+        {"n_neighbors": 30, "shrinkage": 10.0},
+        {"n_neighbors": _log_range(10, 500), "shrinkage": _log_range(0.1, 300.0)} | RECENCY_SPACE,
+    ),
+    "ease": Kind(
+        "EASE: a linear model of each item from all the others, for up to 10,000 items",
+        _recommender_path("EASE"),
+        {"alpha": 500.0},
+        {"alpha": _log_range(5.0, 10_000.0)} | RECENCY_SPACE,
+    ),
+    "als": Kind(
+        "Alternating least squares: describes each user and each item by a few learned factors",
+        _recommender_path("ALS"),
+        {"factors": 64, "regularization": 30.0, "confidence": 3.0},
+        {
+            "factors": _log_range(8, 128),
+            "regularization": _log_range(1.0, 300.0),
+            "confidence": _log_range(0.5, 40.0),
+        }
+        | RECENCY_SPACE,
+        extra=("recommendation", "implicit"),
     ),
     "kmeans": Kind(
         "k-means: assigns each row to the cluster whose mean is nearest",

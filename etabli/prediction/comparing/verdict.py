@@ -18,6 +18,7 @@ from etabli.prediction.comparing.contest import Contender
 from etabli.prediction.comparing.series import prepare_series_contest
 from etabli.prediction.comparing.tables import prepare_row_contest
 from etabli.prediction.pieces import name_source
+from etabli.prediction.recommending.contest import prepare_list_contest
 from etabli.prediction.stored_model import StoredModel
 from etabli.settings.declarations import TASKS
 from etabli.settings.sections import ReadOptions, Settings
@@ -26,6 +27,7 @@ from etabli.tasks import create_checked_task, create_task
 CONTESTS = {
     "predict": prepare_row_contest,
     "forecast": prepare_series_contest,
+    "recommend": prepare_list_contest,
 }  # by what the task does
 
 

@@ -9,13 +9,14 @@ from etabli.core.errors import EtabliError
 from etabli.core.terminal import exit_on_error, plain_warnings
 from etabli.data.tables.writers import check_format
 from etabli.metrics.forecasts import LEVEL
+from etabli.metrics.inputs import LIST_LENGTH
 from etabli.prediction.batch import forecast_file, predict_file
 from etabli.prediction.pieces import make_read_options
 from etabli.tasks.forecasting.outlook import Request
 
 
 def main(model: Any) -> None:
-    """Parse the command line, and write the model's predictions or forecasts."""
+    """Parse the command line, and write the model's predictions, forecasts or lists."""
     is_forecaster = model.plan.supports("forecast")
     parser = argparse.ArgumentParser(description=f"Predict with {model.stored.title}.")
     if is_forecaster:
@@ -24,6 +25,10 @@ def main(model: Any) -> None:
         parser.add_argument("--history", type=Path, help="newer rows to start from")
         parser.add_argument("--quantiles", help="the quantiles to add, such as 0.5,0.95")
         parser.add_argument("--cumulative", action="store_true", help="forecast running totals")
+    elif model.plan.supports("recommend"):
+        parser.add_argument("--users", type=Path, help="the users to make lists for")
+        parser.add_argument("--history", type=Path, help="further interactions")
+        parser.add_argument("-n", type=int, default=LIST_LENGTH, help="the length of each list")
     else:
         parser.add_argument("path", type=Path, help="the rows to predict for")
         parser.add_argument(
@@ -59,6 +64,10 @@ def main(model: Any) -> None:
                     request,
                     options,
                     arguments.output,
+                )
+            elif model.plan.supports("recommend"):
+                model.write_lists(
+                    arguments.users, arguments.history, arguments.n, options, arguments.output
                 )
             else:
                 model.plan.require("predict")

@@ -87,6 +87,7 @@ def create_app(desk: Desk) -> FastAPI:
 
     @app.post("/predict")
     @app.post("/forecast")
+    @app.post("/recommend")
     async def answer(request: Request) -> Response:
         _admit(request, desk.token)
         media_type = request.headers.get("content-type", JSON).partition(";")[0].strip().lower()

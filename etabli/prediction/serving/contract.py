@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from etabli.estimators.recommenders.base import MOST_ITEMS
 from etabli.prediction.explaining.reasons import MOST_REASONS
 from etabli.prediction.serving.columns import describe_row, list_series_columns
 from etabli.prediction.serving.options import MOST_EXPLAINED_ROWS, Options
@@ -21,6 +22,11 @@ PARAMETERS: dict[str, tuple[Schema, str, tuple[str, ...]]] = {
     ),
     "towards": (TEXT, "The class that the reasons speak for.", ("explain",)),
     "at": (TEXT, "For a log of events, the time to predict from.", ("data.events",)),
+    "n": (
+        {"type": "integer", "minimum": 1, "maximum": MOST_ITEMS},
+        "How many items to list for each user.",
+        ("recommend",),
+    ),
     "horizon": ({"type": "integer", "minimum": 1}, "The steps to forecast.", ("forecast",)),
     "quantiles": (TEXT, "The quantiles to add, such as 0.5,0.95.", ("forecast",)),
     "cumulative": ({"type": "boolean"}, "Whether to give running totals.", ("forecast",)),
@@ -36,7 +42,7 @@ REFUSALS = {
 
 def name_route(stored: StoredModel) -> str:
     """Return the path that the model answers at."""
-    return "/forecast" if stored.plan.supports("forecast") else "/predict"
+    return "/" + next(filter(stored.plan.supports, ("forecast", "recommend", "predict")))
 
 
 def list_parameters(stored: StoredModel) -> list[str]:
@@ -71,6 +77,9 @@ def _describe_request(stored: StoredModel, options: Options) -> dict[str, Schema
     if plan.supports("forecast"):
         row = describe_row(stored, list_series_columns(stored), [])
         body = _object({}, rows=rows, history=rows, future=rows)
+    elif plan.supports("recommend"):
+        row = describe_row(stored, plan.carried_columns, plan.features[:1])
+        body = _object({"rows": rows}) | {"examples": [{"rows": row["examples"]}]}
     else:
         ids = [name for name in plan.ids if name in plan.table.columns]
         row = describe_row(stored, list(dict.fromkeys([*ids, *plan.inputs])), plan.inputs)
@@ -84,6 +93,8 @@ def _describe_responses(stored: StoredModel) -> dict[str, Schema]:
     """Return the schemas of the answer, of the errors and of the server's health."""
     plan = stored.plan
     columns: Schema = {"prediction": SCALAR}
+    if plan.supports("recommend"):
+        columns = {"rank": {"type": "integer"}, "score": NUMBER, "method": TEXT}
     if plan.task == "classification" and not plan.has_several_targets:
         columns |= {f"probability_{label}": NUMBER for label in plan.target.classes}
     prediction = _object({"warnings": TEXTS}, **columns) | {"additionalProperties": SCALAR}

@@ -10,6 +10,7 @@ import pandas as pd
 
 from etabli.core.errors import EtabliError
 from etabli.core.terminal import warn
+from etabli.prediction.recommending.answers import ListAnswers
 from etabli.prediction.serving import contract
 from etabli.prediction.serving.forecast_answers import ForecastAnswers
 from etabli.prediction.serving.options import TOKEN_VARIABLE, Options
@@ -18,6 +19,7 @@ from etabli.prediction.serving.refusals import RequestError, locate_error
 from etabli.prediction.serving.request_log import append_rows
 from etabli.prediction.serving.row_answers import RowAnswers
 
+ANSWERS = {"/predict": RowAnswers, "/forecast": ForecastAnswers, "/recommend": ListAnswers}
 NO_REGISTRY = "not followed"
 
 
@@ -30,8 +32,7 @@ class Served:
         stored.preload()
         self.identity = {"name": stored.name, "version": stored.version}
         self.route, self.parameters = contract.name_route(stored), contract.list_parameters(stored)
-        answers = ForecastAnswers if stored.plan.supports("forecast") else RowAnswers
-        self.answers = answers(model, options)
+        self.answers = ANSWERS[self.route](model, options)
         self.api = contract.describe_api(stored, options, has_token)
 
 

@@ -27,6 +27,18 @@ class NotPlainError(Exception):
     """A cell that needs the usual reader."""
 
 
+class _UnchangingRows(pd.DataFrame):
+    """Rows that are only read. Each column's Series is made once, for all of a model's encoders."""
+
+    def __getitem__(self, key: Any) -> Any:
+        if not isinstance(key, str):
+            return super().__getitem__(key)
+        made = vars(self).setdefault("_made", {})
+        if key not in made:
+            made[key] = super().__getitem__(key)
+        return made[key]
+
+
 class PlainRows:
     """A reader of the plain rows of one model. It reads none if the model has other columns."""
 
@@ -102,7 +114,7 @@ class PlainRows:
             for name, (_, dtype) in self.readers.items()
         }
         zeros = np.zeros(len(rows))
-        return pd.DataFrame({n: typed.get(n, zeros) for n in self.plan.features}, copy=False)
+        return _UnchangingRows({n: typed.get(n, zeros) for n in self.plan.features}, copy=False)
 
     def _has_plain_ids(self, row: Row) -> bool:
         """Return whether each id that the row has would be copied to the answer as it is."""

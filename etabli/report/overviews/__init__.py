@@ -9,13 +9,20 @@ from collections.abc import Callable
 from etabli.core.headlines import list_headlines
 from etabli.core.phrases import describe_failed_criteria
 from etabli.core.results import Results
-from etabli.report.overviews import forecasting, reinforcement, supervised, unsupervised
+from etabli.report.overviews import (
+    forecasting,
+    recommendation,
+    reinforcement,
+    supervised,
+    unsupervised,
+)
 from etabli.report.overviews.wording import Overview
 
 DESCRIBERS: dict[str, Callable[[Results], Overview]] = {
     "classification": supervised.describe_classification,
     "regression": supervised.describe_regression,
     "forecasting": forecasting.describe_forecasting,
+    "recommendation": recommendation.describe_recommendation,
     "reinforcement": reinforcement.describe_reinforcement,
     "anomaly": unsupervised.describe_anomalies,
     "clustering": unsupervised.describe_clustering,

@@ -158,7 +158,7 @@ class _Runner:
         if status < 0:
             say(
                 f"Error: the stage was ended by signal {-status}, most often for lack of memory. "
-                "Lowering compute.jobs in params.yaml uses less memory."
+                "Lower compute.jobs. For a large table, set data.streaming: true."
             )
         self.is_interrupted = status == INTERRUPTED
         if status == MODEL_FAILED or (

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from etabli.core import layout
 from etabli.study.files.shipped_files import shipped_path
-from etabli.study.init import graph_examples, series_example
+from etabli.study.init import graph_examples, listening_example, series_example
 
 
 @dataclass(frozen=True)
@@ -320,6 +320,12 @@ EXAMPLES = {
             "split.horizon=4",
         ],
         "baseline,intermittent,linear_regression,level_regression,ensemble",
+    ),
+    "albums": Example(
+        "Recommendation: the albums that 800 simulated listeners will play next",
+        "plays.csv",
+        listening_example.write_plays,
+        ["data.user=listener", "data.item=album", "split.time=played_at"],
     ),
     "citations": Example(
         "Nodes of a graph: 600 simulated papers that cite each other, some of no known field",

@@ -108,6 +108,8 @@ def _propose_settings(request: Request, experiment: str) -> tuple[dict[str, Any]
     modality.propose_before_reading(params)
     if isinstance(given["split"], dict) and given["split"].get("horizon"):
         task_name = task_name or "forecasting"
+    if data.user:
+        task_name = task_name or "recommendation"
     params["task"] = (
         task_name
         or modality.usual_task
@@ -148,8 +150,10 @@ def _propose_settings(request: Request, experiment: str) -> tuple[dict[str, Any]
     if may_hash and _has_enough_rows_to_hash(dataset, draft, task.target_type == "category"):
         draft, params["split"]["method"] = hashed, "hash"
     task.propose_validation(params, dataset)
-    if data.streaming and "validation.folds" not in " ".join(request.assignments):
+    if data.streaming:
         params["validation"] = {"holdout": choose_holdout(dataset, draft)}
+    if "folds" in _apply_assignments(params | {"validation": {}}, request)["validation"]:
+        params["validation"].pop("holdout", None)
     folds = validate_section(
         Validation, _apply_assignments(params, request)["validation"], "validation."
     )
@@ -200,6 +204,8 @@ def _propose_settings(request: Request, experiment: str) -> tuple[dict[str, Any]
             "database",
             "query",
             "events",
+            "user",
+            "item",
             "target",
             "tags",
             "positive",

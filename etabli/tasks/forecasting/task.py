@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from etabli.core.errors import EtabliError, prefix_errors
-from etabli.core.extras import require_extra
+from etabli.core.errors import EtabliError
 from etabli.data.dataset import Dataset
 from etabli.data.plan import Plan
 from etabli.data.rows import Rows
@@ -24,7 +23,7 @@ from etabli.metrics import inputs
 from etabli.metrics.forecasts import OF_RESIDUALS
 from etabli.metrics.weighted import Scorer
 from etabli.models.catalogue import is_ensemble, portfolio
-from etabli.models.factory import import_model_class, resolve_kind
+from etabli.models.factory import import_model_class
 from etabli.settings.sections import Evaluate, Settings
 from etabli.tasks.forecasting.bands import make_forecast_columns
 from etabli.tasks.forecasting.evaluation import evaluate_forecasts, score_forecasts
@@ -72,9 +71,6 @@ class Forecasting(Task):
         from etabli.estimators.forecasters.base import Forecaster
 
         model = settings.models[name]
-        if extra := resolve_kind(model, self.name).extra:
-            with prefix_errors(f"models.{name}.kind"):
-                require_extra(extra[0], model.kind, extra[1])
         super().check_model(name, settings, training)
         if not is_ensemble(model.kind) and not issubclass(
             import_model_class(model, self.name), Forecaster | RegressorMixin

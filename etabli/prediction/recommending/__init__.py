@@ -1,0 +1,1 @@
+"""A trained recommender in use: its lists, their comparison, and its server."""
