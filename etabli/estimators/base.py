@@ -68,8 +68,21 @@ class Estimator(BaseEstimator):
 
     def _rows_to_score(self, X: Any) -> Any:
         """Return the validated `X`. The estimator must have been fitted to the same features."""
+        # For a server's single row, scikit-learn's checks take as long as the prediction.
+        if self._is_plain_row(X):
+            return X
         check_is_fitted(self)
         return self._validate_input(X, reset=False)
+
+    def _is_plain_row(self, X: Any) -> bool:
+        """Return whether `X` is one row of finite floats, in the form that the fit was given."""
+        return (
+            type(X) is np.ndarray
+            and X.shape == (1, getattr(self, "n_features_in_", None))
+            and X.dtype in self.dtypes
+            and not hasattr(self, "feature_names_in_")
+            and bool(np.isfinite(X).all())
+        )
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit the estimator to the training rows.

@@ -96,8 +96,9 @@ def test_init_finds_the_task_and_splits_by_the_time_that_the_rows_have(study):
     assert made.set("split.time=null").prepare().flagged("time_order") == ["day"]
 
 
-def test_ids_are_text_and_rows_with_no_user_are_counted(study):
-    rows = plays().assign(item=lambda rows: rows.item.str[1:] + ".0", kept=1)
+@pytest.mark.parametrize("ending", [".0", ",0"])
+def test_ids_are_text_and_rows_with_no_user_are_counted(study, ending):
+    rows = plays().assign(item=lambda rows: rows.item.str[1:] + ending, kept=1)
     rows.loc[:4, "user"], rows.loc[10:19, "kept"] = None, 0
     rows.loc[30:40, "user"] = "7"
     made = study(rows, None, "item_knn", [*BY_TIME, "data.where=kept = 1"], task=TASK).prepare()
@@ -178,6 +179,9 @@ def test_compare_scores_the_test_as_the_leaderboard_does(trained):
     scores = [trained.models[name]["test"]["ndcg"] for name in ("baseline", "ease")]
     assert [found["a"], found["b"]] == pytest.approx(scores)
     assert found["rows"] == trained.board["rows"]["users"]
+    strangers = plays().assign(user=lambda rows: "x" + rows.user, day=pd.Timestamp("2030"))
+    with in_this_process(), pytest.raises(EtabliError, match="ids are written as in training"):
+        etabli.Study(trained.folder).compare("baseline", "ease", strangers)
 
 
 @pytest.mark.slow

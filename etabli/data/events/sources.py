@@ -11,6 +11,7 @@ from etabli.data.column_names import is_identifier, split_column_name
 from etabli.data.events.description import EventTable
 from etabli.data.row_notes import prefix_note
 from etabli.data.schema import find_column
+from etabli.data.tables.columns.labels import tidy_ids
 from etabli.data.tables.readers.reader import read_table
 from etabli.data.tables.readers.table import Table
 from etabli.data.tables.sql.tables import Query, convert_file, table_name
@@ -77,7 +78,7 @@ def drop_unplaced_events(frames: Frames, recipe: EventTable) -> list[str]:
     notes = []
     for name, rows in frames.items():
         # An export through floats writes the id 17850 as 17850.0.
-        rows[recipe.entity] = rows[recipe.entity].str.replace(r"^(\d+)\.0+$", r"\1", regex=True)
+        rows[recipe.entity] = tidy_ids(rows[recipe.entity])
         for column in (recipe.entity, recipe.logs[name]) if name in recipe.logs else ():
             if count := int((is_absent := rows[column].isna()).sum()):
                 notes.append(

@@ -3,20 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from etabli.core.errors import EtabliError, counted
 from etabli.data.dataset import Dataset
 from etabli.data.schema import require_column
+from etabli.data.tables.columns.labels import tidy_ids
 from etabli.data.tables.ingestion import apply_where, build_typed_dataset
 from etabli.data.tables.modality import TableModality
 from etabli.data.tables.origin import read_origin
 from etabli.settings.sections import ColumnType, Data, Split
-
-
-def tidy_ids(ids: pd.Series) -> pd.Series:
-    """Return the ids without the .0 that an export through floats adds to a whole number."""
-    return ids.astype("str").str.replace(r"^(\d+)\.0+$", r"\1", regex=True)
 
 
 class InteractionModality(TableModality):

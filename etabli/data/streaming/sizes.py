@@ -17,7 +17,7 @@ from etabli.data.archives import DAMAGED, STREAMS
 HEAD_BYTES, PARQUET = 2_000_000, b"PAR1"
 LARGE_CELLS = 50_000_000  # `etabli init` streams a table from this size on, on any machine
 # A study in memory takes at least this much. docs/benchmarks.md has the measurements.
-BYTES_AT_LEAST, BYTES_OF_A_CELL = 600e6, 70
+BYTES_AT_LEAST, BYTES_OF_A_CELL = 600e6, 45
 TABLE_SUFFIXES = {".csv", ".tsv", ".parquet", ".pq", ".jsonl", ".ndjson"}
 
 
@@ -88,8 +88,11 @@ def find_memory_limit() -> int:
 
 
 def needs_streaming(size: Size) -> bool:
-    """Return whether `etabli init` should write data.streaming for a table of this size."""
-    return size.cells >= LARGE_CELLS or size.memory > find_memory_limit()
+    """Return whether `etabli init` should write data.streaming for a table of this size.
+
+    With five folds and more models, each cell can take twice the least memory.
+    """
+    return size.cells >= LARGE_CELLS or 2 * size.memory > find_memory_limit() + BYTES_AT_LEAST
 
 
 def require_fit_in_memory(size: Size) -> None:

@@ -58,7 +58,7 @@ def hash_keys(table: StoredTable, key: str) -> np.ndarray:
         """Hash the keys of one batch, without case, leading zeros or a final .0."""
         keys = rows[key]
         if keys.dtype == "str":
-            keys = keys.str.casefold().str.replace(r"^0+|\.0+$", "", regex=True)
+            keys = keys.str.casefold().str.replace(r"^0+|[.,]0+$", "", regex=True)
         return np.asarray(pd.util.hash_pandas_object(keys, index=False) / 2**64, np.float32)
 
     return map_batches(hash_batch, table[[key]])

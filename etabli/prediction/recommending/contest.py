@@ -51,7 +51,12 @@ def prepare_list_contest(
         held_out = held_out.select(np.flatnonzero(held_out.is_known))
         if not len(held_out.users):
             source = "the test" if data is None else name_source(data)
-            raise make_no_rows_error(a, b, source, int(is_learned.sum()), notes)
+            if is_learned.all():
+                raise make_no_rows_error(a, b, source, len(later), notes)
+            raise EtabliError(
+                f"no user in {source} has both a history in the study and a new item, so there is "
+                "no list to score. Check that the users' ids are written as in training."
+            )
         scores = model.stored.outputs(gather_histories(held_out.users, earlier, roles))
         entries.append((model.stored.choice, held_out.judge(scores)))
     notes.append("Each scored row is the list of one known user.")

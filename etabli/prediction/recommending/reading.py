@@ -7,10 +7,10 @@ import pandas as pd
 
 from etabli.core.errors import EtabliError, choices, counted
 from etabli.data.interactions.catalogue import Roles
-from etabli.data.interactions.modality import tidy_ids
 from etabli.data.modality import NewRows, Wanted
 from etabli.data.plan import Plan
 from etabli.data.schema import find_column
+from etabli.data.tables.columns.labels import tidy_ids
 from etabli.data.tables.later_files import conform
 from etabli.data.tables.readers.declared import move_index_to_columns
 from etabli.data.tables.readers.reader import read_table

@@ -52,7 +52,10 @@ COMMENTS = {
     "tracking.uri": "SQLite in this folder, or MLFLOW_TRACKING_URI if it is set",
 }
 OF_A_TASK: dict[Any, str] = {
-    ("forecasting", "validation.folds"): "backtests, each one horizon further back"
+    ("forecasting", "validation.folds"): "backtests, each one horizon further back",
+    ("recommendation", "split.test_size"): "also: time: COLUMN, test_from: DATE",
+    ("recommendation", "validation.folds"): "also: holdout: SHARE",
+    ("recommendation", "evaluate.require"): 'success criteria, such as "ndcg >= 0.1"',
 }
 
 

@@ -21,8 +21,8 @@ STREAMING = (
 )
 MOST_HOLDOUT = 0.1
 # These come from the benchmark of scale in docs/benchmarks.md.
-BYTES_AT_LEAST, BYTES_OF_A_ROW, BYTES_OF_A_CELL = 1.1e9, 55, 1.5
-DISK_BYTES_OF_A_CELL = 35
+BYTES_AT_LEAST, BYTES_OF_A_ROW, BYTES_OF_A_CELL = 1.15e9, 20, 0.7
+DISK_BYTES_OF_A_CELL = 22
 
 
 def should_stream(request: Request, given: dict[str, Any]) -> bool:

@@ -20,6 +20,11 @@ NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
 TYPOGRAPHY = str.maketrans("’‘–—−", "''---")
 
 
+def tidy_ids(ids: pd.Series) -> pd.Series:
+    """Return the ids without the .0 or ,0 that an export through floats adds to a whole number."""
+    return ids.astype("str").str.replace(r"^(\d+)[.,]00?$", r"\1", regex=True)
+
+
 def label_key(label: str, case: Case = "merge") -> str:
     """Return the key that all the spellings of one label share.
 
