@@ -43,3 +43,11 @@ def test_each_column_of_the_matrix_has_a_name_and_a_source(encoder, sources):
     assert encoder.fit_transform(ROWS).shape == (3, len(sources)) == (3, encoder.width)
     assert encoder.source_columns_ == sources
     assert len(set(encoder.get_feature_names_out())) == len(sources)
+
+
+@pytest.mark.parametrize("scale", ["minmax", "standard", "none"])
+def test_a_row_alone_is_encoded_as_it_is_among_others(scale):
+    encoder = ColumnEncoder(TYPES, scale=scale).fit(ROWS)
+    new = pd.DataFrame({"a": [2.2, np.nan, -1e200, np.inf], "a=b": ["X", None, "z", "y"]})
+    alone = [encoder.transform(new.iloc[[row]]) for row in new.index]
+    np.testing.assert_array_equal(np.vstack(alone), encoder.transform(new))

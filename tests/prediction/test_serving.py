@@ -233,7 +233,8 @@ def test_the_short_cut_reads_a_row_as_the_usual_reader_does(plain, changes):
     assert reader.read([PLAIN]) is not None
     if (quick := reader.read(rows)) is not None:
         typed, notes = model.typed(from_frame(bodies.to_frame(rows, 9)), ReadOptions())
-        pd.testing.assert_frame_equal(quick, typed.reset_index(drop=True))
+        pd.testing.assert_frame_equal(quick.astype(typed.dtypes), typed.reset_index(drop=True))
+        assert [dtype.kind for dtype in quick.dtypes] == [dtype.kind for dtype in typed.dtypes]
         assert not notes
 
 

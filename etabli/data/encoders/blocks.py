@@ -4,6 +4,7 @@ A block is fitted only on the column that is passed to its constructor. It encod
 without an error, even an unseen category or a number out of range.
 """
 
+import math
 from collections import Counter
 from typing import Any, Protocol, runtime_checkable
 
@@ -73,13 +74,22 @@ class NumberBlock:
 
     def transform(self, column: pd.Series) -> np.ndarray:
         """Impute, clip and scale the numbers, and add the indicator if there is one."""
-        values = column.to_numpy(float)
+        if len(values := column.to_numpy(float)) == 1:  # a server's usual request
+            return self._transform_one(values.item())
         is_missing = np.isnan(values)
         scaled = (
             np.where(is_missing, self.median, values).clip(*self.bounds) - self.origin
         ) / self.span
         scaled = scaled.clip(-1e30, 1e30)  # This keeps it finite in single precision.
         return np.column_stack([scaled, is_missing] if self.marks_gaps else [scaled])
+
+    def _transform_one(self, value: float) -> np.ndarray:
+        """Do what `transform` does for one number, which is several times quicker without NumPy."""
+        (low, high), is_missing = self.bounds, math.isnan(value)
+        scaled = (
+            min(max(self.median if is_missing else value, low), high) - self.origin
+        ) / self.span
+        return np.array([[min(max(scaled, -1e30), 1e30), is_missing][: 1 + self.marks_gaps]])
 
 
 class DateBlock:
@@ -159,15 +169,13 @@ class CategoryBlock(RenamedAttributes):
 
     def _factorise(self, column: pd.Series) -> tuple[np.ndarray, list[str]]:
         """Return a code for each cell, and the normalised category of each code ("" if missing)."""
-        if len(column) == 1:  # a server's usual request, for which factorizing is the main cost
-            cell = column.array[0]
-            codes, distinct = (np.array([-1]), []) if pd.isna(cell) else (np.array([0]), [cell])
-        else:
-            codes, distinct = pd.factorize(column)
-        keys = [label_key(value, self.case) for value in distinct]
-        if self.is_boolean:
-            keys = [TRUTH.get(key, key) for key in keys]
-        return np.where(codes < 0, len(keys), codes), [*keys, ""]
+        codes, distinct = pd.factorize(column)
+        return np.where(codes < 0, len(distinct), codes), [*map(self._normalise, distinct), ""]
+
+    def _normalise(self, cell: Any) -> str:
+        """Return the category of a cell that is not missing."""
+        key = label_key(cell, self.case)
+        return TRUTH.get(key, key) if self.is_boolean else key
 
     def unseen(self, column: pd.Series) -> pd.Series:
         """Return the cells whose category was not seen in training."""
@@ -176,6 +184,9 @@ class CategoryBlock(RenamedAttributes):
 
     def places(self, column: pd.Series) -> np.ndarray:
         """Return the position of the output column that each cell sets to 1, or -1 if none."""
+        if len(column) == 1:  # a server's usual request, for which factorising is the main cost
+            key = "" if pd.isna(cell := column.array[0]) else self._normalise(cell)
+            return np.array([self.indices.get(key, self.other)])
         codes, keys = self._factorise(column)
         return np.asarray(np.array([self.indices.get(key, self.other) for key in keys])[codes])
 

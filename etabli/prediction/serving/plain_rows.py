@@ -21,6 +21,7 @@ from etabli.settings.sections import ReadOptions
 MOST_CATEGORIES = 1_000
 LARGEST_EXACT = 2**53
 MISSING = ("", "?")
+TEXT = pd.StringDtype("python", np.nan)  # whose single cells are quicker to read than Arrow's
 
 
 class NotPlainError(Exception):
@@ -30,13 +31,16 @@ class NotPlainError(Exception):
 class _UnchangingRows(pd.DataFrame):
     """Rows that are only read. Each column's Series is made once, for all of a model's encoders."""
 
+    def __init__(self, arrays: dict[str, Any]) -> None:
+        super().__init__(arrays, copy=False)  # type: ignore[call-arg]
+        vars(self)["_made"] = {
+            name: pd.Series(values, self.index, name=name, copy=False)
+            for name, values in arrays.items()
+        }
+
     def __getitem__(self, key: Any) -> Any:
-        if not isinstance(key, str):
-            return super().__getitem__(key)
-        made = vars(self).setdefault("_made", {})
-        if key not in made:
-            made[key] = super().__getitem__(key)
-        return made[key]
+        made = vars(self)["_made"]
+        return made[key] if isinstance(key, str) and key in made else super().__getitem__(key)
 
 
 class PlainRows:
@@ -110,11 +114,11 @@ class PlainRows:
         if any(all(map(pd.isna, row)) for row in zip(*cells.values(), strict=True)):
             return None
         typed = {
-            name: pd.array(cells[name], "str") if dtype == "str" else np.array(cells[name])
+            name: pd.array(cells[name], TEXT) if dtype == "str" else np.array(cells[name])
             for name, (_, dtype) in self.readers.items()
         }
         zeros = np.zeros(len(rows))
-        return _UnchangingRows({n: typed.get(n, zeros) for n in self.plan.features}, copy=False)
+        return _UnchangingRows({n: typed.get(n, zeros) for n in self.plan.features})
 
     def _has_plain_ids(self, row: Row) -> bool:
         """Return whether each id that the row has would be copied to the answer as it is."""
