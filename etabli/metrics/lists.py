@@ -1,6 +1,7 @@
 """The scoring of lists of recommended items. Every user counts equally."""
 
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -43,7 +44,8 @@ def look_up(matrix: Any, columns: np.ndarray) -> np.ndarray:
     return np.asarray(values * (columns >= 0))
 
 
-class Judged(NamedTuple):
+@dataclass(frozen=True)
+class Judged:
     """Each user's list, with what the user then chose. Calling it with weights gives the scores."""
 
     items: np.ndarray  # with -1 where a list is short

@@ -12,6 +12,7 @@ from etabli.settings.support import check_support, require_support
 def checked(task, *assignments, modality=None):
     data = {"environment": "Taxi-v4"} if task == "reinforcement" else {"path": "data/raw/a.csv"}
     data |= {"target": "y"} if "data.target" in TASKS[task].requires else {}
+    data |= {"user": "u", "item": "i"} if "data.user" in TASKS[task].requires else {}
     params = {"task": task, "data": data, "models": {"a": {"kind": "any"}}}
     for assignment in assignments:
         assign(params, assignment)

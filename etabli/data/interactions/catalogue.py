@@ -33,6 +33,13 @@ class Interactions(NamedTuple):
     # training period. Without times, all ages are 0.
     ages: np.ndarray
 
+    @classmethod
+    def from_matrix(cls, strengths: Any) -> Self:
+        """Return interactions without times, from a dense or sparse matrix of users by items."""
+        matrix = sparse.csr_matrix(strengths, dtype=np.float32, copy=True)
+        matrix.sum_duplicates()
+        return cls(matrix, np.zeros(matrix.nnz, np.float32))
+
     def fade(self, half_life: float | None, by_user: bool = False) -> Any:
         """Return the strengths, halved for each `half_life` of age.
 

@@ -33,6 +33,14 @@ class ALS(Recommender):
         How strongly an item's score follows its recent growth in popularity.
     repeat_weight : float, default=1.0
         With `data.reorders`, the weight of the user's own items.
+
+    Examples
+    --------
+    >>> from etabli.data.interactions.catalogue import Interactions
+    >>> X = Interactions.from_matrix([[1, 1, 0, 0], [1, 1, 0, 0], [0, 0, 1, 1], [1, 0, 0, 0]])
+    >>> scores = ALS(factors=2, regularization=0.1, random_state=0).fit(X).rank(X, reorders=False)
+    >>> int(scores[3].argmax())  # the best item for the last user
+    1
     """
 
     _parameter_constraints: ClassVar = PERSONAL | {

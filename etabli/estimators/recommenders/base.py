@@ -53,7 +53,20 @@ class Recommender(base.Estimator):
     trend = repeat_weight = 0.0
 
     def fit(self, X: Interactions, y: Any = None) -> Self:
-        """Learn from a matrix of users by items."""
+        """Learn from a matrix of users by items.
+
+        Parameters
+        ----------
+        X : Interactions
+            What each user has chosen, and how long ago.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted recommender.
+        """
         check_parameters(self)
         recent = count_users(X, self._choose_popularity_half_life(X))
         self.is_known_ = np.bincount(X.strengths.indices, minlength=len(recent)) > 0
@@ -129,6 +142,13 @@ class RecentPopularity(Recommender):
     recency : float or "auto", default="auto"
         The age at which an interaction counts half, as a share of the training period. With "auto",
         it is chosen by how well it foretells the latest training rows.
+
+    Examples
+    --------
+    >>> X = Interactions.from_matrix([[1, 1, 0, 0], [1, 1, 0, 0], [0, 0, 1, 1], [1, 0, 0, 0]])
+    >>> scores = RecentPopularity().fit(X).rank(X, reorders=False)
+    >>> int(scores[3].argmax())  # the best item for the last user
+    1
     """
 
     _parameter_constraints: ClassVar = {"recency": base.POSITIVE + base.one_of("auto")}

@@ -32,11 +32,12 @@ class _UnchangingRows(pd.DataFrame):
     """Rows that are only read. Each column's Series is made once, for all of a model's encoders."""
 
     def __init__(self, arrays: dict[str, Any]) -> None:
-        super().__init__(arrays, copy=False)  # type: ignore[call-arg]
-        vars(self)["_made"] = {
+        super().__init__(arrays, copy=False)
+        made = {
             name: pd.Series(values, self.index, name=name, copy=False)
             for name, values in arrays.items()
         }
+        object.__setattr__(self, "_made", made)  # pandas would take it for a new column
 
     def __getitem__(self, key: Any) -> Any:
         made = vars(self)["_made"]

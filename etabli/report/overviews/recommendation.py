@@ -16,11 +16,11 @@ def describe_recommendation(results: Results) -> Overview:
     """Return the overview: how many users chose a recommended item, against the popular ones."""
     best, rows = results.models[results.best], results.board["rows"]
     lead = (
-        f"Given ten items by the best model, {format_per_100(best['test']['hit_rate'])} of 100 "
-        "users went on to choose at least one of them."
+        f"For {format_per_100(best['test']['hit_rate'])} of 100 users, the best model's list of "
+        "ten has an item that they went on to choose."
     )
     if baseline := find_baseline(results):
-        lead += f" Given the popular items, {format_per_100(baseline['test']['hit_rate'])} did."
+        lead += f" The popular items do for {format_per_100(baseline['test']['hit_rate'])}."
     context = (
         f"This study learns from {counted(rows['train'], 'interaction')} which of "
         f"{counted(rows['items'], 'item')} to recommend. It was tested on what "

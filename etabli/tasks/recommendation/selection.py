@@ -1,6 +1,7 @@
 """Each recommender's validation scores, and an ensemble's weights, from the saved lists."""
 
-from functools import cache
+from functools import cache, reduce
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -49,7 +50,7 @@ class Validation:
             if model.predictions
         }
         # A user's candidates are the items that any member has among its best.
-        pattern = sum(members.values()).sorted_indices()
+        pattern = reduce(add, members.values()).sorted_indices()
         candidates, _ = pad_rows(pattern, LIST_LENGTH)
         scores = {name: look_up(matrix, candidates) for name, matrix in members.items()}
         hits, chosen = look_up(self.held_out.relevant, candidates) > 0, self.held_out.chosen
