@@ -68,7 +68,7 @@ HEADINGS = dict(
             "doubtful_labels.probability",
             Heading("probability", "The suggested label's, if it or the given label is right."),
         ),
-        _make_entry("size", "The number of test rows."),
+        _make_entry("size", "The number of test rows or, for a recommender, of users."),
         _make_entry("selection_rate", "The share of the rows that are predicted positive."),
         (
             "tpr",

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import sparse
 
+from etabli.core.threads import one_thread
 from etabli.estimators import base
 from etabli.estimators.recommenders.base import PERSONAL, Recommender
 
@@ -79,14 +80,15 @@ class ALS(Recommender):
         confidences = sparse.csr_matrix(strengths, copy=True)
         confidences.eliminate_zeros()
         confidences.data = 1 + self.confidence * confidences.data
-        model = AlternatingLeastSquares(
-            self.factors,
-            self.regularization,
-            iterations=self.iterations,
-            num_threads=1,
-            random_state=self.random_state,
-        )
-        model.fit(confidences, show_progress=False)
+        with one_thread():
+            model = AlternatingLeastSquares(
+                self.factors,
+                self.regularization,
+                iterations=self.iterations,
+                num_threads=1,
+                random_state=self.random_state,
+            )
+            model.fit(confidences, show_progress=False)
         self.factors_ = np.array(model.item_factors)
         self.products_ = self.factors_.T @ self.factors_ + self.regularization * np.eye(
             self.factors
