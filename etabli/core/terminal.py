@@ -154,8 +154,8 @@ def exit_on_error() -> Iterator[None]:
     try:
         yield
     except (EtabliError, OSError) as error:
-        advice = f" {DISK_IS_FULL}" if os.strerror(errno.ENOSPC) in str(error) else ""
-        say(f"{ERROR}{error}{advice}")
+        is_full = os.strerror(errno.ENOSPC) in str(error)
+        say(f"{ERROR}{str(error).rstrip('.')}. {DISK_IS_FULL}" if is_full else f"{ERROR}{error}")
         sys.exit(MODEL_FAILED if isinstance(error, ModelError) else 1)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)

@@ -55,10 +55,13 @@ def test_a_snapshot_keeps_the_types_and_changes_nothing(url, tmp_path):
     assert rows.loc[3].isna().tolist() == [True, False, True, True, True]
 
     before = path.read_bytes()
-    for wrong, message in (
-        ("DELETE FROM t RETURNING *", "read.?only"),
-        ("SELECT zap FROM t", "zap"),
-    ):
+    refusals = {"DELETE FROM t RETURNING *": "readonly", "SELECT zap FROM t": "zap"}
+    if url.drivername != "sqlite":  # whose cursor takes no DELETE, but a SELECT can write too
+        refusals |= {
+            "DELETE FROM t RETURNING *": "DELETE",
+            "SELECT * FROM t FOR UPDATE": "read-only",
+        }
+    for wrong, message in refusals.items():
         with pytest.raises(EtabliError, match=message):
             take_snapshot(url, wrong, path, "url")
     assert take_snapshot(url, query, path, "url") == 3 and path.read_bytes() == before

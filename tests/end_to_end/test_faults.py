@@ -187,9 +187,11 @@ def test_no_room_no_permission_and_no_server_each_lose_nothing(folder, undisturb
     for host in psutil.Process(run.pid).children():
         host.rlimit(resource.RLIMIT_FSIZE, (60_000, 60_000))
     refused(run, "File too large")
+    (half_copy := folder / ".dvc/cache/files/md5" / tmp_fname()).write_text("half of a large file")
 
     down = f"http://me:s3cret@127.0.0.1:{free_port()}"
     printed = cli("run", cwd=folder, status=1, MLFLOW_TRACKING_URI=down)
+    assert not half_copy.exists()
     assert "The results are kept" in printed and "s3cret" not in printed
     assert not [f for f in folder.rglob("*") if f.is_file() and b"s3cret" in f.read_bytes()]
     assert stages_run(cli("run", cwd=folder)) == ["track"]

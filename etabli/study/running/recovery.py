@@ -15,6 +15,8 @@ OUTPUTS = ("data", "data/interim/**", "data/processed", "data/split", "models/**
 # The temporary files of the atomic writes in `core.files`, and SQLite's journals of such files.
 PARTIAL = tuple(f"{folder}/.*.[0-9]*-[0-9]*.partial*" for folder in (".", "mlruns", *OUTPUTS))
 DVC_PARTIAL = tuple(f"{folder}/.{'?' * 22}.tmp" for folder in OUTPUTS)
+# Only the study's own cache is cleared, since other projects may be writing to a shared one.
+CACHE_PARTIAL = tuple(f".dvc/cache/files/md5/{part}.{'?' * 22}.tmp" for part in ("", "*/"))
 
 
 @contextmanager
@@ -36,10 +38,19 @@ def lock_study(study: Path) -> Iterator[None]:
         lock.release()
 
 
-def clear_partial_files(study: Path) -> None:
-    """Delete the temporary files that Établi and DVC leave when a run is killed."""
-    for pattern in (*PARTIAL, *DVC_PARTIAL):
+@contextmanager
+def start_clean(study: Path) -> Iterator[None]:
+    """Delete the temporary files that a killed or failed run has left, and then run the block.
+
+    A half-made copy in DVC's cache would take up the room that was freed after a full disk. The
+    cache grows with the history, so it is searched only if the last run did not finish.
+    """
+    unfinished = study / layout.SCRATCH / "etabli.unfinished"
+    for pattern in (*PARTIAL, *DVC_PARTIAL, *(CACHE_PARTIAL if unfinished.exists() else ())):
         for file in study.glob(pattern):
             file.unlink(missing_ok=True)
     for folder in (study / layout.SCRATCH).glob(f"{layout.SPILL_PREFIX}*"):
         shutil.rmtree(folder, ignore_errors=True)
+    unfinished.touch()
+    yield
+    unfinished.unlink(missing_ok=True)

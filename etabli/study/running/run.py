@@ -28,7 +28,7 @@ from etabli.study.history.results import History
 from etabli.study.history.wording import describe_last_step
 from etabli.study.running.labelling import pin_test_if_labelled
 from etabli.study.running.records import find_missed_stages, refuse_foreign_files
-from etabli.study.running.recovery import clear_partial_files, lock_study
+from etabli.study.running.recovery import lock_study, start_clean
 from etabli.study.service.publishing import sync_current_runs
 from etabli.study.subprocesses import ensure_git
 
@@ -44,8 +44,7 @@ def run_study(
     """
     settings = read_params(study)
     ensure_git(study)
-    with fit_to_terminal(is_verbose), lock_study(study):
-        clear_partial_files(study)
+    with fit_to_terminal(is_verbose), lock_study(study), start_clean(study):
         refuse_foreign_files(study)
         _refuse_new_model_named_best(settings)
         upgrade(study)
