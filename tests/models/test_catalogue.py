@@ -21,12 +21,9 @@ SUPERVISED = {"classification": (customers, "churn"), "regression": (spending, "
 OURS = sorted(
     {path for kind in CATALOGUE.values() for path in kind.estimators.values() if "etabli" in path}
 )
-# Agents, forecasters, identity and gnn take no matrix, and transfer needs a source.
-ON_MATRICES = [
-    path
-    for path in OURS
-    if not re.search("agents|forecasters|identity|gnn|transfer", resolve_name(path).__module__)
-]
+# These take no matrix of features, except transfer, which needs a source.
+OTHERS = "agents|forecasters|recommenders|identity|gnn|transfer"
+ON_MATRICES = [path for path in OURS if not re.search(OTHERS, resolve_name(path).__module__)]
 ON_TABLES = [(t, kind) for t in SUPERVISED for kind in table_kinds(t)]
 
 
