@@ -22,6 +22,7 @@ from etabli.core.files import write_atomically
 AnyRows: TypeAlias = Any  # a DataFrame or a StoredTable
 
 # A file with this metadata is never read whole. The value is the size of its samples.
+MOST_LABELS = 5_000
 STREAMED = b"etabli.sample_rows"
 MOST_GROUP_ROWS, MOST_GROUP_CELLS = 50_000, 2_000_000
 
@@ -318,3 +319,27 @@ def choose_sample(rows: AnyRows, size: int | None = None) -> np.ndarray | slice:
 def read_sample(rows: AnyRows) -> pd.DataFrame:
     """Return a seeded sample of stored rows, or a DataFrame as it is."""
     return rows.iloc[choose_sample(rows)].read() if isinstance(rows, StoredTable) else rows
+
+
+def read_varied_sample(rows: AnyRows) -> pd.DataFrame:
+    """Return `read_sample`, and a row for each category or missing value that it would lack.
+
+    A column with very many different texts adds no rows.
+    """
+    sample = read_sample(rows)
+    if len(sample) == len(rows):
+        return sample
+    texts = (name for name, column in sample.items() if column.dtype == "str")
+    seen = {name: set(sample[name].dropna().unique()) for name in texts}
+    complete, parts = set(sample.columns[sample.notna().all()]), [sample]
+    for batch in iterate_batches(rows):
+        is_new = np.zeros(len(batch), bool)
+        for name in [name for name in complete if batch[name].isna().any()]:
+            is_new[batch[name].isna().to_numpy().argmax()] = True
+            complete.remove(name)
+        for name, labels in seen.items():
+            if len(labels) < MOST_LABELS and (new := set(batch[name].dropna().unique()) - labels):
+                is_new |= (batch[name].isin(new) & ~batch[name].duplicated()).to_numpy()
+                labels |= new
+        parts += [batch[is_new]] if is_new.any() else []
+    return pd.concat(parts)

@@ -8,7 +8,6 @@ import pandas as pd
 
 from etabli.core.errors import counted
 from etabli.data.rows import Rows
-from etabli.data.stored_table import StoredTable, choose_sample
 from etabli.data.value_bands import MISSING, fit_value_bands
 from etabli.engine.scoring import score_by_label
 from etabli.engine.training_set import TrainingSet
@@ -29,7 +28,6 @@ FEWEST_TRUSTED_ROWS, FEWEST_TRUSTED_GROUPS = 200, 30
 # little for one model to be declared better than another.
 FEWEST_COMPARED_ROWS, FEWEST_COMPARED_GROUPS, FEWEST_UNLIKE_THE_REST = 20, 6, 5
 VALIDATION_RESAMPLES, MOST_RESAMPLED_CELLS, FEWEST_VALIDATED_UNITS = (40, 200), 20_000_000, 3
-MOST_SAMPLES = 5  # for a rare class, a streamed study resamples up to this many samples' rows
 UNLIMITED = (-np.inf, np.inf)
 
 Groups = dict[str, pd.Series]  # for each column of evaluate.groups, each row's group
@@ -91,13 +89,16 @@ class Measurements:
             )
         )
 
-    def extend_to(self, whole: Rows, scores: dict[str, dict[str, float]]) -> None:
+    def extend_to(
+        self, whole: Rows, scores: dict[str, dict[str, float]], is_weighted: bool
+    ) -> None:
         """Turn the measurements of a sample into those of the `whole` test, which has `scores`.
 
         A score varies with the square root of its number of independent units, so the resamples
-        are drawn in by that factor. More rows of the same periods or groups add no units.
+        are drawn in by that factor. More rows of the same periods or groups add no units. A sample
+        that `is_weighted` already varies as the whole test does.
         """
-        factor = np.sqrt(_count_units(self.test) / _count_units(whole))
+        factor = 1 if is_weighted else np.sqrt(_count_units(self.test) / _count_units(whole))
         for name, resampled in self._resampled.items():
             self._resampled[name] = {
                 metric: scores[name][metric] + factor * (values - self._scores[name][metric])
@@ -197,25 +198,6 @@ def resample_validation(
     return widen_for_few_units(
         values, {name: float(np.nanmean(values[name])) for name in values}, count
     )
-
-
-def choose_resampled_rows(test: Rows) -> np.ndarray | slice:
-    """Return the positions of the test rows to bootstrap: all, or a sample in a streamed study.
-
-    The sample is larger if it would have few rows of a class. It keeps small groups whole.
-    """
-    if not isinstance(rows := test.features, StoredTable):
-        return slice(None)
-    size, labels = rows.sample_rows, test.targets.iloc[:, 0]
-    if labels.dtype == "str":
-        needed = FEWEST_TRUSTED_ROWS * len(test) // labels.value_counts().min()
-        size = int(np.clip(needed, size, MOST_SAMPLES * size))
-    if test.groups is not None and size < len(test):
-        codes, groups = pd.factorize(test.groups)
-        if len(groups) * size / len(test) >= FEWEST_TRUSTED_ROWS:
-            draws = np.random.default_rng(0).random(len(groups))
-            return np.flatnonzero(draws[codes] < size / len(test))
-    return choose_sample(rows, size)
 
 
 def _count_units(rows: Rows) -> int:

@@ -296,7 +296,7 @@ def prepare_table(
         findings.append(Finding("repeated_entity", group, message, int(seen_group_rows)))
     if make_modality(schema).has_columns:
         findings += find_odd_values(
-            audited.dataset,
+            audited.with_extreme_targets(),
             [n for n in (*types, *labels) if n not in computed - set(schema.indicators)],
         )
         # Where a column has its own missing-value code, its absence is known and meant.
@@ -427,6 +427,7 @@ def read_split_times(dataset: Dataset, name: str, usable: np.ndarray) -> np.ndar
     if len(missing_lines := dataset.rows.index[dataset.rows[name].isna().to_numpy() & usable]):
         raise EtabliError(
             f"split.time: {name!r} is missing in {counted(len(missing_lines), 'row')}, "
-            f"first on line {missing_lines[0]}. Every row needs a time."
+            f"first on line {missing_lines[0]}. Every row needs a time, so fill these in, or "
+            "leave them out with data.where."
         )
     return np.asarray(dataset.rows[name])

@@ -17,7 +17,7 @@ from etabli.core.fingerprints import digest
 from etabli.data.learned_rows import LearnedRows
 from etabli.data.plan import Plan
 from etabli.data.rows import encode_group_column
-from etabli.data.stored_table import AnyRows, read_sample
+from etabli.data.stored_table import AnyRows, read_varied_sample
 from etabli.data.synthetic_rows import draw_synthetic_rows
 from etabli.data.unused_values import MOST_SOURCE_LABELS
 from etabli.engine.distributions import CUTS, Distribution
@@ -158,4 +158,4 @@ def write_reference(selection: Selection, rows: AnyRows, study: Path) -> None:
     if plan.task in SUPERVISED:
         hash_learned_rows(rows, plan, bool(selection.refit), study).save(root / LEARNED)
     plan = plan.with_features(name for choice in choices for name in choice.inputs or [])
-    Reference.of_rows(read_sample(rows), plan).save(root)
+    Reference.of_rows(read_varied_sample(rows), plan).save(root)

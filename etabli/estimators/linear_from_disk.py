@@ -17,11 +17,12 @@ from etabli.metrics.regression import compute_deviances
 
 # From scores and targets: each row's loss, its slope by each score, and its curvature.
 Loss = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray, np.ndarray]]
-Blocks = Callable[[], Iterable[tuple[slice, np.ndarray]]]
+Blocks = Callable[[], Iterable[tuple[slice | np.ndarray, np.ndarray]]]
 
 MOST_PASSES, MOST_SAMPLE_PASSES, SAMPLE_ROUNDS = 30, 100, 3
 # Estimating a coefficient costs about half of one row's loss. A far smaller gain is not pursued.
 NEGLIGIBLE = 0.01
+FEWEST_OF_A_CLASS = 200
 
 
 def compute_log_loss(scores: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -58,7 +59,8 @@ def fit_from_disk(
 
     Return the coefficients, with a row for each of the `outputs`, and the intercepts.
     """
-    head, centre = slice(len(X.head)), X.head.mean(axis=0, dtype=float)[is_used]
+    centre, (extra, counts) = X.head.mean(axis=0, dtype=float)[is_used], _add_rare_rows(X, y)
+    head = np.append(np.arange(len(X.head)), extra)
     penalties = np.append(penalties[is_used], 0)
 
     def to_design(block: np.ndarray) -> np.ndarray:
@@ -67,8 +69,8 @@ def fit_from_disk(
         np.subtract(block if is_used.all() else block[:, is_used], centre, out=design[:, :-1])
         return design
 
-    def improve(start: np.ndarray, blocks: Blocks, factor: float, passes: int) -> np.ndarray:
-        """Return coefficients with a lower loss on the blocks, whose rows count `factor` times."""
+    def improve(start: np.ndarray, blocks: Blocks, factors: Any, passes: int) -> np.ndarray:
+        """Return coefficients with a lower loss on the blocks, whose rows count `factors` times."""
 
         def measure(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
             """Return the penalised loss and its gradient, from one pass."""
@@ -76,20 +78,21 @@ def fit_from_disk(
             total = (gradient * coefficients).sum() / 2
             for place, design in blocks():
                 losses, slopes, _ = loss(design @ coefficients, y[place])
-                total += factor * weights[place] @ losses
-                gradient += factor * design.T @ (slopes * weights[place, None])
+                total += (counted := factors * weights[place]) @ losses
+                gradient += design.T @ (slopes * counted[:, None])
             return total, gradient
 
-        curvatures = loss(sample @ start, y[head])[2] * weights[head] * len(X) / len(sample)
+        curvatures = loss(sample @ start, y[head])[2] * weights[head] * counts
         # One more row for each column stands for the rare categories that the sample lacks.
         spans = np.where(np.ptp(sample, axis=0) > 0, np.ptp(sample, axis=0), 1)
         floor = max(curvatures.mean(), 1e-9) * spans**2 + penalties
         hessian = sample.T @ (sample * curvatures[:, None]) + np.diag(floor)
         return _descend(measure, start, hessian, passes, NEGLIGIBLE * start.size / len(X))
 
-    sample, best = to_design(X.head), np.zeros((len(penalties), outputs))
+    sample = to_design(np.vstack([X.head, X.select(extra)[:]]) if len(extra) else X.head)
+    best = np.zeros((len(penalties), outputs))
     for _ in range(SAMPLE_ROUNDS):  # each round starts from a better estimate of the curvature
-        best = improve(best, lambda: [(head, sample)], len(X) / len(sample), MOST_SAMPLE_PASSES)
+        best = improve(best, lambda: [(head, sample)], counts, MOST_SAMPLE_PASSES)
     best = improve(
         best,
         lambda: ((at, to_design(rows)) for at, rows in X.iterate_blocks("Pass")),
@@ -99,6 +102,21 @@ def fit_from_disk(
     coefficients = np.zeros((outputs, X.width))
     coefficients[:, is_used] = best[:-1].T
     return coefficients, best[-1] - centre @ best[:-1]
+
+
+def _add_rare_rows(X: DiskMatrix, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the further rows that the sample needs, and how many rows each of its own stands for.
+
+    A start that has never seen a rare class, or a number other than 0, is too sure of itself to be
+    corrected. The rows are shuffled, so the first ones of each class are a random sample of it.
+    """
+    classes = np.sign(np.abs(y)).astype(np.int8) if y.dtype.kind == "f" else y
+    sizes, is_taken = np.bincount(classes), np.arange(len(y)) < len(X.head)
+    fewest = min(FEWEST_OF_A_CLASS, max(len(X.head) // len(sizes), 1))
+    for rare in np.flatnonzero(np.bincount(classes[is_taken], minlength=len(sizes)) < fewest):
+        is_taken[np.flatnonzero(classes == rare)[:fewest]] = True
+    taken = classes[is_taken]
+    return np.flatnonzero(is_taken)[len(X.head) :], sizes[taken] / np.bincount(taken)[taken]
 
 
 def _descend(

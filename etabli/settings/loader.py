@@ -135,7 +135,7 @@ def set_dotted_key(params: dict[str, Any], key: str, value: Any) -> None:
 
 def _parse_value(key: str, text: str) -> Any:
     """Parse the text of a --set assignment as YAML, unless it is a separator or unquoted SQL."""
-    if text in (",", "|", "?", "-", "\t", " "):
+    if text in (",", "|", "?", "-", "\t", " ", ":", "::"):
         return text
     # YAML would end SQL at a # and choke on a colon, so it reads SQL only if all of it is quoted.
     is_sql = key in SQL_KEYS or key.startswith(("data.derive.", "data.events.features."))

@@ -57,6 +57,7 @@ Scale = Literal["minmax", "standard", "none"]
 
 CUTOFF = "cutoff"  # the column of times in a table that data.events builds
 FIXED_WIDTH, EVERY_COLUMN = "fixed", "*"
+DOUBLE_COLON = "::"  # the separator of MovieLens
 BEST, CHAMPION = "best", "champion"  # what --model takes besides a model's name
 RESERVED_NAME = f"a model can't be named {BEST}, since `--model {BEST}` means the best. Rename it."
 STREAMED_SQL = {"query_mb": 1_000, "query_seconds": 86_400, "joined_rows": 2_000_000_000}
@@ -140,8 +141,8 @@ class ReadOptions(Section):
     header: bool | None = None
     """Whether the first row names the columns. By default this is inferred."""
     separator: str | None = None
-    """What separates the fields: one character, `tab`, `whitespace`, or `fixed` for columns of
-    fixed width. By default this is inferred."""
+    """What separates the fields: one character, `::`, `tab`, `whitespace`, or `fixed` for columns
+    of fixed width. By default this is inferred."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark. By default this is inferred."""
     encoding: str | None = None
@@ -162,7 +163,8 @@ class ReadOptions(Section):
         separator = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " "}.get(
             separator, separator
         )
-        if separator != FIXED_WIDTH and (len(separator) != 1 or separator in '"\r\n'):
+        is_character = len(separator) == 1 and separator not in '"\r\n'
+        if not is_character and separator not in (FIXED_WIDTH, DOUBLE_COLON):
             raise ValueError('write one character such as ";", or tab, whitespace or fixed')
         return separator
 

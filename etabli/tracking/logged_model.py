@@ -17,6 +17,7 @@ from mlflow.types.schema import AnyType, ColSpec, ParamSchema, ParamSpec, Schema
 
 from etabli.core import layout
 from etabli.core.versions import DISTRIBUTION, installed_versions
+from etabli.data.interactions.catalogue import Roles
 from etabli.data.series.description import Series
 from etabli.engine.trained import PREDICTIONS
 from etabli.metrics.forecasts import LEVEL
@@ -108,9 +109,8 @@ def _build_signature(stored: StoredModel) -> ModelSignature:
         outputs = Schema([*key_columns, *bounds, ColSpec("string", "method")])
         return ModelSignature(None, outputs, ParamSchema(options))
     if plan.supports("recommend"):
-        return ModelSignature(
-            None, Schema([ColSpec(AnyType())]), ParamSchema([ParamSpec("n", "long", LIST_LENGTH)])
-        )
+        outputs = Schema([ColSpec(AnyType(), name) for name in Roles.of(plan).list_columns])
+        return ModelSignature(None, outputs, ParamSchema([ParamSpec("n", "long", LIST_LENGTH)]))
     if plan.supports("sample"):
         inputs = Schema([ColSpec("long", "count"), ColSpec("long", "seed", required=False)])
         return ModelSignature(inputs, Schema([ColSpec(AnyType(), name) for name in plan.features]))

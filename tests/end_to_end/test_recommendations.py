@@ -43,6 +43,11 @@ def test_every_route_gives_the_same_lists_through_edits_and_reruns(tmp_path):
     found = logged.predict(read(body.decode()), {"n": 4})
     pd.testing.assert_frame_equal(found, expected, check_dtype=False)
 
+    assert "is version 2" in cli("promote", "--model=ease", cwd=folder)
+    cli("rollback", cwd=folder)
+    cli("recommend", *asked, "-o", "../lists.csv", cwd=folder)
+    pd.testing.assert_frame_equal(read((tmp_path / "lists.csv").read_text()), expected)
+
     set_params(folder, "models={baseline: {kind: baseline}}")
     assert "worse" in cli("run", "--quick", cwd=folder).lower()
     assert "ndcg" in cli("history", cwd=folder)

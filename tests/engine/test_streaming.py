@@ -8,7 +8,9 @@ import pytest
 
 import etabli
 from etabli.core.errors import EtabliError
+from etabli.data.audit import sampling
 from etabli.data.streaming import sizes
+from etabli.engine.reference import Reference
 from etabli.study.child_process import in_this_process
 from tests.support import customers, hashes, spending, visits
 
@@ -20,7 +22,7 @@ HOLDOUT, NETWORK = "validation.holdout=0.1", "models.mlp.params={hidden: [8], ep
 
 def both(study, rows, target, kinds, settings=()):
     return (
-        study(rows, target, kinds, [HOLDOUT, *settings, *more]).run() for more in (STREAMED, [])
+        study(rows, target, kinds, [HOLDOUT, *more, *settings]).run() for more in (STREAMED, [])
     )
 
 
@@ -84,6 +86,36 @@ def test_what_only_a_few_rows_show_is_learned(study):
     assert model.predict_table(rows[4_000:4_001], interval=0.9).prediction.item() > 700_000
 
 
+def test_a_linear_model_learns_a_class_that_its_sample_lacks(study):
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(20_000, 3))).add_prefix("x")
+    risk = rows.x0 + rows.x1 + np.random.default_rng(1).normal(size=len(rows))
+    rows["y"] = np.where(risk.rank(ascending=False) <= 25, "yes", "no")
+    made = both(study, rows, "y", "logistic_regression", ["data.limits.sample_rows=100"])
+    assert_scored_alike(*made, "log_loss", 2e-4)
+
+
+@pytest.mark.parametrize("split", ["split.method=hash", "split.group=family"])
+def test_a_few_outliers_widen_the_interval_and_are_audited_as_in_memory(study, monkeypatch, split):
+    monkeypatch.setattr(sampling, "FEWEST_ROWS", 0)
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"x": rng.normal(size=30_000), "family": np.arange(30_000) // 2})
+    rows["y"] = (50 + rows.x + rng.normal(size=len(rows))).mask(rows.index % 600 == 7, 9999)
+    rows = rows if "group" in split else rows.drop(columns="family")
+    streamed, usual = both(study, rows, "y", "linear_regression", [split])
+    ours, theirs = (made.models["linear_regression"]["interval"] for made in (streamed, usual))
+    for metric in ("rmse", "mae"):
+        assert np.ptp(ours[metric]) == pytest.approx(np.ptp(theirs[metric]), rel=0.25), metric
+    assert streamed.flagged("placeholder") == usual.flagged("placeholder") == ["y"]
+
+
+def test_the_monitor_knows_every_category_and_gap_of_training(study):
+    rows = customers(6_000).dropna()
+    rows.loc[rows.index[::1_000], ["region", "age"]] = "rare", np.nan
+    made = study(rows, "churn", "baseline", [HOLDOUT, *STREAMED[:1], "data.limits.sample_rows=100"])
+    columns = Reference.load(made.run().folder).columns
+    assert "rare" in columns["region"].labels and columns["age"].missing
+
+
 def test_a_kind_that_cannot_stream_learns_from_a_sample_and_says_so(study):
     rows = customers(3_000).assign(shop=[f"s{n % 200}" for n in range(3_000)])
     made = study(
@@ -108,7 +140,8 @@ def test_the_bytes_do_not_depend_on_the_jobs(study):
     assert results[0] == results[1]
 
 
-def test_the_audit_finds_related_rows_that_a_plain_sample_would_part(study):
+def test_the_audit_finds_related_rows_that_a_plain_sample_would_part(study, monkeypatch):
+    monkeypatch.setattr(sampling, "FEWEST_ROWS", 0)
     rows = visits(10_000).sample(frac=1, random_state=0)
     made = study(rows, "state", "baseline", ["data.streaming=true", "data.limits.sample_rows=2000"])
     assert made.prepare().flagged("repeated_entity") == ["patient"]

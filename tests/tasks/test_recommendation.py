@@ -203,6 +203,60 @@ def test_a_refit_knows_the_items_that_only_the_test_has(study):
     assert etabli.load(made.refit().folder).recommend(["cy"], n=1).item.item() == "launch"
 
 
+def test_als_learns_from_a_small_table_with_its_default_penalty(study):
+    made = study(plays(), None, "baseline,item_knn,als", BY_TIME, task=TASK).run()
+    scores = {name: entry["validation"]["ndcg"] for name, entry in made.models.items()}
+    assert scores["als"] > 0.9 * scores["item_knn"] > scores["baseline"]
+
+
+def test_a_movielens_file_is_split_by_its_unnamed_unix_times(study, tmp_path):
+    seconds = (rows := plays()).day.astype("datetime64[s]").astype(int)
+    lines = (
+        f"{int(u)}::{i[1:]}::4::{t}\n"
+        for u, i, t in zip(rows.user, rows.item, seconds, strict=True)
+    )
+    (file := tmp_path / "ratings.dat").write_text("".join(lines))
+    made = study(file, settings=["data.user=column_1", "data.item=column_2"], task=TASK, acts=True)
+    assert made.settings.split.time == "column_4"
+
+
+def test_an_item_with_a_weight_of_zero_is_not_recommended_again(study):
+    rows = plays().drop_duplicates(["user", "item"]).assign(rating=lambda r: r.index % 5 + 1)
+    settings = [*BY_TIME, "data.derive={liked: CAST(rating >= 3 AS INT)}", "data.weight=liked"]
+    made = study(rows, None, ALL, settings, task=TASK).run()
+    assert not pairs(etabli.load(made.folder, "ensemble").recommend()) & pairs(rows)
+
+
+def test_a_request_gives_each_user_the_list_that_it_gives_alone(study):
+    rows, long = plays().assign(rating=5), 2**60 + 1
+    rows["item"] = [str(long + int(item[1:])) for item in rows.item]
+    made = study(rows, None, "item_knn", [*BY_TIME, "data.where=rating >= 2"], task=TASK).run()
+    asked = [{"user": user, "item": long + 3} for user in ["ann", *rows.user.unique()[:20]]]
+    asked += [{"user": "bo"}, {"user": "cy", "item": long, "rating": 5, "day": "2031-01-01"}]
+    with serving(model := etabli.load(made.folder)) as client:
+        together = client.post("/recommend", json={"rows": asked}).json()["predictions"]
+        alone = [client.post("/recommend", json={"rows": [row]}).json() for row in asked]
+        nested = client.post("/recommend", json={"rows": [{"user": "a", "item": [1]}]})
+    assert together == [row for reply in alone for row in reply["predictions"]]
+    assert together[0]["method"] == "item_knn" and nested.status_code == 422
+    with pytest.warns(UserWarning, match="data.where leaves out 1 row"):
+        disliked = model.recommend(history={"user": ["ann"], "item": [long], "rating": [1]})
+    assert set(disliked.method) == {"popular"}
+
+
+@pytest.mark.slow
+def test_compare_tells_repeats_from_copies_without_a_time(study):
+    rows = plays()[["user", "item"]]
+    made = study(rows, None, "baseline,ease", [*ROLES, "data.reorders=true"], task=TASK).run()
+    scores = [made.models[name]["test"]["ndcg"] for name in ("baseline", "ease")]
+    with in_this_process():
+        for data in (None, rows.sample(frac=1, random_state=0)):
+            found = etabli.Study(made.folder).compare("baseline", "ease", data)
+            assert [found["a"], found["b"]] == pytest.approx(scores)
+        with pytest.raises(EtabliError, match="can't be told from a copy"):
+            etabli.Study(made.folder).compare("baseline", "ease", rows[-300:])
+
+
 def test_ease_is_a_ridge_regression_of_each_item_on_the_others():
     X = (np.random.default_rng(0).random((80, 7)) < 0.4).astype(np.float32)
     matrix = sparse.csr_matrix(X)

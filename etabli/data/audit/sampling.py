@@ -1,6 +1,7 @@
 """The rows that the audit looks at: all of them, or a seeded sample of a streamed table."""
 
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,8 @@ from etabli.data.audit.findings import Finding
 from etabli.data.dataset import Dataset
 from etabli.data.stored_table import StoredTable, choose_sample, iterate_batches, map_batches
 
+FEWEST_ROWS = 10_000  # below this, the checks would miss what they find in memory
+MOST_EXTREMES = 50
 LEAST_VARIETY = 0.2  # the share of a sample's rows that have distinct values in a key
 MOST_SHARE = 0.001  # a commoner value, such as a placeholder, does not tie rows together
 
@@ -18,11 +21,10 @@ class AuditedRows:
 
     def __init__(self, whole: Dataset, group: str | None, seed: int) -> None:
         self.whole, self.dataset, self.is_audited = whole.rows, whole, None
+        self.source = whole.source
         if isinstance(rows := whole.rows, StoredTable):
             self.is_audited = _choose_related_rows(rows, whole.schema.targets, group, seed)
-            test_rows = int(self.is_audited[len(rows) - whole.source.test_rows :].sum())
-            source = whole.source.model_copy(update={"test_rows": test_rows})
-            self.dataset = replace(whole, rows=rows.iloc[self.is_audited].read(), source=source)
+            self.dataset = self._read(self.is_audited)
 
     @property
     def notes(self) -> list[str]:
@@ -30,6 +32,29 @@ class AuditedRows:
         if (count := len(self.dataset.rows)) == len(self.whole):
             return []
         return [f"The audit looks at a sample of {count:,} rows, and its findings count those."]
+
+    def with_extreme_targets(self) -> Dataset:
+        """Return the audited dataset, with the rows that have the highest and lowest targets.
+
+        A few placeholders there can ruin a regression, and a sample would seldom have one.
+        """
+        if self.is_audited is None:
+            return self.dataset
+        is_read = self.is_audited.copy()
+        for name in self.dataset.schema.targets:
+            if self.dataset.rows[name].dtype.kind == "f":
+                values = pd.Series(self.whole[name].to_numpy())
+                for extremes in (values.nlargest(MOST_EXTREMES), values.nsmallest(MOST_EXTREMES)):
+                    is_read[extremes.index] = True
+        return self.dataset if (is_read == self.is_audited).all() else self._read(is_read)
+
+    def _read(self, is_read: np.ndarray) -> Dataset:
+        """Return the dataset of these rows of a streamed table, in memory."""
+        test_rows = int(is_read[len(is_read) - self.source.test_rows :].sum())
+        source = self.source.model_copy(update={"test_rows": test_rows})
+        return replace(
+            self.dataset, rows=cast(StoredTable, self.whole).iloc[is_read].read(), source=source
+        )
 
     def locate(self, positions: np.ndarray) -> np.ndarray | slice:
         """Return the places in `positions` of the rows that are audited."""
@@ -68,7 +93,7 @@ def _choose_related_rows(
     a row, and the audit would miss them. The key is a varied column whose values repeat.
     """
     is_drawn = np.zeros(len(rows), bool)
-    is_drawn[choose_sample(rows)] = True
+    is_drawn[choose_sample(rows, max(rows.sample_rows, FEWEST_ROWS))] = True
     if is_drawn.all():
         return is_drawn
     sample, ranks = rows.iloc[is_drawn].read(), {}

@@ -24,6 +24,13 @@ class Roles(NamedTuple):
         """Return the roles in a study's plan."""
         return cls(plan.features[0], plan.table.targets[0], plan.time, plan.weight)
 
+    @property
+    def list_columns(self) -> list[str]:
+        """The names of a list's columns. The user's and the item's are changed if they clash."""
+        own = ("rank", "score", "method", "warnings")
+        user, item = ("input_" * (name in own) + name for name in (self.user, self.item))
+        return [user, "rank", item, "score", "method"]
+
 
 class Interactions(NamedTuple):
     """A matrix with a row for each user and a column for each item."""
@@ -95,7 +102,8 @@ class Catalogue:
     def encode(self, rows: pd.DataFrame) -> Interactions:
         """Return the matrix of the rows' users, in the order in which they first appear.
 
-        Unknown items are left out. A missing time is the latest, and a missing weight is usual.
+        Unknown items are left out. A missing time is the user's latest, and a missing weight is
+        the usual one.
         """
         roles = self.roles
         users, distinct = pd.factorize(rows[roles.user])
@@ -110,6 +118,9 @@ class Catalogue:
             strengths = np.log2(1 + np.add.reduceat(weights[order], starts) / self.usual_weight)
         if roles.time in rows and len(starts):
             seconds = to_seconds(rows[roles.time])[is_known]
+            if (is_missing := np.isnan(seconds)).any():
+                np.fmax.at(latest := np.full(len(distinct), np.nan), users[is_known], seconds)
+                seconds = np.where(is_missing, latest[users[is_known]], seconds)
             elapsed = np.nan_to_num(np.fmax.reduce(seconds) - seconds) / self.period
             ages = np.minimum.reduceat(elapsed[order], starts)
         owners, columns = np.divmod(pairs[order][starts], len(self.items))

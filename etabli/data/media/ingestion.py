@@ -181,7 +181,10 @@ def _read_each_file(
             read_count += 1
             yield file, result
     if not read_count:
-        raise EtabliError(" ".join(["there is no readable image or sound here.", *notes[:3]]))
+        advice = "To read a folder of tables as one, set data.streaming: true."
+        raise EtabliError(
+            " ".join(["there is no readable image or sound here.", *notes[:3], advice])
+        )
 
 
 def _build_frame(names: list[str], values: list[np.ndarray], labels: Any) -> pd.DataFrame:

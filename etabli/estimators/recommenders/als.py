@@ -10,6 +10,8 @@ from etabli.core.threads import one_thread
 from etabli.estimators import base
 from etabli.estimators.recommenders.base import PERSONAL, Recommender
 
+NOISE_SHARE = 0.75
+
 
 class ALS(Recommender):
     """A recommender that gives each item and each user a few factors. Only its fit needs implicit.
@@ -18,8 +20,9 @@ class ALS(Recommender):
     ----------
     factors : int, default=64
         The number of factors.
-    regularization : float, default=30.0
-        The strength of the L2 penalty.
+    regularization : float or "auto", default="auto"
+        The strength of the L2 penalty. With "auto", it follows the numbers of interactions of each
+        user and each item, since a penalty that suits a large table leaves nothing of a small one.
     confidence : float, default=3.0
         How much more an interaction counts than the absence of one.
     iterations : int, default=15
@@ -46,7 +49,7 @@ class ALS(Recommender):
 
     _parameter_constraints: ClassVar = PERSONAL | {
         "factors": base.COUNT,
-        "regularization": base.POSITIVE,
+        "regularization": base.POSITIVE + base.one_of("auto"),
         "confidence": base.POSITIVE,
         "iterations": base.COUNT,
     }
@@ -54,7 +57,7 @@ class ALS(Recommender):
     def __init__(
         self,
         factors: int = 64,
-        regularization: float = 30.0,
+        regularization: float | str = "auto",
         confidence: float = 3.0,
         iterations: int = 15,
         random_state: int | None = None,
@@ -79,20 +82,32 @@ class ALS(Recommender):
 
         confidences = sparse.csr_matrix(strengths, copy=True)
         confidences.eliminate_zeros()
+        penalty = self._choose_penalty(confidences)
         confidences.data = 1 + self.confidence * confidences.data
         with one_thread():
             model = AlternatingLeastSquares(
                 self.factors,
-                self.regularization,
+                penalty,
                 iterations=self.iterations,
                 num_threads=1,
                 random_state=self.random_state,
             )
             model.fit(confidences, show_progress=False)
         self.factors_ = np.array(model.item_factors)
-        self.products_ = self.factors_.T @ self.factors_ + self.regularization * np.eye(
-            self.factors
-        )
+        self.products_ = self.factors_.T @ self.factors_ + penalty * np.eye(self.factors)
+
+    def _choose_penalty(self, strengths: Any) -> float:
+        """Return `regularization`, or a penalty that removes most of what chance would give.
+
+        The penalty removes the factors whose singular value is below it, and `noise` is about the
+        largest singular value of a random matrix with as many interactions.
+        """
+        if not isinstance(self.regularization, str):
+            return self.regularization
+        sides = (np.count_nonzero(strengths.getnnz(axis)) for axis in (0, 1))
+        count = strengths.nnz
+        noise = strengths.data.mean() * sum(np.sqrt(count / side) for side in sides) if count else 1
+        return float(NOISE_SHARE * (1 + self.confidence) * noise)
 
     def score_items(self, histories: Any) -> np.ndarray:
         """Solve for each user's factors as the fit does, and multiply them by the items'."""

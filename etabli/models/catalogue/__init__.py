@@ -381,7 +381,7 @@ CATALOGUE: dict[str, Kind] = {
     "als": Kind(
         "Alternating least squares: describes each user and each item by a few learned factors",
         _recommender_path("ALS"),
-        {"factors": 64, "regularization": 30.0, "confidence": 3.0},
+        {"factors": 64, "regularization": "auto", "confidence": 3.0},
         {
             "factors": _log_range(8, 128),
             "regularization": _log_range(1.0, 300.0),

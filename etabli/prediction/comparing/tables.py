@@ -6,6 +6,7 @@ import pandas as pd
 from etabli.core import layout
 from etabli.core.errors import EtabliError, listing, prefix_errors
 from etabli.core.fingerprints import digest
+from etabli.data.dataset import open_test_rows
 from etabli.data.modality import NewRows
 from etabli.data.plan import Plan, TargetColumn
 from etabli.data.schema import find_column
@@ -41,6 +42,8 @@ def prepare_row_contest(
             (side.predictor.stored for side in (a, b) if side.predictor.stored.has_rows), here
         )
         rows, plan, source = owner.test_rows(), owner.plan, "the test"
+        if len(rows) < len(open_test_rows(owner.study)):
+            source = "a sample of the test"
         typed = [_retype_rows(rows, plan, side) for side in (a, b)]
         is_usable, train = np.ones(len(rows), bool), owner.study / layout.TRAIN
         # This maps the digest of a model's training data to whether that data includes this test.

@@ -66,6 +66,13 @@ class ListAnswers:
             for row, user in enumerate(rows[name] if name else [None] * len(rows))
             if isinstance(user, list | dict) or pd.isna(user) or not str(user).strip()
         ]
+        faults += [
+            make_fault("The value must be a text or a number.", row, column)
+            for column in self.model.plan.carried_columns[1:]
+            if (name := find_column(column, list(rows)))
+            for row, value in enumerate(rows[name])
+            if isinstance(value, list | dict)
+        ]
         if faults:
             raise RequestError(faults)
         return rows

@@ -16,6 +16,9 @@ from etabli.prediction.stored_model import StoredModel
 from etabli.settings.sections import ReadOptions, Settings
 from etabli.tasks.recommendation.held_out import HeldOut, make_user_rows
 
+LEAST_OVERLAP = 0.9  # the share of the training rows in a file that counts as a newer export
+TURN = " "  # a name that no column of a user's has
+
 
 def prepare_list_contest(
     a: Contender,
@@ -38,13 +41,22 @@ def prepare_list_contest(
             )
     known, trained_on = here.history, here.packages[0].rows
     assert known is not None
-    later = known[trained_on:] if data is None else read_history(data, here.plan, options, notes)
-    is_learned = _mark_learned(later, a, roles) | _mark_learned(later, b, roles)
-    unseen = later[~is_learned].dropna(subset=roles.item)
-    earlier = known[:trained_on] if data is None else known[~_mark_pairs(known, unseen, roles)]
+    rows = known if data is None else read_history(data, here.plan, options, notes)
+    rows, first = rows.dropna(subset=roles.item), trained_on if data is None else 0
+    is_learned = (_mark_learned(rows, a, roles) | _mark_learned(rows, b, roles))[first:]
+    unseen = (later := rows[first:])[~is_learned]
     if roles.time in unseen:  # every row from before the scored ones is history, and no other
         earlier = pd.concat([known, later[is_learned]]).drop_duplicates()
         earlier = earlier[earlier[roles.time] < unseen[roles.time].min()]
+    elif data is None:
+        earlier = known[:trained_on]
+    elif not settings.data.reorders:
+        earlier = known[~_mark_pairs(known, unseen, roles)]
+    elif len(earlier := later[is_learned]) < LEAST_OVERLAP * trained_on:
+        raise EtabliError(
+            f"{name_source(data)} has no time, so a repeated choice can't be told from a copy of "
+            "a training row. Give one file with both the study's rows and the new ones."
+        )
     entries: list[Any] = []
     for model in (a.predictor, b.predictor):
         held_out = HeldOut.of(earlier, unseen, model.catalogue, settings.data.reorders)
@@ -72,8 +84,12 @@ def _mark_learned(rows: pd.DataFrame, side: Contender, roles: Roles) -> np.ndarr
         return np.asarray(~(rows[roles.time] > learned[roles.time].max()))
     if not side.predictor.fitted.reorders:
         return _mark_pairs(rows, learned, roles)
-    # A repeat can't be told from a copy, except by its line in the study's own file.
-    return _mark_pairs(rows.reset_index(names=" "), learned.reset_index(names=" "), roles, " ")
+    # A pair is new only once it occurs more often than the model has seen it.
+    rows, learned = (
+        part.assign(**{TURN: part.groupby([roles.user, roles.item]).cumcount().array})
+        for part in (rows, learned)
+    )
+    return _mark_pairs(rows, learned, roles, TURN)
 
 
 def _mark_pairs(rows: pd.DataFrame, others: pd.DataFrame, roles: Roles, *more: str) -> np.ndarray:

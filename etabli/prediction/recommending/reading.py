@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from etabli.core.errors import EtabliError, choices, counted
@@ -25,11 +26,12 @@ from etabli.settings.sections import Data, ReadOptions
 
 
 def read_history(
-    source: NewRows, plan: Plan, options: ReadOptions, notes: list[str]
+    source: NewRows, plan: Plan, options: ReadOptions, notes: list[str], keeps_unknown: bool = False
 ) -> pd.DataFrame:
     """Read interactions as the study's were read, and append any doubts to `notes`.
 
-    The time and the weight may be absent. data.where applies if the rows have its columns.
+    The time and the weight may be absent. A row that fails data.where loses its item, so that its
+    user still gets a list. With `keeps_unknown`, a missing value does not make a row fail.
     """
     roles, schema = Roles.of(plan), plan.table
     with naming_file_in_errors(source):
@@ -46,9 +48,14 @@ def read_history(
         rows, doubts = conform(table, schema, schema.read_for(wanted), options)
     rows = add_derived_columns(rows, schema, wanted)
     notes += [*table.notes, *doubts]
+    fails = np.zeros(len(rows), bool)
     if tested and set(tested) <= set(present):
-        rows = rows[evaluate_where(rows, schema, Data.model_construct(where=plan.where))]
+        condition = f"({plan.where}\n) IS NOT FALSE" if keeps_unknown else plan.where
+        fails = ~evaluate_where(rows, schema, Data.model_construct(where=condition))
     rows = rows.assign(**{name: tidy_ids(rows[name]) for name in (roles.user, roles.item)})
+    if failed := int(rows[roles.item][fails].notna().sum()):
+        notes.append(f"data.where leaves out {counted(failed, 'row')} of the history.")
+        rows[roles.item] = rows[roles.item].mask(fails)
     if absent := int(rows[roles.user].isna().sum()):
         notes.append(f"Left out {counted(absent, 'row')} of the history with no {roles.user}.")
     return rows.dropna(subset=roles.user)[[name for name in plan.carried_columns if name in rows]]

@@ -85,9 +85,10 @@ class Recommender(LoadedModel):
         """Return the lists, and append any doubts about the input to `notes`."""
         if isinstance(n, bool) or not isinstance(n, int | np.integer) or not 0 < n <= MOST_ITEMS:
             raise EtabliError(f"n: ask for 1 to {MOST_ITEMS} items for each user.")
+        users, history = (pd.DataFrame(x) if isinstance(x, dict) else x for x in (users, history))
         roles, given = self.catalogue.roles, []
         if history is not None:
-            given = [read_history(to_frame_or_path(history), self.plan, options, notes)]
+            given = [read_history(to_frame_or_path(history), self.plan, options, notes, True)]
             if unknown := self.stored.model.unseen(given[0]):
                 count, names = len(unknown[roles.item]), map(repr, unknown[roles.item].unique())
                 notes.append(
@@ -120,10 +121,8 @@ class Recommender(LoadedModel):
 
     @property
     def output_columns(self) -> list[str]:
-        """The names of a list's columns. The user's and the item's are changed if they clash."""
-        own, roles = ("rank", "score", "method", "warnings"), self.catalogue.roles
-        user, item = ("input_" * (name in own) + name for name in (roles.user, roles.item))
-        return [user, "rank", item, "score", "method"]
+        """The names of a list's columns."""
+        return self.catalogue.roles.list_columns
 
     @property
     def fitted(self) -> Any:

@@ -69,4 +69,8 @@ def to_frame(rows: list[Row], most_columns: int) -> pd.DataFrame:
     """Return rows as a table, in which each column's dtype follows from its values."""
     if len({key for row in rows for key in row}) > most_columns:
         raise RequestError(f"The rows have more than {most_columns:,} different columns.", 413)
-    return pd.DataFrame(rows, dtype=object).infer_objects()
+    typed = (cells := pd.DataFrame(rows, dtype=object)).infer_objects()
+    for name, column in typed.select_dtypes(float).items():
+        if (column.abs() >= 2**53).any():  # a long id beside a missing one would be rounded
+            typed[name] = cells[name]
+    return typed

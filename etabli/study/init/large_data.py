@@ -15,9 +15,10 @@ from etabli.settings.sections import Settings
 from etabli.settings.support import check_support
 from etabli.study.init.request import Request
 
-STREAMING = (
-    "Wrote data.streaming: true, since the table is large. The lines above describe a sample of "
-    "it, and `etabli run` checks and learns from every row."
+STREAMING = "Wrote data.streaming: true, since the table is large."
+SAMPLED = (
+    "The notes and their counts describe a sample of the table. `etabli run` checks and learns "
+    "from every row."
 )
 MOST_HOLDOUT = 0.1
 # These come from the benchmark of scale in docs/benchmarks.md.

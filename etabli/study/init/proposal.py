@@ -51,7 +51,13 @@ from etabli.settings.sections import (
 )
 from etabli.settings.support import check_support, is_supported
 from etabli.study.init.custom_sources import is_custom
-from etabli.study.init.large_data import STREAMING, choose_holdout, describe_needs, should_stream
+from etabli.study.init.large_data import (
+    SAMPLED,
+    STREAMING,
+    choose_holdout,
+    describe_needs,
+    should_stream,
+)
 from etabli.study.init.remedies import fix_findings
 from etabli.study.init.request import Request
 from etabli.tasks import create_task
@@ -237,6 +243,7 @@ def _propose_settings(request: Request, experiment: str) -> tuple[dict[str, Any]
     ):
         lines.append(f"Note: {hint}")
     lines += target_lines + [STREAMING] * is_large
+    lines += [SAMPLED] * (data.streaming and len(dataset.rows) < int(dataset.read_rows or 0))
     models = [f"Models: {listing(settings.models)}", *describe_expected_time(settings, training)]
     if data.streaming:
         models.append(describe_needs(request, training, int(dataset.read_rows or 0), settings))

@@ -5,7 +5,7 @@ import pandas as pd
 
 from etabli.core.errors import EtabliError, counted, listing
 from etabli.data.audit.findings import Finding, Remedy, build_audit_record
-from etabli.data.column_names import has_only_words
+from etabli.data.column_names import has_only_words, is_identifier
 from etabli.data.dataset import Dataset
 from etabli.data.interactions.catalogue import Catalogue, Roles
 from etabli.data.partition import (
@@ -25,6 +25,7 @@ from etabli.settings.sections import Settings
 from etabli.tasks.recommendation.held_out import HeldOut
 
 STAMP = frozenset({"date", "datetime", "epoch", "stamp", "time", "timestamp", "ts", "unix"})
+UNIX_RANGES = ((3e8, 3e9), (3e11, 3e12))  # 1979 to 2065, in seconds and in milliseconds
 MOST_VALIDATED = 0.5  # the share of the training rows that all the periods of validation may take
 SEARCH_LENGTH = 1.5  # the periods of a search are longer, so that they are not the scored ones
 
@@ -59,6 +60,8 @@ def prepare_interactions(dataset: Dataset, settings: Settings) -> Prepared:
         f"The training rows have {counted(training[roles.user].nunique(), 'user')} and "
         f"{counted(len(catalogue.items), 'item')}. The test scores {counted(scored, 'known user')}."
     ]
+    if not roles.time:
+        notes.append("There is no split.time, so the test is a random share of each user's items.")
     features = [name for name in (roles.user, roles.time, roles.weight) if name]
     plan = Plan(
         task=settings.task, table=schema, features=features, time=roles.time, weight=roles.weight
@@ -124,13 +127,19 @@ def _draw_parts(
     return np.asarray(np.where(is_held, parts, -1).astype(np.int32)[codes])
 
 
+def _is_stamp(name: str, numbers: pd.Series) -> bool:
+    """Return whether a column is named like a time, or holds Unix times and is not an id."""
+    is_unix = any(low <= numbers.min() and numbers.max() <= high for low, high in UNIX_RANGES)
+    return has_only_words(name, STAMP) or (is_unix and not is_identifier(name))
+
+
 def _find_unused_time(dataset: Dataset, roles: Roles, ignored: list[str]) -> list[Finding]:
     """Return a finding if the interactions have a time, and the split takes no notice of it."""
     rows = dataset.rows
     times = [
         name
         for name, column in dataset.schema.columns.items()
-        if (column.type == "date" or (column.type == "number" and has_only_words(name, STAMP)))
+        if (column.type == "date" or (column.type == "number" and _is_stamp(name, rows[name])))
         and name != roles.weight
         and not find_column(name, ignored)
         # The date of a user, or of an item, is not that of an interaction.

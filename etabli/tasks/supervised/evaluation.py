@@ -14,9 +14,9 @@ from etabli.engine.leaderboard import build_leaderboard
 from etabli.engine.measurements import (
     Measurements,
     assign_groups,
-    choose_resampled_rows,
     sort_groups,
 )
+from etabli.engine.resampled_rows import choose_resampled_rows
 from etabli.engine.selection import Selection
 from etabli.engine.trained import TEST_SPREAD, Trained
 from etabli.engine.training_set import TrainingSet
@@ -102,9 +102,12 @@ def _measure(
     out_of_fold: OutOfFold, selection: Selection, test: Rows, scored: dict[str, Scored]
 ) -> Measurements:
     """Score every model on every test row. A streamed study resamples only some of the rows."""
-    chosen = choose_resampled_rows(test)
+    # A user's own metric may take no weights, so its rows must all have had the same chance.
+    is_even = out_of_fold.target.column.classes or out_of_fold.settings.evaluate.metrics
+    errors = (one.outputs - one.actual for one in scored.values() if not is_even)
+    chosen = (sample := choose_resampled_rows(test, errors)).positions
     scorers = {
-        name: build_test_scorer(name, out_of_fold, selection, outputs.of(chosen))
+        name: sample.stand_in(build_test_scorer(name, out_of_fold, selection, outputs.of(chosen)))
         for name, outputs in scored.items()
     }
     measured = Measurements(scorers, test[chosen], out_of_fold.settings)
@@ -115,7 +118,7 @@ def _measure(
             name: score_unweighted(build_test_scorer(name, out_of_fold, selection, one), len(test))
             for name, one in scored.items()
         }
-        measured.extend_to(test, scores)
+        measured.extend_to(test, scores, sample.counts is not None)
     return measured
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from etabli.data.tables.readers.table import Row
+from etabli.settings.sections import DOUBLE_COLON
 
 WHITESPACE = " "
 ONE_COLUMN = "\n"
@@ -23,6 +24,8 @@ def split_lines(lines: list[str], separator: str) -> list[Row]:
             (number, [quoted.replace('""', '"') or word for quoted, word in WORD.findall(line)])
             for number, line in numbered
         ]
+    if separator == DOUBLE_COLON:
+        return [(number, line.split(separator)) for number, line in numbered]
     rows: list[Row] = []
     spanning = []
     for start, stop, fields in _parse_records(lines, separator):

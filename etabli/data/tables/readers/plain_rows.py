@@ -19,7 +19,7 @@ def parse_plain_rows(
     Every line must have `width` fields, with quotes only around whole fields. No row may be empty
     or repeat the header.
     """
-    if not lines or width < 2 or separator in " \n" or not separator.isascii():
+    if not lines or width < 2 or separator in " \n" or separator[1:] or not separator.isascii():
         return None
     text = "\n".join(lines)
     field = rf'(?:"(?:[^"]|"")*"|[^"{re.escape(separator)}]*)'

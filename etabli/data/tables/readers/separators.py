@@ -8,9 +8,11 @@ from etabli.core.errors import EtabliError
 from etabli.data.tables.readers.fields import ONE_COLUMN, WHITESPACE, split_lines
 from etabli.data.tables.readers.row_shapes import COMMENT
 from etabli.data.tables.readers.table import name_key
+from etabli.settings.sections import DOUBLE_COLON
 
 SEPARATORS = ("\t", ";", "|", ",")
 SAMPLE_LINES = 200
+COLON_SEPARATED = re.compile(r"\w+::[^,;\t]*::|\d+::.*::")
 ONLY_NUMBERS = re.compile(r'(\s*([-+]?[\d.,]+([eE][-+]?\d+)?|\?|NA|"")(?!\S))+\s*')
 
 
@@ -34,6 +36,8 @@ def find_separator(lines: list[str], names: set[str]) -> str:
     sample = [line for line in lines[start : start + 5 * SAMPLE_LINES] if line.strip()][
         :SAMPLE_LINES
     ]
+    if sample and all(map(COLON_SEPARATED.match, sample)):  # whatever else its titles hold
+        return DOUBLE_COLON
     fits = [_measure_fit(sample, separator, names) for separator in SEPARATORS]
     spaced = _measure_fit(sample, WHITESPACE, names)
     usable = [fit for fit in fits if fit.width > 1 and fit.regular >= 0.5]
