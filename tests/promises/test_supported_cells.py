@@ -167,7 +167,11 @@ def _with_new_edges(study, data):
 
 
 def _compared(study, data):
-    found = study.compare("only", "only", data.new)
+    rows = data.new
+    if study.model().plan.supports("recommend"):
+        # With reorders and no time, only the whole log tells a repeat from a copy of a row.
+        rows = pd.concat([data.rows, data.new])
+    found = study.compare("only", "only", rows)
     return found["rows"] and found["a"] == found["b"]
 
 
