@@ -22,9 +22,9 @@ from etabli.core.files import write_atomically
 AnyRows: TypeAlias = Any  # a DataFrame or a StoredTable
 
 # A file with this metadata is never read whole. The value is the size of its samples.
-MOST_LABELS = 5_000
 STREAMED = b"etabli.sample_rows"
 MOST_GROUP_ROWS, MOST_GROUP_CELLS = 50_000, 2_000_000
+MOST_LABELS = 5_000
 
 
 @dataclass(frozen=True)

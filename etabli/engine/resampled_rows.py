@@ -8,9 +8,9 @@ import pandas as pd
 
 from etabli.data.rows import Rows
 from etabli.data.stored_table import StoredTable, choose_sample
+from etabli.engine.measurements import FEWEST_TRUSTED_ROWS
 from etabli.metrics.weighted import Scorer
 
-FEWEST_UNITS = 200  # the groups, or the rows of a class, that a sample should have
 MOST_SAMPLES = 5  # for a rare class, the sample grows to at most this many times its usual size
 
 
@@ -39,14 +39,14 @@ def choose_resampled_rows(test: Rows, errors: Iterable[np.ndarray] = ()) -> Resa
         return ResampledRows(slice(None))
     size, labels = rows.sample_rows, test.targets.iloc[:, 0]
     if labels.dtype == "str":
-        needed = FEWEST_UNITS * len(test) // labels.value_counts().min()
+        needed = FEWEST_TRUSTED_ROWS * len(test) // labels.value_counts().min()
         size = int(np.clip(needed, size, MOST_SAMPLES * size))
     if size >= len(test):
         return ResampledRows(np.arange(len(test)))
     units, is_by_group = np.arange(len(test)), False
     if test.groups is not None:
         codes, groups = pd.factorize(test.groups)
-        if is_by_group := len(groups) * size / len(test) >= FEWEST_UNITS:
+        if is_by_group := len(groups) * size / len(test) >= FEWEST_TRUSTED_ROWS:
             units = codes
     draws = np.random.default_rng(0).random(units.max() + 1)
     if (shares := _share_out(errors, test.weights)) is None:

@@ -20,8 +20,7 @@ class AuditedRows:
     """The part of a dataset that is audited, as a `dataset` in memory."""
 
     def __init__(self, whole: Dataset, group: str | None, seed: int) -> None:
-        self.whole, self.dataset, self.is_audited = whole.rows, whole, None
-        self.source = whole.source
+        self.whole, self.dataset, self.is_audited = whole, whole, None
         if isinstance(rows := whole.rows, StoredTable):
             self.is_audited = _choose_related_rows(rows, whole.schema.targets, group, seed)
             self.dataset = self._read(self.is_audited)
@@ -29,7 +28,7 @@ class AuditedRows:
     @property
     def notes(self) -> list[str]:
         """A note that says how many rows are audited, if those are not all."""
-        if (count := len(self.dataset.rows)) == len(self.whole):
+        if (count := len(self.dataset.rows)) == len(self.whole.rows):
             return []
         return [f"The audit looks at a sample of {count:,} rows, and its findings count those."]
 
@@ -43,18 +42,17 @@ class AuditedRows:
         is_read = self.is_audited.copy()
         for name in self.dataset.schema.targets:
             if self.dataset.rows[name].dtype.kind == "f":
-                values = pd.Series(self.whole[name].to_numpy())
+                values = pd.Series(self.whole.rows[name].to_numpy())
                 for extremes in (values.nlargest(MOST_EXTREMES), values.nsmallest(MOST_EXTREMES)):
                     is_read[extremes.index] = True
         return self.dataset if (is_read == self.is_audited).all() else self._read(is_read)
 
     def _read(self, is_read: np.ndarray) -> Dataset:
         """Return the dataset of these rows of a streamed table, in memory."""
-        test_rows = int(is_read[len(is_read) - self.source.test_rows :].sum())
-        source = self.source.model_copy(update={"test_rows": test_rows})
-        return replace(
-            self.dataset, rows=cast(StoredTable, self.whole).iloc[is_read].read(), source=source
-        )
+        test_rows = int(is_read[len(is_read) - self.whole.source.test_rows :].sum())
+        source = self.whole.source.model_copy(update={"test_rows": test_rows})
+        rows = cast(StoredTable, self.whole.rows).iloc[is_read].read()
+        return replace(self.whole, rows=rows, source=source)
 
     def locate(self, positions: np.ndarray) -> np.ndarray | slice:
         """Return the places in `positions` of the rows that are audited."""
@@ -77,7 +75,7 @@ class AuditedRows:
         def is_constant(name: str) -> bool:
             """Return whether the column has one value in all the rows."""
             values = []
-            for rows in iterate_batches(self.whole[[name]].iloc[positions]):
+            for rows in iterate_batches(self.whole.rows[[name]].iloc[positions]):
                 values.append(rows[name].drop_duplicates())
             return pd.concat(values).nunique(dropna=False) == 1
 

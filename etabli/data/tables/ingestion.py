@@ -34,8 +34,9 @@ from etabli.settings.sections import ColumnType, Data, ReadOptions, Split
 DATE_NAME = re.compile(
     r"date|day|time|stamp|epoch|creat|updat|birth|born|dob|datum|fecha|_(at|on)$", re.I
 )
-# Ranges of spreadsheet day numbers, of 20240131, and of Unix time in seconds and in milliseconds.
-DATE_RANGES = [(10_000, 60_000), (19000101, 21000101), (3e8, 3e9), (3e11, 3e12)]
+UNIX_RANGES = ((3e8, 3e9), (3e11, 3e12))  # 1979 to 2065, in seconds and in milliseconds
+# Ranges of spreadsheet day numbers, of 20240131, and of Unix time.
+DATE_RANGES = [(10_000, 60_000), (19000101, 21000101), *UNIX_RANGES]
 RECENT_DAYS = (32_874, 51_136)  # 1990 to 2039, as a spreadsheet's day numbers
 
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet
 
 from etabli.core import layout
 from etabli.core.errors import EtabliError, listing, prefix_errors
 from etabli.core.fingerprints import digest
-from etabli.data.dataset import open_test_rows
 from etabli.data.modality import NewRows
 from etabli.data.plan import Plan, TargetColumn
 from etabli.data.schema import find_column
@@ -42,7 +42,7 @@ def prepare_row_contest(
             (side.predictor.stored for side in (a, b) if side.predictor.stored.has_rows), here
         )
         rows, plan, source = owner.test_rows(), owner.plan, "the test"
-        if len(rows) < len(open_test_rows(owner.study)):
+        if len(rows) < pyarrow.parquet.read_metadata(owner.study / layout.TEST_FEATURES).num_rows:
             source = "a sample of the test"
         typed = [_retype_rows(rows, plan, side) for side in (a, b)]
         is_usable, train = np.ones(len(rows), bool), owner.study / layout.TRAIN

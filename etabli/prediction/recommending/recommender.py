@@ -88,7 +88,8 @@ class Recommender(LoadedModel):
         users, history = (pd.DataFrame(x) if isinstance(x, dict) else x for x in (users, history))
         roles, given = self.catalogue.roles, []
         if history is not None:
-            given = [read_history(to_frame_or_path(history), self.plan, options, notes, True)]
+            source = to_frame_or_path(history)
+            given = [read_history(source, self.plan, options, notes, keeps_unknown=True)]
             if unknown := self.stored.model.unseen(given[0]):
                 count, names = len(unknown[roles.item]), map(repr, unknown[roles.item].unique())
                 notes.append(
@@ -117,12 +118,7 @@ class Recommender(LoadedModel):
             scores[owners, ranks].astype(float).round(6),
             np.where(has_history[owners], self.name, POPULAR),
         ]
-        return pd.DataFrame(dict(zip(self.output_columns, columns, strict=True)))
-
-    @property
-    def output_columns(self) -> list[str]:
-        """The names of a list's columns."""
-        return self.catalogue.roles.list_columns
+        return pd.DataFrame(dict(zip(roles.list_columns, columns, strict=True)))
 
     @property
     def fitted(self) -> Any:

@@ -15,6 +15,7 @@ from etabli.prediction.requests import parse_csv_request
 from etabli.prediction.serving.refusals import RequestError
 
 Row = dict[str, Any]
+LARGEST_EXACT = 2**53
 HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
@@ -71,6 +72,7 @@ def to_frame(rows: list[Row], most_columns: int) -> pd.DataFrame:
         raise RequestError(f"The rows have more than {most_columns:,} different columns.", 413)
     typed = (cells := pd.DataFrame(rows, dtype=object)).infer_objects()
     for name, column in typed.select_dtypes(float).items():
-        if (column.abs() >= 2**53).any():  # a long id beside a missing one would be rounded
+        # A long id beside a missing one would be rounded.
+        if (column.abs() >= LARGEST_EXACT).any():
             typed[name] = cells[name]
     return typed

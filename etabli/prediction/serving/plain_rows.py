@@ -14,12 +14,11 @@ from etabli.data.schema import list_missing_codes
 from etabli.data.tables.columns.numbers import parse_numeric_codes
 from etabli.data.tables.readers.table import from_frame, tidy
 from etabli.prediction.predictor import Predictor
-from etabli.prediction.serving.bodies import Row
+from etabli.prediction.serving.bodies import LARGEST_EXACT, Row
 from etabli.prediction.serving.columns import list_categories
 from etabli.settings.sections import ReadOptions
 
 MOST_CATEGORIES = 1_000
-LARGEST_EXACT = 2**53
 MISSING = ("", "?")
 TEXT = pd.StringDtype("python", np.nan)  # whose single cells are quicker to read than Arrow's
 

@@ -18,6 +18,7 @@ from etabli.data.partition import (
 )
 from etabli.data.plan import Plan
 from etabli.data.schema import find_column
+from etabli.data.tables.ingestion import UNIX_RANGES
 from etabli.data.time_split import choose_test_from
 from etabli.data.weights import check_weights
 from etabli.engine.preparation import Prepared, read_split_times
@@ -25,7 +26,6 @@ from etabli.settings.sections import Settings
 from etabli.tasks.recommendation.held_out import HeldOut
 
 STAMP = frozenset({"date", "datetime", "epoch", "stamp", "time", "timestamp", "ts", "unix"})
-UNIX_RANGES = ((3e8, 3e9), (3e11, 3e12))  # 1979 to 2065, in seconds and in milliseconds
 MOST_VALIDATED = 0.5  # the share of the training rows that all the periods of validation may take
 SEARCH_LENGTH = 1.5  # the periods of a search are longer, so that they are not the scored ones
 
